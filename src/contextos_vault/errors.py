@@ -1,0 +1,45 @@
+"""The errors a caller can meet. Each message gives the cause and the next step."""
+
+from collections.abc import Iterable
+
+
+class VaultError(Exception):
+    """Anything the toolkit declines to do. `code` is stable; the message is for people."""
+
+    exit_status = 2
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class InputError(VaultError):
+    """Wrong use, or input that cannot be used. Nothing was written."""
+
+
+class RefusedError(VaultError):
+    """A change was planned but is not safe to make."""
+
+    exit_status = 1
+
+
+def nearest(wanted: str, known: Iterable[str], cutoff: int = 70) -> str | None:
+    """The known name that `wanted` is most likely a misspelling of."""
+    from rapidfuzz import fuzz, process
+
+    best = process.extractOne(
+        wanted, list(known), scorer=fuzz.ratio, processor=str.casefold, score_cutoff=cutoff
+    )
+    return best[0] if best else None
+
+
+def did_you_mean(wanted: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing when no name is close."""
+    names = sorted(known)
+    containing = (name for name in names if wanted and wanted.casefold() in name.casefold())
+    guess = nearest(wanted, names) or next(containing, None)
+    return f' Did you mean "{guess}"?' if guess else ""
