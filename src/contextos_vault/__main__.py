@@ -1,0 +1,3 @@
+from contextos_vault.cli import main
+
+main()

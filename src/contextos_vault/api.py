@@ -1,0 +1,161 @@
+"""`Vault`, the one door to the library."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from contextos_vault.context.build import build_context
+from contextos_vault.context.result import Context
+from contextos_vault.contracts.validate import Validation, require_known_rules, validate
+from contextos_vault.distill.report import Report
+from contextos_vault.distill.run import distill
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.example import add_example
+from contextos_vault.edits.scaffold import Answers, local_timezone, scaffold
+from contextos_vault.errors import InputError
+from contextos_vault.notes.dates import date_value
+from contextos_vault.rituals.run import RunResult
+from contextos_vault.rituals.runner import run_ritual
+from contextos_vault.store.change import Change
+from contextos_vault.store.journal import Record
+from contextos_vault.store.transaction import Store
+from contextos_vault.vault.domains import domain_named
+from contextos_vault.vault.layout import find_vault
+from contextos_vault.vault.rituals import InvalidSpecError, Spec, load_spec, spec_notes
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.status import Status, vault_status
+
+__all__ = ["Answers", "Vault", "Written", "local_timezone"]
+
+T = TypeVar("T")
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Written(Generic[T]):
+    """What a writer found, and the change that it made, or in a dry run would make."""
+
+    result: T
+    change: Change
+
+
+class Vault:
+    """A vault on disk. Each call sees the notes as they are at that moment.
+
+    `open` and `context` are stable. The other methods serve the command line and may change.
+    """
+
+    def __init__(self, root: Path, today: date | str | None = None) -> None:
+        self.root = root
+        self._today = _as_date(today)
+        self._store = Store(root)
+
+    @classmethod
+    def open(cls, path: PathLike | None = None, today: date | str | None = None) -> "Vault":
+        """Open `path`, else `$CONTEXTOS_VAULT`, else the vault around the working folder."""
+        return cls(find_vault(path), today)
+
+    def context(
+        self,
+        query: str | None = None,
+        *,
+        domains: str | Sequence[str] = (),
+        budget: int | None = None,
+    ) -> Context:
+        """The text to give a model for `query`, or for `domains`; with neither, the map."""
+        names = [domains] if isinstance(domains, str) else domains
+        return build_context(self._snapshot(), query or "", names, budget)
+
+    @classmethod
+    def at(cls, path: PathLike, today: date | str | None = None) -> "Vault":
+        """A place for `init`, which need not exist yet."""
+        root = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+        if root.exists() and not root.is_dir():
+            raise InputError("no-vault", f"{path} is a file. Give `init` a folder.")
+        return cls(root, today)
+
+    @property
+    def notices(self) -> list[str]:
+        """What crash recovery did on the way."""
+        return self._store.notices
+
+    def is_set_up(self) -> bool:
+        snapshot = self._snapshot()
+        return snapshot.exists(snapshot.layout.settings)
+
+    def init(
+        self, answers: Answers, *, example: bool = False, dry_run: bool = False
+    ) -> Written[list[str]]:
+        def plan(draft: Draft) -> list[str]:
+            if example:
+                add_example(draft)
+            return scaffold(draft, answers)
+
+        return self._write("init", plan, dry_run)
+
+    def validate(self, paths: Sequence[str] = ()) -> Validation:
+        return validate(self._snapshot(), paths)
+
+    def status(self) -> Status:
+        return vault_status(self._snapshot())
+
+    def distill(self, domains: Sequence[str] = (), *, dry_run: bool = False) -> Written[Report]:
+        def plan(draft: Draft) -> Report:
+            chosen = dict.fromkeys(domain_named(draft.snapshot, name) for name in domains)
+            return distill(draft, list(chosen))
+
+        return self._write("distill", plan, dry_run)
+
+    def rituals(self) -> dict[str, Spec | InvalidSpecError]:
+        snapshot = self._snapshot()
+        found: dict[str, Spec | InvalidSpecError] = {}
+        for name in sorted(spec_notes(snapshot)):
+            try:
+                found[name] = load_spec(snapshot, name)
+            except InvalidSpecError as error:
+                found[name] = error
+        return found
+
+    def run_ritual(self, name: str, *, dry_run: bool = False) -> Written[RunResult]:
+        def plan(draft: Draft) -> RunResult:
+            return run_ritual(draft, load_spec(draft.snapshot, name))
+
+        return self._write(f"ritual {name}", plan, dry_run)
+
+    def undo(self, *, dry_run: bool = False) -> Written[Record]:
+        self._store.recover()
+        return Written(*(self._store.plan_undo() if dry_run else self._store.undo()))
+
+    def history(self) -> list[tuple[Record, bool]]:
+        """Each change on record, newest first, and whether it was undone."""
+        self._store.recover()
+        records = self._store.journal.done()
+        undone = {record.undoes for record in records}
+        return [(record, record.number in undone) for record in records]
+
+    def _snapshot(self) -> Snapshot:
+        self._store.recover()
+        snapshot = Snapshot.load(self.root, self._today)
+        require_known_rules(snapshot)
+        return snapshot
+
+    def _write(self, summary: str, plan: Callable[[Draft], T], dry_run: bool) -> Written[T]:
+        with nullcontext() if dry_run else self._store.locked():
+            draft = Draft(self._snapshot())
+            written = Written(plan(draft), draft.change(summary))
+            if not dry_run:
+                self._store.commit(written.change)
+        return written
+
+
+def _as_date(today: date | str | None) -> date | None:
+    if today is None:
+        return None
+    day = date_value(str(today.date() if isinstance(today, datetime) else today))
+    if day is None:
+        raise InputError("bad-date", f'"{today}" is not a date. Write it as YYYY-MM-DD.')
+    return day

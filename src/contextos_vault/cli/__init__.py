@@ -1,0 +1,39 @@
+"""The `vault` command. It parses, calls the library and prints; it decides nothing."""
+
+import io
+import sys
+
+import click
+
+from contextos_vault.cli import changes, reading, rituals, setup
+from contextos_vault.cli.common import GroupedCommands
+
+
+@click.group(cls=GroupedCommands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="contextos-vault", message="contextos-vault %(version)s")
+def vault() -> None:
+    """Keep an Obsidian vault true and small enough to be Claude's working memory."""
+
+
+GROUPS = {
+    "Start here": [
+        setup.init,
+        rituals.briefing,
+        reading.context,
+        rituals.distill,
+        reading.validate,
+    ],
+    "Keep track": [reading.status, rituals.ritual],
+    "Take back": [changes.undo, changes.history],
+}
+for title, commands in GROUPS.items():
+    assert isinstance(vault, GroupedCommands)
+    vault.add_group(title, commands)
+
+
+def main() -> None:
+    # Notes are UTF-8 whatever the console's code page, and `context` must print its exact text.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    vault()

@@ -1,0 +1,143 @@
+"""What the commands share: their options, their output, and the one error handler."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from contextos_vault.errors import VaultError
+
+if TYPE_CHECKING:
+    from contextos_vault.api import Vault, Written
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+class GroupedCommands(click.Group):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._groups: dict[str, Sequence[click.Command]] = {}
+
+    def add_group(self, title: str, commands: Sequence[click.Command]) -> None:
+        self._groups[title] = commands
+        for command in commands:
+            self.add_command(command)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, commands in self._groups.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{c.name:{width}}", c.get_short_help_str(66)) for c in commands]
+                )
+
+
+@dataclass
+class Shell:
+    """The common options of one invocation."""
+
+    folder: str | None
+    as_json: bool
+    today: str | None
+    dry_run: bool
+    opened: "Vault | None" = None
+
+    @property
+    def vault(self) -> "Vault":
+        from contextos_vault.api import Vault
+
+        self.opened = self.opened or Vault.open(self.folder, self.today)
+        return self.opened
+
+    def show(self, data: dict[str, Any], lines: Sequence[str]) -> None:
+        if self.as_json:
+            click.echo(json.dumps(data, ensure_ascii=False, indent=2))
+        elif lines:
+            click.echo(tame("\n".join(lines)))
+
+    def show_written(
+        self, written: "Written[Any]", data: dict[str, Any], lines: Sequence[str]
+    ) -> None:
+        change = written.change
+        if self.dry_run:
+            diff = change.diff()
+            self.show(
+                {**data, "changed": change.paths, "diff": diff}, [*lines, "", diff.rstrip("\n")]
+            )
+            say("Dry run: nothing was written.")
+        else:
+            self.show({**data, "changed": change.paths}, lines)
+
+
+def say(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def tame(text: str) -> str:
+    """Note text for a terminal, where a control character would be a command."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def command(*, writes: bool = False) -> Callable[[Callable[..., int | None]], click.Command]:
+    """Make a command of a function that takes a `Shell` and may return an exit status."""
+
+    def decorate(function: Callable[..., int | None]) -> click.Command:
+        @wraps(function)
+        def run(
+            folder: str | None, as_json: bool, today: str | None, dry_run: bool = False, **rest: Any
+        ) -> None:
+            shell = Shell(folder, as_json, today, dry_run)
+            status = _guarded(shell, lambda: function(shell, **rest))
+            raise click.exceptions.Exit(status or 0)
+
+        made = click.command()(run)
+        made.params += [
+            click.Option(
+                ["--vault", "folder"],
+                metavar="DIR",
+                help="The vault. Default: $CONTEXTOS_VAULT, else the one you are in.",
+            ),
+            click.Option(["--json", "as_json"], is_flag=True, help="Print JSON, for scripts."),
+            click.Option(["--today"], metavar="YYYY-MM-DD", help="Act as if it were this day."),
+        ]
+        if writes:
+            made.params.append(
+                click.Option(["--dry-run"], is_flag=True, help="Show the diff; write nothing.")
+            )
+        return made
+
+    return decorate
+
+
+def _guarded(shell: Shell, call: Callable[[], int | None]) -> int | None:
+    try:
+        return call()
+    except (click.ClickException, click.Abort, BrokenPipeError):
+        raise
+    except Exception as caught:
+        if os.environ.get("CONTEXTOS_DEBUG") and not isinstance(caught, VaultError):
+            raise
+        error = _explained(caught)
+        say(tame(f"error[{error.code}]: {error}"))
+        shell.show({"error": {"code": error.code, "message": error.message}}, [])
+        return error.exit_status
+    finally:
+        for notice in shell.opened.notices if shell.opened else ():
+            say(notice)
+
+
+def _explained(error: Exception) -> VaultError:
+    if isinstance(error, VaultError):
+        return error
+    if isinstance(error, OSError):
+        return VaultError("system", f"{error}. Check that the path exists and that you may use it.")
+    return VaultError(
+        "internal",
+        f"{type(error).__name__}: {error}. This is a fault in contextos-vault, and no change was "
+        "left half-made. Run it again with CONTEXTOS_DEBUG=1 and report what that prints.",
+    )

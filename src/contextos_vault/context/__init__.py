@@ -1,0 +1,1 @@
+"""Just the context that a task needs, within a hard token budget."""

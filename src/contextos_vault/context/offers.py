@@ -1,0 +1,158 @@
+"""Deciding which domains a request is about, and what to offer the planner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+from contextos_vault.context.passages import Passage, passages_of
+from contextos_vault.context.plan import Offer, Wish
+from contextos_vault.context.result import Omitted
+from contextos_vault.context.retrieve import retrieve
+from contextos_vault.notes.dates import days_ago
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import counted, trim_blank
+from contextos_vault.vault.domains import Domain, age_in_days, domain_named, is_stale
+from contextos_vault.vault.health import why_no_context
+from contextos_vault.vault.history import find_history
+from contextos_vault.vault.journals import day_of
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.review import notice_lines, pending_lines, pending_review
+from contextos_vault.vault.routing import Router
+from contextos_vault.vault.snapshot import Snapshot
+
+_SEARCHED = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.INSTRUCTIONS, Kind.RITUAL}
+_DATED = (Kind.DAILY, Kind.WEEKLY, Kind.MEETING)
+_SECTION_ORDER = ("key_facts", "true_now", "open_questions")
+_RELEVANT = 0.35  # of the best passage's score
+_MAX_MATCHES = 40
+_VOTERS = 8  # the best passages, whose domains a query is taken to be about
+_RUNNER_UP = 0.7  # of the winner's votes, for a second domain to be loaded too
+
+
+@dataclass
+class Offers:
+    domains: list[Domain] = field(default_factory=list)
+    contexts: list[Offer] = field(default_factory=list)
+    matches: list[Wish] = field(default_factory=list)
+    unreviewed: list[Wish] = field(default_factory=list)  # newest first
+    unavailable: list[Omitted] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def in_reading_order(self) -> list[Offer]:
+        others = (offer for offer, _ in (*self.unreviewed, *self.matches))
+        return list(dict.fromkeys([*self.contexts, *others]))
+
+
+class OfferMaker:
+    def __init__(self, snapshot: Snapshot, query: str, names: Sequence[str]) -> None:
+        self._snapshot = snapshot
+        self._router = Router(snapshot)
+        self._chosen = list(dict.fromkeys(domain_named(snapshot, name) for name in names))
+        self._query = query
+        self._scores = self._search() if query else {}
+        self._offers: dict[tuple[Note, date | None], Offer] = {}
+
+    def offers(self) -> Offers:
+        result = Offers(domains=self._chosen or self._domains_of_query())
+        for domain in result.domains:
+            if note := self._snapshot.shareable(domain.context):
+                result.contexts.append(self._context_offer(note))
+            else:
+                reason = str(why_no_context(self._snapshot, domain))
+                result.unavailable.append(Omitted(domain.context, reason))
+                result.warnings.append(f"{domain.name} was not loaded: {reason}.")
+        pending = self._pending(result)
+        for passage, day in pending.items():
+            result.unreviewed.append(self._wish(passage, day))
+        relevant = (
+            p for p, score in self._scores.items() if score >= _RELEVANT and self._is_wanted(p)
+        )
+        result.matches = [self._wish(p, pending.get(p)) for p in list(relevant)[:_MAX_MATCHES]]
+        return result
+
+    def _search(self) -> dict[Passage, float]:
+        notes = list(self._snapshot.notes_of(*_SEARCHED))
+        return retrieve(self._query, notes, lambda note: not self._snapshot.is_private(note.path))
+
+    def _domains_in(self, passage: Passage) -> list[Domain]:
+        owners = self._router.of_note(passage.note)
+        if self._snapshot.kind(passage.note.path) not in (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD):
+            owners = self._router.route(passage.note, passage.block.lines)
+        return [domain for domain in self._router.domains if domain in owners]
+
+    def _domains_of_query(self) -> list[Domain]:
+        named = self._router.named_in(self._query)
+        if found := [domain for domain in self._router.domains if domain in named]:
+            return found
+        votes: dict[Domain, float] = {}
+        for passage, score in list(self._scores.items())[:_VOTERS]:
+            for domain in self._domains_in(passage):
+                if self._snapshot.shareable(domain.context):
+                    votes[domain] = votes.get(domain, 0) + score**4
+        ranked = sorted(votes, key=votes.__getitem__, reverse=True)[:2]
+        return [domain for domain in ranked if votes[domain] >= _RUNNER_UP * votes[ranked[0]]]
+
+    def _is_wanted(self, passage: Passage) -> bool:
+        if self._snapshot.kind(passage.note.path) is Kind.CONTEXT:
+            return False
+        owners = self._domains_in(passage) if self._chosen else []
+        return not owners or any(domain in self._chosen for domain in owners)
+
+    def _context_offer(self, note: Note) -> Offer:
+        snapshot, vocabulary = self._snapshot, self._snapshot.settings.vocabulary
+        history = {n for piece in find_history(snapshot, note) for n in piece.lines}
+        notices = notice_lines(note)
+
+        def rank(passage: Passage) -> tuple[bool, float, bool, int]:
+            kinds = [vocabulary.kind_of(section) for section in passage.headings]
+            order = next((i for i, kind in enumerate(_SECTION_ORDER) if kind in kinds), 9)
+            score = self._scores.get(passage, 0.0)
+            start = passage.block.start
+            return start not in notices, -score * (score >= _RELEVANT), start in history, order
+
+        age = age_in_days(snapshot, note)
+        label = "no update date" if age is None else f"updated {days_ago(age)}"
+        label += ", stale" if is_stale(snapshot, note, "context") else ""
+        titles = [section.title for section in note.sections if section.level == 2]
+        return Offer(
+            note=note,
+            header=self._header(note, label),
+            passages=sorted(passages_of(note), key=rank),
+            whole="\n".join(trim_blank(note.lines[note.properties.end :])),
+            outline=f"Outline only: {'; '.join(titles)}" if titles else None,
+        )
+
+    def _pending(self, result: Offers) -> dict[Passage, date]:
+        snapshot = self._snapshot
+        loaded = (d for d in result.domains if snapshot.shareable(d.context))
+        items = [item for domain in loaded for item in pending_review(snapshot, domain)]
+        found: dict[Passage, date] = {}
+        lost = 0
+        for item in sorted(items, key=lambda item: item.day, reverse=True):
+            if note := snapshot.shareable(item.path) if item.path else None:
+                lines = pending_lines(note, item)
+                wanted = (p for p in passages_of(note) if not lines.isdisjoint(p.block.lines))
+                found |= dict.fromkeys(wanted, item.day)
+            else:
+                lost += item.count
+        if lost:
+            passages = counted(lost, "unreviewed passage")
+            result.warnings.append(f"Not loaded, being gone, unreadable or private: {passages}.")
+        return found
+
+    def _wish(self, passage: Passage, unreviewed_on: date | None) -> Wish:
+        note = passage.note
+        if (note, unreviewed_on) not in self._offers:
+            is_dated = self._snapshot.kind(note.path) in _DATED
+            day = unreviewed_on or (day_of(self._snapshot, note.path) if is_dated else None)
+            labels = [str(day)] if day and str(day) not in note.name else []
+            labels += ["not yet reviewed"] if unreviewed_on else []
+            self._offers[note, unreviewed_on] = Offer(note, self._header(note, ", ".join(labels)))
+        offer = self._offers[note, unreviewed_on]
+        if passage not in offer.passages:
+            offer.passages.append(passage)
+        return offer, passage
+
+    def _header(self, note: Note, label: str) -> str:
+        link = self._snapshot.resolver.link_to(note.path)
+        return f"=== {link} ({label})" if label else f"=== {link}"

@@ -1,0 +1,58 @@
+"""Passages, the units of a context. Each is a whole block, so none ends in mid-sentence."""
+
+from dataclasses import dataclass
+
+from contextos_vault.notes.blocks import Block
+from contextos_vault.notes.note import Note, Section
+from contextos_vault.vault.generated import generated_lines
+
+
+@dataclass(frozen=True)
+class Passage:
+    note: Note
+    block: Block
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.note.lines[self.block.start : self.block.end])
+
+    @property
+    def headings(self) -> list[Section]:
+        """Those above it, outermost first."""
+        section = self.note.section_at(self.block.start)
+        return section.lineage[::-1] if section else []
+
+    @property
+    def section(self) -> str:
+        """The title of its main section."""
+        return next((s.title for s in self.headings if s.level > 1), "the opening")
+
+
+def passages_of(note: Note) -> list[Passage]:
+    """What people wrote. Generated text repeats other notes, and would crowd them out."""
+    generated = generated_lines(note)
+    return [
+        Passage(note, block)
+        for block in note.top_blocks
+        if block.kind not in ("heading", "rule") and not generated.issuperset(block.lines)
+    ]
+
+
+def render_passages(passages: list[Passage]) -> str:
+    """Passages of one note in its own order, each under its headings."""
+    lines: list[str] = []
+    shown: set[Section] = set()
+    end = -1
+    for passage in sorted(passages, key=lambda passage: passage.block.start):
+        headings = [section for section in passage.headings if section not in shown]
+        shown.update(headings)
+        if lines and (headings or passage.block.start != end):
+            lines.append("")
+        lines += [heading_line(section) for section in headings]
+        lines.append(passage.text)
+        end = passage.block.end
+    return "\n".join(lines)
+
+
+def heading_line(section: Section) -> str:
+    return f"{'#' * section.level} {section.title}"

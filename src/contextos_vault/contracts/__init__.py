@@ -1,0 +1,1 @@
+"""The contracts of a vault, as small pure rules in one registry."""

@@ -1,0 +1,63 @@
+"""The rule registry. A rule's name is stable, and its docstring is its page in the manual."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from contextos_vault.notes.note import Note
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.snapshot import Snapshot
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+
+class Fault(NamedTuple):
+    path: str
+    line: int  # from 0
+    message: str  # what is wrong, then what to do
+
+
+NoteCheck = Callable[[Snapshot, Note], Iterator[Fault]]
+VaultCheck = Callable[[Snapshot], Iterator[Fault]]
+
+CHECKED_KINDS = frozenset(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED}
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    severity: Severity
+    description: str
+    kinds: frozenset[Kind] = frozenset()
+    check_note: NoteCheck | None = None
+    check_vault: VaultCheck | None = None
+
+
+RULES: dict[str, Rule] = {}
+
+
+def note_rule(name: str, severity: Severity, *kinds: Kind) -> Callable[[NoteCheck], NoteCheck]:
+    """Register a rule for each note of the given kinds, or of any checked kind."""
+
+    def register(check: NoteCheck) -> NoteCheck:
+        description = inspect.getdoc(check) or ""
+        RULES[name] = Rule(name, severity, description, frozenset(kinds or CHECKED_KINDS), check)
+        return check
+
+    return register
+
+
+def vault_rule(name: str, severity: Severity) -> Callable[[VaultCheck], VaultCheck]:
+    """Register a rule that looks at the vault as a whole."""
+
+    def register(check: VaultCheck) -> VaultCheck:
+        RULES[name] = Rule(name, severity, inspect.getdoc(check) or "", check_vault=check)
+        return check
+
+    return register

@@ -1,0 +1,65 @@
+"""Rules that keep a context small, current and of one mind."""
+
+from collections.abc import Iterator
+
+from contextos_vault.contracts.registry import Fault, Severity, note_rule
+from contextos_vault.contracts.rules.domains import stale_fault
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import counted
+from contextos_vault.vault.domains import is_stale
+from contextos_vault.vault.facts import Fact, comparable, confirm_lines, key_facts
+from contextos_vault.vault.history import find_history
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import note_tokens
+
+
+@note_rule("context-over-budget", Severity.ERROR, Kind.CONTEXT)
+def context_over_budget(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A context has more tokens than `context_limit`. Every conversation about it pays for them."""
+    tokens, limit = note_tokens(note), snapshot.settings.context_limit
+    if tokens > limit:
+        advice = (
+            "Run `vault distill` to move its history to the log."
+            if any(piece.day for piece in find_history(snapshot, note))
+            else "Move detail to the domain's reference folder and link to it."
+        )
+        yield Fault(note.path, 0, f"{tokens:,} tokens, and the limit is {limit:,}. {advice}")
+
+
+@note_rule("context-dated-history", Severity.ERROR, Kind.CONTEXT)
+def context_dated_history(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A section, bullet or paragraph opens with a date that is not in the future."""
+    for piece in find_history(snapshot, note):
+        if piece.day:
+            message = f"History from {piece.day} belongs in the log. `vault distill` moves it."
+            yield Fault(note.path, piece.lines.start, message)
+
+
+@note_rule("context-conflicting-facts", Severity.WARNING, Kind.CONTEXT)
+def context_conflicting_facts(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """Key Facts gives two values for one key."""
+    seen: dict[tuple[int, str], Fact] = {}
+    for fact in key_facts(note, snapshot.settings.vocabulary):
+        first = seen.setdefault((fact.scope, fact.name), fact)
+        if comparable(first.value) != comparable(fact.value):
+            said = f'{fact.key} is "{fact.value}" here but "{first.value}"'
+            said = "This key has another value" if snapshot.is_private(note.path) else said
+            yield Fault(
+                note.path, fact.line, f"{said} on line {first.line + 1}. Keep the true one."
+            )
+
+
+@note_rule("context-stale", Severity.WARNING, Kind.CONTEXT)
+def context_stale(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A context has not been updated or reviewed for more than 14 days."""
+    if is_stale(snapshot, note, "context"):
+        yield stale_fault(snapshot, note)
+
+
+@note_rule("confirm-open", Severity.NOTE, Kind.CONTEXT)
+def confirm_open(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A context has lines marked `[confirm]`."""
+    if lines := confirm_lines(note):
+        marks = counted(len(lines), "line")
+        yield Fault(note.path, lines[0], f"{marks} marked [confirm]. Check, then remove the mark.")

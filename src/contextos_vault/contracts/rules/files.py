@@ -1,0 +1,41 @@
+"""Rules about files as such."""
+
+from collections.abc import Iterator
+
+from contextos_vault.contracts.registry import Fault, Severity, note_rule, vault_rule
+from contextos_vault.notes.note import Note
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.snapshot import Snapshot
+
+LARGE_BYTES = 200_000
+
+
+@vault_rule("file-unreadable", Severity.ERROR)
+def file_unreadable(snapshot: Snapshot) -> Iterator[Fault]:
+    """A note or folder cannot be read: it is not text, is over 10 MB, or is not downloaded."""
+    for path, kind in snapshot.index.kinds.items():
+        if kind is not Kind.EXEMPT and (reason := snapshot.why_unreadable(path)):
+            yield Fault(path, 0, f"This note cannot be read: {reason}.")
+    for folder, reason in snapshot.unreadable_folders.items():
+        yield Fault(folder, 0, f"This folder cannot be read: {reason}.")
+
+
+@note_rule("file-too-large", Severity.WARNING)
+def file_too_large(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A note other than a log is over 200 KB."""
+    size = len(note.text.encode())
+    if size > LARGE_BYTES and snapshot.kind(note.path) is not Kind.LOG:
+        yield Fault(note.path, 0, f"This note is {size // 1000} KB. Split it into smaller notes.")
+
+
+@vault_rule("sync-conflict", Severity.WARNING)
+def sync_conflict(snapshot: Snapshot) -> Iterator[Fault]:
+    """A sync tool left a conflict copy, or git left conflict markers in a note."""
+    for path, kind in snapshot.index.kinds.items():
+        if kind is Kind.CONFLICT:
+            advice = "Merge what you need into the original, then delete the copy."
+            yield Fault(path, 0, f"This is a conflict copy, and nothing in it counts. {advice}")
+        elif kind is not Kind.EXEMPT and (note := snapshot.note(path)) and "\n>>>>>>>" in note.text:
+            shown = [*note.lines[: note.properties.end], *note.visible[note.properties.end :]]
+            for number in (n for n, line in enumerate(shown) if line.startswith("<<<<<<<")):
+                yield Fault(path, number, "A merge conflict. Keep one side and delete the markers.")

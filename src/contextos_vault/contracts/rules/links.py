@@ -1,0 +1,82 @@
+"""Rules about links, resolved as Obsidian resolves them."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from posixpath import basename
+
+from contextos_vault.contracts.registry import CHECKED_KINDS, Fault, Severity, note_rule
+from contextos_vault.errors import nearest
+from contextos_vault.notes.footnotes import definitions
+from contextos_vault.notes.links import Link
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import fold
+from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.snapshot import Snapshot
+
+
+@note_rule("link-broken", Severity.WARNING)
+def link_broken(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A link names a file that does not exist. An alias alone does not make a link work."""
+    for link in _written_links(note):
+        if not snapshot.resolver.best(link.target, note.path):
+            advice = _suggestions(snapshot).advice(link.target)
+            yield Fault(note.path, link.line, f'No file matches "{link.target}". {advice}')
+
+
+@note_rule("link-broken-anchor", Severity.WARNING)
+def link_broken_anchor(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A link names a heading or block that its note does not have."""
+    for link in (link for link in _written_links(note) if link.anchor.strip("#")):
+        path = snapshot.resolver.resolve(link.target, note.path)
+        target = snapshot.note(path) if path in snapshot.index.kinds else None
+        if not target or target.anchor_line(link.anchor) is not None:
+            continue
+        if link.anchor.startswith("[^") and fold(link.anchor.strip("[]")) in definitions(target):
+            continue
+        titles = [] if snapshot.is_private(target.path) else [s.title for s in target.sections]
+        guess = nearest(link.anchor, titles, cutoff=60)
+        advice = f'Did you mean "{guess}"?' if guess else "Correct it, or link to the whole note."
+        what = "block" if link.anchor.startswith("^") else "heading"
+        yield Fault(note.path, link.line, f'{target.name} has no {what} "{link.anchor}". {advice}')
+
+
+@note_rule("link-ambiguous", Severity.WARNING)
+def link_ambiguous(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """Several files fit a link equally well, so which one opens is chance."""
+    for link in _written_links(note):
+        if len(tied := snapshot.resolver.best(link.target, note.path)) > 1:
+            options = " or ".join(snapshot.resolver.link_to(path) for path in tied[:3])
+            yield Fault(note.path, link.line, f'"{link.target}" fits several files. Use {options}.')
+
+
+def _written_links(note: Note) -> list[Link]:
+    generated = generated_lines(note)
+    return [link for link in note.links if link.line not in generated]
+
+
+class _Suggestions:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._resolver = snapshot.resolver
+        self._advice: dict[str, str] = {}
+        notes = [n for n in snapshot.notes_of(*CHECKED_KINDS) if not snapshot.is_private(n.path)]
+        self._aliases = {
+            fold(alias): note.path for note in notes for alias in note.properties.texts("aliases")
+        }
+        others = (path for path in snapshot.index.paths if path not in snapshot.index.kinds)
+        self._names = {basename(p): p for p in others if not snapshot.under_private_path(p)}
+        self._names |= {note.name: note.path for note in notes}
+
+    def advice(self, target: str) -> str:
+        if target not in self._advice:
+            self._advice[target] = self._work_out(target)
+        return self._advice[target]
+
+    def _work_out(self, target: str) -> str:
+        if path := self._aliases.get(fold(target)):
+            return f"That is an alias: write {self._resolver.link_to(path, label=target)}."
+        if name := nearest(basename(target).removesuffix(".md"), self._names, cutoff=85):
+            return f"Did you mean {self._resolver.link_to(self._names[name])}?"
+        return "Create the note, or correct the link."
+
+
+_suggestions = lru_cache(maxsize=1)(_Suggestions)

@@ -1,0 +1,28 @@
+"""The log's contract."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from contextos_vault.contracts.registry import Fault, Severity, note_rule
+from contextos_vault.notes.note import Note
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.logs import log_entries
+from contextos_vault.vault.snapshot import Snapshot
+
+
+@note_rule("log-undated-entry", Severity.ERROR, Kind.LOG)
+def log_undated_entry(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A `##` heading in a log does not open with a date."""
+    for entry in log_entries(note):
+        if not entry.day:
+            message = "This entry has no clear date. Open its heading with one: `## YYYY-MM-DD`."
+            yield Fault(note.path, entry.section.start, message)
+
+
+@note_rule("log-order", Severity.ERROR, Kind.LOG)
+def log_order(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A log entry stands below an older one."""
+    dated = [(entry.day, entry.section.start) for entry in log_entries(note) if entry.day]
+    for (above, _), (day, line) in pairwise(dated):
+        if day > above:
+            yield Fault(note.path, line, f"{day} stands below {above}. Move it up: newest first.")

@@ -1,0 +1,44 @@
+"""Rules about the rituals: that they can run, and that they did."""
+
+from collections.abc import Iterator
+
+from contextos_vault.contracts.registry import Fault, Severity, note_rule, vault_rule
+from contextos_vault.notes.note import Note
+from contextos_vault.vault.domains import choice
+from contextos_vault.vault.journals import by_day, day_of, find_gaps
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.rituals import InvalidSpecError, read_spec
+from contextos_vault.vault.snapshot import Snapshot
+
+
+@note_rule("ritual-invalid", Severity.ERROR, Kind.RITUAL)
+def ritual_invalid(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A ritual's spec cannot run."""
+    try:
+        read_spec(note)
+    except InvalidSpecError as error:
+        yield Fault(note.path, error.line, error.problem)
+
+
+@vault_rule("ritual-gap", Severity.WARNING)
+def ritual_gap(snapshot: Snapshot) -> Iterator[Fault]:
+    """More than one working day has passed since the last journal, or a week was never closed."""
+    gaps = find_gaps(snapshot)
+    if gaps.journal_alarm and gaps.last_journal:
+        path = by_day(snapshot, Kind.DAILY)[gaps.last_journal]
+        yield Fault(path, 0, f"{gaps.journal_alarm} Run `vault briefing`.")
+    if gaps.week_alarm:
+        path = snapshot.layout.weekly(gaps.missed_weeks[-1])
+        yield Fault(path, 0, f"{gaps.week_alarm} Run `vault distill`.")
+
+
+@note_rule("transcript-unprocessed", Severity.WARNING, Kind.MEETING)
+def transcript_unprocessed(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A meeting's transcript has been `unprocessed` for more than 7 days."""
+    day = day_of(snapshot, note.path)
+    if day and choice(note.properties.text("transcript-status")) == "unprocessed":
+        days = (snapshot.today - day).days
+        if days > snapshot.settings.stale_days["transcript"]:
+            advice = "Go through it, then set `transcript-status` to processed."
+            line = note.properties.line("transcript-status")
+            yield Fault(note.path, line, f"The transcript has waited {days} days. {advice}")

@@ -1,0 +1,95 @@
+"""Running the rules over a vault."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from contextos_vault.contracts import rules  # noqa: F401  (importing it fills the registry)
+from contextos_vault.contracts.registry import RULES, Fault, Rule, Severity
+from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.notes.text import counted
+from contextos_vault.vault.settings import bad_settings
+from contextos_vault.vault.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    path: str
+    line: int  # from 1
+    message: str
+
+
+@dataclass(frozen=True)
+class Validation:
+    files: int
+    findings: tuple[Finding, ...]
+
+    def count(self, severity: Severity) -> int:
+        return sum(finding.severity is severity for finding in self.findings)
+
+    def by_rule(self) -> dict[str, list[Finding]]:
+        """Errors first."""
+        groups: dict[str, list[Finding]] = {}
+        for finding in sorted(
+            self.findings, key=lambda f: (list(Severity).index(f.severity), f.rule)
+        ):
+            groups.setdefault(finding.rule, []).append(finding)
+        return groups
+
+    def summary(self) -> str:
+        counts = [counted(n, severity) for severity in Severity if (n := self.count(severity))]
+        return f"{counted(self.files, 'file')} checked: {', '.join(counts) or 'no findings'}."
+
+    def passed(self, *, strict: bool = False) -> bool:
+        return not (self.count(Severity.ERROR) or (strict and self.count(Severity.WARNING)))
+
+
+def validate(snapshot: Snapshot, paths: Sequence[str] = ()) -> Validation:
+    """Check the whole vault, or only the given files and folders."""
+    scopes = [_in_vault(snapshot, path) for path in paths] or [""]
+
+    def wanted(path: str) -> bool:
+        return any(not scope or f"{path}/".startswith(f"{scope}/") for scope in scopes)
+
+    notes = [path for path in snapshot.index.kinds if wanted(path)]
+    findings = {
+        Finding(rule.name, Severity(level), fault.path, fault.line + 1, fault.message)
+        for rule in RULES.values()
+        if (level := snapshot.settings.rules.get(rule.name, rule.severity)) != "off"
+        for fault in _faults(rule, snapshot, notes)
+        if wanted(fault.path)
+    }
+    ordered = sorted(findings, key=lambda f: (f.path, f.line, f.rule, f.message))
+    return Validation(len(notes), tuple(ordered))
+
+
+def require_known_rules(snapshot: Snapshot) -> None:
+    for name in snapshot.settings.rules:
+        if name not in RULES:
+            hint = did_you_mean(name, RULES) or " Remove it from `rules`."
+            raise bad_settings(snapshot.layout.settings, f'There is no rule "{name}".{hint}')
+
+
+def _faults(rule: Rule, snapshot: Snapshot, paths: list[str]) -> Iterator[Fault]:
+    if rule.check_vault:
+        yield from rule.check_vault(snapshot)
+    if rule.check_note:
+        for path in paths:
+            if snapshot.kind(path) in rule.kinds and (note := snapshot.note(path)):
+                yield from rule.check_note(snapshot, note)
+
+
+def _in_vault(snapshot: Snapshot, given: str) -> str:
+    """A path as a person typed it: from the working folder, else from the vault's root."""
+    for base in (Path.cwd(), snapshot.root):
+        for place in (Path(os.path.normpath(base / given)), Path(os.path.realpath(base / given))):
+            if place.is_relative_to(snapshot.root):
+                relative = place.relative_to(snapshot.root).as_posix()
+                spelled = snapshot.spelled(relative)
+                if os.path.lexists(snapshot.root / spelled):
+                    return "" if relative == "." else spelled
+    hint = did_you_mean(given, snapshot.index.kinds) or " Check the path."
+    raise InputError("no-such-path", f"{given} is not in the vault.{hint}")

@@ -1,0 +1,1 @@
+"""Distillation: history leaves the contexts, and evidence reaches them, with no model."""

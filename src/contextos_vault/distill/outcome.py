@@ -1,0 +1,70 @@
+"""What a distillation did for one domain or project."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date
+from enum import Enum
+
+from contextos_vault.notes.dates import monday_of
+from contextos_vault.notes.text import counted
+
+
+class Deed(Enum):
+    """Each value is the noun and the verb by which the report tells of it."""
+
+    MOVED = ("dated passage", "moved to the log")
+    DECIDED = ("decision", "logged")
+    FACT_ADDED = ("fact", "added")
+    FACT_CHANGED = ("fact", "changed")
+    FACT_DOUBTED = ("fact", "to confirm")
+    NOTED = ("other line", "logged")
+    OPENED = ("question", "opened")
+    RESOLVED = ("answer", "logged")
+    FINISHED = ("finished task", "logged")
+    TASK_ADDED = ("task", "added")
+    LISTED = ("passage", "listed for review")
+
+
+@dataclass
+class Outcome:
+    name: str
+    since: date | None = None
+    tokens_before: int = 0
+    tokens_after: int = 0
+    changed: bool = False
+    skipped: bool = False
+    unreviewed: int = 0
+    overdue: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    deeds: list[tuple[Deed, date]] = field(default_factory=list)
+
+    @property
+    def status(self) -> str:
+        if self.skipped:
+            return "skipped"
+        return _status(bool(self.unreviewed), self.changed)
+
+    @property
+    def newly_listed(self) -> int:
+        return self._counts(None)[Deed.LISTED]
+
+    def did(self, deed: Deed, day: date) -> None:
+        self.deeds.append((deed, day))
+
+    def summary(self, week: date | None = None) -> list[str]:
+        counts = self._counts(week)
+        return [f"{counted(counts[d], d.value[0])} {d.value[1]}" for d in Deed if counts[d]]
+
+    def status_in(self, week: date) -> str:
+        counts = self._counts(week)
+        changed = any(deed is not Deed.TASK_ADDED for deed in counts)
+        return "skipped" if self.skipped else _status(Deed.LISTED in counts, changed)
+
+    def _counts(self, week: date | None) -> Counter[Deed]:
+        return Counter(deed for deed, day in self.deeds if week in (None, monday_of(day)))
+
+
+def _status(unreviewed: bool, changed: bool) -> str:
+    if unreviewed:
+        return "needs-review"
+    return "changed" if changed else "no-change"

@@ -1,0 +1,180 @@
+"""Distilling one domain or one project."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+from contextos_vault.distill.items import Item, ItemKind
+from contextos_vault.distill.moving import move_history
+from contextos_vault.distill.outcome import Deed, Outcome
+from contextos_vault.distill.proof import is_contained, require_nothing_lost
+from contextos_vault.distill.questions import Questions
+from contextos_vault.distill.quoting import attributed, details, list_task
+from contextos_vault.distill.redirecting import redirect_links
+from contextos_vault.distill.reviewing import pending_of, update_review
+from contextos_vault.distill.weighing import Scales
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.log import NewEntry, add_entries, open_log
+from contextos_vault.edits.projects import log_to_project
+from contextos_vault.edits.tasks import is_listed
+from contextos_vault.errors import RefusedError
+from contextos_vault.notes.properties import set_property
+from contextos_vault.notes.text import without_prefix
+from contextos_vault.vault.domains import Domain, Owner, Project
+from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.review import Pending
+
+_LABELS = {
+    ItemKind.DECISION: ("Decision", Deed.DECIDED),
+    ItemKind.RESOLVED: ("Resolved", Deed.RESOLVED),
+    ItemKind.DONE: ("Done", Deed.FINISHED),
+    ItemKind.QUESTION: ("Question", Deed.NOTED),
+    ItemKind.FACT: ("Fact", Deed.NOTED),
+}
+
+
+class _Distiller:
+    """What domains and projects share: statements reach a log, and actions the task list."""
+
+    def __init__(self, draft: Draft, owner: Owner, log: str, outcome: Outcome) -> None:
+        self.draft = draft
+        self.owner = owner
+        self.log = log
+        self.outcome = outcome
+        self.records: list[tuple[date, list[str]]] = []
+        self.prose: list[Item] = []
+        self._logged = {without_prefix(line) for line in draft.open(log).lines}
+
+    def record(self, item: Item, replaced: Sequence[str] = ()) -> None:
+        """Log a statement, unless it is there already or is the copy of a listed task."""
+        snapshot = self.draft.snapshot
+        label, deed = _LABELS[item.kind]
+        is_copy = item.task and item.note.path != snapshot.spelled(TASKS)
+        if item.moved or (is_copy and is_listed(self.draft, item.text, item.day)):
+            return
+        text = f"{item.fact.key}: {item.fact.value}" if item.fact else item.text
+        lines = [f"{label}: {attributed(snapshot, item, text, self.log)}"]
+        lines += details(snapshot, item, self.log)
+        # Only a lost ledger lets a line come twice; the task list may hold a chore many times.
+        if replaced or item.task or lines[0] not in self._logged:
+            self.records.append((item.day, lines))
+            self.outcome.did(deed, item.day)
+
+    def take_action(self, item: Item, domain: str | None) -> None:
+        if item.imported:
+            self.prose.append(item)
+        elif list_task(self.draft, item, domain):
+            self.outcome.did(Deed.TASK_ADDED, item.day)
+
+
+def distill_project(
+    draft: Draft, project: Project, items: Sequence[Item], outcome: Outcome
+) -> None:
+    work = _Distiller(draft, project, project.home, outcome)
+    for item in items:
+        if item.kind is ItemKind.ACTION:
+            work.take_action(item, None)
+        elif item.kind is ItemKind.PROSE:
+            work.prose.append(item)
+        elif item.kind is not ItemKind.VALUE:
+            work.record(item)
+    for day, lines in work.records:
+        log_to_project(draft, project, day, lines)
+    update_review(draft, project, list(map(pending_of, work.prose)), outcome)
+
+
+def distill_domain(draft: Draft, domain: Domain, items: Sequence[Item], outcome: Outcome) -> None:
+    before = draft.open(domain.context)
+    moved = move_history(draft, domain, outcome)
+    work = _DomainDistiller(draft, domain, outcome)
+    work.take([*(item for piece in moved for item in piece.items), *items])
+    by_day: dict[date, list[str]] = {}
+    for day, (first, *rest) in work.records:
+        by_day.setdefault(day, []).extend([f"- {first}", *rest])
+    add_entries(
+        draft, domain, [NewEntry(d, f"{d} — distilled", lines) for d, lines in by_day.items()]
+    )
+    log = draft.snapshot.spelled(domain.log)
+    headings_alone = [Pending(m.day, log, log, m.title, ()) for m in moved if not m.items]
+    update_review(
+        draft, domain, [*map(pending_of, work.unconsumed_prose()), *headings_alone], outcome
+    )
+    if work.present_changed:
+        _mark_updated(draft, domain, outcome)
+    redirect_links(draft, domain, before, moved)
+    require_nothing_lost(before, draft.open(domain.context), open_log(draft, domain))
+
+
+class _DomainDistiller(_Distiller):
+    def __init__(self, draft: Draft, domain: Domain, outcome: Outcome) -> None:
+        super().__init__(draft, domain, domain.log, outcome)
+        self.present_changed = False
+        self._scales = Scales(draft, domain)
+        self._questions = Questions(draft, domain)
+        self._consumed: set[tuple[str, int]] = set()
+
+    def take(self, items: Sequence[Item]) -> None:
+        ordered = sorted(items, key=lambda item: (item.day, not item.moved))
+        for index, item in enumerate(ordered):
+            if item.fact:
+                self._take_value(item, ordered[index + 1 :])
+            elif item.kind is ItemKind.QUESTION:
+                if self._questions.open(item):
+                    self._did(Deed.OPENED, item)
+            elif item.kind is ItemKind.RESOLVED:
+                self._take_answer(item)
+            elif item.kind is ItemKind.ACTION:
+                self.take_action(item, self.owner.name)
+            elif item.kind is ItemKind.PROSE:
+                self.prose.append(item)
+            else:
+                self.record(item)
+
+    def unconsumed_prose(self) -> list[Item]:
+        parts = (
+            replace(
+                item,
+                lines=tuple(n for n in item.lines if (item.note.path, n) not in self._consumed),
+            )
+            for item in self.prose
+        )
+        return [item for item in parts if item.lines]
+
+    def _take_value(self, item: Item, rest: Sequence[Item]) -> None:
+        verdict = self._scales.weigh(item, rest)
+        if verdict is None:
+            if item.kind is ItemKind.FACT:
+                self.prose.append(item)
+            return
+        self._consumed.add((item.note.path, item.lines[0]))
+        if verdict.deed:
+            self._did(verdict.deed, item)
+        if verdict.log:
+            self.records.append((item.day, list(verdict.log)))
+
+    def _take_answer(self, item: Item) -> None:
+        closed = self._questions.close(item)
+        self.record(item, closed or ())
+        if closed is None:
+            if self._questions.current():  # it may answer one of them in other words
+                self.prose.append(item)
+        elif not item.moved:
+            self.present_changed = True
+            lines = self.records[-1][1]
+            if any(" ^" in line or not is_contained(line, lines) for line in closed):
+                lines.append(f"  - Closes: {without_prefix(closed[0])}")
+                lines += [f"  {line}" for line in closed[1:] if line.strip()]
+
+    def _did(self, deed: Deed, item: Item) -> None:
+        self.outcome.did(deed, item.day)
+        is_news = deed in (Deed.FACT_ADDED, Deed.FACT_CHANGED, Deed.OPENED)
+        self.present_changed |= is_news and not item.moved and not item.imported
+
+
+def _mark_updated(draft: Draft, domain: Domain, outcome: Outcome) -> None:
+    context, today = draft.open(domain.context), draft.snapshot.today
+    if (context.properties.date("updated") or date.min) < today:
+        try:
+            draft.write(context.path, set_property(context.text, "updated", str(today)))
+        except RefusedError as error:
+            outcome.notes.append(f"`updated` was not moved, since {error}. Set it by hand.")

@@ -1,0 +1,41 @@
+"""The check made before any distillation is committed: no line of a context is lost."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from contextos_vault.errors import RefusedError
+from contextos_vault.notes.footnotes import FOOTNOTE
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import without_block_id, without_prefix
+from contextos_vault.vault.fingerprints import without_destinations
+from contextos_vault.vault.review import NOTICE
+
+_HEADING_MARKS = re.compile(r"^\s*#{1,6}\s|\s#+\s*$|^\s*(?:=+|-+)\s*$")
+
+
+def require_nothing_lost(before: Note, after: Note, log: Note) -> None:
+    """Every line that left the context must be in the log."""
+    left = Counter(_contents(before)) - Counter(_contents(after))
+    logged = " ".join(_contents(log))
+    if lost := [line for line in left if line not in logged]:
+        raise RefusedError(
+            "line-lost",
+            f'the line "{lost[0][:80]}" would have left {before.path} without reaching the log; '
+            "move it by hand, and please report this",
+        )
+
+
+def is_contained(line: str, lines: Iterable[str]) -> bool:
+    return _content(line) in " ".join(map(_content, lines))
+
+
+def _contents(note: Note) -> list[str]:
+    lines = (NOTICE.sub("", line) for line in note.lines[note.properties.end :])
+    return list(filter(None, map(_content, lines)))
+
+
+def _content(line: str) -> str:
+    """A line without what a move may change: its depth, link targets and footnote labels."""
+    text = without_block_id(without_prefix(_HEADING_MARKS.sub("", line)))
+    return " ".join(FOOTNOTE.sub("[^]", without_destinations(text)).split())

@@ -1,0 +1,54 @@
+"""Pointing links at the log once the heading or block that they name has moved there."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from contextos_vault.distill.moving import Moved
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.links import destination_of, rewritten
+from contextos_vault.notes.links import Link, anchor_for
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.splice import Splice
+from contextos_vault.vault.domains import Domain
+from contextos_vault.vault.layout import Kind
+
+
+def redirect_links(draft: Draft, domain: Domain, before: Note, moved: Sequence[Moved]) -> None:
+    """`before` is the context as it was."""
+    snapshot = draft.snapshot
+    context, log = draft.open(domain.context), draft.open(domain.log)
+    blocks = (before.block_ids.keys() - context.block_ids.keys()) & log.block_ids.keys()
+    headings = {
+        line: _anchor(log, piece.title, title)
+        for piece in reversed(moved)
+        for line, title in piece.headings.items()
+    }
+    if not blocks and not headings:
+        return
+    for note in snapshot.notes_of(*(set(Kind) - {Kind.EXEMPT, Kind.CONFLICT})):
+        if note.path != context.path and "_context" not in note.text.lower():
+            continue
+
+        def redirect(link: Link, source: str = note.path) -> str | None:
+            if not link.anchor or snapshot.resolver.resolve(link.target, source) != context.path:
+                return None
+            if link.anchor.startswith("^"):
+                anchor = link.anchor if link.anchor[1:].lower() in blocks else None
+            else:
+                line = before.anchor_line(link.anchor)
+                anchor = None if line is None else headings.get(line)
+            return anchor and destination_of(snapshot, link, log.path, anchor)
+
+        splice = Splice(note.text)
+        for number, links in groupby(note.links, key=lambda link: link.line):
+            splice.set(number, rewritten(note.lines[number], links, redirect))
+        draft.write(note.path, splice.text())
+
+
+def _anchor(log: Note, entry: str, heading: str) -> str:
+    """The heading alone, unless an entry above has one like it."""
+    short = anchor_for(heading)
+    nested = f"{anchor_for(entry)}#{short}"
+    return (
+        short if heading == entry or log.anchor_line(short) == log.anchor_line(nested) else nested
+    )

@@ -1,0 +1,75 @@
+"""Writing the report into the weekly journals: this week's, and each that was never closed."""
+
+from datetime import date
+from itertools import count
+
+from contextos_vault.distill.report import Report, Unrouted, outcome_lines, unrouted_lines
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.journals import open_weekly
+from contextos_vault.edits.sections import put_generated, with_section
+from contextos_vault.errors import RefusedError
+from contextos_vault.notes.dates import monday_of
+from contextos_vault.vault.generated import generated_blocks
+from contextos_vault.vault.journals import FULL_REPORT, WEEK, by_day
+from contextos_vault.vault.layout import Kind
+
+# Further back than this, a week in which nothing was written gets no journal of its own.
+_EMPTY_WEEKS = 8
+
+
+def write_reports(draft: Draft, report: Report, closed: date | None, since: date) -> None:
+    this_week = monday_of(report.today)
+    missed = [] if report.is_partial else _missed_weeks(draft, closed, since, this_week)
+    new = [item for item in report.unrouted if item.is_new]
+    for week in (*missed, this_week):
+        try:
+            if week == this_week:
+                _write_current(draft, report, [i for i in new if monday_of(i.day) not in missed])
+            else:
+                _write_missed(draft, report, week, [i for i in new if monday_of(i.day) == week])
+        except RefusedError as error:
+            report.notes.append(f"The report for the week of {week} was not saved: {error}.")
+
+
+def _missed_weeks(draft: Draft, closed: date | None, since: date, this_week: date) -> list[date]:
+    snapshot = draft.snapshot
+    used = {
+        monday_of(day)
+        for kind in (Kind.DAILY, Kind.WEEKLY, Kind.MEETING)
+        for day in by_day(snapshot, kind)
+    }
+    first = closed + WEEK if closed else max(monday_of(since), min(used, default=this_week))
+    weeks = (first + WEEK * n for n in range((this_week - first) // WEEK))
+    return [week for week in weeks if week in used or this_week - week <= WEEK * _EMPTY_WEEKS]
+
+
+def _write_missed(draft: Draft, report: Report, week: date, unrouted: list[Unrouted]) -> None:
+    lines = [f"Closed late, on {report.today}. From this week:", ""]
+    for label, outcome in report.labelled():
+        lines.append(f"- **{label}**: {outcome.status_in(week)}")
+        if summary := outcome.summary(week):
+            lines.append(f"  - {', '.join(summary)}")
+    lines += unrouted_lines(unrouted, draft.snapshot.resolver.link_to)
+    _append(draft, report, week, FULL_REPORT, lines)
+
+
+def _write_current(draft: Draft, report: Report, unrouted: list[Unrouted]) -> None:
+    """The week's first full report names everything; a later one, only what it did."""
+    week = monday_of(report.today)
+    names = {block.name for block in generated_blocks(open_weekly(draft, week))}
+    is_first = not report.is_partial and FULL_REPORT not in names
+    listed = [(label, o) for label, o in report.labelled() if is_first or o.deeds or o.changed]
+    if not (listed or unrouted or report.stray_tasks):
+        return
+    lines = [f"Distilled {'on' if is_first else 'further on'} {report.today}.", ""]
+    lines += [line for label, outcome in listed for line in outcome_lines(label, outcome)]
+    lines += unrouted_lines(unrouted, draft.snapshot.resolver.link_to) + report.closing_lines()
+    later = (name for n in count(2) if (name := f"{FULL_REPORT}-{n}") not in names)
+    _append(draft, report, week, FULL_REPORT if is_first else next(later), lines)
+
+
+def _append(draft: Draft, report: Report, week: date, name: str, lines: list[str]) -> None:
+    vocabulary = draft.snapshot.settings.vocabulary
+    note, section = with_section(open_weekly(draft, week), vocabulary, "context_written")
+    draft.write(note.path, put_generated(note, section, name, lines))
+    report.journals.append(note.path)

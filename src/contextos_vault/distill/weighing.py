@@ -1,0 +1,132 @@
+"""Weighing new values against a context's key facts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from contextos_vault.distill.items import Item, ItemKind
+from contextos_vault.distill.outcome import Deed
+from contextos_vault.distill.quoting import attributed, copied, source_link
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.facts import add_beside, add_fact, remove_lines, replace_value
+from contextos_vault.notes.dates import first_iso_date
+from contextos_vault.notes.links import links_in
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import without_block_id, without_prefix
+from contextos_vault.vault.domains import Domain
+from contextos_vault.vault.facts import CONFIRM, Fact, comparable, doubt_text, doubts, key_facts
+from contextos_vault.vault.journals import day_of
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What became of a value, and the lines that tell the log so."""
+
+    deed: Deed | None = None
+    log: Sequence[str] = ()
+
+
+class Scales:
+    def __init__(self, draft: Draft, domain: Domain) -> None:
+        self._draft = draft
+        self._domain = domain
+        self._vocabulary = draft.snapshot.settings.vocabulary
+        self._updated = self._context.properties.date("updated")
+
+    @property
+    def _context(self) -> Note:
+        return self._draft.open(self._domain.context)
+
+    def weigh(self, item: Item, rest: Sequence[Item]) -> Verdict | None:
+        """None when the line is no key fact of this context. `rest` is what follows in this run."""
+        assert item.fact
+        name = item.fact.name
+        standing = [
+            fact for fact in key_facts(self._context, self._vocabulary) if fact.name == name
+        ]
+        if not standing:
+            return self._add(item, item.fact) if item.kind is ItemKind.FACT else None
+        if len({fact.scope for fact in standing}) > 1:
+            return None  # it stands under several headings, and only a reader knows which is meant
+        if self._is_newer(item, standing):
+            return self._replace(item, item.fact, standing)
+        if any(_agree(item.fact, fact) for fact in standing):
+            return Verdict()
+        rivals = (other for other in rest if other.fact and other.fact.name == name)
+        if any(_is_like(item, other) or self._is_newer(other, standing) for other in rivals):
+            return Verdict() if item.moved else Verdict(Deed.NOTED, [self._line("Noted", item)])
+        return self._doubt(item, item.fact, standing[0])
+
+    def _add(self, item: Item, new: Fact) -> Verdict:
+        value = attributed(self._draft.snapshot, item, new.value, self._domain.context)
+        self._write(add_fact(self._context, self._vocabulary, new.key, value))
+        return Verdict(Deed.FACT_ADDED, [] if item.moved else [self._line("Fact", item)])
+
+    def _replace(self, item: Item, new: Fact, standing: list[Fact]) -> Verdict:
+        context, first = self._context, standing[0]
+        settled = [
+            doubt
+            for doubt in doubts(context)
+            if doubt.name == new.name and (self._date_of(doubt) or date.min) <= item.day
+        ]
+        outdated = [*standing[1:], *settled]
+        if _agree(new, first) and not outdated and not CONFIRM.search(context.lines[first.line]):
+            return Verdict()
+        was = [without_block_id(without_prefix(context.lines[first.line]))]
+        was += [without_prefix(context.lines[fact.line]) for fact in outdated]
+        value = attributed(self._draft.snapshot, item, new.value, context.path)
+        self._write(replace_value(context, first, value))
+        self._write(remove_lines(self._context, (fact.line for fact in outdated)))
+        log = [f"{self._line('Fact', item)}, in place of:", *(f"  - {line}" for line in was)]
+        return Verdict(Deed.FACT_CHANGED, log)
+
+    def _doubt(self, item: Item, new: Fact, standing: Fact) -> Verdict:
+        snapshot, context = self._draft.snapshot, self._context
+        if any(doubt.name == new.name and _agree(doubt, new) for doubt in doubts(context)):
+            return Verdict()
+        value = copied(snapshot, item, new.value, context.path)
+        text = doubt_text(standing.key, value, source_link(snapshot, item))
+        self._write(add_beside(context, standing, text))
+        log = f"{self._line('Unsettled', item)}, while the context says {standing.value}"
+        return Verdict(Deed.FACT_DOUBTED, [] if item.moved else [log])
+
+    def _is_newer(self, item: Item, standing: list[Fact]) -> bool:
+        if item.moved or item.imported:
+            return False
+        day = max(self._date_of(fact) or date.min for fact in standing)
+        return item.day > day or (item.day == day and self._follows_in_source(item, standing[0]))
+
+    def _follows_in_source(self, item: Item, standing: Fact) -> bool:
+        """Within one note, the lower line is the later."""
+        if self._source_of(standing) != item.note.path:
+            return False
+        said = (comparable(line) for line in item.note.lines)
+        value = comparable(standing.value)
+        places = [n for n, line in enumerate(said) if standing.name in line and value in line]
+        return bool(places) and places[0] < item.lines[0]
+
+    def _date_of(self, fact: Fact) -> date | None:
+        path = self._source_of(fact)
+        sourced = day_of(self._draft.snapshot, path) if path else None
+        return sourced or first_iso_date(fact.source) or self._updated
+
+    def _source_of(self, fact: Fact) -> str | None:
+        link = next(links_in(fact.source, fact.source), None)
+        resolver = self._draft.snapshot.resolver
+        return resolver.resolve(link.target, self._domain.context) if link else None
+
+    def _line(self, label: str, item: Item) -> str:
+        assert item.fact
+        text = f"{item.fact.key}: {item.fact.value}"
+        return f"{label}: {attributed(self._draft.snapshot, item, text, self._domain.log)}"
+
+    def _write(self, text: str) -> None:
+        self._draft.write(self._domain.context, text)
+
+
+def _agree(one: Fact, other: Fact) -> bool:
+    return comparable(one.value) == comparable(other.value)
+
+
+def _is_like(one: Item, other: Item) -> bool:
+    return (one.moved, one.imported) == (other.moved, other.imported)

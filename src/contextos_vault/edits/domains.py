@@ -1,0 +1,68 @@
+"""Creating a domain, and refreshing the notes that repeat what its context says."""
+
+import re
+
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.facts import replace_value
+from contextos_vault.edits.links import relocated
+from contextos_vault.edits.sections import put_generated
+from contextos_vault.errors import InputError
+from contextos_vault.notes.text import fold
+from contextos_vault.store.paths import legal_name
+from contextos_vault.vault.bundled import bundled
+from contextos_vault.vault.dashboards import contradictions
+from contextos_vault.vault.domains import Domain, aliases_of, domains
+from contextos_vault.vault.facts import CONFIRM, comparable
+from contextos_vault.vault.templates import domain_file
+
+_MAX_NAME = 60
+
+
+def domain_slug(name: str) -> str:
+    """A name as a folder and tag can carry it: `customer-success` for "Customer Success"."""
+    slug = "-".join(re.sub(r"[^\w\u0300-\u0dff]|_", " ", fold(name).replace("'", "")).split())
+    if not slug or len(slug) > _MAX_NAME or legal_name(slug) != slug or re.search(r"[\\/]", name):
+        raise InputError(
+            "bad-domain-name",
+            f'"{name[:80]}" cannot name a domain. Use up to {_MAX_NAME} letters, digits and '
+            "hyphens, such as customer-success. Nothing was written.",
+        )
+    return slug
+
+
+def complete_domain(draft: Draft, domain: Domain) -> None:
+    """Create whichever of the domain's files and folders are missing."""
+    files = {domain.context: "Context", domain.log: "Log", domain.dashboard: "Index"}
+    for path, template in files.items():
+        draft.create(path, domain_file(template, domain.name, draft.snapshot.today))
+    for folder in ("reference", "working-docs"):
+        draft.create_folder(f"{domain.folders[1]}/{folder}")
+
+
+def refresh_dashboard(draft: Draft, domain: Domain) -> list[str]:
+    """Give the dashboard the context's settled values, and say what each was before."""
+    snapshot, changes = draft.snapshot, []
+    if snapshot.is_private(domain.context) or snapshot.is_private(domain.dashboard):
+        return []
+    for shown, standing in contradictions(snapshot, domain):
+        context = draft.open(domain.context)
+        unsettled = any(CONFIRM.search(context.lines[fact.line]) for fact in standing)
+        if len({comparable(fact.value) for fact in standing}) == 1 and not unsettled:
+            value = relocated(snapshot, standing[0].value, domain.context, domain.dashboard)
+            draft.write(domain.dashboard, replace_value(draft.open(domain.dashboard), shown, value))
+            changes.append(f"{shown.key}: {shown.value} → {value}")
+    return changes
+
+
+def refresh_registry(draft: Draft) -> None:
+    snapshot = draft.snapshot
+    name = "system/_context-registry.md"
+    note = draft.open(
+        f"{snapshot.layout.system}/{name}", bundled("template")[f"z_contextos/{name}"]
+    )
+    lines = []
+    for domain in (domain for domain in domains(snapshot) if snapshot.shareable(domain.context)):
+        aliases = ", ".join(aliases_of(snapshot, domain))
+        link = snapshot.resolver.link_to(domain.context, label=domain.name)
+        lines.append(f"- {link} (also: {aliases})" if aliases else f"- {link}")
+    draft.write(note.path, put_generated(note, None, "registry", lines))

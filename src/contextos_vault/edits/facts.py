@@ -1,0 +1,51 @@
+"""Edits to a context's key facts and open questions. Each returns the note's new text."""
+
+from collections.abc import Iterable
+
+from contextos_vault.edits.sections import add_bullet, with_section
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.splice import Splice
+from contextos_vault.notes.text import prefix_of
+from contextos_vault.vault.facts import Fact
+from contextos_vault.vault.vocabulary import Vocabulary
+
+
+def add_fact(note: Note, vocabulary: Vocabulary, key: str, value: str) -> str:
+    note, section = with_section(
+        note, vocabulary, "key_facts", ("open_questions", "related_domains")
+    )
+    return add_bullet(note, section, f"{key}: {value}")
+
+
+def add_question(note: Note, vocabulary: Vocabulary, text: str) -> str:
+    return add_bullet(*with_section(note, vocabulary, "open_questions", ["related_domains"]), text)
+
+
+def replace_value(note: Note, fact: Fact, value: str) -> str:
+    """Only the value changes; the bullet, the key's styling and a block id stay."""
+    line = note.lines[fact.line]
+    if fact.in_table:
+        value = value.replace("\\|", "|").replace("|", "\\|")
+    splice = Splice(note.text)
+    splice.set(fact.line, line[: fact.start] + value + line[fact.end :])
+    return splice.text()
+
+
+def add_beside(note: Note, fact: Fact, text: str) -> str:
+    """A sub-bullet of the fact, or a bullet under the table or paragraph that holds it."""
+    splice = Splice(note.text)
+    item, block = note.item_at(fact.line), note.block_at(fact.line)
+    if item:
+        prefix = prefix_of(note.lines[fact.line])
+        bullet = prefix["bullet"]
+        indent = prefix["quote"] + " " * (len(bullet) + 1)
+        splice.insert(item.end, [f"{indent}{bullet if bullet in '-*+' else '-'} {text}"])
+    else:
+        splice.insert_block(block.end if block else fact.line + 1, [f"- {text}"])
+    return splice.text()
+
+
+def remove_lines(note: Note, numbers: Iterable[int]) -> str:
+    splice = Splice(note.text)
+    splice.remove_blocks(numbers)
+    return splice.text()

@@ -1,0 +1,61 @@
+"""Adding entries to a domain's log. Those already there are never touched."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import count
+
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.sections import unclosed
+from contextos_vault.notes.links import anchor_key
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.splice import Splice
+from contextos_vault.vault.domains import Domain
+from contextos_vault.vault.logs import log_entries
+from contextos_vault.vault.templates import domain_file
+
+
+@dataclass(frozen=True)
+class NewEntry:
+    day: date
+    title: str  # the whole heading, which opens with the date
+    lines: Sequence[str]
+
+
+def open_log(draft: Draft, domain: Domain) -> Note:
+    return draft.open(domain.log, domain_file("Log", domain.name, draft.snapshot.today))
+
+
+def add_entries(draft: Draft, domain: Domain, entries: Sequence[NewEntry]) -> list[str]:
+    """Put each entry under its date, and return the headings, made unique so that links find them.
+
+    An entry goes below older entries of the same day, so a link to that day keeps its target.
+    """
+    log = open_log(draft, domain)
+    existing = log_entries(log)
+    taken = {anchor_key(section.title) for section in log.sections}
+    titles = [_unique(entry.title, taken) for entry in entries]
+    splice = Splice(log.text)
+    places: dict[int, list[str]] = {}
+    for entry, title in sorted(
+        zip(entries, titles, strict=True), key=lambda e: e[0].day, reverse=True
+    ):
+        older = (old.section.start for old in existing if old.day and old.day < entry.day)
+        lines = places.setdefault(next(older, len(log.lines)), [])
+        lines += ["", f"## {title}", "", *entry.lines]
+    for line, lines in places.items():
+        splice.insert_block(line, lines[1:])
+    text = splice.text()
+    found = sorted(entry.section.title for entry in log_entries(Note(log.path, text)))
+    if found != sorted([*(entry.section.title for entry in existing), *titles]):
+        raise unclosed(log)
+    if entries:
+        draft.write(log.path, text)
+    return titles
+
+
+def _unique(title: str, taken: set[str]) -> str:
+    options = (title if number == 1 else f"{title} ({number})" for number in count(1))
+    unique = next(option for option in options if anchor_key(option) not in taken)
+    taken.add(anchor_key(unique))
+    return unique

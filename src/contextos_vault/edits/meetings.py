@@ -1,0 +1,99 @@
+"""Preparing a meeting's note from what the vault already knows."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import count
+
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.links import relocated
+from contextos_vault.edits.sections import put_generated, with_heading
+from contextos_vault.errors import RefusedError
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.properties import set_property
+from contextos_vault.notes.text import words
+from contextos_vault.store.paths import legal_name
+from contextos_vault.vault.journals import day_of
+from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.people import Person, people, person_called
+from contextos_vault.vault.routing import Router
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.task_list import open_tasks
+from contextos_vault.vault.templates import built_in_template, fill, new_note
+
+_MAX_TASKS = 5
+
+
+@dataclass(frozen=True)
+class Meeting:
+    title: str
+    start: datetime
+    attendees: Sequence[tuple[str, str]]  # name and address
+
+
+def prepare_meeting(draft: Draft, router: Router, meeting: Meeting, taken: Collection[str]) -> str:
+    """The path of the meeting's note. One that exists, and is not in `taken`, is left as it is."""
+    snapshot, day = draft.snapshot, meeting.start.date()
+    series = _series(snapshot, meeting.title)
+    if existing := next((path for held, path in series if held == day and path not in taken), None):
+        return existing
+    stem = f"{snapshot.layout.meetings}/{day} {legal_name(meeting.title)}"
+    paths = (f"{stem}.md" if number == 1 else f"{stem} ({number}).md" for number in count(1))
+    path = snapshot.spelled(next(path for path in paths if not draft.is_taken(path)))
+    earlier = (snapshot.shareable(path) for held, path in reversed(series) if held < day)
+    last = next(filter(None, earlier), None)
+    known = people(snapshot)
+    present = [(name, person_called(known, name, email)) for name, email in meeting.attendees]
+    owners = router.named_in(meeting.title) | (router.of_note(last) if last else set())
+    domains = [domain for domain in router.domains if domain in owners]
+    link_to = snapshot.resolver.link_to
+    properties: dict[str, str | list[str]] = {
+        "date": str(day),
+        "title": meeting.title,
+        "attendees": [link_to(p.path) if p else legal_name(name) for name, p in present],
+        **({"domain": domains[0].name} if len(domains) == 1 else {}),
+    }
+    background = [f"- Starts at {meeting.start:%H:%M}."]
+    background += [f"- Last time: {link_to(last.path)}"] if last else []
+    background += [f"- Context: {link_to(domain.context, label=domain.name)}" for domain in domains]
+    background += _open_with(snapshot, [person for _, person in present if person], path)
+    note = Note(path, _blank_note(snapshot, meeting, properties))
+    section = next((s for s in note.sections if words(s.title) == "background"), None)
+    if section is None:
+        note, section = with_heading(note, "Background")
+    draft.write(path, put_generated(note, section, "background", background))
+    return path
+
+
+def _series(snapshot: Snapshot, title: str) -> list[tuple[date, str]]:
+    """The notes of meetings with that title, oldest first."""
+    wanted = {words(title) or title, words(legal_name(title))} - {""}
+    found = []
+    for path in snapshot.paths_of(Kind.MEETING):
+        note, day = snapshot.note(path) or Note(path, ""), day_of(snapshot, path)
+        titles = (note.properties.text("title"), note.name.replace(str(day), ""))
+        if day and any((words(text) or text) in wanted for text in titles):
+            found.append((day, path))
+    return sorted(found, key=lambda pair: (pair[0], len(pair[1]), pair[1]))
+
+
+def _blank_note(
+    snapshot: Snapshot, meeting: Meeting, properties: dict[str, str | list[str]]
+) -> str:
+    def filled(text: str) -> str:
+        for name, value in properties.items():
+            text = set_property(text, name, value)
+        return text
+
+    day, title = meeting.start.date(), legal_name(meeting.title)
+    try:
+        return filled(new_note(snapshot, "Meeting-Note", day, title))
+    except RefusedError:  # the vault's template has these properties in a form we cannot splice
+        return filled(fill(built_in_template("Meeting-Note"), day, {"title": title}))
+
+
+def _open_with(snapshot: Snapshot, attendees: list[Person], home: str) -> list[str]:
+    names = {words(person.name).partition(" ")[0] for person in attendees}
+    titles = [t.title for t in open_tasks(snapshot) if names & set(words(t.title).split())]
+    source = snapshot.spelled(TASKS)
+    return [f"- Open task: {relocated(snapshot, t, source, home)}" for t in titles[:_MAX_TASKS]]

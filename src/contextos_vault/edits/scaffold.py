@@ -1,0 +1,114 @@
+"""`vault init`: adding whatever a ContextOS vault lacks. Nothing that exists is ever written."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from posixpath import basename
+
+from contextos_vault.edits.domains import complete_domain, domain_slug, refresh_registry
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.projects import refresh_rollup
+from contextos_vault.notes import yaml12
+from contextos_vault.notes.text import escape, fold, words
+from contextos_vault.vault.bundled import bundled
+from contextos_vault.vault.domains import domain_at, domains
+from contextos_vault.vault.layout import ROLLUP, SYSTEM_FOLDERS, Kind
+from contextos_vault.vault.settings import local_zone_name, zone_named
+from contextos_vault.vault.snapshot import PathIndex, Snapshot
+from contextos_vault.vault.templates import fill
+
+_ALWAYS = "personal-ops"
+_FOLDERS = ("Links", "Scratch Pad", "Reference", "Projects/Complete")
+_SYSTEM_FOLDERS = (
+    *("x_archive", "_data/Daily-Journal", "_data/Weekly-Journals"),
+    *("_data/Meeting-Notes", "_data/People"),
+)
+
+
+@dataclass(frozen=True)
+class Answers:
+    name: str = ""
+    emails: Sequence[str] = ()
+    timezone: str = ""
+    domains: Sequence[str] = ()
+
+    def check(self) -> "Answers":
+        for name in self.domains:
+            domain_slug(name)
+        zone_named(self.timezone or "UTC")
+        return self
+
+
+def local_timezone() -> str:
+    return local_zone_name() or "UTC"
+
+
+def scaffold(draft: Draft, answers: Answers) -> list[str]:
+    """Complete the vault, and return what its owner should know about the result."""
+    before = draft.original
+    layout = replace(before.layout, is_contextos=True)
+    paths = draft.snapshot.index.paths
+    draft.snapshot = replace(draft.snapshot, layout=layout, index=PathIndex(paths, layout))
+    present = {words(domain.name): domain.name for domain in domains(draft.snapshot)}
+    slugs = [domain_slug(name) for name in (_ALWAYS, *answers.domains)]
+    names = {words(slug): slug for slug in slugs} | present
+    for path, text in _shipped_files(before, answers).items():
+        draft.create(path, text)
+    for name in names.values():
+        complete_domain(draft, domain_at(draft.snapshot, name))
+    for folder in (*_FOLDERS, *(f"{layout.system}/{name}" for name in _SYSTEM_FOLDERS)):
+        draft.create_folder(folder)
+    if not before.exists(f"{layout.system}/system/_context-registry.md"):
+        refresh_registry(draft)
+    if not before.exists(ROLLUP):
+        refresh_rollup(draft)
+    return _notices(before, draft.snapshot, answers)
+
+
+def _shipped_files(snapshot: Snapshot, answers: Answers) -> dict[str, str]:
+    files = bundled("template") | {
+        f"z_contextos/rituals/{name}": text for name, text in bundled("rituals").items()
+    }
+    name = escape(answers.name)
+    fields = {
+        "owner": name or "the owner of this vault",
+        "name": name or "[later: your name]",
+        "name-yaml": yaml12.one_line(answers.name),
+        "emails-yaml": yaml12.one_line(list(answers.emails)),
+        "timezone": str(zone_named(answers.timezone or local_timezone())),
+        "tags-yaml": yaml12.one_line(_tags_in_use(snapshot)),
+    }
+    shipped = {}
+    for path, text in files.items():
+        text = text.replace(SYSTEM_FOLDERS[0], snapshot.layout.system)
+        if "/templates/" not in path:
+            text = fill(text, snapshot.today, fields)
+        shipped[path.replace(SYSTEM_FOLDERS[0], snapshot.layout.system)] = text
+    if not snapshot.layout.is_contextos and snapshot.paths_of(Kind.DAILY):
+        # Daily notes that Obsidian has been making by its defaults go on where they are.
+        shipped[".obsidian/daily-notes.json"] = json.dumps({"folder": ""}) + "\n"
+    return shipped
+
+
+def _tags_in_use(snapshot: Snapshot) -> list[str]:
+    """A plain vault's tags are already approved by its owner."""
+    if snapshot.layout.is_contextos:
+        return []
+    notes = snapshot.notes_of(Kind.OTHER, Kind.DAILY)
+    shared = (note for note in notes if not snapshot.is_private(note.path))
+    return sorted({fold(tag.name) for note in shared for tag in note.tags})
+
+
+def _notices(before: Snapshot, after: Snapshot, answers: Answers) -> list[str]:
+    notices = []
+    if before.exists(before.layout.settings) and (
+        answers.name or answers.emails or answers.timezone
+    ):
+        settings = before.layout.settings
+        notices.append(f"{settings} was kept, so set your name, address or time zone there.")
+    for path in (path for path in after.edited if not basename(path).startswith("_")):
+        name = basename(path).removesuffix(".md")
+        old = before.resolver.resolve(name, "")
+        if old and old != after.resolver.resolve(name, ""):
+            notices.append(f"A bare link [[{name}]] may now lead to {path} instead of {old}.")
+    return notices

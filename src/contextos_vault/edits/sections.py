@@ -1,0 +1,81 @@
+"""Adding to a note's sections, in the note's own style."""
+
+from collections.abc import Sequence
+
+from contextos_vault.errors import RefusedError
+from contextos_vault.notes.note import Note, Section
+from contextos_vault.notes.splice import Splice
+from contextos_vault.notes.text import prefix_of
+from contextos_vault.vault.generated import generated_blocks, wrap
+from contextos_vault.vault.vocabulary import Vocabulary
+
+
+def with_heading(note: Note, title: str, before: Section | None = None) -> tuple[Note, Section]:
+    """`note` with a new, empty `##` section, at its end unless `before` is given."""
+    splice = Splice(note.text)
+    line = before.start if before else len(note.lines)
+    splice.insert_block(line, [f"## {title}"])
+    edited = Note(note.path, splice.text())
+    added = (section for section in edited.sections if section.start in (line, line + 1))
+    if section := next(added, None):
+        return edited, section
+    raise unclosed(note)
+
+
+def with_section(
+    note: Note, vocabulary: Vocabulary, kind: str, before: Sequence[str] = ()
+) -> tuple[Note, Section]:
+    """The note and its section of that kind, added ahead of the first of `before` if absent."""
+    if section := vocabulary.find(note, kind):
+        return note, section
+    later = (found for other in before if (found := vocabulary.find(note, other)))
+    return with_heading(note, vocabulary.names(kind)[0], next(later, None))
+
+
+def own_end(note: Note, section: Section) -> int:
+    """Where a section's own text ends, ahead of its sub-sections."""
+    following = (other.start for other in note.sections if other.start > section.start)
+    return note.content_end(section.body, next(following, len(note.lines)))
+
+
+def add_bullet(note: Note, section: Section, text: str) -> str:
+    """The note's text with one more bullet at the end of the section's list."""
+    end = own_end(note, section)
+    items = [b for b in note.top_blocks if b.kind == "item" and section.body <= b.start < end]
+    splice = Splice(note.text)
+    if items:
+        prefix = prefix_of(note.lines[items[-1].start])
+        bullet = prefix["bullet"]
+        if bullet[0].isdigit():
+            bullet = f"{int(bullet[:-1]) + 1}{bullet[-1]}"
+        line = items[-1].end
+        splice.insert(line, [f"{prefix['quote']}{bullet} {text}"])
+    else:
+        line = end + 1
+        splice.insert_block(end, [f"- {text}"])
+    result = splice.text()
+    if not Note(note.path, result).item_at(line):
+        raise unclosed(note)
+    return result
+
+
+def put_generated(note: Note, section: Section | None, name: str, lines: Sequence[str]) -> str:
+    """Write the generated block `name`: where it stands, else at the end of `section`."""
+    splice = Splice(note.text)
+    if old := next((block for block in generated_blocks(note) if block.name == name), None):
+        splice.remove(old.lines)
+        kept = [note.lines[number] for number in old.theirs]
+        splice.insert(old.lines.start, wrap(name, lines) + (["", *kept] if kept else []))
+    else:
+        splice.insert_block(
+            own_end(note, section) if section else len(note.lines), wrap(name, lines)
+        )
+    return splice.text()
+
+
+def unclosed(note: Note) -> RefusedError:
+    return RefusedError(
+        "unclosed-block",
+        f"{note.path} has a code block or comment that never closes and would hide new text; "
+        "close it",
+    )

@@ -1,0 +1,70 @@
+"""Block structure: where headings, paragraphs, list items, tables and code begin and end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from contextos_vault.notes.text import prefix_of
+
+MAX_NESTING = 100  # a list level costs two
+
+Kind = Literal["heading", "paragraph", "item", "quote", "table", "code", "html", "rule"]
+
+_KINDS: dict[str, Kind] = {
+    "heading_open": "heading",
+    "paragraph_open": "paragraph",
+    "list_item_open": "item",
+    "blockquote_open": "quote",
+    "table_open": "table",
+    "fence": "code",
+    "code_block": "code",
+    "html_block": "html",
+    "hr": "rule",
+}
+# Without `reference`, footnote and link definitions stay visible as paragraphs.
+_PARSER = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table")
+_PARSER.disable(["reference", "inline", "text_join"])
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    kind: Kind
+    start: int
+    end: int  # without trailing blank lines
+    depth: int  # how many list items and quotes it stands in
+    level: int = 0  # of a heading
+    title: str = ""
+
+    @property
+    def lines(self) -> range:
+        return range(self.start, self.end)
+
+
+def read_blocks(lines: Sequence[str], body: int) -> list[Block]:
+    """Every block from line `body` on, in order, containers before what they hold."""
+    tokens = _PARSER.parse("\n".join(lines[body:]) + "\n")
+    blocks: list[Block] = []
+    depth = 0
+    for index, token in enumerate(tokens):
+        kind = _KINDS.get(token.type)
+        if kind and token.map:
+            start, end = token.map[0] + body, min(token.map[1] + body, len(lines))
+            while end > start + 1 and not lines[end - 1].strip():
+                end -= 1
+            if kind == "heading":
+                title = " ".join(tokens[index + 1].content.split())
+                blocks.append(Block(kind, start, end, depth, int(token.tag[1]), title))
+            else:
+                kind = "paragraph" if _is_indented_bullet(token, lines[start]) else kind
+                blocks.append(Block(kind, start, end, depth))
+        if token.tag in ("li", "blockquote"):
+            depth += token.nesting
+    return blocks
+
+
+def _is_indented_bullet(token: Token, line: str) -> bool:
+    """CommonMark calls a stray tab-indented bullet code; to Obsidian's users it is a bullet."""
+    return token.type == "code_block" and line.startswith("\t") and bool(prefix_of(line)["bullet"])

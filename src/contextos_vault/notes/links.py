@@ -1,0 +1,76 @@
+"""Wikilinks, embeds and Markdown links."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import quote, unquote
+
+from contextos_vault.notes.text import fold
+
+_LINK = re.compile(
+    r"\\."
+    r"|\[\[(?P<wiki>(?:(?!\[\[|\]\]).){1,1000}?)\]\]"
+    r"|\[(?P<label>(?:[^\[\]]|\[[^\[\]]{0,500}\]){0,500}+)\]\([ \t]*+"
+    r"(?:<(?P<angled>[^<>]{1,2000})>|(?P<bare>(?:[^\s()]|\([^\s()]{0,500}\)){1,2000}+))"
+    r"""(?:[ \t]+(?:"[^"]{0,500}"|'[^']{0,500}'))?[ \t]*\)"""
+)
+_EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+_HEADING_NOISE = re.compile(r"""[!"#$%&()*+,.:;<=>?@^`{|}~/\[\]\\]""")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """`start` and `end` are the columns of the destination: the path and its anchor."""
+
+    line: int
+    start: int
+    end: int
+    target: str
+    anchor: str  # after the first `#`; a block's begins with `^`
+    label: str
+    wiki: bool
+
+    @property
+    def destination(self) -> str:
+        return f"{self.target}#{self.anchor}" if self.anchor else self.target
+
+    def pointed_at(self, line: str, destination: str) -> str:
+        """`line` with this link's destination replaced, in the link's own style."""
+        if not self.wiki and line[self.start - 1] != "<":
+            destination = re.sub(r"[ ()%<>]", lambda match: quote(match[0]), destination)
+        return line[: self.start] + destination + line[self.end :]
+
+
+def links_in(line: str, masked: str, number: int = 0) -> Iterator[Link]:
+    """The internal links of `line`, found in its masked copy."""
+    if "[" not in masked:
+        return
+    for match in _LINK.finditer(masked):
+        if match["wiki"]:
+            start, end = match.span("wiki")
+            destination, pipe, label = line[start:end].partition("|")
+            destination = destination.removesuffix("\\") if pipe else destination
+            end = start + len(destination)
+        elif match["label"] is not None:
+            start, end = match.span("angled" if match["angled"] else "bare")
+            if _EXTERNAL.match(line, start):
+                continue
+            destination, label = line[start:end], match["label"]
+        else:
+            continue
+        target, _, anchor = destination.partition("#")
+        wiki = bool(match["wiki"])
+        if not wiki:
+            target, anchor = unquote(target), unquote(anchor)
+        if target.strip() or anchor.strip():
+            yield Link(number, start, end, target.strip(), anchor.strip(), label.strip(), wiki)
+
+
+def anchor_for(title: str) -> str:
+    """A heading's text as it can stand in a link."""
+    return " ".join(re.sub(r"[#|^\[\]\\`$]|%%", " ", title).split())
+
+
+def anchor_key(text: str) -> str:
+    """The form in which a link's anchor and a heading are compared."""
+    return " ".join(fold(_HEADING_NOISE.sub(" ", text)).split())

@@ -1,0 +1,90 @@
+"""Blanking out code, math and comments, so that later scans keep their columns and skip them."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from contextos_vault.notes.blocks import Block
+from contextos_vault.notes.text import without_prefix
+
+CODE = "\x00"  # stands in for code and math: present, but neither a word nor a space
+
+_OPENER = re.compile(r"\\[^\n]|`+|%%|<!--|\$\$|\[\[[^\[\]\n`]*\]\]|\$(?=\S)[^$\n]*(?<=\S)\$(?!\d)")
+_CLOSERS = {"%%": "%%", "<!--": "-->", "$$": "$$"}
+_NOT_NEWLINE = re.compile(r"[^\n]")
+
+
+@dataclass(frozen=True)
+class Masks:
+    """Two copies of a note's lines, each as long as the original."""
+
+    indexed: list[str]  # where links and tags count: `%% comments %%` are kept
+    visible: list[str]  # what a reader sees: comments are spaces
+
+
+def mask(lines: Sequence[str], body: int, blocks: Sequence[Block]) -> Masks:
+    prose = [" " * len(line) for line in lines[:body]] + list(lines[body:])
+    for block in blocks:
+        if block.kind == "code" or (block.kind == "html" and "<!--" not in lines[block.start]):
+            for number in block.lines:
+                prose[number] = CODE * len(prose[number])
+    text = "\n".join(prose)
+    spans = _Scanner(text, prose, blocks).spans()
+    if not spans:
+        return Masks(prose, prose)
+    indexed = [span for span in spans if not text.startswith("%%", span[0])]
+    return Masks(_blank(text, indexed), _blank(text, spans))
+
+
+def _blank(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
+    pieces: list[str] = []
+    done = 0
+    for start, end in spans:
+        filler = " " if text[start] in "%<" else CODE
+        pieces += (text[done:start], _NOT_NEWLINE.sub(filler, text[start:end]))
+        done = end
+    return "".join([*pieces, text[done:]]).split("\n")
+
+
+class _Scanner:
+    def __init__(self, text: str, lines: Sequence[str], blocks: Sequence[Block]) -> None:
+        self._text = text
+        self._starts = [0, *accumulate(len(line) + 1 for line in lines)]
+        edges = {edge for block in blocks for edge in (block.start, block.end)}
+        self._edges = sorted(self._starts[edge] for edge in edges | {len(lines)})
+        self._absent: set[str] = set()
+
+    def spans(self) -> list[tuple[int, int]]:
+        found: list[tuple[int, int]] = []
+        position = 0
+        while opener := _OPENER.search(self._text, position):
+            end = self._end_of(opener)
+            if end:
+                found.append((opener.start(), end))
+            position = end or opener.end()
+        return found
+
+    def _end_of(self, opener: re.Match[str]) -> int | None:
+        mark = opener[0]
+        if mark[0] in "\\[":
+            return None
+        block_end = self._edges[bisect_right(self._edges, opener.start())]
+        if mark[0] == "`":
+            closer = re.compile(f"(?<!`){mark}(?!`)").search(self._text, opener.end(), block_end)
+            return closer.end() if closer else None
+        if mark not in _CLOSERS:
+            return opener.end()
+        found = -1 if mark in self._absent else self._text.find(_CLOSERS[mark], opener.end())
+        if found < 0:
+            self._absent.add(mark)
+            return None
+        # A mark in mid-line ("50%% off") must not swallow the blocks that follow it.
+        if found < block_end or self._opens_line(opener.start()):
+            return found + len(_CLOSERS[mark])
+        return None
+
+    def _opens_line(self, offset: int) -> bool:
+        start = self._starts[bisect_right(self._starts, offset) - 1]
+        return not without_prefix(self._text[start:offset])

@@ -1,0 +1,192 @@
+"""A note's text and what can be read from it. Each part is parsed when first asked for."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+from posixpath import basename
+
+from contextos_vault.notes.blocks import Block, read_blocks
+from contextos_vault.notes.links import Link, anchor_key, links_in
+from contextos_vault.notes.masking import Masks, mask
+from contextos_vault.notes.properties import Properties, read_properties
+from contextos_vault.notes.tags import TAG, Tag, tags_in
+from contextos_vault.notes.tasks import Task, task_in
+from contextos_vault.notes.text import BLOCK_ID, fold, split_lines
+
+_WHOLE_LINK = re.compile(r"\[\[.*\]\]|\[.*\]\(.*\)")
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """A heading and all that stands under it, sub-sections included."""
+
+    title: str
+    level: int
+    start: int
+    body: int
+    end: int
+    parent: "Section | None"
+
+    @property
+    def lineage(self) -> list["Section"]:
+        """This section, then those around it from the inside out."""
+        return [self, *self.parent.lineage] if self.parent else [self]
+
+    @property
+    def lines(self) -> range:
+        return range(self.start, self.end)
+
+
+@dataclass(frozen=True, eq=False)
+class Note:
+    path: str
+    text: str
+
+    @property
+    def name(self) -> str:
+        return basename(self.path)[: -len(".md")]
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+    @cached_property
+    def properties(self) -> Properties:
+        return read_properties(self.lines)
+
+    @property
+    def visible(self) -> list[str]:
+        """The lines with properties, comments, code and math blanked out."""
+        return self._masks.visible
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """Every block that a reader sees, nested ones too."""
+        return [block for block in self._all_blocks if self._is_shown(block)]
+
+    @cached_property
+    def top_blocks(self) -> list[Block]:
+        """The blocks outside any list item or quote. Each top-level item is one."""
+        return [block for block in self.blocks if block.depth == 0]
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        headings = [block for block in self.top_blocks if block.kind == "heading"]
+        ends = [len(self.lines)] * len(headings)
+        parents: list[int | None] = []
+        around: list[int] = []
+        for index, heading in enumerate(headings):
+            while around and headings[around[-1]].level >= heading.level:
+                ends[around.pop()] = heading.start
+            parents.append(around[-1] if around else None)
+            around.append(index)
+        sections: list[Section] = []
+        for block, end, parent in zip(headings, ends, parents, strict=True):
+            outer = None if parent is None else sections[parent]
+            sections.append(Section(block.title, block.level, block.start, block.end, end, outer))
+        return sections
+
+    @cached_property
+    def links(self) -> list[Link]:
+        found = self._property_links()
+        for number, masked in enumerate(self._masks.indexed):
+            found += links_in(self.lines[number], masked, number)
+        return found
+
+    @cached_property
+    def tags(self) -> list[Tag]:
+        """Those of the `tags` property, then those in the text."""
+        written = (f"#{name.removeprefix('#')}" for name in self.properties.texts("tags"))
+        line = self.properties.line("tags")
+        found = [Tag(line, name[1:]) for name in written if TAG.fullmatch(name)]
+        for number, masked in enumerate(self._masks.indexed):
+            found += tags_in(masked, number)
+        return found
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        found = (task_in(self.lines[n], masked, n) for n, masked in enumerate(self.visible))
+        return [task for task in found if task]
+
+    @cached_property
+    def block_ids(self) -> dict[str, int]:
+        matches = ((BLOCK_ID.search(line), n) for n, line in enumerate(self.visible) if "^" in line)
+        return {fold(match[1]): number for match, number in matches if match}
+
+    def section_at(self, line: int) -> Section | None:
+        """The innermost section that holds `line`."""
+        index = bisect_right(self.sections, line, key=lambda section: section.start)
+        return self.sections[index - 1] if index else None
+
+    def item_at(self, line: int) -> Block | None:
+        """The list item that opens on `line`."""
+        return self._items.get(line)
+
+    def items_around(self, line: int) -> list[Block]:
+        """The list items that hold `line` and open above it, from the inside out."""
+        top = self.block_at(line)
+        items = map(self.item_at, reversed(range(top.start if top else line, line)))
+        return [item for item in items if item and line in item.lines]
+
+    def block_at(self, line: int) -> Block | None:
+        """The top-level block that holds `line`."""
+        index = bisect_right(self.top_blocks, line, key=lambda block: block.start)
+        block = self.top_blocks[index - 1] if index else None
+        return block if block and line in block.lines else None
+
+    def content_end(self, start: int, end: int) -> int:
+        """`end`, moved up past blank lines."""
+        while end > start and not self.lines[end - 1].strip():
+            end -= 1
+        return end
+
+    def anchor_line(self, anchor: str) -> int | None:
+        """The line that a link's anchor points at."""
+        if anchor.startswith("^"):
+            return self.block_ids.get(fold(anchor[1:]))
+        wanted = [anchor_key(part) for part in anchor.split("#") if part.strip()]
+        level = 0
+        for key, heading in self._anchors:
+            if wanted and key == wanted[0] and heading.level > level:
+                level = heading.level
+                wanted.pop(0)
+                if not wanted:
+                    return heading.start
+        return None
+
+    @cached_property
+    def _all_blocks(self) -> list[Block]:
+        return read_blocks(self.lines, self.properties.end)
+
+    @cached_property
+    def _masks(self) -> Masks:
+        return mask(self.lines, self.properties.end, self._all_blocks)
+
+    @cached_property
+    def _items(self) -> dict[int, Block]:
+        return {block.start: block for block in reversed(self.blocks) if block.kind == "item"}
+
+    @cached_property
+    def _anchors(self) -> list[tuple[str, Block]]:
+        return [(anchor_key(b.title), b) for b in self.blocks if b.kind == "heading"]
+
+    def _is_shown(self, block: Block) -> bool:
+        lines = [block.start] if block.kind in ("heading", "item") else block.lines
+        return any(self.visible[number].strip() for number in lines)
+
+    def _property_links(self) -> list[Link]:
+        """A property is a link only when the link is its whole value, or a whole list item."""
+        properties = self.properties
+        if properties.error:
+            return []
+        values = (text for name in properties.values for text in properties.texts(name))
+        wanted = {
+            link.destination
+            for value in values
+            if _WHOLE_LINK.fullmatch(value)
+            for link in links_in(value, value)
+        }
+        lines = enumerate(self.lines[: properties.end if wanted else 0])
+        found = (link for number, line in lines for link in links_in(line, line, number))
+        return [link for link in found if link.destination in wanted]

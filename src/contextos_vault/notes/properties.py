@@ -1,0 +1,124 @@
+"""The properties block at the top of a note."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from contextos_vault.errors import RefusedError
+from contextos_vault.notes import yaml12
+from contextos_vault.notes.dates import date_value
+from contextos_vault.notes.splice import Splice
+from contextos_vault.notes.text import split_lines
+
+_KEY_LINE = re.compile(r"""[ \t]*["']?([\w-]+)["']?[ \t]*:(.*)""")
+
+
+@dataclass(frozen=True)
+class Properties:
+    """Names are lower-cased, as Obsidian ignores their case.
+
+    When the block does not parse, `error` says why and `values` holds the lines that still make
+    sense alone, so that one bad title does not hide a note's date or its `private: true`.
+    """
+
+    end: int = 0  # the first line of the body
+    values: dict[str, Any] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict)
+    error: yaml12.YamlError | None = None
+
+    def text(self, name: str) -> str:
+        value = self.values.get(name)
+        return "" if value is None or isinstance(value, list | dict) else str(value).strip()
+
+    def texts(self, name: str) -> list[str]:
+        """A list property's items; a single value counts as a list of one."""
+        return _flatten(self.values.get(name))
+
+    def date(self, name: str) -> date | None:
+        return date_value(self.text(name))
+
+    def line(self, name: str) -> int:
+        return self.lines.get(name, 0)
+
+
+def read_properties(lines: Sequence[str]) -> Properties:
+    if not lines or lines[0].rstrip() != "---":
+        return Properties()
+    close = next((n for n in range(1, len(lines)) if lines[n].rstrip() == "---"), None)
+    if close is None:
+        return Properties()
+    try:
+        document = yaml12.load("\n".join(lines[1:close]))
+        if not isinstance(document.value, dict | None):
+            raise yaml12.YamlError("it is not a set of `name: value` lines", 0)
+    except yaml12.YamlError as error:
+        return _salvage(lines, close, yaml12.YamlError(str(error), error.line + 1))
+    return Properties(
+        end=close + 1,
+        values={key.lower(): value for key, value in (document.value or {}).items()},
+        lines={key.lower(): entry.line + 1 for key, entry in document.entries.items()},
+    )
+
+
+def set_property(text: str, name: str, value: str | list[str]) -> str:
+    """`text` with one single-line property set; comments, quotes and order stay as they are."""
+    lines = split_lines(text)
+    properties = read_properties(lines)
+    if properties.error:
+        raise RefusedError(
+            "frontmatter-invalid", f"its properties do not parse: {properties.error}"
+        )
+    splice, written = Splice(text), yaml12.one_line(value)
+    if not properties.end:
+        splice.insert(0, ["---", f"{name}: {written}", "---"])
+        return splice.text()
+    document = yaml12.load("\n".join(lines[1 : properties.end - 1]))
+    entry = next((e for key, e in document.entries.items() if key.lower() == name), None)
+    if entry is None:
+        splice.insert(properties.end - 1, [f"{name}: {written}"])
+    else:
+        (row, start), (last_row, end) = entry.value_start, entry.value_end
+        if last_row != row:
+            raise _not_plain(name)
+        line = lines[row + 1]
+        if entry.quote in ("'", '"') and written == value:
+            written = f"{entry.quote}{value}{entry.quote}"
+        gap = " " if start == end else ""
+        splice.set(row + 1, line[:start] + gap + written + line[end:])
+    result = splice.text()
+    after = read_properties(split_lines(result))
+    if after.error or after.values != {**properties.values, name: value}:
+        raise _not_plain(name)
+    return result
+
+
+def _not_plain(name: str) -> RefusedError:
+    return RefusedError("frontmatter-layout", f"`{name}` is not a plain one-line property")
+
+
+def _flatten(value: Any) -> list[str]:
+    if isinstance(value, list):
+        return [text for item in value for text in _flatten(item)]
+    return [] if value is None or isinstance(value, dict) else [str(value).strip()]
+
+
+def _salvage(lines: Sequence[str], close: int, error: yaml12.YamlError) -> Properties:
+    values: dict[str, Any] = {}
+    numbers: dict[str, int] = {}
+    for number in range(1, min(close, 200)):
+        match = _KEY_LINE.match(lines[number])
+        if not match or (key := match[1].lower()) in values:
+            continue
+        stop = number + 1
+        while stop < close and lines[stop].lstrip().startswith("- "):
+            stop += 1
+        try:
+            values[key] = yaml12.load("\n".join([match[2], *lines[number + 1 : stop]])).value
+        except yaml12.YamlError:
+            values[key] = match[2].strip()
+        if isinstance(values[key], dict):
+            values[key] = match[2].strip()
+        numbers[key] = number
+    return Properties(close + 1, values, numbers, error)

@@ -1,0 +1,72 @@
+"""Lines, comparison and escaping."""
+
+import re
+import unicodedata
+
+# Not str.splitlines: form feeds and U+2028 do not end a line in Markdown.
+LINE_END = re.compile(r"\r\n|\r|\n")
+# Quote marks, then a bullet, then a checkbox: whatever stands before a line's own words.
+LINE_PREFIX = re.compile(
+    r"(?P<quote>[ \t>]*)(?:(?P<bullet>[-*+]|\d{1,9}[.)])(?:[ \t]+|$)"
+    r"(?:\[(?P<box>[^\]\n])\](?:[ \t]+|$))?)?"
+)
+BLOCK_ID = re.compile(r"(?:^|(?<=\s))\^([A-Za-z0-9-]+)[ \t]*$")
+
+_MARKUP = re.compile(r"[\\`*\[\]<|$]|(?<!\w)_|_(?!\w)|(?<!\S)[#^]|%(?=%)|(?<=%)%|~(?=~)|=(?==)")
+_WIKILINK = re.compile(r"!?\[\[([^\[\]|]*)(?:\|([^\[\]]*))?\]\]")
+_MARKDOWN_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines of `text` without their ends."""
+    lines = LINE_END.split(text)
+    return lines if lines[-1] else lines[:-1]
+
+
+def prefix_of(line: str) -> re.Match[str]:
+    match = LINE_PREFIX.match(line)
+    assert match  # every part of the pattern is optional
+    return match
+
+
+def without_prefix(line: str) -> str:
+    return line[prefix_of(line).end() :].rstrip()
+
+
+def without_block_id(text: str) -> str:
+    return BLOCK_ID.sub("", text).rstrip()
+
+
+def fold(text: str) -> str:
+    """The form in which Obsidian compares names: NFC, any letter case, plain spaces."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ").lower()
+
+
+def plain(text: str) -> str:
+    """What a reader sees of a line: link labels, no emphasis marks, single spaces."""
+    text = _WIKILINK.sub(lambda link: link[2] or link[1], text)
+    text = _MARKDOWN_LINK.sub(r"\1", text)
+    return " ".join(re.sub(r"[*`]|==|(?<!\w)_+|(?<!_)_+(?!\w)", "", text).split())
+
+
+def words(text: str) -> str:
+    """The words of `text` alone, for asking whether two phrases say the same."""
+    visible = fold(plain(text)).replace("'", "").replace("’", "")
+    kept = (c if unicodedata.category(c)[0] in "LMNS" else " " for c in visible)
+    return " ".join("".join(kept).split())
+
+
+def escape(text: str) -> str:
+    """Outside text as one line that cannot become a link, tag, comment or other markup."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def trim_blank(lines: list[str]) -> list[str]:
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    return lines[filled[0] : filled[-1] + 1] if filled else []
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""The ritual runner and the actions that a spec can name."""

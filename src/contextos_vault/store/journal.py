@@ -1,0 +1,144 @@
+"""The record of each transaction, kept outside the vault for recovery, `undo` and `history`.
+
+<state folder>/<vault key>/<number>/pending.json     renamed to done.json when complete
+                                   /<n>.before, <n>.after
+"""
+
+import hashlib
+import json
+import os
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from contextos_vault.errors import InputError
+from contextos_vault.store import disk
+from contextos_vault.store.change import Change, FileChange
+
+FORMAT = 1
+KEEP_DAYS = 90
+KEEP_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Record:
+    number: int
+    time: str
+    summary: str
+    paths: tuple[str, ...]
+    made_folders: tuple[str, ...]
+    undoes: int | None
+
+
+class Journal:
+    def __init__(self, root: Path) -> None:
+        key = hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
+        self.folder = _state_folder() / key
+
+    def begin(self, change: Change, made_folders: list[str], undoes: int | None) -> Record:
+        record = Record(
+            number=max(self._numbers(), default=0) + 1,
+            time=datetime.now().astimezone().isoformat(timespec="seconds"),
+            summary=change.summary,
+            paths=tuple(change.paths),
+            made_folders=tuple(made_folders),
+            undoes=undoes,
+        )
+        folder = self._folder_of(record.number)
+        disk.make_folder(folder)
+        copies = []
+        for index, file in enumerate(change.files):
+            for side, data in (("before", file.before), ("after", file.after)):
+                if data is not None:
+                    disk.write(folder / f"{index}.{side}", data)
+                    copies.append(f"{index}.{side}")
+        manifest = {"format": FORMAT, **vars(record), "copies": copies}
+        disk.write(folder / "new.json", json.dumps(manifest).encode())
+        disk.rename(folder / "new.json", folder / "pending.json")
+        return record
+
+    def finish(self, record: Record) -> None:
+        folder = self._folder_of(record.number)
+        disk.rename(folder / "pending.json", folder / "done.json")
+
+    def discard(self, number: int) -> None:
+        # The manifest goes first, so that a half-removed record is never trusted.
+        for name in ("pending.json", "done.json"):
+            disk.remove(self._folder_of(number) / name)
+        disk.remove_tree(self._folder_of(number))
+
+    def pending(self) -> list[Record]:
+        return self._records("pending.json")
+
+    def done(self) -> list[Record]:
+        """Completed transactions, newest first."""
+        return self._records("done.json")
+
+    def files_of(self, record: Record) -> list[FileChange]:
+        folder = self._folder_of(record.number)
+        manifest = next(f for f in (folder / "done.json", folder / "pending.json") if f.exists())
+        try:
+            names = json.loads(manifest.read_bytes())["copies"]
+            copies = {name: (folder / name).read_bytes() for name in names}
+        except OSError:
+            raise _damaged(folder) from None
+        return [
+            FileChange(path, copies.get(f"{index}.before"), copies.get(f"{index}.after"))
+            for index, path in enumerate(record.paths)
+        ]
+
+    def prune(self) -> None:
+        """Drop abandoned records, and old ones past the age or size kept. The newest stays."""
+        size = 0
+        oldest = time.time() - KEEP_DAYS * 86_400
+        for position, number in enumerate(self._numbers()):
+            folder = self._folder_of(number)
+            size += sum(file.stat().st_size for file in folder.iterdir())
+            expired = position > 0 and (size > KEEP_BYTES or folder.stat().st_mtime < oldest)
+            if expired or not (folder / "done.json").exists():
+                self.discard(number)
+
+    def _folder_of(self, number: int) -> Path:
+        return self.folder / f"{number:06}"
+
+    def _numbers(self) -> list[int]:
+        names = (entry.name for entry in self.folder.iterdir()) if self.folder.is_dir() else ()
+        return sorted((int(name) for name in names if name.isdecimal()), reverse=True)
+
+    def _records(self, name: str) -> list[Record]:
+        manifests = (self._folder_of(number) / name for number in self._numbers())
+        return [record for manifest in manifests if (record := _read_record(manifest))]
+
+
+def _read_record(manifest: Path) -> Record | None:
+    try:
+        data = json.loads(manifest.read_bytes())
+        if data["format"] > FORMAT:
+            raise InputError(
+                "format-newer",
+                f"The undo history in {manifest.parent.parent} was written by a newer version "
+                "of contextos-vault. Upgrade this one.",
+            )
+        paths, folders = tuple(data["paths"]), tuple(data["made_folders"])
+        return Record(data["number"], data["time"], data["summary"], paths, folders, data["undoes"])
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError):
+        raise _damaged(manifest.parent) from None
+
+
+def _damaged(folder: Path) -> InputError:
+    return InputError(
+        "history-damaged",
+        f"The record of an earlier change is damaged. Nothing was written. "
+        f"Move {folder} somewhere else and run the command again.",
+    )
+
+
+def _state_folder() -> Path:
+    if chosen := os.environ.get("CONTEXTOS_STATE_DIR"):
+        return Path(chosen)
+    from platformdirs import user_state_path
+
+    return user_state_path("contextos-vault", appauthor=False)

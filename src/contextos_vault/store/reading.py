@@ -1,0 +1,118 @@
+"""Listing a vault's files and reading them as text."""
+
+import codecs
+import os
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MAX_NOTE_BYTES = 10_000_000
+
+# UTF-32 first: its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_DATALESS = 0x40000000  # macOS's SF_DATALESS: the content is still in the cloud
+_NOT_DOWNLOADED = "it is in the cloud and not on this computer; open it once to download it"
+
+
+class UnreadableError(Exception):
+    """A file exists but gives no text. The message is a clause: the cause, then the remedy."""
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file's text, and what is needed to write it back in the same encoding."""
+
+    text: str
+    mark: bytes = b""
+    encoding: str = "utf-8"
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.encoding)
+
+
+@dataclass
+class Listing:
+    files: list[str] = field(default_factory=list)
+    unreadable_folders: dict[str, str] = field(default_factory=dict)
+
+
+def list_files(root: Path) -> Listing:
+    """Every file that Obsidian would show, as sorted paths relative to `root`."""
+    listing = Listing()
+    visited = {root}
+    pending = [""]
+    while pending:
+        folder = pending.pop()
+        try:
+            with os.scandir(root / folder) as scan:
+                entries = list(scan)
+        except OSError as error:
+            listing.unreadable_folders[folder.rstrip("/")] = _reason(error)
+            continue
+        for entry in entries:
+            if entry.name.startswith("."):
+                if entry.name.endswith(".icloud"):
+                    listing.files.append(folder + entry.name[1 : -len(".icloud")])
+            elif entry.is_symlink() and not _follow(Path(entry.path), root, visited):
+                continue
+            elif entry.is_dir():
+                pending.append(f"{folder}{entry.name}/")
+            else:
+                listing.files.append(folder + entry.name)
+    listing.files = sorted(set(listing.files))
+    return listing
+
+
+def read_bytes(file: Path, limit: int = MAX_NOTE_BYTES) -> bytes:
+    try:
+        status = file.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableError("it is not an ordinary file; put a file in its place")
+        if getattr(status, "st_flags", 0) & _DATALESS:
+            raise UnreadableError(_NOT_DOWNLOADED)
+        if status.st_size > limit:
+            raise UnreadableError(f"it is over the limit of {limit // 10**6} MB; split it")
+        return file.read_bytes()
+    except OSError as error:
+        raise UnreadableError(_NOT_DOWNLOADED if is_evicted(file) else _reason(error)) from None
+
+
+def is_evicted(file: Path) -> bool:
+    return os.path.lexists(file.with_name(f".{file.name}.icloud"))
+
+
+def decode(data: bytes) -> TextFile:
+    """Only encodings that can be told for certain: a guessed code page would garble a note."""
+    mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
+    try:
+        text = data[len(mark) :].decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start + len(mark)) + 1
+        raise UnreadableError(
+            f"line {line} is not {encoding.upper()} text (an older Windows encoding?); "
+            "save the file again as UTF-8"
+        ) from None
+    if "\x00" in text:
+        raise UnreadableError("it is binary, or UTF-16 with no mark; save it again as UTF-8")
+    return TextFile(text, mark, encoding)
+
+
+def _follow(link: Path, root: Path, visited: set[Path]) -> bool:
+    """Like Obsidian, follow a link only when it leads somewhere new outside the vault."""
+    target = Path(os.path.realpath(link))
+    if not target.exists() or root.is_relative_to(target):
+        return False
+    if any(target.is_relative_to(seen) for seen in visited):
+        return False
+    visited.add(target)
+    return True
+
+
+def _reason(error: OSError) -> str:
+    return f"the system says: {error.strerror or error}; check that it exists and may be read"

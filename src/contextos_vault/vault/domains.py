@@ -1,0 +1,135 @@
+"""Domains and projects: the two kinds of thing that a passage can belong to."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from datetime import date
+
+from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import fold, words
+from contextos_vault.vault.layout import REVIEW_LIST, Kind
+from contextos_vault.vault.snapshot import Snapshot
+
+LIVE_STATUSES = ("active", "at-risk")
+
+
+@dataclass(frozen=True)
+class Domain:
+    name: str
+    context: str
+    log: str
+    dashboard: str
+
+    @property
+    def home(self) -> str:
+        """The note that says what is true now."""
+        return self.context
+
+    @property
+    def review_list(self) -> str:
+        return posixpath.join(posixpath.dirname(self.context), REVIEW_LIST)
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return posixpath.dirname(self.context), posixpath.dirname(self.dashboard)
+
+
+@dataclass(frozen=True)
+class Project:
+    name: str
+    home: str
+    status: str
+    target: date | None
+    domains: tuple[str, ...]
+
+    @property
+    def review_list(self) -> str:
+        return posixpath.join(self.folders[0], REVIEW_LIST)
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return (posixpath.dirname(self.home),)
+
+    @property
+    def is_filed_complete(self) -> bool:
+        return fold(self.home).startswith("projects/complete/")
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in LIVE_STATUSES
+
+
+Owner = Domain | Project
+
+
+def domain_at(snapshot: Snapshot, name: str) -> Domain:
+    """The domain of that name, whether or not its files exist."""
+    data = f"{snapshot.layout.data}/Domains/{name}"
+    paths = (f"{data}/_context.md", f"{data}/_log.md", f"Domains/{name}/_index.md")
+    return Domain(name, *map(snapshot.spelled, paths))
+
+
+def domains(snapshot: Snapshot) -> list[Domain]:
+    if not snapshot.layout.is_contextos:
+        return []
+    folder = re.compile(rf"(?:{snapshot.layout.data}/)?Domains/([^/_][^/]*)/", re.I)
+    names = {
+        fold(match[1]): match[1] for path in snapshot.index.paths if (match := folder.match(path))
+    }
+    return [domain_at(snapshot, names[key]) for key in sorted(names)]
+
+
+def projects(snapshot: Snapshot) -> list[Project]:
+    found = []
+    for path in snapshot.paths_of(Kind.PROJECT):
+        properties = (snapshot.note(path) or Note(path, "")).properties
+        found.append(
+            Project(
+                name=path.split("/")[-2],
+                home=path,
+                status=choice(properties.text("status")),
+                target=properties.date("target"),
+                domains=tuple(properties.texts("domains")),
+            )
+        )
+    return sorted(found, key=lambda project: fold(project.name))
+
+
+def choice(text: str) -> str:
+    """A value from a fixed list, however it was typed: "At risk" is `at-risk`."""
+    return "-".join(fold(text).replace("_", " ").split())
+
+
+def aliases_of(snapshot: Snapshot, owner: Owner) -> list[str]:
+    paths = [owner.home, *([owner.dashboard] if isinstance(owner, Domain) else [])]
+    notes = (note for path in paths if (note := snapshot.note(path)))
+    return [alias for note in notes for alias in note.properties.texts("aliases") if words(alias)]
+
+
+def domain_named(snapshot: Snapshot, name: str) -> Domain:
+    """The domain with that name or alias."""
+    known = domains(snapshot)
+    wanted = words(name)
+    matches = [domain for domain in known if words(domain.name) == wanted] or [
+        domain for domain in known if wanted in map(words, aliases_of(snapshot, domain))
+    ]
+    if len(matches) == 1:
+        return matches[0]
+    names = [domain.name for domain in matches or known]
+    listing = f"The domains are: {', '.join(names)}." if known else "`vault init` adds domains."
+    if matches:
+        raise InputError("unknown-domain", f'"{name}" is an alias of several. {listing}')
+    hint = did_you_mean(name, names)
+    raise InputError("unknown-domain", f'There is no domain "{name}".{hint} {listing}')
+
+
+def age_in_days(snapshot: Snapshot, note: Note) -> int | None:
+    updated = note.properties.date("updated")
+    return (snapshot.today - updated).days if updated else None
+
+
+def is_stale(snapshot: Snapshot, note: Note, limit: str) -> bool:
+    """Whether `updated`, and `reviewed` if set, are older than the `stale_days` named `limit`."""
+    days = [day for name in ("updated", "reviewed") if (day := note.properties.date(name))]
+    return bool(days) and (snapshot.today - max(days)).days > snapshot.settings.stale_days[limit]

@@ -1,0 +1,52 @@
+"""How each domain is doing: the figures behind `status`, the map and the briefing."""
+
+from dataclasses import dataclass
+
+from contextos_vault.notes.dates import days_ago
+from contextos_vault.vault.domains import Domain, age_in_days, domains, is_stale
+from contextos_vault.vault.facts import confirm_lines
+from contextos_vault.vault.review import pending_review
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import note_tokens
+
+
+@dataclass(frozen=True)
+class DomainHealth:
+    name: str
+    problem: str | None = None  # why its context gives no figures
+    days_since_update: int | None = None
+    stale: bool = False
+    tokens: int | None = None
+    confirms: int = 0
+    unreviewed: int = 0
+
+    @property
+    def age(self) -> str:
+        days = self.days_since_update
+        return "no update date" if days is None else f"updated {days_ago(days)}"
+
+
+def domain_health(snapshot: Snapshot) -> list[DomainHealth]:
+    return [_health_of(snapshot, domain) for domain in domains(snapshot)]
+
+
+def why_no_context(snapshot: Snapshot, domain: Domain) -> str | None:
+    if snapshot.is_private(domain.context):
+        return "private"
+    if not snapshot.exists(domain.context):
+        return "no _context.md"
+    return "_context.md is unreadable" if snapshot.why_unreadable(domain.context) else None
+
+
+def _health_of(snapshot: Snapshot, domain: Domain) -> DomainHealth:
+    note = snapshot.shareable(domain.context)
+    if note is None:
+        return DomainHealth(domain.name, problem=why_no_context(snapshot, domain))
+    return DomainHealth(
+        name=domain.name,
+        days_since_update=age_in_days(snapshot, note),
+        stale=is_stale(snapshot, note, "context"),
+        tokens=note_tokens(note),
+        confirms=len(confirm_lines(note)),
+        unreviewed=sum(item.count for item in pending_review(snapshot, domain)),
+    )

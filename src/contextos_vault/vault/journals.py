@@ -1,0 +1,98 @@
+"""When journals and meetings happened, and the gaps between them."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from posixpath import basename
+
+from contextos_vault.notes.dates import date_value, first_iso_date, monday_of
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import counted, without_prefix, words
+from contextos_vault.vault.generated import generated_blocks, generated_lines
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.templates import placeholders, template_lines
+
+WEEK = timedelta(days=7)
+# The name of a report on every domain. A report on some of them does not close the week.
+FULL_REPORT = "distillation"
+
+
+@dataclass(frozen=True)
+class Gaps:
+    last_journal: date | None
+    days_without_journal: int  # working days between that journal and today
+    missed_weeks: tuple[date, ...]
+
+    @property
+    def journal_alarm(self) -> str | None:
+        if not self.days_without_journal:
+            return None
+        missed = counted(self.days_without_journal, "working day")
+        return f"No journal for {missed}: the last is from {self.last_journal}."
+
+    @property
+    def week_alarm(self) -> str | None:
+        if not self.missed_weeks:
+            return None
+        first, last = self.missed_weeks[0], self.missed_weeks[-1]
+        if first == last:
+            return f"The week of {first} was never closed."
+        return f"{len(self.missed_weeks)} weeks were never closed, from {first} to {last}."
+
+
+def day_of(snapshot: Snapshot, path: str) -> date | None:
+    """The day that a note is about; a weekly journal's is its Monday."""
+    kind, name = snapshot.kind(path), basename(path)
+    named = snapshot.layout.daily_note_date(path) or first_iso_date(name) or date_value(name[:-3])
+    # A journal's name is surer than a property copied from yesterday; a meeting can be moved.
+    if kind is Kind.MEETING or not named:
+        note = snapshot.note(path)
+        written = note and note.properties.date("week_of" if kind is Kind.WEEKLY else "date")
+        named = written or named
+    # Whoever names a week by its Sunday means the week that follows.
+    return monday_of(named + timedelta(days=1)) if named and kind is Kind.WEEKLY else named
+
+
+def by_day(snapshot: Snapshot, kind: Kind) -> dict[date, str]:
+    """Journals of one kind up to today, oldest first. The plainest name stands for a day."""
+    paths = sorted(snapshot.paths_of(kind), key=len, reverse=True)
+    days = {day: path for path in paths if (day := day_of(snapshot, path))}
+    return {day: days[day] for day in sorted(days) if day <= snapshot.today}
+
+
+def last_closed_week(snapshot: Snapshot) -> date | None:
+    for monday, path in reversed(by_day(snapshot, Kind.WEEKLY).items()):
+        if (note := snapshot.note(path)) and _is_closed(snapshot, note):
+            return monday
+    return None
+
+
+def find_gaps(snapshot: Snapshot, *, ignore_today: bool = False) -> Gaps:
+    today = snapshot.today
+    days = [day for day in by_day(snapshot, Kind.DAILY) if not (ignore_today and day == today)]
+    closed = last_closed_week(snapshot)
+    first = closed + WEEK if closed else monday_of(days[0] if days else today)
+    weeks = tuple(first + WEEK * n for n in range((monday_of(today) - first).days // 7))
+    if not days or not snapshot.layout.is_contextos:
+        return Gaps(days[-1] if days else None, 0, weeks if snapshot.layout.is_contextos else ())
+    since = (days[-1] + timedelta(days=n + 1) for n in range((today - days[-1]).days))
+    working = [day for day in since if day.weekday() in snapshot.settings.working_days]
+    # One working day since the last journal is the usual state of a morning.
+    missed = sum(day < today for day in working) if len(working) > 1 else 0
+    return Gaps(days[-1], missed, weeks)
+
+
+def _is_closed(snapshot: Snapshot, note: Note) -> bool:
+    if any(block.name == FULL_REPORT for block in generated_blocks(note)):
+        return True
+    section = snapshot.settings.vocabulary.find(note, "context_written")
+    if not section:
+        return False
+    hints = template_lines(snapshot, "Weekly-Journal")
+    unwritten = generated_lines(note) | {number for number, _ in placeholders(note)}
+    unwritten |= {inner.start for inner in note.sections}
+    return any(
+        words(without_prefix(note.visible[number])) and note.lines[number].strip() not in hints
+        for number in range(section.body, section.end)
+        if number not in unwritten
+    )

@@ -1,0 +1,63 @@
+"""The table of projects in `Projects/_projects-index.md`."""
+
+from dataclasses import dataclass
+
+from contextos_vault.notes.blocks import Block
+from contextos_vault.notes.dates import date_value
+from contextos_vault.notes.links import links_in
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import plain, words
+from contextos_vault.vault.domains import Project
+from contextos_vault.vault.facts import cells
+from contextos_vault.vault.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    name: str
+    project: Project | None
+    columns: dict[str, tuple[int, int]]  # where each cell stands, by its header's first word
+    text: str
+
+    def cell(self, column: str) -> str:
+        return self.text[slice(*self.columns.get(column, (0, 0)))]
+
+    def outdated(self) -> dict[str, str]:
+        """The cells that disagree with the project's own note, and what they should say."""
+        if not self.project:
+            return {}
+        wanted = {}
+        # A cell may say more than the status: "🟢 Active (on track)".
+        if f" {words(self.project.status)} " not in f" {words(self.cell('status'))} ":
+            wanted["status"] = self.project.status
+        if date_value(plain(self.cell("target"))) != self.project.target:
+            wanted["target"] = str(self.project.target or "")
+        return {column: text for column, text in wanted.items() if text and column in self.columns}
+
+
+def project_tables(note: Note) -> list[Block]:
+    tables = (block for block in note.top_blocks if block.kind == "table")
+    return [table for table in tables if "project" in headers(note, table)]
+
+
+def headers(note: Note, table: Block) -> list[str]:
+    line = note.lines[table.start]
+    return [words(line[start:end]).partition(" ")[0] for start, end in cells(line)]
+
+
+def rollup_rows(snapshot: Snapshot, note: Note, known: list[Project]) -> list[Row]:
+    by_home = {project.home: project for project in known}
+    by_name = {words(project.name): project for project in known}
+    rows = []
+    for table in project_tables(note):
+        for number in table.lines[2:]:
+            line = note.lines[number]
+            columns = dict(zip(headers(note, table), cells(line), strict=False))
+            cell = line[slice(*columns.get("project", (0, 0)))]
+            homes = (snapshot.resolver.resolve(x.target, note.path) for x in links_in(cell, cell))
+            name = plain(cell.replace("\\|", "|"))
+            project = by_home.get(next(homes, None) or "") or by_name.get(words(name))
+            if words(name):
+                rows.append(Row(number, name, project, columns, line))
+    return rows

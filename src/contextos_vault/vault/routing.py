@@ -1,0 +1,166 @@
+"""Which domains and projects a passage belongs to.
+
+A domain tag on the passage settles it. Otherwise the passage belongs where its heading or its note
+does, and also to whatever it links to or names in full. A one-word name or alias in running text
+("support") is too easily an ordinary word, so it counts only when nothing else does.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from contextos_vault.notes.links import links_in
+from contextos_vault.notes.note import Note, Section
+from contextos_vault.notes.tags import tags_in, without_tags
+from contextos_vault.notes.text import fold, without_prefix, words
+from contextos_vault.vault.domains import Domain, Owner, Project, aliases_of, domains, projects
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.people import people
+from contextos_vault.vault.snapshot import Snapshot
+
+_UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_NOT_A_NAME = re.compile(r"://\S+|['’]s\b")  # an address, or a possessive ending
+
+
+class Router:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.domains = domains(snapshot)
+        self.projects = projects(snapshot)
+        self._by_folder: dict[str, Owner] = {}
+        self._by_name: dict[str, set[Owner]] = {}
+        self._inherited: dict[Note | Section, set[Owner]] = {}
+        owners: list[Owner] = [*self.domains, *self.projects]
+        for owner in owners:
+            self._by_folder.update(dict.fromkeys(map(fold, owner.folders), owner))
+            for name in filter(None, map(words, (owner.name, *aliases_of(snapshot, owner)))):
+                self._by_name.setdefault(name, set()).add(owner)
+
+    def route(self, note: Note, lines: Sequence[int]) -> set[Owner]:
+        text = "\n".join(note.visible[number] for number in lines)
+        linked = list(self._linked_files(note, lines))
+        named = self.named_in(text, whole_names_only=True) | self._in_folders(linked)
+        if tagged := self._tagged(text):
+            return tagged | {owner for owner in named if isinstance(owner, Project)}
+        label, colon, _ = without_prefix(note.visible[lines[0]]).partition(":")
+        labelled = self._by_name.get(words(label), set()) if colon else set()
+        found = named | (labelled or self._above(note, lines[0]))
+        if not any(isinstance(owner, Domain) for owner in found):
+            meetings = (p for p in linked if self._snapshot.kind(p) is Kind.MEETING)
+            notes = filter(None, map(self._snapshot.shareable, meetings))
+            found = found.union(self.named_in(text), *map(self.of_note, notes))
+        return found
+
+    def of_note(self, note: Note) -> set[Owner]:
+        """Where a whole note belongs: by folder, properties, or a line of tags at its top."""
+        if note not in self._inherited:
+            properties = note.properties
+            keys = ("domain", "domains", "project", "projects")
+            names = (name for key in keys for name in properties.texts(key))
+            found = self._in_folders([note.path]).union(*map(self._called, names))
+            tags = " ".join(f"#{tag.removeprefix('#')}" for tag in properties.texts("tags"))
+            first = next((line for line in note.visible if line.strip()), "")
+            found |= self._tagged(tags if without_tags(first) else f"{tags} {first}")
+            self._inherited[note] = found
+        return self._inherited[note]
+
+    def named_in(self, text: str, *, whole_names_only: bool = False) -> set[Owner]:
+        padded = _padded_words(text)
+        return {
+            owner
+            for name, owners in self._by_name.items()
+            if f" {name} " in padded or (_UNSPACED_SCRIPT.search(name) and name in padded)
+            if " " in name or not whole_names_only
+            for owner in owners
+        }
+
+    def suggest(self, note: Note, lines: Sequence[int]) -> str | None:
+        """The one domain that the people and projects in a passage point to."""
+        text = "\n".join(note.visible[number] for number in lines)
+        padded = _padded_words(text)
+        votes: defaultdict[str, float] = defaultdict(float)
+        for names, associated in self._associations:
+            if any(f" {name} " in padded for name in names):
+                for domain in associated:
+                    votes[domain] += 1 / len(associated)
+        for project in (o for o in self.route(note, lines) if isinstance(o, Project)):
+            for owner in set().union(*map(self._called, project.domains)):
+                votes[owner.name] += 2
+        ranked = sorted(votes.items(), key=lambda vote: -vote[1])
+        is_clear = len(ranked) == 1 or (ranked and ranked[0][1] > ranked[1][1])
+        return ranked[0][0] if is_clear else None
+
+    def _above(self, note: Note, line: int) -> set[Owner]:
+        """A bullet that is just a domain's name or tag heads its sub-bullets like a heading."""
+        for parent in note.items_around(line):
+            title = without_prefix(note.visible[parent.start])
+            if found := self._tagged(title) | self._by_name.get(words(title), set()):
+                return found
+        return self._around(note, note.section_at(line))
+
+    def _around(self, note: Note, section: Section | None) -> set[Owner]:
+        if section is None:
+            return self.of_note(note)
+        if section not in self._inherited:
+            outer = self._around(note, section.parent)
+            title = note.visible[section.start].lstrip("# ")
+            exact = self._tagged(title) | self._by_name.get(words(title), set())
+            exact |= self._in_folders(self._linked_files(note, [section.start]))
+            replaces = any(isinstance(owner, Domain) for owner in exact)
+            mentioned = exact or self.named_in(title)
+            self._inherited[section] = exact if replaces else outer | mentioned
+        return self._inherited[section]
+
+    def _called(self, name: str) -> set[Owner]:
+        """The owners that a property's value names, be it a name, a tag or a link."""
+        found = self._by_name.get(words(name), set())
+        parts = (words(part) for part in re.split(r"[/|,]", name))
+        return found or set().union(*(self._by_name.get(part, ()) for part in parts))
+
+    def _tagged(self, text: str) -> set[Owner]:
+        found: set[Owner] = set()
+        for tag in tags_in(text):
+            family, _, rest = fold(tag.name).partition("/")
+            if family in ("domain", "project"):
+                named = self._by_name.get(words(rest.partition("/")[0]), set())
+                found |= {o for o in named if isinstance(o, Domain) == (family == "domain")}
+        return found
+
+    def _linked_files(self, note: Note, lines: Iterable[int]) -> Iterable[str]:
+        links = (link for n in lines for link in links_in(note.lines[n], note.visible[n]))
+        resolver = self._snapshot.resolver
+        return filter(None, (resolver.resolve(link.target, note.path) for link in links))
+
+    def _in_folders(self, paths: Iterable[str]) -> set[Owner]:
+        folders = (
+            "/".join(parts[:depth])
+            for parts in (fold(path).split("/") for path in paths)
+            for depth in range(2, len(parts))
+        )
+        return {self._by_folder[folder] for folder in folders if folder in self._by_folder}
+
+    @cached_property
+    def _associations(self) -> list[tuple[set[str], set[str]]]:
+        """For each person, the names they go by and the domains whose notes link to them."""
+        linked: dict[str, set[str]] = {}
+        for domain in self.domains:
+            for note in filter(
+                None, map(self._snapshot.shareable, (domain.home, domain.dashboard))
+            ):
+                for path in self._linked_files(note, range(len(note.lines))):
+                    linked.setdefault(path, set()).add(domain.name)
+        known = people(self._snapshot)
+        first_names = Counter(words(person.name).partition(" ")[0] for person in known)
+        found = []
+        for person in (person for person in known if person.path in linked):
+            first = words(person.name).partition(" ")[0]
+            names = {*map(words, (person.name, *person.aliases))}
+            found.append(
+                (names | ({first} if first_names[first] == 1 else set()), linked[person.path])
+            )
+        return found
+
+
+def _padded_words(text: str) -> str:
+    return f" {words(without_tags(_NOT_A_NAME.sub(' ', text)))} "

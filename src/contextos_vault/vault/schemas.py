@@ -1,0 +1,87 @@
+"""Checking values against the JSON Schemas in `data/`, in words that a non-programmer can use."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from contextos_vault.errors import did_you_mean
+from contextos_vault.notes.dates import date_value
+
+if TYPE_CHECKING:
+    from jsonschema import Draft202012Validator, ValidationError
+
+_TYPES = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a set of `name: value` lines",
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    key: str  # the top-level key that it concerns
+    message: str
+
+
+def schema_problems(schema: str, value: Any) -> list[Problem]:
+    errors = _validator(schema).iter_errors(value)
+    return list(dict.fromkeys(problem for error in errors for problem in _explain(error)))
+
+
+@cache
+def load_schema(name: str) -> dict[str, Any]:
+    file = Path(__file__).parent / "data" / f"{name}.schema.json"
+    return dict(json.loads(file.read_bytes()))
+
+
+@cache
+def _validator(name: str) -> "Draft202012Validator":
+    from jsonschema import Draft202012Validator, FormatChecker
+
+    formats = FormatChecker(())
+    formats.checks("date")(lambda value: not isinstance(value, str) or bool(date_value(value)))
+    return Draft202012Validator(load_schema(name), format_checker=formats)
+
+
+def _explain(error: "ValidationError") -> Iterator[Problem]:
+    path = [str(part + 1) if isinstance(part, int) else part for part in error.absolute_path]
+    schema: Any = error.schema
+    instance: Any = error.instance
+    if error.validator == "required":
+        for name in (name for name in schema["required"] if name not in instance):
+            wanted = _wanted(schema.get("properties", {}).get(name, {}))
+            yield Problem(
+                [*path, name][0], f"`{'.'.join([*path, name])}` is missing; add {wanted}."
+            )
+    elif error.validator == "additionalProperties":
+        known = schema.get("properties", {})
+        for name in (name for name in instance if name not in known):
+            hint = did_you_mean(name, known) or f" Use one of: {', '.join(known)}."
+            yield Problem([*path, name][0], f"`{'.'.join([*path, name])}` is not known.{hint}")
+    else:
+        shown = "empty" if instance is None else json.dumps(instance, ensure_ascii=False)[:60]
+        subject = f"`{'.'.join(path)}`" if path else "The content"
+        yield Problem([*path, ""][0], f"{subject} is {shown}; it must be {_wanted(schema)}.")
+
+
+def _wanted(schema: dict[str, Any]) -> str:
+    if "title" in schema:
+        return str(schema["title"])
+    if "enum" in schema:
+        return "one of: " + ", ".join(
+            str(option) for option in schema["enum"] if option is not None
+        )
+    if schema.get("format") == "date":
+        return "a date such as 2026-03-14"
+    kinds = schema.get("type", [])
+    kinds = [kinds] if isinstance(kinds, str) else kinds
+    kind = " or ".join(_TYPES[kind] for kind in kinds if kind in _TYPES) or "a value"
+    if "maximum" in schema:
+        return f"{kind} from {schema['minimum']} to {schema['maximum']}"
+    return f"{kind} of at least {schema['minimum']}" if "minimum" in schema else kind

@@ -1,0 +1,135 @@
+"""`contextos.yaml`. An assistant can edit it, so nothing in it reaches outside the vault."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from typing import Any
+
+from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.notes import yaml12
+from contextos_vault.notes.dates import WEEKDAYS, DateReader
+from contextos_vault.notes.text import split_lines
+from contextos_vault.vault.schemas import schema_problems
+from contextos_vault.vault.vocabulary import Vocabulary
+
+FORMAT = 1
+_STALE_DAYS = {"context": 14, "index": 14, "project": 7, "transcript": 7}
+_DAY_NAMES = [name[:3].lower() for name in WEEKDAYS]
+
+
+@dataclass(frozen=True)
+class Settings:
+    timezone: str | None = None
+    name: str = ""
+    emails: tuple[str, ...] = ()
+    sources: Mapping[str, str] = field(default_factory=dict)
+    rules: Mapping[str, str] = field(default_factory=dict)
+    context_limit: int = 2000
+    budget: int = 4000
+    headroom: int = 0
+    stale_days: Mapping[str, int] = field(default_factory=_STALE_DAYS.copy)
+    working_days: frozenset[int] = frozenset(range(5))
+    private: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    dates: DateReader = field(default_factory=DateReader)
+
+    @property
+    def zone(self) -> tzinfo:
+        if self.timezone:
+            return zone_named(self.timezone)
+        local = local_zone_name()
+        return zone_named(local) if local else UTC
+
+
+def read_settings(text: str, path: str) -> Settings:
+    try:
+        document = yaml12.load("\n".join(split_lines(text)))
+    except yaml12.YamlError as error:
+        raise bad_settings(f"{path}:{error.line + 1}", f"It is not valid YAML: {error}.") from None
+    values = _tidied(document.value) if document.value is not None else {}
+    if isinstance(values, dict) and isinstance(values.get("format"), int):
+        require_known_format(values["format"], FORMAT, path)
+    problems = [(problem.key, problem.message) for problem in schema_problems("settings", values)]
+    if not problems and values.get("timezone"):
+        try:
+            zone_named(values["timezone"])
+        except InputError as error:
+            problems.append(("timezone", error.message))
+    if problems:
+        key, message = problems[0]
+        entry = document.entries.get(key)
+        raise bad_settings(f"{path}:{entry.line + 1}" if entry else path, message)
+    return _settings_from(values)
+
+
+def bad_settings(where: str, message: str) -> InputError:
+    return InputError("bad-settings", f"{where}: {message} Nothing runs until that is corrected.")
+
+
+def require_known_format(found: int, known: int, path: str) -> None:
+    if found > known:
+        raise InputError(
+            "format-newer",
+            f"{path} has format {found}, and this version reads up to format {known}. "
+            "Upgrade contextos-vault.",
+        )
+
+
+def zone_named(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo, available_timezones
+
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        known = available_timezones()
+    if same := next((zone for zone in known if zone.lower() == name.lower()), None):
+        return ZoneInfo(same)
+    hint = did_you_mean(name, known) or " Use a name such as Europe/Berlin."
+    raise InputError("unknown-timezone", f'"{name}" is not a time zone.{hint}')
+
+
+def local_zone_name() -> str | None:
+    from tzlocal import get_localzone_name
+
+    try:
+        return get_localzone_name()
+    except (KeyError, ValueError, OSError):
+        return None
+
+
+def _tidied(value: Any, key: str = "") -> Any:
+    """A key left empty is a key left out, and letter case does not matter in a choice."""
+    if isinstance(value, dict):
+        inner = "rule" if key == "rules" else None
+        return {k: _tidied(v, inner or k) for k, v in value.items() if v is not None}
+    if key == "working_days" and isinstance(value, list):
+        return [day.lower()[:3] if isinstance(day, str) else day for day in value]
+    if key == "rule" and value is False:
+        return "off"
+    return value.lower() if key in ("rule", "date_order") and isinstance(value, str) else value
+
+
+def _listed(value: str | list[str]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+def _settings_from(values: dict[str, Any]) -> Settings:
+    me, vocabulary = values.get("me", {}), values.get("vocabulary", {})
+    as_written = ("timezone", "rules", "context_limit", "budget", "headroom")
+    return Settings(
+        **{key: values[key] for key in as_written if key in values},
+        name=me.get("name", ""),
+        emails=_listed(me.get("emails", [])),
+        sources={name: source["path"] for name, source in values.get("sources", {}).items()},
+        stale_days=_STALE_DAYS | values.get("stale_days", {}),
+        working_days=frozenset(map(_DAY_NAMES.index, values.get("working_days", _DAY_NAMES[:5]))),
+        private=_listed(values.get("private", [])),
+        tags=_listed(values.get("tags", [])),
+        vocabulary=Vocabulary(
+            {kind: _listed(names) for kind, names in vocabulary.get("markers", {}).items()},
+            {kind: _listed(names) for kind, names in vocabulary.get("sections", {}).items()},
+            _listed(vocabulary.get("history", [])),
+        ),
+        dates=DateReader(values.get("date_order"), vocabulary.get("months", {})),
+    )

@@ -1,0 +1,167 @@
+"""A vault at one moment. A file is read when first asked for, and never read again."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import fold
+from contextos_vault.store.reading import TextFile, UnreadableError, decode, list_files, read_bytes
+from contextos_vault.vault.layout import Kind, Layout, read_layout
+from contextos_vault.vault.resolver import Resolver
+from contextos_vault.vault.settings import Settings, bad_settings, read_settings
+
+_PRIVATE_LINE = re.compile(r"""["']?private["']?\s*:\s*["']?(true|yes|on|1)\b""", re.I)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file as it was on disk."""
+
+    file: TextFile
+    note: Note
+
+
+class PathIndex:
+    """All that can be known from paths alone."""
+
+    def __init__(self, paths: list[str], layout: Layout) -> None:
+        self.paths = paths
+        self.known = set(paths)
+        self._layout = layout
+
+    @cached_property
+    def resolver(self) -> Resolver:
+        return Resolver(self.paths)
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        return {p: self._layout.kind(p) for p in self.paths if p.lower().endswith(".md")}
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        folders = {path.rpartition("/")[0] for path in self.paths}
+        folders |= {str(parent) for path in folders for parent in PurePosixPath(path).parents}
+        return {fold(path): path for path in (*sorted(folders), *self.paths)}
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    root: Path
+    today: date
+    settings: Settings
+    layout: Layout
+    index: PathIndex
+    unreadable_folders: Mapping[str, str]
+    edited: Mapping[str, Note] = field(default_factory=dict)  # planned, and not yet on disk
+    _stored: dict[str, Stored | UnreadableError] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, root: Path, today: date | None = None) -> "Snapshot":
+        listing = list_files(root)
+        layout = read_layout(root, listing.files)
+        index = PathIndex(listing.files, layout)
+        settings = Settings()
+        if path := index.spellings.get(fold(layout.settings)):
+            try:
+                settings = read_settings(decode(read_bytes(root / path)).text, path)
+            except UnreadableError as error:
+                raise bad_settings(path, f"It cannot be read: {error}.") from None
+        today = today or datetime.now(settings.zone if settings.timezone else None).date()
+        return cls(root, today, settings, layout, index, listing.unreadable_folders)
+
+    @property
+    def resolver(self) -> Resolver:
+        return self.index.resolver
+
+    def spelled(self, path: str) -> str:
+        """`path` as the disk spells it, or as far as it exists."""
+        if path in self.index.known:
+            return path
+        folder, _, name = path.rpartition("/")
+        found = self.index.spellings.get(fold(path))
+        return found or (f"{self.spelled(folder)}/{name}" if folder else path)
+
+    def exists(self, path: str) -> bool:
+        return self.spelled(path) in self.index.known
+
+    def kind(self, path: str) -> Kind:
+        return self.index.kinds.get(path, Kind.OTHER)
+
+    def paths_of(self, *kinds: Kind) -> list[str]:
+        return [path for path, kind in self.index.kinds.items() if kind in kinds]
+
+    def notes_of(self, *kinds: Kind) -> Iterator[Note]:
+        """The readable notes of those kinds, private ones included."""
+        return (note for path in self.paths_of(*kinds) if (note := self.note(path)))
+
+    def note(self, path: str) -> Note | None:
+        """None when the file is absent or unreadable."""
+        path = self.spelled(path)
+        if path in self.edited:
+            return self.edited[path]
+        stored = self.stored(path)
+        return stored.note if isinstance(stored, Stored) else None
+
+    def shareable(self, path: str) -> Note | None:
+        """The note, if a model may see it."""
+        note = self.note(path)
+        return note if note and not self.is_private(note.path) else None
+
+    def why_unreadable(self, path: str) -> str | None:
+        stored = self.stored(self.spelled(path))
+        return str(stored) if isinstance(stored, UnreadableError) else None
+
+    def stored(self, path: str) -> Stored | UnreadableError | None:
+        if path not in self._stored and path in self.index.known and path not in self.edited:
+            try:
+                file = decode(read_bytes(self.root / path))
+                self._stored[path] = Stored(file, Note(path, file.text))
+            except UnreadableError as error:
+                self._stored[path] = error
+        return self._stored.get(path)
+
+    def is_private(self, path: str) -> bool:
+        if self.under_private_path(path):
+            return True
+        note = self.note(path)
+        return note is not None and _marked_private(note)
+
+    def under_private_path(self, path: str) -> bool:
+        folded = fold(path)
+        for written in self.settings.private:
+            pattern = fold(written).replace("\\", "/").removeprefix("./").strip("/")
+            for shape in (pattern, f"{pattern}.md", f"{pattern}/*"):
+                # Brackets are likelier part of a folder's name than a character class.
+                if fnmatchcase(folded, shape.replace("[", "[[]")):
+                    return True
+        return False
+
+    def with_texts(self, texts: Mapping[str, str]) -> "Snapshot":
+        """The vault as it would be with these files written."""
+        for path in texts:
+            self.stored(path)
+        added = texts.keys() - self.index.known
+        index = PathIndex(sorted([*self.index.paths, *added]), self.layout) if added else self.index
+        notes = {path: Note(path, text) for path, text in texts.items()}
+        return replace(self, index=index, edited={**self.edited, **notes})
+
+
+def _marked_private(note: Note) -> bool:
+    """The wish counts even where Obsidian would not read the block as properties."""
+    properties = note.properties
+    if properties.end and not properties.error:
+        return bool(_PRIVATE_LINE.match(f"private: {''.join(properties.texts('private'))}"))
+    lines = (line.strip() for line in note.lines)
+    if not next((line for line in lines if line), "").startswith("---"):
+        return False
+    for line in lines:
+        if _PRIVATE_LINE.search(line):
+            return True
+        if line == "---":
+            break
+    return False

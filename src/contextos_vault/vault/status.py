@@ -1,0 +1,51 @@
+"""The state of a whole vault on one screen."""
+
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Any
+
+from contextos_vault.notes.tasks import Task
+from contextos_vault.vault.health import DomainHealth, domain_health
+from contextos_vault.vault.journals import Gaps, find_gaps
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.task_list import overdue_tasks, why_no_tasks
+
+
+@dataclass(frozen=True)
+class Status:
+    today: date
+    notes: int
+    limit: int
+    domains: list[DomainHealth]
+    overdue: list[Task]
+    tasks_problem: str | None
+    gaps: Gaps
+
+    @property
+    def missed_rituals(self) -> list[str]:
+        alarms = (
+            (self.gaps.journal_alarm, "Run `vault briefing`."),
+            (self.gaps.week_alarm, "Run `vault distill`."),
+        )
+        return [f"{alarm} {advice}" for alarm, advice in alarms if alarm]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "today": str(self.today),
+            "domains": [{**asdict(domain), "limit": self.limit} for domain in self.domains],
+            "overdue": [{"text": task.title, "due": str(task.due)} for task in self.overdue],
+            "missed_rituals": self.missed_rituals,
+            "notes": [self.tasks_problem] if self.tasks_problem else [],
+        }
+
+
+def vault_status(snapshot: Snapshot) -> Status:
+    return Status(
+        today=snapshot.today,
+        notes=len(snapshot.index.kinds),
+        limit=snapshot.settings.context_limit,
+        domains=domain_health(snapshot),
+        overdue=overdue_tasks(snapshot),
+        tasks_problem=why_no_tasks(snapshot) if snapshot.layout.is_contextos else None,
+        gaps=find_gaps(snapshot),
+    )

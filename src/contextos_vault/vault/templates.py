@@ -1,0 +1,63 @@
+"""The note templates, and the placeholders that people forget to replace."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date
+
+from contextos_vault.notes import yaml12
+from contextos_vault.notes.moment import format_date
+from contextos_vault.notes.note import Note
+from contextos_vault.vault.bundled import bundled
+from contextos_vault.vault.snapshot import Snapshot
+
+_PLACEHOLDER = re.compile(
+    r"(?<![\[\]\\])\[(?:YYYY-MM-DD|domain-name|PLACEHOLDER|example)\](?![\](\[])", re.I
+)
+_FIELD = re.compile(r"\{\{\s*([\w-]+)\s*(?::([^{}]*))?\}\}")
+# A template must quote `{{date}}` to be valid YAML; the date itself needs no quotes.
+_QUOTED_DATE = re.compile(r'^(\w+: )"([0-9]{4}-[0-9]{2}-[0-9]{2})"(?=\r?$)', re.M)
+
+
+def placeholders(note: Note) -> Iterator[tuple[int, str]]:
+    body = note.properties.end
+    for number, line in enumerate([*note.lines[:body], *note.visible[body:]]):
+        for match in _PLACEHOLDER.finditer(line):
+            if not line.startswith(f"{match[0]}:"):  # that would define a link
+                yield number, match[0]
+
+
+def fill(template: str, day: date, fields: Mapping[str, str]) -> str:
+    """Fill `{{date}}`, `{{date:FORMAT}}` and the given fields. Any other stays as it is."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1].lower() == "date":
+            return format_date(day, match[2] or "YYYY-MM-DD")
+        return fields.get(match[1].lower(), match[0])
+
+    return _QUOTED_DATE.sub(r"\1\2", _FIELD.sub(value, template))
+
+
+def built_in_template(name: str) -> str:
+    return bundled("template")[f"z_contextos/templates/{name}.md"]
+
+
+def domain_file(kind: str, domain: str, day: date) -> str:
+    """A new domain's `Context`, `Log` or `Index`."""
+    text = fill(built_in_template(f"Domain-{kind}"), day, {})
+    return text.replace('"[domain-name]"', yaml12.one_line(domain)).replace("[domain-name]", domain)
+
+
+def new_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
+    """From the vault's own template, unless that would leave blanks for a person to fill."""
+    if own := snapshot.shareable(snapshot.layout.template(name)):
+        note = Note(own.path, fill(own.text, day, {"title": title}))
+        unfinished = any(placeholders(note)) or _FIELD.search(note.text) or "<%" in note.text
+        if not unfinished and not note.properties.error:
+            return note.text
+    return fill(built_in_template(name), day, {"title": title})
+
+
+def template_lines(snapshot: Snapshot, name: str) -> set[str]:
+    """The hints that a template leaves in each new note. Nobody wrote them there."""
+    note = snapshot.note(snapshot.layout.template(name))
+    return {line.strip() for line in note.lines} if note else set()

@@ -1,0 +1,47 @@
+"""Token counts in `cl100k_base`, from a table that ships with the package to work offline."""
+
+import base64
+import gzip
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from contextos_vault.errors import InputError
+from contextos_vault.notes.note import Note
+
+if TYPE_CHECKING:
+    from tiktoken import Encoding
+
+_TABLE = Path(__file__).parent / "data" / "cl100k_base.tiktoken.gz"
+_SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
+# Part of the encoding's definition, like the table, and under the same notice.
+_SPLIT = (
+    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
+    r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
+)
+# tiktoken's pattern matcher overflows its stack on a vast run of white space.
+_VAST_GAP = re.compile(r"(\s{10000})")
+
+
+def count_tokens(text: str) -> int:
+    pieces = _VAST_GAP.split(text) if len(text) > 100_000 else [text]
+    return sum(len(_encoding().encode_ordinary(piece)) for piece in pieces)
+
+
+def note_tokens(note: Note) -> int:
+    """What the whole note costs, whichever line ends it was saved with."""
+    return count_tokens("".join(f"{line}\n" for line in note.lines))
+
+
+@cache
+def _encoding() -> "Encoding":
+    from tiktoken import Encoding
+
+    table = gzip.decompress(_TABLE.read_bytes())
+    if hashlib.sha256(table).hexdigest() != _SHA256:
+        raise InputError("install-damaged", "The token table is damaged. Reinstall the package.")
+    pairs = (line.split() for line in table.splitlines())
+    ranks = {base64.b64decode(token): int(rank) for token, rank in pairs}
+    return Encoding("cl100k_base", pat_str=_SPLIT, mergeable_ranks=ranks, special_tokens={})
