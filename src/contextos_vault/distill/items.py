@@ -34,7 +34,7 @@ class ItemKind(StrEnum):
     QUESTION = "question"
     RESOLVED = "resolved"
     FACT = "fact"
-    VALUE = "value"  # an unmarked `Key: value` line, which is also part of a prose item
+    VALUE = "value"  # an unmarked `Key: value` line, which is also part of another item
     ACTION = "action"
     DONE = "done"
     PROSE = "prose"
@@ -95,10 +95,11 @@ class ItemReader:
             if item:
                 self._claimed.update(item.lines)
                 yield item
-            elif number not in self._claimed:
+                continue
+            if number not in self._claimed:
                 prose.append(number)
-                if block.kind != "table" and (fact := self._key_value(number, self._start(number))):
-                    yield Item(ItemKind.VALUE, self.note, self.day, (number,), fact=fact)
+            if block.kind != "table" and (fact := self._key_value(number, self._start(number))):
+                yield Item(ItemKind.VALUE, self.note, self.day, (number,), fact=fact)
         if prose:
             yield Item(ItemKind.PROSE, self.note, self.day, tuple(prose))
 
@@ -148,10 +149,22 @@ class ItemReader:
         details: tuple[int, ...] = ()
         if kind is not ItemKind.QUESTION:
             below = range(own[-1] + 1, end) if item else self._list_under(own[-1], block, text)
+            own_thought = (n for n in below if self._stands_alone(n, inside_item=bool(item)))
+            below = range(below.start, next(own_thought, below.stop))
             details = tuple(n for n in below if note.lines[n].strip() and n not in self.skip)
         if not words(text) and not details:
             return None
         return Item(kind, note, self.day, (*own, *details), text, details)
+
+    def _stands_alone(self, number: int, *, inside_item: bool) -> bool:
+        """Whether a line below a statement is no detail of it, though Markdown joins the two."""
+        line = self.note.visible[number]
+        if not line[:1].strip() or line[0] in ">\x00":
+            return False
+        if inside_item or not prefix_of(line)["bullet"]:
+            return not line[0].islower()
+        marker = _MARKER.match(line, self._start(number))
+        return bool(marker and self.vocabulary.marker(marker["word"])) or bool(TAG.search(line))
 
     def _continues(self, number: int) -> bool:
         """Whether a line is the rest of a wrapped sentence, and not a thought of its own."""

@@ -47,8 +47,9 @@ def redirect_links(draft: Draft, domain: Domain, before: Note, moved: Sequence[M
 
 def _anchor(log: Note, entry: str, heading: str) -> str:
     """The heading alone, unless an entry above has one like it."""
-    short = anchor_for(heading)
-    nested = f"{anchor_for(entry)}#{short}"
-    return (
-        short if heading == entry or log.anchor_line(short) == log.anchor_line(nested) else nested
-    )
+    short, outer = anchor_for(heading), anchor_for(entry)
+    line = log.anchor_line(f"{outer}#{short}")
+    if heading == entry or log.anchor_line(short) == line:
+        return short
+    opens_entry = line == (log.anchor_line(outer) or 0) + 2
+    return outer if opens_entry else f"{outer}#{short}"

@@ -130,7 +130,7 @@ class _Run:
         ]
 
     def _take_strays(self, ledger: Ledger, evidence: Evidence) -> None:
-        """List what fits no domain. It is not taken by any, so a tag added later still routes it."""
+        """List what fits no domain. None takes it, so a tag added later still routes it."""
         kept = {
             *self._owners,
             *(p for p in self._router.projects if self._start.is_private(p.home)),

@@ -26,8 +26,8 @@ def confined(root: Path, path: str) -> Path:
 def legal_name(title: str) -> str:
     """`title` as a file name, without extension, that also works in a link."""
     # Between letters a dash keeps the sense ("1:1", "Mira/Tomas"); beside a space it is clutter.
-    spaced = re.sub(r"\s\x00|\x00\s", " ", _ILLEGAL.sub("\x00", " ".join(title.split())))
-    name = unicodedata.normalize("NFC", " ".join(spaced.replace("\x00", "-").split()))
+    joined = ("-".join(filter(None, _ILLEGAL.split(word))) for word in title.split())
+    name = unicodedata.normalize("NFC", " ".join(filter(None, joined)))
     clipped = name.encode(errors="ignore")[:_MAX_NAME_BYTES].decode(errors="ignore")
     stem = clipped.strip(". -") or "Untitled"
     return f"_{stem}" if _DEVICES.match(stem) else stem

@@ -50,8 +50,14 @@ def link_ambiguous(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
 
 
 def _written_links(note: Note) -> list[Link]:
-    generated = generated_lines(note)
-    return [link for link in note.links if link.line not in generated]
+    """Not those that the toolkit wrote, nor those that somebody commented out."""
+    generated, body = generated_lines(note), note.properties.end
+    return [
+        link
+        for link in note.links
+        if link.line not in generated
+        if link.line < body or note.visible[link.line][link.start : link.end].strip()
+    ]
 
 
 class _Suggestions:

@@ -1,0 +1,32 @@
+import pytest
+from hypothesis import HealthCheck, settings
+from support import Folder
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_state(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("CONTEXTOS_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+    monkeypatch.setenv("CONTEXTOS_DEBUG", "1")
+    monkeypatch.delenv("CONTEXTOS_VAULT", raising=False)
+
+
+@pytest.fixture
+def empty(tmp_path):
+    (tmp_path / "vault").mkdir()
+    return Folder(tmp_path / "vault")
+
+
+@pytest.fixture
+def folder(empty):
+    """Two domains, last updated and last closed on Sunday 2026-03-08."""
+    return empty.with_two_domains()

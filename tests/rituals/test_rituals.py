@@ -1,0 +1,206 @@
+import pytest
+from support import DATA, LOG, REPOSITORY, SETTINGS, TASKS
+
+from contextos_vault.rituals.runner import ACTIONS
+from contextos_vault.vault import rituals
+
+JOURNAL = f"{DATA}/Daily-Journal/2026-03-13.md"
+MORNING = "z_contextos/rituals/ritual-morning.md"
+INES = "ATTENDEE;CN=I. Roth:mailto:ines@example.com"
+
+
+def calendar(folder, *events):
+    folder.write(SETTINGS, "timezone: Europe/Berlin\nsources: {work: {path: work.ics}}")
+    body = "".join(
+        f"BEGIN:VEVENT\nUID:{n}\n{event}\nEND:VEVENT\n" for n, event in enumerate(events)
+    )
+    folder.write("work.ics", f"BEGIN:VCALENDAR\nVERSION:2.0\n{body}END:VCALENDAR\n")
+
+
+def event(title, hour, extra=INES):
+    return f"SUMMARY:{title}\nDTSTART:20260313T{hour:02}0000Z\nDURATION:PT90M\n{extra}"
+
+
+def statuses(result):
+    return {step["id"]: step["status"] for step in result["steps"]}
+
+
+def test_every_action_that_a_spec_may_name_exists():
+    assert set(rituals.ACTIONS) == set(ACTIONS)
+
+
+def test_the_briefing(folder):
+    folder.domain("sales", updated="2026-02-01")
+    (folder.root / DATA / "Weekly-Journals/Week of 2026-03-02.md").unlink()
+    folder.journal(6, "- [ ] Ring Ada\n\n## End of Day\n\nTomorrow: vans. #domain/sales\n")
+    folder.append(
+        TASKS, "- [ ] Late **due 2026-03-11**\n- [ ] Soon 📅 2026-03-16\n- [ ] Far 📅 2026-05-01\n"
+    )
+    series = "DTSTART;TZID=America/New_York:20260206T090000\nDURATION:PT1H\nRRULE:FREQ=WEEKLY"
+    calendar(folder, f"SUMMARY:Importers\n{series}\n{INES}")
+    result = folder.json("briefing")
+    assert result["text"] == (
+        "# morning: Friday 2026-03-13\n\n"
+        "**Alarms**\n- Stale: sales (updated 40 days ago).\n"
+        "- No journal for 4 working days: the last is from 2026-03-06.\n"
+        "- The week of 2026-03-02 was never closed. Run `vault distill`.\n\n"
+        "**Meetings**\n- 14:00–15:00 Importers, with I. Roth · [[2026-03-13 Importers]]\n\n"
+        "**Rollover**\nFrom [[2026-03-06]]:\n- Ring Ada\n- Tomorrow: vans.\n\n"
+        "**Overdue**\n- Late (due 2026-03-11, 2 days late)\n\n"
+        "**Due within a week**\n- Soon (Monday 2026-03-16)\n\n"
+        "**Other tasks**\n- 1 open in [[Tasks]]. The next is due 2026-05-01: Far\n\n"
+        "**Domains**\n- green-buying: updated 5 days ago\n- sales: updated 40 days ago\n"
+    )
+    assert set(result["text"].splitlines()[1:]) - set(folder.read(JOURNAL).splitlines()) == {
+        "**Rollover**"
+    }
+    assert (result["status"], [q["step"] for q in result["pending"]]) == ("waiting", ["focus"])
+    assert folder.json("briefing")["changed"] == []
+
+
+def test_a_second_briefing_keeps_what_the_person_wrote_even_inside_it(folder):
+    folder.run("briefing")
+    typed = "Decision: typed inside #domain/sales"
+    folder.write(
+        JOURNAL, folder.read(JOURNAL).replace("**Domains**", f"{typed}\n\n**Domains**") + "Mine.\n"
+    )
+    assert folder.distill()["sales"]["done"] == ["1 decision logged"]
+    folder.append(TASKS, "- [ ] New **due 2026-03-13**\n")
+    folder.run("briefing")
+    journal = folder.read(JOURNAL)
+    assert [journal.count(text) for text in (typed, "Mine.", "New (today)", "**Domains**")] == [
+        1,
+        1,
+        1,
+        1,
+    ]
+
+
+def test_meeting_notes_are_prepared_from_what_the_vault_knows(folder):
+    folder.write(f"{DATA}/People/Ines Roth.md", "---\nemail: Ines@example.com\n---\n")
+    folder.meeting(6, "")
+    folder.append(TASKS, "- [ ] Send Ines the list\n")
+    calendar(
+        folder,
+        event("Sync", 8),
+        event("Sync", 9),
+        event('1:1 Mira/Tomas "#x" [[y]] %%', 12),
+        event("Lunch", 11, "LOCATION:Out"),
+        event("Doctor", 15, f"CLASS:PRIVATE\n{INES}"),
+    )
+    result = folder.json("briefing")
+    names = [path.rpartition("/")[2] for path in result["changed"] if "Meeting-Notes" in path]
+    assert names == [
+        "2026-03-13 1-1 Mira-Tomas x y.md",
+        "2026-03-13 Sync (2).md",
+        "2026-03-13 Sync.md",
+    ]
+    note = folder.read(f"{DATA}/Meeting-Notes/2026-03-13 Sync.md")
+    expected = (
+        'attendees: ["[[Ines Roth]]"]',
+        "domain: sales",
+        "[[2026-03-06 Sync]]",
+        "Send Ines the list",
+    )
+    assert all(text in note for text in expected)
+    assert "09:00–10:30 Sync, with I. Roth (**overlaps** Sync)" in result["text"]
+    assert "Doctor" not in result["text"]
+    assert folder.findings() == []
+    assert folder.json("briefing")["changed"] == []
+    assert folder.distill()["unrouted"] == []
+
+
+@pytest.mark.parametrize("path", ["missing.ics", "Daily/Tasks.md", "../outside.ics"])
+def test_a_calendar_that_cannot_be_read_is_named_first_and_the_run_goes_on(folder, path):
+    calendar(folder, event("Secret", 8))
+    (folder.root / "work.ics").rename(folder.root.parent / "outside.ics")
+    folder.write(SETTINGS, f"sources: {{work: {{path: {path}}}}}")
+    result = folder.json("briefing")
+    notice = result["text"].splitlines()[2]
+    assert notice.startswith(f"> The calendar work ({path}) could not be read")
+    assert notice in folder.read(JOURNAL)
+    assert statuses(result)["domains"] == "done"
+
+
+def test_finished_tasks_are_filed_by_week(folder):
+    folder.write(
+        TASKS,
+        "## Active\n\n- [x] A ✅ 2026-03-10\n  - note\n- [x] B\n  - [ ] open\n"
+        "- [x] C ✅ 2026-03-03\n\n"
+        "## Completed → Week of 2026-03-02\n\n- [x] D\n",
+    )
+    folder.run("briefing")
+    assert folder.read(TASKS) == (
+        "## Active\n\n- [x] B\n  - [ ] open\n\n"
+        "## Completed → Week of 2026-03-09\n\n- [x] A ✅ 2026-03-10\n  - note\n\n"
+        "## Completed → Week of 2026-03-02\n\n- [x] D\n- [x] C ✅ 2026-03-03\n"
+    )
+
+
+def test_a_step_deleted_from_the_spec_does_not_happen(folder):
+    spec = (REPOSITORY / "rituals/ritual-morning.md").read_text("utf-8")
+    for step in ("action: domains", "action: journal", "judgement: focus"):
+        spec = spec.replace(f"  - {step}\n", "")
+    folder.write(MORNING, spec)
+    result = folder.json("briefing")
+    assert (result["status"], result["changed"]) == ("done", [])
+    assert "Domains" not in result["text"]
+
+
+def test_specs_with_prose_only(folder):
+    folder.write(MORNING, "# Morning\n\nBe brief with me.\n")
+    folder.write("z_contextos/rituals/ritual-retro.md", "1. What went well?\n2. What did not?\n")
+    morning = folder.json("briefing")
+    assert statuses(morning)["journal"] == "done"
+    assert "Be brief with me." in morning["pending"][0]["prompt"]
+    assert [q["prompt"] for q in folder.json("ritual", "run", "retro")["pending"]] == [
+        "What went well?",
+        "What did not?",
+    ]
+    assert [row["name"] for row in folder.json("ritual", "list")["rituals"]] == [
+        "eow",
+        "morning",
+        "retro",
+    ]
+
+
+def test_a_spec_that_cannot_run_writes_nothing(folder):
+    folder.write(MORNING, "---\nsteps:\n  - action: journal\n  - action: fly\n---\n")
+    result = folder.run("briefing")
+    assert (result.exit_code, f"{MORNING}:4" in result.stderr) == (2, True)
+    assert not (folder.root / JOURNAL).exists()
+
+
+def test_a_step_that_fails_is_shown_and_the_rest_is_returned(folder):
+    folder.write(JOURNAL, b"caf\xe9")
+    result = folder.run("briefing")
+    assert result.exit_code == 1
+    assert "The step journal failed" in result.stdout
+    assert "**Domains**" in result.stdout
+
+
+def test_a_plain_vault_gets_its_briefing_in_its_own_daily_note(empty):
+    empty.write(".obsidian/daily-notes.json", '{"folder": "Days/", "format": "YYYY/MMM/DD"}')
+    empty.write("Days/2026/Mar/12.md", "- [ ] Water the plants\n")
+    result = empty.json("briefing")
+    assert result["changed"] == ["Days/2026/Mar/13.md"]
+    assert "Water the plants" in result["text"]
+
+
+def test_the_end_of_the_week_is_one_change(folder):
+    folder.meeting(10, "Price: 12\n\nSome prose.")
+    folder.append("Domains/sales/_index.md", "- Price: 10\n")
+    folder.project("shop", status="at-risk")
+    folder.project("van")
+    rollup = folder.write(
+        "Projects/_projects-index.md", "| Project | Status |\n|---|---|\n| Shop | active |\n"
+    )
+    before = folder.contents()
+    result = folder.json("ritual", "run", "eow")
+    assert [step for step, status in statuses(result).items() if status != "done"] == ["review"]
+    assert "Price: 12" in folder.read(LOG)
+    assert folder.read("Domains/sales/_index.md").endswith("- Price: 12\n")
+    assert folder.read(rollup).endswith("| Shop | at-risk |\n| [[van/_index\\|van]] | active |\n")
+    assert folder.json("ritual", "run", "eow")["changed"] == []
+    folder.run("undo")
+    assert folder.contents() == before
