@@ -125,7 +125,8 @@ class Note:
 
     def items_around(self, line: int) -> list[Block]:
         """The list items that hold `line` and open above it, from the inside out."""
-        top = self.block_at(line)
+        # Markdown counts an unindented line below a bullet as part of it; its writer does not.
+        top = self.block_at(line) if self.lines[line][:1] in " \t>" else None
         items = map(self.item_at, reversed(range(top.start if top else line, line)))
         return [item for item in items if item and line in item.lines]
 
