@@ -20,7 +20,8 @@ def prepare(lock: str) -> None:
     if stamp.is_file() and stamp.read_bytes() == wanted:
         return
     print(f"Installing into {VENV} ...", flush=True)
-    venv.create(VENV, with_pip=True)
+    if not PYTHON.exists():
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     if python("-m", "pip", "install", "--quiet", "--requirement", lock, "--editable", "."):
         sys.exit("The installation failed; pip's message is above.")
     stamp.write_bytes(wanted)

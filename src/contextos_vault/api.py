@@ -24,7 +24,7 @@ from contextos_vault.store.change import Change
 from contextos_vault.store.journal import Record
 from contextos_vault.store.transaction import Store
 from contextos_vault.vault.domains import domain_named
-from contextos_vault.vault.layout import find_vault
+from contextos_vault.vault.layout import find_vault, require_outermost
 from contextos_vault.vault.rituals import InvalidSpecError, Spec, load_spec, spec_notes
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.status import Status, vault_status
@@ -63,11 +63,11 @@ class Vault:
         self,
         query: str | None = None,
         *,
-        domains: str | Sequence[str] = (),
+        domains: str | Sequence[str] | None = None,
         budget: int | None = None,
     ) -> Context:
         """The text to give a model for `query`, or for `domains`; with neither, the map."""
-        names = [domains] if isinstance(domains, str) else domains
+        names = [domains] if isinstance(domains, str) else domains or ()
         return build_context(self._snapshot(), query or "", names, budget)
 
     @classmethod
@@ -76,6 +76,7 @@ class Vault:
         root = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
         if root.exists() and not root.is_dir():
             raise InputError("no-vault", f"{path} is a file. Give `init` a folder.")
+        require_outermost(root)
         return cls(root, today)
 
     @property
@@ -92,7 +93,7 @@ class Vault:
     ) -> Written[list[str]]:
         def plan(draft: Draft) -> list[str]:
             if example:
-                add_example(draft)
+                add_example(draft, answers)
             return scaffold(draft, answers)
 
         return self._write("init", plan, dry_run)
@@ -125,6 +126,10 @@ class Vault:
             return run_ritual(draft, load_spec(draft.snapshot, name))
 
         return self._write(f"ritual {name}", plan, dry_run)
+
+    def diff(self, change: Change) -> str:
+        snapshot = self._snapshot()
+        return change.diff({path for path in change.paths if snapshot.is_private(path)})
 
     def undo(self, *, dry_run: bool = False) -> Written[Record]:
         self._store.recover()

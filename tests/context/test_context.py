@@ -3,7 +3,7 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import BODY, CONTEXT, SETTINGS, Folder
+from support import BODY, CONTEXT, LOG, SETTINGS, Folder
 
 from contextos_vault import VaultError
 from contextos_vault.vault.tokens import count_tokens
@@ -73,7 +73,9 @@ def test_unreviewed_passages_follow_the_context_newest_first(folder):
     "head",
     [
         "---\nprivate: true\n---\n",
-        "---\nPrivate: Yes\n---\n",
+        "---\nPrivate: ja\n---\n",
+        "# Title\nprivate:: true\n",
+        "---\na: [\nprivate:\n  - true\n---\n",
         "---\na: [\nprivate: true\n---\n",
         "\n---\nprivate: true\n---\n",
         "",
@@ -83,7 +85,7 @@ def test_private_notes_are_never_loaded(folder, head):
     meeting = folder.meeting(10, "The zebra plan.")
     folder.distill()
     folder.write(meeting, f"{head}The zebra plan.")
-    folder.write(SETTINGS, "private: ['*/meeting-notes']" if not head else "")
+    folder.write(SETTINGS, "private: [meeting-notes]" if not head else "")
     for request in (["zebra"], ["--domain", "sales"], ["zebra", "--domain", "sales"]):
         assert not re.search("zebra|Sync", folder.run("context", *request, "--json").stdout)
 
@@ -91,6 +93,8 @@ def test_private_notes_are_never_loaded(folder, head):
 def test_a_private_domain_is_named_and_not_loaded(folder):
     folder.domain("sales", extra="private: true\n")
     assert folder.open().context(domains="sales").text == "sales was not loaded: private.\n"
+    folder.append(LOG, "Zebra.")
+    assert "Zebra" not in folder.open().context("zebra").text
     assert "- sales: private\n" in folder.open().context().text
 
 
@@ -151,3 +155,29 @@ def test_no_budget_is_passed_and_no_sentence_is_cut(
     assert 0 < count_tokens(result.text) == result.tokens <= budget * (100 - headroom) / 100
     assert result.text.count("Begin") == result.text.count("stop.")
     assert not result.omitted or not result.domains or "Left out" in result.text
+
+
+def test_a_sub_folder_cannot_be_opened_to_get_around_the_settings(folder):
+    with pytest.raises(VaultError, match="inside the vault"):
+        Folder(folder.root / "Domains").open()
+
+
+def test_a_cut_context_still_says_that_it_is_unreviewed_and_names_what_is_missing(folder):
+    folder.domain("sales", BODY + LONG)
+    folder.meeting(10, "Long prose. " * 100)
+    folder.distill()
+    text = folder.open().context(domains="sales", budget=150).text
+    assert text.startswith("=== [[sales/_context]] (updated 5 days ago, 1 unreviewed)")
+    assert text.endswith("part of [[sales/_context]]; 1 passage in [[2026-03-10 Sync]].\n")
+
+
+def test_a_list_item_never_comes_without_its_lead_in(folder):
+    folder.domain("sales", f"{'Long ago. ' * 60}These are obsolete:\n\n- Discount: 40%\n{LONG}")
+    assert "40%" not in folder.open().context("discount", budget=100).text
+    assert "obsolete:\n\n- Discount: 40%" in folder.open().context("discount", budget=500).text
+
+
+def test_a_note_that_could_not_be_searched_is_named(empty):
+    empty.write("old.md", b"z\xe8bra")
+    result = empty.open().context("zebra")
+    assert ("Unreadable: 1 note" in result.text, result.omitted[0].path) == (True, "old.md")

@@ -19,6 +19,7 @@ def project(status="active", target="2026-06-01", updated="2026-03-12"):
 
 # The rule; the file that breaks it and nothing else; the line; what the message must say.
 CASES = [
+    ("private-unmatched", SETTINGS, "private: [Dairy, Tasks]", 1, "Dairy"),
     ("file-unreadable", "a.md", b"ok\ncaf\xe9", 1, "line 2 is not UTF-8"),
     ("file-unreadable", "a.md", b"x" * 10_000_001, 1, "10 MB"),
     ("file-too-large", "a.md", "word " * 50_000, 1, "250 KB"),
@@ -178,6 +179,7 @@ def test_a_note_in_the_cloud_is_one_finding_and_still_a_link_target(empty, monke
 def test_findings_do_not_quote_a_private_context(folder):
     folder.domain("sales", "## Key Facts\n- Pay: 90k\n- Pay: 95k\n", extra="private: true\n")
     folder.append(DASHBOARD, "- Pay: 1\n")
+    folder.append(LOG, "[[90k]] #90k\n")
     messages = [finding["message"] for finding in folder.findings()]
-    assert len(messages) == 2
+    assert len(messages) == 4
     assert not any("90k" in message for message in messages)

@@ -113,6 +113,7 @@ def test_a_line_added_later_is_taken_and_none_is_taken_twice(folder, tmp_path, m
     # Another laptop has the notes alone, and Obsidian has renamed a note and added a block id.
     monkeypatch.setenv("CONTEXTOS_STATE_DIR", str(tmp_path / "other-laptop"))
     shutil.rmtree(folder.root / ".contextos", ignore_errors=True)
+    (folder.root / "Old.md").rename(folder.root / "New.md")
     folder.write(journal, "## Sales\nDecision: second\n* Decision: ask [[New]] ^a1\nProse.\n")
     assert folder.distill(today="2026-04-20")["sales"]["done"] == ["1 decision logged"]
     assert folder.read(LOG).count("Decision:") == 2
@@ -226,3 +227,104 @@ def test_a_statement_does_not_swallow_the_thoughts_that_follow_it(folder):
     assert folder.distill()["sales"]["done"] == ["2 decisions logged", "1 fact changed"]
     assert "Decision: b" not in folder.read(LOG)
     assert "Decision: c" not in folder.read(OTHER_LOG)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Decisions\n### Still to decide\n- Close Berlin",
+        "## Decisions (pending)\n- Close Berlin",
+        "## Decisions\n- ~~Close Berlin~~",
+        "- [-] Decision: Close Berlin",
+    ],
+)
+def test_what_was_not_decided_waits_for_a_reader(folder, text):
+    folder.meeting(10, text)
+    assert folder.distill()["sales"]["done"] == ["1 passage listed for review"]
+
+
+def test_a_copy_keeps_its_words_code_and_links(folder):
+    folder.meeting(
+        10,
+        "- Decision: hand [it][d] to #project/x soon %% aside %%\n"
+        "  ```\n  a[^1] %% 3\n  ```\n\n[d]: https://example.com/d\n",
+    )
+    folder.distill()
+    assert "hand [it](https://example.com/d) to #project/x soon (source" in folder.read(LOG)
+    assert "  ```\n  a[^1] %% 3\n  ```\n" in folder.read(LOG)
+
+
+@pytest.mark.parametrize("others", ["Theirs:", "\n### Theirs", "\n**Bob**"])
+def test_wrapped_actions_are_whole_and_other_peoples_are_not_mine(folder, others):
+    mine = "- [ ] Call the bank about the\n  overdraft **due 2026-03-20**"
+    folder.meeting(10, f"## Actions → Mine\n{mine}\n{others}\n- [ ] Not mine\n")
+    folder.distill()
+    assert "about the overdraft (source" in folder.read(TASKS).partition("## Active")[0]
+    assert "Not mine" not in folder.read(TASKS)
+
+
+def test_the_same_words_on_another_occasion_are_another_task(folder):
+    folder.append(TASKS, "- [x] Send minutes ✅ 2026-03-09\n")
+    folder.meeting(10, "## Actions → Mine\n- [ ] Send offer 📅 2026-03-20\n- [ ] Send minutes")
+    folder.meeting(11, "## Actions → Mine\n- [ ] Send offer 📅 2026-03-27\n- [ ] Send minutes")
+    assert folder.distill()["sales"]["done"] == ["3 tasks added", "1 task already on the list"]
+
+
+def test_an_action_listed_before_it_had_a_domain_is_not_listed_again(folder):
+    actions = "## Actions → Mine\n- [ ] Send it"
+    folder.meeting(10, actions, properties="")
+    folder.distill()
+    folder.write(TASKS, folder.read(TASKS).replace("Send it", "Send the offer"))
+    folder.meeting(10, actions)
+    folder.distill()
+    assert folder.read(TASKS).count("Send") == 1
+
+
+def test_a_corrected_link_is_news_and_added_brackets_are_not(folder):
+    for name in ("Mia", "Tom"):
+        folder.write(f"{name}.md", "")
+    folder.meeting(10, "Lead: [[Mia]]\n\nDecision: thank Tom")
+    folder.distill()
+    folder.meeting(10, "Lead: [[Tom]]\n\nDecision: thank [[Tom]]")
+    assert folder.distill()["sales"]["done"] == ["1 fact to confirm"]
+    assert "Lead may be [[Tom]]" in folder.read(CONTEXT)
+
+
+def test_lines_added_to_notes_from_before_the_window_are_taken(folder):
+    running = folder.meeting(2, "Decision: long ago\n")
+    folder.append(TASKS, "\n## Completed\n\n- [x] Some time ago #domain/sales\n")
+    assert folder.distill()["sales"]["status"] == "no-change"
+    folder.append(running, "\n## 2026-03-12\n\nDecision: lately\n")
+    folder.meeting(6, "Decision: written up late\n")
+    assert folder.distill()["sales"]["done"] == ["2 decisions logged"]
+    assert "## 2026-03-12 — distilled\n\n- Decision: lately" in folder.read(LOG)
+    assert "ago" not in folder.read(LOG)
+    assert folder.distill()["changed"] == []
+
+
+def test_a_domain_made_later_gets_what_was_tagged_for_it(folder):
+    folder.distill()
+    folder.journal(16, "Decision: buy one #domain/crm")
+    folder.distill(today="2026-03-17")
+    folder.domain("crm", updated="2026-03-25")
+    assert folder.distill(today="2026-03-25")["crm"]["done"] == ["1 decision logged"]
+
+
+def test_a_conflict_copy_of_the_ledger_still_counts(folder):
+    folder.meeting(10, "Question: Who pays?")
+    folder.distill()
+    ledger = folder.root / DATA / "Distilled/_taken-domain-sales.md"
+    shutil.copy(ledger, ledger.with_stem(f"{ledger.stem} (Conflicted copy A 202603130900)"))
+    ledger.write_text(ledger.read_text().partition("- 2026")[0])
+    folder.domain("sales")
+    assert folder.distill()["sales"]["done"] == []
+
+
+def test_a_chore_done_twice_is_logged_on_each_day_and_all_overdue_tasks_are_named(folder):
+    for today in ("2026-03-13", "2026-03-20"):
+        added = "## Active\n- [x] Report #domain/sales\n"
+        folder.write(TASKS, folder.read(TASKS).replace("## Active\n", added))
+        folder.run("ritual", "run", "eow", today=today)
+        assert f"## {today} — distilled\n\n- Done: Report" in folder.read(LOG)
+    folder.append(TASKS, "- [ ] Pay VAT due 2026-03-03\n")
+    assert folder.distill(today="2026-03-20")["overdue"] == ["Pay VAT (due 2026-03-03)"]

@@ -128,3 +128,53 @@ def test_there_is_one_review_line_and_deleting_it_ends_the_review(folder):
     folder.write(CONTEXT, folder.read(CONTEXT).replace(line, ""))
     assert folder.distill()["sales"]["status"] == "no-change"
     assert "Nothing is waiting." in folder.read(f"{DATA}/Domains/sales/_review.md")
+
+
+def test_wrapped_values_are_read_and_replaced_whole(folder):
+    folder.domain(
+        "sales", "## Key Facts\n\n- Address: 1 Long Road,\n  Berlin\n- Address: old\n- B: 1\n"
+    )
+    folder.meeting(10, "Address: 2 Short Street and\nthe yard behind it")
+    folder.distill()
+    new = "- Address: 2 Short Street and the yard behind it (source: [[2026-03-10 Sync]])"
+    assert folder.read(CONTEXT).endswith(f"Facts\n\n{new}\n- B: 1\n")
+    assert "  - Address: 1 Long Road,\n  - Berlin\n  - Address: old\n" in folder.read(LOG)
+
+
+@pytest.mark.parametrize(
+    ("facts", "evidence", "domains", "done"),
+    [
+        ("- Price: 5", "- Competitor\n  - Price: 99", "sales", "1 fact to confirm"),
+        ("- Price: 5", "- Sales\n  - Price: 99", "sales", "1 fact changed"),
+        ("- Acme\n  - Price: 5", "### Initech\nPrice: 99", "sales", "1 fact to confirm"),
+        ("- Acme\n  - Price: 5", "### Acme\nPrice: 99", "sales", "1 fact changed"),
+        ("- Price: 5", "Price: 99", "[sales, green-buying]", "1 fact to confirm"),
+    ],
+)
+def test_a_key_that_may_mean_something_else_only_raises_a_doubt(
+    folder, facts, evidence, domains, done
+):
+    folder.domain("sales", f"## Key Facts\n\n{facts}\n")
+    folder.meeting(10, evidence, properties=f"domain: {domains}\n")
+    assert folder.distill()["sales"]["done"][0] == done
+
+
+def test_a_weekly_summary_is_later_than_the_weeks_journals(folder):
+    folder.meeting(10, "Price: 6")
+    summary = "## Weekly Summary\n\nPrice: 7 #domain/sales\n"
+    folder.write(f"{DATA}/Weekly-Journals/Week of 2026-03-09.md", summary)
+    folder.distill()
+    assert "- Price: 7 (source" in folder.read(CONTEXT)
+
+
+def test_an_open_task_outlives_the_question_above_it(folder):
+    folder.append(CONTEXT, "  - [ ] Ask HR **due 2026-04-01**\n")
+    folder.meeting(10, "Resolved: Do we hire? Yes")
+    assert folder.distill()["sales"]["done"] == ["1 answer logged", "1 task added"]
+
+
+def test_a_restyled_review_line_is_not_a_deleted_one(folder):
+    folder.meeting(10, "Some prose.")
+    folder.distill()
+    folder.write(CONTEXT, folder.read(CONTEXT).replace("> [confirm]", "- [confirm]"))
+    assert folder.distill()["sales"]["unreviewed"] == 1

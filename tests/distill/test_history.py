@@ -156,3 +156,28 @@ def test_a_file_saved_another_way_gives_the_same_result_and_keeps_its_way(
     folder.distill()
     for path, text in expected.items():
         assert (folder.root / path).read_bytes() == text.replace("\n", newline).encode(encoding)
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        "**2026-03-05** — Call\n- they want 5\n- we offered 4",
+        "**2026-03-05**\n\nThey want 5.",
+        "2026-03-05: ran this:\n\n```\nmake\n```",
+    ],
+)
+def test_a_dated_line_is_not_torn_from_its_body(folder, history):
+    distilled(folder, f"\n## Other\n\nStays.\n\n{history}\n\nStays too.\n")
+    assert folder.read(CONTEXT).endswith("Stays.\n\nStays too.\n")
+    assert history in folder.read(LOG)
+
+
+def test_a_dated_line_among_the_facts_leaves_them_standing(folder):
+    folder.domain("sales", "## Key Facts\n\n**2026-03-05** — audit\nPrice: 5\n")
+    folder.distill()
+    assert folder.read(CONTEXT).endswith("## Key Facts\n\nPrice: 5\n")
+
+
+def test_the_last_fact_marked_in_history_is_the_one_added(folder):
+    distilled(folder, "\n## 2026-03-02\nFact: Rent: 1\n\n## 2026-03-05\nFact: Rent: 2\n")
+    assert "- Rent: 2 (source: [[sales/_log#2026-03-05]])\n\n" in folder.read(CONTEXT)

@@ -88,7 +88,9 @@ def test_no_line_is_lost_a_second_run_changes_nothing_and_undo_restores_all(
 
 
 def test_the_check_before_the_commit_catches_a_lost_line():
-    before, after = Note("c.md", "- one\n- two\n"), Note("c.md", "- one\n")
-    require_nothing_lost(before, after, Note("log.md", "  - two\n"))
-    with pytest.raises(RefusedError, match='"two"'):
-        require_nothing_lost(before, after, Note("log.md", "- one\n"))
+    before, after = Note("c.md", "- one\n- Price: 5 [[Mia]]\n"), Note("c.md", "- one\n")
+    old = Note("log.md", "- Price: 5 [[Mia]]\n")
+    require_nothing_lost(before, after, old, Note("log.md", old.text + "  - Price: 5 [[a/Mia]]\n"))
+    for gained in ("", "- Price: 500 [[Mia]]", "- Price: 5 [[Tom]]"):
+        with pytest.raises(RefusedError, match="Price: 5"):
+            require_nothing_lost(before, after, old, Note("log.md", old.text + gained))

@@ -64,7 +64,16 @@ def test_due_dates(line, due):
     assert (task.title, task.due, task.is_open) == ("Call", due, True)
 
 
-@pytest.mark.parametrize("text", ["📅 2026-03-04 [[Mira]]", "**due 2026-02-30**", "[due:: soon]"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "📅 2026-03-04 [[Mira]]",
+        "**due 2026-02-30**",
+        "[due:: soon]",
+        "(due: Nov 10)",
+        "due 3 March",
+    ],
+)
 def test_a_due_date_that_cannot_be_read_is_flagged(text):
     (task,) = note(f"- [ ] Call {text}").tasks
     assert (task.due, task.unread_due) == (None, True)

@@ -139,7 +139,7 @@ def test_finished_tasks_are_filed_by_week(folder):
 
 def test_a_step_deleted_from_the_spec_does_not_happen(folder):
     spec = (REPOSITORY / "rituals/ritual-morning.md").read_text("utf-8")
-    for step in ("action: domains", "action: journal", "judgement: focus"):
+    for step in ("domains", "journal", "focus"):
         spec = spec.replace(f"  - {step}\n", "")
     folder.write(MORNING, spec)
     result = folder.json("briefing")
@@ -189,18 +189,77 @@ def test_a_plain_vault_gets_its_briefing_in_its_own_daily_note(empty):
 
 def test_the_end_of_the_week_is_one_change(folder):
     folder.meeting(10, "Price: 12\n\nSome prose.")
-    folder.append("Domains/sales/_index.md", "- Price: 10\n")
+    folder.append(
+        "Domains/sales/_index.md", "## Current State\n- Acme\n  - Price: 80\n- Price: 10\n"
+    )
     folder.project("shop", status="at-risk")
     folder.project("van")
     rollup = folder.write(
-        "Projects/_projects-index.md", "| Project | Status |\n|---|---|\n| Shop | active |\n"
+        "Projects/_projects-index.md",
+        "| Project | Status |\n|---|---|\n| Shop | active, says Bob |\n",
     )
     before = folder.contents()
     result = folder.json("ritual", "run", "eow")
     assert [step for step, status in statuses(result).items() if status != "done"] == ["review"]
     assert "Price: 12" in folder.read(LOG)
-    assert folder.read("Domains/sales/_index.md").endswith("- Price: 12\n")
-    assert folder.read(rollup).endswith("| Shop | at-risk |\n| [[van/_index\\|van]] | active |\n")
+    assert folder.read("Domains/sales/_index.md").endswith("  - Price: 80\n- Price: 12\n")
+    assert "- Was: Price: 10" in folder.read(LOG)
+    assert folder.read(rollup).endswith(
+        "| Shop | at-risk, says Bob |\n| [[van/_index\\|van]] | active |\n"
+    )
     assert folder.json("ritual", "run", "eow")["changed"] == []
     folder.run("undo")
     assert folder.contents() == before
+
+
+def test_filing_leaves_a_checklist_and_loose_text_alone_and_says_what_it_did(folder):
+    rest = "Gate code: 1234\n\n## Packing\n\n- [x] Passport\n"
+    folder.write(TASKS, f"## Active\n\n- [x] Call\n{rest}")
+    assert folder.json("briefing")["text"].endswith("1 finished task filed under Completed.\n")
+    assert folder.read(TASKS).startswith(f"## Active\n\n{rest}")
+
+
+def test_unticked_boxes_roll_over_until_they_are_ticked(folder):
+    folder.journal(9, "- [ ] Ring plumber\n- [ ] Invoice **due 2026-03-13**\n")
+    folder.run("briefing", today="2026-03-10")
+    tuesday = JOURNAL.replace("03-13", "03-10")
+    edited = "- [x] Ring plumber\n    - he comes on Friday"
+    folder.write(tuesday, folder.read(tuesday).replace("- Ring plumber", edited))
+    folder.run("briefing", today="2026-03-10")
+    assert f"From [[2026-03-09]]:\n{edited}\n- Invoice" in folder.read(tuesday)
+    assert folder.read(tuesday).count("plumber") == 1
+    assert folder.json("briefing", today="2026-03-10")["changed"] == []
+    assert "From [[2026-03-09]]:\n- Invoice **due 2026-03-13**\n" in folder.json("briefing")["text"]
+
+
+def test_meetings_of_one_title_keep_their_own_notes(folder):
+    ann, ben = (f"ATTENDEE;CN={name}:mailto:{name}@example.com" for name in ("Ann", "Ben"))
+    calendar(folder, event("Interview", 13, ann))
+    folder.run("briefing")
+    calendar(
+        folder, event("Interview", 13, ann), event("Interview", 13, ben), event("Interview", 7)
+    )
+    lines = [line for line in folder.json("briefing")["text"].splitlines() if "Interview" in line]
+    assert [(line.split()[4], line.rpartition("Interview")[2]) for line in lines] == [
+        ("I.", " (2)]]"),
+        ("Ann", "]]"),
+        ("Ben", " (3)]]"),
+    ]
+
+
+def test_a_dry_run_does_not_show_private_notes(folder):
+    folder.write(JOURNAL, "---\nprivate: true\n---\nZebra.\n")
+    output = folder.run("briefing", "--dry-run").stdout
+    assert ("Zebra" in output, "private, so not shown" in output) == (False, True)
+
+
+def test_obsidians_own_daily_template_and_folder_are_used(folder):
+    folder.write(".obsidian/daily-notes.json", '{"template": "Day"}')
+    folder.write("Day.md", "# {{date:dddd}}\n\n## Gratitude\n")
+    assert folder.json("briefing")["changed"] == ["2026-03-13.md"]
+    assert folder.read("2026-03-13.md").startswith("# Friday\n")
+
+
+def test_a_spec_whose_properties_slipped_is_not_mistaken_for_prose(folder):
+    folder.write(MORNING, "\n---\nsteps:\n  - journal\n---\n")
+    assert "very first line" in folder.run("briefing").stderr

@@ -39,6 +39,7 @@ def test_history(folder, text):
         *("- Plan\n  - 2026-03-03: x", "- [ ] 2026-03-03 call", "> 2026-03-03: quoted"),
         *("March 3 people left", "- 2026-03-01 to 2026-06-30: freeze", "- Session: 2026-03-03"),
         "- 03/02/2026: either way round",
+        *("- 2026-03-01 – present: Mia leads", "- 2026-03-01 onwards, we ship"),
     ],
 )
 def test_not_history(folder, text):

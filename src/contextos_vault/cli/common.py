@@ -65,7 +65,7 @@ class Shell:
     ) -> None:
         change = written.change
         if self.dry_run:
-            diff = change.diff()
+            diff = self.vault.diff(change)
             self.show(
                 {**data, "changed": change.paths, "diff": diff}, [*lines, "", diff.rstrip("\n")]
             )

@@ -106,5 +106,6 @@ def _status_lines(result: "Status") -> list[str]:
     lines += ["", result.tasks_problem or f"Overdue tasks: {len(result.overdue) or 'none'}"]
     lines += [f"  {task.due}  {task.title}" for task in result.overdue[:_MAX_OVERDUE]]
     lines += ["  …"] if len(result.overdue) > _MAX_OVERDUE else []
+    lines += result.date_notes[:_MAX_OVERDUE]
     lines += ["", "Missed rituals:" if result.missed_rituals else "Missed rituals: none"]
     return lines + [f"  {missed}" for missed in result.missed_rituals]

@@ -62,8 +62,10 @@ def _run(shell: Shell, name: str) -> int:
     shell.show_written(written, result.as_json(), [result.text.rstrip("\n")])
     if not shell.as_json:
         say("")
-        for step in (step for step in result.steps if step.status == "skipped"):
-            say(f"Skipped {step.id}: {step.detail.rstrip('.')}.")
+        if skipped := [
+            f"{s.id} ({s.detail.rstrip('.')})" for s in result.steps if s.status == "skipped"
+        ]:
+            say(f"Skipped: {', '.join(skipped)}.")
         for question in result.pending:
             say(f"For you or Claude ({question.step}): {question.prompt.splitlines()[0]}")
     _say_changed(shell, len(written.change.paths))

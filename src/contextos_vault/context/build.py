@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from contextos_vault.context.offers import OfferMaker, Offers
 from contextos_vault.context.overview import domain_map
@@ -25,6 +26,8 @@ def build_context(
     snapshot: Snapshot, query: str, domains: Sequence[str], budget: int | None
 ) -> Context:
     budget = snapshot.settings.budget if budget is None else budget
+    if not isinstance(budget, int):
+        raise InputError("bad-budget", f"A budget is a whole number of tokens, not {budget!r}.")
     if budget < MIN_BUDGET:
         raise InputError(
             "budget-too-small",
@@ -39,7 +42,10 @@ def build_context(
         return domain_map(snapshot, budget, room)
     offers = OfferMaker(snapshot, query.strip(), domains).offers()
     if not offers.domains and not offers.matches:
-        return domain_map(snapshot, budget, room, lead="No note matches the query.\n")
+        unread = f" Unreadable: {counted(len(offers.unavailable), 'note')}."
+        lead = f"No note matches the query.{unread if offers.unavailable else ''}\n"
+        overview = domain_map(snapshot, budget, room, lead)
+        return replace(overview, omitted=(*offers.unavailable, *overview.omitted))
     text = _fitted_text(snapshot, offers, room)
     costs: Counter[str] = Counter()
     for offer in (offer for offer in offers.in_reading_order() if offer.text):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from contextos_vault.context.passages import Passage, passages_of
+from contextos_vault.context.passages import Passage, is_passage, passages_of
 from contextos_vault.context.plan import Offer, Wish
 from contextos_vault.context.result import Omitted
 from contextos_vault.context.retrieve import retrieve
@@ -12,6 +12,7 @@ from contextos_vault.notes.dates import days_ago
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import counted, trim_blank
 from contextos_vault.vault.domains import Domain, age_in_days, domain_named, is_stale
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.health import why_no_context
 from contextos_vault.vault.history import find_history
 from contextos_vault.vault.journals import day_of
@@ -56,11 +57,13 @@ class OfferMaker:
         result = Offers(domains=self._chosen or self._domains_of_query())
         for domain in result.domains:
             if note := self._snapshot.shareable(domain.context):
-                result.contexts.append(self._context_offer(note))
+                result.contexts.append(self._context_offer(domain, note))
             else:
                 reason = str(why_no_context(self._snapshot, domain))
                 result.unavailable.append(Omitted(domain.context, reason))
                 result.warnings.append(f"{domain.name} was not loaded: {reason}.")
+        if self._query:
+            self._name_unreadable(result)
         pending = self._pending(result)
         for passage, day in pending.items():
             result.unreviewed.append(self._wish(passage, day))
@@ -73,6 +76,15 @@ class OfferMaker:
     def _search(self) -> dict[Passage, float]:
         notes = list(self._snapshot.notes_of(*_SEARCHED))
         return retrieve(self._query, notes, lambda note: not self._snapshot.is_private(note.path))
+
+    def _name_unreadable(self, result: Offers) -> None:
+        snapshot = self._snapshot
+        paths = (p for p in snapshot.paths_of(*_SEARCHED - {Kind.CONTEXT}) if not snapshot.note(p))
+        unread = [Omitted(path, "unreadable") for path in paths if not snapshot.is_private(path)]
+        if unread:
+            result.unavailable += unread
+            notes = counted(len(unread), "unreadable note")
+            result.warnings.append(f"Not searched: {notes}; `vault validate` names them.")
 
     def _domains_in(self, passage: Passage) -> list[Domain]:
         owners = self._router.of_note(passage.note)
@@ -98,21 +110,24 @@ class OfferMaker:
         owners = self._domains_in(passage) if self._chosen else []
         return not owners or any(domain in self._chosen for domain in owners)
 
-    def _context_offer(self, note: Note) -> Offer:
+    def _context_offer(self, domain: Domain, note: Note) -> Offer:
         snapshot, vocabulary = self._snapshot, self._snapshot.settings.vocabulary
         history = {n for piece in find_history(snapshot, note) for n in piece.lines}
         notices = notice_lines(note)
 
-        def rank(passage: Passage) -> tuple[bool, float, bool, int]:
+        def rank(passage: Passage) -> tuple[float, bool, int, bool]:
             kinds = [vocabulary.kind_of(section) for section in passage.headings]
             order = next((i for i, kind in enumerate(_SECTION_ORDER) if kind in kinds), 9)
             score = self._scores.get(passage, 0.0)
             start = passage.block.start
-            return start not in notices, -score * (score >= _RELEVANT), start in history, order
+            return -score * (score >= _RELEVANT), start in history, order, start not in notices
 
         age = age_in_days(snapshot, note)
         label = "no update date" if age is None else f"updated {days_ago(age)}"
         label += ", stale" if is_stale(snapshot, note, "context") else ""
+        # In the header, this is said however little of the note fits.
+        if waiting := sum(item.count for item in pending_review(snapshot, domain)):
+            label += f", {waiting} unreviewed"
         titles = [section.title for section in note.sections if section.level == 2]
         return Offer(
             note=note,
@@ -130,8 +145,9 @@ class OfferMaker:
         lost = 0
         for item in sorted(items, key=lambda item: item.day, reverse=True):
             if note := snapshot.shareable(item.path) if item.path else None:
-                lines = pending_lines(note, item)
-                wanted = (p for p in passages_of(note) if not lines.isdisjoint(p.block.lines))
+                lines, skip = pending_lines(note, item), generated_lines(note)
+                blocks = dict.fromkeys(map(note.block_at, sorted(lines)))
+                wanted = (Passage(note, b) for b in blocks if b and is_passage(b, skip))
                 found |= dict.fromkeys(wanted, item.day)
             else:
                 lost += item.count

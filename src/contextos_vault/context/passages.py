@@ -1,5 +1,6 @@
 """Passages, the units of a context. Each is a whole block, so none ends in mid-sentence."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 from contextos_vault.notes.blocks import Block
@@ -23,6 +24,18 @@ class Passage:
         return section.lineage[::-1] if section else []
 
     @property
+    def lead_in(self) -> "Passage | None":
+        """The paragraph whose colon opens its list. Without "Obsolete:", a rule would mislead."""
+        blocks = self.note.top_blocks
+        index = bisect_left(blocks, self.block.start, key=lambda block: block.start) - 1
+        while index >= 0 and self.block.kind == blocks[index].kind == "item":
+            index -= 1
+        if index < 0 or self.block.kind == "paragraph" or blocks[index].kind != "paragraph":
+            return None
+        last = self.note.visible[blocks[index].end - 1].rstrip("*_ \t")
+        return Passage(self.note, blocks[index]) if last.endswith((":", "：")) else None
+
+    @property
     def section(self) -> str:
         """The title of its main section."""
         return next((s.title for s in self.headings if s.level > 1), "the opening")
@@ -31,11 +44,11 @@ class Passage:
 def passages_of(note: Note) -> list[Passage]:
     """What people wrote. Generated text repeats other notes, and would crowd them out."""
     generated = generated_lines(note)
-    return [
-        Passage(note, block)
-        for block in note.top_blocks
-        if block.kind not in ("heading", "rule") and not generated.issuperset(block.lines)
-    ]
+    return [Passage(note, block) for block in note.top_blocks if is_passage(block, generated)]
+
+
+def is_passage(block: Block, generated: set[int]) -> bool:
+    return block.kind not in ("heading", "rule") and not generated.issuperset(block.lines)
 
 
 def render_passages(passages: list[Passage]) -> str:

@@ -88,11 +88,12 @@ class Planner:
             if offer.is_whole or passage in self._paid or share < 2:
                 continue
             headings = [section for section in passage.headings if section not in self._paid]
-            cost = sum(map(_cost, (passage.text, *map(heading_line, headings))))
+            needed = [p for p in (passage.lead_in, passage) if p and p not in self._paid]
+            cost = sum(map(_cost, (*(p.text for p in needed), *map(heading_line, headings))))
             cost += 0 if offer in self._paid else _cost(offer.header)
             if cost <= share:
-                offer.taken.append(passage)
-                self._paid.update((offer, passage, *headings))
+                offer.taken += needed
+                self._paid.update((offer, *needed, *headings))
                 share -= cost
                 self._room -= cost
 

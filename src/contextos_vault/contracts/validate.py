@@ -56,7 +56,9 @@ def validate(snapshot: Snapshot, paths: Sequence[str] = ()) -> Validation:
 
     notes = [path for path in snapshot.index.kinds if wanted(path)]
     findings = {
-        Finding(rule.name, Severity(level), fault.path, fault.line + 1, fault.message)
+        Finding(
+            rule.name, Severity(level), fault.path, fault.line + 1, _said(snapshot, rule, fault)
+        )
         for rule in RULES.values()
         if (level := snapshot.settings.rules.get(rule.name, rule.severity)) != "off"
         for fault in _faults(rule, snapshot, notes)
@@ -71,6 +73,13 @@ def require_known_rules(snapshot: Snapshot) -> None:
         if name not in RULES:
             hint = did_you_mean(name, RULES) or " Remove it from `rules`."
             raise bad_settings(snapshot.layout.settings, f'There is no rule "{name}".{hint}')
+
+
+def _said(snapshot: Snapshot, rule: Rule, fault: Fault) -> str:
+    """A finding may be shown to a model, so it never quotes a private note."""
+    if snapshot.exists(fault.path) and snapshot.is_private(fault.path):
+        return f"{rule.description} The note is private, so open it to see more."
+    return fault.message
 
 
 def _faults(rule: Rule, snapshot: Snapshot, paths: list[str]) -> Iterator[Fault]:

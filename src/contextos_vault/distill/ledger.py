@@ -1,34 +1,35 @@
 """Which lines of evidence have been taken, kept in a note so that every synced copy knows.
 
 There is one ledger for each domain and project, and one for what fits none. Each row links to a
-source, so Obsidian keeps it right through a rename, and lists the fingerprints taken from it.
+source, so Obsidian keeps it right through a rename, and lists the codes of the lines taken from it.
 """
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import date
 from itertools import groupby
 
-from contextos_vault.distill.items import Item, ItemKind
+from contextos_vault.distill.items import Item
+from contextos_vault.distill.line_codes import LineCodes
 from contextos_vault.edits.draft import Draft
 from contextos_vault.notes.dates import date_value
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
-from contextos_vault.vault.fingerprints import SHAPE_LENGTH, fingerprint
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.settings import require_known_format
 
 FORMAT = 1
 
-_ROW = re.compile(r"- ([0-9-]{10}) (.+?) `([\w ]*)`\s*")
+_ROW = re.compile(r"- ([0-9-]{10}) (.+?) `([\w .=]*)`\s*")
 _HEADER = """\
 ---
 format: {format}
 since: {since}
 ---
-Fingerprints of the lines that `vault distill` has already taken. Leave this note as it is.
+Fingerprints of the lines that `vault distill` has already seen. Leave this note as it is.
 
 """
 
@@ -42,28 +43,53 @@ class _Row:
 
 class Ledger:
     def __init__(self, draft: Draft, name: str, first_day: date) -> None:
+        snapshot = draft.snapshot
+        stem = f"{snapshot.layout.data}/Distilled/_taken-{name}"
         self._draft = draft
-        path = f"{draft.snapshot.layout.data}/Distilled/_taken-{name}.md"
-        self._note = draft.open(path, _HEADER.format(format=FORMAT, since=first_day))
+        self._codes = LineCodes(snapshot)
+        self._note = draft.open(f"{stem}.md", _HEADER.format(format=FORMAT, since=first_day))
         if isinstance(version := self._note.properties.values.get("format"), int):
-            require_known_format(version, FORMAT, path)
+            require_known_format(version, FORMAT, self._note.path)
+        self.is_new = not snapshot.exists(self._note.path)
         self.since = self._note.properties.date("since") or first_day
         self._rows: dict[str, _Row] = {}
         self._orphans: dict[str, _Row] = {}  # their source was renamed behind Obsidian's back
         self._updates: dict[str, _Row] = {}
         self._has_news = False
-        self._read_rows()
+        self._read_rows(self._note)
+        for copy in snapshot.notes_of(Kind.CONFLICT):  # what another laptop took
+            if copy.path.startswith((f"{stem} ", f"{stem}.")):
+                self._read_rows(copy)
 
     def take(self, items: Sequence[Item]) -> list[Item]:
         """The items, or parts of items, not taken before. From now on they count as taken."""
         fresh: list[Item] = []
-        inside = sorted((i for i in items if i.day >= self.since), key=lambda i: i.note.path)
-        for _, group in groupby(inside, key=lambda item: item.note.path):
+        by_source = sorted(items, key=lambda item: (item.note.path, item.day))
+        for _, group in groupby(by_source, key=lambda item: item.note.path):
             of_note = list(group)
-            untaken = self._take_lines(of_note)
-            fresh += filter(None, (_untaken_part(item, untaken) for item in of_note))
-        self._has_news |= bool(fresh)
+            numbers = (number for item in of_note for number in item.lines)
+            untaken = self.take_lines(of_note[0].note, of_note[0].day, numbers)
+            fresh += filter(None, (item.part(untaken) for item in of_note))
         return sorted(fresh, key=lambda item: (item.day, item.note.path, item.lines[0]))
+
+    def take_lines(self, note: Note, day: date, numbers: Iterable[int], mark: str = "") -> set[int]:
+        """Record these lines, and return those that are new. Of equal lines, the last are."""
+        codes = {number: self._codes.of(note, number) for number in numbers}
+        row = self._row_of(note, day, codes.values())
+        untaken, unmatched = self._codes.match(codes, row.codes)
+        current = Counter([*codes.values(), *filter(None, [mark])]) + unmatched
+        if current != row.codes or note.path not in self._rows:
+            self._updates[note.path] = _Row(row.day, current, row.lines)
+        self._has_news |= bool(untaken)
+        return untaken
+
+    def unknown_lines(self, note: Note, day: date, numbers: Iterable[int]) -> set[int]:
+        """Like `take_lines`, but recording nothing."""
+        codes = {number: self._codes.of(note, number) for number in numbers}
+        return self._codes.match(codes, self._row_of(note, day, codes.values()).codes)[0]
+
+    def has_mark(self, note: Note, mark: str) -> bool:
+        return note.path in self._rows and mark in self._rows[note.path].codes
 
     def save(self) -> None:
         splice = Splice(self._note.text)
@@ -74,52 +100,22 @@ class Ledger:
             splice.insert(row.lines[0] if row.lines else len(self._note.lines), [text])
         self._draft.write(self._note.path, splice.text())
 
-    def _read_rows(self) -> None:
-        for number, line in enumerate(self._note.lines):
+    def _read_rows(self, ledger: Note) -> None:
+        for number, line in enumerate(ledger.lines):
             match = _ROW.fullmatch(line)
             if match and (link := next(links_in(match[2], match[2]), None)):
-                path = self._draft.snapshot.resolver.resolve(link.target, self._note.path)
+                path = self._draft.snapshot.resolver.resolve(link.target, ledger.path)
                 rows = self._rows if path else self._orphans
                 row = rows.setdefault(path or link.target, _Row(date_value(match[1])))
                 row.codes |= Counter(match[3].split())
-                row.lines.append(number)
+                row.lines += [number] if ledger is self._note else []
 
-    def _take_lines(self, items: list[Item]) -> set[int]:
-        note = items[0].note
-        codes = {n: _code(note, n, item) for item in items for n in item.lines}
-        row = self._rows.get(note.path) or self._adopt(items[0].day, set(codes.values()))
-        unmatched = row.codes.copy()
-        untaken = set(codes)
-        for length in (None, SHAPE_LENGTH):
-            by_prefix: dict[str, list[str]] = {}
-            for code in unmatched.elements():
-                by_prefix.setdefault(code[:length], []).append(code)
-            for number in sorted(untaken):
-                if waiting := by_prefix.get(codes[number][:length]):
-                    unmatched[waiting.pop()] -= 1
-                    untaken.remove(number)
-        current = Counter(codes[number] for number in sorted(codes)) + unmatched
-        if current != row.codes or note.path not in self._rows:
-            self._updates[note.path] = _Row(row.day, current, row.lines)
-        return untaken
-
-    def _adopt(self, day: date, codes: set[str]) -> _Row:
-        for name, row in self._orphans.items():
-            if row.day == day and 2 * len(codes & set(row.codes)) >= len(row.codes):
-                return self._orphans.pop(name)
+    def _row_of(self, note: Note, day: date, codes: Iterable[str]) -> _Row:
+        if note.path in self._rows:
+            return self._rows[note.path]
+        present = set(codes)
+        for row in self._orphans.values():
+            shared = len(present & set(row.codes))
+            if 2 * shared >= len(row.codes) and shared >= (1 if row.day == day else 2):
+                return row
         return _Row(day)
-
-
-def _code(note: Note, number: int, item: Item) -> str:
-    # Ticking an action is news, though its words stay the same.
-    return fingerprint(note.lines[number], "done" if item.kind is ItemKind.DONE else "")
-
-
-def _untaken_part(item: Item, untaken: set[int]) -> Item | None:
-    lines = tuple(number for number in item.lines if number in untaken)
-    if not lines:
-        return None
-    if item.kind is ItemKind.PROSE or item.lines[0] not in untaken:
-        # A sub-bullet added to a decision that is already in the log waits for a reader.
-        return replace(item, kind=ItemKind.PROSE, lines=lines, details=())
-    return item

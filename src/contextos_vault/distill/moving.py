@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from contextos_vault.distill.carrying import Carrier
-from contextos_vault.distill.items import Item, ItemKind, ItemReader
+from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.outcome import Deed, Outcome
+from contextos_vault.distill.reading import ItemReader
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.facts import remove_lines
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.log import NewEntry, add_entries, open_log
 from contextos_vault.notes.links import anchor_key
+from contextos_vault.notes.masking import CODE
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.text import trim_blank
 from contextos_vault.vault.domains import Domain
@@ -134,7 +136,7 @@ class _EntryWriter:
                 line = f"{'#' * min(section.level + shift, 6)} {section.title}"
             elif number in in_heading:
                 continue
-            is_code = not context.visible[number].strip("\x00 ")
+            is_code = not context.visible[number].strip(f"{CODE} ")
             yield line if is_code else relocated(self.draft.snapshot, line, context.path, self.log)
 
 

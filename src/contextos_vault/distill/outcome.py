@@ -22,6 +22,7 @@ class Deed(Enum):
     RESOLVED = ("answer", "logged")
     FINISHED = ("finished task", "logged")
     TASK_ADDED = ("task", "added")
+    TASK_KNOWN = ("task", "already on the list")
     LISTED = ("passage", "listed for review")
 
 
@@ -57,7 +58,7 @@ class Outcome:
 
     def status_in(self, week: date) -> str:
         counts = self._counts(week)
-        changed = any(deed is not Deed.TASK_ADDED for deed in counts)
+        changed = any(deed not in (Deed.TASK_ADDED, Deed.TASK_KNOWN) for deed in counts)
         return "skipped" if self.skipped else _status(Deed.LISTED in counts, changed)
 
     def _counts(self, week: date | None) -> Counter[Deed]:

@@ -9,16 +9,17 @@ from contextos_vault.distill.moving import move_history
 from contextos_vault.distill.outcome import Deed, Outcome
 from contextos_vault.distill.proof import is_contained, require_nothing_lost
 from contextos_vault.distill.questions import Questions
-from contextos_vault.distill.quoting import attributed, details, list_task
+from contextos_vault.distill.quoting import attributed, details, task_text
 from contextos_vault.distill.redirecting import redirect_links
 from contextos_vault.distill.reviewing import pending_of, update_review
 from contextos_vault.distill.weighing import Scales
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.log import NewEntry, add_entries, open_log
 from contextos_vault.edits.projects import log_to_project
-from contextos_vault.edits.tasks import is_listed
+from contextos_vault.edits.tasks import TaskList
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes.properties import set_property
+from contextos_vault.notes.tasks import task_in
 from contextos_vault.notes.text import without_prefix
 from contextos_vault.vault.domains import Domain, Owner, Project
 from contextos_vault.vault.layout import TASKS
@@ -43,14 +44,15 @@ class _Distiller:
         self.outcome = outcome
         self.records: list[tuple[date, list[str]]] = []
         self.prose: list[Item] = []
+        self.tasks = TaskList(draft)
         self._logged = {without_prefix(line) for line in draft.open(log).lines}
 
     def record(self, item: Item, replaced: Sequence[str] = ()) -> None:
         """Log a statement, unless it is there already or is the copy of a listed task."""
         snapshot = self.draft.snapshot
         label, deed = _LABELS[item.kind]
-        is_copy = item.task and item.note.path != snapshot.spelled(TASKS)
-        if item.moved or (is_copy and is_listed(self.draft, item.text, item.day)):
+        copy = item.task if item.note.path != snapshot.spelled(TASKS) else None
+        if item.moved or (copy and self.tasks.has(copy, item.day)):
             return
         text = f"{item.fact.key}: {item.fact.value}" if item.fact else item.text
         lines = [f"{label}: {attributed(snapshot, item, text, self.log)}"]
@@ -61,9 +63,13 @@ class _Distiller:
             self.outcome.did(deed, item.day)
 
     def take_action(self, item: Item, domain: str | None) -> None:
+        assert item.task
         if item.imported:
             self.prose.append(item)
-        elif list_task(self.draft, item, domain):
+        elif self.tasks.has(item.task, item.day):
+            self.outcome.did(Deed.TASK_KNOWN, item.day)
+        else:
+            self.tasks.add(task_text(self.draft.snapshot, item, domain), item.task.status)
             self.outcome.did(Deed.TASK_ADDED, item.day)
 
 
@@ -78,16 +84,18 @@ def distill_project(
             work.prose.append(item)
         elif item.kind is not ItemKind.VALUE:
             work.record(item)
+    work.tasks.save()
     for day, lines in work.records:
         log_to_project(draft, project, day, lines)
     update_review(draft, project, list(map(pending_of, work.prose)), outcome)
 
 
 def distill_domain(draft: Draft, domain: Domain, items: Sequence[Item], outcome: Outcome) -> None:
-    before = draft.open(domain.context)
+    before, old_log = draft.open(domain.context), open_log(draft, domain)
     moved = move_history(draft, domain, outcome)
     work = _DomainDistiller(draft, domain, outcome)
     work.take([*(item for piece in moved for item in piece.items), *items])
+    work.tasks.save()
     by_day: dict[date, list[str]] = {}
     for day, (first, *rest) in work.records:
         by_day.setdefault(day, []).extend([f"- {first}", *rest])
@@ -102,7 +110,7 @@ def distill_domain(draft: Draft, domain: Domain, items: Sequence[Item], outcome:
     if work.present_changed:
         _mark_updated(draft, domain, outcome)
     redirect_links(draft, domain, before, moved)
-    require_nothing_lost(before, draft.open(domain.context), open_log(draft, domain))
+    require_nothing_lost(before, draft.open(domain.context), old_log, open_log(draft, domain))
 
 
 class _DomainDistiller(_Distiller):
@@ -146,7 +154,7 @@ class _DomainDistiller(_Distiller):
             if item.kind is ItemKind.FACT:
                 self.prose.append(item)
             return
-        self._consumed.add((item.note.path, item.lines[0]))
+        self._consumed.update((item.note.path, number) for number in item.lines)
         if verdict.deed:
             self._did(verdict.deed, item)
         if verdict.log:
@@ -160,6 +168,10 @@ class _DomainDistiller(_Distiller):
                 self.prose.append(item)
         elif not item.moved:
             self.present_changed = True
+            for task in filter(None, (task_in(line, line) for line in closed[1:])):
+                if task.is_open:  # it outlives the question that it stood under
+                    action = replace(item, kind=ItemKind.ACTION, text=task.description, task=task)
+                    self.take_action(action, self.owner.name)
             lines = self.records[-1][1]
             if any(" ^" in line or not is_contained(line, lines) for line in closed):
                 lines.append(f"  - Closes: {without_prefix(closed[0])}")

@@ -8,17 +8,17 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.notes.footnotes import FOOTNOTE
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import without_block_id, without_prefix
-from contextos_vault.vault.fingerprints import without_destinations
+from contextos_vault.vault.fingerprints import with_bare_links
 from contextos_vault.vault.review import NOTICE
 
 _HEADING_MARKS = re.compile(r"^\s*#{1,6}\s|\s#+\s*$|^\s*(?:=+|-+)\s*$")
 
 
-def require_nothing_lost(before: Note, after: Note, log: Note) -> None:
-    """Every line that left the context must be in the log."""
+def require_nothing_lost(before: Note, after: Note, old_log: Note, log: Note) -> None:
+    """Every line that left the context must be among those that the log gained."""
     left = Counter(_contents(before)) - Counter(_contents(after))
-    logged = " ".join(_contents(log))
-    if lost := [line for line in left if line not in logged]:
+    gained = Counter(_contents(log)) - Counter(_contents(old_log))
+    if lost := [line for line in left if line not in gained and not _is_within(line, gained)]:
         raise RefusedError(
             "line-lost",
             f'the line "{lost[0][:80]}" would have left {before.path} without reaching the log; '
@@ -27,7 +27,12 @@ def require_nothing_lost(before: Note, after: Note, log: Note) -> None:
 
 
 def is_contained(line: str, lines: Iterable[str]) -> bool:
-    return _content(line) in " ".join(map(_content, lines))
+    return _is_within(_content(line), map(_content, lines))
+
+
+def _is_within(text: str, lines: Iterable[str]) -> bool:
+    """As whole words: "Price: 5" is not in "Price: 500"."""
+    return not text or any(f" {text} " in f" {line} " for line in lines)
 
 
 def _contents(note: Note) -> list[str]:
@@ -36,6 +41,6 @@ def _contents(note: Note) -> list[str]:
 
 
 def _content(line: str) -> str:
-    """A line without what a move may change: its depth, link targets and footnote labels."""
+    """A line without what a move may change: its depth, the paths in links, and footnote labels."""
     text = without_block_id(without_prefix(_HEADING_MARKS.sub("", line)))
-    return " ".join(FOOTNOTE.sub("[^]", without_destinations(text)).split())
+    return " ".join(FOOTNOTE.sub("[^]", with_bare_links(text)).split())

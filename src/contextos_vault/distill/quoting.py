@@ -4,16 +4,17 @@ import re
 import textwrap
 
 from contextos_vault.distill.items import Item
-from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.links import relocated
-from contextos_vault.edits.tasks import add_task, is_listed
-from contextos_vault.notes.footnotes import FOOTNOTE
+from contextos_vault.notes.footnotes import FOOTNOTE, definitions
+from contextos_vault.notes.masking import CODE
+from contextos_vault.notes.note import Note
 from contextos_vault.notes.tags import tags_in
 from contextos_vault.notes.text import fold, without_block_id
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
-_COMMENT = re.compile(r"%%.*?(?:%%|$)|<!--.*?(?:-->|$)")
+_COMMENT_OPENER = re.compile(r"\s(?:%%|<!--)")
+_REFERENCE = re.compile(r"\[([^\[\]]+)\]\[([^\[\]]+)\]")
 
 
 def source_link(snapshot: Snapshot, item: Item) -> str:
@@ -22,8 +23,21 @@ def source_link(snapshot: Snapshot, item: Item) -> str:
 
 def copied(snapshot: Snapshot, item: Item, text: str, home: str) -> str:
     """Footnotes and comments stay behind with the source, which the copy links to."""
-    text = without_block_id(FOOTNOTE.sub("", _COMMENT.sub("", text)))
-    return relocated(snapshot, text, item.note.path, home)
+    masked = Note("", f"x {text}").visible[0][2:]
+    kept = "".join(c for c, shown in zip(text, masked, strict=True) if shown != " " or c.isspace())
+    kept = _COMMENT_OPENER.split(kept)[0] if _COMMENT_OPENER.search(masked) else kept
+    if "[^" in masked:
+        kept = FOOTNOTE.sub("", kept)
+    if "][" in masked:
+        kept = _REFERENCE.sub(lambda match: _inlined(item.note, match), kept)
+    return relocated(snapshot, without_block_id(kept), item.note.path, home)
+
+
+def _inlined(note: Note, reference: re.Match[str]) -> str:
+    lines = definitions(note).get(fold(reference[2]))
+    if lines is None:
+        return reference[0]
+    return f"[{reference[1]}]({note.lines[lines.start].partition(']:')[2].strip()})"
 
 
 def attributed(snapshot: Snapshot, item: Item, text: str, home: str) -> str:
@@ -37,22 +51,22 @@ def details(snapshot: Snapshot, item: Item, home: str) -> list[str]:
     lines = [item.note.lines[number] for number in item.details]
     if ">" in item.note.lines[item.lines[0]].partition(" ")[0]:
         lines = [re.sub(r"^(?:\s*>)+", "", line) for line in lines]
-    block = textwrap.dedent("\n".join(line.expandtabs(4) for line in lines))
-    return [f"  {copied(snapshot, item, line, home)}" for line in block.split("\n") if line.strip()]
-
-
-def list_task(draft: Draft, item: Item, domain: str | None) -> bool:
-    """Add an open task to the task list, unless it is there. Its fields stay last, to be read."""
-    assert item.task
-    if is_listed(draft, item.task.title, item.day):
-        return False
-    tags = {fold(tag.name) for tag in tags_in(item.text)}
-    tag = f"#domain/{domain}" if domain and " " not in domain else ""
-    parts = [
-        attributed(draft.snapshot, item, item.text, TASKS),
-        "" if any(name.startswith("domain/") for name in tags) else tag,
-        item.task.fields,
+    block = textwrap.dedent("\n".join(line.expandtabs(4) for line in lines)).split("\n")
+    return [
+        f"  {line if _is_code(item.note, number) else copied(snapshot, item, line, home)}"
+        for number, line in zip(item.details, block, strict=False)
+        if item.note.visible[number].strip()
     ]
-    text = " ".join(filter(None, parts))
-    add_task(draft, text, has_deadline=item.task.due is not None, status=item.task.status)
-    return True
+
+
+def _is_code(note: Note, number: int) -> bool:
+    return not note.visible[number].strip(CODE)
+
+
+def task_text(snapshot: Snapshot, item: Item, domain: str | None) -> str:
+    """An open task as the task list gets it. Its fields stay last, where plugins read them."""
+    assert item.task
+    is_tagged = any(fold(tag.name).startswith("domain/") for tag in tags_in(item.text))
+    tag = f"#domain/{domain}" if domain and " " not in domain and not is_tagged else ""
+    parts = (attributed(snapshot, item, item.text, TASKS), tag, item.task.fields)
+    return " ".join(filter(None, parts))

@@ -19,7 +19,7 @@ def redirect_links(draft: Draft, domain: Domain, before: Note, moved: Sequence[M
     context, log = draft.open(domain.context), draft.open(domain.log)
     blocks = (before.block_ids.keys() - context.block_ids.keys()) & log.block_ids.keys()
     headings = {
-        line: _anchor(log, piece.title, title)
+        line: (piece.title, title)
         for piece in reversed(moved)
         for line, title in piece.headings.items()
     }
@@ -36,7 +36,7 @@ def redirect_links(draft: Draft, domain: Domain, before: Note, moved: Sequence[M
                 anchor = link.anchor if link.anchor[1:].lower() in blocks else None
             else:
                 line = before.anchor_line(link.anchor)
-                anchor = None if line is None else headings.get(line)
+                anchor = _anchor(log, *headings[line]) if line in headings else None
             return anchor and destination_of(snapshot, link, log.path, anchor)
 
         splice = Splice(note.text)

@@ -42,6 +42,7 @@ class Report:
     projects: list[Outcome] = field(default_factory=list)
     unrouted: list[Unrouted] = field(default_factory=list)
     stray_tasks: int = 0
+    overdue: list[str] = field(default_factory=list)  # of no domain or project
     notes: list[str] = field(default_factory=list)
     journals: list[str] = field(default_factory=list)  # those that the report went to
 
@@ -60,6 +61,7 @@ class Report:
                 }
                 for item in self.unrouted
             ],
+            "overdue": self.overdue,
             "notes": self.notes,
         }
 
@@ -85,6 +87,8 @@ class Report:
             notes.insert(
                 0, f"{counted(self.stray_tasks, 'task')} with no domain added to the task list."
             )
+        if self.overdue:
+            notes.insert(0, f"Overdue, with no domain: {escape(plain('; '.join(self.overdue)))}.")
         return [line for note in notes for line in ("", note)]
 
 

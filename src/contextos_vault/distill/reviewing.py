@@ -10,8 +10,9 @@ from contextos_vault.edits.sections import put_generated
 from contextos_vault.notes.links import anchor_for
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
-from contextos_vault.notes.text import counted
+from contextos_vault.notes.text import counted, without_prefix
 from contextos_vault.vault.domains import Owner
+from contextos_vault.vault.fingerprints import fingerprint
 from contextos_vault.vault.review import (
     NOTICE,
     Pending,
@@ -20,7 +21,6 @@ from contextos_vault.vault.review import (
     notice_lines,
     notice_text,
     pending_review,
-    shape,
 )
 
 _INTRODUCTION = (
@@ -51,7 +51,7 @@ def update_review(draft: Draft, owner: Owner, new: Sequence[Pending], outcome: O
 
 def pending_of(item: Item) -> Pending:
     section = item.entry or item.note.section_at(item.lines[0])
-    code = shape(item.note.lines[item.lines[0]])
+    code = fingerprint(item.note.lines[item.lines[0]])
     return Pending(
         item.day, item.note.path, item.note.path, section.title if section else "", (code,)
     )
@@ -84,12 +84,12 @@ def _write_notice(draft: Draft, owner: Owner, items: list[Pending]) -> None:
     splice, old = Splice(home.text), notice_lines(home)
     link = draft.snapshot.resolver.link_to(draft.snapshot.spelled(owner.review_list))
     notice = notice_text(items, link) if items else ""
-    if old and (line := NOTICE.sub(lambda _: notice, home.lines[old[0]]).strip()):
+    if old and without_prefix(line := NOTICE.sub(lambda _: notice, home.lines[old[0]])):
         splice.set(old[0], line)
     elif old:
         splice.remove_blocks(old[:1])
     elif items:
-        splice.insert_block(_below_title(home), [notice])
+        splice.insert_block(_below_title(home), [f"> {notice}"])
     draft.write(home.path, splice.text())
 
 

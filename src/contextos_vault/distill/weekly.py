@@ -61,7 +61,7 @@ def _write_current(draft: Draft, report: Report, unrouted: list[Unrouted]) -> No
     listed = [(label, o) for label, o in report.labelled() if is_first or o.deeds or o.changed]
     if not (listed or unrouted or report.stray_tasks):
         return
-    lines = [f"Distilled {'on' if is_first else 'further on'} {report.today}.", ""]
+    lines = [f"Distilled on {report.today}{'' if is_first else ', with these changes'}.", ""]
     lines += [line for label, outcome in listed for line in outcome_lines(label, outcome)]
     lines += unrouted_lines(unrouted, draft.snapshot.resolver.link_to) + report.closing_lines()
     later = (name for n in count(2) if (name := f"{FULL_REPORT}-{n}") not in names)

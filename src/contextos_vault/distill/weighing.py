@@ -12,7 +12,7 @@ from contextos_vault.edits.facts import add_beside, add_fact, remove_lines, repl
 from contextos_vault.notes.dates import first_iso_date
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.text import without_block_id, without_prefix
+from contextos_vault.notes.text import without_block_id, without_prefix, words
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import CONFIRM, Fact, comparable, doubt_text, doubts, key_facts
 from contextos_vault.vault.journals import day_of
@@ -41,18 +41,23 @@ class Scales:
         """None when the line is no key fact of this context. `rest` is what follows in this run."""
         assert item.fact
         name = item.fact.name
+        rivals = (other for other in rest if other.fact and other.fact.name == name)
         standing = [
             fact for fact in key_facts(self._context, self._vocabulary) if fact.name == name
         ]
         if not standing:
-            return self._add(item, item.fact) if item.kind is ItemKind.FACT else None
+            if item.kind is not ItemKind.FACT:
+                return None
+            restated = any(
+                item.moved and other.moved and other.kind is item.kind for other in rivals
+            )
+            return Verdict() if restated else self._add(item, item.fact)
         if len({fact.scope for fact in standing}) > 1:
             return None  # it stands under several headings, and only a reader knows which is meant
         if self._is_newer(item, standing):
             return self._replace(item, item.fact, standing)
         if any(_agree(item.fact, fact) for fact in standing):
             return Verdict()
-        rivals = (other for other in rest if other.fact and other.fact.name == name)
         if any(_is_like(item, other) or self._is_newer(other, standing) for other in rivals):
             return Verdict() if item.moved else Verdict(Deed.NOTED, [self._line("Noted", item)])
         return self._doubt(item, item.fact, standing[0])
@@ -73,10 +78,12 @@ class Scales:
         if _agree(new, first) and not outdated and not CONFIRM.search(context.lines[first.line]):
             return Verdict()
         was = [without_block_id(without_prefix(context.lines[first.line]))]
-        was += [without_prefix(context.lines[fact.line]) for fact in outdated]
+        gone = [number for fact in outdated for number in fact.lines]
+        was += [without_prefix(context.lines[number]) for number in (*first.lines[1:], *gone)]
         value = attributed(self._draft.snapshot, item, new.value, context.path)
         self._write(replace_value(context, first, value))
-        self._write(remove_lines(self._context, (fact.line for fact in outdated)))
+        shifted = (n - first.wrapped * (n > first.line) for n in gone)
+        self._write(remove_lines(self._context, shifted))
         log = [f"{self._line('Fact', item)}, in place of:", *(f"  - {line}" for line in was)]
         return Verdict(Deed.FACT_CHANGED, log)
 
@@ -91,7 +98,7 @@ class Scales:
         return Verdict(Deed.FACT_DOUBTED, [] if item.moved else [log])
 
     def _is_newer(self, item: Item, standing: list[Fact]) -> bool:
-        if item.moved or item.imported:
+        if item.moved or item.imported or item.unsure or not _is_about(item, standing[0]):
             return False
         day = max(self._date_of(fact) or date.min for fact in standing)
         return item.day > day or (item.day == day and self._follows_in_source(item, standing[0]))
@@ -128,5 +135,14 @@ def _agree(one: Fact, other: Fact) -> bool:
     return comparable(one.value) == comparable(other.value)
 
 
+def _is_about(item: Item, standing: Fact) -> bool:
+    """A fact under the bullet "Acme" is replaced only by a line that stands near that name."""
+    note, line = item.note, item.lines[0]
+    section = note.section_at(line)
+    above = [*(section.lineage if section else ()), *note.items_around(line)]
+    nearby = " ".join([note.name, *(note.lines[part.start] for part in above), note.lines[line]])
+    return standing.parent in words(nearby)
+
+
 def _is_like(one: Item, other: Item) -> bool:
-    return (one.moved, one.imported) == (other.moved, other.imported)
+    return (one.moved, one.imported, one.unsure) == (other.moved, other.imported, other.unsure)

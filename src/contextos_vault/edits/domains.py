@@ -5,14 +5,15 @@ import re
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.facts import replace_value
 from contextos_vault.edits.links import relocated
+from contextos_vault.edits.log import NewEntry, add_entries
 from contextos_vault.edits.sections import put_generated
 from contextos_vault.errors import InputError
-from contextos_vault.notes.text import fold
+from contextos_vault.notes.text import fold, without_block_id, without_prefix
 from contextos_vault.store.paths import legal_name
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.dashboards import contradictions
 from contextos_vault.vault.domains import Domain, aliases_of, domains
-from contextos_vault.vault.facts import CONFIRM, comparable
+from contextos_vault.vault.facts import CONFIRM, comparable, doubts
 from contextos_vault.vault.templates import domain_file
 
 _MAX_NAME = 60
@@ -40,18 +41,29 @@ def complete_domain(draft: Draft, domain: Domain) -> None:
 
 
 def refresh_dashboard(draft: Draft, domain: Domain) -> list[str]:
-    """Give the dashboard the context's settled values, and say what each was before."""
-    snapshot, changes = draft.snapshot, []
-    if snapshot.is_private(domain.context) or snapshot.is_private(domain.dashboard):
+    """Give Current State the context's settled values. The log keeps the lines replaced."""
+    snapshot = draft.snapshot
+    context, dashboard = snapshot.shareable(domain.context), snapshot.shareable(domain.dashboard)
+    if not (
+        context and dashboard and snapshot.settings.vocabulary.find(dashboard, "current_state")
+    ):
         return []
-    for shown, standing in contradictions(snapshot, domain):
-        context = draft.open(domain.context)
-        unsettled = any(CONFIRM.search(context.lines[fact.line]) for fact in standing)
+    doubted = {doubt.name for doubt in doubts(context)}
+    changes, replaced = [], []
+    for shown, standing in reversed(contradictions(snapshot, domain)):
+        unsettled = shown.name in doubted or CONFIRM.search(context.lines[standing[0].line])
         if len({comparable(fact.value) for fact in standing}) == 1 and not unsettled:
-            value = relocated(snapshot, standing[0].value, domain.context, domain.dashboard)
-            draft.write(domain.dashboard, replace_value(draft.open(domain.dashboard), shown, value))
+            value = relocated(snapshot, standing[0].value, context.path, dashboard.path)
+            draft.write(dashboard.path, replace_value(draft.open(dashboard.path), shown, value))
             changes.append(f"{shown.key}: {shown.value} → {value}")
-    return changes
+            was = " ".join(
+                without_block_id(without_prefix(dashboard.lines[n])) for n in shown.lines
+            )
+            replaced.append(f"- Was: {relocated(snapshot, was, dashboard.path, domain.log)}")
+    if replaced:
+        title = f"{snapshot.today} — dashboard corrected from the context"
+        add_entries(draft, domain, [NewEntry(snapshot.today, title, replaced[::-1])])
+    return changes[::-1]
 
 
 def refresh_registry(draft: Draft) -> None:

@@ -4,6 +4,7 @@ import re
 from datetime import date, timedelta
 
 from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.scaffold import Answers
 from contextos_vault.errors import InputError
 from contextos_vault.notes.dates import ISO_DATE, first_iso_date, monday_of
 from contextos_vault.vault.bundled import bundled
@@ -15,7 +16,11 @@ _CALENDAR_DATE = re.compile(r"(?<=[:,=])(20[0-9]{2})([0-9]{2})([0-9]{2})(?![0-9]
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def add_example(draft: Draft) -> None:
+def add_example(draft: Draft, answers: Answers) -> None:
+    if answers.name or answers.emails or answers.timezone:
+        raise InputError(
+            "bad-option", "The example has its own owner and time zone. Leave those options out."
+        )
     root, today = draft.snapshot.root, draft.snapshot.today
     if root.exists() and any(entry.name not in _CLUTTER for entry in root.iterdir()):
         raise InputError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from contextos_vault.edits.sections import add_bullet, with_section
+from contextos_vault.edits.sections import add_bullets, with_section
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import prefix_of
@@ -14,11 +14,12 @@ def add_fact(note: Note, vocabulary: Vocabulary, key: str, value: str) -> str:
     note, section = with_section(
         note, vocabulary, "key_facts", ("open_questions", "related_domains")
     )
-    return add_bullet(note, section, f"{key}: {value}")
+    return add_bullets(note, section, [f"{key}: {value}"])
 
 
 def add_question(note: Note, vocabulary: Vocabulary, text: str) -> str:
-    return add_bullet(*with_section(note, vocabulary, "open_questions", ["related_domains"]), text)
+    note, section = with_section(note, vocabulary, "open_questions", ["related_domains"])
+    return add_bullets(note, section, [text])
 
 
 def replace_value(note: Note, fact: Fact, value: str) -> str:
@@ -28,6 +29,7 @@ def replace_value(note: Note, fact: Fact, value: str) -> str:
         value = value.replace("\\|", "|").replace("|", "\\|")
     splice = Splice(note.text)
     splice.set(fact.line, line[: fact.start] + value + line[fact.end :])
+    splice.remove(fact.lines[1:])
     return splice.text()
 
 

@@ -1,6 +1,6 @@
 """Preparing a meeting's note from what the vault already knows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import count
@@ -30,13 +30,32 @@ class Meeting:
     start: datetime
     attendees: Sequence[tuple[str, str]]  # name and address
 
+    @property
+    def time(self) -> str:
+        return f"{self.start:%H:%M}"
 
-def prepare_meeting(draft: Draft, router: Router, meeting: Meeting, taken: Collection[str]) -> str:
-    """The path of the meeting's note. One that exists, and is not in `taken`, is left as it is."""
+
+def prepare_meetings(draft: Draft, meetings: Sequence[Meeting]) -> list[str]:
+    """The path of each meeting's note. One that exists is left as it is."""
+    snapshot, router = draft.snapshot, Router(draft.snapshot)
+    series = [_series(snapshot, meeting.title) for meeting in meetings]
+    paths: dict[int, str] = {}
+    # By the time of day first, so that a second "Interview" does not take the first one's note.
+    for by_time in (True, False):
+        for index, meeting in enumerate(meetings):
+            for day, path in series[index]:
+                start = (snapshot.note(path) or Note(path, "")).properties.text("start").zfill(5)
+                fits = day == meeting.start.date() and (not by_time or start == meeting.time)
+                if fits and path not in paths.values():
+                    paths.setdefault(index, path)
+    return [
+        paths.get(index) or _create(draft, router, meeting, series[index])
+        for index, meeting in enumerate(meetings)
+    ]
+
+
+def _create(draft: Draft, router: Router, meeting: Meeting, series: list[tuple[date, str]]) -> str:
     snapshot, day = draft.snapshot, meeting.start.date()
-    series = _series(snapshot, meeting.title)
-    if existing := next((path for held, path in series if held == day and path not in taken), None):
-        return existing
     stem = f"{snapshot.layout.meetings}/{day} {legal_name(meeting.title)}"
     paths = (f"{stem}.md" if number == 1 else f"{stem} ({number}).md" for number in count(1))
     path = snapshot.spelled(next(path for path in paths if not draft.is_taken(path)))
@@ -50,11 +69,13 @@ def prepare_meeting(draft: Draft, router: Router, meeting: Meeting, taken: Colle
     properties: dict[str, str | list[str]] = {
         "date": str(day),
         "title": meeting.title,
+        "start": meeting.time,
         "attendees": [link_to(p.path) if p else legal_name(name) for name, p in present],
         **({"domain": domains[0].name} if len(domains) == 1 else {}),
     }
-    background = [f"- Starts at {meeting.start:%H:%M}."]
-    background += [f"- Last time: {link_to(last.path)}"] if last else []
+    background = [
+        f"- Last time: {link_to(last.path)}" if last else "- No earlier note has this title."
+    ]
     background += [f"- Context: {link_to(domain.context, label=domain.name)}" for domain in domains]
     background += _open_with(snapshot, [person for _, person in present if person], path)
     note = Note(path, _blank_note(snapshot, meeting, properties))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from posixpath import basename
 
 from contextos_vault.edits.domains import complete_domain, domain_slug, refresh_registry
@@ -14,7 +14,7 @@ from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.domains import domain_at, domains
 from contextos_vault.vault.layout import ROLLUP, SYSTEM_FOLDERS, Kind
 from contextos_vault.vault.settings import local_zone_name, zone_named
-from contextos_vault.vault.snapshot import PathIndex, Snapshot
+from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.templates import fill
 
 _ALWAYS = "personal-ops"
@@ -46,9 +46,8 @@ def local_timezone() -> str:
 def scaffold(draft: Draft, answers: Answers) -> list[str]:
     """Complete the vault, and return what its owner should know about the result."""
     before = draft.original
-    layout = replace(before.layout, is_contextos=True)
-    paths = draft.snapshot.index.paths
-    draft.snapshot = replace(draft.snapshot, layout=layout, index=PathIndex(paths, layout))
+    draft.snapshot = draft.snapshot.as_contextos()
+    layout = draft.snapshot.layout
     present = {words(domain.name): domain.name for domain in domains(draft.snapshot)}
     slugs = [domain_slug(name) for name in (_ALWAYS, *answers.domains)]
     names = {words(slug): slug for slug in slugs} | present
@@ -106,6 +105,12 @@ def _notices(before: Snapshot, after: Snapshot, answers: Answers) -> list[str]:
     ):
         settings = before.layout.settings
         notices.append(f"{settings} was kept, so set your name, address or time zone there.")
+    asked = {words(name) for name in (_ALWAYS, *answers.domains)}
+    new = (
+        d.name for d in domains(after) if d.context in after.edited and words(d.name) not in asked
+    )
+    if before.index.paths and (found := list(new)):
+        notices.append(f"These folders under Domains/ are now domains: {', '.join(found)}.")
     for path in (path for path in after.edited if not basename(path).startswith("_")):
         name = basename(path).removesuffix(".md")
         old = before.resolver.resolve(name, "")

@@ -1,12 +1,13 @@
 """Adding to a note's sections, in the note's own style."""
 
 from collections.abc import Sequence
+from textwrap import dedent
 
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.splice import Splice
-from contextos_vault.notes.text import prefix_of
-from contextos_vault.vault.generated import generated_blocks, wrap
+from contextos_vault.notes.text import prefix_of, without_prefix, words
+from contextos_vault.vault.generated import Generated, generated_blocks, wrap
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
@@ -38,21 +39,20 @@ def own_end(note: Note, section: Section) -> int:
     return note.content_end(section.body, next(following, len(note.lines)))
 
 
-def add_bullet(note: Note, section: Section, text: str) -> str:
-    """The note's text with one more bullet at the end of the section's list."""
+def add_bullets(note: Note, section: Section, texts: Sequence[str]) -> str:
+    """The note's text with more bullets at the end of the section's list."""
     end = own_end(note, section)
     items = [b for b in note.top_blocks if b.kind == "item" and section.body <= b.start < end]
     splice = Splice(note.text)
     if items:
-        prefix = prefix_of(note.lines[items[-1].start])
-        bullet = prefix["bullet"]
-        if bullet[0].isdigit():
-            bullet = f"{int(bullet[:-1]) + 1}{bullet[-1]}"
-        line = items[-1].end
-        splice.insert(line, [f"{prefix['quote']}{bullet} {text}"])
+        prefix, line = prefix_of(note.lines[items[-1].start]), items[-1].end
+        for offset, text in enumerate(texts, 1):
+            bullet = prefix["bullet"]
+            bullet = f"{int(bullet[:-1]) + offset}{bullet[-1]}" if bullet[0].isdigit() else bullet
+            splice.insert(line, [f"{prefix['quote']}{bullet} {text}"])
     else:
         line = end + 1
-        splice.insert_block(end, [f"- {text}"])
+        splice.insert_block(end, [f"- {text}" for text in texts])
     result = splice.text()
     if not Note(note.path, result).item_at(line):
         raise unclosed(note)
@@ -64,13 +64,30 @@ def put_generated(note: Note, section: Section | None, name: str, lines: Sequenc
     splice = Splice(note.text)
     if old := next((block for block in generated_blocks(note) if block.name == name), None):
         splice.remove(old.lines)
-        kept = [note.lines[number] for number in old.theirs]
-        splice.insert(old.lines.start, wrap(name, lines) + (["", *kept] if kept else []))
+        splice.insert(old.lines.start, _rewritten(note, old, lines))
     else:
         splice.insert_block(
             own_end(note, section) if section else len(note.lines), wrap(name, lines)
         )
     return splice.text()
+
+
+def _rewritten(note: Note, old: Generated, lines: Sequence[str]) -> list[str]:
+    """The block anew. The person's lines stay under the line that they followed, if it is left."""
+    theirs = set(old.theirs)
+    adopted = {words(without_prefix(note.lines[number])) for number in theirs} - {""}
+    ours = [line for line in lines if words(without_prefix(line)) not in adopted]
+    under: dict[str, list[str]] = {}
+    anchor = ""
+    for number in old.lines[1:-1]:
+        if number in theirs:
+            under.setdefault(anchor, []).append(note.lines[number])
+        elif note.lines[number].strip():
+            anchor = note.lines[number]
+    begin, *inner, end = wrap(old.name, ours)
+    merged = [kept for line in inner for kept in (line, *under.pop(line, ()))]
+    homeless = [line for group in under.values() for line in dedent("\n".join(group)).split("\n")]
+    return [begin, *merged, end, *(["", *homeless] if homeless else [])]
 
 
 def unclosed(note: Note) -> RefusedError:

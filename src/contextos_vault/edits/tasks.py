@@ -1,41 +1,68 @@
 """Adding to the task list, and filing what is finished."""
 
-from datetime import date
+from datetime import date, timedelta
 
 from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.sections import add_bullet, own_end, with_heading
+from contextos_vault.edits.sections import add_bullets, own_end, with_heading
 from contextos_vault.notes.dates import first_iso_date, monday_of
-from contextos_vault.notes.note import Note, Section
+from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
-from contextos_vault.notes.tasks import Task
+from contextos_vault.notes.tasks import Task, task_in
 from contextos_vault.notes.text import words
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.layout import TASKS
-from contextos_vault.vault.task_list import finished_on
+from contextos_vault.vault.task_list import completed_sections, finished_on
 from contextos_vault.vault.vocabulary import Vocabulary
 
-
-def is_listed(draft: Draft, title: str, since: date) -> bool:
-    """Whether the list has that task, other than as finished in a week before `since`."""
-    note = draft.snapshot.note(TASKS)
-    if note is None:
-        return False
-    same = (task for task in note.tasks if words(task.title) == words(title))
-    # A task filed under a week has only that week's Monday for a date.
-    return any(t.is_open or (finished_on(note, t) or since) >= monday_of(since) for t in same)
+_WORKING_SECTIONS = {"running_tasks", "active_tasks", "system_tasks"}
 
 
-def add_task(draft: Draft, text: str, *, has_deadline: bool, status: str = " ") -> None:
-    note = draft.open(TASKS, bundled("template")[TASKS])
-    vocabulary = draft.snapshot.settings.vocabulary
-    kind = "running_tasks" if has_deadline else "active_tasks"
-    section = vocabulary.find(note, kind)
-    if section is None:
-        later = vocabulary.find(note, "active_tasks") or next(
-            iter(_completed(note, vocabulary)), None
+class TaskList:
+    """Tasks to add, gathered so that the list is parsed and written once."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._new: dict[str, list[str]] = {}
+        self._known: dict[str, list[tuple[Task, date | None]]] = {}
+        note = draft.snapshot.note(TASKS) or Note(TASKS, "")
+        for task in note.tasks:
+            # One filed under a week may have been finished as late as its Sunday.
+            week = finished_on(note, task)
+            self._remember(task, task.completed or (week and week + timedelta(days=6)))
+
+    def has(self, task: Task, since: date) -> bool:
+        """Not if it was finished before `since`, or is another note's with another due date."""
+        return any(
+            (known.is_open or (finished or since) >= since)
+            and not (known.has_source and known.due and task.due and known.due != task.due)
+            for known, finished in self._known.get(words(task.title), ())
         )
-        note, section = with_heading(note, vocabulary.names(kind)[0], later)
-    draft.write(note.path, add_bullet(note, section, f"[{status}] {text}"))
+
+    def add(self, text: str, status: str = " ") -> None:
+        line = f"- [{status}] {text}"
+        if task := task_in(line, line):
+            self._new.setdefault("running_tasks" if task.due else "active_tasks", []).append(
+                line[2:]
+            )
+            self._remember(task, None)
+
+    def save(self) -> None:
+        vocabulary = self._draft.snapshot.settings.vocabulary
+        for kind, texts in self._new.items():
+            note = self._draft.open(TASKS, bundled("template")[TASKS])
+            section = vocabulary.find(note, kind)
+            if section is None:
+                later = [
+                    vocabulary.find(note, "active_tasks"),
+                    *completed_sections(note, vocabulary),
+                ]
+                title = vocabulary.names(kind)[0]
+                note, section = with_heading(note, title, next(filter(None, later), None))
+            self._draft.write(note.path, add_bullets(note, section, texts))
+        self._new = {}
+
+    def _remember(self, task: Task, finished: date | None) -> None:
+        self._known.setdefault(words(task.title), []).append((task, finished))
 
 
 def file_finished_tasks(draft: Draft) -> int:
@@ -57,25 +84,22 @@ def file_finished_tasks(draft: Draft) -> int:
 
 
 def _unfiled(note: Note, vocabulary: Vocabulary) -> list[tuple[Task, range]]:
-    """Ticked top-level tasks outside the completed sections, unless a sub-task is still open."""
-    filed = _completed(note, vocabulary)
+    """Ticked top-level tasks with no open sub-task. A section of the person's own is left alone."""
     still_open = {task.line for task in note.tasks if task.is_open}
-    return [
-        (task, item.lines)
-        for task in note.tasks
-        if task.is_done and (item := note.item_at(task.line)) and item.depth == 0
-        if still_open.isdisjoint(item.lines)
-        if not any(task.line in section.lines for section in filed)
-    ]
-
-
-def _completed(note: Note, vocabulary: Vocabulary) -> list[Section]:
-    names = tuple(f"{words(name)} " for name in vocabulary.names("completed_tasks"))
-    return [section for section in note.sections if f"{words(section.title)} ".startswith(names)]
+    found = []
+    for task in (task for task in note.tasks if task.is_done):
+        item, section = note.item_at(task.line), note.section_at(task.line)
+        kinds = [vocabulary.kind_of(s) for s in section.lineage if s.level > 1] if section else []
+        if item and item.depth == 0 and (not kinds or _WORKING_SECTIONS.intersection(kinds)):
+            unindented = (n for n in item.lines[1:] if note.lines[n][:1].strip())
+            lines = range(item.start, note.content_end(item.start, next(unindented, item.end)))
+            found += [(task, lines)] if still_open.isdisjoint(lines) else []
+    filed = completed_sections(note, vocabulary)
+    return [pair for pair in found if not any(pair[0].line in section.lines for section in filed)]
 
 
 def _file_under(note: Note, vocabulary: Vocabulary, monday: date, lines: list[str]) -> Note:
-    filed = _completed(note, vocabulary)
+    filed = completed_sections(note, vocabulary)
     weeks = [
         (day, section)
         for section in note.sections

@@ -22,6 +22,10 @@ _DATAVIEW = re.compile(
     re.I,
 )
 _BOLD_DUE = re.compile(r"\*\*due:? +(?P<value>[^*]{1,40})\*\*", re.I)
+_PLAIN_DUE = re.compile(r"\(?\bdue:? +(?P<value>[0-9]{4}-[0-9]{2}-[0-9]{2})(?![0-9])\)?", re.I)
+_MEANT_AS_DUE = re.compile(
+    r"[📅📆🗓]|\bdue(?::| +(?:[0-9]+[./]|[0-9]+\w{0,2} [A-Z][a-z]{2}|[A-Z][a-z]{2,8}\.? [0-9]))"
+)
 _SOURCE = re.compile(r"\(source: (?:\[\[[^\[\]]*\]\]|[^()\[\]])*\)")
 _MAX_FIELDS = 20
 
@@ -45,6 +49,10 @@ class Task:
         return self.status not in "xX-"
 
     @property
+    def has_source(self) -> bool:
+        return bool(_SOURCE.search(self.description))
+
+    @property
     def title(self) -> str:
         """What is to be done, without tags or where it came from."""
         return without_tags(_SOURCE.sub("", self.description))
@@ -56,7 +64,7 @@ def task_in(line: str, masked: str, number: int = 0) -> Task | None:
         return None
     text = without_block_id(line[prefix.end() :])
     text, fields, values = _peel(text) if any(c in _EMOJI for c in text) else (text, [], {})
-    for pattern in (_BOLD_DUE, _DATAVIEW):
+    for pattern in (_BOLD_DUE, _DATAVIEW, _PLAIN_DUE):
         for match in pattern.finditer(text):
             key = match.groupdict().get("key", "due").lower()
             values.setdefault(key, match["value"])
@@ -70,7 +78,7 @@ def task_in(line: str, masked: str, number: int = 0) -> Task | None:
         fields=" ".join(fields),
         due=due,
         completed=date_value(values.get("completion", "")),
-        unread_due=not due and ("due" in values or any(c in "📅📆🗓" for c in text)),
+        unread_due=not due and ("due" in values or bool(_MEANT_AS_DUE.search(text))),
     )
 
 

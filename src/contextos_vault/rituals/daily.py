@@ -3,24 +3,20 @@
 from datetime import date, timedelta
 
 from contextos_vault.edits.journals import open_daily
-from contextos_vault.edits.links import relocated
 from contextos_vault.edits.sections import put_generated, with_heading
 from contextos_vault.edits.tasks import file_finished_tasks
 from contextos_vault.notes.dates import WEEKDAYS
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.tags import without_tags
 from contextos_vault.notes.tasks import Task
-from contextos_vault.notes.text import counted, without_block_id, without_prefix, words
+from contextos_vault.notes.text import counted, words
+from contextos_vault.rituals import rollover
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.health import DomainHealth, domain_health
-from contextos_vault.vault.journals import by_day, find_gaps
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.journals import find_gaps
+from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.task_list import open_tasks, why_no_tasks
-from contextos_vault.vault.templates import template_lines
 
-_ROLLOVER = "Rollover"
 _BRIEFING = "Daily Briefing"
 _MAX_TASKS = 12  # in each list, so that the briefing stays one screen
 
@@ -28,7 +24,12 @@ _MAX_TASKS = 12  # in each list, so that the briefing stays one screen
 def file_tasks(run: Run) -> str:
     if not run.draft.snapshot.exists(TASKS):
         raise SkippedError(f"there is no {TASKS}")
-    return f"{counted(file_finished_tasks(run.draft), 'finished task')} filed"
+    if run.draft.snapshot.is_private(TASKS):
+        raise SkippedError(f"{TASKS} is private")
+    filed = file_finished_tasks(run.draft)
+    said = f"{counted(filed, 'finished task')} filed under Completed"
+    run.remarks += [f"{said}."] if filed else []
+    return said
 
 
 def alarms(run: Run) -> str:
@@ -45,26 +46,6 @@ def alarms(run: Run) -> str:
     return counted(len(lines), "alarm")
 
 
-def rollover(run: Run) -> str:
-    """What the last journal left for the next day: its End of Day and its unticked boxes."""
-    snapshot = run.draft.snapshot
-    earlier = [path for day, path in by_day(snapshot, Kind.DAILY).items() if day < snapshot.today]
-    if not earlier:
-        raise SkippedError("there is no earlier journal")
-    note = snapshot.shareable(earlier[-1])
-    if note is None:
-        run.notices.append("The last journal is private or unreadable, so nothing rolls over.")
-        raise SkippedError("the last journal is private or unreadable")
-    listed = {words(task.title) for task in open_tasks(snapshot)}
-    texts = [
-        text for text in dict.fromkeys(_left_over(snapshot, note)) if words(text) not in listed
-    ]
-    lines = [f"- {_for_today(snapshot, text, note.path)}" for text in texts]
-    if lines:
-        run.parts[_ROLLOVER] = [f"From {snapshot.resolver.link_to(note.path)}:", *lines]
-    return counted(len(lines), "item")
-
-
 def tasks(run: Run) -> str:
     snapshot = run.draft.snapshot
     if reason := why_no_tasks(snapshot):
@@ -79,17 +60,17 @@ def tasks(run: Run) -> str:
     }
     for title, group in groups.items():
         lines = [_task_line(snapshot, task) for task in group[:_MAX_TASKS]]
-        run.parts[title] = lines + [f"- and {len(group) - len(lines)} more"] * (
-            len(group) > len(lines)
-        )
+        more = len(group) - len(lines)
+        run.parts[title] = [*lines, f"- and {more} more"] if more else lines
     shown = {task for group in groups.values() for task in group}
     rest = [task for task in found if task not in shown]
     if rest:
         link = snapshot.resolver.link_to(snapshot.spelled(TASKS))
-        soonest = (
-            f" The next is due {rest[0].due}: {_title(snapshot, rest[0])}" if rest[0].due else ""
+        line, soonest = f"- {len(rest)} open in {link}.", rest[0]
+        line += (
+            f" The next is due {soonest.due}: {_title(snapshot, soonest)}" if soonest.due else ""
         )
-        run.parts["Other tasks"] = [f"- {len(rest)} open in {link}.{soonest}"]
+        run.parts["Other tasks"] = [line]
     return counted(len(found), "open task")
 
 
@@ -106,7 +87,7 @@ def journal(run: Run) -> str:
     snapshot = run.draft.snapshot
     note = open_daily(run.draft, snapshot.today)
     rollover_section = snapshot.settings.vocabulary.find(note, "rollover")
-    apart = _ROLLOVER if rollover_section and _ROLLOVER in run.parts else ""
+    apart = rollover.TITLE if rollover_section and run.parts.get(rollover.TITLE) else ""
     if apart:
         note = Note(note.path, put_generated(note, rollover_section, "rollover", run.parts[apart]))
     section = next((s for s in note.sections if words(s.title).startswith(words(_BRIEFING))), None)
@@ -119,35 +100,8 @@ def journal(run: Run) -> str:
     return note.path
 
 
-def _left_over(snapshot: Snapshot, note: Note) -> list[str]:
-    section = snapshot.settings.vocabulary.find(note, "end_of_day")
-    hints, generated = template_lines(snapshot, "Daily-Journal"), generated_lines(note)
-    tasks = {task.line: task for task in note.tasks}
-    texts = []
-    for block in note.top_blocks:
-        lines = [
-            n for n in block.lines if n not in generated and note.lines[n].strip() not in hints
-        ]
-        if block.start not in tasks and section and block.start in section.lines:
-            said = (
-                without_prefix(note.lines[n])
-                for n in lines
-                if note.visible[n].strip() and n not in tasks
-            )
-            if block.kind in ("item", "paragraph") and (
-                text := " ".join(map(without_block_id, said))
-            ):
-                texts.append(text)
-        texts += [tasks[n].title for n in lines if n in tasks and tasks[n].is_open]
-    return texts
-
-
-def _for_today(snapshot: Snapshot, text: str, source: str) -> str:
-    return relocated(snapshot, without_tags(text), source, snapshot.layout.daily(snapshot.today))
-
-
 def _title(snapshot: Snapshot, task: Task) -> str:
-    return _for_today(snapshot, task.title, snapshot.spelled(TASKS))
+    return rollover.for_today(snapshot, task.title, snapshot.spelled(TASKS))
 
 
 def _task_line(snapshot: Snapshot, task: Task) -> str:
@@ -167,6 +121,6 @@ def _state(domain: DomainHealth) -> str:
     parts = [domain.age]
     if domain.unreviewed:
         parts.append(f"{counted(domain.unreviewed, 'passage')} to review")
-    if doubts := domain.confirms - bool(domain.unreviewed):
-        parts.append(f"{doubts} to confirm")
+    if domain.confirms:
+        parts.append(f"{domain.confirms} to confirm")
     return ", ".join(parts)

@@ -4,18 +4,17 @@ import re
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from contextos_vault.edits.meetings import Meeting, prepare_meeting
+from contextos_vault.edits.meetings import Meeting, prepare_meetings
 from contextos_vault.errors import VaultError
 from contextos_vault.notes.text import counted, escape, words
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.store.paths import confined
 from contextos_vault.store.reading import UnreadableError, read_bytes
 from contextos_vault.vault.people import people
-from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from contextos_vault.sources.calendar import Calendar, Event
+    from contextos_vault.sources.calendar import Attendee, Calendar, Event
 
 MAX_CALENDAR_BYTES = 100_000_000
 
@@ -26,6 +25,7 @@ _MEETING_WORDS = re.compile(
     r"\b(1 1|1 on 1|one on one|one to one|call|sync|meeting|review|stand ?up|weekly|interview"
     r"|check in|catch up|retro|kick ?off|planning|workshop)\b"
 )
+_SOLO_WORDS = re.compile(r"\b(lunch|break|focus|gym|dentist|doctor|commute|travel|hold|busy)\b")
 
 
 def calendar(run: Run) -> str:
@@ -40,7 +40,9 @@ def calendar(run: Run) -> str:
     if not calendars:
         raise SkippedError("no calendar could be read")
     # Two exports often hold the same meeting.
-    unique = {(e.title, e.start, e.end): e for found in calendars for e in found.events}
+    unique = {
+        (e.title, e.start, e.end, frozenset(e.people)): e for c in calendars for e in c.events
+    }
     run.meetings = sorted(unique.values(), key=lambda e: (not e.all_day, e.start.isoformat()))
     run.calendar_lists_people = all(found.lists_people for found in calendars)
     _show(run)
@@ -49,16 +51,17 @@ def calendar(run: Run) -> str:
 
 def meeting_notes(run: Run) -> str:
     snapshot = run.draft.snapshot
-    wanted = [event for event in run.meetings if _is_meeting(run, event)]
+    if run.meetings is None:
+        raise SkippedError("no calendar was read")
+    wanted = {
+        event: Meeting(event.title, event.start, [(p.name, p.email) for p in _others(run, event)])
+        for event in run.meetings
+        if isinstance(event.start, datetime) and event.start.date() == snapshot.today
+        if _is_meeting(run, event)
+    }
     if not wanted:
-        raise SkippedError("no meetings today" if _TITLE in run.parts else "no calendar was read")
-    router = Router(snapshot)
-    notes: dict[Event, str] = {}
-    for event in wanted:
-        assert isinstance(event.start, datetime)
-        attendees = [(person.name, person.email) for person in event.people]
-        meeting = Meeting(event.title, event.start, attendees)
-        notes[event] = prepare_meeting(run.draft, router, meeting, set(notes.values()))
+        raise SkippedError("no meetings today")
+    notes = dict(zip(wanted, prepare_meetings(run.draft, list(wanted.values())), strict=True))
     run.meeting_notes = notes
     _show(run)
     created = sum(not snapshot.exists(path) for path in notes.values())
@@ -71,6 +74,11 @@ def _read(run: Run, name: str) -> "Calendar | None":
     snapshot = run.draft.snapshot
     settings, today = snapshot.settings, snapshot.today
     path = snapshot.spelled(settings.sources[name].replace("\\", "/").removeprefix("./"))
+    if snapshot.under_private_path(path):
+        run.notices.append(
+            f"The calendar {escape(name)} is under a private path, and was not read."
+        )
+        return None
     try:
         data = read_bytes(confined(snapshot.root, path), MAX_CALENDAR_BYTES)
         found = read_calendar(
@@ -90,42 +98,32 @@ def _read(run: Run, name: str) -> "Calendar | None":
 
 
 def _is_meeting(run: Run, event: "Event") -> bool:
-    """Lunch and focus blocks get no note, where the calendar lets them be told apart."""
-    snapshot = run.draft.snapshot
-    if (
-        not isinstance(event.start, datetime)
-        or event.private
-        or event.start.date() < snapshot.today
-    ):
-        return False
-    if event.people:
-        return True
-    if event.free:
-        return False
+    """Time spent alone gets no note, as far as the calendar lets that be told."""
+    if event.private or _others(run, event):
+        return not event.private
     title = words(event.title)
-    return (
-        not run.calendar_lists_people
-        or bool(_MEETING_WORDS.search(title))
-        or _names_someone(snapshot, title)
-    )
+    first_names = {words(person.name).partition(" ")[0] for person in people(run.draft.snapshot)}
+    has_company = bool(_MEETING_WORDS.search(title)) or not first_names.isdisjoint(title.split())
+    cannot_tell = not run.calendar_lists_people and not _SOLO_WORDS.search(title)
+    return not event.free and (has_company or cannot_tell)
 
 
-def _names_someone(snapshot: Snapshot, title: str) -> bool:
-    first_names = {words(person.name).partition(" ")[0] for person in people(snapshot)}
-    return not first_names.isdisjoint(title.split())
+def _others(run: Run, event: "Event") -> "list[Attendee]":
+    me = words(run.draft.snapshot.settings.name)
+    return [person for person in event.people if not me or words(person.name) != me]
 
 
 def _show(run: Run) -> None:
-    run.parts[_TITLE] = [_line(run, event) for event in run.meetings] or ["- None today."]
+    run.parts[_TITLE] = [_line(run, event) for event in run.meetings or ()] or ["- None today."]
 
 
 def _line(run: Run, event: "Event") -> str:
     snapshot = run.draft.snapshot
     line = f"- {_times(snapshot, event)} {escape(event.title)}"
-    if names := [escape(person.name) for person in event.people]:
+    if names := [escape(person.name) for person in _others(run, event)]:
         more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
         line += f", with {', '.join(names[:_MAX_NAMES])}{more}"
-    if clashes := [escape(other.title) for other in run.meetings if _overlap(event, other)]:
+    if clashes := [escape(other.title) for other in run.meetings or () if _overlap(event, other)]:
         line += f" (**overlaps** {', '.join(clashes[:_MAX_NAMES])})"
     path = run.meeting_notes.get(event)
     return (

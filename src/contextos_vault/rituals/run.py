@@ -18,7 +18,8 @@ class Run:
     draft: Draft
     notices: list[str] = field(default_factory=list)  # shown first: what could not be read or done
     parts: dict[str, list[str]] = field(default_factory=dict)  # the output, by title
-    meetings: "list[Event]" = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # on this run alone, so not for the journal
+    meetings: "list[Event] | None" = None  # until a calendar has been read
     calendar_lists_people: bool = False
     meeting_notes: "dict[Event, str]" = field(default_factory=dict)
 

@@ -6,7 +6,7 @@ from copy import deepcopy
 from contextos_vault.edits.draft import Draft
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes.dates import WEEKDAYS
-from contextos_vault.rituals import daily, meetings, weekly
+from contextos_vault.rituals import daily, meetings, rollover, weekly
 from contextos_vault.rituals.judgements import question_for
 from contextos_vault.rituals.run import Question, Run, RunResult, SkippedError, StepResult
 from contextos_vault.vault.rituals import Spec, Step
@@ -15,7 +15,7 @@ from contextos_vault.vault.rituals import Spec, Step
 ACTIONS: dict[str, Callable[[Run], str]] = {
     "file-tasks": daily.file_tasks,
     "alarms": daily.alarms,
-    "rollover": daily.rollover,
+    "rollover": rollover.rollover,
     "tasks": daily.tasks,
     "domains": daily.domain_lines,
     "journal": daily.journal,
@@ -35,7 +35,7 @@ def run_ritual(draft: Draft, spec: Spec) -> RunResult:
     results = tuple(_run_step(run, spec, step, pending) for step in spec.steps)
     today = draft.snapshot.today
     title = f"# {spec.name}: {WEEKDAYS[today.weekday()]} {today}"
-    text = "\n".join([title, "", *run.lines()]).rstrip() + "\n"
+    text = "\n".join([title, "", *run.lines(), "", *run.remarks]).rstrip() + "\n"
     return RunResult(f"{spec.name}-{today}", text, results, tuple(pending))
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 
 from contextos_vault.store.reading import UnreadableError, decode
@@ -32,12 +33,15 @@ class Change:
     def paths(self) -> list[str]:
         return [file.path for file in self.files]
 
-    def diff(self) -> str:
-        """The change as a unified diff."""
+    def diff(self, hidden: Container[str] = ()) -> str:
+        """The change as a unified diff, in which the `hidden` paths are only named."""
         lines: list[str] = []
         for file in self.files:
             old = "/dev/null" if file.before is None else f"a/{file.path}"
             new = "/dev/null" if file.after is None else f"b/{file.path}"
+            if file.path in hidden:
+                lines.append(f"--- {old}\n+++ {new}\n(private, so not shown)\n")
+                continue
             lines += difflib.unified_diff(_lines(file.before), _lines(file.after), old, new)
         return "".join(
             line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n"

@@ -93,7 +93,7 @@ class Store:
         if record is None:
             raise RefusedError(
                 "nothing-to-undo",
-                "There is nothing to undo: no change to this vault is on record on this computer.",
+                "There is nothing to undo. `vault history` lists this computer's changes.",
             )
         files = [file.reversed() for file in self.journal.files_of(record)]
         files = [file for file in files if not self._holds(file.path, file.after)]

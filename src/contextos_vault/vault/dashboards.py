@@ -13,11 +13,14 @@ def contradictions(snapshot: Snapshot, domain: Domain) -> list[tuple[Fact, list[
     vocabulary = snapshot.settings.vocabulary
     standing: dict[str, list[Fact]] = {}
     for fact in key_facts(context, vocabulary):
-        standing.setdefault(fact.name, []).append(fact)
+        if not fact.parent:
+            standing.setdefault(fact.name, []).append(fact)
     glance = vocabulary.find(dashboard, "current_state")
     return [
         (shown, standing[shown.name])
         for shown in facts_in(dashboard, glance)
         if shown.name in standing and (glance or not shown.in_table)
+        # Under a bullet or a sub-heading, the key is about something else.
+        if not shown.parent and (not glance or shown.scope == glance.start)
         if all(comparable(fact.value) != comparable(shown.value) for fact in standing[shown.name])
     ]

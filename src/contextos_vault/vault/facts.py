@@ -3,12 +3,19 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from contextos_vault.notes.blocks import Block
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.tags import TAG
-from contextos_vault.notes.text import fold, plain, prefix_of, without_block_id, without_prefix
+from contextos_vault.notes.text import (
+    fold,
+    plain,
+    prefix_of,
+    without_block_id,
+    without_prefix,
+    words,
+)
 from contextos_vault.vault.vocabulary import Vocabulary
 
 CONFIRM = re.compile(r"(?<!\[)\[confirm(?::[^\[\]]*)?\](?![\](])", re.I)
@@ -33,6 +40,12 @@ class Fact:
     end: int
     scope: int = -1  # the sub-heading or bullet it stands under; the same key may recur in another
     in_table: bool = False
+    parent: str = ""  # the words of the bullet that it stands under
+    wrapped: int = 0  # how many more lines its value takes
+
+    @property
+    def lines(self) -> range:
+        return range(self.line, self.line + self.wrapped + 1)
 
     @property
     def name(self) -> str:
@@ -136,5 +149,21 @@ def _facts_of(note: Note, block: Block) -> Iterator[Fact]:
             line, masked = note.lines[number], note.visible[number]
             is_doubt = _DOUBT.match(line, prefix_of(line).end())
             if not is_doubt and key_value(masked) and (fact := key_value(line, number)):
-                nested = block.kind == "item" and number != block.start
-                yield replace(fact, scope=block.start if nested else scope)
+                parent = next(iter(note.items_around(number)), None)
+                if parent:
+                    label = words(without_prefix(note.lines[parent.start]))
+                    fact = replace(fact, parent=label)
+                yield _unwrapped(note, replace(fact, scope=parent.start if parent else scope))
+
+
+def _unwrapped(note: Note, fact: Fact) -> Fact:
+    item = note.item_at(fact.line)
+    below = (note.lines[number] for number in (item.lines[1:] if item else ()))
+    rest = list(takewhile(_is_rest_of_value, below))
+    value = bare_value(" ".join([fact.value, *rest]))
+    return replace(fact, value=value, wrapped=len(rest))
+
+
+def _is_rest_of_value(line: str) -> bool:
+    is_indented = line[:1].isspace() and bool(line.strip())
+    return is_indented and not prefix_of(line)["bullet"] and not key_value(line)

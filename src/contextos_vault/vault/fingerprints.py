@@ -1,25 +1,34 @@
-"""Short codes by which a line is known again, after a sync or after Obsidian renamed a link."""
+"""Short codes by which a line is known again after small changes to its markup."""
 
 import hashlib
 import re
 import string
 
 from contextos_vault.notes.tags import without_tags
-from contextos_vault.notes.text import fold, without_block_id, without_prefix
+from contextos_vault.notes.text import fold, plain, prefix_of, without_block_id
 
-SHAPE_LENGTH = 7
-
+_LENGTH = 7
 _DIGITS = string.digits + string.ascii_letters
 _DESTINATION = re.compile(r"(?<=\[\[)[^\[\]]*(?=\]\])|(?<=\]\()(?!\w+:)[^()]*(?=\))")
 
 
-def fingerprint(line: str, state: str = "") -> str:
-    """The line's shape, which ignores link targets, then a check that does not.
+def fingerprint(line: str) -> str:
+    """Of what the line says. Bullets, tags, block ids, emphasis and letter case do not count."""
+    prefix = prefix_of(line)
+    text = without_tags(without_block_id(line[prefix.end() :]))
+    ticked = "x " if prefix["box"] in ("x", "X") else ""
+    return digest(ticked + fold(plain(with_bare_links(text))), _LENGTH)
 
-    Bullets, checkboxes, tags, block ids, letter case and spacing count in neither.
-    """
-    text = state + fold(without_tags(without_block_id(without_prefix(line))))
-    return digest(without_destinations(text), SHAPE_LENGTH) + digest(text, 2)
+
+def with_bare_links(line: str) -> str:
+    """Each link reduced to the name of its note, which distillation's redirects leave alike."""
+
+    def bare(match: re.Match[str]) -> str:
+        name = fold(re.split(r"[#|\\]", match[0])[0].rpartition("/")[2].strip(" <>"))
+        name = name.removesuffix(".md").replace("%20", " ")
+        return "" if name in ("_context", "_log") else name
+
+    return _DESTINATION.sub(bare, line)
 
 
 def without_destinations(line: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from contextos_vault.notes.dates import days_ago
 from contextos_vault.vault.domains import Domain, age_in_days, domains, is_stale
 from contextos_vault.vault.facts import confirm_lines
-from contextos_vault.vault.review import pending_review
+from contextos_vault.vault.review import notice_lines, pending_review
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
 
@@ -17,7 +17,7 @@ class DomainHealth:
     days_since_update: int | None = None
     stale: bool = False
     tokens: int | None = None
-    confirms: int = 0
+    confirms: int = 0  # other than the line about unreviewed prose
     unreviewed: int = 0
 
     @property
@@ -47,6 +47,6 @@ def _health_of(snapshot: Snapshot, domain: Domain) -> DomainHealth:
         days_since_update=age_in_days(snapshot, note),
         stale=is_stale(snapshot, note, "context"),
         tokens=note_tokens(note),
-        confirms=len(confirm_lines(note)),
+        confirms=len(set(confirm_lines(note)) - set(notice_lines(note))),
         unreviewed=sum(item.count for item in pending_review(snapshot, domain)),
     )

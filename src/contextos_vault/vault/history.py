@@ -1,14 +1,15 @@
 """Finding dated history in a context."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import takewhile
 
 from contextos_vault.notes.blocks import Block
 from contextos_vault.notes.dates import WrittenDate
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.text import prefix_of
+from contextos_vault.vault.facts import key_value
 from contextos_vault.vault.snapshot import Snapshot
 
 STANDING_SECTIONS = ("true_now", "key_facts", "open_questions", "related_domains")
@@ -17,6 +18,9 @@ _DECORATION = re.compile(
     r"(?:[*_=(\s]|\[\[|\[(?=[0-9])|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff])*"
 )
 _SEPARATOR = re.compile(r"(?:\]\]|[\])*_=])+\s*[:—–·|,-]?\s*|\s*[:—–·|,-]\s*|\s*$")
+_ONGOING = re.compile(
+    r"[*_\s]*(?:onwards?\b|(?:to|[–—→-])\s*(?:present|now|today|ongoing)[*_]*\s*(?:[:,—–]|$))", re.I
+)
 _UNTIL = re.compile(r"[*_\s]*(?:to|until|through|[–—→-])\s*", re.I)
 
 
@@ -106,24 +110,37 @@ class HistoryReader:
             return []
         openers = [piece for number in block.lines if (piece := self._line(number))]
         ends = [*(piece.lines.start for piece in openers[1:]), block.end]
-        if self._introduces_list(openers[-1], block):
-            ends[-1] = max([block.end, *(item.end for item in self._leading_items(following))])
+        section = self._note.section_at(block.start)
+        if section and self._vocabulary.kind_of(section) in ("key_facts", "open_questions"):
+            # Here the next line is likelier the next fact than the rest of the story.
+            ends = [
+                self._first_standing(p.lines.stop, end)
+                for p, end in zip(openers, ends, strict=True)
+            ]
+        else:
+            ends[-1] = self._end_of_body(openers[-1], block, following)
         pairs = zip(openers, ends, strict=True)
         return [replace(piece, lines=range(piece.lines.start, end)) for piece, end in pairs]
 
-    def _introduces_list(self, piece: Dated, block: Block) -> bool:
-        section = self._note.section_at(block.start)
-        if section and self._vocabulary.kind_of(section) in ("key_facts", "open_questions"):
-            return False
+    def _first_standing(self, start: int, end: int) -> int:
+        lines = self._note.visible
+        own = (
+            n for n in range(start, end) if key_value(lines[n]) or lines[n].rstrip().endswith("?")
+        )
+        return next(own, end)
+
+    def _end_of_body(self, piece: Dated, block: Block, following: list[Block]) -> int:
+        """A dated line takes what it leads into: a list right below it, or what follows a colon."""
         last = self._note.lines[block.end - 1].rstrip("*_ \t")
         is_date_alone = piece.lines.start == block.end - 1 and len(last) <= piece.text_column
-        return is_date_alone or last.endswith(":")
+        body = list(takewhile(self._is_undated, following))
+        if not body or not (is_date_alone or last.endswith(":") or body[0].start == block.end):
+            return block.end
+        items = list(takewhile(lambda other: other.kind == "item", body))
+        return (items or body[:1])[-1].end
 
-    def _leading_items(self, blocks: list[Block]) -> Iterator[Block]:
-        for block in blocks:
-            if block.kind != "item" or self._line(block.start):
-                return
-            yield block
+    def _is_undated(self, block: Block) -> bool:
+        return block.kind not in ("heading", "rule") and not self._line(block.start)
 
     def _line(self, number: int) -> Dated | None:
         line = self._note.visible[number]
@@ -154,7 +171,7 @@ class HistoryReader:
         end = start + len(written.text)
         until = _UNTIL.match(text, end)
         last = until and self._dates.leading(text[until.end() : until.end() + 60], self._near)
-        if last and last.day and last.day > self._today:
+        if _ONGOING.match(text, end) or (last and last.day and last.day > self._today):
             return None  # a period that is still running
         return written, start, end
 

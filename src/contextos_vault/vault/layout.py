@@ -64,7 +64,7 @@ class Layout:
     @property
     def journal_folder(self) -> str:
         default = f"{self.data}/Daily-Journal" if self.is_contextos else ""
-        return self.daily_notes.get("folder", default)
+        return self.daily_notes.get("folder", "" if self.daily_notes else default)
 
     def daily(self, day: date) -> str:
         name = format_date(day, self._daily_format)
@@ -74,6 +74,8 @@ class Layout:
         return f"{self.data}/Weekly-Journals/Week of {monday}.md"
 
     def template(self, name: str) -> str:
+        if name == "Daily-Journal" and (chosen := self.daily_notes.get("template")):
+            return f"{chosen.removesuffix('.md')}.md"
         return f"{self.system}/templates/{name}.md"
 
     def daily_note_date(self, path: str) -> date | None:
@@ -127,7 +129,7 @@ class Layout:
 
 def read_layout(root: Path, paths: Sequence[str]) -> Layout:
     # An older vault keeps its folder even when an empty one with the new name stands beside it.
-    signs = ("_data/domains/", "contextos.yaml")
+    signs = ("_data/domains/", "_data/", "contextos.yaml")
     tops = [path.partition("/") for path in paths if path[:2].lower() == "z_"]
     systems = (
         top
@@ -155,6 +157,7 @@ def find_vault(given: str | os.PathLike[str] | None) -> Path:
             raise InputError(
                 "no-vault", f"{named} {what}. Check the path, or make a vault with `vault init`."
             )
+        require_outermost(root)
         return root
     here = Path.cwd().resolve()
     for folder in (here, *here.parents):
@@ -165,6 +168,16 @@ def find_vault(given: str | os.PathLike[str] | None) -> Path:
         f"There is no vault in {here} or above it. "
         "Name one with --vault DIR, or make one with `vault init DIR`.",
     )
+
+
+def require_outermost(root: Path) -> None:
+    """A vault's sub-folder is no vault: the settings that keep notes private would not apply."""
+    for folder in (root, *root.parents):
+        systems = (folder / name for name in SYSTEM_FOLDERS)
+        if any(os.path.lexists(s / sign) for s in systems for sign in ("contextos.yaml", "_data")):
+            if folder == root:
+                return
+            raise InputError("no-vault", f"{root} is inside the vault {folder}. Name that instead.")
 
 
 def _obsidian_settings(root: Path, name: str) -> dict[str, str]:

@@ -13,13 +13,13 @@ from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.domains import Owner
-from contextos_vault.vault.fingerprints import SHAPE_LENGTH, fingerprint
+from contextos_vault.vault.fingerprints import fingerprint
 from contextos_vault.vault.snapshot import Snapshot
 
 _ITEM = re.compile(r"- ([0-9-]{10}) · (.+?)(?: %% ([\w ]*) %%)?\s*")
-# Whatever a person types after it on the same line is theirs.
+# Whatever else stands on its line is the person's.
 NOTICE = re.compile(
-    r"(?:> )?\[confirm\] Not yet reviewed, and maybe newer than this note: [^\[\]]*\. "
+    r"\[confirm\] Not yet reviewed, and maybe newer than this note: [^\[\]]*\. "
     r"See (?:\[\[[^\[\]]*\]\]|\[[^\[\]]*\]\([^()]*\))\.?"
 )
 
@@ -39,10 +39,6 @@ class Pending:
         return len(self.codes) or 1
 
 
-def shape(line: str) -> str:
-    return fingerprint(line)[:SHAPE_LENGTH]
-
-
 def item_line(day: date, link: str, codes: tuple[str, ...]) -> str:
     return f"- {day} · {link} %% {' '.join(codes)} %%" if codes else f"- {day} · {link}"
 
@@ -52,13 +48,13 @@ def notice_text(items: list[Pending], link: str) -> str:
     span = str(first) if first == last else f"{first} to {last}"
     passages = counted(sum(item.count for item in items), "passage")
     return (
-        "> [confirm] Not yet reviewed, and maybe newer than this note: "
+        "[confirm] Not yet reviewed, and maybe newer than this note: "
         f"{passages} from {span}. See {link}."
     )
 
 
 def notice_lines(note: Note) -> list[int]:
-    return [number for number, line in enumerate(note.lines) if NOTICE.match(line)]
+    return [number for number, line in enumerate(note.lines) if NOTICE.search(line)]
 
 
 def pending_review(snapshot: Snapshot, owner: Owner) -> list[Pending]:
@@ -87,7 +83,7 @@ def pending_lines(note: Note, item: Pending) -> set[int]:
     under_heading, everywhere = section.lines if section else range(0), range(len(note.lines))
     found: dict[int, str] = {}
     for lines in (under_heading, everywhere) if item.codes else ():
-        codes = {number: shape(note.lines[number]) for number in lines if note.lines[number]}
+        codes = {number: fingerprint(note.lines[number]) for number in lines if note.lines[number]}
         found = {number: code for number, code in codes.items() if code in item.codes}
         if set(found.values()) == set(item.codes):
             return set(found)

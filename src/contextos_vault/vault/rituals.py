@@ -76,6 +76,9 @@ def read_spec(note: Note) -> Spec:
         except InputError as error:
             raise InvalidSpecError(note.path, properties.line("format"), error.message) from None
     if "steps" not in properties.values:
+        if stray := [n for n, line in enumerate(note.visible) if line.rstrip() == "steps:"]:
+            problem = "`steps` is outside the properties. Their `---` must be the very first line."
+            raise InvalidSpecError(note.path, stray[0], problem)
         return _prose_spec(note, name, triggers)
     for found in schema_problems("ritual", properties.values):
         raise InvalidSpecError(note.path, properties.line(found.key), found.message)
@@ -112,7 +115,9 @@ def _prose_spec(note: Note, name: str, triggers: tuple[str, ...]) -> Spec:
     return Spec(name, triggers, tuple(steps) or (Step("step-1", prompt=prose or name),))
 
 
-def _step(values: dict[str, Any]) -> Step:
+def _step(values: str | dict[str, Any]) -> Step:
+    if isinstance(values, str):
+        values = {"judgement" if values in JUDGEMENTS else "action": values}
     return Step(**{"id": values.get("action") or values.get("judgement", ""), **values})
 
 

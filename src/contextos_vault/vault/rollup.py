@@ -1,15 +1,18 @@
 """The table of projects in `Projects/_projects-index.md`."""
 
+import re
 from dataclasses import dataclass
 
 from contextos_vault.notes.blocks import Block
-from contextos_vault.notes.dates import date_value
+from contextos_vault.notes.dates import ISO_DATE, date_value, first_iso_date
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import plain, words
 from contextos_vault.vault.domains import Project
 from contextos_vault.vault.facts import cells
 from contextos_vault.vault.snapshot import Snapshot
+
+_STATUS = re.compile(r"\b(?:active|at.risk|not.started|shipped|parked)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,21 @@ class Row:
         """The cells that disagree with the project's own note, and what they should say."""
         if not self.project:
             return {}
-        wanted = {}
-        # A cell may say more than the status: "🟢 Active (on track)".
-        if f" {words(self.project.status)} " not in f" {words(self.cell('status'))} ":
-            wanted["status"] = self.project.status
-        if date_value(plain(self.cell("target"))) != self.project.target:
-            wanted["target"] = str(self.project.target or "")
-        return {column: text for column, text in wanted.items() if text and column in self.columns}
+        status, target, wanted = self.cell("status"), self.cell("target"), {}
+        # A cell may say more ("🟢 Active, on track"), and only the value in it is corrected.
+        if f" {words(self.project.status)} " not in f" {words(status)} " and self.project.status:
+            wanted["status"] = _corrected(status, _STATUS, self.project.status)
+        if self.project.target and first_iso_date(target) != self.project.target:
+            wanted["target"] = _corrected(target, ISO_DATE, str(self.project.target))
+        if date_value(plain(target)) == self.project.target:
+            wanted.pop("target", None)
+        return {column: text for column, text in wanted.items() if column in self.columns}
+
+
+def _corrected(cell: str, old: re.Pattern[str], value: str) -> str:
+    if old.search(cell):
+        return old.sub(lambda _: value, cell, count=1)
+    return f"{value} ({cell})" if words(cell) else value
 
 
 def project_tables(note: Note) -> list[Block]:

@@ -91,11 +91,16 @@ class Router:
         is_clear = len(ranked) == 1 or (ranked and ranked[0][1] > ranked[1][1])
         return ranked[0][0] if is_clear else None
 
+    def is_label(self, note: Note, line: int) -> bool:
+        return bool(self._labelled(without_prefix(note.visible[line])))
+
+    def _labelled(self, title: str) -> set[Owner]:
+        return self._tagged(title) | self._by_name.get(words(title), set())
+
     def _above(self, note: Note, line: int) -> set[Owner]:
         """A bullet that is just a domain's name or tag heads its sub-bullets like a heading."""
         for parent in note.items_around(line):
-            title = without_prefix(note.visible[parent.start])
-            if found := self._tagged(title) | self._by_name.get(words(title), set()):
+            if found := self._labelled(without_prefix(note.visible[parent.start])):
                 return found
         return self._around(note, note.section_at(line))
 
@@ -105,7 +110,7 @@ class Router:
         if section not in self._inherited:
             outer = self._around(note, section.parent)
             title = note.visible[section.start].lstrip("# ")
-            exact = self._tagged(title) | self._by_name.get(words(title), set())
+            exact = self._labelled(title)
             exact |= self._in_folders(self._linked_files(note, [section.start]))
             replaces = any(isinstance(owner, Domain) for owner in exact)
             mentioned = exact or self.named_in(title)

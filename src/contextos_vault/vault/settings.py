@@ -46,7 +46,9 @@ def read_settings(text: str, path: str) -> Settings:
     try:
         document = yaml12.load("\n".join(split_lines(text)))
     except yaml12.YamlError as error:
-        raise bad_settings(f"{path}:{error.line + 1}", f"It is not valid YAML: {error}.") from None
+        hint = " Use plain spaces, not tabs or no-break spaces." if {*"\t\u00a0"} & {*text} else ""
+        message = f"It is not valid YAML: {error}.{hint}"
+        raise bad_settings(f"{path}:{error.line + 1}", message) from None
     values = _tidied(document.value) if document.value is not None else {}
     if isinstance(values, dict) and isinstance(values.get("format"), int):
         require_known_format(values["format"], FORMAT, path)

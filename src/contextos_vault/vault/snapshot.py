@@ -1,21 +1,19 @@
 """A vault at one moment. A file is read when first asked for, and never read again."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from posixpath import dirname
 
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold
 from contextos_vault.store.reading import TextFile, UnreadableError, decode, list_files, read_bytes
 from contextos_vault.vault.layout import Kind, Layout, read_layout
+from contextos_vault.vault.privacy import is_marked_private, matches
 from contextos_vault.vault.resolver import Resolver
 from contextos_vault.vault.settings import Settings, bad_settings, read_settings
-
-_PRIVATE_LINE = re.compile(r"""["']?private["']?\s*:\s*["']?(true|yes|on|1)\b""", re.I)
 
 
 @dataclass(frozen=True)
@@ -128,18 +126,18 @@ class Snapshot:
     def is_private(self, path: str) -> bool:
         if self.under_private_path(path):
             return True
+        if self.kind(path) is Kind.LOG and self.is_private(f"{dirname(path)}/_context.md"):
+            return True  # a log holds its context's past
         note = self.note(path)
-        return note is not None and _marked_private(note)
+        return note is not None and is_marked_private(note)
 
     def under_private_path(self, path: str) -> bool:
-        folded = fold(path)
-        for written in self.settings.private:
-            pattern = fold(written).replace("\\", "/").removeprefix("./").strip("/")
-            for shape in (pattern, f"{pattern}.md", f"{pattern}/*"):
-                # Brackets are likelier part of a folder's name than a character class.
-                if fnmatchcase(folded, shape.replace("[", "[[]")):
-                    return True
-        return False
+        return any(matches(entry, path) for entry in self.settings.private)
+
+    def as_contextos(self) -> "Snapshot":
+        """The same files, read as a ContextOS vault even before it has a system folder."""
+        layout = replace(self.layout, is_contextos=True)
+        return replace(self, layout=layout, index=PathIndex(self.index.paths, layout))
 
     def with_texts(self, texts: Mapping[str, str]) -> "Snapshot":
         """The vault as it would be with these files written."""
@@ -149,19 +147,3 @@ class Snapshot:
         index = PathIndex(sorted([*self.index.paths, *added]), self.layout) if added else self.index
         notes = {path: Note(path, text) for path, text in texts.items()}
         return replace(self, index=index, edited={**self.edited, **notes})
-
-
-def _marked_private(note: Note) -> bool:
-    """The wish counts even where Obsidian would not read the block as properties."""
-    properties = note.properties
-    if properties.end and not properties.error:
-        return bool(_PRIVATE_LINE.match(f"private: {''.join(properties.texts('private'))}"))
-    lines = (line.strip() for line in note.lines)
-    if not next((line for line in lines if line), "").startswith("---"):
-        return False
-    for line in lines:
-        if _PRIVATE_LINE.search(line):
-            return True
-        if line == "---":
-            break
-    return False

@@ -8,7 +8,7 @@ from contextos_vault.notes.tasks import Task
 from contextos_vault.vault.health import DomainHealth, domain_health
 from contextos_vault.vault.journals import Gaps, find_gaps
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.task_list import overdue_tasks, why_no_tasks
+from contextos_vault.vault.task_list import open_tasks, overdue_tasks, why_no_tasks
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Status:
     domains: list[DomainHealth]
     overdue: list[Task]
     tasks_problem: str | None
+    unread_dates: list[Task]
     gaps: Gaps
 
     @property
@@ -29,13 +30,17 @@ class Status:
         )
         return [f"{alarm} {advice}" for alarm, advice in alarms if alarm]
 
+    @property
+    def date_notes(self) -> list[str]:
+        return [f"Due date not understood (write YYYY-MM-DD): {t.title}" for t in self.unread_dates]
+
     def as_json(self) -> dict[str, Any]:
         return {
             "today": str(self.today),
             "domains": [{**asdict(domain), "limit": self.limit} for domain in self.domains],
             "overdue": [{"text": task.title, "due": str(task.due)} for task in self.overdue],
             "missed_rituals": self.missed_rituals,
-            "notes": [self.tasks_problem] if self.tasks_problem else [],
+            "notes": [*filter(None, [self.tasks_problem]), *self.date_notes],
         }
 
 
@@ -47,5 +52,6 @@ def vault_status(snapshot: Snapshot) -> Status:
         domains=domain_health(snapshot),
         overdue=overdue_tasks(snapshot),
         tasks_problem=why_no_tasks(snapshot) if snapshot.layout.is_contextos else None,
+        unread_dates=[task for task in open_tasks(snapshot) if task.unread_due],
         gaps=find_gaps(snapshot),
     )

@@ -3,10 +3,12 @@
 from datetime import date
 
 from contextos_vault.notes.dates import first_iso_date
-from contextos_vault.notes.note import Note
+from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.tasks import Task
+from contextos_vault.notes.text import words
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.vocabulary import Vocabulary
 
 
 def open_tasks(snapshot: Snapshot) -> list[Task]:
@@ -27,6 +29,11 @@ def why_no_tasks(snapshot: Snapshot) -> str | None:
     if not snapshot.exists(TASKS):
         return f"There is no {TASKS}, so no tasks are shown. `vault init` adds it."
     return f"{TASKS} is private, so no tasks are shown." if snapshot.is_private(TASKS) else None
+
+
+def completed_sections(note: Note, vocabulary: Vocabulary) -> list[Section]:
+    names = tuple(f"{words(name)} " for name in vocabulary.names("completed_tasks"))
+    return [section for section in note.sections if f"{words(section.title)} ".startswith(names)]
 
 
 def finished_on(note: Note, task: Task) -> date | None:

@@ -31,6 +31,7 @@ SECTIONS = {
     "log": ("Log",),
     "running_tasks": ("Running Tasks",),
     "active_tasks": ("Active",),
+    "system_tasks": ("System",),
     "completed_tasks": ("Completed",),
 }
 HISTORY_WORDS = (

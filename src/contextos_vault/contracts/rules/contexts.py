@@ -10,6 +10,7 @@ from contextos_vault.vault.domains import is_stale
 from contextos_vault.vault.facts import Fact, comparable, confirm_lines, key_facts
 from contextos_vault.vault.history import find_history
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.review import notice_lines
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
 
@@ -44,7 +45,6 @@ def context_conflicting_facts(snapshot: Snapshot, note: Note) -> Iterator[Fault]
         first = seen.setdefault((fact.scope, fact.name), fact)
         if comparable(first.value) != comparable(fact.value):
             said = f'{fact.key} is "{fact.value}" here but "{first.value}"'
-            said = "This key has another value" if snapshot.is_private(note.path) else said
             yield Fault(
                 note.path, fact.line, f"{said} on line {first.line + 1}. Keep the true one."
             )
@@ -62,4 +62,7 @@ def confirm_open(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A context has lines marked `[confirm]`."""
     if lines := confirm_lines(note):
         marks = counted(len(lines), "line")
-        yield Fault(note.path, lines[0], f"{marks} marked [confirm]. Check, then remove the mark.")
+        advice = "Check each, then remove its mark."
+        if notice_lines(note):
+            advice += ' Delete the "Not yet reviewed" line once you have read its list.'
+        yield Fault(note.path, lines[0], f"{marks} marked [confirm]. {advice}")

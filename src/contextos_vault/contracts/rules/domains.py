@@ -44,8 +44,7 @@ def index_stale(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
 def index_contradicts_context(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A dashboard gives another value for a key fact. The context wins."""
     domain = domain_at(snapshot, note.path.split("/")[1])
-    # A finding may be shown to a model, so it does not quote a private note.
-    hidden = snapshot.is_private(note.path) or snapshot.is_private(domain.context)
+    hidden = snapshot.is_private(domain.context)
     for shown, standing in contradictions(snapshot, domain):
         values = f'"{shown.value}" here but "{standing[0].value}" in the context'
         subject = "This fact differs from the context" if hidden else f"{shown.key} is {values}"

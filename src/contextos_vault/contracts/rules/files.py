@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextos_vault.contracts.registry import Fault, Severity, note_rule, vault_rule
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.privacy import matches
 from contextos_vault.vault.snapshot import Snapshot
 
 LARGE_BYTES = 200_000
@@ -26,6 +27,15 @@ def file_too_large(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     size = len(note.text.encode())
     if size > LARGE_BYTES and snapshot.kind(note.path) is not Kind.LOG:
         yield Fault(note.path, 0, f"This note is {size // 1000} KB. Split it into smaller notes.")
+
+
+@vault_rule("private-unmatched", Severity.WARNING)
+def private_unmatched(snapshot: Snapshot) -> Iterator[Fault]:
+    """An entry in the `private` setting covers no file, so a misspelling may be exposing notes."""
+    for entry in snapshot.settings.private:
+        if not any(matches(entry, path) for path in snapshot.index.paths):
+            message = f'"{entry}" under `private` covers no file. Check its spelling, or remove it.'
+            yield Fault(snapshot.layout.settings, 0, message)
 
 
 @vault_rule("sync-conflict", Severity.WARNING)

@@ -53,7 +53,9 @@ def project_rollup(snapshot: Snapshot) -> Iterator[Fault]:
                 note.path, row.line, f'No project folder fits "{row.name}". Correct the row.'
             )
         for column, value in row.outdated().items():
-            yield Fault(note.path, row.line, f"The {column} of {row.name} is {value}. {advice}")
+            yield Fault(
+                note.path, row.line, f'The {column} of {row.name} should read "{value}". {advice}'
+            )
     listed = {row.project for row in rows}
     for project in known:
         expected = not project.is_filed_complete and not snapshot.is_private(project.home)

@@ -1,0 +1,77 @@
+"""What earlier journals left for today."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from contextos_vault.edits.links import relocated
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.tags import without_tags
+from contextos_vault.notes.text import counted, without_block_id, without_prefix, words
+from contextos_vault.rituals.run import Run, SkippedError
+from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.journals import by_day
+from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.templates import template_lines
+
+TITLE = "Rollover"
+
+_LOOK_BACK = timedelta(days=14)  # from the last journal, so that a holiday drops nothing
+
+
+def rollover(run: Run) -> str:
+    """The last journal's End of Day, and recent boxes that were never ticked."""
+    snapshot = run.draft.snapshot
+    earlier = {
+        day: path for day, path in by_day(snapshot, Kind.DAILY).items() if day < snapshot.today
+    }
+    if not earlier:
+        raise SkippedError("there is no earlier journal")
+    last = max(earlier)
+    if not snapshot.shareable(earlier[last]):
+        run.notices.append("The last journal is private or unreadable, so it does not roll over.")
+    listed = (snapshot.shareable(TASKS) or Note(TASKS, "")).tasks
+    seen = {
+        words(task.title)
+        for task in listed
+        if task.is_open or not task.completed or task.completed >= last - _LOOK_BACK
+    }
+    lines: list[str] = []
+    for day in (day for day in reversed(earlier) if last - day <= _LOOK_BACK):
+        if note := snapshot.shareable(earlier[day]):
+            texts = list(_left_over(snapshot, note, seen, with_prose=day == last))
+            lines += ["", f"From {snapshot.resolver.link_to(note.path)}:"] if texts else []
+            lines += [f"- {for_today(snapshot, text, note.path)}" for text in texts]
+    run.parts[TITLE] = lines[1:]
+    return counted(sum(line.startswith("- ") for line in lines), "item")
+
+
+def for_today(snapshot: Snapshot, text: str, source: str) -> str:
+    return relocated(snapshot, without_tags(text), source, snapshot.layout.daily(snapshot.today))
+
+
+def _left_over(
+    snapshot: Snapshot, note: Note, seen: set[str], *, with_prose: bool
+) -> Iterator[str]:
+    """Journals are read newest first, so a box ticked later is in `seen` by now."""
+    hints = template_lines(snapshot, "Daily-Journal")
+    skip = generated_lines(note) | {n for n, line in enumerate(note.lines) if line.strip() in hints}
+    tasks = [task for task in note.tasks if task.line not in skip]
+    seen.update(words(task.title) for task in tasks if not task.is_open)
+    said = [(task.title, f" **due {task.due}**" if task.due else "") for task in tasks]
+    if with_prose:
+        said += [(text, "") for text in _end_of_day(snapshot, note, skip | {t.line for t in tasks})]
+    for text, due in said:
+        if (key := words(without_tags(text))) not in seen:
+            seen.add(key)
+            yield text + due
+
+
+def _end_of_day(snapshot: Snapshot, note: Note, skip: set[int]) -> Iterator[str]:
+    section = snapshot.settings.vocabulary.find(note, "end_of_day")
+    for block in note.top_blocks:
+        if section and block.start in section.lines and block.kind in ("item", "paragraph"):
+            shown = (n for n in block.lines if n not in skip and note.visible[n].strip())
+            parts = [without_block_id(without_prefix(note.lines[number])) for number in shown]
+            if block.start not in skip and any(parts):
+                yield " ".join(parts)

@@ -1,0 +1,35 @@
+"""What counts as private. In doubt, a note is: showing it cannot be taken back."""
+
+import re
+from fnmatch import fnmatchcase
+
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import fold
+
+_NOT_PRIVATE = ("", "false", "no", "off", "0")
+_PRIVATE_LINE = re.compile(r"""[\s{]*["']?private["']?\s*::?(.*)""", re.I)
+_STRAY_LINE = re.compile(r"\s*private\s*::?\s*(?:true|yes)\s*", re.I)
+_TOP = 20  # lines in which a wish for privacy counts even outside the properties
+
+
+def is_marked_private(note: Note) -> bool:
+    properties = note.properties
+    if properties.error:
+        for line in note.lines[: properties.end]:
+            match = _PRIVATE_LINE.match(line)
+            if match and fold(match[1]).strip(" \t\"',}") not in _NOT_PRIVATE[1:]:
+                return True
+    elif "private" in properties.values:
+        return fold("".join(properties.texts("private"))) not in _NOT_PRIVATE
+    return any(map(_STRAY_LINE.fullmatch, note.lines[properties.end : properties.end + _TOP]))
+
+
+def matches(entry: str, path: str) -> bool:
+    """Whether an entry of the `private` setting covers a path. A bare name does at any depth."""
+    pattern = fold(entry).replace("\\", "/").removeprefix("./").rstrip("/")
+    # Brackets are likelier part of a folder's name than a character class.
+    pattern = pattern.replace("[", "[[]")
+    starts = [pattern.lstrip("/")] if "/" in pattern else [pattern, f"*/{pattern}"]
+    return any(
+        fnmatchcase(fold(path), start + end) for start in starts for end in ("", ".md", "/*")
+    )
