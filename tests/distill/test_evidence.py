@@ -328,3 +328,10 @@ def test_a_chore_done_twice_is_logged_on_each_day_and_all_overdue_tasks_are_name
         assert f"## {today} — distilled\n\n- Done: Report" in folder.read(LOG)
     folder.append(TASKS, "- [ ] Pay VAT due 2026-03-03\n")
     assert folder.distill(today="2026-03-20")["overdue"] == ["Pay VAT (due 2026-03-03)"]
+
+
+def test_of_a_week_closed_by_hand_only_marked_lines_are_listed_as_unrouted(folder):
+    folder.domain("sales", updated="2026-03-01")
+    folder.journal(4, "Small talk.\n\nDecision: paint the door")
+    assert [stray["kind"] for stray in folder.distill()["unrouted"]] == ["decision"]
+    assert folder.distill()["changed"] == []

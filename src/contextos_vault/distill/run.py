@@ -13,6 +13,7 @@ from contextos_vault.distill.strays import list_strays, was_listed
 from contextos_vault.distill.weekly import write_reports
 from contextos_vault.edits.draft import Draft
 from contextos_vault.errors import RefusedError
+from contextos_vault.notes.dates import monday_of
 from contextos_vault.vault.domains import Domain, Owner
 from contextos_vault.vault.health import why_no_context
 from contextos_vault.vault.journals import WEEK, last_closed_week
@@ -62,7 +63,8 @@ class _Run:
         if not report.is_partial:
             private = (p for p in self._router.projects if self._start.is_private(p.home))
             items = evidence.of_none({*self._owners, *private}, strays.since)
-            list_strays(self._draft, self._router, strays, items, report)
+            opened = min(self._closed + WEEK, monday_of(report.today)) if self._closed else since
+            list_strays(self._draft, self._router, strays, items, report, opened)
         self._name_overdue(outcomes)
         write_reports(self._draft, report, self._closed, since)
         return report

@@ -1,6 +1,7 @@
 """What fits no domain. None takes it, so a tag added later still routes it."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.ledger import Ledger
@@ -14,9 +15,17 @@ from contextos_vault.vault.routing import Router
 
 
 def list_strays(
-    draft: Draft, router: Router, ledger: Ledger, strays: Sequence[Item], report: Report
+    draft: Draft,
+    router: Router,
+    ledger: Ledger,
+    strays: Sequence[Item],
+    report: Report,
+    opened: date,
 ) -> None:
-    """Report what is new or from this week, and put open actions on the task list."""
+    """Report what is new or from this week, and put open actions on the task list.
+
+    Before `opened`, the person closed the weeks by hand, so only marked lines are worth naming.
+    """
     fresh, tasks, added = ledger.take(strays), TaskList(draft), 0
     for item in fresh:
         if _is_action(item) and item.task and not tasks.has(item.task, item.day):
@@ -32,6 +41,8 @@ def list_strays(
     new = {(item.note.path, number) for item in fresh for number in item.lines}
     for item in sorted(strays, key=lambda item: (item.day, item.note.path, item.lines[0])):
         is_new = any((item.note.path, number) in new for number in item.lines)
+        if ledger.is_new and item.day < opened and item.kind in (ItemKind.PROSE, ItemKind.DONE):
+            continue
         if not _is_action(item) and (is_new or item.day >= monday_of(report.today)):
             suggestion = router.suggest(item.note, item.lines)
             report.unrouted.append(Unrouted.of(item, suggestion, is_new=is_new))
