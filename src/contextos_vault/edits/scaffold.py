@@ -8,14 +8,13 @@ from posixpath import basename
 from contextos_vault.edits.domains import complete_domain, domain_slug, refresh_registry
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.projects import refresh_rollup
+from contextos_vault.edits.shipped import filled, owner_field, record_shipped, template_files
 from contextos_vault.notes import yaml12
 from contextos_vault.notes.text import escape, fold, words
-from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.domains import domain_at, domains
-from contextos_vault.vault.layout import ROLLUP, SYSTEM_FOLDERS, Kind
+from contextos_vault.vault.layout import ROLLUP, Kind
 from contextos_vault.vault.settings import local_zone_name, zone_named
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.templates import fill
 
 _ALWAYS = "personal-ops"
 _FOLDERS = ("Links", "Scratch Pad", "Reference", "Projects/Complete")
@@ -61,28 +60,19 @@ def scaffold(draft: Draft, answers: Answers) -> list[str]:
         refresh_registry(draft)
     if not before.exists(ROLLUP):
         refresh_rollup(draft)
+    record_shipped(draft, answers.name)
     return _notices(before, draft.snapshot, answers)
 
 
 def _shipped_files(snapshot: Snapshot, answers: Answers) -> dict[str, str]:
-    files = bundled("template") | {
-        f"z_contextos/rituals/{name}": text for name, text in bundled("rituals").items()
-    }
-    name = escape(answers.name)
-    fields = {
-        "owner": name or "the owner of this vault",
-        "name": name or "[later: your name]",
+    fields = owner_field(answers.name) | {
+        "name": escape(answers.name) or "[later: your name]",
         "name-yaml": yaml12.one_line(answers.name),
         "emails-yaml": yaml12.one_line(list(answers.emails)),
         "timezone": str(zone_named(answers.timezone or local_timezone())),
         "tags-yaml": yaml12.one_line(_tags_in_use(snapshot)),
     }
-    shipped = {}
-    for path, text in files.items():
-        text = text.replace(SYSTEM_FOLDERS[0], snapshot.layout.system)
-        if "/templates/" not in path:
-            text = fill(text, snapshot.today, fields)
-        shipped[path.replace(SYSTEM_FOLDERS[0], snapshot.layout.system)] = text
+    shipped = filled(snapshot, template_files(snapshot), fields)
     if not snapshot.layout.is_contextos and snapshot.paths_of(Kind.DAILY):
         # Daily notes that Obsidian has been making by its defaults go on where they are.
         shipped[".obsidian/daily-notes.json"] = json.dumps({"folder": ""}) + "\n"
@@ -111,7 +101,7 @@ def _notices(before: Snapshot, after: Snapshot, answers: Answers) -> list[str]:
     )
     if before.index.paths and (found := list(new)):
         notices.append(f"These folders under Domains/ are now domains: {', '.join(found)}.")
-    for path in (path for path in after.edited if not basename(path).startswith("_")):
+    for path in (p for p in after.edited if after.exists(p) and not basename(p).startswith("_")):
         name = basename(path).removesuffix(".md")
         old = before.resolver.resolve(name, "")
         if old and old != after.resolver.resolve(name, ""):
