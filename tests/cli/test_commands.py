@@ -65,7 +65,17 @@ def test_help_imports_nothing_heavy():
     )
 
 
-@pytest.mark.parametrize("command", [["init"], ["distill"], ["briefing"], ["ritual", "run", "eow"]])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["init"],
+        ["distill"],
+        ["briefing"],
+        ["ritual", "run", "eow"],
+        ["new", "person", "Ada"],
+        ["mv", "2026-03-10 Sync", "Call"],
+    ],
+)
 def test_a_dry_run_shows_the_diff_and_writes_nothing(folder, command):
     folder.meeting(10, "Decision: go")
     before = folder.contents()
@@ -84,6 +94,9 @@ def test_reading_never_writes(folder):
         ["context", "price"],
         ["history"],
         ["ritual", "list"],
+        ["why", "sales", "price"],
+        ["task"],
+        ["confirm"],
     ):
         assert folder.run(*command).exit_code == 0
     assert folder.contents() == before

@@ -19,6 +19,9 @@ def project(status="active", target="2026-06-01", updated="2026-03-12"):
 
 # The rule; the file that breaks it and nothing else; the line; what the message must say.
 CASES = [
+    ("secret-in-note", "a.md", "x\npassword: hunter2hunter2", 2, "a password"),
+    ("property-form", "a.md", "---\ntags: type/link, org/x\n---\n", 2, "a list"),
+    ("frontmatter-schema", "a.md", "---\ncontextos-rules: [link-brokn]\n---\n", 2, "link-broken"),
     ("private-unmatched", SETTINGS, "private: [Dairy, Tasks]", 1, "Dairy"),
     ("file-unreadable", "a.md", b"ok\ncaf\xe9", 1, "line 2 is not UTF-8"),
     ("file-unreadable", "a.md", b"x" * 10_000_001, 1, "10 MB"),
@@ -94,8 +97,8 @@ def test_each_fault_gives_its_finding_and_no_other(folder, rule, path, text, lin
 
 
 def test_every_rule_is_tried():
-    tried_below = {"domain-missing-file", "link-ambiguous"}
-    assert {case[0] for case in CASES} | tried_below == set(RULES)
+    tried_elsewhere = {"domain-missing-file", "link-ambiguous", "log-rewritten"}
+    assert {case[0] for case in CASES} | tried_elsewhere == set(RULES)
 
 
 def test_a_missing_file(folder):

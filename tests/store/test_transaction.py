@@ -161,10 +161,10 @@ def test_recovery_keeps_what_a_person_typed_after_the_crash(store, empty):
 def test_a_full_disk_changes_nothing(store, empty, monkeypatch, room):
     write, calls = disk.write, itertools.count()
 
-    def filling(file, data, like=None):
+    def filling(file, data, *rest):
         if next(calls) < room:
-            return write(file, data, like)
-        write(file, data[:1], like)
+            return write(file, data, *rest)
+        write(file, data[:1], *rest)
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(disk, "write", filling)

@@ -5,7 +5,17 @@ import sys
 
 import click
 
-from contextos_vault.cli import changes, reading, rituals, setup
+from contextos_vault.cli import (
+    arranging,
+    changes,
+    checking,
+    editing,
+    reading,
+    rituals,
+    setup,
+    upgrade,
+    watch,
+)
 from contextos_vault.cli.common import GroupedCommands
 
 
@@ -21,10 +31,12 @@ GROUPS = {
         rituals.briefing,
         reading.context,
         rituals.distill,
-        reading.validate,
+        checking.validate,
     ],
-    "Keep track": [reading.status, rituals.ritual],
-    "Take back": [changes.undo, changes.history],
+    "Write down": [editing.log, editing.fact, editing.capture, editing.task, editing.confirm],
+    "Arrange": [arranging.new, arranging.mv, arranging.archive, arranging.ship],
+    "Keep track": [reading.status, reading.why, rituals.ritual, watch.watch],
+    "Look after": [changes.undo, changes.history, checking.seal, upgrade.upgrade],
 }
 for title, commands in GROUPS.items():
     assert isinstance(vault, GroupedCommands)

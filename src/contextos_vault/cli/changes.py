@@ -37,11 +37,11 @@ def history(shell: Shell, limit: int) -> None:
                 "id": record.number,
                 "time": record.time,
                 "summary": record.summary,
-                "changed": record.paths,
+                "changed": record.changed,
                 "undone": undone,
             }
         )
-        files = f"{len(record.paths)} file{'' if len(record.paths) == 1 else 's'}"
+        files = f"{len(record.changed)} file{'' if len(record.changed) == 1 else 's'}"
         mark = " (undone)" if undone else ""
         lines.append(f"{record.number:>4}  {_when(record.time)}  {record.summary}, {files}{mark}")
     lines += [f"… and {len(everything) - limit} earlier."] if len(everything) > limit else []

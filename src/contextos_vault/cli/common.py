@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
@@ -13,9 +14,32 @@ import click
 from contextos_vault.errors import VaultError
 
 if TYPE_CHECKING:
-    from contextos_vault.api import Vault, Written
+    from contextos_vault.api import Edits, Vault, Written
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_OPTION = re.compile(r"--?[A-Za-z][\w-]*(?:=.*)?", re.S)
+_MAX_INPUT = 1_000_000  # bytes; past the library's own limit, so that it is refused and not cut
+
+
+class ListingGroup(click.Group):
+    """A group that lists when no sub-command is named."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        return super().parse_args(ctx, ["list", *args] if is_bare else args)
+
+
+class TextCommand(click.Command):
+    """Text may begin with a dash ("-5%", "- item") without being taken for an option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # A leading space hides the dash from the parser, and the library trims it.
+        is_text = [
+            arg[:1] == "-" and arg not in ("-", "--") and not _OPTION.fullmatch(arg) for arg in args
+        ]
+        return super().parse_args(
+            ctx, [" " * text + arg for arg, text in zip(args, is_text, strict=True)]
+        )
 
 
 class GroupedCommands(click.Group):
@@ -54,6 +78,23 @@ class Shell:
         self.opened = self.opened or Vault.open(self.folder, self.today)
         return self.opened
 
+    @property
+    def edits(self) -> "Edits":
+        return self.vault.edits(dry_run=self.dry_run)
+
+    def text(self, words: Sequence[str]) -> str:
+        """The words given, or standard input for `-`."""
+        if list(words) == ["-"]:
+            return sys.stdin.buffer.read(_MAX_INPUT).decode("utf-8-sig", "replace")
+        return " ".join(words)
+
+    def show_said(self, written: "Written[str]") -> None:
+        self.show_written(
+            written,
+            {"message": written.result},
+            [] if self.dry_run and written.change else [written.result],
+        )
+
     def show(self, data: dict[str, Any], lines: Sequence[str]) -> None:
         if self.as_json:
             click.echo(json.dumps(data, ensure_ascii=False, indent=2))
@@ -67,7 +108,8 @@ class Shell:
         if self.dry_run:
             diff = self.vault.diff(change)
             self.show(
-                {**data, "changed": change.paths, "diff": diff}, [*lines, "", diff.rstrip("\n")]
+                {**data, "changed": change.paths, "diff": diff},
+                [*lines, *[""] * bool(lines), diff.rstrip("\n")],
             )
             say("Dry run: nothing was written.")
         else:
@@ -83,7 +125,9 @@ def tame(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
-def command(*, writes: bool = False) -> Callable[[Callable[..., int | None]], click.Command]:
+def command(
+    *, writes: bool = False, takes_text: bool = False
+) -> Callable[[Callable[..., int | None]], click.Command]:
     """Make a command of a function that takes a `Shell` and may return an exit status."""
 
     def decorate(function: Callable[..., int | None]) -> click.Command:
@@ -95,7 +139,7 @@ def command(*, writes: bool = False) -> Callable[[Callable[..., int | None]], cl
             status = _guarded(shell, lambda: function(shell, **rest))
             raise click.exceptions.Exit(status or 0)
 
-        made = click.command()(run)
+        made = click.command(cls=TextCommand if takes_text else click.Command)(run)
         made.params += [
             click.Option(
                 ["--vault", "folder"],

@@ -1,6 +1,5 @@
 """The commands that only read."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
@@ -8,12 +7,10 @@ import click
 from contextos_vault.cli.common import Shell, command, say
 
 if TYPE_CHECKING:
-    from contextos_vault.contracts.validate import Validation
     from contextos_vault.vault.status import Status
 
-_PER_RULE = 15  # findings shown for one rule, when there are many in all
-_MANY = 60
 _MAX_OVERDUE = 8
+_REMARKS = {"mentioned": " (mentioned, not adopted)", "rejected": " (rejected)"}
 
 
 @command()
@@ -27,19 +24,21 @@ _MAX_OVERDUE = 8
     metavar="N",
     help="The most tokens to print. Default: the `budget` setting, 4000.",
 )
+@click.option("--as-of", metavar="YYYY-MM-DD", help="The key facts and log as they stood that day.")
 @click.option("--explain", is_flag=True, help="Say on stderr what is in and what is out.")
 def context(
     shell: Shell,
     query: tuple[str, ...],
     domains: tuple[str, ...],
     budget: int | None,
+    as_of: str | None,
     explain: bool,
 ) -> None:
     """Print what a task needs to know, within a token budget.
 
     The query or --domain picks the domains. With neither, it prints the map of domains.
     """
-    result = shell.vault.context(" ".join(query), domains=domains, budget=budget)
+    result = shell.vault.context(" ".join(query), domains=domains, budget=budget, as_of=as_of)
     if shell.as_json:
         shell.show(result.as_json(), [])
     else:
@@ -54,35 +53,35 @@ def context(
 
 
 @command()
-@click.argument("paths", nargs=-1, metavar="[PATH]...")
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@click.option("--all", "show_all", is_flag=True, help="List every finding, however many.")
-def validate(shell: Shell, paths: tuple[str, ...], strict: bool, show_all: bool) -> int:
-    """Check the notes against the vault's rules.
-
-    The exit status is 1 when there are errors.
-    """
-    result = shell.vault.validate(paths)
-    data = {"files": result.files, "findings": [asdict(finding) for finding in result.findings]}
-    shell.show(data, _finding_lines(result, show_all))
-    return 0 if result.passed(strict=strict) else 1
-
-
-@command()
 def status(shell: Shell) -> None:
     """Show each domain's health, overdue tasks and missed rituals."""
     result = shell.vault.status()
     shell.show(result.as_json(), _status_lines(result))
 
 
-def _finding_lines(result: "Validation", show_all: bool) -> list[str]:
-    limit = _PER_RULE if len(result.findings) > _MANY and not show_all else None
-    lines = []
-    for rule, found in result.by_rule().items():
-        lines += [f"{f.path}:{f.line}: {f.severity}[{rule}] {f.message}" for f in found[:limit]]
-        if limit and len(found) > limit:
-            lines.append(f"… and {len(found) - limit:,} more {rule}. --all lists them.")
-    return [*lines, *([""] if lines else []), result.summary()]
+@command()
+@click.argument("domain")
+@click.argument("key", nargs=-1, required=True)
+def why(shell: Shell, domain: str, key: tuple[str, ...]) -> None:
+    """Show each value that a key fact has had, when, and from which note."""
+    rows, lines = [], []
+    for value in shell.vault.why(domain, " ".join(key)):
+        day = str(value.day) if value.day else None
+        rows.append(
+            {
+                "value": value.value,
+                "date": day,
+                "status": value.status,
+                "source": value.source or None,
+                "path": value.path,
+                "line": value.line,
+            }
+        )
+        when = {"replaced": f"until {day}", "current": "now"}.get(value.status, day)
+        remark = _REMARKS.get(value.status, "") + " [confirm]" * value.unconfirmed
+        source = value.source or f"{value.path}:{value.line}"
+        lines.append(f"{when:>16}  {value.value}{remark}, from {source}")
+    shell.show({"values": rows}, lines)
 
 
 def _status_lines(result: "Status") -> list[str]:

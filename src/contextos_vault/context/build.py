@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 
 from contextos_vault.context.offers import OfferMaker, Offers
 from contextos_vault.context.overview import domain_map
@@ -23,7 +24,11 @@ _FOOTER_FLOOR = 30
 
 
 def build_context(
-    snapshot: Snapshot, query: str, domains: Sequence[str], budget: int | None
+    snapshot: Snapshot,
+    query: str,
+    domains: Sequence[str],
+    budget: int | None,
+    as_of: date | None = None,
 ) -> Context:
     budget = snapshot.settings.budget if budget is None else budget
     if not isinstance(budget, int):
@@ -38,9 +43,10 @@ def build_context(
             "query-too-long", f"A query may have {MAX_QUERY:,} characters. Shorten it."
         )
     room = budget * (100 - snapshot.settings.headroom) // 100
-    if not query.strip() and not domains:
+    if not query.strip() and not domains and not as_of:
         return domain_map(snapshot, budget, room)
-    offers = OfferMaker(snapshot, query.strip(), domains).offers()
+    maker = OfferMaker(snapshot, query.strip(), domains)
+    offers = maker.offers_as_of(as_of) if as_of else maker.offers()
     if not offers.domains and not offers.matches:
         unread = f" Unreadable: {counted(len(offers.unavailable), 'note')}."
         lead = f"No note matches the query.{unread if offers.unavailable else ''}\n"
@@ -65,7 +71,7 @@ def _fitted_text(snapshot: Snapshot, offers: Offers, room: int) -> str:
     allowance = min(room, max(int(room * _FOOTER_SHARE), _FOOTER_FLOOR))
     planned = room
     while True:
-        Planner(planned).plan(offers.contexts, offers.matches, offers.unreviewed)
+        Planner(planned).plan(offers.contexts, offers.matches, offers.rest)
         parts = [offer.text for offer in offers.in_reading_order() if offer.text]
         footers = list(_footers(snapshot, offers))
         limit = allowance if parts else room

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 
 from contextos_vault.context.passages import Passage, is_passage, passages_of
+from contextos_vault.context.past import offers_as_of
 from contextos_vault.context.plan import Offer, Wish
 from contextos_vault.context.result import Omitted
 from contextos_vault.context.retrieve import retrieve
@@ -17,6 +19,7 @@ from contextos_vault.vault.health import why_no_context
 from contextos_vault.vault.history import find_history
 from contextos_vault.vault.journals import day_of
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.patterns import is_excluded
 from contextos_vault.vault.review import notice_lines, pending_lines, pending_review
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
@@ -35,12 +38,12 @@ class Offers:
     domains: list[Domain] = field(default_factory=list)
     contexts: list[Offer] = field(default_factory=list)
     matches: list[Wish] = field(default_factory=list)
-    unreviewed: list[Wish] = field(default_factory=list)  # newest first
+    rest: list[Wish] = field(default_factory=list)  # for what room is left, newest first
     unavailable: list[Omitted] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def in_reading_order(self) -> list[Offer]:
-        others = (offer for offer, _ in (*self.unreviewed, *self.matches))
+        others = (offer for offer, _ in (*self.rest, *self.matches))
         return list(dict.fromkeys([*self.contexts, *others]))
 
 
@@ -55,26 +58,41 @@ class OfferMaker:
 
     def offers(self) -> Offers:
         result = Offers(domains=self._chosen or self._domains_of_query())
-        for domain in result.domains:
-            if note := self._snapshot.shareable(domain.context):
-                result.contexts.append(self._context_offer(domain, note))
-            else:
-                reason = str(why_no_context(self._snapshot, domain))
-                result.unavailable.append(Omitted(domain.context, reason))
-                result.warnings.append(f"{domain.name} was not loaded: {reason}.")
+        for domain in filter(partial(self._is_available, result), result.domains):
+            note = self._snapshot.shareable(domain.context)
+            result.contexts += [self._context_offer(domain, note)] if note else []
         if self._query:
             self._name_unreadable(result)
         pending = self._pending(result)
         for passage, day in pending.items():
-            result.unreviewed.append(self._wish(passage, day))
+            result.rest.append(self._wish(passage, day))
         relevant = (
             p for p, score in self._scores.items() if score >= _RELEVANT and self._is_wanted(p)
         )
         result.matches = [self._wish(p, pending.get(p)) for p in list(relevant)[:_MAX_MATCHES]]
         return result
 
+    def offers_as_of(self, day: date) -> Offers:
+        """With no domain named or found, every domain."""
+        result = Offers(domains=self._chosen or self._domains_of_query() or self._router.domains)
+        for domain in filter(partial(self._is_available, result), result.domains):
+            context, logs = offers_as_of(self._snapshot, domain, day)
+            result.contexts.append(context)
+            result.rest += [(log, passage) for log in logs for passage in log.passages]
+        found = (wish for wish in result.rest if self._scores.get(wish[1], 0) >= _RELEVANT)
+        result.matches = sorted(found, key=lambda wish: -self._scores[wish[1]])
+        return result
+
+    def _is_available(self, result: Offers, domain: Domain) -> bool:
+        if reason := why_no_context(self._snapshot, domain):
+            result.unavailable.append(Omitted(domain.context, reason))
+            result.warnings.append(f"{domain.name} was not loaded: {reason}.")
+        return reason is None
+
     def _search(self) -> dict[Passage, float]:
-        notes = list(self._snapshot.notes_of(*_SEARCHED))
+        excluded = self._snapshot.layout.excluded
+        found = self._snapshot.notes_of(*_SEARCHED)
+        notes = [note for note in found if not is_excluded(excluded, note.path)]
         return retrieve(self._query, notes, lambda note: not self._snapshot.is_private(note.path))
 
     def _name_unreadable(self, result: Offers) -> None:

@@ -24,6 +24,7 @@ class Fault(NamedTuple):
 
 
 NoteCheck = Callable[[Snapshot, Note], Iterator[Fault]]
+PathCheck = Callable[[Snapshot, str], Iterator[Fault]]
 VaultCheck = Callable[[Snapshot], Iterator[Fault]]
 
 CHECKED_KINDS = frozenset(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED}
@@ -36,6 +37,7 @@ class Rule:
     description: str
     kinds: frozenset[Kind] = frozenset()
     check_note: NoteCheck | None = None
+    check_path: PathCheck | None = None
     check_vault: VaultCheck | None = None
 
 
@@ -48,6 +50,16 @@ def note_rule(name: str, severity: Severity, *kinds: Kind) -> Callable[[NoteChec
     def register(check: NoteCheck) -> NoteCheck:
         description = inspect.getdoc(check) or ""
         RULES[name] = Rule(name, severity, description, frozenset(kinds or CHECKED_KINDS), check)
+        return check
+
+    return register
+
+
+def path_rule(name: str, severity: Severity) -> Callable[[PathCheck], PathCheck]:
+    """Register a rule for each note's path, whether or not the note can be read."""
+
+    def register(check: PathCheck) -> PathCheck:
+        RULES[name] = Rule(name, severity, inspect.getdoc(check) or "", check_path=check)
         return check
 
     return register

@@ -1,13 +1,12 @@
 """Telling whether a line is one seen before, even when Obsidian has renamed a link in it.
 
 A line's code is its fingerprint. If it links to notes, there follow, after dots, the fingerprint
-of the line without its links and a digest of each linked note's name.
+of the line without its links and a digest of each linked note's path.
 """
 
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from posixpath import basename
 
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
@@ -15,7 +14,7 @@ from contextos_vault.notes.text import fold
 from contextos_vault.vault.fingerprints import digest, fingerprint, without_destinations
 from contextos_vault.vault.snapshot import Snapshot
 
-_NAME_LENGTH = 4
+_PATH_LENGTH = 5
 
 
 class LineCodes:
@@ -25,9 +24,9 @@ class LineCodes:
     def of(self, note: Note, number: int) -> str:
         line, resolver = note.lines[number], self._snapshot.resolver
         paths = (resolver.resolve(link.target, note.path) for link in links_in(line, line))
-        names = [_name_code(path) for path in paths if path]
-        shape = [fingerprint(without_destinations(line))] if names else []
-        return ".".join([fingerprint(line), *shape, *names])
+        files = [_path_code(path) for path in paths if path]
+        shape = [fingerprint(without_destinations(line))] if files else []
+        return ".".join([fingerprint(line), *shape, *files])
 
     def match(self, codes: Mapping[int, str], seen: Counter[str]) -> tuple[set[int], Counter[str]]:
         """The lines that no seen code accounts for, and the seen codes left over."""
@@ -47,13 +46,13 @@ class LineCodes:
         pair_off(0, lambda parts: True)
         # Another link in the same words is a rename only if the note first linked to is gone.
         if new:
-            pair_off(1, lambda parts: len(parts) > 2 and not self._names.issuperset(parts[2:]))
+            pair_off(1, lambda parts: len(parts) > 2 and not self._paths.issuperset(parts[2:]))
         return set(new), +left
 
     @cached_property
-    def _names(self) -> set[str]:
-        return set(map(_name_code, self._snapshot.index.paths))
+    def _paths(self) -> set[str]:
+        return set(map(_path_code, self._snapshot.index.paths))
 
 
-def _name_code(path: str) -> str:
-    return digest(fold(basename(path)), _NAME_LENGTH)
+def _path_code(path: str) -> str:
+    return digest(fold(path), _PATH_LENGTH)

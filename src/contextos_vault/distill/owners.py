@@ -14,11 +14,10 @@ from contextos_vault.distill.redirecting import redirect_links
 from contextos_vault.distill.reviewing import pending_of, update_review
 from contextos_vault.distill.weighing import Scales
 from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.facts import touch
 from contextos_vault.edits.log import NewEntry, add_entries, open_log
 from contextos_vault.edits.projects import log_to_project
 from contextos_vault.edits.tasks import TaskList
-from contextos_vault.errors import RefusedError
-from contextos_vault.notes.properties import set_property
 from contextos_vault.notes.tasks import task_in
 from contextos_vault.notes.text import without_prefix
 from contextos_vault.vault.domains import Domain, Owner, Project
@@ -107,8 +106,8 @@ def distill_domain(draft: Draft, domain: Domain, items: Sequence[Item], outcome:
     update_review(
         draft, domain, [*map(pending_of, work.unconsumed_prose()), *headings_alone], outcome
     )
-    if work.present_changed:
-        _mark_updated(draft, domain, outcome)
+    if work.present_changed and (problem := touch(draft, domain.context)):
+        outcome.notes.append(problem)
     redirect_links(draft, domain, before, moved)
     require_nothing_lost(before, draft.open(domain.context), old_log, open_log(draft, domain))
 
@@ -181,12 +180,3 @@ class _DomainDistiller(_Distiller):
         self.outcome.did(deed, item.day)
         is_news = deed in (Deed.FACT_ADDED, Deed.FACT_CHANGED, Deed.OPENED)
         self.present_changed |= is_news and not item.moved and not item.imported
-
-
-def _mark_updated(draft: Draft, domain: Domain, outcome: Outcome) -> None:
-    context, today = draft.open(domain.context), draft.snapshot.today
-    if (context.properties.date("updated") or date.min) < today:
-        try:
-            draft.write(context.path, set_property(context.text, "updated", str(today)))
-        except RefusedError as error:
-            outcome.notes.append(f"`updated` was not moved, since {error}. Set it by hand.")

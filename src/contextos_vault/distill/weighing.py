@@ -8,11 +8,11 @@ from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.outcome import Deed
 from contextos_vault.distill.quoting import attributed, copied, source_link
 from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.facts import add_beside, add_fact, remove_lines, replace_value
+from contextos_vault.edits.facts import add_beside, add_fact, replace_facts
 from contextos_vault.notes.dates import first_iso_date
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.text import without_block_id, without_prefix, words
+from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import CONFIRM, Fact, comparable, doubt_text, doubts, key_facts
 from contextos_vault.vault.journals import day_of
@@ -77,13 +77,9 @@ class Scales:
         outdated = [*standing[1:], *settled]
         if _agree(new, first) and not outdated and not CONFIRM.search(context.lines[first.line]):
             return Verdict()
-        was = [without_block_id(without_prefix(context.lines[first.line]))]
-        gone = [number for fact in outdated for number in fact.lines]
-        was += [without_prefix(context.lines[number]) for number in (*first.lines[1:], *gone)]
         value = attributed(self._draft.snapshot, item, new.value, context.path)
-        self._write(replace_value(context, first, value))
-        shifted = (n - first.wrapped * (n > first.line) for n in gone)
-        self._write(remove_lines(self._context, shifted))
+        text, was = replace_facts(context, first, value, outdated)
+        self._write(text)
         log = [f"{self._line('Fact', item)}, in place of:", *(f"  - {line}" for line in was)]
         return Verdict(Deed.FACT_CHANGED, log)
 

@@ -19,24 +19,25 @@ from contextos_vault.vault.templates import domain_file
 _MAX_NAME = 60
 
 
-def domain_slug(name: str) -> str:
+def domain_slug(name: str, what: str = "domain") -> str:
     """A name as a folder and tag can carry it: `customer-success` for "Customer Success"."""
     slug = "-".join(re.sub(r"[^\w\u0300-\u0dff]|_", " ", fold(name).replace("'", "")).split())
     if not slug or len(slug) > _MAX_NAME or legal_name(slug) != slug or re.search(r"[\\/]", name):
         raise InputError(
-            "bad-domain-name",
-            f'"{name[:80]}" cannot name a domain. Use up to {_MAX_NAME} letters, digits and '
+            "bad-name",
+            f'"{name[:80]}" cannot name a {what}. Use up to {_MAX_NAME} letters, digits and '
             "hyphens, such as customer-success. Nothing was written.",
         )
     return slug
 
 
-def complete_domain(draft: Draft, domain: Domain) -> None:
+def complete_domain(draft: Draft, domain: Domain, only: str = "") -> None:
     """Create whichever of the domain's files and folders are missing."""
     files = {domain.context: "Context", domain.log: "Log", domain.dashboard: "Index"}
     for path, template in files.items():
-        draft.create(path, domain_file(template, domain.name, draft.snapshot.today))
-    for folder in ("reference", "working-docs"):
+        if only in ("", path):
+            draft.create(path, domain_file(template, domain.name, draft.snapshot.today))
+    for folder in () if only else ("reference", "working-docs"):
         draft.create_folder(f"{domain.folders[1]}/{folder}")
 
 

@@ -1,14 +1,19 @@
 """A vault with planned edits laid over it. Nothing here touches the disk."""
 
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from contextos_vault.contracts.check import require_no_new_error
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes.note import Note
 from contextos_vault.store.change import Change, FileChange
 from contextos_vault.store.paths import confined
+from contextos_vault.store.reading import UnreadableError, read_bytes
 from contextos_vault.vault.snapshot import Snapshot, Stored
+
+MAX_MOVED_BYTES = 200_000_000  # an undo copy is kept of each
 
 
 class Draft:
@@ -16,6 +21,7 @@ class Draft:
         self.original = snapshot
         self.snapshot = snapshot  # always shows the edits made so far
         self._folders: list[str] = []
+        self._vacated: list[str] = []
 
     def open(self, path: str, default: str = "") -> Note:
         """The note to edit, or one holding `default` when there is no such file."""
@@ -52,13 +58,45 @@ class Draft:
             self.snapshot = before
             raise
 
+    def move(self, moves: Mapping[str, str]) -> None:
+        """Move files as they are. Keeping links true is the caller's part."""
+        for path in (*moves, *moves.values()):
+            confined(self.snapshot.root, path)
+        self.snapshot = self.snapshot.with_moves(moves)
+
+    def vacate(self, folder: str) -> None:
+        self._vacated.append(folder)
+
+    def check(self, since: Snapshot | None = None) -> None:
+        """Refuse the edits, or those made after `since`, if they add an error."""
+        moves = {old: new for new, old in self.snapshot.origins.items()}
+        require_no_new_error(since or self.original, self.snapshot, moves)
+
     def change(self, summary: str) -> Change:
-        files = []
-        for path, note in sorted(self.snapshot.edited.items()):
-            stored = self.snapshot.stored(path)
-            if not isinstance(stored, Stored):
-                files.append(FileChange(path, None, note.text.encode(errors="replace")))
-            elif note.text != stored.file.text:
-                encode = stored.file.encode
-                files.append(FileChange(path, encode(stored.file.text), encode(note.text)))
-        return Change(summary, tuple(files), tuple(self._folders))
+        snapshot = self.snapshot
+        written, removed = [], []
+        for path in sorted({*snapshot.edited, *snapshot.origins}):
+            origin = snapshot.origins.get(path, path)
+            stored, note = snapshot.stored(origin), snapshot.edited.get(path)
+            if isinstance(stored, Stored) and note:
+                before, after = map(stored.file.encode, (stored.file.text, note.text))
+            elif note:
+                written.append(FileChange(path, None, note.text.encode(errors="replace")))
+                continue
+            else:
+                before = after = self._bytes_of(origin)
+            if origin != path:
+                mode = stat.S_IMODE((snapshot.root / origin).stat().st_mode)
+                written.append(FileChange(path, None, after, mode))
+                removed.append(FileChange(origin, before, None, mode))
+            elif before != after:
+                written.append(FileChange(path, before, after))
+        # A moved file is in its new place before it leaves the old.
+        return Change(summary, (*written, *removed), tuple(self._folders), tuple(self._vacated))
+
+    def _bytes_of(self, path: str) -> bytes:
+        try:
+            return read_bytes(self.snapshot.root / path, MAX_MOVED_BYTES)
+        except UnreadableError as error:
+            message = f"{path} cannot be moved: {error}. Nothing was written."
+            raise RefusedError("file-unreadable", message) from None

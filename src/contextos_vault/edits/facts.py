@@ -1,11 +1,15 @@
-"""Edits to a context's key facts and open questions. Each returns the note's new text."""
+"""Edits to a context's key facts and open questions."""
 
 from collections.abc import Iterable
+from datetime import date
 
+from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sections import add_bullets, with_section
+from contextos_vault.errors import RefusedError
 from contextos_vault.notes.note import Note
+from contextos_vault.notes.properties import set_property
 from contextos_vault.notes.splice import Splice
-from contextos_vault.notes.text import prefix_of
+from contextos_vault.notes.text import prefix_of, without_block_id, without_prefix
 from contextos_vault.vault.facts import Fact
 from contextos_vault.vault.vocabulary import Vocabulary
 
@@ -31,6 +35,28 @@ def replace_value(note: Note, fact: Fact, value: str) -> str:
     splice.set(fact.line, line[: fact.start] + value + line[fact.end :])
     splice.remove(fact.lines[1:])
     return splice.text()
+
+
+def replace_facts(
+    note: Note, fact: Fact, value: str, outdated: Iterable[Fact]
+) -> tuple[str, list[str]]:
+    """Replace a value and drop the lines that it settles. Also returns what they all said."""
+    gone = [number for other in outdated for number in other.lines]
+    was = [without_block_id(without_prefix(note.lines[fact.line]))]
+    was += [without_prefix(note.lines[number]) for number in (*fact.lines[1:], *gone)]
+    edited = Note(note.path, replace_value(note, fact, value))
+    return remove_lines(edited, (n - fact.wrapped * (n > fact.line) for n in gone)), was
+
+
+def touch(draft: Draft, path: str, name: str = "updated") -> str | None:
+    """Move a date property up to today, or return a sentence on why it could not be."""
+    note, today = draft.open(path), draft.snapshot.today
+    try:
+        if (note.properties.date(name) or date.min) < today:
+            draft.write(path, set_property(note.text, name, str(today)))
+    except RefusedError as error:
+        return f"`{name}` was not moved, since {error}. Set it by hand."
+    return None
 
 
 def add_beside(note: Note, fact: Fact, text: str) -> str:

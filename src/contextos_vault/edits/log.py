@@ -1,12 +1,13 @@
 """Adding entries to a domain's log. Those already there are never touched."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import count
 
 from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.sections import unclosed
+from contextos_vault.edits.sections import add_bullets, unclosed
 from contextos_vault.notes.links import anchor_key
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
@@ -52,6 +53,24 @@ def add_entries(draft: Draft, domain: Domain, entries: Sequence[NewEntry]) -> li
     if entries:
         draft.write(log.path, text)
     return titles
+
+
+def log_today(draft: Draft, domain: Domain, lines: Sequence[str]) -> None:
+    """Add a bullet to today's entry, which stays open until the day is over."""
+    log, today = open_log(draft, domain), draft.snapshot.today
+    # The last of the day only, so that the day reads in order from top to bottom.
+    for entry in [entry for entry in log_entries(log) if entry.day == today][-1:]:
+        last = log.block_at(log.content_end(entry.section.body, entry.section.end) - 1)
+        is_plain = re.fullmatch(r"[0-9-]{10}(?: \([0-9]+\))?", entry.section.title)
+        if (
+            is_plain
+            and last
+            and last.kind == "item"
+            and log.section_at(last.start) is entry.section
+        ):
+            draft.write(log.path, add_bullets(log, entry.section, ["\n".join(lines)]))
+            return
+    add_entries(draft, domain, [NewEntry(today, str(today), [f"- {lines[0]}", *lines[1:]])])
 
 
 def _unique(title: str, taken: set[str]) -> str:

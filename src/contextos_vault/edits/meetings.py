@@ -8,9 +8,8 @@ from itertools import count
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.sections import put_generated, with_heading
-from contextos_vault.errors import RefusedError
+from contextos_vault.edits.templated import from_template
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.properties import set_property
 from contextos_vault.notes.text import words
 from contextos_vault.store.paths import legal_name
 from contextos_vault.vault.journals import day_of
@@ -19,7 +18,6 @@ from contextos_vault.vault.people import Person, people, person_called
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.task_list import open_tasks
-from contextos_vault.vault.templates import built_in_template, fill, new_note
 
 _MAX_TASKS = 5
 
@@ -78,7 +76,9 @@ def _create(draft: Draft, router: Router, meeting: Meeting, series: list[tuple[d
     ]
     background += [f"- Context: {link_to(domain.context, label=domain.name)}" for domain in domains]
     background += _open_with(snapshot, [person for _, person in present if person], path)
-    note = Note(path, _blank_note(snapshot, meeting, properties))
+    note = Note(
+        path, from_template(snapshot, "Meeting-Note", day, legal_name(meeting.title), properties)
+    )
     section = next((s for s in note.sections if words(s.title) == "background"), None)
     if section is None:
         note, section = with_heading(note, "Background")
@@ -96,21 +96,6 @@ def _series(snapshot: Snapshot, title: str) -> list[tuple[date, str]]:
         if day and any((words(text) or text) in wanted for text in titles):
             found.append((day, path))
     return sorted(found, key=lambda pair: (pair[0], len(pair[1]), pair[1]))
-
-
-def _blank_note(
-    snapshot: Snapshot, meeting: Meeting, properties: dict[str, str | list[str]]
-) -> str:
-    def filled(text: str) -> str:
-        for name, value in properties.items():
-            text = set_property(text, name, value)
-        return text
-
-    day, title = meeting.start.date(), legal_name(meeting.title)
-    try:
-        return filled(new_note(snapshot, "Meeting-Note", day, title))
-    except RefusedError:  # the vault's template has these properties in a form we cannot splice
-        return filled(fill(built_in_template("Meeting-Note"), day, {"title": title}))
 
 
 def _open_with(snapshot: Snapshot, attendees: list[Person], home: str) -> list[str]:

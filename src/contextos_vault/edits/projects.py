@@ -15,7 +15,9 @@ from contextos_vault.vault.layout import ROLLUP
 from contextos_vault.vault.rollup import headers, project_tables, rollup_rows
 
 
-def log_to_project(draft: Draft, project: Project, day: date, lines: Sequence[str]) -> None:
+def log_to_project(
+    draft: Draft, project: Project, day: date, lines: Sequence[str], *, on_top: bool = False
+) -> None:
     """Add `**day** — lines[0]` and the lines under it, in whichever order the log runs."""
     note, section = with_section(
         draft.open(project.home), draft.snapshot.settings.vocabulary, "log"
@@ -28,20 +30,24 @@ def log_to_project(draft: Draft, project: Project, day: date, lines: Sequence[st
         if (found := date_value(plain(without_prefix(note.lines[block.start]))))
     ]
     oldest_first = len(dated) > 1 and dated[0][0] < dated[-1][0]
-    beyond = (line for found, line in dated if (found > day if oldest_first else found < day))
+    beyond = (
+        line
+        for found, line in dated
+        if (found > day if oldest_first else found < day or (on_top and found == day))
+    )
     splice = Splice(note.text)
     splice.insert_block(next(beyond, end), [f"**{day}** — {lines[0]}", *lines[1:]])
     draft.write(note.path, splice.text())
 
 
-def refresh_rollup(draft: Draft) -> list[str]:
+def refresh_rollup(draft: Draft, only: str = "") -> list[str]:
     """Correct statuses and targets, and add missing rows. Returns the projects concerned."""
     snapshot = draft.snapshot
     note = draft.open(ROLLUP, bundled("template")[ROLLUP])
     tables = project_tables(note)
     if not tables:
         raise RefusedError("no-table", f"{ROLLUP} has no table with a Project column; add one")
-    known = projects(snapshot)
+    known = [project for project in projects(snapshot) if only in ("", project.name)]
     rows = rollup_rows(snapshot, note, known)
     splice, changed = Splice(note.text), []
     for row in (row for row in rows if row.outdated()):

@@ -40,7 +40,7 @@ def own_end(note: Note, section: Section) -> int:
 
 
 def add_bullets(note: Note, section: Section, texts: Sequence[str]) -> str:
-    """The note's text with more bullets at the end of the section's list."""
+    """The note's text with more bullets at the end of the section's list. One may span lines."""
     end = own_end(note, section)
     items = [b for b in note.top_blocks if b.kind == "item" and section.body <= b.start < end]
     splice = Splice(note.text)
@@ -49,14 +49,27 @@ def add_bullets(note: Note, section: Section, texts: Sequence[str]) -> str:
         for offset, text in enumerate(texts, 1):
             bullet = prefix["bullet"]
             bullet = f"{int(bullet[:-1]) + offset}{bullet[-1]}" if bullet[0].isdigit() else bullet
-            splice.insert(line, [f"{prefix['quote']}{bullet} {text}"])
+            first, *rest = text.split("\n")
+            indent = prefix["quote"] + " " * (len(bullet) - 1)
+            splice.insert(line, [f"{prefix['quote']}{bullet} {first}", *(indent + r for r in rest)])
     else:
         line = end + 1
-        splice.insert_block(end, [f"- {text}" for text in texts])
+        splice.insert_block(end, [line for text in texts for line in f"- {text}".split("\n")])
     result = splice.text()
     if not Note(note.path, result).item_at(line):
         raise unclosed(note)
     return result
+
+
+def add_at_top(note: Note, bullets: Sequence[str]) -> str:
+    """The note's text with bullets ahead of its first list or `##` section."""
+    first = next((b for b in note.top_blocks if b.kind == "item" or b.level > 1), None)
+    splice = Splice(note.text)
+    if first and first.kind == "item":
+        splice.insert(first.start, bullets)
+    else:
+        splice.insert_block(first.start if first else len(note.lines), bullets)
+    return splice.text()
 
 
 def put_generated(note: Note, section: Section | None, name: str, lines: Sequence[str]) -> str:

@@ -39,7 +39,8 @@ class TaskList:
         )
 
     def add(self, text: str, status: str = " ") -> None:
-        line = f"- [{status}] {text}"
+        wanted = self._draft.snapshot.layout.task_filter
+        line = f"- [{status}] {text}" if wanted in text else f"- [{status}] {wanted} {text}"
         if task := task_in(line, line):
             self._new.setdefault("running_tasks" if task.due else "active_tasks", []).append(
                 line[2:]

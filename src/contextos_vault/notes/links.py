@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote
 
 from contextos_vault.notes.text import fold
@@ -33,6 +33,11 @@ class Link:
     @property
     def destination(self) -> str:
         return f"{self.target}#{self.anchor}" if self.anchor else self.target
+
+    def with_target(self, line: str, target: str) -> str:
+        """`line` with only this link's path replaced."""
+        written = line[self.start : self.end].partition("#")[0]
+        return replace(self, end=self.start + len(written)).pointed_at(line, target)
 
     def pointed_at(self, line: str, destination: str) -> str:
         """`line` with this link's destination replaced, in the link's own style."""

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from posixpath import basename
 
@@ -42,6 +43,7 @@ class Section:
 class Note:
     path: str
     text: str
+    task_statuses: Mapping[str, str] | None = None
 
     @property
     def name(self) -> str:
@@ -106,7 +108,8 @@ class Note:
 
     @cached_property
     def tasks(self) -> list[Task]:
-        found = (task_in(self.lines[n], masked, n) for n, masked in enumerate(self.visible))
+        lines = enumerate(zip(self.lines, self.visible, strict=True))
+        found = (task_in(line, masked, n, self.task_statuses) for n, (line, masked) in lines)
         return [task for task in found if task]
 
     @cached_property
@@ -190,4 +193,6 @@ class Note:
         }
         lines = enumerate(self.lines[: properties.end if wanted else 0])
         found = (link for number, line in lines for link in links_in(line, line, number))
-        return [link for link in found if link.destination in wanted]
+        # Inside single quotes YAML doubles an apostrophe.
+        undoubled = (replace(x, target=x.target.replace("''", "'")) for x in found)
+        return [link for link in undoubled if link.destination in wanted]

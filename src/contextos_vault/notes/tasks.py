@@ -1,6 +1,7 @@
 """Tasks, with their dates in the ContextOS, Tasks-plugin and Dataview forms."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -34,6 +35,7 @@ _MAX_FIELDS = 20
 class Task:
     line: int
     status: str
+    meaning: str  # the standard status that the vault's own stands for
     description: str  # without its fields
     fields: str  # the trailing fields as written
     due: date | None
@@ -42,11 +44,11 @@ class Task:
 
     @property
     def is_done(self) -> bool:
-        return self.status in "xX"
+        return self.meaning in "xX"
 
     @property
     def is_open(self) -> bool:
-        return self.status not in "xX-"
+        return self.meaning not in "xX-"
 
     @property
     def has_source(self) -> bool:
@@ -58,7 +60,9 @@ class Task:
         return without_tags(_SOURCE.sub("", self.description))
 
 
-def task_in(line: str, masked: str, number: int = 0) -> Task | None:
+def task_in(
+    line: str, masked: str, number: int = 0, statuses: Mapping[str, str] | None = None
+) -> Task | None:
     prefix = prefix_of(masked)
     if not prefix["box"] or not masked[prefix.end() :].strip():
         return None
@@ -74,6 +78,7 @@ def task_in(line: str, masked: str, number: int = 0) -> Task | None:
     return Task(
         line=number,
         status=prefix["box"],
+        meaning=(statuses or {}).get(prefix["box"], prefix["box"]),
         description=" ".join(text.split()),
         fields=" ".join(fields),
         due=due,

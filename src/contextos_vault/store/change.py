@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from contextos_vault.store.reading import UnreadableError, decode
 
+# The toolkit's own records. They change along with the notes, and nothing depends on them.
+BOOKKEEPING = ".contextos/"
+
 
 @dataclass(frozen=True)
 class FileChange:
@@ -15,9 +18,10 @@ class FileChange:
     path: str
     before: bytes | None
     after: bytes | None
+    mode: int | None = None  # the permissions that a moved file takes along
 
     def reversed(self) -> "FileChange":
-        return FileChange(self.path, self.after, self.before)
+        return FileChange(self.path, self.after, self.before, self.mode)
 
 
 @dataclass(frozen=True)
@@ -25,18 +29,20 @@ class Change:
     summary: str
     files: tuple[FileChange, ...] = ()
     folders: tuple[str, ...] = ()  # to create even though they hold no file
+    vacated: tuple[str, ...] = ()  # to remove afterwards, if they are empty
 
     def __bool__(self) -> bool:
         return bool(self.files or self.folders)
 
     @property
     def paths(self) -> list[str]:
-        return [file.path for file in self.files]
+        """Those of the files that are the person's."""
+        return [file.path for file in self.files if not file.path.startswith(BOOKKEEPING)]
 
     def diff(self, hidden: Container[str] = ()) -> str:
         """The change as a unified diff, in which the `hidden` paths are only named."""
         lines: list[str] = []
-        for file in self.files:
+        for file in (file for file in self.files if not file.path.startswith(BOOKKEEPING)):
             old = "/dev/null" if file.before is None else f"a/{file.path}"
             new = "/dev/null" if file.after is None else f"b/{file.path}"
             if file.path in hidden:

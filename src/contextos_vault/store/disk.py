@@ -6,14 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def write(file: Path, data: bytes, like: Path | None = None) -> None:
-    """Write a file that nothing reads yet, with the permissions of `like` if that exists."""
+def write(file: Path, data: bytes, like: Path | None = None, mode: int | None = None) -> None:
+    """Write a file that nothing reads yet, with the permissions of `like` or else `mode`."""
     with file.open("wb") as stream:
         if like and like.exists():
             shutil.copymode(like, file)
             if hasattr(os, "chown"):
                 with suppress(OSError):
                     os.chown(file, like.stat().st_uid, like.stat().st_gid)
+        elif mode is not None:
+            file.chmod(mode)
         stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())

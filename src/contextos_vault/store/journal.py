@@ -8,13 +8,13 @@ import hashlib
 import json
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
 
 from contextos_vault.errors import InputError
 from contextos_vault.store import disk
-from contextos_vault.store.change import Change, FileChange
+from contextos_vault.store.change import BOOKKEEPING, Change, FileChange
 
 FORMAT = 1
 KEEP_DAYS = 90
@@ -29,6 +29,11 @@ class Record:
     paths: tuple[str, ...]
     made_folders: tuple[str, ...]
     undoes: int | None
+    vacated: tuple[str, ...]
+
+    @property
+    def changed(self) -> list[str]:
+        return [path for path in self.paths if not path.startswith(BOOKKEEPING)]
 
 
 class Journal:
@@ -41,9 +46,10 @@ class Journal:
             number=max(self._numbers(), default=0) + 1,
             time=datetime.now().astimezone().isoformat(timespec="seconds"),
             summary=change.summary,
-            paths=tuple(change.paths),
+            paths=tuple(file.path for file in change.files),
             made_folders=tuple(made_folders),
             undoes=undoes,
+            vacated=change.vacated,
         )
         folder = self._folder_of(record.number)
         disk.make_folder(folder)
@@ -53,7 +59,8 @@ class Journal:
                 if data is not None:
                     disk.write(folder / f"{index}.{side}", data)
                     copies.append(f"{index}.{side}")
-        manifest = {"format": FORMAT, **vars(record), "copies": copies}
+        modes = [file.mode for file in change.files]
+        manifest = {"format": FORMAT, **vars(record), "copies": copies, "modes": modes}
         disk.write(folder / "new.json", json.dumps(manifest).encode())
         disk.rename(folder / "new.json", folder / "pending.json")
         return record
@@ -79,13 +86,13 @@ class Journal:
         folder = self._folder_of(record.number)
         manifest = next(f for f in (folder / "done.json", folder / "pending.json") if f.exists())
         try:
-            names = json.loads(manifest.read_bytes())["copies"]
-            copies = {name: (folder / name).read_bytes() for name in names}
+            data = json.loads(manifest.read_bytes())
+            copies = {name: (folder / name).read_bytes() for name in data["copies"]}
         except OSError:
             raise _damaged(folder) from None
         return [
-            FileChange(path, copies.get(f"{index}.before"), copies.get(f"{index}.after"))
-            for index, path in enumerate(record.paths)
+            FileChange(path, copies.get(f"{index}.before"), copies.get(f"{index}.after"), mode)
+            for index, (path, mode) in enumerate(zip(record.paths, data["modes"], strict=True))
         ]
 
     def prune(self) -> None:
@@ -120,8 +127,8 @@ def _read_record(manifest: Path) -> Record | None:
                 f"The undo history in {manifest.parent.parent} was written by a newer version "
                 "of contextos-vault. Upgrade this one.",
             )
-        paths, folders = tuple(data["paths"]), tuple(data["made_folders"])
-        return Record(data["number"], data["time"], data["summary"], paths, folders, data["undoes"])
+        values = (data[field.name] for field in fields(Record))
+        return Record(*(tuple(v) if isinstance(v, list) else v for v in values))  # type: ignore[arg-type]
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError):

@@ -23,6 +23,11 @@ def confined(root: Path, path: str) -> Path:
     return target
 
 
+def is_legal_name(name: str) -> bool:
+    clean = not (_ILLEGAL.search(name) or _DEVICES.match(name)) and name == name.strip(". ")
+    return clean and 0 < len(name.encode(errors="replace")) <= 255
+
+
 def legal_name(title: str) -> str:
     """`title` as a file name, without extension, that also works in a link."""
     # Between letters a dash keeps the sense ("1:1", "Mira/Tomas"); beside a space it is clutter.

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from contextos_vault.errors import RefusedError
 from contextos_vault.store import disk
-from contextos_vault.store.change import Change, FileChange
+from contextos_vault.store.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.store.journal import Journal, Record
 from contextos_vault.store.paths import confined
 from contextos_vault.store.reading import is_evicted
@@ -63,8 +63,8 @@ class Store:
             with self.locked():
                 pass
 
-    def commit(self, change: Change, undoes: int | None = None) -> None:
-        """Apply `change`. The caller holds the lock."""
+    def commit(self, change: Change, undoes: int | None = None, *, undoable: bool = True) -> None:
+        """Apply `change`. The caller holds the lock. Housekeeping is not `undoable`."""
         if not change:
             return
         for file in change.files:
@@ -82,7 +82,11 @@ class Store:
             if isinstance(error, OSError):
                 raise self._write_failed(error) from None
             raise
+        for folder in sorted(change.vacated, reverse=True):
+            disk.remove_folder_if_empty(confined(self.root, folder))
         with suppress(OSError):
+            if not undoable:
+                self.journal.discard(record.number)
             self.journal.prune()
 
     def plan_undo(self) -> tuple[Record, Change]:
@@ -97,23 +101,25 @@ class Store:
             )
         files = [file.reversed() for file in self.journal.files_of(record)]
         files = [file for file in files if not self._holds(file.path, file.after)]
-        if edited := [file.path for file in files if not self._holds(file.path, file.before)]:
+        moved_on = {file.path for file in files if not self._holds(file.path, file.before)}
+        files = [file for file in files if file.path not in moved_on]
+        if edited := sorted(path for path in moved_on if not path.startswith(BOOKKEEPING)):
             raise RefusedError(
                 "undo-conflict",
                 f'Undoing "{record.summary}" would discard later edits to {", ".join(edited)}. '
                 "Nothing was changed. Take those edits back first, or restore what you need by "
                 f"hand: the earlier texts are in {self.journal.folder / f'{record.number:06}'}.",
             )
-        return record, Change(f"undo {record.summary}", tuple(files))
+        return record, Change(f"undo {record.summary}", tuple(files), record.vacated)
 
     def undo(self) -> tuple[Record, Change]:
-        with self.locked():
-            record, change = self.plan_undo()
-            if change:
-                self.commit(change, undoes=record.number)
-            else:
-                self.journal.discard(record.number)
-            self._remove_made_folders(record)
+        """The caller holds the lock."""
+        record, change = self.plan_undo()
+        if change:
+            self.commit(change, undoes=record.number)
+        else:
+            self.journal.discard(record.number)
+        self._remove_made_folders(record)
         return record, change
 
     def _apply(self, change: Change, record: Record) -> None:
@@ -158,7 +164,7 @@ class Store:
     def _stage(self, file: FileChange, index: int, record: Record) -> None:
         if file.after is not None:
             target = confined(self.root, file.path)
-            disk.write(self._staged(file, index, record), file.after, like=target)
+            disk.write(self._staged(file, index, record), file.after, target, file.mode)
 
     def _swap(self, file: FileChange, index: int, record: Record) -> None:
         target = confined(self.root, file.path)
@@ -184,7 +190,11 @@ class Store:
     def _require_writable(self, file: FileChange) -> None:
         # A rename would go through regardless, but the person locked the file on purpose.
         target = confined(self.root, file.path)
-        if file.before is not None and not target.stat().st_mode & stat.S_IWUSR:
+        if (
+            file.before is not None
+            and file.after is not None
+            and not target.stat().st_mode & stat.S_IWUSR
+        ):
             raise RefusedError(
                 "read-only",
                 f"{file.path} is read-only. No file was modified. "

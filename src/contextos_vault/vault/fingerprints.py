@@ -21,10 +21,12 @@ def fingerprint(line: str) -> str:
 
 
 def with_bare_links(line: str) -> str:
-    """Each link reduced to the name of its note, which distillation's redirects leave alike."""
+    """Each link reduced to its label or its note's name, which distillation's redirects keep."""
 
     def bare(match: re.Match[str]) -> str:
-        name = fold(re.split(r"[#|\\]", match[0])[0].rpartition("/")[2].strip(" <>"))
+        if "|" in match[0]:
+            return fold(match[0].partition("|")[2])
+        name = fold(match[0].partition("#")[0].rpartition("/")[2].strip(" <>"))
         name = name.removesuffix(".md").replace("%20", " ")
         return "" if name in ("_context", "_log") else name
 

@@ -1,6 +1,5 @@
 """Where things live in a vault, and what kind of note a path holds."""
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -9,15 +8,15 @@ from datetime import date
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from contextos_vault.errors import InputError
 from contextos_vault.notes.moment import format_date, parse_date
 from contextos_vault.notes.text import fold
-from contextos_vault.store.reading import UnreadableError, decode, read_bytes
+from contextos_vault.vault.obsidian import ObsidianSettings
 
 SYSTEM_FOLDERS = ("z_contextos", "z_workos")
 TASKS = "Daily/Tasks.md"
+INBOX = "Daily/Notes.md"
 ROLLUP = "Projects/_projects-index.md"
 REVIEW_LIST = "_review.md"
 
@@ -48,6 +47,9 @@ class Layout:
     is_contextos: bool = False
     daily_notes: dict[str, str] = field(default_factory=dict)  # Obsidian's own settings
     template_folder: str = ""
+    excluded: tuple[str, ...] = ()  # from search
+    task_filter: str = ""  # what the Tasks plugin needs to see in a task
+    task_statuses: dict[str, str] = field(default_factory=dict)
 
     @property
     def settings(self) -> str:
@@ -112,7 +114,10 @@ class Layout:
         system, data, name = fold(self.system), fold(self.data), r"[^/_][^/]*"
         patterns = {
             Kind.README: r"(?:.*/)?readme\.md",
-            Kind.GENERATED: rf"{data}/distilled/.*|(?:{data}|projects)/.*/{REVIEW_LIST}",
+            Kind.GENERATED: (
+                rf"{data}/distilled/.*|(?:{data}|projects)/.*/{REVIEW_LIST}"
+                rf"|{system}/system/_(?:map|findings)\.md"
+            ),
             Kind.CONTEXT: rf"{data}/domains/{name}/_context\.md",
             Kind.LOG: rf"{data}/domains/{name}/_log\.md",
             Kind.DASHBOARD: rf"domains/{name}/_index\.md",
@@ -139,11 +144,15 @@ def read_layout(root: Path, paths: Sequence[str]) -> Layout:
     )
     system = next(systems, None)
     others = (top for top, _, _ in tops if top.lower() in SYSTEM_FOLDERS)
+    obsidian = ObsidianSettings(root)
     return Layout(
         system=system or next(others, SYSTEM_FOLDERS[0]),
         is_contextos=system is not None,
-        daily_notes=_obsidian_settings(root, "daily-notes"),
-        template_folder=_obsidian_settings(root, "templates").get("folder", ""),
+        daily_notes=obsidian.texts("daily-notes"),
+        template_folder=obsidian.texts("templates").get("folder", ""),
+        excluded=obsidian.excluded(),
+        task_filter=obsidian.task_filter(),
+        task_statuses=obsidian.task_statuses(),
     )
 
 
@@ -178,13 +187,3 @@ def require_outermost(root: Path) -> None:
             if folder == root:
                 return
             raise InputError("no-vault", f"{root} is inside the vault {folder}. Name that instead.")
-
-
-def _obsidian_settings(root: Path, name: str) -> dict[str, str]:
-    """Like Obsidian, fall back to the defaults when the file is absent or damaged."""
-    try:
-        values: Any = json.loads(decode(read_bytes(root / ".obsidian" / f"{name}.json")).text)
-    except (UnreadableError, ValueError, RecursionError):
-        return {}
-    pairs = values.items() if isinstance(values, dict) else ()
-    return {key: value.strip().strip("/") for key, value in pairs if isinstance(value, str)}

@@ -1,7 +1,6 @@
 """What counts as private. In doubt, a note is: showing it cannot be taken back."""
 
 import re
-from fnmatch import fnmatchcase
 
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold
@@ -22,14 +21,3 @@ def is_marked_private(note: Note) -> bool:
     elif "private" in properties.values:
         return fold("".join(properties.texts("private"))) not in _NOT_PRIVATE
     return any(map(_STRAY_LINE.fullmatch, note.lines[properties.end : properties.end + _TOP]))
-
-
-def matches(entry: str, path: str) -> bool:
-    """Whether an entry of the `private` setting covers a path. A bare name does at any depth."""
-    pattern = fold(entry).replace("\\", "/").removeprefix("./").rstrip("/")
-    # Brackets are likelier part of a folder's name than a character class.
-    pattern = pattern.replace("[", "[[]")
-    starts = [pattern.lstrip("/")] if "/" in pattern else [pattern, f"*/{pattern}"]
-    return any(
-        fnmatchcase(fold(path), start + end) for start in starts for end in ("", ".md", "/*")
-    )

@@ -11,7 +11,8 @@ from contextos_vault.errors import did_you_mean
 from contextos_vault.notes.dates import date_value
 
 if TYPE_CHECKING:
-    from jsonschema import Draft202012Validator, ValidationError
+    from jsonschema import Draft202012Validator, FormatChecker, ValidationError
+    from jsonschema.protocols import Validator
 
 _TYPES = {
     "string": "text",
@@ -34,6 +35,36 @@ def schema_problems(schema: str, value: Any) -> list[Problem]:
     return list(dict.fromkeys(problem for error in errors for problem in _explain(error)))
 
 
+def own_schema(text: str) -> "Validator":
+    """A vault's own schema. Raises ValueError if it is none. It can refer only to itself."""
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry
+
+    schema = json.loads(text)
+    if not isinstance(schema, dict):
+        raise ValueError("it is not a JSON object")
+    kind = validators.validator_for(schema, default=Draft202012Validator)
+    try:
+        kind.check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(error.message) from None
+    return kind(schema, registry=Registry(), format_checker=_formats())
+
+
+def own_schema_problems(validator: "Validator", values: dict[str, Any]) -> list[Problem]:
+    from referencing.exceptions import Unresolvable
+
+    schema: Any = validator.schema
+    names = {
+        name.lower(): name for name in (*schema.get("properties", ()), *schema.get("required", ()))
+    }
+    try:
+        errors = list(validator.iter_errors({names.get(k, k): v for k, v in values.items()}))
+    except (Unresolvable, RecursionError):
+        raise ValueError("a `$ref` in it leads outside it, or round in a circle") from None
+    return list(dict.fromkeys(problem for error in errors for problem in _explain_any(error)))
+
+
 @cache
 def load_schema(name: str) -> dict[str, Any]:
     file = Path(__file__).parent / "data" / f"{name}.schema.json"
@@ -42,11 +73,26 @@ def load_schema(name: str) -> dict[str, Any]:
 
 @cache
 def _validator(name: str) -> "Draft202012Validator":
-    from jsonschema import Draft202012Validator, FormatChecker
+    from jsonschema import Draft202012Validator
+
+    return Draft202012Validator(load_schema(name), format_checker=_formats())
+
+
+def _formats() -> "FormatChecker":
+    from jsonschema import FormatChecker
 
     formats = FormatChecker(())
     formats.checks("date")(lambda value: not isinstance(value, str) or bool(date_value(value)))
-    return Draft202012Validator(load_schema(name), format_checker=formats)
+    return formats
+
+
+def _explain_any(error: "ValidationError") -> Iterator[Problem]:
+    schema: Any = error.schema
+    if error.validator in ("required", "type", "enum", "format") and "title" not in schema:
+        yield from _explain(error)
+    else:
+        key = str(next(iter(error.absolute_path), ""))
+        yield Problem(key, f"{f'`{key}`' if key else 'The properties'}: {error.message[:200]}.")
 
 
 def _explain(error: "ValidationError") -> Iterator[Problem]:
@@ -70,7 +116,9 @@ def _explain(error: "ValidationError") -> Iterator[Problem]:
         yield Problem([*path, ""][0], f"{subject} is {shown}; it must be {_wanted(schema)}.")
 
 
-def _wanted(schema: dict[str, Any]) -> str:
+def _wanted(schema: Any) -> str:
+    if not isinstance(schema, dict):
+        return "a value"
     if "title" in schema:
         return str(schema["title"])
     if "enum" in schema:
@@ -82,6 +130,6 @@ def _wanted(schema: dict[str, Any]) -> str:
     kinds = schema.get("type", [])
     kinds = [kinds] if isinstance(kinds, str) else kinds
     kind = " or ".join(_TYPES[kind] for kind in kinds if kind in _TYPES) or "a value"
-    if "maximum" in schema:
+    if "maximum" in schema and "minimum" in schema:
         return f"{kind} from {schema['minimum']} to {schema['maximum']}"
     return f"{kind} of at least {schema['minimum']}" if "minimum" in schema else kind

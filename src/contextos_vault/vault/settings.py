@@ -10,6 +10,7 @@ from contextos_vault.notes import yaml12
 from contextos_vault.notes.dates import WEEKDAYS, DateReader
 from contextos_vault.notes.text import split_lines
 from contextos_vault.vault.schemas import schema_problems
+from contextos_vault.vault.secrets import compiled
 from contextos_vault.vault.vocabulary import Vocabulary
 
 FORMAT = 1
@@ -24,6 +25,9 @@ class Settings:
     emails: tuple[str, ...] = ()
     sources: Mapping[str, str] = field(default_factory=dict)
     rules: Mapping[str, str] = field(default_factory=dict)
+    overrides: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    schemas: Mapping[str, str] = field(default_factory=dict)
+    never_store: tuple[str, ...] = ()
     context_limit: int = 2000
     budget: int = 4000
     headroom: int = 0
@@ -53,11 +57,11 @@ def read_settings(text: str, path: str) -> Settings:
     if isinstance(values, dict) and isinstance(values.get("format"), int):
         require_known_format(values["format"], FORMAT, path)
     problems = [(problem.key, problem.message) for problem in schema_problems("settings", values)]
-    if not problems and values.get("timezone"):
+    for key, check in () if problems else (("timezone", zone_named), ("never_store", compiled)):
         try:
-            zone_named(values["timezone"])
+            list(map(check, _listed(values.get(key) or [])))
         except InputError as error:
-            problems.append(("timezone", error.message))
+            problems.append((key, error.message))
     if problems:
         key, message = problems[0]
         entry = document.entries.get(key)
@@ -103,7 +107,7 @@ def local_zone_name() -> str | None:
 def _tidied(value: Any, key: str = "") -> Any:
     """A key left empty is a key left out, and letter case does not matter in a choice."""
     if isinstance(value, dict):
-        inner = "rule" if key == "rules" else None
+        inner = {"overrides": "rules", "rules": "rule"}.get(key)
         return {k: _tidied(v, inner or k) for k, v in value.items() if v is not None}
     if key == "working_days" and isinstance(value, list):
         return [day.lower()[:3] if isinstance(day, str) else day for day in value]
@@ -118,7 +122,15 @@ def _listed(value: str | list[str]) -> tuple[str, ...]:
 
 def _settings_from(values: dict[str, Any]) -> Settings:
     me, vocabulary = values.get("me", {}), values.get("vocabulary", {})
-    as_written = ("timezone", "rules", "context_limit", "budget", "headroom")
+    as_written = (
+        "timezone",
+        "rules",
+        "overrides",
+        "schemas",
+        "context_limit",
+        "budget",
+        "headroom",
+    )
     return Settings(
         **{key: values[key] for key in as_written if key in values},
         name=me.get("name", ""),
@@ -127,6 +139,7 @@ def _settings_from(values: dict[str, Any]) -> Settings:
         stale_days=_STALE_DAYS | values.get("stale_days", {}),
         working_days=frozenset(map(_DAY_NAMES.index, values.get("working_days", _DAY_NAMES[:5]))),
         private=_listed(values.get("private", [])),
+        never_store=_listed(values.get("never_store", [])),
         tags=_listed(values.get("tags", [])),
         vocabulary=Vocabulary(
             {kind: _listed(names) for kind, names in vocabulary.get("markers", {}).items()},

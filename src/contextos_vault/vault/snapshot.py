@@ -1,6 +1,6 @@
 """A vault at one moment. A file is read when first asked for, and never read again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -9,9 +9,11 @@ from posixpath import dirname
 
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold
+from contextos_vault.store.change import BOOKKEEPING
 from contextos_vault.store.reading import TextFile, UnreadableError, decode, list_files, read_bytes
 from contextos_vault.vault.layout import Kind, Layout, read_layout
-from contextos_vault.vault.privacy import is_marked_private, matches
+from contextos_vault.vault.patterns import matches
+from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.resolver import Resolver
 from contextos_vault.vault.settings import Settings, bad_settings, read_settings
 
@@ -56,6 +58,7 @@ class Snapshot:
     index: PathIndex
     unreadable_folders: Mapping[str, str]
     edited: Mapping[str, Note] = field(default_factory=dict)  # planned, and not yet on disk
+    origins: Mapping[str, str] = field(default_factory=dict)  # where each moved file is on disk
     _stored: dict[str, Stored | UnreadableError] = field(default_factory=dict)
 
     @classmethod
@@ -75,6 +78,16 @@ class Snapshot:
     @property
     def resolver(self) -> Resolver:
         return self.index.resolver
+
+    @cached_property
+    def aliases(self) -> dict[str, list[str]]:
+        """The notes that have each alias, by its folded form. This reads every note."""
+        found: dict[str, list[str]] = {}
+        for note in self.notes_of(*set(Kind) - {Kind.EXEMPT, Kind.CONFLICT}):
+            for alias in set(map(fold, note.properties.texts("aliases"))):
+                if not self.is_private(note.path):
+                    found.setdefault(alias, []).append(note.path)
+        return found
 
     def spelled(self, path: str) -> str:
         """`path` as the disk spells it, or as far as it exists."""
@@ -102,7 +115,7 @@ class Snapshot:
         path = self.spelled(path)
         if path in self.edited:
             return self.edited[path]
-        stored = self.stored(path)
+        stored = self.stored(path) if path in self.index.known or _is_record(path) else None
         return stored.note if isinstance(stored, Stored) else None
 
     def shareable(self, path: str) -> Note | None:
@@ -111,14 +124,16 @@ class Snapshot:
         return note if note and not self.is_private(note.path) else None
 
     def why_unreadable(self, path: str) -> str | None:
-        stored = self.stored(self.spelled(path))
+        path = self.spelled(path)
+        stored = self.stored(self.origins.get(path, path))
         return str(stored) if isinstance(stored, UnreadableError) else None
 
     def stored(self, path: str) -> Stored | UnreadableError | None:
-        if path not in self._stored and path in self.index.known and path not in self.edited:
+        is_planned = path in self.edited or path in self.origins
+        if path not in self._stored and not is_planned and self._is_on_disk(path):
             try:
                 file = decode(read_bytes(self.root / path))
-                self._stored[path] = Stored(file, Note(path, file.text))
+                self._stored[path] = Stored(file, Note(path, file.text, self.layout.task_statuses))
             except UnreadableError as error:
                 self._stored[path] = error
         return self._stored.get(path)
@@ -134,6 +149,27 @@ class Snapshot:
     def under_private_path(self, path: str) -> bool:
         return any(matches(entry, path) for entry in self.settings.private)
 
+    def _is_on_disk(self, path: str) -> bool:
+        return path in self.index.known or (_is_record(path) and (self.root / path).is_file())
+
+    def reloaded(self, changed: Collection[str], today: date | None = None) -> "Snapshot":
+        """The vault as it is now, keeping what was parsed of the notes not in `changed`."""
+        fresh = Snapshot.load(self.root, today)
+        if fresh.layout == self.layout:
+            kept = (fresh.index.known & self._stored.keys()) - set(changed)
+            fresh._stored.update((path, self._stored[path]) for path in kept)
+        return fresh
+
+    def with_moves(self, moves: Mapping[str, str]) -> "Snapshot":
+        """The vault as it would be with these files moved."""
+        notes = {new: note for old, new in moves.items() if (note := self.note(old))}
+        edited = {path: note for path, note in self.edited.items() if path not in moves}
+        edited |= {new: replace(note, path=new) for new, note in notes.items()}
+        origins = {new: old for new, old in self.origins.items() if new not in moves}
+        origins |= {new: self.origins.get(old, old) for old, new in moves.items()}
+        paths = sorted(moves.get(path, path) for path in self.index.paths)
+        return replace(self, index=PathIndex(paths, self.layout), edited=edited, origins=origins)
+
     def as_contextos(self) -> "Snapshot":
         """The same files, read as a ContextOS vault even before it has a system folder."""
         layout = replace(self.layout, is_contextos=True)
@@ -143,7 +179,11 @@ class Snapshot:
         """The vault as it would be with these files written."""
         for path in texts:
             self.stored(path)
-        added = texts.keys() - self.index.known
+        added = {path for path in texts if not _is_record(path)} - self.index.known
         index = PathIndex(sorted([*self.index.paths, *added]), self.layout) if added else self.index
-        notes = {path: Note(path, text) for path, text in texts.items()}
+        notes = {path: Note(path, text, self.layout.task_statuses) for path, text in texts.items()}
         return replace(self, index=index, edited={**self.edited, **notes})
+
+
+def _is_record(path: str) -> bool:
+    return path.startswith(BOOKKEEPING)

@@ -31,6 +31,8 @@ SECTIONS = {
     "log": ("Log",),
     "running_tasks": ("Running Tasks",),
     "active_tasks": ("Active",),
+    "to_process": ("To Process",),
+    "archive": ("Archive",),
     "system_tasks": ("System",),
     "completed_tasks": ("Completed",),
 }

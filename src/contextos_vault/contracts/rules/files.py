@@ -2,23 +2,32 @@
 
 from collections.abc import Iterator
 
-from contextos_vault.contracts.registry import Fault, Severity, note_rule, vault_rule
+from contextos_vault.contracts.registry import Fault, Severity, note_rule, path_rule, vault_rule
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.privacy import matches
+from contextos_vault.vault.patterns import matches
+from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.snapshot import Snapshot
 
 LARGE_BYTES = 200_000
 
 
-@vault_rule("file-unreadable", Severity.ERROR)
-def file_unreadable(snapshot: Snapshot) -> Iterator[Fault]:
+@path_rule("file-unreadable", Severity.ERROR)
+def file_unreadable(snapshot: Snapshot, path: str) -> Iterator[Fault]:
     """A note or folder cannot be read: it is not text, is over 10 MB, or is not downloaded."""
-    for path, kind in snapshot.index.kinds.items():
-        if kind is not Kind.EXEMPT and (reason := snapshot.why_unreadable(path)):
-            yield Fault(path, 0, f"This note cannot be read: {reason}.")
-    for folder, reason in snapshot.unreadable_folders.items():
-        yield Fault(folder, 0, f"This folder cannot be read: {reason}.")
+    if reason := snapshot.unreadable_folders.get(path):
+        yield Fault(path, 0, f"This folder cannot be read: {reason}.")
+    elif snapshot.kind(path) is not Kind.EXEMPT and (reason := snapshot.why_unreadable(path)):
+        yield Fault(path, 0, f"This note cannot be read: {reason}.")
+
+
+@note_rule("secret-in-note", Severity.ERROR)
+def secret_in_note(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A note holds a key, token or password, or matches a `never_store` pattern."""
+    for number, line in enumerate(note.lines):
+        if found := next(secrets_in(line, snapshot.settings.never_store), None):
+            advice = "Keep it out of the vault, and replace it if it was ever shared."
+            yield Fault(note.path, number, f"This line matches {found[0]}. {advice}")
 
 
 @note_rule("file-too-large", Severity.WARNING)
@@ -38,14 +47,14 @@ def private_unmatched(snapshot: Snapshot) -> Iterator[Fault]:
             yield Fault(snapshot.layout.settings, 0, message)
 
 
-@vault_rule("sync-conflict", Severity.WARNING)
-def sync_conflict(snapshot: Snapshot) -> Iterator[Fault]:
+@path_rule("sync-conflict", Severity.WARNING)
+def sync_conflict(snapshot: Snapshot, path: str) -> Iterator[Fault]:
     """A sync tool left a conflict copy, or git left conflict markers in a note."""
-    for path, kind in snapshot.index.kinds.items():
-        if kind is Kind.CONFLICT:
-            advice = "Merge what you need into the original, then delete the copy."
-            yield Fault(path, 0, f"This is a conflict copy, and nothing in it counts. {advice}")
-        elif kind is not Kind.EXEMPT and (note := snapshot.note(path)) and "\n>>>>>>>" in note.text:
-            shown = [*note.lines[: note.properties.end], *note.visible[note.properties.end :]]
-            for number in (n for n, line in enumerate(shown) if line.startswith("<<<<<<<")):
-                yield Fault(path, number, "A merge conflict. Keep one side and delete the markers.")
+    kind = snapshot.kind(path)
+    if kind is Kind.CONFLICT:
+        advice = "Merge what you need into the original, then delete the copy."
+        yield Fault(path, 0, f"This is a conflict copy, and nothing in it counts. {advice}")
+    elif kind is not Kind.EXEMPT and (note := snapshot.note(path)) and ">>>>>>>" in note.text:
+        shown = [*note.lines[: note.properties.end], *note.visible[note.properties.end :]]
+        for number in (n for n, line in enumerate(shown) if line.startswith("<<<<<<<")):
+            yield Fault(path, number, "A merge conflict. Keep one side and delete the markers.")

@@ -65,9 +65,7 @@ class _Suggestions:
         self._resolver = snapshot.resolver
         self._advice: dict[str, str] = {}
         notes = [n for n in snapshot.notes_of(*CHECKED_KINDS) if not snapshot.is_private(n.path)]
-        self._aliases = {
-            fold(alias): note.path for note in notes for alias in note.properties.texts("aliases")
-        }
+        self._aliases = snapshot.aliases
         others = (path for path in snapshot.index.paths if path not in snapshot.index.kinds)
         self._names = {basename(p): p for p in others if not snapshot.under_private_path(p)}
         self._names |= {note.name: note.path for note in notes}
@@ -78,7 +76,7 @@ class _Suggestions:
         return self._advice[target]
 
     def _work_out(self, target: str) -> str:
-        if path := self._aliases.get(fold(target)):
+        for path in self._aliases.get(fold(target), ()):
             return f"That is an alias: write {self._resolver.link_to(path, label=target)}."
         if name := nearest(basename(target).removesuffix(".md"), self._names, cutoff=85):
             return f"Did you mean {self._resolver.link_to(self._names[name])}?"

@@ -7,6 +7,7 @@ from contextos_vault.contracts.registry import Fault, Severity, note_rule
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.logs import log_entries
+from contextos_vault.vault.seals import broken_seals, finished_entries, stored_seals, unmatched
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -26,3 +27,18 @@ def log_order(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     for (above, _), (day, line) in pairwise(dated):
         if day > above:
             yield Fault(note.path, line, f"{day} stands below {above}. Move it up: newest first.")
+
+
+@note_rule("log-rewritten", Severity.ERROR, Kind.LOG)
+def log_rewritten(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """A log entry was changed or removed after its day."""
+    advice = "Put it back and add a new entry instead, or accept the edit with `vault seal`."
+    broken = broken_seals(snapshot, note)
+    current = finished_entries(snapshot, note) if broken else {}
+    unsealed = (
+        unmatched(snapshot, current, stored_seals(snapshot, note.path) or ()) if broken else ()
+    )
+    for day in {seal.day for seal in broken}:
+        lines = [current[seal] for seal in unsealed if seal.day == day]
+        what = "changed" if lines else "removed"
+        yield Fault(note.path, min(lines, default=0), f"An entry of {day} was {what}. {advice}")

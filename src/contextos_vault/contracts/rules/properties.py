@@ -1,13 +1,19 @@
 """Rules about a note's properties."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
-from contextos_vault.contracts.registry import Fault, Severity, note_rule
+from contextos_vault.contracts.levels import LEVELS, PROPERTY, own_levels
+from contextos_vault.contracts.registry import RULES, Fault, Severity, note_rule
+from contextos_vault.errors import did_you_mean
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import choice
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.schemas import schema_problems
+from contextos_vault.vault.patterns import matches
+from contextos_vault.vault.property_forms import misformed
+from contextos_vault.vault.schemas import own_schema, own_schema_problems, schema_problems
+from contextos_vault.vault.settings import bad_settings
 from contextos_vault.vault.snapshot import Snapshot
 
 _DOMAIN_FILES = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
@@ -23,12 +29,52 @@ def frontmatter_invalid(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
         yield Fault(note.path, error.line, f"The properties do not parse: {error}. {advice}")
 
 
-@note_rule("frontmatter-schema", Severity.ERROR, *_WITH_SCHEMA)
+@note_rule("frontmatter-schema", Severity.ERROR)
 def frontmatter_schema(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
-    """A property is missing or has a value that this kind of note does not allow."""
+    """A property is missing, or breaks the schema of this kind of note or of its folder."""
+    if not note.properties.error:
+        if snapshot.layout.is_contextos and snapshot.kind(note.path) in _WITH_SCHEMA:
+            yield from _against_built_in(snapshot, note)
+        yield from _against_own(snapshot, note)
+        yield from _rule_levels(note)
+
+
+@note_rule("property-form", Severity.WARNING)
+def property_form(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """`tags`, `aliases` or `cssclasses` is not a list, or has a name that Obsidian has dropped."""
+    for form in misformed(note) if snapshot.layout.is_contextos else ():
+        yield Fault(note.path, note.properties.line(form.name), form.message)
+
+
+def _against_own(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    for pattern, path in snapshot.settings.schemas.items():
+        if matches(pattern, note.path) and snapshot.kind(note.path) is not Kind.README:
+            file = snapshot.note(path)
+            try:
+                if file is None:
+                    raise ValueError("it is not a readable file in the vault")
+                problems = own_schema_problems(_compiled(file.text), note.properties.values)
+            except (ValueError, RecursionError) as error:
+                message = f"The schema {path} cannot be used: {error}."
+                raise bad_settings(snapshot.layout.settings, message) from None
+            for problem in problems:
+                yield Fault(note.path, note.properties.line(problem.key.lower()), problem.message)
+
+
+_compiled = lru_cache(maxsize=32)(own_schema)
+
+
+def _rule_levels(note: Note) -> Iterator[Fault]:
+    for name, level in own_levels(note).items():
+        line = note.properties.line(PROPERTY)
+        if name not in RULES:
+            yield Fault(note.path, line, f'There is no rule "{name}".{did_you_mean(name, RULES)}')
+        elif level not in LEVELS:
+            yield Fault(note.path, line, f"A rule's level is one of: {', '.join(LEVELS)}.")
+
+
+def _against_built_in(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     properties, kind = note.properties, snapshot.kind(note.path)
-    if properties.error or not snapshot.layout.is_contextos:
-        return
     values = {name: None if value == "" else value for name, value in properties.values.items()}
     values |= {name: choice(text) for name in _CHOICES if (text := properties.text(name))}
     for problem in schema_problems(kind, values):

@@ -1,46 +1,45 @@
 """`Vault`, the one door to the library."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
-from typing import Generic, TypeVar
+from threading import Event
+from typing import TypeVar
 
+from contextos_vault.api.edits import Edits
+from contextos_vault.api.values import Written, as_date
 from contextos_vault.context.build import build_context
 from contextos_vault.context.result import Context
-from contextos_vault.contracts.validate import Validation, require_known_rules, validate
+from contextos_vault.contracts.validate import Finding, Validation, require_known_rules, validate
 from contextos_vault.distill.report import Report
 from contextos_vault.distill.run import distill
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.example import add_example
-from contextos_vault.edits.scaffold import Answers, local_timezone, scaffold
+from contextos_vault.edits.fixes import fix
+from contextos_vault.edits.scaffold import Answers, scaffold
+from contextos_vault.edits.seals import forget_undone, record_seals
+from contextos_vault.edits.upgrade import UpgradeReport, upgrade
 from contextos_vault.errors import InputError
-from contextos_vault.notes.dates import date_value
+from contextos_vault.notes.tasks import Task
 from contextos_vault.rituals.run import RunResult
 from contextos_vault.rituals.runner import run_ritual
 from contextos_vault.store.change import Change
 from contextos_vault.store.journal import Record
 from contextos_vault.store.transaction import Store
+from contextos_vault.vault.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.domains import domain_named
-from contextos_vault.vault.layout import find_vault, require_outermost
+from contextos_vault.vault.layout import Kind, find_vault, require_outermost
 from contextos_vault.vault.rituals import InvalidSpecError, Spec, load_spec, spec_notes
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.status import Status, vault_status
-
-__all__ = ["Answers", "Vault", "Written", "local_timezone"]
+from contextos_vault.vault.task_list import open_tasks, why_no_tasks
+from contextos_vault.vault.timeline import Timeline, Value
+from contextos_vault.watch.loop import Update, watch
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Written(Generic[T]):
-    """What a writer found, and the change that it made, or in a dry run would make."""
-
-    result: T
-    change: Change
 
 
 class Vault:
@@ -51,7 +50,7 @@ class Vault:
 
     def __init__(self, root: Path, today: date | str | None = None) -> None:
         self.root = root
-        self._today = _as_date(today)
+        self._today = as_date(today)
         self._store = Store(root)
 
     @classmethod
@@ -65,10 +64,11 @@ class Vault:
         *,
         domains: str | Sequence[str] | None = None,
         budget: int | None = None,
+        as_of: date | str | None = None,
     ) -> Context:
         """The text to give a model for `query`, or for `domains`; with neither, the map."""
         names = [domains] if isinstance(domains, str) else domains or ()
-        return build_context(self._snapshot(), query or "", names, budget)
+        return build_context(self._snapshot(), query or "", names, budget, as_date(as_of))
 
     @classmethod
     def at(cls, path: PathLike, today: date | str | None = None) -> "Vault":
@@ -94,12 +94,41 @@ class Vault:
         def plan(draft: Draft) -> list[str]:
             if example:
                 add_example(draft, answers)
-            return scaffold(draft, answers)
+            notices = scaffold(draft, answers)
+            record_seals(draft)
+            return notices
 
         return self._write("init", plan, dry_run)
 
     def validate(self, paths: Sequence[str] = ()) -> Validation:
         return validate(self._snapshot(), paths)
+
+    def fix(
+        self, paths: Sequence[str] = (), *, dry_run: bool = False
+    ) -> Written[tuple[Validation, list[Finding]]]:
+        return self._write("validate --fix", lambda draft: fix(draft, paths), dry_run)
+
+    def why(self, domain: str, key: str) -> list[Value]:
+        snapshot = self._snapshot()
+        return Timeline(snapshot, domain_named(snapshot, domain)).of(key)
+
+    def tasks(self) -> list[Task]:
+        snapshot = self._snapshot()
+        if reason := why_no_tasks(snapshot):
+            raise InputError("no-tasks", reason)
+        return open_tasks(snapshot)
+
+    def unconfirmed(self) -> list[Unconfirmed]:
+        return unconfirmed(self._snapshot())
+
+    def edits(self, *, dry_run: bool = False) -> Edits:
+        return Edits(lambda summary, plan: self._write(summary, plan, dry_run, checked=True))
+
+    def upgrade(self, *, dry_run: bool = False) -> Written[UpgradeReport]:
+        return self._write("upgrade", upgrade, dry_run, checked=True)
+
+    def watch(self, *, stop: Event | None = None, once: bool = False) -> Iterator[Update]:
+        return watch(self._store, self._today, stop=stop, once=once)
 
     def status(self) -> Status:
         return vault_status(self._snapshot())
@@ -133,7 +162,16 @@ class Vault:
 
     def undo(self, *, dry_run: bool = False) -> Written[Record]:
         self._store.recover()
-        return Written(*(self._store.plan_undo() if dry_run else self._store.undo()))
+        if dry_run:
+            return Written(*self._store.plan_undo())
+        with self._store.locked():
+            before = Snapshot.load(self.root, self._today)
+            list(before.notes_of(Kind.LOG))
+            record, change = self._store.undo()
+            draft = Draft(Snapshot.load(self.root, self._today))
+            forget_undone(draft, before, change.paths)
+            self._store.commit(draft.change("unseal"), undoable=False)
+        return Written(record, change)
 
     def history(self) -> list[tuple[Record, bool]]:
         """Each change on record, newest first, and whether it was undone."""
@@ -148,19 +186,20 @@ class Vault:
         require_known_rules(snapshot)
         return snapshot
 
-    def _write(self, summary: str, plan: Callable[[Draft], T], dry_run: bool) -> Written[T]:
+    def _write(
+        self, summary: str, plan: Callable[[Draft], T], dry_run: bool, *, checked: bool = False
+    ) -> Written[T]:
+        """Plan under the lock, so that no other writer can make the plan stale."""
         with nullcontext() if dry_run else self._store.locked():
             draft = Draft(self._snapshot())
-            written = Written(plan(draft), draft.change(summary))
+            result = plan(draft)
+            if checked:
+                draft.check()
+            if draft.snapshot is not draft.original:
+                record_seals(draft)
+            written = Written(result, draft.change(summary))
             if not dry_run:
-                self._store.commit(written.change)
+                self._store.commit(
+                    written.change, undoable=bool(written.change.paths or written.change.folders)
+                )
         return written
-
-
-def _as_date(today: date | str | None) -> date | None:
-    if today is None:
-        return None
-    day = date_value(str(today.date() if isinstance(today, datetime) else today))
-    if day is None:
-        raise InputError("bad-date", f'"{today}" is not a date. Write it as YYYY-MM-DD.')
-    return day

@@ -1,0 +1,87 @@
+"""New domains, projects, people and meeting notes."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from contextos_vault.edits.domains import complete_domain, domain_slug, refresh_registry
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.given_text import as_line
+from contextos_vault.edits.projects import refresh_rollup
+from contextos_vault.edits.relinking import Relinker
+from contextos_vault.edits.templated import from_template
+from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.notes.text import words
+from contextos_vault.store.paths import legal_name
+from contextos_vault.vault.domains import domain_at, domain_named, domains, projects
+from contextos_vault.vault.people import people, person_called
+
+
+def new_domain(draft: Draft, name: str) -> str:
+    snapshot, slug = draft.snapshot, domain_slug(name)
+    _require_contextos(draft)
+    if any(words(domain.name) == words(slug) for domain in domains(snapshot)):
+        raise RefusedError("exists", f"The domain {slug} exists already.")
+    complete_domain(draft, domain_at(snapshot, slug))
+    refresh_registry(draft)
+    Relinker(draft, snapshot, {}).run()
+    return f"Made the domain {slug}."
+
+
+def new_project(draft: Draft, name: str, areas: Sequence[str], target: date | None) -> str:
+    snapshot, slug = draft.snapshot, domain_slug(name.replace("/", " "), "project")
+    if any(words(project.name) == words(slug) for project in projects(snapshot)):
+        raise RefusedError("exists", f"The project {slug} exists already.")
+    properties: dict[str, str | list[str]] = {
+        "project": slug,
+        "status": "active",
+        "domains": [domain_named(snapshot, area).name for area in areas],
+        **({"target": str(target)} if target else {}),
+    }
+    text = from_template(snapshot, "Project-Index", snapshot.today, slug, properties)
+    said = _create(draft, f"Projects/{slug}/_index.md", text)
+    refresh_rollup(draft, only=slug)
+    return said
+
+
+def new_person(draft: Draft, name: str, role: str, email: str) -> str:
+    snapshot, stem = draft.snapshot, _stem(draft, name)
+    given = {"role": " ".join(role.split()), "email": email.strip()}
+    properties: dict[str, str | list[str]] = {key: text for key, text in given.items() if text}
+    if stem != (full := " ".join(name.split())):
+        properties["aliases"] = [full]
+    text = from_template(snapshot, "Person", snapshot.today, stem, properties)
+    return _create(draft, f"{snapshot.layout.data}/People/{stem}.md", text)
+
+
+def new_meeting(draft: Draft, title: str, day: date | None, area: str, names: Sequence[str]) -> str:
+    snapshot, stem = draft.snapshot, _stem(draft, title)
+    day, known = day or snapshot.today, people(snapshot)
+    found = ((name, person_called(known, name, name)) for name in names)
+    properties: dict[str, str | list[str]] = {
+        "date": str(day),
+        "title": " ".join(title.split()),
+        "attendees": [snapshot.resolver.link_to(p.path) if p else legal_name(n) for n, p in found],
+        **({"domain": domain_named(snapshot, area).name} if area else {}),
+    }
+    text = from_template(snapshot, "Meeting-Note", day, stem, properties)
+    return _create(draft, f"{snapshot.layout.meetings}/{day} {stem}.md", text)
+
+
+def _stem(draft: Draft, title: str) -> str:
+    as_line(draft.snapshot, title, "name")
+    return legal_name(title)
+
+
+def _create(draft: Draft, path: str, text: str) -> str:
+    before = draft.snapshot
+    _require_contextos(draft)
+    if draft.is_taken(path):
+        raise RefusedError("exists", f"{before.spelled(path)} exists already. Nothing was written.")
+    draft.write(path, text)
+    Relinker(draft, before, {}).run()
+    return f"Made {before.spelled(path)}."
+
+
+def _require_contextos(draft: Draft) -> None:
+    if not draft.snapshot.layout.is_contextos:
+        raise InputError("not-set-up", "This vault is not set up yet. Run `vault init` first.")

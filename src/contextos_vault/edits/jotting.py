@@ -1,0 +1,24 @@
+"""Jotting something down: in a domain's log, or in the inbox."""
+
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.given_text import as_lines
+from contextos_vault.edits.log import log_today
+from contextos_vault.edits.sections import add_bullets, with_section
+from contextos_vault.vault.bundled import bundled
+from contextos_vault.vault.domains import domain_named
+from contextos_vault.vault.layout import INBOX
+
+
+def log_text(draft: Draft, name: str, text: str) -> str:
+    domain = domain_named(draft.snapshot, name)
+    log_today(draft, domain, as_lines(draft.snapshot, text))
+    return f"Logged in {domain.name} under {draft.snapshot.today}."
+
+
+def capture(draft: Draft, text: str) -> str:
+    inbox = draft.open(INBOX, bundled("template")[INBOX])
+    note, section = with_section(
+        inbox, draft.snapshot.settings.vocabulary, "to_process", ["archive"]
+    )
+    draft.write(note.path, add_bullets(note, section, ["\n".join(as_lines(draft.snapshot, text))]))
+    return f"Added to {note.path}."

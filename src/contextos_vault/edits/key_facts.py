@@ -1,0 +1,67 @@
+"""Setting a key fact by hand. The log keeps what it replaces, in the form that `why` reads."""
+
+from collections.abc import Sequence
+
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.facts import add_fact, replace_facts, touch
+from contextos_vault.edits.given_text import as_line
+from contextos_vault.edits.log import log_today
+from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.notes.note import Note
+from contextos_vault.vault.domains import Domain, domain_named
+from contextos_vault.vault.facts import CONFIRM, Fact, comparable, doubts, key_facts, key_value
+
+
+def set_fact(draft: Draft, name: str, key: str, value: str, source: str = "") -> str:
+    snapshot = draft.snapshot
+    domain = domain_named(snapshot, name)
+    key, value = as_line(snapshot, key, "key").rstrip(":"), as_line(snapshot, value, "value")
+    value += f" (source: {as_line(snapshot, source)})" if source.strip() else ""
+    new = key_value(f"- {key}: {value}")
+    if new is None or new.name != comparable(key):
+        raise InputError(
+            "bad-fact",
+            'That would not read back as "Key: value". Give a key of up to 100 characters with '
+            "no brackets or colon, and a value with some words.",
+        )
+    return put_fact(draft, domain, new, value)
+
+
+def put_fact(draft: Draft, domain: Domain, new: Fact, written: str) -> str:
+    """`written` is the value with its source."""
+    vocabulary = draft.snapshot.settings.vocabulary
+    context = _context_of(draft, domain)
+    same_key = [fact for fact in key_facts(context, vocabulary) if fact.name == new.name]
+    standing = [fact for fact in same_key if not fact.parent] or same_key
+    if len({fact.scope for fact in standing}) > 1:
+        message = f'"{new.key}" stands under several headings in {context.path}. Edit it there.'
+        raise RefusedError("ambiguous-fact", message)
+    outdated = [*standing[1:], *(doubt for doubt in doubts(context) if doubt.name == new.name)]
+    if not standing:
+        draft.write(context.path, add_fact(context, vocabulary, new.key, written))
+        log_today(draft, domain, [f"Fact: {new.key}: {written}"])
+    elif _says_already(context, standing[0], new, written) and not outdated:
+        return f"{new.key} is {standing[0].value} already."
+    else:
+        text, was = replace_facts(context, standing[0], written, outdated)
+        draft.write(context.path, text)
+        log_today(draft, domain, _replacement(f"Fact: {standing[0].key}: {written}", was))
+    problem = touch(draft, context.path)
+    return " ".join(filter(None, [f"{new.key} is now {new.value}.", problem]))
+
+
+def _context_of(draft: Draft, domain: Domain) -> Note:
+    if not draft.snapshot.exists(domain.context):
+        raise RefusedError(
+            "domain-missing-file", f"There is no {domain.context}. `vault init` adds it."
+        )
+    return draft.open(domain.context)
+
+
+def _says_already(context: Note, standing: Fact, new: Fact, written: str) -> bool:
+    same_mark = bool(CONFIRM.search(context.lines[standing.line])) == bool(CONFIRM.search(written))
+    return standing.value == new.value and new.source in ("", standing.source) and same_mark
+
+
+def _replacement(line: str, was: Sequence[str]) -> list[str]:
+    return [f"{line}, in place of:", *(f"  - {old}" for old in was)]

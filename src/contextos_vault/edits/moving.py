@@ -1,0 +1,130 @@
+"""Moving and archiving files and folders. Nothing is overwritten, and nothing is deleted."""
+
+import os
+import posixpath
+from itertools import count
+
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.relinking import Relinker
+from contextos_vault.edits.seals import record_seals
+from contextos_vault.errors import InputError, RefusedError, did_you_mean
+from contextos_vault.notes.text import counted, fold
+from contextos_vault.store.paths import confined, is_legal_name, legal_name
+from contextos_vault.vault.layout import INBOX, ROLLUP, TASKS
+from contextos_vault.vault.snapshot import Snapshot
+
+
+def move(draft: Draft, source: str, target: str, *, keep_labels: bool = False) -> str:
+    """`source` is a path or a note's name; `target` a path, or a folder to move it into."""
+    before = draft.snapshot
+    old = _existing(before, source)
+    new = _destination(draft, old, target)
+    moves = {p: new + p[len(old) :] for p in before.index.paths if f"{p}/".startswith(f"{old}/")}
+    _require_movable(before, old, new, moves)
+    record_seals(draft)  # while the logs' links still lead to the old places
+    draft.move(moves)
+    for path, moved in moves.items():
+        if before.is_private(path) and not draft.snapshot.is_private(moved):
+            raise RefusedError(
+                "would-unmark-private",
+                f"{path} is private by its place, and would not be at {moved}. Nothing was moved. "
+                "Give it `private: true` first, or change the `private` setting.",
+            )
+    for folder, _, _ in os.walk(before.root / old):
+        relative = os.path.relpath(folder, before.root).replace(os.sep, "/")
+        if "/." not in f"/{relative}":
+            draft.create_folder(new + relative[len(old) :])
+            draft.vacate(relative)
+    relinker = Relinker(draft, before, moves, keep_labels=keep_labels)
+    unread = relinker.run()
+    said = f"Moved {old} to {new}, and updated {counted(relinker.count, 'link')}."
+    if unread:
+        said += (
+            f" Links in {counted(len(unread), 'unreadable note')} were not checked: {unread[0]}."
+        )
+    return said
+
+
+def archive(draft: Draft, source: str) -> str:
+    old = _existing(draft.snapshot, source)
+    folder = f"{draft.snapshot.layout.system}/x_archive"
+    stem, extension = posixpath.splitext(old) if draft.snapshot.exists(old) else (old, "")
+    options = (f"{folder}/{stem}{f' ({n})' * (n > 1)}{extension}" for n in count(1))
+    return move(draft, old, next(path for path in options if not draft.is_taken(path)))
+
+
+def _relative(snapshot: Snapshot, given: str) -> str:
+    path = given.replace("\\", "/")
+    if os.path.isabs(given):  # noqa: PTH117
+        path = os.path.relpath(os.path.realpath(given), snapshot.root).replace(os.sep, "/")
+    path = posixpath.normpath(path)
+    confined(snapshot.root, path)
+    return path
+
+
+def _existing(snapshot: Snapshot, given: str) -> str:
+    path = _relative(snapshot, given)
+    for option in map(snapshot.spelled, (path, f"{path}.md")):
+        if option in snapshot.index.known or _is_folder(snapshot, option):
+            return option
+    ending = (f"/{fold(path)}", f"/{fold(path)}.md")
+    named = [other for other in snapshot.index.paths if fold(other).endswith(ending)]
+    if len(named) == 1:
+        return named[0]
+    hint = (
+        f" Give its path: {', '.join(named[:5])}."
+        if named
+        else did_you_mean(path, snapshot.index.paths)
+    )
+    raise InputError(
+        "no-such-path", f'"{given}" names no single file or folder in the vault.{hint}'
+    )
+
+
+def _is_folder(snapshot: Snapshot, path: str) -> bool:
+    return "/." not in f"/{path}" and (snapshot.root / path).is_dir()
+
+
+def _destination(draft: Draft, old: str, given: str) -> str:
+    snapshot = draft.snapshot
+    typed = _relative(snapshot, given)
+    path, extension = snapshot.spelled(typed), posixpath.splitext(old)[1]
+    if path != old and (given.endswith("/") or typed == "." or _is_folder(snapshot, path)):
+        typed = posixpath.normpath(f"{path}/{posixpath.basename(old)}")
+    elif snapshot.exists(old) and not fold(typed).endswith(fold(extension)):
+        typed += extension
+    folder, _, name = typed.rpartition("/")
+    new = f"{snapshot.spelled(folder)}/{name}" if folder else name
+    parts = new.split("/")
+    for depth, part in enumerate(parts, 1):
+        is_made = not os.path.lexists(snapshot.root / "/".join(parts[:depth]))
+        if part.startswith(".") or (
+            is_made and part not in old.split("/") and not is_legal_name(part)
+        ):
+            raise InputError(
+                "bad-name",
+                f'"{part}" is not a name that works on every system and in links. '
+                f'Try "{legal_name(part)}".',
+            )
+    is_recasing = fold(new) == fold(old) and not os.path.lexists(snapshot.root / new)
+    if draft.is_taken(new) and not is_recasing:
+        raise RefusedError(
+            "exists", f"{new} exists already. Nothing was moved. Choose another name."
+        )
+    return new
+
+
+def _require_movable(snapshot: Snapshot, old: str, new: str, moves: dict[str, str]) -> None:
+    if f"{new}/".startswith(f"{old}/"):
+        raise InputError("bad-name", f"{old} cannot move into itself.")
+    layout = snapshot.layout
+    fixed = (layout.settings, TASKS, INBOX, ROLLUP, *snapshot.settings.sources.values())
+    held = [path for path in map(snapshot.spelled, fixed) if path in moves]
+    held += [old] if fold(f"{layout.journal_folder}/").startswith(fold(f"{old}/")) else []
+    if held and layout.is_contextos:
+        message = f"{held[0]} is looked for at that path, so it stays. Nothing was moved."
+        raise RefusedError("fixed-place", message)
+    if linked := [path for path in moves if (snapshot.root / path).is_symlink()]:
+        raise RefusedError(
+            "fixed-place", f"{linked[0]} is a link to another file. Move it by hand."
+        )

@@ -1,0 +1,37 @@
+"""Shipping a project: its status, its log, its folder and its row."""
+
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.moving import move
+from contextos_vault.edits.projects import log_to_project, refresh_rollup
+from contextos_vault.errors import InputError, RefusedError, did_you_mean
+from contextos_vault.notes.properties import set_property
+from contextos_vault.notes.text import counted, words
+from contextos_vault.vault.domains import projects
+
+
+def ship(draft: Draft, name: str) -> str:
+    known, today = projects(draft.snapshot), draft.snapshot.today
+    same = (project for project in known if words(project.name) == words(name))
+    project = min(same, key=lambda project: project.is_filed_complete, default=None)
+    if project is None:
+        names = [project.name for project in known]
+        hint = did_you_mean(name, names) or f" The projects are: {', '.join(names) or 'none'}."
+        raise InputError("unknown-project", f'There is no project "{name}".{hint}')
+    note = draft.open(project.home)
+    if project.status != "shipped":
+        try:
+            text = set_property(set_property(note.text, "status", "shipped"), "updated", str(today))
+        except RefusedError as error:
+            message = f"{note.path} cannot be marked shipped, since {error}. Correct that first."
+            raise RefusedError(error.code, message) from None
+        draft.write(note.path, text)
+        log_to_project(draft, project, today, ["Shipped."], on_top=True)
+    said = [f"{project.name} is shipped."]
+    if not project.is_filed_complete:
+        if draft.is_taken(target := f"Projects/Complete/{project.name}"):
+            raise RefusedError("exists", f"{target} exists already. Rename one of the two first.")
+        said.append(move(draft, project.folders[0], target))
+    refresh_rollup(draft, only=project.name)
+    if left := sum(task.is_open for task in note.tasks):
+        said.append(f"Its note still has {counted(left, 'open task')}.")
+    return " ".join(said)

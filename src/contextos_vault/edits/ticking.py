@@ -1,0 +1,112 @@
+"""Adding a task by hand, and ticking one off."""
+
+import re
+from datetime import date, timedelta
+
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.given_text import as_line
+from contextos_vault.edits.tasks import TaskList
+from contextos_vault.errors import InputError, RefusedError, did_you_mean
+from contextos_vault.notes.dates import WEEKDAYS, first_iso_date
+from contextos_vault.notes.splice import Splice
+from contextos_vault.notes.tasks import Task, task_in
+from contextos_vault.notes.text import prefix_of, without_block_id, words
+from contextos_vault.vault.domains import domain_named
+from contextos_vault.vault.layout import TASKS
+
+_REPEAT = re.compile(r"(?:🔁\ufe0f?|repeat::) *([A-Za-z0-9, !_-]+)")
+_RULE = re.compile(r"every (?:([0-9]{1,3}) )?(day|week|month|year)s?")
+_SHIFTED = re.compile(
+    r"((?:[📅📆🗓⏳⌛🛫]\ufe0f?|\b(?:due|scheduled|start):{0,2}) *)([0-9]{4}-[0-9]{2}-[0-9]{2})",
+    re.I,
+)
+_ID = re.compile(r" ?(?:🆔\ufe0f? *[\w-]+|[\[(]id:: *[\w-]+[\])])")
+
+
+def add_task(draft: Draft, text: str, due: date | None = None, domain: str = "") -> str:
+    snapshot = draft.snapshot
+    line = f"- [ ] {as_line(snapshot, text)}"
+    typed = task_in(line, line)
+    if typed is None or not typed.description:
+        raise InputError("text-empty", "The task says nothing. Nothing was written.")
+    if (typed.unread_due and not due) or (due and typed.due):
+        raise InputError("bad-date", "Give the task one due date, as --due YYYY-MM-DD.")
+    tag = f"#domain/{domain_named(snapshot, domain).name}" if domain else ""
+    parts = (typed.description, tag, f"**due {due}**" if due else "", typed.fields)
+    tasks = TaskList(draft)
+    tasks.add(" ".join(filter(None, parts)))
+    tasks.save()
+    return f"Added to {TASKS}" + (f", due {due or typed.due}." if due or typed.due else ".")
+
+
+def finish_task(draft: Draft, wanted: str) -> str:
+    """Tick the one open task whose words, or line number, are `wanted`."""
+    note, today = draft.open(TASKS), draft.snapshot.today
+    task = _the_task([task for task in note.tasks if task.is_open], wanted)
+    line = note.lines[task.line]
+    box = prefix_of(line).start("box")
+    body = without_block_id(line)
+    stamp = f"[completion:: {today}]" if "::" in task.fields else f"✅ {today}"
+    splice, said = Splice(note.text), f"Done: {task.title}"
+    splice.set(task.line, f"{body[:box]}x{body[box + 1 :]} {stamp}{line[len(body) :]}")
+    if repeat := _REPEAT.search(task.fields):
+        following = _next_occurrence(f"{body[:box]} {body[box + 1 :]}", task, repeat[1], today)
+        splice.insert(task.line, [following])
+        said += ". Its next occurrence was added."
+    draft.write(note.path, splice.text())
+    return said
+
+
+def _the_task(tasks: list[Task], wanted: str) -> Task:
+    key = words(wanted)
+    found = (
+        [task for task in tasks if str(task.line + 1) == wanted.strip()]
+        or [task for task in tasks if key and words(task.title) == key]
+        or [
+            task
+            for task in tasks
+            if key and not key.isdigit() and f" {key}" in f" {words(task.title)}"
+        ]
+    )
+    if len(found) == 1:
+        return found[0]
+    if found:
+        options = "; ".join(f"{task.line + 1}: {task.title}" for task in found[:8])
+        raise InputError("ambiguous-task", f"Several tasks fit. Give one's number. {options}")
+    hint = did_you_mean(wanted, (task.title for task in tasks)) or " `vault task list` shows them."
+    raise InputError("unknown-task", f'No open task fits "{wanted}".{hint}')
+
+
+def _next_occurrence(line: str, task: Task, rule: str, today: date) -> str:
+    """Merely ticking a repeating task would end its series."""
+    rule = " ".join(rule.lower().split())
+    dates = [day for match in _SHIFTED.finditer(line) if (day := first_iso_date(match[2]))]
+    reference = task.due or next(iter(dates), today)
+    start = today if rule.endswith(" when done") else reference
+    shift = _advance(start, rule.removesuffix(" when done")) - reference
+
+    def moved(match: re.Match[str]) -> str:
+        day = first_iso_date(match[2])
+        return f"{match[1]}{day + shift}" if day else match[0]
+
+    return _SHIFTED.sub(moved, _ID.sub("", line))
+
+
+def _advance(day: date, rule: str) -> date:
+    from dateutil.relativedelta import relativedelta
+
+    if match := _RULE.fullmatch(rule):
+        count = int(match[1] or 1)
+        months, days = {"day": (0, 1), "week": (0, 7), "month": (1, 0), "year": (12, 0)}[match[2]]
+        return day + relativedelta(months=months * count, days=days * count)
+    names = re.split(r", *(?:and )?| and ", rule.removeprefix("every ").removeprefix("week on "))
+    weekdays = [name.lower() for name in WEEKDAYS]
+    names = weekdays[:5] if names == ["weekday"] else names
+    if not set(names) <= set(weekdays):
+        raise RefusedError(
+            "task-repeats",
+            f'That task repeats "{rule}", and only the Tasks plugin can work out its next date. '
+            "Tick it in Obsidian. Nothing was written.",
+        )
+    coming = (day + timedelta(days=n) for n in range(1, 8))
+    return next(other for other in coming if weekdays[other.weekday()] in names)

@@ -1,0 +1,31 @@
+"""The path patterns that settings use."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from contextos_vault.notes.text import fold
+
+
+def matches(entry: str, path: str) -> bool:
+    """Whether a folder, note or glob covers a path. A bare name does at any depth."""
+    pattern = fold(entry).replace("\\", "/").removeprefix("./").rstrip("/")
+    # Brackets are likelier part of a folder's name than a character class.
+    pattern = pattern.replace("[", "[[]")
+    starts = [pattern.lstrip("/")] if "/" in pattern else [pattern, f"*/{pattern}"]
+    return any(
+        fnmatchcase(fold(path), start + end) for start in starts for end in ("", ".md", "/*")
+    )
+
+
+def is_excluded(filters: Sequence[str], path: str) -> bool:
+    """By Obsidian's "Excluded files": the start of a path, or a regular expression in slashes."""
+    for entry in filters:
+        if len(entry) > 2 and entry[0] == entry[-1] == "/":
+            with suppress(re.error):
+                if re.search(entry[1:-1], path, re.I):
+                    return True
+        elif entry and fold(path).startswith(fold(entry)):
+            return True
+    return False

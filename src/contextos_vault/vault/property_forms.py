@@ -1,0 +1,27 @@
+"""Properties written in a form that Obsidian no longer reads as meant."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from contextos_vault.notes.note import Note
+
+_LISTS = {"tag": "tags", "alias": "aliases", "cssclass": "cssclasses"}
+
+
+@dataclass(frozen=True)
+class Misformed:
+    name: str
+    message: str
+    items: list[str]  # the list that was surely meant, if there is only one reading
+
+
+def misformed(note: Note) -> Iterator[Misformed]:
+    properties = note.properties
+    for dead, name in () if properties.error else _LISTS.items():
+        if properties.texts(dead):
+            yield Misformed(dead, f"Obsidian no longer reads `{dead}`. Call it `{name}`.", [])
+        if text := properties.text(name):
+            parts = [part.removeprefix("#") for part in text.replace(",", " ").split()]
+            # An alias may hold a comma: "Vale, Mira".
+            items = parts if name != "aliases" else [text] * ("," not in text)
+            yield Misformed(name, f"`{name}` should be a list, as in `{name}: [a, b]`.", items)

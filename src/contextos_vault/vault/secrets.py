@@ -1,0 +1,88 @@
+"""Keys, tokens and whatever else a vault must never store."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from contextos_vault.errors import InputError
+
+if TYPE_CHECKING:
+    import regex
+
+_PATTERN_SECONDS = 2
+_KINDS = {
+    "a private key": r"-----BEGIN (?:[A-Z]+ )*PRIVATE KEY(?: BLOCK)?-----",
+    "an AWS access key": r"(?:AKIA|ASIA(?=[A-Z]*[0-9]))[0-9A-Z]{16}\b",
+    "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}",
+    "a GitLab token": r"glpat-[\w-]{20,}",
+    "a Slack token": r"xox[abeprs]-[0-9][A-Za-z0-9-]{15,}",
+    "a Slack webhook": r"hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
+    "a Google API key": r"AIza[\w-]{35}",
+    "a Stripe key": r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
+    "an API key": r"sk-(?:ant-|proj-)[\w-]{20,}|sk-[A-Za-z0-9]{32,}|(?:hf|npm)_[A-Za-z0-9]{30,}",
+    "a signed token": r"eyJ[\w-]{10,2000}\.eyJ[\w-]{10,4000}\.[\w-]{10,}",
+    "a bearer token": r"Bearer (?=[\w.~+/=-]{0,200}[0-9])[\w.~+/=-]{24,}",
+    "a password in an address": r"(?<=://)[^\s:/@]{1,64}:(?=[^\s@]{0,99}[0-9])[^\s/@]{6,100}@",
+    "a password or key": (
+        r"(?i:pass(?:word|wd|phrase)|api[_ -]?key"
+        r"|(?:client|secret)[_ -](?:secret|key|access[_ -]key)"
+        r"|(?:access|auth)[_ -]?token)[\"'*]{0,3} ?[:=][*]{0,2} ?[\"'`]?"
+        r"(?=[^\s\"'`]{0,200}[0-9])(?=[^\s\"'`]{0,200}[A-Za-z])(?![\[<{$(]|\w+://)[^\s\"'`]{8,}"
+    ),
+}
+_BUILT_IN = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(f'({body})' for body in _KINDS.values())})")
+# A quick look for these spares most notes the full search.
+_HINTS = (
+    *(
+        "private key",
+        "akia",
+        "asia",
+        "ghp_",
+        "gho_",
+        "ghu_",
+        "ghs_",
+        "ghr_",
+        "_pat_",
+        "glpat-",
+        "xox",
+    ),
+    *("hooks.slack", "aiza", "k_live", "k_test", "sk-", "hf_", "npm_", "eyj", "bearer ", "@"),
+    *("passw", "passphrase", "key", "secret", "token"),
+)
+_STAND_IN = re.compile(r"x{8}|\*{4}|\.\.\.|…|your[_-]", re.I)
+
+
+def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int, int]]:
+    """What each secret is, and its columns."""
+    lowered = line.lower()
+    if any(hint in lowered for hint in _HINTS):
+        for match in _BUILT_IN.finditer(line):
+            if not _STAND_IN.search(match[0][-24:].rstrip(".")) and match.lastindex:
+                yield list(_KINDS)[match.lastindex - 1], *match.span()
+    for number, pattern in enumerate(never_store, 1):
+        try:
+            spans = [m.span() for m in compiled(pattern).finditer(line, timeout=_PATTERN_SECONDS)]
+        except TimeoutError:
+            message = f"Pattern {number} under `never_store` takes too long. Simplify it."
+            raise InputError("bad-settings", message) from None
+        yield from ((f"`never_store` pattern {number}", a, b) for a, b in spans if a < b)
+
+
+def redacted(text: str, never_store: Sequence[str]) -> str:
+    if found := next(secrets_in(text, never_store), None):
+        _, start, end = found
+        return f"{text[:start]}[secret]{redacted(text[end:], never_store)}"
+    return text
+
+
+@lru_cache(maxsize=256)
+def compiled(pattern: str) -> "regex.Pattern[str]":
+    """With the `regex` package, which unlike `re` can give up on a runaway pattern."""
+    import regex
+
+    try:
+        return regex.compile(pattern, regex.IGNORECASE)
+    except regex.error as error:
+        message = f"A pattern under `never_store` is not a regular expression: {error}."
+        raise InputError("bad-settings", message) from None

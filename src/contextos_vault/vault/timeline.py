@@ -1,0 +1,138 @@
+"""The values that key facts have had, read back from a domain's log."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Literal
+
+from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.notes.note import Note
+from contextos_vault.vault.domains import Domain
+from contextos_vault.vault.facts import (
+    CONFIRM,
+    Fact,
+    cells,
+    comparable,
+    doubts,
+    key_facts,
+    key_value,
+)
+from contextos_vault.vault.health import why_no_context
+from contextos_vault.vault.logs import log_entries
+from contextos_vault.vault.snapshot import Snapshot
+
+# `set` took effect that day. `replaced` is the value that it ousted, whose own day is not known.
+# `mentioned` was written down without taking effect. `current` is in the context but not the log.
+Status = Literal["set", "replaced", "mentioned", "rejected", "current"]
+
+_RECORD = re.compile(
+    r"[-*+] (?P<label>Fact|Unsettled|Noted|Rejected): (?P<rest>.*?)"
+    r"(?:(?P<replaces>, in place of:)|, while the context says .*)?\s*"
+)
+
+
+@dataclass(frozen=True)
+class Value:
+    key: str
+    value: str
+    day: date | None
+    status: Status
+    source: str
+    path: str
+    line: int  # from 1
+    unconfirmed: bool = False
+
+
+class Timeline:
+    def __init__(self, snapshot: Snapshot, domain: Domain) -> None:
+        context = snapshot.shareable(domain.context)
+        if context is None:
+            reason = why_no_context(snapshot, domain)
+            raise InputError(
+                "no-context", f"The context of {domain.name} cannot be used: {reason}."
+            )
+        self._context = context
+        self._updated = context.properties.date("updated")
+        self._standing = key_facts(context, snapshot.settings.vocabulary)
+        self._logged: dict[str, list[Value]] = {}
+        log = snapshot.shareable(domain.log) or Note(domain.log, "")
+        for entry in sorted(log_entries(log), key=lambda entry: entry.day or date.min):
+            for number in entry.section.lines[1:] if entry.day else ():
+                for value in _values_on(log, number, entry.day):
+                    self._logged.setdefault(comparable(value.key), []).append(value)
+
+    def of(self, key: str) -> list[Value]:
+        """Oldest first, ending with what the context says now if the log does not."""
+        name = comparable(key)
+        values = self._without_echoes(self._logged.get(name, []))
+        last = next((comparable(v.value) for v in reversed(values) if v.status == "set"), None)
+        standing = [fact for fact in self._standing if fact.name == name]
+        values += [self._current(fact) for fact in standing if comparable(fact.value) != last]
+        if not values:
+            known = [fact.key for fact in self._standing]
+            hint = did_you_mean(key, known) or f" The keys are: {', '.join(known) or 'none'}."
+            raise InputError("unknown-fact", f'There is no key fact "{key}".{hint}')
+        return values
+
+    def as_of(self, day: date) -> list[Value]:
+        """The key facts at the end of `day`. An edit made by hand leaves no record to go by."""
+        if self._updated and day >= self._updated:
+            return list(map(self._current, self._standing))
+        names = dict.fromkeys([*(fact.name for fact in self._standing), *self._logged])
+        return [value for name in names for value in self._value_on(name, day)]
+
+    def _value_on(self, name: str, day: date) -> list[Value]:
+        changes = [v for v in self._logged.get(name, []) if v.status in ("set", "replaced")]
+        if later := [value for value in changes if value.day and value.day > day]:
+            # What the next change replaced is what stood, even if it was put there by hand.
+            if later[0].status == "replaced":
+                return later[:1]
+            changes = changes[: -len(later)]
+            return changes[-1:]
+        standing = [self._current(fact) for fact in self._standing if fact.name == name]
+        rejected = any(v.status == "rejected" for v in self._logged.get(name, []))
+        return changes[-1:] if changes and not (rejected and not standing) else standing
+
+    def _current(self, fact: Fact) -> Value:
+        return _value(self._context, fact, self._updated, "current")
+
+    @staticmethod
+    def _without_echoes(values: list[Value]) -> list[Value]:
+        """A replaced value that the log also saw being set is listed once."""
+        kept: list[Value] = []
+        for value in values:
+            last = next((v.value for v in reversed(kept) if v.status == "set"), "")
+            if value.status != "replaced" or comparable(last) != comparable(value.value):
+                kept.append(value)
+        return kept
+
+
+def _values_on(log: Note, number: int, day: date | None) -> list[Value]:
+    line = log.lines[number]
+    record = _RECORD.fullmatch(line)
+    if not record:
+        is_own = key_value(log.visible[number]) and not line.startswith("  ")
+        fact = key_value(line, number) if is_own else None
+        fact = key_value(line, number, fact.start) if fact and fact.name == "fact" else fact
+        return [_value(log, fact, day, "mentioned")] if fact else []
+    doubted = doubts(Note(log.path, record["rest"]))
+    fact = doubted[0] if doubted else key_value(record["rest"])
+    if fact is None:
+        return []
+    statuses: dict[str, Status] = {"Fact": "set", "Rejected": "rejected"}
+    new = _value(log, fact, day, statuses.get(record["label"], "mentioned"), number)
+    below = "".join(log.lines[number + 1 : number + 2]) if record["replaces"] else ""
+    row = [below[4:][start:end] for start, end in cells(below[4:])] if below[4:5] == "|" else []
+    old = key_value(": ".join(row[:2]) or below)
+    return [
+        *([_value(log, replace(old, key=fact.key), day, "replaced", number + 1)] if old else []),
+        new,
+    ]
+
+
+def _value(
+    note: Note, fact: Fact, day: date | None, status: Status, line: int | None = None
+) -> Value:
+    number = fact.line if line is None else line
+    marked = bool(CONFIRM.search(note.lines[number]))
+    return Value(fact.key, fact.value, day, status, fact.source, note.path, number + 1, marked)
