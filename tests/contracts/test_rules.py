@@ -19,6 +19,8 @@ def project(status="active", target="2026-06-01", updated="2026-03-12"):
 
 # The rule; the file that breaks it and nothing else; the line; what the message must say.
 CASES = [
+    ("file-unreadable", "a.md", "".join(f"{'  ' * n}- x\n" for n in range(60)), 51, "50 deep"),
+    ("file-unreadable", "a.md", "> " * 5000, 1, "50 deep"),
     ("secret-in-note", "a.md", "x\npassword: hunter2hunter2", 2, "a password"),
     ("property-form", "a.md", "---\ntags: type/link, org/x\n---\n", 2, "a list"),
     ("frontmatter-schema", "a.md", "---\ncontextos-rules: [link-brokn]\n---\n", 2, "link-broken"),
@@ -130,6 +132,8 @@ def test_ambiguous_links_and_aliases(empty):
             "z_contextos/rituals/ritual-morning.md",
             "# Morning\n\nRead the journal of [YYYY-MM-DD].\n",
         ),
+        ("a.md", "[[<% tp.date.tomorrow() %>]]"),
+        ("a.md", "".join(f"{'  ' * n}- x\n" for n in range(50))),
         (".trash/a.md", "[[gone]]"),
     ],
 )

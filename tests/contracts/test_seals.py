@@ -91,8 +91,10 @@ def test_undoing_an_entry_that_was_sealed_since_is_no_rewrite(folder):
 
 
 def test_nothing_goes_wrong_without_the_seals_or_with_damaged_ones(sealed):
-    sealed.write(".contextos/seals/sales.txt", "<<<<<<< HEAD\nrubbish\n")
+    sealed.write(".contextos/seals/sales.txt", b"<<<<<<< HEAD\n\xff\x00rubbish\n")
     assert sealed.findings() == []
+    sealed.run("capture", "rebuilds them")
+    assert sealed.read(".contextos/seals/sales.txt").startswith("format: 1\n2026-03-01 ")
     shutil.rmtree(sealed.root / ".contextos")
     assert sealed.findings() == []
     assert sealed.run("undo").exit_code == 0
@@ -121,3 +123,11 @@ def test_a_note_can_be_renamed_while_another_keeps_its_old_name(sealed):
     sealed.write("other/Ann.md", "")
     assert LOG in sealed.json("mv", "Ann.md", "Anna")["changed"]
     assert sealed.findings() == []
+
+
+def test_a_laptop_a_day_behind_keeps_the_newest_seals(folder):
+    folder.run("log", "sales", "first")
+    folder.run("seal", today="2026-03-14")
+    seals = folder.read(".contextos/seals/sales.txt")
+    folder.run("capture", "still Friday here")
+    assert folder.read(".contextos/seals/sales.txt") == seals

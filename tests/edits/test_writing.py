@@ -270,3 +270,17 @@ def test_any_sequence_of_edits_and_undos_adds_no_error_and_unwinds_exactly(tmp_p
         folder.run("undo", today=f"2026-03-{day}")
         states.pop()
         assert folder.contents() == states[-1]
+
+
+def test_a_heading_inside_a_fence_is_no_section_to_write_in(folder):
+    fenced = "## Setup\n  ~~~\n## To Process\n  ~~~~\n"
+    folder.write(INBOX, f"{fenced}## Archive\n")
+    folder.run("capture", "Idea")
+    assert folder.read(INBOX) == f"{fenced}\n## To Process\n\n- Idea\n\n## Archive\n"
+
+
+def test_broken_properties_refuse_a_property_edit_and_get_no_second_block(folder):
+    folder.write("Projects/shop/_index.md", "---\ntitle: [oops\n---\nBody")
+    before = folder.contents()
+    assert "do not parse" in folder.run("ship", "shop").stderr
+    assert folder.contents() == before

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes.note import Note
@@ -84,3 +86,28 @@ def test_any_value_reads_back(value):
 def test_a_block_that_cannot_be_spliced_is_refused(yaml):
     with pytest.raises(RefusedError):
         set_property(f"---\n{yaml}\n---\nBody", "status", "x")
+
+
+def test_adding_a_tag_changes_only_the_tags_line():
+    before = "---\ndue: 2026-03-04 # agreed\ntags: [a] # mine\n---\n"
+    assert set_property(before, "tags", ["a", "b"]) == before.replace("[a]", "[a, b]")
+
+
+NEIGHBOURS = [
+    *("zip: 01234", "at: 12:30  # noon", "# comment", "", "who: '🎉 é'"),
+    *("list:\n  - a\n  - updated", "text: |\n  updated: no", "map: {updated: x}"),
+]
+
+
+@given(
+    others=st.lists(st.sampled_from(NEIGHBOURS), unique=True),
+    place=st.integers(0, 8),
+    newline=st.sampled_from(["\n", "\r\n"]),
+    body=st.text(max_size=20),
+)
+def test_setting_a_property_leaves_every_other_byte(others, place, newline, body):
+    def text(value):
+        lines = ["---", *others[:place], f"updated: {value}", *others[place:], "---", ""]
+        return "\n".join(lines).replace("\n", newline) + body
+
+    assert set_property(text("old"), "updated", "new") == text("new")

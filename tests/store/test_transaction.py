@@ -19,9 +19,10 @@ CHANGE = Change(
         FileChange("a.md", b"a1", b"a2"),
         FileChange("new/deep/b.md", None, b"b2"),
         FileChange("c.md", b"c1", b"c2"),
+        FileChange("d.md", b"d1", None),
     ),
 )
-OLD = {"a.md": b"a1", "c.md": b"c1"}
+OLD = {"a.md": b"a1", "c.md": b"c1", "d.md": b"d1"}
 NEW = {"a.md": b"a2", "c.md": b"c2", "new": None, "new/deep": None, "new/deep/b.md": b"b2"}
 STEPS = ("write", "rename", "remove", "make_folder", "remove_folder_if_empty", "remove_tree")
 # Runs a statement, and dies without any clean-up on reaching the nth call that changes the disk.
@@ -45,6 +46,8 @@ store = Store(Path(sys.argv[1]))
 with store.locked():
     if sys.argv[3] == "commit":
         store.commit({CHANGE!r})
+    elif sys.argv[3] == "undo":
+        store.undo()
 """
 
 
@@ -149,6 +152,21 @@ def test_a_crash_at_any_step_of_recovery_is_recovered(store, empty):
     assert empty.contents() == OLD
 
 
+def test_a_crash_at_any_step_of_an_undo_leaves_all_old_or_all_new(store, empty):
+    def files():
+        return {path: data for path, data in empty.contents().items() if data}
+
+    commit(store)
+    new = files()
+    for step in itertools.count():
+        crashed = crashes(store, step, "undo")
+        store.recover()
+        if files() != new:
+            break
+        assert crashed
+    assert (step > 8, files()) == (True, OLD)
+
+
 def test_recovery_keeps_what_a_person_typed_after_the_crash(store, empty):
     crash_midway(store, empty)
     empty.write("a.md", b"typed")
@@ -157,7 +175,7 @@ def test_recovery_keeps_what_a_person_typed_after_the_crash(store, empty):
     assert "a.md" in store.notices[-1]
 
 
-@pytest.mark.parametrize("room", range(9))
+@pytest.mark.parametrize("room", range(10))
 def test_a_full_disk_changes_nothing(store, empty, monkeypatch, room):
     write, calls = disk.write, itertools.count()
 
@@ -218,3 +236,15 @@ def test_a_newer_history_is_refused(store):
 )
 def test_legal_names(title, name):
     assert legal_name(title) == name
+
+
+def test_a_damaged_undo_copy_is_never_restored_and_stops_no_later_change(store, empty):
+    commit(store)
+    (record,) = store.journal.folder.glob("0*")
+    (record / "0.before").write_bytes(b"rot")
+    with pytest.raises(InputError, match="damaged"):
+        store.undo()
+    (record / "done.json").write_bytes(b"rot")
+    commit(store, Change("again", (FileChange("a.md", b"a2", b"a3"),)))
+    store.undo()
+    assert empty.contents() == NEW

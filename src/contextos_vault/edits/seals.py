@@ -1,6 +1,7 @@
 """Recording and renewing the seals of the logs."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sections import add_at_top
@@ -26,8 +27,11 @@ def record_seals(draft: Draft) -> None:
         broken = broken_seals(draft.snapshot, log)
         days = {seal.day for seal in broken}
         sound = (seal for seal in finished_entries(draft.snapshot, log) if seal.day not in days)
-        earlier = (s for s in stored_seals(draft.snapshot, log.path) or () if s.day in days)
-        _store(draft, log.path, {*sound, *earlier, *broken})
+        stored = stored_seals(draft.snapshot, log.path) or set()
+        # A laptop in a later time zone may have sealed today already.
+        ahead = stored & finished_entries(draft.snapshot, log, date.max).keys()
+        disputed = (seal for seal in stored if seal.day in days)
+        _store(draft, log.path, {*sound, *ahead, *disputed, *broken})
 
 
 def accept_rewrites(draft: Draft, names: Sequence[str]) -> str:

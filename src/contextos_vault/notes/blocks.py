@@ -9,7 +9,7 @@ from markdown_it.token import Token
 
 from contextos_vault.notes.text import prefix_of
 
-MAX_NESTING = 100  # a list level costs two
+MAX_DEPTH = 50  # of lists and quotes; below that the parser gives up on the rest of the note
 
 Kind = Literal["heading", "paragraph", "item", "quote", "table", "code", "html", "rule"]
 
@@ -25,7 +25,7 @@ _KINDS: dict[str, Kind] = {
     "hr": "rule",
 }
 # Without `reference`, footnote and link definitions stay visible as paragraphs.
-_PARSER = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table")
+_PARSER = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_DEPTH + 4}).enable("table")
 _PARSER.disable(["reference", "inline", "text_join"])
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from posixpath import basename
 
-from contextos_vault.notes.blocks import Block, read_blocks
+from contextos_vault.notes.blocks import MAX_DEPTH, Block, read_blocks
 from contextos_vault.notes.links import Link, anchor_key, links_in
 from contextos_vault.notes.masking import Masks, mask
 from contextos_vault.notes.properties import Properties, read_properties
@@ -116,6 +116,11 @@ class Note:
     def block_ids(self) -> dict[str, int]:
         matches = ((BLOCK_ID.search(line), n) for n, line in enumerate(self.visible) if "^" in line)
         return {fold(match[1]): number for match, number in matches if match}
+
+    @property
+    def too_deep_at(self) -> int | None:
+        """The first line nested beyond what can be parsed."""
+        return next((block.start for block in self._all_blocks if block.depth > MAX_DEPTH), None)
 
     def section_at(self, line: int) -> Section | None:
         """The innermost section that holds `line`."""

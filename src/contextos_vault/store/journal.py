@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
@@ -53,12 +54,12 @@ class Journal:
         )
         folder = self._folder_of(record.number)
         disk.make_folder(folder)
-        copies = []
+        copies = {}
         for index, file in enumerate(change.files):
             for side, data in (("before", file.before), ("after", file.after)):
                 if data is not None:
                     disk.write(folder / f"{index}.{side}", data)
-                    copies.append(f"{index}.{side}")
+                    copies[f"{index}.{side}"] = _checksum(data)
         modes = [file.mode for file in change.files]
         manifest = {"format": FORMAT, **vars(record), "copies": copies, "modes": modes}
         disk.write(folder / "new.json", json.dumps(manifest).encode())
@@ -76,11 +77,17 @@ class Journal:
         disk.remove_tree(self._folder_of(number))
 
     def pending(self) -> list[Record]:
-        return self._records("pending.json")
+        return list(self._records("pending.json"))
 
     def done(self) -> list[Record]:
-        """Completed transactions, newest first."""
-        return self._records("done.json")
+        """Completed transactions, newest first. History ends where a record is damaged."""
+        records: list[Record] = []
+        try:
+            records.extend(self._records("done.json"))
+        except InputError:
+            if not records:
+                raise
+        return records
 
     def files_of(self, record: Record) -> list[FileChange]:
         folder = self._folder_of(record.number)
@@ -90,6 +97,8 @@ class Journal:
             copies = {name: (folder / name).read_bytes() for name in data["copies"]}
         except OSError:
             raise _damaged(folder) from None
+        if {name: _checksum(copy) for name, copy in copies.items()} != data["copies"]:
+            raise _damaged(folder)
         return [
             FileChange(path, copies.get(f"{index}.before"), copies.get(f"{index}.after"), mode)
             for index, (path, mode) in enumerate(zip(record.paths, data["modes"], strict=True))
@@ -113,9 +122,9 @@ class Journal:
         names = (entry.name for entry in self.folder.iterdir()) if self.folder.is_dir() else ()
         return sorted((int(name) for name in names if name.isdecimal()), reverse=True)
 
-    def _records(self, name: str) -> list[Record]:
+    def _records(self, name: str) -> Iterator[Record]:
         manifests = (self._folder_of(number) / name for number in self._numbers())
-        return [record for manifest in manifests if (record := _read_record(manifest))]
+        return filter(None, map(_read_record, manifests))
 
 
 def _read_record(manifest: Path) -> Record | None:
@@ -133,6 +142,10 @@ def _read_record(manifest: Path) -> Record | None:
         return None
     except (ValueError, KeyError, TypeError):
         raise _damaged(manifest.parent) from None
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def _damaged(folder: Path) -> InputError:

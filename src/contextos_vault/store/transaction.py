@@ -30,18 +30,18 @@ class Store:
         self.notices: list[str] = []  # what recovery did, for the caller to pass on
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, seconds: float | None = None) -> Iterator[None]:
         """Keep other writers out. Plan inside this, so that the plan cannot go stale."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self.journal.folder / "lock", timeout=LOCK_SECONDS)
+        lock = FileLock(self.journal.folder / "lock", timeout=seconds or LOCK_SECONDS)
         try:
             disk.make_folder(self.journal.folder, mode=0o700)
             lock.acquire()
         except Timeout:
             raise RefusedError(
                 "vault-busy",
-                f"Another command has been writing to this vault for {LOCK_SECONDS} seconds. "
+                "Another command is writing to this vault. "
                 "Nothing was written. Try again when it has finished.",
             ) from None
         except OSError as error:

@@ -46,12 +46,12 @@ def seals_text(seals: Iterable[Seal]) -> str:
     return "".join(f"{line}\n" for line in (f"format: {FORMAT}", *(s.row() for s in sorted(seals))))
 
 
-def finished_entries(snapshot: Snapshot, log: Note) -> dict[Seal, int]:
+def finished_entries(snapshot: Snapshot, log: Note, today: date | None = None) -> dict[Seal, int]:
     """The seal that each entry from before today would get, and the line of its heading."""
     return {
         _seal_of(snapshot, log, entry.day, entry.section.lines): entry.section.start
         for entry in log_entries(log)
-        if entry.day and entry.day < snapshot.today
+        if entry.day and entry.day < (today or snapshot.today)
     }
 
 

@@ -132,7 +132,9 @@ class Snapshot:
         is_planned = path in self.edited or path in self.origins
         if path not in self._stored and not is_planned and self._is_on_disk(path):
             try:
-                file = decode(read_bytes(self.root / path))
+                data = read_bytes(self.root / path)
+                is_seal = path.startswith(f"{BOOKKEEPING}seals/")
+                file = _as_latin(data) if is_seal else decode(data)
                 self._stored[path] = Stored(file, Note(path, file.text, self.layout.task_statuses))
             except UnreadableError as error:
                 self._stored[path] = error
@@ -187,3 +189,8 @@ class Snapshot:
 
 def _is_record(path: str) -> bool:
     return path.startswith(BOOKKEEPING)
+
+
+def _as_latin(data: bytes) -> TextFile:
+    """Any bytes are Latin-1, so a damaged seal file can be read past and replaced."""
+    return TextFile(data.decode("latin-1"), encoding="latin-1")

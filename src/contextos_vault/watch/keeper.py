@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 
-from filelock import FileLock, Timeout
-
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.seals import record_seals
 from contextos_vault.edits.sections import put_generated
-from contextos_vault.errors import RefusedError, VaultError
+from contextos_vault.errors import VaultError
 from contextos_vault.store.transaction import Store
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -83,8 +81,8 @@ class Keeper:
         plan(trial)
         if trial.snapshot is trial.original:
             return []
-        self._require_free_lock()
-        with self._store.locked():
+        # While it waits for the lock, no save is reported.
+        with self._store.locked(None if self._waits_for_lock else PATIENCE_SECONDS):
             pages = [page_path(snapshot, name) for name in self._lines]
             fresh = snapshot.reloaded([*pages, *snapshot.paths_of(Kind.LOG)], self._today)
             if not fresh.layout.is_contextos:
@@ -94,18 +92,6 @@ class Keeper:
             change = draft.change("watch")
             self._store.commit(change, undoable=False)
         return [file.path for file in change.files]
-
-    def _require_free_lock(self) -> None:
-        """`Store.locked` waits a minute, in which no save would be reported."""
-        lock = self._store.journal.folder / "lock"
-        if self._waits_for_lock or not lock.exists():
-            return
-        try:
-            with FileLock(lock, timeout=PATIENCE_SECONDS):
-                pass
-        except Timeout:
-            message = "Another command is writing to this vault. The watch will write after it."
-            raise RefusedError("vault-busy", message) from None
 
 
 def _put_page(name: str, lines: list[str], draft: Draft) -> None:

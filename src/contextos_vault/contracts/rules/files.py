@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from contextos_vault.contracts.registry import Fault, Severity, note_rule, path_rule, vault_rule
+from contextos_vault.contracts.registry import (
+    CHECKED_KINDS,
+    Fault,
+    Severity,
+    note_rule,
+    path_rule,
+    vault_rule,
+)
+from contextos_vault.notes.blocks import MAX_DEPTH
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.patterns import matches
@@ -14,11 +22,18 @@ LARGE_BYTES = 200_000
 
 @path_rule("file-unreadable", Severity.ERROR)
 def file_unreadable(snapshot: Snapshot, path: str) -> Iterator[Fault]:
-    """A note or folder cannot be read: it is not text, is over 10 MB, or is not downloaded."""
+    """A note or folder cannot be read: it is not text, is past a limit, or is not downloaded."""
     if reason := snapshot.unreadable_folders.get(path):
         yield Fault(path, 0, f"This folder cannot be read: {reason}.")
     elif snapshot.kind(path) is not Kind.EXEMPT and (reason := snapshot.why_unreadable(path)):
         yield Fault(path, 0, f"This note cannot be read: {reason}.")
+    elif (
+        snapshot.kind(path) in CHECKED_KINDS
+        and (note := snapshot.note(path))
+        and (line := note.too_deep_at) is not None
+    ):
+        said = f"Lists or quotes nest more than {MAX_DEPTH} deep, so what follows may be misread."
+        yield Fault(path, line, f"{said} Flatten them.")
 
 
 @note_rule("secret-in-note", Severity.ERROR)

@@ -55,7 +55,7 @@ def _written_links(note: Note) -> list[Link]:
     return [
         link
         for link in note.links
-        if link.line not in generated
+        if link.line not in generated and "<%" not in link.destination  # Templater fills that in
         if link.line < body or note.visible[link.line][link.start : link.end].strip()
     ]
 
