@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from support import REPOSITORY, SETTINGS, TASKS
+from support import CONTEXT, REPOSITORY, SETTINGS, TASKS
 
 TOKEN = "a1B2c3D4" * 5
 
@@ -35,7 +35,9 @@ def with_schema(folder, schema):
 
 
 def test_a_folder_can_have_its_own_schema(folder):
-    with_schema(folder, {"required": ["Owner"], "properties": {"seats": {"minimum": 1}}})
+    with_schema(
+        folder, {"allOf": [{"required": ["Owner"]}], "properties": {"seats": {"minimum": 1}}}
+    )
     folder.write("Clients/b.md", "No properties.")
     found = [(f["rule"], f["path"], f["line"], f["message"].split()[0]) for f in folder.findings()]
     assert found == [
@@ -45,7 +47,7 @@ def test_a_folder_can_have_its_own_schema(folder):
 
 
 @pytest.mark.parametrize(
-    "schema", ["{", {"type": "nonsense"}, {"$ref": "other.json"}, {"$ref": "#"}]
+    "schema", ["{", {"$schema": []}, {"type": "nonsense"}, {"$ref": "other.json"}, {"$ref": "#"}]
 )
 def test_a_schema_that_cannot_be_used_is_named(folder, schema):
     with_schema(folder, schema)
@@ -57,7 +59,15 @@ def test_a_schema_that_cannot_be_used_is_named(folder, schema):
     [
         *(
             prefix + TOKEN
-            for prefix in ("ghp_", "sk-ant-api03-", "xoxb-1", "sk_live_", "Bearer ", "API key: ")
+            for prefix in (
+                "ghp_",
+                "sk-ant-api03-",
+                "xoxb-1",
+                "sk_live_",
+                "Bearer ",
+                "API key: ",
+                "Password::  ",
+            )
         ),
         "AKIA" + TOKEN[:16].upper(),
         f"postgres://app:{TOKEN}@localhost/db",
@@ -78,7 +88,7 @@ def test_secrets_are_found_and_never_repeated(folder, secret):
     "text",
     [
         *(
-            "Password: in 1Password",
+            "Password: 1Password/Work",
             "password: <yours-2026>",
             "api_key = $OPENAI_KEY_2",
             "ghp_" + "x" * 36,
@@ -136,3 +146,19 @@ def test_obsidians_own_settings_are_honoured(folder):
     assert [task["text"] for task in folder.json("task", "list")["tasks"]] == ["#task Call"]
     assert [part["path"] for part in folder.json("context", "zebra")["included"]] == ["kept.md"]
     assert folder.findings() == []
+
+
+def test_no_other_finding_or_diff_repeats_a_secret(folder):
+    facts = "## Key Facts\n- Wifi password: Tr0ub4dor3\n- Wifi password: ask Tom\n"
+    folder.domain("sales", facts)
+    folder.append("Domains/sales/_index.md", "- Wifi password: none\n")
+    output = (
+        folder.run("validate").stdout + folder.run("fact", "sales", "A", "1", "--dry-run").stdout
+    )
+    assert all(sign in output for sign in ("conflicting-facts", "contradicts", f"+++ b/{CONTEXT}"))
+    assert "Tr0ub4dor3" not in output
+
+
+def test_settings_under_a_near_name_are_not_ignored(folder):
+    folder.write(SETTINGS.replace("yaml", "yml"), "private: [Health]")
+    assert "Rename it" in folder.run("context", "zebra").stderr

@@ -19,6 +19,9 @@ def project(status="active", target="2026-06-01", updated="2026-03-12"):
 
 # The rule; the file that breaks it and nothing else; the line; what the message must say.
 CASES = [
+    ("context-stale", CONTEXT, HEAD.replace("2026", "2062"), 3, "future"),
+    ("log-undated-entry", LOG, HEAD + "### 2026-03-01\n", 5, "two marks"),
+    ("sync-conflict", "a.sync-conflict-20260304-093000-ABCDEFG.png", b"\xff", 1, "copy"),
     ("file-unreadable", "a.md", "".join(f"{'  ' * n}- x\n" for n in range(60)), 51, "50 deep"),
     ("file-unreadable", "a.md", "> " * 5000, 1, "50 deep"),
     ("secret-in-note", "a.md", "x\npassword: hunter2hunter2", 2, "a password"),
@@ -134,6 +137,7 @@ def test_ambiguous_links_and_aliases(empty):
         ),
         ("a.md", "[[<% tp.date.tomorrow() %>]]"),
         ("a.md", "".join(f"{'  ' * n}- x\n" for n in range(50))),
+        ("Domains/attachments/a.png", ""),
         (".trash/a.md", "[[gone]]"),
     ],
 )

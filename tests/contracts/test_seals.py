@@ -131,3 +131,17 @@ def test_a_laptop_a_day_behind_keeps_the_newest_seals(folder):
     seals = folder.read(".contextos/seals/sales.txt")
     folder.run("capture", "still Friday here")
     assert folder.read(".contextos/seals/sales.txt") == seals
+
+
+def test_a_link_that_was_still_unwritten_may_follow_a_rename_too(folder):
+    folder.append(LOG, "[[Ghost]]\n")
+    folder.run("seal")
+    folder.write("Real.md", "")
+    edit(folder, "Ghost", "Real")
+    assert folder.findings() == []
+
+
+def test_a_sealed_log_that_is_gone_is_not_papered_over(sealed):
+    (sealed.root / LOG).unlink()
+    result = sealed.json("validate", "--fix")
+    assert (result["changed"], "restore it" in result["findings"][0]["message"]) == ([], True)

@@ -17,6 +17,8 @@ HEAD = "---\ndomain: sales\n---\n"
             "[[jo]] `[[jo]]` [[Jo|him]] [[gone]]\r\n",
             "[[Jonas|jo]] `[[jo]]` [[Jonas|him]] [[gone]]\r\n",
         ),
+        ("a.md", "> a | b\n> --|--\n> [[Jo]] | c\n", "> a | b\n> --|--\n> [[Jonas\\|Jo]] | c\n"),
+        ("a.md", "---\nby:\n- name: Mira: CFO\n---\n", '---\nby:\n- name: "Mira: CFO"\n---\n'),
         ("a.md", "| a |\n|---|\n| [[Jo]] |\n", "| a |\n|---|\n| [[Jonas\\|Jo]] |\n"),
         (
             "a.md",
@@ -40,6 +42,10 @@ def test_a_fix_is_exact_undoable_and_final(folder, path, before, after):
     ("path", "text"),
     [
         ("a.md", "[[Twin]] [[Jonsa]]"),
+        ("a.md", "---\naliases: 007\n---\n"),
+        ("a.md", '---\ntags: "[[Project X]]"\n---\n'),
+        ("a.md", "---\ntags: <% tp.file.title %>\n---\n"),
+        (LOG, f"{HEAD}## 2026-03-01\n## 2026-03-05\n\n---\nOlder: see the archive\n"),
         ("a.md", "---\ntitle: [oops\n---\n"),
         ("a.md", "---\ntitle: a: b\ntitle: c\n---\n"),
         ("a.md", "---\naliases: Vale, Mira\n---\n"),
@@ -61,3 +67,19 @@ def test_missing_files_and_rows_are_added_only_where_asked(folder):
     assert folder.json("validate", "Projects", "--fix")["changed"] == [table]
     assert folder.json("validate", "--fix")["changed"] == [LOG]
     assert folder.findings() == []
+
+
+@pytest.mark.parametrize(
+    ("cells", "after", "left"),
+    [
+        ("Parked | 2026-01-01 | green-buying", "active | 2026-06-01 | sales", 0),
+        ("not active | Q4 (was 2026-01-01) | all", "not active | Q4 (was 2026-01-01) | all", 2),
+        ("🟢 Active, says Bob | end of Q2 | sales", "🟢 Active, says Bob | end of Q2 | sales", 0),
+    ],
+)
+def test_only_a_bare_value_in_the_project_table_is_corrected(folder, cells, after, left):
+    folder.project("shop", updated="2026-03-12")
+    head = "| Project | Status | Target | Domains touched |\n|---|---|---|---|\n"
+    table = folder.write("Projects/_projects-index.md", f"{head}| shop | {cells} |\n")
+    assert len(folder.json("validate", "--fix")["findings"]) == left
+    assert folder.read(table) == f"{head}| shop | {after} |\n"

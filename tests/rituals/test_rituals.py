@@ -196,7 +196,7 @@ def test_the_end_of_the_week_is_one_change(folder):
     folder.project("van")
     rollup = folder.write(
         "Projects/_projects-index.md",
-        "| Project | Status |\n|---|---|\n| Shop | active, says Bob |\n",
+        "| Project | Status |\n|---|---|\n| Shop | active |\n",
     )
     before = folder.contents()
     result = folder.json("ritual", "run", "eow")
@@ -204,9 +204,7 @@ def test_the_end_of_the_week_is_one_change(folder):
     assert "Price: 12" in folder.read(LOG)
     assert folder.read("Domains/sales/_index.md").endswith("  - Price: 80\n- Price: 12\n")
     assert "- Was: Price: 10" in folder.read(LOG)
-    assert folder.read(rollup).endswith(
-        "| Shop | at-risk, says Bob |\n| [[van/_index\\|van]] | active |\n"
-    )
+    assert folder.read(rollup).endswith("| Shop | at-risk |\n| [[van/_index\\|van]] | active |\n")
     assert folder.json("ritual", "run", "eow")["changed"] == []
     folder.run("undo")
     assert folder.contents() == before

@@ -32,6 +32,7 @@ from contextos_vault.vault.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.domains import domain_named
 from contextos_vault.vault.layout import Kind, find_vault, require_outermost
 from contextos_vault.vault.rituals import InvalidSpecError, Spec, load_spec, spec_notes
+from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.status import Status, vault_status
 from contextos_vault.vault.task_list import open_tasks, why_no_tasks
@@ -158,7 +159,9 @@ class Vault:
 
     def diff(self, change: Change) -> str:
         snapshot = self._snapshot()
-        return change.diff({path for path in change.paths if snapshot.is_private(path)})
+        text = change.diff({path for path in change.paths if snapshot.is_private(path)})
+        never_store = snapshot.settings.never_store
+        return "\n".join(redacted(line, never_store) for line in text.split("\n"))
 
     def undo(self, *, dry_run: bool = False) -> Written[Record]:
         self._store.recover()

@@ -21,6 +21,7 @@ class Fault(NamedTuple):
     path: str
     line: int  # from 0
     message: str  # what is wrong, then what to do
+    quotes: str = ""  # any other line that the message quotes from, which may hold a secret
 
 
 NoteCheck = Callable[[Snapshot, Note], Iterator[Fault]]

@@ -11,6 +11,7 @@ from contextos_vault.contracts.levels import level_of
 from contextos_vault.contracts.registry import RULES, Fault, Rule, Severity
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes.text import counted
+from contextos_vault.vault.layout import CONFLICT_COPY
 from contextos_vault.vault.secrets import redacted, secrets_in
 from contextos_vault.vault.settings import bad_settings
 from contextos_vault.vault.snapshot import Snapshot
@@ -67,8 +68,11 @@ def validate(snapshot: Snapshot, paths: Sequence[str] = ()) -> Validation:
         return any(not scope or f"{path}/".startswith(f"{scope}/") for scope in scopes)
 
     notes = [path for path in snapshot.index.kinds if wanted(path)]
-    folders = [folder for folder in snapshot.unreadable_folders if wanted(folder)]
-    return Validation(len(notes), tuple(findings_in(snapshot, [*notes, *folders], wanted)))
+    copies = (
+        p for p in snapshot.index.known - snapshot.index.kinds.keys() if CONFLICT_COPY.search(p)
+    )
+    others = [path for path in (*snapshot.unreadable_folders, *copies) if wanted(path)]
+    return Validation(len(notes), tuple(findings_in(snapshot, [*notes, *others], wanted)))
 
 
 def findings_in(
@@ -116,7 +120,7 @@ def _said(snapshot: Snapshot, rule: Rule, fault: Fault) -> str:
         return fault.message
     return (
         rule.description
-        if any(secrets_in(line, never_store))
+        if any(any(secrets_in(text, never_store)) for text in (line, fault.quotes))
         else redacted(fault.message, never_store)
     )
 

@@ -20,12 +20,13 @@ from contextos_vault.vault.domains import domains
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.logs import log_entries
 from contextos_vault.vault.property_forms import misformed
+from contextos_vault.vault.seals import stored_seals
 from contextos_vault.vault.snapshot import Snapshot
 
 _MAX_PASSES = 5
 # A whole value that YAML trips over and that can only have been meant as text.
 _NEEDS_QUOTES = re.compile(
-    r"""(\s*(?:- +|[\w-]+: +))(@[^#]*?|[^\s\[{"'#|>&*!][^#]*?: [^#]*?)(\s*)"""
+    r"""(\s*(?:- +)?[\w-]+: +|\s*- +(?=@))(@[^#]*?|[^\s\[{"'#|>&*!<][^#]*?: [^#]*?)(\s*)"""
 )
 
 
@@ -61,7 +62,9 @@ def _add_missing_files(draft: Draft, path: str, lines: set[int]) -> None:
     for domain in domains(draft.snapshot):
         # With the real one astray under Domains/, an empty one would only hide the mistake.
         stray = f"{domain.folders[1]}/{path.rpartition('/')[2]}"
-        if path in (domain.context, domain.log, domain.dashboard) and not draft.is_taken(stray):
+        was_lost = path == domain.log and stored_seals(draft.snapshot, path)
+        is_its = path in (domain.context, domain.log, domain.dashboard)
+        if is_its and not was_lost and (path == domain.dashboard or not draft.is_taken(stray)):
             complete_domain(draft, domain, only=path)
 
 
@@ -71,6 +74,8 @@ def _sort_log(draft: Draft, path: str, lines: set[int]) -> None:
     entries = log_entries(note)
     if any(s.level == 1 and s.start > entries[0].section.start for s in note.sections):
         return  # entries under several titles: which they belong to is the person's to say
+    if any(b.kind == "rule" and b.start > entries[-1].section.start for b in note.top_blocks):
+        return  # what follows that line may be a footer, and no part of the last entry
     day, keyed = date.max, []
     for entry in entries:
         day = entry.day or day
@@ -98,13 +103,9 @@ def _link_by_alias(draft: Draft, path: str, lines: set[int]) -> None:
         is_broken = not snapshot.resolver.best(link.target, path)
         is_shown = note.visible[link.line][link.start : link.end].strip()
         if link.line in lines and link.wiki and is_broken and is_shown and len(named) == 1:
-            line, block = edited[link.line], note.block_at(link.line)
-            if not link.label and not line[: link.start].endswith("![["):
-                pipe = (
-                    "\\|"
-                    if (block and block.kind == "table") or line.lstrip("> ")[:1] == "|"
-                    else "|"
-                )
+            line = edited[link.line]
+            if line.startswith("]]", link.end) and not line[: link.start].endswith("![["):
+                pipe = "\\|" if link.line in note.table_lines else "|"
                 line = f"{line[: link.end]}{pipe}{link.target}{line[link.end :]}"
             edited[link.line] = link.with_target(line, snapshot.resolver.target_for(named[0]))
     splice = Splice(note.text)

@@ -50,10 +50,11 @@ def refresh_rollup(draft: Draft, only: str = "") -> list[str]:
     known = [project for project in projects(snapshot) if only in ("", project.name)]
     rows = rollup_rows(snapshot, note, known)
     splice, changed = Splice(note.text), []
-    for row in (row for row in rows if row.outdated()):
+    for row in (row for row in rows if row.correctable()):
         line = row.text
         for (start, end), value in sorted(
-            ((row.columns[column], value) for column, value in row.outdated().items()), reverse=True
+            ((row.columns[column], value) for column, value in row.correctable().items()),
+            reverse=True,
         ):
             line = line[:start] + value + line[end:]
         splice.set(row.line, line)

@@ -56,12 +56,11 @@ class Relinker:
         splice = Splice(note.text)
         # A label would be new text in a finished log entry.
         adds_labels = self._keep_labels and self._after.kind(note.path) is not Kind.LOG
-        tables = {n for block in note.blocks if block.kind == "table" for n in block.lines}
         for number, links in groupby(note.links, key=lambda link: link.line):
             line = note.lines[number]
             for link in sorted(links, key=lambda link: -link.start):
                 if target := self._new_target(link, source, note.path):
-                    pipe = ("\\|" if number in tables else "|") if adds_labels else ""
+                    pipe = ("\\|" if number in note.table_lines else "|") if adds_labels else ""
                     line = self._pointed(line, link, target, pipe, number < note.properties.end)
                     self.count += 1
             splice.set(number, line)
@@ -69,7 +68,7 @@ class Relinker:
 
     def _pointed(self, line: str, link: Link, target: str, pipe: str, in_properties: bool) -> str:
         is_embed = line[: link.start].endswith("![[")
-        if pipe and link.wiki and not link.label and not is_embed:
+        if pipe and line.startswith("]]", link.end) and not is_embed:
             line = f"{line[: link.end]}{pipe}{posixpath.basename(link.target)}{line[link.end :]}"
         if in_properties and re.search(r"""'[^'"]*$""", line[: link.start]):
             target = target.replace("'", "''")

@@ -117,6 +117,10 @@ class Note:
         matches = ((BLOCK_ID.search(line), n) for n, line in enumerate(self.visible) if "^" in line)
         return {fold(match[1]): number for match, number in matches if match}
 
+    @cached_property
+    def table_lines(self) -> set[int]:
+        return {number for block in self.blocks if block.kind == "table" for number in block.lines}
+
     @property
     def too_deep_at(self) -> int | None:
         """The first line nested beyond what can be parsed."""

@@ -12,6 +12,7 @@ from contextos_vault.vault.layout import REVIEW_LIST, Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 LIVE_STATUSES = ("active", "at-risk")
+_SURELY_A_TYPO = 330  # days ahead
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def domains(snapshot: Snapshot) -> list[Domain]:
         return []
     folder = re.compile(rf"(?:{snapshot.layout.data}/)?Domains/([^/_][^/]*)/", re.I)
     names = {
-        fold(match[1]): match[1] for path in snapshot.index.paths if (match := folder.match(path))
+        fold(match[1]): match[1] for path in snapshot.index.kinds if (match := folder.match(path))
     }
     return [domain_at(snapshot, names[key]) for key in sorted(names)]
 
@@ -132,4 +133,6 @@ def age_in_days(snapshot: Snapshot, note: Note) -> int | None:
 def is_stale(snapshot: Snapshot, note: Note, limit: str) -> bool:
     """Whether `updated`, and `reviewed` if set, are older than the `stale_days` named `limit`."""
     days = [day for name in ("updated", "reviewed") if (day := note.properties.date(name))]
-    return bool(days) and (snapshot.today - max(days)).days > snapshot.settings.stale_days[limit]
+    age = (snapshot.today - max(days)).days if days else 0
+    # A mistyped year must not silence the alarm for years.
+    return age > snapshot.settings.stale_days[limit] or age < -_SURELY_A_TYPO

@@ -20,7 +20,7 @@ INBOX = "Daily/Notes.md"
 ROLLUP = "Projects/_projects-index.md"
 REVIEW_LIST = "_review.md"
 
-_CONFLICT_COPY = re.compile(r"\([^()/]*conflicted copy[^()/]*\)|\.sync-conflict-[0-9]{8}", re.I)
+CONFLICT_COPY = re.compile(r"\([^()/]*conflicted copy[^()/]*\)|\.sync-conflict-[0-9]{8}", re.I)
 
 
 class Kind(StrEnum):
@@ -46,7 +46,7 @@ class Layout:
     system: str = SYSTEM_FOLDERS[0]
     is_contextos: bool = False
     daily_notes: dict[str, str] = field(default_factory=dict)  # Obsidian's own settings
-    template_folder: str = ""
+    template_folders: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()  # from search
     task_filter: str = ""  # what the Tasks plugin needs to see in a task
     task_statuses: dict[str, str] = field(default_factory=dict)
@@ -91,7 +91,7 @@ class Layout:
         folded = fold(path)
         if self._exempt.match(folded):
             return Kind.EXEMPT
-        if _CONFLICT_COPY.search(path):
+        if CONFLICT_COPY.search(path):
             return Kind.CONFLICT
         if self.is_contextos and (match := self._kinds.fullmatch(folded)):
             return Kind(str(match.lastgroup))
@@ -103,7 +103,7 @@ class Layout:
 
     @cached_property
     def _exempt(self) -> re.Pattern[str]:
-        folders = [f"{self.system}/templates", f"{self.system}/x_archive", self.template_folder]
+        folders = [f"{self.system}/templates", f"{self.system}/x_archive", *self.template_folders]
         prefixes = [f"{folder}/" for folder in folders if folder]
         if template := self.daily_notes.get("template"):
             prefixes.append(f"{template.removesuffix('.md')}.md")
@@ -149,7 +149,10 @@ def read_layout(root: Path, paths: Sequence[str]) -> Layout:
         system=system or next(others, SYSTEM_FOLDERS[0]),
         is_contextos=system is not None,
         daily_notes=obsidian.texts("daily-notes"),
-        template_folder=obsidian.texts("templates").get("folder", ""),
+        template_folders=(
+            obsidian.texts("templates").get("folder", ""),
+            obsidian.texts("plugins/templater-obsidian/data").get("templates_folder", ""),
+        ),
         excluded=obsidian.excluded(),
         task_filter=obsidian.task_filter(),
         task_statuses=obsidian.task_statuses(),

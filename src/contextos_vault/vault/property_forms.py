@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from contextos_vault.notes.note import Note
+from contextos_vault.notes.tags import TAG
 
 _LISTS = {"tag": "tags", "alias": "aliases", "cssclass": "cssclasses"}
 
@@ -22,6 +23,10 @@ def misformed(note: Note) -> Iterator[Misformed]:
             yield Misformed(dead, f"Obsidian no longer reads `{dead}`. Call it `{name}`.", [])
         if text := properties.text(name):
             parts = [part.removeprefix("#") for part in text.replace(",", " ").split()]
-            # An alias may hold a comma: "Vale, Mira".
-            items = parts if name != "aliases" else [text] * ("," not in text)
+            if not isinstance(properties.values[name], str) or "<%" in text:
+                items = []  # a number has lost its spelling, and Templater's code is not ours
+            elif name == "aliases":
+                items = [] if "," in text else [text]  # "Vale, Mira" may be one alias or two
+            else:
+                items = parts if all(TAG.fullmatch(f"#{part}") for part in parts) else []
             yield Misformed(name, f"`{name}` should be a list, as in `{name}: [a, b]`.", items)

@@ -8,11 +8,11 @@ from contextos_vault.notes.dates import ISO_DATE, date_value, first_iso_date
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import plain, words
-from contextos_vault.vault.domains import Project
+from contextos_vault.vault.domains import Project, domains
 from contextos_vault.vault.facts import cells
 from contextos_vault.vault.snapshot import Snapshot
 
-_STATUS = re.compile(r"\b(?:active|at.risk|not.started|shipped|parked)\b", re.I)
+_STATUS = re.compile(r"(?<!not )\b(?:active|at.risk|not.started|shipped|parked)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -22,29 +22,37 @@ class Row:
     project: Project | None
     columns: dict[str, tuple[int, int]]  # where each cell stands, by its header's first word
     text: str
+    domains: frozenset[str]  # the words of every domain's name
 
     def cell(self, column: str) -> str:
         return self.text[slice(*self.columns.get(column, (0, 0)))]
 
     def outdated(self) -> dict[str, str]:
         """The cells that disagree with the project's own note, and what they should say."""
-        if not self.project:
+        project, wanted = self.project, {}
+        if project is None:
             return {}
-        status, target, wanted = self.cell("status"), self.cell("target"), {}
-        # A cell may say more ("🟢 Active, on track"), and only the value in it is corrected.
-        if f" {words(self.project.status)} " not in f" {words(status)} " and self.project.status:
-            wanted["status"] = _corrected(status, _STATUS, self.project.status)
-        if self.project.target and first_iso_date(target) != self.project.target:
-            wanted["target"] = _corrected(target, ISO_DATE, str(self.project.target))
-        if date_value(plain(target)) == self.project.target:
-            wanted.pop("target", None)
-        return {column: text for column, text in wanted.items() if column in self.columns}
+        said = {words(match) for match in _STATUS.findall(self.cell("status"))}
+        if project.status and words(project.status) not in {*said, words(self.cell("status"))}:
+            wanted["status"] = project.status
+        target = plain(self.cell("target"))
+        day = date_value(target) or first_iso_date(target)
+        # "End of Q4" is no date to disagree with.
+        if project.target and day != project.target and (day or not words(target)):
+            wanted["target"] = str(project.target)
+        touched = {words(name) for name in self.cell("domains").split(",")} - {""}
+        if touched and touched <= self.domains and touched != set(map(words, project.domains)):
+            wanted["domains"] = ", ".join(project.domains)
+        return {column: text for column, text in wanted.items() if text and column in self.columns}
 
-
-def _corrected(cell: str, old: re.Pattern[str], value: str) -> str:
-    if old.search(cell):
-        return old.sub(lambda _: value, cell, count=1)
-    return f"{value} ({cell})" if words(cell) else value
+    def correctable(self) -> dict[str, str]:
+        """Those of them that hold a bare value, so that no word of the person's is overwritten."""
+        bare = {"status": _STATUS, "target": ISO_DATE, "domains": re.compile(r"[\w, -]*")}
+        return {
+            column: text
+            for column, text in self.outdated().items()
+            if not words(cell := self.cell(column)) or bare[column].fullmatch(cell)
+        }
 
 
 def project_tables(note: Note) -> list[Block]:
@@ -60,6 +68,7 @@ def headers(note: Note, table: Block) -> list[str]:
 def rollup_rows(snapshot: Snapshot, note: Note, known: list[Project]) -> list[Row]:
     by_home = {project.home: project for project in known}
     by_name = {words(project.name): project for project in known}
+    names = frozenset(words(domain.name) for domain in domains(snapshot))
     rows = []
     for table in project_tables(note):
         for number in table.lines[2:]:
@@ -70,5 +79,5 @@ def rollup_rows(snapshot: Snapshot, note: Note, known: list[Project]) -> list[Ro
             name = plain(cell.replace("\\|", "|"))
             project = by_home.get(next(homes, None) or "") or by_name.get(words(name))
             if words(name):
-                rows.append(Row(number, name, project, columns, line))
+                rows.append(Row(number, name, project, columns, line, names))
     return rows

@@ -41,8 +41,8 @@ def own_schema(text: str) -> "Validator":
     from referencing import Registry
 
     schema = json.loads(text)
-    if not isinstance(schema, dict):
-        raise ValueError("it is not a JSON object")
+    if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("it is not a JSON Schema object")
     kind = validators.validator_for(schema, default=Draft202012Validator)
     try:
         kind.check_schema(schema)
@@ -54,10 +54,7 @@ def own_schema(text: str) -> "Validator":
 def own_schema_problems(validator: "Validator", values: dict[str, Any]) -> list[Problem]:
     from referencing.exceptions import Unresolvable
 
-    schema: Any = validator.schema
-    names = {
-        name.lower(): name for name in (*schema.get("properties", ()), *schema.get("required", ()))
-    }
+    names = {name.lower(): name for name in _names_in(validator.schema)}
     try:
         errors = list(validator.iter_errors({names.get(k, k): v for k, v in values.items()}))
     except (Unresolvable, RecursionError):
@@ -78,17 +75,31 @@ def _validator(name: str) -> "Draft202012Validator":
     return Draft202012Validator(load_schema(name), format_checker=_formats())
 
 
+def _names_in(schema: Any) -> Iterator[str]:
+    """The property names that a schema mentions anywhere, as it spells them."""
+    if isinstance(schema, dict):
+        for key in ("properties", "required"):
+            names = schema.get(key)
+            yield from (
+                (n for n in names if isinstance(n, str)) if isinstance(names, dict | list) else ()
+            )
+    for part in (
+        schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ()
+    ):
+        yield from _names_in(part)
+
+
 def _formats() -> "FormatChecker":
     from jsonschema import FormatChecker
 
-    formats = FormatChecker(())
+    formats = FormatChecker()
     formats.checks("date")(lambda value: not isinstance(value, str) or bool(date_value(value)))
     return formats
 
 
 def _explain_any(error: "ValidationError") -> Iterator[Problem]:
     schema: Any = error.schema
-    if error.validator in ("required", "type", "enum", "format") and "title" not in schema:
+    if error.validator in ("required", "type", "enum") and "title" not in schema:
         yield from _explain(error)
     else:
         key = str(next(iter(error.absolute_path), ""))

@@ -82,7 +82,7 @@ def broken_seals(snapshot: Snapshot, log: Note) -> set[Seal]:
         return set()
     committed = finished_entries(snapshot, Note(log.path, text))
     if sealed is None:
-        return unmatched(snapshot, map(_as_if_resolved, committed), current)
+        return unmatched(snapshot, committed, current)
     accepted = {seal.day for seal in committed if seal in current and seal not in sealed}
     return {seal for seal in broken if seal.day not in accepted}
 
@@ -102,14 +102,11 @@ def unmatched(snapshot: Snapshot, seals: Iterable[Seal], current: Iterable[Seal]
 def _same_links(snapshot: Snapshot, old: Seal, new: Seal) -> bool:
     """A link may name another note only because the first was renamed, and so is gone."""
     changed = [(a, b) for a, b in zip(old.links, new.links, strict=False) if a[:5] != b[:5]]
-    files = {digest(fold(path), 5) for path in snapshot.index.paths} if changed else set()
-    return all(":" in a and ":" in b and a[6:] not in files for a, b in changed)
-
-
-def _as_if_resolved(seal: Seal) -> Seal:
-    """A link at HEAD that leads nowhere now may have led to a note since renamed."""
-    links = (link if ":" in link else f"{link}:00000" for link in seal.links)
-    return Seal(seal.day, seal.text, tuple(links))
+    paths = snapshot.index.paths if changed else []
+    files, names = {digest(fold(path), 5) for path in paths}, set(map(_name_hash, paths))
+    return all(
+        ":" in b and (a[6:] not in files if ":" in a else a not in names) for a, b in changed
+    )
 
 
 def _seal_of(snapshot: Snapshot, log: Note, day: date, lines: range) -> Seal:

@@ -27,8 +27,8 @@ _KINDS = {
     "a password or key": (
         r"(?i:pass(?:word|wd|phrase)|api[_ -]?key"
         r"|(?:client|secret)[_ -](?:secret|key|access[_ -]key)"
-        r"|(?:access|auth)[_ -]?token)[\"'*]{0,3} ?[:=][*]{0,2} ?[\"'`]?"
-        r"(?=[^\s\"'`]{0,200}[0-9])(?=[^\s\"'`]{0,200}[A-Za-z])(?![\[<{$(]|\w+://)[^\s\"'`]{8,}"
+        r"|(?:access|auth)[_ -]?token)[\"'*]{0,3} {0,9}(?:::?|=|\|)[*]{0,2} {0,9}[\"'`]?"
+        r"(?=[^\s\"'`]{0,200}[0-9])(?=[^\s\"'`]{0,200}[A-Za-z])(?![\[<{$(]|\w+://|1[Pp]assword)[^\s\"'`]{8,}"
     ),
 }
 _BUILT_IN = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(f'({body})' for body in _KINDS.values())})")
@@ -70,9 +70,8 @@ def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int
 
 
 def redacted(text: str, never_store: Sequence[str]) -> str:
-    if found := next(secrets_in(text, never_store), None):
-        _, start, end = found
-        return f"{text[:start]}[secret]{redacted(text[end:], never_store)}"
+    for _, start, end in sorted(secrets_in(text, never_store), key=lambda found: -found[1]):
+        text = f"{text[:start]}[secret]{text[end:]}"
     return text
 
 

@@ -72,6 +72,9 @@ class Snapshot:
                 settings = read_settings(decode(read_bytes(root / path)).text, path)
             except UnreadableError as error:
                 raise bad_settings(path, f"It cannot be read: {error}.") from None
+        for ending in () if path else ("yml", "yaml.txt", "yaml.md"):
+            if near := index.spellings.get(fold(layout.settings.removesuffix("yaml") + ending)):
+                raise bad_settings(near, "Settings are read only from contextos.yaml. Rename it.")
         today = today or datetime.now(settings.zone if settings.timezone else None).date()
         return cls(root, today, settings, layout, index, listing.unreadable_folders)
 

@@ -45,9 +45,8 @@ def context_conflicting_facts(snapshot: Snapshot, note: Note) -> Iterator[Fault]
         first = seen.setdefault((fact.scope, fact.name), fact)
         if comparable(first.value) != comparable(fact.value):
             said = f'{fact.key} is "{fact.value}" here but "{first.value}"'
-            yield Fault(
-                note.path, fact.line, f"{said} on line {first.line + 1}. Keep the true one."
-            )
+            message = f"{said} on line {first.line + 1}. Keep the true one."
+            yield Fault(note.path, fact.line, message, quotes=note.lines[first.line])
 
 
 @note_rule("context-stale", Severity.WARNING, Kind.CONTEXT)

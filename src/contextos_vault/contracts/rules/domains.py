@@ -8,6 +8,7 @@ from contextos_vault.notes.note import Note
 from contextos_vault.vault.dashboards import contradictions
 from contextos_vault.vault.domains import age_in_days, domain_at, domains, is_stale
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.seals import stored_seals
 from contextos_vault.vault.snapshot import Snapshot
 
 _STRAY = re.compile(r"domains/([^/_][^/]*)/(?:.*/)?(_log|_context)\.md", re.I)
@@ -20,6 +21,8 @@ def domain_missing_file(snapshot: Snapshot) -> Iterator[Fault]:
         for path in (domain.context, domain.log, domain.dashboard):
             if not snapshot.exists(path):
                 advice = "`vault init` adds it and overwrites nothing."
+                if path == domain.log and stored_seals(snapshot, path):
+                    advice = "It had entries, so restore it from a backup or Obsidian's trash."
                 yield Fault(path, 0, f"The domain {domain.name} lacks this file. {advice}")
 
 
@@ -48,11 +51,17 @@ def index_contradicts_context(snapshot: Snapshot, note: Note) -> Iterator[Fault]
     for shown, standing in contradictions(snapshot, domain):
         values = f'"{shown.value}" here but "{standing[0].value}" in the context'
         subject = "This fact differs from the context" if hidden else f"{shown.key} is {values}"
-        yield Fault(note.path, shown.line, f"{subject}. Correct whichever is wrong.")
+        yield Fault(
+            note.path,
+            shown.line,
+            f"{subject}. Correct whichever is wrong.",
+            f"{standing[0].key}: {standing[0].value}",
+        )
 
 
 def stale_fault(snapshot: Snapshot, note: Note) -> Fault:
     age = age_in_days(snapshot, note)
     said = "Not reviewed for too long" if age is None else f"Last updated {age} days ago"
+    said = "Its date is far in the future" if age is not None and age < 0 else said
     advice = "Bring it up to date, or set `reviewed` to today's date if it still holds."
     return Fault(note.path, note.properties.line("updated"), f"{said}. {advice}")

@@ -12,7 +12,7 @@ from contextos_vault.contracts.registry import (
 )
 from contextos_vault.notes.blocks import MAX_DEPTH
 from contextos_vault.notes.note import Note
-from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.layout import CONFLICT_COPY, Kind
 from contextos_vault.vault.patterns import matches
 from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.snapshot import Snapshot
@@ -25,6 +25,8 @@ def file_unreadable(snapshot: Snapshot, path: str) -> Iterator[Fault]:
     """A note or folder cannot be read: it is not text, is past a limit, or is not downloaded."""
     if reason := snapshot.unreadable_folders.get(path):
         yield Fault(path, 0, f"This folder cannot be read: {reason}.")
+    elif path not in snapshot.index.kinds:
+        return
     elif snapshot.kind(path) is not Kind.EXEMPT and (reason := snapshot.why_unreadable(path)):
         yield Fault(path, 0, f"This note cannot be read: {reason}.")
     elif (
@@ -66,7 +68,7 @@ def private_unmatched(snapshot: Snapshot) -> Iterator[Fault]:
 def sync_conflict(snapshot: Snapshot, path: str) -> Iterator[Fault]:
     """A sync tool left a conflict copy, or git left conflict markers in a note."""
     kind = snapshot.kind(path)
-    if kind is Kind.CONFLICT:
+    if kind is not Kind.EXEMPT and CONFLICT_COPY.search(path):
         advice = "Merge what you need into the original, then delete the copy."
         yield Fault(path, 0, f"This is a conflict copy, and nothing in it counts. {advice}")
     elif kind is not Kind.EXEMPT and (note := snapshot.note(path)) and ">>>>>>>" in note.text:

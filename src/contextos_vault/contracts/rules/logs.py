@@ -6,14 +6,18 @@ from itertools import pairwise
 from contextos_vault.contracts.registry import Fault, Severity, note_rule
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.logs import log_entries
+from contextos_vault.vault.logs import ENTRY_LEVEL, entry_date, log_entries
 from contextos_vault.vault.seals import broken_seals, finished_entries, stored_seals, unmatched
 from contextos_vault.vault.snapshot import Snapshot
 
 
 @note_rule("log-undated-entry", Severity.ERROR, Kind.LOG)
 def log_undated_entry(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
-    """A `##` heading in a log does not open with a date."""
+    """A `##` heading in a log does not open with a date, or a dated heading is not a `##`."""
+    for section in note.sections:
+        if entry_date(section) and all(outer.level != ENTRY_LEVEL for outer in section.lineage):
+            message = "This is not read as an entry. Give its heading exactly two marks: `##`."
+            yield Fault(note.path, section.start, message)
     for entry in log_entries(note):
         if not entry.day:
             message = "This entry has no clear date. Open its heading with one: `## YYYY-MM-DD`."

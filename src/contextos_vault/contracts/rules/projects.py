@@ -46,15 +46,16 @@ def project_rollup(snapshot: Snapshot) -> Iterator[Fault]:
         return
     known = projects(snapshot)
     rows = rollup_rows(snapshot, note, known)
-    advice = "`vault ritual run eow` refreshes the table."
+    advice = "`vault validate --fix` refreshes the table."
     for row in rows:
         if not row.project:
             yield Fault(
                 note.path, row.line, f'No project folder fits "{row.name}". Correct the row.'
             )
         for column, value in row.outdated().items():
+            remedy = advice if column in row.correctable() else "Correct the cell."
             yield Fault(
-                note.path, row.line, f'The {column} of {row.name} should read "{value}". {advice}'
+                note.path, row.line, f'The {column} of {row.name} should read "{value}". {remedy}'
             )
     listed = {row.project for row in rows}
     for project in known:

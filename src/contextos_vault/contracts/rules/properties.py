@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from contextos_vault.contracts.levels import LEVELS, PROPERTY, own_levels
 from contextos_vault.contracts.registry import RULES, Fault, Severity, note_rule
-from contextos_vault.errors import did_you_mean
+from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import choice
@@ -13,7 +13,6 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.patterns import matches
 from contextos_vault.vault.property_forms import misformed
 from contextos_vault.vault.schemas import own_schema, own_schema_problems, schema_problems
-from contextos_vault.vault.settings import bad_settings
 from contextos_vault.vault.snapshot import Snapshot
 
 _DOMAIN_FILES = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
@@ -55,8 +54,8 @@ def _against_own(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
                     raise ValueError("it is not a readable file in the vault")
                 problems = own_schema_problems(_compiled(file.text), note.properties.values)
             except (ValueError, RecursionError) as error:
-                message = f"The schema {path} cannot be used: {error}."
-                raise bad_settings(snapshot.layout.settings, message) from None
+                message = f"The schema {path} cannot be used: {error}. Correct it, or `schemas`."
+                raise InputError("bad-settings", message) from None
             for problem in problems:
                 yield Fault(note.path, note.properties.line(problem.key.lower()), problem.message)
 
