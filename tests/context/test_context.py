@@ -181,3 +181,13 @@ def test_a_note_that_could_not_be_searched_is_named(empty):
     empty.write("old.md", b"z\xe8bra")
     result = empty.open().context("zebra")
     assert ("Unreadable: 1 note" in result.text, result.omitted[0].path) == (True, "old.md")
+
+
+def test_a_secret_is_never_given_to_a_model(folder):
+    key = "-----BEGIN " + "PRIVATE KEY-----\n" + "Zm9v" * 16
+    folder.domain("sales", f"## Key Facts\n\n- Wifi password: Tr0ub4dor3\n\n{key}\n")
+    shown = (
+        folder.open().context(domains="sales").text
+        + folder.run("why", "sales", "wifi password").stdout
+    )
+    assert (shown.count("[secret]"), "Tr0ub" in shown, "Zm9v" in shown) == (3, False, False)

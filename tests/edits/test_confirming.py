@@ -44,3 +44,25 @@ def test_outside_a_context_a_rejected_line_is_archived(folder):
     assert folder.read("Ada.md").startswith("- Stays\n")
     assert "from [[Ada]]: Likes tea" in folder.read("z_contextos/x_archive/Rejected.md")
     assert settle(folder, "reject", "story").exit_code == 1
+
+
+def test_a_rejected_item_keeps_its_shape_and_what_would_break_is_refused(folder):
+    nested = "\n  - a\n    - b\n"
+    table = "| head [confirm] |\n|---|\n| 1 |\n"
+    folder.domain("sales", f"- Deal [confirm]{nested}- Linked [confirm] ^x\n\n{table}\n[[#^x]]\n")
+    assert [settle(folder, "reject", w).exit_code for w in ("Deal", "Linked", "head")] == [0, 1, 1]
+    assert f"- Rejected: Deal [confirm]{nested}" in folder.read(LOG)
+
+
+def test_the_past_shows_what_was_unconfirmed_then(folder):
+    folder.domain(
+        "sales", "## Key Facts\n\n- A: 1 [confirm]\n\n| K | V |\n|-|-|\n| B | 2 [confirm] |\n"
+    )
+    settle(folder, "accept", "A: 1")
+    settle(folder, "reject", "| B")
+    then, now = (
+        folder.open().context(domains="sales", as_of=day).text for day in ("2026-03-10", TODAY)
+    )
+    assert "## Key Facts\n- A: 1 [confirm]\n- B: 2 [confirm]\n\n" in then
+    assert "## Key Facts\n- A: 1\n\n" in now
+    assert [v["status"] for v in folder.json("why", "sales", "B")["values"]] == ["removed"]

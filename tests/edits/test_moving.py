@@ -14,6 +14,11 @@ from support import CONTEXT, SETTINGS, TASKS
             "[[new/Q3 Road]] [[/new/Q3 Road]] [[../new/Q3 Road]]",
         ),
         ("[a](old/Plan.md#A%20b) [b](<Plan>)", "[a](new/Q3%20Road.md#A%20b) [b](<Q3 Road>)"),
+        (
+            "[![i](old/Plan.md)](https://example.com)",
+            "[![i](new/Q3%20Road.md)](https://example.com)",
+        ),
+        ("[r][1]\n\n[1]: old/Plan.md", "[r][1]\n\n[1]: new/Q3%20Road.md"),
         ("| a |\n|---|\n| [[Plan\\|p]] |", "| a |\n|---|\n| [[Q3 Road\\|p]] |"),
         (
             '---\r\nup: "[[Plan]]" # c\r\nall:\r\n  - "[p](Plan.md)"\r\n---',
@@ -131,6 +136,8 @@ def test_archiving_keeps_the_note_and_its_links(folder):
         ("Diary/d.md", "d.md", "private"),
         (CONTEXT, "c.md", "domain-missing-file"),
         (TASKS, "t.md", "stays"),
+        ("sales/_log.md", "l.md", "no single file"),
+        ("Domains/sales", "Domains/revenue", "cannot be renamed"),
         ("_log", "l.md", "Give its path"),
     ],
 )
@@ -157,3 +164,24 @@ def test_moved_evidence_is_not_distilled_again(folder):
     folder.run("mv", meeting, meeting.replace("Sync", "Call"))
     assert folder.distill()["changed"] == []
     assert "Prose." in folder.open().context(domains="sales").text
+
+
+def test_a_domain_is_archived_whole(folder):
+    folder.run("archive", "Domains/sales")
+    assert [row["name"] for row in folder.json("status")["domains"]] == ["green-buying"]
+    assert "Price" in folder.read(f"z_contextos/x_archive/{CONTEXT}")
+
+
+def test_what_a_move_or_its_undo_could_not_mend_is_named(empty):
+    empty.write("a/n.md", "")
+    empty.write("a/.cache/x", "")
+    assert "left behind: a/.cache" in empty.run("mv", "a", "b").stdout
+    empty.write("later.md", "[[b/n]]")
+    assert "is gone: later.md" in empty.run("undo").stderr
+
+
+def test_a_private_note_is_not_shown_at_either_end_of_a_move(folder):
+    folder.write("d.md", "---\nprivate: true\n---\nZebra")
+    shown = folder.run("archive", "d.md", "--dry-run").stdout
+    folder.run("archive", "d.md")
+    assert "Zebra" not in shown + folder.run("undo", "--dry-run").stdout

@@ -88,6 +88,7 @@ def test_given_text_stays_one_plain_bullet(tmp_path_factory, text, command):
         (["fact", "sales", "Story", "word " * 2000], 1, "context-over-budget"),
         (["fact", "sales", "2026-03-01", "happened"], 1, "context-dated-history"),
         (["fact", "sales", "a: b", "c"], 2, "read back"),
+        (["log", "sales", "caf\udce9"], 2, "not UTF-8"),
         (["log", "sales", " "], 2, "empty"),
         (["capture", "x" * 100_001], 2, "100,000"),
         (["task", "add", "Call", "--due", "soon"], 2, "YYYY-MM-DD"),
@@ -284,3 +285,22 @@ def test_broken_properties_refuse_a_property_edit_and_get_no_second_block(folder
     before = folder.contents()
     assert "do not parse" in folder.run("ship", "shop").stderr
     assert folder.contents() == before
+
+
+@pytest.mark.parametrize("old", ["[YYYY-MM-DD]", "ghp_" + "a1B2" * 9])
+def test_a_faulty_value_can_be_replaced_and_its_fault_does_not_reach_the_log(folder, old):
+    folder.domain("sales", f"## Key Facts\n\n- Key: {old} %% mine %%\n")
+    assert "Moved to the log: Key: " in folder.run("fact", "sales", "Key", "> 5%").stdout
+    assert folder.read(CONTEXT).endswith("- Key: > 5% %% mine %%\n")
+    assert folder.findings() == []
+
+
+def test_a_key_that_heads_a_list_is_not_given_a_twin(folder):
+    folder.domain("sales", "## Key Facts\n\n- Suppliers:\n\t- Acme\n")
+    assert "heads a list" in folder.run("fact", "sales", "Suppliers", "Cog").stderr
+
+
+def test_a_private_task_list_is_not_quoted(folder):
+    folder.write(TASKS, "---\nprivate: true\n---\n- [ ] Zebra one\n- [ ] Zebra two\n")
+    outputs = [folder.run("task", *words).output for words in (["list"], ["done", "zebra"])]
+    assert [("private" in text, "Zebra" in text) for text in outputs] == [(True, False)] * 2

@@ -60,3 +60,8 @@ def test_a_private_domain_has_no_past_to_show(folder):
         folder.open().context(domains="sales", as_of="2026-03-09").text
         == "sales was not loaded: private.\n"
     )
+
+
+def test_a_logged_remark_is_no_change_to_a_fact(folder):
+    folder.run("log", "sales", "Fact: Price: 99")
+    assert [value[::2] for value in values(folder, "Price")] == [("10", "current")]

@@ -18,8 +18,10 @@ from contextos_vault.distill.run import distill
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.example import add_example
 from contextos_vault.edits.fixes import fix
+from contextos_vault.edits.relinking import left_dangling
 from contextos_vault.edits.scaffold import Answers, scaffold
 from contextos_vault.edits.seals import forget_undone, record_seals
+from contextos_vault.edits.showing import shown_diff
 from contextos_vault.edits.upgrade import UpgradeReport, upgrade
 from contextos_vault.errors import InputError
 from contextos_vault.notes.tasks import Task
@@ -32,7 +34,6 @@ from contextos_vault.vault.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.domains import domain_named
 from contextos_vault.vault.layout import Kind, find_vault, require_outermost
 from contextos_vault.vault.rituals import InvalidSpecError, Spec, load_spec, spec_notes
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.status import Status, vault_status
 from contextos_vault.vault.task_list import open_tasks, why_no_tasks
@@ -82,7 +83,7 @@ class Vault:
 
     @property
     def notices(self) -> list[str]:
-        """What crash recovery did on the way."""
+        """What the caller should pass on, such as a crash recovery made on the way."""
         return self._store.notices
 
     def is_set_up(self) -> bool:
@@ -158,10 +159,7 @@ class Vault:
         return self._write(f"ritual {name}", plan, dry_run)
 
     def diff(self, change: Change) -> str:
-        snapshot = self._snapshot()
-        text = change.diff({path for path in change.paths if snapshot.is_private(path)})
-        never_store = snapshot.settings.never_store
-        return "\n".join(redacted(line, never_store) for line in text.split("\n"))
+        return shown_diff(self._snapshot(), change)
 
     def undo(self, *, dry_run: bool = False) -> Written[Record]:
         self._store.recover()
@@ -174,6 +172,8 @@ class Vault:
             draft = Draft(Snapshot.load(self.root, self._today))
             forget_undone(draft, before, change.paths)
             self._store.commit(draft.change("unseal"), undoable=False)
+        if dangling := left_dangling(before, draft.snapshot):
+            self.notices.append(f"These now link to a file that is gone: {', '.join(dangling)}.")
         return Written(record, change)
 
     def history(self) -> list[tuple[Record, bool]]:

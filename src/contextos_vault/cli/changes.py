@@ -15,7 +15,8 @@ def undo(shell: Shell) -> None:
     record = written.result
     verb = "Would take back" if shell.dry_run else "Took back"
     lines = [f'{verb} "{record.summary}" of {_when(record.time)}:']
-    lines += [f"  {path}" for path in written.change.paths]
+    removed = {file.path for file in written.change.files if file.after is None}
+    lines += [f"  {'removed ' if p in removed else 'restored'}  {p}" for p in written.change.paths]
     shell.show_written(written, {"undone": record.number}, lines)
 
 
@@ -41,9 +42,10 @@ def history(shell: Shell, limit: int) -> None:
                 "undone": undone,
             }
         )
-        files = f"{len(record.changed)} file{'' if len(record.changed) == 1 else 's'}"
+        first, more = "".join(record.changed[:1]), len(record.changed) - 1
+        files = f"{first} and {more} more" if more > 0 else first
         mark = " (undone)" if undone else ""
-        lines.append(f"{record.number:>4}  {_when(record.time)}  {record.summary}, {files}{mark}")
+        lines.append(f"{record.number:>4}  {_when(record.time)}  {record.summary}: {files}{mark}")
     lines += [f"… and {len(everything) - limit} earlier."] if len(everything) > limit else []
     shell.show(
         {"history": rows}, lines or ["No change to this vault is on record on this computer."]

@@ -85,7 +85,7 @@ class Shell:
     def text(self, words: Sequence[str]) -> str:
         """The words given, or standard input for `-`."""
         if list(words) == ["-"]:
-            return sys.stdin.buffer.read(_MAX_INPUT).decode("utf-8-sig", "replace")
+            return sys.stdin.buffer.read(_MAX_INPUT).decode("utf-8-sig", "surrogateescape")
         return " ".join(words)
 
     def show_said(self, written: "Written[str]") -> None:
@@ -108,7 +108,7 @@ class Shell:
         if self.dry_run:
             diff = self.vault.diff(change)
             self.show(
-                {**data, "changed": change.paths, "diff": diff},
+                {**data, "changed": change.paths, "dry_run": True, "diff": diff},
                 [*lines, *[""] * bool(lines), diff.rstrip("\n")],
             )
             say("Dry run: nothing was written.")

@@ -10,7 +10,12 @@ if TYPE_CHECKING:
     from contextos_vault.vault.status import Status
 
 _MAX_OVERDUE = 8
-_REMARKS = {"mentioned": " (mentioned, not adopted)", "rejected": " (rejected)"}
+_REMARKS = {
+    "mentioned": " (mentioned, not adopted)",
+    "confirmed": " (confirmed)",
+    "rejected": " (rejected)",
+    "removed": " (rejected and removed)",
+}
 
 
 @command()

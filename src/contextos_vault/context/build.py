@@ -11,6 +11,7 @@ from contextos_vault.context.plan import Offer, Planner
 from contextos_vault.context.result import Context, Included, Omitted
 from contextos_vault.errors import InputError
 from contextos_vault.notes.text import counted
+from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
@@ -76,10 +77,12 @@ def _fitted_text(snapshot: Snapshot, offers: Offers, room: int) -> str:
         footers = list(_footers(snapshot, offers))
         limit = allowance if parts else room
         footer = next((text for text in footers if count_tokens(text) <= limit), footers[-1])
-        text = "\n".join(filter(None, [*parts, footer]))
+        text = redacted("\n".join(filter(None, [*parts, footer])), snapshot.settings.never_store)
         excess = count_tokens(text) - room
         if excess <= 0:
             return text
+        if not parts:  # redacting made even the footer too long
+            return footers[-1]
         planned -= excess
 
 

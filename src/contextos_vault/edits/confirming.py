@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.facts import remove_lines, touch
+from contextos_vault.edits.given_text import as_record
 from contextos_vault.edits.key_facts import put_fact
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.log import log_today
@@ -47,16 +48,19 @@ def _accept(draft: Draft, note: Note, number: int) -> str:
     if is_notice:
         problem = touch(draft, note.path, "reviewed")
         return " ".join(filter(None, [f"{note.path} counts as reviewed.", problem]))
+    record = as_record(draft.snapshot, without_block_id(without_prefix(kept)))
     if domain:
-        log_today(draft, domain, [f"Confirmed: {without_block_id(without_prefix(kept))}"])
-    return f"Confirmed: {without_prefix(kept)}"
+        log_today(draft, domain, [f"Confirmed: {record}"])
+    return f"Confirmed: {record}"
 
 
 def _reject(draft: Draft, note: Note, number: int) -> str:
     line, item, block = note.lines[number], note.item_at(number), note.block_at(number)
-    stands_alone = (
-        item or key_value(line) or (block and (block.kind == "table" or len(block.lines) == 1))
+    is_row = block and block.kind == "table" and number > block.start + 1
+    is_statement = (
+        block and block.kind == "paragraph" and (len(block.lines) == 1 or key_value(line))
     )
+    stands_alone = item or is_row or is_statement
     if NOTICE.search(line) or not stands_alone:
         raise RefusedError(
             "not-rejectable",
@@ -66,8 +70,16 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
     lines = item.lines if item else range(number, number + 1)
     snapshot, domain = draft.snapshot, _domain_of(draft, note)
     home = domain.log if domain else f"{snapshot.layout.system}/x_archive/Rejected.md"
-    texts = [without_prefix(line), *(f"  {note.lines[n].strip()}" for n in lines[1:])]
-    first, *rest = (relocated(snapshot, text, note.path, home) for text in texts if text.strip())
+    _require_unlinked(draft, note, lines)
+    indent = len(line) - len(line.lstrip())
+    texts = [
+        without_prefix(line),
+        *(
+            note.lines[n][indent:] if note.lines[n][:indent].isspace() else note.lines[n]
+            for n in lines[1:]
+        ),
+    ]
+    first, *rest = (as_record(snapshot, relocated(snapshot, t, note.path, home)) for t in texts)
     draft.write(note.path, remove_lines(note, lines))
     if domain:
         log_today(draft, domain, [f"Rejected: {first}", *rest])
@@ -75,6 +87,14 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
         entry = f"- {snapshot.today}, from {snapshot.resolver.link_to(note.path)}: {first}"
         draft.write(home, add_at_top(draft.open(home, "# Rejected\n"), [entry, *rest]))
     return f"Rejected, and kept in {home}: {first}"
+
+
+def _require_unlinked(draft: Draft, note: Note, lines: range) -> None:
+    anchors = [f"#^{name}" for name, number in note.block_ids.items() if number in lines]
+    for other in draft.snapshot.notes_of(*Kind) if anchors else ():
+        if any(anchor in other.text.lower() for anchor in anchors):
+            message = f"{other.path} links to that very line. Remove the link first."
+            raise RefusedError("not-rejectable", message)
 
 
 def _domain_of(draft: Draft, note: Note) -> Domain | None:

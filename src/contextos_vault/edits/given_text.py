@@ -10,12 +10,14 @@ from contextos_vault.notes.masking import CODE
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.tags import TAG
 from contextos_vault.notes.text import BLOCK_ID, split_lines
+from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tag_list import is_known_tag
+from contextos_vault.vault.templates import without_placeholders
 
 MAX_CHARACTERS = 100_000
 
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _OPENS_A_BLOCK = re.compile(
     r"#{1,6}(?!\S)|[>|]|[-*+](?!\S)|[-=_*:][-=_*:|\s]*$|`{3}|~{3}|<(?!\w+:)|\[(?:.|\^[^\]]*)\](?![(\[])"
     r"|\[[^\[\]]*\]:"
@@ -26,13 +28,31 @@ _HIDES_TEXT = re.compile(r"%(?=%)|(?<=%)%|<(?=!--)|\$(?=\$)|(?<=\$)\$")
 
 def as_lines(snapshot: Snapshot, text: str, what: str = "text") -> list[str]:
     """The lines of one bullet: the first, and the rest indented under it."""
-    lines = [line.strip() for line in split_lines(_checked(text, what))]
-    inert = [_inert(snapshot, line) for line in lines if line]
-    return [inert[0], *(f"  {line}" for line in inert[1:])]
+    first, *rest = (line.rstrip() for line in split_lines(_checked(text, what)) if line.strip())
+    indents = [line[: len(line) - len(line.lstrip())] for line in rest]
+    inert = [_opening_no_block(_inert(snapshot, line.strip())) for line in (first, *rest)]
+    return [
+        inert[0],
+        *(f"  {indent}{line}" for indent, line in zip(indents, inert[1:], strict=True)),
+    ]
 
 
 def as_line(snapshot: Snapshot, text: str, what: str = "text") -> str:
+    return _opening_no_block(as_phrase(snapshot, text, what))
+
+
+def as_phrase(snapshot: Snapshot, text: str, what: str = "text") -> str:
+    """For the middle of a line, where `> 5%` opens nothing."""
     return _inert(snapshot, " ".join(_checked(text, what).split()))
+
+
+def as_record(snapshot: Snapshot, line: str) -> str:
+    """An outgoing line as a log keeps it. Its faults must not block the edit that removes them."""
+    return without_placeholders(redacted(line, snapshot.settings.never_store))
+
+
+def _opening_no_block(line: str) -> str:
+    return f"\\{line}" if _OPENS_A_BLOCK.match(line) else _NUMBERED.sub(r"\1\\\2", line)
 
 
 def _checked(text: str, what: str) -> str:
@@ -41,6 +61,8 @@ def _checked(text: str, what: str) -> str:
             f"The {what} is over {MAX_CHARACTERS:,} characters. Put it in a note and link to that."
         )
         raise InputError("text-too-long", message)
+    if re.search("[\ud800-\udfff]", text):  # how Python holds bytes that were not UTF-8
+        raise InputError("text-garbled", f"The {what} is not UTF-8. Convert it and try again.")
     text = _UNPRINTABLE.sub(" ", "\n".join(split_lines(text)))
     if not text.strip():
         raise InputError("text-empty", f"The {what} is empty. Nothing was written.")
@@ -57,10 +79,9 @@ def _inert(snapshot: Snapshot, line: str) -> str:
     ]
     strays += [m.start() for m in _HIDES_TEXT.finditer(line) if masked[m.start()] != CODE]
     strays += [m.start() for m in BLOCK_ID.finditer(masked)]
-    strays += [0] if _OPENS_A_BLOCK.match(line) else []
     for column in sorted(set(strays), reverse=True):
         line = f"{line[:column]}\\{line[column:]}"
-    return _NUMBERED.sub(r"\1\\\2", line)
+    return line
 
 
 def _is_allowed(snapshot: Snapshot, tag: str) -> bool:

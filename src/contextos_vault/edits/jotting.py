@@ -7,11 +7,15 @@ from contextos_vault.edits.sections import add_bullets, with_section
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.domains import domain_named
 from contextos_vault.vault.layout import INBOX
+from contextos_vault.vault.timeline import RECORD
 
 
 def log_text(draft: Draft, name: str, text: str) -> str:
     domain = domain_named(draft.snapshot, name)
-    log_today(draft, domain, as_lines(draft.snapshot, text))
+    first, *rest = as_lines(draft.snapshot, text)
+    # `why` must not take it for the record of a change to the context.
+    first = first.replace(":", "\\:", 1) if RECORD.fullmatch(f"- {first}") else first
+    log_today(draft, domain, [first, *rest])
     return f"Logged in {domain.name} under {draft.snapshot.today}."
 
 

@@ -4,19 +4,21 @@ from collections.abc import Sequence
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.facts import add_fact, replace_facts, touch
-from contextos_vault.edits.given_text import as_line
+from contextos_vault.edits.given_text import as_line, as_phrase, as_record
 from contextos_vault.edits.log import log_today
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import without_prefix
 from contextos_vault.vault.domains import Domain, domain_named
 from contextos_vault.vault.facts import CONFIRM, Fact, comparable, doubts, key_facts, key_value
+from contextos_vault.vault.vocabulary import Vocabulary
 
 
 def set_fact(draft: Draft, name: str, key: str, value: str, source: str = "") -> str:
     snapshot = draft.snapshot
     domain = domain_named(snapshot, name)
-    key, value = as_line(snapshot, key, "key").rstrip(":"), as_line(snapshot, value, "value")
-    value += f" (source: {as_line(snapshot, source)})" if source.strip() else ""
+    key, value = as_line(snapshot, key, "key").rstrip(":"), as_phrase(snapshot, value, "value")
+    value += f" (source: {as_phrase(snapshot, source)})" if source.strip() else ""
     new = key_value(f"- {key}: {value}")
     if new is None or new.name != comparable(key):
         raise InputError(
@@ -37,7 +39,9 @@ def put_fact(draft: Draft, domain: Domain, new: Fact, written: str) -> str:
         message = f'"{new.key}" stands under several headings in {context.path}. Edit it there.'
         raise RefusedError("ambiguous-fact", message)
     outdated = [*standing[1:], *(doubt for doubt in doubts(context) if doubt.name == new.name)]
+    said = f"{new.key} is now {new.value}."
     if not standing:
+        _require_no_list(context, vocabulary, new)
         draft.write(context.path, add_fact(context, vocabulary, new.key, written))
         log_today(draft, domain, [f"Fact: {new.key}: {written}"])
     elif _says_already(context, standing[0], new, written) and not outdated:
@@ -45,9 +49,11 @@ def put_fact(draft: Draft, domain: Domain, new: Fact, written: str) -> str:
     else:
         text, was = replace_facts(context, standing[0], written, outdated)
         draft.write(context.path, text)
+        was = [as_record(draft.snapshot, line) for line in was]
         log_today(draft, domain, _replacement(f"Fact: {standing[0].key}: {written}", was))
+        said += "".join(f"\nMoved to the log: {line}" for line in was)
     problem = touch(draft, context.path)
-    return " ".join(filter(None, [f"{new.key} is now {new.value}.", problem]))
+    return "\n".join(filter(None, [said, problem]))
 
 
 def _context_of(draft: Draft, domain: Domain) -> Note:
@@ -56,6 +62,14 @@ def _context_of(draft: Draft, domain: Domain) -> Note:
             "domain-missing-file", f"There is no {domain.context}. `vault init` adds it."
         )
     return draft.open(domain.context)
+
+
+def _require_no_list(context: Note, vocabulary: Vocabulary, new: Fact) -> None:
+    section = vocabulary.find(context, "key_facts")
+    for number in section.lines[1:] if section else ():
+        if comparable(without_prefix(context.lines[number])).rstrip(":") == new.name:
+            message = f'"{new.key}" heads a list at {context.path}:{number + 1}. Edit it there.'
+            raise RefusedError("ambiguous-fact", message)
 
 
 def _says_already(context: Note, standing: Fact, new: Fact, written: str) -> bool:

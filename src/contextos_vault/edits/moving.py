@@ -10,14 +10,25 @@ from contextos_vault.edits.seals import record_seals
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
 from contextos_vault.notes.text import counted, fold
 from contextos_vault.store.paths import confined, is_legal_name, legal_name
+from contextos_vault.vault.domains import Domain, domains
 from contextos_vault.vault.layout import INBOX, ROLLUP, TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
 
 def move(draft: Draft, source: str, target: str, *, keep_labels: bool = False) -> str:
     """`source` is a path or a note's name; `target` a path, or a folder to move it into."""
+    old = _existing(draft.snapshot, source)
+    if domain := _domain_in(draft.snapshot, old):
+        raise RefusedError(
+            "fixed-place",
+            f"{old} is one of the two folders of the domain {domain.name}, which cannot be renamed "
+            "here. Give its context an alias instead, or use `vault archive`. Nothing was moved.",
+        )
+    return _move(draft, old, target, keep_labels)
+
+
+def _move(draft: Draft, old: str, target: str, keep_labels: bool = False) -> str:
     before = draft.snapshot
-    old = _existing(before, source)
     new = _destination(draft, old, target)
     moves = {p: new + p[len(old) :] for p in before.index.paths if f"{p}/".startswith(f"{old}/")}
     _require_movable(before, old, new, moves)
@@ -30,27 +41,39 @@ def move(draft: Draft, source: str, target: str, *, keep_labels: bool = False) -
                 f"{path} is private by its place, and would not be at {moved}. Nothing was moved. "
                 "Give it `private: true` first, or change the `private` setting.",
             )
-    for folder, _, _ in os.walk(before.root / old):
+    hidden: list[str] = []
+    for folder, folders, files in os.walk(before.root / old):
         relative = os.path.relpath(folder, before.root).replace(os.sep, "/")
         if "/." not in f"/{relative}":
             draft.create_folder(new + relative[len(old) :])
             draft.vacate(relative)
+            hidden += [f"{relative}/{name}" for name in (*folders, *files) if name[0] == "."]
     relinker = Relinker(draft, before, moves, keep_labels=keep_labels)
     unread = relinker.run()
     said = f"Moved {old} to {new}, and updated {counted(relinker.count, 'link')}."
     if unread:
-        said += (
-            f" Links in {counted(len(unread), 'unreadable note')} were not checked: {unread[0]}."
-        )
-    return said
+        said += f"\nUnreadable, so not checked for links: {', '.join(unread)}."
+    return f"{said}\nHidden, so left behind: {', '.join(hidden)}." if hidden else said
 
 
 def archive(draft: Draft, source: str) -> str:
-    old = _existing(draft.snapshot, source)
+    """Either folder of a domain stands for both."""
+    snapshot = draft.snapshot
+    old = _existing(snapshot, source)
+    domain = _domain_in(snapshot, old)
+    folders = [f for f in domain.folders if _is_folder(snapshot, f)] if domain else [old]
+    return "\n".join(_move(draft, path, _archived(draft, path)) for path in folders)
+
+
+def _archived(draft: Draft, old: str) -> str:
     folder = f"{draft.snapshot.layout.system}/x_archive"
     stem, extension = posixpath.splitext(old) if draft.snapshot.exists(old) else (old, "")
     options = (f"{folder}/{stem}{f' ({n})' * (n > 1)}{extension}" for n in count(1))
-    return move(draft, old, next(path for path in options if not draft.is_taken(path)))
+    return next(path for path in options if not draft.is_taken(path))
+
+
+def _domain_in(snapshot: Snapshot, folder: str) -> Domain | None:
+    return next((domain for domain in domains(snapshot) if folder in domain.folders), None)
 
 
 def _relative(snapshot: Snapshot, given: str) -> str:
@@ -68,7 +91,9 @@ def _existing(snapshot: Snapshot, given: str) -> str:
         if option in snapshot.index.known or _is_folder(snapshot, option):
             return option
     ending = (f"/{fold(path)}", f"/{fold(path)}.md")
-    named = [other for other in snapshot.index.paths if fold(other).endswith(ending)]
+    named = [
+        other for other in snapshot.index.paths if fold(other).endswith(ending) and "/" not in path
+    ]
     if len(named) == 1:
         return named[0]
     hint = (
@@ -91,7 +116,7 @@ def _destination(draft: Draft, old: str, given: str) -> str:
     path, extension = snapshot.spelled(typed), posixpath.splitext(old)[1]
     if path != old and (given.endswith("/") or typed == "." or _is_folder(snapshot, path)):
         typed = posixpath.normpath(f"{path}/{posixpath.basename(old)}")
-    elif snapshot.exists(old) and not fold(typed).endswith(fold(extension)):
+    elif snapshot.exists(old) and _lacks_extension(typed, extension):
         typed += extension
     folder, _, name = typed.rpartition("/")
     new = f"{snapshot.spelled(folder)}/{name}" if folder else name
@@ -112,6 +137,12 @@ def _destination(draft: Draft, old: str, given: str) -> str:
             "exists", f"{new} exists already. Nothing was moved. Choose another name."
         )
     return new
+
+
+def _lacks_extension(name: str, extension: str) -> bool:
+    """A note may be called "Plan v1.2"; an attachment's new ending is meant as one."""
+    ending = fold(posixpath.splitext(name)[1])
+    return ending != ".md" if fold(extension) == ".md" else not ending
 
 
 def _require_movable(snapshot: Snapshot, old: str, new: str, moves: dict[str, str]) -> None:

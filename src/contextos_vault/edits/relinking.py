@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from urllib.parse import unquote
 
+from contextos_vault.contracts.registry import CHECKED_KINDS
 from contextos_vault.edits.draft import Draft
-from contextos_vault.notes.links import Link
+from contextos_vault.notes.footnotes import definitions
+from contextos_vault.notes.links import Link, defined_link
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import fold
@@ -33,8 +35,7 @@ class Relinker:
 
     def run(self) -> list[str]:
         """Returns the files that could not be read, and so could not be checked."""
-        changed = self._before.index.known ^ self._after.index.known
-        names = {fold(posixpath.basename(path)).removesuffix(".md") for path in changed}
+        names = _names_that_differ(self._before, self._after)
         texts, unread = {}, []
         for source in self._before.index.paths:
             is_canvas = source.lower().endswith(".canvas")
@@ -56,7 +57,11 @@ class Relinker:
         splice = Splice(note.text)
         # A label would be new text in a finished log entry.
         adds_labels = self._keep_labels and self._after.kind(note.path) is not Kind.LOG
-        for number, links in groupby(note.links, key=lambda link: link.line):
+        defined = (
+            defined_link(note.visible[at.start], at.start) for at in definitions(note).values()
+        )
+        found = sorted([*note.links, *filter(None, defined)], key=lambda link: link.line)
+        for number, links in groupby(found, key=lambda link: link.line):
             line = note.lines[number]
             for link in sorted(links, key=lambda link: -link.start):
                 if target := self._new_target(link, source, note.path):
@@ -113,6 +118,27 @@ class Relinker:
             return match[0] if new == old else match[1] + json.dumps(new, ensure_ascii=False)
 
         return _CANVAS_VALUE.sub(replaced, note.text)
+
+
+def left_dangling(before: Snapshot, after: Snapshot) -> list[str]:
+    """The notes with a link that led somewhere in `before` and leads nowhere in `after`."""
+    names = _names_that_differ(before, after)
+    notes = after.notes_of(*CHECKED_KINDS) if before.index.known - after.index.known else ()
+    return [
+        note.path
+        for note in notes
+        if note.path in before.index.known and _mentions(note.text, names)
+        if any(
+            before.resolver.best(link.target, note.path)
+            and not after.resolver.best(link.target, note.path)
+            for link in note.links
+        )
+    ]
+
+
+def _names_that_differ(before: Snapshot, after: Snapshot) -> set[str]:
+    changed = before.index.known ^ after.index.known
+    return {fold(posixpath.basename(path)).removesuffix(".md") for path in changed}
 
 
 def _mentions(text: str, names: Iterable[str]) -> bool:

@@ -13,6 +13,7 @@ from contextos_vault.notes.tasks import Task, task_in
 from contextos_vault.notes.text import prefix_of, without_block_id, words
 from contextos_vault.vault.domains import domain_named
 from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.task_list import why_no_tasks
 
 _REPEAT = re.compile(r"(?:🔁\ufe0f?|repeat::) *([A-Za-z0-9, !_-]+)")
 _RULE = re.compile(r"every (?:([0-9]{1,3}) )?(day|week|month|year)s?")
@@ -41,6 +42,8 @@ def add_task(draft: Draft, text: str, due: date | None = None, domain: str = "")
 
 def finish_task(draft: Draft, wanted: str) -> str:
     """Tick the one open task whose words, or line number, are `wanted`."""
+    if reason := why_no_tasks(draft.snapshot):
+        raise InputError("no-tasks", reason)
     note, today = draft.open(TASKS), draft.snapshot.today
     task = _the_task([task for task in note.tasks if task.is_open], wanted)
     line = note.lines[task.line]

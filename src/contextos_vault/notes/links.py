@@ -50,7 +50,7 @@ def links_in(line: str, masked: str, number: int = 0) -> Iterator[Link]:
     """The internal links of `line`, found in its masked copy."""
     if "[" not in masked:
         return
-    for match in _LINK.finditer(masked):
+    for match in _matches(masked):
         if match["wiki"]:
             start, end = match.span("wiki")
             destination, pipe, label = line[start:end].partition("|")
@@ -69,6 +69,23 @@ def links_in(line: str, masked: str, number: int = 0) -> Iterator[Link]:
             target, anchor = unquote(target), unquote(anchor)
         if target.strip() or anchor.strip():
             yield Link(number, start, end, target.strip(), anchor.strip(), label.strip(), wiki)
+
+
+def _matches(masked: str) -> Iterator[re.Match[str]]:
+    for match in _LINK.finditer(masked):
+        if "![" in (match["label"] or ""):  # an image that is itself a link
+            yield from _LINK.finditer(masked, *match.span("label"))
+        yield match
+
+
+def defined_link(line: str, number: int) -> Link | None:
+    """The internal link of a definition such as `[1]: Plan.md`."""
+    match = re.match(r" {0,3}\[[^\[\]^][^\[\]]*\]: *(?:<([^<>]+)>|(\S+))", line)
+    if not match or _EXTERNAL.match(match[1] or match[2]):
+        return None
+    start, end = match.span(1 if match[1] else 2)
+    target, _, anchor = line[start:end].partition("#")
+    return Link(number, start, end, unquote(target), unquote(anchor), "", wiki=False)
 
 
 def anchor_for(title: str) -> str:

@@ -68,6 +68,13 @@ def key_value(line: str, number: int = 0, start: int | None = None) -> Fact | No
     return _fact(match["key"].strip("*_ "), line, number, match.end(), end)
 
 
+def logged_fact(text: str) -> Fact | None:
+    """The fact in a line that was copied to a log, where it may have been a table's row."""
+    text = without_prefix(text)
+    row = [text[start:end] for start, end in cells(text)] if text.startswith("|") else []
+    return key_value(": ".join(row[:2]) or text)
+
+
 def key_facts(note: Note, vocabulary: Vocabulary) -> list[Fact]:
     section = vocabulary.find(note, "key_facts")
     return facts_in(note, section) if section else []
@@ -147,8 +154,9 @@ def _facts_of(note: Note, block: Block) -> Iterator[Fact]:
     elif block.kind in ("item", "paragraph"):
         for number in block.lines:
             line, masked = note.lines[number], note.visible[number]
+            uncommented = line[: len(masked.rstrip())]
             is_doubt = _DOUBT.match(line, prefix_of(line).end())
-            if not is_doubt and key_value(masked) and (fact := key_value(line, number)):
+            if not is_doubt and key_value(masked) and (fact := key_value(uncommented, number)):
                 parent = next(iter(note.items_around(number)), None)
                 if parent:
                     label = words(without_prefix(note.lines[parent.start]))

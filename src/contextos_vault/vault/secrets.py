@@ -50,6 +50,7 @@ _HINTS = (
     *("hooks.slack", "aiza", "k_live", "k_test", "sk-", "hf_", "npm_", "eyj", "bearer ", "@"),
     *("passw", "passphrase", "key", "secret", "token"),
 )
+_KEY_BODY = re.compile(rf"{_KINDS['a private key']}(?:\s++[+-]?[A-Za-z0-9+/=]{{16,}}+)++")
 _STAND_IN = re.compile(r"x{8}|\*{4}|\.\.\.|…|your[_-]", re.I)
 
 
@@ -70,9 +71,12 @@ def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int
 
 
 def redacted(text: str, never_store: Sequence[str]) -> str:
-    for _, start, end in sorted(secrets_in(text, never_store), key=lambda found: -found[1]):
-        text = f"{text[:start]}[secret]{text[end:]}"
-    return text
+    lines = []
+    for line in _KEY_BODY.sub("[secret]", text).split("\n"):
+        for _, start, end in sorted(secrets_in(line, never_store), key=lambda found: -found[1]):
+            line = f"{line[:start]}[secret]{line[end:]}"
+        lines.append(line)
+    return "\n".join(lines)
 
 
 @lru_cache(maxsize=256)

@@ -26,6 +26,11 @@ def placeholders(note: Note) -> Iterator[tuple[int, str]]:
                 yield number, match[0]
 
 
+def without_placeholders(line: str) -> str:
+    """The same to a reader, but escaped."""
+    return _PLACEHOLDER.sub(r"\\\g<0>", line)
+
+
 def fill(template: str, day: date, fields: Mapping[str, str]) -> str:
     """Fill `{{date}}`, `{{date:FORMAT}}` and the given fields. Any other stays as it is."""
 

@@ -11,22 +11,25 @@ from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import (
     CONFIRM,
     Fact,
-    cells,
     comparable,
     doubts,
     key_facts,
     key_value,
+    logged_fact,
 )
 from contextos_vault.vault.health import why_no_context
 from contextos_vault.vault.logs import log_entries
+from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 # `set` took effect that day. `replaced` is the value that it ousted, whose own day is not known.
+# `rejected` was only ever a doubt, while `removed` had stood as the fact.
 # `mentioned` was written down without taking effect. `current` is in the context but not the log.
-Status = Literal["set", "replaced", "mentioned", "rejected", "current"]
+Status = Literal["set", "replaced", "mentioned", "confirmed", "rejected", "removed", "current"]
+_CHANGES = ("set", "replaced", "confirmed", "removed")
 
-_RECORD = re.compile(
-    r"[-*+] (?P<label>Fact|Unsettled|Noted|Rejected): (?P<rest>.*?)"
+RECORD = re.compile(
+    r"[-*+] (?P<label>Fact|Unsettled|Noted|Rejected|Confirmed): (?P<rest>.*?)"
     r"(?:(?P<replaces>, in place of:)|, while the context says .*)?\s*"
 )
 
@@ -52,6 +55,7 @@ class Timeline:
                 "no-context", f"The context of {domain.name} cannot be used: {reason}."
             )
         self._context = context
+        self._never_store = snapshot.settings.never_store
         self._updated = context.properties.date("updated")
         self._standing = key_facts(context, snapshot.settings.vocabulary)
         self._logged: dict[str, list[Value]] = {}
@@ -72,26 +76,42 @@ class Timeline:
             known = [fact.key for fact in self._standing]
             hint = did_you_mean(key, known) or f" The keys are: {', '.join(known) or 'none'}."
             raise InputError("unknown-fact", f'There is no key fact "{key}".{hint}')
-        return values
+        return [
+            replace(
+                v,
+                value=redacted(f"{v.key}: {v.value}", self._never_store).removeprefix(f"{v.key}: "),
+            )
+            for v in values
+        ]
 
     def as_of(self, day: date) -> list[Value]:
         """The key facts at the end of `day`. An edit made by hand leaves no record to go by."""
-        if self._updated and day >= self._updated:
+        last = max(
+            (
+                v.day or date.min
+                for values in self._logged.values()
+                for v in values
+                if v.status in _CHANGES
+            ),
+            default=date.min,
+        )
+        if self._updated and day >= max(self._updated, last):
             return list(map(self._current, self._standing))
         names = dict.fromkeys([*(fact.name for fact in self._standing), *self._logged])
         return [value for name in names for value in self._value_on(name, day)]
 
     def _value_on(self, name: str, day: date) -> list[Value]:
-        changes = [v for v in self._logged.get(name, []) if v.status in ("set", "replaced")]
+        changes = [v for v in self._logged.get(name, []) if v.status in _CHANGES]
         if later := [value for value in changes if value.day and value.day > day]:
             # What the next change replaced is what stood, even if it was put there by hand.
-            if later[0].status == "replaced":
-                return later[:1]
+            if (first := later[0]).status != "set":
+                return [
+                    replace(first, unconfirmed=first.unconfirmed or first.status == "confirmed")
+                ]
             changes = changes[: -len(later)]
-            return changes[-1:]
-        standing = [self._current(fact) for fact in self._standing if fact.name == name]
-        rejected = any(v.status == "rejected" for v in self._logged.get(name, []))
-        return changes[-1:] if changes and not (rejected and not standing) else standing
+        elif not changes:
+            return [self._current(fact) for fact in self._standing if fact.name == name]
+        return [value for value in changes[-1:] if value.status != "removed"]
 
     def _current(self, fact: Fact) -> Value:
         return _value(self._context, fact, self._updated, "current")
@@ -109,21 +129,20 @@ class Timeline:
 
 def _values_on(log: Note, number: int, day: date | None) -> list[Value]:
     line = log.lines[number]
-    record = _RECORD.fullmatch(line)
+    record = RECORD.fullmatch(line)
     if not record:
         is_own = key_value(log.visible[number]) and not line.startswith("  ")
         fact = key_value(line, number) if is_own else None
         fact = key_value(line, number, fact.start) if fact and fact.name == "fact" else fact
         return [_value(log, fact, day, "mentioned")] if fact else []
     doubted = doubts(Note(log.path, record["rest"]))
-    fact = doubted[0] if doubted else key_value(record["rest"])
+    fact = doubted[0] if doubted else logged_fact(record["rest"])
     if fact is None:
         return []
-    statuses: dict[str, Status] = {"Fact": "set", "Rejected": "rejected"}
+    rejected: Status = "rejected" if doubted else "removed"
+    statuses: dict[str, Status] = {"Fact": "set", "Confirmed": "confirmed", "Rejected": rejected}
     new = _value(log, fact, day, statuses.get(record["label"], "mentioned"), number)
-    below = "".join(log.lines[number + 1 : number + 2]) if record["replaces"] else ""
-    row = [below[4:][start:end] for start, end in cells(below[4:])] if below[4:5] == "|" else []
-    old = key_value(": ".join(row[:2]) or below)
+    old = logged_fact("".join(log.lines[number + 1 : number + 2])) if record["replaces"] else None
     return [
         *([_value(log, replace(old, key=fact.key), day, "replaced", number + 1)] if old else []),
         new,
