@@ -181,3 +181,9 @@ def test_a_dated_line_among_the_facts_leaves_them_standing(folder):
 def test_the_last_fact_marked_in_history_is_the_one_added(folder):
     distilled(folder, "\n## 2026-03-02\nFact: Rent: 1\n\n## 2026-03-05\nFact: Rent: 2\n")
     assert "- Rent: 2 (source: [[sales/_log#2026-03-05]])\n\n" in folder.read(CONTEXT)
+
+
+def test_a_heading_that_only_loses_its_footnotes_stays(folder):
+    history = "\n## 2026-03-05\n\nThen[^1].\n\n## Sources\n\n[^1]: One\n"
+    assert distilled(folder, history)["status"] == "needs-review"
+    assert folder.read(CONTEXT).endswith("## Sources\n")

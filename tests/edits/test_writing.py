@@ -259,11 +259,10 @@ def test_any_sequence_of_edits_and_undos_adds_no_error_and_unwinds_exactly(tmp_p
     for command, days in steps:
         day += days
         today = f"2026-03-{day}"
-        changed = folder.json(*command, today=today).get("changed")
-        if changed and command == ["undo"]:
-            states.pop()
-        elif changed:
-            states.append(folder.contents())
+        recorded = len(folder.open().history())
+        folder.run(*command, today=today)
+        if len(folder.open().history()) > recorded:
+            states = states[:-1] if command == ["undo"] else [*states, folder.contents()]
         assert folder.contents() == states[-1]
         found = folder.findings(today=today)
         assert [f for f in found if f["severity"] == "error" or f["rule"] == "link-broken"] == []

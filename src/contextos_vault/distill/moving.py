@@ -44,7 +44,7 @@ def move_history(draft: Draft, domain: Domain, outcome: Outcome) -> list[Moved]:
     leaving = {number for piece in pieces for number in piece.lines} - set(notice_lines(context))
     log = open_log(draft, domain)
     carrier = Carrier(context, log, leaving)
-    emptied = _emptied_parents(context, vocabulary, carrier.leaving)
+    emptied = _emptied_parents(context, vocabulary, pieces, carrier.leaving)
     taken = {anchor_key(section.title) for section in log.sections}
     writer = _EntryWriter(draft, context, log.path, carrier, emptied, taken)
     entries = [writer.entry(piece) for piece in pieces]
@@ -82,13 +82,17 @@ def _can_move(context: Note, piece: Dated, outcome: Outcome) -> bool:
     return True
 
 
-def _emptied_parents(context: Note, vocabulary: Vocabulary, leaving: set[int]) -> list[Section]:
+def _emptied_parents(
+    context: Note, vocabulary: Vocabulary, pieces: list[Dated], leaving: set[int]
+) -> list[Section]:
     emptied: list[Section] = []
     gone = set(leaving)
     for section in reversed(context.sections):
         filled = [n for n in range(section.body, section.end) if context.lines[n].strip()]
         is_title = section.level == 1 and section is context.sections[0]
-        stays = is_title or vocabulary.kind_of(section) in STANDING_SECTIONS
+        # One that only loses its footnotes has no entry to be named in.
+        is_parent = any(piece.lines.start in section.lines for piece in pieces)
+        stays = is_title or not is_parent or vocabulary.kind_of(section) in STANDING_SECTIONS
         if filled and gone.issuperset(filled) and section.start not in gone and not stays:
             emptied.append(section)
             gone.update(range(section.start, section.body))
