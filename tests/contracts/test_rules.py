@@ -19,6 +19,7 @@ def project(status="active", target="2026-06-01", updated="2026-03-12"):
 
 # The rule; the file that breaks it and nothing else; the line; what the message must say.
 CASES = [
+    ("log-undated-entry", LOG, HEAD + "##\u00a02026-03-01\n", 5, "retype the space"),
     ("context-stale", CONTEXT, HEAD.replace("2026", "2062"), 3, "future"),
     ("log-undated-entry", LOG, HEAD + "### 2026-03-01\n", 5, "two marks"),
     ("sync-conflict", "a.sync-conflict-20260304-093000-ABCDEFG.png", b"\xff", 1, "copy"),

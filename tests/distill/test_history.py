@@ -187,3 +187,8 @@ def test_a_heading_that_only_loses_its_footnotes_stays(folder):
     history = "\n## 2026-03-05\n\nThen[^1].\n\n## Sources\n\n[^1]: One\n"
     assert distilled(folder, history)["status"] == "needs-review"
     assert folder.read(CONTEXT).endswith("## Sources\n")
+
+
+def test_the_neighbours_of_what_left_do_not_run_together(folder):
+    distilled(folder, "\n## Other\n\nText.\n- 2026-03-05: x\n---\n")
+    assert folder.read(CONTEXT).endswith("Text.\n\n---\n")

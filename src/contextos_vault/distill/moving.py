@@ -9,12 +9,12 @@ from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.outcome import Deed, Outcome
 from contextos_vault.distill.reading import ItemReader
 from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.facts import remove_lines
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.log import NewEntry, add_entries, open_log
 from contextos_vault.notes.links import anchor_key
 from contextos_vault.notes.masking import CODE
 from contextos_vault.notes.note import Note, Section
+from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import trim_blank
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.history import STANDING_SECTIONS, Dated, find_history
@@ -50,7 +50,7 @@ def move_history(draft: Draft, domain: Domain, outcome: Outcome) -> list[Moved]:
     entries = [writer.entry(piece) for piece in pieces]
     titles = add_entries(draft, domain, entries)
     gone = carrier.leaving.union(*(range(section.start, section.body) for section in emptied))
-    draft.write(context.path, remove_lines(context, gone))
+    draft.write(context.path, _without(context, gone))
     log = draft.open(domain.log)
     sections = {entry.section.title: entry.section for entry in log_entries(log)}
     moved = []
@@ -61,6 +61,20 @@ def move_history(draft: Draft, domain: Domain, outcome: Outcome) -> list[Moved]:
         moved.append(Moved(entry.day, title, headings, items))
         outcome.did(Deed.MOVED, entry.day)
     return moved
+
+
+def _without(context: Note, gone: set[int]) -> str:
+    """What stood apart stays apart: a paragraph pushed against a `---` would become a heading."""
+    splice = Splice(context.text)
+    splice.remove_blocks(gone)
+    above = 0
+    for number in (n for n in range(len(context.lines)) if n not in gone):
+        block = context.block_at(number)
+        may_join = block and block.kind != "item" and block.start == number
+        if number > above + 1 and may_join and context.lines[above].strip():
+            splice.insert(number, [""])
+        above = number
+    return splice.text()
 
 
 def _can_move(context: Note, piece: Dated, outcome: Outcome) -> bool:

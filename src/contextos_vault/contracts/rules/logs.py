@@ -14,6 +14,8 @@ from contextos_vault.vault.snapshot import Snapshot
 @note_rule("log-undated-entry", Severity.ERROR, Kind.LOG)
 def log_undated_entry(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A `##` heading in a log does not open with a date, or a dated heading is not a `##`."""
+    for number in (n for n, line in enumerate(note.visible) if line.startswith("##\u00a0")):
+        yield Fault(note.path, number, "This is no heading: retype the space after `##`.")
     for section in note.sections:
         if entry_date(section) and all(outer.level != ENTRY_LEVEL for outer in section.lineage):
             message = "This is not read as an entry. Give its heading exactly two marks: `##`."
