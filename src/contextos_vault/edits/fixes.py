@@ -94,7 +94,7 @@ def _sort_log(draft: Draft, path: str, lines: set[int]) -> None:
 
 
 def _link_by_alias(draft: Draft, path: str, lines: set[int]) -> None:
-    """`[[Jo]]` becomes `[[Jonas Wexler|Jo]]`, when exactly one note has that alias."""
+    """`[[Mo]]` becomes `[[Mira Vale|Mo]]`, when exactly one note has that alias."""
     snapshot, note = draft.snapshot, draft.open(path)
     owners = snapshot.aliases
     edited = list(note.lines)
