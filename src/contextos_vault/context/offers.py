@@ -105,8 +105,9 @@ class OfferMaker:
             result.warnings.append(f"Not searched: {notes}; `vault validate` names them.")
 
     def _domains_in(self, passage: Passage) -> list[Domain]:
-        owners = self._router.of_note(passage.note)
-        if self._snapshot.kind(passage.note.path) not in (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD):
+        if self._snapshot.kind(passage.note.path) in (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD):
+            owners = self._router.of_note(passage.note)
+        else:
             owners = self._router.route(passage.note, passage.block.lines)
         return [domain for domain in self._router.domains if domain in owners]
 

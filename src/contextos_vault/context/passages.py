@@ -20,8 +20,7 @@ class Passage:
     @property
     def headings(self) -> list[Section]:
         """Those above it, outermost first."""
-        section = self.note.section_at(self.block.start)
-        return section.lineage[::-1] if section else []
+        return self.note.sections_around(self.block.start)[::-1]
 
     @property
     def lead_in(self) -> "Passage | None":

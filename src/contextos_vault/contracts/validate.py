@@ -62,7 +62,7 @@ class Validation:
 
 def validate(snapshot: Snapshot, paths: Sequence[str] = ()) -> Validation:
     """Check the whole vault, or only the given files and folders."""
-    scopes = [path_in_vault(snapshot, path) for path in paths] or [""]
+    scopes = [_path_in_vault(snapshot, path) for path in paths] or [""]
 
     def wanted(path: str) -> bool:
         return any(not scope or f"{path}/".startswith(f"{scope}/") for scope in scopes)
@@ -135,7 +135,7 @@ def _faults(rule: Rule, snapshot: Snapshot, paths: Sequence[str]) -> Iterator[Fa
             yield from rule.check_note(snapshot, note)
 
 
-def path_in_vault(snapshot: Snapshot, given: str) -> str:
+def _path_in_vault(snapshot: Snapshot, given: str) -> str:
     """A path as a person typed it: from the working folder, else from the vault's root."""
     for base in (Path.cwd(), snapshot.root):
         for place in (Path(os.path.normpath(base / given)), Path(os.path.realpath(base / given))):

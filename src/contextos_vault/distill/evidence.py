@@ -13,13 +13,12 @@ from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import Domain, Owner
 from contextos_vault.vault.facts import key_facts
-from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.journals import day_of
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.logs import entry_date
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.task_list import completed_sections, finished_on
-from contextos_vault.vault.templates import template_lines
+from contextos_vault.vault.templates import unwritten_lines
 
 _TEMPLATES = {
     Kind.DAILY: "Daily-Journal",
@@ -73,10 +72,7 @@ class Evidence:
 
     def _items_of(self, note: Note, day: date) -> Iterator[Item]:
         snapshot, vocabulary = self._snapshot, self._snapshot.settings.vocabulary
-        hints = template_lines(snapshot, _TEMPLATES[snapshot.kind(note.path)])
-        skip = generated_lines(note) | {
-            n for n, line in enumerate(note.lines) if line.strip() in hints
-        }
+        skip = unwritten_lines(snapshot, note, _TEMPLATES[snapshot.kind(note.path)])
         # This section accounts for a distillation; it is no input to one.
         if report := vocabulary.find(note, "context_written"):
             skip.update(n for n in report.lines if note.section_at(n) is report)
@@ -87,8 +83,9 @@ class Evidence:
     def _day_written(self, item: Item) -> date:
         """A note that spans days, such as a running one-to-one, dates its parts by heading."""
         today, kind = self._snapshot.today, self._snapshot.kind(item.note.path)
-        section = item.note.section_at(item.lines[0])
-        for outer in section.lineage if section and kind is not Kind.DAILY else ():
+        if kind is Kind.DAILY:
+            return item.day
+        for outer in item.note.sections_around(item.lines[0]):
             if (day := entry_date(outer)) and item.day < day <= today:
                 return day
             if kind is Kind.WEEKLY and _LOOKING_BACK & set(words(outer.title).split()):

@@ -40,9 +40,8 @@ class Item:
     @property
     def entry(self) -> Section | None:
         """The log entry that holds a moved item."""
-        section = self.note.section_at(self.lines[0]) if self.moved else None
-        lineage = section.lineage if section else []
-        return next((outer for outer in lineage if outer.level == ENTRY_LEVEL), None)
+        around = self.note.sections_around(self.lines[0]) if self.moved else []
+        return next((outer for outer in around if outer.level == ENTRY_LEVEL), None)
 
     def part(self, new: Container[int]) -> "Item | None":
         """What is left of the item when only the lines in `new` count."""

@@ -7,7 +7,7 @@ from contextos_vault.distill.items import Item
 from contextos_vault.edits.links import relocated
 from contextos_vault.notes.footnotes import FOOTNOTE, definitions
 from contextos_vault.notes.masking import CODE
-from contextos_vault.notes.note import Note
+from contextos_vault.notes.note import Note, visible_text
 from contextos_vault.notes.tags import tags_in
 from contextos_vault.notes.text import fold, without_block_id
 from contextos_vault.vault.layout import TASKS
@@ -23,7 +23,7 @@ def source_link(snapshot: Snapshot, item: Item) -> str:
 
 def copied(snapshot: Snapshot, item: Item, text: str, home: str) -> str:
     """Footnotes and comments stay behind with the source, which the copy links to."""
-    masked = Note("", f"x {text}").visible[0][2:]
+    masked = visible_text(text)
     kept = "".join(c for c, shown in zip(text, masked, strict=True) if shown != " " or c.isspace())
     kept = _COMMENT_OPENER.split(kept)[0] if _COMMENT_OPENER.search(masked) else kept
     if "[^" in masked:

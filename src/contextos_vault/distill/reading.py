@@ -198,8 +198,7 @@ class ItemReader:
         return lead.end() if lead else 0
 
     def _sections(self, number: int) -> list[str | None]:
-        section = self.note.section_at(number)
-        return [self.vocabulary.kind_of(outer) for outer in section.lineage] if section else []
+        return [self.vocabulary.kind_of(outer) for outer in self.note.sections_around(number)]
 
     def _lists_decisions(self, block: Block) -> bool:
         labelled = self._label == words(self.vocabulary.names("decisions")[0])
@@ -210,8 +209,7 @@ class ItemReader:
 
     def _is_mine(self, number: int) -> bool:
         """Under "Actions → Mine", be that one heading, two, or a heading and a bold line."""
-        section = self.note.section_at(number)
-        titles = [outer.title for outer in reversed(section.lineage)] if section else []
+        titles = [outer.title for outer in reversed(self.note.sections_around(number))]
         # A label of a word or two ("Theirs:") starts another list; a sentence only introduces one.
         label = self._label if len(self._label.split()) <= 2 else ""
         trail = " ".join(re.findall(r"\w+", words(" ".join([*titles, label]))))

@@ -16,6 +16,7 @@ from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import CONFIRM, Fact, comparable, doubt_text, doubts, key_facts
 from contextos_vault.vault.journals import day_of
+from contextos_vault.vault.timeline import replacement_record
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,7 @@ class Scales:
         value = attributed(self._draft.snapshot, item, new.value, context.path)
         text, was = replace_facts(context, first, value, outdated)
         self._write(text)
-        log = [f"{self._line('Fact', item)}, in place of:", *(f"  - {line}" for line in was)]
-        return Verdict(Deed.FACT_CHANGED, log)
+        return Verdict(Deed.FACT_CHANGED, replacement_record(self._line("Fact", item), was))
 
     def _doubt(self, item: Item, new: Fact, standing: Fact) -> Verdict:
         snapshot, context = self._draft.snapshot, self._context
@@ -134,9 +134,9 @@ def _agree(one: Fact, other: Fact) -> bool:
 def _is_about(item: Item, standing: Fact) -> bool:
     """A fact under the bullet "Acme" is replaced only by a line that stands near that name."""
     note, line = item.note, item.lines[0]
-    section = note.section_at(line)
-    above = [*(section.lineage if section else ()), *note.items_around(line)]
-    nearby = " ".join([note.name, *(note.lines[part.start] for part in above), note.lines[line]])
+    headings = [section.start for section in note.sections_around(line)]
+    bullets = [parent.start for parent in note.items_around(line)]
+    nearby = " ".join([note.name, *(note.lines[number] for number in (*headings, *bullets, line))])
     return standing.parent in words(nearby)
 
 

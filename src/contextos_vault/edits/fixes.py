@@ -103,10 +103,8 @@ def _link_by_alias(draft: Draft, path: str, lines: set[int]) -> None:
         is_broken = not snapshot.resolver.best(link.target, path)
         is_shown = note.visible[link.line][link.start : link.end].strip()
         if link.line in lines and link.wiki and is_broken and is_shown and len(named) == 1:
-            line = edited[link.line]
-            if line.startswith("]]", link.end) and not line[: link.start].endswith("![["):
-                pipe = "\\|" if link.line in note.table_lines else "|"
-                line = f"{line[: link.end]}{pipe}{link.target}{line[link.end :]}"
+            pipe = "\\|" if link.line in note.table_lines else "|"
+            line = link.with_label(edited[link.line], pipe, link.target)
             edited[link.line] = link.with_target(line, snapshot.resolver.target_for(named[0]))
     splice = Splice(note.text)
     for number in lines:

@@ -7,7 +7,7 @@ import re
 
 from contextos_vault.errors import InputError
 from contextos_vault.notes.masking import CODE
-from contextos_vault.notes.note import Note
+from contextos_vault.notes.note import visible_text
 from contextos_vault.notes.tags import TAG
 from contextos_vault.notes.text import BLOCK_ID, split_lines
 from contextos_vault.vault.secrets import redacted
@@ -71,7 +71,7 @@ def _checked(text: str, what: str) -> str:
 
 def _inert(snapshot: Snapshot, line: str) -> str:
     # Within inline code nothing is markup, and a backslash would show.
-    masked = Note("", f"x {_HIDES_TEXT.sub('_', line)}").visible[0][2:]
+    masked = visible_text(_HIDES_TEXT.sub("_", line))
     strays = [
         m.start()
         for m in TAG.finditer(masked)

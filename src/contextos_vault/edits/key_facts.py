@@ -1,7 +1,5 @@
 """Setting a key fact by hand. The log keeps what it replaces, in the form that `why` reads."""
 
-from collections.abc import Sequence
-
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.facts import add_fact, replace_facts, touch
 from contextos_vault.edits.given_text import as_line, as_phrase, as_record
@@ -11,6 +9,7 @@ from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import without_prefix
 from contextos_vault.vault.domains import Domain, domain_named
 from contextos_vault.vault.facts import CONFIRM, Fact, comparable, doubts, key_facts, key_value
+from contextos_vault.vault.timeline import replacement_record
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
@@ -50,7 +49,7 @@ def put_fact(draft: Draft, domain: Domain, new: Fact, written: str) -> str:
         text, was = replace_facts(context, standing[0], written, outdated)
         draft.write(context.path, text)
         was = [as_record(draft.snapshot, line) for line in was]
-        log_today(draft, domain, _replacement(f"Fact: {standing[0].key}: {written}", was))
+        log_today(draft, domain, replacement_record(f"Fact: {standing[0].key}: {written}", was))
         said += "".join(f"\nMoved to the log: {line}" for line in was)
     problem = touch(draft, context.path)
     return "\n".join(filter(None, [said, problem]))
@@ -75,7 +74,3 @@ def _require_no_list(context: Note, vocabulary: Vocabulary, new: Fact) -> None:
 def _says_already(context: Note, standing: Fact, new: Fact, written: str) -> bool:
     same_mark = bool(CONFIRM.search(context.lines[standing.line])) == bool(CONFIRM.search(written))
     return standing.value == new.value and new.source in ("", standing.source) and same_mark
-
-
-def _replacement(line: str, was: Sequence[str]) -> list[str]:
-    return [f"{line}, in place of:", *(f"  - {old}" for old in was)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from contextos_vault.notes.links import Link, links_in
-from contextos_vault.notes.note import Note
+from contextos_vault.notes.note import visible_text
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -22,7 +22,7 @@ def rewritten(line: str, links: Iterable[Link], redirect: Callable[[Link], str |
     return line
 
 
-def relocated(snapshot: Snapshot, text: str, source: str, home: str, masked: str = "") -> str:
+def relocated(snapshot: Snapshot, text: str, source: str, home: str) -> str:
     """One line from `source`, with links that lead to the same places when it stands in `home`."""
 
     def redirect(link: Link) -> str | None:
@@ -31,5 +31,4 @@ def relocated(snapshot: Snapshot, text: str, source: str, home: str, masked: str
             return None
         return destination_of(snapshot, link, path, link.anchor)
 
-    masked = masked or Note(source, f"x {text}").visible[0][2:]
-    return rewritten(text, links_in(text, masked), redirect)
+    return rewritten(text, links_in(text, visible_text(text)), redirect)

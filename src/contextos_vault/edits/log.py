@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import count
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sections import add_bullets, unclosed
 from contextos_vault.notes.links import anchor_key
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
+from contextos_vault.notes.text import numbered
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.logs import log_entries
 from contextos_vault.vault.templates import domain_file
@@ -74,7 +74,6 @@ def log_today(draft: Draft, domain: Domain, lines: Sequence[str]) -> None:
 
 
 def _unique(title: str, taken: set[str]) -> str:
-    options = (title if number == 1 else f"{title} ({number})" for number in count(1))
-    unique = next(option for option in options if anchor_key(option) not in taken)
+    unique = next(option for option in numbered(title) if anchor_key(option) not in taken)
     taken.add(anchor_key(unique))
     return unique

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import count
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.sections import put_generated, with_heading
 from contextos_vault.edits.templated import from_template
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.text import words
+from contextos_vault.notes.text import numbered, words
 from contextos_vault.store.paths import legal_name
 from contextos_vault.vault.journals import day_of
 from contextos_vault.vault.layout import TASKS, Kind
@@ -55,8 +54,9 @@ def prepare_meetings(draft: Draft, meetings: Sequence[Meeting]) -> list[str]:
 def _create(draft: Draft, router: Router, meeting: Meeting, series: list[tuple[date, str]]) -> str:
     snapshot, day = draft.snapshot, meeting.start.date()
     stem = f"{snapshot.layout.meetings}/{day} {legal_name(meeting.title)}"
-    paths = (f"{stem}.md" if number == 1 else f"{stem} ({number}).md" for number in count(1))
-    path = snapshot.spelled(next(path for path in paths if not draft.is_taken(path)))
+    path = snapshot.spelled(
+        next(path for path in numbered(stem, ".md") if not draft.is_taken(path))
+    )
     earlier = (snapshot.shareable(path) for held, path in reversed(series) if held < day)
     last = next(filter(None, earlier), None)
     known = people(snapshot)

@@ -2,13 +2,12 @@
 
 import os
 import posixpath
-from itertools import count
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.relinking import Relinker
 from contextos_vault.edits.seals import record_seals
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
-from contextos_vault.notes.text import counted, fold
+from contextos_vault.notes.text import counted, fold, numbered
 from contextos_vault.store.paths import confined, is_legal_name, legal_name
 from contextos_vault.vault.domains import Domain, domains
 from contextos_vault.vault.layout import INBOX, ROLLUP, TASKS
@@ -68,7 +67,7 @@ def archive(draft: Draft, source: str) -> str:
 def _archived(draft: Draft, old: str) -> str:
     folder = f"{draft.snapshot.layout.system}/x_archive"
     stem, extension = posixpath.splitext(old) if draft.snapshot.exists(old) else (old, "")
-    options = (f"{folder}/{stem}{f' ({n})' * (n > 1)}{extension}" for n in count(1))
+    options = numbered(f"{folder}/{stem}", extension)
     return next(path for path in options if not draft.is_taken(path))
 
 

@@ -41,7 +41,7 @@ def log_to_project(
 
 
 def refresh_rollup(draft: Draft, only: str = "") -> list[str]:
-    """Correct statuses and targets, and add missing rows. Returns the projects concerned."""
+    """Correct statuses, targets and domains, and add missing rows. Returns those projects."""
     snapshot = draft.snapshot
     note = draft.open(ROLLUP, bundled("template")[ROLLUP])
     tables = project_tables(note)

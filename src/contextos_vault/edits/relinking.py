@@ -72,9 +72,8 @@ class Relinker:
         return splice.text()
 
     def _pointed(self, line: str, link: Link, target: str, pipe: str, in_properties: bool) -> str:
-        is_embed = line[: link.start].endswith("![[")
-        if pipe and line.startswith("]]", link.end) and not is_embed:
-            line = f"{line[: link.end]}{pipe}{posixpath.basename(link.target)}{line[link.end :]}"
+        if pipe:
+            line = link.with_label(line, pipe, posixpath.basename(link.target))
         if in_properties and re.search(r"""'[^'"]*$""", line[: link.start]):
             target = target.replace("'", "''")
         return link.with_target(line, target)

@@ -26,10 +26,11 @@ def record_seals(draft: Draft) -> None:
     for log in draft.snapshot.notes_of(Kind.LOG):
         broken = broken_seals(draft.snapshot, log)
         days = {seal.day for seal in broken}
-        sound = (seal for seal in finished_entries(draft.snapshot, log) if seal.day not in days)
+        entries = finished_entries(draft.snapshot, log, date.max)
+        sound = (s for s in entries if s.day < draft.snapshot.today and s.day not in days)
         stored = stored_seals(draft.snapshot, log.path) or set()
         # A laptop in a later time zone may have sealed today already.
-        ahead = stored & finished_entries(draft.snapshot, log, date.max).keys()
+        ahead = stored & entries.keys()
         disputed = (seal for seal in stored if seal.day in days)
         _store(draft, log.path, {*sound, *ahead, *disputed, *broken})
 

@@ -89,8 +89,8 @@ def _unfiled(note: Note, vocabulary: Vocabulary) -> list[tuple[Task, range]]:
     still_open = {task.line for task in note.tasks if task.is_open}
     found = []
     for task in (task for task in note.tasks if task.is_done):
-        item, section = note.item_at(task.line), note.section_at(task.line)
-        kinds = [vocabulary.kind_of(s) for s in section.lineage if s.level > 1] if section else []
+        item = note.item_at(task.line)
+        kinds = [vocabulary.kind_of(s) for s in note.sections_around(task.line) if s.level > 1]
         if item and item.depth == 0 and (not kinds or _WORKING_SECTIONS.intersection(kinds)):
             unindented = (n for n in item.lines[1:] if note.lines[n][:1].strip())
             lines = range(item.start, note.content_end(item.start, next(unindented, item.end)))

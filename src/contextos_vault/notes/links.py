@@ -34,6 +34,12 @@ class Link:
     def destination(self) -> str:
         return f"{self.target}#{self.anchor}" if self.anchor else self.target
 
+    def with_label(self, line: str, pipe: str, label: str) -> str:
+        """Only a bare wikilink gets one. In an embed it would be read as a size or a caption."""
+        if not line.startswith("]]", self.end) or line[: self.start].endswith("![["):
+            return line
+        return f"{line[: self.end]}{pipe}{label}{line[self.end :]}"
+
     def with_target(self, line: str, target: str) -> str:
         """`line` with only this link's path replaced."""
         written = line[self.start : self.end].partition("#")[0]

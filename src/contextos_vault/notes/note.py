@@ -131,6 +131,11 @@ class Note:
         index = bisect_right(self.sections, line, key=lambda section: section.start)
         return self.sections[index - 1] if index else None
 
+    def sections_around(self, line: int) -> list[Section]:
+        """Every section that holds `line`, innermost first."""
+        section = self.section_at(line)
+        return section.lineage if section else []
+
     def item_at(self, line: int) -> Block | None:
         """The list item that opens on `line`."""
         return self._items.get(line)
@@ -205,3 +210,8 @@ class Note:
         # Inside single quotes YAML doubles an apostrophe.
         undoubled = (replace(x, target=x.target.replace("''", "'")) for x in found)
         return [link for link in undoubled if link.destination in wanted]
+
+
+def visible_text(line: str) -> str:
+    """`Note.visible` for running text. The lead keeps it from being read as a fence or as code."""
+    return Note("", f"x {line}").visible[0][2:]

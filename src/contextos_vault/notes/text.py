@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from itertools import count
 
 # Not str.splitlines: form feeds and U+2028 do not end a line in Markdown.
 LINE_END = re.compile(r"\r\n|\r|\n")
@@ -70,3 +72,9 @@ def trim_blank(lines: list[str]) -> list[str]:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def numbered(name: str, ending: str = "") -> Iterator[str]:
+    """`name`, `name (2)`, `name (3)` and so on, to take the first that is free."""
+    yield name + ending
+    yield from (f"{name} ({number}){ending}" for number in count(2))

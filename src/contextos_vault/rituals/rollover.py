@@ -8,11 +8,10 @@ from contextos_vault.notes.note import Note
 from contextos_vault.notes.tags import without_tags
 from contextos_vault.notes.text import counted, without_block_id, without_prefix, words
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.journals import by_day
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.templates import template_lines
+from contextos_vault.vault.templates import unwritten_lines
 
 TITLE = "Rollover"
 
@@ -54,8 +53,7 @@ def _left_over(
     snapshot: Snapshot, note: Note, seen: set[str], *, with_prose: bool
 ) -> Iterator[str]:
     """Journals are read newest first, so a box ticked later is in `seen` by now."""
-    hints = template_lines(snapshot, "Daily-Journal")
-    skip = generated_lines(note) | {n for n, line in enumerate(note.lines) if line.strip() in hints}
+    skip = unwritten_lines(snapshot, note, "Daily-Journal")
     tasks = [task for task in note.tasks if task.line not in skip]
     seen.update(words(task.title) for task in tasks if not task.is_open)
     said = [(task.title, f" **due {task.due}**" if task.due else "") for task in tasks]

@@ -7,10 +7,10 @@ from posixpath import basename
 from contextos_vault.notes.dates import date_value, first_iso_date, monday_of
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import counted, without_prefix, words
-from contextos_vault.vault.generated import generated_blocks, generated_lines
+from contextos_vault.vault.generated import generated_blocks
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.templates import placeholders, template_lines
+from contextos_vault.vault.templates import placeholders, unwritten_lines
 
 WEEK = timedelta(days=7)
 # The name of a report on every domain. A report on some of them does not close the week.
@@ -88,11 +88,11 @@ def _is_closed(snapshot: Snapshot, note: Note) -> bool:
     section = snapshot.settings.vocabulary.find(note, "context_written")
     if not section:
         return False
-    hints = template_lines(snapshot, "Weekly-Journal")
-    unwritten = generated_lines(note) | {number for number, _ in placeholders(note)}
+    unwritten = unwritten_lines(snapshot, note, "Weekly-Journal")
+    unwritten |= {number for number, _ in placeholders(note)}
     unwritten |= {inner.start for inner in note.sections}
     return any(
-        words(without_prefix(note.visible[number])) and note.lines[number].strip() not in hints
+        words(without_prefix(note.visible[number]))
         for number in range(section.body, section.end)
         if number not in unwritten
     )

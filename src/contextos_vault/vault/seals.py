@@ -30,9 +30,8 @@ _FORMAT = re.compile(r"format: ([0-9]{1,9})\s*")
 class Seal:
     day: date
     text: str  # a hash of the entry without the destinations of its links
-    links: tuple[
-        str, ...
-    ]  # for each link a hash of the name, then `:` and one of the file it led to
+    # For each link a hash of the name, then `:` and one of the file it led to.
+    links: tuple[str, ...]
 
     def row(self) -> str:
         return " ".join([str(self.day), self.text, *self.links])

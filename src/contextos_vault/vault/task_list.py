@@ -38,6 +38,5 @@ def completed_sections(note: Note, vocabulary: Vocabulary) -> list[Section]:
 
 def finished_on(note: Note, task: Task) -> date | None:
     """Its own date, else that of the week it was filed under."""
-    section = note.section_at(task.line)
-    weeks = (first_iso_date(outer.title) for outer in section.lineage) if section else ()
+    weeks = (first_iso_date(section.title) for section in note.sections_around(task.line))
     return task.completed or next((week for week in weeks if week), None)

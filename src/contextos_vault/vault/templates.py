@@ -8,6 +8,7 @@ from contextos_vault.notes import yaml12
 from contextos_vault.notes.moment import format_date
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.bundled import bundled
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.snapshot import Snapshot
 
 _PLACEHOLDER = re.compile(
@@ -62,7 +63,8 @@ def new_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
     return fill(built_in_template(name), day, {"title": title})
 
 
-def template_lines(snapshot: Snapshot, name: str) -> set[str]:
-    """The hints that a template leaves in each new note. Nobody wrote them there."""
-    note = snapshot.note(snapshot.layout.template(name))
-    return {line.strip() for line in note.lines} if note else set()
+def unwritten_lines(snapshot: Snapshot, note: Note, template_name: str) -> set[int]:
+    """The lines that nobody wrote: generated ones, and the hints that the template left."""
+    template = snapshot.note(snapshot.layout.template(template_name))
+    hints = {line.strip() for line in template.lines} if template else set()
+    return generated_lines(note) | {n for n, line in enumerate(note.lines) if line.strip() in hints}

@@ -1,6 +1,7 @@
 """The values that key facts have had, read back from a domain's log."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
@@ -125,6 +126,11 @@ class Timeline:
             if value.status != "replaced" or comparable(last) != comparable(value.value):
                 kept.append(value)
         return kept
+
+
+def replacement_record(line: str, was: Sequence[str]) -> list[str]:
+    """The log lines for a replaced fact, in the form that `RECORD` reads back."""
+    return [f"{line}, in place of:", *(f"  - {old}" for old in was)]
 
 
 def _values_on(log: Note, number: int, day: date | None) -> list[Value]:

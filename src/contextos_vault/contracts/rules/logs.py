@@ -40,10 +40,10 @@ def log_rewritten(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A log entry was changed or removed after its day."""
     advice = "Put it back and add a new entry instead, or accept the edit with `vault seal`."
     broken = broken_seals(snapshot, note)
-    current = finished_entries(snapshot, note) if broken else {}
-    unsealed = (
-        unmatched(snapshot, current, stored_seals(snapshot, note.path) or ()) if broken else ()
-    )
+    if not broken:
+        return
+    current = finished_entries(snapshot, note)
+    unsealed = unmatched(snapshot, current, stored_seals(snapshot, note.path) or ())
     for day in {seal.day for seal in broken}:
         lines = [current[seal] for seal in unsealed if seal.day == day]
         what = "changed" if lines else "removed"
