@@ -15,7 +15,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def private_state(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("CONTEXTOS_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+    own = tmp_path_factory.mktemp("own")
+    for name in ("state", "config", "cache"):
+        monkeypatch.setenv(f"CONTEXTOS_{name.upper()}_DIR", str(own / name))
     monkeypatch.setenv("CONTEXTOS_DEBUG", "1")
     monkeypatch.delenv("CONTEXTOS_VAULT", raising=False)
 
