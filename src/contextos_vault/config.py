@@ -1,1 +1,184 @@
-"""The user's own config."""
+"""The user's own `config.yaml`. It lies outside every vault, since it can send text out."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from contextos_vault.errors import InputError
+from contextos_vault.notes import yaml12
+from contextos_vault.notes.text import split_lines
+from contextos_vault.store.own_files import config_folder
+from contextos_vault.store.reading import UnreadableError, decode, read_bytes
+from contextos_vault.vault.schemas import schema_problems
+from contextos_vault.vault.secrets import secrets_in
+from contextos_vault.vault.settings import require_known_format
+
+FORMAT = 1
+_MAKERS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+_NEAR_NAME = re.compile(r"config(\.(ya?ml|txt|md|rtf))*", re.I)
+_KEY_LINE = re.compile(r"""(^|[{,])\s*["']?(api[_ -]?key|key|token|secret)["']?\s*[:=]""", re.I)
+_KEY_ADVICE = (
+    "A key or password must not be written in this file. Remove it, put it in an environment "
+    "variable, and give that variable's name as `key_env`."
+)
+
+
+@dataclass(frozen=True)
+class Model:
+    provider: Literal["anthropic", "openai", "command"]
+    name: str = ""
+    url: str | None = None
+    key_env: str | None = None
+    command: tuple[str, ...] = ()
+    timeout: float = 300
+    retries: int = 2
+    max_tokens: int = 8192
+
+    @property
+    def address(self) -> str:
+        return self.url or _MAKERS[self.provider]
+
+    @property
+    def key_variable(self) -> str | None:
+        """The maker's usual variable is used for the maker's own server alone."""
+        at_maker = urlsplit(self.address)[:2] == urlsplit(_MAKERS[self.provider])[:2]
+        return self.key_env or (f"{self.provider.upper()}_API_KEY" if at_maker else None)
+
+    @property
+    def label(self) -> str:
+        """What would receive the text."""
+        if self.provider == "command":
+            return f"the command {PureWindowsPath(self.command[0]).name}"
+        return f"{self.name} ({self.provider}) at {urlsplit(self.address).netloc}"
+
+
+@dataclass(frozen=True)
+class Config:
+    model: Model | None = None
+
+
+def config_path() -> Path:
+    return config_folder() / "config.yaml"
+
+
+def load_config() -> Config:
+    path = config_path()
+    if not os.path.lexists(path):
+        for near in sorted(path.parent.glob("*")):
+            if _NEAR_NAME.fullmatch(near.name):
+                raise _bad(near, 0, "The config is read only from config.yaml. Rename it.")
+        return Config()
+    try:
+        lines = split_lines(decode(read_bytes(path)).text)
+    except UnreadableError as error:
+        raise _bad(path, 0, f"It cannot be read: {error}.") from None
+    values = _values(lines, path)
+    for message in _problems(values):
+        raise _bad(path, _line_about(message, lines), message)
+    return Config(_model(values["model"]) if "model" in values else None)
+
+
+def _bad(path: Path, line: int, message: str) -> InputError:
+    where = f"{path}:{line}" if line else path
+    return InputError("bad-config", f"{where}: {message} No model is asked until then.")
+
+
+def _values(lines: list[str], path: Path) -> Any:
+    for number, line in enumerate(lines, 1):
+        if any(secrets_in(line, ())) or _KEY_LINE.search(line.partition("#")[0]):
+            raise _bad(path, number, _KEY_ADVICE)
+    text = "\n".join(lines)
+    try:
+        values = _tidied(yaml12.load(text).value)
+    except yaml12.YamlError as error:
+        hint = "plain spaces, not tabs or no-break spaces" if {*"\t\u00a0"} & {*text} else ""
+        fix = f"Use {hint}." if hint else "Correct its indentation or quotes."
+        raise _bad(path, error.line + 1, f"It is not valid YAML: {error}. {fix}") from None
+    if isinstance(values, dict) and isinstance(values.get("format"), int):
+        require_known_format(values["format"], FORMAT, str(path))
+    return {} if values is None else values
+
+
+def _tidied(value: Any, key: str = "") -> Any:
+    """A key left empty is left out, except `url`: that would send the text to the maker."""
+    if isinstance(value, dict):
+        return {k: _tidied(v, k) for k, v in value.items() if v is not None or k == "url"}
+    if key == "key_env" and isinstance(value, str):
+        return value.strip("${}%")
+    return value.lower() if key == "provider" and isinstance(value, str) else value
+
+
+def _problems(values: Any) -> Iterator[str]:
+    found = [problem.message for problem in schema_problems("config", values)]
+    # A misspelt name first, since it is why another one is missing.
+    for message in sorted(found, key=lambda message: "is not known" not in message):
+        # The value is left out, since it may be a key of a shape that we do not know.
+        yield re.sub(r" is .*; it must be ", " must be ", message)
+    if not found and "model" in values:
+        yield from _model_problems(values["model"])
+
+
+def _model_problems(model: dict[str, Any]) -> Iterator[str]:
+    provider = model["provider"]
+    is_command = provider == "command"
+    for key in ("name", "url", "key_env", "retries", "max_tokens") if is_command else ("command",):
+        if key in model:
+            yield f"`model.{key}` has no effect with `provider: {provider}`. Remove it."
+    if is_command:
+        try:
+            _words(model.get("command", []))
+        except ValueError as error:
+            yield f"`model.command` cannot be used: {str(error).lower()}. Correct it."
+    elif "name" not in model:
+        yield "`model.name` is missing; add the name of the model."
+    if "url" in model and not _has_host(model["url"]):
+        yield "`model.url` must have a valid host and port, as in http://localhost:11434/v1."
+
+
+def _has_host(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return bool(parts.hostname and parts.hostname.encode("idna")) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def _words(command: str | list[str]) -> tuple[str, ...]:
+    if isinstance(command, str):
+        reader = shlex.shlex(command, posix=True)
+        # A backslash separates folders on Windows.
+        reader.whitespace_split, reader.commenters, reader.escape = True, "", ""
+        command = list(reader)
+        if {"|", "||", "&&", ";", "<", ">", ">>", "2>&1", "2>/dev/null"} & {*command}:
+            raise ValueError("no shell runs it, so pipes and redirections belong in a script")
+    if not command or not command[0]:
+        raise ValueError("it names no program, such as `claude -p`")
+    if any(word.startswith(("“", "”", "‘", "„", "—", "–")) for word in command):
+        raise ValueError("it has curly quotes or a long dash where plain ones belong")
+    return tuple(command)
+
+
+def _line_about(message: str, lines: list[str]) -> int:
+    """The line of the setting that `message` names, or of the nearest one above it."""
+    subject = re.match(r"`([^`]+)`", message)
+    found = 0
+    for name in subject[1].split(".") if subject else ():
+        key = re.compile(rf"""\s*["']?{re.escape(name)}["']?\s*:""")
+        found = next((n for n, line in enumerate(lines, 1) if n > found and key.match(line)), found)
+    return found
+
+
+def _model(values: dict[str, Any]) -> Model:
+    read: dict[str, Any] = {k: int(values[k]) for k in ("retries", "max_tokens") if k in values}
+    if "command" in values:
+        read["command"] = _words(values["command"])
+    if "url" in values:
+        # People paste the whole address of a request; the SDKs add this part themselves.
+        added = "/v1(/messages)?" if values["provider"] == "anthropic" else "/chat/completions"
+        read["url"] = re.sub(f"{added}$", "", values["url"].rstrip("/"))
+    return Model(**values | read)

@@ -1,0 +1,45 @@
+"""One question to the user's model, and the JSON of its reply."""
+
+import json
+from typing import Any
+
+from contextos_vault.config import Model
+from contextos_vault.models.failures import ModelError
+from contextos_vault.models.reply import json_in
+
+_WANTED = "Reply with one JSON object and nothing else. It must fit this JSON Schema:"
+
+
+def ask(model: Model, system: str, prompt: str, schema: dict[str, Any]) -> Any:
+    """Raises ModelError. The answer is not checked against `schema`."""
+    if model.provider == "command":
+        from contextos_vault.models import command
+
+        return json_in(command.complete(model, outgoing(system, prompt, schema)))
+    try:
+        if model.provider == "anthropic":
+            from contextos_vault.models.anthropic_api import complete
+        else:
+            from contextos_vault.models.openai_api import complete
+    except ImportError:
+        message = (
+            f"`provider: {model.provider}` needs the `llm` extra, which is missing or out of date. "
+            'In a clone of the project, run `pip install ".[llm]"`; after an install with pipx, '
+            "run `pipx inject --force contextos-vault anthropic openai`."
+        )
+        raise ModelError("model-extra-missing", message) from None
+    return json_in(complete(model, _sendable(system), _question(prompt, schema), schema))
+
+
+def outgoing(system: str, prompt: str, schema: dict[str, Any]) -> str:
+    """All the text that is sent. A server gets `system` and the rest as two messages."""
+    return f"{_sendable(system)}\n\n{_question(prompt, schema)}"
+
+
+def _question(prompt: str, schema: dict[str, Any]) -> str:
+    return _sendable(f"{prompt}\n\n{_WANTED}\n{json.dumps(schema, ensure_ascii=False)}\n")
+
+
+def _sendable(text: str) -> str:
+    """A file name or an export can hold half a character, which UTF-8 cannot carry."""
+    return text.encode("utf-8", "replace").decode()
