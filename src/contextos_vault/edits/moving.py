@@ -148,9 +148,11 @@ def _require_movable(snapshot: Snapshot, old: str, new: str, moves: dict[str, st
     if f"{new}/".startswith(f"{old}/"):
         raise InputError("bad-name", f"{old} cannot move into itself.")
     layout = snapshot.layout
-    fixed = (layout.settings, TASKS, INBOX, ROLLUP, *snapshot.settings.sources.values())
+    sources = [source.path for source in snapshot.settings.sources.values()]
+    fixed = (layout.settings, TASKS, INBOX, ROLLUP, *sources)
     held = [path for path in map(snapshot.spelled, fixed) if path in moves]
-    held += [old] if fold(f"{layout.journal_folder}/").startswith(fold(f"{old}/")) else []
+    folders = (layout.journal_folder, *sources)
+    held += [old for folder in folders if fold(f"{folder}/").startswith(fold(f"{old}/"))]
     if held and layout.is_contextos:
         message = f"{held[0]} is looked for at that path, so it stays. Nothing was moved."
         raise RefusedError("fixed-place", message)

@@ -17,7 +17,7 @@ from icalendar.parser import Contentline
 
 from contextos_vault.errors import InputError
 
-MAX_FILE_BYTES = 100 * 1024 * 1024
+MAX_CALENDAR_BYTES = 100_000_000  # all the files of one source together
 MAX_UTC_OFFSET = timedelta(hours=14)
 DAY = timedelta(days=1)
 PERIODS = {
@@ -33,13 +33,15 @@ PERIODS = {
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-@dataclass
+@dataclass(eq=False)
 class Header:
     """What one VCALENDAR says about all its events."""
 
+    file: str = ""
     zones: dict[str, list[str]] = field(default_factory=dict)
     default_zone: str = ""
     cancels: bool = False
+    lists_people: bool = False
     complete: bool = False
 
 
@@ -108,19 +110,28 @@ def _one_line(text: str) -> str:
     return " ".join(_INVISIBLE.sub(" ", text).split())
 
 
-def split_records(data: bytes) -> tuple[list[Record], bool]:
-    """Every event in the file, and whether the file is whole."""
-    if len(data) > MAX_FILE_BYTES:
-        cause = f"The calendar is larger than {MAX_FILE_BYTES // 2**20} MB."
+def require_size(size: int) -> None:
+    if size > MAX_CALENDAR_BYTES:
+        cause = f"The calendar is larger than {MAX_CALENDAR_BYTES // 10**6} MB."
         raise InputError("source-unreadable", f"{cause} Export a shorter range of dates.")
+
+
+def opens_a_calendar(head: bytes) -> bool:
+    """At its very start: mail holds invitations too."""
+    return _unfold(head[:1024]).upper().startswith("BEGIN:VCALENDAR")
+
+
+def split_records(data: bytes, file: str = "") -> tuple[list[Record], bool]:
+    """Every event in the file, and whether the file is whole."""
     bodies = re.split(r"(?i)\nBEGIN:VCALENDAR *(?=\n|$)", "\n" + _unfold(data))[1:]
-    headers = [Header() for _ in bodies]
+    headers = [Header(file) for _ in bodies]
     records: list[Record] = []
     for header, body in zip(headers, bodies, strict=True):
         records += _events(header, body.split("\n"))
     if not headers:
         cause = "is not a calendar: it has no BEGIN:VCALENDAR line" if data.strip() else "is empty"
-        raise InputError("source-unreadable", f"The file {cause}. Export it again as an .ics file.")
+        message = f"{file or 'The file'} {cause}. Export it again as an .ics file."
+        raise InputError("source-unreadable", message)
     return records, all(header.complete for header in headers)
 
 
@@ -159,6 +170,7 @@ def _events(header: Header, lines: list[str]) -> Iterator[Record]:
         if kind == "VEVENT":
             if "RECURRENCE-ID" in record.lines:  # A cancellation need not repeat the start.
                 record.lines.setdefault("DTSTART", record.lines["RECURRENCE-ID"])
+            header.lists_people |= "ATTENDEE" in record.lines
             yield record
         elif kind == "VTIMEZONE" and complete:
             header.zones[record.text("TZID")] = body

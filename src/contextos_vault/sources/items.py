@@ -67,6 +67,11 @@ class Item:
     id: str = ""  # the same for the same record in a later export
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON values only
 
+    @property
+    def likeness(self) -> tuple[object, ...]:
+        """The same for one event that two programs each gave an id."""
+        return self.title, self.start, self.end, frozenset(self.people)
+
 
 @dataclass
 class Reading:

@@ -1,13 +1,15 @@
 """The user's config and cache folders, which lie outside every vault."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 from contextos_vault.store import disk
 
 _APPLICATION = "contextos-vault"
+_LOCK_SECONDS = 60
 
 
 def config_folder() -> Path:
@@ -43,6 +45,20 @@ def keep_cached(name: str, data: bytes) -> None:
     """A cache that cannot be written only costs time."""
     with suppress(OSError):
         replace_file(cache_folder() / name, data)
+
+
+def forget_cached(name: str) -> None:
+    disk.remove(cache_folder() / name)
+
+
+@contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """Keep other processes from changing `file` between our reading and our writing."""
+    from filelock import FileLock
+
+    disk.make_folder(file.parent, mode=0o700)
+    with FileLock(file.with_name(f"{file.name}.lock"), timeout=_LOCK_SECONDS):
+        yield
 
 
 def _chosen(variable: str) -> Path | None:

@@ -1,7 +1,7 @@
 """`contextos.yaml`. An assistant can edit it, so nothing in it reaches outside the vault."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, tzinfo
 from typing import Any
 
@@ -19,11 +19,29 @@ _DAY_NAMES = [name[:3].lower() for name in WEEKDAYS]
 
 
 @dataclass(frozen=True)
+class SourceEntry:
+    """Where an export is, and how to read it."""
+
+    path: str = ""
+    kind: str | None = None
+    bodies: bool = False
+    columns: Mapping[str, str] = field(default_factory=dict)
+    date_order: str | None = None
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "SourceEntry":
+        return cls(**{key: value for key, value in values.items() if key != "url"})
+
+    def as_values(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value}
+
+
+@dataclass(frozen=True)
 class Settings:
     timezone: str | None = None
     name: str = ""
     emails: tuple[str, ...] = ()
-    sources: Mapping[str, str] = field(default_factory=dict)
+    sources: Mapping[str, SourceEntry] = field(default_factory=dict)
     rules: Mapping[str, str] = field(default_factory=dict)
     overrides: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     schemas: Mapping[str, str] = field(default_factory=dict)
@@ -113,11 +131,17 @@ def _tidied(value: Any, key: str = "") -> Any:
         return [day.lower()[:3] if isinstance(day, str) else day for day in value]
     if key == "rule" and value is False:
         return "off"
-    return value.lower() if key in ("rule", "date_order") and isinstance(value, str) else value
+    is_choice = key in ("rule", "date_order", "kind") and isinstance(value, str)
+    return value.lower() if is_choice else value
 
 
 def _listed(value: str | list[str]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(value)
+
+
+def _source(values: dict[str, Any]) -> SourceEntry:
+    path = values["path"].replace("\\", "/").removeprefix("./")
+    return SourceEntry.of(values | {"path": path.rstrip("/") or path})
 
 
 def _settings_from(values: dict[str, Any]) -> Settings:
@@ -135,7 +159,7 @@ def _settings_from(values: dict[str, Any]) -> Settings:
         **{key: values[key] for key in as_written if key in values},
         name=me.get("name", ""),
         emails=_listed(me.get("emails", [])),
-        sources={name: source["path"] for name, source in values.get("sources", {}).items()},
+        sources={name: _source(source) for name, source in values.get("sources", {}).items()},
         stale_days=_STALE_DAYS | values.get("stale_days", {}),
         working_days=frozenset(map(_DAY_NAMES.index, values.get("working_days", _DAY_NAMES[:5]))),
         private=_listed(values.get("private", [])),

@@ -1,0 +1,60 @@
+"""The one place where secrets and invisible characters leave what a reader found."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from hashlib import sha256
+from typing import Any
+
+from contextos_vault.sources.items import Contact, Item, Reading
+from contextos_vault.vault.secrets import redacted
+
+_LINE_BREAK = re.compile("\r\n|[\r\x0b\x0c\x85\u2028\u2029]")
+# Controls, direction marks, zero-width spaces, halves of characters, and tags, which hide text.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
+    "\ud800-\udfff\U000e0000-\U000e007f]"
+)
+
+
+def clean_text(text: str, never_store: Sequence[str]) -> str:
+    # In this order, or an invisible character inside a secret would hide it.
+    return redacted(_INVISIBLE.sub("", _LINE_BREAK.sub("\n", text)), never_store)
+
+
+def cleaned(reading: Reading, never_store: Sequence[str]) -> Reading:
+    # Names, labels and the keys of details repeat from item to item.
+    clean = lru_cache(maxsize=4096)(partial(clean_text, never_store=never_store))
+    return replace(
+        reading,
+        items=[_item(item, clean) for item in reading.items],
+        skipped=list(map(clean, reading.skipped)),
+        notes=list(map(clean, reading.notes)),
+    )
+
+
+def _item(item: Item, clean: Callable[[str], str]) -> Item:
+    return replace(
+        item,
+        title=clean(" ".join(item.title.split())),
+        people=tuple(Contact(clean(who.name), clean(who.email)) for who in item.people),
+        text=clean(item.text),
+        id=item.id if clean(item.id) == item.id else _digest(item.id),
+        details=_at_any_depth(item.details, clean),
+    )
+
+
+def _digest(text: str) -> str:
+    """Two ids that both became `[secret]` would pass for one record."""
+    return sha256(text.encode(errors="replace")).hexdigest()[:24]
+
+
+def _at_any_depth(value: Any, clean: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, Mapping):
+        return {clean(str(key)): _at_any_depth(inner, clean) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_at_any_depth(inner, clean) for inner in value]
+    return value
