@@ -1,13 +1,20 @@
+import io
+import zipfile
 from datetime import UTC, date, datetime
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources import calendar_records
-from contextos_vault.sources.calendar import Attendee, read_calendar
+from contextos_vault.sources.calendar_records import MAX_CALENDAR_BYTES
+from contextos_vault.sources.export import Export, Member
+from contextos_vault.sources.formats import read_as, read_export
+from contextos_vault.sources.items import Contact, Reading, Request, SourceKind
 
 BERLIN = ZoneInfo("Europe/Berlin")
+DAY = date(2026, 3, 4)
+THAT_DAY = Request(DAY, DAY, BERLIN, DAY)
 NINE = "DTSTART;TZID=Europe/Berlin:20260304T090000"
 DAILY = (NINE, "DURATION:PT30M", "RRULE:FREQ=DAILY")
 
@@ -31,53 +38,64 @@ def vtimezone(name, winter, summer, rule="FREQ=YEARLY;BYDAY=-1SU;BYMONTH=3"):
 
 
 def read(data, since="03-04", until=None, zone=BERLIN, **options):
-    data = data.encode() if isinstance(data, str) else data
     since, until = (date.fromisoformat(f"2026-{day}") for day in (since, until or since))
-    return read_calendar(data, since=since, until=until, zone=zone, **options)
+    return read_for(data, Request(since, until, zone, DAY, **options))
+
+
+def read_for(data, request):
+    data = data.encode() if isinstance(data, str) else data
+    export = Export(Path("a.ics"), (Member("a.ics", len(data), lambda: io.BytesIO(data)),))
+    return read_as(export, SourceKind.CALENDAR, Reading(request), ())
+
+
+def is_all_day(item):
+    return not isinstance(item.start, datetime)
 
 
 def starts(*args, **options):
     calendar = read(*args, **options)
-    assert calendar.skipped == ()
-    return [f"{e.start:%m-%d}" if e.all_day else f"{e.start:%m-%d %H:%M}" for e in calendar.events]
+    assert calendar.skipped + calendar.notes == []
+    return [
+        f"{e.start:%m-%d}" if is_all_day(e) else f"{e.start:%m-%d %H:%M}" for e in calendar.items
+    ]
 
 
 def only(*lines, title="Sync", **options):
     calendar = read(ics(event(*lines, title=title)), **options)
-    assert calendar.skipped == ()
-    (found,) = calendar.events
+    assert calendar.skipped + calendar.notes == []
+    (found,) = calendar.items
     return found
 
 
 def test_a_plain_event():
     found = only(NINE, "DTEND:20260304T093000Z", r"LOCATION:Hall\nB\, east", title="Q&A\\n\a<v2>")
-    assert (found.uid, found.title) == ("a/2026-03-04T08:00:00+00:00", "Q&A <v2>")
+    assert (found.id, found.title) == ("a/2026-03-04T08:00:00+00:00", "Q&A <v2>")
     assert found.start.isoformat() == "2026-03-04T09:00:00+01:00"
     assert found.end.isoformat() == "2026-03-04T10:30:00+01:00"
-    assert found.location == "Hall B, east"
-    assert not (found.all_day or found.private or found.free)
+    assert found.details["location"] == "Hall B, east"
+    assert not (is_all_day(found) or found.details["private"] or found.details["free"])
 
 
 def test_an_alarm_lends_nothing_to_its_event():
     alarm = "BEGIN:VALARM\nUID:b\nSUMMARY:Ring\nATTENDEE:mailto:me@example.com\nEND:VALARM"
     calendar = read(ics(event(alarm, NINE, title="")))
-    assert [(e.uid[:2], e.title, e.people) for e in calendar.events] == [("a/", "(no title)", ())]
-    assert not calendar.lists_people
+    assert [(e.id[:2], e.title, e.people) for e in calendar.items] == [("a/", "(no title)", ())]
+    assert not calendar.items[0].details["lists_people"]
 
 
 @pytest.mark.parametrize("line", ["TRANSP:TRANSPARENT", "X-MICROSOFT-CDO-BUSYSTATUS:FREE"])
 def test_free(line):
-    assert only(NINE, line).free
+    assert only(NINE, line).details["free"]
 
 
-def test_order_is_all_day_then_start_then_title():
+def test_order_is_day_then_all_day_then_start_then_title():
     data = ics(
         event(NINE, uid="1", title="D"),
         event(NINE, uid="2", title="C"),
         event("DTSTART:20260303T200000Z", "DURATION:PT5H", uid="3", title="E"),
         event("DTSTART;VALUE=DATE:20260304", uid="4", title="Z"),
     )
-    assert [e.title for e in read(data).events] == ["Z", "E", "C", "D"]
+    assert [e.title for e in read(data).items] == ["E", "Z", "C", "D"]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +116,7 @@ def test_window_edges(lines, expected):
 
 def test_the_widest_window():
     data = ics(event(NINE)).encode()
-    assert len(read_calendar(data, since=date.min, until=date.max, zone=BERLIN).events) == 1
+    assert len(read_for(data, Request(date.min, date.max, BERLIN, DAY)).items) == 1
 
 
 @pytest.mark.parametrize(
@@ -117,7 +135,7 @@ def test_the_widest_window():
 )
 def test_all_day(lines):
     found = only(*lines)
-    assert (found.start, found.end, found.all_day) == (date(2026, 3, 4), date(2026, 3, 5), True)
+    assert (found.start, found.end, is_all_day(found)) == (date(2026, 3, 4), date(2026, 3, 5), True)
 
 
 def test_hours_of_a_duration_are_exact_when_the_clocks_change():
@@ -157,18 +175,18 @@ def test_a_zone_definition_stays_in_its_own_calendar():
     assert starts(east, zone=UTC) == ["03-04 03:00"]
     assert starts(west, zone=UTC) == ["03-04 17:00"]
     assert starts(east + west, zone=UTC) == ["03-04 03:00", "03-04 17:00"]
-    assert len(read(ics(event(line))).skipped) == 1
+    assert len(read(ics(event(line))).notes) == 1
 
 
 @pytest.mark.parametrize("zone", ["", vtimezone("Mars", "+0000", "+0100", rule="FREQ=SECONDLY")])
 def test_an_undefined_zone_is_shown_and_doubted_once(zone):
     data = ics(zone, event("DTSTART;TZID=Mars:20260304T120000", "RRULE:FREQ=DAILY;COUNT=2"))
     calendar = read(data, "03-04", "03-05")
-    assert [e.start.hour for e in calendar.events] == [12, 12]
-    assert calendar.skipped == (
+    assert [e.start.hour for e in calendar.items] == [12, 12]
+    assert calendar.notes == [
         'The event "Sync" starting 2026-03-04 may be at the wrong time or day: the file does not '
         'define its time zone "Mars", so it was read as Europe/Berlin time.',
-    )
+    ]
     assert starts(data, "03-09") == []
 
 
@@ -236,17 +254,17 @@ def test_rules(rule, expected):
 
 def test_extra_dates():
     lines = NINE, "RDATE:20260501T100000Z", "RDATE;VALUE=PERIOD:20260502T100000Z/PT2H"
-    events = read(ics(event(*lines)), "05-01", "05-02").events
+    events = read(ics(event(*lines)), "05-01", "05-02").items
     assert [(e.start.day, e.start.hour, e.end.hour) for e in events] == [(1, 12, 12), (2, 12, 14)]
 
 
 def test_a_moved_instance_keeps_its_identity_and_title():
     moved = event("RECURRENCE-ID:20260305T080000Z", "DTSTART:20260201T150000Z", title="")
-    (before,) = read(ics(event(*DAILY)), "03-05").events
+    (before,) = read(ics(event(*DAILY)), "03-05").items
     for data in (ics(event(*DAILY), moved), ics(moved)):
         assert starts(data, "03-05") == []
-        assert [e.uid for e in read(data, "02-01").events] == [before.uid]
-    assert read(ics(moved, event(*DAILY)), "02-01").events[0].title == "Sync"
+        assert [e.id for e in read(data, "02-01").items] == [before.id]
+    assert read(ics(moved, event(*DAILY)), "02-01").items[0].title == "Sync"
 
 
 def test_the_highest_sequence_wins():
@@ -266,8 +284,8 @@ def test_this_and_future():
     change = "RECURRENCE-ID;RANGE=THISANDFUTURE:20260305T080000Z", "DTSTART:20260305T110000"
     data = ics(event(*DAILY), event(*change, title="Later"))
     assert starts(data, "03-04", "03-06") == ["03-04 09:00", "03-05 11:00", "03-06 11:00"]
-    (found,) = read(data, "03-20").events
-    assert (found.title, found.uid) == ("Later", "a/2026-03-20T08:00:00+00:00")
+    (found,) = read(data, "03-20").items
+    assert (found.title, found.id) == ("Later", "a/2026-03-20T08:00:00+00:00")
 
 
 @pytest.mark.parametrize("midnight", [";TZID=Asia/Tokyo:20260311T000000", ":20260310T150000Z"])
@@ -308,10 +326,10 @@ def test_people():
         my_emails=["me@example.com"],
     )
     assert found.people == (
-        Attendee("Mira Vale", "mira@example.com"),
-        Attendee("jo@example.com", "jo@example.com"),
-        Attendee("Ravi Rao, PhD", ""),
-        Attendee("Li Berg (Sales)", "li@example.com"),
+        Contact("Mira Vale", "mira@example.com"),
+        Contact("jo@example.com", "jo@example.com"),
+        Contact("Ravi Rao, PhD", ""),
+        Contact("Li Berg (Sales)", "li@example.com"),
     )
 
 
@@ -319,8 +337,8 @@ def test_people():
 def test_private_events_and_their_moved_instances_say_nothing(kind):
     details = "LOCATION:Clinic", "ATTENDEE:mailto:doc@example.com"
     moved = event("RECURRENCE-ID:20260305T080000Z", *details)
-    events = read(ics(event(*DAILY, f"CLASS:{kind}", *details), moved), "03-04", "03-05").events
-    seen = [(e.title, e.location, e.people, e.private) for e in events]
+    events = read(ics(event(*DAILY, f"CLASS:{kind}", *details), moved), "03-04", "03-05").items
+    seen = [(e.title, e.details["location"], e.people, e.details["private"]) for e in events]
     assert seen == [("personal appointment", "", (), True)] * 2
 
 
@@ -334,16 +352,17 @@ def test_private_events_and_their_moved_instances_say_nothing(kind):
     ],
 )
 def test_a_private_title_is_never_reported(data):
-    skipped = read(data).skipped
-    assert skipped and "Sync" not in " ".join(skipped)
+    said = read(data).skipped + read(data).notes
+    assert said and "Sync" not in " ".join(said)
 
 
 def test_facts_about_the_whole_file():
     stamps = "DTSTAMP:20260101T000000Z", "LAST-MODIFIED:20260201T233000Z"
     old = event("DTSTART:20200101", "ATTENDEE:mailto:jo@example.com", *stamps)
     calendar = read(ics(old, event(NINE, "DTSTAMP:never", uid="b")))
-    assert (calendar.exported, calendar.lists_people) == (date(2026, 2, 2), True)
-    assert read(ics()).exported is None
+    assert calendar.newest == date(2026, 2, 2)
+    assert calendar.items[0].details["lists_people"]
+    assert read(ics()).newest is None
 
 
 @pytest.mark.parametrize(
@@ -364,7 +383,7 @@ def test_facts_about_the_whole_file():
 )
 def test_a_bad_event_is_named_and_the_rest_are_read(lines, reason):
     calendar = read(ics(event(*lines, uid="b", title="Bad"), event(NINE)))
-    assert [e.title for e in calendar.events] == ["Sync"]
+    assert [e.title for e in calendar.items] == ["Sync"]
     (note,) = calendar.skipped
     assert '"Bad"' in note and reason in note
 
@@ -386,48 +405,108 @@ def test_a_bad_event_far_away_is_not_mentioned(lines):
 def test_a_bad_instance_leaves_the_rest_of_its_series():
     data = ics(event(*DAILY), event("RECURRENCE-ID:20260305T080000Z", "DTSTART:x"))
     calendar = read(data, "03-04", "03-06")
-    assert ([e.start.day for e in calendar.events], len(calendar.skipped)) == ([4, 6], 1)
+    assert ([e.start.day for e in calendar.items], len(calendar.skipped)) == ([4, 6], 1)
 
 
 @pytest.mark.parametrize("newline", ["\r\n", "\n", "\r", "\r\r\n"])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 def test_encodings_and_line_ends(encoding, newline):
     text = ics(event(NINE, title="Café\r\n\t – €5")).replace("\r\n", newline)
-    assert [e.title for e in read(text.encode(encoding)).events] == ["Café – €5"]
+    assert [e.title for e in read(text.encode(encoding)).items] == ["Café – €5"]
 
 
 def test_a_fold_inside_a_character():
     data = ics(event(NINE, title="Café")).encode().replace(b"\xc3", b"\xc3\r\n ")
-    assert read(data).events[0].title == "Café"
+    assert read(data).items[0].title == "Café"
 
 
 def test_joined_files():
     data = ics(event(NINE)).strip() + "\ufeff" + ics(event(NINE, uid="b")).lower()
-    assert len(read(data).events) == 2
+    assert len(read(data).items) == 2
 
 
 def test_a_file_cut_anywhere_keeps_what_is_whole():
     data = ics(event(NINE), event(*DAILY, uid="b", title="Café")).encode().strip()
     for size in range(data.index(b"END:VEVENT") + len("END:VEVENT"), len(data)):
         calendar = read(data[:size])
-        assert len(calendar.events) == data[:size].count(b"END:VEVENT")
-        assert "cut short" in calendar.skipped[-1]
+        assert len(calendar.items) == data[:size].count(b"END:VEVENT")
+        assert "cut short" in calendar.skipped[0]
 
 
 def test_a_missing_end_line_costs_one_event():
     calendar = read(ics(event(NINE, uid="b").removesuffix("END:VEVENT"), event(NINE)))
-    assert [e.start for e in calendar.events] == [datetime(2026, 3, 4, 9, tzinfo=BERLIN)]
+    assert [e.start for e in calendar.items] == [datetime(2026, 3, 4, 9, tzinfo=BERLIN)]
     assert len(calendar.skipped) == 1
 
 
-@pytest.mark.parametrize("data", [b"", b"\0", b"<html>Sign in</html>", b"PK\x03\x04\xff\x81"])
-def test_no_calendar_at_all(data):
-    with pytest.raises(InputError, match="Export it again") as caught:
-        read(data)
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "is empty"),
+        (b"\0", "is not a calendar"),
+        (b"<html>\nMira: Sign in\nInes: now</html>", "is not a calendar"),
+        (b"PK\x03\x04\xff\x81", "damaged or cut short"),
+    ],
+)
+def test_no_calendar_at_all(tmp_path, data, cause):
+    (tmp_path / "a.ics").write_bytes(data)
+    with pytest.raises(InputError, match=cause) as caught:
+        read_export(tmp_path / "a.ics", THAT_DAY, ())
     assert caught.value.code == "source-unreadable"
 
 
-def test_too_large(monkeypatch):
-    monkeypatch.setattr(calendar_records, "MAX_FILE_BYTES", 10)
-    with pytest.raises(InputError, match="larger than"):
-        read(ics())
+def test_too_large(tmp_path):
+    with (tmp_path / "a.ics").open("wb") as stream:
+        stream.write(ics().encode())
+        stream.truncate(MAX_CALENDAR_BYTES + 1)
+    with pytest.raises(InputError, match="larger than 100 MB"):
+        read_export(tmp_path / "a.ics", THAT_DAY, ())
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        (
+            r"DESCRIPTION:One\, two\nJoin <https://example.com>",
+            "One, two\nJoin <https://example.com>",
+        ),
+        ('DESCRIPTION;ALTREP="cid:a":<b>Q&amp\\;A</b><br>Bring <i>tubs</i>', "Q&A\nBring tubs"),
+    ],
+)
+def test_descriptions_are_plain_text(line, text):
+    assert only(NINE, line).text == text
+    assert only(NINE, line, "CLASS:PRIVATE").text == ""
+
+
+def test_the_user_is_also_known_by_name():
+    me, jo = 'ATTENDEE;CN="Vale, Mira":mailto:old@example.com', "ATTENDEE:mailto:jo@example.com"
+    assert [who.name for who in only(NINE, me, jo, my_name="Mira Vale").people] == [
+        "jo@example.com"
+    ]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_folder_or_zip_gives_each_event_once_and_counts_a_bad_file(tmp_path, packed):
+    later = event(
+        "DTSTART;TZID=Europe/Berlin:20260304T110000", "SEQUENCE:2", uid="b", title="Moved"
+    )
+    files = {
+        "a.ics": ics(event(NINE), event(NINE, uid="b", title="Moved")),
+        "b.ics": ics(event(NINE, uid="from-outlook"), later),
+        "c.ics": "<html>Sign in</html>",
+        "index.html": "<html></html>",
+    }
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+        archive.extractall(tmp_path / "all")
+    reading = read_export(tmp_path / ("all.zip" if packed else "all"), THAT_DAY, ())
+    assert [(e.title, e.start.hour) for e in reading.items] == [("Sync", 9), ("Moved", 11)]
+    assert reading.skipped_count == 1 and reading.skipped[0].startswith("c.ics is not a calendar")
+    assert reading.notes == ["Not read, being no .ics: 1 file."]
+
+
+def test_an_event_that_one_file_calls_private_is_private(tmp_path):
+    (tmp_path / "a.ics").write_text(ics(event(NINE, "CLASS:PRIVATE")))
+    (tmp_path / "b.ics").write_text(ics(event(NINE)))
+    assert [e.title for e in read_export(tmp_path, THAT_DAY, ()).items] == ["personal appointment"]

@@ -1,12 +1,8 @@
 """Real exports, which are not part of the repository. Expected values were read off the files."""
 
-from datetime import date
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import pytest
-
-from contextos_vault.sources.calendar import read_calendar
 
 EXPORTS = Path(__file__).parents[3] / "shared/data/calendars"
 BERLIN = "Europe/Berlin"
@@ -57,13 +53,9 @@ CASES = [
 
 
 @pytest.mark.parametrize(("name", "zone", "since", "until", "expected"), CASES)
-def test_export(name, zone, since, until, expected):
-    calendar = read_calendar(
-        (EXPORTS / f"{name}.ics").read_bytes(),
-        since=date.fromisoformat(since),
-        until=date.fromisoformat(until),
-        zone=ZoneInfo(zone),
-    )
-    found = [e.start.strftime("%d" if e.all_day else "%d %H:%M") for e in calendar.events]
+def test_export(empty, name, zone, since, until, expected):
+    window = ["--since", since, "--until", until, "--timezone", zone]
+    calendar = empty.json("sources", "read", str(EXPORTS / f"{name}.ics"), *window)
+    found = [event["start"][8:16].replace("T", " ") for event in calendar["items"]]
     assert ", ".join(found) == expected
-    assert calendar.skipped == ()
+    assert calendar["skipped"] + calendar["notes"] == []

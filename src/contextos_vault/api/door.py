@@ -9,6 +9,7 @@ from threading import Event
 from typing import TypeVar
 
 from contextos_vault.api.edits import Edits
+from contextos_vault.api.sources import Sources
 from contextos_vault.api.values import Written, as_date
 from contextos_vault.context.build import build_context
 from contextos_vault.context.result import Context
@@ -125,6 +126,13 @@ class Vault:
 
     def edits(self, *, dry_run: bool = False) -> Edits:
         return Edits(lambda summary, plan: self._write(summary, plan, dry_run, checked=True))
+
+    def sources(self, *, dry_run: bool = False) -> Sources:
+        return Sources(
+            self._snapshot,
+            lambda summary, plan: self._write(summary, plan, dry_run, checked=True),
+            dry_run,
+        )
 
     def upgrade(self, *, dry_run: bool = False) -> Written[UpgradeReport]:
         return self._write("upgrade", upgrade, dry_run, checked=True)

@@ -13,6 +13,7 @@ from contextos_vault.cli import (
     reading,
     rituals,
     setup,
+    sources,
     upgrade,
     watch,
 )
@@ -35,7 +36,7 @@ GROUPS = {
     ],
     "Write down": [editing.log, editing.fact, editing.capture, editing.task, editing.confirm],
     "Arrange": [arranging.new, arranging.mv, arranging.archive, arranging.ship],
-    "Keep track": [reading.status, reading.why, rituals.ritual, watch.watch],
+    "Keep track": [reading.status, reading.why, rituals.ritual, sources.sources, watch.watch],
     "Look after": [changes.undo, changes.history, checking.seal, upgrade.upgrade],
 }
 for title, commands in GROUPS.items():

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from contextos_vault.errors import VaultError
+from contextos_vault.errors import InputError, VaultError
 from contextos_vault.sources import own_sources
 from contextos_vault.sources.cleaning import clean_text
 from contextos_vault.sources.export import opened
@@ -62,17 +62,18 @@ def fetch(
     kinds: Collection[SourceKind] = tuple(SourceKind),
     *,
     fresh_for: timedelta = timedelta(),
+    keep_copy: bool = True,
 ) -> Fetched:
     """Never raises. A source of another kind has neither a reading nor a problem."""
     kind, never_store = source.kind, snapshot.settings.never_store
     if kind and kind not in kinds:
         return Fetched(source.name, kind, None)
-    reading = Reading(with_options(request, source))
+    reading = Reading(_with_options(request, source))
     try:
         if source.url:
             from contextos_vault.sources.subscription import read_subscription
 
-            read_subscription(snapshot, source.url, reading, fresh_for)
+            read_subscription(snapshot, source.url, reading, fresh_for, keep_copy)
             return Fetched(source.name, kind, finished(reading, never_store))
         with opened(located(snapshot, source)) as whole:
             export, left_out = without_private(snapshot, whole)
@@ -86,15 +87,16 @@ def fetch(
         return Fetched(source.name, kind or source.likely_kind, None, explained(error, never_store))
 
 
-def with_options(request: Request, source: Source) -> Request:
-    """What the request itself asks for comes first."""
+def require_read(fetched: Fetched) -> Reading:
+    if not fetched.reading:
+        raise InputError("source-unreadable", fetched.problem)
+    return fetched.reading
+
+
+def _with_options(request: Request, source: Source) -> Request:
     entry = source.entry
-    return replace(
-        request,
-        bodies=request.bodies or entry.bodies,
-        columns={**entry.columns, **request.columns},
-        date_order=entry.date_order or request.date_order,
-    )
+    order = entry.date_order or request.date_order
+    return replace(request, bodies=entry.bodies, columns=entry.columns, date_order=order)
 
 
 def explained(error: Exception, never_store: Collection[str]) -> str:

@@ -51,7 +51,7 @@ def _address(url: str) -> str:
 
 
 class _WebRedirects(HTTPRedirectHandler):
-    def redirect_request(self, req: Request, *rest: Any) -> Request | None:  # type: ignore[override]
+    def redirect_request(self, req: Request, *rest: Any) -> Request | None:
         if urlsplit(rest[-1]).scheme not in (req.type, "https"):
             return None
         return super().redirect_request(req, *rest)

@@ -22,6 +22,15 @@ _READERS = {
     SourceKind.TRACKER: ("tracker", "a list of tasks (CSV)"),
     SourceKind.TRANSCRIPT: ("transcript", "a transcript (VTT, SRT, text, .docx)"),
 }
+_KINDS_BY_ENDING = {
+    ".ics": SourceKind.CALENDAR,
+    ".mbox": SourceKind.MAIL,
+    ".eml": SourceKind.MAIL,
+    ".csv": SourceKind.TRACKER,
+    ".jsonl": SourceKind.ASSISTANT,
+    ".vtt": SourceKind.TRANSCRIPT,
+    ".srt": SourceKind.TRANSCRIPT,
+}
 
 
 class _Reader(Protocol):
@@ -34,7 +43,7 @@ def request_for(
     settings: Settings, today: date, since: date, until: date, **options: Any
 ) -> Request:
     """`options` are fields of `Request`. One that is None is left to the settings."""
-    own = {"my_name": settings.name, "my_emails": settings.emails}
+    own: dict[str, Any] = {"my_name": settings.name, "my_emails": settings.emails}
     request = Request(since, until, settings.zone, today, date_order=settings.dates.order)
     return replace(request, **own | {k: v for k, v in options.items() if v is not None})
 
@@ -68,7 +77,13 @@ def identify(
             return kind, name
     if len(export.members) == 1:
         export.members[0].open().close()  # the system's refusal says more than "unknown format"
-    raise InputError("source-unreadable", _unknown(export.path.name, only))
+    raise InputError(
+        "source-unreadable", _unknown(export.path.name, only or kind_by_ending(export.path))
+    )
+
+
+def kind_by_ending(path: Path) -> SourceKind | None:
+    return _KINDS_BY_ENDING.get(path.suffix.lower())
 
 
 def read_as(
@@ -88,8 +103,10 @@ def _reader(kind: SourceKind) -> _Reader:
 
 
 def _likeliest_first(export: Export) -> list[SourceKind]:
-    """One invitation among the files of a chat export does not make that a calendar."""
     calendar, *others = _READERS
+    if kind_by_ending(export.path) not in (None, SourceKind.TRANSCRIPT):
+        others.remove(SourceKind.TRANSCRIPT)  # or a spoilt .ics would pass for one
+    # One invitation among the files of a chat export does not make that a calendar.
     names = [member.name.lower() for member in export.members]
     is_likely = len(names) == 1 or 2 * sum(name.endswith(".ics") for name in names) >= len(names)
     return [calendar, *others] if is_likely else [*others, calendar]

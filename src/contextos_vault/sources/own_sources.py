@@ -27,8 +27,11 @@ def entries_for(root: Path) -> Entries:
 
 
 @contextmanager
-def editing(root: Path) -> Iterator[Entries]:
+def editing(root: Path, *, dry_run: bool = False) -> Iterator[Entries]:
     """Changes to the entries are saved. All vaults share the file, so it has its own lock."""
+    if dry_run:
+        yield entries_for(root)
+        return
     with own_files.locked(file()):
         document = _document()
         entries = _entries_in(document, root)

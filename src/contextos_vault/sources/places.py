@@ -11,6 +11,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.notes.text import counted
 from contextos_vault.sources import own_sources
 from contextos_vault.sources.export import Export
+from contextos_vault.sources.formats import kind_by_ending
 from contextos_vault.sources.items import SourceKind
 from contextos_vault.store.paths import confined
 from contextos_vault.store.reading import is_evicted
@@ -18,15 +19,6 @@ from contextos_vault.vault.settings import SourceEntry
 from contextos_vault.vault.snapshot import Snapshot
 
 _ADDRESS = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]+://")
-_KINDS_BY_ENDING = {
-    ".ics": SourceKind.CALENDAR,
-    ".mbox": SourceKind.MAIL,
-    ".eml": SourceKind.MAIL,
-    ".csv": SourceKind.TRACKER,
-    ".jsonl": SourceKind.ASSISTANT,
-    ".vtt": SourceKind.TRANSCRIPT,
-    ".srt": SourceKind.TRANSCRIPT,
-}
 
 
 @dataclass(frozen=True)
@@ -46,7 +38,7 @@ class Source:
     @property
     def likely_kind(self) -> SourceKind | None:
         """For a source that cannot be opened."""
-        return self.kind or _KINDS_BY_ENDING.get(Path(self.entry.path).suffix.lower())
+        return self.kind or kind_by_ending(Path(self.entry.path))
 
     @property
     def where(self) -> str:

@@ -14,25 +14,26 @@ from contextos_vault.sources.items import Reading, Request
 from contextos_vault.store import own_files
 from contextos_vault.vault.snapshot import Snapshot
 
-FORMAT = "subscription"
 
-
-def read_subscription(snapshot: Snapshot, url: str, reading: Reading, fresh_for: timedelta) -> None:
+def read_subscription(
+    snapshot: Snapshot, url: str, reading: Reading, fresh_for: timedelta, keep_copy: bool
+) -> None:
     """A copy younger than `fresh_for` is read without asking the server."""
     data, age = _kept(snapshot, url)
     if not (data and timedelta() <= age < fresh_for):
         try:
-            data = downloaded(snapshot, url, reading.request)
-            keep(snapshot, url, data)
+            data = _downloaded(snapshot, url, reading.request)
+            if keep_copy:
+                own_files.keep_cached(_cache_name(snapshot, url), data)
         except InputError as error:
             if not data:
                 raise
             reading.note(f"This is the copy from {_said(age)} ago. {error.message}")
-    reading.format = FORMAT
+    reading.format = "subscription"
     add_events(records_in(data, "The calendar", reading), reading)
 
 
-def downloaded(snapshot: Snapshot, url: str, request: Request) -> bytes:
+def _downloaded(snapshot: Snapshot, url: str, request: Request) -> bytes:
     """What may be kept of the calendar. That is also what is read, so offline reads the same."""
     data = download(url)
     if not opens_a_calendar(data):
@@ -45,10 +46,6 @@ def downloaded(snapshot: Snapshot, url: str, request: Request) -> bytes:
     if not whole:
         raise InputError("source-unreadable", "The download was cut short. Try again later.")
     return safe_copy(records, request, snapshot.settings.never_store)
-
-
-def keep(snapshot: Snapshot, url: str, data: bytes) -> None:
-    own_files.keep_cached(_cache_name(snapshot, url), data)
 
 
 def forget(snapshot: Snapshot, url: str) -> None:
