@@ -85,20 +85,23 @@ def load_config() -> Config:
 
 def _bad(path: Path, line: int, message: str) -> InputError:
     where = f"{path}:{line}" if line else path
-    return InputError("bad-config", f"{where}: {message} No model is asked until then.")
+    return InputError("bad-config", f"{where}: {message} No model is asked until it is corrected.")
 
 
 def _values(lines: list[str], path: Path) -> Any:
     for number, line in enumerate(lines, 1):
         if any(secrets_in(line, ())) or _KEY_LINE.search(line.partition("#")[0]):
             raise _bad(path, number, _KEY_ADVICE)
+        if line.startswith("```"):
+            raise _bad(path, number, "Lines with ``` are no part of the config. Remove them.")
     text = "\n".join(lines)
     try:
         values = _tidied(yaml12.load(text).value)
     except yaml12.YamlError as error:
         hint = "plain spaces, not tabs or no-break spaces" if {*"\t\u00a0"} & {*text} else ""
         fix = f"Use {hint}." if hint else "Correct its indentation or quotes."
-        raise _bad(path, error.line + 1, f"It is not valid YAML: {error}. {fix}") from None
+        cause = re.sub(r'^"\*.*"', "a value that begins with *", str(error))
+        raise _bad(path, error.line + 1, f"It is not valid YAML: {cause}. {fix}") from None
     if isinstance(values, dict) and isinstance(values.get("format"), int):
         require_known_format(values["format"], FORMAT, str(path))
     return {} if values is None else values
@@ -117,8 +120,9 @@ def _problems(values: Any) -> Iterator[str]:
     found = [problem.message for problem in schema_problems("config", values)]
     # A misspelt name first, since it is why another one is missing.
     for message in sorted(found, key=lambda message: "is not known" not in message):
+        hint = " Leave out the quotes." if re.search(r' is "[0-9.]+"; .* number', message) else ""
         # The value is left out, since it may be a key of a shape that we do not know.
-        yield re.sub(r" is .*; it must be ", " must be ", message)
+        yield re.sub(r" is .*; it must be ", " must be ", message) + hint
     if not found and "model" in values:
         yield from _model_problems(values["model"])
 

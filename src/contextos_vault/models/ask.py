@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from contextos_vault.config import Model
-from contextos_vault.models.failures import ModelError
+from contextos_vault.models.failures import ModelError, bad_reply
 from contextos_vault.models.reply import json_in
 
 _WANTED = "Reply with one JSON object and nothing else. It must fit this JSON Schema:"
@@ -12,10 +12,19 @@ _WANTED = "Reply with one JSON object and nothing else. It must fit this JSON Sc
 
 def ask(model: Model, system: str, prompt: str, schema: dict[str, Any]) -> Any:
     """Raises ModelError. The answer is not checked against `schema`."""
+    answer = json_in(_reply(model, system, prompt, schema))
+    # Small models do this, and it would pass a schema whose properties are all optional.
+    unasked = answer.keys() - schema.get("properties", {}) if isinstance(answer, dict) else set()
+    if {"type", "properties"} <= unasked:
+        raise bad_reply("model-reply-not-json", "The model repeated the schema and gave no answer.")
+    return answer
+
+
+def _reply(model: Model, system: str, prompt: str, schema: dict[str, Any]) -> str:
     if model.provider == "command":
         from contextos_vault.models import command
 
-        return json_in(command.complete(model, outgoing(system, prompt, schema)))
+        return command.complete(model, outgoing(system, prompt, schema))
     try:
         if model.provider == "anthropic":
             from contextos_vault.models.anthropic_api import complete
@@ -28,7 +37,7 @@ def ask(model: Model, system: str, prompt: str, schema: dict[str, Any]) -> Any:
             "run `pipx inject --force contextos-vault anthropic openai`."
         )
         raise ModelError("model-extra-missing", message) from None
-    return json_in(complete(model, _sendable(system), _question(prompt, schema), schema))
+    return complete(model, _sendable(system), _question(prompt, schema), schema)
 
 
 def outgoing(system: str, prompt: str, schema: dict[str, Any]) -> str:

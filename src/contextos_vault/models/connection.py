@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from contextos_vault.config import Model
-from contextos_vault.models.failures import MAX_REPLY_BYTES, ModelError, too_large
+from contextos_vault.models.failures import MAX_REPLY_BYTES, ModelError, quoted, too_large
 
 # An SDK that is given no key looks for one of its own. This one never leaves the program.
 NO_KEY = "none"
@@ -52,14 +52,25 @@ def http_client(model: Model, key: str | None) -> httpx2.Client:
     def after(response: httpx2.Response) -> None:
         response.stream = _Bounded(cast(httpx2.SyncByteStream, response.stream), deadline)
 
+    try:
+        return httpx2.Client(
+            base_url=model.address,
+            follow_redirects=False,
+            trust_env=_may_use_proxy(model),
+            event_hooks={"request": [before], "response": [after]},
+        )
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        message = (
+            f"No connection to {model.label} can be set up: {quoted(str(error), key)}. "
+            "Check `url` in config.yaml, and the variables HTTPS_PROXY and SSL_CERT_FILE."
+        )
+        raise ModelError("model-unreachable", message) from None
+
+
+def _may_use_proxy(model: Model) -> bool:
+    """A proxy can read plain HTTP, but it only relays HTTPS."""
     address = urlsplit(model.address)
-    is_local = address.hostname in ("localhost", "127.0.0.1", "::1")
-    return httpx2.Client(
-        follow_redirects=False,
-        # A proxy can read plain HTTP, but it only relays HTTPS.
-        trust_env=address.scheme == "https" and not is_local,
-        event_hooks={"request": [before], "response": [after]},
-    )
+    return address.scheme == "https" and address.hostname not in ("localhost", "127.0.0.1", "::1")
 
 
 class _Bounded(httpx2.SyncByteStream):

@@ -1,6 +1,7 @@
 """Chat completions, as OpenAI, Ollama, llama.cpp and many others serve them."""
 
 import json
+import re
 from typing import Any
 
 import openai
@@ -9,6 +10,9 @@ from contextos_vault.config import Model
 from contextos_vault.models import server_errors
 from contextos_vault.models.connection import NO_KEY, http_client, key_for, time_limits
 from contextos_vault.models.failures import cut_off, declined
+
+_PORTABLE_PATTERN = re.compile(r"\^(?!.*\(\?)[^\\]*\$")
+_MOST_ITEMS = 20
 
 
 def complete(model: Model, system: str, question: str, schema: dict[str, Any]) -> str:
@@ -40,7 +44,7 @@ def complete(model: Model, system: str, question: str, schema: dict[str, Any]) -
 
 def _send(client: openai.OpenAI, request: dict[str, Any], schema: dict[str, Any]) -> str:
     # Not strict, since that forbids optional properties.
-    exact = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+    exact = {"type": "json_schema", "json_schema": {"name": "answer", "schema": _portable(schema)}}
     forms: list[Any] = [exact, {"type": "json_object"}, openai.omit]
     create = client.chat.completions.with_raw_response.create
     while True:
@@ -53,6 +57,27 @@ def _send(client: openai.OpenAI, request: dict[str, Any], schema: dict[str, Any]
                 request["max_completion_tokens"] = request.pop("max_tokens")
             elif forms.pop(0) is openai.omit:
                 raise
+
+
+def _portable(schema: Any) -> Any:
+    """Without what llama.cpp cannot compile, for it then silently enforces nothing at all.
+
+    `maxLength` always goes: a server enforces it by ending the text in mid-word.
+    """
+    if not isinstance(schema, dict):
+        return schema
+    kept = {key: value for key, value in schema.items() if key != "maxLength"}
+    if not _PORTABLE_PATTERN.fullmatch(kept.get("pattern", "")):
+        kept.pop("pattern", None)
+    if kept.get("maxItems", 0) > _MOST_ITEMS:
+        del kept["maxItems"]
+    for key in kept.keys() & {"items", "additionalProperties"}:
+        kept[key] = _portable(kept[key])
+    for key in kept.keys() & {"anyOf", "oneOf"}:
+        kept[key] = list(map(_portable, kept[key]))
+    if "properties" in kept:
+        kept["properties"] = {name: _portable(part) for name, part in kept["properties"].items()}
+    return kept
 
 
 def _text(model: Model, choice: Any) -> str:
