@@ -1,0 +1,145 @@
+"""Reads JSON one record at a time, in whatever encoding it was saved."""
+
+import codecs
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any
+
+from contextos_vault.sources.export import Member
+from contextos_vault.sources.items import Reading
+
+Record = dict[str, Any]
+
+# zipfile raises RuntimeError for a password or a compression that it lacks.
+READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+# The error handler for bytes that are not UTF-8: most often Windows saved them.
+OR_WINDOWS = "contextos-cp1252"
+MAX_RECORD = 128_000_000  # characters
+
+_CHUNK = 1 << 20
+_HEAD = 65_536
+_LONGEST_TOKEN = 16
+_BETWEEN = re.compile(r"[\s,]*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# Not ijson: half an emoji, which chat exports do hold, makes it give up on the file.
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(OR_WINDOWS, _as_windows)
+
+
+def encoding_of(start: bytes) -> str:
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if start[:2].count(0) == 1:
+        return "utf-16-le" if start[0] else "utf-16-be"
+    return "utf-8-sig"
+
+
+def start_of(member: Member) -> bytes:
+    """Unlike `Member.head` it is not kept: an export can hold a hundred thousand files."""
+    try:
+        with member.open() as stream:
+            return stream.read(_HEAD)
+    except READ_ERRORS:
+        return b""
+
+
+def opening_text(member: Member) -> str:
+    start = start_of(member)
+    return start.decode(encoding_of(start), OR_WINDOWS).lstrip()
+
+
+def array_records(member: Member, reading: Reading) -> Iterator[tuple[str, Record]]:
+    """The objects of a JSON array, each with its place. Anything else is counted as skipped."""
+    count = 0
+    try:
+        with member.open() as stream:
+            for count, value in enumerate(_values(_text(stream)), 1):
+                if isinstance(value, dict):
+                    yield f"Record {count} of {member.name}", value
+                else:
+                    reading.skip(f"Record {count} of {member.name} is not a JSON object.")
+    except (ValueError, *READ_ERRORS):
+        lost = f"nothing after record {count} was read" if count else "none of it was read"
+        reading.skip(f"{member.name} is cut short, damaged or cannot be opened: {lost}.")
+
+
+def line_records(member: Member, reading: Reading) -> Iterator[tuple[str, Record]]:
+    """The same for a file with an object on each line."""
+    try:
+        with member.open() as stream:
+            for number, line in enumerate(_lines(_text(stream)), 1):
+                place = f"Line {number} of {member.name}"
+                if (record := _object(line)) is not None:
+                    yield place, record
+                elif line.strip():
+                    reading.skip(f"{place} is cut short or is not a JSON object.")
+    except READ_ERRORS:
+        reading.skip(f"{member.name} is damaged or cannot be opened: it was not read to its end.")
+
+
+def string(value: object) -> str:
+    """Half a surrogate pair is valid JSON, but could not be written to a note."""
+    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else ""
+
+
+def record(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def records(value: object) -> list[Record]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def _text(stream: IO[bytes]) -> IO[str]:
+    encoding = encoding_of(stream.read(2))
+    stream.seek(0)
+    return io.TextIOWrapper(stream, encoding, OR_WINDOWS, newline="\n")
+
+
+def _values(text: IO[str]) -> Iterator[object]:
+    buffer, at = text.read(_CHUNK).lstrip(), 1
+    if not buffer.startswith("["):
+        raise ValueError("not an array")
+    while True:
+        at = gap.end() if (gap := _BETWEEN.match(buffer, at)) else at
+        if buffer.startswith("]", at):
+            if (buffer[at + 1 :] + text.read(_CHUNK)).strip():
+                raise ValueError("text after the array")
+            return
+        try:
+            value, at = _DECODER.raw_decode(buffer, at)
+        except json.JSONDecodeError as error:
+            held = len(buffer) - at
+            ran_out = "Unterminated" in error.msg or len(buffer) - error.pos < _LONGEST_TOKEN
+            if not ran_out or held > MAX_RECORD or not (more := text.read(max(_CHUNK, held))):
+                raise
+            buffer, at = buffer[at:] + more, 0
+        else:
+            yield value
+
+
+def _lines(text: IO[str]) -> Iterator[str]:
+    """Of a line that is too long, only the start."""
+    while line := text.readline(MAX_RECORD):
+        yield line
+        while line and not line.endswith("\n"):
+            line = text.readline(_CHUNK)
+
+
+def _object(line: str) -> Record | None:
+    try:
+        value = _DECODER.decode(line)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
