@@ -24,7 +24,7 @@ SEPARATOR = re.compile(
     rb"\d\d?:\d\d(?::\d\d)?(?: (?:[-+]\d{4}|[A-Z]{2,5}|\d{4})){0,3} *\r?\n"
     rb"|-? ?\r?\n(?=[A-Za-z][\w-]*:))"
 )
-_CHUNK = 4 << 20
+_CHUNK = 1 << 20
 _SAMPLES, _SAMPLE_BYTES = 64, 4096
 
 
