@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from contextos_vault.notes.text import split_lines
 from contextos_vault.store.reading import UnreadableError
 
 MAX_ROW_CHARACTERS = 10_000_000
@@ -26,8 +27,7 @@ class Header:
     delimiter: str
     line: int
     cells: tuple[str, ...]
-    known: int  # how many of its names are familiar
-    regular: bool  # it and the rows below look like a table, whatever the names
+    regular: bool  # it and the rows below could not be taken for prose
 
 
 def header_key(name: str) -> str:
@@ -66,19 +66,21 @@ def _candidates(
     head: str, delimiter: str, known: Collection[str]
 ) -> Iterator[tuple[tuple[int, ...], Header]]:
     rows = list(islice(_first_rows(head, delimiter), _ROWS_SEARCHED))
+    lines = split_lines(head)
     widths = Counter(len(cells) for _, cells in rows)
     for index, (line, cells) in enumerate(rows):
         familiar = len({key for c in cells if len(c) < 200 and (key := header_key(c)) in known})
         filled = sum(1 for cell in cells if cell.strip())
         alike = widths[len(cells)] if len(cells) > 1 else 0
         regular = (
-            filled > 2
+            (filled > 2 or familiar > 1)
+            and f"{delimiter} " not in lines[line - 1]
             and alike >= max(2, 0.8 * (len(rows) - index))
             and all(_HEADER_CELL.fullmatch(cell.strip()) for cell in cells)
         )
         # One familiar word alone could be a cell's value, or a label above the table.
         rank = (familiar if familiar > 1 else 0, alike, filled, regular, familiar, -line)
-        yield rank, Header(delimiter, line, tuple(cells), familiar, regular)
+        yield rank, Header(delimiter, line, tuple(cells), regular)
 
 
 def _first_rows(head: str, delimiter: str) -> Iterator[Row]:

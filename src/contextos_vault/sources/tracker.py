@@ -15,7 +15,6 @@ from contextos_vault.sources.tracker_columns import (
     check_mapping,
     find_columns,
     format_of,
-    has_title,
 )
 from contextos_vault.sources.tracker_dates import decide_order
 from contextos_vault.sources.tracker_tasks import Task, TaskReader
@@ -68,9 +67,7 @@ def _format(member: Member) -> str | None:
         return name
     if _is_named(member, _TABLES):
         return "csv" if header or not member.size else None
-    if not header or _is_named(member, (".md",)):  # A note with a table in it is still a note.
-        return None
-    return "csv" if header.regular or (header.known > 1 and has_title(header.cells)) else None
+    return "csv" if header and header.regular else None
 
 
 def _is_named(member: Member, suffixes: tuple[str, ...]) -> bool:

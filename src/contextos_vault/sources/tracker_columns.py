@@ -111,10 +111,6 @@ def format_of(headers: Sequence[str]) -> str:
     return next((name for name, needed in _SIGNATURES.items() if needed <= keys), "csv")
 
 
-def has_title(headers: Sequence[str]) -> bool:
-    return any(header_key(header) in _PLAIN["title"].split() for header in headers)
-
-
 def check_mapping(mapping: Mapping[str, str]) -> None:
     for field in sorted(set(mapping) - set(FIELDS)):
         raise InputError(

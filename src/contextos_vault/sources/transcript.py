@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from pathlib import PurePosixPath
 
 from contextos_vault.errors import InputError
 from contextos_vault.notes.text import split_lines, trim_blank
@@ -18,7 +19,7 @@ from contextos_vault.sources.decoding import (
 from contextos_vault.sources.docx import docx_text, is_docx
 from contextos_vault.sources.export import Export, Member
 from contextos_vault.sources.items import Reading
-from contextos_vault.sources.transcript_item import meeting
+from contextos_vault.sources.transcript_item import Origin, meeting
 from contextos_vault.sources.transcript_lines import read_plain
 from contextos_vault.sources.transcript_meet import is_meet, read_meet
 from contextos_vault.sources.transcript_otter import is_otter, read_otter
@@ -68,7 +69,7 @@ def read(export: Export, reading: Reading) -> None:
 
     def read_one(member: Member) -> None:
         if member.name.removesuffix(".cc.vtt") + ".transcript.vtt" not in done:
-            _read_member(member, _folder(export, member), reading)
+            _read_member(member, _origin(member), reading)
             done.add(member.name)
 
     # Zoom's captions come last, to stand in only where the transcript is missing or damaged.
@@ -85,7 +86,7 @@ def read_text(text: str, name: str, reading: Reading) -> None:
         text = text.lstrip("\ufeff")
         if not is_plain_text(text):
             raise UnreadableError(_NOT_TEXT)
-        reading.format = _read_lines(split_lines(text), name, "", reading)
+        reading.format = _read_lines(split_lines(text), Origin(name, name), reading)
     except UnreadableError as error:
         message = f"{name or 'The text'} could not be read: {error}."
         raise InputError("source-unreadable", message) from None
@@ -112,10 +113,9 @@ def _is_pointer(member: Member) -> bool:
     return member.name.lower().endswith(".gdoc")
 
 
-def _folder(export: Export, member: Member) -> str:
-    if member.path:
-        return member.path.absolute().parent.name
-    return member.name.rpartition("/")[0].rpartition("/")[2]
+def _origin(member: Member) -> Origin:
+    path = member.path.absolute() if member.path else PurePosixPath(member.name)
+    return Origin(member.name, path.name, path.parent.name)
 
 
 def _format(member: Member) -> str | None:
@@ -139,22 +139,22 @@ def _text_format(lines: Sequence[str]) -> str:
     return "otter" if is_otter(sample) else "text"
 
 
-def _read_member(member: Member, folder: str, reading: Reading) -> None:
-    start = read_file_name(member.name.rpartition("/")[2], reading.request).start
+def _read_member(member: Member, origin: Origin, reading: Reading) -> None:
+    start = read_file_name(origin.name, reading.request).start
     if isinstance(start, datetime) and not reading.request.holds(start):
         reading.saw(start)
     elif _is_pointer(member):
         raise UnreadableError(_POINTER)
     elif head_text(member) or not member.size:
         lines = list(text_lines(member, reading, MAX_FILE_BYTES))
-        _read_lines(lines, member.name, folder, reading)
+        _read_lines(lines, origin, reading)
     elif is_docx(member):
-        _read_lines(split_lines(docx_text(member)), member.name, folder, reading)
+        _read_lines(split_lines(docx_text(member)), origin, reading)
     else:
         raise UnreadableError(_NOT_TEXT)
 
 
-def _read_lines(raw: Sequence[str], file: str, folder: str, reading: Reading) -> str:
+def _read_lines(raw: Sequence[str], origin: Origin, reading: Reading) -> str:
     """Add the meeting, and give its format."""
     if len(raw) > MAX_LINES:
         raise UnreadableError(f"it is over the limit of {MAX_LINES:,} lines. Split it")
@@ -164,13 +164,13 @@ def _read_lines(raw: Sequence[str], file: str, folder: str, reading: Reading) ->
     if not (document.turns or document.summary or document.steps):
         why = document.skipped[0] if document.skipped else "nothing is said in it"
         raise UnreadableError(f"{why}. Export it again")
-    item = meeting(document, file, folder, reading)
+    item = meeting(document, origin, reading)
     if item.start:
         reading.saw(item.start)
     if not item.start or reading.request.holds(item.start):
         reading.items.append(item)
         for where_and_why in document.skipped:
-            reading.skip(f"{file}, {where_and_why}.")
+            reading.skip(f"{origin.file}, {where_and_why}.")
         for doubt in document.doubts:
-            reading.note(f"{file}: {doubt}.")
+            reading.note(f"{origin.file}: {doubt}.")
     return name

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
 from contextos_vault.notes.text import fold
@@ -19,13 +19,20 @@ _OWNER = re.compile(r"\[([^\[\]]{1,200})\]:?\s+|@([^@:]{1,80}?)(?: [-–—]|:) 
 _OWNER_LAST = re.compile(r" [-–—(] ?@([^@()]{1,80})\)?$")
 
 
-def meeting(document: Document, file: str, folder: str, reading: Reading) -> Item:
-    title, start = _title_and_start(document, file, folder, reading)
+@dataclass(frozen=True)
+class Origin:
+    file: str  # as the export calls it
+    name: str  # without its folders
+    folder: str = ""
+
+
+def meeting(document: Document, origin: Origin, reading: Reading) -> Item:
+    title, start = _title_and_start(document, origin, reading)
     if document.first_clock is not None and start:
         start = _align_with_clock(document, document.first_clock, start, reading)
     people = _people(document)
     details = {
-        "file": file,
+        "file": origin.file,
         "turns": [asdict(turn) for turn in document.turns],
         "summary": "\n".join(document.summary),
         "notes": "\n".join(document.notes),
@@ -39,10 +46,10 @@ def meeting(document: Document, file: str, folder: str, reading: Reading) -> Ite
 
 
 def _title_and_start(
-    document: Document, file: str, folder: str, reading: Reading
+    document: Document, origin: Origin, reading: Reading
 ) -> tuple[str, date | None]:
-    request = reading.request
-    by_file = read_file_name(file.rpartition("/")[2], request)
+    request, folder = reading.request, origin.folder
+    by_file = read_file_name(origin.name, request)
     inside = [read_heading(heading, request) for heading in document.headings]
     own = [by_file, *inside]
     dated = next((named for named in own if named.start), Named())
@@ -58,7 +65,7 @@ def _title_and_start(
             reading.note(f'Files with no date of their own got that of their folder, "{folder}".')
     for named in [dated] if dated.start else [*own, dated]:
         if named.doubt:
-            reading.note(f"{file}: {named.doubt}.")
+            reading.note(f"{origin.file}: {named.doubt}.")
     return next(filter(None, titles), ""), dated.start
 
 
