@@ -1,18 +1,16 @@
 """The example vault, moved in time so that it is always this week's."""
 
-import re
-from datetime import date, timedelta
+from datetime import date
 
 from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.example_dates import shifted
 from contextos_vault.edits.scaffold import Answers
 from contextos_vault.errors import InputError
-from contextos_vault.notes.dates import ISO_DATE, first_iso_date, monday_of
+from contextos_vault.notes.dates import first_iso_date, monday_of
 from contextos_vault.vault.bundled import bundled
 
 # The Monday of the week that the example was written to end in.
 _LAST_WEEK = date(2026, 3, 9)
-# Years from 2000 only: a time zone's rules begin in 1970 and must stay there.
-_CALENDAR_DATE = re.compile(r"(?<=[:,=])(20[0-9]{2})([0-9]{2})([0-9]{2})(?![0-9])")
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -30,15 +28,9 @@ def add_example(draft: Draft, answers: Answers) -> None:
         )
     shift = monday_of(today) - _LAST_WEEK
     for path, text in bundled("examples/northwind").items():
-        path = _shifted(path, ISO_DATE, shift, "%Y-%m-%d")
+        path = shifted(path, shift)
         day = first_iso_date(path)
-        if day is None or day < today:
-            style = (_CALENDAR_DATE, "%Y%m%d") if path.endswith(".ics") else (ISO_DATE, "%Y-%m-%d")
-            draft.write(path, _shifted(text, style[0], shift, style[1]))
-
-
-def _shifted(text: str, pattern: re.Pattern[str], shift: timedelta, style: str) -> str:
-    def moved(match: re.Match[str]) -> str:
-        return (date(*map(int, match.groups())) + shift).strftime(style)
-
-    return pattern.sub(moved, text)
+        # Readers go by date, so a later record is simply not read yet. A transcript would be.
+        is_record = path.startswith("Exports/") and not path.startswith("Exports/transcripts/")
+        if is_record or day is None or day < today:
+            draft.write(path, shifted(text, shift, path))

@@ -1,21 +1,17 @@
 """Who is at a calendar event, and what its description says."""
 
-import html
 import re
 from collections.abc import Iterator
 
 from contextos_vault.notes.text import words
 from contextos_vault.sources.calendar_records import Record, split_line
+from contextos_vault.sources.html_text import html_to_text
 from contextos_vault.sources.items import Contact, Request
 from contextos_vault.sources.names import given_name_first
 
 _NAME_AND_PARAMETERS = re.compile(r'(?:[^:"]|"[^"]*")*+:')
-_BREAK = re.compile(r"(?i)<(?:br|/p|/div|/li|/tr|/h[1-6]) ?/?>")
 # By name, since Outlook's plain text has <https://…> and <mira@example.com> in it.
-_TAG = re.compile(
-    r"(?i)</?(?:a|b|i|u|p|br|hr|em|strong|span|div|font|img|[ou]l|li|h[1-6]|pre|code|wbr|blockquote"
-    r"|table|tbody|t[rdh]|html|html-blob|body)(?:\s[^<>]*)?/?>"
-)
+_TAG = re.compile(r"(?i)</?(?:a|b|i|u|p|br|strong|span|div|[ou]l|table|html|html-blob)[\s/>]")
 
 
 def is_declined(record: Record, request: Request) -> bool:
@@ -47,7 +43,7 @@ def description(record: Record) -> str:
     escaped = line[start.end() :] if start else line.partition(":")[2]
     text = re.sub(r"\\([nN,;\\])", lambda m: "\n" if m[1] in "nN" else m[1], escaped)
     if _TAG.search(text):
-        text = html.unescape(_TAG.sub("", _BREAK.sub("\n", text)))
+        text = html_to_text(text.replace("\n", "<br>"))
     return text.strip()
 
 
