@@ -154,6 +154,18 @@ def test_chatgpt_dates_fall_back(exported):
     assert [item.text[:5] for item in items] == ["Me: a", "Me: b", "Me: c", "Me: d"]
 
 
+def test_a_time_in_milliseconds(exported):
+    assert exported(chatgpt(node("user", "a"), create_time=SECONDS * 1000)).items[0].start == LOCAL
+
+
+@pytest.mark.parametrize(
+    "chat", [claude(message(), message("no", "?")), chatgpt(node("user", "Hi"), node("?", "no"))]
+)
+def test_a_message_from_an_unknown_sender_is_counted(exported, chat):
+    reading = exported(chat)
+    assert (reading.items[0].text, reading.skipped_count) == ("Me: Hi", 1)
+
+
 def test_only_what_chatgpt_showed_is_read(exported):
     unspoken = ("thoughts", "reasoning_recap", "user_editable_context")
     name, cite = '\ue200entity\ue202["people","Tom Reed",0]\ue201', "\ue200cite\ue202turn0\ue201"

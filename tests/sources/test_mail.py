@@ -210,6 +210,16 @@ def test_other_programs_separators(tmp_path, line, mark, ending):
     assert [(i.title, i.text) for i in reading.items] == [("One", "Hello"), ("Two", "Hello")]
 
 
+def test_an_odd_separator_before_a_servers_header(tmp_path):
+    text = f"{mbox(letter('One'))}From x 2026-03-04\nReturn-Path: <a@x>\n{letter('Two')}"
+    assert titles(read(write(tmp_path / "mail", text))) == ["One", "Two"]
+
+
+def test_a_subject_too_long_to_decode_is_counted(box):
+    reading = box(letter(), letter("=?utf-8?q?a?= " * 2000))
+    assert reading.skipped == ["Message 2 of mail has headers that cannot be decoded."]
+
+
 def test_a_bad_message_is_counted_and_not_quoted(box):
     reading = box(letter("One"), "private scribble\n", letter("Two"))
     assert titles(reading) == ["One", "Two"]
@@ -240,8 +250,13 @@ def test_quoted_history_is_stripped(text_of, history):
 
 def test_answers_between_quotes_and_forwarded_mail_are_kept(text_of):
     assert text_of("> When?\nFriday.\n> Where?\nThe depot.") == "Friday.\nThe depot."
-    forwarded = "See below\n\nFrom: Tom\nSent: Tuesday\nTo: Mira\n\nPlease pay"
+    forwarded = "See below\n\nFrom: Tom\nSent: Tuesday\nTo: Mira\nSubject: Vans\n\nPlease pay"
     assert text_of(forwarded, subject="FW: Vans") == forwarded
+
+
+def test_a_journey_is_not_taken_for_history(text_of):
+    ticket = "Your train\n\nFrom: Leeds\nDate: 5 March\nTo: York"
+    assert text_of(ticket) == ticket
 
 
 def test_html_only_mail(text_of):

@@ -71,6 +71,7 @@ def test_a_message(one):
         ("<@U03> <@U77> <@U78|sam>", "@ana @U77 @sam"),
         ("<mailto:a@example.com|a@example.com> <http://example.com|example.com>", None),
         ("&lt;@U01&gt; &amp;lt; &copy;", "<@U01> &lt; &copy;"),
+        ("<b>bold</b>", "<b>bold</b>"),
         ("half \ude00", "half \ufffd"),
     ],
 )

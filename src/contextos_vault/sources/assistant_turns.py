@@ -41,10 +41,10 @@ class Conversation:
 
 
 def moment(value: object) -> datetime | None:
-    """From ISO text or from seconds since 1970."""
+    """From ISO text or from seconds or milliseconds since 1970."""
     try:
         if isinstance(value, int | float):
-            found = datetime.fromtimestamp(value, UTC)
+            found = datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
         else:
             found = datetime.fromisoformat(string(value).strip())
     except (ValueError, OverflowError, OSError):

@@ -29,6 +29,9 @@ def conversation(chat: Record, place: str, reading: Reading) -> Conversation:
     messages = [record(nodes[key].get("message")) for key in path]
     if len(path) < len(nodes) and (not path or (messages[0] and parents[path[0]])):
         reading.skip(f"{place} has a broken chain of messages: the earlier ones were not read.")
+    for message in messages:
+        if message and _author(message) not in (*_ROLES, "system", "tool"):
+            reading.skip(f"{place} holds a message with no known sender.")
     return Conversation(
         tool="ChatGPT",
         id=string(chat.get("conversation_id")) or string(chat.get("id")),
@@ -48,8 +51,12 @@ def _newest_leaf(nodes: dict[str, Record], parents: dict[str, str]) -> str:
     return max((key for key in reversed(nodes) if key not in inner), key=written, default="")
 
 
+def _author(message: Record) -> str:
+    return string(record(message.get("author")).get("role"))
+
+
 def _turn(message: Record) -> Turn | None:
-    role = _ROLES.get(string(record(message.get("author")).get("role")))
+    role = _ROLES.get(_author(message))
     content = record(message.get("content"))
     if (
         not role

@@ -19,9 +19,9 @@ _PLACEHOLDER = re.compile(r"(?:```\s*)?This block is not supported[^\n`]*(?:\s*`
 
 
 def conversation(chat: Record, place: str, reading: Reading) -> Conversation:
-    messages = [m for m in records(chat["chat_messages"]) if isinstance(m.get("sender"), str)]
+    messages = [m for m in records(chat["chat_messages"]) if m.get("sender") in (HUMAN, ASSISTANT)]
     for _ in range(len(chat["chat_messages"]) - len(messages)):
-        reading.skip(f"{place} holds a message with no sender.")
+        reading.skip(f"{place} holds a message with no known sender.")
     shown = _last_branch(messages, string(chat.get("current_leaf_message_uuid")))
     return Conversation(
         tool="Claude",
@@ -30,7 +30,6 @@ def conversation(chat: Record, place: str, reading: Reading) -> Conversation:
         turns=[
             Turn(message["sender"], _text(message), moment(message.get("created_at")))
             for message in shown
-            if message["sender"] in (HUMAN, ASSISTANT)
         ],
         created=moment(chat.get("created_at")),
         updated=moment(chat.get("updated_at")),

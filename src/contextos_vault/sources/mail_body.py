@@ -21,7 +21,7 @@ _UNMARKED_HISTORY = re.compile(
     r"^(?:-{2,} ?(?i:Original Message|Ursprüngliche Nachricht|Message d'origine|Mensaje original)"
     r"|(?:_{10,}\n+)?\*?(?:From|Von|De|Da|Van) ?:.*\n"
     r"\*?(?:Sent|Date|Gesendet|Datum|Envoyé|Enviado|Enviado el|Inviato|Verzonden) ?:.*\n"
-    r"\*?(?:To|An|À|Para|A|Aan|Cc|Subject) ?:)",
+    r"(?:.+\n){0,20}?\*?(?:Subject|Betreff|Objet|Asunto|Assunto|Oggetto|Onderwerp) ?:)",
     re.MULTILINE,
 )
 _QUOTED = re.compile(r"^>.*\n?", re.MULTILINE)

@@ -12,6 +12,7 @@ from contextos_vault.sources.names import given_name_first
 MAX_HEADER_BYTES = 256_000
 
 FIELD = re.compile(rb"[!-9;-~]+:")
+_MAX_ENCODED = 20_000
 _END = re.compile(rb"\n(?:\r?\n|From )")
 _VALUE = rb":([^\n]*(?:\n[ \t][^\n]*)*)"
 _FIELDS = re.compile(rb"\n([!-9;-~]+)" + _VALUE)
@@ -82,6 +83,8 @@ class Headers:
 def _decoded(value: str) -> str:
     if "=?" not in value:
         return value
+    if len(value) > _MAX_ENCODED:
+        raise ValueError("decoding takes time by the square of the length")
     from email.policy import default
 
     # Mail programs label these encodings with the name of a smaller one.

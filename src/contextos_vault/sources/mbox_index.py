@@ -18,11 +18,12 @@ FORMAT = 1
 UNDATED = 0
 
 # Not every "From " in a body is escaped, so the whole line must fit. Newer Thunderbirds write
-# no date on it, and then a header must follow.
+# no date on it, and then a header must follow. Any line will do before a server's own header.
 SEPARATOR = re.compile(
     rb"From (?:[^\n]{0,300}?(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\w{3} +\d\d?|\d\d? \w{3} \d{4}) "
     rb"\d\d?:\d\d(?::\d\d)?(?: (?:[-+]\d{4}|[A-Z]{2,5}|\d{4})){0,3} *\r?\n"
-    rb"|-? ?\r?\n(?=[A-Za-z][\w-]*:))"
+    rb"|-? ?\r?\n(?=[A-Za-z][\w-]*:)"
+    rb"|[^\n]{0,300}\n(?=(?:Return-Path|Delivered-To|X-GM-THRID|X-Mozilla-Status):))"
 )
 _CHUNK = 1 << 20
 _SAMPLES, _SAMPLE_BYTES = 64, 4096

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextos_vault.sources.json_stream import Record, record, records, string
 from contextos_vault.sources.slack_workspace import Workspace
 
-_MARKUP = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
+_MARKUP = re.compile(r"<((?:[@#!]|[\w+.-]+:)[^<>|\s]+)(?:\|([^<>]*))?>")
 _MENTION = re.compile(r"<@(\w+)[|>]")
 _INLINE = {
     "user": ("<@{}>", "user_id"),
