@@ -197,12 +197,13 @@ def test_the_window(read):
         "sep=;\n" + resaved(JIRA, delimiter=";"),
         "Open work, by team\nProject,Operations\n\n" + JIRA + ",,,\n\n",
         JIRA.replace("\n", "\r"),
+        f"```csv\n{JIRA}```\n",
         JIRA.replace("Issue key", "ISSUE_KEY"),
         JIRA.encode("cp1252"),
         JIRA.encode("utf-16-be"),
         codecs.BOM_UTF8 + JIRA.encode("cp1252"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_saved_again(read, content):
     reading = read(content)

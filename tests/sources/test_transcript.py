@@ -503,3 +503,25 @@ def test_any_mixture_of_lines_is_read_or_refused(lines):
     else:
         (item,) = reading.items
         assert len(item.text.splitlines()) == len(item.details["turns"])
+
+
+def test_a_bad_first_cue_and_a_cut_end(save):
+    reading = read_path(save(ZOOM.replace("00:00:01.000", "soon") + "\n4\n"))
+    assert reading.items[0].text == "Mira Vale: it on Friday.\nzoë (she/her): Note: thanks."
+    assert reading.skipped == ["call.txt, line 3: the cue's times could not be read."]
+
+
+def test_no_break_spaces(read):
+    assert read(MEET.replace(" ", "\u00a0")) == read(MEET)
+
+
+def test_a_file_damaged_inside_a_zip_is_skipped(tmp_path):
+    path = tmp_path / "all.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.vtt", ZOOM)
+        archive.writestr("b.vtt", ZOOM)
+    data = path.read_bytes()
+    path.write_bytes(data[:35] + b"\xff" * 8 + data[43:])
+    reading = read_path(path)
+    assert [item.title for item in reading.items] == ["b"]
+    assert reading.skipped[0].startswith("a.vtt could not be read: it is damaged")

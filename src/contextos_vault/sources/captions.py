@@ -45,10 +45,14 @@ def read_captions(lines: Sequence[str]) -> Document:
 def _cues(lines: Sequence[str], document: Document) -> Iterator[_Cue]:
     """Found by their timing lines, since editors add and drop the blank lines between them."""
     starts = [number for number, line in enumerate(lines) if _MEANT_AS_TIMING.match(line)]
-    counter = next(filter(None, reversed(lines[: starts[0]])), "") if starts else ""
+    opening = ["", *lines[: starts[0] if starts else None]]
+    counter = _pop_identifier(opening, "0")
+    if any(list(_speech(opening, 0, document))):
+        document.doubts.append("the text before its first cue was left out")
     for at, until in zip(starts, [*starts[1:], len(lines)], strict=False):
         body = list(lines[at + 1 : until])
-        if until < len(lines):
+        cut_short = body[-2:-1] == [""] and body[-1].isdecimal() and any(body[:-1])
+        if until < len(lines) or cut_short:
             counter = _pop_identifier(body, counter)
         if timing := TIMING.match(lines[at]):
             speech = list(_speech(body, at + 2, document))

@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import IO
 
 from contextos_vault.errors import InputError
@@ -32,13 +32,18 @@ _NOT_PROSE = re.compile(
 )
 
 
+def head_bytes(member: Member) -> bytes:
+    try:
+        return member.head
+    except (zlib.error, EOFError):
+        return b""
+
+
 def head_text(member: Member) -> str:
     """The start of a file. Empty if it is binary, JSON, HTML or XML."""
-    with suppress(zlib.error, EOFError):
-        encoding, errors = _codec(member.head)
-        text = member.head.decode(encoding, errors).translate(_WINDOWS).lstrip("\ufeff")
-        return text if is_plain_text(text) else ""
-    return ""
+    head = head_bytes(member)
+    text = head.decode(*_codec(head)).translate(_WINDOWS).lstrip("\ufeff")
+    return text if is_plain_text(text) else ""
 
 
 def is_plain_text(text: str) -> bool:
@@ -48,7 +53,7 @@ def is_plain_text(text: str) -> bool:
 def text_lines(member: Member, reading: Reading, limit: int) -> Iterator[str]:
     """Each line with `\\n` for its end. `limit` is the most bytes that the file may have."""
     with stream_of(member, limit) as stream:
-        encoding, errors = _codec(member.head)
+        encoding, errors = _codec(head_bytes(member))
         text = io.TextIOWrapper(stream, encoding, errors)
         while line := text.readline(MAX_LINE_CHARACTERS + 1):
             if len(line) > MAX_LINE_CHARACTERS:

@@ -50,7 +50,7 @@ def read_rows(lines: Iterator[str], header: Header, skip: Callable[[str], None])
     for cells in csv.reader(feed, delimiter=header.delimiter, skipinitialspace=True):
         if feed.quotes_pair_up(header.delimiter):
             line = feed.accept()
-            if "".join(cells).strip(" \t\u00a0-=_"):
+            if "".join(cells).strip(" \t\u00a0-=_`"):
                 yield line, cells
             continue
         line = feed.drop_first_line()

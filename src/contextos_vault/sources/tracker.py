@@ -1,10 +1,16 @@
 """Reads the tasks in a CSV from Jira, Linear, Asana, Todoist or any other tracker."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.decoding import head_text, note_left_out, read_each, text_lines
+from contextos_vault.sources.decoding import (
+    head_bytes,
+    head_text,
+    note_left_out,
+    read_each,
+    text_lines,
+)
 from contextos_vault.sources.export import Export, Member
 from contextos_vault.sources.items import Reading
 from contextos_vault.sources.table import Header, find_header, header_key, read_rows
@@ -77,9 +83,8 @@ def _is_named(member: Member, suffixes: tuple[str, ...]) -> bool:
 def _is_workbook(member: Member) -> bool:
     if head_text(member):
         return False
-    return _is_named(member, _WORKBOOKS) or (
-        member.head.startswith(b"PK") and b"xl/workbook" in member.head
-    )
+    head = head_bytes(member)
+    return _is_named(member, _WORKBOOKS) or (head.startswith(b"PK") and b"xl/workbook" in head)
 
 
 def _is_unpacked_workbook(export: Export) -> bool:
@@ -91,7 +96,7 @@ def _tasks(member: Member, reading: Reading) -> list[Task]:
     def skip(where_and_why: str) -> None:
         reading.skip(f"{member.name}, {where_and_why}.")
 
-    header = _header(member, reading.request.columns.values())
+    header = _header(member, reading)
     name = format_of(header.cells)
     # The first pass is only for the dates: the second reports what is wrong.
     quiet = _records(member, header, Reading(reading.request), lambda _: None)
@@ -108,11 +113,14 @@ def _tasks(member: Member, reading: Reading) -> list[Task]:
     return tasks
 
 
-def _header(member: Member, mapped: Collection[str]) -> Header:
+def _header(member: Member, reading: Reading) -> Header:
     if _is_workbook(member):
         raise UnreadableError(_SAVE_AS_CSV)
-    header = find_header(head_text(member), KNOWN_KEYS | set(map(header_key, mapped)))
+    mapped = set(map(header_key, reading.request.columns.values()))
+    header = find_header(head_text(member), KNOWN_KEYS | mapped)
     if not header:
+        if not head_bytes(member):  # Reading says why it cannot be opened.
+            next(text_lines(member, reading, MAX_FILE_BYTES), None)
         raise UnreadableError("it is empty or is not a table. Export the tasks again as CSV")
     return header
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
+from contextos_vault.sources.table import header_key
 from contextos_vault.sources.tracker_columns import Record
 
 _LABEL = re.compile(r"(?<!\S)@([^\s@]+)")
@@ -20,7 +21,7 @@ def todoist_tasks(
     section = ""
     lineage: list[Record] = []  # the latest task, after its parents
     for record in records:
-        kind = record["type"].lower()
+        kind = header_key(record["type"])
         if lineage and kind in ("task", "section"):
             yield lineage[-1]
         if kind == "task":
@@ -32,7 +33,7 @@ def todoist_tasks(
         elif kind == "note" and lineage:
             author = _USER_NUMBER.sub("", record["author"]).replace(";", ",")
             lineage[-1].cells["comments"].append(f"{record['due']};{author};{record['title']}")
-        elif kind not in ("note", "meta"):
+        elif kind not in ("note", "meta") and any(record.cells.values()):
             skip(f"line {record.line}: its TYPE is not task, section, note or meta")
     yield from lineage[-1:]
 

@@ -1,8 +1,10 @@
 """Reads meeting transcripts: captions, Otter, Meet, Word documents and plain text."""
 
+import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from itertools import islice
 from pathlib import PurePosixPath
 
 from contextos_vault.errors import InputError
@@ -10,6 +12,7 @@ from contextos_vault.notes.text import split_lines, trim_blank
 from contextos_vault.sources.captions import TIMING, read_captions
 from contextos_vault.sources.captions_zoom import HEADER, read_zoom_captions
 from contextos_vault.sources.decoding import (
+    head_bytes,
     head_text,
     is_plain_text,
     note_left_out,
@@ -86,7 +89,7 @@ def read_text(text: str, name: str, reading: Reading) -> None:
         text = text.lstrip("\ufeff")
         if not is_plain_text(text):
             raise UnreadableError(_NOT_TEXT)
-        reading.format = _read_lines(split_lines(text), Origin(name, name), reading)
+        reading.format = _read_lines(io.StringIO(text, None), Origin(name, name), reading)
     except UnreadableError as error:
         message = f"{name or 'The text'} could not be read: {error}."
         raise InputError("source-unreadable", message) from None
@@ -122,8 +125,12 @@ def _format(member: Member) -> str | None:
     if _is_pointer(member):
         return "meet"
     if text := head_text(member).strip():
-        return _text_format([line.strip() for line in split_lines(text)])
+        return _text_format(_tidy(split_lines(text)))
     return "docx" if is_docx(member) else None
+
+
+def _tidy(lines: Iterable[str]) -> list[str]:
+    return [line.replace("\u00a0", " ").replace("\u202f", " ").strip() for line in lines]
 
 
 def _text_format(lines: Sequence[str]) -> str:
@@ -145,20 +152,19 @@ def _read_member(member: Member, origin: Origin, reading: Reading) -> None:
         reading.saw(start)
     elif _is_pointer(member):
         raise UnreadableError(_POINTER)
-    elif head_text(member) or not member.size:
-        lines = list(text_lines(member, reading, MAX_FILE_BYTES))
-        _read_lines(lines, origin, reading)
+    elif head_text(member) or not head_bytes(member):  # Reading says why it cannot be opened.
+        _read_lines(text_lines(member, reading, MAX_FILE_BYTES), origin, reading)
     elif is_docx(member):
-        _read_lines(split_lines(docx_text(member)), origin, reading)
+        _read_lines(io.StringIO(docx_text(member), None), origin, reading)
     else:
         raise UnreadableError(_NOT_TEXT)
 
 
-def _read_lines(raw: Sequence[str], origin: Origin, reading: Reading) -> str:
+def _read_lines(raw: Iterable[str], origin: Origin, reading: Reading) -> str:
     """Add the meeting, and give its format."""
-    if len(raw) > MAX_LINES:
+    lines = _tidy(islice(raw, MAX_LINES + 1))
+    if len(lines) > MAX_LINES:
         raise UnreadableError(f"it is over the limit of {MAX_LINES:,} lines. Split it")
-    lines = [line.strip() for line in raw]
     name = _text_format(lines)
     document = _READERS[name](lines)
     if not (document.turns or document.summary or document.steps):

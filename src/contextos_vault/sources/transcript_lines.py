@@ -86,7 +86,8 @@ def _take_field(name: str, value: str, document: Document) -> bool:
         people = listed_people(value)
         document.invited += people or []
         return bool(people)
-    if name == "date" and not is_date_line(value):
+    is_date = is_date_line(value)
+    if is_date != (name == "date") or is_date in map(is_date_line, document.headings):
         return False
     document.headings.append(value.strip("\"'"))
     return True

@@ -85,9 +85,9 @@ def _outside_sections(lines: Sequence[str], document: Document, may_open: bool) 
             continue
         if may_open and heading in _SECTIONS:
             section = _SECTIONS[heading]
-        elif section == "speakers":
-            document.invited += listed_people(line) or []
-        elif section:
+        elif section == "speakers" and (people := listed_people(line)):
+            document.invited += people
+        elif section in lists:
             lists[section].append(without_markup(line))
         else:
             yield line
