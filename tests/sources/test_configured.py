@@ -110,7 +110,7 @@ def test_a_folder_that_is_a_source_stays_where_it_is(folder):
 
 
 def test_every_string_is_cleaned():
-    dirty, clean = f"a\x1b\u202e {KEY[:9]}\u200b{KEY[9:]} Project X", "a [secret] [secret]"
+    dirty, clean = f"a\x1b[32m\x07\u202e {KEY[:9]}\u200b{KEY[9:]} Project X", "a [secret] [secret]"
     item = Item(
         "mail", dirty, DAY, None, (Contact(dirty, dirty),), dirty, KEY, {dirty: [{"a": dirty}]}
     )
@@ -279,6 +279,7 @@ def test_reading_needs_no_vault(outside, monkeypatch):
         (["read", "work", "--timezone", "Berlin"], "Europe/Berlin"),
         (["read", "photo.png"], "no format that can be read"),
         (["add", "photo.png"], "no format that can be read"),
+        (["add", "chats.json"], "no format that can be read"),
         (["add", "."], "the vault itself"),
         (["add", "gone.ics"], "does not exist"),
         (["add", "b.ics", "--name", "Work"], "Choose another name"),
@@ -292,6 +293,7 @@ def test_unusable_input(folder, monkeypatch, arguments, cause):
     monkeypatch.chdir(folder.root)
     for name, content in {"a.ics": ics(), "b.ics": ics(), "photo.png": b"\x89PNG\0\0\1"}.items():
         folder.write(name, content)
+    folder.write("chats.json", "// my chats\n[]\n")
     configure(folder, "work: {path: a.ics}")
     before = folder.contents()
     result = folder.run("sources", *arguments)

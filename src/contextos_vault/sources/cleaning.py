@@ -11,8 +11,9 @@ from contextos_vault.sources.items import Contact, Item, Reading
 from contextos_vault.vault.secrets import redacted
 
 _LINE_BREAK = re.compile("\r\n|[\r\x0b\x0c\x85\u2028\u2029]")
-# Controls, direction marks, zero-width spaces, halves of characters, and tags, which hide text.
+# A terminal's colours, controls, direction marks, zero-width spaces, half characters, and tags.
 _INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]{0,30}m|"
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
     "\ud800-\udfff\U000e0000-\U000e007f]"
 )

@@ -104,7 +104,8 @@ def _reader(kind: SourceKind) -> _Reader:
 
 def _likeliest_first(export: Export) -> list[SourceKind]:
     calendar, *others = _READERS
-    if kind_by_ending(export.path) not in (None, SourceKind.TRANSCRIPT):
+    is_json = export.path.suffix.lower() == ".json"
+    if is_json or kind_by_ending(export.path) not in (None, SourceKind.TRANSCRIPT):
         others.remove(SourceKind.TRANSCRIPT)  # or a spoilt .ics would pass for one
     # One invitation among the files of a chat export does not make that a calendar.
     names = [member.name.lower() for member in export.members]

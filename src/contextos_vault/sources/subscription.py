@@ -72,5 +72,5 @@ def _kept(snapshot: Snapshot, url: str) -> tuple[bytes, timedelta]:
 def _said(age: timedelta) -> str:
     minutes = max(int(age.total_seconds()) // 60, 0)
     if minutes < 120:
-        return counted(minutes, "minute")
+        return counted(minutes, "minute") if minutes else "under a minute"
     return counted(minutes // 60, "hour") if age.days < 2 else counted(age.days, "day")
