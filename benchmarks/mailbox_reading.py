@@ -16,9 +16,9 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain, repeat
 from pathlib import Path
 
-from contextos_vault.sources import mail
 from contextos_vault.sources.export import opened
 from contextos_vault.sources.items import Reading, Request
+from contextos_vault.sources.mail import reader as mail
 
 NOW = datetime(2026, 3, 13, 18, tzinfo=UTC)
 YEARS, WINDOW_DAYS = 5, 7

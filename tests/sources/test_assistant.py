@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources import assistant, json_stream
+from contextos_vault.sources import json_stream
+from contextos_vault.sources.assistant import reader as assistant
 from contextos_vault.sources.export import opened
 from contextos_vault.sources.items import Reading, Request
 

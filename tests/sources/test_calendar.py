@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.calendar_records import MAX_CALENDAR_BYTES
+from contextos_vault.sources.calendar.records import MAX_CALENDAR_BYTES
 from contextos_vault.sources.export import Export, Member
 from contextos_vault.sources.formats import read_as, read_export
 from contextos_vault.sources.items import Contact, Reading, Request, SourceKind

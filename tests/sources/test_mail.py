@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources import mail
 from contextos_vault.sources.export import opened
 from contextos_vault.sources.html_text import html_to_text
 from contextos_vault.sources.items import Contact, Reading, Request
+from contextos_vault.sources.mail import reader as mail
 
 ZONE = ZoneInfo("Europe/Berlin")
 SEPARATOR = "From 1790000000000000001@xxx Wed Mar 04 09:00:00 +0000 2026\n"

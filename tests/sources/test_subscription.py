@@ -10,9 +10,9 @@ import pytest
 from support import SETTINGS, TODAY
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.calendar_records import MAX_CALENDAR_BYTES
+from contextos_vault.sources.calendar.download import download
+from contextos_vault.sources.calendar.records import MAX_CALENDAR_BYTES
 from contextos_vault.sources.configured import read_sources
-from contextos_vault.sources.download import download
 from contextos_vault.sources.items import SourceKind
 from contextos_vault.store.own_files import cache_folder
 from contextos_vault.vault.snapshot import Snapshot

@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources import table, tracker
 from contextos_vault.sources.export import opened
 from contextos_vault.sources.items import Contact, Reading, Request
+from contextos_vault.sources.tracker import reader as tracker
+from contextos_vault.sources.tracker import table
 
 JIRA = """\
 Summary,Issue key,Status,Status Category,Assignee,Created,Updated,Resolved,Due Date,Labels,Labels,\

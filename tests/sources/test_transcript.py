@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources import docx, transcript
 from contextos_vault.sources.export import opened
 from contextos_vault.sources.items import Contact, Reading, Request
+from contextos_vault.sources.transcript import docx, is_anonymous
+from contextos_vault.sources.transcript import reader as transcript
 
 BERLIN = ZoneInfo("Europe/Berlin")
 ZOOM = """\
@@ -489,8 +490,8 @@ def test_empty_and_oversized_input(save, monkeypatch):
 
 def test_anonymous_labels():
     nobody = ["", "Speaker 1", "SPEAKER_00", "Unknown", "Unknown Speaker", "Zoë’s Presentation"]
-    assert all(map(transcript.is_anonymous, nobody))
-    assert not any(map(transcript.is_anonymous, ["Mira Vale", "Tom Speaker", "Al", "J"]))
+    assert all(map(is_anonymous, nobody))
+    assert not any(map(is_anonymous, ["Mira Vale", "Tom Speaker", "Al", "J"]))
 
 
 @given(st.lists(st.sampled_from((ZOOM + TEAMS + SRT + OTTER + GEMINI + MEET).splitlines())))

@@ -142,7 +142,7 @@ class Sources:
         with own_sources.editing(snapshot.root, dry_run=self._dry_run) as entries:
             entries.pop(source.name, None)
         if source.url and not self._dry_run:
-            from contextos_vault.sources.subscription import forget
+            from contextos_vault.sources.calendar.subscription import forget
 
             forget(snapshot, source.url)
         return Written(said, Change("sources remove"))

@@ -71,7 +71,7 @@ def fetch(
     reading = Reading(_with_options(request, source))
     try:
         if source.url:
-            from contextos_vault.sources.subscription import read_subscription
+            from contextos_vault.sources.calendar.subscription import read_subscription
 
             read_subscription(snapshot, source.url, reading, fresh_for, keep_copy)
             return Fetched(source.name, kind, finished(reading, never_store))

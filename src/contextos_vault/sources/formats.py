@@ -57,7 +57,7 @@ def read_export(
 
 
 def read_pasted(text: str, request: Request, never_store: Sequence[str]) -> Reading:
-    from contextos_vault.sources.transcript import read_text
+    from contextos_vault.sources.transcript.reader import read_text
 
     reading = Reading(request)
     read_text(text, "", reading)
@@ -99,7 +99,7 @@ def finished(reading: Reading, never_store: Sequence[str]) -> Reading:
 
 
 def _reader(kind: SourceKind) -> _Reader:
-    return cast(_Reader, import_module(f"contextos_vault.sources.{_READERS[kind][0]}"))
+    return cast(_Reader, import_module(f"contextos_vault.sources.{_READERS[kind][0]}.reader"))
 
 
 def _likeliest_first(export: Export) -> list[SourceKind]:

@@ -1,0 +1,1 @@
+"""Earlier chats with Claude, ChatGPT and Claude Code."""

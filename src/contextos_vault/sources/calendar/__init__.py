@@ -1,0 +1,1 @@
+"""Calendars, from files or from an address."""
