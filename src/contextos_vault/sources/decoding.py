@@ -1,20 +1,21 @@
-"""An export's files as lines of text, whatever saved them."""
+"""An export's files as text, whatever saved them."""
 
 import codecs
 import io
 import re
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.export import Member
+from contextos_vault.sources.export import READ_ERRORS, Member
 from contextos_vault.sources.items import Reading
 from contextos_vault.store.reading import UnreadableError
 
+UTF8 = "utf-8-sig"
 MAX_LINE_CHARACTERS = 10_000_000
+# The error handler for bytes that are not UTF-8: most often Windows saved them.
+OR_WINDOWS = "contextos-cp1252"
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -24,25 +25,56 @@ _MARKS = (
 # What "surrogateescape" makes of each byte that is not UTF-8, and its letter in Windows-1252.
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _WINDOWS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_UTF16_START = re.compile(rb"(?:\0[\t-~]){2}|(?:[\t-~]\0){2}")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _NOT_PROSE = re.compile(
-    r"""\s*(?: %PDF- | \{\\rtf | <(?!v[ .])[!?A-Za-z] | \{\s*["}]
+    r"""\s*(?: %PDF- | BEGIN:V | \{\\rtf | <(?!v[ .])[!?A-Za-z] | \{\s*["}]
         | \[[\s\[]* (?: [{"\]] | (?:-?[0-9.]+|true|false|null) \s* (?:,|\]\s*\Z) ) )""",
     re.X,
 )
 
 
-def head_bytes(member: Member) -> bytes:
-    try:
-        return member.head
-    except (zlib.error, EOFError):
-        return b""
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    stray = error.object[error.start : error.end]
+    return stray.decode("cp1252", "replace") if error.encoding == "utf-8" else "\ufffd", error.end
+
+
+codecs.register_error(OR_WINDOWS, _as_windows)
+
+
+def encoding_of(head: bytes) -> str:
+    for marks, encoding in _MARKS:
+        if head.startswith(marks):
+            return encoding
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 20:
+        return "utf-16-be" if even > odd else "utf-16-le"
+    if _UTF16_START.match(head):
+        return "utf-16-le" if head[0] else "utf-16-be"
+    return UTF8
+
+
+def narrowed(data: bytes) -> bytes:
+    """UTF-16 and UTF-32 as UTF-8, for the formats that are taken apart as bytes."""
+    encoding = encoding_of(data[:4096])
+    return data if encoding == UTF8 else data.decode(encoding, "replace").encode()
+
+
+def whole_characters(text: str) -> str:
+    """Half a surrogate pair could not be written to a note."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def opening_text(member: Member) -> str:
+    head = member.head()
+    return head.decode(encoding_of(head), OR_WINDOWS).lstrip("\ufeff")
 
 
 def head_text(member: Member) -> str:
     """The start of a file. Empty if it is binary, JSON, HTML or XML."""
-    head = head_bytes(member)
-    text = head.decode(*_codec(head)).translate(_WINDOWS).lstrip("\ufeff")
+    text = opening_text(member)
     return text if is_plain_text(text) else ""
 
 
@@ -53,7 +85,8 @@ def is_plain_text(text: str) -> bool:
 def text_lines(member: Member, reading: Reading, limit: int) -> Iterator[str]:
     """Each line with `\\n` for its end. `limit` is the most bytes that the file may have."""
     with stream_of(member, limit) as stream:
-        encoding, errors = _codec(head_bytes(member))
+        encoding = encoding_of(member.head())
+        errors = "surrogateescape" if encoding == UTF8 else "replace"
         text = io.TextIOWrapper(stream, encoding, errors)
         while line := text.readline(MAX_LINE_CHARACTERS + 1):
             if len(line) > MAX_LINE_CHARACTERS:
@@ -75,7 +108,7 @@ def stream_of(member: Member, limit: int) -> Iterator[IO[bytes]]:
     except OSError as error:
         why = error.strerror or error
         raise UnreadableError(f"the system says: {why}. Check that it may be read") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+    except READ_ERRORS:
         raise UnreadableError("it is damaged or has a password. Download it again") from None
 
 
@@ -99,16 +132,6 @@ def note_left_out(members: Sequence[Member], why: str, reading: Reading) -> None
         names = ", ".join(member.name for member in members[:3])
         more = f" and {len(members) - 3:,} more" if members[3:] else ""
         reading.note(f"Left out, as {why}: {names}{more}.")
-
-
-def _codec(head: bytes) -> tuple[str, str]:
-    for marks, encoding in _MARKS:
-        if head.startswith(marks):
-            return encoding, "replace"
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 20:
-        return "utf-16-be" if even > odd else "utf-16-le", "replace"
-    return "utf-8", "surrogateescape"
 
 
 def _mended(line: str, name: str, reading: Reading) -> str:

@@ -2,16 +2,21 @@
 
 import os
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from contextos_vault.errors import InputError
 
+# zipfile raises RuntimeError for a password or a compression that it lacks.
+READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
 _HEAD_BYTES = 65_536
+_OTHER_ARCHIVES = (b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!\x1a", b"\xfd7zXZ")
 _UTF8_FLAG = 0x800
 
 
@@ -22,13 +27,15 @@ class Member:
     open: Callable[[], IO[bytes]]
     path: Path | None = None  # None inside a zip
 
-    @cached_property
     def head(self) -> bytes:
-        """Enough of its start to tell the format by. Empty if it cannot be opened."""
+        """Enough of its start to tell the format by. Empty if it cannot be opened.
+
+        It is not kept: an export can hold a hundred thousand files.
+        """
         try:
             with self.open() as stream:
                 return stream.read(_HEAD_BYTES)
-        except (OSError, zipfile.BadZipFile, RuntimeError, NotImplementedError):
+        except READ_ERRORS:
             return b""
 
 
@@ -36,20 +43,24 @@ class Member:
 class Export:
     path: Path
     members: tuple[Member, ...]  # sorted by name
+    unreached: int = 0  # links, files in the cloud only, and folders that may not be listed
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Export]:
     """A .docx is a zip too, and is left as one file."""
     if path.is_dir():
-        yield Export(path, tuple(sorted(_in_folder(path), key=lambda member: member.name)))
+        yield _in_folder(path)
     elif not path.is_file():
         what = "is not an ordinary file" if path.exists() else "does not exist"
         raise InputError("source-unreadable", f"{path.name} {what}. Check the path.")
-    elif (single := _on_disk(path, path.name)).head.startswith(b"PK\x03\x04"):
+    elif (single := _on_disk(path, path.name)).head().startswith(b"PK\x03\x04"):
         with _archive(path) as archive:
             is_document = "[Content_Types].xml" in archive.namelist()
             yield Export(path, (single,) if is_document else _in_zip(archive))
+    elif single.head().startswith(_OTHER_ARCHIVES):
+        message = f"{path.name} is packed, but not as a zip. Unpack it, and use what is inside."
+        raise InputError("source-unreadable", message)
     else:
         yield Export(path, (single,))
 
@@ -66,13 +77,25 @@ def _on_disk(path: Path, name: str) -> Member:
     return Member(name, path.stat().st_size, lambda: path.open("rb"), path)
 
 
-def _in_folder(root: Path) -> Iterator[Member]:
+def _in_folder(root: Path) -> Export:
     """Links are not followed: one in a vault's folder could lead anywhere."""
-    for folder, _, names in os.walk(root):
-        for path in (Path(folder, name) for name in names):
+    members: list[Member] = []
+    unlisted: list[OSError] = []
+    unreached = 0
+    for folder, folders, files in os.walk(root, onerror=unlisted.append):
+        unreached += sum(Path(folder, name).is_symlink() for name in folders)
+        for path in (Path(folder, name) for name in files):
             name = path.relative_to(root).as_posix()
-            if not _is_clutter(name) and not path.is_symlink() and path.is_file():
-                yield _on_disk(path, name)
+            if _is_clutter(name):
+                unreached += name.endswith(".icloud")
+            elif path.is_symlink() or not path.is_file():
+                unreached += 1
+            else:
+                members.append(_on_disk(path, name))
+    if unlisted and not members:
+        raise unlisted[0]
+    members.sort(key=lambda member: member.name)
+    return Export(root, tuple(members), unreached + len(unlisted))
 
 
 def _in_zip(archive: zipfile.ZipFile) -> tuple[Member, ...]:

@@ -9,7 +9,8 @@ from typing import Any, Protocol, cast
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources.cleaning import cleaned
-from contextos_vault.sources.export import Export, opened
+from contextos_vault.sources.decoding import note_left_out
+from contextos_vault.sources.export import Export, Member, opened
 from contextos_vault.sources.items import Item, Reading, Request, SourceKind
 from contextos_vault.vault.settings import Settings
 
@@ -26,11 +27,18 @@ _KINDS_BY_ENDING = {
     ".ics": SourceKind.CALENDAR,
     ".mbox": SourceKind.MAIL,
     ".eml": SourceKind.MAIL,
+    ".emlx": SourceKind.MAIL,
+    ".msg": SourceKind.MAIL,
+    ".pst": SourceKind.MAIL,
+    ".olm": SourceKind.MAIL,
     ".csv": SourceKind.TRACKER,
     ".jsonl": SourceKind.ASSISTANT,
     ".vtt": SourceKind.TRANSCRIPT,
     ".srt": SourceKind.TRANSCRIPT,
 }
+_DOCUMENTS = (".txt", ".md", ".docx", ".json")
+# Their readers pass over an export's pictures, indexes and settings without a word.
+_AMONG_OTHER_FILES = (SourceKind.MAIL, SourceKind.CHAT, SourceKind.ASSISTANT)
 
 
 class _Reader(Protocol):
@@ -68,6 +76,9 @@ def identify(
     export: Export, request: Request, only: SourceKind | None = None
 ) -> tuple[SourceKind, str]:
     """The export's kind, and the name of its format."""
+    if export.unreached and not export.members:
+        message = f"{export.path.name} holds only links or files that are in the cloud only."
+        raise InputError("source-unreadable", f"{message} Download them or copy them there.")
     if not any(member.size for member in export.members):
         message = f"{export.path.name} is empty. Export it again, and let the download finish."
         raise InputError("source-unreadable", message)
@@ -89,6 +100,14 @@ def kind_by_ending(path: Path) -> SourceKind | None:
 def read_as(
     export: Export, kind: SourceKind, reading: Reading, never_store: Sequence[str]
 ) -> Reading:
+    if export.unreached:
+        reading.note(
+            "Not read, being a link, in the cloud only or closed to you: "
+            f"{export.unreached:,} in {export.path.name}."
+        )
+    if kind in _AMONG_OTHER_FILES and len(export.members) > 1:
+        foreign = [member for member in export.members if _kind_of(member) not in (None, kind)]
+        note_left_out(foreign, f"not {_READERS[kind][1]}", reading)
     _reader(kind).read(export, reading)
     return finished(reading, never_store)
 
@@ -102,15 +121,29 @@ def _reader(kind: SourceKind) -> _Reader:
     return cast(_Reader, import_module(f"contextos_vault.sources.{_READERS[kind][0]}.reader"))
 
 
+def _kind_of(member: Member) -> SourceKind | None:
+    return kind_by_ending(Path(member.name))
+
+
 def _likeliest_first(export: Export) -> list[SourceKind]:
-    calendar, *others = _READERS
+    kinds = list(_READERS)
     is_json = export.path.suffix.lower() == ".json"
     if is_json or kind_by_ending(export.path) not in (None, SourceKind.TRANSCRIPT):
-        others.remove(SourceKind.TRANSCRIPT)  # or a spoilt .ics would pass for one
-    # One invitation among the files of a chat export does not make that a calendar.
+        kinds.remove(SourceKind.TRANSCRIPT)  # or a spoilt .ics would pass for one
+    # One invitation in a chat export does not make that a calendar, nor one letter among
+    # transcripts a mailbox.
     names = [member.name.lower() for member in export.members]
-    is_likely = len(names) == 1 or 2 * sum(name.endswith(".ics") for name in names) >= len(names)
-    return [calendar, *others] if is_likely else [*others, calendar]
+    letters = sum(name.endswith(".eml") for name in names)
+    others = sum(
+        name.endswith(_DOCUMENTS) or kind_by_ending(Path(name)) not in (None, SourceKind.MAIL)
+        for name in (names if letters else ())
+    )
+    calendars = sum(name.endswith(".ics") for name in names)
+    unlikely = {
+        SourceKind.CALENDAR: len(names) > 1 and 2 * calendars < len(names),
+        SourceKind.MAIL: 2 * others > len(names),
+    }
+    return sorted(kinds, key=lambda kind: unlikely.get(kind, False))
 
 
 def _unknown(name: str, only: SourceKind | None) -> str:

@@ -1,62 +1,24 @@
 """Reads JSON one record at a time, in whatever encoding it was saved."""
 
-import codecs
 import io
 import json
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from typing import IO, Any
 
-from contextos_vault.sources.export import Member
+from contextos_vault.sources.decoding import OR_WINDOWS, encoding_of, whole_characters
+from contextos_vault.sources.export import READ_ERRORS, Member
 from contextos_vault.sources.items import Reading
 
 Record = dict[str, Any]
 
-# zipfile raises RuntimeError for a password or a compression that it lacks.
-READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
-# The error handler for bytes that are not UTF-8: most often Windows saved them.
-OR_WINDOWS = "contextos-cp1252"
 MAX_RECORD = 128_000_000  # characters
 
 _CHUNK = 1 << 20
-_HEAD = 65_536
 _LONGEST_TOKEN = 16
 _BETWEEN = re.compile(r"[\s,]*")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # Not ijson: half an emoji, which chat exports do hold, makes it give up on the file.
 _DECODER = json.JSONDecoder(strict=False)
-
-
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(OR_WINDOWS, _as_windows)
-
-
-def encoding_of(start: bytes) -> str:
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if start[:2].count(0) == 1:
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return "utf-8-sig"
-
-
-def start_of(member: Member) -> bytes:
-    """Unlike `Member.head` it is not kept: an export can hold a hundred thousand files."""
-    try:
-        with member.open() as stream:
-            return stream.read(_HEAD)
-    except READ_ERRORS:
-        return b""
-
-
-def opening_text(member: Member) -> str:
-    start = start_of(member)
-    return start.decode(encoding_of(start), OR_WINDOWS).lstrip()
 
 
 def array_records(member: Member, reading: Reading) -> Iterator[tuple[str, Record]]:
@@ -89,8 +51,7 @@ def line_records(member: Member, reading: Reading) -> Iterator[tuple[str, Record
 
 
 def string(value: object) -> str:
-    """Half a surrogate pair is valid JSON, but could not be written to a note."""
-    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else ""
+    return whole_characters(value) if isinstance(value, str) else ""
 
 
 def record(value: object) -> Record:
@@ -102,7 +63,7 @@ def records(value: object) -> list[Record]:
 
 
 def _text(stream: IO[bytes]) -> IO[str]:
-    encoding = encoding_of(stream.read(2))
+    encoding = encoding_of(stream.read(4))
     stream.seek(0)
     return io.TextIOWrapper(stream, encoding, OR_WINDOWS, newline="\n")
 

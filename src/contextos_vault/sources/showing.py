@@ -61,7 +61,7 @@ def _item_lines(item: Item) -> list[str]:
     who = f" ({', '.join(names[:_MAX_NAMES])}{more})" if names else ""
     text = " ".join(item.text.split())
     text = text if len(text) <= _MAX_TEXT else f"{text[:_MAX_TEXT]}…"
-    return [f"{when:16}  {item.title}{who}", *[f"{'':18}{text}"] * bool(text)]
+    return [f"{when:16}  {item.title or '(no title)'}{who}", *[f"{'':18}{text}"] * bool(text)]
 
 
 def _iso(moment: date | None) -> str | None:

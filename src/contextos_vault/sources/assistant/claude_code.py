@@ -85,7 +85,8 @@ class _Log:
         if begun := self.turns.get(key):
             self.turns[key] = replace(begun, text=paragraphs([begun.text, text]))
         else:
-            self.turns[key] = Turn(role, text, moment(line.get("timestamp")))
+            time = moment(line.get("timestamp"))
+            self.turns[key] = Turn(role, text, time, string(line.get("uuid")))
 
 
 def _machine_written(line: Record) -> bool:

@@ -1,14 +1,16 @@
 """Reads earlier chats with an assistant: Claude.ai and ChatGPT exports, Claude Code logs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources.assistant import chatgpt, claude_chats, claude_code
-from contextos_vault.sources.assistant.turns import Conversation, item_of
+from contextos_vault.sources.assistant.turns import Conversation, Turn, in_window, item_of
+from contextos_vault.sources.decoding import opening_text
 from contextos_vault.sources.export import Export, Member
-from contextos_vault.sources.items import Item, Reading
-from contextos_vault.sources.json_stream import array_records, opening_text
+from contextos_vault.sources.items import Reading
+from contextos_vault.sources.json_stream import array_records
 
 _MANIFEST = "manifest"
 # Inside a JSON string a quote is escaped, so only a real key matches.
@@ -20,7 +22,7 @@ _EXPECTED = re.compile(r"(?:^|/)conversations[^/]*\.(?:json|zip)$|\.jsonl$")
 def detect(export: Export) -> str | None:
     found = None
     for member in _candidates(export):
-        if (shape := _shape(opening_text(member))) == _MANIFEST:
+        if (shape := _shape(member)) == _MANIFEST:
             found = "claude"
         elif shape:
             return shape
@@ -29,15 +31,29 @@ def detect(export: Export) -> str | None:
 
 def read(export: Export, reading: Reading) -> None:
     # A folder of exports holds the same conversation more than once.
-    newest: dict[str, tuple[float, Item | None]] = {}
+    newest: dict[str, tuple[float, Conversation]] = {}
     for conversation in _conversations(export, reading):
-        item = item_of(conversation, reading)
+        for time in conversation.times:
+            reading.saw(time)
         changed = max((time.timestamp() for time in conversation.times), default=0)
         if conversation.key not in newest or changed >= newest[conversation.key][0]:
-            newest[conversation.key] = changed, item
+            newest[conversation.key] = changed, in_window(conversation, reading.request)
     if not newest and reading.skipped:
         raise InputError("source-unreadable", f"{reading.skipped[0]} Export the chats again.")
-    reading.items.extend(item for _, item in newest.values() if item)
+    oldest_first = sorted(newest.values(), key=lambda pair: (pair[0], len(pair[1].turns)))
+    distinct = {one.id: one for one in _without_repeats(one for _, one in oldest_first)}
+    reading.items.extend(
+        item_of(distinct[key], reading.request) for key in newest if key in distinct
+    )
+
+
+def _without_repeats(conversations: Iterable[Conversation]) -> Iterator[Conversation]:
+    """The log of a resumed conversation opens with a copy of the earlier one's turns."""
+    seen: set[Turn] = set()
+    for conversation in conversations:
+        if turns := [turn for turn in conversation.turns if turn not in seen]:
+            seen.update(turn for turn in turns if turn.id)
+            yield replace(conversation, turns=turns)
 
 
 def _candidates(export: Export) -> list[Member]:
@@ -47,7 +63,8 @@ def _candidates(export: Export) -> list[Member]:
     return [member for member in export.members if alone or member.name.lower().endswith(endings)]
 
 
-def _shape(opening: str) -> str | None:
+def _shape(member: Member) -> str | None:
+    opening = opening_text(member).lstrip()
     if opening.startswith("["):
         keys = set(_KEY.findall(opening))
         if "chat_messages" in keys:
@@ -64,7 +81,7 @@ def _shape(opening: str) -> str | None:
 
 
 def _conversations(export: Export, reading: Reading) -> Iterator[Conversation]:
-    shapes = [(member, _shape(opening_text(member))) for member in _candidates(export)]
+    shapes = [(member, _shape(member)) for member in _candidates(export)]
     if {shape for _, shape in shapes if shape} == {_MANIFEST}:
         raise InputError(
             "source-unreadable",

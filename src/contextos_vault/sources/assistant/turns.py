@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from hashlib import sha256
 
-from contextos_vault.sources.items import Item, Reading, Request
+from contextos_vault.sources.items import Item, Request
 from contextos_vault.sources.json_stream import records, string
 
 HUMAN, ASSISTANT = "human", "assistant"
@@ -17,6 +17,7 @@ class Turn:
     role: str
     text: str
     time: datetime | None
+    id: str = ""  # where another conversation may repeat the turn
 
 
 @dataclass(frozen=True)
@@ -70,19 +71,24 @@ def branch(leaf: str, parents: Mapping[str, str]) -> list[str]:
     return list(reversed(path))
 
 
-def item_of(conversation: Conversation, reading: Reading) -> Item | None:
-    request = reading.request
-    for time in conversation.times:
-        reading.saw(time)
-    turns = [t for t in _dated(conversation, request) if not t.time or request.holds(t.time)]
-    if not turns:
-        return None
+def in_window(conversation: Conversation, request: Request) -> Conversation:
+    """With the turns of those days only, but the id and title of the whole."""
+    return replace(
+        conversation,
+        id=conversation.key,
+        title=conversation.title.strip() or _first_line(conversation.turns),
+        turns=[t for t in _dated(conversation, request) if not t.time or request.holds(t.time)],
+    )
+
+
+def item_of(conversation: Conversation, request: Request) -> Item:
+    turns = conversation.turns
     times = [turn.time for turn in turns if turn.time]
     folder = {"folder": conversation.folder} if conversation.folder else {}
     said = [{"role": turn.role, "text": turn.text} for turn in turns]
     return Item(
         kind="conversation",
-        title=conversation.title.strip() or _first_line(conversation.turns),
+        title=conversation.title,
         start=request.local(min(times)) if times else None,
         end=request.local(max(times)) if times else None,
         text=paragraphs(f"{_SPEAKERS[turn.role]}: {turn.text}" for turn in turns),

@@ -1,7 +1,5 @@
 """Calendars: an .ics file, or a folder or zip of them."""
 
-import zipfile
-import zlib
 from datetime import UTC
 
 from contextos_vault.errors import InputError
@@ -13,11 +11,10 @@ from contextos_vault.sources.calendar.records import (
     require_size,
     split_records,
 )
-from contextos_vault.sources.export import Export, Member
+from contextos_vault.sources.export import READ_ERRORS, Export, Member
 from contextos_vault.sources.items import Reading
 
 _ENDINGS = (".ics", ".ical", ".icalendar")
-_UNOPENED = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 def detect(export: Export) -> str | None:
@@ -34,7 +31,7 @@ def read(export: Export, reading: Reading) -> None:
                 records += records_in(stream.read(member.size), member.name, reading)
         except InputError as error:
             reading.skip(error.message)
-        except _UNOPENED:
+        except READ_ERRORS:
             reading.skip(f"{member.name} is damaged or may not be read. Export it again.")
     if others := len(export.members) - len(members):
         reading.note(f"Not read, being no .ics: {counted(others, 'file')}.")
@@ -62,5 +59,6 @@ def _is_named_so(member: Member) -> bool:
 
 
 def _is_calendar(member: Member) -> bool:
-    has_preamble = _is_named_so(member) and b"\nBEGIN:VCALENDAR" in member.head
-    return has_preamble or opens_a_calendar(member.head)
+    head = member.head()
+    has_preamble = _is_named_so(member) and b"\nBEGIN:VCALENDAR" in head
+    return has_preamble or opens_a_calendar(head)

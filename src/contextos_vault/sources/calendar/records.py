@@ -16,6 +16,7 @@ from icalendar import vDuration
 from icalendar.parser import Contentline
 
 from contextos_vault.errors import InputError
+from contextos_vault.sources.decoding import narrowed
 
 MAX_CALENDAR_BYTES = 100_000_000  # all the files of one source together
 MAX_UTC_OFFSET = timedelta(hours=14)
@@ -137,7 +138,7 @@ def split_records(data: bytes, file: str = "") -> tuple[list[Record], bool]:
 
 def _unfold(data: bytes) -> str:
     # Folds are undone before decoding, because one can fall inside a multi-byte character.
-    data = _without_utf16(data).replace(codecs.BOM_UTF8, b"")
+    data = narrowed(data).replace(codecs.BOM_UTF8, b"")
     data = re.sub(rb"\n\n+", b"\n", data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")).lstrip()
     data = data.replace(b"\n ", b"").replace(b"\n\t", b"")
     # Files joined with `cat`, the first having no final newline.
@@ -146,14 +147,6 @@ def _unfold(data: bytes) -> str:
         return data.decode()
     except UnicodeDecodeError:
         return "\n".join(map(_decode_line, data.split(b"\n")))
-
-
-def _without_utf16(data: bytes) -> bytes:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace").encode()
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", "replace").encode()
-    return data
 
 
 def _decode_line(line: bytes) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from email import message_from_bytes
 from email.message import Message
 
+from contextos_vault.sources.decoding import OR_WINDOWS, whole_characters
 from contextos_vault.sources.html_text import html_to_text
-from contextos_vault.sources.json_stream import OR_WINDOWS, string
 
 _WIDER = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949"}
 _FORWARD = re.compile(r"(?i)(?:fwd?|wg|tr|rv|enc):")
@@ -54,7 +54,7 @@ def _text_parts(part: Message) -> Iterator[Message]:
 def _text(part: Message) -> str:
     payload = part.get_payload(decode=True)
     text = _decoded(payload if isinstance(payload, bytes) else b"", part.get_content_charset(""))
-    text = string(text).replace("\r\n", "\n")
+    text = whole_characters(text).replace("\r\n", "\n")
     if part.get_content_subtype() == "html":
         return html_to_text(text)
     if str(part.get_param("format")).lower() == "flowed":

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime, timedelta, timezone
 from email.utils import getaddresses, parsedate_to_datetime
 
+from contextos_vault.sources.decoding import OR_WINDOWS, whole_characters
 from contextos_vault.sources.items import Contact
-from contextos_vault.sources.json_stream import OR_WINDOWS, string
 from contextos_vault.sources.names import given_name_first
+from contextos_vault.sources.zones import ZONE_HOURS
 
 MAX_HEADER_BYTES = 256_000
 
@@ -47,7 +48,10 @@ def _time(value: bytes) -> datetime | None:
             time = datetime.fromisoformat(text)
         except ValueError:
             return None
-    return time.replace(tzinfo=time.tzinfo or UTC) if 1970 < time.year < 9000 else None
+    # The email package knows only the American abbreviations.
+    hours = next((ZONE_HOURS[word] for word in text.split() if word in ZONE_HOURS), 0)
+    zone = time.tzinfo or timezone(timedelta(hours=hours))
+    return time.replace(tzinfo=zone) if 1970 < time.year < 9000 else None
 
 
 class Headers:
@@ -90,7 +94,7 @@ def _decoded(value: str) -> str:
     # Mail programs label these encodings with the name of a smaller one.
     value = re.sub(r"(?i)=\?gb2312\?", "=?gb18030?", value)
     value = re.sub(r"(?i)=\?iso-8859-1\?", "=?cp1252?", value)
-    return " ".join(string(str(default.header_factory("subject", value))).split())
+    return " ".join(whole_characters(str(default.header_factory("subject", value))).split())
 
 
 def _contacts(value: str) -> Iterator[Contact]:

@@ -6,9 +6,8 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import IO
 
-from contextos_vault.sources.export import Member
+from contextos_vault.sources.export import READ_ERRORS, Member
 from contextos_vault.sources.items import Reading, Request
-from contextos_vault.sources.json_stream import READ_ERRORS
 from contextos_vault.sources.mail.headers import header_block
 from contextos_vault.sources.mail.mbox_index import SEPARATOR, UNDATED, Cache, Index, scan, seconds
 from contextos_vault.sources.mail.message import Box, Mail, Raw, needed_bytes, read_mail

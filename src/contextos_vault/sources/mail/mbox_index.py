@@ -10,11 +10,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO
 
-from contextos_vault.sources.json_stream import READ_ERRORS
+from contextos_vault.sources.export import READ_ERRORS
 from contextos_vault.sources.mail.headers import MAX_HEADER_BYTES, header_block, sent_at
 from contextos_vault.store.own_files import cached, keep_cached
 
-FORMAT = 1
+FORMAT = 2
 UNDATED = 0
 
 # Not every "From " in a body is escaped, so the whole line must fit. Newer Thunderbirds write

@@ -1,15 +1,16 @@
 """Reads mail: mbox files, Maildirs and .eml files, alone or mixed in a folder or a zip."""
 
 import codecs
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.export import Export, Member
+from contextos_vault.sources.decoding import UTF8, encoding_of, narrowed
+from contextos_vault.sources.export import READ_ERRORS, Export, Member
 from contextos_vault.sources.items import Item, Reading
-from contextos_vault.sources.json_stream import READ_ERRORS, encoding_of, start_of
 from contextos_vault.sources.mail.headers import FIELD, Headers, header_block, sent_at
 from contextos_vault.sources.mail.labels import DRAFT, SENT, SPAM, TRASH, folders_of, role_of
 from contextos_vault.sources.mail.mbox import read_mbox
@@ -17,11 +18,12 @@ from contextos_vault.sources.mail.mbox_index import SEPARATOR
 from contextos_vault.sources.mail.message import Box, Mail, Raw, needed_bytes, read_mail
 
 _MAIL_ENDINGS = (".eml", ".mbox", "/mbox", ".mbx", ".emlx", ".msg", ".pst", ".olm")
+_CR_ONLY = re.compile(rb"[^\r\n]*\r[^\r\n]+\r[^\n]")
 _LEFT_OUT = {SPAM: "spam", TRASH: "in the trash", DRAFT: "in drafts"}
 
 
 def detect(export: Export) -> str | None:
-    shapes = (_shape(member, start_of(member)) for member in _delivered(export))
+    shapes = (_shape(member, member.head()) for member in _delivered(export))
     return next(filter(None, shapes), None)
 
 
@@ -59,9 +61,8 @@ def _in_maildir(member: Member) -> bool:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    if (encoding := encoding_of(data)).startswith("utf-16"):
-        data = data.decode(encoding, "replace").encode()
-    return data.removeprefix(codecs.BOM_UTF8).lstrip()
+    data = narrowed(data).removeprefix(codecs.BOM_UTF8).lstrip()
+    return data.replace(b"\r", b"\n") if _CR_ONLY.match(data) else data
 
 
 def _shape(member: Member, start: bytes) -> str | None:
@@ -73,7 +74,8 @@ def _shape(member: Member, start: bytes) -> str | None:
     # Typed notes can open with "From:" and "Date:" too, but not with an address or an id.
     headers = Headers(header_block(start))
     named = sum(name in headers for name in ("from", "to", "date", "subject", "received"))
-    if named >= 2 and ("@" in headers.raw("from") or "message-id" in headers):
+    has_address = "@" in headers.raw("from") or "message-id" in headers
+    if (named >= 2 and has_address) or member.name.lower().endswith(".eml"):
         return "maildir" if _in_maildir(member) else "eml"
     return None
 
@@ -87,10 +89,12 @@ def _mails(export: Export, reading: Reading) -> Iterator[Mail | str]:
 
 
 def _in_file(export: Export, member: Member, reading: Reading) -> Iterator[Mail | str]:
-    start = start_of(member)
+    start = member.head()
     shape = _shape(member, start)
-    if shape == "mbox" and encoding_of(start).startswith("utf-16"):
+    if shape == "mbox" and encoding_of(start) != UTF8:
         yield f"{member.name} was saved again as UTF-16, which damages a mailbox."
+    elif shape == "mbox" and _CR_ONLY.match(start):
+        yield f"{member.name} has the line endings of an old Mac (CR), which cannot be read."
     elif shape == "mbox":
         box = _box(export, member, mbox=True)
         yield from read_mbox(member, member.path or export.path, box, reading)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime
 
 from contextos_vault.errors import InputError
+from contextos_vault.sources.decoding import opening_text
 from contextos_vault.sources.export import Export, Member
 from contextos_vault.sources.items import Contact, Item, Reading, Request
-from contextos_vault.sources.json_stream import Record, array_records, opening_text, record, string
+from contextos_vault.sources.json_stream import Record, array_records, record, string
 from contextos_vault.sources.slack.text import marked_up, mentioned, resolved
 from contextos_vault.sources.slack.workspace import Workspace, contact_of, read_workspace
 
@@ -30,7 +31,7 @@ def detect(export: Export) -> str | None:
             sign = _TS
         else:
             continue
-        if (opening := opening_text(member)).startswith("[") and sign.search(opening):
+        if (opening := opening_text(member).lstrip()).startswith("[") and sign.search(opening):
             return "slack"
     return None
 

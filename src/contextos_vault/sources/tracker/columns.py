@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.sources.tracker.table import header_key
@@ -75,6 +76,11 @@ _LAYOUTS = {
 }
 KNOWN_KEYS = frozenset(" ".join(" ".join(layout.values()) for layout in _LAYOUTS.values()).split())
 
+# Outlook and Google save these as CSV too, and their "Subject" is no task.
+_OTHER_EXPORTS = {
+    "a calendar, not a list of tasks. Export it as .ics": {"subject", "starttime", "endtime"},
+    "mail, not a list of tasks. Export it as mbox or .eml": {"subject", "body", "fromaddress"},
+}
 _HEADERS_LISTED = 40
 _PLACEHOLDERS = frozenset({"-", "–", "—", "n/a", "#n/a", "na", "null", "nan"})
 _FORMULA_GUARD = re.compile(r"\A'(?=[-=+@])")
@@ -97,6 +103,10 @@ class Record:
 @dataclass(frozen=True)
 class Columns:
     places: Mapping[str, list[int]]
+
+    @cached_property
+    def width(self) -> int:
+        return max(map(max, self.places.values())) + 1
 
     def record(self, line: int, row: Sequence[str]) -> Record:
         cells = {
@@ -136,12 +146,22 @@ def find_columns(headers: Sequence[str], mapping: Mapping[str, str]) -> Columns:
     for field, keys in _LAYOUTS[format_of(headers)].items():
         if key := next((key for key in keys.split() if key in free), None):
             places.setdefault(field, by_key[key])
-    if "title" not in places:
+    if "title" not in mapping:
+        _require_tasks(headers, places)
+    return Columns(places)
+
+
+def _require_tasks(headers: Sequence[str], places: Mapping[str, list[int]]) -> None:
+    keys = list(map(header_key, headers))
+    for what, signs in _OTHER_EXPORTS.items():
+        if signs <= set(keys):
+            raise UnreadableError(f"it is {what}")
+    # "Name" with nothing that a task has could head a list of people.
+    if "title" not in places or (keys[places["title"][0]] == "name" and len(places) == 1):
         raise UnreadableError(
             f"no column is plainly the tasks' title. {_listed(headers)}. "
             "Name it with `--column title=HEADER`"
         )
-    return Columns(places)
 
 
 def _listed(headers: Sequence[str]) -> str:

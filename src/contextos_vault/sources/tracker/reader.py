@@ -5,7 +5,6 @@ from datetime import date
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources.decoding import (
-    head_bytes,
     head_text,
     note_left_out,
     read_each,
@@ -22,7 +21,14 @@ from contextos_vault.sources.tracker.columns import (
     format_of,
 )
 from contextos_vault.sources.tracker.dates import decide_order
-from contextos_vault.sources.tracker.table import Header, find_header, header_key, read_rows
+from contextos_vault.sources.tracker.table import (
+    Header,
+    find_header,
+    header_key,
+    is_total,
+    read_rows,
+    repeats,
+)
 from contextos_vault.sources.tracker.tasks import Task, TaskReader
 from contextos_vault.sources.tracker.todoist import todoist_tasks
 from contextos_vault.store.reading import UnreadableError
@@ -83,7 +89,7 @@ def _is_named(member: Member, suffixes: tuple[str, ...]) -> bool:
 def _is_workbook(member: Member) -> bool:
     if head_text(member):
         return False
-    head = head_bytes(member)
+    head = member.head()
     return _is_named(member, _WORKBOOKS) or (head.startswith(b"PK") and b"xl/workbook" in head)
 
 
@@ -119,7 +125,7 @@ def _header(member: Member, reading: Reading) -> Header:
     mapped = set(map(header_key, reading.request.columns.values()))
     header = find_header(head_text(member), KNOWN_KEYS | mapped)
     if not header:
-        if not head_bytes(member):  # Reading says why it cannot be opened.
+        if not member.head():  # Reading says why it cannot be opened.
             next(text_lines(member, reading, MAX_FILE_BYTES), None)
         raise UnreadableError("it is empty or is not a table. Export the tasks again as CSV")
     return header
@@ -131,16 +137,25 @@ def _records(
     rows = read_rows(text_lines(member, reading, MAX_FILE_BYTES), header, skip)
     _, names = next(rows, (0, list(header.cells)))
     columns = find_columns(names, reading.request.columns)
-    needed = max(max(places) for places in columns.places.values()) + 1
+    if header.follows_rows:
+        reading.note(
+            f"{member.name}: the rows above the header on line {header.line} were not read."
+        )
     as_record = columns.record(0, names).cells
     for line, row in rows:
         record = columns.record(line, row)
-        if record.cells == as_record:  # Exports joined end to end repeat their header.
+        # Exports joined end to end repeat their header, and Jira's differ in their columns.
+        if record.cells == as_record or repeats(row, names):
+            names, columns = row, find_columns(row, reading.request.columns)
+            as_record = columns.record(0, names).cells
+            continue
+        if is_total(row):
+            reading.note(f"{member.name}, line {line} was left out as a total.")
             continue
         if "".join(row[len(names) :]).strip():
             skip(f"line {line}: it has {len(row)} cells, but the header has {len(names)}")
             continue
-        if len(row) < needed and record["title"] and not record["type"]:
+        if len(row) < columns.width and record["title"] and not record["type"]:
             reading.note(f"{member.name} has short rows; their missing cells were read as empty.")
         yield record
 

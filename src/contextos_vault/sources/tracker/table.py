@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -18,6 +18,8 @@ _MAX_OPEN_QUOTES = 20  # each one means reading the lines after it again
 _ROWS_SEARCHED = 50
 _DELIMITERS = ",;\t|"
 _HEADER_CELL = re.compile(r"[^\W\d][^:.!?,]{0,40}|#|")
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|(?:sum|summe|gesamt|totaal|totale|summa):?", re.I)
+_AMOUNT = re.compile(r"[-$€£ ]{0,3}[0-9]+(?:[., '][0-9]{3})*(?:[.,:][0-9]+)?(?: ?[^0-9]{1,6})?")
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
@@ -28,6 +30,7 @@ class Header:
     line: int
     cells: tuple[str, ...]
     regular: bool  # it and the rows below could not be taken for prose
+    follows_rows: bool  # more than a title or a label and its value stand above it
 
 
 def header_key(name: str) -> str:
@@ -39,7 +42,24 @@ def header_key(name: str) -> str:
 def find_header(head: str, known: Collection[str]) -> Header | None:
     """The row with the most `known` keys, or else the fullest of those of the usual width."""
     ranked = [pair for delimiter in _DELIMITERS for pair in _candidates(head, delimiter, known)]
-    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
+    if not ranked:
+        return None
+    best = max(ranked, key=lambda pair: pair[0])[1]
+    # Of exports joined end to end, a later header may look the better.
+    same = (header for _, header in ranked if header.delimiter == best.delimiter)
+    return next((header for header in same if repeats(header.cells, best.cells)), best)
+
+
+def repeats(row: Sequence[str], header: Sequence[str]) -> bool:
+    """Whether a row is the header again, perhaps with some columns more or fewer."""
+    names, cells = set(header) - {""}, set(row) - {""}
+    shared = len(names & cells)
+    return names == cells or (shared > 2 and 3 * shared >= 2 * min(len(names), len(cells)))
+
+
+def is_total(row: Sequence[str]) -> bool:
+    label, *sums = [cell.strip() for cell in row if cell.strip()]
+    return bool(_TOTAL.fullmatch(label)) and all(map(_AMOUNT.fullmatch, sums))
 
 
 def read_rows(lines: Iterator[str], header: Header, skip: Callable[[str], None]) -> Iterator[Row]:
@@ -68,6 +88,7 @@ def _candidates(
     rows = list(islice(_first_rows(head, delimiter), _ROWS_SEARCHED))
     lines = split_lines(head)
     widths = Counter(len(cells) for _, cells in rows)
+    follows_rows = False
     for index, (line, cells) in enumerate(rows):
         familiar = len({key for c in cells if len(c) < 200 and (key := header_key(c)) in known})
         filled = sum(1 for cell in cells if cell.strip())
@@ -80,7 +101,8 @@ def _candidates(
         )
         # One familiar word alone could be a cell's value, or a label above the table.
         rank = (familiar if familiar > 1 else 0, alike, filled, regular, familiar, -line)
-        yield rank, Header(delimiter, line, tuple(cells), regular)
+        yield rank, Header(delimiter, line, tuple(cells), regular, follows_rows)
+        follows_rows = follows_rows or filled > 2
 
 
 def _first_rows(head: str, delimiter: str) -> Iterator[Row]:

@@ -106,7 +106,8 @@ class TaskReader:
         return found.day(self.reading.request.zone) if found else None
 
     def _date(self, cell: str) -> CellDate | None:
-        found = read_date(cell, self.order, self.reading.request.today)
+        request = self.reading.request
+        found = read_date(cell, self.order, min(max(request.today, request.since), request.until))
         if found and not found.has_year:
             self.reading.note(f"{self.file} has dates with no year; the nearest year was taken.")
         return found

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Callable
 from xml.parsers import expat
 
-from contextos_vault.sources.decoding import head_bytes, stream_of
+from contextos_vault.sources.decoding import stream_of
 from contextos_vault.sources.export import Member
 from contextos_vault.store.reading import UnreadableError
 
@@ -20,7 +20,7 @@ _DAMAGED = "it is not a whole Word document. Download it again"
 
 
 def is_docx(member: Member) -> bool:
-    head = head_bytes(member)
+    head = member.head()
     is_zip = head.startswith(b"PK\x03\x04")
     return is_zip and (member.name.lower().endswith(".docx") or b"word/document" in head)
 

@@ -52,7 +52,7 @@ def read_plain(lines: Sequence[str]) -> Document:
 def spoken_turns(lines: Sequence[str]) -> Iterator[Turn]:
     """A line with no label goes on from the one above it. After a gap, it is nobody's."""
     stamped = [_take_stamp("" if _RULE.fullmatch(x) else without_markup(x)) for x in lines]
-    labelled = split_speakers([text for _, text in stamped])
+    labelled = split_speakers([text for _, text in stamped], may_be_prose=True)
     speaker, start = "", None
     words: list[str] = []
     for line, (stamp, _), (label, text) in zip(lines, stamped, labelled, strict=True):

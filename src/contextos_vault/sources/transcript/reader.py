@@ -10,7 +10,6 @@ from pathlib import PurePosixPath
 from contextos_vault.errors import InputError
 from contextos_vault.notes.text import split_lines, trim_blank
 from contextos_vault.sources.decoding import (
-    head_bytes,
     head_text,
     is_plain_text,
     note_left_out,
@@ -21,6 +20,7 @@ from contextos_vault.sources.export import Export, Member
 from contextos_vault.sources.items import Reading
 from contextos_vault.sources.transcript.captions import TIMING, read_captions
 from contextos_vault.sources.transcript.captions_zoom import HEADER, read_zoom_captions
+from contextos_vault.sources.transcript.copies import Meetings
 from contextos_vault.sources.transcript.docx import docx_text, is_docx
 from contextos_vault.sources.transcript.item import Origin, meeting
 from contextos_vault.sources.transcript.lines import read_plain
@@ -66,14 +66,16 @@ def read(export: Export, reading: Reading) -> None:
         message = f"{export.path.name} holds no transcript. Export one as VTT, SRT, text or .docx."
         raise InputError("source-unreadable", message)
     done: set[str] = set()
+    meetings = Meetings(reading)
 
     def read_one(member: Member) -> None:
         if member.name.removesuffix(".cc.vtt") + ".transcript.vtt" not in done:
-            _read_member(member, _origin(member), reading)
+            _read_member(member, _origin(member), meetings)
             done.add(member.name)
 
     # Zoom's captions come last, to stand in only where the transcript is missing or damaged.
     read_each(sorted(chosen, key=lambda m: m.name.endswith(".cc.vtt")), reading, read_one)
+    meetings.finish()
 
 
 def read_text(text: str, name: str, reading: Reading) -> None:
@@ -86,7 +88,9 @@ def read_text(text: str, name: str, reading: Reading) -> None:
         text = text.lstrip("\ufeff")
         if not is_plain_text(text):
             raise UnreadableError(_NOT_TEXT)
-        reading.format = _read_lines(io.StringIO(text, None), Origin(name, name), reading)
+        meetings = Meetings(reading)
+        reading.format = _read_lines(io.StringIO(text, None), Origin(name, name), meetings)
+        meetings.finish()
     except UnreadableError as error:
         message = f"{name or 'The text'} could not be read: {error}."
         raise InputError("source-unreadable", message) from None
@@ -143,21 +147,22 @@ def _text_format(lines: Sequence[str]) -> str:
     return "otter" if is_otter(sample) else "text"
 
 
-def _read_member(member: Member, origin: Origin, reading: Reading) -> None:
+def _read_member(member: Member, origin: Origin, meetings: Meetings) -> None:
+    reading = meetings.reading
     start = read_file_name(origin.name, reading.request).start
     if isinstance(start, datetime) and not reading.request.holds(start):
         reading.saw(start)
     elif _is_pointer(member):
         raise UnreadableError(_POINTER)
-    elif head_text(member) or not head_bytes(member):  # Reading says why it cannot be opened.
-        _read_lines(text_lines(member, reading, MAX_FILE_BYTES), origin, reading)
+    elif head_text(member) or not member.head():  # Reading says why it cannot be opened.
+        _read_lines(text_lines(member, reading, MAX_FILE_BYTES), origin, meetings)
     elif is_docx(member):
-        _read_lines(io.StringIO(docx_text(member), None), origin, reading)
+        _read_lines(io.StringIO(docx_text(member), None), origin, meetings)
     else:
         raise UnreadableError(_NOT_TEXT)
 
 
-def _read_lines(raw: Iterable[str], origin: Origin, reading: Reading) -> str:
+def _read_lines(raw: Iterable[str], origin: Origin, meetings: Meetings) -> str:
     """Add the meeting, and give its format."""
     lines = _tidy(islice(raw, MAX_LINES + 1))
     if len(lines) > MAX_LINES:
@@ -167,11 +172,12 @@ def _read_lines(raw: Iterable[str], origin: Origin, reading: Reading) -> str:
     if not (document.turns or document.summary or document.steps):
         why = document.skipped[0] if document.skipped else "nothing is said in it"
         raise UnreadableError(f"{why}. Export it again")
+    reading = meetings.reading
     item = meeting(document, origin, reading)
     if item.start:
         reading.saw(item.start)
-    if not item.start or reading.request.holds(item.start):
-        reading.items.append(item)
+    meetings.add(item)
+    if meetings.is_wanted(item):
         for where_and_why in document.skipped:
             reading.skip(f"{origin.file}, {where_and_why}.")
         for doubt in document.doubts:

@@ -54,12 +54,15 @@ def is_name_like(label: str) -> bool:
     return 0 < len(words) <= 5 and capitalised and _could_be_label(label)
 
 
-def split_speakers(lines: Sequence[str]) -> list[tuple[str, str]]:
+def split_speakers(lines: Sequence[str], *, may_be_prose: bool = False) -> list[tuple[str, str]]:
     """Each line as (speaker, words). The whole file is the evidence for what is a label."""
     matches = [_LABEL.match(line) for line in lines]
     counts = Counter(match[1] for match in matches if match)
     labels = {label: count for label, count in counts.items() if _could_be_label(label)}
-    share = sum(labels.values()) / max(1, sum(1 for line in lines if line))
+    filled = [match for match, line in zip(matches, lines, strict=True) if line]
+    share = sum(labels.values()) / max(1, len(filled))
+    if may_be_prose and share <= 0.5 and not _take_turns(labels, filled[:2]):
+        labels = {}
     names = {
         label: speaker_name(label) for label, n in labels.items() if _is_speaker(label, n, share)
     }
@@ -67,6 +70,12 @@ def split_speakers(lines: Sequence[str]) -> list[tuple[str, str]]:
         (names[match[1]], line[match.end() :]) if match and match[1] in names else ("", line)
         for match, line in zip(matches, lines, strict=True)
     ]
+
+
+def _take_turns(labels: dict[str, int], opening: Sequence[re.Match[str] | None]) -> bool:
+    """Otherwise a label such as "Acme Pricing:" only heads a paragraph."""
+    opens_so = len(labels) > 1 and any(match and match[1] in labels for match in opening)
+    return opens_so or any(count > 1 or is_anonymous(label) for label, count in labels.items())
 
 
 def _could_be_label(label: str) -> bool:

@@ -6,14 +6,9 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from contextos_vault.notes.dates import WEEKDAYS, DateReader, date_value
 from contextos_vault.sources.items import Request
+from contextos_vault.sources.zones import ZONE_HOURS
 
 LONGEST_HEADING = 300
-
-# Only the abbreviations that mean one thing. IST, CST and BST do when they are the user's own.
-_ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2}
-_ZONE_HOURS |= {"EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10}
-_ZONE_HOURS |= {"AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "EDT": -4, "EST": -5, "CDT": -5}
-_ZONE_HOURS |= {"MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 
 _YEAR_FIRST = re.compile(
     r"(?P<gmt>GMT)?(?<![0-9])(?P<y>(?:19|20)[0-9]{2})(?P<sep>[-/_. ]?)"
@@ -26,7 +21,7 @@ _CLOCK = re.compile(
     (?P<h>[01][0-9]|2[0-3]|[0-9](?=:|[._][0-9]{{2}}\ ?[AaPp][Mm]))
     (?P<sep>[-:._]?)(?P<m>[0-5][0-9])(?:(?P=sep)(?P<s>[0-5][0-9]))?(?![0-9])
     (?:\ ?(?P<half>[AaPp])[Mm]\b)?
-    (?:\ ?(?P<zone>{"|".join(_ZONE_HOURS)}|[A-Z]{{1,2}}[SD]T)(?![A-Za-z]))?
+    (?:\ ?(?P<zone>{"|".join(ZONE_HOURS)}|[A-Z]{{1,2}}[SD]T)(?![A-Za-z]))?
     (?:(?(zone)|(?<=:[0-9]{{2}}:[0-9]{{2}}))
        (?P<sign>[-+−])(?P<oh>[01]?[0-9])(?:[:_]?(?P<om>[0-5][0-9]))?(?![0-9]))?""",
     re.X,
@@ -111,7 +106,7 @@ def _zone(clock: re.Match[str], wall: datetime, own: tzinfo) -> tzinfo | None:
         return timezone(offset if clock["sign"] == "+" else -offset)
     if clock["zone"] in (None, own.tzname(wall)):
         return own
-    hours = _ZONE_HOURS.get(clock["zone"])
+    hours = ZONE_HOURS.get(clock["zone"])
     return None if hours is None else timezone(timedelta(hours=hours))
 
 
