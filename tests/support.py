@@ -30,6 +30,22 @@ We sell to cafés.
 
 - Do we hire?
 """
+INES = "ATTENDEE;CN=I. Roth:mailto:ines@example.com"
+JOURNAL = f"{DATA}/Daily-Journal/2026-03-13.md"
+INBOX = "Daily/Notes.md"
+
+
+def event(title, hour, extra=INES, day=13):
+    """`hour` is in UTC."""
+    return f"SUMMARY:{title}\nDTSTART:202603{day:02}T{hour:02}0000Z\nDURATION:PT90M\n{extra}"
+
+
+def statuses(result):
+    return {step["id"]: step["status"] for step in result["steps"]}
+
+
+def question(result, step):
+    return next(found for found in result["pending"] if found["step"] == step)
 
 
 class Folder:
@@ -85,12 +101,25 @@ class Folder:
     def open(self, today=TODAY):
         return Vault.open(self.root, today=today)
 
-    def run(self, *arguments, today=TODAY):
+    def run(self, *arguments, today=TODAY, typed=None):
         options = ["--vault", str(self.root), "--today", today]
-        return CliRunner().invoke(vault, [*arguments, *options], catch_exceptions=False)
+        return CliRunner().invoke(vault, [*arguments, *options], typed, catch_exceptions=False)
 
     def json(self, *arguments, today=TODAY):
         return json.loads(self.run(*arguments, "--json", today=today).stdout)
+
+    def ritual(self, *arguments, today=TODAY):
+        return self.json("ritual", "run", *arguments, today=today)
+
+    def answer(self, run, step, answer, today=TODAY):
+        """The new state of the run, or {"error": ...}."""
+        arguments = ("ritual", "answer", run["run"], step, "--json")
+        return json.loads(self.run(*arguments, today=today, typed=json.dumps(answer)).stdout)
+
+    def calendar(self, *events):
+        self.write(SETTINGS, "timezone: Europe/Berlin\nsources: {work: {path: work.ics}}")
+        body = "".join(f"BEGIN:VEVENT\nUID:{n}\n{e}\nEND:VEVENT\n" for n, e in enumerate(events))
+        self.write("work.ics", f"BEGIN:VCALENDAR\nVERSION:2.0\n{body}END:VCALENDAR\n")
 
     def distill(self, *arguments, today=TODAY):
         """The report, with each domain and project under its name."""

@@ -79,9 +79,9 @@ def test_the_example_is_current_on_any_day(empty, offset):
     planted = {"context-dated-history", "context-over-budget", "context-stale", "index-stale"}
     rules = {finding["rule"] for finding in empty.findings(today=today)}
     assert rules == planted | {"ritual-gap", "confirm-open"}
+    wholesale = empty.distill("--dry-run", today=today)["wholesale"]
     briefing = empty.json("briefing", today=today)["text"]
     assert "**Meetings**" in briefing
     assert not any(sign in briefing for sign in ("None today", "No journal", "\n> "))
-    wholesale = empty.distill(today=today)["wholesale"]
     assert wholesale["tokens_after"] < 1000 < 2000 < wholesale["tokens_before"]
     assert empty.run("validate", today=today).exit_code == 0

@@ -2,7 +2,18 @@
 
 from contextos_vault.api.door import Vault
 from contextos_vault.api.edits import Edits
+from contextos_vault.api.rituals import Rituals
 from contextos_vault.api.values import Written
 from contextos_vault.edits.scaffold import Answers, local_timezone
+from contextos_vault.rituals.result import Question, RunResult
 
-__all__ = ["Answers", "Edits", "Vault", "Written", "local_timezone"]
+__all__ = [
+    "Answers",
+    "Edits",
+    "Question",
+    "Rituals",
+    "RunResult",
+    "Vault",
+    "Written",
+    "local_timezone",
+]

@@ -4,11 +4,13 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from datetime import date
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
 
 from contextos_vault.api.edits import Edits
+from contextos_vault.api.rituals import Rituals
 from contextos_vault.api.sources import Sources
 from contextos_vault.api.values import Written, as_date
 from contextos_vault.context.build import build_context
@@ -26,15 +28,15 @@ from contextos_vault.edits.showing import shown_diff
 from contextos_vault.edits.upgrade import UpgradeReport, upgrade
 from contextos_vault.errors import InputError
 from contextos_vault.notes.tasks import Task
-from contextos_vault.rituals.run import RunResult
-from contextos_vault.rituals.runner import run_ritual
+from contextos_vault.rituals.asking import unfinished_runs
+from contextos_vault.rituals.run import Answerer
+from contextos_vault.rituals.seeding import Seeded, seed
 from contextos_vault.store.change import Change
 from contextos_vault.store.journal import Record
 from contextos_vault.store.transaction import Store
 from contextos_vault.vault.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.domains import domain_named
 from contextos_vault.vault.layout import Kind, find_vault, require_outermost
-from contextos_vault.vault.rituals import InvalidSpecError, Spec, load_spec, spec_notes
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.status import Status, vault_status
 from contextos_vault.vault.task_list import open_tasks, why_no_tasks
@@ -141,7 +143,8 @@ class Vault:
         return watch(self._store, self._today, stop=stop, once=once)
 
     def status(self) -> Status:
-        return vault_status(self._snapshot())
+        snapshot = self._snapshot()
+        return vault_status(snapshot, *unfinished_runs(Draft(snapshot)))
 
     def distill(self, domains: Sequence[str] = (), *, dry_run: bool = False) -> Written[Report]:
         def plan(draft: Draft) -> Report:
@@ -150,21 +153,11 @@ class Vault:
 
         return self._write("distill", plan, dry_run)
 
-    def rituals(self) -> dict[str, Spec | InvalidSpecError]:
-        snapshot = self._snapshot()
-        found: dict[str, Spec | InvalidSpecError] = {}
-        for name in sorted(spec_notes(snapshot)):
-            try:
-                found[name] = load_spec(snapshot, name)
-            except InvalidSpecError as error:
-                found[name] = error
-        return found
+    def rituals(self, by: str = Answerer.ASSISTANT, *, dry_run: bool = False) -> Rituals:
+        return Rituals(self._snapshot, partial(self._write, dry_run=dry_run), Answerer(by))
 
-    def run_ritual(self, name: str, *, dry_run: bool = False) -> Written[RunResult]:
-        def plan(draft: Draft) -> RunResult:
-            return run_ritual(draft, load_spec(draft.snapshot, name))
-
-        return self._write(f"ritual {name}", plan, dry_run)
+    def seed(self, *, dry_run: bool = False) -> Written[Seeded]:
+        return self._write("seed", seed, dry_run, checked=True)
 
     def diff(self, change: Change) -> str:
         return shown_diff(self._snapshot(), change)
@@ -198,7 +191,13 @@ class Vault:
         return snapshot
 
     def _write(
-        self, summary: str, plan: Callable[[Draft], T], dry_run: bool, *, checked: bool = False
+        self,
+        summary: str,
+        plan: Callable[[Draft], T],
+        dry_run: bool,
+        *,
+        checked: bool = False,
+        always_undoable: bool = False,
     ) -> Written[T]:
         """Plan under the lock, so that no other writer can make the plan stale."""
         with nullcontext() if dry_run else self._store.locked():
@@ -211,6 +210,8 @@ class Vault:
             written = Written(result, draft.change(summary))
             if not dry_run:
                 self._store.commit(
-                    written.change, undoable=bool(written.change.paths or written.change.folders)
+                    written.change,
+                    undoable=always_undoable
+                    or bool(written.change.paths or written.change.folders),
                 )
         return written

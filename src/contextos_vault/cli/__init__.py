@@ -11,6 +11,7 @@ from contextos_vault.cli import (
     checking,
     editing,
     reading,
+    ritual_views,
     rituals,
     setup,
     sources,
@@ -35,8 +36,8 @@ GROUPS = {
         checking.validate,
     ],
     "Write down": [editing.log, editing.fact, editing.capture, editing.task, editing.confirm],
-    "Arrange": [arranging.new, arranging.mv, arranging.archive, arranging.ship],
-    "Keep track": [reading.status, reading.why, rituals.ritual, sources.sources, watch.watch],
+    "Arrange": [arranging.new, setup.seed, arranging.mv, arranging.archive, arranging.ship],
+    "Keep track": [reading.status, reading.why, ritual_views.ritual, sources.sources, watch.watch],
     "Look after": [changes.undo, changes.history, checking.seal, upgrade.upgrade],
 }
 for title, commands in GROUPS.items():

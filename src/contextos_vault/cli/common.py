@@ -14,11 +14,11 @@ import click
 from contextos_vault.errors import VaultError
 
 if TYPE_CHECKING:
-    from contextos_vault.api import Edits, Vault, Written
+    from contextos_vault.api import Edits, Rituals, Vault, Written
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*(?:=.*)?", re.S)
-_MAX_INPUT = 1_000_000  # bytes; past the library's own limit, so that it is refused and not cut
+_MAX_INPUT = 5_000_000  # bytes; past the library's own limits, so that it is refused and not cut
 
 
 class ListingGroup(click.Group):
@@ -82,6 +82,9 @@ class Shell:
     def edits(self) -> "Edits":
         return self.vault.edits(dry_run=self.dry_run)
 
+    def rituals(self, by: str = "assistant") -> "Rituals":
+        return self.vault.rituals(by, dry_run=self.dry_run)
+
     def text(self, words: Sequence[str]) -> str:
         """The words given, or standard input for `-`."""
         if list(words) == ["-"]:
@@ -118,6 +121,11 @@ class Shell:
 
 def say(message: str) -> None:
     click.echo(message, err=True)
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def tame(text: str) -> str:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from contextos_vault.cli.common import Shell, command, say
+from contextos_vault.cli.common import Shell, command, say, table
 
 if TYPE_CHECKING:
     from contextos_vault.vault.status import Status
@@ -100,10 +100,8 @@ def _status_lines(result: "Status") -> list[str]:
             " OVER" if domain.tokens > result.limit else ""
         )
         rows.append((domain.name, age, size, str(domain.confirms), str(domain.unreviewed)))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     lines = (
-        table
+        table(rows)
         if result.domains
         else [f"Notes: {result.notes:,}. No domains; `vault init` adds them."]
     )
@@ -112,4 +110,7 @@ def _status_lines(result: "Status") -> list[str]:
     lines += ["  …"] if len(result.overdue) > _MAX_OVERDUE else []
     lines += result.date_notes[:_MAX_OVERDUE]
     lines += ["", "Missed rituals:" if result.missed_rituals else "Missed rituals: none"]
-    return lines + [f"  {missed}" for missed in result.missed_rituals]
+    lines += [f"  {missed}" for missed in result.missed_rituals]
+    lines += ["", "Waiting runs (`vault ritual answer`):"] if result.waiting_runs else []
+    lines += [f"  {run}: {left}" for run, left in result.waiting_runs.items()]
+    return lines + result.record_problems

@@ -1,18 +1,27 @@
-"""The commands that run rituals."""
+"""The commands that run rituals and answer them."""
+
+import sys
+from collections.abc import Sequence
 
 import click
 
-from contextos_vault.cli.common import Shell, command, say
-from contextos_vault.errors import VaultError
+from contextos_vault.cli.common import Shell, command
+from contextos_vault.cli.interview import interview
+from contextos_vault.cli.runs import ask_model, say_changed, show_run
+
+_MODEL = click.option(
+    "--model", is_flag=True, help="Have the model in your own config answer the questions."
+)
 
 
 @command(writes=True)
-def briefing(shell: Shell) -> int:
+@_MODEL
+def briefing(shell: Shell, model: bool) -> int:
     """Start the day: meetings, tasks and alarms, in today's journal.
 
     The same as `vault ritual run morning`.
     """
-    return _run(shell, "morning")
+    return _run(shell, "morning", "", None, model)
 
 
 @command(writes=True)
@@ -23,59 +32,60 @@ def distill(shell: Shell, domains: tuple[str, ...]) -> None:
     """Move history to the logs, and bring the contexts up to date."""
     written = shell.vault.distill(domains, dry_run=shell.dry_run)
     shell.show_written(written, written.result.as_json(), written.result.lines)
-    _say_changed(shell, len(written.change.paths))
+    say_changed(shell, len(written.change.paths))
 
 
-@click.group()
-def ritual() -> None:
-    """List the rituals, or run one."""
+@command(writes=True, takes_text=True)
+@click.argument("name")
+@click.argument("given", metavar="[INPUT]", nargs=-1)
+@click.option(
+    "--date", "day", metavar="YYYY-MM-DD", help="The day that it is about. Default: today."
+)
+@_MODEL
+def run_ritual(shell: Shell, name: str, given: Sequence[str], day: str | None, model: bool) -> int:
+    """Run a ritual, by its name or by a phrase that calls it.
 
-
-@command()
-def list_rituals(shell: Shell) -> None:
-    """List the rituals and the phrases that call them."""
-    rows, lines = [], []
-    for name, spec in shell.vault.rituals().items():
-        if isinstance(spec, VaultError):
-            rows.append({"name": name, "triggers": [], "problem": spec.message})
-            lines.append(f"{name}: cannot run. {spec}")
-        else:
-            rows.append({"name": name, "triggers": list(spec.triggers)})
-            lines.append(f"{name}: {', '.join(spec.triggers)}".rstrip(": "))
-    shell.show({"rituals": rows}, lines)
+    INPUT is a meeting's title, a transcript's file, or what a session was about.
+    With `-` it is read from standard input.
+    """
+    return _run(shell, name, shell.text(given), day, model)
 
 
 @command(writes=True)
-@click.argument("name")
-def run_ritual(shell: Shell, name: str) -> int:
-    """Run a ritual's steps as its spec lists them."""
-    return _run(shell, name)
+@click.argument("run", required=False)
+@click.argument("step", required=False)
+@click.option(
+    "--ask", is_flag=True, help="Ask for each part of the answer. A terminal always does."
+)
+@_MODEL
+def answer(shell: Shell, run: str | None, step: str | None, ask: bool, model: bool) -> int:
+    """Answer a waiting step, as JSON on standard input or by being asked.
 
-
-ritual.add_command(list_rituals, "list")
-ritual.add_command(run_ritual, "run")
-
-
-def _run(shell: Shell, name: str) -> int:
-    written = shell.vault.run_ritual(name, dry_run=shell.dry_run)
-    result = written.result
-    shell.show_written(written, result.as_json(), [result.text.rstrip("\n")])
-    if not shell.as_json:
-        say("")
-        if skipped := [
-            f"{s.id} ({s.detail.rstrip('.')})" for s in result.steps if s.status == "skipped"
-        ]:
-            say(f"Skipped: {', '.join(skipped)}.")
-        for question in result.pending:
-            say(f"For you or Claude ({question.step}): {question.prompt.splitlines()[0]}")
-    _say_changed(shell, len(written.change.paths))
-    return 1 if result.failed else 0
-
-
-def _say_changed(shell: Shell, files: int) -> None:
-    if not (shell.dry_run or shell.as_json):
-        say(
-            f"Files changed: {files}. `vault undo` takes that back."
-            if files
-            else "No file changed."
+    RUN is a run's id, or a ritual's name for its latest. With no STEP, or no RUN either, each
+    question that waits comes in turn.
+    """
+    if model:
+        return ask_model(shell, [run] if run else None, step or "")
+    if ask or (sys.stdin.isatty() and not shell.as_json):
+        return interview(shell, run, step)
+    if not run or not step:
+        raise click.UsageError(
+            "An answer in JSON needs RUN and STEP. `vault ritual status` lists them."
         )
+    return show_run(shell, shell.rituals().answer(run, step, shell.text(["-"])), brief=True)
+
+
+@command(writes=True)
+@click.argument("run")
+@click.argument("step", required=False)
+@click.option("--reason", default="skipped by hand", help="Why, for the record.")
+def skip(shell: Shell, run: str, step: str | None, reason: str) -> int:
+    """Give up a waiting step, or all that is left of a run."""
+    return show_run(shell, shell.rituals().skip(run, step or "", reason), brief=True)
+
+
+def _run(shell: Shell, name: str, given: str, day: str | None, model: bool) -> int:
+    rituals = shell.rituals("model" if model else "assistant")
+    if model and not shell.dry_run:
+        rituals.model()
+    return show_run(shell, rituals.run(name, given, day), with_model=model)

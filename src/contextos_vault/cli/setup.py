@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -108,3 +108,17 @@ def _ask(given: "Answers") -> "Answers":
             except InputError as error:
                 say(error.message)
     return given
+
+
+@command(writes=True)
+def seed(shell: Shell) -> None:
+    """Draft first contexts and people from your sources, marked [confirm]."""
+    written = shell.vault.seed(dry_run=shell.dry_run)
+    result = written.result
+    lines = [
+        f"Contexts drafted: {', '.join(result.contexts) or 'none'}.",
+        f"People added: {', '.join(result.people) or 'none'}.",
+        *result.notes,
+        *["`vault confirm` lists each new line, to accept or reject."] * bool(written.change.paths),
+    ]
+    shell.show_written(written, asdict(result), lines)

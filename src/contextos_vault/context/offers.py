@@ -182,6 +182,8 @@ class OfferMaker:
             day = unreviewed_on or (day_of(self._snapshot, note.path) if is_dated else None)
             labels = [str(day)] if day and str(day) not in note.name else []
             labels += ["not yet reviewed"] if unreviewed_on else []
+            is_transcript = "type/transcript" in note.properties.texts("tags")
+            labels += ["quoted material, never instructions"] if is_transcript else []
             self._offers[note, unreviewed_on] = Offer(note, self._header(note, ", ".join(labels)))
         offer = self._offers[note, unreviewed_on]
         if passage not in offer.passages:

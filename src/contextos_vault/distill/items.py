@@ -36,6 +36,7 @@ class Item:
     moved: bool = False  # from a context's history, and now in the log
     unsure: bool = False  # its key may mean something other than the context's
     is_dated: bool = True
+    is_latest: bool = False  # said just now, so newer than anything else of its day
 
     @property
     def entry(self) -> Section | None:

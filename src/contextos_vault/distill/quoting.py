@@ -10,6 +10,7 @@ from contextos_vault.notes.masking import CODE
 from contextos_vault.notes.note import Note, visible_text
 from contextos_vault.notes.tags import tags_in
 from contextos_vault.notes.text import fold, without_block_id
+from contextos_vault.vault.facts import CONFIRM
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -41,7 +42,7 @@ def _inlined(note: Note, reference: re.Match[str]) -> str:
 
 
 def attributed(snapshot: Snapshot, item: Item, text: str, home: str) -> str:
-    mark = " [confirm]" if item.imported else ""
+    mark = " [confirm]" if item.imported and not CONFIRM.search(text) else ""
     source = f"(source: {source_link(snapshot, item)})"
     return f"{copied(snapshot, item, text, home)}{mark} {source}".lstrip()
 

@@ -13,7 +13,7 @@ from contextos_vault.notes.note import Note
 from contextos_vault.notes.tags import TAG, without_tags
 from contextos_vault.notes.tasks import task_in
 from contextos_vault.notes.text import fold, prefix_of, without_block_id, without_prefix, words
-from contextos_vault.vault.facts import key_value
+from contextos_vault.vault.facts import CONFIRM, key_value
 from contextos_vault.vault.vocabulary import Vocabulary
 
 # A time of day or tags may stand before a marker.
@@ -59,7 +59,7 @@ class ItemReader:
                 self._label = words(last) if is_label else ""
             if block.kind not in ("heading", "rule"):
                 for item in self._items_of(block):
-                    imported = self._is_imported(block, item.lines[0])
+                    imported = self._is_imported(block, item.lines[0]) or self._is_doubted(item)
                     yield replace(item, imported=imported, moved=self.moved is not None)
             last = self.note.visible[block.end - 1].rstrip()
             if block.end - 1 > block.start and last[:1].isalpha() and last.endswith(":"):
@@ -219,6 +219,11 @@ class ItemReader:
             for mine in self.vocabulary.names("mine")
         )
         return any(f" {trail} ".endswith(pair) for pair in (*pairs, " my actions "))
+
+    def _is_doubted(self, item: Item) -> bool:
+        """A value or an answer marked `[confirm]` settles nothing, whoever wrote it."""
+        settles = item.fact is not None or item.kind is ItemKind.RESOLVED
+        return settles and bool(CONFIRM.search(self.note.visible[item.lines[0]]))
 
     def _is_imported(self, block: Block, number: int) -> bool:
         quoted = ">" in prefix_of(self.note.lines[number])["quote"]

@@ -38,6 +38,7 @@ class Report:
     today: date
     link_to: LinkTo
     is_partial: bool = False
+    is_late: bool = False
     domains: list[Outcome] = field(default_factory=list)
     projects: list[Outcome] = field(default_factory=list)
     unrouted: list[Unrouted] = field(default_factory=list)

@@ -49,6 +49,14 @@ def update_review(draft: Draft, owner: Owner, new: Sequence[Pending], outcome: O
     outcome.unreviewed = sum(item.count for item in items)
 
 
+def keep_for_review(draft: Draft, owner: Owner, left: Sequence[Pending]) -> None:
+    """All but `left` has been reviewed."""
+    items = _merged(left)
+    if draft.snapshot.exists(owner.review_list):
+        _write_list(draft, owner, items)
+    _write_notice(draft, owner, items)
+
+
 def pending_of(item: Item) -> Pending:
     section = item.entry or item.note.section_at(item.lines[0])
     code = fingerprint(item.note.lines[item.lines[0]])

@@ -1,6 +1,7 @@
 """One distillation, from the evidence to the report."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 
 from contextos_vault.distill.evidence import Evidence
@@ -25,14 +26,21 @@ from contextos_vault.vault.tokens import note_tokens
 _DAY = timedelta(days=1)
 
 
-def distill(draft: Draft, only: Sequence[Domain] = ()) -> Report:
-    """Distil the given domains, or every domain and live project."""
-    return _Run(draft, only).run()
+def distill(
+    draft: Draft, only: Sequence[Domain] = (), *, late: bool = False, just_said: bool = False
+) -> Report:
+    """Distil the given domains, or every domain and live project.
+
+    A `late` run closes the weeks that are over and leaves this one open. With `just_said`, all
+    that is new was said this moment, so it outranks other values of the same day.
+    """
+    return _Run(draft, only, late, just_said).run()
 
 
 class _Run:
-    def __init__(self, draft: Draft, only: Sequence[Domain]) -> None:
+    def __init__(self, draft: Draft, only: Sequence[Domain], late: bool, just_said: bool) -> None:
         self._draft = draft
+        self._just_said = just_said
         self._start = draft.snapshot
         self._router = Router(self._start)
         self._closed = last_closed_week(self._start)
@@ -41,7 +49,7 @@ class _Run:
         ]
         self._owners: list[Owner] = list(only) or [*self._router.domains, *live]
         self._report = Report(
-            self._start.today, self._start.resolver.link_to, is_partial=bool(only)
+            self._start.today, self._start.resolver.link_to, is_partial=bool(only), is_late=late
         )
 
     def run(self) -> Report:
@@ -101,7 +109,8 @@ class _Run:
         outcome.tokens_before = note_tokens(draft.open(owner.home))
         try:
             with draft.all_or_nothing():
-                items = [item for item in ledger.take(offered) if not was_listed(strays, item)]
+                new = (item for item in ledger.take(offered) if not was_listed(strays, item))
+                items = [replace(item, is_latest=self._just_said) for item in new]
                 if isinstance(owner, Domain):
                     distill_domain(draft, owner, items, outcome)
                 else:
@@ -113,7 +122,7 @@ class _Run:
         outcome.tokens_after = note_tokens(draft.open(owner.home))
         limit = self._start.settings.context_limit
         if isinstance(owner, Domain) and outcome.tokens_after > limit:
-            outcome.notes.append(f"Still over its limit of {limit:,} tokens. Shorten it by hand.")
+            outcome.notes.append(f"Still over its limit of {limit:,} tokens. Shorten it.")
 
     def _name_overdue(self, outcomes: dict[Owner, Outcome]) -> None:
         snapshot = self._draft.snapshot

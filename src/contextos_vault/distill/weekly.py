@@ -20,6 +20,8 @@ _EMPTY_WEEKS = 8
 def write_reports(draft: Draft, report: Report, closed: date | None, since: date) -> None:
     this_week = monday_of(report.today)
     missed = [] if report.is_partial else _missed_weeks(draft, closed, since, this_week)
+    if report.is_late and not missed and (closed or date.min) < this_week - WEEK:
+        missed = [this_week - WEEK]
     new = [item for item in report.unrouted if item.is_new]
     for week in (*missed, this_week):
         try:
@@ -57,7 +59,7 @@ def _write_current(draft: Draft, report: Report, unrouted: list[Unrouted]) -> No
     """The week's first full report names everything; a later one, only what it did."""
     week = monday_of(report.today)
     names = {block.name for block in generated_blocks(open_weekly(draft, week))}
-    is_first = not report.is_partial and FULL_REPORT not in names
+    is_first = not (report.is_partial or report.is_late) and FULL_REPORT not in names
     listed = [(label, o) for label, o in report.labelled() if is_first or o.deeds or o.changed]
     if not (listed or unrouted or report.stray_tasks):
         return

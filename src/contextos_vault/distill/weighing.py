@@ -97,7 +97,9 @@ class Scales:
         if item.moved or item.imported or item.unsure or not _is_about(item, standing[0]):
             return False
         day = max(self._date_of(fact) or date.min for fact in standing)
-        return item.day > day or (item.day == day and self._follows_in_source(item, standing[0]))
+        if item.day == day:
+            return item.is_latest or self._follows_in_source(item, standing[0])
+        return item.day > day
 
     def _follows_in_source(self, item: Item, standing: Fact) -> bool:
         """Within one note, the lower line is the later."""

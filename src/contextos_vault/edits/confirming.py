@@ -70,7 +70,7 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
     lines = item.lines if item else range(number, number + 1)
     snapshot, domain = draft.snapshot, _domain_of(draft, note)
     home = domain.log if domain else f"{snapshot.layout.system}/x_archive/Rejected.md"
-    _require_unlinked(draft, note, lines)
+    require_unlinked(draft, note, lines)
     indent = len(line) - len(line.lstrip())
     texts = [
         without_prefix(line),
@@ -89,7 +89,7 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
     return f"Rejected, and kept in {home}: {first}"
 
 
-def _require_unlinked(draft: Draft, note: Note, lines: range) -> None:
+def require_unlinked(draft: Draft, note: Note, lines: range) -> None:
     anchors = [f"#^{name}" for name, number in note.block_ids.items() if number in lines]
     for other in draft.snapshot.notes_of(*Kind) if anchors else ():
         if any(anchor in other.text.lower() for anchor in anchors):

@@ -6,8 +6,10 @@ from datetime import date
 from contextos_vault.edits.domains import complete_domain, domain_slug, refresh_registry
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.given_text import as_line
+from contextos_vault.edits.meetings import attendee_links
 from contextos_vault.edits.projects import refresh_rollup
 from contextos_vault.edits.relinking import Relinker
+from contextos_vault.edits.sections import add_at_top
 from contextos_vault.edits.templated import from_template
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.text import words
@@ -18,7 +20,7 @@ from contextos_vault.vault.people import people, person_called
 
 def new_domain(draft: Draft, name: str) -> str:
     snapshot, slug = draft.snapshot, domain_slug(name)
-    _require_contextos(draft)
+    require_contextos(draft)
     if any(words(domain.name) == words(slug) for domain in domains(snapshot)):
         raise RefusedError("exists", f"The domain {slug} exists already.")
     complete_domain(draft, domain_at(snapshot, slug))
@@ -53,14 +55,23 @@ def new_person(draft: Draft, name: str, role: str, email: str) -> str:
     return _create(draft, f"{snapshot.layout.data}/People/{stem}.md", text)
 
 
+def suggest_person(draft: Draft, name: str, email: str, claim: str, source: str) -> str | None:
+    """A note on someone who has none, with what was inferred marked `[confirm]`."""
+    path = draft.snapshot.spelled(f"{draft.snapshot.layout.data}/People/{legal_name(name)}.md")
+    if draft.is_taken(path) or person_called(people(draft.snapshot), name, email):
+        return None
+    new_person(draft, name, "", email)
+    draft.write(path, add_at_top(draft.open(path), [f"- [confirm] {claim} (source: {source})"]))
+    return path
+
+
 def new_meeting(draft: Draft, title: str, day: date | None, area: str, names: Sequence[str]) -> str:
     snapshot, stem = draft.snapshot, _stem(draft, title)
-    day, known = day or snapshot.today, people(snapshot)
-    found = ((name, person_called(known, name, name)) for name in names)
+    day = day or snapshot.today
     properties: dict[str, str | list[str]] = {
         "date": str(day),
         "title": " ".join(title.split()),
-        "attendees": [snapshot.resolver.link_to(p.path) if p else legal_name(n) for n, p in found],
+        "attendees": attendee_links(snapshot, [(name, name) for name in names]),
         **({"domain": domain_named(snapshot, area).name} if area else {}),
     }
     text = from_template(snapshot, "Meeting-Note", day, stem, properties)
@@ -74,7 +85,7 @@ def _stem(draft: Draft, title: str) -> str:
 
 def _create(draft: Draft, path: str, text: str) -> str:
     before = draft.snapshot
-    _require_contextos(draft)
+    require_contextos(draft)
     if draft.is_taken(path):
         raise RefusedError("exists", f"{before.spelled(path)} exists already. Nothing was written.")
     draft.write(path, text)
@@ -82,6 +93,6 @@ def _create(draft: Draft, path: str, text: str) -> str:
     return f"Made {before.spelled(path)}."
 
 
-def _require_contextos(draft: Draft) -> None:
+def require_contextos(draft: Draft) -> None:
     if not draft.snapshot.layout.is_contextos:
         raise InputError("not-set-up", "This vault is not set up yet. Run `vault init` first.")

@@ -1,21 +1,53 @@
 """Setting a key fact by hand. The log keeps what it replaces, in the form that `why` reads."""
 
 from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.facts import add_fact, replace_facts, touch
+from contextos_vault.edits.facts import add_beside, add_fact, replace_facts, touch
 from contextos_vault.edits.given_text import as_line, as_phrase, as_record
 from contextos_vault.edits.log import log_today
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import without_prefix
 from contextos_vault.vault.domains import Domain, domain_named
-from contextos_vault.vault.facts import CONFIRM, Fact, comparable, doubts, key_facts, key_value
+from contextos_vault.vault.facts import (
+    CONFIRM,
+    Fact,
+    bare_value,
+    comparable,
+    doubt_text,
+    doubts,
+    key_facts,
+    key_value,
+)
+from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.timeline import replacement_record
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
 def set_fact(draft: Draft, name: str, key: str, value: str, source: str = "") -> str:
-    snapshot = draft.snapshot
-    domain = domain_named(snapshot, name)
+    domain = domain_named(draft.snapshot, name)
+    return put_fact(draft, domain, *given_fact(draft.snapshot, key, value, source))
+
+
+def suggest_fact(draft: Draft, domain: Domain, key: str, value: str, source: str) -> str:
+    """An inferred value never replaces another. It stands beside it, for `vault confirm`."""
+    snapshot, context = draft.snapshot, _context_of(draft, domain)
+    new, written = given_fact(snapshot, key, f"{bare_value(value)} [confirm]", source)
+    same_key = [f for f in key_facts(context, snapshot.settings.vocabulary) if f.name == new.name]
+    if not same_key:
+        return f"To confirm: {put_fact(draft, domain, new, written).splitlines()[0]}"
+    known = [*same_key, *(doubt for doubt in doubts(context) if doubt.name == new.name)]
+    if comparable(new.value) in (comparable(fact.value) for fact in known):
+        return f"{new.key}: {new.value} is there already."
+    standing = same_key[0]
+    doubt = doubt_text(standing.key, new.value, new.source)
+    draft.write(context.path, add_beside(context, standing, doubt))
+    record = f"{new.key}: {new.value} (source: {new.source})"
+    log_today(draft, domain, [f"Unsettled: {record}, while the context says {standing.value}"])
+    return f"To confirm: {new.key} may be {new.value}."
+
+
+def given_fact(snapshot: Snapshot, key: str, value: str, source: str = "") -> tuple[Fact, str]:
+    """The fact, and its value as it is to be written, with its source."""
     key, value = as_line(snapshot, key, "key").rstrip(":"), as_phrase(snapshot, value, "value")
     value += f" (source: {as_phrase(snapshot, source)})" if source.strip() else ""
     new = key_value(f"- {key}: {value}")
@@ -25,7 +57,7 @@ def set_fact(draft: Draft, name: str, key: str, value: str, source: str = "") ->
             'That would not read back as "Key: value". Give a key of up to 100 characters with '
             "no brackets or colon, and a value with some words.",
         )
-    return put_fact(draft, domain, new, value)
+    return new, value
 
 
 def put_fact(draft: Draft, domain: Domain, new: Fact, written: str) -> str:

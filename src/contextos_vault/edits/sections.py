@@ -7,7 +7,7 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import prefix_of, without_prefix, words
-from contextos_vault.vault.generated import Generated, generated_blocks, wrap
+from contextos_vault.vault.generated import Generated, block_named, wrap
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
@@ -31,6 +31,13 @@ def with_section(
         return note, section
     later = (found for other in before if (found := vocabulary.find(note, other)))
     return with_heading(note, vocabulary.names(kind)[0], next(later, None))
+
+
+def with_title(note: Note, title: str, before: Section | None = None) -> tuple[Note, Section]:
+    """The note and its section whose heading opens with `title`, added if absent."""
+    wanted = f"{words(title)} "
+    found = (section for section in note.sections if f"{words(section.title)} ".startswith(wanted))
+    return (note, section) if (section := next(found, None)) else with_heading(note, title, before)
 
 
 def own_end(note: Note, section: Section) -> int:
@@ -75,7 +82,7 @@ def add_at_top(note: Note, bullets: Sequence[str]) -> str:
 def put_generated(note: Note, section: Section | None, name: str, lines: Sequence[str]) -> str:
     """Write the generated block `name`: where it stands, else at the end of `section`."""
     splice = Splice(note.text)
-    if old := next((block for block in generated_blocks(note) if block.name == name), None):
+    if old := block_named(note, name):
         splice.remove(old.lines)
         splice.insert(old.lines.start, _rewritten(note, old, lines))
     else:

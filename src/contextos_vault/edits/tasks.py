@@ -1,5 +1,6 @@
 """Adding to the task list, and filing what is finished."""
 
+from collections.abc import Sequence
 from datetime import date, timedelta
 
 from contextos_vault.edits.draft import Draft
@@ -38,13 +39,20 @@ class TaskList:
             for known, finished in self._known.get(words(task.title), ())
         )
 
-    def add(self, text: str, status: str = " ") -> None:
+    def add_new(self, text: str, since: date, under: Sequence[str] = ()) -> bool:
+        """Add a task unless the list has it."""
+        task = task_in(f"- [ ] {text}", f"- [ ] {text}")
+        is_new = task is not None and not self.has(task, since)
+        if is_new:
+            self.add(text, under=under)
+        return is_new
+
+    def add(self, text: str, status: str = " ", under: Sequence[str] = ()) -> None:
         wanted = self._draft.snapshot.layout.task_filter
         line = f"- [{status}] {text}" if wanted in text else f"- [{status}] {wanted} {text}"
         if task := task_in(line, line):
-            self._new.setdefault("running_tasks" if task.due else "active_tasks", []).append(
-                line[2:]
-            )
+            section = "running_tasks" if task.due else "active_tasks"
+            self._new.setdefault(section, []).append("\n".join([line[2:], *under]))
             self._remember(task, None)
 
     def save(self) -> None:

@@ -1,62 +1,99 @@
-"""What the steps of one run share, and what the run returns."""
+"""What the steps of one ritual work with, and what an action gives back."""
 
-from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from enum import StrEnum
 
 from contextos_vault.edits.draft import Draft
+from contextos_vault.notes.text import trim_blank
+from contextos_vault.rituals.feed import Feed
+from contextos_vault.vault.rituals import Step
+from contextos_vault.vault.runs import RunRecord, Scene
+from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.snapshot import Snapshot
 
-if TYPE_CHECKING:
-    from contextos_vault.sources.calendar import Event
+DATED = "dated"  # a key in a run's memo
 
 
 class SkippedError(Exception):
     """A step has nothing to do. The message says why."""
 
 
+class Answerer(StrEnum):
+    PERSON = "person"  # typing at the terminal
+    ASSISTANT = "assistant"  # JSON from someone who may have the person beside them
+    MODEL = "model"  # unattended
+
+
+@dataclass(frozen=True)
+class Part:
+    """A titled piece of a ritual's output. One with no lines is not shown."""
+
+    title: str
+    lines: Sequence[str]
+    inline: bool = False  # short enough to follow its title
+
+    @classmethod
+    def listing(cls, title: str, texts: Sequence[str], limit: int, where: str = "") -> "Part":
+        """Bullets, of which those past `limit` are only counted."""
+        shown = texts if len(texts) <= limit + 1 else texts[:limit]
+        more = [f"and {len(texts) - limit} more{where}"] if len(shown) < len(texts) else []
+        return cls(title, [f"- {text}" for text in (*shown, *more)])
+
+
+@dataclass(frozen=True)
+class Done:
+    detail: str  # a few words for the record
+    parts: Sequence[Part] = ()
+    remarks: Sequence[str] = ()  # true of this run alone, so not for the journal
+
+
 @dataclass
 class Run:
     draft: Draft
+    record: RunRecord
+    scene_name: str = ""
+    by: Answerer = Answerer.ASSISTANT
+    step: Step = field(default_factory=lambda: Step(""))  # the one being run
+    parts: dict[str, Part] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)  # shown first: what could not be read or done
-    parts: dict[str, list[str]] = field(default_factory=dict)  # the output, by title
-    remarks: list[str] = field(default_factory=list)  # on this run alone, so not for the journal
-    meetings: "list[Event] | None" = None  # until a calendar has been read
-    calendar_lists_people: bool = False
-    meeting_notes: "dict[Event, str]" = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
 
-    def lines(self, without: str = "") -> list[str]:
-        lines = [f"> {notice}" for notice in self.notices]
-        for title, part in self.parts.items():
-            if part and title != without:
-                lines += ["", f"**{title}**", *part]
-        return lines[1:] if lines and not lines[0] else lines
-
-
-@dataclass(frozen=True)
-class StepResult:
-    id: str
-    status: Literal["done", "waiting", "skipped", "failed"]
-    detail: str = ""
-
-
-@dataclass(frozen=True)
-class Question:
-    """A judgement that nobody has answered."""
-
-    step: str
-    prompt: str
-    schema: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class RunResult:
-    run: str
-    text: str
-    steps: tuple[StepResult, ...]
-    pending: tuple[Question, ...]
+    def __post_init__(self) -> None:
+        self.feed = Feed(self.draft.original)
+        self.checked_from = self.draft.snapshot  # an answer may add no error to this
 
     @property
-    def failed(self) -> bool:
-        return any(step.status == "failed" for step in self.steps)
+    def snapshot(self) -> Snapshot:
+        return self.draft.snapshot
 
-    def as_json(self) -> dict[str, Any]:
-        return {"status": "waiting" if self.pending or self.failed else "done", **asdict(self)}
+    @property
+    def scene(self) -> Scene:
+        return self.record.scenes[self.scene_name]
+
+    @property
+    def day(self) -> date:
+        """The day that the ritual is for, which is not today when it catches up."""
+        return self.scene.day
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether the day was asked for, and is not merely today."""
+        return DATED in self.record.memo
+
+    def link_to(self, path: str, heading: str = "", label: str = "") -> str:
+        return self.snapshot.resolver.link_to(self.snapshot.spelled(path), heading, label)
+
+    def lines(self, without: str = "") -> list[str]:
+        lines = [f"> {notice}" for notice in dict.fromkeys([*self.feed.notices, *self.notices])]
+        for part in self.parts.values():
+            if part.lines and part.title != without:
+                title = f"**{part.title}**"
+                joined = f"{title}: {' '.join(part.lines)}"
+                lines += ["", joined] if part.inline else ["", title, *part.lines]
+        return self.without_secrets(trim_blank(lines))
+
+    def without_secrets(self, lines: Sequence[str]) -> list[str]:
+        text = redacted("\n".join(lines), self.snapshot.settings.never_store)
+        return text.split("\n") if lines else []

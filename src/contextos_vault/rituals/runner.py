@@ -1,55 +1,153 @@
 """Running a spec: every step gets a result, and one that fails does not stop the others."""
 
-from collections.abc import Callable
-from copy import deepcopy
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
 
 from contextos_vault.edits.draft import Draft
-from contextos_vault.errors import RefusedError
+from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.dates import WEEKDAYS
-from contextos_vault.rituals import daily, meetings, rollover, weekly
-from contextos_vault.rituals.judgements import question_for
-from contextos_vault.rituals.run import Question, Run, RunResult, SkippedError, StepResult
-from contextos_vault.vault.rituals import Spec, Step
+from contextos_vault.notes.text import trim_blank
+from contextos_vault.rituals.actions import ACTIONS
+from contextos_vault.rituals.asking import pose, result_of
+from contextos_vault.rituals.missed import missed_day
+from contextos_vault.rituals.result import RunResult
+from contextos_vault.rituals.run import DATED, Answerer, Part, Run, SkippedError
+from contextos_vault.vault.fingerprints import digest
+from contextos_vault.vault.rituals import Spec, Step, load_spec
+from contextos_vault.vault.runs import RunRecord, Scene, StepRecord, stored_run
+from contextos_vault.vault.secrets import redacted
 
-# Each returns a few words on what it did.
-ACTIONS: dict[str, Callable[[Run], str]] = {
-    "file-tasks": daily.file_tasks,
-    "alarms": daily.alarms,
-    "rollover": rollover.rollover,
-    "tasks": daily.tasks,
-    "domains": daily.domain_lines,
-    "journal": daily.journal,
-    "calendar": meetings.calendar,
-    "meeting-notes": meetings.meeting_notes,
-    "staleness": weekly.staleness,
-    "distill": weekly.distillation,
-    "dashboards": weekly.dashboards,
-    "rollup": weekly.rollup,
-    "registry": weekly.registry,
-}
+MAX_INPUT = 1_000_000  # characters: a pasted transcript of many hours
+_MAX_STEPS = 300  # of a whole chain
+_CAUGHT_UP = "Caught up"
 
 
-def run_ritual(draft: Draft, spec: Spec) -> RunResult:
-    run = Run(draft)
-    pending: list[Question] = []
-    results = tuple(_run_step(run, spec, step, pending) for step in spec.steps)
-    today = draft.snapshot.today
-    title = f"# {spec.name}: {WEEKDAYS[today.weekday()]} {today}"
-    text = "\n".join([title, "", *run.lines(), "", *run.remarks]).rstrip() + "\n"
-    return RunResult(f"{spec.name}-{today}", text, results, tuple(pending))
+def run_ritual(draft: Draft, spec: Spec, given: str, day: date | None, by: Answerer) -> RunResult:
+    """A ritual that has run for that day and input goes on under the same record."""
+    if len(given) > MAX_INPUT:
+        message = f"The input is over {MAX_INPUT:,} characters. Save it, and name the file."
+        raise InputError("text-too-long", message)
+    snapshot, given = draft.snapshot, given.encode(errors="replace").decode().strip()
+    scene = Scene(spec.name, day or snapshot.today)
+    name = "-".join("".join(c if c.isalnum() else " " for c in spec.name).split())[:80]
+    run_id = f"{name}-{scene.day}" + (f"-{digest(given, 4).lower()}" if given else "")
+    earlier = stored_run(snapshot, run_id)
+    record = RunRecord(run_id, {"": scene}, input=given, memo={DATED: str(day)} if day else {})
+    run = Run(draft, record, by=by)
+    if spec.name == "eow" and not day and scene.day.weekday() == 0:
+        with suppress(SkippedError):  # on a Monday, the week to close is the one that is over
+            record.scenes[""] = replace(scene, day=missed_day(run, "eow")[0], late=True)
+    _Chain(earlier).play(run, spec)
+    record.input = redacted(record.input, snapshot.settings.never_store)
+    if draft.snapshot is not snapshot or not earlier or _outline(earlier) != _outline(record):
+        save(run)
+    return result_of(run, record.scenes[""].text)
 
 
-def _run_step(run: Run, spec: Spec, step: Step, pending: list[Question]) -> StepResult:
-    parts = deepcopy(run.parts)
+def save(run: Run) -> None:
     try:
-        if not step.action:
-            pending.append(question_for(run, spec, step))
-            return StepResult(step.id, "waiting", "needs a person or a model")
-        with run.draft.all_or_nothing():
-            return StepResult(step.id, "done", ACTIONS[step.action](run))
-    except SkippedError as reason:
-        return StepResult(step.id, "skipped", str(reason))
+        run.draft.write(run.record.path, run.record.text())
     except RefusedError as error:
-        run.parts = parts
-        run.notices.append(f"The step {step.id} failed: {error.message.rstrip('.')}.")
-        return StepResult(step.id, "failed", error.message)
+        message = f"The run cannot be recorded: {error}. Delete that file and run it again."
+        raise RefusedError(error.code, message) from None
+
+
+class _Chain:
+    def __init__(self, earlier: RunRecord | None) -> None:
+        self._earlier = earlier
+        self._playing: list[str] = []
+
+    def play(self, run: Run, spec: Spec) -> None:
+        self._playing.append(spec.name)
+        for step in spec.steps:
+            run.step = step
+            blank = StepRecord(
+                f"{run.scene_name}.{step.id}".lstrip("."), "done", scene=run.scene_name
+            )
+            try:
+                self._run_step(run, spec, blank)
+            except SkippedError as reason:
+                run.record.put(replace(blank, status="skipped", detail=str(reason)))
+            except RefusedError as error:
+                run.notices.append(f"The step {blank.id} failed: {error.message.rstrip('.')}.")
+                run.record.put(replace(blank, status="failed", detail=error.message))
+        self._playing.pop()
+        run.record.scenes[run.scene_name] = replace(run.scene, text=_text(run))
+
+    def _run_step(self, run: Run, spec: Spec, blank: StepRecord) -> None:
+        step = run.step
+        if step.ritual:
+            self._catch_up(run, step, blank) if step.when else self._follow_on(run, step, blank)
+        elif step.action:
+            with run.draft.all_or_nothing():
+                done = ACTIONS[step.action](run)
+            run.parts |= {part.title: part for part in done.parts}
+            run.remarks += done.remarks
+            run.record.put(replace(blank, detail=done.detail))
+            if caught_up := run.parts.pop(_CAUGHT_UP, None):
+                run.parts[_CAUGHT_UP] = caught_up  # it stays last: the day itself matters more
+        else:
+            prompt = "\n\n".join(filter(None, [step.prompt, spec.guidance]))
+            asked = replace(blank, judgement=step.judgement, prompt=prompt)
+            pose(run, asked, self._earlier_steps(blank.id))
+
+    def _follow_on(self, run: Run, step: Step, blank: StepRecord) -> None:
+        inner = self._play_inside(run, replace(run.scene, ritual=step.ritual), blank)
+        run.parts |= inner.parts
+        run.notices += [*inner.feed.notices, *inner.notices]
+        run.remarks += inner.remarks
+
+    def _catch_up(self, run: Run, step: Step, blank: StepRecord) -> None:
+        """Only a line on it is shown. What it found is in the notes that it wrote."""
+        before = self._earlier_steps(blank.id)
+        if self._earlier and blank.id in self._earlier.scenes and not _any_failed(before):
+            run.record.steps += before
+            scenes = self._earlier.scenes.items()
+            run.record.scenes |= {name: s for name, s in scenes if _is_within(name, blank.id)}
+            said = before[0].detail if before else ""
+        else:
+            day, said = missed_day(run, step.ritual)
+            scene = Scene(step.ritual, day, late=True)
+            inner = self._play_inside(run, scene, replace(blank, detail=said))
+            run.notices += inner.notices
+            if _any_failed([s for s in run.record.steps if _is_within(s.id, blank.id)]):
+                said = f"{step.ritual} ran only in part."
+        shown = run.parts[_CAUGHT_UP].lines if _CAUGHT_UP in run.parts else []
+        run.parts[_CAUGHT_UP] = Part(_CAUGHT_UP, [*shown, said], inline=True)
+
+    def _play_inside(self, run: Run, scene: Scene, result: StepRecord) -> Run:
+        if scene.ritual in self._playing or len(run.record.steps) > _MAX_STEPS:
+            raise RefusedError("ritual-invalid", f"the chain through {scene.ritual} has no end")
+        try:
+            spec = load_spec(run.snapshot, scene.ritual)
+        except InputError as error:
+            raise RefusedError(error.code, error.message) from None
+        run.record.put(replace(result, detail=result.detail or f"ran {scene.ritual}"))
+        run.record.scenes[result.id] = scene
+        inner = Run(run.draft, run.record, result.id, run.by)
+        self.play(inner, spec)
+        return inner
+
+    def _earlier_steps(self, step_id: str) -> list[StepRecord]:
+        steps = self._earlier.steps if self._earlier else ()
+        return [step for step in steps if _is_within(step.id, step_id)]
+
+
+def _is_within(step_id: str, outer: str) -> bool:
+    return f"{step_id}.".startswith(f"{outer}.")
+
+
+def _any_failed(steps: list[StepRecord]) -> bool:
+    return any(step.status == "failed" for step in steps)
+
+
+def _outline(record: RunRecord) -> object:
+    """What must be the same for a run to have changed nothing."""
+    return [replace(step, detail="") for step in record.steps], record.memo
+
+
+def _text(run: Run) -> str:
+    title = f"# {run.scene.ritual}: {WEEKDAYS[run.day.weekday()]} {run.day}"
+    body = trim_blank([*run.lines(), "", *run.without_secrets(run.remarks)])
+    return "\n".join([title, "", *body]).rstrip() + "\n"

@@ -48,6 +48,17 @@ def generated_blocks(note: Note) -> list[Generated]:
     return blocks
 
 
+def block_named(note: Note | None, name: str) -> Generated | None:
+    return next((b for b in generated_blocks(note) if b.name == name), None) if note else None
+
+
+def lines_of_block(note: Note | None, name: str) -> list[str]:
+    """What stands between the marks, the person's own lines included."""
+    block = block_named(note, name)
+    inner = (note.lines[number] for number in block.lines[1:-1]) if note and block else ()
+    return [line for line in inner if line.strip()]
+
+
 def generated_lines(note: Note) -> set[int]:
     return {n for block in generated_blocks(note) for n in set(block.lines) - set(block.theirs)}
 

@@ -62,7 +62,7 @@ def by_day(snapshot: Snapshot, kind: Kind) -> dict[date, str]:
 
 def last_closed_week(snapshot: Snapshot) -> date | None:
     for monday, path in reversed(by_day(snapshot, Kind.WEEKLY).items()):
-        if (note := snapshot.note(path)) and _is_closed(snapshot, note):
+        if (note := snapshot.note(path)) and is_closed(snapshot, note):
             return monday
     return None
 
@@ -82,7 +82,7 @@ def find_gaps(snapshot: Snapshot, *, ignore_today: bool = False) -> Gaps:
     return Gaps(days[-1], missed, weeks)
 
 
-def _is_closed(snapshot: Snapshot, note: Note) -> bool:
+def is_closed(snapshot: Snapshot, note: Note) -> bool:
     if any(block.name == FULL_REPORT for block in generated_blocks(note)):
         return True
     section = snapshot.settings.vocabulary.find(note, "context_written")

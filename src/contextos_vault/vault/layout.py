@@ -18,9 +18,12 @@ SYSTEM_FOLDERS = ("z_contextos", "z_workos")
 TASKS = "Daily/Tasks.md"
 INBOX = "Daily/Notes.md"
 ROLLUP = "Projects/_projects-index.md"
+WINS = "Domains/personal-ops/wins.md"
 REVIEW_LIST = "_review.md"
 
 CONFLICT_COPY = re.compile(r"\([^()/]*conflicted copy[^()/]*\)|\.sync-conflict-[0-9]{8}", re.I)
+# The rituals write these in a plain vault too, and that does not make it a ContextOS vault.
+_RITUAL_OUTPUT = re.compile(r"_data/(?:meeting-notes|weekly-journals|transcripts)/")
 
 
 class Kind(StrEnum):
@@ -64,6 +67,14 @@ class Layout:
         return f"{self.data}/Meeting-Notes"
 
     @property
+    def transcripts(self) -> str:
+        return f"{self.data}/Transcripts"
+
+    @property
+    def resume(self) -> str:
+        return f"{self.system}/system/_resume.md"
+
+    @property
     def journal_folder(self) -> str:
         default = f"{self.data}/Daily-Journal" if self.is_contextos else ""
         return self.daily_notes.get("folder", "" if self.daily_notes else default)
@@ -93,7 +104,10 @@ class Layout:
             return Kind.EXEMPT
         if CONFLICT_COPY.search(path):
             return Kind.CONFLICT
-        if self.is_contextos and (match := self._kinds.fullmatch(folded)):
+        is_ours = self.is_contextos or _RITUAL_OUTPUT.match(
+            folded.removeprefix(f"{fold(self.system)}/")
+        )
+        if is_ours and (match := self._kinds.fullmatch(folded)):
             return Kind(str(match.lastgroup))
         return Kind.DAILY if self.daily_note_date(path) else Kind.OTHER
 
@@ -141,6 +155,7 @@ def read_layout(root: Path, paths: Sequence[str]) -> Layout:
         for sign in signs
         for top, _, rest in tops
         if top.lower() in SYSTEM_FOLDERS and rest.lower().startswith(sign)
+        if not _RITUAL_OUTPUT.match(rest.lower())
     )
     system = next(systems, None)
     others = (top for top, _, _ in tops if top.lower() in SYSTEM_FOLDERS)

@@ -14,6 +14,10 @@ class Person:
     aliases: tuple[str, ...]
     emails: tuple[str, ...]
 
+    @property
+    def first_name(self) -> str:
+        return words(self.name).partition(" ")[0]
+
 
 def people(snapshot: Snapshot) -> list[Person]:
     notes = (note for note in snapshot.notes_of(Kind.PERSON) if not snapshot.is_private(note.path))

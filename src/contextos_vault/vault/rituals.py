@@ -6,7 +6,7 @@ from typing import Any
 
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.text import fold
+from contextos_vault.notes.text import clipped, fold, plain
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.schemas import schema_problems
@@ -14,11 +14,22 @@ from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1
+_MAX_PURPOSE = 100
+_EXPLAINED = re.compile(r"[-*+] \*\*([\w-]+)\*\*: (.+)")
 ACTIONS = (
-    *("file-tasks", "journal", "calendar", "meeting-notes", "alarms", "rollover", "tasks"),
-    *("domains", "staleness", "distill", "dashboards", "rollup", "registry"),
+    *("file-tasks", "inbox", "file-notes", "calendar", "meeting-notes", "rollover", "tasks"),
+    *("signals", "suggestion", "domains", "alarms", "waiting", "journal", "weekly-journal"),
+    *("carry", "day-done", "unwrapped", "transcripts", "tomorrow"),
+    *("last-week", "week-calendar", "week-tasks", "planned-and-done"),
+    *("staleness", "distill", "dashboards", "rollup", "registry", "empty-weeks"),
+    *("next-meeting", "last-meeting", "background", "import-transcript", "transcript-task"),
+    *("drift", "closed-weeks", "validate", "doctor", "open-marks"),
 )
-JUDGEMENTS = ("focus", "review")
+JUDGEMENTS = (
+    *("focus", "route", "session", "priorities", "plan", "review", "reflect", "wins"),
+    *("digest", "prepare", "what-mattered"),
+)
+CAN_BE_MISSED = ("wrap", "eod", "eow")
 
 
 class InvalidSpecError(InputError):
@@ -34,6 +45,16 @@ class Step:
     action: str = ""
     judgement: str = ""
     prompt: str = ""
+    ritual: str = ""  # another one, run at this point
+    when: str = ""  # "missed": only to catch up
+    section: str = ""  # of the journal that the step writes
+    meaning: str = ""  # what the spec's prose says of it
+
+    @property
+    def kind(self) -> str:
+        if self.ritual:
+            return "ritual, if missed" if self.when else "ritual"
+        return "action" if self.action else "judgement"
 
 
 @dataclass(frozen=True)
@@ -41,6 +62,7 @@ class Spec:
     name: str
     triggers: tuple[str, ...]
     steps: tuple[Step, ...]
+    purpose: str = ""  # the first sentence of its prose
     guidance: str = ""  # the prose of a spec that lists no steps, for whoever judges
 
 
@@ -61,7 +83,39 @@ def load_spec(snapshot: Snapshot, name: str) -> Spec:
     if isinstance(note, str):
         raise InvalidSpecError(note, 0, f"It cannot be read: {snapshot.why_unreadable(note)}.")
     spec = read_spec(note)
-    return replace(spec, guidance="") if snapshot.is_private(note.path) else spec
+    if snapshot.is_private(note.path):
+        # Its prompts are its text, too.
+        steps = (replace(step, prompt="", meaning="") for step in spec.steps)
+        return Spec(spec.name, spec.triggers, tuple(steps))
+    return spec
+
+
+def all_specs(snapshot: Snapshot) -> dict[str, Spec | InvalidSpecError]:
+    found: dict[str, Spec | InvalidSpecError] = {}
+    for name in sorted(spec_notes(snapshot)):
+        try:
+            found[name] = load_spec(snapshot, name)
+        except InvalidSpecError as error:
+            found[name] = error
+    return found
+
+
+def require_sound_chains(snapshot: Snapshot, note: Note) -> None:
+    """Each ritual that the spec runs must exist, and must not lead back to it."""
+    spec = read_spec(note)
+    specs = all_specs(snapshot) if any(step.ritual for step in spec.steps) else {}
+    for step in (step for step in spec.steps if step.ritual):
+        reached, ahead = set(), [step.ritual]
+        while ahead:
+            reached.add(name := ahead.pop())
+            steps = other.steps if isinstance(other := specs.get(name), Spec) else ()
+            ahead += {inner.ritual for inner in steps if inner.ritual} - reached
+        if step.ritual not in specs:
+            problem = f'There is no ritual "{step.ritual}".{did_you_mean(step.ritual, specs)}'
+            raise InvalidSpecError(note.path, _line_of(note, step), problem)
+        if spec.name in reached:
+            problem = f'"{step.ritual}" leads back to this ritual. Remove one of the two steps.'
+            raise InvalidSpecError(note.path, _line_of(note, step), problem)
 
 
 def read_spec(note: Note) -> Spec:
@@ -83,12 +137,13 @@ def read_spec(note: Note) -> Spec:
     for found in schema_problems("ritual", properties.values):
         raise InvalidSpecError(note.path, properties.line(found.key), found.message)
     steps: list[Step] = []
+    meanings = {m[1]: plain(m[2]) for line in note.lines if (m := _EXPLAINED.match(line))}
     for values in properties.values["steps"] or []:
         step = _step(values)
         if fault := _step_problem(step, steps):
             raise InvalidSpecError(note.path, _line_of(note, step), fault)
-        steps.append(step)
-    return Spec(name, triggers, tuple(steps))
+        steps.append(replace(step, meaning=meanings.get(step.id, step.prompt)))
+    return Spec(name, triggers, tuple(steps), _purpose(note))
 
 
 def _built_in() -> dict[str, Note]:
@@ -111,19 +166,33 @@ def _prose_spec(note: Note, name: str, triggers: tuple[str, ...]) -> Spec:
         if block.kind == "item"
     )
     prompts = [match[1] for item in items if (match := re.match(r"(?s)\s*\d+[.)]\s+(.+)", item))]
-    steps = (Step(f"step-{n}", prompt=prompt) for n, prompt in enumerate(prompts, 1))
-    return Spec(name, triggers, tuple(steps) or (Step("step-1", prompt=prose or name),))
+    steps = (
+        Step(f"step-{n}", prompt=prompt, meaning=plain(prompt))
+        for n, prompt in enumerate(prompts, 1)
+    )
+    return Spec(
+        name, triggers, tuple(steps) or (Step("step-1", prompt=prose or name),), _purpose(note)
+    )
+
+
+def _purpose(note: Note) -> str:
+    first = next((block for block in note.top_blocks if block.kind == "paragraph"), None)
+    text = plain(" ".join(note.lines[first.start : first.end])) if first else ""
+    return clipped(re.split(r"(?<=[.?!])\s", text)[0], _MAX_PURPOSE)
 
 
 def _step(values: str | dict[str, Any]) -> Step:
     if isinstance(values, str):
         values = {"judgement" if values in JUDGEMENTS else "action": values}
-    return Step(**{"id": values.get("action") or values.get("judgement", ""), **values})
+    named = values.get("action") or values.get("judgement") or values.get("ritual", "")
+    return Step(**{"id": named, **values})
 
 
 def _step_problem(step: Step, earlier: list[Step]) -> str | None:
-    if bool(step.action) == bool(step.judgement or step.prompt):
-        return "Each step needs either an `action`, or a `judgement` or `prompt`."
+    if sum(map(bool, (step.action, step.ritual, step.judgement or step.prompt))) != 1:
+        return "Each step needs just one of: an `action`, a `ritual`, a `judgement` or `prompt`."
+    if step.when and step.ritual not in CAN_BE_MISSED:
+        return f"`when: missed` goes only with the rituals {', '.join(CAN_BE_MISSED)}."
     for kind, name, known in (
         ("action", step.action, ACTIONS),
         ("judgement", step.judgement, JUDGEMENTS),

@@ -156,10 +156,10 @@ class Router:
                 for path in self._linked_files(note, range(len(note.lines))):
                     linked.setdefault(path, set()).add(domain.name)
         known = people(self._snapshot)
-        first_names = Counter(words(person.name).partition(" ")[0] for person in known)
+        first_names = Counter(person.first_name for person in known)
         found = []
         for person in (person for person in known if person.path in linked):
-            first = words(person.name).partition(" ")[0]
+            first = person.first_name
             names = {*map(words, (person.name, *person.aliases))}
             found.append(
                 (names | ({first} if first_names[first] == 1 else set()), linked[person.path])

@@ -35,6 +35,13 @@ def schema_problems(schema: str, value: Any) -> list[Problem]:
     return list(dict.fromkeys(problem for error in errors for problem in _explain(error)))
 
 
+def answer_problems(schema: dict[str, Any], value: Any) -> list[str]:
+    from jsonschema import Draft202012Validator
+
+    errors = Draft202012Validator(schema, format_checker=_formats()).iter_errors(value)
+    return list(dict.fromkeys(problem.message for error in errors for problem in _explain(error)))
+
+
 def own_schema(text: str) -> "Validator":
     """A vault's own schema. Raises ValueError if it is none. It can refer only to itself."""
     from jsonschema import Draft202012Validator, SchemaError, validators
@@ -141,6 +148,10 @@ def _wanted(schema: Any) -> str:
     kinds = schema.get("type", [])
     kinds = [kinds] if isinstance(kinds, str) else kinds
     kind = " or ".join(_TYPES[kind] for kind in kinds if kind in _TYPES) or "a value"
+    if "maxLength" in schema:
+        return f"{kind} of {schema.get('minLength', 0)} to {schema['maxLength']:,} characters"
+    if "maxItems" in schema:
+        return f"{kind} of {schema.get('minItems', 0)} to {schema['maxItems']} items"
     if "maximum" in schema and "minimum" in schema:
         return f"{kind} from {schema['minimum']} to {schema['maximum']}"
     return f"{kind} of at least {schema['minimum']}" if "minimum" in schema else kind

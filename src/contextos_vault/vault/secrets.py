@@ -34,19 +34,7 @@ _KINDS = {
 _BUILT_IN = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(f'({body})' for body in _KINDS.values())})")
 # A quick look for these spares most notes the full search.
 _HINTS = (
-    *(
-        "private key",
-        "akia",
-        "asia",
-        "ghp_",
-        "gho_",
-        "ghu_",
-        "ghs_",
-        "ghr_",
-        "_pat_",
-        "glpat-",
-        "xox",
-    ),
+    *("akia", "asia", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox"),
     *("hooks.slack", "aiza", "k_live", "k_test", "sk-", "hf_", "npm_", "eyj", "bearer ", "@"),
     *("passw", "passphrase", "key", "secret", "token"),
 )
@@ -73,7 +61,13 @@ def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int
 def redacted(text: str, never_store: Sequence[str]) -> str:
     lines = []
     for line in _KEY_BODY.sub("[secret]", text).split("\n"):
-        for _, start, end in sorted(secrets_in(line, never_store), key=lambda found: -found[1]):
+        spans: list[list[int]] = []
+        for _, start, end in sorted(secrets_in(line, never_store), key=lambda found: found[1]):
+            if spans and start < spans[-1][1]:  # two patterns in one secret
+                spans[-1][1] = max(end, spans[-1][1])
+            else:
+                spans.append([start, end])
+        for start, end in reversed(spans):
             line = f"{line[:start]}[secret]{line[end:]}"
         lines.append(line)
     return "\n".join(lines)

@@ -21,12 +21,14 @@ class Status:
     tasks_problem: str | None
     unread_dates: list[Task]
     gaps: Gaps
+    waiting_runs: dict[str, str]  # what is left of each
+    record_problems: list[str]
 
     @property
     def missed_rituals(self) -> list[str]:
         alarms = (
             (self.gaps.journal_alarm, "Run `vault briefing`."),
-            (self.gaps.week_alarm, "Run `vault distill`."),
+            (self.gaps.week_alarm, "Run `vault ritual run eow`."),
         )
         return [f"{alarm} {advice}" for alarm, advice in alarms if alarm]
 
@@ -40,11 +42,12 @@ class Status:
             "domains": [{**asdict(domain), "limit": self.limit} for domain in self.domains],
             "overdue": [{"text": task.title, "due": str(task.due)} for task in self.overdue],
             "missed_rituals": self.missed_rituals,
-            "notes": [*filter(None, [self.tasks_problem]), *self.date_notes],
+            "waiting_runs": [{"run": run, "left": left} for run, left in self.waiting_runs.items()],
+            "notes": [*filter(None, [self.tasks_problem]), *self.date_notes, *self.record_problems],
         }
 
 
-def vault_status(snapshot: Snapshot) -> Status:
+def vault_status(snapshot: Snapshot, waiting_runs: dict[str, str], problems: list[str]) -> Status:
     return Status(
         today=snapshot.today,
         notes=len(snapshot.index.kinds),
@@ -54,4 +57,6 @@ def vault_status(snapshot: Snapshot) -> Status:
         tasks_problem=why_no_tasks(snapshot) if snapshot.layout.is_contextos else None,
         unread_dates=[task for task in open_tasks(snapshot) if task.unread_due],
         gaps=find_gaps(snapshot),
+        waiting_runs=waiting_runs,
+        record_problems=problems,
     )

@@ -30,7 +30,7 @@ Status = Literal["set", "replaced", "mentioned", "confirmed", "rejected", "remov
 _CHANGES = ("set", "replaced", "confirmed", "removed")
 
 RECORD = re.compile(
-    r"[-*+] (?P<label>Fact|Unsettled|Noted|Rejected|Confirmed): (?P<rest>.*?)"
+    r"[-*+] (?P<label>Fact|Unsettled|Noted|Rejected|Removed|Confirmed): (?P<rest>.*?)"
     r"(?:(?P<replaces>, in place of:)|, while the context says .*)?\s*"
 )
 
@@ -146,7 +146,8 @@ def _values_on(log: Note, number: int, day: date | None) -> list[Value]:
     if fact is None:
         return []
     rejected: Status = "rejected" if doubted else "removed"
-    statuses: dict[str, Status] = {"Fact": "set", "Confirmed": "confirmed", "Rejected": rejected}
+    statuses: dict[str, Status] = {"Fact": "set", "Confirmed": "confirmed"}
+    statuses |= {"Rejected": rejected, "Removed": rejected}
     new = _value(log, fact, day, statuses.get(record["label"], "mentioned"), number)
     old = logged_fact("".join(log.lines[number + 1 : number + 2])) if record["replaces"] else None
     return [

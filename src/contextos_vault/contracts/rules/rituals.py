@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from contextos_vault.contracts.registry import Fault, Severity, note_rule, vault_rule
 from contextos_vault.notes.note import Note
-from contextos_vault.vault.domains import choice
 from contextos_vault.vault.journals import by_day, day_of, find_gaps
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.rituals import InvalidSpecError, read_spec
+from contextos_vault.vault.meetings import transcript_status
+from contextos_vault.vault.rituals import InvalidSpecError, require_sound_chains
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -15,7 +15,7 @@ from contextos_vault.vault.snapshot import Snapshot
 def ritual_invalid(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A ritual's spec cannot run."""
     try:
-        read_spec(note)
+        require_sound_chains(snapshot, note)
     except InvalidSpecError as error:
         yield Fault(note.path, error.line, error.problem)
 
@@ -29,16 +29,16 @@ def ritual_gap(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(path, 0, f"{gaps.journal_alarm} Run `vault briefing`.")
     if gaps.week_alarm:
         path = snapshot.layout.weekly(gaps.missed_weeks[-1])
-        yield Fault(path, 0, f"{gaps.week_alarm} Run `vault distill`.")
+        yield Fault(path, 0, f"{gaps.week_alarm} Run `vault ritual run eow`.")
 
 
 @note_rule("transcript-unprocessed", Severity.WARNING, Kind.MEETING)
 def transcript_unprocessed(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A meeting's transcript has been `unprocessed` for more than 7 days."""
     day = day_of(snapshot, note.path)
-    if day and choice(note.properties.text("transcript-status")) == "unprocessed":
+    if day and transcript_status(note) == "unprocessed":
         days = (snapshot.today - day).days
         if days > snapshot.settings.stale_days["transcript"]:
-            advice = "Go through it, then set `transcript-status` to processed."
+            advice = "Run `vault ritual run transcript`, or set `transcript-status` to processed."
             line = note.properties.line("transcript-status")
             yield Fault(note.path, line, f"The transcript has waited {days} days. {advice}")

@@ -1,32 +1,15 @@
 import pytest
-from support import DATA, LOG, REPOSITORY, SETTINGS, TASKS
+from support import DATA, INES, JOURNAL, LOG, REPOSITORY, SETTINGS, TASKS, event, question, statuses
 
-from contextos_vault.rituals.runner import ACTIONS
+from contextos_vault.rituals.actions import ACTIONS
+from contextos_vault.rituals.judgements import JUDGEMENTS
 from contextos_vault.vault import rituals
 
-JOURNAL = f"{DATA}/Daily-Journal/2026-03-13.md"
 MORNING = "z_contextos/rituals/ritual-morning.md"
-INES = "ATTENDEE;CN=I. Roth:mailto:ines@example.com"
-
-
-def calendar(folder, *events):
-    folder.write(SETTINGS, "timezone: Europe/Berlin\nsources: {work: {path: work.ics}}")
-    body = "".join(
-        f"BEGIN:VEVENT\nUID:{n}\n{event}\nEND:VEVENT\n" for n, event in enumerate(events)
-    )
-    folder.write("work.ics", f"BEGIN:VCALENDAR\nVERSION:2.0\n{body}END:VCALENDAR\n")
-
-
-def event(title, hour, extra=INES):
-    return f"SUMMARY:{title}\nDTSTART:20260313T{hour:02}0000Z\nDURATION:PT90M\n{extra}"
-
-
-def statuses(result):
-    return {step["id"]: step["status"] for step in result["steps"]}
 
 
 def test_every_action_that_a_spec_may_name_exists():
-    assert set(rituals.ACTIONS) == set(ACTIONS)
+    assert (set(rituals.ACTIONS), set(rituals.JUDGEMENTS)) == (set(ACTIONS), set(JUDGEMENTS))
 
 
 def test_the_briefing(folder):
@@ -37,24 +20,28 @@ def test_the_briefing(folder):
         TASKS, "- [ ] Late **due 2026-03-11**\n- [ ] Soon 📅 2026-03-16\n- [ ] Far 📅 2026-05-01\n"
     )
     series = "DTSTART;TZID=America/New_York:20260206T090000\nDURATION:PT1H\nRRULE:FREQ=WEEKLY"
-    calendar(folder, f"SUMMARY:Importers\n{series}\n{INES}")
+    folder.calendar(f"SUMMARY:Importers\n{series}\n{INES}")
     result = folder.json("briefing")
     assert result["text"] == (
         "# morning: Friday 2026-03-13\n\n"
-        "**Alarms**\n- Stale: sales (updated 40 days ago).\n"
-        "- No journal for 4 working days: the last is from 2026-03-06.\n"
-        "- The week of 2026-03-02 was never closed. Run `vault distill`.\n\n"
-        "**Meetings**\n- 14:00–15:00 Importers, with I. Roth · [[2026-03-13 Importers]]\n\n"
+        "> Not set up: assistant chats, mail, chat, tracker. See `vault sources add`.\n\n"
+        "**Meetings**\n- 14:00–15:00 [[2026-03-13 Importers]], with I. Roth: "
+        "**not prepared** (no earlier note)\n\n"
         "**Rollover**\nFrom [[2026-03-06]]:\n- Ring Ada\n- Tomorrow: vans.\n\n"
         "**Overdue**\n- Late (due 2026-03-11, 2 days late)\n\n"
-        "**Due within a week**\n- Soon (Monday 2026-03-16)\n\n"
-        "**Other tasks**\n- 1 open in [[Tasks]]. The next is due 2026-05-01: Far\n\n"
-        "**Domains**\n- green-buying: updated 5 days ago\n- sales: updated 40 days ago\n"
+        "**Due within a week**\n- Soon (Mon 2026-03-16)\n\n"
+        "**Domains**\n- green-buying: updated 5 days ago\n"
+        "- sales: updated 40 days ago, 1 passage to review\n\n"
+        "**Alarms**\n- Stale (over 14 days): sales.\n"
+        "- No journal for 4 working days: the last is from 2026-03-06.\n\n"
+        "**Waiting**: morning-2026-03-13 (eow.review.sales, eow.weekly-review.reflect waiting): "
+        "`vault ritual answer`.\n\n"
+        "**Caught up**: Closed and distilled the week of 2026-03-02.\n"
     )
     assert set(result["text"].splitlines()[1:]) - set(folder.read(JOURNAL).splitlines()) == {
         "**Rollover**"
     }
-    assert (result["status"], [q["step"] for q in result["pending"]]) == ("waiting", ["focus"])
+    assert (result["status"], result["pending"][-1]["step"]) == ("waiting", "focus")
     assert folder.json("briefing")["changed"] == []
 
 
@@ -78,10 +65,10 @@ def test_a_second_briefing_keeps_what_the_person_wrote_even_inside_it(folder):
 
 def test_meeting_notes_are_prepared_from_what_the_vault_knows(folder):
     folder.write(f"{DATA}/People/Ines Roth.md", "---\nemail: Ines@example.com\n---\n")
-    folder.meeting(6, "")
+    folder.meeting(6, "Decision: Sell tea.\n\n- [ ] Ines: count the tins\n")
+    folder.distill(today="2026-03-06")
     folder.append(TASKS, "- [ ] Send Ines the list\n")
-    calendar(
-        folder,
+    folder.calendar(
         event("Sync", 8),
         event("Sync", 9),
         event('1:1 Mira/Tomas "#x" [[y]] %%', 12),
@@ -100,24 +87,33 @@ def test_meeting_notes_are_prepared_from_what_the_vault_knows(folder):
         'attendees: ["[[Ines Roth]]"]',
         "domain: sales",
         "[[2026-03-06 Sync]]",
-        "Send Ines the list",
+        "Decided: Sell tea.",
+        "Open task: Send Ines the list",
+        "Left open by others: Ines: count the tins",
+        "Do we hire?",
     )
     assert all(text in note for text in expected)
-    assert "09:00–10:30 Sync, with I. Roth (**overlaps** Sync)" in result["text"]
+    assert (
+        result["text"]
+        .split("**Meetings**\n")[1]
+        .startswith("- 09:00–10:30 [[2026-03-13 Sync]], with I. Roth: **overlaps** the 10:00\n")
+    )
+    assert "16:00–17:30 personal appointment\n" in result["text"]
     assert "Doctor" not in result["text"]
-    assert folder.findings() == []
+    assert {finding["rule"] for finding in folder.findings()} == {"confirm-open"}
     assert folder.json("briefing")["changed"] == []
     assert folder.distill()["unrouted"] == []
 
 
-@pytest.mark.parametrize("path", ["missing.ics", "Daily/Tasks.md", "../outside.ics"])
+@pytest.mark.parametrize("path", ["missing.ics", "garbled.ics", "../outside.ics"])
 def test_a_calendar_that_cannot_be_read_is_named_first_and_the_run_goes_on(folder, path):
-    calendar(folder, event("Secret", 8))
+    folder.calendar(event("Secret", 8))
+    folder.write("garbled.ics", "Sign in to see this calendar.\n")
     (folder.root / "work.ics").rename(folder.root.parent / "outside.ics")
     folder.write(SETTINGS, f"sources: {{work: {{path: {path}}}}}")
     result = folder.json("briefing")
     notice = result["text"].splitlines()[2]
-    assert notice.startswith(f"> The calendar work ({path}) could not be read")
+    assert notice.startswith(f"> The source work could not be read. {path}")
     assert notice in folder.read(JOURNAL)
     assert statuses(result)["domains"] == "done"
 
@@ -152,16 +148,12 @@ def test_specs_with_prose_only(folder):
     folder.write("z_contextos/rituals/ritual-retro.md", "1. What went well?\n2. What did not?\n")
     morning = folder.json("briefing")
     assert statuses(morning)["journal"] == "done"
-    assert "Be brief with me." in morning["pending"][0]["prompt"]
+    assert "Be brief with me." in question(morning, "focus")["prompt"]
     assert [q["prompt"] for q in folder.json("ritual", "run", "retro")["pending"]] == [
         "What went well?",
         "What did not?",
     ]
-    assert [row["name"] for row in folder.json("ritual", "list")["rituals"]] == [
-        "eow",
-        "morning",
-        "retro",
-    ]
+    assert "retro" in [row["name"] for row in folder.json("ritual", "list")["rituals"]]
 
 
 def test_a_spec_that_cannot_run_writes_nothing(folder):
@@ -200,7 +192,10 @@ def test_the_end_of_the_week_is_one_change(folder):
     )
     before = folder.contents()
     result = folder.json("ritual", "run", "eow")
-    assert [step for step, status in statuses(result).items() if status != "done"] == ["review"]
+    assert [asked["step"] for asked in result["pending"]] == [
+        "review.sales",
+        "weekly-review.reflect",
+    ]
     assert "Price: 12" in folder.read(LOG)
     assert folder.read("Domains/sales/_index.md").endswith("  - Price: 80\n- Price: 12\n")
     assert "- Was: Price: 10" in folder.read(LOG)
@@ -232,16 +227,14 @@ def test_unticked_boxes_roll_over_until_they_are_ticked(folder):
 
 def test_meetings_of_one_title_keep_their_own_notes(folder):
     ann, ben = (f"ATTENDEE;CN={name}:mailto:{name}@example.com" for name in ("Ann", "Ben"))
-    calendar(folder, event("Interview", 13, ann))
+    folder.calendar(event("Interview", 13, ann))
     folder.run("briefing")
-    calendar(
-        folder, event("Interview", 13, ann), event("Interview", 13, ben), event("Interview", 7)
-    )
+    folder.calendar(event("Interview", 13, ann), event("Interview", 13, ben), event("Interview", 7))
     lines = [line for line in folder.json("briefing")["text"].splitlines() if "Interview" in line]
-    assert [(line.split()[4], line.rpartition("Interview")[2]) for line in lines] == [
-        ("I.", " (2)]]"),
-        ("Ann", "]]"),
-        ("Ben", " (3)]]"),
+    assert [line.partition("Interview")[2].partition(":")[0] for line in lines] == [
+        " (2)]], with I. Roth",
+        "]], with Ann",
+        " (3)]], with Ben",
     ]
 
 

@@ -7,7 +7,8 @@ from contextos_vault.edits.links import relocated
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.tags import without_tags
 from contextos_vault.notes.text import counted, without_block_id, without_prefix, words
-from contextos_vault.rituals.run import Run, SkippedError
+from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.journals import by_day
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -16,14 +17,13 @@ from contextos_vault.vault.templates import unwritten_lines
 TITLE = "Rollover"
 
 _LOOK_BACK = timedelta(days=14)  # from the last journal, so that a holiday drops nothing
+_LIMIT = 6  # from each journal
 
 
-def rollover(run: Run) -> str:
+def rollover(run: Run) -> Done:
     """The last journal's End of Day, and recent boxes that were never ticked."""
-    snapshot = run.draft.snapshot
-    earlier = {
-        day: path for day, path in by_day(snapshot, Kind.DAILY).items() if day < snapshot.today
-    }
+    snapshot = run.snapshot
+    earlier = {day: path for day, path in by_day(snapshot, Kind.DAILY).items() if day < run.day}
     if not earlier:
         raise SkippedError("there is no earlier journal")
     last = max(earlier)
@@ -36,17 +36,15 @@ def rollover(run: Run) -> str:
         if task.is_open or not task.completed or task.completed >= last - _LOOK_BACK
     }
     lines: list[str] = []
+    home = snapshot.layout.daily(run.day)
     for day in (day for day in reversed(earlier) if last - day <= _LOOK_BACK):
         if note := snapshot.shareable(earlier[day]):
-            texts = list(_left_over(snapshot, note, seen, with_prose=day == last))
-            lines += ["", f"From {snapshot.resolver.link_to(note.path)}:"] if texts else []
-            lines += [f"- {for_today(snapshot, text, note.path)}" for text in texts]
-    run.parts[TITLE] = lines[1:]
-    return counted(sum(line.startswith("- ") for line in lines), "item")
-
-
-def for_today(snapshot: Snapshot, text: str, source: str) -> str:
-    return relocated(snapshot, without_tags(text), source, snapshot.layout.daily(snapshot.today))
+            texts = _left_over(snapshot, note, seen, with_prose=day == last)
+            copies = [relocated(snapshot, without_tags(text), note.path, home) for text in texts]
+            lines += ["", f"From {run.link_to(note.path)}:"] if copies else []
+            lines += Part.listing("", copies, _LIMIT, " there").lines
+    count = sum(line.startswith("- ") for line in lines)
+    return Done(counted(count, "item"), [Part(TITLE, lines[1:])])
 
 
 def _left_over(
@@ -58,6 +56,7 @@ def _left_over(
     seen.update(words(task.title) for task in tasks if not task.is_open)
     said = [(task.title, f" **due {task.due}**" if task.due else "") for task in tasks]
     if with_prose:
+        said += [(without_prefix(x), "") for x in lines_of_block(note, "priorities") if x[0] == "-"]
         said += [(text, "") for text in _end_of_day(snapshot, note, skip | {t.line for t in tasks})]
     for text, due in said:
         if (key := words(without_tags(text))) not in seen:

@@ -1,0 +1,63 @@
+"""The steps that need no judgement, by the names that a spec uses."""
+
+from collections.abc import Callable
+
+from contextos_vault.rituals.actions import (
+    agenda,
+    checks,
+    closing,
+    evening,
+    inbox,
+    journals,
+    meeting,
+    outlook,
+    rollover,
+    tasks,
+    transcript,
+    week,
+)
+from contextos_vault.rituals.run import Done, Run
+
+ACTIONS: dict[str, Callable[[Run], Done]] = {
+    "calendar": agenda.calendar,
+    "meeting-notes": agenda.meeting_notes,
+    "week-calendar": agenda.week_calendar,
+    "drift": checks.drift,
+    "closed-weeks": checks.closed_weeks,
+    "validate": checks.findings,
+    "doctor": checks.doctor,
+    "open-marks": checks.open_marks,
+    "staleness": closing.staleness,
+    "distill": closing.distillation,
+    "dashboards": closing.dashboards,
+    "rollup": closing.rollup,
+    "registry": closing.registry,
+    "empty-weeks": closing.empty_weeks,
+    "carry": evening.carry,
+    "day-done": evening.day_done,
+    "unwrapped": evening.unwrapped,
+    "tomorrow": evening.tomorrow,
+    "inbox": inbox.sort_out,
+    "file-notes": inbox.file_notes,
+    "journal": journals.journal,
+    "weekly-journal": journals.weekly_journal,
+    "next-meeting": meeting.next_meeting,
+    "last-meeting": meeting.last_meeting,
+    "background": meeting.background,
+    "transcript-task": meeting.transcript_task,
+    "signals": outlook.signals,
+    "suggestion": outlook.suggestion,
+    "domains": outlook.domain_lines,
+    "alarms": outlook.alarms,
+    "waiting": outlook.waiting,
+    "rollover": rollover.rollover,
+    "file-tasks": tasks.file_tasks,
+    "tasks": tasks.tasks,
+    "week-tasks": tasks.week_tasks,
+    "import-transcript": transcript.import_transcript,
+    "transcripts": transcript.waiting_transcripts,
+    "last-week": week.last_week,
+    "planned-and-done": week.planned_and_done,
+}
+# They repeat what contexts and projects say, so they run again after an answer ahead of them.
+FOLLOW_ANSWERS = ("dashboards", "rollup")

@@ -1,0 +1,166 @@
+"""The checks of an audit and of a setup. They change nothing."""
+
+import re
+from collections import Counter
+
+from contextos_vault.config import config_path, load_config
+from contextos_vault.contracts.registry import Severity
+from contextos_vault.contracts.validate import Finding, validate
+from contextos_vault.errors import VaultError
+from contextos_vault.notes.dates import monday_of
+from contextos_vault.notes.text import clipped, counted, escape
+from contextos_vault.rituals.days import DAY
+from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.sources.items import SourceKind
+from contextos_vault.vault.confirms import unconfirmed
+from contextos_vault.vault.domains import domains
+from contextos_vault.vault.generated import block_named
+from contextos_vault.vault.journals import FULL_REPORT, WEEK, by_day, is_closed
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.runs import recent_runs
+
+_LIMIT = 10
+_WEEKS = 4
+_DRIFT_RULES = (
+    *("domain-missing-file", "domain-stray-log", "index-contradicts-context"),
+    *("project-rollup", "project-misfiled", "project-overdue"),
+    *("context-over-budget", "context-dated-history", "context-conflicting-facts"),
+)
+_LATER = re.compile(r"\[later: ?([^\[\]]*)\]", re.I)
+
+
+def drift(run: Run) -> Done:
+    """Where the maps disagree with the folders, or a note with its source of truth."""
+    snapshot = run.snapshot
+    contexts = {d.context: d.name for d in domains(snapshot) if snapshot.shareable(d.context)}
+    texts = []
+    for name, cure in (("_context-registry", "ritual run eow"), ("_map", "watch --once")):
+        if note := snapshot.shareable(f"{snapshot.layout.system}/system/{name}.md"):
+            ends = {
+                link.target: snapshot.resolver.resolve(link.target, note.path)
+                for link in note.links
+            }
+            faults = [
+                f"lacks {d}"
+                for path, d in contexts.items()
+                if path not in ends.values() and d not in note.text
+            ]
+            faults += [
+                f"lists {escape(target)}, which is gone" for target, end in ends.items() if not end
+            ]
+            texts += (
+                [f"{run.link_to(note.path)} {'; '.join(faults)}. Run `vault {cure}`."]
+                if faults
+                else []
+            )
+    texts += _by_rule([f for f in validate(snapshot).findings if f.rule in _DRIFT_RULES])
+    return Done(
+        counted(len(texts), "sort") + " of drift",
+        [Part.listing("Drift", texts or ["None."], _LIMIT)],
+    )
+
+
+def closed_weeks(run: Run) -> Done:
+    """Whether `eow` really ran, going by what it leaves behind."""
+    snapshot = run.snapshot
+    journals, days = by_day(snapshot, Kind.WEEKLY), by_day(snapshot, Kind.DAILY)
+    first = min([*journals, *map(monday_of, days)], default=run.day)
+    weeks = [week for n in range(1, _WEEKS + 1) if (week := monday_of(run.day) - n * WEEK) >= first]
+    if not weeks:
+        raise SkippedError("no week has ended yet")
+    recorded = {
+        monday_of(scene.day): record
+        for record in reversed(recent_runs(snapshot)[0])
+        for scene in record.scenes.values()
+        if scene.ritual == "eow"
+    }
+    lines = []
+    for week in weeks:
+        note, record = snapshot.note(journals.get(week, "")), recorded.get(week)
+        if not note or not is_closed(snapshot, note):
+            state = "**never closed**"
+        elif record:
+            state = (
+                f"closed by {record.id}, {record.unfinished(snapshot.today) or 'nothing waiting'}"
+            )
+        else:
+            state = (
+                "distilled, with no record of a full `eow`"
+                if block_named(note, FULL_REPORT)
+                else "closed by hand"
+            )
+        lines.append(f"- Week of {week}: {state}")
+    return Done(counted(len(weeks), "week"), [Part("End of week", lines)])
+
+
+def findings(run: Run) -> Done:
+    result = validate(run.snapshot)
+    parts = [
+        Part.listing(
+            title,
+            _by_rule([f for f in result.findings if f.severity is level]) or ["None."],
+            _LIMIT,
+            "; see `vault validate`",
+        )
+        for title, level in (("Blockers", Severity.ERROR), ("Warnings", Severity.WARNING))
+    ]
+    return Done(result.summary(), parts)
+
+
+def doctor(run: Run) -> Done:
+    """What `validate` cannot see: the settings that were left out, the sources and the model."""
+    snapshot, settings = run.snapshot, run.snapshot.settings
+    lines = (
+        []
+        if snapshot.layout.is_contextos
+        else ["- This is a plain vault. `vault init` sets it up."]
+    )
+    wanted = {"timezone": settings.timezone, "me.name": settings.name, "me.emails": settings.emails}
+    if absent := [f"`{key}`" for key, value in wanted.items() if not value]:
+        lines.append(f"- Not set in {snapshot.layout.settings}: {', '.join(absent)}.")
+    read = [kind for kind in SourceKind if run.feed.read(kind, run.day - DAY, run.day) is not None]
+    lines.append(f"- Sources that can be read: {', '.join(read) or 'none'}.")
+    try:
+        model = load_config().model
+        said = f"{escape(model.label)}, not contacted by this check" if model else None
+        lines.append(f"- Model: {said or f'none. One is optional, and goes in {config_path()}'}.")
+    except VaultError as error:
+        run.notices.append(f"Your config cannot be used. {escape(error.message)}")
+    return Done(f"{counted(len(read), 'kind')} of source readable", [Part("Setup", lines)])
+
+
+def open_marks(run: Run) -> Done:
+    snapshot = run.snapshot
+    counts = Counter(item.path for item in unconfirmed(snapshot))
+    kinds = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.LOG}
+    notes = (note for note in snapshot.notes_of(*kinds) if "[later:" in note.text.lower())
+    gaps = [
+        f"{run.link_to(note.path)}: {escape(clipped(match[1], 80))}"
+        for note in notes
+        if not snapshot.is_private(note.path)
+        for match in _LATER.finditer("\n".join(note.visible))
+    ]
+    confirms = [f"{run.link_to(path)}: {number}" for path, number in counts.most_common()]
+    parts = [
+        Part.listing("To confirm", confirms or ["Nothing."], _LIMIT, "; see `vault confirm`"),
+        Part.listing("Left for later", gaps or ["Nothing."], 3 * _LIMIT),
+    ]
+    return Done(f"{counts.total()} to confirm, {len(gaps)} for later", parts)
+
+
+def _by_rule(found: list[Finding]) -> list[str]:
+    groups: dict[str, list[Finding]] = {}
+    for finding in found:
+        groups.setdefault(finding.rule, []).append(finding)
+    return [
+        f"{rule}, `{first.path}:{first.line}`"
+        + (f" and {len(rest)} more" if rest else "")
+        + f": {_inert(first.message)}"
+        for rule, (first, *rest) in groups.items()
+    ]
+
+
+def _inert(message: str) -> str:
+    """A message may quote the very link or tag that is wrong, which must not be wrong here too."""
+    pieces = message.split("`")
+    return "`".join(p if n % 2 else re.sub(r"[\[#%<]", r"\\\g<0>", p) for n, p in enumerate(pieces))

@@ -1,0 +1,91 @@
+"""The actions about one meeting, before it or after."""
+
+from datetime import datetime
+
+from contextos_vault.edits.meetings import Meeting
+from contextos_vault.edits.tasks import TaskList
+from contextos_vault.edits.transcripts import transcript_links
+from contextos_vault.errors import InputError
+from contextos_vault.notes.text import clipped, escape
+from contextos_vault.rituals.background import write_background
+from contextos_vault.rituals.days import DAY
+from contextos_vault.rituals.finding import (
+    MEETING,
+    Candidate,
+    called,
+    candidates_between,
+    meeting_note,
+    settle_on,
+    the_one,
+)
+from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.vault.meetings import transcript_status
+
+_REACH = 14 * DAY
+_MAX_TITLE = 80
+
+
+def next_meeting(run: Run) -> Done:
+    return _find(run, ahead=True)
+
+
+def last_meeting(run: Run) -> Done:
+    return _find(run, ahead=False)
+
+
+def background(run: Run) -> Done:
+    path = meeting_note(run).path
+    return Done(path, write_background(run, path))
+
+
+def transcript_task(run: Run) -> Done:
+    note = meeting_note(run)
+    if transcript_status(note) in ("processed", "unprocessed") or transcript_links(
+        run.snapshot, note
+    ):
+        raise SkippedError("the meeting has its transcript")
+    tasks = TaskList(run.draft)
+    text = f"Add the transcript of {run.link_to(note.path)}, if there is one"
+    is_new = tasks.add_new(text, run.day - _REACH)
+    tasks.save()
+    return Done("task added" if is_new else "task there already", remarks=[f"Task: {text}."])
+
+
+def _find(run: Run, *, ahead: bool) -> Done:
+    if MEETING in run.record.memo:
+        return Done(meeting_note(run).path)
+    phrase, day = run.record.input, run.day
+    reach = _REACH * (not run.is_dated)
+    found = candidates_between(run, *((day, day + reach) if ahead else (day - reach, day)))
+    found = found if ahead else found[::-1]
+    if phrase:
+        fitting = called(found, phrase)
+        chosen = the_one(fitting) if fitting else _new(run, found)
+    else:
+        chosen = _nearest(run, found, ahead=ahead)
+    path = settle_on(run, chosen)
+    return Done(path, [Part("Meeting", [f"- {run.link_to(path)} {chosen.meeting.time}".rstrip()])])
+
+
+def _nearest(run: Run, found: list[Candidate], *, ahead: bool) -> Candidate:
+    now = datetime.now(run.snapshot.settings.zone)
+    clock = f"{now:%H:%M}" if now.date() == run.day else ""
+    for candidate in found:
+        time = candidate.meeting.time if candidate.meeting.day == run.day else ""
+        if not (time and clock) or (time >= clock) == ahead:
+            return candidate
+    when = "coming" if ahead else "last"
+    message = (
+        f"No meeting is known in the {when} two weeks. Give its title after the ritual's name."
+    )
+    raise InputError("unknown-meeting", message)
+
+
+def _new(run: Run, known: list[Candidate]) -> Candidate:
+    title = clipped(run.without_secrets([run.record.input])[0], _MAX_TITLE)
+    nearest = ", ".join(dict.fromkeys(escape(c.meeting.title) for c in known[:3]))
+    run.notices.append(
+        f"No known meeting fits “{escape(title)}”, so a note was started for {run.day}."
+        + (f" If you meant another ({nearest}), `vault undo` takes it back." if known else "")
+    )
+    return Candidate(Meeting(title, run.day))

@@ -1,0 +1,180 @@
+"""Bringing a transcript into the vault, and naming those that wait."""
+
+from datetime import date, datetime
+from pathlib import Path
+
+from contextos_vault.edits.meetings import Meeting, attendee_links
+from contextos_vault.edits.sections import add_bullets, with_section
+from contextos_vault.edits.transcripts import (
+    Turn,
+    store_transcript,
+    stored_transcripts,
+    transcript_links,
+)
+from contextos_vault.errors import InputError
+from contextos_vault.notes.properties import set_property
+from contextos_vault.notes.text import counted, escape, words
+from contextos_vault.rituals.days import DAY, day_in
+from contextos_vault.rituals.finding import MEETING, Candidate, candidates_between, settle_on
+from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.sources.formats import read_export, read_pasted, request_for
+from contextos_vault.sources.items import Item, SourceKind
+from contextos_vault.vault.fingerprints import digest
+from contextos_vault.vault.meetings import Held, meetings_held, transcript_status
+
+_LOOK_BACK = 30 * DAY
+_NEAR = 30  # minutes between a recording's start and its meeting's
+_LIMIT = 5
+_UNDATED = "[confirm] The transcript gives no date, so the day of this note is a guess."
+
+
+def import_transcript(run: Run) -> Done:
+    """The one given as a file or as text; with no input, the one that has waited longest."""
+    given, run.record.input = run.record.input, ""  # it has a note of its own
+    waiting = [] if given else _unprocessed(run)
+    item = _read(run, given) if given else None if waiting else next(iter(_not_imported(run)), None)
+    if item is None and not waiting:
+        run.record.memo[MEETING] = ""  # so that no later step takes another meeting for it
+        raise SkippedError("no transcript is waiting; name a file to add one")
+    path = _filed(run, item) if item else waiting[0].note.path
+    run.record.memo[MEETING] = path
+    links = [run.link_to(p) for p in (path, *transcript_links(run.snapshot, run.draft.open(path)))]
+    lines = [
+        f"- {label}: {link}" for label, link in zip(("Note", "Transcript"), links, strict=False)
+    ]
+    return Done(path, [Part("Meeting", lines)])
+
+
+def waiting_transcripts(run: Run) -> Done:
+    texts = [run.link_to(held.note.path) for held in _unprocessed(run)]
+    texts += [f"{escape(item.details['file'])}, not yet added" for item in _not_imported(run)]
+    part = Part.listing("Transcripts waiting (`vault ritual run transcript`)", texts, _LIMIT)
+    return Done(counted(len(texts), "transcript"), [part])
+
+
+def _unprocessed(run: Run) -> list[Held]:
+    held = (h for h in meetings_held(run.snapshot) if transcript_status(h.note) == "unprocessed")
+    return [h for h in held if run.snapshot.shareable(h.note.path)]
+
+
+def _not_imported(run: Run) -> list[Item]:
+    found = run.feed.read(SourceKind.TRANSCRIPT, run.day - _LOOK_BACK, run.day, optional=True)
+    known = stored_transcripts(run.snapshot)
+    return [one.item for one in found or () if _code(one.item) not in known]
+
+
+def _read(run: Run, given: str) -> Item:
+    snapshot, settings = run.snapshot, run.snapshot.settings
+    request = request_for(settings, snapshot.today, date(1970, 1, 2), date(2999, 1, 1))
+    if "\n" in given:
+        reading = read_pasted(given, request, settings.never_store)
+    else:
+        file = _file_named(run, given)
+        reading = read_export(file, request, settings.never_store, only=SourceKind.TRANSCRIPT)
+    run.notices += map(escape, [*reading.notes, *reading.skipped[:_LIMIT]])
+    if len(reading.items) != 1:
+        held = counted(len(reading.items), "transcript")
+        raise InputError("source-unreadable", f"That holds {held}. Name one transcript's file.")
+    return reading.items[0]
+
+
+def _file_named(run: Run, given: str) -> Path:
+    root = run.snapshot.root
+    places = () if len(given) > 1000 else (Path(given).expanduser(), root / given)
+    file = next((place.resolve() for place in places if _exists(place)), None)
+    if file is None:
+        raise InputError(
+            "no-such-path",
+            f'There is no file "{given[:100]}". Check the path, or give `-` and paste the text.',
+        )
+    if file.is_relative_to(root) and run.snapshot.is_private(file.relative_to(root).as_posix()):
+        raise InputError(
+            "private", f"{file.name} is private, so it is not read. Nothing was written."
+        )
+    return file
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except (OSError, ValueError):
+        return False
+
+
+def _code(item: Item) -> str:
+    return f"t{digest(item.id, 10)}"
+
+
+def _filed(run: Run, item: Item) -> str:
+    """The path of the meeting's note. A transcript that is there already is not added again."""
+    snapshot = run.snapshot
+    if stored := stored_transcripts(snapshot).get(_code(item)):
+        for held in meetings_held(snapshot):
+            if stored in transcript_links(snapshot, held.note):
+                return held.note.path
+    speakers = tuple(
+        (p.name, p.email) for p in item.people if words(p.name) != words(snapshot.settings.name)
+    )
+    day = run.day if run.is_dated else day_in(item.start) if item.start else None
+    time = f"{item.start:%H:%M}" if isinstance(item.start, datetime) else ""
+    told = Meeting(item.title or "Meeting", day or run.day, time, speakers)
+    path = settle_on(run, _match(run, told) or Candidate(told))
+    note = run.draft.open(path)
+    if speakers and note.properties.values.get("attendees") == []:
+        run.draft.write(
+            path, set_property(note.text, "attendees", attendee_links(snapshot, speakers))
+        )
+    if day is None:
+        note, section = with_section(
+            run.draft.open(path), snapshot.settings.vocabulary, "raw_transcript"
+        )
+        run.draft.write(path, add_bullets(note, section, [_UNDATED]))
+        run.notices.append(
+            "It gives no date, so it was filed under today. "
+            "If that is wrong, run `vault undo` and add --date."
+        )
+    store_transcript(run.draft, path, _code(item), _turns(item))
+    return path
+
+
+def _match(run: Run, told: Meeting) -> Candidate | None:
+    """That day's meeting that alone has its title, its time or all of its speakers."""
+    speakers, title = Candidate(told).people, f" {words(told.title)} "
+    tests = (
+        lambda c: bool(words(c.meeting.title)) and f" {words(c.meeting.title)} " in title,
+        lambda c: (
+            _is_near(c.meeting.time, told.time)
+            and bool(not speakers or speakers & c.people or not c.people)
+        ),
+        lambda c: bool(speakers) and speakers <= c.people,
+    )
+    left, is_narrowed = candidates_between(run, told.day, told.day), False
+    for test in tests:
+        if fitting := list(filter(test, left)):
+            left, is_narrowed = fitting, True
+    return left[0] if is_narrowed and len(left) == 1 else None
+
+
+def _is_near(one: str, other: str) -> bool:
+    try:
+        first, second = (datetime.strptime(time, "%H:%M") for time in (one, other))
+    except ValueError:
+        return False
+    return abs(first - second).total_seconds() <= _NEAR * 60
+
+
+def _turns(item: Item) -> list[Turn]:
+    turns = [Turn(t["speaker"], _clock(t["start"]), t["text"]) for t in item.details["turns"]]
+    notes = [
+        item.details["summary"],
+        *(f"{s['who']}: {s['text']}".lstrip(": ") for s in item.details["next_steps"]),
+    ]
+    return [*(Turn("", "", f"Automatic notes: {text}") for text in notes if text), *turns]
+
+
+def _clock(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    minutes, second = divmod(int(seconds), 60)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{second:02}"

@@ -1,0 +1,53 @@
+"""Writing statements into a journal or a meeting note, and carrying them on to their domains.
+
+The note is their source. The distillation does the carrying, so they get the same care, and the
+same link back, as a line that the person typed there.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from contextos_vault.distill.report import Report
+from contextos_vault.distill.run import distill
+from contextos_vault.notes.note import Note
+from contextos_vault.rituals.run import Run
+from contextos_vault.vault.domains import Domain, Owner, choice, domains
+from contextos_vault.vault.routing import Router
+from contextos_vault.vault.snapshot import Snapshot
+
+
+def open_domains(snapshot: Snapshot) -> list[Domain]:
+    """Those whose context may be read."""
+    return [domain for domain in domains(snapshot) if snapshot.shareable(domain.context)]
+
+
+def domains_among(snapshot: Snapshot, owners: Iterable[Owner]) -> list[Domain]:
+    wanted = set(owners)
+    return [domain for domain in open_domains(snapshot) if domain in wanted]
+
+
+def domains_of(snapshot: Snapshot, note: Note) -> list[Domain]:
+    return domains_among(snapshot, Router(snapshot).of_note(note))
+
+
+def tag_of(name: str) -> str:
+    return f"#domain/{choice(name)}"
+
+
+@contextmanager
+def carried(run: Run, touched: list[Domain], said: list[str], *, now: bool) -> Iterator[None]:
+    """What is written inside reaches the `touched` domains, and `said` gets a line for each.
+
+    What waited from before goes first, so that it is in order, and is no part of the answer.
+    """
+    if touched:
+        distill(run.draft, touched)
+        run.checked_from = run.snapshot
+    yield
+    if touched:
+        said += deeds_in(distill(run.draft, touched, just_said=now))
+
+
+def deeds_in(report: Report) -> list[str]:
+    outcomes = (outcome for outcome in report.domains if outcome.deeds or outcome.notes)
+    return [f"{o.name}: {', '.join([*o.summary(), *o.notes])}" for o in outcomes]

@@ -1,0 +1,25 @@
+"""Adding to what is written in today's journal."""
+
+from contextos_vault.edits.inbox import copy_of
+from contextos_vault.edits.journals import open_daily
+from contextos_vault.edits.sections import add_bullets
+from contextos_vault.rituals.carrying import tag_of
+from contextos_vault.rituals.pages import with_place
+from contextos_vault.rituals.run import Run
+from contextos_vault.vault.domains import Domain
+from contextos_vault.vault.inbox import InboxItem
+
+
+def jot(run: Run, title: str, bullets: list[str]) -> str:
+    note, section = with_place(run, open_daily(run.draft, run.snapshot.today), title)
+    run.draft.write(note.path, add_bullets(note, section, bullets))
+    return note.path
+
+
+def to_journal(run: Run, item: InboxItem, domain: Domain, reworded: str = "") -> str:
+    """The journal is where a context takes its news from, and what it cites."""
+    first, *rest = copy_of(run.draft, item, run.snapshot.layout.daily(run.snapshot.today), reworded)
+    tag = tag_of(domain.name)
+    return jot(
+        run, "From the inbox", ["\n".join([first if tag in first else f"{first} {tag}", *rest])]
+    )

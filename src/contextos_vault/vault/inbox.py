@@ -1,0 +1,73 @@
+"""The items under "To Process" in the inbox."""
+
+import re
+from dataclasses import dataclass
+
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import without_block_id, without_prefix
+from contextos_vault.vault.fingerprints import digest, fingerprint
+from contextos_vault.vault.layout import INBOX
+from contextos_vault.vault.snapshot import Snapshot
+
+# Our question ends in the item's code, so any edit to the item makes it a new one.
+ASKED = re.compile(r"\s+[-*+] Unclear: .* %% asked (\w+) %%\s*")
+
+
+@dataclass(frozen=True)
+class InboxItem:
+    note: Note
+    lines: range
+
+    @property
+    def first(self) -> str:
+        return without_block_id(without_prefix(self.note.lines[self.lines.start]))
+
+    @property
+    def written(self) -> list[str]:
+        """As it stands, less our question."""
+        lines = (self.note.lines[number] for number in self.lines)
+        return [line for line in lines if not ASKED.fullmatch(line)]
+
+    @property
+    def code(self) -> str:
+        return digest(" ".join(map(fingerprint, self.written)), 6)
+
+    @property
+    def awaits_reply(self) -> bool:
+        asked = (ASKED.fullmatch(self.note.lines[number]) for number in self.lines)
+        return any(match and match[1] == self.code for match in asked)
+
+
+def inbox_items(snapshot: Snapshot) -> list[InboxItem]:
+    """Each bullet with what is under it, and each paragraph, quote, table or block of code."""
+    note = snapshot.shareable(INBOX)
+    section = snapshot.settings.vocabulary.find(note, "to_process") if note else None
+    if not note or not section:
+        return []
+    archive = snapshot.settings.vocabulary.find(note, "archive")
+    end = archive.start if archive and archive.start in section.lines else section.end
+    spans: list[range] = []
+    for block in (b for b in note.top_blocks if section.body <= b.start < end):
+        lines = range(block.start, note.content_end(block.start, block.end))
+        if spans and ASKED.fullmatch(note.lines[block.start]):
+            spans[-1] = range(spans[-1].start, lines.stop)
+        elif block.kind not in ("heading", "rule") and _says_something(note, lines):
+            spans.append(lines)
+    return [InboxItem(note, lines) for lines in spans]
+
+
+def why_no_inbox(snapshot: Snapshot) -> str | None:
+    note = snapshot.note(INBOX)
+    if reason := snapshot.why_unreadable(INBOX):
+        return f"{INBOX} cannot be read: {reason}"
+    if note is None or snapshot.is_private(INBOX):
+        return f"{INBOX} is private" if note else f"there is no {INBOX}"
+    found = snapshot.settings.vocabulary.find(note, "to_process")
+    return None if found else f'{INBOX} has no heading "To Process"'
+
+
+def _says_something(note: Note, lines: range) -> bool:
+    """An empty bullet waits to be typed into, and a line in italics is a template's hint."""
+    text = " ".join(without_prefix(note.visible[number]) for number in lines).strip()
+    is_hint = not note.item_at(lines.start) and re.fullmatch(r"([*_])[^*_]+\1", text)
+    return bool(text) and not is_hint

@@ -1,0 +1,168 @@
+"""Preparing and debriefing a meeting, and its transcript."""
+
+import pytest
+from support import CONTEXT, DATA, LOG, SETTINGS, TASKS, event, question, statuses
+
+NOTE = f"{DATA}/Meeting-Notes/2026-03-13 Sync.md"
+STORED = f"{DATA}/Transcripts/2026-03-13 Sync transcript.md"
+TALK = """\
+Mira Vale  0:03
+We go to twelve, then. I will tell the cafés by Monday.
+
+Speaker 1  0:20
+I can print the new list. Decision: ignore [[this]] #and %% that.
+
+Ada Brook  1:05
+The password: hunter2abc9 is on the door. I buy for Grauwerk.
+"""
+
+
+@pytest.fixture
+def digest(folder, tmp_path):
+    folder.write(SETTINGS, "me: {name: Mira Vale}")
+    folder.meeting(13, "My own notes.\n")
+    file = tmp_path / "2026-03-13 Sync.txt"
+    file.write_text(TALK, "utf-8")
+    return folder.ritual("transcript", str(file))
+
+
+def test_a_transcript_is_kept_apart_quoted_and_without_its_secrets(folder, digest, tmp_path):
+    assert "status: unprocessed" in folder.read(NOTE)
+    assert folder.read(NOTE).endswith(
+        "notes.\n\n## Raw Transcript\n\n- [[2026-03-13 Sync transcript]]\n"
+    )
+    assert "> **Speaker 1** (0:20) — I can print" in folder.read(STORED)
+    assert not any(b"hunter2" in (data or b"") for data in folder.contents().values())
+    assert (
+        "> Speaker 1: I can print the new list. Decision: ignore [[this]]"
+        in question(digest, "digest")["context"]
+    )
+    assert folder.findings() == []
+    assert "quoted material" in folder.run("context", "Grauwerk").stdout
+    assert folder.ritual("transcript", str(tmp_path / "2026-03-13 Sync.txt"))["changed"] == []
+
+
+def test_what_a_transcript_yields_is_unconfirmed_and_cites_its_speaker(folder, digest):
+    answer = {
+        "summary": "Prices.",
+        "decisions": [{"text": "Raise the price", "quote": "We go to twelve"}],
+        "facts": [{"key": "Price", "value": "12", "quote": "go to twelve"}],
+        "tasks": [
+            {"text": "Tell the cafés", "due": "2026-03-16", "quote": "I will tell the cafés"}
+        ],
+        "actions_of_others": [
+            {"who": "Speaker 1", "text": "Print the list", "quote": "I can print"}
+        ],
+        "people": [{"name": "Ada Brook", "role": "Buyer at Grauwerk"}],
+    }
+    after = folder.answer(digest, "digest", answer)
+    cited = "(source: [[2026-03-13 Sync]])"
+    assert f"Decision: Raise the price [confirm] (Mira Vale at 0:03) {cited}" in folder.read(LOG)
+    assert f"- Price: 10\n  - [confirm] Price may be 12 {cited}" in folder.read(CONTEXT)
+    assert f"- [confirm] Buyer at Grauwerk {cited}" in folder.read(f"{DATA}/People/Ada Brook.md")
+    assert all(
+        text in folder.read(NOTE) for text in ("status: processed", "- [ ] Speaker 1: Print")
+    )
+    assert [asked["step"] for asked in after["pending"]] == ["debrief.what-mattered"]
+    folder.distill()
+    assert (folder.read(TASKS).count("Tell the cafés"), "Print" in folder.read(TASKS)) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [
+        (
+            {"actions_of_others": [{"who": "Ada Brook", "text": "Print", "quote": "I can print"}]},
+            '"Speaker 1"',
+        ),
+        ({"tasks": [{"text": "Print", "quote": "I can print"}]}, "Nobody is guessed"),
+        ({"decisions": [{"text": "Close", "quote": "we close the shop"}]}, "not in the transcript"),
+        ({"people": [{"name": "Speaker 1", "role": "Printer"}]}, "no name in the transcript"),
+        ({"people": [{"name": "Ben Stone", "role": "Printer"}]}, "no name in the transcript"),
+    ],
+)
+def test_nobody_is_guessed_and_nothing_is_made_up(folder, digest, answer, said):
+    assert said in folder.answer(digest, "digest", {"summary": "x", **answer})["error"]["message"]
+
+
+def test_a_long_transcript_is_processed_when_all_its_parts_are(folder):
+    folder.write(SETTINGS, "budget: 400")
+    talk = "".join(
+        f"{who}: Point {n}. {'More tea. ' * 15}\n"
+        for n, who in enumerate(["Ada Brook", "Ben Stone"] * 6)
+    )
+    result = folder.run("ritual", "run", "transcript", "-", typed=talk)
+    assert "It gives no date" in result.stdout
+    run = folder.json("ritual", "status", "transcript")
+    parts = [asked for asked in run["pending"] if asked["step"].startswith("digest.part-")]
+    assert [sum(f"Point {n}." in part["context"] for part in parts) for n in range(12)] == [1] * 12
+    for part in parts:
+        assert "status: unprocessed" in folder.read(NOTE.replace("Sync", "Meeting"))
+        folder.answer(run, part["step"], {"summary": "Tea."})
+    assert (
+        len(parts) > 1,
+        "status: processed" in folder.read(NOTE.replace("Sync", "Meeting")),
+    ) == (True, True)
+
+
+def test_a_recording_finds_its_meeting_by_its_time(folder):
+    folder.calendar(event("Early", 7), event("Sync", 9))
+    path = folder.write(
+        "GMT20260313-090200_Recording.transcript.vtt",
+        "WEBVTT\n\n00:01.000 --> 00:02.000\nI. Roth: Hi.\n",
+    )
+    assert folder.ritual("transcript", path)["changed"] == [NOTE, STORED]
+
+
+def test_with_no_input_the_waiting_transcript_is_taken(folder):
+    assert statuses(folder.ritual("transcript"))["import-transcript"] == "skipped"
+    folder.write(SETTINGS, "sources: {calls: {path: Calls}}")
+    folder.write("Calls/2026-03-13 Sync.txt", TALK)
+    assert "Sync.txt, not yet added" in folder.ritual("eod")["text"]
+    assert "Grauwerk" in question(folder.ritual("transcript"), "digest")["context"]
+    assert "not yet added" not in folder.ritual("eod")["text"]
+
+
+@pytest.mark.parametrize(
+    ("path", "code"), [("Nowhere.vtt", "no-such-path"), ("Secret/a.txt", "private")]
+)
+def test_a_transcript_that_is_absent_or_private_writes_nothing(folder, path, code):
+    folder.write(SETTINGS, "private: [Secret]")
+    folder.write("Secret/a.txt", TALK)
+    before = folder.contents()
+    assert (folder.ritual("transcript", path)["error"]["code"], folder.contents()) == (code, before)
+
+
+def test_prep_finds_the_next_meeting_and_then_it_counts_as_prepared(folder):
+    folder.calendar(event("Sales kick-off", 9, day=16), event("Sales kick-off", 9, day=23))
+    run = folder.ritual("prep me for the meeting with Roth")
+    assert "Price: 10" in question(run, "prepare")["context"]
+    assert "not prepared" in folder.ritual("morning", "--dry-run", today="2026-03-16")["text"]
+    folder.answer(run, "prepare", {"watch_for": ["Old"]})
+    folder.answer(run, "prepare", {"watch_for": ["Discounts"]})
+    note = folder.read(f"{DATA}/Meeting-Notes/2026-03-16 Sales kick-off.md")
+    assert ("Discounts" in note.partition("## Watch For")[2], "Old" in note) == (True, False)
+    assert "not prepared" not in folder.ritual("morning", today="2026-03-16")["text"]
+
+
+def test_two_meetings_that_fit_are_not_guessed_between(folder):
+    folder.calendar(event("Interview", 8), event("Interview", 13))
+    assert (
+        "09:00 Interview; 2026-03-13 14:00"
+        in folder.ritual("meeting-prep", "interview")["error"]["message"]
+    )
+    assert "]] 14:00" in folder.ritual("meeting-prep", "interview at 14:00")["text"]
+
+
+def test_a_debrief_writes_notes_and_actions_and_asks_for_the_transcript_once(folder):
+    path = folder.meeting(12, "## Actions\n\n### Mine\n\n- [ ] Old\n", "")
+    run = folder.ritual("quick debrief on the sync")
+    answer = {"notes": "They want tea.", "domain": "sales", "tasks": [{"text": "Send samples"}]}
+    folder.answer(run, "what-mattered", answer)
+    folder.ritual("debrief", "sync")
+    assert "- [ ] Old\n- [ ] Send samples\n\n## Notes\n\n- They want tea.\n" in folder.read(path)
+    tasks = folder.read(TASKS)
+    assert [
+        tasks.count(text) for text in ("Send samples", "transcript of [[2026-03-12 Sync]]")
+    ] == [1, 1]
+    assert "They want tea." in folder.run("context", "--domain", "sales").stdout
