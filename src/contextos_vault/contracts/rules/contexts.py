@@ -61,7 +61,7 @@ def confirm_open(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A context has lines marked `[confirm]`."""
     if lines := confirm_lines(note):
         marks = counted(len(lines), "line")
-        advice = "Check each, then remove its mark."
+        advice = "`vault confirm` lists and settles them."
         if notice_lines(note):
             advice += ' Delete the "Not yet reviewed" line once you have read its list.'
         yield Fault(note.path, lines[0], f"{marks} marked [confirm]. {advice}")

@@ -34,7 +34,7 @@ def project_misfiled(snapshot: Snapshot) -> Iterator[Fault]:
     """A shipped project is not in `Projects/Complete/`."""
     for project, note in _readable(snapshot):
         if project.status == "shipped" and not project.is_filed_complete:
-            message = "This project has shipped. Move its folder to Projects/Complete/ in Obsidian."
+            message = "This project has shipped. `vault ship` moves it to Projects/Complete/."
             yield Fault(note.path, note.properties.line("status"), message)
 
 
