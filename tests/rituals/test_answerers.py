@@ -96,3 +96,20 @@ def test_a_person_may_put_off_or_skip_a_question(folder):
     folder.ritual("eod")
     folder.run("ritual", "answer", "--ask", typed="l\ns\n")
     assert [row["run"] for row in folder.json("status")["waiting_runs"]] == ["wrap-2026-03-13"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        ({"true_now": "What's True Now"}, "lacks most"),
+        ({"true_now": "Tea."}, "lacks most"),
+        ({"questions": ["A question to open"]}, "repeats the schema"),
+        ({"questions": ["<question>"]}, "repeats the schema"),
+    ],
+)
+def test_a_weak_model_can_neither_empty_a_context_nor_echo_the_form(folder, model, reply, said):
+    folder.meeting(10, "It costs twelve.\n")
+    model(json.dumps(reply))
+    folder.ritual("eow")
+    result = folder.json("ritual", "answer", "eow", "review.sales", "--model")
+    assert (said in result["problems"][0], result["changed"]) == (True, [])

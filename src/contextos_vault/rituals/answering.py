@@ -9,6 +9,7 @@ from typing import Any
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.given_text import as_phrase
 from contextos_vault.errors import InputError, RefusedError, VaultError, did_you_mean
+from contextos_vault.notes.text import words
 from contextos_vault.rituals.actions import ACTIONS, FOLLOW_ANSWERS
 from contextos_vault.rituals.asking import (
     pose_what_follows,
@@ -31,6 +32,7 @@ _MAX_DEPTH = 8
 _MAX_PROBLEMS = 8
 # What Obsidian would fetch or run on sight. Quoted text may have talked a model into writing it.
 _ACTIVE = re.compile(r"(?<=!)\[(?!\[)|<(?=[A-Za-z/%])|`(?=\$?=)")
+_STAND_IN = re.compile(r"<[\w ]+>|\.\.\.|…")
 _FENCED = re.compile(r"\s*```\w*\s(.*)```\s*", re.S)
 
 
@@ -118,6 +120,11 @@ def _check(run: Run, answer: Any, schema: dict[str, Any]) -> None:
     for place, text in _texts(answer):
         for kind, _, _ in (s for line in text.split("\n") for s in secrets_in(line, never_store)):
             raise refusal(f"`{place}` holds {kind}. Take that out.")
+    # A small model fills in the form with the form's own words.
+    echoes = {words(text) for place, text in _texts(schema) if place.endswith("description")}
+    for place, text in _texts(answer) if run.by is Answerer.MODEL else ():
+        if words(text) in echoes or _STAND_IN.fullmatch(text):
+            raise refusal(f"`{place}` only repeats the schema. Answer from the material.")
     if problems := answer_problems(schema, answer):
         more = len(problems) - _MAX_PROBLEMS
         raise refusal(" ".join([*problems[:_MAX_PROBLEMS], *[f"And {more} more."] * (more > 0)]))

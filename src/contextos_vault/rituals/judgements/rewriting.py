@@ -28,6 +28,7 @@ from contextos_vault.vault.domains import Domain, Owner
 from contextos_vault.vault.facts import CONFIRM, SOURCE, bare_value, key_facts, open_questions
 from contextos_vault.vault.fingerprints import fingerprint
 from contextos_vault.vault.review import notice_lines
+from contextos_vault.vault.tokens import note_tokens
 
 _MAX_SOURCES = 3
 
@@ -103,6 +104,7 @@ def _replace_true_now(
     new = [standing.get(_gist(line)) or _new_line(run, line, cited) for line in given]
     if [line for line in new if line] == [line for line in old if line.strip()]:
         return None
+    _require_substance(run, note, old, given)
     for number in (n for n in numbers if note.lines[n].strip() and note.lines[n] not in new):
         require_unlinked(run.draft, note, range(number, number + 1))
         if fingerprint(note.lines[number]) not in seen:
@@ -119,6 +121,17 @@ def _replace_true_now(
     splice.insert(section.body, ["", *new, *[""] * bool(follows)])
     run.draft.write(note.path, splice.text())
     return [_for_log(run, domain, line) for line in old]
+
+
+def _require_substance(run: Run, note: Note, old: list[str], given: list[str]) -> None:
+    was, now = (len(words(" ".join(lines))) for lines in (old, given))
+    may_shrink = (
+        run.by is not Answerer.MODEL or note_tokens(note) > run.snapshot.settings.context_limit
+    )
+    if not now or (now < was / 2 and not may_shrink):
+        raise refusal(
+            "`true_now` lacks most of what the section says. Keep all that is still true."
+        )
 
 
 def _new_line(run: Run, line: str, cited: str) -> str:
