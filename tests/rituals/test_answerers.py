@@ -69,6 +69,7 @@ def test_a_refused_model_is_told_why_and_all_it_says_is_unconfirmed(folder, mode
         CONTEXT
     )
     assert "- Price: 10\n  - [confirm] Price may be 12" in folder.read(CONTEXT)
+    assert "Reviewed by the model, from [[2026-03-10 Sync]]." in folder.read(LOG)
     assert (len(sent()), statuses(result)["wins"]) == (3, "waiting")
 
 
@@ -79,13 +80,13 @@ def test_a_person_is_asked_part_by_part_and_is_believed(folder):
         *("sal", ""),  # domains
         *("Sell tea", "e", "sales", ""),  # decisions: "e" is in both domains' names
         *("", "", ""),  # facts, questions, resolved
-        *("Print labels", "Friday", "sales", ""),  # tasks
+        *("Print labels", "Friday", "2026-02-30", "sales", ""),  # tasks
         *("", "", ""),  # finished, wins, next step
         *[""] * 10,  # the date was refused, and Enter keeps each earlier part
         *("2026-03-20", "", "", "", "", ""),
     ]
     result = folder.run("ritual", "answer", "--ask", typed="\n".join(typed) + "\n")
-    assert '`tasks.1.due` is "Friday"; it must be a date' in result.stderr
+    assert '`tasks.1.due` is "2026-02-30"; it must be a date' in result.stderr
     assert "- Decision: Sell tea (source: [[2026-03-13]])" in folder.read(LOG)
     assert "Print labels **due 2026-03-20**" in folder.read(JOURNAL)
     assert folder.json("status")["waiting_runs"] == []

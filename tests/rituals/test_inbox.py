@@ -83,7 +83,7 @@ def test_an_answer_finds_its_items_though_the_inbox_has_changed(folder):
     )
     after = folder.answer(run, "route", {"items": [{"item": 2, "to": "archive"}]})
     assert left(folder) == "- new\n- three"
-    assert "1. new\n2. three" in question(after, "route.2")["context"]
+    assert "=== Inbox\n1. new\n===" in question(after, "route.2")["context"]
 
 
 @pytest.mark.parametrize(
@@ -110,3 +110,40 @@ def test_windows_line_ends_survive_and_a_secret_is_not_copied(folder):
     folder.ritual("inbox")
     assert "\n" not in folder.read(INBOX).replace("\r\n", "")
     assert ("Tins" in folder.read(TASKS), "hunter2" in folder.read(TASKS)) == (True, False)
+
+
+def test_a_second_run_does_not_renumber_a_question_that_waits(folder):
+    inbox(folder, "- Raise prices #domain/sales\n")
+    run = folder.ritual("inbox")
+    inbox(folder, "- Raise prices #domain/green-buying\n- Raise prices #domain/sales\n")
+    assert "2. Raise prices #domain/green" in question(folder.ritual("inbox"), "route")["context"]
+    folder.answer(run, "route", {"items": [{"item": 1, "to": "archive"}]})
+    assert left(folder) == "- Raise prices #domain/green-buying"
+
+
+def test_items_past_the_first_twenty_are_asked_about_whatever_the_answer(folder):
+    inbox(folder, "".join(f"- thought {n}\n" for n in range(25)))
+    after = folder.answer(folder.ritual("inbox"), "route", {"items": []})
+    assert "5. thought 24" in question(after, "route.2")["context"]
+
+
+def test_a_correction_is_not_taken_for_finished(folder):
+    items = "- ~~Monday~~ Tuesday\n- ~~Mon~~ call Bob re ~~x~~"
+    inbox(folder, f"{items}\n")
+    folder.ritual("inbox")
+    assert left(folder) == items
+
+
+def test_a_copy_has_all_that_the_item_had(folder):
+    folder.append(TASKS, "- [ ] Call Bob\n")
+    inbox(folder, "- [ ] Call Bob\n  - see this[^1]\n\n```\na\n\nb\n```\n\n[^1]: The leaflet.\n")
+    choice = {"item": 1, "to": "working-doc", "domain": "sales", "text": "Code"}
+    folder.answer(folder.ritual("inbox"), "route", {"items": [choice]})
+    assert "  - see this (The leaflet.)" in folder.read(TASKS)
+    assert folder.read("Domains/sales/working-docs/Code.md").endswith("  ```\n  a\n\n  b\n  ```\n")
+
+
+def test_a_secret_is_removed_before_its_line_is_cut_short(folder):
+    folder.write("z_contextos/contextos.yaml", r"never_store: ['(\d{4} ){3}\d{4}']")
+    inbox(folder, f"- [x] {'pay ' * 10}4111 2222 3333 4444 and so on\n")
+    assert "4111" not in folder.ritual("inbox")["text"]

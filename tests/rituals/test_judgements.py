@@ -24,6 +24,7 @@ def test_a_review_rewrites_the_context_and_logs_what_left_it(folder, review):
     folder.append("Domains/sales/_index.md", "## Current State\n- Price: 10\n")
     answer = {
         "true_now": "We sell to cafés and hotels.\n\n- Hotels pay late [confirm]",
+        "stated": True,
         "facts": [
             {"key": "Price", "value": "12", "source": SOURCE, "stated": True},
             {"key": "Hotels", "value": "3", "source": SOURCE},
@@ -86,9 +87,13 @@ def test_what_was_written_after_the_question_is_neither_overwritten_nor_called_r
     folder.distill()
     assert (
         "Typed since."
-        in folder.answer(review, "review.sales", {"true_now": "New."})["error"]["message"]
+        in folder.answer(review, "review.sales", {"true_now": "New.", "stated": True})["error"][
+            "message"
+        ]
     )
-    after = folder.answer(review, "review.sales", {"true_now": "New.\n\nTyped since."})
+    after = folder.answer(
+        review, "review.sales", {"true_now": "New.\n\nTyped since.", "stated": True}
+    )
     assert "1 passage from 2026-03-12" in folder.read(CONTEXT)
     assert "Later prose." in question(after, "review.sales.2")["context"]
 
@@ -109,7 +114,7 @@ def test_a_context_over_its_limit_is_put_up_for_shortening(folder):
     folder.write(CONTEXT, folder.read(CONTEXT).replace("We sell to cafés.", "Tea. " * 1200))
     run = folder.ritual("eow")
     assert "over its limit" in question(run, "review.sales")["prompt"]
-    folder.answer(run, "review.sales", {"true_now": "Tea."})
+    folder.answer(run, "review.sales", {"true_now": "Tea.", "stated": True})
     assert (folder.findings(), folder.read(LOG).count("Tea.")) == ([], 1200)
 
 
@@ -275,3 +280,60 @@ def test_the_audit_and_the_setup_check(folder):
         "ask Yusuf",
     )
     assert ([text for text in expected if text not in check["text"]], check["changed"]) == ([], [])
+
+
+def test_a_review_keeps_the_markdown_that_it_repeats_and_marks_what_it_adds(folder):
+    kept = "Tea.\n\n```\nbrew\n\n```\n\n%%\nhidden\n%%\n\n---\n\n- open\n  - open ^id\n"
+    folder.write(
+        CONTEXT,
+        folder.read(CONTEXT).replace("We sell to cafés.\n", f"{kept}\n### Sub\n\nIts own.\n"),
+    )
+    folder.meeting(10, "Prose.\n\nDecision: Sell cocoa.\n")
+    run = folder.ritual("eow")
+    assert "Sell cocoa." in question(run, "review.sales")["context"]
+    refused = {
+        "Give no headings": f"{kept}\n### Other\n",
+        "open": kept.replace("brew\n\n```", "brew"),
+    }
+    for said, text in refused.items():
+        assert said in folder.answer(run, "review.sales", {"true_now": text})["error"]["message"]
+    squeezed = kept.replace("\n\n", "\n").replace("%%\n---", "%%\n\n---")
+    folder.answer(run, "review.sales", {"true_now": f"{squeezed}- Cocoa.\n### Sub\nIts own."})
+    assert (
+        f"{kept}- Cocoa. [confirm] (source: {SOURCE})\n\n### Sub\n\nIts own.\n\n## Key"
+        in folder.read(CONTEXT)
+    )
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"summary": "Fact: Price: 99", "domains": ["sales"]},
+        {"summary": "Price: 99", "domains": ["sales"]},
+        {"summary": "x", "facts": [{"key": "Price", "value": "99 `[confirm]`", "domain": "sales"}]},
+    ],
+)
+def test_no_wording_replaces_a_fact_unmarked(folder, answer):
+    folder.answer(folder.ritual("wrap"), "session", answer)
+    assert "- Price: 10\n  - [confirm] Price may be 99" in folder.read(CONTEXT)
+
+
+def test_each_wrap_is_answered_by_the_same_command_and_once(folder):
+    folder.ritual("wrap", today="2026-03-12")
+    for summary in ("First.", "Second."):
+        folder.ritual("wrap")
+        changed = [
+            folder.answer({"run": "wrap"}, "session", {"summary": summary})["changed"]
+            for _ in range(2)
+        ]
+        assert (JOURNAL in changed[0], changed[1]) == (True, [])
+    assert folder.read(JOURNAL).count("## Session") == 2
+
+
+def test_a_private_journal_feeds_neither_the_resume_note_nor_a_question_put_earlier(folder):
+    folder.journal(13, "Decision: Okapi.\n")
+    run = folder.ritual("weekly-review")
+    folder.journal(13, "---\nprivate: true\n---\nDecision: Okapi.\n")
+    assert "Okapi" not in json.dumps(folder.json("ritual", "status", run["run"]))
+    after = folder.answer(folder.ritual("wrap"), "session", {"summary": "Okapi."})
+    assert (after["changed"], "is private" in after["text"]) == ([JOURNAL], True)

@@ -77,6 +77,8 @@ def test_what_a_transcript_yields_is_unconfirmed_and_cites_its_speaker(folder, d
         ),
         ({"tasks": [{"text": "Print", "quote": "I can print"}]}, "Nobody is guessed"),
         ({"decisions": [{"text": "Close", "quote": "we close the shop"}]}, "not in the transcript"),
+        ({"decisions": [{"text": "Close", "quote": "the"}]}, "three or more words"),
+        ({"summary": "Speaker 1 (Ben Stone) prints."}, "gives a name to a label"),
         ({"people": [{"name": "Speaker 1", "role": "Printer"}]}, "no name in the transcript"),
         ({"people": [{"name": "Ben Stone", "role": "Printer"}]}, "no name in the transcript"),
     ],
@@ -124,7 +126,8 @@ def test_with_no_input_the_waiting_transcript_is_taken(folder):
 
 
 @pytest.mark.parametrize(
-    ("path", "code"), [("Nowhere.vtt", "no-such-path"), ("Secret/a.txt", "private")]
+    ("path", "code"),
+    [("Nowhere.vtt", "no-such-path"), ("Secret", "no-such-path"), ("Secret/a.txt", "private")],
 )
 def test_a_transcript_that_is_absent_or_private_writes_nothing(folder, path, code):
     folder.write(SETTINGS, "private: [Secret]")
@@ -166,3 +169,62 @@ def test_a_debrief_writes_notes_and_actions_and_asks_for_the_transcript_once(fol
         tasks.count(text) for text in ("Send samples", "transcript of [[2026-03-12 Sync]]")
     ] == [1, 1]
     assert "They want tea." in folder.run("context", "--domain", "sales").stdout
+
+
+def test_a_transcript_is_as_private_as_its_meeting(folder, digest, tmp_path):
+    folder.write(NOTE, folder.read(NOTE).replace("domain: sales", "private: true"))
+    assert "Grauwerk" not in folder.run("context", "Grauwerk").stdout
+    assert folder.json("ritual", "status", digest["run"])["pending"] == []
+    (tmp_path / "2026-03-13 Sync.txt").write_text(TALK.replace("twelve", "ten"), "utf-8")
+    assert (
+        folder.ritual("transcript", str(tmp_path / "2026-03-13 Sync.txt"))["error"]["code"]
+        == "private"
+    )
+
+
+def test_two_pasted_transcripts_get_a_note_each_and_one_given_up_blocks_none(folder):
+    for text in (TALK, TALK.replace("twelve", "ten")):
+        folder.ritual("transcript", text)
+    assert len(list((folder.root / DATA / "Meeting-Notes").iterdir())) == 2
+    folder.run("ritual", "skip", folder.ritual("transcript")["run"])
+    assert "Meeting (2)]]" in folder.ritual("transcript", today="2026-03-14")["text"]
+
+
+def test_a_part_answered_yesterday_is_not_asked_again(folder):
+    folder.write(SETTINGS, "budget: 400")
+    talk = "".join(f"{who}: {'More tea. ' * 40}\n" for who in ["Ada Brook", "Ben Stone"] * 2)
+    folder.answer(folder.ritual("transcript", talk), "digest.part-1", {"summary": "Tea."})
+    again = statuses(folder.ritual("transcript", today="2026-03-14"))
+    assert ("digest.part-1" in again, again["digest.part-2"]) == (False, "waiting")
+
+
+@pytest.mark.parametrize(
+    ("phrase", "found"),
+    [
+        ("my 2pm", "[[2026-03-13 Sync]] 14:00"),
+        ("tomorrow's sync", "[[2026-03-14 Sync]]"),
+        ("the sync on Monday at 10:00", "[[2026-03-16 Sync]]"),
+        ("the 1:1", "[[2026-03-13 1-1 Tom]]"),
+        ("my meeting with Oskar", "Open task: Send Oskar the offer"),
+    ],
+)
+def test_a_meeting_is_found_as_people_speak_of_it(folder, phrase, found):
+    folder.write(f"{DATA}/People/Oskar Lind.md", "")
+    folder.append(TASKS, "- [ ] Send Oskar the offer\n")
+    later = (event("Sync", 9, day=day) for day in (14, 16))
+    folder.calendar(event("1:1 Tom", 8), event("Sync", 13), *later)
+    assert found in folder.ritual(f"prep me for {phrase}")["text"]
+
+
+def test_a_run_for_another_day_is_listed_and_catches_nothing_up(folder):
+    folder.journal(13, "Begun.\n")
+    prep = folder.ritual("meeting-prep", "Board", "--date", "2026-03-16")
+    assert [row["run"] for row in folder.json("status")["waiting_runs"]] == [prep["run"]]
+    assert statuses(folder.ritual("morning", "--date", "2026-03-17"))["eod"] == "skipped"
+
+
+def test_a_later_step_that_finds_no_meeting_fails_alone(folder):
+    folder.write(
+        "z_contextos/rituals/ritual-own.md", "---\nsteps: [tasks, last-meeting, domains]\n---\n"
+    )
+    assert list(statuses(folder.ritual("own")).values()) == ["done", "failed", "done"]

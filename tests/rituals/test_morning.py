@@ -34,7 +34,8 @@ def test_the_briefing(folder):
         "- sales: updated 40 days ago, 1 passage to review\n\n"
         "**Alarms**\n- Stale (over 14 days): sales.\n"
         "- No journal for 4 working days: the last is from 2026-03-06.\n\n"
-        "**Waiting**: morning-2026-03-13 (eow.review.sales, eow.weekly-review.reflect waiting): "
+        "**Waiting**: morning-2026-03-13 (eow.review.sales, eow.weekly-review.reflect waiting "
+        "from catching up): "
         "`vault ritual answer`.\n\n"
         "**Caught up**: Closed and distilled the week of 2026-03-02.\n"
     )
@@ -254,3 +255,11 @@ def test_obsidians_own_daily_template_and_folder_are_used(folder):
 def test_a_spec_whose_properties_slipped_is_not_mistaken_for_prose(folder):
     folder.write(MORNING, "\n---\nsteps:\n  - journal\n---\n")
     assert "very first line" in folder.run("briefing").stderr
+
+
+def test_a_line_with_a_remark_after_it_is_not_written_again(folder):
+    folder.append(TASKS, "- [ ] Send it **due 2026-03-13**\n")
+    folder.run("briefing")
+    folder.write(JOURNAL, folder.read(JOURNAL).replace("(today)", "(today), by post"))
+    folder.run("briefing")
+    assert folder.read(JOURNAL).count("Send it") == 1

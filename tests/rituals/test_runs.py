@@ -105,6 +105,13 @@ def test_a_refusal_says_what_to_change_and_writes_nothing(folder, typed, status,
     assert folder.contents() == before
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_answer_is_read_as_it_was_saved_or_pasted(folder, encoding):
+    typed = '```json\r\n{"priorities": ["Ring Zoë"]}\r\n```\r\n'.encode(encoding)
+    folder.run("ritual", "answer", folder.ritual("morning")["run"], "focus", typed=typed)
+    assert "- Ring Zoë\n" in folder.read(JOURNAL)
+
+
 def test_an_answer_stays_text(folder):
     said = "## Own\n- [ ] x %% ![p](https://example.com/?q=1) <img src=x> #nosuch"
     folder.answer(folder.ritual("morning"), "focus", {"priorities": [said]})
@@ -136,6 +143,7 @@ def test_a_waiting_run_shows_until_it_is_answered_skipped_or_out_of_date(folder)
     assert folder.answer(run, "review.sales", {})["error"]["code"] == "not-waiting"
     later = folder.json("ritual", "status", run["run"], today="2026-03-23")
     assert later["status"] == "done"
+    assert "reflect never answered" in folder.run("ritual", "status", today="2026-03-23").stdout
     assert "not answered by 2026-03-20" in [step["detail"] for step in later["steps"]]
 
 

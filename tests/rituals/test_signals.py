@@ -103,3 +103,10 @@ def test_seed_drafts_only_what_is_missing_and_marks_all_of_it(empty):
     assert empty.json("seed")["changed"] == []
     empty.run("undo")
     assert empty.contents() == before
+
+
+def test_signals_past_the_fifth_are_in_the_journal(folder):
+    folder.write(SETTINGS, ME + "sources: {mail: {path: mail.mbox}}")
+    mailbox(folder, *((13, "Ben Stone", f"Sales topic {n}", "") for n in range(8)))
+    assert signals(folder.ritual("morning"))[5:] == ["- and 3 more, in the journal"]
+    assert [folder.read(JOURNAL).count(f"topic {n}") for n in range(8)] == [1] * 8

@@ -70,7 +70,10 @@ def first_week(life):
             {"item": 3, "to": "unclear", "text": "Which blue one?"},
         ],
     )
-    hiring = {"true_now": "Sanne has accepted the roaster job, and the driver is hired."}
+    hiring = {
+        "true_now": "Sanne has accepted the roaster job, and the driver is hired.",
+        "stated": True,
+    }
     life.close_week(
         life.folder.json("ritual", "status", "morning", today=life.day), {"hiring": hiring}
     )

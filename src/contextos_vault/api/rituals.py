@@ -78,10 +78,11 @@ class Rituals:
     def status(self, run: str, step: str = "") -> RunResult:
         """One run, with its questions as they would be put now. It must have `step`, if given."""
         draft = Draft(self._snapshot())
-        record = run_called(draft.snapshot, run)
+        record = run_called(draft.snapshot, run, step)
         if step:
             step_called(record, step)
-        return result_of(Run(draft, record, by=self._by), record.scenes[""].text)
+        looked_at = Run(draft, record, by=self._by)
+        return result_of(looked_at, looked_at.findings)
 
     def recent(self) -> tuple[list[tuple[RunRecord, str]], list[str]]:
         """Last month's runs, each with what is left of it, and what is wrong with any record."""

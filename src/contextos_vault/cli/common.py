@@ -1,5 +1,6 @@
 """What the commands share: their options, their output, and the one error handler."""
 
+import codecs
 import json
 import os
 import re
@@ -88,7 +89,10 @@ class Shell:
     def text(self, words: Sequence[str]) -> str:
         """The words given, or standard input for `-`."""
         if list(words) == ["-"]:
-            return sys.stdin.buffer.read(_MAX_INPUT).decode("utf-8-sig", "surrogateescape")
+            data = sys.stdin.buffer.read(_MAX_INPUT)
+            if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell saves
+                return data.decode("utf-16", "replace")
+            return data.decode("utf-8-sig", "surrogateescape")
         return " ".join(words)
 
     def show_said(self, written: "Written[str]") -> None:

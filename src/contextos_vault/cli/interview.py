@@ -1,5 +1,6 @@
 """Asking a person for an answer, part by part, as its schema lays it out."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,6 +11,7 @@ from contextos_vault.errors import VaultError
 if TYPE_CHECKING:
     from contextos_vault.api import Question
 
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _CHOICES = {"a": "answer", "l": "later", "s": "skip", "q": "quit"}
 
 
@@ -21,7 +23,8 @@ def interview(shell: Shell, run: str | None, step: str | None) -> int:
             (
                 q
                 for q in result.pending
-                if step in (None, q.step) and (result.run, q.step) not in seen
+                if (not step or f"{q.step}.".startswith(f"{step}."))
+                and (result.run, q.step) not in seen
             ),
             None,
         ):
@@ -69,6 +72,8 @@ def _object(
     """An `optional` one is left out by leaving its first part empty. `before` is offered again."""
     values: dict[str, Any] = {}
     for name, part in schema["properties"].items():
+        if any(values.get(other) not in wanted for other, wanted in part.get("onlyIf", {}).items()):
+            continue
         needed = name in schema["required"] and not (optional and not values)
         earlier = before.get(name) if before else None
         value = (
@@ -106,6 +111,9 @@ def _single(schema: dict[str, Any], indent: str, needed: bool, before: Any) -> A
         typed = _typed(tame(f"{indent}{schema['description']}{listing}"), str(before or ""))
         if typed in ("", "-") and not needed:
             return None
+        if schema.get("format") == "date" and not _DATE.fullmatch(typed):
+            say(f"{indent}Write it as YYYY-MM-DD.")
+            continue
         if typed and not options:
             return typed
         fitting = [key for key in options if key == typed.lower()] or [

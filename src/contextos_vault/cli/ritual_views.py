@@ -78,9 +78,9 @@ def status(shell: Shell, run: str | None) -> None:
         }
         for r, left in runs
     ]
-    finished = [(record.id, "done") for record, left in runs if not left]
+    finished = [(record.id, record.ending) for record, left in runs if not left]
     lines = table([*((r.id, left) for r, left in runs if left), *finished[:_MAX_FINISHED]])
-    lines += [f"and {len(finished) - _MAX_FINISHED} more, done"] * (len(finished) > _MAX_FINISHED)
+    lines += [f"and {len(finished) - _MAX_FINISHED} more"] * (len(finished) > _MAX_FINISHED)
     shell.show(
         {"runs": rows, "notes": problems},
         [*(lines or ["No ritual has run this month."]), *problems],

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from contextos_vault.contracts.check import require_no_new_error
-from contextos_vault.errors import RefusedError
+from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.notes.note import Note
 from contextos_vault.store.change import Change, FileChange
 from contextos_vault.store.paths import confined
@@ -54,7 +54,7 @@ class Draft:
         before = self.snapshot
         try:
             yield
-        except RefusedError:
+        except VaultError:
             self.snapshot = before
             raise
 

@@ -10,10 +10,11 @@ from contextos_vault.edits.links import relocated
 from contextos_vault.edits.sections import add_bullets, own_end, unclosed, with_section, with_title
 from contextos_vault.edits.tasks import TaskList
 from contextos_vault.notes.dates import first_iso_date, monday_of
+from contextos_vault.notes.footnotes import FOOTNOTE, definitions
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.properties import set_property
 from contextos_vault.notes.splice import Splice
-from contextos_vault.notes.text import numbered, plain, without_block_id
+from contextos_vault.notes.text import fold, numbered, plain, prefix_of, without_block_id
 from contextos_vault.store.paths import legal_name
 from contextos_vault.vault.inbox import ASKED, InboxItem, inbox_items
 from contextos_vault.vault.layout import INBOX, TASKS
@@ -23,15 +24,29 @@ ADDRESS = re.compile(r"https?://[^\s<>\[\]]*[^\s<>\[\]().,;:!?\"']")
 
 def copy_of(draft: Draft, item: InboxItem, home: str, first: str = "") -> list[str]:
     """The item as a bullet in `home`: its words, or `first`, and what stands under them."""
-    rest = dedent("\n".join(map(without_block_id, item.written[1:])).expandtabs(4)).split("\n")
-    lines = [first or item.first, *(f"  {line}" for line in rest if line.strip())]
-    return [relocated(draft.snapshot, line, item.note.path, home) for line in lines]
+    block = item.note.block_at(item.lines.start)
+    is_prose = block is not None and block.kind in ("item", "paragraph")
+    below = "\n".join(map(without_block_id, item.written[is_prose:])).expandtabs(4)
+    lead = first or (item.first if is_prose else "From the inbox:")
+    lines = [lead, *(f"  {line}".rstrip() for line in dedent(below).split("\n") if below)]
+    notes = definitions(item.note)
+
+    def inlined(match: re.Match[str]) -> str:
+        said = " ".join(item.note.lines[n].strip() for n in notes.get(fold(match[1]), ()))
+        return f" ({said.partition(']:')[2].strip()})" if said else match[0]
+
+    # A footnote's label would mean another footnote there.
+    texts = (FOOTNOTE.sub(inlined, line) for line in lines)
+    return [relocated(draft.snapshot, line, item.note.path, home) for line in texts]
 
 
 def to_tasks(draft: Draft, item: InboxItem, text: str = "") -> str:
     first, *rest = copy_of(draft, item, TASKS, text)
     tasks = TaskList(draft)
-    tasks.add_new(first, draft.snapshot.today, rest)
+    if rest:  # the list may have the task, but not what stands under it
+        tasks.add(first, under=rest)
+    else:
+        tasks.add_new(first, draft.snapshot.today)
     tasks.save()
     return draft.snapshot.spelled(TASKS)
 
@@ -64,7 +79,7 @@ def to_person(draft: Draft, item: InboxItem, path: str) -> str:
 
 def ask_about(draft: Draft, code: str, question: str) -> None:
     """The item stays, with one question under it."""
-    item = _item(draft, code)
+    item = next(item for item in inbox_items(draft.snapshot) if item.code == code)
     splice = Splice(item.note.text)
     splice.remove(n for n in item.lines if ASKED.fullmatch(item.note.lines[n]))
     under = (line for line in item.written[1:] if line[:1].isspace() and line.strip())
@@ -75,22 +90,31 @@ def ask_about(draft: Draft, code: str, question: str) -> None:
     draft.write(item.note.path, splice.text())
 
 
-def archive_item(draft: Draft, code: str, went_to: str = "") -> None:
-    """Move it under this week's heading in the archive, with a link to where it went."""
-    item, snapshot = _item(draft, code), draft.snapshot
-    lines = [item.note.lines[number] for number in item.lines]
-    is_bullet = item.note.item_at(item.lines.start) is not None
-    if went_to:
-        pointer = f"→ {snapshot.resolver.link_to(went_to)}"
-        lines += [f"    - {pointer}"] if is_bullet else ["", pointer]
-    splice = Splice(item.note.text)
-    splice.remove_blocks(item.lines)
-    draft.write(item.note.path, _archived(draft, Note(INBOX, splice.text()), lines, is_bullet))
-    if len(inbox_items(draft.snapshot)) >= len(inbox_items(snapshot)):
-        raise unclosed(item.note)
+def archive_items(draft: Draft, moves: Sequence[tuple[str, str]]) -> None:
+    """Move the items of those codes under this week's heading, each with where it went."""
+    left = inbox_items(draft.snapshot)
+    if not moves:
+        return
+    note, lines, gone = left[0].note, list[str](), list[int]()
+    was_bullet = True
+    for code, went_to in moves:
+        item = left.pop([other.code for other in left].index(code))
+        is_bullet = note.item_at(item.lines.start) is not None
+        lines += [""] * (bool(lines) and not (is_bullet and was_bullet))
+        lines += [note.lines[number] for number in item.lines]
+        if went_to:
+            pointer = f"→ {draft.snapshot.resolver.link_to(went_to)}"
+            lines += [f"    - {pointer}"] if is_bullet else ["", pointer]
+        gone += item.lines
+        was_bullet = is_bullet
+    splice = Splice(note.text)
+    splice.remove_blocks(gone)
+    draft.write(note.path, _archived(draft, Note(INBOX, splice.text()), lines))
+    if len(inbox_items(draft.snapshot)) > len(left):
+        raise unclosed(note)
 
 
-def _archived(draft: Draft, note: Note, lines: Sequence[str], is_bullet: bool) -> str:
+def _archived(draft: Draft, note: Note, lines: Sequence[str]) -> str:
     note, archive = with_section(note, draft.snapshot.settings.vocabulary, "archive")
     monday = monday_of(draft.snapshot.today)
     weeks = (s for s in note.sections if s.parent is archive and first_iso_date(s.title) == monday)
@@ -98,13 +122,9 @@ def _archived(draft: Draft, note: Note, lines: Sequence[str], is_bullet: bool) -
     if week := next(weeks, None):
         end = own_end(note, week)
         last = note.block_at(end - 1)
-        joins = is_bullet and last and last.kind == "item"
+        joins = prefix_of(lines[0])["bullet"] and last and last.kind == "item"
         (splice.insert if joins else splice.insert_block)(end, lines)
     else:
         heading = f"{'#' * min(archive.level + 1, 6)} Week of {monday}"
         splice.insert_block(own_end(note, archive), [heading, "", *lines])
     return splice.text()
-
-
-def _item(draft: Draft, code: str) -> InboxItem:
-    return next(item for item in inbox_items(draft.snapshot) if item.code == code)

@@ -1,6 +1,6 @@
 """Adding to a note's sections, in the note's own style."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from textwrap import dedent
 
 from contextos_vault.errors import RefusedError
@@ -96,7 +96,13 @@ def _rewritten(note: Note, old: Generated, lines: Sequence[str]) -> list[str]:
     """The block anew. The person's lines stay under the line that they followed, if it is left."""
     theirs = set(old.theirs)
     adopted = {words(without_prefix(note.lines[number])) for number in theirs} - {""}
-    ours = [line for line in lines if words(without_prefix(line)) not in adopted]
+    # A line of ours that they ticked, or wrote a remark after, is theirs now.
+    ours = [
+        line
+        for line in lines
+        if not (prefix_of(line)["bullet"] and _opens(words(without_prefix(line)), adopted))
+        if words(without_prefix(line)) not in adopted
+    ]
     under: dict[str, list[str]] = {}
     anchor = ""
     for number in old.lines[1:-1]:
@@ -108,6 +114,10 @@ def _rewritten(note: Note, old: Generated, lines: Sequence[str]) -> list[str]:
     merged = [kept for line in inner for kept in (line, *under.pop(line, ()))]
     homeless = [line for group in under.values() for line in dedent("\n".join(group)).split("\n")]
     return [begin, *merged, end, *(["", *homeless] if homeless else [])]
+
+
+def _opens(text: str, others: Iterable[str]) -> bool:
+    return bool(text) and any(other.startswith(f"{text} ") for other in others)
 
 
 def unclosed(note: Note) -> RefusedError:

@@ -39,12 +39,12 @@ class TaskList:
             for known, finished in self._known.get(words(task.title), ())
         )
 
-    def add_new(self, text: str, since: date, under: Sequence[str] = ()) -> bool:
+    def add_new(self, text: str, since: date) -> bool:
         """Add a task unless the list has it."""
         task = task_in(f"- [ ] {text}", f"- [ ] {text}")
         is_new = task is not None and not self.has(task, since)
         if is_new:
-            self.add(text, under=under)
+            self.add(text)
         return is_new
 
     def add(self, text: str, status: str = " ", under: Sequence[str] = ()) -> None:

@@ -35,6 +35,7 @@ def store_transcript(draft: Draft, meeting: str, code: str, turns: Sequence[Turn
     options = numbered(f"{snapshot.layout.transcripts}/{note.name} transcript", ".md")
     path = snapshot.spelled(next(path for path in options if not draft.is_taken(path)))
     head = set_property("---\ntags: [type/transcript]\n---\n", "transcript-id", code)
+    head = set_property(head, "meeting", snapshot.resolver.link_to(note.path))
     draft.write(path, head + "\n".join(f"{turn.line}\n" for turn in turns))
     note, section = with_section(note, snapshot.settings.vocabulary, "raw_transcript")
     text = add_bullets(note, section, [draft.snapshot.resolver.link_to(path)])

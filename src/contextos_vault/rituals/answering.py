@@ -52,14 +52,19 @@ def parsed_answer(text: str) -> Any:
 
 
 def answer_step(draft: Draft, name: str, step_id: str, answer: Any, by: Answerer) -> RunResult:
-    record = run_called(draft.snapshot, name)
+    record = run_called(draft.snapshot, name, step_id)
     step = step_called(record, step_id)
     run = Run(draft, record, step.scene, by)
     answer = _without_blanks(answer)
     code = digest(json.dumps(answer, sort_keys=True), 12)
+    later = [other for other in record.steps if other.id.startswith(f"{step.id}.")]
+    if judgement_of(step).asks_anew and step.status != "waiting":
+        # A second wrap of the day is answered like the first.
+        sent = (other for other in (step, *later) if other.answer == code)
+        step = next(sent, None) or next((s for s in later if s.status == "waiting"), step)
     if step.answer == code:
         return result_of(run, f"{step.id} has this answer already. Nothing was written.\n")
-    _require_open(step)
+    _require_open(step, [other.id for other in later if other.status == "waiting"])
     try:
         _check(run, answer, question_for(run, step).schema)
         said = judgement_of(step).apply(
@@ -83,7 +88,7 @@ def answer_step(draft: Draft, name: str, step_id: str, answer: Any, by: Answerer
 
 def skip_steps(draft: Draft, name: str, step_id: str, reason: str) -> RunResult:
     """Give up one waiting step, or all that wait or failed."""
-    record = run_called(draft.snapshot, name)
+    record = run_called(draft.snapshot, name, step_id)
     left = [s for s in record.steps_on(draft.snapshot.today) if s.status in ("waiting", "failed")]
     chosen = [step_called(record, step_id)] if step_id else left
     run = Run(draft, record)
@@ -103,7 +108,10 @@ def step_called(record: RunRecord, step_id: str) -> StepRecord:
     raise InputError("unknown-step", f'{record.id} has no step "{step_id[:80]}".{hint}')
 
 
-def _require_open(step: StepRecord) -> None:
+def _require_open(step: StepRecord, waiting: list[str]) -> None:
+    if waiting and step.status != "waiting":
+        message = f"{step.id} is {step.status}, and {waiting[0]} waits with a question of its own."
+        raise RefusedError("not-waiting", f"{message} Nothing was written.")
     if step.topic is None or step.status == "skipped":
         message = f"{step.id} takes no answer. It is {step.status}: {step.detail.rstrip('.')}."
         raise RefusedError("not-waiting", f"{message} Nothing was written.")

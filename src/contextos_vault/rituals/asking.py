@@ -10,7 +10,7 @@ from contextos_vault.rituals.judgements import judgement_of
 from contextos_vault.rituals.judgements.base import topic_of
 from contextos_vault.rituals.result import Question, RunResult, StepResult
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.vault.runs import RunRecord, StepRecord, Topic, recent_runs
+from contextos_vault.vault.runs import MOVED_ON, RunRecord, StepRecord, Topic, recent_runs
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.tokens import count_tokens
 
@@ -18,25 +18,20 @@ from contextos_vault.vault.tokens import count_tokens
 def pose(run: Run, asked: StepRecord, earlier: Sequence[StepRecord]) -> None:
     """Record a step for each topic. What was settled earlier in this run is not asked again."""
     judgement = judgement_of(asked)
-    earlier = [step for step in earlier if step.topic]
+    waiting = [step for step in earlier if step.topic and step.status == "waiting"]
+    kept = [step for step in earlier if step.topic and step.status != "waiting"]
+    run.record.steps += kept
     try:
-        topics, reason = judgement.topics(run, asked), None
+        topics, reason = judgement.topics(run, next(iter(waiting), asked)), None
     except SkippedError as error:
         topics, reason = [], error
     renewed = {topic.about for topic in topics}
-    kept = [
-        step
-        for step in earlier
-        if step.status != "waiting"
-        or (
-            step.topic
-            and step.topic.about not in renewed
-            and not _why_moot(run.draft, run.record, step)
-        )
-    ]
+    for step in (step for step in waiting if topic_of(step).about not in renewed):
+        if not _why_moot(run.draft, run.record, step):
+            run.record.put(step)
+            kept.append(step)
     if reason and not kept:
         run.record.put(replace(asked, status="skipped", detail=str(reason)))
-    run.record.steps += kept
     for topic in topics:
         if judgement.asks_anew or not _was_asked(topic, kept):
             _add(run, asked, topic)
@@ -136,7 +131,5 @@ def _take_over(run: Run, new: StepRecord, about: str) -> None:
         for step in record.steps_on(run.snapshot.today):
             is_same = step.judgement == new.judgement and step.topic and step.topic.about == about
             if is_same and step.status == "waiting":
-                record.put(
-                    replace(step, status="skipped", detail=f"asked again in {run.record.id}")
-                )
+                record.put(replace(step, status="skipped", detail=f"{MOVED_ON} {run.record.id}"))
                 run.draft.write(record.path, record.text())

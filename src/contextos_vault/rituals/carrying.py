@@ -6,7 +6,9 @@ same link back, as a line that the person typed there.
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
+from contextos_vault.distill.outcome import Deed
 from contextos_vault.distill.report import Report
 from contextos_vault.distill.run import distill
 from contextos_vault.notes.note import Note
@@ -49,5 +51,9 @@ def carried(run: Run, touched: list[Domain], said: list[str], *, now: bool) -> I
 
 
 def deeds_in(report: Report) -> list[str]:
-    outcomes = (outcome for outcome in report.domains if outcome.deeds or outcome.notes)
-    return [f"{o.name}: {', '.join([*o.summary(), *o.notes])}" for o in outcomes]
+    # A task is on the list by the time its copy is distilled, which is no news.
+    deeds = ([pair for pair in o.deeds if pair[0] is not Deed.TASK_KNOWN] for o in report.domains)
+    outcomes = (replace(o, deeds=done) for o, done in zip(report.domains, deeds, strict=True))
+    return [
+        f"{o.name}: {', '.join([*o.summary(), *o.notes])}" for o in outcomes if o.deeds or o.notes
+    ]

@@ -8,7 +8,6 @@ from contextos_vault.distill.reading import ItemReader
 from contextos_vault.edits.links import relocated
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.tags import without_tags
-from contextos_vault.notes.text import clipped, escape, plain
 from contextos_vault.rituals.carrying import domains_among
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.domains import Domain
@@ -56,7 +55,7 @@ def decisions_between(run: Run, since: date, until: date) -> list[str]:
     items = (i for i in items_between(run.snapshot, since, until) if i.kind is ItemKind.DECISION)
     # Cut short, it must not lose the mark that says it is unverified.
     return [
-        escape(clipped(plain(without_tags(item.text)).replace(" [confirm]", ""), _EXCERPT))
+        run.excerpt(without_tags(item.text).replace(" [confirm]", ""), _EXCERPT)
         + " [confirm]" * (item.imported or "[confirm]" in item.text)
         + f" ({run.link_to(item.note.path)})"
         for item in items

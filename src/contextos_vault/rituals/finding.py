@@ -1,5 +1,6 @@
 """Which meeting is meant, among the notes and the calendar. In doubt, none is picked."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,8 +8,10 @@ from datetime import date
 
 from contextos_vault.edits.meetings import Meeting, start_note
 from contextos_vault.errors import InputError
+from contextos_vault.notes.dates import WEEKDAYS
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
+from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.events import events_between
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.layout import Kind
@@ -16,9 +19,12 @@ from contextos_vault.vault.meetings import meetings_held
 
 MEETING = "meeting"  # the key in a run's memo
 
-_FILLER = {"the", "my", "our", "a", "an", "with", "for", "on", "at", "and", "please", "todays"}
+_FILLER = {"the", "my", "our", "a", "an", "with", "for", "on", "at", "and", "please"}
 _GENERIC = {"meeting", "call", "next", "last"}
 _MAX_OPTIONS = 6
+_CLOCK = re.compile(
+    r"(?<![:\w])([0-2]?[0-9])(?=:[0-5][0-9]|\s?[ap]m\b)(?::([0-9]{2}))?\s?([ap]m)?\b", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class Candidate:
 
 
 def candidates_between(run: Run, since: date, until: date) -> list[Candidate]:
-    """Earliest first. A private meeting is never one."""
+    """Earliest first."""
     found = []
     with suppress(SkippedError):
         found = [
@@ -49,19 +55,37 @@ def candidates_between(run: Run, since: date, until: date) -> list[Candidate]:
         attendees = tuple((name, "") for name in held.attendees)
         found.append(Candidate(Meeting(held.title, held.day, held.time, attendees), held.note.path))
     wanted = (c for c in found if since <= c.meeting.day <= until)
-    shared = (c for c in wanted if not (c.note and run.snapshot.is_private(c.note)))
-    return sorted(shared, key=lambda candidate: (candidate.meeting.day, candidate.meeting.time))
+    return sorted(wanted, key=lambda candidate: (candidate.meeting.day, candidate.meeting.time))
+
+
+def when_in(phrase: str, today: date, *, ahead: bool) -> tuple[str, date | None, str]:
+    """The phrase less a day ("tomorrow's", "Friday") and a time ("2pm") in it, then those."""
+    time = ""
+    if clock := _CLOCK.search(phrase):
+        hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "pm") if clock[3] else int(clock[1])
+        phrase, time = phrase.replace(clock[0], " "), f"{hour:02}:{clock[2] or '00'}"
+    week = (today + DAY * (n if ahead else -n) for n in range(7))
+    days = {WEEKDAYS[day.weekday()].lower(): day for day in week}
+    days |= {"today": today, "tomorrow": today + DAY, "yesterday": today - DAY}
+    if named := re.search(rf"\b({'|'.join(days)})(?:['’]s)?\b", phrase, re.I):
+        return phrase.replace(named[0], " "), days[named[1].lower()], time
+    return phrase, None, time
 
 
 def called(candidates: Sequence[Candidate], phrase: str) -> list[Candidate]:
-    """Those with that title, else with all its words in their title, people, day and time."""
+    """Those with that title, else with all its words in their title or among their people."""
     exact = [c for c in candidates if words(c.meeting.title) == words(phrase)]
     said = set(words(phrase).split()) - _FILLER
     for wanted in () if exact else filter(None, (said, said - _GENERIC)):
         for text_of in (lambda c: c.label, lambda c: " ".join([c.label, *c.people])):
             if fitting := [c for c in candidates if wanted <= set(words(text_of(c)).split())]:
                 return fitting
-    return exact or ([] if said - _GENERIC else list(candidates))
+    return exact or ([] if telling_words(phrase) else list(candidates))
+
+
+def telling_words(phrase: str) -> str:
+    """What is left of it without "my", "meeting with" and the like."""
+    return " ".join(word for word in words(phrase).split() if word not in _FILLER | _GENERIC)
 
 
 def the_one(fitting: Sequence[Candidate]) -> Candidate:
@@ -76,6 +100,8 @@ def the_one(fitting: Sequence[Candidate]) -> Candidate:
 
 def settle_on(run: Run, candidate: Candidate) -> str:
     """Its note, started if there is none, is what the run's later steps are about."""
+    if candidate.note and run.snapshot.is_private(candidate.note):
+        raise InputError("private", "That meeting's note is private. Nothing was written.")
     path = run.draft.open(candidate.note).path if candidate.note else None
     run.record.memo[MEETING] = path or start_note(run.draft, candidate.meeting)
     return run.record.memo[MEETING]
@@ -86,6 +112,8 @@ def meeting_note(run: Run, path: str | None = None) -> Note:
     note = run.snapshot.shareable(path) if run.snapshot.kind(path) is Kind.MEETING else None
     if note is None:
         raise SkippedError(
-            "its meeting note is gone or private" if path else "no meeting was found"
+            "its meeting note was renamed, removed or made private; run the ritual again"
+            if path
+            else "no meeting was found"
         )
     return note

@@ -3,6 +3,7 @@
 from contextos_vault.edits.inbox import copy_of
 from contextos_vault.edits.journals import open_daily
 from contextos_vault.edits.sections import add_bullets
+from contextos_vault.errors import RefusedError
 from contextos_vault.rituals.carrying import tag_of
 from contextos_vault.rituals.pages import with_place
 from contextos_vault.rituals.run import Run
@@ -16,8 +17,14 @@ def jot(run: Run, title: str, bullets: list[str]) -> str:
     return note.path
 
 
+def is_journal_private(run: Run) -> bool:
+    return run.snapshot.is_private(run.snapshot.layout.daily(run.snapshot.today))
+
+
 def to_journal(run: Run, item: InboxItem, domain: Domain, reworded: str = "") -> str:
     """The journal is where a context takes its news from, and what it cites."""
+    if is_journal_private(run):
+        raise RefusedError("private", "Today's journal is private, so it cannot feed a context.")
     first, *rest = copy_of(run.draft, item, run.snapshot.layout.daily(run.snapshot.today), reworded)
     tag = tag_of(domain.name)
     return jot(

@@ -18,6 +18,8 @@ def missed_day(run: Run, ritual: str) -> tuple[date, str]:
     """The day to run it for, and a sentence on what is being caught up."""
     if not run.snapshot.layout.is_contextos:
         raise SkippedError("only a ContextOS vault is caught up")
+    if run.day != run.snapshot.today:
+        raise SkippedError("the run is for another day")
     return {"wrap": _wrap, "eod": _end_of_day, "eow": _end_of_week}[ritual](run)
 
 

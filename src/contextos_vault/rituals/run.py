@@ -6,8 +6,10 @@ from datetime import date
 from enum import StrEnum
 
 from contextos_vault.edits.draft import Draft
-from contextos_vault.notes.text import trim_blank
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import clipped, escape, plain, trim_blank
 from contextos_vault.rituals.feed import Feed
+from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.rituals import Step
 from contextos_vault.vault.runs import RunRecord, Scene
 from contextos_vault.vault.secrets import redacted
@@ -33,6 +35,7 @@ class Part:
     title: str
     lines: Sequence[str]
     inline: bool = False  # short enough to follow its title
+    overflow: Sequence[str] = ()  # for the journal alone, where it is folded away
 
     @classmethod
     def listing(cls, title: str, texts: Sequence[str], limit: int, where: str = "") -> "Part":
@@ -82,16 +85,31 @@ class Run:
         """Whether the day was asked for, and is not merely today."""
         return DATED in self.record.memo
 
+    @property
+    def findings(self) -> str:
+        """What the ritual found when it ran, unless a note behind that is private by now."""
+        snapshot, text = self.snapshot, self.scene.text
+        linked = (snapshot.resolver.resolve(link.target, "") for link in Note("", text).links)
+        if any(snapshot.is_private(path) for path in (TASKS, *filter(None, linked))):
+            return f"{text.partition(chr(10))[0]}\nWithheld: it may quote a note that is private.\n"
+        return text
+
+    def excerpt(self, text: str, length: int) -> str:
+        """Secrets go first, since part of one could not be recognised."""
+        return escape(clipped(plain(redacted(text, self.snapshot.settings.never_store)), length))
+
     def link_to(self, path: str, heading: str = "", label: str = "") -> str:
         return self.snapshot.resolver.link_to(self.snapshot.spelled(path), heading, label)
 
-    def lines(self, without: str = "") -> list[str]:
+    def lines(self, without: str = "", *, whole: bool = False) -> list[str]:
         lines = [f"> {notice}" for notice in dict.fromkeys([*self.feed.notices, *self.notices])]
         for part in self.parts.values():
             if part.lines and part.title != without:
                 title = f"**{part.title}**"
                 joined = f"{title}: {' '.join(part.lines)}"
                 lines += ["", joined] if part.inline else ["", title, *part.lines]
+                if whole and part.overflow:
+                    lines += ["", "> [!note]- The rest", *(f"> {line}" for line in part.overflow)]
         return self.without_secrets(trim_blank(lines))
 
     def without_secrets(self, lines: Sequence[str]) -> list[str]:

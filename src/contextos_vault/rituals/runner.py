@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from contextos_vault.edits.draft import Draft
-from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.errors import InputError, RefusedError, VaultError
 from contextos_vault.notes.dates import WEEKDAYS
 from contextos_vault.notes.text import trim_blank
 from contextos_vault.rituals.actions import ACTIONS
@@ -31,7 +31,8 @@ def run_ritual(draft: Draft, spec: Spec, given: str, day: date | None, by: Answe
     snapshot, given = draft.snapshot, given.encode(errors="replace").decode().strip()
     scene = Scene(spec.name, day or snapshot.today)
     name = "-".join("".join(c if c.isalnum() else " " for c in spec.name).split())[:80]
-    run_id = f"{name}-{scene.day}" + (f"-{digest(given, 4).lower()}" if given else "")
+    about = given if scene.day == snapshot.today else f"{given} {scene.day}"
+    run_id = f"{name}-{snapshot.today}" + (f"-{digest(about, 4).lower()}" if about else "")
     earlier = stored_run(snapshot, run_id)
     record = RunRecord(run_id, {"": scene}, input=given, memo={DATED: str(day)} if day else {})
     run = Run(draft, record, by=by)
@@ -69,7 +70,10 @@ class _Chain:
                 self._run_step(run, spec, blank)
             except SkippedError as reason:
                 run.record.put(replace(blank, status="skipped", detail=str(reason)))
-            except RefusedError as error:
+            except VaultError as error:
+                # What the first step cannot use is the caller's input, and there is no run yet.
+                if isinstance(error, InputError) and not run.record.steps:
+                    raise
                 run.notices.append(f"The step {blank.id} failed: {error.message.rstrip('.')}.")
                 run.record.put(replace(blank, status="failed", detail=error.message))
         self._playing.pop()
@@ -121,7 +125,7 @@ class _Chain:
             raise RefusedError("ritual-invalid", f"the chain through {scene.ritual} has no end")
         try:
             spec = load_spec(run.snapshot, scene.ritual)
-        except InputError as error:
+        except InputError as error:  # it is no fault of the caller's input
             raise RefusedError(error.code, error.message) from None
         run.record.put(replace(result, detail=result.detail or f"ran {scene.ritual}"))
         run.record.scenes[result.id] = scene

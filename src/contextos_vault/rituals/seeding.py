@@ -23,7 +23,7 @@ DAYS = 30
 
 _CATCH_ALL = "personal-ops"
 _MAX_PEOPLE = 25
-_MAX_TOPICS = 4  # of each kind, in each context
+_MAX_TOPICS = 6  # of each kind, in each context
 _MAX_NAMES = 5
 _NOUNS = {
     "event": "meeting",
@@ -62,6 +62,8 @@ def seed(draft: Draft) -> Seeded:
         if one.item.start and not any(one.item.details.get(mark) for mark in marks)
     ]
     result = Seeded(notes=feed.notices)
+    if not snapshot.settings.emails:
+        result.notes.append("Set `me` in the settings, or you may be among the people added.")
     _draft_people(draft, found, result)
     _draft_contexts(draft, found, result)
     return result
@@ -102,7 +104,10 @@ def _draft_contexts(draft: Draft, found: list[Found], result: Seeded) -> None:
     for domain in empty:
         own = groups.get(domain, [])
         own += [one for some in strays for one in some] if domain.name == _CATCH_ALL else []
-        if lines := _lines(draft, own):
+        lines, left = _lines(draft, own)
+        if left:
+            result.notes.append(f"Left out of {domain.name}: {counted(left, 'rarer title')}.")
+        if lines:
             vocabulary = draft.snapshot.settings.vocabulary
             note, section = with_section(draft.open(domain.context), vocabulary, "true_now")
             draft.write(note.path, add_bullets(note, section, lines))
@@ -115,19 +120,23 @@ def _draft_contexts(draft: Draft, found: list[Found], result: Seeded) -> None:
         )
     if strays:
         titles = ", ".join(f"“{_title(some[0])}”" for some in strays[:_MAX_NAMES])
+        titles += f" and {len(strays) - _MAX_NAMES} more" * (len(strays) > _MAX_NAMES)
         result.notes.append(
             f"These recur and fit no domain: {titles}. `vault new domain` adds one."
         )
 
 
-def _lines(draft: Draft, found: list[Found]) -> list[str]:
-    lines = []
+def _lines(draft: Draft, found: list[Found]) -> tuple[list[str], int]:
+    """And how many titles got none."""
+    lines, left = [], 0
     for kind, noun in _NOUNS.items():
-        for title, some in _topics([one for one in found if one.item.kind == kind])[:_MAX_TOPICS]:
+        topics = _topics([one for one in found if one.item.kind == kind])
+        left += len(topics[_MAX_TOPICS:])
+        for title, some in topics[:_MAX_TOPICS]:
             names = _names(draft.snapshot, some)
             claim = f"“{title}”: {counted(len(some), noun)}" + (f", with {names}" if names else "")
             lines.append(f"[confirm] {claim} (source: {_sources(draft, some)})")
-    return lines
+    return lines, left
 
 
 def _topics(found: list[Found]) -> list[tuple[str, list[Found]]]:

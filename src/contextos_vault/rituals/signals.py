@@ -112,7 +112,7 @@ def _tickets(run: Run, sorter: Sorter, items: list[Item]) -> Iterator[Signal]:
             when = "today" if due == str(run.day) else due
             state = f"{'was due' if is_late else 'due'} {when}" if due else "yours"
             code = digest(f"{item.id} {item.title} {state}", 5)
-            weight = 4 if due and due <= str(run.day) else 1
+            weight = 4 if due and due <= str(run.day) else int(due <= str(run.day + 6 * DAY))
             text = f"{_quoted(item.title)} (tracker, {state})"
             yield Signal(code, text, sorter.domain_of(item), weight)
 

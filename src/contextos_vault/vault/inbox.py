@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import without_block_id, without_prefix
-from contextos_vault.vault.fingerprints import digest, fingerprint
+from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.layout import INBOX
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -28,9 +29,9 @@ class InboxItem:
         lines = (self.note.lines[number] for number in self.lines)
         return [line for line in lines if not ASKED.fullmatch(line)]
 
-    @property
+    @cached_property
     def code(self) -> str:
-        return digest(" ".join(map(fingerprint, self.written)), 6)
+        return digest("\n".join(map(str.strip, self.written)), 6)
 
     @property
     def awaits_reply(self) -> bool:
@@ -69,5 +70,6 @@ def why_no_inbox(snapshot: Snapshot) -> str | None:
 def _says_something(note: Note, lines: range) -> bool:
     """An empty bullet waits to be typed into, and a line in italics is a template's hint."""
     text = " ".join(without_prefix(note.visible[number]) for number in lines).strip()
+    is_footnote = text.startswith("[^") and "]:" in text
     is_hint = not note.item_at(lines.start) and re.fullmatch(r"([*_])[^*_]+\1", text)
-    return bool(text) and not is_hint
+    return bool(text) and not is_hint and not is_footnote

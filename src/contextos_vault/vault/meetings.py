@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.tasks import Task
@@ -43,12 +44,21 @@ class Held:
         return [plain(name).rpartition("/")[2] for name in names if words(name)]
 
     def is_called(self, title: str) -> bool:
-        wanted = {words(title) or title, words(legal_name(title))} - {""}
-        return any((words(text) or text) in wanted for text in (self.title, self._name))
+        return not _spellings(title).isdisjoint(map(_key, (self.title, self._name)))
 
     @property
     def _name(self) -> str:
         return self.note.name.replace(str(self.day), "").strip(" -–—")
+
+
+@lru_cache(maxsize=50_000)
+def _key(title: str) -> str:
+    return words(title) or title
+
+
+@lru_cache(maxsize=1000)
+def _spellings(title: str) -> frozenset[str]:
+    return frozenset({_key(title), words(legal_name(title))} - {""})
 
 
 def meetings_held(snapshot: Snapshot) -> list[Held]:

@@ -19,7 +19,7 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.people import people
 from contextos_vault.vault.snapshot import Snapshot
 
-_UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _NOT_A_NAME = re.compile(r"://\S+|['’]s\b")  # an address, or a possessive ending
 
 
@@ -70,7 +70,7 @@ class Router:
         return {
             owner
             for name, owners in self._by_name.items()
-            if f" {name} " in padded or (_UNSPACED_SCRIPT.search(name) and name in padded)
+            if f" {name} " in padded or (UNSPACED_SCRIPT.search(name) and name in padded)
             if " " in name or not whole_names_only
             for owner in owners
         }

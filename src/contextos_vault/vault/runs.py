@@ -18,8 +18,10 @@ from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1
 RECENT = timedelta(days=31)  # no question waits longer, so older records are never read unasked
+MOVED_ON = "asked again in"  # why a step was skipped, when a later run took its question
 
 _FOLDER = f"{BOOKKEEPING}runs"
+_LAPSED = "not answered by"
 _RUN_ID = re.compile(r"[\w-]{1,200}")
 
 Status = Literal["done", "waiting", "skipped", "failed"]
@@ -80,7 +82,7 @@ class RunRecord:
     def steps_on(self, today: date) -> list[StepRecord]:
         """A question that nobody answered in time stops waiting, and says so."""
         return [
-            replace(step, status="skipped", detail=f"not answered by {step.topic.until}")
+            replace(step, status="skipped", detail=f"{_LAPSED} {step.topic.until}")
             if step.status == "waiting" and step.topic and step.topic.until < today
             else step
             for step in self.steps
@@ -94,6 +96,12 @@ class RunRecord:
         parts = [f"{_some(waiting)} waiting"] if waiting else []
         parts += [f"{_some(failed)} failed"] if failed and (today - self.day).days <= 7 else []
         return ", ".join(parts)
+
+    @property
+    def ending(self) -> str:
+        """Of a run with nothing left, as of the day that its steps were taken for."""
+        lapsed = [step.id for step in self.steps if step.detail.startswith(_LAPSED)]
+        return f"over, with {_some(lapsed)} never answered" if lapsed else "done"
 
     def put(self, step: StepRecord) -> None:
         ids = [other.id for other in self.steps]
@@ -130,16 +138,23 @@ def recent_runs(snapshot: Snapshot) -> tuple[list[RunRecord], list[str]]:
                 problems.append(f"The record {_path_of(run_id)} is damaged. Delete it.")
         except VaultError as error:
             problems.append(error.message)
-    return sorted(records, key=lambda record: (record.day, record.id), reverse=True), problems
+    return sorted(
+        records, key=lambda record: (first_iso_date(record.id), record.id), reverse=True
+    ), problems
 
 
-def run_called(snapshot: Snapshot, name: str) -> RunRecord:
-    """The run with that id, or that ritual's latest, preferring one that waits."""
+def run_called(snapshot: Snapshot, name: str, step_id: str = "") -> RunRecord:
+    """The run with that id, or that ritual's latest: with that step, else with one that waits."""
     if record := stored_run(snapshot, name):
         return record
     runs = [record for record in recent_runs(snapshot)[0] if record.ritual == name]
+    # Answering must not change which run is meant, or an answer sent twice would land twice.
+    if step_id:
+        fitting = (record for record in runs if any(step.id == step_id for step in record.steps))
+    else:
+        fitting = (record for record in runs if record.unfinished(snapshot.today))
     if runs:
-        return next((record for record in runs if record.unfinished(snapshot.today)), runs[0])
+        return next(fitting, runs[0])
     raise InputError(
         "unknown-run",
         f'There is no readable record of a run "{name[:80]}". `vault ritual status` lists the '

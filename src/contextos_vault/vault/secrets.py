@@ -27,7 +27,8 @@ _KINDS = {
     "a password or key": (
         r"(?i:pass(?:word|wd|phrase)|api[_ -]?key"
         r"|(?:client|secret)[_ -](?:secret|key|access[_ -]key)"
-        r"|(?:access|auth)[_ -]?token)[\"'*]{0,3} {0,9}(?:::?|=|\|)[*]{0,2} {0,9}[\"'`]?"
+        r"|(?:access|auth)[_ -]?token)[\"'*]{0,3} {0,9}(?:::?|=|\||(?<=word )is )"
+        r"[*]{0,2} {0,9}[\"'`]?"
         r"(?=[^\s\"'`]{0,200}[0-9])(?=[^\s\"'`]{0,200}[A-Za-z])(?![\[<{$(]|\w+://|1[Pp]assword)[^\s\"'`]{8,}"
     ),
 }

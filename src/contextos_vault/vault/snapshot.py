@@ -149,6 +149,16 @@ class Snapshot:
         if self.kind(path) is Kind.LOG and self.is_private(f"{dirname(path)}/_context.md"):
             return True  # a log holds its context's past
         note = self.note(path)
+        if note and fold(path).startswith(fold(f"{self.layout.transcripts}/")):
+            linked = (
+                self.resolver.resolve(x.target, path)
+                for x in note.links
+                if x.line < note.properties.end
+            )
+            if any(
+                self.kind(p) is Kind.MEETING and self.is_private(p) for p in filter(None, linked)
+            ):
+                return True  # a transcript holds its meeting
         return note is not None and is_marked_private(note)
 
     def under_private_path(self, path: str) -> bool:

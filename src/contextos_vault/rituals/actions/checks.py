@@ -8,13 +8,13 @@ from contextos_vault.contracts.registry import Severity
 from contextos_vault.contracts.validate import Finding, validate
 from contextos_vault.errors import VaultError
 from contextos_vault.notes.dates import monday_of
-from contextos_vault.notes.text import clipped, counted, escape
+from contextos_vault.notes.text import counted, escape
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.sources.items import SourceKind
 from contextos_vault.vault.confirms import unconfirmed
 from contextos_vault.vault.domains import domains
-from contextos_vault.vault.generated import block_named
+from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.journals import FULL_REPORT, WEEK, by_day, is_closed
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.runs import recent_runs
@@ -84,11 +84,9 @@ def closed_weeks(run: Run) -> Done:
                 f"closed by {record.id}, {record.unfinished(snapshot.today) or 'nothing waiting'}"
             )
         else:
-            state = (
-                "distilled, with no record of a full `eow`"
-                if block_named(note, FULL_REPORT)
-                else "closed by hand"
-            )
+            report = lines_of_block(note, FULL_REPORT)
+            is_late = bool(report) and report[0].startswith("Closed late")
+            state = "closed late" if is_late else "distilled only" if report else "closed by hand"
         lines.append(f"- Week of {week}: {state}")
     return Done(counted(len(weeks), "week"), [Part("End of week", lines)])
 
@@ -135,7 +133,7 @@ def open_marks(run: Run) -> Done:
     kinds = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.LOG}
     notes = (note for note in snapshot.notes_of(*kinds) if "[later:" in note.text.lower())
     gaps = [
-        f"{run.link_to(note.path)}: {escape(clipped(match[1], 80))}"
+        f"{run.link_to(note.path)}: {run.excerpt(match[1], 80)}"
         for note in notes
         if not snapshot.is_private(note.path)
         for match in _LATER.finditer("\n".join(note.visible))

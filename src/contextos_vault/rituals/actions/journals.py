@@ -31,4 +31,4 @@ def _place(run: Run) -> tuple[str, str]:
 
 def _lines(run: Run, without: str = "") -> list[str]:
     late = [f"Written late, on {run.snapshot.today}.", ""] if run.scene.late else []
-    return [*late, *(run.lines(without) or ["Nothing to report."])]
+    return [*late, *(run.lines(without, whole=True) or ["Nothing to report."])]

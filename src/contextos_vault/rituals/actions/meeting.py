@@ -1,12 +1,12 @@
 """The actions about one meeting, before it or after."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from contextos_vault.edits.meetings import Meeting
 from contextos_vault.edits.tasks import TaskList
 from contextos_vault.edits.transcripts import transcript_links
 from contextos_vault.errors import InputError
-from contextos_vault.notes.text import clipped, escape
+from contextos_vault.notes.text import clipped, escape, words
 from contextos_vault.rituals.background import write_background
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.finding import (
@@ -16,10 +16,13 @@ from contextos_vault.rituals.finding import (
     candidates_between,
     meeting_note,
     settle_on,
+    telling_words,
     the_one,
+    when_in,
 )
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.vault.meetings import transcript_status
+from contextos_vault.vault.people import people
 
 _REACH = 14 * DAY
 _MAX_TITLE = 80
@@ -58,11 +61,9 @@ def _find(run: Run, *, ahead: bool) -> Done:
     reach = _REACH * (not run.is_dated)
     found = candidates_between(run, *((day, day + reach) if ahead else (day - reach, day)))
     found = found if ahead else found[::-1]
-    if phrase:
-        fitting = called(found, phrase)
-        chosen = the_one(fitting) if fitting else _new(run, found)
-    else:
-        chosen = _nearest(run, found, ahead=ahead)
+    chosen = (
+        _named(run, found, phrase, ahead=ahead) if phrase else _nearest(run, found, ahead=ahead)
+    )
     path = settle_on(run, chosen)
     return Done(path, [Part("Meeting", [f"- {run.link_to(path)} {chosen.meeting.time}".rstrip()])])
 
@@ -70,7 +71,7 @@ def _find(run: Run, *, ahead: bool) -> Done:
 def _nearest(run: Run, found: list[Candidate], *, ahead: bool) -> Candidate:
     now = datetime.now(run.snapshot.settings.zone)
     clock = f"{now:%H:%M}" if now.date() == run.day else ""
-    for candidate in found:
+    for candidate in (c for c in found if not (c.note and run.snapshot.is_private(c.note))):
         time = candidate.meeting.time if candidate.meeting.day == run.day else ""
         if not (time and clock) or (time >= clock) == ahead:
             return candidate
@@ -81,11 +82,30 @@ def _nearest(run: Run, found: list[Candidate], *, ahead: bool) -> Candidate:
     raise InputError("unknown-meeting", message)
 
 
-def _new(run: Run, known: list[Candidate]) -> Candidate:
-    title = clipped(run.without_secrets([run.record.input])[0], _MAX_TITLE)
-    nearest = ", ".join(dict.fromkeys(escape(c.meeting.title) for c in known[:3]))
+def _named(run: Run, found: list[Candidate], phrase: str, *, ahead: bool) -> Candidate:
+    """A title may hold a day's name, so the whole phrase is tried first."""
+    rest, day, time = when_in(phrase, run.day, ahead=ahead)
+    then = [c for c in found if day in (None, c.meeting.day) and time in ("", c.meeting.time)]
+    if fitting := [c for c in found if words(c.meeting.title) == words(phrase)] or called(
+        then, rest
+    ):
+        return the_one(fitting)
+    if not telling_words(rest):
+        raise InputError("unknown-meeting", "No meeting is known then. Give its title.")
+    return _new(run, " ".join(rest.split()), day or run.day, time)
+
+
+def _new(run: Run, phrase: str, day: date, time: str) -> Candidate:
+    title = clipped(run.without_secrets([phrase])[0], _MAX_TITLE)
+    said = telling_words(phrase)
+    met = [
+        p for p in people(run.snapshot) if said in (p.first_name, *map(words, (p.name, *p.aliases)))
+    ]
+    attendees = ((met[0].name, ""),) if len(met) == 1 else ()
     run.notices.append(
-        f"No known meeting fits “{escape(title)}”, so a note was started for {run.day}."
-        + (f" If you meant another ({nearest}), `vault undo` takes it back." if known else "")
+        f"No known meeting fits “{escape(title)}”, so a note was started for {day}. "
+        "If you meant another, `vault undo` takes it back."
     )
-    return Candidate(Meeting(title, run.day))
+    return Candidate(
+        Meeting(f"Meeting with {met[0].name}" if attendees else title, day, time, attendees)
+    )

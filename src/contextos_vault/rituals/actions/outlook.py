@@ -22,6 +22,7 @@ from contextos_vault.vault.runs import recent_runs
 from contextos_vault.vault.task_list import open_tasks
 
 _MAX_SIGNALS = 5
+_MAX_KEPT = 50
 _MAX_RUNS = 3
 _SHOWN = "signals"  # the key in a run's memo
 
@@ -35,17 +36,19 @@ def signals(run: Run) -> Done:
     earlier = (r for r in others if r.day < run.day or run.scene.ritual == "eod")
     told = {code for record in earlier for code in record.memo.get(_SHOWN, "").split()}
     new = [signal for signal in signals_since(run, since) if signal.code not in told]
-    shown, rest = new[:_MAX_SIGNALS], new[_MAX_SIGNALS:]
     lines = [
         f"- {run.link_to(s.domain.dashboard, label=s.domain.name) if s.domain else 'No domain'}"
         f" · {s.text}"
-        for s in shown
+        for s in new[:_MAX_KEPT]
     ]
-    if rest:
-        counts = Counter(s.domain.name if s.domain else "no domain" for s in rest).most_common()
-        lines.append(f"- and {len(rest)} more: {', '.join(f'{n} {name}' for name, n in counts)}")
-    run.record.memo[_SHOWN] = " ".join(signal.code for signal in shown)
-    return Done(f"{counted(len(new), 'signal')} since {since}", [Part("Signals", lines)])
+    shown, overflow = lines[:_MAX_SIGNALS], lines[_MAX_SIGNALS:]
+    if overflow:
+        shown.append(f"- and {len(new) - _MAX_SIGNALS} more, in the journal")
+    if len(new) > _MAX_KEPT:
+        overflow.append(f"- and {len(new) - _MAX_KEPT} more, which `vault sources read` shows")
+    run.record.memo[_SHOWN] = " ".join(signal.code for signal in new[:_MAX_KEPT])
+    part = Part("Signals", shown, overflow=overflow)
+    return Done(f"{counted(len(new), 'signal')} since {since}", [part])
 
 
 def suggestion(run: Run) -> Done:
@@ -92,7 +95,8 @@ def waiting(run: Run) -> Done:
     """Of this run, only what it caught up on: its own questions are plain to see."""
     runs, problems = unfinished_runs(run.draft)
     caught_up = replace(run.record, steps=[step for step in run.record.steps if step.scene])
-    runs[run.record.id] = as_it_stands(run.draft, caught_up).unfinished(run.snapshot.today)
+    left = as_it_stands(run.draft, caught_up).unfinished(run.snapshot.today)
+    runs[run.record.id] = left and f"{left} from catching up"
     texts = [f"{run_id} ({left})" for run_id, left in sorted(runs.items(), key=_by_day) if left]
     more = f" and {len(texts) - _MAX_RUNS} more" * (len(texts) > _MAX_RUNS)
     lines = [f"{', '.join(texts[:_MAX_RUNS])}{more}: `vault ritual answer`."] if texts else []

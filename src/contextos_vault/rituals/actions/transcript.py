@@ -1,5 +1,6 @@
 """Bringing a transcript into the vault, and naming those that wait."""
 
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from contextos_vault.notes.properties import set_property
 from contextos_vault.notes.text import counted, escape, words
 from contextos_vault.rituals.days import DAY, day_in
 from contextos_vault.rituals.finding import MEETING, Candidate, candidates_between, settle_on
+from contextos_vault.rituals.judgements.digest import can_be_digested
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.sources.formats import read_export, read_pasted, request_for
 from contextos_vault.sources.items import Item, SourceKind
@@ -31,17 +33,12 @@ _UNDATED = "[confirm] The transcript gives no date, so the day of this note is a
 def import_transcript(run: Run) -> Done:
     """The one given as a file or as text; with no input, the one that has waited longest."""
     given, run.record.input = run.record.input, ""  # it has a note of its own
-    waiting = [] if given else _unprocessed(run)
-    item = _read(run, given) if given else None if waiting else next(iter(_not_imported(run)), None)
-    if item is None and not waiting:
-        run.record.memo[MEETING] = ""  # so that no later step takes another meeting for it
+    path = _filed(run, _read(run, given)) if given else _next_waiting(run)
+    run.record.memo[MEETING] = path  # even if empty, so that no later step picks another meeting
+    if not path:
         raise SkippedError("no transcript is waiting; name a file to add one")
-    path = _filed(run, item) if item else waiting[0].note.path
-    run.record.memo[MEETING] = path
-    links = [run.link_to(p) for p in (path, *transcript_links(run.snapshot, run.draft.open(path)))]
-    lines = [
-        f"- {label}: {link}" for label, link in zip(("Note", "Transcript"), links, strict=False)
-    ]
+    stored = transcript_links(run.snapshot, run.draft.open(path))[-1:]
+    lines = [f"- Note: {run.link_to(path)}", *(f"- Transcript: {run.link_to(p)}" for p in stored)]
     return Done(path, [Part("Meeting", lines)])
 
 
@@ -50,6 +47,15 @@ def waiting_transcripts(run: Run) -> Done:
     texts += [f"{escape(item.details['file'])}, not yet added" for item in _not_imported(run)]
     part = Part.listing("Transcripts waiting (`vault ritual run transcript`)", texts, _LIMIT)
     return Done(counted(len(texts), "transcript"), [part])
+
+
+def _next_waiting(run: Run) -> str:
+    """One that was given up, or that cannot be read, does not stand in the way of the others."""
+    noted = [held.note.path for held in _unprocessed(run)]
+    if ready := [path for path in noted if can_be_digested(run, path)]:
+        return ready[0]
+    new = _not_imported(run)
+    return _filed(run, new[0]) if new else next(iter(noted), "")
 
 
 def _unprocessed(run: Run) -> list[Held]:
@@ -82,7 +88,7 @@ def _file_named(run: Run, given: str) -> Path:
     root = run.snapshot.root
     places = () if len(given) > 1000 else (Path(given).expanduser(), root / given)
     file = next((place.resolve() for place in places if _exists(place)), None)
-    if file is None:
+    if file is None or file.is_dir():
         raise InputError(
             "no-such-path",
             f'There is no file "{given[:100]}". Check the path, or give `-` and paste the text.',
@@ -111,14 +117,16 @@ def _filed(run: Run, item: Item) -> str:
     if stored := stored_transcripts(snapshot).get(_code(item)):
         for held in meetings_held(snapshot):
             if stored in transcript_links(snapshot, held.note):
-                return held.note.path
+                return settle_on(run, Candidate(Meeting(held.title, held.day), held.note.path))
     speakers = tuple(
         (p.name, p.email) for p in item.people if words(p.name) != words(snapshot.settings.name)
     )
     day = run.day if run.is_dated else day_in(item.start) if item.start else None
     time = f"{item.start:%H:%M}" if isinstance(item.start, datetime) else ""
-    told = Meeting(item.title or "Meeting", day or run.day, time, speakers)
-    path = settle_on(run, _match(run, told) or Candidate(told))
+    told = Meeting(item.title, day or run.day, time, speakers)
+    path = settle_on(
+        run, _match(run, told) or Candidate(replace(told, title=told.title or "Meeting"))
+    )
     note = run.draft.open(path)
     if speakers and note.properties.values.get("attendees") == []:
         run.draft.write(
@@ -149,6 +157,11 @@ def _match(run: Run, told: Meeting) -> Candidate | None:
         lambda c: bool(speakers) and speakers <= c.people,
     )
     left, is_narrowed = candidates_between(run, told.day, told.day), False
+    if not told.title and not told.time:  # too little to say that it is a second part
+        notes = {c: run.snapshot.note(c.note or "") for c in left}
+        left = [
+            c for c, note in notes.items() if not (note and transcript_links(run.snapshot, note))
+        ]
     for test in tests:
         if fitting := list(filter(test, left)):
             left, is_narrowed = fitting, True

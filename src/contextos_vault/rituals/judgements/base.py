@@ -7,9 +7,10 @@ from typing import Any
 
 from contextos_vault.edits.given_text import as_line
 from contextos_vault.errors import RefusedError
+from contextos_vault.notes.note import visible_text
 from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.run import Answerer, Run, SkippedError
-from contextos_vault.vault.facts import CONFIRM
+from contextos_vault.vault.facts import CONFIRM, key_value
 from contextos_vault.vault.runs import StepRecord, Topic
 
 REFUSED = "answer-refused"
@@ -34,7 +35,10 @@ class Judgement(ABC):
 
     @abstractmethod
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:
-        """One for each question. Raises SkippedError when there is nothing to ask."""
+        """One for each question. Raises SkippedError when there is nothing to ask.
+
+        `step` is the one that still waits from earlier in this run, if there is one.
+        """
 
     @abstractmethod
     def ask(self, run: Run, step: StepRecord) -> Ask: ...
@@ -58,12 +62,19 @@ def refusal(message: str) -> RefusedError:
 
 
 def marked(text: str, *, inferred: bool) -> str:
-    return f"{text} [confirm]" if inferred and not CONFIRM.search(text) else text
+    """A mark inside code is only text."""
+    if not inferred or CONFIRM.search(visible_text(text)):
+        return text
+    if not CONFIRM.search(visible_text(f"{text} [confirm]")):
+        raise refusal(f'"{text[:60]}" would hide its [confirm] mark. Give plain words.')
+    return f"{text} [confirm]"
 
 
 def own_words(run: Run, text: str) -> str:
-    """Text of an answer as one line. An unattended model's is marked as unverified."""
-    return marked(as_line(run.snapshot, text), inferred=run.by is Answerer.MODEL)
+    """Free text as one line. It is unverified if a model wrote it, or it would set a fact."""
+    line = as_line(run.snapshot, text)
+    sets_a_fact = run.by is Answerer.ASSISTANT and key_value(line) is not None
+    return marked(line, inferred=run.by is Answerer.MODEL or sets_a_fact)
 
 
 def bullets(run: Run, texts: Sequence[str]) -> list[str]:

@@ -37,14 +37,15 @@ from contextos_vault.rituals.judgements.speakers import Speakers
 from contextos_vault.rituals.judgements.statements import Statements, due_text
 from contextos_vault.rituals.run import Answerer, Run, SkippedError
 from contextos_vault.vault.meetings import transcript_status
-from contextos_vault.vault.runs import StepRecord, Topic
+from contextos_vault.vault.runs import MOVED_ON, StepRecord, Topic, recent_runs
 
 _SHARE = 0.8  # of the budget, for the transcript; the domain's context has the rest
 _LONGEST_TURN = 600  # characters, so that a monologue can be divided among questions
-_QUOTE = text("A few words of the transcript, exactly, that show it", 300)
+_QUOTE = text("At least three words of the transcript, exactly, that show it", 300)
 _PROMPT = (
-    "Sum up {which} of {link}, held on {weekday} {day}, and list what came of it. {owner} owns "
-    'this vault. Count "Friday" from the day of the meeting. A label such as "Speaker 1" stays as '
+    "Sum up {which} of this meeting, held on {weekday} {day}, and list what came of it. "
+    "{owner} owns this vault. "
+    'Count "Friday" from the day of the meeting. A label such as "Speaker 1" stays as '
     "it is: never guess who that was."
 )
 
@@ -54,13 +55,15 @@ class Digest(AboutMeeting):
         path = meeting_note(run).path
         self.require_current(run, Topic(run.day, about=path))
         lines = [f"> {_shown(turn)}" for turn in _turns(run, path)]
-        room, start, spans = int(Material(run.snapshot).room * _SHARE) - 30, 0, []
+        room, start, spans = int(Material(run.snapshot).room * _SHARE) - 60, 0, []
         while start < len(lines):
             end = start + max(1, fitting(lines[start : start + room + 1], room))
             spans.append((path, str(start), str(start := end)))
         names = [f"part-{n}" for n in range(1, len(spans) + 1)] if len(spans) > 1 else [""]
         until = run.snapshot.today + 30 * DAY
-        return [Topic(until, name, path, span) for name, span in zip(names, spans, strict=True)]
+        topics = [Topic(until, name, path, span) for name, span in zip(names, spans, strict=True)]
+        done = {topic_of(s).basis for s in _parts_of(run, path) if s.status == "done"}
+        return [topic for topic in topics if topic.basis not in done] or topics
 
     def require_current(self, run: Run, topic: Topic) -> None:
         if transcript_status(meeting_note(run, topic.about)) == "processed":
@@ -72,7 +75,7 @@ class Digest(AboutMeeting):
         topic, material = topic_of(step), Material(run.snapshot)
         note, held = meeting_note(run, topic.about), day_held(run, topic.about)
         turns = "\n".join(map(_shown, _part(run, topic)))
-        material.add("Transcript", turns, quoted=True)
+        material.add("Transcript", f"Of {note.name}\n{turns}", quoted=True)
         material.add_note(note, share=0.3)
         usual = domains_of(run.snapshot, note)
         for domain in usual:
@@ -105,7 +108,6 @@ class Digest(AboutMeeting):
         )
         prompt = _PROMPT.format(
             which=f"this part ({topic.name}) of the transcript" if topic.name else "the transcript",
-            link=run.link_to(note.path),
             weekday=WEEKDAYS[held.weekday()],
             day=held,
             owner=run.snapshot.settings.name or "The person whom you work for",
@@ -126,13 +128,28 @@ class Digest(AboutMeeting):
             role = as_phrase(run.snapshot, person["role"])
             if made := suggest_person(run.draft, person["name"], "", role, run.link_to(path)):
                 told.append(f"New, to confirm: {run.link_to(made)}")
-        others = (s for s in run.record.steps if s.id != step.id and s.judgement == step.judgement)
-        if not any(s.status != "done" and s.topic and s.topic.about == path for s in others):
+        parts = [s for s in _parts_of(run, path) if s != step and s in run.record.steps]
+        if skipped := [part.id for part in parts if part.status == "skipped"]:
+            told.append(f"The transcript stays unprocessed, since {skipped[0]} was skipped.")
+        elif all(part.status == "done" for part in parts):
             run.draft.write(
                 path, set_property(run.draft.open(path).text, "transcript-status", "processed")
             )
             told.append("The transcript is processed.")
         return [written_to(run, path), *said, *told]
+
+
+def can_be_digested(run: Run, path: str) -> bool:
+    steps = _parts_of(run, path)
+    was_given_up = any(s.status == "skipped" and not s.detail.startswith(MOVED_ON) for s in steps)
+    return bool(_turns(run, path)) and not was_given_up
+
+
+def _parts_of(run: Run, path: str) -> list[StepRecord]:
+    """The questions on that meeting's transcript, in this run and in recent ones."""
+    others = (record for record in recent_runs(run.snapshot)[0] if record.id != run.record.id)
+    steps = (step for record in (run.record, *others) for step in record.steps)
+    return [s for s in steps if s.judgement == "digest" and s.topic and s.topic.about == path]
 
 
 def _write_actions(run: Run, path: str, answer: Answer) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.text import counted, split_lines
+from contextos_vault.notes.text import counted, split_lines, trim_blank
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
@@ -28,9 +28,8 @@ class Material:
     def add(self, label: str, text: str, *, quoted: bool = False, share: float = 1) -> bool:
         """Whether it all fitted in `share` of the room left. Every quoted line begins with ">"."""
         clean = redacted(text, self._snapshot.settings.never_store)
-        lines = [
-            line for line in (clean.splitlines() if quoted else split_lines(clean)) if line.strip()
-        ]
+        lines = trim_blank(clean.splitlines() if quoted else split_lines(clean))
+        lines = [line for line in lines if line.strip() or not quoted]
         if not lines:
             return True
         wanted = [f"=== {label} ({_QUOTED})" if quoted else f"=== {label}"]
@@ -51,11 +50,13 @@ class Material:
         """What was written in it: no generated text, and no heading with nothing under it."""
         if note is None:
             return True
+        pasted = self._snapshot.settings.vocabulary.find(note, "raw_transcript")
         hidden = {*range(note.properties.end), *generated_lines(note), *skip}
+        hidden.update(pasted.lines if pasted else ())
         filled = {n for n, line in enumerate(note.lines) if n not in hidden and line.strip()}
         body = filled - {section.start for section in note.sections}
         filled -= {s.start for s in note.sections if body.isdisjoint(s.lines)}
-        text = "\n".join(note.lines[number] for number in sorted(filled))
+        text = "".join(f"{note.lines[n]}\n" + "\n" * (n + 1 not in filled) for n in sorted(filled))
         return self.add(self._snapshot.resolver.link_to(note.path), text, share=share)
 
     def text(self) -> str:
@@ -64,7 +65,7 @@ class Material:
         lines = list(self._lines)
         while True:
             for footer in (named, brief) if self._left_out else ("",):
-                text = "\n".join(filter(None, [*lines, footer]))
+                text = "\n".join([*lines, footer]).strip()
                 if count_tokens(text) <= self._limit or not lines:
                     return text if lines or footer != named else brief
             lines.pop()

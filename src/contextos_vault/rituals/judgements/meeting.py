@@ -35,6 +35,7 @@ from contextos_vault.vault.meetings import PREP_SECTIONS, Held, my_actions
 from contextos_vault.vault.people import people, person_called
 from contextos_vault.vault.runs import StepRecord, Topic
 
+_LOGGED = ("decisions", "facts", "questions", "resolved")
 _PREP = {
     "background": "Something to know going in",
     "questions": "A question to ask",
@@ -69,7 +70,7 @@ class Prepare(AboutMeeting):
             *(h.note.path for h in others),
         ):
             material.add_note(snapshot.shareable(path), share=0.5)
-        prompt = f"Prepare {run.link_to(note.path)}. Add to what was found; do not repeat it."
+        prompt = "Prepare this meeting. Add to what was found; do not repeat it."
         return Ask(prompt, material, fields(**{k: list_of(v, most=5) for k, v in _PREP.items()}))
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
@@ -95,6 +96,7 @@ class WhatMattered(AboutMeeting):
 
     def ask(self, run: Run, step: StepRecord) -> Ask:
         note, material = meeting_note(run, topic_of(step).about), Material(run.snapshot)
+        material.add("The meeting", note.name, quoted=True)
         material.add_note(note, share=0.6, skip=unwritten(run.snapshot, note))
         usual = domains_of(run.snapshot, note)
         for domain in usual:
@@ -105,7 +107,7 @@ class WhatMattered(AboutMeeting):
             domain=domain_of_meeting(run, note),
             **Statements(run, usual or open_domains(run.snapshot)).schema(),
         )
-        prompt = f"What mattered most in {run.link_to(note.path)}? Ask the person just that."
+        prompt = "What mattered most in this meeting?"
         return Ask(prompt, material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
@@ -162,4 +164,8 @@ def write_up(
                     note, "Actions → Mine", vocabulary.find(note, "raw_transcript")
                 )
             draft.write(path, add_bullets(note, section, lines))
-    return [f"Task: {task}" for task in tasks]
+    said = [f"Task: {task}" for task in tasks]
+    homeless = (x for name in _LOGGED for x in answer.get(name, ()) if "domain" not in x)
+    if not statements.usual and any(homeless) and open_domains(draft.snapshot):
+        said.append("Its note names no `domain`, so what has none of its own reaches no log yet.")
+    return said

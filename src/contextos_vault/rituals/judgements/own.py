@@ -20,7 +20,7 @@ class OwnPrompt(Judgement):
     def ask(self, run: Run, step: StepRecord) -> Ask:
         material = Material(run.snapshot)
         material.add("Given with the ritual", run.record.input, quoted=True, share=0.4)
-        found = run.scene.text.partition("\n")[2]
+        found = run.findings.partition("\n")[2]
         material.add(f"What {run.scene.ritual} found", found, quoted=True, share=0.5)
         if (budget := material.room * 9 // 10) >= MIN_BUDGET:
             query = f"{step.prompt} {run.record.input}"[:MAX_QUERY]

@@ -24,17 +24,25 @@ from contextos_vault.rituals.judgements.base import (
     topic_of,
 )
 from contextos_vault.rituals.judgements.material import Material, fitting
-from contextos_vault.rituals.judgements.rewriting import line_codes, rewrite_context
+from contextos_vault.rituals.judgements.rewriting import rewrite_context
 from contextos_vault.rituals.judgements.statements import stated_field
+from contextos_vault.rituals.judgements.true_now import line_codes
 from contextos_vault.rituals.run import Answerer, Run, SkippedError
 from contextos_vault.vault.domains import Domain, Owner, projects
 from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.logs import log_entries
 from contextos_vault.vault.review import Pending, notice_lines, pending_lines, pending_review
 from contextos_vault.vault.runs import StepRecord, Topic
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
 
+_RESTATES = {
+    "type": "boolean",
+    "description": "True if the new lines of true_now say only what the notes say. "
+    "Otherwise each is marked [confirm]",
+}
+_NEWS = ("- Decision: ", "- Resolved: ")
 _HOME_SHARE = 0.6  # of the budget, at most, for the note under review
 
 
@@ -63,7 +71,7 @@ class Review(Judgement):
             passages = [p for p in _passages(snapshot, owner) if p.source]
             if passages or _excess(snapshot, owner):
                 count = fitting([p.shown for p in passages], _material(run, owner).room - 20)
-                basis = (*(p.code for p in passages[: max(count, 1)]), *line_codes(run, owner))
+                basis = (*(p.code for p in passages[: max(count, 1)]), *line_codes(run, owner.home))
                 topics.append(
                     Topic(snapshot.today + 14 * DAY, _step_name(owner), owner.home, basis)
                 )
@@ -92,6 +100,8 @@ class Review(Judgement):
         )
         if excess := _excess(run.snapshot, owner):
             prompt += f" It is {excess:,} tokens over its limit, so shorten it."
+        if run.by is Answerer.PERSON:
+            prompt += " It may be easier to edit the note in Obsidian, then leave every part out."
         sources = list(dict.fromkeys(passage.source for passage in passages))
         return Ask(
             prompt,
@@ -131,6 +141,7 @@ def _schema(run: Run, sources: list[str], *, may_drop: bool) -> Schema:
         true_now=text(
             'The whole new text of "What\'s True Now". Mark a guess with [confirm]', 20_000
         ),
+        stated=_RESTATES if stated_field(run) else None,
         facts=list_of("A key fact to add or change", fact) if sources else None,
         questions=list_of("A question to open"),
         drop=list_of("A fact's key, or a whole line, to take out", most=100) if may_drop else None,
@@ -165,6 +176,13 @@ def _material(run: Run, owner: Owner) -> Material:
     material, note = Material(run.snapshot), run.draft.open(owner.home)
     share = _HOME_SHARE if pending_review(run.snapshot, owner) else 1
     material.add_note(note, share=share, skip=notice_lines(note))
+    since = min((item.day for item in pending_review(run.snapshot, owner)), default=None)
+    log = run.snapshot.shareable(owner.log) if isinstance(owner, Domain) else None
+    if log and since:
+        entries = (entry for entry in log_entries(log) if entry.day and entry.day >= since)
+        lines = (log.lines[number] for entry in entries for number in entry.section.lines)
+        news = "\n".join(line for line in lines if line.startswith(_NEWS))
+        material.add("Logged in those days, newest first", news, share=0.25)
     return material
 
 

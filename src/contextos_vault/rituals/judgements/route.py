@@ -3,7 +3,7 @@
 from contextos_vault.edits.given_text import as_line
 from contextos_vault.edits.inbox import (
     ADDRESS,
-    archive_item,
+    archive_items,
     ask_about,
     to_link_note,
     to_new_note,
@@ -11,7 +11,7 @@ from contextos_vault.edits.inbox import (
     to_tasks,
 )
 from contextos_vault.errors import did_you_mean
-from contextos_vault.notes.text import clipped, counted, escape, plain
+from contextos_vault.notes.text import counted
 from contextos_vault.rituals.carrying import carried, open_domains, tag_of
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.jottings import to_journal
@@ -35,7 +35,7 @@ from contextos_vault.rituals.judgements.statements import (
     is_inferred,
     stated_field,
 )
-from contextos_vault.rituals.run import Run, SkippedError
+from contextos_vault.rituals.run import Answerer, Run, SkippedError
 from contextos_vault.vault.domains import Domain, aliases_of
 from contextos_vault.vault.inbox import InboxItem, inbox_items, why_no_inbox
 from contextos_vault.vault.people import people, person_called
@@ -44,6 +44,12 @@ from contextos_vault.vault.runs import StepRecord, Topic
 _MAX_ITEMS = 20
 _PLACES = ("task", "context", "link", "working-doc", "person", "archive", "unclear")
 _NEEDS = {"context": "domain", "working-doc": "domain", "person": "person", "unclear": "text"}
+_ASKED_FOR = {
+    "domain": ["task", "context", "working-doc"],
+    "person": ["person"],
+    "text": ["task", "context", "link", "working-doc", "unclear"],
+    "due": ["task"],
+}
 _PROMPT = (
     "Say where each numbered inbox item goes: a task, a domain's context, a link, a working doc of "
     "a domain, a person's note, or the archive. If you cannot tell, it is unclear: "
@@ -62,13 +68,20 @@ class Route(Judgement):
         if reason := why_no_inbox(run.snapshot):
             raise SkippedError(reason)
         found = inbox_items(run.snapshot)
-        items = list({i.code: i for i in found if not i.awaits_reply}.values())[:_MAX_ITEMS]
-        if not items:
+        settled = (
+            s for s in run.record.steps if s.judgement == step.judgement and s.status != "waiting"
+        )
+        asked = {code for other in settled if other.topic for code in other.topic.basis}
+        fresh = {i.code: i for i in found if not i.awaits_reply and i.code not in asked}
+        if not fresh:
             raise SkippedError(
-                "what is left waits for your reply" if found else "the inbox is empty"
+                "what is left has been asked about" if found else "the inbox is empty"
             )
-        count = fitting([_shown(10, item) for item in items], Material(run.snapshot).room * 3 // 4)
-        basis = tuple(item.code for item in items[: max(count, 1)])
+        # An answer may be on its way, so each number goes on meaning the same item.
+        numbered = step.topic.basis if step.topic and step.status == "waiting" else ()
+        codes = [code for code in dict.fromkeys([*numbered, *fresh]) if code in fresh][:_MAX_ITEMS]
+        count = fitting([_shown(10, fresh[c]) for c in codes], Material(run.snapshot).room * 3 // 4)
+        basis = tuple(dict.fromkeys([*numbered, *codes[: max(count, 1)]]))
         return [Topic(run.snapshot.today + 14 * DAY, about="inbox", basis=basis)]
 
     def require_current(self, run: Run, topic: Topic) -> None:
@@ -95,6 +108,9 @@ class Route(Judgement):
             due=day("A task's due date"),
             stated=stated_field(run),
         )
+        for name, places in _ASKED_FOR.items() if run.by is Answerer.PERSON else ():
+            if name in choice["properties"]:
+                choice["properties"][name]["onlyIf"] = {"to": places}
         schema = fields("items", items=list_of("An item", choice, most=_MAX_ITEMS))
         return Ask(f"{_PROMPT} Today is {snapshot.today}.", material, schema)
 
@@ -103,11 +119,19 @@ class Route(Judgement):
         _check(choices, items)
         by_name = {domain.name: domain for domain in open_domains(run.snapshot)}
         touched = [by_name[c["domain"]] for c in choices if c["to"] == "context"]
+        went: dict[str, str] = {}
         with carried(run, list(dict.fromkeys(touched)), said, now=False):
             for choice in choices:
-                item = items[choice["item"]]
-                place = _send(run, item, choice, by_name.get(choice.get("domain", "")))
-                said.append(f"{escape(clipped(plain(item.first), 60))} → {place}")
+                item, place = items[choice["item"]], "stays, with a question"
+                if choice["to"] == "unclear":
+                    ask_about(run.draft, item.code, choice["text"])
+                else:
+                    went[item.code] = _copy(
+                        run, item, choice, by_name.get(choice.get("domain", ""))
+                    )
+                    place = run.link_to(went[item.code]) if went[item.code] else "the archive"
+                said.append(f"{run.excerpt(item.first, 60)} → {place}")
+            archive_items(run.draft, list(went.items()))
         left = len(items) - len(choices)
         return [*said, *[f"{counted(left, 'item')} left in the inbox."] * bool(left)]
 
@@ -134,15 +158,6 @@ def _check(choices: list[Answer], items: dict[int, InboxItem]) -> None:
             raise refusal(
                 f"Item {number} has no web address, so it is no link. Give another place."
             )
-
-
-def _send(run: Run, item: InboxItem, choice: Answer, domain: Domain | None) -> str:
-    if choice["to"] == "unclear":
-        ask_about(run.draft, item.code, choice["text"])
-        return "stays, with a question"
-    went_to = _copy(run, item, choice, domain)
-    archive_item(run.draft, item.code, went_to)
-    return run.link_to(went_to) if went_to else "the archive"
 
 
 def _copy(run: Run, item: InboxItem, choice: Answer, domain: Domain | None) -> str:

@@ -3,7 +3,7 @@
 import json
 from datetime import datetime
 
-from contextos_vault.edits.given_text import as_line, as_phrase
+from contextos_vault.edits.given_text import as_phrase
 from contextos_vault.edits.journals import open_daily
 from contextos_vault.edits.resume import write_resume
 from contextos_vault.edits.sections import with_heading
@@ -21,6 +21,7 @@ from contextos_vault.rituals.judgements.base import (
     fields,
     list_of,
     marked,
+    own_words,
     text,
     topic_of,
 )
@@ -92,8 +93,7 @@ class Session(Judgement):
         named = [d for d in open_domains(run.snapshot) if d.name in answer.get("domains", ())]
         statements = Statements(run, named, outside=run.scene.late)
         touched, said = statements.touched(answer), list[str]()
-        inferred = run.scene.late or run.by is Answerer.MODEL
-        summary = marked(as_line(run.snapshot, answer["summary"]), inferred=inferred)
+        summary = marked(own_words(run, answer["summary"]), inferred=run.scene.late)
         with carried(run, touched, said, now=not run.scene.late):
             run.draft.write(note.path, note.text)
             told = [f"Task: {task}" for task in statements.add_tasks(answer, note.path)]
@@ -114,7 +114,9 @@ class Session(Judgement):
             lines += [f"- {x}" for x in (*statements.decisions(answer), *statements.others(answer))]
             lines += [""] * bool(lines[-1]) + wrap(name, [f"- {line}" for line in told])
             _write_session(run, note.path, lines)
-        if not run.scene.late and run.snapshot.layout.is_contextos:
+        if run.snapshot.is_private(note.path):
+            said.append("That journal is private, so nothing in it reaches a context or a log.")
+        elif not run.scene.late and run.snapshot.layout.is_contextos:
             names = [domain.name for domain in touched]
             write_resume(run.draft, run.record.input, names, summary, answer.get("next_step", ""))
         return [written_to(run, note.path), *said, *(line.partition(" %%")[0] for line in told)]

@@ -1,12 +1,21 @@
 """Checking an answer against who really said what in a transcript."""
 
+import json
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
 from contextos_vault.edits.transcripts import Turn
 from contextos_vault.notes.text import escape, words
 from contextos_vault.rituals.judgements.base import Answer, refusal
+from contextos_vault.vault.routing import UNSPACED_SCRIPT
 
+_LEAST_WORDS = 3
+_OWNER = "vault-owner"  # one who has not given their name
+_UNMASKED = re.compile(
+    r"[Ss]peaker \d+ ?(?:[(\[=]|, |,? (?:who )?is |,? (?:aka|probably|likely) ) ?[A-Z]\w+"
+    r"|[A-Z]\w+ [(\[][Ss]peaker \d+"
+)
 _QUOTED_LISTS = ("decisions", "facts", "resolved", "tasks", "actions_of_others")
 
 
@@ -25,7 +34,14 @@ class Speakers:
     def check(self, answer: Answer) -> None:
         for name in _QUOTED_LISTS:
             for number, said in enumerate(answer.get(name, ()), 1):
-                self._check_one(f"{name}.{number}", said, self._owner if name == "tasks" else "")
+                self._check_one(
+                    f"{name}.{number}", said, (self._owner or _OWNER) if name == "tasks" else ""
+                )
+        for match in _UNMASKED.finditer(json.dumps(answer, ensure_ascii=False)):
+            if not self._occurs(match[0]):
+                raise refusal(
+                    f'"{match[0]}" gives a name to a label. Nobody is guessed: leave it out.'
+                )
         for number, person in enumerate(answer.get("people", ()), 1):
             if self._is_anonymous(person["name"]) or not self._occurs(person["name"]):
                 message = "is no name in the transcript. Leave that person out."
@@ -41,7 +57,7 @@ class Speakers:
         saying = self._saying(said["quote"])
         if not saying:
             raise refusal(
-                f"`{place}.quote` is not in the transcript. Copy a few words of one turn exactly, "
+                f"`{place}.quote` is not in the transcript. Copy three or more words of one turn, "
                 "or leave the item out."
             )
         who = said.get("who", owner)
@@ -56,22 +72,29 @@ class Speakers:
 
     def _may_mean(self, who: str, turn: Turn, text: str) -> bool:
         """They said it, or are named in it, or a named speaker told it to someone present."""
-        first_name = words(who).partition(" ")[0]
+        first_name = words(who).partition(" ")[0] if who != _OWNER else "-"
         if self._is_anonymous(who):
             return words(who) == words(turn.speaker) or not turn.speaker or self._occurs(who)
         is_named = f" {first_name} " in f" {words(turn.speaker)}{text}"
         is_known_speaker = bool(turn.speaker) and not self._is_anonymous(turn.speaker)
-        return is_named or (is_known_speaker and (who == self._owner or self._occurs(first_name)))
+        return is_named or (
+            is_known_speaker and (who in (self._owner, _OWNER) or self._occurs(first_name))
+        )
 
     def _saying(self, quote: str) -> list[tuple[Turn, str]]:
-        """A quote may open with its speaker's label, as the transcript was shown."""
-        wanted = words(quote)
-        return [
-            (turn, text)
-            for turn, text in self._turns
-            if wanted and (wanted in text or wanted in f"{words(turn.speaker)}{text}")
-            if wanted != words(turn.speaker)
-        ]
+        """Whole words, and enough to mean something. It may open with its speaker's label."""
+        wanted, found = words(quote), []
+        is_spaced = not UNSPACED_SCRIPT.search(wanted)
+        for turn, text in self._turns:
+            said = wanted.removeprefix(f"{words(turn.speaker)} ")
+            is_enough = (
+                len(said.split()) >= _LEAST_WORDS if is_spaced else len(said) >= _LEAST_WORDS * 2
+            )
+            if said and (
+                said == text.strip() or (is_enough and (f" {said} " if is_spaced else said) in text)
+            ):
+                found.append((turn, text))
+        return found
 
     def _occurs(self, name: str) -> bool:
         return f" {words(name)} " in self._all
