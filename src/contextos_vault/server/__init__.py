@@ -1,0 +1,1 @@
+"""The MCP server. It speaks the protocol, and the desk does the rest."""

@@ -1,0 +1,1 @@
+"""Connecting the vault to its clients, and checking that it all works."""
