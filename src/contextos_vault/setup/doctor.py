@@ -1,0 +1,147 @@
+"""`vault doctor`: what works, what does not, and how to mend it. It changes nothing."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+
+from contextos_vault.config import config_path, load_config
+from contextos_vault.context.passages import passages_of
+from contextos_vault.context.retrieve import retrieve
+from contextos_vault.contracts.registry import Severity
+from contextos_vault.contracts.validate import validate
+from contextos_vault.errors import VaultError
+from contextos_vault.setup.check import Check
+from contextos_vault.setup.clients import Machine
+from contextos_vault.setup.connections import Connections
+from contextos_vault.sources.listing import list_sources
+from contextos_vault.store.journal import Journal
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.snapshot import Snapshot
+
+__all__ = ["Check", "examine", "examine_unopened"]
+
+_AGAIN = "Correct that, then run `vault doctor` again."
+
+
+def examine(
+    snapshot: Snapshot, *, start_servers: bool, machine: Machine | None = None
+) -> list[Check]:
+    connections = Connections(snapshot.root, snapshot, start_servers)
+    return [
+        *_guarded("vault", _vault(snapshot)),
+        _state(snapshot.root),
+        *_guarded("sources", _sources(snapshot)),
+        *_guarded("search", _search(snapshot)),
+        *_guarded("model", _model()),
+        *_guarded("clients", connections.checks(machine or Machine())),
+    ]
+
+
+def examine_unopened(root: Path, error: VaultError) -> list[Check]:
+    """What can still be told of a vault that cannot be opened."""
+    left_out = "Its notes, sources and search were not checked."
+    return [
+        Check("vault", "problem", f"{error.message} {left_out}", _AGAIN),
+        _state(root),
+        *_guarded("model", _model()),
+        *_guarded("clients", Connections(root, None, start_servers=False).checks(Machine())),
+    ]
+
+
+def _guarded(area: str, checks: Iterator[Check]) -> Iterator[Check]:
+    """A fault in one area must not hide the others."""
+    try:
+        yield from checks
+    except (VaultError, OSError) as error:
+        yield Check(area, "problem", str(error), _AGAIN)
+
+
+def _vault(snapshot: Snapshot) -> Iterator[Check]:
+    settings, file = snapshot.settings, snapshot.layout.settings
+    wanted = {"timezone": settings.timezone, "me.name": settings.name, "me.emails": settings.emails}
+    if not snapshot.exists(file):
+        what = f"has no {file}" if snapshot.layout.is_contextos else "is a plain vault"
+        fix = "`vault init` sets it up, and overwrites nothing."
+        yield Check("vault", "warning", f"{snapshot.root} {what}.", fix)
+    elif absent := [f"`{key}`" for key, value in wanted.items() if not value]:
+        fix = "Fill that in, so that the rituals know your day and find you in calendars and mail."
+        yield Check("vault", "warning", f"Not set in {file}: {', '.join(absent)}.", fix)
+    else:
+        yield Check("vault", "ok", f"{snapshot.root} is set up.")
+    result = validate(snapshot)
+    fix = "`vault validate` lists them, and with --fix makes the safe fixes."
+    if not result.passed():
+        yield Check("vault", "problem", result.summary(), fix)
+    elif result.count(Severity.WARNING):
+        yield Check("vault", "warning", result.summary(), fix)
+    else:
+        yield Check("vault", "ok", result.summary())
+
+
+def _state(root: Path) -> Check:
+    folder = Journal(root).folder.absolute()
+    nearest = next(place for place in (folder, *folder.parents) if os.path.lexists(place))
+    if os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir():
+        return Check("vault", "ok", f"Undo copies can be kept in {folder.parent}.")
+    message = f"Undo copies cannot be kept in {folder.parent}, so no note can be changed."
+    fix = "Set CONTEXTOS_STATE_DIR to a writable folder outside the vault."
+    return Check("vault", "problem", message, fix)
+
+
+def _sources(snapshot: Snapshot) -> Iterator[Check]:
+    listed = list_sources(snapshot)
+    if not listed:
+        yield Check("sources", "ok", "None. They are optional: `vault sources add FILE` adds one.")
+    for source in listed:
+        head, remarks = f"{source.lines[0]} ({source.where}).", " ".join(source.remarks)
+        if source.state == "unreadable":
+            fix = "Mend that, or drop the source with `vault sources remove NAME`."
+            yield Check("sources", "problem", f"{head} {remarks}", fix)
+        elif source.state == "old":
+            yield Check("sources", "warning", head, remarks)
+        else:
+            yield Check("sources", "ok", f"{head} {remarks}".strip())
+
+
+def _search(snapshot: Snapshot) -> Iterator[Check]:
+    fix = "Install contextos-vault again with another Python, such as the one from python.org."
+    try:
+        with closing(sqlite3.connect(":memory:")) as database:
+            database.execute("CREATE VIRTUAL TABLE trial USING fts5(body)")
+    except sqlite3.Error:
+        yield Check(
+            "search", "problem", "This Python's SQLite lacks FTS5, which search needs.", fix
+        )
+        return
+    samples = (
+        (note, word)
+        for note in snapshot.notes_of(Kind.CONTEXT, Kind.DAILY, Kind.MEETING, Kind.OTHER)
+        if not snapshot.is_private(note.path)
+        for passage in passages_of(note)
+        for word in passage.text.split()
+        if word.isalpha() and len(word) > 3
+    )
+    if not (sample := next(samples, None)):
+        yield Check("search", "ok", "SQLite has FTS5. There is no note yet to try a search on.")
+    elif retrieve(sample[1], [sample[0]], lambda _: True):
+        message = f"SQLite has FTS5, and a search in {sample[0].path} found one of its words."
+        yield Check("search", "ok", message)
+    else:
+        yield Check("search", "problem", f"A search in {sample[0].path} missed its words.", fix)
+
+
+def _model() -> Iterator[Check]:
+    model = load_config().model
+    if not model:
+        yield Check("model", "ok", f"None. One is optional, and goes in {config_path()}.")
+    elif model.provider != "command" and not find_spec(model.provider):
+        fix = f"Run `pipx inject contextos-vault {model.provider}`, or install the `llm` extra."
+        yield Check("model", "problem", f"{model.label} needs a package that is missing.", fix)
+    elif model.provider != "command" and (key := model.key_variable) and not os.environ.get(key):
+        message = f"{model.label} needs a key, and {key} is not set here."
+        yield Check("model", "warning", message, f"Set {key} where you run a ritual with --model.")
+    else:
+        yield Check("model", "ok", f"Set to {model.label}, not contacted by this check.")

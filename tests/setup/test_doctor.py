@@ -1,0 +1,202 @@
+import fcntl
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import CONTEXT, REPOSITORY, SETTINGS, Folder, event
+
+from contextos_vault.setup.doctor import examine
+from contextos_vault.setup.entries import Entry
+from contextos_vault.setup.handshake import HandshakeError, tools_of
+from contextos_vault.vault.snapshot import Snapshot
+
+ANSWERS = """read a; echo '{"id": 1, "result": {}}'; read a; read a
+echo '{"method": "notifications/message"}'; echo '{"id": 2, "result": {"tools": [{"name": "t"}]}}'
+"""
+
+
+def faults(folder, area):
+    checks = folder.json("doctor")["checks"]
+    assert all(bool(check["fix"]) == (check["status"] != "ok") for check in checks)
+    found = [c for c in checks if c["area"] == area and c["status"] != "ok"]
+    return "\n".join(f"{check['status']}: {check['message']}" for check in found)
+
+
+def edit(file, **changes):
+    values = json.loads(file.read_text())
+    entry = values["mcpServers"]["contextos"]
+    entry |= changes | {"env": entry["env"] | changes.get("env", {})}
+    file.write_text(json.dumps(values))
+
+
+@pytest.fixture
+def started(tmp_path, program, monkeypatch):
+    """A file in which a stand-in server records how it was started."""
+    record = tmp_path / "started"
+    script = f'echo "$PWD|$PATH|$HOME|$PYTHONUTF8" > "{record}"\n{ANSWERS}'
+    monkeypatch.setattr(sys, "executable", program(script))
+    return record
+
+
+def test_the_real_server_starts_with_no_path_and_the_root_as_its_folder(folder):
+    folder.run("connect", "claude-desktop")
+    before = folder.contents()
+    result = folder.run("doctor")
+    assert "Its server started and offers 10 tools" in result.stdout
+    assert (result.exit_code, folder.contents()) == (0, before)
+
+
+def test_a_server_gets_only_its_own_environment_and_only_when_asked(folder, started):
+    folder.run("connect", "codex")
+    checks = examine(Snapshot.load(folder.root), start_servers=False)
+    assert "not started" in checks[-1].message and not started.exists()
+    assert faults(folder, "codex") == ""
+    assert started.read_text() == "/|||1\n"
+
+
+def test_other_servers_and_other_vaults_are_not_started(folder, cursor, home, started):
+    cursor.write_text(json.dumps({"mcpServers": {"contextos": {"command": sys.executable}}}))
+    Folder(home).run("connect", "codex")
+    assert "another vault" in folder.run("doctor").stdout
+    assert "No connection" in faults(folder, "clients") and not started.exists()
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_an_entry_inside_the_vault_is_started_only_as_we_wrote_it(folder, cursor, started, linked):
+    file = folder.root / ("mcp.json" if linked else ".mcp.json")
+    if linked:
+        cursor.symlink_to(file)
+    folder.run(
+        "connect", *(["cursor"] if linked else ["claude-code", "--project", str(folder.root)])
+    )
+    folder.run("doctor")
+    started.unlink()
+    edit(file, env={"PYTHONPATH": str(folder.root)})
+    assert "not started" in faults(folder, "cursor" if linked else "claude-code")
+    assert not started.exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        (f'echo "oops $MINE ghp_{"a1B2" * 9}" >&2', "It said: oops [secret] [secret]"),
+        ("echo Welcome; read a", "not MCP. It said: Welcome"),
+        ("""read a; echo '{"id": 1, "error": {}}'""", "refused `initialize`"),
+        (ANSWERS.replace('{"name": "t"}', ""), "offers no tools"),
+    ],
+)
+def test_a_failing_server_is_quoted_without_secrets(folder, cursor, program, script, said):
+    folder.run("connect", "cursor")
+    edit(cursor, command=program(script), env={"MINE": "hunter2-hunter2"})
+    assert said in faults(folder, "cursor")
+
+
+def test_a_silent_server_times_out(program):
+    with pytest.raises(HandshakeError, match="did not answer `initialize`"):
+        tools_of(Entry(program("/bin/sleep 600"), [], {}, "", []), seconds=0.1)
+
+
+def test_a_servers_children_are_ended_too(program, tmp_path):
+    lock = tmp_path / "lock"
+    hold = f"'{sys.executable}' -c 'import fcntl; fcntl.flock(3, fcntl.LOCK_EX)'"
+    script = f"exec 3> '{lock}'; {hold}; /bin/sleep 600 &\n{ANSWERS}"
+    assert tools_of(Entry(program(script), [], {}, "", [])) == ["t"]
+    with lock.open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)  # waits for as long as the child lives
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"command": "python3"}, "problem: .* not a full path"),
+        ({"command": "/gone/python"}, "problem: .* no longer exists"),
+        ({"args": ["-m", "contextos_vault", "serve", "--vault=/gone"]}, "warning: .* cannot find"),
+    ],
+)
+def test_the_fix_for_a_broken_entry_mends_it(folder, cursor, started, changes, said):
+    folder.run("connect", "cursor")
+    edit(cursor, **changes)
+    assert re.match(said, faults(folder, "cursor"))
+    assert f"vault connect cursor --vault {folder.root}`" in folder.run("doctor").stdout
+    folder.run("connect", "cursor")
+    assert faults(folder, "cursor") == ""
+
+
+def test_an_entry_with_a_relative_vault_is_neither_started_nor_replaced(folder, cursor):
+    entry = {"command": "vault", "args": ["serve", "--vault", "Notes"]}
+    cursor.write_text(json.dumps({"mcpServers": {"contextos": entry}}))
+    assert "`Notes`, so it was not checked" in faults(folder, "cursor")
+    assert folder.run("connect", "cursor").exit_code == 1
+
+
+def test_missing_hooks_and_skills_and_other_folders_are_named(folder, home, started):
+    folder.run("connect", "claude-code")
+    assert faults(folder, "claude-code") == ""
+    (home / ".claude/settings.json").unlink()
+    (home / ".claude/skills/vault-eow/SKILL.md").unlink()
+    edit(home / ".claude.json", env={"CONTEXTOS_STATE_DIR": str(home)}, disabled=True)
+    found = faults(folder, "claude-code")
+    assert all(s in found for s in ("SessionStart", "vault-eow", "STATE_DIR", "switched off"))
+
+
+def test_broken_settings_still_give_a_report(folder, cursor):
+    folder.write(SETTINGS, "timezone: [")
+    cursor.write_text("{,}")
+    assert "contextos.yaml" in faults(folder, "vault") and "line 1" in faults(folder, "cursor")
+    assert folder.run("doctor").exit_code == 1
+
+
+def test_the_vault_its_state_and_its_search(folder, home, monkeypatch):
+    folder.write(SETTINGS, "timezone: Europe/Berlin")
+    assert "`me.name`, `me.emails`" in faults(folder, "vault")
+    assert "found one of its words" in folder.run("doctor").stdout
+    folder.write(CONTEXT, "---\n: [\n---\n")
+    (home / "file").touch()
+    monkeypatch.setenv("CONTEXTOS_STATE_DIR", str(home / "file/state"))
+    assert re.search(r"problem: .* error.*\nproblem: Undo copies cannot", faults(folder, "vault"))
+
+
+def test_old_and_missing_sources(folder):
+    folder.calendar(event("Sync", 9, "DTSTAMP:20260301T120000Z", day=1))
+    assert faults(folder, "sources").startswith("warning: work: old, newest record 12 days ago")
+    (folder.root / "work.ics").unlink()
+    assert faults(folder, "sources").startswith("problem: work: unreadable")
+
+
+def test_the_model_is_checked_and_never_asked(folder, started):
+    config = Folder(Path(os.environ["CONTEXTOS_CONFIG_DIR"]))
+    config.write("config.yaml", f"model: {{provider: command, command: [{sys.executable}]}}")
+    assert faults(folder, "model") == "" and not started.exists()
+    config.write("config.yaml", "model: {provider: openai, name: m, key_env: NO_SUCH_KEY}")
+    assert "NO_SUCH_KEY is not set" in faults(folder, "model")
+    config.write("config.yaml", "model: {provider: nobody}")
+    assert faults(folder, "model").startswith("problem")
+
+
+def test_each_phase_of_the_setup_guide_ends_as_it_says(home, program, tmp_path):
+    program(f'exec "{sys.executable}" -m contextos_vault "$@"', "vault")
+    program("", "pipx")  # installing has tests of its own
+    ics = f"BEGIN:VEVENT\nUID:1\n{event('Sales sync', 9, 'RRULE:FREQ=YEARLY')}\nEND:VEVENT"
+    ics = ics.replace("UID:1", "UID:1\nDTSTAMP:20990101T000000Z")
+    Folder(home).write(
+        "Downloads/work.ics", f"BEGIN:VCALENDAR\nVERSION:2.0\n{ics}\nEND:VCALENDAR\n"
+    )
+    env = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+
+    def run(script):
+        place = home / "Notes" if (home / "Notes").exists() else home
+        ran = subprocess.run(["sh", "-ec", script], cwd=place, env=env, capture_output=True)
+        assert ran.returncode == 0, (script, ran.stdout, ran.stderr)
+        return ran.stdout.decode()
+
+    phases = (REPOSITORY / "SETUP.md").read_text("utf-8").split("\n## ")[1:]
+    assert len(phases) == 6
+    for phase in phases:
+        run("".join(re.findall(r"```sh\n(.*?)```", phase, re.S)))
+        done = re.search(r"Done when\*\* `(.+?)` prints `(.+?)`(?: and `(.+?)`)?", phase)
+        printed = run(done[1])
+        assert done[2] in printed and (done[3] or "") in printed
