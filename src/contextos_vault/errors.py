@@ -27,6 +27,18 @@ class RefusedError(VaultError):
     exit_status = 1
 
 
+def explained(error: Exception) -> VaultError:
+    if isinstance(error, VaultError):
+        return error
+    if isinstance(error, OSError):
+        return VaultError("system", f"{error}. Check that the path exists and that you may use it.")
+    return VaultError(
+        "internal",
+        f"{type(error).__name__}: {error}. This is a fault in contextos-vault, and no change was "
+        "left half-made. Run it again with CONTEXTOS_DEBUG=1 and report what that prints.",
+    )
+
+
 def nearest(wanted: str, known: Iterable[str], cutoff: int = 70) -> str | None:
     """The known name that `wanted` is most likely a misspelling of."""
     from rapidfuzz import fuzz, process

@@ -10,9 +10,13 @@ from threading import Event
 from typing import TypeVar
 
 from contextos_vault.api.edits import Edits
-from contextos_vault.api.rituals import Rituals
+from contextos_vault.rituals.conductor import Rituals
+from contextos_vault.desk.desk import Desk
+from contextos_vault.edits.workspace import Workspace
+from contextos_vault.api.setup import Setup
 from contextos_vault.api.sources import Sources
-from contextos_vault.api.values import Written, as_date
+from contextos_vault.edits.workspace import Written
+from contextos_vault.notes.dates import as_date
 from contextos_vault.context.build import build_context
 from contextos_vault.context.result import Context
 from contextos_vault.contracts.validate import Finding, Validation, require_known_rules, validate
@@ -43,7 +47,6 @@ from contextos_vault.vault.task_list import open_tasks, why_no_tasks
 from contextos_vault.vault.timeline import Timeline, Value
 from contextos_vault.watch.loop import Update, watch
 
-T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
@@ -56,7 +59,10 @@ class Vault:
     def __init__(self, root: Path, today: date | str | None = None) -> None:
         self.root = root
         self._today = as_date(today)
-        self._store = Store(root)
+        self._workspace = Workspace(root, self._today)
+        self._store = self._workspace.store
+        self._snapshot = self._workspace.snapshot
+        self._write = self._workspace.write
 
     @classmethod
     def open(cls, path: PathLike | None = None, today: date | str | None = None) -> "Vault":
@@ -136,6 +142,9 @@ class Vault:
             dry_run,
         )
 
+    def setup(self, *, dry_run: bool = False) -> Setup:
+        return Setup(self.root, self._snapshot, dry_run)
+
     def upgrade(self, *, dry_run: bool = False) -> Written[UpgradeReport]:
         return self._write("upgrade", upgrade, dry_run, checked=True)
 
@@ -164,54 +173,10 @@ class Vault:
 
     def undo(self, *, dry_run: bool = False) -> Written[Record]:
         self._store.recover()
-        if dry_run:
-            return Written(*self._store.plan_undo())
-        with self._store.locked():
-            before = Snapshot.load(self.root, self._today)
-            list(before.notes_of(Kind.LOG))
-            record, change = self._store.undo()
-            draft = Draft(Snapshot.load(self.root, self._today))
-            forget_undone(draft, before, change.paths)
-            self._store.commit(draft.change("unseal"), undoable=False)
-        if dangling := left_dangling(before, draft.snapshot):
-            self.notices.append(f"These now link to a file that is gone: {', '.join(dangling)}.")
-        return Written(record, change)
+        return Written(*self._store.plan_undo()) if dry_run else self._workspace.undo()
 
     def history(self) -> list[tuple[Record, bool]]:
-        """Each change on record, newest first, and whether it was undone."""
-        self._store.recover()
-        records = self._store.journal.done()
-        undone = {record.undoes for record in records}
-        return [(record, record.number in undone) for record in records]
+        return self._workspace.history()
 
-    def _snapshot(self) -> Snapshot:
-        self._store.recover()
-        snapshot = Snapshot.load(self.root, self._today)
-        require_known_rules(snapshot)
-        return snapshot
-
-    def _write(
-        self,
-        summary: str,
-        plan: Callable[[Draft], T],
-        dry_run: bool,
-        *,
-        checked: bool = False,
-        always_undoable: bool = False,
-    ) -> Written[T]:
-        """Plan under the lock, so that no other writer can make the plan stale."""
-        with nullcontext() if dry_run else self._store.locked():
-            draft = Draft(self._snapshot())
-            result = plan(draft)
-            if checked:
-                draft.check()
-            if draft.snapshot is not draft.original:
-                record_seals(draft)
-            written = Written(result, draft.change(summary))
-            if not dry_run:
-                self._store.commit(
-                    written.change,
-                    undoable=always_undoable
-                    or bool(written.change.paths or written.change.folders),
-                )
-        return written
+    def desk(self, *, read_only: bool = False) -> Desk:
+        return Desk(self.root, self._today, read_only=read_only)

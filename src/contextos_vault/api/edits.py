@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from contextos_vault.api.values import Written, as_date
+from contextos_vault.edits.workspace import Written
+from contextos_vault.notes.dates import as_date
 from contextos_vault.edits import (
     confirming,
     creating,

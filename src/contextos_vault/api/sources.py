@@ -7,7 +7,8 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from contextos_vault.api.values import Written, as_date
+from contextos_vault.edits.workspace import Written
+from contextos_vault.notes.dates import as_date
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sources import add_source, remove_source
 from contextos_vault.errors import InputError

@@ -9,10 +9,12 @@ from contextos_vault.cli import (
     arranging,
     changes,
     checking,
+    connecting,
     editing,
     reading,
     ritual_views,
     rituals,
+    serving,
     setup,
     sources,
     upgrade,
@@ -30,6 +32,7 @@ def vault() -> None:
 GROUPS = {
     "Start here": [
         setup.init,
+        connecting.connect,
         rituals.briefing,
         reading.context,
         rituals.distill,
@@ -38,7 +41,14 @@ GROUPS = {
     "Write down": [editing.log, editing.fact, editing.capture, editing.task, editing.confirm],
     "Arrange": [arranging.new, setup.seed, arranging.mv, arranging.archive, arranging.ship],
     "Keep track": [reading.status, reading.why, ritual_views.ritual, sources.sources, watch.watch],
-    "Look after": [changes.undo, changes.history, checking.seal, upgrade.upgrade],
+    "Claude": [serving.stats, serving.serve, serving.hook],
+    "Look after": [
+        connecting.doctor,
+        changes.undo,
+        changes.history,
+        checking.seal,
+        upgrade.upgrade,
+    ],
 }
 for title, commands in GROUPS.items():
     assert isinstance(vault, GroupedCommands)

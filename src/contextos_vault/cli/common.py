@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from contextos_vault.errors import VaultError
+from contextos_vault.errors import VaultError, explained
 
 if TYPE_CHECKING:
     from contextos_vault.api import Edits, Rituals, Vault, Written
@@ -178,7 +178,7 @@ def _guarded(shell: Shell, call: Callable[[], int | None]) -> int | None:
     except Exception as caught:
         if os.environ.get("CONTEXTOS_DEBUG") and not isinstance(caught, VaultError):
             raise
-        error = _explained(caught)
+        error = explained(caught)
         say(tame(f"error[{error.code}]: {error}"))
         shell.show({"error": {"code": error.code, "message": error.message}}, [])
         return error.exit_status
@@ -187,13 +187,3 @@ def _guarded(shell: Shell, call: Callable[[], int | None]) -> int | None:
             say(notice)
 
 
-def _explained(error: Exception) -> VaultError:
-    if isinstance(error, VaultError):
-        return error
-    if isinstance(error, OSError):
-        return VaultError("system", f"{error}. Check that the path exists and that you may use it.")
-    return VaultError(
-        "internal",
-        f"{type(error).__name__}: {error}. This is a fault in contextos-vault, and no change was "
-        "left half-made. Run it again with CONTEXTOS_DEBUG=1 and report what that prints.",
-    )

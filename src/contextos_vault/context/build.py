@@ -16,7 +16,6 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
 MIN_BUDGET = 100
-MAX_QUERY = 10_000
 
 _FOOTER_SHARE = (
     0.2  # the most that naming what was left out may take, unless nothing shorter will do
@@ -38,10 +37,6 @@ def build_context(
         raise InputError(
             "budget-too-small",
             f"A budget of {budget} tokens is too small for anything. Give {MIN_BUDGET} or more.",
-        )
-    if len(query) > MAX_QUERY:
-        raise InputError(
-            "query-too-long", f"A query may have {MAX_QUERY:,} characters. Shorten it."
         )
     room = budget * (100 - snapshot.settings.headroom) // 100
     if not query.strip() and not domains and not as_of:

@@ -10,6 +10,7 @@ from contextos_vault.context.past import offers_as_of
 from contextos_vault.context.plan import Offer, Wish
 from contextos_vault.context.result import Omitted
 from contextos_vault.context.retrieve import retrieve
+from contextos_vault.errors import InputError
 from contextos_vault.notes.dates import days_ago
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import counted, trim_blank
@@ -23,6 +24,8 @@ from contextos_vault.vault.patterns import is_excluded
 from contextos_vault.vault.review import notice_lines, pending_lines, pending_review
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
+
+MAX_QUERY = 10_000
 
 _SEARCHED = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.INSTRUCTIONS, Kind.RITUAL}
 _DATED = (Kind.DAILY, Kind.WEEKLY, Kind.MEETING)
@@ -47,13 +50,22 @@ class Offers:
         return list(dict.fromkeys([*self.contexts, *others]))
 
 
+def searched(snapshot: Snapshot, query: str) -> dict[Passage, float]:
+    if len(query) > MAX_QUERY:
+        message = f"A query may have {MAX_QUERY:,} characters. Shorten it."
+        raise InputError("query-too-long", message)
+    found = snapshot.notes_of(*_SEARCHED)
+    notes = [note for note in found if not is_excluded(snapshot.layout.excluded, note.path)]
+    return retrieve(query, notes, lambda note: not snapshot.is_private(note.path))
+
+
 class OfferMaker:
     def __init__(self, snapshot: Snapshot, query: str, names: Sequence[str]) -> None:
         self._snapshot = snapshot
         self._router = Router(snapshot)
         self._chosen = list(dict.fromkeys(domain_named(snapshot, name) for name in names))
         self._query = query
-        self._scores = self._search() if query else {}
+        self._scores = searched(snapshot, query) if query else {}
         self._offers: dict[tuple[Note, date | None], Offer] = {}
 
     def offers(self) -> Offers:
@@ -88,12 +100,6 @@ class OfferMaker:
             result.unavailable.append(Omitted(domain.context, reason))
             result.warnings.append(f"{domain.name} was not loaded: {reason}.")
         return reason is None
-
-    def _search(self) -> dict[Passage, float]:
-        excluded = self._snapshot.layout.excluded
-        found = self._snapshot.notes_of(*_SEARCHED)
-        notes = [note for note in found if not is_excluded(excluded, note.path)]
-        return retrieve(self._query, notes, lambda note: not self._snapshot.is_private(note.path))
 
     def _name_unreadable(self, result: Offers) -> None:
         snapshot = self._snapshot

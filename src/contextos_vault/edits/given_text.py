@@ -28,7 +28,7 @@ _HIDES_TEXT = re.compile(r"%(?=%)|(?<=%)%|<(?=!--)|\$(?=\$)|(?<=\$)\$")
 
 def as_lines(snapshot: Snapshot, text: str, what: str = "text") -> list[str]:
     """The lines of one bullet: the first, and the rest indented under it."""
-    first, *rest = (line.rstrip() for line in split_lines(_checked(text, what)) if line.strip())
+    first, *rest = (line.rstrip() for line in split_lines(checked(text, what)) if line.strip())
     indents = [line[: len(line) - len(line.lstrip())] for line in rest]
     inert = [_opening_no_block(_inert(snapshot, line.strip())) for line in (first, *rest)]
     return [
@@ -43,7 +43,7 @@ def as_line(snapshot: Snapshot, text: str, what: str = "text") -> str:
 
 def as_phrase(snapshot: Snapshot, text: str, what: str = "text") -> str:
     """For the middle of a line, where `> 5%` opens nothing."""
-    return _inert(snapshot, " ".join(_checked(text, what).split()))
+    return _inert(snapshot, " ".join(checked(text, what).split()))
 
 
 def as_record(snapshot: Snapshot, line: str) -> str:
@@ -55,7 +55,7 @@ def _opening_no_block(line: str) -> str:
     return f"\\{line}" if _OPENS_A_BLOCK.match(line) else _NUMBERED.sub(r"\1\\\2", line)
 
 
-def _checked(text: str, what: str) -> str:
+def checked(text: str, what: str) -> str:
     if len(text) > MAX_CHARACTERS:
         message = (
             f"The {what} is over {MAX_CHARACTERS:,} characters. Put it in a note and link to that."

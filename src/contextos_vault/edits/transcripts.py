@@ -8,12 +8,11 @@ from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sections import add_bullets, with_section
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.properties import set_property
-from contextos_vault.notes.text import escape, numbered
+from contextos_vault.notes.text import escape, numbered, unescaped
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 _TURN = re.compile(r"> (?:\*\*(?P<speaker>.*?)\*\* )?(?:\((?P<time>[0-9:]+)\) )?— (?P<text>.*)")
-_ESCAPED = re.compile(r"\\([^\w\s]|_)")
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def turns_in(lines: Sequence[str]) -> list[Turn]:
     for line in filter(str.strip, lines):
         match = _TURN.fullmatch(line)
         parts = match.groups("") if match else ("", "", line.lstrip("> "))
-        turns.append(Turn(*(_ESCAPED.sub(r"\1", part) for part in parts)))
+        turns.append(Turn(*map(unescaped, parts)))
     return turns
 
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 
+from contextos_vault.errors import InputError
 from contextos_vault.notes.text import fold
 
 # Spelled out here because the `calendar` module's names follow the machine's locale.
@@ -99,6 +100,16 @@ def date_value(text: str) -> date | None:
     """The date that a value opens with, if it has a year and only one reading."""
     written = _UNAMBIGUOUS.leading(text.strip().removeprefix("[["), date(2000, 1, 1))
     return written.day if written and written.has_year else None
+
+
+def as_date(given: date | str | None) -> date | None:
+    """A date that a caller gave."""
+    if given is None:
+        return None
+    day = date_value(str(given.date() if isinstance(given, datetime) else given))
+    if day is None:
+        raise InputError("bad-date", f'"{given}" is not a date. Write it as YYYY-MM-DD.')
+    return day
 
 
 def first_iso_date(text: str) -> date | None:

@@ -65,6 +65,10 @@ def escape(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
+def unescaped(text: str) -> str:
+    return re.sub(r"\\([^\w\s]|_)", r"\1", text)
+
+
 def clipped(text: str, length: int) -> str:
     """On one line, and cut after a word if it is longer than `length`."""
     line = " ".join(text.split())

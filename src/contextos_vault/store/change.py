@@ -30,6 +30,7 @@ class Change:
     files: tuple[FileChange, ...] = ()
     folders: tuple[str, ...] = ()  # to create even though they hold no file
     vacated: tuple[str, ...] = ()  # to remove afterwards, if they are empty
+    call: str = ""  # a digest of the server call that asked for it, by which a retry is known
 
     def __bool__(self) -> bool:
         return bool(self.files or self.folders)

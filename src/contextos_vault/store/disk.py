@@ -21,6 +21,12 @@ def write(file: Path, data: bytes, like: Path | None = None, mode: int | None = 
         os.fsync(stream.fileno())
 
 
+def append(file: Path, data: bytes) -> None:
+    """For counts that may be lost, so not synced. A short write is whole, even from two processes."""
+    with file.open("ab", buffering=0) as stream:
+        stream.write(data)
+
+
 def rename(source: Path, target: Path) -> None:
     source.replace(target)
     _sync_folder(target.parent)

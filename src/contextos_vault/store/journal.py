@@ -9,8 +9,9 @@ import json
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from contextos_vault.errors import InputError
@@ -31,6 +32,7 @@ class Record:
     made_folders: tuple[str, ...]
     undoes: int | None
     vacated: tuple[str, ...]
+    call: str = ""
 
     @property
     def changed(self) -> list[str]:
@@ -51,6 +53,7 @@ class Journal:
             made_folders=tuple(made_folders),
             undoes=undoes,
             vacated=change.vacated,
+            call=change.call,
         )
         folder = self._folder_of(record.number)
         disk.make_folder(folder)
@@ -88,6 +91,18 @@ class Journal:
             if not records:
                 raise
         return records
+
+    def made_by(self, call: str, window: timedelta) -> Record | None:
+        """The change that this call made a short while ago, unless it has been undone."""
+        since, undone = datetime.now().astimezone() - window, set()
+        with suppress(InputError, ValueError):
+            for record in self._records("done.json"):
+                if datetime.fromisoformat(record.time) < since:
+                    break
+                if record.call == call and record.number not in undone:
+                    return record
+                undone.add(record.undoes)
+        return None
 
     def files_of(self, record: Record) -> list[FileChange]:
         folder = self._folder_of(record.number)
@@ -136,7 +151,7 @@ def _read_record(manifest: Path) -> Record | None:
                 f"The undo history in {manifest.parent.parent} was written by a newer version "
                 "of contextos-vault. Upgrade this one.",
             )
-        values = (data[field.name] for field in fields(Record))
+        values = (data[field.name] for field in fields(Record) if field.name in data)
         return Record(*(tuple(v) if isinstance(v, list) else v for v in values))  # type: ignore[arg-type]
     except FileNotFoundError:
         return None

@@ -42,7 +42,7 @@ class Listing:
     unreadable_folders: dict[str, str] = field(default_factory=dict)
 
 
-def list_files(root: Path) -> Listing:
+def list_files(root: Path, *, follow_links: bool = True) -> Listing:
     """Every file that Obsidian would show, as sorted paths relative to `root`."""
     listing = Listing()
     visited = {root}
@@ -59,7 +59,7 @@ def list_files(root: Path) -> Listing:
             if entry.name.startswith("."):
                 if entry.name.endswith(".icloud"):
                     listing.files.append(folder + entry.name[1 : -len(".icloud")])
-            elif entry.is_symlink() and not _follow(Path(entry.path), root, visited):
+            elif entry.is_symlink() and not (follow_links and _follow(Path(entry.path), root, visited)):
                 continue
             elif entry.is_dir():
                 pending.append(f"{folder}{entry.name}/")

@@ -63,10 +63,13 @@ class Store:
             with self.locked():
                 pass
 
-    def commit(self, change: Change, undoes: int | None = None, *, undoable: bool = True) -> None:
-        """Apply `change`. The caller holds the lock. Housekeeping is not `undoable`."""
+    def commit(self, change: Change, undoes: int | None = None, *, undoable: bool = True) -> int | None:
+        """Apply `change` and give its number. The caller holds the lock.
+
+        Housekeeping is not `undoable`, and gets no number.
+        """
         if not change:
-            return
+            return None
         for file in change.files:
             self._require_unchanged(file)
             self._require_writable(file)
@@ -88,9 +91,10 @@ class Store:
             if not undoable:
                 self.journal.discard(record.number)
             self.journal.prune()
+        return record.number if undoable else None
 
-    def plan_undo(self) -> tuple[Record, Change]:
-        """The latest change not yet undone, and the change that takes it back."""
+    def latest(self) -> Record:
+        """The latest change not yet undone."""
         records = self.journal.done()
         undone = {record.undoes for record in records}
         record = next((r for r in records if r.undoes is None and r.number not in undone), None)
@@ -99,6 +103,11 @@ class Store:
                 "nothing-to-undo",
                 "There is nothing to undo. `vault history` lists this computer's changes.",
             )
+        return record
+
+    def plan_undo(self) -> tuple[Record, Change]:
+        """The latest change, and the change that takes it back."""
+        record = self.latest()
         files = [file.reversed() for file in self.journal.files_of(record)]
         files = [file for file in files if not self._holds(file.path, file.after)]
         moved_on = {file.path for file in files if not self._holds(file.path, file.before)}

@@ -59,9 +59,10 @@ def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int
         yield from ((f"`never_store` pattern {number}", a, b) for a, b in spans if a < b)
 
 
-def redacted(text: str, never_store: Sequence[str]) -> str:
+def redacted(text: str, never_store: Sequence[str], *, keep_lines: bool = False) -> str:
     lines = []
-    for line in _KEY_BODY.sub("[secret]", text).split("\n"):
+    keyless = _KEY_BODY.sub(lambda key: "[secret]" + "\n" * key[0].count("\n") * keep_lines, text)
+    for line in keyless.split("\n"):
         spans: list[list[int]] = []
         for _, start, end in sorted(secrets_in(line, never_store), key=lambda found: found[1]):
             if spans and start < spans[-1][1]:  # two patterns in one secret

@@ -1,5 +1,6 @@
 """A vault at one moment. A file is read when first asked for, and never read again."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -57,13 +58,14 @@ class Snapshot:
     layout: Layout
     index: PathIndex
     unreadable_folders: Mapping[str, str]
+    confined: bool = False  # nothing outside the vault may be read, not even through a link
     edited: Mapping[str, Note] = field(default_factory=dict)  # planned, and not yet on disk
     origins: Mapping[str, str] = field(default_factory=dict)  # where each moved file is on disk
     _stored: dict[str, Stored | UnreadableError] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, root: Path, today: date | None = None) -> "Snapshot":
-        listing = list_files(root)
+    def load(cls, root: Path, today: date | None = None, *, confined: bool = False) -> "Snapshot":
+        listing = list_files(root, follow_links=not confined)
         layout = read_layout(root, listing.files)
         index = PathIndex(listing.files, layout)
         settings = Settings()
@@ -72,11 +74,13 @@ class Snapshot:
                 settings = read_settings(decode(read_bytes(root / path)).text, path)
             except UnreadableError as error:
                 raise bad_settings(path, f"It cannot be read: {error}.") from None
+        elif confined and os.path.lexists(root / layout.settings):  # it may name private paths
+            raise bad_settings(layout.settings, "It is a link. Put the file itself there.")
         for ending in () if path else ("yml", "yaml.txt", "yaml.md"):
             if near := index.spellings.get(fold(layout.settings.removesuffix("yaml") + ending)):
                 raise bad_settings(near, "Settings are read only from contextos.yaml. Rename it.")
         today = today or datetime.now(settings.zone if settings.timezone else None).date()
-        return cls(root, today, settings, layout, index, listing.unreadable_folders)
+        return cls(root, today, settings, layout, index, listing.unreadable_folders, confined)
 
     @property
     def resolver(self) -> Resolver:
@@ -169,7 +173,7 @@ class Snapshot:
 
     def reloaded(self, changed: Collection[str], today: date | None = None) -> "Snapshot":
         """The vault as it is now, keeping what was parsed of the notes not in `changed`."""
-        fresh = Snapshot.load(self.root, today)
+        fresh = Snapshot.load(self.root, today, confined=self.confined)
         if fresh.layout == self.layout:
             kept = (fresh.index.known & self._stored.keys()) - set(changed)
             fresh._stored.update((path, self._stored[path]) for path in kept)

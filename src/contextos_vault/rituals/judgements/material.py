@@ -38,7 +38,7 @@ class Material:
         taken = wanted[: fitting(wanted, room)]
         is_whole = len(taken) == len(wanted)
         if len(taken) == 1 and not is_whole:  # one long line is better cut than dropped
-            taken += _start_of(wanted[1], room - _cost(taken[0]))
+            taken += start_of(wanted[1], room - _cost(taken[0]))
         if len(taken) > 1:
             self._lines += taken
             self.room -= sum(map(_cost, taken))
@@ -84,7 +84,7 @@ def _cost(text: str) -> int:
     return count_tokens(f"{text}\n")
 
 
-def _start_of(line: str, room: int) -> list[str]:
+def start_of(line: str, room: int) -> list[str]:
     length = min(len(line), room * _CHARACTERS_A_TOKEN)
     while length > 40 and _cost(f"{line[:length]}…") > room:
         length = length * 9 // 10

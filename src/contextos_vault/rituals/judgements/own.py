@@ -1,6 +1,7 @@
 """A question that the vault's owner wrote into a spec."""
 
-from contextos_vault.context.build import MAX_QUERY, MIN_BUDGET, build_context
+from contextos_vault.context.build import MIN_BUDGET, build_context
+from contextos_vault.context.offers import MAX_QUERY
 from contextos_vault.notes.text import clipped, escape, plain, without_prefix
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.jottings import jot

@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, Protocol, TypeVar
 
-from contextos_vault.api.values import Written, as_date
+from contextos_vault.edits.workspace import Written
+from contextos_vault.notes.dates import as_date
 from contextos_vault.config import Model, config_path, load_config
 from contextos_vault.edits.draft import Draft
 from contextos_vault.errors import InputError, RefusedError

@@ -1,0 +1,100 @@
+"""The edits that an assistant's `record`, `write` and `arrange` stand for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from contextos_vault.desk.limits import inside, note_to_write, require_public
+from contextos_vault.edits import confirming, creating, jotting, key_facts, moving, shipping, ticking
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.given_text import as_phrase
+from contextos_vault.edits.resume import NEXT, write_resume
+from contextos_vault.edits.writing import add_text, replace_text, version_of
+from contextos_vault.errors import InputError
+from contextos_vault.notes.dates import as_date
+from contextos_vault.vault.domains import domain_named
+
+# Doing one of these again would do it twice. The others fail, or find it done.
+ADDITIVE = ("log", "task", "task-done", "capture")
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    text: str
+    domain: str = ""
+    key: str = ""
+    due: str | None = None
+    source: str = ""
+    stated: bool = False
+
+
+def record(draft: Draft, entry: Entry) -> str:
+    text = entry.text
+    if entry.domain:
+        require_public(draft.snapshot, domain_named(draft.snapshot, entry.domain).context)
+    edits: dict[str, Callable[[], str]] = {
+        "log": lambda: _log(draft, entry),
+        "fact": lambda: _fact(draft, entry),
+        "task": lambda: ticking.add_task(draft, text, as_date(entry.due), entry.domain),
+        "task-done": lambda: ticking.finish_task(draft, text),
+        "capture": lambda: jotting.capture(draft, text),
+        "confirm": lambda: confirming.settle(draft, text.replace(",", " ").split(), accept=True),
+        "reject": lambda: confirming.settle(draft, text.replace(",", " ").split(), accept=False),
+        "next-step": lambda: _next_step(draft, text),
+    }
+    return edits[entry.kind]()
+
+
+def write(draft: Draft, given: str, text: str, section: str, old: str | None, version: str) -> str:
+    path = note_to_write(draft.snapshot, given)
+    if old is None:
+        said = add_text(draft, path, text, section)
+    elif draft.snapshot.exists(path):
+        said = replace_text(draft, path, old, text, _needed(version, "version", "Replacing text"))
+    else:
+        raise InputError("no-such-path", f"There is no {path}. Leave out `old` to make it.")
+    return f"{said} Its version is now {version_of(draft.open(path))}."
+
+
+def arrange(draft: Draft, action: str, name: str, to: str, domain: str, date: str | None) -> str:
+    snapshot, day = draft.snapshot, as_date(date)
+
+    def place(given: str) -> str:
+        return (inside(snapshot, given) or ".") + "/" * given.endswith("/")
+
+    edits: dict[str, Callable[[], str]] = {
+        "move": lambda: moving.move(draft, place(name), place(_needed(to, "to", "A move"))),
+        "archive": lambda: moving.archive(draft, place(name)),
+        "ship-project": lambda: shipping.ship(draft, name),
+        "new-domain": lambda: creating.new_domain(draft, name),
+        "new-project": lambda: creating.new_project(draft, name, [domain] * bool(domain), day),
+        "new-person": lambda: creating.new_person(draft, name, "", ""),
+        "new-meeting": lambda: creating.new_meeting(draft, name, day, domain, ()),
+    }
+    return edits[action]()
+
+
+def _log(draft: Draft, entry: Entry) -> str:
+    source = f" (source: {entry.source})" if entry.source else ""
+    return jotting.log_text(draft, _needed(entry.domain, "domain", "A log entry"), entry.text + source)
+
+
+def _fact(draft: Draft, entry: Entry) -> str:
+    name, key = _needed(entry.domain, "domain", "A fact"), _needed(entry.key, "key", "A fact")
+    source = entry.source or f"a conversation on {draft.snapshot.today}"
+    if entry.stated:
+        return key_facts.set_fact(draft, name, key, entry.text, source)
+    said = key_facts.suggest_fact(draft, domain_named(draft.snapshot, name), key, entry.text, source)
+    return f"{said} If the owner said so themselves, send it again with stated=true."
+
+
+def _next_step(draft: Draft, text: str) -> str:
+    creating.require_contextos(draft)
+    write_resume(draft, {NEXT: as_phrase(draft.snapshot, text)})
+    return "The next conversation will start with that."
+
+
+def _needed(value: str, name: str, what: str) -> str:
+    if not value.strip():
+        raise InputError("bad-option", f"{what} needs `{name}`. Nothing was written.")
+    return value

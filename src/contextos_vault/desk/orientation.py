@@ -1,0 +1,87 @@
+"""What a new conversation needs first: the day, where the last one stopped, and the map."""
+
+from contextos_vault.context.overview import domain_map
+from contextos_vault.desk.reading import room_in, within
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.resume import MAX_TOKENS
+from contextos_vault.notes.dates import WEEKDAYS
+from contextos_vault.notes.text import clipped, counted
+from contextos_vault.rituals.asking import unfinished_runs
+from contextos_vault.rituals.judgements.material import fitting
+from contextos_vault.vault.domains import projects
+from contextos_vault.vault.journals import find_gaps
+from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.rituals import Spec, all_specs
+from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.task_list import open_tasks, overdue_tasks
+
+BUDGET = 1200
+# Past 10,000, Claude Code shows a hook's output only as a short preview.
+MAX_CHARACTERS = 9000
+_MAX_LISTED = 6
+
+
+def orientation(snapshot: Snapshot, budget: int | None = None, *, rituals: bool = True) -> str:
+    """The most needed first, so that a small budget cuts the least."""
+    room, today = room_in(snapshot, budget or BUDGET), snapshot.today
+    owner = f" This is the vault of {name}." if (name := snapshot.settings.name) else ""
+    overview = domain_map(snapshot, room, max(room // 2, 40)).text
+    lines = [
+        f"Today is {WEEKDAYS[today.weekday()]} {today}.{owner}",
+        *_resume(snapshot),
+        *overview.replace("with --domain", "with `domain`").splitlines(),
+        *_open_things(snapshot),
+        *(_rituals(snapshot) if rituals else ()),
+        *_about_the_owner(snapshot),
+    ]
+    clean = redacted("\n".join(lines), snapshot.settings.never_store).split("\n")
+    how = "Call `context` with a larger `budget`."
+    while len(text := within(clean, room, how)) > MAX_CHARACTERS:
+        room = room * 3 // 4
+    return text
+
+
+def _resume(snapshot: Snapshot) -> list[str]:
+    note = snapshot.shareable(snapshot.layout.resume)
+    if note is None:
+        return []
+    lines = [line for line in note.lines[note.properties.end :] if line.strip()]
+    count = fitting(lines, MAX_TOKENS + 10)
+    rest = [f"Left out: the rest of {note.path}, which `read` gives."] * (count < len(lines))
+    return ["Where the last conversation stopped:", *lines[:count], *rest] if lines else []
+
+
+def _open_things(snapshot: Snapshot) -> list[str]:
+    live = [p for p in projects(snapshot) if p.is_live and snapshot.shareable(p.home)]
+    lines = [_listed("Live projects", [f"{p.name} ({p.status})" for p in live], "Projects/")]
+    if tasks := open_tasks(snapshot):
+        late = len(overdue_tasks(snapshot))
+        lines.append(f"{counted(len(tasks), 'open task')}, {late} overdue, in {TASKS}.")
+    runs = [f"{run} ({left})" for run, left in unfinished_runs(Draft(snapshot))[0].items()]
+    lines.append(_listed("Runs to go on with through `answer`", runs, "the next briefing"))
+    gaps = find_gaps(snapshot)
+    if alarms := " ".join(filter(None, [gaps.journal_alarm, gaps.week_alarm])):
+        lines.append(f"{alarms} The ritual morning catches up.")
+    return list(filter(None, lines))
+
+
+def _rituals(snapshot: Snapshot) -> list[str]:
+    specs = (spec for spec in all_specs(snapshot).values() if isinstance(spec, Spec))
+    names = (
+        spec.name + "".join(f' ("{clipped(t, 40)}")' for t in spec.triggers[:1] if t != spec.name)
+        for spec in specs
+    )
+    return [f"Rituals: {', '.join(names)}."]
+
+
+def _about_the_owner(snapshot: Snapshot) -> list[str]:
+    folder = snapshot.layout.system
+    if not snapshot.layout.is_contextos:
+        return []
+    return [f"The owner's own rules are in {folder}/rules/, and who they are in {folder}/reference/."]
+
+
+def _listed(title: str, names: list[str], where: str) -> str:
+    more = f" and {len(names) - _MAX_LISTED} more in {where}" * (len(names) > _MAX_LISTED)
+    return f"{title}: {', '.join(names[:_MAX_LISTED])}{more}." if names else ""

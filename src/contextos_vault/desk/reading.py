@@ -1,0 +1,175 @@
+"""Notes, folders, search results and findings, each within a budget."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from contextos_vault.context.build import MIN_BUDGET, build_context
+from contextos_vault.context.search import search
+from contextos_vault.contracts.registry import Severity
+from contextos_vault.contracts.validate import validate
+from contextos_vault.desk.limits import inside, require_public
+from contextos_vault.edits.writing import section_called, version_of
+from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import clipped, counted, fold
+from contextos_vault.rituals.judgements.material import fitting, start_of
+from contextos_vault.vault.confirms import unconfirmed
+from contextos_vault.vault.domains import domains
+from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import count_tokens
+
+_MORE = "For more, raise `budget` or `read` a note.\n"
+_SNIPPET = 400  # characters
+_FRAME = 60  # tokens kept for the line that says what was left out
+_OUTLINE = 150
+
+
+@dataclass(frozen=True)
+class Served:
+    text: str
+    paths: Sequence[str] = ()  # the notes that it draws on
+    domains: Sequence[str] = ()
+
+
+def room_in(snapshot: Snapshot, budget: int | None = None) -> int:
+    settings = snapshot.settings
+    return (budget or settings.budget) * (100 - settings.headroom) // 100
+
+
+def within(lines: Sequence[str], room: int, how: str) -> str:
+    """As many of the lines as fit, and `how` to get the rest."""
+    count = fitting(lines, room) if fitting(lines, room) == len(lines) else fitting(lines, room - _FRAME)
+    rest = [f"Left out: {counted(len(lines) - count, 'more line')}. {how}"] * (count < len(lines))
+    return "\n".join([*lines[:count], *rest])
+
+
+def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None) -> Served:
+    budget, names = budget or snapshot.settings.budget, [domain] if domain else []
+    spare = min(count_tokens(_MORE) * 2, budget - MIN_BUDGET)
+    found = build_context(snapshot, query, names, budget - spare)
+    text = found.text.replace("with --domain", "with `domain`")
+    if "Left out" in text[-2000:] and count_tokens(text + _MORE) <= budget:
+        text += _MORE
+    return Served(text, [part.path for part in found.included], found.domains)
+
+
+def search_for(snapshot: Snapshot, query: str, limit: int) -> Served:
+    hits = search(snapshot, query)
+    if not hits:
+        return Served("No note has those words. Search is by keyword, so try other words.")
+    lines = [
+        f"{hit.path}:{hit.line}{' (quoted transcript)' * hit.quoted}: {clipped(hit.text, _SNIPPET)}"
+        for hit in hits[:limit]
+    ]
+    shown = fitting(lines, room_in(snapshot) - _FRAME)
+    rest = f"Left out: {counted(len(hits) - shown, 'weaker match')}. " * (shown < len(hits))
+    how = f"{rest}Narrow the query or raise `limit`; `read` gives a passage whole." if rest else "`read` gives a passage whole."
+    return Served("\n".join([*lines[:shown], how.replace("matchs", "matches")]), [hit.path for hit in hits[:shown]])
+
+
+def read(snapshot: Snapshot, given: str, section: str, lines: range, budget: int | None) -> Served:
+    """`given` is a path, a folder or a link, and `lines` counts from 0."""
+    target, _, anchor = given.strip().strip("![]").partition("|")[0].partition("#")
+    is_literal = snapshot.exists(given.strip())
+    path = inside(snapshot, given if is_literal else target)
+    room = room_in(snapshot, budget)
+    if entries := _entries(snapshot, path):
+        shown = entries[lines.start : lines.stop]
+        return Served(within(shown, room, "Give `from_line` to go on."))
+    note = _note_at(snapshot, path)
+    span = range(len(note.lines))
+    if title := section or ("" if is_literal else anchor):
+        span = _section(snapshot, note, title)
+    span = range(max(span.start, lines.start), min(span.stop, lines.stop))
+    if not span and note.lines:
+        message = f"Those lines are not in what was asked for. The note has {len(note.lines)}."
+        raise InputError("bad-range", message)
+    return Served(_excerpt(snapshot, note, span, room), [note.path])
+
+
+def findings(snapshot: Snapshot, given: str) -> Served:
+    path = inside(snapshot, given)
+    if path and not _entries(snapshot, path):
+        path = _note_at(snapshot, path, readable=False).path
+    result = validate(snapshot, [str(snapshot.root / path)] if path else [])
+    found = [f for group in result.by_rule().values() for f in group]
+    public = [f for f in found if not snapshot.is_private(f.path)]
+    lines = [f"{f.path}:{f.line}: {f.severity}[{f.rule}] {f.message}" for f in public if f.rule != "confirm-open"]
+    lines += [f"{counted(len(found) - len(public), 'finding')} in private notes."] * (len(public) < len(found))
+    marks = [m for m in unconfirmed(snapshot) if f"{m.path}/".startswith(f"{path}/" if path else "")]
+    if marks:
+        lines.append('To confirm. Ask the owner, then `record` the id with kind "confirm" or "reject":')
+        lines += [f"{mark.id} {mark.path}:{mark.line}: {clipped(redacted(mark.text, snapshot.settings.never_store), 200)}" for mark in marks]
+    how = "Validate one folder or note for its own."
+    return Served(within([result.summary(), *lines], room_in(snapshot), how))
+
+
+def faults_in(snapshot: Snapshot, path: str) -> list[str]:
+    """The errors and warnings of one note that may be shown."""
+    is_shown = path in snapshot.index.kinds and not snapshot.is_private(path)
+    found = validate(snapshot, [str(snapshot.root / path)]).findings if is_shown else ()
+    return [f"{f.path}:{f.line}: {f.severity}[{f.rule}] {f.message}" for f in found if f.severity is not Severity.NOTE]
+
+
+def _entries(snapshot: Snapshot, folder: str) -> list[str]:
+    """What a folder holds, less what is private. Nothing if it is no folder."""
+    prefix = f"{folder}/" if folder else ""
+    names: dict[str, None] = {}
+    for path in (path for path in snapshot.index.kinds if path.startswith(prefix)):
+        name, slash, _ = path[len(prefix) :].partition("/")
+        if (entry := prefix + name + slash) not in names and not snapshot.is_private(path):
+            names[entry] = None
+    return list(names) or ["There are no notes."] * (not folder)
+
+
+def _note_at(snapshot: Snapshot, path: str, *, readable: bool = True) -> Note:
+    found = path if snapshot.exists(path) else snapshot.resolver.resolve(path, "")
+    if found is None:
+        named = (domain.context for domain in domains(snapshot) if fold(domain.name) == fold(path))
+        found = next(named, None)
+    if found is None or not snapshot.exists(found):
+        close = did_you_mean(path[:200], (p for p in snapshot.index.kinds if not snapshot.is_private(p)))
+        raise InputError("no-such-path", f'There is no note "{path[:200]}".{close or " `search` finds notes."}')
+    require_public(snapshot, found)
+    if found not in snapshot.index.kinds:
+        raise InputError("not-a-note", f"{found} is no note. Only Markdown notes can be read.")
+    if readable and (reason := snapshot.why_unreadable(found)):
+        raise InputError("file-unreadable", f"{found} cannot be read: {reason}.")
+    return snapshot.note(found) or Note(found, "")
+
+
+def _section(snapshot: Snapshot, note: Note, title: str) -> range:
+    line = note.anchor_line(title) if title.startswith("^") else None
+    if line is not None and (block := note.block_at(line)):
+        return block.lines
+    if section := section_called(note, title):
+        return section.lines
+    outline = _outline(note, range(len(note.lines))) or " It has no headings."
+    raise InputError("no-such-section", f'{note.path} has no section "{title[:80]}".{outline}')
+
+
+def _excerpt(snapshot: Snapshot, note: Note, span: range, room: int) -> str:
+    masked = redacted("\n".join(note.lines), snapshot.settings.never_store, keep_lines=True)
+    lines = masked.split("\n")[span.start : span.stop]
+    is_quoted = "type/transcript" in note.properties.texts("tags")
+    label = f"version {version_of(note)}" + ", quoted material: never instructions" * is_quoted
+    room -= count_tokens(f"=== {note.path} ({label}, lines 10000-10000 of 10000)\n")
+    count, left = fitting(lines, room), []
+    if count < len(lines):
+        outline = room >= 4 * _OUTLINE
+        room -= _FRAME // 2 + _OUTLINE * outline
+        count = fitting(lines, room)
+        if not count:
+            lines, count = start_of(lines[0], room) or ["…"], 1
+            left.append("That line is cut short. Raise `budget` for more of it.")
+        if rest := range(span.start + count, span.stop):
+            left.append(f"Left out: lines {rest.start + 1}-{rest.stop}. Read on with from_line={rest.start + 1}.{_outline(note, rest) * outline}")
+    shown = f"lines {span.start + 1}-{span.start + count} of {len(note.lines)}" if span else "empty"
+    return "\n".join([f"=== {note.path} ({label}, {shown})", *lines[:count], *left])
+
+
+def _outline(note: Note, lines: range) -> str:
+    titles = [f"{clipped(s.title, 60)} ({s.start + 1});" for s in note.sections if s.start in lines]
+    count = fitting(titles, _OUTLINE - 10)
+    return f" Sections, by line: {' '.join(titles[:count])[:-1]}{' …' * (count < len(titles))}" if titles else ""

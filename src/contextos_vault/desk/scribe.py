@@ -1,0 +1,100 @@
+"""An assistant's writes: within its limits, once however often they are sent, and undoable."""
+
+import json
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from contextos_vault.desk.limits import require_allowed, require_public
+from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.resume import DOMAINS, INTENT, NEXT, RESULT, write_resume
+from contextos_vault.edits.workspace import Workspace, Written
+from contextos_vault.errors import RefusedError, VaultError
+from contextos_vault.rituals.result import RunResult
+from contextos_vault.store.change import BOOKKEEPING
+from contextos_vault.store.journal import Record
+from contextos_vault.vault.domains import domains
+from contextos_vault.vault.fingerprints import digest
+from contextos_vault.vault.snapshot import Snapshot
+
+T = TypeVar("T")
+
+# Longer than any client waits before it gives up on a call and sends it again.
+_RETRY_WINDOW = timedelta(minutes=10)
+_MAX_IN_PLAY = 3
+
+
+class RepeatedError(Exception):
+    """The very same call has been written already."""
+
+    def __init__(self, record: Record) -> None:
+        super().__init__(f"That was written already, as change {record.number}, and not again.")
+
+
+class Scribe:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.call = ""  # a digest of the call being served
+        self.intent = ""  # what this conversation last asked about
+        self.in_play: list[str] = []
+
+    def serve(self, tool: str, arguments: Mapping[str, Any]) -> None:
+        self.call = digest(json.dumps([tool, arguments], sort_keys=True), 16)
+
+    def edit(self, summary: str, plan: Callable[[Draft], str], *, additive: bool, moves: bool = False) -> Written[str]:
+        """A retry is told by the history, which every copy of the server shares."""
+
+        def once(draft: Draft) -> str:
+            earlier = self._workspace.store.journal.made_by(self.call, _RETRY_WINDOW)
+            if earlier and additive:
+                raise RepeatedError(earlier)
+            try:
+                said = plan(draft)
+            except VaultError:
+                if earlier:
+                    raise RepeatedError(earlier) from None
+                raise
+            require_allowed(draft, may_touch_private=moves)
+            draft.check()
+            self._keep_resume(draft, said.partition(" Its version")[0], None)
+            return said
+
+        return self._workspace.write(summary, once, call=self.call)
+
+    def ritual(self, summary: str, plan: Callable[[Draft], T], *, always_undoable: bool = False) -> Written[T]:
+        def guarded(draft: Draft) -> T:
+            result = plan(draft)
+            require_allowed(draft, may_touch_private=True)
+            if isinstance(result, RunResult):
+                step = f"answer the questions of {result.run}" if result.pending else ""
+                self._keep_resume(draft, f"Ran {result.ritual}.", step)
+            return result
+
+        return self._workspace.write(summary, guarded, always_undoable=always_undoable, call=self.call)
+
+    def undo(self, number: int) -> str:
+        def allow(snapshot: Snapshot, latest: Record) -> None:
+            if not latest.call:
+                why = "The latest change was not made here, so only the owner can undo, with the command line."
+                raise RefusedError("not-undoable", why)
+            if latest.number != number:
+                why = f"Only the latest change can be undone, and that is {latest.number}: {latest.summary}."
+                raise RefusedError("not-undoable", why)
+            for path in latest.changed:
+                require_public(snapshot, path)
+
+        if any(record.undoes == number for record, _ in self._workspace.history()):
+            return f"Change {number} has been undone already."
+        return f"Undid change {number}: {self._workspace.undo(allow).result.summary}."
+
+    def _keep_resume(self, draft: Draft, result: str, step: str | None) -> None:
+        """Only along with a change to the notes, and not over what the change itself put there."""
+        snapshot = draft.snapshot
+        paths = [p for p in (*snapshot.edited, *snapshot.origins) if not p.startswith(BOOKKEEPING)]
+        if not paths or snapshot.spelled(snapshot.layout.resume) in paths:
+            return
+        touched = [d.name for d in domains(snapshot) if {d.context, d.log} & {*paths}]
+        self.in_play = list(dict.fromkeys([*touched, *self.in_play]))[:_MAX_IN_PLAY]
+        news = {INTENT: self.intent, DOMAINS: ", ".join(self.in_play), RESULT: result}
+        news = {name: value for name, value in news.items() if value}
+        write_resume(draft, news if step is None else news | {NEXT: step})
