@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 from support import Folder
@@ -20,6 +22,19 @@ def private_state(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(f"CONTEXTOS_{name.upper()}_DIR", str(own / name))
     monkeypatch.setenv("CONTEXTOS_DEBUG", "1")
     monkeypatch.delenv("CONTEXTOS_VAULT", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test may reach a real client's config."""
+    home = tmp_path / "home"
+    home.mkdir()
+    for name in list(os.environ):
+        if name.startswith("XDG_") or name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+            monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(home))
+    return home
 
 
 @pytest.fixture

@@ -5,8 +5,6 @@ import json
 import pytest
 from support import CONTEXT, DATA, JOURNAL, LOG, SETTINGS, TASKS, question, statuses
 
-from contextos_vault.notes.note import Note
-from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.tokens import count_tokens
 
 SOURCE = "[[2026-03-10 Sync]]"
@@ -164,9 +162,7 @@ def test_a_session_updates_contexts_tasks_and_the_resume_note(folder):
     assert (f"Drop cocoa [confirm] {cited}" in other, "Sell tea" in other) == (True, False)
     assert f"- [ ] Print labels {cited} #domain/sales **due 2026-03-20**" in folder.read(TASKS)
     assert "- [x] Price the tea ✅ 2026-03-13" in folder.read(TASKS)
-    resume = "\n".join(
-        lines_of_block(Note("", folder.read("z_contextos/system/_resume.md")), "resume")
-    )
+    resume = folder.read("z_contextos/system/_resume.md")
     assert count_tokens(resume) <= 100
     assert all(text in resume for text in ("Tea pricing", "sales", "We priced", "Tell Ines"))
     # The same session sent to a second wrap is not written again, nor is it distilled again.

@@ -2,14 +2,15 @@
 
 from contextos_vault.api.door import Vault
 from contextos_vault.api.edits import Edits
-from contextos_vault.rituals.conductor import Rituals
 from contextos_vault.desk.desk import Desk
-from contextos_vault.edits.workspace import Written
 from contextos_vault.edits.scaffold import Answers, local_timezone
+from contextos_vault.edits.workspace import Written
+from contextos_vault.rituals.conductor import Rituals
 from contextos_vault.rituals.result import Question, RunResult
 
 __all__ = [
     "Answers",
+    "Desk",
     "Edits",
     "Question",
     "Rituals",

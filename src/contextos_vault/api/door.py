@@ -1,47 +1,41 @@
 """`Vault`, the one door to the library."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import TypeVar
 
 from contextos_vault.api.edits import Edits
-from contextos_vault.rituals.conductor import Rituals
-from contextos_vault.desk.desk import Desk
-from contextos_vault.edits.workspace import Workspace
 from contextos_vault.api.setup import Setup
 from contextos_vault.api.sources import Sources
-from contextos_vault.edits.workspace import Written
-from contextos_vault.notes.dates import as_date
 from contextos_vault.context.build import build_context
 from contextos_vault.context.result import Context
-from contextos_vault.contracts.validate import Finding, Validation, require_known_rules, validate
+from contextos_vault.contracts.validate import Finding, Validation, validate
+from contextos_vault.desk.desk import Desk
 from contextos_vault.distill.report import Report
 from contextos_vault.distill.run import distill
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.example import add_example
 from contextos_vault.edits.fixes import fix
-from contextos_vault.edits.relinking import left_dangling
 from contextos_vault.edits.scaffold import Answers, scaffold
-from contextos_vault.edits.seals import forget_undone, record_seals
+from contextos_vault.edits.seals import record_seals
 from contextos_vault.edits.showing import shown_diff
 from contextos_vault.edits.upgrade import UpgradeReport, upgrade
+from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import InputError
+from contextos_vault.notes.dates import as_date
 from contextos_vault.notes.tasks import Task
 from contextos_vault.rituals.asking import unfinished_runs
+from contextos_vault.rituals.conductor import Rituals
 from contextos_vault.rituals.run import Answerer
 from contextos_vault.rituals.seeding import Seeded, seed
 from contextos_vault.store.change import Change
 from contextos_vault.store.journal import Record
-from contextos_vault.store.transaction import Store
 from contextos_vault.vault.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.domains import domain_named
-from contextos_vault.vault.layout import Kind, find_vault, require_outermost
-from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.layout import find_vault, require_outermost
 from contextos_vault.vault.status import Status, vault_status
 from contextos_vault.vault.task_list import open_tasks, why_no_tasks
 from contextos_vault.vault.timeline import Timeline, Value

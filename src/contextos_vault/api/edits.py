@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from contextos_vault.edits.workspace import Written
-from contextos_vault.notes.dates import as_date
 from contextos_vault.edits import (
     confirming,
     creating,
@@ -15,6 +13,8 @@ from contextos_vault.edits import (
     ticking,
 )
 from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.workspace import Written
+from contextos_vault.notes.dates import as_date
 
 Said = Written[str]
 

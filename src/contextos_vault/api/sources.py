@@ -7,11 +7,11 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from contextos_vault.edits.workspace import Written
-from contextos_vault.notes.dates import as_date
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sources import add_source, remove_source
+from contextos_vault.edits.workspace import Written
 from contextos_vault.errors import InputError
+from contextos_vault.notes.dates import as_date
 from contextos_vault.sources import adding, own_sources, showing
 from contextos_vault.sources.configured import all_sources, explained, fetch, require_read
 from contextos_vault.sources.formats import read_export, request_for

@@ -185,5 +185,3 @@ def _guarded(shell: Shell, call: Callable[[], int | None]) -> int | None:
     finally:
         for notice in shell.opened.notices if shell.opened else ():
             say(notice)
-
-

@@ -41,7 +41,9 @@ def hook(shell: Shell, event: str) -> None:
 
 
 @command()
-@click.option("--days", type=click.IntRange(1, 36500), default=30, help="How far to look back. Default: 30.")
+@click.option(
+    "--days", type=click.IntRange(1, 36500), default=30, help="How far to look back. Default: 30."
+)
 def stats(shell: Shell, days: int) -> None:
     """Show the tokens that the server has served on this computer."""
     from contextos_vault.server.tools import fixed_text
@@ -52,14 +54,17 @@ def stats(shell: Shell, days: int) -> None:
     lines += ["", *table([("Tool", "Calls", "Tokens"), *rows]), ""] if rows else []
     if usage.compared_calls:
         lines.append(
-            f"{usage.compared_calls:,} of those calls served parts of notes: {usage.compared_served:,} "
-            f"tokens, where the same notes cost {usage.compared_whole:,} whole."
+            f"{usage.compared_calls:,} of those calls served parts of notes: "
+            f"{usage.compared_served:,} tokens, where the same notes cost {usage.compared_whole:,} whole."
         )
     lines.append(
         f"The server's tool list and instructions cost {usage.fixed_cost:,} tokens in each "
-        f"conversation. It cannot count conversations; {usage.starts:,} of its starts led to a call."
+        f"conversation. It cannot count conversations, only its starts that led to a call: "
+        f"{usage.starts:,}."
     )
-    lines += [f"Lines of the record that could not be read: {usage.unreadable}."] * bool(usage.unreadable)
+    lines += [f"Lines of the record that could not be read: {usage.unreadable}."] * bool(
+        usage.unreadable
+    )
     shell.show(asdict(usage), [*lines, "Counted in cl100k_base, which is not Claude's own count."])
 
 

@@ -13,7 +13,7 @@ from contextos_vault.desk.scribe import RepeatedError, Scribe
 from contextos_vault.desk.usage import START, Usage, note_use, usage_in
 from contextos_vault.desk.wording import for_tools, next_question, run_text
 from contextos_vault.edits.workspace import Workspace, Written
-from contextos_vault.errors import InputError, RefusedError, VaultError
+from contextos_vault.errors import InputError, VaultError
 from contextos_vault.notes.text import clipped
 from contextos_vault.rituals.carrying import open_domains
 from contextos_vault.rituals.conductor import Rituals
@@ -34,7 +34,9 @@ class Desk:
         self._workspace = Workspace(root, today, confined=True)
         self._read_only = read_only
         self._scribe = Scribe(self._workspace)
-        self._rituals = Rituals(self._workspace.snapshot, self._scribe.ritual, Answerer.CONVERSATION)
+        self._rituals = Rituals(
+            self._workspace.snapshot, self._scribe.ritual, Answerer.ASSISTANT, in_conversation=True
+        )
 
     def call(self, tool: str, arguments: Mapping[str, Any], schema: dict[str, Any]) -> str:
         """Raises VaultError, worded for a caller who has these tools."""
@@ -50,7 +52,7 @@ class Desk:
         except VaultError as error:
             message = for_tools(redacted(error.message, snapshot.settings.never_store))
             message = message if "\n" in message else clipped(message, _MAX_ERROR)
-            raise type(error)(error.code, message) if type(error) is RefusedError else InputError(error.code, message) from None
+            raise VaultError(error.code, message) from None
         return self._delivered(snapshot, tool, served)
 
     def orientation(self) -> str:
@@ -84,7 +86,9 @@ class Desk:
         folder, today = self._workspace.store.journal.folder, self._workspace.snapshot().today
         return usage_in(folder, today, days, count_tokens(fixed_text))
 
-    def _context(self, snapshot: Snapshot, query: str = "", domain: str = "", budget: int | None = None) -> Served:
+    def _context(
+        self, snapshot: Snapshot, query: str = "", domain: str = "", budget: int | None = None
+    ) -> Served:
         if not query.strip() and not domain:
             return Served(orientation(snapshot, budget, rituals=not self._read_only))
         served = reading.context_for(snapshot, query, domain, budget)
@@ -95,8 +99,18 @@ class Desk:
     def _search(self, snapshot: Snapshot, query: str, limit: int = 8) -> Served:
         return reading.search_for(snapshot, query, int(limit))
 
-    def _read(self, snapshot: Snapshot, path: str, section: str = "", from_line: int = 1, to_line: int = sys.maxsize, budget: int | None = None) -> Served:
-        return reading.read(snapshot, path, section, range(int(from_line) - 1, int(to_line)), budget)
+    def _read(
+        self,
+        snapshot: Snapshot,
+        path: str,
+        section: str = "",
+        from_line: int = 1,
+        to_line: int = sys.maxsize,
+        budget: int | None = None,
+    ) -> Served:
+        return reading.read(
+            snapshot, path, section, range(int(from_line) - 1, int(to_line)), budget
+        )
 
     def _validate(self, snapshot: Snapshot, path: str = "") -> Served:
         return Served(for_tools(reading.findings(snapshot, path).text))
@@ -104,28 +118,72 @@ class Desk:
     def _record(self, snapshot: Snapshot, **given: Any) -> Served:
         entry = edits.Entry(**given)
         summary = f"{entry.kind} {entry.domain}".strip()
-        written = self._scribe.edit(summary, lambda d: edits.record(d, entry), additive=entry.kind in edits.ADDITIVE)
+        written = self._scribe.edit(
+            summary, lambda d: edits.record(d, entry), additive=entry.kind in edits.ADDITIVE
+        )
         return self._receipt(snapshot, written)
 
-    def _write(self, snapshot: Snapshot, path: str, text: str, section: str = "", old: str | None = None, version: str = "") -> Served:
-        written = self._scribe.edit(f"write {path}", lambda d: edits.write(d, path, text, section, old, version), additive=old is None)
+    def _write(
+        self,
+        snapshot: Snapshot,
+        path: str,
+        text: str,
+        section: str = "",
+        old: str | None = None,
+        version: str = "",
+    ) -> Served:
+        written = self._scribe.edit(
+            f"write {path}",
+            lambda d: edits.write(d, path, text, section, old, version),
+            additive=old is None,
+        )
         return self._receipt(snapshot, written, check=True)
 
-    def _arrange(self, snapshot: Snapshot, action: str, name: str, to: str = "", domain: str = "", date: str | None = None) -> Served:
-        written = self._scribe.edit(f"{action} {name}", lambda d: edits.arrange(d, action, name, to, domain, date), additive=False, moves=True)
+    def _arrange(
+        self,
+        snapshot: Snapshot,
+        action: str,
+        name: str,
+        to: str = "",
+        domain: str = "",
+        date: str | None = None,
+    ) -> Served:
+        written = self._scribe.edit(
+            f"{action} {name}",
+            lambda d: edits.arrange(d, action, name, to, domain, date),
+            additive=False,
+            moves=True,
+        )
         return self._receipt(snapshot, written)
 
-    def _ritual(self, snapshot: Snapshot, name: str, input: str = "", date: str | None = None) -> Served:
+    def _ritual(
+        self, snapshot: Snapshot, name: str, input: str = "", date: str | None = None
+    ) -> Served:
         written = self._rituals.run(name, input, date)
-        return Served(f"{_number(written)}{run_text(written.result, room_in(snapshot), is_new=True)}")
+        return Served(
+            f"{_number(written)}{run_text(written.result, room_in(snapshot), is_new=True)}"
+        )
 
-    def _answer(self, snapshot: Snapshot, run: str, step: str = "", answer: dict[str, Any] | None = None, skip: str = "") -> Served:
+    def _answer(
+        self,
+        snapshot: Snapshot,
+        run: str,
+        step: str = "",
+        answer: dict[str, Any] | None = None,
+        skip: str = "",
+    ) -> Served:
         if answer is None and not skip:
             return Served(next_question(self._rituals.status(run, step), step))
         if answer is not None and (skip or not step):
             raise InputError("bad-option", "Give `answer` with its `step`, and without `skip`.")
-        written = self._rituals.skip(run, step, skip) if answer is None else self._rituals.answer(run, step, answer)
-        return Served(f"{_number(written)}{run_text(written.result, room_in(snapshot), is_new=False)}")
+        written = (
+            self._rituals.skip(run, step, skip)
+            if answer is None
+            else self._rituals.answer(run, step, answer)
+        )
+        return Served(
+            f"{_number(written)}{run_text(written.result, room_in(snapshot), is_new=False)}"
+        )
 
     def _undo(self, snapshot: Snapshot, change: int) -> Served:
         return Served(self._scribe.undo(int(change)))
@@ -135,14 +193,22 @@ class Desk:
         if check:
             after = self._workspace.snapshot()
             lines += [fault for path in written.change.paths for fault in faults_in(after, path)]
-        return Served(for_tools(within(lines, room_in(snapshot) // 2, "`validate` lists them all.")))
+        return Served(
+            for_tools(within(lines, room_in(snapshot) // 2, "`validate` lists them all."))
+        )
 
     def _delivered(self, snapshot: Snapshot, tool: str, served: Served) -> str:
         notices = self._workspace.store.notices
         text = redacted("\n".join([*notices, served.text]), snapshot.settings.never_store)
         notices.clear()
         whole = sum(note_tokens(note) for note in map(snapshot.note, set(served.paths)) if note)
-        note_use(self._workspace.store.journal.folder, snapshot.today, tool, count_tokens(text), whole or None)
+        note_use(
+            self._workspace.store.journal.folder,
+            snapshot.today,
+            tool,
+            count_tokens(text),
+            whole or None,
+        )
         return text
 
 

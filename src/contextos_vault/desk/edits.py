@@ -4,7 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from contextos_vault.desk.limits import inside, note_to_write, require_public
-from contextos_vault.edits import confirming, creating, jotting, key_facts, moving, shipping, ticking
+from contextos_vault.edits import (
+    confirming,
+    creating,
+    jotting,
+    key_facts,
+    moving,
+    shipping,
+    ticking,
+)
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.given_text import as_phrase
 from contextos_vault.edits.resume import NEXT, write_resume
@@ -76,7 +84,9 @@ def arrange(draft: Draft, action: str, name: str, to: str, domain: str, date: st
 
 def _log(draft: Draft, entry: Entry) -> str:
     source = f" (source: {entry.source})" if entry.source else ""
-    return jotting.log_text(draft, _needed(entry.domain, "domain", "A log entry"), entry.text + source)
+    return jotting.log_text(
+        draft, _needed(entry.domain, "domain", "A log entry"), entry.text + source
+    )
 
 
 def _fact(draft: Draft, entry: Entry) -> str:
@@ -84,7 +94,9 @@ def _fact(draft: Draft, entry: Entry) -> str:
     source = entry.source or f"a conversation on {draft.snapshot.today}"
     if entry.stated:
         return key_facts.set_fact(draft, name, key, entry.text, source)
-    said = key_facts.suggest_fact(draft, domain_named(draft.snapshot, name), key, entry.text, source)
+    said = key_facts.suggest_fact(
+        draft, domain_named(draft.snapshot, name), key, entry.text, source
+    )
     return f"{said} If the owner said so themselves, send it again with stated=true."
 
 

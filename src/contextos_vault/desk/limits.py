@@ -34,7 +34,10 @@ def inside(snapshot: Snapshot, given: str) -> str:
 
 def note_to_write(snapshot: Snapshot, given: str) -> str:
     path = inside(snapshot, given)
-    is_other_file = snapshot.exists(path) or posixpath.splitext(path)[1].lower() in (".yaml", ".json")
+    is_other_file = snapshot.exists(path) or posixpath.splitext(path)[1].lower() in (
+        ".yaml",
+        ".json",
+    )
     path = snapshot.spelled(path if fold(path).endswith(".md") or is_other_file else f"{path}.md")
     kind = snapshot.layout.kind(path)
     if _is_protected(snapshot, path) or kind in (Kind.GENERATED, Kind.INSTRUCTIONS):
@@ -46,7 +49,9 @@ def note_to_write(snapshot: Snapshot, given: str) -> str:
         raise RefusedError("protected", 'A log is only added to: use `record` with kind "log".')
     for part in () if snapshot.exists(path) else path.split("/"):
         if not is_legal_name(part):
-            raise InputError("bad-name", f'"{part[:100]}" cannot be a name. Try "{legal_name(part)}".')
+            raise InputError(
+                "bad-name", f'"{part[:100]}" cannot be a name. Try "{legal_name(part)}".'
+            )
     return path
 
 

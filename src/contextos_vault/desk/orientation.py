@@ -76,10 +76,10 @@ def _rituals(snapshot: Snapshot) -> list[str]:
 
 
 def _about_the_owner(snapshot: Snapshot) -> list[str]:
-    folder = snapshot.layout.system
-    if not snapshot.layout.is_contextos:
-        return []
-    return [f"The owner's own rules are in {folder}/rules/, and who they are in {folder}/reference/."]
+    folders = {"The owner's rules": "rules", "Who they are and how they write": "reference"}
+    places = {what: f"{snapshot.layout.system}/{name}/" for what, name in folders.items()}
+    paths = snapshot.index.kinds
+    return [f"{what}: {at}" for what, at in places.items() if any(p.startswith(at) for p in paths)]
 
 
 def _listed(title: str, names: list[str], where: str) -> str:

@@ -39,7 +39,11 @@ def room_in(snapshot: Snapshot, budget: int | None = None) -> int:
 
 def within(lines: Sequence[str], room: int, how: str) -> str:
     """As many of the lines as fit, and `how` to get the rest."""
-    count = fitting(lines, room) if fitting(lines, room) == len(lines) else fitting(lines, room - _FRAME)
+    count = (
+        fitting(lines, room)
+        if fitting(lines, room) == len(lines)
+        else fitting(lines, room - _FRAME)
+    )
     rest = [f"Left out: {counted(len(lines) - count, 'more line')}. {how}"] * (count < len(lines))
     return "\n".join([*lines[:count], *rest])
 
@@ -63,9 +67,10 @@ def search_for(snapshot: Snapshot, query: str, limit: int) -> Served:
         for hit in hits[:limit]
     ]
     shown = fitting(lines, room_in(snapshot) - _FRAME)
-    rest = f"Left out: {counted(len(hits) - shown, 'weaker match')}. " * (shown < len(hits))
-    how = f"{rest}Narrow the query or raise `limit`; `read` gives a passage whole." if rest else "`read` gives a passage whole."
-    return Served("\n".join([*lines[:shown], how.replace("matchs", "matches")]), [hit.path for hit in hits[:shown]])
+    how = "`read` gives a passage whole."
+    if shown < len(hits):
+        how = f"Left out: {len(hits) - shown} weaker. Narrow the query or raise `limit`; {how}"
+    return Served("\n".join([*lines[:shown], how]), [hit.path for hit in hits[:shown]])
 
 
 def read(snapshot: Snapshot, given: str, section: str, lines: range, budget: int | None) -> Served:
@@ -95,12 +100,24 @@ def findings(snapshot: Snapshot, given: str) -> Served:
     result = validate(snapshot, [str(snapshot.root / path)] if path else [])
     found = [f for group in result.by_rule().values() for f in group]
     public = [f for f in found if not snapshot.is_private(f.path)]
-    lines = [f"{f.path}:{f.line}: {f.severity}[{f.rule}] {f.message}" for f in public if f.rule != "confirm-open"]
-    lines += [f"{counted(len(found) - len(public), 'finding')} in private notes."] * (len(public) < len(found))
-    marks = [m for m in unconfirmed(snapshot) if f"{m.path}/".startswith(f"{path}/" if path else "")]
+    lines = [
+        f"{f.path}:{f.line}: {f.severity}[{f.rule}] {f.message}"
+        for f in public
+        if f.rule != "confirm-open"
+    ]
+    lines += [f"{counted(len(found) - len(public), 'finding')} in private notes."] * (
+        len(public) < len(found)
+    )
+    marks = [
+        m for m in unconfirmed(snapshot) if f"{m.path}/".startswith(f"{path}/" if path else "")
+    ]
     if marks:
-        lines.append('To confirm. Ask the owner, then `record` the id with kind "confirm" or "reject":')
-        lines += [f"{mark.id} {mark.path}:{mark.line}: {clipped(redacted(mark.text, snapshot.settings.never_store), 200)}" for mark in marks]
+        lines.append(
+            'To confirm. Ask the owner, then `record` the id with kind "confirm" or "reject":'
+        )
+        for mark in marks:
+            text = clipped(redacted(mark.text, snapshot.settings.never_store), 200)
+            lines.append(f"{mark.id} {mark.path}:{mark.line}: {text}")
     how = "Validate one folder or note for its own."
     return Served(within([result.summary(), *lines], room_in(snapshot), how))
 
@@ -109,7 +126,11 @@ def faults_in(snapshot: Snapshot, path: str) -> list[str]:
     """The errors and warnings of one note that may be shown."""
     is_shown = path in snapshot.index.kinds and not snapshot.is_private(path)
     found = validate(snapshot, [str(snapshot.root / path)]).findings if is_shown else ()
-    return [f"{f.path}:{f.line}: {f.severity}[{f.rule}] {f.message}" for f in found if f.severity is not Severity.NOTE]
+    return [
+        f"{f.path}:{f.line}: {f.severity}[{f.rule}] {f.message}"
+        for f in found
+        if f.severity is not Severity.NOTE
+    ]
 
 
 def _entries(snapshot: Snapshot, folder: str) -> list[str]:
@@ -129,8 +150,12 @@ def _note_at(snapshot: Snapshot, path: str, *, readable: bool = True) -> Note:
         named = (domain.context for domain in domains(snapshot) if fold(domain.name) == fold(path))
         found = next(named, None)
     if found is None or not snapshot.exists(found):
-        close = did_you_mean(path[:200], (p for p in snapshot.index.kinds if not snapshot.is_private(p)))
-        raise InputError("no-such-path", f'There is no note "{path[:200]}".{close or " `search` finds notes."}')
+        close = did_you_mean(
+            path[:200], (p for p in snapshot.index.kinds if not snapshot.is_private(p))
+        )
+        raise InputError(
+            "no-such-path", f'There is no note "{path[:200]}".{close or " `search` finds notes."}'
+        )
     require_public(snapshot, found)
     if found not in snapshot.index.kinds:
         raise InputError("not-a-note", f"{found} is no note. Only Markdown notes can be read.")
@@ -164,7 +189,8 @@ def _excerpt(snapshot: Snapshot, note: Note, span: range, room: int) -> str:
             lines, count = start_of(lines[0], room) or ["…"], 1
             left.append("That line is cut short. Raise `budget` for more of it.")
         if rest := range(span.start + count, span.stop):
-            left.append(f"Left out: lines {rest.start + 1}-{rest.stop}. Read on with from_line={rest.start + 1}.{_outline(note, rest) * outline}")
+            how = f"Read on with from_line={rest.start + 1}.{_outline(note, rest) * outline}"
+            left.append(f"Left out: lines {rest.start + 1}-{rest.stop}. {how}")
     shown = f"lines {span.start + 1}-{span.start + count} of {len(note.lines)}" if span else "empty"
     return "\n".join([f"=== {note.path} ({label}, {shown})", *lines[:count], *left])
 
@@ -172,4 +198,8 @@ def _excerpt(snapshot: Snapshot, note: Note, span: range, room: int) -> str:
 def _outline(note: Note, lines: range) -> str:
     titles = [f"{clipped(s.title, 60)} ({s.start + 1});" for s in note.sections if s.start in lines]
     count = fitting(titles, _OUTLINE - 10)
-    return f" Sections, by line: {' '.join(titles[:count])[:-1]}{' …' * (count < len(titles))}" if titles else ""
+    return (
+        f" Sections, by line: {' '.join(titles[:count])[:-1]}{' …' * (count < len(titles))}"
+        if titles
+        else ""
+    )

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from contextos_vault.desk.limits import require_allowed, require_public
 from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.resume import DOMAINS, INTENT, NEXT, RESULT, write_resume
+from contextos_vault.edits.resume import DOMAINS, INTENT, NEXT, RESULT, resume_fields, write_resume
 from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.rituals.result import RunResult
@@ -22,6 +22,7 @@ T = TypeVar("T")
 # Longer than any client waits before it gives up on a call and sends it again.
 _RETRY_WINDOW = timedelta(minutes=10)
 _MAX_IN_PLAY = 3
+_QUESTIONS = "answer the questions of"
 
 
 class RepeatedError(Exception):
@@ -41,7 +42,9 @@ class Scribe:
     def serve(self, tool: str, arguments: Mapping[str, Any]) -> None:
         self.call = digest(json.dumps([tool, arguments], sort_keys=True), 16)
 
-    def edit(self, summary: str, plan: Callable[[Draft], str], *, additive: bool, moves: bool = False) -> Written[str]:
+    def edit(
+        self, summary: str, plan: Callable[[Draft], str], *, additive: bool, moves: bool = False
+    ) -> Written[str]:
         """A retry is told by the history, which every copy of the server shares."""
 
         def once(draft: Draft) -> str:
@@ -61,24 +64,28 @@ class Scribe:
 
         return self._workspace.write(summary, once, call=self.call)
 
-    def ritual(self, summary: str, plan: Callable[[Draft], T], *, always_undoable: bool = False) -> Written[T]:
+    def ritual(
+        self, summary: str, plan: Callable[[Draft], T], *, always_undoable: bool = False
+    ) -> Written[T]:
         def guarded(draft: Draft) -> T:
             result = plan(draft)
             require_allowed(draft, may_touch_private=True)
             if isinstance(result, RunResult):
-                step = f"answer the questions of {result.run}" if result.pending else ""
+                step = f"{_QUESTIONS} {result.run}" if result.pending else ""
                 self._keep_resume(draft, f"Ran {result.ritual}.", step)
             return result
 
-        return self._workspace.write(summary, guarded, always_undoable=always_undoable, call=self.call)
+        return self._workspace.write(
+            summary, guarded, always_undoable=always_undoable, call=self.call
+        )
 
     def undo(self, number: int) -> str:
         def allow(snapshot: Snapshot, latest: Record) -> None:
             if not latest.call:
-                why = "The latest change was not made here, so only the owner can undo, with the command line."
+                why = "The latest change was not made here. The owner can undo it in a terminal."
                 raise RefusedError("not-undoable", why)
             if latest.number != number:
-                why = f"Only the latest change can be undone, and that is {latest.number}: {latest.summary}."
+                why = f"Only the latest change can be undone: {latest.number}, {latest.summary}."
                 raise RefusedError("not-undoable", why)
             for path in latest.changed:
                 require_public(snapshot, path)
@@ -97,4 +104,9 @@ class Scribe:
         self.in_play = list(dict.fromkeys([*touched, *self.in_play]))[:_MAX_IN_PLAY]
         news = {INTENT: self.intent, DOMAINS: ", ".join(self.in_play), RESULT: result}
         news = {name: value for name, value in news.items() if value}
-        write_resume(draft, news if step is None else news | {NEXT: step})
+        # A next step that somebody chose outranks a ritual's questions.
+        if step is not None and resume_fields(snapshot).get(NEXT, _QUESTIONS).startswith(
+            _QUESTIONS
+        ):
+            news[NEXT] = step
+        write_resume(draft, news)

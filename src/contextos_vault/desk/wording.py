@@ -37,14 +37,16 @@ def run_text(result: RunResult, room: int, *, is_new: bool) -> str:
         lines = [f"=== Show this to the owner. {_QUOTED}", *(f"> {x}".rstrip() for x in lines)]
     said = [within(lines, room, "The rest is in the journal that the ritual wrote.")]
     for status in ("skipped", "failed") if is_new else ():
-        if steps := [f"{s.id} ({s.detail.rstrip('.')})" for s in result.steps if s.status == status]:
+        if steps := [
+            f"{s.id} ({s.detail.rstrip('.')})" for s in result.steps if s.status == status
+        ]:
             said.append(for_tools(f"{status.capitalize()}: {'; '.join(steps)}."))
     return "\n".join([*said, next_question(result)])
 
 
 def next_question(result: RunResult, step: str = "") -> str:
     """One at a time, the ritual's own before those that it caught up on."""
-    ordered = sorted(result.pending, key=lambda q: (q.step != step, q.is_catching_up))
+    ordered = sorted(result.pending, key=lambda q: (q.step != step, q.catching_up))
     if not ordered:
         return f"No question waits in {result.run}."
     first, *rest = ordered

@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 from datetime import date
 
-from contextos_vault.edits.domains import complete_domain, domain_slug, refresh_registry
+from contextos_vault.edits.domains import (
+    complete_domain,
+    domain_slug,
+    refresh_map,
+    refresh_registry,
+)
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.given_text import as_line
 from contextos_vault.edits.meetings import attendee_links
@@ -25,6 +30,7 @@ def new_domain(draft: Draft, name: str) -> str:
         raise RefusedError("exists", f"The domain {slug} exists already.")
     complete_domain(draft, domain_at(snapshot, slug))
     refresh_registry(draft)
+    refresh_map(draft)
     Relinker(draft, snapshot, {}).run()
     return f"Made the domain {slug}."
 

@@ -14,6 +14,7 @@ from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.dashboards import contradictions
 from contextos_vault.vault.domains import Domain, aliases_of, domains
 from contextos_vault.vault.facts import CONFIRM, comparable, doubts
+from contextos_vault.vault.map_page import BLANK_MAP, map_lines, page_path
 from contextos_vault.vault.templates import domain_file
 
 _MAX_NAME = 60
@@ -79,3 +80,8 @@ def refresh_registry(draft: Draft) -> None:
         link = snapshot.resolver.link_to(domain.context, label=domain.name)
         lines.append(f"- {link} (also: {aliases})" if aliases else f"- {link}")
     draft.write(note.path, put_generated(note, None, "registry", lines))
+
+
+def refresh_map(draft: Draft) -> None:
+    note = draft.open(page_path(draft.snapshot, "map"), BLANK_MAP)
+    draft.write(note.path, put_generated(note, None, "map", map_lines(draft.snapshot)))

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from posixpath import basename
 
-from contextos_vault.edits.domains import complete_domain, domain_slug, refresh_registry
+from contextos_vault.edits.domains import (
+    complete_domain,
+    domain_slug,
+    refresh_map,
+    refresh_registry,
+)
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.projects import refresh_rollup
 from contextos_vault.edits.shipped import filled, owner_field, record_shipped, template_files
@@ -60,6 +65,8 @@ def scaffold(draft: Draft, answers: Answers) -> list[str]:
         refresh_registry(draft)
     if not before.exists(ROLLUP):
         refresh_rollup(draft)
+    if not before.exists(f"{layout.system}/system/_map.md"):
+        refresh_map(draft)
     record_shipped(draft, answers.name)
     return _notices(before, draft.snapshot, answers)
 

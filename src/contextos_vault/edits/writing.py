@@ -10,7 +10,14 @@ from contextos_vault.edits.sections import own_end, with_heading
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.splice import Splice
-from contextos_vault.notes.text import prefix_of, split_lines, trim_blank, without_block_id, without_prefix, words
+from contextos_vault.notes.text import (
+    prefix_of,
+    split_lines,
+    trim_blank,
+    without_block_id,
+    without_prefix,
+    words,
+)
 from contextos_vault.vault.domains import domain_at
 from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.layout import Kind
@@ -30,7 +37,9 @@ def section_called(note: Note, title: str) -> Section | None:
     ]
     if len(found) > 1:
         places = ", ".join(str(section.start + 1) for section in found[:8])
-        message = f'Several headings of {note.path} fit "{title[:80]}", at lines {places}. Go by line.'
+        message = (
+            f'Several headings of {note.path} fit "{title[:80]}", at lines {places}. Go by line.'
+        )
         raise InputError("ambiguous-section", message)
     return next(iter(found), None)
 
@@ -66,14 +75,20 @@ def replace_text(draft: Draft, path: str, old: str, new: str, version: str) -> s
     # Looked for where secrets are masked too, so that guessing at one tells nothing.
     shown = redacted(whole, draft.snapshot.settings.never_store)
     if (count := shown.count(old) if old.strip() else 0) != 1 or whole.count(old) != 1:
-        fault = f"is in {note.path} {count} times. Give more of it" if count > 1 else (
-            f"is not in {note.path}. Copy it exactly as it was read, leaving out any [secret]"
+        fault = (
+            f"is in {note.path} {count} times. Give more of it"
+            if count > 1
+            else (
+                f"is not in {note.path}. Copy it exactly as it was read, leaving out any [secret]"
+            )
         )
         raise InputError("no-single-match", f"The text to replace {fault}. Nothing was written.")
     start = whole.index(old)
     numbers = range(whole.count("\n", 0, start), whole.count("\n", 0, start + len(old)) + 1)
     was = [note.lines[number] for number in numbers]
-    now = "\n".join(was).replace(old, "\n".join(split_lines(checked(new, "text"))) if new.strip() else "")
+    now = "\n".join(was).replace(
+        old, "\n".join(split_lines(checked(new, "text"))) if new.strip() else ""
+    )
     splice = Splice(note.text)
     if now.strip():
         splice.remove(numbers)
@@ -93,7 +108,9 @@ def _account_for(draft: Draft, path: str, gone: list[str]) -> None:
         return
     domain = domain_at(snapshot, path.split("/")[-2])
     texts = (without_prefix(without_block_id(NOTICE.sub("", line))).lstrip("# ") for line in gone)
-    kept = [as_record(snapshot, relocated(snapshot, t, path, domain.log)) for t in texts if words(t)]
+    kept = [
+        as_record(snapshot, relocated(snapshot, t, path, domain.log)) for t in texts if words(t)
+    ]
     if kept:
         log_today(draft, domain, ["Edited out of the context:", *(f"  - {text}" for text in kept)])
     touch(draft, path, "updated" if kept or not gone else "reviewed")

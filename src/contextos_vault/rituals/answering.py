@@ -51,10 +51,12 @@ def parsed_answer(text: str) -> Any:
         ) from None
 
 
-def answer_step(draft: Draft, name: str, step_id: str, answer: Any, by: Answerer) -> RunResult:
+def answer_step(
+    draft: Draft, name: str, step_id: str, answer: Any, by: Answerer, text_is_shown: bool
+) -> RunResult:
     record = run_called(draft.snapshot, name, step_id)
     step = step_called(record, step_id)
-    run = Run(draft, record, step.scene, by)
+    run = Run(draft, record, step.scene, by, text_is_shown)
     answer = _without_blanks(answer)
     code = digest(json.dumps(answer, sort_keys=True), 12)
     later = [other for other in record.steps if other.id.startswith(f"{step.id}.")]

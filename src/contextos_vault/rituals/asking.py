@@ -63,7 +63,7 @@ def pose_what_follows(run: Run) -> None:
 
 def question_for(run: Run, step: StepRecord) -> Question:
     """From the vault as it is now. Raises SkippedError when nothing is left to ask."""
-    run = Run(run.draft, run.record, step.scene, run.by)
+    run = Run(run.draft, run.record, step.scene, run.by, run.text_is_shown)
     judgement = judgement_of(step)
     judgement.require_current(run, topic_of(step))
     ask = judgement.ask(run, step)
@@ -71,7 +71,13 @@ def question_for(run: Run, step: StepRecord) -> Question:
     prompt = redacted(f"{ask.prompt}\n\n{own}".strip(), run.snapshot.settings.never_store)
     context = ask.material.text()
     return Question(
-        step.id, prompt, context, count_tokens(context), ask.schema, judgement.for_person
+        step.id,
+        prompt,
+        context,
+        count_tokens(context),
+        ask.schema,
+        judgement.for_person,
+        run.is_catching_up,
     )
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, Protocol, TypeVar
 
-from contextos_vault.edits.workspace import Written
-from contextos_vault.notes.dates import as_date
 from contextos_vault.config import Model, config_path, load_config
 from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.workspace import Written
 from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.notes.dates import as_date
 from contextos_vault.rituals.answering import answer_step, parsed_answer, skip_steps, step_called
 from contextos_vault.rituals.asking import as_it_stands, result_of, unfinished_runs
 from contextos_vault.rituals.result import RunResult, StepResult
@@ -37,10 +37,19 @@ class Writer(Protocol):
 class Rituals:
     """`by` is who will answer, which decides what a question asks for and how far it is trusted."""
 
-    def __init__(self, snapshot: Callable[[], Snapshot], write: Writer, by: Answerer) -> None:
+    def __init__(
+        self,
+        snapshot: Callable[[], Snapshot],
+        write: Writer,
+        by: Answerer,
+        *,
+        in_conversation: bool = False,
+    ) -> None:
         self._snapshot = snapshot
         self._write = write
         self._by = by
+        self._in_conversation = in_conversation
+        self._shown: set[str] = set()  # the runs whose text this conversation was sent
 
     def specs(self) -> dict[str, Spec | InvalidSpecError]:
         return all_specs(self._snapshot())
@@ -56,7 +65,10 @@ class Rituals:
 
         def plan(draft: Draft) -> RunResult:
             spec = load_spec(draft.snapshot, name)
-            planned.append(run_ritual(draft, spec, given, as_date(day), self._by))
+            planned.append(
+                run_ritual(draft, spec, given, as_date(day), self._by, self._in_conversation)
+            )
+            self._shown.update([planned[0].run] * self._in_conversation)
             return planned[0]
 
         try:
@@ -122,7 +134,7 @@ class Rituals:
         try:
             return self._write(
                 f"ritual answer {run} {step}",
-                lambda draft: answer_step(draft, run, step, answer, self._by),
+                lambda draft: answer_step(draft, run, step, answer, self._by, run in self._shown),
                 always_undoable=True,
             )
         except RefusedError as error:

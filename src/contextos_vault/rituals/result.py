@@ -23,6 +23,7 @@ class Question:
     tokens: int  # of `context`, and never above the `budget` setting
     schema: dict[str, Any]
     for_person: bool = False  # no unattended model may answer it
+    catching_up: bool = False  # it is about a day or a week that was missed
 
 
 @dataclass(frozen=True)

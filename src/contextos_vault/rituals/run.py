@@ -58,6 +58,7 @@ class Run:
     record: RunRecord
     scene_name: str = ""
     by: Answerer = Answerer.ASSISTANT
+    text_is_shown: bool = False  # the answerer has the run's own text, so no question repeats it
     step: Step = field(default_factory=lambda: Step(""))  # the one being run
     parts: dict[str, Part] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)  # shown first: what could not be read or done
@@ -84,6 +85,10 @@ class Run:
     def is_dated(self) -> bool:
         """Whether the day was asked for, and is not merely today."""
         return DATED in self.record.memo
+
+    @property
+    def is_catching_up(self) -> bool:
+        return bool(self.scene_name) and self.scene.late
 
     @property
     def findings(self) -> str:

@@ -23,7 +23,9 @@ _MAX_STEPS = 300  # of a whole chain
 _CAUGHT_UP = "Caught up"
 
 
-def run_ritual(draft: Draft, spec: Spec, given: str, day: date | None, by: Answerer) -> RunResult:
+def run_ritual(
+    draft: Draft, spec: Spec, given: str, day: date | None, by: Answerer, text_is_shown: bool
+) -> RunResult:
     """A ritual that has run for that day and input goes on under the same record."""
     if len(given) > MAX_INPUT:
         message = f"The input is over {MAX_INPUT:,} characters. Save it, and name the file."
@@ -35,7 +37,7 @@ def run_ritual(draft: Draft, spec: Spec, given: str, day: date | None, by: Answe
     run_id = f"{name}-{snapshot.today}" + (f"-{digest(about, 4).lower()}" if about else "")
     earlier = stored_run(snapshot, run_id)
     record = RunRecord(run_id, {"": scene}, input=given, memo={DATED: str(day)} if day else {})
-    run = Run(draft, record, by=by)
+    run = Run(draft, record, "", by, text_is_shown)
     if spec.name == "eow" and not day and scene.day.weekday() == 0:
         with suppress(SkippedError):  # on a Monday, the week to close is the one that is over
             record.scenes[""] = replace(scene, day=missed_day(run, "eow")[0], late=True)

@@ -56,14 +56,17 @@ class _Front:
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     async def _list_tools(self, *_: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[types.Tool.model_validate(t.listing) for t in self._tools.values()])
+        return types.ListToolsResult(
+            tools=[types.Tool.model_validate(t.listing) for t in self._tools.values()]
+        )
 
     async def _call_tool(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         """Text alone: beside structured content, some clients do not show it to the model."""
 
         def call(desk: "Desk") -> str:
             if not (tool := self._tools.get(params.name)):
-                known = f"{'This server only reads. ' * self._read_only}Use one of: {', '.join(self._tools)}."
+                known = "This server only reads. " * self._read_only
+                known += f"Use one of: {', '.join(self._tools)}."
                 raise VaultError("unknown-tool", f'There is no tool "{params.name[:80]}". {known}')
             if not self._has_served:
                 desk.note_start(fixed_text(self._read_only))
@@ -74,15 +77,24 @@ class _Front:
             text, failed = await self._at_desk(call), False
         except MCPError as error:
             text, failed = error.message, True
-        return types.CallToolResult(content=[types.TextContent(text=_sendable(text))], is_error=failed)
+        return types.CallToolResult(
+            content=[types.TextContent(text=_sendable(text))], is_error=failed
+        )
 
     async def _list_prompts(self, *_: Any) -> types.ListPromptsResult:
-        given = types.PromptArgument(name="input", description="A meeting, a transcript or a topic", required=False)
+        given = types.PromptArgument(
+            name="input", description="A meeting, a transcript or a topic", required=False
+        )
         specs = [] if self._read_only else await self._at_desk(lambda desk: desk.rituals())
-        prompts = [types.Prompt(name=s.name, description=s.purpose or None, arguments=[given]) for s in specs]
+        prompts = [
+            types.Prompt(name=s.name, description=s.purpose or None, arguments=[given])
+            for s in specs
+        ]
         return types.ListPromptsResult(prompts=prompts)
 
-    async def _get_prompt(self, _: Any, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+    async def _get_prompt(
+        self, _: Any, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
         names = [prompt.name for prompt in (await self._list_prompts()).prompts]
         if params.name not in names:
             raise MCPError(types.INVALID_PARAMS, f"The prompts are: {', '.join(names) or 'none'}.")
@@ -93,16 +105,25 @@ class _Front:
 
     async def _list_resources(self, *_: Any) -> types.ListResourcesResult:
         names = await self._at_desk(lambda desk: desk.domains())
-        places = {"map": _MAP} | {f"{name} context": _CONTEXT + quote(_sendable(name)) for name in names}
-        found = [types.Resource(name=_sendable(name), uri=uri, mime_type=_MARKDOWN) for name, uri in places.items()]
+        places = {"map": _MAP} | {
+            f"{name} context": _CONTEXT + quote(_sendable(name)) for name in names
+        }
+        found = [
+            types.Resource(name=_sendable(name), uri=uri, mime_type=_MARKDOWN)
+            for name, uri in places.items()
+        ]
         return types.ListResourcesResult(resources=found)
 
-    async def _read_resource(self, _: Any, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+    async def _read_resource(
+        self, _: Any, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
         uri = str(params.uri)
         if uri != _MAP and not uri.startswith(_CONTEXT):
             raise MCPError(types.INVALID_PARAMS, f"The resources are {_MAP} and {_CONTEXT}DOMAIN.")
         domain = unquote(uri.removeprefix(_CONTEXT))
-        text = await self._at_desk(lambda d: d.orientation() if uri == _MAP else d.context_of(domain))
+        text = await self._at_desk(
+            lambda d: d.orientation() if uri == _MAP else d.context_of(domain)
+        )
         contents = types.TextResourceContents(uri=uri, mime_type=_MARKDOWN, text=_sendable(text))
         return types.ReadResourceResult(contents=[contents])
 
@@ -122,7 +143,9 @@ class _Front:
             if not isinstance(caught, VaultError):
                 logging.getLogger(__name__).exception("A request failed")
             error = explained(caught)
-            raise MCPError(types.INVALID_PARAMS, _sendable(f"error[{error.code}]: {error}")) from None
+            raise MCPError(
+                types.INVALID_PARAMS, _sendable(f"error[{error.code}]: {error}")
+            ) from None
 
 
 def _sendable(text: str) -> str:

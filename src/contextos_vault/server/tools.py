@@ -30,13 +30,27 @@ class Tool:
     @property
     def schema(self) -> dict[str, Any]:
         required = {"required": list(self.required)} if self.required else {}
-        return {"type": "object", "properties": self.properties, **required, "additionalProperties": False}
+        return {
+            "type": "object",
+            "properties": self.properties,
+            **required,
+            "additionalProperties": False,
+        }
 
     @property
     def listing(self) -> dict[str, Any]:
         hints = {"destructiveHint": self.destructive} if self.writes else {}
-        annotations = {"readOnlyHint": not self.writes, **hints, "openWorldHint": self.name == "ritual"}
-        return {"name": self.name, "description": self.description, "inputSchema": self.schema, "annotations": annotations}
+        annotations = {
+            "readOnlyHint": not self.writes,
+            **hints,
+            "openWorldHint": self.name == "ritual",
+        }
+        return {
+            "name": self.name,
+            "description": self.description,
+            "inputSchema": self.schema,
+            "annotations": annotations,
+        }
 
 
 def _choice(*options: str) -> dict[str, Any]:
@@ -78,7 +92,9 @@ TOOLS = (
         "from validate. next-step: for the next conversation.",
         ("kind", "text"),
         {
-            "kind": _choice("log", "fact", "task", "task-done", "capture", "confirm", "reject", "next-step"),
+            "kind": _choice(
+                "log", "fact", "task", "task-done", "capture", "confirm", "reject", "next-step"
+            ),
             **{"text": _TEXT, "domain": _TEXT, "key": _TEXT, "due": _DATE, "source": _TEXT},
             "stated": {"type": "boolean"},
         },
@@ -100,7 +116,15 @@ TOOLS = (
         "something from its template. date is a meeting's day or a project's target.",
         ("action", "name"),
         {
-            "action": _choice("move", "archive", "ship-project", "new-domain", "new-project", "new-person", "new-meeting"),
+            "action": _choice(
+                "move",
+                "archive",
+                "ship-project",
+                "new-domain",
+                "new-project",
+                "new-person",
+                "new-meeting",
+            ),
             **{"name": _TEXT, "to": _TEXT, "domain": _TEXT, "date": _DATE},
         },
         writes=True,
@@ -143,10 +167,16 @@ def tools_for(read_only: bool) -> dict[str, Tool]:
 
 def instructions_for(read_only: bool) -> str:
     reading, _, rest = INSTRUCTIONS.partition(" When they")
-    return f"{reading} You can only read. {rest[rest.index('[confirm]') :]}" if read_only else INSTRUCTIONS
+    return (
+        f"{reading} You can only read. {rest[rest.index('[confirm]') :]}"
+        if read_only
+        else INSTRUCTIONS
+    )
 
 
 def fixed_text(read_only: bool = False) -> str:
     """What a client is given before any call."""
     listings = [tool.listing for tool in tools_for(read_only).values()]
-    return instructions_for(read_only) + json.dumps(listings, ensure_ascii=False, separators=(",", ":"))
+    return instructions_for(read_only) + json.dumps(
+        listings, ensure_ascii=False, separators=(",", ":")
+    )

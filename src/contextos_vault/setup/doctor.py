@@ -27,11 +27,16 @@ _AGAIN = "Correct that, then run `vault doctor` again."
 
 
 def examine(
-    snapshot: Snapshot, *, start_servers: bool, machine: Machine | None = None
+    snapshot: Snapshot,
+    *,
+    start_servers: bool,
+    with_findings: bool = True,
+    machine: Machine | None = None,
 ) -> list[Check]:
     connections = Connections(snapshot.root, snapshot, start_servers)
     return [
         *_guarded("vault", _vault(snapshot)),
+        *(_guarded("vault", _findings(snapshot)) if with_findings else ()),
         _state(snapshot.root),
         *_guarded("sources", _sources(snapshot)),
         *_guarded("search", _search(snapshot)),
@@ -71,6 +76,9 @@ def _vault(snapshot: Snapshot) -> Iterator[Check]:
         yield Check("vault", "warning", f"Not set in {file}: {', '.join(absent)}.", fix)
     else:
         yield Check("vault", "ok", f"{snapshot.root} is set up.")
+
+
+def _findings(snapshot: Snapshot) -> Iterator[Check]:
     result = validate(snapshot)
     fix = "`vault validate` lists them, and with --fix makes the safe fixes."
     if not result.passed():

@@ -22,7 +22,7 @@ def write(file: Path, data: bytes, like: Path | None = None, mode: int | None = 
 
 
 def append(file: Path, data: bytes) -> None:
-    """For counts that may be lost, so not synced. A short write is whole, even from two processes."""
+    """For counts that may be lost, so not synced. Two processes do not mix short lines."""
     with file.open("ab", buffering=0) as stream:
         stream.write(data)
 

@@ -59,7 +59,9 @@ def list_files(root: Path, *, follow_links: bool = True) -> Listing:
             if entry.name.startswith("."):
                 if entry.name.endswith(".icloud"):
                     listing.files.append(folder + entry.name[1 : -len(".icloud")])
-            elif entry.is_symlink() and not (follow_links and _follow(Path(entry.path), root, visited)):
+            elif entry.is_symlink() and not (
+                follow_links and _follow(Path(entry.path), root, visited)
+            ):
                 continue
             elif entry.is_dir():
                 pending.append(f"{folder}{entry.name}/")

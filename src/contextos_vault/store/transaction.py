@@ -63,7 +63,9 @@ class Store:
             with self.locked():
                 pass
 
-    def commit(self, change: Change, undoes: int | None = None, *, undoable: bool = True) -> int | None:
+    def commit(
+        self, change: Change, undoes: int | None = None, *, undoable: bool = True
+    ) -> int | None:
         """Apply `change` and give its number. The caller holds the lock.
 
         Housekeeping is not `undoable`, and gets no number.

@@ -12,8 +12,9 @@ from contextos_vault.edits.sections import put_generated
 from contextos_vault.errors import VaultError
 from contextos_vault.store.transaction import Store
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.map_page import page_path
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.watch.pages import blank_page, is_page, page_lines, page_path
+from contextos_vault.watch.pages import blank_page, is_page, page_lines
 from contextos_vault.watch.tracker import State
 
 # Obsidian saves as one types, and an entry sealed half-written would count as rewritten.

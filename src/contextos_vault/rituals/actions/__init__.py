@@ -60,4 +60,4 @@ ACTIONS: dict[str, Callable[[Run], Done]] = {
     "planned-and-done": week.planned_and_done,
 }
 # They repeat what contexts and projects say, so they run again after an answer ahead of them.
-FOLLOW_ANSWERS = ("dashboards", "rollup")
+FOLLOW_ANSWERS = ("dashboards", "rollup", "registry")

@@ -3,15 +3,12 @@
 import re
 from collections import Counter
 
-from contextos_vault.config import config_path, load_config
 from contextos_vault.contracts.registry import Severity
 from contextos_vault.contracts.validate import Finding, validate
-from contextos_vault.errors import VaultError
 from contextos_vault.notes.dates import monday_of
 from contextos_vault.notes.text import counted, escape
-from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
-from contextos_vault.sources.items import SourceKind
+from contextos_vault.setup.doctor import examine
 from contextos_vault.vault.confirms import unconfirmed
 from contextos_vault.vault.domains import domains
 from contextos_vault.vault.generated import lines_of_block
@@ -34,7 +31,7 @@ def drift(run: Run) -> Done:
     snapshot = run.snapshot
     contexts = {d.context: d.name for d in domains(snapshot) if snapshot.shareable(d.context)}
     texts = []
-    for name, cure in (("_context-registry", "ritual run eow"), ("_map", "watch --once")):
+    for name, cure in (("_context-registry", "ritual run eow"), ("_map", "ritual run eow")):
         if note := snapshot.shareable(f"{snapshot.layout.system}/system/{name}.md"):
             ends = {
                 link.target: snapshot.resolver.resolve(link.target, note.path)
@@ -106,25 +103,14 @@ def findings(run: Run) -> Done:
 
 
 def doctor(run: Run) -> Done:
-    """What `validate` cannot see: the settings that were left out, the sources and the model."""
-    snapshot, settings = run.snapshot, run.snapshot.settings
-    lines = (
-        []
-        if snapshot.layout.is_contextos
-        else ["- This is a plain vault. `vault init` sets it up."]
-    )
-    wanted = {"timezone": settings.timezone, "me.name": settings.name, "me.emails": settings.emails}
-    if absent := [f"`{key}`" for key, value in wanted.items() if not value]:
-        lines.append(f"- Not set in {snapshot.layout.settings}: {', '.join(absent)}.")
-    read = [kind for kind in SourceKind if run.feed.read(kind, run.day - DAY, run.day) is not None]
-    lines.append(f"- Sources that can be read: {', '.join(read) or 'none'}.")
-    try:
-        model = load_config().model
-        said = f"{escape(model.label)}, not contacted by this check" if model else None
-        lines.append(f"- Model: {said or f'none. One is optional, and goes in {config_path()}'}.")
-    except VaultError as error:
-        run.notices.append(f"Your config cannot be used. {escape(error.message)}")
-    return Done(f"{counted(len(read), 'kind')} of source readable", [Part("Setup", lines)])
+    """No server is started: the server itself may be running this."""
+    checks = examine(run.snapshot, start_servers=False, with_findings=False)
+    faults = [f"{c.area}: {_inert(f'{c.message} {c.fix}')}" for c in checks if c.status != "ok"]
+    areas = dict.fromkeys(check.area for check in checks)
+    sound = [area for area in areas if all(c.status == "ok" for c in checks if c.area == area)]
+    lines = [*Part.listing("", faults, _LIMIT, "; see `vault doctor`").lines]
+    lines += [f"- No fault in: {', '.join(sound)}."] * bool(sound)
+    return Done(f"{counted(len(checks), 'check')}, {len(faults)} to see to", [Part("Setup", lines)])
 
 
 def open_marks(run: Run) -> Done:

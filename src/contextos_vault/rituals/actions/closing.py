@@ -1,7 +1,7 @@
 """The actions that close a week."""
 
 from contextos_vault.distill.run import distill
-from contextos_vault.edits.domains import refresh_dashboard, refresh_registry
+from contextos_vault.edits.domains import refresh_dashboard, refresh_map, refresh_registry
 from contextos_vault.edits.projects import refresh_rollup
 from contextos_vault.notes.dates import days_ago, monday_of
 from contextos_vault.notes.text import counted
@@ -27,7 +27,7 @@ def staleness(run: Run) -> Done:
 def distillation(run: Run) -> Done:
     _domains(run)
     report = distill(run.draft, late=monday_of(run.day) < monday_of(run.snapshot.today))
-    if run.scene_name and run.scene.late:  # its report is not shown, and this must be
+    if run.is_catching_up:  # its report is not shown, and this must be
         skipped = (o for o in (*report.domains, *report.projects) if o.skipped)
         run.notices += [f"{o.name}: {o.notes[0]}" for o in skipped if "private" not in o.notes[0]]
         run.notices += report.notes
@@ -54,6 +54,7 @@ def rollup(run: Run) -> Done:
 def registry(run: Run) -> Done:
     listed = _domains(run)
     refresh_registry(run.draft)
+    refresh_map(run.draft)
     return Done(counted(len(listed), "domain"))
 
 

@@ -86,7 +86,10 @@ def _read(run: Run, given: str) -> Item:
 
 def _file_named(run: Run, given: str) -> Path:
     root = run.snapshot.root
-    places = () if len(given) > 1000 else (Path(given).expanduser(), root / given)
+    places: tuple[Path, ...] = () if len(given) > 1000 else (Path(given).expanduser(), root / given)
+    if run.snapshot.confined:  # only what the vault lists, so nothing outside it or hidden
+        path = run.snapshot.spelled(given.replace("\\", "/").removeprefix(f"{root.as_posix()}/"))
+        places = (root / path,) if run.snapshot.exists(path) else ()
     file = next((place.resolve() for place in places if _exists(place)), None)
     if file is None or file.is_dir():
         raise InputError(

@@ -6,8 +6,7 @@ from contextos_vault.notes.text import clipped, escape, plain, without_prefix
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.jottings import jot
 from contextos_vault.rituals.judgements.base import Answer, Ask, Judgement, fields, own_words, text
-from contextos_vault.rituals.judgements.material import Material
-from contextos_vault.rituals.judgements.priorities import written_to
+from contextos_vault.rituals.judgements.priorities import findings_of, written_to
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.runs import StepRecord, Topic
 
@@ -19,10 +18,8 @@ class OwnPrompt(Judgement):
         return [Topic(run.day + 7 * DAY)]
 
     def ask(self, run: Run, step: StepRecord) -> Ask:
-        material = Material(run.snapshot)
+        material = findings_of(run)
         material.add("Given with the ritual", run.record.input, quoted=True, share=0.4)
-        found = run.findings.partition("\n")[2]
-        material.add(f"What {run.scene.ritual} found", found, quoted=True, share=0.5)
         if (budget := material.room * 9 // 10) >= MIN_BUDGET:
             query = f"{step.prompt} {run.record.input}"[:MAX_QUERY]
             material.add("From the vault", build_context(run.snapshot, query, (), budget).text)

@@ -84,7 +84,8 @@ class Plan(Judgement):
 def findings_of(run: Run) -> Material:
     """What the ritual's actions found. That has titles and subjects in it, so it is quoted."""
     material = Material(run.snapshot)
-    material.add(f"What {run.scene.ritual} found", run.findings, quoted=True, share=0.6)
+    if run.is_catching_up or not run.text_is_shown:
+        material.add(f"What {run.scene.ritual} found", run.findings, quoted=True, share=0.6)
     return material
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from contextos_vault.edits.given_text import as_phrase
 from contextos_vault.edits.journals import open_daily
-from contextos_vault.edits.resume import write_resume
+from contextos_vault.edits.resume import DOMAINS, INTENT, NEXT, RESULT, write_resume
 from contextos_vault.edits.sections import with_heading
 from contextos_vault.edits.ticking import finish_task
 from contextos_vault.notes.splice import Splice
@@ -116,9 +116,10 @@ class Session(Judgement):
             _write_session(run, note.path, lines)
         if run.snapshot.is_private(note.path):
             said.append("That journal is private, so nothing in it reaches a context or a log.")
-        elif not run.scene.late and run.snapshot.layout.is_contextos:
-            names = [domain.name for domain in touched]
-            write_resume(run.draft, run.record.input, names, summary, answer.get("next_step", ""))
+        elif not run.scene.late:
+            news = {DOMAINS: ", ".join(domain.name for domain in touched), RESULT: summary}
+            news |= {INTENT: run.record.input, NEXT: answer.get("next_step", "")}
+            write_resume(run.draft, news)
         return [written_to(run, note.path), *said, *(line.partition(" %%")[0] for line in told)]
 
 
