@@ -8,6 +8,7 @@ from support import REPOSITORY
 
 from contextos_vault.cli import vault
 from contextos_vault.contracts.validate import RULES
+from contextos_vault.server.tools import TOOLS
 from contextos_vault.vault.rituals import ACTIONS, JUDGEMENTS
 from contextos_vault.vault.schemas import load_schema
 
@@ -39,6 +40,7 @@ def test_every_command_option_setting_and_step_is_documented():
         k for k in load_schema("settings")["properties"] if f"`{k}`" not in page("settings.md")
     ] == []
     assert [step for step in (*ACTIONS, *JUDGEMENTS) if f"`{step}`" not in page("rituals.md")] == []
+    assert [tool.name for tool in TOOLS if f"| `{tool.name}` |" not in page("claude.md")] == []
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)

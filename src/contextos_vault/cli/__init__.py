@@ -1,6 +1,7 @@
 """The `vault` command. It parses, calls the library and prints; it decides nothing."""
 
 import io
+import os
 import sys
 
 import click
@@ -56,6 +57,9 @@ for title, commands in GROUPS.items():
 
 
 def main() -> None:
+    # Obsidian names files in UTF-8 whatever the locale, and Python settles that only as it starts.
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Notes are UTF-8 whatever the console's code page, and `context` must print its exact text.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

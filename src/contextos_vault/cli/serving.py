@@ -55,11 +55,12 @@ def stats(shell: Shell, days: int) -> None:
     if usage.compared_calls:
         lines.append(
             f"{usage.compared_calls:,} of those calls served parts of notes: "
-            f"{usage.compared_served:,} tokens, where the same notes cost {usage.compared_whole:,} whole."
+            f"{usage.compared_served:,} tokens, where the same notes cost "
+            f"{usage.compared_whole:,} whole."
         )
     lines.append(
         f"The server's tool list and instructions cost {usage.fixed_cost:,} tokens in each "
-        f"conversation. It cannot count conversations, only its starts that led to a call: "
+        "conversation. It cannot count conversations, only its starts that led to a call: "
         f"{usage.starts:,}."
     )
     lines += [f"Lines of the record that could not be read: {usage.unreadable}."] * bool(

@@ -1,0 +1,140 @@
+"""What an assistant can neither see nor change."""
+
+import re
+
+import pytest
+from support import CONTEXT, JOURNAL, SETTINGS
+
+RULE = "z_contextos/rules/_rules-context.md"
+KEY = "ghp_" + "a1B2" * 9
+
+
+@pytest.fixture(autouse=True)
+def secrets(folder, tmp_path):
+    folder.write(SETTINGS, "private: [Health]")
+    folder.write("Health/Knee.md", "Okapi [[Plan]] [[nowhere]]\n")
+    folder.write("Ideas/Pay.md", "---\nprivate: true\n---\nOkapi\n")
+    folder.write("Ideas/Plan.md", "A plan.\n")
+    folder.write("Linked.md", "Linked from a rule.\n")
+    folder.write(RULE, "See [[Linked]].\n")
+    folder.write("export.txt", "Ada Brook: Okapi is on my calendar.\n")
+    folder.write(".obsidian/notes.md", "Ada Brook: Okapi\n")
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside/Far.md").write_text("Ada Brook: Okapi\n")
+    (folder.root / "Door").symlink_to(tmp_path / "outside")
+    (folder.root / "Near.md").symlink_to(tmp_path / "outside/Far.md")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("Health/Knee.md", "health/knee", "[[Knee]]", "Health", "Ideas/Pay.md", "Pay#Okapi"),
+        *("../outside/Far.md", "..\\outside\\Far.md", "Ideas/../../outside/Far.md", "OUTSIDE"),
+        *("Door/Far.md", "Near.md", "Far", ".obsidian/notes.md", ".contextos/../../outside/Far.md"),
+    ],
+)
+def test_nothing_private_hidden_or_outside_is_read(folder, call, tmp_path, path):
+    path = path.replace("OUTSIDE", str(tmp_path / "outside/Far.md"))
+    before = folder.contents()
+    for said in (call("read", path=path), call("ritual", name="transcript", input=path)):
+        assert said.startswith("error[")
+        assert "Okapi" not in said.replace(path, "")
+    assert folder.contents() == before
+
+
+def test_searching_listing_and_validating_show_none_of_it(call):
+    said = [call("context", query="Okapi"), call("search", query="Okapi"), call("validate")]
+    said += [call("read", path=path) for path in ("/", "Ideas", "Kne", "export.txt")]
+    assert re.findall("Okapi|Knee|Pay|Health|Far|Door", "\n".join(said)) == []
+    assert "1 finding in private notes." in said[2]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(SETTINGS, RULE, RULE.upper(), "z_contextos/rituals/ritual-new.md", "CLAUDE.md"),
+        *("z_contextos/project-instructions/router.md", "z_contextos/templates/Person.md"),
+        *("z_contextos/_data/Distilled/_taken-before.md", "z_workos/_data/Domains/a/_context.md"),
+        *(
+            ".claude/skills/a/SKILL.md",
+            ".contextos/a.md",
+            "Ideas/.hidden.md",
+            "../Far.md",
+            "Door/New.md",
+        ),
+        *("Near.md", "Health/New.md", "Ideas/Pay.md", "export.txt", "z_contextos./rules/a.md"),
+    ],
+)
+def test_nothing_protected_is_written_or_moved_into(folder, call, tmp_path, path):
+    before = folder.contents()
+    assert call("write", path=path, text="x").startswith("error[")
+    if "Distilled" not in path and not path.startswith("export"):
+        assert call("arrange", action="move", name="Ideas/Plan.md", to=path).startswith("error[")
+    assert (folder.contents(), len(list((tmp_path / "outside").iterdir()))) == (before, 1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Health/Knee.md",
+        "Health",
+        "Ideas",
+        "Pay",
+        RULE,
+        "z_contextos/rules",
+        "z_contextos",
+        "Linked",
+        "Door",
+    ],
+)
+def test_nothing_private_or_protected_is_moved_or_relinked(folder, call, name):
+    before = folder.contents()
+    assert call("arrange", action="move", name=name, to="Elsewhere").startswith("error[")
+    assert name == "Linked" or call("arrange", action="archive", name=name).startswith("error[")
+    assert folder.contents() == before
+
+
+def test_a_file_cannot_be_renamed_into_a_note(call):
+    assert "keep its ending" in call("arrange", action="move", name="export.txt", to="export.md")
+
+
+def test_a_move_mends_a_link_in_a_private_note_without_naming_it(folder, call):
+    assert "Knee" not in call("arrange", action="move", name="Plan", to="Ideas/Road")
+    assert "[[Road]]" in folder.read("Health/Knee.md")
+
+
+def test_a_private_domain_gives_nothing_away(folder, call):
+    folder.domain("sales", extra="private: true\n")
+    said = [
+        call("record", kind="fact", domain="sales", key="Price", text=n, stated=True)
+        for n in ("10", "9")
+    ]
+    assert (
+        said[0]
+        == said[1]
+        == "error[private]: That is private. Only its owner can open or change it."
+    )
+    assert "Price" not in call("context", domain="sales")
+
+
+def test_undo_neither_unmarks_a_note_nor_takes_back_the_owners_change(folder, call):
+    number = int(re.search(r"\d+", call("write", path="Own", text="---\nprivate: true\n---\nx"))[0])
+    assert "error[private]" in call("undo", change=number)
+    folder.run("capture", "Mine")
+    assert "not made here" in call("undo", change=number + 1)
+
+
+def test_a_secret_is_neither_shown_nor_found_by_guessing_nor_written(folder, call):
+    body = "\n".join(["-----BEGIN PRIVATE KEY-----", *["MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"] * 3])
+    folder.write("Keys.md", f"{KEY}\n\n{body}\n\nEnd.\n")
+    whole, part = call("read", path="Keys"), call("read", path="Keys", from_line=5)
+    assert re.findall("ghp_|MIIE", whole + part + call("search", query="keys")) == []
+    assert "lines 5-8 of 8" in part
+    version = re.search(r"version (\w+)", whole)[1]
+    guesses = {
+        call("write", path="Keys", old=old, text="x", version=version)
+        for old in ("ghp_a1", "ghp_b2")
+    }
+    assert len(guesses) == 1
+    assert "secret-in-note" in call("write", path=JOURNAL, text=KEY)
+    assert KEY not in call("record", kind="task-done", text=KEY) + folder.read(CONTEXT)
