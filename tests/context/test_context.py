@@ -191,3 +191,16 @@ def test_a_secret_is_never_given_to_a_model(folder):
         + folder.run("why", "sales", "wifi password").stdout
     )
     assert (shown.count("[secret]"), "Tr0ub" in shown, "Zm9v" in shown) == (3, False, False)
+
+
+def test_a_decision_is_found_by_the_meeting_that_it_stands_in(folder):
+    folder.meeting(10, "Grinders keep breaking.\n\n## Decisions\n\n- Lease them from now on.\n")
+    folder.journal(11, "## A\n\nDecided: paint the hall.\n\n## B\n\nWe must decide soon.\n")
+    text = folder.open().context("what did we decide about grinders, and why?").text
+    assert [part in text for part in ("Lease them", "keep breaking", "paint", "soon")] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+    assert "paint the hall" in folder.open().context("what did we decide?").text

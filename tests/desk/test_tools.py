@@ -143,11 +143,13 @@ def test_questions_come_one_at_a_time_the_days_own_first(folder, call):
         ["focus"],
         False,
     )
-    second = call("answer", run="morning-2026-03-13", step="focus", answer={"priorities": ["Tea"]})
+    offer = call("answer", run="morning-2026-03-13", step="focus", answer={"priorities": ["Tea"]})
+    assert ("Ask the owner whether" in offer, "Prose." in offer) == (True, False)
+    second = call("answer", run="morning")
     assert ('step="eow.review.sales"' in second, "Prose." in second) == (True, True)
-    # A conversation that was cleared is given the question again.
-    assert call("answer", run="morning").strip() in second
-    assert "reflect" in call("answer", run="morning", step="eow.review.sales", skip="no time")
+    assert 'step="eow.weekly-review.reflect"' in call(
+        "answer", run="morning", step="eow.review.sales", skip="no time"
+    )
 
 
 def test_a_cleared_conversation_picks_up_where_the_last_stopped(folder, call):
@@ -231,3 +233,20 @@ def test_files_alone_say_what_to_load_in_under_1500_tokens(empty):
     assert all((empty.root / path).is_file() for path in paths)
     empty.run("new", "domain", "legal")
     assert "legal" in empty.read("z_contextos/system/_map.md")
+
+
+def test_a_pasted_transcript_takes_its_title_and_a_stated_fact_then_settles_its_doubt(folder, call):
+    folder.domain("sales", updated="2026-03-13")
+    talk = (
+        "# Sales stand-up\nAda Brook: The price is twelve now.\nBen Stone: Good.\nAda Brook: Yes."
+    )
+    call("ritual", name="transcript", input=talk, date="2026-03-13")
+    fact = {"key": "Price", "value": "12"}
+    heard = {"summary": "Prices.", "facts": [fact | {"quote": "price is twelve"}]}
+    call("answer", run="transcript", step="digest", answer=heard)
+    said = {"notes": "The price.", "facts": [fact | {"stated": True}]}
+    assert "1 fact changed" in call(
+        "answer", run="transcript", step="debrief.what-mattered", answer=said
+    )
+    assert "- Price: 12 (source: [[2026-03-13 Sales stand-up]])\n- Lead" in folder.read(CONTEXT)
+    assert "is a guess" not in folder.read(f"{DATA}/Meeting-Notes/2026-03-13 Sales stand-up.md")

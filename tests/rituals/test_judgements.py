@@ -333,3 +333,16 @@ def test_a_private_journal_feeds_neither_the_resume_note_nor_a_question_put_earl
     assert "Okapi" not in json.dumps(folder.json("ritual", "status", run["run"]))
     after = folder.answer(folder.ritual("wrap"), "session", {"summary": "Okapi."})
     assert (after["changed"], "is private" in after["text"]) == ([JOURNAL], True)
+
+
+def test_a_review_sees_unrouted_prose_about_its_people_and_cites_no_note_by_guess(folder):
+    folder.write(f"{DATA}/People/Ines Roth.md", "")
+    folder.append(CONTEXT, "\nLed by [[Ines Roth]].\n")
+    folder.meeting(10, "Prose.\n")
+    folder.meeting(11, "More.\n")
+    folder.journal(12, "Ines has no room left.\n\nThe cat is ill.\n")
+    run = folder.ritual("eow")
+    shown = question(run, "review.sales")["context"]
+    assert ("From [[2026-03-12]]: Ines has no room" in shown, "cat" in shown) == (True, False)
+    folder.answer(run, "review.sales", {"questions": ["Where now?"]})
+    assert "Where now? (source: the review of 2026-03-13)" in folder.read(CONTEXT)

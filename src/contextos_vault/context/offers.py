@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 
+from contextos_vault.context.decisions import decisions_first, subject_of
 from contextos_vault.context.passages import Passage, is_passage, passages_of
 from contextos_vault.context.past import offers_as_of
 from contextos_vault.context.plan import Offer, Wish
 from contextos_vault.context.result import Omitted
-from contextos_vault.context.retrieve import retrieve
+from contextos_vault.context.retrieve import retrieve, telling_terms
 from contextos_vault.errors import InputError
 from contextos_vault.notes.dates import days_ago
 from contextos_vault.notes.note import Note
@@ -56,7 +57,10 @@ def searched(snapshot: Snapshot, query: str) -> dict[Passage, float]:
         raise InputError("query-too-long", message)
     found = snapshot.notes_of(*_SEARCHED)
     notes = [note for note in found if not is_excluded(snapshot.layout.excluded, note.path)]
-    return retrieve(query, notes, lambda note: not snapshot.is_private(note.path))
+    find = partial(retrieve, notes=notes, allowed=lambda note: not snapshot.is_private(note.path))
+    if (subject := subject_of(query)) and telling_terms(subject) and (scores := find(subject)):
+        return decisions_first(snapshot, scores)
+    return find(query)
 
 
 class OfferMaker:

@@ -41,14 +41,21 @@ def retrieve(
     return {p: scores[p] / top for p in sorted(scores, key=scores.__getitem__, reverse=True)}
 
 
+def telling_terms(query: str) -> list[str]:
+    return [word for word in _terms(query) if word not in _STOP]
+
+
+def _terms(query: str) -> list[str]:
+    return list(dict.fromkeys(_WORD.findall(_with_pairs(query.lower()))))
+
+
 def _searched_text(passage: Passage) -> str:
     return "\n".join([passage.note.name, *(s.title for s in passage.headings), passage.text])
 
 
 def _rank(query: str, texts: Iterable[str]) -> list[tuple[int, float]]:
     """The index and BM25 score of each matching text, relative to the best."""
-    found = list(dict.fromkeys(_WORD.findall(_with_pairs(query.lower()))))
-    terms = ([word for word in found if word not in _STOP] or found)[:MAX_TERMS]
+    terms = (telling_terms(query) or _terms(query))[:MAX_TERMS]
     if not terms:
         return []
     with closing(sqlite3.connect(":memory:")) as database:

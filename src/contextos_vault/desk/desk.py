@@ -160,9 +160,7 @@ class Desk:
         self, snapshot: Snapshot, name: str, input: str = "", date: str | None = None
     ) -> Served:
         written = self._rituals.run(name, input, date)
-        return Served(
-            f"{_number(written)}{run_text(written.result, room_in(snapshot), is_new=True)}"
-        )
+        return Served(f"{_number(written)}{run_text(written.result, room_in(snapshot))}")
 
     def _answer(
         self,
@@ -181,9 +179,7 @@ class Desk:
             if answer is None
             else self._rituals.answer(run, step, answer)
         )
-        return Served(
-            f"{_number(written)}{run_text(written.result, room_in(snapshot), is_new=False)}"
-        )
+        return Served(f"{_number(written)}{run_text(written.result, room_in(snapshot), step)}")
 
     def _undo(self, snapshot: Snapshot, change: int) -> Served:
         return Served(self._scribe.undo(int(change)))

@@ -15,6 +15,7 @@ from contextos_vault.notes.text import clipped, counted, fold
 from contextos_vault.rituals.judgements.material import fitting, start_of
 from contextos_vault.vault.confirms import unconfirmed
 from contextos_vault.vault.domains import domains
+from contextos_vault.vault.review import NOTICE
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
@@ -111,7 +112,7 @@ def findings(snapshot: Snapshot, given: str) -> Served:
     marks = [
         m for m in unconfirmed(snapshot) if f"{m.path}/".startswith(f"{path}/" if path else "")
     ]
-    if marks:
+    if marks := [mark for mark in marks if not NOTICE.search(mark.text)]:
         lines.append(
             'To confirm. Ask the owner, then `record` the id with kind "confirm" or "reject":'
         )

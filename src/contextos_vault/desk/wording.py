@@ -8,6 +8,7 @@ from contextos_vault.rituals.result import Question, RunResult
 
 _COMMANDS = {
     r"`vault ritual run ([\w-]+)`": r"the ritual \1",
+    r"See `vault sources add`": "The owner can add one in a terminal, with `vault sources add`",
     r"`vault briefing`": "the ritual morning",
     r"`vault distill`": "the ritual eow",
     r"`vault ritual answer`": "use `answer`",
@@ -30,8 +31,9 @@ def for_tools(text: str) -> str:
     return text
 
 
-def run_text(result: RunResult, room: int, *, is_new: bool) -> str:
-    """What a ritual found or an answer did, then the next question."""
+def run_text(result: RunResult, room: int, answered: str | None = None) -> str:
+    """What a ritual found, or what the answer to a step did; then the next question."""
+    is_new = answered is None
     lines = for_tools(result.text).rstrip().split("\n")
     if is_new:
         lines = [f"=== Show this to the owner. {_QUOTED}", *(f"> {x}".rstrip() for x in lines)]
@@ -41,6 +43,14 @@ def run_text(result: RunResult, room: int, *, is_new: bool) -> str:
             f"{s.id} ({s.detail.rstrip('.')})" for s in result.steps if s.status == status
         ]:
             said.append(for_tools(f"{status.capitalize()}: {'; '.join(steps)}."))
+    # Catching up is long, so it is offered. Once it has begun, its questions follow each other.
+    has_begun = any(
+        (answered or "").startswith(f"{q.step.partition('.')[0]}.") for q in result.pending
+    )
+    if result.pending and all(q.catching_up for q in result.pending) and not has_begun:
+        waiting = ", ".join(question.step for question in result.pending)
+        offer = f'Ask the owner whether to do them now. If so, call `answer`, run="{result.run}".'
+        return "\n".join([*said, f"Questions from catching up wait: {waiting}. {offer}"])
     return "\n".join([*said, next_question(result)])
 
 
@@ -50,7 +60,7 @@ def next_question(result: RunResult, step: str = "") -> str:
     if not ordered:
         return f"No question waits in {result.run}."
     first, *rest = ordered
-    later = f"Also waiting, and asked in turn: {', '.join(q.step for q in rest)}." if rest else ""
+    later = f"Also waiting: {', '.join(q.step for q in rest)}." if rest else ""
     return "\n".join(filter(None, ["", *_question(result.run, first), later]))
 
 

@@ -51,9 +51,10 @@ def carried(run: Run, touched: list[Domain], said: list[str], *, now: bool) -> I
 
 
 def deeds_in(report: Report) -> list[str]:
-    # A task is on the list by the time its copy is distilled, which is no news.
-    deeds = ([pair for pair in o.deeds if pair[0] is not Deed.TASK_KNOWN] for o in report.domains)
-    outcomes = (replace(o, deeds=done) for o, done in zip(report.domains, deeds, strict=True))
-    return [
-        f"{o.name}: {', '.join([*o.summary(), *o.notes])}" for o in outcomes if o.deeds or o.notes
-    ]
+    """Less what is no news: a task's copy, and remarks that each distillation repeats."""
+    said = []
+    for outcome in report.domains:
+        deeds = [pair for pair in outcome.deeds if pair[0] is not Deed.TASK_KNOWN]
+        if parts := outcome.notes if outcome.skipped else replace(outcome, deeds=deeds).summary():
+            said.append(f"{outcome.name}: {', '.join(parts)}")
+    return said

@@ -133,9 +133,10 @@ TOOLS = (
     Tool(
         "ritual",
         "Run a ritual by name or by the owner's words: morning, wrap, eod, sow, eow, "
-        "weekly-review, inbox, transcript (input: its text, or its path in the vault), "
+        "weekly-review, inbox, transcript (input: its path in the vault, or '# Title' and its "
+        "text; give date), "
         "meeting-prep, debrief (input: which meeting), context-audit, setup-check. date: the day "
-        "it is about, if not today. Gives its result and its first question.",
+        "it is about. Gives its result and its first question.",
         ("name",),
         {"name": _TEXT, "input": _TEXT, "date": _DATE},
         writes=True,

@@ -68,7 +68,9 @@ def read_pasted(text: str, request: Request, never_store: Sequence[str]) -> Read
     from contextos_vault.sources.transcript.reader import read_text
 
     reading = Reading(request)
-    read_text(text, "", reading)
+    first, _, rest = text.partition("\n")
+    # Pasted text has no file name, so a heading stands in for that.
+    read_text(*((rest, first[2:].strip()) if first.startswith("# ") else (text, "")), reading)
     return finished(reading, never_store)
 
 

@@ -31,7 +31,7 @@ def tasks(run: Run) -> Done:
     groups = {
         # The latest first: in a long list, what slipped last week matters more than last year.
         "Overdue": [task for task in reversed(found) if task.due and task.due < day],
-        "Due within a week": [t for t in found if t.due and day <= t.due <= day + 6 * DAY],
+        "Due within a week": [t for t in found if t.due and day <= t.due <= day + 7 * DAY],
     }
     return _listed(run, found, groups, _LIMIT)
 

@@ -79,7 +79,7 @@ class Digest(AboutMeeting):
         material.add_note(note, share=0.3)
         usual = domains_of(run.snapshot, note)
         for domain in usual:
-            material.add_note(run.snapshot.shareable(domain.context))
+            material.add_facts(run.snapshot.shareable(domain.context))
         quote = None if run.by is Answerer.PERSON else _QUOTE
         action = fields(
             "who",

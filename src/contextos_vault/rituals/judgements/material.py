@@ -59,6 +59,14 @@ class Material:
         text = "".join(f"{note.lines[n]}\n" + "\n" * (n + 1 not in filled) for n in sorted(filled))
         return self.add(self._snapshot.resolver.link_to(note.path), text, share=share)
 
+    def add_facts(self, context: Note | None) -> None:
+        """Of a context, what an answer needs to spell a key or a question as it stands there."""
+        kinds = ("key_facts", "open_questions")
+        if context:
+            found = (self._snapshot.settings.vocabulary.find(context, kind) for kind in kinds)
+            wanted = {number for section in found if section for number in section.lines}
+            self.add_note(context, share=0.6, skip=set(range(len(context.lines))) - wanted)
+
     def text(self) -> str:
         named = f"Left out for the budget: {'; '.join(self._left_out)}."
         brief = f"Left out for the budget: all or part of {counted(len(self._left_out), 'piece')}."

@@ -100,7 +100,7 @@ class WhatMattered(AboutMeeting):
         material.add_note(note, share=0.6, skip=unwritten(run.snapshot, note))
         usual = domains_of(run.snapshot, note)
         for domain in usual:
-            material.add_note(run.snapshot.shareable(domain.context))
+            material.add_facts(run.snapshot.shareable(domain.context))
         schema = fields(
             "notes",
             notes=text("What mattered most", 2000),
@@ -114,7 +114,7 @@ class WhatMattered(AboutMeeting):
         path, said = topic_of(step).about, list[str]()
         statements = Statements(run, settle_domain(run, path, answer))
         lines = (without_prefix(line) for line in answer["notes"].splitlines())
-        with carried(run, statements.touched(answer), said, now=False):
+        with carried(run, statements.touched(answer), said, now=True):
             notes = [own_words(run, line) for line in lines if line.strip()]
             tasks = write_up(path, statements, answer, notes)
         return [written_to(run, path), *said, *tasks]

@@ -1,8 +1,10 @@
 """Working unreviewed prose into a context, or shortening one that is over its limit."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 
 from contextos_vault.context.passages import is_passage
+from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.reviewing import keep_for_review
 from contextos_vault.edits.domains import domain_slug
 from contextos_vault.edits.facts import touch
@@ -11,6 +13,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.notes.text import counted
 from contextos_vault.rituals.carrying import open_domains
 from contextos_vault.rituals.days import DAY
+from contextos_vault.rituals.entries import items_between
 from contextos_vault.rituals.judgements.base import (
     Answer,
     Ask,
@@ -33,6 +36,7 @@ from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.logs import log_entries
 from contextos_vault.vault.review import Pending, notice_lines, pending_lines, pending_review
+from contextos_vault.vault.routing import Router
 from contextos_vault.vault.runs import StepRecord, Topic
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
@@ -102,7 +106,9 @@ class Review(Judgement):
             prompt += f" It is {excess:,} tokens over its limit, so shorten it."
         if run.by is Answerer.PERSON:
             prompt += " It may be easier to edit the note in Obsidian, then leave every part out."
-        sources = list(dict.fromkeys(passage.source for passage in passages))
+        since = min((passage.pending.day for passage in passages), default=date.max)
+        strays = (run.link_to(item.note.path) for item in _strays(run, owner, since))
+        sources = list(dict.fromkeys([*(passage.source for passage in passages), *strays]))
         return Ask(
             prompt,
             material,
@@ -119,7 +125,7 @@ class Review(Judgement):
         if isinstance(owner, Domain):
             said += rewrite_context(run, owner, answer, sources, topic.basis)
         elif "log" in answer:
-            line = f"{own_words(run, answer['log'])} (source: {', '.join(sources[-3:])})"
+            line = f"{own_words(run, answer['log'])} (source: {', '.join(sources)})"
             log_to_project(draft, owner, run.snapshot.today, [line], on_top=True)
             said += filter(None, [f"Logged: {line}", touch(draft, owner.home)])
         if draft.open(owner.home).properties.date("updated") != run.snapshot.today:
@@ -183,7 +189,23 @@ def _material(run: Run, owner: Owner) -> Material:
         lines = (log.lines[number] for entry in entries for number in entry.section.lines)
         news = "\n".join(line for line in lines if line.startswith(_NEWS))
         material.add("Logged in those days, newest first", news, share=0.25)
+        strays = "\n".join(
+            f"From {run.link_to(i.note.path)}: {_text_of(i)}" for i in _strays(run, owner, since)
+        )
+        material.add("Of no domain so far, and perhaps of this one", strays, share=0.25)
     return material
+
+
+def _strays(run: Run, owner: Owner, since: date) -> list[Item]:
+    """Unrouted prose whose people or projects point here. No review would see it otherwise."""
+    router = Router(run.snapshot)
+    items = items_between(run.snapshot, since, run.snapshot.today)
+    prose = (i for i in items if i.kind is ItemKind.PROSE and not router.route(i.note, i.lines))
+    return [item for item in prose if router.suggest(item.note, item.lines) == owner.name][::-1]
+
+
+def _text_of(item: Item) -> str:
+    return "\n".join(item.note.lines[number] for number in item.lines)
 
 
 def _asked(run: Run, topic: Topic) -> list[_Passage]:

@@ -24,15 +24,13 @@ from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import CONFIRM, bare_value, key_facts, open_questions
 from contextos_vault.vault.review import notice_lines
 
-_MAX_SOURCES = 3
-
 
 def rewrite_context(
     run: Run, domain: Domain, answer: Answer, sources: list[str], seen: Sequence[str]
 ) -> list[str]:
     draft, today = run.draft, run.snapshot.today
     before, old_log = draft.open(domain.context), open_log(draft, domain)
-    cited = ", ".join(sources[-_MAX_SOURCES:]) or f"the review of {today}"
+    cited = sources[0] if len(sources) == 1 else f"the review of {today}"
     dropped = [line for wanted in answer.get("drop", ()) for line in _drop(run, domain, wanted)]
     said = [f"Moved to the log: {line[11:]}" for line in dropped if line.startswith("- Removed: ")]
     was, inferred = None, is_inferred(run, answer)
@@ -40,8 +38,8 @@ def rewrite_context(
         was = replace_true_now(run, domain.context, text, cited=cited, seen=seen, inferred=inferred)
     if was is not None:
         said.append("What's True Now was rewritten, and the log has its old text.")
-    # That only a model has looked at the passages is worth keeping, even if it changed nothing.
-    if dropped or was or run.by is Answerer.MODEL:
+    # The entry names the sources. That only a model has read them is worth keeping by itself.
+    if answer.keys() & {"true_now", "drop", "questions"} or run.by is Answerer.MODEL:
         by = f"Reviewed by the {run.by}" + (f", from {', '.join(sources)}." if sources else ".")
         old = ["", "What's True Now said:", "", *(_for_log(run, domain, x) for x in was or ())]
         lines = [by, *[""] * bool(dropped), *dropped, *(old if was else ())]

@@ -67,7 +67,7 @@ class Session(Judgement):
             "Open tasks", "\n".join(f"- {t.title}" for t in open_tasks(run.snapshot)), share=0.3
         )
         for domain in domains_touched(run):
-            material.add_note(run.snapshot.shareable(domain.context), share=0.6)
+            material.add_facts(run.snapshot.shareable(domain.context))
         named = domain_field(run)
         may_tick = not run.scene.late and run.by is not Answerer.MODEL
         schema = fields(
@@ -75,7 +75,7 @@ class Session(Judgement):
             summary=text("What was worked on, and how it ended", 1500),
             domains=list_of("A domain that it touched", named) if named else None,
             **Statements(run, outside=run.scene.late).schema(),
-            finished=list_of("An open task that is now done, in its own words")
+            finished=list_of("An open task, in its own words, that the person says is done")
             if may_tick
             else None,
             wins=list_of("Something that might be a win", most=5),

@@ -76,7 +76,7 @@ class Wins(Judgement):
 
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:
         if not (candidates := _candidates(run)):
-            raise SkippedError("the week has no win candidates")
+            raise SkippedError("there is no win candidate so far")
         basis = tuple(digest(candidate, 5) for candidate in candidates)
         return [Topic(run.snapshot.today + 7 * DAY, about=str(monday_of(run.day)), basis=basis)]
 
