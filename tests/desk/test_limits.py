@@ -138,3 +138,23 @@ def test_a_secret_is_neither_shown_nor_found_by_guessing_nor_written(folder, cal
     assert len(guesses) == 1
     assert "secret-in-note" in call("write", path=JOURNAL, text=KEY)
     assert KEY not in call("record", kind="task-done", text=KEY) + folder.read(CONTEXT)
+
+
+@pytest.mark.parametrize("target", ["z_contextos/rules", ".obsidian", "Health"])
+def test_a_link_inside_the_vault_is_no_way_in(folder, call, target):
+    (folder.root / "Way").symlink_to(folder.root / target)
+    assert call("write", path="Way/New.md", text="x").startswith("error[protected]")
+    assert call("arrange", action="move", name="Plan", to="Way/").startswith("error[protected]")
+
+
+def test_no_message_names_a_private_note(folder, call):
+    folder.write("Projects/divorce/_index.md", "---\nprivate: true\nstatus: odd\n---\n")
+    said = [call("arrange", action="move", name=name, to="Out") for name in ("Kne", "Health")]
+    said += [call("arrange", action="ship-project", name="qqq"), call("ritual", name="setup-check")]
+    assert re.findall("Knee|divorce", "\n".join(said)) == []
+
+
+def test_a_move_that_mended_a_private_notes_link_can_be_undone(folder, call):
+    before = folder.contents()
+    call("arrange", action="move", name="Plan", to="Ideas/Road")
+    assert (call("undo", change=1)[:5], folder.contents()) == ("Undid", before)

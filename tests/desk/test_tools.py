@@ -250,3 +250,42 @@ def test_a_pasted_transcript_takes_its_title_and_a_stated_fact_then_settles_its_
     )
     assert "- Price: 12 (source: [[2026-03-13 Sales stand-up]])\n- Lead" in folder.read(CONTEXT)
     assert "is a guess" not in folder.read(f"{DATA}/Meeting-Notes/2026-03-13 Sales stand-up.md")
+
+
+@pytest.mark.parametrize(
+    ("text", "change", "result"),
+    [
+        ("one,two\n", {"old": ",", "text": "\n"}, "one\ntwo\n"),
+        ("foo bar", {"old": "o b", "text": " "}, "fo ar"),
+        ("a\nb\nc\n", {"old": "b\n", "text": ""}, "a\nc\n"),
+        ("a\nb\n", {"old": "b\n", "text": "c\n"}, "a\nc\n"),
+        ("# A\nx\n# B\nx\n", {"old": "x", "text": "y", "section": "B"}, "# A\nx\n# B\ny\n"),
+        ("| a |\n|---|\n| 1 |\n", {"text": "| 2 |"}, "| a |\n|---|\n| 1 |\n| 2 |\n"),
+        ("# A\nx\n# B\ny\n", {"text": "```", "section": "A"}, None),
+        ("# A\nx\n# B\ny\n", {"old": "x", "text": "<!-- x"}, None),
+        ("```\nopen\n", {"text": "More."}, None),
+    ],
+)
+def test_a_write_does_just_what_it_says_or_is_refused(folder, call, text, change, result):
+    folder.write("Sub/Deep.md", text)
+    said = call("write", path="[[Deep]]", version=version(call, "Deep"), **change)
+    assert (folder.read("Sub/Deep.md"), "unclosed-block" in said) == (result or text, not result)
+
+
+def test_the_same_call_is_a_new_wish_once_its_effect_is_gone(folder, call):
+    for kind in ("task", "task-done", "task"):
+        call("record", kind=kind, text="Water `vault distill`")
+    assert (folder.read(TASKS).count("Water"), folder.read(TASKS).count("[ ] Water")) == (2, 1)
+    call("write", path="Again", text="x")
+    (folder.root / "Again.md").unlink()
+    assert "Made Again.md" in call("write", path="Again", text="x")
+
+
+def test_a_receipt_tells_what_was_not_used_and_only_new_faults(folder, call):
+    assert "Not used by capture: `due`." in call(
+        "record", kind="capture", text="x", due="2026-03-20"
+    )
+    folder.write("_Old.md", "[[gone]]\n")
+    assert "gone" not in call("write", path="_Old", text="Fine.")
+    assert "Last result: Added to _Old.md." in call("context")
+    assert len(call("context", domain="a\n" + "y " * 20000)) < 200

@@ -147,3 +147,9 @@ def test_a_secret_is_removed_before_its_line_is_cut_short(folder):
     folder.write("z_contextos/contextos.yaml", r"never_store: ['(\d{4} ){3}\d{4}']")
     inbox(folder, f"- [x] {'pay ' * 10}4111 2222 3333 4444 and so on\n")
     assert "4111" not in folder.ritual("inbox")["text"]
+
+
+def test_an_item_can_become_a_win_candidate(folder):
+    inbox(folder, "- Jonas praised the call\n")
+    folder.answer(folder.ritual("inbox"), "route", {"items": [{"item": 1, "to": "win-candidate"}]})
+    assert "Jonas praised" in question(folder.ritual("eow"), "wins")["context"]

@@ -37,7 +37,7 @@ def test_the_briefing(folder):
         "**Waiting**: morning-2026-03-13 (eow.review.sales, eow.weekly-review.reflect waiting "
         "from catching up): "
         "`vault ritual answer`.\n\n"
-        "**Caught up**: Closed and distilled the week of 2026-03-02.\n"
+        "**Caught up**: Distilled the week of 2026-03-02 into the contexts and logs.\n"
     )
     assert set(result["text"].splitlines()[1:]) - set(folder.read(JOURNAL).splitlines()) == {
         "**Rollover**"

@@ -201,8 +201,8 @@ def test_three_weeks_away_are_one_run(folder):
     folder.journal(12, "### Sales\n\nDecision: Sell tea.\n")
     run = folder.ritual("morning", today="2026-04-06")
     assert (
-        "Closed [[2026-03-12]]. Closed and distilled 4 weeks, up to that of 2026-03-30."
-        in run["text"]
+        "Closed [[2026-03-12]]. "
+        "Distilled 4 weeks, up to that of 2026-03-30 into the contexts and logs." in run["text"]
     )
     assert [asked["step"] for asked in run["pending"]] == ["eow.weekly-review.reflect", "focus"]
     assert "week of 2026-03-09" in run["pending"][0]["prompt"]

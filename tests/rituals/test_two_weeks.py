@@ -199,7 +199,10 @@ def test_the_skipped_days_were_noticed_and_caught_up_in_one_run(life):
     monday = life.briefings[23]
     assert [statuses(monday)[step] for step in ("eod", "eow")] == ["done", "done"]
     assert "No journal for 2 working days" in monday["text"]
-    assert "Closed [[2026-03-18]]. Closed and distilled the week of 2026-03-16." in monday["text"]
+    assert (
+        "Closed [[2026-03-18]]. Distilled the week of 2026-03-16 into the contexts and logs."
+        in monday["text"]
+    )
     assert "No journal for 1 working day" in life.briefings[25]["text"]
     assert "Order five shelf racks" in question(monday, "eow.weekly-review.reflect")["context"]
 

@@ -259,3 +259,10 @@ def test_a_splice_gives_the_values_asked_for(old, new, indent):
     text = json.dumps(old, indent=indent)
     assert json_text.parse(json_text.changed(text, new)) == new
     assert json_text.changed(text, old) == text
+
+
+def test_a_vault_that_is_gone_can_still_be_disconnected(folder, cursor):
+    folder.run("connect", "cursor")
+    folder.root.rename(folder.root.with_name("away"))
+    assert folder.run("connect", "cursor", "--remove").exit_code == 0
+    assert "contextos" not in cursor.read_text("utf-8")

@@ -19,6 +19,10 @@ def connect(
     CLIENT is claude-desktop, claude-code, cursor or codex. The rest of its config is kept,
     and a backup is made.
     """
+    if remove and shell.folder:  # the vault may be gone
+        from contextos_vault.api import Vault
+
+        shell.opened = Vault.at(shell.folder, shell.today)
     setup = shell.vault.setup(dry_run=shell.dry_run)
     if remove:
         done = setup.disconnect(client, name=name, project=project)

@@ -30,7 +30,10 @@ def hook(shell: Shell, event: str) -> None:
     Whatever goes wrong with the vault, it exits with 0, since 2 would block Claude.
     """
     try:
-        said = shell.vault.desk().orientation() if event == "start" else _faults(shell)
+        # The rituals are left out of the start text: Claude Code has them as skills.
+        said = (
+            shell.vault.desk(read_only=True).orientation() if event == "start" else _faults(shell)
+        )
     except Exception as error:
         said = f"The ContextOS vault could not be read: {explained(error)}"
     if event == "start":
@@ -76,4 +79,6 @@ def _faults(shell: Shell) -> str:
     except (ValueError, KeyError, TypeError, AttributeError):
         return ""
     # It runs after every edit in every project, so most calls must end before the library loads.
-    return shell.vault.desk().faults_after_edit(file) if file.suffix.lower() == ".md" else ""
+    folder = Path(shell.folder).expanduser().resolve() if shell.folder else file.resolve().parent
+    is_ours = file.suffix.lower() == ".md" and file.resolve().is_relative_to(folder)
+    return shell.vault.desk().faults_after_edit(file) if is_ours else ""

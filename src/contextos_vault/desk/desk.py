@@ -7,23 +7,29 @@ from pathlib import Path
 from typing import Any
 
 from contextos_vault.desk import edits, reading
+from contextos_vault.desk.commands import for_tools
+from contextos_vault.desk.limits import note_to_write, without_private_names
 from contextos_vault.desk.orientation import orientation
 from contextos_vault.desk.reading import Served, faults_in, room_in, within
 from contextos_vault.desk.scribe import RepeatedError, Scribe
 from contextos_vault.desk.usage import START, Usage, note_use, usage_in
-from contextos_vault.desk.wording import for_tools, next_question, run_text
+from contextos_vault.desk.wording import next_question, run_text
 from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import InputError, VaultError
 from contextos_vault.notes.text import clipped
 from contextos_vault.rituals.carrying import open_domains
-from contextos_vault.rituals.conductor import Rituals
+from contextos_vault.rituals.conductor import WRITE_FAILURES, Rituals
+from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import Answerer
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.rituals import Spec, all_specs
 from contextos_vault.vault.schemas import answer_problems
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens, note_tokens
 
+_MAY_BE_LONG = ("text", "old", "input", "answer", "query")  # these have limits of their own
+_MAX_NAME = 1000
 _MAX_ERROR = 3000  # characters, but for an error that hands back what could not be written
 
 
@@ -43,7 +49,11 @@ class Desk:
         given = {name: value for name, value in arguments.items() if value is not None}
         snapshot = self._workspace.snapshot()
         try:
-            if problems := answer_problems(schema, given):
+            long = (
+                n for n, v in given.items() if n not in _MAY_BE_LONG and len(str(v)) > _MAX_NAME
+            )
+            problems = [f"`{name}` may have {_MAX_NAME:,} characters." for name in long]
+            if problems := problems or answer_problems(schema, given):
                 raise InputError("bad-option", " ".join(problems[:5]))
             self._scribe.serve(tool, given)
             served: Served = getattr(self, f"_{tool}")(snapshot, **given)
@@ -51,7 +61,8 @@ class Desk:
             served = Served(str(repeat))
         except VaultError as error:
             message = for_tools(redacted(error.message, snapshot.settings.never_store))
-            message = message if "\n" in message else clipped(message, _MAX_ERROR)
+            message = without_private_names(snapshot, message)
+            message = message if error.code in WRITE_FAILURES else clipped(message, _MAX_ERROR)
             raise VaultError(error.code, message) from None
         return self._delivered(snapshot, tool, served)
 
@@ -113,7 +124,7 @@ class Desk:
         )
 
     def _validate(self, snapshot: Snapshot, path: str = "") -> Served:
-        return Served(for_tools(reading.findings(snapshot, path).text))
+        return reading.findings(snapshot, path)
 
     def _record(self, snapshot: Snapshot, **given: Any) -> Served:
         entry = edits.Entry(**given)
@@ -121,7 +132,7 @@ class Desk:
         written = self._scribe.edit(
             summary, lambda d: edits.record(d, entry), additive=entry.kind in edits.ADDITIVE
         )
-        return self._receipt(snapshot, written)
+        return self._receipt(snapshot, written, edits.unused(entry.kind, given))
 
     def _write(
         self,
@@ -132,6 +143,7 @@ class Desk:
         old: str | None = None,
         version: str = "",
     ) -> Served:
+        snapshot.note(note_to_write(snapshot, path))  # read now, to tell old faults from new ones
         written = self._scribe.edit(
             f"write {path}",
             lambda d: edits.write(d, path, text, section, old, version),
@@ -154,13 +166,14 @@ class Desk:
             additive=False,
             moves=True,
         )
-        return self._receipt(snapshot, written)
+        given = {"to": to, "domain": domain, "date": date}
+        return self._receipt(snapshot, written, edits.unused(action, given))
 
     def _ritual(
         self, snapshot: Snapshot, name: str, input: str = "", date: str | None = None
     ) -> Served:
         written = self._rituals.run(name, input, date)
-        return Served(f"{_number(written)}{run_text(written.result, room_in(snapshot))}")
+        return self._progress(snapshot, written, None)
 
     def _answer(
         self,
@@ -179,23 +192,46 @@ class Desk:
             if answer is None
             else self._rituals.answer(run, step, answer)
         )
-        return Served(f"{_number(written)}{run_text(written.result, room_in(snapshot), step)}")
+        return self._progress(snapshot, written, step)
 
     def _undo(self, snapshot: Snapshot, change: int) -> Served:
         return Served(self._scribe.undo(int(change)))
 
-    def _receipt(self, snapshot: Snapshot, written: Written[str], *, check: bool = False) -> Served:
-        lines = f"{_number(written)}{written.result}".split("\n")
+    def _progress(
+        self, snapshot: Snapshot, written: Written[RunResult], step: str | None
+    ) -> Served:
+        result = written.result
+        journals = [
+            p for p in written.change.paths if snapshot.layout.kind(p) in (Kind.DAILY, Kind.WEEKLY)
+        ]
+        rest = (
+            f"See {' and '.join(journals[-2:])}."
+            if journals
+            else "`validate` and `read` tell more."
+        )
+        text = _number(written) + run_text(result, room_in(snapshot), rest, step)
+        others = (
+            []
+            if result.pending
+            else [run for run in self._rituals.unfinished() if run != result.run]
+        )
+        return Served(f"{text} Still unfinished: {', '.join(others[:3])}." if others else text)
+
+    def _receipt(
+        self, snapshot: Snapshot, written: Written[str], remark: str = "", *, check: bool = False
+    ) -> Served:
+        lines = f"{_number(written)}{written.result} {remark}".rstrip().split("\n")
         if check:
             after = self._workspace.snapshot()
-            lines += [fault for path in written.change.paths for fault in faults_in(after, path)]
-        return Served(
-            for_tools(within(lines, room_in(snapshot) // 2, "`validate` lists them all."))
-        )
+            lines += [
+                fault for p in written.change.paths for fault in faults_in(after, p, snapshot)
+            ]
+        return Served(within(lines, room_in(snapshot) // 2, "`validate` lists them all."))
 
     def _delivered(self, snapshot: Snapshot, tool: str, served: Served) -> str:
         notices = self._workspace.store.notices
         text = redacted("\n".join([*notices, served.text]), snapshot.settings.never_store)
+        text = text if served.paths else without_private_names(snapshot, text)
         notices.clear()
         whole = sum(note_tokens(note) for note in map(snapshot.note, set(served.paths)) if note)
         note_use(

@@ -1,6 +1,6 @@
 """The edits that an assistant's `record`, `write` and `arrange` stand for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from contextos_vault.desk.limits import inside, note_to_write, require_public
@@ -14,7 +14,7 @@ from contextos_vault.edits import (
     ticking,
 )
 from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.given_text import as_phrase
+from contextos_vault.edits.given_text import checked
 from contextos_vault.edits.resume import NEXT, write_resume
 from contextos_vault.edits.writing import add_text, replace_text, version_of
 from contextos_vault.errors import InputError
@@ -23,6 +23,14 @@ from contextos_vault.vault.domains import domain_named
 
 # Doing one of these again would do it twice. The others fail, or find it done.
 ADDITIVE = ("log", "task", "task-done", "capture")
+_USES = {
+    "log": ("domain", "source"),
+    "fact": ("domain", "key", "source"),
+    "task": ("domain", "due", "source"),
+    "move": ("to",),
+    "new-project": ("domain", "date"),
+    "new-meeting": ("domain", "date"),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,10 @@ class Entry:
     source: str = ""
     stated: bool = False
 
+    @property
+    def sourced(self) -> str:
+        return f"{self.text} (source: {self.source})" if self.source else self.text
+
 
 def record(draft: Draft, entry: Entry) -> str:
     text = entry.text
@@ -43,7 +55,7 @@ def record(draft: Draft, entry: Entry) -> str:
     edits: dict[str, Callable[[], str]] = {
         "log": lambda: _log(draft, entry),
         "fact": lambda: _fact(draft, entry),
-        "task": lambda: ticking.add_task(draft, text, as_date(entry.due), entry.domain),
+        "task": lambda: ticking.add_task(draft, entry.sourced, as_date(entry.due), entry.domain),
         "task-done": lambda: ticking.finish_task(draft, text),
         "capture": lambda: jotting.capture(draft, text),
         "confirm": lambda: confirming.settle(draft, text.replace(",", " ").split(), accept=True),
@@ -53,12 +65,21 @@ def record(draft: Draft, entry: Entry) -> str:
     return edits[entry.kind]()
 
 
+def unused(kind: str, given: Mapping[str, object]) -> str:
+    """A sentence on the arguments that this kind of edit has no use for."""
+    idle = [name for name, value in given.items() if value and name not in _USES.get(kind, ())]
+    names = [f"`{name}`" for name in idle if name not in ("kind", "text", "stated")]
+    return f"Not used by {kind}: {', '.join(names)}." if names else ""
+
+
 def write(draft: Draft, given: str, text: str, section: str, old: str | None, version: str) -> str:
     path = note_to_write(draft.snapshot, given)
     if old is None:
         said = add_text(draft, path, text, section)
     elif draft.snapshot.exists(path):
-        said = replace_text(draft, path, old, text, _needed(version, "version", "Replacing text"))
+        said = replace_text(
+            draft, path, section, old, text, _needed(version, "version", "Replacing text")
+        )
     else:
         raise InputError("no-such-path", f"There is no {path}. Leave out `old` to make it.")
     return f"{said} Its version is now {version_of(draft.open(path))}."
@@ -83,10 +104,7 @@ def arrange(draft: Draft, action: str, name: str, to: str, domain: str, date: st
 
 
 def _log(draft: Draft, entry: Entry) -> str:
-    source = f" (source: {entry.source})" if entry.source else ""
-    return jotting.log_text(
-        draft, _needed(entry.domain, "domain", "A log entry"), entry.text + source
-    )
+    return jotting.log_text(draft, _needed(entry.domain, "domain", "A log entry"), entry.sourced)
 
 
 def _fact(draft: Draft, entry: Entry) -> str:
@@ -102,7 +120,7 @@ def _fact(draft: Draft, entry: Entry) -> str:
 
 def _next_step(draft: Draft, text: str) -> str:
     creating.require_contextos(draft)
-    write_resume(draft, {NEXT: as_phrase(draft.snapshot, text)})
+    write_resume(draft, {NEXT: checked(text, "text")})
     return "The next conversation will start with that."
 
 

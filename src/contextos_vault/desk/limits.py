@@ -1,6 +1,8 @@
 """What an assistant may not touch. Every planned change is held against this before it is made."""
 
+import os
 import posixpath
+from functools import partial
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.errors import InputError, RefusedError
@@ -32,8 +34,32 @@ def inside(snapshot: Snapshot, given: str) -> str:
     return snapshot.spelled(path)
 
 
+def link_parts(given: str) -> tuple[str, str]:
+    """The target and the anchor of what may be a link."""
+    target, _, anchor = given.strip().strip("![]").partition("|")[0].partition("#")
+    return target, anchor
+
+
+def without_private_names(snapshot: Snapshot, text: str) -> str:
+    named = (path for path in snapshot.index.paths if path in text)
+    for path in sorted(filter(partial(_is_private, snapshot), named), key=len, reverse=True):
+        text = text.replace(path, "a private note")
+    return text
+
+
+def _is_private(snapshot: Snapshot, path: str) -> bool:
+    return (
+        snapshot.is_private(path)
+        if path in snapshot.index.kinds
+        else snapshot.under_private_path(path)
+    )
+
+
 def note_to_write(snapshot: Snapshot, given: str) -> str:
-    path = inside(snapshot, given)
+    name = link_parts(given)[0] if given.strip().startswith("[[") else given
+    path = inside(snapshot, name)
+    # A name or a link means the note that `read` would give.
+    path = (snapshot.resolver.resolve(path, "") if "/" not in path or name != given else "") or path
     is_other_file = snapshot.exists(path) or posixpath.splitext(path)[1].lower() in (
         ".yaml",
         ".json",
@@ -81,6 +107,9 @@ def require_allowed(draft: Draft, *, may_touch_private: bool) -> None:
 def _is_protected(snapshot: Snapshot, path: str) -> bool:
     folded = fold(path)
     top, _, rest = folded.partition("/")
+    place = snapshot.root / path
+    if fold(os.path.realpath(place)) != fold(str(place)):  # a link can lead into any folder
+        return True
     if _is_hidden(path) or posixpath.basename(folded) in _READ_AS_INSTRUCTIONS:
         return True
     if top in SYSTEM_FOLDERS:
@@ -98,5 +127,6 @@ def _protected(path: str) -> RefusedError:
     return RefusedError(
         "protected",
         f"That would change {path}, and only the owner may change settings, rituals, rules, "
-        "templates, instructions and the toolkit's records. Nothing was written. Ask them to.",
+        "templates, instructions, the toolkit's records and linked files."
+        " Nothing was written. Ask them to.",
     )

@@ -5,7 +5,7 @@ from contextos_vault.desk.reading import room_in, within
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.resume import MAX_TOKENS
 from contextos_vault.notes.dates import WEEKDAYS
-from contextos_vault.notes.text import clipped, counted
+from contextos_vault.notes.text import clipped, counted, unescaped
 from contextos_vault.rituals.asking import unfinished_runs
 from contextos_vault.rituals.judgements.material import fitting
 from contextos_vault.vault.domains import projects
@@ -46,7 +46,7 @@ def _resume(snapshot: Snapshot) -> list[str]:
     note = snapshot.shareable(snapshot.layout.resume)
     if note is None:
         return []
-    lines = [line for line in note.lines[note.properties.end :] if line.strip()]
+    lines = [unescaped(line) for line in note.lines[note.properties.end :] if line.strip()]
     count = fitting(lines, MAX_TOKENS + 10)
     rest = [f"Left out: the rest of {note.path}, which `read` gives."] * (count < len(lines))
     return ["Where the last conversation stopped:", *lines[:count], *rest] if lines else []

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from contextos_vault.context.build import MIN_BUDGET, build_context
 from contextos_vault.context.search import search
 from contextos_vault.contracts.registry import Severity
-from contextos_vault.contracts.validate import validate
-from contextos_vault.desk.limits import inside, require_public
+from contextos_vault.contracts.validate import findings_in, validate
+from contextos_vault.desk.commands import for_tools
+from contextos_vault.desk.limits import inside, link_parts, require_public
 from contextos_vault.edits.writing import section_called, version_of
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes.note import Note
@@ -76,12 +77,16 @@ def search_for(snapshot: Snapshot, query: str, limit: int) -> Served:
 
 def read(snapshot: Snapshot, given: str, section: str, lines: range, budget: int | None) -> Served:
     """`given` is a path, a folder or a link, and `lines` counts from 0."""
-    target, _, anchor = given.strip().strip("![]").partition("|")[0].partition("#")
+    target, anchor = link_parts(given)
     is_literal = snapshot.exists(given.strip())
     path = inside(snapshot, given if is_literal else target)
     room = room_in(snapshot, budget)
-    if entries := _entries(snapshot, path):
-        shown = entries[lines.start : lines.stop]
+    means_a_note = not given.endswith("/") and path and snapshot.resolver.resolve(path, "")
+    if not means_a_note and (entries := _entries(snapshot, path)):
+        if not (shown := entries[lines.start : lines.stop]):
+            raise InputError(
+                "bad-range", f"That folder's list has {counted(len(entries), 'line')}."
+            )
         return Served(within(shown, room, "Give `from_line` to go on."))
     note = _note_at(snapshot, path)
     span = range(len(note.lines))
@@ -102,7 +107,7 @@ def findings(snapshot: Snapshot, given: str) -> Served:
     found = [f for group in result.by_rule().values() for f in group]
     public = [f for f in found if not snapshot.is_private(f.path)]
     lines = [
-        f"{f.path}:{f.line}: {f.severity}[{f.rule}] {f.message}"
+        f"{f.path}:{f.line}: {f.severity}[{f.rule}] {for_tools(f.message)}"
         for f in public
         if f.rule != "confirm-open"
     ]
@@ -123,10 +128,16 @@ def findings(snapshot: Snapshot, given: str) -> Served:
     return Served(within([result.summary(), *lines], room_in(snapshot), how))
 
 
-def faults_in(snapshot: Snapshot, path: str) -> list[str]:
-    """The errors and warnings of one note that may be shown."""
+def faults_in(snapshot: Snapshot, path: str, before: Snapshot | None = None) -> list[str]:
+    """The errors and warnings of one note that may be shown, less those that it had `before`."""
     is_shown = path in snapshot.index.kinds and not snapshot.is_private(path)
-    found = validate(snapshot, [str(snapshot.root / path)]).findings if is_shown else ()
+    found = findings_in(snapshot, [path], path.__eq__) if is_shown else ()
+    had = (
+        findings_in(before, [path], path.__eq__) if found and before and before.exists(path) else ()
+    )
+    found = [
+        f for f in found if (f.rule, f.message) not in {(old.rule, old.message) for old in had}
+    ]
     return [
         f"{f.path}:{f.line}: {f.severity}[{f.rule}] {f.message}"
         for f in found
@@ -188,7 +199,7 @@ def _excerpt(snapshot: Snapshot, note: Note, span: range, room: int) -> str:
         count = fitting(lines, room)
         if not count:
             lines, count = start_of(lines[0], room) or ["…"], 1
-            left.append("That line is cut short. Raise `budget` for more of it.")
+            left.append("That line is cut short. A larger `budget` gives more, up to 20000.")
         if rest := range(span.start + count, span.stop):
             how = f"Read on with from_line={rest.start + 1}.{_outline(note, rest) * outline}"
             left.append(f"Left out: lines {rest.start + 1}-{rest.stop}. {how}")

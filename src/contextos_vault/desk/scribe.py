@@ -1,20 +1,25 @@
 """An assistant's writes: within its limits, once however often they are sent, and undoable."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from contextos_vault.desk.limits import require_allowed, require_public
+from contextos_vault.desk.limits import require_allowed
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.resume import DOMAINS, INTENT, NEXT, RESULT, resume_fields, write_resume
 from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import RefusedError, VaultError
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import split_lines
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.store.change import BOOKKEEPING
 from contextos_vault.store.journal import Record
+from contextos_vault.store.reading import decode
 from contextos_vault.vault.domains import domains
 from contextos_vault.vault.fingerprints import digest
+from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -49,6 +54,7 @@ class Scribe:
 
         def once(draft: Draft) -> str:
             earlier = self._workspace.store.journal.made_by(self.call, _RETRY_WINDOW)
+            earlier = earlier if earlier and self._still_stands(draft.snapshot, earlier) else None
             if earlier and additive:
                 raise RepeatedError(earlier)
             try:
@@ -87,12 +93,34 @@ class Scribe:
             if latest.number != number:
                 why = f"Only the latest change can be undone: {latest.number}, {latest.summary}."
                 raise RefusedError("not-undoable", why)
-            for path in latest.changed:
-                require_public(snapshot, path)
+            for file in self._workspace.store.journal.files_of(latest):
+                if not snapshot.is_private(file.path):
+                    continue
+                was = Note(file.path, decode(file.before).text) if file.before else None
+                if not (was and (snapshot.under_private_path(file.path) or is_marked_private(was))):
+                    why = "That would change what is private. The owner can undo it in a terminal."
+                    raise RefusedError("private", why)
 
         if any(record.undoes == number for record, _ in self._workspace.history()):
             return f"Change {number} has been undone already."
         return f"Undid change {number}: {self._workspace.undo(allow).result.summary}."
+
+    def _still_stands(self, snapshot: Snapshot, record: Record) -> bool:
+        """Once what a call wrote is gone or changed, the same call is a new wish."""
+        for file in self._workspace.store.journal.files_of(record):
+            if file.path.startswith(BOOKKEEPING) or file.path == snapshot.layout.resume:
+                continue
+            if snapshot.exists(file.path) != (file.after is not None):
+                return False
+            if file.after is not None and (note := snapshot.note(file.path)):
+                before, after = (
+                    Counter(split_lines(decode(data or b"").text))
+                    for data in (file.before, file.after)
+                )
+                now = Counter(note.lines)
+                if any(now[line] < after[line] for line in after - before if line.strip()):
+                    return False
+        return True
 
     def _keep_resume(self, draft: Draft, result: str, step: str | None) -> None:
         """Only along with a change to the notes, and not over what the change itself put there."""

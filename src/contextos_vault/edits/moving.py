@@ -37,7 +37,7 @@ def _move(draft: Draft, old: str, target: str, keep_labels: bool = False) -> str
         if before.is_private(path) and not draft.snapshot.is_private(moved):
             raise RefusedError(
                 "would-unmark-private",
-                f"{path} is private by its place, and would not be at {moved}. Nothing was moved. "
+                f"{path} is private by its place, and would not be under {new}. Nothing was moved. "
                 "Give it `private: true` first, or change the `private` setting.",
             )
     hidden: list[str] = []
@@ -106,7 +106,7 @@ def _existing(snapshot: Snapshot, given: str) -> str:
 
 
 def _is_folder(snapshot: Snapshot, path: str) -> bool:
-    return "/." not in f"/{path}" and (snapshot.root / path).is_dir()
+    return "/." not in f"/{path}" and os.path.isdir(snapshot.root / path)  # noqa: PTH112
 
 
 def _destination(draft: Draft, old: str, given: str) -> str:

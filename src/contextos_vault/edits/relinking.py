@@ -142,4 +142,6 @@ def _names_that_differ(before: Snapshot, after: Snapshot) -> set[str]:
 
 def _mentions(text: str, names: Iterable[str]) -> bool:
     folded = fold(unquote(text) + text if "%" in text else text).replace("''", "'")
-    return any(name in folded for name in names)
+    # Where a link's target or its last part can begin: a short name is in nearly every note.
+    found = (name for name in names if name in folded)
+    return any(re.search(rf"(?:[\[/(<]|\]:)\s*{re.escape(name)}", folded) for name in found)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextos_vault.edits.draft import Draft
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
-from contextos_vault.notes.text import clipped, escape, plain, unescaped
+from contextos_vault.notes.text import clipped, escape, unescaped
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
@@ -28,7 +28,7 @@ def write_resume(draft: Draft, news: Mapping[str, str]) -> None:
     if not snapshot.layout.is_contextos or (snapshot.exists(path) and not snapshot.shareable(path)):
         return
     values = resume_fields(snapshot) | dict(news) | {AS_OF: str(snapshot.today)}
-    clean = {k: plain(redacted(values.get(k, ""), snapshot.settings.never_store)) for k in _FIELDS}
+    clean = {k: redacted(values.get(k, ""), snapshot.settings.never_store) for k in _FIELDS}
     for length in range(200, 0, -5):
         shown = {k: v if k == AS_OF else clipped(v, length) for k, v in clean.items() if v}
         lines = [f"- {name}: {escape(value)}" for name, value in shown.items()]

@@ -14,7 +14,7 @@ def ship(draft: Draft, name: str) -> str:
     same = (project for project in known if words(project.name) == words(name))
     project = min(same, key=lambda project: project.is_filed_complete, default=None)
     if project is None:
-        names = [project.name for project in known]
+        names = [project.name for project in known if not draft.snapshot.is_private(project.home)]
         hint = did_you_mean(name, names) or f" The projects are: {', '.join(names) or 'none'}."
         raise InputError("unknown-project", f'There is no project "{name}".{hint}')
     note = draft.open(project.home)

@@ -6,11 +6,12 @@ from contextos_vault.edits.given_text import as_record, checked
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.log import log_today
 from contextos_vault.edits.relinking import Relinker
-from contextos_vault.edits.sections import own_end, with_heading
+from contextos_vault.edits.sections import own_end, unclosed, with_heading
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import (
+    LINE_END,
     prefix_of,
     split_lines,
     trim_blank,
@@ -53,9 +54,11 @@ def add_text(draft: Draft, path: str, text: str, title: str = "") -> str:
         note, section = with_heading(note, " ".join(title.lstrip("# ").split()))
     end = own_end(note, section) if section else note.content_end(0, len(note.lines))
     last, splice = note.block_at(end - 1), Splice(note.text)
-    joins_a_list = last and last.kind == "item" and prefix_of(lines[0])["bullet"]
-    (splice.insert if joins_a_list else splice.insert_block)(end, lines)
-    draft.write(note.path, splice.text())
+    joins = {"item": prefix_of(lines[0])["bullet"], "table": lines[0].lstrip().startswith("|")}
+    (splice.insert if last and joins.get(last.kind) else splice.insert_block)(end, lines)
+    if _is_open(note.text) and end >= note.content_end(0, len(note.lines)):
+        raise unclosed(note)
+    _write(draft, note, splice.text())
     if not before.exists(path):
         Relinker(draft, before, {}).run()
         return f"Made {note.path}."
@@ -63,7 +66,7 @@ def add_text(draft: Draft, path: str, text: str, title: str = "") -> str:
     return f"Added to {note.path}."
 
 
-def replace_text(draft: Draft, path: str, old: str, new: str, version: str) -> str:
+def replace_text(draft: Draft, path: str, title: str, old: str, new: str, version: str) -> str:
     note = draft.open(path)
     if version != version_of(note):
         raise RefusedError(
@@ -71,7 +74,14 @@ def replace_text(draft: Draft, path: str, old: str, new: str, version: str) -> s
             f"{note.path} is not at that version. Nothing was written. Read it, and give the "
             "version that its first line shows.",
         )
-    whole, old = "\n".join(note.lines), "\n".join(split_lines(old))
+    section = section_called(note, title) if title else None
+    if title and not section:
+        raise InputError("no-such-section", f'{note.path} has no section "{title[:80]}".')
+    scope = section.lines if section else range(len(note.lines))
+    whole = "\n".join(note.lines[scope.start : scope.stop])
+    old, new = (LINE_END.sub("\n", text) for text in (old, new))
+    if old.endswith("\n") and new[-1:] in ("", "\n"):  # the last line has no end to match
+        old, new = old[:-1], new[:-1]
     # Looked for where secrets are masked too, so that guessing at one tells nothing.
     shown = redacted(whole, draft.snapshot.settings.never_store)
     if (count := shown.count(old) if old.strip() else 0) != 1 or whole.count(old) != 1:
@@ -84,21 +94,35 @@ def replace_text(draft: Draft, path: str, old: str, new: str, version: str) -> s
         )
         raise InputError("no-single-match", f"The text to replace {fault}. Nothing was written.")
     start = whole.index(old)
-    numbers = range(whole.count("\n", 0, start), whole.count("\n", 0, start + len(old)) + 1)
+    first, last = (scope.start + whole.count("\n", 0, at) for at in (start, start + len(old)))
+    numbers = range(first, last + 1)
     was = [note.lines[number] for number in numbers]
-    now = "\n".join(was).replace(
-        old, "\n".join(split_lines(checked(new, "text"))) if new.strip() else ""
-    )
+    if new.strip():
+        checked(new, "text")
+    now = "\n".join(was).replace(old, new)
     splice = Splice(note.text)
     if now.strip():
         splice.remove(numbers)
         splice.insert(numbers.start, now.split("\n"))
     else:
         splice.remove_blocks(numbers)
-    draft.write(note.path, splice.text())
+    _write(draft, note, splice.text())
     gone = (line for n, line in zip(numbers, was, strict=True) if n >= note.properties.end)
     _account_for(draft, note.path, [line for line in gone if line not in now.split("\n")])
     return f"Replaced in {note.path}."
+
+
+def _write(draft: Draft, note: Note, text: str) -> None:
+    if _is_open(text) and not _is_open(note.text):
+        message = "That text opens a code block or a comment and does not close it. Add its end."
+        raise RefusedError("unclosed-block", f"{message} Nothing was written.")
+    draft.write(note.path, text)
+
+
+def _is_open(text: str) -> bool:
+    """Whether a heading after it would be hidden."""
+    note = Note("", f"{text}\n\n# end")
+    return not note.sections or note.sections[-1].start != len(note.lines) - 1
 
 
 def _account_for(draft: Draft, path: str, gone: list[str]) -> None:

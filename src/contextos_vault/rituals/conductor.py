@@ -25,7 +25,7 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.triggers import ritual_for
 
 T = TypeVar("T")
-_WRITE_FAILURES = ("write-failed", "read-only", "edit-conflict", "vault-busy", "state-unwritable")
+WRITE_FAILURES = ("write-failed", "read-only", "edit-conflict", "vault-busy", "state-unwritable")
 
 
 class Writer(Protocol):
@@ -74,7 +74,7 @@ class Rituals:
         try:
             return self._write(f"ritual {name}", plan)
         except RefusedError as error:
-            if error.code not in _WRITE_FAILURES:
+            if error.code not in WRITE_FAILURES:
                 raise
             result = planned[0] if planned else plan(Draft(self._snapshot()))
             return Written(_unsaved(result, error), Change(""))
@@ -138,7 +138,7 @@ class Rituals:
                 always_undoable=True,
             )
         except RefusedError as error:
-            if error.code not in _WRITE_FAILURES:
+            if error.code not in WRITE_FAILURES:
                 raise
             text = json.dumps(answer, ensure_ascii=False)
             kept = redacted(text, self._snapshot().settings.never_store)

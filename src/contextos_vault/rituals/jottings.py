@@ -10,6 +10,8 @@ from contextos_vault.rituals.run import Run
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.inbox import InboxItem
 
+FROM_THE_INBOX = "From the inbox"
+
 
 def jot(run: Run, title: str, bullets: list[str]) -> str:
     note, section = with_place(run, open_daily(run.draft, run.snapshot.today), title)
@@ -28,5 +30,5 @@ def to_journal(run: Run, item: InboxItem, domain: Domain, reworded: str = "") ->
     first, *rest = copy_of(run.draft, item, run.snapshot.layout.daily(run.snapshot.today), reworded)
     tag = tag_of(domain.name)
     return jot(
-        run, "From the inbox", ["\n".join([first if tag in first else f"{first} {tag}", *rest])]
+        run, FROM_THE_INBOX, ["\n".join([first if tag in first else f"{first} {tag}", *rest])]
     )

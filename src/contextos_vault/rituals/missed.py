@@ -54,4 +54,4 @@ def _end_of_week(run: Run) -> tuple[date, str]:
     worked = [monday_of(day) for day in by_day(snapshot, Kind.DAILY) if monday_of(day) in weeks]
     week = max(worked, default=weeks[-1])
     which = "the week" if len(weeks) == 1 else f"{len(weeks)} weeks, up to that"
-    return sunday_of(week), f"Closed and distilled {which} of {weeks[-1]}."
+    return sunday_of(week), f"Distilled {which} of {weeks[-1]} into the contexts and logs."

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.errors import InputError, RefusedError, VaultError
@@ -20,6 +20,7 @@ from contextos_vault.vault.secrets import redacted
 
 MAX_INPUT = 1_000_000  # characters: a pasted transcript of many hours
 _MAX_STEPS = 300  # of a whole chain
+_MAX_AHEAD = timedelta(days=90)
 _CAUGHT_UP = "Caught up"
 
 
@@ -32,6 +33,9 @@ def run_ritual(
         raise InputError("text-too-long", message)
     snapshot, given = draft.snapshot, given.encode(errors="replace").decode().strip()
     scene = Scene(spec.name, day or snapshot.today)
+    if scene.day > snapshot.today + _MAX_AHEAD:
+        message = f"{scene.day} is over {_MAX_AHEAD.days} days ahead. Check the date."
+        raise InputError("bad-date", message)
     name = "-".join("".join(c if c.isalnum() else " " for c in spec.name).split())[:80]
     about = given if scene.day == snapshot.today else f"{given} {scene.day}"
     run_id = f"{name}-{snapshot.today}" + (f"-{digest(about, 4).lower()}" if about else "")

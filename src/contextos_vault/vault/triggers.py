@@ -23,7 +23,7 @@ def ritual_for(snapshot: Snapshot, said: str, given: str = "") -> tuple[str, str
     callers.pop("", None)
     text = f"{said} {given}".strip()
     # Input that was given apart may complete a phrase, but a trigger inside it is only text.
-    spans = [match.span() for match in _WORD.finditer(text[:1000])][:_MAX_WORDS]
+    spans = [match.span() for match in _WORD.finditer(text[:1000]) if words(match[0])][:_MAX_WORDS]
     for start in (start for start, _ in spans[: _MAX_LEAD + 1] if start < len(said)):
         for end in (end for _, end in reversed(spans) if end > start):
             if names := callers.get(words(text[start:end])):

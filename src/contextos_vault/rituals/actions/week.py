@@ -57,7 +57,9 @@ def planned_and_done(run: Run) -> Done:
         Part.listing(
             "Due that week and still open", [task_line(run, t) for t in slipped], _LIMIT, where
         ),
-        Part.listing("Decided", decisions_between(run, monday, sunday), _LIMIT, " in the logs"),
+        Part.listing(
+            "Marked as decided", decisions_between(run, monday, sunday), _LIMIT, " in the logs"
+        ),
         Part("Where the week went", _attention(run)),
     ]
     return Done(f"{len(finished)} finished, {len(slipped)} still open", parts)

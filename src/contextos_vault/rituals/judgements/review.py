@@ -104,6 +104,8 @@ class Review(Judgement):
         )
         if excess := _excess(run.snapshot, owner):
             prompt += f" It is {excess:,} tokens over its limit, so shorten it."
+        if later := sum(bool(p.source) for p in _passages(run.snapshot, owner)) - len(passages):
+            prompt += f" {later} newer passages come in a further question, and may outdate these."
         if run.by is Answerer.PERSON:
             prompt += " It may be easier to edit the note in Obsidian, then leave every part out."
         since = min((passage.pending.day for passage in passages), default=date.max)

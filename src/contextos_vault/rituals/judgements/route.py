@@ -5,6 +5,7 @@ from contextos_vault.edits.inbox import (
     ADDRESS,
     archive_items,
     ask_about,
+    copy_of,
     to_link_note,
     to_new_note,
     to_person,
@@ -14,7 +15,7 @@ from contextos_vault.errors import did_you_mean
 from contextos_vault.notes.text import counted
 from contextos_vault.rituals.carrying import carried, open_domains, tag_of
 from contextos_vault.rituals.days import DAY
-from contextos_vault.rituals.jottings import to_journal
+from contextos_vault.rituals.jottings import FROM_THE_INBOX, jot, to_journal
 from contextos_vault.rituals.judgements.base import (
     Answer,
     Ask,
@@ -35,6 +36,7 @@ from contextos_vault.rituals.judgements.statements import (
     is_inferred,
     stated_field,
 )
+from contextos_vault.rituals.judgements.week import WIN_CANDIDATE
 from contextos_vault.rituals.run import Answerer, Run, SkippedError
 from contextos_vault.vault.domains import Domain, aliases_of
 from contextos_vault.vault.inbox import InboxItem, inbox_items, why_no_inbox
@@ -42,7 +44,16 @@ from contextos_vault.vault.people import people, person_called
 from contextos_vault.vault.runs import StepRecord, Topic
 
 _MAX_ITEMS = 20
-_PLACES = ("task", "context", "link", "working-doc", "person", "archive", "unclear")
+_PLACES = (
+    "task",
+    "context",
+    "link",
+    "working-doc",
+    "person",
+    "win-candidate",
+    "archive",
+    "unclear",
+)
 _NEEDS = {"context": "domain", "working-doc": "domain", "person": "person", "unclear": "text"}
 _ASKED_FOR = {
     "domain": ["task", "context", "working-doc"],
@@ -52,7 +63,8 @@ _ASKED_FOR = {
 }
 _PROMPT = (
     "Say where each numbered inbox item goes: a task, a domain's context, a link, a working doc of "
-    "a domain, a person's note, or the archive. If you cannot tell, it is unclear: "
+    "a domain, a person's note, the week's win candidates, or the archive. "
+    "If you cannot tell, it is unclear: "
     "ask one question."
 )
 _TEXT = (
@@ -169,6 +181,9 @@ def _copy(run: Run, item: InboxItem, choice: Answer, domain: Domain | None) -> s
         return to_tasks(draft, item, words + tag + due_text(choice))
     if place == "link":
         return to_link_note(draft, item, given)
+    if place == "win-candidate":
+        first, *rest = copy_of(draft, item, run.snapshot.layout.daily(run.snapshot.today))
+        return jot(run, FROM_THE_INBOX, ["\n".join([f"{WIN_CANDIDATE}: {first}", *rest])])
     if place == "person":
         known = people(run.snapshot)
         if person := person_called(known, choice["person"], ""):

@@ -9,7 +9,7 @@ from contextos_vault.edits.resume import DOMAINS, INTENT, NEXT, RESULT, write_re
 from contextos_vault.edits.sections import with_heading
 from contextos_vault.edits.ticking import finish_task
 from contextos_vault.notes.splice import Splice
-from contextos_vault.notes.text import clipped, escape
+from contextos_vault.notes.text import clipped, escape, unescaped
 from contextos_vault.rituals.carrying import carried, open_domains, tag_of
 from contextos_vault.rituals.chats import chat_code, unwrapped_chats
 from contextos_vault.rituals.days import DAY, last_looked
@@ -117,7 +117,10 @@ class Session(Judgement):
         if run.snapshot.is_private(note.path):
             said.append("That journal is private, so nothing in it reaches a context or a log.")
         elif not run.scene.late:
-            news = {DOMAINS: ", ".join(domain.name for domain in touched), RESULT: summary}
+            news = {
+                DOMAINS: ", ".join(domain.name for domain in touched),
+                RESULT: unescaped(summary),
+            }
             news |= {INTENT: run.record.input, NEXT: answer.get("next_step", "")}
             write_resume(run.draft, news)
         return [written_to(run, note.path), *said, *(line.partition(" %%")[0] for line in told)]
