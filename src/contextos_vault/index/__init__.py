@@ -1,0 +1,1 @@
+"""The search index: a cache that finds the notes worth reading closely. The notes are the truth."""

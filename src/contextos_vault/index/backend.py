@@ -1,0 +1,64 @@
+"""What an index back end does. It holds search terms and vectors by content, and no paths."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from contextos_vault.errors import VaultError
+
+
+class IndexUnavailableError(VaultError):
+    """The back end cannot be used now. The message gives the cause and the next step."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One passage of a note."""
+
+    key: str  # a digest of the text that its vector is made from
+    terms: Sequence[str]  # lower-case letters and digits only, with repeats
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    passages: int
+    mean_length: float  # in terms
+    holding: Mapping[str, int]  # how many passages hold each term
+
+
+class Backend(Protocol):
+    """A note is named by a digest of its content. A vector is little-endian float32, of length 1.
+
+    After `sync`, each method speaks only of the notes that it was given, or of those `among` them.
+    Any method may raise IndexUnavailableError.
+    """
+
+    name: str
+
+    def sync(self, notes: Collection[str], entries_of: Callable[[str], Sequence[Entry]]) -> int:
+        """Store those that are not stored yet, and say how many that was."""
+
+    def frequencies(self, terms: Sequence[str]) -> Frequencies: ...
+
+    def by_keyword(
+        self, terms: Sequence[str], limit: int, among: Collection[str] | None = None
+    ) -> list[str]:
+        """Notes that hold any of the terms, the one with the best passage first."""
+
+    def unembedded(self, model: str) -> list[tuple[str, str]]:
+        """The note and the key of each passage that has no vector, each key once."""
+
+    def add_vectors(self, model: str, vectors: Mapping[str, bytes]) -> None:
+        """They are kept at once, so an interrupted build resumes."""
+
+    def vectors(self, model: str, keys: Collection[str]) -> dict[str, bytes]: ...
+
+    def by_vector(
+        self, model: str, vector: bytes, limit: int, among: Collection[str] | None = None
+    ) -> list[str]:
+        """Notes, the one with the nearest passage first."""
+
+    def tidy(self) -> None:
+        """Drop what nobody is likely to need again. Only `vault index` calls this."""
+
+    def close(self) -> None: ...
