@@ -19,12 +19,18 @@ from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.settings import require_known_format
 
 FORMAT = 1
+DEFAULT_EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _MAKERS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _NEAR_NAME = re.compile(r"config(\.(ya?ml|txt|md|rtf))*", re.I)
-_KEY_LINE = re.compile(r"""(^|[{,])\s*["']?(api[_ -]?key|key|token|secret)["']?\s*[:=]""", re.I)
+_KEY_LINE = re.compile(
+    r"""(^|[{,])\s*["']?(api[_ -]?key|key|token|secret|password)["']?\s*[:=]""", re.I
+)
+_PASSWORD_IN_URL = re.compile(r"postgres\S*://([^/?\s]*:\S*@|\S*[?&]\w*password=)", re.I)
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _KEY_ADVICE = (
     "A key or password must not be written in this file. Remove it, put it in an environment "
-    "variable, and give that variable's name as `key_env`."
+    "variable, and give that variable's name as `key_env`, or as `password_env` under `index`."
 )
 
 
@@ -58,8 +64,19 @@ class Model:
 
 
 @dataclass(frozen=True)
+class IndexConfig:
+    url: str
+    password_env: str | None = None
+
+
+@dataclass(frozen=True)
 class Config:
+    """A model for search is a hub name (str), a folder (Path) or an endpoint (Model)."""
+
     model: Model | None = None
+    embeddings: str | Path | Model | Literal[False] | None = None  # False: off. None: not chosen.
+    reranker: str | Path | None = None
+    index: IndexConfig | None = None
 
 
 def config_path() -> Path:
@@ -80,17 +97,24 @@ def load_config() -> Config:
     values = _values(lines, path)
     for message in _problems(values):
         raise _bad(path, _line_about(message, lines), message)
-    return Config(_model(values["model"]) if "model" in values else None)
+    return Config(
+        _model(values["model"]) if "model" in values else None,
+        _embeddings(values["embeddings"]) if "embeddings" in values else None,
+        _source(values.get("reranker", False), DEFAULT_RERANKER) or None,
+        IndexConfig(**values["index"]) if "index" in values else None,
+    )
 
 
 def _bad(path: Path, line: int, message: str) -> InputError:
     where = f"{path}:{line}" if line else path
-    return InputError("bad-config", f"{where}: {message} No model is asked until it is corrected.")
+    effect = "None of its settings are used until it is corrected."
+    return InputError("bad-config", f"{where}: {message} {effect}")
 
 
 def _values(lines: list[str], path: Path) -> Any:
     for number, line in enumerate(lines, 1):
-        if any(secrets_in(line, ())) or _KEY_LINE.search(line.partition("#")[0]):
+        is_key_line = _KEY_LINE.search(line.partition("#")[0])
+        if is_key_line or _PASSWORD_IN_URL.search(line) or any(secrets_in(line, ())):
             raise _bad(path, number, _KEY_ADVICE)
         if line.startswith("```"):
             raise _bad(path, number, "Lines with ``` are no part of the config. Remove them.")
@@ -111,7 +135,7 @@ def _tidied(value: Any, key: str = "") -> Any:
     """A key left empty is left out, except `url`: that would send the text to the maker."""
     if isinstance(value, dict):
         return {k: _tidied(v, k) for k, v in value.items() if v is not None or k == "url"}
-    if key == "key_env" and isinstance(value, str):
+    if key in ("key_env", "password_env") and isinstance(value, str):
         return value.strip("${}%")
     return value.lower() if key == "provider" and isinstance(value, str) else value
 
@@ -123,8 +147,14 @@ def _problems(values: Any) -> Iterator[str]:
         hint = " Leave out the quotes." if re.search(r' is "[0-9.]+"; .* number', message) else ""
         # The value is left out, since it may be a key of a shape that we do not know.
         yield re.sub(r" is .*; it must be ", " must be ", message) + hint
-    if not found and "model" in values:
+    if found:
+        return
+    if "model" in values:
         yield from _model_problems(values["model"])
+    for key in ("model", "embeddings"):
+        server = values.get(key)
+        if isinstance(server, dict) and "url" in server and not _has_host(server["url"]):
+            yield f"`{key}.url` must have a valid host and port, as in http://localhost:11434/v1."
 
 
 def _model_problems(model: dict[str, Any]) -> Iterator[str]:
@@ -140,8 +170,6 @@ def _model_problems(model: dict[str, Any]) -> Iterator[str]:
             yield f"`model.command` cannot be used: {str(error).lower()}. Correct it."
     elif "name" not in model:
         yield "`model.name` is missing; add the name of the model."
-    if "url" in model and not _has_host(model["url"]):
-        yield "`model.url` must have a valid host and port, as in http://localhost:11434/v1."
 
 
 def _has_host(url: str) -> bool:
@@ -186,3 +214,21 @@ def _model(values: dict[str, Any]) -> Model:
         added = "/v1(/messages)?" if values["provider"] == "anthropic" else "/chat/completions"
         read["url"] = re.sub(f"{added}$", "", values["url"].rstrip("/"))
     return Model(**values | read)
+
+
+def _embeddings(value: str | bool | dict[str, Any]) -> str | Path | Model | Literal[False]:
+    if not isinstance(value, dict):
+        return _source(value, DEFAULT_EMBEDDINGS)
+    url = value["url"].rstrip("/").removesuffix("/embeddings")
+    return Model("openai", value["name"], url, value.get("key_env"), (), value.get("timeout", 60))
+
+
+def _source(value: str | bool, default: str) -> str | Path | Literal[False]:
+    word = str(value).lower()
+    if word in ("off", "no", "none", "false"):
+        return False
+    if word in ("on", "yes", "true"):
+        return default
+    # Never relative to the working folder, which may be a vault.
+    folder = config_folder() / os.path.expanduser(str(value))  # noqa: PTH111 (Path raises on ~x)
+    return str(value) if _HUB_NAME.fullmatch(str(value)) and not folder.is_dir() else folder
