@@ -3,7 +3,15 @@ import re
 import pytest
 from support import REPOSITORY
 
-from contextos_vault.config import Model, config_path, load_config
+from contextos_vault.config import (
+    DEFAULT_EMBEDDINGS,
+    DEFAULT_RERANKER,
+    Config,
+    IndexConfig,
+    Model,
+    config_path,
+    load_config,
+)
 from contextos_vault.errors import InputError
 from contextos_vault.vault.schemas import load_schema
 
@@ -73,6 +81,13 @@ def test_a_newer_format_is_refused_before_its_settings_are_judged():
         (f"```yaml\n{OPENAI}```\n", 1, "Remove them"),
         (f'{OPENAI}  retries: "3"\n', 5, "Leave out the quotes"),
         ("model: claude\n", 1, "indented lines"),
+        (f"embeddings: {LOCAL}\n", 1, "indented `url` and `name`"),
+        ("embeddings:\n  name: m\n", 1, "`embeddings.url` is missing"),
+        ("embeddings:\n  name: m\n  url: http://localhost:port\n", 3, "valid host and port"),
+        ("embedding: off\n", 1, 'Did you mean "embeddings"?'),
+        ("reranker: 3\n", 1, "must be `on`, `off`"),
+        ("index: postgresql://localhost/vault\n", 1, "indented lines"),
+        ("index:\n  url: mysql://localhost/vault\n", 2, "such as postgresql://"),
         (COMMAND, 2, "names no program"),
         (f"{COMMAND}  command: claude -p | tee log\n", 4, "no shell"),
         (f"{COMMAND}  command: claude 'x\n", 4, "no closing quotation"),
@@ -143,3 +158,60 @@ def test_the_manual_names_every_setting_and_its_examples_load():
     assert [name for name in settings if f"`{name}`" not in page] == []
     examples = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     assert [loaded(text).provider for text in examples] == settings["provider"]["enum"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("embeddings:\nreranker:\nindex:", Config()),
+        ("embeddings: Off\nreranker: false", Config(embeddings=False)),
+        ("embeddings: true\nreranker: on", Config(None, DEFAULT_EMBEDDINGS, DEFAULT_RERANKER)),
+        ("embeddings: a/b-1.5\nreranker: c/d", Config(None, "a/b-1.5", "c/d")),
+        (
+            f"embeddings: {{url: {LOCAL}/embeddings/, name: m, key_env: $MINE}}",
+            Config(embeddings=Model("openai", "m", LOCAL, "MINE", timeout=60)),
+        ),
+        (
+            "index:\n  url: postgresql://me@db:5432/v?sslmode=require\n  password_env: $DB_PASS",
+            Config(index=IndexConfig("postgresql://me@db:5432/v?sslmode=require", "DB_PASS")),
+        ),
+        (
+            "index: {url: 'postgres:///v?host=/tmp'}",
+            Config(index=IndexConfig("postgres:///v?host=/tmp")),
+        ),
+    ],
+)
+def test_the_settings_for_search(text, expected):
+    loaded(text)
+    assert load_config() == expected
+
+
+def test_a_models_folder_starts_from_the_config_folder_or_from_home(home):
+    (config_path().parent / "models/mine").mkdir(parents=True)
+    loaded("embeddings: models/mine\nreranker: ~/my reranker\n")
+    assert load_config() == Config(None, config_path().parent / "models/mine", home / "my reranker")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "url: postgresql://me:hunter@db/v",
+        "url: postgres://me:hunter/#?@db/v",
+        "url: postgresql://me@corp:hunter@db/v",
+        "url: postgresql://db/v?user=me&password=hunter",
+        "url: postgresql://db/v?sslpassword=hunter",
+        "password: hunter",
+    ],
+)
+def test_a_database_password_is_refused_with_advice_and_not_repeated(line):
+    message = refusal(f"index:\n  {line}\n")
+    assert ":2: " in message and "`password_env`" in message and "hunter" not in message
+
+
+def test_the_page_on_search_by_meaning_has_examples_that_load():
+    page = (REPOSITORY / "docs/semantic.md").read_text("utf-8")
+    settings = load_schema("config")["properties"]["embeddings"]["properties"]
+    assert [name for name in settings if f"`{name}`" not in page] == []
+    for example in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL):
+        loaded(example)
+        assert load_config() != Config()

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 _METHOD = 1  # raise it with any change here that alters the vectors
+_THREADS = min(os.cpu_count() or 1, 8)
 _POOLINGS = {"mean_tokens": "mean", "cls_token": "cls", "mean": "mean", "cls": "cls"}
 
 
@@ -48,9 +50,10 @@ class OnnxEmbedder:
     def embed(self, texts: Sequence[str], *, are_queries: bool = False) -> list[bytes]:
         found: dict[int, bytes] = {}
         prefix = self._prefixes[are_queries]
-        with self._files.blamed(self._files.names[0]):
-            for batch in self._batcher.batches([prefix + text for text in texts]):
-                found.update(zip(batch.places, self._vectors(batch), strict=True))
+        with self._files.blamed(self._files.names[0]), ThreadPoolExecutor(_THREADS) as pool:
+            batches = list(self._batcher.batches([prefix + text for text in texts]))
+            for batch, vectors in zip(batches, pool.map(self._vectors, batches), strict=True):
+                found.update(zip(batch.places, vectors, strict=True))
         return [found[place] for place in range(len(texts))]
 
     def _vectors(self, batch: Batch) -> list[bytes]:
@@ -69,7 +72,7 @@ def _session(weights: Path) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # what goes wrong is raised as well
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.intra_op_num_threads = 1  # a batch for each core is faster than all cores on each
     return onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
 
 
