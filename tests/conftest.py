@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from postgres_server import postgres_server, postgres_url  # noqa: F401
 from support import Folder
 
 settings.register_profile(
