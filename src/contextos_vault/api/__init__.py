@@ -2,6 +2,7 @@
 
 from contextos_vault.api.door import Vault
 from contextos_vault.api.edits import Edits
+from contextos_vault.context.result import Context
 from contextos_vault.desk.desk import Desk
 from contextos_vault.edits.scaffold import Answers, local_timezone
 from contextos_vault.edits.workspace import Written
@@ -10,6 +11,7 @@ from contextos_vault.rituals.result import Question, RunResult
 
 __all__ = [
     "Answers",
+    "Context",
     "Desk",
     "Edits",
     "Question",

@@ -6,12 +6,17 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 from threading import Event
+from typing import Literal
 
 from contextos_vault.api.edits import Edits
 from contextos_vault.api.setup import Setup
 from contextos_vault.api.sources import Sources
 from contextos_vault.context.build import build_context
+from contextos_vault.context.evaluation import Evaluation, evaluate, read_questions
+from contextos_vault.context.places import filters_for
 from contextos_vault.context.result import Context
+from contextos_vault.context.retrieve import Strategy
+from contextos_vault.context.search import Results, search
 from contextos_vault.contracts.validate import Finding, Validation, validate
 from contextos_vault.desk.desk import Desk
 from contextos_vault.distill.report import Report
@@ -19,12 +24,15 @@ from contextos_vault.distill.run import distill
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.example import add_example
 from contextos_vault.edits.fixes import fix
+from contextos_vault.edits.items import add_item
 from contextos_vault.edits.scaffold import Answers, scaffold
 from contextos_vault.edits.seals import record_seals
 from contextos_vault.edits.showing import shown_diff
 from contextos_vault.edits.upgrade import UpgradeReport, upgrade
 from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import InputError
+from contextos_vault.index.building import Built, build_index
+from contextos_vault.index.library import Progress
 from contextos_vault.notes.dates import as_date
 from contextos_vault.notes.tasks import Task
 from contextos_vault.rituals.asking import unfinished_runs
@@ -47,7 +55,7 @@ PathLike = str | os.PathLike[str]
 class Vault:
     """A vault on disk. Each call sees the notes as they are at that moment.
 
-    `open` and `context` are stable. The other methods serve the command line and may change.
+    `open`, `context`, `search` and `add` are stable. The other methods serve the command line and may change.
     """
 
     def __init__(self, root: Path, today: date | str | None = None) -> None:
@@ -70,10 +78,65 @@ class Vault:
         domains: str | Sequence[str] | None = None,
         budget: int | None = None,
         as_of: date | str | None = None,
+        folder: str | None = None,
+        tag: str | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        fusion: Literal["sum", "rrf"] = "sum",
     ) -> Context:
         """The text to give a model for `query`, or for `domains`; with neither, the map."""
-        names = [domains] if isinstance(domains, str) else domains or ()
-        return build_context(self._snapshot(), query or "", names, budget, as_date(as_of))
+        snapshot = self._snapshot()
+        filters = filters_for(snapshot, domains, folder, tag, since, until)
+        return build_context(
+            snapshot, query or "", filters, budget, as_date(as_of), Strategy(fusion=fusion)
+        )
+
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        domains: str | Sequence[str] | None = None,
+        folder: str | None = None,
+        tag: str | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        fusion: Literal["sum", "rrf"] = "sum",
+    ) -> Results:
+        snapshot = self._snapshot()
+        filters = filters_for(snapshot, domains, folder, tag, since, until)
+        return search(snapshot, query, limit, filters, Strategy(fusion=fusion))
+
+    def add(
+        self,
+        text: str,
+        *,
+        title: str = "",
+        folder: str = "Items",
+        date: date | str | None = None,
+        domain: str = "",
+        tags: Sequence[str] = (),
+        pinned: bool = False,
+    ) -> str:
+        """Keep `text`, which may be Markdown, as a note of its own. Returns its path."""
+        day, names = as_date(date), [tags] if isinstance(tags, str) else tags
+        plan = partial(
+            add_item,
+            text=text,
+            title=title,
+            folder=folder,
+            day=day,
+            domain=domain,
+            tags=names,
+            pinned=pinned,
+        )
+        return self._write("add", plan, checked=True).result
+
+    def index(self, progress: Progress | None = None) -> Built:
+        return build_index(self._snapshot(), progress)
+
+    def evaluate(self, questions: PathLike, budget: int | None = None) -> Evaluation:
+        return evaluate(self._snapshot(), read_questions(Path(questions)), budget)
 
     @classmethod
     def at(cls, path: PathLike, today: date | str | None = None) -> "Vault":

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from contextos_vault.cli.common import Shell, command, say, table
+from contextos_vault.cli.common import Shell, command, table
 
 if TYPE_CHECKING:
     from contextos_vault.vault.status import Status
@@ -16,45 +16,6 @@ _REMARKS = {
     "rejected": " (rejected)",
     "removed": " (rejected and removed)",
 }
-
-
-@command()
-@click.argument("query", nargs=-1)
-@click.option(
-    "--domain", "domains", multiple=True, metavar="NAME", help="Load this domain. Repeat for more."
-)
-@click.option(
-    "--budget",
-    type=int,
-    metavar="N",
-    help="The most tokens to print. Default: the `budget` setting, 4000.",
-)
-@click.option("--as-of", metavar="YYYY-MM-DD", help="The key facts and log as they stood that day.")
-@click.option("--explain", is_flag=True, help="Say on stderr what is in and what is out.")
-def context(
-    shell: Shell,
-    query: tuple[str, ...],
-    domains: tuple[str, ...],
-    budget: int | None,
-    as_of: str | None,
-    explain: bool,
-) -> None:
-    """Print what a task needs to know, within a token budget.
-
-    The query or --domain picks the domains. With neither, it prints the map of domains.
-    """
-    result = shell.vault.context(" ".join(query), domains=domains, budget=budget, as_of=as_of)
-    if shell.as_json:
-        shell.show(result.as_json(), [])
-    else:
-        click.echo(result.text, nl=False, color=True)  # `color` keeps click from altering the text
-    if explain:
-        loaded = ", ".join(result.domains) or "none"
-        say(f"{result.tokens} of {result.budget} tokens; domains: {loaded}")
-        for part in result.included:
-            say(f"  in   {part.path}: {part.tokens} tokens")
-        for gap in result.omitted:
-            say(f"  out  {gap.path}: {gap.reason}")
 
 
 @command()

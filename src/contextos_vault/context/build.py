@@ -1,15 +1,22 @@
-"""From a request to the final text, on which the budget is counted."""
+"""From a request to a context, with the trace of how it came about."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from contextos_vault.context.offers import OfferMaker, Offers
+from contextos_vault.context.offering import OfferMaker
+from contextos_vault.context.offers import Offers
 from contextos_vault.context.overview import domain_map
-from contextos_vault.context.plan import Offer, Planner
+from contextos_vault.context.packing import Packed, Packer, missing_sections
+from contextos_vault.context.places import Filters, Places
+from contextos_vault.context.plan import NO_ROOM
 from contextos_vault.context.result import Context, Included, Omitted
+from contextos_vault.context.retrieve import Strategy
+from contextos_vault.context.search import Found, find
+from contextos_vault.context.trace import Candidate
 from contextos_vault.errors import InputError
+from contextos_vault.index.passages import Passage
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
@@ -17,19 +24,68 @@ from contextos_vault.vault.tokens import count_tokens
 
 MIN_BUDGET = 100
 
-_FOOTER_SHARE = (
-    0.2  # the most that naming what was left out may take, unless nothing shorter will do
-)
-_FOOTER_FLOOR = 30
-
 
 def build_context(
     snapshot: Snapshot,
     query: str,
-    domains: Sequence[str],
+    filters: Filters,
     budget: int | None,
     as_of: date | None = None,
+    strategy: Strategy | None = None,
 ) -> Context:
+    budget = checked_budget(snapshot, budget)
+    if not query.strip() and (filters.is_narrow or not (filters.domains or as_of)):
+        if filters.is_narrow:
+            raise InputError("bad-option", "A folder, a tag or dates narrow a query. Give one.")
+        return domain_map(snapshot, budget, _room(snapshot, budget))
+    filters = replace(filters, keeps_unrouted=True)
+    found = Found(Places(snapshot), domains=list(filters.domains))
+    if query.strip():
+        found = find(snapshot, query.strip(), filters, strategy or Strategy())
+    return context_from(snapshot, found, filters, budget, as_of, has_query=bool(query.strip()))
+
+
+def context_from(
+    snapshot: Snapshot,
+    found: Found,
+    filters: Filters,
+    budget: int,
+    as_of: date | None = None,
+    *,
+    has_query: bool = True,
+) -> Context:
+    room, trace = _room(snapshot, budget), found.trace
+    with trace.timing("plan"):
+        maker = OfferMaker(snapshot, found, filters)
+        offers = maker.offers_as_of(as_of) if as_of else maker.offers(has_query=has_query)
+        packed = (
+            Packer(snapshot, offers, found).pack(room) if offers.domains or offers.others else None
+        )
+    if packed is None:
+        unread = f" Unreadable: {counted(len(offers.unavailable), 'note')}."
+        lead = f"No note matches the query.{unread if offers.unavailable else ''}\n"
+        overview = domain_map(snapshot, budget, room, lead)
+        omitted = (*offers.unavailable, *overview.omitted)
+        return replace(overview, omitted=omitted, notices=tuple(found.notices), trace=trace)
+    costs = {s.offer.note.path: count_tokens(s.text) for s in packed.shares if s.text}
+    spent: Counter[str] = Counter()
+    for share in packed.shares:
+        spent[str(share.offer.category)] += costs.get(share.offer.note.path, 0)
+    trace.shares = dict(+spent)
+    trace.candidates = sorted(_candidates(snapshot, found, packed), key=lambda one: -one.score)
+    return Context(
+        text=packed.text,
+        tokens=count_tokens(packed.text),
+        budget=budget,
+        domains=tuple(domain.name for domain in offers.domains),
+        included=tuple(Included(path, tokens) for path, tokens in costs.items()),
+        omitted=(*offers.unavailable, *_omitted(offers, packed)),
+        notices=tuple(found.notices),
+        trace=trace,
+    )
+
+
+def checked_budget(snapshot: Snapshot, budget: int | None) -> int:
     budget = snapshot.settings.budget if budget is None else budget
     if not isinstance(budget, int):
         raise InputError("bad-budget", f"A budget is a whole number of tokens, not {budget!r}.")
@@ -38,87 +94,44 @@ def build_context(
             "budget-too-small",
             f"A budget of {budget} tokens is too small for anything. Give {MIN_BUDGET} or more.",
         )
-    room = budget * (100 - snapshot.settings.headroom) // 100
-    if not query.strip() and not domains and not as_of:
-        return domain_map(snapshot, budget, room)
-    maker = OfferMaker(snapshot, query.strip(), domains)
-    offers = maker.offers_as_of(as_of) if as_of else maker.offers()
-    if not offers.domains and not offers.matches:
-        unread = f" Unreadable: {counted(len(offers.unavailable), 'note')}."
-        lead = f"No note matches the query.{unread if offers.unavailable else ''}\n"
-        overview = domain_map(snapshot, budget, room, lead)
-        return replace(overview, omitted=(*offers.unavailable, *overview.omitted))
-    text = _fitted_text(snapshot, offers, room)
-    costs: Counter[str] = Counter()
-    for offer in (offer for offer in offers.in_reading_order() if offer.text):
-        costs[offer.note.path] += count_tokens(offer.text)
-    return Context(
-        text=text,
-        tokens=count_tokens(text),
-        budget=budget,
-        domains=tuple(domain.name for domain in offers.domains),
-        included=tuple(Included(path, tokens) for path, tokens in costs.items()),
-        omitted=(*offers.unavailable, *_omitted(offers)),
-    )
+    return budget
 
 
-def _fitted_text(snapshot: Snapshot, offers: Offers, room: int) -> str:
-    """Plan with less and less room until the text, with its footer, really fits."""
-    allowance = min(room, max(int(room * _FOOTER_SHARE), _FOOTER_FLOOR))
-    planned = room
-    while True:
-        Planner(planned).plan(offers.contexts, offers.matches, offers.rest)
-        parts = [offer.text for offer in offers.in_reading_order() if offer.text]
-        footers = list(_footers(snapshot, offers))
-        limit = allowance if parts else room
-        footer = next((text for text in footers if count_tokens(text) <= limit), footers[-1])
-        text = redacted("\n".join(filter(None, [*parts, footer])), snapshot.settings.never_store)
-        excess = count_tokens(text) - room
-        if excess <= 0:
-            return text
-        if not parts:  # redacting made even the footer too long
-            return footers[-1]
-        planned -= excess
+def _room(snapshot: Snapshot, budget: int) -> int:
+    return budget * (100 - snapshot.settings.headroom) // 100
 
 
-def _footers(snapshot: Snapshot, offers: Offers) -> Iterator[str]:
-    """Ways to name what was left out, from the fullest to one that fits any budget."""
-    target = snapshot.resolver.target_for
-    cut = [offer for offer in offers.contexts if offer.is_cut]
-    others = [o for o in offers.in_reading_order() if o not in offers.contexts and o.missing]
-    warnings = "".join(f"{warning}\n" for warning in offers.warnings)
-    if not cut and not others:
-        yield warnings
-    else:
-        names = list(dict.fromkeys(f"[[{target(offer.note.path)}]]" for offer in others))
-        passages = counted(sum(len(offer.missing) for offer in others), "passage")
-        detailed = [f"[[{target(o.note.path)}]]: {_missing_sections(o)}" for o in cut]
-        brief = [f"{'part of ' if o.text else ''}[[{target(o.note.path)}]]" for o in cut]
-        for contexts, shown in ((detailed, len(names)), (detailed, 3), (brief, 3), (brief, 0)):
-            rest = [counted(len(names) - shown, "more note" if shown else "note")] * (
-                len(names) > shown
-            )
-            tail = [f"{passages} in {', '.join([*names[:shown], *rest])}"] if others else []
-            yield f"{warnings}Left out for the budget: {'; '.join([*contexts, *tail])}.\n"
-    notes = len({offer.note.path for offer in (*cut, *others)}) + len(offers.unavailable)
-    yield f"Left out: all or part of {counted(max(notes, 1), 'note')}.\n"
+def _omitted(offers: Offers, packed: Packed) -> Iterator[Omitted]:
+    for share in (share for share in packed.shares if share.missing):
+        is_context = share.offer in offers.contexts
+        what = missing_sections(share) if is_context else counted(len(share.missing), "passage")
+        yield Omitted(share.offer.note.path, f"{NO_ROOM}: {what}")
 
 
-def _missing_sections(offer: Offer) -> str:
-    if not offer.taken:
-        return "all its text"
-
-    begun = {passage.section for passage in offer.taken}
-    missing = dict.fromkeys(passage.section for passage in offer.missing)
-    return ", ".join(f"part of {title}" if title in begun else title for title in missing)
-
-
-def _omitted(offers: Offers) -> Iterator[Omitted]:
-    passages: Counter[str] = Counter()
-    for offer in offers.in_reading_order():
-        if offer not in offers.contexts:
-            passages[offer.note.path] += len(offer.missing)
-        elif offer.is_cut:
-            yield Omitted(offer.note.path, f"did not fit the budget: {_missing_sections(offer)}")
-    for path, count in (+passages).items():
-        yield Omitted(path, f"did not fit the budget: {counted(count, 'passage')}")
+def _candidates(snapshot: Snapshot, found: Found, packed: Packed) -> Iterator[Candidate]:
+    matches = {match.one.passage: match for match in found.worths}
+    shown = {passage for share in packed.shares for passage in share.taken}
+    never_store = snapshot.settings.never_store
+    for bid, verdict in packed.verdicts.items():
+        passage = bid.key
+        assert isinstance(passage, Passage)
+        match, day = matches.get(passage), found.places.day(passage)
+        scores = (match.keyword, match.vector, match.fused, match.rerank) if match else (None,) * 4
+        keyword, vector, fused, rerank = (None if s is None else round(s, 3) for s in scores)
+        came_along = passage in shown and not verdict.included
+        yield Candidate(
+            path=passage.note.path,
+            line=passage.block.start + 1,
+            text=redacted(passage.text, never_store),
+            heading=redacted(passage.heading_path, never_store),
+            date=str(day) if day else None,
+            category=str(bid.category),
+            keyword=keyword,
+            vector=vector,
+            fused=fused,
+            rerank=rerank,
+            score=round(bid.worth, 3),
+            tokens=bid.cost,
+            included=passage in shown,
+            reason="it introduces a list that is in" if came_along else verdict.reason,
+        )

@@ -2,8 +2,9 @@
 
 from datetime import date
 
-from contextos_vault.context.passages import passages_of
-from contextos_vault.context.plan import Offer
+from contextos_vault.context.offers import Offer
+from contextos_vault.context.plan import Category
+from contextos_vault.index.passages import passages_of
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.logs import log_entries
@@ -19,7 +20,11 @@ def offers_as_of(snapshot: Snapshot, domain: Domain, day: date) -> tuple[Offer, 
     facts = Note(domain.context, "\n".join(["## Key Facts", *(lines or ["None on record."])]))
     label = f"as of {day}, from the log; edits by hand leave no record"
     context = Offer(
-        facts, f"=== {link_to(domain.context)} ({label})", passages_of(facts), facts.text
+        facts,
+        f"=== {link_to(domain.context)} ({label})",
+        Category.CURRENT,
+        passages_of(facts),
+        facts.text,
     )
     log = snapshot.shareable(domain.log)
     if log is None:
@@ -32,4 +37,6 @@ def offers_as_of(snapshot: Snapshot, domain: Domain, day: date) -> tuple[Offer, 
     }
     earlier = [passage for passage in passages_of(log) if passage.block.start in days]
     earlier.sort(key=lambda passage: days[passage.block.start], reverse=True)
-    return context, [Offer(log, f"=== {link_to(log.path)} (up to {day})", earlier)]
+    return context, [
+        Offer(log, f"=== {link_to(log.path)} (up to {day})", Category.HISTORY, earlier)
+    ]

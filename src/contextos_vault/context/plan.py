@@ -1,102 +1,150 @@
-"""The planner: which of the offered texts fit the budget. It reads nothing but its arguments."""
+"""The planner: what deserves the budget. It reads nothing but its arguments, and changes none."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
-from contextos_vault.context.passages import Passage, heading_line, render_passages
-from contextos_vault.notes.note import Note, Section
-from contextos_vault.vault.tokens import count_tokens
+CUTOFF = 0.18  # of the best worth: below it, room is left unused
+_DESERVES_A_SHARE = 0.6
+_DUPLICATE = 0.85  # the share of their terms that two passages have in common
+_NEGATIONS = frozenset({"no", "not", "never", "t"})
 
-# When contexts do not fit whole, this much of the room is kept for passages that match the query.
-_MATCH_SHARE = 0.35
-
-
-@dataclass(eq=False)
-class Offer:
-    """One note's part in a context, stepping down from whole to passages to an outline."""
-
-    note: Note
-    header: str
-    passages: list[Passage] = field(default_factory=list)  # most wanted first
-    whole: str | None = None
-    outline: str | None = None
-    taken: list[Passage] = field(default_factory=list)
-    is_whole: bool = False
-    is_outlined: bool = False
-
-    @property
-    def text(self) -> str:
-        if self.is_whole:
-            return f"{self.header}\n{self.whole}".rstrip() + "\n"
-        parts = [render_passages(self.taken), self.outline if self.is_outlined else ""]
-        body = "\n\n".join(filter(None, parts))
-        return f"{self.header}\n{body}\n" if body else ""
-
-    @property
-    def missing(self) -> list[Passage]:
-        taken = set(self.taken)
-        return [] if self.is_whole else [p for p in self.passages if p not in taken]
-
-    @property
-    def is_cut(self) -> bool:
-        return bool(self.missing) or not self.text
+# What each circumstance adds to a passage's relevance, which is 1 for the best match.
+_OF_THAT_DAY = 0.45
+_LABELLED = 0.15
+_OF_THE_DOMAIN = 0.1
+_CITED = 0.12
+_DECISION = 0.35
+_CURRENT = 0.05
+_PINNED = 0.15
+_LINKED_TO = 0.01  # for each link from another candidate's note, up to five
+_RECENT, _HALF_LIFE = 0.08, 30
+_SUPERSEDED = 0.5  # a factor
 
 
-Wish = tuple[Offer, Passage]
+class Category(StrEnum):
+    ORIENTATION = "orientation"  # dashboards, projects and people
+    CURRENT = "current"  # contexts, and the task list
+    HISTORY = "history"  # logs and weekly journals
+    EVIDENCE = "evidence"  # journals, meetings and every other note
 
 
-class Planner:
-    """Costs are summed piece by piece, which is close; the caller counts the final text."""
+@dataclass(frozen=True)
+class Traits:
+    """All that decides what a passage is worth."""
 
+    relevance: float = 0.0
+    age: int | None = None  # in days
+    of_that_day: float = 0.0  # how well its day fits one that the question names
+    is_labelled: bool = False  # the question names its speaker or its key
+    is_of_the_domain: bool = False
+    cited: float = 0.0  # the relevance of a passage that links here
+    decision: float = 0.0  # it is one, or explains one, and decisions were asked for
+    is_current: bool = False
+    is_superseded: bool = False
+    is_pinned: bool = False
+    links: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Bid:
+    """One passage. `needs` is what must come with it, such as its headings, each paid for once."""
+
+    key: Hashable
+    category: Category
+    worth: float
+    cost: int
+    needs: Mapping[Hashable, int] = field(default_factory=dict)
+    terms: frozenset[str] = frozenset()
+    standing: int | None = None  # its place among what is wanted even if it matches nothing
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    included: bool
+    reason: str
+    cost: int = 0  # with what it brought along
+
+
+NO_ROOM = "did not fit the budget"
+
+
+def worth(traits: Traits, *, about_past: bool) -> float:
+    """Only a day makes a passage relevant by itself. All else strengthens one that is."""
+    recency = 0.0 if about_past or traits.age is None else 0.5 ** (max(traits.age, 0) / _HALF_LIFE)
+    bonus = (
+        _LABELLED * traits.is_labelled
+        + _OF_THE_DOMAIN * traits.is_of_the_domain
+        + _CITED * traits.cited
+        + _CURRENT * (traits.is_current and not about_past)
+        + _PINNED * traits.is_pinned
+        + _LINKED_TO * min(traits.links, 5)
+        + _RECENT * recency
+    )
+    total = traits.relevance + bonus * min(traits.relevance * 4, 1)
+    total += _OF_THAT_DAY * traits.of_that_day + _DECISION * traits.decision
+    return total * (_SUPERSEDED if traits.is_superseded and not about_past else 1)
+
+
+def plan(bids: Sequence[Bid], room: int, shares: Mapping[Category, float]) -> dict[Bid, Verdict]:
+    """Each category first spends its share on what deserves it. What is left goes to the best.
+
+    Costs are summed piece by piece, which is close; the caller counts the final text.
+    """
+    top = max((bid.worth for bid in bids), default=0.0)
+    ranked = sorted(
+        (b for b in bids if b.worth and b.worth >= CUTOFF * top), key=lambda b: -b.worth
+    )
+    standing = sorted((b for b in bids if b.standing is not None), key=lambda b: b.standing or 0)
+    purse = _Purse(room)
+    for category, share in shares.items():
+        strong = (bid for bid in ranked if bid.worth >= _DESERVES_A_SHARE * top)
+        own = [bid for bid in (*strong, *standing) if bid.category is category]
+        purse.spend(own, int(room * share), f"within the share of {category}")
+    purse.spend(ranked, room, "among the best for the room that was left")
+    purse.spend(standing, room, "part of what was asked for, and there was room")
+    wanted = {*ranked, *standing}
+    return {
+        bid: purse.verdicts.get(bid)
+        or Verdict(False, NO_ROOM if bid in wanted else "not relevant enough")
+        for bid in bids
+    }
+
+
+class _Purse:
     def __init__(self, room: int) -> None:
+        self.verdicts: dict[Bid, Verdict] = {}
         self._room = room
-        self._paid: set[Offer | Section | Passage] = set()
+        self._paid: set[Hashable] = set()
+        self._taken: list[Bid] = []
 
-    def plan(
-        self, contexts: Sequence[Offer], matches: Sequence[Wish], rest: Sequence[Wish]
-    ) -> None:
-        for offer in (*contexts, *(offer for offer, _ in (*matches, *rest))):
-            offer.taken, offer.is_whole, offer.is_outlined = [], False, False
-        cut = self._place_contexts(contexts, keep_room=bool(matches))
-        leftovers = [(offer, passage) for offer in cut for passage in offer.passages]
-        self._fill([*matches, *leftovers, *rest], self._room)
-
-    def _place_contexts(self, contexts: Sequence[Offer], *, keep_room: bool) -> list[Offer]:
-        """Smallest first, so that what one leaves of its share flows on. Returns those cut."""
-        costs = {offer: _cost(f"{offer.header}\n{offer.whole}") for offer in contexts}
-        all_fit = sum(costs.values()) <= self._room
-        kept = int(self._room * _MATCH_SHARE) if keep_room and not all_fit else 0
-        cut = []
-        for left, offer in zip(
-            range(len(costs), 0, -1), sorted(costs, key=costs.__getitem__), strict=True
-        ):
-            share = (self._room - kept) // left
-            if costs[offer] <= share:
-                offer.is_whole = True
-                self._room -= costs[offer]
+    def spend(self, bids: Sequence[Bid], limit: int, reason: str) -> None:
+        for bid in (bid for bid in bids if bid not in self.verdicts):
+            owed = {
+                key: cost
+                for key, cost in {**bid.needs, bid.key: bid.cost}.items()
+                if key not in self._paid
+            }
+            cost = sum(owed.values())
+            if cost > min(limit, self._room):
                 continue
-            self._fill([(offer, passage) for passage in offer.passages], share)
-            outline = _cost(f"{offer.header}\n{offer.outline}")
-            if not offer.taken and offer.outline and outline <= share:
-                offer.is_outlined = True
-                self._room -= outline
-            cut.append(offer)
-        return cut
-
-    def _fill(self, wishes: Sequence[Wish], share: int) -> None:
-        for offer, passage in wishes:
-            if offer.is_whole or passage in self._paid or share < 2:
+            if twin := self._twin_of(bid):
+                self.verdicts[bid] = Verdict(False, f"nearly the same as {twin.name}")
                 continue
-            headings = [section for section in passage.headings if section not in self._paid]
-            needed = [p for p in (passage.lead_in, passage) if p and p not in self._paid]
-            cost = sum(map(_cost, (*(p.text for p in needed), *map(heading_line, headings))))
-            cost += 0 if offer in self._paid else _cost(offer.header)
-            if cost <= share:
-                offer.taken += needed
-                self._paid.update((offer, *needed, *headings))
-                share -= cost
-                self._room -= cost
+            self.verdicts[bid] = Verdict(True, reason, cost)
+            self._paid.update(owed)
+            self._taken.append(bid)
+            limit, self._room = limit - cost, self._room - cost
 
-
-def _cost(text: str) -> int:
-    return count_tokens(f"{text}\n\n")
+    def _twin_of(self, bid: Bid) -> Bid | None:
+        """A passage that says nothing new. One number that differs is news."""
+        if bid.standing is not None or len(bid.terms) < 4:
+            return None
+        for other in self._taken:
+            new = bid.terms - other.terms
+            if len(new) <= (1 - _DUPLICATE) * len(bid.terms) and not any(
+                t[0].isdigit() or t in _NEGATIONS for t in bid.terms ^ other.terms
+            ):
+                return other
+        return None

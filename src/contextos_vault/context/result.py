@@ -1,7 +1,9 @@
 """What a request for context returns."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
+
+from contextos_vault.context.trace import Trace
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Context:
     domains: tuple[str, ...] = ()
     included: tuple[Included, ...] = ()
     omitted: tuple[Omitted, ...] = ()
+    notices: tuple[str, ...] = ()  # for the caller, and no part of the text
+    trace: Trace = field(default_factory=Trace, compare=False, repr=False)
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def as_json(self, *, explain: bool = False) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if explain or name != "trace"}

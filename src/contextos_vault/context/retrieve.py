@@ -1,82 +1,161 @@
-"""Keyword retrieval: rank whole notes, then the passages of the best of them."""
+"""From a question to scored passages: the index finds notes, and those are read closely."""
 
-import re
-import sqlite3
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
-from contextos_vault.context.passages import Passage, passages_of
+from contextos_vault.context.keyword import Keywords, rarity
+from contextos_vault.context.meaning import Meaning, nearness
+from contextos_vault.context.places import Filters, Places
+from contextos_vault.context.question import Question
+from contextos_vault.context.trace import Trace
+from contextos_vault.index.analysis import Analysed
+from contextos_vault.index.library import Library
+from contextos_vault.index.terms import telling_terms
 from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import words
+from contextos_vault.vault.domains import aliases_of
+from contextos_vault.vault.people import people
 
-NOTES_READ_CLOSELY = 40
-MAX_TERMS = 64
+NOTES_READ_CLOSELY = 40  # by keyword, and as many by vector, and by date
 
-_NOTE_WEIGHT = 0.3  # how much a passage gains from standing in a note that fits the query
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
-_WORD = re.compile(r"(?:[^\W_]|[\u0300-\u036f\u0900-\u0dff])+")
-_STOP_WORDS = """a about after again all also am an and any are as at be because been before being
-both but by can could d did didn do does doesn doing don each ever for from get got had has have
-having he her here him his how i if in into is isn it its just ll m many me more most much my no
-nor not now of off on once only or other our out over own re really s same she should so some such
-t than that the their them then there these they this those to too until up us ve very was we were
-what when where which while who whom why will with would you your"""
-_STOP = frozenset(_STOP_WORDS.split())
+_VECTOR_SHARE = 0.5
+_RRF_OFFSET = 60
+_RERANKED = 30
+_RERANK_SHARE = 0.4
+_ALIAS = 0.7  # what another name of something in the query counts
+_FEEDBACK_PASSAGES, _FEEDBACK_TERMS, _FEEDBACK = 6, 10, 0.15
 
 
-def retrieve(
-    query: str, notes: Sequence[Note], allowed: Callable[[Note], bool]
-) -> dict[Passage, float]:
-    """Passages that share words with `query`, best first, scored from 0 to 1."""
-    ranked = _rank(query, (f"{note.name}\n{note.text}" for note in notes))
-    best: dict[Note, float] = {}
-    for index, score in ranked:
-        if len(best) < NOTES_READ_CLOSELY and allowed(notes[index]):
-            best[notes[index]] = score
-    passages = [passage for note in best for passage in passages_of(note)]
-    scores = {
-        passages[index]: score + _NOTE_WEIGHT * best[passages[index].note]
-        for index, score in _rank(query, map(_searched_text, passages))
-    }
-    top = max(scores.values(), default=1.0)
-    return {p: scores[p] / top for p in sorted(scores, key=scores.__getitem__, reverse=True)}
+@dataclass(frozen=True)
+class Strategy:
+    vectors: bool = True  # where there are any
+    fusion: Literal["sum", "rrf"] = "sum"
+    rerank: bool = True  # where a reranker is set up
 
 
-def telling_terms(query: str) -> list[str]:
-    return [word for word in _terms(query) if word not in _STOP]
+@dataclass(eq=False)
+class Match:
+    one: Analysed
+    keyword: float
+    is_literal: bool  # it has a word of the query itself
+    vector: float | None = None
+    fused: float = 0.0
+    rerank: float | None = None
+    relevance: float = 0.0
 
 
-def _terms(query: str) -> list[str]:
-    return list(dict.fromkeys(_WORD.findall(_with_pairs(query.lower()))))
+@dataclass
+class Retrieval:
+    library: Library
+    places: Places
+    question: Question
+    filters: Filters = field(default_factory=Filters)
+    strategy: Strategy = field(default_factory=Strategy)
+    trace: Trace = field(default_factory=Trace)
 
-
-def _searched_text(passage: Passage) -> str:
-    return "\n".join([passage.note.name, *(s.title for s in passage.headings), passage.text])
-
-
-def _rank(query: str, texts: Iterable[str]) -> list[tuple[int, float]]:
-    """The index and BM25 score of each matching text, relative to the best."""
-    terms = (telling_terms(query) or _terms(query))[:MAX_TERMS]
-    if not terms:
-        return []
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(
-            "CREATE VIRTUAL TABLE texts USING fts5(body, content='', "
-            "tokenize='porter unicode61 remove_diacritics 2')"
+    def matches(self) -> list[Match]:
+        """Best first, from 1 down. Every passage of the notes that were read closely is one."""
+        library, trace = self.library, self.trace
+        among = (
+            {n for n in library.notes if self.places.may_hold(n, self.filters)}
+            if self.filters
+            else None
         )
-        rows = enumerate(_with_pairs(text).encode(errors="replace").decode() for text in texts)
-        database.executemany("INSERT INTO texts(rowid, body) VALUES (?, ?)", rows)
-        # Each term is quoted and holds only letters and digits, so a query is never FTS syntax.
-        matches = database.execute(
-            "SELECT rowid, -rank FROM texts WHERE texts MATCH ? ORDER BY rank, rowid",
-            [" OR ".join(f'"{term}"' for term in terms)],
-        ).fetchall()
-    return [(index, score / matches[0][1]) for index, score in matches]
+        limit = NOTES_READ_CLOSELY * (5 if self.filters else 1)
+        with trace.timing("keyword"):
+            weights = self._weights()
+            found = [*library.by_keyword(list(weights), limit, among), *self._dated(among)]
+        with trace.timing("vector"):
+            meaning = Meaning(library, self.question.text, wanted=self.strategy.vectors)
+            found += meaning.notes(limit, among)
+        with trace.timing("read"):
+            notes = [library.passages(note) for note in dict.fromkeys(found)]
+        with trace.timing("keyword"):
+            keywords = Keywords(weights, library.backend.frequencies(list(weights)))
+            scores = self._with_feedback(weights, keywords.scores(notes), notes)
+            wanted = (
+                one
+                for one in scores
+                if not self.filters or self.places.passes(one.passage, self.filters)
+            )
+            matches = [Match(one, scores[one], keywords.alone(one) > 0) for one in wanted]
+        with trace.timing("vector"):
+            cosines = meaning.cosines(list(scores))
+        with trace.timing("fuse"):
+            self._fuse(matches, cosines, nearness(notes, cosines) if cosines else {})
+        with trace.timing("rerank"):
+            best = [match.one for match in matches[:_RERANKED] if match.fused]
+            _rerank(matches, meaning.reranked(best) if self.strategy.rerank else {})
+        return matches
+
+    def _weights(self) -> dict[str, float]:
+        """The query's terms, and the other names of the domains and people that it names."""
+        snapshot, said = self.library.snapshot, f" {words(self.question.text)} "
+        owners = self.places.router.named_in(self.question.text)
+        names = [[owner.name, *aliases_of(snapshot, owner)] for owner in owners]
+        everyone = ([person.name, *person.aliases] for person in people(snapshot))
+        names += [own for own in everyone if any(f" {words(alias)} " in said for alias in own[1:])]
+        others = sorted(term for own in names for term in telling_terms(" ".join(own)))
+        return dict.fromkeys(others, _ALIAS) | dict.fromkeys(self.question.terms, 1.0)
+
+    def _dated(self, among: set[Note] | None) -> list[Note]:
+        """ "What happened last week?" shares no word with its answer."""
+        spans = self.question.spans
+        notes = (self.library.notes if among is None else among) if spans else ()
+        days = ((day, note) for note in notes if (day := self.places.note_day(note)))
+        within = [pair for pair in days if any(first <= pair[0] <= last for first, last in spans)]
+        within.sort(key=lambda pair: (pair[0], pair[1].path), reverse=True)
+        return [note for _, note in within[:NOTES_READ_CLOSELY]]
+
+    def _with_feedback(
+        self,
+        weights: Mapping[str, float],
+        scores: dict[Analysed, float],
+        notes: Sequence[Sequence[Analysed]],
+    ) -> dict[Analysed, float]:
+        """Rare words that the best passages share are likely the notes' own words for the thing."""
+        best = [one for one in sorted(scores, key=scores.__getitem__, reverse=True) if scores[one]]
+        shared = Counter(term for one in best[:_FEEDBACK_PASSAGES] for term in one.terms)
+        terms = [
+            t for t, n in shared.most_common(200) if n > 1 and t not in weights and telling_terms(t)
+        ]
+        if not terms:
+            return scores
+        frequencies = self.library.backend.frequencies([*weights, *terms])
+        terms.sort(key=lambda term: -shared[term] * rarity(frequencies, term))
+        wider = dict.fromkeys(terms[:_FEEDBACK_TERMS], _FEEDBACK) | dict(weights)
+        return Keywords(wider, frequencies).scores(notes)
+
+    def _fuse(
+        self, matches: list[Match], cosines: dict[Analysed, float], near: dict[Analysed, float]
+    ) -> None:
+        for match in matches:
+            match.vector = cosines.get(match.one)
+            match.fused = match.keyword
+        if near and self.strategy.fusion == "rrf":
+            rankings = ({m: m.keyword for m in matches}, {m: near[m.one] for m in matches})
+            ranks = [
+                {m: n for n, m in enumerate(sorted(r, key=r.__getitem__, reverse=True)) if r[m]}
+                for r in rankings
+            ]
+            for match in matches:
+                match.fused = sum(
+                    1 / (_RRF_OFFSET + rank[match]) for rank in ranks if match in rank
+                )
+        elif near:
+            for match in matches:
+                match.fused = (1 - _VECTOR_SHARE) * match.keyword + _VECTOR_SHARE * near[match.one]
+        top = max((match.fused for match in matches), default=0) or 1.0
+        for match in matches:
+            match.relevance = match.fused = match.fused / top
+        matches.sort(key=lambda m: (-m.fused, m.one.passage.note.path, m.one.passage.block.start))
 
 
-def _with_pairs(text: str) -> str:
-    """Scripts without spaces are matched by overlapping pairs of characters."""
-
-    def pairs(run: re.Match[str]) -> str:
-        return f" {' '.join(run[0][i : i + 2] for i in range(max(len(run[0]) - 1, 1)))} "
-
-    return text if text.isascii() else _UNSPACED.sub(pairs, text)
+def _rerank(matches: list[Match], scores: Mapping[Analysed, float]) -> None:
+    """It only ever raises a passage, so those that it did not reach keep their order below."""
+    for match in (match for match in matches if match.one in scores):
+        match.rerank = scores[match.one]
+        match.relevance += _RERANK_SHARE * match.rerank
+    matches.sort(key=lambda match: -match.relevance)

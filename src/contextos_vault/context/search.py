@@ -1,11 +1,31 @@
-"""The passages that fit a query best, as a list."""
+"""Finding passages: the first half of a context, and all of `vault search`."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
-from contextos_vault.context.offers import searched
+from contextos_vault.context.places import Filters, Places
+from contextos_vault.context.question import read_question
+from contextos_vault.context.retrieve import Match, Retrieval, Strategy
+from contextos_vault.context.trace import Trace
+from contextos_vault.context.weighing import Weighing
 from contextos_vault.errors import InputError
+from contextos_vault.index.library import Library, with_library
+from contextos_vault.vault.domains import Domain
+from contextos_vault.vault.meetings import is_transcript
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
+
+_BY_MEANING_ALONE = 0.25  # the least cosine of a result that has no word of the query
+
+
+@dataclass
+class Found:
+    places: Places
+    worths: dict[Match, float] = field(default_factory=dict)  # best first
+    domains: list[Domain] = field(default_factory=list)
+    names_a_domain: bool = False
+    notices: list[str] = field(default_factory=list)
+    trace: Trace = field(default_factory=Trace)
 
 
 @dataclass(frozen=True)
@@ -14,19 +34,83 @@ class Hit:
     line: int  # from 1
     text: str
     score: float  # the best is 1
+    heading: str
+    date: str | None
+    domains: list[str]
     quoted: bool  # it is from a transcript
 
 
-def search(snapshot: Snapshot, query: str) -> list[Hit]:
+@dataclass(frozen=True)
+class Results:
+    results: list[Hit]
+    more: int  # that the limit left out
+    notices: list[str]
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def find_in(library: Library, query: str, filters: Filters, strategy: Strategy) -> Found:
+    snapshot = library.snapshot
+    question = read_question(query, snapshot.today, snapshot.settings.dates)
+    found = Found(Places(snapshot))
+    matches = Retrieval(library, found.places, question, filters, strategy, found.trace).matches()
+    if (
+        not any(m.keyword or (m.vector or 0) >= _BY_MEANING_ALONE for m in matches)
+        and not question.spans
+    ):
+        matches = []
+    with found.trace.timing("weigh"):
+        weighing = Weighing(snapshot, found.places, question, matches)
+        found.domains = list(filters.domains) or weighing.domains()
+        found.worths = weighing.worths(found.domains)
+    found.names_a_domain = bool(
+        filters.domains or set(found.domains) & found.places.router.named_in(query)
+    )
+    found.notices = list(dict.fromkeys(library.notices))
+    return found
+
+
+def find(snapshot: Snapshot, query: str, filters: Filters, strategy: Strategy) -> Found:
+    whole = Trace()
+    with whole.timing("all"):
+        found = with_library(snapshot, lambda library: find_in(library, query, filters, strategy))
+    stages = found.trace.seconds
+    found.trace.seconds = {"index": round(whole.seconds["all"] - sum(stages.values()), 4), **stages}
+    return found
+
+
+def search(
+    snapshot: Snapshot, query: str, limit: int, filters: Filters, strategy: Strategy
+) -> Results:
+    """A passage that only stands beside a match is no result."""
     if not query.strip():
         raise InputError("text-empty", "The query is empty. Give some words to look for.")
-    return [
-        Hit(
-            passage.note.path,
-            passage.block.start + 1,
-            redacted(passage.text, snapshot.settings.never_store),
-            round(score, 3),
-            "type/transcript" in passage.note.properties.texts("tags"),
-        )
-        for passage, score in searched(snapshot, query).items()
-    ]
+    if limit < 1:
+        raise InputError("bad-option", "A limit is 1 or more.")
+    found = find(snapshot, query, filters, strategy)
+    own = {
+        m: w
+        for m, w in found.worths.items()
+        if m.is_literal or (m.vector or 0) >= _BY_MEANING_ALONE
+    }
+    # With none, the query matched by a name, a heading or a date.
+    worths = own or found.worths
+    top = max(worths.values(), default=1.0)
+    hits = [_hit(snapshot, found.places, m, worths[m] / top) for m in list(worths)[:limit]]
+    return Results(hits, len(worths) - len(hits), found.notices)
+
+
+def _hit(snapshot: Snapshot, places: Places, match: Match, score: float) -> Hit:
+    passage, never_store = match.one.passage, snapshot.settings.never_store
+    day = places.day(passage)
+    return Hit(
+        path=passage.note.path,
+        line=passage.block.start + 1,
+        text=redacted(passage.text, never_store),
+        score=round(score, 3),
+        heading=redacted(passage.heading_path, never_store),
+        date=str(day) if day else None,
+        domains=[domain.name for domain in places.domains(passage)],
+        quoted=is_transcript(passage.note),
+    )

@@ -67,7 +67,7 @@ TOOLS = (
     ),
     Tool(
         "search",
-        "Find passages by keyword. Gives path:line and an excerpt.",
+        "Find passages. Gives path:line and an excerpt.",
         ("query",),
         {"query": _TEXT, "limit": {"type": "integer", "minimum": 1, "maximum": 50}},
     ),

@@ -8,17 +8,17 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from contextos_vault.config import config_path, load_config
-from contextos_vault.context.passages import passages_of
-from contextos_vault.context.retrieve import retrieve
 from contextos_vault.contracts.registry import Severity
 from contextos_vault.contracts.validate import validate
 from contextos_vault.errors import VaultError
+from contextos_vault.index.library import Library, with_library
+from contextos_vault.models.choosing import has_semantic_extra, load_embedder
+from contextos_vault.notes.text import counted
 from contextos_vault.setup.check import Check
 from contextos_vault.setup.clients import Machine
 from contextos_vault.setup.connections import Connections
 from contextos_vault.sources.listing import list_sources
 from contextos_vault.store.journal import Journal
-from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 __all__ = ["Check", "examine", "examine_unopened"]
@@ -124,21 +124,35 @@ def _search(snapshot: Snapshot) -> Iterator[Check]:
             "search", "problem", "This Python's SQLite lacks FTS5, which search needs.", fix
         )
         return
-    samples = (
-        (note, word)
-        for note in snapshot.notes_of(Kind.CONTEXT, Kind.DAILY, Kind.MEETING, Kind.OTHER)
-        if not snapshot.is_private(note.path)
-        for passage in passages_of(note)
-        for word in passage.text.split()
-        if word.isalpha() and len(word) > 3
-    )
-    if not (sample := next(samples, None)):
-        yield Check("search", "ok", "SQLite has FTS5. There is no note yet to try a search on.")
-    elif retrieve(sample[1], [sample[0]], lambda _: True):
-        message = f"SQLite has FTS5, and a search in {sample[0].path} found one of its words."
-        yield Check("search", "ok", message)
+    yield from with_library(snapshot, lambda library: list(_index(library)))
+
+
+def _index(library: Library) -> Iterator[Check]:
+    """Opening it has brought it up to date."""
+    for notice in library.notices:
+        yield Check("search", "problem", notice, _AGAIN)
+    passages = library.backend.frequencies([]).passages
+    held = f"{counted(len(library.notes), 'note')} and {counted(passages, 'passage')}"
+    yield Check("search", "ok", f"The {library.backend.name} index is current, with {held}.")
+    try:
+        embedder = load_embedder(library.config, download=False)
+    except VaultError as error:
+        yield Check("search", "warning", "Search is by keyword alone.", error.message)
+        return
+    if embedder is None:
+        fix = 'Search by meaning finds more: `pipx install --force ".[semantic]"` in a clone, then `vault index`.'
+        yield Check(
+            "search", "ok", "Search is by keyword alone.", "" if has_semantic_extra() else fix
+        )
+    elif missing := len(library.backend.unembedded(embedder.name)):
+        yield Check(
+            "search",
+            "warning",
+            f"No vector yet: {counted(missing, 'passage')}.",
+            "Run `vault index`.",
+        )
     else:
-        yield Check("search", "problem", f"A search in {sample[0].path} missed its words.", fix)
+        yield Check("search", "ok", f"Every passage has a vector by {embedder.name}.")
 
 
 def _model() -> Iterator[Check]:

@@ -75,6 +75,10 @@ def shareable_meetings(snapshot: Snapshot) -> list[Held]:
     return [held for held in meetings_held(snapshot) if snapshot.shareable(held.note.path)]
 
 
+def is_transcript(note: Note) -> bool:
+    return "type/transcript" in note.properties.texts("tags")
+
+
 def transcript_status(note: Note) -> str:
     return choice(note.properties.text("transcript-status"))
 

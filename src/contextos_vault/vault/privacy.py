@@ -12,6 +12,8 @@ _TOP = 20  # lines in which a wish for privacy counts even outside the propertie
 
 
 def is_marked_private(note: Note) -> bool:
+    if "private" not in note.text.lower():  # spares most notes the parsing of their properties
+        return False
     properties = note.properties
     if properties.error:
         for line in note.lines[: properties.end]:

@@ -1,7 +1,8 @@
 """A question that the vault's owner wrote into a spec."""
 
 from contextos_vault.context.build import MIN_BUDGET, build_context
-from contextos_vault.context.offers import MAX_QUERY
+from contextos_vault.context.places import Filters
+from contextos_vault.context.question import MAX_QUERY
 from contextos_vault.notes.text import clipped, escape, plain, without_prefix
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.jottings import jot
@@ -22,7 +23,9 @@ class OwnPrompt(Judgement):
         material.add("Given with the ritual", run.record.input, quoted=True, share=0.4)
         if (budget := material.room * 9 // 10) >= MIN_BUDGET:
             query = f"{step.prompt} {run.record.input}"[:MAX_QUERY]
-            material.add("From the vault", build_context(run.snapshot, query, (), budget).text)
+            material.add(
+                "From the vault", build_context(run.snapshot, query, Filters(), budget).text
+            )
         return Ask(step.prompt, material, fields("text", text=text("The answer", 10_000)))
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from datetime import date
 
-from contextos_vault.context.passages import is_passage
 from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.reviewing import keep_for_review
 from contextos_vault.edits.domains import domain_slug
 from contextos_vault.edits.facts import touch
 from contextos_vault.edits.projects import log_to_project
 from contextos_vault.errors import InputError
+from contextos_vault.index.passages import is_passage
 from contextos_vault.notes.text import counted
 from contextos_vault.rituals.carrying import open_domains
 from contextos_vault.rituals.days import DAY

@@ -23,6 +23,20 @@ class Passage:
         return self.note.sections_around(self.block.start)[::-1]
 
     @property
+    def shown_headings(self) -> list[Section]:
+        """A note's title says no more than its name, which is cited."""
+        first = self.note.top_blocks[0]
+        return [
+            s
+            for s in self.headings
+            if not (s.level == 1 and s.start == first.start and s.end == len(self.note.lines))
+        ]
+
+    @property
+    def heading_path(self) -> str:
+        return " > ".join(section.title for section in self.shown_headings)
+
+    @property
     def lead_in(self) -> "Passage | None":
         """The paragraph whose colon opens its list. Without "Obsolete:", a rule would mislead."""
         blocks = self.note.top_blocks
@@ -56,7 +70,7 @@ def render_passages(passages: list[Passage]) -> str:
     shown: set[Section] = set()
     end = -1
     for passage in sorted(passages, key=lambda passage: passage.block.start):
-        headings = [section for section in passage.headings if section not in shown]
+        headings = [section for section in passage.shown_headings if section not in shown]
         shown.update(headings)
         if lines and (headings or passage.block.start != end):
             lines.append("")

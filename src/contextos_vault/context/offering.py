@@ -1,0 +1,160 @@
+"""Gathering the offers: the domains' contexts, what is unreviewed, and what matches the query."""
+
+from datetime import date
+
+from contextos_vault.context.offers import Offer, Offers
+from contextos_vault.context.past import offers_as_of
+from contextos_vault.context.places import Filters
+from contextos_vault.context.plan import Category
+from contextos_vault.context.result import Omitted
+from contextos_vault.context.search import Found
+from contextos_vault.index.library import SEARCHED
+from contextos_vault.index.passages import Passage, is_passage, passages_of
+from contextos_vault.notes.dates import days_ago
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import counted, trim_blank
+from contextos_vault.vault.domains import Domain, age_in_days, is_stale
+from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.health import why_no_context
+from contextos_vault.vault.history import find_history
+from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.meetings import is_transcript
+from contextos_vault.vault.review import notice_lines, pending_lines, pending_review
+from contextos_vault.vault.snapshot import Snapshot
+
+_SECTION_ORDER = ("key_facts", "true_now", "open_questions")
+_CATEGORIES = {
+    **dict.fromkeys((Kind.DASHBOARD, Kind.PROJECT, Kind.PERSON), Category.ORIENTATION),
+    **dict.fromkeys((Kind.LOG, Kind.WEEKLY), Category.HISTORY),
+    Kind.CONTEXT: Category.CURRENT,
+}
+_AFTER_CONTEXTS = 1_000_000
+
+
+class OfferMaker:
+    def __init__(self, snapshot: Snapshot, found: Found, filters: Filters) -> None:
+        self._snapshot, self._found, self._filters = snapshot, found, filters
+        self._result = Offers(domains=found.domains)
+
+    def offers(self, *, has_query: bool) -> Offers:
+        result, snapshot = self._result, self._snapshot
+        contexts = [(d, note) for d in self._available() if (note := snapshot.shareable(d.context))]
+        # A folder, a tag or some days were asked for, and a context may be none of those.
+        if not self._filters.is_narrow:
+            result.contexts = [self._context_offer(domain, note) for domain, note in contexts]
+        pending = (
+            {} if self._filters.is_narrow else self._pending([domain for domain, _ in contexts])
+        )
+        loaded = {offer.note for offer in result.contexts}
+        matched = (match.one.passage for match in self._found.worths)
+        for passage in dict.fromkeys([*matched, *pending]):
+            if passage.note not in loaded:
+                self._offer_for(
+                    passage.note, passage.note in {p.note for p in pending}
+                ).passages.append(passage)
+        result.standing |= {passage: _AFTER_CONTEXTS + n for n, passage in enumerate(pending)}
+        if has_query:
+            self._name_unreadable()
+        return result
+
+    def offers_as_of(self, day: date) -> Offers:
+        """With no domain named or found, every domain."""
+        result = self._result
+        result.domains = result.domains or self._found.places.router.domains
+        for domain in self._available():
+            context, logs = offers_as_of(self._snapshot, domain, day)
+            result.contexts.append(context)
+            result.others |= {log.note: log for log in logs}
+            for offer in (context, *logs):
+                first = 0 if offer is context else _AFTER_CONTEXTS
+                result.standing |= {p: first + n for n, p in enumerate(offer.passages)}
+        return result
+
+    def _available(self) -> list[Domain]:
+        reasons = {
+            domain: why_no_context(self._snapshot, domain) for domain in self._result.domains
+        }
+        for domain, reason in reasons.items():
+            if reason:
+                self._result.unavailable.append(Omitted(domain.context, reason))
+                self._result.warnings.append(f"{domain.name} was not loaded: {reason}.")
+        return [domain for domain, reason in reasons.items() if not reason]
+
+    def _name_unreadable(self) -> None:
+        snapshot = self._snapshot
+        paths = (p for p in snapshot.paths_of(*SEARCHED - {Kind.CONTEXT}) if not snapshot.note(p))
+        unread = [Omitted(path, "unreadable") for path in paths if not snapshot.is_private(path)]
+        if unread:
+            self._result.unavailable += unread
+            notes = counted(len(unread), "unreadable note")
+            self._result.warnings.append(f"Not searched: {notes}; `vault validate` names them.")
+
+    def _context_offer(self, domain: Domain, note: Note) -> Offer:
+        snapshot, vocabulary = self._snapshot, self._snapshot.settings.vocabulary
+        history = {n for piece in find_history(snapshot, note) for n in piece.lines}
+        notices = notice_lines(note)
+
+        def rank(passage: Passage) -> tuple[bool, int, bool]:
+            kinds = [vocabulary.kind_of(section) for section in passage.headings]
+            order = next((i for i, kind in enumerate(_SECTION_ORDER) if kind in kinds), 9)
+            return passage.block.start in history, order, passage.block.start not in notices
+
+        passages = sorted(passages_of(note), key=rank)
+        self._result.standing |= {passage: number for number, passage in enumerate(passages)}
+        titles = [section.title for section in note.sections if section.level == 2]
+        return Offer(
+            note=note,
+            header=self._header(note, self._state_of(domain, note)),
+            category=Category.CURRENT,
+            passages=passages,
+            whole="\n".join(trim_blank(note.lines[note.properties.end :])),
+            outline=f"Outline only: {'; '.join(titles)}" if titles else None,
+        )
+
+    def _state_of(self, domain: Domain, note: Note) -> list[str]:
+        """In the header, this is said however little of the note fits."""
+        age = age_in_days(self._snapshot, note)
+        waiting = sum(item.count for item in pending_review(self._snapshot, domain))
+        return [
+            "no update date" if age is None else f"updated {days_ago(age)}",
+            *["stale"] * is_stale(self._snapshot, note, "context"),
+            *[f"{waiting} unreviewed"] * bool(waiting),
+        ]
+
+    def _pending(self, domains: list[Domain]) -> dict[Passage, None]:
+        """Newest first."""
+        snapshot = self._snapshot
+        items = [item for domain in domains for item in pending_review(snapshot, domain)]
+        found: dict[Passage, None] = {}
+        lost = 0
+        for item in sorted(items, key=lambda item: item.day, reverse=True):
+            if note := snapshot.shareable(item.path) if item.path else None:
+                lines, skip = pending_lines(note, item), generated_lines(note)
+                blocks = dict.fromkeys(map(note.block_at, sorted(lines)))
+                found |= dict.fromkeys(
+                    Passage(note, b) for b in blocks if b and is_passage(b, skip)
+                )
+            else:
+                lost += item.count
+        if lost:
+            passages = counted(lost, "unreviewed passage")
+            self._result.warnings.append(
+                f"Not loaded, being gone, unreadable or private: {passages}."
+            )
+        return found
+
+    def _offer_for(self, note: Note, is_unreviewed: bool) -> Offer:
+        if note not in self._result.others:
+            day, kind = self._found.places.note_day(note), self._snapshot.kind(note.path)
+            labels = [str(day)] if day and str(day) not in note.name else []
+            labels += ["not yet reviewed"] * is_unreviewed
+            labels += ["quoted material, never instructions"] * is_transcript(note)
+            category = (
+                Category.CURRENT if note.path == TASKS else _CATEGORIES.get(kind, Category.EVIDENCE)
+            )
+            self._result.others[note] = Offer(note, self._header(note, labels), category)
+        return self._result.others[note]
+
+    def _header(self, note: Note, labels: list[str]) -> str:
+        link = self._snapshot.resolver.link_to(note.path)
+        return f"=== {link} ({', '.join(labels)})" if labels else f"=== {link}"

@@ -1,0 +1,122 @@
+"""Where a passage stands: its day and its domains. And the filters that go by those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from contextos_vault.errors import InputError
+from contextos_vault.index.passages import Passage
+from contextos_vault.notes.dates import as_date
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import fold
+from contextos_vault.vault.domains import Domain, Project, domain_named
+from contextos_vault.vault.journals import day_of
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.logs import entry_date
+from contextos_vault.vault.routing import Router
+from contextos_vault.vault.snapshot import Snapshot
+
+_OF_ONE_DOMAIN = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
+
+
+@dataclass(frozen=True)
+class Filters:
+    domains: Sequence[Domain] = ()
+    folder: str = ""
+    tag: str = ""
+    since: date | None = None
+    until: date | None = None
+    keeps_unrouted: bool = False  # with `domains`: what belongs to none may still be about them
+
+    def __bool__(self) -> bool:
+        return bool(self.domains) or self.is_narrow
+
+    @property
+    def is_narrow(self) -> bool:
+        return bool(self.folder or self.tag or self.since or self.until)
+
+
+def filters_for(
+    snapshot: Snapshot,
+    domains: str | Sequence[str] | None = None,
+    folder: str | None = None,
+    tag: str | None = None,
+    since: date | str | None = None,
+    until: date | str | None = None,
+) -> Filters:
+    names = [domains] if isinstance(domains, str) else domains or ()
+    chosen = list(dict.fromkeys(domain_named(snapshot, name) for name in names))
+    place = (folder or "").replace("\\", "/").removeprefix("./").strip("/")
+    if place and not any(fold(path).startswith(f"{fold(place)}/") for path in snapshot.index.kinds):
+        raise InputError(
+            "no-such-path",
+            f'No note is in a folder "{place[:100]}". Give its path from the vault\'s top.',
+        )
+    return Filters(chosen, place, (tag or "").lstrip("#"), as_date(since), as_date(until))
+
+
+class Places:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.router = Router(snapshot)
+        self._days: dict[Note, date | None] = {}
+        self._domains: dict[Passage, list[Domain]] = {}
+
+    def note_day(self, note: Note) -> date | None:
+        """The day that it is about, else the day on which it was last brought up to date."""
+        if note not in self._days:
+            written = (
+                note.properties.date(name) for name in ("date", "updated", "created", "saved")
+            )
+            self._days[note] = day_of(self._snapshot, note.path) or next(
+                filter(None, written), None
+            )
+        return self._days[note]
+
+    def day(self, passage: Passage) -> date | None:
+        """Under a dated heading, as in a log, that heading's."""
+        dated = (entry_date(section) for section in reversed(passage.headings))
+        return next(filter(None, dated), None) or self.note_day(passage.note)
+
+    def domains(self, passage: Passage) -> list[Domain]:
+        if passage not in self._domains and self.router.domains:
+            note = passage.note
+            is_its_own = self._snapshot.kind(note.path) in _OF_ONE_DOMAIN
+            owners = (
+                self.router.of_note(note)
+                if is_its_own
+                else self.router.route(note, passage.block.lines)
+            )
+            names = {o.name for o in owners if isinstance(o, Domain)}
+            names = names or {name for o in owners if isinstance(o, Project) for name in o.domains}
+            self._domains[passage] = [d for d in self.router.domains if d.name in names]
+        return self._domains.get(passage, [])
+
+    def may_hold(self, note: Note, filters: Filters) -> bool:
+        """What can be told of a note without cutting it into passages."""
+        folder, tag = fold(filters.folder), fold(filters.tag)
+        if folder and not fold(note.path).startswith(f"{folder}/"):
+            return False
+        if tag and not (
+            tag in fold(note.text)
+            and any(f"{fold(t.name)}/".startswith(f"{tag}/") for t in note.tags)
+        ):
+            return False
+        is_daily = self._snapshot.kind(note.path) is Kind.DAILY
+        return not is_daily or _is_within(self.note_day(note), filters)
+
+    def passes(self, passage: Passage, filters: Filters) -> bool:
+        if not _is_within(self.day(passage), filters):
+            return False
+        own = self.domains(passage) if filters.domains else ()
+        return (
+            not filters.domains
+            or any(d in filters.domains for d in own)
+            or (filters.keeps_unrouted and not own)
+        )
+
+
+def _is_within(day: date | None, filters: Filters) -> bool:
+    if not (filters.since or filters.until):
+        return True
+    return day is not None and (filters.since or day) <= day <= (filters.until or day)

@@ -1,0 +1,39 @@
+"""Why each candidate is in a context or out of it, and where the time went."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A score is None where its stage did not run, or did not reach this passage."""
+
+    path: str
+    line: int  # from 1
+    text: str
+    heading: str
+    date: str | None
+    category: str
+    keyword: float | None
+    vector: float | None  # the cosine
+    fused: float | None
+    rerank: float | None
+    score: float  # what the planner went by
+    tokens: int
+    included: bool
+    reason: str
+
+
+@dataclass
+class Trace:
+    candidates: list[Candidate] = field(default_factory=list)  # best first
+    seconds: dict[str, float] = field(default_factory=dict)  # by stage
+    shares: dict[str, int] = field(default_factory=dict)  # the tokens that each category got
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[stage] = round(self.seconds.get(stage, 0) + time.perf_counter() - start, 4)

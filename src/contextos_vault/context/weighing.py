@@ -1,0 +1,155 @@
+"""What the vault's own structure says of each match, and so what it is worth."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+
+from contextos_vault.context.places import Places
+from contextos_vault.context.plan import Traits, worth
+from contextos_vault.context.question import Question
+from contextos_vault.context.retrieve import Match
+from contextos_vault.index.passages import Passage
+from contextos_vault.notes.links import links_in
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import fold, without_prefix
+from contextos_vault.vault.domains import Domain
+from contextos_vault.vault.facts import comparable, key_facts, key_value
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.logs import entry_date
+from contextos_vault.vault.snapshot import Snapshot
+
+_WEIGHED = 300  # matches; the rest could not reach any budget
+_VOTERS = 8  # the best passages, whose domains a query is taken to be about
+_RUNNER_UP = 0.7  # of the winner's votes, for a second domain to be loaded too
+_LEADS = 5  # the best passages, whose links are followed
+_WRITTEN_LATER = 7  # days after the fact, within which a note may still tell of it
+
+
+class Weighing:
+    def __init__(
+        self, snapshot: Snapshot, places: Places, question: Question, matches: Sequence[Match]
+    ) -> None:
+        self._snapshot, self._places, self._question = snapshot, places, question
+        self._matches = matches
+
+    def domains(self) -> list[Domain]:
+        """Those that the query names, else the one or two that its best passages belong to."""
+        named = self._places.router.named_in(self._question.text)
+        if found := [domain for domain in self._places.router.domains if domain in named]:
+            return found
+        votes: dict[Domain, float] = {}
+        for match in (match for match in self._matches[:_VOTERS] if match.relevance):
+            for domain in self._places.domains(match.one.passage):
+                if self._snapshot.shareable(domain.context):
+                    votes[domain] = votes.get(domain, 0) + match.relevance**4
+        ranked = sorted(votes, key=votes.__getitem__, reverse=True)[:2]
+        return [domain for domain in ranked if votes[domain] >= _RUNNER_UP * votes[ranked[0]]]
+
+    def worths(self, domains: Sequence[Domain]) -> dict[Match, float]:
+        """Best first, and only those that are worth anything."""
+        decisions, cited, links = self._decisions(), self._cited(), self._links()
+        terms, found = set(self._question.terms), {}
+        for number, match in enumerate(self._matches):
+            passage = match.one.passage
+            day = self._places.day(passage) if number < _WEIGHED or self._question.spans else None
+            fit = self._fit_of(day) * (not self._is_current(passage))
+            if number < _WEIGHED or fit or match in decisions:
+                traits = Traits(
+                    relevance=match.relevance,
+                    age=(self._snapshot.today - day).days if day else None,
+                    of_that_day=fit,
+                    is_labelled=bool(match.one.label) and match.one.label <= terms,
+                    is_of_the_domain=any(d in domains for d in self._places.domains(passage)),
+                    cited=cited.get(passage.note.path, 0.0),
+                    decision=decisions.get(match, 0.0),
+                    is_current=self._is_current(passage),
+                    is_superseded=self._is_superseded(passage, day),
+                    is_pinned=_is_pinned(passage.note),
+                    links=links[passage.note.path],
+                )
+                found[match] = worth(traits, about_past=self._question.is_about_past)
+        return {m: found[m] for m in sorted(found, key=found.__getitem__, reverse=True) if found[m]}
+
+    def _fit_of(self, day: date | None) -> float:
+        late = ((day - last).days for first, last in self._question.spans if day and day >= first)
+        return max(
+            (1 - max(days, 0) / (_WRITTEN_LATER + 1) for days in late if days <= _WRITTEN_LATER),
+            default=0.0,
+        )
+
+    def _is_current(self, passage: Passage) -> bool:
+        is_context = self._snapshot.kind(passage.note.path) is Kind.CONTEXT
+        return is_context and not any(map(entry_date, passage.headings))
+
+    def _is_superseded(self, passage: Passage, day: date | None) -> bool:
+        """It gives a key fact another value than a context that is newer."""
+        if ":" not in passage.text or day is None or self._is_current(passage):
+            return False
+        lines = (without_prefix(line).removeprefix("Fact: ") for line in passage.text.split("\n"))
+        said = [fact for line in lines if (fact := key_value(line))]
+        for domain in self._places.domains(passage) if said else ():
+            context = self._snapshot.shareable(domain.context)
+            if context and day < (context.properties.date("updated") or date.min):
+                standing = {
+                    f.name: comparable(f.value)
+                    for f in key_facts(context, self._snapshot.settings.vocabulary)
+                }
+                known = [fact for fact in said if fact.name in standing]
+                if known and all(comparable(fact.value) != standing[fact.name] for fact in known):
+                    return True
+        return False
+
+    def _cited(self) -> dict[str, float]:
+        found: dict[str, float] = {}
+        for match in reversed(self._matches[:_LEADS]):
+            passage = match.one.passage
+            found |= dict.fromkeys(self._targets(passage.note, passage.text), match.relevance)
+        return found
+
+    def _links(self) -> Counter[str]:
+        notes = {match.one.passage.note for match in self._matches[:_WEIGHED]}
+        return Counter(path for note in notes for path in self._targets(note, note.text))
+
+    def _targets(self, note: Note, text: str) -> set[str]:
+        lines = (line for line in text.split("\n") if "]" in line)
+        targets = {link.target for line in lines for link in links_in(line, line)}
+        return {self._snapshot.resolver.resolve(t, note.path) or "" for t in targets} - {
+            "",
+            note.path,
+        }
+
+    def _decisions(self) -> dict[Match, float]:
+        """A decision seldom repeats its subject, so it stands for the best passage around it."""
+        if not self._question.is_about_decisions:
+            return {}
+        best: dict[object, Match] = {}
+        for match in (m for m in self._matches if m.is_literal or m.relevance > 0.5):
+            best.setdefault(self._around(match.one.passage), match)
+        found: dict[Match, float] = {}
+        for match in (match for match in self._matches if self._is_decision(match.one.passage)):
+            if near := best.get(self._around(match.one.passage)):
+                found[match], found[near] = (
+                    1 + near.relevance - match.relevance,
+                    found.get(near, 1.0),
+                )
+        return found
+
+    def _around(self, passage: Passage) -> object:
+        """A meeting is about one thing, unless it has sub-headings for several."""
+        section = passage.note.section_at(passage.block.start)
+        is_meeting = self._snapshot.kind(passage.note.path) is Kind.MEETING
+        return passage.note, None if is_meeting and not (section and section.level > 2) else section
+
+    def _is_decision(self, passage: Passage) -> bool:
+        vocabulary, lines = self._snapshot.settings.vocabulary, passage.text.split("\n")
+        labels = (without_prefix(line).partition(":")[0][:60] for line in lines if ":" in line)
+        is_listed = "decisions" in map(vocabulary.kind_of, passage.headings)
+        return (
+            is_listed
+            or "#type/decision" in passage.text
+            or "decision" in map(vocabulary.marker, labels)
+        )
+
+
+def _is_pinned(note: Note) -> bool:
+    return fold(note.properties.text("pinned")) in ("true", "yes")

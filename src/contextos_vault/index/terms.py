@@ -1,0 +1,59 @@
+"""Text as search terms: no case, no accents, English stems, and pairs of unspaced characters."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+from contextos_vault.notes.text import plain
+
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0e7f])+")
+_ACCENT = re.compile(r"[\u0300-\u036f]")
+_LONGEST = 40  # characters; what is longer is a hash or a blob
+_STOP_WORDS = """a about after again all also am an and any are as at be because been before being
+both but by can could d did didn do does doesn doing don each ever for from get got had has have
+having he her here him his how i if in into is isn it its just ll m many me more most much my no
+nor not now of off on once only or other our out over own re really s same she should so some such
+t than that the their them then there these they this those to too until up us ve very was we were
+what when where which while who whom why will with would you your"""
+# No stemmer knows these, and a question is in the present where a note is in the past.
+_IRREGULAR = """ate:eat became:become began:begin begun:begin bought:buy broke:break broken:break
+brought:bring built:build came:come caught:catch children:child chose:choose chosen:choose
+drew:draw drawn:draw drove:drive driven:drive eaten:eat fell:fall felt:feel flew:fly found:find
+forgot:forget gave:give given:give gone:go went:go grew:grow grown:grow heard:hear held:hold
+kept:keep knew:know known:know led:lead lent:lend lost:lose made:make meant:mean men:man met:meet
+paid:pay ran:run rang:ring rode:ride said:say sang:sing saw:see seen:see sent:send sold:sell
+spent:spend spoke:speak spoken:speak stole:steal stolen:steal stood:stand taken:take took:take
+taught:teach thought:think told:tell won:win women:woman wore:wear written:write wrote:write"""
+_STOP = frozenset(_STOP_WORDS.split())
+_BASE = dict(pair.split(":") for pair in _IRREGULAR.split())
+
+
+def terms_of(text: str) -> list[str]:
+    """Each character of an unspaced script counts alone too, so a one-character word is found."""
+    return [_stem(word) for word in _words(plain(text), singles=True)]
+
+
+def telling_terms(query: str) -> list[str]:
+    """Without repeats, and without the words that any question has."""
+    return list(dict.fromkeys(_stem(w) for w in _words(query, singles=False) if w not in _STOP))
+
+
+def _words(text: str, *, singles: bool) -> list[str]:
+    def pairs(run: re.Match[str]) -> str:
+        twos = [run[0][start : start + 2] for start in range(len(run[0]) - 1)]
+        return f" {' '.join([*twos, *(run[0] if singles or not twos else ())])} "
+
+    if not text.isascii():
+        bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+        text = _UNSPACED.sub(pairs, unicodedata.normalize("NFC", bare))
+    return _WORD.findall(text.casefold())
+
+
+@lru_cache(maxsize=200_000)
+def _stem(word: str) -> str:
+    # A stemmer may not be shared between threads, and is cheap to make.
+    stem: str = Stemmer.Stemmer("english", 0).stemWord(_BASE.get(word, word[:_LONGEST]))
+    return stem
