@@ -55,7 +55,8 @@ PathLike = str | os.PathLike[str]
 class Vault:
     """A vault on disk. Each call sees the notes as they are at that moment.
 
-    `open`, `context`, `search` and `add` are stable. The other methods serve the command line and may change.
+    `open`, `context`, `search` and `add` are stable. The other methods serve the command line
+    and may change.
     """
 
     def __init__(self, root: Path, today: date | str | None = None) -> None:

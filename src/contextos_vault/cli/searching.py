@@ -100,9 +100,8 @@ def index(shell: Shell) -> int:
         length=100, label="Vectors", file=sys.stderr, hidden=not sys.stderr.isatty()
     ) as bar:
         built = shell.vault.index(lambda done, total: bar.update(done * 100 // total - bar.pos))
-    lines = [
-        f"{built.notes:,} notes and {built.passages:,} passages in {built.backend}; {built.added:,} notes were new or changed."
-    ]
+    held = f"Notes: {built.notes:,} ({built.added:,} new or changed). Passages: {built.passages:,}."
+    lines = [f"{held} Index: {built.backend}."]
     if built.model:
         lines.append(f"Vectors by {built.model}: {built.embedded:,} made now, and none missing.")
     else:
@@ -160,8 +159,9 @@ def _explanation(result: "Context") -> list[str]:
             )
         )
     more = len(trace.candidates) - len(shown)
+    domains = ", ".join(result.domains) or "none"
     return [
-        f"{result.tokens} of {result.budget} tokens; domains: {', '.join(result.domains) or 'none'}",
+        f"{result.tokens} of {result.budget} tokens; domains: {domains}",
         *(table(rows) if shown else ()),
         *[f"and {more} more that are out; --json lists them"] * bool(more),
         *(

@@ -32,7 +32,9 @@ class Keywords:
         parts: dict[Analysed, tuple[float, float, float]] = {}
         typical = sum(one.length for note in notes for one in note) / max(len(notes), 1) or 1.0
         for note in notes:
-            counts = [{t: one.terms[t] for t in self.weights if t in one.terms} for one in note]
+            counts = [
+                {t: float(one.terms[t]) for t in self.weights if t in one.terms} for one in note
+            ]
             settings = [{t: _SETTING for t in self.weights if t in one.setting} for one in note]
             length = sum(one.length for one in note) / typical
             whole = self._score(_added((1.0, found) for found in (*counts, *settings[:1])), length)

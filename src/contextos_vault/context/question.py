@@ -22,13 +22,15 @@ _PAST = re.compile(
     re.I,
 )
 _RELATIVE = re.compile(
-    rf"\b(?:today|yesterday|(?P<which>last|past|this) (?P<unit>week|month|year|{'|'.join(WEEKDAYS)})"
+    rf"\b(?:today|yesterday|(?P<which>last|past|this) "
+    rf"(?P<unit>week|month|year|{'|'.join(WEEKDAYS)})"
     r"|(?:last|past) (?P<count>[0-9]{1,3}) (?P<units>day|week|month)s)\b",
     re.I,
 )
 # "May" and "March" are also verbs, so a month alone needs its capital and a preposition.
 _MONTH = re.compile(
-    rf"\b(?i:({'|'.join(MONTHS)}),? ((?:19|20)[0-9]{{2}}))\b|\b(?i:in|of|during|since) ({'|'.join(MONTHS)})\b"
+    rf"\b(?i:({'|'.join(MONTHS)}),? ((?:19|20)[0-9]{{2}}))\b"
+    rf"|\b(?i:in|of|during|since) ({'|'.join(MONTHS)})\b"
 )
 
 

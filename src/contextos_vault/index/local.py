@@ -89,7 +89,8 @@ class LocalIndex:
             self._db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
     def vectors(self, model: str, keys: Collection[str]) -> dict[str, bytes]:
-        query = "SELECT key, data FROM vectors WHERE model = ? AND key IN (SELECT value FROM json_each(?))"
+        query = """SELECT key, data FROM vectors
+            WHERE model = ? AND key IN (SELECT value FROM json_each(?))"""
         with self._guarded():
             return dict(self._db.execute(query, [model, _json(keys)]))
 
@@ -98,7 +99,8 @@ class LocalIndex:
     ) -> list[str]:
         import numpy
 
-        query = f"SELECT note, data FROM passages JOIN vectors USING (key) WHERE model = :model AND {_AMONG}"
+        query = f"""SELECT note, data FROM passages JOIN vectors USING (key)
+            WHERE model = :model AND {_AMONG}"""
         best: dict[str, float] = {}
         with self._guarded():
             rows = self._db.execute(query, {"model": model, "among": _json(among)})

@@ -140,7 +140,8 @@ def _index(library: Library) -> Iterator[Check]:
         yield Check("search", "warning", "Search is by keyword alone.", error.message)
         return
     if embedder is None:
-        fix = 'Search by meaning finds more: `pipx install --force ".[semantic]"` in a clone, then `vault index`.'
+        install = 'pipx install --force ".[semantic]"'
+        fix = f"Search by meaning finds more: `{install}` in a clone, then `vault index`."
         yield Check(
             "search", "ok", "Search is by keyword alone.", "" if has_semantic_extra() else fix
         )
