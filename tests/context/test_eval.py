@@ -28,7 +28,7 @@ def ask(tmp_path):
 def test_the_figures_are_those_worked_out_by_hand(zoo, ask):
     questions = ask(
         ("goat", ["milk  a\ngoat"]),  # first; white space does not count
-        ("walrus clams", ["swims far"]),  # second
+        ("walrus clams oysters", ["swims far"]),  # second
         ("clams", ["eats clams", "milk a goat"]),  # one first, and one not found
         ("penguin", ["in no note"]),
     )

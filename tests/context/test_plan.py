@@ -57,8 +57,10 @@ def test_room_is_left_unused_unless_a_passage_was_asked_for():
     assert taken([best, replace(weak, standing=0)], 1000) == ["best", "weak"]
 
 
-@pytest.mark.parametrize(("extra", "is_kept"), [("also", False), ("30", True), ("not", True)])
-def test_a_twin_is_dropped_unless_a_number_or_a_negation_differs(extra, is_kept):
+@pytest.mark.parametrize(
+    ("extra", "is_kept"), [("a", False), ("friday", True), ("30", True), ("not", True)]
+)
+def test_a_twin_is_dropped_unless_it_has_a_word_of_its_own(extra, is_kept):
     terms = frozenset("abcdefghijklmnopqrs")
     first = Bid("first", EVIDENCE, 1, 10, terms=terms)
     second = Bid("second", EVIDENCE, 0.9, 10, terms=terms | {extra})

@@ -34,6 +34,11 @@ def days(text, today=TODAY):
         ("in February 2024", "2024-02-01 2024-02-29"),
         ("in December", "2025-12-01 2025-12-31"),
         ("since January", "2026-01-01 2026-03-13"),
+        ("since last week", "2026-03-02 2026-03-13"),
+        ("3 days ago", "2026-03-10 2026-03-10"),
+        ("in the last two weeks", "2026-02-27 2026-03-13"),
+        ("in 2025", "2025-01-01 2025-12-31"),
+        ("in january", "2026-01-01 2026-01-31"),
         ("this Friday", "2026-03-13 2026-03-13"),
     ],
 )
@@ -48,7 +53,16 @@ def test_last_week_and_month_reach_into_last_year():
     ]
 
 
-@pytest.mark.parametrize("text", ["May we march on?", "the last weekly report", "on 2026-02-30"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "May we march on?",
+        "the last weekly report",
+        "on 2026-02-30",
+        "before 2026-03-04",
+        "in APRİL 2026",
+    ],
+)
 def test_what_only_looks_like_a_day_is_none(text):
     assert days(text) == []
 

@@ -224,7 +224,7 @@ def test_of_two_equal_matches_the_pinned_or_recent_one_is_first(empty, favour, f
 def test_a_near_duplicate_is_dropped_and_another_number_is_kept(empty):
     rule = "Refunds are paid to the card of the buyer within {} days of a return{}.\n"
     empty.write("A.md", rule.format(14, ""))
-    empty.write("B.md", rule.format(14, ", always"))
+    empty.write("B.md", rule.format(14, ", as of now"))
     empty.write("C.md", rule.format(30, ""))
     context = empty.open().context("refunds")
     assert (context.text.count("14 days"), context.text.count("30 days")) == (1, 1)

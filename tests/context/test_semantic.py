@@ -10,6 +10,7 @@ from contextos_vault.models.failures import ModelError
 
 pytest.importorskip("tokenizers")
 
+NEAREST = "No note has the query's words. These are only the nearest."
 PARAPHRASE = "Which automobile needs fixing?"
 
 
@@ -60,7 +61,7 @@ def test_a_paraphrase_is_found_once_the_vectors_are_built(notes, models):
     assert notes.json("index")["embedded"] == 102
     for fusion in ("sum", "rrf"):
         after = vault.search(PARAPHRASE, fusion=fusion)
-        assert (after.results[0].path, after.notices) == ("A.md", [])
+        assert (after.results[0].path, after.notices) == ("A.md", [NEAREST])
     context = vault.context(PARAPHRASE)
     best = context.trace.candidates[0]
     assert "Our car" in context.text
@@ -76,7 +77,7 @@ def test_only_new_text_is_embedded_and_a_small_edit_needs_no_command(notes, mode
     assert vault.index().embedded == 1
     notes.write("C.md", "The physician prescribed antibiotics.\n")
     found = vault.search("doctor medicine")
-    assert (found.results[0].path, found.notices) == ("C.md", [])
+    assert (found.results[0].path, found.notices) == ("C.md", [NEAREST])
 
 
 def test_an_interrupted_build_resumes(notes, models):

@@ -59,10 +59,10 @@ class Vault:
     and may change.
     """
 
-    def __init__(self, root: Path, today: date | str | None = None) -> None:
-        self.root = root
+    def __init__(self, root: PathLike, today: date | str | None = None) -> None:
+        self.root = Path(root)
         self._today = as_date(today)
-        self._workspace = Workspace(root, self._today)
+        self._workspace = Workspace(self.root, self._today)
         self._store = self._workspace.store
         self._snapshot = self._workspace.snapshot
         self._write = self._workspace.write
@@ -120,7 +120,7 @@ class Vault:
         pinned: bool = False,
     ) -> str:
         """Keep `text`, which may be Markdown, as a note of its own. Returns its path."""
-        day, names = as_date(date), [tags] if isinstance(tags, str) else tags
+        day, names = as_date(date), [tags] if isinstance(tags, str) else tags or ()
         plan = partial(
             add_item,
             text=text,

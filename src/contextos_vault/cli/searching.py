@@ -105,7 +105,7 @@ def index(shell: Shell) -> int:
     if built.model:
         lines.append(f"Vectors by {built.model}: {built.embedded:,} made now, and none missing.")
     else:
-        lines.append("No vectors. To search by meaning too, install with the `semantic` extra.")
+        lines.append("No vectors: they need the `semantic` extra, and `embeddings` not set to off.")
     lines += [f"Reranker: {built.reranker}."] if built.reranker else []
     shell.show(asdict(built), [*lines, *built.notices])
     return 1 if built.notices else 0
@@ -130,7 +130,7 @@ def evaluate(shell: Shell, questions: str, budget: int | None) -> None:
         rows.append(
             (one.strategy, found, kept, mrr, ndcg, f"{one.tokens:.0f}", f"{one.milliseconds:.0f}")
         )
-    head = f"{result.questions:,} questions, {result.budget:,} tokens each."
+    head = f"Questions: {result.questions:,}. Budget: {result.budget:,} tokens."
     shell.show(asdict(result), [head, *table(rows), *result.notices])
 
 
@@ -162,6 +162,7 @@ def _explanation(result: "Context") -> list[str]:
     domains = ", ".join(result.domains) or "none"
     return [
         f"{result.tokens} of {result.budget} tokens; domains: {domains}",
+        *[f"Days: {', '.join(trace.days)}"] * bool(trace.days),
         *(table(rows) if shown else ()),
         *[f"and {more} more that are out; --json lists them"] * bool(more),
         *(

@@ -23,6 +23,7 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
 MIN_BUDGET = 100
+_TOKENS_A_NOTE = 50  # about the least that one adds to a context
 
 
 def build_context(
@@ -34,15 +35,29 @@ def build_context(
     strategy: Strategy | None = None,
 ) -> Context:
     budget = checked_budget(snapshot, budget)
+    if not isinstance(query, str):
+        raise InputError("bad-option", "A query is a text.")
+    if as_of and filters.is_narrow:
+        message = "As of a day, contexts and logs come whole. Leave out the folder, tag and dates."
+        raise InputError("bad-option", message)
     if not query.strip() and (filters.is_narrow or not (filters.domains or as_of)):
         if filters.is_narrow:
             raise InputError("bad-option", "A folder, a tag or dates narrow a query. Give one.")
         return domain_map(snapshot, budget, _room(snapshot, budget))
     filters = replace(filters, keeps_unrouted=True)
     found = Found(Places(snapshot), domains=list(filters.domains))
+    strategy = for_budget(strategy or Strategy(), budget)
     if query.strip():
-        found = find(snapshot, query.strip(), filters, strategy or Strategy())
-    return context_from(snapshot, found, filters, budget, as_of, has_query=bool(query.strip()))
+        found = find(snapshot, query.strip(), filters, strategy)
+    built = context_from(snapshot, found, filters, budget, as_of, has_query=bool(query.strip()))
+    if query.strip() and len(built.included) >= strategy.notes:
+        notice = "More notes may match than were read. Narrow the query, or raise the budget."
+        return replace(built, notices=(*built.notices, notice))
+    return built
+
+
+def for_budget(strategy: Strategy, budget: int) -> Strategy:
+    return strategy.for_at_least(budget // _TOKENS_A_NOTE)
 
 
 def context_from(
@@ -121,7 +136,7 @@ def _candidates(snapshot: Snapshot, found: Found, packed: Packed) -> Iterator[Ca
         came_along = passage in shown and not verdict.included
         yield Candidate(
             path=passage.note.path,
-            line=passage.block.start + 1,
+            line=passage.line,
             text=redacted(passage.text, never_store),
             heading=redacted(passage.heading_path, never_store),
             date=str(day) if day else None,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, median
 
-from contextos_vault.context.build import checked_budget, context_from
+from contextos_vault.context.build import checked_budget, context_from, for_budget
 from contextos_vault.context.keyword import Keywords
 from contextos_vault.context.places import Filters
 from contextos_vault.context.question import MAX_TERMS
@@ -62,10 +62,10 @@ class Evaluation:
 def read_questions(file: Path) -> list[Known]:
     try:
         rows = json.loads(decode(read_bytes(file)).text)["questions"]
-        known = [Known(row["q"], row["evidence"]) for row in rows]
+        known = [Known(row.get("q"), row.get("evidence")) for row in rows]
     except (UnreadableError, ValueError, RecursionError) as error:
         raise InputError("bad-questions", f"{file} cannot be read: {error}.") from None
-    except (KeyError, TypeError):
+    except (KeyError, TypeError, AttributeError):
         known = []
     for number, one in enumerate(known, 1):
         texts = (
@@ -107,7 +107,7 @@ def _ways(library: Library, questions: Sequence[Known], budget: int) -> Iterator
 
     def planned(strategy: Strategy) -> Way:
         def way(query: str) -> tuple[list[str], str]:
-            found = find_in(library, query, Filters(), strategy)
+            found = find_in(library, query, Filters(), for_budget(strategy, budget))
             context = context_from(library.snapshot, found, Filters(), budget)
             return [match.one.passage.text for match in found.worths], context.text
 

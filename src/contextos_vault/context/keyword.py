@@ -1,17 +1,17 @@
-"""Keyword scores: BM25 of a passage, of the window around it, and of its whole note."""
+"""Keyword scores: BM25 of a passage, of the window around it, and of its whole section."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from contextos_vault.index.analysis import Analysed
+from contextos_vault.index.analysis import Analysed, sections_of
 from contextos_vault.index.backend import Frequencies
 
 _SATURATION = 1.2
 _LENGTH_PULL = 0.4
 _SETTING = 0.6  # what a word in a heading or the note's name counts, against one in the text
 # What a word counts in the passages around, by distance. An answer follows its question.
-_AROUND = {-2: 0.2, -1: 0.6, 1: 0.35, 2: 0.15}
-_OWN, _WINDOW, _NOTE = 0.2, 0.55, 0.25
+_AROUND = {-2: 0.3, -1: 0.6, 1: 0.35, 2: 0.25}
+_OWN, _WINDOW, _SECTION = 0.15, 0.6, 0.25
 
 
 class Keywords:
@@ -28,26 +28,26 @@ class Keywords:
         return self._score({t: one.terms[t] for t in self.weights}, one.length / self._mean)
 
     def scores(self, notes: Sequence[Sequence[Analysed]]) -> dict[Analysed, float]:
-        """From 0 to 1."""
+        """From 0 to 1. A heading starts a new subject, so no word counts across one."""
         parts: dict[Analysed, tuple[float, float, float]] = {}
-        typical = sum(one.length for note in notes for one in note) / max(len(notes), 1) or 1.0
-        for note in notes:
-            counts = [
-                {t: float(one.terms[t]) for t in self.weights if t in one.terms} for one in note
-            ]
-            settings = [{t: _SETTING for t in self.weights if t in one.setting} for one in note]
-            length = sum(one.length for one in note) / typical
-            whole = self._score(_added((1.0, found) for found in (*counts, *settings[:1])), length)
-            for number, one in enumerate(note):
-                own = [(1.0, counts[number]), (1.0, settings[number])]
+        sections = sections_of(notes)
+        lengths = [sum(one.length for one in section) for section in sections]
+        typical = sum(lengths) / max(len(sections), 1) or 1.0
+        for section, length in zip(sections, lengths, strict=True):
+            counts = [{t: float(o.terms[t]) for t in self.weights if t in o.terms} for o in section]
+            setting = {t: _SETTING for t in self.weights if t in section[0].setting}
+            whole = self._score(
+                _added((1, found) for found in (*counts, setting)), length / typical
+            )
+            for number, one in enumerate(section):
+                own = [(1.0, counts[number]), (1.0, setting)]
                 around = [
                     (w, counts[number + d])
                     for d, w in _AROUND.items()
-                    if 0 <= number + d < len(note)
+                    if 0 <= number + d < len(section)
                 ]
-                size = one.length / self._mean
                 parts[one] = (
-                    self._score(_added(own), size),
+                    self._score(_added(own), one.length / self._mean),
                     self._score(_added(own + around), 1.0),
                     whole,
                 )
@@ -55,7 +55,7 @@ class Keywords:
         mixed = {
             one: sum(
                 w * value / top
-                for w, value, top in zip((_OWN, _WINDOW, _NOTE), values, tops, strict=True)
+                for w, value, top in zip((_OWN, _WINDOW, _SECTION), values, tops, strict=True)
             )
             for one, values in parts.items()
         }
@@ -65,6 +65,16 @@ class Keywords:
     def _score(self, counts: Mapping[str, float], size: float) -> float:
         drag = _SATURATION * (1 - _LENGTH_PULL + _LENGTH_PULL * size)
         return sum(self.weights[term] * count / (count + drag) for term, count in counts.items())
+
+
+def coverage(terms: Sequence[str], frequencies: Frequencies, passages: Iterable[Analysed]) -> float:
+    """The most of a query's words, by rarity, that one passage has. A paraphrase has few."""
+    weights = {term: rarity(frequencies, term) for term in terms}
+    held = (
+        sum(weight for term, weight in weights.items() if term in one.terms or term in one.setting)
+        for one in passages
+    )
+    return max(held, default=0.0) / (sum(weights.values()) or 1.0)
 
 
 def rarity(frequencies: Frequencies, term: str) -> float:

@@ -11,7 +11,7 @@ from contextos_vault.notes.text import counted
 from contextos_vault.vault.secrets import redacted
 
 _EMBEDDED_ON_THE_WAY = 64  # passages: a day's edits, and under a second
-_AROUND = {-1: 0.25, 1: 0.15}
+_AROUND = {-2: 0.1, -1: 0.45, 1: 0.25, 2: 0.1}
 _UNRELATED = 0.1  # a cosine that any two texts reach
 
 

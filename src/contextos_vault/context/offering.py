@@ -7,9 +7,9 @@ from contextos_vault.context.past import offers_as_of
 from contextos_vault.context.places import Filters
 from contextos_vault.context.plan import Category
 from contextos_vault.context.result import Omitted
-from contextos_vault.context.search import Found
+from contextos_vault.context.search import Found, not_searched, unreadable
 from contextos_vault.index.library import SEARCHED
-from contextos_vault.index.passages import Passage, is_passage, passages_of
+from contextos_vault.index.passages import Passage, is_passage, passages_of, pieces_of
 from contextos_vault.notes.dates import days_ago
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import counted, trim_blank
@@ -81,13 +81,9 @@ class OfferMaker:
         return [domain for domain, reason in reasons.items() if not reason]
 
     def _name_unreadable(self) -> None:
-        snapshot = self._snapshot
-        paths = (p for p in snapshot.paths_of(*SEARCHED - {Kind.CONTEXT}) if not snapshot.note(p))
-        unread = [Omitted(path, "unreadable") for path in paths if not snapshot.is_private(path)]
-        if unread:
-            self._result.unavailable += unread
-            notes = counted(len(unread), "unreadable note")
-            self._result.warnings.append(f"Not searched: {notes}; `vault validate` names them.")
+        paths = unreadable(self._snapshot, SEARCHED - {Kind.CONTEXT})
+        self._result.unavailable += [Omitted(path, "unreadable") for path in paths]
+        self._result.warnings += not_searched(paths)
 
     def _context_offer(self, domain: Domain, note: Note) -> Offer:
         snapshot, vocabulary = self._snapshot, self._snapshot.settings.vocabulary
@@ -132,7 +128,7 @@ class OfferMaker:
                 lines, skip = pending_lines(note, item), generated_lines(note)
                 blocks = dict.fromkeys(map(note.block_at, sorted(lines)))
                 found |= dict.fromkeys(
-                    Passage(note, b) for b in blocks if b and is_passage(b, skip)
+                    one for b in blocks if b and is_passage(b, skip) for one in pieces_of(note, b)
                 )
             else:
                 lost += item.count

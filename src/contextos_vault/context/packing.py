@@ -5,9 +5,20 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from contextos_vault.context.offers import Offer, Offers, Share
-from contextos_vault.context.plan import NO_ROOM, Bid, Category, Verdict, plan
+from contextos_vault.context.plan import (
+    CUTOFF,
+    CUTOFF_WHEN_ANSWERED,
+    NEGATIONS,
+    NO_ROOM,
+    Bid,
+    Category,
+    Verdict,
+    plan,
+)
 from contextos_vault.context.search import Found
+from contextos_vault.index.analysis import Analysed
 from contextos_vault.index.passages import Passage, heading_line
+from contextos_vault.index.terms import is_telling
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
@@ -29,6 +40,7 @@ _FOR_A_QUESTION = {
 # The most that naming what was left out may take, unless nothing shorter will do.
 _FOOTER_FOR_A_DOMAIN, _FOOTER_FOR_A_QUESTION = 0.2, 0.01
 _FOOTER_FLOOR = 30
+_STANDS_ALONE = 6  # telling words
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,7 @@ class Packer:
         self._shares = (
             (_FOR_A_DOMAIN if self._is_for_domain else _FOR_A_QUESTION) if found.worths else {}
         )
+        self._cutoff = CUTOFF_WHEN_ANSWERED if found.is_answered else CUTOFF
         matches = {match.one.passage: match for match in found.worths}
         self._bids = {
             offer: [
@@ -54,9 +67,9 @@ class Packer:
                     worth=found.worths[matches[passage]] if passage in matches else 0.0,
                     cost=_cost(passage.text),
                     needs=_needs(offer, passage),
-                    terms=frozenset(matches[passage].one.terms if passage in matches else ()),
+                    terms=_gist(matches[passage].one) if passage in matches else frozenset(),
                     standing=offers.standing.get(passage),
-                    name=f"{passage.note.path}:{passage.block.start + 1}",
+                    name=f"{passage.note.path}:{passage.line}",
                 )
                 for passage in offer.passages
             ]
@@ -69,7 +82,7 @@ class Packer:
         allowance = min(room, max(int(room * part), _FOOTER_FLOOR * self._is_for_domain))
         bids, planned = [bid for own in self._bids.values() for bid in own], room
         while True:
-            verdicts = plan(bids, planned, self._shares)
+            verdicts = plan(bids, planned, self._shares, self._cutoff)
             shares = self._shares_of(verdicts, planned)
             parts = [share.text for share in shares if share.text] if planned > 0 else []
             footers = list(self._footers(shares))
@@ -130,6 +143,12 @@ def missing_sections(share: Share) -> str:
     begun = {passage.section for passage in share.taken}
     missing = dict.fromkeys(passage.section for passage in share.missing)
     return ", ".join(f"part of {title}" if title in begun else title for title in missing)
+
+
+def _gist(one: Analysed) -> frozenset[str]:
+    """A short line leans on its heading: "Allergic to nuts" under two names is two facts."""
+    own = frozenset(term for term in one.terms if is_telling(term) or term in NEGATIONS)
+    return own if len(own) >= _STANDS_ALONE else own | one.setting
 
 
 def _needs(offer: Offer, passage: Passage) -> dict[Hashable, int]:

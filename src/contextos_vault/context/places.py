@@ -1,5 +1,6 @@
 """Where a passage stands: its day and its domains. And the filters that go by those."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -16,6 +17,7 @@ from contextos_vault.vault.logs import entry_date
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 
+_DATED_HEADING = re.compile(r"^ *#.*[0-9]{4}", re.M)
 _OF_ONE_DOMAIN = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
 
 
@@ -52,7 +54,10 @@ def filters_for(
             "no-such-path",
             f'No note is in a folder "{place[:100]}". Give its path from the vault\'s top.',
         )
-    return Filters(chosen, place, (tag or "").lstrip("#"), as_date(since), as_date(until))
+    first, last = as_date(since), as_date(until)
+    if first and last and first > last:
+        raise InputError("bad-option", f"Since {first} is later than until {last}. Swap them.")
+    return Filters(chosen, place, (tag or "").lstrip("#"), first, last)
 
 
 class Places:
@@ -78,6 +83,13 @@ class Places:
         dated = (entry_date(section) for section in reversed(passage.headings))
         return next(filter(None, dated), None) or self.note_day(passage.note)
 
+    def event_day(self, passage: Passage) -> date | None:
+        """Not the day of `updated`, on which nothing need have happened."""
+        note, day = passage.note, self.day(passage)
+        is_own = any(map(entry_date, passage.headings)) or day_of(self._snapshot, note.path)
+        is_update = not note.properties.date("date") and day == note.properties.date("updated")
+        return day if is_own or not is_update else None
+
     def domains(self, passage: Passage) -> list[Domain]:
         if passage not in self._domains and self.router.domains:
             note = passage.note
@@ -102,8 +114,7 @@ class Places:
             and any(f"{fold(t.name)}/".startswith(f"{tag}/") for t in note.tags)
         ):
             return False
-        is_daily = self._snapshot.kind(note.path) is Kind.DAILY
-        return not is_daily or _is_within(self.note_day(note), filters)
+        return _is_within(self.note_day(note), filters) or bool(_DATED_HEADING.search(note.text))
 
     def passes(self, passage: Passage, filters: Filters) -> bool:
         if not _is_within(self.day(passage), filters):

@@ -5,19 +5,21 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 CUTOFF = 0.18  # of the best worth: below it, room is left unused
+CUTOFF_WHEN_ANSWERED = 0.35
 _DESERVES_A_SHARE = 0.6
-_DUPLICATE = 0.85  # the share of their terms that two passages have in common
-_NEGATIONS = frozenset({"no", "not", "never", "t"})
+_DUPLICATE = 0.75  # the share of a passage's terms that a repeat of it has
+NEGATIONS = frozenset({"no", "not", "never", "t"})
 
 # What each circumstance adds to a passage's relevance, which is 1 for the best match.
 _OF_THAT_DAY = 0.45
-_LABELLED = 0.15
+_LABELLED = 0.22
 _OF_THE_DOMAIN = 0.1
 _CITED = 0.12
 _DECISION = 0.35
 _CURRENT = 0.05
 _PINNED = 0.15
 _LINKED_TO = 0.01  # for each link from another candidate's note, up to five
+_NEWS = 0.2
 _RECENT, _HALF_LIFE = 0.08, 30
 _SUPERSEDED = 0.5  # a factor
 
@@ -41,6 +43,7 @@ class Traits:
     cited: float = 0.0  # the relevance of a passage that links here
     decision: float = 0.0  # it is one, or explains one, and decisions were asked for
     is_current: bool = False
+    is_news: bool = False  # written since its domain's context was brought up to date
     is_superseded: bool = False
     is_pinned: bool = False
     links: int = 0
@@ -78,6 +81,7 @@ def worth(traits: Traits, *, about_past: bool) -> float:
         + _OF_THE_DOMAIN * traits.is_of_the_domain
         + _CITED * traits.cited
         + _CURRENT * (traits.is_current and not about_past)
+        + _NEWS * traits.is_news
         + _PINNED * traits.is_pinned
         + _LINKED_TO * min(traits.links, 5)
         + _RECENT * recency
@@ -87,14 +91,16 @@ def worth(traits: Traits, *, about_past: bool) -> float:
     return total * (_SUPERSEDED if traits.is_superseded and not about_past else 1)
 
 
-def plan(bids: Sequence[Bid], room: int, shares: Mapping[Category, float]) -> dict[Bid, Verdict]:
+def plan(
+    bids: Sequence[Bid], room: int, shares: Mapping[Category, float], cutoff: float = CUTOFF
+) -> dict[Bid, Verdict]:
     """Each category first spends its share on what deserves it. What is left goes to the best.
 
     Costs are summed piece by piece, which is close; the caller counts the final text.
     """
     top = max((bid.worth for bid in bids), default=0.0)
     ranked = sorted(
-        (b for b in bids if b.worth and b.worth >= CUTOFF * top), key=lambda b: -b.worth
+        (b for b in bids if b.worth and b.worth >= cutoff * top), key=lambda b: -b.worth
     )
     standing = sorted((b for b in bids if b.standing is not None), key=lambda b: b.standing or 0)
     purse = _Purse(room)
@@ -138,13 +144,15 @@ class _Purse:
             limit, self._room = limit - cost, self._room - cost
 
     def _twin_of(self, bid: Bid) -> Bid | None:
-        """A passage that says nothing new. One number that differs is news."""
+        """A passage that says nothing new. One word or number more is news."""
         if bid.standing is not None or len(bid.terms) < 4:
             return None
         for other in self._taken:
-            new = bid.terms - other.terms
-            if len(new) <= (1 - _DUPLICATE) * len(bid.terms) and not any(
-                t[0].isdigit() or t in _NEGATIONS for t in bid.terms ^ other.terms
+            is_most_of_it = len(bid.terms) >= _DUPLICATE * len(other.terms)
+            if (
+                bid.terms <= other.terms
+                and is_most_of_it
+                and not (other.terms - bid.terms) & NEGATIONS
             ):
                 return other
         return None

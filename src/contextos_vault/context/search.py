@@ -9,8 +9,10 @@ from contextos_vault.context.retrieve import Match, Retrieval, Strategy
 from contextos_vault.context.trace import Trace
 from contextos_vault.context.weighing import Weighing
 from contextos_vault.errors import InputError
-from contextos_vault.index.library import Library, with_library
+from contextos_vault.index.library import SEARCHED, Library, with_library
+from contextos_vault.notes.text import counted
 from contextos_vault.vault.domains import Domain
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.meetings import is_transcript
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
@@ -24,6 +26,7 @@ class Found:
     worths: dict[Match, float] = field(default_factory=dict)  # best first
     domains: list[Domain] = field(default_factory=list)
     names_a_domain: bool = False
+    is_answered: bool = False  # the best passage has every word of the query
     notices: list[str] = field(default_factory=list)
     trace: Trace = field(default_factory=Trace)
 
@@ -43,7 +46,7 @@ class Hit:
 @dataclass(frozen=True)
 class Results:
     results: list[Hit]
-    more: int  # that the limit left out
+    more: int  # that the limit left out, at the least
     notices: list[str]
 
     def as_json(self) -> dict[str, Any]:
@@ -67,7 +70,12 @@ def find_in(library: Library, query: str, filters: Filters, strategy: Strategy) 
     found.names_a_domain = bool(
         filters.domains or set(found.domains) & found.places.router.named_in(query)
     )
+    best = next(iter(found.worths), None)
+    found.is_answered = bool(best and question.terms and {*question.terms} <= {*best.one.terms})
+    found.trace.days = [f"{first} to {last}" for first, last in question.spans]
     found.notices = list(dict.fromkeys(library.notices))
+    if best and question.terms and not library.backend.frequencies(question.terms).holding:
+        found.notices.append("No note has the query's words. These are only the nearest.")
     return found
 
 
@@ -84,21 +92,32 @@ def search(
     snapshot: Snapshot, query: str, limit: int, filters: Filters, strategy: Strategy
 ) -> Results:
     """A passage that only stands beside a match is no result."""
-    if not query.strip():
+    if not isinstance(query, str) or not query.strip():
         raise InputError("text-empty", "The query is empty. Give some words to look for.")
-    if limit < 1:
+    if not isinstance(limit, int) or limit < 1:
         raise InputError("bad-option", "A limit is 1 or more.")
-    found = find(snapshot, query, filters, strategy)
+    found = find(snapshot, query, filters, strategy.for_at_least(limit + 1))
     own = {
         m: w
         for m, w in found.worths.items()
         if m.is_literal or (m.vector or 0) >= _BY_MEANING_ALONE
     }
     # With none, the query matched by a name, a heading or a date.
-    worths = own or found.worths
+    worths = found.worths if found.trace.days or not own else own
     top = max(worths.values(), default=1.0)
     hits = [_hit(snapshot, found.places, m, worths[m] / top) for m in list(worths)[:limit]]
-    return Results(hits, len(worths) - len(hits), found.notices)
+    notices = [*found.notices, *not_searched(unreadable(snapshot, SEARCHED))]
+    return Results(hits, len(worths) - len(hits), notices)
+
+
+def unreadable(snapshot: Snapshot, kinds: set[Kind]) -> list[str]:
+    paths = (path for path in snapshot.paths_of(*kinds) if not snapshot.note(path))
+    return [path for path in paths if not snapshot.is_private(path)]
+
+
+def not_searched(paths: list[str]) -> list[str]:
+    notes = counted(len(paths), "unreadable note")
+    return [f"Not searched: {notes}; `vault validate` names them."] if paths else []
 
 
 def _hit(snapshot: Snapshot, places: Places, match: Match, score: float) -> Hit:
@@ -106,7 +125,7 @@ def _hit(snapshot: Snapshot, places: Places, match: Match, score: float) -> Hit:
     day = places.day(passage)
     return Hit(
         path=passage.note.path,
-        line=passage.block.start + 1,
+        line=passage.line,
         text=redacted(passage.text, never_store),
         score=round(score, 3),
         heading=redacted(passage.heading_path, never_store),

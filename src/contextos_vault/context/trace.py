@@ -30,6 +30,7 @@ class Candidate:
 class Trace:
     candidates: list[Candidate] = field(default_factory=list)  # best first
     seconds: dict[str, float] = field(default_factory=dict)  # by stage
+    days: list[str] = field(default_factory=list)  # that the query was taken to name
     shares: dict[str, int] = field(default_factory=dict)  # the tokens that each category got
 
     @contextmanager

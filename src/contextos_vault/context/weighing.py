@@ -22,6 +22,7 @@ _WEIGHED = 300  # matches; the rest could not reach any budget
 _VOTERS = 8  # the best passages, whose domains a query is taken to be about
 _RUNNER_UP = 0.7  # of the winner's votes, for a second domain to be loaded too
 _LEADS = 5  # the best passages, whose links are followed
+_A_SHORT_TIME = 31  # days; a longer span says less of any one day in it
 _WRITTEN_LATER = 7  # days after the fact, within which a note may still tell of it
 
 
@@ -52,7 +53,7 @@ class Weighing:
         for number, match in enumerate(self._matches):
             passage = match.one.passage
             day = self._places.day(passage) if number < _WEIGHED or self._question.spans else None
-            fit = self._fit_of(day) * (not self._is_current(passage))
+            fit = self._fit_of(self._places.event_day(passage)) if self._question.spans else 0.0
             if number < _WEIGHED or fit or match in decisions:
                 traits = Traits(
                     relevance=match.relevance,
@@ -63,23 +64,48 @@ class Weighing:
                     cited=cited.get(passage.note.path, 0.0),
                     decision=decisions.get(match, 0.0),
                     is_current=self._is_current(passage),
+                    is_news=self._is_news(passage, day),
                     is_superseded=self._is_superseded(passage, day),
                     is_pinned=_is_pinned(passage.note),
                     links=links[passage.note.path],
                 )
                 found[match] = worth(traits, about_past=self._question.is_about_past)
+        found = self._with_later_values(found)
         return {m: found[m] for m in sorted(found, key=found.__getitem__, reverse=True) if found[m]}
 
     def _fit_of(self, day: date | None) -> float:
-        late = ((day - last).days for first, last in self._question.spans if day and day >= first)
-        return max(
-            (1 - max(days, 0) / (_WRITTEN_LATER + 1) for days in late if days <= _WRITTEN_LATER),
-            default=0.0,
+        fits = (
+            (1 - max((day - last).days, 0) / (_WRITTEN_LATER + 1))
+            * min(_A_SHORT_TIME / ((last - first).days + 1), 1)
+            for first, last in self._question.spans
+            if day and day >= first
         )
+        return max([0.0, *fits])
 
     def _is_current(self, passage: Passage) -> bool:
         is_context = self._snapshot.kind(passage.note.path) is Kind.CONTEXT
         return is_context and not any(map(entry_date, passage.headings))
+
+    def _is_news(self, passage: Passage, day: date | None) -> bool:
+        contexts = (self._snapshot.shareable(d.context) for d in self._places.domains(passage))
+        updates = (self._places.note_day(context) for context in contexts if context)
+        return day is not None and any(updated and updated < day for updated in updates)
+
+    def _with_later_values(self, worths: dict[Match, float]) -> dict[Match, float]:
+        """A key fact must not be shown without a newer line that gives it another value."""
+        facts: dict[frozenset[str], Match] = {}
+        for match in (m for m in worths if m.one.label and self._is_current(m.one.passage)):
+            facts.setdefault(match.one.label, match)
+        later = {}
+        for match in self._matches:
+            fact, passage = facts.get(match.one.label), match.one.passage
+            if (
+                fact
+                and self._is_news(passage, self._places.day(passage))
+                and {*self._places.domains(fact.one.passage)} & {*self._places.domains(passage)}
+            ):
+                later[match] = max(worths.get(match, 0.0), worths[fact])
+        return worths | later
 
     def _is_superseded(self, passage: Passage, day: date | None) -> bool:
         """It gives a key fact another value than a context that is newer."""

@@ -57,10 +57,15 @@ def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None)
     budget, filters = budget or snapshot.settings.budget, filters_for(snapshot, domain or None)
     spare = min(count_tokens(_MORE) * 2, budget - MIN_BUDGET)
     found = build_context(snapshot, query, filters, budget - spare)
+    if said := " ".join(found.notices):
+        smaller = max(budget - spare - count_tokens(said), MIN_BUDGET)
+        found = (
+            found if found.tokens <= smaller else build_context(snapshot, query, filters, smaller)
+        )
     text = found.text.replace("with --domain", "with `domain`")
     if "Left out" in text[-2000:] and count_tokens(text + _MORE) <= budget:
         text += _MORE
-    text += said if count_tokens(text + (said := " ".join(found.notices))) <= budget else ""
+    text += said if count_tokens(text + said) <= budget else ""
     return Served(text, [part.path for part in found.included], found.domains)
 
 

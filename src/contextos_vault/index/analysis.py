@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 from contextos_vault.index.backend import Entry
 from contextos_vault.index.passages import Passage, passages_of
@@ -26,9 +27,10 @@ class Analysed:
     passage: Passage
     terms: Counter[str]
     length: int
-    setting: frozenset[str]  # the terms of its headings, and of its note's name and aliases
+    setting: frozenset[str]  # the terms of its headings, and of its note's name and properties
     label: frozenset[str]  # of "Name:" or "Key:" at its start
     prose: str  # what a model is given
+    section: int  # the line of the heading above it
 
     @property
     def key(self) -> str:
@@ -52,7 +54,7 @@ def title_of(note: Note) -> str:
 @lru_cache(maxsize=1024)
 def analysed(note: Note, never_store: tuple[str, ...]) -> list[Analysed]:
     title = ISO_DATE.sub("", title_of(note)).strip()
-    names = " ".join([title_of(note), *note.properties.texts("aliases")])
+    names = f"{redacted(title_of(note), never_store)} {_property_values(note, never_store)}"
     found = []
     for passage in passages_of(note):
         text = redacted(passage.text, never_store)
@@ -61,14 +63,30 @@ def analysed(note: Note, never_store: tuple[str, ...]) -> list[Analysed]:
             terms_of(text),
             _LABEL.match(plain(without_prefix(text[:200].partition("\n")[0]))),
         )
-        setting = terms_of(" ".join([redacted(names, never_store), *headings]))
+        setting = terms_of(" ".join([names, *headings]))
         place = ", ".join(filter(None, [redacted(title, never_store), *map(plain, headings[-1:])]))
         prose = f"{place}: {plain(without_prefix(text[:_EMBEDDED]))}".lstrip(": ")
         labelled = frozenset(terms_of(label[1]) if label else ())
+        above = max((section.start for section in passage.headings), default=-1)
         found.append(
-            Analysed(passage, Counter(terms), len(terms), frozenset(setting), labelled, prose)
+            Analysed(
+                passage, Counter(terms), len(terms), frozenset(setting), labelled, prose, above
+            )
         )
     return found
+
+
+def sections_of(notes: Sequence[Sequence[Analysed]]) -> list[list[Analysed]]:
+    """The runs of passages that no heading divides."""
+    return [list(run) for note in notes for _, run in groupby(note, lambda one: one.section)]
+
+
+def _property_values(note: Note, never_store: Sequence[str]) -> str:
+    """A value is masked together with its name, which may be what makes it a secret."""
+    pairs = ((name, v) for name in note.properties.values for v in note.properties.texts(name))
+    lines = (f"{name}: {v}" for name, v in pairs if not ISO_DATE.match(v) and not v.isdigit())
+    masked = redacted("\n".join(lines), never_store).split("\n")
+    return " ".join(line.partition(": ")[2] for line in masked)[:_EMBEDDED]
 
 
 def _digest(text: str) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from contextos_vault.index.library import Library, Progress, with_library
-from contextos_vault.models.choosing import load_embedder, load_reranker
+from contextos_vault.models.choosing import load_embedder, load_reranker, model_label
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -32,7 +32,7 @@ def build_index(snapshot: Snapshot, progress: Progress | None = None) -> Built:
             notes=len(library.notes),
             passages=library.backend.frequencies([]).passages,
             added=library.added,
-            model=embedder.name if embedder else None,
+            model=model_label(library.config) if embedder else None,
             embedded=len(missing),
             reranker=reranker.name if reranker else None,
             notices=library.notices,

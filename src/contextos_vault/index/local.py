@@ -114,7 +114,6 @@ class LocalIndex:
     def tidy(self) -> None:
         with self._guarded(), self._db:
             self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM passages)")
-            self._db.execute("INSERT INTO terms(terms) VALUES ('optimize')")
 
     def close(self) -> None:
         self._db.close()
@@ -138,6 +137,8 @@ class LocalIndex:
             "DELETE FROM notes WHERE note = ?",
         ):
             self._db.executemany(statement, ([note] for note in notes))
+        if notes:  # until then FTS5 keeps their words, and a note may have been made private
+            self._db.execute("INSERT INTO terms(terms) VALUES ('optimize')")
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

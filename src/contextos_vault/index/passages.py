@@ -1,21 +1,40 @@
-"""Passages, the units of a context. Each is a whole block, so none ends in mid-sentence."""
+"""Passages, the units of a context: a block, or some whole rows or sentences of a long one."""
 
+import re
 from bisect import bisect_left
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from contextos_vault.notes.blocks import Block
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.secrets import without_keys
+
+_LONG, _PIECE = 2000, 600  # characters
+_ROW_END = re.compile(r"\n")
+# Not after a short word, which may be "Dr." or "e.g."
+_SENTENCE_END = re.compile(r"(?<=\w{4}[.!?])\s+|(?<=[.!?])\n|(?<=[。！？])\s*|\n(?=\s*[-*+\[] ?)")
 
 
 @dataclass(frozen=True)
 class Passage:
     note: Note
     block: Block
+    number: int = 0  # among the pieces of its block
+    piece: str | None = field(default=None, compare=False)  # with the space after it
+    row: int = field(default=0, compare=False)  # the block's line on which the piece starts
 
     @property
     def text(self) -> str:
-        return "\n".join(self.note.lines[self.block.start : self.block.end])
+        if self.piece is not None:
+            return self.piece.rstrip()
+        return "\n".join(_lines(self.note)[self.block.start : self.block.end])
+
+    @property
+    def line(self) -> int:
+        """From 1."""
+        return self.block.start + self.row + 1
 
     @property
     def headings(self) -> list[Section]:
@@ -29,7 +48,8 @@ class Passage:
         return [
             s
             for s in self.headings
-            if not (s.level == 1 and s.start == first.start and s.end == len(self.note.lines))
+            if s.start != self.block.start
+            and not (s.level == 1 and s.start == first.start and s.end == len(self.note.lines))
         ]
 
     @property
@@ -38,7 +58,13 @@ class Passage:
 
     @property
     def lead_in(self) -> "Passage | None":
-        """The paragraph whose colon opens its list. Without "Obsolete:", a rule would mislead."""
+        """The paragraph whose colon opens its list. Without "Obsolete:", a rule would mislead.
+
+        For rows of a table, its head.
+        """
+        if self.block.kind == "table" and self.number:
+            head = _lines(self.note)[self.block.start : self.block.start + 2]
+            return Passage(self.note, self.block, 0, "\n".join([*head, ""]))
         blocks = self.note.top_blocks
         index = bisect_left(blocks, self.block.start, key=lambda block: block.start) - 1
         while index >= 0 and self.block.kind == blocks[index].kind == "item":
@@ -46,7 +72,7 @@ class Passage:
         if index < 0 or self.block.kind == "paragraph" or blocks[index].kind != "paragraph":
             return None
         last = self.note.visible[blocks[index].end - 1].rstrip("*_ \t")
-        return Passage(self.note, blocks[index]) if last.endswith((":", "：")) else None
+        return pieces_of(self.note, blocks[index])[-1] if last.endswith((":", "：")) else None
 
     @property
     def section(self) -> str:
@@ -57,7 +83,39 @@ class Passage:
 def passages_of(note: Note) -> list[Passage]:
     """What people wrote. Generated text repeats other notes, and would crowd them out."""
     generated = generated_lines(note)
-    return [Passage(note, block) for block in note.top_blocks if is_passage(block, generated)]
+    blocks = [block for block in note.top_blocks if is_passage(block, generated)]
+    # A note of headings alone can still be found.
+    blocks = blocks or [b for b in note.top_blocks[:1] if b.start not in generated]
+    return [one for block in blocks for one in pieces_of(note, block) if one.text.strip()]
+
+
+def pieces_of(note: Note, block: Block) -> list[Passage]:
+    """Code stays whole, since half of it would mislead."""
+    text = (whole := Passage(note, block)).text
+    if len(text) <= _LONG or block.kind in ("code", "html"):
+        return [whole]
+    pieces: list[Passage] = []
+    start = row = 0
+    for end in (*_cuts(text, is_table=block.kind == "table"), len(text)):
+        pieces.append(Passage(note, block, len(pieces), text[start:end], row))
+        start, row = end, row + text.count("\n", start, end)
+    return pieces
+
+
+def _cuts(text: str, *, is_table: bool) -> Iterator[int]:
+    last = 0
+    for number, end in enumerate((_ROW_END if is_table else _SENTENCE_END).finditer(text)):
+        ends_head = is_table and number == 1
+        if (ends_head or end.end() - last >= _PIECE) and (number or not is_table):
+            yield (last := end.end())
+
+
+@lru_cache(maxsize=1024)
+def _lines(note: Note) -> Sequence[str]:
+    """A key's body is masked here, since a blank line in it would part it from its first line."""
+    if "PRIVATE KEY" not in note.text:
+        return note.lines
+    return without_keys("\n".join(note.lines), keep_lines=True).split("\n")
 
 
 def is_passage(block: Block, generated: set[int]) -> bool:
@@ -68,15 +126,20 @@ def render_passages(passages: list[Passage]) -> str:
     """Passages of one note in its own order, each under its headings."""
     lines: list[str] = []
     shown: set[Section] = set()
-    end = -1
-    for passage in sorted(passages, key=lambda passage: passage.block.start):
+    last: Passage | None = None
+    for passage in sorted(passages, key=lambda passage: (passage.block.start, passage.number)):
+        before, last = last, passage
+        if before and before.block == passage.block:
+            is_gap = passage.number != before.number + 1 and passage.block.kind != "table"
+            space = (before.piece or "")[len(before.text) :]
+            lines[-1] += f"{' […]' * is_gap}{space}{passage.text}"
+            continue
         headings = [section for section in passage.shown_headings if section not in shown]
         shown.update(headings)
-        if lines and (headings or passage.block.start != end):
+        if before and (headings or passage.block.start != before.block.end):
             lines.append("")
         lines += [heading_line(section) for section in headings]
         lines.append(passage.text)
-        end = passage.block.end
     return "\n".join(lines)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import Stemmer
 
@@ -11,6 +11,9 @@ from contextos_vault.notes.text import plain
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0e7f])+")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
+_STROKED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_THOUSANDS = re.compile(r"(?<=[0-9]),(?=[0-9]{3}\b)")
+_LANGUAGE = re.compile(r"\b[cf](?:\+\+|#)")
 _LONGEST = 40  # characters; what is longer is a hash or a blob
 _STOP_WORDS = """a about after again all also am an and any are as at be because been before being
 both but by can could d did didn do does doesn doing don each ever for from get got had has have
@@ -38,7 +41,23 @@ def terms_of(text: str) -> list[str]:
 
 def telling_terms(query: str) -> list[str]:
     """Without repeats, and without the words that any question has."""
-    return list(dict.fromkeys(_stem(w) for w in _words(query, singles=False) if w not in _STOP))
+    acronyms = () if query.isupper() else re.findall(r"\b[A-Z]{2,3}\b", query)
+    stop = _STOP - {word.lower() for word in acronyms if word not in ("AND", "OR", "NOT")}
+    return list(dict.fromkeys(_stem(w) for w in _words(query, singles=False) if w not in stop))
+
+
+def single_characters(query: str) -> list[str]:
+    """Of Chinese or Japanese, where one may be a word."""
+    return re.findall(r"[\u3400-\u9fff]", query)
+
+
+def is_telling(term: str) -> bool:
+    return term not in _STOP and term not in _stemmed_stop_words()
+
+
+@cache
+def _stemmed_stop_words() -> frozenset[str]:
+    return frozenset(map(_stem, _STOP))
 
 
 def _words(text: str, *, singles: bool) -> list[str]:
@@ -49,7 +68,11 @@ def _words(text: str, *, singles: bool) -> list[str]:
     if not text.isascii():
         bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
         text = _UNSPACED.sub(pairs, unicodedata.normalize("NFC", bare))
-    return _WORD.findall(text.casefold())
+        text = text.casefold().translate(_STROKED)
+    text = _THOUSANDS.sub("", text.casefold())
+    if "++" in text or "#" in text:
+        text = _LANGUAGE.sub(lambda name: name[0].replace("++", "pp").replace("#", "sharp"), text)
+    return _WORD.findall(text)
 
 
 @lru_cache(maxsize=200_000)

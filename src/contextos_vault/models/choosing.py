@@ -32,6 +32,12 @@ def load_embedder(config: Config, *, download: bool) -> Embedder | None:
         raise _extra_missing("embeddings", extras, error) from None
 
 
+def model_label(config: Config) -> str:
+    """The embedding model as the user named it."""
+    source = config.embeddings
+    return source.name if isinstance(source, Model) else str(source or DEFAULT_EMBEDDINGS)
+
+
 def load_reranker(config: Config, *, download: bool) -> Reranker | None:
     """None if switched off. Raises ModelError."""
     if config.reranker is None:

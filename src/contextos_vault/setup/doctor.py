@@ -12,7 +12,7 @@ from contextos_vault.contracts.registry import Severity
 from contextos_vault.contracts.validate import validate
 from contextos_vault.errors import VaultError
 from contextos_vault.index.library import Library, with_library
-from contextos_vault.models.choosing import has_semantic_extra, load_embedder
+from contextos_vault.models.choosing import has_semantic_extra, load_embedder, model_label
 from contextos_vault.notes.text import counted
 from contextos_vault.setup.check import Check
 from contextos_vault.setup.clients import Machine
@@ -153,7 +153,7 @@ def _index(library: Library) -> Iterator[Check]:
             "Run `vault index`.",
         )
     else:
-        yield Check("search", "ok", f"Every passage has a vector by {embedder.name}.")
+        yield Check("search", "ok", f"Every passage has a vector by {model_label(library.config)}.")
 
 
 def _model() -> Iterator[Check]:

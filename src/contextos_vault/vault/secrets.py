@@ -39,7 +39,10 @@ _HINTS = (
     *("hooks.slack", "aiza", "k_live", "k_test", "sk-", "hf_", "npm_", "eyj", "bearer ", "@"),
     *("passw", "passphrase", "key", "secret", "token"),
 )
-_KEY_BODY = re.compile(rf"{_KINDS['a private key']}(?:\s++[+-]?[A-Za-z0-9+/=]{{16,}}+)++")
+_KEY_HEADER = r"[\s>]++(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,200}+"
+_KEY_BODY = re.compile(
+    rf"{_KINDS['a private key']}(?:{_KEY_HEADER})*+(?:[\s>]++[+-]?[A-Za-z0-9+/=]{{16,}}+)++"
+)
 _STAND_IN = re.compile(r"x{8}|\*{4}|\.\.\.|…|your[_-]", re.I)
 
 
@@ -59,10 +62,14 @@ def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int
         yield from ((f"`never_store` pattern {number}", a, b) for a, b in spans if a < b)
 
 
+def without_keys(text: str, *, keep_lines: bool) -> str:
+    """The one kind of secret that runs over several lines."""
+    return _KEY_BODY.sub(lambda key: "[secret]" + "\n" * key[0].count("\n") * keep_lines, text)
+
+
 def redacted(text: str, never_store: Sequence[str], *, keep_lines: bool = False) -> str:
     lines = []
-    keyless = _KEY_BODY.sub(lambda key: "[secret]" + "\n" * key[0].count("\n") * keep_lines, text)
-    for line in keyless.split("\n"):
+    for line in without_keys(text, keep_lines=keep_lines).split("\n"):
         spans: list[list[int]] = []
         for _, start, end in sorted(secrets_in(line, never_store), key=lambda found: found[1]):
             if spans and start < spans[-1][1]:  # two patterns in one secret
