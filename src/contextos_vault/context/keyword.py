@@ -7,11 +7,11 @@ from contextos_vault.index.analysis import Analysed, sections_of
 from contextos_vault.index.backend import Frequencies
 
 _SATURATION = 1.2
-_LENGTH_PULL = 0.4
+_LENGTH_PULL = 0.6
 _SETTING = 0.6  # what a word in a heading or the note's name counts, against one in the text
 # What a word counts in the passages around, by distance. An answer follows its question.
 _AROUND = {-2: 0.3, -1: 0.6, 1: 0.35, 2: 0.25}
-_OWN, _WINDOW, _SECTION = 0.15, 0.6, 0.25
+_OWN, _WINDOW, _SECTION = 0.15, 0.65, 0.2
 
 
 class Keywords:

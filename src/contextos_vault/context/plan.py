@@ -12,7 +12,7 @@ NEGATIONS = frozenset({"no", "not", "never", "t"})
 
 # What each circumstance adds to a passage's relevance, which is 1 for the best match.
 _OF_THAT_DAY = 0.45
-_LABELLED = 0.22
+_LABELLED = 0.3
 _OF_THE_DOMAIN = 0.1
 _CITED = 0.12
 _DECISION = 0.35

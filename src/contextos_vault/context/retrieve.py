@@ -24,14 +24,14 @@ from contextos_vault.vault.people import people
 NOTES_READ_CLOSELY = 40  # at the least: by keyword, and as many by vector, and by date
 
 # Of the fused score: when no passage has the query's words, and when one has them all.
-_VECTOR_SHARE = 0.8, 0.3
+_VECTOR_SHARE = 0.7, 0.35
 _RRF_OFFSET = 60
 _RERANKED = 30
 _RERANK_SHARE = 0.4
 _ALIAS = 0.7  # what another name of something in the query counts
 _HINT = 0.3
 _RECORDS, _LATEST = (Kind.DAILY, Kind.MEETING), 20
-_FEEDBACK_PASSAGES, _FEEDBACK_TERMS, _FEEDBACK = 6, 10, 0.15
+_FEEDBACK_PASSAGES, _FEEDBACK_TERMS, _FEEDBACK = 6, 10, 0.1
 
 
 @dataclass(frozen=True)
