@@ -153,7 +153,7 @@ def test_broken_settings_still_give_a_report(folder, cursor):
 def test_the_vault_its_state_and_its_search(folder, home, monkeypatch):
     folder.write(SETTINGS, "timezone: Europe/Berlin")
     assert "`me.name`, `me.emails`" in faults(folder, "vault")
-    assert "found one of its words" in folder.run("doctor").stdout
+    assert "index is current" in folder.run("doctor").stdout
     folder.write(CONTEXT, "---\n: [\n---\n")
     (home / "file").touch()
     monkeypatch.setenv("CONTEXTOS_STATE_DIR", str(home / "file/state"))
