@@ -5,6 +5,10 @@ from hypothesis import HealthCheck, settings
 from postgres_server import postgres_server, postgres_url  # noqa: F401
 from support import Folder
 
+from contextos_vault.config import DEFAULT_RERANKER, Config
+from contextos_vault.models.choosing import load_embedder, load_reranker
+from contextos_vault.models.failures import ModelError
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -14,6 +18,21 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    cache = tmp_path_factory.mktemp("models")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CONTEXTOS_CACHE_DIR", str(cache))
+        try:
+            load_embedder(Config(), download=True)
+            load_reranker(Config(reranker=DEFAULT_RERANKER), download=True)
+        except ModelError as error:
+            if error.code != "model-download-failed":
+                raise
+            pytest.skip(error.message)
+    return cache
 
 
 @pytest.fixture(autouse=True)

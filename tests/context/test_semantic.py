@@ -4,29 +4,12 @@ import json
 
 import pytest
 
-from contextos_vault.config import DEFAULT_RERANKER, Config, config_path
-from contextos_vault.models.choosing import load_embedder, load_reranker
-from contextos_vault.models.failures import ModelError
+from contextos_vault.config import DEFAULT_RERANKER, config_path
 
 pytest.importorskip("tokenizers")
 
 NEAREST = "No note has the query's words. These are only the nearest."
 PARAPHRASE = "Which automobile needs fixing?"
-
-
-@pytest.fixture(scope="module")
-def downloads(tmp_path_factory):
-    cache = tmp_path_factory.mktemp("models")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CONTEXTOS_CACHE_DIR", str(cache))
-        try:
-            load_embedder(Config(), download=True)
-            load_reranker(Config(reranker=DEFAULT_RERANKER), download=True)
-        except ModelError as error:
-            if error.code != "model-download-failed":
-                raise
-            pytest.skip(error.message)
-    return cache
 
 
 @pytest.fixture

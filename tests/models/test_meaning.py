@@ -23,21 +23,6 @@ ASIDE = "Berlin is well known for its museums."
 ODD = ["", " \n", "half \ud83d", "\x00", "Zoë 東京 😀", "[SEP]", "a" * 20_000, "word " * 5_000]
 
 
-@pytest.fixture(scope="session")
-def downloads(tmp_path_factory):
-    cache = tmp_path_factory.mktemp("models")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CONTEXTOS_CACHE_DIR", str(cache))
-        try:
-            load_embedder(Config(), download=True)
-            load_reranker(Config(reranker=DEFAULT_RERANKER), download=True)
-        except ModelError as error:
-            if error.code != "model-download-failed":
-                raise
-            pytest.skip(error.message)
-    return cache
-
-
 @pytest.fixture
 def shared(downloads, private_state, monkeypatch):
     monkeypatch.setenv("CONTEXTOS_CACHE_DIR", str(downloads))

@@ -8,8 +8,9 @@ import openai
 
 from contextos_vault.config import Model
 from contextos_vault.models import server_errors
-from contextos_vault.models.connection import NO_KEY, http_client, key_for, time_limits
+from contextos_vault.models.connection import key_for
 from contextos_vault.models.failures import ModelError, quoted
+from contextos_vault.models.openai_api import client_for
 from contextos_vault.models.vectors import prefixes, unit_vectors
 
 # With 4,096 dimensions, the reply still stays under its size limit.
@@ -35,13 +36,7 @@ class EndpointEmbedder:
         inputs = [(prefix + text).encode("utf-8", "replace").decode() or " " for text in texts]
         vectors: list[bytes] = []
         try:
-            with openai.OpenAI(
-                api_key=NO_KEY,
-                base_url=model.address,
-                timeout=time_limits(model),
-                max_retries=model.retries,
-                http_client=http_client(model, key),
-            ) as client:
+            with client_for(model, key) as client:
                 create = client.embeddings.with_raw_response.create
                 for start in range(0, len(inputs), _BATCH):
                     batch = inputs[start : start + _BATCH]

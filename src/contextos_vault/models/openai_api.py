@@ -15,6 +15,16 @@ _PORTABLE_PATTERN = re.compile(r"\^(?!.*\(\?)[^\\]*\$")
 _MOST_ITEMS = 20
 
 
+def client_for(model: Model, key: str) -> openai.OpenAI:
+    return openai.OpenAI(
+        api_key=NO_KEY,
+        base_url=model.address,
+        timeout=time_limits(model),
+        max_retries=model.retries,
+        http_client=http_client(model, key),
+    )
+
+
 def complete(model: Model, system: str, question: str, schema: dict[str, Any]) -> str:
     key = key_for(model)
     request = {
@@ -24,13 +34,7 @@ def complete(model: Model, system: str, question: str, schema: dict[str, Any]) -
         "max_tokens" if model.url else "max_completion_tokens": model.max_tokens,
     }
     try:
-        with openai.OpenAI(
-            api_key=NO_KEY,
-            base_url=model.address,
-            timeout=time_limits(model),
-            max_retries=model.retries,
-            http_client=http_client(model, key),
-        ) as client:
+        with client_for(model, key) as client:
             body = _send(client, request, schema)
     except openai.APIStatusError as error:
         raise server_errors.rejected(model, key, error.response) from None
