@@ -15,7 +15,7 @@ _PORTABLE_PATTERN = re.compile(r"\^(?!.*\(\?)[^\\]*\$")
 _MOST_ITEMS = 20
 
 
-def client_for(model: Model, key: str) -> openai.OpenAI:
+def client_for(model: Model, key: str | None) -> openai.OpenAI:
     return openai.OpenAI(
         api_key=NO_KEY,
         base_url=model.address,
