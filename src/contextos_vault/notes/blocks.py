@@ -1,70 +1,112 @@
-"""Block structure: where headings, paragraphs, list items, tables and code begin and end."""
+"""Block structure: where headings, paragraphs, list items, tables and code begin and end.
 
+Structure hardly depends on words. So each line is reduced to its shape ("- Buy milk" to "- x"),
+the note is cut where a top-level block may begin, and the grammar reads each distinct stretch
+once. It also says whether a cut was sound, so the result is that of parsing the note whole.
+"""
+
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from functools import lru_cache
+from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+from contextos_vault.notes.grammar import MAX_DEPTH, Block, parse_blocks
 
-from contextos_vault.notes.text import prefix_of
+__all__ = ["MAX_DEPTH", "Block", "heading_title", "read_blocks"]
 
-MAX_DEPTH = 50  # of lists and quotes; below that the parser gives up on the rest of the note
-
-Kind = Literal["heading", "paragraph", "item", "quote", "table", "code", "html", "rule"]
-
-_KINDS: dict[str, Kind] = {
-    "heading_open": "heading",
-    "paragraph_open": "paragraph",
-    "list_item_open": "item",
-    "blockquote_open": "quote",
-    "table_open": "table",
-    "fence": "code",
-    "code_block": "code",
-    "html_block": "html",
-    "hr": "rule",
-}
-# Without `reference`, footnote and link definitions stay visible as paragraphs.
-_PARSER = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_DEPTH + 4}).enable("table")
-_PARSER.disable(["reference", "inline", "text_join"])
+_MARKS = r"(?:[ \t>]|[-+*][ \t]|[0-9]{1,9}[.)][ \t])*+"
+# Marks that open blocks, up to words that can open none.
+_PLAIN = re.compile(
+    rf"{_MARKS}(?:#{{1,6}}[ \t]++(?=[^\s#])"
+    r"|(?=[^-+*_#`~<=|:\s0-9]|[*_]{1,3}[^\s*_]|[0-9]++[^.)]|#[^\s#]|`[^`]))"
+)
+# A comment's start, or a tag with more behind it.
+_HTML = re.compile(rf"""({_MARKS}<)(?:!--|([a-z]++)(?: (?:[^<>"']++|"[^"<>]*+")*+)?>\s*+\S)""")
+# Rare HTML blocks, which any line may close.
+_RAW_HTML = re.compile(r"<(?:\?|!(?!--)|(?i:script|pre|style|textarea))")
+_TABLE_RULE = re.compile(r"\n[ \t>]*+[-:|][-:| \t]++(?:\n|$)")
+_OPENERS = frozenset("#-+*123456789")
+_REMEMBERED = 500  # characters; a longer stretch is unlikely to come again
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
-    kind: Kind
-    start: int
-    end: int  # without trailing blank lines
-    depth: int  # how many list items and quotes it stands in
-    level: int = 0  # of a heading
-    title: str = ""
-
-    @property
-    def lines(self) -> range:
-        return range(self.start, self.end)
+class _Stretch(NamedTuple):
+    blocks: list[Block]
+    has_underlined_title: bool  # whose words only the lines themselves can give
 
 
 def read_blocks(lines: Sequence[str], body: int) -> list[Block]:
     """Every block from line `body` on, in order, containers before what they hold."""
-    tokens = _PARSER.parse("\n".join(lines[body:]) + "\n")
+    own = lines[body:]
+    shapes = _shapes(own)
+    cuts = [
+        number
+        for number, shape in enumerate(shapes)
+        if shape is not own[number] and number
+        if shape[0] in _OPENERS or (shape == "x" and not shapes[number - 1])
+    ]
     blocks: list[Block] = []
-    depth = 0
-    for index, token in enumerate(tokens):
-        kind = _KINDS.get(token.type)
-        if kind and token.map:
-            start, end = token.map[0] + body, min(token.map[1] + body, len(lines))
-            while end > start + 1 and not lines[end - 1].strip():
-                end -= 1
-            if kind == "heading":
-                title = " ".join(tokens[index + 1].content.split())
-                blocks.append(Block(kind, start, end, depth, int(token.tag[1]), title))
-            else:
-                kind = "paragraph" if _is_indented_bullet(token, lines[start]) else kind
-                blocks.append(Block(kind, start, end, depth))
-        if token.tag in ("li", "blockquote"):
-            depth += token.nesting
+    start, index, step = 0, 0, 1
+    while start < len(own):
+        is_last = index >= len(cuts)
+        end = len(own) if is_last else cuts[index]
+        text = "\n".join(shapes[start : end + 1])
+        found = (_remembered if len(text) < _REMEMBERED else _stretch)(text, is_last)
+        if found is None:  # the cut fell inside code or HTML
+            index, step = index + step, step * 2
+            continue
+        if found.has_underlined_title:
+            found = _stretch("\n".join(own[start : end + 1]), is_last) or found
+        shift = body + start
+        for kind, first, last, depth, level, title in found.blocks:
+            if level and last - first == 1 and shapes[start + first] is not own[start + first]:
+                title = _words_of_title(own[start + first][len(shapes[start + first]) - 1 :])
+            blocks.append(Block(kind, first + shift, last + shift, depth, level, title))
+        start, index, step = end, index + 1, 1
     return blocks
 
 
-def _is_indented_bullet(token: Token, line: str) -> bool:
-    """CommonMark calls a stray tab-indented bullet code; to Obsidian's users it is a bullet."""
-    return token.type == "code_block" and line.startswith("\t") and bool(prefix_of(line)["bullet"])
+def heading_title(lines: Sequence[str]) -> str:
+    """Of a top-level heading, given its lines."""
+    if len(lines) > 1:
+        return " ".join(" ".join(lines[:-1]).split())
+    return _words_of_title(lines[0].lstrip(" ").lstrip("#"))
+
+
+def _words_of_title(text: str) -> str:
+    """Less the marks that may close it."""
+    unclosed = text.rstrip(" \t").rstrip("#")
+    return " ".join((unclosed if unclosed.endswith((" ", "\t")) else text).split())
+
+
+def _shapes(lines: Sequence[str]) -> list[str]:
+    """A line that cannot be reduced stands for itself."""
+    text, match = "\n".join(lines), _PLAIN.match
+    shapes = [
+        line and (f"{plain[0]}x" if "-->" not in line and (plain := match(line)) else _html(line))
+        for line in lines
+    ]
+    # A table goes by its number of cells, and raw HTML by its closing tag.
+    for mark, sign in (("|", _TABLE_RULE), (">", _RAW_HTML)):
+        if mark in text and sign.search(text):
+            shapes = [line if mark in line else it for line, it in zip(lines, shapes, strict=True)]
+    return shapes
+
+
+def _html(line: str) -> str:
+    if not (match := _HTML.match(line)):
+        return line
+    return match[1] + (f"{match[2]}>x" if match[2] else "!--x") + "-->" * ("-->" in line)
+
+
+def _stretch(text: str, is_last: bool) -> _Stretch | None:
+    """Unless it `is_last`, it ends with the next one's first line, which must begin a block."""
+    lines = text.split("\n")
+    blocks = parse_blocks(lines)
+    cut = len(lines) - (not is_last)
+    if not is_last and not any(block.start == cut and not block.depth for block in blocks):
+        return None
+    own = [block for block in blocks if block.start < cut]
+    return _Stretch(own, any(block.level and len(block.lines) > 1 for block in own))
+
+
+_remembered = lru_cache(maxsize=4096)(_stretch)

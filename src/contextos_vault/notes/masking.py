@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 from contextos_vault.notes.blocks import Block
@@ -11,9 +12,8 @@ from contextos_vault.notes.text import without_prefix
 
 CODE = "\x00"  # stands in for code and math: present, but neither a word nor a space
 
-_OPENER = re.compile(r"\\[^\n]|`+|%%|<!--|\$\$|\[\[[^\[\]\n`]*\]\]|\$(?=\S)[^$\n]*(?<=\S)\$(?!\d)")
+_OPENER = re.compile(r"\\[^\n]|``*|%%|<!--|\$\$|\[\[[^\[\]\n`]*\]\]|\$(?=\S)[^$\n]*(?<=\S)\$(?!\d)")
 _CLOSERS = {"%%": "%%", "<!--": "-->", "$$": "$$"}
-_NOT_NEWLINE = re.compile(r"[^\n]")
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,19 @@ class Masks:
 def mask(lines: Sequence[str], body: int, blocks: Sequence[Block]) -> Masks:
     prose = [" " * len(line) for line in lines[:body]] + list(lines[body:])
     for block in blocks:
-        if block.kind == "code" or (block.kind == "html" and "<!--" not in lines[block.start]):
+        if (kind := block.kind) == "code" or (kind == "html" and "<!--" not in lines[block.start]):
             for number in block.lines:
                 prose[number] = CODE * len(prose[number])
     text = "\n".join(prose)
-    spans = _Scanner(text, prose, blocks).spans()
+    has_marks = any(mark in text for mark in ("`", "%%", "<!--", "$"))
+    spans = _Scanner(text, prose, blocks).spans() if has_marks else []
     if not spans:
         return Masks(prose, prose)
     indexed = [span for span in spans if not text.startswith("%%", span[0])]
-    return Masks(_blank(text, indexed), _blank(text, spans))
+    visible = _blank(text, spans)
+    if len(indexed) == len(spans):
+        return Masks(visible, visible)
+    return Masks(_blank(text, indexed) if indexed else prose, visible)
 
 
 def _blank(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
@@ -43,7 +47,8 @@ def _blank(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
     done = 0
     for start, end in spans:
         filler = " " if text[start] in "%<" else CODE
-        pieces += (text[done:start], _NOT_NEWLINE.sub(filler, text[start:end]))
+        blanked = [filler * len(line) for line in text[start:end].split("\n")]
+        pieces += (text[done:start], "\n".join(blanked))
         done = end
     return "".join([*pieces, text[done:]]).split("\n")
 
@@ -51,10 +56,17 @@ def _blank(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
 class _Scanner:
     def __init__(self, text: str, lines: Sequence[str], blocks: Sequence[Block]) -> None:
         self._text = text
-        self._starts = [0, *accumulate(len(line) + 1 for line in lines)]
-        edges = {edge for block in blocks for edge in (block.start, block.end)}
-        self._edges = sorted(self._starts[edge] for edge in edges | {len(lines)})
+        self._lines, self._blocks = lines, blocks
         self._absent: set[str] = set()
+
+    @cached_property
+    def _edges(self) -> list[int]:
+        starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
+        edges = {edge for block in self._blocks for edge in (block.start, block.end)}
+        return sorted(starts[edge] for edge in edges | {len(self._lines)})
+
+    def _block_end(self, offset: int) -> int:
+        return self._edges[bisect_right(self._edges, offset)]
 
     def spans(self) -> list[tuple[int, int]]:
         found: list[tuple[int, int]] = []
@@ -70,8 +82,8 @@ class _Scanner:
         mark = opener[0]
         if mark[0] in "\\[":
             return None
-        block_end = self._edges[bisect_right(self._edges, opener.start())]
         if mark[0] == "`":
+            block_end = self._block_end(opener.start())
             closer = re.compile(f"(?<!`){mark}(?!`)").search(self._text, opener.end(), block_end)
             return closer.end() if closer else None
         if mark not in _CLOSERS:
@@ -81,10 +93,12 @@ class _Scanner:
             self._absent.add(mark)
             return None
         # A mark in mid-line ("50%% off") must not swallow the blocks that follow it.
-        if found < block_end or self._opens_line(opener.start()):
+        is_one_line = self._text.find("\n", opener.end(), found) < 0
+        if is_one_line or found < self._block_end(start := opener.start()) or self._opens(start):
             return found + len(_CLOSERS[mark])
         return None
 
-    def _opens_line(self, offset: int) -> bool:
-        start = self._starts[bisect_right(self._starts, offset) - 1]
+    def _opens(self, offset: int) -> bool:
+        """Whether a line's own words begin there."""
+        start = self._text.rfind("\n", 0, offset) + 1
         return not without_prefix(self._text[start:offset])

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from functools import lru_cache
 
-from contextos_vault.notes.dates import MONTHS, WEEKDAYS
+from contextos_vault.notes.dates import MONTHS, WEEKDAYS, date_value
 
 
 def _ordinal(number: int) -> str:
@@ -40,6 +40,7 @@ _TOKENS: dict[str, Callable[[date], object]] = {
     "ww": lambda day: f"{_english_week(day)[1]:02}",
     "w": lambda day: _english_week(day)[1],
 }
+_ISO = re.compile(r"(?:19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}")
 _TOKEN = re.compile(r"\[([^\]]*)\]|" + "|".join(_TOKENS))
 
 
@@ -51,6 +52,8 @@ def format_date(day: date, pattern: str) -> str:
 
 def parse_date(text: str, pattern: str) -> date | None:
     """The day that `pattern` formats as `text`. Formatting is the one source of truth."""
+    if pattern == "YYYY-MM-DD":  # nearly everyone's, and asked of every path
+        return date_value(text) if len(text) == 10 and _ISO.fullmatch(text) else None
     years = {int(digits) for digits in re.findall(r"(?=((?:19|20)[0-9]{2}))", text)}
     if "YYYY" not in pattern:
         years |= {2000 + int(digits) for digits in re.findall(r"(?=([0-9]{2}))", text)}

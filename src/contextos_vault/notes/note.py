@@ -70,7 +70,7 @@ class Note:
     @cached_property
     def top_blocks(self) -> list[Block]:
         """The blocks outside any list item or quote. Each top-level item is one."""
-        return [block for block in self.blocks if block.depth == 0]
+        return [block for block in self._all_blocks if not block.depth and self._is_shown(block)]
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -91,9 +91,10 @@ class Note:
 
     @cached_property
     def links(self) -> list[Link]:
-        found = self._property_links()
+        found = [*self.property_links]
         for number, masked in enumerate(self._masks.indexed):
-            found += links_in(self.lines[number], masked, number)
+            if "[" in masked:
+                found += links_in(self.lines[number], masked, number)
         return found
 
     @cached_property
@@ -103,7 +104,8 @@ class Note:
         line = self.properties.line("tags")
         found = [Tag(line, name[1:]) for name in written if TAG.fullmatch(name)]
         for number, masked in enumerate(self._masks.indexed):
-            found += tags_in(masked, number)
+            if "#" in masked:
+                found += tags_in(masked, number)
         return found
 
     @cached_property
@@ -190,13 +192,18 @@ class Note:
         return [(anchor_key(b.title), b) for b in self.blocks if b.kind == "heading"]
 
     def _is_shown(self, block: Block) -> bool:
-        lines = [block.start] if block.kind in ("heading", "item") else block.lines
-        return any(self.visible[number].strip() for number in lines)
+        visible = self._masks.visible
+        if visible[block.start].strip():
+            return True
+        return block.kind not in ("heading", "item") and any(
+            visible[n].strip() for n in block.lines
+        )
 
-    def _property_links(self) -> list[Link]:
+    @cached_property
+    def property_links(self) -> list[Link]:
         """A property is a link only when the link is its whole value, or a whole list item."""
         properties = self.properties
-        if properties.error:
+        if properties.error or not any("]" in line for line in self.lines[: properties.end]):
             return []
         values = (text for name in properties.values for text in properties.texts(name))
         wanted = {

@@ -49,6 +49,9 @@ def read_properties(lines: Sequence[str]) -> Properties:
     close = next((n for n in range(1, len(lines)) if lines[n].rstrip() == "---"), None)
     if close is None:
         return Properties()
+    if (simple := yaml12.load_simple(lines[1:close])) is not None:
+        values = {key.lower(): value for key, (_, value) in simple.items()}
+        return Properties(close + 1, values, {key.lower(): n + 1 for key, (n, _) in simple.items()})
     try:
         document = yaml12.load("\n".join(lines[1:close]))
         if not isinstance(document.value, dict | None):

@@ -15,13 +15,16 @@ LINE_PREFIX = re.compile(
 BLOCK_ID = re.compile(r"(?:^|(?<=\s))\^([A-Za-z0-9-]+)[ \t]*$")
 
 _MARKUP = re.compile(r"[\\`*\[\]<|$]|(?<!\w)_|_(?!\w)|(?<!\S)[#^]|%(?=%)|(?<=%)%|~(?=~)|=(?==)")
-_WIKILINK = re.compile(r"!?\[\[([^\[\]|]*)(?:\|([^\[\]]*))?\]\]")
-_MARKDOWN_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
+# A pattern whose every branch opens with a fixed character is searched for much faster.
+_WIKILINK = re.compile(r"(?:!\[|\[)\[([^\[\]|]*)(?:\|([^\[\]]*))?\]\]")
+_MARKDOWN_LINK = re.compile(r"(?:!\[|\[)([^\[\]]*)\]\([^()]*\)")
+_UNDERSCORES = re.compile(r"_(?<!\w_)_*|_(?<!__)_*(?!\w)")
+_ASCII_PUNCTUATION = re.compile(r"[^a-z0-9$+<=>^`|~]+")
 
 
 def split_lines(text: str) -> list[str]:
     """The lines of `text` without their ends."""
-    lines = LINE_END.split(text)
+    lines = LINE_END.split(text) if "\r" in text else text.split("\n")
     return lines if lines[-1] else lines[:-1]
 
 
@@ -48,14 +51,20 @@ def fold(text: str) -> str:
 
 def plain(text: str) -> str:
     """What a reader sees of a line: link labels, no emphasis marks, single spaces."""
-    text = _WIKILINK.sub(lambda link: link[2] or link[1], text)
-    text = _MARKDOWN_LINK.sub(r"\1", text)
-    return " ".join(re.sub(r"[*`]|==|(?<!\w)_+|(?<!_)_+(?!\w)", "", text).split())
+    if "[[" in text:
+        text = _WIKILINK.sub(lambda link: link[2] or link[1], text)
+    if "](" in text:
+        text = _MARKDOWN_LINK.sub(lambda link: link[1], text)
+    if "_" in text:
+        text = _UNDERSCORES.sub("", text)
+    return " ".join(text.replace("==", "").replace("*", "").replace("`", "").split())
 
 
 def words(text: str) -> str:
     """The words of `text` alone, for asking whether two phrases say the same."""
     visible = fold(plain(text)).replace("'", "").replace("’", "")
+    if visible.isascii():
+        return _ASCII_PUNCTUATION.sub(" ", visible).strip()
     kept = (c if unicodedata.category(c)[0] in "LMNS" else " " for c in visible)
     return " ".join("".join(kept).split())
 

@@ -32,13 +32,19 @@ _KINDS = {
         r"(?=[^\s\"'`]{0,200}[0-9])(?=[^\s\"'`]{0,200}[A-Za-z])(?![\[<{$(]|\w+://|1[Pp]assword)[^\s\"'`]{8,}"
     ),
 }
-_BUILT_IN = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(f'({body})' for body in _KINDS.values())})")
+_BUILT_IN = rf"(?<![A-Za-z0-9])(?:{'|'.join(f'({body})' for body in _KINDS.values())})"
 # A quick look for these spares most notes the full search.
 _HINTS = (
     *("akia", "asia", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox"),
     *("hooks.slack", "aiza", "k_live", "k_test", "sk-", "hf_", "npm_", "eyj", "bearer ", "@"),
     *("passw", "passphrase", "key", "secret", "token"),
 )
+_CLOSER_HINTS = {
+    "@": "://",
+    "key": "api|private",
+    "token": "access|auth",
+    "sk-": r"(?<![a-z0-9])sk-",
+}
 _KEY_HEADER = r"[\s>]++(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,200}+"
 _KEY_BODY = re.compile(
     rf"{_KINDS['a private key']}(?:{_KEY_HEADER})*+(?:[\s>]++[+-]?[A-Za-z0-9+/=]{{16,}}+)++"
@@ -48,9 +54,8 @@ _STAND_IN = re.compile(r"x{8}|\*{4}|\.\.\.|…|your[_-]", re.I)
 
 def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int, int]]:
     """What each secret is, and its columns."""
-    lowered = line.lower()
-    if any(hint in lowered for hint in _HINTS):
-        for match in _BUILT_IN.finditer(line):
+    if _has_hint(line.lower(), _HINTS):
+        for match in re.finditer(_BUILT_IN, line):
             if not _STAND_IN.search(match[0][-24:].rstrip(".")) and match.lastindex:
                 yield list(_KINDS)[match.lastindex - 1], *match.span()
     for number, pattern in enumerate(never_store, 1):
@@ -62,14 +67,28 @@ def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int
         yield from ((f"`never_store` pattern {number}", a, b) for a, b in spans if a < b)
 
 
+def suspect_lines(lines: Sequence[str], never_store: Sequence[str]) -> Sequence[int]:
+    """The only ones in which `secrets_in` may find something."""
+    if never_store:
+        return range(len(lines))
+    lowered = "\n".join(lines).lower()
+    hints = [hint for hint in _HINTS if hint in lowered]
+    parts = lowered.split("\n") if hints else []
+    found = {n for hint in hints for n, line in enumerate(parts) if hint in line}
+    return [number for number in sorted(found) if _has_hint(parts[number], hints)]
+
+
 def without_keys(text: str, *, keep_lines: bool) -> str:
     """The one kind of secret that runs over several lines."""
+    if "PRIVATE KEY" not in text:
+        return text
     return _KEY_BODY.sub(lambda key: "[secret]" + "\n" * key[0].count("\n") * keep_lines, text)
 
 
 def redacted(text: str, never_store: Sequence[str], *, keep_lines: bool = False) -> str:
-    lines = []
-    for line in without_keys(text, keep_lines=keep_lines).split("\n"):
+    lines = without_keys(text, keep_lines=keep_lines).split("\n")
+    for number in suspect_lines(lines, never_store):
+        line = lines[number]
         spans: list[list[int]] = []
         for _, start, end in sorted(secrets_in(line, never_store), key=lambda found: found[1]):
             if spans and start < spans[-1][1]:  # two patterns in one secret
@@ -78,8 +97,13 @@ def redacted(text: str, never_store: Sequence[str], *, keep_lines: bool = False)
                 spans.append([start, end])
         for start, end in reversed(spans):
             line = f"{line[:start]}[secret]{line[end:]}"
-        lines.append(line)
+        lines[number] = line
     return "\n".join(lines)
+
+
+def _has_hint(lowered: str, hints: Sequence[str]) -> bool:
+    found = (hint for hint in hints if hint in lowered)
+    return any(re.search(_CLOSER_HINTS.get(hint, ""), lowered) for hint in found)
 
 
 @lru_cache(maxsize=256)

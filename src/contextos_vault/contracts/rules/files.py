@@ -14,7 +14,7 @@ from contextos_vault.notes.blocks import MAX_DEPTH
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.layout import CONFLICT_COPY, Kind
 from contextos_vault.vault.patterns import matches
-from contextos_vault.vault.secrets import secrets_in
+from contextos_vault.vault.secrets import secrets_in, suspect_lines
 from contextos_vault.vault.snapshot import Snapshot
 
 LARGE_BYTES = 200_000
@@ -41,8 +41,9 @@ def file_unreadable(snapshot: Snapshot, path: str) -> Iterator[Fault]:
 @note_rule("secret-in-note", Severity.ERROR)
 def secret_in_note(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A note holds a key, token or password, or matches a `never_store` pattern."""
-    for number, line in enumerate(note.lines):
-        if found := next(secrets_in(line, snapshot.settings.never_store), None):
+    never_store = snapshot.settings.never_store
+    for number in suspect_lines(note.lines, never_store):
+        if found := next(secrets_in(note.lines[number], never_store), None):
             advice = "Keep it out of the vault, and replace it if it was ever shared."
             yield Fault(note.path, number, f"This line matches {found[0]}. {advice}")
 
