@@ -7,7 +7,7 @@ import pytest
 from support import REPOSITORY
 
 from contextos_vault.cli import vault
-from contextos_vault.contracts.validate import RULES
+from contextos_vault.contracts.findings import RULES
 from contextos_vault.server.tools import TOOLS
 from contextos_vault.vault.rituals import ACTIONS, JUDGEMENTS
 from contextos_vault.vault.schemas import load_schema

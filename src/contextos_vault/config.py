@@ -14,7 +14,7 @@ from contextos_vault.notes import yaml12
 from contextos_vault.notes.text import split_lines
 from contextos_vault.store.own_files import config_folder
 from contextos_vault.store.reading import UnreadableError, decode, read_bytes
-from contextos_vault.vault.schemas import schema_problems
+from contextos_vault.vault.schemas import lasting_problems
 from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.settings import require_known_format
 
@@ -141,7 +141,7 @@ def _tidied(value: Any, key: str = "") -> Any:
 
 
 def _problems(values: Any) -> Iterator[str]:
-    found = [problem.message for problem in schema_problems("config", values)]
+    found = [problem.message for problem in lasting_problems("config", values)]
     # A misspelt name first, since it is why another one is missing.
     for message in sorted(found, key=lambda message: "is not known" not in message):
         hint = " Leave out the quotes." if re.search(r' is "[0-9.]+"; .* number', message) else ""

@@ -41,12 +41,16 @@ def explained(error: Exception) -> VaultError:
 
 def nearest(wanted: str, known: Iterable[str], cutoff: int = 70) -> str | None:
     """The known name that `wanted` is most likely a misspelling of."""
+    names = list(known)
+    place = nearest_place(wanted, list(map(str.casefold, names)), cutoff)
+    return None if place is None else names[place]
+
+
+def nearest_place(wanted: str, casefolded: list[str], cutoff: int) -> int | None:
     from rapidfuzz import fuzz, process
 
-    best = process.extractOne(
-        wanted, list(known), scorer=fuzz.ratio, processor=str.casefold, score_cutoff=cutoff
-    )
-    return best[0] if best else None
+    best = process.extractOne(wanted.casefold(), casefolded, scorer=fuzz.ratio, score_cutoff=cutoff)
+    return best[2] if best else None
 
 
 def did_you_mean(wanted: str, known: Iterable[str]) -> str:

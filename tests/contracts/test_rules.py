@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from support import BODY, CONTEXT, DATA, LOG, SETTINGS
 
-from contextos_vault.contracts.validate import RULES
+from contextos_vault.contracts.findings import RULES
 
 HEAD = "---\ndomain: sales\nupdated: 2026-03-08\n---\n"
 STALE = HEAD.replace("03-08", "02-26")

@@ -1,23 +1,15 @@
 """The one door to the library, for the command line and any other front end."""
 
-from contextos_vault.api.door import Vault
-from contextos_vault.api.edits import Edits
-from contextos_vault.context.result import Context
-from contextos_vault.desk.desk import Desk
-from contextos_vault.edits.scaffold import Answers, local_timezone
-from contextos_vault.edits.workspace import Written
-from contextos_vault.rituals.conductor import Rituals
-from contextos_vault.rituals.result import Question, RunResult
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Answers",
-    "Context",
-    "Desk",
-    "Edits",
-    "Question",
-    "Rituals",
-    "RunResult",
-    "Vault",
-    "Written",
-    "local_timezone",
-]
+from contextos_vault.api.door import Vault
+
+if TYPE_CHECKING:  # for annotations; importing them would load the whole library
+    from contextos_vault.api.edits import Edits
+    from contextos_vault.context.result import Context
+    from contextos_vault.desk.desk import Desk
+    from contextos_vault.edits.workspace import Written
+    from contextos_vault.rituals.conductor import Rituals
+    from contextos_vault.rituals.result import Question, RunResult
+
+__all__ = ["Context", "Desk", "Edits", "Question", "Rituals", "RunResult", "Vault", "Written"]

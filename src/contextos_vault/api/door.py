@@ -1,53 +1,46 @@
-"""`Vault`, the one door to the library."""
+"""`Vault`, the one door to the library. A method imports what it needs, so commands start fast."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path
-from threading import Event
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from contextos_vault.api.edits import Edits
-from contextos_vault.api.setup import Setup
-from contextos_vault.api.sources import Sources
-from contextos_vault.context.build import build_context
-from contextos_vault.context.evaluation import Evaluation, evaluate, read_questions
-from contextos_vault.context.places import filters_for
-from contextos_vault.context.result import Context
-from contextos_vault.context.retrieve import Strategy
-from contextos_vault.context.search import Results, search
-from contextos_vault.contracts.validate import Finding, Validation, validate
-from contextos_vault.desk.desk import Desk
-from contextos_vault.distill.report import Report
-from contextos_vault.distill.run import distill
-from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.example import add_example
-from contextos_vault.edits.fixes import fix
-from contextos_vault.edits.items import add_item
-from contextos_vault.edits.scaffold import Answers, scaffold
-from contextos_vault.edits.seals import record_seals
-from contextos_vault.edits.showing import shown_diff
-from contextos_vault.edits.upgrade import UpgradeReport, upgrade
 from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import InputError
-from contextos_vault.index.building import Built, build_index
-from contextos_vault.index.library import Progress
 from contextos_vault.notes.dates import as_date
-from contextos_vault.notes.tasks import Task
-from contextos_vault.rituals.asking import unfinished_runs
-from contextos_vault.rituals.conductor import Rituals
-from contextos_vault.rituals.run import Answerer
-from contextos_vault.rituals.seeding import Seeded, seed
-from contextos_vault.store.change import Change
-from contextos_vault.store.journal import Record
-from contextos_vault.vault.confirms import Unconfirmed, unconfirmed
-from contextos_vault.vault.domains import domain_named
 from contextos_vault.vault.layout import find_vault, require_outermost
-from contextos_vault.vault.status import Status, vault_status
-from contextos_vault.vault.task_list import open_tasks, why_no_tasks
-from contextos_vault.vault.timeline import Timeline, Value
-from contextos_vault.watch.loop import Update, watch
+
+if TYPE_CHECKING:
+    from threading import Event
+
+    from contextos_vault.api.edits import Edits
+    from contextos_vault.api.setup import Setup
+    from contextos_vault.api.sources import Sources
+    from contextos_vault.context.evaluation import Evaluation
+    from contextos_vault.context.result import Context
+    from contextos_vault.context.search import Results
+    from contextos_vault.contracts.findings import Finding
+    from contextos_vault.contracts.validate import Validation
+    from contextos_vault.desk.desk import Desk
+    from contextos_vault.distill.report import Report
+    from contextos_vault.edits.draft import Draft
+    from contextos_vault.edits.scaffold import Answers
+    from contextos_vault.edits.upgrade import UpgradeReport
+    from contextos_vault.index.building import Built
+    from contextos_vault.index.library import Progress
+    from contextos_vault.notes.tasks import Task
+    from contextos_vault.rituals.conductor import Rituals
+    from contextos_vault.rituals.seeding import Seeded
+    from contextos_vault.store.change import Change
+    from contextos_vault.store.journal import Record
+    from contextos_vault.vault.confirms import Unconfirmed
+    from contextos_vault.vault.status import Status
+    from contextos_vault.vault.timeline import Value
+    from contextos_vault.watch.loop import Update
 
 PathLike = str | os.PathLike[str]
 
@@ -68,7 +61,7 @@ class Vault:
         self._write = self._workspace.write
 
     @classmethod
-    def open(cls, path: PathLike | None = None, today: date | str | None = None) -> "Vault":
+    def open(cls, path: PathLike | None = None, today: date | str | None = None) -> Vault:
         """Open `path`, else `$CONTEXTOS_VAULT`, else the vault around the working folder."""
         return cls(find_vault(path), today)
 
@@ -86,6 +79,10 @@ class Vault:
         fusion: Literal["sum", "rrf"] = "sum",
     ) -> Context:
         """The text to give a model for `query`, or for `domains`; with neither, the map."""
+        from contextos_vault.context.build import build_context
+        from contextos_vault.context.places import filters_for
+        from contextos_vault.context.retrieve import Strategy
+
         snapshot = self._snapshot()
         filters = filters_for(snapshot, domains, folder, tag, since, until)
         return build_context(
@@ -104,6 +101,10 @@ class Vault:
         until: date | str | None = None,
         fusion: Literal["sum", "rrf"] = "sum",
     ) -> Results:
+        from contextos_vault.context.places import filters_for
+        from contextos_vault.context.retrieve import Strategy
+        from contextos_vault.context.search import search
+
         snapshot = self._snapshot()
         filters = filters_for(snapshot, domains, folder, tag, since, until)
         return search(snapshot, query, limit, filters, Strategy(fusion=fusion))
@@ -120,6 +121,8 @@ class Vault:
         pinned: bool = False,
     ) -> str:
         """Keep `text`, which may be Markdown, as a note of its own. Returns its path."""
+        from contextos_vault.edits.items import add_item
+
         day, names = as_date(date), [tags] if isinstance(tags, str) else tags or ()
         plan = partial(
             add_item,
@@ -134,13 +137,17 @@ class Vault:
         return self._write("add", plan, checked=True).result
 
     def index(self, progress: Progress | None = None) -> Built:
+        from contextos_vault.index.building import build_index
+
         return build_index(self._snapshot(), progress)
 
     def evaluate(self, questions: PathLike, budget: int | None = None) -> Evaluation:
+        from contextos_vault.context.evaluation import evaluate, read_questions
+
         return evaluate(self._snapshot(), read_questions(Path(questions)), budget)
 
     @classmethod
-    def at(cls, path: PathLike, today: date | str | None = None) -> "Vault":
+    def at(cls, path: PathLike, today: date | str | None = None) -> Vault:
         """A place for `init`, which need not exist yet."""
         root = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
         if root.exists() and not root.is_dir():
@@ -160,6 +167,10 @@ class Vault:
     def init(
         self, answers: Answers, *, example: bool = False, dry_run: bool = False
     ) -> Written[list[str]]:
+        from contextos_vault.edits.example import add_example
+        from contextos_vault.edits.scaffold import scaffold
+        from contextos_vault.edits.seals import record_seals
+
         def plan(draft: Draft) -> list[str]:
             if example:
                 add_example(draft, answers)
@@ -170,30 +181,45 @@ class Vault:
         return self._write("init", plan, dry_run)
 
     def validate(self, paths: Sequence[str] = ()) -> Validation:
+        from contextos_vault.contracts.validate import validate
+
         return validate(self._snapshot(), paths)
 
     def fix(
         self, paths: Sequence[str] = (), *, dry_run: bool = False
     ) -> Written[tuple[Validation, list[Finding]]]:
+        from contextos_vault.edits.fixes import fix
+
         return self._write("validate --fix", lambda draft: fix(draft, paths), dry_run)
 
     def why(self, domain: str, key: str) -> list[Value]:
+        from contextos_vault.vault.domains import domain_named
+        from contextos_vault.vault.timeline import Timeline
+
         snapshot = self._snapshot()
         return Timeline(snapshot, domain_named(snapshot, domain)).of(key)
 
     def tasks(self) -> list[Task]:
+        from contextos_vault.vault.task_list import open_tasks, why_no_tasks
+
         snapshot = self._snapshot()
         if reason := why_no_tasks(snapshot):
             raise InputError("no-tasks", reason)
         return open_tasks(snapshot)
 
     def unconfirmed(self) -> list[Unconfirmed]:
+        from contextos_vault.vault.confirms import unconfirmed
+
         return unconfirmed(self._snapshot())
 
     def edits(self, *, dry_run: bool = False) -> Edits:
+        from contextos_vault.api.edits import Edits
+
         return Edits(lambda summary, plan: self._write(summary, plan, dry_run, checked=True))
 
     def sources(self, *, dry_run: bool = False) -> Sources:
+        from contextos_vault.api.sources import Sources
+
         return Sources(
             self._snapshot,
             lambda summary, plan: self._write(summary, plan, dry_run, checked=True),
@@ -201,32 +227,52 @@ class Vault:
         )
 
     def setup(self, *, dry_run: bool = False) -> Setup:
+        from contextos_vault.api.setup import Setup
+
         return Setup(self.root, self._snapshot, dry_run)
 
     def upgrade(self, *, dry_run: bool = False) -> Written[UpgradeReport]:
+        from contextos_vault.edits.upgrade import upgrade
+
         return self._write("upgrade", upgrade, dry_run, checked=True)
 
     def watch(self, *, stop: Event | None = None, once: bool = False) -> Iterator[Update]:
+        from contextos_vault.watch.loop import watch
+
         return watch(self._store, self._today, stop=stop, once=once)
 
     def status(self) -> Status:
+        from contextos_vault.edits.draft import Draft
+        from contextos_vault.rituals.asking import unfinished_runs
+        from contextos_vault.vault.status import vault_status
+
         snapshot = self._snapshot()
         return vault_status(snapshot, *unfinished_runs(Draft(snapshot)))
 
     def distill(self, domains: Sequence[str] = (), *, dry_run: bool = False) -> Written[Report]:
+        from contextos_vault.distill.run import distill
+        from contextos_vault.vault.domains import domain_named
+
         def plan(draft: Draft) -> Report:
             chosen = dict.fromkeys(domain_named(draft.snapshot, name) for name in domains)
             return distill(draft, list(chosen))
 
         return self._write("distill", plan, dry_run)
 
-    def rituals(self, by: str = Answerer.ASSISTANT, *, dry_run: bool = False) -> Rituals:
+    def rituals(self, by: str = "assistant", *, dry_run: bool = False) -> Rituals:
+        from contextos_vault.rituals.conductor import Rituals
+        from contextos_vault.rituals.run import Answerer
+
         return Rituals(self._snapshot, partial(self._write, dry_run=dry_run), Answerer(by))
 
     def seed(self, *, dry_run: bool = False) -> Written[Seeded]:
+        from contextos_vault.rituals.seeding import seed
+
         return self._write("seed", seed, dry_run, checked=True)
 
     def diff(self, change: Change) -> str:
+        from contextos_vault.edits.showing import shown_diff
+
         return shown_diff(self._snapshot(), change)
 
     def undo(self, *, dry_run: bool = False) -> Written[Record]:
@@ -237,4 +283,6 @@ class Vault:
         return self._workspace.history()
 
     def desk(self, *, read_only: bool = False) -> Desk:
+        from contextos_vault.desk.desk import Desk
+
         return Desk(self.root, self._today, read_only=read_only)

@@ -9,7 +9,8 @@ import click
 from contextos_vault.cli.common import Shell, command
 
 if TYPE_CHECKING:
-    from contextos_vault.contracts.validate import Finding, Validation
+    from contextos_vault.contracts.findings import Finding
+    from contextos_vault.contracts.validate import Validation
 
 _MANY = 60  # findings, beyond which each rule shows only its first few
 _PER_RULE = 10

@@ -43,25 +43,6 @@ class TextCommand(click.Command):
         )
 
 
-class GroupedCommands(click.Group):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._groups: dict[str, Sequence[click.Command]] = {}
-
-    def add_group(self, title: str, commands: Sequence[click.Command]) -> None:
-        self._groups[title] = commands
-        for command in commands:
-            self.add_command(command)
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, self.commands))
-        for title, commands in self._groups.items():
-            with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{c.name:{width}}", c.get_short_help_str(66)) for c in commands]
-                )
-
-
 @dataclass
 class Shell:
     """The common options of one invocation."""

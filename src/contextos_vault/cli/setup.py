@@ -11,7 +11,8 @@ from contextos_vault.cli.common import Shell, command, say
 from contextos_vault.errors import InputError
 
 if TYPE_CHECKING:
-    from contextos_vault.api import Answers, Vault
+    from contextos_vault.api import Vault
+    from contextos_vault.api.beginning import Answers
 
 _MAX_LISTED = 12
 
@@ -56,7 +57,8 @@ def init(
 
     Nothing that exists is overwritten.
     """
-    from contextos_vault.api import Answers, Vault
+    from contextos_vault.api import Vault
+    from contextos_vault.api.beginning import Answers
 
     folder = directory or shell.folder
     vault = shell.opened = Vault.at(folder, shell.today) if folder else _current(shell)
@@ -88,7 +90,7 @@ def _current(shell: Shell) -> "Vault":
 
 def _ask(given: "Answers") -> "Answers":
     """Ask only what the flags left open, and ask again after an answer that will not do."""
-    from contextos_vault.api import local_timezone
+    from contextos_vault.api.beginning import local_timezone
 
     given.check()
     questions = {

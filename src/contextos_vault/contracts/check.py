@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from contextos_vault.contracts.findings import Finding, findings_in
 from contextos_vault.contracts.registry import Severity
-from contextos_vault.contracts.validate import Finding, findings_in
 from contextos_vault.errors import RefusedError
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -1,29 +1,20 @@
-"""Running the rules over a vault."""
+"""Checking a vault, or part of it."""
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from contextos_vault.contracts import rules  # noqa: F401  (importing it fills the registry)
-from contextos_vault.contracts.levels import level_of
-from contextos_vault.contracts.registry import RULES, Fault, Rule, Severity
+from contextos_vault.contracts.findings import Finding, findings_in, in_order
+from contextos_vault.contracts.registry import Severity
+from contextos_vault.contracts.remembered import all_note_findings
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.layout import CONFLICT_COPY
-from contextos_vault.vault.secrets import redacted, secrets_in
-from contextos_vault.vault.settings import bad_settings
 from contextos_vault.vault.snapshot import Snapshot
 
-
-@dataclass(frozen=True)
-class Finding:
-    rule: str
-    severity: Severity
-    path: str
-    line: int  # from 1
-    message: str
+_CHECKED_AFRESH = 200  # notes; for more, what is remembered of the whole vault is quicker
 
 
 @dataclass(frozen=True)
@@ -67,72 +58,18 @@ def validate(snapshot: Snapshot, paths: Sequence[str] = ()) -> Validation:
     def wanted(path: str) -> bool:
         return any(not scope or f"{path}/".startswith(f"{scope}/") for scope in scopes)
 
-    notes = [path for path in snapshot.index.kinds if wanted(path)]
+    is_whole = "" in scopes
+    notes = list(snapshot.index.kinds if is_whole else filter(wanted, snapshot.index.kinds))
     copies = (
         p for p in snapshot.index.known - snapshot.index.kinds.keys() if CONFLICT_COPY.search(p)
     )
     others = [path for path in (*snapshot.unreadable_folders, *copies) if wanted(path)]
-    return Validation(len(notes), tuple(findings_in(snapshot, [*notes, *others], wanted)))
-
-
-def findings_in(
-    snapshot: Snapshot,
-    notes: Sequence[str],
-    wanted: Callable[[str], bool],
-    only: Severity | None = None,
-) -> list[Finding]:
-    """Those of `notes`, and those about the whole vault that fall on a `wanted` path."""
-    findings = {
-        Finding(
-            rule.name, Severity(level), fault.path, fault.line + 1, _said(snapshot, rule, fault)
-        )
-        for rule in RULES.values()
-        if only is None or only in (rule.severity, *_levels_set(snapshot, rule))
-        for fault in _faults(rule, snapshot, notes)
-        if wanted(fault.path) and (level := level_of(snapshot, rule, fault.path)) != "off"
-        if only in (None, level)
-    }
-    return sorted(findings, key=lambda f: (f.path, f.line, f.rule, f.message))
-
-
-def require_known_rules(snapshot: Snapshot) -> None:
-    settings = snapshot.settings
-    for name in (
-        name for levels in (settings.rules, *settings.overrides.values()) for name in levels
-    ):
-        if name not in RULES:
-            hint = did_you_mean(name, RULES) or " Remove it."
-            raise bad_settings(snapshot.layout.settings, f'There is no rule "{name}".{hint}')
-
-
-def _levels_set(snapshot: Snapshot, rule: Rule) -> list[str | None]:
-    settings = snapshot.settings
-    return [levels.get(rule.name) for levels in (settings.rules, *settings.overrides.values())]
-
-
-def _said(snapshot: Snapshot, rule: Rule, fault: Fault) -> str:
-    """A finding may be shown to a model, so it never quotes a private note or a secret."""
-    note, never_store = snapshot.note(fault.path), snapshot.settings.never_store
-    if note and snapshot.is_private(fault.path):
-        return f"{rule.description} The note is private, so open it to see more."
-    line = "".join(note.lines[fault.line : fault.line + 1]) if note else ""
-    if rule.name == "secret-in-note":
-        return fault.message
-    return (
-        rule.description
-        if any(any(secrets_in(text, never_store)) for text in (line, fault.quotes))
-        else redacted(fault.message, never_store)
-    )
-
-
-def _faults(rule: Rule, snapshot: Snapshot, paths: Sequence[str]) -> Iterator[Fault]:
-    if rule.check_vault:
-        yield from rule.check_vault(snapshot)
-    for path in paths:
-        if rule.check_path:
-            yield from rule.check_path(snapshot, path)
-        if rule.check_note and snapshot.kind(path) in rule.kinds and (note := snapshot.note(path)):
-            yield from rule.check_note(snapshot, note)
+    if is_whole or len(notes) > _CHECKED_AFRESH:
+        known = (finding for finding in all_note_findings(snapshot) if wanted(finding.path))
+        found = in_order([*known, *findings_in(snapshot, others, wanted)])
+    else:
+        found = findings_in(snapshot, [*notes, *others], wanted)
+    return Validation(len(notes), tuple(found))
 
 
 def _path_in_vault(snapshot: Snapshot, given: str) -> str:

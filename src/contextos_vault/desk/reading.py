@@ -7,8 +7,9 @@ from contextos_vault.context.build import MIN_BUDGET, build_context
 from contextos_vault.context.places import Filters, filters_for
 from contextos_vault.context.retrieve import Strategy
 from contextos_vault.context.search import search
+from contextos_vault.contracts.findings import findings_in
 from contextos_vault.contracts.registry import Severity
-from contextos_vault.contracts.validate import findings_in, validate
+from contextos_vault.contracts.validate import validate
 from contextos_vault.desk.commands import for_tools
 from contextos_vault.desk.limits import inside, link_parts, require_public
 from contextos_vault.edits.writing import section_called, version_of

@@ -6,7 +6,8 @@ from contextlib import suppress
 from datetime import date
 from itertools import groupby
 
-from contextos_vault.contracts.validate import Finding, Validation, validate
+from contextos_vault.contracts.findings import Finding
+from contextos_vault.contracts.validate import Validation, validate
 from contextos_vault.edits.domains import complete_domain
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.projects import refresh_rollup

@@ -1,21 +1,22 @@
 """A vault on disk, as every front end reads and writes it: snapshots in, transactions out."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-from contextos_vault.contracts.validate import require_known_rules
-from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.relinking import left_dangling
-from contextos_vault.edits.seals import forget_undone, record_seals
 from contextos_vault.store.change import Change
 from contextos_vault.store.journal import Record
 from contextos_vault.store.transaction import Store
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from contextos_vault.edits.draft import Draft
 
 T = TypeVar("T")
 
@@ -40,8 +41,13 @@ class Workspace:
 
     def snapshot(self) -> Snapshot:
         self.store.recover()
-        snapshot = Snapshot.load(self.root, self.today, confined=self._confined)
-        require_known_rules(snapshot)
+        return self.usable(Snapshot.load(self.root, self.today, confined=self._confined))
+
+    def usable(self, snapshot: Snapshot) -> Snapshot:
+        if snapshot.settings.rules or snapshot.settings.overrides:
+            from contextos_vault.contracts.findings import require_known_rules
+
+            require_known_rules(snapshot)
         return snapshot
 
     def write(
@@ -55,6 +61,9 @@ class Workspace:
         call: str = "",
     ) -> Written[T]:
         """Plan under the lock, so that no other writer can make the plan stale."""
+        from contextos_vault.edits.draft import Draft
+        from contextos_vault.edits.seals import record_seals
+
         with nullcontext() if dry_run else self.store.locked():
             draft = Draft(self.snapshot())
             result = plan(draft)
@@ -69,6 +78,10 @@ class Workspace:
 
     def undo(self, allow: Callable[[Snapshot, Record], None] | None = None) -> Written[Record]:
         """`allow` sees the change that is about to be taken back, and may raise."""
+        from contextos_vault.edits.draft import Draft
+        from contextos_vault.edits.relinking import left_dangling
+        from contextos_vault.edits.seals import forget_undone
+
         with self.store.locked():
             before = Snapshot.load(self.root, self.today)
             list(before.notes_of(Kind.LOG))

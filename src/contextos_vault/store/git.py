@@ -1,6 +1,5 @@
 """Reading a file as it was last committed, where the vault is in a git repository."""
 
-import subprocess
 from pathlib import Path
 
 from contextos_vault.store.reading import UnreadableError, decode
@@ -9,6 +8,8 @@ from contextos_vault.store.reading import UnreadableError, decode
 def committed_text(root: Path, path: str) -> str | None:
     if not any((folder / ".git").exists() for folder in (root, *root.parents)):
         return None
+    import subprocess
+
     # `cat-file` runs no hook or filter, so the repository cannot make this run a command.
     command = ["git", "-C", str(root), "cat-file", "blob", f"HEAD:./{path}"]
     try:

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from uuid import uuid4
 
 from contextos_vault.errors import RefusedError
 from contextos_vault.store import disk
@@ -26,21 +25,25 @@ class Replacement:
 
 
 def config_folder() -> Path:
+    if chosen := _chosen("CONTEXTOS_CONFIG_DIR"):
+        return chosen
     from platformdirs import user_config_path
 
-    return _chosen("CONTEXTOS_CONFIG_DIR") or user_config_path(_APPLICATION, appauthor=False)
+    return user_config_path(_APPLICATION, appauthor=False)
 
 
 def cache_folder() -> Path:
+    if chosen := _chosen("CONTEXTOS_CACHE_DIR"):
+        return chosen
     from platformdirs import user_cache_path
 
-    return _chosen("CONTEXTOS_CACHE_DIR") or user_cache_path(_APPLICATION, appauthor=False)
+    return user_cache_path(_APPLICATION, appauthor=False)
 
 
 def replace_file(file: Path, data: bytes) -> None:
     """Whole or not at all, and for this user's eyes only."""
     disk.make_folder(file.parent, mode=0o700)
-    staged = file.with_name(f".{uuid4().hex}.tmp")
+    staged = file.with_name(f".{os.urandom(16).hex()}.tmp")
     try:
         disk.write(staged, data, mode=0o600)
         disk.rename(staged, file)
@@ -112,7 +115,7 @@ def _swap(file: Path, before: bytes | None, after: bytes | None) -> None:
         disk.remove_folder_if_empty(file.parent)
         return
     disk.make_folder(target.parent)
-    staged = target.with_name(f".{uuid4().hex}.tmp")
+    staged = target.with_name(f".{os.urandom(16).hex()}.tmp")
     try:
         disk.write(staged, after, like=target, mode=0o600)
         _require(file, before)

@@ -67,22 +67,24 @@ def list_files(root: Path, *, follow_links: bool = True) -> Listing:
                 pending.append(f"{folder}{entry.name}/")
             else:
                 listing.files.append(folder + entry.name)
-    listing.files = sorted(set(listing.files))
+    listing.files = list(dict.fromkeys(sorted(listing.files)))
     return listing
 
 
-def read_bytes(file: Path, limit: int = MAX_NOTE_BYTES) -> bytes:
+def read_bytes(file: Path | str, limit: int = MAX_NOTE_BYTES) -> bytes:
     try:
-        status = file.stat()
+        status = os.stat(file)  # noqa: PTH116  (a Path for each doubles the time)
         if not stat.S_ISREG(status.st_mode):
             raise UnreadableError("it is not an ordinary file; put a file in its place")
         if getattr(status, "st_flags", 0) & _DATALESS:
             raise UnreadableError(_NOT_DOWNLOADED)
         if status.st_size > limit:
             raise UnreadableError(f"it is over the limit of {limit // 10**6} MB; split it")
-        return file.read_bytes()
+        with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
+            return stream.read()
     except OSError as error:
-        raise UnreadableError(_NOT_DOWNLOADED if is_evicted(file) else _reason(error)) from None
+        reason = _NOT_DOWNLOADED if is_evicted(Path(file)) else _reason(error)
+        raise UnreadableError(reason) from None
 
 
 def is_evicted(file: Path) -> bool:

@@ -74,6 +74,12 @@ def domain_at(snapshot: Snapshot, name: str) -> Domain:
 def domains(snapshot: Snapshot) -> list[Domain]:
     if not snapshot.layout.is_contextos:
         return []
+    if "domains" not in snapshot.index.derived:
+        snapshot.index.derived["domains"] = _domains(snapshot)
+    return list(snapshot.index.derived["domains"])
+
+
+def _domains(snapshot: Snapshot) -> list[Domain]:
     folder = re.compile(rf"(?:{snapshot.layout.data}/)?Domains/([^/_][^/]*)/", re.I)
     names = {
         fold(match[1]): match[1] for path in snapshot.index.kinds if (match := folder.match(path))

@@ -44,6 +44,9 @@ class Kind(StrEnum):
     OTHER = "other"
 
 
+_KINDS: dict[str | None, Kind] = {kind.value: kind for kind in Kind}
+
+
 @dataclass(frozen=True)
 class Layout:
     system: str = SYSTEM_FOLDERS[0]
@@ -93,8 +96,8 @@ class Layout:
 
     def daily_note_date(self, path: str) -> date | None:
         """The day for which Obsidian's daily notes would make this very path."""
-        prefix = f"{self.journal_folder}/".lstrip("/")
-        if not fold(path).startswith(fold(prefix)):
+        prefix = self._journal_prefix
+        if prefix and not fold(path).startswith(fold(prefix)):
             return None
         return parse_date(path[len(prefix) : -len(".md")], self._daily_format)
 
@@ -102,16 +105,21 @@ class Layout:
         folded = fold(path)
         if self._exempt.match(folded):
             return Kind.EXEMPT
-        if CONFLICT_COPY.search(path):
+        if "conflict" in folded and CONFLICT_COPY.search(path):
             return Kind.CONFLICT
-        is_ours = self.is_contextos or _RITUAL_OUTPUT.match(
-            folded.removeprefix(f"{fold(self.system)}/")
+        is_ours = self.is_contextos or (
+            "_data/" in folded
+            and _RITUAL_OUTPUT.match(folded.removeprefix(f"{fold(self.system)}/"))
         )
         if is_ours and (match := self._kinds.fullmatch(folded)):
-            return Kind(str(match.lastgroup))
+            return _KINDS[match.lastgroup]
         return Kind.DAILY if self.daily_note_date(path) else Kind.OTHER
 
-    @property
+    @cached_property
+    def _journal_prefix(self) -> str:
+        return f"{self.journal_folder}/".lstrip("/")
+
+    @cached_property
     def _daily_format(self) -> str:
         return self.daily_notes.get("format") or "YYYY-MM-DD"
 

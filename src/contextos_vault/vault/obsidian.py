@@ -11,9 +11,8 @@ _MEANINGS = {"DONE": "x", "CANCELLED": "-", "NON_TASK": "-"}
 
 class ObsidianSettings:
     def __init__(self, root: Path) -> None:
-        others = (file.parent for file in sorted(root.glob(".*/app.json")))
         usual = root / ".obsidian"
-        self._folder = usual if usual.is_dir() else next(others, usual)
+        self._folder = usual if usual.is_dir() else next(iter(_other_folders(root)), usual)
         self._tasks = self._read("plugins/obsidian-tasks-plugin/data")
 
     def texts(self, name: str) -> dict[str, str]:
@@ -45,6 +44,10 @@ class ObsidianSettings:
         except (UnreadableError, ValueError, RecursionError):
             return {}
         return values if isinstance(values, dict) else {}
+
+
+def _other_folders(root: Path) -> list[Path]:
+    return [file.parent for file in sorted(root.glob(".*/app.json"))]
 
 
 def _listed(values: Any, key: str) -> list[Any]:

@@ -3,20 +3,25 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 
 from contextos_vault.notes.text import fold
 
 
 def matches(entry: str, path: str) -> bool:
     """Whether a folder, note or glob covers a path. A bare name does at any depth."""
+    return bool(_compiled(entry).match(fold(path)))
+
+
+@lru_cache(maxsize=256)
+def _compiled(entry: str) -> re.Pattern[str]:
     pattern = fold(entry).replace("\\", "/").removeprefix("./").rstrip("/")
     # Brackets are likelier part of a folder's name than a character class.
     pattern = pattern.replace("[", "[[]")
     starts = [pattern.lstrip("/")] if "/" in pattern else [pattern, f"*/{pattern}"]
-    return any(
-        fnmatchcase(fold(path), start + end) for start in starts for end in ("", ".md", "/*")
-    )
+    globs = (start + end for start in starts for end in ("", ".md", "/*"))
+    return re.compile("|".join(map(translate, globs)))
 
 
 def is_excluded(filters: Sequence[str], path: str) -> bool:

@@ -1,6 +1,7 @@
 """What counts as private. In doubt, a note is: showing it cannot be taken back."""
 
 import re
+from collections.abc import Iterator
 
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold
@@ -9,6 +10,15 @@ _NOT_PRIVATE = ("", "false", "no", "off", "0")
 _PRIVATE_LINE = re.compile(r"""[\s{]*["']?private["']?\s*::?(.*)""", re.I)
 _STRAY_LINE = re.compile(r"\s*private\s*::?\s*(?:true|yes)\s*", re.I)
 _TOP = 20  # lines in which a wish for privacy counts even outside the properties
+
+
+def holds_transcript(path: str) -> bool:
+    """Whatever the system folder is called."""
+    return fold(path).partition("/")[2].startswith("_data/transcripts/")
+
+
+def linked_at_top(note: Note) -> Iterator[str]:
+    yield from (link.target for link in note.property_links)
 
 
 def is_marked_private(note: Note) -> bool:

@@ -14,7 +14,7 @@ class Resolver:
         self._by_name: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         for path in paths:
             folded = fold(path)
-            self._by_name[posixpath.basename(folded)].append((folded, path))
+            self._by_name[folded.rpartition("/")[2]].append((folded, path))
 
     def resolve(self, target: str, source: str) -> str | None:
         return next(iter(self.best(target, source)), None)
@@ -24,7 +24,7 @@ class Resolver:
         if not target:
             return [source]
         wanted = fold(target)
-        name = posixpath.basename(wanted)
+        name = wanted.rpartition("/")[2]
         if "." not in name or name not in self._by_name:
             wanted, name = f"{wanted}.md", f"{name}.md"
         candidates = self._by_name.get(name, [])

@@ -1,5 +1,6 @@
 """Checking values against the JSON Schemas in `data/`, in words that a non-programmer can use."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from contextos_vault.errors import did_you_mean
 from contextos_vault.notes.dates import date_value
+from contextos_vault.store.cache import recall, remember
 
 if TYPE_CHECKING:
     from jsonschema import Draft202012Validator, FormatChecker, ValidationError
     from jsonschema.protocols import Validator
 
+_REMEMBERED = 50
 _TYPES = {
     "string": "text",
     "integer": "a whole number",
@@ -33,6 +36,18 @@ class Problem:
 def schema_problems(schema: str, value: Any) -> list[Problem]:
     errors = _validator(schema).iter_errors(value)
     return list(dict.fromkeys(problem for error in errors for problem in _explain(error)))
+
+
+def lasting_problems(schema: str, value: Any) -> list[Problem]:
+    """For settings, which every command reads. Loading the checker takes longer than a search."""
+    mark = hashlib.sha256(ascii(value).encode()).digest()
+    sound = recall(Path(), schema, "") or []
+    if mark in sound:
+        return []
+    problems = schema_problems(schema, value)
+    if not problems:
+        remember(Path(), schema, "", [mark, *sound[:_REMEMBERED]])
+    return problems
 
 
 def answer_problems(schema: dict[str, Any], value: Any) -> list[str]:

@@ -1,15 +1,16 @@
 """`contextos.yaml`. An assistant can edit it, so nothing in it reaches outside the vault."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, tzinfo
+from functools import lru_cache
 from typing import Any
 
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes import yaml12
 from contextos_vault.notes.dates import WEEKDAYS, DateReader
 from contextos_vault.notes.text import split_lines
-from contextos_vault.vault.schemas import schema_problems
+from contextos_vault.vault.schemas import lasting_problems
 from contextos_vault.vault.secrets import compiled
 from contextos_vault.vault.vocabulary import Vocabulary
 
@@ -55,6 +56,7 @@ class Settings:
     tags: tuple[str, ...] = ()
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     dates: DateReader = field(default_factory=DateReader)
+    text: str = field(default="", compare=False)  # as it was written
 
     @property
     def zone(self) -> tzinfo:
@@ -64,6 +66,7 @@ class Settings:
         return zone_named(local) if local else UTC
 
 
+@lru_cache(maxsize=4)
 def read_settings(text: str, path: str) -> Settings:
     try:
         document = yaml12.load("\n".join(split_lines(text)))
@@ -74,7 +77,7 @@ def read_settings(text: str, path: str) -> Settings:
     values = _tidied(document.value) if document.value is not None else {}
     if isinstance(values, dict) and isinstance(values.get("format"), int):
         require_known_format(values["format"], FORMAT, path)
-    problems = [(problem.key, problem.message) for problem in schema_problems("settings", values)]
+    problems = [(problem.key, problem.message) for problem in lasting_problems("settings", values)]
     for key, check in () if problems else (("timezone", zone_named), ("never_store", compiled)):
         try:
             list(map(check, _listed(values.get(key) or [])))
@@ -84,7 +87,7 @@ def read_settings(text: str, path: str) -> Settings:
         key, message = problems[0]
         entry = document.entries.get(key)
         raise bad_settings(f"{path}:{entry.line + 1}" if entry else path, message)
-    return _settings_from(values)
+    return replace(_settings_from(values), text=text)
 
 
 def bad_settings(where: str, message: str) -> InputError:

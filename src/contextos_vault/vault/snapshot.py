@@ -1,22 +1,28 @@
 """A vault at one moment. A file is read when first asked for, and never read again."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from posixpath import dirname
+from typing import Any, TypeVar
 
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold
 from contextos_vault.store.change import BOOKKEEPING
 from contextos_vault.store.reading import TextFile, UnreadableError, decode, list_files, read_bytes
+from contextos_vault.vault.catalog import Card, Catalog, card_of
 from contextos_vault.vault.layout import Kind, Layout, read_layout
+from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.patterns import matches
-from contextos_vault.vault.privacy import is_marked_private
+from contextos_vault.vault.privacy import is_marked_private, linked_at_top
 from contextos_vault.vault.resolver import Resolver
 from contextos_vault.vault.settings import Settings, bad_settings, read_settings
+from contextos_vault.vault.shelf import SHELF
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -27,29 +33,6 @@ class Stored:
     note: Note
 
 
-class PathIndex:
-    """All that can be known from paths alone."""
-
-    def __init__(self, paths: list[str], layout: Layout) -> None:
-        self.paths = paths
-        self.known = set(paths)
-        self._layout = layout
-
-    @cached_property
-    def resolver(self) -> Resolver:
-        return Resolver(self.paths)
-
-    @cached_property
-    def kinds(self) -> dict[str, Kind]:
-        return {p: self._layout.kind(p) for p in self.paths if p.lower().endswith(".md")}
-
-    @cached_property
-    def spellings(self) -> dict[str, str]:
-        folders = {path.rpartition("/")[0] for path in self.paths}
-        folders |= {str(parent) for path in folders for parent in PurePosixPath(path).parents}
-        return {fold(path): path for path in (*sorted(folders), *self.paths)}
-
-
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     root: Path
@@ -57,6 +40,7 @@ class Snapshot:
     settings: Settings
     layout: Layout
     index: PathIndex
+    catalog: Catalog
     unreadable_folders: Mapping[str, str]
     confined: bool = False  # nothing outside the vault may be read, not even through a link
     edited: Mapping[str, Note] = field(default_factory=dict)  # planned, and not yet on disk
@@ -64,37 +48,82 @@ class Snapshot:
     _stored: dict[str, Stored | UnreadableError] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, root: Path, today: date | None = None, *, confined: bool = False) -> "Snapshot":
+    def load(
+        cls,
+        root: Path,
+        today: date | None = None,
+        *,
+        confined: bool = False,
+        earlier: "Snapshot | None" = None,
+        doubted: Collection[str] = (),
+    ) -> "Snapshot":
+        """`earlier` only saves work. The `doubted` notes are known to have been touched since."""
         listing = list_files(root, follow_links=not confined)
         layout = read_layout(root, listing.files)
-        index = PathIndex(listing.files, layout)
-        settings = Settings()
-        if path := index.spellings.get(fold(layout.settings)):
-            try:
-                settings = read_settings(decode(read_bytes(root / path)).text, path)
-            except UnreadableError as error:
-                raise bad_settings(path, f"It cannot be read: {error}.") from None
-        elif confined and os.path.lexists(root / layout.settings):  # it may name private paths
-            raise bad_settings(layout.settings, "It is a link. Put the file itself there.")
-        for ending in () if path else ("yml", "yaml.txt", "yaml.md"):
-            if near := index.spellings.get(fold(layout.settings.removesuffix("yaml") + ending)):
-                raise bad_settings(near, "Settings are read only from contextos.yaml. Rename it.")
-        today = today or datetime.now(settings.zone if settings.timezone else None).date()
-        return cls(root, today, settings, layout, index, listing.unreadable_folders, confined)
+        index = PathIndex(listing.files, layout, earlier.index if earlier else None)
+        settings = _settings(root, layout, index, confined)
+        catalog = Catalog(root, index, earlier.catalog if earlier else None, doubted)
+        day = _day(today, settings)
+        return cls(
+            root, day, settings, layout, index, catalog, listing.unreadable_folders, confined
+        )
+
+    def renewed(self, touched: Collection[str], today: date | None = None) -> "Snapshot":
+        """The vault as it is now, given that no file came or went and only `touched` changed."""
+        root, index, catalog = self.root, self.index, self.catalog
+        if self.layout != read_layout(root, index.system_paths):
+            return self.load(root, today, confined=self.confined, earlier=self, doubted=touched)
+        if notes := {path for path in touched if path in index.kinds}:
+            catalog = Catalog(root, index, catalog, notes, only_doubted=True)
+        settings = _settings(root, self.layout, index, self.confined)
+        day = _day(today, settings)
+        return replace(self, today=day, settings=settings, catalog=catalog, _stored={})
+
+    def unread(self) -> "Snapshot":
+        """The same, holding no note. Whoever goes through many can let go of them so."""
+        lighter = replace(self, _stored={})
+        vars(lighter)["cards"] = self.cards
+        return lighter
+
+    def __getstate__(self) -> dict[str, Any]:
+        """As it is sent to another process."""
+        return {**vars(self), "_stored": {}, "cards": self.cards}
 
     @property
     def resolver(self) -> Resolver:
         return self.index.resolver
 
     @cached_property
-    def aliases(self) -> dict[str, list[str]]:
-        """The notes that have each alias, by its folded form. This reads every note."""
-        found: dict[str, list[str]] = {}
-        for note in self.notes_of(*set(Kind) - {Kind.EXEMPT, Kind.CONFLICT}):
-            for alias in set(map(fold, note.properties.texts("aliases"))):
-                if not self.is_private(note.path):
-                    found.setdefault(alias, []).append(note.path)
+    def cards(self) -> Mapping[str, Card]:
+        """For choosing among all notes. Whatever is shown or written is read from the note."""
+        cards = self.catalog.cards
+        if not self.edited and not self.origins:
+            return cards
+        planned = {path: card_of(n) for path, n in self.edited.items() if path in self.index.kinds}
+        return {path: planned.get(path) or cards.get(path, Card()) for path in self.index.kinds}
+
+    def derived(self, name: str, work: Callable[["Snapshot"], T]) -> T:
+        """What depends only on the cards and the settings is worked out once for them."""
+        if self.edited or self.origins:
+            known = self.index.derived.get(name)
+            if not known or known[0] is not self.cards:
+                known = self.index.derived[name] = self.cards, work(self)
+        else:
+            known = self.catalog.derived.get(name)
+            if not known or known[0] != (self.settings, self.layout):
+                known = self.catalog.derived[name] = (self.settings, self.layout), work(self)
+        found: T = known[1]
         return found
+
+    @property
+    def private_paths(self) -> set[str]:
+        """By the cards. `is_private` has the last word on a note that is to be shown."""
+        return self.derived("private", _private_paths)
+
+    @property
+    def aliases(self) -> dict[str, list[str]]:
+        """The notes that have each alias, by its folded form."""
+        return self.derived("aliases", _aliases)
 
     def spelled(self, path: str) -> str:
         """`path` as the disk spells it, or as far as it exists."""
@@ -111,7 +140,7 @@ class Snapshot:
         return self.index.kinds.get(path, Kind.OTHER)
 
     def paths_of(self, *kinds: Kind) -> list[str]:
-        return [path for path, kind in self.index.kinds.items() if kind in kinds]
+        return sorted(path for kind in set(kinds) for path in self.index.by_kind[kind])
 
     def notes_of(self, *kinds: Kind) -> Iterator[Note]:
         """The readable notes of those kinds, private ones included."""
@@ -139,10 +168,12 @@ class Snapshot:
         is_planned = path in self.edited or path in self.origins
         if path not in self._stored and not is_planned and self._is_on_disk(path):
             try:
-                data = read_bytes(self.root / path)
+                data = read_bytes(f"{self.root}/{path}")
                 is_seal = path.startswith(f"{BOOKKEEPING}seals/")
                 file = _as_latin(data) if is_seal else decode(data)
-                self._stored[path] = Stored(file, Note(path, file.text, self.layout.task_statuses))
+                self._stored[path] = Stored(
+                    file, SHELF.note(path, file.text, self.layout.task_statuses)
+                )
             except UnreadableError as error:
                 self._stored[path] = error
         return self._stored.get(path)
@@ -150,34 +181,25 @@ class Snapshot:
     def is_private(self, path: str) -> bool:
         if self.under_private_path(path):
             return True
-        if self.kind(path) is Kind.LOG and self.is_private(f"{dirname(path)}/_context.md"):
-            return True  # a log holds its context's past
         note = self.note(path)
-        if note and fold(path).startswith(fold(f"{self.layout.transcripts}/")):
-            linked = (
-                self.resolver.resolve(x.target, path)
-                for x in note.links
-                if x.line < note.properties.end
-            )
-            if any(
-                self.kind(p) is Kind.MEETING and self.is_private(p) for p in filter(None, linked)
-            ):
-                return True  # a transcript holds its meeting
+        if any(map(self.is_private, self.held_by(path, linked_at_top(note) if note else ()))):
+            return True
         return note is not None and is_marked_private(note)
+
+    def held_by(self, path: str, linked: Iterable[str]) -> list[str]:
+        """A log holds its context's past, and a transcript the meeting that it has `linked`."""
+        if self.kind(path) is Kind.LOG:
+            return [self.spelled(f"{dirname(path)}/_context.md")]
+        if not fold(path).startswith(fold(f"{self.layout.transcripts}/")):
+            return []
+        found = (self.resolver.resolve(target, path) for target in linked)
+        return [other for other in found if other and self.kind(other) is Kind.MEETING]
 
     def under_private_path(self, path: str) -> bool:
         return any(matches(entry, path) for entry in self.settings.private)
 
     def _is_on_disk(self, path: str) -> bool:
         return path in self.index.known or (_is_record(path) and (self.root / path).is_file())
-
-    def reloaded(self, changed: Collection[str], today: date | None = None) -> "Snapshot":
-        """The vault as it is now, keeping what was parsed of the notes not in `changed`."""
-        fresh = Snapshot.load(self.root, today, confined=self.confined)
-        if fresh.layout == self.layout:
-            kept = (fresh.index.known & self._stored.keys()) - set(changed)
-            fresh._stored.update((path, self._stored[path]) for path in kept)
-        return fresh
 
     def with_moves(self, moves: Mapping[str, str]) -> "Snapshot":
         """The vault as it would be with these files moved."""
@@ -187,7 +209,8 @@ class Snapshot:
         origins = {new: old for new, old in self.origins.items() if new not in moves}
         origins |= {new: self.origins.get(old, old) for old, new in moves.items()}
         paths = sorted(moves.get(path, path) for path in self.index.paths)
-        return replace(self, index=PathIndex(paths, self.layout), edited=edited, origins=origins)
+        index = PathIndex(paths, self.layout, self.index)
+        return replace(self, index=index, edited=edited, origins=origins)
 
     def as_contextos(self) -> "Snapshot":
         """The same files, read as a ContextOS vault even before it has a system folder."""
@@ -199,9 +222,56 @@ class Snapshot:
         for path in texts:
             self.stored(path)
         added = {path for path in texts if not _is_record(path)} - self.index.known
-        index = PathIndex(sorted([*self.index.paths, *added]), self.layout) if added else self.index
+        index = self.index
+        if added:
+            index = PathIndex(sorted([*index.paths, *added]), self.layout, index)
         notes = {path: Note(path, text, self.layout.task_statuses) for path, text in texts.items()}
         return replace(self, index=index, edited={**self.edited, **notes})
+
+
+def _settings(root: Path, layout: Layout, index: PathIndex, confined: bool) -> Settings:
+    if "settings" not in index.derived:
+        stem = fold(layout.settings).removesuffix("yaml")
+        near = (path for path in index.system_paths if fold(path).startswith(stem))
+        index.derived["settings"] = {fold(path).removeprefix(stem): path for path in near}
+    by_ending = index.derived["settings"]
+    if path := by_ending.get("yaml"):
+        try:
+            return read_settings(decode(read_bytes(root / path)).text, path)
+        except UnreadableError as error:
+            raise bad_settings(path, f"It cannot be read: {error}.") from None
+    if (root / layout.settings).is_dir():
+        raise bad_settings(layout.settings, "It is a folder. Put a file in its place.")
+    if confined and os.path.lexists(root / layout.settings):  # it may name private paths
+        raise bad_settings(layout.settings, "It is a link. Put the file itself there.")
+    for path in filter(None, map(by_ending.get, ("yml", "yaml.txt", "yaml.md"))):
+        raise bad_settings(path, "Settings are read only from contextos.yaml. Rename it.")
+    return Settings()
+
+
+def _day(today: date | None, settings: Settings) -> date:
+    return today or datetime.now(settings.zone if settings.timezone else None).date()
+
+
+def _private_paths(snapshot: Snapshot) -> set[str]:
+    cards = snapshot.cards
+    private = {path for path, card in cards.items() if card.is_marked_private}
+    private.update(filter(snapshot.under_private_path, cards) if snapshot.settings.private else ())
+    for path in (*snapshot.paths_of(Kind.LOG), *(p for p, card in cards.items() if card.meetings)):
+        held = snapshot.held_by(path, cards[path].meetings) if private else ()
+        if any(other in private or snapshot.under_private_path(other) for other in held):
+            private.add(path)
+    return private
+
+
+def _aliases(snapshot: Snapshot) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    private, kinds = snapshot.private_paths, snapshot.index.kinds
+    for path, card in snapshot.cards.items():
+        if card.values and path not in private and kinds[path] not in (Kind.EXEMPT, Kind.CONFLICT):
+            for alias in set(map(fold, card.properties.texts("aliases"))):
+                found.setdefault(alias, []).append(path)
+    return found
 
 
 def _is_record(path: str) -> bool:

@@ -84,8 +84,7 @@ class Keeper:
             return []
         # While it waits for the lock, no save is reported.
         with self._store.locked(None if self._waits_for_lock else PATIENCE_SECONDS):
-            pages = [page_path(snapshot, name) for name in self._lines]
-            fresh = snapshot.reloaded([*pages, *snapshot.paths_of(Kind.LOG)], self._today)
+            fresh = Snapshot.load(snapshot.root, self._today, earlier=snapshot)
             if not fresh.layout.is_contextos:
                 return []
             draft = Draft(fresh)

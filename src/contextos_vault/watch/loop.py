@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from datetime import date
 
-from contextos_vault.contracts.validate import Finding, Validation
+from contextos_vault.contracts.findings import Finding
+from contextos_vault.contracts.validate import Validation
 from contextos_vault.errors import VaultError
 from contextos_vault.store.transaction import Store
 from contextos_vault.watch.events import Inbox, listening

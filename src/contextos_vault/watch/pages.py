@@ -7,8 +7,8 @@ or on copies of them, so no page that a sync brings can give cause to write anot
 import re
 from collections.abc import Sequence
 
+from contextos_vault.contracts.findings import Finding
 from contextos_vault.contracts.registry import Severity
-from contextos_vault.contracts.validate import Finding
 from contextos_vault.notes.text import counted, escape, fold
 from contextos_vault.vault.map_page import BLANK_MAP, KEPT, map_lines, page_path, shown_path
 from contextos_vault.vault.snapshot import Snapshot

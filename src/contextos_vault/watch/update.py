@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from contextos_vault.contracts.findings import Finding
 from contextos_vault.contracts.registry import Severity
-from contextos_vault.contracts.validate import Finding, Validation
+from contextos_vault.contracts.validate import Validation
 
 MAX_LINES = 40
 

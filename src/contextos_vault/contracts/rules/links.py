@@ -5,7 +5,7 @@ from functools import lru_cache
 from posixpath import basename
 
 from contextos_vault.contracts.registry import CHECKED_KINDS, Fault, Severity, note_rule
-from contextos_vault.errors import nearest
+from contextos_vault.errors import nearest, nearest_place
 from contextos_vault.notes.footnotes import definitions
 from contextos_vault.notes.links import Link
 from contextos_vault.notes.note import Note
@@ -19,7 +19,7 @@ def link_broken(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A link names a file that does not exist. An alias alone does not make a link work."""
     for link in _written_links(note):
         if not snapshot.resolver.best(link.target, note.path):
-            advice = _suggestions(snapshot).advice(link.target)
+            advice = snapshot.derived("suggestions", _Suggestions).advice(link.target)
             yield Fault(note.path, link.line, f'No file matches "{link.target}". {advice}')
 
 
@@ -49,6 +49,7 @@ def link_ambiguous(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
             yield Fault(note.path, link.line, f'"{link.target}" fits several files. Use {options}.')
 
 
+@lru_cache(maxsize=1)
 def _written_links(note: Note) -> list[Link]:
     """Not those that the toolkit wrote, nor those that somebody commented out."""
     generated, body = generated_lines(note), note.properties.end
@@ -62,13 +63,16 @@ def _written_links(note: Note) -> list[Link]:
 
 class _Suggestions:
     def __init__(self, snapshot: Snapshot) -> None:
-        self._resolver = snapshot.resolver
+        self._resolver, self._aliases = snapshot.resolver, snapshot.aliases
         self._advice: dict[str, str] = {}
-        notes = [n for n in snapshot.notes_of(*CHECKED_KINDS) if not snapshot.is_private(n.path)]
-        self._aliases = snapshot.aliases
-        others = (path for path in snapshot.index.paths if path not in snapshot.index.kinds)
-        self._names = {basename(p): p for p in others if not snapshot.under_private_path(p)}
-        self._names |= {note.name: note.path for note in notes}
+        cards, private = snapshot.cards, snapshot.private_paths
+        others = (path for path in snapshot.index.paths if path not in cards)
+        notes = (
+            p for p in snapshot.paths_of(*CHECKED_KINDS) if cards[p].digest and p not in private
+        )
+        names = {basename(p): p for p in others if not snapshot.under_private_path(p)}
+        names |= {path.rpartition("/")[2][: -len(".md")]: path for path in notes}
+        self._paths, self._names = list(names.values()), list(map(str.casefold, names))
 
     def advice(self, target: str) -> str:
         if target not in self._advice:
@@ -78,9 +82,7 @@ class _Suggestions:
     def _work_out(self, target: str) -> str:
         for path in self._aliases.get(fold(target), ()):
             return f"That is an alias: write {self._resolver.link_to(path, label=target)}."
-        if name := nearest(basename(target).removesuffix(".md"), self._names, cutoff=85):
-            return f"Did you mean {self._resolver.link_to(self._names[name])}?"
+        close = nearest_place(basename(target).removesuffix(".md"), self._names, cutoff=85)
+        if close is not None:
+            return f"Did you mean {self._resolver.link_to(self._paths[close])}?"
         return "Create the note, or correct the link."
-
-
-_suggestions = lru_cache(maxsize=1)(_Suggestions)

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 
+from contextos_vault.contracts.findings import Finding
 from contextos_vault.contracts.registry import Severity
-from contextos_vault.contracts.validate import Finding, validate
+from contextos_vault.contracts.validate import validate
 from contextos_vault.notes.dates import monday_of
 from contextos_vault.notes.text import counted, escape
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError

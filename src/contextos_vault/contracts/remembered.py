@@ -1,0 +1,115 @@
+"""The findings of every note, checked again only where a change can have altered them.
+
+A rule that reads the day or another note must be covered here.
+"""
+
+import zlib
+from collections.abc import Iterable
+from posixpath import basename
+from typing import NamedTuple
+
+from contextos_vault.contracts.findings import Finding, note_findings
+from contextos_vault.contracts.registry import CHECKED_KINDS, Severity
+from contextos_vault.notes.text import fold
+from contextos_vault.store.cache import recall, remember
+from contextos_vault.store.workers import spread
+from contextos_vault.vault.catalog import digest_of
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tag_list import known_tags
+
+_NAME = "findings"
+# These are few, and their rules read the day, other notes, the seals or git.
+_ALWAYS = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD, Kind.PROJECT, Kind.RITUAL)
+
+# The text's digest; each finding's rule, level, line and message; codes for the names that it
+# links to; and for those of them whose headings or blocks it names.
+Checked = tuple[str, tuple[tuple[str, str, int, str], ...], tuple[int, ...], tuple[int, ...]]
+
+
+class _State(NamedTuple):
+    day: str
+    attachments: set[str]
+    private: set[str]
+    aliases: str  # a digest
+    notes: dict[str, Checked]
+
+
+def all_note_findings(snapshot: Snapshot) -> list[Finding]:
+    basis, cards = _basis(snapshot), snapshot.cards
+    stored = recall(snapshot.root, _NAME, basis)
+    old = _State(*stored) if stored else None
+    new = _State(
+        day=str(snapshot.today),
+        attachments=snapshot.index.known - cards.keys(),
+        private=snapshot.private_paths,
+        aliases=digest_of(
+            ascii([card.values.get("aliases") for card in cards.values() if card.values])
+        ),
+        notes={path: old.notes[path] for path in cards if path in old.notes} if old else {},
+    )
+    due = sorted(_due(snapshot, old, new)) if old else list(cards)
+    before = [new.notes.get(path) for path in due]
+    new.notes.update(spread(_check, snapshot, due))
+    is_same = old and old[:-1] == new[:-1] and len(old.notes) == len(new.notes)
+    if not is_same or before != [new.notes[path] for path in due]:
+        remember(snapshot.root, _NAME, basis, tuple(new))
+    return [
+        Finding(rule, Severity(level), path, line, message)
+        for path, (_, found, _, _) in new.notes.items()
+        for rule, level, line, message in found
+    ]
+
+
+def _basis(snapshot: Snapshot) -> str:
+    """What any note may be judged by."""
+    files = map(snapshot.note, snapshot.settings.schemas.values())
+    tags = sorted(known_tags(snapshot)) if snapshot.layout.is_contextos else None
+    return repr([snapshot.settings.text, snapshot.layout, tags, [f and f.text for f in files]])
+
+
+def _due(snapshot: Snapshot, old: _State, new: _State) -> set[str]:
+    cards, kept = snapshot.cards, new.notes
+    moved = (old.notes.keys() ^ cards.keys()) | (old.attachments ^ new.attachments)
+    edited = {p for p, (digest, _, _, _) in kept.items() if digest != cards[p].digest}
+    hidden = old.private ^ new.private
+    unreadable = {path for path, card in cards.items() if not card.digest}
+    due = {*moved, *edited, *hidden, *unreadable, *snapshot.paths_of(*_ALWAYS)}
+    if old.day != new.day:
+        meetings = snapshot.paths_of(Kind.MEETING)
+        due.update(
+            p for p in meetings if "un" in fold(cards[p].properties.text("transcript-status"))
+        )
+    # Only a link to a heading or block cares what a note says.
+    gone, reworded = set(_codes(moved)), set(_codes(edited | hidden))
+    # The advice for a broken link comes from the names of all notes that may be shown.
+    was_unreadable = any(not kept[path][0] for path in edited)
+    renamed = moved or hidden or old.aliases != new.aliases or was_unreadable or edited & unreadable
+    for path, (_, found, linked, anchored) in kept.items() if renamed or edited else ():
+        is_advised = renamed and any(rule == "link-broken" for rule, _, _, _ in found)
+        if is_advised or not gone.isdisjoint(linked) or not reworded.isdisjoint(anchored):
+            due.add(path)
+    return due & cards.keys()
+
+
+def _check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Checked]]:
+    snapshot, checked = snapshot.unread(), []
+    for path in paths:
+        found = {
+            (f.rule, str(f.severity), f.line, f.message) for f in note_findings(snapshot, path)
+        }
+        note = snapshot.note(path)
+        links = note.links if note and snapshot.kind(path) in CHECKED_KINDS else ()
+        digest = digest_of(note.text) if note else ""
+        if digest != snapshot.cards[path].digest:
+            digest = "?"  # saved meanwhile, so whatever it holds next time counts as an edit
+        linked = _codes({link.target for link in links})
+        anchored = _codes({link.target for link in links if link.anchor})
+        checked.append((path, (digest, tuple(sorted(found)), linked, anchored)))
+    return checked
+
+
+def _codes(targets: Iterable[str]) -> tuple[int, ...]:
+    """Two names with one code only cost a needless check."""
+    names = (fold(basename(target)).removesuffix(".md") for target in targets)
+    return tuple(sorted({zlib.crc32(name.encode(errors="replace")) for name in names}))

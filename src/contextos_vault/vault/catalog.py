@@ -1,0 +1,116 @@
+"""A card for each note, with the little that is asked of all notes, so that few need reading."""
+
+import hashlib
+from collections.abc import Collection, Hashable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.properties import Properties
+from contextos_vault.store.cache import recall, remember
+from contextos_vault.store.reading import UnreadableError, decode, read_bytes
+from contextos_vault.store.stamps import UNSURE, stamps_of
+from contextos_vault.store.workers import spread
+from contextos_vault.vault.path_index import PathIndex
+from contextos_vault.vault.privacy import holds_transcript, is_marked_private, linked_at_top
+
+_NAME = "cards"
+_KEPT = frozenset(
+    {"aliases", "date", "updated", "created", "saved", "week_of", "transcript-status"}
+)
+
+
+class Card(NamedTuple):
+    stamp: int = UNSURE
+    digest: str = ""  # of the text; none if it cannot be read
+    is_marked_private: bool = False
+    values: dict[str, Any] | None = None
+    meetings: tuple[str, ...] = ()  # what a transcript's properties link to
+
+    @property
+    def properties(self) -> Properties:
+        """Only its dates, its transcript's status, and unless it is marked private its aliases."""
+        return Properties(values=self.values or {})
+
+
+def card_of(note: Note, stamp: int = UNSURE) -> Card:
+    is_private = is_marked_private(note)
+    kept = _KEPT - {"aliases"} if is_private else _KEPT
+    values = {
+        k: v for k, v in note.properties.values.items() if k in kept and v not in (None, [None])
+    }
+    meetings = tuple(linked_at_top(note)) if holds_transcript(note.path) else ()
+    return Card(stamp, digest_of(note.text), is_private, values or None, meetings)
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+class Catalog:
+    """The cards of the notes on disk, as they are when first asked for.
+
+    Cards come from `earlier`, else from the cache, if the file's stamp is the same. Those
+    `doubted` are read whatever their stamp. If `only_doubted`, no other file is looked at.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        index: PathIndex,
+        earlier: "Catalog | None" = None,
+        doubted: Collection[str] = (),
+        *,
+        only_doubted: bool = False,
+    ) -> None:
+        self._root, self._index = root, index
+        self._doubted: set[str] = set(doubted)
+        self._earlier: dict[str, Card] | None = vars(earlier).get("cards") if earlier else None
+        if earlier and self._earlier is None:  # nobody asked for its cards, so its doubts stand
+            self._earlier, self._doubted = earlier._earlier, self._doubted | earlier._doubted
+            only_doubted = only_doubted and earlier._only_doubted
+        self._only_doubted: bool = only_doubted and self._earlier is not None
+        self.derived: dict[Hashable, Any] = {}  # what others work out from these cards alone
+
+    def __getstate__(self) -> dict[str, Any]:
+        """As it is sent to another process."""
+        return {"cards": self.cards, "derived": {}}
+
+    @cached_property
+    def cards(self) -> dict[str, Card]:
+        known, self._earlier = self._earlier or self._recalled(), None
+        stamps = stamps_of(self._root, self._doubted if self._only_doubted else self._index.kinds)
+        cards = dict(known) if self._only_doubted else {p: known.get(p, _NONE) for p in stamps}
+        unsure = [
+            (path, stamp, cards[path].digest)
+            for path, stamp in stamps.items()
+            if stamp != cards[path].stamp or stamp == UNSURE or path in self._doubted
+        ]
+        for path, card in spread(_read, self._root, unsure):
+            cards[path] = card or cards[path]._replace(stamp=stamps[path])
+        is_news = len(cards) != len(known) or any(cards[p] != known.get(p) for p, _, _ in unsure)
+        if is_news and not self._only_doubted:
+            remember(self._root, _NAME, "", (list(cards), list(map(tuple, cards.values()))))
+        return cards
+
+    def _recalled(self) -> dict[str, Card]:
+        paths, rows = recall(self._root, _NAME, "") or ((), ())
+        return dict(zip(paths, map(Card._make, rows), strict=True))
+
+
+_NONE = Card()
+
+
+def _read(root: Path, files: list[tuple[str, int, str]]) -> list[tuple[str, Card | None]]:
+    """None for a note whose text is still that of its card."""
+    found: list[tuple[str, Card | None]] = []
+    for path, stamp, digest in files:
+        try:
+            text = decode(read_bytes(f"{root}/{path}")).text
+        except UnreadableError:
+            found.append((path, _NONE))
+        else:
+            is_same = digest and digest == digest_of(text)
+            found.append((path, None if is_same else card_of(Note(path, text), stamp)))
+    return found
