@@ -176,14 +176,13 @@ def test_a_note_in_the_cloud_is_one_finding_and_still_a_link_target(empty, monke
     empty.write("a.md", "[[Stub]] [[Dataless]]")
     empty.write(".Stub.md.icloud", "")
     empty.write("Dataless.md", "")
-    read = Path.read_bytes
 
-    def read_or_hang(file):
-        if file.name == "Dataless.md":
+    def read_or_hang(file, *args, **kwargs):
+        if Path(file).name == "Dataless.md":
             raise OSError(errno.EDEADLK, "Resource deadlock avoided")
-        return read(file)
+        return Path(file).open(*args, **kwargs)
 
-    monkeypatch.setattr(Path, "read_bytes", read_or_hang)
+    monkeypatch.setattr("contextos_vault.store.reading.open", read_or_hang, raising=False)
     found = [(finding["rule"], finding["path"]) for finding in empty.findings()]
     assert found == [("file-unreadable", "Dataless.md"), ("file-unreadable", "Stub.md")]
 
