@@ -4,6 +4,7 @@ import struct
 from contextlib import closing
 
 import pytest
+from index_support import sync_with
 
 from contextos_vault.index.backend import Entry, Frequencies
 from contextos_vault.index.local import LocalIndex
@@ -18,7 +19,7 @@ NOTES = {
 
 
 def sync(index, notes):
-    return index.sync(notes, lambda note: [Entry(text[:50], text.split()) for text in notes[note]])
+    return sync_with(index, notes, lambda note: [Entry(text[:50], text) for text in notes[note]])
 
 
 def vector(*values):
@@ -48,13 +49,13 @@ def test_an_empty_index_answers(index):
 
 def test_only_new_notes_are_read(index):
     assert sync(index, NOTES) == 4
-    assert index.sync(NOTES, pytest.fail) == 0
+    assert sync_with(index, NOTES, pytest.fail) == 0
     assert sync(index, NOTES | {"d": ["new"]}) == 1
 
 
 def test_a_note_that_cannot_be_read_is_not_stored(index):
     with pytest.raises(KeyError):
-        index.sync(["a"], lambda note: {}[note])
+        sync_with(index, ["a"], lambda note: {}[note])
     assert sync(index, NOTES) == 4
 
 

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
+from index_support import sync_with
 from postgres_server import free_port, run_sql
 
 from contextos_vault.index import postgres
@@ -27,7 +28,7 @@ def entries(note):
     words = [f"w{n}" for n in range(40)]
     weights = [1 / (n + 1) for n in range(40)]
     return [
-        Entry(f"{note}.{n}", chance.choices(words, weights, k=chance.randint(1, 30)))
+        Entry(f"{note}.{n}", " ".join(chance.choices(words, weights, k=chance.randint(1, 30))))
         for n in range(3)
     ]
 
@@ -39,7 +40,7 @@ def vector(key):
 
 
 def fill(index, numbers):
-    added = index.sync([f"n{n}" for n in numbers], entries)
+    added = sync_with(index, [f"n{n}" for n in numbers], entries)
     index.add_vectors("m", {key: vector(key) for _, key in index.unembedded("m")})
     return added
 
@@ -72,7 +73,7 @@ def user(postgres_url):
 def test_a_second_machine_repeats_no_work(machine):
     fill(machine(), range(5))
     second = machine()
-    assert second.sync(["n1", "n2"], pytest.fail) == 0
+    assert sync_with(second, ["n1", "n2"], pytest.fail) == 0
     assert second.unembedded("m") == []
 
 
@@ -106,8 +107,8 @@ def test_machines_can_create_sync_and_embed_at_once(postgres_url):
 
 def test_a_note_is_never_half_stored(machine):
     with pytest.raises(IndexUnavailableError):
-        machine().sync(["n1"], lambda note: [*entries(note), Entry("no\0key", ["w1"])])
-    assert machine().sync(["n1"], entries) == 1
+        sync_with(machine(), ["n1"], lambda note: [*entries(note), Entry("no\0key", "w1")])
+    assert sync_with(machine(), ["n1"], entries) == 1
 
 
 def test_the_gin_and_hnsw_indexes_serve_the_searches(machine):
@@ -146,7 +147,7 @@ def test_only_what_nobody_has_synced_for_30_days_is_dropped(machine, postgres_ur
         "UPDATE contextos.notes SET synced = now() - interval '1 day' * "
         "CASE note WHEN 'n0' THEN 30 ELSE 32 END",
     )
-    index.sync(["n1"], pytest.fail)
+    sync_with(index, ["n1"], pytest.fail)
     index.tidy()
     assert run_sql(postgres_url, "SELECT note FROM contextos.notes ORDER BY 1") == [
         ("n0",),
@@ -176,7 +177,7 @@ def test_a_team_shares_one_role(machine, postgres_url, user):
     run_sql(postgres_url, f"ALTER ROLE {ada} SET role = {team}; ALTER ROLE {bob} SET role = {team}")
     assert "CREATE EXTENSION vector" in refusal(first, PASSWORD)
     run_sql(postgres_url, "CREATE EXTENSION vector")
-    machine(first, PASSWORD).sync(["n0"], entries)
+    sync_with(machine(first, PASSWORD), ["n0"], entries)
     assert fill(machine(second, PASSWORD), range(3)) == 2
     assert "the role that owns" in refusal(user()[1], PASSWORD)
 

@@ -282,7 +282,7 @@ class Vault:
     def history(self) -> list[tuple[Record, bool]]:
         return self._workspace.history()
 
-    def desk(self, *, read_only: bool = False) -> Desk:
+    def desk(self, *, read_only: bool = False, lasting: bool = False) -> Desk:
         from contextos_vault.desk.desk import Desk
 
-        return Desk(self.root, self._today, read_only=read_only)
+        return Desk(self.root, self._today, read_only=read_only, lasting=lasting)

@@ -33,6 +33,8 @@ def build_context(
     budget: int | None,
     as_of: date | None = None,
     strategy: Strategy | None = None,
+    *,
+    traced: bool = True,
 ) -> Context:
     budget = checked_budget(snapshot, budget)
     if not isinstance(query, str):
@@ -49,7 +51,9 @@ def build_context(
     strategy = for_budget(strategy or Strategy(), budget)
     if query.strip():
         found = find(snapshot, query.strip(), filters, strategy)
-    built = context_from(snapshot, found, filters, budget, as_of, has_query=bool(query.strip()))
+    built = context_from(
+        snapshot, found, filters, budget, as_of, has_query=bool(query.strip()), traced=traced
+    )
     if query.strip() and len(built.included) >= strategy.notes:
         notice = "More notes may match than were read. Narrow the query, or raise the budget."
         return replace(built, notices=(*built.notices, notice))
@@ -68,7 +72,9 @@ def context_from(
     as_of: date | None = None,
     *,
     has_query: bool = True,
+    traced: bool = True,
 ) -> Context:
+    """Unless it is `traced`, it lists no candidates, and no cost for each note."""
     room, trace = _room(snapshot, budget), found.trace
     with trace.timing("plan"):
         maker = OfferMaker(snapshot, found, filters)
@@ -82,15 +88,18 @@ def context_from(
         overview = domain_map(snapshot, budget, room, lead)
         omitted = (*offers.unavailable, *overview.omitted)
         return replace(overview, omitted=omitted, notices=tuple(found.notices), trace=trace)
-    costs = {s.offer.note.path: count_tokens(s.text) for s in packed.shares if s.text}
+    costs = {
+        s.offer.note.path: count_tokens(s.text) if traced else 0 for s in packed.shares if s.text
+    }
     spent: Counter[str] = Counter()
     for share in packed.shares:
         spent[str(share.offer.category)] += costs.get(share.offer.note.path, 0)
     trace.shares = dict(+spent)
-    trace.candidates = sorted(_candidates(snapshot, found, packed), key=lambda one: -one.score)
+    if traced:
+        trace.candidates = sorted(_candidates(snapshot, found, packed), key=lambda one: -one.score)
     return Context(
         text=packed.text,
-        tokens=count_tokens(packed.text),
+        tokens=packed.tokens,
         budget=budget,
         domains=tuple(domain.name for domain in offers.domains),
         included=tuple(Included(path, tokens) for path, tokens in costs.items()),
@@ -130,7 +139,7 @@ def _candidates(snapshot: Snapshot, found: Found, packed: Packed) -> Iterator[Ca
     for bid, verdict in packed.verdicts.items():
         passage = bid.key
         assert isinstance(passage, Passage)
-        match, day = matches.get(passage), found.places.day(passage)
+        match, day = matches.get(passage), found.places.passage_day(passage)
         scores = (match.keyword, match.vector, match.fused, match.rerank) if match else (None,) * 4
         keyword, vector, fused, rerank = (None if s is None else round(s, 3) for s in scores)
         came_along = passage in shown and not verdict.included

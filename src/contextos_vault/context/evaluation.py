@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import fmean, median
 
 from contextos_vault.context.build import checked_budget, context_from, for_budget
-from contextos_vault.context.keyword import Keywords
+from contextos_vault.context.keyword import plain_scores
+from contextos_vault.context.pile import Pile
 from contextos_vault.context.places import Filters
 from contextos_vault.context.question import MAX_TERMS
 from contextos_vault.context.retrieve import NOTES_READ_CLOSELY, Strategy
@@ -91,7 +92,7 @@ def evaluate(snapshot: Snapshot, questions: Sequence[Known], budget: int | None)
         result.strategies = [
             _scores(name, way, questions) for name, way in _ways(library, questions, limit)
         ]
-        whole = _folded("\n".join(note.text for note in library.notes))
+        whole = _folded("\n".join(n.text for n in map(snapshot.note, library.notes) if n))
         absent = sum(_folded(text) not in whole for one in questions for text in one.evidence)
         result.notices = list(dict.fromkeys(library.notices))
         result.notices += [f"Pieces of evidence that are in no searched note: {absent}."] * bool(
@@ -126,11 +127,10 @@ def _ways(library: Library, questions: Sequence[Known], budget: int) -> Iterator
 def _top_k(library: Library, query: str, budget: int) -> tuple[list[str], str]:
     """Paragraphs by BM25 alone, until the budget is full, with no headings and no citations."""
     terms = telling_terms(query)[:MAX_TERMS]
-    keywords = Keywords(dict.fromkeys(terms, 1.0), library.backend.frequencies(terms))
-    notes = library.by_keyword(terms, NOTES_READ_CLOSELY, None)
-    scores = {one: keywords.alone(one) for note in notes for one in library.passages(note)}
+    pile = Pile(library.analyses(library.by_keyword(terms, NOTES_READ_CLOSELY, None)))
+    scores = plain_scores(pile, terms, library.backend.frequencies(terms), pile.notes)
     ranked = [
-        one.passage.text for one in sorted(scores, key=lambda one: -scores[one]) if scores[one]
+        pile[place].passage.text for place in sorted(sorted(scores), key=lambda p: -scores[p])
     ]
     packed = []
     for text in ranked[: budget // 5]:

@@ -1,80 +1,136 @@
 """Keyword scores: BM25 of a passage, of the window around it, and of its whole section."""
 
+import heapq
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
-from contextos_vault.index.analysis import Analysed, sections_of
+from contextos_vault.context.pile import Pile
+from contextos_vault.index.analysis import Analysis
 from contextos_vault.index.backend import Frequencies
 
 _SATURATION = 1.2
 _LENGTH_PULL = 0.6
 _SETTING = 0.6  # what a word in a heading or the note's name counts, against one in the text
 # What a word counts in the passages around, by distance. An answer follows its question.
-_AROUND = {-2: 0.3, -1: 0.6, 1: 0.35, 2: 0.25}
-_OWN, _WINDOW, _SECTION = 0.15, 0.65, 0.2
+_AROUND = ((0, 1.0), (2, 0.3), (1, 0.6), (-1, 0.35), (-2, 0.25))
+_SHARES = 0.15, 0.65, 0.2  # of the passage, its window and its section
+LONG = 200  # passages
+_AT_EACH_END = 10  # the newest, in a log or a diary
+
+Excerpts = dict[Analysis, dict[int, set[int]]]  # of long notes: the places that count, by section
 
 
 class Keywords:
-    def __init__(self, weights: Mapping[str, float], frequencies: Frequencies) -> None:
+    """Passages go by their places in the pile."""
+
+    def __init__(self, pile: Pile, frequencies: Frequencies, excerpts: Excerpts) -> None:
+        self._pile, self._excerpts = pile, excerpts
         self._mean = frequencies.mean_length or 1.0
-        self.weights = {
-            term: weight * rarity(frequencies, term)
-            for term, weight in weights.items()
-            if term in frequencies.holding
-        }
+        sections = sum(len(note.record.settings) for note in pile.notes)
+        self._typical = sum(pile.lengths) / max(sections, 1) or 1.0
+        self._own: defaultdict[int, float] = defaultdict(float)
+        self._window: defaultdict[int, float] = defaultdict(float)
+        self._section: defaultdict[tuple[Analysis, int], float] = defaultdict(float)
+        self.literal: set[int] = set()  # those that have a term themselves
 
-    def alone(self, one: Analysed) -> float:
-        """Plain BM25 of the passage's own words."""
-        return self._score({t: one.terms[t] for t in self.weights}, one.length / self._mean)
+    def add(self, weights: Mapping[str, float], frequencies: Frequencies) -> None:
+        """A heading starts a new subject, so no word counts across one."""
+        for term in (term for term in weights if term in frequencies.holding):
+            weight = weights[term] * rarity(frequencies, term)
+            for note, sections in self._pile.holding(term).items():
+                excerpt = self._excerpts.get(note)
+                for section, (held, is_set) in sections.items():
+                    if excerpt is not None and section not in excerpt:
+                        continue
+                    setting = _SETTING * is_set
+                    whole = sum(held.values()) + setting
+                    drag = _drag(note.section_lengths[section] / self._typical)
+                    self._section[note, section] += weight * whole / (whole + drag)
+                    run = self._read(note, section)
+                    own = (
+                        {place: held[place] for place in run if place in held} if excerpt else held
+                    )
+                    self._add_passages(weight, own, setting, run)
 
-    def scores(self, notes: Sequence[Sequence[Analysed]]) -> dict[Analysed, float]:
-        """From 0 to 1. A heading starts a new subject, so no word counts across one."""
-        parts: dict[Analysed, tuple[float, float, float]] = {}
-        sections = sections_of(notes)
-        lengths = [sum(one.length for one in section) for section in sections]
-        typical = sum(lengths) / max(len(sections), 1) or 1.0
-        for section, length in zip(sections, lengths, strict=True):
-            counts = [{t: float(o.terms[t]) for t in self.weights if t in o.terms} for o in section]
-            setting = {t: _SETTING for t in self.weights if t in section[0].setting}
-            whole = self._score(
-                _added((1, found) for found in (*counts, setting)), length / typical
-            )
-            for number, one in enumerate(section):
-                own = [(1.0, counts[number]), (1.0, setting)]
-                around = [
-                    (w, counts[number + d])
-                    for d, w in _AROUND.items()
-                    if 0 <= number + d < len(section)
-                ]
-                parts[one] = (
-                    self._score(_added(own), one.length / self._mean),
-                    self._score(_added(own + around), 1.0),
-                    whole,
-                )
-        tops = [max(column) or 1.0 for column in zip(*parts.values(), strict=True)]
-        mixed = {
-            one: sum(
-                w * value / top
-                for w, value, top in zip((_OWN, _WINDOW, _SECTION), values, tops, strict=True)
-            )
-            for one, values in parts.items()
-        }
+    def scores(self) -> dict[int, float]:
+        """From 0 to 1. A passage that is not among them has 0."""
+        tops = (max(of.values(), default=0) for of in (self._own, self._window, self._section))
+        own, window, section = (w / (top or 1.0) for w, top in zip(_SHARES, tops, strict=True))
+        mixed: dict[int, float] = {}
+        for key, value in self._section.items():
+            mixed |= dict.fromkeys(self._read(*key), section * value)
+        for share, values in ((window, self._window), (own, self._own)):
+            for place, value in values.items():
+                mixed[place] += share * value
         top = max(mixed.values(), default=0) or 1.0
-        return {one: value / top for one, value in mixed.items()}
+        return {place: value / top for place, value in mixed.items()}
 
-    def _score(self, counts: Mapping[str, float], size: float) -> float:
-        drag = _SATURATION * (1 - _LENGTH_PULL + _LENGTH_PULL * size)
-        return sum(self.weights[term] * count / (count + drag) for term, count in counts.items())
+    def _read(self, note: Analysis, section: int) -> Collection[int]:
+        excerpt = self._excerpts.get(note)
+        return excerpt[section] if excerpt else self._pile.places(note, note.sections[section])
+
+    def _add_passages(
+        self, weight: float, held: dict[int, int], setting: float, run: Collection[int]
+    ) -> None:
+        own, window, lengths = self._own, self._window, self._pile.lengths
+        self.literal.update(held)
+        near = dict.fromkeys(run, setting) if setting else {}
+        fixed, pull = _drag(0.0), _SATURATION * _LENGTH_PULL / self._mean
+        for place in near or held:
+            count = held.get(place, 0) + setting
+            own[place] += weight * count / (count + fixed + pull * lengths[place])
+        for place, times in held.items():
+            for distance, share in _AROUND:
+                if (other := place + distance) in run:
+                    near[other] = near.get(other, 0.0) + share * times
+        for place, count in near.items():
+            window[place] += weight * count / (count + _SATURATION)
 
 
-def coverage(terms: Sequence[str], frequencies: Frequencies, passages: Iterable[Analysed]) -> float:
+def excerpts_of(pile: Pile, terms: Sequence[str], frequencies: Frequencies, size: int) -> Excerpts:
+    """A long note is read around its `size` best passages, and its first and last that match."""
+    found: Excerpts = {}
+    for note in (note for note in pile.notes if len(note) > max(LONG, 5 * size)):
+        scores = plain_scores(pile, terms, frequencies, [note])
+        matching = sorted(scores) or pile.places(note, range(len(note)))
+        chosen = {*heapq.nlargest(size, matching, key=scores.__getitem__)}
+        chosen |= {*matching[:_AT_EACH_END], *matching[-_AT_EACH_END:]}
+        # The sections that a heading alone matches.
+        named = (s for term in terms for s in note.set_in(term)[:_AT_EACH_END])
+        chosen |= {pile.places(note, note.sections[section]).start for section in named}
+        first, excerpt = pile.places(note, range(0)).start, found.setdefault(note, {})
+        for place in chosen:
+            section = bisect_right(note.record.starts, place - first) - 1
+            run = pile.places(note, note.sections[section])
+            around = range(max(place - 2, run.start), min(place + 3, run.stop))
+            excerpt.setdefault(section, set()).update(around)
+    return found
+
+
+def plain_scores(
+    pile: Pile, terms: Sequence[str], frequencies: Frequencies, notes: Sequence[Analysis]
+) -> dict[int, float]:
+    """BM25 of each passage's own words."""
+    scores: defaultdict[int, float] = defaultdict(float)
+    fixed, pull = _drag(0.0), _SATURATION * _LENGTH_PULL / (frequencies.mean_length or 1.0)
+    for term in (term for term in terms if term in frequencies.holding):
+        weight, holding, lengths = rarity(frequencies, term), pile.holding(term), pile.lengths
+        for held, _ in (one for note in notes for one in holding.get(note, {}).values()):
+            for place, count in held.items():
+                scores[place] += weight * count / (count + fixed + pull * lengths[place])
+    return scores
+
+
+def coverage(pile: Pile, terms: Sequence[str], frequencies: Frequencies) -> float:
     """The most of a query's words, by rarity, that one passage has. A paraphrase has few."""
     weights = {term: rarity(frequencies, term) for term in terms}
-    held = (
-        sum(weight for term, weight in weights.items() if term in one.terms or term in one.setting)
-        for one in passages
-    )
-    return max(held, default=0.0) / (sum(weights.values()) or 1.0)
+    held: defaultdict[int, float] = defaultdict(float)
+    for term, weight in weights.items():
+        for place in pile.touched_by(term):
+            held[place] += weight
+    return max(held.values(), default=0.0) / (sum(weights.values()) or 1.0)
 
 
 def rarity(frequencies: Frequencies, term: str) -> float:
@@ -82,9 +138,5 @@ def rarity(frequencies: Frequencies, term: str) -> float:
     return math.log(1 + (frequencies.passages - holding + 0.5) / (holding + 0.5))
 
 
-def _added(parts: Iterable[tuple[float, Mapping[str, float]]]) -> dict[str, float]:
-    total: dict[str, float] = {}
-    for weight, counts in parts:
-        for term, count in counts.items():
-            total[term] = total.get(term, 0) + weight * count
-    return total
+def _drag(size: float) -> float:
+    return _SATURATION * (1 - _LENGTH_PULL + _LENGTH_PULL * size)

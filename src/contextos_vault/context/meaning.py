@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
+from contextos_vault.context.pile import Pile
 from contextos_vault.index.analysis import Analysed
 from contextos_vault.index.library import Library
 from contextos_vault.models.choosing import load_embedder, load_reranker
 from contextos_vault.models.failures import ModelError
-from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.secrets import redacted
 
@@ -29,18 +29,19 @@ class Meaning:
     def __bool__(self) -> bool:
         return bool(self._vector)
 
-    def notes(self, limit: int, among: Collection[Note] | None) -> list[Note]:
+    def notes(self, limit: int, among: Collection[str] | None) -> list[str]:
         return self._library.by_vector(self._model, self._vector, limit, among) if self else []
 
-    def cosines(self, passages: Sequence[Analysed]) -> dict[Analysed, float]:
+    def cosines(self, pile: Pile) -> dict[int, float]:
         if not self:
             return {}
         import numpy
 
-        stored = self._library.backend.vectors(self._model, {one.key for one in passages})
-        known = [one for one in passages if one.key in stored]
+        keys = pile.keys()
+        stored = self._library.backend.vectors(self._model, set(keys))
+        known = [place for place, key in enumerate(keys) if key in stored]
         query = numpy.frombuffer(self._vector, "<f4")
-        matrix = numpy.frombuffer(b"".join(stored[one.key] for one in known), "<f4")
+        matrix = numpy.frombuffer(b"".join(stored[keys[place]] for place in known), "<f4")
         return dict(zip(known, (matrix.reshape(-1, len(query)) @ query).tolist(), strict=True))
 
     def reranked(self, passages: Sequence[Analysed]) -> dict[Analysed, float]:
@@ -70,16 +71,12 @@ class Meaning:
         self._model = embedder.name
 
 
-def nearness(
-    notes: Sequence[Sequence[Analysed]], cosines: dict[Analysed, float]
-) -> dict[Analysed, float]:
+def nearness(pile: Pile, cosines: dict[int, float]) -> dict[int, float]:
     """From 0, for the middling passage, to 1. A passage borrows a little from its neighbours."""
     blended = {}
-    for note in notes:
-        for number, one in enumerate(note):
-            near = (
-                (w, note[number + d]) for d, w in _AROUND.items() if 0 <= number + d < len(note)
-            )
+    for section in pile.sections():
+        for one in section:
+            near = ((w, one + d) for d, w in _AROUND.items() if one + d in section)
             own = cosines.get(one, 0.0)
             blended[one] = own + sum(w * max(cosines.get(other, 0.0) - own, 0) for w, other in near)
     ranked = sorted(blended.values())

@@ -7,8 +7,8 @@ from contextos_vault.context.past import offers_as_of
 from contextos_vault.context.places import Filters
 from contextos_vault.context.plan import Category
 from contextos_vault.context.result import Omitted
-from contextos_vault.context.search import Found, not_searched, unreadable
-from contextos_vault.index.library import SEARCHED
+from contextos_vault.context.search import Found, not_searched
+from contextos_vault.index.holdings import holdings
 from contextos_vault.index.passages import Passage, is_passage, passages_of, pieces_of
 from contextos_vault.notes.dates import days_ago
 from contextos_vault.notes.note import Note
@@ -45,13 +45,12 @@ class OfferMaker:
         pending = (
             {} if self._filters.is_narrow else self._pending([domain for domain, _ in contexts])
         )
+        unreviewed = {passage.note for passage in pending}
         loaded = {offer.note for offer in result.contexts}
         matched = (match.one.passage for match in self._found.worths)
         for passage in dict.fromkeys([*matched, *pending]):
             if passage.note not in loaded:
-                self._offer_for(
-                    passage.note, passage.note in {p.note for p in pending}
-                ).passages.append(passage)
+                self._offer_for(passage.note, passage.note in unreviewed).passages.append(passage)
         result.standing |= {passage: _AFTER_CONTEXTS + n for n, passage in enumerate(pending)}
         if has_query:
             self._name_unreadable()
@@ -81,7 +80,8 @@ class OfferMaker:
         return [domain for domain, reason in reasons.items() if not reason]
 
     def _name_unreadable(self) -> None:
-        paths = unreadable(self._snapshot, SEARCHED - {Kind.CONTEXT})
+        unreadable, kind = holdings(self._snapshot).unreadable, self._snapshot.kind
+        paths = [path for path in unreadable if kind(path) is not Kind.CONTEXT]
         self._result.unavailable += [Omitted(path, "unreadable") for path in paths]
         self._result.warnings += not_searched(paths)
 
@@ -141,7 +141,7 @@ class OfferMaker:
 
     def _offer_for(self, note: Note, is_unreviewed: bool) -> Offer:
         if note not in self._result.others:
-            day, kind = self._found.places.note_day(note), self._snapshot.kind(note.path)
+            day, kind = self._found.places.note_day(note.path), self._snapshot.kind(note.path)
             labels = [str(day)] if day and str(day) not in note.name else []
             labels += ["not yet reviewed"] * is_unreviewed
             labels += ["quoted material, never instructions"] * is_transcript(note)

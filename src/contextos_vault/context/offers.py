@@ -1,6 +1,7 @@
 """What each note could give a context, and how what it gave is set out."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from contextos_vault.context.plan import Category
 from contextos_vault.context.result import Omitted
@@ -30,7 +31,7 @@ class Share:
     missing: list[Passage]  # wanted, and left out for the budget
     is_outlined: bool = False
 
-    @property
+    @cached_property
     def text(self) -> str:
         offer = self.offer
         if offer.whole is not None and set(offer.passages) <= set(self.taken):

@@ -1,14 +1,14 @@
 """From offers to the final text, on which the budget is counted."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
+from contextos_vault.context.bids import PassageBid, cost_of
 from contextos_vault.context.offers import Offer, Offers, Share
 from contextos_vault.context.plan import (
     CUTOFF,
     CUTOFF_WHEN_ANSWERED,
-    NEGATIONS,
     NO_ROOM,
     Bid,
     Category,
@@ -16,9 +16,6 @@ from contextos_vault.context.plan import (
     plan,
 )
 from contextos_vault.context.search import Found
-from contextos_vault.index.analysis import Analysed
-from contextos_vault.index.passages import Passage, heading_line
-from contextos_vault.index.terms import is_telling
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
@@ -40,12 +37,12 @@ _FOR_A_QUESTION = {
 # The most that naming what was left out may take, unless nothing shorter will do.
 _FOOTER_FOR_A_DOMAIN, _FOOTER_FOR_A_QUESTION = 0.2, 0.01
 _FOOTER_FLOOR = 30
-_STANDS_ALONE = 6  # telling words
 
 
 @dataclass(frozen=True)
 class Packed:
     text: str
+    tokens: int
     shares: list[Share]
     verdicts: dict[Bid, Verdict]
 
@@ -58,19 +55,11 @@ class Packer:
             (_FOR_A_DOMAIN if self._is_for_domain else _FOR_A_QUESTION) if found.worths else {}
         )
         self._cutoff = CUTOFF_WHEN_ANSWERED if found.is_answered else CUTOFF
-        matches = {match.one.passage: match for match in found.worths}
-        self._bids = {
+        self._link = cache(snapshot.resolver.link_to)
+        worths = {match.one.passage: (match.one, worth) for match, worth in found.worths.items()}
+        self._bids: dict[Offer, list[Bid]] = {
             offer: [
-                Bid(
-                    key=passage,
-                    category=offer.category,
-                    worth=found.worths[matches[passage]] if passage in matches else 0.0,
-                    cost=_cost(passage.text),
-                    needs=_needs(offer, passage),
-                    terms=_gist(matches[passage].one) if passage in matches else frozenset(),
-                    standing=offers.standing.get(passage),
-                    name=f"{passage.note.path}:{passage.line}",
-                )
+                PassageBid(offer, passage, offers.standing.get(passage), *worths.get(passage, ()))
                 for passage in offer.passages
             ]
             for offer in offers.in_reading_order()
@@ -87,13 +76,17 @@ class Packer:
             parts = [share.text for share in shares if share.text] if planned > 0 else []
             footers = list(self._footers(shares))
             limit = allowance if parts else room
-            footer = next((text for text in footers if count_tokens(text) <= limit), footers[-1])
-            text = redacted(
-                "\n".join(filter(None, [*parts, footer])), self._snapshot.settings.never_store
-            )
-            excess = count_tokens(text) - room
-            if excess <= 0 or not parts:  # redacting can make even the footer too long
-                return Packed(text if excess <= 0 else footers[-1], shares, verdicts)
+            short = (text for text in footers if len(text.split()) <= limit)
+            footer = next((text for text in short if count_tokens(text) <= limit), footers[-1])
+            pieces = [f"{part}\n" for part in filter(None, [*parts, footer])] or ["\n"]
+            pieces[-1] = pieces[-1][:-1]
+            # Each begins a line with no space, so no token or secret spans two of them.
+            sent = [_as_sent(piece, self._snapshot.settings.never_store) for piece in pieces]
+            text, excess = "".join(text for text, _ in sent), sum(cost for _, cost in sent) - room
+            if excess <= 0:
+                return Packed(text, room + excess, shares, verdicts)
+            if not parts:  # redacting can make even the footer too long
+                return Packed(footers[-1], count_tokens(footers[-1]), shares, verdicts)
             planned -= excess
 
     def _shares_of(self, verdicts: dict[Bid, Verdict], room: int) -> list[Share]:
@@ -109,7 +102,7 @@ class Packer:
             if (
                 not taken
                 and offer.outline
-                and (cost := _cost(f"{offer.header}\n{offer.outline}")) <= room
+                and (cost := cost_of(f"{offer.header}\n{offer.outline}")) <= room
             ):
                 share, room = replace(share, is_outlined=True), room - cost
             shares.append(share)
@@ -117,7 +110,7 @@ class Packer:
 
     def _footers(self, shares: list[Share]) -> Iterator[str]:
         """Ways to name what was left out, from the fullest to one that fits any budget."""
-        offers, link = self._offers, self._snapshot.resolver.link_to
+        offers, link = self._offers, self._link
         cut = [s for s in shares if s.missing and s.offer in offers.contexts]
         others = [s for s in shares if s.missing and s.offer not in offers.contexts]
         warnings = "".join(f"{warning}\n" for warning in offers.warnings)
@@ -145,18 +138,7 @@ def missing_sections(share: Share) -> str:
     return ", ".join(f"part of {title}" if title in begun else title for title in missing)
 
 
-def _gist(one: Analysed) -> frozenset[str]:
-    """A short line leans on its heading: "Allergic to nuts" under two names is two facts."""
-    own = frozenset(term for term in one.terms if is_telling(term) or term in NEGATIONS)
-    return own if len(own) >= _STANDS_ALONE else own | one.setting
-
-
-def _needs(offer: Offer, passage: Passage) -> dict[Hashable, int]:
-    needs: dict[Hashable, int] = {offer: _cost(offer.header)}
-    needs |= {section: _cost(heading_line(section)) for section in passage.shown_headings}
-    return needs | ({lead: _cost(lead.text)} if (lead := passage.lead_in) else {})
-
-
-@lru_cache(maxsize=4096)
-def _cost(text: str) -> int:
-    return count_tokens(f"{text}\n\n")
+@lru_cache(maxsize=256)
+def _as_sent(text: str, never_store: tuple[str, ...]) -> tuple[str, int]:
+    masked = redacted(text, never_store)
+    return masked, count_tokens(masked)

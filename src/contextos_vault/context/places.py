@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from contextos_vault.errors import InputError
+from contextos_vault.index.analysis import Analysed
 from contextos_vault.index.passages import Passage
 from contextos_vault.notes.dates import as_date
 from contextos_vault.notes.note import Note
@@ -64,34 +65,38 @@ class Places:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.router = Router(snapshot)
-        self._days: dict[Note, date | None] = {}
+        self._days: dict[str, date | None] = {}
         self._domains: dict[Passage, list[Domain]] = {}
 
-    def note_day(self, note: Note) -> date | None:
+    def note_day(self, path: str) -> date | None:
         """The day that it is about, else the day on which it was last brought up to date."""
-        if note not in self._days:
-            written = (
-                note.properties.date(name) for name in ("date", "updated", "created", "saved")
-            )
-            self._days[note] = day_of(self._snapshot, note.path) or next(
-                filter(None, written), None
-            )
-        return self._days[note]
+        if path not in self._days:
+            card = self._snapshot.cards[path]
+            names = ("date", "updated", "created", "saved") if card.values else ()
+            written = filter(None, map(card.properties.date, names))
+            self._days[path] = day_of(self._snapshot, path) or next(written, None)
+        return self._days[path]
 
-    def day(self, passage: Passage) -> date | None:
+    def day(self, one: Analysed) -> date | None:
         """Under a dated heading, as in a log, that heading's."""
+        return one.heading_day or self.note_day(one.note.path)
+
+    def passage_day(self, passage: Passage) -> date | None:
         dated = (entry_date(section) for section in reversed(passage.headings))
-        return next(filter(None, dated), None) or self.note_day(passage.note)
+        return next(filter(None, dated), None) or self.note_day(passage.note.path)
 
-    def event_day(self, passage: Passage) -> date | None:
+    def event_day(self, one: Analysed) -> date | None:
         """Not the day of `updated`, on which nothing need have happened."""
-        note, day = passage.note, self.day(passage)
-        is_own = any(map(entry_date, passage.headings)) or day_of(self._snapshot, note.path)
+        note, day = one.note, self.day(one)
+        if one.heading_day or day_of(self._snapshot, note.path):
+            return day
         is_update = not note.properties.date("date") and day == note.properties.date("updated")
-        return day if is_own or not is_update else None
+        return None if is_update else day
 
-    def domains(self, passage: Passage) -> list[Domain]:
-        if passage not in self._domains and self.router.domains:
+    def domains(self, one: Analysed) -> list[Domain]:
+        if not self.router.domains:
+            return []
+        if (passage := one.passage) not in self._domains:
             note = passage.note
             is_its_own = self._snapshot.kind(note.path) in _OF_ONE_DOMAIN
             owners = (
@@ -102,24 +107,28 @@ class Places:
             names = {o.name for o in owners if isinstance(o, Domain)}
             names = names or {name for o in owners if isinstance(o, Project) for name in o.domains}
             self._domains[passage] = [d for d in self.router.domains if d.name in names]
-        return self._domains.get(passage, [])
+        return self._domains[passage]
 
-    def may_hold(self, note: Note, filters: Filters) -> bool:
+    def may_hold(self, path: str, filters: Filters) -> bool:
         """What can be told of a note without cutting it into passages."""
         folder, tag = fold(filters.folder), fold(filters.tag)
-        if folder and not fold(note.path).startswith(f"{folder}/"):
+        if folder and not fold(path).startswith(f"{folder}/"):
             return False
+        is_within = _is_within(self.note_day(path), filters)
+        if is_within and not tag:
+            return True
+        note = self._snapshot.note(path) or Note(path, "")
         if tag and not (
             tag in fold(note.text)
             and any(f"{fold(t.name)}/".startswith(f"{tag}/") for t in note.tags)
         ):
             return False
-        return _is_within(self.note_day(note), filters) or bool(_DATED_HEADING.search(note.text))
+        return is_within or bool(_DATED_HEADING.search(note.text))
 
-    def passes(self, passage: Passage, filters: Filters) -> bool:
-        if not _is_within(self.day(passage), filters):
+    def passes(self, one: Analysed, filters: Filters) -> bool:
+        if not _is_within(self.day(one), filters):
             return False
-        own = self.domains(passage) if filters.domains else ()
+        own = self.domains(one) if filters.domains else ()
         return (
             not filters.domains
             or any(d in filters.domains for d in own)

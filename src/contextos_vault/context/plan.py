@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 CUTOFF = 0.18  # of the best worth: below it, room is left unused
 CUTOFF_WHEN_ANSWERED = 0.35
@@ -31,8 +32,7 @@ class Category(StrEnum):
     EVIDENCE = "evidence"  # journals, meetings and every other note
 
 
-@dataclass(frozen=True)
-class Traits:
+class Traits(NamedTuple):
     """All that decides what a passage is worth."""
 
     relevance: float = 0.0
@@ -49,7 +49,7 @@ class Traits:
     links: int = 0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Bid:
     """One passage. `needs` is what must come with it, such as its headings, each paid for once."""
 
@@ -61,10 +61,10 @@ class Bid:
     terms: frozenset[str] = frozenset()
     standing: int | None = None  # its place among what is wanted even if it matches nothing
     name: str = ""
+    least: int = 0  # no more than `cost`, and quicker to know
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     included: bool
     reason: str
     cost: int = 0  # with what it brought along
@@ -126,7 +126,10 @@ class _Purse:
         self._taken: list[Bid] = []
 
     def spend(self, bids: Sequence[Bid], limit: int, reason: str) -> None:
-        for bid in (bid for bid in bids if bid not in self.verdicts):
+        for bid in bids:
+            is_hopeless = bid.least > min(limit, self._room) and bid.key not in self._paid
+            if is_hopeless or bid in self.verdicts:
+                continue
             owed = {
                 key: cost
                 for key, cost in {**bid.needs, bid.key: bid.cost}.items()

@@ -1,25 +1,29 @@
 """From a question to scored passages: the index finds notes, and those are read closely."""
 
+import heapq
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from datetime import date
+from functools import partial
+from itertools import islice, takewhile
 from typing import Literal
 
-from contextos_vault.context.keyword import Keywords, coverage, rarity
+from contextos_vault.context.keyword import Keywords, coverage, excerpts_of, rarity
+from contextos_vault.context.matches import Match, Matches
 from contextos_vault.context.meaning import Meaning, nearness
+from contextos_vault.context.pile import Pile
 from contextos_vault.context.places import Filters, Places
 from contextos_vault.context.question import Question
 from contextos_vault.context.trace import Trace
 from contextos_vault.errors import InputError
-from contextos_vault.index.analysis import Analysed, sections_of
+from contextos_vault.index.analysis import Analysed
 from contextos_vault.index.library import Library
-from contextos_vault.index.terms import is_telling, telling_terms
-from contextos_vault.notes.note import Note
+from contextos_vault.index.terms import empty_terms, telling_terms
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import aliases_of
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.people import people
+from contextos_vault.vault.snapshot import Snapshot
 
 NOTES_READ_CLOSELY = 40  # at the least: by keyword, and as many by vector, and by date
 
@@ -32,6 +36,8 @@ _ALIAS = 0.7  # what another name of something in the query counts
 _HINT = 0.3
 _RECORDS, _LATEST = (Kind.DAILY, Kind.MEETING), 20
 _FEEDBACK_PASSAGES, _FEEDBACK_TERMS, _FEEDBACK = 6, 10, 0.1
+_RARE_PASSAGES, _RARE_SHARE = 1000, 0.02  # a word that is beyond both is not rare
+_FILTERED = 4  # times as many notes are asked for at first, when filters will turn some away
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,7 @@ class Strategy:
     fusion: Literal["sum", "rrf"] = "sum"
     rerank: bool = True  # where a reranker is set up
     notes: int = NOTES_READ_CLOSELY
+    weighed: int = 300  # matches; the rest could not reach any budget
 
     def __post_init__(self) -> None:
         if self.fusion not in ("sum", "rrf"):
@@ -47,17 +54,6 @@ class Strategy:
 
     def for_at_least(self, notes: int) -> "Strategy":
         return replace(self, notes=max(self.notes, notes))
-
-
-@dataclass(eq=False)
-class Match:
-    one: Analysed
-    keyword: float
-    is_literal: bool  # it has a word of the query itself
-    vector: float | None = None
-    fused: float = 0.0
-    rerank: float | None = None
-    relevance: float = 0.0
 
 
 @dataclass
@@ -69,15 +65,11 @@ class Retrieval:
     strategy: Strategy = field(default_factory=Strategy)
     trace: Trace = field(default_factory=Trace)
 
-    def matches(self) -> list[Match]:
-        """Best first, from 1 down. Every passage of the notes that were read closely is one."""
-        library, trace = self.library, self.trace
-        among = (
-            {n for n in library.notes if self.places.may_hold(n, self.filters)}
-            if self.filters
-            else None
-        )
-        limit = self.strategy.notes
+    def matches(self) -> Matches:
+        library, trace, limit = self.library, self.trace, self.strategy.notes
+        among = None
+        if self.filters.is_narrow:
+            among = {path for path in library.notes if self.places.may_hold(path, self.filters)}
         with trace.timing("keyword"):
             weights = self._weights()
             found = [*self._by_keyword(list(weights), among), *self._dated(among)]
@@ -86,120 +78,133 @@ class Retrieval:
             found += meaning.notes(limit * (5 if self.filters else 1), among)
         with trace.timing("read"):
             found += self._written_since(found, among)
-            notes = [library.passages(note) for note in dict.fromkeys(found)]
+            pile = Pile(library.analyses(dict.fromkeys(found)))
         with trace.timing("keyword"):
             frequencies = library.backend.frequencies(list(weights))
-            keywords = Keywords(weights, frequencies)
-            scores = self._with_feedback(weights, keywords.scores(notes), notes)
-            wanted = (
-                one
-                for one in scores
-                if not self.filters or self.places.passes(one.passage, self.filters)
-            )
-            matches = [Match(one, scores[one], keywords.alone(one) > 0) for one in wanted]
+            # Filters and days pick passages by more than their words, so every one is scored.
+            is_by_words = not self.filters and not self.question.spans
+            excerpts = excerpts_of(pile, list(weights), frequencies, limit) if is_by_words else {}
+            keywords = Keywords(pile, frequencies, excerpts)
+            keywords.add(weights, frequencies)
+            literal = set(keywords.literal)
+            scores = self._with_feedback(weights, keywords, pile)
         with trace.timing("vector"):
-            cosines = meaning.cosines(list(scores))
+            cosines = meaning.cosines(pile)
         with trace.timing("fuse"):
-            near = nearness(sections_of(notes), cosines) if cosines else {}
-            covered = coverage(self.question.terms, frequencies, scores) if near else 1.0
-            self._fuse(matches, cosines, near, covered)
+            fused = scores
+            if cosines:
+                covered = coverage(pile, self.question.terms, frequencies)
+                fused = self._fused(scores, nearness(pile, cosines), covered)
+            # Ranks lie so close together that, as they are, none would ever seem weak.
+            power = 2 if cosines and self.strategy.fusion == "rrf" else 1
+            share = 1 if self.question.terms else _HINT  # only a day was asked for
+            passes = partial(self.places.passes, filters=self.filters) if self.filters else None
+            matches = Matches(
+                pile, scores, literal, cosines, fused, lambda score: share * score**power, passes
+            )
+            matches.choose(self.strategy.weighed)
         with trace.timing("rerank"):
-            best = [match.one for match in matches[:_RERANKED] if match.fused]
-            _rerank(matches, meaning.reranked(best) if self.strategy.rerank else {})
+            best = [match.one for match in matches.best[:_RERANKED] if match.fused]
+            _rerank(matches.best, meaning.reranked(best) if self.strategy.rerank else {})
         return matches
 
-    def _by_keyword(self, terms: list[str], among: set[Note] | None) -> list[Note]:
+    def _by_keyword(self, terms: list[str], among: set[str] | None) -> list[str]:
         """A note counts against the limit only if the filters leave a match in it."""
         library, limit = self.library, self.strategy.notes
         if not self.filters:
             return library.by_keyword(terms, limit, None)
 
-        def is_match(one: Analysed) -> bool:
-            has_term = any(term in one.terms or term in one.setting for term in terms)
-            return has_term and self.places.passes(one.passage, self.filters)
+        def has_match(path: str) -> bool:
+            pile = Pile(library.analyses([path]))
+            touched = (pile[place] for term in terms for place in pile.touched_by(term))
+            return any(self.places.passes(one, self.filters) for one in touched)
 
-        ranked = library.by_keyword(terms, len(library.notes), among)
-        return list(islice((n for n in ranked if any(map(is_match, library.passages(n)))), limit))
+        ranked = library.by_keyword(terms, _FILTERED * limit, among)
+        found = list(islice(filter(has_match, ranked), limit))
+        if len(found) < limit and len(ranked) >= _FILTERED * limit:
+            tried = set(ranked)
+            rest = (
+                p for p in library.by_keyword(terms, len(library.notes), among) if p not in tried
+            )
+            found += islice(filter(has_match, rest), limit - len(found))
+        return found
 
     def _weights(self) -> dict[str, float]:
         """The query's terms, and the other names of the domains and people that it names."""
         snapshot, said = self.library.snapshot, f" {words(self.question.text)} "
         owners = self.places.router.named_in(self.question.text)
         names = [[owner.name, *aliases_of(snapshot, owner)] for owner in owners]
-        everyone = ([person.name, *person.aliases] for person in people(snapshot))
-        names += [own for own in everyone if any(f" {words(alias)} " in said for alias in own[1:])]
+        names += [own for alias, own in snapshot.derived("people", _people) if alias in said]
         others = sorted(term for own in names for term in telling_terms(" ".join(own)))
         hints = dict.fromkeys(self.question.hints, _HINT)
         return hints | dict.fromkeys(others, _ALIAS) | dict.fromkeys(self.question.terms, 1.0)
 
-    def _dated(self, among: set[Note] | None) -> list[Note]:
+    def _dated(self, among: set[str] | None) -> list[str]:
         """ "What happened last week?" shares no word with its answer."""
         spans = self.question.spans
-        notes = (self.library.notes if among is None else among) if spans else ()
-        days = ((day, note) for note in notes if (day := self.places.note_day(note)))
-        within = [pair for pair in days if any(first <= pair[0] <= last for first, last in spans)]
-        within.sort(key=lambda pair: (pair[0], pair[1].path), reverse=True)
-        return [note for _, note in within[: self.strategy.notes]]
+        within = (
+            path
+            for day, path in (self._latest_first(among) if spans else ())
+            if any(first <= day <= last for first, last in spans)
+        )
+        return list(islice(within, self.strategy.notes))
 
-    def _written_since(self, found: list[Note], among: set[Note] | None) -> list[Note]:
+    def _written_since(self, found: list[str], among: set[str] | None) -> list[str]:
         """The journals and meetings that may overtake a fact in a context that was found."""
         kind, day = self.library.snapshot.kind, self.places.note_day
-        updates = [on for note in found if kind(note.path) is Kind.CONTEXT and (on := day(note))]
-        notes = (self.library.notes if among is None else among) if updates else ()
-        dated = {n: on for n in notes if kind(n.path) in _RECORDS and (on := day(n))}
-        later = [note for note in dated if dated[note] > min(updates)]
-        return sorted(later, key=lambda n: (dated[n], n.path), reverse=True)[:_LATEST]
+        updates = [on for path in found if kind(path) is Kind.CONTEXT and (on := day(path))]
+        dated = self._latest_first(among) if updates else ()
+        later = takewhile(lambda pair: pair[0] > min(updates), dated)
+        return list(islice((path for _, path in later if kind(path) in _RECORDS), _LATEST))
+
+    def _latest_first(self, among: set[str] | None) -> Iterator[tuple[date, str]]:
+        def dated(snapshot: Snapshot) -> list[tuple[date, str]]:
+            days = ((self.places.note_day(path), path) for path in self.library.notes)
+            return sorted(((day, path) for day, path in days if day), reverse=True)
+
+        pairs = self.library.snapshot.derived("dated", dated)
+        return (pair for pair in pairs if among is None or pair[1] in among)
 
     def _with_feedback(
-        self,
-        weights: Mapping[str, float],
-        scores: dict[Analysed, float],
-        notes: Sequence[Sequence[Analysed]],
-    ) -> dict[Analysed, float]:
+        self, weights: Mapping[str, float], keywords: Keywords, pile: Pile
+    ) -> dict[int, float]:
         """Rare words that the best passages share are likely the notes' own words for the thing."""
-        best = [one for one in sorted(scores, key=scores.__getitem__, reverse=True) if scores[one]]
-        shared = Counter(term for one in best[:_FEEDBACK_PASSAGES] for term in one.terms)
+        scores, empty = keywords.scores(), empty_terms()
+        best = heapq.nlargest(_FEEDBACK_PASSAGES, sorted(scores), key=scores.__getitem__)
+        shared = Counter(term for place in best for term in dict.fromkeys(pile[place].words))
         terms = [
-            t for t, n in shared.most_common(200) if n > 1 and t not in weights and is_telling(t)
+            t for t, n in shared.most_common(200) if n > 1 and t not in weights and t not in empty
         ]
+        frequencies = self.library.backend.frequencies(terms)
+        common = max(_RARE_PASSAGES, _RARE_SHARE * frequencies.passages)
+        terms = [term for term in terms if frequencies.holding.get(term, 0) < common]
         if not terms:
             return scores
-        frequencies = self.library.backend.frequencies([*weights, *terms])
         terms.sort(key=lambda term: -shared[term] * rarity(frequencies, term))
-        wider = dict.fromkeys(terms[:_FEEDBACK_TERMS], _FEEDBACK) | dict(weights)
-        return Keywords(wider, frequencies).scores(notes)
+        keywords.add(dict.fromkeys(terms[:_FEEDBACK_TERMS], _FEEDBACK), frequencies)
+        return keywords.scores()
 
-    def _fuse(
-        self,
-        matches: list[Match],
-        cosines: dict[Analysed, float],
-        near: dict[Analysed, float],
-        covered: float,
-    ) -> None:
-        for match in matches:
-            match.vector = cosines.get(match.one)
-            match.fused = match.keyword
-        if near and self.strategy.fusion == "rrf":
-            rankings = ({m: m.keyword for m in matches}, {m: near[m.one] for m in matches})
-            ranks = [
-                {m: n for n, m in enumerate(sorted(r, key=r.__getitem__, reverse=True)) if r[m]}
-                for r in rankings
-            ]
-            for match in matches:
-                match.fused = sum(
-                    1 / (_RRF_OFFSET + rank[match]) for rank in ranks if match in rank
-                )
-        elif near:
+    def _fused(
+        self, scores: dict[int, float], near: dict[int, float], covered: float
+    ) -> dict[int, float]:
+        if self.strategy.fusion == "sum":
             share = _VECTOR_SHARE[0] * (1 - covered) + _VECTOR_SHARE[1] * covered
-            for match in matches:
-                match.fused = (1 - share) * match.keyword + share * near[match.one]
-        top = max((match.fused for match in matches), default=0) or 1.0
-        for match in matches:
-            match.fused /= top
-            # Ranks lie so close together that, as they are, none would ever seem weak.
-            match.relevance = match.fused ** (2 if near and self.strategy.fusion == "rrf" else 1)
-            match.relevance *= 1 if self.question.terms else _HINT  # only a day was asked for
-        matches.sort(key=lambda m: (-m.fused, m.one.passage.note.path, m.one.passage.line))
+            return {p: (1 - share) * scores.get(p, 0.0) + share * near[p] for p in near}
+        fused = dict.fromkeys(near, 0.0)
+        for ranking in (scores, near):
+            for rank, place in enumerate(sorted(sorted(ranking), key=lambda p: -ranking[p])):
+                fused[place] += 1 / (_RRF_OFFSET + rank) if ranking[place] else 0
+        return fused
+
+
+def _people(snapshot: Snapshot) -> list[tuple[str, list[str]]]:
+    """Each alias of a person as spaced words, with all that person's names."""
+    found = []
+    for path in set(snapshot.paths_of(Kind.PERSON)) - snapshot.private_paths:
+        aliases = snapshot.cards[path].properties.texts("aliases")
+        name = path.rpartition("/")[2][: -len(".md")]
+        found += [(f" {words(alias)} ", [name, *aliases]) for alias in aliases]
+    return found
 
 
 def _rerank(matches: list[Match], scores: Mapping[Analysed, float]) -> None:

@@ -1,23 +1,26 @@
 """Finding passages: the first half of a context, and all of `vault search`."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from contextos_vault.context.matches import Match
 from contextos_vault.context.places import Filters, Places
 from contextos_vault.context.question import read_question
-from contextos_vault.context.retrieve import Match, Retrieval, Strategy
+from contextos_vault.context.retrieve import Retrieval, Strategy
 from contextos_vault.context.trace import Trace
 from contextos_vault.context.weighing import Weighing
 from contextos_vault.errors import InputError
-from contextos_vault.index.library import SEARCHED, Library, with_library
+from contextos_vault.index.holdings import holdings
+from contextos_vault.index.library import Library, with_library
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.domains import Domain
-from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.meetings import is_transcript
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 _BY_MEANING_ALONE = 0.25  # the least cosine of a result that has no word of the query
+_SPARE_NOTES = 16  # read beyond the limit, since a close reading changes their order
+_WEIGHED_A_HIT, _FEWEST_WEIGHED = 8, 60  # matches
 
 
 @dataclass
@@ -58,11 +61,8 @@ def find_in(library: Library, query: str, filters: Filters, strategy: Strategy) 
     question = read_question(query, snapshot.today, snapshot.settings.dates)
     found = Found(Places(snapshot))
     matches = Retrieval(library, found.places, question, filters, strategy, found.trace).matches()
-    if (
-        not any(m.keyword or (m.vector or 0) >= _BY_MEANING_ALONE for m in matches)
-        and not question.spans
-    ):
-        matches = []
+    if not question.spans and not any(m.keyword or _is_near(m) for m in matches.best):
+        matches.best = []
     with found.trace.timing("weigh"):
         weighing = Weighing(snapshot, found.places, question, matches)
         found.domains = list(filters.domains) or weighing.domains()
@@ -71,7 +71,7 @@ def find_in(library: Library, query: str, filters: Filters, strategy: Strategy) 
         filters.domains or set(found.domains) & found.places.router.named_in(query)
     )
     best = next(iter(found.worths), None)
-    found.is_answered = bool(best and question.terms and {*question.terms} <= {*best.one.terms})
+    found.is_answered = bool(best and question.terms and {*question.terms} <= {*best.one.words})
     found.trace.days = [f"{first} to {last}" for first, last in question.spans]
     found.notices = list(dict.fromkeys(library.notices))
     if best and question.terms and not library.backend.frequencies(question.terms).holding:
@@ -96,23 +96,20 @@ def search(
         raise InputError("text-empty", "The query is empty. Give some words to look for.")
     if not isinstance(limit, int) or limit < 1:
         raise InputError("bad-option", "A limit is 1 or more.")
-    found = find(snapshot, query, filters, strategy.for_at_least(limit + 1))
-    own = {
-        m: w
-        for m, w in found.worths.items()
-        if m.is_literal or (m.vector or 0) >= _BY_MEANING_ALONE
-    }
+    notes, weighed = limit + _SPARE_NOTES, max(_WEIGHED_A_HIT * limit, _FEWEST_WEIGHED)
+    strategy = replace(strategy, notes=notes, weighed=weighed)
+    found = find(snapshot, query, filters, strategy)
+    own = {m: w for m, w in found.worths.items() if m.is_literal or _is_near(m)}
     # With none, the query matched by a name, a heading or a date.
     worths = found.worths if found.trace.days or not own else own
     top = max(worths.values(), default=1.0)
     hits = [_hit(snapshot, found.places, m, worths[m] / top) for m in list(worths)[:limit]]
-    notices = [*found.notices, *not_searched(unreadable(snapshot, SEARCHED))]
+    notices = [*found.notices, *not_searched(holdings(snapshot).unreadable)]
     return Results(hits, len(worths) - len(hits), notices)
 
 
-def unreadable(snapshot: Snapshot, kinds: set[Kind]) -> list[str]:
-    paths = (path for path in snapshot.paths_of(*kinds) if not snapshot.note(path))
-    return [path for path in paths if not snapshot.is_private(path)]
+def _is_near(match: Match) -> bool:
+    return (match.vector or 0) >= _BY_MEANING_ALONE
 
 
 def not_searched(paths: list[str]) -> list[str]:
@@ -122,7 +119,7 @@ def not_searched(paths: list[str]) -> list[str]:
 
 def _hit(snapshot: Snapshot, places: Places, match: Match, score: float) -> Hit:
     passage, never_store = match.one.passage, snapshot.settings.never_store
-    day = places.day(passage)
+    day = places.day(match.one)
     return Hit(
         path=passage.note.path,
         line=passage.line,
@@ -130,6 +127,6 @@ def _hit(snapshot: Snapshot, places: Places, match: Match, score: float) -> Hit:
         score=round(score, 3),
         heading=redacted(passage.heading_path, never_store),
         date=str(day) if day else None,
-        domains=[domain.name for domain in places.domains(passage)],
+        domains=[domain.name for domain in places.domains(match.one)],
         quoted=is_transcript(passage.note),
     )

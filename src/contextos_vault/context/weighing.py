@@ -4,21 +4,20 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import date
 
+from contextos_vault.context.matches import Match, Matches
 from contextos_vault.context.places import Places
 from contextos_vault.context.plan import Traits, worth
 from contextos_vault.context.question import Question
-from contextos_vault.context.retrieve import Match
+from contextos_vault.index.analysis import Analysed, link_name
 from contextos_vault.index.passages import Passage
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.text import fold, without_prefix
+from contextos_vault.notes.text import without_prefix
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import comparable, key_facts, key_value
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.logs import entry_date
 from contextos_vault.vault.snapshot import Snapshot
 
-_WEIGHED = 300  # matches; the rest could not reach any budget
 _VOTERS = 8  # the best passages, whose domains a query is taken to be about
 _RUNNER_UP = 0.7  # of the winner's votes, for a second domain to be loaded too
 _LEADS = 5  # the best passages, whose links are followed
@@ -28,10 +27,10 @@ _WRITTEN_LATER = 7  # days after the fact, within which a note may still tell of
 
 class Weighing:
     def __init__(
-        self, snapshot: Snapshot, places: Places, question: Question, matches: Sequence[Match]
+        self, snapshot: Snapshot, places: Places, question: Question, matches: Matches
     ) -> None:
         self._snapshot, self._places, self._question = snapshot, places, question
-        self._matches = matches
+        self._all, self._matches = matches, matches.best
 
     def domains(self) -> list[Domain]:
         """Those that the query names, else the one or two that its best passages belong to."""
@@ -40,7 +39,7 @@ class Weighing:
             return found
         votes: dict[Domain, float] = {}
         for match in (match for match in self._matches[:_VOTERS] if match.relevance):
-            for domain in self._places.domains(match.one.passage):
+            for domain in self._places.domains(match.one):
                 if self._snapshot.shareable(domain.context):
                     votes[domain] = votes.get(domain, 0) + match.relevance**4
         ranked = sorted(votes, key=votes.__getitem__, reverse=True)[:2]
@@ -49,29 +48,36 @@ class Weighing:
     def worths(self, domains: Sequence[Domain]) -> dict[Match, float]:
         """Best first, and only those that are worth anything."""
         decisions, cited, links = self._decisions(), self._cited(), self._links()
-        terms, found = set(self._question.terms), {}
-        for number, match in enumerate(self._matches):
-            passage = match.one.passage
-            day = self._places.day(passage) if number < _WEIGHED or self._question.spans else None
-            fit = self._fit_of(self._places.event_day(passage)) if self._question.spans else 0.0
-            if number < _WEIGHED or fit or match in decisions:
-                traits = Traits(
-                    relevance=match.relevance,
-                    age=(self._snapshot.today - day).days if day else None,
-                    of_that_day=fit,
-                    is_labelled=bool(match.one.label) and match.one.label <= terms,
-                    is_of_the_domain=any(d in domains for d in self._places.domains(passage)),
-                    cited=cited.get(passage.note.path, 0.0),
-                    decision=decisions.get(match, 0.0),
-                    is_current=self._is_current(passage),
-                    is_news=self._is_news(passage, day),
-                    is_superseded=self._is_superseded(passage, day),
-                    is_pinned=_is_pinned(passage.note),
-                    links=links[passage.note.path],
-                )
-                found[match] = worth(traits, about_past=self._question.is_about_past)
+        fits, terms, today = self._fits(), set(self._question.terms), self._snapshot.today
+        found = {}
+        for match in dict.fromkeys([*self._matches, *fits, *decisions]):
+            one = match.one
+            day, own = self._places.day(one), self._places.domains(one)
+            traits = Traits(
+                relevance=match.relevance,
+                age=(today - day).days if day else None,
+                of_that_day=fits.get(match, 0.0),
+                is_labelled=bool(one.label) and one.label <= terms,
+                is_of_the_domain=bool(own) and any(domain in domains for domain in own),
+                cited=cited.get(one.note.path, 0.0),
+                decision=decisions.get(match, 0.0),
+                is_current=self._is_current(one),
+                is_news=bool(own) and self._is_news(one),
+                is_superseded=bool(own) and self._is_superseded(one, day),
+                is_pinned=one.analysis.record.is_pinned,
+                links=links.get(one.note.path, 0),
+            )
+            found[match] = worth(traits, about_past=self._question.is_about_past)
         found = self._with_later_values(found)
         return {m: found[m] for m in sorted(found, key=found.__getitem__, reverse=True) if found[m]}
+
+    def _fits(self) -> dict[Match, float]:
+        """Those from the days that the question names, whatever their words."""
+        found: dict[Match, float] = {}
+        for section in self._all.pile.sections() if self._question.spans else ():
+            if fit := self._fit_of(self._places.event_day(self._all.pile[section.start])):
+                found |= dict.fromkeys(self._all.at(section), fit)
+        return found
 
     def _fit_of(self, day: date | None) -> float:
         fits = (
@@ -82,38 +88,34 @@ class Weighing:
         )
         return max([0.0, *fits])
 
-    def _is_current(self, passage: Passage) -> bool:
-        is_context = self._snapshot.kind(passage.note.path) is Kind.CONTEXT
-        return is_context and not any(map(entry_date, passage.headings))
+    def _is_current(self, one: Analysed) -> bool:
+        return self._snapshot.kind(one.note.path) is Kind.CONTEXT and not one.heading_day
 
-    def _is_news(self, passage: Passage, day: date | None) -> bool:
-        contexts = (self._snapshot.shareable(d.context) for d in self._places.domains(passage))
-        updates = (self._places.note_day(context) for context in contexts if context)
+    def _is_news(self, one: Analysed) -> bool:
+        day, contexts = self._places.day(one), (d.context for d in self._places.domains(one))
+        updates = map(self._places.note_day, filter(self._snapshot.shareable, contexts))
         return day is not None and any(updated and updated < day for updated in updates)
 
     def _with_later_values(self, worths: dict[Match, float]) -> dict[Match, float]:
         """A key fact must not be shown without a newer line that gives it another value."""
         facts: dict[frozenset[str], Match] = {}
-        for match in (m for m in worths if m.one.label and self._is_current(m.one.passage)):
+        for match in (m for m in worths if m.one.label and self._is_current(m.one)):
             facts.setdefault(match.one.label, match)
-        later = {}
-        for match in self._matches:
-            fact, passage = facts.get(match.one.label), match.one.passage
-            if (
-                fact
-                and self._is_news(passage, self._places.day(passage))
-                and {*self._places.domains(fact.one.passage)} & {*self._places.domains(passage)}
-            ):
-                later[match] = max(worths.get(match, 0.0), worths[fact])
+        later, domains = {}, self._places.domains
+        for label, fact in facts.items():
+            for match in self._all.at(self._all.pile.labelled(label)):
+                if self._is_news(match.one) and {*domains(fact.one)} & {*domains(match.one)}:
+                    later[match] = max(worths.get(match, 0.0), worths[fact])
         return worths | later
 
-    def _is_superseded(self, passage: Passage, day: date | None) -> bool:
+    def _is_superseded(self, one: Analysed, day: date | None) -> bool:
         """It gives a key fact another value than a context that is newer."""
-        if ":" not in passage.text or day is None or self._is_current(passage):
+        passage = one.passage
+        if ":" not in passage.text or day is None or self._is_current(one):
             return False
         lines = (without_prefix(line).removeprefix("Fact: ") for line in passage.text.split("\n"))
         said = [fact for line in lines if (fact := key_value(line))]
-        for domain in self._places.domains(passage) if said else ():
+        for domain in self._places.domains(one) if said else ():
             context = self._snapshot.shareable(domain.context)
             if context and day < (context.properties.date("updated") or date.min):
                 standing = {
@@ -133,8 +135,20 @@ class Weighing:
         return found
 
     def _links(self) -> Counter[str]:
-        notes = {match.one.passage.note for match in self._matches[:_WEIGHED]}
-        return Counter(path for note in notes for path in self._targets(note, note.text))
+        """How many of the matching notes link to each of them."""
+        notes = dict.fromkeys(match.one.analysis for match in self._matches)
+        names, resolve = (
+            {link_name(one.note.path) for one in notes},
+            self._snapshot.resolver.resolve,
+        )
+        found: Counter[str] = Counter()
+        for one in notes:
+            path = one.note.path
+            targets = (
+                target for name in names & one.targets.keys() for target in one.targets[name]
+            )
+            found.update({resolve(target, path) or path for target in targets} - {path})
+        return found
 
     def _targets(self, note: Note, text: str) -> set[str]:
         lines = (line for line in text.split("\n") if "]" in line)
@@ -152,12 +166,15 @@ class Weighing:
         for match in (m for m in self._matches if m.is_literal or m.relevance > 0.5):
             best.setdefault(self._around(match.one.passage), match)
         found: dict[Match, float] = {}
-        for match in (match for match in self._matches if self._is_decision(match.one.passage)):
-            if near := best.get(self._around(match.one.passage)):
-                found[match], found[near] = (
-                    1 + near.relevance - match.relevance,
-                    found.get(near, 1.0),
-                )
+        for around, near in best.items():
+            note = near.one.analysis
+            is_meeting = self._snapshot.kind(note.note.path) is Kind.MEETING
+            run = range(len(note)) if is_meeting else note.sections[near.one.section]
+            for match in self._all.at(self._all.pile.places(note, run)):
+                passage = match.one.passage
+                if self._is_decision(passage) and self._around(passage) == around:
+                    found[match] = 1 + near.relevance - match.relevance
+                    found.setdefault(near, 1.0)
         return found
 
     def _around(self, passage: Passage) -> object:
@@ -175,7 +192,3 @@ class Weighing:
             or "#type/decision" in passage.text
             or "decision" in map(vocabulary.marker, labels)
         )
-
-
-def _is_pinned(note: Note) -> bool:
-    return fold(note.properties.text("pinned")) in ("true", "yes")

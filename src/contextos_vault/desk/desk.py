@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -27,8 +28,10 @@ from contextos_vault.vault.schemas import answer_problems
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens, note_tokens
+from contextos_vault.watch.live import LiveVault
 
 _MAY_BE_LONG = ("text", "old", "input", "answer", "query")  # these have limits of their own
+_READERS = ("context", "search", "read", "validate")
 _MAX_NAME = 1000
 _MAX_ERROR = 3000  # characters, but for an error that hands back what could not be written
 
@@ -36,8 +39,13 @@ _MAX_ERROR = 3000  # characters, but for an error that hands back what could not
 class Desk:
     """Each call sees the notes as they are at that moment."""
 
-    def __init__(self, root: Path, today: date | None, *, read_only: bool = False) -> None:
+    def __init__(
+        self, root: Path, today: date | None, *, read_only: bool = False, lasting: bool = False
+    ) -> None:
+        """A `lasting` desk watches the vault, and keeps its counts after it has answered."""
         self._workspace = Workspace(root, today, confined=True)
+        self._live = LiveVault(root, today) if lasting else None
+        self._counter = ThreadPoolExecutor(1) if lasting else None
         self._read_only = read_only
         self._scribe = Scribe(self._workspace)
         self._rituals = Rituals(
@@ -47,7 +55,9 @@ class Desk:
     def call(self, tool: str, arguments: Mapping[str, Any], schema: dict[str, Any]) -> str:
         """Raises VaultError, worded for a caller who has these tools."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        snapshot = self._workspace.snapshot()
+        snapshot = self._for_reading() if tool in _READERS else self._workspace.snapshot()
+        if self._live and tool not in _READERS:
+            self._live.doubt()  # the events of its own writes may be slower than the next call
         try:
             long = (
                 n for n, v in given.items() if n not in _MAY_BE_LONG and len(str(v)) > _MAX_NAME
@@ -67,18 +77,18 @@ class Desk:
         return self._delivered(snapshot, tool, served)
 
     def orientation(self) -> str:
-        snapshot = self._workspace.snapshot()
+        snapshot = self._for_reading()
         return self._delivered(snapshot, "map", self._context(snapshot))
 
     def context_of(self, domain: str) -> str:
-        snapshot = self._workspace.snapshot()
+        snapshot = self._for_reading()
         return self._delivered(snapshot, "context", self._context(snapshot, domain=domain))
 
     def domains(self) -> list[str]:
-        return [domain.name for domain in open_domains(self._workspace.snapshot())]
+        return [domain.name for domain in open_domains(self._for_reading())]
 
     def rituals(self) -> list[Spec]:
-        return [s for s in all_specs(self._workspace.snapshot()).values() if isinstance(s, Spec)]
+        return [s for s in all_specs(self._for_reading()).values() if isinstance(s, Spec)]
 
     def faults_after_edit(self, file: Path) -> str:
         """What is wrong with a note that was just edited directly. Nothing for any other file."""
@@ -96,6 +106,17 @@ class Desk:
     def usage(self, days: int, fixed_text: str) -> Usage:
         folder, today = self._workspace.store.journal.folder, self._workspace.snapshot().today
         return usage_in(folder, today, days, count_tokens(fixed_text))
+
+    def close(self) -> None:
+        if self._live and self._counter:
+            self._counter.shutdown()
+            self._live.close()
+
+    def _for_reading(self) -> Snapshot:
+        if not self._live:
+            return self._workspace.snapshot()
+        self._workspace.store.recover()
+        return self._workspace.usable(self._live.snapshot())
 
     def _context(
         self, snapshot: Snapshot, query: str = "", domain: str = "", budget: int | None = None
@@ -233,14 +254,16 @@ class Desk:
         text = redacted("\n".join([*notices, served.text]), snapshot.settings.never_store)
         text = text if served.paths else without_private_names(snapshot, text)
         notices.clear()
-        whole = sum(note_tokens(note) for note in map(snapshot.note, set(served.paths)) if note)
-        note_use(
-            self._workspace.store.journal.folder,
-            snapshot.today,
-            tool,
-            count_tokens(text),
-            whole or None,
-        )
+        notes = list(filter(None, map(snapshot.note, set(served.paths))))
+
+        def count() -> None:
+            folder, whole = self._workspace.store.journal.folder, sum(map(note_tokens, notes))
+            note_use(folder, snapshot.today, tool, count_tokens(text), whole or None)
+
+        if self._counter:
+            self._counter.submit(count)
+        else:
+            count()
         return text
 
 

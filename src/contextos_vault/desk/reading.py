@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from contextos_vault.context.build import MIN_BUDGET, build_context
 from contextos_vault.context.places import Filters, filters_for
@@ -45,11 +46,7 @@ def room_in(snapshot: Snapshot, budget: int | None = None) -> int:
 
 def within(lines: Sequence[str], room: int, how: str) -> str:
     """As many of the lines as fit, and `how` to get the rest."""
-    count = (
-        fitting(lines, room)
-        if fitting(lines, room) == len(lines)
-        else fitting(lines, room - _FRAME)
-    )
+    count = len(lines) if fitting(lines, room) == len(lines) else fitting(lines, room - _FRAME)
     rest = [f"Left out: {counted(len(lines) - count, 'more line')}. {how}"] * (count < len(lines))
     return "\n".join([*lines[:count], *rest])
 
@@ -57,16 +54,16 @@ def within(lines: Sequence[str], room: int, how: str) -> str:
 def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None) -> Served:
     budget, filters = budget or snapshot.settings.budget, filters_for(snapshot, domain or None)
     spare = min(count_tokens(_MORE) * 2, budget - MIN_BUDGET)
-    found = build_context(snapshot, query, filters, budget - spare)
+    build = partial(build_context, snapshot, query, filters, traced=False)
+    found = build(budget - spare)
     if said := " ".join(found.notices):
         smaller = max(budget - spare - count_tokens(said), MIN_BUDGET)
-        found = (
-            found if found.tokens <= smaller else build_context(snapshot, query, filters, smaller)
-        )
+        found = found if found.tokens <= smaller else build(smaller)
     text = found.text.replace("with --domain", "with `domain`")
-    if "Left out" in text[-2000:] and count_tokens(text + _MORE) <= budget:
-        text += _MORE
-    text += said if count_tokens(text + said) <= budget else ""
+    used = found.tokens if text == found.text else count_tokens(text)
+    for line in (_MORE * ("Left out" in text[-2000:]), said):
+        if (cost := count_tokens(line)) <= budget - used:
+            text, used = text + line, used + cost
     return Served(text, [part.path for part in found.included], found.domains)
 
 

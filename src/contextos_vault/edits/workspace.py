@@ -65,7 +65,7 @@ class Workspace:
         from contextos_vault.edits.seals import record_seals
 
         with nullcontext() if dry_run else self.store.locked():
-            draft = Draft(self.snapshot())
+            draft = Draft(replace(self.snapshot(), for_writing=True))
             result = plan(draft)
             if checked:
                 draft.check()

@@ -1,8 +1,8 @@
 """What an index back end does. It holds search terms and vectors by content, and no paths."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from contextos_vault.errors import VaultError
 
@@ -11,12 +11,26 @@ class IndexUnavailableError(VaultError):
     """The back end cannot be used now. The message gives the cause and the next step."""
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """One passage of a note."""
 
     key: str  # a digest of the text that its vector is made from
-    terms: Sequence[str]  # lower-case letters and digits only, with repeats
+    terms: str  # with spaces between: lower-case letters and digits only, with repeats
+
+
+class Indexed(NamedTuple):
+    note: str
+    entries: Sequence[Entry]
+    record: bytes = b""  # which a back end may keep, to spare the reader a parse
+
+
+class Wanted(NamedTuple):
+    notes: Collection[str]
+    state: str = ""  # a digest of them, by which to see at once that nothing has changed
+    secrecy: str = ""  # a digest of what is kept from the index. It changes, so no trace may stay.
+
+
+Reader = Callable[[Sequence[str]], Iterable[Indexed]]  # it may leave out some of those asked for
 
 
 @dataclass(frozen=True)
@@ -35,8 +49,11 @@ class Backend(Protocol):
 
     name: str
 
-    def sync(self, notes: Collection[str], entries_of: Callable[[str], Sequence[Entry]]) -> int:
+    def sync(self, wanted: Wanted, read: Reader) -> int:
         """Store those that are not stored yet, and say how many that was."""
+
+    def records(self, notes: Collection[str]) -> dict[str, bytes]:
+        """Those that it has kept."""
 
     def frequencies(self, terms: Sequence[str]) -> Frequencies: ...
 

@@ -1,62 +1,75 @@
 """The index of one vault, brought up to the disk whenever it is opened."""
 
-import hashlib
+import marshal
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 from contextos_vault.config import Config, load_config
 from contextos_vault.errors import VaultError
-from contextos_vault.index.analysis import Analysed, analysed, note_key
+from contextos_vault.index.analysis import Analysis
 from contextos_vault.index.backend import Backend, IndexUnavailableError
+from contextos_vault.index.holdings import holdings
 from contextos_vault.index.local import FORMAT, LocalIndex
+from contextos_vault.index.record import Record, note_key, record_of
 from contextos_vault.models.meaning import Embedder
 from contextos_vault.notes.note import Note
+from contextos_vault.store.cache import vault_name
 from contextos_vault.store.own_files import cache_folder
-from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.patterns import is_excluded
+from contextos_vault.vault.catalog import digest_of
 from contextos_vault.vault.snapshot import Snapshot
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]  # passages done, and in all
 
-SEARCHED = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.INSTRUCTIONS, Kind.RITUAL}
 _BATCH = 128
 
 
 class Library:
+    """Notes go by their paths."""
+
     def __init__(
         self, snapshot: Snapshot, backend: Backend, config: Config, notices: list[str]
     ) -> None:
         self.snapshot, self.backend, self.config, self.notices = snapshot, backend, config, notices
-        self._notes: dict[str, list[Note]] = {}
-        never_store, excluded = snapshot.settings.never_store, snapshot.layout.excluded
-        for note in snapshot.notes_of(*SEARCHED):
-            if not is_excluded(excluded, note.path) and not snapshot.is_private(note.path):
-                self._notes.setdefault(note_key(note, never_store), []).append(note)
-        self._keys = {note: key for key, notes in self._notes.items() for note in notes}
-        self.added = backend.sync(self._notes, lambda key: [a.entry for a in self._of(key)])
+        self._held = holdings(snapshot)
+        self.added = backend.sync(self._held.wanted, partial(self._held.read, snapshot))
 
     @property
-    def notes(self) -> Collection[Note]:
-        return self._keys
+    def notes(self) -> Collection[str]:
+        return self._held.keys
 
-    def passages(self, note: Note) -> list[Analysed]:
-        return analysed(note, self.snapshot.settings.never_store)
+    def analyses(self, paths: Iterable[str], snapshot: Snapshot | None = None) -> list[Analysis]:
+        """Of the notes as they are on disk, whatever the index holds."""
+        snapshot = snapshot or self.snapshot
+        never_store = snapshot.settings.never_store
+        name = ("analysis", never_store)
+        notes = [note for note in map(snapshot.shareable, paths) if note]
+        keys = {
+            note: note_key(note.path, digest_of(note.text), never_store)
+            for note in notes
+            if name not in note.derived
+        }
+        records = self.backend.records(keys.values()) if keys and not snapshot.for_writing else {}
+        for note, key in keys.items():
+            record = _loaded(note, records.get(key), never_store)
+            note.derived[name] = Analysis(note, record, never_store)
+        return [note.derived[name] for note in notes]
 
     def by_keyword(
-        self, terms: Sequence[str], limit: int, among: Collection[Note] | None
-    ) -> list[Note]:
-        return self._found(self.backend.by_keyword(terms, limit, self._keys_of(among)), among)
+        self, terms: Sequence[str], limit: int, among: Collection[str] | None
+    ) -> list[str]:
+        keys = self.backend.by_keyword(terms, limit, self._keys_of(among))
+        return self._found(keys, limit, among)
 
     def by_vector(
-        self, model: str, vector: bytes, limit: int, among: Collection[Note] | None
-    ) -> list[Note]:
-        return self._found(
-            self.backend.by_vector(model, vector, limit, self._keys_of(among)), among
-        )
+        self, model: str, vector: bytes, limit: int, among: Collection[str] | None
+    ) -> list[str]:
+        keys = self.backend.by_vector(model, vector, limit, self._keys_of(among))
+        return self._found(keys, limit, among)
 
     def embed(
         self,
@@ -68,24 +81,30 @@ class Library:
         for start in range(0, len(missing), _BATCH):
             batch = missing[start : start + _BATCH]
             keys = {key for _, key in batch}
-            known = (
-                one for note in dict.fromkeys(note for note, _ in batch) for one in self._of(note)
-            )
-            texts = {one.key: one.prose for one in known if one.key in keys}
+            paths = {path for note, _ in batch for path in self._held.paths.get(note, ())[:1]}
+            notes = self.analyses(sorted(paths), self.snapshot.unread())
+            texts = {one.key: one.prose for note in notes for one in note if one.key in keys}
             vectors = embedder.embed(list(texts.values()))
             self.backend.add_vectors(embedder.name, dict(zip(texts, vectors, strict=True)))
             if progress:
                 progress(start + len(batch), len(missing))
 
-    def _of(self, key: str) -> list[Analysed]:
-        return self.passages(self._notes[key][0]) if key in self._notes else []
+    def _keys_of(self, paths: Collection[str] | None) -> set[str] | None:
+        return None if paths is None else {self._held.keys[path] for path in paths}
 
-    def _keys_of(self, notes: Collection[Note] | None) -> set[str] | None:
-        return None if notes is None else {self._keys[note] for note in notes}
+    def _found(self, keys: list[str], limit: int, among: Collection[str] | None) -> list[str]:
+        """One note for each key, then at most `limit` of their exact copies."""
+        alike = (self._held.paths.get(key, ()) for key in keys)
+        groups = [[p for p in paths if among is None or p in among] for paths in alike]
+        copies = (path for paths in groups for path in paths[1:])
+        return [*(paths[0] for paths in groups if paths), *islice(copies, limit)]
 
-    def _found(self, keys: list[str], among: Collection[Note] | None) -> list[Note]:
-        notes = (note for key in keys for note in self._notes.get(key, ()))
-        return [note for note in notes if among is None or note in among]
+
+def _loaded(note: Note, kept: bytes | None, never_store: Sequence[str]) -> Record:
+    with suppress(ValueError, EOFError, TypeError):
+        if kept:
+            return Record(*marshal.loads(kept))
+    return record_of(note, never_store)
 
 
 def with_library(snapshot: Snapshot, work: Callable[[Library], T]) -> T:
@@ -112,6 +131,6 @@ def _backends(snapshot: Snapshot, config: Config) -> Iterator[tuple[Callable[[],
 
         password = os.environ.get(shared.password_env) if shared.password_env else None
         yield partial(SharedIndex, shared.url, password), "The local index was used instead."
-    name = hashlib.sha256(os.fsencode(os.path.normcase(snapshot.root))).hexdigest()[:16]
+    name = vault_name(snapshot.root)
     # Twice: a damaged file is removed by the first try.
     yield from [(partial(LocalIndex, cache_folder() / "index" / f"{name}-{FORMAT}.sqlite"), "")] * 2

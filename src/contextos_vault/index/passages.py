@@ -1,10 +1,9 @@
 """Passages, the units of a context: a block, or some whole rows or sentences of a long one."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple, cast
 
 from contextos_vault.notes.blocks import Block
 from contextos_vault.notes.note import Note, Section
@@ -17,13 +16,12 @@ _ROW_END = re.compile(r"\n")
 _SENTENCE_END = re.compile(r"(?<=\w{4}[.!?])\s+|(?<=[.!?])\n|(?<=[。！？])\s*|\n(?=\s*[-*+\[] ?)")
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(NamedTuple):
     note: Note
     block: Block
     number: int = 0  # among the pieces of its block
-    piece: str | None = field(default=None, compare=False)  # with the space after it
-    row: int = field(default=0, compare=False)  # the block's line on which the piece starts
+    piece: str | None = None  # with the space after it
+    row: int = 0  # the block's line on which the piece starts
 
     @property
     def text(self) -> str:
@@ -63,16 +61,14 @@ class Passage:
         For rows of a table, its head.
         """
         if self.block.kind == "table" and self.number:
-            head = _lines(self.note)[self.block.start : self.block.start + 2]
-            return Passage(self.note, self.block, 0, "\n".join([*head, ""]))
-        blocks = self.note.top_blocks
-        index = bisect_left(blocks, self.block.start, key=lambda block: block.start) - 1
-        while index >= 0 and self.block.kind == blocks[index].kind == "item":
-            index -= 1
-        if index < 0 or self.block.kind == "paragraph" or blocks[index].kind != "paragraph":
+            return pieces_of(self.note, self.block)[0]
+        lead = _paragraphs_before(self.note).get(self.block.start)
+        if lead is None:
             return None
-        last = self.note.visible[blocks[index].end - 1].rstrip("*_ \t")
-        return pieces_of(self.note, blocks[index])[-1] if last.endswith((":", "：")) else None
+        end = lead.end - 1
+        has_comment = "%%" in self.note.lines[end] or "--" in self.note.lines[end]
+        last = (self.note.visible if has_comment else self.note.lines)[end].rstrip("*_ \t")
+        return pieces_of(self.note, lead)[-1] if last.endswith((":", "：")) else None
 
     @property
     def section(self) -> str:
@@ -94,11 +90,14 @@ def pieces_of(note: Note, block: Block) -> list[Passage]:
     text = (whole := Passage(note, block)).text
     if len(text) <= _LONG or block.kind in ("code", "html"):
         return [whole]
+    if known := note.derived.get(block):
+        return cast(list[Passage], known)
     pieces: list[Passage] = []
     start = row = 0
     for end in (*_cuts(text, is_table=block.kind == "table"), len(text)):
         pieces.append(Passage(note, block, len(pieces), text[start:end], row))
         start, row = end, row + text.count("\n", start, end)
+    note.derived[block] = pieces
     return pieces
 
 
@@ -110,12 +109,29 @@ def _cuts(text: str, *, is_table: bool) -> Iterator[int]:
             yield (last := end.end())
 
 
-@lru_cache(maxsize=1024)
+def _paragraphs_before(note: Note) -> dict[int, Block]:
+    """The one just above each block that is none, or above its list, by that block's line."""
+    if "leads" not in note.derived:
+        leads: dict[int, Block] = {}
+        for above, block in pairwise(note.top_blocks):
+            is_in_list = above.kind == block.kind == "item"
+            lead = leads.get(above.start) if is_in_list else above
+            if lead and lead.kind == "paragraph" and block.kind != "paragraph":
+                leads[block.start] = lead
+        note.derived["leads"] = leads
+    found: dict[int, Block] = note.derived["leads"]
+    return found
+
+
 def _lines(note: Note) -> Sequence[str]:
     """A key's body is masked here, since a blank line in it would part it from its first line."""
-    if "PRIVATE KEY" not in note.text:
-        return note.lines
-    return without_keys("\n".join(note.lines), keep_lines=True).split("\n")
+    lines: Sequence[str] | None = note.derived.get("keyless")
+    if lines is None:
+        lines = note.lines
+        if "PRIVATE KEY" in note.text:
+            lines = without_keys("\n".join(lines), keep_lines=True).split("\n")
+        note.derived["keyless"] = lines
+    return lines
 
 
 def is_passage(block: Block, generated: set[int]) -> bool:

@@ -3,11 +3,12 @@
 import hashlib
 import math
 import struct
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from contextos_vault.index import postgres_schema as schema
-from contextos_vault.index.backend import Entry, Frequencies
+from contextos_vault.index.backend import Entry, Frequencies, Reader, Wanted
 from contextos_vault.index.postgres_connection import Server
 
 # With fewer notes than this, comparing every vector is quick, and exact.
@@ -54,25 +55,30 @@ class SharedIndex:
             self.close()
             raise
 
-    def sync(self, notes: Collection[str], entries_of: Callable[[str], Sequence[Entry]]) -> int:
-        wanted = set(notes)
+    def sync(self, wanted: Wanted, read: Reader) -> int:
         # A note's date is renewed once a day at most, so an ordinary search writes nothing.
         fresh = """
             SELECT note, id FROM notes
             WHERE note = ANY(%(notes)s) AND synced > now() - interval '1 day'"""
-        ids = dict(self._rows(fresh, notes=list(wanted)))
+        ids = dict(self._rows(fresh, notes=list(wanted.notes)))
         added = 0
-        for batch in _batches(wanted - ids.keys()):
+        for batch in _batches(set(wanted.notes) - ids.keys()):
             with self._server.guarded() as db, schema.writing(db):
                 ids |= self._renew(batch)
-            # Parsed before the lock is taken, which other machines may be waiting for.
-            if ready := {note: entries_of(note) for note in batch if note not in ids}:
-                added += self._add(ready, ids)
+        # Parsed before the lock is taken, which other machines may be waiting for.
+        missing = sorted(set(wanted.notes) - ids.keys())
+        indexed = iter(read(missing) if missing else ())
+        while ready := {one.note: one.entries for one in islice(indexed, _BATCH)}:
+            added += self._add(ready, ids)
         if added >= _BATCH:
             with self._server.guarded() as db:
                 db.execute("ANALYZE (SKIP_LOCKED) notes, passages")
         self._ids = ids
         return added
+
+    def records(self, notes: Collection[str]) -> dict[str, bytes]:
+        """None is kept: a record has the words in their order, which the server is not told."""
+        return {}
 
     def frequencies(self, terms: Sequence[str]) -> Frequencies:
         totals = f"SELECT count(*), avg(length::float8) FROM passages WHERE {_OURS}"
@@ -168,7 +174,7 @@ class SharedIndex:
                 for note, number in new.items():
                     for entry in ready[note]:
                         # Ranking needs no word order, so the server is not told it.
-                        terms = sorted(map(_stored, entry.terms))
+                        terms = sorted(map(_stored, entry.terms.split()))
                         copy.write_row((number, entry.key, len(terms), terms))
         ids |= new
         return len(new)

@@ -10,9 +10,12 @@ from contextos_vault.notes.text import plain
 
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0e7f])+")
+_ASCII_WORDS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
+# Dashes, curly quotes and most emoji, which are all that many texts have beyond ASCII.
+_TYPOGRAPHY = re.compile(r"[\u2010-\u201f\u2026\ufe0f\U0001f300-\U0001faff]")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
 _STROKED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_THOUSANDS = re.compile(r"(?<=[0-9]),(?=[0-9]{3}\b)")
+_THOUSANDS = re.compile(r",(?<=[0-9],)(?=[0-9]{3}\b)")
 _LANGUAGE = re.compile(r"\b[cf](?:\+\+|#)")
 _LONGEST = 40  # characters; what is longer is a hash or a blob
 _STOP_WORDS = """a about after again all also am an and any are as at be because been before being
@@ -36,7 +39,12 @@ _BASE = dict(pair.split(":") for pair in _IRREGULAR.split())
 
 def terms_of(text: str) -> list[str]:
     """Each character of an unspaced script counts alone too, so a one-character word is found."""
-    return [_stem(word) for word in _words(plain(text), singles=True)]
+    return plain_terms(plain(text))
+
+
+def plain_terms(text: str) -> list[str]:
+    """Of text that has no markup."""
+    return list(map(_stem, _words(text, singles=True)))
 
 
 def telling_terms(query: str) -> list[str]:
@@ -51,13 +59,10 @@ def single_characters(query: str) -> list[str]:
     return re.findall(r"[\u3400-\u9fff]", query)
 
 
-def is_telling(term: str) -> bool:
-    return term not in _STOP and term not in _stemmed_stop_words()
-
-
 @cache
-def _stemmed_stop_words() -> frozenset[str]:
-    return frozenset(map(_stem, _STOP))
+def empty_terms() -> frozenset[str]:
+    """Those that tell nothing."""
+    return _STOP.union(map(_stem, _STOP))
 
 
 def _words(text: str, *, singles: bool) -> list[str]:
@@ -66,16 +71,20 @@ def _words(text: str, *, singles: bool) -> list[str]:
         return f" {' '.join([*twos, *(run[0] if singles or not twos else ())])} "
 
     if not text.isascii():
+        text = _TYPOGRAPHY.sub(" ", text)
+    if not text.isascii():
         bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
         text = _UNSPACED.sub(pairs, unicodedata.normalize("NFC", bare))
         text = text.casefold().translate(_STROKED)
-    text = _THOUSANDS.sub("", text.casefold())
+    text = _THOUSANDS.sub("", text.lower())
     if "++" in text or "#" in text:
         text = _LANGUAGE.sub(lambda name: name[0].replace("++", "pp").replace("#", "sharp"), text)
+    if text.isascii():
+        return text.encode().translate(_ASCII_WORDS).decode().split()
     return _WORD.findall(text)
 
 
-@lru_cache(maxsize=200_000)
+@lru_cache(maxsize=100_000)
 def _stem(word: str) -> str:
     # A stemmer may not be shared between threads, and is cheap to make.
     stem: str = Stemmer.Stemmer("english", 0).stemWord(_BASE.get(word, word[:_LONGEST]))

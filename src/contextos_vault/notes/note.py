@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from posixpath import basename
+from typing import Any
 
 from contextos_vault.notes.blocks import MAX_DEPTH, Block, read_blocks
 from contextos_vault.notes.links import Link, anchor_key, links_in
@@ -48,6 +49,11 @@ class Note:
     @property
     def name(self) -> str:
         return basename(self.path)[: -len(".md")]
+
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """What others work out from this text, which so lasts as long as the note."""
+        return {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -130,7 +136,7 @@ class Note:
 
     def section_at(self, line: int) -> Section | None:
         """The innermost section that holds `line`."""
-        index = bisect_right(self.sections, line, key=lambda section: section.start)
+        index = bisect_right(self._section_starts, line)
         return self.sections[index - 1] if index else None
 
     def sections_around(self, line: int) -> list[Section]:
@@ -178,6 +184,10 @@ class Note:
     @cached_property
     def _all_blocks(self) -> list[Block]:
         return read_blocks(self.lines, self.properties.end)
+
+    @cached_property
+    def _section_starts(self) -> list[int]:
+        return [section.start for section in self.sections]
 
     @cached_property
     def _masks(self) -> Masks:

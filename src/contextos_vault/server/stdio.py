@@ -54,6 +54,8 @@ class _Front:
         )
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
+        if self._desk:
+            self._desk.close()
 
     async def _list_tools(self, *_: Any) -> types.ListToolsResult:
         return types.ListToolsResult(
@@ -134,7 +136,8 @@ class _Front:
             from contextos_vault.api import Vault
 
             if self._desk is None:
-                self._desk = Vault.open(self._folder, self._today).desk(read_only=self._read_only)
+                vault = Vault.open(self._folder, self._today)
+                self._desk = vault.desk(read_only=self._read_only, lasting=True)
             return work(self._desk)
 
         try:

@@ -73,6 +73,11 @@ class Catalog:
         self._only_doubted: bool = only_doubted and self._earlier is not None
         self.derived: dict[Hashable, Any] = {}  # what others work out from these cards alone
 
+    @property
+    def held(self) -> dict[str, Card]:
+        """The cards that later answers will build on, without a look at the disk."""
+        return vars(self).get("cards") or self._earlier or {}
+
     def __getstate__(self) -> dict[str, Any]:
         """As it is sent to another process."""
         return {"cards": self.cards, "derived": {}}

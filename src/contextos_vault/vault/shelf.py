@@ -1,32 +1,57 @@
-"""The notes used lately, so that a text that is read again is not parsed again."""
+"""The files read lately, so that bytes that are read again are not parsed again."""
 
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 from contextos_vault.notes.note import Note
+from contextos_vault.store.reading import TextFile
 
-_ROOM = 4_000_000  # characters; parsed, a note takes up to twenty times its size
+_ROOM = 4_000_000  # bytes; parsed, a note takes up to thirty times its size
 _A_NOTE = 500  # what even an empty one takes, in those terms
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file as it was on disk."""
+
+    data: bytes
+    file: TextFile
+    note: Note
+
+
+def unpacked(
+    path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
+) -> Stored:
+    file = read(data)
+    return Stored(data, file, Note(path, file.text, statuses))
 
 
 class _Shelf:
     def __init__(self) -> None:
-        self._notes: OrderedDict[str, Note] = OrderedDict()
+        self._files: OrderedDict[str, Stored] = OrderedDict()
         self._used = 0
         self._guard = threading.Lock()
 
-    def note(self, path: str, text: str, task_statuses: Mapping[str, str]) -> Note:
+    def stored(
+        self, path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
+    ) -> Stored:
         with self._guard:
-            if note := self._notes.pop(path, None):
-                self._used -= len(note.text) + _A_NOTE
-            if not note or note.text != text or note.task_statuses != task_statuses:
-                note = Note(path, text, task_statuses)
-            self._notes[path] = note
-            self._used += len(text) + _A_NOTE
+            if stored := self._files.pop(path, None):
+                self._used -= len(stored.data) + _A_NOTE
+            if not stored or stored.data != data or stored.note.task_statuses != statuses:
+                stored = unpacked(path, data, read, statuses)
+            self._files[path] = stored
+            self._used += len(data) + _A_NOTE
             while self._used > _ROOM:
-                self._used -= len(self._notes.popitem(last=False)[1].text) + _A_NOTE
-        return note
+                self._used -= len(self._files.popitem(last=False)[1].data) + _A_NOTE
+        return stored
+
+    def clear(self) -> None:
+        with self._guard:
+            self._files.clear()
+            self._used = 0
 
 
 SHELF = _Shelf()

@@ -20,17 +20,10 @@ from contextos_vault.vault.patterns import matches
 from contextos_vault.vault.privacy import is_marked_private, linked_at_top
 from contextos_vault.vault.resolver import Resolver
 from contextos_vault.vault.settings import Settings, bad_settings, read_settings
-from contextos_vault.vault.shelf import SHELF
+from contextos_vault.vault.shelf import SHELF, unpacked
+from contextos_vault.vault.shelf import Stored as Stored
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Stored:
-    """A file as it was on disk."""
-
-    file: TextFile
-    note: Note
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +36,7 @@ class Snapshot:
     catalog: Catalog
     unreadable_folders: Mapping[str, str]
     confined: bool = False  # nothing outside the vault may be read, not even through a link
+    for_writing: bool = False  # each note is parsed from its bytes, and nothing taken on trust
     edited: Mapping[str, Note] = field(default_factory=dict)  # planned, and not yet on disk
     origins: Mapping[str, str] = field(default_factory=dict)  # where each moved file is on disk
     _stored: dict[str, Stored | UnreadableError] = field(default_factory=dict)
@@ -82,7 +76,8 @@ class Snapshot:
     def unread(self) -> "Snapshot":
         """The same, holding no note. Whoever goes through many can let go of them so."""
         lighter = replace(self, _stored={})
-        vars(lighter)["cards"] = self.cards
+        if self.edited or self.origins:
+            vars(lighter)["cards"] = self.cards
         return lighter
 
     def __getstate__(self) -> dict[str, Any]:
@@ -169,11 +164,9 @@ class Snapshot:
         if path not in self._stored and not is_planned and self._is_on_disk(path):
             try:
                 data = read_bytes(f"{self.root}/{path}")
-                is_seal = path.startswith(f"{BOOKKEEPING}seals/")
-                file = _as_latin(data) if is_seal else decode(data)
-                self._stored[path] = Stored(
-                    file, SHELF.note(path, file.text, self.layout.task_statuses)
-                )
+                read = _as_latin if path.startswith(f"{BOOKKEEPING}seals/") else decode
+                make = unpacked if self.for_writing else SHELF.stored
+                self._stored[path] = make(path, data, read, self.layout.task_statuses)
             except UnreadableError as error:
                 self._stored[path] = error
         return self._stored.get(path)
@@ -184,7 +177,9 @@ class Snapshot:
         note = self.note(path)
         if any(map(self.is_private, self.held_by(path, linked_at_top(note) if note else ()))):
             return True
-        return note is not None and is_marked_private(note)
+        if note and "private" not in note.derived:
+            note.derived["private"] = is_marked_private(note)
+        return bool(note and note.derived["private"])
 
     def held_by(self, path: str, linked: Iterable[str]) -> list[str]:
         """A log holds its context's past, and a transcript the meeting that it has `linked`."""

@@ -26,13 +26,16 @@ _VAST_GAP = re.compile(r"(\s{10000})")
 
 
 def count_tokens(text: str) -> int:
-    pieces = _VAST_GAP.split(text) if len(text) > 100_000 else [text]
-    return sum(len(_encoding().encode_ordinary(piece)) for piece in pieces)
+    if len(text) <= 100_000:
+        return len(_encoding().encode_ordinary(text))
+    return sum(len(_encoding().encode_ordinary(piece)) for piece in _VAST_GAP.split(text))
 
 
 def note_tokens(note: Note) -> int:
     """What the whole note costs, whichever line ends it was saved with."""
-    return count_tokens("".join(f"{line}\n" for line in note.lines))
+    if "tokens" not in note.derived:
+        note.derived["tokens"] = count_tokens("".join(f"{line}\n" for line in note.lines))
+    return int(note.derived["tokens"])
 
 
 @cache

@@ -73,12 +73,12 @@ class Inbox(FileSystemEventHandler):
         taken: set[str] = set()
         if self._heard.wait(timeout):
             deadline = time.monotonic() + BURST_SECONDS
-            taken = self._drain()
+            taken = self.drain()
             while time.monotonic() < deadline and self._heard.wait(QUIET_SECONDS):
-                taken |= self._drain()
+                taken |= self.drain()
         return taken
 
-    def _drain(self) -> set[str]:
+    def drain(self) -> set[str]:
         with self._guard:
             paths, self._paths = self._paths, set()
             self._heard.clear()
@@ -86,11 +86,13 @@ class Inbox(FileSystemEventHandler):
 
 
 @contextmanager
-def listening(root: Path) -> Iterator[Inbox]:
+def listening(root: Path, *, may_poll: bool = True) -> Iterator[Inbox]:
     inbox = Inbox(root)
     try:
         observer = _started(Observer(), root, inbox)
     except OSError as error:
+        if not may_poll:
+            raise
         observer = _started(PollingObserver(timeout=POLL_SECONDS), root, inbox)
         inbox.notices.append(
             f"The system's file events are not available ({error.strerror or error}), "

@@ -1,0 +1,119 @@
+"""Snapshots for a program that keeps running, without a look at every file for each.
+
+Only the list of files and their cards are carried over. Settings and notes are read every time.
+"""
+
+import os
+import stat
+import threading
+import time
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+
+from contextos_vault.errors import VaultError
+from contextos_vault.notes.text import fold
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.watch.ears import Ears, ears_for
+
+FEW_FILES = 500  # a look at them all takes a few milliseconds, and needs no events
+RESCAN_SECONDS = 30.0
+_REST = 100  # times as long as a rescan took, at the least, before the next
+
+
+class LiveVault:
+    """It follows no link out of the vault. One thread at a time may call it."""
+
+    def __init__(self, root: Path, today: date | None) -> None:
+        self._root, self._today = root, today
+        self._last: Snapshot | None = None
+        self._ears: Ears | None = None
+        self._identity = (0, 0)
+        self._is_in_doubt = threading.Event()
+        self._closed = threading.Event()
+        self._rescans: threading.Thread | None = None
+
+    def snapshot(self) -> Snapshot:
+        heard = self._heard()
+        last = self._last
+        try:
+            if last and heard is not None and not any(_is_news(last, path) for path in heard):
+                fresh = last.renewed(heard, self._today)
+            else:
+                fresh = Snapshot.load(
+                    self._root, self._today, confined=True, earlier=last, doubted=heard or ()
+                )
+        except BaseException:
+            self.doubt()  # what was heard is lost with the call
+            raise
+        self._last = fresh.unread()
+        if not self._ears and len(fresh.index.paths) > FEW_FILES and self._listen():
+            return self.snapshot()  # again, for what changed before it listened
+        return fresh
+
+    def doubt(self) -> None:
+        """Look at every file next time."""
+        self._is_in_doubt.set()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._stop_listening()
+
+    def _heard(self) -> set[str] | None:
+        is_in_doubt = self._is_in_doubt.is_set()
+        self._is_in_doubt.clear()
+        with suppress(OSError):
+            if self._ears and self._identity == _identity(self._root):
+                heard = self._ears.heard()
+                return None if is_in_doubt else heard
+        self._stop_listening()
+        return None
+
+    def _listen(self) -> bool:
+        try:
+            self._identity, self._ears = _identity(self._root), ears_for(self._root)
+        except OSError:
+            return False
+        self.doubt()
+        if not self._rescans:
+            self._rescans = threading.Thread(target=self._rescan, daemon=True)
+            self._rescans.start()
+        return True
+
+    def _stop_listening(self) -> None:
+        if self._ears:
+            self._ears.close()
+        self._ears = None
+
+    def _rescan(self) -> None:
+        """For events that never come, as on a network drive."""
+        seen, pause = self._last, RESCAN_SECONDS
+        while not self._closed.wait(pause):
+            started = time.thread_time()
+            with suppress(VaultError, OSError):
+                seen = Snapshot.load(self._root, self._today, confined=True, earlier=seen)
+                if self._last and _differs(self._last, seen):
+                    self.doubt()
+            pause = max(RESCAN_SECONDS, _REST * (time.thread_time() - started))
+
+
+def _is_news(last: Snapshot, path: str) -> bool:
+    """Whether the list of files may have changed. A save's passing temporary file is no news."""
+    try:
+        is_file = stat.S_ISREG(os.lstat(f"{last.root}/{path}").st_mode)
+    except OSError:
+        return path in last.index.known or fold(path) in last.index.spellings
+    return not path.startswith(".") and not (is_file and path in last.index.known)
+
+
+def _differs(last: Snapshot, seen: Snapshot) -> bool:
+    if (last.index.paths, last.unreadable_folders) != (seen.index.paths, seen.unreadable_folders):
+        return True
+    held = last.catalog.held
+    cards = seen.cards if held else {}
+    return any(path in held and held[path].digest != cards[path].digest for path in cards)
+
+
+def _identity(folder: Path) -> tuple[int, int]:
+    status = folder.stat()
+    return status.st_dev, status.st_ino
