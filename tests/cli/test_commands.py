@@ -6,6 +6,9 @@ import sys
 import pytest
 from support import CONTEXT, LOG, SETTINGS, TASKS, TODAY
 
+from contextos_vault import cli
+from contextos_vault.cli.menu import GROUPS
+
 
 def vault(*arguments, cwd=None, stdin=subprocess.DEVNULL, **environment):
     return subprocess.run(
@@ -146,3 +149,8 @@ def test_init_asks_on_a_terminal_and_asks_again_after_a_bad_answer(empty):
     assert '"Berln" is not a time zone' in result.stderr
     assert "timezone: Europe/Berlin\nme:\n  name: Mira Vale\n" in empty.read(SETTINGS)
     assert (empty.root / "Domains/green-buying/_index.md").exists()
+
+
+def test_the_menu_says_of_each_command_what_its_own_help_says():
+    listed = {name: said for group in GROUPS.values() for name, (_, said) in group.items()}
+    assert listed == {c.name: c.get_short_help_str(66) for c in cli.vault.commands.values()}

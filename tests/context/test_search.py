@@ -2,6 +2,7 @@
 
 import json
 import os
+from datetime import date, timedelta
 
 import pytest
 from support import BODY, CONTEXT, DATA, SETTINGS
@@ -322,3 +323,23 @@ def test_a_bad_item_is_refused_and_nothing_is_written(folder, item):
     with pytest.raises(VaultError):
         folder.open().add(**{"text": "Fine."} | item)
     assert folder.contents() == before
+
+
+def test_a_long_note_gives_its_best_its_newest_and_any_that_a_filter_asks_for(empty):
+    days = [date(2026, 3, 1) - timedelta(days=n) for n in range(600)]
+    said = {0: "We saw the otter again on a long walk by the river.", 300: "The otter whistled."}
+    entries = (f"## {day}\n\n{said.get(n, 'The otter ate fish.')}\n" for n, day in enumerate(days))
+    empty.write("Diary.md", "\n".join(entries))
+    vault = empty.open()
+    assert vault.search("the otter that whistled").results[0].text == said[300]
+    assert said[0] in vault.context("otter", budget=1000).text
+    day = str(days[450])
+    assert [hit.date for hit in vault.search("otter", since=day, until=day).results] == [day]
+
+
+def test_words_edited_away_leave_the_index_file_with_the_next_index_command(empty):
+    empty.write("Later.md", "A quokka came by.\n")
+    paths(empty, "quokka")
+    empty.write("Later.md", "Nobody came by.\n")
+    empty.open().index()
+    assert b"quokka" not in index_bytes()

@@ -17,7 +17,7 @@ from contextos_vault.vault.logs import entry_date
 from contextos_vault.vault.secrets import redacted, suspect_lines
 
 # Part of every key: a change to how notes are cut or words are read builds the index anew.
-_VERSION = 1
+VERSION = 1
 _LABEL = re.compile(r"([^:.!?]{1,40})::? ")
 _EMBEDDED = 2000  # characters; a small model reads no more
 _TARGET = re.compile(r"\[\[([^\[\]|#\n]{1,300}+)|\]\(<?([^()<>:#\n]{1,300}+)[)>#]")
@@ -54,7 +54,7 @@ class Record(NamedTuple):
 
 
 def note_key(path: str, digest: str, never_store: Sequence[str]) -> str:
-    return _digest(f"{_VERSION} {never_store} {title_of(path)}\n{digest}")
+    return _digest(f"{VERSION} {never_store} {title_of(path)}\n{digest}")
 
 
 def title_of(path: str) -> str:

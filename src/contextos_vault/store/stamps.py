@@ -13,7 +13,7 @@ UNSURE = 0  # a stamp that vouches for nothing
 # Windows reports a file's creation in place of its change time.
 _HAS_CHANGE_TIME = os.name == "posix"
 # A second save within one tick of the disk's clock would leave the same stamp.
-_FINE_TICK, _COARSE_TICK = 50_000_000, 2_100_000_000  # nanoseconds
+FINE_TICK, _COARSE_TICK = 50_000_000, 2_100_000_000  # nanoseconds
 _ROUND = 10_000_000
 
 
@@ -27,6 +27,6 @@ def stamps_of(root: Path, paths: Iterable[str]) -> dict[str, int]:
         except OSError:
             continue
         changed = status.st_ctime_ns
-        if now - changed > (_FINE_TICK if changed % _ROUND else _COARSE_TICK):
+        if now - changed > (FINE_TICK if changed % _ROUND else _COARSE_TICK):
             stamps[path] = hash((changed, status.st_mtime_ns, status.st_size, status.st_ino))
     return stamps

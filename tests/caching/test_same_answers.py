@@ -1,0 +1,176 @@
+"""Whatever happens to the notes, what is remembered gives the answers of a run from nothing."""
+
+import os
+import random
+import shutil
+import time
+from contextlib import closing, contextmanager
+from datetime import date, timedelta
+
+import pytest
+from support import CONTEXT, DATA, SETTINGS, TODAY
+
+from contextos_vault.desk.desk import Desk
+from contextos_vault.index import best_notes, local
+from contextos_vault.server.tools import tools_for
+from contextos_vault.store import stamps
+from contextos_vault.store.own_files import cache_folder
+from contextos_vault.vault.shelf import SHELF
+from contextos_vault.watch import live
+
+# All of one length, so that one can replace another without changing a file's size.
+WORDS = ["otter", "crane", "viper", "moose", "gecko", "heron"]
+NAMES = ["Amber", "Ambers", "Birch", "Cedar", "Delta"]
+FOLDERS = ["", "Notes/", "Notes/Deep/", "Diary/", f"{DATA}/Meeting-Notes/", f"{DATA}/Transcripts/"]
+SETTINGS_TEXTS = [
+    "",
+    "private: [Diary]",
+    "never_store: [vip.r]",
+    "tags: [zoo]",
+    "rules: {link-broken: error}",
+]
+CALLS = [
+    ("search", {"query": "otter heron"}),
+    ("context", {"query": "the crane last week", "budget": 500}),
+    ("validate", {}),
+]
+
+
+class Mischief:
+    """Each method does one thing that a person or a sync tool does."""
+
+    def __init__(self, folder, seed):
+        self.folder, self.chance = folder, random.Random(seed)
+        self.today, self.past = date.fromisoformat(TODAY), []
+
+    def text(self):
+        word, name = (lambda: self.chance.choice(WORDS)), (lambda: self.chance.choice(NAMES))
+        properties = [
+            f"aliases: [{word()}]",
+            f"private: {self.chance.choice(['true ', 'false', 'false'])}",
+            f"date: 2026-03-0{self.chance.randint(1, 9)}",
+            "transcript-status: unprocessed",
+            f'meeting: "[[{name()}]]"',
+        ]
+        lines = [f"## {word()}", f"The {word()} saw a {word()}.", f"- [[{name()}#{word()}]]"]
+        lines += [f"[[{name()}]] and [[{word()}]]", "![[plan.png]] #zoo", f"Price: {word()}"]
+        head = "\n".join(self.chance.sample(properties, 3))
+        return f"---\n{head}\n---\n" + "\n\n".join(self.chance.sample(lines, 4))
+
+    def place(self):
+        return f"{self.chance.choice(FOLDERS)}{self.chance.choice(NAMES)}.md"
+
+    def some_note(self):
+        notes = sorted(file for file in self.folder.root.rglob("*.md") if file.stem in NAMES)
+        file = self.chance.choice(notes) if notes else self.folder.root / self.write()
+        self.past.append((file, file.read_bytes(), file.stat()))
+        return file
+
+    def write(self):
+        return self.folder.write(self.place(), self.text())
+
+    def edit_unseen(self):
+        file = self.some_note()
+        data, before = file.read_bytes(), file.stat()
+        for old, new in [(b"true ", b"false"), self.chance.sample([w.encode() for w in WORDS], 2)]:
+            old, new = self.chance.sample([old, new], 2)
+            data = data.replace(old, new)
+        with file.open("r+b") as stream:
+            stream.write(data)
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    def save_by_rename(self):
+        file = self.some_note()
+        file.with_suffix(".tmp").write_text(self.text())
+        file.with_suffix(".tmp").replace(file)
+
+    def rename(self):
+        target = self.folder.root / self.place()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        self.some_note().replace(target)
+
+    def delete(self):
+        self.some_note().unlink()
+
+    def restore(self):
+        file, data, before = self.chance.choice(
+            self.past or [(self.some_note(), *self.past[0][1:])]
+        )
+        self.folder.write(file, data)
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    def garble(self):
+        self.some_note().write_bytes(b"caf\xe9 otter")
+
+    def move_folder(self):
+        source, target = self.chance.sample([self.folder.root / n for n in ("Notes", "Diary")], 2)
+        if source.is_dir():
+            shutil.rmtree(target, ignore_errors=True)
+            source.rename(target)
+
+    def attach(self):
+        file = self.folder.root / "plan.png"
+        file.unlink() if file.exists() else file.touch()
+
+    def change_settings(self):
+        self.folder.write(SETTINGS, self.chance.choice(SETTINGS_TEXTS))
+
+    def change_context(self):
+        private = self.chance.choice(["true", "false"])
+        self.folder.domain("sales", extra=f"private: {private}\n")
+        self.folder.append(
+            CONTEXT, f"\n{self.chance.choice(WORDS)} [[{self.chance.choice(NAMES)}]]"
+        )
+
+    def damage_cache(self):
+        for file in self.chance.sample(sorted((cache_folder() / "notes").iterdir()), 1):
+            file.write_bytes(file.read_bytes()[:-3] + b"\0\0\1")
+
+    def wait(self):
+        self.today += timedelta(days=2)
+
+    def act(self):
+        often = [self.write, self.edit_unseen, self.save_by_rename, self.rename, self.restore]
+        seldom = [self.delete, self.garble, self.move_folder, self.attach, self.change_settings]
+        seldom += [self.change_context, self.damage_cache, self.wait]
+        action = self.chance.choice([*often, *often, self.edit_unseen, *seldom])
+        action()
+        return action.__name__
+
+
+@contextmanager
+def from_nothing(tmp_path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CONTEXTOS_CACHE_DIR", str(tmp_path / "no-cache"))
+        SHELF.clear()
+        local._counts_in.cache_clear()
+        yield
+    shutil.rmtree(tmp_path / "no-cache")
+
+
+def commands(folder, today):
+    vault = folder.open(today)
+    return vault.validate(), vault.search("otter heron"), vault.context("the crane last week")
+
+
+def tools(desk):
+    return [desk.call(name, given, tools_for(False)[name].schema) for name, given in CALLS]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CONTEXTOS_TEST_SEEDS", "4"))))
+def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(live, "FEW_FILES", 0)
+    monkeypatch.setattr(best_notes, "ROWS_AT_FIRST", 2)
+    mischief, day = Mischief(folder, seed), date.fromisoformat(TODAY)
+    for _ in range(14):
+        mischief.write()
+    with closing(Desk(folder.root, day, lasting=True)) as server:
+        tools(server), commands(folder, day)
+        for step in range(30):
+            done = [mischief.act() for _ in range(mischief.chance.randint(1, 2))]
+            if step % 3:  # else the files are too fresh for their stamps to count
+                time.sleep(stamps.FINE_TICK / 1e9)
+            remembered = tools(server), commands(folder, mischief.today)
+            with from_nothing(tmp_path):
+                fresh = tools(Desk(folder.root, day)), commands(folder, mischief.today)
+            assert remembered == fresh, (step, done)
