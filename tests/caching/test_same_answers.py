@@ -174,3 +174,20 @@ def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, seed):
             with from_nothing(tmp_path):
                 fresh = tools(Desk(folder.root, day)), commands(folder, mischief.today)
             assert remembered == fresh, (step, done)
+
+
+def test_a_transcript_grows_overdue_without_a_save(folder):
+    folder.meeting(10, "", "domain: sales\ntranscript-status: Unprocessed\n")
+    assert not folder.findings("transcript-unprocessed")
+    assert folder.findings("transcript-unprocessed", today="2026-03-20")
+
+
+def test_findings_stop_quoting_a_transcript_whose_meeting_is_made_private(folder):
+    folder.meeting(10, "")
+    text = '---\nmeeting: "[[2026-03-10 Sync]]"\n---\n# Layoffs\n\n[[Quokka]]\n'
+    folder.write(f"{DATA}/Transcripts/Talk.md", text)
+    folder.write("Other.md", "[[Talk#Layoff]] [[Talks]]")
+    told = ("Quokka", "Layoffs", "[[Talk]]")
+    assert all(word in str(folder.findings()) for word in told)
+    folder.meeting(10, "", "domain: sales\nprivate: true\n")
+    assert not any(word in str(folder.findings()) for word in told)
