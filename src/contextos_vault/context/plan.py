@@ -148,14 +148,13 @@ class _Purse:
 
     def _twin_of(self, bid: Bid) -> Bid | None:
         """A passage that says nothing new. One word or number more is news."""
-        if bid.standing is not None or len(bid.terms) < 4:
+        if bid.standing is not None or len(terms := bid.terms) < 4:
             return None
         for other in self._taken:
-            is_most_of_it = len(bid.terms) >= _DUPLICATE * len(other.terms)
-            if (
-                bid.terms <= other.terms
-                and is_most_of_it
-                and not (other.terms - bid.terms) & NEGATIONS
-            ):
+            if terms <= (theirs := other.terms) and _repeats(terms, theirs):
                 return other
         return None
+
+
+def _repeats(part: frozenset[str], whole: frozenset[str]) -> bool:
+    return len(part) >= _DUPLICATE * len(whole) and not (whole - part) & NEGATIONS

@@ -99,7 +99,7 @@ def _check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Checked]]:
             (f.rule, str(f.severity), f.line, f.message) for f in note_findings(snapshot, path)
         }
         note = snapshot.note(path)
-        links = note.links if note and snapshot.kind(path) in CHECKED_KINDS else ()
+        links = note.visible_links if note and snapshot.kind(path) in CHECKED_KINDS else ()
         digest = digest_of(note.text) if note else ""
         if digest != snapshot.cards[path].digest:
             digest = "?"  # saved meanwhile, so whatever it holds next time counts as an edit

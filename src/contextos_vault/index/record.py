@@ -14,7 +14,7 @@ from contextos_vault.notes.dates import ISO_DATE
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.text import fold, plain, without_prefix
 from contextos_vault.vault.logs import entry_date
-from contextos_vault.vault.secrets import redacted, suspect_lines
+from contextos_vault.vault.secrets import redacted, secrets_in, suspect_lines
 
 # Part of every key: a change to how notes are cut or words are read builds the index anew.
 VERSION = 1
@@ -64,7 +64,8 @@ def title_of(path: str) -> str:
 
 
 def record_of(note: Note, never_store: Sequence[str]) -> Record:
-    has_secrets = bool(suspect_lines(note.lines, never_store))
+    suspects = (note.lines[number] for number in suspect_lines(note.lines, never_store))
+    has_secrets = any(any(secrets_in(line, never_store)) for line in suspects)
 
     def masked(text: str) -> str:
         return redacted(text, never_store) if has_secrets else text

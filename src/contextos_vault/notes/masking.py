@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
@@ -12,45 +11,48 @@ from contextos_vault.notes.text import without_prefix
 
 CODE = "\x00"  # stands in for code and math: present, but neither a word nor a space
 
-_OPENER = re.compile(r"\\[^\n]|``*|%%|<!--|\$\$|\[\[[^\[\]\n`]*\]\]|\$(?=\S)[^$\n]*(?<=\S)\$(?!\d)")
+_OPENER = re.compile(
+    r"\\[^\n]|``*|%%|<!--|\$\$|\$(?=\S)[^$\n]*(?<=\S)\$(?!\d)"
+    r"|\[\[[^\[\]\n`$%<\\]*+(?!\])[^\[\]\n`]*+\]\]"  # a link in which a mark is no mark
+)
 _CLOSERS = {"%%": "%%", "<!--": "-->", "$$": "$$"}
 
 
-@dataclass(frozen=True)
 class Masks:
     """Two copies of a note's lines, each as long as the original."""
 
-    indexed: list[str]  # where links and tags count: `%% comments %%` are kept
-    visible: list[str]  # what a reader sees: comments are spaces
+    def __init__(self, lines: Sequence[str], body: int, blocks: Sequence[Block]) -> None:
+        prose = [" " * len(line) for line in lines[:body]] + list(lines[body:])
+        for kind, start, end, _, _, _ in blocks:
+            if kind == "code" or (kind == "html" and "<!--" not in lines[start]):
+                prose[start:end] = [CODE * len(line) for line in prose[start:end]]
+        self._prose, self._text = prose, "\n".join(prose)
+        has_marks = any(mark in self._text for mark in ("`", "%", "<", "$"))
+        self._spans = _Scanner(self._text, prose, blocks).spans() if has_marks else []
+        # What a reader sees: comments are spaces.
+        self.visible = _blank(self._text, self._spans) if self._spans else prose
 
-
-def mask(lines: Sequence[str], body: int, blocks: Sequence[Block]) -> Masks:
-    prose = [" " * len(line) for line in lines[:body]] + list(lines[body:])
-    for block in blocks:
-        if (kind := block.kind) == "code" or (kind == "html" and "<!--" not in lines[block.start]):
-            for number in block.lines:
-                prose[number] = CODE * len(prose[number])
-    text = "\n".join(prose)
-    has_marks = any(mark in text for mark in ("`", "%%", "<!--", "$"))
-    spans = _Scanner(text, prose, blocks).spans() if has_marks else []
-    if not spans:
-        return Masks(prose, prose)
-    indexed = [span for span in spans if not text.startswith("%%", span[0])]
-    visible = _blank(text, spans)
-    if len(indexed) == len(spans):
-        return Masks(visible, visible)
-    return Masks(_blank(text, indexed) if indexed else prose, visible)
+    @cached_property
+    def indexed(self) -> list[str]:
+        """Where links and tags count: `%% comments %%` are kept."""
+        spans = [span for span in self._spans if self._text[span[0]] != "%"]
+        if len(spans) == len(self._spans):
+            return self.visible
+        return _blank(self._text, spans) if spans else self._prose
 
 
 def _blank(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
     pieces: list[str] = []
     done = 0
     for start, end in spans:
-        filler = " " if text[start] in "%<" else CODE
-        blanked = [filler * len(line) for line in text[start:end].split("\n")]
-        pieces += (text[done:start], "\n".join(blanked))
+        filler, hidden = " " if text[start] in "%<" else CODE, text[start:end]
+        if "\n" in hidden:
+            pieces += text[done:start], "\n".join([filler * len(x) for x in hidden.split("\n")])
+        else:
+            pieces += text[done:start], filler * (end - start)
         done = end
-    return "".join([*pieces, text[done:]]).split("\n")
+    pieces.append(text[done:])
+    return "".join(pieces).split("\n")
 
 
 class _Scanner:
@@ -94,11 +96,11 @@ class _Scanner:
             return None
         # A mark in mid-line ("50%% off") must not swallow the blocks that follow it.
         is_one_line = self._text.find("\n", opener.end(), found) < 0
-        if is_one_line or found < self._block_end(start := opener.start()) or self._opens(start):
+        if is_one_line or self._opens(start := opener.start()) or found < self._block_end(start):
             return found + len(_CLOSERS[mark])
         return None
 
     def _opens(self, offset: int) -> bool:
         """Whether a line's own words begin there."""
         start = self._text.rfind("\n", 0, offset) + 1
-        return not without_prefix(self._text[start:offset])
+        return start == offset or not without_prefix(self._text[start:offset])

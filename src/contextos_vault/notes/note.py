@@ -10,7 +10,7 @@ from typing import Any
 
 from contextos_vault.notes.blocks import MAX_DEPTH, Block, read_blocks
 from contextos_vault.notes.links import Link, anchor_key, links_in
-from contextos_vault.notes.masking import Masks, mask
+from contextos_vault.notes.masking import Masks
 from contextos_vault.notes.properties import Properties, read_properties
 from contextos_vault.notes.tags import TAG, Tag, tags_in
 from contextos_vault.notes.tasks import Task, task_in
@@ -63,7 +63,7 @@ class Note:
     def properties(self) -> Properties:
         return read_properties(self.lines)
 
-    @property
+    @cached_property
     def visible(self) -> list[str]:
         """The lines with properties, comments, code and math blanked out."""
         return self._masks.visible
@@ -99,7 +99,16 @@ class Note:
     def links(self) -> list[Link]:
         found = [*self.property_links]
         for number, masked in enumerate(self._masks.indexed):
-            if "[" in masked:
+            if "[[" in masked or "](" in masked:
+                found += links_in(self.lines[number], masked, number)
+        return found
+
+    @cached_property
+    def visible_links(self) -> list[Link]:
+        """Less those that somebody commented out."""
+        found = [*self.property_links]
+        for number, masked in enumerate(self.visible):
+            if "[[" in masked or "](" in masked:
                 found += links_in(self.lines[number], masked, number)
         return found
 
@@ -132,7 +141,9 @@ class Note:
     @property
     def too_deep_at(self) -> int | None:
         """The first line nested beyond what can be parsed."""
-        return next((block.start for block in self._all_blocks if block.depth > MAX_DEPTH), None)
+        blocks = self._all_blocks
+        deep = [b.start for b in blocks if b.depth > MAX_DEPTH] if len(blocks) > MAX_DEPTH else []
+        return deep[0] if deep else None
 
     def section_at(self, line: int) -> Section | None:
         """The innermost section that holds `line`."""
@@ -191,7 +202,7 @@ class Note:
 
     @cached_property
     def _masks(self) -> Masks:
-        return mask(self.lines, self.properties.end, self._all_blocks)
+        return Masks(self.lines, self.properties.end, self._all_blocks)
 
     @cached_property
     def _items(self) -> dict[int, Block]:
@@ -202,7 +213,7 @@ class Note:
         return [(anchor_key(b.title), b) for b in self.blocks if b.kind == "heading"]
 
     def _is_shown(self, block: Block) -> bool:
-        visible = self._masks.visible
+        visible = self.visible
         if visible[block.start].strip():
             return True
         return block.kind not in ("heading", "item") and any(

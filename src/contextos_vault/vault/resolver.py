@@ -12,6 +12,7 @@ from contextos_vault.notes.text import fold
 class Resolver:
     def __init__(self, paths: Iterable[str]) -> None:
         self._by_name: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._sure: dict[str, str] = {}  # the bare names asked for that only one file has
         for path in paths:
             folded = fold(path)
             self._by_name[folded.rpartition("/")[2]].append((folded, path))
@@ -23,12 +24,15 @@ class Resolver:
         """The files that tie for the link: none if it is broken, several if it is ambiguous."""
         if not target:
             return [source]
+        if sure := self._sure.get(target):
+            return [sure]
         wanted = fold(target)
         name = wanted.rpartition("/")[2]
         if "." not in name or name not in self._by_name:
             wanted, name = f"{wanted}.md", f"{name}.md"
         candidates = self._by_name.get(name, [])
         if wanted == name and len(candidates) == 1:
+            self._sure[target] = candidates[0][1]
             return [candidates[0][1]]
         folder = posixpath.dirname(fold(source))
         if wanted.startswith(("./", "../")):

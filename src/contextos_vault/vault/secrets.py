@@ -33,18 +33,18 @@ _KINDS = {
     ),
 }
 _BUILT_IN = rf"(?<![A-Za-z0-9])(?:{'|'.join(f'({body})' for body in _KINDS.values())})"
-# A quick look for these spares most notes the full search.
-_HINTS = (
-    *("akia", "asia", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox"),
-    *("hooks.slack", "aiza", "k_live", "k_test", "sk-", "hf_", "npm_", "eyj", "bearer ", "@"),
-    *("passw", "passphrase", "key", "secret", "token"),
-)
-_CLOSER_HINTS = {
-    "@": "://",
-    "key": "api|private",
-    "token": "access|auth",
-    "sk-": r"(?<![a-z0-9])sk-",
-}
+# A quick look for these in lower case spares most lines the full search. Each begins with a
+# fixed text, which is found fast.
+_HINTS = [
+    re.compile(hint)
+    for hint in (
+        rb"_(?:(?<=gh[pousr]_)|(?<=hf_)|(?<=npm_)|pat_|live_|test_)",
+        rb"-(?:(?<=glpat-)|(?<![a-z0-9]sk-)(?<=sk-)|(?<=xox.-))",
+        rb"k(?:ey(?:(?<=apikey)|(?<=api.key)|(?<=private key))|(?<=ak)ia|s\.slack|(?<=tok)en)",
+        rb"@(?<=[^\s/@]{6}@)",
+        *(rb"asia", rb"aiza", rb"eyj", rb"bearer ", rb"pass[wp]", rb"secret"),
+    )
+]
 _KEY_HEADER = r"[\s>]++(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,200}+"
 _KEY_BODY = re.compile(
     rf"{_KINDS['a private key']}(?:{_KEY_HEADER})*+(?:[\s>]++[+-]?[A-Za-z0-9+/=]{{16,}}+)++"
@@ -54,7 +54,7 @@ _STAND_IN = re.compile(r"x{8}|\*{4}|\.\.\.|…|your[_-]", re.I)
 
 def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int, int]]:
     """What each secret is, and its columns."""
-    if _has_hint(line.lower(), _HINTS):
+    if suspect_lines([line], ()):
         for match in re.finditer(_BUILT_IN, line):
             if not _STAND_IN.search(match[0][-24:].rstrip(".")) and match.lastindex:
                 yield list(_KINDS)[match.lastindex - 1], *match.span()
@@ -71,11 +71,15 @@ def suspect_lines(lines: Sequence[str], never_store: Sequence[str]) -> Sequence[
     """The only ones in which `secrets_in` may find something."""
     if never_store:
         return range(len(lines))
-    lowered = "\n".join(lines).lower()
-    hints = [hint for hint in _HINTS if hint in lowered]
-    parts = lowered.split("\n") if hints else []
-    found = {n for hint in hints for n, line in enumerate(parts) if hint in line}
-    return [number for number in sorted(found) if _has_hint(parts[number], hints)]
+    lowered = "\n".join(lines).encode(errors="replace").lower()
+    found: set[int] = set()
+    for hint in _HINTS:
+        number = end = 0
+        while match := hint.search(lowered, end):
+            number += lowered.count(b"\n", end, match.start())
+            found.add(number)
+            end = lowered.find(b"\n", match.start()) % (len(lowered) + 1)
+    return sorted(found)
 
 
 def without_keys(text: str, *, keep_lines: bool) -> str:
@@ -99,11 +103,6 @@ def redacted(text: str, never_store: Sequence[str], *, keep_lines: bool = False)
             line = f"{line[:start]}[secret]{line[end:]}"
         lines[number] = line
     return "\n".join(lines)
-
-
-def _has_hint(lowered: str, hints: Sequence[str]) -> bool:
-    found = (hint for hint in hints if hint in lowered)
-    return any(re.search(_CLOSER_HINTS.get(hint, ""), lowered) for hint in found)
 
 
 @lru_cache(maxsize=256)

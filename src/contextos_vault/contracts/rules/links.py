@@ -52,12 +52,11 @@ def link_ambiguous(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
 @lru_cache(maxsize=1)
 def _written_links(note: Note) -> list[Link]:
     """Not those that the toolkit wrote, nor those that somebody commented out."""
-    generated, body = generated_lines(note), note.properties.end
+    generated = generated_lines(note)
     return [
         link
-        for link in note.links
+        for link in note.visible_links
         if link.line not in generated and "<%" not in link.destination  # Templater fills that in
-        if link.line < body or note.visible[link.line][link.start : link.end].strip()
     ]
 
 
