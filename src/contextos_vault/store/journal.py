@@ -80,7 +80,14 @@ class Journal:
         disk.remove_tree(self._folder_of(number))
 
     def pending(self) -> list[Record]:
-        return list(self._records("pending.json"))
+        """A writer recovers these before it begins, so none is older than a complete record."""
+        found = []
+        for folder in map(self._folder_of, self._numbers()):
+            if record := _read_record(folder / "pending.json"):
+                found.append(record)
+            elif (folder / "done.json").exists():
+                break
+        return found
 
     def done(self) -> list[Record]:
         """Completed transactions, newest first. History ends where a record is damaged."""
@@ -125,16 +132,18 @@ class Journal:
         oldest = time.time() - KEEP_DAYS * 86_400
         for position, number in enumerate(self._numbers()):
             folder = self._folder_of(number)
-            size += sum(file.stat().st_size for file in folder.iterdir())
+            with os.scandir(folder) as files:
+                sizes = {file.name: file.stat().st_size for file in files}
+            size += sum(sizes.values())
             expired = position > 0 and (size > KEEP_BYTES or folder.stat().st_mtime < oldest)
-            if expired or not (folder / "done.json").exists():
+            if expired or "done.json" not in sizes:
                 self.discard(number)
 
     def _folder_of(self, number: int) -> Path:
         return self.folder / f"{number:06}"
 
     def _numbers(self) -> list[int]:
-        names = (entry.name for entry in self.folder.iterdir()) if self.folder.is_dir() else ()
+        names = os.listdir(self.folder) if self.folder.is_dir() else ()  # noqa: PTH208
         return sorted((int(name) for name in names if name.isdecimal()), reverse=True)
 
     def _records(self, name: str) -> Iterator[Record]:
