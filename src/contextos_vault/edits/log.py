@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sections import add_bullets, unclosed
@@ -12,8 +13,11 @@ from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import numbered
 from contextos_vault.vault.domains import Domain
-from contextos_vault.vault.logs import log_entries
+from contextos_vault.vault.logs import entry_headings, log_entries
+from contextos_vault.vault.outline import outline
 from contextos_vault.vault.templates import domain_file
+
+_anchor_key = lru_cache(maxsize=10_000)(anchor_key)  # logs share most of their headings
 
 
 @dataclass(frozen=True)
@@ -33,33 +37,35 @@ def add_entries(draft: Draft, domain: Domain, entries: Sequence[NewEntry]) -> li
     An entry goes below older entries of the same day, so a link to that day keeps its target.
     """
     log = open_log(draft, domain)
-    existing = log_entries(log)
-    taken = {anchor_key(section.title) for section in log.sections}
+    if not entries:
+        return []
+    existing = entry_headings(log)
+    taken = {_anchor_key(heading.title) for heading in outline(log)}
     titles = [_unique(entry.title, taken) for entry in entries]
     splice = Splice(log.text)
     places: dict[int, list[str]] = {}
     for entry, title in sorted(
         zip(entries, titles, strict=True), key=lambda e: e[0].day, reverse=True
     ):
-        older = (old.section.start for old in existing if old.day and old.day < entry.day)
+        older = (old.lines.start for day, old in existing if day and day < entry.day)
         lines = places.setdefault(next(older, len(log.lines)), [])
         lines += ["", f"## {title}", "", *entry.lines]
     for line, lines in places.items():
         splice.insert_block(line, lines[1:])
     text = splice.text()
-    found = sorted(entry.section.title for entry in log_entries(Note(log.path, text)))
-    if found != sorted([*(entry.section.title for entry in existing), *titles]):
+    found = sorted(heading.title for _, heading in entry_headings(Note(log.path, text)))
+    if found != sorted([*(heading.title for _, heading in existing), *titles]):
         raise unclosed(log)
-    if entries:
-        draft.write(log.path, text)
+    draft.write(log.path, text)
     return titles
 
 
 def log_today(draft: Draft, domain: Domain, lines: Sequence[str]) -> None:
     """Add a bullet to today's entry, which stays open until the day is over."""
     log, today = open_log(draft, domain), draft.snapshot.today
+    is_begun = any(day == today for day, _ in entry_headings(log))
     # The last of the day only, so that the day reads in order from top to bottom.
-    for entry in [entry for entry in log_entries(log) if entry.day == today][-1:]:
+    for entry in [e for e in log_entries(log) if e.day == today][-1:] if is_begun else ():
         last = log.block_at(log.content_end(entry.section.body, entry.section.end) - 1)
         is_plain = re.fullmatch(r"[0-9-]{10}(?: \([0-9]+\))?", entry.section.title)
         if (

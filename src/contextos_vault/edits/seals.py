@@ -1,19 +1,22 @@
 """Recording and renewing the seals of the logs."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from datetime import date
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sections import add_at_top
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.bundled import bundled
+from contextos_vault.vault.catalog import digest_of
 from contextos_vault.vault.domains import domain_named, domains
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.memo import Memo, name_codes
 from contextos_vault.vault.seals import (
     Seal,
     broken_seals,
     finished_entries,
     seal_path,
+    sealed_targets,
     seals_text,
     stored_seals,
     unmatched,
@@ -23,16 +26,20 @@ from contextos_vault.vault.snapshot import Snapshot
 
 def record_seals(draft: Draft) -> None:
     """Seal each finished entry. One that was tampered with keeps its old seal, and its finding."""
+    # For each log that agrees with its seals, the day of its first entry that has none.
+    memo = Memo(draft.snapshot, "seals")
     for log in draft.snapshot.notes_of(Kind.LOG):
-        broken = broken_seals(draft.snapshot, log)
-        days = {seal.day for seal in broken}
-        entries = finished_entries(draft.snapshot, log, date.max)
-        sound = (s for s in entries if s.day < draft.snapshot.today and s.day not in days)
-        stored = stored_seals(draft.snapshot, log.path) or set()
-        # A laptop in a later time zone may have sealed today already.
-        ahead = stored & entries.keys()
-        disputed = (seal for seal in stored if seal.day in days)
-        _store(draft, log.path, {*sound, *ahead, *disputed, *broken})
+        open_since = memo.get(log.path, _state_of(draft.snapshot, log))
+        if open_since and open_since >= draft.snapshot.today.toordinal():
+            continue
+        entries = finished_entries(draft.snapshot, log, date.max).keys()
+        seals = _due_seals(draft.snapshot, log, entries)
+        _store(draft, log.path, seals)
+        if draft.snapshot.note(seal_path(log.path)) and seals <= entries:
+            first = min((seal.day for seal in entries - seals), default=date.max)
+            linked = name_codes(sealed_targets(draft.snapshot, log))
+            memo.put(log.path, _state_of(draft.snapshot, log), linked, first.toordinal())
+    memo.save()
 
 
 def accept_rewrites(draft: Draft, names: Sequence[str]) -> str:
@@ -61,6 +68,22 @@ def forget_undone(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:
         lost = unmatched(snapshot, sealed, finished_entries(snapshot, new))
         if undone := lost - unmatched(before, sealed, finished_entries(before, old)):
             _store(draft, path, sealed - undone)
+
+
+def _due_seals(snapshot: Snapshot, log: Note, entries: Set[Seal]) -> set[Seal]:
+    broken = broken_seals(snapshot, log)
+    days = {seal.day for seal in broken}
+    sound = (seal for seal in entries if seal.day < snapshot.today and seal.day not in days)
+    stored = stored_seals(snapshot, log.path) or set()
+    # A laptop in a later time zone may have sealed today already.
+    ahead = stored & entries
+    disputed = (seal for seal in stored if seal.day in days)
+    return {*sound, *ahead, *disputed, *broken}
+
+
+def _state_of(snapshot: Snapshot, log: Note) -> str:
+    seals = snapshot.note(seal_path(log.path))
+    return digest_of(log.text) + digest_of(seals.text) if seals else ""
 
 
 def _store(draft: Draft, log: str, seals: set[Seal], *, always: bool = False) -> None:

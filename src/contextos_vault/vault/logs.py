@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 
 from contextos_vault.notes.dates import date_value
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.text import plain
+from contextos_vault.vault.outline import Heading, outline
 
 ENTRY_LEVEL = 2
 
@@ -21,5 +23,15 @@ def log_entries(note: Note) -> list[Entry]:
     return [Entry(entry_date(section), section) for section in sections]
 
 
+def entry_headings(note: Note) -> list[tuple[date | None, Heading]]:
+    """As `log_entries`, for whoever needs no blocks."""
+    return [(day_in_title(h.title), h) for h in outline(note) if h.level == ENTRY_LEVEL]
+
+
 def entry_date(section: Section) -> date | None:
-    return date_value(plain(section.title).removeprefix("["))
+    return day_in_title(section.title)
+
+
+@lru_cache(maxsize=10_000)
+def day_in_title(title: str) -> date | None:
+    return date_value(plain(title).removeprefix("["))
