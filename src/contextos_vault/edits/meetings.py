@@ -8,7 +8,7 @@ from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.templated import from_template
 from contextos_vault.notes.text import numbered
 from contextos_vault.store.paths import legal_name
-from contextos_vault.vault.meetings import meetings_held, shareable_meetings
+from contextos_vault.vault.meetings import meetings_held, series_before
 from contextos_vault.vault.people import people, person_called
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
@@ -25,7 +25,7 @@ class Meeting:
 def notes_of(snapshot: Snapshot, meetings: Sequence[Meeting]) -> list[str | None]:
     """The path of each meeting's note, if it has one."""
     days = {meeting.day for meeting in meetings}
-    candidates = [held for held in meetings_held(snapshot) if held.day in days]
+    candidates = meetings_held(snapshot, min(days), max(days)) if days else []
     paths: dict[int, str] = {}
     # By the time of day first, so that a second "Interview" does not take the first one's note.
     for by_time in (True, False):
@@ -44,8 +44,8 @@ def start_note(draft: Draft, meeting: Meeting) -> str:
     options = numbered(f"{snapshot.layout.meetings}/{day} {name}", ".md")
     path = snapshot.spelled(next(path for path in options if not draft.is_taken(path)))
     router = Router(snapshot)
-    series = [h for h in shareable_meetings(snapshot) if h.day < day and h.is_called(meeting.title)]
-    owners = router.named_in(meeting.title).union(*(router.of_note(h.note) for h in series[-1:]))
+    last = next(series_before(snapshot, meeting.title, day), None)
+    owners = router.named_in(meeting.title) | (router.of_note(last.note) if last else set())
     domains = [domain for domain in router.domains if domain in owners]
     properties: dict[str, str | list[str]] = {
         "date": str(day),

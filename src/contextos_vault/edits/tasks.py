@@ -1,7 +1,8 @@
 """Adding to the task list, and filing what is finished."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from functools import lru_cache
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sections import add_bullets, own_end, with_heading
@@ -12,7 +13,13 @@ from contextos_vault.notes.tasks import Task, task_in
 from contextos_vault.notes.text import words
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.layout import TASKS
-from contextos_vault.vault.task_list import completed_sections, finished_on
+from contextos_vault.vault.task_list import (
+    completed_sections,
+    finished_on,
+    open_in,
+    task_on,
+    tasks_on,
+)
 from contextos_vault.vault.vocabulary import Vocabulary
 
 _WORKING_SECTIONS = {"running_tasks", "active_tasks", "system_tasks"}
@@ -24,19 +31,16 @@ class TaskList:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._new: dict[str, list[str]] = {}
-        self._known: dict[str, list[tuple[Task, date | None]]] = {}
-        note = draft.snapshot.note(TASKS) or Note(TASKS, "")
-        for task in note.tasks:
-            # One filed under a week may have been finished as late as its Sunday.
-            week = finished_on(note, task)
-            self._remember(task, task.completed or (week and week + timedelta(days=6)))
+        self._added: dict[str, list[tuple[Task, date | None]]] = {}
+        self._note = draft.snapshot.note(TASKS) or Note(TASKS, "")
 
     def has(self, task: Task, since: date) -> bool:
         """Not if it was finished before `since`, or is another note's with another due date."""
+        title = words(task.title)
         return any(
             (known.is_open or (finished or since) >= since)
             and not (known.has_source and known.due and task.due and known.due != task.due)
-            for known, finished in self._known.get(words(task.title), ())
+            for known, finished in (*self._listed(title), *self._added.get(title, ()))
         )
 
     def add_new(self, text: str, since: date) -> bool:
@@ -53,7 +57,7 @@ class TaskList:
         if task := task_in(line, line):
             section = "running_tasks" if task.due else "active_tasks"
             self._new.setdefault(section, []).append("\n".join([line[2:], *under]))
-            self._remember(task, None)
+            self._added.setdefault(words(task.title), []).append((task, None))
 
     def save(self) -> None:
         vocabulary = self._draft.snapshot.settings.vocabulary
@@ -70,8 +74,25 @@ class TaskList:
             self._draft.write(note.path, add_bullets(note, section, texts))
         self._new = {}
 
-    def _remember(self, task: Task, finished: date | None) -> None:
-        self._known.setdefault(words(task.title), []).append((task, finished))
+    def _listed(self, title: str) -> Iterator[tuple[Task, date | None]]:
+        for task in tasks_on(self._note, _lines_by_title(self._note).get(title, ())):
+            # One filed under a week may have been finished as late as its Sunday.
+            week = finished_on(self._note, task)
+            yield task, task.completed or (week and week + timedelta(days=6))
+
+
+@lru_cache(maxsize=1)
+def _lines_by_title(note: Note) -> dict[str | None, list[int]]:
+    found: dict[str | None, list[int]] = {}
+    for number, title in enumerate(map(_title_on, note.lines, note.visible)):
+        found.setdefault(title, []).append(number)
+    return found
+
+
+@lru_cache(maxsize=20_000)
+def _title_on(line: str, visible: str) -> str | None:
+    task = task_on(line, visible)
+    return words(task.title) if task else None
 
 
 def file_finished_tasks(draft: Draft) -> int:
@@ -94,17 +115,18 @@ def file_finished_tasks(draft: Draft) -> int:
 
 def _unfiled(note: Note, vocabulary: Vocabulary) -> list[tuple[Task, range]]:
     """Ticked top-level tasks with no open sub-task. A section of the person's own is left alone."""
-    still_open = {task.line for task in note.tasks if task.is_open}
+    filed = {n for section in completed_sections(note, vocabulary) for n in section.lines}
+    still_open = {task.line for task in open_in(note)}
     found = []
-    for task in (task for task in note.tasks if task.is_done):
+    unfiled = tasks_on(note, (n for n in range(len(note.lines)) if n not in filed))
+    for task in (task for task in unfiled if task.is_done):
         item = note.item_at(task.line)
         kinds = [vocabulary.kind_of(s) for s in note.sections_around(task.line) if s.level > 1]
         if item and item.depth == 0 and (not kinds or _WORKING_SECTIONS.intersection(kinds)):
             unindented = (n for n in item.lines[1:] if note.lines[n][:1].strip())
             lines = range(item.start, note.content_end(item.start, next(unindented, item.end)))
             found += [(task, lines)] if still_open.isdisjoint(lines) else []
-    filed = completed_sections(note, vocabulary)
-    return [pair for pair in found if not any(pair[0].line in section.lines for section in filed)]
+    return found
 
 
 def _file_under(note: Note, vocabulary: Vocabulary, monday: date, lines: list[str]) -> Note:

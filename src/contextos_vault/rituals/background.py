@@ -1,5 +1,8 @@
 """What the vault already knows that bears on a meeting."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 from contextos_vault.distill.items import ItemKind
 from contextos_vault.distill.reading import ItemReader
 from contextos_vault.edits.links import relocated
@@ -17,7 +20,8 @@ from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.meetings import (
     PREP_SECTIONS,
     Held,
-    shareable_meetings,
+    attended_before,
+    series_before,
     their_open_actions,
     written_lines,
 )
@@ -31,14 +35,15 @@ def earlier_meetings(snapshot: Snapshot, note: Note) -> tuple[list[Held], list[H
     """Those of its series, and others with its people. Newest first, and none left empty."""
     this = Held(day_of(snapshot, note.path) or snapshot.today, note)
     present = set(map(words, this.attendees)) - {words(snapshot.settings.name)}
-    series: list[Held] = []
-    others: list[Held] = []
-    for held in (h for h in reversed(shareable_meetings(snapshot)) if h.day < this.day):
-        group = series if held.is_called(this.title) else others
-        is_related = group is series or present & set(map(words, held.attendees))
-        if is_related and len(group) < _EARLIER and written_lines(snapshot, held.note):
-            group.append(held)
-    return series, others
+    others = (
+        h for h in attended_before(snapshot, present, this.day) if not h.is_called(this.title)
+    )
+    series = series_before(snapshot, this.title, this.day)
+    return _first_written(snapshot, series), _first_written(snapshot, others)
+
+
+def _first_written(snapshot: Snapshot, meetings: Iterable[Held]) -> list[Held]:
+    return list(islice((held for held in meetings if written_lines(snapshot, held.note)), _EARLIER))
 
 
 def write_background(run: Run, path: str) -> list[Part]:

@@ -29,7 +29,7 @@ def journals_between(snapshot: Snapshot, since: date, until: date) -> list[tuple
 
 def notes_between(snapshot: Snapshot, since: date, until: date) -> list[tuple[date, Note]]:
     """The journals and meeting notes, oldest first."""
-    held = [(h.day, h.note) for h in shareable_meetings(snapshot) if since <= h.day <= until]
+    held = [(h.day, h.note) for h in shareable_meetings(snapshot, since, until)]
     return sorted([*held, *journals_between(snapshot, since, until)], key=lambda pair: pair[0])
 
 

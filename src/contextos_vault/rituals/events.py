@@ -11,7 +11,7 @@ from contextos_vault.notes.text import counted, escape, words
 from contextos_vault.rituals.days import day_in
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.sources.items import Item, SourceKind
-from contextos_vault.vault.meetings import is_prepared, shareable_meetings
+from contextos_vault.vault.meetings import is_prepared, series_before
 from contextos_vault.vault.people import people, person_called
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.task_list import open_tasks
@@ -103,8 +103,7 @@ def _why_unprepared(snapshot: Snapshot, event: Event) -> str | None:
         return None
     if owed := [t for t in tasks_naming(snapshot, event.others) if t.due and t.due <= event.day]:
         return f"{counted(len(owed), 'task')} due for its people"
-    earlier = (held for held in shareable_meetings(snapshot) if held.day < event.day)
-    return None if any(h.is_called(event.item.title) for h in earlier) else "no earlier note"
+    return None if any(series_before(snapshot, event.item.title, event.day)) else "no earlier note"
 
 
 def _event(snapshot: Snapshot, item: Item, first_names: set[str]) -> Event:

@@ -51,7 +51,7 @@ def candidates_between(run: Run, since: date, until: date) -> list[Candidate]:
             Candidate(e.meeting, e.note) for e in events_between(run, since, until) if e.meeting
         ]
     known = {candidate.note for candidate in found}
-    for held in (h for h in meetings_held(run.snapshot) if h.note.path not in known):
+    for held in (h for h in meetings_held(run.snapshot, since, until) if h.note.path not in known):
         attendees = tuple((name, "") for name in held.attendees)
         found.append(Candidate(Meeting(held.title, held.day, held.time, attendees), held.note.path))
     wanted = (c for c in found if since <= c.meeting.day <= until)

@@ -12,6 +12,8 @@ from contextos_vault.store.cache import recall, remember
 from contextos_vault.store.reading import UnreadableError, decode, read_bytes
 from contextos_vault.store.stamps import UNSURE, stamps_of
 from contextos_vault.store.workers import spread
+from contextos_vault.vault.fingerprints import lines_code
+from contextos_vault.vault.meeting_keys import key_codes
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.privacy import holds_transcript, is_marked_private, linked_at_top
 
@@ -27,6 +29,8 @@ class Card(NamedTuple):
     is_marked_private: bool = False
     values: dict[str, Any] | None = None
     meetings: tuple[str, ...] = ()  # what a transcript's properties link to
+    lines_code: str = ""  # by which distillation knows an old note again
+    key_codes: tuple[str, ...] = ()  # of its title and attendees
 
     @property
     def properties(self) -> Properties:
@@ -41,7 +45,8 @@ def card_of(note: Note, stamp: int = UNSURE) -> Card:
         k: v for k, v in note.properties.values.items() if k in kept and v not in (None, [None])
     }
     meetings = tuple(linked_at_top(note)) if holds_transcript(note.path) else ()
-    return Card(stamp, digest_of(note.text), is_private, values or None, meetings)
+    codes = lines_code(note.lines), key_codes(note.properties)
+    return Card(stamp, digest_of(note.text), is_private, values or None, meetings, *codes)
 
 
 def digest_of(text: str) -> str:

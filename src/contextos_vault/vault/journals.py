@@ -1,18 +1,22 @@
 """When journals and meetings happened, and the gaps between them."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from posixpath import basename
+from functools import partial
 
-from contextos_vault.notes.dates import date_value, first_iso_date, monday_of
+from contextos_vault.notes.dates import monday_of
 from contextos_vault.notes.note import Note
+from contextos_vault.notes.properties import Properties
 from contextos_vault.notes.text import counted, without_prefix, words
+from contextos_vault.vault.catalog import Card
 from contextos_vault.vault.generated import generated_blocks
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.templates import placeholders, unwritten_lines
 
 WEEK = timedelta(days=7)
+MANY_NOTES = 100  # fewer are read sooner than a cache is
 # The name of a report on every domain. A report on some of them does not close the week.
 FULL_REPORT = "distillation"
 
@@ -42,21 +46,36 @@ class Gaps:
 
 def day_of(snapshot: Snapshot, path: str) -> date | None:
     """The day that a note is about; a weekly journal's is its Monday."""
-    kind, name = snapshot.kind(path), basename(path)
-    named = snapshot.layout.daily_note_date(path) or first_iso_date(name) or date_value(name[:-3])
+    return _day(snapshot, path, lambda: (snapshot.note(path) or Note(path, "")).properties)
+
+
+def days_of(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, date | None]:
+    """`day_of` for each. Many meetings are dated by their cards, and stay unread."""
+    if sum(snapshot.kind(path) is Kind.MEETING for path in paths) < MANY_NOTES:
+        return {path: day_of(snapshot, path) for path in paths}
+    cards = snapshot.cards
+    return {path: _day(snapshot, path, partial(_on_card, cards, path)) for path in paths}
+
+
+def _on_card(cards: Mapping[str, Card], path: str) -> Properties:
+    return cards[path].properties
+
+
+def _day(snapshot: Snapshot, path: str, properties: Callable[[], Properties]) -> date | None:
+    kind = snapshot.kind(path)
     # A journal's name is surer than a property copied from yesterday; a meeting can be moved.
-    if kind is Kind.MEETING or not named:
-        note = snapshot.note(path)
-        written = note and note.properties.date("week_of" if kind is Kind.WEEKLY else "date")
-        named = written or named
+    if kind is Kind.MEETING:
+        return properties().date("date") or snapshot.index.named_day(path)
+    day = snapshot.index.named_day(path)
+    day = day or properties().date("week_of" if kind is Kind.WEEKLY else "date")
     # Whoever names a week by its Sunday means the week that follows.
-    return monday_of(named + timedelta(days=1)) if named and kind is Kind.WEEKLY else named
+    return monday_of(day + timedelta(days=1)) if day and kind is Kind.WEEKLY else day
 
 
 def by_day(snapshot: Snapshot, kind: Kind) -> dict[date, str]:
     """Journals of one kind up to today, oldest first. The plainest name stands for a day."""
     paths = sorted(snapshot.paths_of(kind), key=len, reverse=True)
-    days = {day: path for path in paths if (day := day_of(snapshot, path))}
+    days = {day: path for path, day in days_of(snapshot, paths).items() if day}
     return {day: days[day] for day in sorted(days) if day <= snapshot.today}
 
 

@@ -1,17 +1,20 @@
 """What a meeting's note says of the meeting."""
 
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
 from contextos_vault.notes.note import Note, Section
+from contextos_vault.notes.properties import Properties
 from contextos_vault.notes.tasks import Task
-from contextos_vault.notes.text import plain, words
+from contextos_vault.notes.text import words
 from contextos_vault.store.paths import legal_name
 from contextos_vault.vault.domains import choice
 from contextos_vault.vault.generated import block_named
-from contextos_vault.vault.journals import day_of
+from contextos_vault.vault.journals import MANY_NOTES, days_of
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.meeting_keys import attendees_in, key_code, title_key
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.templates import unwritten_lines
 from contextos_vault.vault.vocabulary import Vocabulary
@@ -37,42 +40,81 @@ class Held:
 
     @property
     def attendees(self) -> list[str]:
-        """A link counts by the note that it names, whatever its label."""
-        names = (
-            text.partition("|")[0].strip("[]") for text in self.note.properties.texts("attendees")
-        )
-        return [plain(name).rpartition("/")[2] for name in names if words(name)]
+        return attendees_in(self.note.properties)
 
     def is_called(self, title: str) -> bool:
-        return not _spellings(title).isdisjoint(map(_key, (self.title, self._name)))
+        return title_key(self.title) in _spellings(title) or self.is_named(title)
+
+    def is_named(self, title: str) -> bool:
+        """By its file's name alone."""
+        return title_key(self._name) in _spellings(title)
 
     @property
     def _name(self) -> str:
         return self.note.name.replace(str(self.day), "").strip(" -–—")
 
 
-@lru_cache(maxsize=50_000)
-def _key(title: str) -> str:
-    return words(title) or title
-
-
 @lru_cache(maxsize=1000)
 def _spellings(title: str) -> frozenset[str]:
-    return frozenset({_key(title), words(legal_name(title))} - {""})
+    return frozenset({title_key(title), words(legal_name(title))} - {""})
 
 
-def meetings_held(snapshot: Snapshot) -> list[Held]:
+def meetings_held(snapshot: Snapshot, since: date = date.min, until: date = date.max) -> list[Held]:
     """Oldest first."""
-    found = (
-        Held(day, snapshot.note(path) or Note(path, ""))
-        for path in snapshot.paths_of(Kind.MEETING)
-        if (day := day_of(snapshot, path))
-    )
-    return sorted(found, key=lambda held: (held.day, len(held.note.path), held.note.path))
+    dated = (pair for pair in _dated(snapshot) if since <= pair[0] <= until)
+    return [Held(day, snapshot.note(path) or Note(path, "")) for day, path in dated]
 
 
-def shareable_meetings(snapshot: Snapshot) -> list[Held]:
-    return [held for held in meetings_held(snapshot) if snapshot.shareable(held.note.path)]
+def shareable_meetings(snapshot: Snapshot, since: date, until: date) -> list[Held]:
+    held = meetings_held(snapshot, since, until)
+    return [meeting for meeting in held if snapshot.shareable(meeting.note.path)]
+
+
+def series_before(snapshot: Snapshot, title: str, day: date) -> Iterator[Held]:
+    """The shareable meetings so called, newest first, each read only when it is reached."""
+    may_fit = _may_have(snapshot, _spellings(title))
+    dated = [
+        (other, path)
+        for other, path in _dated(snapshot)
+        if other < day and (may_fit(path) or Held(other, Note(path, "")).is_named(title))
+    ]
+    return (held for held in _read(snapshot, dated) if held.is_called(title))
+
+
+def attended_before(snapshot: Snapshot, people: Set[str], day: date) -> Iterator[Held]:
+    """Likewise those that any of `people` attended. A name is given as its `words`."""
+    may_fit = _may_have(snapshot, people)
+    dated = [(other, path) for other, path in _dated(snapshot) if other < day and may_fit(path)]
+    return (h for h in _read(snapshot, dated) if not people.isdisjoint(map(words, h.attendees)))
+
+
+def unprocessed_meetings(snapshot: Snapshot) -> list[Held]:
+    """The shareable ones whose transcripts wait, oldest first."""
+    dated = _dated(snapshot)
+    if len(dated) >= MANY_NOTES:
+        dated = [(day, path) for day, path in dated if _waits(snapshot.cards[path].properties)]
+    return [held for held in _read(snapshot, dated) if _waits(held.note.properties)][::-1]
+
+
+def _waits(properties: Properties) -> bool:
+    return choice(properties.text("transcript-status")) == "unprocessed"
+
+
+def _may_have(snapshot: Snapshot, keys: Set[str]) -> Callable[[str], bool]:
+    if len(snapshot.index.by_kind[Kind.MEETING]) < MANY_NOTES:
+        return lambda path: True
+    cards, codes = snapshot.cards, set(map(key_code, keys))
+    return lambda path: not codes.isdisjoint(cards[path].key_codes)
+
+
+def _dated(snapshot: Snapshot) -> list[tuple[date, str]]:
+    days = days_of(snapshot, snapshot.paths_of(Kind.MEETING))
+    dated = ((day, path) for path, day in days.items() if day)
+    return sorted(dated, key=lambda pair: (pair[0], len(pair[1]), pair[1]))
+
+
+def _read(snapshot: Snapshot, dated: list[tuple[date, str]]) -> Iterator[Held]:
+    return (Held(day, note) for day, path in reversed(dated) if (note := snapshot.shareable(path)))
 
 
 def is_transcript(note: Note) -> bool:

@@ -1,9 +1,11 @@
 """All that can be known of a vault from its paths alone."""
 
 from collections.abc import Hashable
+from datetime import date
 from functools import cached_property
 from typing import Any
 
+from contextos_vault.notes.dates import date_value, first_iso_date
 from contextos_vault.notes.text import fold
 from contextos_vault.vault.layout import Kind, Layout
 from contextos_vault.vault.resolver import Resolver
@@ -17,9 +19,18 @@ class PathIndex:
         self.derived: dict[Hashable, Any] = {}  # what others work out from these paths alone
         self._layout = layout
         self._told: dict[str, Kind] = like.kinds if like and like._layout == layout else {}
+        self._days: dict[str, date | None] = like._days if like and like._layout == layout else {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PathIndex, (self.paths, self._layout)
+
+    def named_day(self, path: str) -> date | None:
+        """The day that the file's name tells."""
+        if path not in self._days:
+            name = path.rpartition("/")[2]
+            day = self._layout.daily_note_date(path)
+            self._days[path] = day or first_iso_date(name) or date_value(name[:-3])
+        return self._days[path]
 
     @cached_property
     def resolver(self) -> Resolver:

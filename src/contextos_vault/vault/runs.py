@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Any, Literal
 
 from contextos_vault.errors import InputError, VaultError
@@ -118,13 +119,19 @@ class RunRecord:
 def stored_run(snapshot: Snapshot, run_id: str) -> RunRecord | None:
     """None when there is none, or it is damaged: no record is needed for anything to work."""
     note = snapshot.note(_path_of(run_id)) if _RUN_ID.fullmatch(run_id) else None
+    values = _sound_values(note.path, note.text) if note else None
+    return None if values is None else _record(run_id, values)
+
+
+@lru_cache(maxsize=200)
+def _sound_values(path: str, text: str) -> Any:
     try:
-        values = json.loads(note.text) if note else None
+        values = json.loads(text)
     except (ValueError, RecursionError):
         return None
     if isinstance(values, dict) and isinstance(values.get("format"), int):
-        require_known_format(values["format"], FORMAT, _path_of(run_id))
-    return None if values is None or schema_problems("run", values) else _record(run_id, values)
+        require_known_format(values["format"], FORMAT, path)
+    return None if values is None or schema_problems("run", values) else values
 
 
 def recent_runs(snapshot: Snapshot) -> tuple[list[RunRecord], list[str]]:
@@ -186,7 +193,7 @@ def _record(run_id: str, values: dict[str, Any]) -> RunRecord | None:
     }
     steps = [StepRecord(**step | {"topic": _topic(step.get("topic"))}) for step in values["steps"]]
     is_whole = all(step.scene in scenes for step in steps)
-    record = RunRecord(run_id, scenes, steps, values.get("input", ""), values.get("memo", {}))
+    record = RunRecord(run_id, scenes, steps, values.get("input", ""), dict(values.get("memo", {})))
     return record if is_whole else None
 
 

@@ -1,10 +1,12 @@
 """`Daily/Tasks.md`, the only list whose tasks count. A copy anywhere else is a record."""
 
+from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import lru_cache
 
 from contextos_vault.notes.dates import first_iso_date
 from contextos_vault.notes.note import Note, Section
-from contextos_vault.notes.tasks import Task
+from contextos_vault.notes.tasks import Task, task_in
 from contextos_vault.notes.text import words
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
@@ -14,8 +16,30 @@ from contextos_vault.vault.vocabulary import Vocabulary
 def open_tasks(snapshot: Snapshot) -> list[Task]:
     """Those with a due date first, soonest first."""
     note = snapshot.shareable(TASKS)
-    tasks = [task for task in note.tasks if task.is_open] if note else []
-    return sorted(tasks, key=lambda task: task.due or date.max)
+    return sorted(open_in(note) if note else [], key=lambda task: task.due or date.max)
+
+
+def open_in(note: Note) -> list[Task]:
+    """Years of finished tasks are passed over unparsed."""
+    is_standard = (note.task_statuses or {}).get("x", "x") in "xX-"
+    numbers = (n for n, line in enumerate(note.visible) if not is_standard or line[:6] != "- [x] ")
+    return [task for task in tasks_on(note, numbers) if task.is_open]
+
+
+def tasks_on(note: Note, numbers: Iterable[int]) -> Iterator[Task]:
+    """As `note.tasks`, for those lines."""
+    lines, visible, statuses = note.lines, note.visible, note.task_statuses or {}
+    for number in numbers:
+        if "]" in visible[number] and (t := task_on(lines[number], visible[number])):
+            meaning = statuses.get(t.status, t.status)
+            yield Task(
+                number, t.status, meaning, t.description, t.fields, t.due, t.completed, t.unread_due
+            )
+
+
+@lru_cache(maxsize=20_000)  # each edit of the list makes a new note of mostly the same lines
+def task_on(line: str, visible: str) -> Task | None:
+    return task_in(line, visible)
 
 
 def overdue_tasks(snapshot: Snapshot) -> list[Task]:

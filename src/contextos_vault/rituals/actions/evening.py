@@ -32,7 +32,7 @@ def day_done(run: Run) -> Done:
     snapshot, day = run.snapshot, run.day
     finished = [title for _, title in finished_between(run, day, day)]
     decided = decisions_between(run, day, day)
-    held = [h.note for h in shareable_meetings(snapshot) if h.day == day]
+    held = [h.note for h in shareable_meetings(snapshot, day, day)]
     empty = [run.link_to(note.path) for note in held if not written_lines(snapshot, note)]
     parts = [
         Part.listing("Finished", finished, _LIMIT),

@@ -22,7 +22,10 @@ from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.sources.formats import read_export, read_pasted, request_for
 from contextos_vault.sources.items import Item, SourceKind
 from contextos_vault.vault.fingerprints import digest
-from contextos_vault.vault.meetings import Held, meetings_held, transcript_status
+from contextos_vault.vault.meetings import (
+    meetings_held,
+    unprocessed_meetings,
+)
 
 _LOOK_BACK = 30 * DAY
 _NEAR = 30  # minutes between a recording's start and its meeting's
@@ -43,7 +46,7 @@ def import_transcript(run: Run) -> Done:
 
 
 def waiting_transcripts(run: Run) -> Done:
-    texts = [run.link_to(held.note.path) for held in _unprocessed(run)]
+    texts = [run.link_to(held.note.path) for held in unprocessed_meetings(run.snapshot)]
     texts += [f"{escape(item.details['file'])}, not yet added" for item in _not_imported(run)]
     part = Part.listing("Transcripts waiting (`vault ritual run transcript`)", texts, _LIMIT)
     return Done(counted(len(texts), "transcript"), [part])
@@ -51,16 +54,11 @@ def waiting_transcripts(run: Run) -> Done:
 
 def _next_waiting(run: Run) -> str:
     """One that was given up, or that cannot be read, does not stand in the way of the others."""
-    noted = [held.note.path for held in _unprocessed(run)]
+    noted = [held.note.path for held in unprocessed_meetings(run.snapshot)]
     if ready := [path for path in noted if can_be_digested(run, path)]:
         return ready[0]
     new = _not_imported(run)
     return _filed(run, new[0]) if new else next(iter(noted), "")
-
-
-def _unprocessed(run: Run) -> list[Held]:
-    held = (h for h in meetings_held(run.snapshot) if transcript_status(h.note) == "unprocessed")
-    return [h for h in held if run.snapshot.shareable(h.note.path)]
 
 
 def _not_imported(run: Run) -> list[Item]:
