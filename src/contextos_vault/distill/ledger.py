@@ -6,20 +6,21 @@ source, so Obsidian keeps it right through a rename, and lists the codes of the 
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from itertools import groupby
 
 from contextos_vault.distill.items import Item
 from contextos_vault.distill.line_codes import LineCodes
 from contextos_vault.edits.draft import Draft
 from contextos_vault.notes.dates import date_value
-from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.settings import require_known_format
+from contextos_vault.vault.targets import targets_in
 
 FORMAT = 1
 
@@ -34,6 +35,10 @@ Fingerprints of the lines that `vault distill` has already seen. Leave this note
 """
 
 
+# A row's day and codes as they are written, and its line unless it is in another laptop's copy.
+_Written = tuple[str, str, int | None]
+
+
 @dataclass
 class _Row:
     day: date | None
@@ -46,14 +51,14 @@ class Ledger:
         snapshot = draft.snapshot
         stem = f"{snapshot.layout.data}/Distilled/_taken-{name}"
         self._draft = draft
-        self._codes = LineCodes(snapshot)
+        self._codes = LineCodes(snapshot.index)
         self._note = draft.open(f"{stem}.md", _HEADER.format(format=FORMAT, since=first_day))
         if isinstance(version := self._note.properties.values.get("format"), int):
             require_known_format(version, FORMAT, self._note.path)
         self.is_new = not snapshot.exists(self._note.path)
         self.since = self._note.properties.date("since") or first_day
-        self._rows: dict[str, _Row] = {}
-        self._orphans: dict[str, _Row] = {}  # their source was renamed behind Obsidian's back
+        self._rows: dict[str, list[_Written]] = {}
+        self._orphans: dict[str, list[_Written]] = {}  # renamed behind Obsidian's back
         self._updates: dict[str, _Row] = {}
         self._has_news = False
         self._read_rows(self._note)
@@ -65,35 +70,51 @@ class Ledger:
         """The items, or parts of items, not taken before. From now on they count as taken."""
         fresh: list[Item] = []
         by_source = sorted(items, key=lambda item: (item.note.path, item.day))
-        for _, group in groupby(by_source, key=lambda item: item.note.path):
+        for path, group in groupby(by_source, key=lambda item: item.note.path):
             of_note = list(group)
             numbers = (number for item in of_note for number in item.lines)
-            untaken = self.take_lines(of_note[0].note, of_note[0].day, numbers)
+            codes = {number: self._codes.of(of_note[0].note, number) for number in numbers}
+            untaken = self.take_codes(path, of_note[0].day, codes)
             fresh += filter(None, (item.part(untaken) for item in of_note))
         return sorted(fresh, key=lambda item: (item.day, item.note.path, item.lines[0]))
 
-    def take_lines(self, note: Note, day: date, numbers: Iterable[int], mark: str = "") -> set[int]:
+    def take_codes(
+        self, path: str, day: date, codes: Mapping[int, str], mark: str = ""
+    ) -> set[int]:
         """Record these lines, and return those that are new. Of equal lines, the last are."""
-        codes = {number: self._codes.of(note, number) for number in numbers}
-        row = self._row_of(note, day, codes.values())
+        row = self._row_of(path, day, codes.values())
         untaken, unmatched = self._codes.match(codes, row.codes)
-        current = Counter([*codes.values(), *filter(None, [mark])]) + unmatched
-        if current != row.codes or note.path not in self._rows:
-            self._updates[note.path] = _Row(row.day, current, row.lines)
+        current = Counter([*codes.values(), *filter(None, [mark])])
+        current.update(unmatched)
+        if path not in self._rows or current != row.codes:
+            self._updates[path] = _Row(row.day, current, row.lines)
         self._has_news |= bool(untaken)
         return untaken
 
     def unknown_lines(self, note: Note, day: date, numbers: Iterable[int]) -> set[int]:
-        """Like `take_lines`, but recording nothing."""
+        """Those that would be new, recording nothing."""
         codes = {number: self._codes.of(note, number) for number in numbers}
-        return self._codes.match(codes, self._row_of(note, day, codes.values()).codes)[0]
+        return self._codes.match(codes, self._row_of(note.path, day, codes.values()).codes)[0]
 
-    def has_mark(self, note: Note, mark: str) -> bool:
-        return note.path in self._rows and mark in self._rows[note.path].codes
+    def has_taken(self, path: str, day: date, codes: str) -> bool:
+        """Whether taking the lines with these codes is sure to leave the source's row as it is."""
+        written = self._rows.get(path, [])
+        if len(written) == 1 and written[0][1] == codes and day >= self.since:
+            return True
+        seen = _merged(written).codes if written else Counter()
+        # Lines that differ only in where they link may be paired off either way.
+        is_clear = len({code.partition(".")[0] for code in seen}) == len(seen)
+        return is_clear and Counter(codes.split()) <= seen
+
+    def has_mark(self, path: str, mark: str) -> bool:
+        return any(f" {mark} " in f" {codes} " for _, codes, _ in self._rows.get(path, ()))
 
     def save(self) -> None:
+        if not self._has_news:
+            self._draft.write(self._note.path, self._note.text)
+            return
         splice = Splice(self._note.text)
-        for path, row in self._updates.items() if self._has_news else ():
+        for path, row in self._updates.items():
             link = self._draft.snapshot.resolver.link_to(path)
             text = f"- {row.day} {link} `{' '.join(row.codes.elements())}`"
             splice.remove(row.lines)
@@ -103,19 +124,30 @@ class Ledger:
     def _read_rows(self, ledger: Note) -> None:
         for number, line in enumerate(ledger.lines):
             match = _ROW.fullmatch(line)
-            if match and (link := next(links_in(match[2], match[2]), None)):
-                path = self._draft.snapshot.resolver.resolve(link.target, ledger.path)
+            if match and (targets := targets_in(match[2])):
+                path = self._draft.snapshot.resolver.resolve(targets[0], ledger.path)
                 rows = self._rows if path else self._orphans
-                row = rows.setdefault(path or link.target, _Row(date_value(match[1])))
-                row.codes |= Counter(match[3].split())
-                row.lines += [number] if ledger is self._note else []
+                written = match[1], match[3], number if ledger is self._note else None
+                rows.setdefault(path or targets[0], []).append(written)
 
-    def _row_of(self, note: Note, day: date, codes: Iterable[str]) -> _Row:
-        if note.path in self._rows:
-            return self._rows[note.path]
+    def _row_of(self, path: str, day: date, codes: Iterable[str]) -> _Row:
+        if path in self._rows:
+            return _merged(self._rows[path])
         present = set(codes)
-        for row in self._orphans.values():
+        for row in self._orphan_rows:
             shared = len(present & set(row.codes))
             if 2 * shared >= len(row.codes) and shared >= (1 if row.day == day else 2):
                 return row
         return _Row(day)
+
+    @cached_property
+    def _orphan_rows(self) -> list[_Row]:
+        return list(map(_merged, self._orphans.values()))
+
+
+def _merged(written: Sequence[_Written]) -> _Row:
+    row = _Row(date_value(written[0][0]))
+    for _, codes, line in written:
+        row.codes |= Counter(codes.split())
+        row.lines += [] if line is None else [line]
+    return row

@@ -8,28 +8,31 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.text import fold
-from contextos_vault.vault.fingerprints import digest, fingerprint, without_destinations
-from contextos_vault.vault.snapshot import Snapshot
-
-_PATH_LENGTH = 5
+from contextos_vault.vault.fingerprints import fingerprint, path_code, without_destinations
+from contextos_vault.vault.path_index import PathIndex
+from contextos_vault.vault.targets import targets_in
 
 
 class LineCodes:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, index: PathIndex) -> None:
+        self._index = index
 
     def of(self, note: Note, number: int) -> str:
-        line, resolver = note.lines[number], self._snapshot.resolver
-        paths = (resolver.resolve(link.target, note.path) for link in links_in(line, line))
-        files = [_path_code(path) for path in paths if path]
+        return self.of_line(note.path, note.lines[number])
+
+    def of_line(self, source: str, line: str) -> str:
+        if "[" not in line:
+            return fingerprint(line)
+        paths = (self._index.resolver.resolve(target, source) for target in targets_in(line))
+        files = [path_code(path) for path in paths if path]
         shape = [fingerprint(without_destinations(line))] if files else []
         return ".".join([fingerprint(line), *shape, *files])
 
     def match(self, codes: Mapping[int, str], seen: Counter[str]) -> tuple[set[int], Counter[str]]:
         """The lines that no seen code accounts for, and the seen codes left over."""
+        if not seen:
+            return set(codes), Counter()
         new, left = dict.fromkeys(codes), seen.copy()
 
         def pair_off(part: int, eligible: Callable[[list[str]], bool]) -> None:
@@ -51,8 +54,10 @@ class LineCodes:
 
     @cached_property
     def _paths(self) -> set[str]:
-        return set(map(_path_code, self._snapshot.index.paths))
+        return set(map(path_code, self._index.paths))
 
 
-def _path_code(path: str) -> str:
-    return digest(fold(path), _PATH_LENGTH)
+def codes_of(index: PathIndex, notes: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
+    """For each path and its lines, in a form that another process can run."""
+    codes = LineCodes(index)
+    return [(path, [codes.of_line(path, line) for line in lines]) for path, lines in notes]

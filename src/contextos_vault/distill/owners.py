@@ -44,7 +44,7 @@ class _Distiller:
         self.records: list[tuple[date, list[str]]] = []
         self.prose: list[Item] = []
         self.tasks = TaskList(draft)
-        self._logged = {without_prefix(line) for line in draft.open(log).lines}
+        self._old_log = draft.open(log)
 
     def record(self, item: Item, replaced: Sequence[str] = ()) -> None:
         """Log a statement, unless it is there already or is the copy of a listed task."""
@@ -57,7 +57,7 @@ class _Distiller:
         lines = [f"{label}: {attributed(snapshot, item, text, self.log)}"]
         lines += details(snapshot, item, self.log)
         # Only a lost ledger lets a line come twice; the task list may hold a chore many times.
-        if replaced or item.task or lines[0] not in self._logged:
+        if replaced or item.task or not self._is_logged(lines[0]):
             self.records.append((item.day, lines))
             self.outcome.did(deed, item.day)
 
@@ -70,6 +70,9 @@ class _Distiller:
         else:
             self.tasks.add(task_text(self.draft.snapshot, item, domain), item.task.status)
             self.outcome.did(Deed.TASK_ADDED, item.day)
+
+    def _is_logged(self, line: str) -> bool:
+        return line in self._old_log.text and line in map(without_prefix, self._old_log.lines)
 
 
 def distill_project(

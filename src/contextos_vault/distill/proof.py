@@ -16,8 +16,8 @@ _HEADING_MARKS = re.compile(r"^\s*#{1,6}\s|\s#+\s*$|^\s*(?:=+|-+)\s*$")
 
 def require_nothing_lost(before: Note, after: Note, old_log: Note, log: Note) -> None:
     """Every line that left the context must be among those that the log gained."""
-    left = Counter(_contents(before)) - Counter(_contents(after))
-    gained = Counter(_contents(log)) - Counter(_contents(old_log))
+    left = _only_in(before, after)
+    gained = _only_in(log, old_log) if left else Counter()
     if lost := [line for line in left if line not in gained and not _is_within(line, gained)]:
         raise RefusedError(
             "line-lost",
@@ -35,9 +35,13 @@ def _is_within(text: str, lines: Iterable[str]) -> bool:
     return not text or any(f" {text} " in f" {line} " for line in lines)
 
 
-def _contents(note: Note) -> list[str]:
-    lines = (NOTICE.sub("", line) for line in note.lines[note.properties.end :])
-    return list(filter(None, map(_content, lines)))
+def _only_in(note: Note, other: Note) -> Counter[str]:
+    own, others = (Counter(n.lines[n.properties.end :]) for n in (note, other))
+    return _contents(own - others) - _contents(others - own)
+
+
+def _contents(lines: Counter[str]) -> Counter[str]:
+    return Counter(filter(None, (_content(NOTICE.sub("", line)) for line in lines.elements())))
 
 
 def _content(line: str) -> str:

@@ -9,11 +9,12 @@ from itertools import takewhile
 from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.notes.blocks import Block
 from contextos_vault.notes.masking import CODE
-from contextos_vault.notes.note import Note
+from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.tags import TAG, without_tags
 from contextos_vault.notes.tasks import task_in
 from contextos_vault.notes.text import fold, prefix_of, without_block_id, without_prefix, words
 from contextos_vault.vault.facts import CONFIRM, key_value
+from contextos_vault.vault.task_list import tasks_on
 from contextos_vault.vault.vocabulary import Vocabulary
 
 # A time of day or tags may stand before a marker.
@@ -45,8 +46,10 @@ class ItemReader:
     moved: Mapping[int, int] | None = None
 
     def __post_init__(self) -> None:
-        self._tasks = {task.line: task for task in self.note.tasks}
+        self._tasks = {task.line: task for task in tasks_on(self.note, range(len(self.note.lines)))}
         self._claimed: set[int] = set()
+        self._kinds: dict[Section | None, list[str | None]] = {}
+        self._is_transcript = "type/transcript" in map(fold, self.note.properties.texts("tags"))
         self._label = ""  # a line such as "Decisions:" or "**Mine**", which heads the list below it
 
     def items(self, within: range | None = None) -> Iterator[Item]:
@@ -60,7 +63,10 @@ class ItemReader:
             if block.kind not in ("heading", "rule"):
                 for item in self._items_of(block):
                     imported = self._is_imported(block, item.lines[0]) or self._is_doubted(item)
-                    yield replace(item, imported=imported, moved=self.moved is not None)
+                    moved = self.moved is not None
+                    yield (
+                        replace(item, imported=imported, moved=moved) if imported or moved else item
+                    )
             last = self.note.visible[block.end - 1].rstrip()
             if block.end - 1 > block.start and last[:1].isalpha() and last.endswith(":"):
                 self._label = words(last)  # Markdown hangs it on the bullet above
@@ -82,10 +88,13 @@ class ItemReader:
             yield Item(ItemKind.PROSE, self.note, self.day, tuple(prose))
 
     def _says_something(self, number: int) -> bool:
-        text = without_tags(without_block_id(without_prefix(self.note.visible[number])))
-        if number in self.skip or not (words(text) or CODE in text):
+        if number in self.skip:
             return False
-        if _NOTHING.fullmatch(words(text)) or self._heads_a_list(number, words(text)):
+        text = without_tags(without_block_id(without_prefix(self.note.visible[number])))
+        said = words(text)
+        if not (said or CODE in text) or _NOTHING.fullmatch(said):
+            return False
+        if said == self._label and self._heads_a_list(number, said):
             return False
         return not (_ONLY_A_LINK.fullmatch(text) and "raw_transcript" in self._sections(number))
 
@@ -189,7 +198,7 @@ class ItemReader:
 
     def _heads_a_list(self, number: int, said: str) -> bool:
         names = (*self.vocabulary.names("decisions")[:1], *self.vocabulary.names("mine"))
-        is_known = said == self._label and said in map(words, names)
+        is_known = said in map(words, names)
         return is_known and self.note.item_at(self._next_filled(number + 1)) is not None
 
     def _start(self, number: int) -> int:
@@ -198,7 +207,12 @@ class ItemReader:
         return lead.end() if lead else 0
 
     def _sections(self, number: int) -> list[str | None]:
-        return [self.vocabulary.kind_of(outer) for outer in self.note.sections_around(number)]
+        section = self.note.section_at(number)
+        if section not in self._kinds:
+            self._kinds[section] = list(
+                map(self.vocabulary.kind_of, self.note.sections_around(number))
+            )
+        return self._kinds[section]
 
     def _lists_decisions(self, block: Block) -> bool:
         labelled = self._label == words(self.vocabulary.names("decisions")[0])
@@ -230,5 +244,5 @@ class ItemReader:
         return (
             (quoted and not _OWN_CALLOUT.match(self.note.lines[block.start]))
             or "raw_transcript" in self._sections(number)
-            or "type/transcript" in map(fold, self.note.properties.texts("tags"))
+            or self._is_transcript
         )

@@ -1,5 +1,6 @@
 """Pointing links at the log once the heading or block that they name has moved there."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -12,12 +13,15 @@ from contextos_vault.notes.splice import Splice
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.layout import Kind
 
+_ANCHORED = re.compile(r"_context[^\]\n#]*#")
+
 
 def redirect_links(draft: Draft, domain: Domain, before: Note, moved: Sequence[Moved]) -> None:
     """`before` is the context as it was."""
     snapshot = draft.snapshot
     context, log = draft.open(domain.context), draft.open(domain.log)
-    blocks = (before.block_ids.keys() - context.block_ids.keys()) & log.block_ids.keys()
+    left = before.block_ids.keys() - context.block_ids.keys()
+    blocks = left and left & log.block_ids.keys()
     headings = {
         line: (piece.title, title)
         for piece in reversed(moved)
@@ -26,7 +30,7 @@ def redirect_links(draft: Draft, domain: Domain, before: Note, moved: Sequence[M
     if not blocks and not headings:
         return
     for note in snapshot.notes_of(*(set(Kind) - {Kind.EXEMPT, Kind.CONFLICT})):
-        if note.path != context.path and "_context" not in note.text.lower():
+        if note.path != context.path and not _ANCHORED.search(note.text.lower()):
             continue
 
         def redirect(link: Link, source: str = note.path) -> str | None:

@@ -10,6 +10,7 @@ from contextos_vault.distill.ledger import Ledger
 from contextos_vault.distill.outcome import Outcome
 from contextos_vault.distill.owners import distill_domain, distill_project
 from contextos_vault.distill.report import Report
+from contextos_vault.distill.settled import STRAYS, Books
 from contextos_vault.distill.strays import list_strays, was_listed
 from contextos_vault.distill.weekly import write_reports
 from contextos_vault.edits.draft import Draft
@@ -44,9 +45,9 @@ class _Run:
         self._start = draft.snapshot
         self._router = Router(self._start)
         self._closed = last_closed_week(self._start)
-        live = [
-            p for p in self._router.projects if p.is_live and not self._start.is_private(p.home)
-        ]
+        private = [p for p in self._router.projects if self._start.is_private(p.home)]
+        live = [p for p in self._router.projects if p.is_live and p not in private]
+        self._claimants: set[Owner] = {*self._router.domains, *live, *private}  # the rest is stray
         self._owners: list[Owner] = list(only) or [*self._router.domains, *live]
         self._report = Report(
             self._start.today, self._start.resolver.link_to, is_partial=bool(only), is_late=late
@@ -62,16 +63,18 @@ class _Run:
         first = min((ledger.since for ledger in ledgers.values()), default=self._start.today)
         strays = Ledger(self._draft, "unrouted", first)
         since = min(first, strays.since)
-        evidence = Evidence(self._draft, self._router, since)
+        opened = min(self._closed + WEEK, monday_of(report.today)) if self._closed else since
+        taking = {o.home: ledger for o, ledger in ledgers.items() if not self._why_skipped(o)}
+        taking |= {} if report.is_partial else {STRAYS: strays}
+        homes = frozenset(owner.home for owner in self._claimants)
+        evidence = Evidence(self._draft, self._router, Books(taking, homes, since, opened))
         report.notes += evidence.skipped
         for owner, outcome in outcomes.items():
             (report.domains if isinstance(owner, Domain) else report.projects).append(outcome)
             if ledger := ledgers.get(owner):
                 self._distill_one(owner, ledger, evidence.of(owner, ledger.since), strays, outcome)
         if not report.is_partial:
-            private = (p for p in self._router.projects if self._start.is_private(p.home))
-            items = evidence.of_none({*self._owners, *private}, strays.since)
-            opened = min(self._closed + WEEK, monday_of(report.today)) if self._closed else since
+            items = evidence.of_none(self._claimants, strays.since)
             list_strays(self._draft, self._router, strays, items, report, opened)
         self._name_overdue(outcomes)
         write_reports(self._draft, report, self._closed, since)
@@ -97,11 +100,14 @@ class _Run:
         # With no closed week to go by, the day of `updated` counts: a new vault's first day.
         return min(updated, self._start.today) if updated else date(1970, 1, 1)
 
+    def _why_skipped(self, owner: Owner) -> str | None:
+        return why_no_context(self._start, owner) if isinstance(owner, Domain) else None
+
     def _distill_one(
         self, owner: Owner, ledger: Ledger, offered: list[Item], strays: Ledger, outcome: Outcome
     ) -> None:
         draft = self._draft
-        if isinstance(owner, Domain) and (reason := why_no_context(self._start, owner)):
+        if reason := self._why_skipped(owner):
             _skip(outcome, reason)
             return
         paths = (owner.home, *([owner.log] if isinstance(owner, Domain) else []))

@@ -35,6 +35,8 @@ def write_reports(draft: Draft, report: Report, closed: date | None, since: date
 
 def _missed_weeks(draft: Draft, closed: date | None, since: date, this_week: date) -> list[date]:
     snapshot = draft.snapshot
+    if closed and this_week - closed <= WEEK * (_EMPTY_WEEKS + 1):
+        return [closed + WEEK * n for n in range(1, (this_week - closed) // WEEK)]
     used = {
         monday_of(day)
         for kind in (Kind.DAILY, Kind.WEEKLY, Kind.MEETING)

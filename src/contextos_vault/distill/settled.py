@@ -1,0 +1,123 @@
+"""Passing over the old notes from which a distillation would take nothing.
+
+Only what a note offers to each ledger is cached. The ledgers themselves are read every time, so an
+undo or a sync that changes one is never missed. Whatever `sources.py` reads must be in the basis.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date
+
+from contextos_vault.distill.baseline import Baseline
+from contextos_vault.distill.items import ItemKind
+from contextos_vault.distill.ledger import Ledger
+from contextos_vault.distill.line_codes import LineCodes
+from contextos_vault.distill.sources import TEMPLATES, items_of, last_day_of, owners_of
+from contextos_vault.notes.dates import monday_of
+from contextos_vault.notes.links import links_in
+from contextos_vault.notes.note import Note
+from contextos_vault.store.workers import spread
+from contextos_vault.vault.catalog import digest_of
+from contextos_vault.vault.domains import Owner, aliases_of
+from contextos_vault.vault.journals import days_of
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.memo import Memo, name_codes
+from contextos_vault.vault.routing import Router
+from contextos_vault.vault.snapshot import Snapshot
+
+STRAYS = ""  # stands for an owner's home where there is no owner
+
+# The ordinal of the note's last day, and by owner's home the codes of the lines, as a row has them.
+Offers = tuple[int, dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Books:
+    """What a run takes evidence into."""
+
+    ledgers: Mapping[str, Ledger]  # by owner's home
+    homes: frozenset[str]  # of the owners whose items are no strays
+    since: date  # when the earliest window opens
+    opened: date  # notes from this day on are likely to hold news, so are simply read
+
+
+def settled(
+    snapshot: Snapshot, router: Router, books: Books, baseline: Baseline, paths: list[str]
+) -> set[str]:
+    """Those of `paths` that would change no ledger, and appear in no report."""
+    cards, private = snapshot.cards, snapshot.private_paths
+    old = {
+        path: day
+        for path, day in days_of(snapshot, paths).items()
+        if day and day < books.opened and cards[path].digest and path not in private
+    }
+    unchanged = {path for path in old if baseline.holds(path, cards[path].lines_code)}
+    found = {path for path in unchanged if old[path] < books.since}
+    due = {path: day for path, day in old.items() if path not in found}
+    monday = monday_of(snapshot.today).toordinal()  # this week's strays are reported again
+    for path, (last, codes) in _offers(snapshot, router, books.homes, due).items():
+        if last < monday and all(
+            ledger.has_taken(path, old[path], offered)
+            or (path in unchanged and last < ledger.since.toordinal())
+            for home, offered in codes.items()
+            if (ledger := books.ledgers.get(home))
+        ):
+            found.add(path)
+    return found
+
+
+def _offers(
+    snapshot: Snapshot, router: Router, homes: Collection[str], days: Mapping[str, date]
+) -> dict[str, Offers]:
+    if not days:
+        return {}
+    cards, private = snapshot.cards, snapshot.private_paths
+    # A line that links to a meeting may belong where the meeting does.
+    meetings = {p: cards[p].digest for p in snapshot.paths_of(Kind.MEETING) if p not in private}
+    memo = Memo(snapshot, "offers", _basis(snapshot, router, homes), meetings)
+    unknown = [(path, day) for path, day in days.items() if not memo.get(path, cards[path].digest)]
+    for entry in spread(_read, (snapshot, homes), unknown):
+        memo.put(*entry)
+    memo.save()
+    return {path: offers for path in days if (offers := memo.get(path, cards[path].digest))}
+
+
+def _basis(snapshot: Snapshot, router: Router, homes: Collection[str]) -> str:
+    owners: list[Owner] = [*router.domains, *router.projects]
+    names = [(o.name, o.home, o.folders, o.home in homes, aliases_of(snapshot, o)) for o in owners]
+    templates = (snapshot.note(snapshot.layout.template(name)) for name in TEMPLATES.values())
+    return repr([snapshot.settings.text, snapshot.layout, names, [t and t.text for t in templates]])
+
+
+def _read(
+    shared: tuple[Snapshot, Collection[str]], sources: list[tuple[str, date]]
+) -> list[tuple[str, str, tuple[int, ...], Offers]]:
+    snapshot, homes = shared[0].unread(), shared[1]
+    router, codes, found = Router(snapshot), LineCodes(snapshot.index), []
+    for path, day in sources:
+        if not (note := snapshot.note(path)):
+            continue
+        lines: dict[str, dict[int, None]] = {}
+        for item in items_of(snapshot, note, day):
+            owners = [owner.home for owner in owners_of(router, item) if owner.home in homes]
+            for home in owners or ([] if item.kind is ItemKind.VALUE else [STRAYS]):
+                lines.setdefault(home, {}).update(dict.fromkeys(item.lines))
+        rows = {
+            home: " ".join(Counter(codes.of(note, number) for number in numbers).elements())
+            for home, numbers in lines.items()
+        }
+        offers = last_day_of(snapshot, note, day).toordinal(), rows
+        found.append((path, digest_of(note.text), _linked(note), offers))
+    return found
+
+
+def _linked(note: Note) -> tuple[int, ...]:
+    """Routing goes by the links that a reader sees, and a line's code by all."""
+    lines = (pair for pair in zip(note.lines, note.visible, strict=True) if "[" in pair[0])
+    return name_codes(
+        link.target
+        for line, visible in lines
+        for masked in {line, visible}
+        for link in links_in(line, masked)
+    )

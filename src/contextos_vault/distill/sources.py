@@ -1,0 +1,78 @@
+"""The items of one journal or meeting note, and whose they are."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, timedelta
+
+from contextos_vault.distill.items import Item
+from contextos_vault.distill.reading import ItemReader
+from contextos_vault.notes.footnotes import definitions
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import words
+from contextos_vault.vault.domains import Owner
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.logs import day_in_title, entry_date
+from contextos_vault.vault.routing import Router
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.templates import unwritten_lines
+
+TEMPLATES = {
+    Kind.DAILY: "Daily-Journal",
+    Kind.WEEKLY: "Weekly-Journal",
+    Kind.MEETING: "Meeting-Note",
+}
+_LOOKING_BACK = {"review", "summary"}  # sections of a weekly journal written at the week's end
+_TO_FRIDAY = timedelta(days=4)
+# A heading with a digit in it, or a line that may underline one.
+_DATED_HEADING = re.compile(r"\n *+(?:#[^\n0-9]*+[0-9]|(?<!\n\n)[-=]++[ \t]*+(?:\n|$))")
+
+
+def items_of(snapshot: Snapshot, note: Note, day: date) -> Iterator[Item]:
+    vocabulary = snapshot.settings.vocabulary
+    skip = unwritten_lines(snapshot, note, TEMPLATES[snapshot.kind(note.path)])
+    # This section accounts for a distillation; it is no input to one.
+    if report := vocabulary.find(note, "context_written"):
+        skip.update(n for n in report.lines if note.section_at(n) is report)
+    if "]:" in note.text:
+        skip.update(*(lines for label, lines in definitions(note).items() if label[0] != "^"))
+    for item in ItemReader(note, day, vocabulary, skip).items():
+        written = _day_written(snapshot, item)
+        yield item if written == day else replace(item, day=written)
+
+
+def owners_of(router: Router, item: Item) -> set[Owner]:
+    """A marked line with no bearing of its own belongs where its paragraph does."""
+    note = item.note
+    owners = router.route(note, [n for n in item.lines if n not in item.details])
+    if not owners and (block := note.block_at(item.lines[0])):
+        around = router.route(note, [*item.lines, *block.lines])
+        owners = around if len(around) == 1 else set()
+    return owners
+
+
+def last_day_of(snapshot: Snapshot, note: Note, day: date) -> date:
+    """No item of the note is ever dated later, whatever day it is read on."""
+    kind = snapshot.kind(note.path)
+    headed = () if kind is Kind.DAILY else filter(None, map(day_in_title, _titles(note)))
+    return max([day + _TO_FRIDAY if kind is Kind.WEEKLY else day, *headed])
+
+
+def _titles(note: Note) -> list[str]:
+    """Of its sections, unless none can hold a year. Most notes are spared parsing so."""
+    if not _DATED_HEADING.search("\n".join(["", *note.lines[note.properties.end :]])):
+        return []
+    return [section.title for section in note.sections]
+
+
+def _day_written(snapshot: Snapshot, item: Item) -> date:
+    """A note that spans days, such as a running one-to-one, dates its parts by heading."""
+    today, kind = snapshot.today, snapshot.kind(item.note.path)
+    if kind is Kind.DAILY:
+        return item.day
+    for outer in item.note.sections_around(item.lines[0]):
+        if (day := entry_date(outer)) and item.day < day <= today:
+            return day
+        if kind is Kind.WEEKLY and _LOOKING_BACK & set(words(outer.title).split()):
+            return min(item.day + _TO_FRIDAY, today)
+    return item.day
