@@ -13,10 +13,11 @@ def require_no_new_error(before: Snapshot, after: Snapshot, moves: Mapping[str, 
     """`moves` gives each moved file's new path: its old errors go with it."""
     edited = {path for path, note in after.edited.items() if before.edited.get(path) is not note}
     touched = edited | (before.index.known ^ after.index.known)
+    if not (new := _errors(after, touched)):
+        return
     old = _errors(before, touched)
     allowed = Counter((f.rule, moves.get(f.path, f.path)) for f in old)
     said_before = {(f.rule, f.message) for f in old}
-    new = _errors(after, touched)
     excess = Counter((f.rule, f.path) for f in new) - allowed
     added = [finding for finding in new if (finding.rule, finding.path) in excess]
     if added:
