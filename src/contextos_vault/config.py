@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from contextos_vault.errors import InputError
 from contextos_vault.notes import yaml12
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import split_lines
 from contextos_vault.store.own_files import config_folder
 from contextos_vault.store.reading import UnreadableError, decode, read_bytes
@@ -22,12 +23,12 @@ FORMAT = 1
 DEFAULT_EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _MAKERS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
-_NEAR_NAME = re.compile(r"config(\.(ya?ml|txt|md|rtf))*", re.I)
-_KEY_LINE = re.compile(
+_NEAR_NAME = lazy_pattern(r"config(\.(ya?ml|txt|md|rtf))*", re.I)
+_KEY_LINE = lazy_pattern(
     r"""(^|[{,])\s*["']?(api[_ -]?key|key|token|secret|password)["']?\s*[:=]""", re.I
 )
-_PASSWORD_IN_URL = re.compile(r"postgres\S*://([^/?\s]*:\S*@|\S*[?&]\w*password=)", re.I)
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_PASSWORD_IN_URL = lazy_pattern(r"postgres\S*://([^/?\s]*:\S*@|\S*[?&]\w*password=)", re.I)
+_HUB_NAME = lazy_pattern(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _KEY_ADVICE = (
     "A key or password must not be written in this file. Remove it, put it in an environment "
     "variable, and give that variable's name as `key_env`, or as `password_env` under `index`."
@@ -120,7 +121,8 @@ def _values(lines: list[str], path: Path) -> Any:
             raise _bad(path, number, "Lines with ``` are no part of the config. Remove them.")
     text = "\n".join(lines)
     try:
-        values = _tidied(yaml12.load(text).value)
+        simple = {key: value for key, (_, value) in (yaml12.load_simple(lines) or {}).items()}
+        values = _tidied(simple or yaml12.load(text).value)
     except yaml12.YamlError as error:
         hint = "plain spaces, not tabs or no-break spaces" if {*"\t\u00a0"} & {*text} else ""
         fix = f"Use {hint}." if hint else "Correct its indentation or quotes."

@@ -1,5 +1,6 @@
 """The `vault` command. It parses, calls the library and prints; it decides nothing."""
 
+import atexit
 import gc
 import io
 import os
@@ -25,4 +26,5 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     gc.set_threshold(100_000)  # notes make many small objects, and few cycles
+    atexit.register(gc.freeze)  # nor need they be searched for any at the end
     vault()

@@ -9,16 +9,17 @@ from contextos_vault.errors import InputError
 from contextos_vault.index.analysis import Analysed
 from contextos_vault.index.passages import Passage
 from contextos_vault.notes.dates import as_date
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold
 from contextos_vault.vault.domains import Domain, Project, domain_named
-from contextos_vault.vault.journals import day_of
+from contextos_vault.vault.journals import carded_day
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.logs import entry_date
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 
-_DATED_HEADING = re.compile(r"^ *#.*[0-9]{4}", re.M)
+_DATED_HEADING = lazy_pattern(r"^ *#.*[0-9]{4}", re.M)
 _OF_ONE_DOMAIN = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
 
 
@@ -74,7 +75,7 @@ class Places:
             card = self._snapshot.cards[path]
             names = ("date", "updated", "created", "saved") if card.values else ()
             written = filter(None, map(card.properties.date, names))
-            self._days[path] = day_of(self._snapshot, path) or next(written, None)
+            self._days[path] = carded_day(self._snapshot, path) or next(written, None)
         return self._days[path]
 
     def day(self, one: Analysed) -> date | None:
@@ -88,7 +89,7 @@ class Places:
     def event_day(self, one: Analysed) -> date | None:
         """Not the day of `updated`, on which nothing need have happened."""
         note, day = one.note, self.day(one)
-        if one.heading_day or day_of(self._snapshot, note.path):
+        if one.heading_day or carded_day(self._snapshot, note.path):
             return day
         is_update = not note.properties.date("date") and day == note.properties.date("updated")
         return None if is_update else day

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from contextos_vault.errors import InputError
 from contextos_vault.index.terms import single_characters, telling_terms, terms_of
 from contextos_vault.notes.dates import MONTHS, WEEKDAYS, DateReader, monday_of
+from contextos_vault.notes.lazy import lazy_pattern
 
 MAX_QUERY = 10_000
 MAX_TERMS = 64
@@ -15,29 +16,29 @@ MAX_TERMS = 64
 Span = tuple[date, date]
 
 _DAY = timedelta(days=1)
-_DECIDING = re.compile(r"\b(?:decid(?:e|ed|es|ing)|decisions?|agreed?|choose|chosen?)\b", re.I)
-_PAST = re.compile(
+_DECIDING = lazy_pattern(r"\b(?:decid(?:e|ed|es|ing)|decisions?|agreed?|choose|chosen?)\b", re.I)
+_PAST = lazy_pattern(
     r"\b(?:was|were|used to|before|previous(?:ly)?|earlier|original(?:ly)?|former(?:ly)?|history"
     r"|changed?|ago|back then|since)\b",
     re.I,
 )
 _NUMBERS = ["a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _COUNT = rf"(?P<count>[0-9]{{1,3}}|one|{'|'.join(_NUMBERS)}) (?P<units>day|week|month)s?"
-_RELATIVE = re.compile(
+_RELATIVE = lazy_pattern(
     rf"\b(?:today|yesterday|(?P<back>(?:last|past) )?{_COUNT}(?(back)| ago)"
     rf"|(?P<which>last|past|this) (?P<unit>week|month|year|{'|'.join(WEEKDAYS)}))\b",
     re.I | re.A,
 )
 # "May" and "March" are also verbs, so a month alone needs a preposition.
-_MONTH = re.compile(
+_MONTH = lazy_pattern(
     rf"\b({'|'.join(MONTHS)}),? ((?:19|20)[0-9]{{2}})\b"
     rf"|(?:(?<=\bin )|(?<=\bof )|(?<=\bduring )|(?<=\bsince )|(?<=\bafter ))"
     rf"(?:({'|'.join(MONTHS)})|((?:19|20)[0-9]{{2}}))\b(?!-|,? (?:19|20)[0-9]{{2}})",
     re.I | re.A,
 )
-_ONWARD = re.compile(r"\b(?:since|after) (?:the (?:start|beginning) of )?$", re.I)
-_UP_TO = re.compile(r"\b(?:before|until) $", re.I)
-_HAPPENING = re.compile(r"\b(?:happen(?:ed|s|ing)?|went on|going on)\b", re.I)
+_ONWARD = lazy_pattern(r"\b(?:since|after) (?:the (?:start|beginning) of )?$", re.I)
+_UP_TO = lazy_pattern(r"\b(?:before|until) $", re.I)
+_HAPPENING = lazy_pattern(r"\b(?:happen(?:ed|s|ing)?|went on|going on)\b", re.I)
 
 
 @dataclass(frozen=True)

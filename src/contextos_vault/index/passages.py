@@ -1,19 +1,19 @@
 """Passages, the units of a context: a block, or some whole rows or sentences of a long one."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, cast
 
 from contextos_vault.notes.blocks import Block
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.secrets import without_keys
 
 _LONG, _PIECE = 2000, 600  # characters
-_ROW_END = re.compile(r"\n")
+_ROW_END = lazy_pattern(r"\n")
 # Not after a short word, which may be "Dr." or "e.g."
-_SENTENCE_END = re.compile(r"(?<=\w{4}[.!?])\s+|(?<=[.!?])\n|(?<=[。！？])\s*|\n(?=\s*[-*+\[] ?)")
+_SENTENCE_END = lazy_pattern(r"(?<=\w{4}[.!?])\s+|(?<=[.!?])\n|(?<=[。！？])\s*|\n(?=\s*[-*+\[] ?)")
 
 
 class Passage(NamedTuple):

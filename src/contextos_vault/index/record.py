@@ -1,7 +1,6 @@
 """What is worked out once for a note's text, and kept in the index. Secrets are no part of it."""
 
 import hashlib
-import re
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from contextos_vault.index.backend import Entry
 from contextos_vault.index.passages import Passage, passages_of
 from contextos_vault.index.terms import plain_terms, terms_of
 from contextos_vault.notes.dates import ISO_DATE
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.text import fold, plain, without_prefix
 from contextos_vault.vault.logs import entry_date
@@ -18,9 +18,9 @@ from contextos_vault.vault.secrets import redacted, secrets_in, suspect_lines
 
 # Part of every key: a change to how notes are cut or words are read builds the index anew.
 VERSION = 1
-_LABEL = re.compile(r"([^:.!?]{1,40})::? ")
+_LABEL = lazy_pattern(r"([^:.!?]{1,40})::? ")
 _EMBEDDED = 2000  # characters; a small model reads no more
-_TARGET = re.compile(r"\[\[([^\[\]|#\n]{1,300}+)|\]\(<?([^()<>:#\n]{1,300}+)[)>#]")
+_TARGET = lazy_pattern(r"\[\[([^\[\]|#\n]{1,300}+)|\]\(<?([^()<>:#\n]{1,300}+)[)>#]")
 KEY_LENGTH = 32
 
 

@@ -6,17 +6,18 @@ from functools import cache, lru_cache
 
 import Stemmer
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import plain
 
-_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
-_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0e7f])+")
+_UNSPACED = lazy_pattern(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_WORD = lazy_pattern(r"(?:[^\W_]|[\u0900-\u0e7f])+")
 _ASCII_WORDS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 # Dashes, curly quotes and most emoji, which are all that many texts have beyond ASCII.
-_TYPOGRAPHY = re.compile(r"[\u2010-\u201f\u2026\ufe0f\U0001f300-\U0001faff]")
-_ACCENT = re.compile(r"[\u0300-\u036f]")
+_TYPOGRAPHY = lazy_pattern(r"[\u2010-\u201f\u2026\ufe0f\U0001f300-\U0001faff]")
+_ACCENT = lazy_pattern(r"[\u0300-\u036f]")
 _STROKED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_THOUSANDS = re.compile(r",(?<=[0-9],)(?=[0-9]{3}\b)")
-_LANGUAGE = re.compile(r"\b[cf](?:\+\+|#)")
+_THOUSANDS = lazy_pattern(r",(?<=[0-9],)(?=[0-9]{3}\b)")
+_LANGUAGE = lazy_pattern(r"\b[cf](?:\+\+|#)")
 _LONGEST = 40  # characters; what is longer is a hash or a blob
 _STOP_WORDS = """a about after again all also am an and any are as at be because been before being
 both but by can could d did didn do does doesn doing don each ever for from get got had has have

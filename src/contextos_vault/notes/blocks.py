@@ -5,26 +5,26 @@ the note is cut where a top-level block may begin, and the grammar reads each di
 once. It also says whether a cut was sound, so the result is that of parsing the note whole.
 """
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from contextos_vault.notes.grammar import MAX_DEPTH, Block, parse_blocks
+from contextos_vault.notes.lazy import lazy_pattern
 
 __all__ = ["MAX_DEPTH", "Block", "heading_title", "read_blocks"]
 
 _MARKS = r"(?:[ \t>]|[-+*][ \t]|[0-9]{1,9}[.)][ \t])*+"
 # Marks that open blocks, up to words that can open none.
-_PLAIN = re.compile(
+_PLAIN = lazy_pattern(
     rf"{_MARKS}(?:#{{1,6}}[ \t]++(?=[^\s#])"
     r"|(?=[^-+*_#`~<=|:\s0-9]|[*_]{1,3}[^\s*_]|[0-9]++[^.)]|#[^\s#]|`[^`]))"
 )
 # A comment's start, or a tag with more behind it.
-_HTML = re.compile(rf"""({_MARKS}<)(?:!--|([a-z]++)(?: (?:[^<>"']++|"[^"<>]*+")*+)?>\s*+\S)""")
+_HTML = lazy_pattern(rf"""({_MARKS}<)(?:!--|([a-z]++)(?: (?:[^<>"']++|"[^"<>]*+")*+)?>\s*+\S)""")
 # Rare HTML blocks, which any line may close.
-_RAW_HTML = re.compile(r"<(?:\?|!(?!--)|(?i:script|pre|style|textarea))")
-_TABLE_RULE = re.compile(r"\n[ \t>]*+[-:|][-:| \t]++(?:\n|$)")
+_RAW_HTML = lazy_pattern(r"<(?:\?|!(?!--)|(?i:script|pre|style|textarea))")
+_TABLE_RULE = lazy_pattern(r"\n[ \t>]*+[-:|][-:| \t]++(?:\n|$)")
 _OPENERS = frozenset("#-+*123456789")
 _REMEMBERED = 500  # characters; a longer stretch is unlikely to come again
 

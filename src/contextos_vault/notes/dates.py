@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 
 from contextos_vault.errors import InputError
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import fold
 
 # Spelled out here because the `calendar` module's names follow the machine's locale.
@@ -15,7 +16,7 @@ MONTHS = (
     *("September", "October", "November", "December"),
 )
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-ISO_DATE = re.compile(r"(?<![0-9])([0-9]{4})-([0-9]{2})-([0-9]{2})(?![0-9])")
+ISO_DATE = lazy_pattern(r"(?<![0-9])([0-9]{4})-([0-9]{2})-([0-9]{2})(?![0-9])")
 
 _ENGLISH_MONTHS = {
     spelling: number
@@ -24,10 +25,10 @@ _ENGLISH_MONTHS = {
 } | {"sept": 9}
 # What follows must not make the digits part of a longer number or version.
 _END = r"(?![0-9]|[./-][0-9])(?:(?!\w)|(?=T[0-9]))"
-_YEAR_FIRST = re.compile(
+_YEAR_FIRST = lazy_pattern(
     rf"(?P<y>[12][0-9]{{3}})(?P<sep>[-/.‑–])(?P<a>[0-9]{{1,2}})(?P=sep)(?P<b>[0-9]{{1,2}}){_END}"
 )
-_YEAR_LAST = re.compile(
+_YEAR_LAST = lazy_pattern(
     rf"(?P<a>[0-9]{{1,2}})(?P<sep>[-/.])\s?(?P<b>[0-9]{{1,2}})(?P=sep)\s?(?P<y>[12][0-9]{{3}}){_END}"
 )
 _DAY = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"

@@ -1,17 +1,17 @@
 """Footnotes and link definitions: text that stands apart from the passage that uses it."""
 
-import re
 from collections.abc import Iterable
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold
 
-FOOTNOTE = re.compile(r"\[(\^[^\[\]\s]+)\]")
+FOOTNOTE = lazy_pattern(r"\[(\^[^\[\]\s]+)\]")
 
-_DEFINITION = re.compile(
+_DEFINITION = lazy_pattern(
     r" {0,3}\[(?:(?P<note>\^[^\[\]\s]+)\]:|(?P<link>[^\[\]]+)\]:\s*\S*[/.]\S+(?:\s+[\"'(].*)?$)"
 )
-_REFERENCE = re.compile(r"\[([^\[\]]+)\]")
+_REFERENCE = lazy_pattern(r"\[([^\[\]]+)\]")
 
 
 def definitions(note: Note) -> dict[str, range]:

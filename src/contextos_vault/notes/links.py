@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import fold
 
-_LINK = re.compile(
+_LINK = lazy_pattern(
     r"\\."
     # The first branch of each pair is the quick way through the common case.
     r"|\[\[(?P<wiki>[^\[\]\n]{1,1000}+|(?:(?!\[\[|\]\]).){1,1000}?)\]\]"
@@ -16,8 +17,8 @@ _LINK = re.compile(
     r"|(?P<bare>[^\s()]{1,2000}+|(?:[^\s()]|\([^\s()]{0,500}\)){1,2000}+))"
     r"""(?:[ \t]+(?:"[^"]{0,500}"|'[^']{0,500}'))?[ \t]*\)"""
 )
-_EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
-_HEADING_NOISE = re.compile(r"""[!"#$%&()*+,.:;<=>?@^`{|}~/\[\]\\]""")
+_EXTERNAL = lazy_pattern(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+_HEADING_NOISE = lazy_pattern(r"""[!"#$%&()*+,.:;<=>?@^`{|}~/\[\]\\]""")
 
 
 @dataclass(frozen=True, slots=True)

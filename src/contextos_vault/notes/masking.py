@@ -7,11 +7,12 @@ from functools import cached_property
 from itertools import accumulate
 
 from contextos_vault.notes.blocks import Block
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import without_prefix
 
 CODE = "\x00"  # stands in for code and math: present, but neither a word nor a space
 
-_OPENER = re.compile(
+_OPENER = lazy_pattern(
     r"\\[^\n]|``*|%%|<!--|\$\$|\$(?=\S)[^$\n]*(?<=\S)\$(?!\d)"
     r"|\[\[[^\[\]\n`$%<\\]*+(?!\])[^\[\]\n`]*+\]\]"  # a link in which a mark is no mark
 )

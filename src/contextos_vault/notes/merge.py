@@ -1,14 +1,14 @@
 """A three-way merge by lines. It gives a clean text or nothing, and never conflict markers."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import pairwise
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import LINE_END, split_lines
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_LINE = lazy_pattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 @dataclass(frozen=True, order=True)

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from functools import lru_cache
 
 from contextos_vault.notes.dates import MONTHS, WEEKDAYS, date_value
+from contextos_vault.notes.lazy import lazy_pattern
 
 
 def _ordinal(number: int) -> str:
@@ -40,8 +41,8 @@ _TOKENS: dict[str, Callable[[date], object]] = {
     "ww": lambda day: f"{_english_week(day)[1]:02}",
     "w": lambda day: _english_week(day)[1],
 }
-_ISO = re.compile(r"(?:19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}")
-_TOKEN = re.compile(r"\[([^\]]*)\]|" + "|".join(_TOKENS))
+_ISO = lazy_pattern(r"(?:19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}")
+_TOKEN = lazy_pattern(r"\[([^\]]*)\]|" + "|".join(_TOKENS))
 
 
 def format_date(day: date, pattern: str) -> str:

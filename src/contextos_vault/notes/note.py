@@ -1,6 +1,5 @@
 """A note's text and what can be read from it. Each part is parsed when first asked for."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from posixpath import basename
 from typing import Any
 
 from contextos_vault.notes.blocks import MAX_DEPTH, Block, read_blocks
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.links import Link, anchor_key, links_in
 from contextos_vault.notes.masking import Masks
 from contextos_vault.notes.properties import Properties, read_properties
@@ -16,7 +16,7 @@ from contextos_vault.notes.tags import TAG, Tag, tags_in
 from contextos_vault.notes.tasks import Task, task_in
 from contextos_vault.notes.text import BLOCK_ID, fold, split_lines
 
-_WHOLE_LINK = re.compile(r"\[\[.*\]\]|\[.*\]\(.*\)")
+_WHOLE_LINK = lazy_pattern(r"\[\[.*\]\]|\[.*\]\(.*\)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,9 +141,7 @@ class Note:
     @property
     def too_deep_at(self) -> int | None:
         """The first line nested beyond what can be parsed."""
-        blocks = self._all_blocks
-        deep = [b.start for b in blocks if b.depth > MAX_DEPTH] if len(blocks) > MAX_DEPTH else []
-        return deep[0] if deep else None
+        return next((block.start for block in self._all_blocks if block.depth > MAX_DEPTH), None)
 
     def section_at(self, line: int) -> Section | None:
         """The innermost section that holds `line`."""

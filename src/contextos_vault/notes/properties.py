@@ -1,6 +1,5 @@
 """The properties block at the top of a note."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -9,10 +8,11 @@ from typing import Any
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes import yaml12
 from contextos_vault.notes.dates import date_value
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import split_lines
 
-_KEY_LINE = re.compile(r"""[ \t]*["']?([\w-]+)["']?[ \t]*:(.*)""")
+_KEY_LINE = lazy_pattern(r"""[ \t]*["']?([\w-]+)["']?[ \t]*:(.*)""")
 
 
 @dataclass(frozen=True)

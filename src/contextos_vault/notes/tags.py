@@ -1,11 +1,12 @@
 """Tags in the text of a note."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-TAG = re.compile(r"(?<!\S)#([^\s\x00!-,.:-@\[-^`{-~\u2000-\u206f\u2e00-\u2e7f]+)")
-_WIKILINK = re.compile(r"\[\[[^\[\]]*\]\]")
+from contextos_vault.notes.lazy import lazy_pattern
+
+TAG = lazy_pattern(r"(?<!\S)#([^\s\x00!-,.:-@\[-^`{-~\u2000-\u206f\u2e00-\u2e7f]+)")
+_WIKILINK = lazy_pattern(r"\[\[[^\[\]]*\]\]")
 
 
 @dataclass(frozen=True, slots=True)

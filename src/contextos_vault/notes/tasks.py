@@ -6,28 +6,29 @@ from dataclasses import dataclass
 from datetime import date
 
 from contextos_vault.notes.dates import date_value
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.tags import TAG, without_tags
 from contextos_vault.notes.text import prefix_of, without_block_id
 
 _DATE_FIELDS = {"📅": "due", "📆": "due", "🗓": "due", "✅": "completion"}
 _EMOJI = "📅📆🗓⏳⌛🛫➕✅❌🔺⏫🔼🔽⏬🔁🏁🆔⛔"
 # The Tasks plugin peels fields off the end of the line, and only tags may stand between them.
-_TRAILING = re.compile(
+_TRAILING = lazy_pattern(
     r"(?:(?P<emoji>[📅📆🗓⏳⌛🛫➕✅❌])\ufe0f? *(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2})"
     r"|[🔺⏫🔼🔽⏬]\ufe0f?|[🔁🏁🆔⛔]\ufe0f? *[A-Za-z0-9, !_-]+"
     rf"|(?P<tag>{TAG.pattern}))$"
 )
-_DATAVIEW = re.compile(
+_DATAVIEW = lazy_pattern(
     r"[\[(](?P<key>due|scheduled|start|created|completion|cancelled|repeat|priority|onCompletion"
     r"|id|dependsOn):: *(?P<value>(?:\[\[[^\[\]]*\]\]|[^\[\]()])*)[\])]",
     re.I,
 )
-_BOLD_DUE = re.compile(r"\*\*due:? +(?P<value>[^*]{1,40})\*\*", re.I)
-_PLAIN_DUE = re.compile(r"\(?\bdue:? +(?P<value>[0-9]{4}-[0-9]{2}-[0-9]{2})(?![0-9])\)?", re.I)
-_MEANT_AS_DUE = re.compile(
+_BOLD_DUE = lazy_pattern(r"\*\*due:? +(?P<value>[^*]{1,40})\*\*", re.I)
+_PLAIN_DUE = lazy_pattern(r"\(?\bdue:? +(?P<value>[0-9]{4}-[0-9]{2}-[0-9]{2})(?![0-9])\)?", re.I)
+_MEANT_AS_DUE = lazy_pattern(
     r"[📅📆🗓]|\bdue(?::| +(?:[0-9]+[./]|[0-9]+\w{0,2} [A-Z][a-z]{2}|[A-Z][a-z]{2,8}\.? [0-9]))"
 )
-_SOURCE = re.compile(r"\(source: (?:\[\[[^\[\]]*\]\]|[^()\[\]])*\)")
+_SOURCE = lazy_pattern(r"\(source: (?:\[\[[^\[\]]*\]\]|[^()\[\]])*\)")
 _MAX_FIELDS = 20
 
 

@@ -5,21 +5,23 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import count
 
+from contextos_vault.notes.lazy import lazy_pattern
+
 # Not str.splitlines: form feeds and U+2028 do not end a line in Markdown.
-LINE_END = re.compile(r"\r\n|\r|\n")
+LINE_END = lazy_pattern(r"\r\n|\r|\n")
 # Quote marks, then a bullet, then a checkbox: whatever stands before a line's own words.
-LINE_PREFIX = re.compile(
+LINE_PREFIX = lazy_pattern(
     r"(?P<quote>[ \t>]*)(?:(?P<bullet>[-*+]|\d{1,9}[.)])(?:[ \t]+|$)"
     r"(?:\[(?P<box>[^\]\n])\](?:[ \t]+|$))?)?"
 )
-BLOCK_ID = re.compile(r"(?:^|(?<=\s))\^([A-Za-z0-9-]+)[ \t]*$")
+BLOCK_ID = lazy_pattern(r"(?:^|(?<=\s))\^([A-Za-z0-9-]+)[ \t]*$")
 
-_MARKUP = re.compile(r"[\\`*\[\]<|$]|(?<!\w)_|_(?!\w)|(?<!\S)[#^]|%(?=%)|(?<=%)%|~(?=~)|=(?==)")
+_MARKUP = lazy_pattern(r"[\\`*\[\]<|$]|(?<!\w)_|_(?!\w)|(?<!\S)[#^]|%(?=%)|(?<=%)%|~(?=~)|=(?==)")
 # A pattern whose every branch opens with a fixed character is searched for much faster.
-_WIKILINK = re.compile(r"(?:!\[|\[)\[([^\[\]|]*)(?:\|([^\[\]]*))?\]\]")
-_MARKDOWN_LINK = re.compile(r"(?:!\[|\[)([^\[\]]*)\]\([^()]*\)")
-_UNDERSCORES = re.compile(r"_(?<!\w_)_*|_(?<!__)_*(?!\w)")
-_ASCII_PUNCTUATION = re.compile(r"[^a-z0-9$+<=>^`|~]+")
+_WIKILINK = lazy_pattern(r"(?:!\[|\[)\[([^\[\]|]*)(?:\|([^\[\]]*))?\]\]")
+_MARKDOWN_LINK = lazy_pattern(r"(?:!\[|\[)([^\[\]]*)\]\([^()]*\)")
+_UNDERSCORES = lazy_pattern(r"_(?<!\w_)_*|_(?<!__)_*(?!\w)")
+_ASCII_PUNCTUATION = lazy_pattern(r"[^a-z0-9$+<=>^`|~]+")
 
 
 def split_lines(text: str) -> list[str]:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from contextos_vault.notes.lazy import lazy_pattern
+
 MAX_CHARACTERS = 256_000
 
 _FEW_LINES = 200
-_SIMPLE_LINE = re.compile(
+_SIMPLE_LINE = lazy_pattern(
     r"(?:(?:([A-Za-z][A-Za-z0-9_-]*+):|( *+)-)"
     r"""(?: ++(?:(\w(?:[^:#]++|:(?=\S)|(?<! )#)*+)|"([^"\\]*+)"))?)? *+"""
 )
@@ -17,9 +19,9 @@ _CONSTANTS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
-_INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
-_RADIX = re.compile(r"0o[0-7]{1,100}|0x[0-9a-fA-F]{1,100}")
-_FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+_INTEGER = lazy_pattern(r"[-+]?[0-9]{1,100}")
+_RADIX = lazy_pattern(r"0o[0-7]{1,100}|0x[0-9a-fA-F]{1,100}")
+_FLOAT = lazy_pattern(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 
 Position = tuple[int, int]
 

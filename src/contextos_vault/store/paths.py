@@ -5,9 +5,10 @@ import unicodedata
 from pathlib import Path, PureWindowsPath
 
 from contextos_vault.errors import RefusedError
+from contextos_vault.notes.lazy import lazy_pattern
 
-_ILLEGAL = re.compile(r'[\\/:*?"<>|#^\[\]\x00-\x1f\x7f]+|%%+')
-_DEVICES = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.I)
+_ILLEGAL = lazy_pattern(r'[\\/:*?"<>|#^\[\]\x00-\x1f\x7f]+|%%+')
+_DEVICES = lazy_pattern(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.I)
 _MAX_NAME_BYTES = 150
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
 from contextos_vault.notes.blocks import Block
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.tags import TAG
 from contextos_vault.notes.text import (
@@ -18,16 +19,16 @@ from contextos_vault.notes.text import (
 )
 from contextos_vault.vault.vocabulary import Vocabulary
 
-CONFIRM = re.compile(r"(?<!\[)\[confirm(?::[^\[\]]*)?\](?![\](])", re.I)
-SOURCE = re.compile(r"\(source: ?((?:\[\[[^\[\]]*\]\]|\([^()]*\)|[^()])*+)\)", re.I)
+CONFIRM = lazy_pattern(r"(?<!\[)\[confirm(?::[^\[\]]*)?\](?![\](])", re.I)
+SOURCE = lazy_pattern(r"\(source: ?((?:\[\[[^\[\]]*\]\]|\([^()]*\)|[^()])*+)\)", re.I)
 
-_KEY_VALUE = re.compile(
+_KEY_VALUE = lazy_pattern(
     r"(?P<key>(?:\[\[[^\[\]]*\]\]|[^\[\]]){1,100}?)"
     r"(?:(?:::|：)(?:\*{1,2}|__)?\s*|:(?:\*{1,2}|__)?\s+)(?=\S)"
 )
-_DOUBT = re.compile(r"\[confirm\] (?P<key>.{1,100}?) may be (?P<rest>.+)")
-_TRAILING_TAG = re.compile(rf"\s#(?![0-9]+$){TAG.pattern.partition('#')[2]}$")
-_CELL_EDGE = re.compile(r"(?<!\\)\|")
+_DOUBT = lazy_pattern(r"\[confirm\] (?P<key>.{1,100}?) may be (?P<rest>.+)")
+_TRAILING_TAG = lazy_pattern(rf"\s#(?![0-9]+$){TAG.pattern.partition('#')[2]}$")
+_CELL_EDGE = lazy_pattern(r"(?<!\\)\|")
 
 
 @dataclass(frozen=True)

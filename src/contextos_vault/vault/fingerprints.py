@@ -6,13 +6,14 @@ import string
 from collections.abc import Sequence
 from functools import lru_cache
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.tags import without_tags
 from contextos_vault.notes.text import fold, plain, prefix_of, without_block_id
 
 _LENGTH = 7
 _PATH_LENGTH = 5
 _DIGIT_OF_BYTE = ((string.digits + string.ascii_letters) * 5)[:256].encode()
-_DESTINATION = re.compile(r"(?<=\[\[)[^\[\]]*(?=\]\])|(?<=\]\()(?!\w+:)[^()]*(?=\))")
+_DESTINATION = lazy_pattern(r"(?<=\[\[)[^\[\]]*(?=\]\])|(?<=\]\()(?!\w+:)[^()]*(?=\))")
 
 
 @lru_cache(maxsize=4096)  # headings and generated lines recur in every journal

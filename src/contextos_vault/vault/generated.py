@@ -8,18 +8,18 @@ The end mark holds four characters for each line written. So a line that the per
 inside the block is known to be theirs: it is kept when the block is rewritten, and it is evidence.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold, without_block_id
 from contextos_vault.vault.fingerprints import digest, without_destinations
 
 _CODE_LENGTH = 4
-_BEGIN = re.compile(r"\s*%% contextos:begin (\S+) %%\s*")
-_END = re.compile(r"\s*%% contextos:end ?(\w*) %%\s*")
+_BEGIN = lazy_pattern(r"\s*%% contextos:begin (\S+) %%\s*")
+_END = lazy_pattern(r"\s*%% contextos:end ?(\w*) %%\s*")
 
 
 @dataclass(frozen=True)

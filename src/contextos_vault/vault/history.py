@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from contextos_vault.notes.blocks import Block
 from contextos_vault.notes.dates import WrittenDate
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.text import prefix_of
 from contextos_vault.vault.facts import key_value
@@ -14,14 +15,14 @@ from contextos_vault.vault.snapshot import Snapshot
 
 STANDING_SECTIONS = ("true_now", "key_facts", "open_questions", "related_domains")
 
-_DECORATION = re.compile(
+_DECORATION = lazy_pattern(
     r"(?:[*_=(\s]|\[\[|\[(?=[0-9])|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff])*"
 )
-_SEPARATOR = re.compile(r"(?:\]\]|[\])*_=])+\s*[:—–·|,-]?\s*|\s*[:—–·|,-]\s*|\s*$")
-_ONGOING = re.compile(
+_SEPARATOR = lazy_pattern(r"(?:\]\]|[\])*_=])+\s*[:—–·|,-]?\s*|\s*[:—–·|,-]\s*|\s*$")
+_ONGOING = lazy_pattern(
     r"[*_\s]*(?:onwards?\b|(?:to|[–—→-])\s*(?:present|now|today|ongoing)[*_]*\s*(?:[:,—–]|$))", re.I
 )
-_UNTIL = re.compile(r"[*_\s]*(?:to|until|through|[–—→-])\s*", re.I)
+_UNTIL = lazy_pattern(r"[*_\s]*(?:to|until|through|[–—→-])\s*", re.I)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import without_block_id, without_prefix
 from contextos_vault.vault.fingerprints import digest
@@ -11,7 +12,7 @@ from contextos_vault.vault.layout import INBOX
 from contextos_vault.vault.snapshot import Snapshot
 
 # Our question ends in the item's code, so any edit to the item makes it a new one.
-ASKED = re.compile(r"\s+[-*+] Unclear: .* %% asked (\w+) %%\s*")
+ASKED = lazy_pattern(r"\s+[-*+] Unclear: .* %% asked (\w+) %%\s*")
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,13 @@
 """When journals and meetings happened, and the gaps between them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import partial
 
 from contextos_vault.notes.dates import monday_of
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.properties import Properties
 from contextos_vault.notes.text import counted, without_prefix, words
-from contextos_vault.vault.catalog import Card
 from contextos_vault.vault.generated import generated_blocks
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -53,12 +51,11 @@ def days_of(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, date | None]:
     """`day_of` for each. Many meetings are dated by their cards, and stay unread."""
     if sum(snapshot.kind(path) is Kind.MEETING for path in paths) < MANY_NOTES:
         return {path: day_of(snapshot, path) for path in paths}
-    cards = snapshot.cards
-    return {path: _day(snapshot, path, partial(_on_card, cards, path)) for path in paths}
+    return {path: carded_day(snapshot, path) for path in paths}
 
 
-def _on_card(cards: Mapping[str, Card], path: str) -> Properties:
-    return cards[path].properties
+def carded_day(snapshot: Snapshot, path: str) -> date | None:
+    return _day(snapshot, path, lambda: snapshot.cards[path].properties)
 
 
 def _day(snapshot: Snapshot, path: str, properties: Callable[[], Properties]) -> date | None:

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from contextos_vault.errors import InputError
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.moment import format_date, parse_date
 from contextos_vault.notes.text import fold
 from contextos_vault.vault.obsidian import ObsidianSettings
@@ -21,9 +22,9 @@ ROLLUP = "Projects/_projects-index.md"
 WINS = "Domains/personal-ops/wins.md"
 REVIEW_LIST = "_review.md"
 
-CONFLICT_COPY = re.compile(r"\([^()/]*conflicted copy[^()/]*\)|\.sync-conflict-[0-9]{8}", re.I)
+CONFLICT_COPY = lazy_pattern(r"\([^()/]*conflicted copy[^()/]*\)|\.sync-conflict-[0-9]{8}", re.I)
 # The rituals write these in a plain vault too, and that does not make it a ContextOS vault.
-_RITUAL_OUTPUT = re.compile(r"_data/(?:meeting-notes|weekly-journals|transcripts)/")
+_RITUAL_OUTPUT = lazy_pattern(r"_data/(?:meeting-notes|weekly-journals|transcripts)/")
 
 
 class Kind(StrEnum):

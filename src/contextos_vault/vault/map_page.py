@@ -1,7 +1,6 @@
 """The map: what there is to read, where, and what it costs. For a reader with no tools."""
 
-import re
-
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import counted, escape
 from contextos_vault.vault.domains import Domain, Project, aliases_of, domains, projects
 from contextos_vault.vault.health import DomainHealth, domain_health
@@ -14,7 +13,7 @@ MAX_OWNERS = 30
 KEPT = "The toolkit writes the block below. Lines that you add are kept."
 BLANK_MAP = f"# Map\n\nWhat there is to read, and what it costs in tokens. {KEPT}\n"
 
-_UNSAFE_IN_CODE = re.compile(r"[`%\x00-\x1f]")
+_UNSAFE_IN_CODE = lazy_pattern(r"[`%\x00-\x1f]")
 
 
 def page_path(snapshot: Snapshot, name: str) -> str:

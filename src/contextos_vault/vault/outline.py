@@ -1,16 +1,16 @@
 """A long note's headings, found without parsing its blocks where that must give the same."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from contextos_vault.notes.blocks import heading_title
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 
 _HIDERS = ("```", "~~~", "%%", "<!--", "$$")
 # HTML, an indented heading, or a line that may make a heading or a table of the one above.
-_UNUSUAL = re.compile(r"\n(?:[ \t]*+<|[ \t]++#|(?<!\n\n)[ \t]*+[-=:|][-=:| \t]*+(?:\n|$))")
-_HEADING = re.compile(r"(#{1,6})(?:[ \t]|$)")
+_UNUSUAL = lazy_pattern(r"\n(?:[ \t]*+<|[ \t]++#|(?<!\n\n)[ \t]*+[-=:|][-=:| \t]*+(?:\n|$))")
+_HEADING = lazy_pattern(r"(#{1,6})(?:[ \t]|$)")
 
 
 class Heading(NamedTuple):

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold
 
 _NOT_PRIVATE = ("", "false", "no", "off", "0")
-_PRIVATE_LINE = re.compile(r"""[\s{]*["']?private["']?\s*::?(.*)""", re.I)
-_STRAY_LINE = re.compile(r"\s*private\s*::?\s*(?:true|yes)\s*", re.I)
+_PRIVATE_LINE = lazy_pattern(r"""[\s{]*["']?private["']?\s*::?(.*)""", re.I)
+_STRAY_LINE = lazy_pattern(r"\s*private\s*::?\s*(?:true|yes)\s*", re.I)
 _TOP = 20  # lines in which a wish for privacy counts even outside the properties
 
 

@@ -4,11 +4,11 @@ The list points at passages and does not copy them, so each passage has one home
 is made private later takes its passages out of every context.
 """
 
-import re
 from dataclasses import dataclass
 from datetime import date
 
 from contextos_vault.notes.dates import date_value
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import counted
@@ -16,9 +16,9 @@ from contextos_vault.vault.domains import Owner
 from contextos_vault.vault.fingerprints import fingerprint
 from contextos_vault.vault.snapshot import Snapshot
 
-_ITEM = re.compile(r"- ([0-9-]{10}) · (.+?)(?: %% ([\w ]*) %%)?\s*")
+_ITEM = lazy_pattern(r"- ([0-9-]{10}) · (.+?)(?: %% ([\w ]*) %%)?\s*")
 # Whatever else stands on its line is the person's.
-NOTICE = re.compile(
+NOTICE = lazy_pattern(
     r"\[confirm\] Not yet reviewed, and maybe newer than this note: [^\[\]]*\. "
     r"See (?:\[\[[^\[\]]*\]\]|\[[^\[\]]*\]\([^()]*\))\.?"
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import clipped, fold, plain
 from contextos_vault.vault.bundled import bundled
@@ -15,7 +16,7 @@ from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1
 _MAX_PURPOSE = 100
-_EXPLAINED = re.compile(r"[-*+] \*\*([\w-]+)\*\*: (.+)")
+_EXPLAINED = lazy_pattern(r"[-*+] \*\*([\w-]+)\*\*: (.+)")
 ACTIONS = (
     *("file-tasks", "inbox", "file-notes", "calendar", "meeting-notes", "rollover", "tasks"),
     *("signals", "suggestion", "domains", "alarms", "waiting", "journal", "weekly-journal"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from contextos_vault.notes.blocks import Block
 from contextos_vault.notes.dates import ISO_DATE, date_value, first_iso_date
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import plain, words
@@ -12,7 +13,7 @@ from contextos_vault.vault.domains import Project, domains
 from contextos_vault.vault.facts import cells
 from contextos_vault.vault.snapshot import Snapshot
 
-_STATUS = re.compile(r"(?<!not )\b(?:active|at.risk|not.started|shipped|parked)\b", re.I)
+_STATUS = lazy_pattern(r"(?<!not )\b(?:active|at.risk|not.started|shipped|parked)\b", re.I)
 
 
 @dataclass(frozen=True)

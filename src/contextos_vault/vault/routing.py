@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.tags import tags_in, without_tags
@@ -19,8 +20,8 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.people import people
 from contextos_vault.vault.snapshot import Snapshot
 
-UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
-_NOT_A_NAME = re.compile(r"://\S+|['’]s\b")  # an address, or a possessive ending
+UNSPACED_SCRIPT = lazy_pattern(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_NOT_A_NAME = lazy_pattern(r"://\S+|['’]s\b")  # an address, or a possessive ending
 
 
 class Router:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, timedelta
@@ -11,6 +10,7 @@ from typing import Any, Literal
 
 from contextos_vault.errors import InputError, VaultError
 from contextos_vault.notes.dates import first_iso_date
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import counted
 from contextos_vault.store.change import BOOKKEEPING
 from contextos_vault.vault.schemas import schema_problems
@@ -23,7 +23,7 @@ MOVED_ON = "asked again in"  # why a step was skipped, when a later run took its
 
 _FOLDER = f"{BOOKKEEPING}runs"
 _LAPSED = "not answered by"
-_RUN_ID = re.compile(r"[\w-]{1,200}")
+_RUN_ID = lazy_pattern(r"[\w-]{1,200}")
 
 Status = Literal["done", "waiting", "skipped", "failed"]
 

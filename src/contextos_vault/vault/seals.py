@@ -3,7 +3,6 @@
 They are kept one to a line in `.contextos/seals/<domain>.txt`, so that two copies merge.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import lru_cache
@@ -11,6 +10,7 @@ from posixpath import basename
 from typing import NamedTuple
 
 from contextos_vault.notes.dates import date_value
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold, split_lines, without_block_id
@@ -25,9 +25,9 @@ from contextos_vault.vault.targets import split_at_bare_links
 
 FORMAT = 1
 
-_ROW = re.compile(r"([0-9-]{10}) (\w{16})((?: \w{5}(?::\w{5})?)*)\s*")
+_ROW = lazy_pattern(r"([0-9-]{10}) (\w{16})((?: \w{5}(?::\w{5})?)*)\s*")
 _day_of_row = lru_cache(maxsize=10_000)(date_value)
-_FORMAT = re.compile(r"format: ([0-9]{1,9})\s*")
+_FORMAT = lazy_pattern(r"format: ([0-9]{1,9})\s*")
 
 
 class Seal(NamedTuple):

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from contextos_vault.errors import InputError
+from contextos_vault.notes.lazy import lazy_pattern
 
 if TYPE_CHECKING:
     import regex
@@ -36,7 +37,7 @@ _BUILT_IN = rf"(?<![A-Za-z0-9])(?:{'|'.join(f'({body})' for body in _KINDS.value
 # A quick look for these in lower case spares most lines the full search. Each begins with a
 # fixed text, which is found fast.
 _HINTS = [
-    re.compile(hint)
+    lazy_pattern(hint)
     for hint in (
         rb"_(?:(?<=gh[pousr]_)|(?<=hf_)|(?<=npm_)|pat_|live_|test_)",
         rb"-(?:(?<=glpat-)|(?<![a-z0-9]sk-)(?<=sk-)|(?<=xox.-))",
@@ -46,10 +47,10 @@ _HINTS = [
     )
 ]
 _KEY_HEADER = r"[\s>]++(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,200}+"
-_KEY_BODY = re.compile(
+_KEY_BODY = lazy_pattern(
     rf"{_KINDS['a private key']}(?:{_KEY_HEADER})*+(?:[\s>]++[+-]?[A-Za-z0-9+/=]{{16,}}+)++"
 )
-_STAND_IN = re.compile(r"x{8}|\*{4}|\.\.\.|…|your[_-]", re.I)
+_STAND_IN = lazy_pattern(r"x{8}|\*{4}|\.\.\.|…|your[_-]", re.I)
 
 
 def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int, int]]:

@@ -1,8 +1,8 @@
 """The closed list of tags that a ContextOS vault allows."""
 
-import re
 from functools import lru_cache
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import fold
 from contextos_vault.vault.domains import domains
 from contextos_vault.vault.schemas import load_schema
@@ -13,7 +13,7 @@ _BUILT_IN_TAGS = {
     "system": ("ritual", "rule", "change"),
     "org": ("*",),
 }
-_LISTED_TAG = re.compile(r"(?<![\w#\[])#([\w*/-]+)|`([\w-]+/[\w*/-]+)`")
+_LISTED_TAG = lazy_pattern(r"(?<![\w#\[])#([\w*/-]+)|`([\w-]+/[\w*/-]+)`")
 
 
 def is_known_tag(snapshot: Snapshot, name: str) -> bool:

@@ -1,11 +1,11 @@
 """The quick way to the links of a line, for whoever goes through years of lines."""
 
-import re
 from collections.abc import Sequence
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.links import links_in
 
-_BARE_LINK = re.compile(r"\[\[([^\s\[\]|#][^\[\]|#]{0,999})(?<!\s)\]\]")
+_BARE_LINK = lazy_pattern(r"\[\[([^\s\[\]|#][^\[\]|#]{0,999})(?<!\s)\]\]")
 
 
 def split_at_bare_links(line: str) -> list[str] | None:

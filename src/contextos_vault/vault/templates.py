@@ -5,18 +5,19 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 
 from contextos_vault.notes import yaml12
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.moment import format_date
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.snapshot import Snapshot
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = lazy_pattern(
     r"(?<![\[\]\\])\[(?:YYYY-MM-DD|domain-name|PLACEHOLDER|example)\](?![\](\[])", re.I
 )
-_FIELD = re.compile(r"\{\{\s*([\w-]+)\s*(?::([^{}]*))?\}\}")
+_FIELD = lazy_pattern(r"\{\{\s*([\w-]+)\s*(?::([^{}]*))?\}\}")
 # A template must quote `{{date}}` to be valid YAML; the date itself needs no quotes.
-_QUOTED_DATE = re.compile(r'^(\w+: )"([0-9]{4}-[0-9]{2}-[0-9]{2})"(?=\r?$)', re.M)
+_QUOTED_DATE = lazy_pattern(r'^(\w+: )"([0-9]{4}-[0-9]{2}-[0-9]{2})"(?=\r?$)', re.M)
 
 
 def placeholders(note: Note) -> Iterator[tuple[int, str]]:

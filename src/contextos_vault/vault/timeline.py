@@ -1,12 +1,12 @@
 """The values that key facts have had, read back from a domain's log."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
 from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import (
@@ -29,7 +29,7 @@ from contextos_vault.vault.snapshot import Snapshot
 Status = Literal["set", "replaced", "mentioned", "confirmed", "rejected", "removed", "current"]
 _CHANGES = ("set", "replaced", "confirmed", "removed")
 
-RECORD = re.compile(
+RECORD = lazy_pattern(
     r"[-*+] (?P<label>Fact|Unsettled|Noted|Rejected|Removed|Confirmed): (?P<rest>.*?)"
     r"(?:(?P<replaces>, in place of:)|, while the context says .*)?\s*"
 )

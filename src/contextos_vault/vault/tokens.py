@@ -3,12 +3,12 @@
 import base64
 import gzip
 import hashlib
-import re
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from contextos_vault.errors import InputError
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _SPLIT = (
     r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
 )
 # tiktoken's pattern matcher overflows its stack on a vast run of white space.
-_VAST_GAP = re.compile(r"(\s{10000})")
+_VAST_GAP = lazy_pattern(r"(\s{10000})")
 
 
 def count_tokens(text: str) -> int:

@@ -1,13 +1,12 @@
 """Finding the ritual that a phrase calls, and what the phrase gives it to work on."""
 
-import re
-
 from contextos_vault.errors import InputError, nearest
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import words
 from contextos_vault.vault.rituals import Spec, all_specs
 from contextos_vault.vault.snapshot import Snapshot
 
-_WORD = re.compile(r"[^\s\-_:,]+")
+_WORD = lazy_pattern(r"[^\s\-_:,]+")
 _MAX_LEAD = 4  # words that may stand before a trigger: "good morning", "ok, please wrap this up"
 _MAX_WORDS = 40
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from contextos_vault.contracts.registry import Fault, Severity, note_rule, vault_rule
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.dashboards import contradictions
 from contextos_vault.vault.domains import age_in_days, domain_at, domains, is_stale
@@ -11,7 +12,7 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.seals import stored_seals
 from contextos_vault.vault.snapshot import Snapshot
 
-_STRAY = re.compile(r"domains/([^/_][^/]*)/(?:.*/)?(_log|_context)\.md", re.I)
+_STRAY = lazy_pattern(r"domains/([^/_][^/]*)/(?:.*/)?(_log|_context)\.md", re.I)
 
 
 @vault_rule("domain-missing-file", Severity.ERROR)
