@@ -56,7 +56,12 @@ def aged(empty):
     """Months of journals and meetings, all distilled, and then seen once more."""
     for name in ("sales", "green-buying"):
         empty.domain(name, updated=str(DAYS[-1]))
-    empty.write(TASKS, "# Tasks\n\n## Active\n")
+    filed = "".join(
+        f"## Completed → Week of {day}\n\n- [x] Sweep\n- [x] Wash van [[{day} Sync]]\n"
+        f"- [x] Ring [[Ines]] #domain/sales ✅ {day}\n\n"
+        for day in DAYS[4::7]
+    )
+    empty.write(TASKS, f"# Tasks\n\n## Active\n\n- [ ] Count #domain/sales\n\n{filed}")
     write_days(empty)
     empty.distill(today=LAST_FRIDAY)
     empty.distill("--dry-run")
@@ -83,6 +88,14 @@ def test_distill_reads_only_what_is_new_or_edited(aged, monkeypatch):
     aged.distill()
     assert len(read()) == 3  # with the meeting that the old journal links to
     assert "hire" in aged.read(LOG) and "an afterthought" in aged.read(LOG)
+
+
+def test_distill_parses_no_task_that_was_filed_before(aged, monkeypatch):
+    aged.meeting(12, "## Actions → Mine\n\n- [ ] Order beans\n")
+    parsed = spy(monkeypatch, task_list, "task_in")
+    aged.distill()
+    assert "Order beans" in aged.read(TASKS)
+    assert not [line for line, *_ in parsed if "[[Ines]]" in line or "Wash" in line]
 
 
 def test_a_first_distill_parses_nothing_from_before_its_window(folder, monkeypatch):
@@ -115,7 +128,7 @@ def test_a_write_hashes_no_log_that_is_as_it_was_sealed(aged, monkeypatch):
 
 def test_finished_tasks_stay_unparsed_when_open_ones_are_wanted(monkeypatch):
     note = Note(TASKS, "- [ ] Call\n" + "".join(f"- [x] Chore {n}\n" for n in range(50)))
-    parsed = spy(monkeypatch, task_list, "task_on")
+    parsed = spy(monkeypatch, task_list, "task_in")
     assert task_list.open_in(note) == note.tasks[:1] and len(parsed) == 1
     assert len(task_list.open_in(Note(TASKS, note.text, {"x": " "}))) == 51
 
@@ -143,6 +156,10 @@ def written(path, text):
 
 
 EDITS = [
+    replaced(TASKS, "[ ] Count", "[x] Count"),
+    replaced(TASKS, "- [x] Sweep", "- [x] Sweep\n- [x] Mop #domain/sales"),
+    replaced(TASKS, "# Tasks", "# sales"),
+    replaced(TASKS, "## Completed", "## Completed\n\n- [x] Undated #domain/sales\n\n## Completed"),
     replaced(journal_of(DAYS[9]), "paint", "clean"),
     replaced(journal_of(DAYS[10]), "van", "#domain/sales van"),
     replaced(meeting_of(DAYS[11]), "domain: sales", "domain: green-buying"),
@@ -176,7 +193,7 @@ def test_short_cuts_change_no_answer(aged, tmp_path, monkeypatch, seed):
             return logged, folder.distill(today=today), folder.contents()
 
         with monkeypatch.context() as patch:
-            patch.setattr(evidence, "settled", lambda *_: set())
+            patch.setattr(evidence, "MANY_NOTES", 10**9)
             patch.setattr(Memo, "get", lambda *_: None)
             expected = run(plain)
         with monkeypatch.context() as patch:

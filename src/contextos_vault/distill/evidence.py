@@ -1,12 +1,14 @@
 """Gathering evidence: what was written in journals and meeting notes, and the tasks finished."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
 from contextos_vault.distill.baseline import Baseline
+from contextos_vault.distill.finished import Finished
 from contextos_vault.distill.items import Item, ItemKind
-from contextos_vault.distill.settled import Books, settled
+from contextos_vault.distill.settled import Books, offers_memo, settled
 from contextos_vault.distill.sources import TEMPLATES, items_of, last_day_of, owners_of
 from contextos_vault.edits.draft import Draft
 from contextos_vault.notes.note import Note
@@ -16,7 +18,6 @@ from contextos_vault.vault.facts import key_facts
 from contextos_vault.vault.journals import MANY_NOTES, day_of
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.routing import Router
-from contextos_vault.vault.task_list import completed_sections, finished_on, tasks_on
 
 
 class Evidence:
@@ -28,15 +29,29 @@ class Evidence:
         self._router = router
         self._baseline = Baseline(draft)
         self.skipped: list[str] = []
-        sources = list(self._sources(books))
-        items = list(self._finished_tasks())
+        paths, tasks = snapshot.paths_of(*TEMPLATES), snapshot.shareable(TASKS)
+        self.finished = Finished(snapshot, router, tasks or Note(TASKS, ""))
+        if len(paths) >= MANY_NOTES and not self._baseline.is_new:
+            memo = offers_memo(snapshot, router, books.homes)
+            done = settled(snapshot, memo, books, self._baseline, paths)
+            paths = [path for path in paths if path not in done]
+            items, filed = list(self.finished.unfiled()), self.finished.filed(memo)
+            memo.save()
+        else:
+            items, filed = list(self.finished.all()), []
+        sources = list(self._sources(paths, since))
         for note, day in sources:
             if day >= since or self._may_hold_news(note, day, since):
                 items += items_of(snapshot, note, day)
-        tasks = snapshot.shareable(TASKS)
         self._baseline.record_once([*sources, *([(tasks, snapshot.today)] if tasks else [])])
-        wanted = (item for item in items if self._baseline.inside(item, since))
-        self._routed = [self._route(item) for item in wanted if item.day <= snapshot.today]
+        # In the order of the list, as a ledger's row has them.
+        pairs: list[tuple[Item, set[Owner] | None]] = [*filed, *((item, None) for item in items)]
+        pairs.sort(key=lambda pair: pair[0].lines[0] if pair[0].note is tasks else math.inf)
+        self._routed = [
+            self._route(item) if owners is None else (item, owners)
+            for item, owners in pairs
+            if self._baseline.inside(item, since) and item.day <= snapshot.today
+        ]
         self._by_owner: dict[Owner, list[Item]] = {}
         for item, owners in self._routed:
             for owner in owners:
@@ -49,14 +64,11 @@ class Evidence:
     def of_none(self, among: set[Owner], since: date) -> list[Item]:
         items = (item for item, owners in self._routed if not owners & among)
         strays = (item for item in items if item.kind is not ItemKind.VALUE)
-        return list(filter(None, (self._baseline.inside(item, since) for item in strays)))
+        inside = filter(None, (self._baseline.inside(item, since) for item in strays))
+        return list(map(self.finished.whole, inside))
 
-    def _sources(self, books: Books) -> Iterator[tuple[Note, date]]:
-        snapshot, since = self._snapshot, books.since
-        paths = snapshot.paths_of(*TEMPLATES)
-        if len(paths) >= MANY_NOTES and not self._baseline.is_new:
-            done = settled(snapshot, self._router, books, self._baseline, paths)
-            paths = [path for path in paths if path not in done]
+    def _sources(self, paths: list[str], since: date) -> Iterator[tuple[Note, date]]:
+        snapshot = self._snapshot
         for path in (path for path in paths if not snapshot.is_private(path)):
             note, day = snapshot.note(path), day_of(snapshot, path)
             if note and day and day <= snapshot.today:
@@ -73,17 +85,6 @@ class Evidence:
         if self._baseline.is_new and last_day_of(self._snapshot, note, day) < since:
             return False
         return not self._baseline.is_unchanged(note)
-
-    def _finished_tasks(self) -> Iterator[Item]:
-        snapshot = self._snapshot
-        note = snapshot.shareable(TASKS) or Note(TASKS, "")
-        filed = completed_sections(note, snapshot.settings.vocabulary)
-        for task in (task for task in tasks_on(note, range(len(note.lines))) if task.is_done):
-            day = finished_on(note, task)
-            # Freshly ticked is today. Filed with no date could be any time.
-            is_dated = bool(day) or not any(task.line in section.lines for section in filed)
-            day, lines = day or snapshot.today, (task.line,)
-            yield Item(ItemKind.DONE, note, day, lines, task.title, task=task, is_dated=is_dated)
 
     def _route(self, item: Item) -> tuple[Item, set[Owner]]:
         owners = owners_of(self._router, item)

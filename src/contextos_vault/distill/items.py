@@ -37,6 +37,7 @@ class Item:
     unsure: bool = False  # its key may mean something other than the context's
     is_dated: bool = True
     is_latest: bool = False  # said just now, so newer than anything else of its day
+    code: str = ""  # of its one line, where it comes from a cache and lacks `text` and `task`
 
     @property
     def entry(self) -> Section | None:

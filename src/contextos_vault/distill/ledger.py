@@ -72,8 +72,11 @@ class Ledger:
         by_source = sorted(items, key=lambda item: (item.note.path, item.day))
         for path, group in groupby(by_source, key=lambda item: item.note.path):
             of_note = list(group)
-            numbers = (number for item in of_note for number in item.lines)
-            codes = {number: self._codes.of(of_note[0].note, number) for number in numbers}
+            codes = {
+                number: item.code or self._codes.of(item.note, number)
+                for item in of_note
+                for number in item.lines
+            }
             untaken = self.take_codes(path, of_note[0].day, codes)
             fresh += filter(None, (item.part(untaken) for item in of_note))
         return sorted(fresh, key=lambda item: (item.day, item.note.path, item.lines[0]))

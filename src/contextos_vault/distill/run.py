@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from contextos_vault.distill.evidence import Evidence
-from contextos_vault.distill.items import Item
 from contextos_vault.distill.ledger import Ledger
 from contextos_vault.distill.outcome import Outcome
 from contextos_vault.distill.owners import distill_domain, distill_project
@@ -72,7 +71,7 @@ class _Run:
         for owner, outcome in outcomes.items():
             (report.domains if isinstance(owner, Domain) else report.projects).append(outcome)
             if ledger := ledgers.get(owner):
-                self._distill_one(owner, ledger, evidence.of(owner, ledger.since), strays, outcome)
+                self._distill_one(owner, ledger, evidence, strays, outcome)
         if not report.is_partial:
             items = evidence.of_none(self._claimants, strays.since)
             list_strays(self._draft, self._router, strays, items, report, opened)
@@ -104,7 +103,7 @@ class _Run:
         return why_no_context(self._start, owner) if isinstance(owner, Domain) else None
 
     def _distill_one(
-        self, owner: Owner, ledger: Ledger, offered: list[Item], strays: Ledger, outcome: Outcome
+        self, owner: Owner, ledger: Ledger, evidence: Evidence, strays: Ledger, outcome: Outcome
     ) -> None:
         draft = self._draft
         if reason := self._why_skipped(owner):
@@ -115,7 +114,8 @@ class _Run:
         outcome.tokens_before = note_tokens(draft.open(owner.home))
         try:
             with draft.all_or_nothing():
-                new = (item for item in ledger.take(offered) if not was_listed(strays, item))
+                taken = map(evidence.finished.whole, ledger.take(evidence.of(owner, ledger.since)))
+                new = (item for item in taken if not was_listed(strays, item))
                 items = [replace(item, is_latest=self._just_said) for item in new]
                 if isinstance(owner, Domain):
                     distill_domain(draft, owner, items, outcome)

@@ -13,16 +13,20 @@ from contextos_vault.distill.baseline import Baseline
 from contextos_vault.distill.items import ItemKind
 from contextos_vault.distill.ledger import Ledger
 from contextos_vault.distill.line_codes import LineCodes
-from contextos_vault.distill.sources import TEMPLATES, items_of, last_day_of, owners_of
+from contextos_vault.distill.sources import (
+    TEMPLATES,
+    items_of,
+    last_day_of,
+    linked_names,
+    owners_of,
+)
 from contextos_vault.notes.dates import monday_of
-from contextos_vault.notes.links import links_in
-from contextos_vault.notes.note import Note
 from contextos_vault.store.workers import spread
 from contextos_vault.vault.catalog import digest_of
 from contextos_vault.vault.domains import Owner, aliases_of
 from contextos_vault.vault.journals import days_of
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.memo import Memo, name_codes
+from contextos_vault.vault.memo import Memo
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -42,8 +46,15 @@ class Books:
     opened: date  # notes from this day on are likely to hold news, so are simply read
 
 
+def offers_memo(snapshot: Snapshot, router: Router, homes: Collection[str]) -> Memo:
+    cards, private = snapshot.cards, snapshot.private_paths
+    # A line that links to a meeting may belong where the meeting does.
+    meetings = {p: cards[p].digest for p in snapshot.paths_of(Kind.MEETING) if p not in private}
+    return Memo(snapshot, "offers", _basis(snapshot, router, homes), meetings)
+
+
 def settled(
-    snapshot: Snapshot, router: Router, books: Books, baseline: Baseline, paths: list[str]
+    snapshot: Snapshot, memo: Memo, books: Books, baseline: Baseline, paths: list[str]
 ) -> set[str]:
     """Those of `paths` that would change no ledger, and appear in no report."""
     cards, private = snapshot.cards, snapshot.private_paths
@@ -56,7 +67,7 @@ def settled(
     found = {path for path in unchanged if old[path] < books.since}
     due = {path: day for path, day in old.items() if path not in found}
     monday = monday_of(snapshot.today).toordinal()  # this week's strays are reported again
-    for path, (last, codes) in _offers(snapshot, router, books.homes, due).items():
+    for path, (last, codes) in _offers(snapshot, memo, books.homes, due).items():
         if last < monday and all(
             ledger.has_taken(path, old[path], offered)
             or (path in unchanged and last < ledger.since.toordinal())
@@ -68,18 +79,12 @@ def settled(
 
 
 def _offers(
-    snapshot: Snapshot, router: Router, homes: Collection[str], days: Mapping[str, date]
+    snapshot: Snapshot, memo: Memo, homes: Collection[str], days: Mapping[str, date]
 ) -> dict[str, Offers]:
-    if not days:
-        return {}
-    cards, private = snapshot.cards, snapshot.private_paths
-    # A line that links to a meeting may belong where the meeting does.
-    meetings = {p: cards[p].digest for p in snapshot.paths_of(Kind.MEETING) if p not in private}
-    memo = Memo(snapshot, "offers", _basis(snapshot, router, homes), meetings)
+    cards = snapshot.cards
     unknown = [(path, day) for path, day in days.items() if not memo.get(path, cards[path].digest)]
     for entry in spread(_read, (snapshot, homes), unknown):
         memo.put(*entry)
-    memo.save()
     return {path: offers for path in days if (offers := memo.get(path, cards[path].digest))}
 
 
@@ -108,16 +113,6 @@ def _read(
             for home, numbers in lines.items()
         }
         offers = last_day_of(snapshot, note, day).toordinal(), rows
-        found.append((path, digest_of(note.text), _linked(note), offers))
+        linked = linked_names(note, range(len(note.lines)))
+        found.append((path, digest_of(note.text), linked, offers))
     return found
-
-
-def _linked(note: Note) -> tuple[int, ...]:
-    """Routing goes by the links that a reader sees, and a line's code by all."""
-    lines = (pair for pair in zip(note.lines, note.visible, strict=True) if "[" in pair[0])
-    return name_codes(
-        link.target
-        for line, visible in lines
-        for masked in {line, visible}
-        for link in links_in(line, masked)
-    )

@@ -1,18 +1,20 @@
 """The items of one journal or meeting note, and whose they are."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
 from contextos_vault.distill.items import Item
 from contextos_vault.distill.reading import ItemReader
 from contextos_vault.notes.footnotes import definitions
+from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import Owner
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.logs import day_in_title, entry_date
+from contextos_vault.vault.memo import name_codes
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.templates import unwritten_lines
@@ -56,6 +58,17 @@ def last_day_of(snapshot: Snapshot, note: Note, day: date) -> date:
     kind = snapshot.kind(note.path)
     headed = () if kind is Kind.DAILY else filter(None, map(day_in_title, _titles(note)))
     return max([day + _TO_FRIDAY if kind is Kind.WEEKLY else day, *headed])
+
+
+def linked_names(note: Note, numbers: Iterable[int]) -> tuple[int, ...]:
+    """For a `Memo`. Routing goes by the links that a reader sees, and a line's code by all."""
+    return name_codes(
+        link.target
+        for number in numbers
+        if "[" in (line := note.lines[number])
+        for masked in {line, note.visible[number]}
+        for link in links_in(line, masked)
+    )
 
 
 def _titles(note: Note) -> list[str]:

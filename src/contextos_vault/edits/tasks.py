@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from functools import lru_cache
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sections import add_bullets, own_end, with_heading
@@ -17,8 +16,8 @@ from contextos_vault.vault.task_list import (
     completed_sections,
     finished_on,
     open_in,
-    task_on,
     tasks_on,
+    tasks_titled,
 )
 from contextos_vault.vault.vocabulary import Vocabulary
 
@@ -75,24 +74,10 @@ class TaskList:
         self._new = {}
 
     def _listed(self, title: str) -> Iterator[tuple[Task, date | None]]:
-        for task in tasks_on(self._note, _lines_by_title(self._note).get(title, ())):
+        for task in tasks_titled(self._note, title):
             # One filed under a week may have been finished as late as its Sunday.
             week = finished_on(self._note, task)
             yield task, task.completed or (week and week + timedelta(days=6))
-
-
-@lru_cache(maxsize=1)
-def _lines_by_title(note: Note) -> dict[str | None, list[int]]:
-    found: dict[str | None, list[int]] = {}
-    for number, title in enumerate(map(_title_on, note.lines, note.visible)):
-        found.setdefault(title, []).append(number)
-    return found
-
-
-@lru_cache(maxsize=20_000)
-def _title_on(line: str, visible: str) -> str | None:
-    task = task_on(line, visible)
-    return words(task.title) if task else None
 
 
 def file_finished_tasks(draft: Draft) -> int:

@@ -1,8 +1,8 @@
 """`Daily/Tasks.md`, the only list whose tasks count. A copy anywhere else is a record."""
 
+import re
 from collections.abc import Iterable, Iterator
 from datetime import date
-from functools import lru_cache
 
 from contextos_vault.notes.dates import first_iso_date
 from contextos_vault.notes.note import Note, Section
@@ -11,6 +11,8 @@ from contextos_vault.notes.text import words
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.vocabulary import Vocabulary
+
+_TELLING_LETTERS = 40
 
 
 def open_tasks(snapshot: Snapshot) -> list[Task]:
@@ -28,18 +30,17 @@ def open_in(note: Note) -> list[Task]:
 
 def tasks_on(note: Note, numbers: Iterable[int]) -> Iterator[Task]:
     """As `note.tasks`, for those lines."""
-    lines, visible, statuses = note.lines, note.visible, note.task_statuses or {}
-    for number in numbers:
-        if "]" in visible[number] and (t := task_on(lines[number], visible[number])):
-            meaning = statuses.get(t.status, t.status)
-            yield Task(
-                number, t.status, meaning, t.description, t.fields, t.due, t.completed, t.unread_due
-            )
+    lines, visible, statuses = note.lines, note.visible, note.task_statuses
+    boxed = (number for number in numbers if "]" in visible[number])
+    return filter(None, (task_in(lines[n], visible[n], n, statuses) for n in boxed))
 
 
-@lru_cache(maxsize=20_000)  # each edit of the list makes a new note of mostly the same lines
-def task_on(line: str, visible: str) -> Task | None:
-    return task_in(line, visible)
+def tasks_titled(note: Note, title: str) -> Iterator[Task]:
+    """Those whose title has these `words`. Only lines with its letters in order are parsed."""
+    letters = re.findall("[a-z0-9]", title)
+    may_fit = re.compile("".join(f"[^{c}]*+{c}" for c in letters[:_TELLING_LETTERS])).match
+    numbers = (number for number, line in enumerate(note.lines) if may_fit(line.lower()))
+    return (task for task in tasks_on(note, numbers) if words(task.title) == title)
 
 
 def overdue_tasks(snapshot: Snapshot) -> list[Task]:
