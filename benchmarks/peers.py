@@ -127,8 +127,13 @@ def validate_cold(bench: Bench) -> None:
         bench.ours.forget()
         return validate(bench.ours)
 
-    sides = bench.in_turns(ours, lambda: bench.lint("--no-cache"), warm=False)
-    report("`validate`, no cache", "rumdl", sides, ("1.0×", "0.5×"))
+    def peer() -> Run:
+        with tempfile.TemporaryDirectory(dir=bench.scratch) as empty:
+            return bench.lint("--cache-dir", empty)
+
+    report("`validate`, no cache", "rumdl", bench.in_turns(ours, peer), ("1.0×", "0.5×"))
+    sides = bench.in_turns(ours, lambda: bench.lint("--no-cache"))
+    report("The same, beside `--no-cache`", "rumdl", sides)
 
 
 def validate_cached(bench: Bench) -> None:

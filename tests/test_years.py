@@ -220,7 +220,7 @@ def test_an_outline_is_the_sections(lines):
 
 
 def test_an_ordinary_log_is_outlined_unparsed(monkeypatch):
-    parsed = spy(monkeypatch, note_module, "read_blocks")
+    parsed = spy(monkeypatch, note_module, "Structure")
     log = Note(LOG, "---\na: b\n---\n# Log\n\n## 2026-03-02\n\n- One\n\n---\n\n## 2026-03-01\n")
     assert len(outline(log)) == 3 and not parsed
 

@@ -47,7 +47,7 @@ def work(monkeypatch):
         return counted
 
     monkeypatch.setattr(reading, "open", counting("read", open), raising=False)
-    monkeypatch.setattr(note, "read_blocks", counting("parsed", note.read_blocks, bool))
+    monkeypatch.setattr(note, "Structure", counting("parsed", note.Structure, bool))
     monkeypatch.setattr(os, "stat", counting("statted", os.stat))
 
     def since():
@@ -114,7 +114,7 @@ def test_the_grammar_reads_each_shape_once(monkeypatch):
     lines = [
         line for n in range(500) for line in (f"## Day {n}", "", f"- Fed {n}", f"Went {n}", "")
     ]
-    assert len(blocks.read_blocks(lines, 0)) == 1500
+    assert len(blocks.Structure(lines, 0).blocks) == 1500
     assert len(parsed) < 20
 
 

@@ -3,7 +3,7 @@
 import random
 
 from contextos_vault.notes import yaml12
-from contextos_vault.notes.blocks import heading_title, read_blocks
+from contextos_vault.notes.blocks import Structure, heading_title
 from contextos_vault.notes.grammar import parse_blocks
 
 MARKS = [
@@ -60,7 +60,7 @@ def test_blocks_by_shape_are_those_of_the_whole_note():
             for _ in range(chance.randint(1, 10))
         ]
         blocks = parse_blocks(lines)
-        assert read_blocks(lines, 0) == blocks, lines
+        assert Structure(lines, 0).blocks == blocks, lines
         for heading in (block for block in blocks if block.level and not block.depth):
             assert heading_title(lines[heading.start : heading.end]) == heading.title, lines
 

@@ -5,20 +5,23 @@ A rule that reads the day or another note must be covered here.
 
 import zlib
 from collections.abc import Iterable
-from posixpath import basename
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from contextos_vault.contracts.findings import Finding, note_findings
 from contextos_vault.contracts.registry import CHECKED_KINDS, Severity
 from contextos_vault.notes.text import fold
 from contextos_vault.store.cache import recall, remember
+from contextos_vault.store.stamps import stamps_of
 from contextos_vault.store.workers import spread
-from contextos_vault.vault.catalog import digest_of
+from contextos_vault.vault.catalog import Card, CardsNeededError, Unmade, card_of, digest_of
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tag_list import known_tags
 
 _NAME = "findings"
+_SAVED_MEANWHILE = "?"  # in place of a digest: whatever the note holds next time counts as an edit
 # These are few, and their rules read the day, other notes, the seals or git.
 _ALWAYS = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD, Kind.PROJECT, Kind.RITUAL)
 
@@ -36,9 +39,11 @@ class _State(NamedTuple):
 
 
 def all_note_findings(snapshot: Snapshot) -> list[Finding]:
-    basis, cards = _basis(snapshot), snapshot.cards
+    basis = _basis(snapshot)
     stored = recall(snapshot.root, _NAME, basis)
     old = _State(*stored) if stored else None
+    done = {} if old or snapshot.edited or snapshot.origins else _checked_while_carding(snapshot)
+    cards = snapshot.cards
     new = _State(
         day=str(snapshot.today),
         attachments=snapshot.index.known - cards.keys(),
@@ -46,9 +51,9 @@ def all_note_findings(snapshot: Snapshot) -> list[Finding]:
         aliases=digest_of(
             ascii([card.values.get("aliases") for card in cards.values() if card.values])
         ),
-        notes={path: old.notes[path] for path in cards if path in old.notes} if old else {},
+        notes={path: old.notes[path] for path in cards if path in old.notes} if old else done,
     )
-    due = sorted(_due(snapshot, old, new)) if old else list(cards)
+    due = sorted(_due(snapshot, old, new)) if old else [p for p in cards if p not in done]
     before = [new.notes.get(path) for path in due]
     new.notes.update(spread(_check, snapshot, due))
     is_same = old and old[:-1] == new[:-1] and len(old.notes) == len(new.notes)
@@ -59,6 +64,22 @@ def all_note_findings(snapshot: Snapshot) -> list[Finding]:
         for path, (_, found, _, _) in new.notes.items()
         for rule, level, line, message in found
     ]
+
+
+def _checked_while_carding(snapshot: Snapshot) -> dict[str, Checked]:
+    """From nothing, one reading of a note serves for its card and for its check."""
+    stamps = {path: stamp for path, stamp, _ in snapshot.catalog.unsure}
+    if not stamps:
+        return {}
+    results = list(
+        spread(_card_and_check, replace(snapshot, catalog=Unmade(), afresh=True), list(stamps))
+    )
+    snapshot.catalog.completed((path, card) for path, card, _ in results)
+    done = {path: checked for path, _, checked in results if checked}
+    for path, stamp in stamps_of(snapshot.root, done).items():
+        if stamp != stamps[path]:
+            done[path] = _SAVED_MEANWHILE, *done[path][1:]
+    return done
 
 
 def _basis(snapshot: Snapshot) -> str:
@@ -92,24 +113,35 @@ def _due(snapshot: Snapshot, old: _State, new: _State) -> set[str]:
     return due & cards.keys()
 
 
-def _check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Checked]]:
-    snapshot, checked = snapshot.unread(), []
+def _card_and_check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Card, Checked | None]]:
+    snapshot, results = snapshot.unread(), []
     for path in paths:
-        found = {
-            (f.rule, str(f.severity), f.line, f.message) for f in note_findings(snapshot, path)
-        }
-        note = snapshot.note(path)
-        links = note.visible_links if note and snapshot.kind(path) in CHECKED_KINDS else ()
-        digest = digest_of(note.text) if note else ""
-        if digest != snapshot.cards[path].digest:
-            digest = "?"  # saved meanwhile, so whatever it holds next time counts as an edit
-        linked = _codes({link.target for link in links})
-        anchored = _codes({link.target for link in links if link.anchor})
-        checked.append((path, (digest, tuple(sorted(found)), linked, anchored)))
-    return checked
+        card, checked = card_of(note) if (note := snapshot.note(path)) else Card(), None
+        with suppress(CardsNeededError):  # as for the advice on a broken link
+            checked = _checked(snapshot, path, card.digest)
+        results.append((path, card, checked))
+    return results
+
+
+def _check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Checked]]:
+    snapshot, results = snapshot.unread(), []
+    for path in paths:
+        digest = digest_of(note.text) if (note := snapshot.note(path)) else ""
+        digest = digest if digest == snapshot.cards[path].digest else _SAVED_MEANWHILE
+        results.append((path, _checked(snapshot, path, digest)))
+    return results
+
+
+def _checked(snapshot: Snapshot, path: str, digest: str) -> Checked:
+    found = {(f.rule, str(f.severity), f.line, f.message) for f in note_findings(snapshot, path)}
+    note = snapshot.note(path)
+    links = note.visible_links if note and snapshot.kind(path) in CHECKED_KINDS else ()
+    linked = _codes({link.target for link in links})
+    anchored = _codes({link.target for link in links if link.anchor})
+    return digest, tuple(sorted(found)), linked, anchored
 
 
 def _codes(targets: Iterable[str]) -> tuple[int, ...]:
     """Two names with one code only cost a needless check."""
-    names = (fold(basename(target)).removesuffix(".md") for target in targets)
+    names = (fold(target.rpartition("/")[2]).removesuffix(".md") for target in targets)
     return tuple(sorted({zlib.crc32(name.encode(errors="replace")) for name in names}))

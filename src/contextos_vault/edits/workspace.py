@@ -65,7 +65,7 @@ class Workspace:
         from contextos_vault.edits.seals import record_seals
 
         with nullcontext() if dry_run else self.store.locked():
-            draft = Draft(replace(self.snapshot(), for_writing=True))
+            draft = Draft(replace(self.snapshot(), afresh=True))
             result = plan(draft)
             if checked:
                 draft.check()

@@ -3,6 +3,7 @@
 import hashlib
 import marshal
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from contextos_vault.index.backend import Indexed, Wanted
@@ -39,7 +40,9 @@ class Holdings:
         return found
 
     def read(self, snapshot: Snapshot, keys: Sequence[str]) -> Iterator[Indexed]:
-        return spread(_indexed, snapshot, [(key, self.paths[key][0]) for key in keys])
+        return spread(
+            _indexed, replace(snapshot, afresh=True), [(key, self.paths[key][0]) for key in keys]
+        )
 
 
 def holdings(snapshot: Snapshot) -> Holdings:

@@ -53,7 +53,7 @@ class Library:
             for note in notes
             if name not in note.derived
         }
-        records = self.backend.records(keys.values()) if keys and not snapshot.for_writing else {}
+        records = self.backend.records(keys.values()) if keys and not snapshot.afresh else {}
         for note, key in keys.items():
             record = _loaded(note, records.get(key), never_store)
             note.derived[name] = Analysis(note, record, never_store)

@@ -5,14 +5,14 @@ the note is cut where a top-level block may begin, and the grammar reads each di
 once. It also says whether a cut was sound, so the result is that of parsing the note whole.
 """
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from contextos_vault.notes.grammar import MAX_DEPTH, Block, parse_blocks
+from contextos_vault.notes.grammar import MAX_DEPTH, Block, Kind, parse_blocks
 from contextos_vault.notes.lazy import lazy_pattern
 
-__all__ = ["MAX_DEPTH", "Block", "heading_title", "read_blocks"]
+__all__ = ["MAX_DEPTH", "Block", "Structure", "heading_title"]
 
 _MARKS = r"(?:[ \t>]|[-+*][ \t]|[0-9]{1,9}[.)][ \t])*+"
 # Marks that open blocks, up to words that can open none.
@@ -31,38 +31,66 @@ _REMEMBERED = 500  # characters; a longer stretch is unlikely to come again
 
 class _Stretch(NamedTuple):
     blocks: list[Block]
+    verbatim: list[Block]
+    deepest: int
     has_underlined_title: bool  # whose words only the lines themselves can give
 
 
-def read_blocks(lines: Sequence[str], body: int) -> list[Block]:
-    """Every block from line `body` on, in order, containers before what they hold."""
-    own = lines[body:]
-    shapes = _shapes(own)
-    cuts = [
-        number
-        for number, shape in enumerate(shapes)
-        if shape is not own[number] and number
-        if shape[0] in _OPENERS or (shape == "x" and not shapes[number - 1])
-    ]
-    blocks: list[Block] = []
-    start, index, step = 0, 0, 1
-    while start < len(own):
-        is_last = index >= len(cuts)
-        end = len(own) if is_last else cuts[index]
-        text = "\n".join(shapes[start : end + 1])
-        found = (_remembered if len(text) < _REMEMBERED else _stretch)(text, is_last)
-        if found is None:  # the cut fell inside code or HTML
-            index, step = index + step, step * 2
-            continue
-        if found.has_underlined_title:
-            found = _stretch("\n".join(own[start : end + 1]), is_last) or found
-        shift = body + start
-        for kind, first, last, depth, level, title in found.blocks:
-            if level and last - first == 1 and shapes[start + first] is not own[start + first]:
-                title = _words_of_title(own[start + first][len(shapes[start + first]) - 1 :])
-            blocks.append(Block(kind, first + shift, last + shift, depth, level, title))
-        start, index, step = end, index + 1, 1
-    return blocks
+class Structure:
+    """Of the lines from `body` on."""
+
+    def __init__(self, lines: Sequence[str], body: int) -> None:
+        self._lines, self._body = lines[body:], body
+        self._shapes = _shapes(self._lines)
+        self._stretches = list(self._cut())
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """All of them, in order, containers before what they hold."""
+        blocks, lines, shapes = [], self._lines, self._shapes
+        for start, stretch in self._stretches:
+            shift = self._body + start
+            for kind, first, end, depth, level, title in stretch.blocks:
+                if (
+                    level
+                    and end - first == 1
+                    and (shape := shapes[at := start + first]) is not lines[at]
+                ):
+                    title = _words_of_title(lines[at][len(shape) - 1 :])
+                blocks.append(Block(kind, first + shift, end + shift, depth, level, title))
+        return blocks
+
+    def verbatim(self) -> Iterator[tuple[Kind, int, int]]:
+        """The kind, start and end of each block of code or HTML."""
+        for start, stretch in self._stretches:
+            for kind, first, end, _, _, _ in stretch.verbatim:
+                yield kind, self._body + start + first, self._body + start + end
+
+    @property
+    def deepest(self) -> int:
+        return max([stretch.deepest for _, stretch in self._stretches], default=0)
+
+    def _cut(self) -> Iterator[tuple[int, _Stretch]]:
+        lines, shapes = self._lines, self._shapes
+        cuts = [
+            number
+            for number, shape in enumerate(shapes)
+            if shape is not lines[number] and number
+            if shape[0] in _OPENERS or (shape == "x" and not shapes[number - 1])
+        ]
+        start, index, step = 0, 0, 1
+        while start < len(lines):
+            is_last = index >= len(cuts)
+            end = len(lines) if is_last else cuts[index]
+            text = "\n".join(shapes[start : end + 1])
+            found = (_remembered if len(text) < _REMEMBERED else _stretch)(text, is_last)
+            if found is None:  # the cut fell inside code or HTML
+                index, step = index + step, step * 2
+                continue
+            if found.has_underlined_title:
+                found = _stretch("\n".join(lines[start : end + 1]), is_last) or found
+            yield start, found
+            start, index, step = end, index + 1, 1
 
 
 def heading_title(lines: Sequence[str]) -> str:
@@ -106,7 +134,12 @@ def _stretch(text: str, is_last: bool) -> _Stretch | None:
     if not is_last and not any(block.start == cut and not block.depth for block in blocks):
         return None
     own = [block for block in blocks if block.start < cut]
-    return _Stretch(own, any(block.level and len(block.lines) > 1 for block in own))
+    return _Stretch(
+        blocks=own,
+        verbatim=[block for block in own if block.kind in ("code", "html")],
+        deepest=max((block.depth for block in own), default=0),
+        has_underlined_title=any(block.level and len(block.lines) > 1 for block in own),
+    )
 
 
 _remembered = lru_cache(maxsize=4096)(_stretch)

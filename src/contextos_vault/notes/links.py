@@ -55,6 +55,11 @@ class Link:
         return line[: self.start] + destination + line[self.end :]
 
 
+def may_link(line: str) -> bool:
+    """False spares `links_in` a line that has no link, or only links to the web."""
+    return "[[" in line or line.count("](") > line.count("](https:")
+
+
 def links_in(line: str, masked: str, number: int = 0) -> Iterator[Link]:
     """The internal links of `line`, found in its masked copy."""
     if "[" not in masked:

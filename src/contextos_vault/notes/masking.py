@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
-from contextos_vault.notes.blocks import Block
+from contextos_vault.notes.blocks import Structure
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import without_prefix
 
@@ -16,20 +16,21 @@ _OPENER = lazy_pattern(
     r"\\[^\n]|``*|%%|<!--|\$\$|\$(?=\S)[^$\n]*(?<=\S)\$(?!\d)"
     r"|\[\[[^\[\]\n`$%<\\]*+(?!\])[^\[\]\n`]*+\]\]"  # a link in which a mark is no mark
 )
+_NEARBY = 2000  # characters; a mark that closes on its own line needs no look at the blocks
 _CLOSERS = {"%%": "%%", "<!--": "-->", "$$": "$$"}
 
 
 class Masks:
     """Two copies of a note's lines, each as long as the original."""
 
-    def __init__(self, lines: Sequence[str], body: int, blocks: Sequence[Block]) -> None:
+    def __init__(self, lines: Sequence[str], body: int, structure: Structure) -> None:
         prose = [" " * len(line) for line in lines[:body]] + list(lines[body:])
-        for kind, start, end, _, _, _ in blocks:
-            if kind == "code" or (kind == "html" and "<!--" not in lines[start]):
+        for kind, start, end in structure.verbatim():
+            if kind == "code" or "<!--" not in lines[start]:
                 prose[start:end] = [CODE * len(line) for line in prose[start:end]]
         self._prose, self._text = prose, "\n".join(prose)
         has_marks = any(mark in self._text for mark in ("`", "%", "<", "$"))
-        self._spans = _Scanner(self._text, prose, blocks).spans() if has_marks else []
+        self._spans = _Scanner(self._text, prose, structure).spans() if has_marks else []
         # What a reader sees: comments are spaces.
         self.visible = _blank(self._text, self._spans) if self._spans else prose
 
@@ -56,16 +57,21 @@ def _blank(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
     return "".join(pieces).split("\n")
 
 
+@lru_cache(maxsize=16)
+def _closer_of(ticks: str) -> re.Pattern[str]:
+    return re.compile(f"(?<!`){ticks}(?!`)")
+
+
 class _Scanner:
-    def __init__(self, text: str, lines: Sequence[str], blocks: Sequence[Block]) -> None:
+    def __init__(self, text: str, lines: Sequence[str], structure: Structure) -> None:
         self._text = text
-        self._lines, self._blocks = lines, blocks
+        self._lines, self._structure = lines, structure
         self._absent: set[str] = set()
 
     @cached_property
     def _edges(self) -> list[int]:
         starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
-        edges = {edge for block in self._blocks for edge in (block.start, block.end)}
+        edges = {edge for block in self._structure.blocks for edge in (block.start, block.end)}
         return sorted(starts[edge] for edge in edges | {len(self._lines)})
 
     def _block_end(self, offset: int) -> int:
@@ -86,8 +92,10 @@ class _Scanner:
         if mark[0] in "\\[":
             return None
         if mark[0] == "`":
-            block_end = self._block_end(opener.start())
-            closer = re.compile(f"(?<!`){mark}(?!`)").search(self._text, opener.end(), block_end)
+            search, start = _closer_of(mark).search, opener.end()
+            line_end = self._text.find("\n", start, start + _NEARBY)
+            closer = search(self._text, start, line_end) if line_end > 0 else None
+            closer = closer or search(self._text, start, self._block_end(opener.start()))
             return closer.end() if closer else None
         if mark not in _CLOSERS:
             return opener.end()

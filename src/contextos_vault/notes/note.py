@@ -7,9 +7,9 @@ from functools import cached_property
 from posixpath import basename
 from typing import Any
 
-from contextos_vault.notes.blocks import MAX_DEPTH, Block, read_blocks
+from contextos_vault.notes.blocks import MAX_DEPTH, Block, Structure
 from contextos_vault.notes.lazy import lazy_pattern
-from contextos_vault.notes.links import Link, anchor_key, links_in
+from contextos_vault.notes.links import Link, anchor_key, links_in, may_link
 from contextos_vault.notes.masking import Masks
 from contextos_vault.notes.properties import Properties, read_properties
 from contextos_vault.notes.tags import TAG, Tag, tags_in
@@ -71,12 +71,14 @@ class Note:
     @cached_property
     def blocks(self) -> list[Block]:
         """Every block that a reader sees, nested ones too."""
-        return [block for block in self._all_blocks if self._is_shown(block)]
+        return [block for block in self._structure.blocks if self._is_shown(block)]
 
     @cached_property
     def top_blocks(self) -> list[Block]:
         """The blocks outside any list item or quote. Each top-level item is one."""
-        return [block for block in self._all_blocks if not block.depth and self._is_shown(block)]
+        return [
+            block for block in self._structure.blocks if not block.depth and self._is_shown(block)
+        ]
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -99,7 +101,7 @@ class Note:
     def links(self) -> list[Link]:
         found = [*self.property_links]
         for number, masked in enumerate(self._masks.indexed):
-            if "[[" in masked or "](" in masked:
+            if "[" in masked and may_link(masked):
                 found += links_in(self.lines[number], masked, number)
         return found
 
@@ -108,7 +110,7 @@ class Note:
         """Less those that somebody commented out."""
         found = [*self.property_links]
         for number, masked in enumerate(self.visible):
-            if "[[" in masked or "](" in masked:
+            if "[" in masked and may_link(masked):
                 found += links_in(self.lines[number], masked, number)
         return found
 
@@ -141,7 +143,8 @@ class Note:
     @property
     def too_deep_at(self) -> int | None:
         """The first line nested beyond what can be parsed."""
-        return next((block.start for block in self._all_blocks if block.depth > MAX_DEPTH), None)
+        blocks = self._structure.blocks if self._structure.deepest > MAX_DEPTH else ()
+        return next((block.start for block in blocks if block.depth > MAX_DEPTH), None)
 
     def section_at(self, line: int) -> Section | None:
         """The innermost section that holds `line`."""
@@ -191,8 +194,8 @@ class Note:
         return None
 
     @cached_property
-    def _all_blocks(self) -> list[Block]:
-        return read_blocks(self.lines, self.properties.end)
+    def _structure(self) -> Structure:
+        return Structure(self.lines, self.properties.end)
 
     @cached_property
     def _section_starts(self) -> list[int]:
@@ -200,7 +203,7 @@ class Note:
 
     @cached_property
     def _masks(self) -> Masks:
-        return Masks(self.lines, self.properties.end, self._all_blocks)
+        return Masks(self.lines, self.properties.end, self._structure)
 
     @cached_property
     def _items(self) -> dict[int, Block]:

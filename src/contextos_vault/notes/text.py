@@ -21,7 +21,17 @@ _MARKUP = lazy_pattern(r"[\\`*\[\]<|$]|(?<!\w)_|_(?!\w)|(?<!\S)[#^]|%(?=%)|(?<=%
 _WIKILINK = lazy_pattern(r"(?:!\[|\[)\[([^\[\]|]*)(?:\|([^\[\]]*))?\]\]")
 _MARKDOWN_LINK = lazy_pattern(r"(?:!\[|\[)([^\[\]]*)\]\([^()]*\)")
 _UNDERSCORES = lazy_pattern(r"_(?<!\w_)_*|_(?<!__)_*(?!\w)")
-_ASCII_PUNCTUATION = lazy_pattern(r"[^a-z0-9$+<=>^`|~]+")
+
+
+class _WordCharacters(dict[int, int]):
+    """For `translate`: a space in place of whatever is no letter, digit or symbol."""
+
+    def __missing__(self, code: int) -> int:
+        self[code] = code if unicodedata.category(chr(code))[0] in "LMNS" else ord(" ")
+        return self[code]
+
+
+_WORD_CHARACTERS = _WordCharacters()
 
 
 def split_lines(text: str) -> list[str]:
@@ -65,10 +75,7 @@ def plain(text: str) -> str:
 def words(text: str) -> str:
     """The words of `text` alone, for asking whether two phrases say the same."""
     visible = fold(plain(text)).replace("'", "").replace("’", "")
-    if visible.isascii():
-        return _ASCII_PUNCTUATION.sub(" ", visible).strip()
-    kept = (c if unicodedata.category(c)[0] in "LMNS" else " " for c in visible)
-    return " ".join("".join(kept).split())
+    return " ".join(visible.translate(_WORD_CHARACTERS).split())
 
 
 def escape(text: str) -> str:

@@ -1,7 +1,7 @@
 """A card for each note, with the little that is asked of all notes, so that few need reading."""
 
 import hashlib
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,7 +38,7 @@ class Card(NamedTuple):
         return Properties(values=self.values or {})
 
 
-def card_of(note: Note, stamp: int = UNSURE) -> Card:
+def card_of(note: Note) -> Card:
     is_private = is_marked_private(note)
     kept = _KEPT - {"aliases"} if is_private else _KEPT
     values = {
@@ -46,11 +46,24 @@ def card_of(note: Note, stamp: int = UNSURE) -> Card:
     }
     meetings = tuple(linked_at_top(note)) if holds_transcript(note.path) else ()
     codes = lines_code(note.lines), key_codes(note.properties)
-    return Card(stamp, digest_of(note.text), is_private, values or None, meetings, *codes)
+    return Card(UNSURE, digest_of(note.text), is_private, values or None, meetings, *codes)
 
 
 def digest_of(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+Unsure = tuple[str, int, str]  # a path, its stamp, and the digest on its old card
+
+
+class _Survey(NamedTuple):
+    known: dict[str, Card]
+    cards: dict[str, Card]
+    unsure: list[Unsure]
+
+
+class CardsNeededError(Exception):
+    """Work that was begun before the cards were made has turned out to need them."""
 
 
 class Catalog:
@@ -89,7 +102,31 @@ class Catalog:
 
     @cached_property
     def cards(self) -> dict[str, Card]:
-        known, self._earlier = self._earlier or self._recalled(), None
+        return self.completed(spread(_read, self._root, self.unsure))
+
+    @property
+    def unsure(self) -> list[Unsure]:
+        """The notes that must be read before the cards are known."""
+        return [] if "cards" in vars(self) else self._survey.unsure
+
+    def completed(self, read: Iterable[tuple[str, Card | None]]) -> dict[str, Card]:
+        """The cards, given those of the `unsure` notes. None says that the text is the same."""
+        known, cards, unsure = self._survey
+        stamps = {path: stamp for path, stamp, _ in unsure}
+        for path, card in read:
+            card = card or cards[path]
+            cards[path] = card._replace(stamp=stamps[path]) if card.digest else card
+        is_news = len(cards) != len(known) or any(cards[p] != known.get(p) for p in stamps)
+        if is_news and not self._only_doubted:
+            remember(self._root, _NAME, "", (list(cards), list(map(tuple, cards.values()))))
+        self._earlier = None
+        del self._survey
+        vars(self)["cards"] = cards
+        return cards
+
+    @cached_property
+    def _survey(self) -> "_Survey":
+        known = self._earlier or self._recalled()
         stamps = stamps_of(self._root, self._doubted if self._only_doubted else self._index.kinds)
         cards = dict(known) if self._only_doubted else {p: known.get(p, _NONE) for p in stamps}
         unsure = [
@@ -97,30 +134,39 @@ class Catalog:
             for path, stamp in stamps.items()
             if stamp != cards[path].stamp or stamp == UNSURE or path in self._doubted
         ]
-        for path, card in spread(_read, self._root, unsure):
-            cards[path] = card or cards[path]._replace(stamp=stamps[path])
-        is_news = len(cards) != len(known) or any(cards[p] != known.get(p) for p, _, _ in unsure)
-        if is_news and not self._only_doubted:
-            remember(self._root, _NAME, "", (list(cards), list(map(tuple, cards.values()))))
-        return cards
+        return _Survey(known, cards, unsure)
 
     def _recalled(self) -> dict[str, Card]:
         paths, rows = recall(self._root, _NAME, "") or ((), ())
         return dict(zip(paths, map(Card._make, rows), strict=True))
 
 
+class Unmade(Catalog):
+    """Stands in for a catalog while its cards are being made."""
+
+    def __init__(self) -> None:
+        self.derived = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"derived": {}}
+
+    @cached_property
+    def cards(self) -> dict[str, Card]:
+        raise CardsNeededError
+
+
 _NONE = Card()
 
 
-def _read(root: Path, files: list[tuple[str, int, str]]) -> list[tuple[str, Card | None]]:
+def _read(root: Path, files: list[Unsure]) -> list[tuple[str, Card | None]]:
     """None for a note whose text is still that of its card."""
     found: list[tuple[str, Card | None]] = []
-    for path, stamp, digest in files:
+    for path, _, digest in files:
         try:
             text = decode(read_bytes(f"{root}/{path}")).text
         except UnreadableError:
             found.append((path, _NONE))
         else:
             is_same = digest and digest == digest_of(text)
-            found.append((path, None if is_same else card_of(Note(path, text), stamp)))
+            found.append((path, None if is_same else card_of(Note(path, text))))
     return found

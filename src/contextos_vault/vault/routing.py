@@ -37,6 +37,7 @@ class Router:
             self._by_folder.update(dict.fromkeys(map(fold, owner.folders), owner))
             for name in filter(None, map(words, (owner.name, *aliases_of(snapshot, owner)))):
                 self._by_name.setdefault(name, set()).add(owner)
+        self._as_written = {n: n if UNSPACED_SCRIPT.search(n) else f" {n} " for n in self._by_name}
 
     def route(self, note: Note, lines: Sequence[int]) -> set[Owner]:
         text = "\n".join(note.visible[number] for number in lines)
@@ -67,13 +68,12 @@ class Router:
         return self._inherited[note]
 
     def named_in(self, text: str, *, whole_names_only: bool = False) -> set[Owner]:
-        padded = _padded_words(text)
+        padded = _padded_words(text) if self._by_name else ""
         return {
             owner
-            for name, owners in self._by_name.items()
-            if f" {name} " in padded or (UNSPACED_SCRIPT.search(name) and name in padded)
-            if " " in name or not whole_names_only
-            for owner in owners
+            for name, written in self._as_written.items()
+            if written in padded and (" " in name or not whole_names_only)
+            for owner in self._by_name[name]
         }
 
     def suggest(self, note: Note, lines: Sequence[int]) -> str | None:

@@ -36,7 +36,7 @@ class Snapshot:
     catalog: Catalog
     unreadable_folders: Mapping[str, str]
     confined: bool = False  # nothing outside the vault may be read, not even through a link
-    for_writing: bool = False  # each note is parsed from its bytes, and nothing taken on trust
+    afresh: bool = False  # each note is parsed from its bytes, and none is kept for later
     edited: Mapping[str, Note] = field(default_factory=dict)  # planned, and not yet on disk
     origins: Mapping[str, str] = field(default_factory=dict)  # where each moved file is on disk
     _stored: dict[str, Stored | UnreadableError] = field(default_factory=dict)
@@ -82,7 +82,7 @@ class Snapshot:
 
     def __getstate__(self) -> dict[str, Any]:
         """As it is sent to another process."""
-        return {**vars(self), "_stored": {}, "cards": self.cards}
+        return {**vars(self.unread())}
 
     @property
     def resolver(self) -> Resolver:
@@ -165,7 +165,7 @@ class Snapshot:
             try:
                 data = read_bytes(f"{self.root}/{path}")
                 read = _as_latin if path.startswith(f"{BOOKKEEPING}seals/") else decode
-                make = unpacked if self.for_writing else SHELF.stored
+                make = unpacked if self.afresh else SHELF.stored
                 self._stored[path] = make(path, data, read, self.layout.task_statuses)
             except UnreadableError as error:
                 self._stored[path] = error

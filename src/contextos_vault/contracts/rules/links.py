@@ -17,7 +17,7 @@ from contextos_vault.vault.snapshot import Snapshot
 @note_rule("link-broken", Severity.WARNING)
 def link_broken(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A link names a file that does not exist. An alias alone does not make a link work."""
-    for link in _written_links(note):
+    for link in _doubtful_links(snapshot, note):
         if not snapshot.resolver.best(link.target, note.path):
             advice = snapshot.derived("suggestions", _Suggestions).advice(link.target)
             yield Fault(note.path, link.line, f'No file matches "{link.target}". {advice}')
@@ -26,7 +26,7 @@ def link_broken(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
 @note_rule("link-broken-anchor", Severity.WARNING)
 def link_broken_anchor(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A link names a heading or block that its note does not have."""
-    for link in (link for link in _written_links(note) if link.anchor.strip("#")):
+    for link in (link for link in _doubtful_links(snapshot, note) if link.anchor.strip("#")):
         path = snapshot.resolver.resolve(link.target, note.path)
         target = snapshot.note(path) if path in snapshot.index.kinds else None
         if not target or target.anchor_line(link.anchor) is not None:
@@ -43,19 +43,20 @@ def link_broken_anchor(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
 @note_rule("link-ambiguous", Severity.WARNING)
 def link_ambiguous(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """Several files fit a link equally well, so which one opens is chance."""
-    for link in _written_links(note):
+    for link in _doubtful_links(snapshot, note):
         if len(tied := snapshot.resolver.best(link.target, note.path)) > 1:
             options = " or ".join(snapshot.resolver.link_to(path) for path in tied[:3])
             yield Fault(note.path, link.line, f'"{link.target}" fits several files. Use {options}.')
 
 
 @lru_cache(maxsize=1)
-def _written_links(note: Note) -> list[Link]:
+def _doubtful_links(snapshot: Snapshot, note: Note) -> list[Link]:
     """Not those that the toolkit wrote, nor those that somebody commented out."""
-    generated = generated_lines(note)
+    generated, best = generated_lines(note), snapshot.resolver.best
     return [
         link
         for link in note.visible_links
+        if link.anchor or len(best(link.target, note.path)) != 1
         if link.line not in generated and "<%" not in link.destination  # Templater fills that in
     ]
 
