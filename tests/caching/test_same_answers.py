@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from datetime import date, timedelta
 
 import pytest
-from support import CONTEXT, DATA, SETTINGS, TODAY
+from support import CONTEXT, DATA, LOG, SETTINGS, TODAY
 
 from contextos_vault.desk.desk import Desk
 from contextos_vault.index import best_notes, local
@@ -122,6 +122,16 @@ class Mischief:
             CONTEXT, f"\n{self.chance.choice(WORDS)} [[{self.chance.choice(NAMES)}]]"
         )
 
+    def seal(self):
+        if (seals := self.folder.root / ".contextos/seals").exists() and self.chance.random() < 0.3:
+            shutil.rmtree(seals)
+        else:
+            self.folder.append(LOG, f"\n[[{self.chance.choice(NAMES)}]]\n")
+            self.folder.open(self.today).edits().seal()
+
+    def rewrite_log(self):
+        self.folder.append(LOG, f"\n{self.chance.choice(WORDS)}\n")
+
     def damage_cache(self):
         for file in self.chance.sample(sorted((cache_folder() / "notes").iterdir()), 1):
             file.write_bytes(file.read_bytes()[:-3] + b"\0\0\1")
@@ -132,7 +142,7 @@ class Mischief:
     def act(self):
         often = [self.write, self.edit_unseen, self.save_by_rename, self.rename, self.restore]
         seldom = [self.delete, self.garble, self.move_folder, self.attach, self.change_settings]
-        seldom += [self.change_context, self.damage_cache, self.wait]
+        seldom += [self.change_context, self.damage_cache, self.wait, self.seal, self.rewrite_log]
         action = self.chance.choice([*often, *often, self.edit_unseen, *seldom])
         action()
         return action.__name__
@@ -180,6 +190,14 @@ def test_a_transcript_grows_overdue_without_a_save(folder):
     folder.meeting(10, "", "domain: sales\ntranscript-status: Unprocessed\n")
     assert not folder.findings("transcript-unprocessed")
     assert folder.findings("transcript-unprocessed", today="2026-03-20")
+
+
+def test_a_context_grows_stale_and_seals_that_arrive_by_sync_count(folder):
+    folder.run("seal")
+    assert not folder.findings()
+    folder.append(".contextos/seals/sales.txt", f"2026-02-01 {'a' * 16}\n")
+    assert [finding["rule"] for finding in folder.findings()] == ["log-rewritten"]
+    assert len(folder.findings("context-stale", today="2026-04-01")) == 2
 
 
 def test_findings_stop_quoting_a_transcript_whose_meeting_is_made_private(folder):

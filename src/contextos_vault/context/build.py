@@ -23,7 +23,7 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
 MIN_BUDGET = 100
-_TOKENS_A_NOTE = 50  # about the least that one adds to a context
+_TOKENS_A_NOTE = 70  # few add less to a context, with their header
 
 
 def build_context(
