@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
@@ -17,7 +17,7 @@ _SETTING = 0.6  # what a word in a heading or the note's name counts, against on
 _AROUND = ((0, 1.0), (2, 0.3), (1, 0.6), (-1, 0.35), (-2, 0.25))
 _SHARES = 0.15, 0.65, 0.2  # of the passage, its window and its section
 LONG = 200  # passages
-_AT_EACH_END = 10  # the newest, in a log or a diary
+_AT_EACH_END = 4  # the newest, in a log or a diary
 
 Excerpts = dict[Analysis, dict[int, set[int]]]  # of long notes: the places that count, by section
 
@@ -90,17 +90,23 @@ class Keywords:
 
 
 def excerpts_of(pile: Pile, terms: Sequence[str], frequencies: Frequencies, size: int) -> Excerpts:
-    """A long note is read around its `size` best passages, and its first and last that match."""
+    """A long note is read around its best passages, and its first and last that match.
+
+    The long notes vie for twice `size` best passages.
+    """
     found: Excerpts = {}
-    for note in (note for note in pile.notes if len(note) > max(LONG, 5 * size)):
-        scores = plain_scores(pile, terms, frequencies, [note])
-        matching = sorted(scores) or pile.places(note, range(len(note)))
-        chosen = {*heapq.nlargest(size, matching, key=scores.__getitem__)}
-        chosen |= {*matching[:_AT_EACH_END], *matching[-_AT_EACH_END:]}
+    long = [note for note in pile.notes if len(note) > max(LONG, 5 * size)]
+    scores = plain_scores(pile, terms, frequencies, long)
+    ranked = sorted(scores)
+    best = sorted(heapq.nlargest(2 * size, ranked, key=scores.__getitem__))
+    for note in long:
+        span = pile.places(note, range(len(note)))
+        matching = _among(ranked, span) or span
+        chosen = {*_among(best, span), *matching[:_AT_EACH_END], *matching[-_AT_EACH_END:]}
         # The sections that a heading alone matches.
         named = (s for term in terms for s in note.set_in(term)[:_AT_EACH_END])
         chosen |= {pile.places(note, note.sections[section]).start for section in named}
-        first, excerpt = pile.places(note, range(0)).start, found.setdefault(note, {})
+        first, excerpt = span.start, found.setdefault(note, {})
         for place in chosen:
             section = bisect_right(note.record.starts, place - first) - 1
             run = pile.places(note, note.sections[section])
@@ -136,6 +142,10 @@ def coverage(pile: Pile, terms: Sequence[str], frequencies: Frequencies) -> floa
 def rarity(frequencies: Frequencies, term: str) -> float:
     holding = frequencies.holding.get(term, 0)
     return math.log(1 + (frequencies.passages - holding + 0.5) / (holding + 0.5))
+
+
+def _among(places: list[int], span: range) -> list[int]:
+    return places[bisect_left(places, span.start) : bisect_left(places, span.stop)]
 
 
 def _drag(size: float) -> float:

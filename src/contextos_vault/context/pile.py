@@ -16,14 +16,17 @@ class Pile:
         self.firsts = [0, *accumulate(map(len, self.notes))]
         self.lengths = list(chain.from_iterable(note.record.lengths for note in self.notes))
         self._first_of = dict(zip(self.notes, self.firsts, strict=False))
+        self._analysed: dict[int, Analysed] = {}
         self._holding: dict[str, dict[Analysis, dict[int, Held]]] = {}
 
     def __len__(self) -> int:
         return self.firsts[-1]
 
     def __getitem__(self, place: int) -> Analysed:
-        index = bisect_right(self.firsts, place) - 1
-        return self.notes[index][place - self.firsts[index]]
+        if place not in self._analysed:
+            index = bisect_right(self.firsts, place) - 1
+            self._analysed[place] = Analysed(self.notes[index], place - self.firsts[index])
+        return self._analysed[place]
 
     def places(self, note: Analysis, numbers: range) -> range:
         first = self._first_of[note]

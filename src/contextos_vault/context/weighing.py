@@ -8,8 +8,9 @@ from contextos_vault.context.matches import Match, Matches
 from contextos_vault.context.places import Places
 from contextos_vault.context.plan import Traits, worth
 from contextos_vault.context.question import Question
-from contextos_vault.index.analysis import Analysed, link_name
+from contextos_vault.index.analysis import Analysed
 from contextos_vault.index.passages import Passage
+from contextos_vault.index.record import link_name
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import without_prefix
@@ -143,10 +144,8 @@ class Weighing:
         )
         found: Counter[str] = Counter()
         for one in notes:
-            path = one.note.path
-            targets = (
-                target for name in names & one.targets.keys() for target in one.targets[name]
-            )
+            path, known = one.note.path, one.record.targets
+            targets = (t for name in names if name in known for t in known[name].split("\n"))
             found.update({resolve(target, path) or path for target in targets} - {path})
         return found
 

@@ -5,33 +5,24 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 from contextos_vault.index.passages import Passage, pieces_of
 from contextos_vault.index.record import Record, prose_of
 from contextos_vault.notes.blocks import Block, heading_title
+from contextos_vault.notes.grammar import Kind
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.text import fold
-
-# A long note that a server is asked about again and again gets a table of its terms.
-_SCANS_WORTH_A_TABLE, _SHORT = 40, 100_000
 
 
 class Analysis:
     def __init__(self, note: Note, record: Record, never_store: Sequence[str]) -> None:
         self.note, self.record, self.never_store = note, record, never_store
-        self._analysed: dict[int, Analysed] = {}
-        self._scanned = 0  # characters
 
     def __len__(self) -> int:
         return len(self.record.pieces)
 
-    def __getitem__(self, number: int) -> "Analysed":
-        if number not in self._analysed:
-            self._analysed[number] = Analysed(self, number)
-        return self._analysed[number]
-
     def __iter__(self) -> Iterator["Analysed"]:
-        return map(self.__getitem__, range(len(self)))
+        return (Analysed(self, number) for number in range(len(self)))
 
     @cached_property
     def sections(self) -> list[range]:
@@ -42,30 +33,17 @@ class Analysis:
         return [sum(self.record.lengths[run.start : run.stop]) for run in self.sections]
 
     @cached_property
-    def targets(self) -> dict[str, list[str]]:
-        """Those of its links, by the name of the note that they ask for."""
-        found: dict[str, list[str]] = {}
-        for target in self.record.targets:
-            found.setdefault(link_name(target), []).append(target)
-        return found
-
-    @cached_property
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> Sequence[Block]:
         """The note is told them, and so need not be parsed."""
-        lines = self.note.lines
-        known = [
-            Block(kind, start, end, 0, level, heading_title(lines[start:end]) if level else "")  # type: ignore[arg-type]
-            for kind, start, end, level in self.record.blocks
-        ]
-        blocks: list[Block] = vars(self.note).setdefault("top_blocks", known)
-        return blocks
+        known, told = _KnownBlocks(self.note.lines, self.record.blocks), vars(self.note)
+        if "top_blocks" not in told:
+            numbers = (n for n, block in enumerate(self.record.blocks) if block[0] != "item")
+            told |= {"top_blocks": known, "frame": list(map(known.__getitem__, numbers))}
+        return known
 
     def passages_with(self, term: str) -> Sequence[int]:
         """In order, each as often as it has the term."""
         terms, offsets, wanted = self.record.terms, self.record.offsets, f" {term} "
-        self._scanned += len(terms)
-        if self._scanned > _SCANS_WORTH_A_TABLE * max(len(terms), _SHORT):
-            return self._table.get(term, ())
         found, at = [], terms.find(wanted)
         while at >= 0:
             found.append(bisect_right(offsets, at) - 1)
@@ -78,14 +56,6 @@ class Analysis:
         if wanted not in self._all_settings:
             return []
         return [number for number, terms in enumerate(self.record.settings) if wanted in terms]
-
-    @cached_property
-    def _table(self) -> dict[str, list[int]]:
-        table: dict[str, list[int]] = {}
-        for number, (start, end) in enumerate(pairwise(self.record.offsets)):
-            for term in self.record.terms[start:end].split():
-                table.setdefault(term, []).append(number)
-        return table
 
     @cached_property
     def _all_settings(self) -> str:
@@ -130,5 +100,18 @@ class Analysed:
         return prose_of(self.passage, self.analysis.never_store)
 
 
-def link_name(target: str) -> str:
-    return fold(target.rpartition("/")[2]).removesuffix(".md")
+class _KnownBlocks(Sequence[Block]):
+    """Each is made when it is asked for. Of a long list, few are."""
+
+    def __init__(self, lines: list[str], rows: list[tuple[Kind, int, int, int]]) -> None:
+        self._lines, self._rows = lines, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        kind, start, end, level = self._rows[index]
+        title = heading_title(self._lines[start:end]) if level else ""
+        return Block(kind, start, end, 0, level, title)

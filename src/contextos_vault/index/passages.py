@@ -1,7 +1,8 @@
 """Passages, the units of a context: a block, or some whole rows or sentences of a long one."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple, cast
 
 from contextos_vault.notes.blocks import Block
@@ -42,12 +43,13 @@ class Passage(NamedTuple):
     @property
     def shown_headings(self) -> list[Section]:
         """A note's title says no more than its name, which is cited."""
-        first = self.note.top_blocks[0]
+        headings = self.headings
+        first = self.note.top_blocks[0].start if headings and headings[0].level == 1 else None
         return [
             s
-            for s in self.headings
+            for s in headings
             if s.start != self.block.start
-            and not (s.level == 1 and s.start == first.start and s.end == len(self.note.lines))
+            and not (s.level == 1 and s.start == first and s.end == len(self.note.lines))
         ]
 
     @property
@@ -62,7 +64,7 @@ class Passage(NamedTuple):
         """
         if self.block.kind == "table" and self.number:
             return pieces_of(self.note, self.block)[0]
-        lead = _paragraphs_before(self.note).get(self.block.start)
+        lead = _paragraph_before(self.note, self.block)
         if lead is None:
             return None
         end = lead.end - 1
@@ -109,18 +111,12 @@ def _cuts(text: str, *, is_table: bool) -> Iterator[int]:
             yield (last := end.end())
 
 
-def _paragraphs_before(note: Note) -> dict[int, Block]:
-    """The one just above each block that is none, or above its list, by that block's line."""
-    if "leads" not in note.derived:
-        leads: dict[int, Block] = {}
-        for above, block in pairwise(note.top_blocks):
-            is_in_list = above.kind == block.kind == "item"
-            lead = leads.get(above.start) if is_in_list else above
-            if lead and lead.kind == "paragraph" and block.kind != "paragraph":
-                leads[block.start] = lead
-        note.derived["leads"] = leads
-    found: dict[int, Block] = note.derived["leads"]
-    return found
+def _paragraph_before(note: Note, block: Block) -> Block | None:
+    """The one just above a block that is none, or above its list."""
+    blocks = note.frame if block.kind == "item" else note.top_blocks
+    index = bisect_left(blocks, block.start, key=attrgetter("start")) - 1
+    is_lead = index >= 0 and blocks[index].kind == "paragraph" != block.kind
+    return blocks[index] if is_lead else None
 
 
 def _lines(note: Note) -> Sequence[str]:

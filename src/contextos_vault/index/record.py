@@ -10,6 +10,7 @@ from contextos_vault.index.backend import Entry
 from contextos_vault.index.passages import Passage, passages_of
 from contextos_vault.index.terms import plain_terms, terms_of
 from contextos_vault.notes.dates import ISO_DATE
+from contextos_vault.notes.grammar import Kind
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.text import fold, plain, without_prefix
@@ -27,7 +28,7 @@ KEY_LENGTH = 32
 class Record(NamedTuple):
     """Flat, since one is loaded for each note that a query looks at. Passages count from 0."""
 
-    blocks: list[tuple[str, int, int, int]]  # the top blocks: kind, start, end and level
+    blocks: list[tuple[Kind, int, int, int]]  # the top blocks: kind, start, end and level
     pieces: list[tuple[int, int]]  # for each passage: its block, and its number in that
     terms: str  # of all passages in order, each with a space on both sides
     offsets: list[int]  # where each passage's begin, and the last one's end
@@ -38,7 +39,7 @@ class Record(NamedTuple):
     starts: list[int]  # each one's first passage, and the last one's end
     settings: list[str]  # the terms of its headings and its note's name and properties, spaced
     days: list[int]  # of its nearest dated heading, as an ordinal, else 0
-    targets: list[str]  # of the note's links
+    targets: dict[str, str]  # of the note's links, a line each, by the name that they ask for
     is_pinned: bool
 
     def entries(self) -> list[Entry]:
@@ -94,7 +95,6 @@ def record_of(note: Note, never_store: Sequence[str]) -> Record:
         terms.append(_spaced(own))
         lengths.append(len(own))
         keys.append(_digest(place + shown[:_EMBEDDED]))
-    links = _TARGET.findall(masked(note.text))
     return Record(
         blocks=[(block.kind, block.start, block.end, block.level) for block in note.top_blocks],
         pieces=pieces,
@@ -106,7 +106,7 @@ def record_of(note: Note, never_store: Sequence[str]) -> Record:
         starts=[*starts, len(pieces)],
         settings=settings,
         days=days,
-        targets=sorted({wiki.strip(" \\") or unquote(path) for wiki, path in links}),
+        targets=_targets(masked(note.text)),
         is_pinned=fold(note.properties.text("pinned")) in ("true", "yes"),
     )
 
@@ -116,6 +116,19 @@ def prose_of(passage: Passage, never_store: Sequence[str]) -> str:
     headings = [plain(redacted(one.title, never_store)) for one in passage.headings[-1:]]
     shown = plain(without_prefix(redacted(passage.text, never_store)))
     return _place(_subject(passage.note, never_store), headings) + shown[:_EMBEDDED]
+
+
+def link_name(target: str) -> str:
+    return fold(target.rpartition("/")[2]).removesuffix(".md")
+
+
+def _targets(text: str) -> dict[str, str]:
+    found: dict[str, list[str]] = {}
+    for target in sorted(
+        {wiki.strip(" \\") or unquote(path) for wiki, path in _TARGET.findall(text)}
+    ):
+        found.setdefault(link_name(target), []).append(target)
+    return {name: "\n".join(targets) for name, targets in found.items()}
 
 
 def _subject(note: Note, never_store: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """A note's text and what can be read from it. Each part is parsed when first asked for."""
 
 from bisect import bisect_right
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from posixpath import basename
@@ -74,15 +74,20 @@ class Note:
         return [block for block in self._structure.blocks if self._is_shown(block)]
 
     @cached_property
-    def top_blocks(self) -> list[Block]:
+    def top_blocks(self) -> Sequence[Block]:
         """The blocks outside any list item or quote. Each top-level item is one."""
         return [
             block for block in self._structure.blocks if not block.depth and self._is_shown(block)
         ]
 
     @cached_property
+    def frame(self) -> list[Block]:
+        """The top blocks that are no list items."""
+        return [block for block in self.top_blocks if block.kind != "item"]
+
+    @cached_property
     def sections(self) -> list[Section]:
-        headings = [block for block in self.top_blocks if block.kind == "heading"]
+        headings = [block for block in self.frame if block.kind == "heading"]
         ends = [len(self.lines)] * len(headings)
         parents: list[int | None] = []
         around: list[int] = []

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.properties import Properties
 from contextos_vault.store.cache import recall, remember
@@ -18,6 +19,7 @@ from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.privacy import holds_transcript, is_marked_private, linked_at_top
 
 _NAME = "cards"
+_CONFIRM = lazy_pattern(r"\[(?i:confirm)")
 _KEPT = frozenset(
     {"aliases", "date", "updated", "created", "saved", "week_of", "transcript-status"}
 )
@@ -31,6 +33,7 @@ class Card(NamedTuple):
     meetings: tuple[str, ...] = ()  # what a transcript's properties link to
     lines_code: str = ""  # by which distillation knows an old note again
     key_codes: tuple[str, ...] = ()  # of its title and attendees
+    has_confirm_mark: bool = False  # or what looks like one
 
     @property
     def properties(self) -> Properties:
@@ -45,7 +48,7 @@ def card_of(note: Note) -> Card:
         k: v for k, v in note.properties.values.items() if k in kept and v not in (None, [None])
     }
     meetings = tuple(linked_at_top(note)) if holds_transcript(note.path) else ()
-    codes = lines_code(note.lines), key_codes(note.properties)
+    codes = lines_code(note.lines), key_codes(note.properties), bool(_CONFIRM.search(note.text))
     return Card(UNSURE, digest_of(note.text), is_private, values or None, meetings, *codes)
 
 
@@ -91,10 +94,15 @@ class Catalog:
         self._only_doubted: bool = only_doubted and self._earlier is not None
         self.derived: dict[Hashable, Any] = {}  # what others work out from these cards alone
 
-    @property
-    def held(self) -> dict[str, Card]:
-        """The cards that later answers will build on, without a look at the disk."""
-        return vars(self).get("cards") or self._earlier or {}
+    def is_outdated(self) -> bool:
+        """Whether a note has another text than the cards that later answers would build on."""
+        held: dict[str, Card] = vars(self).get("cards") or self._earlier or {}
+        for path, stamp in stamps_of(self._root, held).items():
+            if stamp == UNSURE or stamp != held[path].stamp:
+                [(_, card)] = _read(self._root, [(path, stamp, held[path].digest)])
+                if card and card.digest != held[path].digest:
+                    return True
+        return False
 
     def __getstate__(self) -> dict[str, Any]:
         """As it is sent to another process."""

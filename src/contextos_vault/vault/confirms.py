@@ -23,8 +23,8 @@ class Unconfirmed:
 
 
 def unconfirmed(snapshot: Snapshot) -> list[Unconfirmed]:
-    notes = (note for note in snapshot.notes_of(*_KINDS) if "[confirm" in note.text.lower())
-    return [item for note in notes if not snapshot.is_private(note.path) for item in _of(note)]
+    marked = (path for path in snapshot.paths_of(*_KINDS) if snapshot.cards[path].has_confirm_mark)
+    return [item for note in map(snapshot.shareable, marked) if note for item in _of(note)]
 
 
 def _of(note: Note) -> list[Unconfirmed]:

@@ -1,6 +1,7 @@
 """Finding dated history in a context."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import takewhile
@@ -106,7 +107,7 @@ class HistoryReader:
         end = inside[-1].end if tail else piece.lines.stop
         return [replace(piece, lines=range(piece.lines.start, end)), *tail]
 
-    def _paragraph(self, block: Block, following: list[Block]) -> list[Dated]:
+    def _paragraph(self, block: Block, following: Sequence[Block]) -> list[Dated]:
         if not self._line(block.start):
             return []
         openers = [piece for number in block.lines if (piece := self._line(number))]
@@ -130,7 +131,7 @@ class HistoryReader:
         )
         return next(own, end)
 
-    def _end_of_body(self, piece: Dated, block: Block, following: list[Block]) -> int:
+    def _end_of_body(self, piece: Dated, block: Block, following: Sequence[Block]) -> int:
         """A dated line takes what it leads into: a list right below it, or what follows a colon."""
         last = self._note.lines[block.end - 1].rstrip("*_ \t")
         is_date_alone = piece.lines.start == block.end - 1 and len(last) <= piece.text_column

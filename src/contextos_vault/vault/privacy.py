@@ -23,7 +23,7 @@ def linked_at_top(note: Note) -> Iterator[str]:
 
 
 def is_marked_private(note: Note) -> bool:
-    if "private" not in note.text.lower():  # spares most notes the parsing of their properties
+    if b"private" not in note.text.encode(errors="replace").lower():  # spares most notes a parse
         return False
     properties = note.properties
     if properties.error:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from contextos_vault.notes.note import Note
 from contextos_vault.store.reading import TextFile
 
-_ROOM = 4_000_000  # bytes; parsed, a note takes up to thirty times its size
+_ROOM = 8_000_000  # bytes; parsed, a note takes up to thirty times its size
 _A_NOTE = 500  # what even an empty one takes, in those terms
 
 
@@ -38,20 +38,28 @@ class _Shelf:
         self, path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
     ) -> Stored:
         with self._guard:
-            if stored := self._files.pop(path, None):
-                self._used -= len(stored.data) + _A_NOTE
-            if not stored or stored.data != data or stored.note.task_statuses != statuses:
-                stored = unpacked(path, data, read, statuses)
-            self._files[path] = stored
+            stored = self._files.get(path)
+            if stored and stored.data == data and stored.note.task_statuses == statuses:
+                self._files.move_to_end(path)
+                return stored
+            if stored:
+                self._drop(path)
+            stored = self._files[path] = unpacked(path, data, read, statuses)
             self._used += len(data) + _A_NOTE
             while self._used > _ROOM:
-                self._used -= len(self._files.popitem(last=False)[1].data) + _A_NOTE
+                self._drop(next(iter(self._files)))
         return stored
 
     def clear(self) -> None:
         with self._guard:
             self._files.clear()
             self._used = 0
+
+    def _drop(self, path: str) -> None:
+        stored = self._files.pop(path)
+        self._used -= len(stored.data) + _A_NOTE
+        # That refers back to the note, which would then wait long for the collector.
+        vars(stored.note).pop("derived", None)
 
 
 SHELF = _Shelf()

@@ -33,9 +33,9 @@ def count_tokens(text: str) -> int:
 
 def note_tokens(note: Note) -> int:
     """What the whole note costs, whichever line ends it was saved with."""
-    if "tokens" not in note.derived:
-        note.derived["tokens"] = count_tokens("".join(f"{line}\n" for line in note.lines))
-    return int(note.derived["tokens"])
+    if "tokens" not in (known := note.derived):
+        known["tokens"] = count_tokens("".join(f"{line}\n" for line in note.lines))
+    return int(known["tokens"])
 
 
 @cache

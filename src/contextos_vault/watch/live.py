@@ -11,8 +11,8 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
-from contextos_vault.errors import VaultError
 from contextos_vault.notes.text import fold
+from contextos_vault.store.reading import Listing, list_files
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.watch.ears import Ears, ears_for
 
@@ -87,12 +87,11 @@ class LiveVault:
 
     def _rescan(self) -> None:
         """For events that never come, as on a network drive."""
-        seen, pause = self._last, RESCAN_SECONDS
+        pause = RESCAN_SECONDS
         while not self._closed.wait(pause):
             started = time.thread_time()
-            with suppress(VaultError, OSError):
-                seen = Snapshot.load(self._root, self._today, confined=True, earlier=seen)
-                if self._last and _differs(self._last, seen):
+            with suppress(OSError):
+                if self._last and _is_outdated(self._last):
                     self.doubt()
             pause = max(RESCAN_SECONDS, _REST * (time.thread_time() - started))
 
@@ -106,12 +105,9 @@ def _is_news(last: Snapshot, path: str) -> bool:
     return not path.startswith(".") and not (is_file and path in last.index.known)
 
 
-def _differs(last: Snapshot, seen: Snapshot) -> bool:
-    if (last.index.paths, last.unreadable_folders) != (seen.index.paths, seen.unreadable_folders):
-        return True
-    held = last.catalog.held
-    cards = seen.cards if held else {}
-    return any(path in held and held[path].digest != cards[path].digest for path in cards)
+def _is_outdated(last: Snapshot) -> bool:
+    listed = Listing(last.index.paths, dict(last.unreadable_folders))
+    return list_files(last.root, follow_links=False) != listed or last.catalog.is_outdated()
 
 
 def _identity(folder: Path) -> tuple[int, int]:
