@@ -47,7 +47,7 @@ def write_days(folder):
 
 @pytest.fixture(autouse=True)
 def stamps_trusted_at_once(monkeypatch):
-    for tick in ("_FINE_TICK", "_COARSE_TICK"):
+    for tick in ("FINE_TICK", "_COARSE_TICK"):
         monkeypatch.setattr(stamps, tick, -(10**9))
 
 
