@@ -10,6 +10,7 @@ from datetime import date, timedelta
 import pytest
 from support import CONTEXT, DATA, LOG, SETTINGS, TODAY
 
+from contextos_vault.contracts.findings import RULES
 from contextos_vault.desk.desk import Desk
 from contextos_vault.index import best_notes, local
 from contextos_vault.server.tools import tools_for
@@ -209,3 +210,22 @@ def test_findings_stop_quoting_a_transcript_whose_meeting_is_made_private(folder
     assert all(word in str(folder.findings()) for word in told)
     folder.meeting(10, "", "domain: sales\nprivate: true\n")
     assert not any(word in str(folder.findings()) for word in told)
+
+
+def test_advice_follows_an_alias_to_another_note(empty):
+    empty.write("C.md", "[[Bob]]")
+    for owner, other in ("AB", "BA"):
+        empty.write(f"{owner}.md", "---\naliases: [Bob]\n---\n")
+        empty.write(f"{other}.md", "")
+        assert f"[[{owner}|Bob]]" in empty.findings()[0]["message"]
+
+
+def test_every_rule_for_a_note_was_thought_of():
+    """Add a new one here once `remembered.py` covers the day or the notes that it reads."""
+    assert " ".join(name for name, rule in sorted(RULES.items()) if not rule.check_vault) == (
+        "confirm-open context-conflicting-facts context-dated-history context-over-budget "
+        "context-stale file-too-large file-unreadable frontmatter-invalid frontmatter-schema "
+        "index-contradicts-context index-stale link-ambiguous link-broken link-broken-anchor "
+        "log-order log-rewritten log-undated-entry placeholder-left property-form ritual-invalid "
+        "secret-in-note sync-conflict tag-unknown transcript-unprocessed"
+    )

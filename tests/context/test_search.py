@@ -2,6 +2,8 @@
 
 import json
 import os
+import sqlite3
+from contextlib import closing
 from datetime import date, timedelta
 
 import pytest
@@ -10,6 +12,7 @@ from support import BODY, CONTEXT, DATA, SETTINGS
 from contextos_vault import VaultError
 from contextos_vault.config import config_path
 from contextos_vault.store.own_files import cache_folder
+from contextos_vault.vault.shelf import SHELF
 
 SECRET = "ghp_" + "7q3z" * 9
 
@@ -325,14 +328,14 @@ def test_a_bad_item_is_refused_and_nothing_is_written(folder, item):
     assert folder.contents() == before
 
 
-def test_a_long_note_gives_its_best_its_newest_and_any_that_a_filter_asks_for(empty):
+def test_a_long_note_gives_its_best_and_any_that_a_filter_asks_for(empty):
     days = [date(2026, 3, 1) - timedelta(days=n) for n in range(600)]
-    said = {0: "We saw the otter again on a long walk by the river.", 300: "The otter whistled."}
+    said = {300: "The otter whistled."}
     entries = (f"## {day}\n\n{said.get(n, 'The otter ate fish.')}\n" for n, day in enumerate(days))
     empty.write("Diary.md", "\n".join(entries))
     vault = empty.open()
     assert vault.search("the otter that whistled").results[0].text == said[300]
-    assert said[0] in [one.text for one in vault.context("otter").trace.candidates]
+    assert vault.context("diary").tokens > 3000  # by its name alone
     day = str(days[450])
     assert [hit.date for hit in vault.search("otter", since=day, until=day).results] == [day]
 
@@ -343,3 +346,49 @@ def test_words_edited_away_leave_the_index_file_with_the_next_index_command(empt
     empty.write("Later.md", "Nobody came by.\n")
     empty.open().index()
     assert b"quokka" not in index_bytes()
+
+
+def test_every_match_in_a_long_note_is_shown_or_owned_up_to(empty):
+    def diary(days):
+        entries = (f"- Migraine {n}.\n- Slept.\n- Ran.\n" for n in range(days))
+        empty.write("Diary.md", "".join(entries))
+        return empty.open().context("migraine")
+
+    assert diary(134).text.count("Migraine") == 134
+    many = diary(2000)
+    assert many.omitted or "More passages match" in many.notices[0]
+
+
+def index_file():
+    return closing(sqlite3.connect(next((cache_folder() / "index").iterdir())))
+
+
+def test_a_damaged_record_is_passed_over(empty):
+    empty.write("Zoo.md", "## Otter\n\nIt swims.\n")
+    before = empty.open().search("swims")
+    with index_file() as db, db:
+        [(record,)] = db.execute("SELECT record FROM records")
+        db.execute("UPDATE records SET record = ?", [record.replace(b"swim", b"walk")])
+    SHELF.clear()
+    assert empty.open().search("swims") == before
+
+
+def test_an_index_with_other_tables_is_built_again(empty):
+    empty.write("Zoo.md", "The otter swims.\n")
+    paths(empty, "otter")
+    with index_file() as db:
+        db.execute("DROP TABLE whole")
+    assert empty.open().search("otter").notices == [
+        "The search index was damaged, and will be built again."
+    ]
+    assert empty.open().search("otter").notices == []
+
+
+def test_doctor_mends_damage_that_a_search_does_not_notice(empty):
+    empty.write("Zoo.md", "The otter swims.\n")
+    paths(empty, "otter")
+    with index_file() as db, db:
+        db.execute("DELETE FROM terms_idx")
+        db.execute("UPDATE terms_data SET block = zeroblob(length(block)) WHERE id > 10")
+    assert "was damaged" in empty.run("doctor").output
+    assert paths(empty, "otter") == ["Zoo.md"]

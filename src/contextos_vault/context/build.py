@@ -23,6 +23,7 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
 MIN_BUDGET = 100
+_TOKENS_A_PASSAGE = 15
 _TOKENS_A_NOTE = 70  # few add less to a context, with their header
 
 
@@ -61,7 +62,7 @@ def build_context(
 
 
 def for_budget(strategy: Strategy, budget: int) -> Strategy:
-    return strategy.for_at_least(budget // _TOKENS_A_NOTE)
+    return strategy.for_at_least(budget // _TOKENS_A_NOTE, budget // _TOKENS_A_PASSAGE)
 
 
 def context_from(
@@ -104,7 +105,7 @@ def context_from(
         domains=tuple(domain.name for domain in offers.domains),
         included=tuple(Included(path, tokens) for path, tokens in costs.items()),
         omitted=(*offers.unavailable, *_omitted(offers, packed)),
-        notices=tuple(found.notices),
+        notices=(*found.notices, *_unweighed(found, packed)),
         trace=trace,
     )
 
@@ -123,6 +124,13 @@ def checked_budget(snapshot: Snapshot, budget: int | None) -> int:
 
 def _room(snapshot: Snapshot, budget: int) -> int:
     return budget * (100 - snapshot.settings.headroom) // 100
+
+
+def _unweighed(found: Found, packed: Packed) -> Iterator[str]:
+    """If even the weakest match that was weighed got in, the next might have."""
+    weakest = found.weakest and found.weakest.one.passage
+    if weakest and any(weakest in share.taken for share in packed.shares):
+        yield "More passages match than were weighed. Narrow the query, or raise the budget."
 
 
 def _omitted(offers: Offers, packed: Packed) -> Iterator[Omitted]:

@@ -5,6 +5,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 
 from contextos_vault.context.pile import Pile
 from contextos_vault.index.analysis import Analysis
@@ -17,7 +18,6 @@ _SETTING = 0.6  # what a word in a heading or the note's name counts, against on
 _AROUND = ((0, 1.0), (2, 0.3), (1, 0.6), (-1, 0.35), (-2, 0.25))
 _SHARES = 0.15, 0.65, 0.2  # of the passage, its window and its section
 LONG = 200  # passages
-_AT_EACH_END = 4  # the newest, in a log or a diary
 
 Excerpts = dict[Analysis, dict[int, set[int]]]  # of long notes: the places that count, by section
 
@@ -90,24 +90,20 @@ class Keywords:
 
 
 def excerpts_of(pile: Pile, terms: Sequence[str], frequencies: Frequencies, size: int) -> Excerpts:
-    """A long note is read around its best passages, and its first and last that match.
+    """Long notes are read around the `size` best passages that they have between them.
 
-    The long notes vie for twice `size` best passages.
+    If fewer have a term, those whose heading or note has one make up the number.
     """
     found: Excerpts = {}
-    long = [note for note in pile.notes if len(note) > max(LONG, 5 * size)]
+    long = [note for note in pile.notes if len(note) > LONG]
     scores = plain_scores(pile, terms, frequencies, long)
-    ranked = sorted(scores)
-    best = sorted(heapq.nlargest(2 * size, ranked, key=scores.__getitem__))
+    best = sorted(heapq.nlargest(size, sorted(scores), key=scores.__getitem__))
     for note in long:
         span = pile.places(note, range(len(note)))
-        matching = _among(ranked, span) or span
-        chosen = {*_among(best, span), *matching[:_AT_EACH_END], *matching[-_AT_EACH_END:]}
-        # The sections that a heading alone matches.
-        named = (s for term in terms for s in note.set_in(term)[:_AT_EACH_END])
-        chosen |= {pile.places(note, note.sections[section]).start for section in named}
+        sections = sorted({section for term in terms for section in note.set_in(term)})
+        named = (place for number in sections for place in pile.places(note, note.sections[number]))
         first, excerpt = span.start, found.setdefault(note, {})
-        for place in chosen:
+        for place in (*_among(best, span), *islice(named, size - len(best))):
             section = bisect_right(note.record.starts, place - first) - 1
             run = pile.places(note, note.sections[section])
             around = range(max(place - 2, run.start), min(place + 3, run.stop))

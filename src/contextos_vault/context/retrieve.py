@@ -46,14 +46,14 @@ class Strategy:
     fusion: Literal["sum", "rrf"] = "sum"
     rerank: bool = True  # where a reranker is set up
     notes: int = NOTES_READ_CLOSELY
-    weighed: int = 300  # matches; the rest could not reach any budget
+    weighed: int = 300  # matches
 
     def __post_init__(self) -> None:
         if self.fusion not in ("sum", "rrf"):
             raise InputError("bad-option", f'A fusion is "sum" or "rrf", not {self.fusion!r}.')
 
-    def for_at_least(self, notes: int) -> "Strategy":
-        return replace(self, notes=max(self.notes, notes))
+    def for_at_least(self, notes: int, weighed: int) -> "Strategy":
+        return replace(self, notes=max(self.notes, notes), weighed=max(self.weighed, weighed))
 
 
 @dataclass
@@ -82,8 +82,9 @@ class Retrieval:
         with trace.timing("keyword"):
             frequencies = library.backend.frequencies(list(weights))
             # Filters and days pick passages by more than their words, so every one is scored.
+            size = self.strategy.weighed
             is_by_words = not self.filters and not self.question.spans
-            excerpts = excerpts_of(pile, list(weights), frequencies, limit) if is_by_words else {}
+            excerpts = excerpts_of(pile, list(weights), frequencies, size) if is_by_words else {}
             keywords = Keywords(pile, frequencies, excerpts)
             keywords.add(weights, frequencies)
             literal = set(keywords.literal)

@@ -30,6 +30,7 @@ class Found:
     domains: list[Domain] = field(default_factory=list)
     names_a_domain: bool = False
     is_answered: bool = False  # the best passage has every word of the query
+    weakest: Match | None = None  # of those weighed, if others were not
     notices: list[str] = field(default_factory=list)
     trace: Trace = field(default_factory=Trace)
 
@@ -63,6 +64,8 @@ def find_in(library: Library, query: str, filters: Filters, strategy: Strategy) 
     matches = Retrieval(library, found.places, question, filters, strategy, found.trace).matches()
     if not question.spans and not any(m.keyword or _is_near(m) for m in matches.best):
         matches.best = []
+    if len(matches.best) == strategy.weighed and matches.best[-1].is_literal:
+        found.weakest = matches.best[-1]
     with found.trace.timing("weigh"):
         weighing = Weighing(snapshot, found.places, question, matches)
         found.domains = list(filters.domains) or weighing.domains()

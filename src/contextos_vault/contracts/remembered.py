@@ -3,8 +3,6 @@
 A rule that reads the day or another note must be covered here.
 """
 
-import zlib
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -13,12 +11,13 @@ from typing import NamedTuple
 from contextos_vault.contracts.findings import Finding, note_findings
 from contextos_vault.contracts.registry import CHECKED_KINDS, Severity
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.text import fold
 from contextos_vault.store.cache import recall, remember
 from contextos_vault.store.stamps import stamps_of
 from contextos_vault.store.workers import spread
 from contextos_vault.vault.catalog import Card, CardsNeededError, Unmade, card_of, digest_of
+from contextos_vault.vault.domains import choice
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.memo import name_codes
 from contextos_vault.vault.seals import finished_entries, seal_path, stored_seals
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tag_list import known_tags
@@ -28,45 +27,47 @@ _SAVED_MEANWHILE = "?"  # in place of a digest: whatever the note holds next tim
 # These are few, and their rules read other notes.
 _ALWAYS = (Kind.DASHBOARD, Kind.RITUAL)
 
-# The text's digest; each finding's rule, level, line and message; codes for the names that it
-# links to; those for the names whose headings or blocks it links to; and of a log that agrees
-# with its seals to the letter, their digest. Any other log may be judged by the day or by git.
-Checked = tuple[str, tuple[tuple[str, str, int, str], ...], tuple[int, ...], tuple[int, ...], str]
+
+class Checked(NamedTuple):
+    digest: str  # of the text
+    found: tuple[tuple[str, str, int, str], ...]  # each finding's rule, level, line and message
+    linked: tuple[int, ...]  # codes for the names that it links to
+    anchored: tuple[int, ...]  # those of them whose headings or blocks it names
+    # Of a log that agrees with its seals to the letter, their digest. Any other log may be judged
+    # by the day or by git.
+    seals: str
 
 
-class _State(NamedTuple):
+class _Whole(NamedTuple):
+    """What the vault was like when its notes were checked."""
+
     day: str
     attachments: set[str]
     private: set[str]
     aliases: str  # a digest
-    notes: dict[str, Checked]
 
 
 def all_note_findings(snapshot: Snapshot) -> list[Finding]:
     basis = _basis(snapshot)
-    stored = recall(snapshot.root, _NAME, basis)
-    old = _State(*stored) if stored else None
-    done = {} if old or snapshot.edited or snapshot.origins else _checked_while_carding(snapshot)
+    was, rows = recall(snapshot.root, _NAME, basis) or (None, {})
+    old = dict(zip(rows, map(Checked._make, rows.values()), strict=True))
+    done = {} if was or snapshot.edited or snapshot.origins else _checked_while_carding(snapshot)
     cards = snapshot.cards
-    new = _State(
-        day=str(snapshot.today),
-        attachments=snapshot.index.known - cards.keys(),
-        private=snapshot.private_paths,
-        aliases=digest_of(
-            ascii([card.values.get("aliases") for card in cards.values() if card.values])
-        ),
-        notes={path: old.notes[path] for path in cards if path in old.notes} if old else done,
+    aliases = [(path, c.values.get("aliases")) for path, c in cards.items() if c.values]
+    attachments = snapshot.index.known - cards.keys()
+    now = _Whole(
+        str(snapshot.today), attachments, snapshot.private_paths, digest_of(ascii(aliases))
     )
-    due = sorted(_due(snapshot, old, new)) if old else [p for p in cards if p not in done]
-    before = [new.notes.get(path) for path in due]
-    new.notes.update(spread(_check, snapshot, due))
-    is_same = old and old[:-1] == new[:-1] and len(old.notes) == len(new.notes)
-    if not is_same or before != [new.notes[path] for path in due]:
-        remember(snapshot.root, _NAME, basis, tuple(new))
+    due = _due(snapshot, old, _Whole(*was), now) if was else cards.keys() - done.keys()
+    notes = {path: old[path] for path in cards if path in old} | done
+    notes.update(spread(_check, snapshot, sorted(due)))
+    if was != now or notes != old:
+        rows = {path: tuple(checked) for path, checked in notes.items()}
+        remember(snapshot.root, _NAME, basis, (tuple(now), rows))
     return [
         Finding(rule, Severity(level), path, line, message)
-        for path, (_, found, _, _, _) in new.notes.items()
-        for rule, level, line, message in found
+        for path, checked in notes.items()
+        for rule, level, line, message in checked.found
     ]
 
 
@@ -80,7 +81,7 @@ def _checked_while_carding(snapshot: Snapshot) -> dict[str, Checked]:
     done = {path: checked for path, _, checked in results if checked}
     for path, stamp in stamps_of(snapshot.root, done).items():
         if stamp != stamps[path]:
-            done[path] = _SAVED_MEANWHILE, *done[path][1:]
+            done[path] = done[path]._replace(digest=_SAVED_MEANWHILE)
     return done
 
 
@@ -91,31 +92,33 @@ def _basis(snapshot: Snapshot) -> str:
     return repr([snapshot.settings.text, snapshot.layout, tags, [f and f.text for f in files]])
 
 
-def _due(snapshot: Snapshot, old: _State, new: _State) -> set[str]:
-    cards, kept = snapshot.cards, new.notes
-    moved = (old.notes.keys() ^ cards.keys()) | (old.attachments ^ new.attachments)
-    edited = {p for p, checked in kept.items() if checked[0] != cards[p].digest}
-    hidden = old.private ^ new.private
+def _due(snapshot: Snapshot, old: dict[str, Checked], was: _Whole, now: _Whole) -> set[str]:
+    cards = snapshot.cards
+    moved = (old.keys() ^ cards.keys()) | (was.attachments ^ now.attachments)
+    edited = {path for path in old.keys() - moved if old[path].digest != cards[path].digest}
+    hidden = was.private ^ now.private
     unreadable = {path for path, card in cards.items() if not card.digest}
     due = {*moved, *edited, *hidden, *unreadable, *snapshot.paths_of(*_ALWAYS)}
-    logs = snapshot.paths_of(Kind.LOG)
-    due.update(p for p in logs if p not in kept or kept[p][4] != _seals_digest(snapshot, p))
-    if old.day != new.day:
+    logs = set(snapshot.paths_of(Kind.LOG)) - due
+    due.update(path for path in logs if old[path].seals != _seals_digest(snapshot, path))
+    if was.day != now.day:
         due.update(snapshot.paths_of(Kind.CONTEXT))
-        meetings = snapshot.paths_of(Kind.MEETING)
-        due.update(
-            p for p in meetings if "un" in fold(cards[p].properties.text("transcript-status"))
-        )
+        due.update(path for path in snapshot.paths_of(Kind.MEETING) if _waits(cards[path]))
     # Only a link to a heading or block cares what a note says.
-    gone, reworded = set(_codes(moved)), set(_codes(edited | hidden))
+    gone, reworded = set(name_codes(moved)), set(name_codes(edited | hidden))
     # The advice for a broken link comes from the names of all notes that may be shown.
-    was_unreadable = any(not kept[path][0] for path in edited)
-    renamed = moved or hidden or old.aliases != new.aliases or was_unreadable or edited & unreadable
-    for path, (_, found, linked, anchored, _) in kept.items() if renamed or edited else ():
-        is_advised = renamed and any(rule == "link-broken" for rule, _, _, _ in found)
-        if is_advised or not gone.isdisjoint(linked) or not reworded.isdisjoint(anchored):
+    garbled = [path for path in edited if not (old[path].digest and cards[path].digest)]
+    renamed = moved or hidden or garbled or was.aliases != now.aliases
+    for path, checked in old.items() if renamed or edited else ():
+        is_advised = renamed and any(rule == "link-broken" for rule, *_ in checked.found)
+        is_relinked = not gone.isdisjoint(checked.linked)
+        if is_advised or is_relinked or not reworded.isdisjoint(checked.anchored):
             due.add(path)
     return due & cards.keys()
+
+
+def _waits(meeting: Card) -> bool:
+    return choice(meeting.properties.text("transcript-status")) == "unprocessed"
 
 
 def _card_and_check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Card, Checked | None]]:
@@ -141,11 +144,11 @@ def _checked(snapshot: Snapshot, path: str, digest: str) -> Checked:
     found = {(f.rule, str(f.severity), f.line, f.message) for f in note_findings(snapshot, path)}
     note = snapshot.note(path)
     links = note.visible_links if note and snapshot.kind(path) in CHECKED_KINDS else ()
-    linked = _codes({link.target for link in links})
-    anchored = _codes({link.target for link in links if link.anchor})
+    linked = name_codes({link.target for link in links})
+    anchored = name_codes({link.target for link in links if link.anchor})
     is_log = snapshot.kind(path) is Kind.LOG
     seals = _seals_digest(snapshot, path) if note and is_log and _agrees(snapshot, note) else ""
-    return digest, tuple(sorted(found)), linked, anchored, seals
+    return Checked(digest, tuple(sorted(found)), linked, anchored, seals)
 
 
 def _agrees(snapshot: Snapshot, log: Note) -> bool:
@@ -156,9 +159,3 @@ def _agrees(snapshot: Snapshot, log: Note) -> bool:
 def _seals_digest(snapshot: Snapshot, log: str) -> str:
     file = snapshot.note(seal_path(log))
     return digest_of(file.text) if file else "none"
-
-
-def _codes(targets: Iterable[str]) -> tuple[int, ...]:
-    """Two names with one code only cost a needless check."""
-    names = (fold(target.rpartition("/")[2]).removesuffix(".md") for target in targets)
-    return tuple(sorted({zlib.crc32(name.encode(errors="replace")) for name in names}))

@@ -35,10 +35,9 @@ class Analysis:
     @cached_property
     def blocks(self) -> Sequence[Block]:
         """The note is told them, and so need not be parsed."""
-        known, told = _KnownBlocks(self.note.lines, self.record.blocks), vars(self.note)
-        if "top_blocks" not in told:
-            numbers = (n for n, block in enumerate(self.record.blocks) if block[0] != "item")
-            told |= {"top_blocks": known, "frame": list(map(known.__getitem__, numbers))}
+        known = _KnownBlocks(self.note.lines, self.record.blocks)
+        numbers = (number for number, row in enumerate(self.record.blocks) if row[0] != "item")
+        self.note.take_as_parsed(known, map(known.__getitem__, numbers))
         return known
 
     def passages_with(self, term: str) -> Sequence[int]:

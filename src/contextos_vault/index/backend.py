@@ -78,4 +78,7 @@ class Backend(Protocol):
     def tidy(self) -> None:
         """Drop what nobody is likely to need again. Only `vault index` calls this."""
 
+    def verify(self) -> None:
+        """Look for damage that a search would not notice. It is slow, and for `vault doctor`."""
+
     def close(self) -> None: ...

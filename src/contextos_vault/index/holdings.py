@@ -1,7 +1,6 @@
 """Which notes are searched, and under what key. It goes by the cards, so no note is read."""
 
 import hashlib
-import marshal
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -55,7 +54,7 @@ def _indexed(snapshot: Snapshot, notes: list[tuple[str, str]]) -> list[Indexed]:
     for key, path in notes:
         if (note := snapshot.note(path)) and digest_of(note.text) == snapshot.cards[path].digest:
             record = record_of(note, never_store)
-            found.append(Indexed(key, record.entries(), marshal.dumps(tuple(record))))
+            found.append(Indexed(key, record.entries(), record.packed()))
     return found
 
 

@@ -1,9 +1,8 @@
 """The index of one vault, brought up to the disk whenever it is opened."""
 
-import marshal
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from typing import TypeVar
@@ -16,7 +15,6 @@ from contextos_vault.index.holdings import holdings
 from contextos_vault.index.local import FORMAT, LocalIndex
 from contextos_vault.index.record import Record, note_key, record_of
 from contextos_vault.models.meaning import Embedder
-from contextos_vault.notes.note import Note
 from contextos_vault.store.cache import vault_name
 from contextos_vault.store.own_files import cache_folder
 from contextos_vault.vault.catalog import digest_of
@@ -55,7 +53,7 @@ class Library:
         }
         records = self.backend.records(keys.values()) if keys and not snapshot.afresh else {}
         for note, key in keys.items():
-            record = _loaded(note, records.get(key), never_store)
+            record = Record.unpacked(records.get(key, b"")) or record_of(note, never_store)
             note.derived[name] = Analysis(note, record, never_store)
         return [note.derived[name] for note in notes]
 
@@ -98,13 +96,6 @@ class Library:
         groups = [[p for p in paths if among is None or p in among] for paths in alike]
         copies = (path for paths in groups for path in paths[1:])
         return [*(paths[0] for paths in groups if paths), *islice(copies, limit)]
-
-
-def _loaded(note: Note, kept: bytes | None, never_store: Sequence[str]) -> Record:
-    with suppress(ValueError, EOFError, TypeError):
-        if kept:
-            return Record(*marshal.loads(kept))
-    return record_of(note, never_store)
 
 
 def with_library(snapshot: Snapshot, work: Callable[[Library], T]) -> T:

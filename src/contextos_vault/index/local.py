@@ -1,6 +1,7 @@
 """The default back end: SQLite with FTS5, one file for each vault, in the user's cache folder."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -145,6 +146,12 @@ class LocalIndex:
             if has_traces:
                 self._purge()
 
+    def verify(self) -> None:
+        with self._guarded(), self._db:
+            if self._db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError
+            self._db.execute("INSERT INTO terms(terms) VALUES ('integrity-check')")
+
     def close(self) -> None:
         self._db.close()
 
@@ -225,7 +232,8 @@ class LocalIndex:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            is_damaged = type(error) is sqlite3.DatabaseError
+            is_of_other_tables = bool(re.match("no such (table|column)|table .* has", str(error)))
+            is_damaged = type(error) is sqlite3.DatabaseError or is_of_other_tables
             if self._file and is_damaged:
                 with suppress(OSError, AttributeError):
                     self._db.close()

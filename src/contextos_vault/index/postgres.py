@@ -158,6 +158,9 @@ class SharedIndex:
                 DELETE FROM vectors
                 WHERE NOT EXISTS (SELECT FROM passages WHERE key = vectors.key)""")
 
+    def verify(self) -> None:
+        """The server looks after its own pages."""
+
     def close(self) -> None:
         self._server.close()
 

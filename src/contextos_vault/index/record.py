@@ -1,6 +1,8 @@
 """What is worked out once for a note's text, and kept in the index. Secrets are no part of it."""
 
 import hashlib
+import marshal
+import zlib
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -41,6 +43,16 @@ class Record(NamedTuple):
     days: list[int]  # of its nearest dated heading, as an ordinal, else 0
     targets: dict[str, str]  # of the note's links, a line each, by the name that they ask for
     is_pinned: bool
+
+    @classmethod
+    def unpacked(cls, data: bytes) -> "Record | None":
+        """None if it is damaged."""
+        is_whole = len(data) > 4 and data[:4] == zlib.crc32(data[4:]).to_bytes(4)
+        return cls(*marshal.loads(data[4:])) if is_whole else None
+
+    def packed(self) -> bytes:
+        data = marshal.dumps(tuple(self), 4)  # a version that every later Python reads
+        return zlib.crc32(data).to_bytes(4) + data
 
     def entries(self) -> list[Entry]:
         found = []

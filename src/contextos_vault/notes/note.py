@@ -1,7 +1,7 @@
 """A note's text and what can be read from it. Each part is parsed when first asked for."""
 
 from bisect import bisect_right
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from posixpath import basename
@@ -150,6 +150,15 @@ class Note:
         """The first line nested beyond what can be parsed."""
         blocks = self._structure.blocks if self._structure.deepest > MAX_DEPTH else ()
         return next((block.start for block in blocks if block.depth > MAX_DEPTH), None)
+
+    def take_as_parsed(self, top_blocks: Sequence[Block], frame: Iterable[Block]) -> None:
+        """From an earlier parse of this very text."""
+        if "top_blocks" not in vars(self):
+            vars(self).update(top_blocks=top_blocks, frame=list(frame))
+
+    def forget_derived(self) -> None:
+        """It refers back to the note, which would otherwise wait long for the collector."""
+        vars(self).pop("derived", None)
 
     def section_at(self, line: int) -> Section | None:
         """The innermost section that holds `line`."""

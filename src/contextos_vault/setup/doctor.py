@@ -129,6 +129,7 @@ def _search(snapshot: Snapshot) -> Iterator[Check]:
 
 def _index(library: Library) -> Iterator[Check]:
     """Opening it has brought it up to date."""
+    library.backend.verify()
     for notice in library.notices:
         yield Check("search", "problem", notice, _AGAIN)
     passages = library.backend.frequencies([]).passages

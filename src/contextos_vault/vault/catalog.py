@@ -86,8 +86,9 @@ class Catalog:
         only_doubted: bool = False,
     ) -> None:
         self._root, self._index = root, index
+        self._cards: dict[str, Card] | None = None
         self._doubted: set[str] = set(doubted)
-        self._earlier: dict[str, Card] | None = vars(earlier).get("cards") if earlier else None
+        self._earlier: dict[str, Card] | None = earlier._cards if earlier else None
         if earlier and self._earlier is None:  # nobody asked for its cards, so its doubts stand
             self._earlier, self._doubted = earlier._earlier, self._doubted | earlier._doubted
             only_doubted = only_doubted and earlier._only_doubted
@@ -96,7 +97,7 @@ class Catalog:
 
     def is_outdated(self) -> bool:
         """Whether a note has another text than the cards that later answers would build on."""
-        held: dict[str, Card] = vars(self).get("cards") or self._earlier or {}
+        held: dict[str, Card] = self._cards or self._earlier or {}
         for path, stamp in stamps_of(self._root, held).items():
             if stamp == UNSURE or stamp != held[path].stamp:
                 [(_, card)] = _read(self._root, [(path, stamp, held[path].digest)])
@@ -106,16 +107,18 @@ class Catalog:
 
     def __getstate__(self) -> dict[str, Any]:
         """As it is sent to another process."""
-        return {"cards": self.cards, "derived": {}}
+        return {"_cards": self.cards, "derived": {}}
 
-    @cached_property
+    @property
     def cards(self) -> dict[str, Card]:
-        return self.completed(spread(_read, self._root, self.unsure))
+        if self._cards is None:
+            return self.completed(spread(_read, self._root, self.unsure))
+        return self._cards
 
     @property
     def unsure(self) -> list[Unsure]:
         """The notes that must be read before the cards are known."""
-        return [] if "cards" in vars(self) else self._survey.unsure
+        return self._survey.unsure if self._cards is None else []
 
     def completed(self, read: Iterable[tuple[str, Card | None]]) -> dict[str, Card]:
         """The cards, given those of the `unsure` notes. None says that the text is the same."""
@@ -127,9 +130,8 @@ class Catalog:
         is_news = len(cards) != len(known) or any(cards[p] != known.get(p) for p in stamps)
         if is_news and not self._only_doubted:
             remember(self._root, _NAME, "", (list(cards), list(map(tuple, cards.values()))))
-        self._earlier = None
+        self._cards, self._earlier = cards, None
         del self._survey
-        vars(self)["cards"] = cards
         return cards
 
     @cached_property
@@ -158,7 +160,7 @@ class Unmade(Catalog):
     def __getstate__(self) -> dict[str, Any]:
         return {"derived": {}}
 
-    @cached_property
+    @property
     def cards(self) -> dict[str, Card]:
         raise CardsNeededError
 

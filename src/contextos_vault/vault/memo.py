@@ -52,4 +52,4 @@ class Memo:
 def name_codes(targets: Iterable[str]) -> tuple[int, ...]:
     """A link has the code of every file that it could lead to. A shared code only costs time."""
     names = {fold(target).rpartition("/")[2].partition(".")[0] for target in targets}
-    return tuple(zlib.crc32(name.encode(errors="replace")) for name in names)
+    return tuple(sorted(zlib.crc32(name.encode(errors="replace")) for name in names))

@@ -58,8 +58,7 @@ class _Shelf:
     def _drop(self, path: str) -> None:
         stored = self._files.pop(path)
         self._used -= len(stored.data) + _A_NOTE
-        # That refers back to the note, which would then wait long for the collector.
-        vars(stored.note).pop("derived", None)
+        stored.note.forget_derived()
 
 
 SHELF = _Shelf()
