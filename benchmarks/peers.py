@@ -7,6 +7,7 @@ import argparse
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -105,7 +106,11 @@ class Bench:
 
 
 def asked(sides: Sequence[Ask], queries: Sequence[str]) -> list[list[Reply]]:
-    rounds = [[ask(query) for ask in sides] for query in queries]
+    def in_peace(ask: Ask, query: str) -> Reply:
+        time.sleep(0.1)  # ours counts what it served after answering, which would slow the peer
+        return ask(query)
+
+    rounds = [[in_peace(ask, query) for ask in sides] for query in queries]
     return [list(replies) for replies in zip(*rounds, strict=True)]
 
 

@@ -30,11 +30,12 @@ class PassageBid(Bid):
             standing,
         )
         self.name = f"{passage.note.path}:{passage.line}"
-        self.least = len(passage.text.split())  # no token spans two words
+        self._text = passage.text
+        self.least = len(self._text.split())  # no token spans two words
 
     @cached_property
     def cost(self) -> int:  # type: ignore[override]
-        return cost_of(self._passage.text)
+        return cost_of(self._text)
 
     @cached_property
     def needs(self) -> Mapping[Hashable, int]:  # type: ignore[override]

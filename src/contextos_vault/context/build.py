@@ -23,8 +23,8 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
 MIN_BUDGET = 100
-_TOKENS_A_PASSAGE = 15
-_TOKENS_A_NOTE = 70  # few add less to a context, with their header
+_TOKENS_A_PASSAGE = 18
+_TOKENS_A_NOTE = 80  # few add less to a context, with their header
 
 
 def build_context(

@@ -46,7 +46,7 @@ class Strategy:
     fusion: Literal["sum", "rrf"] = "sum"
     rerank: bool = True  # where a reranker is set up
     notes: int = NOTES_READ_CLOSELY
-    weighed: int = 300  # matches
+    weighed: int = 200  # matches
 
     def __post_init__(self) -> None:
         if self.fusion not in ("sum", "rrf"):

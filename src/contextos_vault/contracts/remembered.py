@@ -23,6 +23,7 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tag_list import known_tags
 
 _NAME = "findings"
+_MORE_THAN_ARE_KEPT = 2000  # notes, on the shelf
 _SAVED_MEANWHILE = "?"  # in place of a digest: whatever the note holds next time counts as an edit
 # These are few, and their rules read other notes.
 _ALWAYS = (Kind.DASHBOARD, Kind.RITUAL)
@@ -124,6 +125,7 @@ def _waits(meeting: Card) -> bool:
 def _card_and_check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Card, Checked | None]]:
     snapshot, results = snapshot.unread(), []
     for path in paths:
+        snapshot.stored(path, once=len(snapshot.index.kinds) > _MORE_THAN_ARE_KEPT)
         card, checked = card_of(note) if (note := snapshot.note(path)) else Card(), None
         with suppress(CardsNeededError):  # as for the advice on a broken link
             checked = _checked(snapshot, path, card.digest)

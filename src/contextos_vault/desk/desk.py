@@ -1,6 +1,7 @@
 """The desk: one method for each tool, prompt and resource that the server offers."""
 
 import sys
+import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -32,6 +33,7 @@ from contextos_vault.watch.live import LiveVault
 
 _MAY_BE_LONG = ("text", "old", "input", "answer", "query")  # these have limits of their own
 _READERS = ("context", "search", "read", "validate")
+_SECONDS_TO_SEND = 0.02  # counting would hold up the answer meanwhile
 _MAX_NAME = 1000
 _MAX_ERROR = 3000  # characters, but for an error that hands back what could not be written
 
@@ -256,12 +258,13 @@ class Desk:
         notices.clear()
         notes = list(filter(None, map(snapshot.note, set(served.paths))))
 
-        def count() -> None:
+        def count(not_before: float = 0.0) -> None:
+            time.sleep(max(not_before - time.monotonic(), 0))
             folder, whole = self._workspace.store.journal.folder, sum(map(note_tokens, notes))
             note_use(folder, snapshot.today, tool, count_tokens(text), whole or None)
 
         if self._counter:
-            self._counter.submit(count)
+            self._counter.submit(count, time.monotonic() + _SECONDS_TO_SEND)
         else:
             count()
         return text

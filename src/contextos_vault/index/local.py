@@ -35,6 +35,7 @@ CREATE TABLE IF NOT EXISTS whole AS
 PRAGMA user_version = 1;
 COMMIT;
 """
+_SETTINGS = "PRAGMA secure_delete=ON; PRAGMA synchronous=OFF; PRAGMA cache_size=-16000"
 _OF_NOTES = f"passages JOIN notes ON notes.id = passages.id >> {NOTE_SHIFT}"
 _LISTED = "IN (SELECT value FROM json_each(?))"
 _WAIT_SECONDS = 30
@@ -52,7 +53,7 @@ class LocalIndex:
             if file and not file.parent.is_dir():
                 disk.make_folder(file.parent, mode=0o700)
             self._db = sqlite3.connect(file or ":memory:", timeout=_WAIT_SECONDS)
-            self._db.executescript("PRAGMA secure_delete=ON; PRAGMA synchronous=OFF")
+            self._db.executescript(_SETTINGS)
             if self._db.execute("PRAGMA user_version").fetchone() == (0,):
                 self._db.executescript(_SCHEMA)
 

@@ -159,13 +159,14 @@ class Snapshot:
         stored = self.stored(self.origins.get(path, path))
         return str(stored) if isinstance(stored, UnreadableError) else None
 
-    def stored(self, path: str) -> Stored | UnreadableError | None:
+    def stored(self, path: str, *, once: bool = False) -> Stored | UnreadableError | None:
+        """`once` says that no later snapshot is likely to want it."""
         is_planned = path in self.edited or path in self.origins
         if path not in self._stored and not is_planned and self._is_on_disk(path):
             try:
                 data = read_bytes(f"{self.root}/{path}")
                 read = _as_latin if path.startswith(f"{BOOKKEEPING}seals/") else decode
-                make = unpacked if self.afresh else SHELF.stored
+                make = unpacked if self.afresh or once else SHELF.stored
                 self._stored[path] = make(path, data, read, self.layout.task_statuses)
             except UnreadableError as error:
                 self._stored[path] = error
