@@ -8,12 +8,13 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
-from support import SETTINGS, TODAY
+from support import CONTEXT, SETTINGS, TASKS, TODAY
 
 from contextos_vault.notes import blocks, note
 from contextos_vault.server.tools import tools_for
 from contextos_vault.store import reading, stamps
 from contextos_vault.store.own_files import config_folder
+from contextos_vault.vault import task_list
 from contextos_vault.vault.shelf import SHELF
 from contextos_vault.watch import live
 
@@ -132,3 +133,14 @@ def test_a_second_run_imports_nothing_heavy(many, command):
     assert not any(
         name.startswith(("contextos_vault.rituals", "contextos_vault.sources")) for name in modules
     )
+
+
+def test_distill_reads_a_task_once_however_many_entries_move(folder, monkeypatch):
+    days = (f"\n## 2025-{1 + n // 28:02}-{1 + n % 28:02}\n\n- [ ] Job {n}\n" for n in range(60))
+    folder.append(CONTEXT, "".join(days))
+    read, task_in = [], note.task_in
+    for module in (note, task_list):
+        monkeypatch.setattr(module, "task_in", lambda *given: read.append(given) or task_in(*given))
+    folder.distill()
+    assert "Job 59" in folder.read(TASKS)
+    assert len(read) < 10 * 60

@@ -14,7 +14,6 @@ from contextos_vault.notes.tags import TAG, without_tags
 from contextos_vault.notes.tasks import task_in
 from contextos_vault.notes.text import fold, prefix_of, without_block_id, without_prefix, words
 from contextos_vault.vault.facts import CONFIRM, key_value
-from contextos_vault.vault.task_list import tasks_on
 from contextos_vault.vault.vocabulary import Vocabulary
 
 # A time of day or tags may stand before a marker.
@@ -46,7 +45,7 @@ class ItemReader:
     moved: Mapping[int, int] | None = None
 
     def __post_init__(self) -> None:
-        self._tasks = {task.line: task for task in tasks_on(self.note, range(len(self.note.lines)))}
+        self._tasks = {task.line: task for task in self.note.tasks}
         self._claimed: set[int] = set()
         self._kinds: dict[Section | None, list[str | None]] = {}
         self._is_transcript = "type/transcript" in map(fold, self.note.properties.texts("tags"))

@@ -8,7 +8,7 @@ from functools import cached_property
 from contextos_vault.index.backend import Indexed, Wanted
 from contextos_vault.index.record import note_key, record_of
 from contextos_vault.store.workers import spread
-from contextos_vault.vault.catalog import digest_of
+from contextos_vault.vault.catalog import Unmade, digest_of
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.patterns import is_excluded
 from contextos_vault.vault.snapshot import Snapshot
@@ -39,20 +39,22 @@ class Holdings:
         return found
 
     def read(self, snapshot: Snapshot, keys: Sequence[str]) -> Iterator[Indexed]:
-        return spread(
-            _indexed, replace(snapshot, afresh=True), [(key, self.paths[key][0]) for key in keys]
-        )
+        paths = ((key, self.paths[key][0]) for key in keys)
+        notes = [(key, path, snapshot.cards[path].digest) for key, path in paths]
+        # Without the cards, of which each process would otherwise hold a copy.
+        catalog = snapshot.catalog if snapshot.edited or snapshot.origins else Unmade()
+        return spread(_indexed, replace(snapshot, catalog=catalog, afresh=True), notes)
 
 
 def holdings(snapshot: Snapshot) -> Holdings:
     return snapshot.derived("holdings", Holdings)
 
 
-def _indexed(snapshot: Snapshot, notes: list[tuple[str, str]]) -> list[Indexed]:
+def _indexed(snapshot: Snapshot, notes: list[tuple[str, str, str]]) -> list[Indexed]:
     """One that was saved since its card was made is left for the next search."""
     snapshot, never_store, found = snapshot.unread(), snapshot.settings.never_store, []
-    for key, path in notes:
-        if (note := snapshot.note(path)) and digest_of(note.text) == snapshot.cards[path].digest:
+    for key, path, digest in notes:
+        if (note := snapshot.note(path)) and digest_of(note.text) == digest:
             record = record_of(note, never_store)
             found.append(Indexed(key, record.entries(), record.packed()))
     return found

@@ -132,8 +132,8 @@ class Note:
 
     @cached_property
     def tasks(self) -> list[Task]:
-        lines = enumerate(zip(self.lines, self.visible, strict=True))
-        found = (task_in(line, masked, n, self.task_statuses) for n, (line, masked) in lines)
+        boxed = ((n, masked) for n, masked in enumerate(self.visible) if "]" in masked)
+        found = (task_in(self.lines[n], masked, n, self.task_statuses) for n, masked in boxed)
         return [task for task in found if task]
 
     @cached_property
