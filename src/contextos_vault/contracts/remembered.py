@@ -12,7 +12,7 @@ from contextos_vault.contracts.findings import Finding, note_findings
 from contextos_vault.contracts.registry import CHECKED_KINDS, Severity
 from contextos_vault.notes.note import Note
 from contextos_vault.store.cache import recall, remember
-from contextos_vault.store.stamps import stamps_of
+from contextos_vault.store.stamps import UNSURE, stamps_of
 from contextos_vault.store.workers import spread
 from contextos_vault.vault.catalog import Card, CardsNeededError, Unmade, card_of, digest_of
 from contextos_vault.vault.domains import choice
@@ -73,15 +73,16 @@ def all_note_findings(snapshot: Snapshot) -> list[Finding]:
 
 
 def _checked_while_carding(snapshot: Snapshot) -> dict[str, Checked]:
-    """From nothing, one reading of a note serves for its card and for its check."""
-    stamps = {path: stamp for path, stamp, _ in snapshot.catalog.unsure}
-    if not stamps:
-        return {}
-    results = list(spread(_card_and_check, replace(snapshot, catalog=Unmade()), list(stamps)))
-    snapshot.catalog.completed((path, card) for path, card, _ in results)
+    """From nothing, one reading serves for a note's card and its check. No worker needs cards."""
+    catalog, paths = snapshot.catalog, list(snapshot.index.kinds)
+    unsure = {path for path, _, _ in catalog.unsure}
+    results = list(spread(_card_and_check, replace(snapshot, catalog=Unmade()), paths))
+    if unsure:
+        catalog.completed((path, card) for path, card, _ in results if path in unsure)
     done = {path: checked for path, _, checked in results if checked}
     for path, stamp in stamps_of(snapshot.root, done).items():
-        if stamp != stamps[path]:
+        card = catalog.cards[path]
+        if done[path].digest != card.digest or card.stamp not in (stamp, UNSURE):
             done[path] = done[path]._replace(digest=_SAVED_MEANWHILE)
     return done
 

@@ -23,6 +23,9 @@ _SPLIT = (
 )
 # tiktoken's pattern matcher overflows its stack on a vast run of white space.
 _VAST_GAP = lazy_pattern(r"(\s{10000})")
+# By a text's hash and length, so that no text is held.
+_WHOLE: dict[tuple[int, int], int] = {}
+_WHOLE_KEPT = 20_000
 
 
 def count_tokens(text: str) -> int:
@@ -33,9 +36,12 @@ def count_tokens(text: str) -> int:
 
 def note_tokens(note: Note) -> int:
     """What the whole note costs, whichever line ends it was saved with."""
-    if "tokens" not in (known := note.derived):
-        known["tokens"] = count_tokens("".join(f"{line}\n" for line in note.lines))
-    return int(known["tokens"])
+    key = hash(note.text), len(note.text)
+    if (known := _WHOLE.get(key)) is None:
+        if len(_WHOLE) >= _WHOLE_KEPT:
+            _WHOLE.clear()
+        known = _WHOLE[key] = count_tokens("\n".join([*note.lines, ""]))
+    return known
 
 
 @cache
