@@ -15,8 +15,8 @@ from contextos_vault.store.cache import recall, remember
 from contextos_vault.store.stamps import UNSURE, stamps_of
 from contextos_vault.store.workers import spread
 from contextos_vault.vault.catalog import Card, CardsNeededError, Unmade, card_of, digest_of
-from contextos_vault.vault.domains import choice
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.meetings import transcript_waits
 from contextos_vault.vault.memo import name_codes
 from contextos_vault.vault.seals import finished_entries, seal_path, stored_seals
 from contextos_vault.vault.snapshot import Snapshot
@@ -105,7 +105,8 @@ def _due(snapshot: Snapshot, old: dict[str, Checked], was: _Whole, now: _Whole) 
     due.update(path for path in logs if old[path].seals != _seals_digest(snapshot, path))
     if was.day != now.day:
         due.update(snapshot.paths_of(Kind.CONTEXT))
-        due.update(path for path in snapshot.paths_of(Kind.MEETING) if _waits(cards[path]))
+        meetings = snapshot.paths_of(Kind.MEETING)
+        due.update(path for path in meetings if transcript_waits(cards[path].properties))
     # Only a link to a heading or block cares what a note says.
     gone, reworded = set(name_codes(moved)), set(name_codes(edited | hidden))
     # The advice for a broken link comes from the names of all notes that may be shown.
@@ -117,10 +118,6 @@ def _due(snapshot: Snapshot, old: dict[str, Checked], was: _Whole, now: _Whole) 
         if is_advised or is_relinked or not reworded.isdisjoint(checked.anchored):
             due.add(path)
     return due & cards.keys()
-
-
-def _waits(meeting: Card) -> bool:
-    return choice(meeting.properties.text("transcript-status")) == "unprocessed"
 
 
 def _card_and_check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Card, Checked | None]]:

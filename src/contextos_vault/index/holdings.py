@@ -1,6 +1,5 @@
 """Which notes are searched, and under what key. It goes by the cards, so no note is read."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -28,7 +27,7 @@ class Holdings:
             if (digest := cards[path].digest) and not (excluded and is_excluded(excluded, path))
         }
         secrecy = ascii([sorted(private), never_store, excluded])
-        self.wanted = Wanted(self.paths, _digest("".join(self.paths)), _digest(secrecy))
+        self.wanted = Wanted(self.paths, digest_of("".join(self.paths)), digest_of(secrecy))
 
     @cached_property
     def paths(self) -> dict[str, list[str]]:
@@ -58,7 +57,3 @@ def _indexed(snapshot: Snapshot, notes: list[tuple[str, str, str]]) -> list[Inde
             record = record_of(note, never_store)
             found.append(Indexed(key, record.entries(), record.packed()))
     return found
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,6 +1,5 @@
 """What is worked out once for a note's text, and kept in the index. Secrets are no part of it."""
 
-import hashlib
 import marshal
 import zlib
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from contextos_vault.notes.grammar import Kind
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.text import fold, plain, without_prefix
+from contextos_vault.vault.catalog import DIGEST_LENGTH, digest_of
 from contextos_vault.vault.logs import entry_date
 from contextos_vault.vault.secrets import redacted, secrets_in, suspect_lines
 
@@ -24,7 +24,6 @@ VERSION = 1
 _LABEL = lazy_pattern(r"([^:.!?]{1,40})::? ")
 _EMBEDDED = 2000  # characters; a small model reads no more
 _TARGET = lazy_pattern(r"\[\[([^\[\]|#\n]{1,300}+)|\]\(<?([^()<>:#\n]{1,300}+)[)>#]")
-KEY_LENGTH = 32
 
 
 class Record(NamedTuple):
@@ -63,11 +62,11 @@ class Record(NamedTuple):
         return found
 
     def key(self, number: int) -> str:
-        return self.keys[number * KEY_LENGTH : (number + 1) * KEY_LENGTH]
+        return self.keys[number * DIGEST_LENGTH : (number + 1) * DIGEST_LENGTH]
 
 
 def note_key(path: str, digest: str, never_store: Sequence[str]) -> str:
-    return _digest(f"{VERSION} {never_store} {title_of(path)}\n{digest}")
+    return digest_of(f"{VERSION} {never_store} {title_of(path)}\n{digest}")
 
 
 def title_of(path: str) -> str:
@@ -106,7 +105,7 @@ def record_of(note: Note, never_store: Sequence[str]) -> Record:
         pieces.append((numbers[passage.block.start], passage.number))
         terms.append(_spaced(own))
         lengths.append(len(own))
-        keys.append(_digest(place + shown[:_EMBEDDED]))
+        keys.append(digest_of(place + shown[:_EMBEDDED]))
     return Record(
         blocks=[(block.kind, block.start, block.end, block.level) for block in note.top_blocks],
         pieces=pieces,
@@ -161,7 +160,3 @@ def _property_values(note: Note, never_store: Sequence[str]) -> str:
     lines = (f"{name}: {v}" for name, v in pairs if not ISO_DATE.match(v) and not v.isdigit())
     masked = redacted("\n".join(lines), never_store).split("\n")
     return " ".join(line.partition(": ")[2] for line in masked)[:_EMBEDDED]
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:KEY_LENGTH]

@@ -104,20 +104,12 @@ class Note:
 
     @cached_property
     def links(self) -> list[Link]:
-        found = [*self.property_links]
-        for number, masked in enumerate(self._masks.indexed):
-            if "[" in masked and may_link(masked):
-                found += links_in(self.lines[number], masked, number)
-        return found
+        return self._links_in(self._masks.indexed)
 
     @cached_property
     def visible_links(self) -> list[Link]:
         """Less those that somebody commented out."""
-        found = [*self.property_links]
-        for number, masked in enumerate(self.visible):
-            if "[" in masked and may_link(masked):
-                found += links_in(self.lines[number], masked, number)
-        return found
+        return self._links_in(self.visible)
 
     @cached_property
     def tags(self) -> list[Tag]:
@@ -226,6 +218,13 @@ class Note:
     @cached_property
     def _anchors(self) -> list[tuple[str, Block]]:
         return [(anchor_key(b.title), b) for b in self.blocks if b.kind == "heading"]
+
+    def _links_in(self, masked_lines: list[str]) -> list[Link]:
+        found = [*self.property_links]
+        for number, masked in enumerate(masked_lines):
+            if "[" in masked and may_link(masked):
+                found += links_in(self.lines[number], masked, number)
+        return found
 
     def _is_shown(self, block: Block) -> bool:
         visible = self.visible

@@ -60,7 +60,7 @@ def load(text: str) -> Document:
 def load_simple(lines: Sequence[str]) -> dict[str, tuple[int, Any]] | None:
     """Each key's line and value, if there are only plain keys, values and lists, as in most notes.
 
-    None leaves it to `load`, which gives the same in five times as long.
+    None leaves it to `load`, which gives the same more slowly.
     """
     found: dict[str, tuple[int, Any]] = {}
     open_key, indent = None, None

@@ -18,6 +18,8 @@ from contextos_vault.vault.meeting_keys import key_codes
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.privacy import holds_transcript, is_marked_private, linked_at_top
 
+DIGEST_LENGTH = 32
+
 _NAME = "cards"
 _CONFIRM = lazy_pattern(r"\[(?i:confirm)")
 _KEPT = frozenset(
@@ -53,7 +55,7 @@ def card_of(note: Note) -> Card:
 
 
 def digest_of(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:DIGEST_LENGTH]
 
 
 Unsure = tuple[str, int, str]  # a path, its stamp, and the digest on its old card

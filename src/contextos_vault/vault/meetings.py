@@ -92,11 +92,13 @@ def unprocessed_meetings(snapshot: Snapshot) -> list[Held]:
     """The shareable ones whose transcripts wait, oldest first."""
     dated = _dated(snapshot)
     if len(dated) >= MANY_NOTES:
-        dated = [(day, path) for day, path in dated if _waits(snapshot.cards[path].properties)]
-    return [held for held in _read(snapshot, dated) if _waits(held.note.properties)][::-1]
+        dated = [
+            (day, path) for day, path in dated if transcript_waits(snapshot.cards[path].properties)
+        ]
+    return [held for held in _read(snapshot, dated) if transcript_waits(held.note.properties)][::-1]
 
 
-def _waits(properties: Properties) -> bool:
+def transcript_waits(properties: Properties) -> bool:
     return choice(properties.text("transcript-status")) == "unprocessed"
 
 
