@@ -6,12 +6,14 @@ from contextos_vault.cli.common import Shell, command
 
 
 @command(writes=True)
-def undo(shell: Shell) -> None:
+@click.argument("number", metavar="[ID]", type=int, required=False)
+def undo(shell: Shell, number: int | None) -> None:
     """Take back the latest change. Repeat to go further back.
 
+    With an ID from `vault history`, it takes back that change alone.
     It is refused if that would discard an edit made since.
     """
-    written = shell.vault.undo(dry_run=shell.dry_run)
+    written = shell.vault.undo(number, dry_run=shell.dry_run)
     record = written.result
     verb = "Would take back" if shell.dry_run else "Took back"
     lines = [f'{verb} "{record.summary}" of {_when(record.time)}:']

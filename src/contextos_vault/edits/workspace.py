@@ -76,7 +76,9 @@ class Workspace:
             number = None if dry_run else self.store.commit(change, undoable=undoable)
         return Written(result, change, number)
 
-    def undo(self, allow: Callable[[Snapshot, Record], None] | None = None) -> Written[Record]:
+    def undo(
+        self, allow: Callable[[Snapshot, Record], None] | None = None, number: int | None = None
+    ) -> Written[Record]:
         """`allow` sees the change that is about to be taken back, and may raise."""
         from contextos_vault.edits.draft import Draft
         from contextos_vault.edits.relinking import left_dangling
@@ -86,8 +88,8 @@ class Workspace:
             before = Snapshot.load(self.root, self.today)
             list(before.notes_of(Kind.LOG))
             if allow:
-                allow(before, self.store.latest())
-            record, change = self.store.undo()
+                allow(before, self.store.to_undo(number))
+            record, change = self.store.undo(number)
             draft = Draft(Snapshot.load(self.root, self.today))
             forget_undone(draft, before, change.paths)
             self.store.commit(draft.change("unseal"), undoable=False)

@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
@@ -37,6 +37,24 @@ class Record:
     @property
     def changed(self) -> list[str]:
         return [path for path in self.paths if not path.startswith(BOOKKEEPING)]
+
+
+def still_standing(records: Sequence[Record]) -> list[Record]:
+    """Those that are neither undone, nor an undo."""
+    undone = {record.undoes for record in records}
+    return [r for r in records if r.undoes is None and r.number not in undone]
+
+
+def built_on(standing: Sequence[Record]) -> dict[int, Record]:
+    """By a change's number, the newest later one that changed any of its files."""
+    newest: dict[str, Record] = {}
+    found = {}
+    for record in standing:
+        if later := [newest[path] for path in record.changed or record.paths if path in newest]:
+            found[record.number] = max(later, key=lambda other: other.number)
+        for path in record.paths:
+            newest.setdefault(path, record)
+    return found
 
 
 class Journal:
@@ -125,6 +143,13 @@ class Journal:
             FileChange(path, copies.get(f"{index}.before"), copies.get(f"{index}.after"), mode)
             for index, (path, mode) in enumerate(zip(record.paths, data["modes"], strict=True))
         ]
+
+    def copies_of(self, record: Record, path: str) -> Iterator[bytes]:
+        """One file before and after, for a look and not for restoring: nothing is verified."""
+        for side in ("before", "after"):
+            with suppress(OSError):
+                name = f"{record.paths.index(path)}.{side}"
+                yield (self._folder_of(record.number) / name).read_bytes()
 
     def prune(self) -> None:
         """Drop abandoned records, and old ones past the age or size kept. The newest stays."""

@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from contextos_vault.errors import RefusedError
 from contextos_vault.store import disk
 from contextos_vault.store.change import BOOKKEEPING, Change, FileChange
-from contextos_vault.store.journal import Journal, Record
+from contextos_vault.store.journal import Journal, Record, built_on, still_standing
 from contextos_vault.store.paths import confined
 from contextos_vault.store.reading import is_evicted
 
@@ -95,21 +95,27 @@ class Store:
             self.journal.prune()
         return record.number if undoable else None
 
-    def latest(self) -> Record:
-        """The latest change not yet undone."""
-        records = self.journal.done()
-        undone = {record.undoes for record in records}
-        record = next((r for r in records if r.undoes is None and r.number not in undone), None)
+    def to_undo(self, number: int | None = None) -> Record:
+        """The change of that number, else the latest one not yet undone."""
+        standing = still_standing(self.journal.done())
+        record = next((r for r in standing if number in (None, r.number)), None)
         if record is None:
+            which = "nothing" if number is None else f"no change {number}"
             raise RefusedError(
                 "nothing-to-undo",
-                "There is nothing to undo. `vault history` lists this computer's changes.",
+                f"There is {which} to undo. `vault history` lists this computer's changes.",
+            )
+        if later := built_on(standing).get(record.number):
+            raise RefusedError(
+                "undo-conflict",
+                f'Change {later.number}, "{later.summary}", changed the same files later. '
+                "Nothing was changed. Undo that one first.",
             )
         return record
 
-    def plan_undo(self) -> tuple[Record, Change]:
-        """The latest change, and the change that takes it back."""
-        record = self.latest()
+    def plan_undo(self, number: int | None = None) -> tuple[Record, Change]:
+        """That change or the latest, and the change that takes it back."""
+        record = self.to_undo(number)
         files = [file.reversed() for file in self.journal.files_of(record)]
         files = [file for file in files if not self._holds(file.path, file.after)]
         moved_on = {file.path for file in files if not self._holds(file.path, file.before)}
@@ -123,9 +129,9 @@ class Store:
             )
         return record, Change(f"undo {record.summary}", tuple(files), record.vacated)
 
-    def undo(self) -> tuple[Record, Change]:
+    def undo(self, number: int | None = None) -> tuple[Record, Change]:
         """The caller holds the lock."""
-        record, change = self.plan_undo()
+        record, change = self.plan_undo(number)
         if change:
             self.commit(change, undoes=record.number)
         else:
