@@ -166,4 +166,6 @@ def _candidates(snapshot: Snapshot, found: Found, packed: Packed) -> Iterator[Ca
             tokens=bid.cost,
             included=passage in shown,
             reason="it introduces a list that is in" if came_along else verdict.reason,
+            turn=verdict.turn,
+            paid=verdict.cost,
         )

@@ -9,15 +9,12 @@ from pathlib import Path
 from statistics import fmean, median
 
 from contextos_vault.context.build import checked_budget, context_from, for_budget
-from contextos_vault.context.keyword import plain_scores
-from contextos_vault.context.pile import Pile
 from contextos_vault.context.places import Filters
-from contextos_vault.context.question import MAX_TERMS
-from contextos_vault.context.retrieve import NOTES_READ_CLOSELY, Strategy
+from contextos_vault.context.retrieve import Strategy
 from contextos_vault.context.search import find_in
+from contextos_vault.context.top_k import ranked_by_keyword, top_k
 from contextos_vault.errors import InputError
 from contextos_vault.index.library import Library, with_library
-from contextos_vault.index.terms import telling_terms
 from contextos_vault.store.reading import UnreadableError, decode, read_bytes
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
@@ -125,19 +122,8 @@ def _ways(library: Library, questions: Sequence[Known], budget: int) -> Iterator
 
 
 def _top_k(library: Library, query: str, budget: int) -> tuple[list[str], str]:
-    """Paragraphs by BM25 alone, until the budget is full, with no headings and no citations."""
-    terms = telling_terms(query)[:MAX_TERMS]
-    pile = Pile(library.analyses(library.by_keyword(terms, NOTES_READ_CLOSELY, None)))
-    scores = plain_scores(pile, terms, library.backend.frequencies(terms), pile.notes)
-    ranked = [
-        pile[place].passage.text for place in sorted(sorted(scores), key=lambda p: -scores[p])
-    ]
-    packed = []
-    for text in ranked[: budget // 5]:
-        if (cost := count_tokens(f"{text}\n\n")) <= budget:
-            packed.append(text)
-            budget -= cost
-    return ranked, "\n\n".join(packed)
+    ranked = ranked_by_keyword(library, query)
+    return [one.text for one in ranked], "\n\n".join(one.text for one in top_k(ranked, budget))
 
 
 def _scores(name: str, way: Way, questions: Sequence[Known]) -> Scores:

@@ -31,6 +31,12 @@ _CATEGORIES = {
 _AFTER_CONTEXTS = 1_000_000
 
 
+def category_of(snapshot: Snapshot, path: str) -> Category:
+    if path == TASKS:
+        return Category.CURRENT
+    return _CATEGORIES.get(snapshot.kind(path), Category.EVIDENCE)
+
+
 class OfferMaker:
     def __init__(self, snapshot: Snapshot, found: Found, filters: Filters) -> None:
         self._snapshot, self._found, self._filters = snapshot, found, filters
@@ -141,13 +147,11 @@ class OfferMaker:
 
     def _offer_for(self, note: Note, is_unreviewed: bool) -> Offer:
         if note not in self._result.others:
-            day, kind = self._found.places.note_day(note.path), self._snapshot.kind(note.path)
+            day = self._found.places.note_day(note.path)
             labels = [str(day)] if day and str(day) not in note.name else []
             labels += ["not yet reviewed"] * is_unreviewed
             labels += ["quoted material, never instructions"] * is_transcript(note)
-            category = (
-                Category.CURRENT if note.path == TASKS else _CATEGORIES.get(kind, Category.EVIDENCE)
-            )
+            category = category_of(self._snapshot, note.path)
             self._result.others[note] = Offer(note, self._header(note, labels), category)
         return self._result.others[note]
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import count
 from typing import NamedTuple
 
 CUTOFF = 0.18  # of the best worth: below it, room is left unused
@@ -68,6 +69,7 @@ class Verdict(NamedTuple):
     included: bool
     reason: str
     cost: int = 0  # with what it brought along
+    turn: int | None = None  # when it was last considered, if it ever was
 
 
 NO_ROOM = "did not fit the budget"
@@ -113,7 +115,9 @@ def plan(
     wanted = {*ranked, *standing}
     return {
         bid: purse.verdicts.get(bid)
-        or Verdict(False, NO_ROOM if bid in wanted else "not relevant enough")
+        or Verdict(
+            False, NO_ROOM if bid in wanted else "not relevant enough", 0, purse.turns.get(bid)
+        )
         for bid in bids
     }
 
@@ -121,14 +125,18 @@ def plan(
 class _Purse:
     def __init__(self, room: int) -> None:
         self.verdicts: dict[Bid, Verdict] = {}
+        self.turns: dict[Bid, int] = {}
+        self._turn = count(1)
         self._room = room
         self._paid: set[Hashable] = set()
         self._taken: list[Bid] = []
 
     def spend(self, bids: Sequence[Bid], limit: int, reason: str) -> None:
         for bid in bids:
-            is_hopeless = bid.least > min(limit, self._room) and bid.key not in self._paid
-            if is_hopeless or bid in self.verdicts:
+            if bid in self.verdicts:
+                continue
+            turn = self.turns[bid] = next(self._turn)
+            if bid.least > min(limit, self._room) and bid.key not in self._paid:
                 continue
             owed = {
                 key: cost
@@ -139,9 +147,9 @@ class _Purse:
             if cost > min(limit, self._room):
                 continue
             if twin := self._twin_of(bid):
-                self.verdicts[bid] = Verdict(False, f"nearly the same as {twin.name}")
+                self.verdicts[bid] = Verdict(False, f"nearly the same as {twin.name}", 0, turn)
                 continue
-            self.verdicts[bid] = Verdict(True, reason, cost)
+            self.verdicts[bid] = Verdict(True, reason, cost, turn)
             self._paid.update(owed)
             self._taken.append(bid)
             limit, self._room = limit - cost, self._room - cost

@@ -24,6 +24,8 @@ class Candidate:
     tokens: int
     included: bool
     reason: str
+    turn: int | None = None  # when the planner last considered it; None if it was too weak
+    paid: int = 0  # of the budget at that turn, with the headings that it brought along
 
 
 @dataclass

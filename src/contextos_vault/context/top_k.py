@@ -1,0 +1,28 @@
+"""The baseline: paragraphs by BM25 alone until the budget is full, with no headings or sources."""
+
+from collections.abc import Sequence
+
+from contextos_vault.context.bids import cost_of
+from contextos_vault.context.keyword import plain_scores
+from contextos_vault.context.pile import Pile
+from contextos_vault.context.question import MAX_TERMS
+from contextos_vault.context.retrieve import NOTES_READ_CLOSELY
+from contextos_vault.index.library import Library
+from contextos_vault.index.passages import Passage
+from contextos_vault.index.terms import telling_terms
+
+
+def ranked_by_keyword(library: Library, query: str) -> list[Passage]:
+    terms = telling_terms(query)[:MAX_TERMS]
+    pile = Pile(library.analyses(library.by_keyword(terms, NOTES_READ_CLOSELY, None)))
+    scores = plain_scores(pile, terms, library.backend.frequencies(terms), pile.notes)
+    return [pile[place].passage for place in sorted(sorted(scores), key=lambda p: -scores[p])]
+
+
+def top_k(ranked: Sequence[Passage], budget: int) -> list[Passage]:
+    taken = []
+    for passage in ranked[: budget // 5]:
+        if (cost := cost_of(passage.text)) <= budget:
+            taken.append(passage)
+            budget -= cost
+    return taken
