@@ -6,10 +6,21 @@ from contextos_vault.api.door import Vault
 
 if TYPE_CHECKING:  # for annotations; importing them would load the whole library
     from contextos_vault.api.edits import Edits
+    from contextos_vault.board.board import Board
     from contextos_vault.context.result import Context
     from contextos_vault.desk.desk import Desk
     from contextos_vault.edits.workspace import Written
     from contextos_vault.rituals.conductor import Rituals
     from contextos_vault.rituals.result import Question, RunResult
 
-__all__ = ["Context", "Desk", "Edits", "Question", "Rituals", "RunResult", "Vault", "Written"]
+__all__ = [
+    "Board",
+    "Context",
+    "Desk",
+    "Edits",
+    "Question",
+    "Rituals",
+    "RunResult",
+    "Vault",
+    "Written",
+]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from contextos_vault.api.edits import Edits
     from contextos_vault.api.setup import Setup
     from contextos_vault.api.sources import Sources
+    from contextos_vault.board.board import Board
     from contextos_vault.context.evaluation import Evaluation
     from contextos_vault.context.result import Context
     from contextos_vault.context.search import Results
@@ -275,12 +276,19 @@ class Vault:
 
         return shown_diff(self._snapshot(), change)
 
-    def undo(self, *, dry_run: bool = False) -> Written[Record]:
+    def undo(self, number: int | None = None, *, dry_run: bool = False) -> Written[Record]:
         self._store.recover()
-        return Written(*self._store.plan_undo()) if dry_run else self._workspace.undo()
+        if dry_run:
+            return Written(*self._store.plan_undo(number))
+        return self._workspace.undo(number=number)
 
     def history(self) -> list[tuple[Record, bool]]:
         return self._workspace.history()
+
+    def board(self) -> Board:
+        from contextos_vault.board.board import Board
+
+        return Board(self._workspace)
 
     def desk(self, *, read_only: bool = False, lasting: bool = False) -> Desk:
         from contextos_vault.desk.desk import Desk

@@ -11,11 +11,15 @@ from contextos_vault.vault.snapshot import Snapshot
 
 
 def shown_diff(snapshot: Snapshot, change: Change) -> str:
+    return redacted(change.diff(private_files(snapshot, change)), snapshot.settings.never_store)
+
+
+def private_files(snapshot: Snapshot, change: Change) -> set[str]:
     hidden = [file for file in change.files if _is_private(snapshot, file)]
     # A note that is private by its place, or by its domain, is the same note in its new place.
     texts = {data for file in hidden for data in (file.before, file.after) if data}
     hidden += [file for file in change.files if texts & {file.before, file.after}]
-    return redacted(change.diff({file.path for file in hidden}), snapshot.settings.never_store)
+    return {file.path for file in hidden}
 
 
 def _is_private(snapshot: Snapshot, file: FileChange) -> bool:

@@ -3,6 +3,7 @@
 from datetime import date
 
 from contextos_vault.notes.dates import monday_of
+from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
 from contextos_vault.rituals.chats import unwrapped_chats
 from contextos_vault.rituals.days import DAY, last_journal_before, last_looked, sunday_of
@@ -11,6 +12,7 @@ from contextos_vault.vault.domains import domains
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.journals import by_day, find_gaps
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.templates import unwritten_lines
 
 
@@ -21,6 +23,15 @@ def missed_day(run: Run, ritual: str) -> tuple[date, str]:
     if run.day != run.snapshot.today:
         raise SkippedError("the run is for another day")
     return {"wrap": _wrap, "eod": _end_of_day, "eow": _end_of_week}[ritual](run)
+
+
+def is_written(snapshot: Snapshot, note: Note, kind: str, template: str) -> bool:
+    """Whether that section of a journal holds more than its template's hints."""
+    section = snapshot.settings.vocabulary.find(note, kind)
+    hints = unwritten_lines(snapshot, note, template) - generated_lines(note)
+    return any(
+        words(note.lines[n]) for n in (section.lines[1:] if section else ()) if n not in hints
+    )
 
 
 def _wrap(run: Run) -> tuple[date, str]:
@@ -38,9 +49,7 @@ def _end_of_day(run: Run) -> tuple[date, str]:
     note = snapshot.shareable(by_day(snapshot, Kind.DAILY)[day]) if day else None
     if not day or not note:
         raise SkippedError("there is no earlier journal that may be read")
-    section = snapshot.settings.vocabulary.find(note, "end_of_day")
-    hints = unwritten_lines(snapshot, note, "Daily-Journal") - generated_lines(note)
-    if section and any(words(note.lines[n]) for n in section.lines[1:] if n not in hints):
+    if is_written(snapshot, note, "end_of_day", "Daily-Journal"):
         raise SkippedError("nothing was missed")
     return day, f"Closed {run.link_to(note.path)}."
 

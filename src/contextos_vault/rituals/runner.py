@@ -17,6 +17,7 @@ from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.rituals import Spec, Step, load_spec
 from contextos_vault.vault.runs import RunRecord, Scene, StepRecord, stored_run
 from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.snapshot import Snapshot
 
 MAX_INPUT = 1_000_000  # characters: a pasted transcript of many hours
 _MAX_STEPS = 300  # of a whole chain
@@ -36,9 +37,9 @@ def run_ritual(
     if scene.day > snapshot.today + _MAX_AHEAD:
         message = f"{scene.day} is over {_MAX_AHEAD.days} days ahead. Check the date."
         raise InputError("bad-date", message)
-    name = "-".join("".join(c if c.isalnum() else " " for c in spec.name).split())[:80]
-    about = given if scene.day == snapshot.today else f"{given} {scene.day}"
-    run_id = f"{name}-{snapshot.today}" + (f"-{digest(about, 4).lower()}" if about else "")
+    run_id = _run_id(
+        spec, snapshot.today, given if scene.day == snapshot.today else f"{given} {scene.day}"
+    )
     earlier = stored_run(snapshot, run_id)
     record = RunRecord(run_id, {"": scene}, input=given, memo={DATED: str(day)} if day else {})
     run = Run(draft, record, "", by, text_is_shown)
@@ -50,6 +51,19 @@ def run_ritual(
     if draft.snapshot is not snapshot or not earlier or _outline(earlier) != _outline(record):
         save(run)
     return result_of(run, record.scenes[""].text)
+
+
+def glance(snapshot: Snapshot, spec: Spec) -> Run:
+    """What the spec's steps find today, on a draft that is thrown away."""
+    record = RunRecord(_run_id(spec, snapshot.today), {"": Scene(spec.name, snapshot.today)})
+    run = Run(Draft(snapshot), record)
+    _Chain(None).play(run, spec)
+    return run
+
+
+def _run_id(spec: Spec, today: date, about: str = "") -> str:
+    name = "-".join("".join(c if c.isalnum() else " " for c in spec.name).split())[:80]
+    return f"{name}-{today}" + (f"-{digest(about, 4).lower()}" if about else "")
 
 
 def save(run: Run) -> None:

@@ -1,0 +1,59 @@
+"""Health: the domains, the findings, and what is marked `[confirm]`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from contextos_vault.board.sizes import Sizes
+from contextos_vault.board.spans import Json, spans
+from contextos_vault.contracts.registry import RULES
+from contextos_vault.contracts.validate import validate
+from contextos_vault.vault.confirms import Unconfirmed, unconfirmed
+from contextos_vault.vault.domains import domains
+from contextos_vault.vault.health import domain_health
+from contextos_vault.vault.review import NOTICE
+from contextos_vault.vault.snapshot import Snapshot
+
+MAX_LISTED = 200  # of each rule's findings, and of the queue
+
+
+def health_view(snapshot: Snapshot, sizes: Sizes) -> Json:
+    validation, queue = validate(snapshot), unconfirmed(snapshot)
+    return {
+        "today": str(snapshot.today),
+        "limit": snapshot.settings.context_limit,
+        "stale_after": snapshot.settings.stale_days["context"],
+        "domains": list(_domains(snapshot, sizes)),
+        "summary": validation.summary(),
+        "rules": [
+            {
+                "rule": rule,
+                "severity": findings[0].severity,
+                "description": spans(snapshot, RULES[rule].description),
+                "count": len(findings),
+                "findings": list(map(asdict, findings[:MAX_LISTED])),
+            }
+            for rule, findings in validation.by_rule().items()
+        ],
+        "confirm": [_to_confirm(snapshot, item) for item in queue[:MAX_LISTED]],
+        "confirm_count": len(queue),
+    }
+
+
+def _domains(snapshot: Snapshot, sizes: Sizes) -> Iterator[Json]:
+    for domain, health in zip(domains(snapshot), domain_health(snapshot), strict=True):
+        points = [] if health.tokens is None else sizes.of(domain, health.tokens)
+        yield asdict(health) | {
+            "age": health.age,
+            "path": domain.context if snapshot.exists(domain.context) else None,
+            "sizes": [{"day": str(day), "tokens": tokens} for day, tokens in points],
+        }
+
+
+def _to_confirm(snapshot: Snapshot, item: Unconfirmed) -> Json:
+    return {
+        "id": item.id,
+        "path": item.path,
+        "line": item.line,
+        "spans": spans(snapshot, item.text, item.path),
+        "is_review": bool(NOTICE.search(item.text)),
+    }

@@ -1,0 +1,1 @@
+"""The dashboard: an HTTP server on loopback, and the page that it serves from `page/`."""

@@ -1,0 +1,59 @@
+// The frame: which view is shown, the theme, and following the disk.
+
+import { toast } from "./actions.js";
+import { h } from "./dom.js";
+import { vault, worded } from "./parts.js";
+import { call, events, follow } from "./server.js";
+import { changesView } from "./views/changes.js";
+import { contextView } from "./views/context.js";
+import { healthView } from "./views/health.js";
+import { mapView } from "./views/map.js";
+import { todayView } from "./views/today.js";
+
+const VIEWS = { today: todayView, health: healthView, context: contextView, map: mapView, changes: changesView };
+const made = new Map(); // kept, so that a question survives a look at another view
+let current;
+
+function show() {
+  const name = Object.keys(VIEWS).find((known) => location.hash === `#${known}`) ?? "today";
+  if (!made.has(name)) made.set(name, VIEWS[name]());
+  current = made.get(name);
+  document.getElementById("view").replaceChildren(current.element);
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+    if (link.ariaCurrent) document.title = `${link.textContent} · ${vault.name} · ContextOS`;
+  }
+}
+
+function setUpTheme() {
+  const button = document.getElementById("theme");
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  let chosen = null;
+  const isDark = () => chosen ?? system.matches;
+  const apply = () => {
+    document.documentElement.style.colorScheme = isDark() ? "dark" : "light";
+    button.textContent = isDark() ? "Light" : "Dark";
+    button.ariaLabel = `Switch to the ${button.textContent.toLowerCase()} theme`;
+  };
+  button.addEventListener("click", () => {
+    chosen = !isDark();
+    apply();
+  });
+  system.addEventListener("change", apply);
+  apply();
+}
+
+setUpTheme();
+events.addEventListener("notice", ({ detail }) => toast(h("p", worded(detail)), { isWarning: true }));
+events.addEventListener("connection", ({ detail }) => (document.getElementById("offline").hidden = detail));
+events.addEventListener("change", () => current.refresh());
+Object.assign(vault, await call("about"));
+document.getElementById("vault-name").textContent = vault.name;
+addEventListener("hashchange", () => {
+  show();
+  scrollTo(0, 0);
+  current.element.querySelector("h1").focus({ preventScroll: true });
+  current.refresh();
+});
+show();
+follow(); // its first pulse fills the view

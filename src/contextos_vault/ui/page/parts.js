@@ -1,0 +1,81 @@
+// The small pieces that the views share.
+
+import { h, redraw } from "./dom.js";
+import { call } from "./server.js";
+
+export const vault = { name: "", root: "" };
+
+export const number = (value) => value.toLocaleString("en");
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const dayText = (day, options = { day: "numeric", month: "short" }) =>
+  new Date(`${day}T12:00`).toLocaleDateString("en-GB", options);
+
+/** The only kind of link that a note can give rise to. */
+export function noteLink(path, ...label) {
+  const href = `obsidian://open?path=${encodeURIComponent(`${vault.root}/${path}`.toWellFormed())}`;
+  return h("a", { href, title: `Open ${path} in Obsidian` }, label.length ? label : shortName(path));
+}
+
+/** Every domain has a `_context`, so such a name keeps its folder. */
+export function shortName(path) {
+  const parts = path.replace(/\.md$/, "").split("/");
+  return parts.slice(parts.at(-1).startsWith("_") ? -2 : -1).join("/");
+}
+
+export function rich(spans) {
+  return spans.map(({ text, bold, code, path }) => {
+    const piece = code ? h("code", text) : path ? noteLink(path, text) : text;
+    return bold ? h("b", piece) : piece;
+  });
+}
+
+/** A message of the toolkit, whose commands stand in backticks. */
+export const worded = (text) => text.split(/`([^`]+)`/).map((piece, n) => (n % 2 ? h("code", piece) : piece));
+
+export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
+export const empty = (title, advice = "") => h("div.empty", h("b", title), h("p", worded(advice)));
+export const card = (title, aside, ...body) =>
+  h("section.card", h("header", h("h2", title), aside), body);
+export const heading = (title, lead) => h("header.lead", h("h1", { tabindex: -1 }, title), h("p", lead));
+
+/** A disclosure whose body is made when it is first opened. */
+export function folded(key, summary, body, open = false) {
+  const details = h("details", { "data-key": key, open }, h("summary", summary));
+  const fill = () => details.open && details.children.length === 1 && details.append(body());
+  details.addEventListener("toggle", fill);
+  queueMicrotask(fill); // `redraw` may open it, and the page must not jump meanwhile
+  return details;
+}
+
+/** A region that shows a call's result. Calls never overlap, and the last wish is the one shown. */
+export function live(name, draw, values = () => ({})) {
+  const element = h("div.region", { "aria-busy": true }, h("p.loading", "Reading the vault…"));
+  let shown, isRunning, isWanted;
+  async function refresh() {
+    isWanted = true;
+    if (isRunning) return;
+    isRunning = true;
+    while (isWanted) {
+      isWanted = false;
+      try {
+        const data = await call(typeof name === "function" ? name() : name, values());
+        const text = JSON.stringify(data);
+        if (text !== shown) redraw(element, draw(data));
+        shown = text;
+      } catch (error) {
+        if (error.message !== shown) redraw(element, failure(error, refresh));
+        shown = error.message;
+      }
+    }
+    isRunning = false;
+    element.removeAttribute("aria-busy");
+  }
+  return { element, refresh };
+}
+
+export function failure(error, retry) {
+  return h("div.failure", { role: "alert" },
+    h("b", "This cannot be shown"),
+    h("p", worded(error.message)),
+    retry && h("button", { type: "button", onclick: retry }, "Try again"));
+}

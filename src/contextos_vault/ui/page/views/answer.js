@@ -1,0 +1,95 @@
+// A ritual's question, with a form laid out from its JSON Schema.
+
+import { dialog, tell, toast } from "../actions.js";
+import { h } from "../dom.js";
+import { folded, worded } from "../parts.js";
+import { announceChange, call } from "../server.js";
+
+const drafts = new Map(); // what was typed outlives a dialog that is closed by mistake
+
+export async function openQuestion({ run, step, title }) {
+  let question;
+  try {
+    question = await call("question", { run, step });
+  } catch (error) {
+    return toast(h("p", worded(error.message)), { isWarning: true });
+  }
+  const key = JSON.stringify([run, step, question.schema]);
+  if (!drafts.has(key)) drafts.set(key, group(question.schema));
+  const fields = drafts.get(key);
+  const problem = h("p.notice", { role: "alert", hidden: true });
+  const save = h("button.primary", { type: "submit" }, "Save the answer");
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (save.ariaDisabled) return;
+    save.ariaDisabled = "true";
+    try {
+      tell(await call("answer", { run, step, answer: fields.value() ?? {} }));
+      drafts.delete(key);
+      box.close();
+      announceChange();
+    } catch (error) {
+      problem.replaceChildren(...worded(error.message));
+      problem.hidden = false;
+      problem.scrollIntoView({ block: "nearest" });
+    }
+    save.ariaDisabled = null;
+  }
+  const box = dialog(title,
+    h("p", worded(question.prompt)),
+    folded("material", "What to go by", () => h("pre.text", { tabindex: 0 }, question.context), true),
+    h("form", { onsubmit }, fields.element, problem, h("div.buttons", save)));
+  box.querySelector("form :is(textarea, input, select)")?.focus({ preventScroll: true });
+}
+
+// Each builder gives an element, and a function for its value: undefined if nothing is filled in.
+const field = (schema) => (schema.items ? list : schema.properties ? group : single)(schema);
+
+function group(schema) {
+  const parts = Object.entries(schema.properties).map(([name, own]) => ({ name, own, ...field(own) }));
+  const valueOf = (name) => parts.find((part) => part.name === name).value();
+  const applies = ({ own }) => Object.entries(own.onlyIf ?? {}).every(([other, wanted]) => wanted.includes(valueOf(other)));
+  const showWhatApplies = () => parts.forEach((part) => (part.element.hidden = !applies(part)));
+  showWhatApplies();
+  return {
+    element: h("div.fields", { onchange: showWhatApplies }, parts.map((part) => part.element)),
+    value() {
+      const given = parts.filter(applies).map((part) => [part.name, part.value()]).filter(([, value]) => value !== undefined);
+      const lists = parts.filter((part) => part.own.items && schema.required.includes(part.name));
+      return given.length ? Object.fromEntries([...lists.map((part) => [part.name, []]), ...given]) : undefined;
+    },
+  };
+}
+
+function list(schema) {
+  const items = [];
+  const add = h("button.quiet", { type: "button", "aria-label": `Add: ${schema.description}` }, "+ Add");
+  const element = h("fieldset", h("legend", schema.description), add);
+  function grow() {
+    items.push(field({ description: schema.description, ...schema.items }));
+    add.before(items.at(-1).element);
+    add.hidden = items.length >= schema.maxItems;
+    return items.at(-1).element;
+  }
+  add.addEventListener("click", () => grow().querySelector("textarea, input, select").focus());
+  if (schema.minItems || !schema.items.properties) grow();
+  return {
+    element,
+    value() {
+      const given = items.map((item) => item.value()).filter((value) => value !== undefined);
+      return given.length ? given : undefined;
+    },
+  };
+}
+
+function single(schema) {
+  const options = schema.enum ?? (schema.type === "boolean" ? [true, false] : null);
+  const label = (option) => (typeof option === "boolean" ? (option ? "Yes" : "No") : String(option));
+  const input = options
+    ? h("select", h("option", ""), options.map((option) => h("option", label(option))))
+    : schema.maxLength > 500 ? h("textarea", { rows: 4 }) : h("input", { type: schema.format === "date" ? "date" : "text" });
+  return {
+    element: h("label", h("span", schema.description), input),
+    value: () => (options ? options[input.selectedIndex - 1] : input.value.trim() || undefined),
+  };
+}

@@ -1,0 +1,30 @@
+// The budget as a stacked bar.
+
+import { h } from "../dom.js";
+import { number } from "../parts.js";
+
+const CATEGORIES = {
+  current: "contexts and the task list",
+  evidence: "journals, meetings and other notes",
+  history: "logs and weekly journals",
+  orientation: "dashboards, projects and people",
+  remarks: "what the text says of itself, such as what was left out",
+};
+
+function pieces(shares, tokens) {
+  const spent = Object.values(shares).reduce((sum, share) => sum + share, 0);
+  const all = { ...shares, remarks: tokens - spent };
+  return Object.keys(CATEGORIES).filter((name) => all[name] > 0).map((name) => [name, all[name]]);
+}
+
+export function budgetBar(shares, tokens, budget) {
+  return h("div.bar", { role: "img", "aria-label": `${number(tokens)} of ${number(budget)} tokens used` },
+    pieces(shares, tokens).map(([name, share]) =>
+      h("span", { "data-category": name, title: `${name}: ${number(share)}`, style: { width: `${(100 * share) / budget}%` } })));
+}
+
+export const swatch = (name) => h("span.swatch", { "data-category": name, title: `${name}: ${CATEGORIES[name]}` });
+
+export function sharesLegend(shares, tokens) {
+  return h("ul.legend.shares", pieces(shares, tokens).map(([name, share]) => h("li", { title: CATEGORIES[name] }, swatch(name), `${name} ${number(share)}`)));
+}

@@ -1,0 +1,94 @@
+import { toast } from "../actions.js";
+import { h } from "../dom.js";
+import { card, counted, empty, heading, live, number, worded } from "../parts.js";
+import { budgetBar, sharesLegend } from "./budget-bar.js";
+import { candidates } from "./candidates.js";
+import { replay } from "./replay.js";
+
+const [LEAST, MOST, STEPS] = [100, 16_000, 200];
+const TYPING_MS = 200;
+
+// The slider is logarithmic, since a hundred tokens matter most where there are few.
+const budgetAt = (position) => Number((LEAST * (MOST / LEAST) ** (position / STEPS)).toPrecision(2));
+const positionOf = (budget) => (STEPS * Math.log(budget / LEAST)) / Math.log(MOST / LEAST);
+
+export function contextView() {
+  const query = h("input", { type: "search", id: "question", placeholder: "What did we decide about…?", autocomplete: "off" });
+  const slider = h("input", { type: "range", id: "budget", min: 0, max: STEPS, step: 1 });
+  const exact = h("input", { type: "number", min: LEAST, step: 1, "aria-label": "Budget in tokens" });
+  let budget = null; // the vault's own setting, until the person chooses
+  function showBudget(value) {
+    slider.value = positionOf(value);
+    slider.ariaValueText = counted(value, "token");
+    exact.value = value;
+  }
+  const { element, refresh } = live("context", (data) => {
+    if (budget === null) showBudget(data.plan.budget);
+    return data.top_k ? results(data) : invitation(data, ask);
+  }, () => ({ query: query.value, budget }));
+  function ask(text) {
+    query.value = text;
+    query.focus();
+    refresh();
+  }
+  let typing;
+  query.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(refresh, TYPING_MS);
+  });
+  slider.addEventListener("input", () => {
+    budget = budgetAt(slider.value);
+    exact.value = budget;
+    slider.ariaValueText = counted(budget, "token");
+    refresh();
+  });
+  exact.addEventListener("change", () => {
+    budget = Math.max(Math.round(Math.min(exact.valueAsNumber, 1e7)) || LEAST, LEAST);
+    showBudget(budget);
+    refresh();
+  });
+  const controls = h("div.card.ask",
+    h("label.question", h("span", "Question"), query),
+    h("div.budget", h("label", { for: "budget" }, "Budget in tokens"), h("div", slider, exact)));
+  return { element: h("div", heading("Context", "What a model would be given, and why."), controls, element), refresh };
+}
+
+function invitation({ domains }, ask) {
+  const examples = domains.slice(0, 4).map((name) => `What did we decide in ${name}?`);
+  return h("div.card", empty("Ask something", "Plain search and the planner each fill the budget, side by side."),
+    h("div.buttons.centred", examples.map((text) => h("button", { type: "button", onclick: () => ask(text) }, text))));
+}
+
+function results({ plan, top_k }) {
+  const notes = new Set(top_k.passages.map((passage) => passage.path)).size;
+  const unavailable = plan.omitted.filter((gap) => !gap.reason.startsWith("did not fit"));
+  return [
+    plan.notices.map((notice) => h("p.notice", worded(notice))),
+    unavailable.length > 0 && h("p.notice", `Not loaded: ${unavailable.slice(0, 5).map((gap) => `${gap.path} (${gap.reason})`).join(", ")}${unavailable.length > 5 ? ` and ${unavailable.length - 5} more` : ""}.`),
+    h("div.columns.even.sides",
+      side("Plain top-k", top_k, plan.budget, `${counted(top_k.passages.length, "paragraph")} from ${counted(notes, "note")}, by keyword alone, with no sources.`),
+      side("Our plan", plan, plan.budget, `From ${counted(plan.included.length, "note")}, each under its name.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}`)),
+    plan.candidates.length > 0 && [replay(plan), candidates(plan, top_k.passages)],
+  ];
+}
+
+function side(title, { text, tokens, shares }, budget, about) {
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text);
+      toast(h("p", `Copied ${counted(tokens, "token")}.`));
+    } catch {
+      getSelection().selectAllChildren(shown);
+      toast(h("p", "The browser does not allow copying. The text is selected: press Ctrl-C or ⌘C."), { isWarning: true });
+    }
+  }
+  const lines = text.split(/(?<=\n)/).map((line) => (title === "Our plan" && line.startsWith("=== ") ? h("b", line) : line));
+  const shown = h("pre.text.result", { tabindex: 0, "data-key": title, role: "group", "aria-label": `Text of ${title}` }, lines);
+  const button = { type: "button", "data-key": `copy ${title}`, "aria-label": `Copy ${title}`, class: title === "Our plan" && "primary", onclick: copy };
+  return card(title, text !== "" && h("button", button, "Copy"),
+    h("p.figure", h("b", number(tokens)), ` of ${number(budget)} tokens`),
+    budgetBar(shares, tokens, budget),
+    sharesLegend(shares, tokens),
+    h("p.muted", about),
+    text ? shown : empty("Nothing found", "No paragraph that fits has a word of the question."));
+}

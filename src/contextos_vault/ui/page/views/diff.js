@@ -1,0 +1,22 @@
+import { h } from "../dom.js";
+import { badge, counted, folded, shortName } from "../parts.js";
+
+const KINDS = { "+": "ins", "-": "del", "@": "div.gap" };
+
+/** Each file's changed lines. The first `opened` files are unfolded. */
+export function diff({ files, file_count }, key, opened) {
+  const folds = files.map((file, n) => folded(`${key} ${file.path}`,
+    [
+      h("b", { title: file.path }, shortName(file.path)),
+      file.kind !== "changed" && badge(file.kind),
+      file.is_private ? badge("private") : h("span.count", h("span.added", `+${file.added}`), " ", h("span.removed", `−${file.removed}`)),
+    ],
+    () => lines(file), n < opened));
+  return h("div.folds", folds, file_count > files.length && h("p.muted", `And ${counted(file_count - files.length, "more file")}, not shown.`));
+}
+
+function lines({ path, lines, line_count, is_private }) {
+  if (is_private) return h("p.muted", "This note is private, so its text is not shown.");
+  const rows = lines.map((line) => h(KINDS[line[0]] ?? "div", line[0] === "@" ? `line ${Math.max(line.match(/\+(\d+)/)[1], 1)}` : line));
+  return h("div", h("p.muted", path), h("div.diff", rows), line_count > lines.length && h("p.muted", `And ${counted(line_count - lines.length, "more line")}, not shown.`));
+}

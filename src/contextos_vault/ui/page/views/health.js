@@ -1,0 +1,59 @@
+import { action } from "../actions.js";
+import { h } from "../dom.js";
+import { badge, card, counted, empty, folded, heading, live, noteLink, number, rich, shortName, worded } from "../parts.js";
+import { sizeChart } from "./size-chart.js";
+
+const TONES = { error: "bad", warning: "warn", note: "plain" };
+
+export function healthView() {
+  const { element, refresh } = live("health", (data) => [domains(data), h("div.columns.even", findings(data), queue(data))]);
+  return { element: h("div", heading("Health", "Is each context fresh, small and true?"), element), refresh };
+}
+
+function domains(data) {
+  if (!data.domains.length) {
+    return card("Domains", null, empty("No domains yet", "A domain is an area of your work. `vault init` sets up the first ones, and `vault new domain NAME` adds one."));
+  }
+  return h("section.tiles", { "aria-label": "Domains" }, data.domains.map((domain) => tile(domain, data)));
+}
+
+function tile(domain, { limit, stale_after }) {
+  const title = h("h2", domain.path ? noteLink(domain.path, domain.name) : domain.name);
+  if (domain.problem) {
+    return h("article.card", h("header", title), h("p.muted", `No figures: ${domain.problem}.`));
+  }
+  const isOver = domain.tokens > limit;
+  const freshness = domain.stale ? badge("stale", "warn") : domain.days_since_update === null ? badge("undated", "warn") : badge("fresh", "good");
+  freshness.title = `A context is stale after ${counted(stale_after, "day")} with no update or review`;
+  const facts = [domain.age, domain.confirms && `${domain.confirms} to confirm`, domain.unreviewed && `${domain.unreviewed} to review`];
+  return h("article.card",
+    h("header", title, h("span", isOver && [badge("too big", "bad"), " "], (domain.stale || !isOver) && freshness)),
+    h("p.figure", h(isOver ? "b.over" : "b", number(domain.tokens)), ` of ${number(limit)} tokens`),
+    sizeChart(domain.sizes, limit),
+    h("ul.muted", facts.filter(Boolean).map((fact) => h("li", fact))));
+}
+
+function findings({ summary, rules }) {
+  const groups = rules.map((rule) => folded(rule.rule,
+    [badge(rule.severity, TONES[rule.severity]), h("b", rule.rule), h("span.count", number(rule.count))],
+    () => h("div",
+      h("p.muted", rich(rule.description)),
+      h("ul.rows", rule.findings.map(({ path, line, message }) =>
+        h("li", h("div", noteLink(path, shortName(path)), h("span.muted", ` line ${line}`), h("p", worded(message)))))),
+      rest(rule.count - rule.findings.length, "vault validate --all")),
+    rule.count <= 3));
+  return card("Findings", h("span.muted", summary), rules.length ? h("div.folds", groups) : empty("All clear", "Every note keeps to the vault's rules."));
+}
+
+function queue({ confirm, confirm_count }) {
+  const rows = confirm.map(({ id, path, line, spans, is_review }) => h("li",
+    h("div", h("p", rich(spans)), h("p.muted", noteLink(path), ` line ${line}`)),
+    h("div.buttons",
+      action(is_review ? "Mark reviewed" : "Accept", "confirm", { item: id, accept: true }),
+      !is_review && action("Reject", "confirm", { item: id, accept: false }, { class: "quiet" }))));
+  return card("To confirm", confirm_count > 0 && badge(number(confirm_count)),
+    rows.length ? h("ul.rows", rows) : empty("Nothing to confirm", "What was inferred and not stated is marked [confirm], and waits here."),
+    rest(confirm_count - rows.length, "vault confirm"));
+}
+
+const rest = (count, command) => count > 0 && h("p.muted", worded(`And ${number(count)} more, which \`${command}\` lists.`));

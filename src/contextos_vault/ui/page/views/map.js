@@ -1,0 +1,51 @@
+import { action, toast } from "../actions.js";
+import { h, redraw } from "../dom.js";
+import { card, counted, empty, folded, heading, live, noteLink, worded } from "../parts.js";
+import { call } from "../server.js";
+import { metro, stationSign } from "./metro.js";
+
+const KINDS = { project: "Project", person: "Person", decision: "Decision" };
+
+export function mapView() {
+  const { element, refresh } = live("map", draw);
+  return { element: h("div", heading("Map", "Each domain is a line. What two of them share is an interchange."), element), refresh };
+}
+
+function draw(data) {
+  if (!data.lines.length) {
+    return h("div.card", empty("No lines yet", "Each domain becomes a line. `vault init` sets up the first ones, and `vault new domain NAME` adds one."));
+  }
+  const colour = (name) => data.colours[data.lines.findIndex((line) => line.name === name) % data.colours.length];
+  const chip = (name) => h("span.chip", { style: { "--line": colour(name) } }, name);
+  const about = (station) => [
+    noteLink(station.path, station.name),
+    h("span.muted", ` ${[KINDS[station.kind], station.detail].filter(Boolean).join(" · ")} `),
+    station.lines.map(chip),
+  ];
+  const hint = data.stations.length
+    ? "Choose a station to read it, or a line to follow it."
+    : "No stations yet. Add a project with `vault new project`, link a person from a context, or write `Decision: …` in your journal.";
+  const chosen = h("p.chosen", { "aria-live": "polite" }, h("span.muted", worded(hint)));
+  const legend = h("ul.legend", Object.entries({ ...KINDS, interchange: "Interchange" }).map(([kind, title]) => h("li", stationSign(kind), title)));
+  const exports = h("div.buttons", h("button.quiet", { type: "button", onclick: download }, "Download"), action("Save as Obsidian canvas", "save_canvas"));
+  const undrawn = data.stations.filter((station) => !station.place).length;
+  const lists = data.lines.map(({ name }) => {
+    const own = data.stations.filter((station) => station.lines.includes(name));
+    return own.length > 0 && folded(`stations ${name}`, [chip(name), h("span.count", counted(own.length, "station"))],
+      () => h("ul.rows", own.map((station) => h("li", h("p", about(station))))));
+  });
+  return [
+    h("section.card.map", h("header", legend, exports), metro(data, colour, (station) => redraw(chosen, about(station))), chosen),
+    data.stations.length > 0 && card("All stations", undrawn > 0 && h("span.muted", `${undrawn} not drawn, to keep the map legible`), h("div.folds", lists)),
+  ];
+}
+
+async function download() {
+  try {
+    const href = URL.createObjectURL(new Blob([(await call("canvas")).text], { type: "application/octet-stream" }));
+    h("a", { href, download: "Metro map.canvas" }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  } catch (error) {
+    toast(h("p", worded(error.message)), { isWarning: true });
+  }
+}

@@ -1,0 +1,61 @@
+// The planner's decisions, one at a time, in the order in which it made them.
+
+import { h } from "../dom.js";
+import { badge, card, counted, noteLink, number, shortName } from "../parts.js";
+import { budgetBar, swatch } from "./budget-bar.js";
+
+const PLAY_MS = 650;
+
+export function replay({ candidates, replay: order, budget }) {
+  const steps = order.map((index) => candidates[index]);
+  const slider = h("input", { type: "range", min: 0, max: steps.length, value: 0, "aria-label": "Step of the replay", "data-key": "step" });
+  const [bar, counter, told] = [h("div"), h("span.muted"), h("div.step", { "aria-live": "polite" })];
+  const button = (label, onclick) => h("button", { type: "button", "data-key": label, onclick }, label);
+  const play = button("Play", () => (timer ? pause() : start()));
+  let timer = null;
+
+  function show(position) {
+    slider.value = position;
+    const at = slider.valueAsNumber;
+    const shares = {};
+    for (const { category, paid } of steps.slice(0, at)) shares[category] = (shares[category] ?? 0) + paid;
+    const spent = steps.slice(0, at).reduce((sum, step) => sum + step.paid, 0);
+    bar.replaceChildren(budgetBar(shares, spent, budget));
+    counter.textContent = `Step ${at} of ${steps.length} · about ${number(spent)} tokens spent`;
+    told.replaceChildren(...(at ? decision(steps[at - 1]) : opening(candidates.length, steps.length)));
+  }
+  function start() {
+    if (slider.valueAsNumber === steps.length) show(0);
+    play.textContent = "Pause";
+    timer = setInterval(() => (slider.isConnected && slider.valueAsNumber < steps.length ? show(slider.valueAsNumber + 1) : pause()), PLAY_MS);
+  }
+  function pause() {
+    clearInterval(timer);
+    timer = null;
+    play.textContent = "Play";
+  }
+  function move(by) {
+    pause();
+    show(slider.valueAsNumber + by);
+  }
+  slider.addEventListener("input", () => move(0));
+  show(0);
+  return card("Replay the planner", counter, bar,
+    h("div.transport", h("div.buttons", button("Back", () => move(-1)), play, button("Next", () => move(1))), slider), told);
+}
+
+function opening(all, considered) {
+  return [
+    h("p", h("b", `${counted(all, "passage")} weighed; ${number(all - considered)} too weak to consider.`)),
+    h("p.muted", "Each kind of note first spends its own share on its strongest passages. What is left goes to the best of the rest, and then to what was asked for by name."),
+  ];
+}
+
+function decision({ path, line, text, category, reason, included, paid, tokens }) {
+  const cost = paid > tokens ? `${number(paid)} tokens with its headings` : counted(paid || tokens, "token");
+  return [
+    h("p", badge(included ? "in" : "out", included ? "good" : "plain"), " ", h("b", reason[0].toUpperCase() + reason.slice(1)), ` · ${cost}`),
+    h("p", text),
+    h("p.muted", swatch(category), " ", noteLink(path, shortName(path)), ` line ${line}`),
+  ];
+}
