@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from browser_support import browser, visit  # noqa: F401
 from hypothesis import HealthCheck, settings
 from postgres_server import postgres_server, postgres_url  # noqa: F401
 from support import Folder
@@ -60,6 +61,13 @@ def home(tmp_path_factory, monkeypatch):
 def empty(tmp_path):
     (tmp_path / "vault").mkdir()
     return Folder(tmp_path / "vault")
+
+
+@pytest.fixture
+def northwind(empty):
+    """The example vault, ending in the week of Friday 2026-03-13."""
+    assert empty.run("init", "--example", "--yes").exit_code == 0
+    return empty
 
 
 @pytest.fixture

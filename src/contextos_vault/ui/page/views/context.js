@@ -89,6 +89,6 @@ function side(title, { text, tokens, shares }, budget, about) {
     h("p.figure", h("b", number(tokens)), ` of ${number(budget)} tokens`),
     budgetBar(shares, tokens, budget),
     sharesLegend(shares, tokens),
-    h("p.muted", about),
+    h("p.muted", Object.keys(shares).length > 0 && about),
     text ? shown : empty("Nothing found", "No paragraph that fits has a word of the question."));
 }

@@ -23,9 +23,10 @@ function draw(data) {
     station.lines.map(chip),
   ];
   const hint = data.stations.length
-    ? "Choose a station to read it, or a line to follow it."
+    ? "Choose a station to read it, or a line to follow it. A wide map scrolls sideways."
     : "No stations yet. Add a project with `vault new project`, link a person from a context, or write `Decision: …` in your journal.";
-  const chosen = h("p.chosen", { "aria-live": "polite" }, h("span.muted", worded(hint)));
+  const chosen = h("div.chosen", { "aria-live": "polite" });
+  const close = h("button.quiet", { type: "button", "aria-label": "Close", onclick: () => redraw(chosen) }, "×");
   const legend = h("ul.legend", Object.entries({ ...KINDS, interchange: "Interchange" }).map(([kind, title]) => h("li", stationSign(kind), title)));
   const exports = h("div.buttons", h("button.quiet", { type: "button", onclick: download }, "Download"), action("Save as Obsidian canvas", "save_canvas"));
   const undrawn = data.stations.filter((station) => !station.place).length;
@@ -35,7 +36,8 @@ function draw(data) {
       () => h("ul.rows", own.map((station) => h("li", h("p", about(station))))));
   });
   return [
-    h("section.card.map", h("header", legend, exports), metro(data, colour, (station) => redraw(chosen, about(station))), chosen),
+    h("section.card.map", h("header", legend, exports), h("p.muted", worded(hint)),
+      metro(data, colour, (station) => redraw(chosen, h("p", about(station)), close)), chosen),
     data.stations.length > 0 && card("All stations", undrawn > 0 && h("span.muted", `${undrawn} not drawn, to keep the map legible`), h("div.folds", lists)),
   ];
 }

@@ -27,5 +27,5 @@ export function sizeChart(sizes, limit) {
       svg("path.limit", { d: `M0 ${y(limit)}H${WIDTH}` }),
       svg("polyline.trend", { points: points.join(" ") }),
       points.map(([cx, cy], n) => svg("circle", { cx, cy, r: points.length > 20 ? 1.5 : 3, class: sizes[n].tokens > limit && "over" }, svg("title", told[n])))),
-    h("figcaption", h("span", span ? dayText(first) : "No earlier size on record"), h("span", first === last && span ? "now" : dayText(last))));
+    h("figcaption", h("span", span ? dayText(first) : "No history yet"), h("span", first === last && span ? "now" : dayText(last))));
 }
