@@ -2,6 +2,7 @@
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.cli.common import Shell, command
 
 
@@ -20,6 +21,7 @@ def new_domain(shell: Shell, name: str) -> None:
     multiple=True,
     metavar="NAME",
     help="One that it touches. Repeat for more.",
+    shell_complete=completion.domains,
 )
 @click.option("--target", metavar="YYYY-MM-DD", help="Its deadline.")
 def new_project(shell: Shell, name: str, domains: tuple[str, ...], target: str | None) -> None:
@@ -38,9 +40,17 @@ def new_person(shell: Shell, name: str, role: str, email: str) -> None:
 
 @command(writes=True)
 @click.argument("title")
-@click.option("--date", "held", metavar="YYYY-MM-DD", help="Default: today.")
-@click.option("--domain", default="", metavar="NAME", help="The domain that it is about.")
-@click.option("--attendee", "attendees", multiple=True, metavar="NAME", help="Repeat for each.")
+@click.option("--date", "held", metavar="YYYY-MM-DD", help="Its day. Default: today.")
+@click.option(
+    "--domain",
+    default="",
+    metavar="NAME",
+    help="The domain that it is about.",
+    shell_complete=completion.domains,
+)
+@click.option(
+    "--attendee", "attendees", multiple=True, metavar="NAME", help="Who attends. Repeat for each."
+)
 def new_meeting(
     shell: Shell, title: str, held: str | None, domain: str, attendees: tuple[str, ...]
 ) -> None:
@@ -56,15 +66,15 @@ new = click.Group(
 
 
 @command(writes=True)
-@click.argument("project")
+@click.argument("project", shell_complete=completion.projects)
 def ship(shell: Shell, project: str) -> None:
     """Mark a project shipped, and file it under Complete."""
     shell.show_said(shell.edits.ship(project))
 
 
 @command(writes=True)
-@click.argument("source", metavar="FROM")
-@click.argument("target", metavar="TO")
+@click.argument("source", metavar="FROM", shell_complete=completion.vault_paths)
+@click.argument("target", metavar="TO", shell_complete=completion.vault_folders)
 @click.option("--keep-label", is_flag=True, help="Let the links go on showing the old name.")
 def mv(shell: Shell, source: str, target: str, keep_label: bool) -> None:
     """Move or rename a file or folder, and update every link.
@@ -75,7 +85,7 @@ def mv(shell: Shell, source: str, target: str, keep_label: bool) -> None:
 
 
 @command(writes=True)
-@click.argument("path")
+@click.argument("path", shell_complete=completion.vault_paths)
 def archive(shell: Shell, path: str) -> None:
     """Move a file or folder to the archive, in place of deleting it."""
     shell.show_said(shell.edits.archive(path))

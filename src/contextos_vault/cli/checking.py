@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.cli.common import Shell, command
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _GITHUB_LEVELS = {"note": "notice"}
 
 
 @command(writes=True)
-@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.argument("paths", nargs=-1, metavar="[PATH]...", shell_complete=completion.vault_paths)
 @click.option("--fix", is_flag=True, help="Make the safe fixes, as one change that can be undone.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--all", "show_all", is_flag=True, help="List every finding, however many.")
@@ -53,7 +54,7 @@ def validate(
 
 
 @command(writes=True)
-@click.argument("domains", nargs=-1, metavar="[DOMAIN]...")
+@click.argument("domains", nargs=-1, metavar="[DOMAIN]...", shell_complete=completion.domains)
 def seal(shell: Shell, domains: tuple[str, ...]) -> None:
     """Accept edits that you meant to make to old log entries."""
     shell.show_said(shell.edits.seal(domains))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.errors import VaultError, explained
 
 if TYPE_CHECKING:
@@ -26,6 +27,8 @@ class ListingGroup(click.Group):
     """A group that lists when no sub-command is named."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if ctx.resilient_parsing:  # Tab was pressed, and must offer the sub-commands
+            return super().parse_args(ctx, args)
         is_bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
         return super().parse_args(ctx, ["list", *args] if is_bare else args)
 
@@ -138,6 +141,7 @@ def command(
                 ["--vault", "folder"],
                 metavar="DIR",
                 help="The vault. Default: $CONTEXTOS_VAULT, else the one you are in.",
+                shell_complete=completion.folders,
             ),
             click.Option(["--json", "as_json"], is_flag=True, help="Print JSON, for scripts."),
             click.Option(["--today"], metavar="YYYY-MM-DD", help="Act as if it were this day."),

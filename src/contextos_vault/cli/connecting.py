@@ -2,15 +2,21 @@
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.cli.common import Shell, command, say
 
 
 @command(writes=True)
-@click.argument("client")
+@click.argument("client", shell_complete=completion.clients)
 @click.option("--remove", is_flag=True, help="Take out what this command added.")
 @click.option("--read-only", is_flag=True, help="Give the client no tool that changes notes.")
 @click.option("--name", default="contextos", help="The entry's name. Each vault needs its own.")
-@click.option("--project", metavar="DIR", help="For claude-code: connect in this folder only.")
+@click.option(
+    "--project",
+    metavar="DIR",
+    help="For claude-code: connect in this folder only.",
+    shell_complete=completion.folders,
+)
 def connect(
     shell: Shell, client: str, remove: bool, read_only: bool, name: str, project: str | None
 ) -> None:

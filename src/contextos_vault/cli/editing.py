@@ -4,11 +4,12 @@ from dataclasses import asdict
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.cli.common import ListingGroup, Shell, command
 
 
 @command(writes=True, takes_text=True)
-@click.argument("domain")
+@click.argument("domain", shell_complete=completion.domains)
 @click.argument("text", nargs=-1, required=True)
 def log(shell: Shell, domain: str, text: tuple[str, ...]) -> None:
     """Add a line to a domain's log, under today's date."""
@@ -16,7 +17,7 @@ def log(shell: Shell, domain: str, text: tuple[str, ...]) -> None:
 
 
 @command(writes=True, takes_text=True)
-@click.argument("domain")
+@click.argument("domain", shell_complete=completion.domains)
 @click.argument("key")
 @click.argument("value")
 @click.option("--source", default="", help="Where it comes from, such as [[2026-03-04 Sync]].")
@@ -35,7 +36,13 @@ def capture(shell: Shell, text: tuple[str, ...]) -> None:
 @command(writes=True, takes_text=True)
 @click.argument("text", nargs=-1, required=True)
 @click.option("--due", metavar="YYYY-MM-DD", help="Its deadline.")
-@click.option("--domain", default="", metavar="NAME", help="The domain to tag it with.")
+@click.option(
+    "--domain",
+    default="",
+    metavar="NAME",
+    help="The domain to tag it with.",
+    shell_complete=completion.domains,
+)
 def add_task(shell: Shell, text: tuple[str, ...], due: str | None, domain: str) -> None:
     """Add a task."""
     shell.show_said(shell.edits.add_task(shell.text(text), due, domain))

@@ -43,6 +43,7 @@ GROUPS = {
         "ship": ("arranging:ship", "Mark a project shipped, and file it under Complete."),
     },
     "Keep track": {
+        "ui": ("dashboard:ui", "Open the dashboard in your browser."),
         "status": (
             "reading:status",
             "Show each domain's health, overdue tasks and missed rituals.",
@@ -71,6 +72,10 @@ GROUPS = {
         "history": ("changes:history", "List the changes made on this computer, newest first."),
         "seal": ("checking:seal", "Accept edits that you meant to make to old log entries."),
         "upgrade": ("upgrade:upgrade", "Bring template and ritual files up to this version."),
+        "completion": (
+            "completion:completion",
+            "Print the script that makes Tab complete commands and names.",
+        ),
     },
 }
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.cli.common import Shell, command, table
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def status(shell: Shell) -> None:
 
 
 @command()
-@click.argument("domain")
+@click.argument("domain", shell_complete=completion.domains)
 @click.argument("key", nargs=-1, required=True)
 def why(shell: Shell, domain: str, key: tuple[str, ...]) -> None:
     """Show each value that a key fact has had, when, and from which note."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from contextos_vault.cli import rituals
+from contextos_vault.cli import completion, rituals
 from contextos_vault.cli.common import ListingGroup, Shell, command, table
 from contextos_vault.errors import VaultError
 
@@ -36,7 +36,7 @@ def list_rituals(shell: Shell) -> None:
 
 
 @command()
-@click.argument("name", nargs=-1, required=True)
+@click.argument("name", nargs=-1, required=True, shell_complete=completion.rituals)
 def show(shell: Shell, name: tuple[str, ...]) -> None:
     """Show a ritual's phrases and steps."""
     spec = shell.rituals().spec(" ".join(name))
@@ -60,7 +60,7 @@ def show(shell: Shell, name: tuple[str, ...]) -> None:
 
 
 @command()
-@click.argument("run", required=False)
+@click.argument("run", required=False, shell_complete=completion.rituals)
 def status(shell: Shell, run: str | None) -> None:
     """List last month's runs, or show each step of one."""
     if run:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.cli.common import Shell, command
 from contextos_vault.cli.interview import interview
 from contextos_vault.cli.runs import ask_model, say_changed, show_run
@@ -26,7 +27,12 @@ def briefing(shell: Shell, model: bool) -> int:
 
 @command(writes=True)
 @click.option(
-    "--domain", "domains", multiple=True, metavar="NAME", help="Only this domain. Repeat for more."
+    "--domain",
+    "domains",
+    multiple=True,
+    metavar="NAME",
+    help="Only this domain. Repeat for more.",
+    shell_complete=completion.domains,
 )
 def distill(shell: Shell, domains: tuple[str, ...]) -> None:
     """Move history to the logs, and bring the contexts up to date."""
@@ -36,8 +42,8 @@ def distill(shell: Shell, domains: tuple[str, ...]) -> None:
 
 
 @command(writes=True, takes_text=True)
-@click.argument("name")
-@click.argument("given", metavar="[INPUT]", nargs=-1)
+@click.argument("name", shell_complete=completion.rituals)
+@click.argument("given", metavar="[INPUT]", nargs=-1, shell_complete=completion.files)
 @click.option(
     "--date", "day", metavar="YYYY-MM-DD", help="The day that it is about. Default: today."
 )
@@ -52,7 +58,7 @@ def run_ritual(shell: Shell, name: str, given: Sequence[str], day: str | None, m
 
 
 @command(writes=True)
-@click.argument("run", required=False)
+@click.argument("run", required=False, shell_complete=completion.rituals)
 @click.argument("step", required=False)
 @click.option(
     "--ask", is_flag=True, help="Ask for each part of the answer. A terminal always does."
@@ -76,7 +82,7 @@ def answer(shell: Shell, run: str | None, step: str | None, ask: bool, model: bo
 
 
 @command(writes=True)
-@click.argument("run")
+@click.argument("run", shell_complete=completion.rituals)
 @click.argument("step", required=False)
 @click.option("--reason", default="skipped by hand", help="Why, for the record.")
 def skip(shell: Shell, run: str, step: str | None, reason: str) -> int:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.cli.common import Shell, command, say, table, tame
 
 if TYPE_CHECKING:
@@ -26,8 +27,15 @@ def _narrowing(function: F) -> F:
             multiple=True,
             metavar="NAME",
             help="This domain. Repeat for more.",
+            shell_complete=completion.domains,
         ),
-        click.option("--folder", "within", metavar="PATH", help="Only notes in this folder."),
+        click.option(
+            "--folder",
+            "within",
+            metavar="PATH",
+            help="Only notes in this folder.",
+            shell_complete=completion.vault_folders,
+        ),
         click.option("--tag", help="Only notes with this tag."),
         click.option("--since", metavar="YYYY-MM-DD", help="Only passages from this day on."),
         click.option("--until", metavar="YYYY-MM-DD", help="Only passages up to this day."),
@@ -112,7 +120,7 @@ def index(shell: Shell) -> int:
 
 
 @command()
-@click.argument("questions", metavar="QUESTIONS.json")
+@click.argument("questions", metavar="QUESTIONS.json", shell_complete=completion.files)
 @click.option(
     "--budget",
     type=int,

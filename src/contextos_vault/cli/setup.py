@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.cli.common import Shell, command, say
 from contextos_vault.errors import InputError
 
@@ -18,7 +19,7 @@ _MAX_LISTED = 12
 
 
 @command(writes=True)
-@click.argument("directory", required=False, metavar="[DIR]")
+@click.argument("directory", required=False, metavar="[DIR]", shell_complete=completion.folders)
 @click.option(
     "--domain",
     "domains",

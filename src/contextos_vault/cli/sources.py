@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.cli.common import ListingGroup, Shell, command
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def list_sources(shell: Shell) -> None:
 
 
 @command(writes=True)
-@click.argument("place", metavar="PATH_OR_URL")
+@click.argument("place", metavar="PATH_OR_URL", shell_complete=completion.files)
 @click.option("--name", help="What to call it. Default: its kind, such as calendar.")
 @_reading_options
 def add(shell: Shell, place: str, name: str | None, **options: Any) -> None:
@@ -78,7 +79,7 @@ def remove(shell: Shell, name: str) -> None:
 
 
 @command()
-@click.argument("what", metavar="FILE_OR_NAME")
+@click.argument("what", metavar="FILE_OR_NAME", shell_complete=completion.files)
 @click.option("--since", metavar="YYYY-MM-DD", help="The first day. Default: two weeks back.")
 @click.option("--until", metavar="YYYY-MM-DD", help="The last day. Default: two weeks ahead.")
 @click.option("--timezone", metavar="ZONE", help="Default: the vault's, else this computer's.")
