@@ -1,49 +1,141 @@
 """The manual cannot drift from the code."""
 
+import json
+import os
 import re
+import runpy
+import shlex
+from pathlib import Path
 
-import click
 import pytest
+import yaml
 from support import REPOSITORY
 
 from contextos_vault.cli import vault
-from contextos_vault.contracts.findings import RULES
-from contextos_vault.server.tools import TOOLS
 from contextos_vault.vault.rituals import ACTIONS, JUDGEMENTS
-from contextos_vault.vault.schemas import load_schema
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+REFERENCES = runpy.run_path(str(REPOSITORY / "scripts/references.py"))
+COMMANDS = {name[len("vault ") :]: c for name, c in REFERENCES["leaves"]("vault", vault)}
+MANUAL = sorted((REPOSITORY / "docs").glob("*.md"))
+PAGES = [*(REPOSITORY / name for name in ("README.md", "SETUP.md", "CLAUDE.md")), *MANUAL]
 
 
 def page(name):
     return (REPOSITORY / "docs" / name).read_text("utf-8")
 
 
-def commands(group, prefix="vault"):
-    for name, command in group.commands.items():
-        if isinstance(command, click.Group):
-            yield from commands(command, f"{prefix} {name}")
-        else:
-            yield f"{prefix} {name}", command
+def prose(file):
+    return re.sub(r"(?s)```.*?```", "", file.read_text("utf-8"))
 
 
-def test_the_rule_reference_is_the_registry():
-    rows = {line for line in page("rules.md").splitlines() if line.startswith("| `")}
-    assert rows == {f"| `{r.name}` | {r.severity} | {r.description} |" for r in RULES.values()}
+def links(file):
+    return re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(file))
 
 
-def test_every_command_option_setting_and_step_is_documented():
-    for name, command in commands(vault):
-        options = (p.opts[0] for p in command.params if isinstance(p, click.Option))
-        assert [text for text in (name, *options) if text not in page("commands.md")] == []
-    assert [
-        k for k in load_schema("settings")["properties"] if f"`{k}`" not in page("settings.md")
-    ] == []
-    assert [step for step in (*ACTIONS, *JUDGEMENTS) if f"`{step}`" not in page("rituals.md")] == []
-    assert [tool.name for tool in TOOLS if f"| `{tool.name}` |" not in page("claude.md")] == []
+def anchors(file):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"(?m)^#+ (.+)", prose(file))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_generated_blocks_are_current():
+    texts = {file.name: file.read_text("utf-8") for file in MANUAL}
+    stale = [name for name, text in texts.items() if REFERENCES["renewed"](text) != text]
+    assert stale == [], "Run `.venv/bin/python scripts/references.py`."
+    for edge in ("begin", "end"):
+        marked = re.findall(rf"<!-- {edge} (\S+) -->", "".join(texts.values()))
+        assert sorted(marked) == sorted(REFERENCES["BLOCKS"])
+
+
+def test_every_step_and_ritual_is_in_the_manual(northwind):
+    assert [s for s in (*ACTIONS, *JUDGEMENTS) if f"`{s}`" not in page("own-rituals.md")] == []
+    said = dict(re.findall(r'(?m)^\| `([\w-]+)` \| "(.+?)(?: …)?"', page("rituals.md")))
+    assert set(said) == {row["name"] for row in northwind.json("ritual", "list")["rituals"]}
+    assert [northwind.json("ritual", "show", words)["name"] for words in said.values()] == [*said]
+
+
+def test_the_example_ritual_runs(northwind):
+    spec = re.search(r"(?s)```yaml\n(.*?)```", page("own-rituals.md"))[1]
+    northwind.write("z_contextos/rituals/ritual-month-end.md", spec)
+    assert "thanks" in [question["step"] for question in northwind.ritual("month end")["pending"]]
 
 
 @pytest.mark.parametrize("file", PAGES, ids=lambda file: file.name)
-def test_links_between_pages_work(file):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", file.read_text("utf-8"))
-    assert [target for target in targets if not (file.parent / target).exists()] == []
+def test_links_reach_their_page_and_heading(file):
+    def works(target, anchor):
+        found = file.parent / target if target else file
+        return found.exists() and (not anchor or anchor in anchors(found))
+
+    assert [link for link in links(file) if not works(*link)] == []
+
+
+def test_the_readme_lists_every_page():
+    assert {f"docs/{file.name}" for file in MANUAL} - dict(links(PAGES[0])).keys() == set()
+
+
+# What each command is given, after any commands that must run before it. Others take nothing.
+SAMPLES = {
+    "init": ["--yes"],
+    "ritual run": ["morning"],
+    "ritual answer": ["briefing", "morning focus"],
+    "ritual skip": ["briefing", "morning focus"],
+    "ritual status": ["briefing", ""],
+    "ritual show": ["eow"],
+    "context": ["--domain wholesale --budget 300"],
+    "search": ["order"],
+    "eval": ["questions.json"],
+    "status": ["briefing", ""],
+    "sources add": ["other.ics --name other"],
+    "sources read": ["other.ics"],
+    "sources remove": ["sources add other.ics --name other", "other"],
+    "connect": ["cursor"],
+    "why": ["wholesale Minimum order"],
+    "watch": ["--once"],
+    "log": ["hiring Met."],
+    "fact": ["hiring Places 2"],
+    "capture": ["Decaf?"],
+    "task add": ["Buy zinc"],
+    "task done": ["task add Buy zinc", "zinc"],
+    "confirm accept": ["{unconfirmed}"],
+    "confirm reject": ["{unconfirmed}"],
+    "new domain": ["legal"],
+    "new project": ["Relaunch"],
+    "new person": ["Ada"],
+    "new meeting": ["Kickoff"],
+    "mv": ["other.ics moved.ics"],
+    "archive": ["other.ics"],
+    "ship": ["second-roaster"],
+}
+NO_JSON = {"serve", "hook", "completion"}
+NEVER_ENDS = {"ui"}
+FIELDS = {
+    name: yaml.safe_load(f"{{{fields}}}")
+    for names, fields in re.findall(r"(?m)^\| (`.+?`) \| `(.+?)` \|.*\|$", page("scripting.md"))
+    for name in re.findall(r"`(.+?)`", names)
+}
+
+
+def test_every_command_has_its_json_in_the_manual():
+    assert set(FIELDS) == set(COMMANDS) - NO_JSON
+
+
+@pytest.mark.parametrize("name", sorted(FIELDS.keys() - NEVER_ENDS))
+def test_the_json_is_as_documented(northwind, name, monkeypatch):
+    monkeypatch.chdir(northwind.root)
+    Path(os.environ["CONTEXTOS_CONFIG_DIR"]).mkdir()
+    Path(os.environ["CONTEXTOS_CONFIG_DIR"], "config.yaml").write_text("embeddings: off\n")
+    northwind.write("other.ics", northwind.read("Exports/calendar.ics"))
+    northwind.write("questions.json", '{"questions": [{"q": "order", "evidence": ["8 kg"]}]}')
+    *before, given = SAMPLES.get(name, [""])
+    for line in before:
+        assert northwind.run(*shlex.split(line)).exit_code == 0
+    if "{" in given:
+        given = given.format(unconfirmed=northwind.json("confirm", "list")["items"][0]["id"])
+    answer = '{"priorities": ["Ring Oskar"]}'
+    result = northwind.run(*shlex.split(f"{name} {given} --json"), typed=answer)
+    printed = json.loads(result.stdout)
+    writes = name != "validate" and any("--dry-run" in p.opts for p in COMMANDS[name].params)
+    assert set(printed) == {*FIELDS[name], *["changed"] * writes}, printed
+    for key, rows in FIELDS[name].items():
+        if rows:
+            assert {frozenset(row) for row in printed[key]} == {frozenset(rows[0])}, key
