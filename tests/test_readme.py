@@ -23,7 +23,7 @@ NOT_RUN = {
 }
 TYPED = {
     "vault init ~/Notes": "Mira Vale\nmira@example.com\nEurope/Berlin\nsales, hiring\n",
-    "vault ritual answer": "Ring the cafés\n" + "\n" * 100,
+    "vault ritual answer": "later\n" * 10,  # which questions wait depends on the weekday
 }
 DECISION = "raise the minimum order, because small drops lose money"
 SHOWS = {
@@ -54,7 +54,8 @@ def clone(tmp_path, monkeypatch):
 def run(line, cwd):
     keyboard, terminal = os.openpty()
     try:
-        os.write(keyboard, TYPED.get(line, "").encode())
+        # Ctrl-D ends a question that nobody expected, which would otherwise wait for ever.
+        os.write(keyboard, f"{TYPED.get(line, '')}\x04".encode())
         done = subprocess.run(
             ["sh", "-c", line], cwd=cwd, stdin=terminal, capture_output=True, timeout=300
         )
