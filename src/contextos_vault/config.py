@@ -3,8 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -13,7 +13,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.notes import yaml12
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import split_lines
-from contextos_vault.store.own_files import config_folder
+from contextos_vault.own_folders import config_folder, config_path
 from contextos_vault.store.reading import UnreadableError, decode, read_bytes
 from contextos_vault.vault.schemas import lasting_problems
 from contextos_vault.vault.secrets import secrets_in
@@ -71,6 +71,20 @@ class IndexConfig:
 
 
 @dataclass(frozen=True)
+class RepoLink:
+    """A project's repository. What is not under `allow` is closed to the server."""
+
+    path: Path
+    project: str = ""
+    vault: Path | None = None  # if the link holds in that vault alone
+    commands: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    allow: tuple[str, ...] = ()
+    timeout: float = 600
+    depth: int = 2
+    shares: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Config:
     """A model for search is a hub name (str), a folder (Path) or an endpoint (Model)."""
 
@@ -78,10 +92,7 @@ class Config:
     embeddings: str | Path | Model | Literal[False] | None = None  # False: off. None: not chosen.
     reranker: str | Path | None = None
     index: IndexConfig | None = None
-
-
-def config_path() -> Path:
-    return config_folder() / "config.yaml"
+    repos: tuple[RepoLink, ...] = ()
 
 
 def load_config() -> Config:
@@ -103,6 +114,17 @@ def load_config() -> Config:
         _embeddings(values["embeddings"]) if "embeddings" in values else None,
         _source(values.get("reranker", False), DEFAULT_RERANKER) or None,
         IndexConfig(**values["index"]) if "index" in values else None,
+        tuple(_repo(name, link) for name, link in values.get("repos", {}).items()),
+    )
+
+
+def required_model(option: str) -> Model:
+    if model := load_config().model:
+        return model
+    raise InputError(
+        "no-model",
+        f"No model is set up, so nothing was sent or written. Name one under `model:` in "
+        f"{config_path()}, or leave out {option}.",
     )
 
 
@@ -153,6 +175,9 @@ def _problems(values: Any) -> Iterator[str]:
         return
     if "model" in values:
         yield from _model_problems(values["model"])
+    for project, link in values.get("repos", {}).items():
+        for name, command in link.get("commands", {}).items():
+            yield from _command_problems(f"repos.{project}.commands.{name}", command)
     for key in ("model", "embeddings"):
         server = values.get(key)
         if isinstance(server, dict) and "url" in server and not _has_host(server["url"]):
@@ -166,12 +191,16 @@ def _model_problems(model: dict[str, Any]) -> Iterator[str]:
         if key in model:
             yield f"`model.{key}` has no effect with `provider: {provider}`. Remove it."
     if is_command:
-        try:
-            _words(model.get("command", []))
-        except ValueError as error:
-            yield f"`model.command` cannot be used: {str(error).lower()}. Correct it."
+        yield from _command_problems("model.command", model.get("command", []))
     elif "name" not in model:
         yield "`model.name` is missing; add the name of the model."
+
+
+def _command_problems(key: str, command: str | list[str]) -> Iterator[str]:
+    try:
+        command_words(command)
+    except ValueError as error:
+        yield f"`{key}` cannot be used: {str(error).lower()}. Correct it."
 
 
 def _has_host(url: str) -> bool:
@@ -182,7 +211,7 @@ def _has_host(url: str) -> bool:
         return False
 
 
-def _words(command: str | list[str]) -> tuple[str, ...]:
+def command_words(command: str | list[str]) -> tuple[str, ...]:
     if isinstance(command, str):
         reader = shlex.shlex(command, posix=True)
         # A backslash separates folders on Windows.
@@ -210,12 +239,29 @@ def _line_about(message: str, lines: list[str]) -> int:
 def _model(values: dict[str, Any]) -> Model:
     read: dict[str, Any] = {k: int(values[k]) for k in ("retries", "max_tokens") if k in values}
     if "command" in values:
-        read["command"] = _words(values["command"])
+        read["command"] = command_words(values["command"])
     if "url" in values:
         # People paste the whole address of a request; the SDKs add this part themselves.
         added = "/v1(/messages)?" if values["provider"] == "anthropic" else "/chat/completions"
         read["url"] = re.sub(f"{added}$", "", values["url"].rstrip("/"))
     return Model(**values | read)
+
+
+def _repo(project: object, values: dict[str, Any]) -> RepoLink:
+    read: dict[str, Any] = {
+        k: _folder(values[k]).resolve() for k in ("path", "vault") if k in values
+    }
+    read["commands"] = {str(k): command_words(v) for k, v in values.get("commands", {}).items()}
+    read |= {
+        "allow": tuple(values.get("allow", ())),
+        "depth": int(values.get("depth", RepoLink.depth)),
+    }
+    return RepoLink(project=str(project), **values | read)
+
+
+def _folder(value: object) -> Path:
+    """Never relative to the working folder, which may be a vault."""
+    return config_folder() / os.path.expanduser(str(value))  # noqa: PTH111 (Path raises on ~x)
 
 
 def _embeddings(value: str | bool | dict[str, Any]) -> str | Path | Model | Literal[False]:
@@ -231,6 +277,5 @@ def _source(value: str | bool, default: str) -> str | Path | Literal[False]:
         return False
     if word in ("on", "yes", "true"):
         return default
-    # Never relative to the working folder, which may be a vault.
-    folder = config_folder() / os.path.expanduser(str(value))  # noqa: PTH111 (Path raises on ~x)
+    folder = _folder(value)
     return str(value) if _HUB_NAME.fullmatch(str(value)) and not folder.is_dir() else folder

@@ -13,9 +13,9 @@ from support import CONTEXT, DATA, LOG, SETTINGS, TODAY
 from contextos_vault.contracts.findings import RULES
 from contextos_vault.desk.desk import Desk
 from contextos_vault.index import best_notes, local
+from contextos_vault.own_folders import cache_folder
 from contextos_vault.server.tools import tools_for
 from contextos_vault.store import stamps
-from contextos_vault.store.own_files import cache_folder
 from contextos_vault.vault.shelf import SHELF
 from contextos_vault.watch import live
 

@@ -11,9 +11,9 @@ import pytest
 from support import CONTEXT, SETTINGS, TASKS, TODAY
 
 from contextos_vault.notes import blocks, note
+from contextos_vault.own_folders import config_folder
 from contextos_vault.server.tools import tools_for
 from contextos_vault.store import reading, stamps
-from contextos_vault.store.own_files import config_folder
 from contextos_vault.vault import task_list
 from contextos_vault.vault.shelf import SHELF
 from contextos_vault.watch import live

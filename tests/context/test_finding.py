@@ -6,8 +6,7 @@ import pytest
 from support import DATA
 
 from contextos_vault import Vault, VaultError
-from contextos_vault.config import config_path
-from contextos_vault.store.own_files import cache_folder
+from contextos_vault.own_folders import cache_folder, config_path
 
 
 @pytest.fixture(autouse=True)

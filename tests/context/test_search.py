@@ -10,8 +10,7 @@ import pytest
 from support import BODY, CONTEXT, DATA, SETTINGS
 
 from contextos_vault import VaultError
-from contextos_vault.config import config_path
-from contextos_vault.store.own_files import cache_folder
+from contextos_vault.own_folders import cache_folder, config_path
 from contextos_vault.vault.shelf import SHELF
 
 SECRET = "ghp_" + "7q3z" * 9

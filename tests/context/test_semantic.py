@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from contextos_vault.config import DEFAULT_RERANKER, config_path
+from contextos_vault.config import DEFAULT_RERANKER
+from contextos_vault.own_folders import config_path
 
 pytest.importorskip("tokenizers")
 

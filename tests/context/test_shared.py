@@ -5,7 +5,7 @@ import shutil
 from postgres_server import free_port, run_sql
 from support import Folder
 
-from contextos_vault.config import config_path
+from contextos_vault.own_folders import config_path
 
 SECRET = "ghp_" + "7q3z" * 9
 

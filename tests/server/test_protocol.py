@@ -1,17 +1,16 @@
 """A real server process, driven through the official clients and over the bare wire."""
 
 import json
-import os
 import shutil
 import subprocess
-import sys
 from contextlib import contextmanager
 from pathlib import Path
 
 import anyio
 import pytest
-from mcp import Client, MCPError, StdioServerParameters
-from support import CONTEXT, INBOX, JOURNAL, LOG, SETTINGS, TODAY
+from mcp import MCPError
+from server_support import client, command, own_folders, said
+from support import CONTEXT, INBOX, JOURNAL, LOG, SETTINGS
 
 TYPESCRIPT = Path(__file__).parent / "typescript"
 READERS = ["context", "search", "read", "validate"]
@@ -21,37 +20,6 @@ HELLO = {
     "capabilities": {},
     "clientInfo": {"name": "t", "version": "1"},
 }
-
-
-def command(root, *options):
-    return [
-        sys.executable,
-        "-m",
-        "contextos_vault",
-        "serve",
-        "--vault",
-        str(root),
-        "--today",
-        TODAY,
-        *options,
-    ]
-
-
-def own_folders():
-    return {name: value for name, value in os.environ.items() if name.startswith("CONTEXTOS_")}
-
-
-def client(folder, *options, mode="auto"):
-    program, *arguments = command(folder.root, *options)
-    return Client(
-        StdioServerParameters(command=program, args=arguments, env=own_folders()), mode=mode
-    )
-
-
-async def said(session, tool, **arguments):
-    result = await session.call_tool(tool, arguments)
-    assert (len(result.content), result.structured_content) == (1, None)
-    return ("ERROR " if result.is_error else "") + result.content[0].text
 
 
 @contextmanager

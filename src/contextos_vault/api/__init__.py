@@ -7,6 +7,9 @@ from contextos_vault.api.door import Vault
 if TYPE_CHECKING:  # for annotations; importing them would load the whole library
     from contextos_vault.api.edits import Edits
     from contextos_vault.board.board import Board
+    from contextos_vault.code.said import Said
+    from contextos_vault.code.workshop import Workshop
+    from contextos_vault.config import RepoLink
     from contextos_vault.context.result import Context
     from contextos_vault.desk.desk import Desk
     from contextos_vault.edits.workspace import Written
@@ -19,8 +22,11 @@ __all__ = [
     "Desk",
     "Edits",
     "Question",
+    "RepoLink",
     "Rituals",
     "RunResult",
+    "Said",
     "Vault",
+    "Workshop",
     "Written",
 ]

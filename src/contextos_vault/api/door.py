@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from contextos_vault.api.setup import Setup
     from contextos_vault.api.sources import Sources
     from contextos_vault.board.board import Board
+    from contextos_vault.code.workshop import Workshop
     from contextos_vault.context.evaluation import Evaluation
     from contextos_vault.context.result import Context
     from contextos_vault.context.search import Results
@@ -285,10 +286,22 @@ class Vault:
     def history(self) -> list[tuple[Record, bool]]:
         return self._workspace.history()
 
-    def board(self) -> Board:
+    def board(self, repo: str | None = None) -> Board:
         from contextos_vault.board.board import Board
 
-        return Board(self._workspace)
+        return Board(self._workspace, repo)
+
+    def code(self, repo: str | None = None, project: str | None = None) -> Workshop:
+        from contextos_vault.code.opening import open_workshop
+
+        return open_workshop(self._workspace, repo, project)
+
+    @staticmethod
+    def code_alone(repo: str | None = None, project: str | None = None) -> Workshop:
+        """A repository needs no vault."""
+        from contextos_vault.code.opening import open_workshop
+
+        return open_workshop(None, repo, project)
 
     def desk(self, *, read_only: bool = False, lasting: bool = False) -> Desk:
         from contextos_vault.desk.desk import Desk

@@ -10,6 +10,7 @@ from contextos_vault.board.changes import diff_view, fingerprint, history_view, 
 from contextos_vault.board.comparison import comparison
 from contextos_vault.board.health import health_view
 from contextos_vault.board.metro import metro_map
+from contextos_vault.board.repos import Repos
 from contextos_vault.board.sizes import Sizes
 from contextos_vault.board.spans import Json, spans
 from contextos_vault.board.today import today_view
@@ -29,8 +30,10 @@ from contextos_vault.watch.events import listening
 class Board:
     """Each call sees the notes as they are at that moment. One thread at a time may call it."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, repo: str | None = None) -> None:
+        """`repo` is a folder to show beside the linked repositories."""
         self._workspace = workspace
+        self._repos = Repos(workspace, repo)
         self._journal = workspace.store.journal
         self._rituals = Rituals(workspace.snapshot, workspace.write, Answerer.PERSON)
 
@@ -53,9 +56,9 @@ class Board:
         return told
 
     def about(self) -> Json:
-        """It reads no note, so that the page can stand even when the settings are broken."""
+        """It never fails, so that the page can stand even when the settings are broken."""
         root = self._workspace.root
-        return {"name": root.name, "root": root.as_posix()}
+        return {"name": root.name, "root": root.as_posix(), "repos": self._repos.names()}
 
     def today(self) -> Json:
         return today_view(self._workspace.snapshot())
@@ -79,6 +82,12 @@ class Board:
 
     def map(self) -> Json:
         return metro_map(self._workspace.snapshot()) | {"colours": COLOURS}
+
+    def code_context(self, repo: str, query: str, file: str, budget: int | None = None) -> Json:
+        return self._repos.comparison(repo, query, file, budget)
+
+    def code_map(self, repo: str) -> Json:
+        return self._repos.map(repo) | {"colours": COLOURS}
 
     def canvas(self) -> Json:
         return {"text": canvas_text(self._workspace.snapshot())}

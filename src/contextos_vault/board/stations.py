@@ -3,26 +3,21 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
 from typing import Literal
 
-from contextos_vault.distill.items import Item, ItemKind
-from contextos_vault.distill.reading import ItemReader
+from contextos_vault.distill.decisions import decisions_in, noted_decisions
+from contextos_vault.distill.items import Item
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.tags import without_tags
 from contextos_vault.notes.text import plain, unescaped, words
 from contextos_vault.vault.domains import Domain, Owner, Project
 from contextos_vault.vault.facts import CONFIRM, bare_value
-from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.journals import days_of
-from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.logs import log_entries
 from contextos_vault.vault.people import people
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
-RECENT = timedelta(days=90)  # of decisions
 _REASONS = re.compile(r"(?<=.{12})(?:,? because |, so ).*")
 
 
@@ -114,19 +109,12 @@ def _decisions(snapshot: Snapshot, router: Router, shown: list[Domain]) -> list[
 def _decided(
     snapshot: Snapshot, router: Router, shown: list[Domain]
 ) -> Iterator[tuple[Item, Iterable[Owner]]]:
-    def read(note: Note, day: date | None, within: range | None = None) -> Iterator[Item]:
-        if day and timedelta() <= snapshot.today - day <= RECENT:
-            reader = ItemReader(note, day, snapshot.settings.vocabulary, generated_lines(note))
-            yield from (item for item in reader.items(within) if item.kind is ItemKind.DECISION)
-
-    for path, day in days_of(snapshot, snapshot.paths_of(Kind.DAILY, Kind.MEETING)).items():
-        if day and snapshot.today - day <= RECENT and (note := snapshot.shareable(path)):
-            own = (item for item in read(note, day) if not item.imported)
-            yield from ((item, router.route(note, item.lines)) for item in own)
+    yield from ((item, router.route(item.note, item.lines)) for item in noted_decisions(snapshot))
     for domain in shown:
         if log := snapshot.shareable(domain.log):
             for entry in log_entries(log):
-                yield from ((item, {domain}) for item in read(log, entry.day, entry.section.lines))
+                found = decisions_in(snapshot, log, entry.day, entry.section.lines)
+                yield from ((item, {domain}) for item in found)
 
 
 def _domain_names(owners: Iterable[Owner]) -> frozenset[str]:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
@@ -72,12 +72,13 @@ class Shell:
 
     def text(self, words: Sequence[str]) -> str:
         """The words given, or standard input for `-`."""
-        if list(words) == ["-"]:
-            data = sys.stdin.buffer.read(_MAX_INPUT)
-            if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell saves
-                return data.decode("utf-16", "replace")
-            return data.decode("utf-8-sig", "surrogateescape")
-        return " ".join(words)
+        return self.read(sys.stdin.buffer) if list(words) == ["-"] else " ".join(words)
+
+    def read(self, stream: IO[bytes]) -> str:
+        data = stream.read(_MAX_INPUT)
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell saves
+            return data.decode("utf-16", "replace")
+        return data.decode("utf-8-sig", "surrogateescape")
 
     def show_said(self, written: "Written[str]") -> None:
         self.show_written(

@@ -4,6 +4,7 @@ import json
 
 import click
 
+from contextos_vault.cli import completion
 from contextos_vault.cli.common import Shell, command, say
 
 
@@ -16,7 +17,13 @@ from contextos_vault.cli.common import Shell, command, say
     help="The port to listen on. Default: 0, which picks a free one.",
 )
 @click.option("--no-open", is_flag=True, help="Only print the address; open no browser.")
-def ui(shell: Shell, port: int, no_open: bool) -> None:
+@click.option(
+    "--repo",
+    metavar="DIR",
+    shell_complete=completion.folders,
+    help="Show this repository too, beside the linked ones.",
+)
+def ui(shell: Shell, port: int, no_open: bool, repo: str | None) -> None:
     """Open the dashboard in your browser.
 
     It prints the page's address, and serves it to this computer alone until Ctrl-C.
@@ -27,4 +34,4 @@ def ui(shell: Shell, port: int, no_open: bool) -> None:
         click.echo(json.dumps({"url": address}) if shell.as_json else address)
         say("Anyone on this computer who has that address can use the vault. Ctrl-C stops it.")
 
-    serve(shell.vault, port, announce, open_browser=not no_open)
+    serve(shell.vault.board(repo), port, announce, open_browser=not no_open)

@@ -59,6 +59,7 @@ GROUPS = {
             "searching:index",
             "Build the search index now, with its vectors if a model is...",
         ),
+        "code": ("code:code", "Load, run and change a project's repository, within a budget."),
         "eval": ("searching:evaluate", "Measure how much known evidence each strategy finds."),
     },
     "Claude": {

@@ -69,10 +69,13 @@ def context(
 
     The query or --domain picks the domains. With neither, it prints the map of domains.
     """
-    result = shell.vault.context(" ".join(query), folder=within, **options)
-    if shell.as_json:
+    show_context(shell, shell.vault.context(" ".join(query), folder=within, **options), explain)
+
+
+def show_context(shell: Shell, result: "Context", explain: bool, *, with_text: bool = True) -> None:
+    if with_text and shell.as_json:
         shell.show(result.as_json(explain=explain), [])
-    else:
+    elif with_text:
         click.echo(result.text, nl=False, color=True)  # `color` keeps click from altering the text
     for line in (*result.notices, *(_explanation(result) if explain else ())):
         say(tame(line))
@@ -152,7 +155,7 @@ def _explanation(result: "Context") -> list[str]:
     for one in shown:
         scores = (one.keyword, one.vector, one.fused, one.rerank, one.score)
         keyword, vector, fused, rerank, score = ("-" if s is None else f"{s:.2f}" for s in scores)
-        place = f"{one.path}:{one.line}"
+        place = f"{one.path}:{one.line} {one.symbol}".rstrip() if one.path else "(a remark)"
         rows.append(
             (
                 "in" if one.included else "out",

@@ -19,6 +19,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.index.passages import Passage
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.settings import Settings
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
@@ -37,7 +38,7 @@ def build_context(
     *,
     traced: bool = True,
 ) -> Context:
-    budget = checked_budget(snapshot, budget)
+    budget = checked_budget(snapshot.settings, budget)
     if not isinstance(query, str):
         raise InputError("bad-option", "A query is a text.")
     if as_of and filters.is_narrow:
@@ -46,7 +47,7 @@ def build_context(
     if not query.strip() and (filters.is_narrow or not (filters.domains or as_of)):
         if filters.is_narrow:
             raise InputError("bad-option", "A folder, a tag or dates narrow a query. Give one.")
-        return domain_map(snapshot, budget, _room(snapshot, budget))
+        return domain_map(snapshot, budget, room_in(snapshot.settings, budget))
     filters = replace(filters, keeps_unrouted=True)
     found = Found(Places(snapshot), domains=list(filters.domains))
     strategy = for_budget(strategy or Strategy(), budget)
@@ -76,7 +77,7 @@ def context_from(
     traced: bool = True,
 ) -> Context:
     """Unless it is `traced`, it lists no candidates, and no cost for each note."""
-    room, trace = _room(snapshot, budget), found.trace
+    room, trace = room_in(snapshot.settings, budget), found.trace
     with trace.timing("plan"):
         maker = OfferMaker(snapshot, found, filters)
         offers = maker.offers_as_of(as_of) if as_of else maker.offers(has_query=has_query)
@@ -110,8 +111,8 @@ def context_from(
     )
 
 
-def checked_budget(snapshot: Snapshot, budget: int | None) -> int:
-    budget = snapshot.settings.budget if budget is None else budget
+def checked_budget(settings: Settings, budget: int | None) -> int:
+    budget = settings.budget if budget is None else budget
     if not isinstance(budget, int):
         raise InputError("bad-budget", f"A budget is a whole number of tokens, not {budget!r}.")
     if budget < MIN_BUDGET:
@@ -122,8 +123,8 @@ def checked_budget(snapshot: Snapshot, budget: int | None) -> int:
     return budget
 
 
-def _room(snapshot: Snapshot, budget: int) -> int:
-    return budget * (100 - snapshot.settings.headroom) // 100
+def room_in(settings: Settings, budget: int) -> int:
+    return budget * (100 - settings.headroom) // 100
 
 
 def _unweighed(found: Found, packed: Packed) -> Iterator[str]:

@@ -82,7 +82,7 @@ def read_questions(file: Path) -> list[Known]:
 
 
 def evaluate(snapshot: Snapshot, questions: Sequence[Known], budget: int | None) -> Evaluation:
-    limit = checked_budget(snapshot, budget)
+    limit = checked_budget(snapshot.settings, budget)
 
     def run(library: Library) -> Evaluation:
         result = Evaluation(len(questions), limit)

@@ -22,13 +22,13 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
 # A domain that was asked for by name comes before all else; one that was guessed, does not.
-_FOR_A_DOMAIN = {
+_FOR_A_DOMAIN: dict[str, float] = {
     Category.CURRENT: 0.65,
     Category.EVIDENCE: 0.2,
     Category.HISTORY: 0.1,
     Category.ORIENTATION: 0.05,
 }
-_FOR_A_QUESTION = {
+_FOR_A_QUESTION: dict[str, float] = {
     Category.EVIDENCE: 0.6,
     Category.CURRENT: 0.15,
     Category.HISTORY: 0.15,

@@ -55,7 +55,7 @@ class Bid:
     """One passage. `needs` is what must come with it, such as its headings, each paid for once."""
 
     key: Hashable
-    category: Category
+    category: str
     worth: float
     cost: int
     needs: Mapping[Hashable, int] = field(default_factory=dict)
@@ -94,11 +94,16 @@ def worth(traits: Traits, *, about_past: bool) -> float:
 
 
 def plan(
-    bids: Sequence[Bid], room: int, shares: Mapping[Category, float], cutoff: float = CUTOFF
+    bids: Sequence[Bid],
+    room: int,
+    shares: Mapping[str, float],
+    cutoff: float = CUTOFF,
+    named: Sequence[Bid] = (),
 ) -> dict[Bid, Verdict]:
     """Each category first spends its share on what deserves it. What is left goes to the best.
 
-    Costs are summed piece by piece, which is close; the caller counts the final text.
+    The `named` bids come before all that. Costs are summed piece by piece, which is close;
+    the caller counts the final text.
     """
     top = max((bid.worth for bid in bids), default=0.0)
     ranked = sorted(
@@ -106,13 +111,14 @@ def plan(
     )
     standing = sorted((b for b in bids if b.standing is not None), key=lambda b: b.standing or 0)
     purse = _Purse(room)
+    purse.spend(named, room, "named in the task")
     for category, share in shares.items():
         strong = (bid for bid in ranked if bid.worth >= _DESERVES_A_SHARE * top)
-        own = [bid for bid in (*strong, *standing) if bid.category is category]
+        own = [bid for bid in (*strong, *standing) if bid.category == category]
         purse.spend(own, int(room * share), f"within the share of {category}")
     purse.spend(ranked, room, "among the best for the room that was left")
     purse.spend(standing, room, "part of what was asked for, and there was room")
-    wanted = {*ranked, *standing}
+    wanted = {*named, *ranked, *standing}
     return {
         bid: purse.verdicts.get(bid)
         or Verdict(

@@ -25,6 +25,7 @@ class Candidate:
     included: bool
     reason: str
     turn: int | None = None  # when the planner last considered it; None if it was too weak
+    symbol: str = ""  # in a repository
     paid: int = 0  # of the budget at that turn, with the headings that it brought along
 
 

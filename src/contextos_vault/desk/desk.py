@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from contextos_vault.config import RepoLink
 from contextos_vault.desk import edits, reading
 from contextos_vault.desk.commands import for_tools
 from contextos_vault.desk.limits import note_to_write, without_private_names
 from contextos_vault.desk.orientation import orientation
-from contextos_vault.desk.reading import Served, faults_in, room_in, within
+from contextos_vault.desk.reading import Served, faults_in, room_in
 from contextos_vault.desk.scribe import RepeatedError, Scribe
 from contextos_vault.desk.usage import START, Usage, note_use, usage_in
 from contextos_vault.desk.wording import next_question, run_text
@@ -23,6 +24,7 @@ from contextos_vault.rituals.carrying import open_domains
 from contextos_vault.rituals.conductor import WRITE_FAILURES, Rituals
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import Answerer
+from contextos_vault.vault.fitting import within
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.rituals import Spec, all_specs
 from contextos_vault.vault.schemas import answer_problems
@@ -31,7 +33,18 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens, note_tokens
 from contextos_vault.watch.live import LiveVault
 
-_MAY_BE_LONG = ("text", "old", "input", "answer", "query")  # these have limits of their own
+if TYPE_CHECKING:
+    from contextos_vault.desk.coding import Coding
+
+_MAY_BE_LONG = (
+    "text",
+    "old",
+    "input",
+    "answer",
+    "query",
+    "task",
+    "edits",
+)  # these have limits of their own
 _READERS = ("context", "search", "read", "validate")
 _SECONDS_TO_SEND = 0.02  # counting would hold up the answer meanwhile
 _MAX_NAME = 1000
@@ -88,6 +101,11 @@ class Desk:
 
     def domains(self) -> list[str]:
         return [domain.name for domain in open_domains(self._for_reading())]
+
+    def repositories(self) -> list[RepoLink]:
+        from contextos_vault.code.repo import links_of
+
+        return links_of(self._for_reading())
 
     def rituals(self) -> list[Spec]:
         return [s for s in all_specs(self._for_reading()).values() if isinstance(s, Spec)]
@@ -220,6 +238,20 @@ class Desk:
     def _undo(self, snapshot: Snapshot, change: int) -> Served:
         return Served(self._scribe.undo(int(change)))
 
+    def _code(self, snapshot: Snapshot, **given: Any) -> Served:
+        return self._coding(snapshot, given).read(**given)
+
+    def _code_run(self, snapshot: Snapshot, **given: Any) -> Served:
+        return self._coding(snapshot, given).run(**given)
+
+    def _code_change(self, snapshot: Snapshot, **given: Any) -> Served:
+        return self._coding(snapshot, given).change(**given)
+
+    def _coding(self, snapshot: Snapshot, given: dict[str, Any]) -> "Coding":
+        from contextos_vault.desk.coding import Coding
+
+        return Coding(self._workspace, snapshot, self._scribe, given.pop("project", ""))
+
     def _progress(
         self, snapshot: Snapshot, written: Written[RunResult], step: str | None
     ) -> Served:
@@ -254,7 +286,7 @@ class Desk:
     def _delivered(self, snapshot: Snapshot, tool: str, served: Served) -> str:
         notices = self._workspace.store.notices
         text = redacted("\n".join([*notices, served.text]), snapshot.settings.never_store)
-        text = text if served.paths else without_private_names(snapshot, text)
+        text = text if served.paths or served.is_verbatim else without_private_names(snapshot, text)
         notices.clear()
         notes = list(filter(None, map(snapshot.note, set(served.paths))))
 

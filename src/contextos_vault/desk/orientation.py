@@ -1,14 +1,14 @@
 """What a new conversation needs first: the day, where the last one stopped, and the map."""
 
 from contextos_vault.context.overview import domain_map
-from contextos_vault.desk.reading import room_in, within
+from contextos_vault.desk.reading import room_in
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.resume import MAX_TOKENS
 from contextos_vault.notes.dates import WEEKDAYS
 from contextos_vault.notes.text import clipped, counted, unescaped
 from contextos_vault.rituals.asking import unfinished_runs
-from contextos_vault.rituals.judgements.material import fitting
 from contextos_vault.vault.domains import projects
+from contextos_vault.vault.fitting import fitting, within
 from contextos_vault.vault.journals import find_gaps
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.rituals import Spec, all_specs

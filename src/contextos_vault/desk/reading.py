@@ -17,9 +17,9 @@ from contextos_vault.edits.writing import section_called, version_of
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import clipped, counted, fold
-from contextos_vault.rituals.judgements.material import fitting, start_of
 from contextos_vault.vault.confirms import unconfirmed
 from contextos_vault.vault.domains import domains
+from contextos_vault.vault.fitting import fitting, start_of, within
 from contextos_vault.vault.meetings import is_transcript
 from contextos_vault.vault.review import NOTICE
 from contextos_vault.vault.secrets import redacted
@@ -37,18 +37,12 @@ class Served:
     text: str
     paths: Sequence[str] = ()  # the notes that it draws on
     domains: Sequence[str] = ()
+    is_verbatim: bool = False  # code, which an edit may copy
 
 
 def room_in(snapshot: Snapshot, budget: int | None = None) -> int:
     settings = snapshot.settings
     return (budget or settings.budget) * (100 - settings.headroom) // 100
-
-
-def within(lines: Sequence[str], room: int, how: str) -> str:
-    """As many of the lines as fit, and `how` to get the rest."""
-    count = len(lines) if fitting(lines, room) == len(lines) else fitting(lines, room - _FRAME)
-    rest = [f"Left out: {counted(len(lines) - count, 'more line')}. {how}"] * (count < len(lines))
-    return "\n".join([*lines[:count], *rest])
 
 
 def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None) -> Served:

@@ -3,20 +3,14 @@
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.moving import move
 from contextos_vault.edits.projects import log_to_project, refresh_rollup
-from contextos_vault.errors import InputError, RefusedError, did_you_mean
+from contextos_vault.errors import RefusedError
 from contextos_vault.notes.properties import set_property
-from contextos_vault.notes.text import counted, words
-from contextos_vault.vault.domains import projects
+from contextos_vault.notes.text import counted
+from contextos_vault.vault.domains import project_named
 
 
 def ship(draft: Draft, name: str) -> str:
-    known, today = projects(draft.snapshot), draft.snapshot.today
-    same = (project for project in known if words(project.name) == words(name))
-    project = min(same, key=lambda project: project.is_filed_complete, default=None)
-    if project is None:
-        names = [project.name for project in known if not draft.snapshot.is_private(project.home)]
-        hint = did_you_mean(name, names) or f" The projects are: {', '.join(names) or 'none'}."
-        raise InputError("unknown-project", f'There is no project "{name}".{hint}')
+    project, today = project_named(draft.snapshot, name), draft.snapshot.today
     note = draft.open(project.home)
     if project.status != "shipped":
         try:

@@ -15,8 +15,8 @@ from contextos_vault.index.holdings import holdings
 from contextos_vault.index.local import FORMAT, LocalIndex
 from contextos_vault.index.record import Record, note_key, record_of
 from contextos_vault.models.meaning import Embedder
+from contextos_vault.own_folders import cache_folder
 from contextos_vault.store.cache import vault_name
-from contextos_vault.store.own_files import cache_folder
 from contextos_vault.vault.catalog import digest_of
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -11,7 +11,7 @@ from contextos_vault.models.connection import NO_KEY, http_client, key_for, time
 from contextos_vault.models.failures import bad_reply, cut_off, declined
 
 
-def complete(model: Model, system: str, question: str, schema: dict[str, Any]) -> str:
+def complete(model: Model, system: str, question: str, schema: dict[str, Any] | None) -> str:
     key = key_for(model)
     request = {
         "model": model.name,
@@ -39,10 +39,12 @@ def complete(model: Model, system: str, question: str, schema: dict[str, Any]) -
         raise server_errors.not_a_model_server(model, key, body) from None
 
 
-def _send(client: anthropic.Anthropic, request: dict[str, Any], schema: dict[str, Any]) -> str:
+def _send(
+    client: anthropic.Anthropic, request: dict[str, Any], schema: dict[str, Any] | None
+) -> str:
     """Structured output, not a forced tool call, which a model that thinks first cannot make."""
     create = client.messages.with_raw_response.create
-    if closed := _closed(schema):
+    if schema is not None and (closed := _closed(schema)):
         try:
             wanted: Any = {"format": {"type": "json_schema", "schema": closed}}
             return create(**request, output_config=wanted).http_response.text

@@ -1,11 +1,11 @@
-"""One question to the user's model, and the JSON of its reply."""
+"""One question to the user's model, and its reply, as JSON or in words."""
 
 import json
 from typing import Any
 
 from contextos_vault.config import Model
 from contextos_vault.models.failures import ModelError, bad_reply
-from contextos_vault.models.reply import json_in
+from contextos_vault.models.reply import json_in, without_thinking
 
 _WANTED = "Reply with one JSON object and nothing else. It must fit this JSON Schema:"
 
@@ -20,7 +20,14 @@ def ask(model: Model, system: str, prompt: str, schema: dict[str, Any]) -> Any:
     return answer
 
 
-def _reply(model: Model, system: str, prompt: str, schema: dict[str, Any]) -> str:
+def ask_in_words(model: Model, system: str, prompt: str) -> str:
+    """Raises ModelError."""
+    if answer := without_thinking(_reply(model, system, prompt, None)):
+        return answer
+    raise bad_reply("model-reply-empty", "The model's reply is empty.")
+
+
+def _reply(model: Model, system: str, prompt: str, schema: dict[str, Any] | None) -> str:
     if model.provider == "command":
         from contextos_vault.models import command
 
@@ -40,12 +47,14 @@ def _reply(model: Model, system: str, prompt: str, schema: dict[str, Any]) -> st
     return complete(model, _sendable(system), _question(prompt, schema), schema)
 
 
-def outgoing(system: str, prompt: str, schema: dict[str, Any]) -> str:
+def outgoing(system: str, prompt: str, schema: dict[str, Any] | None) -> str:
     """All the text that is sent. A server gets `system` and the rest as two messages."""
     return f"{_sendable(system)}\n\n{_question(prompt, schema)}"
 
 
-def _question(prompt: str, schema: dict[str, Any]) -> str:
+def _question(prompt: str, schema: dict[str, Any] | None) -> str:
+    if schema is None:
+        return _sendable(prompt)
     return _sendable(f"{prompt}\n\n{_WANTED}\n{json.dumps(schema, ensure_ascii=False)}\n")
 
 

@@ -2,18 +2,18 @@
 
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
-from contextos_vault.config import Model, config_path
+from contextos_vault.config import Model
 from contextos_vault.models import failures
 from contextos_vault.models.failures import MAX_REPLY_BYTES, ModelError
+from contextos_vault.own_folders import config_path
+from contextos_vault.store.processes import end_group
 
 _POLL_SECONDS = 0.02
 
@@ -59,7 +59,7 @@ def _run(model: Model, question: bytes) -> tuple[int, bytes, bytes]:
         try:
             _wait(model, process, (output, errors))
         except BaseException:
-            _end_group(process)
+            end_group(process)
             raise
         output.seek(0)
         errors.seek(0)
@@ -94,17 +94,6 @@ def _wait(model: Model, process: subprocess.Popen[bytes], files: tuple[IO[bytes]
         if time.monotonic() > deadline:
             raise failures.timed_out(model.label, model.timeout)
         time.sleep(_POLL_SECONDS)
-
-
-def _end_group(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError):
-        if sys.platform == "win32":
-            taskkill = Path(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
-            subprocess.run([taskkill, "/T", "/F", "/PID", str(process.pid)], capture_output=True)
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()
 
 
 def _failed(model: Model, status: int, printed: bytes) -> ModelError:

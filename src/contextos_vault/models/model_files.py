@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from contextos_vault.models.failures import ModelError, quoted
-from contextos_vault.store.own_files import cache_folder, cached, keep_cached
+from contextos_vault.own_folders import cache_folder
+from contextos_vault.store.own_files import cached, keep_cached
 
 _REQUIRED = ("config.json", "tokenizer.json")
 

@@ -25,7 +25,7 @@ def client_for(model: Model, key: str | None) -> openai.OpenAI:
     )
 
 
-def complete(model: Model, system: str, question: str, schema: dict[str, Any]) -> str:
+def complete(model: Model, system: str, question: str, schema: dict[str, Any] | None) -> str:
     key = key_for(model)
     request = {
         "model": model.name,
@@ -46,10 +46,10 @@ def complete(model: Model, system: str, question: str, schema: dict[str, Any]) -
         raise server_errors.not_a_model_server(model, key, body) from None
 
 
-def _send(client: openai.OpenAI, request: dict[str, Any], schema: dict[str, Any]) -> str:
+def _send(client: openai.OpenAI, request: dict[str, Any], schema: dict[str, Any] | None) -> str:
     # Not strict, since that forbids optional properties.
     exact = {"type": "json_schema", "json_schema": {"name": "answer", "schema": _portable(schema)}}
-    forms: list[Any] = [exact, {"type": "json_object"}, openai.omit]
+    forms: list[Any] = [*[exact, {"type": "json_object"}] * (schema is not None), openai.omit]
     create = client.chat.completions.with_raw_response.create
     while True:
         try:

@@ -20,8 +20,7 @@ _BRACKET = re.compile(r"""(?P<prose>\[\[[^][{}"]*+]]|\[[^][{}"]*+]|\{\w++})|[][{
 def json_in(reply: str) -> Any:
     if len(reply) > MAX_REPLY_BYTES:
         raise too_large()
-    thinking = _THINKING.match(reply)
-    text = reply[thinking.end() if thinking else 0 :].strip()
+    text = without_thinking(reply)
     if not text:
         raise bad_reply("model-reply-empty", "The model's reply is empty.")
     if text.startswith(("<think>", "<thinking>")):
@@ -32,6 +31,11 @@ def json_in(reply: str) -> Any:
     if any(value != values[0] for value in values):
         raise _not_json("it holds several answers that differ")
     return values[0]
+
+
+def without_thinking(reply: str) -> str:
+    thinking = _THINKING.match(reply)
+    return reply[thinking.end() if thinking else 0 :].strip()
 
 
 def _values_in(text: str) -> Iterator[Any]:

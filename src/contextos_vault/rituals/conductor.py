@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import date
 from typing import Any, Protocol, TypeVar
 
-from contextos_vault.config import Model, config_path, load_config
+from contextos_vault.config import Model, required_model
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.workspace import Written
-from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.errors import RefusedError
 from contextos_vault.notes.dates import as_date
 from contextos_vault.rituals.answering import answer_step, parsed_answer, skip_steps, step_called
 from contextos_vault.rituals.asking import as_it_stands, result_of, unfinished_runs
@@ -108,13 +108,7 @@ class Rituals:
         return unfinished_runs(Draft(self._snapshot()))[0]
 
     def model(self) -> Model:
-        if model := load_config().model:
-            return model
-        raise InputError(
-            "no-model",
-            f"No model is set up, so nothing was sent or written. Name one under `model:` in "
-            f"{config_path()}, or leave out --model.",
-        )
+        return required_model("--model")
 
     def would_send(self, result: RunResult, step: str = "") -> dict[str, str]:
         return {question.step: would_send(question) for question in askable(result, step)}

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, unquote
@@ -12,7 +13,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from contextos_vault.errors import VaultError, explained
-from contextos_vault.server.tools import fixed_text, instructions_for, tools_for
+from contextos_vault.own_folders import may_link_repos
+from contextos_vault.server.code_tools import code_tools
+from contextos_vault.server.tools import Tool, fixed_text, instructions_for, tools_for
 
 if TYPE_CHECKING:
     from contextos_vault.api import Desk
@@ -35,7 +38,6 @@ def serve(folder: str | None, today: str | None, *, read_only: bool) -> None:
 class _Front:
     def __init__(self, folder: str | None, today: str | None, read_only: bool) -> None:
         self._folder, self._today, self._read_only = folder, today, read_only
-        self._tools = tools_for(read_only)
         self._desk: Desk | None = None
         self._has_served = False
 
@@ -58,17 +60,27 @@ class _Front:
             self._desk.close()
 
     async def _list_tools(self, *_: Any) -> types.ListToolsResult:
+        tools = tools_for(self._read_only)
+        if may_link_repos():
+            with suppress(MCPError):  # the first call says what is wrong
+                tools = await self._at_desk(self._tools_at)
         return types.ListToolsResult(
-            tools=[types.Tool.model_validate(t.listing) for t in self._tools.values()]
+            tools=[types.Tool.model_validate(t.listing) for t in tools.values()]
         )
+
+    def _tools_at(self, desk: "Desk") -> dict[str, Tool]:
+        more = code_tools(desk.repositories(), self._read_only) if may_link_repos() else []
+        return tools_for(self._read_only) | {tool.name: tool for tool in more}
 
     async def _call_tool(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         """Text alone: beside structured content, some clients do not show it to the model."""
 
         def call(desk: "Desk") -> str:
-            if not (tool := self._tools.get(params.name)):
+            tools = tools_for(self._read_only)
+            tools = tools if params.name in tools else self._tools_at(desk)
+            if not (tool := tools.get(params.name)):
                 known = "This server only reads. " * self._read_only
-                known += f"Use one of: {', '.join(self._tools)}."
+                known += f"Use one of: {', '.join(tools)}."
                 raise VaultError("unknown-tool", f'There is no tool "{params.name[:80]}". {known}')
             if not self._has_served:
                 desk.note_start(fixed_text(self._read_only))

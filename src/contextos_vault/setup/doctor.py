@@ -7,13 +7,14 @@ from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
-from contextos_vault.config import config_path, load_config
+from contextos_vault.config import load_config
 from contextos_vault.contracts.registry import Severity
 from contextos_vault.contracts.validate import validate
 from contextos_vault.errors import VaultError
 from contextos_vault.index.library import Library, with_library
 from contextos_vault.models.choosing import has_semantic_extra, load_embedder, model_label
 from contextos_vault.notes.text import counted
+from contextos_vault.own_folders import config_path
 from contextos_vault.setup.check import Check
 from contextos_vault.setup.clients import Machine
 from contextos_vault.setup.connections import Connections

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from contextos_vault.own_folders import cache_folder, config_folder
 from contextos_vault.store.journal import Journal
-from contextos_vault.store.own_files import cache_folder, config_folder
 
 # -P keeps a folder called contextos_vault, in the client's working folder, from being run.
 MODULE = ["-P", "-m", "contextos_vault"]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from contextos_vault.errors import InputError
+from contextos_vault.own_folders import config_folder
 from contextos_vault.store import own_files
 from contextos_vault.vault.schemas import schema_problems
 from contextos_vault.vault.settings import require_known_format
@@ -18,7 +19,7 @@ Entries = dict[str, dict[str, Any]]
 
 
 def file() -> Path:
-    return own_files.config_folder() / NAME
+    return config_folder() / NAME
 
 
 def entries_for(root: Path) -> Entries:

@@ -8,9 +8,9 @@ from itertools import count
 from pathlib import Path
 
 from contextos_vault.errors import RefusedError
+from contextos_vault.own_folders import cache_folder, config_folder
 from contextos_vault.store import disk
 
-_APPLICATION = "contextos-vault"
 _LOCK_SECONDS = 60
 
 
@@ -22,22 +22,6 @@ class Replacement:
     before: bytes | None
     after: bytes | None
     backed_up: bool = True
-
-
-def config_folder() -> Path:
-    if chosen := _chosen("CONTEXTOS_CONFIG_DIR"):
-        return chosen
-    from platformdirs import user_config_path
-
-    return user_config_path(_APPLICATION, appauthor=False)
-
-
-def cache_folder() -> Path:
-    if chosen := _chosen("CONTEXTOS_CACHE_DIR"):
-        return chosen
-    from platformdirs import user_cache_path
-
-    return user_cache_path(_APPLICATION, appauthor=False)
 
 
 def replace_file(file: Path, data: bytes) -> None:
@@ -147,8 +131,3 @@ def _not_replaced(file: Path, error: OSError | RefusedError, stuck: list[Path]) 
     state = f"Only {', '.join(map(str, stuck))} changed" if stuck else "No file was changed"
     message = f"{file} cannot be written ({cause}). {state}. Check its folder, then try again."
     return RefusedError("client-unwritable", message)
-
-
-def _chosen(variable: str) -> Path | None:
-    named = os.environ.get(variable)
-    return Path(named).expanduser().absolute() if named else None

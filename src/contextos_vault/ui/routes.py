@@ -26,6 +26,8 @@ CALLS: dict[str, dict[str, tuple[type, ...]]] = {
     **{name: {} for name in ("about", "today", "health", "map", "canvas", "pending", "history")},
     "question": {"run": (str,), "step": (str,)},
     "context": {"query": (str,), "budget": (int, type(None))},
+    "code_context": {"repo": (str,), "query": (str,), "file": (str,), "budget": (int, type(None))},
+    "code_map": {"repo": (str,)},
     "change": {"number": (int,)},
     "run_briefing": {},
     "answer": {"run": (str,), "step": (str,), "answer": (dict,)},

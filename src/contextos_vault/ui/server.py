@@ -10,19 +10,24 @@ import webbrowser
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import uvicorn
 
-from contextos_vault.api import Vault
 from contextos_vault.errors import InputError
 from contextos_vault.ui.guard import Guard
 from contextos_vault.ui.routes import application
 
+if TYPE_CHECKING:
+    from contextos_vault.api import Board
+
 LOOPBACK = "127.0.0.1"
 
 
-def serve(vault: Vault, port: int, announce: Callable[[str], None], *, open_browser: bool) -> None:
-    board, token = vault.board(), secrets.token_urlsafe(24)
+def serve(
+    board: "Board", port: int, announce: Callable[[str], None], *, open_browser: bool
+) -> None:
+    token = secrets.token_urlsafe(24)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # One worker, since the library's caches are not shared among threads. A write that is under
     # way at Ctrl-C is finished.

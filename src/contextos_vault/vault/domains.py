@@ -131,6 +131,17 @@ def domain_named(snapshot: Snapshot, name: str) -> Domain:
     raise InputError("unknown-domain", f'There is no domain "{name}".{hint} {listing}')
 
 
+def project_named(snapshot: Snapshot, name: str) -> Project:
+    known = projects(snapshot)
+    same = (project for project in known if words(project.name) == words(name))
+    project = min(same, key=lambda project: project.is_filed_complete, default=None)
+    if project is None:
+        names = [project.name for project in known if not snapshot.is_private(project.home)]
+        hint = did_you_mean(name, names) or f" The projects are: {', '.join(names) or 'none'}."
+        raise InputError("unknown-project", f'There is no project "{name}".{hint}')
+    return project
+
+
 def age_in_days(snapshot: Snapshot, note: Note) -> int | None:
     updated = note.properties.date("updated")
     return (snapshot.today - updated).days if updated else None

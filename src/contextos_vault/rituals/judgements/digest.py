@@ -24,7 +24,7 @@ from contextos_vault.rituals.judgements.base import (
     text,
     topic_of,
 )
-from contextos_vault.rituals.judgements.material import Material, fitting
+from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.meeting import (
     AboutMeeting,
     day_held,
@@ -36,6 +36,7 @@ from contextos_vault.rituals.judgements.priorities import written_to
 from contextos_vault.rituals.judgements.speakers import Speakers
 from contextos_vault.rituals.judgements.statements import Statements, due_text
 from contextos_vault.rituals.run import Answerer, Run, SkippedError
+from contextos_vault.vault.fitting import fitting
 from contextos_vault.vault.meetings import transcript_status
 from contextos_vault.vault.runs import MOVED_ON, StepRecord, Topic, recent_runs
 

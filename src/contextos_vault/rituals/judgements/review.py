@@ -26,13 +26,14 @@ from contextos_vault.rituals.judgements.base import (
     text,
     topic_of,
 )
-from contextos_vault.rituals.judgements.material import Material, fitting
+from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.rewriting import rewrite_context
 from contextos_vault.rituals.judgements.statements import stated_field
 from contextos_vault.rituals.judgements.true_now import line_codes
 from contextos_vault.rituals.run import Answerer, Run, SkippedError
 from contextos_vault.vault.domains import Domain, Owner, projects
 from contextos_vault.vault.fingerprints import digest
+from contextos_vault.vault.fitting import fitting
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.logs import log_entries
 from contextos_vault.vault.review import Pending, notice_lines, pending_lines, pending_review

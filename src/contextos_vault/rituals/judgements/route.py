@@ -29,7 +29,7 @@ from contextos_vault.rituals.judgements.base import (
     text,
     topic_of,
 )
-from contextos_vault.rituals.judgements.material import Material, fitting
+from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.statements import (
     domain_field,
     due_text,
@@ -39,6 +39,7 @@ from contextos_vault.rituals.judgements.statements import (
 from contextos_vault.rituals.judgements.week import WIN_CANDIDATE
 from contextos_vault.rituals.run import Answerer, Run, SkippedError
 from contextos_vault.vault.domains import Domain, aliases_of
+from contextos_vault.vault.fitting import fitting
 from contextos_vault.vault.inbox import InboxItem, inbox_items, why_no_inbox
 from contextos_vault.vault.people import people, person_called
 from contextos_vault.vault.runs import StepRecord, Topic

@@ -5,6 +5,7 @@ from hashlib import sha256
 
 from contextos_vault.errors import InputError
 from contextos_vault.notes.text import counted
+from contextos_vault.own_folders import cache_folder
 from contextos_vault.sources.calendar.download import download
 from contextos_vault.sources.calendar.events import add_events
 from contextos_vault.sources.calendar.kept_copy import safe_copy
@@ -60,7 +61,7 @@ def _cache_name(snapshot: Snapshot, url: str) -> str:
 
 def _kept(snapshot: Snapshot, url: str) -> tuple[bytes, timedelta]:
     """The copy and its age. A damaged one is as good as none."""
-    file = own_files.cache_folder() / _cache_name(snapshot, url)
+    file = cache_folder() / _cache_name(snapshot, url)
     try:
         data, saved = file.read_bytes(), datetime.fromtimestamp(file.stat().st_mtime, UTC)
     except OSError:

@@ -3,7 +3,7 @@
 import { h, redraw } from "./dom.js";
 import { call } from "./server.js";
 
-export const vault = { name: "", root: "" };
+export const vault = { name: "", root: "", repos: [] };
 
 export const number = (value) => value.toLocaleString("en");
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -14,6 +14,18 @@ export const dayText = (day, options = { day: "numeric", month: "short" }) =>
 export function noteLink(path, ...label) {
   const href = `obsidian://open?path=${encodeURIComponent(`${vault.root}/${path}`.toWellFormed())}`;
   return h("a", { href, title: `Open ${path} in Obsidian` }, label.length ? label : shortName(path));
+}
+
+/** A passage's note and line. Code is no note, so it has no link. */
+export function place({ path, line, symbol, category }, isCode) {
+  if (!path) return "";
+  return isCode && category !== "history" ? `${path}:${line} ${symbol}` : [noteLink(path), ` line ${line}`];
+}
+
+/** A choice between the vault and its repositories, if it has any. Its value is "" for the vault. */
+export function sourceChoice(onchange) {
+  const select = h("select", { onchange }, h("option", { value: "" }, "The vault"), vault.repos.map((name) => h("option", { value: name }, `The code of ${name}`)));
+  return { select, element: vault.repos.length > 0 && h("label.source", h("span", "Look at"), select) };
 }
 
 /** Every domain has a `_context`, so such a name keeps its folder. */

@@ -6,7 +6,10 @@ import { number } from "../parts.js";
 const CATEGORIES = {
   current: "contexts and the task list",
   evidence: "journals, meetings and other notes",
-  history: "logs and weekly journals",
+  file: "whole symbols of the named file, or else of the best match's",
+  dependencies: "whole symbols of other files",
+  summaries: "signatures",
+  history: "logs and weekly journals, or a project's goal and decisions",
   orientation: "dashboards, projects and people",
   remarks: "what the text says of itself, such as what was left out",
 };

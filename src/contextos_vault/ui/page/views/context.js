@@ -1,6 +1,6 @@
 import { toast } from "../actions.js";
 import { h } from "../dom.js";
-import { card, counted, empty, heading, live, number, worded } from "../parts.js";
+import { card, counted, empty, heading, live, number, sourceChoice, worded } from "../parts.js";
 import { budgetBar, sharesLegend } from "./budget-bar.js";
 import { candidates } from "./candidates.js";
 import { replay } from "./replay.js";
@@ -16,16 +16,22 @@ export function contextView() {
   const query = h("input", { type: "search", id: "question", placeholder: "What did we decide about…?", autocomplete: "off" });
   const slider = h("input", { type: "range", id: "budget", min: 0, max: STEPS, step: 1 });
   const exact = h("input", { type: "number", min: LEAST, step: 1, "aria-label": "Budget in tokens" });
+  const file = h("input", { type: "text", placeholder: "src/cart.py", onchange: () => refresh() });
+  const fileField = h("label", { hidden: true }, h("span", "The file that the task is in, if you know it"), file);
+  const source = sourceChoice(() => {
+    fileField.hidden = !source.select.value;
+    refresh();
+  });
   let budget = null; // the vault's own setting, until the person chooses
   function showBudget(value) {
     slider.value = positionOf(value);
     slider.ariaValueText = counted(value, "token");
     exact.value = value;
   }
-  const { element, refresh } = live("context", (data) => {
+  const { element, refresh } = live(() => (source.select.value ? "code_context" : "context"), (data) => {
     if (budget === null) showBudget(data.plan.budget);
-    return data.top_k ? results(data) : invitation(data, ask);
-  }, () => ({ query: query.value, budget }));
+    return data.top_k ? results(data, source.select.value !== "") : invitation(data, ask);
+  }, () => ({ query: query.value, budget, ...(source.select.value && { repo: source.select.value, file: file.value }) }));
   function ask(text) {
     query.value = text;
     query.focus();
@@ -49,7 +55,8 @@ export function contextView() {
   });
   const controls = h("div.card.ask",
     h("label.question", h("span", "Question"), query),
-    h("div.budget", h("label", { for: "budget" }, "Budget in tokens"), h("div", slider, exact)));
+    h("div.budget", h("label", { for: "budget" }, "Budget in tokens"), h("div", slider, exact)),
+    source.element, fileField);
   return { element: h("div", heading("Context", "What a model would be given, and why."), controls, element), refresh };
 }
 
@@ -59,16 +66,17 @@ function invitation({ domains }, ask) {
     h("div.buttons.centred", examples.map((text) => h("button", { type: "button", onclick: () => ask(text) }, text))));
 }
 
-function results({ plan, top_k }) {
+function results({ plan, top_k }, isCode) {
+  const [piece, home] = isCode ? ["symbol", "file"] : ["paragraph", "note"];
   const notes = new Set(top_k.passages.map((passage) => passage.path)).size;
   const unavailable = plan.omitted.filter((gap) => !gap.reason.startsWith("did not fit"));
   return [
     plan.notices.map((notice) => h("p.notice", worded(notice))),
     unavailable.length > 0 && h("p.notice", `Not loaded: ${unavailable.slice(0, 5).map((gap) => `${gap.path} (${gap.reason})`).join(", ")}${unavailable.length > 5 ? ` and ${unavailable.length - 5} more` : ""}.`),
     h("div.columns.even.sides",
-      side("Plain top-k", top_k, plan.budget, `${counted(top_k.passages.length, "paragraph")} from ${counted(notes, "note")}, by keyword alone, with no sources.`),
-      side("Our plan", plan, plan.budget, `From ${counted(plan.included.length, "note")}, each under its name.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}`)),
-    plan.candidates.length > 0 && [replay(plan), candidates(plan, top_k.passages)],
+      side("Plain top-k", top_k, plan.budget, `${counted(top_k.passages.length, piece)} from ${counted(notes, home)}, by keyword alone, with no sources.`),
+      side("Our plan", plan, plan.budget, `From ${counted(plan.included.length, home)}, each under its name.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}`)),
+    plan.candidates.length > 0 && [replay(plan, isCode), candidates(plan, top_k.passages, isCode)],
   ];
 }
 
@@ -90,5 +98,5 @@ function side(title, { text, tokens, shares }, budget, about) {
     budgetBar(shares, tokens, budget),
     sharesLegend(shares, tokens),
     h("p.muted", Object.keys(shares).length > 0 && about),
-    text ? shown : empty("Nothing found", "No paragraph that fits has a word of the question."));
+    text ? shown : empty("Nothing found", "Nothing that fits has a word of the question."));
 }

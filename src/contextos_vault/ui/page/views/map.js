@@ -1,14 +1,17 @@
 import { action, toast } from "../actions.js";
 import { h, redraw } from "../dom.js";
-import { card, counted, empty, folded, heading, live, noteLink, worded } from "../parts.js";
+import { card, counted, empty, folded, heading, live, noteLink, sourceChoice, worded } from "../parts.js";
 import { call } from "../server.js";
 import { metro, stationSign } from "./metro.js";
+import { moduleMap } from "./modules.js";
 
 const KINDS = { project: "Project", person: "Person", decision: "Decision" };
 
 export function mapView() {
-  const { element, refresh } = live("map", draw);
-  return { element: h("div", heading("Map", "Each domain is a line. What two of them share is an interchange."), element), refresh };
+  const source = sourceChoice(() => refresh());
+  const repo = () => source.select.value;
+  const { element, refresh } = live(() => (repo() ? "code_map" : "map"), (data) => (data.modules ? moduleMap(data) : draw(data)), () => (repo() ? { repo: repo() } : {}));
+  return { element: h("div", heading("Map", "What there is, and what connects it."), source.element, element), refresh };
 }
 
 function draw(data) {
@@ -23,7 +26,7 @@ function draw(data) {
     station.lines.map(chip),
   ];
   const hint = data.stations.length
-    ? "Choose a station to read it, or a line to follow it. A wide map scrolls sideways."
+    ? "Each domain is a line. Choose a station to read it, or a line to follow it. A wide map scrolls sideways."
     : "No stations yet. Add a project with `vault new project`, link a person from a context, or write `Decision: …` in your journal.";
   const chosen = h("div.chosen", { "aria-live": "polite" });
   const close = h("button.quiet", { type: "button", "aria-label": "Close", onclick: () => redraw(chosen) }, "×");

@@ -1,12 +1,12 @@
 // The planner's decisions, one at a time, in the order in which it made them.
 
 import { h } from "../dom.js";
-import { badge, card, counted, noteLink, number, shortName } from "../parts.js";
+import { badge, card, counted, number, place } from "../parts.js";
 import { budgetBar, swatch } from "./budget-bar.js";
 
 const PLAY_MS = 650;
 
-export function replay({ candidates, replay: order, budget }) {
+export function replay({ candidates, replay: order, budget }, isCode) {
   const steps = order.map((index) => candidates[index]);
   const slider = h("input", { type: "range", min: 0, max: steps.length, value: 0, "aria-label": "Step of the replay", "data-key": "step" });
   const [bar, counter, told] = [h("div"), h("span.muted"), h("div.step", { "aria-live": "polite" })];
@@ -22,7 +22,7 @@ export function replay({ candidates, replay: order, budget }) {
     const spent = steps.slice(0, at).reduce((sum, step) => sum + step.paid, 0);
     bar.replaceChildren(budgetBar(shares, spent, budget));
     counter.textContent = `Step ${at} of ${steps.length} · about ${number(spent)} tokens spent`;
-    told.replaceChildren(...(at ? decision(steps[at - 1]) : opening(candidates.length, steps.length)));
+    told.replaceChildren(...(at ? decision(steps[at - 1], isCode) : opening(candidates.length, steps.length)));
   }
   function start() {
     if (slider.valueAsNumber === steps.length) show(0);
@@ -47,15 +47,16 @@ export function replay({ candidates, replay: order, budget }) {
 function opening(all, considered) {
   return [
     h("p", h("b", `${counted(all, "passage")} weighed; ${number(all - considered)} too weak to consider.`)),
-    h("p.muted", "Each kind of note first spends its own share on its strongest passages. What is left goes to the best of the rest, and then to what was asked for by name."),
+    h("p.muted", "Each category first spends its own share on its strongest passages. What is left goes to the best of the rest, and then to what is wanted even without a match."),
   ];
 }
 
-function decision({ path, line, text, category, reason, included, paid, tokens }) {
+function decision(step, isCode) {
+  const { text, category, reason, included, paid, tokens } = step;
   const cost = paid > tokens ? `${number(paid)} tokens with its headings` : counted(paid || tokens, "token");
   return [
     h("p", badge(included ? "in" : "out", included ? "good" : "plain"), " ", h("b", reason[0].toUpperCase() + reason.slice(1)), ` · ${cost}`),
     h("p", text),
-    h("p.muted", swatch(category), " ", noteLink(path, shortName(path)), ` line ${line}`),
+    h("p.muted", swatch(category), " ", place(step, isCode)),
   ];
 }

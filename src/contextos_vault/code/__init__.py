@@ -1,0 +1,1 @@
+"""Repositories: their context, their commands and their changes. It needs the `code` extra."""

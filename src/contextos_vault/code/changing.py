@@ -1,0 +1,95 @@
+"""A change as one transaction, verified, and taken back if that fails and it is wished."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from contextos_vault.code.codebase import Codebase
+from contextos_vault.code.masking import masked_source
+from contextos_vault.code.replacing import Edit, planned
+from contextos_vault.code.said import Said
+from contextos_vault.errors import RefusedError, VaultError
+from contextos_vault.store.change import Change, FileChange
+from contextos_vault.store.reading import decode
+from contextos_vault.store.transaction import Store
+
+
+def change(
+    root: Path,
+    never_store: Sequence[str],
+    edits: Sequence[Edit],
+    verify: Callable[[], Said] | None,
+    *,
+    restore: bool,
+    dry_run: bool = False,
+    call: str = "",
+) -> Said:
+    """`call` marks a change as the server's, whose ranges must come with a version."""
+    store = Store(root)
+    with store.locked():
+        plan, remarks = planned(Codebase(root, never_store), edits, needs_version=bool(call))
+        if dry_run:
+            diff = _shown(plan, never_store).diff()
+            text = "\n".join([diff.rstrip("\n") or "That changes nothing.", *remarks])
+            return Said(text, {"changed": plan.paths, "dry_run": True, "diff": diff})
+        _let_a_second_pass(root, plan.paths)
+        number = store.commit(Change(plan.summary, plan.files, call=call))
+    done = f"Change {number}: {', '.join(plan.paths)}." if number else "That changes nothing."
+    lines, restored = [*store.notices, done, *remarks], False
+    try:
+        checked = verify() if verify else None
+    except BaseException:
+        if restore and number:
+            with suppress(VaultError):
+                undo(root, number)
+        raise
+    lines.append(checked.text if checked else "It is not verified: nothing was run.")
+    has_failed = bool(checked and checked.has_failed)
+    if has_failed and number and restore:
+        try:
+            undo(root, number)
+            lines, restored = (
+                [*lines, "The files are restored; line numbers above are of the attempt."],
+                True,
+            )
+        except RefusedError as error:
+            lines.append(f"The files are NOT restored. {error.message}")
+    elif has_failed and number:
+        lines.append(f"The change stands. `vault code undo {number}` takes it back.")
+    fields = {"change": number, "changed": [] if restored else plan.paths, "restored": restored}
+    return Said("\n".join(lines), fields | {"run": checked and checked.as_json()}, has_failed)
+
+
+def undo(root: Path, number: int | None, *, only_the_servers: bool = False) -> Said:
+    store = Store(root)
+    with store.locked():
+        try:
+            record = store.to_undo(number)
+        except RefusedError as error:
+            raise RefusedError(error.code, error.message.partition(" `vault history`")[0]) from None
+        # The repository may be a vault too, whose changes are in the same journal.
+        if not record.summary.startswith("code change") or (only_the_servers and not record.call):
+            raise RefusedError("not-undoable", f"Change {record.number} was not made this way.")
+        _let_a_second_pass(root, record.changed)
+        store.undo(record.number)
+    text = f"Took back change {record.number}: {', '.join(record.changed)}."
+    return Said(text, {"undone": record.number, "changed": record.changed})
+
+
+def _shown(plan: Change, never_store: Sequence[str]) -> Change:
+    """Masked before the diff is made, since a hunk may hold only the middle of a key."""
+
+    def masked(data: bytes | None) -> bytes | None:
+        return data and masked_source(decode(data).text, never_store).encode()
+
+    return Change(
+        "", tuple(FileChange(f.path, masked(f.before), masked(f.after)) for f in plan.files)
+    )
+
+
+def _let_a_second_pass(root: Path, paths: Sequence[str]) -> None:
+    """Python knows its compiled copy by size and whole seconds, and would run the old code."""
+    files = (root / path for path in paths if path.endswith(".py") and (root / path).exists())
+    wait = max((int(file.stat().st_mtime) + 1.02 - time.time() for file in files), default=0)
+    time.sleep(wait if 0 < wait < 2 else 0)

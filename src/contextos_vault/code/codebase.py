@@ -1,0 +1,192 @@
+"""A repository at one moment: its files, and their symbols, which are cached by content."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path, PureWindowsPath
+from posixpath import basename, normpath
+from typing import Any
+
+from contextos_vault.code.imports import Importer
+from contextos_vault.code.listing import list_repo, why_withheld
+from contextos_vault.code.masking import masked_source
+from contextos_vault.code.python import parse_python
+from contextos_vault.code.script import parse_script
+from contextos_vault.code.symbols import OVERLOAD, Parsed, Symbol, symbols_of
+from contextos_vault.code.syntax import language_of, tree_of
+from contextos_vault.code.words import NAME, terms_in
+from contextos_vault.errors import InputError, RefusedError, did_you_mean
+from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import split_lines
+from contextos_vault.store.cache import recall, remember
+from contextos_vault.store.reading import UnreadableError, decode, read_bytes
+from contextos_vault.vault.privacy import is_marked_private
+
+MAX_BYTES = 1_000_000
+_MINIFIED = 1000  # characters in the average line
+_MADE = (
+    ".lock",
+    "-lock.json",
+    "-lock.yaml",
+    ".map",
+    ".min.js",
+    ".min.css",
+    ".svg",
+    ".snap",
+    ".log",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A symbol in its file."""
+
+    source: "Source"
+    symbol: Symbol
+    terms: dict[str, int]
+    names: frozenset[str]  # all that it mentions
+
+    @property
+    def place(self) -> str:
+        return f"{self.source.path}:{self.symbol.start}-{self.symbol.last}"
+
+    @property
+    def text(self) -> str:
+        return self.source.between(self.symbol.start, self.symbol.end)
+
+    @property
+    def is_overload(self) -> bool:
+        return self.symbol.kind == OVERLOAD
+
+    @cached_property
+    def members(self) -> list["Piece"]:
+        symbol = self.symbol
+        inside = self.source.pieces if symbol.last > symbol.end else []
+        return [one for one in inside if symbol.end < one.symbol.start <= symbol.last]
+
+
+class Source:
+    def __init__(self, path: str, data: bytes, never_store: Sequence[str]) -> None:
+        self.path, self.data, self._never_store = path, data, never_store
+        self.version = sha256(data).hexdigest()[:12]
+        self.key = f"{language_of(path)} {self.version}"
+        self.record: Any = None  # what the cache holds of it
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """With secrets masked."""
+        written = "\n".join(split_lines(decode(self.data).text))
+        return masked_source(written, self._never_store).split("\n") if written else []
+
+    def between(self, first: int, last: int) -> str:
+        return "\n".join(self.lines[first - 1 : last])
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        return [Piece(self, Symbol(*one), terms, names) for one, terms, names in self._parsed[0]]
+
+    @property
+    def imports(self) -> list[str]:
+        return list(self._parsed[1])
+
+    @property
+    def is_broken(self) -> bool:
+        return bool(self._parsed[2])
+
+    @property
+    def _parsed(self) -> Any:
+        if self.record is None:
+            parsed, lines = parse(self.path, decode(self.data).text), self.lines
+            pieces = [self._analysed(one) for one in symbols_of(parsed.definitions, lines)]
+            self.record = pieces, parsed.imports, parsed.is_broken
+        return self.record
+
+    def _analysed(self, symbol: Symbol) -> tuple[Any, ...]:
+        text = self.between(symbol.start, symbol.end)
+        if "[secret]" in text:  # these were cut from the text as written, perhaps in mid-secret
+            symbol = symbol._replace(signature=self.lines[symbol.code - 1].strip()[:200], doc="")
+        names = Counter(NAME.findall(text))
+        return tuple(symbol), terms_in(names), frozenset(names)
+
+
+def parse(path: str, text: str) -> Parsed:
+    if not (language := language_of(path)):
+        return Parsed()
+    root = tree_of(language, "\n".join([*split_lines(text), ""]))
+    return parse_python(root) if language == "python" else parse_script(root)
+
+
+class Codebase:
+    def __init__(self, root: Path, never_store: Sequence[str] = ()) -> None:
+        self.root, self.never_store = root, tuple(never_store)
+        self.listing = list_repo(root)
+        self.skipped = dict(self.listing.unreadable)  # code that could not be read, and why
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        basis = repr(self.never_store)
+        known, found = recall(self.root, "code", basis) or {}, {}
+        for path in (path for path in self.listing.stamps if not path.lower().endswith(_MADE)):
+            try:
+                source = found[path] = self._read(path, known)
+            except UnreadableError as error:
+                self.skipped |= {path: str(error)} if language_of(path) else {}
+                continue
+            source.record = known.get(source.key)
+        if {source.key for source in found.values()} != known.keys():
+            remember(self.root, "code", basis, {s.key: s._parsed for s in found.values()})
+        return found
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        return [piece for source in self.sources.values() for piece in source.pieces]
+
+    @cached_property
+    def imports(self) -> dict[str, list[str]]:
+        """The repository's own files that each file imports."""
+        importer = Importer(self.root, self.sources)
+        return {path: importer.files(path, one.imports) for path, one in self.sources.items()}
+
+    def path_of(self, given: str) -> str:
+        """From the repository's top, else from the working folder. It need not exist."""
+        path = normpath(given.strip().replace("\\", "/"))
+        if path not in self.listing.stamps and "\0" not in path:
+            typed = Path(os.path.realpath(Path(path).parent), basename(path))
+            if typed.is_relative_to(self.root) and (Path(path).is_absolute() or typed.exists()):
+                path = typed.relative_to(self.root).as_posix()
+        if (
+            PureWindowsPath(path).anchor
+            or path.split("/")[0] in ("..", ".")
+            or {":", "\0"} & {*path}
+        ):
+            raise RefusedError("outside-repo", f"{given} is no file inside {self.root}.")
+        if reason := why_withheld(self.root, path):
+            raise RefusedError("withheld", f"{path} is neither read nor changed, since {reason}.")
+        return path
+
+    def source(self, given: str) -> Source:
+        path = self.path_of(given)
+        if path not in self.listing.stamps:
+            ending = [known for known in self.sources if known.endswith(f"/{path}")]
+            if len(ending) != 1:
+                hint = did_you_mean(path, ending or self.sources) or " Give its path from the top."
+                raise InputError("no-such-path", f"There is no file {path} in {self.root}.{hint}")
+            path = ending[0]
+        try:
+            return self.sources.get(path) or self._read(path, {})
+        except UnreadableError as error:
+            raise InputError("file-unreadable", f"{path} cannot be read: {error}.") from None
+
+    def _read(self, path: str, known: dict[str, Any]) -> Source:
+        source = Source(path, read_bytes(f"{self.root}/{path}", MAX_BYTES), self.never_store)
+        is_note = path.lower().endswith(".md")
+        if is_note or source.key not in known:
+            text = decode(source.data).text
+            if len(text) > _MINIFIED * (max(text.count("\n"), text.count("\r")) + 5):
+                raise UnreadableError("it is minified; name its source instead")
+            if is_note and is_marked_private(Note(path, text)):
+                raise UnreadableError("it is marked private")
+        return source

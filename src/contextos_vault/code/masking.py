@@ -1,0 +1,60 @@
+"""Secrets as they stand in code and in logs, beyond those that any note may hold."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from contextos_vault.vault.secrets import redacted
+
+MASK = "[secret]"
+_KEY_EDGE = re.compile(r"-----(BEGIN|END) (?:[A-Z0-9]+ )*PRIVATE KEY(?: BLOCK)?-----")
+_KEY_REACH = 20_000  # characters; no key is longer
+# Whatever quotes, escapes or log prefixes stand between its lines. Its last line may be short.
+_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40,}+={0,2}")
+_LAST_KEY_LINE = re.compile(
+    r"[A-Za-z0-9+/]{2,39}+={0,2}(?=(?:\\[nr]|[^\n\w]){0,9}\n?[^\n]{0,80}\Z)"
+)
+_AUTHORIZATION = re.compile(
+    r"(?i)((?:authorization|x-api-key|x-auth-token|set-cookie|cookie)[\"']?\s{0,3}[:=]\s{0,3}[\"']?"
+    r"(?:(?:bearer|basic|token|digest) )?+)[^\s\"']{4,}"
+)
+_BEARER = re.compile(r"(?i)(\bbearer )(?=[\w.~+/=-]{0,200}[\d_.=-]\w)[\w.~+/=-]{8,}")
+_SECRET_NAME = r"(?:SECRET|TOKEN|PASSWORD|PASSWD|CREDENTIALS?|_KEY|APIKEY)"
+_ASSIGNMENT = re.compile(rf"({_SECRET_NAME}(?:_[A-Z]{{1,20}})?=[\"']?)[^\s\"']{{4,}}")
+_URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,64}:)[^\s/@]{1,200}(?=@)")
+_SHORTEST_VALUE = 8
+
+
+def masked_source(text: str, never_store: Sequence[str]) -> str:
+    """Every line keeps its number."""
+    return redacted(_without_key_lines(text), never_store, keep_lines=True)
+
+
+def masked_log(text: str, never_store: Sequence[str]) -> str:
+    """A log has values where code has expressions, so more of it can be masked."""
+    values = (v for name, v in os.environ.items() if re.search(rf"{_SECRET_NAME}(?:_|$)", name))
+    for value in sorted(values, key=len, reverse=True):
+        if len(value) >= _SHORTEST_VALUE and not os.path.isabs(value):  # noqa: PTH117
+            text = text.replace(value, MASK)
+    for pattern in (_AUTHORIZATION, _BEARER, _ASSIGNMENT, _URL_PASSWORD):
+        text = pattern.sub(rf"\1{MASK}", text)
+    return masked_source(text, never_store)
+
+
+def _without_key_lines(text: str) -> str:
+    """Near either edge of a key, since a log that was cut may have lost the other."""
+    pieces, done = [], 0
+    edges = list(_KEY_EDGE.finditer(text)) if "PRIVATE KEY" in text else []
+    for number, edge in enumerate(edges):
+        following = edges[number + 1].start() if number + 1 < len(edges) else len(text)
+        if edge[1] == "BEGIN":
+            start, end = edge.end(), min(edge.end() + _KEY_REACH, following)
+        else:
+            start, end = max(edge.start() - _KEY_REACH, done), edge.start()
+        body, found = _KEY_LINE.subn(MASK, text[start:end])
+        if found and text.startswith("-----END", end):
+            head, _, tail = body.rpartition(MASK)
+            body = head + MASK + _LAST_KEY_LINE.sub(MASK, tail)
+        pieces += [text[done:start], body]
+        done = end
+    return "".join([*pieces, text[done:]])

@@ -1,0 +1,16 @@
+"""What most of the `code` commands give back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Said:
+    """A result as text, and as the other fields of its JSON."""
+
+    text: str
+    fields: dict[str, Any]
+    has_failed: bool = False
+
+    def as_json(self) -> dict[str, Any]:
+        return {"text": self.text, **self.fields}

@@ -1,0 +1,97 @@
+"""The definitions and imports of a JavaScript or TypeScript file."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from contextos_vault.code.symbols import Parsed, Symbol
+from contextos_vault.code.syntax import descendants, symbol_at, text_of, with_members
+
+_FUNCTIONS = {
+    *("function_declaration", "generator_function_declaration", "function_signature"),
+    *("function_expression", "generator_function", "arrow_function"),
+}
+_CLASSES = {"class_declaration", "abstract_class_declaration", "class"}
+_TYPES = {"interface_declaration", "type_alias_declaration", "enum_declaration"}
+_METHODS = {"method_definition", "method_signature", "abstract_method_signature"}
+_EXPORTED = re.compile(r"^(?:module\.)?exports\.|\.prototype(?=\.)")
+
+
+def parse_script(root: Node) -> Parsed:
+    """Braces say where a definition ends, so an error spoils only the one that holds it."""
+    sound = (node for node in root.named_children if not node.has_error)
+    definitions = [symbol for node in sound for symbol in _definitions(node)]
+    return Parsed(definitions, list(_imports(root)), root.has_error)
+
+
+def _definitions(statement: Node) -> Iterator[Symbol]:
+    name, value = _named(statement)
+    body = value.child_by_field_name("body") if value else None
+    if not (name and value):
+        return
+    if value.type in _CLASSES and body:
+        head = symbol_at(statement, statement, name, "class", body)
+        yield from with_members(head, list(_members(body, name)))
+    elif value.type in _FUNCTIONS:
+        yield symbol_at(statement, statement, name, "method" if "." in name else "function", body)
+    else:
+        yield symbol_at(
+            statement, statement, name, "type" if value.type in _TYPES else "value", None
+        )
+
+
+def _named(statement: Node) -> tuple[str, Node | None]:
+    node = statement
+    if node.type == "export_statement":
+        node = node.child_by_field_name("declaration") or node.child_by_field_name("value") or node
+    if node.type in ("ambient_declaration", "expression_statement") and node.named_children:
+        node = node.named_children[0]
+    if node.type in ("lexical_declaration", "variable_declaration"):
+        declared = [child for child in node.named_children if child.type == "variable_declarator"]
+        name = declared[0].child_by_field_name("name") if len(declared) == 1 else None
+        value = declared[0].child_by_field_name("value") if name else None
+        is_own = name and name.type == "identifier" and not text_of(value).startswith("require(")
+        return text_of(name) if is_own else "", value or node
+    if node.type == "assignment_expression":
+        target = _EXPORTED.sub("", text_of(node.child_by_field_name("left")))
+        right = node.child_by_field_name("right")
+        own = (
+            text_of(right.child_by_field_name("name"))
+            if right and target == "module.exports"
+            else target
+        )
+        return own if re.fullmatch(r"[\w$.]+", own) else "", right
+    is_definition = node.type in (*_FUNCTIONS, *_CLASSES, *_TYPES)
+    return (text_of(node.child_by_field_name("name")) or "default") if is_definition else "", node
+
+
+def _members(body: Node, owner: str) -> Iterator[Symbol]:
+    first = None  # TypeScript sets a method's decorators beside it
+    for node in body.named_children:
+        if node.type == "decorator":
+            first = first or node
+            continue
+        value = node.child_by_field_name("value") or node
+        if node.type in _METHODS or value.type in _FUNCTIONS:
+            name = text_of(node.child_by_field_name("name") or node.child_by_field_name("property"))
+            inner = value.child_by_field_name("body")
+            yield symbol_at(
+                first or node, node, f"{owner}.{name.replace('.', '_')}", "method", inner
+            )
+        first = first if node.type == "comment" else None
+
+
+def _imports(root: Node) -> Iterator[str]:
+    for node in descendants(root):
+        source = None
+        if node.type in ("import_statement", "export_statement", "import_require_clause"):
+            source = node.child_by_field_name("source")
+        elif node.type == "call_expression":
+            called, given = map(node.child_by_field_name, ("function", "arguments"))
+            if (called and called.child_count == 0 and called.text == b"require") or (
+                called and called.type == "import"
+            ):
+                source = given.named_children[0] if given and given.named_children else None
+        if source and source.type == "string":
+            yield text_of(source)[1:-1]

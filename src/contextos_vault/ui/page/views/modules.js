@@ -1,0 +1,48 @@
+// A repository: each folder a line, each module a stop, and each import an arc.
+
+import { h, redraw, svg } from "../dom.js";
+import { counted, empty } from "../parts.js";
+
+const ROW = 30;
+
+export function moduleMap({ modules, colours, unread }) {
+  if (!modules.length) return h("div.card", empty("No modules", "There is no Python, JavaScript or TypeScript in this repository."));
+  const rows = new Map(modules.map((module, row) => [module.path, row]));
+  const reach = Math.min(Math.max(innerWidth / 3, 100), 60 + modules.length * 12, 400);
+  const y = (path) => (rows.get(path) + 0.5) * ROW;
+  const arcs = modules.flatMap(({ path, imports }) => imports.map((other) => {
+    const bulge = 10 + ((reach - 14) * Math.abs(rows.get(path) - rows.get(other))) / modules.length;
+    const d = `M${reach} ${y(path)}C${reach - bulge * 1.33} ${y(path)} ${reach - bulge * 1.33} ${y(other)} ${reach} ${y(other)}`;
+    return { from: path, to: other, element: svg("path.arc", { d }) };
+  }));
+  const folders = [...new Set(modules.map((module) => module.folder))].map((folder, n) => {
+    const own = modules.filter((module) => module.folder === folder);
+    return svg("g", { style: { "--line": colours[n % colours.length] } },
+      svg("path.track", { d: `M${reach} ${y(own[0].path)}V${y(own.at(-1).path)}` }),
+      own.map((module) => svg("circle.stop", { cx: reach, cy: y(module.path), r: 6 })));
+  });
+  const chosen = h("div.chosen", { "aria-live": "polite" });
+  const importers = (path) => arcs.filter((arc) => arc.to === path).map((arc) => arc.from);
+  function choose(module, button) {
+    const isOn = button.ariaPressed !== "true";
+    for (const other of buttons) other.ariaPressed = String(isOn && other === button);
+    drawing.classList.toggle("has-choice", isOn);
+    for (const { from, to, element } of arcs) {
+      element.classList.toggle("imports", isOn && from === module.path);
+      element.classList.toggle("imported", isOn && to === module.path);
+    }
+    const told = (title, paths) => h("p", h("b", title), " ", paths.join(", ") || "none");
+    redraw(chosen, isOn && h("div", told("Imports (solid):", module.imports), told("Imported by (dashed):", importers(module.path))));
+  }
+  const buttons = modules.map((module) => {
+    const size = module.path.endsWith("/") ? `${counted(module.modules, "module")}, ` : "";
+    const attributes = { type: "button", "aria-pressed": "false", "data-key": module.path, onclick: (event) => choose(module, event.currentTarget) };
+    return h("button.quiet", attributes, module.path, h("span", ` ${size}imports ${module.imports.length}, imported by ${importers(module.path).length}`));
+  });
+  const drawing = h("div.scroll.modules", { "data-key": "modules" },
+    svg("svg", { width: reach + 12, height: modules.length * ROW, "aria-hidden": "true" }, arcs.map((arc) => arc.element), folders),
+    h("div", buttons));
+  return h("section.card",
+    h("p.muted", "Each folder is a line, and each import an arc. Choose a module to see its own.", unread > 0 && ` Not read: ${counted(unread, "file")}.`),
+    drawing, chosen);
+}

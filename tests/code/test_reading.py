@@ -1,0 +1,279 @@
+"""Context, explore, show and map."""
+
+import codecs
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import click
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contextos_vault import Vault
+from contextos_vault.code.codebase import Codebase, Source
+from contextos_vault.vault.tokens import count_tokens
+
+TOKEN = "ghp_" + "a1B2" * 9
+KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
+SCRIPT = """\
+import { a } from "./a.js";
+export * from "@/lib";
+const b = require("./b");
+
+/** Shows one row. */
+export default function Row({ id }: Props) {
+  return <li>{id}</li>;
+}
+export interface Props { id: string }
+export const load = async (id: string): Promise<void> => {
+  await import("./late");
+};
+export abstract class Store<T> {
+  size = 0;
+  @logged
+  #grow(by: number) {
+    this.size += by;
+  }
+  onChange = () => this.#grow(1);
+}
+Store.prototype.clear = function () {};
+const x = 1; const y = 2;
+"""
+
+
+def names(source):
+    return {p.symbol.name: (p.symbol.start, p.symbol.last) for p in source.pieces if p.symbol.name}
+
+
+def test_scripts_are_cut_into_symbols_and_their_imports_found(repo):
+    repo.write("src/ui/row.tsx", SCRIPT)
+    for path in ("src/ui/a.ts", "src/ui/b/index.js", "src/lib/index.ts", "src/ui/late.jsx"):
+        repo.write(path, "")
+    codebase = Codebase(repo.root)
+    assert names(codebase.sources["src/ui/row.tsx"]) == {
+        **{"Row": (5, 8), "Props": (9, 9), "load": (10, 12), "Store": (13, 20)},
+        **{"Store.#grow": (15, 18), "Store.onChange": (19, 19), "Store.clear": (21, 21)},
+    }
+    assert codebase.imports["src/ui/row.tsx"] == [
+        "src/ui/a.ts",
+        "src/lib/index.ts",
+        "src/ui/b/index.js",
+        "src/ui/late.jsx",
+    ]
+    modules = {module["path"]: module["imports"] for module in repo.said("map")["modules"]}
+    assert (modules["shop/cart.py"], modules["shop/prices.py"]) == (
+        ["shop/prices.py"],
+        ["shop/taxes.py"],
+    )
+
+
+@given(st.data(), st.sampled_from(["a.py", "a.ts", "a.js", "a.txt"]))
+def test_pieces_hold_every_line_once_however_broken_the_file(data, path):
+    pool = [
+        *SCRIPT.split("\n"),
+        *Path(click.__file__).with_name("globals.py").read_text().split("\n"),
+    ]
+    start = data.draw(st.integers(0, len(pool)))
+    lines = pool[start : start + data.draw(st.integers(0, 60))] + data.draw(
+        st.lists(st.sampled_from(pool), max_size=4)
+    )
+    source = Source(path, "\n".join(lines).encode(), ())
+    held = [n for p in source.pieces for n in range(p.symbol.start, p.symbol.end + 1)]
+    assert held == sorted(set(held))
+    assert {n for n, line in enumerate(lines, 1) if line.strip()} <= set(held)
+
+
+def test_what_the_task_is_about_is_whole_and_the_rest_steps_down(repo):
+    said = repo.said("context", "`total` is off by a cent", "--file", "shop/cart.py", "--explain")
+    assert "    # Rounded to cents.\n    def total(self):\n" in said["text"]
+    assert "return item.net * (1 + taxes.rate(item))" in said["text"]
+    assert "def empty_cart(): … 23-25 A cart for a new visitor." in said["text"]
+    assert "return Cart()" not in said["text"]
+    assert [part["path"] for part in said["included"]][:2] == ["shop/cart.py", "shop/prices.py"]
+    reasons = {c["symbol"]: c["reason"] for c in said["trace"]["candidates"]}
+    assert reasons["Cart.total"] == "named in the task"
+    assert reasons["price_of"].endswith("used by Cart.total")
+
+
+@pytest.mark.parametrize("budget", [100, 137, 500, 4000])
+def test_the_budget_holds_on_a_real_package(budget):
+    workshop = Vault.code_alone(str(Path(click.__file__).parent))
+    for task in ("Context.invoke loses defaults", "how is help text wrapped?", "zzzz"):
+        result = workshop.context(task, "core.py", budget)
+        assert 0 < result.tokens == count_tokens(result.text) <= budget
+    assert count_tokens(workshop.show("core.py", budget).text) <= budget
+
+
+def test_a_traceback_names_its_symbols(repo):
+    task = f'File "{repo.root}/shop/taxes.py", line 2, in f\nZeroDivisionError'
+    assert "return 0.19" in repo.code("context", "-", typed=task).stdout
+
+
+def test_a_recent_edit_breaks_a_tie(repo):
+    for name in ("a", "b"):
+        repo.write(f"{name}.py", "def ship_parcel():\n    pass\n")
+    for file in repo.root.rglob("*.py"):
+        os.utime(file, (0, time.time() - (0 if file.name == "b.py" else 9000)))
+    places = repo.said("explore", "parcel")["places"]
+    assert [(p["path"], "edited recently" in p["why"]) for p in places] == [
+        ("b.py", True),
+        ("a.py", False),
+    ]
+
+
+def test_what_is_ignored_secret_or_private_is_never_read_out(repo, tmp_path):
+    repo.write(".gitignore", codecs.BOM_UTF8 + b"build/\r\n*.gen.py\r\n!keep.gen.py\r\n")
+    repo.write("shop/.ignore", "/old.py\n")
+    hidden = [
+        ".env",
+        ".env.local",
+        "prod.env",
+        "id_rsa",
+        "tls/server.KEY",
+        "secrets.yaml",
+        "build/a.py",
+        "a.gen.py",
+    ]
+    hidden += [
+        "shop/old.py",
+        "node_modules/a/index.js",
+        ".git/config",
+        "notes/z_contextos/contextos.yaml",
+        "notes/Diary.md",
+    ]
+    for path in hidden:
+        repo.write(path, "zebra = 'giraffe'\n")
+    repo.write("Plan.md", "---\nprivate: true\n---\nzebra giraffe\n")
+    (tmp_path / "outside.py").write_text("zebra = 'giraffe'\n")
+    (repo.root / "link.py").symlink_to(tmp_path / "outside.py")
+    (repo.root / "linked").symlink_to(tmp_path)
+    key = f'KEY = ("-----BEGIN PRIVATE KEY-----\\n"\n  "{KEY_LINE}\\n"\n'
+    key += '  "c2hvcnQ=\\n-----END PRIVATE KEY-----")\n'
+    repo.write("keep.gen.py", f'def zebra(token="{TOKEN}"):\n    return KEY\n{key}')
+    text = repo.code("context", "zebra KEY", "--json", "--explain").stdout
+    assert "def zebra" in text
+    assert [leak for leak in ("giraffe", "a1B2", KEY_LINE[:20], "c2hvcnQ") if leak in text] == []
+    for path in [
+        *hidden,
+        "Plan.md",
+        "link.py",
+        "linked/outside.py",
+        "../outside.py",
+        str(tmp_path / "outside.py"),
+    ]:
+        for result in (
+            repo.code("show", f"{path}:1"),
+            repo.code("context", "zebra", "--file", path),
+        ):
+            assert (result.exit_code != 0, "giraffe" in result.output) == (True, False)
+
+
+def test_a_broken_file_comes_as_lines_and_an_unreadable_one_is_named(repo):
+    repo.write("broken.py", "def parcel(:\n    return 1\n")
+    repo.write("old.py", "parcel = 'café'".encode("cp1252"))
+    said = repo.said("context", "parcel")
+    assert "=== broken.py (it does not parse)\n@@ 1-2\ndef parcel(:\n    return 1\n" in said["text"]
+    assert "Unreadable: 1 file." in said["text"]
+    assert [gap["path"] for gap in said["omitted"]] == ["old.py"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_like_a_clean_one(repo, encoding):
+    clean = repo.said("context", "Cart.total")["text"]
+    repo.write("shop/cart.py", repo.read("shop/cart.py").replace("\n", "\r\n").encode(encoding))
+    assert repo.said("context", "Cart.total")["text"] == clean
+
+
+def test_the_cache_goes_by_content(repo):
+    file = repo.root / "shop/taxes.py"
+    assert "def rate" in repo.code("show", "rate").stdout
+    before = file.stat()
+    file.write_text(file.read_text().replace("rate", "levy"))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert repo.said("show", "rate")["error"]["code"] == "unknown-symbol"
+    assert "def levy" in repo.code("show", "levy").stdout
+
+
+def test_show_takes_names_places_and_numbers(repo):
+    assert repo.code("explore", "sum to pay").stdout.startswith("1. shop/cart.py:17-20 Cart.total")
+    for target in (
+        "1",
+        "total",
+        "Cart.total()",
+        "cart.Cart.total",
+        "cart.py::Cart::total",
+        "shop/cart.py:17-20",
+    ):
+        assert (
+            repo.code("show", target).stdout.split("\n")[1:5]
+            == repo.read("shop/cart.py").split("\n")[16:20]
+        )
+    assert 'Did you mean "Cart.total"' in repo.code("show", "Cart.totl").stderr
+    repo.write("other.py", "class Bill:\n    def total(self): ...\n")
+    assert "other.py:2-2 (Bill.total), shop/cart.py:17-20" in repo.code("show", "total").stderr
+    repo.append("shop/cart.py", "\n")
+    assert "explore` again" in repo.code("show", "1").stderr
+
+
+def test_the_projects_goal_and_decisions_come_along_unless_it_is_private(shop, repo):
+    shop.journal(
+        12, "Decision: Round once, at the end. #project/shop\n\nDecision: Paint the van.\n"
+    )
+    text = shop.run("code", "context", "total").stdout
+    assert (
+        text.index("Sell beans online") < text.index("Round once") < text.index("Keep prices net")
+    )
+    assert "Paint" not in text
+    path = "Projects/shop/_index.md"
+    shop.write(path, shop.read(path).replace("status", "private: true\nstatus"))
+    result = shop.run("code", "context", "total")
+    assert ("beans" in result.output, "Round once" in result.output) == (False, False)
+    assert "left out" in result.stderr
+
+
+def test_the_context_is_handed_to_a_program_or_the_model(repo, tmp_path):
+    echo = tmp_path / "echo.py"
+    echo.write_text("import sys; print(sys.stdin.read().upper())")
+    repo.link(more=f"model: {{provider: command, command: [{sys.executable}, {echo}]}}\n")
+    answer = repo.said("context", "fix total", "--ask")["answer"]
+    assert answer.index("DEF TOTAL") < answer.index("THE TASK: FIX TOTAL")
+    command = [
+        sys.executable,
+        "-m",
+        "contextos_vault",
+        "code",
+        "context",
+        "fix total; touch x",
+        "--budget",
+        "200",
+    ]
+    piped = subprocess.run(
+        [*command, "--pipe", f"{sys.executable} {echo}"],
+        capture_output=True,
+        text=True,
+        check=True,
+        cwd=repo.root,
+    )
+    assert piped.stdout.rstrip().endswith("THE TASK: FIX TOTAL; TOUCH X")
+    assert not (repo.root / "x").exists()
+
+
+def test_those_who_do_not_use_it_load_none_of_it(folder):
+    script = (
+        "import sys; from contextos_vault import Vault; import contextos_vault.server.stdio;"
+        "v = Vault.open(sys.argv[1]); v.context('price');"
+        "v.desk().orientation(); v.board().about();"
+        "extra = ('contextos_vault.code', 'tree_sitter', 'pathspec');"
+        "print([m for m in sys.modules if m.startswith(extra)])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, folder.root], text=True) == "[]\n"
+
+
+def test_a_missing_extra_and_a_bad_link_say_what_to_do(repo, monkeypatch):
+    repo.link("    commands: {test: pytest | tee log}\n")
+    assert "`repos.shop.commands.test` cannot be used: no shell" in repo.code("map").stderr
+    monkeypatch.setitem(sys.modules, "tree_sitter", None)
+    assert 'pip install ".[code]"' in repo.code("map").stderr

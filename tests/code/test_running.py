@@ -1,0 +1,149 @@
+"""Real commands, their logs and their receipts."""
+
+import json
+import runpy
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from support import REPOSITORY
+
+from contextos_vault.code import records, running
+from contextos_vault.vault.tokens import count_tokens
+
+BENCHMARK = runpy.run_path(str(REPOSITORY / "benchmarks/code_receipts.py"))
+KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
+WITH_A_CHILD = """\
+import subprocess, sys, time
+child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+open("child.tmp", "w").write(str(child.pid))
+__import__("os").rename("child.tmp", "child")
+print("waiting for the lock")
+time.sleep(600)
+"""
+
+
+def python(repo, script, *options):
+    repo.write("script.py", script)
+    said = repo.said("run", *options, "--", sys.executable, "script.py")
+    assert count_tokens(said["text"]) == said["tokens"] <= 400
+    return said
+
+
+def wait_for(condition):
+    for _ in range(1200):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("it never happened")
+
+
+def has_ended(repo):
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", repo.read("child")], capture_output=True, text=True
+    )
+    return state.stdout.strip()[:1] in ("", "Z")
+
+
+@pytest.mark.parametrize("run", BENCHMARK["RUNS"], ids=lambda run: run["name"])
+def test_a_receipt_keeps_the_real_failure(run, tmp_path, monkeypatch):
+    if "{python}" not in run["command"] and not BENCHMARK["MODULES"].is_dir():
+        pytest.skip("run `npm ci --prefix benchmarks/code` first")
+    monkeypatch.setenv("NODE_PATH", str(BENCHMARK["MODULES"]))
+    said = BENCHMARK["receipt_for"](run, tmp_path)
+    assert [piece for piece in run["keep"] if piece not in said.text] == [], said.text
+    assert said.has_failed
+    assert count_tokens(said.text) <= 400
+
+
+def test_the_log_is_whole_and_has_no_colour_or_secret(repo, monkeypatch):
+    monkeypatch.setenv("SHOP_API_TOKEN", "plainwordsonly")
+    printed = [
+        "\x1b[31mred\x1b[0m \x1b]8;;http://x\x07link\x1b]8;;\x07",
+        "> authorization: bearer hunter2",
+        "{'Authorization': 'Basic aHVudGVyMg=='}",
+        "token ghp_\x1b[1m" + "a1B2" * 9,
+        "using plainwordsonly at redis://:hunter2@db DB_PASSWORD=hunter2",
+        *(
+            "[app] -----BEGIN RSA PRIVATE KEY-----",
+            f"[app] {KEY_LINE}",
+            "[app] aHVudGVy",
+            "[app] -----END RSA PRIVATE KEY-----",
+        ),
+        *(f"line {n}" for n in range(30_000)),
+    ]
+    said = python(repo, f"print('\\n'.join({printed!r}))")
+    log = Path(said["log"]).read_text()
+    assert (said["passed"], log.count("\n"), log.split("\n")[0]) == (True, len(printed), "red link")
+    assert [
+        leak for leak in ("hunter2", "aHVudGVy", "a1B2", "plainwords", KEY_LINE[:16]) if leak in log
+    ] == []
+    assert "12355: line 12345" in repo.code("log", said["id"], "--find", "LINE 12345").stdout
+    assert repo.code("log", said["id"]).stdout.endswith("line 29999\n")
+    assert (
+        count_tokens(repo.code("log", said["id"], "--from", "5", "--budget", "100").stdout) <= 100
+    )
+    assert repo.said("log", "../../lock")["error"]["code"] == "unknown-run"
+
+
+def test_a_time_out_ends_the_whole_group(repo):
+    said = python(repo, WITH_A_CHILD, "--timeout", "3")
+    assert (said["passed"], said["stopped"]) == (False, "timed out after 3 s")
+    assert "waiting for the lock" in said["text"]
+    wait_for(lambda: has_ended(repo))
+
+
+def test_ending_the_toolkit_ends_the_group_too(repo):
+    command = [sys.executable, "-m", "contextos_vault", "code", "run", "--repo", repo.root, "--"]
+    with subprocess.Popen([*command, sys.executable, "-c", WITH_A_CHILD]) as process:
+        wait_for((repo.root / "child").exists)
+        process.send_signal(signal.SIGTERM)
+    wait_for(lambda: has_ended(repo))
+
+
+@pytest.mark.parametrize("line", ["'x' * 99 + '\\n'", "'字' * 100"])
+def test_endless_output_is_stopped_and_only_its_ends_are_kept(repo, monkeypatch, line):
+    for name, size in (("HEAD", 200_000), ("TAIL", 100_000), ("ENDLESS", 5_000_000)):
+        monkeypatch.setattr(running, name, size)
+    said = python(repo, f"import sys\nwhile True: sys.stdout.write(({line}) * 100)")
+    assert said["stopped"].startswith("stopped after")
+    assert "bytes from its middle" in said["text"]
+    assert Path(said["log"]).stat().st_size < 400_000
+
+
+def test_old_logs_make_way(repo, monkeypatch):
+    monkeypatch.setattr(records, "KEEP_RUNS", 2)
+    logs = [Path(python(repo, "print(1)")["log"]) for _ in range(3)]
+    assert [log.exists() for log in logs] == [False, True, True]
+
+
+def test_many_failures_are_counted(repo):
+    tests = "".join(f"def test_{n}():\n    assert {n} == -1\n" for n in range(60))
+    repo.write("test_many.py", tests)
+    result = repo.code("run", "--", sys.executable, "-m", "pytest", "-q")
+    assert (result.exit_code, count_tokens(result.stdout.rstrip()) <= 400) == (1, True)
+    assert "(exit 1, 60 failed)" in result.stdout
+    assert "FAIL test_0 at test_many.py:2\n  assert 0 == -1" in result.stdout
+    assert f"And {60 - result.stdout.count('FAIL ')} more failures." in result.stdout
+
+
+def test_an_unknown_log_gives_its_odd_lines_or_a_models_digest(repo, tmp_path):
+    noise = "for n in range(500): print(f'step {n}: 0 errors')\n"
+    script = f"{noise}print('fatal: disk quota')\n{noise}raise SystemExit(3)"
+    said = python(repo, script)
+    assert (said["exit"], "501: fatal: disk quota" in said["text"]) == (3, True)
+    model = [sys.executable, "-c", "import sys; print('quota' in sys.stdin.read(), 'word ' * 900)"]
+    repo.link(more=f"model: {{provider: command, command: {json.dumps(model)}}}\n")
+    assert "digest" not in python(repo, script)["text"]
+    assert "A model's digest, unverified: True word" in python(repo, script, "--model")["text"]
+
+
+def test_no_shell_reads_the_words(repo):
+    said = repo.said(
+        "run", "--", sys.executable, "-c", "import sys; print(sys.argv[1:])", "$(touch x); *"
+    )
+    assert "['$(touch x); *']" in said["text"]
+    assert "No shell runs it" in repo.code("run", "--", "echo hi").stderr
