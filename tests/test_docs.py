@@ -105,6 +105,14 @@ SAMPLES = {
     "mv": ["other.ics moved.ics"],
     "archive": ["other.ics"],
     "ship": ["second-roaster"],
+    "code context": ["total"],
+    "code explore": ["total"],
+    "code show": ["total"],
+    "code run": ["check"],
+    "code log": ["{run}"],
+    "code change": ["new.json --new"],
+    "code undo": ["code change total --delete", ""],
+    "code ship": ["Done"],
 }
 NO_JSON = {"serve", "hook", "completion"}
 NEVER_ENDS = {"ui"}
@@ -122,14 +130,18 @@ def test_every_command_has_its_json_in_the_manual():
 @pytest.mark.parametrize("name", sorted(FIELDS.keys() - NEVER_ENDS))
 def test_the_json_is_as_documented(northwind, name, monkeypatch):
     monkeypatch.chdir(northwind.root)
+    northwind.write("../repo/cart.py", "def total(): ...\n")
+    link = f"repos: {{second-roaster: {{path: {northwind.root}/../repo, commands: {{check: ls}}}}}}"
     Path(os.environ["CONTEXTOS_CONFIG_DIR"]).mkdir()
-    Path(os.environ["CONTEXTOS_CONFIG_DIR"], "config.yaml").write_text("embeddings: off\n")
+    Path(os.environ["CONTEXTOS_CONFIG_DIR"], "config.yaml").write_text(f"embeddings: off\n{link}")
     northwind.write("other.ics", northwind.read("Exports/calendar.ics"))
     northwind.write("questions.json", '{"questions": [{"q": "order", "evidence": ["8 kg"]}]}')
     *before, given = SAMPLES.get(name, [""])
     for line in before:
         assert northwind.run(*shlex.split(line)).exit_code == 0
-    if "{" in given:
+    if given == "{run}":
+        given = northwind.json("code", "run", "check")["id"]
+    elif "{" in given:
         given = given.format(unconfirmed=northwind.json("confirm", "list")["items"][0]["id"])
     answer = '{"priorities": ["Ring Oskar"]}'
     result = northwind.run(*shlex.split(f"{name} {given} --json"), typed=answer)

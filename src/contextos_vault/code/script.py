@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from contextos_vault.code.symbols import Parsed, Symbol
+from contextos_vault.code.symbols import OVERLOAD, Parsed, Symbol
 from contextos_vault.code.syntax import descendants, symbol_at, text_of, with_members
 
 _FUNCTIONS = {
@@ -34,7 +34,9 @@ def _definitions(statement: Node) -> Iterator[Symbol]:
         head = symbol_at(statement, statement, name, "class", body)
         yield from with_members(head, list(_members(body, name)))
     elif value.type in _FUNCTIONS:
-        yield symbol_at(statement, statement, name, "method" if "." in name else "function", body)
+        is_overload = not body and "declare " not in text_of(statement)[:20]
+        kind = OVERLOAD if is_overload else "method" if "." in name else "function"
+        yield symbol_at(statement, statement, name, kind, body)
     else:
         yield symbol_at(
             statement, statement, name, "type" if value.type in _TYPES else "value", None
@@ -76,9 +78,8 @@ def _members(body: Node, owner: str) -> Iterator[Symbol]:
         if node.type in _METHODS or value.type in _FUNCTIONS:
             name = text_of(node.child_by_field_name("name") or node.child_by_field_name("property"))
             inner = value.child_by_field_name("body")
-            yield symbol_at(
-                first or node, node, f"{owner}.{name.replace('.', '_')}", "method", inner
-            )
+            kind = OVERLOAD if node.type == "method_signature" else "method"
+            yield symbol_at(first or node, node, f"{owner}.{name.replace('.', '_')}", kind, inner)
         first = first if node.type == "comment" else None
 
 

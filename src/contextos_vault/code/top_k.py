@@ -4,7 +4,6 @@ from typing import Any
 
 from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.keywords import keyword_scores
-from contextos_vault.code.offers import DEPENDENCIES
 from contextos_vault.context.bids import cost_of
 from contextos_vault.vault.tokens import count_tokens
 
@@ -19,6 +18,6 @@ def top_k(codebase: Codebase, task: str, budget: int) -> dict[str, Any]:
     return {
         "text": text,
         "tokens": count_tokens(text),
-        "shares": {DEPENDENCIES: count_tokens(text)} if taken else {},
+        "shares": {"symbols": count_tokens(text)} if taken else {},
         "passages": [{"path": piece.source.path, "line": piece.symbol.start} for piece in taken],
     }

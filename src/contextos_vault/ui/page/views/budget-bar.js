@@ -8,6 +8,7 @@ const CATEGORIES = {
   evidence: "journals, meetings and other notes",
   file: "whole symbols of the named file, or else of the best match's",
   dependencies: "whole symbols of other files",
+  symbols: "whole symbols",
   summaries: "signatures",
   history: "logs and weekly journals, or a project's goal and decisions",
   orientation: "dashboards, projects and people",
