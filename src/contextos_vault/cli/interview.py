@@ -124,7 +124,7 @@ def _single(schema: dict[str, Any], indent: str, needed: bool, before: Any) -> A
         say(
             f"{indent}Type one of those, or enough of it."
             if options
-            else f"{indent}This part is needed."
+            else f"{indent}This part is needed. Ctrl-C leaves the question for later."
         )
 
 
