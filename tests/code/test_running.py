@@ -114,6 +114,12 @@ def test_endless_output_is_stopped_and_only_its_ends_are_kept(repo, monkeypatch,
     assert Path(said["log"]).stat().st_size < 400_000
 
 
+def test_a_flood_of_short_lines_is_cut_by_their_number(repo):
+    said = python(repo, "print('y\\n' * 2_000_000, 'last')")
+    log = Path(said["log"]).read_text()
+    assert (log.count("\n") < 450_000, log.endswith(" last\n")) == (True, True)
+
+
 def test_old_logs_make_way(repo, monkeypatch):
     monkeypatch.setattr(records, "KEEP_RUNS", 2)
     logs = [Path(python(repo, "print(1)")["log"]) for _ in range(3)]

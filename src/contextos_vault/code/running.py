@@ -17,6 +17,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.store.processes import end_group
 
 HEAD, TAIL = 16_000_000, 4_000_000  # bytes of output that are kept
+HEAD_LINES, TAIL_LINES = 300_000, 100_000  # each costs memory, however short
 ENDLESS = 1_000_000_000  # bytes, at which the command is stopped
 _POLL_SECONDS, _DRAIN_SECONDS = 0.02, 2
 _ESCAPE = re.compile(
@@ -41,14 +42,21 @@ class _Output:
         self.head, self.tail, self.size = bytearray(), bytearray(), 0
 
     def collect(self, pipe: IO[bytes]) -> None:
+        lines = 0
         with pipe:
             while chunk := os.read(pipe.fileno(), 1 << 16):
                 self.size += len(chunk)
-                (self.head if len(self.head) < HEAD else self.tail).extend(chunk)
-                del self.tail[:-TAIL]
+                if len(self.head) < HEAD and lines < HEAD_LINES:
+                    self.head += chunk
+                    lines += _line_count(chunk)
+                else:
+                    self.tail += chunk
+                    del self.tail[:-TAIL]
 
     def text(self) -> tuple[str, int]:
         head, tail = bytes(self.head), bytes(self.tail)
+        while _line_count(tail) > TAIL_LINES:
+            tail = tail[len(tail) // 4 :]
         if self.size <= len(head) + len(tail):
             return (head + tail).decode(errors="replace"), 0
         # Whole lines only, since half of a secret would not be recognised.
@@ -56,6 +64,10 @@ class _Output:
         dropped = self.size - len(head) - len(tail)
         gap = f"\n[{dropped:,} bytes are left out here]\n".encode()
         return (head + gap + tail).decode(errors="replace"), dropped
+
+
+def _line_count(data: bytes) -> int:
+    return max(data.count(b"\n"), data.count(b"\r"))
 
 
 def program_of(root: Path, command: Sequence[str]) -> str:
