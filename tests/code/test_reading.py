@@ -94,7 +94,7 @@ def test_what_the_task_is_about_is_whole_and_the_rest_steps_down(repo):
     assert "return Cart()" not in said["text"]
     assert [part["path"] for part in said["included"]][:2] == ["shop/cart.py", "shop/prices.py"]
     reasons = {c["symbol"]: c["reason"] for c in said["trace"]["candidates"]}
-    assert reasons["Cart.total"] == "named in the task"
+    assert reasons["Cart.total"].endswith("named in the task")
     assert reasons["price_of"].endswith("used by Cart.total")
 
 

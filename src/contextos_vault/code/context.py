@@ -121,7 +121,7 @@ def _candidates(offers: Offers, packed: Packed) -> Iterator[Candidate]:
             )
             if isinstance(key, Body) and piece in packed.whole and not included:
                 included, reason = True, "its whole class is in"
-            reason = reason if reason == one.why else f"{reason}; {one.why}"
+            reason = f"{reason}; {one.why}"
         yield Candidate(
             path=path,
             line=line,

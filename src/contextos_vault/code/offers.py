@@ -15,6 +15,7 @@ SHARES = {HISTORY: 0.15, FILE: 0.35, DEPENDENCIES: 0.30, SUMMARIES: 0.20}  # spe
 _TOKENS_A_BID = 15  # so many of the best are priced
 _USUAL_COST, _COST_PULL = 150, 0.12  # a long symbol must be worth a little more
 _DESERVES_A_SUMMARY = 0.15
+_BEST = 3  # so many come before the shares, which a long one would not fit
 _SMALL_CLASS = 45  # lines; it is offered whole
 _LAST = 1_000_000
 _MARK = 8  # tokens for a line such as `@@ 120-145`
@@ -38,7 +39,7 @@ class WholeClass:
 @dataclass
 class Offers:
     bids: dict[Bid, Ranked | Remark] = field(default_factory=dict)
-    named: list[Bid] = field(default_factory=list)
+    first: list[Bid] = field(default_factory=list)
 
 
 def offers_for(
@@ -63,7 +64,10 @@ def offers_for(
             is_wanted = piece.source is file and piece.symbol.kind == LINES
             bid.standing = _LAST + number if is_wanted else None
             offers.bids[bid] = one
-            offers.named += [bid] * (one.is_named and _may_come_first(bid, piece, room))
+            is_best = number < _BEST and one.worth > 0
+            offers.first += [bid] * (
+                (one.is_named or is_best) and _may_come_first(bid, piece, room)
+            )
         if piece.symbol.kind != LINES and (
             piece.source is main or one.worth >= _DESERVES_A_SUMMARY
         ):

@@ -65,7 +65,7 @@ def _plan(offers: Offers, room: int, shares: Mapping[str, float]) -> dict[Bid, V
     """What comes whole needs no summary, and the room for one goes to the next."""
     bids = list(offers.bids)
     while True:
-        verdicts = plan(bids, room, shares, _CUTOFF, offers.named)
+        verdicts = plan(bids, room, shares, _CUTOFF, offers.first)
         paid = {key for bid, v in verdicts.items() if v.included for key in (bid.key, *bid.needs)}
         needless = {b for b in bids if isinstance(b.key, Summary) and Body(b.key.piece) in paid}
         if not needless:

@@ -98,11 +98,11 @@ def plan(
     room: int,
     shares: Mapping[str, float],
     cutoff: float = CUTOFF,
-    named: Sequence[Bid] = (),
+    first: Sequence[Bid] = (),
 ) -> dict[Bid, Verdict]:
     """Each category first spends its share on what deserves it. What is left goes to the best.
 
-    The `named` bids come before all that. Costs are summed piece by piece, which is close;
+    The `first` bids come before all that. Costs are summed piece by piece, which is close;
     the caller counts the final text.
     """
     top = max((bid.worth for bid in bids), default=0.0)
@@ -111,14 +111,14 @@ def plan(
     )
     standing = sorted((b for b in bids if b.standing is not None), key=lambda b: b.standing or 0)
     purse = _Purse(room)
-    purse.spend(named, room, "named in the task")
+    purse.spend(first, room, "what the task is most about")
     for category, share in shares.items():
         strong = (bid for bid in ranked if bid.worth >= _DESERVES_A_SHARE * top)
         own = [bid for bid in (*strong, *standing) if bid.category == category]
         purse.spend(own, int(room * share), f"within the share of {category}")
     purse.spend(ranked, room, "among the best for the room that was left")
     purse.spend(standing, room, "part of what was asked for, and there was room")
-    wanted = {*named, *ranked, *standing}
+    wanted = {*first, *ranked, *standing}
     return {
         bid: purse.verdicts.get(bid)
         or Verdict(
