@@ -1,0 +1,182 @@
+"""How many of a task's needed symbols come whole, beside whole files and grep with context.
+
+    npm ci --prefix benchmarks/code
+    python benchmarks/code_context.py benchmarks/code/tasks-held-out.json [--budget N] [--misses]
+
+Where a symbol begins and ends is told by Python's `ast` and by TypeScript's compiler, not by us.
+"""
+
+import argparse
+import ast
+import json
+import math
+import re
+import subprocess
+import time
+from collections import defaultdict
+from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import fmean, median
+
+from contextos_vault import Vault
+from contextos_vault.vault.tokens import count_tokens
+
+DATA = Path(__file__).parent / "code"
+QUERY_CORE = DATA / "node_modules/@tanstack/query-core"
+AROUND = 20  # lines on each side of a match
+TYPESCRIPT_EXTENTS = """
+const ts = require("typescript"), path = process.argv[1], found = {};
+const file = ts.createSourceFile(path, require("fs").readFileSync(path, "utf8"), 99, true);
+for (const statement of file.statements)
+  for (const node of statement.declarationList?.declarations ?? [statement]) {
+    if (!node.name) continue;
+    found[node.name.getText()] = statement.getText();
+    for (const member of ts.isClassDeclaration(node) ? node.members : [])
+      found[`${node.name.getText()}.${member.name?.getText() ?? "constructor"}`] = member.getText();
+  }
+console.log(JSON.stringify(found));
+"""
+
+
+def root_of(package):
+    return QUERY_CORE / "src" if package == "query-core" else Path(find_spec(package).origin).parent
+
+
+@cache
+def files_of(package):
+    root = root_of(package)
+    found = sorted(file for file in root.rglob("*") if file.suffix in (".py", ".ts", ".tsx"))
+    return {file.relative_to(root).as_posix(): file.read_text("utf-8") for file in found}
+
+
+@cache
+def symbols_in(package, path):
+    """Of overloads, the last is the one with the body."""
+    if not path.endswith(".py"):
+        command = ["node", "-e", TYPESCRIPT_EXTENTS, str((root_of(package) / path).resolve())]
+        return json.loads(subprocess.run(command, cwd=DATA, capture_output=True, check=True).stdout)
+    text, found = files_of(package)[path], {}
+
+    def walk(parent, owner):
+        for node in ast.iter_child_nodes(parent):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+                found[owner + node.name] = ast.get_source_segment(text, node)
+            if isinstance(node, ast.ClassDef | ast.If | ast.Try):
+                walk(node, f"{owner}{node.name}." if isinstance(node, ast.ClassDef) else owner)
+
+    walk(ast.parse(text), "")
+    return found
+
+
+def matches(task):
+    """Each line that has words of the task, weighted by how few lines have them."""
+    lines = {
+        (p, n): x.lower()
+        for p, text in files_of(task["package"]).items()
+        for n, x in enumerate(text.split("\n"))
+    }
+    scores = defaultdict(float)
+    for word in sorted(set(re.findall(r"\w{4,}", task["task"].lower()))):
+        having = [place for place, line in lines.items() if word in line]
+        for place in having:
+            scores[place] += math.log(len(lines) / len(having)) * (
+                2 if place[0] == task["file"] else 1
+            )
+    return sorted(scores.items(), key=lambda pair: -pair[1])
+
+
+def whole_files(task, budget):
+    """The named file and then the best matching ones, as far as they fit; then one's beginning."""
+    files, best = files_of(task["package"]), defaultdict(list)
+    for (path, _), score in matches(task):
+        best[path].append(score)
+    order = sorted(best, key=lambda path: -sum(best[path][:5]))
+    taken, too_long = [], []
+    for path in dict.fromkeys([*filter(None, [task["file"]]), *order[:10]]):
+        fits = count_tokens("\n".join([*taken, files[path]])) <= budget
+        (taken if fits else too_long).append(files[path])
+    left = budget - count_tokens("\n".join(taken))
+    for line in "".join(too_long[:1]).split("\n"):
+        if (left := left - count_tokens(f"{line}\n")) > 0:
+            taken.append(line)
+    return "\n".join(taken)
+
+
+def grep(task, budget):
+    """The best matches first, which is kinder than grep's own order, and with no line numbers."""
+    files = {path: text.split("\n") for path, text in files_of(task["package"]).items()}
+    taken = set()
+    for (path, number), _ in matches(task)[:200]:
+        around = range(max(number - AROUND, 0), min(number + AROUND + 1, len(files[path])))
+        new = sorted({(path, n) for n in around} - taken)
+        if (cost := count_tokens("".join(f"{files[p][n]}\n" for p, n in new))) <= budget:
+            taken.update(new)
+            budget -= cost
+    return "\n".join(files[path][number] for path, number in sorted(taken))
+
+
+def ours(task, budget):
+    workshop = Vault.code_alone(str(root_of(task["package"])))
+    return workshop.context(task["task"], task["file"], budget).text
+
+
+def measured(way, task, budget):
+    started = time.perf_counter()
+    text = way(task, budget)
+    seconds, package = time.perf_counter() - started, task["package"]
+    missed = [
+        n["symbol"]
+        for n in task["needs"]
+        if symbols_in(package, n["path"])[n["symbol"]] not in text
+    ]
+    files = sum(
+        count_tokens(files_of(package)[path]) for path in {n["path"] for n in task["needs"]}
+    )
+    return task | {
+        "missed": missed,
+        "tokens": count_tokens(text),
+        "files": files,
+        "seconds": seconds,
+    }
+
+
+def share(rows):
+    needed = sum(len(row["needs"]) for row in rows)
+    whole = needed - sum(len(row["missed"]) for row in rows)
+    return f"{whole}/{needed} = {whole / needed:.0%}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", type=Path, nargs="+")
+    parser.add_argument("--budget", type=int, default=4000)
+    parser.add_argument("--misses", action="store_true")
+    options = parser.parse_args()
+    sets = [json.loads(file.read_text("utf-8")) for file in options.tasks]
+    tasks = [task for one in sets for task in one["tasks"]]
+    for name in ("click", "markdown-it-py"):
+        if version(name) != sets[0]["versions"][name]:
+            print(f"The tasks were written for {name} {sets[0]['versions'][name]}.")
+    for way in (whole_files, grep, ours):
+        rows = [measured(way, task, options.budget) for task in tasks]
+        print(f"{way.__name__}: {share(rows)}, {fmean(row['tokens'] for row in rows):.0f} tokens")
+        for key in ("package", "kind"):
+            values = dict.fromkeys(row[key] for row in rows)
+            print(
+                "  " + "; ".join(f"{v} {share([r for r in rows if r[key] == v])}" for v in values)
+            )
+    dearer = [row for row in rows if row["tokens"] > row["files"]]
+    print(f"Median time: {median(row['seconds'] for row in rows):.2f} s")
+    print(
+        f"Dearer than reading the files that hold the needed symbols: {len(dearer)} of {len(rows)}"
+    )
+    for row in dearer:
+        print(f"  {row['package']} ({row['kind']}): {row['tokens']} against {row['files']}")
+    for row in (row for row in rows if row["missed"] and options.misses):
+        print(f"Missed {row['missed']} ({row['file']}): {row['task']}")
+
+
+if __name__ == "__main__":
+    main()
