@@ -1,9 +1,12 @@
 """Changing, undoing and shipping."""
 
+import signal
 import subprocess
 import sys
 
 import pytest
+
+from contextos_vault import Vault, VaultError
 
 CHECK = f"{sys.executable} -c 'from shop.taxes import rate; assert rate(0) < 0.5, rate(0)'"
 PROJECT = "Projects/shop/_index.md"
@@ -50,6 +53,11 @@ def test_what_the_command_wrote_meanwhile_is_not_discarded(repo):
     [
         (["rate"], "def rate(:\n", "syntax-error"),
         (["rate"], "def rate(item):\nreturn 1\n", "syntax-error"),
+        (["rate"], "def rate(a=1, b): ...", "syntax-error"),
+        (["rate"], "def rate(item): ...\nreturn 1", "syntax-error"),
+        (["shop/taxes.py"], "x = 1\nLeft out for the budget: shop/taxes.py:2-2.\n", "text-garbled"),
+        (["old.py:2"], "a = 'é'", "text-garbled"),
+        (["made/", "--new"], "x", "bad-option"),
         (["rate", "--verify", "no-such-program"], "rate = 1", "no-command"),
         (["rate", "--expect", "stale"], "rate = 1", "edit-conflict"),
         (["rate"], b"rate = '\xff'", "text-garbled"),
@@ -65,6 +73,7 @@ def test_what_the_command_wrote_meanwhile_is_not_discarded(repo):
 )
 def test_a_refusal_writes_nothing(repo, tmp_path, arguments, text, code):
     repo.write("key.py", f"KEY = 'ghp_{'a1B2' * 9}'\ndef twice(): ...\ndef twice(): ...\n")
+    repo.write("old.py", "# coding: latin-1\na = 1\n")
     (tmp_path / "elsewhere").mkdir()
     (repo.root / "link").symlink_to(tmp_path / "elsewhere")
     before = files(repo)
@@ -94,6 +103,58 @@ def test_several_edits_are_all_or_none_and_a_dry_run_is_none(repo, tmp_path):
     assert repo.read("shop/cart.py") == wanted
 
 
+def test_a_secret_is_not_lost_by_moving_its_mask(repo):
+    repo.write("key.py", f"KEY = 'ghp_{'a1B2' * 9}'\n")
+    edits = [
+        {"target": "KEY", "text": ""},
+        {"target": "b.py", "text": "KEY = '[secret]'", "is_new": True},
+    ]
+    with pytest.raises(VaultError, match="take the place of a secret"):
+        Vault.code_alone(str(repo.root)).change(edits)
+
+
+def test_a_path_from_a_subfolder_is_never_taken_for_the_tops(repo, monkeypatch):
+    repo.write("taxes.py", "top = 1\n")
+    monkeypatch.chdir(repo.root / "shop")
+    assert repo.said("change", "taxes.py:1", typed="x = 1")["error"]["code"] == "ambiguous-symbol"
+    assert repo.said("change", "./taxes.py:2", typed="    return 1")["changed"] == ["shop/taxes.py"]
+    assert repo.said("change", "../taxes.py:1", typed="top = 2")["changed"] == ["taxes.py"]
+    assert repo.said("change", "./new.py", "--new", typed="")["changed"] == ["shop/new.py"]
+
+
+def test_deleting_keeps_the_comment_above_and_says_how_much_went(repo):
+    assert "shop/cart.py (+0 −3 lines)" in repo.code("change", "total", "--delete").stdout
+    assert "# Rounded to cents." in repo.read("shop/cart.py")
+
+
+@pytest.mark.parametrize("ending", ["SIGHUP", "SIGTERM"])
+def test_an_interrupted_check_restores(repo, ending):
+    before, number = files(repo), getattr(signal, ending)
+    repo.link()
+    script = f"import os, time; os.kill(os.getppid(), {number}); time.sleep(60)"
+    command = [sys.executable, "-m", "contextos_vault", "code", "change", "rate", "--delete"]
+    done = subprocess.run(
+        [*command, "--restore", "--verify", f"{sys.executable} -c '{script}'"],
+        cwd=repo.root,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    )
+    assert ("interrupted" in done.stdout, files(repo)) == (True, before)
+
+
+def test_another_command_does_not_make_up_for_a_failed_one(shop, repo):
+    repo.code("change", "rate", "--verify", CHECK, typed="def rate(item):\n    return 1\n")
+    repo.append("shop/cart.py", "# more\n")
+    repo.code("run", "--", sys.executable, "-V")
+    said = shop.json("code", "ship", "Work")
+    assert (said["verified"], "failed earlier, and was not run again" in said["text"]) == (
+        False,
+        True,
+    )
+    assert shop.json("code", "ship", "Other work")["verified"]
+
+
 def test_shipping_records_only_what_was_really_checked(shop, repo):
     repo.code("change", "rate", "--verify", CHECK, typed="def rate(item):\n    return 0.07\n")
     said = shop.json("code", "ship", "Lower the tax", "--next", "Tell Ines")
@@ -102,7 +163,8 @@ def test_shipping_records_only_what_was_really_checked(shop, repo):
     assert "**2026-03-13** — Code: Lower the tax\n\n- Changed `shop/taxes.py`\n- `python" in log
     assert "passed (exit 0)" in log
     resume = shop.read("z_contextos/system/_resume.md")
-    assert "- Last result: Verified: Lower the tax\n- Next: Tell Ines" in resume
+    assert "- Last result: Lower the tax (python -c " in resume
+    assert " passed)\n- Next: Tell Ines" in resume
     assert shop.json("code", "ship", "Lower the tax")["changed"] == []
     repo.append("shop/cart.py", "# typed in an editor\n")
     said = shop.json("code", "ship", "A comment")

@@ -53,7 +53,10 @@ def test_an_assistant_reads_changes_runs_and_ships_within_its_limits(shop, repo)
             assert "ERROR" in await said(session, "code_run", command="ls")
             assert "ERROR" in await change("rate", "rate = 1", verify="ls")
             assert "outside-repo" in await change("../vault/Daily/Tasks.md:1", "x")
-            assert "`version`" in await change("shop/taxes.py:2", "    return 2")
+            assert "`version`" in await change("rate", "rate = 2")
+            for path in ("shop/.gitignore", "CLAUDE.md", ".mcp.json"):
+                edit = {"target": path, "text": "", "is_new": True}
+                assert "Only the owner" in await said(session, "code_change", edits=[edit])
             shown = await said(session, "code", action="show", target="rate")
             version = re.search(r"version (\w+)", shown)[1]
             failed = await change(
@@ -65,9 +68,8 @@ def test_an_assistant_reads_changes_runs_and_ships_within_its_limits(shop, repo)
             assert "Passed" in await change(
                 "shop/taxes.py:2", "    return 0", version, verify="test"
             )
-            assert "already" in await change(
-                "shop/taxes.py:2", "    return 0", version, verify="test"
-            )
+            again = await change("shop/taxes.py:2", "    return 0", version, verify="test")
+            assert ("already" in again, "Passed" in again) == (True, True)
             assert "Changed `shop/taxes.py`" in await said(session, "code_change", ship="No tax")
             repo.link(f"{CHECK}    allow: [change]\n")
             assert "no tool" in await said(session, "code_run", command="test")

@@ -107,6 +107,83 @@ def test_the_budget_holds_on_a_real_package(budget):
     assert count_tokens(workshop.show("core.py", budget).text) <= budget
 
 
+def test_what_does_not_fit_steps_down():
+    workshop = Vault.code_alone(str(Path(click.__file__).parent))
+    result = workshop.context("fix progressbar() and Parameter.__init__", None, 1000)
+    assert "def progressbar(" in result.text
+    assert sum(result.trace.shares.values()) <= result.tokens
+
+
+def test_an_old_entry_never_displaces_the_goal(shop, repo):
+    path = "Projects/shop/_index.md"
+    shop.write(path, shop.read(path).replace("Sell beans online.", "Sell beans online. " * 35))
+    text = shop.run("code", "context", "total", "--budget", "200").stdout
+    assert "Keep prices net" not in text
+    assert "Left out of the project's notes: 3." in text
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "found"),
+    [
+        ("a.ts", "namespace A {\n  export function f() {}\n}", ["A", "A.f"]),
+        (
+            "a.js",
+            "module.exports = {\n  f() {},\n  g: () => 1,\n};",
+            ["exports", "exports.f", "exports.g"],
+        ),
+        ("a.ts", "export default {\n  f() {},\n} satisfies X", ["default", "default.f"]),
+        ("a.js", "(function () {\n  function f() {}\n}).call(this);", ["f"]),
+        ("a.tsx", 'const A = () => <a href="/x?a=1&b=2">Salt & oil</a>;', ["A"]),
+        ("a.ts", 'export type * from "./b";\nconst a = 1; // one', ["a"]),
+        ("a.js", "const k = 1; run();\nclass A {\n  m() {} size = 3;\n}", ["A"]),
+        ("a.py", 'if windows: SEP = "x"\nimport sys; LIMIT = 5\nLEAST = 1  # one', ["LEAST"]),
+    ],
+)
+def test_a_symbol_is_what_has_its_lines_to_itself(path, text, found):
+    source = Source(path, text.encode(), ())
+    assert (list(names(source)), source.is_broken) == (found, False)
+    assert all("\a" not in piece.symbol.signature for piece in source.pieces)
+
+
+def test_copies_of_secret_files_are_withheld_and_code_about_secrets_is_not(repo):
+    for name in (
+        *(".env~", "#.env#", ".env copy", ".env (1)", "prod.env.bak", ".flaskenv", ".secrets"),
+        *("app.secrets.json", "my-secrets.yaml", "server.key~", "server - Copy.key", "kubeconfig"),
+        *("terraform.tfvars.json", ".vault-token", "secrets 2.yaml", "secrets.py", "env.ts"),
+    ):
+        repo.write(f"more/{name}", "zebra = 1\n")
+    found = [path for path in Codebase(repo.root).sources if path.startswith("more/")]
+    assert found == ["more/env.ts", "more/secrets.py"]
+
+
+def test_a_literal_is_masked_and_an_expression_is_not(repo):
+    plain = "password = sha256(p).hexdigest()\napi_key = base64.b64decode(p)\n"
+    plain += "CACHE_KEY = 'user:v2:list'"
+    repo.write("a.py", f'{plain}\nJWT_SECRET = "9f8e7d6c5b4a"\npassword: str = "hunter22abc"\n')
+    assert repo.code("show", "a.py").stdout.partition("\n")[2] == (
+        f'{plain}\nJWT_SECRET = "[secret]"\npassword: str = "[secret]"\n'
+    )
+
+
+def test_gits_own_excludes_hold_in_a_worktree(repo, tmp_path):
+    git = ["git", "-C", repo.root, "-c", "user.name=Example", "-c", "user.email=a@example.com"]
+    (tmp_path / "mine").write_text("prices.py\n")
+    for step in (
+        *(["init", "-q"], ["add", "."], ["commit", "-qm", "Begin"]),
+        ["config", "core.excludesFile", tmp_path / "mine"],
+        ["worktree", "add", "-q", tmp_path / "tree"],
+    ):
+        subprocess.run([*git, *step], check=True)
+    repo.write(".git/info/exclude", "taxes.py\n")
+    assert list(Codebase(tmp_path / "tree").sources) == ["shop/__init__.py", "shop/cart.py"]
+
+
+def test_the_doctor_tells_of_a_link_that_leads_nowhere(shop, repo):
+    assert "shop is linked to" in shop.run("doctor").stdout
+    repo.root.rename(repo.root.with_name("moved"))
+    assert "is linked, but is no folder" in shop.run("doctor").stdout
+
+
 def test_a_traceback_names_its_symbols(repo):
     task = f'File "{repo.root}/shop/taxes.py", line 2, in f\nZeroDivisionError'
     assert "return 0.19" in repo.code("context", "-", typed=task).stdout
@@ -175,7 +252,10 @@ def test_a_broken_file_comes_as_lines_and_an_unreadable_one_is_named(repo):
     repo.write("broken.py", "def parcel(:\n    return 1\n")
     repo.write("old.py", "parcel = 'café'".encode("cp1252"))
     said = repo.said("context", "parcel")
-    assert "=== broken.py (it does not parse)\n@@ 1-2\ndef parcel(:\n    return 1\n" in said["text"]
+    assert (
+        "=== broken.py (not all of it could be parsed)\n@@ 1-2\ndef parcel(:\n    return 1\n"
+        in said["text"]
+    )
     assert "Unreadable: 1 file." in said["text"]
     assert [gap["path"] for gap in said["omitted"]] == ["old.py"]
 

@@ -12,6 +12,7 @@ import pytest
 from support import REPOSITORY
 
 from contextos_vault.code import records, running
+from contextos_vault.code.masking import masked_log
 from contextos_vault.vault.tokens import count_tokens
 
 BENCHMARK = runpy.run_path(str(REPOSITORY / "benchmarks/code_receipts.py"))
@@ -87,6 +88,65 @@ def test_the_log_is_whole_and_has_no_colour_or_secret(repo, monkeypatch):
         count_tokens(repo.code("log", said["id"], "--from", "5", "--budget", "100").stdout) <= 100
     )
     assert repo.said("log", "../../lock")["error"]["code"] == "unknown-run"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Authorization: Bot zebra",
+        "Authorization: AWS4-HMAC-SHA256 Credential=X/2020, Signature=zebra",
+        'Authorization: Digest username="a", response="zebra", qop=auth',
+        "[(b'authorization', b'Basic zebra')]",
+        r"{\"Authorization\": \"Basic zebra\"}",
+        "HTTP_AUTHORIZATION=Token zebra",
+        "Set-Cookie: a=b; session=zebra",
+        "environ({'API_TOKEN': 'zebra'})",
+        "API_TOKEN = 'zebra'",
+        "API_TOKEN: zebra",
+        "GET /x?token=zebra",
+    ],
+)
+def test_a_secret_in_a_log_is_masked_in_any_spelling(line):
+    assert "zebra" not in masked_log(f"{line}\n", ())
+
+
+def test_what_only_sounds_like_a_secret_stays():
+    log = (
+        "test_cookie: FAILED\ntests/test_authorization:45: Error\nPRIMARY_KEY=user_id\n"
+        "    authorization = header_of(request)\nKeyError: 'API_TOKEN'\n"
+    )
+    assert masked_log(log, ()) == log
+
+
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 3, in f\nKeyError: 1\n'
+NOT_OK = "not ok 1 sums\n  ---\n    expected: 2\n  ...\n"
+
+
+@pytest.mark.parametrize(
+    ("log", "kept"),
+    [
+        (f"{NOT_OK}Error: crash\n    at f (/x/t.js:9:1)", ["expected: 2", "crash", "t.js:9"]),
+        (f"e.ts(4,1): error TS2322: no\n{NOT_OK}", ["expected: 2", "e.ts:4"]),
+        (f"{TRACEBACK}INFO next\nmake: *** Error 2", ["KeyError: 1\nLast line: make: *** Error 2"]),
+        (
+            "● adds\n\n  no\n    at Object.f (app/(auth)/a.test.js:2:5)",
+            ["at app/(auth)/a.test.js:2"],
+        ),
+    ],
+)
+def test_a_second_kind_of_failure_in_one_log_is_kept(repo, log, kept):
+    text = python(repo, f"print({log!r}); raise SystemExit(1)")["text"]
+    assert [piece for piece in kept if piece not in text] == [], text
+
+
+def test_nodes_spec_reporter_is_read(repo):
+    repo.write(
+        "a.test.js",
+        "const { describe, it } = require('node:test');\n"
+        "describe('sums', () => it('adds', () => require('assert').equal(1, 2)));\n",
+    )
+    text = repo.said("run", "--", "node", "--test", "--test-reporter=spec")["text"]
+    assert "FAIL adds at a.test.js:2\n  AssertionError [ERR_ASSERTION]: 1 == 2\nLog" in text
 
 
 def test_a_time_out_ends_the_whole_group(repo):

@@ -51,11 +51,12 @@ def _in_repo(
             for notice in workshop.notices:
                 say(notice)
             # The command's own process group must be ended too, and that takes an exception.
-            earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            earlier = {one: signal.signal(one, signal.default_int_handler) for one in _endings()}
             try:
                 said = function(shell, workshop, **rest)
             finally:
-                signal.signal(signal.SIGTERM, earlier)
+                for ending, handler in earlier.items():
+                    signal.signal(ending, handler)
             if isinstance(said, int):
                 return said
             shell.show(said.as_json(), [said.text])
@@ -80,6 +81,12 @@ def _in_repo(
         return made
 
     return decorate
+
+
+def _endings() -> list[signal.Signals]:
+    """Not one that is ignored, as under `nohup`."""
+    known = (one for one in signal.Signals if one.name in ("SIGTERM", "SIGHUP"))
+    return [one for one in known if signal.getsignal(one) != signal.SIG_IGN]
 
 
 def _workshop(shell: Shell, repo: str | None, project: str | None) -> "Workshop":
@@ -126,7 +133,7 @@ def context(
         return 0
     if pipe is not None and (ask or shell.as_json):
         raise click.UsageError("--pipe goes with neither --ask nor --json.")
-    result, prompt = workshop.prompt(shell.text(task), file, budget)
+    result, prompt = workshop.prompt(shell.text(task), file, budget, is_for_model=ask)
     show_context(shell, result, explain, with_text=False)
     if pipe is not None:
         return int(workshop.pipe(pipe, prompt) != 0)

@@ -155,7 +155,7 @@ def _explanation(result: "Context") -> list[str]:
     for one in shown:
         scores = (one.keyword, one.vector, one.fused, one.rerank, one.score)
         keyword, vector, fused, rerank, score = ("-" if s is None else f"{s:.2f}" for s in scores)
-        place = f"{one.path}:{one.line} {one.symbol}".rstrip() if one.path else "(a remark)"
+        place = f"{one.path}:{one.line} {one.symbol}".rstrip() if one.path else one.text[:40]
         rows.append(
             (
                 "in" if one.included else "out",
@@ -170,9 +170,9 @@ def _explanation(result: "Context") -> list[str]:
             )
         )
     more = len(trace.candidates) - len(shown)
-    domains = ", ".join(result.domains) or "none"
+    domains = f"; domains: {', '.join(result.domains)}" * bool(result.domains)
     return [
-        f"{result.tokens} of {result.budget} tokens; domains: {domains}",
+        f"{result.tokens} of {result.budget} tokens{domains}",
         *[f"Days: {', '.join(trace.days)}"] * bool(trace.days),
         *(table(rows) if shown else ()),
         *[f"and {more} more that are out; --json lists them"] * bool(more),

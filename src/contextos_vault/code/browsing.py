@@ -84,7 +84,7 @@ def modules(codebase: Codebase) -> list[Module]:
 def module_map(codebase: Codebase) -> Said:
     found, lines = modules(codebase), []
     for one in found:
-        size = counted(one.symbols, "symbol") if one.parses else "does not parse"
+        size = counted(one.symbols, "symbol") if one.parses else "not all parsed"
         near = (path.removeprefix(f"{dirname(one.path)}/") for path in one.imports)
         lines.append(f"{one.path} ({size}){' → ' * bool(one.imports)}{', '.join(near)}")
     lines = [*(lines or ["There is no Python, JavaScript or TypeScript here."]), *_unread(codebase)]

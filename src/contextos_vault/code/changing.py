@@ -1,6 +1,7 @@
 """A change as one transaction, verified, and taken back if that fails and it is wished."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from contextos_vault.code.masking import masked_source
 from contextos_vault.code.replacing import Edit, planned
 from contextos_vault.code.said import Said
 from contextos_vault.errors import RefusedError, VaultError
+from contextos_vault.notes.text import split_lines
 from contextos_vault.store.change import Change, FileChange
 from contextos_vault.store.reading import decode
 from contextos_vault.store.transaction import Store
@@ -25,20 +27,23 @@ def change(
     dry_run: bool = False,
     call: str = "",
 ) -> Said:
-    """`call` marks a change as the server's, whose ranges must come with a version."""
+    """`call` marks a change as the server's, whose edits must come with a version."""
     store = Store(root)
     with store.locked():
-        plan, remarks = planned(Codebase(root, never_store), edits, needs_version=bool(call))
+        plan, remarks = planned(Codebase(root, never_store), edits, by_server=bool(call))
         if dry_run:
             diff = _shown(plan, never_store).diff()
             text = "\n".join([diff.rstrip("\n") or "That changes nothing.", *remarks])
             return Said(text, {"changed": plan.paths, "dry_run": True, "diff": diff})
         _let_a_second_pass(root, plan.paths)
         number = store.commit(Change(plan.summary, plan.files, call=call))
-    done = f"Change {number}: {', '.join(plan.paths)}." if number else "That changes nothing."
+    sizes = ", ".join(map(_size, plan.files))
+    done = f"Change {number}: {sizes}." if number else "That changes nothing."
     lines, restored = [*store.notices, done, *remarks], False
     try:
         checked = verify() if verify else None
+    except KeyboardInterrupt:
+        checked = Said("The command was interrupted, so nothing is verified.", {}, has_failed=True)
     except BaseException:
         if restore and number:
             with suppress(VaultError):
@@ -75,6 +80,13 @@ def undo(root: Path, number: int | None, *, only_the_servers: bool = False) -> S
         store.undo(record.number)
     text = f"Took back change {record.number}: {', '.join(record.changed)}."
     return Said(text, {"undone": record.number, "changed": record.changed})
+
+
+def _size(file: FileChange) -> str:
+    old, new = (
+        Counter(split_lines(decode(data or b"").text)) for data in (file.before, file.after)
+    )
+    return f"{file.path} (+{(new - old).total()} −{(old - new).total()} lines)"
 
 
 def _shown(plan: Change, never_store: Sequence[str]) -> Change:

@@ -1,6 +1,7 @@
 """A repository at one moment: its files, and their symbols, which are cached by content."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,6 +28,12 @@ from contextos_vault.vault.privacy import is_marked_private
 
 MAX_BYTES = 1_000_000
 _MINIFIED = 1000  # characters in the average line
+_BRANCH = re.compile(
+    r"^[ \t}]*+(?:if|elif|else|for|while|return|raise|throw|try|switch|case)\b", re.M
+)
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:(?:__)?tests?(?:__)?/|test_|conftest)|[._-](?:test|spec)(?:-d)?\.\w+$"
+)
 _MADE = (
     ".lock",
     "-lock.json",
@@ -48,6 +55,8 @@ class Piece:
     symbol: Symbol
     terms: dict[str, int]
     names: frozenset[str]  # all that it mentions
+    branches: int  # lines that decide, loop or end something
+    length: int  # in characters
 
     @property
     def place(self) -> str:
@@ -73,6 +82,7 @@ class Source:
         self.path, self.data, self._never_store = path, data, never_store
         self.version = sha256(data).hexdigest()[:12]
         self.key = f"{language_of(path)} {self.version}"
+        self.is_test = bool(_TEST_FILE.search(path))
         self.record: Any = None  # what the cache holds of it
 
     @cached_property
@@ -86,7 +96,7 @@ class Source:
 
     @cached_property
     def pieces(self) -> list[Piece]:
-        return [Piece(self, Symbol(*one), terms, names) for one, terms, names in self._parsed[0]]
+        return [Piece(self, Symbol(*one), *rest) for one, *rest in self._parsed[0]]
 
     @property
     def imports(self) -> list[str]:
@@ -101,7 +111,7 @@ class Source:
         if self.record is None:
             parsed, lines = parse(self.path, decode(self.data).text), self.lines
             pieces = [self._analysed(one) for one in symbols_of(parsed.definitions, lines)]
-            self.record = pieces, parsed.imports, parsed.is_broken
+            self.record = pieces, parsed.imports, parsed.errors
         return self.record
 
     def _analysed(self, symbol: Symbol) -> tuple[Any, ...]:
@@ -109,7 +119,13 @@ class Source:
         if "[secret]" in text:  # these were cut from the text as written, perhaps in mid-secret
             symbol = symbol._replace(signature=self.lines[symbol.code - 1].strip()[:200], doc="")
         names = Counter(NAME.findall(text))
-        return tuple(symbol), terms_in(names), frozenset(names)
+        return (
+            tuple(symbol),
+            terms_in(names),
+            frozenset(names),
+            len(_BRANCH.findall(text)),
+            len(text),
+        )
 
 
 def parse(path: str, text: str) -> Parsed:
@@ -151,11 +167,13 @@ class Codebase:
         return {path: importer.files(path, one.imports) for path, one in self.sources.items()}
 
     def path_of(self, given: str) -> str:
-        """From the repository's top, else from the working folder. It need not exist."""
-        path = normpath(given.strip().replace("\\", "/"))
-        if path not in self.listing.stamps and "\0" not in path:
+        """From the repository's top, else or with ./ from the working folder. It need not exist."""
+        written = given.strip().replace("\\", "/")
+        path = normpath(written)
+        is_exact = written.startswith(("./", "../")) or Path(path).is_absolute()
+        if (is_exact or path not in self.listing.stamps) and "\0" not in path:
             typed = Path(os.path.realpath(Path(path).parent), basename(path))
-            if typed.is_relative_to(self.root) and (Path(path).is_absolute() or typed.exists()):
+            if typed.is_relative_to(self.root) and (is_exact or os.path.lexists(typed)):
                 path = typed.relative_to(self.root).as_posix()
         if (
             PureWindowsPath(path).anchor

@@ -52,8 +52,9 @@ def code_context(
         history.append(Remark("", 0, f"Edited recently: {', '.join(recent[:_RECENT_NAMED])}"))
     with trace.timing("plan"):
         title = f"=== The project {link.project}".rstrip()
-        offers = offers_for(ranked, named, history, room, title)
-        packed = pack(offers, room, SHARES | dict(link.shares), title, _warning(codebase, ranked))
+        shares = SHARES | dict(link.shares)
+        offers = offers_for(ranked, named, history, room, title, shares)
+        packed = pack(offers, room, shares, title, _warning(codebase, ranked))
     trace.candidates = sorted(_candidates(offers, packed), key=lambda one: -one.score)
     trace.shares = dict(packed.shares)
     return Context(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from contextos_vault.distill.decisions import noted_decisions
 from contextos_vault.index.passages import passages_of
 from contextos_vault.notes.dates import first_iso_date
-from contextos_vault.notes.text import words
+from contextos_vault.notes.text import clipped, words
 from contextos_vault.vault.domains import Project
 from contextos_vault.vault.facts import bare_value
 from contextos_vault.vault.routing import Router
@@ -14,6 +14,7 @@ from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 _GOALS = {"goal", "goals", "objective", "purpose"}
+_LONGEST = 700  # characters, so that a long goal leaves room for the decisions
 _LOG_ENTRIES = 3  # other than decisions
 
 
@@ -33,14 +34,16 @@ def project_history(snapshot: Snapshot, project: Project) -> list[Remark]:
         kinds, text = set(map(vocabulary.kind_of, passage.headings)), passage.text
         marks = (vocabulary.marker(before.rpartition("—")[2]) for before in text.split(":")[:1])
         if any(words(section.title) in _GOALS for section in passage.headings):
-            goal.append(Remark(note.path, passage.line, f"Goal: {text}"))
+            goal.append(Remark(note.path, passage.line, text))
         elif "decisions" in kinds or "decision" in marks:
             decided.append(Remark(note.path, passage.line, text))
         elif "log" in kinds:
             logged.append(Remark(note.path, passage.line, text))
     decided += _not_yet_distilled(snapshot, project, words(note.text))
+    goal = [one._replace(text=f"Goal: {' '.join(part.text for part in goal)}") for one in goal[:1]]
     found = [*goal, *_newest_first(decided), *_newest_first(logged)[:_LOG_ENTRIES]]
-    return [one._replace(text=redacted(one.text, snapshot.settings.never_store)) for one in found]
+    texts = (clipped(redacted(one.text, snapshot.settings.never_store), _LONGEST) for one in found)
+    return [one._replace(text=text) for one, text in zip(found, texts, strict=True)]
 
 
 def _not_yet_distilled(snapshot: Snapshot, project: Project, known: str) -> Iterator[Remark]:

@@ -11,7 +11,7 @@ from contextos_vault.code.codebase import Piece
 from contextos_vault.code.words import NAME, task_terms, terms_in_name
 
 _SATURATION, _LENGTH_PULL = 1.2, 0.6
-_IN_NAME, _IN_OWNER = 0.8, 0.4  # what a word adds there, where many in the text add 1
+_IN_NAME, _IN_OWNER = 0.3, 0.3  # what a word adds there, where many in the text add 1
 _SHORTENED = 0.5  # `env` for "environment"
 _PHRASE = 0.35  # for each pair of words in the task's own order, as in a pasted message
 _READ_CLOSELY = 100

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from contextos_vault.code import git
 from contextos_vault.errors import InputError
 from contextos_vault.own_folders import config_folder
 from contextos_vault.store.reading import UnreadableError, decode, read_bytes
@@ -19,11 +20,17 @@ IGNORE_FILES = (".gitignore", ".ignore", ".contextosignore")  # a later one over
 _TOOL_FOLDERS = {"node_modules", "bower_components", "__pycache__", "site-packages"}
 _OWN_CONFIG = ("config.yaml", "sources.json")
 _SECRET = re.compile(
-    r"\.env(?:rc|[._-].*)?|.*\.env|id_(?:rsa|dsa|ecdsa|ed25519)(?!.*\.(?:py|[jt]sx?)$).*"
-    r"|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|asc|tfvars|tfstate)(?:\.(?:bak|old|txt|backup))?"
-    r"|[._](?:npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials|dev\.vars)"
-    r"|\.?(?:credentials?|secrets?|service[-_]?account|client_secret)(?:[._-].*)?"
-    r"\.(?:json|ya?ml|toml|ini|txt|xml|properties)|credentials",
+    r"\.(?:flask)?env(?:rc|[._ -].*)?|.*\.env|id_(?:rsa|dsa|ecdsa|ed25519)(?!.*\.(?:py|[jt]sx?)$).*"
+    r"|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|asc|tfvars|tfstate|kubeconfig)(?:\.json)?"
+    r"|[._](?:npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials|dev\.vars|vault-token)|kubeconfig"
+    r"|(?:.*[._-])?(?:credentials?|secrets?|service[-_]?account)"
+    r"(?:(?:[._-].*)?\.(?:json|ya?ml|toml|ini|txt|xml|properties))?",
+    re.I,
+)
+# What editors, file managers and people add to the name of a copy.
+_OF_A_COPY = re.compile(
+    r"^#|(?:[#~. ]| - copy| copy(?: [0-9]+)?| ?\([0-9]+\)| [0-9]+"
+    r"|\.(?:bak|old|orig|txt|backup|save|sw[op]|tmp))(?=(?:\.\w+)?$)",
     re.I,
 )
 
@@ -58,7 +65,7 @@ class _Folder:
         place = self.place / name
         if place.is_symlink():
             return "it is a link"
-        if not is_folder and _SECRET.fullmatch(name.rstrip(". ")):
+        if not is_folder and _is_secret(name):
             return "it may hold secrets"
         if str(place).lower() in self.own_config:
             return "it is the toolkit's own config"
@@ -118,8 +125,7 @@ def _top(root: Path) -> _Folder:
     is_in_vault = any(map(_is_vault, root.parents))
     top = next((place for place in (root, *root.parents) if (place / ".git").exists()), root)
     own = {os.path.realpath(config_folder() / name).lower() for name in _OWN_CONFIG}
-    general = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
-    folder = _Folder(top, tuple(_rules_in(top, (general, ".git/info/exclude"))), is_in_vault, own)
+    folder = _Folder(top, tuple(_rules_in(top, git.exclude_files(top))), is_in_vault, own)
     folder = folder.entered(top)
     for name in root.relative_to(top).parts:
         if folder.ignores(folder.place / name, is_folder=True):
@@ -128,7 +134,7 @@ def _top(root: Path) -> _Folder:
     return folder
 
 
-def _rules_in(folder: Path, names: tuple[str | Path, ...]) -> Iterator[tuple[str, GitIgnoreSpec]]:
+def _rules_in(folder: Path, names: Sequence[str | Path]) -> Iterator[tuple[str, GitIgnoreSpec]]:
     for file in (folder / name for name in names if os.path.isfile(folder / name)):  # noqa: PTH113
         try:
             data = read_bytes(file)
@@ -143,6 +149,14 @@ def _rules_in(folder: Path, names: tuple[str | Path, ...]) -> Iterator[tuple[str
             f"{folder.as_posix().rstrip('/')}/",
             GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines())),
         )
+
+
+def _is_secret(name: str) -> bool:
+    while not _SECRET.fullmatch(name):
+        name, was_a_copy = _OF_A_COPY.subn("", name, count=1)
+        if not was_a_copy:
+            return False
+    return True
 
 
 def _is_pattern(line: str) -> bool:

@@ -14,20 +14,34 @@ _KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40,}+={0,2}")
 _LAST_KEY_LINE = re.compile(
     r"[A-Za-z0-9+/]{2,39}+={0,2}(?=(?:\\[nr]|[^\n\w]){0,9}\n?[^\n]{0,80}\Z)"
 )
+_QUOTE = r"\\{0,3}[\"']"  # perhaps escaped, as in logged JSON
+_GETS = rf"(?:(?:{_QUOTE})? {{0,3}}(?::|=>|=(?! \w)) {{0,3}}|{_QUOTE}, (?=b[\"']))(?:b?{_QUOTE})?"
 _AUTHORIZATION = re.compile(
-    r"(?i)((?:authorization|x-api-key|x-auth-token|set-cookie|cookie)[\"']?\s{0,3}[:=]\s{0,3}[\"']?"
-    r"(?:(?:bearer|basic|token|digest) )?+)[^\s\"']{4,}"
+    rf"(?i)((?:(?<![\w/])|(?<=http_))(?:(?:authorization|x-api-key|x-auth-token){_GETS}"
+    rf"|cookie{_GETS}(?=[\w.-]{{1,100}}=)))"
+    rf"(?![ \"'])(?:[^\n\"'\\]|(?<==)\"[^\n\"]{{0,500}}\"(?=[,;\n])){{4,}}"
 )
 _BEARER = re.compile(r"(?i)(\bbearer )(?=[\w.~+/=-]{0,200}[\d_.=-]\w)[\w.~+/=-]{8,}")
-_SECRET_NAME = r"(?:SECRET|TOKEN|PASSWORD|PASSWD|CREDENTIALS?|_KEY|APIKEY)"
-_ASSIGNMENT = re.compile(rf"({_SECRET_NAME}(?:_[A-Z]{{1,20}})?=[\"']?)[^\s\"']{{4,}}")
+_SECRET_NAME = (
+    r"(?:SECRET|TOKEN|PASSWORD|PASSWD|CREDENTIALS?|APIKEY"
+    r"|(?<!PRIMARY)(?<!FOREIGN)(?<!CACHE)(?<!SORT)_KEY)"
+)
+_ASSIGNMENT = re.compile(
+    rf"({_SECRET_NAME}(?:_[A-Z]{{1,20}})?{_GETS}|[?&](?:token|key|secret|signature)=)[^\s\"'&\\]{{4,}}"
+)
+# In code, only a quoted text with letters and digits in it is taken for a secret.
+_LITERAL = re.compile(
+    rf"(?i)({_SECRET_NAME}(?:_[A-Z]{{1,20}})?[\"']?(?:: \w{{1,20}})? {{0,9}}[:=] {{0,9}}b?[\"'`])"
+    r"(?=[^\s\"'`]{0,200}[0-9])(?=[^\s\"'`]{0,200}[A-Z])(?![\[<{$(]|\w+://)[^\s\"'`]{10,500}(?=[\"'`])"
+)
 _URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,64}:)[^\s/@]{1,200}(?=@)")
 _SHORTEST_VALUE = 8
 
 
 def masked_source(text: str, never_store: Sequence[str]) -> str:
     """Every line keeps its number."""
-    return redacted(_without_key_lines(text), never_store, keep_lines=True)
+    text = _LITERAL.sub(rf"\1{MASK}", _without_key_lines(text))
+    return redacted(text, never_store, keep_lines=True, is_code=True)
 
 
 def masked_log(text: str, never_store: Sequence[str]) -> str:

@@ -13,9 +13,9 @@ from contextos_vault.vault.fitting import line_cost
 FILE, DEPENDENCIES, SUMMARIES, HISTORY = "file", "dependencies", "summaries", "history"
 SHARES = {HISTORY: 0.15, FILE: 0.35, DEPENDENCIES: 0.30, SUMMARIES: 0.20}  # spent in this order
 _TOKENS_A_BID = 15  # so many of the best are priced
-_USUAL_COST, _COST_PULL = 150, 0.12  # a long symbol must be worth a little more
+_USUAL_COST, _COST_PULL = 60, 0.2  # a long symbol must be worth a little more
 _DESERVES_A_SUMMARY = 0.15
-_BEST = 3  # so many come before the shares, which a long one would not fit
+_AMONG_THE_BEST = 0.75
 _SMALL_CLASS = 45  # lines; it is offered whole
 _LAST = 1_000_000
 _MARK = 8  # tokens for a line such as `@@ 120-145`
@@ -38,17 +38,26 @@ class WholeClass:
 
 @dataclass
 class Offers:
+    main: Source | None
     bids: dict[Bid, Ranked | Remark] = field(default_factory=dict)
     first: list[Bid] = field(default_factory=list)
 
 
 def offers_for(
-    ranked: Sequence[Ranked], file: Source | None, history: Sequence[Remark], room: int, title: str
+    ranked: Sequence[Ranked],
+    file: Source | None,
+    history: Sequence[Remark],
+    room: int,
+    title: str,
+    shares: Mapping[str, float],
 ) -> Offers:
     """With no `file` named, the best symbol's stands in for it."""
-    offers, main = Offers(), file or (ranked[0].piece.source if ranked else None)
+    main = file or (ranked[0].piece.source if ranked else None)
+    offers = Offers(main)
     for number, remark in enumerate(history):
+        # Each needs those before it, so that a short old entry never displaces the goal.
         needs: dict[Hashable, int] = {HISTORY: line_cost(title)}
+        needs |= {one: line_cost(one.text) for one in history[: number * bool(remark.path)]}
         offers.bids[Bid(remark, HISTORY, 0.0, line_cost(remark.text), needs, standing=number)] = (
             remark
         )
@@ -64,10 +73,6 @@ def offers_for(
             is_wanted = piece.source is file and piece.symbol.kind == LINES
             bid.standing = _LAST + number if is_wanted else None
             offers.bids[bid] = one
-            is_best = number < _BEST and one.worth > 0
-            offers.first += [bid] * (
-                (one.is_named or is_best) and _may_come_first(bid, piece, room)
-            )
         if piece.symbol.kind != LINES and (
             piece.source is main or one.worth >= _DESERVES_A_SUMMARY
         ):
@@ -75,11 +80,12 @@ def offers_for(
             offers.bids[
                 Bid(Summary(piece), SUMMARIES, 0.0, cost, _setting(piece), standing=number)
             ] = one
+    offers.first = _first(offers, room, int(room * (shares[FILE] + shares[DEPENDENCIES])))
     return offers
 
 
 def header_of(source: Source) -> str:
-    return f"=== {source.path}{' (it does not parse)' * source.is_broken}"
+    return f"=== {source.path}{' (not all of it could be parsed)' * source.is_broken}"
 
 
 def summary_of(piece: Piece) -> str:
@@ -107,10 +113,24 @@ def _whole_bids(one: Ranked, category: str, worths: Mapping[Piece, float]) -> It
     yield Bid(Body(piece), category, _for_its_cost(one.worth, cost), cost, _setting(piece))
 
 
-def _may_come_first(bid: Bid, piece: Piece, room: int) -> bool:
-    """To name a large class is seldom to ask for all of it. Its members then compete."""
-    cost = bid.cost + sum(bid.needs.values())
-    return piece.symbol.kind != "class" or cost <= room // 4
+def _first(offers: Offers, room: int, pool: int) -> list[Bid]:
+    """What is named, as a signature at least. Then the best, from the shares of the file and its
+    dependencies together, since a long symbol would fit neither.
+    """
+    ranked = {bid: one for bid, one in offers.bids.items() if isinstance(one, Ranked)}
+    named = [bid for bid, one in ranked.items() if one.is_named]
+    first = [bid for bid in named if isinstance(bid.key, Summary)]
+    paid: set[Hashable] = set()
+    for bid in dict.fromkeys([*named, *sorted(ranked, key=lambda bid: -bid.worth)]):
+        one, owed = ranked[bid], {**bid.needs, bid.key: bid.cost}
+        cost = sum(owed[key] for key in owed.keys() - paid)
+        # To name a large class is seldom to ask for all of it. Its members then compete.
+        is_due = one.is_named and (not one.piece.members or cost <= room // 4)
+        if bid.worth and (is_due or (one.worth >= _AMONG_THE_BEST and cost <= pool)):
+            first.append(bid)
+            paid.update(owed)
+            pool -= cost
+    return first
 
 
 def _for_its_cost(worth: float, cost: int) -> float:

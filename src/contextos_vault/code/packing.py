@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from contextos_vault.code.codebase import Piece, Source
 from contextos_vault.code.history import Remark
 from contextos_vault.code.offers import (
+    DEPENDENCIES,
+    FILE,
     HISTORY,
     SUMMARIES,
     Body,
@@ -18,7 +20,6 @@ from contextos_vault.code.offers import (
 from contextos_vault.code.ranking import Ranked
 from contextos_vault.context.plan import NO_ROOM, Bid, Verdict, plan
 from contextos_vault.notes.text import clipped, counted
-from contextos_vault.vault.fitting import line_cost
 from contextos_vault.vault.tokens import count_tokens
 
 _CUTOFF = 0.15
@@ -44,7 +45,7 @@ def pack(
         paid = [key for bid, v in verdicts.items() if v.included for key in (bid.key, *bid.needs)]
         whole = {key.piece for key in paid if isinstance(key, Body)}
         summed = {key.piece for key in paid if isinstance(key, Summary)} - whole
-        remarks = [key for key in paid if isinstance(key, Remark)]
+        remarks = list(dict.fromkeys(key for key in paid if isinstance(key, Remark)))
         sources = dict.fromkeys(key for key in paid if isinstance(key, Source))
         parts = {one.path: "\n".join([*_file_lines(one, whole, summed), ""]) for one in sources}
         history = "\n".join([title, *(remark.text for remark in remarks), ""]) * bool(remarks)
@@ -53,11 +54,10 @@ def pack(
         if (excess := count_tokens(text) - room) <= 0 or planned <= 0:
             break
         planned -= excess
-    spent = Counter(
-        {HISTORY: count_tokens(history), SUMMARIES: sum(line_cost(summary_of(p)) for p in summed)}
-    )
-    for bid, verdict in verdicts.items():
-        spent[bid.category] += verdict.cost * (bid.category not in (HISTORY, SUMMARIES))
+    spent = Counter({HISTORY: count_tokens(history)})
+    spent[SUMMARIES] = sum(count_tokens(summary_of(piece)) for piece in summed)
+    for piece in whole:
+        spent[FILE if piece.source is offers.main else DEPENDENCIES] += count_tokens(piece.text)
     return Packed(text, parts, whole, verdicts, +spent)
 
 
@@ -83,6 +83,8 @@ def _file_lines(source: Source, whole: set[Piece], summed: set[Piece]) -> Iterat
         if run:
             first, last = run[0].symbol.start, run[-1].symbol.end
             yield from (f"@@ {first}-{last}", source.between(first, last))
+            head = run[-1].symbol
+            yield from [f"… {head.name} goes on to line {head.last}"] * (head.last > last)
             run = []
         if piece and piece in summed:
             yield summary_of(piece)
@@ -108,6 +110,11 @@ def _footer(
         * (not brief and any(v.included and b.category == SUMMARIES for b, v in verdicts.items())),
         warning,
     ]
+    if untold := sum(
+        isinstance(b.key, Remark) and bool(b.key.path) and not v.included
+        for b, v in verdicts.items()
+    ):
+        said.append(f"Left out of the project's notes: {untold}.")
     if missing:
         first = f", such as {', '.join(names)}" * bool(names)
         said.append(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from contextos_vault.code.symbols import OVERLOAD, Parsed, Symbol
-from contextos_vault.code.syntax import descendants, symbol_at, text_of, with_members
+from contextos_vault.code.syntax import descendants, errors_in, symbol_at, text_of, with_members
 
 # Definitions under `if TYPE_CHECKING:` or `try:` belong to the module all the same.
 _SEE_THROUGH = {
@@ -18,7 +18,7 @@ _MAX_DEPTH = 20
 def parse_python(root: Node) -> Parsed:
     """After an error, indentation no longer tells where a definition ends, so none is trusted."""
     definitions = [] if root.has_error else list(_definitions(root, ""))
-    return Parsed(definitions, list(_imports(root)), root.has_error)
+    return Parsed(definitions, list(_imports(root)), errors_in(root))
 
 
 def _definitions(parent: Node, owner: str, depth: int = 0) -> Iterator[Symbol]:

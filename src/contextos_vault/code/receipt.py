@@ -17,7 +17,7 @@ _FOREIGN = re.compile(
     r"(?:^|/)(?:node_modules|site-packages|dist-packages|lib/python[\d.]+)/|^node:|^<"
 )
 _TOTALS = re.compile(
-    r"=* ?((?:[0-9]+ [a-z]+(?:, )?)+) in [0-9.]+s.*|(Tests: +[0-9].*)|(# (?:pass|fail) +[0-9]+)"
+    r"=* ?((?:[0-9]+ [a-z]+(?:, )?)+) in [0-9.]+s.*|(Tests: +[0-9].*)|([#ℹ] (?:pass|fail) +[0-9]+)"
     r"|(Found [0-9]+ errors?)\b.*|(Ran [0-9]+ tests?) in.*|((?:FAILED|OK) \(.*\))"
 )
 _TROUBLE = re.compile(
@@ -30,7 +30,7 @@ _CHANGED = re.compile(r"[-+] |(?:Expected|Received|expected|actual)\b|At index|\
 def totals(lines: Sequence[str]) -> str:
     """The tool's own count."""
     found = (match for line in lines[-60:] if (match := _TOTALS.fullmatch(line[:200].strip())))
-    return ", ".join(" ".join(match[match.lastindex or 0].lstrip("# ").split()) for match in found)
+    return ", ".join(" ".join(match[match.lastindex or 0].lstrip("#ℹ ").split()) for match in found)
 
 
 def tidied(failures: Sequence[Failure], root: Path) -> list[Failure]:
@@ -74,6 +74,14 @@ def receipt(head: str, foot: str, failures: Sequence[Failure]) -> str:
     return of_lines(
         head, foot, [line for one in failures[:1] for line in _lines([one], *_DETAIL[-1])]
     )
+
+
+def last_word(lines: Sequence[str], failures: Sequence[Failure]) -> str:
+    """A log's last line, if it tells of trouble that the failures do not."""
+    line = next((line.strip()[:500] for line in reversed(lines) if line.strip()), "")
+    is_told = any(said[:80] in line for one in failures for said in one.message if len(said) > 5)
+    is_new = _TROUBLE.search(line) and not (is_told or _TOTALS.fullmatch(line[:200]))
+    return f"Last line: {_cut(line, 120)}\n" if is_new else ""
 
 
 def unknown_log(lines: Sequence[str]) -> list[str]:

@@ -38,6 +38,7 @@ class RunRecord:
 @dataclass(frozen=True)
 class Shipped:
     versions: dict[str, str] = field(default_factory=dict)
+    run: str = ""  # the latest then
 
 
 def files_digest(root: Path) -> str:

@@ -1,14 +1,16 @@
 """Planning the replacement of symbols and ranges. Every other byte of a file stays as it is."""
 
-import ast
 import os
-import warnings
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
-from contextos_vault.code.codebase import MAX_BYTES, Codebase, Source, parse
+from contextos_vault.code.codebase import MAX_BYTES, Codebase, Source
+from contextos_vault.code.listing import IGNORE_FILES
 from contextos_vault.code.masking import MASK
+from contextos_vault.code.soundness import new_fault
 from contextos_vault.code.syntax import descendants, first_line, language_of, last_line, tree_of
 from contextos_vault.code.targets import Target, ambiguous, targets_of
 from contextos_vault.errors import InputError, RefusedError
@@ -18,6 +20,12 @@ from contextos_vault.store.change import Change, FileChange
 from contextos_vault.store.reading import decode
 
 _NOTHING = "Nothing was written."
+# They say what an assistant may read, and what it is told to do.
+_OWNERS_ONLY = (*IGNORE_FILES, "claude.md", "claude.local.md", "agents.md", ".mcp.json")
+_OUR_OWN_LINE = re.compile(
+    r"^(?:Left out for the budget: .+:[0-9]+-[0-9]+\.|=== .+, version \w{12})\r?$", re.M
+)
+_CODING = re.compile(r"^[ \t]*#.*?coding[:=][ \t]*+(?!utf-?8)([-\w.]+)", re.M | re.I)
 _STRINGS = ("string", "template_string")
 
 
@@ -30,22 +38,31 @@ class Edit:
 
 
 def planned(
-    codebase: Codebase, edits: Sequence[Edit], *, needs_version: bool
+    codebase: Codebase, edits: Sequence[Edit], *, by_server: bool
 ) -> tuple[Change, list[str]]:
     """Also what the caller should be told. All ranges count in the files as they are now."""
     by_file: dict[Source, list[tuple[Target, str]]] = {}
     made: dict[str, FileChange] = {}
+    remarks: list[str] = []
     for edit in edits:
         _require_text(edit.text)
         if edit.is_new:
             path = codebase.path_of(edit.target)
+            if edit.target.rstrip().endswith(("/", "\\")):
+                raise InputError("bad-option", f"{edit.target} is a folder. Name a file in it.")
+            if fault := new_fault(path, "", edit.text):
+                remarks.append(f"{path} has a syntax error ({fault}).")
             if path in made or os.path.lexists(codebase.root / path):
                 raise RefusedError("exists", f"{path} exists already. {_NOTHING}")
             made[path] = FileChange(path, None, edit.text.encode())
         else:
-            target = _target(codebase, edit, needs_version)
+            target = _target(codebase, edit, by_server)
             by_file.setdefault(target.source, []).append((target, edit.text))
-    remarks: list[str] = []
+    if any(MASK in edit.text for edit in edits):
+        _require_no_secret_lost(target for own in by_file.values() for target, _ in own)
+    for path in (*made, *(source.path for source in by_file)) if by_server else ():
+        if Path(path).name.lower().rstrip(". ") in _OWNERS_ONLY:
+            raise RefusedError("not-allowed", f"Only the owner changes {path}. {_NOTHING}")
     files = [*(_edited(source, own, remarks) for source, own in by_file.items()), *made.values()]
     summary = f"code change {', '.join(edit.target for edit in edits)}"[:200]
     return Change(summary, tuple(file for file in files if file.before != file.after)), remarks
@@ -58,27 +75,44 @@ def _require_text(text: str) -> None:
         )
     if "\0" in text or text.encode(errors="replace").decode() != text:
         raise InputError("text-garbled", f"The new text is not UTF-8. Convert it. {_NOTHING}")
+    if shown := _OUR_OWN_LINE.search(text):
+        message = f'"{shown[0].strip()[:100]}" comes from `show`, and is no part of the file.'
+        raise InputError(
+            "text-garbled", f"{message} {_NOTHING} Replace only the range that was shown."
+        )
 
 
-def _target(codebase: Codebase, edit: Edit, needs_version: bool) -> Target:
+def _target(codebase: Codebase, edit: Edit, by_server: bool) -> Target:
     target, *others = targets_of(codebase, edit.target)
     source = target.source
     if others:
         raise ambiguous([target, *others], edit.target)
     if target.last > len(source.lines):
         raise InputError("bad-range", f"{source.path} ends at line {len(source.lines)}. {_NOTHING}")
-    if edit.version != source.version and (edit.version or (needs_version and not target.piece)):
+    if edit.version != source.version and (edit.version or by_server):
         why = (
             "has changed since that version"
             if edit.version
             else "needs the `version` that was shown"
         )
         raise RefusedError("edit-conflict", f"{source.path} {why}. {_NOTHING} Show it again.")
-    written = split_lines(decode(source.data).text)[target.first - 1 : target.last]
-    if MASK in edit.text and written != source.lines[target.first - 1 : target.last]:
-        message = f"{MASK} would take the place of a secret in {target.place}. {_NOTHING}"
-        raise RefusedError("would-lose-secret", f"{message} Replace the lines around it instead.")
+    here, is_bare = Path(source.path).absolute(), edit.target.strip().startswith(source.path)
+    is_another = here.is_relative_to(codebase.root) and here != codebase.root / source.path
+    if is_bare and is_another and here.exists() and not by_server:
+        message = f"There is a {source.path} both here and at the repository's top. {_NOTHING}"
+        raise InputError("ambiguous-symbol", f"{message} Begin it with ./ or ../ to say which.")
     return target
+
+
+def _require_no_secret_lost(targets: Iterable[Target]) -> None:
+    """Of any target, since the mask may have moved to another place than the secret's."""
+    for target in targets:
+        lines = slice(target.first - 1, target.last)
+        if split_lines(decode(target.source.data).text)[lines] != target.source.lines[lines]:
+            message = f"{MASK} would take the place of a secret in {target.place}. {_NOTHING}"
+            raise RefusedError(
+                "would-lose-secret", f"{message} Replace the lines around it instead."
+            )
 
 
 def _edited(source: Source, edits: list[tuple[Target, str]], remarks: list[str]) -> FileChange:
@@ -94,13 +128,18 @@ def _edited(source: Source, edits: list[tuple[Target, str]], remarks: list[str])
         splice.insert(first - 1, lines)
         splice.remove(range(first - 1, target.last))
     text = splice.text()
-    if _parses(source.path, file.text) and not _parses(source.path, text):
+    if fault := new_fault(source.path, file.text, text):
+        said = f"{source.path} has a syntax error with the new text ({fault})."
         if all(target.piece for target, _ in edits):
-            advice = "Correct the new text, or give its lines as a range to write it all the same."
-            raise RefusedError(
-                "syntax-error", f"{source.path} would no longer parse. {_NOTHING} {advice}"
-            )
-        remarks.append(f"{source.path} no longer parses.")
+            advice = "Correct it, or give its lines as a range to write it all the same."
+            raise RefusedError("syntax-error", f"{said} {_NOTHING} {advice}")
+        remarks.append(said)
+    declared = _CODING.search("\n".join(source.lines[:2]))
+    if declared and source.data.isascii() and not text.isascii():
+        message = (
+            f"{source.path} declares the encoding {declared[1]}. Keep to ASCII, or declare utf-8."
+        )
+        raise RefusedError("text-garbled", f"{message} {_NOTHING}")
     return FileChange(source.path, source.data, file.encode(text))
 
 
@@ -109,7 +148,7 @@ def _fitted(target: Target, lines: list[str], remarks: list[str]) -> tuple[int, 
     assert target.piece
     symbol, source = target.piece.symbol, target.source
     if not lines:
-        return symbol.start, []
+        return symbol.code, []
     old, new, language = (
         source.lines[symbol.code - 1],
         lines[0].lstrip(),
@@ -120,6 +159,11 @@ def _fitted(target: Target, lines: list[str], remarks: list[str]) -> tuple[int, 
     for sign, what in (("@", "decorators"), ("export ", "`export`")):
         if old.lstrip().startswith(sign) and not any(line.startswith(sign) for line in code):
             remarks.append(f"{symbol.name} has lost its {what}, which the new text lacks.")
+    if not any(symbol.short_name in line for line in lines) and symbol.name not in (
+        "default",
+        "exports",
+    ):
+        remarks.append(f"{symbol.name} is gone: the new text does not have that name.")
     had, has = old[: len(old) - len(old.lstrip())], lines[0][: len(lines[0]) - len(new)]
     if had != has:
         strings = (
@@ -131,19 +175,8 @@ def _fitted(target: Target, lines: list[str], remarks: list[str]) -> tuple[int, 
             for row, line in enumerate(lines)
         ]
         remarks.append(f"The new {symbol.name} was indented like the old.")
+    if any(line.startswith("\t") for line in source.lines) and any(
+        re.match(r"\t* {2}", line) for line in lines
+    ):
+        remarks.append(f"{source.path} is indented with tabs, and the new text with spaces.")
     return symbol.start if has_comment else symbol.code, lines
-
-
-def _parses(path: str, text: str) -> bool:
-    """tree-sitter lets wrong indentation pass, and this Python may not know the newest syntax."""
-    if language_of(path) == "python":
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                ast.parse(text)
-        except IndentationError:
-            return False
-        except (SyntaxError, RecursionError, MemoryError):
-            pass
-        else:
-            return True
-    return not parse(path, text).is_broken

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import threading
 import time
@@ -14,7 +13,7 @@ from typing import IO
 
 from contextos_vault.code.masking import masked_log
 from contextos_vault.errors import InputError
-from contextos_vault.store.processes import end_group
+from contextos_vault.store.processes import end_group, find_program
 
 HEAD, TAIL = 16_000_000, 4_000_000  # bytes of output that are kept
 HEAD_LINES, TAIL_LINES = 300_000, 100_000  # each costs memory, however short
@@ -71,18 +70,11 @@ def _line_count(data: bytes) -> int:
 
 
 def program_of(root: Path, command: Sequence[str]) -> str:
-    """A bare name is looked for on PATH alone, and a path from the repository's top."""
     if not command or not command[0]:
         raise InputError(
             "no-command", "Give a command after `--`, as in `vault code run -- pytest`."
         )
-    name = os.path.expanduser(command[0])  # noqa: PTH111 (Path would drop a leading ./)
-    folders = map(Path, os.get_exec_path()) if Path(name).name == name else [root]
-    endings = [*os.environ.get("PATHEXT", "").split(";"), ""] if os.name == "nt" else [""]
-    options = (
-        f"{folder / name}{end}" for folder in folders if folder.is_absolute() for end in endings
-    )
-    if found := next(filter(None, map(shutil.which, options)), None):
+    if found := find_program(name := command[0], root):
         return found
     hint = (
         "No shell runs it, so give each word apart."

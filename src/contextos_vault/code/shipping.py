@@ -1,10 +1,8 @@
 """Recording in the vault what changed in a repository, and how that was checked."""
 
-import os
-import subprocess
-from contextlib import suppress
-from pathlib import Path
+from itertools import takewhile
 
+from contextos_vault.code import git
 from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.records import Records, Shipped, files_digest
 from contextos_vault.edits.draft import Draft
@@ -31,11 +29,15 @@ class Shipment:
         now, runs = files_digest(codebase.root), list(self._records.runs())
         latest = {run.command: run for run in reversed(runs) if run.files == now}
         self._checks = sorted(latest.values(), key=lambda run: run.passed)
-        self._has_runs = bool(runs)
+        self._has_runs, last = bool(runs), self._records.shipped()
+        since = takewhile(lambda run: not (last and run.id == last.run), runs)
+        earlier = {run.command: run for run in reversed(list(since))}
+        self._unmended = [r for r in earlier.values() if not (r.passed or r.command in latest)]
+        self._last_run = runs[0].id if runs else ""
 
     @property
     def is_verified(self) -> bool:
-        return bool(self._checks) and all(run.passed for run in self._checks)
+        return bool(self._checks) and all(run.passed for run in (*self._checks, *self._unmended))
 
     def record(self, draft: Draft, project_name: str, summary: str, next_step: str) -> str:
         snapshot = draft.snapshot
@@ -50,13 +52,14 @@ class Shipment:
             return f"That is in {project.home} already, and no file has changed since."
         log_to_project(draft, project, snapshot.today, lines, on_top=True)
         problem = touch(draft, project.home)
-        state = "Verified" if self.is_verified else "Not verified"
-        news = {INTENT: f"Work on {project.name}", RESULT: f"{state}: {summary}"}
+        commands = ", ".join(clipped(run.command, 50) for run in self._checks[:_CHECKS])
+        state = f"{commands} passed" if self.is_verified else "not verified"
+        news = {INTENT: f"Work on {project.name}", RESULT: f"{summary} ({state})"}
         write_resume(draft, news | ({NEXT: next_step} if next_step else {}))
         return "\n".join(filter(None, [f"Recorded in {project.home}:", entry, problem]))
 
     def close(self) -> None:
-        self._records.keep_shipped(Shipped(self._versions))
+        self._records.keep_shipped(Shipped(self._versions, self._last_run))
 
     def _details(self) -> list[str]:
         more = f" and {len(self.files) - _FILES} more" * (len(self.files) > _FILES)
@@ -69,6 +72,10 @@ class Shipment:
         return [
             f"- Changed {files}" if files else "- No changed file is known",
             *(checks or [f"- Not verified, since {why}"]),
+            *(
+                f"- {_as_code(run.command)} failed earlier, and was not run again"
+                for run in self._unmended[:_CHECKS]
+            ),
         ]
 
     def _changed(self, codebase: Codebase) -> list[str]:
@@ -82,26 +89,7 @@ class Shipment:
             if one.summary.startswith("code change")
             for path in one.changed
         }
-        return sorted(ours | (_uncommitted(codebase.root) & self._versions.keys()))
-
-
-def _uncommitted(root: Path) -> set[str]:
-    paths: set[str] = set()
-    git = ["git", "-C", str(root), "-c", "core.fsmonitor=false", "--no-optional-locks"]
-    for question in (
-        ["diff", "--name-only", "--relative", "-z", "HEAD"],
-        ["ls-files", "--others", "-z", "--exclude-standard"],
-    ):
-        with suppress(OSError, subprocess.SubprocessError):
-            done = subprocess.run(
-                [*git, *question],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=30,
-                check=True,
-            )
-            paths.update(os.fsdecode(done.stdout).split("\0"))
-    return paths
+        return sorted(ours | (git.uncommitted(codebase.root) & self._versions.keys()))
 
 
 def _as_code(text: str) -> str:

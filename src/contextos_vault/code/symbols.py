@@ -34,17 +34,15 @@ class Symbol(NamedTuple):
 class Parsed:
     definitions: list[Symbol] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)  # as written
-    is_broken: bool = False
+    errors: int = 0
 
 
 def symbols_of(definitions: Sequence[Symbol], lines: Sequence[str]) -> list[Symbol]:
-    """Definitions that share a line cannot be shown or replaced apart, so they count as lines."""
-    ordered = sorted(definitions, key=lambda symbol: symbol.start)
-    shared = {n for n in range(1, len(ordered)) if ordered[n].start <= ordered[n - 1].end}
+    """The definitions, and ranges for all that is between them."""
     found: list[Symbol] = []
     done = 0
-    for number, symbol in enumerate(ordered):
-        if not {number, number + 1} & shared and symbol.start > done:
+    for symbol in sorted(definitions, key=lambda symbol: symbol.start):
+        if symbol.kind != LINES and symbol.start > done:
             found += [*_ranges(lines, done + 1, symbol.start - 1), symbol]
             done = symbol.end
     return [*found, *_ranges(lines, done + 1, len(lines))]

@@ -1,12 +1,13 @@
 """tree-sitter, and what the readers of all languages do with its trees."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from posixpath import splitext
 
 from tree_sitter import Language, Node, Parser
 
-from contextos_vault.code.symbols import Symbol
+from contextos_vault.code.symbols import LINES, Symbol
 from contextos_vault.notes.text import clipped
 
 LANGUAGES = {
@@ -15,6 +16,8 @@ LANGUAGES = {
     **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
     ".tsx": "tsx",
 }
+_EXPORT_TYPES = re.compile(rb"export type \*")
+_AMPERSAND = "\a"  # stands in for one
 _SIGNATURE, _DOC = 240, 120  # characters
 
 
@@ -23,7 +26,26 @@ def language_of(path: str) -> str | None:
 
 
 def tree_of(language: str, text: str) -> Node:
-    return _parser(language).parse(text.encode()).root_node
+    """The grammars stumble over a bare & in JSX and over `export type *`, which are valid."""
+    data = text.encode()
+    root = _parser(language).parse(data).root_node
+    if root.has_error and language != "python":
+        eased = bytearray(_EXPORT_TYPES.sub(b"export      *", data))
+        for node in (node for node in descendants(root) if node.is_error):
+            span = slice(node.start_byte, node.end_byte)
+            eased[span] = eased[span].replace(b"&", _AMPERSAND.encode())
+        other = _parser(language).parse(bytes(eased)).root_node
+        return other if errors_in(other) < errors_in(root) else root
+    return root
+
+
+def errors_in(root: Node) -> int:
+    pending, count = [root] * root.has_error, 0
+    while pending:
+        inner = [child for child in pending.pop().children if child.has_error]
+        pending += inner
+        count += not inner
+    return count
 
 
 def text_of(node: Node | None) -> str:
@@ -56,24 +78,41 @@ def symbol_at(
     lines = (line.strip(" \t/*#!") for line in said.splitlines())
     return Symbol(
         name=name,
-        kind=kind,
+        kind=kind if _has_its_lines(first, last) else LINES,
         start=first_line(comments[-1] if comments else first),
         end=last_line(last),
         code=first_line(first),
         last=last_line(last),
-        signature=_on_one_line(head.decode(errors="replace")),
+        signature=_on_one_line(head.decode(errors="replace").replace(_AMPERSAND, "&")),
         doc=clipped(next(filter(None, lines), ""), _DOC),
     )
 
 
 def with_members(head: Symbol, members: list[Symbol]) -> list[Symbol]:
     """A class, cut off before its first method. One that is written on few lines stays whole."""
+    members = [one for one in members if one.kind != LINES]
     edges = [head.code, *(line for one in members for line in (one.start, one.end))]
     if not members or any(
         before >= after for before, after in zip(edges[::2], edges[1::2], strict=False)
     ):
         return [head]
     return [head._replace(end=members[0].start - 1), *members]
+
+
+def _has_its_lines(first: Node, last: Node) -> bool:
+    """What shares a line with other code can be neither shown nor replaced apart from it."""
+    before, after = _beside(first, "prev_sibling"), _beside(last, "next_sibling")
+    while after and after.type in (";", ",", "comment") and first_line(after) == last_line(after):
+        after = _beside(after, "next_sibling")
+    return not (before and last_line(before) >= first_line(first)) and not (
+        after and first_line(after) <= last_line(last)
+    )
+
+
+def _beside(node: Node | None, side: str) -> Node | None:
+    while node and not getattr(node, side):
+        node = node.parent
+    return node and getattr(node, side)
 
 
 def _comments_above(node: Node) -> Iterator[Node]:

@@ -1,13 +1,14 @@
 """What `Cart.total`, `cart.py:total`, `cart.py:10-40` or `cart.py` stands for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from contextos_vault.code.codebase import Codebase, Piece, Source
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes.text import counted
 
-_RANGE = re.compile(r"(?P<path>.+):(?P<first>[0-9]{1,9})(?:[-–](?P<last>[0-9]{1,9}))?")
+_RANGE = re.compile(r"(?P<path>.+?):(?P<first>[0-9]{1,9})(?:[-–](?P<last>[0-9]{1,9})|:[0-9]+)?")
 _IN_FILE = re.compile(r"(?P<path>.+?\.\w+)::?(?P<name>[^/\\]+)")
 _LISTED = 8
 
@@ -36,7 +37,7 @@ def targets_of(codebase: Codebase, said: str) -> list[Target]:
     if is_path or any(path.endswith(f"/{said}") for path in codebase.sources):
         source = codebase.source(said)
         return [Target(source, 1, len(source.lines))]
-    return _named(codebase.pieces, said)
+    return _named(codebase.pieces, said, list(codebase.skipped))
 
 
 def ambiguous(targets: list[Target], said: str) -> InputError:
@@ -54,7 +55,7 @@ def _lines(source: Source, first: int, last: int) -> Target:
     return Target(source, first, last)
 
 
-def _named(pieces: list[Piece], said: str) -> list[Target]:
+def _named(pieces: list[Piece], said: str, unread: Sequence[str] = ()) -> list[Target]:
     name = said.replace("::", ".").replace(".#", ".").replace("#", ".").lstrip(".")
     names = {piece: piece.symbol.name.replace("#", "") for piece in pieces if piece.symbol.name}
 
@@ -69,6 +70,7 @@ def _named(pieces: list[Piece], said: str) -> list[Target]:
             did_you_mean(name[:200], set(names.values()))
             or " `vault code explore` finds it by its words."
         )
+        hint += f" Not read: {', '.join(unread[:3])}." * bool(unread)
         raise InputError("unknown-symbol", f'There is no symbol "{said[:100]}".{hint}')
     targets = [Target(one.source, one.symbol.start, one.symbol.last, one) for one in found]
     if len({(one.source, one.symbol.name) for one in found}) > 1:

@@ -46,7 +46,7 @@ def verify(
     )
     failures = [] if passed else receipt.tidied(failures_in(lines), root)
     if failures and not outcome.stopped:
-        text = receipt.receipt(head, foot, failures)
+        text = receipt.receipt(head, receipt.last_word(lines, failures) + foot, failures)
     elif passed:
         last = [line for line in lines[-_SHORT_LOG:] if line.strip()]
         text = receipt.of_lines(head, foot, last if len(lines) <= _SHORT_LOG else last[-3:])

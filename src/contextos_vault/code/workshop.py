@@ -46,10 +46,12 @@ class Workshop:
             self.codebase(), self.link, self._snapshot, task, file, budget, self._room(budget)
         )
 
-    def prompt(self, task: str, file: str | None, budget: int | None) -> tuple[Context, str]:
+    def prompt(
+        self, task: str, file: str | None, budget: int | None, *, is_for_model: bool = False
+    ) -> tuple[Context, str]:
         """The context and then the task, together within the budget."""
         ending = f"\nThe task: {masked_source(task, self._never_store)}\n"
-        left = self.budget(budget) - count_tokens(ending)
+        left = self.budget(budget) - count_tokens(ending + handing.SYSTEM * is_for_model)
         if left < MIN_BUDGET:
             raise InputError(
                 "budget-too-small", "The task itself leaves no room for code. Raise the budget."

@@ -1,5 +1,6 @@
 """The planner: what deserves the budget. It reads nothing but its arguments, and changes none."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -102,8 +103,8 @@ def plan(
 ) -> dict[Bid, Verdict]:
     """Each category first spends its share on what deserves it. What is left goes to the best.
 
-    The `first` bids come before all that. Costs are summed piece by piece, which is close;
-    the caller counts the final text.
+    The `first` bids come before all that, and count against their shares. Costs are summed piece
+    by piece, which is close; the caller counts the final text.
     """
     top = max((bid.worth for bid in bids), default=0.0)
     ranked = sorted(
@@ -112,10 +113,13 @@ def plan(
     standing = sorted((b for b in bids if b.standing is not None), key=lambda b: b.standing or 0)
     purse = _Purse(room)
     purse.spend(first, room, "what the task is most about")
+    early = Counter[str]()
+    for bid, verdict in purse.verdicts.items():
+        early[bid.category] += verdict.cost
     for category, share in shares.items():
         strong = (bid for bid in ranked if bid.worth >= _DESERVES_A_SHARE * top)
         own = [bid for bid in (*strong, *standing) if bid.category == category]
-        purse.spend(own, int(room * share), f"within the share of {category}")
+        purse.spend(own, int(room * share) - early[category], f"within the share of {category}")
     purse.spend(ranked, room, "among the best for the room that was left")
     purse.spend(standing, room, "part of what was asked for, and there was room")
     wanted = {*first, *ranked, *standing}

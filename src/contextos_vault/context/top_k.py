@@ -1,6 +1,7 @@
 """The baseline: paragraphs by BM25 alone until the budget is full, with no headings or sources."""
 
 from collections.abc import Sequence
+from typing import Protocol, TypeVar
 
 from contextos_vault.context.bids import cost_of
 from contextos_vault.context.keyword import plain_scores
@@ -12,6 +13,14 @@ from contextos_vault.index.passages import Passage
 from contextos_vault.index.terms import telling_terms
 
 
+class _HasText(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+T = TypeVar("T", bound=_HasText)
+
+
 def ranked_by_keyword(library: Library, query: str) -> list[Passage]:
     terms = telling_terms(query)[:MAX_TERMS]
     pile = Pile(library.analyses(library.by_keyword(terms, NOTES_READ_CLOSELY, None)))
@@ -19,7 +28,7 @@ def ranked_by_keyword(library: Library, query: str) -> list[Passage]:
     return [pile[place].passage for place in sorted(sorted(scores), key=lambda p: -scores[p])]
 
 
-def top_k(ranked: Sequence[Passage], budget: int) -> list[Passage]:
+def top_k(ranked: Sequence[T], budget: int) -> list[T]:
     taken = []
     for passage in ranked[: budget // 5]:
         if (cost := cost_of(passage.text)) <= budget:

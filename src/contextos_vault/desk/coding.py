@@ -83,7 +83,8 @@ class Coding:
                 write=lambda summary, plan: self._scribe.edit(summary, plan, additive=True),
             )
         elif earlier := self._sent_before():
-            return Served(f"That was written already, as change {earlier}, and not again.")
+            again = f"That was written already, as change {earlier}, and not again."
+            return self._served("\n".join([again, *([self.run(verify).text] if verify else [])]))
         else:
             check = verify and self._named(verify)
             said = self._workshop.change(

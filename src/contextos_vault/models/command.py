@@ -1,11 +1,8 @@
 """A program that reads the question on its standard input and prints the reply."""
 
 import os
-import shutil
 import subprocess
-import sys
 import time
-from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
@@ -13,7 +10,7 @@ from contextos_vault.config import Model
 from contextos_vault.models import failures
 from contextos_vault.models.failures import MAX_REPLY_BYTES, ModelError
 from contextos_vault.own_folders import config_path
-from contextos_vault.store.processes import end_group
+from contextos_vault.store.processes import end_group, find_program
 
 _POLL_SECONDS = 0.02
 
@@ -67,15 +64,8 @@ def _run(model: Model, question: bytes) -> tuple[int, bytes, bytes]:
 
 
 def _program(model: Model) -> str:
-    """Never looked for in the working folder, which may be a vault."""
-    name = os.path.expanduser(model.command[0])  # noqa: PTH111 (Path would drop a leading ./)
-    is_bare = Path(name).name == name
-    folders = map(Path, os.get_exec_path()) if is_bare else [config_path().parent]
-    endings = os.environ.get("PATHEXT", "").split(";") if sys.platform == "win32" else []
-    for folder in filter(Path.is_absolute, folders):
-        for ending in (*endings, ""):
-            if found := shutil.which(f"{folder / name}{ending}"):
-                return found
+    if found := find_program(model.command[0], config_path().parent):
+        return found
     message = (
         f"There is no program to run for {model.label}. Install it, or give its full path as "
         "`command` in config.yaml. A scheduled job searches fewer folders than your terminal."

@@ -61,7 +61,7 @@ def _changing(links: Sequence["RepoLink"], commands: dict[str, Any]) -> Tool:
     verifying = {"verify": commands, "restore": {"type": "boolean"}} if commands["enum"] else {}
     return Tool(
         "code_change",
-        "Give one of these. edits: replace each target, a symbol or path:10-40 (a range needs the "
+        "Give one of these. edits: replace each target, a symbol or path:10-40 (with the "
         "version from show; is_new makes a file), all or none. undo: a change's number. ship: sum "
         "up the finished work for the project's log.",
         (),

@@ -2,24 +2,25 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from contextos_vault.config import load_config
+from contextos_vault.config import RepoLink, load_config
 from contextos_vault.contracts.registry import Severity
 from contextos_vault.contracts.validate import validate
 from contextos_vault.errors import VaultError
 from contextos_vault.index.library import Library, with_library
 from contextos_vault.models.choosing import has_semantic_extra, load_embedder, model_label
-from contextos_vault.notes.text import counted
+from contextos_vault.notes.text import counted, words
 from contextos_vault.own_folders import config_path
 from contextos_vault.setup.check import Check
 from contextos_vault.setup.clients import Machine
 from contextos_vault.setup.connections import Connections
 from contextos_vault.sources.listing import list_sources
 from contextos_vault.store.journal import Journal
+from contextos_vault.vault.domains import projects
 from contextos_vault.vault.snapshot import Snapshot
 
 __all__ = ["Check", "examine", "examine_unopened"]
@@ -42,6 +43,7 @@ def examine(
         *_guarded("sources", _sources(snapshot)),
         *_guarded("search", _search(snapshot)),
         *_guarded("model", _model()),
+        *_guarded("code", _repos(snapshot)),
         *_guarded("clients", connections.checks(machine or Machine())),
     ]
 
@@ -156,6 +158,23 @@ def _index(library: Library) -> Iterator[Check]:
         )
     else:
         yield Check("search", "ok", f"Every passage has a vector by {model_label(library.config)}.")
+
+
+def _repos(snapshot: Snapshot) -> Iterator[Check]:
+    links: Sequence[RepoLink] = ()
+    with suppress(VaultError):  # the model's check tells of a config that cannot be read
+        links = load_config().repos
+    for link in (link for link in links if link.vault in (None, snapshot.root)):
+        fix = f"Correct `repos.{link.project}` in {config_path()}."
+        if not link.path.is_dir():
+            yield Check("code", "problem", f"{link.path} is linked, but is no folder.", fix)
+        elif words(link.project) not in {words(one.name) for one in projects(snapshot)}:
+            yield Check("code", "warning", f"This vault has no project {link.project}.", fix)
+        elif not find_spec("tree_sitter"):
+            message = "A repository is linked, but the `code` extra is missing."
+            yield Check("code", "problem", message, 'Run `pipx install --force ".[code]"`.')
+        else:
+            yield Check("code", "ok", f"{link.project} is linked to {link.path}.")
 
 
 def _model() -> Iterator[Check]:

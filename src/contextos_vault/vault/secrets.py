@@ -50,6 +50,11 @@ _KEY_HEADER = r"[\s>]++(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,200}+"
 _KEY_BODY = lazy_pattern(
     rf"{_KINDS['a private key']}(?:{_KEY_HEADER})*+(?:[\s>]++[+-]?[A-Za-z0-9+/=]{{16,}}+)++"
 )
+# After `password =`: a call, an attribute or a type, and so no value.
+_EXPRESSION = lazy_pattern(
+    r"[^:=]{0,30}[:=] {0,9}"
+    r"(?:[A-Za-z_][\w.]{0,200}[(\[<]|[A-Za-z_]{1,50}\.[A-Za-z_]|[A-Z]\w{0,40}Array\b)"
+)
 _STAND_IN = lazy_pattern(r"x{8}|\*{4}|\.\.\.|…|your[_-]", re.I)
 
 
@@ -90,12 +95,16 @@ def without_keys(text: str, *, keep_lines: bool) -> str:
     return _KEY_BODY.sub(lambda key: "[secret]" + "\n" * key[0].count("\n") * keep_lines, text)
 
 
-def redacted(text: str, never_store: Sequence[str], *, keep_lines: bool = False) -> str:
+def redacted(
+    text: str, never_store: Sequence[str], *, keep_lines: bool = False, is_code: bool = False
+) -> str:
     lines = without_keys(text, keep_lines=keep_lines).split("\n")
     for number in suspect_lines(lines, never_store):
         line = lines[number]
         spans: list[list[int]] = []
-        for _, start, end in sorted(secrets_in(line, never_store), key=lambda found: found[1]):
+        for kind, start, end in sorted(secrets_in(line, never_store), key=lambda found: found[1]):
+            if is_code and kind == "a password or key" and _EXPRESSION.match(line, start):
+                continue
             if spans and start < spans[-1][1]:  # two patterns in one secret
                 spans[-1][1] = max(end, spans[-1][1])
             else:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 _SCRIPT_FRAME = re.compile(
-    r"(?:\(|^\s*(?:at (?:async )?|location: |at: )?'?)((?:file://|node:|[A-Za-z]:)?[^():'\n]{1,400}\.\w{1,4}:[0-9]+):[0-9]+\)?'?$"
+    r"^(?:(?=.*\)$).{0,200}? \(|\s*(?:at (?:async )?|location: |at: )?'?)"
+    r"((?:file://|node:|[A-Za-z]:)?[^:'\n]{1,400}\.\w{1,4}:[0-9]+):[0-9]+\)?'?$"
 )
 
 

@@ -10,8 +10,10 @@ CHAINED = ("The above exception was the direct", "During handling of the above")
 _FRAME = re.compile(r'\s*File "(.+)", line ([0-9]+)')
 _GROUPED = re.compile(r"^\s*[|+] ?")  # an exception group's margin
 _UNITTEST = re.compile(r"(?:FAIL|ERROR): (\S+ \(.*)")
+# What follows an exception's message and is no part of it.
 _RULE = re.compile(
     r"\s*[-+=]{10}|[-+]*-{5,} [0-9]+ -|Traceback \(|Exception Group Traceback|\s*File \""
+    r"|\[?(?:[0-9]{4}-[0-9]{2}|[0-9]{2}:[0-9]{2}:|DEBUG|INFO|WARN|ERROR|make\b|npm )"
 )
 _MESSAGE_LINES = 40
 
