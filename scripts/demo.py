@@ -23,4 +23,5 @@ for step in (
     print(f"\n$ vault {shlex.join(step)}", flush=True)
     if status := python("-m", "contextos_vault", *step, "--vault", folder):
         sys.exit(status)
-print(f"\nOpen {ROOT / folder} in Obsidian. The command is {PYTHON.with_stem('vault')}.")
+print(f"\nOpen {ROOT / folder} in Obsidian, or look at it in your browser:")
+print(shlex.join([str(PYTHON.with_stem("vault")), "ui", "--vault", str(ROOT / folder)]))

@@ -56,6 +56,8 @@ def test_the_canvas_is_sound_and_never_replaces_one_that_was_arranged(northwind)
     assert len(set(ids)) == len(ids)
     assert {edge[end] for edge in canvas["edges"] for end in ("fromNode", "toNode")} == set(ids)
     assert sum("**Tomas Brandt**" in node["text"] for node in canvas["nodes"]) == 1
+    stations = [node for node in canvas["nodes"] if node["text"].startswith("**")]
+    assert len(stations) == len(board.map()["stations"])
     assert board.save_canvas()["change"] is None
     northwind.write("Metro map.canvas", "{}")
     board.save_canvas()

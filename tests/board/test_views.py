@@ -31,6 +31,40 @@ def test_the_strip_tells_runs_from_journals_and_gaps(folder):
     assert states(folder, "eod")["03-10"] != "missed"
 
 
+def test_a_distillation_early_in_the_week_does_not_close_it(folder):
+    folder.journal(9, "### Sales\nDecision: Open on Sundays.\n")
+    folder.run("distill", today="2026-03-09")
+    assert states(folder, "eow", "2026-03-09")["03-09"] == "due"
+    assert "never closed" not in folder.run("status", today="2026-03-16").stdout
+    folder.journal(11, "### Sales\nDecision: Close on Mondays.\n")
+    assert "never closed" in folder.run("status", today="2026-03-16").stdout
+    folder.run("briefing", today="2026-03-16")
+    assert "Close on Mondays" in folder.read(f"{DATA}/Domains/sales/_log.md")
+    assert "never closed" not in folder.run("status", today="2026-03-16").stdout
+    shutil.rmtree(folder.root / ".contextos")
+    assert states(folder, "eow", "2026-03-16")["03-09"] == "late"
+    week = folder.read(folder.open().board().today()["strip"]["rows"][3]["cells"][-1]["path"])
+    assert ("Distilled on 2026-03-09." in week, "Closed late" in week) == (True, True)
+
+
+def test_a_vault_that_has_moved_is_not_made_anew(folder):
+    board = folder.open().board()
+    folder.root.rename(folder.root.with_name("moved"))
+    for call in (board.today, board.run_briefing):
+        with pytest.raises(VaultError, match="has been moved or removed"):
+            call()
+    assert not folder.root.exists()
+
+
+def test_the_queue_shows_all_that_rejecting_would_take(folder):
+    folder.write("Plan.md", "# Maybe [confirm]\n\n- Van [confirm]\n  - Red\n")
+    queue = [one for one in folder.open().board().health()["confirm"] if one["path"] == "Plan.md"]
+    assert [(one["can_reject"], "Red" in str(one["with_it"])) for one in queue] == [
+        (False, False),
+        (True, True),
+    ]
+
+
 def test_a_look_at_the_briefing_claims_no_deed(northwind):
     text = json.dumps(northwind.open().board().today()["briefing"])
     assert "was never closed" in text
@@ -95,7 +129,7 @@ def test_no_view_shows_a_private_note_or_a_secret(folder):
     folder.journal(12, f"Decision: price key {key} #domain/sales\n\n## End of Day\n\n- {key}\n")
     folder.append(CONTEXT, f"- price token {key} [confirm]\n")
     board = folder.open().board()
-    views = [board.today(), board.context("price"), board.map(), board.canvas(), board.pending()]
+    views = [board.today(), board.context("price"), board.map(), board.pending()]
     text = json.dumps([*views, board.change(1), board.health()["confirm"]]).lower()
     assert "price key" in text
     assert "zebra" not in text

@@ -3,7 +3,6 @@
 import json
 import re
 from itertools import combinations
-from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
@@ -54,11 +53,13 @@ def test_the_morning_is_run_answered_and_undone(northwind, visit):
     expect(page.get_by_role("img", name="End of week, week of 2 Mar: caught up")).to_be_visible()
     press(page, "Answer: Choose today's focus")
     page.get_by_role("button", name="Save the answer").click()
-    expect(page.locator("dialog [role=alert]")).to_contain_text("priorities")
+    expect(page.locator("dialog [role=alert]")).to_contain_text("” is missing")
     page.get_by_role("textbox").fill("Ring Sanne first")
     page.keyboard.press("Escape")
     press(page, "Answer: Choose today's focus")
     page.get_by_role("textbox").press("Enter")
+    assert "Ring Sanne first" not in northwind.read(JOURNAL)
+    press(page, "Save the answer")
     expect(page.locator(".part", has_text="Focus").first).to_contain_text("Ring Sanne first")
     assert "- Ring Sanne first" in northwind.read(JOURNAL)
     press(page, "Undo", exact=True)
@@ -72,10 +73,19 @@ def test_a_review_is_answered_through_its_nested_form(northwind, visit):
     northwind.run("briefing")
     page = visit(northwind, "today")
     press(page, "Answer: Review: hiring")
-    page.locator("dialog textarea").first.fill("Sanne starts in April.")
+    box = page.locator("dialog textarea").first
+    old = box.input_value()
+    box.fill(f"{old}\n\nSanne starts in April.")
     press(page, "Save the answer")
     expect(page.get_by_role("button", name="Answer: Review: hiring")).to_have_count(0)
-    assert "\nSanne starts in April.\n" in northwind.read(f"{DATA}/Domains/hiring/_context.md")
+    context = northwind.read(f"{DATA}/Domains/hiring/_context.md")
+    assert (len(old) > 100, f"{old}\n\nSanne starts in April.\n" in context) == (True, True)
+    press(page, "Answer: Sort the inbox")
+    row = page.locator("dialog fieldset").nth(1)
+    title = row.locator("legend").inner_text()
+    row.get_by_label("Where it goes").select_option("archive")
+    press(page, "Save the answer")
+    expect(page.locator(".toast")).to_contain_text(re.compile(f"{title[:15]}.* → the archive"))
 
 
 def test_health_follows_the_disk_and_settles_by_keyboard(folder, visit):
@@ -159,9 +169,6 @@ def test_twelve_domains_stay_legible_and_export(empty, visit):
     expect(page.locator(".chosen")).to_contain_text("for two more years")
     press(page, "Save as Obsidian canvas")
     expect(page.locator(".toast")).to_contain_text("Metro map.canvas")
-    with page.expect_download() as download:
-        press(page, "Download")
-    assert Path(download.value.path()).read_text("utf-8") == empty.read("Metro map.canvas")
     assert json.loads(empty.read("Metro map.canvas"))["edges"]
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import Any
 
-from contextos_vault.board.canvas import COLOURS, canvas_text, save_canvas
+from contextos_vault.board.canvas import COLOURS, save_canvas
 from contextos_vault.board.changes import diff_view, fingerprint, history_view, pending_view
 from contextos_vault.board.comparison import comparison
 from contextos_vault.board.health import health_view
@@ -88,9 +88,6 @@ class Board:
 
     def code_map(self, repo: str) -> Json:
         return self._repos.map(repo) | {"colours": COLOURS}
-
-    def canvas(self) -> Json:
-        return {"text": canvas_text(self._workspace.snapshot())}
 
     def pending(self) -> Json:
         snapshot = self._workspace.snapshot()

@@ -22,7 +22,7 @@ _TEXT = 90
 
 
 def canvas_text(snapshot: Snapshot) -> str:
-    drawing = metro_map(snapshot)
+    drawing = metro_map(snapshot, is_whole=True)
     if not drawing["lines"]:
         raise InputError("no-domains", "There is no map without domains. Add one first.")
     nodes: list[Json] = []
@@ -32,7 +32,7 @@ def canvas_text(snapshot: Snapshot) -> str:
         text = f"## {escape(line['name'])}\n{_link(snapshot, line['path'], 'context')}"
         start = _node(f"line-{row}", -4, row, _CARD, text) | {"color": _colour(row)}
         stops.append([start])
-    for number, station in enumerate(s for s in drawing["stations"] if s["place"]):
+    for number, station in enumerate(drawing["stations"]):
         column, rows = station["place"]["column"], station["place"]["rows"]
         name = escape(clipped(station["name"], _TEXT))
         text = f"**{name}**\n{_link(snapshot, station['path'], station['kind'])}"

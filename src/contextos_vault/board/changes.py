@@ -48,7 +48,11 @@ def diff_view(snapshot: Snapshot, change: Change) -> Json:
     )
     return {
         "file_count": len(files),
-        "files": [_file_view(snapshot, file, file.path in hidden) for file in files[:MAX_FILES]],
+        "files": [
+            _file_view(snapshot, file, file.path in hidden)
+            | {"is_record": file.path.startswith(own_record)}
+            for file in files[:MAX_FILES]
+        ],
     }
 
 
@@ -56,6 +60,7 @@ def history_view(records: list[Record]) -> Iterator[Json]:
     standing = still_standing(records)
     stands, later = {record.number for record in standing}, built_on(standing)
     for record in records:
+        blocker = later.get(record.number)
         state = "undo" if record.undoes else "stands" if record.number in stands else "undone"
         yield {
             "id": record.number,
@@ -64,7 +69,8 @@ def history_view(records: list[Record]) -> Iterator[Json]:
             "paths": sorted(record.changed, key=lambda path: not path.endswith(".md"))[:_NAMED],
             "file_count": len(record.changed),
             "state": state,
-            "built_on_by": later[record.number].number if record.number in later else None,
+            "built_on_by": blocker and blocker.number,
+            "shared": blocker and min(set(record.changed or record.paths) & set(blocker.paths)),
         }
 
 

@@ -7,6 +7,7 @@ from contextos_vault.board.sizes import Sizes
 from contextos_vault.board.spans import Json, spans
 from contextos_vault.contracts.registry import RULES
 from contextos_vault.contracts.validate import validate
+from contextos_vault.edits.confirming import lines_to_reject
 from contextos_vault.vault.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.domains import domains
 from contextos_vault.vault.health import domain_health
@@ -50,7 +51,12 @@ def _domains(snapshot: Snapshot, sizes: Sizes) -> Iterator[Json]:
 
 
 def _to_confirm(snapshot: Snapshot, item: Unconfirmed) -> Json:
+    note = snapshot.shareable(item.path)
+    lines = note and lines_to_reject(note, item.line - 1)
+    others = [note.lines[n] for n in lines if n != item.line - 1] if note and lines else []
     return {
+        "can_reject": bool(lines),
+        "with_it": [spans(snapshot, line.strip(), item.path) for line in others if line.strip()],
         "id": item.id,
         "path": item.path,
         "line": item.line,

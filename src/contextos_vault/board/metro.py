@@ -26,10 +26,10 @@ class Place:
     rows: tuple[int, ...]  # top first
 
 
-def metro_map(snapshot: Snapshot) -> Json:
+def metro_map(snapshot: Snapshot, *, is_whole: bool = False) -> Json:
     shown, stations = stations_of(snapshot)
     homes = {d.name: next(filter(snapshot.exists, (d.context, d.dashboard)), None) for d in shown}
-    order, places = laid_out(list(homes), stations)
+    order, places = laid_out(list(homes), stations, is_whole=is_whole)
     return {
         "lines": [{"name": name, "path": homes[name]} for name in order],
         "stations": [
@@ -45,17 +45,18 @@ def metro_map(snapshot: Snapshot) -> Json:
 
 
 def laid_out(
-    lines: Sequence[str], stations: Sequence[Station]
+    lines: Sequence[str], stations: Sequence[Station], *, is_whole: bool = False
 ) -> tuple[list[str], dict[Station, Place]]:
     """The lines from top to bottom, and a place for each station that is drawn."""
-    shared = [station for station in _in_turns(stations) if len(station.lines) > 1][:_INTERCHANGES]
-    order = _ordered(lines, shared)
+    shared = [station for station in _in_turns(stations) if len(station.lines) > 1]
+    order = _ordered(lines, shared[:_INTERCHANGES])
+    shared = shared if is_whole else shared[:_INTERCHANGES]
     places, taken, drawn = {}, set[tuple[int, int]](), Counter[frozenset[str]]()
     for station in (*shared, *(one for one in _in_turns(stations) if len(one.lines) == 1)):
         rows = tuple(sorted(map(order.index, station.lines)))
         column = next(c for c in count(LABEL) if taken.isdisjoint(_cells(Place(c, rows))))
         drawn[station.lines] += 1
-        if len(rows) > 1 or column <= _WIDTH or drawn[station.lines] <= _LEAST_OWN:
+        if is_whole or len(rows) > 1 or column <= _WIDTH or drawn[station.lines] <= _LEAST_OWN:
             places[station] = Place(column, rows)
             taken |= _cells(places[station])
     return order, places

@@ -7,7 +7,7 @@ from contextos_vault.board.spans import Json
 from contextos_vault.notes.dates import monday_of
 from contextos_vault.rituals.missed import is_written
 from contextos_vault.vault.generated import block_named
-from contextos_vault.vault.journals import WEEK, by_day, is_closed
+from contextos_vault.vault.journals import WEEK, by_day, is_closed, was_closed_late
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.runs import RunRecord
 from contextos_vault.vault.snapshot import Snapshot
@@ -15,6 +15,7 @@ from contextos_vault.vault.snapshot import Snapshot
 WEEKS = 4  # all within the month for which run records are read
 _DAILY = {"morning": "Morning", "eod": "End of day"}
 _WEEKLY = {"sow": "Start of week", "eow": "End of week"}
+TITLES = _DAILY | _WEEKLY
 _BY_WEIGHT = ("failed", "late", "ran")
 
 
@@ -24,7 +25,7 @@ def ritual_strip(snapshot: Snapshot, records: Sequence[RunRecord]) -> Json:
     days = [first + timedelta(days=number) for number in range(7 * WEEKS)]
     calendar = _Calendar(snapshot, records)
     others = {ritual for ritual, day in calendar.runs if day in days} - {*_DAILY, *_WEEKLY}
-    titles = _DAILY | _WEEKLY | {ritual: ritual for ritual in sorted(others)}
+    titles = TITLES | {ritual: ritual for ritual in sorted(others)}
     return {
         "days": list(map(str, days)),
         "rows": [
@@ -62,14 +63,16 @@ class _Calendar:
         snapshot, note = self._snapshot, self._snapshot.note(path)
         if note is None:
             return None
-        blocks = {"morning": "briefing", "eow": "distillation"}
-        if block_named(note, blocks.get(ritual, f"ritual-{ritual}")):
+        if block_named(note, "briefing" if ritual == "morning" else f"ritual-{ritual}"):
             return "ran"
+        if ritual == "eow" and was_closed_late(note):
+            return "late"
+        is_over = path != self._weekly.get(monday_of(snapshot.today))
         is_done = (
             (ritual == "morning" and note.path != self._daily.get(snapshot.today))
             or (ritual == "eod" and is_written(snapshot, note, "end_of_day", "Daily-Journal"))
             or (ritual == "sow" and is_written(snapshot, note, "week_plan", "Weekly-Journal"))
-            or (ritual == "eow" and is_closed(snapshot, note))
+            or (ritual == "eow" and is_over and is_closed(snapshot, note))
         )
         return "by-hand" if is_done else None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from contextos_vault.board.spans import Json, spans
-from contextos_vault.board.strip import ritual_strip
+from contextos_vault.board.strip import TITLES, ritual_strip
 from contextos_vault.edits.draft import Draft
 from contextos_vault.errors import VaultError
 from contextos_vault.rituals.asking import as_it_stands
@@ -89,11 +89,12 @@ def _open_steps(snapshot: Snapshot, record: RunRecord) -> Iterator[Json]:
     for step in (step for step in steps if step.status in ("waiting", "failed")):
         topic, scene = step.topic, record.scenes[step.scene]
         asks = _ASKS.get(step.judgement) or step.id.rpartition(".")[2]
+        name = topic.name.replace("project-", "project ", 1) if topic else ""
         yield {
             "run": record.id,
             "step": step.id,
-            "title": f"{asks}: {topic.name}" if topic and topic.name else asks,
-            "ritual": scene.ritual,
+            "title": f"{asks}: {name}" if name else asks,
+            "ritual": TITLES.get(scene.ritual, scene.ritual),
             "day": str(scene.day),
             "until": str(topic.until) if topic else None,
             "failure": step.detail if step.status == "failed" else None,

@@ -9,8 +9,9 @@ from contextos_vault.edits.journals import open_weekly
 from contextos_vault.edits.sections import put_generated, with_section
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes.dates import monday_of
-from contextos_vault.vault.generated import generated_blocks
-from contextos_vault.vault.journals import FULL_REPORT, WEEK, by_day
+from contextos_vault.notes.text import trim_blank
+from contextos_vault.vault.generated import block_named, generated_blocks
+from contextos_vault.vault.journals import FULL_REPORT, IN_PART, WEEK, by_day, is_closed
 from contextos_vault.vault.layout import Kind
 
 # Further back than this, a week in which nothing was written gets no journal of its own.
@@ -54,26 +55,30 @@ def _write_missed(draft: Draft, report: Report, week: date, unrouted: list[Unrou
         if summary := outcome.summary(week):
             lines.append(f"  - {', '.join(summary)}")
     lines += unrouted_lines(unrouted, draft.snapshot.resolver.link_to)
-    _append(draft, report, week, FULL_REPORT, lines)
+    _append(draft, report, week, lines, is_full=True)
 
 
 def _write_current(draft: Draft, report: Report, unrouted: list[Unrouted]) -> None:
     """The week's first full report names everything; a later one, only what it did."""
     week = monday_of(report.today)
-    names = {block.name for block in generated_blocks(open_weekly(draft, week))}
-    is_first = not (report.is_partial or report.is_late) and FULL_REPORT not in names
+    note, is_full = open_weekly(draft, week), not (report.is_partial or report.is_late)
+    is_first = is_full and not block_named(note, FULL_REPORT)
     listed = [(label, o) for label, o in report.labelled() if is_first or o.deeds or o.changed]
-    if not (listed or unrouted or report.stray_tasks):
+    closes_it = is_full and not is_closed(draft.snapshot, note)
+    if not (listed or unrouted or report.stray_tasks or closes_it):
         return
-    lines = [f"Distilled on {report.today}{'' if is_first else ', with these changes'}.", ""]
+    again = " again" * (is_full and not is_first)
+    lines = [f"Distilled{again} on {report.today}{IN_PART * (not is_full)}.", ""]
     lines += [line for label, outcome in listed for line in outcome_lines(label, outcome)]
     lines += unrouted_lines(unrouted, draft.snapshot.resolver.link_to) + report.closing_lines()
-    later = (name for n in count(2) if (name := f"{FULL_REPORT}-{n}") not in names)
-    _append(draft, report, week, FULL_REPORT if is_first else next(later), lines)
+    _append(draft, report, week, trim_blank(lines), is_full=is_full)
 
 
-def _append(draft: Draft, report: Report, week: date, name: str, lines: list[str]) -> None:
+def _append(draft: Draft, report: Report, week: date, lines: list[str], *, is_full: bool) -> None:
     vocabulary = draft.snapshot.settings.vocabulary
     note, section = with_section(open_weekly(draft, week), vocabulary, "context_written")
+    names = {block.name for block in generated_blocks(note)}
+    later = (name for n in count(2) if (name := f"{FULL_REPORT}-{n}") not in names)
+    name = FULL_REPORT if is_full and FULL_REPORT not in names else next(later)
     draft.write(note.path, put_generated(note, section, name, lines))
     report.journals.append(note.path)

@@ -54,7 +54,8 @@ def _accept(draft: Draft, note: Note, number: int) -> str:
     return f"Confirmed: {record}"
 
 
-def _reject(draft: Draft, note: Note, number: int) -> str:
+def lines_to_reject(note: Note, number: int) -> range | None:
+    """With all that stands under it. None if it is no statement of its own."""
     line, item, block = note.lines[number], note.item_at(number), note.block_at(number)
     is_row = block and block.kind == "table" and number > block.start + 1
     is_statement = (
@@ -62,12 +63,18 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
     )
     stands_alone = item or is_row or is_statement
     if NOTICE.search(line) or not stands_alone:
+        return None
+    return item.lines if item else range(number, number + 1)
+
+
+def _reject(draft: Draft, note: Note, number: int) -> str:
+    line, lines = note.lines[number], lines_to_reject(note, number)
+    if not lines:
         raise RefusedError(
             "not-rejectable",
             f"{note.path}:{number + 1} is no statement of its own that could be taken out. "
             "Edit it in the note, or accept it. Nothing was written.",
         )
-    lines = item.lines if item else range(number, number + 1)
     snapshot, domain = draft.snapshot, _domain_of(draft, note)
     home = domain.log if domain else f"{snapshot.layout.system}/x_archive/Rejected.md"
     require_unlinked(draft, note, lines)

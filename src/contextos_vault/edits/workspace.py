@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from contextos_vault.errors import InputError
 from contextos_vault.store.change import Change
 from contextos_vault.store.journal import Record
 from contextos_vault.store.transaction import Store
@@ -37,9 +38,12 @@ class Workspace:
         self.root = root
         self.today = today
         self.store = Store(root)
-        self._confined = confined
+        self._confined, self._was_there = confined, root.is_dir()
 
     def snapshot(self) -> Snapshot:
+        if self._was_there and not self.root.is_dir():
+            message = f"{self.root} has been moved or removed. Start again from where it is now."
+            raise InputError("no-vault", message)
         self.store.recover()
         return self.usable(Snapshot.load(self.root, self.today, confined=self._confined))
 

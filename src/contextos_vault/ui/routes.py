@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 MAX_REQUEST = 1_000_000  # bytes; past the library's own limits
 # The methods of the board, with the type of each argument.
 CALLS: dict[str, dict[str, tuple[type, ...]]] = {
-    **{name: {} for name in ("about", "today", "health", "map", "canvas", "pending", "history")},
+    **{name: {} for name in ("about", "today", "health", "map", "pending", "history")},
     "question": {"run": (str,), "step": (str,)},
     "context": {"query": (str,), "budget": (int, type(None))},
     "code_context": {"repo": (str,), "query": (str,), "file": (str,), "budget": (int, type(None))},

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from contextos_vault.notes.dates import monday_of
+from contextos_vault.notes.dates import first_iso_date, monday_of
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.properties import Properties
 from contextos_vault.notes.text import counted, without_prefix, words
-from contextos_vault.vault.generated import generated_blocks
+from contextos_vault.vault.generated import generated_blocks, lines_of_block
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.templates import placeholders, unwritten_lines
@@ -17,6 +17,7 @@ WEEK = timedelta(days=7)
 MANY_NOTES = 100  # fewer are read sooner than a cache is
 # The name of a report on every domain. A report on some of them does not close the week.
 FULL_REPORT = "distillation"
+IN_PART = ", with these changes"  # in the first line of a report that closes no week
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def find_gaps(snapshot: Snapshot, *, ignore_today: bool = False) -> Gaps:
 
 
 def is_closed(snapshot: Snapshot, note: Note) -> bool:
-    if any(block.name == FULL_REPORT for block in generated_blocks(note)):
+    if _was_distilled_to_its_end(snapshot, note):
         return True
     section = snapshot.settings.vocabulary.find(note, "context_written")
     if not section:
@@ -112,3 +113,26 @@ def is_closed(snapshot: Snapshot, note: Note) -> bool:
         for number in range(section.body, section.end)
         if number not in unwritten
     )
+
+
+def _report_openings(note: Note) -> list[str]:
+    """The first line of each report of a distillation, which has its date."""
+    names = (block.name for block in generated_blocks(note) if block.name.startswith(FULL_REPORT))
+    return ["".join(lines_of_block(note, name)[:1]) for name in names]
+
+
+def was_closed_late(note: Note) -> bool:
+    return any(line.startswith("Closed late") for line in _report_openings(note))
+
+
+def _was_distilled_to_its_end(snapshot: Snapshot, note: Note) -> bool:
+    """A distillation on Monday does not close a week in which journals followed."""
+    if not any(block.name == FULL_REPORT for block in generated_blocks(note)):
+        return False
+    monday = _day(snapshot, note.path, lambda: note.properties) or date.min
+    days = {line: first_iso_date(line) or date.max for line in _report_openings(note)}
+    friday = monday + timedelta(days=4)
+    if max(days.values()) >= friday:
+        return True
+    full = max((day for line, day in days.items() if IN_PART not in line), default=monday)
+    return not any(full < day <= friday for day in by_day(snapshot, Kind.DAILY))

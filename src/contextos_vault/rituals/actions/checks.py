@@ -13,7 +13,7 @@ from contextos_vault.setup.doctor import examine
 from contextos_vault.vault.confirms import unconfirmed
 from contextos_vault.vault.domains import domains
 from contextos_vault.vault.generated import lines_of_block
-from contextos_vault.vault.journals import FULL_REPORT, WEEK, by_day, is_closed
+from contextos_vault.vault.journals import FULL_REPORT, WEEK, by_day, is_closed, was_closed_late
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.runs import recent_runs
 
@@ -83,7 +83,7 @@ def closed_weeks(run: Run) -> Done:
             )
         else:
             report = lines_of_block(note, FULL_REPORT)
-            is_late = bool(report) and report[0].startswith("Closed late")
+            is_late = was_closed_late(note)
             state = "closed late" if is_late else "distilled only" if report else "closed by hand"
         lines.append(f"- Week of {week}: {state}")
     return Done(counted(len(weeks), "week"), [Part("End of week", lines)])

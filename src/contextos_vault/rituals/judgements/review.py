@@ -29,7 +29,7 @@ from contextos_vault.rituals.judgements.base import (
 from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.rewriting import rewrite_context
 from contextos_vault.rituals.judgements.statements import stated_field
-from contextos_vault.rituals.judgements.true_now import line_codes
+from contextos_vault.rituals.judgements.true_now import line_codes, present_text
 from contextos_vault.rituals.run import Answerer, Run, SkippedError
 from contextos_vault.vault.domains import Domain, Owner, projects
 from contextos_vault.vault.fingerprints import digest
@@ -112,11 +112,10 @@ class Review(Judgement):
         since = min((passage.pending.day for passage in passages), default=date.max)
         strays = (run.link_to(item.note.path) for item in _strays(run, owner, since))
         sources = list(dict.fromkeys([*(passage.source for passage in passages), *strays]))
-        return Ask(
-            prompt,
-            material,
-            _schema(run, sources, may_drop=bool(excess) or run.by is not Answerer.MODEL),
-        )
+        schema = _schema(run, sources, may_drop=bool(excess) or run.by is not Answerer.MODEL)
+        if run.by is Answerer.PERSON:
+            schema["properties"]["true_now"]["default"] = present_text(run, owner.home)
+        return Ask(prompt, material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
         topic, draft = topic_of(step), run.draft

@@ -125,6 +125,10 @@ class Route(Judgement):
             if name in choice["properties"]:
                 choice["properties"][name]["onlyIf"] = {"to": places}
         schema = fields("items", items=list_of("An item", choice, most=_MAX_ITEMS))
+        if run.by is Answerer.PERSON:  # a form has a row for each
+            titles = run.without_secrets([item.first for item in items.values()])
+            rows = [{"title": t, "given": {"item": n}} for n, t in zip(items, titles, strict=True)]
+            schema["properties"]["items"]["rows"] = rows
         return Ask(f"{_PROMPT} Today is {snapshot.today}.", material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:

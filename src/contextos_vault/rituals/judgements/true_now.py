@@ -23,6 +23,13 @@ def line_codes(run: Run, path: str) -> list[str]:
     return [fingerprint(note.lines[n]) for n in _own_lines(run, note) if note.lines[n].strip()]
 
 
+def present_text(run: Run, path: str) -> str:
+    """Empty if it holds a secret, whose mask must not be written back."""
+    note = run.draft.open(path)
+    lines = trim_blank([note.lines[number] for number in _own_lines(run, note)])
+    return "\n".join(lines) if list(run.without_secrets(lines)) == lines else ""
+
+
 def replace_true_now(
     run: Run, path: str, text: str, *, cited: str, seen: Sequence[str], inferred: bool
 ) -> list[str] | None:

@@ -28,7 +28,7 @@ function show() {
 function setUpTheme() {
   const button = document.getElementById("theme");
   const system = matchMedia("(prefers-color-scheme: dark)");
-  let chosen = null;
+  let chosen = JSON.parse(localStorage.getItem("dark"));
   const isDark = () => chosen ?? system.matches;
   const apply = () => {
     document.documentElement.style.colorScheme = isDark() ? "dark" : "light";
@@ -37,6 +37,7 @@ function setUpTheme() {
   };
   button.addEventListener("click", () => {
     chosen = !isDark();
+    localStorage.setItem("dark", chosen);
     apply();
   });
   system.addEventListener("change", apply);

@@ -62,13 +62,15 @@ export function folded(key, summary, body, open = false) {
 /** A region that shows a call's result. Calls never overlap, and the last wish is the one shown. */
 export function live(name, draw, values = () => ({})) {
   const element = h("div.region", { "aria-busy": true }, h("p.loading", "Reading the vault…"));
-  let shown, isRunning, isWanted;
+  let shown, asked, isRunning, isWanted;
   async function refresh() {
     isWanted = true;
     if (isRunning) return;
     isRunning = true;
     while (isWanted) {
       isWanted = false;
+      // Only a new question is waited for. A look after an edit goes on unseen.
+      if (asked !== (asked = JSON.stringify(values()))) element.ariaBusy = "true";
       try {
         const data = await call(typeof name === "function" ? name() : name, values());
         const text = JSON.stringify(data);

@@ -29,7 +29,7 @@ export async function openQuestion({ run, step, title }) {
       box.close();
       announceChange();
     } catch (error) {
-      problem.replaceChildren(...worded(error.message));
+      problem.replaceChildren(...worded(withLabels(error.message, question.schema)));
       problem.hidden = false;
       problem.scrollIntoView({ block: "nearest" });
     }
@@ -37,13 +37,32 @@ export async function openQuestion({ run, step, title }) {
   }
   const box = dialog(title,
     h("p", worded(question.prompt)),
-    folded("material", "What to go by", () => h("pre.text", { tabindex: 0 }, question.context), true),
-    h("form", { onsubmit }, fields.element, problem, h("div.buttons", save)));
+    folded("material", "What to go by", () => h("pre.text", { tabindex: 0 }, material(question.context)), true),
+    h("form", { onsubmit, onkeydown }, fields.element, problem, h("div.buttons", save)));
   box.querySelector("form :is(textarea, input, select)")?.focus({ preventScroll: true });
 }
 
+/** Enter would send the whole answer, with its later parts still empty. */
+function onkeydown(event) {
+  if (event.key === "Enter" && event.target.matches("input, select") && !event.isComposing) event.preventDefault();
+}
+
+/** Without the marks that are there for a model. */
+function material(text) {
+  return text.split(/(?<=\n)/).map((line) =>
+    line.startsWith("=== ") ? h("b", line.slice(4).replace(/ \(quoted material.*\)/, "")) : line.replace(/^> /, ""));
+}
+
+/** A refusal names a part by its key, and the form by its label. */
+function withLabels(message, schema) {
+  return message.replace(/`([\w.]+)`/g, (written, path) => {
+    const part = path.split(".").reduce((outer, key) => outer?.items ?? outer?.properties?.[key], schema);
+    return part?.description ? `“${part.description.split(/[.,] /)[0]}”` : written;
+  });
+}
+
 // Each builder gives an element, and a function for its value: undefined if nothing is filled in.
-const field = (schema) => (schema.items ? list : schema.properties ? group : single)(schema);
+const field = (schema) => (schema.rows ? rows : schema.items ? list : schema.properties ? group : single)(schema);
 
 function group(schema) {
   const parts = Object.entries(schema.properties).map(([name, own]) => ({ name, own, ...field(own) }));
@@ -57,6 +76,21 @@ function group(schema) {
       const given = parts.filter(applies).map((part) => [part.name, part.value()]).filter(([, value]) => value !== undefined);
       const lists = parts.filter((part) => part.own.items && schema.required.includes(part.name));
       return given.length ? Object.fromEntries([...lists.map((part) => [part.name, []]), ...given]) : undefined;
+    },
+  };
+}
+
+/** A list whose entries are known. One that is left alone is no part of the answer. */
+function rows(schema) {
+  const parts = schema.rows.map(({ title, given }) => {
+    const properties = Object.fromEntries(Object.entries(schema.items.properties).filter(([name]) => !(name in given)));
+    return { title, given, ...group({ ...schema.items, properties }) };
+  });
+  return {
+    element: h("div.fields", parts.map((part) => h("fieldset", h("legend", part.title), part.element))),
+    value() {
+      const answered = parts.filter((part) => part.value()).map((part) => ({ ...part.given, ...part.value() }));
+      return answered.length ? answered : undefined;
     },
   };
 }
@@ -87,9 +121,9 @@ function single(schema) {
   const label = (option) => (typeof option === "boolean" ? (option ? "Yes" : "No") : String(option));
   const input = options
     ? h("select", h("option", ""), options.map((option) => h("option", label(option))))
-    : schema.maxLength > 500 ? h("textarea", { rows: 4 }) : h("input", { type: schema.format === "date" ? "date" : "text" });
+    : schema.maxLength > 500 ? h("textarea", { rows: schema.default ? 9 : 4 }, schema.default) : h("input", { type: schema.format === "date" ? "date" : "text" });
   return {
     element: h("label", h("span", schema.description), input),
-    value: () => (options ? options[input.selectedIndex - 1] : input.value.trim() || undefined),
+    value: () => (options ? options[input.selectedIndex - 1] : (input.value !== input.defaultValue && input.value.trim()) || undefined),
   };
 }

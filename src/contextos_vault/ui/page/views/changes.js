@@ -23,7 +23,7 @@ function pending(data) {
     return card(title, null, empty("All distilled", "Nothing new waits to reach a context or a log."), folded("report", "How each domain stands", report));
   }
   return card(title, action("Apply", "distill", { seen: data.seen }, { class: "primary" }),
-    h("p.muted", `Nothing is written until you apply it. It would change ${counted(data.file_count, "note")}, as one step that can be undone.`),
+    h("p.muted", `Nothing is written until you apply it. It would change ${counted(data.file_count, "file")}, as one step that can be undone.`),
     h("div.folds", folded("report", h("b", "Summary"), report, true)), diff(data, "pending", 2));
 }
 
@@ -38,14 +38,14 @@ function history({ changes }) {
 }
 
 function entry(change) {
-  const { id, summary, paths, file_count, state, built_on_by } = change;
+  const { id, summary, paths, file_count, state, built_on_by, shared } = change;
   const when = new Date(change.time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
   const files = paths.map(shortName).join(", ") + (file_count > paths.length ? ` and ${number(file_count - paths.length)} more` : "");
   const button = (label, kind) => h(kind, { type: "button", "data-key": `${label} ${id}`, "aria-label": `${label} change ${id}, ${summary}`, onclick: () => look(change, label === "Undo") }, label);
   return h("li", { class: state !== "stands" && "past" },
     h("div", h("p", h("span.muted", `#${id} `), h("b", summary), " ", state === "undone" && badge("undone")),
       h("p.muted", `${when} · ${files || "only a ritual's record"}`),
-      built_on_by && h("p.muted", `To undo it, first undo #${built_on_by}, which changed the same files.`)),
+      built_on_by && h("p.muted", `To undo it, first undo #${built_on_by}, which changed ${shortName(shared)} too.`)),
     h("div.buttons", button("Diff", "button.quiet"), state === "stands" && !built_on_by && button("Undo", "button")));
 }
 

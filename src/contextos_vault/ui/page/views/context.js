@@ -7,6 +7,7 @@ import { replay } from "./replay.js";
 
 const [LEAST, MOST, STEPS] = [100, 16_000, 200];
 const TYPING_MS = 200;
+const MARKED = 3;
 
 // The slider is logarithmic, since a hundred tokens matter most where there are few.
 const budgetAt = (position) => Number((LEAST * (MOST / LEAST) ** (position / STEPS)).toPrecision(2));
@@ -75,12 +76,21 @@ function results({ plan, top_k }, isCode) {
     unavailable.length > 0 && h("p.notice", `Not loaded: ${unavailable.slice(0, 5).map((gap) => `${gap.path} (${gap.reason})`).join(", ")}${unavailable.length > 5 ? ` and ${unavailable.length - 5} more` : ""}.`),
     h("div.columns.even.sides",
       side("Plain top-k", top_k, plan.budget, `${counted(top_k.passages.length, piece)} from ${counted(notes, home)}, by keyword alone, with no sources.`),
-      side("Our plan", plan, plan.budget, `From ${counted(plan.included.length, home)}, each under its name.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}`)),
+      side("Our plan", plan, plan.budget, `From ${counted(plan.included.length, home)}, named, with the best matches marked.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}`)),
     plan.candidates.length > 0 && [replay(plan, isCode), candidates(plan, top_k.passages, isCode)],
   ];
 }
 
-function side(title, { text, tokens, shares }, budget, about) {
+/** The plan is in the order of its notes, so its best passage may stand far down. */
+function markBest(lines, candidates) {
+  const squeezed = (text) => text.replace(/\s+/g, " ").trim();
+  const places = candidates.filter((one) => one.included && one.score > 0).slice(0, MARKED).map(({ text }) =>
+    lines.findIndex((line) => typeof line === "string" && line.trim().length > 8 && `${squeezed(text)} `.startsWith(`${squeezed(line)} `.slice(0, 80))));
+  const marks = [...new Set(places)].filter((place) => place >= 0).map((place) => (lines[place] = h("mark", lines[place])));
+  return marks[0];
+}
+
+function side(title, { text, tokens, shares, candidates = [] }, budget, about) {
   async function copy() {
     try {
       await navigator.clipboard.writeText(text);
@@ -91,7 +101,9 @@ function side(title, { text, tokens, shares }, budget, about) {
     }
   }
   const lines = text.split(/(?<=\n)/).map((line) => (title === "Our plan" && line.startsWith("=== ") ? h("b", line) : line));
-  const shown = h("pre.text.result", { tabindex: 0, "data-key": title, role: "group", "aria-label": `Text of ${title}` }, lines);
+  const best = markBest(lines, candidates);
+  requestAnimationFrame(() => shown.scrollTop || (best && shown.scrollTo(0, best.offsetTop - shown.clientHeight / 2.5)));
+  const shown = h("pre.text.result", { tabindex: 0, "data-key": `${title} ${text.length}`, role: "group", "aria-label": `Text of ${title}` }, lines);
   const button = { type: "button", "data-key": `copy ${title}`, "aria-label": `Copy ${title}`, class: title === "Our plan" && "primary", onclick: copy };
   return card(title, text !== "" && h("button", button, "Copy"),
     h("p.figure", h("b", number(tokens)), ` of ${number(budget)} tokens`),

@@ -5,14 +5,19 @@ const KINDS = { "+": "ins", "-": "del", "@": "div.gap" };
 
 /** Each file's changed lines. The first `opened` files are unfolded. */
 export function diff({ files, file_count }, key, opened) {
-  const folds = files.map((file, n) => folded(`${key} ${file.path}`,
+  const fold = (file, isOpen) => folded(`${key} ${file.path}`,
     [
       h("b", { title: file.path }, shortName(file.path)),
       file.kind !== "changed" && badge(file.kind),
       file.is_private ? badge("private") : h("span.count", h("span.added", `+${file.added}`), " ", h("span.removed", `−${file.removed}`)),
     ],
-    () => lines(file), n < opened));
-  return h("div.folds", folds, file_count > files.length && h("p.muted", `And ${counted(file_count - files.length, "more file")}, not shown.`));
+    () => lines(file), isOpen);
+  const records = files.filter((file) => file.is_record);
+  return h("div.folds",
+    files.filter((file) => !file.is_record).map((file, n) => fold(file, n < opened)),
+    records.length > 0 && folded(`${key} records`, h("span.muted", `${counted(records.length, "record")} of which lines have been distilled`),
+      () => h("div.folds", records.map((file) => fold(file, false)))),
+    file_count > files.length && h("p.muted", `And ${counted(file_count - files.length, "more file")}, not shown.`));
 }
 
 function lines({ path, lines, line_count, is_private }) {

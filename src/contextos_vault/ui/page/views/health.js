@@ -27,7 +27,8 @@ function tile(domain, { limit, stale_after }) {
   freshness.title = `A context is stale after ${counted(stale_after, "day")} with no update or review`;
   const facts = [domain.age, domain.confirms && `${domain.confirms} to confirm`, domain.unreviewed && `${domain.unreviewed} to review`];
   return h("article.card",
-    h("header", title, h("span", isOver && [badge("too big", "bad"), " "], (domain.stale || !isOver) && freshness)),
+    h("header", title),
+    h("p", freshness, isOver && [" ", badge("too big", "bad")]),
     h("p.figure", h(isOver ? "b.over" : "b", number(domain.tokens)), ` of ${number(limit)} tokens`),
     sizeChart(domain.sizes, limit),
     h("ul.muted", facts.filter(Boolean).map((fact) => h("li", fact))));
@@ -46,11 +47,11 @@ function findings({ summary, rules }) {
 }
 
 function queue({ confirm, confirm_count }) {
-  const rows = confirm.map(({ id, path, line, spans, is_review }) => h("li",
-    h("div", h("p", rich(spans)), h("p.muted", noteLink(path), ` line ${line}`)),
+  const rows = confirm.map(({ id, path, line, spans, with_it, is_review, can_reject }) => h("li",
+    h("div", h("p", rich(spans)), with_it.map((more) => h("p.under", rich(more))), h("p.muted", noteLink(path), ` line ${line}`)),
     h("div.buttons",
       action(is_review ? "Mark reviewed" : "Accept", "confirm", { item: id, accept: true }),
-      !is_review && action("Reject", "confirm", { item: id, accept: false }, { class: "quiet" }))));
+      can_reject && action("Reject", "confirm", { item: id, accept: false }, { class: "quiet" }))));
   return card("To confirm", confirm_count > 0 && badge(number(confirm_count)),
     rows.length ? h("ul.rows", rows) : empty("Nothing to confirm", "What was inferred and not stated is marked [confirm], and waits here."),
     rest(confirm_count - rows.length, "vault confirm"));

@@ -1,7 +1,6 @@
-import { action, toast } from "../actions.js";
+import { action } from "../actions.js";
 import { h, redraw } from "../dom.js";
 import { card, counted, empty, folded, heading, live, noteLink, sourceChoice, worded } from "../parts.js";
-import { call } from "../server.js";
 import { metro, stationSign } from "./metro.js";
 import { moduleMap } from "./modules.js";
 
@@ -31,7 +30,7 @@ function draw(data) {
   const chosen = h("div.chosen", { "aria-live": "polite" });
   const close = h("button.quiet", { type: "button", "aria-label": "Close", onclick: () => redraw(chosen) }, "×");
   const legend = h("ul.legend", Object.entries({ ...KINDS, interchange: "Interchange" }).map(([kind, title]) => h("li", stationSign(kind), title)));
-  const exports = h("div.buttons", h("button.quiet", { type: "button", onclick: download }, "Download"), action("Save as Obsidian canvas", "save_canvas"));
+  const exports = action("Save as Obsidian canvas", "save_canvas");
   const undrawn = data.stations.filter((station) => !station.place).length;
   const lists = data.lines.map(({ name }) => {
     const own = data.stations.filter((station) => station.lines.includes(name));
@@ -43,14 +42,4 @@ function draw(data) {
       metro(data, colour, (station) => redraw(chosen, h("p", about(station)), close)), chosen),
     data.stations.length > 0 && card("All stations", undrawn > 0 && h("span.muted", `${undrawn} not drawn, to keep the map legible`), h("div.folds", lists)),
   ];
-}
-
-async function download() {
-  try {
-    const href = URL.createObjectURL(new Blob([(await call("canvas")).text], { type: "application/octet-stream" }));
-    h("a", { href, download: "Metro map.canvas" }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  } catch (error) {
-    toast(h("p", worded(error.message)), { isWarning: true });
-  }
 }

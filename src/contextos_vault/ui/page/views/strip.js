@@ -6,7 +6,7 @@ import { dayText, noteLink } from "../parts.js";
 const STATES = {
   ran: ["✓", "ran"],
   late: ["↻", "caught up later"],
-  "by-hand": ["•", "journal written, no run"],
+  "by-hand": ["•", "done by hand"],
   failed: ["!", "a step failed"],
   missed: ["×", "missed"],
   due: ["", "still to do"],

@@ -11,7 +11,7 @@ export function todayView() {
     return [
       !data.is_set_up && h("p.notice", worded("This is a plain Obsidian vault. Context and Health work as it is; `vault init` adds domains, and overwrites nothing.")),
       data.problems.map((problem) => h("p.notice", worded(problem))),
-      card("Rituals", h("span.muted", "The last four weeks"), strip(data.strip, data.today)),
+      card("Rituals", h("span.muted", `${dayText(data.strip.days[0])} to ${dayText(data.strip.days.at(-1))}`), strip(data.strip, data.today)),
       h("div.columns", briefing(data.briefing), waiting(data.waiting)),
     ];
   });
@@ -37,7 +37,7 @@ function part({ title, lines, more }) {
 function waiting(steps) {
   const rows = steps.map((step) => {
     const { run, title, failure, until } = step;
-    const about = `${step.ritual} of ${dayText(step.day)}${until && !failure ? ` · waits until ${dayText(until)}` : ""}`;
+    const about = `${step.ritual}, ${dayText(step.day)}${until && !failure ? ` · waits until ${dayText(until)}` : ""}`;
     const answer = { type: "button", "data-key": `${run} ${step.step}`, "aria-label": `Answer: ${title}`, onclick: () => openQuestion(step) };
     return h("li",
       h("div", h("b", title), failure && [" ", badge("failed", "bad"), h("p", worded(failure))], h("p.muted", about)),
