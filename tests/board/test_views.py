@@ -37,6 +37,7 @@ def test_a_distillation_early_in_the_week_does_not_close_it(folder):
     assert states(folder, "eow", "2026-03-09")["03-09"] == "due"
     assert "never closed" not in folder.run("status", today="2026-03-16").stdout
     folder.journal(11, "### Sales\nDecision: Close on Mondays.\n")
+    folder.run("distill", "--domain", "hiring", today="2026-03-14")
     assert "never closed" in folder.run("status", today="2026-03-16").stdout
     folder.run("briefing", today="2026-03-16")
     assert "Close on Mondays" in folder.read(f"{DATA}/Domains/sales/_log.md")
@@ -44,7 +45,28 @@ def test_a_distillation_early_in_the_week_does_not_close_it(folder):
     shutil.rmtree(folder.root / ".contextos")
     assert states(folder, "eow", "2026-03-16")["03-09"] == "late"
     week = folder.read(folder.open().board().today()["strip"]["rows"][3]["cells"][-1]["path"])
-    assert ("Distilled on 2026-03-09." in week, "Closed late" in week) == (True, True)
+    assert ("Distilled on 2026-03-09, before" in week, "Closed late" in week) == (True, True)
+
+
+def test_the_end_of_week_closes_it_on_any_day(folder):
+    folder.journal(9, "Worked.\n")
+    folder.run("distill", today="2026-03-09")
+    folder.run("ritual", "run", "eow", today="2026-03-12")
+    folder.journal(13, "A day off.\n")
+    assert "never closed" not in folder.run("status", today="2026-03-16").stdout
+
+
+@pytest.mark.parametrize(
+    "line", ["Plain. ^pipe", "- [ ] A task", "> [!note] A callout", "%% Mine %%"]
+)
+def test_a_review_offers_no_text_that_editing_would_spoil(northwind, line):
+    path = f"{DATA}/Domains/hiring/_context.md"
+    northwind.write(path, northwind.read(path).replace("## Key Facts", f"{line}\n\n## Key Facts"))
+    northwind.run("ritual", "run", "eow")
+    question = northwind.open().board().question("eow-2026-03-13", "review.hiring")
+    assert question["schema"]["properties"]["true_now"].keys() & {"readOnly", "default"} == {
+        "readOnly"
+    }
 
 
 def test_a_vault_that_has_moved_is_not_made_anew(folder):

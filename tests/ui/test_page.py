@@ -85,7 +85,7 @@ def test_a_review_is_answered_through_its_nested_form(northwind, visit):
     title = row.locator("legend").inner_text()
     row.get_by_label("Where it goes").select_option("archive")
     press(page, "Save the answer")
-    expect(page.locator(".toast")).to_contain_text(re.compile(f"{title[:15]}.* → the archive"))
+    expect(page.locator(".toast")).to_contain_text(re.compile(f"{title[3:15]}.* → the archive"))
 
 
 def test_health_follows_the_disk_and_settles_by_keyboard(folder, visit):

@@ -39,6 +39,7 @@ class Report:
     link_to: LinkTo
     is_partial: bool = False
     is_late: bool = False
+    is_early: bool = False
     domains: list[Outcome] = field(default_factory=list)
     projects: list[Outcome] = field(default_factory=list)
     unrouted: list[Unrouted] = field(default_factory=list)

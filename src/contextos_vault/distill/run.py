@@ -27,18 +27,29 @@ _DAY = timedelta(days=1)
 
 
 def distill(
-    draft: Draft, only: Sequence[Domain] = (), *, late: bool = False, just_said: bool = False
+    draft: Draft,
+    only: Sequence[Domain] = (),
+    *,
+    late: bool = False,
+    just_said: bool = False,
+    ends_the_week: bool = False,
 ) -> Report:
     """Distil the given domains, or every domain and live project.
 
     A `late` run closes the weeks that are over and leaves this one open. With `just_said`, all
     that is new was said this moment, so it outranks other values of the same day.
     """
-    return _Run(draft, only, late, just_said).run()
+    today, working = draft.snapshot.today, draft.snapshot.settings.working_days
+    is_early = not ends_the_week and today.weekday() < max(working, default=0)
+    link_to = draft.snapshot.resolver.link_to
+    report = Report(today, link_to, is_partial=bool(only), is_late=late, is_early=is_early)
+    return _Run(draft, only, report, just_said).run()
 
 
 class _Run:
-    def __init__(self, draft: Draft, only: Sequence[Domain], late: bool, just_said: bool) -> None:
+    def __init__(
+        self, draft: Draft, only: Sequence[Domain], report: Report, just_said: bool
+    ) -> None:
         self._draft = draft
         self._just_said = just_said
         self._start = draft.snapshot
@@ -48,9 +59,7 @@ class _Run:
         live = [p for p in self._router.projects if p.is_live and p not in private]
         self._claimants: set[Owner] = {*self._router.domains, *live, *private}  # the rest is stray
         self._owners: list[Owner] = list(only) or [*self._router.domains, *live]
-        self._report = Report(
-            self._start.today, self._start.resolver.link_to, is_partial=bool(only), is_late=late
-        )
+        self._report = report
 
     def run(self) -> Report:
         report = self._report

@@ -11,7 +11,15 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.notes.dates import monday_of
 from contextos_vault.notes.text import trim_blank
 from contextos_vault.vault.generated import block_named, generated_blocks
-from contextos_vault.vault.journals import FULL_REPORT, IN_PART, WEEK, by_day, is_closed
+from contextos_vault.vault.journals import (
+    EARLY,
+    FULL_REPORT,
+    IN_PART,
+    WEEK,
+    by_day,
+    has_final_report,
+    is_closed,
+)
 from contextos_vault.vault.layout import Kind
 
 # Further back than this, a week in which nothing was written gets no journal of its own.
@@ -64,11 +72,14 @@ def _write_current(draft: Draft, report: Report, unrouted: list[Unrouted]) -> No
     note, is_full = open_weekly(draft, week), not (report.is_partial or report.is_late)
     is_first = is_full and not block_named(note, FULL_REPORT)
     listed = [(label, o) for label, o in report.labelled() if is_first or o.deeds or o.changed]
-    closes_it = is_full and not is_closed(draft.snapshot, note)
+    closes_it = is_full and not (
+        is_closed(draft.snapshot, note) if report.is_early else has_final_report(note)
+    )
     if not (listed or unrouted or report.stray_tasks or closes_it):
         return
     again = " again" * (is_full and not is_first)
-    lines = [f"Distilled{again} on {report.today}{IN_PART * (not is_full)}.", ""]
+    reach = EARLY * report.is_early if is_full else IN_PART
+    lines = [f"Distilled{again} on {report.today}{reach}.", ""]
     lines += [line for label, outcome in listed for line in outcome_lines(label, outcome)]
     lines += unrouted_lines(unrouted, draft.snapshot.resolver.link_to) + report.closing_lines()
     _append(draft, report, week, trim_blank(lines), is_full=is_full)

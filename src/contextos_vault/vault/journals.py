@@ -17,7 +17,8 @@ WEEK = timedelta(days=7)
 MANY_NOTES = 100  # fewer are read sooner than a cache is
 # The name of a report on every domain. A report on some of them does not close the week.
 FULL_REPORT = "distillation"
-IN_PART = ", with these changes"  # in the first line of a report that closes no week
+# The first line of a report says so if it does not close its week for good.
+IN_PART, EARLY = ", with these changes", ", before the week's end"
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def find_gaps(snapshot: Snapshot, *, ignore_today: bool = False) -> Gaps:
 
 
 def is_closed(snapshot: Snapshot, note: Note) -> bool:
-    if _was_distilled_to_its_end(snapshot, note):
+    if has_final_report(note) or _nothing_followed_an_early_report(snapshot, note):
         return True
     section = snapshot.settings.vocabulary.find(note, "context_written")
     if not section:
@@ -115,24 +116,23 @@ def is_closed(snapshot: Snapshot, note: Note) -> bool:
     )
 
 
-def _report_openings(note: Note) -> list[str]:
-    """The first line of each report of a distillation, which has its date."""
-    names = (block.name for block in generated_blocks(note) if block.name.startswith(FULL_REPORT))
-    return ["".join(lines_of_block(note, name)[:1]) for name in names]
+def has_final_report(note: Note) -> bool:
+    return any(IN_PART not in line and EARLY not in line for line in _report_openings(note))
 
 
 def was_closed_late(note: Note) -> bool:
     return any(line.startswith("Closed late") for line in _report_openings(note))
 
 
-def _was_distilled_to_its_end(snapshot: Snapshot, note: Note) -> bool:
-    """A distillation on Monday does not close a week in which journals followed."""
-    if not any(block.name == FULL_REPORT for block in generated_blocks(note)):
+def _report_openings(note: Note) -> list[str]:
+    names = (block.name for block in generated_blocks(note) if block.name.startswith(FULL_REPORT))
+    return ["".join(lines_of_block(note, name)[:1]) for name in names]
+
+
+def _nothing_followed_an_early_report(snapshot: Snapshot, note: Note) -> bool:
+    early = (first_iso_date(line) for line in _report_openings(note) if EARLY in line)
+    last = max(filter(None, early), default=None)
+    if last is None:
         return False
-    monday = _day(snapshot, note.path, lambda: note.properties) or date.min
-    days = {line: first_iso_date(line) or date.max for line in _report_openings(note)}
-    friday = monday + timedelta(days=4)
-    if max(days.values()) >= friday:
-        return True
-    full = max((day for line, day in days.items() if IN_PART not in line), default=monday)
-    return not any(full < day <= friday for day in by_day(snapshot, Kind.DAILY))
+    days = (day for kind in (Kind.DAILY, Kind.MEETING) for day in by_day(snapshot, kind))
+    return not any(last < day < monday_of(last) + WEEK for day in days)

@@ -26,7 +26,8 @@ def staleness(run: Run) -> Done:
 
 def distillation(run: Run) -> Done:
     _domains(run)
-    report = distill(run.draft, late=monday_of(run.day) < monday_of(run.snapshot.today))
+    is_late = monday_of(run.day) < monday_of(run.snapshot.today)
+    report = distill(run.draft, late=is_late, ends_the_week=True)
     if run.is_catching_up:  # its report is not shown, and this must be
         skipped = (o for o in (*report.domains, *report.projects) if o.skipped)
         run.notices += [f"{o.name}: {o.notes[0]}" for o in skipped if "private" not in o.notes[0]]

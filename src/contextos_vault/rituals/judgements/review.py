@@ -29,7 +29,7 @@ from contextos_vault.rituals.judgements.base import (
 from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.rewriting import rewrite_context
 from contextos_vault.rituals.judgements.statements import stated_field
-from contextos_vault.rituals.judgements.true_now import line_codes, present_text
+from contextos_vault.rituals.judgements.true_now import editable_text, line_codes
 from contextos_vault.rituals.run import Answerer, Run, SkippedError
 from contextos_vault.vault.domains import Domain, Owner, projects
 from contextos_vault.vault.fingerprints import digest
@@ -114,7 +114,9 @@ class Review(Judgement):
         sources = list(dict.fromkeys([*(passage.source for passage in passages), *strays]))
         schema = _schema(run, sources, may_drop=bool(excess) or run.by is not Answerer.MODEL)
         if run.by is Answerer.PERSON:
-            schema["properties"]["true_now"]["default"] = present_text(run, owner.home)
+            present = editable_text(run, owner.home)
+            hint = {"readOnly": True} if present is None else {"default": present}
+            schema["properties"]["true_now"] |= hint
         return Ask(prompt, material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:

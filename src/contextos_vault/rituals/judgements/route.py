@@ -12,7 +12,7 @@ from contextos_vault.edits.inbox import (
     to_tasks,
 )
 from contextos_vault.errors import did_you_mean
-from contextos_vault.notes.text import counted
+from contextos_vault.notes.text import counted, plain
 from contextos_vault.rituals.carrying import carried, open_domains, tag_of
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.jottings import FROM_THE_INBOX, jot, to_journal
@@ -127,8 +127,11 @@ class Route(Judgement):
         schema = fields("items", items=list_of("An item", choice, most=_MAX_ITEMS))
         if run.by is Answerer.PERSON:  # a form has a row for each
             titles = run.without_secrets([item.first for item in items.values()])
-            rows = [{"title": t, "given": {"item": n}} for n, t in zip(items, titles, strict=True)]
-            schema["properties"]["items"]["rows"] = rows
+            rows = [
+                {"title": f"{n}. {plain(t)}", "given": {"item": n}}
+                for n, t in zip(items, titles, strict=True)
+            ]
+            schema["properties"]["items"] |= {"rows": rows}
         return Ask(f"{_PROMPT} Today is {snapshot.today}.", material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:

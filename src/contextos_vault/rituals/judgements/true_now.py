@@ -23,11 +23,14 @@ def line_codes(run: Run, path: str) -> list[str]:
     return [fingerprint(note.lines[n]) for n in _own_lines(run, note) if note.lines[n].strip()]
 
 
-def present_text(run: Run, path: str) -> str:
-    """Empty if it holds a secret, whose mask must not be written back."""
+def editable_text(run: Run, path: str) -> str | None:
+    """None if editing would spoil it: a changed line is plain text, and a secret is masked."""
     note = run.draft.open(path)
-    lines = trim_blank([note.lines[number] for number in _own_lines(run, note)])
-    return "\n".join(lines) if list(run.without_secrets(lines)) == lines else ""
+    lines = trim_blank([note.lines[number].rstrip() for number in _own_lines(run, note)])
+    if list(run.without_secrets(lines)) != lines:
+        return None
+    is_plain = all(_new_line(run, line, "", False).startswith(line) for line in lines)
+    return "\n".join(lines) if is_plain else None
 
 
 def replace_true_now(

@@ -39,7 +39,9 @@ export async function openQuestion({ run, step, title }) {
     h("p", worded(question.prompt)),
     folded("material", "What to go by", () => h("pre.text", { tabindex: 0 }, material(question.context)), true),
     h("form", { onsubmit, onkeydown }, fields.element, problem, h("div.buttons", save)));
-  box.querySelector("form :is(textarea, input, select)")?.focus({ preventScroll: true });
+  const first = box.querySelector("form :is(textarea, input, select)");
+  first?.focus({ preventScroll: true });
+  if (first?.matches("textarea")) first.selectionStart = first.value.length;
 }
 
 /** Enter would send the whole answer, with its later parts still empty. */
@@ -55,14 +57,20 @@ function material(text) {
 
 /** A refusal names a part by its key, and the form by its label. */
 function withLabels(message, schema) {
-  return message.replace(/`([\w.]+)`/g, (written, path) => {
+  return message.replace(/; add a list of [^.]*/, "").replace(/`([\w.]+)`/g, (written, path) => {
     const part = path.split(".").reduce((outer, key) => outer?.items ?? outer?.properties?.[key], schema);
+    if (part?.rows) return "A choice for one row or more";
     return part?.description ? `“${part.description.split(/[.,] /)[0]}”` : written;
   });
 }
 
 // Each builder gives an element, and a function for its value: undefined if nothing is filled in.
-const field = (schema) => (schema.rows ? rows : schema.items ? list : schema.properties ? group : single)(schema);
+const field = (schema) => (schema.readOnly ? leftToObsidian : schema.rows ? rows : schema.items ? list : schema.properties ? group : single)(schema);
+
+const leftToObsidian = () => ({
+  element: h("p.notice", "The note's text has tables, tasks or other parts that this form could spoil. Edit it in Obsidian."),
+  value: () => undefined,
+});
 
 function group(schema) {
   const parts = Object.entries(schema.properties).map(([name, own]) => ({ name, own, ...field(own) }));
