@@ -103,6 +103,22 @@ def test_several_edits_are_all_or_none_and_a_dry_run_is_none(repo, tmp_path):
     assert repo.read("shop/cart.py") == wanted
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.py", "class A:\n    # About f.\n    def f(self):\n        pass\n"),
+        ("a.js", "/** About f. */\n function f() {\n\treturn `\n  a`\n }\n"),
+    ],
+)
+def test_a_symbol_as_it_was_shown_changes_nothing(repo, path, text):
+    repo.write(path, text)
+    shown = repo.code("show", f"{path}:f").stdout.partition("\n")[2]
+    assert "About f" in shown
+    assert repo.said("change", f"{path}:f", typed=shown)["text"].startswith(
+        "That changes nothing.\nIt is not verified"
+    )
+
+
 def test_a_secret_is_not_lost_by_moving_its_mask(repo):
     repo.write("key.py", f"KEY = 'ghp_{'a1B2' * 9}'\n")
     edits = [

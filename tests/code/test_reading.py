@@ -135,6 +135,8 @@ def test_an_old_entry_never_displaces_the_goal(shop, repo):
         ("a.js", "(function () {\n  function f() {}\n}).call(this);", ["f"]),
         ("a.tsx", 'const A = () => <a href="/x?a=1&b=2">Salt & oil</a>;', ["A"]),
         ("a.ts", 'export type * from "./b";\nconst a = 1; // one', ["a"]),
+        ("a.js", "function f() {};\n/** Doc. */ var b = [];", ["f", "b"]),
+        ("a.js", "const a = {\n  b: 1\n}\n\n// Next.\n;[1].map(run)", ["a"]),
         ("a.js", "const k = 1; run();\nclass A {\n  m() {} size = 3;\n}", ["A"]),
         ("a.py", 'if windows: SEP = "x"\nimport sys; LIMIT = 5\nLEAST = 1  # one', ["LEAST"]),
     ],
@@ -158,7 +160,9 @@ def test_copies_of_secret_files_are_withheld_and_code_about_secrets_is_not(repo)
 
 def test_a_literal_is_masked_and_an_expression_is_not(repo):
     plain = "password = sha256(p).hexdigest()\napi_key = base64.b64decode(p)\n"
-    plain += "CACHE_KEY = 'user:v2:list'"
+    plain += "STORAGE_KEY = 'app_settings_v2'\nTOKEN_URL = 'api/v1/oauth/token'"
+    repo.write("a.yaml", "password: Summer(2024)x\n")
+    assert "Summer" not in repo.code("show", "a.yaml").stdout
     repo.write("a.py", f'{plain}\nJWT_SECRET = "9f8e7d6c5b4a"\npassword: str = "hunter22abc"\n')
     assert repo.code("show", "a.py").stdout.partition("\n")[2] == (
         f'{plain}\nJWT_SECRET = "[secret]"\npassword: str = "[secret]"\n'

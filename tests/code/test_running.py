@@ -102,7 +102,14 @@ def test_the_log_is_whole_and_has_no_colour_or_secret(repo, monkeypatch):
         "Set-Cookie: a=b; session=zebra",
         "environ({'API_TOKEN': 'zebra'})",
         "API_TOKEN = 'zebra'",
-        "API_TOKEN: zebra",
+        "API_TOKEN: zebra1234",
+        "API_TOKEN = zebra1234",
+        "API_TOKEN=ab&zebra",
+        "PROXY_AUTHORIZATION=Basic zebra",
+        "authorization = Basic zebra",
+        "SESSION_COOKIE=zebra",
+        "Cookie: zebra1234",
+        "db password=zebra(2024)x",
         "GET /x?token=zebra",
     ],
 )
@@ -114,6 +121,9 @@ def test_what_only_sounds_like_a_secret_stays():
     log = (
         "test_cookie: FAILED\ntests/test_authorization:45: Error\nPRIMARY_KEY=user_id\n"
         "    authorization = header_of(request)\nKeyError: 'API_TOKEN'\n"
+        "INVALID_TOKEN: expired at noon\nUNEXPECTED_TOKEN: src/a1.js:3:4\n{ API_KEY: number; }\n"
+        "{'authorization': None, 'status': 401}\ndef get(authorization: str = Header(None)):\n"
+        "tests/a.py::Authorization::test_denied FAILED\n"
     )
     assert masked_log(log, ()) == log
 
@@ -126,6 +136,7 @@ NOT_OK = "not ok 1 sums\n  ---\n    expected: 2\n  ...\n"
     ("log", "kept"),
     [
         (f"{NOT_OK}Error: crash\n    at f (/x/t.js:9:1)", ["expected: 2", "crash", "t.js:9"]),
+        (f"FAIL: test_a (a.A)\n{TRACEBACK}\n{NOT_OK}", ["expected: 2", "a.py:3"]),
         (f"e.ts(4,1): error TS2322: no\n{NOT_OK}", ["expected: 2", "e.ts:4"]),
         (f"{TRACEBACK}INFO next\nmake: *** Error 2", ["KeyError: 1\nLast line: make: *** Error 2"]),
         (
@@ -147,6 +158,9 @@ def test_nodes_spec_reporter_is_read(repo):
     )
     text = repo.said("run", "--", "node", "--test", "--test-reporter=spec")["text"]
     assert "FAIL adds at a.test.js:2\n  AssertionError [ERR_ASSERTION]: 1 == 2\nLog" in text
+    repo.write("b.test.js", "missing();\n")
+    text = repo.said("run", "--", "node", "--test", "--test-reporter=spec")["text"]
+    assert ("missing is not defined" in text, text.count("FAIL ")) == (True, 2)
 
 
 def test_a_time_out_ends_the_whole_group(repo):

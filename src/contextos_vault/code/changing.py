@@ -10,6 +10,7 @@ from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.masking import masked_source
 from contextos_vault.code.replacing import Edit, planned
 from contextos_vault.code.said import Said
+from contextos_vault.code.syntax import language_of
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.notes.text import split_lines
 from contextos_vault.store.change import Change, FileChange
@@ -92,11 +93,16 @@ def _size(file: FileChange) -> str:
 def _shown(plan: Change, never_store: Sequence[str]) -> Change:
     """Masked before the diff is made, since a hunk may hold only the middle of a key."""
 
-    def masked(data: bytes | None) -> bytes | None:
-        return data and masked_source(decode(data).text, never_store).encode()
+    def masked(path: str, data: bytes | None) -> bytes | None:
+        is_code = bool(language_of(path))
+        return data and masked_source(decode(data).text, never_store, is_code=is_code).encode()
 
     return Change(
-        "", tuple(FileChange(f.path, masked(f.before), masked(f.after)) for f in plan.files)
+        "",
+        tuple(
+            FileChange(f.path, masked(f.path, f.before), masked(f.path, f.after))
+            for f in plan.files
+        ),
     )
 
 

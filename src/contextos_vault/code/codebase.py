@@ -89,7 +89,8 @@ class Source:
     def lines(self) -> list[str]:
         """With secrets masked."""
         written = "\n".join(split_lines(decode(self.data).text))
-        return masked_source(written, self._never_store).split("\n") if written else []
+        masked = masked_source(written, self._never_store, is_code=bool(language_of(self.path)))
+        return masked.split("\n") if written else []
 
     def between(self, first: int, last: int) -> str:
         return "\n".join(self.lines[first - 1 : last])

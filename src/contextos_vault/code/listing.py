@@ -24,7 +24,7 @@ _SECRET = re.compile(
     r"|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|gpg|asc|tfvars|tfstate|kubeconfig)(?:\.json)?"
     r"|[._](?:npmrc|pypirc|netrc|pgpass|htpasswd|git-credentials|dev\.vars|vault-token)|kubeconfig"
     r"|(?:.*[._-])?(?:credentials?|secrets?|service[-_]?account)"
-    r"(?:(?:[._-].*)?\.(?:json|ya?ml|toml|ini|txt|xml|properties))?",
+    r"(?:[._-].*)?\.(?:json|ya?ml|toml|ini|txt|xml|properties)|\.?(?:credentials|secrets)",
     re.I,
 )
 # What editors, file managers and people add to the name of a copy.

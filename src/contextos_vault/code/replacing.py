@@ -159,12 +159,17 @@ def _fitted(target: Target, lines: list[str], remarks: list[str]) -> tuple[int, 
     for sign, what in (("@", "decorators"), ("export ", "`export`")):
         if old.lstrip().startswith(sign) and not any(line.startswith(sign) for line in code):
             remarks.append(f"{symbol.name} has lost its {what}, which the new text lacks.")
-    if not any(symbol.short_name in line for line in lines) and symbol.name not in (
+    name = symbol.short_name
+    if name.isidentifier() and name not in (
         "default",
         "exports",
+        *re.findall(r"[\w$]+", "\n".join(lines)),
     ):
         remarks.append(f"{symbol.name} is gone: the new text does not have that name.")
-    had, has = old[: len(old) - len(old.lstrip())], lines[0][: len(lines[0]) - len(new)]
+    if _indents(source.lines[symbol.code - 1 : symbol.last]) == {"\t"} and " " in _indents(lines):
+        remarks.append(f"{symbol.name} was indented with tabs, and the new text has spaces.")
+    top = source.lines[symbol.start - 1] if has_comment else old
+    had, has = top[: len(top) - len(top.lstrip())], lines[0][: len(lines[0]) - len(new)]
     if had != has:
         strings = (
             n for n in descendants(tree_of(language, "\n".join(lines))) if n.type in _STRINGS
@@ -175,8 +180,8 @@ def _fitted(target: Target, lines: list[str], remarks: list[str]) -> tuple[int, 
             for row, line in enumerate(lines)
         ]
         remarks.append(f"The new {symbol.name} was indented like the old.")
-    if any(line.startswith("\t") for line in source.lines) and any(
-        re.match(r"\t* {2}", line) for line in lines
-    ):
-        remarks.append(f"{source.path} is indented with tabs, and the new text with spaces.")
     return symbol.start if has_comment else symbol.code, lines
+
+
+def _indents(lines: Sequence[str]) -> set[str]:
+    return {line[0] for line in lines if line.startswith(("\t", "  "))}

@@ -18,6 +18,7 @@ LANGUAGES = {
 }
 _EXPORT_TYPES = re.compile(rb"export type \*")
 _AMPERSAND = "\a"  # stands in for one
+_FILLERS = (";", ",", "empty_statement", "comment")
 _SIGNATURE, _DOC = 240, 120  # characters
 
 
@@ -72,17 +73,19 @@ def symbol_at(
     first: Node, last: Node, name: str, kind: str, body: Node | None, doc: str = ""
 ) -> Symbol:
     """From `first` to `last`. Its signature is what stands before `body`."""
-    comments = list(_comments_above(first))
+    comments, end = list(_comments_above(first)), last
+    if not _has_its_lines(first, last):
+        end = _closing(last)
     head = (last.text or b"")[: body.start_byte - last.start_byte if body else None]
     said = doc or "\n".join(map(text_of, reversed(comments)))
     lines = (line.strip(" \t/*#!") for line in said.splitlines())
     return Symbol(
         name=name,
-        kind=kind if _has_its_lines(first, last) else LINES,
+        kind=kind if _has_its_lines(first, end) else LINES,
         start=first_line(comments[-1] if comments else first),
-        end=last_line(last),
+        end=last_line(end),
         code=first_line(first),
-        last=last_line(last),
+        last=last_line(end),
         signature=_on_one_line(head.decode(errors="replace").replace(_AMPERSAND, "&")),
         doc=clipped(next(filter(None, lines), ""), _DOC),
     )
@@ -102,11 +105,21 @@ def with_members(head: Symbol, members: list[Symbol]) -> list[Symbol]:
 def _has_its_lines(first: Node, last: Node) -> bool:
     """What shares a line with other code can be neither shown nor replaced apart from it."""
     before, after = _beside(first, "prev_sibling"), _beside(last, "next_sibling")
-    while after and after.type in (";", ",", "comment") and first_line(after) == last_line(after):
+    while before and before.type == "comment" and first_line(before) == first_line(first):
+        before = _beside(before, "prev_sibling")
+    while after and after.type in _FILLERS and first_line(after) == last_line(after):
         after = _beside(after, "next_sibling")
     return not (before and last_line(before) >= first_line(first)) and not (
         after and first_line(after) <= last_line(last)
     )
+
+
+def _closing(node: Node) -> Node:
+    """In code without semicolons, the `;` that opens a later line is counted to this statement."""
+    token = node
+    while inner := [child for child in token.children if child.type not in _FILLERS]:
+        token = inner[-1]
+    return token if (node.text or b"").endswith(b";") else node
 
 
 def _beside(node: Node | None, side: str) -> Node | None:
@@ -117,6 +130,8 @@ def _beside(node: Node | None, side: str) -> Node | None:
 
 def _comments_above(node: Node) -> Iterator[Node]:
     """Nearest first. One that ends another statement's line is that statement's."""
+    if not node.prev_sibling and node.parent and node.parent.type == "block":
+        node = node.parent  # Python's grammar sets a block's first comment before it
     while (above := node.prev_named_sibling) and above.type == "comment":
         before = above.prev_sibling
         is_trailing = before is not None and last_line(before) == first_line(above)

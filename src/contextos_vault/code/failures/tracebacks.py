@@ -13,7 +13,9 @@ _UNITTEST = re.compile(r"(?:FAIL|ERROR): (\S+ \(.*)")
 # What follows an exception's message and is no part of it.
 _RULE = re.compile(
     r"\s*[-+=]{10}|[-+]*-{5,} [0-9]+ -|Traceback \(|Exception Group Traceback|\s*File \""
-    r"|\[?(?:[0-9]{4}-[0-9]{2}|[0-9]{2}:[0-9]{2}:|DEBUG|INFO|WARN|ERROR|make\b|npm )"
+)
+_LOGGED = re.compile(
+    r"\[?(?:[0-9]{4}-[0-9]{2}|[0-9]{2}:[0-9]{2}:|DEBUG|INFO|WARN|ERROR|make\b|npm )"
 )
 _MESSAGE_LINES = 40
 
@@ -40,7 +42,9 @@ def in_order(lines: Sequence[str]) -> Iterator[Failure]:
             is_chained = True
         elif frames and line[:1].strip():
             following = lines[number + 1 : number + _MESSAGE_LINES]
-            message = [line, *takewhile(lambda x: x.strip() and not _RULE.match(x), following)]
+            rest = takewhile(lambda x: x.strip() and not _RULE.match(x), following)
+            rest = rest if line.endswith(":") else takewhile(lambda x: not _LOGGED.match(x), rest)
+            message = [line, *rest]
             new = Failure(title, message, frames)
             if last and is_chained:
                 new.title = last.title
