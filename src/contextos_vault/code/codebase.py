@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from functools import cached_property
 from hashlib import sha256
 from pathlib import Path, PureWindowsPath
 from posixpath import basename, normpath
+from statistics import median
 from typing import Any
 
 from contextos_vault.code.imports import Importer
@@ -27,6 +29,7 @@ from contextos_vault.store.reading import UnreadableError, decode, read_bytes
 from contextos_vault.vault.privacy import is_marked_private
 
 MAX_BYTES = 1_000_000
+_RECENT_DAYS = 7
 _MINIFIED = 1000  # characters in the average line
 _BRANCH = re.compile(
     r"^[ \t}]*+(?:if|elif|else|for|while|return|raise|throw|try|switch|case)\b", re.M
@@ -166,6 +169,14 @@ class Codebase:
         """The repository's own files that each file imports."""
         importer = Importer(self.root, self.sources)
         return {path: importer.files(path, one.imports) for path, one in self.sources.items()}
+
+    @cached_property
+    def recent_edits(self) -> list[str]:
+        """Newest first. In a fresh checkout all files are new, and so none is."""
+        times = {path: self.listing.stamps[path][1] / 1e9 for path in self.sources}
+        since = max(time.time() - _RECENT_DAYS * 86_400, median(times.values() or [0]) + 60)
+        recent = (path for path in times if times[path] > since)
+        return sorted(recent, key=lambda path: -times[path])
 
     def path_of(self, given: str) -> str:
         """From the repository's top, else or with ./ from the working folder. It need not exist."""

@@ -14,7 +14,7 @@ from contextos_vault.code.offers import (
     summary_of,
 )
 from contextos_vault.code.packing import Packed, pack
-from contextos_vault.code.ranking import Ranked, rank, recent_edits
+from contextos_vault.code.ranking import Ranked, rank
 from contextos_vault.config import RepoLink
 from contextos_vault.context.plan import NO_ROOM
 from contextos_vault.context.result import Context, Included, Omitted
@@ -48,7 +48,7 @@ def code_context(
         history = _history(link, snapshot)
     except InputError as error:
         history, notices = [], [f"The project's goal and decisions are left out. {error.message}"]
-    if recent := recent_edits(codebase):
+    if recent := codebase.recent_edits:
         history.append(Remark("", 0, f"Edited recently: {', '.join(recent[:_RECENT_NAMED])}"))
     with trace.timing("plan"):
         title = f"=== The project {link.project}".rstrip()

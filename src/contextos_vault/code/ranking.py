@@ -5,11 +5,9 @@ benchmark's tuning tasks and rounded, except for those that these tasks cannot s
 """
 
 import math
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median
 
 from contextos_vault.code import mentions
 from contextos_vault.code.codebase import Codebase, Piece, Source
@@ -48,7 +46,6 @@ _MATCHES = ("words", "quoted", "named", "in the named file")
 _SEEDS = 12  # the likeliest symbols, which raise what they use and what uses them
 _USED = 0.4  # the least worth of what the best symbol uses, which is needed to understand it
 _FLATTENING = 4  # a worth is this root of the odds, as a share of the best
-_RECENT_DAYS = 7
 _SHORT = 200  # characters; a shorter symbol is no likelier for it
 
 Signs = dict[Piece, dict[str, float]]
@@ -74,7 +71,7 @@ def rank(codebase: Codebase, task: str, file: Source | None, depth: int) -> list
         [*mentions.at_frames(codebase, task), *mentions.by_name(task, uses, keyword, file)]
     )
     near = distances(codebase.imports, file.path, depth) if file else {}
-    recent = set(recent_edits(codebase))
+    recent = set(codebase.recent_edits)
     signs = _own_signs(pieces, task, keyword, named, near, recent)
     matching = [piece for piece in pieces if any(signs[piece][sign] for sign in _MATCHES)]
     ties = _add_ties(signs, _worths(signs, matching), uses)
@@ -96,13 +93,6 @@ def rank(codebase: Codebase, task: str, file: Source | None, depth: int) -> list
         if piece in worths or piece.source.path in near or piece.source.path in recent
     ]
     return sorted(ranked, key=lambda one: (not one.is_named, -one.worth))
-
-
-def recent_edits(codebase: Codebase) -> list[str]:
-    """Newest first. In a fresh checkout all files are new, and so none is."""
-    times = {path: codebase.listing.stamps[path][1] / 1e9 for path in codebase.sources}
-    since = max(time.time() - _RECENT_DAYS * 86_400, median(times.values() or [0]) + 60)
-    return sorted((path for path in times if times[path] > since), key=lambda path: -times[path])
 
 
 def _own_signs(

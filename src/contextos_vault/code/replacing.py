@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from contextos_vault.code.codebase import MAX_BYTES, Codebase, Source
+from contextos_vault.code.codebase import MAX_BYTES, Codebase, Piece, Source
 from contextos_vault.code.listing import IGNORE_FILES
 from contextos_vault.code.masking import MASK
 from contextos_vault.code.soundness import new_fault
@@ -155,19 +155,7 @@ def _fitted(target: Target, lines: list[str], remarks: list[str]) -> tuple[int, 
         language_of(source.path) or "",
     )
     has_comment = new.startswith("#" if language == "python" else ("//", "/*"))
-    code = [line.lstrip() for line in lines]
-    for sign, what in (("@", "decorators"), ("export ", "`export`")):
-        if old.lstrip().startswith(sign) and not any(line.startswith(sign) for line in code):
-            remarks.append(f"{symbol.name} has lost its {what}, which the new text lacks.")
-    name = symbol.short_name
-    if name.isidentifier() and name not in (
-        "default",
-        "exports",
-        *re.findall(r"[\w$]+", "\n".join(lines)),
-    ):
-        remarks.append(f"{symbol.name} is gone: the new text does not have that name.")
-    if _indents(source.lines[symbol.code - 1 : symbol.last]) == {"\t"} and " " in _indents(lines):
-        remarks.append(f"{symbol.name} was indented with tabs, and the new text has spaces.")
+    remarks += _surprises(target.piece, lines)
     top = source.lines[symbol.start - 1] if has_comment else old
     had, has = top[: len(top) - len(top.lstrip())], lines[0][: len(lines[0]) - len(new)]
     if had != has:
@@ -181,6 +169,20 @@ def _fitted(target: Target, lines: list[str], remarks: list[str]) -> tuple[int, 
         ]
         remarks.append(f"The new {symbol.name} was indented like the old.")
     return symbol.start if has_comment else symbol.code, lines
+
+
+def _surprises(piece: Piece, lines: Sequence[str]) -> Iterator[str]:
+    """What the new text changes that may not have been meant."""
+    symbol = piece.symbol
+    old = piece.source.lines[symbol.code - 1 : symbol.last]
+    for sign, what in (("@", "decorators"), ("export ", "`export`")):
+        if old[0].lstrip().startswith(sign) and not any(x.lstrip().startswith(sign) for x in lines):
+            yield f"{symbol.name} has lost its {what}, which the new text lacks."
+    names = {"default", "exports", *re.findall(r"[\w$]+", "\n".join(lines))}
+    if symbol.short_name.isidentifier() and symbol.short_name not in names:
+        yield f"{symbol.name} is gone: the new text does not have that name."
+    if _indents(old) == {"\t"} and " " in _indents(lines):
+        yield f"{symbol.name} was indented with tabs, and the new text has spaces."
 
 
 def _indents(lines: Sequence[str]) -> set[str]:

@@ -16,7 +16,7 @@ from contextos_vault.code.shipping import Shipment
 from contextos_vault.code.top_k import top_k
 from contextos_vault.code.verifying import read_log, verify
 from contextos_vault.config import required_model
-from contextos_vault.context.build import MIN_BUDGET, checked_budget, room_in
+from contextos_vault.context.build import MIN_BUDGET, checked_budget
 from contextos_vault.context.result import Context
 from contextos_vault.edits.workspace import Written
 from contextos_vault.errors import InputError
@@ -168,4 +168,4 @@ class Workshop:
         return partial(verify, self.root, words, timeout or self.link.timeout, self._never_store)
 
     def _room(self, budget: int | None) -> int:
-        return room_in(self._settings, self.budget(budget))
+        return self._settings.room(self.budget(budget))

@@ -47,7 +47,7 @@ def build_context(
     if not query.strip() and (filters.is_narrow or not (filters.domains or as_of)):
         if filters.is_narrow:
             raise InputError("bad-option", "A folder, a tag or dates narrow a query. Give one.")
-        return domain_map(snapshot, budget, room_in(snapshot.settings, budget))
+        return domain_map(snapshot, budget, snapshot.settings.room(budget))
     filters = replace(filters, keeps_unrouted=True)
     found = Found(Places(snapshot), domains=list(filters.domains))
     strategy = for_budget(strategy or Strategy(), budget)
@@ -77,7 +77,7 @@ def context_from(
     traced: bool = True,
 ) -> Context:
     """Unless it is `traced`, it lists no candidates, and no cost for each note."""
-    room, trace = room_in(snapshot.settings, budget), found.trace
+    room, trace = snapshot.settings.room(budget), found.trace
     with trace.timing("plan"):
         maker = OfferMaker(snapshot, found, filters)
         offers = maker.offers_as_of(as_of) if as_of else maker.offers(has_query=has_query)
@@ -121,10 +121,6 @@ def checked_budget(settings: Settings, budget: int | None) -> int:
             f"A budget of {budget} tokens is too small for anything. Give {MIN_BUDGET} or more.",
         )
     return budget
-
-
-def room_in(settings: Settings, budget: int) -> int:
-    return budget * (100 - settings.headroom) // 100
 
 
 def _unweighed(found: Found, packed: Packed) -> Iterator[str]:

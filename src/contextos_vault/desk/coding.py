@@ -5,7 +5,7 @@ from typing import Any
 
 from contextos_vault.code.opening import workshop_for
 from contextos_vault.code.repo import Repo, links_of
-from contextos_vault.desk.reading import Served, room_in
+from contextos_vault.desk.reading import Served
 from contextos_vault.desk.scribe import Scribe
 from contextos_vault.edits.workspace import Workspace
 from contextos_vault.errors import InputError, RefusedError
@@ -56,7 +56,7 @@ class Coding:
             text = workshop.log(target, from_line and int(from_line), find, budget).text
             return self._served(text.replace("with `--from`", "with `from_line`"))
         said = workshop.map() if action == "map" else workshop.explore(task, file)
-        room = room_in(self._snapshot, budget)
+        room = self._snapshot.settings.room(budget)
         return self._served(within(said.text.split("\n"), room, "Raise `budget`, or use explore."))
 
     def run(self, command: str) -> Served:

@@ -13,7 +13,7 @@ from contextos_vault.desk import edits, reading
 from contextos_vault.desk.commands import for_tools
 from contextos_vault.desk.limits import note_to_write, without_private_names
 from contextos_vault.desk.orientation import orientation
-from contextos_vault.desk.reading import Served, faults_in, room_in
+from contextos_vault.desk.reading import Served, faults_in
 from contextos_vault.desk.scribe import RepeatedError, Scribe
 from contextos_vault.desk.usage import START, Usage, note_use, usage_in
 from contextos_vault.desk.wording import next_question, run_text
@@ -36,15 +36,8 @@ from contextos_vault.watch.live import LiveVault
 if TYPE_CHECKING:
     from contextos_vault.desk.coding import Coding
 
-_MAY_BE_LONG = (
-    "text",
-    "old",
-    "input",
-    "answer",
-    "query",
-    "task",
-    "edits",
-)  # these have limits of their own
+# These have limits of their own.
+_MAY_BE_LONG = ("text", "old", "input", "answer", "query", "task", "edits")
 _READERS = ("context", "search", "read", "validate")
 _SECONDS_TO_SEND = 0.02  # counting would hold up the answer meanwhile
 _MAX_NAME = 1000
@@ -264,7 +257,7 @@ class Desk:
             if journals
             else "`validate` and `read` tell more."
         )
-        text = _number(written) + run_text(result, room_in(snapshot), rest, step)
+        text = _number(written) + run_text(result, snapshot.settings.room(), rest, step)
         others = (
             []
             if result.pending
@@ -281,7 +274,7 @@ class Desk:
             lines += [
                 fault for p in written.change.paths for fault in faults_in(after, p, snapshot)
             ]
-        return Served(within(lines, room_in(snapshot) // 2, "`validate` lists them all."))
+        return Served(within(lines, snapshot.settings.room() // 2, "`validate` lists them all."))
 
     def _delivered(self, snapshot: Snapshot, tool: str, served: Served) -> str:
         notices = self._workspace.store.notices

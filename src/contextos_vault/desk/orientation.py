@@ -1,7 +1,6 @@
 """What a new conversation needs first: the day, where the last one stopped, and the map."""
 
 from contextos_vault.context.overview import domain_map
-from contextos_vault.desk.reading import room_in
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.resume import MAX_TOKENS
 from contextos_vault.notes.dates import WEEKDAYS
@@ -24,7 +23,7 @@ _MAX_LISTED = 6
 
 def orientation(snapshot: Snapshot, budget: int | None = None, *, rituals: bool = True) -> str:
     """The most needed first, so that a small budget cuts the least."""
-    room, today = room_in(snapshot, budget or BUDGET), snapshot.today
+    room, today = snapshot.settings.room(budget or BUDGET), snapshot.today
     owner = f" This is the vault of {name}." if (name := snapshot.settings.name) else ""
     overview = domain_map(snapshot, room, max(room // 2, 40)).text
     lines = [

@@ -40,11 +40,6 @@ class Served:
     is_verbatim: bool = False  # code, which an edit may copy
 
 
-def room_in(snapshot: Snapshot, budget: int | None = None) -> int:
-    settings = snapshot.settings
-    return (budget or settings.budget) * (100 - settings.headroom) // 100
-
-
 def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None) -> Served:
     budget, filters = budget or snapshot.settings.budget, filters_for(snapshot, domain or None)
     spare = min(count_tokens(_MORE) * 2, budget - MIN_BUDGET)
@@ -70,7 +65,9 @@ def search_for(snapshot: Snapshot, query: str, limit: int) -> Served:
         f"{hit.path}:{hit.line}{' (quoted transcript)' * hit.quoted}: {clipped(hit.text, _SNIPPET)}"
         for hit in hits
     ]
-    shown = fitting(lines, room_in(snapshot) - _FRAME - count_tokens(" ".join(found.notices)))
+    shown = fitting(
+        lines, snapshot.settings.room() - _FRAME - count_tokens(" ".join(found.notices))
+    )
     how = "`read` gives a passage whole."
     if more := len(hits) - shown + found.more:
         how = f"Left out: {more} weaker. Narrow the query or raise `limit`; {how}"
@@ -84,7 +81,7 @@ def read(snapshot: Snapshot, given: str, section: str, lines: range, budget: int
     target, anchor = link_parts(given)
     is_literal = snapshot.exists(given.strip())
     path = inside(snapshot, given if is_literal else target)
-    room = room_in(snapshot, budget)
+    room = snapshot.settings.room(budget)
     means_a_note = not given.endswith("/") and path and snapshot.resolver.resolve(path, "")
     if not means_a_note and (entries := _entries(snapshot, path)):
         if not (shown := entries[lines.start : lines.stop]):
@@ -129,7 +126,7 @@ def findings(snapshot: Snapshot, given: str) -> Served:
             text = clipped(redacted(mark.text, snapshot.settings.never_store), 200)
             lines.append(f"{mark.id} {mark.path}:{mark.line}: {text}")
     how = "Validate one folder or note for its own."
-    return Served(within([result.summary(), *lines], room_in(snapshot), how))
+    return Served(within([result.summary(), *lines], snapshot.settings.room(), how))
 
 
 def faults_in(snapshot: Snapshot, path: str, before: Snapshot | None = None) -> list[str]:

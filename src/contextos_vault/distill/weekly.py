@@ -12,6 +12,7 @@ from contextos_vault.notes.dates import monday_of
 from contextos_vault.notes.text import trim_blank
 from contextos_vault.vault.generated import block_named, generated_blocks
 from contextos_vault.vault.journals import (
+    CLOSED_LATE,
     EARLY,
     FULL_REPORT,
     IN_PART,
@@ -57,7 +58,7 @@ def _missed_weeks(draft: Draft, closed: date | None, since: date, this_week: dat
 
 
 def _write_missed(draft: Draft, report: Report, week: date, unrouted: list[Unrouted]) -> None:
-    lines = [f"Closed late, on {report.today}. From this week:", ""]
+    lines = [f"{CLOSED_LATE}, on {report.today}. From this week:", ""]
     for label, outcome in report.labelled():
         lines.append(f"- **{label}**: {outcome.status_in(week)}")
         if summary := outcome.summary(week):

@@ -17,6 +17,7 @@ WEEK = timedelta(days=7)
 MANY_NOTES = 100  # fewer are read sooner than a cache is
 # The name of a report on every domain. A report on some of them does not close the week.
 FULL_REPORT = "distillation"
+CLOSED_LATE = "Closed late"
 # The first line of a report says so if it does not close its week for good.
 IN_PART, EARLY = ", with these changes", ", before the week's end"
 
@@ -121,7 +122,7 @@ def has_final_report(note: Note) -> bool:
 
 
 def was_closed_late(note: Note) -> bool:
-    return any(line.startswith("Closed late") for line in _report_openings(note))
+    return any(line.startswith(CLOSED_LATE) for line in _report_openings(note))
 
 
 def _report_openings(note: Note) -> list[str]:

@@ -58,6 +58,10 @@ class Settings:
     dates: DateReader = field(default_factory=DateReader)
     text: str = field(default="", compare=False)  # as it was written
 
+    def room(self, budget: int | None = None) -> int:
+        """The tokens that may be used of a budget, less the headroom."""
+        return (budget or self.budget) * (100 - self.headroom) // 100
+
     @property
     def zone(self) -> tzinfo:
         if self.timezone:

@@ -18,9 +18,8 @@ class Material:
     """Pieces in order of need. Each gets as many of its lines as there is room for."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        settings = snapshot.settings
         self._snapshot = snapshot
-        self._limit = settings.budget * (100 - settings.headroom) // 100
+        self._limit = snapshot.settings.room()
         self.room = self._limit - _FOOTER
         self._lines: list[str] = []
         self._left_out: list[str] = []
