@@ -54,7 +54,7 @@ def test_an_assistant_reads_changes_runs_and_ships_within_its_limits(shop, repo)
             assert "ERROR" in await change("rate", "rate = 1", verify="ls")
             assert "outside-repo" in await change("../vault/Daily/Tasks.md:1", "x")
             assert "`version`" in await change("rate", "rate = 2")
-            for path in ("shop/.gitignore", "CLAUDE.md", ".mcp.json"):
+            for path in ("shop/.gitignore", "CLAUDE.md", "GEMINI.md", ".mcp.json"):
                 edit = {"target": path, "text": "", "is_new": True}
                 assert "Only the owner" in await said(session, "code_change", edits=[edit])
             shown = await said(session, "code", action="show", target="rate")

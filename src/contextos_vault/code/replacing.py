@@ -18,10 +18,11 @@ from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import split_lines, trim_blank
 from contextos_vault.store.change import Change, FileChange
 from contextos_vault.store.reading import decode
+from contextos_vault.vault.layout import READ_AS_INSTRUCTIONS
 
 _NOTHING = "Nothing was written."
 # They say what an assistant may read, and what it is told to do.
-_OWNERS_ONLY = (*IGNORE_FILES, "claude.md", "claude.local.md", "agents.md", ".mcp.json")
+_OWNERS_ONLY = (*IGNORE_FILES, *READ_AS_INSTRUCTIONS, ".mcp.json")
 _OUR_OWN_LINE = re.compile(
     r"^(?:Left out for the budget: .+:[0-9]+-[0-9]+\.|=== .+, version \w{12})\r?$", re.M
 )

@@ -9,13 +9,12 @@ from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.text import fold
 from contextos_vault.store.change import BOOKKEEPING
 from contextos_vault.store.paths import is_legal_name, legal_name
-from contextos_vault.vault.layout import SYSTEM_FOLDERS, Kind
+from contextos_vault.vault.layout import READ_AS_INSTRUCTIONS, SYSTEM_FOLDERS, Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 # All else in the system folder steers the toolkit or an assistant.
 _OPEN = ("_data/", "reference/", "x_archive/")
 _KEPT_BY_US = ("system/_resume.md", "system/_context-registry.md", "system/_map.md")
-_READ_AS_INSTRUCTIONS = ("claude.md", "claude.local.md", "agents.md", "gemini.md", "skill.md")
 
 
 def inside(snapshot: Snapshot, given: str) -> str:
@@ -110,7 +109,7 @@ def _is_protected(snapshot: Snapshot, path: str) -> bool:
     place = snapshot.root / path
     if fold(os.path.realpath(place)) != fold(str(place)):  # a link can lead into any folder
         return True
-    if _is_hidden(path) or posixpath.basename(folded) in _READ_AS_INSTRUCTIONS:
+    if _is_hidden(path) or posixpath.basename(folded) in READ_AS_INSTRUCTIONS:
         return True
     if top in SYSTEM_FOLDERS:
         # Files under the other name could make that the system folder, without its settings.

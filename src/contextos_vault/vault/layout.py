@@ -21,6 +21,7 @@ INBOX = "Daily/Notes.md"
 ROLLUP = "Projects/_projects-index.md"
 WINS = "Domains/personal-ops/wins.md"
 REVIEW_LIST = "_review.md"
+READ_AS_INSTRUCTIONS = ("claude.md", "claude.local.md", "agents.md", "gemini.md", "skill.md")
 
 CONFLICT_COPY = lazy_pattern(r"\([^()/]*conflicted copy[^()/]*\)|\.sync-conflict-[0-9]{8}", re.I)
 # The rituals write these in a plain vault too, and that does not make it a ContextOS vault.
