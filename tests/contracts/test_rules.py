@@ -49,6 +49,13 @@ CASES = [
         7,
         "line 6",
     ),
+    (
+        "context-twin-keys",
+        CONTEXT,
+        HEAD + "## Key Facts\n- Order cutoff: 1\n- Order cut-off: 2\n",
+        7,
+        "line 6",
+    ),
     ("context-stale", CONTEXT, STALE, 3, "15 days"),
     ("confirm-open", CONTEXT, HEAD + "- A: 1 [confirm]\n- `[confirm]`\n", 5, "1 line"),
     ("index-stale", DASHBOARD, STALE, 3, "15 days"),

@@ -72,6 +72,26 @@ def test_routing(folder, text, logs):
     assert [log for log in (LOG, OTHER_LOG) if "Decision: x" in folder.read(log)] == logs
 
 
+@pytest.mark.parametrize(
+    ("text", "routed"),
+    [
+        ("Decision: we support it from now on", []),
+        ("Decision: It stays. Support ends in May", []),
+        ("## Fix it\nDecision: soon", []),
+        ("Decision: ask IT for laptops", ["it"]),
+        ("Decision: hand that to Support", ["support"]),
+        ("## Support sync\nDecision: soon", ["support"]),
+        ("## it\nDecision: soon", ["it"]),
+    ],
+)
+def test_a_domain_named_like_a_common_word_does_not_capture_it(folder, text, routed):
+    for name in ("it", "support"):
+        folder.domain(name)
+    folder.journal(10, text)
+    report = folder.distill()
+    assert [name for name in ("it", "support") if report[name]["done"]] == routed
+
+
 def test_what_fits_no_domain_is_listed_and_can_be_routed_later(folder):
     folder.write(f"{DATA}/People/Oskar Lind.md", "")
     folder.append("Domains/sales/_index.md", "[[Oskar Lind]]")

@@ -178,3 +178,35 @@ def test_a_restyled_review_line_is_not_a_deleted_one(folder):
     folder.distill()
     folder.write(CONTEXT, folder.read(CONTEXT).replace("> [confirm]", "- [confirm]"))
     assert folder.distill()["sales"]["unreviewed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("standing", "written", "is_same"),
+    [
+        ("Order cutoff", "order cut-off", True),
+        ("Order cutoff", "The order cut off", True),
+        ("Open roles", "Open role", True),
+        ("Price (EUR)", "Price, EUR", True),
+        ("Q1 target", "Q2 target", False),
+        ("1.5 kg price", "15 kg price", False),
+        ("Ana's rate", "Anna's rate", False),
+        ("Margin", "Margin %", False),
+        ("C rate", "C++ rate", False),
+    ],
+)
+def test_a_near_identical_key_is_the_same_key(folder, standing, written, is_same):
+    folder.domain("sales", f"## Key Facts\n\n- {standing}: old\n")
+    folder.meeting(10, f"Fact: {written}: new\n")
+    folder.distill()
+    assert (f"- {standing}: old" not in folder.read(CONTEXT)) is is_same
+    assert [v["value"] for v in folder.json("why", "sales", written)["values"]][-1] == "new"
+
+
+def test_many_new_facts_and_questions_are_written_together(folder):
+    lines = [f"Fact: Key {n}: v{n}\n\nQuestion: Who has {n}?\n" for n in range(40)]
+    folder.meeting(10, "\n".join([*lines, "Resolved: Who has 3? Ines\n\nFact: Key 7: newer\n"]))
+    done = folder.distill()["sales"]["done"]
+    assert done == ["40 facts added", "1 fact changed", "40 questions opened", "1 answer logged"]
+    context = folder.read(CONTEXT)
+    assert ("Key 7: newer" in context, "Key 7: v7" in context) == (True, False)
+    assert ("Who has 4?" in context, "Who has 3?" in context) == (True, False)

@@ -125,9 +125,15 @@ class _DomainDistiller(_Distiller):
 
     def take(self, items: Sequence[Item]) -> None:
         ordered = sorted(items, key=lambda item: (item.day, not item.moved))
-        for index, item in enumerate(ordered):
+        values: dict[str, list[Item]] = {}
+        for item in ordered:
             if item.fact:
-                self._take_value(item, ordered[index + 1 :])
+                values.setdefault(item.fact.name, []).append(item)
+        for item in ordered:
+            if item.fact:
+                later = values[item.fact.name]
+                later.pop(0)
+                self._take_value(item, later)
             elif item.kind is ItemKind.QUESTION:
                 if self._questions.open(item):
                     self._did(Deed.OPENED, item)
@@ -139,6 +145,8 @@ class _DomainDistiller(_Distiller):
                 self.prose.append(item)
             else:
                 self.record(item)
+        self._scales.save()
+        self._questions.save()
 
     def unconsumed_prose(self) -> list[Item]:
         parts = (
@@ -150,8 +158,8 @@ class _DomainDistiller(_Distiller):
         )
         return [item for item in parts if item.lines]
 
-    def _take_value(self, item: Item, rest: Sequence[Item]) -> None:
-        verdict = self._scales.weigh(item, rest)
+    def _take_value(self, item: Item, rivals: Sequence[Item]) -> None:
+        verdict = self._scales.weigh(item, rivals)
         if verdict is None:
             if item.kind is ItemKind.FACT:
                 self.prose.append(item)
@@ -166,7 +174,7 @@ class _DomainDistiller(_Distiller):
         closed = self._questions.close(item)
         self.record(item, closed or ())
         if closed is None:
-            if self._questions.current():  # it may answer one of them in other words
+            if self._questions.any_open:  # it may answer one of them in other words
                 self.prose.append(item)
         elif not item.moved:
             self.present_changed = True

@@ -8,7 +8,7 @@ from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.outcome import Deed
 from contextos_vault.distill.quoting import attributed, copied, source_link
 from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.facts import add_beside, add_fact, replace_facts
+from contextos_vault.edits.facts import add_beside, add_facts, replace_facts
 from contextos_vault.notes.dates import first_iso_date
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
@@ -33,19 +33,26 @@ class Scales:
         self._domain = domain
         self._vocabulary = draft.snapshot.settings.vocabulary
         self._updated = self._context.properties.date("updated")
+        self._added: dict[str, tuple[str, str]] = {}  # by name, and not yet written
+        self._parsed: tuple[Note, dict[str, list[Fact]]] | None = None
 
     @property
     def _context(self) -> Note:
         return self._draft.open(self._domain.context)
 
-    def weigh(self, item: Item, rest: Sequence[Item]) -> Verdict | None:
-        """None when the line is no key fact of this context. `rest` is what follows in this run."""
+    def save(self) -> None:
+        """Write the new facts. They are gathered so that the context is not parsed for each."""
+        if self._added:
+            self._write(add_facts(self._context, self._vocabulary, self._added.values()))
+            self._added = {}
+
+    def weigh(self, item: Item, rivals: Sequence[Item]) -> Verdict | None:
+        """Apply a value, or return None when the line is no key fact of this context.
+
+        `rivals` are the later values for the same key in this run.
+        """
         assert item.fact
-        name = item.fact.name
-        rivals = (other for other in rest if other.fact and other.fact.name == name)
-        standing = [
-            fact for fact in key_facts(self._context, self._vocabulary) if fact.name == name
-        ]
+        standing = self._standing(item.fact.name)
         if not standing:
             if item.kind is not ItemKind.FACT:
                 return None
@@ -63,9 +70,19 @@ class Scales:
             return Verdict() if item.moved else Verdict(Deed.NOTED, [self._line("Noted", item)])
         return self._doubt(item, item.fact, standing[0])
 
+    def _standing(self, name: str) -> list[Fact]:
+        if name in self._added:
+            self.save()
+        context = self._context
+        if self._parsed is None or self._parsed[0] is not context:
+            self._parsed = context, {}
+            for fact in key_facts(context, self._vocabulary):
+                self._parsed[1].setdefault(fact.name, []).append(fact)
+        return self._parsed[1].get(name, [])
+
     def _add(self, item: Item, new: Fact) -> Verdict:
         value = attributed(self._draft.snapshot, item, new.value, self._domain.context)
-        self._write(add_fact(self._context, self._vocabulary, new.key, value))
+        self._added[new.name] = new.key, value
         return Verdict(Deed.FACT_ADDED, [] if item.moved else [self._line("Fact", item)])
 
     def _replace(self, item: Item, new: Fact, standing: list[Fact]) -> Verdict:
@@ -106,8 +123,8 @@ class Scales:
         if self._source_of(standing) != item.note.path:
             return False
         said = (comparable(line) for line in item.note.lines)
-        value = comparable(standing.value)
-        places = [n for n, line in enumerate(said) if standing.name in line and value in line]
+        key, value = comparable(standing.key), comparable(standing.value)
+        places = [n for n, line in enumerate(said) if key in line and value in line]
         return bool(places) and places[0] < item.lines[0]
 
     def _date_of(self, fact: Fact) -> date | None:

@@ -1,6 +1,6 @@
 """Edits to a context's key facts and open questions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 from contextos_vault.edits.draft import Draft
@@ -14,16 +14,16 @@ from contextos_vault.vault.facts import Fact
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
-def add_fact(note: Note, vocabulary: Vocabulary, key: str, value: str) -> str:
+def add_facts(note: Note, vocabulary: Vocabulary, facts: Iterable[tuple[str, str]]) -> str:
     note, section = with_section(
         note, vocabulary, "key_facts", ("open_questions", "related_domains")
     )
-    return add_bullets(note, section, [f"{key}: {value}"])
+    return add_bullets(note, section, [f"{key}: {value}" for key, value in facts])
 
 
-def add_question(note: Note, vocabulary: Vocabulary, text: str) -> str:
+def add_questions(note: Note, vocabulary: Vocabulary, texts: Sequence[str]) -> str:
     note, section = with_section(note, vocabulary, "open_questions", ["related_domains"])
-    return add_bullets(note, section, [text])
+    return add_bullets(note, section, texts)
 
 
 def replace_value(note: Note, fact: Fact, value: str) -> str:

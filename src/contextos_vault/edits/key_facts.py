@@ -1,7 +1,7 @@
 """Setting a key fact by hand. The log keeps what it replaces, in the form that `why` reads."""
 
 from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.facts import add_beside, add_fact, replace_facts, touch
+from contextos_vault.edits.facts import add_beside, add_facts, replace_facts, touch
 from contextos_vault.edits.given_text import as_line, as_phrase, as_record
 from contextos_vault.edits.log import log_today
 from contextos_vault.errors import InputError, RefusedError
@@ -16,6 +16,7 @@ from contextos_vault.vault.facts import (
     doubt_text,
     doubts,
     key_facts,
+    key_name,
     key_value,
 )
 from contextos_vault.vault.snapshot import Snapshot
@@ -51,7 +52,7 @@ def given_fact(snapshot: Snapshot, key: str, value: str, source: str = "") -> tu
     key, value = as_line(snapshot, key, "key").rstrip(":"), as_phrase(snapshot, value, "value")
     value += f" (source: {as_phrase(snapshot, source)})" if source.strip() else ""
     new = key_value(f"- {key}: {value}")
-    if new is None or new.name != comparable(key):
+    if new is None or comparable(new.key) != comparable(key):
         raise InputError(
             "bad-fact",
             'That would not read back as "Key: value". Give a key of up to 100 characters with '
@@ -73,7 +74,7 @@ def put_fact(draft: Draft, domain: Domain, new: Fact, written: str) -> str:
     said = f"{new.key} is now {new.value}."
     if not standing:
         _require_no_list(context, vocabulary, new)
-        draft.write(context.path, add_fact(context, vocabulary, new.key, written))
+        draft.write(context.path, add_facts(context, vocabulary, [(new.key, written)]))
         log_today(draft, domain, [f"Fact: {new.key}: {written}"])
     elif _says_already(context, standing[0], new, written) and not outdated:
         return f"{new.key} is {standing[0].value} already."
@@ -98,7 +99,7 @@ def _context_of(draft: Draft, domain: Domain) -> Note:
 def _require_no_list(context: Note, vocabulary: Vocabulary, new: Fact) -> None:
     section = vocabulary.find(context, "key_facts")
     for number in section.lines[1:] if section else ():
-        if comparable(without_prefix(context.lines[number])).rstrip(":") == new.name:
+        if key_name(without_prefix(context.lines[number])) == new.name:
             message = f'"{new.key}" heads a list at {context.path}:{number + 1}. Edit it there.'
             raise RefusedError("ambiguous-fact", message)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from contextos_vault.notes.blocks import Block
@@ -28,6 +29,8 @@ _KEY_VALUE = lazy_pattern(
 )
 _DOUBT = lazy_pattern(r"\[confirm\] (?P<key>.{1,100}?) may be (?P<rest>.+)")
 _TRAILING_TAG = lazy_pattern(rf"\s#(?![0-9]+$){TAG.pattern.partition('#')[2]}$")
+_KEY_PART = lazy_pattern(r"\d+(?:[.,]\d+)*|[^\s\d_,.:;/()\"“”‐‑–—-]+")
+_PLURAL = lazy_pattern(r"(?<=\w\w[^\Ws])s$")
 _CELL_EDGE = lazy_pattern(r"(?<!\\)\|")
 
 
@@ -50,7 +53,21 @@ class Fact:
 
     @property
     def name(self) -> str:
-        return comparable(self.key)
+        return key_name(self.key)
+
+
+@lru_cache(maxsize=10_000)
+def key_name(key: str) -> str:
+    """Return the form in which keys are compared: "The order cut-offs" is "Order cutoff".
+
+    Spelling mistakes are not forgiven, since "Ana's rate" and "Anna's rate" are two facts.
+    """
+    parts = _KEY_PART.findall(comparable(key).replace("'", "").replace("’", ""))
+    if len(parts) > 1 and parts[0] == "the":
+        parts = parts[1:]
+    # A number keeps its ends, so that "Room 1 2" is not "Room 12".
+    spelled = (f"<{part}>" if part[0].isdigit() else _PLURAL.sub("", part) for part in parts)
+    return "".join(spelled) or comparable(key)
 
 
 def comparable(text: str) -> str:

@@ -2,7 +2,8 @@
 
 A domain tag on the passage settles it. Otherwise the passage belongs where its heading or its note
 does, and also to whatever it links to or names in full. A one-word name or alias in running text
-("support") is too easily an ordinary word, so it counts only when nothing else does.
+("wholesale") is too easily an ordinary word, so it counts only when nothing else does. One that is
+a common word ("it", "support") counts only where it is written as a name.
 """
 
 import re
@@ -19,9 +20,12 @@ from contextos_vault.vault.domains import Domain, Owner, Project, aliases_of, do
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.people import people
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import is_common_word
 
 UNSPACED_SCRIPT = lazy_pattern(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 _NOT_A_NAME = lazy_pattern(r"://\S+|['’]s\b")  # an address, or a possessive ending
+_LONGEST_PRONOUN = 2  # letters: "It" and "Us" are names only in capitals
+_TITLE_WORDS = 2  # as in "Support sync"
 
 
 class Router:
@@ -72,7 +76,8 @@ class Router:
         return {
             owner
             for name, written in self._as_written.items()
-            if written in padded and (" " in name or not whole_names_only)
+            if written in padded
+            if " " in name or (not whole_names_only and _is_meant_as_name(name, text))
             for owner in self._by_name[name]
         }
 
@@ -170,3 +175,16 @@ class Router:
 
 def _padded_words(text: str) -> str:
     return f" {words(without_tags(_NOT_A_NAME.sub(' ', text)))} "
+
+
+def _is_meant_as_name(word: str, text: str) -> bool:
+    """Return whether a one-word name that stands in `text` is more than an ordinary word there."""
+    if not is_common_word(word) or words(text) == word:
+        return True
+    if not text.isupper() and re.search(rf"\b{re.escape(word.upper())}\b", text):
+        return True
+    if len(word) <= _LONGEST_PRONOUN:
+        return False
+    is_title = len(words(text).split()) <= _TITLE_WORDS and words(text).startswith(f"{word} ")
+    # A capital in mid-sentence makes a name. At a sentence's start it tells nothing.
+    return is_title or bool(re.search(rf"[\w,] {re.escape(word.capitalize())}\b", text))

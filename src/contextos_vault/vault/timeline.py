@@ -15,6 +15,7 @@ from contextos_vault.vault.facts import (
     comparable,
     doubts,
     key_facts,
+    key_name,
     key_value,
     logged_fact,
 )
@@ -64,11 +65,11 @@ class Timeline:
         for entry in sorted(log_entries(log), key=lambda entry: entry.day or date.min):
             for number in entry.section.lines[1:] if entry.day else ():
                 for value in _values_on(log, number, entry.day):
-                    self._logged.setdefault(comparable(value.key), []).append(value)
+                    self._logged.setdefault(key_name(value.key), []).append(value)
 
     def of(self, key: str) -> list[Value]:
         """Oldest first, ending with what the context says now if the log does not."""
-        name = comparable(key)
+        name = key_name(key)
         values = self._without_echoes(self._logged.get(name, []))
         last = next((comparable(v.value) for v in reversed(values) if v.status == "set"), None)
         standing = [fact for fact in self._standing if fact.name == name]

@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,7 @@ _VAST_GAP = lazy_pattern(r"(\s{10000})")
 # By a text's hash and length, so that no text is held.
 _WHOLE: dict[tuple[int, int], int] = {}
 _WHOLE_KEPT = 20_000
+_COMMON_ROWS = 6000
 
 
 def count_tokens(text: str) -> int:
@@ -42,6 +44,18 @@ def note_tokens(note: Note) -> int:
             _WHOLE.clear()
         known = _WHOLE[key] = count_tokens("\n".join([*note.lines, ""]))
     return known
+
+
+def is_common_word(word: str) -> bool:
+    """Return whether a lower-case word is among the commonest of English, as "support" is."""
+    return f" {word}".encode() in _commonest_tokens()
+
+
+@cache
+def _commonest_tokens() -> frozenset[bytes]:
+    # The table is in order of frequency, so its first rows serve as a list of common words.
+    with gzip.open(_TABLE) as table:
+        return frozenset(base64.b64decode(row.split()[0]) for row in islice(table, _COMMON_ROWS))
 
 
 @cache

@@ -42,10 +42,22 @@ def context_conflicting_facts(snapshot: Snapshot, note: Note) -> Iterator[Fault]
     """Key Facts gives two values for one key."""
     seen: dict[tuple[int, str], Fact] = {}
     for fact in key_facts(note, snapshot.settings.vocabulary):
-        first = seen.setdefault((fact.scope, fact.name), fact)
+        first = seen.setdefault((fact.scope, comparable(fact.key)), fact)
         if comparable(first.value) != comparable(fact.value):
             said = f'{fact.key} is "{fact.value}" here but "{first.value}"'
             message = f"{said} on line {first.line + 1}. Keep the true one."
+            yield Fault(note.path, fact.line, message, quotes=note.lines[first.line])
+
+
+@note_rule("context-twin-keys", Severity.WARNING, Kind.CONTEXT)
+def context_twin_keys(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+    """Key Facts spells one key in two ways, such as "Order cutoff" and "Order cut-off"."""
+    seen: dict[tuple[int, str], Fact] = {}
+    for fact in key_facts(note, snapshot.settings.vocabulary):
+        first = seen.setdefault((fact.scope, fact.name), fact)
+        if comparable(first.key) != comparable(fact.key):
+            said = f'"{fact.key}" is the same key as "{first.key}" on line {first.line + 1}.'
+            message = f"{said} Keep the true one."
             yield Fault(note.path, fact.line, message, quotes=note.lines[first.line])
 
 

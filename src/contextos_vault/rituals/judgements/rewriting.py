@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from contextos_vault.distill.proof import require_nothing_lost
 from contextos_vault.edits.confirming import require_unlinked
-from contextos_vault.edits.facts import add_question, remove_lines, touch
+from contextos_vault.edits.facts import add_questions, remove_lines, touch
 from contextos_vault.edits.given_text import as_line, as_record
 from contextos_vault.edits.key_facts import set_fact, suggest_fact
 from contextos_vault.edits.links import relocated
@@ -100,7 +100,7 @@ def _open_questions(run: Run, domain: Domain, questions: Sequence[str], cited: s
         note = run.draft.open(domain.context)
         if words(question) not in (words(text) for text, _ in open_questions(note, vocabulary)):
             run.draft.write(
-                note.path, add_question(note, vocabulary, f"{question} (source: {cited})")
+                note.path, add_questions(note, vocabulary, [f"{question} (source: {cited})"])
             )
             said.append(f"Opened: {question}")
     return said
