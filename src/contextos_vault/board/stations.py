@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from contextos_vault.distill.decisions import decisions_in, noted_decisions
-from contextos_vault.distill.items import Item
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.tags import without_tags
 from contextos_vault.notes.text import plain, unescaped, words
 from contextos_vault.vault.domains import Domain, Owner, Project
 from contextos_vault.vault.facts import CONFIRM, bare_value
+from contextos_vault.vault.items import Item
 from contextos_vault.vault.logs import log_entries
 from contextos_vault.vault.people import people
 from contextos_vault.vault.routing import Router

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from contextos_vault.distill.items import Item, ItemKind
-from contextos_vault.distill.reading import ItemReader
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.item_reader import ItemReader
+from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.journals import days_of
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from contextos_vault.distill.baseline import Baseline
 from contextos_vault.distill.finished import Finished
-from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.settled import Books, offers_memo, settled
-from contextos_vault.distill.sources import TEMPLATES, items_of, last_day_of, owners_of
 from contextos_vault.edits.draft import Draft
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
+from contextos_vault.vault.baseline import Baseline
 from contextos_vault.vault.domains import Domain, Owner
+from contextos_vault.vault.evidence import TEMPLATES, items_of, last_day_of, owners_of
 from contextos_vault.vault.facts import key_facts
+from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.journals import MANY_NOTES, day_of
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.routing import Router
@@ -27,7 +27,7 @@ class Evidence:
         since = books.since
         self._snapshot = snapshot = draft.snapshot
         self._router = router
-        self._baseline = Baseline(draft)
+        self._baseline = Baseline(snapshot)
         self.skipped: list[str] = []
         paths, tasks = snapshot.paths_of(*TEMPLATES), snapshot.shareable(TASKS)
         self.finished = Finished(snapshot, router, tasks or Note(TASKS, ""))
@@ -44,6 +44,7 @@ class Evidence:
             if day >= since or self._may_hold_news(note, day, since):
                 items += items_of(snapshot, note, day)
         self._baseline.record_once([*sources, *([(tasks, snapshot.today)] if tasks else [])])
+        draft.write(self._baseline.ledger.path, self._baseline.ledger.text())
         # In the order of the list, as a ledger's row has them.
         pairs: list[tuple[Item, set[Owner] | None]] = [*filed, *((item, None) for item in items)]
         pairs.sort(key=lambda pair: pair[0].lines[0] if pair[0].note is tasks else math.inf)

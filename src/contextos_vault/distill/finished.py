@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import chain
 
-from contextos_vault.distill.items import Item, ItemKind
-from contextos_vault.distill.line_codes import LineCodes
-from contextos_vault.distill.sources import linked_names, owners_of
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.vault.catalog import digest_of
 from contextos_vault.vault.domains import Owner
+from contextos_vault.vault.evidence import linked_names, owners_of
+from contextos_vault.vault.items import Item, ItemKind
+from contextos_vault.vault.line_codes import LineCodes
 from contextos_vault.vault.memo import Memo
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from contextos_vault.distill.carrying import Carrier
-from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.outcome import Deed, Outcome
-from contextos_vault.distill.reading import ItemReader
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.log import NewEntry, add_entries, open_log
@@ -18,6 +16,8 @@ from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import trim_blank
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.history import STANDING_SECTIONS, Dated, find_history
+from contextos_vault.vault.item_reader import ItemReader
+from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.logs import ENTRY_LEVEL, log_entries
 from contextos_vault.vault.review import notice_lines
 from contextos_vault.vault.vocabulary import Vocabulary

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.moving import move_history
 from contextos_vault.distill.outcome import Deed, Outcome
 from contextos_vault.distill.proof import is_contained, require_nothing_lost
@@ -21,6 +20,7 @@ from contextos_vault.edits.tasks import TaskList
 from contextos_vault.notes.tasks import task_in
 from contextos_vault.notes.text import without_prefix
 from contextos_vault.vault.domains import Domain, Owner, Project
+from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.review import Pending
 

@@ -2,13 +2,13 @@
 
 import re
 
-from contextos_vault.distill.items import Item
 from contextos_vault.distill.quoting import attributed
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.facts import add_questions, remove_lines
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import bare_value, open_questions
+from contextos_vault.vault.items import Item
 
 # Where the repeated question may end and its answer begin.
 _PAUSE = re.compile(r"[?？:：.;—–→]|\s-|=>|$")

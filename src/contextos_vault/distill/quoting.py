@@ -3,7 +3,6 @@
 import re
 import textwrap
 
-from contextos_vault.distill.items import Item
 from contextos_vault.edits.links import relocated
 from contextos_vault.notes.footnotes import FOOTNOTE, definitions
 from contextos_vault.notes.masking import CODE
@@ -11,6 +10,7 @@ from contextos_vault.notes.note import Note, visible_text
 from contextos_vault.notes.tags import tags_in
 from contextos_vault.notes.text import fold, without_block_id
 from contextos_vault.vault.facts import CONFIRM
+from contextos_vault.vault.items import Item
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 

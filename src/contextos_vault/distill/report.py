@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.outcome import Outcome
 from contextos_vault.notes.text import counted, escape, plain, trim_blank, without_prefix
+from contextos_vault.vault.items import Item, ItemKind
 
 LinkTo = Callable[[str], str]
 

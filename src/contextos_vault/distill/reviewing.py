@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from contextos_vault.distill.items import Item
 from contextos_vault.distill.outcome import Deed, Outcome
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.sections import put_generated
@@ -13,6 +12,7 @@ from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import counted, without_prefix
 from contextos_vault.vault.domains import Owner
 from contextos_vault.vault.fingerprints import fingerprint
+from contextos_vault.vault.items import Item
 from contextos_vault.vault.review import (
     NOTICE,
     Pending,

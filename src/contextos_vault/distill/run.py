@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from contextos_vault.distill.evidence import Evidence
-from contextos_vault.distill.ledger import Ledger
 from contextos_vault.distill.outcome import Outcome
 from contextos_vault.distill.owners import distill_domain, distill_project
 from contextos_vault.distill.report import Report
@@ -19,6 +18,7 @@ from contextos_vault.vault.domains import Domain, Owner
 from contextos_vault.vault.health import why_no_context
 from contextos_vault.vault.journals import WEEK, last_closed_week
 from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.ledger import Ledger
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.task_list import overdue_tasks
 from contextos_vault.vault.tokens import note_tokens
@@ -69,7 +69,7 @@ class _Run:
         outcomes = {owner: Outcome(owner.name) for owner in self._owners}
         ledgers = {o: ledger for o in self._owners if (ledger := self._ledger_of(o, outcomes[o]))}
         first = min((ledger.since for ledger in ledgers.values()), default=self._start.today)
-        strays = Ledger(self._draft, "unrouted", first)
+        strays = Ledger(self._start, "unrouted", first)
         since = min(first, strays.since)
         opened = min(self._closed + WEEK, monday_of(report.today)) if self._closed else since
         taking = {o.home: ledger for o, ledger in ledgers.items() if not self._why_skipped(o)}
@@ -90,13 +90,13 @@ class _Run:
 
     def _ledger_of(self, owner: Owner, outcome: Outcome) -> Ledger | None:
         kind = "domain" if isinstance(owner, Domain) else "project"
+        ledger = Ledger(self._start, f"{kind}-{owner.name}", self._first_day(owner))
         try:
-            ledger = Ledger(self._draft, f"{kind}-{owner.name}", self._first_day(owner))
+            # Saved even when the rest fails: closing the week would otherwise move the window.
+            self._draft.write(ledger.path, ledger.text())
         except RefusedError as error:
             _skip(outcome, str(error))
             return None
-        # Saved even when the rest fails: closing the week would otherwise move the window.
-        ledger.save()
         outcome.since = ledger.since
         return ledger
 
@@ -130,7 +130,7 @@ class _Run:
                     distill_domain(draft, owner, items, outcome)
                 else:
                     distill_project(draft, owner, items, outcome)
-                ledger.save()
+                draft.write(ledger.path, ledger.text())
         except RefusedError as error:
             _skip(outcome, str(error))
         outcome.changed = before != [draft.snapshot.note(path) for path in paths]

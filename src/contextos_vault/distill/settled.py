@@ -1,7 +1,7 @@
 """Passing over the old notes from which a distillation would take nothing.
 
 Only what a note offers to each ledger is cached. The ledgers themselves are read every time, so an
-undo or a sync that changes one is never missed. Whatever `sources.py` reads must be in the basis.
+undo or a sync that changes one is never missed. Whatever `vault/evidence.py` reads must be in the basis.
 """
 
 from collections import Counter
@@ -9,23 +9,23 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from contextos_vault.distill.baseline import Baseline
-from contextos_vault.distill.items import ItemKind
-from contextos_vault.distill.ledger import Ledger
-from contextos_vault.distill.line_codes import LineCodes
-from contextos_vault.distill.sources import (
+from contextos_vault.notes.dates import monday_of
+from contextos_vault.store.workers import spread
+from contextos_vault.vault.baseline import Baseline
+from contextos_vault.vault.catalog import digest_of
+from contextos_vault.vault.domains import Owner, aliases_of
+from contextos_vault.vault.evidence import (
     TEMPLATES,
     items_of,
     last_day_of,
     linked_names,
     owners_of,
 )
-from contextos_vault.notes.dates import monday_of
-from contextos_vault.store.workers import spread
-from contextos_vault.vault.catalog import digest_of
-from contextos_vault.vault.domains import Owner, aliases_of
+from contextos_vault.vault.items import ItemKind
 from contextos_vault.vault.journals import days_of
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.ledger import Ledger
+from contextos_vault.vault.line_codes import LineCodes
 from contextos_vault.vault.memo import Memo
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from datetime import date
 
-from contextos_vault.distill.items import Item, ItemKind
-from contextos_vault.distill.ledger import Ledger
 from contextos_vault.distill.quoting import task_text
 from contextos_vault.distill.report import Report, Unrouted
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.tasks import TaskList
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes.dates import monday_of
+from contextos_vault.vault.items import Item, ItemKind
+from contextos_vault.vault.ledger import Ledger
 from contextos_vault.vault.routing import Router
 
 
@@ -34,7 +34,7 @@ def list_strays(
     try:
         with draft.all_or_nothing():
             tasks.save()
-            ledger.save()
+            draft.write(ledger.path, ledger.text())
         report.stray_tasks = added
     except RefusedError as error:
         report.notes.append(f"Actions that fit no domain were not added: {error}.")

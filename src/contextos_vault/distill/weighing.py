@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.outcome import Deed
 from contextos_vault.distill.quoting import attributed, copied, source_link
 from contextos_vault.edits.draft import Draft
@@ -15,6 +14,7 @@ from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import CONFIRM, Fact, comparable, doubt_text, doubts, key_facts
+from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.journals import day_of
 from contextos_vault.vault.timeline import replacement_record
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from contextos_vault.distill.items import ItemKind
-from contextos_vault.distill.reading import ItemReader
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.sections import put_generated, with_section
 from contextos_vault.notes.note import Note
@@ -15,6 +13,8 @@ from contextos_vault.rituals.events import tasks_naming
 from contextos_vault.rituals.run import Part, Run
 from contextos_vault.vault.facts import confirm_lines, open_questions
 from contextos_vault.vault.generated import block_named, generated_lines
+from contextos_vault.vault.item_reader import ItemReader
+from contextos_vault.vault.items import ItemKind
 from contextos_vault.vault.journals import day_of
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.meetings import (

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from datetime import date
 
-from contextos_vault.distill.items import Item, ItemKind
-from contextos_vault.distill.reading import ItemReader
 from contextos_vault.edits.links import relocated
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.tags import without_tags
 from contextos_vault.rituals.carrying import domains_among
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.domains import Domain
+from contextos_vault.vault.item_reader import ItemReader
+from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.journals import by_day
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.meetings import shareable_meetings

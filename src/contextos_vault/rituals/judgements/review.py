@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from datetime import date
 
-from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.distill.reviewing import keep_for_review
 from contextos_vault.edits.domains import domain_slug
 from contextos_vault.edits.facts import touch
@@ -35,6 +34,7 @@ from contextos_vault.vault.domains import Domain, Owner, projects
 from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.fitting import fitting
 from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.logs import log_entries
 from contextos_vault.vault.review import Pending, notice_lines, pending_lines, pending_review
 from contextos_vault.vault.routing import Router

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
-from contextos_vault.distill.items import Item
-from contextos_vault.distill.reading import ItemReader
 from contextos_vault.notes.footnotes import definitions
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import Owner
+from contextos_vault.vault.item_reader import ItemReader
+from contextos_vault.vault.items import Item
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.logs import day_in_title, entry_date
 from contextos_vault.vault.memo import name_codes

@@ -12,14 +12,14 @@ from datetime import date
 from functools import cached_property
 from itertools import groupby
 
-from contextos_vault.distill.items import Item
-from contextos_vault.distill.line_codes import LineCodes
-from contextos_vault.edits.draft import Draft
 from contextos_vault.notes.dates import date_value
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
+from contextos_vault.vault.items import Item
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.line_codes import LineCodes
 from contextos_vault.vault.settings import require_known_format
+from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.targets import targets_in
 
 FORMAT = 1
@@ -47,12 +47,13 @@ class _Row:
 
 
 class Ledger:
-    def __init__(self, draft: Draft, name: str, first_day: date) -> None:
-        snapshot = draft.snapshot
+    def __init__(self, snapshot: Snapshot, name: str, first_day: date) -> None:
         stem = f"{snapshot.layout.data}/Distilled/_taken-{name}"
-        self._draft = draft
+        self._resolver = snapshot.resolver
         self._codes = LineCodes(snapshot.index)
-        self._note = draft.open(f"{stem}.md", _HEADER.format(format=FORMAT, since=first_day))
+        self.path = snapshot.spelled(f"{stem}.md")
+        blank = Note(self.path, _HEADER.format(format=FORMAT, since=first_day))
+        self._note = snapshot.note(self.path) or blank
         if isinstance(version := self._note.properties.values.get("format"), int):
             require_known_format(version, FORMAT, self._note.path)
         self.is_new = not snapshot.exists(self._note.path)
@@ -112,23 +113,23 @@ class Ledger:
     def has_mark(self, path: str, mark: str) -> bool:
         return any(f" {mark} " in f" {codes} " for _, codes, _ in self._rows.get(path, ()))
 
-    def save(self) -> None:
+    def text(self) -> str:
+        """Return the ledger's note with all that has been recorded."""
         if not self._has_news:
-            self._draft.write(self._note.path, self._note.text)
-            return
+            return self._note.text
         splice = Splice(self._note.text)
         for path, row in self._updates.items():
-            link = self._draft.snapshot.resolver.link_to(path)
+            link = self._resolver.link_to(path)
             text = f"- {row.day} {link} `{' '.join(row.codes.elements())}`"
             splice.remove(row.lines)
             splice.insert(row.lines[0] if row.lines else len(self._note.lines), [text])
-        self._draft.write(self._note.path, splice.text())
+        return splice.text()
 
     def _read_rows(self, ledger: Note) -> None:
         for number, line in enumerate(ledger.lines):
             match = _ROW.fullmatch(line)
             if match and (targets := targets_in(match[2])):
-                path = self._draft.snapshot.resolver.resolve(targets[0], ledger.path)
+                path = self._resolver.resolve(targets[0], ledger.path)
                 rows = self._rows if path else self._orphans
                 written = match[1], match[3], number if ledger is self._note else None
                 rows.setdefault(path or targets[0], []).append(written)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 from itertools import takewhile
 
-from contextos_vault.distill.items import Item, ItemKind
 from contextos_vault.notes.blocks import Block
 from contextos_vault.notes.masking import CODE
 from contextos_vault.notes.note import Note, Section
@@ -14,6 +13,7 @@ from contextos_vault.notes.tags import TAG, without_tags
 from contextos_vault.notes.tasks import task_in
 from contextos_vault.notes.text import fold, prefix_of, without_block_id, without_prefix, words
 from contextos_vault.vault.facts import CONFIRM, key_value
+from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.vocabulary import Vocabulary
 
 # A time of day or tags may stand before a marker.

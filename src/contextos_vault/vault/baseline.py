@@ -7,21 +7,21 @@ record tells the two apart, and lets an old note that has not changed go unparse
 from collections.abc import Sequence
 from datetime import date
 
-from contextos_vault.distill.items import Item
-from contextos_vault.distill.ledger import Ledger
-from contextos_vault.distill.line_codes import codes_of
-from contextos_vault.edits.draft import Draft
 from contextos_vault.notes.note import Note
 from contextos_vault.store.workers import spread
 from contextos_vault.vault.fingerprints import lines_code
+from contextos_vault.vault.items import Item
+from contextos_vault.vault.ledger import Ledger
+from contextos_vault.vault.line_codes import codes_of
+from contextos_vault.vault.snapshot import Snapshot
 
 
 class Baseline:
-    def __init__(self, draft: Draft) -> None:
-        self._ledger = Ledger(draft, "before", draft.snapshot.today)
-        self._index = draft.snapshot.index
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.ledger = Ledger(snapshot, "before", snapshot.today)
+        self._index = snapshot.index
         self._added: dict[Note, set[int]] = {}
-        self.is_new = self._ledger.is_new
+        self.is_new = self.ledger.is_new
 
     def record_once(self, sources: Sequence[tuple[Note, date]]) -> None:
         if self.is_new:
@@ -29,14 +29,13 @@ class Baseline:
             codes = dict(spread(codes_of, self._index, lines))
             for note, day in sources:
                 mark = f"={lines_code(note.lines)}"
-                self._ledger.take_codes(note.path, day, dict(enumerate(codes[note.path])), mark)
-            self._ledger.save()
+                self.ledger.take_codes(note.path, day, dict(enumerate(codes[note.path])), mark)
 
     def is_unchanged(self, note: Note) -> bool:
         return self.holds(note.path, lines_code(note.lines))
 
     def holds(self, path: str, code_of_lines: str) -> bool:
-        return self._ledger.has_mark(path, f"={code_of_lines}")
+        return self.ledger.has_mark(path, f"={code_of_lines}")
 
     def inside(self, item: Item, since: date) -> Item | None:
         """As much of `item` as is evidence for a window that opens on `since`."""
@@ -46,7 +45,7 @@ class Baseline:
             return None
         if item.note not in self._added:
             numbers = _filled(item.note)
-            self._added[item.note] = self._ledger.unknown_lines(item.note, item.day, numbers)
+            self._added[item.note] = self.ledger.unknown_lines(item.note, item.day, numbers)
         return item.part(self._added[item.note])
 
 
