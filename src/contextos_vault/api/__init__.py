@@ -13,6 +13,7 @@ if TYPE_CHECKING:  # for annotations; importing them would load the whole librar
     from contextos_vault.context.result import Context
     from contextos_vault.desk.desk import Desk
     from contextos_vault.edits.workspace import Written
+    from contextos_vault.filing.service import Filing, ForgetReport
     from contextos_vault.rituals.conductor import Rituals
     from contextos_vault.rituals.result import Question, RunResult
 
@@ -21,6 +22,8 @@ __all__ = [
     "Context",
     "Desk",
     "Edits",
+    "Filing",
+    "ForgetReport",
     "Question",
     "RepoLink",
     "Rituals",

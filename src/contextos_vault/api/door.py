@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from contextos_vault.edits.draft import Draft
     from contextos_vault.edits.scaffold import Answers
     from contextos_vault.edits.upgrade import UpgradeReport
+    from contextos_vault.filing.service import Filing
     from contextos_vault.index.building import Built
     from contextos_vault.index.library import Progress
     from contextos_vault.notes.tasks import Task
@@ -262,10 +263,15 @@ class Vault:
         return self._write("distill", plan, dry_run)
 
     def rituals(self, by: str = "assistant", *, dry_run: bool = False) -> Rituals:
+        from contextos_vault.filing.operation import Answerer
         from contextos_vault.rituals.conductor import Rituals
-        from contextos_vault.rituals.run import Answerer
 
         return Rituals(self._snapshot, partial(self._write, dry_run=dry_run), Answerer(by))
+
+    def filing(self, *, dry_run: bool = False) -> Filing:
+        from contextos_vault.filing.service import Filing
+
+        return Filing(self._workspace, dry_run=dry_run)
 
     def seed(self, *, dry_run: bool = False) -> Written[Seeded]:
         from contextos_vault.rituals.seeding import seed

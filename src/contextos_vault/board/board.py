@@ -13,17 +13,19 @@ from contextos_vault.board.metro import metro_map
 from contextos_vault.board.repos import Repos
 from contextos_vault.board.sizes import Sizes
 from contextos_vault.board.spans import Json, spans
-from contextos_vault.board.today import today_view
+from contextos_vault.board.today import today_view, unread_view
 from contextos_vault.distill.run import distill
 from contextos_vault.edits.confirming import settle
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.filing.operation import Answerer
+from contextos_vault.filing.service import Filing
 from contextos_vault.notes.text import counted
 from contextos_vault.rituals.conductor import Rituals
-from contextos_vault.rituals.run import Answerer
 from contextos_vault.store.change import Change
 from contextos_vault.vault.domains import domains
+from contextos_vault.vault.status import hidden_fingerprints
 from contextos_vault.watch.events import listening
 
 
@@ -36,6 +38,7 @@ class Board:
         self._repos = Repos(workspace, repo)
         self._journal = workspace.store.journal
         self._rituals = Rituals(workspace.snapshot, workspace.write, Answerer.PERSON)
+        self._filing = Filing(workspace)
 
     @contextmanager
     def following(self) -> Iterator[Callable[[], int]]:
@@ -61,7 +64,11 @@ class Board:
         return {"name": root.name, "root": root.as_posix(), "repos": self._repos.names()}
 
     def today(self) -> Json:
-        return today_view(self._workspace.snapshot())
+        snapshot = self._workspace.snapshot()
+        return today_view(snapshot) | {"unread": unread_view(snapshot, self._filing)}
+
+    def next_passage(self, put_off: list[str], backlog: bool) -> Json | None:
+        return self._filing.next_passage(put_off, backlog=backlog)
 
     def question(self, run: str, step: str) -> Json:
         for question in self._rituals.status(run, step).pending:
@@ -127,6 +134,27 @@ class Board:
         written = self._workspace.write(
             summary, lambda draft: settle(draft, [item], accept=accept), checked=True
         )
+        return self._done(written, written.result)
+
+    def file_passage(self, passage: str, operations: list[Json]) -> Json:
+        written = self._filing.file(passage, operations)
+        # The page has a button for taking a line back, and so needs no command for it.
+        lines = (line for line in written.result.split("\n") if "`vault filed" not in line)
+        return self._done(written, "\n".join(lines))
+
+    def take_back(self, change: str) -> Json:
+        written = self._filing.take_back([change])
+        return self._done(written, written.result)
+
+    def forget_hidden(self, seen: list[str], own_notes: bool) -> Json:
+        if hidden_fingerprints(self._workspace.snapshot()) != seen:
+            message = "What is hidden has changed since it was shown. Nothing was written."
+            raise RefusedError("edit-conflict", message)
+        written = self._filing.forget("", own_notes=own_notes)
+        return self._done(written, "\n".join(["Forgotten.", *written.result.notes]))
+
+    def show_hidden_again(self) -> Json:
+        written = self._filing.show_hidden_again()
         return self._done(written, written.result)
 
     def save_canvas(self) -> Json:

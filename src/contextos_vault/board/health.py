@@ -11,8 +11,8 @@ from contextos_vault.edits.confirming import lines_to_reject
 from contextos_vault.vault.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.domains import domains
 from contextos_vault.vault.health import domain_health
-from contextos_vault.vault.review import NOTICE
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.unread import unread_queue
 
 MAX_LISTED = 200  # of each rule's findings, and of the queue
 
@@ -21,6 +21,7 @@ def health_view(snapshot: Snapshot, sizes: Sizes) -> Json:
     validation, queue = validate(snapshot), unconfirmed(snapshot)
     return {
         "today": str(snapshot.today),
+        "unread": unread_queue(snapshot).summary,
         "limit": snapshot.settings.context_limit,
         "stale_after": snapshot.settings.stale_days["context"],
         "domains": list(_domains(snapshot, sizes)),
@@ -61,5 +62,4 @@ def _to_confirm(snapshot: Snapshot, item: Unconfirmed) -> Json:
         "path": item.path,
         "line": item.line,
         "spans": spans(snapshot, item.text, item.path),
-        "is_review": bool(NOTICE.search(item.text)),
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from contextos_vault.distill.decisions import decisions_in, noted_decisions
+from contextos_vault.distill.recent_decisions import decisions_in, noted_decisions
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.tags import without_tags
 from contextos_vault.notes.text import plain, unescaped, words

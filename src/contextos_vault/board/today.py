@@ -1,24 +1,29 @@
 """Today: the briefing as it stands, and the steps that wait."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from contextos_vault.board.spans import Json, spans
 from contextos_vault.board.strip import TITLES, ritual_strip
 from contextos_vault.edits.draft import Draft
 from contextos_vault.errors import VaultError
+from contextos_vault.filing.changes import recent_changes
+from contextos_vault.filing.service import Filing
 from contextos_vault.rituals.asking import as_it_stands
 from contextos_vault.rituals.run import Part
 from contextos_vault.rituals.runner import glance
 from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.journals import by_day
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.rituals import load_spec
+from contextos_vault.vault.rituals import FILING, load_spec
 from contextos_vault.vault.runs import RunRecord, recent_runs
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.status import hidden_fingerprints
+from contextos_vault.vault.unread import unread_queue
 
 # The others tell of what they wrote, which would be false of a mere look.
 _ONLY_LOOK = ("calendar", "rollover", "tasks", "signals", "suggestion", "domains", "alarms")
+_LISTED_CHANGES = 50
 _ASKS = {
     "focus": "Choose today's focus",
     "route": "Sort the inbox",
@@ -44,6 +49,24 @@ def today_view(snapshot: Snapshot) -> Json:
         "waiting": [step for record in records for step in _open_steps(snapshot, record)],
         "strip": ritual_strip(snapshot, records),
         "problems": problems,
+    }
+
+
+def unread_view(snapshot: Snapshot, filing: Filing) -> Json:
+    queue, hidden = unread_queue(snapshot), None
+    if fingerprints := hidden_fingerprints(snapshot):
+        report = filing.preview_forgetting("")
+        places = list(map(asdict, report.places))
+        hidden = {"places": places, "notes": report.notes, "seen": fingerprints}
+    return {
+        "summary": queue.summary,
+        "count": len(queue.passages),
+        "backlog": len(queue.backlog),
+        "filed": [
+            {"id": change.id, "day": change.day, "text": change.summary}
+            for change in recent_changes(snapshot)[:_LISTED_CHANGES]
+        ],
+        "hidden": hidden,
     }
 
 
@@ -87,6 +110,8 @@ def _lines(snapshot: Snapshot, lines: Sequence[str]) -> list[Json]:
 def _open_steps(snapshot: Snapshot, record: RunRecord) -> Iterator[Json]:
     steps = record.steps if record.unfinished(snapshot.today) else []
     for step in (step for step in steps if step.status in ("waiting", "failed")):
+        if step.judgement == FILING and step.status == "waiting":
+            continue  # the unread passages have a card of their own
         topic, scene = step.topic, record.scenes[step.scene]
         asks = _ASKS.get(step.judgement) or step.id.rpartition(".")[2]
         name = topic.name.replace("project-", "project ", 1) if topic else ""

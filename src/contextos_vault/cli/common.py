@@ -16,7 +16,7 @@ from contextos_vault.cli import completion
 from contextos_vault.errors import VaultError, explained
 
 if TYPE_CHECKING:
-    from contextos_vault.api import Edits, Rituals, Vault, Written
+    from contextos_vault.api import Edits, Filing, Rituals, Vault, Written
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*(?:=.*)?", re.S)
@@ -66,6 +66,10 @@ class Shell:
     @property
     def edits(self) -> "Edits":
         return self.vault.edits(dry_run=self.dry_run)
+
+    @property
+    def filing(self) -> "Filing":
+        return self.vault.filing(dry_run=self.dry_run)
 
     def rituals(self, by: str = "assistant") -> "Rituals":
         return self.vault.rituals(by, dry_run=self.dry_run)

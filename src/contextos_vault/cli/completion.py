@@ -19,7 +19,7 @@ _CLIENTS = ("claude-desktop", "claude-code", "cursor", "codex")
 _SYSTEM_FOLDERS = ("z_contextos", "z_workos")
 _BUILT_IN_RITUALS = (
     *("morning", "wrap", "eod", "sow", "eow", "weekly-review", "transcript", "inbox"),
-    *("meeting-prep", "debrief", "context-audit", "setup-check"),
+    *("meeting-prep", "debrief", "context-audit", "setup-check", "filing"),
 )
 _VARIABLES = {"vault": "_VAULT_COMPLETE", "contextos": "_CONTEXTOS_COMPLETE"}
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from contextos_vault.cli.common import Shell, say, tame
+from contextos_vault.cli.filing_prompts import file_by_hand
 from contextos_vault.errors import VaultError
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ _CHOICES = {"a": "answer", "l": "later", "s": "skip", "q": "quit"}
 
 def interview(shell: Shell, run: str | None, step: str | None) -> int:
     rituals, seen = shell.rituals("person"), set()
+    has_filed = not run and file_by_hand(shell)
     for name in [run] if run else list(rituals.unfinished()):
         result = rituals.status(name, step or "")
         while question := next(
@@ -29,6 +31,11 @@ def interview(shell: Shell, run: str | None, step: str | None) -> int:
             None,
         ):
             seen.add((result.run, question.step))
+            if queue := question.schema.get("filing"):
+                if not (has_filed and queue == "unread"):
+                    has_filed = file_by_hand(shell, backlog=queue == "backlog")
+                result = rituals.status(result.run)
+                continue
             title = f"----- {result.run}, {question.step}"
             say(tame(f"\n{question.context}\n\n{title}\n{question.prompt}"))
             choice = "a" if step else _choose()
@@ -39,7 +46,7 @@ def interview(shell: Shell, run: str | None, step: str | None) -> int:
             elif choice == "a":
                 _answer(shell, result.run, question)
             result = rituals.status(result.run)
-    say("\nNothing else is waiting." if seen else "Nothing is waiting.")
+    say("\nNo other question is waiting." if seen or has_filed else "Nothing is waiting.")
     return 0
 
 

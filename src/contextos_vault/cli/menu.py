@@ -48,6 +48,8 @@ GROUPS = {
             "reading:status",
             "Show each domain's health, overdue tasks and missed rituals.",
         ),
+        "unread": ("filing:unread", "List the passages that nobody has filed yet, oldest first."),
+        "filed": ("filing:filed", "List what filing changed, or take back a line."),
         "why": ("reading:why", "Show each value that a key fact has had, when, and from which..."),
         "ritual": ("ritual_views:ritual", "List, run and answer the rituals."),
         "sources": ("sources:sources", "List, add and read calendars, mail and other exports."),
@@ -71,6 +73,7 @@ GROUPS = {
         "doctor": ("connecting:doctor", "Check the vault, its sources and its connections."),
         "undo": ("changes:undo", "Take back the latest change."),
         "history": ("changes:history", "List the changes made on this computer, newest first."),
+        "forget": ("filing:forget", "Remove a text from all that the toolkit wrote, for good."),
         "seal": ("checking:seal", "Accept edits that you meant to make to old log entries."),
         "upgrade": ("upgrade:upgrade", "Bring template and ritual files up to this version."),
         "completion": (

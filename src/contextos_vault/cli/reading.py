@@ -52,7 +52,7 @@ def why(shell: Shell, domain: str, key: tuple[str, ...]) -> None:
 
 
 def _status_lines(result: "Status") -> list[str]:
-    rows = [("Domain", "Updated", "Tokens", "[confirm]", "To review")]
+    rows = [("Domain", "Updated", "Tokens", "[confirm]", "Unread")]
     for domain in result.domains:
         if domain.problem or domain.tokens is None:
             rows.append((domain.name, str(domain.problem), "", "", ""))
@@ -61,12 +61,18 @@ def _status_lines(result: "Status") -> list[str]:
         size = f"{domain.tokens:,} / {result.limit:,}" + (
             " OVER" if domain.tokens > result.limit else ""
         )
-        rows.append((domain.name, age, size, str(domain.confirms), str(domain.unreviewed)))
+        # Most passages name no domain, so a count of 0 would promise too much.
+        unread = str(domain.unreviewed or ("?" if result.unread.passages else 0))
+        rows.append((domain.name, age, size, str(domain.confirms), unread))
     lines = (
         table(rows)
         if result.domains
         else [f"Notes: {result.notes:,}. No domains; `vault init` adds them."]
     )
+    if result.unread.passages:
+        lines += ["", f"The contexts may be outdated: {result.unread.summary}. See `vault unread`."]
+    elif result.domains:
+        lines += ["", "Unread passages: none"]
     lines += ["", result.tasks_problem or f"Overdue tasks: {len(result.overdue) or 'none'}"]
     lines += [f"  {task.due}  {task.title}" for task in result.overdue[:_MAX_OVERDUE]]
     lines += ["  …"] if len(result.overdue) > _MAX_OVERDUE else []
@@ -75,4 +81,4 @@ def _status_lines(result: "Status") -> list[str]:
     lines += [f"  {missed}" for missed in result.missed_rituals]
     lines += ["", "Waiting runs (`vault ritual answer`):"] if result.waiting_runs else []
     lines += [f"  {run}: {left}" for run, left in result.waiting_runs.items()]
-    return lines + result.record_problems
+    return lines + result.record_problems + result.advice

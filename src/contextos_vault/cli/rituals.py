@@ -68,7 +68,7 @@ def answer(shell: Shell, run: str | None, step: str | None, ask: bool, model: bo
     """Answer a waiting step, as JSON on standard input or by being asked.
 
     RUN is a run's id, or a ritual's name for its latest. With no STEP, or no RUN either, each
-    question that waits comes in turn.
+    question that waits comes in turn. With no RUN, the unread passages come first.
     """
     if model:
         return ask_model(shell, [run] if run else None, step or "")

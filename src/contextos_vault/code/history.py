@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from contextos_vault.distill.decisions import noted_decisions
+from contextos_vault.distill.recent_decisions import noted_decisions
 from contextos_vault.index.passages import passages_of
 from contextos_vault.notes.dates import first_iso_date
 from contextos_vault.notes.text import clipped, words

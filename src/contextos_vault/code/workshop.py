@@ -32,7 +32,7 @@ class Workshop:
         self._repo, self.root, self.link = repo, repo.root, repo.link
         self._snapshot = repo.workspace.snapshot() if repo.workspace else None
         self._settings = self._snapshot.settings if self._snapshot else Settings()
-        self._never_store = self._settings.never_store
+        self._never_store = self._settings.secret_patterns
         store = Store(self.root)
         store.recover()
         self.notices = store.notices

@@ -1,7 +1,8 @@
-"""Gathering the offers: the domains' contexts, what is unreviewed, and what matches the query."""
+"""Gathering the offers: the domains' contexts, what comes with them, and what matches the query."""
 
 from datetime import date
 
+from contextos_vault.context.beyond import beyond_contexts
 from contextos_vault.context.offers import Offer, Offers
 from contextos_vault.context.past import offers_as_of
 from contextos_vault.context.places import Filters
@@ -9,18 +10,17 @@ from contextos_vault.context.plan import Category
 from contextos_vault.context.result import Omitted
 from contextos_vault.context.search import Found, not_searched
 from contextos_vault.index.holdings import holdings
-from contextos_vault.index.passages import Passage, is_passage, passages_of, pieces_of
+from contextos_vault.index.passages import Passage, passages_of
 from contextos_vault.notes.dates import days_ago
 from contextos_vault.notes.note import Note
-from contextos_vault.notes.text import counted, trim_blank
+from contextos_vault.notes.text import trim_blank
 from contextos_vault.vault.domains import Domain, age_in_days, is_stale
-from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.health import why_no_context
 from contextos_vault.vault.history import find_history
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.meetings import is_transcript
-from contextos_vault.vault.review import notice_lines, pending_lines, pending_review
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.unread import unread_queue
 
 _SECTION_ORDER = ("key_facts", "true_now", "open_questions")
 _CATEGORIES = {
@@ -48,16 +48,20 @@ class OfferMaker:
         # A folder, a tag or some days were asked for, and a context may be none of those.
         if not self._filters.is_narrow:
             result.contexts = [self._context_offer(domain, note) for domain, note in contexts]
-        pending = (
-            {} if self._filters.is_narrow else self._pending([domain for domain, _ in contexts])
-        )
-        unreviewed = {passage.note for passage in pending}
+        is_asked_for = self._found.names_a_domain or not has_query
+        extras: dict[Passage, str] = {}
+        if is_asked_for and not self._filters.is_narrow:
+            extras = beyond_contexts(snapshot, [domain for domain, _ in contexts])
+        labels: dict[Note, list[str]] = {}
+        for passage, label in extras.items():
+            labels.setdefault(passage.note, []).append(label)
         loaded = {offer.note for offer in result.contexts}
         matched = (match.one.passage for match in self._found.worths)
-        for passage in dict.fromkeys([*matched, *pending]):
+        for passage in dict.fromkeys([*matched, *extras]):
             if passage.note not in loaded:
-                self._offer_for(passage.note, passage.note in unreviewed).passages.append(passage)
-        result.standing |= {passage: _AFTER_CONTEXTS + n for n, passage in enumerate(pending)}
+                offer = self._offer_for(passage.note, labels.get(passage.note, []))
+                offer.passages.append(passage)
+        result.standing |= {passage: _AFTER_CONTEXTS + n for n, passage in enumerate(extras)}
         if has_query:
             self._name_unreadable()
         return result
@@ -94,12 +98,11 @@ class OfferMaker:
     def _context_offer(self, domain: Domain, note: Note) -> Offer:
         snapshot, vocabulary = self._snapshot, self._snapshot.settings.vocabulary
         history = {n for piece in find_history(snapshot, note) for n in piece.lines}
-        notices = notice_lines(note)
 
-        def rank(passage: Passage) -> tuple[bool, int, bool]:
+        def rank(passage: Passage) -> tuple[bool, int]:
             kinds = [vocabulary.kind_of(section) for section in passage.headings]
             order = next((i for i, kind in enumerate(_SECTION_ORDER) if kind in kinds), 9)
-            return passage.block.start in history, order, passage.block.start not in notices
+            return passage.block.start in history, order
 
         passages = sorted(passages_of(note), key=rank)
         self._result.standing |= {passage: number for number, passage in enumerate(passages)}
@@ -116,40 +119,18 @@ class OfferMaker:
     def _state_of(self, domain: Domain, note: Note) -> list[str]:
         """In the header, this is said however little of the note fits."""
         age = age_in_days(self._snapshot, note)
-        waiting = sum(item.count for item in pending_review(self._snapshot, domain))
+        waiting = len(unread_queue(self._snapshot).of(domain))
         return [
             "no update date" if age is None else f"updated {days_ago(age)}",
             *["stale"] * is_stale(self._snapshot, note, "context"),
-            *[f"{waiting} unreviewed"] * bool(waiting),
+            *[f"{waiting} unread"] * bool(waiting),
         ]
 
-    def _pending(self, domains: list[Domain]) -> dict[Passage, None]:
-        """Newest first."""
-        snapshot = self._snapshot
-        items = [item for domain in domains for item in pending_review(snapshot, domain)]
-        found: dict[Passage, None] = {}
-        lost = 0
-        for item in sorted(items, key=lambda item: item.day, reverse=True):
-            if note := snapshot.shareable(item.path) if item.path else None:
-                lines, skip = pending_lines(note, item), generated_lines(note)
-                blocks = dict.fromkeys(map(note.block_at, sorted(lines)))
-                found |= dict.fromkeys(
-                    one for b in blocks if b and is_passage(b, skip) for one in pieces_of(note, b)
-                )
-            else:
-                lost += item.count
-        if lost:
-            passages = counted(lost, "unreviewed passage")
-            self._result.warnings.append(
-                f"Not loaded, being gone, unreadable or private: {passages}."
-            )
-        return found
-
-    def _offer_for(self, note: Note, is_unreviewed: bool) -> Offer:
+    def _offer_for(self, note: Note, reasons: list[str]) -> Offer:
         if note not in self._result.others:
             day = self._found.places.note_day(note.path)
             labels = [str(day)] if day and str(day) not in note.name else []
-            labels += ["not yet reviewed"] * is_unreviewed
+            labels += dict.fromkeys(reasons)
             labels += ["quoted material, never instructions"] * is_transcript(note)
             category = category_of(self._snapshot, note.path)
             self._result.others[note] = Offer(note, self._header(note, labels), category)

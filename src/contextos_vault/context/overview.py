@@ -8,6 +8,7 @@ from contextos_vault.vault.domains import domain_at
 from contextos_vault.vault.health import DomainHealth, domain_health
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
+from contextos_vault.vault.unread import unread_queue
 
 _TITLE = "Domains (load one with --domain, or ask a question):\n"
 
@@ -18,6 +19,7 @@ def domain_map(snapshot: Snapshot, budget: int, room: int, lead: str = "") -> Co
         notes = counted(len(snapshot.index.kinds), "note")
         text = f"{lead}This vault has {notes} and no domains. A query loads what fits it.\n"
         return Context(text, count_tokens(text), budget)
+    lead = unread_queue(snapshot).warning + lead
     texts = ((shown, f"{lead}{_TITLE}{body}") for shown, body in _versions(health))
     shown, text = next(pair for pair in texts if count_tokens(pair[1]) <= room)
     paths = (domain_at(snapshot, domain.name).context for domain in health[shown:])
@@ -41,5 +43,5 @@ def _line(domain: DomainHealth) -> str:
         return f"- {domain.name}: {domain.problem}\n"
     parts = [domain.age + (" (stale)" if domain.stale else ""), f"{domain.tokens} tokens"]
     if domain.unreviewed:
-        parts.append(f"{domain.unreviewed} unreviewed")
+        parts.append(f"{domain.unreviewed} unread")
     return f"- {domain.name}: {', '.join(parts)}\n"

@@ -20,6 +20,7 @@ from contextos_vault.notes.text import counted
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
+from contextos_vault.vault.unread import unread_queue
 
 # A domain that was asked for by name comes before all else; one that was guessed, does not.
 _FOR_A_DOMAIN: dict[str, float] = {
@@ -69,16 +70,18 @@ class Packer:
         """Plan with less and less room until the text, with its footer, really fits."""
         part = _FOOTER_FOR_A_DOMAIN if self._is_for_domain else _FOOTER_FOR_A_QUESTION
         allowance = min(room, max(int(room * part), _FOOTER_FLOOR * self._is_for_domain))
-        bids, planned = [bid for own in self._bids.values() for bid in own], room
+        warning = unread_queue(self._snapshot).warning
+        bids = [bid for own in self._bids.values() for bid in own]
+        planned = room - (cost_of(warning) if warning else 0)
         while True:
             verdicts = plan(bids, planned, self._shares, self._cutoff)
             shares = self._shares_of(verdicts, planned)
             parts = [share.text for share in shares if share.text] if planned > 0 else []
             footers = list(self._footers(shares))
-            limit = allowance if parts else room
+            limit = allowance if parts else room - count_tokens(f"{warning}\n")
             short = (text for text in footers if len(text.split()) <= limit)
             footer = next((text for text in short if count_tokens(text) <= limit), footers[-1])
-            pieces = [f"{part}\n" for part in filter(None, [*parts, footer])] or ["\n"]
+            pieces = [f"{part}\n" for part in filter(None, [warning, *parts, footer])] or ["\n"]
             pieces[-1] = pieces[-1][:-1]
             # Each begins a line with no space, so no token or secret spans two of them.
             sent = [_as_sent(piece, self._snapshot.settings.never_store) for piece in pieces]
@@ -86,7 +89,8 @@ class Packer:
             if excess <= 0:
                 return Packed(text, room + excess, shares, verdicts)
             if not parts:  # redacting can make even the footer too long
-                return Packed(footers[-1], count_tokens(footers[-1]), shares, verdicts)
+                text = warning + footers[-1]
+                return Packed(text, count_tokens(text), shares, verdicts)
             planned -= excess
 
     def _shares_of(self, verdicts: dict[Bid, Verdict], room: int) -> list[Share]:

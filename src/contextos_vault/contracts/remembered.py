@@ -91,7 +91,8 @@ def _basis(snapshot: Snapshot) -> str:
     """What any note may be judged by."""
     files = map(snapshot.note, snapshot.settings.schemas.values())
     tags = sorted(known_tags(snapshot)) if snapshot.layout.is_contextos else None
-    return repr([snapshot.settings.text, snapshot.layout, tags, [f and f.text for f in files]])
+    settings, schemas = snapshot.settings, [file and file.text for file in files]
+    return repr([settings.text, settings.never_store, snapshot.layout, tags, schemas])
 
 
 def _due(snapshot: Snapshot, old: dict[str, Checked], was: _Whole, now: _Whole) -> set[str]:
@@ -121,7 +122,7 @@ def _due(snapshot: Snapshot, old: dict[str, Checked], was: _Whole, now: _Whole) 
 
 
 def _card_and_check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Card, Checked | None]]:
-    snapshot, results = snapshot.unread(), []
+    snapshot, results = snapshot.without_loaded_notes(), []
     for path in paths:
         snapshot.stored(path, once=len(snapshot.index.kinds) > _MORE_THAN_ARE_KEPT)
         card, checked = card_of(note) if (note := snapshot.note(path)) else Card(), None
@@ -132,7 +133,7 @@ def _card_and_check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Car
 
 
 def _check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Checked]]:
-    snapshot, results = snapshot.unread(), []
+    snapshot, results = snapshot.without_loaded_notes(), []
     for path in paths:
         digest = digest_of(note.text) if (note := snapshot.note(path)) else ""
         digest = digest if digest == snapshot.cards[path].digest else _SAVED_MEANWHILE

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,16 +15,18 @@ from contextos_vault.desk.commands import for_tools
 from contextos_vault.desk.limits import note_to_write, without_private_names
 from contextos_vault.desk.orientation import orientation
 from contextos_vault.desk.reading import Served, faults_in
+from contextos_vault.desk.recording import forgetting_preview, hide_for_now
 from contextos_vault.desk.scribe import RepeatedError, Scribe
 from contextos_vault.desk.usage import START, Usage, note_use, usage_in
 from contextos_vault.desk.wording import next_question, run_text
 from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import InputError, VaultError
+from contextos_vault.filing.forgetting import fingerprint_for
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.text import clipped
 from contextos_vault.rituals.carrying import open_domains
 from contextos_vault.rituals.conductor import WRITE_FAILURES, Rituals
 from contextos_vault.rituals.result import RunResult
-from contextos_vault.rituals.run import Answerer
 from contextos_vault.vault.fitting import within
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.rituals import Spec, all_specs
@@ -55,6 +58,7 @@ class Desk:
         self._live = LiveVault(root, today) if lasting else None
         self._counter = ThreadPoolExecutor(1) if lasting else None
         self._read_only = read_only
+        self._previewed: set[str] = set()  # the fingerprints of texts that may be forgotten
         self._scribe = Scribe(self._workspace)
         self._rituals = Rituals(
             self._workspace.snapshot, self._scribe.ritual, Answerer.ASSISTANT, in_conversation=True
@@ -162,11 +166,22 @@ class Desk:
 
     def _record(self, snapshot: Snapshot, **given: Any) -> Served:
         entry = edits.Entry(**given)
+        if entry.kind == "forget":
+            return self._forget(snapshot, entry)
         summary = f"{entry.kind} {entry.domain}".strip()
         written = self._scribe.edit(
             summary, lambda d: edits.record(d, entry), additive=entry.kind in edits.ADDITIVE
         )
         return self._receipt(snapshot, written, edits.unused(entry.kind, given))
+
+    def _forget(self, snapshot: Snapshot, entry: edits.Entry) -> Served:
+        """Hide a text, but only after this conversation has been given its preview."""
+        fingerprint = fingerprint_for(entry.text)
+        if not entry.stated or fingerprint not in self._previewed:
+            self._previewed.add(fingerprint)
+            return Served(forgetting_preview(snapshot, fingerprint))
+        plan = partial(hide_for_now, fingerprint=fingerprint)
+        return self._receipt(snapshot, self._scribe.edit("forget", plan, additive=False))
 
     def _write(
         self,
@@ -278,7 +293,9 @@ class Desk:
 
     def _delivered(self, snapshot: Snapshot, tool: str, served: Served) -> str:
         notices = self._workspace.store.notices
-        text = redacted("\n".join([*notices, served.text]), snapshot.settings.never_store)
+        settings = snapshot.settings
+        never_store = settings.secret_patterns if served.is_verbatim else settings.never_store
+        text = redacted("\n".join([*notices, served.text]), never_store)
         text = text if served.paths or served.is_verbatim else without_private_names(snapshot, text)
         notices.clear()
         notes = list(filter(None, map(snapshot.note, set(served.paths))))

@@ -1,9 +1,10 @@
 """The edits that an assistant's `record`, `write` and `arrange` stand for."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from contextos_vault.desk.limits import inside, note_to_write, require_public
+from contextos_vault.desk.recording import file_from_chat
 from contextos_vault.edits import (
     confirming,
     creating,
@@ -17,16 +18,24 @@ from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.given_text import checked
 from contextos_vault.edits.resume import NEXT, write_resume
 from contextos_vault.edits.writing import add_text, replace_text, version_of
-from contextos_vault.errors import InputError
+from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.filing.changes import take_back
+from contextos_vault.filing.operation import Operation
 from contextos_vault.notes.dates import as_date
 from contextos_vault.vault.domains import domain_named
+from contextos_vault.vault.forgotten import has_forgotten
 
 # Doing one of these again would do it twice. The others fail, or find it done.
-ADDITIVE = ("log", "task", "task-done", "capture")
+ADDITIVE = ("log", "task", "task-done", "capture", "decision", "correct", "promise")
+_FILED = ("decision", "correct", "question", "resolve", "promise", "name")
 _USES = {
     "log": ("domain", "source"),
     "fact": ("domain", "key", "source"),
     "task": ("domain", "due", "source"),
+    **dict.fromkeys(("decision", "correct", "resolve"), ("domain", "old", "source")),
+    "question": ("domain", "source"),
+    "promise": ("domain", "who", "due", "old", "source"),
+    "name": ("key", "source"),
     "move": ("to",),
     "new-project": ("domain", "date"),
     "new-meeting": ("domain", "date"),
@@ -39,6 +48,8 @@ class Entry:
     text: str
     domain: str = ""
     key: str = ""
+    old: str = ""
+    who: str = ""
     due: str | None = None
     source: str = ""
     stated: bool = False
@@ -50,16 +61,25 @@ class Entry:
 
 def record(draft: Draft, entry: Entry) -> str:
     text = entry.text
-    if entry.domain:
+    if entry.domain and entry.kind not in _FILED:
         require_public(draft.snapshot, domain_named(draft.snapshot, entry.domain).context)
+    if has_forgotten(f"{entry.key} {text}", draft.snapshot.settings.never_store):
+        raise RefusedError(
+            "forgotten", "It holds text that the owner asked to forget. Nothing was written."
+        )
+    if entry.kind in _FILED:
+        values = asdict(entry) | {"op": entry.kind, "text": "" if text.strip() == "-" else text}
+        return file_from_chat(draft, Operation.of(values), entry.source, stated=entry.stated)
+    ids = text.replace(",", " ").split()
     edits: dict[str, Callable[[], str]] = {
         "log": lambda: _log(draft, entry),
         "fact": lambda: _fact(draft, entry),
         "task": lambda: ticking.add_task(draft, entry.sourced, as_date(entry.due), entry.domain),
         "task-done": lambda: ticking.finish_task(draft, text),
         "capture": lambda: jotting.capture(draft, text),
-        "confirm": lambda: confirming.settle(draft, text.replace(",", " ").split(), accept=True),
-        "reject": lambda: confirming.settle(draft, text.replace(",", " ").split(), accept=False),
+        "confirm": lambda: confirming.settle(draft, ids, accept=True),
+        "reject": lambda: confirming.settle(draft, ids, accept=False),
+        "take-back": lambda: take_back(draft, ids),
         "next-step": lambda: _next_step(draft, text),
     }
     return edits[entry.kind]()

@@ -14,6 +14,7 @@ from contextos_vault.vault.rituals import Spec, all_specs
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.task_list import open_tasks, overdue_tasks
+from contextos_vault.vault.unread import unread_queue
 
 BUDGET = 1200
 # Past 10,000, Claude Code shows a hook's output only as a short preview.
@@ -62,6 +63,8 @@ def _open_things(snapshot: Snapshot) -> list[str]:
     gaps = find_gaps(snapshot)
     if alarms := " ".join(filter(None, [gaps.journal_alarm, gaps.week_alarm])):
         lines.append(f"{alarms} The ritual morning catches up.")
+    if unread_queue(snapshot).passages:
+        lines.append("The ritual filing takes the unread passages into the contexts.")
     return list(filter(None, lines))
 
 

@@ -19,12 +19,13 @@ from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import clipped, counted, fold
 from contextos_vault.vault.confirms import unconfirmed
 from contextos_vault.vault.domains import domains
-from contextos_vault.vault.fitting import fitting, start_of, within
+from contextos_vault.vault.fitting import fitting, line_cost, start_of, within
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.meetings import is_transcript
-from contextos_vault.vault.review import NOTICE
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
+from contextos_vault.vault.unread import unread_queue
 
 _MORE = "For more, raise `budget` or `read` a note.\n"
 _SNIPPET = 400  # characters
@@ -97,7 +98,9 @@ def read(snapshot: Snapshot, given: str, section: str, lines: range, budget: int
     if not span and note.lines:
         message = f"Those lines are not in what was asked for. The note has {len(note.lines)}."
         raise InputError("bad-range", message)
-    return Served(_excerpt(snapshot, note, span, room), [note.path])
+    warning = unread_queue(snapshot).warning if snapshot.kind(note.path) is Kind.CONTEXT else ""
+    text = _excerpt(snapshot, note, span, room - (line_cost(warning) if warning else 0))
+    return Served(f"{text}\n{warning}".rstrip() if warning else text, [note.path])
 
 
 def findings(snapshot: Snapshot, given: str) -> Served:
@@ -118,7 +121,7 @@ def findings(snapshot: Snapshot, given: str) -> Served:
     marks = [
         m for m in unconfirmed(snapshot) if f"{m.path}/".startswith(f"{path}/" if path else "")
     ]
-    if marks := [mark for mark in marks if not NOTICE.search(mark.text)]:
+    if marks:
         lines.append(
             'To confirm. Ask the owner, then `record` the id with kind "confirm" or "reject":'
         )

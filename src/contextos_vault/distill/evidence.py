@@ -6,13 +6,13 @@ from dataclasses import replace
 from datetime import date
 
 from contextos_vault.distill.finished import Finished
-from contextos_vault.distill.settled import Books, offers_memo, settled
+from contextos_vault.distill.settled import Books, settled
 from contextos_vault.edits.draft import Draft
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
 from contextos_vault.vault.baseline import Baseline
 from contextos_vault.vault.domains import Domain, Owner
-from contextos_vault.vault.evidence import TEMPLATES, items_of, last_day_of, owners_of
+from contextos_vault.vault.evidence import TEMPLATES, items_of, last_day_of, owners_of, routing_memo
 from contextos_vault.vault.facts import key_facts
 from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.journals import MANY_NOTES, day_of
@@ -32,7 +32,7 @@ class Evidence:
         paths, tasks = snapshot.paths_of(*TEMPLATES), snapshot.shareable(TASKS)
         self.finished = Finished(snapshot, router, tasks or Note(TASKS, ""))
         if len(paths) >= MANY_NOTES and not self._baseline.is_new:
-            memo = offers_memo(snapshot, router, books.homes)
+            memo = routing_memo(snapshot, router, "offers", sorted(books.homes))
             done = settled(snapshot, memo, books, self._baseline, paths)
             paths = [path for path in paths if path not in done]
             items, filed = list(self.finished.unfiled()), self.finished.filed(memo)

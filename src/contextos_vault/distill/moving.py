@@ -18,11 +18,8 @@ from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.history import STANDING_SECTIONS, Dated, find_history
 from contextos_vault.vault.item_reader import ItemReader
 from contextos_vault.vault.items import Item, ItemKind
-from contextos_vault.vault.logs import ENTRY_LEVEL, log_entries
-from contextos_vault.vault.review import notice_lines
+from contextos_vault.vault.logs import ENTRY_LEVEL, MOVED_LABEL, label_lines, log_entries
 from contextos_vault.vault.vocabulary import Vocabulary
-
-LABEL = "moved from the context"
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ def move_history(draft: Draft, domain: Domain, outcome: Outcome) -> list[Moved]:
     pieces = [p for p in find_history(draft.snapshot, context) if _can_move(context, p, outcome)]
     if not pieces:
         return []
-    leaving = {number for piece in pieces for number in piece.lines} - set(notice_lines(context))
+    leaving = {number for piece in pieces for number in piece.lines}
     log = open_log(draft, domain)
     carrier = Carrier(context, log, leaving)
     emptied = _emptied_parents(context, vocabulary, pieces, carrier.leaving)
@@ -131,11 +128,11 @@ class _EntryWriter:
             and heading.title.startswith(str(piece.day))
             and anchor_key(heading.title) not in self.taken
         )
-        title = heading.title if heading and keeps_heading else f"{piece.day} — {LABEL}"
+        title = heading.title if heading and keeps_heading else f"{piece.day} — {MOVED_LABEL}"
         self.taken.add(anchor_key(title))
         lines = list(self._lines(piece, keeps_heading))
         parents = [s.title for s in reversed(self.emptied) if piece.lines.start in s.lines]
-        label = [f"*{LABEL.capitalize()}.*"] if keeps_heading else []
+        label = [f"*{MOVED_LABEL.capitalize()}.*"] if keeps_heading else []
         label += [f"Stood under: {' › '.join(parents)}"] if parents else []
         body = trim_blank(lines) + self.carrier.definitions_for(piece.lines)
         return NewEntry(piece.day, title, trim_blank([" ".join(label), "", *body]))
@@ -162,11 +159,8 @@ def _live_items(
     context: Note, piece: Dated, log: Note, entry: Section, day: date, vocabulary: Vocabulary
 ) -> Iterator[Item]:
     """The items of the entry as it now stands in the log, so that links in them work."""
-    own = [n for n in range(entry.body, entry.end) if log.lines[n].strip()]
-    labels = {
-        n for n in own[:1] if log.lines[n].startswith((f"*{LABEL.capitalize()}", "Stood under"))
-    }
-    own = [number for number in own if number not in labels]
+    labels = label_lines(log, entry)
+    own = [n for n in range(entry.body, entry.end) if log.lines[n].strip() and n not in labels]
     columns = {own[0]: piece.text_column} if own and not piece.heading else {}
     section = context.section_at(piece.lines.start)
     was_question = not piece.heading and section and vocabulary.kind_of(section) == "open_questions"

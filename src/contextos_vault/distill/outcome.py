@@ -23,7 +23,6 @@ class Deed(Enum):
     FINISHED = ("finished task", "logged")
     TASK_ADDED = ("task", "added")
     TASK_KNOWN = ("task", "already on the list")
-    LISTED = ("passage", "listed for review")
 
 
 @dataclass
@@ -34,7 +33,8 @@ class Outcome:
     tokens_after: int = 0
     changed: bool = False
     skipped: bool = False
-    unreviewed: int = 0
+    unreviewed: int = 0  # unread passages that are routed here
+    any_unread: bool = False  # in the whole vault, and so perhaps about this one
     overdue: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     deeds: list[tuple[Deed, date]] = field(default_factory=list)
@@ -43,11 +43,7 @@ class Outcome:
     def status(self) -> str:
         if self.skipped:
             return "skipped"
-        return _status(bool(self.unreviewed), self.changed)
-
-    @property
-    def newly_listed(self) -> int:
-        return self._counts(None)[Deed.LISTED]
+        return self._status(self.changed)
 
     def did(self, deed: Deed, day: date) -> None:
         self.deeds.append((deed, day))
@@ -59,13 +55,12 @@ class Outcome:
     def status_in(self, week: date) -> str:
         counts = self._counts(week)
         changed = any(deed not in (Deed.TASK_ADDED, Deed.TASK_KNOWN) for deed in counts)
-        return "skipped" if self.skipped else _status(Deed.LISTED in counts, changed)
+        return "skipped" if self.skipped else self._status(changed)
 
     def _counts(self, week: date | None) -> Counter[Deed]:
         return Counter(deed for deed, day in self.deeds if week in (None, monday_of(day)))
 
-
-def _status(unreviewed: bool, changed: bool) -> str:
-    if unreviewed:
-        return "needs-review"
-    return "changed" if changed else "no-change"
+    def _status(self, changed: bool) -> str:
+        if self.unreviewed or (self.any_unread and not changed):
+            return "needs-review"
+        return "changed" if changed else "no-change"

@@ -10,19 +10,18 @@ from contextos_vault.distill.proof import is_contained, require_nothing_lost
 from contextos_vault.distill.questions import Questions
 from contextos_vault.distill.quoting import attributed, details, task_text
 from contextos_vault.distill.redirecting import redirect_links
-from contextos_vault.distill.reviewing import pending_of, update_review
 from contextos_vault.distill.weighing import Scales
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.facts import touch
 from contextos_vault.edits.log import NewEntry, add_entries, open_log
 from contextos_vault.edits.projects import log_to_project
 from contextos_vault.edits.tasks import TaskList
+from contextos_vault.edits.unread import mark_lines_read
 from contextos_vault.notes.tasks import task_in
 from contextos_vault.notes.text import without_prefix
 from contextos_vault.vault.domains import Domain, Owner, Project
 from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.layout import TASKS
-from contextos_vault.vault.review import Pending
 
 _LABELS = {
     ItemKind.DECISION: ("Decision", Deed.DECIDED),
@@ -42,9 +41,13 @@ class _Distiller:
         self.log = log
         self.outcome = outcome
         self.records: list[tuple[date, list[str]]] = []
-        self.prose: list[Item] = []
+        self.filed: set[tuple[str, int]] = set()  # the lines, by path and number, that were used
         self.tasks = TaskList(draft)
         self._old_log = draft.open(log)
+
+    def file(self, item: Item) -> None:
+        """Note that the item needs no reader. Whatever is not noted stays unread."""
+        self.filed.update((item.note.path, number) for number in item.lines)
 
     def record(self, item: Item, replaced: Sequence[str] = ()) -> None:
         """Log a statement, unless it is there already or is the copy of a listed task."""
@@ -64,8 +67,9 @@ class _Distiller:
     def take_action(self, item: Item, domain: str | None) -> None:
         assert item.task
         if item.imported:
-            self.prose.append(item)
-        elif self.tasks.has(item.task, item.day):
+            return
+        self.file(item)
+        if self.tasks.has(item.task, item.day):
             self.outcome.did(Deed.TASK_KNOWN, item.day)
         else:
             self.tasks.add(task_text(self.draft.snapshot, item, domain), item.task.status)
@@ -82,14 +86,13 @@ def distill_project(
     for item in items:
         if item.kind is ItemKind.ACTION:
             work.take_action(item, None)
-        elif item.kind is ItemKind.PROSE:
-            work.prose.append(item)
-        elif item.kind is not ItemKind.VALUE:
+        elif item.kind not in (ItemKind.PROSE, ItemKind.VALUE):
             work.record(item)
+            work.file(item)
     work.tasks.save()
+    mark_lines_read(draft, work.filed)
     for day, lines in work.records:
         log_to_project(draft, project, day, lines)
-    update_review(draft, project, list(map(pending_of, work.prose)), outcome)
 
 
 def distill_domain(draft: Draft, domain: Domain, items: Sequence[Item], outcome: Outcome) -> None:
@@ -98,16 +101,12 @@ def distill_domain(draft: Draft, domain: Domain, items: Sequence[Item], outcome:
     work = _DomainDistiller(draft, domain, outcome)
     work.take([*(item for piece in moved for item in piece.items), *items])
     work.tasks.save()
+    mark_lines_read(draft, work.filed)
     by_day: dict[date, list[str]] = {}
     for day, (first, *rest) in work.records:
         by_day.setdefault(day, []).extend([f"- {first}", *rest])
     add_entries(
         draft, domain, [NewEntry(d, f"{d} — distilled", lines) for d, lines in by_day.items()]
-    )
-    log = draft.snapshot.spelled(domain.log)
-    headings_alone = [Pending(m.day, log, log, m.title, ()) for m in moved if not m.items]
-    update_review(
-        draft, domain, [*map(pending_of, work.unconsumed_prose()), *headings_alone], outcome
     )
     if work.present_changed and (problem := touch(draft, domain.context)):
         outcome.notes.append(problem)
@@ -121,7 +120,6 @@ class _DomainDistiller(_Distiller):
         self.present_changed = False
         self._scales = Scales(draft, domain)
         self._questions = Questions(draft, domain)
-        self._consumed: set[tuple[str, int]] = set()
 
     def take(self, items: Sequence[Item]) -> None:
         ordered = sorted(items, key=lambda item: (item.day, not item.moved))
@@ -137,34 +135,22 @@ class _DomainDistiller(_Distiller):
             elif item.kind is ItemKind.QUESTION:
                 if self._questions.open(item):
                     self._did(Deed.OPENED, item)
+                self.file(item)
             elif item.kind is ItemKind.RESOLVED:
                 self._take_answer(item)
             elif item.kind is ItemKind.ACTION:
                 self.take_action(item, self.owner.name)
-            elif item.kind is ItemKind.PROSE:
-                self.prose.append(item)
-            else:
+            elif item.kind is not ItemKind.PROSE:
                 self.record(item)
+                self.file(item)
         self._scales.save()
         self._questions.save()
-
-    def unconsumed_prose(self) -> list[Item]:
-        parts = (
-            replace(
-                item,
-                lines=tuple(n for n in item.lines if (item.note.path, n) not in self._consumed),
-            )
-            for item in self.prose
-        )
-        return [item for item in parts if item.lines]
 
     def _take_value(self, item: Item, rivals: Sequence[Item]) -> None:
         verdict = self._scales.weigh(item, rivals)
         if verdict is None:
-            if item.kind is ItemKind.FACT:
-                self.prose.append(item)
             return
-        self._consumed.update((item.note.path, number) for number in item.lines)
+        self.file(item)
         if verdict.deed:
             self._did(verdict.deed, item)
         if verdict.log:
@@ -173,10 +159,10 @@ class _DomainDistiller(_Distiller):
     def _take_answer(self, item: Item) -> None:
         closed = self._questions.close(item)
         self.record(item, closed or ())
-        if closed is None:
-            if self._questions.any_open:  # it may answer one of them in other words
-                self.prose.append(item)
-        elif not item.moved:
+        if closed is None and self._questions.any_open:
+            return  # it may answer one of them in other words
+        self.file(item)
+        if closed is not None and not item.moved:
             self.present_changed = True
             for task in filter(None, (task_in(line, line) for line in closed[1:])):
                 if task.is_open:  # it outlives the question that it stood under

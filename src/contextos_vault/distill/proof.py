@@ -9,7 +9,6 @@ from contextos_vault.notes.footnotes import FOOTNOTE
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import without_block_id, without_prefix
 from contextos_vault.vault.fingerprints import with_bare_links
-from contextos_vault.vault.review import NOTICE
 
 _HEADING_MARKS = re.compile(r"^\s*#{1,6}\s|\s#+\s*$|^\s*(?:=+|-+)\s*$")
 
@@ -41,7 +40,7 @@ def _only_in(note: Note, other: Note) -> Counter[str]:
 
 
 def _contents(lines: Counter[str]) -> Counter[str]:
-    return Counter(filter(None, (_content(NOTICE.sub("", line)) for line in lines.elements())))
+    return Counter(filter(None, (_content(line) for line in lines.elements())))
 
 
 def _content(line: str) -> str:

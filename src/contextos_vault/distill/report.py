@@ -1,68 +1,45 @@
 """The report of a distillation, as data and as Markdown."""
 
-import textwrap
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 from contextos_vault.distill.outcome import Outcome
 from contextos_vault.notes.text import counted, escape, plain, trim_blank, without_prefix
-from contextos_vault.vault.items import Item, ItemKind
-
-LinkTo = Callable[[str], str]
-
-_EXCERPT = 120
-
-
-@dataclass(frozen=True)
-class Unrouted:
-    path: str
-    line: int  # from 1
-    day: date
-    kind: ItemKind
-    text: str
-    suggestion: str | None
-    is_new: bool  # no earlier report lists it
-
-    @classmethod
-    def of(cls, item: Item, suggestion: str | None, *, is_new: bool) -> "Unrouted":
-        text = " ".join(without_prefix(item.note.lines[number]) for number in item.lines)
-        text = f"Done: {item.text}" if item.kind is ItemKind.DONE else text
-        return cls(item.note.path, item.lines[0] + 1, item.day, item.kind, text, suggestion, is_new)
+from contextos_vault.vault.routing import Router
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.source_passages import passage_text
+from contextos_vault.vault.unread import HOW_TO_FILE, UnreadQueue, unread_queue
 
 
 @dataclass
 class Report:
-    today: date
-    link_to: LinkTo
+    snapshot: Snapshot  # as the distillation leaves it
     is_partial: bool = False
     is_late: bool = False
     is_early: bool = False
     domains: list[Outcome] = field(default_factory=list)
     projects: list[Outcome] = field(default_factory=list)
-    unrouted: list[Unrouted] = field(default_factory=list)
     stray_tasks: int = 0
     overdue: list[str] = field(default_factory=list)  # of no domain or project
     notes: list[str] = field(default_factory=list)
     journals: list[str] = field(default_factory=list)  # those that the report went to
 
+    @property
+    def today(self) -> date:
+        return self.snapshot.today
+
+    @property
+    def unread(self) -> UnreadQueue:
+        return unread_queue(self.snapshot)
+
     def as_json(self) -> dict[str, Any]:
         return {
             "domains": [_outcome_json(outcome) for outcome in self.domains],
             "projects": [_outcome_json(outcome) for outcome in self.projects],
-            "unrouted": [
-                {
-                    "path": item.path,
-                    "line": item.line,
-                    "date": str(item.day),
-                    "kind": str(item.kind),
-                    "text": item.text,
-                    "suggestion": item.suggestion,
-                }
-                for item in self.unrouted
-            ],
+            "unrouted": [] if self.is_partial else list(self._unrouted_json()),
+            "unread": len(self.unread.passages),
             "overdue": self.overdue,
             "notes": self.notes,
         }
@@ -78,10 +55,16 @@ class Report:
         lines = [
             line for label, outcome in self.labelled() for line in outcome_lines(label, outcome)
         ]
-        lines += unrouted_lines(self.unrouted, self.link_to) + self.closing_lines()
+        lines += self.unread_lines() + self.closing_lines()
         if self.journals:
-            lines += ["", f"The report is in {', '.join(map(self.link_to, self.journals))}."]
+            links = map(self.snapshot.resolver.link_to, self.journals)
+            lines += ["", f"The report is in {', '.join(links)}."]
         return trim_blank(lines)
+
+    def unread_lines(self) -> list[str]:
+        if not self.unread.passages:
+            return []
+        return ["", f"Not yet in any context: {self.unread.summary}. {HOW_TO_FILE}"]
 
     def closing_lines(self) -> list[str]:
         notes = list(self.notes)
@@ -93,43 +76,33 @@ class Report:
             notes.insert(0, f"Overdue, with no domain: {escape(plain('; '.join(self.overdue)))}.")
         return [line for note in notes for line in ("", note)]
 
+    def _unrouted_json(self) -> Iterator[dict[str, Any]]:
+        snapshot, router = self.snapshot, Router(self.snapshot)
+        live = (project for project in router.projects if project.is_live)
+        homes = {*(domain.home for domain in router.domains), *(project.home for project in live)}
+        for passage in self.unread.passages:
+            note = snapshot.shareable(passage.path)
+            if note and homes.isdisjoint(passage.homes) and not passage.is_in_inbox:
+                lines = passage_text(snapshot, passage).split("\n")
+                yield {
+                    "path": passage.path,
+                    "line": passage.lines[0] + 1,
+                    "date": str(passage.day),
+                    "kind": str(passage.kind),
+                    "text": " ".join(map(without_prefix, lines)),
+                    "suggestion": router.suggest(note, passage.lines),
+                }
+
 
 def outcome_lines(label: str, outcome: Outcome) -> list[str]:
     before, after = outcome.tokens_before, outcome.tokens_after
     tokens = "" if outcome.skipped else f", {before:,} → {after:,} tokens"
     lines = [f"- **{label}**: {outcome.status}{tokens}"]
     details = [", ".join(outcome.summary())] if outcome.deeds else []
-    if outcome.unreviewed and outcome.unreviewed != outcome.newly_listed:
-        details.append(f"{counted(outcome.unreviewed, 'passage')} waiting for review in all")
+    if outcome.unreviewed:
+        details.append(counted(outcome.unreviewed, "unread passage"))
     details += [f"Overdue: {escape(plain(task))}" for task in outcome.overdue]
     return lines + [f"  - {detail}" for detail in (*details, *outcome.notes)]
-
-
-def unrouted_lines(items: Sequence[Unrouted], link_to: LinkTo) -> list[str]:
-    """Each marked line by itself, and prose counted by note."""
-    if not items:
-        return []
-    lines = [
-        "",
-        "Unrouted. To route one, give it a `#domain/…` tag or a domain's name as its heading:",
-        "",
-    ]
-    prose: dict[str, list[Unrouted]] = {}
-    for item in items:
-        if item.kind is ItemKind.PROSE:
-            prose.setdefault(item.path, []).append(item)
-        else:
-            text = escape(textwrap.shorten(plain(item.text), _EXCERPT, placeholder="…"))
-            lines.append(f"- {link_to(item.path)}: {text}{_perhaps([item])}")
-    for path, passages in prose.items():
-        lines.append(f"- {link_to(path)}: {counted(len(passages), 'passage')}{_perhaps(passages)}")
-    return lines
-
-
-def _perhaps(items: Sequence[Unrouted]) -> str:
-    votes = Counter(item.suggestion for item in items if item.suggestion)
-    names = [name if len(items) == 1 else f"{name} for {n}" for name, n in votes.most_common()]
-    return f" (perhaps {', '.join(names)})" if names else ""
 
 
 def _outcome_json(outcome: Outcome) -> dict[str, Any]:

@@ -2,53 +2,57 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, timedelta
 
 from contextos_vault.distill.evidence import Evidence
 from contextos_vault.distill.outcome import Outcome
 from contextos_vault.distill.owners import distill_domain, distill_project
+from contextos_vault.distill.quoting import task_text
 from contextos_vault.distill.report import Report
 from contextos_vault.distill.settled import STRAYS, Books
-from contextos_vault.distill.strays import list_strays, was_listed
 from contextos_vault.distill.weekly import write_reports
 from contextos_vault.edits.draft import Draft
+from contextos_vault.edits.tasks import TaskList
+from contextos_vault.edits.unread import mark_lines_read, migrate_review_lists, start_read_ledger
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes.dates import monday_of
-from contextos_vault.vault.domains import Domain, Owner
+from contextos_vault.vault.domains import Domain, Owner, domains
+from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.health import why_no_context
+from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.journals import WEEK, last_closed_week
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.ledger import Ledger
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.task_list import overdue_tasks
 from contextos_vault.vault.tokens import note_tokens
-
-_DAY = timedelta(days=1)
+from contextos_vault.vault.unread import first_day
 
 
 def distill(
     draft: Draft,
-    only: Sequence[Domain] = (),
+    only: Sequence[Owner] = (),
     *,
     late: bool = False,
     just_said: bool = False,
     ends_the_week: bool = False,
 ) -> Report:
-    """Distil the given domains, or every domain and live project.
+    """Distil the given domains and projects, or every domain and live project.
 
     A `late` run closes the weeks that are over and leaves this one open. With `just_said`, all
     that is new was said this moment, so it outranks other values of the same day.
     """
+    if domains(draft.snapshot):
+        start_read_ledger(draft)
+        migrate_review_lists(draft)
     today, working = draft.snapshot.today, draft.snapshot.settings.working_days
     is_early = not ends_the_week and today.weekday() < max(working, default=0)
-    link_to = draft.snapshot.resolver.link_to
-    report = Report(today, link_to, is_partial=bool(only), is_late=late, is_early=is_early)
+    report = Report(draft.snapshot, is_partial=bool(only), is_late=late, is_early=is_early)
     return _Run(draft, only, report, just_said).run()
 
 
 class _Run:
     def __init__(
-        self, draft: Draft, only: Sequence[Domain], report: Report, just_said: bool
+        self, draft: Draft, only: Sequence[Owner], report: Report, just_said: bool
     ) -> None:
         self._draft = draft
         self._just_said = just_said
@@ -60,6 +64,7 @@ class _Run:
         self._claimants: set[Owner] = {*self._router.domains, *live, *private}  # the rest is stray
         self._owners: list[Owner] = list(only) or [*self._router.domains, *live]
         self._report = report
+        self._filed = Ledger(self._start, "filed", self._start.today)
 
     def run(self) -> Report:
         report = self._report
@@ -82,15 +87,19 @@ class _Run:
             if ledger := ledgers.get(owner):
                 self._distill_one(owner, ledger, evidence, strays, outcome)
         if not report.is_partial:
-            items = evidence.of_none(self._claimants, strays.since)
-            list_strays(self._draft, self._router, strays, items, report, opened)
+            self._add_stray_tasks(strays, evidence.of_none(self._claimants, strays.since))
         self._name_overdue(outcomes)
+        report.snapshot = self._draft.snapshot
+        for owner, outcome in outcomes.items():
+            outcome.unreviewed = 0 if outcome.skipped else len(report.unread.of(owner))
+            outcome.any_unread = bool(report.unread.passages)
         write_reports(self._draft, report, self._closed, since)
         return report
 
     def _ledger_of(self, owner: Owner, outcome: Outcome) -> Ledger | None:
         kind = "domain" if isinstance(owner, Domain) else "project"
-        ledger = Ledger(self._start, f"{kind}-{owner.name}", self._first_day(owner))
+        since = first_day(self._start, owner, self._closed)
+        ledger = Ledger(self._start, f"{kind}-{owner.name}", since)
         try:
             # Saved even when the rest fails: closing the week would otherwise move the window.
             self._draft.write(ledger.path, ledger.text())
@@ -99,14 +108,6 @@ class _Run:
             return None
         outcome.since = ledger.since
         return ledger
-
-    def _first_day(self, owner: Owner) -> date:
-        home = self._start.note(owner.home)
-        updated = home.properties.date("updated") if home else None
-        if self._closed:
-            return min(self._closed + WEEK, self._start.today, (updated or date.max - _DAY) + _DAY)
-        # With no closed week to go by, the day of `updated` counts: a new vault's first day.
-        return min(updated, self._start.today) if updated else date(1970, 1, 1)
 
     def _why_skipped(self, owner: Owner) -> str | None:
         return why_no_context(self._start, owner) if isinstance(owner, Domain) else None
@@ -124,7 +125,9 @@ class _Run:
         try:
             with draft.all_or_nothing():
                 taken = map(evidence.finished.whole, ledger.take(evidence.of(owner, ledger.since)))
-                new = (item for item in taken if not was_listed(strays, item))
+                new = (
+                    item for item in taken if self._is_news(item) and not _was_listed(strays, item)
+                )
                 items = [replace(item, is_latest=self._just_said) for item in new]
                 if isinstance(owner, Domain):
                     distill_domain(draft, owner, items, outcome)
@@ -137,7 +140,35 @@ class _Run:
         outcome.tokens_after = note_tokens(draft.open(owner.home))
         limit = self._start.settings.context_limit
         if isinstance(owner, Domain) and outcome.tokens_after > limit:
-            outcome.notes.append(f"Still over its limit of {limit:,} tokens. Shorten it.")
+            outcome.notes.append(
+                f"Over its limit of {limit:,} tokens. The end-of-week review asks what to retire."
+            )
+
+    def _is_news(self, item: Item) -> bool:
+        """Return whether an item is still to be used: no reader filed it, nor is it forgotten."""
+        text = "\n".join(item.note.lines[number] for number in item.lines)
+        if has_forgotten(text, self._start.settings.never_store):
+            return False
+        return self._filed.is_new or bool(
+            self._filed.unknown_lines(item.note, item.day, item.lines)
+        )
+
+    def _add_stray_tasks(self, ledger: Ledger, strays: list[Item]) -> None:
+        """Put the open actions that fit no domain on the task list. All else stays unread."""
+        draft, tasks, added = self._draft, TaskList(self._draft), 0
+        actions = [i for i in ledger.take(strays) if _is_action(i) and self._is_news(i)]
+        for item in actions:
+            if item.task and not tasks.has(item.task, item.day):
+                tasks.add(task_text(draft.snapshot, item, None), item.task.status)
+                added += 1
+        try:
+            with draft.all_or_nothing():
+                tasks.save()
+                draft.write(ledger.path, ledger.text())
+                mark_lines_read(draft, {(i.note.path, n) for i in actions for n in i.lines})
+            self._report.stray_tasks = added
+        except RefusedError as error:
+            self._report.notes.append(f"Actions that fit no domain were not added: {error}.")
 
     def _name_overdue(self, outcomes: dict[Owner, Outcome]) -> None:
         snapshot = self._draft.snapshot
@@ -149,5 +180,14 @@ class _Run:
 
 
 def _skip(outcome: Outcome, reason: str) -> None:
-    outcome.skipped, outcome.deeds, outcome.unreviewed = True, [], 0
+    outcome.skipped, outcome.deeds = True, []
     outcome.notes = [f"Not distilled: {reason.rstrip('.')}."]
+
+
+def _was_listed(strays: Ledger, item: Item) -> bool:
+    """Return whether an action reached the task list before it was given a domain."""
+    return _is_action(item) and not strays.unknown_lines(item.note, item.day, item.lines[:1])
+
+
+def _is_action(item: Item) -> bool:
+    return item.kind is ItemKind.ACTION and not item.imported

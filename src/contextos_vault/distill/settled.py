@@ -1,7 +1,7 @@
 """Passing over the old notes from which a distillation would take nothing.
 
 Only what a note offers to each ledger is cached. The ledgers themselves are read every time, so an
-undo or a sync that changes one is never missed. Whatever `vault/evidence.py` reads must be in the basis.
+undo or a sync that changes one is never missed.
 """
 
 from collections import Counter
@@ -13,9 +13,7 @@ from contextos_vault.notes.dates import monday_of
 from contextos_vault.store.workers import spread
 from contextos_vault.vault.baseline import Baseline
 from contextos_vault.vault.catalog import digest_of
-from contextos_vault.vault.domains import Owner, aliases_of
 from contextos_vault.vault.evidence import (
-    TEMPLATES,
     items_of,
     last_day_of,
     linked_names,
@@ -23,7 +21,6 @@ from contextos_vault.vault.evidence import (
 )
 from contextos_vault.vault.items import ItemKind
 from contextos_vault.vault.journals import days_of
-from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.ledger import Ledger
 from contextos_vault.vault.line_codes import LineCodes
 from contextos_vault.vault.memo import Memo
@@ -46,13 +43,6 @@ class Books:
     opened: date  # notes from this day on are likely to hold news, so are simply read
 
 
-def offers_memo(snapshot: Snapshot, router: Router, homes: Collection[str]) -> Memo:
-    cards, private = snapshot.cards, snapshot.private_paths
-    # A line that links to a meeting may belong where the meeting does.
-    meetings = {p: cards[p].digest for p in snapshot.paths_of(Kind.MEETING) if p not in private}
-    return Memo(snapshot, "offers", _basis(snapshot, router, homes), meetings)
-
-
 def settled(
     snapshot: Snapshot, memo: Memo, books: Books, baseline: Baseline, paths: list[str]
 ) -> set[str]:
@@ -66,7 +56,7 @@ def settled(
     unchanged = {path for path in old if baseline.holds(path, cards[path].lines_code)}
     found = {path for path in unchanged if old[path] < books.since}
     due = {path: day for path, day in old.items() if path not in found}
-    monday = monday_of(snapshot.today).toordinal()  # this week's strays are reported again
+    monday = monday_of(snapshot.today).toordinal()  # this week's days may still change
     for path, (last, codes) in _offers(snapshot, memo, books.homes, due).items():
         if last < monday and all(
             ledger.has_taken(path, old[path], offered)
@@ -88,17 +78,10 @@ def _offers(
     return {path: offers for path in days if (offers := memo.get(path, cards[path].digest))}
 
 
-def _basis(snapshot: Snapshot, router: Router, homes: Collection[str]) -> str:
-    owners: list[Owner] = [*router.domains, *router.projects]
-    names = [(o.name, o.home, o.folders, o.home in homes, aliases_of(snapshot, o)) for o in owners]
-    templates = (snapshot.note(snapshot.layout.template(name)) for name in TEMPLATES.values())
-    return repr([snapshot.settings.text, snapshot.layout, names, [t and t.text for t in templates]])
-
-
 def _read(
     shared: tuple[Snapshot, Collection[str]], sources: list[tuple[str, date]]
 ) -> list[tuple[str, str, tuple[int, ...], Offers]]:
-    snapshot, homes = shared[0].unread(), shared[1]
+    snapshot, homes = shared[0].without_loaded_notes(), shared[1]
     router, codes, found = Router(snapshot), LineCodes(snapshot.index), []
     for path, day in sources:
         if not (note := snapshot.note(path)):

@@ -3,7 +3,7 @@
 from datetime import date
 from itertools import count
 
-from contextos_vault.distill.report import Report, Unrouted, outcome_lines, unrouted_lines
+from contextos_vault.distill.report import Report, outcome_lines
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.journals import open_weekly
 from contextos_vault.edits.sections import put_generated, with_section
@@ -32,13 +32,12 @@ def write_reports(draft: Draft, report: Report, closed: date | None, since: date
     missed = [] if report.is_partial else _missed_weeks(draft, closed, since, this_week)
     if report.is_late and not missed and (closed or date.min) < this_week - WEEK:
         missed = [this_week - WEEK]
-    new = [item for item in report.unrouted if item.is_new]
     for week in (*missed, this_week):
         try:
             if week == this_week:
-                _write_current(draft, report, [i for i in new if monday_of(i.day) not in missed])
+                _write_current(draft, report)
             else:
-                _write_missed(draft, report, week, [i for i in new if monday_of(i.day) == week])
+                _write_missed(draft, report, week)
         except RefusedError as error:
             report.notes.append(f"The report for the week of {week} was not saved: {error}.")
 
@@ -57,17 +56,17 @@ def _missed_weeks(draft: Draft, closed: date | None, since: date, this_week: dat
     return [week for week in weeks if week in used or this_week - week <= WEEK * _EMPTY_WEEKS]
 
 
-def _write_missed(draft: Draft, report: Report, week: date, unrouted: list[Unrouted]) -> None:
+def _write_missed(draft: Draft, report: Report, week: date) -> None:
     lines = [f"{CLOSED_LATE}, on {report.today}. From this week:", ""]
     for label, outcome in report.labelled():
         lines.append(f"- **{label}**: {outcome.status_in(week)}")
         if summary := outcome.summary(week):
             lines.append(f"  - {', '.join(summary)}")
-    lines += unrouted_lines(unrouted, draft.snapshot.resolver.link_to)
+    lines += report.unread_lines()
     _append(draft, report, week, lines, is_full=True)
 
 
-def _write_current(draft: Draft, report: Report, unrouted: list[Unrouted]) -> None:
+def _write_current(draft: Draft, report: Report) -> None:
     """The week's first full report names everything; a later one, only what it did."""
     week = monday_of(report.today)
     note, is_full = open_weekly(draft, week), not (report.is_partial or report.is_late)
@@ -76,13 +75,13 @@ def _write_current(draft: Draft, report: Report, unrouted: list[Unrouted]) -> No
     closes_it = is_full and not (
         is_closed(draft.snapshot, note) if report.is_early else has_final_report(note)
     )
-    if not (listed or unrouted or report.stray_tasks or closes_it):
+    if not (listed or report.stray_tasks or closes_it):
         return
     again = " again" * (is_full and not is_first)
     reach = EARLY * report.is_early if is_full else IN_PART
     lines = [f"Distilled{again} on {report.today}{reach}.", ""]
     lines += [line for label, outcome in listed for line in outcome_lines(label, outcome)]
-    lines += unrouted_lines(unrouted, draft.snapshot.resolver.link_to) + report.closing_lines()
+    lines += report.unread_lines() + report.closing_lines()
     _append(draft, report, week, trim_blank(lines), is_full=is_full)
 
 

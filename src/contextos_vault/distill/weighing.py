@@ -8,14 +8,13 @@ from contextos_vault.distill.outcome import Deed
 from contextos_vault.distill.quoting import attributed, copied, source_link
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.facts import add_beside, add_facts, replace_facts
-from contextos_vault.notes.dates import first_iso_date
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import CONFIRM, Fact, comparable, doubt_text, doubts, key_facts
 from contextos_vault.vault.items import Item, ItemKind
-from contextos_vault.vault.journals import day_of
+from contextos_vault.vault.statements import source_day
 from contextos_vault.vault.timeline import replacement_record
 
 
@@ -128,9 +127,7 @@ class Scales:
         return bool(places) and places[0] < item.lines[0]
 
     def _date_of(self, fact: Fact) -> date | None:
-        path = self._source_of(fact)
-        sourced = day_of(self._draft.snapshot, path) if path else None
-        return sourced or first_iso_date(fact.source) or self._updated
+        return source_day(self._draft.snapshot, self._context, fact.source) or self._updated
 
     def _source_of(self, fact: Fact) -> str | None:
         link = next(links_in(fact.source, fact.source), None)

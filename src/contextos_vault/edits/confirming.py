@@ -1,38 +1,58 @@
 """Accepting or rejecting what is marked `[confirm]`. A rejected line is kept, in a log."""
 
-import re
 from collections.abc import Sequence
+from functools import partial
 
+from contextos_vault.edits.copies import claim_of, settle_source_lines
 from contextos_vault.edits.draft import Draft
-from contextos_vault.edits.facts import remove_lines, touch
+from contextos_vault.edits.facts import remove_lines, require_unlinked
 from contextos_vault.edits.given_text import as_record
 from contextos_vault.edits.key_facts import put_fact
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.log import log_today
 from contextos_vault.edits.sections import add_at_top
+from contextos_vault.edits.statements import accept_proposal
+from contextos_vault.edits.ticking import close_task
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import without_block_id, without_prefix
-from contextos_vault.vault.confirms import unconfirmed
+from contextos_vault.vault.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.domains import Domain, domain_at
-from contextos_vault.vault.facts import CONFIRM, doubts, key_value
-from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.review import NOTICE
-
-_MARK = re.compile(rf"^((?:[\s>*+-]|[0-9]+[.)])*){CONFIRM.pattern} ?| ?{CONFIRM.pattern}", re.I)
+from contextos_vault.vault.facts import SOURCE, doubts, key_value, without_mark
+from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.statements import PROPOSAL
+from contextos_vault.vault.task_list import PERHAPS_CLOSED, tasks_on
 
 
 def settle(draft: Draft, codes: Sequence[str], *, accept: bool) -> str:
-    said = []
+    """Accept or reject marked lines by their ids, each together with its copies."""
+    said, settled = [], set[str]()
     for code in dict.fromkeys(code.strip().lower() for code in codes):
         item = next((item for item in unconfirmed(draft.snapshot) if item.id == code), None)
-        if item is None:
+        if item is None and code not in settled:
             message = f'Nothing to confirm has the id "{code}" now. `vault confirm` lists them.'
             raise InputError("unknown-id", message)
-        note = draft.open(item.path)
-        said.append((_accept if accept else _reject)(draft, note, item.line - 1))
-    return "\n".join(said)
+        while item:
+            claim = _claim(draft, item)
+            note = draft.open(item.path)
+            said.append((_accept if accept else _reject)(draft, note, item.line - 1))
+            settle_source_lines(draft, item.text, item.path, claim[0], accept=accept)
+            settled.add(item.id)
+            left = (other for other in unconfirmed(draft.snapshot) if other.id not in settled)
+            item = next(
+                (other for other in left if claim[1] and _claim(draft, other) == claim), None
+            )
+    return "\n".join(dict.fromkeys(said))
+
+
+def _claim(draft: Draft, item: Unconfirmed) -> tuple[str, str]:
+    """Return what a line claims, and its source. Lines that agree in both are copies."""
+    if item.text.startswith(tuple(PERHAPS_CLOSED.values())):
+        return "", ""  # it speaks of whichever task it stands under
+    source, doubted = SOURCE.search(item.text), doubts(Note(item.path, item.text))
+    text = f"{doubted[0].key}: {doubted[0].value}" if doubted else item.text
+    return claim_of(draft.snapshot, text), source[1] if source else ""
 
 
 def _accept(draft: Draft, note: Note, number: int) -> str:
@@ -40,17 +60,24 @@ def _accept(draft: Draft, note: Note, number: int) -> str:
     doubt = next((doubt for doubt in doubts(note) if doubt.line == number), None)
     if doubt and domain:
         return put_fact(draft, domain, doubt, line[doubt.start : doubt.end])
-    is_notice = NOTICE.search(line)
-    kept = NOTICE.sub("", line) if is_notice else _MARK.sub(lambda m: m[1] or "", line)
-    splice = Splice(note.text)
-    splice.set(number, kept)
-    draft.write(note.path, splice.text() if without_prefix(kept) else remove_lines(note, [number]))
-    if is_notice:
-        problem = touch(draft, note.path, "reviewed")
-        return " ".join(filter(None, [f"{note.path} counts as reviewed.", problem]))
+    text, kept = without_prefix(line), without_mark(line)
     record = as_record(draft.snapshot, without_block_id(without_prefix(kept)))
-    if domain:
-        log_today(draft, domain, [f"Confirmed: {record}"])
+    status = next((s for s, claim in PERHAPS_CLOSED.items() if text.startswith(claim)), None)
+    parents = [parent.start for parent in note.items_around(number)]
+    if domain and (proposal := PROPOSAL.fullmatch(text)):
+        draft.write(note.path, remove_lines(note, [number]))
+        accept_proposal(draft, domain, proposal, partial(log_today, draft))
+    elif status and (task := next(tasks_on(note, parents[:1]), None)) and note.path == TASKS:
+        draft.write(note.path, remove_lines(note, [number]))
+        return close_task(draft, task, status) if task.is_open else f"Confirmed: {record}"
+    else:
+        if draft.snapshot.kind(note.path) is not Kind.LOG:
+            splice = Splice(note.text)
+            splice.set(number, kept)
+            is_empty = not without_prefix(kept)
+            draft.write(note.path, remove_lines(note, [number]) if is_empty else splice.text())
+        if domain:
+            log_today(draft, domain, [f"Confirmed: {record}"])
     return f"Confirmed: {record}"
 
 
@@ -62,7 +89,7 @@ def lines_to_reject(note: Note, number: int) -> range | None:
         block and block.kind == "paragraph" and (len(block.lines) == 1 or key_value(line))
     )
     stands_alone = item or is_row or is_statement
-    if NOTICE.search(line) or not stands_alone:
+    if not stands_alone:
         return None
     return item.lines if item else range(number, number + 1)
 
@@ -77,7 +104,6 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
         )
     snapshot, domain = draft.snapshot, _domain_of(draft, note)
     home = domain.log if domain else f"{snapshot.layout.system}/x_archive/Rejected.md"
-    require_unlinked(draft, note, lines)
     indent = len(line) - len(line.lstrip())
     texts = [
         without_prefix(line),
@@ -87,7 +113,11 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
         ),
     ]
     first, *rest = (as_record(snapshot, relocated(snapshot, t, note.path, home)) for t in texts)
-    draft.write(note.path, remove_lines(note, lines))
+    if snapshot.kind(note.path) is Kind.LOG:
+        rest = []  # the entry stays as it is
+    else:
+        require_unlinked(draft, note, lines)
+        draft.write(note.path, remove_lines(note, lines))
     if domain:
         log_today(draft, domain, [f"Rejected: {first}", *rest])
     else:
@@ -96,14 +126,6 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
     return f"Rejected, and kept in {home}: {first}"
 
 
-def require_unlinked(draft: Draft, note: Note, lines: range) -> None:
-    anchors = [f"#^{name}" for name, number in note.block_ids.items() if number in lines]
-    for other in draft.snapshot.notes_of(*Kind) if anchors else ():
-        if any(anchor in other.text.lower() for anchor in anchors):
-            message = f"{other.path} links to that very line. Remove the link first."
-            raise RefusedError("not-rejectable", message)
-
-
 def _domain_of(draft: Draft, note: Note) -> Domain | None:
-    is_context = draft.snapshot.kind(note.path) is Kind.CONTEXT
-    return domain_at(draft.snapshot, note.path.split("/")[-2]) if is_context else None
+    has_log = draft.snapshot.kind(note.path) in (Kind.CONTEXT, Kind.LOG)
+    return domain_at(draft.snapshot, note.path.split("/")[-2]) if has_log else None

@@ -11,6 +11,7 @@ from contextos_vault.notes.properties import set_property
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import prefix_of, without_block_id, without_prefix
 from contextos_vault.vault.facts import Fact
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
@@ -77,3 +78,11 @@ def remove_lines(note: Note, numbers: Iterable[int]) -> str:
     splice = Splice(note.text)
     splice.remove_blocks(numbers)
     return splice.text()
+
+
+def require_unlinked(draft: Draft, note: Note, lines: range) -> None:
+    anchors = [f"#^{name}" for name, number in note.block_ids.items() if number in lines]
+    for other in draft.snapshot.notes_of(*Kind) if anchors else ():
+        if any(anchor in other.text.lower() for anchor in anchors):
+            message = f"{other.path} links to that very line. Remove the link first."
+            raise RefusedError("not-rejectable", message)

@@ -1,9 +1,11 @@
 """Setting a key fact by hand. The log keeps what it replaces, in the form that `why` reads."""
 
+from functools import partial
+
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.facts import add_beside, add_facts, replace_facts, touch
 from contextos_vault.edits.given_text import as_line, as_phrase, as_record
-from contextos_vault.edits.log import log_today
+from contextos_vault.edits.log import LogWriter, log_today
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import without_prefix
@@ -29,13 +31,16 @@ def set_fact(draft: Draft, name: str, key: str, value: str, source: str = "") ->
     return put_fact(draft, domain, *given_fact(draft.snapshot, key, value, source))
 
 
-def suggest_fact(draft: Draft, domain: Domain, key: str, value: str, source: str) -> str:
+def suggest_fact(
+    draft: Draft, domain: Domain, key: str, value: str, source: str, log: LogWriter | None = None
+) -> str:
     """An inferred value never replaces another. It stands beside it, for `vault confirm`."""
     snapshot, context = draft.snapshot, _context_of(draft, domain)
+    log = log or partial(log_today, draft)
     new, written = given_fact(snapshot, key, f"{bare_value(value)} [confirm]", source)
     same_key = [f for f in key_facts(context, snapshot.settings.vocabulary) if f.name == new.name]
     if not same_key:
-        return f"To confirm: {put_fact(draft, domain, new, written).splitlines()[0]}"
+        return f"To confirm: {put_fact(draft, domain, new, written, log).splitlines()[0]}"
     known = [*same_key, *(doubt for doubt in doubts(context) if doubt.name == new.name)]
     if comparable(new.value) in (comparable(fact.value) for fact in known):
         return f"{new.key}: {new.value} is there already."
@@ -43,7 +48,7 @@ def suggest_fact(draft: Draft, domain: Domain, key: str, value: str, source: str
     doubt = doubt_text(standing.key, new.value, new.source)
     draft.write(context.path, add_beside(context, standing, doubt))
     record = f"{new.key}: {new.value} (source: {new.source})"
-    log_today(draft, domain, [f"Unsettled: {record}, while the context says {standing.value}"])
+    log(domain, [f"Unsettled: {record}, while the context says {standing.value}"])
     return f"To confirm: {new.key} may be {new.value}."
 
 
@@ -61,8 +66,11 @@ def given_fact(snapshot: Snapshot, key: str, value: str, source: str = "") -> tu
     return new, value
 
 
-def put_fact(draft: Draft, domain: Domain, new: Fact, written: str) -> str:
-    """`written` is the value with its source."""
+def put_fact(
+    draft: Draft, domain: Domain, new: Fact, written: str, log: LogWriter | None = None
+) -> str:
+    """Add or replace a key fact. `written` is the value with its source."""
+    log = log or partial(log_today, draft)
     vocabulary = draft.snapshot.settings.vocabulary
     context = _context_of(draft, domain)
     same_key = [fact for fact in key_facts(context, vocabulary) if fact.name == new.name]
@@ -75,14 +83,14 @@ def put_fact(draft: Draft, domain: Domain, new: Fact, written: str) -> str:
     if not standing:
         _require_no_list(context, vocabulary, new)
         draft.write(context.path, add_facts(context, vocabulary, [(new.key, written)]))
-        log_today(draft, domain, [f"Fact: {new.key}: {written}"])
+        log(domain, [f"Fact: {new.key}: {written}"])
     elif _says_already(context, standing[0], new, written) and not outdated:
         return f"{new.key} is {standing[0].value} already."
     else:
         text, was = replace_facts(context, standing[0], written, outdated)
         draft.write(context.path, text)
         was = [as_record(draft.snapshot, line) for line in was]
-        log_today(draft, domain, replacement_record(f"Fact: {standing[0].key}: {written}", was))
+        log(domain, replacement_record(f"Fact: {standing[0].key}: {written}", was))
         said += "".join(f"\nMoved to the log: {line}" for line in was)
     problem = touch(draft, context.path)
     return "\n".join(filter(None, [said, problem]))

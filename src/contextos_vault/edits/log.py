@@ -1,7 +1,7 @@
 """Adding entries to a domain's log. Those already there are never touched."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -25,6 +25,10 @@ class NewEntry:
     day: date
     title: str  # the whole heading, which opens with the date
     lines: Sequence[str]
+
+
+# Takes the lines of one bullet for a domain's log.
+LogWriter = Callable[[Domain, Sequence[str]], None]
 
 
 def open_log(draft: Draft, domain: Domain) -> Note:

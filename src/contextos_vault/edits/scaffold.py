@@ -14,6 +14,7 @@ from contextos_vault.edits.domains import (
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.projects import refresh_rollup
 from contextos_vault.edits.shipped import filled, owner_field, record_shipped, template_files
+from contextos_vault.edits.unread import start_read_ledger
 from contextos_vault.notes import yaml12
 from contextos_vault.notes.text import escape, fold, words
 from contextos_vault.vault.domains import domain_at, domains
@@ -65,6 +66,7 @@ def scaffold(draft: Draft, answers: Answers) -> list[str]:
         refresh_registry(draft)
     if not before.exists(ROLLUP):
         refresh_rollup(draft)
+    start_read_ledger(draft)
     if not before.exists(f"{layout.system}/system/_map.md"):
         refresh_map(draft)
     record_shipped(draft, answers.name)

@@ -59,6 +59,16 @@ def accept_rewrites(draft: Draft, names: Sequence[str]) -> str:
     return "\n".join(accepted) or "The logs are sealed, and no finished entry had changed."
 
 
+def reseal(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:
+    """Accept the toolkit's own removals from logs, and no edit that someone had made before."""
+    for path in (path for path in dict.fromkeys(paths) if before.kind(path) is Kind.LOG):
+        log = before.note(path)
+        if log and stored_seals(before, path) is None:  # git's HEAD would stand in for them
+            seals = _due_seals(before, log, finished_entries(before, log).keys())
+            _store(draft, path, seals, always=True)
+        forget_undone(draft, before, [path])
+
+
 def forget_undone(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:
     """Drop the seals of entries that an undo removed. `before` has read those logs."""
     snapshot = draft.snapshot

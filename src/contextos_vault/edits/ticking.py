@@ -3,6 +3,7 @@
 import re
 from datetime import date, timedelta
 
+from contextos_vault.edits.copies import settle_task_copies, task_copies
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.given_text import as_line
 from contextos_vault.edits.tasks import TaskList
@@ -13,7 +14,7 @@ from contextos_vault.notes.tasks import Task, task_in
 from contextos_vault.notes.text import prefix_of, without_block_id, words
 from contextos_vault.vault.domains import domain_named
 from contextos_vault.vault.layout import TASKS
-from contextos_vault.vault.task_list import why_no_tasks
+from contextos_vault.vault.task_list import completed_sections, open_tasks, tasks_on, why_no_tasks
 
 _REPEAT = re.compile(r"(?:🔁\ufe0f?|repeat::) *([A-Za-z0-9, !_-]+)")
 _RULE = re.compile(r"every (?:([0-9]{1,3}) )?(day|week|month|year)s?")
@@ -44,20 +45,44 @@ def finish_task(draft: Draft, wanted: str) -> str:
     """Tick the one open task whose words, or line number, are `wanted`."""
     if reason := why_no_tasks(draft.snapshot):
         raise InputError("no-tasks", reason)
-    note, today = draft.open(TASKS), draft.snapshot.today
-    task = _the_task([task for task in note.tasks if task.is_open], wanted)
+    return close_task(draft, _the_task(open_tasks(draft.snapshot), wanted))
+
+
+def close_task(draft: Draft, task: Task, status: str = "x", day: date | None = None) -> str:
+    """Tick a listed task and its copies, or with the status "-" cancel them."""
+    note, today = draft.open(TASKS), day or draft.snapshot.today
     line = note.lines[task.line]
     box = prefix_of(line).start("box")
     body = without_block_id(line)
-    stamp = f"[completion:: {today}]" if "::" in task.fields else f"✅ {today}"
-    splice, said = Splice(note.text), f"Done: {task.title}"
-    splice.set(task.line, f"{body[:box]}x{body[box + 1 :]} {stamp}{line[len(body) :]}")
-    if repeat := _REPEAT.search(task.fields):
+    field, emoji, verb = (
+        ("completion", "✅", "Done") if status == "x" else ("cancelled", "❌", "Cancelled")
+    )
+    stamp = f"[{field}:: {today}]" if "::" in task.fields else f"{emoji} {today}"
+    splice, said = Splice(note.text), f"{verb}: {task.title}"
+    splice.set(task.line, f"{body[:box]}{status}{body[box + 1 :]} {stamp}{line[len(body) :]}")
+    if status == "x" and (repeat := _REPEAT.search(task.fields)):
         following = _next_occurrence(f"{body[:box]} {body[box + 1 :]}", task, repeat[1], today)
         splice.insert(task.line, [following])
         said += ". Its next occurrence was added."
     draft.write(note.path, splice.text())
+    settle_task_copies(draft, task, status)
     return said
+
+
+def settle_ticked_tasks(draft: Draft) -> None:
+    """Follow up on boxes ticked by hand: in the list, or in the note that a task came from."""
+    note = draft.snapshot.shareable(TASKS)
+    if note is None:
+        return
+    sections = completed_sections(note, draft.snapshot.settings.vocabulary)
+    filed = {number for section in sections for number in section.lines}
+    for task in tasks_on(note, (n for n in range(len(note.lines)) if n not in filed)):
+        if not task.is_open:
+            settle_task_copies(draft, task, "x" if task.is_done else "-")
+        elif not _REPEAT.search(task.fields):
+            copies = [copy for _, copy in task_copies(draft.snapshot, task)]
+            if copies and all(copy.is_done for copy in copies):
+                close_task(draft, task, "x", copies[0].completed)
 
 
 def _the_task(tasks: list[Task], wanted: str) -> Task:

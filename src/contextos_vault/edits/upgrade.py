@@ -16,6 +16,7 @@ from contextos_vault.edits.shipped import (
     upgraded_files,
     write_record,
 )
+from contextos_vault.edits.unread import migrate_review_lists
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.merge import content_lines, merge, same_content
 from contextos_vault.notes.note import Note
@@ -110,6 +111,7 @@ def upgrade(draft: Draft) -> UpgradeReport:
         _remember(record, outcome, text)
         outcomes.append(replace(outcome, path=snapshot.spelled(path)))
     write_record(draft, record)
+    migrate_review_lists(draft)
     added = any(outcome.status is Status.ADDED for outcome in outcomes)
     return UpgradeReport(tuple(outcomes), added and _lacks_personal_files(snapshot, files))
 

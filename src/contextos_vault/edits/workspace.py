@@ -62,6 +62,7 @@ class Workspace:
         *,
         checked: bool = False,
         always_undoable: bool = False,
+        undoable: bool = True,
         call: str = "",
     ) -> Written[T]:
         """Plan under the lock, so that no other writer can make the plan stale."""
@@ -76,7 +77,7 @@ class Workspace:
             if draft.snapshot is not draft.original:
                 record_seals(draft)
             change = replace(draft.change(summary), call=call)
-            undoable = always_undoable or bool(change.paths or change.folders)
+            undoable = undoable and (always_undoable or bool(change.paths or change.folders))
             number = None if dry_run else self.store.commit(change, undoable=undoable)
         return Written(result, change, number)
 

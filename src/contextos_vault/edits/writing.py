@@ -22,7 +22,6 @@ from contextos_vault.notes.text import (
 from contextos_vault.vault.domains import domain_at
 from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.review import NOTICE
 from contextos_vault.vault.secrets import redacted
 
 
@@ -131,10 +130,10 @@ def _account_for(draft: Draft, path: str, gone: list[str]) -> None:
     if snapshot.kind(path) is not Kind.CONTEXT or snapshot.note(path) is draft.original.note(path):
         return
     domain = domain_at(snapshot, path.split("/")[-2])
-    texts = (without_prefix(without_block_id(NOTICE.sub("", line))).lstrip("# ") for line in gone)
+    texts = (without_prefix(without_block_id(line)).lstrip("# ") for line in gone)
     kept = [
         as_record(snapshot, relocated(snapshot, t, path, domain.log)) for t in texts if words(t)
     ]
     if kept:
         log_today(draft, domain, ["Edited out of the context:", *(f"  - {text}" for text in kept)])
-    touch(draft, path, "updated" if kept or not gone else "reviewed")
+    touch(draft, path, "updated")

@@ -51,7 +51,11 @@ def holdings(snapshot: Snapshot) -> Holdings:
 
 def _indexed(snapshot: Snapshot, notes: list[tuple[str, str, str]]) -> list[Indexed]:
     """One that was saved since its card was made is left for the next search."""
-    snapshot, never_store, found = snapshot.unread(), snapshot.settings.never_store, []
+    snapshot, never_store, found = (
+        snapshot.without_loaded_notes(),
+        snapshot.settings.never_store,
+        [],
+    )
     for key, path, digest in notes:
         if (note := snapshot.note(path)) and digest_of(note.text) == digest:
             record = record_of(note, never_store)

@@ -80,7 +80,7 @@ class Library:
             batch = missing[start : start + _BATCH]
             keys = {key for _, key in batch}
             paths = {path for note, _ in batch for path in self._held.paths.get(note, ())[:1]}
-            notes = self.analyses(sorted(paths), self.snapshot.unread())
+            notes = self.analyses(sorted(paths), self.snapshot.without_loaded_notes())
             texts = {one.key: one.prose for note in notes for one in note if one.key in keys}
             vectors = embedder.embed(list(texts.values()))
             self.backend.add_vectors(embedder.name, dict(zip(texts, vectors, strict=True)))

@@ -16,6 +16,7 @@ from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.text import fold, plain, without_prefix
 from contextos_vault.vault.catalog import DIGEST_LENGTH, digest_of
+from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.logs import entry_date
 from contextos_vault.vault.secrets import redacted, secrets_in, suspect_lines
 
@@ -78,6 +79,7 @@ def title_of(path: str) -> str:
 def record_of(note: Note, never_store: Sequence[str]) -> Record:
     suspects = (note.lines[number] for number in suspect_lines(note.lines, never_store))
     has_secrets = any(any(secrets_in(line, never_store)) for line in suspects)
+    has_secrets = has_secrets or has_forgotten(note.text, never_store)
 
     def masked(text: str) -> str:
         return redacted(text, never_store) if has_secrets else text

@@ -97,6 +97,22 @@ def set_property(text: str, name: str, value: str | list[str]) -> str:
     return result
 
 
+def add_to_list(text: str, name: str, value: str) -> str:
+    """Return `text` with one more item in a list property, whichever way the list is written."""
+    lines = split_lines(text)
+    properties = read_properties(lines)
+    wanted, end = [*properties.texts(name), value], properties.line(name) + 1
+    while name in properties.values and lines[end].lstrip().startswith("- "):
+        end += 1
+    if end == properties.line(name) + 1:
+        return set_property(text, name, wanted)
+    splice = Splice(text)
+    splice.insert(end, [f"{lines[end - 1].partition('-')[0]}- {yaml12.one_line(value)}"])
+    if read_properties(split_lines(splice.text())).texts(name) != wanted:
+        raise _not_plain(name)
+    return splice.text()
+
+
 def _not_plain(name: str) -> RefusedError:
     return RefusedError("frontmatter-layout", f"`{name}` is not a plain one-line property")
 

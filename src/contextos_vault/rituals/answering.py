@@ -3,12 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.given_text import as_phrase
+from contextos_vault.edits.unread import never_queued
 from contextos_vault.errors import InputError, RefusedError, VaultError, did_you_mean
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.text import words
 from contextos_vault.rituals.actions import ACTIONS, FOLLOW_ANSWERS
 from contextos_vault.rituals.asking import (
@@ -20,7 +23,7 @@ from contextos_vault.rituals.asking import (
 from contextos_vault.rituals.judgements import judgement_of
 from contextos_vault.rituals.judgements.base import REFUSED, refusal
 from contextos_vault.rituals.result import RunResult
-from contextos_vault.rituals.run import Answerer, Run, SkippedError
+from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.rituals.runner import save
 from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.runs import RunRecord, StepRecord, run_called
@@ -69,9 +72,11 @@ def answer_step(
     _require_open(step, [other.id for other in later if other.status == "waiting"])
     try:
         _check(run, answer, question_for(run, step).schema)
-        said = judgement_of(step).apply(
-            run, step, answer if by is Answerer.PERSON else _disarmed(answer)
-        )
+        judgement = judgement_of(step)
+        with never_queued(draft) if judgement.writes_summary else nullcontext():
+            said = judgement.apply(
+                run, step, answer if by is Answerer.PERSON else _disarmed(answer)
+            )
         draft.check(run.checked_from)
     except SkippedError as reason:
         raise refusal(f"{step.id} needs no answer now: {reason}.") from None

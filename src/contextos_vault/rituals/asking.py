@@ -33,7 +33,7 @@ def pose(run: Run, asked: StepRecord, earlier: Sequence[StepRecord]) -> None:
     if reason and not kept:
         run.record.put(replace(asked, status="skipped", detail=str(reason)))
     for topic in topics:
-        if judgement.asks_anew or not _was_asked(topic, kept):
+        if judgement.asks_anew or judgement.asks_again(run) or not _was_asked(topic, kept):
             _add(run, asked, topic)
 
 

@@ -13,7 +13,7 @@ from contextos_vault.distill.report import Report
 from contextos_vault.distill.run import distill
 from contextos_vault.notes.note import Note
 from contextos_vault.rituals.run import Run
-from contextos_vault.vault.domains import Domain, Owner, choice, domains
+from contextos_vault.vault.domains import Domain, Owner, choice, domains, projects
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -21,6 +21,12 @@ from contextos_vault.vault.snapshot import Snapshot
 def open_domains(snapshot: Snapshot) -> list[Domain]:
     """Those whose context may be read."""
     return [domain for domain in domains(snapshot) if snapshot.shareable(domain.context)]
+
+
+def open_owners(snapshot: Snapshot) -> list[Owner]:
+    """Return the domains and live projects whose notes may be read."""
+    live = [p for p in projects(snapshot) if p.is_live and snapshot.shareable(p.home)]
+    return [*open_domains(snapshot), *live]
 
 
 def domains_among(snapshot: Snapshot, owners: Iterable[Owner]) -> list[Domain]:
@@ -53,7 +59,7 @@ def carried(run: Run, touched: list[Domain], said: list[str], *, now: bool) -> I
 def deeds_in(report: Report) -> list[str]:
     """Less what is no news: a task's copy, and remarks that each distillation repeats."""
     said = []
-    for outcome in report.domains:
+    for outcome in (*report.domains, *report.projects):
         deeds = [pair for pair in outcome.deeds if pair[0] is not Deed.TASK_KNOWN]
         if parts := outcome.notes if outcome.skipped else replace(outcome, deeds=deeds).summary():
             said.append(f"{outcome.name}: {', '.join(parts)}")

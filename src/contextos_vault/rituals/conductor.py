@@ -10,11 +10,12 @@ from contextos_vault.config import Model, required_model
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.workspace import Written
 from contextos_vault.errors import RefusedError
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.dates import as_date
 from contextos_vault.rituals.answering import answer_step, parsed_answer, skip_steps, step_called
 from contextos_vault.rituals.asking import as_it_stands, result_of, unfinished_runs
 from contextos_vault.rituals.result import RunResult, StepResult
-from contextos_vault.rituals.run import Answerer, Run
+from contextos_vault.rituals.run import Run
 from contextos_vault.rituals.runner import run_ritual
 from contextos_vault.rituals.unattended import Sitting, ask_model, askable, would_send
 from contextos_vault.store.change import Change

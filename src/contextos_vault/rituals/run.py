@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from enum import StrEnum
 
 from contextos_vault.edits.draft import Draft
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import clipped, escape, plain, trim_blank
 from contextos_vault.rituals.feed import Feed
@@ -20,12 +20,6 @@ DATED = "dated"  # a key in a run's memo
 
 class SkippedError(Exception):
     """A step has nothing to do. The message says why."""
-
-
-class Answerer(StrEnum):
-    PERSON = "person"  # typing at the terminal
-    ASSISTANT = "assistant"  # JSON from someone who may have the person beside them
-    MODEL = "model"  # unattended
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,16 @@ from datetime import date, timedelta
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.errors import InputError, RefusedError, VaultError
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.dates import WEEKDAYS
 from contextos_vault.notes.text import trim_blank
 from contextos_vault.rituals.actions import ACTIONS
 from contextos_vault.rituals.asking import pose, result_of
 from contextos_vault.rituals.missed import missed_day
 from contextos_vault.rituals.result import RunResult
-from contextos_vault.rituals.run import DATED, Answerer, Part, Run, SkippedError
+from contextos_vault.rituals.run import DATED, Part, Run, SkippedError
 from contextos_vault.vault.fingerprints import digest
-from contextos_vault.vault.rituals import Spec, Step, load_spec
+from contextos_vault.vault.rituals import UPGRADE_FOR_FILING, Spec, Step, load_spec
 from contextos_vault.vault.runs import RunRecord, Scene, StepRecord, stored_run
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
@@ -46,6 +47,8 @@ def run_ritual(
     if spec.name == "eow" and not day and scene.day.weekday() == 0:
         with suppress(SkippedError):  # on a Monday, the week to close is the one that is over
             record.scenes[""] = replace(scene, day=missed_day(run, "eow")[0], late=True)
+    if spec.predates_filing:
+        run.notices.append(UPGRADE_FOR_FILING)
     _Chain(earlier).play(run, spec)
     record.input = redacted(record.input, snapshot.settings.never_store)
     if draft.snapshot is not snapshot or not earlier or _outline(earlier) != _outline(record):

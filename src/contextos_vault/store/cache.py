@@ -15,6 +15,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from contextos_vault.own_folders import cache_folder
+from contextos_vault.store import disk
 from contextos_vault.store.own_files import cached, keep_cached
 
 
@@ -32,6 +34,12 @@ def remember(root: Path, name: str, basis: str, value: Any) -> None:
     """`value` is made of plain tuples, lists, sets, dicts, texts and numbers."""
     data = marshal.dumps(value)
     keep_cached(_file(root, name), _seal(basis, data) + data)
+
+
+def discard_all(root: Path) -> None:
+    """Remove all that is kept for a vault."""
+    for file in cache_folder().glob(_file(root, "*")):
+        disk.remove(file)
 
 
 @cache

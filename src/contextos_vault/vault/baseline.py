@@ -37,16 +37,25 @@ class Baseline:
     def holds(self, path: str, code_of_lines: str) -> bool:
         return self.ledger.has_mark(path, f"={code_of_lines}")
 
+    def has_lines(self, snapshot: Snapshot, path: str, day: date, lines: Sequence[int]) -> bool:
+        """Return whether these lines of an old note were there at the first distillation."""
+        if self.is_new or self.holds(path, snapshot.cards[path].lines_code):
+            return True
+        note = snapshot.note(path)
+        return note is None or self._added_to(note, day).isdisjoint(lines)
+
     def inside(self, item: Item, since: date) -> Item | None:
         """As much of `item` as is evidence for a window that opens on `since`."""
         if item.day >= since and item.is_dated:
             return item
         if self.is_new:
             return None
-        if item.note not in self._added:
-            numbers = _filled(item.note)
-            self._added[item.note] = self.ledger.unknown_lines(item.note, item.day, numbers)
-        return item.part(self._added[item.note])
+        return item.part(self._added_to(item.note, item.day))
+
+    def _added_to(self, note: Note, day: date) -> set[int]:
+        if note not in self._added:
+            self._added[note] = self.ledger.unknown_lines(note, day, _filled(note))
+        return self._added[note]
 
 
 def _filled(note: Note) -> list[int]:

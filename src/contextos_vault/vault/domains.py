@@ -8,7 +8,7 @@ from datetime import date
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold, words
-from contextos_vault.vault.layout import REVIEW_LIST, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 LIVE_STATUSES = ("active", "at-risk")
@@ -28,10 +28,6 @@ class Domain:
         return self.context
 
     @property
-    def review_list(self) -> str:
-        return posixpath.join(posixpath.dirname(self.context), REVIEW_LIST)
-
-    @property
     def folders(self) -> tuple[str, ...]:
         return posixpath.dirname(self.context), posixpath.dirname(self.dashboard)
 
@@ -43,10 +39,6 @@ class Project:
     status: str
     target: date | None
     domains: tuple[str, ...]
-
-    @property
-    def review_list(self) -> str:
-        return posixpath.join(self.folders[0], REVIEW_LIST)
 
     @property
     def folders(self) -> tuple[str, ...]:

@@ -9,12 +9,12 @@ from contextos_vault.notes.footnotes import definitions
 from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
-from contextos_vault.vault.domains import Owner
+from contextos_vault.vault.domains import Owner, aliases_of
 from contextos_vault.vault.item_reader import ItemReader
 from contextos_vault.vault.items import Item
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.logs import day_in_title, entry_date
-from contextos_vault.vault.memo import name_codes
+from contextos_vault.vault.memo import Memo, name_codes
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.templates import unwritten_lines
@@ -69,6 +69,19 @@ def linked_names(note: Note, numbers: Iterable[int]) -> tuple[int, ...]:
         for masked in {line, note.visible[number]}
         for link in links_in(line, masked)
     )
+
+
+def routing_memo(snapshot: Snapshot, router: Router, name: str, basis: object = "") -> Memo:
+    """Return a cache for what `items_of` and `owners_of` give. All that they read is its basis."""
+    owners: list[Owner] = [*router.domains, *router.projects]
+    names = [(o.name, o.home, o.folders, aliases_of(snapshot, o)) for o in owners]
+    templates = (snapshot.note(snapshot.layout.template(name)) for name in TEMPLATES.values())
+    settings, hints = snapshot.settings, [note and note.text for note in templates]
+    whole = repr([settings.text, settings.never_store, snapshot.layout, names, hints, basis])
+    cards, private = snapshot.cards, snapshot.private_paths
+    # A line that links to a meeting may belong where the meeting does.
+    meetings = {p: cards[p].digest for p in snapshot.paths_of(Kind.MEETING) if p not in private}
+    return Memo(snapshot, name, whole, meetings)
 
 
 def _titles(note: Note) -> list[str]:

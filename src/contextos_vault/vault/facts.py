@@ -23,6 +23,7 @@ from contextos_vault.vault.vocabulary import Vocabulary
 CONFIRM = lazy_pattern(r"(?<!\[)\[confirm(?::[^\[\]]*)?\](?![\](])", re.I)
 SOURCE = lazy_pattern(r"\(source: ?((?:\[\[[^\[\]]*\]\]|\([^()]*\)|[^()])*+)\)", re.I)
 
+_MARK = lazy_pattern(rf"^((?:[\s>*+-]|[0-9]+[.)])*){CONFIRM.pattern} ?| ?{CONFIRM.pattern}", re.I)
 _KEY_VALUE = lazy_pattern(
     r"(?P<key>(?:\[\[[^\[\]]*\]\]|[^\[\]]){1,100}?)"
     r"(?:(?:::|：)(?:\*{1,2}|__)?\s*|:(?:\*{1,2}|__)?\s+)(?=\S)"
@@ -134,6 +135,10 @@ def open_questions(note: Note, vocabulary: Vocabulary) -> list[tuple[str, range]
 
 def confirm_lines(note: Note) -> list[int]:
     return [number for number, line in enumerate(note.visible) if CONFIRM.search(line)]
+
+
+def without_mark(line: str) -> str:
+    return _MARK.sub(lambda match: match[1] or "", line)
 
 
 def bare_value(text: str) -> str:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from contextos_vault.notes.dates import days_ago
 from contextos_vault.vault.domains import Domain, age_in_days, domains, is_stale
 from contextos_vault.vault.facts import confirm_lines
-from contextos_vault.vault.review import notice_lines, pending_review
+from contextos_vault.vault.review_lists import notice_lines
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
+from contextos_vault.vault.unread import unread_queue
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,8 @@ class DomainHealth:
     days_since_update: int | None = None
     stale: bool = False
     tokens: int | None = None
-    confirms: int = 0  # other than the line about unreviewed prose
-    unreviewed: int = 0
+    confirms: int = 0
+    unreviewed: int = 0  # unread passages that are routed to it
 
     @property
     def age(self) -> str:
@@ -48,5 +49,5 @@ def _health_of(snapshot: Snapshot, domain: Domain) -> DomainHealth:
         stale=is_stale(snapshot, note, "context"),
         tokens=note_tokens(note),
         confirms=len(set(confirm_lines(note)) - set(notice_lines(note))),
-        unreviewed=sum(item.count for item in pending_review(snapshot, domain)),
+        unreviewed=len(unread_queue(snapshot).of(domain)),
     )

@@ -12,7 +12,7 @@ from contextos_vault.vault.layout import INBOX
 from contextos_vault.vault.snapshot import Snapshot
 
 # Our question ends in the item's code, so any edit to the item makes it a new one.
-ASKED = lazy_pattern(r"\s+[-*+] Unclear: .* %% asked (\w+) %%\s*")
+ASKED = lazy_pattern(r"\s+[-*+] Unclear: (?P<text>.*) %% asked (?P<code>\w+) %%\s*")
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,14 @@ class InboxItem:
         return digest("\n".join(map(str.strip, self.written)), 6)
 
     @property
-    def awaits_reply(self) -> bool:
+    def question(self) -> str:
+        """What the owner was asked about it, unless it has been edited since."""
         asked = (ASKED.fullmatch(self.note.lines[number]) for number in self.lines)
-        return any(match and match[1] == self.code for match in asked)
+        return next((match["text"] for match in asked if match and match["code"] == self.code), "")
+
+    @property
+    def awaits_reply(self) -> bool:
+        return bool(self.question)
 
 
 def inbox_items(snapshot: Snapshot) -> list[InboxItem]:

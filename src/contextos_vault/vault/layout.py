@@ -76,6 +76,18 @@ class Layout:
         return f"{self.data}/Transcripts"
 
     @property
+    def glossary(self) -> str:
+        return f"{self.data}/Glossary.md"
+
+    @property
+    def questions(self) -> str:
+        return f"{self.data}/Distilled/_questions.md"
+
+    @property
+    def forgotten(self) -> str:
+        return f"{self.data}/Distilled/_forgotten.md"
+
+    @property
     def resume(self) -> str:
         return f"{self.system}/system/_resume.md"
 

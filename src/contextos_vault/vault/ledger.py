@@ -1,7 +1,8 @@
 """Which lines of evidence have been taken, kept in a note so that every synced copy knows.
 
-There is one ledger for each domain and project, and one for what fits none. Each row links to a
-source, so Obsidian keeps it right through a rename, and lists the codes of the lines taken from it.
+There is one ledger for each domain and project, and one for what fits none. Two more hold the
+passages that have been read, and the lines that a reader has filed. Each row links to a source, so
+Obsidian keeps it right through a rename, and lists the codes of the lines taken from it.
 """
 
 import re
@@ -22,7 +23,8 @@ from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.targets import targets_in
 
-FORMAT = 1
+FORMAT = 2
+_OF_A_DISTILLATION = re.compile(r".*/_taken-((?:domain|project)-.+|unrouted)\.md")
 
 _ROW = re.compile(r"- ([0-9-]{10}) (.+?) `([\w .=]*)`\s*")
 _HEADER = """\
@@ -30,7 +32,7 @@ _HEADER = """\
 format: {format}
 since: {since}
 ---
-Fingerprints of the lines that `vault distill` has already seen. Leave this note as it is.
+Fingerprints of what has been dealt with already. Leave this note as it is.
 
 """
 
@@ -98,7 +100,20 @@ class Ledger:
     def unknown_lines(self, note: Note, day: date, numbers: Iterable[int]) -> set[int]:
         """Those that would be new, recording nothing."""
         codes = {number: self._codes.of(note, number) for number in numbers}
-        return self._codes.match(codes, self._row_of(note.path, day, codes.values()).codes)[0]
+        return self.unknown_codes(note.path, day, codes)
+
+    def unknown_codes(self, path: str, day: date, codes: Mapping[int, str]) -> set[int]:
+        """Return the keys of the codes that the source's row lacks."""
+        return self._codes.match(codes, self._row_of(path, day, codes.values()).codes)[0]
+
+    def add_codes(self, path: str, day: date, codes: Mapping[int, str], keys: set[int]) -> None:
+        """Record the codes with these keys. `codes` has all those of the source."""
+        left_out = self.unknown_codes(path, day, codes) - keys
+        self.take_codes(path, day, {key: codes[key] for key in codes if key not in left_out})
+
+    def add_lines(self, note: Note, day: date, numbers: set[int]) -> None:
+        filled = (number for number, line in enumerate(note.lines) if line.strip())
+        self.add_codes(note.path, day, {n: self._codes.of(note, n) for n in filled}, numbers)
 
     def has_taken(self, path: str, day: date, codes: str) -> bool:
         """Whether taking the lines with these codes is sure to leave the source's row as it is."""
@@ -147,6 +162,12 @@ class Ledger:
     @cached_property
     def _orphan_rows(self) -> list[_Row]:
         return list(map(_merged, self._orphans.values()))
+
+
+def ledger_notes(snapshot: Snapshot) -> dict[str, Note]:
+    """Return the ledgers that distillation takes evidence into, by name."""
+    matches = map(_OF_A_DISTILLATION.fullmatch, snapshot.paths_of(Kind.GENERATED))
+    return {m[1]: note for m in matches if m and (note := snapshot.note(m[0]))}
 
 
 def _merged(written: Sequence[_Written]) -> _Row:

@@ -10,6 +10,8 @@ from contextos_vault.notes.text import plain
 from contextos_vault.vault.outline import Heading, outline
 
 ENTRY_LEVEL = 2
+MOVED_LABEL = "moved from the context"
+_LABEL_LINE = (f"*{MOVED_LABEL.capitalize()}", "Stood under")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,17 @@ def log_entries(note: Note) -> list[Entry]:
 def entry_headings(note: Note) -> list[tuple[date | None, Heading]]:
     """As `log_entries`, for whoever needs no blocks."""
     return [(day_in_title(h.title), h) for h in outline(note) if h.level == ENTRY_LEVEL]
+
+
+def is_moved_history(log: Note, entry: Section) -> bool:
+    """Return whether distillation moved this entry here from the context."""
+    return MOVED_LABEL in entry.title or bool(label_lines(log, entry))
+
+
+def label_lines(log: Note, entry: Section) -> set[int]:
+    """Return the line, if there is one, that says where a moved entry came from."""
+    first = next((n for n in range(entry.body, entry.end) if log.lines[n].strip()), None)
+    return {first} if first is not None and log.lines[first].startswith(_LABEL_LINE) else set()
 
 
 def entry_date(section: Section) -> date | None:

@@ -8,6 +8,7 @@ from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
+from contextos_vault.vault.unread import unread_queue
 
 MAX_OWNERS = 30
 KEPT = "The toolkit writes the block below. Lines that you add are kept."
@@ -28,7 +29,8 @@ def map_lines(snapshot: Snapshot) -> list[str]:
         "Live projects": [_project_line(snapshot, project) for project in live],
         "Tasks": [f"- {cost}" for cost in _costs(snapshot, TASKS)],
     }
-    lines = []
+    warning = unread_queue(snapshot).warning.strip()
+    lines = ["", warning] if warning else []
     for title, rows in groups.items():
         more = [f"- … and {len(rows) - MAX_OWNERS:,} more."] if len(rows) > MAX_OWNERS else []
         lines += ["", f"{title}:", "", *rows[:MAX_OWNERS], *more] if rows else []
@@ -43,7 +45,7 @@ def _domain_line(snapshot: Snapshot, domain: Domain, health: DomainHealth) -> st
     state = [f"updated {updated}" if updated else "no update date"]
     state += ["stale"] if health.stale else []
     state += [f"{health.confirms} to confirm"] if health.confirms else []
-    state += [f"{health.unreviewed} unreviewed"] if health.unreviewed else []
+    state += [f"{health.unreviewed} unread"] if health.unreviewed else []
     costs = _costs(snapshot, domain.context)
     if log := snapshot.shareable(domain.log):
         costs.append(f"its `_log.md` {note_tokens(log):,}")

@@ -1,6 +1,7 @@
 """Ritual specs: notes whose properties list the steps to run."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1
 _MAX_PURPOSE = 100
+_WITH_FILING = ("morning", "wrap", "eow")
 _EXPLAINED = lazy_pattern(r"[-*+] \*\*([\w-]+)\*\*: (.+)")
 ACTIONS = (
     *("file-tasks", "inbox", "file-notes", "calendar", "meeting-notes", "rollover", "tasks"),
@@ -25,11 +27,14 @@ ACTIONS = (
     *("staleness", "distill", "dashboards", "rollup", "registry", "empty-weeks"),
     *("next-meeting", "last-meeting", "background", "import-transcript", "transcript-task"),
     *("drift", "closed-weeks", "validate", "doctor", "open-marks"),
+    *("markers", "unread"),
 )
 JUDGEMENTS = (
     *("focus", "route", "session", "priorities", "plan", "review", "reflect", "wins"),
-    *("digest", "prepare", "what-mattered"),
+    *("digest", "prepare", "what-mattered", "filing"),
 )
+FILING = "filing"  # the name of a judgement, and of the ritual that has nothing else to ask
+UPGRADE_FOR_FILING = "Your ritual notes have no filing step yet. `vault upgrade` adds it."
 CAN_BE_MISSED = ("wrap", "eod", "eow")
 
 
@@ -65,6 +70,7 @@ class Spec:
     steps: tuple[Step, ...]
     purpose: str = ""  # the first sentence of its prose
     guidance: str = ""  # the prose of a spec that lists no steps, for whoever judges
+    predates_filing: bool = False
 
 
 def spec_notes(snapshot: Snapshot) -> dict[str, Note | str]:
@@ -99,6 +105,18 @@ def all_specs(snapshot: Snapshot) -> dict[str, Spec | InvalidSpecError]:
         except InvalidSpecError as error:
             found[name] = error
     return found
+
+
+def lacks_filing(snapshot: Snapshot) -> bool:
+    """Return whether one of the vault's ritual notes is from before there was a filing step."""
+    for path in snapshot.paths_of(Kind.RITUAL):
+        with suppress(InputError):
+            if (
+                _name_of(path) in _WITH_FILING
+                and load_spec(snapshot, _name_of(path)).predates_filing
+            ):
+                return True
+    return False
 
 
 def require_sound_chains(snapshot: Snapshot, note: Note) -> None:
@@ -144,7 +162,10 @@ def read_spec(note: Note) -> Spec:
         if fault := _step_problem(step, steps):
             raise InvalidSpecError(note.path, _line_of(note, step), fault)
         steps.append(replace(step, meaning=meanings.get(step.id, step.prompt)))
-    return Spec(name, triggers, tuple(steps), _purpose(note))
+    # Whoever drops the step on purpose leaves its explanation in the note.
+    has_filing = FILING in meanings or any(step.judgement == FILING for step in steps)
+    predates_filing = name in _WITH_FILING and not has_filing
+    return Spec(name, triggers, tuple(steps), _purpose(note), predates_filing=predates_filing)
 
 
 def _built_in() -> dict[str, Note]:

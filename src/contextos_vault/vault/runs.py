@@ -21,7 +21,7 @@ FORMAT = 1
 RECENT = timedelta(days=31)  # no question waits longer, so older records are never read unasked
 MOVED_ON = "asked again in"  # why a step was skipped, when a later run took its question
 
-_FOLDER = f"{BOOKKEEPING}runs"
+RUNS_FOLDER = f"{BOOKKEEPING}runs"
 _LAPSED = "not answered by"
 _RUN_ID = lazy_pattern(r"[\w-]{1,200}")
 
@@ -170,7 +170,7 @@ def run_called(snapshot: Snapshot, name: str, step_id: str = "") -> RunRecord:
 
 
 def _recent_ids(snapshot: Snapshot) -> Iterator[str]:
-    folder = snapshot.root / _FOLDER
+    folder = snapshot.root / RUNS_FOLDER
     for name in sorted(os.listdir(folder)) if folder.is_dir() else ():  # noqa: PTH208
         run_id, day = name.removesuffix(".json"), first_iso_date(name)
         is_recent = day and snapshot.today - RECENT <= day <= snapshot.today
@@ -179,7 +179,7 @@ def _recent_ids(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _path_of(run_id: str) -> str:
-    return f"{_FOLDER}/{run_id}.json"
+    return f"{RUNS_FOLDER}/{run_id}.json"
 
 
 def _some(ids: list[str]) -> str:

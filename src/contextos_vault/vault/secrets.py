@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from contextos_vault.errors import InputError
 from contextos_vault.notes.lazy import lazy_pattern
+from contextos_vault.vault.forgotten import Fingerprint, without_forgotten
 
 if TYPE_CHECKING:
     import regex
@@ -64,7 +65,7 @@ def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int
         for match in re.finditer(_BUILT_IN, line):
             if not _STAND_IN.search(match[0][-24:].rstrip(".")) and match.lastindex:
                 yield list(_KINDS)[match.lastindex - 1], *match.span()
-    for number, pattern in enumerate(never_store, 1):
+    for number, pattern in enumerate(_patterns(never_store), 1):
         try:
             spans = [m.span() for m in compiled(pattern).finditer(line, timeout=_PATTERN_SECONDS)]
         except TimeoutError:
@@ -75,7 +76,7 @@ def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int
 
 def suspect_lines(lines: Sequence[str], never_store: Sequence[str]) -> Sequence[int]:
     """The only ones in which `secrets_in` may find something."""
-    if never_store:
+    if _patterns(never_store):
         return range(len(lines))
     lowered = "\n".join(lines).encode(errors="replace").lower()
     found: set[int] = set()
@@ -98,7 +99,9 @@ def without_keys(text: str, *, keep_lines: bool) -> str:
 def redacted(
     text: str, never_store: Sequence[str], *, keep_lines: bool = False, is_code: bool = False
 ) -> str:
-    lines = without_keys(text, keep_lines=keep_lines).split("\n")
+    """Return the text with each secret and each forgotten sentence masked."""
+    text = without_forgotten(without_keys(text, keep_lines=keep_lines), never_store)
+    lines = text.split("\n")
     for number in suspect_lines(lines, never_store):
         line = lines[number]
         spans: list[list[int]] = []
@@ -113,6 +116,10 @@ def redacted(
             line = f"{line[:start]}[secret]{line[end:]}"
         lines[number] = line
     return "\n".join(lines)
+
+
+def _patterns(never_store: Sequence[str]) -> list[str]:
+    return [entry for entry in never_store if not isinstance(entry, Fingerprint)]
 
 
 @lru_cache(maxsize=256)

@@ -10,6 +10,7 @@ from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes import yaml12
 from contextos_vault.notes.dates import WEEKDAYS, DateReader
 from contextos_vault.notes.text import split_lines
+from contextos_vault.vault.forgotten import Fingerprint
 from contextos_vault.vault.schemas import lasting_problems
 from contextos_vault.vault.secrets import compiled
 from contextos_vault.vault.vocabulary import Vocabulary
@@ -46,7 +47,7 @@ class Settings:
     rules: Mapping[str, str] = field(default_factory=dict)
     overrides: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     schemas: Mapping[str, str] = field(default_factory=dict)
-    never_store: tuple[str, ...] = ()
+    never_store: tuple[str, ...] = ()  # the owner's patterns, then what has been forgotten
     context_limit: int = 2000
     budget: int = 4000
     headroom: int = 0
@@ -61,6 +62,11 @@ class Settings:
     def room(self, budget: int | None = None) -> int:
         """The tokens that may be used of a budget, less the headroom."""
         return (budget or self.budget) * (100 - self.headroom) // 100
+
+    @property
+    def secret_patterns(self) -> tuple[str, ...]:
+        """The `never_store` patterns alone, for text that is no part of the vault."""
+        return tuple(entry for entry in self.never_store if not isinstance(entry, Fingerprint))
 
     @property
     def zone(self) -> tzinfo:

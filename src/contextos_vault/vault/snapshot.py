@@ -13,13 +13,19 @@ from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold
 from contextos_vault.store.change import BOOKKEEPING
 from contextos_vault.store.reading import TextFile, UnreadableError, decode, list_files, read_bytes
+from contextos_vault.vault import forgotten
 from contextos_vault.vault.catalog import Card, Catalog, card_of
 from contextos_vault.vault.layout import Kind, Layout, read_layout
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.patterns import matches
 from contextos_vault.vault.privacy import is_marked_private, linked_at_top
 from contextos_vault.vault.resolver import Resolver
-from contextos_vault.vault.settings import Settings, bad_settings, read_settings
+from contextos_vault.vault.settings import (
+    Settings,
+    bad_settings,
+    read_settings,
+    require_known_format,
+)
 from contextos_vault.vault.shelf import SHELF, unpacked
 from contextos_vault.vault.shelf import Stored as Stored
 
@@ -73,8 +79,8 @@ class Snapshot:
         day = _day(today, settings)
         return replace(self, today=day, settings=settings, catalog=catalog, _stored={})
 
-    def unread(self) -> "Snapshot":
-        """The same, holding no note. Whoever goes through many can let go of them so."""
+    def without_loaded_notes(self) -> "Snapshot":
+        """Return a copy that holds no note, to limit memory in long loops."""
         lighter = replace(self, _stored={})
         if self.edited or self.origins:
             vars(lighter)["cards"] = self.cards
@@ -82,7 +88,7 @@ class Snapshot:
 
     def __getstate__(self) -> dict[str, Any]:
         """As it is sent to another process."""
-        return {**vars(self.unread())}
+        return {**vars(self.without_loaded_notes())}
 
     @property
     def resolver(self) -> Resolver:
@@ -226,6 +232,30 @@ class Snapshot:
 
 
 def _settings(root: Path, layout: Layout, index: PathIndex, confined: bool) -> Settings:
+    settings = _settings_file(root, layout, index, confined)
+    if fingerprints := _forgotten(root, layout, index):
+        return replace(settings, never_store=(*settings.never_store, *fingerprints))
+    return settings
+
+
+def _forgotten(root: Path, layout: Layout, index: PathIndex) -> list[str]:
+    """Return the fingerprints of what is forgotten, also from a sync tool's copies of the list."""
+    if "forgotten" not in index.derived:
+        stem = fold(layout.forgotten).removesuffix(".md")
+        index.derived["forgotten"] = [p for p in index.system_paths if fold(p).startswith(stem)]
+    found: set[str] = set()
+    for path in index.derived["forgotten"]:
+        try:
+            note = Note(path, decode(read_bytes(root / path)).text)
+        except UnreadableError as error:
+            raise bad_settings(path, f"It cannot be read: {error}.") from None
+        if isinstance(version := note.properties.values.get("format"), int):
+            require_known_format(version, forgotten.FORMAT, path)
+        found.update(row.fingerprint for row in forgotten.rows_in(note.lines))
+    return sorted(found)
+
+
+def _settings_file(root: Path, layout: Layout, index: PathIndex, confined: bool) -> Settings:
     if "settings" not in index.derived:
         stem = fold(layout.settings).removesuffix("yaml")
         near = (path for path in index.system_paths if fold(path).startswith(stem))

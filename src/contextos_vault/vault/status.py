@@ -5,10 +5,14 @@ from datetime import date
 from typing import Any
 
 from contextos_vault.notes.tasks import Task
+from contextos_vault.notes.text import counted
+from contextos_vault.vault.forgotten import Fingerprint, rows_in
 from contextos_vault.vault.health import DomainHealth, domain_health
 from contextos_vault.vault.journals import Gaps, find_gaps
+from contextos_vault.vault.rituals import UPGRADE_FOR_FILING, lacks_filing
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.task_list import open_tasks, overdue_tasks, why_no_tasks
+from contextos_vault.vault.unread import UnreadQueue, unread_queue
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Status:
     gaps: Gaps
     waiting_runs: dict[str, str]  # what is left of each
     record_problems: list[str]
+    unread: UnreadQueue
+    advice: list[str]
 
     @property
     def missed_rituals(self) -> list[str]:
@@ -40,10 +46,17 @@ class Status:
         return {
             "today": str(self.today),
             "domains": [{**asdict(domain), "limit": self.limit} for domain in self.domains],
+            "unread": len(self.unread.passages),
+            "oldest_unread": str(self.unread.oldest) if self.unread.oldest else None,
             "overdue": [{"text": task.title, "due": str(task.due)} for task in self.overdue],
             "missed_rituals": self.missed_rituals,
             "waiting_runs": [{"run": run, "left": left} for run, left in self.waiting_runs.items()],
-            "notes": [*filter(None, [self.tasks_problem]), *self.date_notes, *self.record_problems],
+            "notes": [
+                *filter(None, [self.tasks_problem]),
+                *self.date_notes,
+                *self.record_problems,
+                *self.advice,
+            ],
         }
 
 
@@ -59,4 +72,25 @@ def vault_status(snapshot: Snapshot, waiting_runs: dict[str, str], problems: lis
         gaps=find_gaps(snapshot),
         waiting_runs=waiting_runs,
         record_problems=problems,
+        unread=unread_queue(snapshot),
+        advice=[
+            *unread_queue(snapshot).problems,
+            *([UPGRADE_FOR_FILING] if lacks_filing(snapshot) else []),
+            *hidden_notes(snapshot),
+        ],
     )
+
+
+def hidden_fingerprints(snapshot: Snapshot) -> list[Fingerprint]:
+    """Return those of the texts that an assistant has hidden, and no person has confirmed."""
+    note = snapshot.note(snapshot.layout.forgotten)
+    return [row.fingerprint for row in rows_in(note.lines if note else []) if not row.is_confirmed]
+
+
+def hidden_notes(snapshot: Snapshot) -> list[str]:
+    if hidden := hidden_fingerprints(snapshot):
+        texts = counted(len(hidden), "text")
+        return [
+            f"Hidden and not yet removed: {texts}. Confirm in the dashboard or with `vault forget`."
+        ]
+    return []

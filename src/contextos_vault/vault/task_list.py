@@ -5,20 +5,27 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 
 from contextos_vault.notes.dates import first_iso_date
+from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.tasks import Task, task_in
 from contextos_vault.notes.text import words
+from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.vocabulary import Vocabulary
 
+WAITING_ON = lazy_pattern(r"^Waiting on ([^:]{1,200}): ")  # opens another person's promise
+# Under a task, a claim that it is closed, until it is confirmed.
+PERHAPS_CLOSED = {"x": "[confirm] This is done", "-": "[confirm] This is called off"}
 _TELLING_LETTERS = 40
 
 
 def open_tasks(snapshot: Snapshot) -> list[Task]:
     """Those with a due date first, soonest first."""
     note = snapshot.shareable(TASKS)
-    return sorted(open_in(note) if note else [], key=lambda task: task.due or date.max)
+    never_store, tasks = snapshot.settings.never_store, open_in(note) if note else []
+    tasks = [task for task in tasks if not has_forgotten(task.description, never_store)]
+    return sorted(tasks, key=lambda task: task.due or date.max)
 
 
 def open_in(note: Note) -> list[Task]:

@@ -86,6 +86,11 @@ class Timeline:
             for v in values
         ]
 
+    def last_set(self, key: str) -> date | None:
+        """Return the day on which the log last saw the key given a value."""
+        values = self._logged.get(key_name(key), [])
+        return max((v.day for v in values if v.day and v.status == "set"), default=None)
+
     def as_of(self, day: date) -> list[Value]:
         """The key facts at the end of `day`. An edit made by hand leaves no record to go by."""
         last = max(
@@ -144,7 +149,7 @@ def _values_on(log: Note, number: int, day: date | None) -> list[Value]:
         return [_value(log, fact, day, "mentioned")] if fact else []
     doubted = doubts(Note(log.path, record["rest"]))
     fact = doubted[0] if doubted else logged_fact(record["rest"])
-    if fact is None:
+    if fact is None or fact.name == "decision":
         return []
     rejected: Status = "rejected" if doubted else "removed"
     statuses: dict[str, Status] = {"Fact": "set", "Confirmed": "confirmed"}

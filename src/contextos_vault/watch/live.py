@@ -46,7 +46,7 @@ class LiveVault:
         except BaseException:
             self.doubt()  # what was heard is lost with the call
             raise
-        self._last = fresh.unread()
+        self._last = fresh.without_loaded_notes()
         if not self._ears and len(fresh.index.paths) > FEW_FILES and self._listen():
             return self.snapshot()  # again, for what changed before it listened
         return fresh

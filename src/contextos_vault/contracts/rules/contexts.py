@@ -10,7 +10,7 @@ from contextos_vault.vault.domains import is_stale
 from contextos_vault.vault.facts import Fact, comparable, confirm_lines, key_facts
 from contextos_vault.vault.history import find_history
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.review import notice_lines
+from contextos_vault.vault.review_lists import notice_lines
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
 
@@ -23,7 +23,7 @@ def context_over_budget(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
         advice = (
             "Run `vault distill` to move its history to the log."
             if any(piece.day for piece in find_history(snapshot, note))
-            else "Move detail to the domain's reference folder and link to it."
+            else "Retire what no longer matters: `vault ritual run eow` asks what."
         )
         yield Fault(note.path, 0, f"{tokens:,} tokens, and the limit is {limit:,}. {advice}")
 
@@ -71,9 +71,7 @@ def context_stale(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
 @note_rule("confirm-open", Severity.NOTE, Kind.CONTEXT)
 def confirm_open(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A context has lines marked `[confirm]`."""
-    if lines := confirm_lines(note):
+    if lines := sorted(set(confirm_lines(note)) - set(notice_lines(note))):
         marks = counted(len(lines), "line")
         advice = "`vault confirm` lists and settles them."
-        if notice_lines(note):
-            advice += ' Delete the "Not yet reviewed" line once you have read its list.'
         yield Fault(note.path, lines[0], f"{marks} marked [confirm]. {advice}")

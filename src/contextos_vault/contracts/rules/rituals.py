@@ -9,6 +9,7 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.meetings import transcript_status
 from contextos_vault.vault.rituals import InvalidSpecError, require_sound_chains
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.unread import HOW_TO_FILE, unread_queue
 
 
 @note_rule("ritual-invalid", Severity.ERROR, Kind.RITUAL)
@@ -30,6 +31,15 @@ def ritual_gap(snapshot: Snapshot) -> Iterator[Fault]:
     if gaps.week_alarm:
         path = snapshot.layout.weekly(gaps.missed_weeks[-1])
         yield Fault(path, 0, f"{gaps.week_alarm} Run `vault ritual run eow`.")
+
+
+@vault_rule("passages-unread", Severity.NOTE)
+def passages_unread(snapshot: Snapshot) -> Iterator[Fault]:
+    """Passages of journals, meeting notes or the inbox are unread, so contexts may be outdated."""
+    queue = unread_queue(snapshot)
+    for oldest in queue.passages[:1]:
+        message = f"The contexts may be outdated: {queue.summary}. {HOW_TO_FILE}"
+        yield Fault(oldest.path, oldest.lines[0], message)
 
 
 @note_rule("transcript-unprocessed", Severity.WARNING, Kind.MEETING)

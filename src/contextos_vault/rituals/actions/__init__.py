@@ -14,6 +14,7 @@ from contextos_vault.rituals.actions import (
     rollover,
     tasks,
     transcript,
+    unread,
     week,
 )
 from contextos_vault.rituals.run import Done, Run
@@ -56,6 +57,8 @@ ACTIONS: dict[str, Callable[[Run], Done]] = {
     "week-tasks": tasks.week_tasks,
     "import-transcript": transcript.import_transcript,
     "transcripts": transcript.waiting_transcripts,
+    "markers": unread.markers,
+    "unread": unread.unread,
     "last-week": week.last_week,
     "planned-and-done": week.planned_and_done,
 }

@@ -8,6 +8,7 @@ from contextos_vault.contracts.registry import Severity
 from contextos_vault.contracts.validate import validate
 from contextos_vault.notes.dates import monday_of
 from contextos_vault.notes.text import counted, escape
+from contextos_vault.rituals.actions.unread import unread
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.setup.doctor import examine
 from contextos_vault.vault.confirms import unconfirmed
@@ -54,7 +55,7 @@ def drift(run: Run) -> Done:
     texts += _by_rule([f for f in validate(snapshot).findings if f.rule in _DRIFT_RULES])
     return Done(
         counted(len(texts), "sort") + " of drift",
-        [Part.listing("Drift", texts or ["None."], _LIMIT)],
+        [Part.listing("Drift", texts or ["None."], _LIMIT), *unread(run).parts],
     )
 
 

@@ -72,7 +72,7 @@ def empty_weeks(run: Run) -> Done:
         return Done(f"last written on {last}")
     run.notices.append(
         f"Two empty weeks in a row: no context or log has gained anything since "
-        f"{last or 'the start'}. If work went on, note it in the journal: `Decision: …`."
+        f'{last or "the start"}. If work went on, write it down and say "file my notes".'
     )
     return Done("flag raised")
 

@@ -8,18 +8,21 @@ from datetime import date
 from contextos_vault.notes.dates import first_iso_date
 from contextos_vault.notes.text import counted
 from contextos_vault.rituals.asking import as_it_stands, unfinished_runs
-from contextos_vault.rituals.carrying import domains_among, domains_of
+from contextos_vault.rituals.carrying import domains_among, domains_of, open_domains
 from contextos_vault.rituals.days import DAY, last_looked
 from contextos_vault.rituals.events import events_between
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.rituals.signals import signals_since
+from contextos_vault.vault.context_size import tokens_to_retire
 from contextos_vault.vault.health import DomainHealth, domain_health
 from contextos_vault.vault.inbox import inbox_items
 from contextos_vault.vault.journals import find_gaps
 from contextos_vault.vault.layout import INBOX, TASKS
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.runs import recent_runs
+from contextos_vault.vault.status import hidden_notes
 from contextos_vault.vault.task_list import open_tasks
+from contextos_vault.vault.unread import unread_queue
 
 _MAX_SIGNALS = 5
 _MAX_KEPT = 50
@@ -81,6 +84,20 @@ def domain_lines(run: Run) -> Done:
 def alarms(run: Run) -> Done:
     snapshot = run.snapshot
     gaps, lines = find_gaps(snapshot, ignore_today=True), []
+    queue = unread_queue(snapshot)
+    if queue.passages:
+        asked = f", {len(queue.questions)} with a question for you" if queue.questions else ""
+        lines.append(
+            f'- The contexts may be outdated: {queue.summary}{asked}. Say "file my notes".'
+        )
+    lines += [f"- {problem}" for problem in queue.problems[:1]]
+    if full := [d.name for d in open_domains(snapshot) if tokens_to_retire(snapshot, d)]:
+        limit = f"{snapshot.settings.context_limit:,} tokens"
+        lines.append(
+            f"- Near or over the limit of {limit}: {', '.join(full)}. "
+            "The end of the week asks what to retire."
+        )
+    lines += [f"- {note}" for note in hidden_notes(snapshot)]
     if stale := [domain.name for domain in domain_health(snapshot) if domain.stale]:
         days = snapshot.settings.stale_days["context"]
         lines.append(f"- Stale (over {days} days): {', '.join(stale)}.")
@@ -117,7 +134,7 @@ def _state(domain: DomainHealth) -> str:
         return domain.problem
     parts = [domain.age]
     if domain.unreviewed:
-        parts.append(f"{counted(domain.unreviewed, 'passage')} to review")
+        parts.append(f"{domain.unreviewed} unread")
     if domain.confirms:
         parts.append(f"{domain.confirms} to confirm")
     return ", ".join(parts)

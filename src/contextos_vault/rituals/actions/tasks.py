@@ -5,6 +5,7 @@ from datetime import date
 
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.tasks import file_finished_tasks
+from contextos_vault.edits.ticking import settle_ticked_tasks
 from contextos_vault.notes.tasks import Task
 from contextos_vault.notes.text import counted
 from contextos_vault.rituals.days import DAY, short_name, sunday_of
@@ -21,6 +22,7 @@ def file_tasks(run: Run) -> Done:
         raise SkippedError(f"there is no {TASKS}")
     if run.snapshot.is_private(TASKS):
         raise SkippedError(f"{TASKS} is private")
+    settle_ticked_tasks(run.draft)
     filed = file_finished_tasks(run.draft)
     said = f"{counted(filed, 'finished task')} filed under Completed"
     return Done(said, remarks=[f"{said}."] if filed else [])

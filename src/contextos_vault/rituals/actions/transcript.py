@@ -12,6 +12,7 @@ from contextos_vault.edits.transcripts import (
     stored_transcripts,
     transcript_links,
 )
+from contextos_vault.edits.unread import never_queued
 from contextos_vault.errors import InputError
 from contextos_vault.notes.properties import set_property
 from contextos_vault.notes.text import counted, escape, words
@@ -36,7 +37,8 @@ _UNDATED = "[confirm] The transcript gives no date, so the day of this note is a
 def import_transcript(run: Run) -> Done:
     """The one given as a file or as text; with no input, the one that has waited longest."""
     given, run.record.input = run.record.input, ""  # it has a note of its own
-    path = _filed(run, _read(run, given)) if given else _next_waiting(run)
+    with never_queued(run.draft):
+        path = _filed(run, _read(run, given)) if given else _next_waiting(run)
     run.record.memo[MEETING] = path  # even if empty, so that no later step picks another meeting
     if not path:
         raise SkippedError("no transcript is waiting; name a file to add one")

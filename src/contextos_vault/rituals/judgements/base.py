@@ -7,9 +7,10 @@ from typing import Any
 
 from contextos_vault.edits.given_text import as_line
 from contextos_vault.errors import RefusedError
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.note import visible_text
 from contextos_vault.rituals.judgements.material import Material
-from contextos_vault.rituals.run import Answerer, Run, SkippedError
+from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.facts import CONFIRM, key_value
 from contextos_vault.vault.runs import StepRecord, Topic
 
@@ -31,6 +32,7 @@ class Judgement(ABC):
     goes_on = False  # what did not fit one question is asked next
     asks_anew = False  # each run of the ritual is about something new
     for_person = False
+    writes_summary = False  # its prose is the toolkit's own, and so is never queued for filing
     follows_answers = False  # an answer earlier in the run can give it something to ask
 
     @abstractmethod
@@ -46,6 +48,10 @@ class Judgement(ABC):
     @abstractmethod
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
         """Write an answer that fits the schema, and say what was done."""
+
+    def asks_again(self, run: Run) -> bool:
+        """Return whether a run asks even what was settled or skipped earlier in it."""
+        return False
 
     def require_current(self, run: Run, topic: Topic) -> None:  # noqa: B027
         """Raises SkippedError if what the question was about is gone."""

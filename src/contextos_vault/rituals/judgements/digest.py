@@ -7,6 +7,7 @@ from contextos_vault.edits.creating import suggest_person
 from contextos_vault.edits.given_text import as_line, as_phrase
 from contextos_vault.edits.sections import add_bullets, with_title
 from contextos_vault.edits.transcripts import Turn, transcript_links, turns_in
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.dates import WEEKDAYS
 from contextos_vault.notes.properties import set_property
 from contextos_vault.notes.text import escape, words
@@ -35,7 +36,7 @@ from contextos_vault.rituals.judgements.meeting import (
 from contextos_vault.rituals.judgements.priorities import written_to
 from contextos_vault.rituals.judgements.speakers import Speakers
 from contextos_vault.rituals.judgements.statements import Statements, due_text
-from contextos_vault.rituals.run import Answerer, Run, SkippedError
+from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.fitting import fitting
 from contextos_vault.vault.meetings import transcript_status
 from contextos_vault.vault.runs import MOVED_ON, StepRecord, Topic, recent_runs
@@ -52,6 +53,8 @@ _PROMPT = (
 
 
 class Digest(AboutMeeting):
+    writes_summary = True
+
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:
         path = meeting_note(run).path
         self.require_current(run, Topic(run.day, about=path))

@@ -13,6 +13,8 @@ from contextos_vault.vault.runs import StepRecord, Topic
 
 
 class OwnPrompt(Judgement):
+    writes_summary = True
+
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:
         if not step.prompt:
             raise SkippedError("its spec is private")

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from contextos_vault.distill.proof import require_nothing_lost
-from contextos_vault.edits.confirming import require_unlinked
-from contextos_vault.edits.facts import add_questions, remove_lines, touch
+from contextos_vault.edits.facts import add_questions, remove_lines, require_unlinked, touch
 from contextos_vault.edits.given_text import as_line, as_record
 from contextos_vault.edits.key_facts import set_fact, suggest_fact
 from contextos_vault.edits.links import relocated
 from contextos_vault.edits.log import NewEntry, add_entries, open_log
+from contextos_vault.edits.statements import change_statement
 from contextos_vault.errors import did_you_mean
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import (
     without_block_id,
@@ -19,10 +20,10 @@ from contextos_vault.notes.text import (
 from contextos_vault.rituals.judgements.base import Answer, refusal
 from contextos_vault.rituals.judgements.statements import is_inferred
 from contextos_vault.rituals.judgements.true_now import replace_true_now
-from contextos_vault.rituals.run import Answerer, Run
+from contextos_vault.rituals.run import Run
 from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import CONFIRM, bare_value, key_facts, open_questions
-from contextos_vault.vault.review import notice_lines
+from contextos_vault.vault.statements import Statement, StatementKind, statements_of
 
 
 def rewrite_context(
@@ -32,7 +33,11 @@ def rewrite_context(
     before, old_log = draft.open(domain.context), open_log(draft, domain)
     cited = sources[0] if len(sources) == 1 else f"the review of {today}"
     dropped = [line for wanted in answer.get("drop", ()) for line in _drop(run, domain, wanted)]
-    said = [f"Moved to the log: {line[11:]}" for line in dropped if line.startswith("- Removed: ")]
+    said = [
+        f"Moved to the log: {line[11:]}"
+        for line in dropped
+        if line.startswith(("- Removed: ", "- Retired: "))
+    ]
     was, inferred = None, is_inferred(run, answer)
     if text := answer.get("true_now"):
         was = replace_true_now(run, domain.context, text, cited=cited, seen=seen, inferred=inferred)
@@ -69,12 +74,13 @@ def _drop(run: Run, domain: Domain, wanted: str) -> list[str]:
     note, key = run.draft.open(domain.context), words(bare_value(without_prefix(wanted)))
     blocks = (b for b in note.top_blocks if b.kind in ("item", "paragraph", "quote", "table"))
     body = [n for b in blocks for n in (b.lines[2:] if b.kind == "table" else b.lines)]
-    texts = {
-        n: bare_value(without_prefix(note.lines[n])) for n in body if n not in notice_lines(note)
-    }
+    texts = {n: bare_value(without_prefix(note.lines[n])) for n in body}
     facts = key_facts(note, run.snapshot.settings.vocabulary)
     found = [n for n, text in texts.items() if key and words(text) == key]
     found = found or [fact.line for fact in facts if words(fact.key) == key]
+    sentences = (s for s in statements_of(run.snapshot, domain) if s.kind is StatementKind.SENTENCE)
+    if not found and len(same := [s for s in sentences if words(s.text) == key]) == 1:
+        return _drop_sentence(run, domain, same[0])
     if len(found) != 1:
         hint = (
             did_you_mean(wanted, run.without_secrets(list(texts.values())))
@@ -92,6 +98,14 @@ def _drop(run: Run, domain: Domain, wanted: str) -> list[str]:
         _for_log(run, domain, x)
         for x in (f"- Removed: {without_prefix(note.lines[lines[0]])}", *rest)
     ]
+
+
+def _drop_sentence(run: Run, domain: Domain, sentence: Statement) -> list[str]:
+    """Take one sentence out of its paragraph, and return its lines for the log."""
+    context = run.draft.open(domain.context)
+    change_statement(run.draft, sentence, "", lambda *_: None)
+    old = (f"  - From: {without_prefix(context.lines[number])}" for number in sentence.lines)
+    return [_for_log(run, domain, line) for line in (f"- Retired: {sentence.text}", *old)]
 
 
 def _open_questions(run: Run, domain: Domain, questions: Sequence[str], cited: str) -> list[str]:

@@ -12,6 +12,7 @@ from contextos_vault.edits.inbox import (
     to_tasks,
 )
 from contextos_vault.errors import did_you_mean
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.text import counted, plain
 from contextos_vault.rituals.carrying import carried, open_domains, tag_of
 from contextos_vault.rituals.days import DAY
@@ -37,7 +38,7 @@ from contextos_vault.rituals.judgements.statements import (
     stated_field,
 )
 from contextos_vault.rituals.judgements.week import WIN_CANDIDATE
-from contextos_vault.rituals.run import Answerer, Run, SkippedError
+from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.domains import Domain, aliases_of
 from contextos_vault.vault.fitting import fitting
 from contextos_vault.vault.inbox import InboxItem, inbox_items, why_no_inbox

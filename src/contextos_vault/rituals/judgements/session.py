@@ -8,6 +8,7 @@ from contextos_vault.edits.journals import open_daily
 from contextos_vault.edits.resume import DOMAINS, INTENT, NEXT, RESULT, write_resume
 from contextos_vault.edits.sections import with_heading
 from contextos_vault.edits.ticking import finish_task
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import clipped, escape, unescaped
 from contextos_vault.rituals.carrying import carried, open_domains, tag_of
@@ -29,18 +30,20 @@ from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.priorities import written_to
 from contextos_vault.rituals.judgements.statements import Statements, domain_field
 from contextos_vault.rituals.judgements.week import WIN_CANDIDATE
-from contextos_vault.rituals.run import Answerer, Run, SkippedError
+from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.sources.items import Item
 from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.generated import block_named, wrap
 from contextos_vault.vault.runs import StepRecord, Topic
 from contextos_vault.vault.task_list import open_tasks
+from contextos_vault.vault.unread import unread_queue
 
 _MAX_CHATS = 6  # in one question, so that each has room to be understood
 
 
 class Session(Judgement):
     asks_anew = True
+    writes_summary = True
 
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:
         until = run.snapshot.today + 7 * DAY
@@ -82,7 +85,11 @@ class Session(Judgement):
             next_step=text("What to do next"),
         )
         what = "these assistant chats, which nobody wrapped" if run.scene.late else "this session"
-        prompt = f"Wrap up {what}. Give only what is new: the notes shown are recorded already."
+        prompt = f"Wrap up {what}. Give only what came up in conversation."
+        if unread_queue(run.snapshot).passages:
+            prompt += (
+                " The journal has unread passages, which reach no context until they are filed."
+            )
         return Ask(prompt, material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:

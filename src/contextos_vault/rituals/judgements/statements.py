@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from contextos_vault.edits.given_text import as_line, as_phrase
 from contextos_vault.edits.key_facts import given_fact
 from contextos_vault.edits.tasks import TaskList
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.dates import date_value
 from contextos_vault.rituals.carrying import open_domains, tag_of
 from contextos_vault.rituals.judgements.base import (
@@ -18,7 +19,7 @@ from contextos_vault.rituals.judgements.base import (
     one_of,
     text,
 )
-from contextos_vault.rituals.run import Answerer, Run
+from contextos_vault.rituals.run import Run
 from contextos_vault.vault.domains import Domain
 
 _LISTS = ("decisions", "facts", "questions", "resolved", "tasks")

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from contextos_vault.edits.confirming import require_unlinked
+from contextos_vault.edits.facts import require_unlinked
 from contextos_vault.edits.given_text import as_line
 from contextos_vault.edits.sections import own_end, with_section
+from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import prefix_of, trim_blank, without_block_id, words
 from contextos_vault.rituals.judgements.base import marked, refusal
-from contextos_vault.rituals.run import Answerer, Run
+from contextos_vault.rituals.run import Run
 from contextos_vault.vault.facts import CONFIRM, SOURCE
 from contextos_vault.vault.fingerprints import fingerprint
-from contextos_vault.vault.review import notice_lines
+from contextos_vault.vault.review_lists import notice_lines
 from contextos_vault.vault.tokens import note_tokens
 
 

@@ -6,7 +6,7 @@ import { sizeChart } from "./size-chart.js";
 const TONES = { error: "bad", warning: "warn", note: "plain" };
 
 export function healthView() {
-  const { element, refresh } = live("health", (data) => [domains(data), h("div.columns.even", findings(data), queue(data))]);
+  const { element, refresh } = live("health", (data) => [Boolean(data.unread) && h("p.notice", `The contexts may be outdated: ${data.unread}. `, h("a", { href: "#today" }, "File them under Today.")), domains(data), h("div.columns.even", findings(data), queue(data))]);
   return { element: h("div", heading("Health", "Is each context fresh, small and true?"), element), refresh };
 }
 
@@ -17,15 +17,15 @@ function domains(data) {
   return h("section.tiles", { "aria-label": "Domains" }, data.domains.map((domain) => tile(domain, data)));
 }
 
-function tile(domain, { limit, stale_after }) {
+function tile(domain, { limit, stale_after, unread }) {
   const title = h("h2", domain.path ? noteLink(domain.path, domain.name) : domain.name);
   if (domain.problem) {
     return h("article.card", h("header", title), h("p.muted", `No figures: ${domain.problem}.`));
   }
   const isOver = domain.tokens > limit;
-  const freshness = domain.stale ? badge("stale", "warn") : domain.days_since_update === null ? badge("undated", "warn") : badge("fresh", "good");
+  const freshness = domain.stale ? badge("stale", "warn") : domain.days_since_update === null ? badge("undated", "warn") : unread ? badge("may be outdated", "warn") : badge("fresh", "good");
   freshness.title = `A context is stale after ${counted(stale_after, "day")} with no update or review`;
-  const facts = [domain.age, domain.confirms && `${domain.confirms} to confirm`, domain.unreviewed && `${domain.unreviewed} to review`];
+  const facts = [domain.age, domain.confirms && `${domain.confirms} to confirm`, domain.unreviewed && `${domain.unreviewed} unread`];
   return h("article.card",
     h("header", title),
     h("p", freshness, isOver && [" ", badge("too big", "bad")]),
@@ -47,10 +47,10 @@ function findings({ summary, rules }) {
 }
 
 function queue({ confirm, confirm_count }) {
-  const rows = confirm.map(({ id, path, line, spans, with_it, is_review, can_reject }) => h("li",
+  const rows = confirm.map(({ id, path, line, spans, with_it, can_reject }) => h("li",
     h("div", h("p", rich(spans)), with_it.map((more) => h("p.under", rich(more))), h("p.muted", noteLink(path), ` line ${line}`)),
     h("div.buttons",
-      action(is_review ? "Mark reviewed" : "Accept", "confirm", { item: id, accept: true }),
+      action("Accept", "confirm", { item: id, accept: true }),
       can_reject && action("Reject", "confirm", { item: id, accept: false }, { class: "quiet" }))));
   return card("To confirm", confirm_count > 0 && badge(number(confirm_count)),
     rows.length ? h("ul.rows", rows) : empty("Nothing to confirm", "What was inferred and not stated is marked [confirm], and waits here."),

@@ -2,6 +2,7 @@ import { action } from "../actions.js";
 import { h } from "../dom.js";
 import { badge, card, dayText, empty, folded, heading, live, noteLink, rich, worded } from "../parts.js";
 import { openQuestion } from "./answer.js";
+import { unreadCard } from "./filing.js";
 import { strip } from "./strip.js";
 
 export function todayView() {
@@ -12,7 +13,7 @@ export function todayView() {
       !data.is_set_up && h("p.notice", worded("This is a plain Obsidian vault. Context and Health work as it is; `vault init` adds domains, and overwrites nothing.")),
       data.problems.map((problem) => h("p.notice", worded(problem))),
       card("Rituals", h("span.muted", `${dayText(data.strip.days[0])} to ${dayText(data.strip.days.at(-1))}`), strip(data.strip, data.today)),
-      h("div.columns", briefing(data.briefing), waiting(data.waiting)),
+      h("div.columns", briefing(data.briefing), h("div.stack", data.is_set_up && unreadCard(data.unread), waiting(data.waiting))),
     ];
   });
   return { element: h("div", lead, element), refresh };
@@ -46,5 +47,5 @@ function waiting(steps) {
         action("Skip", "skip", { run, step: step.step }, { class: "quiet", "aria-label": `Skip: ${title}` })));
   });
   return card("Waiting for you", steps.length > 0 && badge(steps.length),
-    steps.length ? h("ul.rows", rows) : empty("Nothing is waiting", "When a ritual needs your judgement, its question shows up here."));
+    steps.length ? h("ul.rows", rows) : empty("No question is waiting", "When a ritual needs your judgement, its question shows up here."));
 }

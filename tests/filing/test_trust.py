@@ -1,0 +1,174 @@
+"""What needs a [confirm] mark, and what settling one does."""
+
+from datetime import date
+
+import pytest
+from support import CONTEXT, DATA, LOG, TASKS
+
+from contextos_vault.filing.grounding import Grounding
+from contextos_vault.notes.dates import DateReader
+from contextos_vault.vault.names import KnownName
+
+PRICE = {"op": "fact", "domain": "sales", "key": "Price", "text": "12"}
+NAMES = [
+    KnownName("Desmond Akehurst", (), is_person=True),
+    KnownName("Henrietta Malpas", ("Hetty",), is_person=True),
+    KnownName("purchase order", ("PO",)),
+]
+
+
+@pytest.mark.parametrize(
+    ("passage", "value", "missing"),
+    [
+        ("cutoff is 2pm now", "14:00", []),
+        ("cutoff is 2pm now", "15:00", ["15:00"]),
+        ("starts 14:30", "2:30pm", []),
+        ("budget up to £194k", "£194,000", []),
+        ("budget up to £194k", "£195,000", ["195,000"]),
+        ("three grand more", "£3,000", []),
+        ("twenty-five seats", "25 seats", []),
+        ("25 seats", "twenty seats", ["20"]),
+        ("fee is 1,50", "€1.50", []),
+        ("fee is 150", "€1.50", ["1.50"]),
+        ("des runs it", "Desmond Akehurst", []),
+        ("hetty runs it", "[[Henrietta Malpas]]", []),
+        ("hetty runs it", "desmond runs it", ["desmond"]),
+        ("they run it now", "run by Brightwheel", ["Brightwheel"]),
+        ("changed courier", "brightwheel", ["brightwheel"]),
+        ("brightwheel from now on", "Brightwheel", []),
+        ("it's off", "Cancelled", []),
+        ("by fri 20th", "2026-03-20", []),
+        ("by fri", "Friday 13 March", []),
+        ("by fri", "2026-03-19", ["2026-03-19"]),
+        ("end of next week", "20 March 2026", []),
+        ("due 4/2", "2026-04-02", []),
+        ("on 9 may", "9 April", ["2026-04-09"]),
+        ("12 to 14 june", "12 June to 14 June", []),
+        ("frozen til april", "until April 2026", []),
+        ("frozen til april", "until June", ["June"]),
+        ("in two weeks", "2026-03-24", []),
+    ],
+)
+def test_the_names_numbers_and_dates_of_a_value_must_stand_in_the_passage(passage, value, missing):
+    assert Grounding(passage, date(2026, 3, 10), DateReader(), NAMES).missing_from(value) == missing
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("price goes up a bit", "not in the passage: 12"),
+        ("rain all day, 12 degrees", None),
+        ("> price is 12", "quoted"),
+        ("price is 12 [confirm]", "marked so itself"),
+    ],
+)
+def test_a_value_that_is_not_the_owners_stands_beside_the_old_one(folder, reader, text, why):
+    said = reader.file(text, PRICE | ({} if why else {"text": "higher"}))
+    assert (why or "any of its words") in said
+    assert "- Price: 10\n  - [confirm] Price may be" in folder.read(CONTEXT)
+    assert "updated: 2026-03-08" in folder.read(CONTEXT)
+
+
+def test_a_pasted_transcript_is_not_the_owners_words_even_for_a_person(folder):
+    folder.meeting(10, "## Raw Transcript\n\nthe price is 12\n")
+    (passage,) = folder.json("unread")["passages"]
+    folder.open().filing().file(passage["id"], [PRICE])
+    assert "[confirm] Price may be 12" in folder.read(CONTEXT)
+
+
+@pytest.mark.parametrize(
+    ("operation", "path", "before", "after"),
+    [
+        (
+            {"op": "correct", "old": "cafés", "text": "We sell tea."},
+            CONTEXT,
+            "We sell to cafés.\n",
+            "We sell tea. (source",
+        ),
+        ({"op": "correct", "old": "Lead"}, CONTEXT, "- Lead: Ines\n", "- Price: 10\n\n"),
+        (
+            {"op": "resolve", "old": "hire", "text": "Yes"},
+            CONTEXT,
+            "- Do we hire?\n",
+            "## Open Questions\n",
+        ),
+        ({"op": "done", "old": "tins"}, TASKS, "- [ ] Order tins\n", "- [x] Order tins ✅"),
+    ],
+)
+@pytest.mark.parametrize("verdict", ["accept", "reject"])
+def test_an_unverified_change_removes_nothing_until_it_is_accepted(
+    folder, reader, operation, path, before, after, verdict
+):
+    folder.append(TASKS, "\n- [ ] Order tins\n")
+    reader.file("> they say so", operation)
+    assert before in folder.read(path)
+    (item,) = folder.json("confirm")["items"]
+    assert folder.run("confirm", verdict, item["id"]).exit_code == 0
+    assert (before in folder.read(path), folder.json("confirm")["items"]) == (
+        verdict == "reject",
+        [],
+    )
+    assert verdict == "reject" or after in folder.read(path)
+
+
+@pytest.mark.parametrize(("verdict", "stands"), [("accept", "Bolt"), ("reject", "Acme")])
+def test_an_unverified_decision_replaces_none_until_it_is_accepted(folder, reader, verdict, stands):
+    folder.run("log", "sales", "Decision: Buy from Acme", today="2026-03-09")
+    reader.file(
+        "> go Bolt", {"op": "decision", "domain": "sales", "text": "Buy from Bolt", "old": "Acme"}
+    )
+    assert "Decision: Buy from Acme" in folder.open().context(domains="sales").text
+    (item,) = folder.json("confirm")["items"]
+    folder.run("confirm", verdict, item["id"], today="2026-03-16")
+    served = folder.open("2026-03-16").context(domains="sales").text
+    assert [name for name in ("Acme", "Bolt") if f"Decision: Buy from {name}" in served] == [stands]
+    assert "[confirm]" not in served
+    assert (folder.json("confirm")["items"], folder.findings("log-rewritten", "2026-03-17")) == (
+        [],
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("verdict", "left"), [("accept", "- Fact: Vans: 3\n"), ("reject", "- ~~Fact: Vans: 3~~\n")]
+)
+def test_settling_a_mark_settles_its_copies(folder, verdict, left):
+    meeting = folder.meeting(10, "- Fact: Vans: 3 [confirm]\n", "domains: [sales, green-buying]\n")
+    folder.distill()
+    first, _ = folder.json("confirm")["items"]
+    folder.run("confirm", verdict, first["id"])
+    assert (folder.json("confirm")["items"], folder.read(meeting).endswith(left)) == ([], True)
+    assert (folder.json("unread")["count"], folder.distill()["sales"]["done"]) == (0, [])
+
+
+def test_finishing_a_task_ticks_its_copy_whichever_is_ticked_first(folder, reader):
+    meeting = folder.meeting(
+        10,
+        "## Actions → Mine\n- [ ] Send it\n- [ ] Ring\n- [ ] Pay\n\n## Others\n- [ ] count vans\n",
+    )
+    reader.ask()
+    reader.answer(("count", {"op": "promise", "text": "Count the vans", "who": "Ines Roth"}))
+    folder.run("task", "done", "count vans")
+    folder.run("task", "done", "send it")
+    folder.write(TASKS, folder.read(TASKS).replace("[ ] Ring", "[x] Ring"))
+    folder.write(meeting, folder.read(meeting).replace("[ ] Pay", "[x] Pay"))
+    folder.ritual("eow")
+    assert ("[ ]" in folder.read(meeting), folder.json("task", "list")["tasks"]) == (False, [])
+    folder.distill()
+    assert folder.json("unread")["count"] == 0
+    assert [folder.read(LOG).count(f"Done: {task}") for task in ("Send it", "Ring", "Pay")] == [
+        1
+    ] * 3
+
+
+def test_a_private_note_is_neither_listed_nor_shown(folder, reader):
+    reader.file("price is 12, okapi", PRICE | {"text": "12, okapi"})
+    folder.journal(10, "---\nprivate: true\n---\nprice is 12, okapi\n\nmore okapi\n")
+    folder.domain("green-buying", "## Key Facts\n- Rain: okapi\n", extra="private: true\n")
+    folder.write(CONTEXT, folder.read(CONTEXT).replace(", okapi", ""))
+    folder.write(f"{DATA}/People/Okapi Rain.md", "---\nprivate: true\n---\n")
+    folder.journal(11, "rain\n")
+    shown = [reader.ask(), folder.run("unread").stdout, folder.run("filed").stdout]
+    assert "okapi" not in "".join(shown).lower()
+    refused = reader.answer(("rain", {"op": "event", "domain": "green-buying", "text": "rain"}))
+    assert "private" in refused["error"]["message"]
