@@ -251,8 +251,6 @@ def write_domain(history: History, domain: str) -> None:
     history.save(f"{DATA}/Domains/{domain}/_context.md", note_text(properties, lines))
     lines = [f"# {domain}", "", "## What This Domain Owns", "", prose.remark()]
     history.save(f"Domains/{domain}/_index.md", note_text(properties, lines))
-    lines = [f"# To review: {domain}", "", *marked("review", ["Nothing is waiting."])]
-    history.save(f"{DATA}/Domains/{domain}/_review.md", "\n".join(lines))
     lines = [f"# {domain} log", ""]
     for day, bullets in sorted(history.logs[domain].items(), reverse=True):
         lines += [f"## {day} — distilled", "", *bullets, ""]
@@ -312,6 +310,7 @@ def generate(root: Path, today: date = TODAY, seed: int = 1) -> None:
         write_domain(history, domain)
     for write in (write_projects, write_tasks, write_people, write_ledgers):
         write(history)
+    Vault.open(root, today).upgrade()  # the ledgers above are in format 1
     Vault.open(root, today).edits().seal()
 
 

@@ -10,6 +10,7 @@ from contextos_vault.cli import vault
 
 REPOSITORY = Path(__file__).parents[1]
 SHARED_DATA = REPOSITORY.parent / "shared" / "data"
+FORMAT_1 = REPOSITORY / "tests/filing/format-1"  # a vault as the first release left it
 TODAY = "2026-03-13"  # a Friday
 DATA = "z_contextos/_data"
 CONTEXT = f"{DATA}/Domains/sales/_context.md"
@@ -58,6 +59,12 @@ class Folder:
         self.write(TASKS, "# Tasks\n\n## Running Tasks\n\n## Active\n")
         closed = "## Context Written This Week\n\n- nothing changed\n"
         self.write(f"{DATA}/Weekly-Journals/Week of 2026-03-02.md", closed)
+        return self
+
+    def without_filing(self):
+        """With the `eow` note of the first release, in which a review reads the passages."""
+        path = "z_contextos/rituals/ritual-eow.md"
+        self.write(path, Folder(FORMAT_1).read(path))
         return self
 
     def write(self, path, content):
@@ -125,6 +132,9 @@ class Folder:
         """The report, with each domain and project under its name."""
         report = self.json("distill", *arguments, today=today)
         return report | {row["name"]: row for row in report["domains"] + report["projects"]}
+
+    def unread(self, today=TODAY):
+        return [passage["text"] for passage in self.json("unread", today=today)["passages"]]
 
     def findings(self, rule=None, today=TODAY):
         found = self.json("validate", today=today)["findings"]

@@ -60,10 +60,10 @@ def test_the_end_of_week_closes_it_on_any_day(folder):
     "line", ["Plain. ^pipe", "- [ ] A task", "> [!note] A callout", "%% Mine %%"]
 )
 def test_a_review_offers_no_text_that_editing_would_spoil(northwind, line):
-    path = f"{DATA}/Domains/hiring/_context.md"
+    path = f"{DATA}/Domains/roastery/_context.md"
     northwind.write(path, northwind.read(path).replace("## Key Facts", f"{line}\n\n## Key Facts"))
-    northwind.run("ritual", "run", "eow")
-    question = northwind.open().board().question("eow-2026-03-13", "review.hiring")
+    northwind.without_filing().run("ritual", "run", "eow")
+    question = northwind.open().board().question("eow-2026-03-13", "review.roastery")
     assert question["schema"]["properties"]["true_now"].keys() & {"readOnly", "default"} == {
         "readOnly"
     }

@@ -224,7 +224,8 @@ def test_every_rule_for_a_note_was_thought_of():
     """Add a new one here once `remembered.py` covers the day or the notes that it reads."""
     assert " ".join(name for name, rule in sorted(RULES.items()) if not rule.check_vault) == (
         "confirm-open context-conflicting-facts context-dated-history context-over-budget "
-        "context-stale file-too-large file-unreadable frontmatter-invalid frontmatter-schema "
+        "context-stale context-twin-keys "
+        "file-too-large file-unreadable frontmatter-invalid frontmatter-schema "
         "index-contradicts-context index-stale link-ambiguous link-broken link-broken-anchor "
         "log-order log-rewritten log-undated-entry placeholder-left property-form ritual-invalid "
         "secret-in-note sync-conflict tag-unknown transcript-unprocessed"

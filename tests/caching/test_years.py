@@ -85,7 +85,7 @@ def test_distill_reads_only_what_is_new_or_edited(aged, monkeypatch):
     aged.journal(12, "Decision: hire #domain/sales\n")
     aged.append(journal_of(DAYS[50]), "\nDecision: an afterthought #domain/sales\n")
     read = sources_read(monkeypatch)
-    aged.distill()
+    aged.run("distill")
     assert len(read()) == 3  # with the meeting that the old journal links to
     assert "hire" in aged.read(LOG) and "an afterthought" in aged.read(LOG)
 
@@ -111,6 +111,7 @@ def test_a_first_distill_parses_nothing_from_before_its_window(folder, monkeypat
 
 def test_a_briefing_reads_few_meetings(aged, monkeypatch):
     aged.calendar(event("Weekly", 9), event("Something new", 11))
+    aged.run("status")  # new settings may change where any passage belongs
     read = sources_read(monkeypatch)
     shown = aged.run("briefing").stdout
     assert len([path for path in read() if "Meeting-Notes" in path]) < 5

@@ -162,12 +162,15 @@ def test_a_sub_folder_cannot_be_opened_to_get_around_the_settings(folder):
         Folder(folder.root / "Domains").open()
 
 
-def test_a_cut_context_still_says_that_it_is_unreviewed_and_names_what_is_missing(folder):
+def test_a_cut_context_still_says_what_is_unread_and_names_what_is_missing(folder):
     folder.domain("sales", BODY + LONG)
     folder.meeting(10, "Long prose. " * 100)
     folder.distill()
     text = folder.open().context(domains="sales", budget=150).text
-    assert text.startswith("=== [[sales/_context]] (updated 5 days ago, 1 unreviewed)")
+    assert text.startswith(
+        "May be outdated: 1 unread passage, from 2026-03-10.\n\n"
+        "=== [[sales/_context]] (updated 5 days ago, 1 unread)"
+    )
     assert text.endswith("part of [[sales/_context]]; 1 passage in [[2026-03-10 Sync]].\n")
 
 

@@ -110,7 +110,7 @@ def test_each_fault_gives_its_finding_and_no_other(folder, rule, path, text, lin
 
 
 def test_every_rule_is_tried():
-    tried_elsewhere = {"domain-missing-file", "link-ambiguous", "log-rewritten"}
+    tried_elsewhere = {"domain-missing-file", "link-ambiguous", "log-rewritten", "passages-unread"}
     assert {case[0] for case in CASES} | tried_elsewhere == set(RULES)
 
 

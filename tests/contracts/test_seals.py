@@ -12,7 +12,7 @@ def sealed(folder):
     for name in ("Ann", "Bob"):
         folder.write(f"{name}.md", "")
     folder.append(LOG, "Hired [[Ann]].\n")
-    folder.run("capture", "any write seals the logs")
+    folder.run("task", "add", "any write seals the logs")
     return folder
 
 
@@ -93,7 +93,7 @@ def test_undoing_an_entry_that_was_sealed_since_is_no_rewrite(folder):
 def test_nothing_goes_wrong_without_the_seals_or_with_damaged_ones(sealed):
     sealed.write(".contextos/seals/sales.txt", b"<<<<<<< HEAD\n\xff\x00rubbish\n")
     assert sealed.findings() == []
-    sealed.run("capture", "rebuilds them")
+    sealed.run("task", "add", "rebuilds them")
     assert sealed.read(".contextos/seals/sales.txt").startswith("format: 1\n2026-03-01 ")
     shutil.rmtree(sealed.root / ".contextos")
     assert sealed.findings() == []
@@ -111,7 +111,7 @@ def test_git_stands_in_for_seals_and_a_committed_log_is_accepted(folder):
         git(folder, *arguments)
     edit(folder, "Set up", "Shut down")
     assert len(rewrites(folder)) == 1
-    folder.run("capture", "seals what HEAD holds")
+    folder.run("task", "add", "seals what HEAD holds")
     assert len(rewrites(folder)) == 1
     git(folder, "commit", "-am", "b")
     assert rewrites(folder) == []
@@ -129,7 +129,7 @@ def test_a_laptop_a_day_behind_keeps_the_newest_seals(folder):
     folder.run("log", "sales", "first")
     folder.run("seal", today="2026-03-14")
     seals = folder.read(".contextos/seals/sales.txt")
-    folder.run("capture", "still Friday here")
+    folder.run("task", "add", "still Friday here")
     assert folder.read(".contextos/seals/sales.txt") == seals
 
 

@@ -140,16 +140,14 @@ def test_questions_come_one_at_a_time_the_days_own_first(folder, call):
         re.findall('step="(.*?)"', first),
         "`vault " in first.replace("`vault sources", ""),
     ) == (
-        ["focus"],
+        ["filing"],
         False,
     )
+    assert 'step="focus"' in call("answer", run="morning", step="filing", answer={"dismiss": [1]})
     offer = call("answer", run="morning-2026-03-13", step="focus", answer={"priorities": ["Tea"]})
     assert ("Ask the owner whether" in offer, "Prose." in offer) == (True, False)
     second = call("answer", run="morning")
-    assert ('step="eow.review.sales"' in second, "Prose." in second) == (True, True)
-    assert 'step="eow.weekly-review.reflect"' in call(
-        "answer", run="morning", step="eow.review.sales", skip="no time"
-    )
+    assert ('step="eow.weekly-review.reflect"' in second, "Prose." in second) == (True, True)
 
 
 def test_a_cleared_conversation_picks_up_where_the_last_stopped(folder, call):

@@ -98,7 +98,7 @@ def test_what_fits_no_domain_is_listed_and_can_be_routed_later(folder):
     journal = folder.journal(10, "Decision: take Oskar's offer")
     (stray,) = folder.distill()["unrouted"]
     assert (stray["path"], stray["line"], stray["suggestion"]) == (journal, 1, "sales")
-    assert "take Oskar's offer" in folder.read(WEEK)
+    assert "1 unread passage, from 2026-03-10" in folder.read(WEEK)
     folder.append(journal, " #domain/sales")
     assert folder.distill(today="2026-04-01")["sales"]["done"] == ["1 decision logged"]
 
@@ -260,7 +260,8 @@ def test_a_statement_does_not_swallow_the_thoughts_that_follow_it(folder):
 )
 def test_what_was_not_decided_waits_for_a_reader(folder, text):
     folder.meeting(10, text)
-    assert folder.distill()["sales"]["done"] == ["1 passage listed for review"]
+    report = folder.distill()["sales"]
+    assert (report["done"], report["unreviewed"], report["status"]) == ([], 1, "needs-review")
 
 
 def test_a_copy_keeps_its_words_code_and_links(folder):
@@ -350,8 +351,10 @@ def test_a_chore_done_twice_is_logged_on_each_day_and_all_overdue_tasks_are_name
     assert folder.distill(today="2026-03-20")["overdue"] == ["Pay VAT (due 2026-03-03)"]
 
 
-def test_of_a_week_closed_by_hand_only_marked_lines_are_listed_as_unrouted(folder):
+def test_all_that_fits_no_domain_is_listed_until_it_is_read(folder):
     folder.domain("sales", updated="2026-03-01")
     folder.journal(4, "Small talk.\n\nDecision: paint the door")
-    assert [stray["kind"] for stray in folder.distill()["unrouted"]] == ["decision"]
-    assert folder.distill()["changed"] == []
+    folder.distill()
+    report = folder.distill(today="2026-03-20")
+    assert [stray["kind"] for stray in report["unrouted"]] == ["prose", "decision"]
+    assert folder.distill(today="2026-03-20")["changed"] == []

@@ -63,7 +63,8 @@ def test_the_latest_of_several_values_wins_and_the_log_keeps_each(folder):
 
 def test_an_unknown_key_needs_the_marker(folder):
     folder.meeting(10, "Tomorrow: vans\n\nFact: 1:1 day: Monday\n\nFact: it rained")
-    assert folder.distill()["sales"]["done"] == ["1 fact added", "2 passages listed for review"]
+    assert folder.distill()["sales"]["done"] == ["1 fact added"]
+    assert folder.unread() == ["Tomorrow: vans", "Fact: it rained"]
     assert "- Lead: Ines\n- 1:1 day: Monday (source" in folder.read(CONTEXT)
 
 
@@ -115,19 +116,6 @@ def test_broken_properties_are_left_as_they_are(folder):
     assert folder.read(CONTEXT).startswith(
         "---\ndomain: sales\nupdated: 2026-03-08\ntitle: a: b\n---\n#"
     )
-
-
-def test_there_is_one_review_line_and_deleting_it_ends_the_review(folder):
-    folder.meeting(10, "Some prose.")
-    folder.distill()
-    folder.write(CONTEXT, folder.read(CONTEXT).replace("_review]].", "_review]]. Monday!"))
-    folder.meeting(11, "More prose.")
-    folder.distill()
-    (line,) = (line for line in folder.read(CONTEXT).splitlines() if "[confirm]" in line)
-    assert line.endswith("2 passages from 2026-03-10 to 2026-03-11. See [[sales/_review]]. Monday!")
-    folder.write(CONTEXT, folder.read(CONTEXT).replace(line, ""))
-    assert folder.distill()["sales"]["status"] == "no-change"
-    assert "Nothing is waiting." in folder.read(f"{DATA}/Domains/sales/_review.md")
 
 
 def test_wrapped_values_are_read_and_replaced_whole(folder):

@@ -21,7 +21,10 @@ def test_history_moves_word_for_word_under_its_own_date(folder):
     context = folder.read(CONTEXT)
     assert context.endswith(BODY)
     assert "updated: 2026-03-08" in context
-    assert "3 passages from 2026-02-20 to 2026-03-05" in context
+    assert {p["date"] for p in folder.json("unread")["passages"]} == {
+        "2026-02-20",
+        "2026-03-05",
+    }
 
 
 def test_a_parent_heading_left_empty_goes(folder):
@@ -80,7 +83,7 @@ def test_links_follow_what_moved(folder):
     )
     assert "See [[sales/_log#Sub part]]." in folder.read(CONTEXT)
     assert "As in [[sales/_context#Key Facts]]. ^x" in folder.read(LOG)
-    assert [finding["rule"] for finding in folder.findings()] == ["confirm-open"]
+    assert [finding["rule"] for finding in folder.findings()] == ["passages-unread"]
 
 
 def test_what_is_live_stays_visible(folder):
@@ -137,7 +140,7 @@ def test_a_domain_that_cannot_be_distilled_does_not_stop_the_others(folder):
 
 
 def test_a_context_still_over_its_limit_is_reported(folder):
-    assert "over its limit" in distilled(folder, "word " * 2100)["notes"][0]
+    assert "Over its limit" in distilled(folder, "word " * 2100)["notes"][0]
 
 
 @pytest.mark.parametrize(

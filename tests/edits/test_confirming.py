@@ -11,17 +11,17 @@ def settle(folder, verb, words):
 def doubted(folder):
     folder.domain("sales", updated="2026-03-11")
     folder.write(CONTEXT, folder.read(CONTEXT).replace("Ines", "Ines [confirm] (source: a guess)"))
-    folder.meeting(10, "Price: 12\n\nSome prose.")
+    folder.meeting(10, "Price: 12\n")
     folder.distill()
     return folder
 
 
 def test_accepting(doubted):
-    for words in ("may be", "Ines", "reviewed"):
+    for words in ("may be", "Ines"):
         assert settle(doubted, "accept", words).exit_code == 0
     context = doubted.read(CONTEXT)
     assert "- Price: 12 (source: [[2026-03-10 Sync]])\n- Lead: Ines (source: a guess)\n" in context
-    assert f"updated: {TODAY}\nreviewed: {TODAY}\n---\n# sales\n\n## What" in context
+    assert f"updated: {TODAY}\n---\n# sales\n\n## What" in context
     assert doubted.json("confirm", "list")["items"] == []
     assert doubted.distill()["sales"]["status"] == "no-change"
 
@@ -31,7 +31,6 @@ def test_rejecting_keeps_the_line_in_the_log(doubted):
     settle(doubted, "reject", "Ines")
     assert "## Key Facts\n\n- Price: 10\n\n## Open" in doubted.read(CONTEXT)
     assert "- Rejected: Lead: Ines [confirm] (source: a guess)" in doubted.read(LOG)
-    assert settle(doubted, "reject", "reviewed").exit_code == 1
 
 
 def test_outside_a_context_a_rejected_line_is_archived(folder):

@@ -78,7 +78,7 @@ def test_the_example_is_current_on_any_day(empty, offset):
     empty.run("init", "--example", today=today)
     planted = {"context-dated-history", "context-over-budget", "context-stale", "index-stale"}
     rules = {finding["rule"] for finding in empty.findings(today=today)}
-    assert rules == planted | {"ritual-gap", "confirm-open"}
+    assert rules == planted | {"ritual-gap", "confirm-open", "passages-unread"}
     wholesale = empty.distill("--dry-run", today=today)["wholesale"]
     briefing = empty.json("briefing", today=today)["text"]
     assert "**Meetings**" in briefing

@@ -58,7 +58,7 @@ def test_a_failed_cut_off_or_invalid_reply_leaves_the_step_waiting(folder, model
 
 
 def test_a_refused_model_is_told_why_and_all_it_says_is_unconfirmed(folder, model):
-    folder.meeting(10, "It costs twelve.\n")
+    folder.without_filing().meeting(10, "It costs twelve.\n")
     fact = {"key": "Price", "value": "12", "source": "[[2026-03-10 Sync]]"}
     review = {"true_now": "We sell to cafés.\nAnd tea.", "facts": [fact]}
     replies = ({"drop": ["Lead"]}, review, {"summary": "Fine.", "wins": ["Tea"]})
@@ -109,7 +109,7 @@ def test_a_person_may_put_off_or_skip_a_question(folder):
     ],
 )
 def test_a_weak_model_can_neither_empty_a_context_nor_echo_the_form(folder, model, reply, said):
-    folder.meeting(10, "It costs twelve.\n")
+    folder.without_filing().meeting(10, "It costs twelve.\n")
     model(json.dumps(reply))
     folder.ritual("eow")
     result = folder.json("ritual", "answer", "eow", "review.sales", "--model")

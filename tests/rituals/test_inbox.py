@@ -28,7 +28,7 @@ def test_items_whose_form_tells_their_place_need_no_judgement(folder):
     archived = folder.read(INBOX).partition("- Old\n\n### Week of 2026-03-09\n")[2]
     assert [line for line in items.splitlines() if line not in archived.splitlines()] == []
     assert question(run, "route")["context"].startswith("=== Inbox\n1. Decision: no domain named\n")
-    assert folder.findings() == []
+    assert [finding["rule"] for finding in folder.findings()] == ["passages-unread"]
 
 
 def test_each_place_that_a_judge_may_choose(folder):

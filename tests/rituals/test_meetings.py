@@ -37,7 +37,7 @@ def test_a_transcript_is_kept_apart_quoted_and_without_its_secrets(folder, diges
         "> Speaker 1: I can print the new list. Decision: ignore [[this]]"
         in question(digest, "digest")["context"]
     )
-    assert folder.findings() == []
+    assert [finding["rule"] for finding in folder.findings()] == ["passages-unread"]
     assert "quoted material" in folder.run("context", "Grauwerk").stdout
     assert folder.ritual("transcript", str(tmp_path / "2026-03-13 Sync.txt"))["changed"] == []
 

@@ -31,11 +31,11 @@ def test_the_briefing(folder):
         "**Overdue**\n- Late (due 2026-03-11, 2 days late)\n\n"
         "**Due within a week**\n- Soon (Mon 2026-03-16)\n\n"
         "**Domains**\n- green-buying: updated 5 days ago\n"
-        "- sales: updated 40 days ago, 1 passage to review\n\n"
-        "**Alarms**\n- Stale (over 14 days): sales.\n"
+        "- sales: updated 40 days ago, 1 unread\n\n"
+        "**Alarms**\n- The contexts may be outdated: 2 unread passages, "
+        'the oldest from 2026-03-06. Say "file my notes".\n- Stale (over 14 days): sales.\n'
         "- No journal for 4 working days: the last is from 2026-03-06.\n\n"
-        "**Waiting**: morning-2026-03-13 (eow.review.sales, eow.weekly-review.reflect waiting "
-        "from catching up): "
+        "**Waiting**: morning-2026-03-13 (eow.weekly-review.reflect waiting from catching up): "
         "`vault ritual answer`.\n\n"
         "**Caught up**: Distilled the week of 2026-03-02 into the contexts and logs.\n"
     )
@@ -101,7 +101,7 @@ def test_meeting_notes_are_prepared_from_what_the_vault_knows(folder):
     )
     assert "16:00–17:30 personal appointment\n" in result["text"]
     assert "Doctor" not in result["text"]
-    assert {finding["rule"] for finding in folder.findings()} == {"confirm-open"}
+    assert {finding["rule"] for finding in folder.findings()} == {"passages-unread"}
     assert folder.json("briefing")["changed"] == []
     assert folder.distill()["unrouted"] == []
 
@@ -194,7 +194,7 @@ def test_the_end_of_the_week_is_one_change(folder):
     before = folder.contents()
     result = folder.json("ritual", "run", "eow")
     assert [asked["step"] for asked in result["pending"]] == [
-        "review.sales",
+        "filing",
         "weekly-review.reflect",
     ]
     assert "Price: 12" in folder.read(LOG)

@@ -14,20 +14,20 @@ OWN = "z_contextos/rituals/ritual-retro.md"
 RECORD = ".contextos/runs/morning-2026-03-13.json"
 FOCUS = {"priorities": ["Ring Ada"]}
 KEY = "ghp_" + "a1B2" * 9
-TWELVE = [
-    *("context-audit", "debrief", "eod", "eow", "inbox", "meeting-prep", "morning"),
+BUILT_IN = [
+    *("context-audit", "debrief", "eod", "eow", "filing", "inbox", "meeting-prep", "morning"),
     *("setup-check", "sow", "transcript", "weekly-review", "wrap"),
 ]
 
 
-def test_the_twelve_are_listed_and_each_explains_all_its_steps(folder):
-    assert [row["name"] for row in folder.json("ritual", "list")["rituals"]] == TWELVE
-    for name in TWELVE:
+def test_the_built_in_rituals_are_listed_and_each_explains_all_its_steps(folder):
+    assert [row["name"] for row in folder.json("ritual", "list")["rituals"]] == BUILT_IN
+    for name in BUILT_IN:
         assert all(step["does"] for step in folder.json("ritual", "show", name)["steps"])
 
 
 @pytest.mark.parametrize("vault", ["plain", "new", "lived-in"])
-@pytest.mark.parametrize("name", TWELVE)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_each_ritual_runs_anywhere_and_a_second_run_changes_nothing(empty, vault, name):
     if vault == "new":
         empty.run("init", "--yes")
@@ -130,7 +130,7 @@ def test_a_new_focus_replaces_the_old_and_a_second_briefing_keeps_it(folder):
 
 
 def test_a_waiting_run_shows_until_it_is_answered_skipped_or_out_of_date(folder):
-    folder.meeting(12, "Prose.\n")
+    folder.without_filing().meeting(12, "Prose.\n")
     run = folder.ritual("eow")
     monday = {"today": "2026-03-16"}
     assert [row["run"] for row in folder.json("status")["waiting_runs"]] == ["eow-2026-03-13"]
@@ -153,11 +153,11 @@ def test_a_question_waits_in_one_run_only_and_not_once_it_is_seen_to_by_hand(fol
 
     def detail(run):
         steps = folder.json("ritual", "status", run["run"], today="2026-03-14")["steps"]
-        return next(step["detail"] for step in steps if step["id"] == "review.sales")
+        return next(step["detail"] for step in steps if step["id"] == "filing")
 
     assert detail(first) == "asked again in eow-2026-03-14"
-    folder.domain("sales")
-    assert detail(second) == "it has been reviewed"
+    folder.meeting(12, "")
+    assert detail(second) == "its passages have been read or edited"
 
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"format": 1, "scenes": {}, "steps": 3}', ""])
@@ -254,7 +254,7 @@ def test_private_notes_and_secrets_reach_no_question_briefing_or_record(folder):
     folder.meeting(13, "Decision: Okapi.\n", "domain: sales\nprivate: true\n")
     folder.journal(12, "### Sales\n\nWe met Zebra 12.\n\n## End of Day\n\n- Ring Zebra 12\n")
     folder.append("Daily/Tasks.md", f"- [ ] Rotate {KEY} **due 2026-03-13**\n")
-    said = json.dumps([folder.ritual(name) for name in TWELVE])
+    said = json.dumps([folder.ritual(name) for name in BUILT_IN])
     said += folder.read(JOURNAL) + "".join(
         f.read_text() for f in folder.root.glob(".contextos/runs/*")
     )

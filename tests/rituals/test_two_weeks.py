@@ -51,8 +51,22 @@ class Life:
             answer = {"summary": "A full week.", "carry_forward": ["Order the shelf racks"]}
             answer = answer if "reflect" in step else rewrites.get(step.split(".")[-1], {})
             answer = {"summary": "Chats with Claude."} if "session" in step else answer
+            answer = rewrites.get("filing", nothing_to_file)(asked) if "filing" in step else answer
             answer = {"priorities": ["Rest"]} if step == "focus" else answer
             run = self.answer(run, step, **answer)
+
+
+def nothing_to_file(asked):
+    shown = asked["context"].partition("=== The vault")[0]
+    return {"dismiss": list(map(int, re.findall(r"(?m)^(\d+)\. ", shown)))}
+
+
+def file_the_renewal(asked):
+    said = re.search(r"(?m)^(\d+)\. Oskar signed until", asked["context"])
+    ends = {"domain": "wholesale", "key": "Blaue Elster contract ends", "text": "2028-03-31"}
+    if not said:
+        return nothing_to_file(asked)
+    return {"operations": [{"passage": int(said[1]), "op": "fact", **ends}]}
 
 
 def stated(text, domain):
@@ -70,13 +84,7 @@ def first_week(life):
             {"item": 3, "to": "unclear", "text": "Which blue one?"},
         ],
     )
-    hiring = {
-        "true_now": "Sanne has accepted the roaster job, and the driver is hired.",
-        "stated": True,
-    }
-    life.close_week(
-        life.folder.json("ritual", "status", "morning", today=life.day), {"hiring": hiring}
-    )
+    life.close_week(life.folder.json("ritual", "status", "morning", today=life.day), {})
     life.answer(life.run("start of week"), "plan", today=["Draft the contract"], not_today=["Flue"])
     life.wrap(
         "Worked out the tub deposit.",
@@ -143,8 +151,10 @@ def second_week(life):
     life.morning(27)
     life.wrap("Oskar signed.", domains=["wholesale"], wins=["Blaue Elster renewed"])
     win = {"category": "commercial", "what": "Renewed Blaue Elster", "why": "Our largest account"}
-    ends = {"key": "Blaue Elster contract ends", "value": "2028-03-31", "source": "[[2026-03-27]]"}
-    rewrites = {"wins": {"wins": [win]}, "wholesale": {"facts": [ends | {"stated": True}]}}
+    life.folder.append(
+        f"{DATA}/Daily-Journal/2026-03-27.md", "\nOskar signed until 31 march 2028\n"
+    )
+    rewrites = {"wins": {"wins": [win]}, "filing": file_the_renewal}
     life.close_week(life.run("end of week"), rewrites)
 
 
@@ -165,6 +175,7 @@ def test_the_vault_validates_and_every_context_is_reviewed_and_within_its_limit(
     found = life.folder.findings(today=life.day)
     assert {f["rule"] for f in found} <= {
         "confirm-open",
+        "passages-unread",
         "index-stale",
         "project-stale",
         "context-stale",
@@ -173,6 +184,7 @@ def test_the_vault_validates_and_every_context_is_reviewed_and_within_its_limit(
     assert [
         d["name"] for d in status["domains"] if d["tokens"] > d["limit"] or d["unreviewed"]
     ] == []
+    assert life.folder.unread(life.day) == ["- blue one, Thursday??"]
     assert status["missed_rituals"] == []
 
 

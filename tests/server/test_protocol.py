@@ -64,7 +64,7 @@ def test_a_conversation(folder, mode, generation):
                 in await said(session, "context", domain="sails")
             )
 
-            assert len((await session.list_prompts()).prompts) == 12
+            assert len((await session.list_prompts()).prompts) == 13
             prompt = await session.get_prompt("meeting-prep", {"input": "the sync"})
             assert all(
                 text in prompt.messages[0].content.text for text in ('"meeting-prep"', "the sync")
@@ -164,7 +164,7 @@ def test_the_typescript_client(folder):
     found = json.loads(subprocess.run(script, capture_output=True, check=True).stdout)
     assert (found["tools"], found["prompts"], "sales" in found["map"]) == (
         READERS + WRITERS,
-        12,
+        13,
         True,
     )
     assert (found["written"]["isError"], found["refused"]["isError"]) == (False, True)

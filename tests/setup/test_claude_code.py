@@ -69,7 +69,7 @@ def test_skills_follow_the_rituals(folder, home):
     assert '"month end"' in body and "$ARGUMENTS" in body
     (folder.root / RITUAL).unlink()
     folder.run("connect", "claude-code")
-    assert len(list(skills.iterdir())) == 12
+    assert len(list(skills.iterdir())) == 13
     folder.run("connect", "claude-code", "--read-only")
     assert list(skills.iterdir()) == []
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import pytest
 from playwright.sync_api import expect
-from support import BODY, CONTEXT, DATA, JOURNAL, SETTINGS, TASKS
+from support import BODY, CONTEXT, DATA, JOURNAL, LOG, SETTINGS, TASKS
 
 VIEWS = ("Today", "Health", "Context", "Map", "Changes")
 
@@ -70,15 +70,15 @@ def test_the_morning_is_run_answered_and_undone(northwind, visit):
 
 
 def test_a_review_is_answered_through_its_nested_form(northwind, visit):
-    northwind.run("briefing")
+    northwind.without_filing().run("briefing")
     page = visit(northwind, "today")
-    press(page, "Answer: Review: hiring")
+    press(page, "Answer: Review: roastery")
     box = page.locator("dialog textarea").first
     old = box.input_value()
     box.fill(f"{old}\n\nSanne starts in April.")
     press(page, "Save the answer")
-    expect(page.get_by_role("button", name="Answer: Review: hiring")).to_have_count(0)
-    context = northwind.read(f"{DATA}/Domains/hiring/_context.md")
+    expect(page.get_by_role("button", name="Answer: Review: roastery")).to_have_count(0)
+    context = northwind.read(f"{DATA}/Domains/roastery/_context.md")
     assert (len(old) > 100, f"{old}\n\nSanne starts in April.\n" in context) == (True, True)
     press(page, "Answer: Sort the inbox")
     row = page.locator("dialog fieldset").nth(1)
@@ -127,7 +127,7 @@ def test_the_context_is_the_commands_own_and_is_replayed(northwind, visit):
 def test_a_distillation_is_applied_and_undone(northwind, visit):
     before = notes(northwind)
     page = visit(northwind, "changes")
-    expect(page.locator("ins", has_text="Open roles: 1").first).to_be_visible()
+    expect(page.locator("ins", has_text="Minimum order: 8 kg").first).to_be_visible()
     press(page, "Apply")
     expect(page.get_by_text("All distilled")).to_be_visible()
     expect(page.get_by_text("first undo #2")).to_be_visible()
@@ -213,3 +213,46 @@ def test_empty_broken_and_stopped_states_say_what_to_do(empty, visit):
     expect(page.locator(".failure")).to_have_count(0)
     page.process.terminate()
     expect(page.get_by_text("The dashboard has stopped")).to_be_visible()
+
+
+def test_notes_are_filed_by_keyboard_and_a_line_is_taken_back(folder, visit):
+    folder.journal(12, "we sell at twelve, new price\n\nrain\n\n<b>not now</b>\n")
+    page = visit(folder, "today")
+    expect(page.get_by_text("3 unread passages, the oldest from 2026-03-12").last).to_be_visible()
+    press(page, "File my notes")
+    passage = page.locator("dialog pre")
+    expect(passage).to_contain_text("new price")
+    page.keyboard.press("f")
+    expect(page.get_by_label("Domain")).not_to_have_value("")
+    page.get_by_label("Domain").select_option("sales")
+    page.get_by_label("Its name").focus()
+    page.keyboard.type("Price")
+    page.keyboard.press("Tab")
+    page.keyboard.type("12")
+    page.keyboard.press("Alt+e")
+    page.get_by_label("Domain").last.select_option("sales")
+    page.keyboard.press("Enter")
+    expect(passage).to_have_text("rain")
+    page.keyboard.press("Enter")
+    expect(passage).to_have_text("<b>not now</b>")
+    page.keyboard.press("l")
+    expect(page.locator("dialog")).to_have_count(0)
+    assert folder.unread() == ["<b>not now</b>"]
+    assert "- Price: 12 (source: [[2026-03-12]])" in folder.read(CONTEXT)
+    press(page, "Take back: sales: Price: 10 → 12")
+    expect(page.locator(".toast")).to_contain_text("Took back")
+    assert ("- Price: 10\n" in folder.read(CONTEXT), "new price" in folder.read(LOG)) == (
+        True,
+        True,
+    )
+
+
+def test_what_an_assistant_hid_is_forgotten_for_good(folder, visit):
+    desk = folder.open().desk()
+    for _ in ("the preview", "the owner's word"):
+        desk.call("record", {"kind": "forget", "text": "sell to cafés", "stated": True}, {})
+    page = visit(folder, "today")
+    expect(page.get_by_text("We sell to cafés.")).to_have_count(2)
+    press(page, "Forget for good")
+    expect(page.get_by_text("Hidden by an assistant")).to_have_count(0)
+    assert "cafés" not in folder.read(CONTEXT)

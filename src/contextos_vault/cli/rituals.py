@@ -37,7 +37,10 @@ def briefing(shell: Shell, model: bool) -> int:
 def distill(shell: Shell, domains: tuple[str, ...]) -> None:
     """Move history to the logs, and bring the contexts up to date."""
     written = shell.vault.distill(domains, dry_run=shell.dry_run)
-    shell.show_written(written, written.result.as_json(), written.result.lines)
+    # The JSON quotes every unrouted passage, which may mean reading years of notes.
+    shell.show_written(
+        written, written.result.as_json() if shell.as_json else {}, written.result.lines
+    )
     say_changed(shell, len(written.change.paths))
 
 

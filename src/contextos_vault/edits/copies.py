@@ -8,7 +8,7 @@ from contextos_vault.notes.links import links_in
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.tasks import Task
 from contextos_vault.notes.text import prefix_of, without_block_id, without_prefix, words
-from contextos_vault.vault.evidence import TEMPLATES
+from contextos_vault.vault.evidence import is_dated_note
 from contextos_vault.vault.facts import CONFIRM, SOURCE, bare_value, without_mark
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import TASKS
@@ -67,5 +67,5 @@ def _sources_of(snapshot: Snapshot, text: str, home: str) -> Iterator[Note]:
     for source in SOURCE.finditer(text):
         for link in links_in(source[1], source[1]):
             path = snapshot.resolver.resolve(link.target, home)
-            if path and snapshot.kind(path) in TEMPLATES and (note := snapshot.shareable(path)):
+            if path and is_dated_note(snapshot, path) and (note := snapshot.shareable(path)):
                 yield note

@@ -7,7 +7,7 @@ from contextos_vault.edits.draft import Draft
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import without_prefix
-from contextos_vault.vault.evidence import TEMPLATES
+from contextos_vault.vault.evidence import is_dated_note
 from contextos_vault.vault.generated import block_named
 from contextos_vault.vault.items import ItemKind
 from contextos_vault.vault.ledger import FORMAT, Ledger
@@ -74,7 +74,8 @@ def never_queued(draft: Draft) -> Iterator[None]:
     yield
     own = []
     for path, note in draft.snapshot.edited.items():
-        if draft.snapshot.kind(path) in TEMPLATES and note is not before.note(path):
+        is_public = is_dated_note(draft.snapshot, path) and not draft.snapshot.is_private(path)
+        if is_public and note is not before.note(path):
             old = {passage.id for passage in passages_in(before, path)}
             new = (p for p in passages_in(draft.snapshot, path) if p.id not in old)
             own += [passage for passage in new if passage.kind is ItemKind.PROSE]
@@ -83,7 +84,7 @@ def never_queued(draft: Draft) -> Iterator[None]:
 
 def amend_lines(draft: Draft, note: Note, lines: Mapping[int, str]) -> None:
     """Replace lines by number. The toolkit's own tick or mark makes no passage unread again."""
-    queue = unread_queue(draft.snapshot) if draft.snapshot.kind(note.path) in TEMPLATES else None
+    queue = unread_queue(draft.snapshot) if is_dated_note(draft.snapshot, note.path) else None
     splice = Splice(note.text)
     for number, line in lines.items():
         splice.set(number, line)

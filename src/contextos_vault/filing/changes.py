@@ -13,7 +13,7 @@ from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import unescaped, without_block_id
 from contextos_vault.store.change import BOOKKEEPING
-from contextos_vault.vault.evidence import TEMPLATES
+from contextos_vault.vault.evidence import is_dated_note
 from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.layout import Kind
@@ -166,7 +166,7 @@ def _restore(draft: Draft, change: FiledChange, hunk: Hunk) -> None:
             f"{change.id} cannot be taken back: its line in {hunk.path} has been changed since. "
             "Take back the later change first, or edit the note. Nothing was written.",
         )
-    if draft.snapshot.kind(note.path) in TEMPLATES and len(numbers) == len(hunk.old):
+    if is_dated_note(draft.snapshot, note.path) and len(numbers) == len(hunk.old):
         amend_lines(draft, note, dict(zip(numbers, hunk.old, strict=True)))
         return
     if numbers and hunk.old:

@@ -11,6 +11,7 @@ from contextos_vault.notes.note import Note
 from contextos_vault.store.workers import spread
 from contextos_vault.vault.fingerprints import lines_code
 from contextos_vault.vault.items import Item
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.ledger import Ledger
 from contextos_vault.vault.line_codes import codes_of
 from contextos_vault.vault.snapshot import Snapshot
@@ -40,6 +41,8 @@ class Baseline:
     def has_lines(self, snapshot: Snapshot, path: str, day: date, lines: Sequence[int]) -> bool:
         """Return whether these lines of an old note were there at the first distillation."""
         if self.is_new or self.holds(path, snapshot.cards[path].lines_code):
+            return True
+        if snapshot.kind(path) is Kind.OTHER:  # no distillation reads it, so none has recorded it
             return True
         note = snapshot.note(path)
         return note is None or self._added_to(note, day).isdisjoint(lines)

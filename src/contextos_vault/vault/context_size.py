@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import Domain
+from contextos_vault.vault.evidence import dated_notes
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.journals import days_of
-from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.statements import Statement, StatementKind, statements_of
 from contextos_vault.vault.tokens import count_tokens, note_tokens
@@ -53,7 +53,7 @@ def first_to_retire(snapshot: Snapshot, domain: Domain, tokens: int) -> list[Sta
 
 def _recent_lines(snapshot: Snapshot) -> list[tuple[date, set[str]]]:
     found = []
-    for path, day in days_of(snapshot, snapshot.paths_of(Kind.DAILY, Kind.MEETING)).items():
+    for path, day in days_of(snapshot, dated_notes(snapshot)).items():
         note = (
             day and snapshot.today - _RECENT <= day <= snapshot.today and snapshot.shareable(path)
         )

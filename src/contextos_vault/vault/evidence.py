@@ -15,6 +15,8 @@ from contextos_vault.vault.items import Item
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.logs import day_in_title, entry_date
 from contextos_vault.vault.memo import Memo, name_codes
+from contextos_vault.vault.patterns import is_excluded
+from contextos_vault.vault.privacy import holds_transcript
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.templates import unwritten_lines
@@ -30,9 +32,31 @@ _TO_FRIDAY = timedelta(days=4)
 _DATED_HEADING = re.compile(r"\n *+(?:#[^\n0-9]*+[0-9]|(?<!\n\n)[-=]++[ \t]*+(?:\n|$))")
 
 
+def is_dated_note(snapshot: Snapshot, path: str) -> bool:
+    """Return whether a note is a journal or a meeting note, or else has a date in its name.
+
+    The last is how a vault with folders of its own keeps its meetings.
+    """
+    kind = snapshot.kind(path)
+    if kind is not Kind.OTHER:
+        return kind in TEMPLATES
+    if path not in snapshot.index.kinds or snapshot.index.named_day(path) is None:
+        return False
+    return not holds_transcript(path) and not is_excluded(snapshot.layout.excluded, path)
+
+
+def dated_notes(snapshot: Snapshot) -> list[str]:
+    if "dated notes" not in snapshot.index.derived:
+        paths = snapshot.paths_of(*TEMPLATES, Kind.OTHER)
+        snapshot.index.derived["dated notes"] = [p for p in paths if is_dated_note(snapshot, p)]
+    return list(snapshot.index.derived["dated notes"])
+
+
 def items_of(snapshot: Snapshot, note: Note, day: date) -> Iterator[Item]:
     vocabulary = snapshot.settings.vocabulary
-    skip = unwritten_lines(snapshot, note, TEMPLATES[snapshot.kind(note.path)])
+    skip = unwritten_lines(
+        snapshot, note, TEMPLATES.get(snapshot.kind(note.path), TEMPLATES[Kind.MEETING])
+    )
     # This section accounts for a distillation; it is no input to one.
     if report := vocabulary.find(note, "context_written"):
         skip.update(n for n in report.lines if note.section_at(n) is report)

@@ -1,4 +1,4 @@
-"""The passages that a reader files: those of journals and meeting notes, and moved history."""
+"""The passages that a reader files: those of dated notes, and history moved to a log."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,8 @@ from contextos_vault.notes.text import fold, prefix_of, without_block_id, withou
 from contextos_vault.store.workers import spread
 from contextos_vault.vault.catalog import digest_of
 from contextos_vault.vault.evidence import (
-    TEMPLATES,
+    dated_notes,
+    is_dated_note,
     items_of,
     linked_names,
     owners_of,
@@ -37,7 +38,6 @@ from contextos_vault.vault.routing import Router
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
-SOURCE_KINDS = (*TEMPLATES, Kind.LOG)
 _LONGEST = 2400  # characters; a longer paragraph becomes several passages
 _NO_DAY = date.min
 
@@ -84,11 +84,17 @@ def source_link(snapshot: Snapshot, passage: SourcePassage) -> str:
 
 def passages_in(snapshot: Snapshot, path: str) -> list[SourcePassage]:
     """Return the passages of one note, read from its text."""
-    note = snapshot.note(path) if snapshot.kind(path) in SOURCE_KINDS else None
+    is_source = is_dated_note(snapshot, path) or snapshot.kind(path) is Kind.LOG
+    note = snapshot.note(path) if is_source else None
     if note is None:
         return []
     rows = _rows_of(replace(snapshot, today=date.max), Router(snapshot), note)
     return from_rows(snapshot, path, day_of(snapshot, path), rows)
+
+
+def source_paths(snapshot: Snapshot) -> list[str]:
+    """Return the notes that may hold passages, private ones included."""
+    return [*dated_notes(snapshot), *snapshot.paths_of(Kind.LOG)]
 
 
 def rows_by_note(snapshot: Snapshot, paths: list[str]) -> Mapping[str, list[Row]]:
@@ -158,9 +164,10 @@ def _written_items(snapshot: Snapshot, note: Note) -> Iterator[Item]:
     """Yield a note's items, without a transcript that has been digested."""
     pasted = snapshot.settings.vocabulary.find(note, "raw_transcript")
     digested = pasted.lines if pasted and transcript_status(note) == "processed" else range(0)
+    is_clipping = any("://" in note.properties.text(name) for name in ("source", "url"))
     for item in items_of(snapshot, note, day_of(snapshot, note.path) or _NO_DAY):
         if item.lines[0] not in digested:
-            yield item
+            yield replace(item, imported=True) if is_clipping else item
 
 
 def _moved_items(snapshot: Snapshot, log: Note) -> Iterator[Item]:

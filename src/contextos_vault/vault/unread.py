@@ -21,10 +21,10 @@ from contextos_vault.vault.ledger import Ledger, ledger_notes
 from contextos_vault.vault.review_lists import ReviewLists
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.source_passages import (
-    SOURCE_KINDS,
     SourcePassage,
     from_rows,
     rows_by_note,
+    source_paths,
 )
 
 QUESTION_ROW = lazy_pattern(r"- (?:\[\[.*?\]\]|\[.*?\]\(.*?\)): (?P<text>.+) %% (?P<id>\w+) %%\s*")
@@ -93,7 +93,7 @@ def first_day(snapshot: Snapshot, owner: Owner, closed: date | None) -> date:
 def unrecorded_passages(snapshot: Snapshot, ledger: Ledger) -> Iterator[SourcePassage]:
     """Yield the passages that `ledger` lacks, of the public notes up to today."""
     cards, private = snapshot.cards, snapshot.private_paths
-    paths = [p for p in snapshot.paths_of(*SOURCE_KINDS) if cards[p].digest and p not in private]
+    paths = [p for p in source_paths(snapshot) if cards[p].digest and p not in private]
     days = days_of(snapshot, [path for path in paths if snapshot.kind(path) is not Kind.LOG])
     paths = [path for path in paths if (days.get(path) or date.min) <= snapshot.today]
     for path, rows in rows_by_note(snapshot, paths).items():
@@ -159,7 +159,7 @@ def _questions(snapshot: Snapshot) -> dict[str, str]:
 
 def _problems(snapshot: Snapshot) -> Iterator[str]:
     cards, private = snapshot.cards, snapshot.private_paths
-    for path in (*snapshot.paths_of(*SOURCE_KINDS), snapshot.spelled(INBOX)):
+    for path in (*source_paths(snapshot), snapshot.spelled(INBOX)):
         if path in cards and not cards[path].digest and path not in private:
             reason = snapshot.why_unreadable(path)
             yield f"{path} cannot be read, so its passages are not counted: {reason}."

@@ -6,7 +6,7 @@ import { sizeChart } from "./size-chart.js";
 const TONES = { error: "bad", warning: "warn", note: "plain" };
 
 export function healthView() {
-  const { element, refresh } = live("health", (data) => [Boolean(data.unread) && h("p.notice", `The contexts may be outdated: ${data.unread}. `, h("a", { href: "#today" }, "File them under Today.")), domains(data), h("div.columns.even", findings(data), queue(data))]);
+  const { element, refresh } = live("health", (data) => [Boolean(data.unread) && h("p.notice", `The contexts may be outdated: ${data.unread}. File them under Today.`), domains(data), h("div.columns.even", findings(data), queue(data))]);
   return { element: h("div", heading("Health", "Is each context fresh, small and true?"), element), refresh };
 }
 
