@@ -89,6 +89,9 @@ SAMPLES = {
     "sources read": ["other.ics"],
     "sources remove": ["sources add other.ics --name other", "other"],
     "connect": ["cursor"],
+    "filed list": ["{file}", ""],
+    "filed undo": ["{file}", "{change}"],
+    "forget": ["Grauwerk --yes"],
     "why": ["wholesale Minimum order"],
     "watch": ["--once"],
     "log": ["hiring Met."],
@@ -138,9 +141,15 @@ def test_the_json_is_as_documented(northwind, name, monkeypatch):
     northwind.write("questions.json", '{"questions": [{"q": "order", "evidence": ["8 kg"]}]}')
     *before, given = SAMPLES.get(name, [""])
     for line in before:
-        assert northwind.run(*shlex.split(line)).exit_code == 0
+        if line == "{file}":
+            passage = northwind.json("unread")["passages"][0]["id"]
+            northwind.open().filing().file(passage, [{"op": "promise", "text": "Buy zinc"}])
+        else:
+            assert northwind.run(*shlex.split(line)).exit_code == 0
     if given == "{run}":
         given = northwind.json("code", "run", "check")["id"]
+    elif given == "{change}":
+        given = northwind.json("filed", "list")["changes"][0]["id"]
     elif "{" in given:
         given = given.format(unconfirmed=northwind.json("confirm", "list")["items"][0]["id"])
     answer = '{"priorities": ["Ring Oskar"]}'

@@ -23,10 +23,13 @@ NOT_RUN = {
 }
 TYPED = {
     "vault init ~/Notes": "Mira Vale\nmira@example.com\nEurope/Berlin\nsales, hiring\n",
-    "vault ritual answer": "later\n" * 10,  # which questions wait depends on the weekday
+    # A decision in the passage's own words, and a fact. Which questions follow depends on the day.
+    "vault ritual answer": "d\nsales\n\nf\nsales\nMinimum order\n10 kg\n\n" + "later\n" * 10,
 }
-DECISION = "raise the minimum order, because small drops lose money"
+DECISION = "raise the minimum order to 10 kg, because small drops lose money"
 SHOWS = {
+    "vault unread": DECISION,
+    "vault filed": "Minimum order: 10 kg",
     "python3 scripts/demo.py": "Raise the minimum order from 6 kg to 8 kg",
     'vault context "why did we raise the minimum order?" --budget 1000': DECISION,
 }

@@ -4,6 +4,7 @@ import re
 import pytest
 from support import CONTEXT, DATA, INBOX, JOURNAL, LOG, SETTINGS, TASKS
 
+from contextos_vault.server.tools import fixed_text, tools_for
 from contextos_vault.vault.tokens import count_tokens
 
 RESUME = "z_contextos/system/_resume.md"
@@ -287,3 +288,47 @@ def test_a_receipt_tells_what_was_not_used_and_only_new_faults(folder, call):
     assert "gone" not in call("write", path="_Old", text="Fine.")
     assert "Last result: Added to _Old.md." in call("context")
     assert len(call("context", domain="a\n" + "y " * 20000)) < 200
+
+
+def test_the_operations_of_filing_work_from_a_conversation(folder, call):
+    def record(kind, text, **parts):
+        return call("record", kind=kind, text=text, stated=True, **parts)
+
+    folder.write(f"{DATA}/People/Ines Roth.md", "Sales.\n")
+    record("decision", "Sell tea, because cafés ask", domain="sales")
+    record("decision", "Sell no tea, because it spoils", domain="sales", old="Sell tea")
+    record("question", "Who packs it?", domain="sales")
+    assert "Who packs it?" in folder.read(CONTEXT)
+    record("resolve", "Ines does", old="who packs")
+    record("name", "Ines Roth", key="Nessie")
+    record("promise", "Send the labels", who="Nessie", due="2026-03-20")
+    said = record("correct", "We sell to hotels.", old="We sell to cafés", domain="sales")
+    loaded = call("context", domain="sales")
+    assert "Sell no tea" in loaded and "We sell to hotels." in loaded
+    assert "Who packs it?" not in folder.read(CONTEXT)
+    assert "Waiting on [[Ines Roth]]: Send the labels" in folder.read(TASKS)
+    assert folder.json("confirm", "list")["items"] == []
+    change = folder.json("filed")["changes"][0]["id"]
+    assert change in said
+    record("take-back", change)
+    assert "We sell to cafés." in folder.read(CONTEXT)
+
+
+def test_what_the_owner_did_not_say_changes_nothing_until_it_is_confirmed(folder, call):
+    call(
+        "record", kind="correct", text="We sell to hotels.", old="We sell to cafés", domain="sales"
+    )
+    assert "We sell to cafés.\n" in folder.read(CONTEXT)
+    assert len(folder.json("confirm", "list")["items"]) == 1
+
+
+def test_the_tool_list_and_the_questions_are_cheap(northwind):
+    assert len(tools_for(read_only=False)) <= 10
+    assert len(fixed_text()) <= 6000
+    desk, schema = northwind.open().desk(), tools_for(read_only=False)["ritual"].schema
+    for name in ("filing", "wrap", "transcript"):
+        question = desk.call("ritual", {"name": name}, schema).partition("=== Question")[2]
+        shape = count_tokens(question.partition("=== Schema")[2])
+        assert 0 < shape <= min(350, count_tokens(question) / 2), name
+    (pending,) = northwind.ritual("filing")["pending"]
+    assert count_tokens(json.dumps(pending["schema"])) <= 350

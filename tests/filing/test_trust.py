@@ -1,5 +1,6 @@
 """What needs a [confirm] mark, and what settling one does."""
 
+import re
 from datetime import date
 
 import pytest
@@ -36,6 +37,8 @@ NAMES = [
         ("they run it now", "run by Brightwheel", ["Brightwheel"]),
         ("changed courier", "brightwheel", ["brightwheel"]),
         ("brightwheel from now on", "Brightwheel", []),
+        ("two pages for a PRD", "two pages for PRDs", []),
+        ("sold the van", "sold in March", []),
         ("it's off", "Cancelled", []),
         ("by fri 20th", "2026-03-20", []),
         ("by fri", "Friday 13 March", []),
@@ -172,3 +175,42 @@ def test_a_private_note_is_neither_listed_nor_shown(folder, reader):
     assert "okapi" not in "".join(shown).lower()
     refused = reader.answer(("rain", {"op": "event", "domain": "green-buying", "text": "rain"}))
     assert "private" in refused["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("above", "operation", "missing"),
+    [
+        ("saw tobias", {"op": "promise", "text": "Send the lease", "who": "Tobias"}, ""),
+        ("saw nobody", {"op": "promise", "text": "Send the lease", "who": "Tobias"}, "Tobias"),
+        ("> saw tobias", {"op": "promise", "text": "Send the lease", "who": "Tobias"}, "Tobias"),
+        ("rent is 900", PRICE | {"key": "Lease", "text": "900"}, "900"),
+        ("rain", {"op": "event", "domain": "green-buying", "text": "The Peru lease is due"}, ""),
+        ("rain", PRICE | {"domain": "green-buying", "key": "Lease", "text": "for Peru"}, "Peru"),
+    ],
+)
+def test_a_name_may_come_from_above_the_passage_and_a_number_may_not(
+    folder, reader, above, operation, missing
+):
+    folder.journal(10, f"{above}\n\nhe will send the lease\n")
+    reader.ask()
+    said = reader.answer(("he will send", operation))["text"]
+    assert re.findall(r"not in the passage: (\w+)", said) == ([missing] if missing else [])
+
+
+def test_a_web_clipping_is_not_the_owners_word(folder, reader):
+    folder.write("2026-03-10 Prices.md", "---\nsource: https://example.com/a\n---\nprice is 12\n")
+    reader.ask()
+    assert "quoted" in reader.answer(("price is 12", PRICE))["text"]
+
+
+def test_the_reader_is_shown_which_known_lines_are_unconfirmed(folder, reader):
+    folder.domain("hiring", "## Key Facts\n\n- Wage: 14 [confirm]\n- Hours: 30\n")
+    folder.journal(10, "wage and hours came up\n")
+    assert "- Wage: 14 [confirm]\n- Hours: 30\n" in reader.ask()
+
+
+def test_a_doubted_promise_that_the_owner_calls_done_needs_no_confirming(folder, reader):
+    reader.file("owe him the lease", {"op": "promise", "text": "Send Brightwheel the lease"})
+    assert "[confirm]" in folder.read(TASKS)
+    reader.file("sent the lease", {"op": "done", "old": "the lease"}, day=11)
+    assert folder.json("confirm", "list")["items"] == []

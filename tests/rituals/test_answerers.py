@@ -114,3 +114,19 @@ def test_a_weak_model_can_neither_empty_a_context_nor_echo_the_form(folder, mode
     folder.ritual("eow")
     result = folder.json("ritual", "answer", "eow", "review.sales", "--model")
     assert (said in result["problems"][0], result["changed"]) == (True, [])
+
+
+@pytest.mark.parametrize("reply", ["", "{}", '{"operations": []}', '{"operations": [{"passage": 1'])
+def test_an_empty_or_cut_off_reply_dismisses_nothing(folder, model, reply):
+    folder.journal(10, "price is twelve now\n")
+    model(reply)
+    assert folder.run("ritual", "run", "filing", "--model").exit_code == 1
+    assert folder.json("unread")["count"] == 1
+
+
+def test_what_an_unattended_model_files_is_marked(folder, model):
+    folder.journal(10, "price is 12 now\n")
+    fact = {"passage": 1, "op": "fact", "domain": "sales", "key": "Price", "text": "12"}
+    model(json.dumps({"operations": [fact]}))
+    assert folder.ritual("filing", "--model")["status"] == "done"
+    assert "- Price: 10\n  - [confirm] Price may be 12" in folder.read(CONTEXT)

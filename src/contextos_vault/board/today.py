@@ -7,11 +7,11 @@ from contextos_vault.board.spans import Json, spans
 from contextos_vault.board.strip import TITLES, ritual_strip
 from contextos_vault.edits.draft import Draft
 from contextos_vault.errors import VaultError
-from contextos_vault.filing.changes import recent_changes
 from contextos_vault.filing.service import Filing
 from contextos_vault.rituals.asking import as_it_stands
 from contextos_vault.rituals.run import Part
 from contextos_vault.rituals.runner import glance
+from contextos_vault.vault.filed_changes import recent_changes
 from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.journals import by_day
 from contextos_vault.vault.layout import Kind

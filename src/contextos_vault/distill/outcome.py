@@ -35,6 +35,8 @@ class Outcome:
     skipped: bool = False
     unreviewed: int = 0  # unread passages that are routed here
     any_unread: bool = False  # in the whole vault, and so perhaps about this one
+    filed: int = 0  # changes that filing made this week
+    filed_by_week: Counter[date] = field(default_factory=Counter)
     overdue: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     deeds: list[tuple[Deed, date]] = field(default_factory=list)
@@ -43,7 +45,7 @@ class Outcome:
     def status(self) -> str:
         if self.skipped:
             return "skipped"
-        return self._status(self.changed)
+        return self._status(self.changed or bool(self.filed))
 
     def did(self, deed: Deed, day: date) -> None:
         self.deeds.append((deed, day))
@@ -55,7 +57,9 @@ class Outcome:
     def status_in(self, week: date) -> str:
         counts = self._counts(week)
         changed = any(deed not in (Deed.TASK_ADDED, Deed.TASK_KNOWN) for deed in counts)
-        return "skipped" if self.skipped else self._status(changed)
+        return (
+            "skipped" if self.skipped else self._status(changed or bool(self.filed_by_week[week]))
+        )
 
     def _counts(self, week: date | None) -> Counter[Deed]:
         return Counter(deed for deed, day in self.deeds if week in (None, monday_of(day)))

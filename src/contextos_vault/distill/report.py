@@ -6,7 +6,10 @@ from datetime import date
 from typing import Any
 
 from contextos_vault.distill.outcome import Outcome
+from contextos_vault.notes.dates import monday_of
 from contextos_vault.notes.text import counted, escape, plain, trim_blank, without_prefix
+from contextos_vault.vault.domains import Owner
+from contextos_vault.vault.filed_changes import filed_by_week
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.source_passages import passage_text
@@ -43,6 +46,13 @@ class Report:
             "overdue": self.overdue,
             "notes": self.notes,
         }
+
+    def count_filing(self, owner: Owner, outcome: Outcome) -> None:
+        """Add to an outcome what filing has changed, and what it has yet to read."""
+        outcome.unreviewed = 0 if outcome.skipped else len(self.unread.of(owner))
+        outcome.any_unread = bool(self.unread.passages)
+        outcome.filed_by_week = filed_by_week(self.snapshot, owner)
+        outcome.filed = 0 if outcome.skipped else outcome.filed_by_week[monday_of(self.today)]
 
     def labelled(self) -> list[tuple[str, Outcome]]:
         return [
@@ -99,6 +109,8 @@ def outcome_lines(label: str, outcome: Outcome) -> list[str]:
     tokens = "" if outcome.skipped else f", {before:,} → {after:,} tokens"
     lines = [f"- **{label}**: {outcome.status}{tokens}"]
     details = [", ".join(outcome.summary())] if outcome.deeds else []
+    if outcome.filed:
+        details.append(f"{counted(outcome.filed, 'change')} filed this week")
     if outcome.unreviewed:
         details.append(counted(outcome.unreviewed, "unread passage"))
     details += [f"Overdue: {escape(plain(task))}" for task in outcome.overdue]

@@ -91,8 +91,7 @@ class _Run:
         self._name_overdue(outcomes)
         report.snapshot = self._draft.snapshot
         for owner, outcome in outcomes.items():
-            outcome.unreviewed = 0 if outcome.skipped else len(report.unread.of(owner))
-            outcome.any_unread = bool(report.unread.passages)
+            report.count_filing(owner, outcome)
         write_reports(self._draft, report, self._closed, since)
         return report
 

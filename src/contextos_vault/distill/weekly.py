@@ -9,7 +9,9 @@ from contextos_vault.edits.journals import open_weekly
 from contextos_vault.edits.sections import put_generated, with_section
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes.dates import monday_of
-from contextos_vault.notes.text import trim_blank
+from contextos_vault.notes.text import counted, trim_blank
+from contextos_vault.vault.domains import Owner, domains, projects
+from contextos_vault.vault.filed_changes import filed_by_week
 from contextos_vault.vault.generated import block_named, generated_blocks
 from contextos_vault.vault.journals import (
     CLOSED_LATE,
@@ -22,6 +24,7 @@ from contextos_vault.vault.journals import (
     is_closed,
 )
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.unread import unread_queue
 
 # Further back than this, a week in which nothing was written gets no journal of its own.
 _EMPTY_WEEKS = 8
@@ -42,6 +45,21 @@ def write_reports(draft: Draft, report: Report, closed: date | None, since: date
             report.notes.append(f"The report for the week of {week} was not saved: {error}.")
 
 
+def write_filing_report(draft: Draft, week: date) -> list[str]:
+    """Say under the week's report what filing has changed since, and return those lines."""
+    snapshot, queue = draft.snapshot, unread_queue(draft.snapshot)
+    lines = [f"After filing, on {snapshot.today}: {queue.summary or 'nothing is unread'}.", ""]
+    owners: list[Owner] = [*domains(snapshot), *projects(snapshot)]
+    for owner in owners:
+        count = filed_by_week(snapshot, owner)[week]
+        if count and snapshot.shareable(owner.home):
+            lines.append(f"- **{owner.name}**: {counted(count, 'change')} filed this week")
+    lines, vocabulary = trim_blank(lines), snapshot.settings.vocabulary
+    note, section = with_section(open_weekly(draft, week), vocabulary, "context_written")
+    draft.write(note.path, put_generated(note, section, "after-filing", lines))
+    return lines
+
+
 def _missed_weeks(draft: Draft, closed: date | None, since: date, this_week: date) -> list[date]:
     snapshot = draft.snapshot
     if closed and this_week - closed <= WEEK * (_EMPTY_WEEKS + 1):
@@ -60,7 +78,9 @@ def _write_missed(draft: Draft, report: Report, week: date) -> None:
     lines = [f"{CLOSED_LATE}, on {report.today}. From this week:", ""]
     for label, outcome in report.labelled():
         lines.append(f"- **{label}**: {outcome.status_in(week)}")
-        if summary := outcome.summary(week):
+        filed = outcome.filed_by_week[week]
+        summary = outcome.summary(week) + ([f"{counted(filed, 'change')} filed"] if filed else [])
+        if summary:
             lines.append(f"  - {', '.join(summary)}")
     lines += report.unread_lines()
     _append(draft, report, week, lines, is_full=True)

@@ -1,6 +1,6 @@
 """The example vault, moved in time so that it is always this week's."""
 
-from datetime import date
+from datetime import date, timedelta
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.example_dates import shifted
@@ -12,6 +12,11 @@ from contextos_vault.vault.bundled import bundled
 # The Monday of the week that the example was written to end in.
 _LAST_WEEK = date(2026, 3, 9)
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def weeks_moved(today: date) -> timedelta:
+    """Return how far the example's dates move, so that it ends in the present week."""
+    return monday_of(today) - _LAST_WEEK
 
 
 def add_example(draft: Draft, answers: Answers) -> None:
@@ -26,7 +31,7 @@ def add_example(draft: Draft, answers: Answers) -> None:
             f"{root} is not empty, and invented notes must not mix with real ones. "
             "Nothing was written. Give the example a new or empty folder.",
         )
-    shift = monday_of(today) - _LAST_WEEK
+    shift = weeks_moved(today)
     for path, text in bundled("examples/northwind").items():
         path = shifted(path, shift)
         day = first_iso_date(path)

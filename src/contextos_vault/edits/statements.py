@@ -30,7 +30,8 @@ def change_statement(draft: Draft, statement: Statement, new: str, log: LogWrite
     else:
         first, *rest = (_for_log(draft, domain, x) for x in _remove(draft, context, statement))
         if new:
-            log(domain, [f"Resolved: {statement.text} {new}", *rest])
+            asked = statement.text if statement.text[-1] in "?.？" else f"{statement.text}."
+            log(domain, [f"Resolved: {asked} {new}", *rest])
         else:
             label = "Removed" if statement.kind is StatementKind.FACT else "Retired"
             log(domain, [f"{label}: {first}", *rest])

@@ -1,8 +1,8 @@
-"""The list of what filing changed, and taking back any one line of it."""
+"""Recording what filing changed, and taking back any one line of it."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from difflib import SequenceMatcher
 
 from contextos_vault.edits.draft import Draft
@@ -11,55 +11,21 @@ from contextos_vault.edits.unread import amend_lines
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
-from contextos_vault.notes.text import unescaped, without_block_id
-from contextos_vault.store.change import BOOKKEEPING
+from contextos_vault.notes.text import without_block_id
 from contextos_vault.vault.evidence import is_dated_note
+from contextos_vault.vault.filed_changes import (
+    FORMAT,
+    RECORD,
+    FiledChange,
+    Hunk,
+    recent_changes,
+    stored_changes,
+)
 from contextos_vault.vault.fingerprints import digest
-from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.secrets import redacted
-from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
-FORMAT = 1
-RECORD = f"{BOOKKEEPING}filed.json"
 _KEPT = 500  # changes
-
-
-@dataclass(frozen=True)
-class Hunk:
-    """Lines of one note that gave way to others. Blank lines are left out."""
-
-    path: str
-    old: list[str] = field(default_factory=list)
-    new: list[str] = field(default_factory=list)
-    above: list[str] = field(default_factory=list)  # the line before them, then their heading
-
-
-@dataclass(frozen=True)
-class FiledChange:
-    """What one operation changed. One with no hunks found nothing to do, and has no id."""
-
-    id: str
-    day: str  # on which it was filed
-    summary: str
-    source: str  # the path of the passage's note
-    hunks: list[Hunk]
-
-    @classmethod
-    def of(cls, snapshot: Snapshot, summary: str, source: str, hunks: list[Hunk]) -> "FiledChange":
-        said = unescaped(redacted(summary, snapshot.settings.never_store))
-        return cls("", str(snapshot.today), said, source, hunks)
-
-    @property
-    def line(self) -> str:
-        return f"- {self.id} {self.summary}" if self.id else f"- {self.summary}"
-
-    @property
-    def text(self) -> str:
-        """All the words that it holds."""
-        lines = (line for hunk in self.hunks for line in (*hunk.old, *hunk.new, *hunk.above))
-        return "\n\n".join([self.summary, *lines])
 
 
 def hunks_between(before: Snapshot, after: Snapshot) -> list[Hunk]:
@@ -87,16 +53,6 @@ def keep_changes(draft: Draft, changes: Sequence[FiledChange]) -> list[FiledChan
     return named
 
 
-def recent_changes(snapshot: Snapshot) -> list[FiledChange]:
-    """Return the changes that may be shown, newest first."""
-    return [
-        change
-        for change in reversed(stored_changes(snapshot))
-        if not any(map(snapshot.is_private, [change.source, *(hunk.path for hunk in change.hunks)]))
-        if not has_forgotten(change.text, snapshot.settings.never_store)
-    ]
-
-
 def take_back(draft: Draft, ids: Sequence[str]) -> str:
     """Undo single changes, whatever has happened to other lines since."""
     before, changes = draft.snapshot, recent_changes(draft.snapshot)
@@ -111,20 +67,6 @@ def take_back(draft: Draft, ids: Sequence[str]) -> str:
     reseal(draft, before, [hunk.path for change in chosen for hunk in change.hunks])
     store_changes(draft, [change for change in stored_changes(before) if change.id not in wanted])
     return "\n".join(f"Took back: {change.summary}" for change in chosen)
-
-
-def stored_changes(snapshot: Snapshot) -> list[FiledChange]:
-    """Return the record, oldest first. An absent or damaged one is empty."""
-    note = snapshot.note(RECORD)
-    try:
-        data = json.loads(note.text if note else "")
-        require_known_format(data["format"], FORMAT, RECORD)
-        return [
-            FiledChange(**row | {"hunks": [Hunk(**hunk) for hunk in row["hunks"]]})
-            for row in data["changes"]
-        ]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return []
 
 
 def store_changes(draft: Draft, changes: Sequence[FiledChange]) -> None:

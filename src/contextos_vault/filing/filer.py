@@ -11,7 +11,7 @@ from contextos_vault.edits.log import NewEntry, add_entries, log_today
 from contextos_vault.edits.projects import log_to_project
 from contextos_vault.edits.statements import add_sentence, change_statement, propose_change
 from contextos_vault.errors import InputError, RefusedError
-from contextos_vault.filing.changes import FiledChange, Hunk, hunks_between, keep_changes
+from contextos_vault.filing.changes import hunks_between, keep_changes
 from contextos_vault.filing.names import teach_name
 from contextos_vault.filing.operation import Operation, Origin, require
 from contextos_vault.filing.promises import close_promise, open_promise
@@ -20,6 +20,7 @@ from contextos_vault.vault.context_size import first_to_retire
 from contextos_vault.vault.decisions import REPLACES, is_decision
 from contextos_vault.vault.domains import Domain, Owner, Project, domain_named, domains, projects
 from contextos_vault.vault.facts import comparable, key_facts, key_name
+from contextos_vault.vault.filed_changes import FiledChange, Hunk
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.health import why_no_context
 from contextos_vault.vault.statements import (
@@ -62,7 +63,7 @@ class Filer:
             hunks.append(Hunk(domain.log, new=lines))
         if hunks and origin.doubt:
             summary += f" [confirm] ({origin.doubt})"
-        self._changes.append(FiledChange.of(self._start, summary, origin.path, hunks))
+        self._changes.append(FiledChange.of(self._start, summary, origin.path, origin.day, hunks))
 
     def finish(self) -> list[FiledChange]:
         """Write the logs and the list of changes, and return the changes."""

@@ -11,7 +11,7 @@ from typing import Any
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.seals import reseal
 from contextos_vault.errors import InputError
-from contextos_vault.filing.changes import store_changes, stored_changes
+from contextos_vault.filing.changes import store_changes
 from contextos_vault.notes.dates import ISO_DATE
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
@@ -19,6 +19,7 @@ from contextos_vault.notes.text import fold, prefix_of, without_prefix, words
 from contextos_vault.store.reading import UnreadableError, decode
 from contextos_vault.vault.decisions import REPLACES
 from contextos_vault.vault.facts import SOURCE, bare_value, key_value
+from contextos_vault.vault.filed_changes import stored_changes
 from contextos_vault.vault.forgotten import (
     BLANK_LIST,
     MASK,

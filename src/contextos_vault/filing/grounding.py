@@ -57,7 +57,7 @@ class Grounding:
         text = unescaped(" ".join([plain(text), *_LABELLED_TARGET.findall(text)]))
         self._day, self._dates = day, dates
         self._days = mentioned_days(_in_digits(text), day, dates)
-        self._months = named_months(text) | {one.month for one in self._days}
+        self._months = named_months(text) | {one.month for one in (day, *self._days)}
         self._weekdays = named_weekdays(text) | {one.weekday() for one in self._days}
         text_words = words(text)
         meant = [name for name in names if name.is_mentioned_in(text_words)]
@@ -75,15 +75,18 @@ class Grounding:
     def has_any_word_of(self, text: str) -> bool:
         return any(self._has_term(term) for term in telling_terms(text))
 
-    def missing_from(self, value: str) -> list[str]:
-        """Return the dates, numbers and names of `value` that the passage does not have."""
+    def missing_from(self, value: str, around: "Grounding | None" = None) -> list[str]:
+        """Return the dates, numbers and names of `value` that the passage does not have.
+
+        A name may stand in `around` instead, since a passage often says only "he" or "it".
+        """
         dates, rest = written_dates(unescaped(plain(value)), self._day, self._dates)
         missing = [str(min(readings)) for readings in dates if self._days.isdisjoint(readings)]
         # "One" is more often a pronoun than a number.
         digits = _in_digits(re.sub(r"(?i)(?<!-)\bone\b", "", rest))
         numbers = zip(_NUMBER.finditer(digits), _numbers_in(digits), strict=True)
         missing += [match[0] for match, readings in numbers if self._numbers.isdisjoint(readings)]
-        missing += [name for name in self._names_in(rest) if not self._has_name(name)]
+        missing += [name for name in self._names_in(rest) if not self._has_name(name, around)]
         return list(dict.fromkeys(missing))
 
     def _names_in(self, value: str) -> Iterator[str]:
@@ -102,12 +105,16 @@ class Grounding:
             if is_name or (word.title() in (*MONTHS, *WEEKDAYS) and word != "may"):
                 yield word
 
-    def _has_name(self, name: str) -> bool:
+    def _has_name(self, name: str, around: "Grounding | None") -> bool:
         if name.title() in MONTHS:
             return MONTHS.index(name.title()) + 1 in self._months
         if name.title().removesuffix("s") in WEEKDAYS:
             return WEEKDAYS.index(name.title().removesuffix("s")) in self._weekdays
-        return name.lower() in self._words or all(map(self._has_term, terms_of(name)))
+        if around and around._has_name(name, None):
+            return True
+        if name.lower() in self._words or name.lower().removesuffix("s") in self._words:
+            return True
+        return all(map(self._has_term, terms_of(name)))
 
     def _has_term(self, term: str) -> bool:
         long = (word for word in self._words if len(word) >= _SHORTEST_PREFIX)

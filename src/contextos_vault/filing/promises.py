@@ -10,7 +10,7 @@ from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.tasks import Task
 from contextos_vault.notes.text import plain, prefix_of, words
 from contextos_vault.vault.domains import choice, domain_named
-from contextos_vault.vault.facts import bare_value
+from contextos_vault.vault.facts import CONFIRM, bare_value
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.people import people, person_called
 from contextos_vault.vault.snapshot import Snapshot
@@ -54,7 +54,7 @@ def open_promise(draft: Draft, operation: Operation, origin: Origin) -> str:
     if due:
         parts.append(f"**due {due}**")
     if old and not origin.doubt:
-        close_task(draft, old, "-", origin.day)
+        _close(draft, old, "-", origin)
     tasks, said = TaskList(draft), plain(title) + (f" (due {due})" if due else "")
     if old:
         tasks.add(" ".join(parts))
@@ -79,8 +79,18 @@ def close_promise(draft: Draft, operation: Operation, origin: Origin, status: st
         splice.insert(item.end if item else task.line + 1, [claim])
         draft.write(note.path, splice.text())
     else:
-        close_task(draft, task, status, origin.day)
+        _close(draft, task, status, origin)
     return f"Task: {plain(bare_value(task.title))} → {'done' if status == 'x' else 'cancelled'}"
+
+
+def _close(draft: Draft, task: Task, status: str, origin: Origin) -> None:
+    """Close a task on the owner's word, which also leaves nothing about it to confirm."""
+    note = draft.open(TASKS)
+    if mark := CONFIRM.search(line := note.lines[task.line]):
+        splice = Splice(note.text)
+        splice.set(task.line, line[: mark.start()].rstrip(" ") + line[mark.end() :])
+        draft.write(note.path, splice.text())
+    close_task(draft, task, status, origin.day)
 
 
 def _open_task(snapshot: Snapshot, wanted: str) -> Task:

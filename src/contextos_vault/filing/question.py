@@ -17,13 +17,14 @@ from contextos_vault.vault.statements import StatementKind
 PROMPT = """\
 File these passages from the owner's notes: give an operation for each thing that is now true, \
 decided, open or owed. A passage that you do not cite is dismissed, so leave out small talk. \
-Be brief, keep the owner's names and numbers, and write dates out. Update every Known line that \
-a passage outdates; `old` is a few of its exact words.
+Be brief, and write dates out. Give no number or date that the cited passage lacks, or the owner \
+has to confirm it. Update every Known line, question or promise that a passage outdates; `old` is \
+a few of its exact words.
 fact (domain, key, text): a value that holds now. A known key is replaced.
 correct (domain, old, text): reword a known line. With no text, retire it.
 decision (domain, text with its reason, old if it replaces one). Also set the fact that it changes.
 question (domain, text); resolve (old, text: the answer).
-promise (text, domain, due, who if not the owner; old to move one); done or cancel (old).
+promise (text, domain, due, who in full if not the owner; old to move one); done or cancel (old).
 event (domain or project, text): only for the log.
 name (key: a nickname or acronym, text: what it stands for).
 ask (text): a question for the owner, if a passage matters and is unclear.
@@ -49,9 +50,11 @@ SCHEMA = {
 }
 MAX_PASSAGES = 40  # in one question, so that each is really read
 _PASSAGE_SHARE, _MAX_PASSAGE_SHARE = 0.4, 0.8  # of the budget: as a rule, and for one long passage
-_LEAST_KNOWN = 500  # tokens of known lines; with many passages there are more
-_KNOWN_A_TOKEN = 1.4
+# One day's notes get few tokens of known lines, to keep the daily question cheap.
+_LEAST_KNOWN, _ONE_DAY = 500, 350
+_KNOWN_A_TOKEN = 3  # more for each token of passages beyond one day's
 _KEY_SHARE = 0.2  # of those tokens, for the bare keys of facts that are not shown
+_MISLEAD_MOST = (StatementKind.FACT, StatementKind.QUESTION, TASK)  # if they are left outdated
 _NAME_TOKENS = 90
 _LABELS: dict[str, str] = {StatementKind.DECISION: "Decided: ", StatementKind.QUESTION: "Open: "}
 
@@ -114,10 +117,11 @@ def domain_lines(snapshot: Snapshot, related: Related, texts: Sequence[str]) -> 
 
 def known_lines(related: Related, texts: Sequence[str], room: int) -> list[str]:
     """Return what the passages may touch, by domain. The more passages, the more is shown."""
-    room = min(room, max(_LEAST_KNOWN, int(_KNOWN_A_TOKEN * sum(map(line_cost, texts)))))
+    beyond = max(0, sum(map(line_cost, texts)) - _ONE_DAY)
+    room = min(room, _LEAST_KNOWN + _KNOWN_A_TOKEN * beyond)
     room -= sum(line_cost(f"{domain.name}: Other keys:") for domain in related.domains)
     # A passage that overturns a line need share no word with it, so the rest follows if it fits.
-    rest = sorted(related.lines, key=lambda line: line.kind not in (StatementKind.FACT, TASK))
+    rest = sorted(related.lines, key=lambda line: line.kind not in _MISLEAD_MOST)
     ranked = list(dict.fromkeys([*related.ranked(texts), *rest]))
     count = fitting(list(map(_bullet, ranked)), room)
     if count < len(ranked):
@@ -135,7 +139,8 @@ def known_lines(related: Related, texts: Sequence[str], room: int) -> list[str]:
 
 
 def _bullet(line: KnownLine) -> str:
-    return f"- {_LABELS.get(line.kind, '')}{line.text}"
+    mark = " [confirm]" if line.is_unconfirmed else ""
+    return f"- {_LABELS.get(line.kind, '')}{line.text}{mark}"
 
 
 def _heading(snapshot: Snapshot, passage: SourcePassage) -> str:

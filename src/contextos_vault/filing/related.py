@@ -9,12 +9,13 @@ from contextos_vault.filing.promises import promise_text
 from contextos_vault.index.terms import telling_terms
 from contextos_vault.notes.text import plain, words
 from contextos_vault.vault.domains import domains
+from contextos_vault.vault.facts import CONFIRM
 from contextos_vault.vault.names import KnownName, known_names
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.source_passages import SourcePassage, passage_text
-from contextos_vault.vault.statements import StatementKind, statements_of
+from contextos_vault.vault.statements import Statement, StatementKind, statements_of
 from contextos_vault.vault.task_list import open_tasks
 
 TASK = "task"
@@ -30,6 +31,7 @@ class KnownLine:
     domain: str
     text: str
     key: str = ""
+    is_unconfirmed: bool = False
 
 
 class Related:
@@ -39,9 +41,9 @@ class Related:
         self._snapshot = snapshot
         self.domains = [d for d in domains(snapshot) if snapshot.shareable(d.context)]
         self.lines = [
-            KnownLine(statement.kind, domain.name, self._shown(statement.text), statement.key)
+            KnownLine(s.kind, domain.name, self._shown(s.text), s.key, _is_marked(snapshot, s))
             for domain in self.domains
-            for statement in statements_of(snapshot, domain)
+            for s in statements_of(snapshot, domain)
         ]
         self.lines += [
             KnownLine(TASK, "", self._shown(promise_text(t))) for t in open_tasks(snapshot)
@@ -98,3 +100,13 @@ class Related:
 
     def _shown(self, text: str) -> str:
         return plain(redacted(text, self._snapshot.settings.never_store))
+
+
+def _is_marked(snapshot: Snapshot, statement: Statement) -> bool:
+    """Return whether a statement itself carries `[confirm]`."""
+    domain, lines = statement.domain, statement.lines
+    note = snapshot.note(domain.log if statement.kind is StatementKind.DECISION else domain.context)
+    written = note.lines[lines.start : lines.stop] if note else [""]
+    if statement.kind is StatementKind.SENTENCE:
+        return bool(CONFIRM.search("\n".join(written)[slice(*statement.span)]))
+    return bool(CONFIRM.search(written[0]))

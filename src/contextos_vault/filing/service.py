@@ -8,7 +8,7 @@ from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.filing import forgetting
-from contextos_vault.filing.changes import FiledChange, recent_changes, take_back
+from contextos_vault.filing.changes import take_back
 from contextos_vault.filing.forgetting import Place
 from contextos_vault.filing.forms import operation_forms
 from contextos_vault.filing.operation import OPERATION_PARTS, Answerer, Operation
@@ -18,6 +18,7 @@ from contextos_vault.index.library import with_library
 from contextos_vault.notes.text import counted
 from contextos_vault.store.cache import discard_all
 from contextos_vault.store.journal import Record
+from contextos_vault.vault.filed_changes import FiledChange, recent_changes
 from contextos_vault.vault.forgotten import Fingerprint, has_forgotten
 from contextos_vault.vault.schemas import answer_problems
 from contextos_vault.vault.snapshot import Snapshot

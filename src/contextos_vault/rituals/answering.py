@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -24,8 +24,9 @@ from contextos_vault.rituals.judgements import judgement_of
 from contextos_vault.rituals.judgements.base import REFUSED, refusal
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.rituals.runner import save
+from contextos_vault.rituals.runner import after_filing, save
 from contextos_vault.vault.fingerprints import digest
+from contextos_vault.vault.rituals import FILING
 from contextos_vault.vault.runs import RunRecord, StepRecord, run_called
 from contextos_vault.vault.schemas import answer_problems
 from contextos_vault.vault.secrets import secrets_in
@@ -89,6 +90,9 @@ def answer_step(
     pose_what_is_left(run, done, ".".join(step.id.split(".")[: _depth(step.scene) + 1]))
     pose_what_follows(run)
     said += _follow(run, step)
+    if step.judgement == FILING and not _waits_for_filing(record):
+        with suppress(VaultError), draft.all_or_nothing():  # the answer counts, whatever happens
+            run = after_filing(run)
     save(run)
     return result_of(run, "\n".join(run.without_secrets(said)) + "\n")
 
@@ -159,6 +163,10 @@ def _follow(run: Run, answered: StepRecord) -> list[str]:
             except (SkippedError, RefusedError) as error:
                 said.append(f"{step.id} could not be run again: {error}")
     return said
+
+
+def _waits_for_filing(record: RunRecord) -> bool:
+    return any(step.judgement == FILING and step.status == "waiting" for step in record.steps)
 
 
 def _depth(scene: str) -> int:

@@ -47,6 +47,9 @@ def pose_what_is_left(run: Run, answered: StepRecord, stem: str) -> None:
     for topic in (t for t in topics if answered.topic and t.name == answered.topic.name):
         if not _was_asked(topic, [s for s in run.record.steps if s.id.startswith(stem)]):
             _add(run, replace(answered, id=stem, answer=""), topic)
+            # It comes before the later questions, which may depend on its answer.
+            steps = run.record.steps
+            steps.insert(steps.index(answered) + 1, steps.pop())
 
 
 def pose_what_follows(run: Run) -> None:

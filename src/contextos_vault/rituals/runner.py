@@ -1,5 +1,6 @@
 """Running a spec: every step gets a result, and one that fails does not stop the others."""
 
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
@@ -9,11 +10,11 @@ from contextos_vault.errors import InputError, RefusedError, VaultError
 from contextos_vault.filing.operation import Answerer
 from contextos_vault.notes.dates import WEEKDAYS
 from contextos_vault.notes.text import trim_blank
-from contextos_vault.rituals.actions import ACTIONS
+from contextos_vault.rituals.actions import ACTIONS, AFTER_FILING, RENEWED_BY_FILING
 from contextos_vault.rituals.asking import pose, result_of
 from contextos_vault.rituals.missed import missed_day
 from contextos_vault.rituals.result import RunResult
-from contextos_vault.rituals.run import DATED, Part, Run, SkippedError
+from contextos_vault.rituals.run import DATED, Done, Part, Run, SkippedError
 from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.rituals import UPGRADE_FOR_FILING, Spec, Step, load_spec
 from contextos_vault.vault.runs import RunRecord, Scene, StepRecord, stored_run
@@ -56,6 +57,20 @@ def run_ritual(
     return result_of(run, record.scenes[""].text)
 
 
+def after_filing(run: Run) -> Run:
+    """Return today's run played again, since it was reported before the notes were filed."""
+    earlier, snapshot = run.record, run.snapshot
+    if earlier.ritual not in RENEWED_BY_FILING:
+        return run
+    spec = load_spec(snapshot, earlier.ritual)
+    if earlier.id != _run_id(spec, snapshot.today):
+        return run
+    record = replace(earlier, steps=[], scenes={"": earlier.scenes[""]})
+    again = Run(run.draft, record, "", run.by, run.text_is_shown)
+    _Chain(earlier, AFTER_FILING).play(again, spec)
+    return again
+
+
 def glance(snapshot: Snapshot, spec: Spec) -> Run:
     """What the spec's steps find today, on a draft that is thrown away."""
     record = RunRecord(_run_id(spec, snapshot.today), {"": Scene(spec.name, snapshot.today)})
@@ -78,8 +93,10 @@ def save(run: Run) -> None:
 
 
 class _Chain:
-    def __init__(self, earlier: RunRecord | None) -> None:
-        self._earlier = earlier
+    def __init__(
+        self, earlier: RunRecord | None, actions: Mapping[str, Callable[[Run], Done]] = ACTIONS
+    ) -> None:
+        self._earlier, self._actions = earlier, actions
         self._playing: list[str] = []
 
     def play(self, run: Run, spec: Spec) -> None:
@@ -108,10 +125,12 @@ class _Chain:
             self._catch_up(run, step, blank) if step.when else self._follow_on(run, step, blank)
         elif step.action:
             with run.draft.all_or_nothing():
-                done = ACTIONS[step.action](run)
+                done = self._actions[step.action](run)
             run.parts |= {part.title: part for part in done.parts}
             run.remarks += done.remarks
-            run.record.put(replace(blank, detail=done.detail))
+            before = self._earlier_steps(blank.id)
+            detail = done.detail or (before[0].detail if before else "")
+            run.record.put(replace(blank, detail=detail))
             if caught_up := run.parts.pop(_CAUGHT_UP, None):
                 run.parts[_CAUGHT_UP] = caught_up  # it stays last: the day itself matters more
         else:

@@ -64,3 +64,7 @@ ACTIONS: dict[str, Callable[[Run], Done]] = {
 }
 # They repeat what contexts and projects say, so they run again after an answer ahead of them.
 FOLLOW_ANSWERS = ("dashboards", "rollup", "registry")
+# After filing, these rituals look at the vault again. The steps that would move or log what was
+# just filed do not run then, so that each change can still be taken back.
+RENEWED_BY_FILING = ("morning", "eow")
+AFTER_FILING = ACTIONS | {"distill": closing.filing_report, "file-tasks": lambda _: Done("")}

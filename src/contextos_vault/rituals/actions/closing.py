@@ -1,6 +1,7 @@
 """The actions that close a week."""
 
 from contextos_vault.distill.run import distill
+from contextos_vault.distill.weekly import write_filing_report
 from contextos_vault.edits.domains import refresh_dashboard, refresh_map, refresh_registry
 from contextos_vault.edits.projects import refresh_rollup
 from contextos_vault.notes.dates import days_ago, monday_of
@@ -34,6 +35,11 @@ def distillation(run: Run) -> Done:
         run.notices += report.notes
     detail = f"{counted(len(report.domains), 'domain')}, {counted(len(report.projects), 'project')}"
     return Done(detail, [Part("Distillation", report.lines)])
+
+
+def filing_report(run: Run) -> Done:
+    """Bring the week's report up to date without distilling again."""
+    return Done("", [Part("Distillation", write_filing_report(run.draft, monday_of(run.day)))])
 
 
 def dashboards(run: Run) -> Done:

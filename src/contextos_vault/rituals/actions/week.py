@@ -17,11 +17,13 @@ from contextos_vault.rituals.entries import (
     journals_between,
 )
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.vault.filed_changes import filed_by_week
 from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.journals import by_day
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.routing import Router
 from contextos_vault.vault.task_list import open_tasks
+from contextos_vault.vault.unread import unread_queue
 
 _LIMIT = 8
 _CARRY = "carry forward"
@@ -74,7 +76,14 @@ def _attention(run: Run) -> list[str]:
     lines = [f"- {counted(len(journals_between(snapshot, monday, sunday)), 'day')} with a journal"]
     if touched:
         lines.append(f"- Passages written: {', '.join(f'{d.name} {routes[d]}' for d in touched)}")
-    if quiet := [domain.name for domain in open_domains(snapshot) if domain not in touched]:
+    filed = {domain: filed_by_week(snapshot, domain)[monday] for domain in open_domains(snapshot)}
+    if counts := [f"{domain.name} {count}" for domain, count in filed.items() if count]:
+        lines.append(f"- Changes filed: {', '.join(counts)}")
+    quiet = [domain.name for domain, count in filed.items() if not count and domain not in touched]
+    # An unread passage may be about any domain.
+    if unread := sum(monday <= p.day <= sunday for p in unread_queue(snapshot).passages):
+        lines.append(f"- {counted(unread, 'passage')} not yet read")
+    elif quiet:
         lines.append(f"- Nothing on: {', '.join(quiet)}")
     return lines
 

@@ -63,7 +63,9 @@ class Review(Judgement):
                     Topic(snapshot.today + 14 * DAY, _step_name(owner), owner.home, basis)
                 )
         if not topics:
-            raise SkippedError("no context needs a review")
+            raise SkippedError(
+                "no context is near its limit" if has_filing else "no context needs a review"
+            )
         return topics
 
     def require_current(self, run: Run, topic: Topic) -> None:
