@@ -332,3 +332,10 @@ def test_the_tool_list_and_the_questions_are_cheap(northwind):
         assert 0 < shape <= min(350, count_tokens(question) / 2), name
     (pending,) = northwind.ritual("filing")["pending"]
     assert count_tokens(json.dumps(pending["schema"])) <= 350
+
+
+def test_a_skipped_question_is_not_given_as_the_next_step(call):
+    call("ritual", name="morning")
+    assert "Next: answer the questions" in call("context")
+    call("answer", run="morning", step="focus", skip="Not today")
+    assert "answer the questions" not in call("context")

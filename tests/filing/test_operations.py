@@ -346,3 +346,11 @@ def test_a_days_question_is_small_however_much_the_vault_knows(folder):
     assert schema <= 350
     assert asked["tokens"] + count_tokens(asked["prompt"]) + schema <= 1600
     assert "- Courier 0: Slowpost" in asked["context"]
+
+
+def test_a_reworded_question_stays_open(folder, reader):
+    reworded = {"op": "correct", "domain": "sales", "old": "Do we hire", "text": "Do we hire two?"}
+    reader.file("maybe we hire two", reworded)
+    assert "- Do we hire two? (source: [[2026-03-10]])" in folder.read(CONTEXT)
+    assert "Do we hire?" not in folder.read(CONTEXT)
+    assert "Retired: Do we hire?" in folder.read(LOG) and "Resolved" not in folder.read(LOG)

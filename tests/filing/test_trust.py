@@ -214,3 +214,9 @@ def test_a_doubted_promise_that_the_owner_calls_done_needs_no_confirming(folder,
     assert "[confirm]" in folder.read(TASKS)
     reader.file("sent the lease", {"op": "done", "old": "the lease"}, day=11)
     assert folder.json("confirm", "list")["items"] == []
+
+
+def test_a_first_name_stands_for_a_person_whose_note_is_in_any_folder(folder, reader):
+    folder.write("Contacts/Henrik Dalgaard.md", "Finance.\n")
+    promise = {"op": "promise", "text": "Send the margins", "who": "Henrik Dalgaard"}
+    assert "[confirm]" not in reader.file("henrik owes me the margins", promise)

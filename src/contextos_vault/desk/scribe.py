@@ -79,6 +79,11 @@ class Scribe:
             if isinstance(result, RunResult):
                 step = f"{_QUESTIONS} {result.run}" if result.pending else ""
                 self._keep_resume(draft, f"Ran {result.ritual}.", step)
+                # Skipping the last question changes no note, yet it ends that next step.
+                if not step and resume_fields(draft.snapshot).get(NEXT, "").endswith(
+                    f"{_QUESTIONS} {result.run}"
+                ):
+                    write_resume(draft, {NEXT: ""})
             return result
 
         return self._workspace.write(

@@ -138,6 +138,11 @@ class Filer:
             return self._fact(Operation("fact", value, old.domain.name, old.key), origin)
         if text and old.kind is StatementKind.DECISION:
             return self._log_decision(old.domain, text, old, origin)
+        if text and old.kind is StatementKind.QUESTION:  # reworded, and still open
+            if not origin.doubt:
+                self._change(old, "", origin)
+            self._question(Operation("question", operation.text, old.domain.name), origin)
+            return f"{old.domain.name}, open: “{old.text}” → “{text}”"
         if text and text[-1] not in ".!?。" and old.text[-1] in ".!?。":
             text += "."
         self._change(old, text, origin)

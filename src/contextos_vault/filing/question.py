@@ -6,7 +6,7 @@ from itertools import groupby
 from contextos_vault.filing.operation import OPERATION_PARTS
 from contextos_vault.filing.related import TASK, KnownLine, Related
 from contextos_vault.notes.dates import WEEKDAYS
-from contextos_vault.notes.text import without_prefix
+from contextos_vault.notes.text import counted, without_prefix
 from contextos_vault.vault.domains import aliases_of, projects
 from contextos_vault.vault.fitting import fitting, line_cost
 from contextos_vault.vault.layout import Kind
@@ -24,7 +24,7 @@ fact (domain, key, text): a value that holds now. A known key is replaced.
 correct (domain, old, text): reword a known line. With no text, retire it.
 decision (domain, text with its reason, old if it replaces one). Also set the fact that it changes.
 question (domain, text); resolve (old, text: the answer).
-promise (text, domain, due, who in full if not the owner; old to move one); done or cancel (old).
+promise (text, domain, due, who if not the owner; old to move one); done or cancel (old).
 event (domain or project, text): only for the log.
 name (key: a nickname or acronym, text: what it stands for).
 ask (text): a question for the owner, if a passage matters and is unclear.
@@ -120,6 +120,7 @@ def known_lines(related: Related, texts: Sequence[str], room: int) -> list[str]:
     beyond = max(0, sum(map(line_cost, texts)) - _ONE_DAY)
     room = min(room, _LEAST_KNOWN + _KNOWN_A_TOKEN * beyond)
     room -= sum(line_cost(f"{domain.name}: Other keys:") for domain in related.domains)
+    room -= line_cost("Open promises: Not shown: 100 other lines.")
     # A passage that overturns a line need share no word with it, so the rest follows if it fits.
     rest = sorted(related.lines, key=lambda line: line.kind not in _MISLEAD_MOST)
     ranked = list(dict.fromkeys([*related.ranked(texts), *rest]))
@@ -135,6 +136,8 @@ def known_lines(related: Related, texts: Sequence[str], room: int) -> list[str]:
             own.append(f"Other keys: {'; '.join(keys)}")
         if own:
             lines += [f"{name or 'Open promises'}:", *own]
+    if hidden := len(ranked) - count:
+        lines.append(f"Not shown: {counted(hidden, 'other line')}.")
     return lines
 
 

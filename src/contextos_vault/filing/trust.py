@@ -11,7 +11,7 @@ from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import words
 from contextos_vault.vault.domains import domains
 from contextos_vault.vault.facts import CONFIRM, key_name
-from contextos_vault.vault.names import known_names
+from contextos_vault.vault.names import KnownName, known_names
 from contextos_vault.vault.people import people, person_called
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.source_passages import SourcePassage, passage_text, passages_in
@@ -47,6 +47,8 @@ class TrustCheck:
         if operation.op in ("done", "cancel"):
             return []
         said, names = self._with_titles(passage), known_names(now)
+        if operation.who and now.resolver.resolve(operation.who, ""):  # a note in any folder
+            names.append(KnownName(operation.who, (), is_person=True))
 
         def grounding(*texts: str) -> Grounding:
             return Grounding("\n".join(texts), passage.day, now.settings.dates, names)

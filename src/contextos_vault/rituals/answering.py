@@ -92,7 +92,10 @@ def answer_step(
     said += _follow(run, step)
     if step.judgement == FILING and not _waits_for_filing(record):
         with suppress(VaultError), draft.all_or_nothing():  # the answer counts, whatever happens
-            run = after_filing(run)
+            renewed = after_filing(run)
+            if renewed is not run:
+                said.append(f"What {record.ritual} wrote in the journal now includes this.")
+            run = renewed
     save(run)
     return result_of(run, "\n".join(run.without_secrets(said)) + "\n")
 
