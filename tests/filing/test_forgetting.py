@@ -82,7 +82,8 @@ def test_it_leaves_all_but_the_owners_note_and_is_never_served_or_filed_again(to
     told.distill(today="2026-03-16")
     assert "okapi" not in served(told)
     assert holding(told.root / DATA / "Domains") == []
-    assert told.json("unread", today="2026-03-16")["passages"][0]["text"] == "Tea. [forgotten]"
+    unread = [passage["text"] for passage in told.json("unread", today="2026-03-16")["passages"]]
+    assert unread[:2] == ["Decision: [forgotten]", "Tea. [forgotten]"]
 
 
 def test_the_owners_notes_change_only_when_they_say_so(told):
@@ -129,3 +130,38 @@ def test_what_an_assistant_forgets_is_hidden_until_a_person_settles_it(told):
     told.run("forget", "--yes", today="2026-03-16")
     assert holding(told.root) == ["2026-03-12.md"]
     assert "Hidden" not in told.run("status").stdout
+
+
+def test_what_was_only_hidden_survives_being_replaced_or_dismissed(folder, reader):
+    folder.domain("sales", "## Key Facts\n\n- Door code: 4471\n")
+    folder.journal(10, "The alarm pin is 4471. Nice weather.\n\nwrite 4471 on the door\n")
+    desk, schema = folder.open().desk(), tools_for(read_only=False)["record"].schema
+    for arguments in (
+        {"kind": "forget", "text": "4471"},
+        {"kind": "forget", "text": "4471", "stated": True},
+        {"kind": "fact", "domain": "sales", "key": "Door code", "text": "9902", "stated": True},
+    ):
+        desk.call("record", arguments, schema)
+    assert "4471" not in reader.ask()
+    reader.answer(dismiss=[1])
+    assert "4471" not in served(folder)
+    assert folder.json("unread")["count"] == 0
+    folder.run("forget", "--restore")
+    assert "Door code: 4471" in folder.read(LOG)
+    assert folder.json("unread")["count"] == 2
+
+
+def test_a_later_note_that_mentions_the_words_is_still_news(folder):
+    folder.journal(10, "Tom Hart is ill\n")
+    folder.run("forget", "Tom Hart", "--yes")
+    folder.journal(11, "cutoff is 2pm, tom hart to tell the shops\n")
+    unread = [passage["text"] for passage in folder.json("unread")["passages"]]
+    assert unread == ["cutoff is 2pm, [forgotten] to tell the shops"]
+
+
+def test_an_alias_can_be_forgotten_and_the_preview_says_which_properties_stay(folder):
+    path = folder.write(f"{DATA}/People/Tom.md", "---\naliases:\n  - Zoomer\nrole: Zoomer\n---\n")
+    places = folder.json("forget", "Zoomer", "--notes", "--dry-run")["places"]
+    assert [(place["line"], place["is_fixed"]) for place in places] == [(3, False), (4, True)]
+    folder.run("forget", "Zoomer", "--notes", "--yes")
+    assert folder.read(path) == "---\naliases:\nrole: Zoomer\n---\n"

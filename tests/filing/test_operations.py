@@ -354,3 +354,10 @@ def test_a_reworded_question_stays_open(folder, reader):
     assert "- Do we hire two? (source: [[2026-03-10]])" in folder.read(CONTEXT)
     assert "Do we hire?" not in folder.read(CONTEXT)
     assert "Retired: Do we hire?" in folder.read(LOG) and "Resolved" not in folder.read(LOG)
+
+
+def test_an_older_decision_cannot_replace_a_newer_one(folder, reader):
+    decision = {"op": "decision", "domain": "sales"}
+    reader.file("use bolt for flour", decision | {"text": "Use Bolt for flour"}, day=12)
+    older = decision | {"text": "Use Acme for flour", "old": "Use Bolt"}
+    assert "later than the passage" in reader.file("acme for flour", older, day=10)

@@ -282,3 +282,40 @@ def test_with_nobody_answering_every_paragraph_of_a_life_is_unread_or_filed(empt
     said = f"{listed['count']} unread passages"
     for command in (["status"], ["briefing"], ["context", "what changed?"]):
         assert said in empty.run(*command, today=key["today"]).stdout
+
+
+def test_a_sentence_that_markdown_takes_for_a_heading_is_unread(folder):
+    text = (
+        "## Notes\n\nCutoff moved to 2pm\n---\nRaj quit\n\n## Plans\n\n# of shops is now only 7\n"
+    )
+    folder.journal(10, text)
+    unread = [passage["text"] for passage in folder.json("unread")["passages"]]
+    assert unread == ["Cutoff moved to 2pm", "Raj quit", "# of shops is now only 7"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_named"),
+    [
+        ("# Notes\n\nring Raj\n\n## To Process\n\n## Archive\n", True),
+        ("# Notes\n\n## To Process\n\n## Archive\nring Raj\n", True),
+        ("# Notes\n\n*Jot here.*\n\n## To Process\n\n- tea\n\n## Archive\n\n- old\n", False),
+    ],
+)
+def test_text_in_the_wrong_part_of_the_inbox_is_named(folder, text, is_named):
+    folder.write("Daily/Notes.md", text)
+    assert any("outside" in note for note in folder.json("unread")["notes"]) == is_named
+
+
+def test_an_unreadable_journal_keeps_a_context_from_passing_for_current(folder):
+    folder.journal(10, "café price 4\n".encode("cp1252"))
+    assert "1 note cannot be read" in folder.json("context", "--domain", "sales")["text"]
+    assert "no-change" not in {row["status"] for row in folder.json("distill")["domains"]}
+
+
+def test_without_its_ledgers_a_passage_is_still_unread(folder):
+    folder.journal(10, "cutoff moved to 2pm\n")
+    folder.ritual("eow")
+    for name in ("sales", "green-buying"):
+        folder.run("fact", name, "Tea", "green", today="2026-03-17")
+    shutil.rmtree(folder.root / DATA / "Distilled")
+    assert folder.json("unread", today="2026-03-17")["count"] == 1

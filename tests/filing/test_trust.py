@@ -220,3 +220,36 @@ def test_a_first_name_stands_for_a_person_whose_note_is_in_any_folder(folder, re
     folder.write("Contacts/Henrik Dalgaard.md", "Finance.\n")
     promise = {"op": "promise", "text": "Send the margins", "who": "Henrik Dalgaard"}
     assert "[confirm]" not in reader.file("henrik owes me the margins", promise)
+
+
+@pytest.mark.parametrize(
+    ("text", "operation"),
+    [
+        ("lovely weather", {"op": "done", "old": "Pay the rent"}),
+        ("price is under review", PRICE | {"text": "£2,026"}),
+        ("had a chat about the price", PRICE | {"text": "1"}),
+        ("the price is 12", PRICE | {"key": "Tobias price"}),
+        ("From: a@example.com\nSubject: news\nOur price is 12", PRICE),
+    ],
+)
+def test_what_the_passage_does_not_bear_out_is_marked(folder, reader, text, operation):
+    folder.run("task", "add", "Pay the rent")
+    assert "[confirm]" in reader.file(text, operation)
+
+
+def test_an_inbox_item_has_no_day_to_overrule_or_count_from(folder, reader):
+    reader.file("price is 11", PRICE | {"text": "11"})
+    for text in ("price is 12", "ring Raj tomorrow", "pay Raj on 20 march", "the lead is tobias"):
+        folder.run("capture", text)
+    reader.ask()
+    said = reader.answer(
+        ("price is 12", PRICE),
+        ("tomorrow", {"op": "promise", "text": "Ring Raj", "due": "2026-03-14"}),
+        ("20 march", {"op": "promise", "text": "Pay Raj", "due": "2026-03-20"}),
+        ("lead is", PRICE | {"key": "Lead", "text": "Tobias"}),
+    )["text"]
+    assert ["[confirm]" in line for line in said.splitlines()[1:5]] == [True, True, False, False]
+
+
+def test_a_number_in_another_spelling_ties_a_value_to_its_passage(reader):
+    assert "[confirm]" not in reader.file("we stand at £447k", PRICE | {"text": "£447,000"})

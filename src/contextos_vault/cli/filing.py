@@ -128,5 +128,6 @@ def _preview(report: "ForgetReport") -> list[str]:
     lines = []
     for place in report.places:
         fate = "stays (--notes removes it)" if place.is_own and not report.own_notes else "goes"
+        fate = "stays (edit the note's properties)" if place.is_fixed else fate
         lines += [f"{place.path}:{place.line} {fate}", f"    {place.text or '(private)'}"]
     return [*lines, "", *report.notes]

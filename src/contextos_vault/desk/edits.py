@@ -9,7 +9,6 @@ from contextos_vault.edits import (
     confirming,
     creating,
     jotting,
-    key_facts,
     moving,
     shipping,
     ticking,
@@ -27,7 +26,8 @@ from contextos_vault.vault.forgotten import has_forgotten
 
 # Doing one of these again would do it twice. The others fail, or find it done.
 ADDITIVE = ("log", "task", "task-done", "capture", "decision", "correct", "promise")
-_FILED = ("decision", "correct", "question", "resolve", "promise", "name")
+_FILED = ("fact", "decision", "correct", "question", "resolve", "promise", "name")
+_MAY_NAME_A_PROJECT = ("decision", "correct", "resolve")
 _USES = {
     "log": ("domain", "source"),
     "fact": ("domain", "key", "source"),
@@ -61,7 +61,7 @@ class Entry:
 
 def record(draft: Draft, entry: Entry) -> str:
     text = entry.text
-    if entry.domain and entry.kind not in _FILED:
+    if entry.domain and entry.kind not in _MAY_NAME_A_PROJECT:
         require_public(draft.snapshot, domain_named(draft.snapshot, entry.domain).context)
     if has_forgotten(f"{entry.key} {text}", draft.snapshot.settings.never_store):
         raise RefusedError(
@@ -73,7 +73,6 @@ def record(draft: Draft, entry: Entry) -> str:
     ids = text.replace(",", " ").split()
     edits: dict[str, Callable[[], str]] = {
         "log": lambda: _log(draft, entry),
-        "fact": lambda: _fact(draft, entry),
         "task": lambda: ticking.add_task(draft, entry.sourced, as_date(entry.due), entry.domain),
         "task-done": lambda: ticking.finish_task(draft, text),
         "capture": lambda: jotting.capture(draft, text),
@@ -125,17 +124,6 @@ def arrange(draft: Draft, action: str, name: str, to: str, domain: str, date: st
 
 def _log(draft: Draft, entry: Entry) -> str:
     return jotting.log_text(draft, _needed(entry.domain, "domain", "A log entry"), entry.sourced)
-
-
-def _fact(draft: Draft, entry: Entry) -> str:
-    name, key = _needed(entry.domain, "domain", "A fact"), _needed(entry.key, "key", "A fact")
-    source = entry.source or f"a conversation on {draft.snapshot.today}"
-    if entry.stated:
-        return key_facts.set_fact(draft, name, key, entry.text, source)
-    said = key_facts.suggest_fact(
-        draft, domain_named(draft.snapshot, name), key, entry.text, source
-    )
-    return f"{said} If the owner said so themselves, send it again with stated=true."
 
 
 def _next_step(draft: Draft, text: str) -> str:

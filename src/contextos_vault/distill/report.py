@@ -50,7 +50,7 @@ class Report:
     def count_filing(self, owner: Owner, outcome: Outcome) -> None:
         """Add to an outcome what filing has changed, and what it has yet to read."""
         outcome.unreviewed = 0 if outcome.skipped else len(self.unread.of(owner))
-        outcome.any_unread = bool(self.unread.passages)
+        outcome.any_unread = bool(self.unread.warning)
         outcome.filed_by_week = filed_by_week(self.snapshot, owner)
         outcome.filed = 0 if outcome.skipped else outcome.filed_by_week[monday_of(self.today)]
 

@@ -12,6 +12,7 @@ from contextos_vault.notes.tags import TAG
 from contextos_vault.notes.text import BLOCK_ID, split_lines
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.status import hidden_fingerprints
 from contextos_vault.vault.tag_list import is_known_tag
 from contextos_vault.vault.templates import without_placeholders
 
@@ -48,7 +49,10 @@ def as_phrase(snapshot: Snapshot, text: str, what: str = "text") -> str:
 
 def as_record(snapshot: Snapshot, line: str) -> str:
     """An outgoing line as a log keeps it. Its faults must not block the edit that removes them."""
-    return without_placeholders(redacted(line, snapshot.settings.never_store))
+    # What an assistant has only hidden must stay recoverable.
+    hidden = hidden_fingerprints(snapshot)
+    gone = [entry for entry in snapshot.settings.never_store if entry not in hidden]
+    return without_placeholders(redacted(line, gone))
 
 
 def _opening_no_block(line: str) -> str:

@@ -1,6 +1,6 @@
 """Recording that passages have been read, or that the owner has been asked about them."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from contextos_vault.edits.draft import Draft
@@ -58,6 +58,14 @@ def mark_read(draft: Draft, passages: Iterable[SourcePassage], *, filed: bool = 
             numbers = {number for passage in chosen for number in passage.lines}
             ledger.add_lines(draft.open(path), chosen[0].day, numbers)
         draft.write(ledger.path, ledger.text())
+
+
+def mark_unread(draft: Draft, path: str, passages: Sequence[SourcePassage]) -> None:
+    """Put passages of one note back into the queue."""
+    read = read_ledger(draft.snapshot)
+    if passages and not read.is_new:
+        read.remove_codes(path, passages[0].day, {passage.code for passage in passages})
+        draft.write(read.path, read.text())
 
 
 def mark_lines_read(draft: Draft, lines: Collection[tuple[str, int]]) -> None:

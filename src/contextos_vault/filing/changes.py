@@ -14,8 +14,8 @@ from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import without_block_id
 from contextos_vault.vault.evidence import is_dated_note
 from contextos_vault.vault.filed_changes import (
+    FILED_CHANGES,
     FORMAT,
-    RECORD,
     FiledChange,
     Hunk,
     recent_changes,
@@ -71,8 +71,8 @@ def take_back(draft: Draft, ids: Sequence[str]) -> str:
 
 def store_changes(draft: Draft, changes: Sequence[FiledChange]) -> None:
     rows = ",\n".join(json.dumps(asdict(change), ensure_ascii=False) for change in changes)
-    if not draft.snapshot.why_unreadable(RECORD):
-        draft.write(RECORD, f'{{"format": {FORMAT}, "changes": [\n{rows}\n]}}\n')
+    if not draft.snapshot.why_unreadable(FILED_CHANGES):
+        draft.write(FILED_CHANGES, f'{{"format": {FORMAT}, "changes": [\n{rows}\n]}}\n')
 
 
 def _hunks_of(old: Note, new: Note, *, skip_properties: bool) -> list[Hunk]:

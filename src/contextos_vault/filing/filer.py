@@ -99,10 +99,11 @@ class Filer:
                 put_fact(draft, domain, new, written, self._log)
                 return f"{key}: {old.value} is confirmed"
             return f"{key} is {old.value} already"
-        if old and (later := self._later_value(domain, old.key, origin)):
+        if old and (later := self._later_value(domain, old.key, origin.day)):
             self._log(domain, [f"Noted: {new.key}: {written}"])
             return f"{key} stays {old.value}, from {later}; only the log has {new.value}"
-        if origin.doubt or (old and origin.is_old):
+        is_recent = old and origin.earliest and self._later_value(domain, old.key, origin.earliest)
+        if origin.doubt or (old and origin.is_old) or is_recent:
             suggest_fact(draft, domain, new.key, new.value, origin.source, self._log)
             mark = "" if origin.doubt else " [confirm] (the passage may be older than the fact)"
             return (
@@ -111,13 +112,13 @@ class Filer:
         put_fact(draft, domain, new, written, self._log)
         return f"{key}: {old.value} → {new.value}" if old else f"{key}: {new.value}"
 
-    def _later_value(self, domain: Domain, key: str, origin: Origin) -> date | None:
-        """Return the day on which the key was last set, if that is after the passage's day."""
+    def _later_value(self, domain: Domain, key: str, after: date) -> date | None:
+        """Return the day on which the key was last set, if that is after the given day."""
         if domain not in self._timelines:
             self._timelines[domain] = Timeline(self._start, domain)
         same = (s for s in statements_of(self._start, domain) if key_name(s.key) == key_name(key))
         days = [self._timelines[domain].last_set(key), *(statement.day for statement in same)]
-        return max((day for day in days if day and day > origin.day), default=None)
+        return max((day for day in days if day and day > after), default=None)
 
     def _correct(self, operation: Operation, origin: Origin) -> str:
         draft = self._draft
@@ -156,9 +157,7 @@ class Filer:
         return f"{question.domain.name}: {question.text} → {answer}"
 
     def _change(self, old: Statement, text: str, origin: Origin) -> None:
-        if old.day and old.day > origin.day:
-            message = f'"{clipped(old.text, 80)}" is from {old.day}, later than the passage.'
-            raise RefusedError("outdated", f"{message} Leave it, or note an event.")
+        _require_not_later(old, origin)
         if origin.doubt:
             propose_change(self._draft, old, text, f"(source: {origin.source})")
         else:
@@ -177,6 +176,8 @@ class Filer:
         return self._log_decision(old.domain if old else owner, text, old, origin)
 
     def _log_decision(self, owner: Owner, text: str, old: Statement | None, origin: Origin) -> str:
+        if old:
+            _require_not_later(old, origin)
         standing = statements_of(self._draft.snapshot, owner) if isinstance(owner, Domain) else []
         decisions = (s.text for s in standing if s.kind is StatementKind.DECISION)
         if not old and words(text) in map(words, decisions):
@@ -286,3 +287,9 @@ class Filer:
                     "(context-over-budget). Retire what no longer matters, with `correct` and no "
                     f"`text`. The longest unused are: {oldest or 'none'}.",
                 )
+
+
+def _require_not_later(old: Statement, origin: Origin) -> None:
+    if old.day and old.day > origin.day:
+        message = f'"{clipped(old.text, 80)}" is from {old.day}, later than the passage.'
+        raise RefusedError("outdated", f"{message} Leave it, or note an event.")

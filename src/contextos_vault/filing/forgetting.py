@@ -10,6 +10,7 @@ from typing import Any
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.seals import reseal
+from contextos_vault.edits.unread import mark_read, mark_unread
 from contextos_vault.errors import InputError
 from contextos_vault.filing.changes import store_changes
 from contextos_vault.notes.dates import ISO_DATE
@@ -27,6 +28,7 @@ from contextos_vault.vault.forgotten import (
     fingerprint_of,
     forgotten_sentences,
     has_forgotten,
+    is_all_masked,
     rows_in,
     without_forgotten,
 )
@@ -35,7 +37,9 @@ from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.runs import RUNS_FOLDER
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.source_passages import passages_in, source_paths, written_text
 from contextos_vault.vault.tokens import is_common_word
+from contextos_vault.vault.unread import unread_queue
 
 _MAX_TEXT = 2000  # characters
 _IN_PLACE_OF = ", in place of:"
@@ -49,6 +53,7 @@ class Place:
     line: int  # from 1
     text: str  # the sentence that would go; nothing for a private note
     is_own: bool  # the owner wrote it there, and the toolkit did not
+    is_fixed: bool  # it is in the note's properties, which are not edited
 
 
 def fingerprint_for(text: str) -> Fingerprint:
@@ -73,12 +78,14 @@ def places_of(snapshot: Snapshot, fingerprints: Sequence[Fingerprint]) -> list[P
                 text = " ".join(line[start:end] for start, end in spans)
                 text = without_prefix(line) if _goes_whole(snapshot, note, number) else text
                 shown = "" if is_private else redacted(text, snapshot.settings.secret_patterns)
-                places.append(Place(note.path, number + 1, shown, number not in ours))
+                is_fixed = number not in _editable_lines(note)
+                places.append(Place(note.path, number + 1, shown, number not in ours, is_fixed))
     return places
 
 
 def hide(draft: Draft, fingerprint: Fingerprint, *, confirmed: bool) -> None:
     """Put a fingerprint on the list, so that its text is no longer served or filed."""
+    _dismiss_what_says_nothing_else(draft, fingerprint)
     snapshot = draft.snapshot
     note = draft.open(snapshot.layout.forgotten, BLANK_LIST)
     listed = [row for row in rows_in(note.lines) if row.fingerprint == fingerprint]
@@ -95,10 +102,18 @@ def hide(draft: Draft, fingerprint: Fingerprint, *, confirmed: bool) -> None:
 
 
 def show_again(draft: Draft, fingerprints: Sequence[Fingerprint]) -> None:
-    note = draft.open(draft.snapshot.layout.forgotten)
+    """Take fingerprints off the list. Their passages become unread, as no reader saw them whole."""
+    snapshot, note = draft.snapshot, draft.open(draft.snapshot.layout.forgotten)
     splice = Splice(note.text)
     splice.remove(row.line for row in rows_in(note.lines) if row.fingerprint in fingerprints)
     draft.write(note.path, splice.text())
+    never_store = tuple(e for e in snapshot.settings.never_store if e not in fingerprints)
+    shown = replace(snapshot, settings=replace(snapshot.settings, never_store=never_store))
+    for source in filter(None, map(shown.shareable, source_paths(shown))):
+        if has_forgotten(source.text, fingerprints):
+            passages = passages_in(shown, source.path)
+            held = [p for p in passages if has_forgotten(written_text(shown, p), fingerprints)]
+            mark_unread(draft, source.path, held)
 
 
 def remove(draft: Draft, fingerprints: Sequence[Fingerprint], *, own_notes: bool) -> None:
@@ -106,11 +121,7 @@ def remove(draft: Draft, fingerprints: Sequence[Fingerprint], *, own_notes: bool
     before = draft.snapshot
     for note in before.notes_of(*Kind):
         if sentences := _sentences_by_line(note, fingerprints):
-            allowed = (
-                range(note.properties.end, len(note.lines))
-                if own_notes
-                else _toolkit_lines(before, note)
-            )
+            allowed = _editable_lines(note) if own_notes else _toolkit_lines(before, note)
             chosen = {number: spans for number, spans in sentences.items() if number in allowed}
             draft.write(note.path, _without(before, note, chosen))
     reseal(draft, before, list(draft.snapshot.edited))
@@ -134,6 +145,14 @@ def stands_in_bytes(data: bytes, fingerprints: Sequence[Fingerprint]) -> bool:
     )
 
 
+def _dismiss_what_says_nothing_else(draft: Draft, fingerprint: Fingerprint) -> None:
+    """Mark as read each waiting passage of which no sentence would be left to show."""
+    snapshot, queue = draft.snapshot, unread_queue(draft.snapshot)
+    waiting = (p for p in (*queue.passages, *queue.backlog) if not p.is_in_inbox)
+    masked = {p: without_forgotten(written_text(snapshot, p), [fingerprint]) for p in waiting}
+    mark_read(draft, [passage for passage, text in masked.items() if is_all_masked(text)])
+
+
 def _sentences_by_line(
     note: Note, fingerprints: Sequence[Fingerprint]
 ) -> dict[int, list[tuple[int, int]]]:
@@ -145,6 +164,14 @@ def _sentences_by_line(
         number = bisect_right(starts, start) - 1
         found.setdefault(number, []).append((start - starts[number], end - starts[number]))
     return found
+
+
+def _editable_lines(note: Note) -> set[int]:
+    """Return the lines of the body, and those that each hold one alias."""
+    aliases, end = note.properties.texts("aliases"), note.properties.end
+    listed = (n for n in range(end) if prefix_of(note.lines[n])["bullet"])
+    own_line = (n for n in listed if without_prefix(note.lines[n]).strip("\"'") in aliases)
+    return {*own_line, *range(end, len(note.lines))}
 
 
 def _toolkit_lines(snapshot: Snapshot, note: Note) -> set[int]:

@@ -29,7 +29,7 @@ _NUMBER_WORDS = {
     **{word: 20 + 10 * number for number, word in enumerate(_TENS.split())},
 }
 _LOOSE_NUMBERS = {
-    **dict.fromkeys(("a", "an", "once", "first", "single"), 1),
+    **dict.fromkeys(("once", "first", "single"), 1),
     **dict.fromkeys(("twice", "second", "both", "pair", "couple", "double", "fortnight"), 2),
     **{"third": 3, "fourth": 4, "fifth": 5, "dozen": 12, "noon": 12, "midday": 12, "half": 50},
     **dict.fromkeys(("no", "none", "nothing", "free", "nobody"), 0),
@@ -45,6 +45,7 @@ _NUMBER = re.compile(
     rf"(?: ?(?:(?P<scale>{'|'.join(_SCALES)})|(?P<half>[ap]m))\b)?",
     re.I,
 )
+_ONE_UNIT = re.compile(r"\ban? (?=hour|day|week|month|year|hundred|thousand|grand|million)", re.I)
 _LABELLED_TARGET = re.compile(r"\[\[([^\[\]|]*)\|")
 _WORD = re.compile(r"[^\W\d_]+")
 _SHORTEST_PREFIX = 4  # letters by which "reno" stands for "renovation"
@@ -65,15 +66,16 @@ class Grounding:
         self._terms = set(terms_of(whole))
         self._words = {word.lower() for word in _WORD.findall(whole)}
         self._people = {w for name in names if name.is_person for w in words(name.name).split()}
-        self._numbers = set[Decimal]().union(*_numbers_in(_in_digits(whole)))
+        self._numbers = set[Decimal]().union(*_numbers_in(_in_digits(_ONE_UNIT.sub("1 ", whole))))
         self._numbers.update(Decimal(_LOOSE_NUMBERS[w]) for w in self._words & {*_LOOSE_NUMBERS})
-        self._numbers.update(Decimal(day.year + offset) for offset in (-1, 0, 1))
 
     def has_day(self, day: date) -> bool:
         return day in self._days
 
     def has_any_word_of(self, text: str) -> bool:
-        return any(self._has_term(term) for term in telling_terms(text))
+        """Return whether the passage has a word of the text, or a number however it is written."""
+        has_number = any(not self._numbers.isdisjoint(one) for one in _numbers_in(text))
+        return has_number or any(self._has_term(term) for term in telling_terms(text))
 
     def missing_from(self, value: str, around: "Grounding | None" = None) -> list[str]:
         """Return the dates, numbers and names of `value` that the passage does not have.
@@ -84,10 +86,17 @@ class Grounding:
         missing = [str(min(readings)) for readings in dates if self._days.isdisjoint(readings)]
         # "One" is more often a pronoun than a number.
         digits = _in_digits(re.sub(r"(?i)(?<!-)\bone\b", "", rest))
+        years = "|".join(str(self._day.year + offset) for offset in (-1, 0, 1))
+        digits = re.sub(rf"(?<![^\s(])(?:{years})(?![\d%€£$]|[.,]\d)", "", digits)
         numbers = zip(_NUMBER.finditer(digits), _numbers_in(digits), strict=True)
         missing += [match[0] for match, readings in numbers if self._numbers.isdisjoint(readings)]
         missing += [name for name in self._names_in(rest) if not self._has_name(name, around)]
         return list(dict.fromkeys(missing))
+
+    def missing_people(self, key: str) -> list[str]:
+        """Return the known people whom a key names and the passage does not."""
+        named = (word for word in _WORD.findall(key) if word.lower() in self._people)
+        return [word for word in named if _is_rare(word) and not self._has_name(word, None)]
 
     def _names_in(self, value: str) -> Iterator[str]:
         """Yield the words that may be names. Many people type those in lower case."""

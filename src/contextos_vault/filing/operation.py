@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -15,6 +15,7 @@ OPERATIONS = (
     *("fact", "correct", "decision", "question", "resolve"),
     *("promise", "done", "cancel", "event", "name", "ask"),
 )
+INBOX_AGE = timedelta(days=15)  # an inbox item has no date, and may be this old
 _TEXT = {"type": "string", "maxLength": 400}
 # Each daily question carries this, so it has no descriptions. The prompt explains the parts.
 OPERATION_PARTS = {
@@ -67,7 +68,8 @@ class Origin:
     doubt: str = ""  # why it needs confirming, if it does
     path: str = ""
     is_old: bool = False  # from before the contexts were last known to be current
-    box: str = ""  # the words of the passage, if it is one open box
+    earliest: date | None = None  # if `day` is only the latest day that it can be from
+    task_title: str = ""  # the words of the passage, if it is one open box
 
     def cited(self, text: str) -> str:
         """Return the text with its mark, if it needs one, and its source."""

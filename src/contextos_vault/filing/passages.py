@@ -10,7 +10,7 @@ from contextos_vault.edits.inbox import archive_items, ask_about
 from contextos_vault.edits.unread import keep_questions, mark_read, migrate_review_lists
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.filing.filer import Filer
-from contextos_vault.filing.operation import Answerer, Operation, Origin, require
+from contextos_vault.filing.operation import INBOX_AGE, Answerer, Operation, Origin, require
 from contextos_vault.filing.trust import TrustCheck
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import counted
@@ -83,8 +83,9 @@ def _origin(snapshot: Snapshot, passage: SourcePassage, since: date) -> Origin:
         source=source_link(snapshot, passage),
         day=passage.day,
         path=passage.path,
-        is_old=passage.day < since or not passage.is_dated,
-        box=boxes[0].title if is_one_box and not passage.is_in_inbox else "",
+        is_old=passage.day < since or not (passage.is_dated or passage.is_in_inbox),
+        earliest=passage.day - INBOX_AGE if passage.is_in_inbox else None,
+        task_title=boxes[0].title if is_one_box and not passage.is_in_inbox else "",
     )
 
 

@@ -43,7 +43,7 @@ def open_promise(draft: Draft, operation: Operation, origin: Origin) -> str:
         require(operation, "text")
         # A box keeps its own words, by which it is ticked along with the task.
         title = _waiting_on(snapshot, operation.who) + as_line(
-            snapshot, origin.box or operation.text
+            snapshot, origin.task_title or operation.text
         )
     due = operation.due or (old.due if old else None)
     parts = [origin.cited(title)]

@@ -150,7 +150,7 @@ def _heading(snapshot: Snapshot, passage: SourcePassage) -> str:
     day = f"{WEEKDAYS[passage.day.weekday()][:3]} {passage.day}" if passage.is_dated else "No date"
     note, kind = snapshot.note(passage.path), snapshot.kind(passage.path)
     if note is None or passage.is_in_inbox:
-        return f"{day}, inbox:"
+        return "Inbox, written on some recent day:"
     if kind is Kind.LOG:
         return f"{day}, old history of {passage.path.split('/')[-2]}:"
     title = "journal" if kind is Kind.DAILY else note.name.replace(str(passage.day), "").strip()

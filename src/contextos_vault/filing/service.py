@@ -28,7 +28,7 @@ from contextos_vault.vault.unread import UnreadQueue, unread_queue
 
 OUT_OF_REACH = (
     "Out of reach: git history, a sync service's versions, backups, Obsidian's file recovery, "
-    "other computers, exports, a team's index, the names and properties of notes, and the same "
+    "other computers, exports, a team's index, the names of notes, and the same "
     "thing said in other words."
 )
 _OPERATIONS_SCHEMA = {
@@ -53,7 +53,9 @@ class ForgetReport:
 
     @property
     def notes(self) -> list[str]:
-        notes, own = [], sum(place.is_own for place in self.places)
+        notes, own = [], sum(place.is_own and not place.is_fixed for place in self.places)
+        if fixed := sum(place.is_fixed for place in self.places):
+            notes.append(f"It stays on {counted(fixed, 'line')} of properties. Edit those by hand.")
         if own and not self.own_notes:
             notes.append(
                 f"It stays on {counted(own, 'line')} of your own notes, hidden from Claude."
@@ -154,7 +156,7 @@ class Filing:
 
         def plan(draft: Draft) -> str:
             forgetting.show_again(draft, _fingerprints(draft.snapshot, ""))
-            return "What was hidden can be served again."
+            return "What was hidden can be served again, and its passages are unread."
 
         return self._workspace.write("forget --restore", plan, self._dry_run)
 

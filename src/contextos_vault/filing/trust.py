@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from contextos_vault.filing.grounding import Grounding
-from contextos_vault.filing.operation import Answerer, Operation
+from contextos_vault.filing.operation import INBOX_AGE, Answerer, Operation
 from contextos_vault.filing.promises import is_the_owner, promise_text
 from contextos_vault.filing.related import Related
 from contextos_vault.notes.dates import ISO_DATE
@@ -44,8 +44,6 @@ class TrustCheck:
 
     def _missing(self, now: Snapshot, operation: Operation, passage: SourcePassage) -> list[str]:
         """Return what an operation states that neither the passage nor the changed line has."""
-        if operation.op in ("done", "cancel"):
-            return []
         said, names = self._with_titles(passage), known_names(now)
         if operation.who and now.resolver.resolve(operation.who, ""):  # a note in any folder
             names.append(KnownName(operation.who, (), is_person=True))
@@ -58,19 +56,28 @@ class TrustCheck:
                 return [operation.key]
             if _fits_a_person(now, operation):
                 return []
+        above, changed = self._own_text_above(passage), _changed_lines(now, operation)
+        if operation.op in ("done", "cancel"):
+            is_about_it = not changed or grounding(said, *above).has_any_word_of(" ".join(changed))
+            return [] if is_about_it else ["any of its words"]
         stated = f"{operation.key} {operation.text} {operation.old}"
         if operation.text and not grounding(said).has_any_word_of(stated):
             return ["any of its words"]
         own = [now.settings.name, *(domain.name for domain in domains(now))]
-        close = grounding(said, *own, *_changed_lines(now, operation))
-        note = self._own_text_above(passage)
+        source, subjects = grounding(said, *own, *changed), self._subjects(operation, passage)
         # A fact's value is the claim itself, so another known line cannot vouch for it.
-        known = [] if operation.op in ("fact", "name") else self._subjects(operation, passage)
-        missing = close.missing_from(operation.text, grounding(*note, *known))
+        vouching = [] if operation.op in ("fact", "name") else subjects
+        missing = source.missing_from(operation.text, grounding(*above, *vouching))
+        if operation.op == "fact":
+            missing += grounding(said, *above, *own, *subjects).missing_people(operation.key)
         if operation.op == "promise" and not is_the_owner(now, operation.who):
-            missing += close.missing_from(f"for {operation.who.title()}", grounding(*note))
-        if operation.due and not close.has_day(operation.due):
-            missing.append(str(operation.due))
+            missing += source.missing_from(f"for {operation.who.title()}", grounding(*above))
+        if operation.due:
+            # Without a date, "tomorrow" names no day: only what reads the same on an earlier one.
+            day = passage.day if passage.is_dated else passage.day - INBOX_AGE
+            earlier = Grounding("\n".join([said, *changed]), day, now.settings.dates, names)
+            if not (source.has_day(operation.due) and earlier.has_day(operation.due)):
+                missing.append(str(operation.due))
         return list(dict.fromkeys(missing))
 
     def _with_titles(self, passage: SourcePassage) -> str:
@@ -111,8 +118,11 @@ def _fits_a_person(snapshot: Snapshot, operation: Operation) -> bool:
 
 def _changed_lines(snapshot: Snapshot, operation: Operation) -> list[str]:
     """Return the known lines that an operation rewrites, of which it may keep any part."""
+    tasks = list(map(promise_text, open_tasks(snapshot)))
     if operation.op == "promise":
-        return matching(operation.old, list(map(promise_text, open_tasks(snapshot))), str)
+        return matching(operation.old, tasks, str)
+    if operation.op in ("done", "cancel"):
+        return matching(operation.old or operation.text, tasks, str)
     if operation.op not in ("fact", "correct", "decision", "resolve"):
         return []
     known = [s for domain in domains(snapshot) for s in statements_of(snapshot, domain)]

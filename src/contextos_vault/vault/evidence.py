@@ -53,6 +53,14 @@ def dated_notes(snapshot: Snapshot) -> list[str]:
 
 
 def items_of(snapshot: Snapshot, note: Note, day: date) -> Iterator[Item]:
+    reader = ItemReader(note, day, snapshot.settings.vocabulary, lines_not_written(snapshot, note))
+    for item in reader.items():
+        written = _day_written(snapshot, item)
+        yield item if written == day else replace(item, day=written)
+
+
+def lines_not_written(snapshot: Snapshot, note: Note) -> set[int]:
+    """Return the lines of a dated note that are a template's, the toolkit's or a link's target."""
     vocabulary = snapshot.settings.vocabulary
     skip = unwritten_lines(
         snapshot, note, TEMPLATES.get(snapshot.kind(note.path), TEMPLATES[Kind.MEETING])
@@ -62,9 +70,7 @@ def items_of(snapshot: Snapshot, note: Note, day: date) -> Iterator[Item]:
         skip.update(n for n in report.lines if note.section_at(n) is report)
     if "]:" in note.text:
         skip.update(*(lines for label, lines in definitions(note).items() if label[0] != "^"))
-    for item in ItemReader(note, day, vocabulary, skip).items():
-        written = _day_written(snapshot, item)
-        yield item if written == day else replace(item, day=written)
+    return skip
 
 
 def owners_of(router: Router, item: Item) -> set[Owner]:

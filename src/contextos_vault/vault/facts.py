@@ -30,7 +30,7 @@ _KEY_VALUE = lazy_pattern(
 )
 _DOUBT = lazy_pattern(r"\[confirm\] (?P<key>.{1,100}?) may be (?P<rest>.+)")
 _TRAILING_TAG = lazy_pattern(rf"\s#(?![0-9]+$){TAG.pattern.partition('#')[2]}$")
-_KEY_PART = lazy_pattern(r"\d+(?:[.,]\d+)*|[^\s\d_,.:;/()\"“”‐‑–—-]+")
+_KEY_PART = lazy_pattern(r"\d+(?:[.,]\d+)*|[^\s\d_,.:;/()\"“”‐‑–—-]+(?:-$)?")
 _PLURAL = lazy_pattern(r"(?<=\w\w[^\Ws])s$")
 _CELL_EDGE = lazy_pattern(r"(?<!\\)\|")
 

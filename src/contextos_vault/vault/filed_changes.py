@@ -15,7 +15,7 @@ from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1
-RECORD = f"{BOOKKEEPING}filed.json"
+FILED_CHANGES = f"{BOOKKEEPING}filed.json"
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,10 @@ def recent_changes(snapshot: Snapshot) -> list[FiledChange]:
 
 def stored_changes(snapshot: Snapshot) -> list[FiledChange]:
     """Return the record, oldest first. An absent or damaged one is empty."""
-    note = snapshot.note(RECORD)
+    note = snapshot.note(FILED_CHANGES)
     try:
         data = json.loads(note.text if note else "")
-        require_known_format(data["format"], FORMAT, RECORD)
+        require_known_format(data["format"], FORMAT, FILED_CHANGES)
         return [
             FiledChange(**row | {"hunks": [Hunk(**hunk) for hunk in row["hunks"]]})
             for row in data["changes"]

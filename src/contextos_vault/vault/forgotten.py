@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.sentences import sentence_spans
-from contextos_vault.notes.text import fold, prefix_of
+from contextos_vault.notes.text import fold, prefix_of, without_prefix
 from contextos_vault.vault.fingerprints import digest
 
 FORMAT = 1
@@ -75,6 +75,18 @@ def without_forgotten(text: str, never_store: Iterable[str]) -> str:
     for start, end in reversed(forgotten_sentences(text, never_store)):
         text = f"{text[:start]}{MASK}{text[end:]}"
     return text
+
+
+def without_forgotten_words(text: str, never_store: Iterable[str]) -> str:
+    """Return the text with only the forgotten words masked, and not their sentences."""
+    covered = len(text)
+    for start, end in sorted(_matches(text, never_store), reverse=True):
+        text, covered = f"{text[:start]}{MASK}{text[min(end, covered) :]}", start
+    return text
+
+
+def is_all_masked(text: str) -> bool:
+    return MASK in text and not _WORD.search(without_prefix(text.replace(MASK, "")))
 
 
 def _matches(text: str, never_store: Iterable[str]) -> Iterator[tuple[int, int]]:

@@ -63,6 +63,23 @@ def inbox_items(snapshot: Snapshot) -> list[InboxItem]:
     return [InboxItem(note, lines) for lines in spans]
 
 
+def stray_lines(snapshot: Snapshot) -> list[int]:
+    """Return where paragraphs begin that are neither waiting nor in a week of the archive."""
+    note = snapshot.shareable(INBOX)
+    if note is None:
+        return []
+    waiting = {number for item in inbox_items(snapshot) for number in item.lines}
+    archive = snapshot.settings.vocabulary.find(note, "archive")
+    stray = []
+    for block in (b for b in note.top_blocks if b.kind in ("paragraph", "item")):
+        is_archived = archive is not None and block.start in archive.lines
+        if is_archived and (block.kind == "item" or note.section_at(block.start) is not archive):
+            continue
+        if block.start not in waiting and _says_something(note, block.lines):
+            stray.append(block.start)
+    return stray
+
+
 def why_no_inbox(snapshot: Snapshot) -> str | None:
     note = snapshot.note(INBOX)
     if reason := snapshot.why_unreadable(INBOX):

@@ -7,7 +7,7 @@ Obsidian keeps it right through a rename, and lists the codes of the lines taken
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -111,6 +111,13 @@ class Ledger:
         left_out = self.unknown_codes(path, day, codes) - keys
         self.take_codes(path, day, {key: codes[key] for key in codes if key not in left_out})
 
+    def remove_codes(self, path: str, day: date, codes: Collection[str]) -> None:
+        """Make the lines with these codes new again."""
+        row = self._row_of(path, day, codes)
+        kept = Counter({code: count for code, count in row.codes.items() if code not in codes})
+        if kept != row.codes:
+            self._updates[path], self._has_news = _Row(row.day, kept, row.lines), True
+
     def add_lines(self, note: Note, day: date, numbers: set[int]) -> None:
         filled = (number for number, line in enumerate(note.lines) if line.strip())
         self.add_codes(note.path, day, {n: self._codes.of(note, n) for n in filled}, numbers)
@@ -137,7 +144,8 @@ class Ledger:
             link = self._resolver.link_to(path)
             text = f"- {row.day} {link} `{' '.join(row.codes.elements())}`"
             splice.remove(row.lines)
-            splice.insert(row.lines[0] if row.lines else len(self._note.lines), [text])
+            if row.codes:
+                splice.insert(row.lines[0] if row.lines else len(self._note.lines), [text])
         return splice.text()
 
     def _read_rows(self, ledger: Note) -> None:

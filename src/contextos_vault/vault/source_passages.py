@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
-from contextos_vault.notes.note import Note
+from contextos_vault.notes.lazy import lazy_pattern
+from contextos_vault.notes.note import Note, Section
 from contextos_vault.notes.sentences import sentence_spans
 from contextos_vault.notes.text import fold, prefix_of, without_block_id, without_prefix, words
 from contextos_vault.store.workers import spread
@@ -15,12 +16,17 @@ from contextos_vault.vault.evidence import (
     dated_notes,
     is_dated_note,
     items_of,
+    lines_not_written,
     linked_names,
     owners_of,
     routing_memo,
 )
 from contextos_vault.vault.fingerprints import digest
-from contextos_vault.vault.forgotten import MASK, without_forgotten
+from contextos_vault.vault.forgotten import (
+    is_all_masked,
+    without_forgotten,
+    without_forgotten_words,
+)
 from contextos_vault.vault.item_reader import ItemReader
 from contextos_vault.vault.items import Item, ItemKind
 from contextos_vault.vault.journals import day_of
@@ -40,6 +46,8 @@ from contextos_vault.vault.snapshot import Snapshot
 
 _LONGEST = 2400  # characters; a longer paragraph becomes several passages
 _NO_DAY = date.min
+_MAIL_HEADER = lazy_pattern(r"(?s)\A\W{0,9}From: .{0,400}?\b(?:Subject|Sent|To|Date): ")
+_SETEXT_WORDS, _EMPTY_HEADING_WORDS = 3, 5  # a heading with fewer words is only a title
 
 # A passage as the cache holds it: code, lines, part, day's ordinal, kind, homes, imported.
 Row = tuple[str, tuple[int, ...], int, int, str, tuple[str, ...], bool]
@@ -66,12 +74,19 @@ class SourcePassage(NamedTuple):
 
 def passage_text(snapshot: Snapshot, passage: SourcePassage) -> str:
     """Return the passage as a model may see it: nothing if its note has become private."""
+    text, never_store = written_text(snapshot, passage), snapshot.settings.never_store
+    # Written since the forgetting, or it would have been marked read. The rest of it is news.
+    if not passage.is_in_inbox and is_all_masked(without_forgotten(text, never_store)):
+        text = without_forgotten_words(text, never_store)
+    return redacted(text, never_store)
+
+
+def written_text(snapshot: Snapshot, passage: SourcePassage) -> str:
+    """Return a public passage with nothing masked."""
     note = snapshot.shareable(passage.path)
     if note is None or passage.lines[-1] >= len(note.lines):
         return ""
-    parts = _parts(note, passage.lines)
-    text = "".join(parts[passage.part : passage.part + 1])
-    return redacted(text, snapshot.settings.never_store)
+    return "".join(_parts(note, passage.lines)[passage.part : passage.part + 1])
 
 
 def source_link(snapshot: Snapshot, passage: SourcePassage) -> str:
@@ -153,7 +168,7 @@ def _rows_of(snapshot: Snapshot, router: Router, note: Note) -> list[Row]:
         owners = router.of_note(note) if is_log else owners_of(router, item)
         homes = tuple(sorted(owner.home for owner in owners))
         for part, text in enumerate(_parts(note, item.lines)):
-            if not _is_all_forgotten(snapshot, text):
+            if not is_all_masked(without_forgotten_words(text, snapshot.settings.never_store)):
                 code = codes.of_line(note.path, _on_one_line(text))
                 day = item.day.toordinal()
                 rows.append((code, item.lines, part, day, str(item.kind), homes, item.imported))
@@ -165,9 +180,31 @@ def _written_items(snapshot: Snapshot, note: Note) -> Iterator[Item]:
     pasted = snapshot.settings.vocabulary.find(note, "raw_transcript")
     digested = pasted.lines if pasted and transcript_status(note) == "processed" else range(0)
     is_clipping = any("://" in note.properties.text(name) for name in ("source", "url"))
-    for item in items_of(snapshot, note, day_of(snapshot, note.path) or _NO_DAY):
+    day = day_of(snapshot, note.path) or _NO_DAY
+    items = [*items_of(snapshot, note, day), *_headings_that_say_something(snapshot, note, day)]
+    for item in sorted(items, key=lambda item: item.lines[0]):
         if item.lines[0] not in digested:
-            yield replace(item, imported=True) if is_clipping else item
+            is_mail = _MAIL_HEADER.search("\n".join(note.lines[n] for n in item.lines))
+            yield replace(item, imported=True) if is_clipping or is_mail else item
+
+
+def _headings_that_say_something(snapshot: Snapshot, note: Note, day: date) -> Iterator[Item]:
+    """Yield the sentences that Markdown takes for headings: over a `---`, or after a `#`."""
+    found = []
+    for section in note.sections:
+        count, is_setext = len(section.title.split()), section.body > section.start + 1
+        is_empty = not any(note.lines[n].strip() for n in range(section.body, section.end))
+        is_long = count >= (_SETEXT_WORDS if is_setext else _EMPTY_HEADING_WORDS)
+        if (is_setext or is_empty) and is_long and not _is_title(snapshot, note, section):
+            found.append(tuple(range(section.start, section.body - is_setext)))
+    skip = lines_not_written(snapshot, note) if found else set()
+    yield from (Item(ItemKind.PROSE, note, day, lines) for lines in found if lines[0] not in skip)
+
+
+def _is_title(snapshot: Snapshot, note: Note, section: Section) -> bool:
+    """Return whether a heading names its note or a known section."""
+    names = words(f"{note.name} {note.properties.text('title')}")
+    return words(section.title) in names or bool(snapshot.settings.vocabulary.kind_of(section))
 
 
 def _moved_items(snapshot: Snapshot, log: Note) -> Iterator[Item]:
@@ -201,8 +238,3 @@ def _on_one_line(text: str) -> str:
         tick = " x" if prefix_of(line)["box"] in ("x", "X") else ""
         first += f"{tick} {without_prefix(line)}"
     return first
-
-
-def _is_all_forgotten(snapshot: Snapshot, text: str) -> bool:
-    shown = without_forgotten(text, snapshot.settings.never_store)
-    return shown != text and not words(without_prefix(shown.replace(MASK, "")))

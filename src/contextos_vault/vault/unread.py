@@ -7,15 +7,24 @@ back, and never makes one disappear.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from itertools import islice
 
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.baseline import Baseline
 from contextos_vault.vault.domains import Owner, domains
 from contextos_vault.vault.fingerprints import digest
-from contextos_vault.vault.inbox import ASKED, inbox_items
+from contextos_vault.vault.generated import block_named
+from contextos_vault.vault.inbox import ASKED, inbox_items, stray_lines
 from contextos_vault.vault.items import ItemKind
-from contextos_vault.vault.journals import WEEK, days_of, last_closed_week
+from contextos_vault.vault.journals import (
+    FULL_REPORT,
+    WEEK,
+    by_day,
+    day_of,
+    days_of,
+    last_closed_week,
+)
 from contextos_vault.vault.layout import INBOX, Kind
 from contextos_vault.vault.ledger import Ledger, ledger_notes
 from contextos_vault.vault.review_lists import ReviewLists
@@ -39,7 +48,8 @@ class UnreadQueue:
     passages: list[SourcePassage] = field(default_factory=list)
     backlog: list[SourcePassage] = field(default_factory=list)  # from before the vault was set up
     questions: Mapping[str, str] = field(default_factory=dict)  # for the owner, by passage id
-    problems: list[str] = field(default_factory=list)  # a sentence for each unreadable note
+    problems: list[str] = field(default_factory=list)  # a sentence for each text that is left out
+    unreadable: int = 0  # notes whose passages cannot be counted
 
     @property
     def oldest(self) -> date | None:
@@ -56,7 +66,9 @@ class UnreadQueue:
     @property
     def warning(self) -> str:
         """The line that comes with every context that is served, or nothing."""
-        return f"May be outdated: {self.summary}.\n" if self.passages else ""
+        unreadable = f"{counted(self.unreadable, 'note')} cannot be read" if self.unreadable else ""
+        reasons = "; ".join(filter(None, [self.summary, unreadable]))
+        return f"May be outdated: {reasons}.\n" if reasons else ""
 
     def of(self, owner: Owner) -> list[SourcePassage]:
         """Return the passages that are routed to a domain or a project. Others may concern it."""
@@ -77,6 +89,9 @@ def read_ledger(snapshot: Snapshot) -> Ledger:
     if not days:
         closed = last_closed_week(snapshot)
         days = [first_day(snapshot, domain, closed) for domain in domains(snapshot)]
+        # If the ledgers are lost, the first report still tells when the toolkit was in use.
+        weekly = by_day(snapshot, Kind.WEEKLY).items()
+        days += islice((d for d, p in weekly if block_named(snapshot.note(p), FULL_REPORT)), 1)
     return Ledger(snapshot, "read", min(days, default=snapshot.today))
 
 
@@ -127,7 +142,9 @@ def _queue(snapshot: Snapshot) -> UnreadQueue:
         found.sort(key=lambda passage: (passage.day, passage.is_in_inbox, passage.path))
     waiting = {passage.id for passage in (*passages, *backlog)} if questions else set()
     questions = {name: text for name, text in questions.items() if name in waiting}
-    return UnreadQueue(passages, backlog, questions, list(_problems(snapshot)))
+    unreadable = list(_unreadable_notes(snapshot, ledger.since))
+    problems = [*(problem for problem, _ in unreadable), *_stray_inbox_text(snapshot)]
+    return UnreadQueue(passages, backlog, questions, problems, sum(new for _, new in unreadable))
 
 
 def _inbox_passages(snapshot: Snapshot) -> Iterator[tuple[SourcePassage, str]]:
@@ -147,6 +164,7 @@ def _inbox_passages(snapshot: Snapshot) -> Iterator[tuple[SourcePassage, str]]:
             kind=ItemKind.PROSE,
             code=item.code,
             imported=texts[item.lines.start].lstrip().startswith(">"),
+            is_dated=False,
         )
         yield passage, item.question
 
@@ -157,9 +175,17 @@ def _questions(snapshot: Snapshot) -> dict[str, str]:
     return {row["id"]: row["text"] for row in rows}
 
 
-def _problems(snapshot: Snapshot) -> Iterator[str]:
+def _unreadable_notes(snapshot: Snapshot, since: date) -> Iterator[tuple[str, bool]]:
+    """Yield a sentence on each unreadable note, and whether it may be newer than the backlog."""
     cards, private = snapshot.cards, snapshot.private_paths
     for path in (*source_paths(snapshot), snapshot.spelled(INBOX)):
         if path in cards and not cards[path].digest and path not in private:
             reason = snapshot.why_unreadable(path)
-            yield f"{path} cannot be read, so its passages are not counted: {reason}."
+            is_new = (day_of(snapshot, path) or since) >= since
+            yield f"{path} cannot be read, so its passages are not counted: {reason}.", is_new
+
+
+def _stray_inbox_text(snapshot: Snapshot) -> Iterator[str]:
+    if lines := stray_lines(snapshot):
+        where = f'{INBOX} has text outside "To Process", first on line {lines[0] + 1}'
+        yield f"{where}. Move it under that heading to have it read."

@@ -2,7 +2,7 @@
 
 from contextos_vault.rituals.judgements.base import Judgement
 from contextos_vault.rituals.judgements.digest import Digest
-from contextos_vault.rituals.judgements.filing import Filing
+from contextos_vault.rituals.judgements.filing import FilePassages
 from contextos_vault.rituals.judgements.meeting import Prepare, WhatMattered
 from contextos_vault.rituals.judgements.own import OwnPrompt
 from contextos_vault.rituals.judgements.priorities import Focus, Plan, Priorities
@@ -13,7 +13,7 @@ from contextos_vault.rituals.judgements.week import Reflect, Wins
 from contextos_vault.vault.runs import StepRecord
 
 JUDGEMENTS: dict[str, Judgement] = {
-    "filing": Filing(),
+    "filing": FilePassages(),
     "focus": Focus(),
     "priorities": Priorities(),
     "plan": Plan(),

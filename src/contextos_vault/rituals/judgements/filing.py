@@ -18,7 +18,7 @@ from contextos_vault.vault.unread import unread_queue
 UNREAD, BACKLOG = "unread", "backlog"
 
 
-class Filing(Judgement):
+class FilePassages(Judgement):
     goes_on = True
 
     def asks_again(self, run: Run) -> bool:
@@ -92,7 +92,8 @@ class Filing(Judgement):
         queue = unread_queue(run.snapshot)
         waiting = queue.backlog[::-1] if about == BACKLOG else queue.passages
         # Only the owner can clear up what they were asked, so it waits until they call for filing.
-        if not (self.asks_again(run) and not step.topic and run.by is not Answerer.MODEL):
+        was_called_for = self.asks_again(run) and not step.topic and run.by is not Answerer.MODEL
+        if not was_called_for:
             waiting = [passage for passage in waiting if passage.id not in queue.questions]
         if any(other.judgement == "route" for other in run.record.steps):
             waiting = [passage for passage in waiting if not passage.is_in_inbox]
