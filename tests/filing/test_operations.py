@@ -361,3 +361,13 @@ def test_an_older_decision_cannot_replace_a_newer_one(folder, reader):
     reader.file("use bolt for flour", decision | {"text": "Use Bolt for flour"}, day=12)
     older = decision | {"text": "Use Acme for flour", "old": "Use Bolt"}
     assert "later than the passage" in reader.file("acme for flour", older, day=10)
+
+
+def test_a_filed_promise_moves_in_place_and_can_be_moved_back(folder, reader):
+    promise = {"op": "promise", "text": "Send the policy"}
+    reader.file("policy by 13 march", promise | {"due": "2026-03-13"})
+    before = folder.read(TASKS)
+    reader.file("policy now 20 march", promise | {"old": "policy", "due": "2026-03-20"}, day=11)
+    assert folder.read(TASKS) == before.replace("03-13", "03-20").replace("03-10", "03-11")
+    folder.run("filed", "undo", folder.json("filed")["changes"][0]["id"])
+    assert folder.read(TASKS) == before

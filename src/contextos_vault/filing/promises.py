@@ -1,16 +1,19 @@
 """Promises: who owes what, and by when. Each is a task in the task list."""
 
+from contextos_vault.edits.copies import task_copies
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.given_text import as_line, as_phrase
 from contextos_vault.edits.tasks import TaskList
 from contextos_vault.edits.ticking import close_task
 from contextos_vault.errors import RefusedError
 from contextos_vault.filing.operation import Operation, Origin, require
+from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.tasks import Task
 from contextos_vault.notes.text import plain, prefix_of, words
 from contextos_vault.vault.domains import choice, domain_named
 from contextos_vault.vault.facts import CONFIRM, bare_value
+from contextos_vault.vault.filed_changes import stored_changes
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.people import people, person_called
 from contextos_vault.vault.snapshot import Snapshot
@@ -53,9 +56,13 @@ def open_promise(draft: Draft, operation: Operation, origin: Origin) -> str:
         parts += [word for word in old.description.split() if word.startswith("#domain/")]
     if due:
         parts.append(f"**due {due}**")
+    said = plain(title) + (f" (due {due})" if due else "")
+    if old and not origin.doubt and _was_filed(snapshot, old):
+        _rewrite(draft, old, " ".join(parts))
+        return f"Task: {promise_text(old)} → {said}"
     if old and not origin.doubt:
         _close(draft, old, "-", origin)
-    tasks, said = TaskList(draft), plain(title) + (f" (due {due})" if due else "")
+    tasks = TaskList(draft)
     if old:
         tasks.add(" ".join(parts))
         said = f"{promise_text(old)} → {said}"
@@ -81,6 +88,22 @@ def close_promise(draft: Draft, operation: Operation, origin: Origin, status: st
     else:
         _close(draft, task, status, origin)
     return f"Task: {plain(bare_value(task.title))} → {'done' if status == 'x' else 'cancelled'}"
+
+
+def _was_filed(snapshot: Snapshot, task: Task) -> bool:
+    """Return whether a task is a reader's wording, so that replacing it loses nothing typed."""
+    line = (snapshot.note(TASKS) or Note(TASKS, "")).lines[task.line]
+    written = (
+        new for change in stored_changes(snapshot) for hunk in change.hunks for new in hunk.new
+    )
+    return line in written and not any(task_copies(snapshot, task))
+
+
+def _rewrite(draft: Draft, task: Task, text: str) -> None:
+    note = draft.open(TASKS)
+    line, splice = note.lines[task.line], Splice(note.text)
+    splice.set(task.line, line[: prefix_of(line).end()] + text)
+    draft.write(note.path, splice.text())
 
 
 def _close(draft: Draft, task: Task, status: str, origin: Origin) -> None:
