@@ -124,9 +124,10 @@ def known_lines(related: Related, texts: Sequence[str], room: int) -> list[str]:
     # A passage that overturns a line need share no word with it, so the rest follows if it fits.
     rest = sorted(related.lines, key=lambda line: line.kind not in _MISLEAD_MOST)
     ranked = list(dict.fromkeys([*related.ranked(texts), *rest]))
-    count = fitting(list(map(_bullet, ranked)), room)
+    bullets = list(map(_bullet, ranked[:room]))  # no line costs less than a token
+    count = fitting(bullets, room)
     if count < len(ranked):
-        count = fitting(list(map(_bullet, ranked)), int(room * (1 - _KEY_SHARE)))
+        count = fitting(bullets, int(room * (1 - _KEY_SHARE)))
     keyed = [line for line in ranked[count:] if line.key]
     keyed = keyed[: fitting([line.key for line in keyed], int(room * _KEY_SHARE))]
     shown, lines = set(ranked[:count]), []

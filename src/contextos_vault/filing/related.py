@@ -19,11 +19,12 @@ from contextos_vault.vault.statements import Statement, StatementKind, statement
 from contextos_vault.vault.task_list import open_tasks
 
 TASK = "task"
+_MAX_HOLDERS = 300  # a word in more known lines than this tells nothing
 # An outdated fact or a task left open misleads more than an outdated sentence.
 _WEIGHTS: dict[str, float] = {StatementKind.FACT: 1.5, TASK: 1.5}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # hashed by identity, which is far faster
 class KnownLine:
     """A statement of a domain, or an open task."""
 
@@ -67,8 +68,10 @@ class Related:
         scores: dict[KnownLine, float] = {}
         for term in telling_terms(" ".join([plain(text), *forms])):
             holders = self._holders.get(term, [])
+            if not 0 < len(holders) <= _MAX_HOLDERS:
+                continue
+            rarity = math.log(1 + len(self.lines) / len(holders))
             for line in holders:
-                rarity = math.log(1 + len(self.lines) / len(holders))
                 scores[line] = scores.get(line, 0) + rarity * _WEIGHTS.get(line.kind, 1)
         return sorted(scores.items(), key=lambda pair: -pair[1])
 

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 
 from contextos_vault.notes.dates import date_value
@@ -150,12 +150,12 @@ class Ledger:
 
     def _read_rows(self, ledger: Note) -> None:
         for number, line in enumerate(ledger.lines):
-            match = _ROW.fullmatch(line)
-            if match and (targets := targets_in(match[2])):
-                path = self._resolver.resolve(targets[0], ledger.path)
+            if row := _parsed_row(line):
+                day, target, codes = row
+                path = self._resolver.resolve(target, ledger.path)
                 rows = self._rows if path else self._orphans
-                written = match[1], match[3], number if ledger is self._note else None
-                rows.setdefault(path or targets[0], []).append(written)
+                written = day, codes, number if ledger is self._note else None
+                rows.setdefault(path or target, []).append(written)
 
     def _row_of(self, path: str, day: date, codes: Iterable[str]) -> _Row:
         if path in self._rows:
@@ -176,6 +176,14 @@ def ledger_notes(snapshot: Snapshot) -> dict[str, Note]:
     """Return the ledgers that distillation takes evidence into, by name."""
     matches = map(_OF_A_DISTILLATION.fullmatch, snapshot.paths_of(Kind.GENERATED))
     return {m[1]: note for m in matches if m and (note := snapshot.note(m[0]))}
+
+
+@lru_cache(maxsize=20_000)  # one change reads a ledger many times, with few rows changed
+def _parsed_row(line: str) -> tuple[str, str, str] | None:
+    """Return a row's day, link target and codes."""
+    match = _ROW.fullmatch(line)
+    targets = targets_in(match[2]) if match else None
+    return (match[1], targets[0], match[3]) if match and targets else None
 
 
 def _merged(written: Sequence[_Written]) -> _Row:
