@@ -48,7 +48,7 @@ def start(folder, life):
 
 
 def add_notes(folder, life, up_to):
-    """A note whose name begins with a date arrives on that day, after the morning's briefing."""
+    """A dated note arrives on its day, after the morning's briefing."""
     added = folder / "added.json"
     done = json.loads(added.read_text()) if added.exists() else []
     for file in sorted(path for path in (life / "vault").rglob("*") if path.is_file()):

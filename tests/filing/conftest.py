@@ -37,5 +37,5 @@ class Reader:
 def reader(folder):
     folder.domain("green-buying", "## Key Facts\n\n- Origin: Peru\n")
     folder.write(f"{DATA}/People/Ines Roth.md", "---\naliases:\n  - Nessie\n---\n")
-    folder.write(f"{DATA}/People/Tobias Wren.md", "Finance.\n")
+    folder.write(f"{DATA}/People/Tobias Lenz.md", "Finance.\n")
     return Reader(folder)

@@ -138,13 +138,13 @@ def test_events_go_to_a_domain_or_a_project(folder, reader):
 def test_a_name_becomes_an_alias_or_a_glossary_line_and_counts_at_once(folder, reader):
     said = reader.file(
         "toby leads now, says IR. the PO (purchase order) is late",
-        {"op": "fact", **SALES, "key": "Lead", "text": "Tobias Wren"},
-        {"op": "name", "key": "toby", "text": "Tobias Wren"},
+        {"op": "fact", **SALES, "key": "Lead", "text": "Tobias Lenz"},
+        {"op": "name", "key": "toby", "text": "Tobias Lenz"},
         {"op": "name", "key": "IR", "text": "Ines Roth"},
         {"op": "name", "key": "PO", "text": "purchase order"},
     )
     assert "[confirm]" not in said
-    assert folder.read(f"{DATA}/People/Tobias Wren.md") == "---\naliases: [toby]\n---\nFinance.\n"
+    assert folder.read(f"{DATA}/People/Tobias Lenz.md") == "---\naliases: [toby]\n---\nFinance.\n"
     assert folder.read(f"{DATA}/People/Ines Roth.md") == "---\naliases:\n  - Nessie\n  - IR\n---\n"
     assert f"- PO: purchase order {CITED}" in folder.read(f"{DATA}/Glossary.md")
 

@@ -12,8 +12,8 @@ from contextos_vault.vault.names import KnownName
 
 PRICE = {"op": "fact", "domain": "sales", "key": "Price", "text": "12"}
 NAMES = [
-    KnownName("Desmond Akehurst", (), is_person=True),
-    KnownName("Henrietta Malpas", ("Hetty",), is_person=True),
+    KnownName("Leopold Marsh", (), is_person=True),
+    KnownName("Katherine Voll", ("Kitty",), is_person=True),
     KnownName("purchase order", ("PO",)),
 ]
 
@@ -24,20 +24,20 @@ NAMES = [
         ("cutoff is 2pm now", "14:00", []),
         ("cutoff is 2pm now", "15:00", ["15:00"]),
         ("starts 14:30", "2:30pm", []),
-        ("budget up to £194k", "£194,000", []),
-        ("budget up to £194k", "£195,000", ["195,000"]),
-        ("three grand more", "£3,000", []),
+        ("budget up to £136k", "£136,000", []),
+        ("budget up to £136k", "£137,000", ["137,000"]),
+        ("four grand extra", "£4,000", []),
         ("twenty-five seats", "25 seats", []),
         ("25 seats", "twenty seats", ["20"]),
         ("fee is 1,50", "€1.50", []),
         ("fee is 150", "€1.50", ["1.50"]),
-        ("des runs it", "Desmond Akehurst", []),
-        ("hetty runs it", "[[Henrietta Malpas]]", []),
-        ("hetty runs it", "desmond runs it", ["desmond"]),
+        ("leo runs it", "Leopold Marsh", []),
+        ("kitty runs it", "[[Katherine Voll]]", []),
+        ("kitty runs it", "leopold runs it", ["leopold"]),
         ("they run it now", "run by Brightwheel", ["Brightwheel"]),
         ("changed courier", "brightwheel", ["brightwheel"]),
         ("brightwheel from now on", "Brightwheel", []),
-        ("two pages for a PRD", "two pages for PRDs", []),
+        ("two pages for an SOP", "two pages for SOPs", []),
         ("sold the van", "sold in March", []),
         ("it's off", "Cancelled", []),
         ("by fri 20th", "2026-03-20", []),
@@ -217,9 +217,9 @@ def test_a_doubted_promise_that_the_owner_calls_done_needs_no_confirming(folder,
 
 
 def test_a_first_name_stands_for_a_person_whose_note_is_in_any_folder(folder, reader):
-    folder.write("Contacts/Henrik Dalgaard.md", "Finance.\n")
-    promise = {"op": "promise", "text": "Send the margins", "who": "Henrik Dalgaard"}
-    assert "[confirm]" not in reader.file("henrik owes me the margins", promise)
+    folder.write("Contacts/Rasmus Holt.md", "Finance.\n")
+    promise = {"op": "promise", "text": "Send the margins", "who": "Rasmus Holt"}
+    assert "[confirm]" not in reader.file("rasmus owes me the margins", promise)
 
 
 @pytest.mark.parametrize(
@@ -252,4 +252,4 @@ def test_an_inbox_item_has_no_day_to_overrule_or_count_from(folder, reader):
 
 
 def test_a_number_in_another_spelling_ties_a_value_to_its_passage(reader):
-    assert "[confirm]" not in reader.file("we stand at £447k", PRICE | {"text": "£447,000"})
+    assert "[confirm]" not in reader.file("we stand at £512k", PRICE | {"text": "£512,000"})

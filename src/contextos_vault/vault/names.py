@@ -8,7 +8,7 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.people import people
 from contextos_vault.vault.snapshot import Snapshot
 
-_SHORTEST_PREFIX = 3  # letters of a first name, as in "Des" for Desmond
+_SHORTEST_PREFIX = 3  # letters of a first name, as in "Leo" for Leopold
 
 
 @dataclass(frozen=True)
