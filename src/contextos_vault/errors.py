@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 
+from contextos_vault.hints import Message
+
+NOTHING_WRITTEN = "Nothing was written."
+
 
 class VaultError(Exception):
     """Anything the toolkit declines to do. `code` is stable; the message is for people."""
@@ -9,9 +13,15 @@ class VaultError(Exception):
     exit_status = 2
 
     def __init__(self, code: str, message: str) -> None:
-        super().__init__(code, message)
+        super().__init__(code, str(message))
         self.code = code
-        self.message = message
+        self.message = str(message)
+        self.with_hints = Message(message)  # for a front end that words hints in its own way
+
+    @property
+    def reason(self) -> Message:
+        """Return the message for quoting in another error, which says itself what was written."""
+        return self.with_hints.removesuffix(f" {NOTHING_WRITTEN}")
 
     def __str__(self) -> str:
         return self.message

@@ -7,7 +7,7 @@ from typing import Any
 
 from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.ranking import rank
-from contextos_vault.code.said import Said
+from contextos_vault.code.said import LEFT_OUT, Said
 from contextos_vault.code.syntax import language_of
 from contextos_vault.code.targets import Target, targets_of
 from contextos_vault.errors import InputError
@@ -61,7 +61,7 @@ def show(codebase: Codebase, said: str, room: int) -> Said:
     shown = lines[: fitting(lines, left)] or start_of("".join(lines[:1]), left)
     end = first + len(shown) - 1
     head = f"=== {source.path}:{first}-{end}{name}, version {source.version}"
-    rest = [f"Left out for the budget: {source.path}:{end + 1}-{last}."] * (end < last)
+    rest = [f"{LEFT_OUT} {source.path}:{end + 1}-{last}."] * (end < last)
     fields = {"path": source.path, "line": first, "end": end, "version": source.version}
     return Said("\n".join([head, *shown, *rest]), fields | {"is_whole": shown == lines})
 

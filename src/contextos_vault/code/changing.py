@@ -12,6 +12,7 @@ from contextos_vault.code.replacing import Edit, planned
 from contextos_vault.code.said import Said
 from contextos_vault.code.syntax import language_of
 from contextos_vault.errors import RefusedError, VaultError
+from contextos_vault.hints import Hint, Message, join_messages, worded
 from contextos_vault.notes.text import split_lines
 from contextos_vault.store.change import Change, FileChange
 from contextos_vault.store.reading import decode
@@ -62,9 +63,13 @@ def change(
         except RefusedError as error:
             lines.append(f"The files are NOT restored. {error.message}")
     elif has_failed and number:
-        lines.append(f"The change stands. `vault code undo {number}` takes it back.")
+        lines.append(
+            Message("The change stands. ", Hint.UNDO_CODE_CHANGE.of(number), " takes it back.")
+        )
     fields = {"change": number, "changed": [] if restored else plan.paths, "restored": restored}
-    return Said("\n".join(lines), fields | {"run": checked and checked.as_json()}, has_failed)
+    return Said(
+        join_messages("\n", lines), fields | {"run": checked and checked.as_json()}, has_failed
+    )
 
 
 def undo(root: Path, number: int | None, *, only_the_servers: bool = False) -> Said:
@@ -73,7 +78,9 @@ def undo(root: Path, number: int | None, *, only_the_servers: bool = False) -> S
         try:
             record = store.to_undo(number)
         except RefusedError as error:
-            raise RefusedError(error.code, error.message.partition(" `vault history`")[0]) from None
+            # `vault history` lists the changes of a vault, not those of a repository.
+            message = worded(error.with_hints, {Hint.LIST_HISTORY: ""})
+            raise RefusedError(error.code, message) from None
         # The repository may be a vault too, whose changes are in the same journal.
         if not record.summary.startswith("code change") or (only_the_servers and not record.call):
             raise RefusedError("not-undoable", f"Change {record.number} was not made this way.")

@@ -61,19 +61,20 @@ class _Folder:
             is_in_vault=self.is_in_vault or _is_vault(place),
         )
 
-    def why_withheld(self, name: str, *, is_folder: bool) -> str | None:
+    def why_withheld(self, name: str, *, is_folder: bool, subject: str = "it") -> str | None:
+        """Return why an entry is not read, or None. `subject` is what the reason calls it."""
         place = self.place / name
         if place.is_symlink():
-            return "it is a link"
+            return f"{subject} is a link"
         if not is_folder and _is_secret(name):
-            return "it may hold secrets"
+            return f"{subject} may hold secrets"
         if str(place).lower() in self.own_config:
-            return "it is the toolkit's own config"
+            return f"{subject} is the toolkit's own config"
         # Only the vault's own commands know which notes are private.
         if self.is_in_vault and (name.lower() in SYSTEM_FOLDERS or name.lower().endswith(".md")):
-            return "it belongs to a vault"
+            return f"{subject} belongs to a vault"
         if name.lower().rstrip(". ") == ".git" or (is_folder and _is_a_tools(place)):
-            return "it belongs to a tool"
+            return f"{subject} belongs to a tool"
         is_ignored = self.ignores(place, is_folder=is_folder)
         return "an ignore file names it" if is_ignored else None
 
@@ -114,8 +115,8 @@ def why_withheld(root: Path, path: str) -> str | None:
     *folders, name = path.split("/")
     folder = _top(root)
     for inner in folders:
-        if reason := folder.why_withheld(inner, is_folder=True):
-            return reason.replace("it", f"the folder {inner}", 1) if reason[:3] == "it " else reason
+        if reason := folder.why_withheld(inner, is_folder=True, subject=f"the folder {inner}"):
+            return reason
         folder = folder.entered(folder.place / inner)
     return folder.why_withheld(name, is_folder=False)
 

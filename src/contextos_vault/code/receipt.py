@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from contextos_vault.code.failures.failure import Failure
+from contextos_vault.hints import join_messages
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.tokens import count_tokens
 
@@ -69,7 +70,7 @@ def receipt(head: str, foot: str, failures: Sequence[Failure]) -> str:
             lines = [
                 x for n, group in enumerate(shown) for x in _lines(group, *(others if n else first))
             ]
-            if count_tokens(text := "\n".join([head, *lines, *rest, foot])) <= MAX_TOKENS:
+            if count_tokens(text := join_messages("\n", [head, *lines, *rest, foot])) <= MAX_TOKENS:
                 return text
     return of_lines(
         head, foot, [line for one in failures[:1] for line in _lines([one], *_DETAIL[-1])]
@@ -97,10 +98,10 @@ def unknown_log(lines: Sequence[str]) -> list[str]:
 
 def of_lines(head: str, foot: str, lines: Sequence[str]) -> str:
     for length in (1200, 400, 200, 120, 80, 50, 30, 15, 5):
-        text = "\n".join([head, *(_cut(line, length) for line in lines), foot])
+        text = join_messages("\n", [head, *(_cut(line, length) for line in lines), foot])
         if count_tokens(text) <= MAX_TOKENS:
             return text
-    return f"{head}\n{foot}"
+    return join_messages("\n", [head, foot])
 
 
 def _lines(group: list[Failure], most: int, length: int, frames: int) -> Iterator[str]:

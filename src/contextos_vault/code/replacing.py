@@ -10,6 +10,7 @@ from pathlib import Path
 from contextos_vault.code.codebase import MAX_BYTES, Codebase, Piece, Source
 from contextos_vault.code.listing import IGNORE_FILES
 from contextos_vault.code.masking import MASK
+from contextos_vault.code.said import LEFT_OUT
 from contextos_vault.code.soundness import new_fault
 from contextos_vault.code.syntax import descendants, first_line, language_of, last_line, tree_of
 from contextos_vault.code.targets import Target, ambiguous, targets_of
@@ -24,7 +25,7 @@ _NOTHING = "Nothing was written."
 # They say what an assistant may read, and what it is told to do.
 _OWNERS_ONLY = (*IGNORE_FILES, *READ_AS_INSTRUCTIONS, ".mcp.json")
 _OUR_OWN_LINE = re.compile(
-    r"^(?:Left out for the budget: .+:[0-9]+-[0-9]+\.|=== .+, version \w{12})\r?$", re.M
+    rf"^(?:{re.escape(LEFT_OUT)} .+:[0-9]+-[0-9]+\.|=== .+, version \w{{12}})\r?$", re.M
 )
 _CODING = re.compile(r"^[ \t]*#.*?coding[:=][ \t]*+(?!utf-?8)([-\w.]+)", re.M | re.I)
 _STRINGS = ("string", "template_string")

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+# This opens the line that ends a shortened file. An edit that copies the line is refused.
+LEFT_OUT = "Left out for the budget:"
+
 
 @dataclass(frozen=True)
 class Said:

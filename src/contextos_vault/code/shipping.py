@@ -39,7 +39,9 @@ class Shipment:
     def is_verified(self) -> bool:
         return bool(self._checks) and all(run.passed for run in (*self._checks, *self._unmended))
 
-    def record(self, draft: Draft, project_name: str, summary: str, next_step: str) -> str:
+    def record(
+        self, draft: Draft, project_name: str, summary: str, next_step: str, *, dry_run: bool
+    ) -> str:
         snapshot = draft.snapshot
         project = project_named(snapshot, project_name)
         if snapshot.is_private(project.home):
@@ -56,7 +58,8 @@ class Shipment:
         state = f"{commands} passed" if self.is_verified else "not verified"
         news = {INTENT: f"Work on {project.name}", RESULT: f"{summary} ({state})"}
         write_resume(draft, news | ({NEXT: next_step} if next_step else {}))
-        return "\n".join(filter(None, [f"Recorded in {project.home}:", entry, problem]))
+        recorded = "This would be recorded" if dry_run else "Recorded"
+        return "\n".join(filter(None, [f"{recorded} in {project.home}:", entry, problem]))
 
     def close(self) -> None:
         self._records.keep_shipped(Shipped(self._versions, self._last_run))

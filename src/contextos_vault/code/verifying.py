@@ -12,6 +12,7 @@ from contextos_vault.code.running import Outcome, run
 from contextos_vault.code.said import Said
 from contextos_vault.config import Model
 from contextos_vault.errors import InputError, VaultError
+from contextos_vault.hints import Hint, Message, join_messages
 from contextos_vault.notes.text import clipped, counted, split_lines
 from contextos_vault.vault.fitting import fitting, start_of
 from contextos_vault.vault.tokens import count_tokens
@@ -38,15 +39,16 @@ def verify(
     try:
         run_id = records.keep_run(named, result, passed, outcome.log).id
         cut = f", less {outcome.dropped:,} bytes from its middle" * bool(outcome.dropped)
-        foot = f"Log: {counted(len(lines), 'line')}{cut}. Read on with `vault code log {run_id}`."
+        size = f"Log: {counted(len(lines), 'line')}{cut}."
+        foot = Message(size, " Read on with ", Hint.READ_CODE_LOG.of(run_id), ".")
     except OSError as error:
-        run_id, foot = "", f"The log could not be kept: {error.strerror}."
+        run_id, foot = "", Message(f"The log could not be kept: {error.strerror}.")
     head = (
         f"{'Passed' if passed else 'Failed'} in {outcome.seconds:.1f} s ({result}): {_brief(named)}"
     )
     failures = [] if passed else receipt.tidied(failures_in(lines), root)
     if failures and not outcome.stopped:
-        text = receipt.receipt(head, receipt.last_word(lines, failures) + foot, failures)
+        text = receipt.receipt(head, Message(receipt.last_word(lines, failures), foot), failures)
     elif passed:
         last = [line for line in lines[-_SHORT_LOG:] if line.strip()]
         text = receipt.of_lines(head, foot, last if len(lines) <= _SHORT_LOG else last[-3:])
@@ -84,11 +86,18 @@ def read_log(root: Path, run_id: str, first: int | None, find: str, room: int) -
     shown = texts[: fitting(texts, room - 30)] or start_of("".join(texts[:1]), room - 30)
     left = len(numbers) - len(shown)
     if is_the_end:
-        shown = [f"Earlier lines: {left:,}. Read them with `--from`."] * bool(left) + shown[::-1]
+        if left:
+            shown.append(
+                Message(f"Earlier lines: {left:,}. Read them with ", Hint.FROM_OPTION, ".")
+            )
+        shown.reverse()
     elif left:
-        shown.append(f"More lines: {left:,}. Go on with `--from` {numbers[len(shown)] + 1}.")
+        following = numbers[len(shown)] + 1
+        shown.append(
+            Message(f"More lines: {left:,}. Go on with ", Hint.FROM_OPTION, f" {following}.")
+        )
     return Said(
-        "\n".join(shown) or ("No line has that." if find else "The log is empty."),
+        join_messages("\n", shown) or ("No line has that." if find else "The log is empty."),
         {"lines": len(lines)},
     )
 

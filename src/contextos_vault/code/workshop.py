@@ -144,7 +144,8 @@ class Workshop:
         shipment = Shipment(self.codebase())
         write = write or partial(workspace.write, dry_run=dry_run, checked=True)
         written = write(
-            f"code ship {project}", lambda d: shipment.record(d, project, summary, next_step)
+            f"code ship {project}",
+            lambda d: shipment.record(d, project, summary, next_step, dry_run=dry_run),
         )
         if not dry_run:
             shipment.close()
@@ -153,12 +154,7 @@ class Workshop:
             "files": shipment.files,
             "verified": shipment.is_verified,
         }
-        text = (
-            written.result.replace("Recorded in", "This would be recorded in", 1)
-            if dry_run
-            else written.result
-        )
-        return Said(text, fields | ({"dry_run": True} if dry_run else {}))
+        return Said(written.result, fields | ({"dry_run": True} if dry_run else {}))
 
     def _checking(self, check: str, timeout: float | None) -> Callable[[], Said] | None:
         if not check:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from contextos_vault.contracts.findings import Finding, findings_in
 from contextos_vault.contracts.registry import Severity
-from contextos_vault.errors import RefusedError
+from contextos_vault.errors import NOTHING_WRITTEN, RefusedError
+from contextos_vault.hints import Message
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -24,8 +25,11 @@ def require_no_new_error(before: Snapshot, after: Snapshot, moves: Mapping[str, 
         first = min(added, key=lambda finding: (finding.rule, finding.message) in said_before)
         raise RefusedError(
             "contract",
-            f"That would break the rule {first.rule} in {first.path}: {first.message} "
-            "Nothing was written.",
+            Message(
+                f"That would break the rule {first.rule} in {first.path}: ",
+                first.with_hints,
+                f" {NOTHING_WRITTEN}",
+            ),
         )
 
 

@@ -7,6 +7,7 @@ from contextos_vault.contracts import rules  # noqa: F401  (importing it fills t
 from contextos_vault.contracts.levels import level_of
 from contextos_vault.contracts.registry import RULES, Fault, Rule, Severity
 from contextos_vault.errors import did_you_mean
+from contextos_vault.hints import Message, restore_hints
 from contextos_vault.vault.secrets import redacted, secrets_in
 from contextos_vault.vault.settings import bad_settings
 from contextos_vault.vault.snapshot import Snapshot
@@ -19,6 +20,11 @@ class Finding:
     path: str
     line: int  # from 1
     message: str
+
+    @property
+    def with_hints(self) -> Message:
+        """Return the message for a front end that words hints in its own way."""
+        return restore_hints(self.message, RULES[self.rule].hints)
 
 
 def findings_in(

@@ -1,11 +1,12 @@
 """The rule registry. A rule's name is stable, and its docstring is its page in the manual."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from contextos_vault.hints import Hint
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -40,17 +41,22 @@ class Rule:
     check_note: NoteCheck | None = None
     check_path: PathCheck | None = None
     check_vault: VaultCheck | None = None
+    # The hints that its messages may hold. A finding is cached and printed as a plain string.
+    hints: Sequence[Hint] = ()
 
 
 RULES: dict[str, Rule] = {}
 
 
-def note_rule(name: str, severity: Severity, *kinds: Kind) -> Callable[[NoteCheck], NoteCheck]:
+def note_rule(
+    name: str, severity: Severity, *kinds: Kind, hints: Sequence[Hint] = ()
+) -> Callable[[NoteCheck], NoteCheck]:
     """Register a rule for each note of the given kinds, or of any checked kind."""
 
     def register(check: NoteCheck) -> NoteCheck:
         description = inspect.getdoc(check) or ""
-        RULES[name] = Rule(name, severity, description, frozenset(kinds or CHECKED_KINDS), check)
+        checked = frozenset(kinds or CHECKED_KINDS)
+        RULES[name] = Rule(name, severity, description, checked, check, hints=hints)
         return check
 
     return register
@@ -66,11 +72,15 @@ def path_rule(name: str, severity: Severity) -> Callable[[PathCheck], PathCheck]
     return register
 
 
-def vault_rule(name: str, severity: Severity) -> Callable[[VaultCheck], VaultCheck]:
+def vault_rule(
+    name: str, severity: Severity, *, hints: Sequence[Hint] = ()
+) -> Callable[[VaultCheck], VaultCheck]:
     """Register a rule that looks at the vault as a whole."""
 
     def register(check: VaultCheck) -> VaultCheck:
-        RULES[name] = Rule(name, severity, inspect.getdoc(check) or "", check_vault=check)
+        RULES[name] = Rule(
+            name, severity, inspect.getdoc(check) or "", check_vault=check, hints=hints
+        )
         return check
 
     return register

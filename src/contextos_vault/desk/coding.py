@@ -7,6 +7,7 @@ from contextos_vault.code.opening import workshop_for
 from contextos_vault.code.repo import Repo, links_of
 from contextos_vault.desk.reading import Served
 from contextos_vault.desk.scribe import Scribe
+from contextos_vault.desk.wording import for_tools
 from contextos_vault.edits.workspace import Workspace
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.store.journal import Journal
@@ -14,10 +15,6 @@ from contextos_vault.vault.fitting import within
 from contextos_vault.vault.snapshot import Snapshot
 
 _RETRY_WINDOW = timedelta(minutes=30)  # longer than a verifying command may take by default
-_AS_TOOLS = {
-    "`vault code log ": "`code`, action log, target `",
-    "`vault code undo ": "`code_change` with undo `",
-}
 
 
 class Coding:
@@ -54,13 +51,13 @@ class Coding:
             return self._served(workshop.show(target, budget).text)
         if action == "log":
             text = workshop.log(target, from_line and int(from_line), find, budget).text
-            return self._served(text.replace("with `--from`", "with `from_line`"))
+            return self._served(text)
         said = workshop.map() if action == "map" else workshop.explore(task, file)
         room = self._snapshot.settings.room(budget)
         return self._served(within(said.text.split("\n"), room, "Raise `budget`, or use explore."))
 
     def run(self, command: str) -> Served:
-        return self._served(_as_tools(self._workshop.run([self._named(command)]).text))
+        return self._served(self._workshop.run([self._named(command)]).text)
 
     def change(
         self,
@@ -90,7 +87,7 @@ class Coding:
             said = self._workshop.change(
                 edits or [], check, restore=restore, call=self._scribe.call
             )
-        return self._served(_as_tools(said.text))
+        return self._served(said.text)
 
     def _sent_before(self) -> int | None:
         journal = Journal(self._link.path)
@@ -116,10 +113,4 @@ class Coding:
             raise RefusedError("not-allowed", f"{why} Nothing was done.")
 
     def _served(self, text: str) -> Served:
-        return Served("\n".join([*self._workshop.notices, text]), is_verbatim=True)
-
-
-def _as_tools(text: str) -> str:
-    for command, instead in _AS_TOOLS.items():
-        text = text.replace(command, instead)
-    return text
+        return Served("\n".join([*self._workshop.notices, for_tools(text)]), is_verbatim=True)

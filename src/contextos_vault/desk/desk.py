@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from contextos_vault.config import RepoLink
 from contextos_vault.desk import edits, reading
-from contextos_vault.desk.commands import for_tools
 from contextos_vault.desk.limits import note_to_write, without_private_names
 from contextos_vault.desk.orientation import orientation
 from contextos_vault.desk.reading import Served, faults_in
 from contextos_vault.desk.recording import forgetting_preview, hide_for_now
 from contextos_vault.desk.scribe import RepeatedError, Scribe
 from contextos_vault.desk.usage import START, Usage, note_use, usage_in
-from contextos_vault.desk.wording import next_question, run_text
+from contextos_vault.desk.wording import for_tools, next_question, run_text
 from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import InputError, VaultError
 from contextos_vault.filing.forgetting import fingerprint_for
@@ -82,7 +81,7 @@ class Desk:
         except RepeatedError as repeat:
             served = Served(str(repeat))
         except VaultError as error:
-            message = for_tools(redacted(error.message, snapshot.settings.never_store))
+            message = redacted(for_tools(error.with_hints), snapshot.settings.never_store)
             message = without_private_names(snapshot, message)
             message = message if error.code in WRITE_FAILURES else clipped(message, _MAX_ERROR)
             raise VaultError(error.code, message) from None
@@ -197,6 +196,7 @@ class Desk:
             f"write {path}",
             lambda d: edits.write(d, path, text, section, old, version),
             additive=old is None,
+            remark=lambda d: edits.version_remark(d, path),
         )
         return self._receipt(snapshot, written, check=True)
 

@@ -94,14 +94,17 @@ def unused(kind: str, given: Mapping[str, object]) -> str:
 def write(draft: Draft, given: str, text: str, section: str, old: str | None, version: str) -> str:
     path = note_to_write(draft.snapshot, given)
     if old is None:
-        said = add_text(draft, path, text, section)
-    elif draft.snapshot.exists(path):
-        said = replace_text(
+        return add_text(draft, path, text, section)
+    if draft.snapshot.exists(path):
+        return replace_text(
             draft, path, section, old, text, _needed(version, "version", "Replacing text")
         )
-    else:
-        raise InputError("no-such-path", f"There is no {path}. Leave out `old` to make it.")
-    return f"{said} Its version is now {version_of(draft.open(path))}."
+    raise InputError("no-such-path", f"There is no {path}. Leave out `old` to make it.")
+
+
+def version_remark(draft: Draft, given: str) -> str:
+    """Return the sentence that gives the version of a note that was just written."""
+    return f"Its version is now {version_of(draft.open(note_to_write(draft.original, given)))}."
 
 
 def arrange(draft: Draft, action: str, name: str, to: str, domain: str, date: str | None) -> str:

@@ -11,8 +11,8 @@ from contextos_vault.context.search import search
 from contextos_vault.contracts.findings import findings_in
 from contextos_vault.contracts.registry import Severity
 from contextos_vault.contracts.validate import validate
-from contextos_vault.desk.commands import for_tools
 from contextos_vault.desk.limits import inside, link_parts, require_public
+from contextos_vault.desk.wording import for_tools
 from contextos_vault.edits.writing import section_called, version_of
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.notes.note import Note
@@ -111,7 +111,7 @@ def findings(snapshot: Snapshot, given: str) -> Served:
     found = [f for group in result.by_rule().values() for f in group]
     public = [f for f in found if not snapshot.is_private(f.path)]
     lines = [
-        f"{f.path}:{f.line}: {f.severity}[{f.rule}] {for_tools(f.message)}"
+        f"{f.path}:{f.line}: {f.severity}[{f.rule}] {for_tools(f.with_hints)}"
         for f in public
         if f.rule != "confirm-open"
     ]

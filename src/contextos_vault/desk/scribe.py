@@ -48,9 +48,18 @@ class Scribe:
         self.call = digest(json.dumps([tool, arguments], sort_keys=True), 16)
 
     def edit(
-        self, summary: str, plan: Callable[[Draft], str], *, additive: bool, moves: bool = False
+        self,
+        summary: str,
+        plan: Callable[[Draft], str],
+        *,
+        additive: bool,
+        moves: bool = False,
+        remark: Callable[[Draft], str] | None = None,
     ) -> Written[str]:
-        """A retry is told by the history, which every copy of the server shares."""
+        """Apply an edit. The text of `remark` follows its result, but not into the resume note.
+
+        A retry is recognised from the history, which every copy of the server shares.
+        """
 
         def once(draft: Draft) -> str:
             earlier = self._workspace.store.journal.made_by(self.call, _RETRY_WINDOW)
@@ -65,8 +74,9 @@ class Scribe:
                 raise
             require_allowed(draft, may_touch_private=moves)
             draft.check()
-            self._keep_resume(draft, said.partition(" Its version")[0], None)
-            return said
+            reply = f"{said} {remark(draft)}" if remark else said
+            self._keep_resume(draft, said, None)
+            return reply
 
         return self._workspace.write(summary, once, call=self.call)
 

@@ -14,6 +14,7 @@ from contextos_vault.edits.sections import add_at_top
 from contextos_vault.edits.statements import accept_proposal
 from contextos_vault.edits.ticking import close_task
 from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import without_block_id, without_prefix
@@ -31,7 +32,9 @@ def settle(draft: Draft, codes: Sequence[str], *, accept: bool) -> str:
     for code in dict.fromkeys(code.strip().lower() for code in codes):
         item = next((item for item in unconfirmed(draft.snapshot) if item.id == code), None)
         if item is None and code not in settled:
-            message = f'Nothing to confirm has the id "{code}" now. `vault confirm` lists them.'
+            message = Message(
+                f'Nothing to confirm has the id "{code}" now. ', Hint.CONFIRM, " lists them."
+            )
             raise InputError("unknown-id", message)
         while item:
             claim = _claim(draft, item)

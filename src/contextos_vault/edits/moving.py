@@ -7,6 +7,7 @@ from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.relinking import Relinker
 from contextos_vault.edits.seals import record_seals
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.text import counted, fold, numbered
 from contextos_vault.store.paths import confined, is_legal_name, legal_name
 from contextos_vault.vault.domains import Domain, domains
@@ -20,8 +21,12 @@ def move(draft: Draft, source: str, target: str, *, keep_labels: bool = False) -
     if domain := _domain_in(draft.snapshot, old):
         raise RefusedError(
             "fixed-place",
-            f"{old} is one of the two folders of the domain {domain.name}, which cannot be renamed "
-            "here. Give its context an alias instead, or use `vault archive`. Nothing was moved.",
+            Message(
+                f"{old} is one of the two folders of the domain {domain.name}, which cannot be "
+                "renamed here. Give its context an alias instead, or ",
+                Hint.ARCHIVE,
+                ". Nothing was moved.",
+            ),
         )
     return _move(draft, old, target, keep_labels)
 

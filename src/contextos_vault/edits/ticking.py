@@ -8,6 +8,7 @@ from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.given_text import as_line
 from contextos_vault.edits.tasks import TaskList
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.dates import WEEKDAYS, first_iso_date
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.tasks import Task, task_in
@@ -32,7 +33,8 @@ def add_task(draft: Draft, text: str, due: date | None = None, domain: str = "")
     if typed is None or not typed.description:
         raise InputError("text-empty", "The task says nothing. Nothing was written.")
     if (typed.unread_due and not due) or (due and typed.due):
-        raise InputError("bad-date", "Give the task one due date, as --due YYYY-MM-DD.")
+        message = Message("Give the task one due date, as ", Hint.DUE_OPTION, " YYYY-MM-DD.")
+        raise InputError("bad-date", message)
     tag = f"#domain/{domain_named(snapshot, domain).name}" if domain else ""
     parts = (typed.description, tag, f"**due {due}**" if due else "", typed.fields)
     tasks = TaskList(draft)
@@ -101,8 +103,9 @@ def _the_task(tasks: list[Task], wanted: str) -> Task:
     if found:
         options = "; ".join(f"{task.line + 1}: {task.title}" for task in found[:8])
         raise InputError("ambiguous-task", f"Several tasks fit. Give one's number. {options}")
-    hint = did_you_mean(wanted, (task.title for task in tasks)) or " `vault task list` shows them."
-    raise InputError("unknown-task", f'No open task fits "{wanted}".{hint}')
+    guess = did_you_mean(wanted, (task.title for task in tasks))
+    hint = guess or Message(" ", Hint.LIST_TASKS, " shows them.")
+    raise InputError("unknown-task", Message(f'No open task fits "{wanted}".', hint))
 
 
 def _next_occurrence(line: str, task: Task, rule: str, today: date) -> str:

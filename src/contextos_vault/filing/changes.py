@@ -9,6 +9,7 @@ from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.seals import reseal
 from contextos_vault.edits.unread import amend_lines
 from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.splice import Splice
 from contextos_vault.notes.text import without_block_id
@@ -58,7 +59,7 @@ def take_back(draft: Draft, ids: Sequence[str]) -> str:
     before, changes = draft.snapshot, recent_changes(draft.snapshot)
     wanted = {name.strip().lower() for name in ids}
     for name in sorted(wanted - {change.id for change in changes}):
-        message = f'No filed change has the id "{name[:40]}". `vault filed` lists them.'
+        message = Message(f'No filed change has the id "{name[:40]}".', Hint.LIST_FILED)
         raise InputError("unknown-id", message)
     chosen = [change for change in changes if change.id in wanted]
     for change in chosen:

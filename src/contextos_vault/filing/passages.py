@@ -8,10 +8,11 @@ from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.given_text import as_phrase
 from contextos_vault.edits.inbox import archive_items, ask_about
 from contextos_vault.edits.unread import keep_questions, mark_read, migrate_review_lists
-from contextos_vault.errors import RefusedError, VaultError
+from contextos_vault.errors import NOTHING_WRITTEN, RefusedError, VaultError
 from contextos_vault.filing.filer import Filer
 from contextos_vault.filing.operation import INBOX_AGE, Answerer, Operation, Origin, require
 from contextos_vault.filing.trust import TrustCheck
+from contextos_vault.hints import Hint, Message, join_messages
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.filed_changes import FiledChange
@@ -66,12 +67,12 @@ def _apply(
             doubt = check.doubt(draft.snapshot, one.operation, one.passage)
             filer.apply(one.operation, replace(_origin(start, one.passage, since), doubt=doubt))
         except VaultError as error:
-            reason = error.message.removesuffix(" Nothing was written.")
-            problems.append(f"Operation {one.number}: {reason}" if len(cited) > 1 else reason)
+            label = f"Operation {one.number}: " if len(cited) > 1 else ""
+            problems.append(Message(label, error.reason))
     if len(problems) > _MAX_PROBLEMS:
-        problems[_MAX_PROBLEMS:] = [f"And {len(problems) - _MAX_PROBLEMS} more."]
+        problems[_MAX_PROBLEMS:] = [Message(f"And {len(problems) - _MAX_PROBLEMS} more.")]
     if problems:
-        raise RefusedError("bad-operation", " ".join([*problems, "Nothing was written."]))
+        raise RefusedError("bad-operation", join_messages(" ", [*problems, NOTHING_WRITTEN]))
     return filer.finish()
 
 
@@ -97,5 +98,5 @@ def _receipt(
     lines += [change.line for change in changes]
     lines += [f"- For the owner: {question}" for question in asked]
     if any(change.id for change in changes):
-        lines.append("To take a line back: `vault filed undo ID`.")
+        lines.append(Message(Hint.TAKE_BACK))
     return lines

@@ -12,6 +12,7 @@ from contextos_vault.edits.given_text import as_phrase
 from contextos_vault.edits.unread import never_queued
 from contextos_vault.errors import InputError, RefusedError, VaultError, did_you_mean
 from contextos_vault.filing.operation import Answerer
+from contextos_vault.hints import Hint, Message, join_messages
 from contextos_vault.notes.text import words
 from contextos_vault.rituals.actions import ACTIONS, FOLLOW_ANSWERS
 from contextos_vault.rituals.asking import (
@@ -84,7 +85,7 @@ def answer_step(
     except VaultError as error:
         if error.code == REFUSED:
             raise
-        raise refusal(error.message.removesuffix(" Nothing was written.")) from None
+        raise refusal(error.reason) from None
     done = replace(step, status="done", detail=f"answered by the {by}", answer=code)
     record.put(done)
     pose_what_is_left(run, done, ".".join(step.id.split(".")[: _depth(step.scene) + 1]))
@@ -97,7 +98,7 @@ def answer_step(
                 said.append(f"What {record.ritual} wrote in the journal now includes this.")
             run = renewed
     save(run)
-    return result_of(run, "\n".join(run.without_secrets(said)) + "\n")
+    return result_of(run, Message(join_messages("\n", run.without_secrets(said)), "\n"))
 
 
 def skip_steps(draft: Draft, name: str, step_id: str, reason: str) -> RunResult:
@@ -132,8 +133,12 @@ def _require_open(step: StepRecord, waiting: list[str]) -> None:
     if step.status == "done" and not judgement_of(step).replaceable:
         raise RefusedError(
             "not-waiting",
-            f"{step.id} has another answer already. Nothing was written. Edit the notes, or take "
-            "that answer back with `vault undo`.",
+            Message(
+                f"{step.id} has another answer already. Nothing was written. Edit the notes, or "
+                "take that answer back with ",
+                Hint.UNDO,
+                ".",
+            ),
         )
 
 

@@ -6,6 +6,7 @@ from datetime import date
 
 from contextos_vault.edits.draft import Draft
 from contextos_vault.filing.operation import Answerer
+from contextos_vault.hints import Message, join_messages
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import clipped, escape, plain, trim_blank
 from contextos_vault.rituals.feed import Feed
@@ -35,8 +36,8 @@ class Part:
     def listing(cls, title: str, texts: Sequence[str], limit: int, where: str = "") -> "Part":
         """Bullets, of which those past `limit` are only counted."""
         shown = texts if len(texts) <= limit + 1 else texts[:limit]
-        more = [f"and {len(texts) - limit} more{where}"] if len(shown) < len(texts) else []
-        return cls(title, [f"- {text}" for text in (*shown, *more)])
+        more = [Message(f"and {len(texts) - limit} more", where)] if len(shown) < len(texts) else []
+        return cls(title, [Message("- ", text) for text in (*shown, *more)])
 
 
 @dataclass(frozen=True)
@@ -101,16 +102,19 @@ class Run:
         return self.snapshot.resolver.link_to(self.snapshot.spelled(path), heading, label)
 
     def lines(self, without: str = "", *, whole: bool = False) -> list[str]:
-        lines = [f"> {notice}" for notice in dict.fromkeys([*self.feed.notices, *self.notices])]
+        notices = dict.fromkeys([*self.feed.notices, *self.notices])
+        lines: list[str] = [Message("> ", notice) for notice in notices]
         for part in self.parts.values():
             if part.lines and part.title != without:
-                title = f"**{part.title}**"
-                joined = f"{title}: {' '.join(part.lines)}"
+                title = Message("**", part.title, "**")
+                joined = Message(title, ": ", join_messages(" ", part.lines))
                 lines += ["", joined] if part.inline else ["", title, *part.lines]
                 if whole and part.overflow:
                     lines += ["", "> [!note]- The rest", *(f"> {line}" for line in part.overflow)]
         return self.without_secrets(trim_blank(lines))
 
     def without_secrets(self, lines: Sequence[str]) -> list[str]:
+        """Return the lines with secrets masked. A line that has no secret keeps its hints."""
         text = redacted("\n".join(lines), self.snapshot.settings.never_store)
-        return text.split("\n") if lines else []
+        originals = {line: line for line in lines}
+        return [originals.get(line, line) for line in text.split("\n")] if lines else []

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from contextos_vault.edits.draft import Draft
 from contextos_vault.errors import InputError, RefusedError, VaultError
 from contextos_vault.filing.operation import Answerer
+from contextos_vault.hints import Message, join_messages
 from contextos_vault.notes.dates import WEEKDAYS
 from contextos_vault.notes.text import trim_blank
 from contextos_vault.rituals.actions import ACTIONS, AFTER_FILING, RENEWED_BY_FILING
@@ -114,8 +115,9 @@ class _Chain:
                 # What the first step cannot use is the caller's input, and there is no run yet.
                 if isinstance(error, InputError) and not run.record.steps:
                     raise
-                run.notices.append(f"The step {blank.id} failed: {error.message.rstrip('.')}.")
-                run.record.put(replace(blank, status="failed", detail=error.message))
+                cause = error.with_hints.rstrip(".")
+                run.notices.append(Message(f"The step {blank.id} failed: ", cause, "."))
+                run.record.put(replace(blank, status="failed", detail=error.with_hints))
         self._playing.pop()
         run.record.scenes[run.scene_name] = replace(run.scene, text=_text(run))
 
@@ -168,7 +170,7 @@ class _Chain:
         try:
             spec = load_spec(run.snapshot, scene.ritual)
         except InputError as error:  # it is no fault of the caller's input
-            raise RefusedError(error.code, error.message) from None
+            raise RefusedError(error.code, error.with_hints) from None
         run.record.put(replace(result, detail=result.detail or f"ran {scene.ritual}"))
         run.record.scenes[result.id] = scene
         inner = Run(run.draft, run.record, result.id, run.by)
@@ -196,4 +198,4 @@ def _outline(record: RunRecord) -> object:
 def _text(run: Run) -> str:
     title = f"# {run.scene.ritual}: {WEEKDAYS[run.day.weekday()]} {run.day}"
     body = trim_blank([*run.lines(), "", *run.without_secrets(run.remarks)])
-    return "\n".join([title, "", *body]).rstrip() + "\n"
+    return Message(join_messages("\n", [title, "", *body]).rstrip(), "\n")

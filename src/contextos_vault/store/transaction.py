@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from contextos_vault.errors import RefusedError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.store import disk
 from contextos_vault.store.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.store.journal import Journal, Record, built_on, still_standing
@@ -103,7 +104,7 @@ class Store:
             which = "nothing" if number is None else f"no change {number}"
             raise RefusedError(
                 "nothing-to-undo",
-                f"There is {which} to undo. `vault history` lists this computer's changes.",
+                Message(f"There is {which} to undo.", Hint.LIST_HISTORY),
             )
         if later := built_on(standing).get(record.number):
             raise RefusedError(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import clipped, fold, plain
@@ -85,8 +86,8 @@ def load_spec(snapshot: Snapshot, name: str) -> Spec:
     notes = spec_notes(snapshot)
     note = notes.get(fold(name))
     if note is None:
-        hint = did_you_mean(name, notes) or " `vault ritual list` names them."
-        raise InputError("unknown-ritual", f'There is no ritual "{name}".{hint}')
+        hint = did_you_mean(name, notes) or Message(" ", Hint.LIST_RITUALS, " names them.")
+        raise InputError("unknown-ritual", Message(f'There is no ritual "{name}".', hint))
     if isinstance(note, str):
         raise InvalidSpecError(note, 0, f"It cannot be read: {snapshot.why_unreadable(note)}.")
     spec = read_spec(note)

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from contextos_vault.errors import InputError, VaultError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.dates import first_iso_date
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import counted
@@ -164,8 +165,11 @@ def run_called(snapshot: Snapshot, name: str, step_id: str = "") -> RunRecord:
         return next(fitting, runs[0])
     raise InputError(
         "unknown-run",
-        f'There is no readable record of a run "{name[:80]}". `vault ritual status` lists the '
-        "runs; running the ritual again asks its questions anew.",
+        Message(
+            f'There is no readable record of a run "{name[:80]}". ',
+            Hint.LIST_RUNS,
+            " lists the runs; running the ritual again asks its questions anew.",
+        ),
     )
 
 

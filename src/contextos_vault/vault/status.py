@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Any
 
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.tasks import Task
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.forgotten import Fingerprint, rows_in
@@ -33,10 +34,10 @@ class Status:
     @property
     def missed_rituals(self) -> list[str]:
         alarms = (
-            (self.gaps.journal_alarm, "Run `vault briefing`."),
-            (self.gaps.week_alarm, "Run `vault ritual run eow`."),
+            (self.gaps.journal_alarm, Hint.BRIEFING),
+            (self.gaps.week_alarm, Hint.RUN_EOW),
         )
-        return [f"{alarm} {advice}" for alarm, advice in alarms if alarm]
+        return [Message(f"{alarm} Run ", hint, ".") for alarm, hint in alarms if alarm]
 
     @property
     def date_notes(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Finding the ritual that a phrase calls, and what the phrase gives it to work on."""
 
 from contextos_vault.errors import InputError, nearest
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import words
 from contextos_vault.vault.rituals import Spec, all_specs
@@ -29,8 +30,8 @@ def ritual_for(snapshot: Snapshot, said: str, given: str = "") -> tuple[str, str
                 rest = given if end == len(said) else text[end:].lstrip(" \t:,")
                 return _the_one(names, text[start:end]), rest
     guess = nearest(words(said)[:200], callers)
-    hint = f'Did you mean "{guess}"?' if guess else "`vault ritual list` names them."
-    raise InputError("unknown-ritual", f'There is no ritual "{said[:80]}". {hint}')
+    hint = f'Did you mean "{guess}"?' if guess else Message(Hint.LIST_RITUALS, " names them.")
+    raise InputError("unknown-ritual", Message(f'There is no ritual "{said[:80]}". ', hint))
 
 
 def _the_one(names: set[str], phrase: str) -> str:

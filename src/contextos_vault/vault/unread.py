@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 from itertools import islice
 
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.baseline import Baseline
@@ -37,7 +38,7 @@ from contextos_vault.vault.source_passages import (
 )
 
 QUESTION_ROW = lazy_pattern(r"- (?:\[\[.*?\]\]|\[.*?\]\(.*?\)): (?P<text>.+) %% (?P<id>\w+) %%\s*")
-HOW_TO_FILE = 'Say "file my notes" to Claude, or run `vault ritual answer`.'
+HOW_TO_FILE = Message(Hint.FILE_NOTES, ".")
 _DAY = timedelta(days=1)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from contextos_vault.contracts.registry import Fault, Severity, note_rule
 from contextos_vault.contracts.rules.domains import stale_fault
+from contextos_vault.hints import Hint
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.domains import is_stale
@@ -15,25 +16,25 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
 
 
-@note_rule("context-over-budget", Severity.ERROR, Kind.CONTEXT)
+@note_rule("context-over-budget", Severity.ERROR, Kind.CONTEXT, hints=[Hint.DISTILL, Hint.RUN_EOW])
 def context_over_budget(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A context has more tokens than `context_limit`. Every conversation about it pays for them."""
     tokens, limit = note_tokens(note), snapshot.settings.context_limit
     if tokens > limit:
         advice = (
-            "Run `vault distill` to move its history to the log."
+            f"Run {Hint.DISTILL} to move its history to the log."
             if any(piece.day for piece in find_history(snapshot, note))
-            else "Retire what no longer matters: `vault ritual run eow` asks what."
+            else f"Retire what no longer matters: {Hint.RUN_EOW} asks what."
         )
         yield Fault(note.path, 0, f"{tokens:,} tokens, and the limit is {limit:,}. {advice}")
 
 
-@note_rule("context-dated-history", Severity.ERROR, Kind.CONTEXT)
+@note_rule("context-dated-history", Severity.ERROR, Kind.CONTEXT, hints=[Hint.DISTILL])
 def context_dated_history(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A section, bullet or paragraph opens with a date that is not in the future."""
     for piece in find_history(snapshot, note):
         if piece.day:
-            message = f"History from {piece.day} belongs in the log. `vault distill` moves it."
+            message = f"History from {piece.day} belongs in the log. {Hint.DISTILL} moves it."
             yield Fault(note.path, piece.lines.start, message)
 
 
@@ -68,10 +69,10 @@ def context_stale(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
         yield stale_fault(snapshot, note)
 
 
-@note_rule("confirm-open", Severity.NOTE, Kind.CONTEXT)
+@note_rule("confirm-open", Severity.NOTE, Kind.CONTEXT, hints=[Hint.CONFIRM])
 def confirm_open(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A context has lines marked `[confirm]`."""
     if lines := sorted(set(confirm_lines(note)) - set(notice_lines(note))):
         marks = counted(len(lines), "line")
-        advice = "`vault confirm` lists and settles them."
+        advice = f"{Hint.CONFIRM} lists and settles them."
         yield Fault(note.path, lines[0], f"{marks} marked [confirm]. {advice}")

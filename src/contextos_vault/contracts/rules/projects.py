@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from contextos_vault.contracts.registry import Fault, Severity, vault_rule
 from contextos_vault.contracts.rules.domains import stale_fault
+from contextos_vault.hints import Hint
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.domains import Project, is_stale, projects
 from contextos_vault.vault.layout import ROLLUP
@@ -29,12 +30,12 @@ def project_overdue(snapshot: Snapshot) -> Iterator[Fault]:
             yield Fault(note.path, note.properties.line("target"), message)
 
 
-@vault_rule("project-misfiled", Severity.WARNING)
+@vault_rule("project-misfiled", Severity.WARNING, hints=[Hint.SHIP])
 def project_misfiled(snapshot: Snapshot) -> Iterator[Fault]:
     """A shipped project is not in `Projects/Complete/`."""
     for project, note in _readable(snapshot):
         if project.status == "shipped" and not project.is_filed_complete:
-            message = "This project has shipped. `vault ship` moves it to Projects/Complete/."
+            message = f"This project has shipped. {Hint.SHIP} moves it to Projects/Complete/."
             yield Fault(note.path, note.properties.line("status"), message)
 
 

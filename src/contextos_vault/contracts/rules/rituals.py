@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from contextos_vault.contracts.registry import Fault, Severity, note_rule, vault_rule
+from contextos_vault.hints import Hint
 from contextos_vault.notes.note import Note
 from contextos_vault.vault.journals import by_day, day_of, find_gaps
 from contextos_vault.vault.layout import Kind
@@ -21,19 +22,19 @@ def ritual_invalid(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
         yield Fault(note.path, error.line, error.problem)
 
 
-@vault_rule("ritual-gap", Severity.WARNING)
+@vault_rule("ritual-gap", Severity.WARNING, hints=[Hint.BRIEFING, Hint.RUN_EOW])
 def ritual_gap(snapshot: Snapshot) -> Iterator[Fault]:
     """More than one working day has passed since the last journal, or a week was never closed."""
     gaps = find_gaps(snapshot)
     if gaps.journal_alarm and gaps.last_journal:
         path = by_day(snapshot, Kind.DAILY)[gaps.last_journal]
-        yield Fault(path, 0, f"{gaps.journal_alarm} Run `vault briefing`.")
+        yield Fault(path, 0, f"{gaps.journal_alarm} Run {Hint.BRIEFING}.")
     if gaps.week_alarm:
         path = snapshot.layout.weekly(gaps.missed_weeks[-1])
-        yield Fault(path, 0, f"{gaps.week_alarm} Run `vault ritual run eow`.")
+        yield Fault(path, 0, f"{gaps.week_alarm} Run {Hint.RUN_EOW}.")
 
 
-@vault_rule("passages-unread", Severity.NOTE)
+@vault_rule("passages-unread", Severity.NOTE, hints=[Hint.FILE_NOTES])
 def passages_unread(snapshot: Snapshot) -> Iterator[Fault]:
     """Passages of journals, meeting notes or the inbox are unread, so contexts may be outdated."""
     queue = unread_queue(snapshot)
@@ -42,13 +43,13 @@ def passages_unread(snapshot: Snapshot) -> Iterator[Fault]:
         yield Fault(oldest.path, oldest.lines[0], message)
 
 
-@note_rule("transcript-unprocessed", Severity.WARNING, Kind.MEETING)
+@note_rule("transcript-unprocessed", Severity.WARNING, Kind.MEETING, hints=[Hint.RUN_TRANSCRIPT])
 def transcript_unprocessed(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
     """A meeting's transcript has been `unprocessed` for more than 7 days."""
     day = day_of(snapshot, note.path)
     if day and transcript_status(note) == "unprocessed":
         days = (snapshot.today - day).days
         if days > snapshot.settings.stale_days["transcript"]:
-            advice = "Run `vault ritual run transcript`, or set `transcript-status` to processed."
+            advice = f"Run {Hint.RUN_TRANSCRIPT}, or set `transcript-status` to processed."
             line = note.properties.line("transcript-status")
             yield Fault(note.path, line, f"The transcript has waited {days} days. {advice}")

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 
 from contextos_vault.contracts.findings import Finding
-from contextos_vault.contracts.registry import Severity
+from contextos_vault.contracts.registry import RULES, Severity
 from contextos_vault.contracts.validate import validate
+from contextos_vault.hints import Hint, Message, restore_hints
 from contextos_vault.notes.dates import monday_of
 from contextos_vault.notes.text import counted, escape
 from contextos_vault.rituals.actions.unread import unread
@@ -32,8 +33,8 @@ def drift(run: Run) -> Done:
     """Where the maps disagree with the folders, or a note with its source of truth."""
     snapshot = run.snapshot
     contexts = {d.context: d.name for d in domains(snapshot) if snapshot.shareable(d.context)}
-    texts = []
-    for name, cure in (("_context-registry", "ritual run eow"), ("_map", "ritual run eow")):
+    texts: list[str] = []
+    for name in ("_context-registry", "_map"):
         if note := snapshot.shareable(f"{snapshot.layout.system}/system/{name}.md"):
             ends = {
                 link.target: snapshot.resolver.resolve(link.target, note.path)
@@ -47,11 +48,9 @@ def drift(run: Run) -> Done:
             faults += [
                 f"lists {escape(target)}, which is gone" for target, end in ends.items() if not end
             ]
-            texts += (
-                [f"{run.link_to(note.path)} {'; '.join(faults)}. Run `vault {cure}`."]
-                if faults
-                else []
-            )
+            if faults:
+                problem = f"{run.link_to(note.path)} {'; '.join(faults)}."
+                texts.append(Message(problem, " Run ", Hint.RUN_EOW, "."))
     texts += _by_rule([f for f in validate(snapshot).findings if f.rule in _DRIFT_RULES])
     return Done(
         counted(len(texts), "sort") + " of drift",
@@ -97,7 +96,7 @@ def findings(run: Run) -> Done:
             title,
             _by_rule([f for f in result.findings if f.severity is level]) or ["None."],
             _LIMIT,
-            "; see `vault validate`",
+            Message("; see ", Hint.VALIDATE),
         )
         for title, level in (("Blockers", Severity.ERROR), ("Warnings", Severity.WARNING))
     ]
@@ -128,7 +127,9 @@ def open_marks(run: Run) -> Done:
     ]
     confirms = [f"{run.link_to(path)}: {number}" for path, number in counts.most_common()]
     parts = [
-        Part.listing("To confirm", confirms or ["Nothing."], _LIMIT, "; see `vault confirm`"),
+        Part.listing(
+            "To confirm", confirms or ["Nothing."], _LIMIT, Message("; see ", Hint.CONFIRM)
+        ),
         Part.listing("Left for later", gaps or ["Nothing."], 3 * _LIMIT),
     ]
     return Done(f"{counts.total()} to confirm, {len(gaps)} for later", parts)
@@ -139,9 +140,11 @@ def _by_rule(found: list[Finding]) -> list[str]:
     for finding in found:
         groups.setdefault(finding.rule, []).append(finding)
     return [
-        f"{rule}, `{first.path}:{first.line}`"
-        + (f" and {len(rest)} more" if rest else "")
-        + f": {_inert(first.message)}"
+        Message(
+            f"{rule}, `{first.path}:{first.line}`",
+            f" and {len(rest)} more: " if rest else ": ",
+            restore_hints(_inert(first.message), RULES[rule].hints),
+        )
         for rule, (first, *rest) in groups.items()
     ]
 

@@ -6,6 +6,7 @@ from contextos_vault.edits.meetings import Meeting
 from contextos_vault.edits.tasks import TaskList
 from contextos_vault.edits.transcripts import transcript_links
 from contextos_vault.errors import InputError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.text import clipped, escape, words
 from contextos_vault.rituals.background import write_background
 from contextos_vault.rituals.days import DAY
@@ -103,8 +104,12 @@ def _new(run: Run, phrase: str, day: date, time: str) -> Candidate:
     ]
     attendees = ((met[0].name, ""),) if len(met) == 1 else ()
     run.notices.append(
-        f"No known meeting fits “{escape(title)}”, so a note was started for {day}. "
-        "If you meant another, `vault undo` takes it back."
+        Message(
+            f"No known meeting fits “{escape(title)}”, so a note was started for {day}. "
+            "If you meant another, ",
+            Hint.UNDO,
+            " takes it back.",
+        )
     )
     return Candidate(
         Meeting(f"Meeting with {met[0].name}" if attendees else title, day, time, attendees)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.dates import first_iso_date
 from contextos_vault.notes.text import counted
 from contextos_vault.rituals.asking import as_it_stands, unfinished_runs
@@ -104,7 +105,7 @@ def alarms(run: Run) -> Done:
     if gaps.journal_alarm:
         lines.append(f"- {gaps.journal_alarm}")
     if gaps.week_alarm:
-        lines.append(f"- {gaps.week_alarm} Run `vault ritual run eow`.")
+        lines.append(Message(f"- {gaps.week_alarm} Run ", Hint.RUN_EOW, "."))
     return Done(counted(len(lines), "alarm"), [Part("Alarms", lines)])
 
 
@@ -116,7 +117,9 @@ def waiting(run: Run) -> Done:
     runs[run.record.id] = left and f"{left} from catching up"
     texts = [f"{run_id} ({left})" for run_id, left in sorted(runs.items(), key=_by_day) if left]
     more = f" and {len(texts) - _MAX_RUNS} more" * (len(texts) > _MAX_RUNS)
-    lines = [f"{', '.join(texts[:_MAX_RUNS])}{more}: `vault ritual answer`."] if texts else []
+    lines: list[str] = []
+    if texts:
+        lines.append(Message(f"{', '.join(texts[:_MAX_RUNS])}{more}: ", Hint.ANSWER, "."))
     if items := inbox_items(run.snapshot):
         asked = sum(item.awaits_reply for item in items)
         line = f"{counted(len(items), 'item')} in {run.link_to(INBOX)}"

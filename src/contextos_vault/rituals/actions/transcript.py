@@ -14,6 +14,7 @@ from contextos_vault.edits.transcripts import (
 )
 from contextos_vault.edits.unread import never_queued
 from contextos_vault.errors import InputError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.properties import set_property
 from contextos_vault.notes.text import counted, escape, words
 from contextos_vault.rituals.days import DAY, day_in
@@ -50,7 +51,8 @@ def import_transcript(run: Run) -> Done:
 def waiting_transcripts(run: Run) -> Done:
     texts = [run.link_to(held.note.path) for held in unprocessed_meetings(run.snapshot)]
     texts += [f"{escape(item.details['file'])}, not yet added" for item in _not_imported(run)]
-    part = Part.listing("Transcripts waiting (`vault ritual run transcript`)", texts, _LIMIT)
+    title = Message("Transcripts waiting (", Hint.RUN_TRANSCRIPT, ")")
+    part = Part.listing(title, texts, _LIMIT)
     return Done(counted(len(texts), "transcript"), [part])
 
 
@@ -94,7 +96,9 @@ def _file_named(run: Run, given: str) -> Path:
     if file is None or file.is_dir():
         raise InputError(
             "no-such-path",
-            f'There is no file "{given[:100]}". Check the path, or give `-` and paste the text.',
+            Message(
+                f'There is no file "{given[:100]}". Check the path, or ', Hint.PASTE_TRANSCRIPT, "."
+            ),
         )
     if file.is_relative_to(root) and run.snapshot.is_private(file.relative_to(root).as_posix()):
         raise InputError(
@@ -141,8 +145,13 @@ def _filed(run: Run, item: Item) -> str:
         )
         run.draft.write(path, add_bullets(note, section, [_UNDATED]))
         run.notices.append(
-            "It gives no date, so it was filed under today. "
-            "If that is wrong, run `vault undo` and add --date."
+            Message(
+                "It gives no date, so it was filed under today. If that is wrong, run ",
+                Hint.UNDO,
+                " and add ",
+                Hint.DATE_OPTION,
+                ".",
+            )
         )
     store_transcript(run.draft, path, _code(item), _turns(item))
     return path

@@ -1,0 +1,116 @@
+"""Hints: advice on what to do next, kept as data so that each front end can word it.
+
+The library writes `Message("No open task fits. ", Hint.LIST_TASKS, " shows them.")`. That is a
+string in the command line's wording, and it also knows where its hints are. Another front end
+passes it to `worded` with its own wording. Text that is not a hint is never changed.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from enum import StrEnum, unique
+from typing import NamedTuple, Self
+
+
+@unique
+class Hint(StrEnum):
+    """A next step. Its value is the command line's wording, and `{}` stands for an argument."""
+
+    ADD_SOURCE = "See `vault sources add`"
+    ANSWER = "`vault ritual answer`"
+    ARCHIVE = "use `vault archive`"
+    BRIEFING = "`vault briefing`"
+    CONFIRM = "`vault confirm`"
+    DISTILL = "`vault distill`"
+    FILE_NOTES = 'Say "file my notes" to Claude, or run `vault ritual answer`'
+    LIST_FILED = " `vault filed` lists them."
+    LIST_HISTORY = " `vault history` lists this computer's changes."
+    LIST_RITUALS = "`vault ritual list`"
+    LIST_RUNS = "`vault ritual status`"
+    LIST_TASKS = "`vault task list`"
+    PASTE_TRANSCRIPT = "give `-` and paste the text"
+    READ_CODE_LOG = "`vault code log {}`"
+    RUN_EOW = "`vault ritual run eow`"
+    RUN_TRANSCRIPT = "`vault ritual run transcript`"
+    SHIP = "`vault ship`"
+    TAKE_BACK = "To take a line back: `vault filed undo ID`."
+    UNDO = "`vault undo`"
+    UNDO_CODE_CHANGE = "`vault code undo {}`"
+    VALIDATE = "`vault validate`"
+
+    DATE_OPTION = "--date"
+    DOMAIN_OPTION = "--domain"
+    DUE_OPTION = "--due"
+    FROM_OPTION = "`--from`"
+
+    def of(self, argument: object) -> "Message":
+        """Return this hint with its argument filled in."""
+        return Message(Span(self.format(argument), self, str(argument)))
+
+
+class Span(NamedTuple):
+    """A piece of a message: plain text, or a hint in the command line's wording."""
+
+    text: str
+    hint: Hint | None = None
+    argument: str = ""
+
+
+class Message(str):
+    """A string that knows which of its pieces are hints.
+
+    An f-string or `str.join` gives a plain string, which keeps the command line's wording in every
+    front end. To keep the hints, combine messages with `Message(...)` or `join_messages`.
+    """
+
+    spans: tuple[Span, ...]
+
+    def __new__(cls, *pieces: str | Span) -> Self:
+        spans = tuple(span for piece in pieces for span in _spans(piece))
+        message = super().__new__(cls, "".join(span.text for span in spans))
+        message.spans = spans
+        return message
+
+    def removesuffix(self, suffix: str, /) -> "Message":
+        return self._cut_to(len(super().removesuffix(suffix)))
+
+    def rstrip(self, characters: str | None = None, /) -> "Message":
+        return self._cut_to(len(super().rstrip(characters)))
+
+    def _cut_to(self, length: int) -> "Message":
+        kept: list[str | Span] = []
+        for span in self.spans:
+            kept.append(span if len(span.text) <= length else span.text[:length])
+            length = max(length - len(span.text), 0)
+        return Message(*kept)
+
+
+def join_messages(separator: str, texts: Iterable[str]) -> Message:
+    """Join texts as `str.join` does, and keep their hints."""
+    pieces = [piece for text in texts for piece in (separator, text)]
+    return Message(*pieces[1:])
+
+
+def restore_hints(text: str, hints: Sequence[Hint]) -> Message:
+    """Return a message that was stored as a plain string, given the hints that it may hold."""
+    if not hints:
+        return Message(text)
+    pieces = re.split(f"({'|'.join(map(re.escape, hints))})", text)
+    return Message(*(Hint(piece) if piece in hints else piece for piece in pieces))
+
+
+def worded(text: str, wording: Mapping[Hint, str]) -> str:
+    """Return the text with its hints in a front end's wording. Other hints stay as they are."""
+    return "".join(
+        wording[span.hint].format(span.argument)
+        if span.hint and span.hint in wording
+        else span.text
+        for span in _spans(text)
+    )
+
+
+def _spans(piece: str | Span) -> tuple[Span, ...]:
+    if isinstance(piece, Message):
+        return piece.spans
+    if isinstance(piece, Hint):
+        return (Span(piece.value, piece),)
+    return (piece,) if isinstance(piece, Span) else (Span(piece),)
