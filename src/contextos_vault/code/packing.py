@@ -56,6 +56,7 @@ def pack(
         planned -= excess
     spent = Counter({HISTORY: count_tokens(history)})
     spent[SUMMARIES] = sum(count_tokens(summary_of(piece)) for piece in summed)
+    spent.update({FILE: 0, DEPENDENCIES: 0})  # in this order, since that of `whole` varies
     for piece in whole:
         spent[FILE if piece.source is offers.main else DEPENDENCIES] += count_tokens(piece.text)
     return Packed(text, parts, whole, verdicts, +spent)
