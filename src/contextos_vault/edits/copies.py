@@ -54,7 +54,7 @@ def settle_source_lines(draft: Draft, line: str, home: str, claim: str, *, accep
             if claim in (claim_of(draft.snapshot, one) for one in said):
                 settled[number] = without_mark(text) if accept else _struck_out(without_mark(text))
         if settled:
-            amend_lines(draft, note, settled)
+            amend_lines(draft, draft.open(note.path), settled)
 
 
 def _struck_out(line: str) -> str:

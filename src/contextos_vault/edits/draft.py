@@ -8,10 +8,14 @@ from contextlib import contextmanager
 from contextos_vault.contracts.check import require_no_new_error
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.notes.note import Note
+from contextos_vault.notes.text import split_lines
 from contextos_vault.store.change import Change, FileChange
 from contextos_vault.store.paths import confined
 from contextos_vault.store.reading import UnreadableError, read_bytes
+from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.snapshot import Snapshot, Stored
+from contextos_vault.vault.withholding import MaskedNote
 
 MAX_MOVED_BYTES = 200_000_000  # an undo copy is kept of each
 
@@ -33,7 +37,19 @@ class Draft:
         note = self.open(path)
         if text != note.text:
             confined(self.snapshot.root, note.path)
+            self._require_withheld_kept(note, text)
             self.snapshot = self.snapshot.with_texts({note.path: text})
+
+    def _require_withheld_kept(self, note: Note, text: str) -> None:
+        """Refuse text in which a placeholder has taken the place of the line that it stood for."""
+        if text.count(WITHHELD) <= note.text.count(WITHHELD):
+            return
+        shown = self.snapshot.mask(note)
+        if isinstance(shown, MaskedNote):
+            kept = set(split_lines(text))
+            if any(note.lines[n] not in kept for n in shown.withheld - generated_lines(note)):
+                message = f"That would overwrite a withheld line of {note.path}."
+                raise RefusedError("private", f"{message} Nothing was written. Edit it by hand.")
 
     def create(self, path: str, text: str) -> None:
         """Write a file only if nothing of that name exists."""

@@ -1,6 +1,7 @@
 """A change as it may be shown, to a model too: with no private text and no secret."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from contextos_vault.notes.note import Note
 from contextos_vault.store.change import Change, FileChange
@@ -8,10 +9,28 @@ from contextos_vault.store.reading import UnreadableError, decode
 from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.withholding import MaskedNote
 
 
 def shown_diff(snapshot: Snapshot, change: Change) -> str:
-    return redacted(change.diff(private_files(snapshot, change)), snapshot.settings.never_store)
+    hidden = private_files(snapshot, change)
+    files = tuple(masked_file(snapshot, file) for file in change.files)
+    return redacted(replace(change, files=files).diff(hidden), snapshot.settings.never_store)
+
+
+def masked_file(snapshot: Snapshot, file: FileChange) -> FileChange:
+    """Return the change of one file with its withheld lines masked on both sides."""
+    before, after = (_masked(snapshot, file.path, data) for data in (file.before, file.after))
+    return replace(file, before=before, after=after)
+
+
+def _masked(snapshot: Snapshot, path: str, data: bytes | None) -> bytes | None:
+    if data and path.lower().endswith(".md"):
+        with suppress(UnreadableError):
+            file = decode(data)
+            shown = snapshot.mask(Note(path, file.text))
+            return file.encode(shown.text) if isinstance(shown, MaskedNote) else data
+    return data
 
 
 def private_files(snapshot: Snapshot, change: Change) -> set[str]:

@@ -6,7 +6,7 @@ from datetime import date
 from contextos_vault.errors import RefusedError
 from contextos_vault.notes.properties import set_property
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.templates import built_in_template, fill, new_note
+from contextos_vault.vault.templates import new_built_in_note, new_note
 
 
 def from_template(
@@ -20,4 +20,4 @@ def from_template(
     try:
         return filled(new_note(snapshot, name, day, title))
     except RefusedError:  # the vault's template has these properties in a form we cannot splice
-        return filled(fill(built_in_template(name), day, {"title": title}))
+        return filled(new_built_in_note(snapshot, name, day, title))

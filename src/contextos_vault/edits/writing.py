@@ -23,10 +23,11 @@ from contextos_vault.vault.domains import domain_at
 from contextos_vault.vault.fingerprints import digest
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.withholding import MaskedNote
 
 
 def version_of(note: Note) -> str:
-    return digest(note.text, 8)
+    return digest(note.original_text if isinstance(note, MaskedNote) else note.text, 8)
 
 
 def section_called(note: Note, title: str) -> Section | None:
@@ -77,7 +78,9 @@ def replace_text(draft: Draft, path: str, title: str, old: str, new: str, versio
     if title and not section:
         raise InputError("no-such-section", f'{note.path} has no section "{title[:80]}".')
     scope = section.lines if section else range(len(note.lines))
-    whole = "\n".join(note.lines[scope.start : scope.stop])
+    # Withheld lines are masked, so a match inside one is neither counted nor replaced.
+    public = draft.snapshot.mask(note).lines
+    whole = "\n".join(public[scope.start : scope.stop])
     old, new = (LINE_END.sub("\n", text) for text in (old, new))
     if old.endswith("\n") and new[-1:] in ("", "\n"):  # the last line has no end to match
         old, new = old[:-1], new[:-1]
@@ -96,6 +99,9 @@ def replace_text(draft: Draft, path: str, title: str, old: str, new: str, versio
     first, last = (scope.start + whole.count("\n", 0, at) for at in (start, start + len(old)))
     numbers = range(first, last + 1)
     was = [note.lines[number] for number in numbers]
+    if was != public[first : last + 1]:
+        message = "Only the owner can change a withheld line. Replace the text around it."
+        raise RefusedError("private", f"{message} Nothing was written.")
     if new.strip():
         checked(new, "text")
     now = "\n".join(was).replace(old, new)

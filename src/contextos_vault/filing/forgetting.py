@@ -73,11 +73,13 @@ def places_of(snapshot: Snapshot, fingerprints: Sequence[Fingerprint]) -> list[P
     for note in snapshot.notes_of(*Kind):
         if sentences := _sentences_by_line(note, fingerprints):
             ours, is_private = _toolkit_lines(snapshot, note), snapshot.is_private(note.path)
+            public = snapshot.mask(note).lines
             for number, spans in sentences.items():
                 line = note.lines[number]
                 text = " ".join(line[start:end] for start, end in spans)
                 text = without_prefix(line) if _goes_whole(snapshot, note, number) else text
-                shown = "" if is_private else redacted(text, snapshot.settings.secret_patterns)
+                is_hidden = is_private or public[number] != line
+                shown = "" if is_hidden else redacted(text, snapshot.settings.secret_patterns)
                 is_fixed = number not in _editable_lines(note)
                 places.append(Place(note.path, number + 1, shown, number not in ours, is_fixed))
     return places
@@ -219,11 +221,22 @@ def _without(snapshot: Snapshot, note: Note, sentences: dict[int, list[tuple[int
             lines[number] = line.rstrip()
     for number in sorted(gone):
         _mend_around(note, lines, number, gone)
+    _keep_private_sources(snapshot, note, lines)
     splice = Splice(note.text)
     for number, line in enumerate(lines):
         splice.set(number, line)
     splice.remove_blocks(gone)
     return splice.text()
+
+
+def _keep_private_sources(snapshot: Snapshot, note: Note, lines: list[str]) -> None:
+    """Give its source back to a withheld line that has lost it, or it would be shown again."""
+    shown = snapshot.mask(note).lines
+    for number, old in enumerate(note.lines):
+        if old not in (shown[number], lines[number]) and not SOURCE.search(lines[number]):
+            above = (note.lines[item.start] for item in note.items_around(number))
+            if source := SOURCE.search("\n".join([old, *above])):
+                lines[number] += f" {source[0]}"
 
 
 def _mend_around(note: Note, lines: list[str], number: int, gone: set[int]) -> None:

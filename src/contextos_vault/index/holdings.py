@@ -1,4 +1,4 @@
-"""Which notes are searched, and under what key. It goes by the cards, so no note is read."""
+"""Which notes are searched, and under what key. It goes by the cards, so few notes are read."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,11 +6,13 @@ from functools import cached_property
 
 from contextos_vault.index.backend import Indexed, Wanted
 from contextos_vault.index.record import note_key, record_of
+from contextos_vault.notes.note import Note
 from contextos_vault.store.workers import spread
 from contextos_vault.vault.catalog import Unmade, digest_of
-from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.layout import ROLLUP, Kind
 from contextos_vault.vault.patterns import is_excluded
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.withholding import MaskedNote, is_kept_by_toolkit
 
 SEARCHED = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.INSTRUCTIONS, Kind.RITUAL}
 
@@ -21,8 +23,10 @@ class Holdings:
         cards, private = snapshot.cards, snapshot.private_paths
         public = [path for path in snapshot.paths_of(*SEARCHED) if path not in private]
         self.unreadable = [path for path in public if not cards[path].digest]
+        self._masked = _masked_texts(snapshot, public) if private else {}
+        digests = {path: digest_of(text) for path, text in self._masked.items()}
         self.keys = {
-            path: note_key(path, digest, never_store)
+            path: note_key(path, digests.get(path, digest), never_store)
             for path in public
             if (digest := cards[path].digest) and not (excluded and is_excluded(excluded, path))
         }
@@ -38,15 +42,33 @@ class Holdings:
         return found
 
     def read(self, snapshot: Snapshot, keys: Sequence[str]) -> Iterator[Indexed]:
-        paths = ((key, self.paths[key][0]) for key in keys)
-        notes = [(key, path, snapshot.cards[path].digest) for key, path in paths]
+        notes = []
+        for key in keys:
+            path = self.paths[key][0]
+            if path in self._masked:
+                note = Note(path, self._masked[path], snapshot.layout.task_statuses)
+                record = record_of(note, snapshot.settings.never_store)
+                yield Indexed(key, record.entries(), record.packed())
+            else:
+                notes.append((key, path, snapshot.cards[path].digest))
         # Without the cards, of which each process would otherwise hold a copy.
         catalog = snapshot.catalog if snapshot.edited or snapshot.origins else Unmade()
-        return spread(_indexed, replace(snapshot, catalog=catalog, afresh=True), notes)
+        yield from spread(_indexed, replace(snapshot, catalog=catalog, afresh=True), notes)
 
 
 def holdings(snapshot: Snapshot) -> Holdings:
     return snapshot.derived("holdings", Holdings)
+
+
+def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:
+    """Return the text to index for each note that has withheld lines outside generated blocks."""
+    cards, is_cited = snapshot.cards, bool(snapshot.private_text.citing)
+    likely = [
+        path for path in paths if is_cited and (cards[path].sources or is_kept_by_toolkit(path))
+    ]
+    likely += [ROLLUP] if ROLLUP in paths else []
+    notes = map(snapshot.without_loaded_notes().shareable, likely)
+    return {note.path: note.text for note in notes if isinstance(note, MaskedNote)}
 
 
 def _indexed(snapshot: Snapshot, notes: list[tuple[str, str, str]]) -> list[Indexed]:

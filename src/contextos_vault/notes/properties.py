@@ -65,7 +65,7 @@ def read_properties(lines: Sequence[str]) -> Properties:
     )
 
 
-def set_property(text: str, name: str, value: str | list[str]) -> str:
+def set_property(text: str, name: str, value: str | bool | list[str]) -> str:
     """`text` with one single-line property set; comments, quotes and order stay as they are."""
     lines = split_lines(text)
     properties = read_properties(lines)

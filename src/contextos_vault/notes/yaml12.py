@@ -84,8 +84,10 @@ def load_simple(lines: Sequence[str]) -> dict[str, tuple[int, Any]] | None:
     return found
 
 
-def one_line(value: str | list[str]) -> str:
+def one_line(value: str | bool | list[str]) -> str:
     """`value` as YAML that reads back the same."""
+    if isinstance(value, bool):
+        return str(value).lower()
     return _scalar(value) if isinstance(value, str) else f"[{', '.join(map(_scalar, value))}]"
 
 

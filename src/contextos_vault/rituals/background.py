@@ -49,7 +49,9 @@ def _first_written(snapshot: Snapshot, meetings: Iterable[Held]) -> list[Held]:
 def write_background(run: Run, path: str) -> list[Part]:
     snapshot, note = run.snapshot, run.draft.open(path)
     vocabulary = snapshot.settings.vocabulary
-    contexts = [run.draft.open(domain.context) for domain in domains_of(snapshot, note)]
+    contexts = [
+        c for domain in domains_of(snapshot, note) if (c := snapshot.shareable(domain.context))
+    ]
     asked = [(c, text) for c in contexts for text, _ in open_questions(c, vocabulary)]
     doubted = [(c, without_prefix(c.lines[n])) for c in contexts for n in confirm_lines(c)]
     parts = [

@@ -20,7 +20,15 @@ def jot(run: Run, title: str, bullets: list[str]) -> str:
 
 
 def is_journal_private(run: Run) -> bool:
-    return run.snapshot.is_private(run.snapshot.layout.daily(run.snapshot.today))
+    """Return whether today's journal is private, or will be once it is made."""
+    snapshot = run.snapshot
+    path, template = (
+        snapshot.layout.daily(snapshot.today),
+        snapshot.layout.template("Daily-Journal"),
+    )
+    return snapshot.is_private(path) or (
+        not snapshot.exists(path) and snapshot.is_private(template)
+    )
 
 
 def to_journal(run: Run, item: InboxItem, domain: Domain, reworded: str = "") -> str:

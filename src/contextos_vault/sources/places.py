@@ -102,7 +102,9 @@ def without_private(snapshot: Snapshot, export: Export) -> tuple[Export, str]:
 
 def _is_private(snapshot: Snapshot, real: Path) -> bool:
     root = snapshot.root
-    return real.is_relative_to(root) and snapshot.is_private(real.relative_to(root).as_posix())
+    return real.is_relative_to(root) and snapshot.holds_private_text(
+        real.relative_to(root).as_posix()
+    )
 
 
 def _unusable(message: str) -> InputError:

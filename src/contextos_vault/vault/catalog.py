@@ -17,6 +17,7 @@ from contextos_vault.vault.fingerprints import lines_code
 from contextos_vault.vault.meeting_keys import key_codes
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.privacy import holds_transcript, is_marked_private, linked_at_top
+from contextos_vault.vault.withholding import cited_targets
 
 DIGEST_LENGTH = 32
 
@@ -36,6 +37,7 @@ class Card(NamedTuple):
     lines_code: str = ""  # by which distillation knows an old note again
     key_codes: tuple[str, ...] = ()  # of its title and attendees
     has_confirm_mark: bool = False  # or what looks like one
+    sources: tuple[str, ...] = ()  # the targets of the links that it cites
 
     @property
     def properties(self) -> Properties:
@@ -51,7 +53,8 @@ def card_of(note: Note) -> Card:
     }
     meetings = tuple(linked_at_top(note)) if holds_transcript(note.path) else ()
     codes = lines_code(note.lines), key_codes(note.properties), bool(_CONFIRM.search(note.text))
-    return Card(UNSURE, digest_of(note.text), is_private, values or None, meetings, *codes)
+    digest, sources = digest_of(note.text), cited_targets(note.text)
+    return Card(UNSURE, digest, is_private, values or None, meetings, *codes, sources)
 
 
 def digest_of(text: str) -> str:
@@ -87,7 +90,7 @@ class Catalog:
         *,
         only_doubted: bool = False,
     ) -> None:
-        self._root, self._index = root, index
+        self._root, self.index = root, index
         self._cards: dict[str, Card] | None = None
         self._doubted: set[str] = set(doubted)
         self._earlier: dict[str, Card] | None = earlier._cards if earlier else None
@@ -109,7 +112,7 @@ class Catalog:
 
     def __getstate__(self) -> dict[str, Any]:
         """As it is sent to another process."""
-        return {"_cards": self.cards, "derived": {}}
+        return {"_cards": self.cards, "index": self.index, "derived": {}}
 
     @property
     def cards(self) -> dict[str, Card]:
@@ -139,7 +142,7 @@ class Catalog:
     @cached_property
     def _survey(self) -> "_Survey":
         known = self._earlier or self._recalled()
-        stamps = stamps_of(self._root, self._doubted if self._only_doubted else self._index.kinds)
+        stamps = stamps_of(self._root, self._doubted if self._only_doubted else self.index.kinds)
         cards = dict(known) if self._only_doubted else {p: known.get(p, _NONE) for p in stamps}
         unsure = [
             (path, stamp, cards[path].digest)

@@ -10,6 +10,7 @@ def contradictions(snapshot: Snapshot, domain: Domain) -> list[tuple[Fact, list[
     dashboard, context = snapshot.note(domain.dashboard), snapshot.note(domain.context)
     if not dashboard or not context:
         return []
+    dashboard, context = snapshot.mask(dashboard), snapshot.mask(context)
     vocabulary = snapshot.settings.vocabulary
     standing: dict[str, list[Fact]] = {}
     for fact in key_facts(context, vocabulary):

@@ -79,10 +79,12 @@ def _domains(snapshot: Snapshot) -> list[Domain]:
     return [domain_at(snapshot, names[key]) for key in sorted(names)]
 
 
-def projects(snapshot: Snapshot) -> list[Project]:
+def projects(snapshot: Snapshot, *, read_private: bool = False) -> list[Project]:
+    """Return every project. A private one has only its name and path, unless `read_private`."""
     found = []
     for path in snapshot.paths_of(Kind.PROJECT):
-        properties = (snapshot.note(path) or Note(path, "")).properties
+        note = snapshot.note(path) if read_private or not snapshot.is_private(path) else None
+        properties = (note or Note(path, "")).properties
         found.append(
             Project(
                 name=path.split("/")[-2],
@@ -102,7 +104,7 @@ def choice(text: str) -> str:
 
 def aliases_of(snapshot: Snapshot, owner: Owner) -> list[str]:
     paths = [owner.home, *([owner.dashboard] if isinstance(owner, Domain) else [])]
-    notes = (note for path in paths if (note := snapshot.note(path)))
+    notes = filter(None, (snapshot.note(path) for path in paths if not snapshot.is_private(path)))
     return [alias for note in notes for alias in note.properties.texts("aliases") if words(alias)]
 
 

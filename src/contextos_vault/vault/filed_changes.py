@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from contextos_vault.notes.dates import first_iso_date, monday_of
@@ -10,6 +10,7 @@ from contextos_vault.notes.text import unescaped
 from contextos_vault.store.change import BOOKKEEPING
 from contextos_vault.vault.domains import Domain, Owner
 from contextos_vault.vault.forgotten import has_forgotten
+from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
@@ -44,6 +45,8 @@ class FiledChange:
         cls, snapshot: Snapshot, summary: str, source: str, written: date, hunks: list[Hunk]
     ) -> "FiledChange":
         said = unescaped(redacted(summary, snapshot.settings.never_store))
+        if snapshot.private_text.is_repeated_in(said):
+            said = WITHHELD
         return cls("", str(snapshot.today), said, source, hunks, str(written))
 
     @property
@@ -60,11 +63,19 @@ class FiledChange:
 def recent_changes(snapshot: Snapshot) -> list[FiledChange]:
     """Return the changes that may be shown, newest first."""
     return [
-        change
+        replace(change, summary=WITHHELD) if _is_withheld(snapshot, change) else change
         for change in reversed(stored_changes(snapshot))
-        if not any(map(snapshot.is_private, [change.source, *(hunk.path for hunk in change.hunks)]))
         if not has_forgotten(change.text, snapshot.settings.never_store)
     ]
+
+
+def _is_withheld(snapshot: Snapshot, change: FiledChange) -> bool:
+    if any(map(snapshot.is_private, [change.source, *(hunk.path for hunk in change.hunks)])):
+        return True
+    # A summary names the value that was replaced, which may have had another source.
+    replaced = "\n\n".join(line for hunk in change.hunks for line in hunk.old)
+    is_repeat = snapshot.private_text.is_repeated_in(change.summary)
+    return is_repeat or snapshot.mask_report(replaced) != replaced
 
 
 def stored_changes(snapshot: Snapshot) -> list[FiledChange]:

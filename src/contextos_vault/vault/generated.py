@@ -16,6 +16,7 @@ from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold, without_block_id
 from contextos_vault.vault.fingerprints import digest, without_destinations
+from contextos_vault.vault.privacy import WITHHELD
 
 _CODE_LENGTH = 4
 _BEGIN = lazy_pattern(r"\s*%% contextos:begin (\S+) %%\s*")
@@ -70,7 +71,7 @@ def _code(line: str) -> str:
 def _theirs(note: Note, inner: range, codes: str) -> tuple[int, ...]:
     ours = Counter(codes[i : i + _CODE_LENGTH] for i in range(0, len(codes), _CODE_LENGTH))
     theirs = []
-    for number in (n for n in inner if note.lines[n].strip()):
+    for number in (n for n in inner if note.lines[n].strip() and WITHHELD not in note.lines[n]):
         code = _code(note.lines[number])
         ours[code] -= 1
         if ours[code] < 0:

@@ -7,6 +7,8 @@ from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.note import Note
 from contextos_vault.notes.text import fold
 
+WITHHELD = "(withheld, as its source is private)"  # stands in for a line
+
 _NOT_PRIVATE = ("", "false", "no", "off", "0")
 _PRIVATE_LINE = lazy_pattern(r"""[\s{]*["']?private["']?\s*::?(.*)""", re.I)
 _STRAY_LINE = lazy_pattern(r"\s*private\s*::?\s*(?:true|yes)\s*", re.I)

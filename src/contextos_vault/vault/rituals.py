@@ -92,9 +92,10 @@ def load_spec(snapshot: Snapshot, name: str) -> Spec:
         raise InvalidSpecError(note, 0, f"It cannot be read: {snapshot.why_unreadable(note)}.")
     spec = read_spec(note)
     if snapshot.is_private(note.path):
-        # Its prompts are its text, too.
+        # Its prompts and trigger phrases are its text, too.
         steps = (replace(step, prompt="", meaning="") for step in spec.steps)
-        return Spec(spec.name, spec.triggers, tuple(steps))
+        built_in = _built_in().get(spec.name)
+        return Spec(spec.name, read_spec(built_in).triggers if built_in else (), tuple(steps))
     return spec
 
 

@@ -4,9 +4,8 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from posixpath import dirname
 from typing import Any, TypeVar
 
 from contextos_vault.notes.note import Note
@@ -15,7 +14,7 @@ from contextos_vault.store.change import BOOKKEEPING
 from contextos_vault.store.reading import TextFile, UnreadableError, decode, list_files, read_bytes
 from contextos_vault.vault import forgotten
 from contextos_vault.vault.catalog import Card, Catalog, card_of
-from contextos_vault.vault.layout import Kind, Layout, read_layout
+from contextos_vault.vault.layout import REVIEW_LIST, Kind, Layout, read_layout
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.patterns import matches
 from contextos_vault.vault.privacy import is_marked_private, linked_at_top
@@ -28,6 +27,15 @@ from contextos_vault.vault.settings import (
 )
 from contextos_vault.vault.shelf import SHELF, unpacked
 from contextos_vault.vault.shelf import Stored as Stored
+from contextos_vault.vault.sync_copies import possible_originals
+from contextos_vault.vault.withholding import (
+    MaskedNote,
+    PrivateText,
+    masked,
+    may_hold_copies,
+    openings_in,
+    withheld_lines,
+)
 
 T = TypeVar("T")
 
@@ -156,9 +164,56 @@ class Snapshot:
         return stored.note if isinstance(stored, Stored) else None
 
     def shareable(self, path: str) -> Note | None:
-        """The note, if a model may see it."""
+        """Return the note as a model may see it, or None if it is private.
+
+        Lines that came from a private note are masked, so edit only what `Draft.open` gives.
+        """
         note = self.note(path)
-        return note if note and not self.is_private(note.path) else None
+        if note is None or self.is_private(note.path):
+            return None
+        if note.path not in self._shared:
+            self._shared[note.path] = self.mask(note)
+        return self._shared[note.path]
+
+    def mask(self, note: Note) -> Note:
+        """Return the note with a placeholder for each line that came from a private note."""
+        if not may_hold_copies(note) or not self.private_text.paths:
+            return note
+        is_private = partial(self._leads_to_private, note.path)
+        return masked(note, withheld_lines(note, self.private_text, is_private))
+
+    def mask_report(self, text: str) -> str:
+        """Return text that the toolkit wrote earlier, less what came from a private note."""
+        if not self.private_text.paths:
+            return text
+        note, is_private = Note("", text), partial(self._leads_to_private, "")
+        withheld = withheld_lines(note, self.private_text, is_private, is_report=True)
+        return masked(note, withheld).text
+
+    def holds_private_text(self, path: str) -> bool:
+        """Return whether a file is unfit to be passed on as it is on disk."""
+        if self.is_private(path) or _is_record(fold(path)):
+            return True
+        return path in self.index.kinds and isinstance(self.shareable(path), MaskedNote)
+
+    @cached_property
+    def private_text(self) -> PrivateText:
+        """Return what is private by the files on disk, so that no planned edit reveals it."""
+        on_disk = self
+        if self.edited or self.origins:
+            on_disk = replace(self, index=self.catalog.index, edited={}, origins={})
+        return on_disk.derived("private text", _private_text)
+
+    @cached_property
+    def _shared(self) -> dict[str, Note]:
+        return {}
+
+    def _leads_to_private(self, home: str, target: str) -> bool:
+        path = self.resolver.resolve(target, home)
+        if path is None:
+            return False
+        is_planned = path in self.edited or path in self.origins
+        return self.is_private(path) if is_planned else path in self.private_text.paths
 
     def why_unreadable(self, path: str) -> str | None:
         path = self.spelled(path)
@@ -179,7 +234,11 @@ class Snapshot:
         return self._stored.get(path)
 
     def is_private(self, path: str) -> bool:
-        if self.under_private_path(path):
+        """Return whether a file is private: by its mark, by the setting or by inheritance."""
+        return any(map(self._is_private_itself, (path, *possible_originals(path))))
+
+    def _is_private_itself(self, path: str) -> bool:
+        if any(matches(entry, path) for entry in self.settings.private):
             return True
         note = self.note(path)
         if any(map(self.is_private, self.held_by(path, linked_at_top(note) if note else ()))):
@@ -189,16 +248,38 @@ class Snapshot:
         return bool(note and note.derived["private"])
 
     def held_by(self, path: str, linked: Iterable[str]) -> list[str]:
-        """A log holds its context's past, and a transcript the meeting that it has `linked`."""
-        if self.kind(path) is Kind.LOG:
-            return [self.spelled(f"{dirname(path)}/_context.md")]
+        """Return the notes from which this one inherits privacy.
+
+        A log, a review list and a ledger follow their context or project. A transcript follows the
+        meetings that it has `linked`.
+        """
+        folder, _, name = path.rpartition("/")
+        if name.startswith("_"):
+            homes = self._homes_of(folder, fold(name))
+            if homes:
+                return [self.spelled(home) for home in homes]
         if not fold(path).startswith(fold(f"{self.layout.transcripts}/")):
             return []
         found = (self.resolver.resolve(target, path) for target in linked)
         return [other for other in found if other and self.kind(other) is Kind.MEETING]
 
+    def _homes_of(self, folder: str, name: str) -> list[str]:
+        if name == "_log.md" and self.layout.kind(f"{folder}/{name}") is Kind.LOG:
+            return [f"{folder}/_context.md"]
+        if name == REVIEW_LIST:
+            return [f"{folder}/_context.md", f"{folder}/_index.md"]
+        kind, _, owner = name.removeprefix("_taken-").removesuffix(".md").partition("-")
+        if kind == "domain":
+            return [f"{self.layout.data}/Domains/{owner}/_context.md"]
+        if kind == "project":
+            return [f"Projects/{owner}/_index.md", f"Projects/Complete/{owner}/_index.md"]
+        return []
+
     def under_private_path(self, path: str) -> bool:
-        return any(matches(entry, path) for entry in self.settings.private)
+        """Return whether the `private` setting covers a file, or the one that it is a copy of."""
+        entries = self.settings.private
+        paths = (path, *possible_originals(path)) if entries else ()
+        return any(matches(entry, one) for entry in entries for one in paths)
 
     def _is_on_disk(self, path: str) -> bool:
         return path in self.index.known or (_is_record(path) and (self.root / path).is_file())
@@ -281,13 +362,40 @@ def _day(today: date | None, settings: Settings) -> date:
 
 def _private_paths(snapshot: Snapshot) -> set[str]:
     cards = snapshot.cards
-    private = {path for path, card in cards.items() if card.is_marked_private}
-    private.update(filter(snapshot.under_private_path, cards) if snapshot.settings.private else ())
-    for path in (*snapshot.paths_of(Kind.LOG), *(p for p, card in cards.items() if card.meetings)):
-        held = snapshot.held_by(path, cards[path].meetings) if private else ()
-        if any(other in private or snapshot.under_private_path(other) for other in held):
-            private.add(path)
-    return private
+    marked = {path for path, card in cards.items() if card.is_marked_private}
+    if not marked and not snapshot.settings.private:
+        return set()
+
+    def is_private(path: str) -> bool:
+        return any(map(is_private_itself, (path, *possible_originals(path))))
+
+    def is_private_itself(path: str) -> bool:
+        path = snapshot.spelled(path)
+        if path in marked or any(matches(entry, path) for entry in snapshot.settings.private):
+            return True
+        return any(map(is_private, snapshot.held_by(path, cards.get(path, Card()).meetings)))
+
+    return set(filter(is_private, cards))
+
+
+def _private_text(snapshot: Snapshot) -> PrivateText:
+    private = snapshot.private_paths
+    if not private:
+        return PrivateText()
+
+    def leads_to_private(home: str, target: str) -> bool:
+        return snapshot.resolver.resolve(target, home) in private
+
+    citing = [
+        path
+        for path, card in snapshot.cards.items()
+        if path not in private and any(leads_to_private(path, target) for target in card.sources)
+    ]
+    openings: dict[str, set[str]] = {}
+    for note in filter(None, map(snapshot.note, citing)):
+        for opening in openings_in(note, partial(leads_to_private, note.path)):
+            openings.setdefault(opening.partition(" ")[0], set()).add(opening)
+    return PrivateText(private, citing, openings)
 
 
 def _aliases(snapshot: Snapshot) -> dict[str, list[str]]:

@@ -18,6 +18,7 @@ from contextos_vault.vault.domains import Domain
 from contextos_vault.vault.facts import SOURCE, bare_value, key_facts, open_questions
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.journals import day_of
+from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -51,7 +52,7 @@ class Statement:
 
 
 def statements_of(snapshot: Snapshot, domain: Domain) -> list[Statement]:
-    """Return the statements of a public domain, without any that is forgotten."""
+    """Return the statements of a public domain, without any that is forgotten or withheld."""
     context, log = snapshot.shareable(domain.context), snapshot.shareable(domain.log)
     if context is None:
         return []
@@ -70,7 +71,8 @@ def statements_of(snapshot: Snapshot, domain: Domain) -> list[Statement]:
         lines = range(decision.line, decision.line + 1)
         found.append(Statement(StatementKind.DECISION, domain, decision.text, lines, decision.day))
     never_store = snapshot.settings.never_store
-    return [statement for statement in found if not has_forgotten(statement.text, never_store)]
+    shown = (statement for statement in found if WITHHELD not in statement.text)
+    return [statement for statement in shown if not has_forgotten(statement.text, never_store)]
 
 
 def source_day(snapshot: Snapshot, note: Note, source: str) -> date | None:

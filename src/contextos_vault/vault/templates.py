@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import date
 
+from contextos_vault.errors import RefusedError
 from contextos_vault.notes import yaml12
 from contextos_vault.notes.lazy import lazy_pattern
 from contextos_vault.notes.moment import format_date
 from contextos_vault.notes.note import Note
+from contextos_vault.notes.properties import set_property
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.snapshot import Snapshot
 
 _PLACEHOLDER = lazy_pattern(
@@ -56,12 +60,25 @@ def domain_file(kind: str, domain: str, day: date) -> str:
 
 def new_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
     """From the vault's own template, unless that would leave blanks for a person to fill."""
-    if own := snapshot.shareable(snapshot.layout.template(name)):
+    if own := snapshot.note(snapshot.layout.template(name)):
         note = Note(own.path, fill(own.text, day, {"title": title}))
         unfinished = any(placeholders(note)) or _FIELD.search(note.text) or "<%" in note.text
         if not unfinished and not note.properties.error:
-            return note.text
-    return fill(built_in_template(name), day, {"title": title})
+            with suppress(RefusedError):  # its properties cannot be spliced
+                return _as_private_as_template(snapshot, name, note.text)
+    return new_built_in_note(snapshot, name, day, title)
+
+
+def new_built_in_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
+    """Return a note from the built-in template, private if the vault's own template is."""
+    text = fill(built_in_template(name), day, {"title": title})
+    return _as_private_as_template(snapshot, name, text)
+
+
+def _as_private_as_template(snapshot: Snapshot, name: str, text: str) -> str:
+    if is_marked_private(Note("", text)) or not snapshot.is_private(snapshot.layout.template(name)):
+        return text
+    return set_property(text, "private", True)
 
 
 def unwritten_lines(snapshot: Snapshot, note: Note, template_name: str) -> set[int]:

@@ -74,8 +74,13 @@ def _drop(run: Run, domain: Domain, wanted: str) -> list[str]:
     note, key = run.draft.open(domain.context), words(bare_value(without_prefix(wanted)))
     blocks = (b for b in note.top_blocks if b.kind in ("item", "paragraph", "quote", "table"))
     body = [n for b in blocks for n in (b.lines[2:] if b.kind == "table" else b.lines)]
-    texts = {n: bare_value(without_prefix(note.lines[n])) for n in body}
-    facts = key_facts(note, run.snapshot.settings.vocabulary)
+    shown = run.snapshot.mask(note)
+    texts = {
+        n: bare_value(without_prefix(note.lines[n]))
+        for n in body
+        if shown.lines[n] == note.lines[n]
+    }
+    facts = key_facts(shown, run.snapshot.settings.vocabulary)
     found = [n for n, text in texts.items() if key and words(text) == key]
     found = found or [fact.line for fact in facts if words(fact.key) == key]
     sentences = (s for s in statements_of(run.snapshot, domain) if s.kind is StatementKind.SENTENCE)

@@ -14,6 +14,7 @@ from contextos_vault.rituals.judgements.base import marked, refusal
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.facts import CONFIRM, SOURCE
 from contextos_vault.vault.fingerprints import fingerprint
+from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.review_lists import notice_lines
 from contextos_vault.vault.tokens import note_tokens
 
@@ -26,7 +27,7 @@ def line_codes(run: Run, path: str) -> list[str]:
 
 def editable_text(run: Run, path: str) -> str | None:
     """None if editing would spoil it: a changed line is plain text, and a secret is masked."""
-    note = run.draft.open(path)
+    note = run.snapshot.mask(run.draft.open(path))
     lines = trim_blank([note.lines[number].rstrip() for number in _own_lines(run, note)])
     if list(run.without_secrets(lines)) != lines:
         return None
@@ -42,10 +43,14 @@ def replace_true_now(
     note, section = with_section(run.draft.open(path), vocabulary, "true_now", ["key_facts"])
     numbers, given = _own_lines(run, note), _own_text(note, section.title, text)
     old = trim_blank([note.lines[number] for number in numbers])
-    kept = _kept(old, given)
+    public = run.snapshot.mask(note).lines
+    shown = trim_blank([public[number] for number in numbers])
+    kept = _kept(shown, given)
+    if any(line != shown[n] and n not in kept.values() for n, line in enumerate(old)):
+        raise refusal(f'Only the owner can change a line that reads "{WITHHELD}". Keep each.')
     if len(kept) == sum(map(bool, given)) == sum(bool(line.strip()) for line in old):
         return None
-    _require_substance(run, note, old, given, inferred)
+    _require_substance(run, note, shown, given, inferred)
     new: list[str] = []
     for index, line in enumerate(given):
         if index in kept and kept.get(index - 1) is not None and not _between(old, kept, index):
