@@ -21,6 +21,7 @@ from contextos_vault.vault.facts import (
 )
 from contextos_vault.vault.health import why_no_context
 from contextos_vault.vault.logs import log_entries
+from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -77,6 +78,11 @@ class Timeline:
         if not values:
             known = [fact.key for fact in self._standing]
             hint = did_you_mean(key, known) or f" The keys are: {', '.join(known) or 'none'}."
+            if WITHHELD in self._context.text:
+                message = (
+                    f'No key fact "{key}" can be shown. Lines from private notes are withheld.'
+                )
+                raise InputError("unknown-fact", message + hint)
             raise InputError("unknown-fact", f'There is no key fact "{key}".{hint}')
         return [
             replace(

@@ -11,6 +11,7 @@ from contextos_vault.notes.text import counted
 from contextos_vault.rituals.days import DAY, short_name, sunday_of
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.task_list import open_tasks, why_no_tasks
 
 _LIMIT = 4  # in each list, so that the briefing stays one screen
@@ -57,7 +58,10 @@ def _open_tasks(run: Run) -> list[Task]:
     if reason := why_no_tasks(run.snapshot):
         run.notices.append(reason)
         raise SkippedError(reason)
-    return open_tasks(run.snapshot)
+    found = open_tasks(run.snapshot)
+    if count := sum(WITHHELD in task.title for task in found):
+        run.notices.append(f"Withheld, being from private notes: {counted(count, 'open task')}.")
+    return found
 
 
 def _listed(run: Run, found: list[Task], groups: Mapping[str, list[Task]], limit: int) -> Done:
