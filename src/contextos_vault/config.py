@@ -165,12 +165,12 @@ def _tidied(value: Any, key: str = "") -> Any:
 
 
 def _problems(values: Any) -> Iterator[str]:
-    found = [problem.message for problem in lasting_problems("config", values)]
+    found = lasting_problems("config", values)
     # A misspelt name first, since it is why another one is missing.
-    for message in sorted(found, key=lambda message: "is not known" not in message):
-        hint = " Leave out the quotes." if re.search(r' is "[0-9.]+"; .* number', message) else ""
+    for problem in sorted(found, key=lambda problem: not problem.is_unknown_name):
+        hint = " Leave out the quotes." if problem.is_quoted_number else ""
         # The value is left out, since it may be a key of a shape that we do not know.
-        yield re.sub(r" is .*; it must be ", " must be ", message) + hint
+        yield (problem.without_value or problem.message) + hint
     if found:
         return
     if "model" in values:

@@ -61,6 +61,18 @@ def test_a_finding_is_reworded_from_the_cache_too_and_what_it_quotes_is_not(fold
     assert 'Backup is "with --date" here but "`vault undo`"' in cached
 
 
+def test_the_map_rewords_its_advice_and_a_context_keeps_a_note_as_it_is(folder, call):
+    assert "load one with `domain`" in call("context")
+    folder.append(CONTEXT, "\n- Left out of the script: start it with --domain beans\n")
+    served = call("context", domain="sales")
+    assert "start it with --domain beans" in served
+    assert "raise `budget`" not in served
+
+
+def test_a_ritual_says_who_can_add_a_source(call):
+    assert "The owner can add one in a terminal" in call("ritual", name="morning")
+
+
 def test_each_rule_declares_the_hints_in_its_findings(folder):
     folder.append(CONTEXT, "\n- Is it so? [confirm]\n\n## 2026-03-02\n\nWe lost the hotel.\n")
     folder.journal(2, "We met the roaster.\n")

@@ -21,6 +21,7 @@ from contextos_vault.edits.workspace import Workspace, Written
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.filing.operation import Answerer
 from contextos_vault.filing.service import Filing
+from contextos_vault.hints import Hint, worded
 from contextos_vault.notes.text import counted
 from contextos_vault.rituals.conductor import Rituals
 from contextos_vault.store.change import Change
@@ -139,8 +140,7 @@ class Board:
     def file_passage(self, passage: str, operations: list[Json]) -> Json:
         written = self._filing.file(passage, operations)
         # The page has a button for taking a line back, and so needs no command for it.
-        lines = (line for line in written.result.split("\n") if "`vault filed" not in line)
-        return self._done(written, "\n".join(lines))
+        return self._done(written, worded(written.result, {Hint.TAKE_BACK: ""}))
 
     def take_back(self, change: str) -> Json:
         written = self._filing.take_back([change])

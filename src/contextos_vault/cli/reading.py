@@ -57,7 +57,7 @@ def _status_lines(result: "Status") -> list[str]:
         if domain.problem or domain.tokens is None:
             rows.append((domain.name, str(domain.problem), "", "", ""))
             continue
-        age = domain.age.removeprefix("updated ") + (", STALE" if domain.stale else "")
+        age = domain.last_update + (", STALE" if domain.stale else "")
         size = f"{domain.tokens:,} / {result.limit:,}" + (
             " OVER" if domain.tokens > result.limit else ""
         )

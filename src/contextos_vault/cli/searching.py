@@ -176,11 +176,7 @@ def _explanation(result: "Context") -> list[str]:
         *[f"Days: {', '.join(trace.days)}"] * bool(trace.days),
         *(table(rows) if shown else ()),
         *[f"and {more} more that are out; --json lists them"] * bool(more),
-        *(
-            f"  out  {gap.path}: {gap.reason}"
-            for gap in result.omitted
-            if not gap.reason.startswith("did not fit")
-        ),
+        *(f"  out  {gap.path}: {gap.reason}" for gap in result.omitted if not gap.is_for_budget),
         *[f"Tokens: {', '.join(f'{name} {n}' for name, n in trace.shares.items())}"]
         * bool(trace.shares),
         *[f"Time: {', '.join(f'{name} {s * 1000:.0f} ms' for name, s in trace.seconds.items())}"]

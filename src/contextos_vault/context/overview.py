@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from contextos_vault.context.result import Context, Omitted
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.text import counted
 from contextos_vault.vault.domains import domain_at
 from contextos_vault.vault.health import DomainHealth, domain_health
@@ -10,7 +11,7 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 from contextos_vault.vault.unread import unread_queue
 
-_TITLE = "Domains (load one with --domain, or ask a question):\n"
+_TITLE = Message("Domains (load one with ", Hint.DOMAIN_OPTION, ", or ask a question):\n")
 
 
 def domain_map(snapshot: Snapshot, budget: int, room: int, lead: str = "") -> Context:
@@ -20,7 +21,7 @@ def domain_map(snapshot: Snapshot, budget: int, room: int, lead: str = "") -> Co
         text = f"{lead}This vault has {notes} and no domains. A query loads what fits it.\n"
         return Context(text, count_tokens(text), budget)
     lead = unread_queue(snapshot).warning + lead
-    texts = ((shown, f"{lead}{_TITLE}{body}") for shown, body in _versions(health))
+    texts = ((shown, Message(lead, _TITLE, body)) for shown, body in _versions(health))
     shown, text = next(pair for pair in texts if count_tokens(pair[1]) <= room)
     paths = (domain_at(snapshot, domain.name).context for domain in health[shown:])
     omitted = tuple(Omitted(path, "its line did not fit the budget") for path in paths)

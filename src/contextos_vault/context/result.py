@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from contextos_vault.context.plan import NO_ROOM
 from contextos_vault.context.trace import Trace
 
 
@@ -16,6 +17,11 @@ class Included:
 class Omitted:
     path: str
     reason: str
+
+    @property
+    def is_for_budget(self) -> bool:
+        """Return whether text of the note was left out because the budget had no room for it."""
+        return self.reason.startswith(NO_ROOM)
 
 
 @dataclass(frozen=True)

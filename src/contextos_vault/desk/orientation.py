@@ -1,6 +1,7 @@
 """What a new conversation needs first: the day, where the last one stopped, and the map."""
 
 from contextos_vault.context.overview import domain_map
+from contextos_vault.desk.wording import for_tools
 from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.resume import MAX_TOKENS
 from contextos_vault.notes.dates import WEEKDAYS
@@ -30,7 +31,7 @@ def orientation(snapshot: Snapshot, budget: int | None = None, *, rituals: bool 
     lines = [
         f"Today is {WEEKDAYS[today.weekday()]} {today}.{owner}",
         *_resume(snapshot),
-        *overview.replace("with --domain", "with `domain`").splitlines(),
+        *for_tools(overview).splitlines(),
         *_open_things(snapshot),
         *(_rituals(snapshot) if rituals else ()),
         *_about_the_owner(snapshot),

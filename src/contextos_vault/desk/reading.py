@@ -49,9 +49,10 @@ def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None)
     if said := " ".join(found.notices):
         smaller = max(budget - spare - count_tokens(said), MIN_BUDGET)
         found = found if found.tokens <= smaller else build(smaller)
-    text = found.text.replace("with --domain", "with `domain`")
+    text = for_tools(found.text)
     used = found.tokens if text == found.text else count_tokens(text)
-    for line in (_MORE * ("Left out" in text[-2000:]), said):
+    is_cut = any(gap.is_for_budget for gap in found.omitted)
+    for line in (_MORE if is_cut else "", said):
         if (cost := count_tokens(line)) <= budget - used:
             text, used = text + line, used + cost
     return Served(text, [part.path for part in found.included], found.domains)

@@ -33,6 +33,7 @@ class Outcome:
     tokens_after: int = 0
     changed: bool = False
     skipped: bool = False
+    is_private: bool = False  # it was skipped for that reason, which is no fault
     unreviewed: int = 0  # unread passages that are routed here
     any_unread: bool = False  # in the whole vault, and so perhaps about this one
     filed: int = 0  # changes that filing made this week

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any
 
 from contextos_vault.distill.outcome import Outcome
+from contextos_vault.hints import Message
 from contextos_vault.notes.dates import monday_of
 from contextos_vault.notes.text import counted, escape, plain, trim_blank, without_prefix
 from contextos_vault.vault.domains import Owner
@@ -74,7 +75,7 @@ class Report:
     def unread_lines(self) -> list[str]:
         if not self.unread.passages:
             return []
-        return ["", f"Not yet in any context: {self.unread.summary}. {HOW_TO_FILE}"]
+        return ["", Message(f"Not yet in any context: {self.unread.summary}. ", HOW_TO_FILE)]
 
     def closing_lines(self) -> list[str]:
         notes = list(self.notes)

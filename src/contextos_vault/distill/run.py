@@ -117,6 +117,7 @@ class _Run:
         draft = self._draft
         if reason := self._why_skipped(owner):
             _skip(outcome, reason)
+            outcome.is_private = self._start.is_private(owner.home)
             return
         paths = (owner.home, *([owner.log] if isinstance(owner, Domain) else []))
         before = [draft.snapshot.note(path) for path in paths]

@@ -205,7 +205,7 @@ def _try_write(draft: Draft, path: str, text: str) -> str:
             draft.write(path, text)
             draft.check(since)
     except RefusedError as error:
-        reason = error.message.removesuffix(" Nothing was written.")
+        reason = error.reason
         return f"The new text was not put in. {reason}"
     return ""
 

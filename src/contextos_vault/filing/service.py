@@ -14,6 +14,7 @@ from contextos_vault.filing.forms import operation_forms
 from contextos_vault.filing.operation import OPERATION_PARTS, Answerer, Operation
 from contextos_vault.filing.passages import Cited, file_passages
 from contextos_vault.filing.related import Related
+from contextos_vault.hints import join_messages
 from contextos_vault.index.library import with_library
 from contextos_vault.notes.text import counted
 from contextos_vault.store.cache import discard_all
@@ -117,8 +118,8 @@ class Filing:
                 message = "That passage has been edited or filed meanwhile. Nothing was written."
                 raise RefusedError("not-waiting", message)
             cited = [Cited(Operation.of(one), passage, n) for n, one in enumerate(operations, 1)]
-            return "\n".join(
-                file_passages(draft, cited, [] if cited else [passage], Answerer.PERSON)
+            return join_messages(
+                "\n", file_passages(draft, cited, [] if cited else [passage], Answerer.PERSON)
             )
 
         return self._workspace.write("file a passage", plan, self._dry_run, checked=True)

@@ -77,5 +77,5 @@ class EndpointEmbedder:
 def _for_embeddings(error: ModelError) -> ModelError:
     if error.code not in _ADVICE:
         return error
-    cause = error.message.rpartition("). ")[0]
-    return ModelError(error.code, f"{cause}). {_ADVICE[error.code]}", error.is_about_reply)
+    advice = _ADVICE[error.code]
+    return ModelError(error.code, error.without_advice, error.is_about_reply, advice=advice)

@@ -17,8 +17,11 @@ class ModelError(VaultError):
 
     exit_status = 1
 
-    def __init__(self, code: str, message: str, is_about_reply: bool = False) -> None:
-        super().__init__(code, message)
+    def __init__(
+        self, code: str, message: str, is_about_reply: bool = False, *, advice: str = ""
+    ) -> None:
+        super().__init__(code, f"{message} {advice}" if advice else message)
+        self.without_advice = message
         self.is_about_reply = is_about_reply
 
 

@@ -23,8 +23,8 @@ def rejected(model: Model, key: str | None, response: httpx2.Response) -> ModelE
     status = response.status_code
     code, cause, step = _meaning(model, status, response.text)
     said = f": {quoted(_message_in(response.text), key)}" if response.text.strip() else ""
-    message = f"The server of {model.label} {cause} (HTTP {status}{said}). {step}"
-    return ModelError(code, message, is_about_reply=code == "model-question-too-long")
+    message = f"The server of {model.label} {cause} (HTTP {status}{said})."
+    return ModelError(code, message, is_about_reply=code == "model-question-too-long", advice=step)
 
 
 def unreachable(model: Model, key: str | None, error: Exception) -> ModelError:

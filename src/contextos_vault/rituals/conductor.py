@@ -11,6 +11,7 @@ from contextos_vault.edits.draft import Draft
 from contextos_vault.edits.workspace import Written
 from contextos_vault.errors import RefusedError
 from contextos_vault.filing.operation import Answerer
+from contextos_vault.hints import Message
 from contextos_vault.notes.dates import as_date
 from contextos_vault.rituals.answering import answer_step, parsed_answer, skip_steps, step_called
 from contextos_vault.rituals.asking import as_it_stands, result_of, unfinished_runs
@@ -144,6 +145,6 @@ class Rituals:
 
 def _unsaved(result: RunResult, error: RefusedError) -> RunResult:
     """The text is still worth having. Its questions are on no record, so none can be answered."""
-    notice = f"> Nothing below was saved. {error.message}"
+    notice = f"> Nothing below was saved. {error.message}\n\n"
     steps = (*result.steps, StepResult("save", "failed", error.message))
-    return replace(result, text=f"{notice}\n\n{result.text}", steps=steps, pending=())
+    return replace(result, text=Message(notice, result.text), steps=steps, pending=())

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from contextos_vault.hints import Hint, Message
 from contextos_vault.notes.text import counted, escape
 from contextos_vault.sources.configured import Fetched, read_sources
 from contextos_vault.sources.items import Item, SourceKind
@@ -53,7 +54,9 @@ class Feed:
             old = ", ".join(f"{escape(name)} (from {day})" for name, day in self._old.items())
             notices.append(f"Export again, or newer things may be missing: {old}.")
         if self._absent:
-            notices.append(f"Not set up: {', '.join(self._absent)}. See `vault sources add`.")
+            notices.append(
+                Message(f"Not set up: {', '.join(self._absent)}. ", Hint.ADD_SOURCE, ".")
+            )
         return notices
 
     def _look_over(self, kind: SourceKind, since: date, fetched: list[Fetched]) -> None:

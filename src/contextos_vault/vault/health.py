@@ -22,9 +22,13 @@ class DomainHealth:
     unreviewed: int = 0  # unread passages that are routed to it
 
     @property
-    def age(self) -> str:
+    def last_update(self) -> str:
         days = self.days_since_update
-        return "no update date" if days is None else f"updated {days_ago(days)}"
+        return "no update date" if days is None else days_ago(days)
+
+    @property
+    def age(self) -> str:
+        return self.last_update if self.days_since_update is None else f"updated {self.last_update}"
 
 
 def domain_health(snapshot: Snapshot) -> list[DomainHealth]:

@@ -31,6 +31,9 @@ _TYPES = {
 class Problem:
     key: str  # the top-level key that it concerns
     message: str
+    is_unknown_name: bool = False
+    without_value: str = ""  # if the message quotes the wrong value, the same with no quote
+    is_quoted_number: bool = False  # a number is wanted, and was given in quotes
 
 
 def schema_problems(schema: str, value: Any) -> list[Problem]:
@@ -142,11 +145,24 @@ def _explain(error: "ValidationError") -> Iterator[Problem]:
         known = schema.get("properties", {})
         for name in (name for name in instance if name not in known):
             hint = did_you_mean(name, known) or f" Use one of: {', '.join(known)}."
-            yield Problem([*path, name][0], f"`{'.'.join([*path, name])}` is not known.{hint}")
+            message = f"`{'.'.join([*path, name])}` is not known.{hint}"
+            yield Problem([*path, name][0], message, is_unknown_name=True)
     else:
         shown = "empty" if instance is None else json.dumps(instance, ensure_ascii=False)[:60]
         subject = f"`{'.'.join(path)}`" if path else "The content"
-        yield Problem([*path, ""][0], f"{subject} is {shown}; it must be {_wanted(schema)}.")
+        wanted = _wanted(schema)
+        yield Problem(
+            [*path, ""][0],
+            f"{subject} is {shown}; it must be {wanted}.",
+            without_value=f"{subject} must be {wanted}.",
+            is_quoted_number=_is_quoted_number(schema, instance),
+        )
+
+
+def _is_quoted_number(schema: Any, value: Any) -> bool:
+    kinds = schema.get("type", []) if isinstance(schema, dict) else []
+    wants_number = "number" in kinds or "integer" in kinds
+    return wants_number and isinstance(value, str) and value.replace(".", "").isdecimal()
 
 
 def _wanted(schema: Any) -> str:

@@ -31,7 +31,7 @@ def distillation(run: Run) -> Done:
     report = distill(run.draft, late=is_late, ends_the_week=True)
     if run.is_catching_up:  # its report is not shown, and this must be
         skipped = (o for o in (*report.domains, *report.projects) if o.skipped)
-        run.notices += [f"{o.name}: {o.notes[0]}" for o in skipped if "private" not in o.notes[0]]
+        run.notices += [f"{o.name}: {o.notes[0]}" for o in skipped if not o.is_private]
         run.notices += report.notes
     detail = f"{counted(len(report.domains), 'domain')}, {counted(len(report.projects), 'project')}"
     return Done(detail, [Part("Distillation", report.lines)])

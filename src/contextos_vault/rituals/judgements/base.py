@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from contextos_vault.edits.given_text import as_line
-from contextos_vault.errors import RefusedError
+from contextos_vault.errors import NOTHING_WRITTEN, RefusedError
 from contextos_vault.filing.operation import Answerer
+from contextos_vault.hints import Message
 from contextos_vault.notes.note import visible_text
 from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.run import Run, SkippedError
@@ -64,7 +65,9 @@ def topic_of(step: StepRecord) -> Topic:
 
 
 def refusal(message: str) -> RefusedError:
-    return RefusedError(REFUSED, f"The answer was refused. {message} Nothing was written.")
+    return RefusedError(
+        REFUSED, Message("The answer was refused. ", message, f" {NOTHING_WRITTEN}")
+    )
 
 
 def marked(text: str, *, inferred: bool) -> str:
