@@ -22,7 +22,11 @@ def command(root, *options):
 
 
 def own_folders():
-    return {name: value for name, value in os.environ.items() if name.startswith("CONTEXTOS_")}
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(("CONTEXTOS_", "PYTHONPATH"))
+    }
 
 
 def client(folder, *options, mode="auto"):

@@ -7,7 +7,7 @@ from itertools import islice
 
 from contextos_vault.board.spans import Json, spans
 from contextos_vault.distill.report import Report
-from contextos_vault.edits.showing import private_files
+from contextos_vault.edits.showing import masked_file, private_files
 from contextos_vault.store.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.store.journal import Record, built_on, still_standing
 from contextos_vault.vault.layout import Kind
@@ -75,7 +75,13 @@ def history_view(records: list[Record]) -> Iterator[Json]:
 
 
 def _file_view(snapshot: Snapshot, file: FileChange, is_private: bool) -> Json:
-    diff = "" if is_private else redacted(Change("", (file,)).diff(), snapshot.settings.never_store)
+    diff = (
+        ""
+        if is_private
+        else redacted(
+            Change("", (masked_file(snapshot, file),)).diff(), snapshot.settings.never_store
+        )
+    )
     lines = diff.replace("\r\n", "\n").replace("\r", "\n").split("\n")[2:-1]
     return {
         "path": file.path,

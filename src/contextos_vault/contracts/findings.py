@@ -95,6 +95,10 @@ def _said(snapshot: Snapshot, rule: Rule, fault: Fault) -> str:
     line = "".join(note.lines[fault.line : fault.line + 1]) if note else ""
     if rule.name == "secret-in-note":
         return fault.message
+    if note and (shown := snapshot.mask(note)) is not note:
+        is_withheld = line != "".join(shown.lines[fault.line : fault.line + 1])
+        if is_withheld or (fault.quotes in note.text and fault.quotes not in shown.text):
+            return f"{rule.description} The line's source is private, so open the note to see more."
     return (
         rule.description
         if any(any(secrets_in(text, never_store)) for text in (line, fault.quotes))

@@ -46,6 +46,7 @@ class _Whole(NamedTuple):
     attachments: set[str]
     private: set[str]
     aliases: str  # a digest
+    withheld: str  # a digest of what tells the lines that came from private notes
 
 
 def all_note_findings(snapshot: Snapshot) -> list[Finding]:
@@ -57,7 +58,11 @@ def all_note_findings(snapshot: Snapshot) -> list[Finding]:
     aliases = [(path, c.values.get("aliases")) for path, c in cards.items() if c.values]
     attachments = snapshot.index.known - cards.keys()
     now = _Whole(
-        str(snapshot.today), attachments, snapshot.private_paths, digest_of(ascii(aliases))
+        str(snapshot.today),
+        attachments,
+        snapshot.private_paths,
+        digest_of(ascii(aliases)),
+        _withheld_digest(snapshot),
     )
     due = _due(snapshot, old, _Whole(*was), now) if was else cards.keys() - done.keys()
     notes = {path: old[path] for path in cards if path in old} | done
@@ -70,6 +75,12 @@ def all_note_findings(snapshot: Snapshot) -> list[Finding]:
         for path, checked in notes.items()
         for rule, level, line, message in checked.found
     ]
+
+
+def _withheld_digest(snapshot: Snapshot) -> str:
+    private = snapshot.private_text
+    openings = sorted(opening for group in private.openings.values() for opening in group)
+    return digest_of(ascii([sorted(private.citing), openings]))
 
 
 def _checked_while_carding(snapshot: Snapshot) -> dict[str, Checked]:
@@ -97,6 +108,8 @@ def _basis(snapshot: Snapshot) -> str:
 
 def _due(snapshot: Snapshot, old: dict[str, Checked], was: _Whole, now: _Whole) -> set[str]:
     cards = snapshot.cards
+    if was.withheld != now.withheld:
+        return set(cards)
     moved = (old.keys() ^ cards.keys()) | (was.attachments ^ now.attachments)
     edited = {path for path in old.keys() - moved if old[path].digest != cards[path].digest}
     hidden = was.private ^ now.private
@@ -109,7 +122,7 @@ def _due(snapshot: Snapshot, old: dict[str, Checked], was: _Whole, now: _Whole) 
         meetings = snapshot.paths_of(Kind.MEETING)
         due.update(path for path in meetings if transcript_waits(cards[path].properties))
     # Only a link to a heading or block cares what a note says.
-    gone, reworded = set(name_codes(moved)), set(name_codes(edited | hidden))
+    gone, reworded = set(name_codes(moved | hidden)), set(name_codes(edited | hidden))
     # The advice for a broken link comes from the names of all notes that may be shown.
     garbled = [path for path in edited if not (old[path].digest and cards[path].digest)]
     renamed = moved or hidden or garbled or was.aliases != now.aliases

@@ -178,7 +178,7 @@ def _note_at(snapshot: Snapshot, path: str, *, readable: bool = True) -> Note:
         raise InputError("not-a-note", f"{found} is no note. Only Markdown notes can be read.")
     if readable and (reason := snapshot.why_unreadable(found)):
         raise InputError("file-unreadable", f"{found} cannot be read: {reason}.")
-    return snapshot.note(found) or Note(found, "")
+    return snapshot.shareable(found) or Note(found, "")
 
 
 def _section(snapshot: Snapshot, note: Note, title: str) -> range:

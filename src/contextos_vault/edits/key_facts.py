@@ -91,7 +91,8 @@ def put_fact(
         draft.write(context.path, text)
         was = [as_record(draft.snapshot, line) for line in was]
         log(domain, replacement_record(f"Fact: {standing[0].key}: {written}", was))
-        said += "".join(f"\nMoved to the log: {line}" for line in was)
+        shown = map(draft.snapshot.mask_report, was)
+        said += "".join(f"\nMoved to the log: {line}" for line in shown)
     problem = touch(draft, context.path)
     return "\n".join(filter(None, [said, problem]))
 

@@ -15,6 +15,7 @@ from contextos_vault.notes.tasks import Task, task_in
 from contextos_vault.notes.text import prefix_of, without_block_id, words
 from contextos_vault.vault.domains import domain_named
 from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.task_list import completed_sections, open_tasks, tasks_on, why_no_tasks
 
 _REPEAT = re.compile(r"(?:🔁\ufe0f?|repeat::) *([A-Za-z0-9, !_-]+)")
@@ -52,6 +53,9 @@ def finish_task(draft: Draft, wanted: str) -> str:
 
 def close_task(draft: Draft, task: Task, status: str = "x", day: date | None = None) -> str:
     """Tick a listed task and its copies, or with the status "-" cancel them."""
+    if WITHHELD in task.title:
+        message = f"That task comes from a private note. Tick it by hand in {TASKS}."
+        raise InputError("unknown-task", message)
     note, today = draft.open(TASKS), day or draft.snapshot.today
     line = note.lines[task.line]
     box = prefix_of(line).start("box")

@@ -92,7 +92,7 @@ class Run:
         linked = (snapshot.resolver.resolve(link.target, "") for link in Note("", text).links)
         if any(snapshot.is_private(path) for path in (TASKS, *filter(None, linked))):
             return f"{text.partition(chr(10))[0]}\nWithheld: it may quote a note that is private.\n"
-        return text
+        return snapshot.mask_report(text)
 
     def excerpt(self, text: str, length: int) -> str:
         """Secrets go first, since part of one could not be recognised."""

@@ -66,4 +66,6 @@ def project_rollup(snapshot: Snapshot) -> Iterator[Fault]:
 
 
 def _readable(snapshot: Snapshot) -> Iterator[tuple[Project, Note]]:
-    return ((p, note) for p in projects(snapshot) if (note := snapshot.note(p.home)))
+    return (
+        (p, note) for p in projects(snapshot, read_private=True) if (note := snapshot.note(p.home))
+    )

@@ -100,7 +100,9 @@ def _file_named(run: Run, given: str) -> Path:
                 f'There is no file "{given[:100]}". Check the path, or ', Hint.PASTE_TRANSCRIPT, "."
             ),
         )
-    if file.is_relative_to(root) and run.snapshot.is_private(file.relative_to(root).as_posix()):
+    if file.is_relative_to(root) and run.snapshot.holds_private_text(
+        file.relative_to(root).as_posix()
+    ):
         raise InputError(
             "private", f"{file.name} is private, so it is not read. Nothing was written."
         )

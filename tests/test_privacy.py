@@ -1,0 +1,389 @@
+"""A marker planted in private notes must reach no output, and no public file may gain it."""
+
+import json
+import re
+import subprocess
+
+import anyio
+import click
+import pytest
+from server_support import client, said
+from support import CONTEXT, DATA, INBOX, JOURNAL, LOG, SETTINGS, TASKS, event, question
+
+from contextos_vault import VaultError
+from contextos_vault.cli import vault
+from contextos_vault.edits.draft import Draft
+from contextos_vault.server.tools import tools_for
+from contextos_vault.ui.routes import CALLS
+from contextos_vault.vault.privacy import WITHHELD
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.sync_copies import possible_originals
+
+FAR_DAY = "2031-07-19"  # the marker, where a property must be a date
+MARKER = re.compile(rf"canary\w+|{FAR_DAY}", re.I)
+PRIVATE = "private: true\n"
+TEMPLATES = "z_contextos/templates"
+MEETING = f"{DATA}/Meeting-Notes/2026-03-10 Sync.md"
+SYNC_SUFFIXES = (
+    " (Conflicted copy laptop 202603101200)",
+    " (Mira's conflicted copy 2026-03-10)",
+    ".sync-conflict-20260310-120000-ABCDEFG",
+    " 2",
+    " (1)",
+    "-DESKTOP-AB12CD",
+    "-Miras-MacBook-Pro",
+    " 2 (1)",
+)
+
+# No command is allowed to show private text. These are left out for other reasons.
+NOT_RUN = {
+    "completion": "it opens no vault",
+    "serve": "it never returns, so use_server starts it",
+    "ui": "it never returns, so use_dashboard makes its calls",
+}
+# The arguments of each run of each command, divided by "|". Those that undo others come last.
+COMMANDS = {
+    "briefing": [""],
+    "capture": ["something vague"],
+    "code change": ["b.py|--new|--with|REPO/a.py|--repo|REPO"],
+    "code context": ["zebra|--repo|REPO|--project|hidden", "zebra|--repo|REPO|--project|open"],
+    "code explore": ["zebra|--repo|REPO"],
+    "code log": ["1|--repo|REPO"],
+    "code map": ["--repo|REPO"],
+    "code run": ["true|--repo|REPO"],
+    "code ship": ["Done|--repo|REPO|--project|hidden"],
+    "code show": ["a.py:1|--repo|REPO"],
+    "code undo": ["--repo|REPO"],
+    "confirm list": [""],
+    "confirm accept": ["none"],
+    "confirm reject": ["none"],
+    "connect": ["claude-desktop|--dry-run"],
+    "context": ["", "zebra|--explain", "--domain|sales", "zebra price|--as-of|2026-03-11"],
+    "distill": [""],
+    "doctor": [""],
+    "eval": ["QUESTIONS"],
+    "fact": ["sales|Zebra price|13", "salez|Price|1"],
+    "filed list": [""],
+    "history": [""],
+    "hook": ["start", "edited"],
+    "index": [""],
+    "init": ["--yes"],
+    "log": ["sales|Seen."],
+    "new domain": ["legal"],
+    "new meeting": ["Review|--domain|sales|--attendee|Ines Roth"],
+    "new person": ["Ola Berg"],
+    "new project": ["launch|--domain|sales"],
+    "ritual list": [""],
+    "ritual run": ["morning"],
+    "ritual show": ["own"],
+    "ritual status": ["", "morning", "eow"],
+    "ritual answer": ["eow|filing"],
+    "ritual skip": ["eow|filing"],
+    "seal": [""],
+    "search": ["zebra|--limit|50"],
+    "seed": [""],
+    "sources add": ["ROOT/Health"],
+    "sources list": [""],
+    "sources read": ["ROOT/Plain.md", f"ROOT/{LOG}", "ROOT/.contextos/filed.json"],
+    "sources remove": ["none"],
+    "stats": [""],
+    "status": [""],
+    "task add": ["Ring Ines"],
+    "task done": ["zebra", "Feed zebra"],
+    "task list": [""],
+    "unread": ["", "--backlog"],
+    "upgrade": [""],
+    "validate": ["--all", "--fix"],
+    "watch": ["--once"],
+    "why": ["sales|Zebra price", "sales|Zebra"],
+    "filed undo": ["none"],
+    "forget": ["zebra|--dry-run"],
+    "ship": ["hidden"],
+    "mv": ["Plain.md|Moved.md", f"{MEETING}|{MEETING.replace('Sync', 'Talk')}"],
+    "archive": ["Moved.md"],
+    "undo": [""],
+}
+
+
+def private_note(kind, properties="", mark=PRIVATE):
+    """Return a note with a marker in its properties and in all that any reader looks for."""
+    word = f"canary{kind}"
+    names = ("title", "role", "summary", "description", "company", "status", "email")
+    head = "".join(f"{name}: {word}\n" for name in names if f"{name}:" not in properties)
+    lists = "".join(f"{name}: [{word}]\n" for name in ("aliases", "tags", "domains"))
+    sections = ("What's True Now", "Key Facts", "Current State", "To Process", "Running Tasks")
+    body = (
+        f"- Zebra price: {word} [confirm]\n- Decision: zebra {word} #domain/sales\n"
+        f"- [ ] Feed zebra {word} **due 2026-03-12**\n- [x] Wash zebra {word} ✅ 2026-03-12\n\n"
+        f"Ines Roth saw a zebra {word}. [[{word}]] [LATER: {word}]\n"
+    )
+    text = "".join(f"## {title}\n\n{body}\n" for title in (*sections, "2026-03-11", "End of Day"))
+    return f"---\n{mark}{properties}{head}{lists}target: {FAR_DAY}\n---\n# {word}\n\n{text}"
+
+
+def mark_private(folder, path):
+    folder.write(path, folder.read(path).replace("---\n", f"---\n{PRIVATE}", 1))
+
+
+def plant_notes(folder):
+    """Make one private note of each kind that a vault has many of, and return their paths."""
+    for name in ("secret", "logged"):
+        folder.domain(name)
+    secret, meeting = f"{DATA}/Domains/secret", "date: 2026-03-11\nattendees: [Ines Roth]\n"
+    notes = {
+        f"{secret}/_context.md": private_note("context", "updated: 2026-01-01\n"),
+        f"{secret}/_log.md": private_note("inherited", mark=""),
+        f"{secret}/_review.md": private_note("review", mark=""),
+        f"{DATA}/Distilled/_taken-domain-secret.md": private_note("ledger", mark=""),
+        f"{DATA}/Domains/logged/_log.md": private_note("log"),
+        "Domains/sales/_index.md": private_note("dashboard"),
+        "Projects/hidden/_index.md": private_note("project", "status: active\n"),
+        "Projects/hidden/_review.md": private_note("projectreview", mark=""),
+        f"{DATA}/People/Ines Roth.md": private_note("person", "email: ines@example.com\n"),
+        f"{DATA}/Daily-Journal/2026-03-12.md": private_note("daily"),
+        f"{DATA}/Weekly-Journals/Week of 2026-03-02.md": private_note("weekly"),
+        f"{DATA}/Meeting-Notes/2026-03-11 Sync.md": private_note("meeting", meeting),
+        f"{DATA}/Transcripts/2026-03-11 Sync.md": private_note(
+            "transcript", 'meeting: "[[Meeting-Notes/2026-03-11 Sync]]"\n', mark=""
+        ),
+        "z_contextos/rituals/ritual-own.md": private_note("ritual", "triggers: [canarytrigger]\n"),
+        "Plain.md": private_note("plain"),
+        "Health/Scan.md": private_note("path", mark=""),
+        "Health 2/Scan.md": private_note("foldercopy", mark=""),
+        "my-health.md": private_note("pattern", mark=""),
+    }
+    for original in ("Plain", "my-health", f"{secret}/_log", f"{DATA}/Daily-Journal/2026-03-12"):
+        for suffix in SYNC_SUFFIXES[::2] if "/" in original else SYNC_SUFFIXES[1::2]:
+            notes[f"{original}{suffix}.md"] = private_note("copy", mark="")
+    folder.append(SETTINGS, '\nprivate: [Health, "*-health"]\n')
+    return [folder.write(path, text) for path, text in notes.items()]
+
+
+def plant_single_notes(folder):
+    """Make the templates private, and the notes that a vault has only one of."""
+    paths = [TASKS, INBOX, f"{DATA}/Glossary.md", "z_contextos/system/_resume.md", "Plain.md"]
+    paths += [f"z_contextos/reference/_{name}.md" for name in ("persona", "voice-guide")]
+    paths += ["z_contextos/rules/_rules-tagging.md", "Domains/personal-ops/wins.md"]
+    names = ("Daily-Journal", "Weekly-Journal", "Meeting-Note", "Person", "Project-Index")
+    paths += [f"{TEMPLATES}/{name}.md" for name in names]
+    return [
+        folder.write(p, private_note(re.sub(r"\W", "", p.split("/")[-1]), "status: active\n"))
+        for p in paths
+    ]
+
+
+def plant_copied_lines(folder):
+    """Distil and file a meeting's lines, then mark its note private."""
+    folder.write("Domains/sales/_index.md", "## Current State\n\n- Zebra price: 1\n")
+    folder.meeting(
+        10,
+        "- Decision: Buy the zebra canarydecision\n  - It is canarydetail\n"
+        "- Fact: Zebra price: canaryfact\n- Fact: Zebra age: canaryguess [confirm]\n"
+        "- Question: Is the zebra canaryquestion?\n"
+        "- [ ] Ines: brush the zebra canarytheirs\n\nThe zebra lives in canaryfiled now.\n\n"
+        "## My actions\n\n- [ ] Feed zebra canarytask **due 2026-03-11**\n"
+        "- [ ] Wash zebra canarydone\n",
+    )
+    folder.run("distill", today="2026-03-11")
+    folder.run("task", "done", "Wash zebra", today="2026-03-11")
+    folder.run("briefing", today="2026-03-12")
+    run = folder.ritual("eow")
+    passage = re.search(r"(\d+)\W+The zebra lives", json.dumps(question(run, "filing")))[1]
+    fact = {"op": "fact", "domain": "sales", "key": "Zebra home", "text": "canaryfiled"}
+    filed = folder.answer(run, "filing", {"operations": [fact | {"passage": int(passage)}]})
+    assert "canaryfiled" in folder.read(CONTEXT), filed
+    assert "canarydone" in folder.read(LOG) and "canarytask" in folder.read(TASKS)
+    folder.run("briefing")
+    folder.run("watch", "--once")
+    assert LOG in folder.run("search", "canarydecision").stdout  # the caches now hold it
+    mark_private(folder, MEETING)
+    return [MEETING, folder.write("Plain.md", private_note("plain"))]
+
+
+def command_names(group=vault, above=()):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if isinstance(command, click.Group):
+            yield from command_names(command, (*above, name))
+        else:
+            yield " ".join((*above, name)), {o for p in command.params for o in p.opts}
+
+
+def use_commands(folder, repo):
+    options = dict(command_names())
+    questions = repo / "questions.json"
+    questions.write_text(json.dumps({"questions": [{"q": "zebra price", "evidence": ["Price"]}]}))
+    places = {"ROOT": folder.root, "REPO": repo, "QUESTIONS": questions}
+    for name, runs in COMMANDS.items():
+        for given in runs:
+            given = re.sub("|".join(places), lambda match: str(places[match[0]]), given)
+            arguments = [*name.split(), *filter(None, given.split("|"))]
+            for more in (["--dry-run"] if "--dry-run" in options[name] else [], ["--json"]):
+                result = folder.run(*arguments, *more, typed="{}")
+                assert "No such option" not in result.output, arguments
+                yield f"vault {name} {given} {more}", result.output
+
+
+def use_rituals(folder):
+    given = {"meeting-prep": "Sync", "debrief": "Sync", "transcript": str(folder.root / LOG)}
+    for ritual in sorted(folder.open().rituals().specs()):
+        arguments = ("ritual", "run", ritual, *filter(None, [given.get(ritual)]))
+        yield f"ritual {ritual}", folder.run(*arguments, "--json").output
+        yield f"status of {ritual}", folder.run("ritual", "status", ritual).output
+
+
+async def use_server(folder):
+    paths = [path for path in folder.contents() if path.endswith(".md")]
+    paths = [path for path in paths if MARKER.search(folder.read(path))]
+    kinds = tools_for(read_only=False)["record"].schema["properties"]["kind"]["enum"]
+    about = {"domain": "sales", "key": "Zebra price", "text": "zebra", "old": "zebra"}
+    calls = {
+        "context": [{}, {"query": "zebra"}, {"domain": "sales"}, {"domain": "secret"}],
+        "search": [{"query": "zebra"}],
+        "read": [*({"path": path} for path in paths), {"path": LOG, "section": "none"}],
+        "validate": [{}],
+        "ritual": [{"name": "inbox"}, {"name": "eow"}, {"name": "own"}],
+        "answer": [{"run": "eow", "step": "filing", "answer": {}}],
+        "record": [{"kind": kind, **about} for kind in kinds],
+        "write": [{"path": CONTEXT, "text": "More."}, {"path": "Plain.md", "text": "More."}],
+        "arrange": [{"action": "new-meeting", "name": "Plan"}],
+        "undo": [{"change": 1}],
+    }
+    outputs = []
+    async with client(folder) as session:
+        assert {tool.name for tool in (await session.list_tools()).tools} == set(calls)
+        for prompt in (await session.list_prompts()).prompts:
+            outputs.append((prompt.name, f"{prompt} {await session.get_prompt(prompt.name)}"))
+        for resource in (await session.list_resources()).resources:
+            outputs.append((resource.name, str(await session.read_resource(resource.uri))))
+        for tool, runs in calls.items():
+            for arguments in runs:
+                outputs.append((f"{tool} {arguments}", await said(session, tool, **arguments)))
+    return outputs
+
+
+def use_dashboard(folder, repo):
+    board = folder.open().board(str(repo))
+    step = {"run": "eow", "step": "filing"}
+    changes = [change["id"] for change in board.history()["changes"]]
+    calls = {
+        **{name: [{}] for name, arguments in CALLS.items() if not arguments},
+        "question": [step],
+        "context": [{"query": "zebra"}],
+        "code_context": [{"repo": board.about()["repos"][0], "query": "zebra", "file": ""}],
+        "code_map": [{"repo": board.about()["repos"][0]}],
+        "change": [{"number": number} for number in changes],
+        "answer": [step | {"answer": {"operations": [{}]}}],
+        "skip": [{"run": "morning", "step": "focus"}],
+        "confirm": [{"item": "none", "accept": True}],
+        "next_passage": [{"put_off": [], "backlog": backlog} for backlog in (False, True)],
+        "file_passage": [{"passage": "none", "operations": []}],
+        "take_back": [{"change": "none"}],
+        "forget_hidden": [{"seen": [], "own_notes": False}],
+        "distill": [{"seen": ""}],
+        "undo": [{"number": 0}],
+    }
+    assert set(calls) == set(CALLS)
+    for name, runs in calls.items():
+        for arguments in runs:
+            try:
+                yield f"view {name}", json.dumps(getattr(board, name)(**arguments))
+            except VaultError as error:
+                yield f"view {name}", error.message
+
+
+def markers_in_public_files(folder, private):
+    texts = {p: data.decode() for p, data in folder.contents().items() if data and p not in private}
+    return {
+        (path, marker)
+        for path, text in texts.items()
+        if PRIVATE not in text and "/Complete/hidden/" not in path
+        for marker in MARKER.findall(text)
+    }
+
+
+def test_every_command_is_tried():
+    assert set(dict(command_names())) == {*COMMANDS, *NOT_RUN}
+
+
+@pytest.mark.parametrize("plant", [plant_notes, plant_single_notes, plant_copied_lines])
+def test_nothing_private_is_shown_or_copied(folder, tmp_path, plant):
+    repo = tmp_path / "repo"
+    subprocess.run(["git", "init", "-q", repo], check=True)
+    (repo / "a.py").write_text("def zebra():\n    pass\n")
+    folder.calendar(event("Sync", 15))
+    folder.write(INBOX, "## To Process\n\n- a vague thought\n")
+    folder.journal(9, "A zebra came by. #domain/sales\n")
+    for name in ("open", "hidden"):
+        folder.project(name)
+    folder.run("validate", "--fix")
+    private = plant(folder)
+    before = markers_in_public_files(folder, private)
+
+    outputs = [*use_rituals(folder), *use_dashboard(folder, repo)]
+    gained = markers_in_public_files(folder, private) - before
+    outputs += [*anyio.run(use_server, folder), *use_commands(folder, repo)]
+    gained |= markers_in_public_files(folder, private) - before
+
+    leaks = [(name, sorted({*MARKER.findall(text)})) for name, text in outputs]
+    assert not [leak for leak in leaks if leak[1]]
+    assert not gained
+
+
+@pytest.mark.parametrize("suffix", SYNC_SUFFIXES)
+def test_a_sync_copy_is_known_by_its_name(suffix):
+    assert "A/my-note.md" in possible_originals(f"A/my-note{suffix}.md")
+
+
+@pytest.mark.parametrize("name", ["Plan B", "Plan-review", "Plan 2026", "Plan (draft)", "Plan-2"])
+def test_another_name_is_no_sync_copy(name):
+    assert possible_originals(f"{name}.md") == []
+
+
+@pytest.mark.parametrize("body", ["Mine.\n", "<% tp.date.now() %>\n"])
+@pytest.mark.parametrize("by_setting", [False, True])
+def test_a_note_from_a_private_template_is_private(folder, body, by_setting):
+    folder.write(
+        f"{TEMPLATES}/Daily-Journal.md", body if by_setting else f"---\n{PRIVATE}---\n{body}"
+    )
+    folder.write(SETTINGS, "private: [templates]" if by_setting else "")
+    folder.run("briefing")
+    assert PRIVATE in folder.read(JOURNAL)
+    assert ("Mine." in folder.read(JOURNAL)) == ("Mine." in body)
+
+
+def test_withheld_lines_are_announced_and_come_back(folder):
+    plant_copied_lines(folder)
+    for command in (("context", "--domain", "sales"), ("task", "list"), ("filed", "list")):
+        assert WITHHELD in folder.run(*command).stdout
+    assert "private notes: 1 open task" in folder.run("briefing").stdout
+    assert "withheld" in folder.run("why", "sales", "Zebra price").output
+    assert not folder.json("search", "canarydecision")["results"]
+    folder.write(MEETING, folder.read(MEETING).replace(PRIVATE, ""))
+    assert LOG in [hit["path"] for hit in folder.json("search", "canarydecision")["results"]]
+
+
+def test_an_assistant_edits_around_withheld_lines(folder):
+    folder.write("Diary.md", f"---\n{PRIVATE}---\n")
+    folder.append(CONTEXT, "- Do we sell? (source: [[Diary]])\r\n  - To canary\n- Do we move?\n")
+    desk, before = folder.open().desk(), folder.read(CONTEXT)
+
+    def call(tool, **arguments):
+        return desk.call(tool, {"path": CONTEXT, **arguments}, tools_for(False)[tool].schema)
+
+    version = re.search(r"version (\w+)", call("read"))[1]
+    for old in ("canary", f"  - {WITHHELD}\n- Do we move?"):
+        with pytest.raises(VaultError):
+            call("write", old=old, text="Gone", version=version)
+    assert folder.read(CONTEXT) == before
+    call("write", old="Do we move?", text="Do we stay?", version=version)
+    assert "(source: [[Diary]])\r\n  - To canary\n- Do we stay?\n" in folder.read(CONTEXT)
+
+
+def test_masked_text_cannot_be_written_back(folder):
+    folder.write("Diary.md", f"---\n{PRIVATE}---\n")
+    folder.append(CONTEXT, "- Do we sell? (source: [[Diary]])\n")
+    draft = Draft(Snapshot.load(folder.root))
+    with pytest.raises(VaultError, match="withheld line"):
+        draft.write(CONTEXT, draft.snapshot.shareable(CONTEXT).text)
