@@ -121,7 +121,7 @@ def test_the_grammar_reads_each_shape_once(monkeypatch):
 
 def test_help_imports_no_command_and_none_of_the_library():
     ours = {name.partition(".")[2] for name in imported("--help") if name.startswith("contextos")}
-    assert ours == {"", "cli", "cli.menu", "errors"}
+    assert ours == {"", "cli", "cli.menu", "errors", "hints"}
 
 
 @pytest.mark.parametrize("command", [["validate"], ["search", "otter7"], ["index"]])
