@@ -16,7 +16,7 @@ from prose import Prose
 from traces import DATA, ledger_text, line_code, marked, note_text, run_record
 
 from contextos_vault import Vault
-from contextos_vault.edits.scaffold import Answers
+from contextos_vault.setup.init import Answers
 
 TODAY = date(2026, 12, 25)
 DAY, WEEK = timedelta(days=1), timedelta(weeks=1)

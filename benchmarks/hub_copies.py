@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from contextos_vault.notes.note import Note
+from contextos_vault.markdown.note import Note
 from contextos_vault.vault.resolver import Resolver
 
 # A line's first word, if no markup that it could be part of comes before it.

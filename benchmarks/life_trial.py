@@ -25,8 +25,8 @@ import anyio
 from mcp import Client, StdioServerParameters
 
 from contextos_vault import Vault
-from contextos_vault.edits.scaffold import Answers
-from contextos_vault.server.tools import fixed_text
+from contextos_vault.frontends.mcp.tools import fixed_text
+from contextos_vault.setup.init import Answers
 from contextos_vault.vault.tokens import count_tokens
 
 DATA = "z_contextos/_data"

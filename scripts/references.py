@@ -12,17 +12,17 @@ from pathlib import Path
 
 import click
 
-from contextos_vault.cli import vault
-from contextos_vault.cli.menu import GROUPS
-from contextos_vault.contracts import findings  # noqa: F401  (importing it registers the rules)
-from contextos_vault.contracts.registry import RULES
-from contextos_vault.notes.dates import WEEKDAYS
-from contextos_vault.notes.note import Note
-from contextos_vault.server.tools import TOOLS, Tool
+from contextos_vault.frontends.cli.main import vault
+from contextos_vault.frontends.cli.menu import GROUPS
+from contextos_vault.frontends.mcp.tools import TOOLS, Tool
+from contextos_vault.markdown.dates import WEEKDAYS
+from contextos_vault.markdown.note import Note
 from contextos_vault.vault import settings
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.rituals import read_spec
+from contextos_vault.vault.content.ritual_specs import read_spec
 from contextos_vault.vault.schemas import load_schema
+from contextos_vault.vault.validation import check  # noqa: F401  (importing it registers the rules)
+from contextos_vault.vault.validation.registry import RULES
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 _BLOCK = re.compile(r"(<!-- begin ([\w-]+) -->\n).*?(<!-- end \2 -->)", re.S)

@@ -7,8 +7,8 @@ from postgres_server import postgres_server, postgres_url  # noqa: F401
 from support import Folder
 
 from contextos_vault.config import DEFAULT_RERANKER, Config
-from contextos_vault.models.choosing import load_embedder, load_reranker
-from contextos_vault.models.failures import ModelError
+from contextos_vault.models.embeddings.loading import load_embedder, load_reranker
+from contextos_vault.models.errors import ModelError
 
 settings.register_profile(
     "seeded",

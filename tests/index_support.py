@@ -1,4 +1,4 @@
-from contextos_vault.index.backend import Indexed, Wanted
+from contextos_vault.search.index.backend import Indexed, Wanted
 
 
 def sync_with(index, notes, entries_of):

@@ -6,11 +6,11 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from contextos_vault import Vault
-from contextos_vault.cli import vault
+from contextos_vault.frontends.cli.main import vault
 
 REPOSITORY = Path(__file__).parents[1]
 SHARED_DATA = REPOSITORY.parent / "shared" / "data"
-FORMAT_1 = REPOSITORY / "tests/filing/format-1"  # a vault as the first release left it
+FORMAT_1 = REPOSITORY / "tests/rituals/filing/format-1"  # a vault as the first release left it
 TODAY = "2026-03-13"  # a Friday
 DATA = "z_contextos/_data"
 CONTEXT = f"{DATA}/Domains/sales/_context.md"

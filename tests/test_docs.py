@@ -11,8 +11,8 @@ import pytest
 import yaml
 from support import REPOSITORY
 
-from contextos_vault.cli import vault
-from contextos_vault.vault.rituals import ACTIONS, JUDGEMENTS
+from contextos_vault.frontends.cli.main import vault
+from contextos_vault.vault.content.ritual_specs import ACTIONS, JUDGEMENTS
 
 REFERENCES = runpy.run_path(str(REPOSITORY / "scripts/references.py"))
 COMMANDS = {name[len("vault ") :]: c for name, c in REFERENCES["leaves"]("vault", vault)}

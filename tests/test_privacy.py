@@ -11,10 +11,10 @@ from server_support import client, said
 from support import CONTEXT, DATA, INBOX, JOURNAL, LOG, SETTINGS, TASKS, event, question
 
 from contextos_vault import VaultError
-from contextos_vault.cli import vault
-from contextos_vault.edits.draft import Draft
-from contextos_vault.server.tools import tools_for
-from contextos_vault.ui.routes import CALLS
+from contextos_vault.editing.draft import Draft
+from contextos_vault.frontends.cli.main import vault
+from contextos_vault.frontends.dashboard.routes import CALLS
+from contextos_vault.frontends.mcp.tools import tools_for
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.sync_copies import possible_originals

@@ -12,7 +12,7 @@ from server_support import said
 from support import DATA, REPOSITORY, Folder, question
 
 from contextos_vault import Vault
-from contextos_vault.store.journal import Journal
+from contextos_vault.storage.journal import Journal
 
 RELEASES = sorted((REPOSITORY / "tests/releases").glob("*.zip"))
 

@@ -9,8 +9,9 @@ from contextlib import closing
 import pytest
 
 from contextos_vault.errors import VaultError
-from contextos_vault.vault.catalog import digest_of
-from contextos_vault.watch import ears, live
+from contextos_vault.storage import ears
+from contextos_vault.vault import live
+from contextos_vault.vault.cache import digest_of
 
 DEADLINE = 30
 

@@ -10,14 +10,14 @@ from datetime import date, timedelta
 import pytest
 from support import CONTEXT, DATA, LOG, SETTINGS, TODAY
 
-from contextos_vault.contracts.findings import RULES
-from contextos_vault.desk.desk import Desk
-from contextos_vault.index import best_notes, local
-from contextos_vault.own_folders import cache_folder
-from contextos_vault.server.tools import tools_for
-from contextos_vault.store import stamps
+from contextos_vault.frontends.mcp.handlers import Desk
+from contextos_vault.frontends.mcp.tools import tools_for
+from contextos_vault.search.index import best_notes, sqlite
+from contextos_vault.storage import stamps
+from contextos_vault.storage.user_dirs import cache_folder
+from contextos_vault.vault import live
 from contextos_vault.vault.shelf import SHELF
-from contextos_vault.watch import live
+from contextos_vault.vault.validation.check import RULES
 
 # All of one length, so that one can replace another without changing a file's size.
 WORDS = ["otter", "crane", "viper", "moose", "gecko", "heron"]
@@ -154,7 +154,7 @@ def from_nothing(tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CONTEXTOS_CACHE_DIR", str(tmp_path / "no-cache"))
         SHELF.clear()
-        local._counts_in.cache_clear()
+        sqlite._counts_in.cache_clear()
         yield
     shutil.rmtree(tmp_path / "no-cache")
 

@@ -10,13 +10,13 @@ from contextlib import closing
 import pytest
 from support import CONTEXT, SETTINGS, TASKS, TODAY
 
-from contextos_vault.notes import blocks, note
-from contextos_vault.own_folders import config_folder
-from contextos_vault.server.tools import tools_for
-from contextos_vault.store import reading, stamps
-from contextos_vault.vault import task_list
+from contextos_vault.frontends.mcp.tools import tools_for
+from contextos_vault.markdown import blocks, note
+from contextos_vault.storage import reading, stamps
+from contextos_vault.storage.user_dirs import config_folder
+from contextos_vault.vault import live
+from contextos_vault.vault.content import tasks
 from contextos_vault.vault.shelf import SHELF
-from contextos_vault.watch import live
 
 NOTES = 120
 HEAVY = {"jsonschema", "markdown_it", "mcp", "numpy", "rapidfuzz", "tiktoken", "watchdog"}
@@ -121,7 +121,13 @@ def test_the_grammar_reads_each_shape_once(monkeypatch):
 
 def test_help_imports_no_command_and_none_of_the_library():
     ours = {name.partition(".")[2] for name in imported("--help") if name.startswith("contextos")}
-    assert ours == {"", "cli", "cli.menu", "errors", "hints"}
+    assert ours == {
+        "",
+        "frontends",
+        *(f"frontends.{m}" for m in ("cli", "cli.main", "cli.menu")),
+        "errors",
+        "hints",
+    }
 
 
 @pytest.mark.parametrize("command", [["validate"], ["search", "otter7"], ["index"]])
@@ -139,7 +145,7 @@ def test_distill_reads_a_task_once_however_many_entries_move(folder, monkeypatch
     days = (f"\n## 2025-{1 + n // 28:02}-{1 + n % 28:02}\n\n- [ ] Job {n}\n" for n in range(60))
     folder.append(CONTEXT, "".join(days))
     read, task_in = [], note.task_in
-    for module in (note, task_list):
+    for module in (note, tasks):
         monkeypatch.setattr(module, "task_in", lambda *given: read.append(given) or task_in(*given))
     folder.distill()
     assert "Job 59" in folder.read(TASKS)

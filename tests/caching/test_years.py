@@ -10,18 +10,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DATA, LOG, SETTINGS, TASKS, TODAY, Folder, event
 
-from contextos_vault.distill import evidence, settled
-from contextos_vault.notes import note as note_module
-from contextos_vault.notes.links import links_in
-from contextos_vault.notes.note import Note
-from contextos_vault.store import journal, stamps
-from contextos_vault.store.change import Change, FileChange
-from contextos_vault.store.transaction import Store
-from contextos_vault.vault import catalog, seals, snapshot, task_list
-from contextos_vault.vault.journals import MANY_NOTES
-from contextos_vault.vault.memo import Memo
-from contextos_vault.vault.outline import outline
-from contextos_vault.vault.targets import targets_in
+from contextos_vault.editing.distill import evidence, skip_cache
+from contextos_vault.markdown import note as note_module
+from contextos_vault.markdown.links import links_in
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.outline import outline
+from contextos_vault.markdown.targets import targets_in
+from contextos_vault.storage import journal, stamps
+from contextos_vault.storage.change import Change, FileChange
+from contextos_vault.storage.transaction import Store
+from contextos_vault.vault import cache, snapshot
+from contextos_vault.vault.content import seals, tasks
+from contextos_vault.vault.content.journals import MANY_NOTES
+from contextos_vault.vault.link_cache import Memo
 
 LAST_FRIDAY = "2026-03-06"
 DAYS = [date(2026, 3, 6) - timedelta(days=n) for n in range(MANY_NOTES + 1)]
@@ -76,7 +77,7 @@ def spy(monkeypatch, module, name):
 
 
 def sources_read(monkeypatch):
-    reads = [spy(monkeypatch, module, "read_bytes") for module in (snapshot, catalog)]
+    reads = [spy(monkeypatch, module, "read_bytes") for module in (snapshot, cache)]
     folders = ("Daily-Journal/", "Meeting-Notes/")
     return lambda: {str(c[0]) for r in reads for c in r if any(f in str(c[0]) for f in folders)}
 
@@ -92,7 +93,7 @@ def test_distill_reads_only_what_is_new_or_edited(aged, monkeypatch):
 
 def test_distill_parses_no_task_that_was_filed_before(aged, monkeypatch):
     aged.meeting(12, "## Actions → Mine\n\n- [ ] Order beans\n")
-    parsed = spy(monkeypatch, task_list, "task_in")
+    parsed = spy(monkeypatch, tasks, "task_in")
     aged.distill()
     assert "Order beans" in aged.read(TASKS)
     assert not [line for line, *_ in parsed if "[[Ines]]" in line or "Wash" in line]
@@ -129,9 +130,9 @@ def test_a_write_hashes_no_log_that_is_as_it_was_sealed(aged, monkeypatch):
 
 def test_finished_tasks_stay_unparsed_when_open_ones_are_wanted(monkeypatch):
     note = Note(TASKS, "- [ ] Call\n" + "".join(f"- [x] Chore {n}\n" for n in range(50)))
-    parsed = spy(monkeypatch, task_list, "task_in")
-    assert task_list.open_in(note) == note.tasks[:1] and len(parsed) == 1
-    assert len(task_list.open_in(Note(TASKS, note.text, {"x": " "}))) == 51
+    parsed = spy(monkeypatch, tasks, "task_in")
+    assert tasks.open_in(note) == note.tasks[:1] and len(parsed) == 1
+    assert len(tasks.open_in(Note(TASKS, note.text, {"x": " "}))) == 51
 
 
 def test_recovery_opens_no_record_behind_the_last_complete_one(empty, monkeypatch):
@@ -199,7 +200,7 @@ def test_short_cuts_change_no_answer(aged, tmp_path, monkeypatch, seed):
             expected = run(plain)
         with monkeypatch.context() as patch:
             patch.setattr(
-                evidence, "settled", lambda *a: found.update(s := settled.settled(*a)) or s
+                evidence, "settled", lambda *a: found.update(s := skip_cache.settled(*a)) or s
             )
             assert run(aged) == expected, step
     assert len(found) > MANY_NOTES

@@ -4,8 +4,8 @@ import pytest
 from click.testing import CliRunner
 from support import Folder
 
-from contextos_vault.cli import vault
-from contextos_vault.own_folders import config_path
+from contextos_vault.frontends.cli.main import vault
+from contextos_vault.storage.user_dirs import config_path
 
 CART = '''\
 """A cart."""

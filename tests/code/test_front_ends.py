@@ -7,7 +7,7 @@ import anyio
 from playwright.sync_api import expect
 from server_support import client, said
 
-from contextos_vault.own_folders import config_path
+from contextos_vault.storage.user_dirs import config_path
 from contextos_vault.vault.tokens import count_tokens
 
 SCRIPT = "import shop.taxes as t; assert t.rate(0) < 1"

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from contextos_vault.config import Model
-from contextos_vault.models.ask import ask, outgoing
-from contextos_vault.models.failures import ModelError
-from contextos_vault.own_folders import config_path
+from contextos_vault.models.chat.ask import ask, outgoing
+from contextos_vault.models.errors import ModelError
+from contextos_vault.storage.user_dirs import config_path
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX scripts and signals")
 

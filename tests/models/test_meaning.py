@@ -9,10 +9,10 @@ import sys
 import pytest
 
 from contextos_vault.config import DEFAULT_EMBEDDINGS, DEFAULT_RERANKER, Config
-from contextos_vault.models import choosing
-from contextos_vault.models.choosing import load_embedder, load_reranker
-from contextos_vault.models.failures import ModelError
-from contextos_vault.models.model_files import EMBEDDINGS, RERANKER, find_files
+from contextos_vault.models.embeddings import loading
+from contextos_vault.models.embeddings.loading import load_embedder, load_reranker
+from contextos_vault.models.embeddings.model_files import EMBEDDINGS, RERANKER, find_files
+from contextos_vault.models.errors import ModelError
 
 pytest.importorskip("tokenizers")
 np = pytest.importorskip("numpy")
@@ -227,7 +227,7 @@ def test_switched_off():
 
 
 def test_without_the_extra_only_a_chosen_model_is_an_error(monkeypatch):
-    monkeypatch.setattr(choosing, "find_spec", lambda name: name != "onnxruntime")
+    monkeypatch.setattr(loading, "find_spec", lambda name: name != "onnxruntime")
     assert load_embedder(Config(), download=True) is None
     for kind in (EMBEDDINGS, RERANKER):
         assert 'pip install ".[semantic]"' in failure(kind, "owner/model").message

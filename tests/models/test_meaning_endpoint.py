@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from contextos_vault.config import Config, Model
-from contextos_vault.models.choosing import load_embedder
-from contextos_vault.models.failures import ModelError
+from contextos_vault.models.embeddings.loading import load_embedder
+from contextos_vault.models.errors import ModelError
 
 pytest.importorskip("numpy")
 pytest.importorskip("openai")

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from contextos_vault.models.failures import ModelError
-from contextos_vault.models.reply import json_in
+from contextos_vault.models.chat.reply import json_in
+from contextos_vault.models.errors import ModelError
 
 ANSWER = {"tasks": [{"text": "See [[Atlas]] {now} ```", "done": False}, {}], "why": "a </think> b"}
 TEXT = json.dumps(ANSWER)

@@ -11,8 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from contextos_vault.config import Model
-from contextos_vault.models.ask import ask, outgoing
-from contextos_vault.models.failures import ModelError
+from contextos_vault.models.chat.ask import ask, outgoing
+from contextos_vault.models.errors import ModelError
 
 SCHEMA = {
     "type": "object",
@@ -291,7 +291,9 @@ def test_a_reply_that_the_server_disowns_is_not_used(server):
 
 def test_a_missing_extra_gives_the_install_command(server, monkeypatch):
     monkeypatch.setitem(sys.modules, server.provider, None)
-    monkeypatch.delitem(sys.modules, f"contextos_vault.models.{server.provider}_api", raising=False)
+    monkeypatch.delitem(
+        sys.modules, f"contextos_vault.models.chat.{server.provider}_api", raising=False
+    )
     failure = server.failure()
     assert failure.code == "model-extra-missing" and 'pip install ".[llm]"' in failure.message
 

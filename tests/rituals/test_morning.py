@@ -1,15 +1,18 @@
 import pytest
 from support import DATA, INES, JOURNAL, LOG, REPOSITORY, SETTINGS, TASKS, event, question, statuses
 
-from contextos_vault.rituals.actions import ACTIONS
-from contextos_vault.rituals.judgements import JUDGEMENTS
-from contextos_vault.vault import rituals
+from contextos_vault.rituals.actions.registry import ACTIONS
+from contextos_vault.rituals.judgements.registry import JUDGEMENTS
+from contextos_vault.vault.content import ritual_specs
 
 MORNING = "z_contextos/rituals/ritual-morning.md"
 
 
 def test_every_action_that_a_spec_may_name_exists():
-    assert (set(rituals.ACTIONS), set(rituals.JUDGEMENTS)) == (set(ACTIONS), set(JUDGEMENTS))
+    assert (set(ritual_specs.ACTIONS), set(ritual_specs.JUDGEMENTS)) == (
+        set(ACTIONS),
+        set(JUDGEMENTS),
+    )
 
 
 def test_the_briefing(folder):

@@ -6,7 +6,7 @@ import os
 import pytest
 from support import CONTEXT, DATA, JOURNAL, SETTINGS, question, statuses
 
-from contextos_vault.store import disk
+from contextos_vault.storage import disk
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 

@@ -12,7 +12,7 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.setup import json_text
 from contextos_vault.setup.clients import Machine, client_named
 from contextos_vault.setup.connect import plan_connect
-from contextos_vault.store.own_files import Replacement, replace_all
+from contextos_vault.storage.user_files import Replacement, replace_all
 
 OTHERS = """\
 {

@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 from support import SETTINGS, TODAY
 
-from contextos_vault.cli import vault
-from contextos_vault.sources import own_sources
+from contextos_vault.frontends.cli.main import vault
+from contextos_vault.sources import external_sources
 from contextos_vault.sources.cleaning import cleaned
 from contextos_vault.sources.configured import read_sources
 from contextos_vault.sources.formats import read_pasted, request_for
@@ -185,14 +185,14 @@ def test_options_are_recorded_and_used(folder):
 def test_an_outside_path_is_kept_outside_and_for_this_vault_only(folder, outside, tmp_path):
     before = folder.contents()
     assert "Would add" in folder.json("sources", "add", str(outside), "--dry-run")["message"]
-    assert not own_sources.file().parent.exists()
+    assert not external_sources.file().parent.exists()
     assert folder.run("sources", "add", str(outside), "--name", "home").exit_code == 0
-    assert json.loads(own_sources.file().read_text()) == {
+    assert json.loads(external_sources.file().read_text()) == {
         "format": 1,
         "vaults": {str(folder.root): {"home": {"path": str(outside), "kind": "calendar"}}},
     }
     assert titles(fetched(folder)["home"]) == ["Outside"]
-    assert own_sources.entries_for(tmp_path) == {}
+    assert external_sources.entries_for(tmp_path) == {}
     assert "already the source" in folder.run("sources", "add", str(outside)).stderr
     folder.run("sources", "remove", "home")
     assert (fetched(folder), folder.contents(), outside.exists()) == ({}, before, True)
@@ -225,13 +225,13 @@ def test_adds_at_the_same_time_all_land(folder, tmp_path):
 )
 def test_a_damaged_list_is_reported_and_kept(folder, outside, text, cause):
     text = text.replace("ROOT", json.dumps(str(folder.root)))
-    own_sources.file().parent.mkdir()
-    own_sources.file().write_text(text)
+    external_sources.file().parent.mkdir()
+    external_sources.file().write_text(text)
     folder.write("work.ics", ics())
     configure(folder, "work: {path: work.ics}")
     result = folder.run("sources", "add", str(outside))
     assert result.exit_code == 2 and cause in result.stderr
-    assert own_sources.file().read_text() == text
+    assert external_sources.file().read_text() == text
     found = fetched(folder)
     assert titles(found["work"]) == ["Sync"] and cause in found["sources.json"].problem
 

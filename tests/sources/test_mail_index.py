@@ -6,11 +6,11 @@ from datetime import UTC, date
 
 import pytest
 
-from contextos_vault.own_folders import cache_folder
 from contextos_vault.sources.export import opened
 from contextos_vault.sources.items import Reading, Request
 from contextos_vault.sources.mail import mbox, mbox_index
 from contextos_vault.sources.mail import reader as mail
+from contextos_vault.storage.user_dirs import cache_folder
 
 REQUEST = Request(date(2026, 3, 4), date(2026, 3, 4), UTC, date(2026, 3, 13))
 

@@ -1,0 +1,3 @@
+from contextos_vault.frontends.cli.main import main
+
+main()

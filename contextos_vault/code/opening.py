@@ -1,0 +1,42 @@
+"""The way in, which names the extra if it is missing."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from contextos_vault.code.repo import Repo, choose_repo
+from contextos_vault.editing.workspace import Workspace
+from contextos_vault.errors import InputError
+
+if TYPE_CHECKING:
+    from contextos_vault.code.service import Workshop
+
+_NEEDED = (
+    "pathspec",
+    "tree_sitter",
+    "tree_sitter_python",
+    "tree_sitter_javascript",
+    "tree_sitter_typescript",
+)
+
+
+def open_workshop(
+    workspace: Workspace | None, folder: str | None, project: str | None
+) -> "Workshop":
+    require_extra()
+    return workshop_for(choose_repo(workspace, folder, project))
+
+
+def workshop_for(repo: Repo) -> "Workshop":
+    require_extra()
+    from contextos_vault.code.service import Workshop
+
+    return Workshop(repo)
+
+
+def require_extra() -> None:
+    if not all(map(find_spec, _NEEDED)):
+        raise InputError(
+            "extra-missing",
+            "Repositories need the `code` extra. In a clone of the project, run "
+            '`pipx install --force ".[code]"`, or `pip install ".[code]"`.',
+        )

@@ -1,0 +1,173 @@
+"""Moving a context's history to its log, word for word."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+
+from contextos_vault.editing.distill.carrying import Carrier
+from contextos_vault.editing.distill.outcome import Deed, Outcome
+from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.edits_links import relocated
+from contextos_vault.editing.log import NewEntry, add_entries, open_log
+from contextos_vault.markdown.links import anchor_key
+from contextos_vault.markdown.masking import CODE
+from contextos_vault.markdown.note import Note, Section
+from contextos_vault.markdown.splice import Splice
+from contextos_vault.markdown.text import trim_blank
+from contextos_vault.vault.content.dated_history import STANDING_SECTIONS, Dated, find_history
+from contextos_vault.vault.content.domains import Domain
+from contextos_vault.vault.content.items import ItemReader
+from contextos_vault.vault.content.logs import ENTRY_LEVEL, MOVED_LABEL, label_lines, log_entries
+from contextos_vault.vault.content.vault_items import Item, ItemKind
+from contextos_vault.vault.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Moved:
+    """One piece of history in its new home."""
+
+    day: date
+    title: str  # of its log entry
+    headings: dict[int, str]  # the title in the log of each heading that left, by its old line
+    items: list[Item]
+
+
+def move_history(draft: Draft, domain: Domain, outcome: Outcome) -> list[Moved]:
+    context = draft.open(domain.context)
+    vocabulary = draft.snapshot.settings.vocabulary
+    pieces = [p for p in find_history(draft.snapshot, context) if _can_move(context, p, outcome)]
+    if not pieces:
+        return []
+    leaving = {number for piece in pieces for number in piece.lines}
+    log = open_log(draft, domain)
+    carrier = Carrier(context, log, leaving)
+    emptied = _emptied_parents(context, vocabulary, pieces, carrier.leaving)
+    taken = {anchor_key(section.title) for section in log.sections}
+    writer = _EntryWriter(draft, context, log.path, carrier, emptied, taken)
+    entries = [writer.entry(piece) for piece in pieces]
+    titles = add_entries(draft, domain, entries)
+    gone = carrier.leaving.union(*(range(section.start, section.body) for section in emptied))
+    draft.write(context.path, _without(context, gone))
+    log = draft.open(domain.log)
+    sections = {entry.section.title: entry.section for entry in log_entries(log)}
+    moved = []
+    for piece, entry, title in zip(pieces, entries, titles, strict=True):
+        headings = {s.start: s.title for s in context.sections if s.start in piece.lines}
+        headings |= {s.start: title for s in emptied if piece.lines.start in s.lines}
+        items = list(_live_items(context, piece, log, sections[title], entry.day, vocabulary))
+        moved.append(Moved(entry.day, title, headings, items))
+        outcome.did(Deed.MOVED, entry.day)
+    return moved
+
+
+def _without(context: Note, gone: set[int]) -> str:
+    """What stood apart stays apart: a paragraph pushed against a `---` would become a heading."""
+    splice = Splice(context.text)
+    splice.remove_blocks(gone)
+    above = 0
+    for number in (n for n in range(len(context.lines)) if n not in gone):
+        block = context.block_at(number)
+        may_join = block and block.kind != "item" and block.start == number
+        if number > above + 1 and may_join and context.lines[above].strip():
+            splice.insert(number, [""])
+        above = number
+    return splice.text()
+
+
+def _can_move(context: Note, piece: Dated, outcome: Outcome) -> bool:
+    if piece.day is None:
+        outcome.notes.append(
+            f'"{piece.written}" stays in the context: it could be day first or month first. '
+            "Set `date_order` to dmy or mdy in the settings, or write the date as YYYY-MM-DD."
+        )
+        return False
+    probe = Note(
+        "", "\n".join([*(context.lines[n] for n in piece.lines), "", "# end", "%% --> $$"])
+    )
+    if not any(section.start == len(piece.lines) + 1 for section in probe.sections):
+        outcome.notes.append(
+            f"The history of {piece.day} stays in the context: a code block or comment in it "
+            "never closes. Close it."
+        )
+        return False
+    return True
+
+
+def _emptied_parents(
+    context: Note, vocabulary: Vocabulary, pieces: list[Dated], leaving: set[int]
+) -> list[Section]:
+    emptied: list[Section] = []
+    gone = set(leaving)
+    for section in reversed(context.sections):
+        filled = [n for n in range(section.body, section.end) if context.lines[n].strip()]
+        is_title = section.level == 1 and section is context.sections[0]
+        # One that only loses its footnotes has no entry to be named in.
+        is_parent = any(piece.lines.start in section.lines for piece in pieces)
+        stays = is_title or not is_parent or vocabulary.kind_of(section) in STANDING_SECTIONS
+        if filled and gone.issuperset(filled) and section.start not in gone and not stays:
+            emptied.append(section)
+            gone.update(range(section.start, section.body))
+    return emptied
+
+
+@dataclass
+class _EntryWriter:
+    draft: Draft
+    context: Note
+    log: str
+    carrier: Carrier
+    emptied: list[Section]
+    taken: set[str]
+
+    def entry(self, piece: Dated) -> NewEntry:
+        assert piece.day
+        heading = piece.heading
+        # A heading that is fit to open an entry does so; any other stands under one.
+        keeps_heading = (
+            heading is not None
+            and heading.title.startswith(str(piece.day))
+            and anchor_key(heading.title) not in self.taken
+        )
+        title = heading.title if heading and keeps_heading else f"{piece.day} — {MOVED_LABEL}"
+        self.taken.add(anchor_key(title))
+        lines = list(self._lines(piece, keeps_heading))
+        parents = [s.title for s in reversed(self.emptied) if piece.lines.start in s.lines]
+        label = [f"*{MOVED_LABEL.capitalize()}.*"] if keeps_heading else []
+        label += [f"Stood under: {' › '.join(parents)}"] if parents else []
+        body = trim_blank(lines) + self.carrier.definitions_for(piece.lines)
+        return NewEntry(piece.day, title, trim_blank([" ".join(label), "", *body]))
+
+    def _lines(self, piece: Dated, keeps_heading: bool) -> Iterator[str]:
+        context = self.context
+        inner = {s.start: s for s in context.sections if s.start in piece.lines}
+        top = piece.heading.level if piece.heading else ENTRY_LEVEL
+        shift = max(0, ENTRY_LEVEL + (not keeps_heading) - top)
+        in_heading = {n for section in inner.values() for n in range(section.start, section.body)}
+        for number in (n for n in piece.lines if n in self.carrier.leaving):
+            line = self.carrier.line(number)
+            if section := inner.get(number):
+                if keeps_heading and section is piece.heading:
+                    continue
+                line = f"{'#' * min(section.level + shift, 6)} {section.title}"
+            elif number in in_heading:
+                continue
+            is_code = not context.visible[number].strip(f"{CODE} ")
+            yield line if is_code else relocated(self.draft.snapshot, line, context.path, self.log)
+
+
+def _live_items(
+    context: Note, piece: Dated, log: Note, entry: Section, day: date, vocabulary: Vocabulary
+) -> Iterator[Item]:
+    """The items of the entry as it now stands in the log, so that links in them work."""
+    labels = label_lines(log, entry)
+    own = [n for n in range(entry.body, entry.end) if log.lines[n].strip() and n not in labels]
+    columns = {own[0]: piece.text_column} if own and not piece.heading else {}
+    section = context.section_at(piece.lines.start)
+    was_question = not piece.heading and section and vocabulary.kind_of(section) == "open_questions"
+    for item in ItemReader(log, day, vocabulary, labels, columns).items(entry.lines):
+        if was_question and item.kind is ItemKind.PROSE and item.lines[0] in columns:
+            text = log.lines[item.lines[0]][piece.text_column :].strip()
+            yield replace(item, kind=ItemKind.QUESTION, lines=item.lines[:1], text=text)
+            if len(item.lines) == 1:
+                continue
+        yield item

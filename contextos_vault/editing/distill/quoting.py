@@ -1,0 +1,73 @@
+"""Writing an item into another note, with its source and with links that still work."""
+
+import re
+import textwrap
+
+from contextos_vault.editing.edits_links import relocated
+from contextos_vault.markdown.footnotes import FOOTNOTE, definitions
+from contextos_vault.markdown.masking import CODE
+from contextos_vault.markdown.note import Note, visible_text
+from contextos_vault.markdown.tags import tags_in
+from contextos_vault.markdown.text import fold, without_block_id
+from contextos_vault.vault.content.facts import CONFIRM
+from contextos_vault.vault.content.vault_items import Item
+from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.snapshot import Snapshot
+
+_COMMENT_OPENER = re.compile(r"\s(?:%%|<!--)")
+_REFERENCE = re.compile(r"\[([^\[\]]+)\]\[([^\[\]]+)\]")
+
+
+def source_link(snapshot: Snapshot, item: Item) -> str:
+    return snapshot.resolver.link_to(item.note.path, item.entry.title if item.entry else "")
+
+
+def copied(snapshot: Snapshot, item: Item, text: str, home: str) -> str:
+    """Footnotes and comments stay behind with the source, which the copy links to."""
+    masked = visible_text(text)
+    kept = "".join(c for c, shown in zip(text, masked, strict=True) if shown != " " or c.isspace())
+    kept = _COMMENT_OPENER.split(kept)[0] if _COMMENT_OPENER.search(masked) else kept
+    if "[^" in masked:
+        kept = FOOTNOTE.sub("", kept)
+    if "][" in masked:
+        kept = _REFERENCE.sub(lambda match: _inlined(item.note, match), kept)
+    return relocated(snapshot, without_block_id(kept), item.note.path, home)
+
+
+def _inlined(note: Note, reference: re.Match[str]) -> str:
+    lines = definitions(note).get(fold(reference[2]))
+    if lines is None:
+        return reference[0]
+    return f"[{reference[1]}]({note.lines[lines.start].partition(']:')[2].strip()})"
+
+
+def attributed(snapshot: Snapshot, item: Item, text: str, home: str) -> str:
+    mark = " [confirm]" if item.imported and not CONFIRM.search(text) else ""
+    source = f"(source: {source_link(snapshot, item)})"
+    return f"{copied(snapshot, item, text, home)}{mark} {source}".lstrip()
+
+
+def details(snapshot: Snapshot, item: Item, home: str) -> list[str]:
+    """The item's sub-bullets, indented to stand under a top-level bullet."""
+    lines = [item.note.lines[number] for number in item.details]
+    if ">" in item.note.lines[item.lines[0]].partition(" ")[0]:
+        lines = [re.sub(r"^(?:\s*>)+", "", line) for line in lines]
+    block = textwrap.dedent("\n".join(line.expandtabs(4) for line in lines)).split("\n")
+    return [
+        f"  {line if _is_code(item.note, number) else copied(snapshot, item, line, home)}"
+        for number, line in zip(item.details, block, strict=False)
+        if item.note.visible[number].strip()
+    ]
+
+
+def _is_code(note: Note, number: int) -> bool:
+    return not note.visible[number].strip(CODE)
+
+
+def task_text(snapshot: Snapshot, item: Item, domain: str | None) -> str:
+    """An open task as the task list gets it. Its fields stay last, where plugins read them."""
+    assert item.task
+    is_tagged = any(fold(tag.name).startswith("domain/") for tag in tags_in(item.text))
+    tag = f"#domain/{domain}" if domain and " " not in domain and not is_tagged else ""
+    parts = (attributed(snapshot, item, item.text, TASKS), tag, item.task.fields)
+    return " ".join(filter(None, parts))

@@ -1,0 +1,165 @@
+"""Recording that passages have been read, or that the owner has been asked about them."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from contextos_vault.editing.draft import Draft
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.splice import Splice
+from contextos_vault.markdown.text import without_prefix
+from contextos_vault.vault.content.evidence import is_dated_note
+from contextos_vault.vault.content.generated import block_named
+from contextos_vault.vault.content.ledger import FORMAT, Ledger
+from contextos_vault.vault.content.review_lists import (
+    NOTICE,
+    ReviewLists,
+    homes_with_notice,
+    notice_lines,
+    review_list_of,
+)
+from contextos_vault.vault.content.source_passages import SourcePassage, passages_in
+from contextos_vault.vault.content.unread import (
+    QUESTION_ROW,
+    read_ledger,
+    unread_queue,
+    unrecorded_passages,
+)
+from contextos_vault.vault.content.vault_items import ItemKind
+
+_BLANK_QUESTIONS = """\
+# Questions about your notes
+
+A reader could not tell what these passages mean. Reword the passage, or say "file my notes".
+
+"""
+_OLD_INTRODUCTION = "These passages may hold a newer truth than "
+_NO_LONGER_KEPT = (
+    "This list is no longer kept, and may be deleted. `vault unread` lists what waits."
+)
+
+
+def mark_read(draft: Draft, passages: Iterable[SourcePassage], *, filed: bool = False) -> None:
+    """Take passages out of the queue. If a reader `filed` them, no distillation takes them."""
+    by_path: dict[str, list[SourcePassage]] = {}
+    for passage in passages:
+        by_path.setdefault(passage.path, []).append(passage)
+    if not by_path:
+        return
+    read = read_ledger(draft.snapshot)
+    for path, chosen in by_path.items():
+        everything, ids = passages_in(draft.snapshot, path), {passage.id for passage in chosen}
+        codes = {index: passage.code for index, passage in enumerate(everything)}
+        indexes = {index for index, passage in enumerate(everything) if passage.id in ids}
+        read.add_codes(path, chosen[0].day, codes, indexes)
+    draft.write(read.path, read.text())
+    if filed:
+        ledger = Ledger(draft.snapshot, "filed", read.since)
+        for path, chosen in by_path.items():
+            numbers = {number for passage in chosen for number in passage.lines}
+            ledger.add_lines(draft.open(path), chosen[0].day, numbers)
+        draft.write(ledger.path, ledger.text())
+
+
+def mark_unread(draft: Draft, path: str, passages: Sequence[SourcePassage]) -> None:
+    """Put passages of one note back into the queue."""
+    read = read_ledger(draft.snapshot)
+    if passages and not read.is_new:
+        read.remove_codes(path, passages[0].day, {passage.code for passage in passages})
+        draft.write(read.path, read.text())
+
+
+def mark_lines_read(draft: Draft, lines: Collection[tuple[str, int]]) -> None:
+    """Take out of the queue each passage that consists of these lines, given by path and number."""
+    paths = dict.fromkeys(path for path, _ in sorted(lines))
+    passages = (passage for path in paths for passage in passages_in(draft.snapshot, path))
+    mark_read(draft, [p for p in passages if all((p.path, n) in lines for n in p.lines)])
+
+
+@contextmanager
+def never_queued(draft: Draft) -> Iterator[None]:
+    """Keep the prose that is written inside out of the queue, as the toolkit's own summary."""
+    before = draft.snapshot
+    yield
+    own = []
+    for path, note in draft.snapshot.edited.items():
+        is_public = is_dated_note(draft.snapshot, path) and not draft.snapshot.is_private(path)
+        if is_public and note is not before.note(path):
+            old = {passage.id for passage in passages_in(before, path)}
+            new = (p for p in passages_in(draft.snapshot, path) if p.id not in old)
+            own += [passage for passage in new if passage.kind is ItemKind.PROSE]
+    mark_read(draft, own)
+
+
+def amend_lines(draft: Draft, note: Note, lines: Mapping[int, str]) -> None:
+    """Replace lines by number. The toolkit's own tick or mark makes no passage unread again."""
+    queue = unread_queue(draft.snapshot) if is_dated_note(draft.snapshot, note.path) else None
+    splice = Splice(note.text)
+    for number, line in lines.items():
+        splice.set(number, line)
+    draft.write(note.path, splice.text())
+    if queue:
+        waiting = (p for p in (*queue.passages, *queue.backlog) if p.path == note.path)
+        unread = {number for passage in waiting for number in passage.lines}
+        changed = (p for p in passages_in(draft.snapshot, note.path) if lines.keys() & {*p.lines})
+        mark_read(draft, [p for p in changed if unread.isdisjoint(p.lines)], filed=True)
+
+
+def keep_questions(draft: Draft, asked: Iterable[tuple[SourcePassage, str]]) -> None:
+    """Add these questions for the owner, and drop those whose passages no longer wait."""
+    snapshot, new = draft.snapshot, {passage.id: (passage, text) for passage, text in asked}
+    if not new and not snapshot.exists(snapshot.layout.questions):
+        return
+    kept = unread_queue(snapshot).questions.keys() - new.keys()
+    note = draft.open(snapshot.layout.questions, _BLANK_QUESTIONS)
+    rows = ((number, QUESTION_ROW.fullmatch(line)) for number, line in enumerate(note.lines))
+    splice = Splice(note.text)
+    splice.remove(number for number, row in rows if row and row["id"] not in kept)
+    for passage, text in new.values():
+        link = snapshot.resolver.link_to(passage.path)
+        splice.insert(len(note.lines), [f"- {link}: {text} %% {passage.id} %%"])
+    draft.write(note.path, splice.text())
+
+
+def start_read_ledger(draft: Draft) -> None:
+    """Store the day on which filing began, before anything moves the dates that tell it."""
+    ledger = read_ledger(draft.snapshot)
+    draft.create(ledger.path, ledger.text())
+
+
+def migrate_review_lists(draft: Draft) -> None:
+    """Bring the ledgers from format 1 to the present one. The queue stays exactly as it is."""
+    snapshot, lists = draft.snapshot, ReviewLists(draft.snapshot)
+    if not lists.ledgers:
+        return
+    start_read_ledger(draft)
+    passages = unrecorded_passages(snapshot, read_ledger(snapshot))
+    mark_read(draft, filter(lists.was_dealt_with, passages))
+    for ledger in lists.ledgers.values():
+        draft.write(
+            ledger.path, draft.open(ledger.path).text.replace("format: 1", f"format: {FORMAT}", 1)
+        )
+    for home in homes_with_notice(snapshot):
+        _remove_notice(draft, home)
+        if listing := snapshot.note(review_list_of(home.path)):
+            _empty_review_list(draft, listing)
+
+
+def _remove_notice(draft: Draft, home: Note) -> None:
+    splice = Splice(home.text)
+    for number in notice_lines(home):
+        line = NOTICE.sub("", home.lines[number])
+        if without_prefix(line):
+            splice.set(number, line)
+        else:
+            splice.remove_blocks([number])
+    draft.write(home.path, splice.text())
+
+
+def _empty_review_list(draft: Draft, listing: Note) -> None:
+    splice = Splice(listing.text)
+    for number, line in enumerate(listing.lines):
+        if line.startswith(_OLD_INTRODUCTION):
+            splice.set(number, _NO_LONGER_KEPT)
+    if block := block_named(listing, "review"):
+        splice.remove_blocks(set(block.lines) - set(block.theirs))
+    draft.write(listing.path, splice.text())

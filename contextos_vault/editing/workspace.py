@@ -1,0 +1,111 @@
+"""A vault on disk, as every front end reads and writes it: snapshots in, transactions out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from contextos_vault.errors import InputError
+from contextos_vault.storage.change import Change
+from contextos_vault.storage.journal import Record
+from contextos_vault.storage.transaction import Store
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from contextos_vault.editing.draft import Draft
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Written(Generic[T]):
+    """What a writer found, and the change that it made, or in a dry run would make."""
+
+    result: T
+    change: Change
+    number: int | None = None  # in the history, if it can be undone
+
+
+class Workspace:
+    """A `confined` one follows no link out of the vault."""
+
+    def __init__(self, root: Path, today: date | None, *, confined: bool = False) -> None:
+        self.root = root
+        self.today = today
+        self.store = Store(root)
+        self._confined, self._was_there = confined, root.is_dir()
+
+    def snapshot(self) -> Snapshot:
+        if self._was_there and not self.root.is_dir():
+            message = f"{self.root} has been moved or removed. Start again from where it is now."
+            raise InputError("no-vault", message)
+        self.store.recover()
+        return self.usable(Snapshot.load(self.root, self.today, confined=self._confined))
+
+    def usable(self, snapshot: Snapshot) -> Snapshot:
+        if snapshot.settings.rules or snapshot.settings.overrides:
+            from contextos_vault.vault.validation.check import require_known_rules
+
+            require_known_rules(snapshot)
+        return snapshot
+
+    def write(
+        self,
+        summary: str,
+        plan: Callable[[Draft], T],
+        dry_run: bool = False,
+        *,
+        checked: bool = False,
+        always_undoable: bool = False,
+        undoable: bool = True,
+        call: str = "",
+    ) -> Written[T]:
+        """Plan under the lock, so that no other writer can make the plan stale."""
+        from contextos_vault.editing.draft import Draft
+        from contextos_vault.editing.seals import record_seals
+
+        with nullcontext() if dry_run else self.store.locked():
+            draft = Draft(replace(self.snapshot(), afresh=True))
+            result = plan(draft)
+            if checked:
+                draft.check()
+            if draft.snapshot is not draft.original:
+                record_seals(draft)
+            change = replace(draft.change(summary), call=call)
+            undoable = undoable and (always_undoable or bool(change.paths or change.folders))
+            number = None if dry_run else self.store.commit(change, undoable=undoable)
+        return Written(result, change, number)
+
+    def undo(
+        self, allow: Callable[[Snapshot, Record], None] | None = None, number: int | None = None
+    ) -> Written[Record]:
+        """`allow` sees the change that is about to be taken back, and may raise."""
+        from contextos_vault.editing.draft import Draft
+        from contextos_vault.editing.links import left_dangling
+        from contextos_vault.editing.seals import forget_undone
+
+        with self.store.locked():
+            before = Snapshot.load(self.root, self.today)
+            list(before.notes_of(Kind.LOG))
+            if allow:
+                allow(before, self.store.to_undo(number))
+            record, change = self.store.undo(number)
+            draft = Draft(Snapshot.load(self.root, self.today))
+            forget_undone(draft, before, change.paths)
+            self.store.commit(draft.change("unseal"), undoable=False)
+        if dangling := left_dangling(before, draft.snapshot):
+            gone = f"These now link to a file that is gone: {', '.join(dangling)}."
+            self.store.notices.append(gone)
+        return Written(record, change)
+
+    def history(self) -> list[tuple[Record, bool]]:
+        """Each change on record, newest first, and whether it was undone."""
+        self.store.recover()
+        records = self.store.journal.done()
+        undone = {record.undoes for record in records}
+        return [(record, record.number in undone) for record in records]

@@ -1,0 +1,110 @@
+"""The commands for calendars, mail and other exports."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from contextos_vault.frontends.cli import completion
+from contextos_vault.frontends.cli.common import ListingGroup, Shell, command
+
+if TYPE_CHECKING:
+    from contextos_vault.sources.service import Options
+
+
+def _columns(_context: click.Context, _param: Any, pairs: tuple[str, ...]) -> dict[str, str]:
+    parts = [pair.partition("=") for pair in pairs]
+    if not all(field.strip() and header.strip() for field, _, header in parts):
+        raise click.BadParameter('Write it as FIELD=HEADER, such as "due=Deadline".')
+    return {field.strip().lower(): header.strip() for field, _, header in parts}
+
+
+def _reading_options(function: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        click.option("--bodies", is_flag=True, help="Read the text of mail, not only subjects."),
+        click.option(
+            "--column",
+            "columns",
+            multiple=True,
+            callback=_columns,
+            metavar="FIELD=HEADER",
+            help="Which column of a CSV holds a task's title, due date and so on. Repeat for more.",
+        ),
+        click.option(
+            "--date-order",
+            type=click.Choice(["dmy", "mdy"], case_sensitive=False),
+            help="Whether 03/04/2026 is 3 April (dmy) or March 4 (mdy).",
+        ),
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+def _options(given: dict[str, Any]) -> "Options":
+    from contextos_vault.sources.service import Options
+
+    return Options(**given)
+
+
+@command()
+def list_sources(shell: Shell) -> None:
+    """List the sources, each with its state and the age of its export."""
+    listed = shell.vault.sources().listed()
+    shell.show(
+        {"sources": [source.as_json() for source in listed]},
+        [line for source in listed for line in source.lines]
+        or ["No source is set up. Add an export with `vault sources add FILE`."],
+    )
+
+
+@command(writes=True)
+@click.argument("place", metavar="PATH_OR_URL", shell_complete=completion.files)
+@click.option("--name", help="What to call it. Default: its kind, such as calendar.")
+@_reading_options
+def add(shell: Shell, place: str, name: str | None, **options: Any) -> None:
+    """Add an export, or a calendar's address, for the rituals to read.
+
+    Give - to pipe the address in, which keeps it out of the shell's history.
+    """
+    place = shell.text([place]).strip() if place == "-" else place
+    shell.show_said(shell.vault.sources(dry_run=shell.dry_run).add(place, name, _options(options)))
+
+
+@command(writes=True)
+@click.argument("name")
+def remove(shell: Shell, name: str) -> None:
+    """Stop reading a source. Its export stays where it is."""
+    shell.show_said(shell.vault.sources(dry_run=shell.dry_run).remove(name))
+
+
+@command()
+@click.argument("what", metavar="FILE_OR_NAME", shell_complete=completion.files)
+@click.option("--since", metavar="YYYY-MM-DD", help="The first day. Default: two weeks back.")
+@click.option("--until", metavar="YYYY-MM-DD", help="The last day. Default: two weeks ahead.")
+@click.option("--timezone", metavar="ZONE", help="Default: the vault's, else this computer's.")
+@_reading_options
+def read(
+    shell: Shell,
+    what: str,
+    since: str | None,
+    until: str | None,
+    timezone: str | None,
+    **options: Any,
+) -> None:
+    """Show what an export holds for some days. A file needs no vault."""
+    from contextos_vault.sources.service import Window, has_vault, read_without_vault
+
+    window = Window(since, until, timezone)
+    if has_vault(shell.folder):
+        found = shell.vault.sources().read(what, window, _options(options))
+    else:
+        found = read_without_vault(what, window, _options(options), shell.today)
+    shell.show(found.as_json(), found.lines)
+
+
+sources = ListingGroup(
+    "sources",
+    {"add": add, "list": list_sources, "read": read, "remove": remove},
+    help="List, add and read calendars, mail and other exports.",
+)

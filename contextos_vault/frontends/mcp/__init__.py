@@ -1,0 +1,1 @@
+"""Serve the vault to an assistant over the Model Context Protocol."""

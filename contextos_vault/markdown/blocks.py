@@ -1,0 +1,145 @@
+"""Block structure: where headings, paragraphs, list items, tables and code begin and end.
+
+Structure hardly depends on words. So each line is reduced to its shape ("- Buy milk" to "- x"),
+the note is cut where a top-level block may begin, and the grammar reads each distinct stretch
+once. It also says whether a cut was sound, so the result is that of parsing the note whole.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from contextos_vault.markdown.grammar import MAX_DEPTH, Block, Kind, parse_blocks
+from contextos_vault.markdown.lazy import lazy_pattern
+
+__all__ = ["MAX_DEPTH", "Block", "Structure", "heading_title"]
+
+_MARKS = r"(?:[ \t>]|[-+*][ \t]|[0-9]{1,9}[.)][ \t])*+"
+# Marks that open blocks, up to words that can open none.
+_PLAIN = lazy_pattern(
+    rf"{_MARKS}(?:#{{1,6}}[ \t]++(?=[^\s#])"
+    r"|(?=[^-+*_#`~<=|:\s0-9]|[*_]{1,3}[^\s*_]|[0-9]++[^.)]|#[^\s#]|`[^`]))"
+)
+# A comment's start, or a tag with more behind it.
+_HTML = lazy_pattern(rf"""({_MARKS}<)(?:!--|([a-z]++)(?: (?:[^<>"']++|"[^"<>]*+")*+)?>\s*+\S)""")
+# Rare HTML blocks, which any line may close.
+_RAW_HTML = lazy_pattern(r"<(?:\?|!(?!--)|(?i:script|pre|style|textarea))")
+_TABLE_RULE = lazy_pattern(r"\n[ \t>]*+[-:|][-:| \t]++(?:\n|$)")
+_OPENERS = frozenset("#-+*123456789")
+_REMEMBERED = 500  # characters; a longer stretch is unlikely to come again
+
+
+class _Stretch(NamedTuple):
+    blocks: list[Block]
+    verbatim: list[Block]
+    deepest: int
+    has_underlined_title: bool  # whose words only the lines themselves can give
+
+
+class Structure:
+    """Of the lines from `body` on."""
+
+    def __init__(self, lines: Sequence[str], body: int) -> None:
+        self._lines, self._body = lines[body:], body
+        self._shapes = _shapes(self._lines)
+        self._stretches = list(self._cut())
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """All of them, in order, containers before what they hold."""
+        blocks, lines, shapes = [], self._lines, self._shapes
+        for start, stretch in self._stretches:
+            shift = self._body + start
+            for kind, first, end, depth, level, title in stretch.blocks:
+                if (
+                    level
+                    and end - first == 1
+                    and (shape := shapes[at := start + first]) is not lines[at]
+                ):
+                    title = _words_of_title(lines[at][len(shape) - 1 :])
+                blocks.append(Block(kind, first + shift, end + shift, depth, level, title))
+        return blocks
+
+    def verbatim(self) -> Iterator[tuple[Kind, int, int]]:
+        """The kind, start and end of each block of code or HTML."""
+        for start, stretch in self._stretches:
+            for kind, first, end, _, _, _ in stretch.verbatim:
+                yield kind, self._body + start + first, self._body + start + end
+
+    @property
+    def deepest(self) -> int:
+        return max([stretch.deepest for _, stretch in self._stretches], default=0)
+
+    def _cut(self) -> Iterator[tuple[int, _Stretch]]:
+        lines, shapes = self._lines, self._shapes
+        cuts = [
+            number
+            for number, shape in enumerate(shapes)
+            if shape is not lines[number] and number
+            if shape[0] in _OPENERS or (shape == "x" and not shapes[number - 1])
+        ]
+        start, index, step = 0, 0, 1
+        while start < len(lines):
+            is_last = index >= len(cuts)
+            end = len(lines) if is_last else cuts[index]
+            text = "\n".join(shapes[start : end + 1])
+            found = (_remembered if len(text) < _REMEMBERED else _stretch)(text, is_last)
+            if found is None:  # the cut fell inside code or HTML
+                index, step = index + step, step * 2
+                continue
+            if found.has_underlined_title:
+                found = _stretch("\n".join(lines[start : end + 1]), is_last) or found
+            yield start, found
+            start, index, step = end, index + 1, 1
+
+
+def heading_title(lines: Sequence[str]) -> str:
+    """Of a top-level heading, given its lines."""
+    if len(lines) > 1:
+        return " ".join(" ".join(lines[:-1]).split())
+    return _words_of_title(lines[0].lstrip(" ").lstrip("#"))
+
+
+def _words_of_title(text: str) -> str:
+    """Less the marks that may close it."""
+    unclosed = text.rstrip(" \t").rstrip("#")
+    return " ".join((unclosed if unclosed.endswith((" ", "\t")) else text).split())
+
+
+def _shapes(lines: Sequence[str]) -> list[str]:
+    """A line that cannot be reduced stands for itself."""
+    text, match = "\n".join(lines), _PLAIN.match
+    shapes = [
+        line and (f"{plain[0]}x" if "-->" not in line and (plain := match(line)) else _html(line))
+        for line in lines
+    ]
+    # A table goes by its number of cells, and raw HTML by its closing tag.
+    for mark, sign in (("|", _TABLE_RULE), (">", _RAW_HTML)):
+        if mark in text and sign.search(text):
+            shapes = [line if mark in line else it for line, it in zip(lines, shapes, strict=True)]
+    return shapes
+
+
+def _html(line: str) -> str:
+    if not (match := _HTML.match(line)):
+        return line
+    return match[1] + (f"{match[2]}>x" if match[2] else "!--x") + "-->" * ("-->" in line)
+
+
+def _stretch(text: str, is_last: bool) -> _Stretch | None:
+    """Unless it `is_last`, it ends with the next one's first line, which must begin a block."""
+    lines = text.split("\n")
+    blocks = parse_blocks(lines)
+    cut = len(lines) - (not is_last)
+    if not is_last and not any(block.start == cut and not block.depth for block in blocks):
+        return None
+    own = [block for block in blocks if block.start < cut]
+    return _Stretch(
+        blocks=own,
+        verbatim=[block for block in own if block.kind in ("code", "html")],
+        deepest=max((block.depth for block in own), default=0),
+        has_underlined_title=any(block.level and len(block.lines) > 1 for block in own),
+    )
+
+
+_remembered = lru_cache(maxsize=4096)(_stretch)

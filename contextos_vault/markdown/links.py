@@ -1,0 +1,112 @@
+"""Wikilinks, embeds and Markdown links."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from urllib.parse import quote, unquote
+
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.text import fold
+
+_LINK = lazy_pattern(
+    r"\\."
+    # The first branch of each pair is the quick way through the common case.
+    r"|\[\[(?P<wiki>[^\[\]\n]{1,1000}+|(?:(?!\[\[|\]\]).){1,1000}?)\]\]"
+    r"|\[(?P<label>[^\[\]]{0,500}+|(?:[^\[\]]|\[[^\[\]]{0,500}\]){0,500}+)\]\([ \t]*+"
+    r"(?:<(?P<angled>[^<>]{1,2000})>"
+    r"|(?P<bare>[^\s()]{1,2000}+|(?:[^\s()]|\([^\s()]{0,500}\)){1,2000}+))"
+    r"""(?:[ \t]+(?:"[^"]{0,500}"|'[^']{0,500}'))?[ \t]*\)"""
+)
+_EXTERNAL = lazy_pattern(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+_HEADING_NOISE = lazy_pattern(r"""[!"#$%&()*+,.:;<=>?@^`{|}~/\[\]\\]""")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """`start` and `end` are the columns of the destination: the path and its anchor."""
+
+    line: int
+    start: int
+    end: int
+    target: str
+    anchor: str  # after the first `#`; a block's begins with `^`
+    label: str
+    wiki: bool
+
+    @property
+    def destination(self) -> str:
+        return f"{self.target}#{self.anchor}" if self.anchor else self.target
+
+    def with_label(self, line: str, pipe: str, label: str) -> str:
+        """Only a bare wikilink gets one. In an embed it would be read as a size or a caption."""
+        if not line.startswith("]]", self.end) or line[: self.start].endswith("![["):
+            return line
+        return f"{line[: self.end]}{pipe}{label}{line[self.end :]}"
+
+    def with_target(self, line: str, target: str) -> str:
+        """`line` with only this link's path replaced."""
+        written = line[self.start : self.end].partition("#")[0]
+        return replace(self, end=self.start + len(written)).pointed_at(line, target)
+
+    def pointed_at(self, line: str, destination: str) -> str:
+        """`line` with this link's destination replaced, in the link's own style."""
+        if not self.wiki and line[self.start - 1] != "<":
+            destination = re.sub(r"[ ()%<>]", lambda match: quote(match[0]), destination)
+        return line[: self.start] + destination + line[self.end :]
+
+
+def may_link(line: str) -> bool:
+    """False spares `links_in` a line that has no link, or only links to the web."""
+    return "[[" in line or line.count("](") > line.count("](https:")
+
+
+def links_in(line: str, masked: str, number: int = 0) -> Iterator[Link]:
+    """The internal links of `line`, found in its masked copy."""
+    if "[" not in masked:
+        return
+    for match in _matches(masked):
+        if match["wiki"]:
+            start, end = match.span("wiki")
+            destination, pipe, label = line[start:end].partition("|")
+            destination = destination.removesuffix("\\") if pipe else destination
+            end = start + len(destination)
+        elif match["label"] is not None:
+            start, end = match.span("angled" if match["angled"] else "bare")
+            if _EXTERNAL.match(line, start):
+                continue
+            destination, label = line[start:end], match["label"]
+        else:
+            continue
+        target, _, anchor = destination.partition("#")
+        wiki = bool(match["wiki"])
+        if not wiki:
+            target, anchor = unquote(target), unquote(anchor)
+        if target.strip() or anchor.strip():
+            yield Link(number, start, end, target.strip(), anchor.strip(), label.strip(), wiki)
+
+
+def _matches(masked: str) -> Iterator[re.Match[str]]:
+    for match in _LINK.finditer(masked):
+        if "![" in (match["label"] or ""):  # an image that is itself a link
+            yield from _LINK.finditer(masked, *match.span("label"))
+        yield match
+
+
+def defined_link(line: str, number: int) -> Link | None:
+    """The internal link of a definition such as `[1]: Plan.md`."""
+    match = re.match(r" {0,3}\[[^\[\]^][^\[\]]*\]: *(?:<([^<>]+)>|(\S+))", line)
+    if not match or _EXTERNAL.match(match[1] or match[2]):
+        return None
+    start, end = match.span(1 if match[1] else 2)
+    target, _, anchor = line[start:end].partition("#")
+    return Link(number, start, end, unquote(target), unquote(anchor), "", wiki=False)
+
+
+def anchor_for(title: str) -> str:
+    """A heading's text as it can stand in a link."""
+    return " ".join(re.sub(r"[#|^\[\]\\`$]|%%", " ", title).split())
+
+
+def anchor_key(text: str) -> str:
+    """The form in which a link's anchor and a heading are compared."""
+    return " ".join(fold(_HEADING_NOISE.sub(" ", text)).split())

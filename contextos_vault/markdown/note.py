@@ -1,0 +1,259 @@
+"""A note's text and what can be read from it. Each part is parsed when first asked for."""
+
+from bisect import bisect_right
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from posixpath import basename
+from typing import Any
+
+from contextos_vault.markdown.blocks import MAX_DEPTH, Block, Structure
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.links import Link, anchor_key, links_in, may_link
+from contextos_vault.markdown.masking import Masks
+from contextos_vault.markdown.properties import Properties, read_properties
+from contextos_vault.markdown.tags import TAG, Tag, tags_in
+from contextos_vault.markdown.tasks import Task, task_in
+from contextos_vault.markdown.text import BLOCK_ID, fold, split_lines
+
+_WHOLE_LINK = lazy_pattern(r"\[\[.*\]\]|\[.*\]\(.*\)")
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """A heading and all that stands under it, sub-sections included."""
+
+    title: str
+    level: int
+    start: int
+    body: int
+    end: int
+    parent: "Section | None"
+
+    @property
+    def lineage(self) -> list["Section"]:
+        """This section, then those around it from the inside out."""
+        return [self, *self.parent.lineage] if self.parent else [self]
+
+    @property
+    def lines(self) -> range:
+        return range(self.start, self.end)
+
+
+@dataclass(frozen=True, eq=False)
+class Note:
+    path: str
+    text: str
+    task_statuses: Mapping[str, str] | None = None
+
+    @property
+    def name(self) -> str:
+        return basename(self.path)[: -len(".md")]
+
+    @cached_property
+    def derived(self) -> dict[Hashable, Any]:
+        """What others work out from this text, which so lasts as long as the note."""
+        return {}
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+    @cached_property
+    def properties(self) -> Properties:
+        return read_properties(self.lines)
+
+    @cached_property
+    def visible(self) -> list[str]:
+        """The lines with properties, comments, code and math blanked out."""
+        return self._masks.visible
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """Every block that a reader sees, nested ones too."""
+        return [block for block in self._structure.blocks if self._is_shown(block)]
+
+    @cached_property
+    def top_blocks(self) -> Sequence[Block]:
+        """The blocks outside any list item or quote. Each top-level item is one."""
+        return [
+            block for block in self._structure.blocks if not block.depth and self._is_shown(block)
+        ]
+
+    @cached_property
+    def frame(self) -> list[Block]:
+        """The top blocks that are no list items."""
+        return [block for block in self.top_blocks if block.kind != "item"]
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        headings = [block for block in self.frame if block.kind == "heading"]
+        ends = [len(self.lines)] * len(headings)
+        parents: list[int | None] = []
+        around: list[int] = []
+        for index, heading in enumerate(headings):
+            while around and headings[around[-1]].level >= heading.level:
+                ends[around.pop()] = heading.start
+            parents.append(around[-1] if around else None)
+            around.append(index)
+        sections: list[Section] = []
+        for block, end, parent in zip(headings, ends, parents, strict=True):
+            outer = None if parent is None else sections[parent]
+            sections.append(Section(block.title, block.level, block.start, block.end, end, outer))
+        return sections
+
+    @cached_property
+    def links(self) -> list[Link]:
+        return self._links_in(self._masks.indexed)
+
+    @cached_property
+    def visible_links(self) -> list[Link]:
+        """Less those that somebody commented out."""
+        return self._links_in(self.visible)
+
+    @cached_property
+    def tags(self) -> list[Tag]:
+        """Those of the `tags` property, then those in the text."""
+        written = (f"#{name.removeprefix('#')}" for name in self.properties.texts("tags"))
+        line = self.properties.line("tags")
+        found = [Tag(line, name[1:]) for name in written if TAG.fullmatch(name)]
+        for number, masked in enumerate(self._masks.indexed):
+            if "#" in masked:
+                found += tags_in(masked, number)
+        return found
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        boxed = ((n, masked) for n, masked in enumerate(self.visible) if "]" in masked)
+        found = (task_in(self.lines[n], masked, n, self.task_statuses) for n, masked in boxed)
+        return [task for task in found if task]
+
+    @cached_property
+    def block_ids(self) -> dict[str, int]:
+        matches = ((BLOCK_ID.search(line), n) for n, line in enumerate(self.visible) if "^" in line)
+        return {fold(match[1]): number for match, number in matches if match}
+
+    @cached_property
+    def table_lines(self) -> set[int]:
+        return {number for block in self.blocks if block.kind == "table" for number in block.lines}
+
+    @property
+    def too_deep_at(self) -> int | None:
+        """The first line nested beyond what can be parsed."""
+        blocks = self._structure.blocks if self._structure.deepest > MAX_DEPTH else ()
+        return next((block.start for block in blocks if block.depth > MAX_DEPTH), None)
+
+    def take_as_parsed(self, top_blocks: Sequence[Block], frame: Iterable[Block]) -> None:
+        """From an earlier parse of this very text."""
+        if "top_blocks" not in vars(self):
+            vars(self).update(top_blocks=top_blocks, frame=list(frame))
+
+    def forget_derived(self) -> None:
+        """It refers back to the note, which would otherwise wait long for the collector."""
+        vars(self).pop("derived", None)
+
+    def section_at(self, line: int) -> Section | None:
+        """The innermost section that holds `line`."""
+        index = bisect_right(self._section_starts, line)
+        return self.sections[index - 1] if index else None
+
+    def sections_around(self, line: int) -> list[Section]:
+        """Every section that holds `line`, innermost first."""
+        section = self.section_at(line)
+        return section.lineage if section else []
+
+    def item_at(self, line: int) -> Block | None:
+        """The list item that opens on `line`."""
+        return self._items.get(line)
+
+    def items_around(self, line: int) -> list[Block]:
+        """The list items that hold `line` and open above it, from the inside out."""
+        # Markdown counts an unindented line below a bullet as part of it; its writer does not.
+        top = self.block_at(line) if self.lines[line][:1] in " \t>" else None
+        items = map(self.item_at, reversed(range(top.start if top else line, line)))
+        return [item for item in items if item and line in item.lines]
+
+    def block_at(self, line: int) -> Block | None:
+        """The top-level block that holds `line`."""
+        index = bisect_right(self.top_blocks, line, key=lambda block: block.start)
+        block = self.top_blocks[index - 1] if index else None
+        return block if block and line in block.lines else None
+
+    def content_end(self, start: int, end: int) -> int:
+        """`end`, moved up past blank lines."""
+        while end > start and not self.lines[end - 1].strip():
+            end -= 1
+        return end
+
+    def anchor_line(self, anchor: str) -> int | None:
+        """The line that a link's anchor points at."""
+        if anchor.startswith("^"):
+            return self.block_ids.get(fold(anchor[1:]))
+        wanted = [anchor_key(part) for part in anchor.split("#") if part.strip()]
+        level = 0
+        for key, heading in self._anchors:
+            if wanted and key == wanted[0] and heading.level > level:
+                level = heading.level
+                wanted.pop(0)
+                if not wanted:
+                    return heading.start
+        return None
+
+    @cached_property
+    def _structure(self) -> Structure:
+        return Structure(self.lines, self.properties.end)
+
+    @cached_property
+    def _section_starts(self) -> list[int]:
+        return [section.start for section in self.sections]
+
+    @cached_property
+    def _masks(self) -> Masks:
+        return Masks(self.lines, self.properties.end, self._structure)
+
+    @cached_property
+    def _items(self) -> dict[int, Block]:
+        return {block.start: block for block in reversed(self.blocks) if block.kind == "item"}
+
+    @cached_property
+    def _anchors(self) -> list[tuple[str, Block]]:
+        return [(anchor_key(b.title), b) for b in self.blocks if b.kind == "heading"]
+
+    def _links_in(self, masked_lines: list[str]) -> list[Link]:
+        found = [*self.property_links]
+        for number, masked in enumerate(masked_lines):
+            if "[" in masked and may_link(masked):
+                found += links_in(self.lines[number], masked, number)
+        return found
+
+    def _is_shown(self, block: Block) -> bool:
+        visible = self.visible
+        if visible[block.start].strip():
+            return True
+        return block.kind not in ("heading", "item") and any(
+            visible[n].strip() for n in block.lines
+        )
+
+    @cached_property
+    def property_links(self) -> list[Link]:
+        """A property is a link only when the link is its whole value, or a whole list item."""
+        properties = self.properties
+        if properties.error or not any("]" in line for line in self.lines[: properties.end]):
+            return []
+        values = (text for name in properties.values for text in properties.texts(name))
+        wanted = {
+            link.destination
+            for value in values
+            if _WHOLE_LINK.fullmatch(value)
+            for link in links_in(value, value)
+        }
+        lines = enumerate(self.lines[: properties.end if wanted else 0])
+        found = (link for number, line in lines for link in links_in(line, line, number))
+        # Inside single quotes YAML doubles an apostrophe.
+        undoubled = (replace(x, target=x.target.replace("''", "'")) for x in found)
+        return [link for link in undoubled if link.destination in wanted]
+
+
+def visible_text(line: str) -> str:
+    """`Note.visible` for running text. The lead keeps it from being read as a fence or as code."""
+    return Note("", f"x {line}").visible[0][2:]

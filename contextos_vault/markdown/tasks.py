@@ -1,0 +1,100 @@
+"""Tasks, with their dates in the ContextOS, Tasks-plugin and Dataview forms."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+
+from contextos_vault.markdown.dates import date_value
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.tags import TAG, without_tags
+from contextos_vault.markdown.text import prefix_of, without_block_id
+
+_DATE_FIELDS = {"📅": "due", "📆": "due", "🗓": "due", "✅": "completion"}
+_EMOJI = "📅📆🗓⏳⌛🛫➕✅❌🔺⏫🔼🔽⏬🔁🏁🆔⛔"
+# The Tasks plugin peels fields off the end of the line, and only tags may stand between them.
+_TRAILING = lazy_pattern(
+    r"(?:(?P<emoji>[📅📆🗓⏳⌛🛫➕✅❌])\ufe0f? *(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2})"
+    r"|[🔺⏫🔼🔽⏬]\ufe0f?|[🔁🏁🆔⛔]\ufe0f? *[A-Za-z0-9, !_-]+"
+    rf"|(?P<tag>{TAG.pattern}))$"
+)
+_DATAVIEW = lazy_pattern(
+    r"[\[(](?P<key>due|scheduled|start|created|completion|cancelled|repeat|priority|onCompletion"
+    r"|id|dependsOn):: *(?P<value>(?:\[\[[^\[\]]*\]\]|[^\[\]()])*)[\])]",
+    re.I,
+)
+_BOLD_DUE = lazy_pattern(r"\*\*due:? +(?P<value>[^*]{1,40})\*\*", re.I)
+_PLAIN_DUE = lazy_pattern(r"\(?\bdue:? +(?P<value>[0-9]{4}-[0-9]{2}-[0-9]{2})(?![0-9])\)?", re.I)
+_MEANT_AS_DUE = lazy_pattern(
+    r"[📅📆🗓]|\bdue(?::| +(?:[0-9]+[./]|[0-9]+\w{0,2} [A-Z][a-z]{2}|[A-Z][a-z]{2,8}\.? [0-9]))"
+)
+_SOURCE = lazy_pattern(r"\(source: (?:\[\[[^\[\]]*\]\]|[^()\[\]])*\)")
+_MAX_FIELDS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    line: int
+    status: str
+    meaning: str  # the standard status that the vault's own stands for
+    description: str  # without its fields
+    fields: str  # the trailing fields as written
+    due: date | None
+    completed: date | None
+    unread_due: bool  # it has something that looks like a due date and is not one
+
+    @property
+    def is_done(self) -> bool:
+        return self.meaning in "xX"
+
+    @property
+    def is_open(self) -> bool:
+        return self.meaning not in "xX-"
+
+    @property
+    def has_source(self) -> bool:
+        return bool(_SOURCE.search(self.description))
+
+    @property
+    def title(self) -> str:
+        """What is to be done, without tags or where it came from."""
+        return without_tags(_SOURCE.sub("", self.description))
+
+
+def task_in(
+    line: str, masked: str, number: int = 0, statuses: Mapping[str, str] | None = None
+) -> Task | None:
+    prefix = prefix_of(masked)
+    if not prefix["box"] or not masked[prefix.end() :].strip():
+        return None
+    text = without_block_id(line[prefix.end() :])
+    text, fields, values = _peel(text) if any(c in _EMOJI for c in text) else (text, [], {})
+    for pattern in (_BOLD_DUE, _DATAVIEW, _PLAIN_DUE):
+        for match in pattern.finditer(text):
+            key = match.groupdict().get("key", "due").lower()
+            values.setdefault(key, match["value"])
+            fields.insert(0, match[0])
+        text = pattern.sub("", text)
+    due = date_value(values.get("due", ""))
+    return Task(
+        line=number,
+        status=prefix["box"],
+        meaning=(statuses or {}).get(prefix["box"], prefix["box"]),
+        description=" ".join(text.split()),
+        fields=" ".join(fields),
+        due=due,
+        completed=date_value(values.get("completion", "")),
+        unread_due=not due and ("due" in values or bool(_MEANT_AS_DUE.search(text))),
+    )
+
+
+def _peel(text: str) -> tuple[str, list[str], dict[str, str]]:
+    fields: list[str] = []
+    tags: list[str] = []
+    values: dict[str, str] = {}
+    while len(fields) + len(tags) < _MAX_FIELDS and (match := _TRAILING.search(text)):
+        (tags if match["tag"] else fields).insert(0, match[0])
+        if match["emoji"] in _DATE_FIELDS:
+            values[_DATE_FIELDS[match["emoji"]]] = match["date"]
+        text = text[: match.start()].rstrip(" \t")
+    return " ".join([text, *tags]), fields, values

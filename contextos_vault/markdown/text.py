@@ -1,0 +1,110 @@
+"""Lines, comparison and escaping."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import count
+
+from contextos_vault.markdown.lazy import lazy_pattern
+
+# Not str.splitlines: form feeds and U+2028 do not end a line in Markdown.
+LINE_END = lazy_pattern(r"\r\n|\r|\n")
+# Quote marks, then a bullet, then a checkbox: whatever stands before a line's own words.
+LINE_PREFIX = lazy_pattern(
+    r"(?P<quote>[ \t>]*)(?:(?P<bullet>[-*+]|\d{1,9}[.)])(?:[ \t]+|$)"
+    r"(?:\[(?P<box>[^\]\n])\](?:[ \t]+|$))?)?"
+)
+BLOCK_ID = lazy_pattern(r"(?:^|(?<=\s))\^([A-Za-z0-9-]+)[ \t]*$")
+
+_MARKUP = lazy_pattern(r"[\\`*\[\]<|$]|(?<!\w)_|_(?!\w)|(?<!\S)[#^]|%(?=%)|(?<=%)%|~(?=~)|=(?==)")
+# A pattern whose every branch opens with a fixed character is searched for much faster.
+_WIKILINK = lazy_pattern(r"(?:!\[|\[)\[([^\[\]|]*)(?:\|([^\[\]]*))?\]\]")
+_MARKDOWN_LINK = lazy_pattern(r"(?:!\[|\[)([^\[\]]*)\]\([^()]*\)")
+_UNDERSCORES = lazy_pattern(r"_(?<!\w_)_*|_(?<!__)_*(?!\w)")
+
+
+class _WordCharacters(dict[int, int]):
+    """For `translate`: a space in place of whatever is no letter, digit or symbol."""
+
+    def __missing__(self, code: int) -> int:
+        self[code] = code if unicodedata.category(chr(code))[0] in "LMNS" else ord(" ")
+        return self[code]
+
+
+_WORD_CHARACTERS = _WordCharacters()
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines of `text` without their ends."""
+    lines = LINE_END.split(text) if "\r" in text else text.split("\n")
+    return lines if lines[-1] else lines[:-1]
+
+
+def prefix_of(line: str) -> re.Match[str]:
+    match = LINE_PREFIX.match(line)
+    assert match  # every part of the pattern is optional
+    return match
+
+
+def without_prefix(line: str) -> str:
+    return line[prefix_of(line).end() :].rstrip()
+
+
+def without_block_id(text: str) -> str:
+    return BLOCK_ID.sub("", text).rstrip()
+
+
+def fold(text: str) -> str:
+    """The form in which Obsidian compares names: NFC, any letter case, plain spaces."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ").lower()
+
+
+def plain(text: str) -> str:
+    """What a reader sees of a line: link labels, no emphasis marks, single spaces."""
+    if "[[" in text:
+        text = _WIKILINK.sub(lambda link: link[2] or link[1], text)
+    if "](" in text:
+        text = _MARKDOWN_LINK.sub(lambda link: link[1], text)
+    if "_" in text:
+        text = _UNDERSCORES.sub("", text)
+    return " ".join(text.replace("==", "").replace("*", "").replace("`", "").split())
+
+
+def words(text: str) -> str:
+    """The words of `text` alone, for asking whether two phrases say the same."""
+    visible = fold(plain(text)).replace("'", "").replace("’", "")
+    return " ".join(visible.translate(_WORD_CHARACTERS).split())
+
+
+def escape(text: str) -> str:
+    """Outside text as one line that cannot become a link, tag, comment or other markup."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def unescaped(text: str) -> str:
+    return re.sub(r"\\([^\w\s]|_)", r"\1", text)
+
+
+def clipped(text: str, length: int) -> str:
+    """On one line, and cut after a word if it is longer than `length`."""
+    line = " ".join(text.split())
+    if len(line) <= length:
+        return line
+    return f"{line[:length].rpartition(' ')[0] or line[: length - 1]}…"
+
+
+def trim_blank(lines: list[str]) -> list[str]:
+    filled = [number for number, line in enumerate(lines) if line.strip()]
+    return lines[filled[0] : filled[-1] + 1] if filled else []
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def numbered(name: str, ending: str = "") -> Iterator[str]:
+    """`name`, `name (2)`, `name (3)` and so on, to take the first that is free."""
+    yield name + ending
+    yield from (f"{name} ({number}){ending}" for number in count(2))

@@ -1,0 +1,1 @@
+"""Load and run the embedding model and the reranker for search by meaning."""

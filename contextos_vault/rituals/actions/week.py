@@ -1,0 +1,104 @@
+"""A week's plan against its outcome, and what it hands to the next."""
+
+from collections import Counter
+
+from contextos_vault.editing.edits_links import relocated
+from contextos_vault.markdown.dates import monday_of
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.tags import without_tags
+from contextos_vault.markdown.text import counted, without_block_id, without_prefix, words
+from contextos_vault.rituals.actions.tasks import task_line
+from contextos_vault.rituals.activity import (
+    decisions_between,
+    finished_between,
+    items_between,
+    journals_between,
+)
+from contextos_vault.rituals.days import sunday_of
+from contextos_vault.rituals.propagate import domains_among, open_domains
+from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.vault.content.filed_changes import filed_by_week
+from contextos_vault.vault.content.generated import lines_of_block
+from contextos_vault.vault.content.journals import by_day
+from contextos_vault.vault.content.routing import Router
+from contextos_vault.vault.content.tasks import open_tasks
+from contextos_vault.vault.content.unread import unread_queue
+from contextos_vault.vault.layout import TASKS, Kind
+
+_LIMIT = 8
+_CARRY = "carry forward"
+
+
+def last_week(run: Run) -> Done:
+    snapshot, monday = run.snapshot, monday_of(run.day)
+    paths = [path for day, path in by_day(snapshot, Kind.WEEKLY).items() if day < monday]
+    # Weeks away have a report and no more, so the last one that carries something counts.
+    for note in filter(None, map(snapshot.shareable, reversed(paths[-5:]))):
+        if carried := _carried_forward(note):
+            texts = [
+                relocated(snapshot, t, note.path, snapshot.layout.weekly(monday)) for t in carried
+            ]
+            part = Part.listing(f"Carried forward from {run.link_to(note.path)}", texts, _LIMIT)
+            return Done(counted(len(texts), "item"), [part])
+        if lines_of_block(note, "reflection"):
+            break
+    raise SkippedError("nothing was carried forward" if paths else "there is no earlier week")
+
+
+def planned_and_done(run: Run) -> Done:
+    snapshot, monday, sunday = run.snapshot, monday_of(run.day), sunday_of(run.day)
+    weekly = snapshot.shareable(by_day(snapshot, Kind.WEEKLY).get(monday, ""))
+    planned = [without_prefix(line) for line in lines_of_block(weekly, "plan") if line[0] == "-"]
+    finished = [title for _, title in finished_between(run, monday, sunday)]
+    end = min(sunday, snapshot.today)
+    slipped = [t for t in open_tasks(snapshot) if t.due and monday <= t.due <= end]
+    where = f" in {run.link_to(TASKS)}"
+    parts = [
+        Part.listing("Planned", planned, _LIMIT),
+        Part.listing("Finished", finished, _LIMIT, where),
+        Part.listing(
+            "Due that week and still open", [task_line(run, t) for t in slipped], _LIMIT, where
+        ),
+        Part.listing(
+            "Marked as decided", decisions_between(run, monday, sunday), _LIMIT, " in the logs"
+        ),
+        Part("Where the week went", _attention(run)),
+    ]
+    return Done(f"{len(finished)} finished, {len(slipped)} still open", parts)
+
+
+def _attention(run: Run) -> list[str]:
+    snapshot, router = run.snapshot, Router(run.snapshot)
+    monday, sunday = monday_of(run.day), sunday_of(run.day)
+    passages = {(i.note, i.lines[0]): i for i in items_between(snapshot, monday, sunday)}
+    routes = Counter(o for i in passages.values() for o in router.route(i.note, i.lines))
+    touched = sorted(domains_among(snapshot, routes), key=lambda domain: -routes[domain])
+    lines = [f"- {counted(len(journals_between(snapshot, monday, sunday)), 'day')} with a journal"]
+    if touched:
+        lines.append(f"- Passages written: {', '.join(f'{d.name} {routes[d]}' for d in touched)}")
+    filed = {domain: filed_by_week(snapshot, domain)[monday] for domain in open_domains(snapshot)}
+    if counts := [f"{domain.name} {count}" for domain, count in filed.items() if count]:
+        lines.append(f"- Changes filed: {', '.join(counts)}")
+    quiet = [domain.name for domain, count in filed.items() if not count and domain not in touched]
+    # An unread passage may be about any domain.
+    if unread := sum(monday <= p.day <= sunday for p in unread_queue(snapshot).passages):
+        lines.append(f"- {counted(unread, 'passage')} not yet read")
+    elif quiet:
+        lines.append(f"- Nothing on: {', '.join(quiet)}")
+    return lines
+
+
+def _carried_forward(note: Note) -> list[str]:
+    """`Carry forward: …` lines, and the bullets under such a line or heading."""
+    texts, is_under = [], False
+    for number, line in enumerate(note.visible):
+        text = without_tags(without_block_id(without_prefix(note.lines[number])))
+        label, _, rest = text.partition(":")
+        if line.strip() and words(label) == _CARRY:
+            texts += [rest.strip("* ")] if words(rest) else []
+            is_under = not words(rest)
+        elif is_under and note.item_at(number):
+            texts.append(text)
+        elif line.strip():
+            is_under = False
+    return texts

@@ -1,0 +1,126 @@
+"""Calendar events: which are meetings, which clash, and which nobody has prepared."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from contextos_vault.editing.meetings import Meeting, notes_of
+from contextos_vault.markdown.tasks import Task
+from contextos_vault.markdown.text import counted, escape, words
+from contextos_vault.rituals.days import day_in
+from contextos_vault.rituals.run import Run, SkippedError
+from contextos_vault.sources.items import Item, SourceKind
+from contextos_vault.vault.content.meetings import is_prepared, series_before
+from contextos_vault.vault.content.people import people, person_called
+from contextos_vault.vault.content.tasks import open_tasks
+from contextos_vault.vault.snapshot import Snapshot
+
+_MAX_NAMES = 3
+_MEETING_WORDS = re.compile(
+    r"\b(1 1|1 on 1|one on one|one to one|call|sync|meeting|review|stand ?up|weekly|interview"
+    r"|check in|catch up|retro|kick ?off|planning|workshop)\b"
+)
+_SOLO_WORDS = re.compile(r"\b(lunch|break|focus|gym|dentist|doctor|commute|travel|hold|busy)\b")
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    item: Item
+    start: date
+    end: date
+    others: tuple[tuple[str, str], ...]  # name and address
+    meeting: Meeting | None  # None for time spent alone
+    note: str | None = None
+
+    @property
+    def day(self) -> date:
+        return day_in(self.start)
+
+    def overlaps(self, other: "Event") -> bool:
+        busy = all(
+            isinstance(e.start, datetime) and not e.item.details["free"] for e in (self, other)
+        )
+        return busy and self is not other and self.start < other.end and other.start < self.end
+
+    def times(self, day: date) -> str:
+        if not isinstance(self.start, datetime) or not isinstance(self.end, datetime):
+            return "All day:"
+        start, end = (
+            f"{moment:%H:%M}" if moment.date() == day else f"{moment:%Y-%m-%d %H:%M}"
+            for moment in (self.start, self.end)
+        )
+        return start if start == end else f"{start}–{end}"
+
+
+def events_between(run: Run, since: date, until: date) -> list[Event]:
+    """All-day events first, then by time."""
+    found = run.feed.read(SourceKind.CALENDAR, since, until)
+    if found is None:
+        raise SkippedError("no calendar was read")
+    snapshot = run.snapshot
+    first_names = {person.first_name for person in people(snapshot)}
+    events = [_event(snapshot, one.item, first_names) for one in found]
+    events.sort(key=lambda e: (e.day, isinstance(e.start, datetime), e.start.isoformat()))
+    notes = iter(notes_of(snapshot, [event.meeting for event in events if event.meeting]))
+    return [
+        Event(e.item, e.start, e.end, e.others, e.meeting, next(notes)) if e.meeting else e
+        for e in events
+    ]
+
+
+def event_text(run: Run, event: Event) -> str:
+    """Its title and its people. Where the note's name holds the title, the link stands for it."""
+    text = escape(event.item.title)
+    if event.note and run.snapshot.shareable(event.note):
+        link = run.link_to(event.note)
+        text = link if words(event.item.title) in words(link) else f"{text} ({link})"
+    names = [escape(name) for name, _ in event.others]
+    shown = names if len(names) <= _MAX_NAMES + 1 else names[:_MAX_NAMES]
+    more = f" and {len(names) - len(shown)} more" if len(shown) < len(names) else ""
+    return f"{text}, with {', '.join(shown)}{more}" if names else text
+
+
+def warnings_on(run: Run, event: Event, among: Sequence[Event]) -> list[str]:
+    clashes = dict.fromkeys(f"{other.start:%H:%M}" for other in among if event.overlaps(other))
+    warnings = [f"**overlaps** the {' and the '.join(clashes)}"] if clashes else []
+    if reason := _why_unprepared(run.snapshot, event):
+        warnings.append(f"**not prepared** ({reason})")
+    return warnings
+
+
+def tasks_naming(snapshot: Snapshot, attendees: Sequence[tuple[str, str]]) -> list[Task]:
+    known = people(snapshot)
+    present = filter(None, (person_called(known, name, email) for name, email in attendees))
+    names = {person.first_name for person in present}
+    return [task for task in open_tasks(snapshot) if names & set(words(task.title).split())]
+
+
+def _why_unprepared(snapshot: Snapshot, event: Event) -> str | None:
+    """A regular meeting with nothing owed needs no more than the note that it was given."""
+    note = snapshot.note(event.note) if event.note else None
+    if not event.meeting or (note and is_prepared(snapshot, note)):
+        return None
+    if owed := [t for t in tasks_naming(snapshot, event.others) if t.due and t.due <= event.day]:
+        return f"{counted(len(owed), 'task')} due for its people"
+    return None if any(series_before(snapshot, event.item.title, event.day)) else "no earlier note"
+
+
+def _event(snapshot: Snapshot, item: Item, first_names: set[str]) -> Event:
+    assert item.start
+    me = words(snapshot.settings.name)
+    others = tuple((p.name, p.email) for p in item.people if not me or words(p.name) != me)
+    meeting = None
+    if isinstance(item.start, datetime) and _has_company(item, bool(others), first_names):
+        meeting = Meeting(item.title, item.start.date(), f"{item.start:%H:%M}", others)
+    return Event(item, item.start, item.end or item.start, others, meeting)
+
+
+def _has_company(item: Item, has_others: bool, first_names: set[str]) -> bool:
+    """As far as the calendar lets that be told."""
+    if item.details["private"] or has_others:
+        return not item.details["private"]
+    title = words(item.title)
+    is_named_so = bool(_MEETING_WORDS.search(title)) or not first_names.isdisjoint(title.split())
+    cannot_tell = not item.details["lists_people"] and not _SOLO_WORDS.search(title)
+    return not item.details["free"] and (is_named_so or cannot_tell)

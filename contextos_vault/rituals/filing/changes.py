@@ -1,0 +1,155 @@
+"""Recording what filing changed, and taking back any one line of it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from difflib import SequenceMatcher
+
+from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.seals import reseal
+from contextos_vault.editing.unread import amend_lines
+from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.hints import Hint, Message
+from contextos_vault.markdown.fingerprints import digest
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.splice import Splice
+from contextos_vault.markdown.text import without_block_id
+from contextos_vault.vault.content.evidence import is_dated_note
+from contextos_vault.vault.content.filed_changes import (
+    FILED_CHANGES,
+    FORMAT,
+    FiledChange,
+    Hunk,
+    recent_changes,
+    stored_changes,
+)
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.snapshot import Snapshot
+
+_KEPT = 500  # changes
+
+
+def hunks_between(before: Snapshot, after: Snapshot) -> list[Hunk]:
+    """Return what changed in the notes, without the ledgers and without a context's dates."""
+    hunks = []
+    for path, note in after.edited.items():
+        old = before.note(path) or Note(path, "")
+        if note is not old and after.kind(path) is not Kind.GENERATED:
+            hunks += _hunks_of(old, note, skip_properties=after.kind(path) is Kind.CONTEXT)
+    return hunks
+
+
+def keep_changes(draft: Draft, changes: Sequence[FiledChange]) -> list[FiledChange]:
+    """Give each change an id, and add it to the record."""
+    kept, named = stored_changes(draft.snapshot), []
+    for change in changes:
+        if change.hunks:
+            taken = {other.id for other in kept}
+            ids = (digest(f"{change} {n}", 4).lower() for n in range(len(taken) + 99))
+            change = replace(change, id=next(name for name in ids if name not in taken))
+            kept.append(change)
+        named.append(change)
+    if any(change.id for change in named):
+        store_changes(draft, kept[-_KEPT:])
+    return named
+
+
+def take_back(draft: Draft, ids: Sequence[str]) -> str:
+    """Undo single changes, whatever has happened to other lines since."""
+    before, changes = draft.snapshot, recent_changes(draft.snapshot)
+    wanted = {name.strip().lower() for name in ids}
+    for name in sorted(wanted - {change.id for change in changes}):
+        message = Message(f'No filed change has the id "{name[:40]}".', Hint.LIST_FILED)
+        raise InputError("unknown-id", message)
+    chosen = [change for change in changes if change.id in wanted]
+    for change in chosen:
+        for hunk in reversed(change.hunks):
+            _restore(draft, change, hunk)
+    reseal(draft, before, [hunk.path for change in chosen for hunk in change.hunks])
+    store_changes(draft, [change for change in stored_changes(before) if change.id not in wanted])
+    return "\n".join(f"Took back: {change.summary}" for change in chosen)
+
+
+def store_changes(draft: Draft, changes: Sequence[FiledChange]) -> None:
+    rows = ",\n".join(json.dumps(asdict(change), ensure_ascii=False) for change in changes)
+    if not draft.snapshot.why_unreadable(FILED_CHANGES):
+        draft.write(FILED_CHANGES, f'{{"format": {FORMAT}, "changes": [\n{rows}\n]}}\n')
+
+
+def _hunks_of(old: Note, new: Note, *, skip_properties: bool) -> list[Hunk]:
+    def filled(note: Note) -> list[int]:
+        start = note.properties.end if skip_properties else 0
+        headings = {section.start for section in note.sections}
+        # A heading that came with a line stays when the line goes, since others may have joined it.
+        return [
+            n for n in range(start, len(note.lines)) if note.lines[n].strip() and n not in headings
+        ]
+
+    was, now = filled(old), filled(new)
+    texts = [old.lines[n] for n in was], [new.lines[n] for n in now]
+    hunks = []
+    for tag, i, j, k, m in SequenceMatcher(None, *texts, autojunk=False).get_opcodes():
+        if tag != "equal":
+            above = _lines_above(old, was[i]) if i < j else []
+            hunks.append(Hunk(new.path, texts[0][i:j], texts[1][k:m], above))
+    return hunks
+
+
+def _lines_above(note: Note, number: int) -> list[str]:
+    section, end = note.section_at(number), note.content_end(0, number)
+    return [*note.lines[max(end - 1, 0) : end], *([note.lines[section.start]] if section else [])]
+
+
+def _restore(draft: Draft, change: FiledChange, hunk: Hunk) -> None:
+    note = draft.open(hunk.path)
+    splice, numbers = Splice(note.text), _find(note, hunk.new)
+    if numbers is None:
+        raise RefusedError(
+            "undo-conflict",
+            f"{change.id} cannot be taken back: its line in {hunk.path} has been changed since. "
+            "Take back the later change first, or edit the note. Nothing was written.",
+        )
+    if is_dated_note(draft.snapshot, note.path) and len(numbers) == len(hunk.old):
+        amend_lines(draft, note, dict(zip(numbers, hunk.old, strict=True)))
+        return
+    if numbers and hunk.old:
+        splice.remove(numbers)
+        splice.insert(numbers[0], hunk.old)
+    elif numbers:
+        splice.remove_blocks([*numbers, *_emptied_entry(draft.snapshot, note, numbers)])
+    else:
+        _insert_again(splice, note, hunk)
+    draft.write(note.path, splice.text())
+
+
+def _find(note: Note, lines: list[str]) -> list[int] | None:
+    """Return where the lines follow each other in the note, or None if they do not."""
+    filled = [number for number, line in enumerate(note.lines) if line.strip()]
+    texts = [without_block_id(note.lines[number]) for number in filled]
+    wanted = list(map(without_block_id, lines))
+    starts = (n for n in range(len(texts) + 1) if texts[n : n + len(wanted)] == wanted)
+    start = next(starts, None)
+    return None if start is None else filled[start : start + len(wanted)]
+
+
+def _emptied_entry(snapshot: Snapshot, note: Note, gone: list[int]) -> range:
+    """Return the lines of a log's entry if it holds nothing else."""
+    section = note.section_at(gone[0])
+    if section is None or snapshot.kind(note.path) is not Kind.LOG:
+        return range(0)
+    others = (n for n in range(section.body, section.end) if n not in gone)
+    return range(0) if any(note.lines[n].strip() for n in others) else section.lines
+
+
+def _insert_again(splice: Splice, note: Note, hunk: Hunk) -> None:
+    """Put removed lines back under the line that they followed, else under their heading."""
+    above = next((note.lines.index(line) for line in hunk.above if line in note.lines), None)
+    block = None if above is None else note.block_at(above)
+    below = next((b for b in note.top_blocks if block and b.start >= block.end), None)
+    is_bullet = Note("", "\n" + hunk.old[0]).item_at(1) is not None
+    if block and (block.kind == "table" or (block.kind == "item" and is_bullet)):
+        splice.insert(block.end, hunk.old)
+    elif below and below.kind == "item" and is_bullet:
+        splice.insert(below.start, hunk.old)
+    else:
+        splice.insert_block(block.end if block else len(note.lines), hunk.old)

@@ -1,0 +1,164 @@
+"""Checking that the names, numbers and dates of a new value stand in the passage that it cites.
+
+This catches what a reader made up or took from elsewhere. It cannot tell whether the passage was
+understood.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+
+from contextos_vault.markdown.dates import MONTHS, WEEKDAYS, DateReader
+from contextos_vault.markdown.text import plain, unescaped, words
+from contextos_vault.rituals.filing.mentioned_days import (
+    mentioned_days,
+    named_months,
+    named_weekdays,
+    written_dates,
+)
+from contextos_vault.search.index.terms import telling_terms, terms_of
+from contextos_vault.vault.content.names import KnownName
+from contextos_vault.vault.tokens import count_tokens
+
+_UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
+_TEENS = "fifteen sixteen seventeen eighteen nineteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS = {
+    **{word: number for number, word in enumerate(f"{_UNITS} {_TEENS}".split())},
+    **{word: 20 + 10 * number for number, word in enumerate(_TENS.split())},
+}
+_LOOSE_NUMBERS = {
+    **dict.fromkeys(("once", "first", "single"), 1),
+    **dict.fromkeys(("twice", "second", "both", "pair", "couple", "double", "fortnight"), 2),
+    **{"third": 3, "fourth": 4, "fifth": 5, "dozen": 12, "noon": 12, "midday": 12, "half": 50},
+    **dict.fromkeys(("no", "none", "nothing", "free", "nobody"), 0),
+}
+_SCALES = {"hundred": 100, "k": 1000, "grand": 1000, "thousand": 1000, "m": 10**6, "million": 10**6}
+_SPELLED = re.compile(
+    rf"\b(?:({_TENS.replace(' ', '|')})[ -](?=(?:{'|'.join(_UNITS.split()[1:10])})\b))?"
+    rf"({'|'.join(_NUMBER_WORDS)})\b",
+    re.I,
+)
+_NUMBER = re.compile(
+    rf"(?P<digits>[0-9]{{1,20}}(?:[.,][0-9]{{1,20}})*)(?P<minutes>:[0-5][0-9])?"
+    rf"(?: ?(?:(?P<scale>{'|'.join(_SCALES)})|(?P<half>[ap]m))\b)?",
+    re.I,
+)
+_ONE_UNIT = re.compile(r"\ban? (?=hour|day|week|month|year|hundred|thousand|grand|million)", re.I)
+_LABELLED_TARGET = re.compile(r"\[\[([^\[\]|]*)\|")
+_WORD = re.compile(r"[^\W\d_]+")
+_SHORTEST_PREFIX = 4  # letters by which "reno" stands for "renovation"
+
+
+class Grounding:
+    """What one passage says, for checking the values that cite it."""
+
+    def __init__(self, text: str, day: date, dates: DateReader, names: Sequence[KnownName]) -> None:
+        text = unescaped(" ".join([plain(text), *_LABELLED_TARGET.findall(text)]))
+        self._day, self._dates = day, dates
+        self._days = mentioned_days(_in_digits(text), day, dates)
+        self._months = named_months(text) | {one.month for one in (day, *self._days)}
+        self._weekdays = named_weekdays(text) | {one.weekday() for one in self._days}
+        text_words = words(text)
+        meant = [name for name in names if name.is_mentioned_in(text_words)]
+        whole = " ".join([text, *(f"{name.name} {' '.join(name.aliases)}" for name in meant)])
+        self._terms = set(terms_of(whole))
+        self._words = {word.lower() for word in _WORD.findall(whole)}
+        self._people = {w for name in names if name.is_person for w in words(name.name).split()}
+        self._numbers = set[Decimal]().union(*_numbers_in(_in_digits(_ONE_UNIT.sub("1 ", whole))))
+        self._numbers.update(Decimal(_LOOSE_NUMBERS[w]) for w in self._words & {*_LOOSE_NUMBERS})
+
+    def has_day(self, day: date) -> bool:
+        return day in self._days
+
+    def has_any_word_of(self, text: str) -> bool:
+        """Return whether the passage has a word of the text, or a number however it is written."""
+        has_number = any(not self._numbers.isdisjoint(one) for one in _numbers_in(text))
+        return has_number or any(self._has_term(term) for term in telling_terms(text))
+
+    def missing_from(self, value: str, around: "Grounding | None" = None) -> list[str]:
+        """Return the dates, numbers and names of `value` that the passage does not have.
+
+        A name may stand in `around` instead, since a passage often says only "he" or "it".
+        """
+        dates, rest = written_dates(unescaped(plain(value)), self._day, self._dates)
+        missing = [str(min(readings)) for readings in dates if self._days.isdisjoint(readings)]
+        # "One" is more often a pronoun than a number.
+        digits = _in_digits(re.sub(r"(?i)(?<!-)\bone\b", "", rest))
+        years = "|".join(str(self._day.year + offset) for offset in (-1, 0, 1))
+        digits = re.sub(rf"(?<![^\s(])(?:{years})(?![\d%€£$]|[.,]\d)", "", digits)
+        numbers = zip(_NUMBER.finditer(digits), _numbers_in(digits), strict=True)
+        missing += [match[0] for match, readings in numbers if self._numbers.isdisjoint(readings)]
+        missing += [name for name in self._names_in(rest) if not self._has_name(name, around)]
+        return list(dict.fromkeys(missing))
+
+    def missing_people(self, key: str) -> list[str]:
+        """Return the known people whom a key names and the passage does not."""
+        named = (word for word in _WORD.findall(key) if word.lower() in self._people)
+        return [word for word in named if _is_rare(word) and not self._has_name(word, None)]
+
+    def _names_in(self, value: str) -> Iterator[str]:
+        """Yield the words that may be names. Many people type those in lower case."""
+        is_foreign = not self.has_any_word_of(value)
+        for match in _WORD.finditer(value):
+            word, before = match[0], value[: match.start()]
+            if len(word) < 2 or before[-1:].isdigit():
+                continue
+            opens_sentence = before.rstrip()[-1:] in ("", *'.:;!?("“')
+            is_person = word.lower() in self._people
+            if word[0].isupper():
+                is_name = not opens_sentence or is_person or _is_rare(word)
+            else:
+                is_name = (is_person or is_foreign) and _is_rare(word)
+            if is_name or (word.title() in (*MONTHS, *WEEKDAYS) and word != "may"):
+                yield word
+
+    def _has_name(self, name: str, around: "Grounding | None") -> bool:
+        if name.title() in MONTHS:
+            return MONTHS.index(name.title()) + 1 in self._months
+        if name.title().removesuffix("s") in WEEKDAYS:
+            return WEEKDAYS.index(name.title().removesuffix("s")) in self._weekdays
+        if around and around._has_name(name, None):
+            return True
+        if name.lower() in self._words or name.lower().removesuffix("s") in self._words:
+            return True
+        return all(map(self._has_term, terms_of(name)))
+
+    def _has_term(self, term: str) -> bool:
+        long = (word for word in self._words if len(word) >= _SHORTEST_PREFIX)
+        return term in self._terms or any(term.startswith(word) for word in long)
+
+
+def _is_rare(word: str) -> bool:
+    """Return whether a word is no ordinary one, and so may be a name. The token table tells."""
+    forms = {word.lower(), *terms_of(word), word.lower().removesuffix("s")}
+    return all(count_tokens(f" {form}") > 1 for form in forms)
+
+
+def _in_digits(text: str) -> str:
+    def digits(match: re.Match[str]) -> str:
+        return str(_NUMBER_WORDS.get((match[1] or "").lower(), 0) + _NUMBER_WORDS[match[2].lower()])
+
+    return _SPELLED.sub(digits, text)
+
+
+def _numbers_in(text: str) -> Iterator[set[Decimal]]:
+    """Yield the values that each number may have: "1,500", "2pm" and "£13k" have several."""
+    for match in _NUMBER.finditer(text):
+        written = match["digits"]
+        spellings = (written.replace(",", ""), written.replace(".", "").replace(",", "."))
+        # A separator that does not stand before three digits is a decimal point.
+        grouped = (
+            re.fullmatch(r"\d+(,\d{3})*(\.\d+)?", written),
+            re.fullmatch(r"\d+(\.\d{3})*(,\d+)?", written),
+        )
+        values = {Decimal(s) for s, fits in zip(spellings, grouped, strict=True) if fits}
+        values = values or {Decimal(re.sub(r"\D", "", written))}
+        if match["minutes"]:
+            values = {value + Decimal(match["minutes"][1:]) / 100 for value in values}
+        if match["minutes"] or match["half"]:
+            values |= {value + (12 if value < 13 else -12) for value in values}
+        if match["scale"]:
+            values |= {value * _SCALES[match["scale"].lower()] for value in values}
+        yield values

@@ -1,0 +1,102 @@
+"""Filing passages: checking the operations that cite them, and taking them out of the queue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.given_text import as_phrase
+from contextos_vault.editing.inbox import archive_items, ask_about
+from contextos_vault.editing.unread import keep_questions, mark_read, migrate_review_lists
+from contextos_vault.errors import NOTHING_WRITTEN, RefusedError, VaultError
+from contextos_vault.hints import Hint, Message, join_messages
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import counted
+from contextos_vault.rituals.filing.filer import Filer
+from contextos_vault.rituals.filing.operation import INBOX_AGE, Answerer, Operation, Origin, require
+from contextos_vault.rituals.filing.trust import TrustCheck
+from contextos_vault.vault.content.filed_changes import FiledChange
+from contextos_vault.vault.content.source_passages import SourcePassage, source_link
+from contextos_vault.vault.content.unread import read_ledger, unread_queue
+from contextos_vault.vault.snapshot import Snapshot
+
+_MAX_PROBLEMS = 8
+
+
+@dataclass(frozen=True)
+class Cited:
+    """An operation with the passage that it cites."""
+
+    operation: Operation
+    passage: SourcePassage
+    number: int  # its place in the answer, from 1
+
+
+def file_passages(
+    draft: Draft, cited: Sequence[Cited], dismissed: Sequence[SourcePassage], by: Answerer
+) -> list[str]:
+    """Apply the operations and dismiss the other passages. Return the lines that tell the owner."""
+    start = draft.snapshot
+    asks = [one for one in cited if one.operation.op == "ask"]
+    asked = {one.passage: one.operation.text for one in asks}
+    filed = list(dict.fromkeys(one.passage for one in cited if one.passage not in asked))
+    migrate_review_lists(draft)
+    mark_read(draft, (p for p in filed if not p.is_in_inbox), filed=True)
+    mark_read(draft, (p for p in dismissed if not p.is_in_inbox))
+    changes = _apply(draft, start, cited, by)
+    archive_items(draft, [(p.code, "") for p in (*filed, *dismissed) if p.is_in_inbox])
+    questions = {passage: as_phrase(start, text) for passage, text in asked.items()}
+    for passage in (passage for passage in asked if passage.is_in_inbox):
+        ask_about(draft, passage.code, asked[passage])
+    keep_questions(draft, [(p, text) for p, text in questions.items() if not p.is_in_inbox])
+    return _receipt(draft.snapshot, changes, len(filed), len(dismissed), list(questions.values()))
+
+
+def _apply(
+    draft: Draft, start: Snapshot, cited: Sequence[Cited], by: Answerer
+) -> list[FiledChange]:
+    """Try every operation, so that one refusal names all problems. Passages are as in `start`."""
+    filer, since, problems = Filer(draft), read_ledger(start).since, []
+    check = TrustCheck(start, by)
+    # A nickname that is taught anywhere in the answer counts in all of it.
+    for one in sorted(cited, key=lambda one: (one.operation.op != "name", one.passage.day)):
+        try:
+            if one.operation.op == "ask":
+                require(one.operation, "text")
+                continue
+            doubt = check.doubt(draft.snapshot, one.operation, one.passage)
+            filer.apply(one.operation, replace(_origin(start, one.passage, since), doubt=doubt))
+        except VaultError as error:
+            label = f"Operation {one.number}: " if len(cited) > 1 else ""
+            problems.append(Message(label, error.reason))
+    if len(problems) > _MAX_PROBLEMS:
+        problems[_MAX_PROBLEMS:] = [Message(f"And {len(problems) - _MAX_PROBLEMS} more.")]
+    if problems:
+        raise RefusedError("bad-operation", join_messages(" ", [*problems, NOTHING_WRITTEN]))
+    return filer.finish()
+
+
+def _origin(snapshot: Snapshot, passage: SourcePassage, since: date) -> Origin:
+    note = snapshot.note(passage.path) or Note(passage.path, "")
+    boxes = [task for task in note.tasks if task.line in passage.lines]
+    is_one_box = len(boxes) == 1 and boxes[0].is_open and passage.lines == (boxes[0].line,)
+    return Origin(
+        source=source_link(snapshot, passage),
+        day=passage.day,
+        path=passage.path,
+        is_old=passage.day < since or not (passage.is_dated or passage.is_in_inbox),
+        earliest=passage.day - INBOX_AGE if passage.is_in_inbox else None,
+        task_title=boxes[0].title if is_one_box and not passage.is_in_inbox else "",
+    )
+
+
+def _receipt(
+    snapshot: Snapshot, changes: list[FiledChange], filed: int, dismissed: int, asked: list[str]
+) -> list[str]:
+    left = unread_queue(snapshot).summary or "nothing unread"
+    lines = [f"Filed {counted(filed, 'passage')} and dismissed {dismissed}. Left: {left}."]
+    lines += [change.line for change in changes]
+    lines += [f"- For the owner: {question}" for question in asked]
+    if any(change.id for change in changes):
+        lines.append(Message(Hint.TAKE_BACK))
+    return lines

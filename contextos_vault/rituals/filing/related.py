@@ -1,0 +1,115 @@
+"""What the vault already says that a passage may touch, and which domain it may belong to."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from contextos_vault.markdown.text import plain, words
+from contextos_vault.rituals.filing.promises import promise_text
+from contextos_vault.search.index.terms import telling_terms
+from contextos_vault.vault.content.domains import domains
+from contextos_vault.vault.content.facts import CONFIRM
+from contextos_vault.vault.content.names import KnownName, known_names
+from contextos_vault.vault.content.routing import Router
+from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
+from contextos_vault.vault.content.statements import Statement, StatementKind, statements_of
+from contextos_vault.vault.content.tasks import open_tasks
+from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.snapshot import Snapshot
+
+TASK = "task"
+_MAX_HOLDERS = 300  # a word in more known lines than this tells nothing
+# An outdated fact or a task left open misleads more than an outdated sentence.
+_WEIGHTS: dict[str, float] = {StatementKind.FACT: 1.5, TASK: 1.5}
+
+
+@dataclass(frozen=True, eq=False)  # hashed by identity, which is far faster
+class KnownLine:
+    """A statement of a domain, or an open task."""
+
+    kind: str  # a `StatementKind`, or TASK
+    domain: str
+    text: str
+    key: str = ""
+    is_unconfirmed: bool = False
+
+
+class Related:
+    """Ranks all that is known by the rare words that it shares with a passage."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.domains = [d for d in domains(snapshot) if snapshot.shareable(d.context)]
+        self.lines = [
+            KnownLine(s.kind, domain.name, self._shown(s.text), s.key, _is_marked(snapshot, s))
+            for domain in self.domains
+            for s in statements_of(snapshot, domain)
+        ]
+        self.lines += [
+            KnownLine(TASK, "", self._shown(promise_text(t))) for t in open_tasks(snapshot)
+        ]
+        self._holders: dict[str, list[KnownLine]] = {}
+        for line in self.lines:
+            for term in telling_terms(line.text):
+                self._holders.setdefault(term, []).append(line)
+
+    @cached_property
+    def names(self) -> list[KnownName]:
+        return known_names(self._snapshot)
+
+    def names_in(self, text: str) -> list[KnownName]:
+        text_words = words(text)
+        return [name for name in self.names if name.is_mentioned_in(text_words)]
+
+    def scores(self, text: str) -> list[tuple[KnownLine, float]]:
+        """Return the lines that share a word or a name with the text, best first, with scores."""
+        forms = (f"{name.name} {' '.join(name.aliases)}" for name in self.names_in(text))
+        scores: dict[KnownLine, float] = {}
+        for term in telling_terms(" ".join([plain(text), *forms])):
+            holders = self._holders.get(term, [])
+            if not 0 < len(holders) <= _MAX_HOLDERS:
+                continue
+            rarity = math.log(1 + len(self.lines) / len(holders))
+            for line in holders:
+                scores[line] = scores.get(line, 0) + rarity * _WEIGHTS.get(line.kind, 1)
+        return sorted(scores.items(), key=lambda pair: -pair[1])
+
+    def ranked(self, texts: Sequence[str]) -> list[KnownLine]:
+        """Return the lines that any text touches. Each text's best comes before any second best."""
+        places: dict[KnownLine, tuple[int, float]] = {}
+        for text in texts:
+            for place, (line, score) in enumerate(self.scores(text)):
+                places[line] = min(places.get(line, (place, -score)), (place, -score))
+        return sorted(places, key=places.__getitem__)
+
+    def suggested(self, passage: SourcePassage) -> list[str]:
+        """Return the domains that the passage is routed to, or else the likeliest, if any."""
+        if routed := [d.name for d in self.domains if d.home in passage.homes]:
+            return routed
+        totals: dict[str, float] = {}
+        for line, score in self.scores(passage_text(self._snapshot, passage))[:5]:
+            if line.domain:
+                totals[line.domain] = totals.get(line.domain, 0) + score
+        note = self._snapshot.shareable(passage.path)
+        by_people = self._router.suggest(note, passage.lines) if note else None
+        if by_people and by_people in (domain.name for domain in self.domains):
+            return [by_people]
+        return [max(totals, key=totals.__getitem__)] if totals else []
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self._snapshot)
+
+    def _shown(self, text: str) -> str:
+        return plain(redacted(text, self._snapshot.settings.never_store))
+
+
+def _is_marked(snapshot: Snapshot, statement: Statement) -> bool:
+    """Return whether a statement itself carries `[confirm]`."""
+    domain, lines = statement.domain, statement.lines
+    note = snapshot.note(domain.log if statement.kind is StatementKind.DECISION else domain.context)
+    written = note.lines[lines.start : lines.stop] if note else [""]
+    if statement.kind is StatementKind.SENTENCE:
+        return bool(CONFIRM.search("\n".join(written)[slice(*statement.span)]))
+    return bool(CONFIRM.search(written[0]))

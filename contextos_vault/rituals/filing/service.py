@@ -1,0 +1,212 @@
+"""Filing and forgetting, as the command line and the dashboard call them for a person."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.workspace import Workspace, Written
+from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.hints import join_messages
+from contextos_vault.markdown.text import counted
+from contextos_vault.rituals.filing import forget
+from contextos_vault.rituals.filing.changes import take_back
+from contextos_vault.rituals.filing.forget import Place
+from contextos_vault.rituals.filing.forms import operation_forms
+from contextos_vault.rituals.filing.operation import OPERATION_PARTS, Answerer, Operation
+from contextos_vault.rituals.filing.passages import Cited, file_passages
+from contextos_vault.rituals.filing.related import Related
+from contextos_vault.search.index.search_index import with_library
+from contextos_vault.storage.cache import discard_all
+from contextos_vault.storage.journal import Record
+from contextos_vault.vault.content.filed_changes import FiledChange, recent_changes
+from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
+from contextos_vault.vault.content.status import hidden_fingerprints
+from contextos_vault.vault.content.unread import UnreadQueue, unread_queue
+from contextos_vault.vault.forgotten import Fingerprint, has_forgotten
+from contextos_vault.vault.schemas import answer_problems
+from contextos_vault.vault.snapshot import Snapshot
+
+OUT_OF_REACH = (
+    "Out of reach: git history, a sync service's versions, backups, Obsidian's file recovery, "
+    "other computers, exports, a team's index, the names of notes, and the same "
+    "thing said in other words."
+)
+_OPERATIONS_SCHEMA = {
+    "type": "array",
+    "maxItems": 50,
+    "items": {
+        "type": "object",
+        "properties": OPERATION_PARTS,
+        "required": ["op"],
+        "additionalProperties": False,
+    },
+}
+
+
+@dataclass(frozen=True)
+class ForgetReport:
+    """Where a text stands, and what forgetting it takes and leaves."""
+
+    places: list[Place]
+    undo_records: int  # changes on this computer that hold it, and can then no longer be undone
+    own_notes: bool  # the owner's own notes are changed too
+
+    @property
+    def notes(self) -> list[str]:
+        notes, own = [], sum(place.is_own and not place.is_fixed for place in self.places)
+        if fixed := sum(place.is_fixed for place in self.places):
+            notes.append(f"It stays on {counted(fixed, 'line')} of properties. Edit those by hand.")
+        if own and not self.own_notes:
+            notes.append(
+                f"It stays on {counted(own, 'line')} of your own notes, hidden from Claude."
+            )
+        if self.undo_records:
+            notes.append(
+                f"The undo copies of {counted(self.undo_records, 'change')} hold it, and go too."
+            )
+        return [*notes, OUT_OF_REACH]
+
+
+class Filing:
+    """Each call sees the notes as they are at that moment."""
+
+    def __init__(self, workspace: Workspace, *, dry_run: bool = False) -> None:
+        self._workspace, self._dry_run = workspace, dry_run
+
+    def unread(self, *, backlog: bool = False) -> dict[str, Any]:
+        """Return the unread passages, or those of the backlog, oldest first."""
+        snapshot = self._workspace.snapshot()
+        queue, related = unread_queue(snapshot), Related(snapshot)
+        passages = queue.backlog if backlog else queue.passages
+        return {
+            "count": len(passages),
+            "passages": [_described(snapshot, queue, related, passage) for passage in passages],
+            "backlog": len(queue.backlog),
+            "notes": queue.problems,
+        }
+
+    def next_passage(
+        self, put_off: Sequence[str] = (), *, backlog: bool = False
+    ) -> dict[str, Any] | None:
+        """Return the next passage with the forms for filing it, or None when there is none."""
+        snapshot = self._workspace.snapshot()
+        queue = unread_queue(snapshot)
+        waiting = [
+            p for p in (queue.backlog[::-1] if backlog else queue.passages) if p.id not in put_off
+        ]
+        if not waiting:
+            return None
+        related = Related(snapshot)
+        forms = operation_forms(snapshot, related, waiting[0])
+        return _described(snapshot, queue, related, waiting[0]) | {
+            "left": len(waiting),
+            "forms": forms,
+        }
+
+    def file(self, passage_id: str, operations: list[dict[str, Any]]) -> Written[str]:
+        """File one passage in the person's own name. With no operations it is dismissed."""
+        if problems := answer_problems(_OPERATIONS_SCHEMA, operations):
+            raise InputError("bad-option", f"{' '.join(problems[:3])} Nothing was written.")
+
+        def plan(draft: Draft) -> str:
+            queue = unread_queue(draft.snapshot)
+            passage = next(
+                (p for p in (*queue.passages, *queue.backlog) if p.id == passage_id), None
+            )
+            if passage is None:
+                message = "That passage has been edited or filed meanwhile. Nothing was written."
+                raise RefusedError("not-waiting", message)
+            cited = [Cited(Operation.of(one), passage, n) for n, one in enumerate(operations, 1)]
+            return join_messages(
+                "\n", file_passages(draft, cited, [] if cited else [passage], Answerer.PERSON)
+            )
+
+        return self._workspace.write("file a passage", plan, self._dry_run, checked=True)
+
+    def changes(self) -> list[FiledChange]:
+        return recent_changes(self._workspace.snapshot())
+
+    def take_back(self, ids: Sequence[str]) -> Written[str]:
+        return self._workspace.write("filed undo", lambda d: take_back(d, ids), self._dry_run)
+
+    def preview_forgetting(self, text: str, *, own_notes: bool = False) -> ForgetReport:
+        """Return where a text stands. With no text, the places of what an assistant hid."""
+        snapshot = self._workspace.snapshot()
+        return self._report(snapshot, _fingerprints(snapshot, text), own_notes)
+
+    def forget(self, text: str, *, own_notes: bool = False) -> Written[ForgetReport]:
+        """Remove a text for good. With no text, all that an assistant has hidden."""
+        fingerprints = _fingerprints(self._workspace.snapshot(), text)
+
+        def plan(draft: Draft) -> ForgetReport:
+            report = self._report(draft.snapshot, fingerprints, own_notes)
+            if text and not report.places and not report.undo_records:
+                message = "No note has those words. Check their spelling, or give fewer of them."
+                raise InputError("not-found", f"{message} Nothing was written.")
+            forget.remove(draft, fingerprints, own_notes=own_notes)
+            return report
+
+        written = self._workspace.write("forget", plan, self._dry_run, undoable=False)
+        if not self._dry_run:
+            self._remove_copies(fingerprints)
+        return written
+
+    def show_hidden_again(self) -> Written[str]:
+        """Bring back what an assistant has hidden and no person has confirmed."""
+
+        def plan(draft: Draft) -> str:
+            forget.show_again(draft, _fingerprints(draft.snapshot, ""))
+            return "What was hidden can be served again, and its passages are unread."
+
+        return self._workspace.write("forget --restore", plan, self._dry_run)
+
+    def _report(
+        self, snapshot: Snapshot, fingerprints: list[Fingerprint], own_notes: bool
+    ) -> ForgetReport:
+        places = forget.places_of(snapshot, fingerprints)
+        return ForgetReport(places, len(self._undo_records(fingerprints)), own_notes)
+
+    def _undo_records(self, fingerprints: list[Fingerprint]) -> list[Record]:
+        journal = self._workspace.store.journal
+        return [
+            record
+            for record in journal.done()
+            if has_forgotten(record.summary, fingerprints)
+            or any(
+                forget.stands_in_bytes(data, fingerprints)
+                for path in record.paths
+                for data in journal.copies_of(record, path)
+            )
+        ]
+
+    def _remove_copies(self, fingerprints: list[Fingerprint]) -> None:
+        """Clear what is kept outside the vault: undo copies, caches and the search index."""
+        store = self._workspace.store
+        with store.locked():
+            for record in self._undo_records(fingerprints):
+                store.journal.discard(record.number)
+        discard_all(self._workspace.root)
+        with_library(self._workspace.snapshot(), lambda library: library.backend.tidy())
+
+
+def _fingerprints(snapshot: Snapshot, text: str) -> list[Fingerprint]:
+    if text:
+        return [forget.fingerprint_for(text)]
+    if hidden := hidden_fingerprints(snapshot):
+        return hidden
+    raise InputError("text-empty", "No assistant has hidden anything. Give the words to forget.")
+
+
+def _described(
+    snapshot: Snapshot, queue: UnreadQueue, related: Related, passage: SourcePassage
+) -> dict[str, Any]:
+    return {
+        "id": passage.id,
+        "path": passage.path,
+        "line": passage.lines[0] + 1,
+        "date": str(passage.day),
+        "text": passage_text(snapshot, passage),
+        "suggested": related.suggested(passage),
+        "question": queue.questions.get(passage.id),
+    }

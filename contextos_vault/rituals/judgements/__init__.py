@@ -1,0 +1,1 @@
+"""Ask and apply the steps of a ritual that need an answer."""

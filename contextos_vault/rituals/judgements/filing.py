@@ -1,0 +1,129 @@
+"""Filing the unread passages: one question, and one answer with all of their operations."""
+
+from contextos_vault.markdown.text import words
+from contextos_vault.rituals.days import DAY
+from contextos_vault.rituals.filing import question
+from contextos_vault.rituals.filing.operation import Answerer, Operation
+from contextos_vault.rituals.filing.passages import Cited, file_passages
+from contextos_vault.rituals.filing.related import Related
+from contextos_vault.rituals.judgements.base import Answer, Ask, Judgement, refusal, topic_of
+from contextos_vault.rituals.judgements.material import Material
+from contextos_vault.rituals.records import StepRecord, Topic
+from contextos_vault.rituals.run import Run, SkippedError
+from contextos_vault.vault.content.ritual_specs import FILING, load_spec
+from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
+from contextos_vault.vault.content.unread import unread_queue
+from contextos_vault.vault.fitting import fitting
+
+UNREAD, BACKLOG = "unread", "backlog"
+
+
+class FilePassages(Judgement):
+    goes_on = True
+
+    def asks_again(self, run: Run) -> bool:
+        return run.scene.ritual == FILING
+
+    def topics(self, run: Run, step: StepRecord) -> list[Topic]:
+        if run.scene_name and _has_own_filing(run):
+            raise SkippedError(f"{run.record.ritual} has a filing step of its own")
+        # An answer may be on its way, so the question must go on showing the same passages.
+        if step.status == "waiting" and step.topic and _shown(run, step.topic):
+            return [step.topic]
+        about = BACKLOG if wants_backlog(run) else UNREAD
+        waiting = self._waiting(run, step, about)
+        batch = question.next_batch(run.snapshot, waiting, Material(run.snapshot).room)
+        if waiting and not batch:
+            raise SkippedError("what is unread is too long for the `budget` setting")
+        if not batch:
+            is_empty = about == BACKLOG or not unread_queue(run.snapshot).passages
+            raise SkippedError("nothing is unread" if is_empty else "what is unread waits for you")
+        batch.sort(
+            key=lambda passage: (passage.day, passage.is_in_inbox, passage.path, passage.lines)
+        )
+        basis = tuple(passage.id for passage in batch)
+        return [Topic(run.snapshot.today + 14 * DAY, about=about, basis=basis)]
+
+    def require_current(self, run: Run, topic: Topic) -> None:
+        if not _unread(run, topic):
+            raise SkippedError("its passages have been read or edited")
+
+    def ask(self, run: Run, step: StepRecord) -> Ask:
+        snapshot, topic = run.snapshot, topic_of(step)
+        material, shown, related = Material(snapshot), _shown(run, topic), Related(snapshot)
+        texts = [passage_text(snapshot, passage) for passage in shown.values()]
+        lines = question.passage_lines(snapshot, shown, unread_queue(snapshot).questions)
+        material.add("Passages", "\n".join(lines))
+        material.add("The vault", "\n".join(question.domain_lines(snapshot, related, texts)))
+        material.add("Known", "\n".join(question.known_lines(related, texts, material.room - 10)))
+        # A person is given one passage at a time, which this tells a form.
+        hint = {"filing": topic.about} if run.by is Answerer.PERSON else {}
+        return Ask(question.PROMPT, material, question.SCHEMA | hint)
+
+    def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
+        topic = topic_of(step)
+        shown, operations = _shown(run, topic), answer.get("operations", [])
+        numbers = {*(one["passage"] for one in operations), *answer.get("dismiss", ())}
+        if not numbers:
+            raise refusal(
+                "It is empty. If there is nothing to file, list the passages under `dismiss`."
+            )
+        if unknown := sorted(numbers - set(range(1, len(topic.basis) + 1))):
+            raise refusal(f"No passage {unknown[0]} was shown. They are 1 to {len(topic.basis)}.")
+        cited = [
+            Cited(Operation.of(one), shown[one["passage"]], place)
+            for place, one in enumerate(operations, 1)
+            if one["passage"] in shown
+        ]
+        asked, used = unread_queue(run.snapshot).questions, {one.passage for one in cited}
+        dismissed = [
+            passage
+            for number, passage in shown.items()
+            if passage not in used
+            if number in numbers or (operations and passage.id not in asked)
+        ]
+        said = file_passages(run.draft, cited, dismissed, run.by)
+        if changed := sorted(numbers - shown.keys()):
+            listed = ", ".join(map(str, changed))
+            said.append(f"Not applied, since the passage was edited or filed meanwhile: {listed}.")
+        return said
+
+    def _waiting(self, run: Run, step: StepRecord, about: str) -> list[SourcePassage]:
+        queue = unread_queue(run.snapshot)
+        waiting = queue.backlog[::-1] if about == BACKLOG else queue.passages
+        # Only the owner can clear up what they were asked, so it waits until they call for filing.
+        was_called_for = self.asks_again(run) and not step.topic and run.by is not Answerer.MODEL
+        if not was_called_for:
+            waiting = [passage for passage in waiting if passage.id not in queue.questions]
+        if any(other.judgement == "route" for other in run.record.steps):
+            waiting = [passage for passage in waiting if not passage.is_in_inbox]
+        return waiting
+
+
+def wants_backlog(run: Run) -> bool:
+    return run.record.ritual == FILING and BACKLOG in words(run.record.input).split()
+
+
+def _has_own_filing(run: Run) -> bool:
+    return any(
+        step.judgement == FILING for step in load_spec(run.snapshot, run.record.ritual).steps
+    )
+
+
+def _unread(run: Run, topic: Topic) -> dict[int, SourcePassage]:
+    """Return the question's passages that still wait. Each keeps its number."""
+    queue = unread_queue(run.snapshot)
+    by_id = {passage.id: passage for passage in (*queue.passages, *queue.backlog)}
+    return {number: by_id[name] for number, name in enumerate(topic.basis, 1) if name in by_id}
+
+
+def _shown(run: Run, topic: Topic) -> dict[int, SourcePassage]:
+    """Return those that fit the budget whole. No other may be dismissed."""
+    shown, questions = _unread(run, topic), unread_queue(run.snapshot).questions
+    room = Material(run.snapshot).room - 10
+    while shown:
+        lines = question.passage_lines(run.snapshot, shown, questions)
+        if fitting(lines, room) == len(lines):
+            break
+        shown.popitem()
+    return shown

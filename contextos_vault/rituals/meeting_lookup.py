@@ -1,0 +1,119 @@
+"""Which meeting is meant, among the notes and the calendar. In doubt, none is picked."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+
+from contextos_vault.editing.meetings import Meeting, start_note
+from contextos_vault.errors import InputError
+from contextos_vault.markdown.dates import WEEKDAYS
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import words
+from contextos_vault.rituals.days import DAY
+from contextos_vault.rituals.events import events_between
+from contextos_vault.rituals.run import Run, SkippedError
+from contextos_vault.vault.content.meetings import meetings_held
+from contextos_vault.vault.layout import Kind
+
+MEETING = "meeting"  # the key in a run's memo
+
+_FILLER = {"the", "my", "our", "a", "an", "with", "for", "on", "at", "and", "please"}
+_GENERIC = {"meeting", "call", "next", "last"}
+_MAX_OPTIONS = 6
+_CLOCK = re.compile(
+    r"(?<![:\w])([0-2]?[0-9])(?=:[0-5][0-9]|\s?[ap]m\b)(?::([0-9]{2}))?\s?([ap]m)?\b", re.I
+)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    meeting: Meeting
+    note: str | None = None
+
+    @property
+    def label(self) -> str:
+        return " ".join(
+            filter(None, [str(self.meeting.day), self.meeting.time, self.meeting.title])
+        )
+
+    @property
+    def people(self) -> set[str]:
+        return {words(name) for name, _ in self.meeting.attendees}
+
+
+def candidates_between(run: Run, since: date, until: date) -> list[Candidate]:
+    """Earliest first."""
+    found = []
+    with suppress(SkippedError):
+        found = [
+            Candidate(e.meeting, e.note) for e in events_between(run, since, until) if e.meeting
+        ]
+    known = {candidate.note for candidate in found}
+    for held in (h for h in meetings_held(run.snapshot, since, until) if h.note.path not in known):
+        attendees = tuple((name, "") for name in held.attendees)
+        found.append(Candidate(Meeting(held.title, held.day, held.time, attendees), held.note.path))
+    wanted = (c for c in found if since <= c.meeting.day <= until)
+    return sorted(wanted, key=lambda candidate: (candidate.meeting.day, candidate.meeting.time))
+
+
+def when_in(phrase: str, today: date, *, ahead: bool) -> tuple[str, date | None, str]:
+    """The phrase less a day ("tomorrow's", "Friday") and a time ("2pm") in it, then those."""
+    time = ""
+    if clock := _CLOCK.search(phrase):
+        hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "pm") if clock[3] else int(clock[1])
+        phrase, time = phrase.replace(clock[0], " "), f"{hour:02}:{clock[2] or '00'}"
+    week = (today + DAY * (n if ahead else -n) for n in range(7))
+    days = {WEEKDAYS[day.weekday()].lower(): day for day in week}
+    days |= {"today": today, "tomorrow": today + DAY, "yesterday": today - DAY}
+    if named := re.search(rf"\b({'|'.join(days)})(?:['’]s)?\b", phrase, re.I):
+        return phrase.replace(named[0], " "), days[named[1].lower()], time
+    return phrase, None, time
+
+
+def called(candidates: Sequence[Candidate], phrase: str) -> list[Candidate]:
+    """Those with that title, else with all its words in their title or among their people."""
+    exact = [c for c in candidates if words(c.meeting.title) == words(phrase)]
+    said = set(words(phrase).split()) - _FILLER
+    for wanted in () if exact else filter(None, (said, said - _GENERIC)):
+        for text_of in (lambda c: c.label, lambda c: " ".join([c.label, *c.people])):
+            if fitting := [c for c in candidates if wanted <= set(words(text_of(c)).split())]:
+                return fitting
+    return exact or ([] if telling_words(phrase) else list(candidates))
+
+
+def telling_words(phrase: str) -> str:
+    """What is left of it without "my", "meeting with" and the like."""
+    return " ".join(word for word in words(phrase).split() if word not in _FILLER | _GENERIC)
+
+
+def the_one(fitting: Sequence[Candidate]) -> Candidate:
+    """The first, unless another of the same day fits as well."""
+    rivals = [c for c in fitting if c.meeting.day == fitting[0].meeting.day]
+    if len(rivals) > 1:
+        options = "; ".join(candidate.label for candidate in rivals[:_MAX_OPTIONS])
+        message = f"Several meetings fit. Add words or the time to tell them apart: {options}."
+        raise InputError("ambiguous-meeting", message)
+    return fitting[0]
+
+
+def settle_on(run: Run, candidate: Candidate) -> str:
+    """Its note, started if there is none, is what the run's later steps are about."""
+    if candidate.note and run.snapshot.is_private(candidate.note):
+        raise InputError("private", "That meeting's note is private. Nothing was written.")
+    path = run.draft.open(candidate.note).path if candidate.note else None
+    run.record.memo[MEETING] = path or start_note(run.draft, candidate.meeting)
+    return run.record.memo[MEETING]
+
+
+def meeting_note(run: Run, path: str | None = None) -> Note:
+    path = path or run.record.memo.get(MEETING, "")
+    note = run.snapshot.shareable(path) if run.snapshot.kind(path) is Kind.MEETING else None
+    if note is None:
+        raise SkippedError(
+            "its meeting note was renamed, removed or made private; run the ritual again"
+            if path
+            else "no meeting was found"
+        )
+    return note

@@ -1,0 +1,1 @@
+"""Search the vault, and build a context that fits a token budget."""

@@ -1,0 +1,168 @@
+"""From a request to a context, with the trace of how it came about."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+from contextos_vault.errors import InputError
+from contextos_vault.markdown.text import counted
+from contextos_vault.search.context.candidates import OfferMaker
+from contextos_vault.search.context.filters import Filters, Places
+from contextos_vault.search.context.offers import Offers
+from contextos_vault.search.context.overview import domain_map
+from contextos_vault.search.context.plan import NO_ROOM
+from contextos_vault.search.context.render import Packed, Packer, missing_sections
+from contextos_vault.search.context.results import Context, Included, Omitted
+from contextos_vault.search.context.retrieve import Strategy
+from contextos_vault.search.context.search import Found, find
+from contextos_vault.search.context.trace import Candidate
+from contextos_vault.search.index.passages import Passage
+from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.settings import Settings
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import count_tokens
+
+MIN_BUDGET = 100
+_TOKENS_A_PASSAGE = 18
+_TOKENS_A_NOTE = 80  # few add less to a context, with their header
+
+
+def build_context(
+    snapshot: Snapshot,
+    query: str,
+    filters: Filters,
+    budget: int | None,
+    as_of: date | None = None,
+    strategy: Strategy | None = None,
+    *,
+    traced: bool = True,
+) -> Context:
+    budget = checked_budget(snapshot.settings, budget)
+    if not isinstance(query, str):
+        raise InputError("bad-option", "A query is a text.")
+    if as_of and filters.is_narrow:
+        message = "As of a day, contexts and logs come whole. Leave out the folder, tag and dates."
+        raise InputError("bad-option", message)
+    if not query.strip() and (filters.is_narrow or not (filters.domains or as_of)):
+        if filters.is_narrow:
+            raise InputError("bad-option", "A folder, a tag or dates narrow a query. Give one.")
+        return domain_map(snapshot, budget, snapshot.settings.room(budget))
+    filters = replace(filters, keeps_unrouted=True)
+    found = Found(Places(snapshot), domains=list(filters.domains))
+    strategy = for_budget(strategy or Strategy(), budget)
+    if query.strip():
+        found = find(snapshot, query.strip(), filters, strategy)
+    built = context_from(
+        snapshot, found, filters, budget, as_of, has_query=bool(query.strip()), traced=traced
+    )
+    if query.strip() and len(built.included) >= strategy.notes:
+        notice = "More notes may match than were read. Narrow the query, or raise the budget."
+        return replace(built, notices=(*built.notices, notice))
+    return built
+
+
+def for_budget(strategy: Strategy, budget: int) -> Strategy:
+    return strategy.for_at_least(budget // _TOKENS_A_NOTE, budget // _TOKENS_A_PASSAGE)
+
+
+def context_from(
+    snapshot: Snapshot,
+    found: Found,
+    filters: Filters,
+    budget: int,
+    as_of: date | None = None,
+    *,
+    has_query: bool = True,
+    traced: bool = True,
+) -> Context:
+    """Unless it is `traced`, it lists no candidates, and no cost for each note."""
+    room, trace = snapshot.settings.room(budget), found.trace
+    with trace.timing("plan"):
+        maker = OfferMaker(snapshot, found, filters)
+        offers = maker.offers_as_of(as_of) if as_of else maker.offers(has_query=has_query)
+        packed = (
+            Packer(snapshot, offers, found).pack(room) if offers.domains or offers.others else None
+        )
+    if packed is None:
+        unread = f" Unreadable: {counted(len(offers.unavailable), 'note')}."
+        lead = f"No note matches the query.{unread if offers.unavailable else ''}\n"
+        overview = domain_map(snapshot, budget, room, lead)
+        omitted = (*offers.unavailable, *overview.omitted)
+        return replace(overview, omitted=omitted, notices=tuple(found.notices), trace=trace)
+    costs = {
+        s.offer.note.path: count_tokens(s.text) if traced else 0 for s in packed.shares if s.text
+    }
+    spent: Counter[str] = Counter()
+    for share in packed.shares:
+        spent[str(share.offer.category)] += costs.get(share.offer.note.path, 0)
+    trace.shares = dict(+spent)
+    if traced:
+        trace.candidates = sorted(_candidates(snapshot, found, packed), key=lambda one: -one.score)
+    return Context(
+        text=packed.text,
+        tokens=packed.tokens,
+        budget=budget,
+        domains=tuple(domain.name for domain in offers.domains),
+        included=tuple(Included(path, tokens) for path, tokens in costs.items()),
+        omitted=(*offers.unavailable, *_omitted(offers, packed)),
+        notices=(*found.notices, *_unweighed(found, packed)),
+        trace=trace,
+    )
+
+
+def checked_budget(settings: Settings, budget: int | None) -> int:
+    budget = settings.budget if budget is None else budget
+    if not isinstance(budget, int):
+        raise InputError("bad-budget", f"A budget is a whole number of tokens, not {budget!r}.")
+    if budget < MIN_BUDGET:
+        raise InputError(
+            "budget-too-small",
+            f"A budget of {budget} tokens is too small for anything. Give {MIN_BUDGET} or more.",
+        )
+    return budget
+
+
+def _unweighed(found: Found, packed: Packed) -> Iterator[str]:
+    """If even the weakest match that was weighed got in, the next might have."""
+    weakest = found.weakest and found.weakest.one.passage
+    if weakest and any(weakest in share.taken for share in packed.shares):
+        yield "More passages match than were weighed. Narrow the query, or raise the budget."
+
+
+def _omitted(offers: Offers, packed: Packed) -> Iterator[Omitted]:
+    for share in (share for share in packed.shares if share.missing):
+        is_context = share.offer in offers.contexts
+        what = missing_sections(share) if is_context else counted(len(share.missing), "passage")
+        yield Omitted(share.offer.note.path, f"{NO_ROOM}: {what}")
+
+
+def _candidates(snapshot: Snapshot, found: Found, packed: Packed) -> Iterator[Candidate]:
+    matches = {match.one.passage: match for match in found.worths}
+    shown = {passage for share in packed.shares for passage in share.taken}
+    never_store = snapshot.settings.never_store
+    for bid, verdict in packed.verdicts.items():
+        passage = bid.key
+        assert isinstance(passage, Passage)
+        match, day = matches.get(passage), found.places.passage_day(passage)
+        scores = (match.keyword, match.vector, match.fused, match.rerank) if match else (None,) * 4
+        keyword, vector, fused, rerank = (None if s is None else round(s, 3) for s in scores)
+        came_along = passage in shown and not verdict.included
+        yield Candidate(
+            path=passage.note.path,
+            line=passage.line,
+            text=redacted(passage.text, never_store),
+            heading=redacted(passage.heading_path, never_store),
+            date=str(day) if day else None,
+            category=str(bid.category),
+            keyword=keyword,
+            vector=vector,
+            fused=fused,
+            rerank=rerank,
+            score=round(bid.worth, 3),
+            tokens=bid.cost,
+            included=passage in shown,
+            reason="it introduces a list that is in" if came_along else verdict.reason,
+            turn=verdict.turn,
+            paid=verdict.cost,
+        )

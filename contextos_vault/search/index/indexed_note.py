@@ -1,0 +1,116 @@
+"""A note as the ranking sees it: its record, and its passages as they are asked for."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from contextos_vault.markdown.blocks import Block, heading_title
+from contextos_vault.markdown.grammar import Kind
+from contextos_vault.markdown.note import Note
+from contextos_vault.search.index.passages import Passage, pieces_of
+from contextos_vault.search.index.record import Record, prose_of
+
+
+class Analysis:
+    def __init__(self, note: Note, record: Record, never_store: Sequence[str]) -> None:
+        self.note, self.record, self.never_store = note, record, never_store
+
+    def __len__(self) -> int:
+        return len(self.record.pieces)
+
+    def __iter__(self) -> Iterator["Analysed"]:
+        return (Analysed(self, number) for number in range(len(self)))
+
+    @cached_property
+    def sections(self) -> list[range]:
+        return [range(first, end) for first, end in pairwise(self.record.starts)]
+
+    @cached_property
+    def section_lengths(self) -> list[int]:
+        return [sum(self.record.lengths[run.start : run.stop]) for run in self.sections]
+
+    @cached_property
+    def blocks(self) -> Sequence[Block]:
+        """The note is told them, and so need not be parsed."""
+        known = _KnownBlocks(self.note.lines, self.record.blocks)
+        numbers = (number for number, row in enumerate(self.record.blocks) if row[0] != "item")
+        self.note.take_as_parsed(known, map(known.__getitem__, numbers))
+        return known
+
+    def passages_with(self, term: str) -> Sequence[int]:
+        """In order, each as often as it has the term."""
+        terms, offsets, wanted = self.record.terms, self.record.offsets, f" {term} "
+        found, at = [], terms.find(wanted)
+        while at >= 0:
+            found.append(bisect_right(offsets, at) - 1)
+            at = terms.find(wanted, at + 1)
+        return found
+
+    def set_in(self, term: str) -> list[int]:
+        """The sections whose setting has it."""
+        wanted = f" {term} "
+        if wanted not in self._all_settings:
+            return []
+        return [number for number, terms in enumerate(self.record.settings) if wanted in terms]
+
+    @cached_property
+    def _all_settings(self) -> str:
+        return "".join(self.record.settings)
+
+
+class Analysed:
+    """One passage."""
+
+    def __init__(self, analysis: Analysis, number: int) -> None:
+        self.analysis, self.number = analysis, number
+        self.note = analysis.note
+        self.section = bisect_right(analysis.record.starts, number) - 1
+        self.label = frozenset(analysis.record.labels.get(number, "").split())
+
+    @cached_property
+    def passage(self) -> Passage:
+        block, piece = self.analysis.record.pieces[self.number]
+        pieces = pieces_of(self.note, self.analysis.blocks[block])
+        return pieces[piece]
+
+    @property
+    def words(self) -> list[str]:
+        record = self.analysis.record
+        return record.terms[record.offsets[self.number] : record.offsets[self.number + 1]].split()
+
+    @property
+    def setting(self) -> frozenset[str]:
+        return frozenset(self.analysis.record.settings[self.section].split())
+
+    @property
+    def heading_day(self) -> date | None:
+        ordinal = self.analysis.record.days[self.section]
+        return date.fromordinal(ordinal) if ordinal else None
+
+    @property
+    def key(self) -> str:
+        return self.analysis.record.key(self.number)
+
+    @property
+    def prose(self) -> str:
+        return prose_of(self.passage, self.analysis.never_store)
+
+
+class _KnownBlocks(Sequence[Block]):
+    """Each is made when it is asked for. Of a long list, few are."""
+
+    def __init__(self, lines: list[str], rows: list[tuple[Kind, int, int, int]]) -> None:
+        self._lines, self._rows = lines, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        kind, start, end, level = self._rows[index]
+        title = heading_title(self._lines[start:end]) if level else ""
+        return Block(kind, start, end, 0, level, title)

@@ -1,0 +1,127 @@
+"""The index of one vault, brought up to the disk whenever it is opened."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from contextos_vault.config import Config, load_config
+from contextos_vault.errors import VaultError
+from contextos_vault.models.embeddings.meaning import Embedder
+from contextos_vault.search.index.backend import Backend, IndexUnavailableError
+from contextos_vault.search.index.holdings import holdings
+from contextos_vault.search.index.indexed_note import Analysis
+from contextos_vault.search.index.record import Record, note_key, record_of
+from contextos_vault.search.index.sqlite import FORMAT, LocalIndex
+from contextos_vault.storage.cache import vault_name
+from contextos_vault.storage.user_dirs import cache_folder
+from contextos_vault.vault.cache import digest_of
+from contextos_vault.vault.snapshot import Snapshot
+
+T = TypeVar("T")
+Progress = Callable[[int, int], None]  # passages done, and in all
+
+_BATCH = 128
+
+
+class Library:
+    """Notes go by their paths."""
+
+    def __init__(
+        self, snapshot: Snapshot, backend: Backend, config: Config, notices: list[str]
+    ) -> None:
+        self.snapshot, self.backend, self.config, self.notices = snapshot, backend, config, notices
+        self._held = holdings(snapshot)
+        self.added = backend.sync(self._held.wanted, partial(self._held.read, snapshot))
+
+    @property
+    def notes(self) -> Collection[str]:
+        return self._held.keys
+
+    def analyses(self, paths: Iterable[str], snapshot: Snapshot | None = None) -> list[Analysis]:
+        """Of the notes as they are on disk, whatever the index holds."""
+        snapshot = snapshot or self.snapshot
+        never_store = snapshot.settings.never_store
+        name = ("analysis", never_store)
+        notes = [note for note in map(snapshot.shareable, paths) if note]
+        keys = {
+            note: note_key(note.path, digest_of(note.text), never_store)
+            for note in notes
+            if name not in note.derived
+        }
+        records = self.backend.records(keys.values()) if keys and not snapshot.afresh else {}
+        for note, key in keys.items():
+            record = Record.unpacked(records.get(key, b"")) or record_of(note, never_store)
+            note.derived[name] = Analysis(note, record, never_store)
+        return [note.derived[name] for note in notes]
+
+    def by_keyword(
+        self, terms: Sequence[str], limit: int, among: Collection[str] | None
+    ) -> list[str]:
+        keys = self.backend.by_keyword(terms, limit, self._keys_of(among))
+        return self._found(keys, limit, among)
+
+    def by_vector(
+        self, model: str, vector: bytes, limit: int, among: Collection[str] | None
+    ) -> list[str]:
+        keys = self.backend.by_vector(model, vector, limit, self._keys_of(among))
+        return self._found(keys, limit, among)
+
+    def embed(
+        self,
+        embedder: Embedder,
+        missing: Sequence[tuple[str, str]],
+        progress: Progress | None = None,
+    ) -> None:
+        """Each batch is kept as it is made."""
+        for start in range(0, len(missing), _BATCH):
+            batch = missing[start : start + _BATCH]
+            keys = {key for _, key in batch}
+            paths = {path for note, _ in batch for path in self._held.paths.get(note, ())[:1]}
+            notes = self.analyses(sorted(paths), self.snapshot.without_loaded_notes())
+            texts = {one.key: one.prose for note in notes for one in note if one.key in keys}
+            vectors = embedder.embed(list(texts.values()))
+            self.backend.add_vectors(embedder.name, dict(zip(texts, vectors, strict=True)))
+            if progress:
+                progress(start + len(batch), len(missing))
+
+    def _keys_of(self, paths: Collection[str] | None) -> set[str] | None:
+        return None if paths is None else {self._held.keys[path] for path in paths}
+
+    def _found(self, keys: list[str], limit: int, among: Collection[str] | None) -> list[str]:
+        """One note for each key, then at most `limit` of their exact copies."""
+        alike = (self._held.paths.get(key, ()) for key in keys)
+        groups = [[p for p in paths if among is None or p in among] for paths in alike]
+        copies = (path for paths in groups for path in paths[1:])
+        return [*(paths[0] for paths in groups if paths), *islice(copies, limit)]
+
+
+def with_library(snapshot: Snapshot, work: Callable[[Library], T]) -> T:
+    """Do the work on the first back end that holds up. One in memory always does."""
+    notices: list[str] = []
+    try:
+        config = load_config()
+    except VaultError as error:
+        config = Config()
+        notices.append(f"Your config was not used for this search. {error.message}")
+    for connect, then in _backends(snapshot, config):
+        try:
+            with closing(connect()) as backend:
+                return work(Library(snapshot, backend, config, list(dict.fromkeys(notices))))
+        except IndexUnavailableError as error:
+            notices.append(f"{error.message} {then}".strip())
+    with closing(LocalIndex(None)) as backend:
+        return work(Library(snapshot, backend, config, list(dict.fromkeys(notices))))
+
+
+def _backends(snapshot: Snapshot, config: Config) -> Iterator[tuple[Callable[[], Backend], str]]:
+    if shared := config.index:
+        from contextos_vault.search.index.postgres import SharedIndex
+
+        password = os.environ.get(shared.password_env) if shared.password_env else None
+        yield partial(SharedIndex, shared.url, password), "The local index was used instead."
+    name = vault_name(snapshot.root)
+    # Twice: a damaged file is removed by the first try.
+    yield from [(partial(LocalIndex, cache_folder() / "index" / f"{name}-{FORMAT}.sqlite"), "")] * 2

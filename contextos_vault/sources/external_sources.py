@@ -1,0 +1,88 @@
+"""`sources.json`: the sources outside a vault. It is the user's own, so no note can add one."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from contextos_vault.errors import InputError
+from contextos_vault.storage import user_files
+from contextos_vault.storage.user_dirs import config_folder
+from contextos_vault.vault.schemas import schema_problems
+from contextos_vault.vault.settings import require_known_format
+
+FORMAT = 1
+NAME = "sources.json"
+
+Entries = dict[str, dict[str, Any]]
+
+
+def file() -> Path:
+    return config_folder() / NAME
+
+
+def entries_for(root: Path) -> Entries:
+    """Each has `path` or `url`, and the options that contextos.yaml allows."""
+    return _entries_in(_document(), root)
+
+
+@contextmanager
+def editing(root: Path, *, dry_run: bool = False) -> Iterator[Entries]:
+    """Changes to the entries are saved. All vaults share the file, so it has its own lock."""
+    if dry_run:
+        yield entries_for(root)
+        return
+    with user_files.locked(file()):
+        document = _document()
+        entries = _entries_in(document, root)
+        yield entries
+        vaults = document["vaults"] | {str(root): entries}
+        document["vaults"] = {path: kept for path, kept in vaults.items() if kept}
+        user_files.replace_file(file(), f"{json.dumps(document, indent=2)}\n".encode())
+
+
+def _document() -> dict[str, Any]:
+    try:
+        document = json.loads(file().read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return {"format": FORMAT, "vaults": {}}
+    except OSError as error:
+        raise _damaged(f"the system says: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        raise _damaged(f"line {error.lineno} is not valid JSON") from None
+    except (ValueError, RecursionError):
+        raise _damaged("it is not JSON text") from None
+    if not isinstance(document, dict) or not isinstance(document.get("format"), int):
+        raise _damaged("it has no format number")
+    require_known_format(document["format"], FORMAT, str(file()))
+    if not isinstance(document.get("vaults"), dict):
+        raise _damaged("it has no `vaults`")
+    return document
+
+
+def _entries_in(document: dict[str, Any], root: Path) -> Entries:
+    entries = document["vaults"].get(str(root), {})
+    if not isinstance(entries, dict):
+        raise _damaged("this vault's part is not a set of named sources")
+    for name, entry in entries.items():
+        if not _is_valid(entry):
+            raise _damaged(f'the entry "{name}" is not valid')
+    return entries
+
+
+def _is_valid(entry: Any) -> bool:
+    if not isinstance(entry, dict) or ("url" in entry) == ("path" in entry):
+        return False
+    like_a_vaults = {"path" if key == "url" else key: value for key, value in entry.items()}
+    if schema_problems("settings", {"sources": {"any": like_a_vaults}}):
+        return False
+    return bool(entry["url"]) if "url" in entry else Path(entry["path"]).is_absolute()
+
+
+def _damaged(why: str) -> InputError:
+    return InputError(
+        "bad-config",
+        f"{file()} cannot be used: {why}. It was left as it is. "
+        "Correct it, or move it away and add its sources again.",
+    )

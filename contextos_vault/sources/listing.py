@@ -1,0 +1,84 @@
+"""The state of each source, and the age of its export."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from contextos_vault.markdown.dates import days_ago
+from contextos_vault.markdown.text import counted
+from contextos_vault.sources import external_sources
+from contextos_vault.sources.configured import Fetched, all_sources, fetch
+from contextos_vault.sources.formats import request_for
+from contextos_vault.sources.items import SourceKind
+from contextos_vault.vault.snapshot import Snapshot
+
+OLD_AFTER_DAYS = 7
+
+
+@dataclass(frozen=True)
+class Listed:
+    fetched: Fetched
+    where: str
+    today: date
+
+    @property
+    def age_days(self) -> int | None:
+        reading = self.fetched.reading
+        return (self.today - reading.newest).days if reading and reading.newest else None
+
+    @property
+    def state(self) -> str:
+        if not self.fetched.reading:
+            return "unreadable"
+        return "old" if age_advice(self.fetched) else "ok"
+
+    @property
+    def remarks(self) -> list[str]:
+        if not (reading := self.fetched.reading):
+            return [self.fetched.problem]
+        skips = [
+            f"{counted(reading.skipped_count, 'record')} skipped. {s}" for s in reading.skipped
+        ]
+        return list(filter(None, [age_advice(self.fetched), *skips[:1], *reading.notes]))
+
+    def as_json(self) -> dict[str, Any]:
+        reading = self.fetched.reading
+        return {
+            "name": self.fetched.name,
+            "kind": self.fetched.kind,
+            "format": reading.format if reading else None,
+            "where": self.where,
+            "state": self.state,
+            "newest": str(reading.newest) if reading and reading.newest else None,
+            "age_days": self.age_days,
+            "remarks": self.remarks,
+        }
+
+    @property
+    def lines(self) -> list[str]:
+        fetched, reading = self.fetched, self.fetched.reading
+        what = f"{fetched.kind or 'kind unknown'}"
+        what += f" ({reading.format})" if reading and reading.format else ""
+        age = "" if self.age_days is None else f", newest record {days_ago(self.age_days)}"
+        head = f"{fetched.name}: {self.state}{age}"
+        return [head, *(f"  {line}" for line in (f"{what}, {self.where}", *self.remarks))]
+
+
+def list_sources(snapshot: Snapshot) -> list[Listed]:
+    today = snapshot.today
+    sources, trouble = all_sources(snapshot)
+    request = request_for(snapshot.settings, today, today, today)
+    return [
+        *(Listed(fetch(snapshot, source, request), source.where, today) for source in sources),
+        *(Listed(fetched, str(external_sources.file()), today) for fetched in trouble),
+    ]
+
+
+def age_advice(fetched: Fetched) -> str:
+    """A sentence if the export is old. Transcripts and subscriptions are not exported again."""
+    reading = fetched.reading
+    if not reading or fetched.kind is SourceKind.TRANSCRIPT or reading.format == "subscription":
+        return ""
+    if reading.newest and (reading.request.today - reading.newest).days > OLD_AFTER_DAYS:
+        return f"Nothing in it is newer than {reading.newest}. Export it again, to the same place."
+    return ""

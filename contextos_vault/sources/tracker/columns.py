@@ -1,0 +1,177 @@
+"""Which tracker wrote a table, and which of its columns holds what."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.sources.tracker.table import header_key
+from contextos_vault.storage.reading import UnreadableError
+
+FIELDS = (
+    *("title", "id", "status", "assignee", "due", "created", "updated", "completed"),
+    *("labels", "priority", "project", "text"),
+)
+DATE_FIELDS = ("due", "deadline", "created", "updated", "completed")
+
+_SIGNATURES = {
+    "jira": {"issuekey"},
+    "linear": {"id", "team", "title", "status"},
+    "asana": {"taskid", "name", "completedat"},
+    "todoist": {"type", "content", "indent"},
+}
+# Each field's header keys, the best first.
+_PLAIN = {
+    "title": "title task taskname tasktitle summary subject todo actionitem action item name",
+    "id": "id key taskid",
+    "status": "status state",
+    "assignee": "assignee assignedto owner responsible",
+    "due": "due duedate dueon dueby deadline",
+    "created": "created createdat createdon createddate datecreated",
+    "updated": "updated updatedat lastupdated modified lastmodified",
+    "completed": "completedat completedon completeddate datecompleted completed done",
+    "labels": "labels tags label",
+    "priority": "priority",
+    "project": "project",
+    "text": "description notes details",
+    "parent": "parent parenttask",
+}
+_LAYOUTS = {
+    "csv": _PLAIN,
+    "jira": _PLAIN
+    | {
+        "title": "summary issuekey",
+        "id": "issuekey",
+        "completed": "resolved",
+        "project": "projectname project projectkey",
+        "parent": "parentkey parentsummary parent parentid",
+        "category": "statuscategory",
+        "resolution": "resolution",
+        "comments": "comment comments",
+    },
+    "linear": _PLAIN | {"parent": "parentissue", "canceled": "canceled", "archived": "archived"},
+    "asana": _PLAIN
+    | {
+        "title": "name",
+        "id": "taskid",
+        "status": "sectioncolumn",
+        "email": "assigneeemail",
+        "due": "duedate",
+        "labels": "tags",
+        "project": "projects",
+        "text": "notes",
+    },
+    "todoist": {
+        "type": "type",
+        "title": "content",
+        "text": "description",
+        "priority": "priority",
+        "indent": "indent",
+        "author": "author",
+        "assignee": "responsible",
+        "due": "date",
+        "deadline": "deadline",
+    },
+}
+KNOWN_KEYS = frozenset(" ".join(" ".join(layout.values()) for layout in _LAYOUTS.values()).split())
+
+# Outlook and Google save these as CSV too, and their "Subject" is no task.
+_OTHER_EXPORTS = {
+    "a calendar, not a list of tasks. Export it as .ics": {"subject", "starttime", "endtime"},
+    "mail, not a list of tasks. Export it as mbox or .eml": {"subject", "body", "fromaddress"},
+}
+_HEADERS_LISTED = 40
+_PLACEHOLDERS = frozenset({"-", "–", "—", "n/a", "#n/a", "na", "null", "nan"})
+_FORMULA_GUARD = re.compile(r"\A'(?=[-=+@])")
+
+
+@dataclass(frozen=True)
+class Record:
+    """One row's filled cells by field. A field has several where its header repeats."""
+
+    line: int
+    cells: dict[str, list[str]]
+
+    def __getitem__(self, field: str) -> str:
+        return next(iter(self.all(field)), "")
+
+    def all(self, field: str) -> list[str]:
+        return self.cells.get(field, [])
+
+
+@dataclass(frozen=True)
+class Columns:
+    places: Mapping[str, list[int]]
+
+    @cached_property
+    def width(self) -> int:
+        return max(map(max, self.places.values())) + 1
+
+    def record(self, line: int, row: Sequence[str]) -> Record:
+        cells = {
+            field: [text for at in places if at < len(row) and (text := _value(field, row[at]))]
+            for field, places in self.places.items()
+        }
+        return Record(line, cells)
+
+
+def format_of(headers: Sequence[str]) -> str:
+    keys = set(map(header_key, headers))
+    return next((name for name, needed in _SIGNATURES.items() if needed <= keys), "csv")
+
+
+def check_mapping(mapping: Mapping[str, str]) -> None:
+    for field in sorted(set(mapping) - set(FIELDS)):
+        raise InputError(
+            "source-unreadable",
+            f'A column cannot be mapped to "{field}".{did_you_mean(field, FIELDS)} '
+            f"Use one of {', '.join(FIELDS)}.",
+        )
+
+
+def find_columns(headers: Sequence[str], mapping: Mapping[str, str]) -> Columns:
+    by_key: dict[str, list[int]] = {}
+    for place, header in enumerate(headers):
+        by_key.setdefault(header_key(header), []).append(place)
+    places = {}
+    for field, header in mapping.items():
+        if not header.strip() or header_key(header) not in by_key:
+            raise UnreadableError(
+                f'it has no column "{header}". {_listed(headers)}. '
+                f"Name one of them with `--column {field}=HEADER`"
+            )
+        places[field] = by_key[header_key(header)]
+    free = by_key.keys() - set(map(header_key, mapping.values()))
+    for field, keys in _LAYOUTS[format_of(headers)].items():
+        if key := next((key for key in keys.split() if key in free), None):
+            places.setdefault(field, by_key[key])
+    if "title" not in mapping:
+        _require_tasks(headers, places)
+    return Columns(places)
+
+
+def _require_tasks(headers: Sequence[str], places: Mapping[str, list[int]]) -> None:
+    keys = list(map(header_key, headers))
+    for what, signs in _OTHER_EXPORTS.items():
+        if signs <= set(keys):
+            raise UnreadableError(f"it is {what}")
+    # "Name" with nothing that a task has could head a list of people.
+    if "title" not in places or (keys[places["title"][0]] == "name" and len(places) == 1):
+        raise UnreadableError(
+            f"no column is plainly the tasks' title. {_listed(headers)}. "
+            "Name it with `--column title=HEADER`"
+        )
+
+
+def _listed(headers: Sequence[str]) -> str:
+    names = list(dict.fromkeys(f'"{name.strip()}"' for name in headers if name.strip()))
+    more = f" and {len(names) - _HEADERS_LISTED:,} more" if names[_HEADERS_LISTED:] else ""
+    return f"Its headers are {', '.join(names[:_HEADERS_LISTED])}{more}"
+
+
+def _value(field: str, cell: str) -> str:
+    text = cell.strip()
+    if field not in ("title", "text", "labels", "project") and text.lower() in _PLACEHOLDERS:
+        return ""
+    return _FORMULA_GUARD.sub("", text) if text.startswith("'") else text

@@ -1,0 +1,135 @@
+"""The dates in a tracker's cells, in the spellings of trackers and spreadsheets."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+
+from contextos_vault.markdown.dates import WEEKDAYS, DateReader
+from contextos_vault.sources.items import Request
+from contextos_vault.storage.reading import UnreadableError
+
+_LONGEST = 100
+_ORDERS = ("dmy", "mdy")
+_FIX = "Add `--date-order dmy` (or mdy), or set `date_order` in settings"
+_SERIAL_ZERO = date(1899, 12, 30)
+_READER = DateReader()
+
+_WEEKDAY = re.compile(rf"(?:{'|'.join(f'{d}|{d[:3]}' for d in WEEKDAYS)})\.?,? ", re.I)
+_YEAR = r"(?P<y>[0-9]{4}|[0-9]{2})(?![0-9:]| ?[ap]m)"
+_NUMERIC = re.compile(rf"(?P<a>[0-9]{{1,2}})(?P<sep>[-/.]) ?(?P<b>[0-9]{{1,2}})(?P=sep) ?{_YEAR}")
+_NAMED = (
+    re.compile(rf"(?P<d>[0-9]{{1,2}})[-/. ]+(?P<m>[a-z]{{3,9}})[-/., ]+{_YEAR}", re.I),
+    re.compile(rf"(?P<m>[a-z]{{3,9}})[-/. ]+(?P<d>[0-9]{{1,2}})[-/, ]+{_YEAR}", re.I),
+)
+_COMPACT = re.compile(r"([12][0-9]{3})([01][0-9])([0-3][0-9])(?![0-9])")
+_SERIAL = re.compile(r"([2-7][0-9]{4})(?:[.,][0-9]+)?")
+_EPOCH = re.compile(r"(1[0-9]{9})(?:[0-9]{3}|\.[0-9]+)?")
+_CLOCK = re.compile(
+    r"""(?:T|,?\ (?:at\ |@\ )?) (?P<h>[0-9]{1,2}) (?=[:.]|\ ?[ap])
+    (?:[:.](?P<m>[0-5][0-9]) (?:[:.](?P<s>[0-5][0-9]) (?:[.,][0-9]+)?)?)?
+    (?:\ ?(?P<half>[ap])\.?m\.?)? \ ?(?P<zone>Z|[a-z]{2,4}T|UTC)?
+    (?:(?P<sign>[-+−])(?P<oh>[01]?[0-9])(?::?(?P<om>[0-5][0-9]))?)? (?:\ \(.*\))?""",
+    re.I | re.X,
+)
+
+
+@dataclass(frozen=True)
+class CellDate:
+    written: date
+    instant: datetime | None = None  # where the cell has a time and a zone
+    has_year: bool = True
+
+    def day(self, zone: tzinfo) -> date:
+        return self.instant.astimezone(zone).date() if self.instant else self.written
+
+    def due_day(self, zone: tzinfo) -> date:
+        """Trackers store a whole day as its midnight, which must not slip to the day before."""
+        if not self.instant or self.instant.time() == time():
+            return self.written
+        in_utc = self.instant.astimezone(UTC)
+        return in_utc.date() if in_utc.time() == time() else self.day(zone)
+
+
+def read_date(cell: str, order: str, today: date) -> CellDate | None:
+    """None unless the whole cell is one date."""
+    text = _tidy(cell)
+    if serial := _SERIAL.fullmatch(text):
+        return CellDate(_SERIAL_ZERO + timedelta(days=int(serial[1])))
+    if epoch := _EPOCH.fullmatch(text):
+        instant = datetime.fromtimestamp(int(epoch[1]), UTC)
+        return CellDate(instant.date(), instant)
+    text = _respelled(text, order, today)
+    found = _READER.leading(text, today)
+    if not found or not found.day:
+        return None
+    rest = text[len(found.text) :]
+    clock = _CLOCK.fullmatch(rest)
+    if rest and (not clock or int(clock["h"]) > 23):
+        return None
+    return CellDate(found.day, _instant(found.day, clock) if clock else None, found.has_year)
+
+
+def decide_order(cells: Iterable[tuple[int, str]], request: Request) -> str:
+    """Whether a file puts the day or the month first, from all its date cells and their lines."""
+    proofs: dict[str, str] = {}
+    doubt = ""
+    for line, cell in cells:
+        if not (match := _NUMERIC.match(_tidy(cell))):
+            continue
+        days = {order: day for order in _ORDERS if (day := read_date(cell, order, request.today))}
+        if len(days) == 1:
+            proofs.setdefault(next(iter(days)), f'"{cell}" on line {line}')
+        # Nobody writes the month first with dots.
+        elif len(set(days.values())) > 1 and match["sep"] != ".":
+            doubt = doubt or f'"{cell}" on line {line}'
+    if len(proofs) == 1:
+        return next(iter(proofs))
+    if proofs and not request.date_order:
+        raise UnreadableError(
+            f"{proofs['dmy']} has the day first, but {proofs['mdy']} has the month first. {_FIX}"
+        )
+    if doubt and not request.date_order:
+        raise UnreadableError(f"{doubt} could have the day or the month first. {_FIX}")
+    return request.date_order if request.date_order and (proofs or doubt) else "dmy"
+
+
+def _tidy(cell: str) -> str:
+    if len(cell) > _LONGEST:
+        return ""
+    text = " ".join(unicodedata.normalize("NFKC", cell).split()).lstrip("'")
+    return text[weekday.end() :] if (weekday := _WEEKDAY.match(text)) else text
+
+
+def _respelled(text: str, order: str, today: date) -> str:
+    """In a spelling that the date reader knows, and that has one meaning."""
+    if match := _NUMERIC.match(text):
+        day, month = match.group("a", "b") if order == "dmy" else match.group("b", "a")
+        year = _full_year(match["y"])
+        # 26-03-04 is more likely to be year first than to be from 2004.
+        if len(match["y"]) == 2 and abs(year - today.year) > 10:
+            return ""
+        return f"{year}-{month}-{day}{text[match.end() :]}"
+    if match := _NAMED[0].match(text) or _NAMED[1].match(text):
+        return f"{match['d']} {match['m']} {_full_year(match['y'])}{text[match.end() :]}"
+    if match := _COMPACT.match(text):
+        return "-".join(match.groups()) + text[match.end() :]
+    return text
+
+
+def _full_year(digits: str) -> int:
+    year = int(digits)
+    return year if len(digits) == 4 else year + (2000 if year < 70 else 1900)
+
+
+def _instant(day: date, clock: re.Match[str]) -> datetime | None:
+    """None without an offset: the tracker then shows the user's own time."""
+    if not clock["sign"] and (clock["zone"] or "").upper() not in ("Z", "UTC", "GMT"):
+        return None
+    hour = int(clock["h"])
+    if clock["half"]:
+        hour = hour % 12 + (12 if clock["half"].lower() == "p" else 0)
+    offset = timedelta(hours=int(clock["oh"] or 0), minutes=int(clock["om"] or 0))
+    zone = timezone(offset if clock["sign"] == "+" else -offset)
+    return datetime.combine(day, time(hour, int(clock["m"] or 0), int(clock["s"] or 0)), zone)

@@ -1,0 +1,120 @@
+"""A transcript that has been read, as one meeting."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+
+from contextos_vault.markdown.text import fold
+from contextos_vault.sources.items import Contact, Item, Reading
+from contextos_vault.sources.transcript.captions_zoom import clock_difference
+from contextos_vault.sources.transcript.lines import BULLET
+from contextos_vault.sources.transcript.speakers import is_anonymous, speaker_name, without_aside
+from contextos_vault.sources.transcript.titles import Named, read_file_name, read_heading
+from contextos_vault.sources.transcript.turns import Document, Turn, seconds
+
+_OWNER = re.compile(r"\[([^\[\]]{1,200})\]:?\s+|@([^@:]{1,80}?)(?: [-–—]|:) ")
+_OWNER_LAST = re.compile(r" [-–—(] ?@([^@()]{1,80})\)?$")
+
+
+@dataclass(frozen=True)
+class Origin:
+    file: str  # as the export calls it
+    name: str  # without its folders
+    folder: str = ""
+
+
+def meeting(document: Document, origin: Origin, reading: Reading) -> Item:
+    title, start = _title_and_start(document, origin, reading)
+    if document.first_clock is not None and start:
+        start = _align_with_clock(document, document.first_clock, start, reading)
+    people = _people(document)
+    details = {
+        "file": origin.file,
+        "turns": [asdict(turn) for turn in document.turns],
+        "summary": "\n".join(document.summary),
+        "notes": "\n".join(document.notes),
+        "next_steps": [_step(line, people) for line in document.steps],
+    }
+    lines = [f"{t.speaker}: {t.text}" if t.speaker else t.text for t in document.turns]
+    said = json.dumps(lines or [document.summary, document.steps])
+    digest = hashlib.sha256(said.encode()).hexdigest()[:16]
+    end = _end(document, start)
+    return Item("transcript", title, start, end, people, "\n".join(lines), digest, details)
+
+
+def _title_and_start(
+    document: Document, origin: Origin, reading: Reading
+) -> tuple[str, date | None]:
+    request, folder = reading.request, origin.folder
+    by_file = read_file_name(origin.name, request)
+    inside = [read_heading(heading, request) for heading in document.headings]
+    own = [by_file, *inside]
+    dated = next((named for named in own if named.start), Named())
+    if dated.start and not isinstance(dated.start, datetime):
+        timed = (named for named in own if isinstance(named.start, datetime))
+        dated = next(
+            (n for n in timed if n.start and request.day_of(n.start) == dated.start), dated
+        )
+    titles = [named.title for named in (*inside, by_file)]
+    if not dated.start and (dated := read_heading(folder, request)).start:
+        titles.append(dated.title)
+        if not isinstance(dated.start, datetime):
+            reading.note(f'Files with no date of their own got that of their folder, "{folder}".')
+    for named in [dated] if dated.start else [*own, dated]:
+        if named.doubt:
+            reading.note(f"{origin.file}: {named.doubt}.")
+    return next(filter(None, titles), ""), dated.start
+
+
+def _align_with_clock(document: Document, first: int, start: date, reading: Reading) -> datetime:
+    """Captions may be turned on after the folder is made, or saved to it long after they began."""
+    if not isinstance(start, datetime):
+        midnight = datetime(start.year, start.month, start.day, tzinfo=reading.request.zone)
+        return midnight + timedelta(seconds=first)
+    lag = clock_difference(first, seconds(f"{start:%H:%M:%S}"))
+    if lag < 0:
+        return start + timedelta(seconds=lag)
+    document.turns = [_later(turn, lag) for turn in document.turns]
+    document.length = (document.length or 0) + lag
+    return start
+
+
+def _later(turn: Turn, lag: int) -> Turn:
+    return turn if turn.start is None else replace(turn, start=turn.start + lag)
+
+
+def _end(document: Document, start: date | None) -> datetime | None:
+    length = document.length or max((turn.end or 0 for turn in document.turns), default=0)
+    if not length or not isinstance(start, datetime):
+        return None
+    return (start.astimezone(UTC) + timedelta(seconds=round(length))).astimezone(start.tzinfo)
+
+
+def _people(document: Document) -> tuple[Contact, ...]:
+    speakers = map(Contact, dict.fromkeys(turn.speaker for turn in document.turns))
+    people: dict[str, Contact] = {}
+    for who in (*speakers, *document.invited):
+        name = without_aside(who.name)
+        if not is_anonymous(name):
+            known = people.get(fold(name))
+            if known and known.email and who.email not in ("", known.email):
+                people[who.email] = Contact(name, who.email)  # a namesake
+            elif not known or who.email:
+                people[fold(name)] = Contact(name, who.email)
+    return tuple(people.values())
+
+
+def _step(line: str, people: Sequence[Contact]) -> dict[str, str]:
+    text = line[bullet.end() :] if (bullet := BULLET.match(line)) else line
+    if owner := _OWNER.match(text):
+        who = owner[1] or owner[2]
+        # With a comma and full names, it is a list of people and not "Vale, Mira".
+        who = speaker_name(who) if len(who.split()) < 3 else who
+        return {"who": who, "text": text[owner.end() :]}
+    if owner := _OWNER_LAST.search(text):
+        return {"who": owner[1].strip(), "text": text[: owner.start()]}
+    names = (person.name for person in people if text.startswith(f"{person.name} will "))
+    return {"who": next(names, ""), "text": text}

@@ -1,0 +1,119 @@
+"""A meeting's title and start, from the name of its file or folder or from a heading."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+
+from contextos_vault.markdown.dates import WEEKDAYS, DateReader, date_value
+from contextos_vault.sources.items import Request
+from contextos_vault.sources.zones import ZONE_HOURS
+
+LONGEST_HEADING = 300
+
+_YEAR_FIRST = re.compile(
+    r"(?P<gmt>GMT)?(?<![0-9])(?P<y>(?:19|20)[0-9]{2})(?P<sep>[-/_. ]?)"
+    r"(?P<m>[01][0-9])(?P=sep)(?P<d>[0-3][0-9])(?![0-9])"
+)
+_WORD_START = re.compile(r"(?<![^\W_])[^\W_]")
+_WEEKDAY = re.compile(rf"\b(?:{'|'.join(f'{d}|{d[:3]}' for d in WEEKDAYS)}),? $")
+_CLOCK = re.compile(
+    rf"""(?:T|,?\ at\ |,\ |\ -\ |[-_ ])
+    (?P<h>[01][0-9]|2[0-3]|[0-9](?=:|[._][0-9]{{2}}\ ?[AaPp][Mm]))
+    (?P<sep>[-:._]?)(?P<m>[0-5][0-9])(?:(?P=sep)(?P<s>[0-5][0-9]))?(?![0-9])
+    (?:\ ?(?P<half>[AaPp])[Mm]\b)?
+    (?:\ ?(?P<zone>{"|".join(ZONE_HOURS)}|[A-Z]{{1,2}}[SD]T)(?![A-Za-z]))?
+    (?:(?(zone)|(?<=:[0-9]{{2}}:[0-9]{{2}}))
+       (?P<sign>[-+−])(?P<oh>[01]?[0-9])(?:[:_]?(?P<om>[0-5][0-9]))?(?![0-9]))?""",
+    re.X,
+)
+_SUFFIXES = re.compile(
+    r"(?:\.(?:vtt|srt|txt|text|md|markdown|docx|mp4|m4a|cc|en(?:-\w\w)?))+$", re.I
+)
+_FILLER = re.compile(
+    r"notes by gemini|(?:meeting )?(?:recording|transcript(?:ion)?)|otter[ .]ai"
+    r"|(?:meeting saved )?closed captions?|captions|\([0-9]{1,2}\)|[0-9]{3,4}x[0-9]{3,4}",
+    re.I,
+)
+_LEADING_FILLER = re.compile(rf"^(?:{_FILLER.pattern})(?: ?[-–—:]| of )", re.I)
+_TRAILING_FILLER = re.compile(rf"(?<![^\W_])(?:{_FILLER.pattern}|[0-9]{{9,11}})$", re.I)
+_EDGES = " -–—_.,:|•·"
+
+
+@dataclass(frozen=True)
+class Named:
+    title: str = ""
+    start: datetime | date | None = None
+    doubt: str = ""
+
+
+def read_file_name(name: str, request: Request) -> Named:
+    return read_heading(_SUFFIXES.sub("", name[:LONGEST_HEADING]), request)
+
+
+def read_heading(text: str, request: Request) -> Named:
+    text = " ".join(text.split())
+    found = _find_date(text, request)
+    if not found:
+        return Named(_title(text))
+    day, begin, end = found
+    clock = _CLOCK.match(text, end)
+    if clock and re.fullmatch("[-_ ](?:19|20)[0-9]{2}", clock[0]):  # as in "2026-03-04 2027 plan"
+        clock = None
+    title = _title(f"{_WEEKDAY.sub('', text[:begin])} {text[clock.end() if clock else end :]}")
+    if not day:
+        doubt = f'"{text[begin:end]}" could have the day or the month first; set `date_order`'
+        return Named(title, None, doubt)
+    if not clock:
+        return Named(title, day)
+    wall = datetime.combine(day, _time(clock))
+    zone = UTC if text.startswith("GMT", begin) else _zone(clock, wall, request.zone)
+    doubt = "" if zone else f'the time zone "{clock["zone"]}" was taken for your own'
+    return Named(title, request.local(wall.replace(tzinfo=zone or request.zone)), doubt)
+
+
+def is_date_line(line: str) -> bool:
+    """Whether a line is a date and perhaps a time, and nothing else."""
+    if len(line) > LONGEST_HEADING:
+        return False
+    anywhere = Request(date.min, date.max, UTC, date(2000, 1, 1), date_order="dmy")
+    named = read_heading(line, anywhere)
+    return named.start is not None and not named.title
+
+
+def _find_date(text: str, request: Request) -> tuple[date | None, int, int] | None:
+    for match in _YEAR_FIRST.finditer(text):
+        if day := date_value("-".join(match.group("y", "m", "d"))):
+            return day, match.start(), match.end()
+    reader = DateReader(request.date_order)
+    spaced = text.replace("_", " ")
+    for word in _WORD_START.finditer(spaced):
+        written = reader.leading(spaced[word.start() :], request.today)
+        if written and written.has_year:
+            return written.day, word.start(), word.start() + len(written.text)
+    return None
+
+
+def _time(clock: re.Match[str]) -> time:
+    hour = int(clock["h"])
+    if clock["half"]:
+        hour = hour % 12 + (12 if clock["half"] in "Pp" else 0)
+    return time(hour, int(clock["m"]), int(clock["s"] or 0))
+
+
+def _zone(clock: re.Match[str], wall: datetime, own: tzinfo) -> tzinfo | None:
+    if clock["sign"]:
+        offset = timedelta(hours=int(clock["oh"]), minutes=int(clock["om"] or 0))
+        return timezone(offset if clock["sign"] == "+" else -offset)
+    if clock["zone"] in (None, own.tzname(wall)):
+        return own
+    hours = ZONE_HOURS.get(clock["zone"])
+    return None if hours is None else timezone(timedelta(hours=hours))
+
+
+def _title(text: str) -> str:
+    """Words like "transcript" go only from the ends: "Recording studio" is a title."""
+    title = " ".join(re.sub(r"\( *\)|\[ *\]|_", " ", text).split())
+    title = _LEADING_FILLER.sub("", title.strip(_EDGES)).strip(_EDGES)
+    while (shorter := _TRAILING_FILLER.sub("", title).strip(_EDGES)) != title:
+        title = shorter
+    return re.sub(r"( [-–—]){2,}", " -", title)

@@ -1,0 +1,1 @@
+"""Read and write files: transactions, undo history, the disk cache and child processes."""

@@ -1,0 +1,68 @@
+"""What was worked out from a vault's notes, kept in the user's cache folder for the next command.
+
+A value is given back only to the very code that stored it, and only if it is whole.
+"""
+
+import hashlib
+import marshal
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from contextos_vault.storage import disk
+from contextos_vault.storage.user_dirs import cache_folder
+from contextos_vault.storage.user_files import cached, keep_cached
+
+
+def vault_name(root: Path) -> str:
+    return hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
+
+
+def recall(root: Path, name: str, basis: str) -> Any:
+    """None unless it was stored on the same `basis`: all else that it depends on."""
+    data = memoryview(cached(_file(root, name)) or b"")
+    return marshal.loads(data[32:]) if data[:32] == _seal(basis, data[32:]) else None
+
+
+def remember(root: Path, name: str, basis: str, value: Any) -> None:
+    """`value` is made of plain tuples, lists, sets, dicts, texts and numbers."""
+    data = marshal.dumps(value)
+    keep_cached(_file(root, name), _seal(basis, data) + data)
+
+
+def discard_all(root: Path) -> None:
+    """Remove all that is kept for a vault."""
+    for file in cache_folder().glob(_file(root, "*")):
+        disk.remove(file)
+
+
+@cache
+def code_version() -> str:
+    """It differs after any change to this package, or to the packages installed beside it."""
+    parts: list[object] = [sys.version, *_sources(str(Path(__file__).parents[1]))]
+    if (parser := find_spec("markdown_it")) and parser.origin:
+        parts.append(Path(parser.origin).parents[1].stat().st_mtime_ns)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def _sources(folder: str) -> Iterator[tuple[str, int, int]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            if not entry.is_dir():
+                yield entry.name, entry.stat().st_size, entry.stat().st_mtime_ns
+            elif entry.name not in ("__pycache__", "bundled"):
+                yield from _sources(entry.path)
+
+
+def _file(root: Path, name: str) -> str:
+    return f"notes/{vault_name(root)}-{name}"
+
+
+def _seal(basis: str, data: bytes | memoryview) -> bytes:
+    return hashlib.sha256(ascii((code_version(), basis, zlib.crc32(data))).encode()).digest()

@@ -1,0 +1,64 @@
+"""A planned change to a vault: for each file, the bytes expected and the bytes wanted."""
+
+import difflib
+import re
+from collections.abc import Container
+from dataclasses import dataclass
+
+from contextos_vault.storage.reading import UnreadableError, decode
+
+# The toolkit's own records. They change along with the notes, and nothing depends on them.
+BOOKKEEPING = ".contextos/"
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """None stands for a file that does not exist."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+    mode: int | None = None  # the permissions that a moved file takes along
+
+    def reversed(self) -> "FileChange":
+        return FileChange(self.path, self.after, self.before, self.mode)
+
+
+@dataclass(frozen=True)
+class Change:
+    summary: str
+    files: tuple[FileChange, ...] = ()
+    folders: tuple[str, ...] = ()  # to create even though they hold no file
+    vacated: tuple[str, ...] = ()  # to remove afterwards, if they are empty
+    call: str = ""  # a digest of the server call that asked for it, by which a retry is known
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.folders)
+
+    @property
+    def paths(self) -> list[str]:
+        """Those of the files that are the person's."""
+        return [file.path for file in self.files if not file.path.startswith(BOOKKEEPING)]
+
+    def diff(self, hidden: Container[str] = ()) -> str:
+        """The change as a unified diff, in which the `hidden` paths are only named."""
+        lines: list[str] = []
+        for file in (file for file in self.files if not file.path.startswith(BOOKKEEPING)):
+            old = "/dev/null" if file.before is None else f"a/{file.path}"
+            new = "/dev/null" if file.after is None else f"b/{file.path}"
+            if file.path in hidden:
+                lines.append(f"--- {old}\n+++ {new}\n(private, so not shown)\n")
+                continue
+            lines += difflib.unified_diff(_lines(file.before), _lines(file.after), old, new)
+        return "".join(
+            line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n"
+            for line in lines
+        )
+
+
+def _lines(data: bytes | None) -> list[str]:
+    try:
+        text = decode(data or b"").text
+    except UnreadableError:
+        return [f"({len(data or b'')} bytes that are not text)\n"]
+    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)

@@ -1,0 +1,116 @@
+"""Hearing that files changed. An event only says when to look; `tracker` finds out what changed."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from watchdog.events import (
+    DirCreatedEvent,
+    DirDeletedEvent,
+    DirMovedEvent,
+    FileCreatedEvent,
+    FileDeletedEvent,
+    FileModifiedEvent,
+    FileMovedEvent,
+    FileSystemEvent,
+    FileSystemEventHandler,
+)
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+from watchdog.observers.polling import PollingObserver
+
+from contextos_vault.storage.change import BOOKKEEPING
+
+QUIET_SECONDS = 0.08  # long enough for an editor to finish a save by rename
+BURST_SECONDS = 0.4  # a burst that never pauses is still reported
+POLL_SECONDS = 0.5
+
+_WRITES: list[type[FileSystemEvent]] = [
+    FileCreatedEvent,
+    FileDeletedEvent,
+    FileModifiedEvent,
+    FileMovedEvent,
+    DirCreatedEvent,
+    DirDeletedEvent,
+    DirMovedEvent,
+]
+_TEMPORARY = re.compile(r"(?:~|\.(?:tmp|temp|swp|swx|part|crdownload|crswap)|___jb_\w+___)$", re.I)
+# Obsidian's folder may have any name that begins with a dot.
+_OBSIDIAN = re.compile(
+    r"\.[^/]+/(?:app|daily-notes|templates|plugins/obsidian-tasks-plugin/data)\.json"
+)
+
+
+def matters(path: str) -> bool:
+    hidden = any(part.startswith(".") for part in path.removeprefix(BOOKKEEPING).split("/"))
+    return bool(_OBSIDIAN.fullmatch(path)) or not (hidden or _TEMPORARY.search(path))
+
+
+class Inbox(FileSystemEventHandler):
+    """The paths heard of and not yet looked at."""
+
+    def __init__(self, root: Path) -> None:
+        self.notices: list[str] = []
+        self._root = root
+        self._paths: set[str] = set()
+        self._guard = threading.Lock()
+        self._heard = threading.Event()
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        places = (Path(os.fsdecode(raw)) for raw in (event.src_path, event.dest_path) if raw)
+        inside = (p.relative_to(self._root) for p in places if p.is_relative_to(self._root))
+        if paths := set(filter(matters, map(Path.as_posix, inside))):
+            with self._guard:
+                self._paths |= paths
+                self._heard.set()
+
+    def take(self, timeout: float) -> set[str]:
+        """The paths of one save or burst, or none if nothing happens within `timeout`."""
+        taken: set[str] = set()
+        if self._heard.wait(timeout):
+            deadline = time.monotonic() + BURST_SECONDS
+            taken = self.drain()
+            while time.monotonic() < deadline and self._heard.wait(QUIET_SECONDS):
+                taken |= self.drain()
+        return taken
+
+    def drain(self) -> set[str]:
+        with self._guard:
+            paths, self._paths = self._paths, set()
+            self._heard.clear()
+        return paths
+
+
+@contextmanager
+def listening(root: Path, *, may_poll: bool = True) -> Iterator[Inbox]:
+    inbox = Inbox(root)
+    try:
+        observer = _started(Observer(), root, inbox)
+    except OSError as error:
+        if not may_poll:
+            raise
+        observer = _started(PollingObserver(timeout=POLL_SECONDS), root, inbox)
+        inbox.notices.append(
+            f"The system's file events are not available ({error.strerror or error}), "
+            "so the vault is polled instead, which is slower."
+        )
+    try:
+        yield inbox
+    finally:
+        observer.stop()
+        observer.join()
+
+
+def _started(observer: BaseObserver, root: Path, inbox: Inbox) -> BaseObserver:
+    try:
+        observer.schedule(inbox, str(root), recursive=True, event_filter=_WRITES)
+        observer.start()
+    except OSError:
+        with suppress(OSError):
+            observer.stop()
+        raise
+    return observer

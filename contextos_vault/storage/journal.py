@@ -1,0 +1,213 @@
+"""The record of each transaction, kept outside the vault for recovery, `undo` and `history`.
+
+<state folder>/<vault key>/<number>/pending.json     renamed to done.json when complete
+                                   /<n>.before, <n>.after
+"""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from contextos_vault.errors import InputError
+from contextos_vault.storage import disk
+from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
+
+FORMAT = 1
+KEEP_DAYS = 90
+KEEP_BYTES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Record:
+    number: int
+    time: str
+    summary: str
+    paths: tuple[str, ...]
+    made_folders: tuple[str, ...]
+    undoes: int | None
+    vacated: tuple[str, ...]
+    call: str = ""
+
+    @property
+    def changed(self) -> list[str]:
+        return [path for path in self.paths if not path.startswith(BOOKKEEPING)]
+
+
+def still_standing(records: Sequence[Record]) -> list[Record]:
+    """Those that are neither undone, nor an undo."""
+    undone = {record.undoes for record in records}
+    return [r for r in records if r.undoes is None and r.number not in undone]
+
+
+def built_on(standing: Sequence[Record]) -> dict[int, Record]:
+    """By a change's number, the newest later one that changed any of its files."""
+    newest: dict[str, Record] = {}
+    found = {}
+    for record in standing:
+        if later := [newest[path] for path in record.changed or record.paths if path in newest]:
+            found[record.number] = max(later, key=lambda other: other.number)
+        for path in record.paths:
+            newest.setdefault(path, record)
+    return found
+
+
+class Journal:
+    def __init__(self, root: Path) -> None:
+        key = hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
+        self.folder = _state_folder() / key
+
+    def begin(self, change: Change, made_folders: list[str], undoes: int | None) -> Record:
+        record = Record(
+            number=max(self._numbers(), default=0) + 1,
+            time=datetime.now().astimezone().isoformat(timespec="seconds"),
+            summary=change.summary,
+            paths=tuple(file.path for file in change.files),
+            made_folders=tuple(made_folders),
+            undoes=undoes,
+            vacated=change.vacated,
+            call=change.call,
+        )
+        folder = self._folder_of(record.number)
+        disk.make_folder(folder)
+        copies = {}
+        for index, file in enumerate(change.files):
+            for side, data in (("before", file.before), ("after", file.after)):
+                if data is not None:
+                    disk.write(folder / f"{index}.{side}", data)
+                    copies[f"{index}.{side}"] = _checksum(data)
+        modes = [file.mode for file in change.files]
+        manifest = {"format": FORMAT, **vars(record), "copies": copies, "modes": modes}
+        disk.write(folder / "new.json", json.dumps(manifest).encode())
+        disk.rename(folder / "new.json", folder / "pending.json")
+        return record
+
+    def finish(self, record: Record) -> None:
+        folder = self._folder_of(record.number)
+        disk.rename(folder / "pending.json", folder / "done.json")
+
+    def discard(self, number: int) -> None:
+        # The manifest goes first, so that a half-removed record is never trusted.
+        for name in ("pending.json", "done.json"):
+            disk.remove(self._folder_of(number) / name)
+        disk.remove_tree(self._folder_of(number))
+
+    def pending(self) -> list[Record]:
+        """A writer recovers these before it begins, so none is older than a complete record."""
+        found = []
+        for folder in map(self._folder_of, self._numbers()):
+            if record := _read_record(folder / "pending.json"):
+                found.append(record)
+            elif (folder / "done.json").exists():
+                break
+        return found
+
+    def done(self) -> list[Record]:
+        """Completed transactions, newest first. History ends where a record is damaged."""
+        records: list[Record] = []
+        try:
+            records.extend(self._records("done.json"))
+        except InputError:
+            if not records:
+                raise
+        return records
+
+    def made_by(self, call: str, window: timedelta) -> Record | None:
+        """The change that this call made a short while ago, unless it has been undone."""
+        since, undone = datetime.now().astimezone() - window, set()
+        with suppress(InputError, ValueError):
+            for record in self._records("done.json"):
+                if datetime.fromisoformat(record.time) < since:
+                    break
+                if record.call == call and record.number not in undone:
+                    return record
+                undone.add(record.undoes)
+        return None
+
+    def files_of(self, record: Record) -> list[FileChange]:
+        folder = self._folder_of(record.number)
+        manifest = next(f for f in (folder / "done.json", folder / "pending.json") if f.exists())
+        try:
+            data = json.loads(manifest.read_bytes())
+            copies = {name: (folder / name).read_bytes() for name in data["copies"]}
+        except OSError:
+            raise _damaged(folder) from None
+        if {name: _checksum(copy) for name, copy in copies.items()} != data["copies"]:
+            raise _damaged(folder)
+        return [
+            FileChange(path, copies.get(f"{index}.before"), copies.get(f"{index}.after"), mode)
+            for index, (path, mode) in enumerate(zip(record.paths, data["modes"], strict=True))
+        ]
+
+    def copies_of(self, record: Record, path: str) -> Iterator[bytes]:
+        """One file before and after, for a look and not for restoring: nothing is verified."""
+        for side in ("before", "after"):
+            with suppress(OSError):
+                name = f"{record.paths.index(path)}.{side}"
+                yield (self._folder_of(record.number) / name).read_bytes()
+
+    def prune(self) -> None:
+        """Drop abandoned records, and old ones past the age or size kept. The newest stays."""
+        size = 0
+        oldest = time.time() - KEEP_DAYS * 86_400
+        for position, number in enumerate(self._numbers()):
+            folder = self._folder_of(number)
+            with os.scandir(folder) as files:
+                sizes = {file.name: file.stat().st_size for file in files}
+            size += sum(sizes.values())
+            expired = position > 0 and (size > KEEP_BYTES or folder.stat().st_mtime < oldest)
+            if expired or "done.json" not in sizes:
+                self.discard(number)
+
+    def _folder_of(self, number: int) -> Path:
+        return self.folder / f"{number:06}"
+
+    def _numbers(self) -> list[int]:
+        names = os.listdir(self.folder) if self.folder.is_dir() else ()  # noqa: PTH208
+        return sorted((int(name) for name in names if name.isdecimal()), reverse=True)
+
+    def _records(self, name: str) -> Iterator[Record]:
+        manifests = (self._folder_of(number) / name for number in self._numbers())
+        return filter(None, map(_read_record, manifests))
+
+
+def _read_record(manifest: Path) -> Record | None:
+    try:
+        data = json.loads(manifest.read_bytes())
+        if data["format"] > FORMAT:
+            raise InputError(
+                "format-newer",
+                f"The undo history in {manifest.parent.parent} was written by a newer version "
+                "of contextos-vault. Upgrade this one.",
+            )
+        values = (data[field.name] for field in fields(Record) if field.name in data)
+        return Record(*(tuple(v) if isinstance(v, list) else v for v in values))  # type: ignore[arg-type]
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError):
+        raise _damaged(manifest.parent) from None
+
+
+def _checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _damaged(folder: Path) -> InputError:
+    return InputError(
+        "history-damaged",
+        f"The record of an earlier change is damaged. Nothing was written. "
+        f"Move {folder} somewhere else and run the command again.",
+    )
+
+
+def _state_folder() -> Path:
+    if chosen := os.environ.get("CONTEXTOS_STATE_DIR"):
+        return Path(chosen)
+    from platformdirs import user_state_path
+
+    return user_state_path("contextos-vault", appauthor=False)

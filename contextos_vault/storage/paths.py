@@ -1,0 +1,39 @@
+"""Which paths may be written, and file names that are legal on every system."""
+
+import re
+import unicodedata
+from pathlib import Path, PureWindowsPath
+
+from contextos_vault.errors import RefusedError
+from contextos_vault.markdown.lazy import lazy_pattern
+
+_ILLEGAL = lazy_pattern(r'[\\/:*?"<>|#^\[\]\x00-\x1f\x7f]+|%%+')
+_DEVICES = lazy_pattern(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.I)
+_MAX_NAME_BYTES = 150
+
+
+def confined(root: Path, path: str) -> Path:
+    """Where the vault-relative `path` really is, provided that is inside the vault."""
+    target = (root / path).resolve()
+    if PureWindowsPath(path).root or ".." in path.split("/") or not target.is_relative_to(root):
+        raise RefusedError(
+            "outside-vault",
+            f"{path} lies outside the vault or is reached through a link that leaves it, "
+            "so it cannot be used. Move the file into the vault.",
+        )
+    return target
+
+
+def is_legal_name(name: str) -> bool:
+    clean = not (_ILLEGAL.search(name) or _DEVICES.match(name)) and name == name.strip(". ")
+    return clean and 0 < len(name.encode(errors="replace")) <= 255
+
+
+def legal_name(title: str) -> str:
+    """`title` as a file name, without extension, that also works in a link."""
+    # Between letters a dash keeps the sense ("1:1", "Mira/Tomas"); beside a space it is clutter.
+    joined = ("-".join(filter(None, _ILLEGAL.split(word))) for word in title.split())
+    name = unicodedata.normalize("NFC", " ".join(filter(None, joined)))
+    clipped = name.encode(errors="ignore")[:_MAX_NAME_BYTES].decode(errors="ignore")
+    stem = clipped.strip(". -") or "Untitled"
+    return f"_{stem}" if _DEVICES.match(stem) else stem

@@ -1,0 +1,245 @@
+"""Applying a change to all of its files or to none, and taking it back.
+
+The order of writes keeps these true at every instant:
+1. No note is touched until the old and new bytes of every file are safe in the journal.
+2. A note is replaced by renaming a complete copy over it, so it is never half-written.
+3. A note is replaced only if it holds exactly the bytes expected, checked just before.
+4. A transaction that is not marked done is rolled back, under rule 3.
+"""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from contextos_vault.errors import RefusedError
+from contextos_vault.hints import Hint, Message
+from contextos_vault.storage import disk
+from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
+from contextos_vault.storage.journal import Journal, Record, built_on, still_standing
+from contextos_vault.storage.paths import confined
+from contextos_vault.storage.reading import is_evicted
+
+LOCK_SECONDS = 60
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.journal = Journal(root)
+        self.notices: list[str] = []  # what recovery did, for the caller to pass on
+
+    @contextmanager
+    def locked(self, seconds: float | None = None) -> Iterator[None]:
+        """Keep other writers out. Plan inside this, so that the plan cannot go stale."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.journal.folder / "lock", timeout=seconds or LOCK_SECONDS)
+        try:
+            disk.make_folder(self.journal.folder, mode=0o700)
+            lock.acquire()
+        except Timeout:
+            raise RefusedError(
+                "vault-busy",
+                "Another command is writing to this vault. "
+                "Nothing was written. Try again when it has finished.",
+            ) from None
+        except OSError as error:
+            raise RefusedError(
+                "state-unwritable",
+                f"Undo copies cannot be kept in {self.journal.folder} ({error.strerror}). Nothing "
+                "was written. Set CONTEXTOS_STATE_DIR to a writable folder outside the vault.",
+            ) from None
+        try:
+            for record in self.journal.pending():
+                self._recover(record)
+            yield
+        finally:
+            lock.release()
+
+    def recover(self) -> None:
+        """Roll back what a crash left half-done: the one write that a reader may make."""
+        if self.journal.pending():
+            with self.locked():
+                pass
+
+    def commit(
+        self, change: Change, undoes: int | None = None, *, undoable: bool = True
+    ) -> int | None:
+        """Apply `change` and give its number. The caller holds the lock.
+
+        Housekeeping is not `undoable`, and gets no number.
+        """
+        if not change:
+            return None
+        for file in change.files:
+            self._require_unchanged(file)
+            self._require_writable(file)
+        record = None
+        try:
+            record = self.journal.begin(change, self._missing_folders(change), undoes)
+            self._apply(change, record)
+            self.journal.finish(record)
+        except BaseException as error:
+            if record:
+                with suppress(OSError):  # the record stays pending, so the next command retries
+                    self._roll_back(record)
+            if isinstance(error, OSError):
+                raise self._write_failed(error) from None
+            raise
+        for folder in sorted(change.vacated, reverse=True):
+            disk.remove_folder_if_empty(confined(self.root, folder))
+        with suppress(OSError):
+            if not undoable:
+                self.journal.discard(record.number)
+            self.journal.prune()
+        return record.number if undoable else None
+
+    def to_undo(self, number: int | None = None) -> Record:
+        """The change of that number, else the latest one not yet undone."""
+        standing = still_standing(self.journal.done())
+        record = next((r for r in standing if number in (None, r.number)), None)
+        if record is None:
+            which = "nothing" if number is None else f"no change {number}"
+            raise RefusedError(
+                "nothing-to-undo",
+                Message(f"There is {which} to undo.", Hint.LIST_HISTORY),
+            )
+        if later := built_on(standing).get(record.number):
+            raise RefusedError(
+                "undo-conflict",
+                f'Change {later.number}, "{later.summary}", changed the same files later. '
+                "Nothing was changed. Undo that one first.",
+            )
+        return record
+
+    def plan_undo(self, number: int | None = None) -> tuple[Record, Change]:
+        """That change or the latest, and the change that takes it back."""
+        record = self.to_undo(number)
+        files = [file.reversed() for file in self.journal.files_of(record)]
+        files = [file for file in files if not self._holds(file.path, file.after)]
+        moved_on = {file.path for file in files if not self._holds(file.path, file.before)}
+        files = [file for file in files if file.path not in moved_on]
+        if edited := sorted(path for path in moved_on if not path.startswith(BOOKKEEPING)):
+            raise RefusedError(
+                "undo-conflict",
+                f'Undoing "{record.summary}" would discard later edits to {", ".join(edited)}. '
+                "Nothing was changed. Take those edits back first, or restore what you need by "
+                f"hand: the earlier texts are in {self.journal.folder / f'{record.number:06}'}.",
+            )
+        return record, Change(f"undo {record.summary}", tuple(files), record.vacated)
+
+    def undo(self, number: int | None = None) -> tuple[Record, Change]:
+        """The caller holds the lock."""
+        record, change = self.plan_undo(number)
+        if change:
+            self.commit(change, undoes=record.number)
+        else:
+            self.journal.discard(record.number)
+        self._remove_made_folders(record)
+        return record, change
+
+    def _apply(self, change: Change, record: Record) -> None:
+        for folder in record.made_folders:
+            disk.make_folder(confined(self.root, folder))
+        # Every copy is written before any is renamed, so that a full disk changes no note.
+        for index, file in enumerate(change.files):
+            self._stage(file, index, record)
+        for index, file in enumerate(change.files):
+            self._require_unchanged(file)
+            self._swap(file, index, record)
+
+    def _roll_back(self, record: Record) -> list[str]:
+        """Restore the old bytes, and return the files left alone since someone edited them."""
+        files = self.journal.files_of(record)
+        edited = []
+        for index, file in enumerate(files):
+            disk.remove(self._staged(file, index, record))
+        for index, file in enumerate(files):
+            if self._holds(file.path, file.after):
+                self._stage(file.reversed(), index, record)
+                self._swap(file.reversed(), index, record)
+            elif not self._holds(file.path, file.before):
+                edited.append(file.path)
+        self._remove_made_folders(record)
+        self.journal.discard(record.number)
+        return edited
+
+    def _recover(self, record: Record) -> None:
+        try:
+            edited = self._roll_back(record)
+        except OSError as error:
+            raise self._write_failed(error) from None
+        notice = f'"{record.summary}" was interrupted and has been rolled back. Run it again.'
+        if edited:
+            notice += f" Edited since, and left as they are: {', '.join(edited)}."
+        self.notices.append(notice)
+
+    def _staged(self, file: FileChange, index: int, record: Record) -> Path:
+        return confined(self.root, file.path).with_name(f".contextos-{record.number}-{index}.tmp")
+
+    def _stage(self, file: FileChange, index: int, record: Record) -> None:
+        if file.after is not None:
+            target = confined(self.root, file.path)
+            disk.write(self._staged(file, index, record), file.after, target, file.mode)
+
+    def _swap(self, file: FileChange, index: int, record: Record) -> None:
+        target = confined(self.root, file.path)
+        if file.after is None:
+            disk.remove(target)
+        else:
+            disk.rename(self._staged(file, index, record), target)
+
+    def _holds(self, path: str, data: bytes | None) -> bool:
+        target = confined(self.root, path)
+        if data is None:
+            return not os.path.lexists(target) and not is_evicted(target)
+        return target.is_file() and target.read_bytes() == data
+
+    def _require_unchanged(self, file: FileChange) -> None:
+        if not self._holds(file.path, file.before):
+            raise RefusedError(
+                "edit-conflict",
+                f"{file.path} changed after this edit was planned. No file was modified. "
+                "Run the command again to plan from the current text.",
+            )
+
+    def _require_writable(self, file: FileChange) -> None:
+        # A rename would go through regardless, but the person locked the file on purpose.
+        target = confined(self.root, file.path)
+        if (
+            file.before is not None
+            and file.after is not None
+            and not target.stat().st_mode & stat.S_IWUSR
+        ):
+            raise RefusedError(
+                "read-only",
+                f"{file.path} is read-only. No file was modified. "
+                "Make it writable and run the command again.",
+            )
+
+    def _missing_folders(self, change: Change) -> list[str]:
+        wanted = {
+            PurePosixPath(file.path).parent for file in change.files if file.after is not None
+        }
+        wanted |= {PurePosixPath(folder) for folder in change.folders}
+        folders = {str(folder) for path in wanted for folder in (path, *path.parents)}
+        return sorted(folder for folder in folders if not confined(self.root, folder).is_dir())
+
+    def _remove_made_folders(self, record: Record) -> None:
+        for folder in reversed(record.made_folders):
+            disk.remove_folder_if_empty(confined(self.root, folder))
+
+    def _write_failed(self, error: OSError) -> RefusedError:
+        state = (
+            "The next command will finish rolling it back."
+            if self.journal.pending()
+            else "No file was modified."
+        )
+        return RefusedError(
+            "write-failed",
+            f"The change could not be written ({error.strerror or error}: "
+            f"{error.filename or self.root}). {state} "
+            "Check the free space and permissions, then run the command again.",
+        )

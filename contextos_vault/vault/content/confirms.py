@@ -1,0 +1,49 @@
+"""The lines marked `[confirm]`."""
+
+from dataclasses import dataclass
+
+from contextos_vault.markdown.fingerprints import digest
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import without_prefix
+from contextos_vault.vault.content.decisions import standing_decisions
+from contextos_vault.vault.content.facts import confirm_lines
+from contextos_vault.vault.content.generated import generated_lines
+from contextos_vault.vault.content.review_lists import notice_lines
+from contextos_vault.vault.forgotten import has_forgotten
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.snapshot import Snapshot
+
+# Not journals and meeting notes, which are records. Of a log, only its standing decisions.
+_KINDS = (Kind.CONTEXT, Kind.DASHBOARD, Kind.PROJECT, Kind.PERSON, Kind.OTHER, Kind.LOG)
+
+
+@dataclass(frozen=True)
+class Unconfirmed:
+    id: str  # of the note and the words, so that settling one never renumbers another
+    path: str
+    line: int  # from 1
+    text: str
+
+
+def unconfirmed(snapshot: Snapshot) -> list[Unconfirmed]:
+    marked = (path for path in snapshot.paths_of(*_KINDS) if snapshot.cards[path].has_confirm_mark)
+    notes = filter(None, map(snapshot.shareable, marked))
+    found = (item for note in notes for item in _of(note, _marked_lines(snapshot, note)))
+    return [item for item in found if not has_forgotten(item.text, snapshot.settings.never_store)]
+
+
+def _marked_lines(snapshot: Snapshot, note: Note) -> set[int]:
+    if snapshot.kind(note.path) is Kind.LOG:
+        decisions = standing_decisions(note, snapshot.settings.vocabulary)
+        return {decision.line for decision in decisions if decision.unconfirmed}
+    return set(confirm_lines(note)) - generated_lines(note) - set(notice_lines(note))
+
+
+def _of(note: Note, lines: set[int]) -> list[Unconfirmed]:
+    found: list[Unconfirmed] = []
+    for number in sorted(lines):
+        text = without_prefix(note.lines[number])
+        twins = sum(item.text == text for item in found)
+        code = digest(f"{note.path}\n{text}\n{twins}", 6).lower()
+        found.append(Unconfirmed(code, note.path, number + 1, text))
+    return found

@@ -1,0 +1,134 @@
+"""The items of one journal or meeting note, and whose they are."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import date, timedelta
+
+from contextos_vault.markdown.footnotes import definitions
+from contextos_vault.markdown.links import links_in
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import words
+from contextos_vault.vault.content.domains import Owner, aliases_of
+from contextos_vault.vault.content.items import ItemReader
+from contextos_vault.vault.content.logs import day_in_title, entry_date
+from contextos_vault.vault.content.routing import Router
+from contextos_vault.vault.content.templates import unwritten_lines
+from contextos_vault.vault.content.vault_items import Item
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.link_cache import Memo, name_codes
+from contextos_vault.vault.paths import is_excluded
+from contextos_vault.vault.privacy import holds_transcript
+from contextos_vault.vault.snapshot import Snapshot
+
+TEMPLATES = {
+    Kind.DAILY: "Daily-Journal",
+    Kind.WEEKLY: "Weekly-Journal",
+    Kind.MEETING: "Meeting-Note",
+}
+_LOOKING_BACK = {"review", "summary"}  # sections of a weekly journal written at the week's end
+_TO_FRIDAY = timedelta(days=4)
+# A heading with a digit in it, or a line that may underline one.
+_DATED_HEADING = re.compile(r"\n *+(?:#[^\n0-9]*+[0-9]|(?<!\n\n)[-=]++[ \t]*+(?:\n|$))")
+
+
+def is_dated_note(snapshot: Snapshot, path: str) -> bool:
+    """Return whether a note is a journal or a meeting note, or else has a date in its name.
+
+    The last is how a vault with folders of its own keeps its meetings.
+    """
+    kind = snapshot.kind(path)
+    if kind is not Kind.OTHER:
+        return kind in TEMPLATES
+    if path not in snapshot.index.kinds or snapshot.index.named_day(path) is None:
+        return False
+    return not holds_transcript(path) and not is_excluded(snapshot.layout.excluded, path)
+
+
+def dated_notes(snapshot: Snapshot) -> list[str]:
+    if "dated notes" not in snapshot.index.derived:
+        paths = snapshot.paths_of(*TEMPLATES, Kind.OTHER)
+        snapshot.index.derived["dated notes"] = [p for p in paths if is_dated_note(snapshot, p)]
+    return list(snapshot.index.derived["dated notes"])
+
+
+def items_of(snapshot: Snapshot, note: Note, day: date) -> Iterator[Item]:
+    reader = ItemReader(note, day, snapshot.settings.vocabulary, lines_not_written(snapshot, note))
+    for item in reader.items():
+        written = _day_written(snapshot, item)
+        yield item if written == day else replace(item, day=written)
+
+
+def lines_not_written(snapshot: Snapshot, note: Note) -> set[int]:
+    """Return the lines of a dated note that are a template's, the toolkit's or a link's target."""
+    vocabulary = snapshot.settings.vocabulary
+    skip = unwritten_lines(
+        snapshot, note, TEMPLATES.get(snapshot.kind(note.path), TEMPLATES[Kind.MEETING])
+    )
+    # This section accounts for a distillation; it is no input to one.
+    if report := vocabulary.find(note, "context_written"):
+        skip.update(n for n in report.lines if note.section_at(n) is report)
+    if "]:" in note.text:
+        skip.update(*(lines for label, lines in definitions(note).items() if label[0] != "^"))
+    return skip
+
+
+def owners_of(router: Router, item: Item) -> set[Owner]:
+    """A marked line with no bearing of its own belongs where its paragraph does."""
+    note = item.note
+    owners = router.route(note, [n for n in item.lines if n not in item.details])
+    if not owners and (block := note.block_at(item.lines[0])):
+        around = router.route(note, [*item.lines, *block.lines])
+        owners = around if len(around) == 1 else set()
+    return owners
+
+
+def last_day_of(snapshot: Snapshot, note: Note, day: date) -> date:
+    """No item of the note is ever dated later, whatever day it is read on."""
+    kind = snapshot.kind(note.path)
+    headed = () if kind is Kind.DAILY else filter(None, map(day_in_title, _titles(note)))
+    return max([day + _TO_FRIDAY if kind is Kind.WEEKLY else day, *headed])
+
+
+def linked_names(note: Note, numbers: Iterable[int]) -> tuple[int, ...]:
+    """For a `Memo`. Routing goes by the links that a reader sees, and a line's code by all."""
+    return name_codes(
+        link.target
+        for number in numbers
+        if "[" in (line := note.lines[number])
+        for masked in {line, note.visible[number]}
+        for link in links_in(line, masked)
+    )
+
+
+def routing_memo(snapshot: Snapshot, router: Router, name: str, basis: object = "") -> Memo:
+    """Return a cache for what `items_of` and `owners_of` give. All that they read is its basis."""
+    owners: list[Owner] = [*router.domains, *router.projects]
+    names = [(o.name, o.home, o.folders, aliases_of(snapshot, o)) for o in owners]
+    templates = (snapshot.note(snapshot.layout.template(name)) for name in TEMPLATES.values())
+    settings, hints = snapshot.settings, [note and note.text for note in templates]
+    whole = repr([settings.text, settings.never_store, snapshot.layout, names, hints, basis])
+    cards, private = snapshot.cards, snapshot.private_paths
+    # A line that links to a meeting may belong where the meeting does.
+    meetings = {p: cards[p].digest for p in snapshot.paths_of(Kind.MEETING) if p not in private}
+    return Memo(snapshot, name, whole, meetings)
+
+
+def _titles(note: Note) -> list[str]:
+    """Of its sections, unless none can hold a year. Most notes are spared parsing so."""
+    if not _DATED_HEADING.search("\n".join(["", *note.lines[note.properties.end :]])):
+        return []
+    return [section.title for section in note.sections]
+
+
+def _day_written(snapshot: Snapshot, item: Item) -> date:
+    """A note that spans days, such as a running one-to-one, dates its parts by heading."""
+    today, kind = snapshot.today, snapshot.kind(item.note.path)
+    if kind is Kind.DAILY:
+        return item.day
+    for outer in item.note.sections_around(item.lines[0]):
+        if (day := entry_date(outer)) and item.day < day <= today:
+            return day
+        if kind is Kind.WEEKLY and _LOOKING_BACK & set(words(outer.title).split()):
+            return min(item.day + _TO_FRIDAY, today)
+    return item.day

@@ -1,0 +1,103 @@
+"""Reading the record of what filing changed."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from contextos_vault.markdown.dates import first_iso_date, monday_of
+from contextos_vault.markdown.text import unescaped
+from contextos_vault.storage.change import BOOKKEEPING
+from contextos_vault.vault.content.domains import Domain, Owner
+from contextos_vault.vault.forgotten import has_forgotten
+from contextos_vault.vault.privacy import WITHHELD
+from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.settings import require_known_format
+from contextos_vault.vault.snapshot import Snapshot
+
+FORMAT = 1
+FILED_CHANGES = f"{BOOKKEEPING}filed.json"
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """Lines of one note that gave way to others. Blank lines are left out."""
+
+    path: str
+    old: list[str] = field(default_factory=list)
+    new: list[str] = field(default_factory=list)
+    above: list[str] = field(default_factory=list)  # the line before them, then their heading
+
+
+@dataclass(frozen=True)
+class FiledChange:
+    """What one operation changed. One with no hunks found nothing to do, and has no id."""
+
+    id: str
+    day: str  # on which it was filed
+    summary: str
+    source: str  # the path of the passage's note
+    hunks: list[Hunk]
+    written: str = ""  # the day of the passage
+
+    @classmethod
+    def of(
+        cls, snapshot: Snapshot, summary: str, source: str, written: date, hunks: list[Hunk]
+    ) -> "FiledChange":
+        said = unescaped(redacted(summary, snapshot.settings.never_store))
+        if snapshot.private_text.is_repeated_in(said):
+            said = WITHHELD
+        return cls("", str(snapshot.today), said, source, hunks, str(written))
+
+    @property
+    def line(self) -> str:
+        return f"- {self.id} {self.summary}" if self.id else f"- {self.summary}"
+
+    @property
+    def text(self) -> str:
+        """All the words that it holds."""
+        lines = (line for hunk in self.hunks for line in (*hunk.old, *hunk.new, *hunk.above))
+        return "\n\n".join([self.summary, *lines])
+
+
+def recent_changes(snapshot: Snapshot) -> list[FiledChange]:
+    """Return the changes that may be shown, newest first."""
+    return [
+        replace(change, summary=WITHHELD) if _is_withheld(snapshot, change) else change
+        for change in reversed(stored_changes(snapshot))
+        if not has_forgotten(change.text, snapshot.settings.never_store)
+    ]
+
+
+def _is_withheld(snapshot: Snapshot, change: FiledChange) -> bool:
+    if any(map(snapshot.is_private, [change.source, *(hunk.path for hunk in change.hunks)])):
+        return True
+    # A summary names the value that was replaced, which may have had another source.
+    replaced = "\n\n".join(line for hunk in change.hunks for line in hunk.old)
+    is_repeat = snapshot.private_text.is_repeated_in(change.summary)
+    return is_repeat or snapshot.mask_report(replaced) != replaced
+
+
+def stored_changes(snapshot: Snapshot) -> list[FiledChange]:
+    """Return the record, oldest first. An absent or damaged one is empty."""
+    note = snapshot.note(FILED_CHANGES)
+    try:
+        data = json.loads(note.text if note else "")
+        require_known_format(data["format"], FORMAT, FILED_CHANGES)
+        return [
+            FiledChange(**row | {"hunks": [Hunk(**hunk) for hunk in row["hunks"]]})
+            for row in data["changes"]
+        ]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return []
+
+
+def filed_by_week(snapshot: Snapshot, owner: Owner) -> Counter[date]:
+    """Count an owner's changes by Monday. Each belongs to its passage's week and its own."""
+    paths = {owner.home, *([owner.log] if isinstance(owner, Domain) else [])}
+    weeks: Counter[date] = Counter()
+    for change in stored_changes(snapshot):
+        if any(hunk.path in paths for hunk in change.hunks):
+            days = filter(None, map(first_iso_date, (change.day, change.written)))
+            weeks.update(set(map(monday_of, days)))
+    return weeks

@@ -1,0 +1,50 @@
+"""The entries of a domain's log."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+
+from contextos_vault.markdown.dates import date_value
+from contextos_vault.markdown.note import Note, Section
+from contextos_vault.markdown.outline import Heading, outline
+from contextos_vault.markdown.text import plain
+
+ENTRY_LEVEL = 2
+MOVED_LABEL = "moved from the context"
+_LABEL_LINE = (f"*{MOVED_LABEL.capitalize()}", "Stood under")
+
+
+@dataclass(frozen=True)
+class Entry:
+    day: date | None
+    section: Section
+
+
+def log_entries(note: Note) -> list[Entry]:
+    sections = (section for section in note.sections if section.level == ENTRY_LEVEL)
+    return [Entry(entry_date(section), section) for section in sections]
+
+
+def entry_headings(note: Note) -> list[tuple[date | None, Heading]]:
+    """As `log_entries`, for whoever needs no blocks."""
+    return [(day_in_title(h.title), h) for h in outline(note) if h.level == ENTRY_LEVEL]
+
+
+def is_moved_history(log: Note, entry: Section) -> bool:
+    """Return whether distillation moved this entry here from the context."""
+    return MOVED_LABEL in entry.title or bool(label_lines(log, entry))
+
+
+def label_lines(log: Note, entry: Section) -> set[int]:
+    """Return the line, if there is one, that says where a moved entry came from."""
+    first = next((n for n in range(entry.body, entry.end) if log.lines[n].strip()), None)
+    return {first} if first is not None and log.lines[first].startswith(_LABEL_LINE) else set()
+
+
+def entry_date(section: Section) -> date | None:
+    return day_in_title(section.title)
+
+
+@lru_cache(maxsize=10_000)
+def day_in_title(title: str) -> date | None:
+    return date_value(plain(title).removeprefix("["))

@@ -1,0 +1,164 @@
+"""What a meeting's note says of the meeting."""
+
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+
+from contextos_vault.markdown.note import Note, Section
+from contextos_vault.markdown.properties import Properties
+from contextos_vault.markdown.tasks import Task
+from contextos_vault.markdown.text import words
+from contextos_vault.storage.paths import legal_name
+from contextos_vault.vault.content.domains import choice
+from contextos_vault.vault.content.generated import block_named
+from contextos_vault.vault.content.journals import MANY_NOTES, days_of
+from contextos_vault.vault.content.templates import unwritten_lines
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.meeting_keys import attendees_in, key_code, title_key
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.vocabulary import Vocabulary
+
+PREP_SECTIONS = ("background", "meeting_questions", "watch_for")
+
+
+@dataclass(frozen=True)
+class Held:
+    """A meeting that has a note, which may be private or unreadable."""
+
+    day: date
+    note: Note
+
+    @property
+    def title(self) -> str:
+        return self.note.properties.text("title") or self._name
+
+    @property
+    def time(self) -> str:
+        start = self.note.properties.text("start")
+        return start.zfill(5) if start else ""
+
+    @property
+    def attendees(self) -> list[str]:
+        return attendees_in(self.note.properties)
+
+    def is_called(self, title: str) -> bool:
+        return title_key(self.title) in _spellings(title) or self.is_named(title)
+
+    def is_named(self, title: str) -> bool:
+        """By its file's name alone."""
+        return title_key(self._name) in _spellings(title)
+
+    @property
+    def _name(self) -> str:
+        return self.note.name.replace(str(self.day), "").strip(" -–—")
+
+
+@lru_cache(maxsize=1000)
+def _spellings(title: str) -> frozenset[str]:
+    return frozenset({title_key(title), words(legal_name(title))} - {""})
+
+
+def meetings_held(snapshot: Snapshot, since: date = date.min, until: date = date.max) -> list[Held]:
+    """Oldest first."""
+    dated = (pair for pair in _dated(snapshot) if since <= pair[0] <= until)
+    return [Held(day, snapshot.note(path) or Note(path, "")) for day, path in dated]
+
+
+def shareable_meetings(snapshot: Snapshot, since: date, until: date) -> list[Held]:
+    held = meetings_held(snapshot, since, until)
+    return [meeting for meeting in held if snapshot.shareable(meeting.note.path)]
+
+
+def series_before(snapshot: Snapshot, title: str, day: date) -> Iterator[Held]:
+    """The shareable meetings so called, newest first, each read only when it is reached."""
+    may_fit = _may_have(snapshot, _spellings(title))
+    dated = [
+        (other, path)
+        for other, path in _dated(snapshot)
+        if other < day and (may_fit(path) or Held(other, Note(path, "")).is_named(title))
+    ]
+    return (held for held in _read(snapshot, dated) if held.is_called(title))
+
+
+def attended_before(snapshot: Snapshot, people: Set[str], day: date) -> Iterator[Held]:
+    """Likewise those that any of `people` attended. A name is given as its `words`."""
+    may_fit = _may_have(snapshot, people)
+    dated = [(other, path) for other, path in _dated(snapshot) if other < day and may_fit(path)]
+    return (h for h in _read(snapshot, dated) if not people.isdisjoint(map(words, h.attendees)))
+
+
+def unprocessed_meetings(snapshot: Snapshot) -> list[Held]:
+    """The shareable ones whose transcripts wait, oldest first."""
+    dated = _dated(snapshot)
+    if len(dated) >= MANY_NOTES:
+        dated = [
+            (day, path) for day, path in dated if transcript_waits(snapshot.cards[path].properties)
+        ]
+    return [held for held in _read(snapshot, dated) if transcript_waits(held.note.properties)][::-1]
+
+
+def transcript_waits(properties: Properties) -> bool:
+    return choice(properties.text("transcript-status")) == "unprocessed"
+
+
+def _may_have(snapshot: Snapshot, keys: Set[str]) -> Callable[[str], bool]:
+    if len(snapshot.index.by_kind[Kind.MEETING]) < MANY_NOTES:
+        return lambda path: True
+    cards, codes = snapshot.cards, set(map(key_code, keys))
+    return lambda path: not codes.isdisjoint(cards[path].key_codes)
+
+
+def _dated(snapshot: Snapshot) -> list[tuple[date, str]]:
+    days = days_of(snapshot, snapshot.paths_of(Kind.MEETING))
+    dated = ((day, path) for path, day in days.items() if day)
+    return sorted(dated, key=lambda pair: (pair[0], len(pair[1]), pair[1]))
+
+
+def _read(snapshot: Snapshot, dated: list[tuple[date, str]]) -> Iterator[Held]:
+    return (Held(day, note) for day, path in reversed(dated) if (note := snapshot.shareable(path)))
+
+
+def is_transcript(note: Note) -> bool:
+    return "type/transcript" in note.properties.texts("tags")
+
+
+def transcript_status(note: Note) -> str:
+    return choice(note.properties.text("transcript-status"))
+
+
+def written_lines(snapshot: Snapshot, note: Note, sections: tuple[str, ...] = ()) -> list[int]:
+    """The lines that somebody wrote, in the whole note or in sections of those kinds."""
+    vocabulary = snapshot.settings.vocabulary
+    skip = unwritten_lines(snapshot, note, "Meeting-Note") | {s.start for s in note.sections}
+    numbers = (n for n, line in enumerate(note.visible) if n not in skip and words(line))
+    return [
+        number
+        for number in numbers
+        if not sections or {*map(vocabulary.kind_of, note.sections_around(number))} & {*sections}
+    ]
+
+
+def is_prepared(snapshot: Snapshot, note: Note) -> bool:
+    answered = any(block_named(note, f"prep-{kind}") for kind in PREP_SECTIONS)
+    return answered or bool(written_lines(snapshot, note))
+
+
+def my_actions(note: Note, vocabulary: Vocabulary) -> Section | None:
+    """ "Actions → Mine", as one heading or as two."""
+    both = {
+        words(f"{actions} {mine}")
+        for actions in vocabulary.names("actions")
+        for mine in vocabulary.names("mine")
+    }
+    for section in note.sections:
+        own = words(section.title.replace("→", " ").replace("->", " "))
+        if {own, words(f"{section.parent.title} {own}") if section.parent else own} & both:
+            return section
+    return None
+
+
+def their_open_actions(note: Note, vocabulary: Vocabulary) -> list[Task]:
+    """One's own are left out: only the task list knows whether those are still open."""
+    mine = my_actions(note, vocabulary)
+    return [t for t in note.tasks if t.is_open and not (mine and t.line in mine.lines)]

@@ -1,0 +1,240 @@
+"""The passages that a reader files: those of dated notes, and history moved to a log."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import date
+from typing import NamedTuple
+
+from contextos_vault.markdown.fingerprints import digest
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.note import Note, Section
+from contextos_vault.markdown.sentences import sentence_spans
+from contextos_vault.markdown.text import fold, prefix_of, without_block_id, without_prefix, words
+from contextos_vault.storage.workers import spread
+from contextos_vault.vault.cache import digest_of
+from contextos_vault.vault.content.evidence import (
+    dated_notes,
+    is_dated_note,
+    items_of,
+    lines_not_written,
+    linked_names,
+    owners_of,
+    routing_memo,
+)
+from contextos_vault.vault.content.items import ItemReader
+from contextos_vault.vault.content.journals import day_of
+from contextos_vault.vault.content.line_codes import LineCodes
+from contextos_vault.vault.content.logs import (
+    ENTRY_LEVEL,
+    MOVED_LABEL,
+    is_moved_history,
+    label_lines,
+    log_entries,
+)
+from contextos_vault.vault.content.meetings import transcript_status
+from contextos_vault.vault.content.routing import Router
+from contextos_vault.vault.content.vault_items import Item, ItemKind
+from contextos_vault.vault.forgotten import (
+    is_all_masked,
+    without_forgotten,
+    without_forgotten_words,
+)
+from contextos_vault.vault.layout import INBOX, Kind
+from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.snapshot import Snapshot
+
+_LONGEST = 2400  # characters; a longer paragraph becomes several passages
+_NO_DAY = date.min
+_MAIL_HEADER = lazy_pattern(r"(?s)\A\W{0,9}From: .{0,400}?\b(?:Subject|Sent|To|Date): ")
+_SETEXT_WORDS, _EMPTY_HEADING_WORDS = 3, 5  # a heading with fewer words is only a title
+
+# A passage as the cache holds it: code, lines, part, day's ordinal, kind, homes, imported.
+Row = tuple[str, tuple[int, ...], int, int, str, tuple[str, ...], bool]
+
+
+class SourcePassage(NamedTuple):
+    """A paragraph, a bullet with what stands under it, or a marked line. It holds no text."""
+
+    id: str  # it changes with the passage's words and with its note's path
+    path: str
+    lines: tuple[int, ...]
+    part: int  # which piece of a long paragraph
+    day: date
+    kind: ItemKind
+    code: str
+    homes: tuple[str, ...] = ()  # of the domains and projects that it is routed to
+    imported: bool = False
+    is_dated: bool = True
+
+    @property
+    def is_in_inbox(self) -> bool:
+        return fold(self.path) == fold(INBOX)
+
+
+def passage_text(snapshot: Snapshot, passage: SourcePassage) -> str:
+    """Return the passage as a model may see it: nothing if its note has become private."""
+    text, never_store = written_text(snapshot, passage), snapshot.settings.never_store
+    # Written since the forgetting, or it would have been marked read. The rest of it is news.
+    if not passage.is_in_inbox and is_all_masked(without_forgotten(text, never_store)):
+        text = without_forgotten_words(text, never_store)
+    return redacted(text, never_store)
+
+
+def written_text(snapshot: Snapshot, passage: SourcePassage) -> str:
+    """Return a public passage with nothing masked."""
+    note = snapshot.shareable(passage.path)
+    if note is None or passage.lines[-1] >= len(note.lines):
+        return ""
+    return "".join(_parts(note, passage.lines)[passage.part : passage.part + 1])
+
+
+def source_link(snapshot: Snapshot, passage: SourcePassage) -> str:
+    """Return a link to the passage's note. A log is long, so its entry is named too."""
+    log = snapshot.note(passage.path) if snapshot.kind(passage.path) is Kind.LOG else None
+    around = log.sections_around(passage.lines[0]) if log else []
+    entry = next((section.title for section in around if section.level == ENTRY_LEVEL), "")
+    return snapshot.resolver.link_to(passage.path, entry)
+
+
+def passages_in(snapshot: Snapshot, path: str) -> list[SourcePassage]:
+    """Return the passages of one note, read from its text."""
+    is_source = is_dated_note(snapshot, path) or snapshot.kind(path) is Kind.LOG
+    note = snapshot.note(path) if is_source else None
+    if note is None:
+        return []
+    rows = _rows_of(replace(snapshot, today=date.max), Router(snapshot), note)
+    return from_rows(snapshot, path, day_of(snapshot, path), rows)
+
+
+def source_paths(snapshot: Snapshot) -> list[str]:
+    """Return the notes that may hold passages, private ones included."""
+    return [*dated_notes(snapshot), *snapshot.paths_of(Kind.LOG)]
+
+
+def rows_by_note(snapshot: Snapshot, paths: list[str]) -> Mapping[str, list[Row]]:
+    """Return the passages of many notes, from the cache where it has them."""
+    if not paths:
+        return {}
+    cards, memo = snapshot.cards, routing_memo(snapshot, Router(snapshot), "passages")
+    found = {path: memo.get(path, cards[path].digest) for path in paths}
+    unknown = [path for path, rows in found.items() if rows is None]
+    for path, text_digest, linked, rows in spread(_read, snapshot, unknown):
+        memo.put(path, text_digest, linked, rows)
+        found[path] = rows
+    memo.save()
+    return {path: rows for path, rows in found.items() if rows}
+
+
+def from_rows(
+    snapshot: Snapshot, path: str, note_day: date | None, rows: list[Row]
+) -> list[SourcePassage]:
+    passages, seen = [], Counter[str]()
+    for code, lines, part, ordinal, kind, homes, imported in rows:
+        words_code = code.partition(".")[0]
+        seen[words_code] += 1
+        name = digest(f"{path} {words_code} {seen[words_code]}", 8).lower()
+        day = date.fromordinal(ordinal)
+        is_dated = day != _NO_DAY
+        if not is_dated or day > snapshot.today:
+            day = note_day or snapshot.today
+        passages.append(
+            SourcePassage(
+                name, path, lines, part, day, ItemKind(kind), code, homes, imported, is_dated
+            )
+        )
+    return passages
+
+
+def _read(
+    snapshot: Snapshot, paths: list[str]
+) -> list[tuple[str, str, tuple[int, ...], list[Row]]]:
+    # What is cached must not depend on the day.
+    snapshot = replace(snapshot, today=date.max).without_loaded_notes()
+    router, found = Router(snapshot), []
+    for note in filter(None, map(snapshot.note, paths)):
+        rows = _rows_of(snapshot, router, note)
+        linked = linked_names(note, range(len(note.lines))) if rows else ()
+        found.append((note.path, digest_of(note.text), linked, rows))
+    return found
+
+
+def _rows_of(snapshot: Snapshot, router: Router, note: Note) -> list[Row]:
+    codes, rows = LineCodes(snapshot.index), []
+    is_log = snapshot.kind(note.path) is Kind.LOG
+    for item in _moved_items(snapshot, note) if is_log else _written_items(snapshot, note):
+        if item.kind is ItemKind.VALUE:
+            continue
+        owners = router.of_note(note) if is_log else owners_of(router, item)
+        homes = tuple(sorted(owner.home for owner in owners))
+        for part, text in enumerate(_parts(note, item.lines)):
+            if not is_all_masked(without_forgotten_words(text, snapshot.settings.never_store)):
+                code = codes.of_line(note.path, _on_one_line(text))
+                day = item.day.toordinal()
+                rows.append((code, item.lines, part, day, str(item.kind), homes, item.imported))
+    return rows
+
+
+def _written_items(snapshot: Snapshot, note: Note) -> Iterator[Item]:
+    """Yield a note's items, without a transcript that has been digested."""
+    pasted = snapshot.settings.vocabulary.find(note, "raw_transcript")
+    digested = pasted.lines if pasted and transcript_status(note) == "processed" else range(0)
+    is_clipping = any("://" in note.properties.text(name) for name in ("source", "url"))
+    day = day_of(snapshot, note.path) or _NO_DAY
+    items = [*items_of(snapshot, note, day), *_headings_that_say_something(snapshot, note, day)]
+    for item in sorted(items, key=lambda item: item.lines[0]):
+        if item.lines[0] not in digested:
+            is_mail = _MAIL_HEADER.search("\n".join(note.lines[n] for n in item.lines))
+            yield replace(item, imported=True) if is_clipping or is_mail else item
+
+
+def _headings_that_say_something(snapshot: Snapshot, note: Note, day: date) -> Iterator[Item]:
+    """Yield the sentences that Markdown takes for headings: over a `---`, or after a `#`."""
+    found = []
+    for section in note.sections:
+        count, is_setext = len(section.title.split()), section.body > section.start + 1
+        is_empty = not any(note.lines[n].strip() for n in range(section.body, section.end))
+        is_long = count >= (_SETEXT_WORDS if is_setext else _EMPTY_HEADING_WORDS)
+        if (is_setext or is_empty) and is_long and not _is_title(snapshot, note, section):
+            found.append(tuple(range(section.start, section.body - is_setext)))
+    skip = lines_not_written(snapshot, note) if found else set()
+    yield from (Item(ItemKind.PROSE, note, day, lines) for lines in found if lines[0] not in skip)
+
+
+def _is_title(snapshot: Snapshot, note: Note, section: Section) -> bool:
+    """Return whether a heading names its note or a known section."""
+    names = words(f"{note.name} {note.properties.text('title')}")
+    return words(section.title) in names or bool(snapshot.settings.vocabulary.kind_of(section))
+
+
+def _moved_items(snapshot: Snapshot, log: Note) -> Iterator[Item]:
+    """Yield the history that left a context, since it may be newer than what stayed."""
+    if MOVED_LABEL[1:] not in log.text:
+        return
+    for entry in log_entries(log):
+        if entry.day and is_moved_history(log, entry.section):
+            skip = label_lines(log, entry.section)
+            reader = ItemReader(log, entry.day, snapshot.settings.vocabulary, skip)
+            heading = Item(ItemKind.PROSE, log, entry.day, (entry.section.start,))
+            yield from list(reader.items(entry.section.lines)) or [heading]
+
+
+def _parts(note: Note, lines: tuple[int, ...]) -> list[str]:
+    """Return the text of those lines, cut after a sentence or a line wherever it is too long."""
+    text, parts = "\n".join(note.lines[number] for number in lines), []
+    while len(text) > _LONGEST:
+        head = text[:_LONGEST]
+        ends = [end for _, end in sentence_spans(head)[:-1]]
+        cut = max([*ends, head.rfind("\n"), 0]) or max(head.rfind(" "), 0) or _LONGEST
+        parts.append(text[:cut])
+        text = text[cut:].lstrip()
+    return [*parts, text]
+
+
+def _on_one_line(text: str) -> str:
+    """Join a passage's lines, so that wrapping or indenting them anew does not count as an edit."""
+    first, *rest = map(without_block_id, text.split("\n"))
+    for line in rest:
+        tick = " x" if prefix_of(line)["box"] in ("x", "X") else ""
+        first += f"{tick} {without_prefix(line)}"
+    return first

@@ -1,0 +1,38 @@
+"""The closed list of tags that a ContextOS vault allows."""
+
+from functools import lru_cache
+
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.text import fold
+from contextos_vault.vault.content.domains import domains
+from contextos_vault.vault.schemas import load_schema
+from contextos_vault.vault.snapshot import Snapshot
+
+_BUILT_IN_TAGS = {
+    "type": ("task", "scratch", "link", "meeting", "decision", "person", "transcript"),
+    "system": ("ritual", "rule", "change"),
+    "org": ("*",),
+}
+_LISTED_TAG = lazy_pattern(r"(?<![\w#\[])#([\w*/-]+)|`([\w-]+/[\w*/-]+)`")
+
+
+def is_known_tag(snapshot: Snapshot, name: str) -> bool:
+    parts = fold(name).split("/")
+    families = ("/".join([*parts[:depth], "*"]) for depth in range(len(parts)))
+    return not known_tags(snapshot).isdisjoint([fold(name), *families])
+
+
+@lru_cache(maxsize=1)
+def known_tags(snapshot: Snapshot) -> set[str]:
+    families = _BUILT_IN_TAGS | {
+        "domain": [domain.name for domain in domains(snapshot)],
+        "status": load_schema("project")["properties"]["status"]["enum"],
+    }
+    tags = [f"{family}/{name}" for family, names in families.items() for name in names]
+    if rules := snapshot.note(f"{snapshot.layout.system}/rules/_rules-tagging.md"):
+        listed = (match[1] or match[2] for match in _LISTED_TAG.finditer(rules.text))
+        tags += [tag for tag in listed if tag != "domain/*"]
+    return {
+        fold(tag).removeprefix("#")
+        for tag in (*tags, *snapshot.settings.tags, snapshot.layout.task_filter)
+    }

@@ -1,0 +1,90 @@
+"""The note templates, and the placeholders that people forget to replace."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import date
+
+from contextos_vault.errors import RefusedError
+from contextos_vault.markdown import yaml_parser
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.moment import format_date
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.properties import set_property
+from contextos_vault.vault.bundled import bundled
+from contextos_vault.vault.content.generated import generated_lines
+from contextos_vault.vault.privacy import is_marked_private
+from contextos_vault.vault.snapshot import Snapshot
+
+_PLACEHOLDER = lazy_pattern(
+    r"(?<![\[\]\\])\[(?:YYYY-MM-DD|domain-name|PLACEHOLDER|example)\](?![\](\[])", re.I
+)
+_FIELD = lazy_pattern(r"\{\{\s*([\w-]+)\s*(?::([^{}]*))?\}\}")
+# A template must quote `{{date}}` to be valid YAML; the date itself needs no quotes.
+_QUOTED_DATE = lazy_pattern(r'^(\w+: )"([0-9]{4}-[0-9]{2}-[0-9]{2})"(?=\r?$)', re.M)
+
+
+def placeholders(note: Note) -> Iterator[tuple[int, str]]:
+    body = note.properties.end
+    for number, line in enumerate([*note.lines[:body], *note.visible[body:]]):
+        for match in _PLACEHOLDER.finditer(line):
+            if not line.startswith(f"{match[0]}:"):  # that would define a link
+                yield number, match[0]
+
+
+def without_placeholders(line: str) -> str:
+    """The same to a reader, but escaped."""
+    return _PLACEHOLDER.sub(r"\\\g<0>", line)
+
+
+def fill(template: str, day: date, fields: Mapping[str, str]) -> str:
+    """Fill `{{date}}`, `{{date:FORMAT}}` and the given fields. Any other stays as it is."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1].lower() == "date":
+            return format_date(day, match[2] or "YYYY-MM-DD")
+        return fields.get(match[1].lower(), match[0])
+
+    return _QUOTED_DATE.sub(r"\1\2", _FIELD.sub(value, template))
+
+
+def built_in_template(name: str) -> str:
+    return bundled("template")[f"z_contextos/templates/{name}.md"]
+
+
+def domain_file(kind: str, domain: str, day: date) -> str:
+    """A new domain's `Context`, `Log` or `Index`."""
+    text = fill(built_in_template(f"Domain-{kind}"), day, {})
+    return text.replace('"[domain-name]"', yaml_parser.one_line(domain)).replace(
+        "[domain-name]", domain
+    )
+
+
+def new_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
+    """From the vault's own template, unless that would leave blanks for a person to fill."""
+    if own := snapshot.note(snapshot.layout.template(name)):
+        note = Note(own.path, fill(own.text, day, {"title": title}))
+        unfinished = any(placeholders(note)) or _FIELD.search(note.text) or "<%" in note.text
+        if not unfinished and not note.properties.error:
+            with suppress(RefusedError):  # its properties cannot be spliced
+                return _as_private_as_template(snapshot, name, note.text)
+    return new_built_in_note(snapshot, name, day, title)
+
+
+def new_built_in_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
+    """Return a note from the built-in template, private if the vault's own template is."""
+    text = fill(built_in_template(name), day, {"title": title})
+    return _as_private_as_template(snapshot, name, text)
+
+
+def _as_private_as_template(snapshot: Snapshot, name: str, text: str) -> str:
+    if is_marked_private(Note("", text)) or not snapshot.is_private(snapshot.layout.template(name)):
+        return text
+    return set_property(text, "private", True)
+
+
+def unwritten_lines(snapshot: Snapshot, note: Note, template_name: str) -> set[int]:
+    """The lines that nobody wrote: generated ones, and the hints that the template left."""
+    template = snapshot.note(snapshot.layout.template(template_name))
+    hints = {line.strip() for line in template.lines} if template else set()
+    return generated_lines(note) | {n for n, line in enumerate(note.lines) if line.strip() in hints}

@@ -1,0 +1,192 @@
+"""The queue of unread passages: all that the owner wrote and that no reader or marker dealt with.
+
+Unread is the default. Only what has been read is stored, so a lost record makes a passage come
+back, and never makes one disappear.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from itertools import islice
+
+from contextos_vault.hints import Hint, Message
+from contextos_vault.markdown.fingerprints import digest
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.text import counted
+from contextos_vault.vault.content.baseline import Baseline
+from contextos_vault.vault.content.domains import Owner, domains
+from contextos_vault.vault.content.generated import block_named
+from contextos_vault.vault.content.inbox import ASKED, inbox_items, stray_lines
+from contextos_vault.vault.content.journals import (
+    FULL_REPORT,
+    WEEK,
+    by_day,
+    day_of,
+    days_of,
+    last_closed_week,
+)
+from contextos_vault.vault.content.ledger import Ledger, ledger_notes
+from contextos_vault.vault.content.review_lists import ReviewLists
+from contextos_vault.vault.content.source_passages import (
+    SourcePassage,
+    from_rows,
+    rows_by_note,
+    source_paths,
+)
+from contextos_vault.vault.content.vault_items import ItemKind
+from contextos_vault.vault.layout import INBOX, Kind
+from contextos_vault.vault.snapshot import Snapshot
+
+QUESTION_ROW = lazy_pattern(r"- (?:\[\[.*?\]\]|\[.*?\]\(.*?\)): (?P<text>.+) %% (?P<id>\w+) %%\s*")
+HOW_TO_FILE = Message(Hint.FILE_NOTES, ".")
+_DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class UnreadQueue:
+    """What waits for a reader, oldest first."""
+
+    passages: list[SourcePassage] = field(default_factory=list)
+    backlog: list[SourcePassage] = field(default_factory=list)  # from before the vault was set up
+    questions: Mapping[str, str] = field(default_factory=dict)  # for the owner, by passage id
+    problems: list[str] = field(default_factory=list)  # a sentence for each text that is left out
+    unreadable: int = 0  # notes whose passages cannot be counted
+
+    @property
+    def oldest(self) -> date | None:
+        return self.passages[0].day if self.passages else None
+
+    @property
+    def summary(self) -> str:
+        """A phrase such as "3 unread passages, the oldest from 2026-03-09", or nothing."""
+        if not self.passages:
+            return ""
+        which = "the oldest from" if len(self.passages) > 1 else "from"
+        return f"{counted(len(self.passages), 'unread passage')}, {which} {self.oldest}"
+
+    @property
+    def warning(self) -> str:
+        """The line that comes with every context that is served, or nothing."""
+        unreadable = f"{counted(self.unreadable, 'note')} cannot be read" if self.unreadable else ""
+        reasons = "; ".join(filter(None, [self.summary, unreadable]))
+        return f"May be outdated: {reasons}.\n" if reasons else ""
+
+    def of(self, owner: Owner) -> list[SourcePassage]:
+        """Return the passages that are routed to a domain or a project. Others may concern it."""
+        return [passage for passage in self.passages if owner.home in passage.homes]
+
+
+def unread_queue(snapshot: Snapshot) -> UnreadQueue:
+    """Return the queue. A vault with no domains has none, since nothing could be filed there."""
+    if not domains(snapshot):
+        return UnreadQueue()
+    return snapshot.derived(f"unread on {snapshot.today}", _queue)
+
+
+def read_ledger(snapshot: Snapshot) -> Ledger:
+    """Return the record of what has been read. Its `since` is the day on which filing began."""
+    notes = ledger_notes(snapshot)
+    days = [day for note in notes.values() if (day := note.properties.date("since"))]
+    if not days:
+        closed = last_closed_week(snapshot)
+        days = [first_day(snapshot, domain, closed) for domain in domains(snapshot)]
+        # If the ledgers are lost, the first report still tells when the toolkit was in use.
+        weekly = by_day(snapshot, Kind.WEEKLY).items()
+        days += islice((d for d, p in weekly if block_named(snapshot.note(p), FULL_REPORT)), 1)
+    return Ledger(snapshot, "read", min(days, default=snapshot.today))
+
+
+def first_day(snapshot: Snapshot, owner: Owner, closed: date | None) -> date:
+    """Return the first day whose notes may be news to a domain or project that has no ledger."""
+    home = snapshot.note(owner.home)
+    updated = home.properties.date("updated") if home else None
+    if closed:
+        return min(closed + WEEK, snapshot.today, (updated or date.max - _DAY) + _DAY)
+    # With no closed week to go by, the day of `updated` counts: a new vault's first day.
+    return min(updated, snapshot.today) if updated else date(1970, 1, 1)
+
+
+def unrecorded_passages(snapshot: Snapshot, ledger: Ledger) -> Iterator[SourcePassage]:
+    """Yield the passages that `ledger` lacks, of the public notes up to today."""
+    cards, private = snapshot.cards, snapshot.private_paths
+    paths = [p for p in source_paths(snapshot) if cards[p].digest and p not in private]
+    days = days_of(snapshot, [path for path in paths if snapshot.kind(path) is not Kind.LOG])
+    paths = [path for path in paths if (days.get(path) or date.min) <= snapshot.today]
+    for path, rows in rows_by_note(snapshot, paths).items():
+        day, codes = days.get(path), [row[0] for row in rows]
+        if not ledger.has_taken(path, day or snapshot.today, " ".join(codes)):
+            unknown = ledger.unknown_codes(path, day or snapshot.today, dict(enumerate(codes)))
+            passages = from_rows(snapshot, path, day, rows)
+            yield from (passages[index] for index in sorted(unknown))
+
+
+def _queue(snapshot: Snapshot) -> UnreadQueue:
+    ledger, lists, baseline = read_ledger(snapshot), ReviewLists(snapshot), None
+    passages, backlog = [], []
+    for passage in unrecorded_passages(snapshot, ledger):
+        if lists.was_dealt_with(passage):
+            continue
+        if passage.day >= ledger.since or snapshot.kind(passage.path) is Kind.LOG:
+            passages.append(passage)
+            continue
+        baseline = baseline or Baseline(snapshot)
+        if baseline.has_lines(snapshot, passage.path, passage.day, passage.lines):
+            backlog.append(passage)
+        else:
+            passages.append(passage)
+    questions = _questions(snapshot)
+    for passage, question in _inbox_passages(snapshot):
+        passages.append(passage)
+        if question:
+            questions[passage.id] = question
+    for found in (passages, backlog):
+        found.sort(key=lambda passage: (passage.day, passage.is_in_inbox, passage.path))
+    waiting = {passage.id for passage in (*passages, *backlog)} if questions else set()
+    questions = {name: text for name, text in questions.items() if name in waiting}
+    unreadable = list(_unreadable_notes(snapshot, ledger.since))
+    problems = [*(problem for problem, _ in unreadable), *_stray_inbox_text(snapshot)]
+    return UnreadQueue(passages, backlog, questions, problems, sum(new for _, new in unreadable))
+
+
+def _inbox_passages(snapshot: Snapshot) -> Iterator[tuple[SourcePassage, str]]:
+    """Yield each inbox item with its question, if any. An item is unread until it leaves."""
+    seen: list[str] = []
+    for item in inbox_items(snapshot):
+        name = digest(f"{INBOX} {item.code} {seen.count(item.code)}", 8).lower()
+        seen.append(item.code)
+        texts = item.note.lines
+        lines = tuple(number for number in item.lines if not ASKED.fullmatch(texts[number]))
+        passage = SourcePassage(
+            id=name,
+            path=item.note.path,
+            lines=lines or tuple(item.lines),
+            part=0,
+            day=snapshot.today,
+            kind=ItemKind.PROSE,
+            code=item.code,
+            imported=texts[item.lines.start].lstrip().startswith(">"),
+            is_dated=False,
+        )
+        yield passage, item.question
+
+
+def _questions(snapshot: Snapshot) -> dict[str, str]:
+    note = snapshot.note(snapshot.layout.questions)
+    rows = filter(None, map(QUESTION_ROW.fullmatch, note.lines if note else ()))
+    return {row["id"]: row["text"] for row in rows}
+
+
+def _unreadable_notes(snapshot: Snapshot, since: date) -> Iterator[tuple[str, bool]]:
+    """Yield a sentence on each unreadable note, and whether it may be newer than the backlog."""
+    cards, private = snapshot.cards, snapshot.private_paths
+    for path in (*source_paths(snapshot), snapshot.spelled(INBOX)):
+        if path in cards and not cards[path].digest and path not in private:
+            reason = snapshot.why_unreadable(path)
+            is_new = (day_of(snapshot, path) or since) >= since
+            yield f"{path} cannot be read, so its passages are not counted: {reason}.", is_new
+
+
+def _stray_inbox_text(snapshot: Snapshot) -> Iterator[str]:
+    if lines := stray_lines(snapshot):
+        where = f'{INBOX} has text outside "To Process", first on line {lines[0] + 1}'
+        yield f"{where}. Move it under that heading to have it read."

@@ -1,0 +1,229 @@
+"""Where things live in a vault, and what kind of note a path holds."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+
+from contextos_vault.errors import InputError
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.moment import format_date, parse_date
+from contextos_vault.markdown.text import fold
+from contextos_vault.vault.obsidian import ObsidianSettings
+
+SYSTEM_FOLDERS = ("z_contextos", "z_workos")
+TASKS = "Daily/Tasks.md"
+INBOX = "Daily/Notes.md"
+ROLLUP = "Projects/_projects-index.md"
+WINS = "Domains/personal-ops/wins.md"
+REVIEW_LIST = "_review.md"
+READ_AS_INSTRUCTIONS = ("claude.md", "claude.local.md", "agents.md", "gemini.md", "skill.md")
+
+CONFLICT_COPY = lazy_pattern(r"\([^()/]*conflicted copy[^()/]*\)|\.sync-conflict-[0-9]{8}", re.I)
+# The rituals write these in a plain vault too, and that does not make it a ContextOS vault.
+_RITUAL_OUTPUT = lazy_pattern(r"_data/(?:meeting-notes|weekly-journals|transcripts)/")
+
+
+class Kind(StrEnum):
+    CONTEXT = "context"
+    LOG = "log"
+    DASHBOARD = "dashboard"
+    PROJECT = "project"
+    MEETING = "meeting"
+    DAILY = "daily"
+    WEEKLY = "weekly"
+    PERSON = "person"
+    RITUAL = "ritual"
+    INSTRUCTIONS = "instructions"  # tells Claude how to work, and holds no knowledge
+    GENERATED = "generated"
+    EXEMPT = "exempt"  # templates and the archive
+    CONFLICT = "conflict"
+    README = "readme"
+    OTHER = "other"
+
+
+_KINDS: dict[str | None, Kind] = {kind.value: kind for kind in Kind}
+
+
+@dataclass(frozen=True)
+class Layout:
+    system: str = SYSTEM_FOLDERS[0]
+    is_contextos: bool = False
+    daily_notes: dict[str, str] = field(default_factory=dict)  # Obsidian's own settings
+    template_folders: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()  # from search
+    task_filter: str = ""  # what the Tasks plugin needs to see in a task
+    task_statuses: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> str:
+        return f"{self.system}/contextos.yaml"
+
+    @property
+    def data(self) -> str:
+        return f"{self.system}/_data"
+
+    @property
+    def meetings(self) -> str:
+        return f"{self.data}/Meeting-Notes"
+
+    @property
+    def transcripts(self) -> str:
+        return f"{self.data}/Transcripts"
+
+    @property
+    def glossary(self) -> str:
+        return f"{self.data}/Glossary.md"
+
+    @property
+    def questions(self) -> str:
+        return f"{self.data}/Distilled/_questions.md"
+
+    @property
+    def forgotten(self) -> str:
+        return f"{self.data}/Distilled/_forgotten.md"
+
+    @property
+    def resume(self) -> str:
+        return f"{self.system}/system/_resume.md"
+
+    @property
+    def journal_folder(self) -> str:
+        default = f"{self.data}/Daily-Journal" if self.is_contextos else ""
+        return self.daily_notes.get("folder", "" if self.daily_notes else default)
+
+    def daily(self, day: date) -> str:
+        name = format_date(day, self._daily_format)
+        return f"{self.journal_folder}/{name}.md".lstrip("/")
+
+    def weekly(self, monday: date) -> str:
+        return f"{self.data}/Weekly-Journals/Week of {monday}.md"
+
+    def template(self, name: str) -> str:
+        if name == "Daily-Journal" and (chosen := self.daily_notes.get("template")):
+            return f"{chosen.removesuffix('.md')}.md"
+        return f"{self.system}/templates/{name}.md"
+
+    def daily_note_date(self, path: str) -> date | None:
+        """The day for which Obsidian's daily notes would make this very path."""
+        prefix = self._journal_prefix
+        if prefix and not fold(path).startswith(fold(prefix)):
+            return None
+        return parse_date(path[len(prefix) : -len(".md")], self._daily_format)
+
+    def kind(self, path: str) -> Kind:
+        folded = fold(path)
+        if self._exempt.match(folded):
+            return Kind.EXEMPT
+        if "conflict" in folded and CONFLICT_COPY.search(path):
+            return Kind.CONFLICT
+        is_ours = self.is_contextos or (
+            "_data/" in folded
+            and _RITUAL_OUTPUT.match(folded.removeprefix(f"{fold(self.system)}/"))
+        )
+        if is_ours and (match := self._kinds.fullmatch(folded)):
+            return _KINDS[match.lastgroup]
+        return Kind.DAILY if self.daily_note_date(path) else Kind.OTHER
+
+    @cached_property
+    def _journal_prefix(self) -> str:
+        return f"{self.journal_folder}/".lstrip("/")
+
+    @cached_property
+    def _daily_format(self) -> str:
+        return self.daily_notes.get("format") or "YYYY-MM-DD"
+
+    @cached_property
+    def _exempt(self) -> re.Pattern[str]:
+        folders = [f"{self.system}/templates", f"{self.system}/x_archive", *self.template_folders]
+        prefixes = [f"{folder}/" for folder in folders if folder]
+        if template := self.daily_notes.get("template"):
+            prefixes.append(f"{template.removesuffix('.md')}.md")
+        return re.compile("|".join(re.escape(fold(prefix)) for prefix in prefixes))
+
+    @cached_property
+    def _kinds(self) -> re.Pattern[str]:
+        system, data, name = fold(self.system), fold(self.data), r"[^/_][^/]*"
+        patterns = {
+            Kind.README: r"(?:.*/)?readme\.md",
+            Kind.GENERATED: (
+                rf"{data}/distilled/.*|(?:{data}|projects)/.*/{REVIEW_LIST}"
+                rf"|{system}/system/_(?:map|findings)\.md"
+            ),
+            Kind.CONTEXT: rf"{data}/domains/{name}/_context\.md",
+            Kind.LOG: rf"{data}/domains/{name}/_log\.md",
+            Kind.DASHBOARD: rf"domains/{name}/_index\.md",
+            Kind.PROJECT: rf"projects/(?:complete/)?(?!complete/){name}/_index\.md",
+            Kind.MEETING: rf"{data}/meeting-notes/.*",
+            Kind.DAILY: rf"{data}/daily-journal/.*",
+            Kind.WEEKLY: rf"{data}/weekly-journals/.*",
+            Kind.PERSON: rf"{data}/people/.*",
+            Kind.RITUAL: rf"{system}/rituals/ritual-[^/]*",
+            Kind.INSTRUCTIONS: rf"{system}/(?:project-instructions|system|rules|rituals)/.*",
+        }
+        return re.compile("|".join(f"(?P<{kind}>{body})" for kind, body in patterns.items()))
+
+
+def read_layout(root: Path, paths: Sequence[str]) -> Layout:
+    # An older vault keeps its folder even when an empty one with the new name stands beside it.
+    signs = ("_data/domains/", "_data/", "contextos.yaml")
+    tops = [path.partition("/") for path in paths if path[:2].lower() == "z_"]
+    systems = (
+        top
+        for sign in signs
+        for top, _, rest in tops
+        if top.lower() in SYSTEM_FOLDERS and rest.lower().startswith(sign)
+        if not _RITUAL_OUTPUT.match(rest.lower())
+    )
+    system = next(systems, None)
+    others = (top for top, _, _ in tops if top.lower() in SYSTEM_FOLDERS)
+    obsidian = ObsidianSettings(root)
+    return Layout(
+        system=system or next(others, SYSTEM_FOLDERS[0]),
+        is_contextos=system is not None,
+        daily_notes=obsidian.texts("daily-notes"),
+        template_folders=(
+            obsidian.texts("templates").get("folder", ""),
+            obsidian.texts("plugins/templater-obsidian/data").get("templates_folder", ""),
+        ),
+        excluded=obsidian.excluded(),
+        task_filter=obsidian.task_filter(),
+        task_statuses=obsidian.task_statuses(),
+    )
+
+
+def find_vault(given: str | os.PathLike[str] | None) -> Path:
+    """The vault named, else `$CONTEXTOS_VAULT`, else the one around the working folder."""
+    named = given if given is not None else os.environ.get("CONTEXTOS_VAULT")
+    if named:
+        root = Path(os.path.realpath(os.path.expanduser(named)))  # noqa: PTH111
+        if not root.is_dir():
+            what = "is a file, not a folder" if root.exists() else "does not exist"
+            raise InputError(
+                "no-vault", f"{named} {what}. Check the path, or make a vault with `vault init`."
+            )
+        require_outermost(root)
+        return root
+    here = Path.cwd().resolve()
+    for folder in (here, *here.parents):
+        if any((folder / sign).is_dir() for sign in (*SYSTEM_FOLDERS, ".obsidian")):
+            return folder
+    raise InputError(
+        "no-vault",
+        f"There is no vault in {here} or above it. "
+        "Name one with --vault DIR, or make one with `vault init DIR`.",
+    )
+
+
+def require_outermost(root: Path) -> None:
+    """A vault's sub-folder is no vault: the settings that keep notes private would not apply."""
+    for folder in (root, *root.parents):
+        systems = (folder / name for name in SYSTEM_FOLDERS)
+        if any(os.path.lexists(s / sign) for s in systems for sign in ("contextos.yaml", "_data")):
+            if folder == root:
+                return
+            raise InputError("no-vault", f"{root} is inside the vault {folder}. Name that instead.")

@@ -1,0 +1,188 @@
+"""Checking values against the JSON Schemas in `data/`, in words that a non-programmer can use."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from contextos_vault.errors import did_you_mean
+from contextos_vault.markdown.dates import date_value
+from contextos_vault.storage.cache import recall, remember
+
+if TYPE_CHECKING:
+    from jsonschema import Draft202012Validator, FormatChecker, ValidationError
+    from jsonschema.protocols import Validator
+
+_REMEMBERED = 50
+_TYPES = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a set of `name: value` lines",
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    key: str  # the top-level key that it concerns
+    message: str
+    is_unknown_name: bool = False
+    without_value: str = ""  # if the message quotes the wrong value, the same with no quote
+    is_quoted_number: bool = False  # a number is wanted, and was given in quotes
+
+
+def schema_problems(schema: str, value: Any) -> list[Problem]:
+    errors = _validator(schema).iter_errors(value)
+    return list(dict.fromkeys(problem for error in errors for problem in _explain(error)))
+
+
+def lasting_problems(schema: str, value: Any) -> list[Problem]:
+    """For settings, which every command reads. Loading the checker takes longer than a search."""
+    mark = hashlib.sha256(ascii(value).encode()).digest()
+    sound = recall(Path(), schema, "") or []
+    if mark in sound:
+        return []
+    problems = schema_problems(schema, value)
+    if not problems:
+        remember(Path(), schema, "", [mark, *sound[:_REMEMBERED]])
+    return problems
+
+
+def answer_problems(schema: dict[str, Any], value: Any) -> list[str]:
+    from jsonschema import Draft202012Validator
+
+    errors = Draft202012Validator(schema, format_checker=_formats()).iter_errors(value)
+    return list(dict.fromkeys(problem.message for error in errors for problem in _explain(error)))
+
+
+def own_schema(text: str) -> "Validator":
+    """A vault's own schema. Raises ValueError if it is none. It can refer only to itself."""
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry
+
+    schema = json.loads(text)
+    if not isinstance(schema, dict) or not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("it is not a JSON Schema object")
+    kind = validators.validator_for(schema, default=Draft202012Validator)
+    try:
+        kind.check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(error.message) from None
+    return kind(schema, registry=Registry(), format_checker=_formats())
+
+
+def own_schema_problems(validator: "Validator", values: dict[str, Any]) -> list[Problem]:
+    from referencing.exceptions import Unresolvable
+
+    names = {name.lower(): name for name in _names_in(validator.schema)}
+    try:
+        errors = list(validator.iter_errors({names.get(k, k): v for k, v in values.items()}))
+    except (Unresolvable, RecursionError):
+        raise ValueError("a `$ref` in it leads outside it, or round in a circle") from None
+    return list(dict.fromkeys(problem for error in errors for problem in _explain_any(error)))
+
+
+@cache
+def load_schema(name: str) -> dict[str, Any]:
+    file = Path(__file__).parent / "data" / f"{name}.schema.json"
+    return dict(json.loads(file.read_bytes()))
+
+
+@cache
+def _validator(name: str) -> "Draft202012Validator":
+    from jsonschema import Draft202012Validator
+
+    return Draft202012Validator(load_schema(name), format_checker=_formats())
+
+
+def _names_in(schema: Any) -> Iterator[str]:
+    """The property names that a schema mentions anywhere, as it spells them."""
+    if isinstance(schema, dict):
+        for key in ("properties", "required"):
+            names = schema.get(key)
+            yield from (
+                (n for n in names if isinstance(n, str)) if isinstance(names, dict | list) else ()
+            )
+    for part in (
+        schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ()
+    ):
+        yield from _names_in(part)
+
+
+def _formats() -> "FormatChecker":
+    from jsonschema import FormatChecker
+
+    formats = FormatChecker()
+    formats.checks("date")(lambda value: not isinstance(value, str) or bool(date_value(value)))
+    return formats
+
+
+def _explain_any(error: "ValidationError") -> Iterator[Problem]:
+    schema: Any = error.schema
+    if error.validator in ("required", "type", "enum") and "title" not in schema:
+        yield from _explain(error)
+    else:
+        key = str(next(iter(error.absolute_path), ""))
+        yield Problem(key, f"{f'`{key}`' if key else 'The properties'}: {error.message[:200]}.")
+
+
+def _explain(error: "ValidationError") -> Iterator[Problem]:
+    path = [str(part + 1) if isinstance(part, int) else part for part in error.absolute_path]
+    schema: Any = error.schema
+    instance: Any = error.instance
+    if error.validator == "required":
+        for name in (name for name in schema["required"] if name not in instance):
+            wanted = _wanted(schema.get("properties", {}).get(name, {}))
+            yield Problem(
+                [*path, name][0], f"`{'.'.join([*path, name])}` is missing; add {wanted}."
+            )
+    elif error.validator == "additionalProperties":
+        known = schema.get("properties", {})
+        for name in (name for name in instance if name not in known):
+            hint = did_you_mean(name, known) or f" Use one of: {', '.join(known)}."
+            message = f"`{'.'.join([*path, name])}` is not known.{hint}"
+            yield Problem([*path, name][0], message, is_unknown_name=True)
+    else:
+        shown = "empty" if instance is None else json.dumps(instance, ensure_ascii=False)[:60]
+        subject = f"`{'.'.join(path)}`" if path else "The content"
+        wanted = _wanted(schema)
+        yield Problem(
+            [*path, ""][0],
+            f"{subject} is {shown}; it must be {wanted}.",
+            without_value=f"{subject} must be {wanted}.",
+            is_quoted_number=_is_quoted_number(schema, instance),
+        )
+
+
+def _is_quoted_number(schema: Any, value: Any) -> bool:
+    kinds = schema.get("type", []) if isinstance(schema, dict) else []
+    wants_number = "number" in kinds or "integer" in kinds
+    return wants_number and isinstance(value, str) and value.replace(".", "").isdecimal()
+
+
+def _wanted(schema: Any) -> str:
+    if not isinstance(schema, dict):
+        return "a value"
+    if "title" in schema:
+        return str(schema["title"])
+    if "enum" in schema:
+        return "one of: " + ", ".join(
+            str(option) for option in schema["enum"] if option is not None
+        )
+    if schema.get("format") == "date":
+        return "a date such as 2026-03-14"
+    kinds = schema.get("type", [])
+    kinds = [kinds] if isinstance(kinds, str) else kinds
+    kind = " or ".join(_TYPES[kind] for kind in kinds if kind in _TYPES) or "a value"
+    if "maxLength" in schema:
+        return f"{kind} of {schema.get('minLength', 0)} to {schema['maxLength']:,} characters"
+    if "maxItems" in schema:
+        return f"{kind} of {schema.get('minItems', 0)} to {schema['maxItems']} items"
+    if "maximum" in schema and "minimum" in schema:
+        return f"{kind} from {schema['minimum']} to {schema['maximum']}"
+    return f"{kind} of at least {schema['minimum']}" if "minimum" in schema else kind

@@ -1,0 +1,423 @@
+"""A vault at one moment. A file is read when first asked for, and never read again."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import fold
+from contextos_vault.storage.change import BOOKKEEPING
+from contextos_vault.storage.reading import (
+    TextFile,
+    UnreadableError,
+    decode,
+    list_files,
+    read_bytes,
+)
+from contextos_vault.vault import forgotten
+from contextos_vault.vault.cache import Card, Catalog, card_of
+from contextos_vault.vault.layout import REVIEW_LIST, Kind, Layout, read_layout
+from contextos_vault.vault.path_index import PathIndex
+from contextos_vault.vault.paths import matches
+from contextos_vault.vault.privacy import is_marked_private, linked_at_top
+from contextos_vault.vault.resolver import Resolver
+from contextos_vault.vault.settings import (
+    Settings,
+    bad_settings,
+    read_settings,
+    require_known_format,
+)
+from contextos_vault.vault.shelf import SHELF, unpacked
+from contextos_vault.vault.shelf import Stored as Stored
+from contextos_vault.vault.sync_copies import possible_originals
+from contextos_vault.vault.withholding import (
+    MaskedNote,
+    PrivateText,
+    masked,
+    may_hold_copies,
+    openings_in,
+    withheld_lines,
+)
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    root: Path
+    today: date
+    settings: Settings
+    layout: Layout
+    index: PathIndex
+    catalog: Catalog
+    unreadable_folders: Mapping[str, str]
+    confined: bool = False  # nothing outside the vault may be read, not even through a link
+    afresh: bool = False  # each note is parsed from its bytes, and none is kept for later
+    edited: Mapping[str, Note] = field(default_factory=dict)  # planned, and not yet on disk
+    origins: Mapping[str, str] = field(default_factory=dict)  # where each moved file is on disk
+    _stored: dict[str, Stored | UnreadableError] = field(default_factory=dict)
+
+    @classmethod
+    def load(
+        cls,
+        root: Path,
+        today: date | None = None,
+        *,
+        confined: bool = False,
+        earlier: "Snapshot | None" = None,
+        doubted: Collection[str] = (),
+    ) -> "Snapshot":
+        """`earlier` only saves work. The `doubted` notes are known to have been touched since."""
+        listing = list_files(root, follow_links=not confined)
+        layout = read_layout(root, listing.files)
+        index = PathIndex(listing.files, layout, earlier.index if earlier else None)
+        settings = _settings(root, layout, index, confined)
+        catalog = Catalog(root, index, earlier.catalog if earlier else None, doubted)
+        day = _day(today, settings)
+        return cls(
+            root, day, settings, layout, index, catalog, listing.unreadable_folders, confined
+        )
+
+    def renewed(self, touched: Collection[str], today: date | None = None) -> "Snapshot":
+        """The vault as it is now, given that no file came or went and only `touched` changed."""
+        root, index, catalog = self.root, self.index, self.catalog
+        if self.layout != read_layout(root, index.system_paths):
+            return self.load(root, today, confined=self.confined, earlier=self, doubted=touched)
+        if notes := {path for path in touched if path in index.kinds}:
+            catalog = Catalog(root, index, catalog, notes, only_doubted=True)
+        settings = _settings(root, self.layout, index, self.confined)
+        day = _day(today, settings)
+        return replace(self, today=day, settings=settings, catalog=catalog, _stored={})
+
+    def without_loaded_notes(self) -> "Snapshot":
+        """Return a copy that holds no note, to limit memory in long loops."""
+        lighter = replace(self, _stored={})
+        if self.edited or self.origins:
+            vars(lighter)["cards"] = self.cards
+        return lighter
+
+    def __getstate__(self) -> dict[str, Any]:
+        """As it is sent to another process."""
+        return {**vars(self.without_loaded_notes())}
+
+    @property
+    def resolver(self) -> Resolver:
+        return self.index.resolver
+
+    @cached_property
+    def cards(self) -> Mapping[str, Card]:
+        """For choosing among all notes. Whatever is shown or written is read from the note."""
+        cards = self.catalog.cards
+        if not self.edited and not self.origins:
+            return cards
+        planned = {path: card_of(n) for path, n in self.edited.items() if path in self.index.kinds}
+        return {path: planned.get(path) or cards.get(path, Card()) for path in self.index.kinds}
+
+    def derived(self, name: str, work: Callable[["Snapshot"], T]) -> T:
+        """What depends only on the cards and the settings is worked out once for them."""
+        if self.edited or self.origins:
+            known = self.index.derived.get(name)
+            if not known or known[0] is not self.cards:
+                known = self.index.derived[name] = self.cards, work(self)
+        else:
+            known = self.catalog.derived.get(name)
+            if not known or known[0] != (self.settings, self.layout):
+                known = self.catalog.derived[name] = (self.settings, self.layout), work(self)
+        found: T = known[1]
+        return found
+
+    @property
+    def private_paths(self) -> set[str]:
+        """By the cards. `is_private` has the last word on a note that is to be shown."""
+        return self.derived("private", _private_paths)
+
+    @property
+    def aliases(self) -> dict[str, list[str]]:
+        """The notes that have each alias, by its folded form."""
+        return self.derived("aliases", _aliases)
+
+    def spelled(self, path: str) -> str:
+        """`path` as the disk spells it, or as far as it exists."""
+        if path in self.index.known:
+            return path
+        folder, _, name = path.rpartition("/")
+        found = self.index.spellings.get(fold(path))
+        return found or (f"{self.spelled(folder)}/{name}" if folder else path)
+
+    def exists(self, path: str) -> bool:
+        return self.spelled(path) in self.index.known
+
+    def kind(self, path: str) -> Kind:
+        return self.index.kinds.get(path, Kind.OTHER)
+
+    def paths_of(self, *kinds: Kind) -> list[str]:
+        return sorted(path for kind in set(kinds) for path in self.index.by_kind[kind])
+
+    def notes_of(self, *kinds: Kind) -> Iterator[Note]:
+        """The readable notes of those kinds, private ones included."""
+        return (note for path in self.paths_of(*kinds) if (note := self.note(path)))
+
+    def note(self, path: str) -> Note | None:
+        """None when the file is absent or unreadable."""
+        path = self.spelled(path)
+        if path in self.edited:
+            return self.edited[path]
+        stored = self.stored(path) if path in self.index.known or _is_record(path) else None
+        return stored.note if isinstance(stored, Stored) else None
+
+    def shareable(self, path: str) -> Note | None:
+        """Return the note as a model may see it, or None if it is private.
+
+        Lines that came from a private note are masked, so edit only what `Draft.open` gives.
+        """
+        note = self.note(path)
+        if note is None or self.is_private(note.path):
+            return None
+        if note.path not in self._shared:
+            self._shared[note.path] = self.mask(note)
+        return self._shared[note.path]
+
+    def mask(self, note: Note) -> Note:
+        """Return the note with a placeholder for each line that came from a private note."""
+        if not may_hold_copies(note) or not self.private_text.paths:
+            return note
+        is_private = partial(self._leads_to_private, note.path)
+        return masked(note, withheld_lines(note, self.private_text, is_private))
+
+    def mask_report(self, text: str) -> str:
+        """Return text that the toolkit wrote earlier, less what came from a private note."""
+        if not self.private_text.paths:
+            return text
+        note, is_private = Note("", text), partial(self._leads_to_private, "")
+        withheld = withheld_lines(note, self.private_text, is_private, is_report=True)
+        return masked(note, withheld).text
+
+    def holds_private_text(self, path: str) -> bool:
+        """Return whether a file is unfit to be passed on as it is on disk."""
+        if self.is_private(path) or _is_record(fold(path)):
+            return True
+        return path in self.index.kinds and isinstance(self.shareable(path), MaskedNote)
+
+    @cached_property
+    def private_text(self) -> PrivateText:
+        """Return what is private by the files on disk, so that no planned edit reveals it."""
+        on_disk = self
+        if self.edited or self.origins:
+            on_disk = replace(self, index=self.catalog.index, edited={}, origins={})
+        return on_disk.derived("private text", _private_text)
+
+    @cached_property
+    def _shared(self) -> dict[str, Note]:
+        return {}
+
+    def _leads_to_private(self, home: str, target: str) -> bool:
+        path = self.resolver.resolve(target, home)
+        if path is None:
+            return False
+        is_planned = path in self.edited or path in self.origins
+        return self.is_private(path) if is_planned else path in self.private_text.paths
+
+    def why_unreadable(self, path: str) -> str | None:
+        path = self.spelled(path)
+        stored = self.stored(self.origins.get(path, path))
+        return str(stored) if isinstance(stored, UnreadableError) else None
+
+    def stored(self, path: str, *, once: bool = False) -> Stored | UnreadableError | None:
+        """`once` says that no later snapshot is likely to want it."""
+        is_planned = path in self.edited or path in self.origins
+        if path not in self._stored and not is_planned and self._is_on_disk(path):
+            try:
+                data = read_bytes(f"{self.root}/{path}")
+                read = _as_latin if path.startswith(f"{BOOKKEEPING}seals/") else decode
+                make = unpacked if self.afresh or once else SHELF.stored
+                self._stored[path] = make(path, data, read, self.layout.task_statuses)
+            except UnreadableError as error:
+                self._stored[path] = error
+        return self._stored.get(path)
+
+    def is_private(self, path: str) -> bool:
+        """Return whether a file is private: by its mark, by the setting or by inheritance."""
+        return any(map(self._is_private_itself, (path, *possible_originals(path))))
+
+    def _is_private_itself(self, path: str) -> bool:
+        if any(matches(entry, path) for entry in self.settings.private):
+            return True
+        note = self.note(path)
+        if any(map(self.is_private, self.held_by(path, linked_at_top(note) if note else ()))):
+            return True
+        if note and "private" not in note.derived:
+            note.derived["private"] = is_marked_private(note)
+        return bool(note and note.derived["private"])
+
+    def held_by(self, path: str, linked: Iterable[str]) -> list[str]:
+        """Return the notes from which this one inherits privacy.
+
+        A log, a review list and a ledger follow their context or project. A transcript follows the
+        meetings that it has `linked`.
+        """
+        folder, _, name = path.rpartition("/")
+        if name.startswith("_"):
+            homes = self._homes_of(folder, fold(name))
+            if homes:
+                return [self.spelled(home) for home in homes]
+        if not fold(path).startswith(fold(f"{self.layout.transcripts}/")):
+            return []
+        found = (self.resolver.resolve(target, path) for target in linked)
+        return [other for other in found if other and self.kind(other) is Kind.MEETING]
+
+    def _homes_of(self, folder: str, name: str) -> list[str]:
+        if name == "_log.md" and self.layout.kind(f"{folder}/{name}") is Kind.LOG:
+            return [f"{folder}/_context.md"]
+        if name == REVIEW_LIST:
+            return [f"{folder}/_context.md", f"{folder}/_index.md"]
+        kind, _, owner = name.removeprefix("_taken-").removesuffix(".md").partition("-")
+        if kind == "domain":
+            return [f"{self.layout.data}/Domains/{owner}/_context.md"]
+        if kind == "project":
+            return [f"Projects/{owner}/_index.md", f"Projects/Complete/{owner}/_index.md"]
+        return []
+
+    def under_private_path(self, path: str) -> bool:
+        """Return whether the `private` setting covers a file, or the one that it is a copy of."""
+        entries = self.settings.private
+        paths = (path, *possible_originals(path)) if entries else ()
+        return any(matches(entry, one) for entry in entries for one in paths)
+
+    def _is_on_disk(self, path: str) -> bool:
+        return path in self.index.known or (_is_record(path) and (self.root / path).is_file())
+
+    def with_moves(self, moves: Mapping[str, str]) -> "Snapshot":
+        """The vault as it would be with these files moved."""
+        notes = {new: note for old, new in moves.items() if (note := self.note(old))}
+        edited = {path: note for path, note in self.edited.items() if path not in moves}
+        edited |= {new: replace(note, path=new) for new, note in notes.items()}
+        origins = {new: old for new, old in self.origins.items() if new not in moves}
+        origins |= {new: self.origins.get(old, old) for old, new in moves.items()}
+        paths = sorted(moves.get(path, path) for path in self.index.paths)
+        index = PathIndex(paths, self.layout, self.index)
+        return replace(self, index=index, edited=edited, origins=origins)
+
+    def as_contextos(self) -> "Snapshot":
+        """The same files, read as a ContextOS vault even before it has a system folder."""
+        layout = replace(self.layout, is_contextos=True)
+        return replace(self, layout=layout, index=PathIndex(self.index.paths, layout))
+
+    def with_texts(self, texts: Mapping[str, str]) -> "Snapshot":
+        """The vault as it would be with these files written."""
+        for path in texts:
+            self.stored(path)
+        added = {path for path in texts if not _is_record(path)} - self.index.known
+        index = self.index
+        if added:
+            index = PathIndex(sorted([*index.paths, *added]), self.layout, index)
+        notes = {path: Note(path, text, self.layout.task_statuses) for path, text in texts.items()}
+        return replace(self, index=index, edited={**self.edited, **notes})
+
+
+def _settings(root: Path, layout: Layout, index: PathIndex, confined: bool) -> Settings:
+    settings = _settings_file(root, layout, index, confined)
+    if fingerprints := _forgotten(root, layout, index):
+        return replace(settings, never_store=(*settings.never_store, *fingerprints))
+    return settings
+
+
+def _forgotten(root: Path, layout: Layout, index: PathIndex) -> list[str]:
+    """Return the fingerprints of what is forgotten, also from a sync tool's copies of the list."""
+    if "forgotten" not in index.derived:
+        stem = fold(layout.forgotten).removesuffix(".md")
+        index.derived["forgotten"] = [p for p in index.system_paths if fold(p).startswith(stem)]
+    found: set[str] = set()
+    for path in index.derived["forgotten"]:
+        try:
+            note = Note(path, decode(read_bytes(root / path)).text)
+        except UnreadableError as error:
+            raise bad_settings(path, f"It cannot be read: {error}.") from None
+        if isinstance(version := note.properties.values.get("format"), int):
+            require_known_format(version, forgotten.FORMAT, path)
+        found.update(row.fingerprint for row in forgotten.rows_in(note.lines))
+    return sorted(found)
+
+
+def _settings_file(root: Path, layout: Layout, index: PathIndex, confined: bool) -> Settings:
+    if "settings" not in index.derived:
+        stem = fold(layout.settings).removesuffix("yaml")
+        near = (path for path in index.system_paths if fold(path).startswith(stem))
+        index.derived["settings"] = {fold(path).removeprefix(stem): path for path in near}
+    by_ending = index.derived["settings"]
+    if path := by_ending.get("yaml"):
+        try:
+            return read_settings(decode(read_bytes(root / path)).text, path)
+        except UnreadableError as error:
+            raise bad_settings(path, f"It cannot be read: {error}.") from None
+    if (root / layout.settings).is_dir():
+        raise bad_settings(layout.settings, "It is a folder. Put a file in its place.")
+    if confined and os.path.lexists(root / layout.settings):  # it may name private paths
+        raise bad_settings(layout.settings, "It is a link. Put the file itself there.")
+    for path in filter(None, map(by_ending.get, ("yml", "yaml.txt", "yaml.md"))):
+        raise bad_settings(path, "Settings are read only from contextos.yaml. Rename it.")
+    return Settings()
+
+
+def _day(today: date | None, settings: Settings) -> date:
+    return today or datetime.now(settings.zone if settings.timezone else None).date()
+
+
+def _private_paths(snapshot: Snapshot) -> set[str]:
+    cards = snapshot.cards
+    marked = {path for path, card in cards.items() if card.is_marked_private}
+    if not marked and not snapshot.settings.private:
+        return set()
+
+    def is_private(path: str) -> bool:
+        return any(map(is_private_itself, (path, *possible_originals(path))))
+
+    def is_private_itself(path: str) -> bool:
+        path = snapshot.spelled(path)
+        if path in marked or any(matches(entry, path) for entry in snapshot.settings.private):
+            return True
+        return any(map(is_private, snapshot.held_by(path, cards.get(path, Card()).meetings)))
+
+    return set(filter(is_private, cards))
+
+
+def _private_text(snapshot: Snapshot) -> PrivateText:
+    private = snapshot.private_paths
+    if not private:
+        return PrivateText()
+
+    def leads_to_private(home: str, target: str) -> bool:
+        return snapshot.resolver.resolve(target, home) in private
+
+    citing = [
+        path
+        for path, card in snapshot.cards.items()
+        if path not in private and any(leads_to_private(path, target) for target in card.sources)
+    ]
+    openings: dict[str, set[str]] = {}
+    for note in filter(None, map(snapshot.note, citing)):
+        for opening in openings_in(note, partial(leads_to_private, note.path)):
+            openings.setdefault(opening.partition(" ")[0], set()).add(opening)
+    return PrivateText(private, citing, openings)
+
+
+def _aliases(snapshot: Snapshot) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    private, kinds = snapshot.private_paths, snapshot.index.kinds
+    for path, card in snapshot.cards.items():
+        if card.values and path not in private and kinds[path] not in (Kind.EXEMPT, Kind.CONFLICT):
+            for alias in set(map(fold, card.properties.texts("aliases"))):
+                found.setdefault(alias, []).append(path)
+    return found
+
+
+def _is_record(path: str) -> bool:
+    return path.startswith(BOOKKEEPING)
+
+
+def _as_latin(data: bytes) -> TextFile:
+    """Any bytes are Latin-1, so a damaged seal file can be read past and replaced."""
+    return TextFile(data.decode("latin-1"), encoding="latin-1")

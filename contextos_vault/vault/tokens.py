@@ -1,0 +1,70 @@
+"""Token counts in `cl100k_base`, from a table that ships with the package to work offline."""
+
+import base64
+import gzip
+import hashlib
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from contextos_vault.errors import InputError
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.note import Note
+
+if TYPE_CHECKING:
+    from tiktoken import Encoding
+
+_TABLE = Path(__file__).parent / "data" / "cl100k_base.tiktoken.gz"
+_SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
+# Part of the encoding's definition, like the table, and under the same notice.
+_SPLIT = (
+    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
+    r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
+)
+# tiktoken's pattern matcher overflows its stack on a vast run of white space.
+_VAST_GAP = lazy_pattern(r"(\s{10000})")
+# By a text's hash and length, so that no text is held.
+_WHOLE: dict[tuple[int, int], int] = {}
+_WHOLE_KEPT = 20_000
+_COMMON_ROWS = 6000
+
+
+def count_tokens(text: str) -> int:
+    if len(text) <= 100_000:
+        return len(_encoding().encode_ordinary(text))
+    return sum(len(_encoding().encode_ordinary(piece)) for piece in _VAST_GAP.split(text))
+
+
+def note_tokens(note: Note) -> int:
+    """What the whole note costs, whichever line ends it was saved with."""
+    key = hash(note.text), len(note.text)
+    if (known := _WHOLE.get(key)) is None:
+        if len(_WHOLE) >= _WHOLE_KEPT:
+            _WHOLE.clear()
+        known = _WHOLE[key] = count_tokens("\n".join([*note.lines, ""]))
+    return known
+
+
+def is_common_word(word: str) -> bool:
+    """Return whether a lower-case word is among the commonest of English, as "support" is."""
+    return f" {word}".encode() in _commonest_tokens()
+
+
+@cache
+def _commonest_tokens() -> frozenset[bytes]:
+    # The table is in order of frequency, so its first rows serve as a list of common words.
+    with gzip.open(_TABLE) as table:
+        return frozenset(base64.b64decode(row.split()[0]) for row in islice(table, _COMMON_ROWS))
+
+
+@cache
+def _encoding() -> "Encoding":
+    from tiktoken import Encoding
+
+    table = gzip.decompress(_TABLE.read_bytes())
+    if hashlib.sha256(table).hexdigest() != _SHA256:
+        raise InputError("install-damaged", "The token table is damaged. Reinstall the package.")
+    pairs = (line.split() for line in table.splitlines())
+    ranks = {base64.b64decode(token): int(rank) for token, rank in pairs}
+    return Encoding("cl100k_base", pat_str=_SPLIT, mergeable_ranks=ranks, special_tokens={})

@@ -1,0 +1,1 @@
+"""Check notes against the contracts. There is one module for each family of rules."""

@@ -1,0 +1,161 @@
+"""Masking the lines of public notes that were copied from a note which is private now.
+
+The files keep those lines. A reader gets a placeholder for each, so line numbers stay true.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from posixpath import basename
+
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.links import links_in
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.tasks import task_in
+from contextos_vault.markdown.text import prefix_of, without_prefix, words
+from contextos_vault.vault.content.facts import SOURCE, bare_value, key_value
+from contextos_vault.vault.content.generated import generated_lines
+from contextos_vault.vault.layout import REVIEW_LIST, ROLLUP
+from contextos_vault.vault.privacy import WITHHELD
+
+IsPrivate = Callable[[str], bool]  # given the target of a link
+
+_OPENING_WORDS = 6  # a report may clip a line, so only its opening is compared
+_FEWEST_WORDS = 2  # a single word would match unrelated lines
+_LABEL = lazy_pattern(r"^(?:\*\*[0-9-]{10}\*\* — )?(?:[A-Z][a-z]+: )?")
+_LINE = lazy_pattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+@dataclass(frozen=True, eq=False)
+class MaskedNote(Note):
+    """A note with placeholders for its withheld lines. Its text must never be written back."""
+
+    original_text: str = ""
+    withheld: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class PrivateText:
+    """What a vault must keep from its readers."""
+
+    paths: Collection[str] = ()  # of the private notes
+    citing: Collection[str] = ()  # the notes that name one of them as a source
+    openings: dict[str, set[str]] = field(default_factory=dict)  # of those lines, by first word
+
+    def is_repeated_in(self, line: str) -> bool:
+        """Return whether a line has the opening words of one that cites a private note."""
+        said = words(line) if self.openings else ""
+        candidates = (opening for word in said.split() for opening in self.openings.get(word, ()))
+        return any(f" {opening} " in f" {said} " for opening in candidates)
+
+
+def cited_targets(text: str) -> tuple[str, ...]:
+    """Return the targets of the links in each `(source: …)`."""
+    sources = (match[1] for match in SOURCE.finditer(text))
+    return tuple(sorted({link.target for source in sources for link in links_in(source, source)}))
+
+
+def is_kept_by_toolkit(path: str) -> bool:
+    """Return whether the toolkit may copy a line into this note without naming its source."""
+    return basename(path).startswith("_")
+
+
+def may_hold_copies(note: Note) -> bool:
+    """Return False for a note that needs no closer look, as most do not."""
+    is_marked = "%% contextos:" in note.text or SOURCE.search(note.text)
+    return bool(is_marked) or is_kept_by_toolkit(note.path)
+
+
+def openings_in(note: Note, is_private: IsPrivate) -> Iterator[str]:
+    """Yield the words by which to recognise a repeat of each line that cites a private note."""
+    for number in _citing_lines(note, is_private):
+        line = note.lines[number]
+        task = task_in(line, line)
+        text = bare_value(task.title if task else without_prefix(SOURCE.split(line)[0]))
+        # In a context, what looks like a label is a fact's key.
+        unlabelled = text if basename(note.path) == "_context.md" else _LABEL.sub("", text)
+        texts = [text, unlabelled]
+        if fact := key_value(f"- {unlabelled}"):
+            texts.append(f"context says {fact.value}")  # how a log names a disputed value
+        for said in (words(one).split() for one in texts):
+            if len(said) >= _FEWEST_WORDS:
+                yield " ".join(said[:_OPENING_WORDS])
+
+
+def withheld_lines(
+    note: Note, private: PrivateText, is_private: IsPrivate, *, is_report: bool = False
+) -> frozenset[int]:
+    """Return the lines that cite a private note or repeat one that does, and those under them.
+
+    In generated text, and all through a report, any link counts as citing.
+    """
+    is_list = note.path == ROLLUP or basename(note.path) in (REVIEW_LIST, "_questions.md")
+    every_line = range(note.properties.end, len(note.lines))
+    generated = every_line if is_report or is_list else generated_lines(note)
+    found = set(_citing_lines(note, is_private))
+    for number in generated:
+        line = note.lines[number]
+        if any(is_private(link.target) for link in links_in(line, line)):
+            found.add(number)
+            if not is_list:  # one line names the source for the lines around it
+                found.update(_run_around(note, number, generated))
+    if private.openings:
+        # A source that has been renamed leads nowhere, as on one side of a diff.
+        sourced = (number for number in every_line if SOURCE.search(note.lines[number]))
+        compared = every_line if is_kept_by_toolkit(note.path) else (*generated, *sourced)
+        found.update(number for number in compared if private.is_repeated_in(note.lines[number]))
+    whole = _with_their_blocks(note, found, generated) if found else ()
+    return frozenset(number for number in whole if note.lines[number].strip())
+
+
+def masked(note: Note, withheld: frozenset[int]) -> Note:
+    """Return the note with a placeholder for each of these lines."""
+    if not withheld:
+        return note
+    known: MaskedNote | None = note.derived.get("masked")
+    if known is None or known.withheld != withheld:
+        lines = _LINE.findall(note.text)
+        for number in withheld:
+            ending = lines[number][len(lines[number].rstrip("\r\n")) :]
+            lines[number] = _placeholder(note, number) + ending
+        known = MaskedNote(note.path, "".join(lines), note.task_statuses, note.text, withheld)
+        note.derived["masked"] = known
+    return known
+
+
+def _citing_lines(note: Note, is_private: IsPrivate) -> Iterator[int]:
+    for number, line in enumerate(note.lines):
+        if "[" in line and any(map(is_private, cited_targets(line))):
+            yield number
+
+
+def _run_around(note: Note, number: int, among: Collection[int]) -> Iterator[int]:
+    """Yield the lines above and below this one, as far as the next blank line."""
+    for step in (-1, 1):
+        other = number + step
+        while other in among and note.lines[other].strip():
+            yield other
+            other += step
+
+
+def _with_their_blocks(note: Note, numbers: set[int], generated: Iterable[int]) -> set[int]:
+    """Add the rest of each line's paragraph, and all that stands under its bullet."""
+    whole, written = set(numbers), numbers.difference(generated)
+    for block in note.blocks:
+        if (block.kind == "item" and block.start in numbers) or (
+            block.kind == "paragraph" and not written.isdisjoint(block.lines)
+        ):
+            whole.update(block.lines)
+    return {number for number in whole if not note.lines[number].startswith("%% contextos:")}
+
+
+def _placeholder(note: Note, number: int) -> str:
+    line = note.lines[number]
+    if number in note.table_lines:
+        return f"| {WITHHELD} |"
+    if number < note.properties.end:
+        return f"# {WITHHELD}"
+    prefix = prefix_of(line)
+    if prefix["box"] and prefix["box"] != " ":
+        # Without its box, a finished task is not taken for news to log.
+        return line[: prefix.start("box") - 1] + WITHHELD
+    return prefix[0] + WITHHELD

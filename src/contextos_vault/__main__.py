@@ -1,3 +1,0 @@
-from contextos_vault.cli import main
-
-main()

@@ -1,1 +1,0 @@
-"""The MCP server. It speaks the protocol, and the desk does the rest."""

@@ -1,1 +1,0 @@
-"""The dashboard: an HTTP server on loopback, and the page that it serves from `page/`."""

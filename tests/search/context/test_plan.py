@@ -1,0 +1,81 @@
+"""The planner alone, with no vault."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contextos_vault.search.context.plan import NO_ROOM, Bid, Category, Traits, plan, worth
+
+EVIDENCE, HISTORY = Category.EVIDENCE, Category.HISTORY
+HALVES = {EVIDENCE: 0.5, HISTORY: 0.5}
+HEADINGS = {"a": 3, "b": 8, "c": 20}
+ROWS = st.tuples(
+    st.sampled_from(Category),
+    st.floats(0, 2),
+    st.integers(1, 80),
+    st.sets(st.sampled_from(list(HEADINGS))).map(lambda s: {h: HEADINGS[h] for h in sorted(s)}),
+    st.frozensets(st.sampled_from(["u", "v", "w", "x", "y", "7"])),
+    st.none() | st.integers(0, 9),
+)
+BIDS = st.lists(ROWS, max_size=20).map(lambda rows: [Bid(n, *row) for n, row in enumerate(rows)])
+SHARES = st.dictionaries(st.sampled_from(Category), st.floats(0, 1))
+
+
+def taken(bids, room, shares=HALVES):
+    return [bid.key for bid, verdict in plan(bids, room, shares).items() if verdict.included]
+
+
+@given(BIDS, st.integers(0, 400), SHARES)
+def test_a_plan_is_pure_fits_its_room_and_wastes_none(bids, room, shares):
+    before = deepcopy(([vars(bid) for bid in bids], shares))
+    verdicts = plan(bids, room, shares)
+    assert ([vars(bid) for bid in bids], shares) == before
+    assert plan(bids, room, shares) == verdicts
+    assert list(verdicts) == bids
+
+    def cost(chosen):
+        headings = {heading for bid in chosen for heading in bid.needs}
+        return sum(bid.cost for bid in chosen) + sum(map(HEADINGS.get, headings))
+
+    chosen = [bid for bid in bids if verdicts[bid].included]
+    assert sum(verdict.cost for verdict in verdicts.values()) == cost(chosen) <= room
+    assert all(cost([*chosen, bid]) > room for bid in bids if verdicts[bid].reason == NO_ROOM)
+
+
+def test_a_category_keeps_its_share_and_what_it_leaves_flows_on():
+    evidence = [Bid(n, EVIDENCE, 1 - n / 1000, 10) for n in range(12)]
+    assert taken(evidence, 100) == list(range(10))
+    assert taken([*evidence, Bid("log", HISTORY, 0.95, 20)], 100) == [*range(8), "log"]
+
+
+def test_room_is_left_unused_unless_a_passage_was_asked_for():
+    best, weak = Bid("best", EVIDENCE, 1, 10), Bid("weak", HISTORY, 0.001, 10)
+    assert plan([best, weak], 1000, HALVES)[weak].reason == "not relevant enough"
+    assert taken([best, replace(weak, standing=0)], 1000) == ["best", "weak"]
+
+
+@pytest.mark.parametrize(
+    ("extra", "is_kept"), [("a", False), ("friday", True), ("30", True), ("not", True)]
+)
+def test_a_twin_is_dropped_unless_it_has_a_word_of_its_own(extra, is_kept):
+    terms = frozenset("abcdefghijklmnopqrs")
+    first = Bid("first", EVIDENCE, 1, 10, terms=terms)
+    second = Bid("second", EVIDENCE, 0.9, 10, terms=terms | {extra})
+    assert taken([first, second], 100) == ["first", *["second"] * is_kept]
+
+
+@pytest.mark.parametrize(
+    "trait", [{"is_pinned": True}, {"age": 0}, {"links": 3}, {"cited": 1}, {"is_current": True}]
+)
+def test_importance_strengthens_a_match_and_never_makes_one(trait):
+    assert worth(Traits(0.5, **trait), about_past=False) > worth(Traits(0.5), about_past=False)
+    assert worth(Traits(0, **trait), about_past=False) == 0
+
+
+def test_a_superseded_value_loses_only_in_a_question_about_the_present():
+    old, current = Traits(1, age=90, is_superseded=True), Traits(0.9, age=0, is_current=True)
+    assert worth(old, about_past=False) < worth(current, about_past=False)
+    assert worth(old, about_past=True) > worth(current, about_past=True)
