@@ -31,8 +31,7 @@ if TYPE_CHECKING:
     from contextos_vault.search.context.evaluate import Evaluation
     from contextos_vault.search.context.results import Context
     from contextos_vault.search.context.search import Results
-    from contextos_vault.search.index.building import Built
-    from contextos_vault.search.index.search_index import Progress
+    from contextos_vault.search.index.search_index import Built, Progress
     from contextos_vault.setup.init import Answers
     from contextos_vault.setup.service import Setup
     from contextos_vault.setup.upgrade import UpgradeReport
@@ -124,7 +123,7 @@ class Vault:
         pinned: bool = False,
     ) -> str:
         """Keep `text`, which may be Markdown, as a note of its own. Returns its path."""
-        from contextos_vault.editing.items import add_item
+        from contextos_vault.editing.create import add_item
 
         day, names = as_date(date), [tags] if isinstance(tags, str) else tags or ()
         plan = partial(
@@ -140,7 +139,7 @@ class Vault:
         return self._write("add", plan, checked=True).result
 
     def index(self, progress: Progress | None = None) -> Built:
-        from contextos_vault.search.index.building import build_index
+        from contextos_vault.search.index.search_index import build_index
 
         return build_index(self._snapshot(), progress)
 
@@ -279,7 +278,7 @@ class Vault:
         return self._write("seed", seed, dry_run, checked=True)
 
     def diff(self, change: Change) -> str:
-        from contextos_vault.editing.showing import shown_diff
+        from contextos_vault.editing.draft import shown_diff
 
         return shown_diff(self._snapshot(), change)
 

@@ -11,8 +11,7 @@ from typing import Any
 
 from contextos_vault import Vault
 from contextos_vault.rituals.result import Question
-from contextos_vault.setup.example import weeks_moved
-from contextos_vault.setup.example_dates import shifted
+from contextos_vault.setup.example import shifted, weeks_moved
 
 RECORDING = Path(__file__).with_name("recorded_filing.json")
 PASSAGE = re.compile(r"^(\d+)\. (.*(?:\n[ >].*)*)", re.M)

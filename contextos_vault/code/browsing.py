@@ -13,8 +13,7 @@ from contextos_vault.code.targets import Target, targets_of
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.storage.cache import recall, remember
-from contextos_vault.vault.fitting import fitting, start_of
-from contextos_vault.vault.tokens import count_tokens
+from contextos_vault.vault.tokens import count_tokens, fitting, start_of
 
 MAX_DRAWN = 80  # modules; more are drawn by folder
 _FRAME = 40  # tokens for saying where the rest is

@@ -8,7 +8,7 @@ from contextos_vault.code.history import Remark
 from contextos_vault.code.ranking import Ranked
 from contextos_vault.code.symbols import LINES
 from contextos_vault.search.context.plan import Bid
-from contextos_vault.vault.fitting import line_cost
+from contextos_vault.vault.tokens import line_cost
 
 FILE, DEPENDENCIES, SUMMARIES, HISTORY = "file", "dependencies", "summaries", "history"
 SHARES = {HISTORY: 0.15, FILE: 0.35, DEPENDENCIES: 0.30, SUMMARIES: 0.20}  # spent in this order

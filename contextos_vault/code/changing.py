@@ -16,7 +16,7 @@ from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.reading import decode
 from contextos_vault.storage.transaction import Store
-from contextos_vault.vault.masking import masked_source
+from contextos_vault.vault.secrets import masked_source
 
 
 def change(

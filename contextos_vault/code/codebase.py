@@ -25,8 +25,8 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.cache import recall, remember
 from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
-from contextos_vault.vault.masking import masked_source
 from contextos_vault.vault.privacy import is_marked_private
+from contextos_vault.vault.secrets import masked_source
 
 MAX_BYTES = 1_000_000
 _RECENT_DAYS = 7

@@ -19,8 +19,7 @@ from contextos_vault.config import RepoLink
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.plan import NO_ROOM
-from contextos_vault.search.context.results import Context, Included, Omitted
-from contextos_vault.search.context.trace import Candidate, Trace
+from contextos_vault.search.context.results import Candidate, Context, Included, Omitted, Trace
 from contextos_vault.vault.content.domains import project_named
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens

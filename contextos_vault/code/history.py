@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from contextos_vault.editing.distill.recent_decisions import noted_decisions
+from contextos_vault.editing.distill.evidence import noted_decisions
 from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.text import clipped, words
 from contextos_vault.search.index.passages import passages_of

@@ -10,7 +10,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from contextos_vault.errors import InputError
-from contextos_vault.storage import code_git
+from contextos_vault.storage import git
 from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
 from contextos_vault.storage.user_dirs import config_folder
 from contextos_vault.vault.layout import SYSTEM_FOLDERS
@@ -126,7 +126,7 @@ def _top(root: Path) -> _Folder:
     is_in_vault = any(map(_is_vault, root.parents))
     top = next((place for place in (root, *root.parents) if (place / ".git").exists()), root)
     own = {os.path.realpath(config_folder() / name).lower() for name in _OWN_CONFIG}
-    folder = _Folder(top, tuple(_rules_in(top, code_git.exclude_files(top))), is_in_vault, own)
+    folder = _Folder(top, tuple(_rules_in(top, git.exclude_files(top))), is_in_vault, own)
     folder = folder.entered(top)
     for name in root.relative_to(top).parts:
         if folder.ignores(folder.place / name, is_folder=True):

@@ -19,7 +19,7 @@ from contextos_vault.markdown.text import split_lines, trim_blank
 from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.reading import decode
 from contextos_vault.vault.layout import READ_AS_INSTRUCTIONS
-from contextos_vault.vault.masking import MASK
+from contextos_vault.vault.secrets import MASK
 
 _NOTHING = "Nothing was written."
 # They say what an assistant may read, and what it is told to do.

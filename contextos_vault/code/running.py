@@ -13,7 +13,7 @@ from typing import IO
 
 from contextos_vault.errors import InputError
 from contextos_vault.storage.processes import end_group, find_program
-from contextos_vault.vault.masking import masked_log
+from contextos_vault.vault.secrets import masked_log
 
 HEAD, TAIL = 16_000_000, 4_000_000  # bytes of output that are kept
 HEAD_LINES, TAIL_LINES = 300_000, 100_000  # each costs memory, however short

@@ -20,7 +20,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.search.context.build import MIN_BUDGET, checked_budget
 from contextos_vault.search.context.results import Context
 from contextos_vault.storage.transaction import Store
-from contextos_vault.vault.masking import masked_source
+from contextos_vault.vault.secrets import masked_source
 from contextos_vault.vault.settings import Settings
 from contextos_vault.vault.tokens import count_tokens
 

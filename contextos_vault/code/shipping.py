@@ -11,7 +11,7 @@ from contextos_vault.editing.projects import log_to_project
 from contextos_vault.editing.resume import INTENT, NEXT, RESULT, write_resume
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.text import clipped, escape
-from contextos_vault.storage import code_git
+from contextos_vault.storage import git
 from contextos_vault.storage.journal import Journal, still_standing
 from contextos_vault.vault.content.domains import project_named
 
@@ -92,7 +92,7 @@ class Shipment:
             if one.summary.startswith("code change")
             for path in one.changed
         }
-        return sorted(ours | (code_git.uncommitted(codebase.root) & self._versions.keys()))
+        return sorted(ours | (git.uncommitted(codebase.root) & self._versions.keys()))
 
 
 def _as_code(text: str) -> str:

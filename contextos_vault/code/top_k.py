@@ -4,7 +4,7 @@ from typing import Any
 
 from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.keywords import keyword_scores
-from contextos_vault.search.context.top_k import top_k as filled
+from contextos_vault.search.context.evaluate import top_k as filled
 from contextos_vault.vault.tokens import count_tokens
 
 

@@ -13,9 +13,8 @@ from contextos_vault.config import Model
 from contextos_vault.errors import InputError, VaultError
 from contextos_vault.hints import Hint, Message, join_messages
 from contextos_vault.markdown.text import clipped, counted, split_lines
-from contextos_vault.vault.fitting import fitting, start_of
-from contextos_vault.vault.masking import masked_log
-from contextos_vault.vault.tokens import count_tokens
+from contextos_vault.vault.secrets import masked_log
+from contextos_vault.vault.tokens import count_tokens, fitting, start_of
 
 _SHORT_LOG = 12  # lines, which a receipt can simply hold
 _FOR_A_MODEL = 6000  # tokens of a log

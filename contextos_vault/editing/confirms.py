@@ -5,14 +5,13 @@ from functools import partial
 
 from contextos_vault.editing.copies import claim_of, settle_source_lines
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.edits_links import relocated
-from contextos_vault.editing.facts import remove_lines, require_unlinked
+from contextos_vault.editing.facts import put_fact, remove_lines, require_unlinked
 from contextos_vault.editing.given_text import as_record
-from contextos_vault.editing.key_facts import put_fact
+from contextos_vault.editing.links import relocated
 from contextos_vault.editing.log import log_today
 from contextos_vault.editing.sections import add_at_top
 from contextos_vault.editing.statements import accept_proposal
-from contextos_vault.editing.ticking import close_task
+from contextos_vault.editing.tasks import close_task
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.note import Note

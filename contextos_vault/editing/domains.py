@@ -3,18 +3,17 @@
 import re
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.edits_links import relocated
 from contextos_vault.editing.facts import replace_value
+from contextos_vault.editing.links import relocated
 from contextos_vault.editing.log import NewEntry, add_entries
 from contextos_vault.editing.sections import put_generated
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import fold, without_block_id, without_prefix
 from contextos_vault.storage.paths import legal_name
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.content.dashboards import contradictions
 from contextos_vault.vault.content.domains import Domain, aliases_of, domains
-from contextos_vault.vault.content.facts import CONFIRM, comparable, doubts
-from contextos_vault.vault.content.map_page import BLANK_MAP, map_lines, page_path
+from contextos_vault.vault.content.facts import CONFIRM, comparable, contradictions, doubts
+from contextos_vault.vault.content.status import BLANK_MAP, map_lines, page_path
 from contextos_vault.vault.content.templates import domain_file
 
 _MAX_NAME = 60

@@ -3,18 +3,21 @@
 import os
 import stat
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.paths import confined
-from contextos_vault.storage.reading import UnreadableError, read_bytes
+from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
+from contextos_vault.vault.cache import Stored
 from contextos_vault.vault.content.generated import generated_lines
-from contextos_vault.vault.privacy import WITHHELD
-from contextos_vault.vault.snapshot import Snapshot, Stored
-from contextos_vault.vault.validation.contracts_check import require_no_new_error
+from contextos_vault.vault.privacy import WITHHELD, is_marked_private
+from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.validation.check import require_no_new_error
 from contextos_vault.vault.withholding import MaskedNote
 
 MAX_MOVED_BYTES = 200_000_000  # an undo copy is kept of each
@@ -116,3 +119,40 @@ class Draft:
         except UnreadableError as error:
             message = f"{path} cannot be moved: {error}. Nothing was written."
             raise RefusedError("file-unreadable", message) from None
+
+
+def shown_diff(snapshot: Snapshot, change: Change) -> str:
+    hidden = private_files(snapshot, change)
+    files = tuple(masked_file(snapshot, file) for file in change.files)
+    return redacted(replace(change, files=files).diff(hidden), snapshot.settings.never_store)
+
+
+def masked_file(snapshot: Snapshot, file: FileChange) -> FileChange:
+    """Return the change of one file with its withheld lines masked on both sides."""
+    before, after = (_masked(snapshot, file.path, data) for data in (file.before, file.after))
+    return replace(file, before=before, after=after)
+
+
+def _masked(snapshot: Snapshot, path: str, data: bytes | None) -> bytes | None:
+    if data and path.lower().endswith(".md"):
+        with suppress(UnreadableError):
+            file = decode(data)
+            shown = snapshot.mask(Note(path, file.text))
+            return file.encode(shown.text) if isinstance(shown, MaskedNote) else data
+    return data
+
+
+def private_files(snapshot: Snapshot, change: Change) -> set[str]:
+    hidden = [file for file in change.files if _is_private(snapshot, file)]
+    # A note that is private by its place, or by its domain, is the same note in its new place.
+    texts = {data for file in hidden for data in (file.before, file.after) if data}
+    hidden += [file for file in change.files if texts & {file.before, file.after}]
+    return {file.path for file in hidden}
+
+
+def _is_private(snapshot: Snapshot, file: FileChange) -> bool:
+    for data in filter(None, (file.before, file.after)):
+        with suppress(UnreadableError):
+            if is_marked_private(Note(file.path, decode(data).text)):
+                return True
+    return snapshot.is_private(file.path)

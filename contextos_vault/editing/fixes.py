@@ -21,7 +21,7 @@ from contextos_vault.vault.content.seals import stored_seals
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding
-from contextos_vault.vault.validation.rules.property_forms import misformed
+from contextos_vault.vault.validation.rules.properties import misformed
 from contextos_vault.vault.validation.validate import Validation, validate
 
 _MAX_PASSES = 5

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from textwrap import dedent
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.edits_links import relocated
 from contextos_vault.editing.given_text import as_phrase
+from contextos_vault.editing.links import relocated
 from contextos_vault.editing.sections import (
     add_bullets,
     own_end,

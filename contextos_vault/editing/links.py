@@ -3,14 +3,14 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import groupby
 from urllib.parse import unquote
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.markdown.footnotes import definitions
-from contextos_vault.markdown.links import Link, defined_link
-from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.links import Link, defined_link, links_in
+from contextos_vault.markdown.note import Note, visible_text
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold
 from contextos_vault.vault.layout import Kind
@@ -145,3 +145,30 @@ def _mentions(text: str, names: Iterable[str]) -> bool:
     # Where a link's target or its last part can begin: a short name is in nearly every note.
     found = (name for name in names if name in folded)
     return any(re.search(rf"(?:[\[/(<]|\]:)\s*{re.escape(name)}", folded) for name in found)
+
+
+def destination_of(snapshot: Snapshot, link: Link, path: str, anchor: str) -> str:
+    target = snapshot.resolver.target_for(path)
+    if not link.wiki and path.endswith(".md"):
+        target += ".md"
+    return f"{target}#{anchor}" if anchor else target
+
+
+def rewritten(line: str, links: Iterable[Link], redirect: Callable[[Link], str | None]) -> str:
+    """`line` with each link sent where `redirect` says; None leaves one alone."""
+    for link in sorted(links, key=lambda link: -link.start):
+        if destination := redirect(link):
+            line = link.pointed_at(line, destination)
+    return line
+
+
+def relocated(snapshot: Snapshot, text: str, source: str, home: str) -> str:
+    """One line from `source`, with links that lead to the same places when it stands in `home`."""
+
+    def redirect(link: Link) -> str | None:
+        path = snapshot.resolver.resolve(link.target, source)
+        if path is None or path == snapshot.resolver.resolve(link.target, home):
+            return None
+        return destination_of(snapshot, link, path, link.anchor)
+
+    return rewritten(text, links_in(text, visible_text(text)), redirect)

@@ -7,15 +7,19 @@ from datetime import date
 from functools import lru_cache
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.sections import add_bullets, unclosed
+from contextos_vault.editing.given_text import as_lines
+from contextos_vault.editing.sections import add_bullets, unclosed, with_section
 from contextos_vault.markdown.links import anchor_key
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.outline import outline
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import numbered
-from contextos_vault.vault.content.domains import Domain
+from contextos_vault.vault.bundled import bundled
+from contextos_vault.vault.content.domains import Domain, domain_named
+from contextos_vault.vault.content.fact_history import RECORD
 from contextos_vault.vault.content.logs import entry_headings, log_entries
 from contextos_vault.vault.content.templates import domain_file
+from contextos_vault.vault.layout import INBOX
 
 _anchor_key = lru_cache(maxsize=10_000)(anchor_key)  # logs share most of their headings
 
@@ -87,3 +91,21 @@ def _unique(title: str, taken: set[str]) -> str:
     unique = next(option for option in numbered(title) if anchor_key(option) not in taken)
     taken.add(anchor_key(unique))
     return unique
+
+
+def log_text(draft: Draft, name: str, text: str) -> str:
+    domain = domain_named(draft.snapshot, name)
+    first, *rest = as_lines(draft.snapshot, text)
+    # `why` must not take it for the record of a change to the context.
+    first = first.replace(":", "\\:", 1) if RECORD.fullmatch(f"- {first}") else first
+    log_today(draft, domain, [first, *rest])
+    return f"Logged in {domain.name} under {draft.snapshot.today}."
+
+
+def capture(draft: Draft, text: str) -> str:
+    inbox = draft.open(INBOX, bundled("template")[INBOX])
+    note, section = with_section(
+        inbox, draft.snapshot.settings.vocabulary, "to_process", ["archive"]
+    )
+    draft.write(note.path, add_bullets(note, section, ["\n".join(as_lines(draft.snapshot, text))]))
+    return f"Added to {note.path}."

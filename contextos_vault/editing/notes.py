@@ -1,10 +1,9 @@
 """Writing Markdown into any note: creating it, adding to it, or replacing a piece of it."""
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.edits_links import relocated
 from contextos_vault.editing.facts import touch
 from contextos_vault.editing.given_text import as_record, checked
-from contextos_vault.editing.links import Relinker
+from contextos_vault.editing.links import Relinker, relocated
 from contextos_vault.editing.log import log_today
 from contextos_vault.editing.sections import own_end, unclosed, with_heading
 from contextos_vault.errors import InputError, RefusedError

@@ -2,16 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from contextos_vault.editing import (
-    confirms,
-    create,
-    jotting,
-    key_facts,
-    move,
-    seals,
-    shipping,
-    ticking,
-)
+from contextos_vault.editing import confirms, create, facts, log, move, projects, seals, tasks
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.workspace import Written
 from contextos_vault.markdown.dates import as_date
@@ -24,21 +15,21 @@ class Edits:
         self._write = write
 
     def log(self, domain: str, text: str) -> Said:
-        return self._write(f"log {domain}", lambda draft: jotting.log_text(draft, domain, text))
+        return self._write(f"log {domain}", lambda draft: log.log_text(draft, domain, text))
 
     def capture(self, text: str) -> Said:
-        return self._write("capture", lambda draft: jotting.capture(draft, text))
+        return self._write("capture", lambda draft: log.capture(draft, text))
 
     def fact(self, domain: str, key: str, value: str, source: str = "") -> Said:
         return self._write(
-            f"fact {domain}", lambda d: key_facts.set_fact(d, domain, key, value, source)
+            f"fact {domain}", lambda d: facts.set_fact(d, domain, key, value, source)
         )
 
     def add_task(self, text: str, due: str | None = None, domain: str = "") -> Said:
-        return self._write("task add", lambda d: ticking.add_task(d, text, as_date(due), domain))
+        return self._write("task add", lambda d: tasks.add_task(d, text, as_date(due), domain))
 
     def finish_task(self, task: str) -> Said:
-        return self._write("task done", lambda draft: ticking.finish_task(draft, task))
+        return self._write("task done", lambda draft: tasks.finish_task(draft, task))
 
     def new_domain(self, name: str) -> Said:
         return self._write("new domain", lambda draft: create.new_domain(draft, name))
@@ -61,7 +52,7 @@ class Edits:
         )
 
     def ship(self, project: str) -> Said:
-        return self._write(f"ship {project}", lambda draft: shipping.ship(draft, project))
+        return self._write(f"ship {project}", lambda draft: projects.ship(draft, project))
 
     def confirm(self, ids: Sequence[str], *, accept: bool) -> Said:
         summary = f"confirm {'accept' if accept else 'reject'}"

@@ -3,9 +3,9 @@
 import re
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.edits_links import relocated
 from contextos_vault.editing.facts import remove_lines, require_unlinked, touch
 from contextos_vault.editing.given_text import as_record
+from contextos_vault.editing.links import relocated
 from contextos_vault.editing.log import LogWriter
 from contextos_vault.editing.sections import add_bullets, with_section
 from contextos_vault.editing.tasks import TaskList

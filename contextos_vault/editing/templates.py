@@ -2,10 +2,15 @@
 
 from collections.abc import Mapping
 from datetime import date
+from posixpath import basename
 
+from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import RefusedError
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
+from contextos_vault.vault.content.journals import by_day
 from contextos_vault.vault.content.templates import new_built_in_note, new_note
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -21,3 +26,17 @@ def from_template(
         return filled(new_note(snapshot, name, day, title))
     except RefusedError:  # the vault's template has these properties in a form we cannot splice
         return filled(new_built_in_note(snapshot, name, day, title))
+
+
+def open_daily(draft: Draft, day: date) -> Note:
+    return _open(draft, Kind.DAILY, day, draft.snapshot.layout.daily(day), "Daily-Journal")
+
+
+def open_weekly(draft: Draft, monday: date) -> Note:
+    return _open(draft, Kind.WEEKLY, monday, draft.snapshot.layout.weekly(monday), "Weekly-Journal")
+
+
+def _open(draft: Draft, kind: Kind, day: date, path: str, template: str) -> Note:
+    if not draft.snapshot.exists(path):
+        path = by_day(draft.snapshot, kind).get(day, path)
+    return draft.open(path, new_note(draft.snapshot, template, day, basename(path)[:-3]))

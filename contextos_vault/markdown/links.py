@@ -1,7 +1,7 @@
 """Wikilinks, embeds and Markdown links."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote
 
@@ -110,3 +110,20 @@ def anchor_for(title: str) -> str:
 def anchor_key(text: str) -> str:
     """The form in which a link's anchor and a heading are compared."""
     return " ".join(fold(_HEADING_NOISE.sub(" ", text)).split())
+
+
+_BARE_LINK = lazy_pattern(r"\[\[([^\s\[\]|#][^\[\]|#]{0,999})(?<!\s)\]\]")
+
+
+def split_at_bare_links(line: str) -> list[str] | None:
+    """Text and targets by turns. None unless every link is a wikilink with no label or anchor."""
+    parts = _BARE_LINK.split(line)
+    return parts if line.count("[") == len(parts) - 1 and "\\" not in line else None
+
+
+def targets_in(line: str) -> Sequence[str]:
+    """As written, so those in code and comments too."""
+    if "[" not in line:
+        return ()
+    parts = split_at_bare_links(line)
+    return parts[1::2] if parts else [link.target for link in links_in(line, line)]

@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from datetime import date
 
-from contextos_vault.editing.edits_links import relocated
+from contextos_vault.editing.links import relocated
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.rituals.propagate import domains_among
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain
-from contextos_vault.vault.content.items import ItemReader
+from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
 from contextos_vault.vault.content.journals import by_day
 from contextos_vault.vault.content.meetings import shareable_meetings
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import finished_on
 from contextos_vault.vault.content.templates import unwritten_lines
-from contextos_vault.vault.content.vault_items import Item, ItemKind
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from contextos_vault.editing.distill.outcome import Deed
-from contextos_vault.editing.distill.report import Report
+from contextos_vault.editing.distill.report import Deed, Report
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.markdown.note import Note
 from contextos_vault.rituals.run import Run

@@ -21,8 +21,13 @@ from contextos_vault.rituals.result import RunResult, StepResult
 from contextos_vault.rituals.run import Run
 from contextos_vault.rituals.runner import run_ritual
 from contextos_vault.storage.change import Change
-from contextos_vault.vault.content.ritual_specs import InvalidSpecError, Spec, all_specs, load_spec
-from contextos_vault.vault.content.triggers import ritual_for
+from contextos_vault.vault.content.ritual_specs import (
+    InvalidSpecError,
+    Spec,
+    all_specs,
+    load_spec,
+    ritual_for,
+)
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from contextos_vault.markdown.text import counted
 from contextos_vault.setup import entries, hooks
-from contextos_vault.setup.check import Check
 from contextos_vault.setup.clients import TITLES, Client, Machine, client_named
 from contextos_vault.setup.config_file import BadConfigError, ConfigFile
 from contextos_vault.setup.entries import Entry
@@ -17,6 +16,14 @@ from contextos_vault.setup.handshake import HandshakeError, tools_of
 from contextos_vault.setup.skills import plan_skills
 from contextos_vault.vault.content.ritual_specs import all_specs
 from contextos_vault.vault.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Check:
+    area: str
+    status: Literal["ok", "warning", "problem"]
+    message: str
+    fix: str = ""  # empty only when it is ok
 
 
 @dataclass

@@ -12,8 +12,7 @@ from contextos_vault.errors import VaultError
 from contextos_vault.markdown.text import counted, words
 from contextos_vault.models.embeddings.loading import has_semantic_extra, load_embedder, model_label
 from contextos_vault.search.index.search_index import Library, with_library
-from contextos_vault.setup.check import Check
-from contextos_vault.setup.client_checks import Connections
+from contextos_vault.setup.client_checks import Check, Connections
 from contextos_vault.setup.clients import Machine
 from contextos_vault.sources.listing import list_sources
 from contextos_vault.storage.journal import Journal

@@ -1,5 +1,6 @@
 """What every reader is asked for, and what it gives back."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, tzinfo
@@ -100,3 +101,21 @@ class Reading:
         day = self.request.day_of(moment)
         if day <= self.request.today and (self.newest is None or day > self.newest):
             self.newest = day
+
+
+_SURNAME_FIRST = re.compile(r"([^,(@]+), ?([^,(@]+?)( \(.*\))?")
+_SUFFIX = re.compile(r"(?i)(jr|sr|ii|iii|iv|ph\.?d|m\.?d|mba|cpa|esq|inc|llc|ltd|gmbh)\.?")
+
+
+def given_name_first(name: str) -> str:
+    """`Vale, Mira` as `Mira Vale`. Any other name is left as it is."""
+    match = _SURNAME_FIRST.fullmatch(name)
+    if not match or _SUFFIX.fullmatch(match[2]):
+        return name
+    return f"{match[2]} {match[1].strip()}{match[3] or ''}"
+
+
+ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2}
+ZONE_HOURS |= {"EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10}
+ZONE_HOURS |= {"AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "EDT": -4, "EST": -5, "CDT": -5}
+ZONE_HOURS |= {"MDT": -6, "MST": -7, "PDT": -7, "PST": -8}

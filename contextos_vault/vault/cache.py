@@ -1,7 +1,10 @@
 """A card for each note, with the little that is asked of all notes, so that few need reading."""
 
 import hashlib
-from collections.abc import Collection, Hashable, Iterable
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,8 +14,14 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import Properties
 from contextos_vault.storage.cache import recall, remember
-from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
-from contextos_vault.storage.stamps import UNSURE, stamps_of
+from contextos_vault.storage.reading import (
+    UNSURE,
+    TextFile,
+    UnreadableError,
+    decode,
+    read_bytes,
+    stamps_of,
+)
 from contextos_vault.storage.workers import spread
 from contextos_vault.vault.meeting_keys import key_codes
 from contextos_vault.vault.path_index import PathIndex
@@ -185,3 +194,59 @@ def _read(root: Path, files: list[Unsure]) -> list[tuple[str, Card | None]]:
             is_same = digest and digest == digest_of(text)
             found.append((path, None if is_same else card_of(Note(path, text))))
     return found
+
+
+_ROOM = 8_000_000  # bytes; parsed, a note takes up to thirty times its size
+_A_NOTE = 500  # what even an empty one takes, in those terms
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file as it was on disk."""
+
+    data: bytes
+    file: TextFile
+    note: Note
+
+
+def unpacked(
+    path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
+) -> Stored:
+    file = read(data)
+    return Stored(data, file, Note(path, file.text, statuses))
+
+
+class _Shelf:
+    def __init__(self) -> None:
+        self._files: OrderedDict[str, Stored] = OrderedDict()
+        self._used = 0
+        self._guard = threading.Lock()
+
+    def stored(
+        self, path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
+    ) -> Stored:
+        with self._guard:
+            stored = self._files.get(path)
+            if stored and stored.data == data and stored.note.task_statuses == statuses:
+                self._files.move_to_end(path)
+                return stored
+            if stored:
+                self._drop(path)
+            stored = self._files[path] = unpacked(path, data, read, statuses)
+            self._used += len(data) + _A_NOTE
+            while self._used > _ROOM:
+                self._drop(next(iter(self._files)))
+        return stored
+
+    def clear(self) -> None:
+        with self._guard:
+            self._files.clear()
+            self._used = 0
+
+    def _drop(self, path: str) -> None:
+        stored = self._files.pop(path)
+        self._used -= len(stored.data) + _A_NOTE
+        stored.note.forget_derived()
+
+
+SHELF = _Shelf()

@@ -10,8 +10,7 @@ from functools import lru_cache
 
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.markdown.sentences import sentence_spans
-from contextos_vault.markdown.text import fold, prefix_of, without_prefix
+from contextos_vault.markdown.text import fold, prefix_of, sentence_spans, without_prefix
 
 FORMAT = 1
 MASK = "[forgotten]"

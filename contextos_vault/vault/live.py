@@ -12,7 +12,7 @@ from datetime import date
 from pathlib import Path
 
 from contextos_vault.markdown.text import fold
-from contextos_vault.storage.ears import Ears, ears_for
+from contextos_vault.storage.file_events import Ears, ears_for
 from contextos_vault.storage.reading import Listing, list_files
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -19,7 +19,7 @@ from contextos_vault.storage.reading import (
     read_bytes,
 )
 from contextos_vault.vault import forgotten
-from contextos_vault.vault.cache import Card, Catalog, card_of
+from contextos_vault.vault.cache import SHELF, Card, Catalog, Stored, card_of, unpacked
 from contextos_vault.vault.layout import REVIEW_LIST, Kind, Layout, read_layout
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import matches
@@ -31,8 +31,6 @@ from contextos_vault.vault.settings import (
     read_settings,
     require_known_format,
 )
-from contextos_vault.vault.shelf import SHELF, unpacked
-from contextos_vault.vault.shelf import Stored as Stored
 from contextos_vault.vault.sync_copies import possible_originals
 from contextos_vault.vault.withholding import (
     MaskedNote,

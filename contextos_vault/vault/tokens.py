@@ -3,6 +3,7 @@
 import base64
 import gzip
 import hashlib
+from collections.abc import Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -11,9 +12,11 @@ from typing import TYPE_CHECKING
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import counted
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
+
 
 _TABLE = Path(__file__).parent / "data" / "cl100k_base.tiktoken.gz"
 _SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
@@ -68,3 +71,34 @@ def _encoding() -> "Encoding":
     pairs = (line.split() for line in table.splitlines())
     ranks = {base64.b64decode(token): int(rank) for token, rank in pairs}
     return Encoding("cl100k_base", pat_str=_SPLIT, mergeable_ranks=ranks, special_tokens={})
+
+
+_CHARACTERS_A_TOKEN = 8  # at most, in any real text: what is longer need not be counted
+_FRAME = 60  # tokens kept for the line that says what was left out
+
+
+def within(lines: Sequence[str], room: int, how: str) -> str:
+    """As many of the lines as fit, and `how` to get the rest."""
+    count = len(lines) if fitting(lines, room) == len(lines) else fitting(lines, room - _FRAME)
+    rest = [f"Left out: {counted(len(lines) - count, 'more line')}. {how}"] * (count < len(lines))
+    return "\n".join([*lines[:count], *rest])
+
+
+def fitting(texts: Sequence[str], room: int) -> int:
+    """How many of the texts, from the first, fit in `room` tokens."""
+    for number, text in enumerate(texts):
+        room -= line_cost(text) if len(text) <= room * _CHARACTERS_A_TOKEN + 99 else room + 1
+        if room < 0:
+            return number
+    return len(texts)
+
+
+def line_cost(text: str) -> int:
+    return count_tokens(f"{text}\n")
+
+
+def start_of(line: str, room: int) -> list[str]:
+    length = min(len(line), room * _CHARACTERS_A_TOKEN)
+    while length > 40 and line_cost(f"{line[:length]}…") > room:
+        length = length * 9 // 10
+    return [f"{line[:length]}…"] if length > 40 else []

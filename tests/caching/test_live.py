@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from contextos_vault.errors import VaultError
-from contextos_vault.storage import ears
+from contextos_vault.storage import file_events
 from contextos_vault.vault import live
 from contextos_vault.vault.cache import digest_of
 
@@ -36,7 +36,7 @@ def comes_to_show(vault, texts):
 
 
 def test_watchdog_tells_of_saves_and_of_folders(empty, vault, monkeypatch):
-    monkeypatch.setattr(live, "ears_for", ears.WatchdogEars)
+    monkeypatch.setattr(live, "ears_for", file_events.WatchdogEars)
     monkeypatch.setattr(live, "RESCAN_SECONDS", 10 * DEADLINE)
     digests(vault)
     empty.write("Notes/a.md", "two")

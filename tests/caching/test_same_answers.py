@@ -12,11 +12,11 @@ from support import CONTEXT, DATA, LOG, SETTINGS, TODAY
 
 from contextos_vault.frontends.mcp.handlers import Desk
 from contextos_vault.frontends.mcp.tools import tools_for
-from contextos_vault.search.index import best_notes, sqlite
-from contextos_vault.storage import stamps
+from contextos_vault.search.index import sqlite
+from contextos_vault.storage import reading
 from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.vault import live
-from contextos_vault.vault.shelf import SHELF
+from contextos_vault.vault.cache import SHELF
 from contextos_vault.vault.validation.check import RULES
 
 # All of one length, so that one can replace another without changing a file's size.
@@ -171,7 +171,7 @@ def tools(desk):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CONTEXTOS_TEST_SEEDS", "4"))))
 def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(live, "FEW_FILES", 0)
-    monkeypatch.setattr(best_notes, "ROWS_AT_FIRST", 2)
+    monkeypatch.setattr(sqlite, "ROWS_AT_FIRST", 2)
     mischief, day = Mischief(folder, seed), date.fromisoformat(TODAY)
     for _ in range(14):
         mischief.write()
@@ -180,7 +180,7 @@ def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, seed):
         for step in range(30):
             done = [mischief.act() for _ in range(mischief.chance.randint(1, 2))]
             if step % 3:  # else the files are too fresh for their stamps to count
-                time.sleep(stamps.FINE_TICK / 1e9)
+                time.sleep(reading.FINE_TICK / 1e9)
             remembered = tools(server), commands(folder, mischief.today)
             with from_nothing(tmp_path):
                 fresh = tools(Desk(folder.root, day)), commands(folder, mischief.today)

@@ -12,11 +12,11 @@ from support import CONTEXT, SETTINGS, TASKS, TODAY
 
 from contextos_vault.frontends.mcp.tools import tools_for
 from contextos_vault.markdown import blocks, note
-from contextos_vault.storage import reading, stamps
+from contextos_vault.storage import reading
 from contextos_vault.storage.user_dirs import config_folder
 from contextos_vault.vault import live
+from contextos_vault.vault.cache import SHELF
 from contextos_vault.vault.content import tasks
-from contextos_vault.vault.shelf import SHELF
 
 NOTES = 120
 HEAVY = {"jsonschema", "markdown_it", "mcp", "numpy", "rapidfuzz", "tiktoken", "watchdog"}
@@ -61,7 +61,7 @@ def work(monkeypatch):
 
 
 def settle():
-    time.sleep(stamps.FINE_TICK / 1e9)
+    time.sleep(reading.FINE_TICK / 1e9)
 
 
 def imported(*arguments):

@@ -12,11 +12,10 @@ from support import DATA, LOG, SETTINGS, TASKS, TODAY, Folder, event
 
 from contextos_vault.editing.distill import evidence, skip_cache
 from contextos_vault.markdown import note as note_module
-from contextos_vault.markdown.links import links_in
+from contextos_vault.markdown.links import links_in, targets_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.outline import outline
-from contextos_vault.markdown.targets import targets_in
-from contextos_vault.storage import journal, stamps
+from contextos_vault.storage import journal, reading
 from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.transaction import Store
 from contextos_vault.vault import cache, snapshot
@@ -49,7 +48,7 @@ def write_days(folder):
 @pytest.fixture(autouse=True)
 def stamps_trusted_at_once(monkeypatch):
     for tick in ("FINE_TICK", "_COARSE_TICK"):
-        monkeypatch.setattr(stamps, tick, -(10**9))
+        monkeypatch.setattr(reading, tick, -(10**9))
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 from support import REPOSITORY
 
 from contextos_vault.code import records, running
-from contextos_vault.vault.masking import masked_log
+from contextos_vault.vault.secrets import masked_log
 from contextos_vault.vault.tokens import count_tokens
 
 BENCHMARK = runpy.run_path(str(REPOSITORY / "benchmarks/code_receipts.py"))

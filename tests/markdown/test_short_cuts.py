@@ -3,8 +3,7 @@
 import random
 
 from contextos_vault.markdown import yaml_parser
-from contextos_vault.markdown.blocks import Structure, heading_title
-from contextos_vault.markdown.grammar import parse_blocks
+from contextos_vault.markdown.blocks import Structure, heading_title, parse_blocks
 
 MARKS = [
     *[""] * 5,

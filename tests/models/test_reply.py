@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from contextos_vault.models.chat.reply import json_in
+from contextos_vault.models.chat.ask import json_in
 from contextos_vault.models.errors import ModelError
 
 ANSWER = {"tasks": [{"text": "See [[Atlas]] {now} ```", "done": False}, {}], "why": "a </think> b"}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import Folder
 
 from contextos_vault.errors import RefusedError
-from contextos_vault.setup import json_text
+from contextos_vault.setup import config_file
 from contextos_vault.setup.clients import Machine, client_named
 from contextos_vault.setup.connect import plan_connect
 from contextos_vault.storage.user_files import Replacement, replace_all
@@ -257,8 +257,8 @@ VALUES = st.recursive(
 @given(st.dictionaries(KEYS, VALUES), st.dictionaries(KEYS, VALUES), st.sampled_from([None, 0, 3]))
 def test_a_splice_gives_the_values_asked_for(old, new, indent):
     text = json.dumps(old, indent=indent)
-    assert json_text.parse(json_text.changed(text, new)) == new
-    assert json_text.changed(text, old) == text
+    assert config_file.parse(config_file.changed(text, new)) == new
+    assert config_file.changed(text, old) == text
 
 
 def test_a_vault_that_is_gone_can_still_be_disconnected(folder, cursor):

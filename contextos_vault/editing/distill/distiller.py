@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from contextos_vault.editing.distill.facts import Scales
-from contextos_vault.editing.distill.history import move_history
-from contextos_vault.editing.distill.outcome import Deed, Outcome
+from contextos_vault.editing.distill.facts import Questions, Scales
+from contextos_vault.editing.distill.history import move_history, redirect_links
 from contextos_vault.editing.distill.proof import is_contained, require_nothing_lost
-from contextos_vault.editing.distill.questions import Questions
 from contextos_vault.editing.distill.quoting import attributed, details, task_text
-from contextos_vault.editing.distill.redirecting import redirect_links
+from contextos_vault.editing.distill.report import Deed, Outcome
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import touch
 from contextos_vault.editing.log import NewEntry, add_entries, open_log
@@ -20,7 +18,7 @@ from contextos_vault.editing.unread import mark_lines_read
 from contextos_vault.markdown.tasks import task_in
 from contextos_vault.markdown.text import without_prefix
 from contextos_vault.vault.content.domains import Domain, Owner, Project
-from contextos_vault.vault.content.vault_items import Item, ItemKind
+from contextos_vault.vault.content.items import Item, ItemKind
 from contextos_vault.vault.layout import TASKS
 
 _LABELS = {

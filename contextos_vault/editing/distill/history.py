@@ -1,25 +1,83 @@
 """Moving a context's history to its log, word for word."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import count, groupby
 
-from contextos_vault.editing.distill.carrying import Carrier
-from contextos_vault.editing.distill.outcome import Deed, Outcome
+from contextos_vault.editing.distill.report import Deed, Outcome
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.edits_links import relocated
+from contextos_vault.editing.links import destination_of, relocated, rewritten
 from contextos_vault.editing.log import NewEntry, add_entries, open_log
-from contextos_vault.markdown.links import anchor_key
+from contextos_vault.markdown.footnotes import FOOTNOTE, definitions, labels_used
+from contextos_vault.markdown.links import Link, anchor_for, anchor_key
 from contextos_vault.markdown.masking import CODE
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.splice import Splice
-from contextos_vault.markdown.text import trim_blank
+from contextos_vault.markdown.text import fold, trim_blank
 from contextos_vault.vault.content.dated_history import STANDING_SECTIONS, Dated, find_history
 from contextos_vault.vault.content.domains import Domain
-from contextos_vault.vault.content.items import ItemReader
+from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
 from contextos_vault.vault.content.logs import ENTRY_LEVEL, MOVED_LABEL, label_lines, log_entries
-from contextos_vault.vault.content.vault_items import Item, ItemKind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.vocabulary import Vocabulary
+
+
+class Carrier:
+    """A definition goes with the text that uses it, and stays too if what stays uses it.
+
+    A footnote whose label the new home already uses is given another.
+    """
+
+    def __init__(self, source: Note, home: Note, moving: set[int]) -> None:
+        self._source = source
+        self._definitions = definitions(source)
+        defining = {number for lines in self._definitions.values() for number in lines}
+        staying = set(range(len(source.lines))) - moving - defining
+        self._going = self._needed_by(moving - defining)
+        kept = self._needed_by(staying)
+        self.leaving = moving.union(*(self._definitions[label] for label in self._going))
+        self.leaving.difference_update(*(self._definitions[label] for label in kept))
+        self._placed = {
+            label
+            for label, lines in self._definitions.items()
+            if lines.start in moving and label not in kept
+        }
+        used = labels_used(home, range(len(home.lines)))
+        self._renamed = {
+            label: next(
+                f"{label}-{n}"
+                for n in count(2)
+                if f"{label}-{n}" not in {*used, *self._definitions}
+            )
+            for label in self._definitions
+            if label.startswith("^") and label in used
+        }
+
+    def line(self, number: int) -> str:
+        """The line as it must read in its new home."""
+        visible = self._source.visible[number]
+
+        def renamed(match: re.Match[str]) -> str:
+            is_code = visible[match.start()] != "["
+            return match[0] if is_code else f"[{self._renamed.get(fold(match[1]), match[1])}]"
+
+        return FOOTNOTE.sub(renamed, self._source.lines[number])
+
+    def definitions_for(self, numbers: Iterable[int]) -> list[str]:
+        """The definitions that these lines need and that no moved text has brought yet."""
+        labels = (self._needed_by(numbers) & self._going) - self._placed
+        self._placed |= labels
+        spans = sorted((self._definitions[label] for label in labels), key=lambda r: r.start)
+        return [line for span in spans for line in ("", *map(self.line, span))]
+
+    def _needed_by(self, numbers: Iterable[int]) -> set[str]:
+        needed: set[str] = set()
+        while found := (labels_used(self._source, numbers) & self._definitions.keys()) - needed:
+            needed |= found
+            numbers = [number for label in found for number in self._definitions[label]]
+        return needed
 
 
 @dataclass(frozen=True)
@@ -171,3 +229,49 @@ def _live_items(
             if len(item.lines) == 1:
                 continue
         yield item
+
+
+_ANCHORED = re.compile(r"_context[^\]\n#]*#")
+
+
+def redirect_links(draft: Draft, domain: Domain, before: Note, moved: Sequence[Moved]) -> None:
+    """`before` is the context as it was."""
+    snapshot = draft.snapshot
+    context, log = draft.open(domain.context), draft.open(domain.log)
+    left = before.block_ids.keys() - context.block_ids.keys()
+    blocks = left and left & log.block_ids.keys()
+    headings = {
+        line: (piece.title, title)
+        for piece in reversed(moved)
+        for line, title in piece.headings.items()
+    }
+    if not blocks and not headings:
+        return
+    for note in snapshot.notes_of(*(set(Kind) - {Kind.EXEMPT, Kind.CONFLICT})):
+        if note.path != context.path and not _ANCHORED.search(note.text.lower()):
+            continue
+
+        def redirect(link: Link, source: str = note.path) -> str | None:
+            if not link.anchor or snapshot.resolver.resolve(link.target, source) != context.path:
+                return None
+            if link.anchor.startswith("^"):
+                anchor = link.anchor if link.anchor[1:].lower() in blocks else None
+            else:
+                line = before.anchor_line(link.anchor)
+                anchor = _anchor(log, *headings[line]) if line in headings else None
+            return anchor and destination_of(snapshot, link, log.path, anchor)
+
+        splice = Splice(note.text)
+        for number, links in groupby(note.links, key=lambda link: link.line):
+            splice.set(number, rewritten(note.lines[number], links, redirect))
+        draft.write(note.path, splice.text())
+
+
+def _anchor(log: Note, entry: str, heading: str) -> str:
+    """The heading alone, unless an entry above has one like it."""
+    short, outer = anchor_for(heading), anchor_for(entry)
+    line = log.anchor_line(f"{outer}#{short}")
+    if heading == entry or log.anchor_line(short) == line:
+        return short
+    opens_entry = line == (log.anchor_line(outer) or 0) + 2
+    return outer if opens_entry else f"{outer}#{short}"

@@ -5,24 +5,22 @@ from dataclasses import replace
 
 from contextos_vault.editing.distill.distiller import distill_domain, distill_project
 from contextos_vault.editing.distill.evidence import Evidence
-from contextos_vault.editing.distill.outcome import Outcome
 from contextos_vault.editing.distill.quoting import task_text
-from contextos_vault.editing.distill.report import Report
+from contextos_vault.editing.distill.report import Outcome, Report, write_reports
 from contextos_vault.editing.distill.skip_cache import STRAYS, Books
-from contextos_vault.editing.distill.weekly import write_reports
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.editing.unread import mark_lines_read, migrate_review_lists, start_read_ledger
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.vault.content.domains import Domain, Owner, domains
-from contextos_vault.vault.content.health import why_no_context
+from contextos_vault.vault.content.items import Item, ItemKind
 from contextos_vault.vault.content.journals import WEEK, last_closed_week
 from contextos_vault.vault.content.ledger import Ledger
 from contextos_vault.vault.content.routing import Router
+from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.content.tasks import overdue_tasks
 from contextos_vault.vault.content.unread import first_day
-from contextos_vault.vault.content.vault_items import Item, ItemKind
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.tokens import note_tokens

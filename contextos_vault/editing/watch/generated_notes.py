@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from contextos_vault.markdown.text import counted, escape, fold
-from contextos_vault.vault.content.map_page import BLANK_MAP, KEPT, map_lines, page_path, shown_path
+from contextos_vault.vault.content.status import BLANK_MAP, KEPT, map_lines, page_path, shown_path
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding
 from contextos_vault.vault.validation.registry import Severity

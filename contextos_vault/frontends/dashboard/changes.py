@@ -6,7 +6,7 @@ from hashlib import sha256
 from itertools import islice
 
 from contextos_vault.editing.distill.report import Report
-from contextos_vault.editing.showing import masked_file, private_files
+from contextos_vault.editing.draft import masked_file, private_files
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.storage.journal import Record, built_on, still_standing

@@ -6,13 +6,11 @@ from dataclasses import asdict
 
 from contextos_vault.frontends.dashboard.inline_text import Json
 from contextos_vault.markdown.text import clipped
-from contextos_vault.search.context.bids import cost_of
 from contextos_vault.search.context.build import build_context
-from contextos_vault.search.context.candidates import category_of
+from contextos_vault.search.context.candidates import category_of, cost_of
+from contextos_vault.search.context.evaluate import ranked_by_keyword, top_k
 from contextos_vault.search.context.filters import Filters
-from contextos_vault.search.context.results import Context
-from contextos_vault.search.context.top_k import ranked_by_keyword, top_k
-from contextos_vault.search.context.trace import Candidate
+from contextos_vault.search.context.results import Candidate, Context
 from contextos_vault.search.index.search_index import with_library
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot

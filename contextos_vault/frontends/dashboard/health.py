@@ -8,7 +8,7 @@ from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.frontends.dashboard.sizes import Sizes
 from contextos_vault.vault.content.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.content.domains import domains
-from contextos_vault.vault.content.health import domain_health
+from contextos_vault.vault.content.status import domain_health
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import RULES

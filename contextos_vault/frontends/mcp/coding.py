@@ -11,8 +11,8 @@ from contextos_vault.frontends.mcp.reading import Served
 from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.frontends.mcp.writer import Scribe
 from contextos_vault.storage.journal import Journal
-from contextos_vault.vault.fitting import within
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import within
 
 _RETRY_WINDOW = timedelta(minutes=30)  # longer than a verifying command may take by default
 

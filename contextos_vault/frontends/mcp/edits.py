@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 
-from contextos_vault.editing import confirms, create, jotting, move, shipping, ticking
+from contextos_vault.editing import confirms, create, log, move, projects, tasks
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import checked
 from contextos_vault.editing.notes import add_text, replace_text, version_of
@@ -66,9 +66,9 @@ def record(draft: Draft, entry: Entry) -> str:
     ids = text.replace(",", " ").split()
     edits: dict[str, Callable[[], str]] = {
         "log": lambda: _log(draft, entry),
-        "task": lambda: ticking.add_task(draft, entry.sourced, as_date(entry.due), entry.domain),
-        "task-done": lambda: ticking.finish_task(draft, text),
-        "capture": lambda: jotting.capture(draft, text),
+        "task": lambda: tasks.add_task(draft, entry.sourced, as_date(entry.due), entry.domain),
+        "task-done": lambda: tasks.finish_task(draft, text),
+        "capture": lambda: log.capture(draft, text),
         "confirm": lambda: confirms.settle(draft, ids, accept=True),
         "reject": lambda: confirms.settle(draft, ids, accept=False),
         "take-back": lambda: take_back(draft, ids),
@@ -109,7 +109,7 @@ def arrange(draft: Draft, action: str, name: str, to: str, domain: str, date: st
     edits: dict[str, Callable[[], str]] = {
         "move": lambda: move.move(draft, place(name), place(_needed(to, "to", "A move"))),
         "archive": lambda: move.archive(draft, place(name)),
-        "ship-project": lambda: shipping.ship(draft, name),
+        "ship-project": lambda: projects.ship(draft, name),
         "new-domain": lambda: create.new_domain(draft, name),
         "new-project": lambda: create.new_project(draft, name, [domain] * bool(domain), day),
         "new-person": lambda: create.new_person(draft, name, "", ""),
@@ -119,7 +119,7 @@ def arrange(draft: Draft, action: str, name: str, to: str, domain: str, date: st
 
 
 def _log(draft: Draft, entry: Entry) -> str:
-    return jotting.log_text(draft, _needed(entry.domain, "domain", "A log entry"), entry.sourced)
+    return log.log_text(draft, _needed(entry.domain, "domain", "A log entry"), entry.sourced)
 
 
 def _next_step(draft: Draft, text: str) -> str:

@@ -27,13 +27,12 @@ from contextos_vault.rituals.propagate import open_domains
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.service import WRITE_FAILURES, Rituals
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
-from contextos_vault.vault.fitting import within
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.live import LiveVault
 from contextos_vault.vault.schemas import answer_problems
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.tokens import count_tokens, note_tokens
+from contextos_vault.vault.tokens import count_tokens, note_tokens, within
 
 if TYPE_CHECKING:
     from contextos_vault.frontends.mcp.coding import Coding

@@ -18,11 +18,10 @@ from contextos_vault.vault.content.confirms import unconfirmed
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.fitting import fitting, line_cost, start_of, within
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.tokens import count_tokens
+from contextos_vault.vault.tokens import count_tokens, fitting, line_cost, start_of, within
 from contextos_vault.vault.validation.check import findings_in
 from contextos_vault.vault.validation.registry import Severity
 from contextos_vault.vault.validation.validate import validate

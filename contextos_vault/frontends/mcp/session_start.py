@@ -6,16 +6,16 @@ from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.text import clipped, counted, unescaped
 from contextos_vault.rituals.questions import unfinished_runs
-from contextos_vault.search.context.overview import domain_map
+from contextos_vault.search.context.build import domain_map
 from contextos_vault.vault.content.domains import projects
 from contextos_vault.vault.content.journals import find_gaps
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
 from contextos_vault.vault.content.tasks import open_tasks, overdue_tasks
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.fitting import fitting, within
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import fitting, within
 
 BUDGET = 1200
 # Past 10,000, Claude Code shows a hook's output only as a short preview.

@@ -5,7 +5,7 @@ from typing import Any
 
 from contextos_vault.hints import Hint, worded
 from contextos_vault.rituals.result import Question, RunResult
-from contextos_vault.vault.fitting import within
+from contextos_vault.vault.tokens import within
 
 TOOL_WORDING = {
     Hint.ADD_SOURCE: "The owner can add one in a terminal, with `vault sources add`",

@@ -6,7 +6,7 @@ from typing import Any
 import anthropic
 
 from contextos_vault.config import Model
-from contextos_vault.models import server_errors
+from contextos_vault.models import connection
 from contextos_vault.models.connection import NO_KEY, http_client, key_for, time_limits
 from contextos_vault.models.errors import bad_reply, cut_off, declined
 
@@ -30,13 +30,13 @@ def complete(model: Model, system: str, question: str, schema: dict[str, Any] | 
         ) as client:
             body = _send(client, request, schema)
     except anthropic.APIStatusError as error:
-        raise server_errors.rejected(model, key, error.response) from None
+        raise connection.rejected(model, key, error.response) from None
     except anthropic.APIConnectionError as error:
-        raise server_errors.unreachable(model, key, error) from None
+        raise connection.unreachable(model, key, error) from None
     try:
         return _text(model, json.loads(body))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise server_errors.not_a_model_server(model, key, body) from None
+        raise connection.not_a_model_server(model, key, body) from None
 
 
 def _send(
@@ -49,7 +49,7 @@ def _send(
             wanted: Any = {"format": {"type": "json_schema", "schema": closed}}
             return create(**request, output_config=wanted).http_response.text
         except anthropic.APIStatusError as error:
-            if not server_errors.may_work_in_a_plainer_form(error.response):
+            if not connection.may_work_in_a_plainer_form(error.response):
                 raise
     return create(**request).http_response.text
 

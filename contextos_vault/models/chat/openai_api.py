@@ -7,7 +7,7 @@ from typing import Any
 import openai
 
 from contextos_vault.config import Model
-from contextos_vault.models import server_errors
+from contextos_vault.models import connection
 from contextos_vault.models.connection import NO_KEY, http_client, key_for, time_limits
 from contextos_vault.models.errors import cut_off, declined
 
@@ -37,13 +37,13 @@ def complete(model: Model, system: str, question: str, schema: dict[str, Any] | 
         with client_for(model, key) as client:
             body = _send(client, request, schema)
     except openai.APIStatusError as error:
-        raise server_errors.rejected(model, key, error.response) from None
+        raise connection.rejected(model, key, error.response) from None
     except openai.APIConnectionError as error:
-        raise server_errors.unreachable(model, key, error) from None
+        raise connection.unreachable(model, key, error) from None
     try:
         return _text(model, json.loads(body)["choices"][0])
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise server_errors.not_a_model_server(model, key, body) from None
+        raise connection.not_a_model_server(model, key, body) from None
 
 
 def _send(client: openai.OpenAI, request: dict[str, Any], schema: dict[str, Any] | None) -> str:
@@ -55,7 +55,7 @@ def _send(client: openai.OpenAI, request: dict[str, Any], schema: dict[str, Any]
         try:
             return create(**request, response_format=forms[0]).http_response.text
         except openai.APIStatusError as error:
-            if not server_errors.may_work_in_a_plainer_form(error.response):
+            if not connection.may_work_in_a_plainer_form(error.response):
                 raise
             if "max_tokens" in request and "max_completion_tokens" in error.response.text:
                 request["max_completion_tokens"] = request.pop("max_tokens")

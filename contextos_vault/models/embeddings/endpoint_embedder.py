@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import openai
 
 from contextos_vault.config import Model
-from contextos_vault.models import server_errors
+from contextos_vault.models import connection
 from contextos_vault.models.chat.openai_api import client_for
 from contextos_vault.models.connection import key_for
 from contextos_vault.models.embeddings.vectors import prefixes, unit_vectors
@@ -43,9 +43,9 @@ class EndpointEmbedder:
                     reply = create(model=model.name, input=batch, encoding_format="float")
                     vectors += self._vectors(reply.http_response.text, len(batch), key)
         except openai.APIStatusError as error:
-            raise _for_embeddings(server_errors.rejected(model, key, error.response)) from None
+            raise _for_embeddings(connection.rejected(model, key, error.response)) from None
         except openai.APIConnectionError as error:
-            raise server_errors.unreachable(model, key, error) from None
+            raise connection.unreachable(model, key, error) from None
         return vectors
 
     def _vectors(self, body: str, count: int, key: str | None) -> list[bytes]:

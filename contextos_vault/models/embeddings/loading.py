@@ -1,10 +1,11 @@
 """The embedding model and the reranker that the user's config names."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.util import find_spec
+from typing import Protocol
 
 from contextos_vault.config import DEFAULT_EMBEDDINGS, Config, Model
-from contextos_vault.models.embeddings.meaning import Embedder, Reranker
 from contextos_vault.models.embeddings.model_files import (
     EMBEDDINGS,
     RERANKER,
@@ -12,6 +13,21 @@ from contextos_vault.models.embeddings.model_files import (
     find_files,
 )
 from contextos_vault.models.errors import ModelError, quoted
+
+
+class Embedder(Protocol):
+    name: str  # the same wherever the same model gives the same vectors
+
+    def embed(self, texts: Sequence[str], *, are_queries: bool = False) -> list[bytes]:
+        """Little-endian float32 vectors of length 1. Raises ModelError."""
+
+
+class Reranker(Protocol):
+    name: str
+
+    def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        """From 0 to 1, how well each text answers the query. Raises ModelError."""
+
 
 _SEMANTIC = ("huggingface_hub", "numpy", "onnxruntime", "safetensors", "tokenizers")
 

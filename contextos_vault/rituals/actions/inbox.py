@@ -6,7 +6,7 @@ from contextos_vault.editing.inbox import ADDRESS, archive_items, to_link_note, 
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import task_in
 from contextos_vault.markdown.text import counted, fold
-from contextos_vault.rituals.jottings import is_journal_private, to_journal
+from contextos_vault.rituals.journals import is_journal_private, to_journal
 from contextos_vault.rituals.propagate import carried, domains_among
 from contextos_vault.rituals.run import Done, Run, SkippedError
 from contextos_vault.vault.content.domains import Domain

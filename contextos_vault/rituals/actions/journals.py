@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from contextos_vault.editing.edits_links import relocated
+from contextos_vault.editing.links import relocated
+from contextos_vault.editing.templates import open_daily
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import counted, without_block_id, without_prefix, words
+from contextos_vault.rituals.journals import BRIEFING, put_in_daily, put_in_weekly
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
-from contextos_vault.vault.content.generated import lines_of_block
+from contextos_vault.vault.content.generated import block_named, lines_of_block
 from contextos_vault.vault.content.journals import by_day
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.layout import TASKS, Kind
@@ -72,3 +74,30 @@ def _end_of_day(snapshot: Snapshot, note: Note, skip: set[int]) -> Iterator[str]
             parts = [without_block_id(without_prefix(note.lines[number])) for number in shown]
             if block.start not in skip and any(parts):
                 yield " ".join(parts)
+
+
+def journal(run: Run) -> Done:
+    note = open_daily(run.draft, run.day)
+    section = run.snapshot.settings.vocabulary.find(note, "rollover")
+    rolled = run.parts.get(TITLE) if section else None
+    if rolled and section and (rolled.lines or block_named(note, "rollover")):
+        put_in_daily(run, section.title, "rollover", rolled.lines)
+    is_briefing = run.scene.ritual == "morning" and not run.step.section
+    title, name = (BRIEFING, "briefing") if is_briefing else _place(run)
+    return Done(put_in_daily(run, title, name, _lines(run, TITLE if rolled else "")))
+
+
+def weekly_journal(run: Run) -> Done:
+    path = put_in_weekly(run, *_place(run), _lines(run))
+    return Done(path, remarks=[f"Written to {run.link_to(path)}."])
+
+
+def _place(run: Run) -> tuple[str, str]:
+    ritual = run.scene.ritual
+    title = run.step.section or ritual.replace("-", " ").capitalize()
+    return title, f"ritual-{'-'.join(ritual.split())}"
+
+
+def _lines(run: Run, without: str = "") -> list[str]:
+    late = [f"Written late, on {run.snapshot.today}.", ""] if run.scene.late else []
+    return [*late, *(run.lines(without, whole=True) or ["Nothing to report."])]

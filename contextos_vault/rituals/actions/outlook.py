@@ -15,12 +15,11 @@ from contextos_vault.rituals.questions import as_it_stands, unfinished_runs
 from contextos_vault.rituals.records import recent_runs
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.rituals.signals import signals_since
-from contextos_vault.vault.content.context_size import tokens_to_retire
-from contextos_vault.vault.content.health import DomainHealth, domain_health
 from contextos_vault.vault.content.inbox import inbox_items
 from contextos_vault.vault.content.journals import find_gaps
 from contextos_vault.vault.content.routing import Router
-from contextos_vault.vault.content.status import hidden_notes
+from contextos_vault.vault.content.statements import tokens_to_retire
+from contextos_vault.vault.content.status import DomainHealth, domain_health, hidden_notes
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.layout import INBOX, TASKS

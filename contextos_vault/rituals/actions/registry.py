@@ -3,10 +3,7 @@
 from collections.abc import Callable
 
 from contextos_vault.rituals.actions import (
-    actions_journals,
-    agenda,
     checks,
-    closing,
     evening,
     inbox,
     journals,
@@ -20,28 +17,28 @@ from contextos_vault.rituals.actions import (
 from contextos_vault.rituals.run import Done, Run
 
 ACTIONS: dict[str, Callable[[Run], Done]] = {
-    "calendar": agenda.calendar,
-    "meeting-notes": agenda.meeting_notes,
-    "week-calendar": agenda.week_calendar,
+    "calendar": meetings.calendar,
+    "meeting-notes": meetings.meeting_notes,
+    "week-calendar": meetings.week_calendar,
     "drift": checks.drift,
     "closed-weeks": checks.closed_weeks,
     "validate": checks.findings,
     "doctor": checks.doctor,
     "open-marks": checks.open_marks,
-    "staleness": closing.staleness,
-    "distill": closing.distillation,
-    "dashboards": closing.dashboards,
-    "rollup": closing.rollup,
-    "registry": closing.registry,
-    "empty-weeks": closing.empty_weeks,
+    "staleness": week.staleness,
+    "distill": week.distillation,
+    "dashboards": week.dashboards,
+    "rollup": week.rollup,
+    "registry": week.registry,
+    "empty-weeks": week.empty_weeks,
     "carry": evening.carry,
     "day-done": evening.day_done,
     "unwrapped": evening.unwrapped,
     "tomorrow": evening.tomorrow,
     "inbox": inbox.sort_out,
     "file-notes": inbox.file_notes,
-    "journal": actions_journals.journal,
-    "weekly-journal": actions_journals.weekly_journal,
+    "journal": journals.journal,
+    "weekly-journal": journals.weekly_journal,
     "next-meeting": meetings.next_meeting,
     "last-meeting": meetings.last_meeting,
     "background": meetings.background,
@@ -67,4 +64,4 @@ FOLLOW_ANSWERS = ("dashboards", "rollup", "registry")
 # After filing, these rituals look at the vault again. The steps that would move or log what was
 # just filed do not run then, so that each change can still be taken back.
 RENEWED_BY_FILING = ("morning", "eow")
-AFTER_FILING = ACTIONS | {"distill": closing.filing_report, "file-tasks": lambda _: Done("")}
+AFTER_FILING = ACTIONS | {"distill": week.filing_report, "file-tasks": lambda _: Done("")}

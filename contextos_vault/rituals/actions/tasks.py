@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from datetime import date
 
-from contextos_vault.editing.edits_links import relocated
-from contextos_vault.editing.tasks import file_finished_tasks
-from contextos_vault.editing.ticking import settle_ticked_tasks
+from contextos_vault.editing.links import relocated
+from contextos_vault.editing.tasks import file_finished_tasks, settle_ticked_tasks
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.days import DAY, short_name, sunday_of

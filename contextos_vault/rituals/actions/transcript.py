@@ -4,14 +4,15 @@ from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 
-from contextos_vault.editing.meetings import Meeting, attendee_links
-from contextos_vault.editing.sections import add_bullets, with_section
-from contextos_vault.editing.transcripts import (
+from contextos_vault.editing.meetings import (
+    Meeting,
     Turn,
+    attendee_links,
     store_transcript,
     stored_transcripts,
     transcript_links,
 )
+from contextos_vault.editing.sections import add_bullets, with_section
 from contextos_vault.editing.unread import never_queued
 from contextos_vault.errors import InputError
 from contextos_vault.hints import Hint, Message

@@ -5,8 +5,8 @@ from contextos_vault.editing.unread import migrate_review_lists
 from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.propagate import deeds_in, open_owners
 from contextos_vault.rituals.run import Done, Part, Run
+from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.content.vault_items import ItemKind
 
 _MAX_QUESTIONS = 3
 

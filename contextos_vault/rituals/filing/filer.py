@@ -4,19 +4,26 @@ from collections.abc import Callable, Sequence
 from datetime import date
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.facts import add_questions, touch
+from contextos_vault.editing.facts import (
+    add_questions,
+    given_fact,
+    put_fact,
+    replace_value,
+    suggest_fact,
+    touch,
+)
 from contextos_vault.editing.given_text import as_line, as_phrase
-from contextos_vault.editing.key_facts import given_fact, put_fact, suggest_fact
+from contextos_vault.editing.links import Relinker
 from contextos_vault.editing.log import NewEntry, add_entries, log_today
 from contextos_vault.editing.projects import log_to_project
+from contextos_vault.editing.sections import add_at_top
 from contextos_vault.editing.statements import add_sentence, change_statement, propose_change
 from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.markdown.properties import add_to_list
 from contextos_vault.markdown.text import clipped, plain, words
 from contextos_vault.rituals.filing.changes import hunks_between, keep_changes
-from contextos_vault.rituals.filing.names import teach_name
 from contextos_vault.rituals.filing.operation import Operation, Origin, require
 from contextos_vault.rituals.filing.promises import close_promise, open_promise
-from contextos_vault.vault.content.context_size import first_to_retire
 from contextos_vault.vault.content.decisions import REPLACES, is_decision
 from contextos_vault.vault.content.domains import (
     Domain,
@@ -29,16 +36,53 @@ from contextos_vault.vault.content.domains import (
 from contextos_vault.vault.content.fact_history import RECORD, Timeline
 from contextos_vault.vault.content.facts import comparable, key_facts, key_name
 from contextos_vault.vault.content.filed_changes import FiledChange, Hunk
-from contextos_vault.vault.content.health import why_no_context
+from contextos_vault.vault.content.people import glossary_entries, people, person_called
 from contextos_vault.vault.content.statements import (
     Statement,
     StatementKind,
+    first_to_retire,
     matching,
     statements_of,
     the_one_meant,
 )
+from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.tokens import note_tokens
+
+_BLANK_GLOSSARY = """\
+# Glossary
+
+Nicknames and acronyms, one to a line. A person who has a note keeps theirs under `aliases` there.
+"""
+
+
+def teach_name(draft: Draft, operation: Operation, origin: Origin) -> str:
+    require(operation, "key", "text")
+    snapshot = draft.snapshot
+    entry, meaning = given_fact(snapshot, operation.key, operation.text)
+    everyone, short = people(snapshot), plain(operation.key)
+    person, bearer = (person_called(everyone, name, "") for name in (entry.value, short))
+    if person and bearer == person:
+        return f"{short} is {person.name} already"
+    if person and bearer:
+        raise RefusedError("name-taken", f'"{short}" already stands for {bearer.name}.')
+    if person and not origin.doubt:
+        draft.write(person.path, add_to_list(draft.open(person.path).text, "aliases", short))
+        return f"Name: {short} is {person.name}"
+    if snapshot.is_private(snapshot.layout.glossary):
+        raise RefusedError("private", "The glossary is private, so no name can be added to it.")
+    glossary = draft.open(snapshot.layout.glossary, _BLANK_GLOSSARY)
+    old = next((e for e in glossary_entries(snapshot) if words(e.key) == words(short)), None)
+    if old and comparable(old.value) == comparable(entry.value):
+        return f"{short} is {old.value} already"
+    if old and not origin.doubt:
+        draft.write(glossary.path, replace_value(glossary, old, origin.cited(meaning)))
+        return f"Name: {short} is {old.value} → {entry.value}"
+    draft.write(glossary.path, add_at_top(glossary, [f"- {entry.key}: {origin.cited(meaning)}"]))
+    if not snapshot.exists(glossary.path):
+        Relinker(draft, snapshot, {}).run()
+    return f"Name: {short} is {entry.value}"
+
 
 _EXCERPT = 60  # characters of a line that changes nothing that was known
 

@@ -3,8 +3,7 @@
 from contextos_vault.editing.copies import task_copies
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import as_line, as_phrase
-from contextos_vault.editing.tasks import TaskList
-from contextos_vault.editing.ticking import close_task
+from contextos_vault.editing.tasks import TaskList, close_task
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice

@@ -10,9 +10,9 @@ from contextos_vault.rituals.filing.related import TASK, KnownLine, Related
 from contextos_vault.vault.content.domains import aliases_of, projects
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
 from contextos_vault.vault.content.statements import StatementKind
-from contextos_vault.vault.fitting import fitting, line_cost
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import fitting, line_cost
 
 PROMPT = """\
 File these passages from the owner's notes: give an operation for each thing that is now true, \

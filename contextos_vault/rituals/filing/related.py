@@ -10,7 +10,7 @@ from contextos_vault.rituals.filing.promises import promise_text
 from contextos_vault.search.index.terms import telling_terms
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.facts import CONFIRM
-from contextos_vault.vault.content.names import KnownName, known_names
+from contextos_vault.vault.content.people import KnownName, known_names
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
 from contextos_vault.vault.content.statements import Statement, StatementKind, statements_of

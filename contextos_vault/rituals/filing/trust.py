@@ -11,8 +11,7 @@ from contextos_vault.rituals.filing.promises import is_the_owner, promise_text
 from contextos_vault.rituals.filing.related import Related
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.facts import CONFIRM, key_name
-from contextos_vault.vault.content.names import KnownName, known_names
-from contextos_vault.vault.content.people import people, person_called
+from contextos_vault.vault.content.people import KnownName, known_names, people, person_called
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text, passages_in
 from contextos_vault.vault.content.statements import matching, statements_of
 from contextos_vault.vault.content.tasks import open_tasks

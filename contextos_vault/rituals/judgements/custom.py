@@ -2,7 +2,7 @@
 
 from contextos_vault.markdown.text import clipped, escape, plain, without_prefix
 from contextos_vault.rituals.days import DAY
-from contextos_vault.rituals.jottings import jot
+from contextos_vault.rituals.journals import jot
 from contextos_vault.rituals.judgements.base import Answer, Ask, Judgement, fields, own_words, text
 from contextos_vault.rituals.judgements.priorities import findings_of, written_to
 from contextos_vault.rituals.records import StepRecord, Topic

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from contextos_vault.editing.create import suggest_person
 from contextos_vault.editing.given_text import as_line, as_phrase
+from contextos_vault.editing.meetings import Turn, transcript_links, turns_in
 from contextos_vault.editing.sections import add_bullets, with_title
-from contextos_vault.editing.transcripts import Turn, transcript_links, turns_in
 from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import escape, words
@@ -15,6 +15,7 @@ from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.judgements.base import (
     Answer,
     Ask,
+    Material,
     day,
     fields,
     list_of,
@@ -23,7 +24,6 @@ from contextos_vault.rituals.judgements.base import (
     text,
     topic_of,
 )
-from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.meeting import (
     AboutMeeting,
     day_held,
@@ -39,7 +39,7 @@ from contextos_vault.rituals.propagate import carried, domains_of, open_domains
 from contextos_vault.rituals.records import MOVED_ON, StepRecord, Topic, recent_runs
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.content.meetings import transcript_status
-from contextos_vault.vault.fitting import fitting
+from contextos_vault.vault.tokens import fitting
 
 _SHARE = 0.8  # of the budget, for the transcript; the domain's context has the rest
 _LONGEST_TURN = 600  # characters, so that a monologue can be divided among questions

@@ -6,14 +6,20 @@ from contextos_vault.rituals.filing import question
 from contextos_vault.rituals.filing.operation import Answerer, Operation
 from contextos_vault.rituals.filing.passages import Cited, file_passages
 from contextos_vault.rituals.filing.related import Related
-from contextos_vault.rituals.judgements.base import Answer, Ask, Judgement, refusal, topic_of
-from contextos_vault.rituals.judgements.material import Material
+from contextos_vault.rituals.judgements.base import (
+    Answer,
+    Ask,
+    Judgement,
+    Material,
+    refusal,
+    topic_of,
+)
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.content.ritual_specs import FILING, load_spec
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.fitting import fitting
+from contextos_vault.vault.tokens import fitting
 
 UNREAD, BACKLOG = "unread", "backlog"
 

@@ -8,12 +8,12 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import without_prefix
 from contextos_vault.rituals.activity import unwritten
-from contextos_vault.rituals.background import earlier_meetings
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.judgements.base import (
     Answer,
     Ask,
     Judgement,
+    Material,
     Schema,
     bullets,
     fields,
@@ -23,10 +23,9 @@ from contextos_vault.rituals.judgements.base import (
     text,
     topic_of,
 )
-from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.priorities import findings_of, written_to
 from contextos_vault.rituals.judgements.statements import Statements, domain_field
-from contextos_vault.rituals.meeting_lookup import meeting_note
+from contextos_vault.rituals.meeting_lookup import earlier_meetings, meeting_note
 from contextos_vault.rituals.propagate import carried, domains_of, open_domains
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run

@@ -7,12 +7,12 @@ from contextos_vault.rituals.judgements.base import (
     Answer,
     Ask,
     Judgement,
+    Material,
     bullets,
     fields,
     heading,
     list_of,
 )
-from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.propagate import open_domains
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError

@@ -16,6 +16,7 @@ from contextos_vault.rituals.judgements.base import (
     Answer,
     Ask,
     Judgement,
+    Material,
     Schema,
     fields,
     list_of,
@@ -24,20 +25,18 @@ from contextos_vault.rituals.judgements.base import (
     text,
     topic_of,
 )
-from contextos_vault.rituals.judgements.material import Material
-from contextos_vault.rituals.judgements.rewriting import rewrite_context
+from contextos_vault.rituals.judgements.rewriting import editable_text, line_codes, rewrite_context
 from contextos_vault.rituals.judgements.statements import stated_field
-from contextos_vault.rituals.judgements.true_now import editable_text, line_codes
 from contextos_vault.rituals.propagate import open_owners
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.vault.content.context_size import first_to_retire, tokens_to_retire
 from contextos_vault.vault.content.domains import Domain, Owner
 from contextos_vault.vault.content.ritual_specs import FILING
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text, source_link
+from contextos_vault.vault.content.statements import first_to_retire, tokens_to_retire
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.fitting import fitting
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import fitting
 
 _RESTATES = {
     "type": "boolean",

@@ -15,11 +15,12 @@ from contextos_vault.errors import did_you_mean
 from contextos_vault.markdown.text import counted, plain
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.filing.operation import Answerer
-from contextos_vault.rituals.jottings import FROM_THE_INBOX, jot, to_journal
+from contextos_vault.rituals.journals import FROM_THE_INBOX, jot, to_journal
 from contextos_vault.rituals.judgements.base import (
     Answer,
     Ask,
     Judgement,
+    Material,
     day,
     fields,
     list_of,
@@ -29,7 +30,6 @@ from contextos_vault.rituals.judgements.base import (
     text,
     topic_of,
 )
-from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.statements import (
     domain_field,
     due_text,
@@ -43,7 +43,7 @@ from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.content.domains import Domain, aliases_of
 from contextos_vault.vault.content.inbox import InboxItem, inbox_items, why_no_inbox
 from contextos_vault.vault.content.people import people, person_called
-from contextos_vault.vault.fitting import fitting
+from contextos_vault.vault.tokens import fitting
 
 _MAX_ITEMS = 20
 _PLACES = (

@@ -4,10 +4,10 @@ import json
 from datetime import datetime
 
 from contextos_vault.editing.given_text import as_phrase
-from contextos_vault.editing.journals import open_daily
 from contextos_vault.editing.resume import DOMAINS, INTENT, NEXT, RESULT, write_resume
 from contextos_vault.editing.sections import with_heading
-from contextos_vault.editing.ticking import finish_task
+from contextos_vault.editing.tasks import finish_task
+from contextos_vault.editing.templates import open_daily
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import clipped, escape, unescaped
@@ -19,6 +19,7 @@ from contextos_vault.rituals.judgements.base import (
     Answer,
     Ask,
     Judgement,
+    Material,
     fields,
     list_of,
     marked,
@@ -26,7 +27,6 @@ from contextos_vault.rituals.judgements.base import (
     text,
     topic_of,
 )
-from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.priorities import written_to
 from contextos_vault.rituals.judgements.statements import Statements, domain_field
 from contextos_vault.rituals.judgements.week import WIN_CANDIDATE

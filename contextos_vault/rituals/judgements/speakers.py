@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from contextos_vault.editing.transcripts import Turn
+from contextos_vault.editing.meetings import Turn
 from contextos_vault.markdown.text import escape, words
 from contextos_vault.rituals.judgements.base import Answer, refusal
 from contextos_vault.vault.content.routing import UNSPACED_SCRIPT

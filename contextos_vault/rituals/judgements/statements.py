@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from contextos_vault.editing.facts import given_fact
 from contextos_vault.editing.given_text import as_line, as_phrase
-from contextos_vault.editing.key_facts import given_fact
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.markdown.dates import date_value
 from contextos_vault.rituals.filing.operation import Answerer

@@ -12,12 +12,12 @@ from contextos_vault.rituals.judgements.base import (
     Answer,
     Ask,
     Judgement,
+    Material,
     fields,
     heading,
     list_of,
     text,
 )
-from contextos_vault.rituals.judgements.material import Material
 from contextos_vault.rituals.judgements.priorities import findings_of, written_to
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError

@@ -1,26 +1,233 @@
 """Gathering the offers: the domains' contexts, what comes with them, and what matches the query."""
 
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import date
+from functools import cache, cached_property, lru_cache
+from itertools import chain, islice, zip_longest
 
 from contextos_vault.markdown.dates import days_ago
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import trim_blank
-from contextos_vault.search.context.beyond import beyond_contexts
 from contextos_vault.search.context.filters import Filters
-from contextos_vault.search.context.offers import Offer, Offers
-from contextos_vault.search.context.past import offers_as_of
-from contextos_vault.search.context.plan import Category
+from contextos_vault.search.context.plan import NEGATIONS, Bid, Category
 from contextos_vault.search.context.results import Omitted
 from contextos_vault.search.context.search import Found, not_searched
-from contextos_vault.search.index.holdings import holdings
-from contextos_vault.search.index.passages import Passage, passages_of
+from contextos_vault.search.index.indexed_note import Analysed
+from contextos_vault.search.index.passages import (
+    Passage,
+    heading_line,
+    is_passage,
+    passages_of,
+    pieces_of,
+    render_passages,
+)
+from contextos_vault.search.index.search_index import holdings
+from contextos_vault.search.index.terms import empty_terms
 from contextos_vault.vault.content.dated_history import find_history
+from contextos_vault.vault.content.decisions import is_decision, standing_decisions
 from contextos_vault.vault.content.domains import Domain, age_in_days, is_stale
-from contextos_vault.vault.content.health import why_no_context
+from contextos_vault.vault.content.fact_history import Timeline
+from contextos_vault.vault.content.logs import is_moved_history, log_entries
 from contextos_vault.vault.content.meetings import is_transcript
+from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import count_tokens
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """One note's part in a context, stepping down from whole to passages to an outline."""
+
+    note: Note
+    header: str
+    category: Category
+    passages: list[Passage] = field(default_factory=list)
+    whole: str | None = None
+    outline: str | None = None
+
+
+@dataclass(frozen=True)
+class Share:
+    """What the plan gave an offer."""
+
+    offer: Offer
+    taken: list[Passage]
+    missing: list[Passage]  # wanted, and left out for the budget
+    is_outlined: bool = False
+
+    @cached_property
+    def text(self) -> str:
+        offer = self.offer
+        if offer.whole is not None and set(offer.passages) <= set(self.taken):
+            return f"{offer.header}\n{offer.whole}".rstrip() + "\n"
+        body = render_passages(self.taken) or (offer.outline if self.is_outlined else "")
+        return f"{offer.header}\n{body}\n" if body else ""
+
+
+@dataclass
+class Offers:
+    domains: list[Domain] = field(default_factory=list)
+    contexts: list[Offer] = field(default_factory=list)
+    others: dict[Note, Offer] = field(default_factory=dict)
+    standing: dict[Passage, int] = field(default_factory=dict)  # wanted unmatched, lowest first
+    unavailable: list[Omitted] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def in_reading_order(self) -> list[Offer]:
+        return [*self.contexts, *self.others.values()]
+
+
+# More than this of one kind would not fit the largest usual budget, and costs time to offer.
+_MOST = 300
+# These log lines and entries only tell how the context came to say what it says.
+_RECORDS = (
+    *("Fact:", "Unsettled:", "Noted:", "Confirmed:", "Rejected:", "Removed:", "Retired:"),
+    *("Corrected:", "Edited out of the context:"),
+)
+_RECORD_ENTRIES = ("— review", "— dashboard corrected from the context")
+
+
+def beyond_contexts(snapshot: Snapshot, domains: list[Domain]) -> dict[Passage, str]:
+    """Return the passages to load after the domains' contexts, each with a label for its note.
+
+    The kinds take turns, each newest first, so that a small budget gets some of each.
+    """
+    kinds = [
+        [(passage, label) for passage in islice(find(snapshot, domain), _MOST)]
+        for domain in domains
+        for find, label in (
+            (_newer_in_log, "newer than the context"),
+            (_unread, "unread"),
+            (_decisions, "standing decisions"),
+        )
+    ]
+    return dict(filter(None, chain.from_iterable(zip_longest(*kinds))))
+
+
+def _newer_in_log(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
+    """Yield what was logged since the context's `updated`. That day counts: it may be later."""
+    context, log = snapshot.shareable(domain.context), snapshot.shareable(domain.log)
+    if context is None or log is None:
+        return
+    since, vocabulary = context.properties.date("updated") or date.min, snapshot.settings.vocabulary
+    for entry in sorted(log_entries(log), key=lambda entry: entry.day or date.min, reverse=True):
+        section = entry.section
+        if not entry.day or entry.day < since:
+            return
+        is_record = any(title in section.title for title in _RECORD_ENTRIES)
+        if entry.day > snapshot.today or is_record or is_moved_history(log, section):
+            continue
+        for passage in _passages_at(log, section.lines):
+            line = log.lines[passage.block.start]
+            if not line.removeprefix("- ").startswith(_RECORDS) and not is_decision(
+                line, vocabulary
+            ):
+                yield passage
+
+
+def _unread(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
+    for passage in reversed(unread_queue(snapshot).of(domain)):
+        if note := snapshot.shareable(passage.path):
+            yield from _passages_at(note, passage.lines)
+
+
+def _decisions(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
+    if log := snapshot.shareable(domain.log):
+        decisions = standing_decisions(log, snapshot.settings.vocabulary)
+        yield from _passages_at(log, (decision.line for decision in decisions))
+
+
+def _passages_at(note: Note, lines: Iterable[int]) -> Iterator[Passage]:
+    for block in dict.fromkeys(map(note.block_at, lines)):
+        if block and is_passage(block, set()):
+            yield from pieces_of(note, block)
+
+
+_STANDS_ALONE = 6  # telling words
+
+
+class PassageBid(Bid):
+    def __init__(
+        self,
+        offer: Offer,
+        passage: Passage,
+        standing: int | None,
+        match: Analysed | None = None,
+        worth: float = 0.0,
+    ) -> None:
+        self._offer, self._passage, self._match = offer, passage, match
+        self.key, self.category, self.worth, self.standing = (
+            passage,
+            offer.category,
+            worth,
+            standing,
+        )
+        self.name = f"{passage.note.path}:{passage.line}"
+        self._text = passage.text
+        self.least = len(self._text.split())  # no token spans two words
+
+    @cached_property
+    def cost(self) -> int:  # type: ignore[override]
+        return cost_of(self._text)
+
+    @cached_property
+    def needs(self) -> Mapping[Hashable, int]:  # type: ignore[override]
+        offer, passage = self._offer, self._passage
+        needs: dict[Hashable, int] = {offer: cost_of(offer.header)}
+        needs |= {section: cost_of(heading_line(section)) for section in passage.shown_headings}
+        return needs | ({lead: cost_of(lead.text)} if (lead := passage.lead_in) else {})
+
+    @cached_property
+    def terms(self) -> frozenset[str]:  # type: ignore[override]
+        """A short line leans on its heading: "Allergic to nuts" under two names is two facts."""
+        if not self._match:
+            return frozenset()
+        own = frozenset(self._match.words) - _fillers()
+        return own if len(own) >= _STANDS_ALONE else own | self._match.setting
+
+
+@lru_cache(maxsize=4096)
+def cost_of(text: str) -> int:
+    return count_tokens(f"{text}\n\n")
+
+
+@cache
+def _fillers() -> frozenset[str]:
+    return empty_terms() - NEGATIONS
+
+
+def offers_as_of(snapshot: Snapshot, domain: Domain, day: date) -> tuple[Offer, list[Offer]]:
+    """The context's prose and questions are left out: nothing records what they said then."""
+    link_to = snapshot.resolver.link_to
+    values = Timeline(snapshot, domain).as_of(day)
+    lines = [f"- {v.key}: {v.value}{' [confirm]' * v.unconfirmed}" for v in values]
+    facts = Note(domain.context, "\n".join(["## Key Facts", *(lines or ["None on record."])]))
+    label = f"as of {day}, from the log; edits by hand leave no record"
+    context = Offer(
+        facts,
+        f"=== {link_to(domain.context)} ({label})",
+        Category.CURRENT,
+        passages_of(facts),
+        facts.text,
+    )
+    log = snapshot.shareable(domain.log)
+    if log is None:
+        return context, []
+    days = {
+        number: entry.day
+        for entry in log_entries(log)
+        if entry.day and entry.day <= day
+        for number in entry.section.lines
+    }
+    earlier = [passage for passage in passages_of(log) if passage.block.start in days]
+    earlier.sort(key=lambda passage: days[passage.block.start], reverse=True)
+    return context, [
+        Offer(log, f"=== {link_to(log.path)} (up to {day})", Category.HISTORY, earlier)
+    ]
+
 
 _SECTION_ORDER = ("key_facts", "true_now", "open_questions")
 _CATEGORIES = {

@@ -7,17 +7,48 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, median
+from typing import Protocol, TypeVar
 
 from contextos_vault.errors import InputError
 from contextos_vault.search.context.build import checked_budget, context_from, for_budget
+from contextos_vault.search.context.candidates import cost_of
 from contextos_vault.search.context.filters import Filters
-from contextos_vault.search.context.retrieve import Strategy
+from contextos_vault.search.context.keyword import plain_scores
+from contextos_vault.search.context.passage_set import Pile
+from contextos_vault.search.context.query import MAX_TERMS
+from contextos_vault.search.context.retrieve import NOTES_READ_CLOSELY, Strategy
 from contextos_vault.search.context.search import find_in
-from contextos_vault.search.context.top_k import ranked_by_keyword, top_k
+from contextos_vault.search.index.passages import Passage
 from contextos_vault.search.index.search_index import Library, with_library
+from contextos_vault.search.index.terms import telling_terms
 from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
+
+
+class _HasText(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+T = TypeVar("T", bound=_HasText)
+
+
+def ranked_by_keyword(library: Library, query: str) -> list[Passage]:
+    terms = telling_terms(query)[:MAX_TERMS]
+    pile = Pile(library.analyses(library.by_keyword(terms, NOTES_READ_CLOSELY, None)))
+    scores = plain_scores(pile, terms, library.backend.frequencies(terms), pile.notes)
+    return [pile[place].passage for place in sorted(sorted(scores), key=lambda p: -scores[p])]
+
+
+def top_k(ranked: Sequence[T], budget: int) -> list[T]:
+    taken = []
+    for passage in ranked[: budget // 5]:
+        if (cost := cost_of(passage.text)) <= budget:
+            taken.append(passage)
+            budget -= cost
+    return taken
+
 
 CANDIDATES = 50  # the ranks that candidate recall and MRR look at
 _NDCG_DEPTH = 10

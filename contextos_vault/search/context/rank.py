@@ -8,7 +8,7 @@ from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import without_prefix
 from contextos_vault.search.context.filters import Places
-from contextos_vault.search.context.matches import Match, Matches
+from contextos_vault.search.context.passage_set import Match, Matches
 from contextos_vault.search.context.plan import Traits, worth
 from contextos_vault.search.context.query import Question
 from contextos_vault.search.index.indexed_note import Analysed

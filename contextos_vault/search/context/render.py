@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 from contextos_vault.markdown.text import counted
-from contextos_vault.search.context.bids import PassageBid, cost_of
-from contextos_vault.search.context.offers import Offer, Offers, Share
+from contextos_vault.search.context.candidates import Offer, Offers, PassageBid, Share, cost_of
 from contextos_vault.search.context.plan import (
     CUTOFF,
     CUTOFF_WHEN_ANSWERED,

@@ -13,11 +13,10 @@ from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import words
 from contextos_vault.search.context.filters import Filters, Places
 from contextos_vault.search.context.keyword import Keywords, coverage, excerpts_of, rarity
-from contextos_vault.search.context.matches import Match, Matches
-from contextos_vault.search.context.passage_set import Pile
+from contextos_vault.search.context.passage_set import Match, Matches, Pile
 from contextos_vault.search.context.query import Question
+from contextos_vault.search.context.results import Trace
 from contextos_vault.search.context.semantic import Meaning, nearness
-from contextos_vault.search.context.trace import Trace
 from contextos_vault.search.index.indexed_note import Analysed
 from contextos_vault.search.index.search_index import Library
 from contextos_vault.search.index.terms import empty_terms, telling_terms

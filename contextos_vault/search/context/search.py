@@ -6,13 +6,12 @@ from typing import Any
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.filters import Filters, Places
-from contextos_vault.search.context.matches import Match
+from contextos_vault.search.context.passage_set import Match
 from contextos_vault.search.context.query import read_question
 from contextos_vault.search.context.rank import Weighing
+from contextos_vault.search.context.results import Trace
 from contextos_vault.search.context.retrieve import Retrieval, Strategy
-from contextos_vault.search.context.trace import Trace
-from contextos_vault.search.index.holdings import holdings
-from contextos_vault.search.index.search_index import Library, with_library
+from contextos_vault.search.index.search_index import Library, holdings, with_library
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.secrets import redacted

@@ -7,8 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from contextos_vault.markdown.blocks import Block, heading_title
-from contextos_vault.markdown.grammar import Kind
+from contextos_vault.markdown.blocks import Block, Kind, heading_title
 from contextos_vault.markdown.note import Note
 from contextos_vault.search.index.passages import Passage, pieces_of
 from contextos_vault.search.index.record import Record, prose_of

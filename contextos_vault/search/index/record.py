@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from contextos_vault.markdown.blocks import Kind
 from contextos_vault.markdown.dates import ISO_DATE
-from contextos_vault.markdown.grammar import Kind
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.text import fold, plain, without_prefix

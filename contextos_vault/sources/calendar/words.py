@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextos_vault.markdown.text import words
 from contextos_vault.sources.calendar.records import Record, split_line
 from contextos_vault.sources.html_text import html_to_text
-from contextos_vault.sources.items import Contact, Request
-from contextos_vault.sources.names import given_name_first
+from contextos_vault.sources.items import Contact, Request, given_name_first
 
 _NAME_AND_PARAMETERS = re.compile(r'(?:[^:"]|"[^"]*")*+:')
 # By name, since Outlook's plain text has <https://…> and <mira@example.com> in it.

@@ -6,9 +6,7 @@ from datetime import datetime, timedelta, timezone
 from email.utils import getaddresses, parsedate_to_datetime
 
 from contextos_vault.sources.decoding import OR_WINDOWS, whole_characters
-from contextos_vault.sources.items import Contact
-from contextos_vault.sources.names import given_name_first
-from contextos_vault.sources.zones import ZONE_HOURS
+from contextos_vault.sources.items import ZONE_HOURS, Contact, given_name_first
 
 MAX_HEADER_BYTES = 256_000
 

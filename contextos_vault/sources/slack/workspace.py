@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from contextos_vault.sources.export import Export
-from contextos_vault.sources.items import Contact, Reading, Request
+from contextos_vault.sources.items import Contact, Reading, Request, given_name_first
 from contextos_vault.sources.json_stream import Record, array_records, record, string
-from contextos_vault.sources.names import given_name_first
 
 
 @dataclass(frozen=True)

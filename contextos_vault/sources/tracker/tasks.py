@@ -8,8 +8,7 @@ from datetime import date
 from typing import Any
 
 from contextos_vault.markdown.text import fold
-from contextos_vault.sources.items import Contact, Item, Reading
-from contextos_vault.sources.names import given_name_first
+from contextos_vault.sources.items import Contact, Item, Reading, given_name_first
 from contextos_vault.sources.tracker.columns import Record
 from contextos_vault.sources.tracker.dates import CellDate, read_date
 

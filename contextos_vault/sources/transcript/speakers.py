@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.text import fold
-from contextos_vault.sources.names import given_name_first
+from contextos_vault.sources.items import given_name_first
 
 _LONGEST = 80
 _ANONYMOUS = re.compile(

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader, date_value
-from contextos_vault.sources.items import Request
-from contextos_vault.sources.zones import ZONE_HOURS
+from contextos_vault.sources.items import ZONE_HOURS, Request
 
 LONGEST_HEADING = 300
 

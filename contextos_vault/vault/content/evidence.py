@@ -10,11 +10,10 @@ from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import words
 from contextos_vault.vault.content.domains import Owner, aliases_of
-from contextos_vault.vault.content.items import ItemReader
+from contextos_vault.vault.content.items import Item, ItemReader
 from contextos_vault.vault.content.logs import day_in_title, entry_date
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.templates import unwritten_lines
-from contextos_vault.vault.content.vault_items import Item
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.link_cache import Memo, name_codes
 from contextos_vault.vault.paths import is_excluded

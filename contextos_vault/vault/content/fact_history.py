@@ -19,8 +19,8 @@ from contextos_vault.vault.content.facts import (
     key_value,
     logged_fact,
 )
-from contextos_vault.vault.content.health import why_no_context
 from contextos_vault.vault.content.logs import log_entries
+from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot

@@ -7,21 +7,82 @@ Obsidian keeps it right through a rename, and lists the codes of the lines taken
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, lru_cache
 from itertools import groupby
 
 from contextos_vault.markdown.dates import date_value
+from contextos_vault.markdown.fingerprints import (
+    fingerprint,
+    lines_code,
+    path_code,
+    without_destinations,
+)
+from contextos_vault.markdown.links import targets_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
-from contextos_vault.markdown.targets import targets_in
-from contextos_vault.vault.content.line_codes import LineCodes
-from contextos_vault.vault.content.vault_items import Item
+from contextos_vault.storage.workers import spread
+from contextos_vault.vault.content.items import Item
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
+
+# Telling whether a line is one seen before, even when Obsidian has renamed a link in it.
+# A line's code is its fingerprint. If it links to notes, there follow, after dots, the fingerprint
+# of the line without its links and a digest of each linked note's path.
+
+
+class LineCodes:
+    def __init__(self, index: PathIndex) -> None:
+        self._index = index
+
+    def of(self, note: Note, number: int) -> str:
+        return self.of_line(note.path, note.lines[number])
+
+    def of_line(self, source: str, line: str) -> str:
+        if "[" not in line:
+            return fingerprint(line)
+        paths = (self._index.resolver.resolve(target, source) for target in targets_in(line))
+        files = [path_code(path) for path in paths if path]
+        shape = [fingerprint(without_destinations(line))] if files else []
+        return ".".join([fingerprint(line), *shape, *files])
+
+    def match(self, codes: Mapping[int, str], seen: Counter[str]) -> tuple[set[int], Counter[str]]:
+        """The lines that no seen code accounts for, and the seen codes left over."""
+        if not seen:
+            return set(codes), Counter()
+        new, left = dict.fromkeys(codes), seen.copy()
+
+        def pair_off(part: int, eligible: Callable[[list[str]], bool]) -> None:
+            waiting: dict[str, list[str]] = {}
+            for code in left.elements():
+                if eligible(parts := code.split(".")):
+                    waiting.setdefault(parts[part], []).append(code)
+            for number in list(new):
+                parts = codes[number].split(".")
+                if len(parts) > part and (same := waiting.get(parts[part])):
+                    left[same.pop()] -= 1
+                    del new[number]
+
+        pair_off(0, lambda parts: True)
+        # Another link in the same words is a rename only if the note first linked to is gone.
+        if new:
+            pair_off(1, lambda parts: len(parts) > 2 and not self._paths.issuperset(parts[2:]))
+        return set(new), +left
+
+    @cached_property
+    def _paths(self) -> set[str]:
+        return set(map(path_code, self._index.paths))
+
+
+def codes_of(index: PathIndex, notes: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
+    """For each path and its lines, in a form that another process can run."""
+    codes = LineCodes(index)
+    return [(path, [codes.of_line(path, line) for line in lines]) for path, lines in notes]
+
 
 FORMAT = 2
 _OF_A_DISTILLATION = re.compile(r".*/_taken-((?:domain|project)-.+|unrouted)\.md")
@@ -192,3 +253,56 @@ def _merged(written: Sequence[_Written]) -> _Row:
         row.codes |= Counter(codes.split())
         row.lines += [] if line is None else [line]
     return row
+
+
+# What the journals already held when the vault was first distilled.
+# Text from before a domain's first window is not evidence, but a line added to an old note is. This
+# record tells the two apart, and lets an old note that has not changed go unparsed.
+
+
+class Baseline:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.ledger = Ledger(snapshot, "before", snapshot.today)
+        self._index = snapshot.index
+        self._added: dict[Note, set[int]] = {}
+        self.is_new = self.ledger.is_new
+
+    def record_once(self, sources: Sequence[tuple[Note, date]]) -> None:
+        if self.is_new:
+            lines = [(note.path, [note.lines[n] for n in _filled(note)]) for note, _ in sources]
+            codes = dict(spread(codes_of, self._index, lines))
+            for note, day in sources:
+                mark = f"={lines_code(note.lines)}"
+                self.ledger.take_codes(note.path, day, dict(enumerate(codes[note.path])), mark)
+
+    def is_unchanged(self, note: Note) -> bool:
+        return self.holds(note.path, lines_code(note.lines))
+
+    def holds(self, path: str, code_of_lines: str) -> bool:
+        return self.ledger.has_mark(path, f"={code_of_lines}")
+
+    def has_lines(self, snapshot: Snapshot, path: str, day: date, lines: Sequence[int]) -> bool:
+        """Return whether these lines of an old note were there at the first distillation."""
+        if self.is_new or self.holds(path, snapshot.cards[path].lines_code):
+            return True
+        if snapshot.kind(path) is Kind.OTHER:  # no distillation reads it, so none has recorded it
+            return True
+        note = snapshot.note(path)
+        return note is None or self._added_to(note, day).isdisjoint(lines)
+
+    def inside(self, item: Item, since: date) -> Item | None:
+        """As much of `item` as is evidence for a window that opens on `since`."""
+        if item.day >= since and item.is_dated:
+            return item
+        if self.is_new:
+            return None
+        return item.part(self._added_to(item.note, item.day))
+
+    def _added_to(self, note: Note, day: date) -> set[int]:
+        if note not in self._added:
+            self._added[note] = self.ledger.unknown_lines(note, day, _filled(note))
+        return self._added[note]
+
+
+def _filled(note: Note) -> list[int]:
+    return [n for n in range(note.properties.end, len(note.lines)) if note.lines[n].strip()]

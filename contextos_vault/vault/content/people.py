@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from contextos_vault.markdown.text import fold, words
+from contextos_vault.markdown.text import fold, plain, words
+from contextos_vault.vault.content.facts import CONFIRM, Fact, facts_in
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -40,3 +41,47 @@ def person_called(known: list[Person], name: str, email: str) -> Person | None:
         person for person in known if words(name) in map(words, (person.name, *person.aliases))
     ]
     return matches[0] if len(matches) == 1 else None
+
+
+_SHORTEST_PREFIX = 3  # letters of a first name, as in "Leo" for Leopold
+
+
+@dataclass(frozen=True)
+class KnownName:
+    """A person or a term, with the short forms that stand for it."""
+
+    name: str
+    aliases: tuple[str, ...]
+    is_person: bool = False
+
+    def is_mentioned_in(self, text_words: str) -> bool:
+        """Return whether a text, given as its `words`, uses the name or any form of it."""
+        padded, parts = f" {text_words} ", words(self.name).split()
+        if any(f" {form} " in padded or f" {form}s " in padded for form in self._forms(parts)):
+            return True
+        said = (word for word in text_words.split() if len(word) >= _SHORTEST_PREFIX)
+        return self.is_person and any(parts[0].startswith(word) for word in said)
+
+    def _forms(self, parts: list[str]) -> list[str]:
+        forms = [" ".join(parts), *map(words, self.aliases)]
+        if self.is_person and len(parts) > 1:
+            forms += [*parts, "".join(part[0] for part in parts)]
+        return forms
+
+
+def known_names(snapshot: Snapshot) -> list[KnownName]:
+    """Return the people, the other notes that have aliases, and the glossary's confirmed terms."""
+    names = [KnownName(person.name, person.aliases, is_person=True) for person in people(snapshot)]
+    paths = dict.fromkeys(path for paths in snapshot.aliases.values() for path in paths)
+    for note in filter(None, map(snapshot.shareable, paths)):
+        if snapshot.kind(note.path) is Kind.OTHER:
+            names.append(KnownName(note.name, tuple(note.properties.texts("aliases"))))
+    names += [KnownName(plain(entry.value), (entry.key,)) for entry in glossary_entries(snapshot)]
+    return [name for name in names if words(name.name)]
+
+
+def glossary_entries(snapshot: Snapshot) -> list[Fact]:
+    """Return the glossary's `term: meaning` lines, without those marked `[confirm]`."""
+    note = snapshot.shareable(snapshot.layout.glossary)
+    entries = facts_in(note, None) if note else []
+    return [entry for entry in entries if note and not CONFIRM.search(note.lines[entry.line])]

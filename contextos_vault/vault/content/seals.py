@@ -12,9 +12,8 @@ from typing import NamedTuple
 from contextos_vault.markdown.dates import date_value
 from contextos_vault.markdown.fingerprints import digest, path_code
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.markdown.links import links_in
+from contextos_vault.markdown.links import links_in, split_at_bare_links
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.targets import split_at_bare_links
 from contextos_vault.markdown.text import fold, split_lines, without_block_id
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.git import committed_text

@@ -9,8 +9,14 @@ from typing import NamedTuple
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note, Section
-from contextos_vault.markdown.sentences import sentence_spans
-from contextos_vault.markdown.text import fold, prefix_of, without_block_id, without_prefix, words
+from contextos_vault.markdown.text import (
+    fold,
+    prefix_of,
+    sentence_spans,
+    without_block_id,
+    without_prefix,
+    words,
+)
 from contextos_vault.storage.workers import spread
 from contextos_vault.vault.cache import digest_of
 from contextos_vault.vault.content.evidence import (
@@ -22,9 +28,9 @@ from contextos_vault.vault.content.evidence import (
     owners_of,
     routing_memo,
 )
-from contextos_vault.vault.content.items import ItemReader
+from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
 from contextos_vault.vault.content.journals import day_of
-from contextos_vault.vault.content.line_codes import LineCodes
+from contextos_vault.vault.content.ledger import LineCodes
 from contextos_vault.vault.content.logs import (
     ENTRY_LEVEL,
     MOVED_LABEL,
@@ -34,7 +40,6 @@ from contextos_vault.vault.content.logs import (
 )
 from contextos_vault.vault.content.meetings import transcript_status
 from contextos_vault.vault.content.routing import Router
-from contextos_vault.vault.content.vault_items import Item, ItemKind
 from contextos_vault.vault.forgotten import (
     is_all_masked,
     without_forgotten,

@@ -13,10 +13,10 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import counted
-from contextos_vault.vault.content.baseline import Baseline
 from contextos_vault.vault.content.domains import Owner, domains
 from contextos_vault.vault.content.generated import block_named
 from contextos_vault.vault.content.inbox import ASKED, inbox_items, stray_lines
+from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.journals import (
     FULL_REPORT,
     WEEK,
@@ -25,7 +25,7 @@ from contextos_vault.vault.content.journals import (
     days_of,
     last_closed_week,
 )
-from contextos_vault.vault.content.ledger import Ledger, ledger_notes
+from contextos_vault.vault.content.ledger import Baseline, Ledger, ledger_notes
 from contextos_vault.vault.content.review_lists import ReviewLists
 from contextos_vault.vault.content.source_passages import (
     SourcePassage,
@@ -33,7 +33,6 @@ from contextos_vault.vault.content.source_passages import (
     rows_by_note,
     source_paths,
 )
-from contextos_vault.vault.content.vault_items import ItemKind
 from contextos_vault.vault.layout import INBOX, Kind
 from contextos_vault.vault.snapshot import Snapshot
 

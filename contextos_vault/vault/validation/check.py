@@ -1,15 +1,15 @@
 """Running the rules: from their faults to findings, at the level that the vault has set."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from contextos_vault.errors import did_you_mean
+from contextos_vault.errors import NOTHING_WRITTEN, RefusedError, did_you_mean
 from contextos_vault.hints import Message, restore_hints
 from contextos_vault.vault.secrets import redacted, secrets_in
 from contextos_vault.vault.settings import bad_settings
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.validation.levels import level_of
-from contextos_vault.vault.validation.registry import RULES, Fault, Rule, Severity
+from contextos_vault.vault.validation.registry import RULES, Fault, Rule, Severity, level_of
 from contextos_vault.vault.validation.rules import (  # noqa: F401  (importing fills the registry)
     contexts,
     domains,
@@ -114,3 +114,31 @@ def _said(snapshot: Snapshot, rule: Rule, fault: Fault) -> str:
         if any(any(secrets_in(text, never_store)) for text in (line, fault.quotes))
         else redacted(fault.message, never_store)
     )
+
+
+def require_no_new_error(before: Snapshot, after: Snapshot, moves: Mapping[str, str]) -> None:
+    """`moves` gives each moved file's new path: its old errors go with it."""
+    edited = {path for path, note in after.edited.items() if before.edited.get(path) is not note}
+    touched = edited | (before.index.known ^ after.index.known)
+    if not (new := _errors(after, touched)):
+        return
+    old = _errors(before, touched)
+    allowed = Counter((f.rule, moves.get(f.path, f.path)) for f in old)
+    said_before = {(f.rule, f.message) for f in old}
+    excess = Counter((f.rule, f.path) for f in new) - allowed
+    added = [finding for finding in new if (finding.rule, finding.path) in excess]
+    if added:
+        first = min(added, key=lambda finding: (finding.rule, finding.message) in said_before)
+        raise RefusedError(
+            "contract",
+            Message(
+                f"That would break the rule {first.rule} in {first.path}: ",
+                first.with_hints,
+                f" {NOTHING_WRITTEN}",
+            ),
+        )
+
+
+def _errors(snapshot: Snapshot, paths: set[str]) -> list[Finding]:
+    notes = [path for path in paths if path in snapshot.index.kinds]
+    return findings_in(snapshot, notes, lambda path: True, only=Severity.ERROR)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from contextos_vault.markdown.note import Note
 from contextos_vault.storage.cache import recall, remember
-from contextos_vault.storage.stamps import UNSURE, stamps_of
+from contextos_vault.storage.reading import UNSURE, stamps_of
 from contextos_vault.storage.workers import spread
 from contextos_vault.vault.cache import Card, CardsNeededError, Unmade, card_of, digest_of
 from contextos_vault.vault.content.meetings import transcript_waits

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from contextos_vault.hints import Hint
 from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import fold
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.paths import matches
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -84,3 +86,27 @@ def vault_rule(
         return check
 
     return register
+
+
+PROPERTY = "contextos-rules"
+LEVELS = ("off", "note", "warning", "error")
+
+
+def level_of(snapshot: Snapshot, rule: Rule, path: str) -> str:
+    level = snapshot.settings.rules.get(rule.name, rule.severity)
+    for pattern, levels in snapshot.settings.overrides.items():
+        if rule.name in levels and matches(pattern, path):
+            level = levels[rule.name]
+    note = snapshot.note(path) if path in snapshot.index.kinds else None
+    own = own_levels(note).get(rule.name) if note else None
+    return own if own in LEVELS else level
+
+
+def own_levels(note: Note) -> dict[str, str]:
+    """A list of rules turns them off; `rule: level` pairs set a level."""
+    value = note.properties.values.get(PROPERTY)
+    if isinstance(value, dict):
+        return {
+            name: "off" if level is False else fold(str(level)) for name, level in value.items()
+        }
+    return dict.fromkeys(note.properties.texts(PROPERTY), "off")

@@ -13,7 +13,7 @@ from datetime import UTC, date, datetime
 import pytest
 from support import CONTEXT, LOG, SETTINGS, TODAY, Folder
 
-from contextos_vault.editing.watch import generated_notes, keeper, loop
+from contextos_vault.editing.watch import generated_notes, loop
 from contextos_vault.editing.watch.tracker import Tracker
 from contextos_vault.markdown.note import Note
 from contextos_vault.storage import file_events
@@ -237,7 +237,7 @@ def test_an_entry_is_not_sealed_while_it_may_still_be_typed(folder, start):
 
 
 def test_an_entry_is_sealed_once_its_log_is_quiet(folder, start, monkeypatch):
-    monkeypatch.setattr(keeper, "SEAL_AFTER_SECONDS", 0.3)
+    monkeypatch.setattr(loop, "SEAL_AFTER_SECONDS", 0.3)
     monkeypatch.setattr(loop, "RETRY_SECONDS", 0.1)
     watching = start(folder)
     folder.write(LOG, folder.read(LOG).replace("# Log\n", "# Log\n\n## 2026-03-10\n\nLate.\n"))

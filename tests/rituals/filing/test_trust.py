@@ -8,7 +8,7 @@ from support import CONTEXT, DATA, LOG, TASKS
 
 from contextos_vault.markdown.dates import DateReader
 from contextos_vault.rituals.filing.grounding import Grounding
-from contextos_vault.vault.content.names import KnownName
+from contextos_vault.vault.content.people import KnownName
 
 PRICE = {"op": "fact", "domain": "sales", "key": "Price", "text": "12"}
 NAMES = [

@@ -11,7 +11,7 @@ from support import BODY, CONTEXT, DATA, SETTINGS
 
 from contextos_vault import VaultError
 from contextos_vault.storage.user_dirs import cache_folder, config_path
-from contextos_vault.vault.shelf import SHELF
+from contextos_vault.vault.cache import SHELF
 
 SECRET = "ghp_" + "7q3z" * 9
 

@@ -6,7 +6,7 @@ import pytest
 from index_support import sync_with
 
 from contextos_vault.markdown.note import Note
-from contextos_vault.search.index import best_notes, record
+from contextos_vault.search.index import record, sqlite
 from contextos_vault.search.index.backend import Entry
 from contextos_vault.search.index.sqlite import LocalIndex
 
@@ -42,9 +42,9 @@ def test_asking_for_rare_terms_first_gives_the_same_notes(monkeypatch, rows):
         for _ in range(100):
             among = chance.choice([None, chance.sample(notes, 100)])
             asked = (chance.sample(WORDS, chance.randint(1, 6)), chance.randint(1, 30), among)
-            monkeypatch.setattr(best_notes, "ROWS_AT_FIRST", 10**9)
+            monkeypatch.setattr(sqlite, "ROWS_AT_FIRST", 10**9)
             at_once = index.by_keyword(*asked)
-            monkeypatch.setattr(best_notes, "ROWS_AT_FIRST", rows)
+            monkeypatch.setattr(sqlite, "ROWS_AT_FIRST", rows)
             assert index.by_keyword(*asked) == at_once
 
 

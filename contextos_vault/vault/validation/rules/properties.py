@@ -1,19 +1,53 @@
 """Rules about a note's properties."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.tags import TAG
 from contextos_vault.markdown.text import words
 from contextos_vault.vault.content.domains import choice
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.paths import matches
 from contextos_vault.vault.schemas import own_schema, own_schema_problems, schema_problems
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.validation.levels import LEVELS, PROPERTY, own_levels
-from contextos_vault.vault.validation.registry import RULES, Fault, Severity, note_rule
-from contextos_vault.vault.validation.rules.property_forms import misformed
+from contextos_vault.vault.validation.registry import (
+    LEVELS,
+    PROPERTY,
+    RULES,
+    Fault,
+    Severity,
+    note_rule,
+    own_levels,
+)
+
+_LISTS = {"tag": "tags", "alias": "aliases", "cssclass": "cssclasses"}
+
+
+@dataclass(frozen=True)
+class Misformed:
+    name: str
+    message: str
+    items: list[str]  # the list that was surely meant, if there is only one reading
+
+
+def misformed(note: Note) -> Iterator[Misformed]:
+    properties = note.properties
+    for dead, name in () if properties.error else _LISTS.items():
+        if properties.texts(dead):
+            yield Misformed(dead, f"Obsidian no longer reads `{dead}`. Call it `{name}`.", [])
+        if text := properties.text(name):
+            parts = [part.removeprefix("#") for part in text.replace(",", " ").split()]
+            if not isinstance(properties.values[name], str) or "<%" in text:
+                items = []  # a number has lost its spelling, and Templater's code is not ours
+            elif name == "aliases":
+                items = [] if "," in text else [text]  # "Vale, Mira" may be one alias or two
+            else:
+                items = parts if all(TAG.fullmatch(f"#{part}") for part in parts) else []
+            yield Misformed(name, f"`{name}` should be a list, as in `{name}: [a, b]`.", items)
+
 
 _DOMAIN_FILES = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
 _WITH_SCHEMA = (*_DOMAIN_FILES, Kind.PROJECT, Kind.MEETING, Kind.DAILY, Kind.WEEKLY)
