@@ -16,7 +16,7 @@ from prose import Prose
 from traces import DATA, ledger_text, line_code, marked, note_text, run_record
 
 from contextos_vault import Vault
-from contextos_vault.setup.init import Answers
+from contextos_vault.setup.init import InitAnswers
 
 TODAY = date(2026, 12, 25)
 DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
@@ -303,7 +303,7 @@ def write_ledgers(history: History) -> None:
 
 def generate(root: Path, today: date = TODAY, seed: int = 1) -> None:
     history = History(root, today, seed)
-    answers = Answers(domains=tuple(DOMAINS), name="Person 0", timezone="UTC")
+    answers = InitAnswers(domains=tuple(DOMAINS), name="Person 0", timezone="UTC")
     Vault.at(root, history.first).init(answers)
     history.live()
     for domain in DOMAINS:

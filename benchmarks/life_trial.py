@@ -26,7 +26,7 @@ from mcp import Client, StdioServerParameters
 
 from contextos_vault import Vault
 from contextos_vault.frontends.mcp.tools import fixed_text
-from contextos_vault.setup.init import Answers
+from contextos_vault.setup.init import InitAnswers
 from contextos_vault.vault.tokens import count_tokens
 
 DATA = "z_contextos/_data"
@@ -43,7 +43,7 @@ def start(folder, life):
     folder.mkdir(parents=True)
     (folder / "trial.json").write_text(json.dumps(state, default=str))
     add_notes(folder, life, "")
-    answers = Answers(name=key["owner"], domains=key["areas"], timezone="UTC")
+    answers = InitAnswers(name=key["owner"], domains=key["areas"], timezone="UTC")
     Vault.at(folder / "vault", first).init(answers)
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from contextos_vault.editing.workspace import Workspace, Written
+from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import as_date
 from contextos_vault.vault.layout import find_vault, require_outermost
@@ -17,29 +17,29 @@ from contextos_vault.vault.layout import find_vault, require_outermost
 if TYPE_CHECKING:
     from threading import Event
 
-    from contextos_vault.code.service import Workshop
-    from contextos_vault.editing.distill.report import Report
+    from contextos_vault.code.service import RepoService
+    from contextos_vault.editing.distill.report import DistillReport
     from contextos_vault.editing.draft import Draft
     from contextos_vault.editing.service import Edits
     from contextos_vault.editing.watch.loop import Update
-    from contextos_vault.frontends.dashboard.api import Board
-    from contextos_vault.frontends.mcp.handlers import Desk
+    from contextos_vault.frontends.dashboard.api import DashboardApi
+    from contextos_vault.frontends.mcp.handlers import ToolHandlers
     from contextos_vault.markdown.tasks import Task
-    from contextos_vault.rituals.filing.service import Filing
-    from contextos_vault.rituals.seed import Seeded
-    from contextos_vault.rituals.service import Rituals
+    from contextos_vault.rituals.filing.service import FilingService
+    from contextos_vault.rituals.seed import SeedReport
+    from contextos_vault.rituals.service import RitualService
     from contextos_vault.search.context.evaluate import Evaluation
     from contextos_vault.search.context.results import Context
-    from contextos_vault.search.context.search import Results
-    from contextos_vault.search.index.search_index import Built, Progress
-    from contextos_vault.setup.init import Answers
+    from contextos_vault.search.context.search import SearchResults
+    from contextos_vault.search.index.search_index import IndexReport, Progress
+    from contextos_vault.setup.init import InitAnswers
     from contextos_vault.setup.service import Setup
     from contextos_vault.setup.upgrade import UpgradeReport
     from contextos_vault.sources.service import Sources
     from contextos_vault.storage.change import Change
-    from contextos_vault.storage.journal import Record
+    from contextos_vault.storage.journal import ChangeRecord
     from contextos_vault.vault.content.confirms import Unconfirmed
-    from contextos_vault.vault.content.fact_history import Value
+    from contextos_vault.vault.content.fact_history import FactValue
     from contextos_vault.vault.content.status import Status
     from contextos_vault.vault.validation.check import Finding
     from contextos_vault.vault.validation.validate import Validation
@@ -102,7 +102,7 @@ class Vault:
         since: date | str | None = None,
         until: date | str | None = None,
         fusion: Literal["sum", "rrf"] = "sum",
-    ) -> Results:
+    ) -> SearchResults:
         from contextos_vault.search.context.filters import filters_for
         from contextos_vault.search.context.retrieve import Strategy
         from contextos_vault.search.context.search import search
@@ -138,7 +138,7 @@ class Vault:
         )
         return self._write("add", plan, checked=True).result
 
-    def index(self, progress: Progress | None = None) -> Built:
+    def index(self, progress: Progress | None = None) -> IndexReport:
         from contextos_vault.search.index.search_index import build_index
 
         return build_index(self._snapshot(), progress)
@@ -167,8 +167,8 @@ class Vault:
         return snapshot.exists(snapshot.layout.settings)
 
     def init(
-        self, answers: Answers, *, example: bool = False, dry_run: bool = False
-    ) -> Written[list[str]]:
+        self, answers: InitAnswers, *, example: bool = False, dry_run: bool = False
+    ) -> WriteResult[list[str]]:
         from contextos_vault.editing.seals import record_seals
         from contextos_vault.setup.example import add_example
         from contextos_vault.setup.init import scaffold
@@ -189,17 +189,17 @@ class Vault:
 
     def fix(
         self, paths: Sequence[str] = (), *, dry_run: bool = False
-    ) -> Written[tuple[Validation, list[Finding]]]:
+    ) -> WriteResult[tuple[Validation, list[Finding]]]:
         from contextos_vault.editing.fixes import fix
 
         return self._write("validate --fix", lambda draft: fix(draft, paths), dry_run)
 
-    def why(self, domain: str, key: str) -> list[Value]:
+    def why(self, domain: str, key: str) -> list[FactValue]:
         from contextos_vault.vault.content.domains import domain_named
-        from contextos_vault.vault.content.fact_history import Timeline
+        from contextos_vault.vault.content.fact_history import FactHistory
 
         snapshot = self._snapshot()
-        return Timeline(snapshot, domain_named(snapshot, domain)).of(key)
+        return FactHistory(snapshot, domain_named(snapshot, domain)).of(key)
 
     def tasks(self) -> list[Task]:
         from contextos_vault.vault.content.tasks import open_tasks, why_no_tasks
@@ -233,7 +233,7 @@ class Vault:
 
         return Setup(self.root, self._snapshot, dry_run)
 
-    def upgrade(self, *, dry_run: bool = False) -> Written[UpgradeReport]:
+    def upgrade(self, *, dry_run: bool = False) -> WriteResult[UpgradeReport]:
         from contextos_vault.setup.upgrade import upgrade
 
         return self._write("upgrade", upgrade, dry_run, checked=True)
@@ -251,28 +251,30 @@ class Vault:
         snapshot = self._snapshot()
         return vault_status(snapshot, *unfinished_runs(Draft(snapshot)))
 
-    def distill(self, domains: Sequence[str] = (), *, dry_run: bool = False) -> Written[Report]:
+    def distill(
+        self, domains: Sequence[str] = (), *, dry_run: bool = False
+    ) -> WriteResult[DistillReport]:
         from contextos_vault.editing.distill.run import distill
         from contextos_vault.vault.content.domains import domain_named
 
-        def plan(draft: Draft) -> Report:
+        def plan(draft: Draft) -> DistillReport:
             chosen = dict.fromkeys(domain_named(draft.snapshot, name) for name in domains)
             return distill(draft, list(chosen))
 
         return self._write("distill", plan, dry_run)
 
-    def rituals(self, by: str = "assistant", *, dry_run: bool = False) -> Rituals:
+    def rituals(self, by: str = "assistant", *, dry_run: bool = False) -> RitualService:
         from contextos_vault.rituals.filing.operation import Answerer
-        from contextos_vault.rituals.service import Rituals
+        from contextos_vault.rituals.service import RitualService
 
-        return Rituals(self._snapshot, partial(self._write, dry_run=dry_run), Answerer(by))
+        return RitualService(self._snapshot, partial(self._write, dry_run=dry_run), Answerer(by))
 
-    def filing(self, *, dry_run: bool = False) -> Filing:
-        from contextos_vault.rituals.filing.service import Filing
+    def filing(self, *, dry_run: bool = False) -> FilingService:
+        from contextos_vault.rituals.filing.service import FilingService
 
-        return Filing(self._workspace, dry_run=dry_run)
+        return FilingService(self._workspace, dry_run=dry_run)
 
-    def seed(self, *, dry_run: bool = False) -> Written[Seeded]:
+    def seed(self, *, dry_run: bool = False) -> WriteResult[SeedReport]:
         from contextos_vault.rituals.seed import seed
 
         return self._write("seed", seed, dry_run, checked=True)
@@ -282,33 +284,35 @@ class Vault:
 
         return shown_diff(self._snapshot(), change)
 
-    def undo(self, number: int | None = None, *, dry_run: bool = False) -> Written[Record]:
+    def undo(
+        self, number: int | None = None, *, dry_run: bool = False
+    ) -> WriteResult[ChangeRecord]:
         self._store.recover()
         if dry_run:
-            return Written(*self._store.plan_undo(number))
+            return WriteResult(*self._store.plan_undo(number))
         return self._workspace.undo(number=number)
 
-    def history(self) -> list[tuple[Record, bool]]:
+    def history(self) -> list[tuple[ChangeRecord, bool]]:
         return self._workspace.history()
 
-    def board(self, repo: str | None = None) -> Board:
-        from contextos_vault.frontends.dashboard.api import Board
+    def board(self, repo: str | None = None) -> DashboardApi:
+        from contextos_vault.frontends.dashboard.api import DashboardApi
 
-        return Board(self._workspace, repo)
+        return DashboardApi(self._workspace, repo)
 
-    def code(self, repo: str | None = None, project: str | None = None) -> Workshop:
-        from contextos_vault.code.opening import open_workshop
+    def code(self, repo: str | None = None, project: str | None = None) -> RepoService:
+        from contextos_vault.code.opening import open_repo_service
 
-        return open_workshop(self._workspace, repo, project)
+        return open_repo_service(self._workspace, repo, project)
 
     @staticmethod
-    def code_alone(repo: str | None = None, project: str | None = None) -> Workshop:
+    def code_alone(repo: str | None = None, project: str | None = None) -> RepoService:
         """A repository needs no vault."""
-        from contextos_vault.code.opening import open_workshop
+        from contextos_vault.code.opening import open_repo_service
 
-        return open_workshop(None, repo, project)
+        return open_repo_service(None, repo, project)
 
-    def desk(self, *, read_only: bool = False, lasting: bool = False) -> Desk:
-        from contextos_vault.frontends.mcp.handlers import Desk
+    def desk(self, *, read_only: bool = False, lasting: bool = False) -> ToolHandlers:
+        from contextos_vault.frontends.mcp.handlers import ToolHandlers
 
-        return Desk(self.root, self._today, read_only=read_only, lasting=lasting)
+        return ToolHandlers(self.root, self._today, read_only=read_only, lasting=lasting)

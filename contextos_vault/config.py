@@ -15,7 +15,7 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
 from contextos_vault.storage.user_dirs import config_folder, config_path
-from contextos_vault.vault.schemas import lasting_problems
+from contextos_vault.vault.schemas import cached_schema_problems
 from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.settings import require_known_format
 
@@ -165,7 +165,7 @@ def _tidied(value: Any, key: str = "") -> Any:
 
 
 def _problems(values: Any) -> Iterator[str]:
-    found = lasting_problems("config", values)
+    found = cached_schema_problems("config", values)
     # A misspelt name first, since it is why another one is missing.
     for problem in sorted(found, key=lambda problem: not problem.is_unknown_name):
         hint = " Leave out the quotes." if problem.is_quoted_number else ""

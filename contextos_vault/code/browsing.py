@@ -7,13 +7,13 @@ from typing import Any
 
 from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.ranking import rank
-from contextos_vault.code.result import LEFT_OUT, Said
+from contextos_vault.code.result import LEFT_OUT, CommandResult
 from contextos_vault.code.syntax import language_of
 from contextos_vault.code.targets import Target, targets_of
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import clipped, counted
-from contextos_vault.storage.cache import recall, remember
-from contextos_vault.vault.tokens import count_tokens, fitting, start_of
+from contextos_vault.storage.cache import load_cached, save_cached
+from contextos_vault.vault.tokens import clip_to_tokens, count_fitting, count_tokens
 
 MAX_DRAWN = 80  # modules; more are drawn by folder
 _FRAME = 40  # tokens for saying where the rest is
@@ -29,7 +29,9 @@ class Module:
     parses: bool
 
 
-def explore(codebase: Codebase, task: str, file: str | None, depth: int, limit: int) -> Said:
+def explore(
+    codebase: Codebase, task: str, file: str | None, depth: int, limit: int
+) -> CommandResult:
     ranked = rank(codebase, task, codebase.source(file) if file else None, depth)
     places, lines = [], []
     for number, one in enumerate([one for one in ranked if one.worth][:limit], 1):
@@ -43,12 +45,12 @@ def explore(codebase: Codebase, task: str, file: str | None, depth: int, limit: 
         title = " ".join(filter(None, [one.piece.place, symbol.name]))
         lines += [f"{number}. {title} ({tokens:,} tokens; {one.why})", f"   {about}"]
     kept = [(one.piece.place, one.piece.source.path, one.piece.source.version) for one in ranked]
-    remember(codebase.root, "explored", "", kept[: len(places)])
+    save_cached(codebase.root, "explored", "", kept[: len(places)])
     lines = [*(lines or ["No code has the task's words."]), *_unread(codebase)]
-    return Said("\n".join(lines), {"places": places})
+    return CommandResult("\n".join(lines), {"places": places})
 
 
-def show(codebase: Codebase, said: str, room: int) -> Said:
+def show(codebase: Codebase, said: str, token_limit: int) -> CommandResult:
     """A number stands for that place of the last `explore`."""
     targets = targets_of(
         codebase, _explored(codebase, int(said)) if said.isdecimal() and len(said) < 9 else said
@@ -56,13 +58,13 @@ def show(codebase: Codebase, said: str, room: int) -> Said:
     source, first = targets[0].source, targets[0].first
     last = min(targets[-1].last, len(source.lines))
     lines, name = source.lines[first - 1 : last], _name(targets[0])
-    left = room - _FRAME - 2 * count_tokens(source.path + name)
-    shown = lines[: fitting(lines, left)] or start_of("".join(lines[:1]), left)
+    left = token_limit - _FRAME - 2 * count_tokens(source.path + name)
+    shown = lines[: count_fitting(lines, left)] or clip_to_tokens("".join(lines[:1]), left)
     end = first + len(shown) - 1
     head = f"=== {source.path}:{first}-{end}{name}, version {source.version}"
     rest = [f"{LEFT_OUT} {source.path}:{end + 1}-{last}."] * (end < last)
     fields = {"path": source.path, "line": first, "end": end, "version": source.version}
-    return Said("\n".join([head, *shown, *rest]), fields | {"is_whole": shown == lines})
+    return CommandResult("\n".join([head, *shown, *rest]), fields | {"is_whole": shown == lines})
 
 
 def modules(codebase: Codebase) -> list[Module]:
@@ -80,7 +82,7 @@ def modules(codebase: Codebase) -> list[Module]:
     ]
 
 
-def module_map(codebase: Codebase) -> Said:
+def module_map(codebase: Codebase) -> CommandResult:
     found, lines = modules(codebase), []
     for one in found:
         size = counted(one.symbols, "symbol") if one.parses else "not all parsed"
@@ -88,7 +90,9 @@ def module_map(codebase: Codebase) -> Said:
         lines.append(f"{one.path} ({size}){' → ' * bool(one.imports)}{', '.join(near)}")
     lines = [*(lines or ["There is no Python, JavaScript or TypeScript here."]), *_unread(codebase)]
     skipped = [{"path": path, "reason": reason} for path, reason in codebase.skipped.items()]
-    return Said("\n".join(lines), {"modules": list(map(asdict, found)), "skipped": skipped})
+    return CommandResult(
+        "\n".join(lines), {"modules": list(map(asdict, found)), "skipped": skipped}
+    )
 
 
 def drawn_modules(codebase: Codebase) -> list[dict[str, Any]]:
@@ -123,7 +127,9 @@ def _name(target: Target) -> str:
 
 
 def _explored(codebase: Codebase, number: int) -> str:
-    for place, path, version in (recall(codebase.root, "explored", "") or [])[number - 1 : number]:
+    for place, path, version in (load_cached(codebase.root, "explored", "") or [])[
+        number - 1 : number
+    ]:
         if codebase.source(path).version == version:
             return str(place)
     message = (

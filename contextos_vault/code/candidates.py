@@ -7,7 +7,7 @@ from contextos_vault.code.codebase import Piece, Source
 from contextos_vault.code.history import Remark
 from contextos_vault.code.ranking import Ranked
 from contextos_vault.code.symbols import LINES
-from contextos_vault.search.context.plan import Bid
+from contextos_vault.search.context.plan import PlanItem
 from contextos_vault.vault.tokens import line_cost
 
 FILE, DEPENDENCIES, SUMMARIES, HISTORY = "file", "dependencies", "summaries", "history"
@@ -39,15 +39,15 @@ class WholeClass:
 @dataclass
 class Offers:
     main: Source | None
-    bids: dict[Bid, Ranked | Remark] = field(default_factory=dict)
-    first: list[Bid] = field(default_factory=list)
+    bids: dict[PlanItem, Ranked | Remark] = field(default_factory=dict)
+    first: list[PlanItem] = field(default_factory=list)
 
 
 def offers_for(
     ranked: Sequence[Ranked],
     file: Source | None,
     history: Sequence[Remark],
-    room: int,
+    token_limit: int,
     title: str,
     shares: Mapping[str, float],
 ) -> Offers:
@@ -58,13 +58,13 @@ def offers_for(
         # Each needs those before it, so that a short old entry never displaces the goal.
         needs: dict[Hashable, int] = {HISTORY: line_cost(title)}
         needs |= {one: line_cost(one.text) for one in history[: number * bool(remark.path)]}
-        offers.bids[Bid(remark, HISTORY, 0.0, line_cost(remark.text), needs, standing=number)] = (
-            remark
-        )
+        offers.bids[
+            PlanItem(remark, HISTORY, 0.0, line_cost(remark.text), needs, standing=number)
+        ] = remark
     worths = {one.piece: one.worth for one in ranked}
     own = [one for one in ranked if one.piece.source is main]
     for number, one in enumerate(
-        dict.fromkeys([*ranked[: max(room // _TOKENS_A_BID, 60)], *own[:100]])
+        dict.fromkeys([*ranked[: max(token_limit // _TOKENS_A_BID, 60)], *own[:100]])
     ):
         piece = one.piece
         category = FILE if piece.source is main else DEPENDENCIES
@@ -78,9 +78,11 @@ def offers_for(
         ):
             cost = line_cost(summary_of(piece))
             offers.bids[
-                Bid(Summary(piece), SUMMARIES, 0.0, cost, _setting(piece), standing=number)
+                PlanItem(Summary(piece), SUMMARIES, 0.0, cost, _setting(piece), standing=number)
             ] = one
-    offers.first = _first(offers, room, int(room * (shares[FILE] + shares[DEPENDENCIES])))
+    offers.first = _first(
+        offers, token_limit, int(token_limit * (shares[FILE] + shares[DEPENDENCIES]))
+    )
     return offers
 
 
@@ -100,20 +102,20 @@ def owner_of(piece: Piece) -> Piece | None:
     return next((p for p in reversed(pieces) if p.symbol.end < symbol.start <= p.symbol.last), None)
 
 
-def _whole_bids(one: Ranked, category: str, worths: Mapping[Piece, float]) -> Iterator[Bid]:
+def _whole_bids(one: Ranked, category: str, worths: Mapping[Piece, float]) -> Iterator[PlanItem]:
     piece, symbol = one.piece, one.piece.symbol
     if piece.members and (one.is_named or symbol.last - symbol.start < _SMALL_CLASS):
         parts = [piece, *piece.members]
         needs = _setting(piece) | {Body(part): line_cost(part.text) + 1 for part in parts}
         worth = max(worths.get(part, 0.0) for part in parts)
-        yield Bid(
+        yield PlanItem(
             WholeClass(piece), category, _for_its_cost(worth, sum(needs.values())), _MARK, needs
         )
     cost = line_cost(piece.text) + _MARK
-    yield Bid(Body(piece), category, _for_its_cost(one.worth, cost), cost, _setting(piece))
+    yield PlanItem(Body(piece), category, _for_its_cost(one.worth, cost), cost, _setting(piece))
 
 
-def _first(offers: Offers, room: int, pool: int) -> list[Bid]:
+def _first(offers: Offers, token_limit: int, pool: int) -> list[PlanItem]:
     """What is named, as a signature at least. Then the best, from the shares of the file and its
     dependencies together, since a long symbol would fit neither.
     """
@@ -121,12 +123,12 @@ def _first(offers: Offers, room: int, pool: int) -> list[Bid]:
     named = [bid for bid, one in ranked.items() if one.is_named]
     first = [bid for bid in named if isinstance(bid.key, Summary)]
     paid: set[Hashable] = set()
-    for bid in dict.fromkeys([*named, *sorted(ranked, key=lambda bid: -bid.worth)]):
+    for bid in dict.fromkeys([*named, *sorted(ranked, key=lambda bid: -bid.score)]):
         one, owed = ranked[bid], {**bid.needs, bid.key: bid.cost}
         cost = sum(owed[key] for key in owed.keys() - paid)
         # To name a large class is seldom to ask for all of it. Its members then compete.
-        is_due = one.is_named and (not one.piece.members or cost <= room // 4)
-        if bid.worth and (is_due or (one.worth >= _AMONG_THE_BEST and cost <= pool)):
+        is_due = one.is_named and (not one.piece.members or cost <= token_limit // 4)
+        if bid.score and (is_due or (one.worth >= _AMONG_THE_BEST and cost <= pool)):
             first.append(bid)
             paid.update(owed)
             pool -= cost

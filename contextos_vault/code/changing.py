@@ -8,7 +8,7 @@ from pathlib import Path
 
 from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.replacing import Edit, planned
-from contextos_vault.code.result import Said
+from contextos_vault.code.result import CommandResult
 from contextos_vault.code.syntax import language_of
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.hints import Hint, Message, join_messages, worded
@@ -23,12 +23,12 @@ def change(
     root: Path,
     never_store: Sequence[str],
     edits: Sequence[Edit],
-    verify: Callable[[], Said] | None,
+    verify: Callable[[], CommandResult] | None,
     *,
     restore: bool,
     dry_run: bool = False,
     call: str = "",
-) -> Said:
+) -> CommandResult:
     """`call` marks a change as the server's, whose edits must come with a version."""
     store = Store(root)
     with store.locked():
@@ -36,7 +36,7 @@ def change(
         if dry_run:
             diff = _shown(plan, never_store).diff()
             text = "\n".join([diff.rstrip("\n") or "That changes nothing.", *remarks])
-            return Said(text, {"changed": plan.paths, "dry_run": True, "diff": diff})
+            return CommandResult(text, {"changed": plan.paths, "dry_run": True, "diff": diff})
         _let_a_second_pass(root, plan.paths)
         number = store.commit(Change(plan.summary, plan.files, call=call))
     sizes = ", ".join(map(_size, plan.files))
@@ -45,7 +45,9 @@ def change(
     try:
         checked = verify() if verify else None
     except KeyboardInterrupt:
-        checked = Said("The command was interrupted, so nothing is verified.", {}, has_failed=True)
+        checked = CommandResult(
+            "The command was interrupted, so nothing is verified.", {}, has_failed=True
+        )
     except BaseException:
         if restore and number:
             with suppress(VaultError):
@@ -67,12 +69,12 @@ def change(
             Message("The change stands. ", Hint.UNDO_CODE_CHANGE.of(number), " takes it back.")
         )
     fields = {"change": number, "changed": [] if restored else plan.paths, "restored": restored}
-    return Said(
+    return CommandResult(
         join_messages("\n", lines), fields | {"run": checked and checked.as_json()}, has_failed
     )
 
 
-def undo(root: Path, number: int | None, *, only_the_servers: bool = False) -> Said:
+def undo(root: Path, number: int | None, *, only_the_servers: bool = False) -> CommandResult:
     store = Store(root)
     with store.locked():
         try:
@@ -87,7 +89,7 @@ def undo(root: Path, number: int | None, *, only_the_servers: bool = False) -> S
         _let_a_second_pass(root, record.changed)
         store.undo(record.number)
     text = f"Took back change {record.number}: {', '.join(record.changed)}."
-    return Said(text, {"undone": record.number, "changed": record.changed})
+    return CommandResult(text, {"undone": record.number, "changed": record.changed})
 
 
 def _size(file: FileChange) -> str:

@@ -23,7 +23,7 @@ from contextos_vault.code.words import NAME, terms_in
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
-from contextos_vault.storage.cache import recall, remember
+from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
 from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.secrets import masked_source
@@ -148,7 +148,7 @@ class Codebase:
     @cached_property
     def sources(self) -> dict[str, Source]:
         basis = repr(self.never_store)
-        known, found = recall(self.root, "code", basis) or {}, {}
+        known, found = load_cached(self.root, "code", basis) or {}, {}
         for path in (path for path in self.listing.stamps if not path.lower().endswith(_MADE)):
             try:
                 source = found[path] = self._read(path, known)
@@ -157,7 +157,7 @@ class Codebase:
                 continue
             source.record = known.get(source.key)
         if {source.key for source in found.values()} != known.keys():
-            remember(self.root, "code", basis, {s.key: s._parsed for s in found.values()})
+            save_cached(self.root, "code", basis, {s.key: s._parsed for s in found.values()})
         return found
 
     @cached_property

@@ -18,7 +18,7 @@ from contextos_vault.code.render import Packed, pack
 from contextos_vault.config import RepoLink
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
-from contextos_vault.search.context.plan import NO_ROOM
+from contextos_vault.search.context.plan import OVER_BUDGET
 from contextos_vault.search.context.results import Candidate, Context, Included, Omitted, Trace
 from contextos_vault.vault.content.domains import project_named
 from contextos_vault.vault.snapshot import Snapshot
@@ -35,7 +35,7 @@ def code_context(
     task: str,
     file: str | None,
     budget: int,
-    room: int,
+    token_limit: int,
 ) -> Context:
     trace, notices = Trace(), []
     with trace.timing("parse"):
@@ -52,8 +52,8 @@ def code_context(
     with trace.timing("plan"):
         title = f"=== The project {link.project}".rstrip()
         shares = SHARES | dict(link.shares)
-        offers = offers_for(ranked, named, history, room, title, shares)
-        packed = pack(offers, room, shares, title, _warning(codebase, ranked))
+        offers = offers_for(ranked, named, history, token_limit, title, shares)
+        packed = pack(offers, token_limit, shares, title, _warning(codebase, ranked))
     trace.candidates = sorted(_candidates(offers, packed), key=lambda one: -one.score)
     trace.shares = dict(packed.shares)
     return Context(
@@ -99,11 +99,11 @@ def _omitted(trace: Trace) -> Iterator[Omitted]:
     for one in (
         c
         for c in trace.candidates
-        if c.reason.startswith(NO_ROOM) and c.category != "summaries" and c.path
+        if c.reason.startswith(OVER_BUDGET) and c.category != "summaries" and c.path
     ):
         missing.setdefault(one.path, []).append(one.symbol or f"line {one.line}")
     for path, names in missing.items():
-        yield Omitted(path, f"{NO_ROOM}: {', '.join(dict.fromkeys(names))}")
+        yield Omitted(path, f"{OVER_BUDGET}: {', '.join(dict.fromkeys(names))}")
 
 
 def _candidates(offers: Offers, packed: Packed) -> Iterator[Candidate]:
@@ -134,7 +134,7 @@ def _candidates(offers: Offers, packed: Packed) -> Iterator[Candidate]:
             vector=None,
             fused=fused,
             rerank=None,
-            score=round(bid.worth, 3),
+            score=round(bid.score, 3),
             tokens=verdict.cost if isinstance(key, WholeClass) and included else bid.cost,
             included=included,
             reason=reason,

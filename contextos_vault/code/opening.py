@@ -8,7 +8,7 @@ from contextos_vault.editing.workspace import Workspace
 from contextos_vault.errors import InputError
 
 if TYPE_CHECKING:
-    from contextos_vault.code.service import Workshop
+    from contextos_vault.code.service import RepoService
 
 _NEEDED = (
     "pathspec",
@@ -19,18 +19,18 @@ _NEEDED = (
 )
 
 
-def open_workshop(
+def open_repo_service(
     workspace: Workspace | None, folder: str | None, project: str | None
-) -> "Workshop":
+) -> "RepoService":
     require_extra()
-    return workshop_for(choose_repo(workspace, folder, project))
+    return repo_service_for(choose_repo(workspace, folder, project))
 
 
-def workshop_for(repo: Repo) -> "Workshop":
+def repo_service_for(repo: Repo) -> "RepoService":
     require_extra()
-    from contextos_vault.code.service import Workshop
+    from contextos_vault.code.service import RepoService
 
-    return Workshop(repo)
+    return RepoService(repo)
 
 
 def require_extra() -> None:

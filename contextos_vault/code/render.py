@@ -19,7 +19,7 @@ from contextos_vault.code.codebase import Piece, Source
 from contextos_vault.code.history import Remark
 from contextos_vault.code.ranking import Ranked
 from contextos_vault.markdown.text import clipped, counted
-from contextos_vault.search.context.plan import NO_ROOM, Bid, Verdict, plan
+from contextos_vault.search.context.plan import OVER_BUDGET, PlanDecision, PlanItem, plan
 from contextos_vault.vault.tokens import count_tokens
 
 _CUTOFF = 0.15
@@ -31,15 +31,15 @@ class Packed:
     text: str
     parts: dict[str, str]  # by path
     whole: set[Piece]
-    verdicts: dict[Bid, Verdict]
+    verdicts: dict[PlanItem, PlanDecision]
     shares: Counter[str]
 
 
 def pack(
-    offers: Offers, room: int, shares: Mapping[str, float], title: str, warning: str
+    offers: Offers, token_limit: int, shares: Mapping[str, float], title: str, warning: str
 ) -> Packed:
     """Plan with less and less room until the text, with its footer, really fits."""
-    planned = room
+    planned = token_limit
     while True:
         verdicts = _plan(offers, planned, shares)
         paid = [key for bid, v in verdicts.items() if v.included for key in (bid.key, *bid.needs)]
@@ -49,9 +49,9 @@ def pack(
         sources = dict.fromkeys(key for key in paid if isinstance(key, Source))
         parts = {one.path: "\n".join([*_file_lines(one, whole, summed), ""]) for one in sources}
         history = "\n".join([title, *(remark.text for remark in remarks), ""]) * bool(remarks)
-        footer = _footer(offers, verdicts, whole, warning, brief=room < 400)
+        footer = _footer(offers, verdicts, whole, warning, brief=token_limit < 400)
         text = "\n".join(filter(None, [history, *parts.values(), footer]))
-        if (excess := count_tokens(text) - room) <= 0 or planned <= 0:
+        if (excess := count_tokens(text) - token_limit) <= 0 or planned <= 0:
             break
         planned -= excess
     spent = Counter({HISTORY: count_tokens(history)})
@@ -62,11 +62,13 @@ def pack(
     return Packed(text, parts, whole, verdicts, +spent)
 
 
-def _plan(offers: Offers, room: int, shares: Mapping[str, float]) -> dict[Bid, Verdict]:
+def _plan(
+    offers: Offers, token_limit: int, shares: Mapping[str, float]
+) -> dict[PlanItem, PlanDecision]:
     """What comes whole needs no summary, and the room for one goes to the next."""
     bids = list(offers.bids)
     while True:
-        verdicts = plan(bids, room, shares, _CUTOFF, offers.first)
+        verdicts = plan(bids, token_limit, shares, _CUTOFF, offers.first)
         paid = {key for bid, v in verdicts.items() if v.included for key in (bid.key, *bid.needs)}
         needless = {b for b in bids if isinstance(b.key, Summary) and Body(b.key.piece) in paid}
         if not needless:
@@ -92,12 +94,17 @@ def _file_lines(source: Source, whole: set[Piece], summed: set[Piece]) -> Iterat
 
 
 def _footer(
-    offers: Offers, verdicts: dict[Bid, Verdict], whole: set[Piece], warning: str, *, brief: bool
+    offers: Offers,
+    verdicts: dict[PlanItem, PlanDecision],
+    whole: set[Piece],
+    warning: str,
+    *,
+    brief: bool,
 ) -> str:
     unmet = (
         offers.bids[bid]
         for bid, verdict in verdicts.items()
-        if verdict.reason == NO_ROOM and bid.worth
+        if verdict.reason == OVER_BUDGET and bid.score
     )
     missing = list(
         dict.fromkeys(o.piece for o in unmet if isinstance(o, Ranked) and o.piece not in whole)

@@ -8,7 +8,7 @@ LEFT_OUT = "Left out for the budget:"
 
 
 @dataclass(frozen=True)
-class Said:
+class CommandResult:
     """A result as text, and as the other fields of its JSON."""
 
     text: str

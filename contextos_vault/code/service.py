@@ -9,13 +9,13 @@ from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.context import code_context
 from contextos_vault.code.replacing import Edit
 from contextos_vault.code.repo import Repo
-from contextos_vault.code.result import Said
+from contextos_vault.code.result import CommandResult
 from contextos_vault.code.running import program_of
 from contextos_vault.code.shipping import Shipment
 from contextos_vault.code.top_k import top_k
 from contextos_vault.code.verifying import read_log, verify
 from contextos_vault.config import required_model
-from contextos_vault.editing.workspace import Written
+from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import InputError
 from contextos_vault.search.context.build import MIN_BUDGET, checked_budget
 from contextos_vault.search.context.results import Context
@@ -25,7 +25,7 @@ from contextos_vault.vault.settings import Settings
 from contextos_vault.vault.tokens import count_tokens
 
 
-class Workshop:
+class RepoService:
     """Make one for each call: it holds the vault as it was then."""
 
     def __init__(self, repo: Repo) -> None:
@@ -75,18 +75,18 @@ class Workshop:
     def budget(self, given: int | None) -> int:
         return checked_budget(self._settings, given)
 
-    def explore(self, task: str, file: str | None = None, limit: int = 10) -> Said:
+    def explore(self, task: str, file: str | None = None, limit: int = 10) -> CommandResult:
         return browsing.explore(self.codebase(), task, file, self.link.depth, limit)
 
-    def show(self, target: str, budget: int | None = None) -> Said:
+    def show(self, target: str, budget: int | None = None) -> CommandResult:
         return browsing.show(self.codebase(), target, self._room(budget))
 
-    def map(self) -> Said:
+    def map(self) -> CommandResult:
         return browsing.module_map(self.codebase())
 
     def run(
         self, command: Sequence[str], timeout: float | None = None, *, with_model: bool = False
-    ) -> Said:
+    ) -> CommandResult:
         """One word may be the name of a command in the config."""
         words = self.link.commands.get(command[0], command) if len(command) == 1 else command
         model = required_model("--model") if with_model else None
@@ -94,7 +94,7 @@ class Workshop:
 
     def log(
         self, run: str, first: int | None = None, find: str = "", budget: int | None = None
-    ) -> Said:
+    ) -> CommandResult:
         return read_log(self.root, run, first, find, self._room(budget or 1500))
 
     def change(
@@ -106,7 +106,7 @@ class Workshop:
         restore: bool = False,
         dry_run: bool = False,
         call: str = "",
-    ) -> Said:
+    ) -> CommandResult:
         """Each edit has the fields of an `Edit`."""
         if restore and not check:
             raise InputError(
@@ -124,7 +124,7 @@ class Workshop:
             call=call,
         )
 
-    def undo(self, number: int | None = None, *, only_the_servers: bool = False) -> Said:
+    def undo(self, number: int | None = None, *, only_the_servers: bool = False) -> CommandResult:
         return changing.undo(self.root, number, only_the_servers=only_the_servers)
 
     def ship(
@@ -133,8 +133,8 @@ class Workshop:
         next_step: str = "",
         *,
         dry_run: bool = False,
-        write: Callable[..., Written[str]] | None = None,
-    ) -> Said:
+        write: Callable[..., WriteResult[str]] | None = None,
+    ) -> CommandResult:
         workspace, project = self._repo.workspace, self.link.project
         if not (workspace and project):
             lacking = (
@@ -154,9 +154,9 @@ class Workshop:
             "files": shipment.files,
             "verified": shipment.is_verified,
         }
-        return Said(written.result, fields | ({"dry_run": True} if dry_run else {}))
+        return CommandResult(written.result, fields | ({"dry_run": True} if dry_run else {}))
 
-    def _checking(self, check: str, timeout: float | None) -> Callable[[], Said] | None:
+    def _checking(self, check: str, timeout: float | None) -> Callable[[], CommandResult] | None:
         if not check:
             return None
         words = self.link.commands.get(check) or handoff.words_of(check)
@@ -164,4 +164,4 @@ class Workshop:
         return partial(verify, self.root, words, timeout or self.link.timeout, self._never_store)
 
     def _room(self, budget: int | None) -> int:
-        return self._settings.room(self.budget(budget))
+        return self._settings.token_limit(self.budget(budget))

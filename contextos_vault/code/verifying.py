@@ -7,14 +7,14 @@ from pathlib import Path
 from contextos_vault.code import receipt
 from contextos_vault.code.failures import failures_in
 from contextos_vault.code.records import Records
-from contextos_vault.code.result import Said
+from contextos_vault.code.result import CommandResult
 from contextos_vault.code.running import Outcome, run
 from contextos_vault.config import Model
 from contextos_vault.errors import InputError, VaultError
 from contextos_vault.hints import Hint, Message, join_messages
 from contextos_vault.markdown.text import clipped, counted, split_lines
 from contextos_vault.vault.secrets import masked_log
-from contextos_vault.vault.tokens import count_tokens, fitting, start_of
+from contextos_vault.vault.tokens import clip_to_tokens, count_fitting, count_tokens
 
 _SHORT_LOG = 12  # lines, which a receipt can simply hold
 _FOR_A_MODEL = 6000  # tokens of a log
@@ -30,7 +30,7 @@ def verify(
     timeout: float,
     never_store: Sequence[str],
     model: Model | None = None,
-) -> Said:
+) -> CommandResult:
     outcome, records = run(root, command, timeout, never_store), Records(root)
     lines, passed = split_lines(outcome.log), not (outcome.status or outcome.stopped)
     named = masked_log(shlex.join([Path(command[0]).name, *command[1:]]), never_store)
@@ -62,10 +62,12 @@ def verify(
         "tokens": count_tokens(text),
         "log": str(records.log_file(run_id)) if run_id else None,
     }
-    return Said(text, fields, has_failed=not passed)
+    return CommandResult(text, fields, has_failed=not passed)
 
 
-def read_log(root: Path, run_id: str, first: int | None, find: str, room: int) -> Said:
+def read_log(
+    root: Path, run_id: str, first: int | None, find: str, token_limit: int
+) -> CommandResult:
     """From line `first`, else the end; or the lines around each that has `find`."""
     lines = split_lines(Records(root).log(run_id))
     if first is not None and not 1 <= first <= len(lines):
@@ -76,13 +78,15 @@ def read_log(root: Path, run_id: str, first: int | None, find: str, room: int) -
         numbers = sorted(
             {n for hit in hits for n in range(max(hit - 2, 0), min(hit + 4, len(lines)))}
         )
-    is_the_end, most = first is None and not find, room // 3
+    is_the_end, most = first is None and not find, token_limit // 3
     order = numbers[::-1][:most] if is_the_end else numbers[:most]
     texts = [
         f"{number + 1}: {lines[number][:2000]}{'…' * (len(lines[number]) > 2000)}"
         for number in order
     ]
-    shown = texts[: fitting(texts, room - 30)] or start_of("".join(texts[:1]), room - 30)
+    shown = texts[: count_fitting(texts, token_limit - 30)] or clip_to_tokens(
+        "".join(texts[:1]), token_limit - 30
+    )
     left = len(numbers) - len(shown)
     if is_the_end:
         if left:
@@ -95,7 +99,7 @@ def read_log(root: Path, run_id: str, first: int | None, find: str, room: int) -
         shown.append(
             Message(f"More lines: {left:,}. Go on with ", Hint.FROM_OPTION, f" {following}.")
         )
-    return Said(
+    return CommandResult(
         join_messages("\n", shown) or ("No line has that." if find else "The log is empty."),
         {"lines": len(lines)},
     )
@@ -119,7 +123,7 @@ def _unknown(lines: Sequence[str], never_store: Sequence[str], model: Model | No
     from contextos_vault.models.chat.ask import ask_in_words
 
     tail = [line[:500] for line in lines[:-_FOR_A_MODEL:-1]]
-    given = [*picked, "--- The end of the log:", *tail[: fitting(tail, _FOR_A_MODEL)][::-1]]
+    given = [*picked, "--- The end of the log:", *tail[: count_fitting(tail, _FOR_A_MODEL)][::-1]]
     try:
         digest = masked_log(ask_in_words(model, _DIGEST, "\n".join(given)), never_store)
     except VaultError as error:

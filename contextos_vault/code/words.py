@@ -5,7 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from itertools import pairwise
 
-from contextos_vault.search.index.terms import empty_terms, plain_terms
+from contextos_vault.search.index.terms import plain_terms, stop_words
 
 NAME = re.compile(r"[^\W\d][\w$]{0,79}")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_")
@@ -37,5 +37,5 @@ def task_terms(task: str) -> dict[str, float]:
     names, weak = NAME.findall(task), plain_terms(_OF_ANY_TASK)
     joined = (terms_in_name(f"{one}_{other}")[-1:] for one, other in pairwise(names))
     terms = [term for found in (*map(terms_in_name, names), *joined) for term in found]
-    telling = (term for term in terms if term not in empty_terms() and len(term) > 1)
+    telling = (term for term in terms if term not in stop_words() and len(term) > 1)
     return {term: _WEAK if term in weak else 1.0 for term in telling}

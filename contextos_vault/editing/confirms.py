@@ -19,7 +19,7 @@ from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import without_block_id, without_prefix
 from contextos_vault.vault.content.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.content.domains import Domain, domain_at
-from contextos_vault.vault.content.facts import SOURCE, doubts, key_value, without_mark
+from contextos_vault.vault.content.facts import SOURCE, key_value, proposed_values, without_mark
 from contextos_vault.vault.content.statements import PROPOSAL
 from contextos_vault.vault.content.tasks import PERHAPS_CLOSED, tasks_on
 from contextos_vault.vault.layout import TASKS, Kind
@@ -52,14 +52,14 @@ def _claim(draft: Draft, item: Unconfirmed) -> tuple[str, str]:
     """Return what a line claims, and its source. Lines that agree in both are copies."""
     if item.text.startswith(tuple(PERHAPS_CLOSED.values())):
         return "", ""  # it speaks of whichever task it stands under
-    source, doubted = SOURCE.search(item.text), doubts(Note(item.path, item.text))
+    source, doubted = SOURCE.search(item.text), proposed_values(Note(item.path, item.text))
     text = f"{doubted[0].key}: {doubted[0].value}" if doubted else item.text
     return claim_of(draft.snapshot, text), source[1] if source else ""
 
 
 def _accept(draft: Draft, note: Note, number: int) -> str:
     line, domain = note.lines[number], _domain_of(draft, note)
-    doubt = next((doubt for doubt in doubts(note) if doubt.line == number), None)
+    doubt = next((doubt for doubt in proposed_values(note) if doubt.line == number), None)
     if doubt and domain:
         return put_fact(draft, domain, doubt, line[doubt.start : doubt.end])
     text, kept = without_prefix(line), without_mark(line)

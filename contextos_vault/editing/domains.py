@@ -12,7 +12,7 @@ from contextos_vault.markdown.text import fold, without_block_id, without_prefix
 from contextos_vault.storage.paths import legal_name
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.domains import Domain, aliases_of, domains
-from contextos_vault.vault.content.facts import CONFIRM, comparable, contradictions, doubts
+from contextos_vault.vault.content.facts import CONFIRM, comparable, contradictions, proposed_values
 from contextos_vault.vault.content.status import BLANK_MAP, map_lines, page_path
 from contextos_vault.vault.content.templates import domain_file
 
@@ -49,7 +49,7 @@ def refresh_dashboard(draft: Draft, domain: Domain) -> list[str]:
         context and dashboard and snapshot.settings.vocabulary.find(dashboard, "current_state")
     ):
         return []
-    doubted = {doubt.name for doubt in doubts(context)}
+    doubted = {doubt.name for doubt in proposed_values(context)}
     changes, replaced = [], []
     for shown, standing in reversed(contradictions(snapshot, domain)):
         unsettled = shown.name in doubted or CONFIRM.search(context.lines[standing[0].line])

@@ -12,7 +12,7 @@ from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.paths import confined
 from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
-from contextos_vault.vault.cache import Stored
+from contextos_vault.vault.cache import LoadedFile
 from contextos_vault.vault.content.generated import generated_lines
 from contextos_vault.vault.privacy import WITHHELD, is_marked_private
 from contextos_vault.vault.secrets import redacted
@@ -97,7 +97,7 @@ class Draft:
         for path in sorted({*snapshot.edited, *snapshot.origins}):
             origin = snapshot.origins.get(path, path)
             stored, note = snapshot.stored(origin), snapshot.edited.get(path)
-            if isinstance(stored, Stored) and note:
+            if isinstance(stored, LoadedFile) and note:
                 before, after = map(stored.file.encode, (stored.file.text, note.text))
             elif note:
                 written.append(FileChange(path, None, note.text.encode(errors="replace")))

@@ -20,11 +20,11 @@ from contextos_vault.vault.content.facts import (
     Fact,
     bare_value,
     comparable,
-    doubt_text,
-    doubts,
     key_facts,
     key_name,
     key_value,
+    proposal_text,
+    proposed_values,
 )
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -119,11 +119,11 @@ def suggest_fact(
     same_key = [f for f in key_facts(context, snapshot.settings.vocabulary) if f.name == new.name]
     if not same_key:
         return f"To confirm: {put_fact(draft, domain, new, written, log).splitlines()[0]}"
-    known = [*same_key, *(doubt for doubt in doubts(context) if doubt.name == new.name)]
+    known = [*same_key, *(doubt for doubt in proposed_values(context) if doubt.name == new.name)]
     if comparable(new.value) in (comparable(fact.value) for fact in known):
         return f"{new.key}: {new.value} is there already."
     standing = same_key[0]
-    doubt = doubt_text(standing.key, new.value, new.source)
+    doubt = proposal_text(standing.key, new.value, new.source)
     draft.write(context.path, add_beside(context, standing, doubt))
     record = f"{new.key}: {new.value} (source: {new.source})"
     log(domain, [f"Unsettled: {record}, while the context says {standing.value}"])
@@ -156,7 +156,10 @@ def put_fact(
     if len({fact.scope for fact in standing}) > 1:
         message = f'"{new.key}" stands under several headings in {context.path}. Edit it there.'
         raise RefusedError("ambiguous-fact", message)
-    outdated = [*standing[1:], *(doubt for doubt in doubts(context) if doubt.name == new.name)]
+    outdated = [
+        *standing[1:],
+        *(doubt for doubt in proposed_values(context) if doubt.name == new.name),
+    ]
     said = f"{new.key} is now {new.value}."
     if not standing:
         _require_no_list(context, vocabulary, new)

@@ -12,7 +12,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import escape, numbered, unescaped
 from contextos_vault.storage.paths import legal_name
-from contextos_vault.vault.content.meetings import meetings_held, series_before
+from contextos_vault.vault.content.meetings import meetings_on, series_before
 from contextos_vault.vault.content.people import people, person_called
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.layout import Kind
@@ -20,17 +20,17 @@ from contextos_vault.vault.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
-class Meeting:
+class NewMeeting:
     title: str
     day: date
     time: str = ""  # HH:MM
     attendees: tuple[tuple[str, str], ...] = ()  # name and address
 
 
-def notes_of(snapshot: Snapshot, meetings: Sequence[Meeting]) -> list[str | None]:
+def notes_of(snapshot: Snapshot, meetings: Sequence[NewMeeting]) -> list[str | None]:
     """The path of each meeting's note, if it has one."""
     days = {meeting.day for meeting in meetings}
-    candidates = meetings_held(snapshot, min(days), max(days)) if days else []
+    candidates = meetings_on(snapshot, min(days), max(days)) if days else []
     paths: dict[int, str] = {}
     # By the time of day first, so that a second "Interview" does not take the first one's note.
     for by_time in (True, False):
@@ -42,7 +42,7 @@ def notes_of(snapshot: Snapshot, meetings: Sequence[Meeting]) -> list[str | None
     return [paths.get(index) for index in range(len(meetings))]
 
 
-def start_note(draft: Draft, meeting: Meeting) -> str:
+def start_note(draft: Draft, meeting: NewMeeting) -> str:
     """A new note, with its people and, where the title or last time's note tells it, its domain."""
     snapshot, day = draft.snapshot, meeting.day
     name = legal_name(meeting.title)

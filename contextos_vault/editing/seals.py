@@ -20,14 +20,14 @@ from contextos_vault.vault.content.seals import (
     unmatched,
 )
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.link_cache import Memo, name_codes
+from contextos_vault.vault.link_cache import LinkAwareCache, name_codes
 from contextos_vault.vault.snapshot import Snapshot
 
 
 def record_seals(draft: Draft) -> None:
     """Seal each finished entry. One that was tampered with keeps its old seal, and its finding."""
     # For each log that agrees with its seals, the day of its first entry that has none.
-    memo = Memo(draft.snapshot, "seals")
+    memo = LinkAwareCache(draft.snapshot, "seals")
     for log in draft.snapshot.notes_of(Kind.LOG):
         open_since = memo.get(log.path, _state_of(draft.snapshot, log))
         if open_since and open_since >= draft.snapshot.today.toordinal():

@@ -7,7 +7,7 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import prefix_of, without_prefix, words
-from contextos_vault.vault.content.generated import Generated, block_named, wrap
+from contextos_vault.vault.content.generated import GeneratedBlock, block_named, wrap
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
@@ -92,7 +92,7 @@ def put_generated(note: Note, section: Section | None, name: str, lines: Sequenc
     return splice.text()
 
 
-def _rewritten(note: Note, old: Generated, lines: Sequence[str]) -> list[str]:
+def _rewritten(note: Note, old: GeneratedBlock, lines: Sequence[str]) -> list[str]:
     """The block anew. The person's lines stay under the line that they followed, if it is left."""
     theirs = set(old.theirs)
     adopted = {words(without_prefix(note.lines[number])) for number in theirs} - {""}

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from contextos_vault.editing import confirms, create, facts, log, move, projects, seals, tasks
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.workspace import Written
+from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.markdown.dates import as_date
 
-Said = Written[str]
+Said = WriteResult[str]
 
 
 class Edits:

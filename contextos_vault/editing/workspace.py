@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from contextos_vault.errors import InputError
 from contextos_vault.storage.change import Change
-from contextos_vault.storage.journal import Record
+from contextos_vault.storage.journal import ChangeRecord
 from contextos_vault.storage.transaction import Store
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Written(Generic[T]):
+class WriteResult(Generic[T]):
     """What a writer found, and the change that it made, or in a dry run would make."""
 
     result: T
@@ -64,13 +64,13 @@ class Workspace:
         always_undoable: bool = False,
         undoable: bool = True,
         call: str = "",
-    ) -> Written[T]:
+    ) -> WriteResult[T]:
         """Plan under the lock, so that no other writer can make the plan stale."""
         from contextos_vault.editing.draft import Draft
         from contextos_vault.editing.seals import record_seals
 
         with nullcontext() if dry_run else self.store.locked():
-            draft = Draft(replace(self.snapshot(), afresh=True))
+            draft = Draft(replace(self.snapshot(), bypass_cache=True))
             result = plan(draft)
             if checked:
                 draft.check()
@@ -79,11 +79,13 @@ class Workspace:
             change = replace(draft.change(summary), call=call)
             undoable = undoable and (always_undoable or bool(change.paths or change.folders))
             number = None if dry_run else self.store.commit(change, undoable=undoable)
-        return Written(result, change, number)
+        return WriteResult(result, change, number)
 
     def undo(
-        self, allow: Callable[[Snapshot, Record], None] | None = None, number: int | None = None
-    ) -> Written[Record]:
+        self,
+        allow: Callable[[Snapshot, ChangeRecord], None] | None = None,
+        number: int | None = None,
+    ) -> WriteResult[ChangeRecord]:
         """`allow` sees the change that is about to be taken back, and may raise."""
         from contextos_vault.editing.draft import Draft
         from contextos_vault.editing.links import left_dangling
@@ -101,9 +103,9 @@ class Workspace:
         if dangling := left_dangling(before, draft.snapshot):
             gone = f"These now link to a file that is gone: {', '.join(dangling)}."
             self.store.notices.append(gone)
-        return Written(record, change)
+        return WriteResult(record, change)
 
-    def history(self) -> list[tuple[Record, bool]]:
+    def history(self) -> list[tuple[ChangeRecord, bool]]:
         """Each change on record, newest first, and whether it was undone."""
         self.store.recover()
         records = self.store.journal.done()

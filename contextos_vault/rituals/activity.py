@@ -11,7 +11,7 @@ from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
 from contextos_vault.vault.content.journals import by_day
-from contextos_vault.vault.content.meetings import shareable_meetings
+from contextos_vault.vault.content.meetings import public_meetings
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import finished_on
 from contextos_vault.vault.content.templates import unwritten_lines
@@ -28,7 +28,7 @@ def journals_between(snapshot: Snapshot, since: date, until: date) -> list[tuple
 
 def notes_between(snapshot: Snapshot, since: date, until: date) -> list[tuple[date, Note]]:
     """The journals and meeting notes, oldest first."""
-    held = [(h.day, h.note) for h in shareable_meetings(snapshot, since, until)]
+    held = [(h.day, h.note) for h in public_meetings(snapshot, since, until)]
     return sorted([*held, *journals_between(snapshot, since, until)], key=lambda pair: pair[0])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from contextos_vault.editing.meetings import Meeting, notes_of
+from contextos_vault.editing.meetings import NewMeeting, notes_of
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import counted, escape, words
 from contextos_vault.rituals.days import day_in
@@ -30,7 +30,7 @@ class Event:
     start: date
     end: date
     others: tuple[tuple[str, str], ...]  # name and address
-    meeting: Meeting | None  # None for time spent alone
+    meeting: NewMeeting | None  # None for time spent alone
     note: str | None = None
 
     @property
@@ -112,7 +112,7 @@ def _event(snapshot: Snapshot, item: Item, first_names: set[str]) -> Event:
     others = tuple((p.name, p.email) for p in item.people if not me or words(p.name) != me)
     meeting = None
     if isinstance(item.start, datetime) and _has_company(item, bool(others), first_names):
-        meeting = Meeting(item.title, item.start.date(), f"{item.start:%H:%M}", others)
+        meeting = NewMeeting(item.title, item.start.date(), f"{item.start:%H:%M}", others)
     return Event(item, item.start, item.end or item.start, others, meeting)
 
 

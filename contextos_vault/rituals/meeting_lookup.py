@@ -8,7 +8,7 @@ from datetime import date
 from itertools import islice
 
 from contextos_vault.editing.links import relocated
-from contextos_vault.editing.meetings import Meeting, start_note
+from contextos_vault.editing.meetings import NewMeeting, start_note
 from contextos_vault.editing.sections import put_generated, with_section
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import WEEKDAYS
@@ -25,9 +25,9 @@ from contextos_vault.vault.content.items import ItemKind, ItemReader
 from contextos_vault.vault.content.journals import day_of
 from contextos_vault.vault.content.meetings import (
     PREP_SECTIONS,
-    Held,
+    Meeting,
     attended_before,
-    meetings_held,
+    meetings_on,
     series_before,
     their_open_actions,
     written_lines,
@@ -47,7 +47,7 @@ _CLOCK = re.compile(
 
 @dataclass(frozen=True)
 class Candidate:
-    meeting: Meeting
+    meeting: NewMeeting
     note: str | None = None
 
     @property
@@ -69,9 +69,11 @@ def candidates_between(run: Run, since: date, until: date) -> list[Candidate]:
             Candidate(e.meeting, e.note) for e in events_between(run, since, until) if e.meeting
         ]
     known = {candidate.note for candidate in found}
-    for held in (h for h in meetings_held(run.snapshot, since, until) if h.note.path not in known):
+    for held in (h for h in meetings_on(run.snapshot, since, until) if h.note.path not in known):
         attendees = tuple((name, "") for name in held.attendees)
-        found.append(Candidate(Meeting(held.title, held.day, held.time, attendees), held.note.path))
+        found.append(
+            Candidate(NewMeeting(held.title, held.day, held.time, attendees), held.note.path)
+        )
     wanted = (c for c in found if since <= c.meeting.day <= until)
     return sorted(wanted, key=lambda candidate: (candidate.meeting.day, candidate.meeting.time))
 
@@ -141,9 +143,9 @@ _EARLIER = 2  # meetings of the series, and as many more with its people
 _LIMIT = 4  # lines of each sort
 
 
-def earlier_meetings(snapshot: Snapshot, note: Note) -> tuple[list[Held], list[Held]]:
+def earlier_meetings(snapshot: Snapshot, note: Note) -> tuple[list[Meeting], list[Meeting]]:
     """Those of its series, and others with its people. Newest first, and none left empty."""
-    this = Held(day_of(snapshot, note.path) or snapshot.today, note)
+    this = Meeting(day_of(snapshot, note.path) or snapshot.today, note)
     present = set(map(words, this.attendees)) - {words(snapshot.settings.name)}
     others = (
         h for h in attended_before(snapshot, present, this.day) if not h.is_called(this.title)
@@ -152,7 +154,7 @@ def earlier_meetings(snapshot: Snapshot, note: Note) -> tuple[list[Held], list[H
     return _first_written(snapshot, series), _first_written(snapshot, others)
 
 
-def _first_written(snapshot: Snapshot, meetings: Iterable[Held]) -> list[Held]:
+def _first_written(snapshot: Snapshot, meetings: Iterable[Meeting]) -> list[Meeting]:
     return list(islice((held for held in meetings if written_lines(snapshot, held.note)), _EARLIER))
 
 
@@ -188,7 +190,7 @@ def _background(run: Run, note: Note) -> list[str]:
     lines += [
         f"- Context: {run.link_to(d.context, label=d.name)}" for d in domains_of(snapshot, note)
     ]
-    attendees = [(name, "") for name in Held(run.day, note).attendees]
+    attendees = [(name, "") for name in Meeting(run.day, note).attendees]
     task_list = snapshot.note(TASKS) or Note(TASKS, "")
     mine = [(task_list, task.title) for task in tasks_naming(snapshot, attendees)]
     theirs = [
@@ -202,7 +204,7 @@ def _background(run: Run, note: Note) -> list[str]:
     return lines
 
 
-def _decided(run: Run, held: Held, home: Note) -> list[str]:
+def _decided(run: Run, held: Meeting, home: Note) -> list[str]:
     vocabulary = run.snapshot.settings.vocabulary
     items = ItemReader(held.note, held.day, vocabulary, generated_lines(held.note)).items()
     texts = [(held.note, item.text) for item in items if item.kind is ItemKind.DECISION]

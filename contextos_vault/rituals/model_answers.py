@@ -21,7 +21,7 @@ _MAX_QUESTIONS = 60
 
 
 @dataclass
-class Sitting:
+class ModelAnswers:
     """What came of asking the model."""
 
     result: RunResult
@@ -39,9 +39,9 @@ def askable(result: RunResult, only: str = "") -> list[Question]:
 
 def ask_model(
     model: Model, result: RunResult, apply: Callable[[str, Any], RunResult], only: str = ""
-) -> Sitting:
+) -> ModelAnswers:
     """`apply` takes a step's id and its answer, and raises if it refuses that."""
-    sitting, tried = Sitting(result), set[str]()
+    sitting, tried = ModelAnswers(result), set[str]()
     while question := next((q for q in askable(sitting.result, only) if q.step not in tried), None):
         tried.add(question.step)
         try:

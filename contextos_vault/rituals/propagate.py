@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from contextos_vault.editing.distill.report import Deed, Report
+from contextos_vault.editing.distill.report import Action, DistillReport
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.markdown.note import Note
 from contextos_vault.rituals.run import Run
-from contextos_vault.vault.content.domains import Domain, Owner, choice, domains, projects
+from contextos_vault.vault.content.domains import Domain, DomainOrProject, choice, domains, projects
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -22,13 +22,13 @@ def open_domains(snapshot: Snapshot) -> list[Domain]:
     return [domain for domain in domains(snapshot) if snapshot.shareable(domain.context)]
 
 
-def open_owners(snapshot: Snapshot) -> list[Owner]:
+def open_owners(snapshot: Snapshot) -> list[DomainOrProject]:
     """Return the domains and live projects whose notes may be read."""
     live = [p for p in projects(snapshot) if p.is_live and snapshot.shareable(p.home)]
     return [*open_domains(snapshot), *live]
 
 
-def domains_among(snapshot: Snapshot, owners: Iterable[Owner]) -> list[Domain]:
+def domains_among(snapshot: Snapshot, owners: Iterable[DomainOrProject]) -> list[Domain]:
     wanted = set(owners)
     return [domain for domain in open_domains(snapshot) if domain in wanted]
 
@@ -55,11 +55,11 @@ def carried(run: Run, touched: list[Domain], said: list[str], *, now: bool) -> I
         said += deeds_in(distill(run.draft, touched, just_said=now))
 
 
-def deeds_in(report: Report) -> list[str]:
+def deeds_in(report: DistillReport) -> list[str]:
     """Less what is no news: a task's copy, and remarks that each distillation repeats."""
     said = []
     for outcome in (*report.domains, *report.projects):
-        deeds = [pair for pair in outcome.deeds if pair[0] is not Deed.TASK_KNOWN]
+        deeds = [pair for pair in outcome.deeds if pair[0] is not Action.TASK_KNOWN]
         if parts := outcome.notes if outcome.skipped else replace(outcome, deeds=deeds).summary():
             said.append(f"{outcome.name}: {', '.join(parts)}")
     return said

@@ -15,7 +15,7 @@ from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.tokens import count_tokens
 
 
-def pose(run: Run, asked: StepRecord, earlier: Sequence[StepRecord]) -> None:
+def add_questions(run: Run, asked: StepRecord, earlier: Sequence[StepRecord]) -> None:
     """Record a step for each topic. What was settled earlier in this run is not asked again."""
     judgement = judgement_of(asked)
     waiting = [step for step in earlier if step.topic and step.status == "waiting"]

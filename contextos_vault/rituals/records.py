@@ -52,7 +52,7 @@ class StepRecord:
 
 
 @dataclass(frozen=True)
-class Scene:
+class RitualInvocation:
     """One ritual of a run's chain."""
 
     ritual: str
@@ -64,7 +64,9 @@ class Scene:
 @dataclass
 class RunRecord:
     id: str
-    scenes: dict[str, Scene]  # by the ids of the steps that lead there; the run's own is ""
+    scenes: dict[
+        str, RitualInvocation
+    ]  # by the ids of the steps that lead there; the run's own is ""
     steps: list[StepRecord] = field(default_factory=list)
     input: str = ""
     memo: dict[str, str] = field(default_factory=dict)  # what one step leaves for another
@@ -192,7 +194,7 @@ def _some(ids: list[str]) -> str:
 
 def _record(run_id: str, values: dict[str, Any]) -> RunRecord | None:
     scenes = {
-        name: Scene(**scene | {"day": date.fromisoformat(scene["day"])})
+        name: RitualInvocation(**scene | {"day": date.fromisoformat(scene["day"])})
         for name, scene in values["scenes"].items()
     }
     steps = [StepRecord(**step | {"topic": _topic(step.get("topic"))}) for step in values["steps"]]

@@ -9,8 +9,8 @@ from contextos_vault.hints import Message, join_messages
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import clipped, escape, plain, trim_blank
 from contextos_vault.rituals.filing.operation import Answerer
-from contextos_vault.rituals.records import RunRecord, Scene
-from contextos_vault.rituals.source_reader import Feed
+from contextos_vault.rituals.records import RitualInvocation, RunRecord
+from contextos_vault.rituals.source_reader import SourceReader
 from contextos_vault.vault.content.ritual_specs import Step
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.secrets import redacted
@@ -60,7 +60,7 @@ class Run:
     remarks: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.feed = Feed(self.draft.original)
+        self.feed = SourceReader(self.draft.original)
         self.checked_from = self.draft.snapshot  # an answer may add no error to this
 
     @property
@@ -68,7 +68,7 @@ class Run:
         return self.draft.snapshot
 
     @property
-    def scene(self) -> Scene:
+    def scene(self) -> RitualInvocation:
         return self.record.scenes[self.scene_name]
 
     @property

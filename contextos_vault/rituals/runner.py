@@ -16,8 +16,8 @@ from contextos_vault.rituals.actions.registry import ACTIONS, AFTER_FILING, RENE
 from contextos_vault.rituals.chats import unwrapped_chats
 from contextos_vault.rituals.days import DAY, last_journal_before, last_looked, sunday_of
 from contextos_vault.rituals.filing.operation import Answerer
-from contextos_vault.rituals.questions import pose, result_of
-from contextos_vault.rituals.records import RunRecord, Scene, StepRecord, stored_run
+from contextos_vault.rituals.questions import add_questions, result_of
+from contextos_vault.rituals.records import RitualInvocation, RunRecord, StepRecord, stored_run
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import DATED, Done, Part, Run, SkippedError
 from contextos_vault.vault.content.domains import domains
@@ -94,7 +94,7 @@ def run_ritual(
         message = f"The input is over {MAX_INPUT:,} characters. Save it, and name the file."
         raise InputError("text-too-long", message)
     snapshot, given = draft.snapshot, given.encode(errors="replace").decode().strip()
-    scene = Scene(spec.name, day or snapshot.today)
+    scene = RitualInvocation(spec.name, day or snapshot.today)
     if scene.day > snapshot.today + _MAX_AHEAD:
         message = f"{scene.day} is over {_MAX_AHEAD.days} days ahead. Check the date."
         raise InputError("bad-date", message)
@@ -109,7 +109,7 @@ def run_ritual(
             record.scenes[""] = replace(scene, day=missed_day(run, "eow")[0], late=True)
     if spec.predates_filing:
         run.notices.append(UPGRADE_FOR_FILING)
-    _Chain(earlier).play(run, spec)
+    _Chain(earlier).run_steps(run, spec)
     record.input = redacted(record.input, snapshot.settings.never_store)
     if draft.snapshot is not snapshot or not earlier or _outline(earlier) != _outline(record):
         save(run)
@@ -126,15 +126,17 @@ def after_filing(run: Run) -> Run:
         return run
     record = replace(earlier, steps=[], scenes={"": earlier.scenes[""]})
     again = Run(run.draft, record, "", run.by, run.text_is_shown)
-    _Chain(earlier, AFTER_FILING).play(again, spec)
+    _Chain(earlier, AFTER_FILING).run_steps(again, spec)
     return again
 
 
-def glance(snapshot: Snapshot, spec: Spec) -> Run:
+def preview(snapshot: Snapshot, spec: Spec) -> Run:
     """What the spec's steps find today, on a draft that is thrown away."""
-    record = RunRecord(_run_id(spec, snapshot.today), {"": Scene(spec.name, snapshot.today)})
+    record = RunRecord(
+        _run_id(spec, snapshot.today), {"": RitualInvocation(spec.name, snapshot.today)}
+    )
     run = Run(Draft(snapshot), record)
-    _Chain(None).play(run, spec)
+    _Chain(None).run_steps(run, spec)
     return run
 
 
@@ -158,7 +160,7 @@ class _Chain:
         self._earlier, self._actions = earlier, actions
         self._playing: list[str] = []
 
-    def play(self, run: Run, spec: Spec) -> None:
+    def run_steps(self, run: Run, spec: Spec) -> None:
         self._playing.append(spec.name)
         for step in spec.steps:
             run.step = step
@@ -196,7 +198,7 @@ class _Chain:
         else:
             prompt = "\n\n".join(filter(None, [step.prompt, spec.guidance]))
             asked = replace(blank, judgement=step.judgement, prompt=prompt)
-            pose(run, asked, self._earlier_steps(blank.id))
+            add_questions(run, asked, self._earlier_steps(blank.id))
 
     def _follow_on(self, run: Run, step: Step, blank: StepRecord) -> None:
         inner = self._play_inside(run, replace(run.scene, ritual=step.ritual), blank)
@@ -214,7 +216,7 @@ class _Chain:
             said = before[0].detail if before else ""
         else:
             day, said = missed_day(run, step.ritual)
-            scene = Scene(step.ritual, day, late=True)
+            scene = RitualInvocation(step.ritual, day, late=True)
             inner = self._play_inside(run, scene, replace(blank, detail=said))
             run.notices += inner.notices
             if _any_failed([s for s in run.record.steps if _is_within(s.id, blank.id)]):
@@ -222,7 +224,7 @@ class _Chain:
         shown = run.parts[_CAUGHT_UP].lines if _CAUGHT_UP in run.parts else []
         run.parts[_CAUGHT_UP] = Part(_CAUGHT_UP, [*shown, said], inline=True)
 
-    def _play_inside(self, run: Run, scene: Scene, result: StepRecord) -> Run:
+    def _play_inside(self, run: Run, scene: RitualInvocation, result: StepRecord) -> Run:
         if scene.ritual in self._playing or len(run.record.steps) > _MAX_STEPS:
             raise RefusedError("ritual-invalid", f"the chain through {scene.ritual} has no end")
         try:
@@ -232,7 +234,7 @@ class _Chain:
         run.record.put(replace(result, detail=result.detail or f"ran {scene.ritual}"))
         run.record.scenes[result.id] = scene
         inner = Run(run.draft, run.record, result.id, run.by)
-        self.play(inner, spec)
+        self.run_steps(inner, spec)
         return inner
 
     def _earlier_steps(self, step_id: str) -> list[StepRecord]:

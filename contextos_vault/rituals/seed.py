@@ -12,7 +12,7 @@ from contextos_vault.markdown.text import clipped, counted, escape, words
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.propagate import open_domains
 from contextos_vault.rituals.signals import Sorter
-from contextos_vault.rituals.source_reader import Feed, Found
+from contextos_vault.rituals.source_reader import Found, SourceReader
 from contextos_vault.sources.items import Contact, SourceKind
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.people import people, person_called
@@ -37,16 +37,16 @@ _ROBOT = re.compile(r"no.?reply|notif|mailer-daemon|^(?:info|support|team|billin
 
 
 @dataclass
-class Seeded:
+class SeedReport:
     contexts: list[str] = field(default_factory=list)  # domain names
     people: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def seed(draft: Draft) -> Seeded:
+def seed(draft: Draft) -> SeedReport:
     """A context that says anything, and a person who has a note, are left as they are."""
     require_contextos(draft)
-    snapshot, feed = draft.snapshot, Feed(draft.snapshot)
+    snapshot, feed = draft.snapshot, SourceReader(draft.snapshot)
     kinds = (kind for kind in SourceKind if kind is not SourceKind.TRANSCRIPT)
     read = [
         feed.read(kind, snapshot.today - DAYS * DAY, snapshot.today, overdue=False)
@@ -61,7 +61,7 @@ def seed(draft: Draft) -> Seeded:
         for one in (one for some in read for one in some or ())
         if one.item.start and not any(one.item.details.get(mark) for mark in marks)
     ]
-    result = Seeded(notes=feed.notices)
+    result = SeedReport(notes=feed.notices)
     if not snapshot.settings.emails:
         result.notes.append("Set `me` in the settings, or you may be among the people added.")
     _draft_people(draft, found, result)
@@ -69,7 +69,7 @@ def seed(draft: Draft) -> Seeded:
     return result
 
 
-def _draft_people(draft: Draft, found: list[Found], result: Seeded) -> None:
+def _draft_people(draft: Draft, found: list[Found], result: SeedReport) -> None:
     contacts: dict[str, list[tuple[Contact, Found]]] = {}
     for one in found:
         for contact in _people_in(draft.snapshot, one):
@@ -94,7 +94,7 @@ def _draft_people(draft: Draft, found: list[Found], result: Seeded) -> None:
         result.notes.append(f"{left} more people came up less often. Run it again to add them.")
 
 
-def _draft_contexts(draft: Draft, found: list[Found], result: Seeded) -> None:
+def _draft_contexts(draft: Draft, found: list[Found], result: SeedReport) -> None:
     sorter, domains = Sorter(draft.snapshot), open_domains(draft.snapshot)
     groups: dict[Domain | None, list[Found]] = {}
     for one in found:

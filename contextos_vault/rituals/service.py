@@ -8,13 +8,13 @@ from typing import Any, Protocol, TypeVar
 
 from contextos_vault.config import Model, required_model
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.workspace import Written
+from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import RefusedError
 from contextos_vault.hints import Message
 from contextos_vault.markdown.dates import as_date
 from contextos_vault.rituals.answers import answer_step, parsed_answer, skip_steps, step_called
 from contextos_vault.rituals.filing.operation import Answerer
-from contextos_vault.rituals.model_answers import Sitting, ask_model, askable, would_send
+from contextos_vault.rituals.model_answers import ModelAnswers, ask_model, askable, would_send
 from contextos_vault.rituals.questions import as_it_stands, result_of, unfinished_runs
 from contextos_vault.rituals.records import RunRecord, recent_runs, run_called
 from contextos_vault.rituals.result import RunResult, StepResult
@@ -38,10 +38,10 @@ WRITE_FAILURES = ("write-failed", "read-only", "edit-conflict", "vault-busy", "s
 class Writer(Protocol):
     def __call__(
         self, summary: str, plan: Callable[[Draft], T], *, always_undoable: bool = False
-    ) -> Written[T]: ...
+    ) -> WriteResult[T]: ...
 
 
-class Rituals:
+class RitualService:
     """`by` is who will answer, which decides what a question asks for and how far it is trusted."""
 
     def __init__(
@@ -65,7 +65,9 @@ class Rituals:
         snapshot = self._snapshot()
         return load_spec(snapshot, ritual_for(snapshot, said)[0])
 
-    def run(self, said: str, given: str = "", day: date | str | None = None) -> Written[RunResult]:
+    def run(
+        self, said: str, given: str = "", day: date | str | None = None
+    ) -> WriteResult[RunResult]:
         """`said` is a ritual's name, or a phrase that calls it."""
         name, given = ritual_for(self._snapshot(), said, given)
         planned: list[RunResult] = []
@@ -84,13 +86,13 @@ class Rituals:
             if error.code not in WRITE_FAILURES:
                 raise
             result = planned[0] if planned else plan(Draft(self._snapshot()))
-            return Written(_unsaved(result, error), Change(""))
+            return WriteResult(_unsaved(result, error), Change(""))
 
-    def answer(self, run: str, step: str, answer: str | dict[str, Any]) -> Written[RunResult]:
+    def answer(self, run: str, step: str, answer: str | dict[str, Any]) -> WriteResult[RunResult]:
         """`answer` is JSON, or its value."""
         return self._apply(run, step, parsed_answer(answer) if isinstance(answer, str) else answer)
 
-    def skip(self, run: str, step: str, reason: str) -> Written[RunResult]:
+    def skip(self, run: str, step: str, reason: str) -> WriteResult[RunResult]:
         return self._write(
             f"ritual skip {run}", lambda d: skip_steps(d, run, step, reason), always_undoable=True
         )
@@ -120,7 +122,7 @@ class Rituals:
     def would_send(self, result: RunResult, step: str = "") -> dict[str, str]:
         return {question.step: would_send(question) for question in askable(result, step)}
 
-    def ask_model(self, result: RunResult, step: str = "") -> tuple[Sitting, list[str]]:
+    def ask_model(self, result: RunResult, step: str = "") -> tuple[ModelAnswers, list[str]]:
         """Each answer is a transaction of its own. Also returns the paths that changed."""
         changed: dict[str, None] = {}
 
@@ -131,7 +133,7 @@ class Rituals:
 
         return ask_model(self.model(), result, apply, step), list(changed)
 
-    def _apply(self, run: str, step: str, answer: Any) -> Written[RunResult]:
+    def _apply(self, run: str, step: str, answer: Any) -> WriteResult[RunResult]:
         try:
             return self._write(
                 f"ritual answer {run} {step}",

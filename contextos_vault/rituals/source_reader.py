@@ -20,7 +20,7 @@ class Found:
     item: Item
 
 
-class Feed:
+class SourceReader:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._read: dict[tuple[SourceKind, date, date], list[Fetched]] = {}

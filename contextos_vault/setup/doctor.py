@@ -11,7 +11,7 @@ from contextos_vault.config import RepoLink, load_config
 from contextos_vault.errors import VaultError
 from contextos_vault.markdown.text import counted, words
 from contextos_vault.models.embeddings.loading import has_semantic_extra, load_embedder, model_label
-from contextos_vault.search.index.search_index import Library, with_library
+from contextos_vault.search.index.search_index import SearchIndex, with_index
 from contextos_vault.setup.client_checks import Check, Connections
 from contextos_vault.setup.clients import Machine
 from contextos_vault.sources.listing import list_sources
@@ -126,10 +126,10 @@ def _search(snapshot: Snapshot) -> Iterator[Check]:
             "search", "problem", "This Python's SQLite lacks FTS5, which search needs.", fix
         )
         return
-    yield from with_library(snapshot, lambda library: list(_index(library)))
+    yield from with_index(snapshot, lambda library: list(_index(library)))
 
 
-def _index(library: Library) -> Iterator[Check]:
+def _index(library: SearchIndex) -> Iterator[Check]:
     """Opening it has brought it up to date."""
     library.backend.verify()
     for notice in library.notices:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import first_iso_date, monday_of
-from contextos_vault.setup.init import Answers
+from contextos_vault.setup.init import InitAnswers
 from contextos_vault.vault.bundled import bundled
 
 _ZONE = "Europe/Berlin"  # Northwind's
@@ -81,7 +81,7 @@ def weeks_moved(today: date) -> timedelta:
     return monday_of(today) - _LAST_WEEK
 
 
-def add_example(draft: Draft, answers: Answers) -> None:
+def add_example(draft: Draft, answers: InitAnswers) -> None:
     if answers.name or answers.emails or answers.timezone:
         raise InputError(
             "bad-option", "The example has its own owner and time zone. Leave those options out."

@@ -31,13 +31,13 @@ _SYSTEM_FOLDERS = (
 
 
 @dataclass(frozen=True)
-class Answers:
+class InitAnswers:
     name: str = ""
     emails: Sequence[str] = ()
     timezone: str = ""
     domains: Sequence[str] = ()
 
-    def check(self) -> "Answers":
+    def check(self) -> "InitAnswers":
         for name in self.domains:
             domain_slug(name)
         zone_named(self.timezone or "UTC")
@@ -48,7 +48,7 @@ def local_timezone() -> str:
     return local_zone_name() or "UTC"
 
 
-def scaffold(draft: Draft, answers: Answers) -> list[str]:
+def scaffold(draft: Draft, answers: InitAnswers) -> list[str]:
     """Complete the vault, and return what its owner should know about the result."""
     before = draft.original
     draft.snapshot = draft.snapshot.as_contextos()
@@ -73,7 +73,7 @@ def scaffold(draft: Draft, answers: Answers) -> list[str]:
     return _notices(before, draft.snapshot, answers)
 
 
-def _shipped_files(snapshot: Snapshot, answers: Answers) -> dict[str, str]:
+def _shipped_files(snapshot: Snapshot, answers: InitAnswers) -> dict[str, str]:
     fields = owner_field(answers.name) | {
         "name": escape(answers.name) or "[later: your name]",
         "name-yaml": yaml_parser.one_line(answers.name),
@@ -97,7 +97,7 @@ def _tags_in_use(snapshot: Snapshot) -> list[str]:
     return sorted({fold(tag.name) for note in shared for tag in note.tags})
 
 
-def _notices(before: Snapshot, after: Snapshot, answers: Answers) -> list[str]:
+def _notices(before: Snapshot, after: Snapshot, answers: InitAnswers) -> list[str]:
     notices = []
     if before.exists(before.layout.settings) and (
         answers.name or answers.emails or answers.timezone

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.workspace import Written
+from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import as_date
 from contextos_vault.markdown.text import counted
@@ -94,7 +94,7 @@ def _iso(moment: date | None) -> str | None:
     return moment.isoformat() if moment else None
 
 
-Said = Written[str]
+Said = WriteResult[str]
 
 _REACH = timedelta(days=14)  # of a window, to each side that is not given
 
@@ -188,7 +188,7 @@ class Sources:
             entries[named.name] = (
                 {"url": named.url} if named.url else {}
             ) | named.entry.as_values()
-        return Written(adding.said_of(named, reading, self._dry_run), Change("sources add"))
+        return WriteResult(adding.said_of(named, reading, self._dry_run), Change("sources add"))
 
     def remove(self, name: str) -> Said:
         snapshot = self._snapshot()
@@ -211,7 +211,7 @@ class Sources:
             from contextos_vault.sources.calendar.subscription import forget
 
             forget(snapshot, source.url)
-        return Written(said, Change("sources remove"))
+        return WriteResult(said, Change("sources remove"))
 
 
 def has_vault(folder: str | None) -> bool:

@@ -17,23 +17,23 @@ from typing import Any
 
 from contextos_vault.storage import disk
 from contextos_vault.storage.user_dirs import cache_folder
-from contextos_vault.storage.user_files import cached, keep_cached
+from contextos_vault.storage.user_files import read_cache_file, write_cache_file
 
 
-def vault_name(root: Path) -> str:
+def vault_key(root: Path) -> str:
     return hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
 
 
-def recall(root: Path, name: str, basis: str) -> Any:
+def load_cached(root: Path, name: str, basis: str) -> Any:
     """None unless it was stored on the same `basis`: all else that it depends on."""
-    data = memoryview(cached(_file(root, name)) or b"")
+    data = memoryview(read_cache_file(_file(root, name)) or b"")
     return marshal.loads(data[32:]) if data[:32] == _seal(basis, data[32:]) else None
 
 
-def remember(root: Path, name: str, basis: str, value: Any) -> None:
+def save_cached(root: Path, name: str, basis: str, value: Any) -> None:
     """`value` is made of plain tuples, lists, sets, dicts, texts and numbers."""
     data = marshal.dumps(value)
-    keep_cached(_file(root, name), _seal(basis, data) + data)
+    write_cache_file(_file(root, name), _seal(basis, data) + data)
 
 
 def discard_all(root: Path) -> None:
@@ -61,7 +61,7 @@ def _sources(folder: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _file(root: Path, name: str) -> str:
-    return f"notes/{vault_name(root)}-{name}"
+    return f"notes/{vault_key(root)}-{name}"
 
 
 def _seal(basis: str, data: bytes | memoryview) -> bytes:

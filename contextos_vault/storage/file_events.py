@@ -52,7 +52,7 @@ def matters(path: str) -> bool:
     return bool(_OBSIDIAN.fullmatch(path)) or not (hidden or _TEMPORARY.search(path))
 
 
-class Inbox(FileSystemEventHandler):
+class EventQueue(FileSystemEventHandler):
     """The paths heard of and not yet looked at."""
 
     def __init__(self, root: Path) -> None:
@@ -88,8 +88,8 @@ class Inbox(FileSystemEventHandler):
 
 
 @contextmanager
-def listening(root: Path, *, may_poll: bool = True) -> Iterator[Inbox]:
-    inbox = Inbox(root)
+def listening(root: Path, *, may_poll: bool = True) -> Iterator[EventQueue]:
+    inbox = EventQueue(root)
     try:
         observer = _started(Observer(), root, inbox)
     except OSError as error:
@@ -107,7 +107,7 @@ def listening(root: Path, *, may_poll: bool = True) -> Iterator[Inbox]:
         observer.join()
 
 
-def _started(observer: BaseObserver, root: Path, inbox: Inbox) -> BaseObserver:
+def _started(observer: BaseObserver, root: Path, inbox: EventQueue) -> BaseObserver:
     try:
         observer.schedule(inbox, str(root), recursive=True, event_filter=_WRITES)
         observer.start()
@@ -118,19 +118,19 @@ def _started(observer: BaseObserver, root: Path, inbox: Inbox) -> BaseObserver:
     return observer
 
 
-class Ears(Protocol):
-    def heard(self) -> set[str] | None:
+class FileEvents(Protocol):
+    def changed_paths(self) -> set[str] | None:
         """None when that is not known. Raises OSError when it never will be."""
 
     def close(self) -> None: ...
 
 
-def ears_for(root: Path) -> Ears:
+def file_events_for(root: Path) -> FileEvents:
     """Raises OSError if the system gives no events."""
-    return KernelEars(root) if sys.platform == "linux" else WatchdogEars(root)
+    return InotifyEvents(root) if sys.platform == "linux" else WatchdogEvents(root)
 
 
-class KernelEars:
+class InotifyEvents:
     """Linux queues an event before the save returns, so a look at the queue misses none."""
 
     def __init__(self, root: Path) -> None:
@@ -144,7 +144,7 @@ class KernelEars:
             self.close()
             raise
 
-    def heard(self) -> set[str] | None:
+    def changed_paths(self) -> set[str] | None:
         from inotify_simple import flags
 
         paths: set[str] = set()
@@ -182,7 +182,7 @@ class KernelEars:
                     pending += (f"{folder}{name}/" for name in inner if name[0] != ".")
 
 
-class WatchdogEars:
+class WatchdogEvents:
     """Its events come through a thread, a few milliseconds after the save."""
 
     def __init__(self, root: Path) -> None:
@@ -190,7 +190,7 @@ class WatchdogEars:
         self._stack = ExitStack()
         self._inbox = self._stack.enter_context(listening(root, may_poll=False))
 
-    def heard(self) -> set[str] | None:
+    def changed_paths(self) -> set[str] | None:
         return self._inbox.drain()
 
     def close(self) -> None:

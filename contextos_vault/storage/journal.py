@@ -24,7 +24,7 @@ KEEP_BYTES = 200_000_000
 
 
 @dataclass(frozen=True)
-class Record:
+class ChangeRecord:
     number: int
     time: str
     summary: str
@@ -39,15 +39,15 @@ class Record:
         return [path for path in self.paths if not path.startswith(BOOKKEEPING)]
 
 
-def still_standing(records: Sequence[Record]) -> list[Record]:
+def still_standing(records: Sequence[ChangeRecord]) -> list[ChangeRecord]:
     """Those that are neither undone, nor an undo."""
     undone = {record.undoes for record in records}
     return [r for r in records if r.undoes is None and r.number not in undone]
 
 
-def built_on(standing: Sequence[Record]) -> dict[int, Record]:
+def built_on(standing: Sequence[ChangeRecord]) -> dict[int, ChangeRecord]:
     """By a change's number, the newest later one that changed any of its files."""
-    newest: dict[str, Record] = {}
+    newest: dict[str, ChangeRecord] = {}
     found = {}
     for record in standing:
         if later := [newest[path] for path in record.changed or record.paths if path in newest]:
@@ -62,8 +62,8 @@ class Journal:
         key = hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
         self.folder = _state_folder() / key
 
-    def begin(self, change: Change, made_folders: list[str], undoes: int | None) -> Record:
-        record = Record(
+    def begin(self, change: Change, made_folders: list[str], undoes: int | None) -> ChangeRecord:
+        record = ChangeRecord(
             number=max(self._numbers(), default=0) + 1,
             time=datetime.now().astimezone().isoformat(timespec="seconds"),
             summary=change.summary,
@@ -87,7 +87,7 @@ class Journal:
         disk.rename(folder / "new.json", folder / "pending.json")
         return record
 
-    def finish(self, record: Record) -> None:
+    def finish(self, record: ChangeRecord) -> None:
         folder = self._folder_of(record.number)
         disk.rename(folder / "pending.json", folder / "done.json")
 
@@ -97,7 +97,7 @@ class Journal:
             disk.remove(self._folder_of(number) / name)
         disk.remove_tree(self._folder_of(number))
 
-    def pending(self) -> list[Record]:
+    def pending(self) -> list[ChangeRecord]:
         """A writer recovers these before it begins, so none is older than a complete record."""
         found = []
         for folder in map(self._folder_of, self._numbers()):
@@ -107,9 +107,9 @@ class Journal:
                 break
         return found
 
-    def done(self) -> list[Record]:
+    def done(self) -> list[ChangeRecord]:
         """Completed transactions, newest first. History ends where a record is damaged."""
-        records: list[Record] = []
+        records: list[ChangeRecord] = []
         try:
             records.extend(self._records("done.json"))
         except InputError:
@@ -117,7 +117,7 @@ class Journal:
                 raise
         return records
 
-    def made_by(self, call: str, window: timedelta) -> Record | None:
+    def made_by(self, call: str, window: timedelta) -> ChangeRecord | None:
         """The change that this call made a short while ago, unless it has been undone."""
         since, undone = datetime.now().astimezone() - window, set()
         with suppress(InputError, ValueError):
@@ -129,7 +129,7 @@ class Journal:
                 undone.add(record.undoes)
         return None
 
-    def files_of(self, record: Record) -> list[FileChange]:
+    def files_of(self, record: ChangeRecord) -> list[FileChange]:
         folder = self._folder_of(record.number)
         manifest = next(f for f in (folder / "done.json", folder / "pending.json") if f.exists())
         try:
@@ -144,7 +144,7 @@ class Journal:
             for index, (path, mode) in enumerate(zip(record.paths, data["modes"], strict=True))
         ]
 
-    def copies_of(self, record: Record, path: str) -> Iterator[bytes]:
+    def copies_of(self, record: ChangeRecord, path: str) -> Iterator[bytes]:
         """One file before and after, for a look and not for restoring: nothing is verified."""
         for side in ("before", "after"):
             with suppress(OSError):
@@ -171,12 +171,12 @@ class Journal:
         names = os.listdir(self.folder) if self.folder.is_dir() else ()  # noqa: PTH208
         return sorted((int(name) for name in names if name.isdecimal()), reverse=True)
 
-    def _records(self, name: str) -> Iterator[Record]:
+    def _records(self, name: str) -> Iterator[ChangeRecord]:
         manifests = (self._folder_of(number) / name for number in self._numbers())
         return filter(None, map(_read_record, manifests))
 
 
-def _read_record(manifest: Path) -> Record | None:
+def _read_record(manifest: Path) -> ChangeRecord | None:
     try:
         data = json.loads(manifest.read_bytes())
         if data["format"] > FORMAT:
@@ -185,8 +185,8 @@ def _read_record(manifest: Path) -> Record | None:
                 f"The undo history in {manifest.parent.parent} was written by a newer version "
                 "of contextos-vault. Upgrade this one.",
             )
-        values = (data[field.name] for field in fields(Record) if field.name in data)
-        return Record(*(tuple(v) if isinstance(v, list) else v for v in values))  # type: ignore[arg-type]
+        values = (data[field.name] for field in fields(ChangeRecord) if field.name in data)
+        return ChangeRecord(*(tuple(v) if isinstance(v, list) else v for v in values))  # type: ignore[arg-type]
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError):

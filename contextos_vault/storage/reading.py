@@ -128,7 +128,7 @@ def _reason(error: OSError) -> str:
 # Sync tools restore a file's size and modification time, but none can set its change time.
 
 
-UNSURE = 0  # a stamp that vouches for nothing
+NO_SIGNATURE = 0  # a stamp that vouches for nothing
 
 # Windows reports a file's creation in place of its change time.
 _HAS_CHANGE_TIME = os.name == "posix"
@@ -137,9 +137,9 @@ FINE_TICK, _COARSE_TICK = 50_000_000, 2_100_000_000  # nanoseconds
 _ROUND = 10_000_000
 
 
-def stamps_of(root: Path, paths: Iterable[str]) -> dict[str, int]:
+def file_signatures(root: Path, paths: Iterable[str]) -> dict[str, int]:
     """Take them before reading, so that a save in between shows next time."""
-    stamps = dict.fromkeys(paths, UNSURE)
+    stamps = dict.fromkeys(paths, NO_SIGNATURE)
     now, prefix, stat = time.time_ns(), f"{root}/", os.stat
     for path in stamps if _HAS_CHANGE_TIME else ():
         try:

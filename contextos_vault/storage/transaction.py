@@ -17,7 +17,7 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.hints import Hint, Message
 from contextos_vault.storage import disk
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
-from contextos_vault.storage.journal import Journal, Record, built_on, still_standing
+from contextos_vault.storage.journal import ChangeRecord, Journal, built_on, still_standing
 from contextos_vault.storage.paths import confined
 from contextos_vault.storage.reading import is_evicted
 
@@ -96,7 +96,7 @@ class Store:
             self.journal.prune()
         return record.number if undoable else None
 
-    def to_undo(self, number: int | None = None) -> Record:
+    def to_undo(self, number: int | None = None) -> ChangeRecord:
         """The change of that number, else the latest one not yet undone."""
         standing = still_standing(self.journal.done())
         record = next((r for r in standing if number in (None, r.number)), None)
@@ -114,7 +114,7 @@ class Store:
             )
         return record
 
-    def plan_undo(self, number: int | None = None) -> tuple[Record, Change]:
+    def plan_undo(self, number: int | None = None) -> tuple[ChangeRecord, Change]:
         """That change or the latest, and the change that takes it back."""
         record = self.to_undo(number)
         files = [file.reversed() for file in self.journal.files_of(record)]
@@ -130,7 +130,7 @@ class Store:
             )
         return record, Change(f"undo {record.summary}", tuple(files), record.vacated)
 
-    def undo(self, number: int | None = None) -> tuple[Record, Change]:
+    def undo(self, number: int | None = None) -> tuple[ChangeRecord, Change]:
         """The caller holds the lock."""
         record, change = self.plan_undo(number)
         if change:
@@ -140,7 +140,7 @@ class Store:
         self._remove_made_folders(record)
         return record, change
 
-    def _apply(self, change: Change, record: Record) -> None:
+    def _apply(self, change: Change, record: ChangeRecord) -> None:
         for folder in record.made_folders:
             disk.make_folder(confined(self.root, folder))
         # Every copy is written before any is renamed, so that a full disk changes no note.
@@ -150,7 +150,7 @@ class Store:
             self._require_unchanged(file)
             self._swap(file, index, record)
 
-    def _roll_back(self, record: Record) -> list[str]:
+    def _roll_back(self, record: ChangeRecord) -> list[str]:
         """Restore the old bytes, and return the files left alone since someone edited them."""
         files = self.journal.files_of(record)
         edited = []
@@ -166,7 +166,7 @@ class Store:
         self.journal.discard(record.number)
         return edited
 
-    def _recover(self, record: Record) -> None:
+    def _recover(self, record: ChangeRecord) -> None:
         try:
             edited = self._roll_back(record)
         except OSError as error:
@@ -176,15 +176,15 @@ class Store:
             notice += f" Edited since, and left as they are: {', '.join(edited)}."
         self.notices.append(notice)
 
-    def _staged(self, file: FileChange, index: int, record: Record) -> Path:
+    def _staged(self, file: FileChange, index: int, record: ChangeRecord) -> Path:
         return confined(self.root, file.path).with_name(f".contextos-{record.number}-{index}.tmp")
 
-    def _stage(self, file: FileChange, index: int, record: Record) -> None:
+    def _stage(self, file: FileChange, index: int, record: ChangeRecord) -> None:
         if file.after is not None:
             target = confined(self.root, file.path)
             disk.write(self._staged(file, index, record), file.after, target, file.mode)
 
-    def _swap(self, file: FileChange, index: int, record: Record) -> None:
+    def _swap(self, file: FileChange, index: int, record: ChangeRecord) -> None:
         target = confined(self.root, file.path)
         if file.after is None:
             disk.remove(target)
@@ -227,7 +227,7 @@ class Store:
         folders = {str(folder) for path in wanted for folder in (path, *path.parents)}
         return sorted(folder for folder in folders if not confined(self.root, folder).is_dir())
 
-    def _remove_made_folders(self, record: Record) -> None:
+    def _remove_made_folders(self, record: ChangeRecord) -> None:
         for folder in reversed(record.made_folders):
             disk.remove_folder_if_empty(confined(self.root, folder))
 

@@ -35,13 +35,13 @@ def replace_file(file: Path, data: bytes) -> None:
         disk.remove(staged)
 
 
-def cached(name: str) -> bytes | None:
+def read_cache_file(name: str) -> bytes | None:
     with suppress(OSError):
         return (cache_folder() / name).read_bytes()
     return None
 
 
-def keep_cached(name: str, data: bytes) -> None:
+def write_cache_file(name: str, data: bytes) -> None:
     """A cache that cannot be written only costs time."""
     with suppress(OSError):
         replace_file(cache_folder() / name, data)

@@ -30,7 +30,9 @@ _START = (
 )
 
 
-def spread(work: Callable[[S, list[T]], list[R]], shared: S, items: Sequence[T]) -> Iterator[R]:
+def parallel_map(
+    work: Callable[[S, list[T]], list[R]], shared: S, items: Sequence[T]
+) -> Iterator[R]:
     """The results of `work` on all items, in no order. It must be a function of a module.
 
     This process works too, and does again whatever a helper failed at, so errors are raised here.

@@ -13,16 +13,16 @@ from contextos_vault.markdown.fingerprints import lines_code
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import Properties
-from contextos_vault.storage.cache import recall, remember
+from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.storage.reading import (
-    UNSURE,
+    NO_SIGNATURE,
     TextFile,
     UnreadableError,
     decode,
+    file_signatures,
     read_bytes,
-    stamps_of,
 )
-from contextos_vault.storage.workers import spread
+from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.meeting_keys import key_codes
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.privacy import holds_transcript, is_marked_private, linked_at_top
@@ -37,8 +37,8 @@ _KEPT = frozenset(
 )
 
 
-class Card(NamedTuple):
-    stamp: int = UNSURE
+class NoteMetadata(NamedTuple):
+    stamp: int = NO_SIGNATURE
     digest: str = ""  # of the text; none if it cannot be read
     is_marked_private: bool = False
     values: dict[str, Any] | None = None
@@ -54,7 +54,7 @@ class Card(NamedTuple):
         return Properties(values=self.values or {})
 
 
-def card_of(note: Note) -> Card:
+def metadata_of(note: Note) -> NoteMetadata:
     is_private = is_marked_private(note)
     kept = _KEPT - {"aliases"} if is_private else _KEPT
     values = {
@@ -63,7 +63,7 @@ def card_of(note: Note) -> Card:
     meetings = tuple(linked_at_top(note)) if holds_transcript(note.path) else ()
     codes = lines_code(note.lines), key_codes(note.properties), bool(_CONFIRM.search(note.text))
     digest, sources = digest_of(note.text), cited_targets(note.text)
-    return Card(UNSURE, digest, is_private, values or None, meetings, *codes, sources)
+    return NoteMetadata(NO_SIGNATURE, digest, is_private, values or None, meetings, *codes, sources)
 
 
 def digest_of(text: str) -> str:
@@ -74,8 +74,8 @@ Unsure = tuple[str, int, str]  # a path, its stamp, and the digest on its old ca
 
 
 class _Survey(NamedTuple):
-    known: dict[str, Card]
-    cards: dict[str, Card]
+    known: dict[str, NoteMetadata]
+    metadata: dict[str, NoteMetadata]
     unsure: list[Unsure]
 
 
@@ -83,7 +83,7 @@ class CardsNeededError(Exception):
     """Work that was begun before the cards were made has turned out to need them."""
 
 
-class Catalog:
+class MetadataCache:
     """The cards of the notes on disk, as they are when first asked for.
 
     Cards come from `earlier`, else from the cache, if the file's stamp is the same. Those
@@ -94,26 +94,29 @@ class Catalog:
         self,
         root: Path,
         index: PathIndex,
-        earlier: "Catalog | None" = None,
-        doubted: Collection[str] = (),
+        earlier: "MetadataCache | None" = None,
+        dirty_paths: Collection[str] = (),
         *,
-        only_doubted: bool = False,
+        only_dirty: bool = False,
     ) -> None:
         self._root, self.index = root, index
-        self._cards: dict[str, Card] | None = None
-        self._doubted: set[str] = set(doubted)
-        self._earlier: dict[str, Card] | None = earlier._cards if earlier else None
+        self._metadata: dict[str, NoteMetadata] | None = None
+        self._dirty_paths: set[str] = set(dirty_paths)
+        self._earlier: dict[str, NoteMetadata] | None = earlier._metadata if earlier else None
         if earlier and self._earlier is None:  # nobody asked for its cards, so its doubts stand
-            self._earlier, self._doubted = earlier._earlier, self._doubted | earlier._doubted
-            only_doubted = only_doubted and earlier._only_doubted
-        self._only_doubted: bool = only_doubted and self._earlier is not None
+            self._earlier, self._dirty_paths = (
+                earlier._earlier,
+                self._dirty_paths | earlier._dirty_paths,
+            )
+            only_dirty = only_dirty and earlier._only_dirty
+        self._only_dirty: bool = only_dirty and self._earlier is not None
         self.derived: dict[Hashable, Any] = {}  # what others work out from these cards alone
 
     def is_outdated(self) -> bool:
         """Whether a note has another text than the cards that later answers would build on."""
-        held: dict[str, Card] = self._cards or self._earlier or {}
-        for path, stamp in stamps_of(self._root, held).items():
-            if stamp == UNSURE or stamp != held[path].stamp:
+        held: dict[str, NoteMetadata] = self._metadata or self._earlier or {}
+        for path, stamp in file_signatures(self._root, held).items():
+            if stamp == NO_SIGNATURE or stamp != held[path].stamp:
                 [(_, card)] = _read(self._root, [(path, stamp, held[path].digest)])
                 if card and card.digest != held[path].digest:
                     return True
@@ -121,51 +124,55 @@ class Catalog:
 
     def __getstate__(self) -> dict[str, Any]:
         """As it is sent to another process."""
-        return {"_cards": self.cards, "index": self.index, "derived": {}}
+        return {"_metadata": self.metadata, "index": self.index, "derived": {}}
 
     @property
-    def cards(self) -> dict[str, Card]:
-        if self._cards is None:
-            return self.completed(spread(_read, self._root, self.unsure))
-        return self._cards
+    def metadata(self) -> dict[str, NoteMetadata]:
+        if self._metadata is None:
+            return self.completed(parallel_map(_read, self._root, self.unsure))
+        return self._metadata
 
     @property
     def unsure(self) -> list[Unsure]:
         """The notes that must be read before the cards are known."""
-        return self._survey.unsure if self._cards is None else []
+        return self._survey.unsure if self._metadata is None else []
 
-    def completed(self, read: Iterable[tuple[str, Card | None]]) -> dict[str, Card]:
+    def completed(self, read: Iterable[tuple[str, NoteMetadata | None]]) -> dict[str, NoteMetadata]:
         """The cards, given those of the `unsure` notes. None says that the text is the same."""
-        known, cards, unsure = self._survey
+        known, metadata, unsure = self._survey
         stamps = {path: stamp for path, stamp, _ in unsure}
         for path, card in read:
-            card = card or cards[path]
-            cards[path] = card._replace(stamp=stamps[path]) if card.digest else card
-        is_news = len(cards) != len(known) or any(cards[p] != known.get(p) for p in stamps)
-        if is_news and not self._only_doubted:
-            remember(self._root, _NAME, "", (list(cards), list(map(tuple, cards.values()))))
-        self._cards, self._earlier = cards, None
+            card = card or metadata[path]
+            metadata[path] = card._replace(stamp=stamps[path]) if card.digest else card
+        is_news = len(metadata) != len(known) or any(metadata[p] != known.get(p) for p in stamps)
+        if is_news and not self._only_dirty:
+            save_cached(
+                self._root, _NAME, "", (list(metadata), list(map(tuple, metadata.values())))
+            )
+        self._metadata, self._earlier = metadata, None
         del self._survey
-        return cards
+        return metadata
 
     @cached_property
     def _survey(self) -> "_Survey":
         known = self._earlier or self._recalled()
-        stamps = stamps_of(self._root, self._doubted if self._only_doubted else self.index.kinds)
-        cards = dict(known) if self._only_doubted else {p: known.get(p, _NONE) for p in stamps}
+        stamps = file_signatures(
+            self._root, self._dirty_paths if self._only_dirty else self.index.kinds
+        )
+        metadata = dict(known) if self._only_dirty else {p: known.get(p, _NONE) for p in stamps}
         unsure = [
-            (path, stamp, cards[path].digest)
+            (path, stamp, metadata[path].digest)
             for path, stamp in stamps.items()
-            if stamp != cards[path].stamp or stamp == UNSURE or path in self._doubted
+            if stamp != metadata[path].stamp or stamp == NO_SIGNATURE or path in self._dirty_paths
         ]
-        return _Survey(known, cards, unsure)
+        return _Survey(known, metadata, unsure)
 
-    def _recalled(self) -> dict[str, Card]:
-        paths, rows = recall(self._root, _NAME, "") or ((), ())
-        return dict(zip(paths, map(Card._make, rows), strict=True))
+    def _recalled(self) -> dict[str, NoteMetadata]:
+        paths, rows = load_cached(self._root, _NAME, "") or ((), ())
+        return dict(zip(paths, map(NoteMetadata._make, rows), strict=True))
 
 
-class Unmade(Catalog):
+class Unmade(MetadataCache):
     """Stands in for a catalog while its cards are being made."""
 
     def __init__(self) -> None:
@@ -175,16 +182,16 @@ class Unmade(Catalog):
         return {"derived": {}}
 
     @property
-    def cards(self) -> dict[str, Card]:
+    def metadata(self) -> dict[str, NoteMetadata]:
         raise CardsNeededError
 
 
-_NONE = Card()
+_NONE = NoteMetadata()
 
 
-def _read(root: Path, files: list[Unsure]) -> list[tuple[str, Card | None]]:
+def _read(root: Path, files: list[Unsure]) -> list[tuple[str, NoteMetadata | None]]:
     """None for a note whose text is still that of its card."""
-    found: list[tuple[str, Card | None]] = []
+    found: list[tuple[str, NoteMetadata | None]] = []
     for path, _, digest in files:
         try:
             text = decode(read_bytes(f"{root}/{path}")).text
@@ -192,7 +199,7 @@ def _read(root: Path, files: list[Unsure]) -> list[tuple[str, Card | None]]:
             found.append((path, _NONE))
         else:
             is_same = digest and digest == digest_of(text)
-            found.append((path, None if is_same else card_of(Note(path, text))))
+            found.append((path, None if is_same else metadata_of(Note(path, text))))
     return found
 
 
@@ -201,7 +208,7 @@ _A_NOTE = 500  # what even an empty one takes, in those terms
 
 
 @dataclass(frozen=True)
-class Stored:
+class LoadedFile:
     """A file as it was on disk."""
 
     data: bytes
@@ -209,22 +216,22 @@ class Stored:
     note: Note
 
 
-def unpacked(
+def load_file(
     path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
-) -> Stored:
+) -> LoadedFile:
     file = read(data)
-    return Stored(data, file, Note(path, file.text, statuses))
+    return LoadedFile(data, file, Note(path, file.text, statuses))
 
 
-class _Shelf:
+class ParsedNoteCache:
     def __init__(self) -> None:
-        self._files: OrderedDict[str, Stored] = OrderedDict()
+        self._files: OrderedDict[str, LoadedFile] = OrderedDict()
         self._used = 0
         self._guard = threading.Lock()
 
     def stored(
         self, path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
-    ) -> Stored:
+    ) -> LoadedFile:
         with self._guard:
             stored = self._files.get(path)
             if stored and stored.data == data and stored.note.task_statuses == statuses:
@@ -232,7 +239,7 @@ class _Shelf:
                 return stored
             if stored:
                 self._drop(path)
-            stored = self._files[path] = unpacked(path, data, read, statuses)
+            stored = self._files[path] = load_file(path, data, read, statuses)
             self._used += len(data) + _A_NOTE
             while self._used > _ROOM:
                 self._drop(next(iter(self._files)))
@@ -249,4 +256,4 @@ class _Shelf:
         stored.note.forget_derived()
 
 
-SHELF = _Shelf()
+parsed_note_cache = ParsedNoteCache()

@@ -26,7 +26,7 @@ _NEW_BLOCK = lazy_pattern(r"\n\s*(?:\n|[-*+#] )")
 _ROW = lazy_pattern(r"- [0-9-]{10} (hidden|forgotten) `([0-9]{1,4}\.\w\w\.\w{16})`\s*")
 
 
-class Fingerprint(str):
+class ForgottenFingerprint(str):
     """Stands for a forgotten text: its number of words, a hint at the first, and a digest."""
 
 
@@ -34,12 +34,12 @@ class Fingerprint(str):
 class ForgottenRow:
     """One line of the list of what is forgotten."""
 
-    fingerprint: Fingerprint
+    fingerprint: ForgottenFingerprint
     is_confirmed: bool  # otherwise an assistant has only hidden it
     line: int
 
 
-def fingerprint_of(text: str) -> Fingerprint | None:
+def fingerprint_of(text: str) -> ForgottenFingerprint | None:
     """Return None if the text has no words. Letter case, spacing and punctuation do not count."""
     found = [fold(word) for word in _WORD.findall(text)]
     return _fingerprint(found) if found else None
@@ -47,7 +47,9 @@ def fingerprint_of(text: str) -> Fingerprint | None:
 
 def rows_in(lines: Sequence[str]) -> list[ForgottenRow]:
     matches = ((number, _ROW.fullmatch(line)) for number, line in enumerate(lines))
-    return [ForgottenRow(Fingerprint(m[2]), m[1] == "forgotten", n) for n, m in matches if m]
+    return [
+        ForgottenRow(ForgottenFingerprint(m[2]), m[1] == "forgotten", n) for n, m in matches if m
+    ]
 
 
 def has_forgotten(text: str, never_store: Iterable[str]) -> bool:
@@ -89,7 +91,7 @@ def is_all_masked(text: str) -> bool:
 
 
 def _matches(text: str, never_store: Iterable[str]) -> Iterator[tuple[int, int]]:
-    wanted = [entry for entry in never_store if isinstance(entry, Fingerprint)]
+    wanted = [entry for entry in never_store if isinstance(entry, ForgottenFingerprint)]
     if not wanted:
         return
     found = list(_WORD.finditer(text))
@@ -105,8 +107,8 @@ def _matches(text: str, never_store: Iterable[str]) -> Iterator[tuple[int, int]]
                     yield start, end
 
 
-def _fingerprint(words: Sequence[str]) -> Fingerprint:
-    return Fingerprint(f"{len(words)}.{_hint(words[0])}.{digest(' '.join(words), 16)}")
+def _fingerprint(words: Sequence[str]) -> ForgottenFingerprint:
+    return ForgottenFingerprint(f"{len(words)}.{_hint(words[0])}.{digest(' '.join(words), 16)}")
 
 
 @lru_cache(maxsize=50_000)

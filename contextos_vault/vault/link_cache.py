@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from contextos_vault.markdown.text import fold
-from contextos_vault.storage.cache import recall, remember
+from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.vault.snapshot import Snapshot
 
 
-class Memo:
+class LinkAwareCache:
     """An entry lapses when its note changes, or a file of a name that it links to comes or goes.
 
     It lapses too when such a file's entry in `states` changes. All lapse with the `basis`.
@@ -24,7 +24,7 @@ class Memo:
     ) -> None:
         self._address = snapshot.root, name, basis
         self._files = dict.fromkeys(snapshot.index.paths, "") | dict(states or {})
-        files, entries = recall(*self._address) or ({}, {})
+        files, entries = load_cached(*self._address) or ({}, {})
         self._is_news = files != self._files
         if entries and self._is_news:
             changed = set(name_codes(path for path, _ in files.items() ^ self._files.items()))
@@ -46,7 +46,7 @@ class Memo:
 
     def save(self) -> None:
         if self._is_news and self._entries:
-            remember(*self._address, (self._files, self._entries))
+            save_cached(*self._address, (self._files, self._entries))
 
 
 def name_codes(targets: Iterable[str]) -> tuple[int, ...]:

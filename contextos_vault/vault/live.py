@@ -12,7 +12,7 @@ from datetime import date
 from pathlib import Path
 
 from contextos_vault.markdown.text import fold
-from contextos_vault.storage.file_events import Ears, ears_for
+from contextos_vault.storage.file_events import FileEvents, file_events_for
 from contextos_vault.storage.reading import Listing, list_files
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -27,31 +27,39 @@ class LiveVault:
     def __init__(self, root: Path, today: date | None) -> None:
         self._root, self._today = root, today
         self._last: Snapshot | None = None
-        self._ears: Ears | None = None
+        self._ears: FileEvents | None = None
         self._identity = (0, 0)
         self._is_in_doubt = threading.Event()
         self._closed = threading.Event()
         self._rescans: threading.Thread | None = None
 
     def snapshot(self) -> Snapshot:
-        heard = self._heard()
+        changed_paths = self._heard()
         last = self._last
         try:
-            if last and heard is not None and not any(_is_news(last, path) for path in heard):
-                fresh = last.renewed(heard, self._today)
+            if (
+                last
+                and changed_paths is not None
+                and not any(_is_news(last, path) for path in changed_paths)
+            ):
+                fresh = last.renewed(changed_paths, self._today)
             else:
                 fresh = Snapshot.load(
-                    self._root, self._today, confined=True, earlier=last, doubted=heard or ()
+                    self._root,
+                    self._today,
+                    confined=True,
+                    earlier=last,
+                    dirty_paths=changed_paths or (),
                 )
         except BaseException:
-            self.doubt()  # what was heard is lost with the call
+            self.invalidate()  # what was heard is lost with the call
             raise
         self._last = fresh.without_loaded_notes()
         if not self._ears and len(fresh.index.paths) > FEW_FILES and self._listen():
             return self.snapshot()  # again, for what changed before it listened
         return fresh
 
-    def doubt(self) -> None:
+    def invalidate(self) -> None:
         """Look at every file next time."""
         self._is_in_doubt.set()
 
@@ -64,17 +72,17 @@ class LiveVault:
         self._is_in_doubt.clear()
         with suppress(OSError):
             if self._ears and self._identity == _identity(self._root):
-                heard = self._ears.heard()
-                return None if is_in_doubt else heard
+                changed_paths = self._ears.changed_paths()
+                return None if is_in_doubt else changed_paths
         self._stop_listening()
         return None
 
     def _listen(self) -> bool:
         try:
-            self._identity, self._ears = _identity(self._root), ears_for(self._root)
+            self._identity, self._ears = _identity(self._root), file_events_for(self._root)
         except OSError:
             return False
-        self.doubt()
+        self.invalidate()
         if not self._rescans:
             self._rescans = threading.Thread(target=self._rescan, daemon=True)
             self._rescans.start()
@@ -92,7 +100,7 @@ class LiveVault:
             started = time.thread_time()
             with suppress(OSError):
                 if self._last and _is_outdated(self._last):
-                    self.doubt()
+                    self.invalidate()
             pause = max(RESCAN_SECONDS, _REST * (time.thread_time() - started))
 
 
@@ -107,7 +115,7 @@ def _is_news(last: Snapshot, path: str) -> bool:
 
 def _is_outdated(last: Snapshot) -> bool:
     listed = Listing(last.index.paths, dict(last.unreadable_folders))
-    return list_files(last.root, follow_links=False) != listed or last.catalog.is_outdated()
+    return list_files(last.root, follow_links=False) != listed or last.metadata_cache.is_outdated()
 
 
 def _identity(folder: Path) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from contextos_vault.errors import did_you_mean
 from contextos_vault.markdown.dates import date_value
-from contextos_vault.storage.cache import recall, remember
+from contextos_vault.storage.cache import load_cached, save_cached
 
 if TYPE_CHECKING:
     from jsonschema import Draft202012Validator, FormatChecker, ValidationError
@@ -41,15 +41,15 @@ def schema_problems(schema: str, value: Any) -> list[Problem]:
     return list(dict.fromkeys(problem for error in errors for problem in _explain(error)))
 
 
-def lasting_problems(schema: str, value: Any) -> list[Problem]:
+def cached_schema_problems(schema: str, value: Any) -> list[Problem]:
     """For settings, which every command reads. Loading the checker takes longer than a search."""
     mark = hashlib.sha256(ascii(value).encode()).digest()
-    sound = recall(Path(), schema, "") or []
+    sound = load_cached(Path(), schema, "") or []
     if mark in sound:
         return []
     problems = schema_problems(schema, value)
     if not problems:
-        remember(Path(), schema, "", [mark, *sound[:_REMEMBERED]])
+        save_cached(Path(), schema, "", [mark, *sound[:_REMEMBERED]])
     return problems
 
 

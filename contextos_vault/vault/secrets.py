@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.vault.forgotten import Fingerprint, without_forgotten
+from contextos_vault.vault.forgotten import ForgottenFingerprint, without_forgotten
 
 if TYPE_CHECKING:
     import regex
@@ -121,7 +121,7 @@ def redacted(
 
 
 def _patterns(never_store: Sequence[str]) -> list[str]:
-    return [entry for entry in never_store if not isinstance(entry, Fingerprint)]
+    return [entry for entry in never_store if not isinstance(entry, ForgottenFingerprint)]
 
 
 @lru_cache(maxsize=256)

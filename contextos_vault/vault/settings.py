@@ -10,8 +10,8 @@ from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.markdown import yaml_parser
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader
 from contextos_vault.markdown.text import split_lines
-from contextos_vault.vault.forgotten import Fingerprint
-from contextos_vault.vault.schemas import lasting_problems
+from contextos_vault.vault.forgotten import ForgottenFingerprint
+from contextos_vault.vault.schemas import cached_schema_problems
 from contextos_vault.vault.secrets import compiled
 from contextos_vault.vault.vocabulary import Vocabulary
 
@@ -59,14 +59,16 @@ class Settings:
     dates: DateReader = field(default_factory=DateReader)
     text: str = field(default="", compare=False)  # as it was written
 
-    def room(self, budget: int | None = None) -> int:
+    def token_limit(self, budget: int | None = None) -> int:
         """The tokens that may be used of a budget, less the headroom."""
         return (budget or self.budget) * (100 - self.headroom) // 100
 
     @property
     def secret_patterns(self) -> tuple[str, ...]:
         """The `never_store` patterns alone, for text that is no part of the vault."""
-        return tuple(entry for entry in self.never_store if not isinstance(entry, Fingerprint))
+        return tuple(
+            entry for entry in self.never_store if not isinstance(entry, ForgottenFingerprint)
+        )
 
     @property
     def zone(self) -> tzinfo:
@@ -87,7 +89,9 @@ def read_settings(text: str, path: str) -> Settings:
     values = _tidied(document.value) if document.value is not None else {}
     if isinstance(values, dict) and isinstance(values.get("format"), int):
         require_known_format(values["format"], FORMAT, path)
-    problems = [(problem.key, problem.message) for problem in lasting_problems("settings", values)]
+    problems = [
+        (problem.key, problem.message) for problem in cached_schema_problems("settings", values)
+    ]
     for key, check in () if problems else (("timezone", zone_named), ("never_store", compiled)):
         try:
             list(map(check, _listed(values.get(key) or [])))

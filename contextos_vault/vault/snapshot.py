@@ -19,7 +19,14 @@ from contextos_vault.storage.reading import (
     read_bytes,
 )
 from contextos_vault.vault import forgotten
-from contextos_vault.vault.cache import SHELF, Card, Catalog, Stored, card_of, unpacked
+from contextos_vault.vault.cache import (
+    LoadedFile,
+    MetadataCache,
+    NoteMetadata,
+    load_file,
+    metadata_of,
+    parsed_note_cache,
+)
 from contextos_vault.vault.layout import REVIEW_LIST, Kind, Layout, read_layout
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import matches
@@ -51,13 +58,13 @@ class Snapshot:
     settings: Settings
     layout: Layout
     index: PathIndex
-    catalog: Catalog
+    metadata_cache: MetadataCache
     unreadable_folders: Mapping[str, str]
     confined: bool = False  # nothing outside the vault may be read, not even through a link
-    afresh: bool = False  # each note is parsed from its bytes, and none is kept for later
+    bypass_cache: bool = False  # each note is parsed from its bytes, and none is kept for later
     edited: Mapping[str, Note] = field(default_factory=dict)  # planned, and not yet on disk
     origins: Mapping[str, str] = field(default_factory=dict)  # where each moved file is on disk
-    _stored: dict[str, Stored | UnreadableError] = field(default_factory=dict)
+    _stored: dict[str, LoadedFile | UnreadableError] = field(default_factory=dict)
 
     @classmethod
     def load(
@@ -67,35 +74,39 @@ class Snapshot:
         *,
         confined: bool = False,
         earlier: "Snapshot | None" = None,
-        doubted: Collection[str] = (),
+        dirty_paths: Collection[str] = (),
     ) -> "Snapshot":
         """`earlier` only saves work. The `doubted` notes are known to have been touched since."""
         listing = list_files(root, follow_links=not confined)
         layout = read_layout(root, listing.files)
         index = PathIndex(listing.files, layout, earlier.index if earlier else None)
         settings = _settings(root, layout, index, confined)
-        catalog = Catalog(root, index, earlier.catalog if earlier else None, doubted)
+        metadata_cache = MetadataCache(
+            root, index, earlier.metadata_cache if earlier else None, dirty_paths
+        )
         day = _day(today, settings)
         return cls(
-            root, day, settings, layout, index, catalog, listing.unreadable_folders, confined
+            root, day, settings, layout, index, metadata_cache, listing.unreadable_folders, confined
         )
 
     def renewed(self, touched: Collection[str], today: date | None = None) -> "Snapshot":
         """The vault as it is now, given that no file came or went and only `touched` changed."""
-        root, index, catalog = self.root, self.index, self.catalog
+        root, index, metadata_cache = self.root, self.index, self.metadata_cache
         if self.layout != read_layout(root, index.system_paths):
-            return self.load(root, today, confined=self.confined, earlier=self, doubted=touched)
+            return self.load(root, today, confined=self.confined, earlier=self, dirty_paths=touched)
         if notes := {path for path in touched if path in index.kinds}:
-            catalog = Catalog(root, index, catalog, notes, only_doubted=True)
+            metadata_cache = MetadataCache(root, index, metadata_cache, notes, only_dirty=True)
         settings = _settings(root, self.layout, index, self.confined)
         day = _day(today, settings)
-        return replace(self, today=day, settings=settings, catalog=catalog, _stored={})
+        return replace(
+            self, today=day, settings=settings, metadata_cache=metadata_cache, _stored={}
+        )
 
     def without_loaded_notes(self) -> "Snapshot":
         """Return a copy that holds no note, to limit memory in long loops."""
         lighter = replace(self, _stored={})
         if self.edited or self.origins:
-            vars(lighter)["cards"] = self.cards
+            vars(lighter)["metadata"] = self.metadata
         return lighter
 
     def __getstate__(self) -> dict[str, Any]:
@@ -107,24 +118,29 @@ class Snapshot:
         return self.index.resolver
 
     @cached_property
-    def cards(self) -> Mapping[str, Card]:
+    def metadata(self) -> Mapping[str, NoteMetadata]:
         """For choosing among all notes. Whatever is shown or written is read from the note."""
-        cards = self.catalog.cards
+        metadata = self.metadata_cache.metadata
         if not self.edited and not self.origins:
-            return cards
-        planned = {path: card_of(n) for path, n in self.edited.items() if path in self.index.kinds}
-        return {path: planned.get(path) or cards.get(path, Card()) for path in self.index.kinds}
+            return metadata
+        planned = {
+            path: metadata_of(n) for path, n in self.edited.items() if path in self.index.kinds
+        }
+        return {
+            path: planned.get(path) or metadata.get(path, NoteMetadata())
+            for path in self.index.kinds
+        }
 
     def derived(self, name: str, work: Callable[["Snapshot"], T]) -> T:
         """What depends only on the cards and the settings is worked out once for them."""
         if self.edited or self.origins:
             known = self.index.derived.get(name)
-            if not known or known[0] is not self.cards:
-                known = self.index.derived[name] = self.cards, work(self)
+            if not known or known[0] is not self.metadata:
+                known = self.index.derived[name] = self.metadata, work(self)
         else:
-            known = self.catalog.derived.get(name)
+            known = self.metadata_cache.derived.get(name)
             if not known or known[0] != (self.settings, self.layout):
-                known = self.catalog.derived[name] = (self.settings, self.layout), work(self)
+                known = self.metadata_cache.derived[name] = (self.settings, self.layout), work(self)
         found: T = known[1]
         return found
 
@@ -165,7 +181,7 @@ class Snapshot:
         if path in self.edited:
             return self.edited[path]
         stored = self.stored(path) if path in self.index.known or _is_record(path) else None
-        return stored.note if isinstance(stored, Stored) else None
+        return stored.note if isinstance(stored, LoadedFile) else None
 
     def shareable(self, path: str) -> Note | None:
         """Return the note as a model may see it, or None if it is private.
@@ -205,7 +221,7 @@ class Snapshot:
         """Return what is private by the files on disk, so that no planned edit reveals it."""
         on_disk = self
         if self.edited or self.origins:
-            on_disk = replace(self, index=self.catalog.index, edited={}, origins={})
+            on_disk = replace(self, index=self.metadata_cache.index, edited={}, origins={})
         return on_disk.derived("private text", _private_text)
 
     @cached_property
@@ -224,14 +240,14 @@ class Snapshot:
         stored = self.stored(self.origins.get(path, path))
         return str(stored) if isinstance(stored, UnreadableError) else None
 
-    def stored(self, path: str, *, once: bool = False) -> Stored | UnreadableError | None:
+    def stored(self, path: str, *, once: bool = False) -> LoadedFile | UnreadableError | None:
         """`once` says that no later snapshot is likely to want it."""
         is_planned = path in self.edited or path in self.origins
         if path not in self._stored and not is_planned and self._is_on_disk(path):
             try:
                 data = read_bytes(f"{self.root}/{path}")
                 read = _as_latin if path.startswith(f"{BOOKKEEPING}seals/") else decode
-                make = unpacked if self.afresh or once else SHELF.stored
+                make = load_file if self.bypass_cache or once else parsed_note_cache.stored
                 self._stored[path] = make(path, data, read, self.layout.task_statuses)
             except UnreadableError as error:
                 self._stored[path] = error
@@ -365,8 +381,8 @@ def _day(today: date | None, settings: Settings) -> date:
 
 
 def _private_paths(snapshot: Snapshot) -> set[str]:
-    cards = snapshot.cards
-    marked = {path for path, card in cards.items() if card.is_marked_private}
+    metadata = snapshot.metadata
+    marked = {path for path, card in metadata.items() if card.is_marked_private}
     if not marked and not snapshot.settings.private:
         return set()
 
@@ -377,9 +393,11 @@ def _private_paths(snapshot: Snapshot) -> set[str]:
         path = snapshot.spelled(path)
         if path in marked or any(matches(entry, path) for entry in snapshot.settings.private):
             return True
-        return any(map(is_private, snapshot.held_by(path, cards.get(path, Card()).meetings)))
+        return any(
+            map(is_private, snapshot.held_by(path, metadata.get(path, NoteMetadata()).meetings))
+        )
 
-    return set(filter(is_private, cards))
+    return set(filter(is_private, metadata))
 
 
 def _private_text(snapshot: Snapshot) -> PrivateText:
@@ -392,7 +410,7 @@ def _private_text(snapshot: Snapshot) -> PrivateText:
 
     citing = [
         path
-        for path, card in snapshot.cards.items()
+        for path, card in snapshot.metadata.items()
         if path not in private and any(leads_to_private(path, target) for target in card.sources)
     ]
     openings: dict[str, set[str]] = {}
@@ -405,7 +423,7 @@ def _private_text(snapshot: Snapshot) -> PrivateText:
 def _aliases(snapshot: Snapshot) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     private, kinds = snapshot.private_paths, snapshot.index.kinds
-    for path, card in snapshot.cards.items():
+    for path, card in snapshot.metadata.items():
         if card.values and path not in private and kinds[path] not in (Kind.EXEMPT, Kind.CONFLICT):
             for alias in set(map(fold, card.properties.texts("aliases"))):
                 found.setdefault(alias, []).append(path)

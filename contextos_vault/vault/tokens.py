@@ -77,18 +77,26 @@ _CHARACTERS_A_TOKEN = 8  # at most, in any real text: what is longer need not be
 _FRAME = 60  # tokens kept for the line that says what was left out
 
 
-def within(lines: Sequence[str], room: int, how: str) -> str:
+def fit_lines(lines: Sequence[str], token_limit: int, how: str) -> str:
     """As many of the lines as fit, and `how` to get the rest."""
-    count = len(lines) if fitting(lines, room) == len(lines) else fitting(lines, room - _FRAME)
+    count = (
+        len(lines)
+        if count_fitting(lines, token_limit) == len(lines)
+        else count_fitting(lines, token_limit - _FRAME)
+    )
     rest = [f"Left out: {counted(len(lines) - count, 'more line')}. {how}"] * (count < len(lines))
     return "\n".join([*lines[:count], *rest])
 
 
-def fitting(texts: Sequence[str], room: int) -> int:
+def count_fitting(texts: Sequence[str], token_limit: int) -> int:
     """How many of the texts, from the first, fit in `room` tokens."""
     for number, text in enumerate(texts):
-        room -= line_cost(text) if len(text) <= room * _CHARACTERS_A_TOKEN + 99 else room + 1
-        if room < 0:
+        token_limit -= (
+            line_cost(text)
+            if len(text) <= token_limit * _CHARACTERS_A_TOKEN + 99
+            else token_limit + 1
+        )
+        if token_limit < 0:
             return number
     return len(texts)
 
@@ -97,8 +105,8 @@ def line_cost(text: str) -> int:
     return count_tokens(f"{text}\n")
 
 
-def start_of(line: str, room: int) -> list[str]:
-    length = min(len(line), room * _CHARACTERS_A_TOKEN)
-    while length > 40 and line_cost(f"{line[:length]}…") > room:
+def clip_to_tokens(line: str, token_limit: int) -> list[str]:
+    length = min(len(line), token_limit * _CHARACTERS_A_TOKEN)
+    while length > 40 and line_cost(f"{line[:length]}…") > token_limit:
         length = length * 9 // 10
     return [f"{line[:length]}…"] if length > 40 else []

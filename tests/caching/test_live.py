@@ -25,7 +25,7 @@ def vault(empty, monkeypatch):
 
 
 def digests(vault):
-    return {path: card.digest for path, card in vault.snapshot().cards.items()}
+    return {path: card.digest for path, card in vault.snapshot().metadata.items()}
 
 
 def comes_to_show(vault, texts):
@@ -36,7 +36,7 @@ def comes_to_show(vault, texts):
 
 
 def test_watchdog_tells_of_saves_and_of_folders(empty, vault, monkeypatch):
-    monkeypatch.setattr(live, "ears_for", file_events.WatchdogEars)
+    monkeypatch.setattr(live, "ears_for", file_events.WatchdogEvents)
     monkeypatch.setattr(live, "RESCAN_SECONDS", 10 * DEADLINE)
     digests(vault)
     empty.write("Notes/a.md", "two")

@@ -10,13 +10,13 @@ from datetime import date, timedelta
 import pytest
 from support import CONTEXT, DATA, LOG, SETTINGS, TODAY
 
-from contextos_vault.frontends.mcp.handlers import Desk
+from contextos_vault.frontends.mcp.handlers import ToolHandlers
 from contextos_vault.frontends.mcp.tools import tools_for
 from contextos_vault.search.index import sqlite
 from contextos_vault.storage import reading
 from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.vault import live
-from contextos_vault.vault.cache import SHELF
+from contextos_vault.vault.cache import parsed_note_cache
 from contextos_vault.vault.validation.check import RULES
 
 # All of one length, so that one can replace another without changing a file's size.
@@ -153,7 +153,7 @@ class Mischief:
 def from_nothing(tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CONTEXTOS_CACHE_DIR", str(tmp_path / "no-cache"))
-        SHELF.clear()
+        parsed_note_cache.clear()
         sqlite._counts_in.cache_clear()
         yield
     shutil.rmtree(tmp_path / "no-cache")
@@ -175,7 +175,7 @@ def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, seed):
     mischief, day = Mischief(folder, seed), date.fromisoformat(TODAY)
     for _ in range(14):
         mischief.write()
-    with closing(Desk(folder.root, day, lasting=True)) as server:
+    with closing(ToolHandlers(folder.root, day, lasting=True)) as server:
         tools(server), commands(folder, day)
         for step in range(30):
             done = [mischief.act() for _ in range(mischief.chance.randint(1, 2))]
@@ -183,7 +183,7 @@ def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, seed):
                 time.sleep(reading.FINE_TICK / 1e9)
             remembered = tools(server), commands(folder, mischief.today)
             with from_nothing(tmp_path):
-                fresh = tools(Desk(folder.root, day)), commands(folder, mischief.today)
+                fresh = tools(ToolHandlers(folder.root, day)), commands(folder, mischief.today)
             assert remembered == fresh, (step, done)
 
 

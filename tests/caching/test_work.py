@@ -15,7 +15,7 @@ from contextos_vault.markdown import blocks, note
 from contextos_vault.storage import reading
 from contextos_vault.storage.user_dirs import config_folder
 from contextos_vault.vault import live
-from contextos_vault.vault.cache import SHELF
+from contextos_vault.vault.cache import parsed_note_cache
 from contextos_vault.vault.content import tasks
 
 NOTES = 120
@@ -54,7 +54,7 @@ def work(monkeypatch):
     def since():
         done = counts.copy()
         counts.clear()
-        SHELF.clear()  # as in a new process
+        parsed_note_cache.clear()  # as in a new process
         return done
 
     return since

@@ -21,7 +21,7 @@ from contextos_vault.storage.transaction import Store
 from contextos_vault.vault import cache, snapshot
 from contextos_vault.vault.content import seals, tasks
 from contextos_vault.vault.content.journals import MANY_NOTES
-from contextos_vault.vault.link_cache import Memo
+from contextos_vault.vault.link_cache import LinkAwareCache
 
 LAST_FRIDAY = "2026-03-06"
 DAYS = [date(2026, 3, 6) - timedelta(days=n) for n in range(MANY_NOTES + 1)]
@@ -195,7 +195,7 @@ def test_short_cuts_change_no_answer(aged, tmp_path, monkeypatch, seed):
 
         with monkeypatch.context() as patch:
             patch.setattr(evidence, "MANY_NOTES", 10**9)
-            patch.setattr(Memo, "get", lambda *_: None)
+            patch.setattr(LinkAwareCache, "get", lambda *_: None)
             expected = run(plain)
         with monkeypatch.context() as patch:
             patch.setattr(

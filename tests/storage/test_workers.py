@@ -31,7 +31,7 @@ def spread(tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "ITEMS_A_PROCESS", 1)
     monkeypatch.setattr(workers, "cores", lambda: 2)
     square = __import__("jobs").square
-    return lambda sign: list(workers.spread(square, (os.getpid(), str(sign)), range(200)))
+    return lambda sign: list(workers.parallel_map(square, (os.getpid(), str(sign)), range(200)))
 
 
 def test_another_process_takes_a_share(spread, tmp_path):

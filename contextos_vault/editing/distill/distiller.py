@@ -8,7 +8,7 @@ from contextos_vault.editing.distill.facts import Questions, Scales
 from contextos_vault.editing.distill.history import move_history, redirect_links
 from contextos_vault.editing.distill.proof import is_contained, require_nothing_lost
 from contextos_vault.editing.distill.quoting import attributed, details, task_text
-from contextos_vault.editing.distill.report import Deed, Outcome
+from contextos_vault.editing.distill.report import Action, DistillOutcome
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import touch
 from contextos_vault.editing.log import NewEntry, add_entries, open_log
@@ -17,23 +17,25 @@ from contextos_vault.editing.tasks import TaskList
 from contextos_vault.editing.unread import mark_lines_read
 from contextos_vault.markdown.tasks import task_in
 from contextos_vault.markdown.text import without_prefix
-from contextos_vault.vault.content.domains import Domain, Owner, Project
+from contextos_vault.vault.content.domains import Domain, DomainOrProject, Project
 from contextos_vault.vault.content.items import Item, ItemKind
 from contextos_vault.vault.layout import TASKS
 
 _LABELS = {
-    ItemKind.DECISION: ("Decision", Deed.DECIDED),
-    ItemKind.RESOLVED: ("Resolved", Deed.RESOLVED),
-    ItemKind.DONE: ("Done", Deed.FINISHED),
-    ItemKind.QUESTION: ("Question", Deed.NOTED),
-    ItemKind.FACT: ("Fact", Deed.NOTED),
+    ItemKind.DECISION: ("Decision", Action.DECIDED),
+    ItemKind.RESOLVED: ("Resolved", Action.RESOLVED),
+    ItemKind.DONE: ("Done", Action.FINISHED),
+    ItemKind.QUESTION: ("Question", Action.NOTED),
+    ItemKind.FACT: ("Fact", Action.NOTED),
 }
 
 
 class _Distiller:
     """What domains and projects share: statements reach a log, and actions the task list."""
 
-    def __init__(self, draft: Draft, owner: Owner, log: str, outcome: Outcome) -> None:
+    def __init__(
+        self, draft: Draft, owner: DomainOrProject, log: str, outcome: DistillOutcome
+    ) -> None:
         self.draft = draft
         self.owner = owner
         self.log = log
@@ -68,17 +70,17 @@ class _Distiller:
             return
         self.file(item)
         if self.tasks.has(item.task, item.day):
-            self.outcome.did(Deed.TASK_KNOWN, item.day)
+            self.outcome.did(Action.TASK_KNOWN, item.day)
         else:
             self.tasks.add(task_text(self.draft.snapshot, item, domain), item.task.status)
-            self.outcome.did(Deed.TASK_ADDED, item.day)
+            self.outcome.did(Action.TASK_ADDED, item.day)
 
     def _is_logged(self, line: str) -> bool:
         return line in self._old_log.text and line in map(without_prefix, self._old_log.lines)
 
 
 def distill_project(
-    draft: Draft, project: Project, items: Sequence[Item], outcome: Outcome
+    draft: Draft, project: Project, items: Sequence[Item], outcome: DistillOutcome
 ) -> None:
     work = _Distiller(draft, project, project.home, outcome)
     for item in items:
@@ -93,7 +95,9 @@ def distill_project(
         log_to_project(draft, project, day, lines)
 
 
-def distill_domain(draft: Draft, domain: Domain, items: Sequence[Item], outcome: Outcome) -> None:
+def distill_domain(
+    draft: Draft, domain: Domain, items: Sequence[Item], outcome: DistillOutcome
+) -> None:
     before, old_log = draft.open(domain.context), open_log(draft, domain)
     moved = move_history(draft, domain, outcome)
     work = _DomainDistiller(draft, domain, outcome)
@@ -113,7 +117,7 @@ def distill_domain(draft: Draft, domain: Domain, items: Sequence[Item], outcome:
 
 
 class _DomainDistiller(_Distiller):
-    def __init__(self, draft: Draft, domain: Domain, outcome: Outcome) -> None:
+    def __init__(self, draft: Draft, domain: Domain, outcome: DistillOutcome) -> None:
         super().__init__(draft, domain, domain.log, outcome)
         self.present_changed = False
         self._scales = Scales(draft, domain)
@@ -132,7 +136,7 @@ class _DomainDistiller(_Distiller):
                 self._take_value(item, later)
             elif item.kind is ItemKind.QUESTION:
                 if self._questions.open(item):
-                    self._did(Deed.OPENED, item)
+                    self._did(Action.OPENED, item)
                 self.file(item)
             elif item.kind is ItemKind.RESOLVED:
                 self._take_answer(item)
@@ -171,7 +175,7 @@ class _DomainDistiller(_Distiller):
                 lines.append(f"  - Closes: {without_prefix(closed[0])}")
                 lines += [f"  {line}" for line in closed[1:] if line.strip()]
 
-    def _did(self, deed: Deed, item: Item) -> None:
+    def _did(self, deed: Action, item: Item) -> None:
         self.outcome.did(deed, item.day)
-        is_news = deed in (Deed.FACT_ADDED, Deed.FACT_CHANGED, Deed.OPENED)
+        is_news = deed in (Action.FACT_ADDED, Action.FACT_CHANGED, Action.OPENED)
         self.present_changed |= is_news and not item.moved and not item.imported

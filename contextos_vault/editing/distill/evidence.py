@@ -6,19 +6,19 @@ from dataclasses import replace
 from datetime import date, timedelta
 from itertools import chain
 
-from contextos_vault.editing.distill.skip_cache import Books, settled
+from contextos_vault.editing.distill.skip_cache import Ledgers, settled
 from contextos_vault.editing.draft import Draft
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.text import words
 from contextos_vault.vault.cache import digest_of
-from contextos_vault.vault.content.domains import Domain, Owner
+from contextos_vault.vault.content.domains import Domain, DomainOrProject
 from contextos_vault.vault.content.evidence import (
     TEMPLATES,
     items_of,
     last_day_of,
     linked_names,
     owners_of,
-    routing_memo,
+    routing_cache,
 )
 from contextos_vault.vault.content.facts import key_facts
 from contextos_vault.vault.content.generated import generated_lines
@@ -28,7 +28,7 @@ from contextos_vault.vault.content.ledger import Baseline, LineCodes
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import completed_sections, finished_on, tasks_on
 from contextos_vault.vault.layout import TASKS, Kind
-from contextos_vault.vault.link_cache import Memo
+from contextos_vault.vault.link_cache import LinkAwareCache
 from contextos_vault.vault.snapshot import Snapshot
 
 # The names that a section links to. For each task its line in the section, its day's ordinal or 0,
@@ -48,10 +48,10 @@ class Finished:
     def unfiled(self) -> Iterator[Item]:
         return self._on(n for n in range(len(self._note.lines)) if n not in self._filed)
 
-    def filed(self, memo: Memo) -> list[tuple[Item, set[Owner]]]:
+    def filed(self, memo: LinkAwareCache) -> list[tuple[Item, set[DomainOrProject]]]:
         """With their owners. Each has only its `code` until it is made `whole`."""
         note, router, found = self._note, self._router, []
-        owners: list[Owner] = [*router.domains, *router.projects]
+        owners: list[DomainOrProject] = [*router.domains, *router.projects]
         by_home = {owner.home: owner for owner in owners}
         basis = ascii(sorted(owner.home for owner in router.of_note(note)))
         known: dict[str, _Filed] = memo.get(note.path, basis) or {}
@@ -128,7 +128,7 @@ def decisions_in(
 class Evidence:
     """Every item that may be news to one of the ledgers, and whose it is."""
 
-    def __init__(self, draft: Draft, router: Router, books: Books) -> None:
+    def __init__(self, draft: Draft, router: Router, books: Ledgers) -> None:
         since = books.since
         self._snapshot = snapshot = draft.snapshot
         self._router = router
@@ -137,7 +137,7 @@ class Evidence:
         paths, tasks = snapshot.paths_of(*TEMPLATES), snapshot.shareable(TASKS)
         self.finished = Finished(snapshot, router, tasks or Note(TASKS, ""))
         if len(paths) >= MANY_NOTES and not self._baseline.is_new:
-            memo = routing_memo(snapshot, router, "offers", sorted(books.homes))
+            memo = routing_cache(snapshot, router, "offers", sorted(books.homes))
             done = settled(snapshot, memo, books, self._baseline, paths)
             paths = [path for path in paths if path not in done]
             items, filed = list(self.finished.unfiled()), self.finished.filed(memo)
@@ -151,23 +151,26 @@ class Evidence:
         self._baseline.record_once([*sources, *([(tasks, snapshot.today)] if tasks else [])])
         draft.write(self._baseline.ledger.path, self._baseline.ledger.text())
         # In the order of the list, as a ledger's row has them.
-        pairs: list[tuple[Item, set[Owner] | None]] = [*filed, *((item, None) for item in items)]
+        pairs: list[tuple[Item, set[DomainOrProject] | None]] = [
+            *filed,
+            *((item, None) for item in items),
+        ]
         pairs.sort(key=lambda pair: pair[0].lines[0] if pair[0].note is tasks else math.inf)
         self._routed = [
             self._route(item) if owners is None else (item, owners)
             for item, owners in pairs
             if self._baseline.inside(item, since) and item.day <= snapshot.today
         ]
-        self._by_owner: dict[Owner, list[Item]] = {}
+        self._by_owner: dict[DomainOrProject, list[Item]] = {}
         for item, owners in self._routed:
             for owner in owners:
                 self._by_owner.setdefault(owner, []).append(item)
 
-    def of(self, owner: Owner, since: date) -> list[Item]:
+    def of(self, owner: DomainOrProject, since: date) -> list[Item]:
         items = self._by_owner.get(owner, ())
         return list(filter(None, (self._baseline.inside(item, since) for item in items)))
 
-    def of_none(self, among: set[Owner], since: date) -> list[Item]:
+    def of_none(self, among: set[DomainOrProject], since: date) -> list[Item]:
         items = (item for item, owners in self._routed if not owners & among)
         strays = (item for item in items if item.kind is not ItemKind.VALUE)
         inside = filter(None, (self._baseline.inside(item, since) for item in strays))
@@ -192,12 +195,12 @@ class Evidence:
             return False
         return not self._baseline.is_unchanged(note)
 
-    def _route(self, item: Item) -> tuple[Item, set[Owner]]:
+    def _route(self, item: Item) -> tuple[Item, set[DomainOrProject]]:
         owners = owners_of(self._router, item)
         unsure = item.fact is not None and self._may_mean_another(item, owners)
         return replace(item, unsure=True) if unsure else item, owners
 
-    def _may_mean_another(self, item: Item, owners: set[Owner]) -> bool:
+    def _may_mean_another(self, item: Item, owners: set[DomainOrProject]) -> bool:
         """`Price: 99` under the bullet "Competitor", or where two domains each have a price."""
         assert item.fact
         vocabulary = self._snapshot.settings.vocabulary

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from contextos_vault.editing.distill.quoting import attributed, copied, source_link
-from contextos_vault.editing.distill.report import Deed
+from contextos_vault.editing.distill.report import Action
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import (
     add_beside,
@@ -25,10 +25,10 @@ from contextos_vault.vault.content.facts import (
     Fact,
     bare_value,
     comparable,
-    doubt_text,
-    doubts,
     key_facts,
     open_questions,
+    proposal_text,
+    proposed_values,
 )
 from contextos_vault.vault.content.items import Item, ItemKind
 from contextos_vault.vault.content.statements import source_day
@@ -38,7 +38,7 @@ from contextos_vault.vault.content.statements import source_day
 class Verdict:
     """What became of a value, and the lines that tell the log so."""
 
-    deed: Deed | None = None
+    deed: Action | None = None
     log: Sequence[str] = ()
 
 
@@ -82,7 +82,7 @@ class Scales:
         if any(_agree(item.fact, fact) for fact in standing):
             return Verdict()
         if any(_is_like(item, other) or self._is_newer(other, standing) for other in rivals):
-            return Verdict() if item.moved else Verdict(Deed.NOTED, [self._line("Noted", item)])
+            return Verdict() if item.moved else Verdict(Action.NOTED, [self._line("Noted", item)])
         return self._doubt(item, item.fact, standing[0])
 
     def _standing(self, name: str) -> list[Fact]:
@@ -98,13 +98,13 @@ class Scales:
     def _add(self, item: Item, new: Fact) -> Verdict:
         value = attributed(self._draft.snapshot, item, new.value, self._domain.context)
         self._added[new.name] = new.key, value
-        return Verdict(Deed.FACT_ADDED, [] if item.moved else [self._line("Fact", item)])
+        return Verdict(Action.FACT_ADDED, [] if item.moved else [self._line("Fact", item)])
 
     def _replace(self, item: Item, new: Fact, standing: list[Fact]) -> Verdict:
         context, first = self._context, standing[0]
         settled = [
             doubt
-            for doubt in doubts(context)
+            for doubt in proposed_values(context)
             if doubt.name == new.name and (self._date_of(doubt) or date.min) <= item.day
         ]
         outdated = [*standing[1:], *settled]
@@ -113,17 +113,17 @@ class Scales:
         value = attributed(self._draft.snapshot, item, new.value, context.path)
         text, was = replace_facts(context, first, value, outdated)
         self._write(text)
-        return Verdict(Deed.FACT_CHANGED, replacement_record(self._line("Fact", item), was))
+        return Verdict(Action.FACT_CHANGED, replacement_record(self._line("Fact", item), was))
 
     def _doubt(self, item: Item, new: Fact, standing: Fact) -> Verdict:
         snapshot, context = self._draft.snapshot, self._context
-        if any(doubt.name == new.name and _agree(doubt, new) for doubt in doubts(context)):
+        if any(doubt.name == new.name and _agree(doubt, new) for doubt in proposed_values(context)):
             return Verdict()
         value = copied(snapshot, item, new.value, context.path)
-        text = doubt_text(standing.key, value, source_link(snapshot, item))
+        text = proposal_text(standing.key, value, source_link(snapshot, item))
         self._write(add_beside(context, standing, text))
         log = f"{self._line('Unsettled', item)}, while the context says {standing.value}"
-        return Verdict(Deed.FACT_DOUBTED, [] if item.moved else [log])
+        return Verdict(Action.FACT_DOUBTED, [] if item.moved else [log])
 
     def _is_newer(self, item: Item, standing: list[Fact]) -> bool:
         if item.moved or item.imported or item.unsure or not _is_about(item, standing[0]):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from itertools import count, groupby
 
-from contextos_vault.editing.distill.report import Deed, Outcome
+from contextos_vault.editing.distill.report import Action, DistillOutcome
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.links import destination_of, relocated, rewritten
 from contextos_vault.editing.log import NewEntry, add_entries, open_log
@@ -16,7 +16,11 @@ from contextos_vault.markdown.masking import CODE
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold, trim_blank
-from contextos_vault.vault.content.dated_history import STANDING_SECTIONS, Dated, find_history
+from contextos_vault.vault.content.dated_history import (
+    STANDING_SECTIONS,
+    DatedPassage,
+    find_history,
+)
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
 from contextos_vault.vault.content.logs import ENTRY_LEVEL, MOVED_LABEL, label_lines, log_entries
@@ -90,7 +94,7 @@ class Moved:
     items: list[Item]
 
 
-def move_history(draft: Draft, domain: Domain, outcome: Outcome) -> list[Moved]:
+def move_history(draft: Draft, domain: Domain, outcome: DistillOutcome) -> list[Moved]:
     context = draft.open(domain.context)
     vocabulary = draft.snapshot.settings.vocabulary
     pieces = [p for p in find_history(draft.snapshot, context) if _can_move(context, p, outcome)]
@@ -114,7 +118,7 @@ def move_history(draft: Draft, domain: Domain, outcome: Outcome) -> list[Moved]:
         headings |= {s.start: title for s in emptied if piece.lines.start in s.lines}
         items = list(_live_items(context, piece, log, sections[title], entry.day, vocabulary))
         moved.append(Moved(entry.day, title, headings, items))
-        outcome.did(Deed.MOVED, entry.day)
+        outcome.did(Action.MOVED, entry.day)
     return moved
 
 
@@ -132,7 +136,7 @@ def _without(context: Note, gone: set[int]) -> str:
     return splice.text()
 
 
-def _can_move(context: Note, piece: Dated, outcome: Outcome) -> bool:
+def _can_move(context: Note, piece: DatedPassage, outcome: DistillOutcome) -> bool:
     if piece.day is None:
         outcome.notes.append(
             f'"{piece.written}" stays in the context: it could be day first or month first. '
@@ -152,7 +156,7 @@ def _can_move(context: Note, piece: Dated, outcome: Outcome) -> bool:
 
 
 def _emptied_parents(
-    context: Note, vocabulary: Vocabulary, pieces: list[Dated], leaving: set[int]
+    context: Note, vocabulary: Vocabulary, pieces: list[DatedPassage], leaving: set[int]
 ) -> list[Section]:
     emptied: list[Section] = []
     gone = set(leaving)
@@ -177,7 +181,7 @@ class _EntryWriter:
     emptied: list[Section]
     taken: set[str]
 
-    def entry(self, piece: Dated) -> NewEntry:
+    def entry(self, piece: DatedPassage) -> NewEntry:
         assert piece.day
         heading = piece.heading
         # A heading that is fit to open an entry does so; any other stands under one.
@@ -195,7 +199,7 @@ class _EntryWriter:
         body = trim_blank(lines) + self.carrier.definitions_for(piece.lines)
         return NewEntry(piece.day, title, trim_blank([" ".join(label), "", *body]))
 
-    def _lines(self, piece: Dated, keeps_heading: bool) -> Iterator[str]:
+    def _lines(self, piece: DatedPassage, keeps_heading: bool) -> Iterator[str]:
         context = self.context
         inner = {s.start: s for s in context.sections if s.start in piece.lines}
         top = piece.heading.level if piece.heading else ENTRY_LEVEL
@@ -214,7 +218,7 @@ class _EntryWriter:
 
 
 def _live_items(
-    context: Note, piece: Dated, log: Note, entry: Section, day: date, vocabulary: Vocabulary
+    context: Note, piece: DatedPassage, log: Note, entry: Section, day: date, vocabulary: Vocabulary
 ) -> Iterator[Item]:
     """The items of the entry as it now stands in the log, so that links in them work."""
     labels = label_lines(log, entry)

@@ -15,7 +15,7 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.hints import Message
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.text import counted, escape, plain, trim_blank, without_prefix
-from contextos_vault.vault.content.domains import Owner, domains, projects
+from contextos_vault.vault.content.domains import DomainOrProject, domains, projects
 from contextos_vault.vault.content.filed_changes import filed_by_week
 from contextos_vault.vault.content.generated import block_named, generated_blocks
 from contextos_vault.vault.content.journals import (
@@ -35,7 +35,7 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 
-class Deed(Enum):
+class Action(Enum):
     """Each value is the noun and the verb by which the report tells of it."""
 
     MOVED = ("dated passage", "moved to the log")
@@ -52,7 +52,7 @@ class Deed(Enum):
 
 
 @dataclass
-class Outcome:
+class DistillOutcome:
     name: str
     since: date | None = None
     tokens_before: int = 0
@@ -66,7 +66,7 @@ class Outcome:
     filed_by_week: Counter[date] = field(default_factory=Counter)
     overdue: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    deeds: list[tuple[Deed, date]] = field(default_factory=list)
+    deeds: list[tuple[Action, date]] = field(default_factory=list)
 
     @property
     def status(self) -> str:
@@ -74,21 +74,21 @@ class Outcome:
             return "skipped"
         return self._status(self.changed or bool(self.filed))
 
-    def did(self, deed: Deed, day: date) -> None:
+    def did(self, deed: Action, day: date) -> None:
         self.deeds.append((deed, day))
 
     def summary(self, week: date | None = None) -> list[str]:
         counts = self._counts(week)
-        return [f"{counted(counts[d], d.value[0])} {d.value[1]}" for d in Deed if counts[d]]
+        return [f"{counted(counts[d], d.value[0])} {d.value[1]}" for d in Action if counts[d]]
 
     def status_in(self, week: date) -> str:
         counts = self._counts(week)
-        changed = any(deed not in (Deed.TASK_ADDED, Deed.TASK_KNOWN) for deed in counts)
+        changed = any(deed not in (Action.TASK_ADDED, Action.TASK_KNOWN) for deed in counts)
         return (
             "skipped" if self.skipped else self._status(changed or bool(self.filed_by_week[week]))
         )
 
-    def _counts(self, week: date | None) -> Counter[Deed]:
+    def _counts(self, week: date | None) -> Counter[Action]:
         return Counter(deed for deed, day in self.deeds if week in (None, monday_of(day)))
 
     def _status(self, changed: bool) -> str:
@@ -98,13 +98,13 @@ class Outcome:
 
 
 @dataclass
-class Report:
+class DistillReport:
     snapshot: Snapshot  # as the distillation leaves it
     is_partial: bool = False
     is_late: bool = False
     is_early: bool = False
-    domains: list[Outcome] = field(default_factory=list)
-    projects: list[Outcome] = field(default_factory=list)
+    domains: list[DistillOutcome] = field(default_factory=list)
+    projects: list[DistillOutcome] = field(default_factory=list)
     stray_tasks: int = 0
     overdue: list[str] = field(default_factory=list)  # of no domain or project
     notes: list[str] = field(default_factory=list)
@@ -128,14 +128,14 @@ class Report:
             "notes": self.notes,
         }
 
-    def count_filing(self, owner: Owner, outcome: Outcome) -> None:
+    def count_filing(self, owner: DomainOrProject, outcome: DistillOutcome) -> None:
         """Add to an outcome what filing has changed, and what it has yet to read."""
         outcome.unreviewed = 0 if outcome.skipped else len(self.unread.of(owner))
         outcome.any_unread = bool(self.unread.warning)
         outcome.filed_by_week = filed_by_week(self.snapshot, owner)
         outcome.filed = 0 if outcome.skipped else outcome.filed_by_week[monday_of(self.today)]
 
-    def labelled(self) -> list[tuple[str, Outcome]]:
+    def labelled(self) -> list[tuple[str, DistillOutcome]]:
         return [
             *((outcome.name, outcome) for outcome in self.domains),
             *((f"{outcome.name} (project)", outcome) for outcome in self.projects),
@@ -185,7 +185,7 @@ class Report:
                 }
 
 
-def outcome_lines(label: str, outcome: Outcome) -> list[str]:
+def outcome_lines(label: str, outcome: DistillOutcome) -> list[str]:
     before, after = outcome.tokens_before, outcome.tokens_after
     tokens = "" if outcome.skipped else f", {before:,} → {after:,} tokens"
     lines = [f"- **{label}**: {outcome.status}{tokens}"]
@@ -198,7 +198,7 @@ def outcome_lines(label: str, outcome: Outcome) -> list[str]:
     return lines + [f"  - {detail}" for detail in (*details, *outcome.notes)]
 
 
-def _outcome_json(outcome: Outcome) -> dict[str, Any]:
+def _outcome_json(outcome: DistillOutcome) -> dict[str, Any]:
     return {
         "name": outcome.name,
         "status": outcome.status,
@@ -216,7 +216,7 @@ def _outcome_json(outcome: Outcome) -> dict[str, Any]:
 _EMPTY_WEEKS = 8
 
 
-def write_reports(draft: Draft, report: Report, closed: date | None, since: date) -> None:
+def write_reports(draft: Draft, report: DistillReport, closed: date | None, since: date) -> None:
     this_week = monday_of(report.today)
     missed = [] if report.is_partial else _missed_weeks(draft, closed, since, this_week)
     if report.is_late and not missed and (closed or date.min) < this_week - WEEK:
@@ -235,7 +235,7 @@ def write_filing_report(draft: Draft, week: date) -> list[str]:
     """Say under the week's report what filing has changed since, and return those lines."""
     snapshot, queue = draft.snapshot, unread_queue(draft.snapshot)
     lines = [f"After filing, on {snapshot.today}: {queue.summary or 'nothing is unread'}.", ""]
-    owners: list[Owner] = [*domains(snapshot), *projects(snapshot)]
+    owners: list[DomainOrProject] = [*domains(snapshot), *projects(snapshot)]
     for owner in owners:
         count = filed_by_week(snapshot, owner)[week]
         if count and snapshot.shareable(owner.home):
@@ -260,7 +260,7 @@ def _missed_weeks(draft: Draft, closed: date | None, since: date, this_week: dat
     return [week for week in weeks if week in used or this_week - week <= WEEK * _EMPTY_WEEKS]
 
 
-def _write_missed(draft: Draft, report: Report, week: date) -> None:
+def _write_missed(draft: Draft, report: DistillReport, week: date) -> None:
     lines = [f"{CLOSED_LATE}, on {report.today}. From this week:", ""]
     for label, outcome in report.labelled():
         lines.append(f"- **{label}**: {outcome.status_in(week)}")
@@ -272,7 +272,7 @@ def _write_missed(draft: Draft, report: Report, week: date) -> None:
     _append(draft, report, week, lines, is_full=True)
 
 
-def _write_current(draft: Draft, report: Report) -> None:
+def _write_current(draft: Draft, report: DistillReport) -> None:
     """The week's first full report names everything; a later one, only what it did."""
     week = monday_of(report.today)
     note, is_full = open_weekly(draft, week), not (report.is_partial or report.is_late)
@@ -291,7 +291,9 @@ def _write_current(draft: Draft, report: Report) -> None:
     _append(draft, report, week, trim_blank(lines), is_full=is_full)
 
 
-def _append(draft: Draft, report: Report, week: date, lines: list[str], *, is_full: bool) -> None:
+def _append(
+    draft: Draft, report: DistillReport, week: date, lines: list[str], *, is_full: bool
+) -> None:
     vocabulary = draft.snapshot.settings.vocabulary
     note, section = with_section(open_weekly(draft, week), vocabulary, "context_written")
     names = {block.name for block in generated_blocks(note)}

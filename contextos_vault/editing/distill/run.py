@@ -6,14 +6,14 @@ from dataclasses import replace
 from contextos_vault.editing.distill.distiller import distill_domain, distill_project
 from contextos_vault.editing.distill.evidence import Evidence
 from contextos_vault.editing.distill.quoting import task_text
-from contextos_vault.editing.distill.report import Outcome, Report, write_reports
-from contextos_vault.editing.distill.skip_cache import STRAYS, Books
+from contextos_vault.editing.distill.report import DistillOutcome, DistillReport, write_reports
+from contextos_vault.editing.distill.skip_cache import STRAYS, Ledgers
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.editing.unread import mark_lines_read, migrate_review_lists, start_read_ledger
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.dates import monday_of
-from contextos_vault.vault.content.domains import Domain, Owner, domains
+from contextos_vault.vault.content.domains import Domain, DomainOrProject, domains
 from contextos_vault.vault.content.items import Item, ItemKind
 from contextos_vault.vault.content.journals import WEEK, last_closed_week
 from contextos_vault.vault.content.ledger import Ledger
@@ -28,12 +28,12 @@ from contextos_vault.vault.tokens import note_tokens
 
 def distill(
     draft: Draft,
-    only: Sequence[Owner] = (),
+    only: Sequence[DomainOrProject] = (),
     *,
     late: bool = False,
     just_said: bool = False,
     ends_the_week: bool = False,
-) -> Report:
+) -> DistillReport:
     """Distil the given domains and projects, or every domain and live project.
 
     A `late` run closes the weeks that are over and leaves this one open. With `just_said`, all
@@ -44,13 +44,13 @@ def distill(
         migrate_review_lists(draft)
     today, working = draft.snapshot.today, draft.snapshot.settings.working_days
     is_early = not ends_the_week and today.weekday() < max(working, default=0)
-    report = Report(draft.snapshot, is_partial=bool(only), is_late=late, is_early=is_early)
+    report = DistillReport(draft.snapshot, is_partial=bool(only), is_late=late, is_early=is_early)
     return _Run(draft, only, report, just_said).run()
 
 
 class _Run:
     def __init__(
-        self, draft: Draft, only: Sequence[Owner], report: Report, just_said: bool
+        self, draft: Draft, only: Sequence[DomainOrProject], report: DistillReport, just_said: bool
     ) -> None:
         self._draft = draft
         self._just_said = just_said
@@ -59,17 +59,21 @@ class _Run:
         self._closed = last_closed_week(self._start)
         private = [p for p in self._router.projects if self._start.is_private(p.home)]
         live = [p for p in self._router.projects if p.is_live and p not in private]
-        self._claimants: set[Owner] = {*self._router.domains, *live, *private}  # the rest is stray
-        self._owners: list[Owner] = list(only) or [*self._router.domains, *live]
+        self._claimants: set[DomainOrProject] = {
+            *self._router.domains,
+            *live,
+            *private,
+        }  # the rest is stray
+        self._owners: list[DomainOrProject] = list(only) or [*self._router.domains, *live]
         self._report = report
         self._filed = Ledger(self._start, "filed", self._start.today)
 
-    def run(self) -> Report:
+    def run(self) -> DistillReport:
         report = self._report
         if not self._router.domains:
             report.notes.append("This vault has no domains to distil. `vault init` adds them.")
             return report
-        outcomes = {owner: Outcome(owner.name) for owner in self._owners}
+        outcomes = {owner: DistillOutcome(owner.name) for owner in self._owners}
         ledgers = {o: ledger for o in self._owners if (ledger := self._ledger_of(o, outcomes[o]))}
         first = min((ledger.since for ledger in ledgers.values()), default=self._start.today)
         strays = Ledger(self._start, "unrouted", first)
@@ -78,7 +82,7 @@ class _Run:
         taking = {o.home: ledger for o, ledger in ledgers.items() if not self._why_skipped(o)}
         taking |= {} if report.is_partial else {STRAYS: strays}
         homes = frozenset(owner.home for owner in self._claimants)
-        evidence = Evidence(self._draft, self._router, Books(taking, homes, since, opened))
+        evidence = Evidence(self._draft, self._router, Ledgers(taking, homes, since, opened))
         report.notes += evidence.skipped
         for owner, outcome in outcomes.items():
             (report.domains if isinstance(owner, Domain) else report.projects).append(outcome)
@@ -93,7 +97,7 @@ class _Run:
         write_reports(self._draft, report, self._closed, since)
         return report
 
-    def _ledger_of(self, owner: Owner, outcome: Outcome) -> Ledger | None:
+    def _ledger_of(self, owner: DomainOrProject, outcome: DistillOutcome) -> Ledger | None:
         kind = "domain" if isinstance(owner, Domain) else "project"
         since = first_day(self._start, owner, self._closed)
         ledger = Ledger(self._start, f"{kind}-{owner.name}", since)
@@ -106,11 +110,16 @@ class _Run:
         outcome.since = ledger.since
         return ledger
 
-    def _why_skipped(self, owner: Owner) -> str | None:
+    def _why_skipped(self, owner: DomainOrProject) -> str | None:
         return why_no_context(self._start, owner) if isinstance(owner, Domain) else None
 
     def _distill_one(
-        self, owner: Owner, ledger: Ledger, evidence: Evidence, strays: Ledger, outcome: Outcome
+        self,
+        owner: DomainOrProject,
+        ledger: Ledger,
+        evidence: Evidence,
+        strays: Ledger,
+        outcome: DistillOutcome,
     ) -> None:
         draft = self._draft
         if reason := self._why_skipped(owner):
@@ -168,7 +177,7 @@ class _Run:
         except RefusedError as error:
             self._report.notes.append(f"Actions that fit no domain were not added: {error}.")
 
-    def _name_overdue(self, outcomes: dict[Owner, Outcome]) -> None:
+    def _name_overdue(self, outcomes: dict[DomainOrProject, DistillOutcome]) -> None:
         snapshot = self._draft.snapshot
         for task in overdue_tasks(snapshot):
             owners = self._router.route(self._draft.open(TASKS), [task.line]) & outcomes.keys()
@@ -177,7 +186,7 @@ class _Run:
                 overdue.append(f"{task.title} (due {task.due})")
 
 
-def _skip(outcome: Outcome, reason: str) -> None:
+def _skip(outcome: DistillOutcome, reason: str) -> None:
     outcome.skipped, outcome.deeds = True, []
     outcome.notes = [f"Not distilled: {reason.rstrip('.')}."]
 

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from datetime import date
 
 from contextos_vault.markdown.dates import monday_of
-from contextos_vault.storage.workers import spread
+from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.cache import digest_of
 from contextos_vault.vault.content.evidence import items_of, last_day_of, linked_names, owners_of
 from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.journals import days_of
 from contextos_vault.vault.content.ledger import Baseline, Ledger, LineCodes
 from contextos_vault.vault.content.routing import Router
-from contextos_vault.vault.link_cache import Memo
+from contextos_vault.vault.link_cache import LinkAwareCache
 from contextos_vault.vault.snapshot import Snapshot
 
 STRAYS = ""  # stands for an owner's home where there is no owner
@@ -27,7 +27,7 @@ Offers = tuple[int, dict[str, str]]
 
 
 @dataclass(frozen=True)
-class Books:
+class Ledgers:
     """What a run takes evidence into."""
 
     ledgers: Mapping[str, Ledger]  # by owner's home
@@ -37,16 +37,16 @@ class Books:
 
 
 def settled(
-    snapshot: Snapshot, memo: Memo, books: Books, baseline: Baseline, paths: list[str]
+    snapshot: Snapshot, memo: LinkAwareCache, books: Ledgers, baseline: Baseline, paths: list[str]
 ) -> set[str]:
     """Those of `paths` that would change no ledger, and appear in no report."""
-    cards, private = snapshot.cards, snapshot.private_paths
+    metadata, private = snapshot.metadata, snapshot.private_paths
     old = {
         path: day
         for path, day in days_of(snapshot, paths).items()
-        if day and day < books.opened and cards[path].digest and path not in private
+        if day and day < books.opened and metadata[path].digest and path not in private
     }
-    unchanged = {path for path in old if baseline.holds(path, cards[path].lines_code)}
+    unchanged = {path for path in old if baseline.holds(path, metadata[path].lines_code)}
     found = {path for path in unchanged if old[path] < books.since}
     due = {path: day for path, day in old.items() if path not in found}
     monday = monday_of(snapshot.today).toordinal()  # this week's days may still change
@@ -62,13 +62,15 @@ def settled(
 
 
 def _offers(
-    snapshot: Snapshot, memo: Memo, homes: Collection[str], days: Mapping[str, date]
+    snapshot: Snapshot, memo: LinkAwareCache, homes: Collection[str], days: Mapping[str, date]
 ) -> dict[str, Offers]:
-    cards = snapshot.cards
-    unknown = [(path, day) for path, day in days.items() if not memo.get(path, cards[path].digest)]
-    for entry in spread(_read, (snapshot, homes), unknown):
+    metadata = snapshot.metadata
+    unknown = [
+        (path, day) for path, day in days.items() if not memo.get(path, metadata[path].digest)
+    ]
+    for entry in parallel_map(_read, (snapshot, homes), unknown):
         memo.put(*entry)
-    return {path: offers for path in days if (offers := memo.get(path, cards[path].digest))}
+    return {path: offers for path in days if (offers := memo.get(path, metadata[path].digest))}
 
 
 def _read(

@@ -13,7 +13,7 @@ from contextos_vault.editing.sections import put_generated
 from contextos_vault.editing.watch.generated_notes import blank_page, is_page, page_lines
 from contextos_vault.editing.watch.tracker import State, Tracker, Update, not_among
 from contextos_vault.errors import VaultError
-from contextos_vault.storage.file_events import Inbox, listening
+from contextos_vault.storage.file_events import EventQueue, listening
 from contextos_vault.storage.transaction import Store
 from contextos_vault.vault.content.status import page_path
 from contextos_vault.vault.layout import Kind
@@ -30,12 +30,12 @@ _SEALS = "seals"
 
 
 @dataclass
-class Outcome:
+class GeneratedWrite:
     written: list[str] = field(default_factory=list)
     problems: list[VaultError] = field(default_factory=list)
 
 
-class Keeper:
+class GeneratedNoteWriter:
     """A write is owed only for a cause outside the pages, and stays owed until it is made."""
 
     def __init__(self, store: Store, today: date | None, *, waits_for_lock: bool) -> None:
@@ -47,11 +47,11 @@ class Keeper:
         self._seal_at = 0.0
 
     @property
-    def owes(self) -> bool:
+    def has_pending(self) -> bool:
         return bool(self._due())
 
-    def keep(self, state: State) -> Outcome:
-        outcome = Outcome()
+    def keep(self, state: State) -> GeneratedWrite:
+        outcome = GeneratedWrite()
         if not state.snapshot.layout.is_contextos:
             self._owed, self._lines = {}, {}
             return outcome
@@ -127,12 +127,12 @@ def watch(
                 yield update
 
 
-def _wait(inbox: Inbox, keeper: Keeper, stop: threading.Event) -> set[str] | None:
+def _wait(inbox: EventQueue, keeper: GeneratedNoteWriter, stop: threading.Event) -> set[str] | None:
     """The paths heard of, which are none when it is simply time to look. None means stop."""
     since = time.monotonic()
     while not stop.is_set():
         heard = inbox.take(TICK_SECONDS)
-        pause = min(RETRY_SECONDS, RESCAN_SECONDS) if keeper.owes else RESCAN_SECONDS
+        pause = min(RETRY_SECONDS, RESCAN_SECONDS) if keeper.has_pending else RESCAN_SECONDS
         if heard or time.monotonic() - since >= pause:
             return heard
     return None
@@ -140,7 +140,7 @@ def _wait(inbox: Inbox, keeper: Keeper, stop: threading.Event) -> set[str] | Non
 
 class _Watcher:
     def __init__(self, store: Store, today: date | None, once: bool) -> None:
-        self.keeper = Keeper(store, today, waits_for_lock=once)
+        self.keeper = GeneratedNoteWriter(store, today, waits_for_lock=once)
         self._store = store
         self._tracker = Tracker(store.root, today)
         self._findings: tuple[Finding, ...] | None = None
@@ -148,7 +148,7 @@ class _Watcher:
 
     def look(self, heard: Collection[str]) -> Update | None:
         """None when there is nothing new to say. A problem that lasts is no news."""
-        update, outcome = Update(), Outcome()
+        update, outcome = Update(), GeneratedWrite()
         try:
             self._store.recover()
             state = self._tracker.refresh(heard)

@@ -35,7 +35,7 @@ class Tracker:
         """If this fails, the next call still sees all that changed since the last success."""
         self._heard.update(heard)
         old = self._last
-        new = Snapshot.load(self._root, self._today, earlier=old, doubted=self._heard)
+        new = Snapshot.load(self._root, self._today, earlier=old, dirty_paths=self._heard)
         require_known_rules(new)
         new = with_pages(new)
         findings = validate(new).findings
@@ -43,8 +43,8 @@ class Tracker:
         if old is None:
             return State(new, findings, frozenset(), True, True)
         moved = old.index.known ^ new.index.known
-        both = old.cards.keys() & new.cards.keys()
-        changed = moved | {p for p in both if old.cards[p].digest != new.cards[p].digest}
+        both = old.metadata.keys() & new.metadata.keys()
+        changed = moved | {p for p in both if old.metadata[p].digest != new.metadata[p].digest}
         if old.settings != new.settings:
             changed.add(new.spelled(new.layout.settings))
         shown = frozenset(filter(matters, changed))

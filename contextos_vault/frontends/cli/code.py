@@ -15,8 +15,8 @@ from contextos_vault.frontends.cli.common import Shell, command, say
 from contextos_vault.frontends.cli.searching import show_context
 
 if TYPE_CHECKING:
-    from contextos_vault.code.result import Said
-    from contextos_vault.code.service import Workshop
+    from contextos_vault.code.result import CommandResult
+    from contextos_vault.code.service import RepoService
 
 _FILE = click.option(
     "--file", metavar="PATH", shell_complete=completion.files, help="The file that the task is in."
@@ -42,10 +42,10 @@ def code() -> None:
 
 def _in_repo(
     *, writes: bool = False, takes_text: bool = False
-) -> Callable[[Callable[..., "Said | int"]], click.Command]:
-    """Add a command whose function also takes the repository's `Workshop`."""
+) -> Callable[[Callable[..., "CommandResult | int"]], click.Command]:
+    """Add a command whose function also takes the repository's `RepoService`."""
 
-    def decorate(function: Callable[..., "Said | int"]) -> click.Command:
+    def decorate(function: Callable[..., "CommandResult | int"]) -> click.Command:
         @wraps(function)
         def run(shell: Shell, repo: str | None, project: str | None, **rest: Any) -> int:
             workshop = _workshop(shell, repo, project)
@@ -90,7 +90,7 @@ def _endings() -> list[signal.Signals]:
     return [one for one in known if signal.getsignal(one) != signal.SIG_IGN]
 
 
-def _workshop(shell: Shell, repo: str | None, project: str | None) -> "Workshop":
+def _workshop(shell: Shell, repo: str | None, project: str | None) -> "RepoService":
     from contextos_vault.api import Vault
 
     try:
@@ -117,7 +117,7 @@ def _workshop(shell: Shell, repo: str | None, project: str | None) -> "Workshop"
 )
 def context(
     shell: Shell,
-    workshop: "Workshop",
+    workshop: "RepoService",
     task: Sequence[str],
     file: str | None,
     budget: int | None,
@@ -150,8 +150,8 @@ def context(
     "--limit", type=click.IntRange(1, 200), default=10, metavar="N", help="How many. Default: 10."
 )
 def explore(
-    shell: Shell, workshop: "Workshop", task: Sequence[str], file: str | None, limit: int
-) -> "Said":
+    shell: Shell, workshop: "RepoService", task: Sequence[str], file: str | None, limit: int
+) -> "CommandResult":
     """List numbered places to look for a task."""
     return workshop.explore(shell.text(task), file, limit)
 
@@ -159,7 +159,7 @@ def explore(
 @_in_repo()
 @click.argument("symbol")
 @_BUDGET
-def show(shell: Shell, workshop: "Workshop", symbol: str, budget: int | None) -> "Said":
+def show(shell: Shell, workshop: "RepoService", symbol: str, budget: int | None) -> "CommandResult":
     """Print one symbol.
 
     SYMBOL is as in `Cart.total`, `cart.py:total`, `cart.py:10-40` or `cart.py`, or a number from
@@ -169,7 +169,7 @@ def show(shell: Shell, workshop: "Workshop", symbol: str, budget: int | None) ->
 
 
 @_in_repo()
-def map_(shell: Shell, workshop: "Workshop") -> "Said":
+def map_(shell: Shell, workshop: "RepoService") -> "CommandResult":
     """List the modules and what each imports."""
     return workshop.map()
 
@@ -181,8 +181,8 @@ def map_(shell: Shell, workshop: "Workshop") -> "Said":
     "--model", is_flag=True, help="Have your model digest a long log that no reader knows."
 )
 def run(
-    shell: Shell, workshop: "Workshop", words: Sequence[str], timeout: float | None, model: bool
-) -> "Said":
+    shell: Shell, workshop: "RepoService", words: Sequence[str], timeout: float | None, model: bool
+) -> "CommandResult":
     """Run a command, keep its log, and print a receipt of at most 400 tokens.
 
     It runs in the repository, with no shell. One word may name a command of the link.
@@ -201,12 +201,12 @@ def run(
 @click.option("--budget", type=int, metavar="N", help="The most tokens to print. Default: 1500.")
 def log(
     shell: Shell,
-    workshop: "Workshop",
+    workshop: "RepoService",
     run_id: str,
     first: int | None,
     find: str,
     budget: int | None,
-) -> "Said":
+) -> "CommandResult":
     """Read more of a run's log."""
     return workshop.log(run_id, first, find, budget)
 
@@ -231,7 +231,7 @@ def log(
 @_TIMEOUT
 def change(
     shell: Shell,
-    workshop: "Workshop",
+    workshop: "RepoService",
     targets: Sequence[str],
     files: Sequence[IO[bytes]],
     verify: str,
@@ -240,7 +240,7 @@ def change(
     new: bool,
     delete: bool,
     timeout: float | None,
-) -> "Said":
+) -> "CommandResult":
     """Replace symbols or ranges, all or none, and verify that.
 
     TARGET is as in `Cart.total`, `cart.py:total` or `cart.py:10-40`.
@@ -267,7 +267,7 @@ def change(
 
 @_in_repo()
 @click.argument("number", metavar="[ID]", type=int, required=False)
-def undo(shell: Shell, workshop: "Workshop", number: int | None) -> "Said":
+def undo(shell: Shell, workshop: "RepoService", number: int | None) -> "CommandResult":
     """Take back the latest `code change`, or the one with that number."""
     return workshop.undo(number)
 
@@ -277,6 +277,8 @@ def undo(shell: Shell, workshop: "Workshop", number: int | None) -> "Said":
 @click.option(
     "--next", "next_step", default="", metavar="TEXT", help="The next step, for the resume note."
 )
-def ship(shell: Shell, workshop: "Workshop", summary: Sequence[str], next_step: str) -> "Said":
+def ship(
+    shell: Shell, workshop: "RepoService", summary: Sequence[str], next_step: str
+) -> "CommandResult":
     """Record what changed and how it was verified, in the project's log."""
     return workshop.ship(shell.text(summary), next_step, dry_run=shell.dry_run)

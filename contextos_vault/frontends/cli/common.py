@@ -18,9 +18,9 @@ from contextos_vault.frontends.cli import completion
 if TYPE_CHECKING:
     from contextos_vault.api import Vault
     from contextos_vault.editing.service import Edits
-    from contextos_vault.editing.workspace import Written
-    from contextos_vault.rituals.filing.service import Filing
-    from contextos_vault.rituals.service import Rituals
+    from contextos_vault.editing.workspace import WriteResult
+    from contextos_vault.rituals.filing.service import FilingService
+    from contextos_vault.rituals.service import RitualService
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*(?:=.*)?", re.S)
@@ -72,10 +72,10 @@ class Shell:
         return self.vault.edits(dry_run=self.dry_run)
 
     @property
-    def filing(self) -> "Filing":
+    def filing(self) -> "FilingService":
         return self.vault.filing(dry_run=self.dry_run)
 
-    def rituals(self, by: str = "assistant") -> "Rituals":
+    def rituals(self, by: str = "assistant") -> "RitualService":
         return self.vault.rituals(by, dry_run=self.dry_run)
 
     def text(self, words: Sequence[str]) -> str:
@@ -88,7 +88,7 @@ class Shell:
             return data.decode("utf-16", "replace")
         return data.decode("utf-8-sig", "surrogateescape")
 
-    def show_said(self, written: "Written[str]") -> None:
+    def show_said(self, written: "WriteResult[str]") -> None:
         self.show_written(
             written,
             {"message": written.result},
@@ -102,7 +102,7 @@ class Shell:
             click.echo(tame("\n".join(lines)))
 
     def show_written(
-        self, written: "Written[Any]", data: dict[str, Any], lines: Sequence[str]
+        self, written: "WriteResult[Any]", data: dict[str, Any], lines: Sequence[str]
     ) -> None:
         change = written.change
         if self.dry_run:

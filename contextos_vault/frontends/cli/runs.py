@@ -7,14 +7,18 @@ from contextos_vault.errors import VaultError
 from contextos_vault.frontends.cli.common import Shell, say, tame
 
 if TYPE_CHECKING:
-    from contextos_vault.editing.workspace import Written
+    from contextos_vault.editing.workspace import WriteResult
     from contextos_vault.rituals.result import RunResult
 
 _MAX_NAMED = 4
 
 
 def show_run(
-    shell: Shell, written: "Written[RunResult]", *, with_model: bool = False, brief: bool = False
+    shell: Shell,
+    written: "WriteResult[RunResult]",
+    *,
+    with_model: bool = False,
+    brief: bool = False,
 ) -> int:
     result, lines = written.result, [written.result.text.rstrip("\n")]
     extra: dict[str, Any] = {}

@@ -13,7 +13,7 @@ from contextos_vault.frontends.cli.common import Shell, command, say
 
 if TYPE_CHECKING:
     from contextos_vault.api import Vault
-    from contextos_vault.setup.init import Answers
+    from contextos_vault.setup.init import InitAnswers
 
 _MAX_LISTED = 12
 
@@ -59,11 +59,11 @@ def init(
     Nothing that exists is overwritten.
     """
     from contextos_vault.api import Vault
-    from contextos_vault.setup.init import Answers
+    from contextos_vault.setup.init import InitAnswers
 
     folder = directory or shell.folder
     vault = shell.opened = Vault.at(folder, shell.today) if folder else _current(shell)
-    answers = Answers(name, emails, timezone, domains)
+    answers = InitAnswers(name, emails, timezone, domains)
     if sys.stdin.isatty() and not (yes or example or shell.as_json or vault.is_set_up()):
         answers = _ask(answers)
     written = vault.init(answers, example=example, dry_run=shell.dry_run)
@@ -89,7 +89,7 @@ def _current(shell: Shell) -> "Vault":
         raise click.UsageError("Name the folder for the vault: vault init DIR") from None
 
 
-def _ask(given: "Answers") -> "Answers":
+def _ask(given: "InitAnswers") -> "InitAnswers":
     """Ask only what the flags left open, and ask again after an answer that will not do."""
     from contextos_vault.setup.init import local_timezone
 

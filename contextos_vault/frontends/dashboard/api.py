@@ -8,7 +8,7 @@ from typing import Any
 from contextos_vault.editing.confirms import settle
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.workspace import Workspace, Written
+from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.frontends.dashboard.canvas import COLOURS, save_canvas
 from contextos_vault.frontends.dashboard.changes import (
@@ -27,15 +27,15 @@ from contextos_vault.frontends.dashboard.today import today_view, unread_view
 from contextos_vault.hints import Hint, worded
 from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.filing.operation import Answerer
-from contextos_vault.rituals.filing.service import Filing
-from contextos_vault.rituals.service import Rituals
+from contextos_vault.rituals.filing.service import FilingService
+from contextos_vault.rituals.service import RitualService
 from contextos_vault.storage.change import Change
 from contextos_vault.storage.file_events import listening
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.status import hidden_fingerprints
 
 
-class Board:
+class DashboardApi:
     """Each call sees the notes as they are at that moment. One thread at a time may call it."""
 
     def __init__(self, workspace: Workspace, repo: str | None = None) -> None:
@@ -43,8 +43,8 @@ class Board:
         self._workspace = workspace
         self._repos = Repos(workspace, repo)
         self._journal = workspace.store.journal
-        self._rituals = Rituals(workspace.snapshot, workspace.write, Answerer.PERSON)
-        self._filing = Filing(workspace)
+        self._rituals = RitualService(workspace.snapshot, workspace.write, Answerer.PERSON)
+        self._filing = FilingService(workspace)
 
     @contextmanager
     def following(self) -> Iterator[Callable[[], int]]:
@@ -185,7 +185,7 @@ class Board:
         written = self._workspace.undo(number=number)
         return self._done(written, f"Took back change {number}.")
 
-    def _done(self, written: Written[Any], said: str) -> Json:
+    def _done(self, written: WriteResult[Any], said: str) -> Json:
         snapshot = self._workspace.snapshot()
         lines = [spans(snapshot, line) for line in said.splitlines() if line.strip()]
         return {"said": lines, "change": written.number}

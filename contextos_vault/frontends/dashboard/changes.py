@@ -5,11 +5,11 @@ from dataclasses import replace
 from hashlib import sha256
 from itertools import islice
 
-from contextos_vault.editing.distill.report import Report
+from contextos_vault.editing.distill.report import DistillReport
 from contextos_vault.editing.draft import masked_file, private_files
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
-from contextos_vault.storage.journal import Record, built_on, still_standing
+from contextos_vault.storage.journal import ChangeRecord, built_on, still_standing
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
@@ -19,7 +19,7 @@ MAX_LINES = 3000  # of one file's diff
 _NAMED = 3
 
 
-def pending_view(snapshot: Snapshot, report: Report, change: Change) -> Json:
+def pending_view(snapshot: Snapshot, report: DistillReport, change: Change) -> Json:
     # Its last line says where the report is, which is not true until it is applied.
     lines = [line for line in replace(report, journals=[]).lines if line.strip()]
     return {
@@ -56,7 +56,7 @@ def diff_view(snapshot: Snapshot, change: Change) -> Json:
     }
 
 
-def history_view(records: list[Record]) -> Iterator[Json]:
+def history_view(records: list[ChangeRecord]) -> Iterator[Json]:
     standing = still_standing(records)
     stands, later = {record.number for record in standing}, built_on(standing)
     for record in records:

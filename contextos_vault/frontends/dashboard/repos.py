@@ -11,7 +11,7 @@ from contextos_vault.storage.user_dirs import may_link_repos
 
 if TYPE_CHECKING:
     from contextos_vault.code.repo import Repo
-    from contextos_vault.code.service import Workshop
+    from contextos_vault.code.service import RepoService
 
 
 class Repos:
@@ -36,15 +36,15 @@ class Repos:
     def map(self, name: str) -> Json:
         return self._workshop(name).drawing()
 
-    def _workshop(self, name: str) -> "Workshop":
-        from contextos_vault.code.opening import workshop_for
+    def _workshop(self, name: str) -> "RepoService":
+        from contextos_vault.code.opening import repo_service_for
 
         repo = self._by_name().get(name)
         if not (repo and repo.root.is_dir()):
             raise InputError(
                 "no-repo", f"The folder or the link of {name} is gone. Check your config."
             )
-        return workshop_for(repo)
+        return repo_service_for(repo)
 
     def _by_name(self) -> dict[str, "Repo"]:
         repos = list(self._given)

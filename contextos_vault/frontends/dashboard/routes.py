@@ -18,7 +18,7 @@ from starlette.routing import Route
 from contextos_vault.errors import InputError, RefusedError, VaultError, explained
 
 if TYPE_CHECKING:
-    from contextos_vault.frontends.dashboard.api import Board
+    from contextos_vault.frontends.dashboard.api import DashboardApi
 
 MAX_REQUEST = 1_000_000  # bytes; past the library's own limits
 # The methods of the board, with the type of each argument.
@@ -47,7 +47,7 @@ _TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg"
 
 
 def application(
-    board: "Board", token: str, version: Callable[[], int], worker: Executor
+    board: "DashboardApi", token: str, version: Callable[[], int], worker: Executor
 ) -> Starlette:
     assets = _files_in(files(__package__) / "page")
     index = assets.pop("index.html").replace(b"TOKEN", token.encode())
@@ -112,7 +112,7 @@ async def _arguments(request: Request, name: str) -> dict[str, Any]:
     return given
 
 
-def _answer(board: "Board", name: str, arguments: dict[str, Any]) -> Response:
+def _answer(board: "DashboardApi", name: str, arguments: dict[str, Any]) -> Response:
     result = getattr(board, name)(**arguments)
     return _json({"result": result, "notices": board.notices()})
 

@@ -19,13 +19,13 @@ from contextos_vault.frontends.dashboard.guard import Guard
 from contextos_vault.frontends.dashboard.routes import application
 
 if TYPE_CHECKING:
-    from contextos_vault.frontends.dashboard.api import Board
+    from contextos_vault.frontends.dashboard.api import DashboardApi
 
 LOOPBACK = "127.0.0.1"
 
 
 def serve(
-    board: "Board", port: int, announce: Callable[[str], None], *, open_browser: bool
+    board: "DashboardApi", port: int, announce: Callable[[str], None], *, open_browser: bool
 ) -> None:
     token = secrets.token_urlsafe(24)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

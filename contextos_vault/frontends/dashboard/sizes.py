@@ -8,7 +8,7 @@ from itertools import groupby
 
 from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.note import Note
-from contextos_vault.storage.journal import Journal, Record
+from contextos_vault.storage.journal import ChangeRecord, Journal
 from contextos_vault.storage.reading import UnreadableError, decode
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.generated import generated_blocks
@@ -26,7 +26,9 @@ Point = tuple[date, int]
 class Sizes:
     """Distillation's reports travel with the vault. Undo copies are finer, but only local."""
 
-    def __init__(self, snapshot: Snapshot, journal: Journal, records: Sequence[Record]) -> None:
+    def __init__(
+        self, snapshot: Snapshot, journal: Journal, records: Sequence[ChangeRecord]
+    ) -> None:
         self._today, self._journal, self._records = snapshot.today, journal, records
         self._reported = list(_reported(snapshot))
 
@@ -57,7 +59,7 @@ def _reported(snapshot: Snapshot) -> Iterator[tuple[str, Point]]:
 
 
 @lru_cache(maxsize=4096)
-def _tokens_in(journal: Journal, record: Record, path: str) -> list[int]:
+def _tokens_in(journal: Journal, record: ChangeRecord, path: str) -> list[int]:
     try:
         return [note_tokens(Note(path, decode(c).text)) for c in journal.copies_of(record, path)]
     except UnreadableError:

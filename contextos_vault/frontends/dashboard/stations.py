@@ -9,7 +9,7 @@ from contextos_vault.editing.distill.evidence import decisions_in, noted_decisio
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import plain, unescaped, words
-from contextos_vault.vault.content.domains import Domain, Owner, Project
+from contextos_vault.vault.content.domains import Domain, DomainOrProject, Project
 from contextos_vault.vault.content.facts import CONFIRM, bare_value
 from contextos_vault.vault.content.items import Item
 from contextos_vault.vault.content.logs import log_entries
@@ -108,7 +108,7 @@ def _decisions(snapshot: Snapshot, router: Router, shown: list[Domain]) -> list[
 
 def _decided(
     snapshot: Snapshot, router: Router, shown: list[Domain]
-) -> Iterator[tuple[Item, Iterable[Owner]]]:
+) -> Iterator[tuple[Item, Iterable[DomainOrProject]]]:
     yield from ((item, router.route(item.note, item.lines)) for item in noted_decisions(snapshot))
     for domain in shown:
         if log := snapshot.shareable(domain.log):
@@ -117,5 +117,5 @@ def _decided(
                 yield from ((item, {domain}) for item in found)
 
 
-def _domain_names(owners: Iterable[Owner]) -> frozenset[str]:
+def _domain_names(owners: Iterable[DomainOrProject]) -> frozenset[str]:
     return frozenset(owner.name for owner in owners if not isinstance(owner, Project))

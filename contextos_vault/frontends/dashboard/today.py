@@ -7,11 +7,11 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import VaultError
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.frontends.dashboard.ritual_calendar import TITLES, ritual_strip
-from contextos_vault.rituals.filing.service import Filing
+from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.questions import as_it_stands
 from contextos_vault.rituals.records import RunRecord, recent_runs
 from contextos_vault.rituals.run import Part
-from contextos_vault.rituals.runner import glance
+from contextos_vault.rituals.runner import preview
 from contextos_vault.vault.content.filed_changes import recent_changes
 from contextos_vault.vault.content.generated import lines_of_block
 from contextos_vault.vault.content.journals import by_day
@@ -52,7 +52,7 @@ def today_view(snapshot: Snapshot) -> Json:
     }
 
 
-def unread_view(snapshot: Snapshot, filing: Filing) -> Json:
+def unread_view(snapshot: Snapshot, filing: FilingService) -> Json:
     queue, hidden = unread_queue(snapshot), None
     if fingerprints := hidden_fingerprints(snapshot):
         report = filing.preview_forgetting("")
@@ -77,7 +77,7 @@ def _briefing(snapshot: Snapshot) -> Json:
     try:
         spec = load_spec(snapshot, "morning")
         looking = tuple(step for step in spec.steps if step.action in _ONLY_LOOK)
-        run = glance(snapshot, replace(spec, steps=looking))
+        run = preview(snapshot, replace(spec, steps=looking))
         parts, notices = list(run.parts.values()), [*run.feed.notices, *run.notices]
     except VaultError as error:
         parts, notices = [], [error.message]

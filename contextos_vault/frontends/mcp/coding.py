@@ -3,23 +3,23 @@
 from datetime import timedelta
 from typing import Any
 
-from contextos_vault.code.opening import workshop_for
+from contextos_vault.code.opening import repo_service_for
 from contextos_vault.code.repo import Repo, links_of
 from contextos_vault.editing.workspace import Workspace
 from contextos_vault.errors import InputError, RefusedError
-from contextos_vault.frontends.mcp.reading import Served
+from contextos_vault.frontends.mcp.reading import ToolResult
 from contextos_vault.frontends.mcp.wording import for_tools
-from contextos_vault.frontends.mcp.writer import Scribe
+from contextos_vault.frontends.mcp.writer import GuardedWriter
 from contextos_vault.storage.journal import Journal
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.tokens import within
+from contextos_vault.vault.tokens import fit_lines
 
 _RETRY_WINDOW = timedelta(minutes=30)  # longer than a verifying command may take by default
 
 
 class Coding:
     def __init__(
-        self, workspace: Workspace, snapshot: Snapshot, scribe: Scribe, project: str
+        self, workspace: Workspace, snapshot: Snapshot, scribe: GuardedWriter, project: str
     ) -> None:
         links = [link for link in links_of(snapshot) if project in ("", link.project)]
         if len(links) != 1:
@@ -30,7 +30,7 @@ class Coding:
             raise InputError(
                 "no-repo", "The linked folder is gone. The owner can correct the link."
             )
-        self._workshop = workshop_for(Repo(self._link, workspace))
+        self._workshop = repo_service_for(Repo(self._link, workspace))
 
     def read(
         self,
@@ -41,7 +41,7 @@ class Coding:
         find: str = "",
         from_line: int | None = None,
         budget: int | None = None,
-    ) -> Served:
+    ) -> ToolResult:
         workshop, budget = self._workshop, budget and int(budget)
         if action in ("show", "log") and not target.strip():
             raise InputError("bad-option", f"{action} needs `target`.")
@@ -53,10 +53,12 @@ class Coding:
             text = workshop.log(target, from_line and int(from_line), find, budget).text
             return self._served(text)
         said = workshop.map() if action == "map" else workshop.explore(task, file)
-        room = self._snapshot.settings.room(budget)
-        return self._served(within(said.text.split("\n"), room, "Raise `budget`, or use explore."))
+        token_limit = self._snapshot.settings.token_limit(budget)
+        return self._served(
+            fit_lines(said.text.split("\n"), token_limit, "Raise `budget`, or use explore.")
+        )
 
-    def run(self, command: str) -> Served:
+    def run(self, command: str) -> ToolResult:
         return self._served(self._workshop.run([self._named(command)]).text)
 
     def change(
@@ -67,7 +69,7 @@ class Coding:
         undo: int | None = None,
         ship: str = "",
         next_step: str = "",
-    ) -> Served:
+    ) -> ToolResult:
         self._require("change")
         if sum(map(bool, (edits, undo, ship))) != 1:
             raise InputError("bad-option", "Give exactly one of `edits`, `undo` and `ship`.")
@@ -112,5 +114,5 @@ class Coding:
             why = f"The owner has not put `{deed}` under `allow` for {self._link.project}."
             raise RefusedError("not-allowed", f"{why} Nothing was done.")
 
-    def _served(self, text: str) -> Served:
-        return Served("\n".join([*self._workshop.notices, for_tools(text)]), is_verbatim=True)
+    def _served(self, text: str) -> ToolResult:
+        return ToolResult("\n".join([*self._workshop.notices, for_tools(text)]), is_verbatim=True)

@@ -10,29 +10,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from contextos_vault.config import RepoLink
-from contextos_vault.editing.workspace import Workspace, Written
+from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import InputError, VaultError
 from contextos_vault.frontends.mcp import edits, reading
 from contextos_vault.frontends.mcp.permissions import note_to_write, without_private_names
-from contextos_vault.frontends.mcp.reading import Served, faults_in
+from contextos_vault.frontends.mcp.reading import ToolResult, faults_in
 from contextos_vault.frontends.mcp.recording import forgetting_preview, hide_for_now
 from contextos_vault.frontends.mcp.session_start import orientation
 from contextos_vault.frontends.mcp.usage import START, Usage, note_use, usage_in
 from contextos_vault.frontends.mcp.wording import for_tools, next_question, run_text
-from contextos_vault.frontends.mcp.writer import RepeatedError, Scribe
+from contextos_vault.frontends.mcp.writer import GuardedWriter, RepeatedError
 from contextos_vault.markdown.text import clipped
 from contextos_vault.rituals.filing.forget import fingerprint_for
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.propagate import open_domains
 from contextos_vault.rituals.result import RunResult
-from contextos_vault.rituals.service import WRITE_FAILURES, Rituals
+from contextos_vault.rituals.service import WRITE_FAILURES, RitualService
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.live import LiveVault
 from contextos_vault.vault.schemas import answer_problems
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.tokens import count_tokens, note_tokens, within
+from contextos_vault.vault.tokens import count_tokens, fit_lines, note_tokens
 
 if TYPE_CHECKING:
     from contextos_vault.frontends.mcp.coding import Coding
@@ -45,7 +45,7 @@ _MAX_NAME = 1000
 _MAX_ERROR = 3000  # characters, but for an error that hands back what could not be written
 
 
-class Desk:
+class ToolHandlers:
     """Each call sees the notes as they are at that moment."""
 
     def __init__(
@@ -57,8 +57,8 @@ class Desk:
         self._counter = ThreadPoolExecutor(1) if lasting else None
         self._read_only = read_only
         self._previewed: set[str] = set()  # the fingerprints of texts that may be forgotten
-        self._scribe = Scribe(self._workspace)
-        self._rituals = Rituals(
+        self._scribe = GuardedWriter(self._workspace)
+        self._rituals = RitualService(
             self._workspace.snapshot, self._scribe.ritual, Answerer.ASSISTANT, in_conversation=True
         )
 
@@ -67,7 +67,7 @@ class Desk:
         given = {name: value for name, value in arguments.items() if value is not None}
         snapshot = self._for_reading() if tool in _READERS else self._workspace.snapshot()
         if self._live and tool not in _READERS:
-            self._live.doubt()  # the events of its own writes may be slower than the next call
+            self._live.invalidate()  # the events of its own writes may be slower than the next call
         try:
             long = (
                 n for n, v in given.items() if n not in _MAY_BE_LONG and len(str(v)) > _MAX_NAME
@@ -76,9 +76,9 @@ class Desk:
             if problems := problems or answer_problems(schema, given):
                 raise InputError("bad-option", " ".join(problems[:5]))
             self._scribe.serve(tool, given)
-            served: Served = getattr(self, f"_{tool}")(snapshot, **given)
+            served: ToolResult = getattr(self, f"_{tool}")(snapshot, **given)
         except RepeatedError as repeat:
-            served = Served(str(repeat))
+            served = ToolResult(str(repeat))
         except VaultError as error:
             message = redacted(for_tools(error.with_hints), snapshot.settings.never_store)
             message = without_private_names(snapshot, message)
@@ -112,7 +112,7 @@ class Desk:
             return ""
         snapshot = self._workspace.snapshot()
         faults = faults_in(snapshot, snapshot.spelled(file.resolve().relative_to(root).as_posix()))
-        return within(faults, 1000, "`validate` lists them all.")
+        return fit_lines(faults, 1000, "`validate` lists them all.")
 
     def note_start(self, fixed_text: str) -> None:
         today = self._workspace.today or date.today()
@@ -135,15 +135,15 @@ class Desk:
 
     def _context(
         self, snapshot: Snapshot, query: str = "", domain: str = "", budget: int | None = None
-    ) -> Served:
+    ) -> ToolResult:
         if not query.strip() and not domain:
-            return Served(orientation(snapshot, budget, rituals=not self._read_only))
+            return ToolResult(orientation(snapshot, budget, rituals=not self._read_only))
         served = reading.context_for(snapshot, query, domain, budget)
         self._scribe.intent = query.strip() or self._scribe.intent
         self._scribe.in_play = list(served.domains) or self._scribe.in_play
         return served
 
-    def _search(self, snapshot: Snapshot, query: str, limit: int = 8) -> Served:
+    def _search(self, snapshot: Snapshot, query: str, limit: int = 8) -> ToolResult:
         return reading.search_for(snapshot, query, int(limit))
 
     def _read(
@@ -154,15 +154,15 @@ class Desk:
         from_line: int = 1,
         to_line: int = sys.maxsize,
         budget: int | None = None,
-    ) -> Served:
+    ) -> ToolResult:
         return reading.read(
             snapshot, path, section, range(int(from_line) - 1, int(to_line)), budget
         )
 
-    def _validate(self, snapshot: Snapshot, path: str = "") -> Served:
+    def _validate(self, snapshot: Snapshot, path: str = "") -> ToolResult:
         return reading.findings(snapshot, path)
 
-    def _record(self, snapshot: Snapshot, **given: Any) -> Served:
+    def _record(self, snapshot: Snapshot, **given: Any) -> ToolResult:
         entry = edits.Entry(**given)
         if entry.kind == "forget":
             return self._forget(snapshot, entry)
@@ -172,12 +172,12 @@ class Desk:
         )
         return self._receipt(snapshot, written, edits.unused(entry.kind, given))
 
-    def _forget(self, snapshot: Snapshot, entry: edits.Entry) -> Served:
+    def _forget(self, snapshot: Snapshot, entry: edits.Entry) -> ToolResult:
         """Hide a text, but only after this conversation has been given its preview."""
         fingerprint = fingerprint_for(entry.text)
         if not entry.stated or fingerprint not in self._previewed:
             self._previewed.add(fingerprint)
-            return Served(forgetting_preview(snapshot, fingerprint))
+            return ToolResult(forgetting_preview(snapshot, fingerprint))
         plan = partial(hide_for_now, fingerprint=fingerprint)
         return self._receipt(snapshot, self._scribe.edit("forget", plan, additive=False))
 
@@ -189,7 +189,7 @@ class Desk:
         section: str = "",
         old: str | None = None,
         version: str = "",
-    ) -> Served:
+    ) -> ToolResult:
         snapshot.note(note_to_write(snapshot, path))  # read now, to tell old faults from new ones
         written = self._scribe.edit(
             f"write {path}",
@@ -207,7 +207,7 @@ class Desk:
         to: str = "",
         domain: str = "",
         date: str | None = None,
-    ) -> Served:
+    ) -> ToolResult:
         written = self._scribe.edit(
             f"{action} {name}",
             lambda d: edits.arrange(d, action, name, to, domain, date),
@@ -219,7 +219,7 @@ class Desk:
 
     def _ritual(
         self, snapshot: Snapshot, name: str, input: str = "", date: str | None = None
-    ) -> Served:
+    ) -> ToolResult:
         written = self._rituals.run(name, input, date)
         return self._progress(snapshot, written, None)
 
@@ -230,9 +230,9 @@ class Desk:
         step: str = "",
         answer: dict[str, Any] | None = None,
         skip: str = "",
-    ) -> Served:
+    ) -> ToolResult:
         if answer is None and not skip:
-            return Served(next_question(self._rituals.status(run, step), step))
+            return ToolResult(next_question(self._rituals.status(run, step), step))
         if answer is not None and (skip or not step):
             raise InputError("bad-option", "Give `answer` with its `step`, and without `skip`.")
         written = (
@@ -242,16 +242,16 @@ class Desk:
         )
         return self._progress(snapshot, written, step)
 
-    def _undo(self, snapshot: Snapshot, change: int) -> Served:
-        return Served(self._scribe.undo(int(change)))
+    def _undo(self, snapshot: Snapshot, change: int) -> ToolResult:
+        return ToolResult(self._scribe.undo(int(change)))
 
-    def _code(self, snapshot: Snapshot, **given: Any) -> Served:
+    def _code(self, snapshot: Snapshot, **given: Any) -> ToolResult:
         return self._coding(snapshot, given).read(**given)
 
-    def _code_run(self, snapshot: Snapshot, **given: Any) -> Served:
+    def _code_run(self, snapshot: Snapshot, **given: Any) -> ToolResult:
         return self._coding(snapshot, given).run(**given)
 
-    def _code_change(self, snapshot: Snapshot, **given: Any) -> Served:
+    def _code_change(self, snapshot: Snapshot, **given: Any) -> ToolResult:
         return self._coding(snapshot, given).change(**given)
 
     def _coding(self, snapshot: Snapshot, given: dict[str, Any]) -> "Coding":
@@ -260,8 +260,8 @@ class Desk:
         return Coding(self._workspace, snapshot, self._scribe, given.pop("project", ""))
 
     def _progress(
-        self, snapshot: Snapshot, written: Written[RunResult], step: str | None
-    ) -> Served:
+        self, snapshot: Snapshot, written: WriteResult[RunResult], step: str | None
+    ) -> ToolResult:
         result = written.result
         journals = [
             p for p in written.change.paths if snapshot.layout.kind(p) in (Kind.DAILY, Kind.WEEKLY)
@@ -271,26 +271,33 @@ class Desk:
             if journals
             else "`validate` and `read` tell more."
         )
-        text = _number(written) + run_text(result, snapshot.settings.room(), rest, step)
+        text = _number(written) + run_text(result, snapshot.settings.token_limit(), rest, step)
         others = (
             []
             if result.pending
             else [run for run in self._rituals.unfinished() if run != result.run]
         )
-        return Served(f"{text} Still unfinished: {', '.join(others[:3])}." if others else text)
+        return ToolResult(f"{text} Still unfinished: {', '.join(others[:3])}." if others else text)
 
     def _receipt(
-        self, snapshot: Snapshot, written: Written[str], remark: str = "", *, check: bool = False
-    ) -> Served:
+        self,
+        snapshot: Snapshot,
+        written: WriteResult[str],
+        remark: str = "",
+        *,
+        check: bool = False,
+    ) -> ToolResult:
         lines = f"{_number(written)}{written.result} {remark}".rstrip().split("\n")
         if check:
             after = self._workspace.snapshot()
             lines += [
                 fault for p in written.change.paths for fault in faults_in(after, p, snapshot)
             ]
-        return Served(within(lines, snapshot.settings.room() // 2, "`validate` lists them all."))
+        return ToolResult(
+            fit_lines(lines, snapshot.settings.token_limit() // 2, "`validate` lists them all.")
+        )
 
-    def _delivered(self, snapshot: Snapshot, tool: str, served: Served) -> str:
+    def _delivered(self, snapshot: Snapshot, tool: str, served: ToolResult) -> str:
         notices = self._workspace.store.notices
         settings = snapshot.settings
         never_store = settings.secret_patterns if served.is_verbatim else settings.never_store
@@ -311,5 +318,5 @@ class Desk:
         return text
 
 
-def _number(written: Written[Any]) -> str:
+def _number(written: WriteResult[Any]) -> str:
     return f"Change {written.number}.\n" if written.number else ""

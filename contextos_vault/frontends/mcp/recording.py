@@ -6,7 +6,7 @@ from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.rituals.filing import forget
 from contextos_vault.rituals.filing.filer import Filer
 from contextos_vault.rituals.filing.operation import Operation, Origin
-from contextos_vault.vault.forgotten import Fingerprint
+from contextos_vault.vault.forgotten import ForgottenFingerprint
 from contextos_vault.vault.snapshot import Snapshot
 
 # These claim nothing to be true, so they need no confirming.
@@ -27,7 +27,7 @@ def file_from_chat(draft: Draft, operation: Operation, source: str, *, stated: b
     return f"{said}\nIf the owner said so themselves, undo this and send it with stated=true."
 
 
-def forgetting_preview(snapshot: Snapshot, fingerprint: Fingerprint) -> str:
+def forgetting_preview(snapshot: Snapshot, fingerprint: ForgottenFingerprint) -> str:
     """Return the places of a text for the owner to see. Private notes are not even counted."""
     places = [place for place in forget.places_of(snapshot, [fingerprint]) if place.text]
     if not places:
@@ -43,7 +43,7 @@ def forgetting_preview(snapshot: Snapshot, fingerprint: Fingerprint) -> str:
     )
 
 
-def hide_for_now(draft: Draft, fingerprint: Fingerprint) -> str:
+def hide_for_now(draft: Draft, fingerprint: ForgottenFingerprint) -> str:
     forget.hide(draft, fingerprint, confirmed=False)
     return (
         "Hidden: it is no longer served or filed. It is still in the files, and can be brought "

@@ -18,7 +18,7 @@ from contextos_vault.frontends.mcp.tools import Tool, fixed_text, instructions_f
 from contextos_vault.storage.user_dirs import may_link_repos
 
 if TYPE_CHECKING:
-    from contextos_vault.frontends.mcp.handlers import Desk
+    from contextos_vault.frontends.mcp.handlers import ToolHandlers
 
 T = TypeVar("T")
 
@@ -32,13 +32,13 @@ _PROMPT = (
 
 
 def serve(folder: str | None, today: str | None, *, read_only: bool) -> None:
-    anyio.run(_Front(folder, today, read_only).run)
+    anyio.run(McpServer(folder, today, read_only).run)
 
 
-class _Front:
+class McpServer:
     def __init__(self, folder: str | None, today: str | None, read_only: bool) -> None:
         self._folder, self._today, self._read_only = folder, today, read_only
-        self._desk: Desk | None = None
+        self._desk: ToolHandlers | None = None
         self._has_served = False
 
     async def run(self) -> None:
@@ -68,14 +68,14 @@ class _Front:
             tools=[types.Tool.model_validate(t.listing) for t in tools.values()]
         )
 
-    def _tools_at(self, desk: "Desk") -> dict[str, Tool]:
+    def _tools_at(self, desk: "ToolHandlers") -> dict[str, Tool]:
         more = code_tools(desk.repositories(), self._read_only) if may_link_repos() else []
         return tools_for(self._read_only) | {tool.name: tool for tool in more}
 
     async def _call_tool(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         """Text alone: beside structured content, some clients do not show it to the model."""
 
-        def call(desk: "Desk") -> str:
+        def call(desk: "ToolHandlers") -> str:
             tools = tools_for(self._read_only)
             tools = tools if params.name in tools else self._tools_at(desk)
             if not (tool := tools.get(params.name)):
@@ -141,7 +141,7 @@ class _Front:
         contents = types.TextResourceContents(uri=uri, mime_type=_MARKDOWN, text=_sendable(text))
         return types.ReadResourceResult(contents=[contents])
 
-    async def _at_desk(self, work: Callable[["Desk"], T]) -> T:
+    async def _at_desk(self, work: Callable[["ToolHandlers"], T]) -> T:
         """On a thread, so that pings are answered meanwhile. A cancelled write still finishes."""
 
         def at_desk() -> T:

@@ -15,7 +15,7 @@ from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.tokens import fitting, within
+from contextos_vault.vault.tokens import count_fitting, fit_lines
 
 BUDGET = 1200
 # Past 10,000, Claude Code shows a hook's output only as a short preview.
@@ -25,9 +25,9 @@ _MAX_LISTED = 6
 
 def orientation(snapshot: Snapshot, budget: int | None = None, *, rituals: bool = True) -> str:
     """The most needed first, so that a small budget cuts the least."""
-    room, today = snapshot.settings.room(budget or BUDGET), snapshot.today
+    token_limit, today = snapshot.settings.token_limit(budget or BUDGET), snapshot.today
     owner = f" This is the vault of {name}." if (name := snapshot.settings.name) else ""
-    overview = domain_map(snapshot, room, max(room // 2, 40)).text
+    overview = domain_map(snapshot, token_limit, max(token_limit // 2, 40)).text
     lines = [
         f"Today is {WEEKDAYS[today.weekday()]} {today}.{owner}",
         *_resume(snapshot),
@@ -38,8 +38,8 @@ def orientation(snapshot: Snapshot, budget: int | None = None, *, rituals: bool 
     ]
     clean = redacted("\n".join(lines), snapshot.settings.never_store).split("\n")
     how = "Call `context` with a larger `budget`."
-    while len(text := within(clean, room, how)) > MAX_CHARACTERS:
-        room = room * 3 // 4
+    while len(text := fit_lines(clean, token_limit, how)) > MAX_CHARACTERS:
+        token_limit = token_limit * 3 // 4
     return text
 
 
@@ -48,7 +48,7 @@ def _resume(snapshot: Snapshot) -> list[str]:
     if note is None:
         return []
     lines = [unescaped(line) for line in note.lines[note.properties.end :] if line.strip()]
-    count = fitting(lines, MAX_TOKENS + 10)
+    count = count_fitting(lines, MAX_TOKENS + 10)
     rest = [f"Left out: the rest of {note.path}, which `read` gives."] * (count < len(lines))
     return ["Where the last conversation stopped:", *lines[:count], *rest] if lines else []
 

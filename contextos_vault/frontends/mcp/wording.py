@@ -5,7 +5,7 @@ from typing import Any
 
 from contextos_vault.hints import Hint, worded
 from contextos_vault.rituals.result import Question, RunResult
-from contextos_vault.vault.tokens import within
+from contextos_vault.vault.tokens import fit_lines
 
 TOOL_WORDING = {
     Hint.ADD_SOURCE: "The owner can add one in a terminal, with `vault sources add`",
@@ -44,13 +44,13 @@ def for_tools(text: str) -> str:
     return worded(text, TOOL_WORDING)
 
 
-def run_text(result: RunResult, room: int, rest: str, answered: str | None = None) -> str:
+def run_text(result: RunResult, token_limit: int, rest: str, answered: str | None = None) -> str:
     """What a ritual found, or what the answer to a step did; then the next question."""
     is_new = answered is None
     lines = for_tools(result.text).rstrip().split("\n")
     if is_new:
         lines = [f"=== Show this to the owner. {_QUOTED}", *(f"> {x}".rstrip() for x in lines)]
-    said = [within(lines, room, rest)]
+    said = [fit_lines(lines, token_limit, rest)]
     for status in ("skipped", "failed") if is_new else ():
         if steps := [
             f"{s.id} ({for_tools(s.detail).rstrip('.')})"

@@ -15,7 +15,7 @@ from contextos_vault.editing.resume import (
     resume_fields,
     write_resume,
 )
-from contextos_vault.editing.workspace import Workspace, Written
+from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.frontends.mcp.permissions import require_allowed
 from contextos_vault.markdown.fingerprints import digest
@@ -23,7 +23,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.storage.change import BOOKKEEPING
-from contextos_vault.storage.journal import Record
+from contextos_vault.storage.journal import ChangeRecord
 from contextos_vault.storage.reading import decode
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.privacy import is_marked_private
@@ -40,11 +40,11 @@ _QUESTIONS = "answer the questions of"
 class RepeatedError(Exception):
     """The very same call has been written already."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: ChangeRecord) -> None:
         super().__init__(f"That was written already, as change {record.number}, and not again.")
 
 
-class Scribe:
+class GuardedWriter:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.call = ""  # a digest of the call being served
@@ -62,7 +62,7 @@ class Scribe:
         additive: bool,
         moves: bool = False,
         remark: Callable[[Draft], str] | None = None,
-    ) -> Written[str]:
+    ) -> WriteResult[str]:
         """Apply an edit. The text of `remark` follows its result, but not into the resume note.
 
         A retry is recognised from the history, which every copy of the server shares.
@@ -89,7 +89,7 @@ class Scribe:
 
     def ritual(
         self, summary: str, plan: Callable[[Draft], T], *, always_undoable: bool = False
-    ) -> Written[T]:
+    ) -> WriteResult[T]:
         def guarded(draft: Draft) -> T:
             result = plan(draft)
             require_allowed(draft, may_touch_private=True)
@@ -108,7 +108,7 @@ class Scribe:
         )
 
     def undo(self, number: int) -> str:
-        def allow(snapshot: Snapshot, latest: Record) -> None:
+        def allow(snapshot: Snapshot, latest: ChangeRecord) -> None:
             if not latest.call:
                 why = "The latest change was not made here. The owner can undo it in a terminal."
                 raise RefusedError("not-undoable", why)
@@ -127,7 +127,7 @@ class Scribe:
             return f"Change {number} has been undone already."
         return f"Undid change {number}: {self._workspace.undo(allow).result.summary}."
 
-    def _still_stands(self, snapshot: Snapshot, record: Record) -> bool:
+    def _still_stands(self, snapshot: Snapshot, record: ChangeRecord) -> bool:
         """Once what a call wrote is gone or changed, the same call is a new wish."""
         for file in self._workspace.store.journal.files_of(record):
             if file.path.startswith(BOOKKEEPING) or file.path == snapshot.layout.resume:

@@ -11,7 +11,7 @@ from typing import Any
 
 from contextos_vault.models.errors import ModelError, quoted
 from contextos_vault.storage.user_dirs import cache_folder
-from contextos_vault.storage.user_files import cached, keep_cached
+from contextos_vault.storage.user_files import read_cache_file, write_cache_file
 
 _REQUIRED = ("config.json", "tokenizer.json")
 
@@ -60,14 +60,14 @@ class ModelFiles:
     def digest(self) -> str:
         """Of the content. It is remembered, since reading it all would slow every search."""
         memo = f"models/digests/{hashlib.sha256(os.fsencode(self.folder)).hexdigest()[:32]}"
-        stamp, _, known = (cached(memo) or b"").decode(errors="replace").partition("\n")
+        stamp, _, known = (read_cache_file(memo) or b"").decode(errors="replace").partition("\n")
         if stamp == self.stamp and len(known) == 64:
             return known
         whole = hashlib.sha256()
         for name in self.names:
             with (self.folder / name).open("rb") as file:
                 whole.update(hashlib.file_digest(file, "sha256").digest())
-        keep_cached(memo, f"{self.stamp}\n{whole.hexdigest()}".encode())
+        write_cache_file(memo, f"{self.stamp}\n{whole.hexdigest()}".encode())
         return whole.hexdigest()
 
     def unsupported(self, reason: str) -> ModelError:

@@ -11,7 +11,7 @@ from contextos_vault.rituals.days import DAY, short_name, working_day
 from contextos_vault.rituals.events import events_between
 from contextos_vault.rituals.propagate import deeds_in
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
-from contextos_vault.vault.content.meetings import shareable_meetings, written_lines
+from contextos_vault.vault.content.meetings import public_meetings, written_lines
 from contextos_vault.vault.content.tasks import open_tasks
 
 _LIMIT = 6
@@ -32,7 +32,7 @@ def day_done(run: Run) -> Done:
     snapshot, day = run.snapshot, run.day
     finished = [title for _, title in finished_between(run, day, day)]
     decided = decisions_between(run, day, day)
-    held = [h.note for h in shareable_meetings(snapshot, day, day)]
+    held = [h.note for h in public_meetings(snapshot, day, day)]
     empty = [run.link_to(note.path) for note in held if not written_lines(snapshot, note)]
     parts = [
         Part.listing("Finished", finished, _LIMIT),

@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 
-from contextos_vault.editing.meetings import Meeting, start_note, transcript_links
+from contextos_vault.editing.meetings import NewMeeting, start_note, transcript_links
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.errors import InputError
 from contextos_vault.hints import Hint, Message
@@ -112,7 +112,7 @@ def _new(run: Run, phrase: str, day: date, time: str) -> Candidate:
         )
     )
     return Candidate(
-        Meeting(f"Meeting with {met[0].name}" if attendees else title, day, time, attendees)
+        NewMeeting(f"Meeting with {met[0].name}" if attendees else title, day, time, attendees)
     )
 
 

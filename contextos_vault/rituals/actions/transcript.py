@@ -5,7 +5,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 from contextos_vault.editing.meetings import (
-    Meeting,
+    NewMeeting,
     Turn,
     attendee_links,
     store_transcript,
@@ -25,7 +25,7 @@ from contextos_vault.rituals.meeting_lookup import MEETING, Candidate, candidate
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.sources.formats import read_export, read_pasted, request_for
 from contextos_vault.sources.items import Item, SourceKind
-from contextos_vault.vault.content.meetings import meetings_held, unprocessed_meetings
+from contextos_vault.vault.content.meetings import meetings_on, unprocessed_meetings
 
 _LOOK_BACK = 30 * DAY
 _NEAR = 30  # minutes between a recording's start and its meeting's
@@ -122,15 +122,15 @@ def _filed(run: Run, item: Item) -> str:
     """The path of the meeting's note. A transcript that is there already is not added again."""
     snapshot = run.snapshot
     if stored := stored_transcripts(snapshot).get(_code(item)):
-        for held in meetings_held(snapshot):
+        for held in meetings_on(snapshot):
             if stored in transcript_links(snapshot, held.note):
-                return settle_on(run, Candidate(Meeting(held.title, held.day), held.note.path))
+                return settle_on(run, Candidate(NewMeeting(held.title, held.day), held.note.path))
     speakers = tuple(
         (p.name, p.email) for p in item.people if words(p.name) != words(snapshot.settings.name)
     )
     day = run.day if run.is_dated else day_in(item.start) if item.start else None
     time = f"{item.start:%H:%M}" if isinstance(item.start, datetime) else ""
-    told = Meeting(item.title, day or run.day, time, speakers)
+    told = NewMeeting(item.title, day or run.day, time, speakers)
     path = settle_on(
         run, _match(run, told) or Candidate(replace(told, title=told.title or "Meeting"))
     )
@@ -157,7 +157,7 @@ def _filed(run: Run, item: Item) -> str:
     return path
 
 
-def _match(run: Run, told: Meeting) -> Candidate | None:
+def _match(run: Run, told: NewMeeting) -> Candidate | None:
     """That day's meeting that alone has its title, its time or all of its speakers."""
     speakers, title = Candidate(told).people, f" {words(told.title)} "
     tests = (

@@ -27,13 +27,13 @@ from contextos_vault.rituals.filing.promises import close_promise, open_promise
 from contextos_vault.vault.content.decisions import REPLACES, is_decision
 from contextos_vault.vault.content.domains import (
     Domain,
-    Owner,
+    DomainOrProject,
     Project,
     domain_named,
     domains,
     projects,
 )
-from contextos_vault.vault.content.fact_history import RECORD, Timeline
+from contextos_vault.vault.content.fact_history import RECORD, FactHistory
 from contextos_vault.vault.content.facts import comparable, key_facts, key_name
 from contextos_vault.vault.content.filed_changes import FiledChange, Hunk
 from contextos_vault.vault.content.people import glossary_entries, people, person_called
@@ -96,7 +96,7 @@ class Filer:
         self._day = draft.snapshot.today
         self._unlogged: dict[Domain, list[str]] = {}  # gathered, so that a day gets one entry
         self._logged: list[tuple[Domain, list[str]]] = []  # by the operation under way
-        self._timelines: dict[Domain, Timeline] = {}
+        self._timelines: dict[Domain, FactHistory] = {}
 
     def apply(self, operation: Operation, origin: Origin) -> None:
         """Make one change. If it is refused, the draft stays as it was."""
@@ -166,7 +166,7 @@ class Filer:
     def _later_value(self, domain: Domain, key: str, after: date) -> date | None:
         """Return the day on which the key was last set, if that is after the given day."""
         if domain not in self._timelines:
-            self._timelines[domain] = Timeline(self._start, domain)
+            self._timelines[domain] = FactHistory(self._start, domain)
         same = (s for s in statements_of(self._start, domain) if key_name(s.key) == key_name(key))
         days = [self._timelines[domain].last_set(key), *(statement.day for statement in same)]
         return max((day for day in days if day and day > after), default=None)
@@ -226,7 +226,9 @@ class Filer:
         )
         return self._log_decision(old.domain if old else owner, text, old, origin)
 
-    def _log_decision(self, owner: Owner, text: str, old: Statement | None, origin: Origin) -> str:
+    def _log_decision(
+        self, owner: DomainOrProject, text: str, old: Statement | None, origin: Origin
+    ) -> str:
         if old:
             _require_not_later(old, origin)
         standing = statements_of(self._draft.snapshot, owner) if isinstance(owner, Domain) else []
@@ -287,7 +289,7 @@ class Filer:
             raise RefusedError("no-context", f"Nothing can be filed in {domain.name}: {reason}.")
         return domain
 
-    def _owner(self, operation: Operation) -> Owner:
+    def _owner(self, operation: Operation) -> DomainOrProject:
         """Return the domain of that name, or else the public project."""
         snapshot, name = self._draft.snapshot, words(operation.domain)
         if name not in (words(domain.name) for domain in domains(snapshot)):
@@ -296,7 +298,7 @@ class Filer:
                     return project
         return self._domain(operation)
 
-    def _log_line(self, owner: Owner, lines: list[str]) -> None:
+    def _log_line(self, owner: DomainOrProject, lines: list[str]) -> None:
         if isinstance(owner, Project):
             log_to_project(self._draft, owner, self._day, lines)
         else:

@@ -28,7 +28,7 @@ from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.forgotten import (
     BLANK_LIST,
     MASK,
-    Fingerprint,
+    ForgottenFingerprint,
     fingerprint_of,
     forgotten_sentences,
     has_forgotten,
@@ -56,7 +56,7 @@ class Place:
     is_fixed: bool  # it is in the note's properties, which are not edited
 
 
-def fingerprint_for(text: str) -> Fingerprint:
+def fingerprint_for(text: str) -> ForgottenFingerprint:
     """Return the fingerprint of a text to forget, unless it would take far more than is meant."""
     fingerprint, said = fingerprint_of(text) if len(text) <= _MAX_TEXT else None, words(text)
     if fingerprint is None:
@@ -68,7 +68,7 @@ def fingerprint_for(text: str) -> Fingerprint:
     return fingerprint
 
 
-def places_of(snapshot: Snapshot, fingerprints: Sequence[Fingerprint]) -> list[Place]:
+def places_of(snapshot: Snapshot, fingerprints: Sequence[ForgottenFingerprint]) -> list[Place]:
     places = []
     for note in snapshot.notes_of(*Kind):
         if sentences := _sentences_by_line(note, fingerprints):
@@ -85,7 +85,7 @@ def places_of(snapshot: Snapshot, fingerprints: Sequence[Fingerprint]) -> list[P
     return places
 
 
-def hide(draft: Draft, fingerprint: Fingerprint, *, confirmed: bool) -> None:
+def hide(draft: Draft, fingerprint: ForgottenFingerprint, *, confirmed: bool) -> None:
     """Put a fingerprint on the list, so that its text is no longer served or filed."""
     _dismiss_what_says_nothing_else(draft, fingerprint)
     snapshot = draft.snapshot
@@ -103,7 +103,7 @@ def hide(draft: Draft, fingerprint: Fingerprint, *, confirmed: bool) -> None:
     )
 
 
-def show_again(draft: Draft, fingerprints: Sequence[Fingerprint]) -> None:
+def show_again(draft: Draft, fingerprints: Sequence[ForgottenFingerprint]) -> None:
     """Take fingerprints off the list. Their passages become unread, as no reader saw them whole."""
     snapshot, note = draft.snapshot, draft.open(draft.snapshot.layout.forgotten)
     splice = Splice(note.text)
@@ -118,7 +118,7 @@ def show_again(draft: Draft, fingerprints: Sequence[Fingerprint]) -> None:
             mark_unread(draft, source.path, held)
 
 
-def remove(draft: Draft, fingerprints: Sequence[Fingerprint], *, own_notes: bool) -> None:
+def remove(draft: Draft, fingerprints: Sequence[ForgottenFingerprint], *, own_notes: bool) -> None:
     """Remove the texts from all that the toolkit wrote, and if asked from the owner's notes."""
     before = draft.snapshot
     for note in before.notes_of(*Kind):
@@ -136,7 +136,7 @@ def remove(draft: Draft, fingerprints: Sequence[Fingerprint], *, own_notes: bool
         hide(draft, fingerprint, confirmed=True)
 
 
-def stands_in_bytes(data: bytes, fingerprints: Sequence[Fingerprint]) -> bool:
+def stands_in_bytes(data: bytes, fingerprints: Sequence[ForgottenFingerprint]) -> bool:
     """Return whether a copy of a note or of a record holds one of the texts."""
     try:
         text = decode(data).text
@@ -147,7 +147,7 @@ def stands_in_bytes(data: bytes, fingerprints: Sequence[Fingerprint]) -> bool:
     )
 
 
-def _dismiss_what_says_nothing_else(draft: Draft, fingerprint: Fingerprint) -> None:
+def _dismiss_what_says_nothing_else(draft: Draft, fingerprint: ForgottenFingerprint) -> None:
     """Mark as read each waiting passage of which no sentence would be left to show."""
     snapshot, queue = draft.snapshot, unread_queue(draft.snapshot)
     waiting = (p for p in (*queue.passages, *queue.backlog) if not p.is_in_inbox)
@@ -156,7 +156,7 @@ def _dismiss_what_says_nothing_else(draft: Draft, fingerprint: Fingerprint) -> N
 
 
 def _sentences_by_line(
-    note: Note, fingerprints: Sequence[Fingerprint]
+    note: Note, fingerprints: Sequence[ForgottenFingerprint]
 ) -> dict[int, list[tuple[int, int]]]:
     """Return the columns of the sentences that hold a text, by line."""
     found: dict[int, list[tuple[int, int]]] = {}
@@ -267,7 +267,7 @@ def _run_records(snapshot: Snapshot) -> Iterator[Note]:
             yield record
 
 
-def _mask_record(draft: Draft, record: Note, fingerprints: Sequence[Fingerprint]) -> None:
+def _mask_record(draft: Draft, record: Note, fingerprints: Sequence[ForgottenFingerprint]) -> None:
     def masked(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: masked(inner) for key, inner in value.items()}

@@ -14,7 +14,7 @@ from dateutil.relativedelta import relativedelta
 
 from contextos_vault.markdown.dates import MONTHS, WEEKDAYS, DateReader, monday_of
 from contextos_vault.markdown.text import plain, unescaped, words
-from contextos_vault.search.index.terms import telling_terms, terms_of
+from contextos_vault.search.index.terms import query_terms, terms_of
 from contextos_vault.vault.content.people import KnownName
 from contextos_vault.vault.tokens import count_tokens
 
@@ -143,7 +143,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _SHORTEST_PREFIX = 4  # letters by which "reno" stands for "renovation"
 
 
-class Grounding:
+class GroundingCheck:
     """What one passage says, for checking the values that cite it."""
 
     def __init__(self, text: str, day: date, dates: DateReader, names: Sequence[KnownName]) -> None:
@@ -167,9 +167,9 @@ class Grounding:
     def has_any_word_of(self, text: str) -> bool:
         """Return whether the passage has a word of the text, or a number however it is written."""
         has_number = any(not self._numbers.isdisjoint(one) for one in _numbers_in(text))
-        return has_number or any(self._has_term(term) for term in telling_terms(text))
+        return has_number or any(self._has_term(term) for term in query_terms(text))
 
-    def missing_from(self, value: str, around: "Grounding | None" = None) -> list[str]:
+    def missing_from(self, value: str, around: "GroundingCheck | None" = None) -> list[str]:
         """Return the dates, numbers and names of `value` that the passage does not have.
 
         A name may stand in `around` instead, since a passage often says only "he" or "it".
@@ -206,7 +206,7 @@ class Grounding:
             if is_name or (word.title() in (*MONTHS, *WEEKDAYS) and word != "may"):
                 yield word
 
-    def _has_name(self, name: str, around: "Grounding | None") -> bool:
+    def _has_name(self, name: str, around: "GroundingCheck | None") -> bool:
         if name.title() in MONTHS:
             return MONTHS.index(name.title()) + 1 in self._months
         if name.title().removesuffix("s") in WEEKDAYS:

@@ -24,7 +24,7 @@ _MAX_PROBLEMS = 8
 
 
 @dataclass(frozen=True)
-class Cited:
+class CitedPassage:
     """An operation with the passage that it cites."""
 
     operation: Operation
@@ -33,7 +33,7 @@ class Cited:
 
 
 def file_passages(
-    draft: Draft, cited: Sequence[Cited], dismissed: Sequence[SourcePassage], by: Answerer
+    draft: Draft, cited: Sequence[CitedPassage], dismissed: Sequence[SourcePassage], by: Answerer
 ) -> list[str]:
     """Apply the operations and dismiss the other passages. Return the lines that tell the owner."""
     start = draft.snapshot
@@ -53,7 +53,7 @@ def file_passages(
 
 
 def _apply(
-    draft: Draft, start: Snapshot, cited: Sequence[Cited], by: Answerer
+    draft: Draft, start: Snapshot, cited: Sequence[CitedPassage], by: Answerer
 ) -> list[FiledChange]:
     """Try every operation, so that one refusal names all problems. Passages are as in `start`."""
     filer, since, problems = Filer(draft), read_ledger(start).since, []

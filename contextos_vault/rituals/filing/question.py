@@ -6,13 +6,13 @@ from itertools import groupby
 from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.text import counted, without_prefix
 from contextos_vault.rituals.filing.operation import OPERATION_PARTS
-from contextos_vault.rituals.filing.related import TASK, KnownLine, Related
+from contextos_vault.rituals.filing.related import TASK, KnownLine, RelatedLines
 from contextos_vault.vault.content.domains import aliases_of, projects
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
 from contextos_vault.vault.content.statements import StatementKind
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.tokens import fitting, line_cost
+from contextos_vault.vault.tokens import count_fitting, line_cost
 
 PROMPT = """\
 File these passages from the owner's notes: give an operation for each thing that is now true, \
@@ -60,16 +60,16 @@ _LABELS: dict[str, str] = {StatementKind.DECISION: "Decided: ", StatementKind.QU
 
 
 def next_batch(
-    snapshot: Snapshot, waiting: Sequence[SourcePassage], room: int
+    snapshot: Snapshot, waiting: Sequence[SourcePassage], token_limit: int
 ) -> list[SourcePassage]:
     """Return the first passages that fit one question. One that could never fit is passed over."""
     batch: list[SourcePassage] = []
-    left = int(room * _PASSAGE_SHARE)
+    left = int(token_limit * _PASSAGE_SHARE)
     for passage in waiting:
         cost = line_cost("\n".join(passage_lines(snapshot, {MAX_PASSAGES: passage}, {})[1:]))
         if not batch or (batch[-1].path, batch[-1].day) != (passage.path, passage.day):
             cost += line_cost(_heading(snapshot, passage))
-        if cost > room * _MAX_PASSAGE_SHARE:
+        if cost > token_limit * _MAX_PASSAGE_SHARE:
             continue
         if batch and (cost > left or len(batch) == MAX_PASSAGES):
             break
@@ -99,7 +99,7 @@ def passage_lines(
     return lines
 
 
-def domain_lines(snapshot: Snapshot, related: Related, texts: Sequence[str]) -> list[str]:
+def domain_lines(snapshot: Snapshot, related: RelatedLines, texts: Sequence[str]) -> list[str]:
     """Return the owner, the domains, the live projects, and the names that the passages may use."""
     listed = (" / ".join([d.name, *aliases_of(snapshot, d)]) for d in related.domains)
     lines = [f"Domains: {', '.join(listed)}"]
@@ -110,26 +110,26 @@ def domain_lines(snapshot: Snapshot, related: Related, texts: Sequence[str]) -> 
     mentioned = related.names_in(" ".join(texts))
     wanted = dict.fromkeys([*mentioned, *(name for name in related.names if name.is_person)])
     names = [f"{n.name} ({', '.join(n.aliases)})" if n.aliases else n.name for n in wanted]
-    if shown := names[: fitting(names, max(_NAME_TOKENS, 8 * len(texts)))]:
+    if shown := names[: count_fitting(names, max(_NAME_TOKENS, 8 * len(texts)))]:
         lines.append(f"Names: {'; '.join(shown)}")
     return lines
 
 
-def known_lines(related: Related, texts: Sequence[str], room: int) -> list[str]:
+def known_lines(related: RelatedLines, texts: Sequence[str], token_limit: int) -> list[str]:
     """Return what the passages may touch, by domain. The more passages, the more is shown."""
     beyond = max(0, sum(map(line_cost, texts)) - _ONE_DAY)
-    room = min(room, _LEAST_KNOWN + _KNOWN_A_TOKEN * beyond)
-    room -= sum(line_cost(f"{domain.name}: Other keys:") for domain in related.domains)
-    room -= line_cost("Open promises: Not shown: 100 other lines.")
+    token_limit = min(token_limit, _LEAST_KNOWN + _KNOWN_A_TOKEN * beyond)
+    token_limit -= sum(line_cost(f"{domain.name}: Other keys:") for domain in related.domains)
+    token_limit -= line_cost("Open promises: Not shown: 100 other lines.")
     # A passage that overturns a line need share no word with it, so the rest follows if it fits.
     rest = sorted(related.lines, key=lambda line: line.kind not in _MISLEAD_MOST)
     ranked = list(dict.fromkeys([*related.ranked(texts), *rest]))
-    bullets = list(map(_bullet, ranked[:room]))  # no line costs less than a token
-    count = fitting(bullets, room)
+    bullets = list(map(_bullet, ranked[:token_limit]))  # no line costs less than a token
+    count = count_fitting(bullets, token_limit)
     if count < len(ranked):
-        count = fitting(bullets, int(room * (1 - _KEY_SHARE)))
+        count = count_fitting(bullets, int(token_limit * (1 - _KEY_SHARE)))
     keyed = [line for line in ranked[count:] if line.key]
-    keyed = keyed[: fitting([line.key for line in keyed], int(room * _KEY_SHARE))]
+    keyed = keyed[: count_fitting([line.key for line in keyed], int(token_limit * _KEY_SHARE))]
     shown, lines = set(ranked[:count]), []
     for name in (*(domain.name for domain in related.domains), ""):
         own = [_bullet(line) for line in related.lines if line.domain == name and line in shown]

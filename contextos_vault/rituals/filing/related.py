@@ -7,7 +7,7 @@ from functools import cached_property
 
 from contextos_vault.markdown.text import plain, words
 from contextos_vault.rituals.filing.promises import promise_text
-from contextos_vault.search.index.terms import telling_terms
+from contextos_vault.search.index.terms import query_terms
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.facts import CONFIRM
 from contextos_vault.vault.content.people import KnownName, known_names
@@ -35,7 +35,7 @@ class KnownLine:
     is_unconfirmed: bool = False
 
 
-class Related:
+class RelatedLines:
     """Ranks all that is known by the rare words that it shares with a passage."""
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -51,7 +51,7 @@ class Related:
         ]
         self._holders: dict[str, list[KnownLine]] = {}
         for line in self.lines:
-            for term in telling_terms(line.text):
+            for term in query_terms(line.text):
                 self._holders.setdefault(term, []).append(line)
 
     @cached_property
@@ -66,7 +66,7 @@ class Related:
         """Return the lines that share a word or a name with the text, best first, with scores."""
         forms = (f"{name.name} {' '.join(name.aliases)}" for name in self.names_in(text))
         scores: dict[KnownLine, float] = {}
-        for term in telling_terms(" ".join([plain(text), *forms])):
+        for term in query_terms(" ".join([plain(text), *forms])):
             holders = self._holders.get(term, [])
             if not 0 < len(holders) <= _MAX_HOLDERS:
                 continue

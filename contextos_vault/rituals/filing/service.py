@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.workspace import Workspace, Written
+from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.hints import join_messages
 from contextos_vault.markdown.text import clipped, counted, without_prefix
@@ -13,17 +13,17 @@ from contextos_vault.rituals.filing import forget
 from contextos_vault.rituals.filing.changes import take_back
 from contextos_vault.rituals.filing.forget import Place
 from contextos_vault.rituals.filing.operation import OPERATION_PARTS, Answerer, Operation
-from contextos_vault.rituals.filing.passages import Cited, file_passages
-from contextos_vault.rituals.filing.related import TASK, Related
-from contextos_vault.search.index.search_index import with_library
+from contextos_vault.rituals.filing.passages import CitedPassage, file_passages
+from contextos_vault.rituals.filing.related import TASK, RelatedLines
+from contextos_vault.search.index.search_index import with_index
 from contextos_vault.storage.cache import discard_all
-from contextos_vault.storage.journal import Record
+from contextos_vault.storage.journal import ChangeRecord
 from contextos_vault.vault.content.filed_changes import FiledChange, recent_changes
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
 from contextos_vault.vault.content.statements import StatementKind
 from contextos_vault.vault.content.status import hidden_fingerprints
 from contextos_vault.vault.content.unread import UnreadQueue, unread_queue
-from contextos_vault.vault.forgotten import Fingerprint, has_forgotten
+from contextos_vault.vault.forgotten import ForgottenFingerprint, has_forgotten
 from contextos_vault.vault.schemas import answer_problems
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -31,7 +31,7 @@ _MAX_TEXT = 390  # characters of the passage that are offered as a default
 
 
 def operation_forms(
-    snapshot: Snapshot, related: Related, passage: SourcePassage
+    snapshot: Snapshot, related: RelatedLines, passage: SourcePassage
 ) -> list[dict[str, Any]]:
     """Return a form for each operation that can apply, with the key that chooses it.
 
@@ -144,7 +144,7 @@ class ForgetReport:
         return [*notes, OUT_OF_REACH]
 
 
-class Filing:
+class FilingService:
     """Each call sees the notes as they are at that moment."""
 
     def __init__(self, workspace: Workspace, *, dry_run: bool = False) -> None:
@@ -153,7 +153,7 @@ class Filing:
     def unread(self, *, backlog: bool = False) -> dict[str, Any]:
         """Return the unread passages, or those of the backlog, oldest first."""
         snapshot = self._workspace.snapshot()
-        queue, related = unread_queue(snapshot), Related(snapshot)
+        queue, related = unread_queue(snapshot), RelatedLines(snapshot)
         passages = queue.backlog if backlog else queue.passages
         return {
             "count": len(passages),
@@ -173,14 +173,14 @@ class Filing:
         ]
         if not waiting:
             return None
-        related = Related(snapshot)
+        related = RelatedLines(snapshot)
         forms = operation_forms(snapshot, related, waiting[0])
         return _described(snapshot, queue, related, waiting[0]) | {
             "left": len(waiting),
             "forms": forms,
         }
 
-    def file(self, passage_id: str, operations: list[dict[str, Any]]) -> Written[str]:
+    def file(self, passage_id: str, operations: list[dict[str, Any]]) -> WriteResult[str]:
         """File one passage in the person's own name. With no operations it is dismissed."""
         if problems := answer_problems(_OPERATIONS_SCHEMA, operations):
             raise InputError("bad-option", f"{' '.join(problems[:3])} Nothing was written.")
@@ -193,7 +193,9 @@ class Filing:
             if passage is None:
                 message = "That passage has been edited or filed meanwhile. Nothing was written."
                 raise RefusedError("not-waiting", message)
-            cited = [Cited(Operation.of(one), passage, n) for n, one in enumerate(operations, 1)]
+            cited = [
+                CitedPassage(Operation.of(one), passage, n) for n, one in enumerate(operations, 1)
+            ]
             return join_messages(
                 "\n", file_passages(draft, cited, [] if cited else [passage], Answerer.PERSON)
             )
@@ -203,7 +205,7 @@ class Filing:
     def changes(self) -> list[FiledChange]:
         return recent_changes(self._workspace.snapshot())
 
-    def take_back(self, ids: Sequence[str]) -> Written[str]:
+    def take_back(self, ids: Sequence[str]) -> WriteResult[str]:
         return self._workspace.write("filed undo", lambda d: take_back(d, ids), self._dry_run)
 
     def preview_forgetting(self, text: str, *, own_notes: bool = False) -> ForgetReport:
@@ -211,7 +213,7 @@ class Filing:
         snapshot = self._workspace.snapshot()
         return self._report(snapshot, _fingerprints(snapshot, text), own_notes)
 
-    def forget(self, text: str, *, own_notes: bool = False) -> Written[ForgetReport]:
+    def forget(self, text: str, *, own_notes: bool = False) -> WriteResult[ForgetReport]:
         """Remove a text for good. With no text, all that an assistant has hidden."""
         fingerprints = _fingerprints(self._workspace.snapshot(), text)
 
@@ -228,7 +230,7 @@ class Filing:
             self._remove_copies(fingerprints)
         return written
 
-    def show_hidden_again(self) -> Written[str]:
+    def show_hidden_again(self) -> WriteResult[str]:
         """Bring back what an assistant has hidden and no person has confirmed."""
 
         def plan(draft: Draft) -> str:
@@ -238,12 +240,12 @@ class Filing:
         return self._workspace.write("forget --restore", plan, self._dry_run)
 
     def _report(
-        self, snapshot: Snapshot, fingerprints: list[Fingerprint], own_notes: bool
+        self, snapshot: Snapshot, fingerprints: list[ForgottenFingerprint], own_notes: bool
     ) -> ForgetReport:
         places = forget.places_of(snapshot, fingerprints)
         return ForgetReport(places, len(self._undo_records(fingerprints)), own_notes)
 
-    def _undo_records(self, fingerprints: list[Fingerprint]) -> list[Record]:
+    def _undo_records(self, fingerprints: list[ForgottenFingerprint]) -> list[ChangeRecord]:
         journal = self._workspace.store.journal
         return [
             record
@@ -256,17 +258,17 @@ class Filing:
             )
         ]
 
-    def _remove_copies(self, fingerprints: list[Fingerprint]) -> None:
+    def _remove_copies(self, fingerprints: list[ForgottenFingerprint]) -> None:
         """Clear what is kept outside the vault: undo copies, caches and the search index."""
         store = self._workspace.store
         with store.locked():
             for record in self._undo_records(fingerprints):
                 store.journal.discard(record.number)
         discard_all(self._workspace.root)
-        with_library(self._workspace.snapshot(), lambda library: library.backend.tidy())
+        with_index(self._workspace.snapshot(), lambda library: library.backend.tidy())
 
 
-def _fingerprints(snapshot: Snapshot, text: str) -> list[Fingerprint]:
+def _fingerprints(snapshot: Snapshot, text: str) -> list[ForgottenFingerprint]:
     if text:
         return [forget.fingerprint_for(text)]
     if hidden := hidden_fingerprints(snapshot):
@@ -275,7 +277,7 @@ def _fingerprints(snapshot: Snapshot, text: str) -> list[Fingerprint]:
 
 
 def _described(
-    snapshot: Snapshot, queue: UnreadQueue, related: Related, passage: SourcePassage
+    snapshot: Snapshot, queue: UnreadQueue, related: RelatedLines, passage: SourcePassage
 ) -> dict[str, Any]:
     return {
         "id": passage.id,

@@ -5,10 +5,10 @@ from functools import cached_property
 from contextos_vault.markdown.dates import ISO_DATE
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import words
-from contextos_vault.rituals.filing.grounding import Grounding
+from contextos_vault.rituals.filing.grounding import GroundingCheck
 from contextos_vault.rituals.filing.operation import INBOX_AGE, Answerer, Operation
 from contextos_vault.rituals.filing.promises import is_the_owner, promise_text
-from contextos_vault.rituals.filing.related import Related
+from contextos_vault.rituals.filing.related import RelatedLines
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.facts import CONFIRM, key_name
 from contextos_vault.vault.content.people import KnownName, known_names, people, person_called
@@ -47,8 +47,8 @@ class TrustCheck:
         if operation.who and now.resolver.resolve(operation.who, ""):  # a note in any folder
             names.append(KnownName(operation.who, (), is_person=True))
 
-        def grounding(*texts: str) -> Grounding:
-            return Grounding("\n".join(texts), passage.day, now.settings.dates, names)
+        def grounding(*texts: str) -> GroundingCheck:
+            return GroundingCheck("\n".join(texts), passage.day, now.settings.dates, names)
 
         if operation.op == "name":
             if f" {words(operation.key)}" not in f" {words(said)}":
@@ -74,7 +74,7 @@ class TrustCheck:
         if operation.due:
             # Without a date, "tomorrow" names no day: only what reads the same on an earlier one.
             day = passage.day if passage.is_dated else passage.day - INBOX_AGE
-            earlier = Grounding("\n".join([said, *changed]), day, now.settings.dates, names)
+            earlier = GroundingCheck("\n".join([said, *changed]), day, now.settings.dates, names)
             if not (source.has_day(operation.due) and earlier.has_day(operation.due)):
                 missing.append(str(operation.due))
         return list(dict.fromkeys(missing))
@@ -104,8 +104,8 @@ class TrustCheck:
         return [line.text for line in (*own, *(line for line, _ in scores[:_TOUCHED_LINES]))]
 
     @cached_property
-    def _related(self) -> Related:
-        return Related(self._start)
+    def _related(self) -> RelatedLines:
+        return RelatedLines(self._start)
 
 
 def _fits_a_person(snapshot: Snapshot, operation: Operation) -> bool:

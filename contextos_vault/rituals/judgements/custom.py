@@ -23,7 +23,7 @@ class OwnPrompt(Judgement):
     def ask(self, run: Run, step: StepRecord) -> Ask:
         material = findings_of(run)
         material.add("Given with the ritual", run.record.input, quoted=True, share=0.4)
-        if (budget := material.room * 9 // 10) >= MIN_BUDGET:
+        if (budget := material.token_limit * 9 // 10) >= MIN_BUDGET:
             query = f"{step.prompt} {run.record.input}"[:MAX_QUERY]
             material.add(
                 "From the vault", build_context(run.snapshot, query, Filters(), budget).text

@@ -39,7 +39,7 @@ from contextos_vault.rituals.propagate import carried, domains_of, open_domains
 from contextos_vault.rituals.records import MOVED_ON, StepRecord, Topic, recent_runs
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.content.meetings import transcript_status
-from contextos_vault.vault.tokens import fitting
+from contextos_vault.vault.tokens import count_fitting
 
 _SHARE = 0.8  # of the budget, for the transcript; the domain's context has the rest
 _LONGEST_TURN = 600  # characters, so that a monologue can be divided among questions
@@ -59,9 +59,9 @@ class Digest(AboutMeeting):
         path = meeting_note(run).path
         self.require_current(run, Topic(run.day, about=path))
         lines = [f"> {_shown(turn)}" for turn in _turns(run, path)]
-        room, start, spans = int(Material(run.snapshot).room * _SHARE) - 60, 0, []
+        token_limit, start, spans = int(Material(run.snapshot).token_limit * _SHARE) - 60, 0, []
         while start < len(lines):
-            end = start + max(1, fitting(lines[start : start + room + 1], room))
+            end = start + max(1, count_fitting(lines[start : start + token_limit + 1], token_limit))
             spans.append((path, str(start), str(start := end)))
         names = [f"part-{n}" for n in range(1, len(spans) + 1)] if len(spans) > 1 else [""]
         until = run.snapshot.today + 30 * DAY

@@ -4,8 +4,8 @@ from contextos_vault.markdown.text import words
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.filing import question
 from contextos_vault.rituals.filing.operation import Answerer, Operation
-from contextos_vault.rituals.filing.passages import Cited, file_passages
-from contextos_vault.rituals.filing.related import Related
+from contextos_vault.rituals.filing.passages import CitedPassage, file_passages
+from contextos_vault.rituals.filing.related import RelatedLines
 from contextos_vault.rituals.judgements.base import (
     Answer,
     Ask,
@@ -19,7 +19,7 @@ from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.content.ritual_specs import FILING, load_spec
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.tokens import fitting
+from contextos_vault.vault.tokens import count_fitting
 
 UNREAD, BACKLOG = "unread", "backlog"
 
@@ -38,7 +38,7 @@ class FilePassages(Judgement):
             return [step.topic]
         about = BACKLOG if wants_backlog(run) else UNREAD
         waiting = self._waiting(run, step, about)
-        batch = question.next_batch(run.snapshot, waiting, Material(run.snapshot).room)
+        batch = question.next_batch(run.snapshot, waiting, Material(run.snapshot).token_limit)
         if waiting and not batch:
             raise SkippedError("what is unread is too long for the `budget` setting")
         if not batch:
@@ -56,12 +56,14 @@ class FilePassages(Judgement):
 
     def ask(self, run: Run, step: StepRecord) -> Ask:
         snapshot, topic = run.snapshot, topic_of(step)
-        material, shown, related = Material(snapshot), _shown(run, topic), Related(snapshot)
+        material, shown, related = Material(snapshot), _shown(run, topic), RelatedLines(snapshot)
         texts = [passage_text(snapshot, passage) for passage in shown.values()]
         lines = question.passage_lines(snapshot, shown, unread_queue(snapshot).questions)
         material.add("Passages", "\n".join(lines))
         material.add("The vault", "\n".join(question.domain_lines(snapshot, related, texts)))
-        material.add("Known", "\n".join(question.known_lines(related, texts, material.room - 10)))
+        material.add(
+            "Known", "\n".join(question.known_lines(related, texts, material.token_limit - 10))
+        )
         # A person is given one passage at a time, which this tells a form.
         hint = {"filing": topic.about} if run.by is Answerer.PERSON else {}
         return Ask(question.PROMPT, material, question.SCHEMA | hint)
@@ -77,7 +79,7 @@ class FilePassages(Judgement):
         if unknown := sorted(numbers - set(range(1, len(topic.basis) + 1))):
             raise refusal(f"No passage {unknown[0]} was shown. They are 1 to {len(topic.basis)}.")
         cited = [
-            Cited(Operation.of(one), shown[one["passage"]], place)
+            CitedPassage(Operation.of(one), shown[one["passage"]], place)
             for place, one in enumerate(operations, 1)
             if one["passage"] in shown
         ]
@@ -126,10 +128,10 @@ def _unread(run: Run, topic: Topic) -> dict[int, SourcePassage]:
 def _shown(run: Run, topic: Topic) -> dict[int, SourcePassage]:
     """Return those that fit the budget whole. No other may be dismissed."""
     shown, questions = _unread(run, topic), unread_queue(run.snapshot).questions
-    room = Material(run.snapshot).room - 10
+    token_limit = Material(run.snapshot).token_limit - 10
     while shown:
         lines = question.passage_lines(run.snapshot, shown, questions)
-        if fitting(lines, room) == len(lines):
+        if count_fitting(lines, token_limit) == len(lines):
             break
         shown.popitem()
     return shown

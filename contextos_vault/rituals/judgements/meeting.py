@@ -31,7 +31,7 @@ from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.journals import day_of
-from contextos_vault.vault.content.meetings import PREP_SECTIONS, Held, my_actions
+from contextos_vault.vault.content.meetings import PREP_SECTIONS, Meeting, my_actions
 from contextos_vault.vault.content.people import people, person_called
 
 _LOGGED = ("decisions", "facts", "questions", "resolved")
@@ -62,7 +62,7 @@ class Prepare(AboutMeeting):
             material.add_note(snapshot.shareable(domain.context), share=0.5)
         series, others = earlier_meetings(snapshot, note)
         known = people(snapshot)
-        present = (person_called(known, name, "") for name in Held(run.day, note).attendees)
+        present = (person_called(known, name, "") for name in Meeting(run.day, note).attendees)
         for path in (
             *(h.note.path for h in series),
             *(p.path for p in present if p),

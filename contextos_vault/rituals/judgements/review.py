@@ -30,13 +30,13 @@ from contextos_vault.rituals.judgements.statements import stated_field
 from contextos_vault.rituals.propagate import open_owners
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.vault.content.domains import Domain, Owner
+from contextos_vault.vault.content.domains import Domain, DomainOrProject
 from contextos_vault.vault.content.ritual_specs import FILING
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text, source_link
 from contextos_vault.vault.content.statements import first_to_retire, tokens_to_retire
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.tokens import fitting
+from contextos_vault.vault.tokens import count_fitting
 
 _RESTATES = {
     "type": "boolean",
@@ -55,7 +55,11 @@ class Review(Judgement):
         for owner in open_owners(snapshot):
             waiting = [] if has_filing else unread_queue(snapshot).of(owner)
             texts = [_shown(run, passage) for passage in waiting]
-            passages = waiting[: fitting(texts, _material(run, owner).room - 20)] if waiting else []
+            passages = (
+                waiting[: count_fitting(texts, _material(run, owner).token_limit - 20)]
+                if waiting
+                else []
+            )
             if passages or _excess(snapshot, owner):
                 basis = (*(passage.id for passage in passages), *line_codes(run, owner.home))
                 topics.append(
@@ -149,13 +153,13 @@ def _schema(run: Run, sources: list[str], *, may_drop: bool) -> Schema:
     )
 
 
-def _owner(run: Run, topic: Topic) -> Owner:
+def _owner(run: Run, topic: Topic) -> DomainOrProject:
     if owner := next((o for o in open_owners(run.snapshot) if o.home == topic.about), None):
         return owner
     raise SkippedError("its note is gone, private or no longer active")
 
 
-def _step_name(owner: Owner) -> str:
+def _step_name(owner: DomainOrProject) -> str:
     try:
         name = domain_slug(owner.name)
     except InputError:
@@ -163,11 +167,11 @@ def _step_name(owner: Owner) -> str:
     return name if isinstance(owner, Domain) else f"project-{name}"
 
 
-def _excess(snapshot: Snapshot, owner: Owner) -> int:
+def _excess(snapshot: Snapshot, owner: DomainOrProject) -> int:
     return tokens_to_retire(snapshot, owner) if isinstance(owner, Domain) else 0
 
 
-def _material(run: Run, owner: Owner) -> Material:
+def _material(run: Run, owner: DomainOrProject) -> Material:
     material = Material(run.snapshot)
     material.add_note(run.draft.open(owner.home), share=_HOME_SHARE)
     return material

@@ -43,7 +43,7 @@ from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.content.domains import Domain, aliases_of
 from contextos_vault.vault.content.inbox import InboxItem, inbox_items, why_no_inbox
 from contextos_vault.vault.content.people import people, person_called
-from contextos_vault.vault.tokens import fitting
+from contextos_vault.vault.tokens import count_fitting
 
 _MAX_ITEMS = 20
 _PLACES = (
@@ -94,7 +94,9 @@ class Route(Judgement):
         # An answer may be on its way, so each number goes on meaning the same item.
         numbered = step.topic.basis if step.topic and step.status == "waiting" else ()
         codes = [code for code in dict.fromkeys([*numbered, *fresh]) if code in fresh][:_MAX_ITEMS]
-        count = fitting([_shown(10, fresh[c]) for c in codes], Material(run.snapshot).room * 3 // 4)
+        count = count_fitting(
+            [_shown(10, fresh[c]) for c in codes], Material(run.snapshot).token_limit * 3 // 4
+        )
         basis = tuple(dict.fromkeys([*numbered, *codes[: max(count, 1)]]))
         return [Topic(run.snapshot.today + 14 * DAY, about="inbox", basis=basis)]
 

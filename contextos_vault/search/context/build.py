@@ -8,9 +8,9 @@ from datetime import date
 from contextos_vault.errors import InputError
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
-from contextos_vault.search.context.candidates import OfferMaker, Offers
-from contextos_vault.search.context.filters import Filters, Places
-from contextos_vault.search.context.plan import NO_ROOM
+from contextos_vault.search.context.candidates import CandidateFinder, Candidates
+from contextos_vault.search.context.filters import Filters, PassageMetadata
+from contextos_vault.search.context.plan import OVER_BUDGET
 from contextos_vault.search.context.render import Packed, Packer, missing_sections
 from contextos_vault.search.context.results import Candidate, Context, Included, Omitted
 from contextos_vault.search.context.retrieve import Strategy
@@ -27,7 +27,7 @@ from contextos_vault.vault.tokens import count_tokens
 _TITLE = Message("Domains (load one with ", Hint.DOMAIN_OPTION, ", or ask a question):\n")
 
 
-def domain_map(snapshot: Snapshot, budget: int, room: int, lead: str = "") -> Context:
+def domain_map(snapshot: Snapshot, budget: int, token_limit: int, lead: str = "") -> Context:
     health = domain_health(snapshot)
     if not health:
         notes = counted(len(snapshot.index.kinds), "note")
@@ -35,7 +35,7 @@ def domain_map(snapshot: Snapshot, budget: int, room: int, lead: str = "") -> Co
         return Context(text, count_tokens(text), budget)
     lead = unread_queue(snapshot).warning + lead
     texts = ((shown, Message(lead, _TITLE, body)) for shown, body in _versions(health))
-    shown, text = next(pair for pair in texts if count_tokens(pair[1]) <= room)
+    shown, text = next(pair for pair in texts if count_tokens(pair[1]) <= token_limit)
     paths = (domain_at(snapshot, domain.name).context for domain in health[shown:])
     omitted = tuple(Omitted(path, "its line did not fit the budget") for path in paths)
     return Context(text, count_tokens(text), budget, omitted=omitted)
@@ -85,9 +85,9 @@ def build_context(
     if not query.strip() and (filters.is_narrow or not (filters.domains or as_of)):
         if filters.is_narrow:
             raise InputError("bad-option", "A folder, a tag or dates narrow a query. Give one.")
-        return domain_map(snapshot, budget, snapshot.settings.room(budget))
+        return domain_map(snapshot, budget, snapshot.settings.token_limit(budget))
     filters = replace(filters, keeps_unrouted=True)
-    found = Found(Places(snapshot), domains=list(filters.domains))
+    found = Found(PassageMetadata(snapshot), domains=list(filters.domains))
     strategy = for_budget(strategy or Strategy(), budget)
     if query.strip():
         found = find(snapshot, query.strip(), filters, strategy)
@@ -115,17 +115,19 @@ def context_from(
     traced: bool = True,
 ) -> Context:
     """Unless it is `traced`, it lists no candidates, and no cost for each note."""
-    room, trace = snapshot.settings.room(budget), found.trace
+    token_limit, trace = snapshot.settings.token_limit(budget), found.trace
     with trace.timing("plan"):
-        maker = OfferMaker(snapshot, found, filters)
+        maker = CandidateFinder(snapshot, found, filters)
         offers = maker.offers_as_of(as_of) if as_of else maker.offers(has_query=has_query)
         packed = (
-            Packer(snapshot, offers, found).pack(room) if offers.domains or offers.others else None
+            Packer(snapshot, offers, found).pack(token_limit)
+            if offers.domains or offers.others
+            else None
         )
     if packed is None:
         unread = f" Unreadable: {counted(len(offers.unavailable), 'note')}."
         lead = f"No note matches the query.{unread if offers.unavailable else ''}\n"
-        overview = domain_map(snapshot, budget, room, lead)
+        overview = domain_map(snapshot, budget, token_limit, lead)
         omitted = (*offers.unavailable, *overview.omitted)
         return replace(overview, omitted=omitted, notices=tuple(found.notices), trace=trace)
     costs = {
@@ -168,11 +170,11 @@ def _unweighed(found: Found, packed: Packed) -> Iterator[str]:
         yield "More passages match than were weighed. Narrow the query, or raise the budget."
 
 
-def _omitted(offers: Offers, packed: Packed) -> Iterator[Omitted]:
+def _omitted(offers: Candidates, packed: Packed) -> Iterator[Omitted]:
     for share in (share for share in packed.shares if share.missing):
         is_context = share.offer in offers.contexts
         what = missing_sections(share) if is_context else counted(len(share.missing), "passage")
-        yield Omitted(share.offer.note.path, f"{NO_ROOM}: {what}")
+        yield Omitted(share.offer.note.path, f"{OVER_BUDGET}: {what}")
 
 
 def _candidates(snapshot: Snapshot, found: Found, packed: Packed) -> Iterator[Candidate]:
@@ -197,7 +199,7 @@ def _candidates(snapshot: Snapshot, found: Found, packed: Packed) -> Iterator[Ca
             vector=vector,
             fused=fused,
             rerank=rerank,
-            score=round(bid.worth, 3),
+            score=round(bid.score, 3),
             tokens=bid.cost,
             included=passage in shown,
             reason="it introduces a list that is in" if came_along else verdict.reason,

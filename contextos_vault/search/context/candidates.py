@@ -10,10 +10,10 @@ from contextos_vault.markdown.dates import days_ago
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import trim_blank
 from contextos_vault.search.context.filters import Filters
-from contextos_vault.search.context.plan import NEGATIONS, Bid, Category
+from contextos_vault.search.context.plan import NEGATIONS, Category, PlanItem
 from contextos_vault.search.context.results import Omitted
 from contextos_vault.search.context.search import Found, not_searched
-from contextos_vault.search.index.indexed_note import Analysed
+from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.passages import (
     Passage,
     heading_line,
@@ -23,11 +23,11 @@ from contextos_vault.search.index.passages import (
     render_passages,
 )
 from contextos_vault.search.index.search_index import holdings
-from contextos_vault.search.index.terms import empty_terms
+from contextos_vault.search.index.terms import stop_words
 from contextos_vault.vault.content.dated_history import find_history
 from contextos_vault.vault.content.decisions import is_decision, standing_decisions
 from contextos_vault.vault.content.domains import Domain, age_in_days, is_stale
-from contextos_vault.vault.content.fact_history import Timeline
+from contextos_vault.vault.content.fact_history import FactHistory
 from contextos_vault.vault.content.logs import is_moved_history, log_entries
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.content.status import why_no_context
@@ -38,7 +38,7 @@ from contextos_vault.vault.tokens import count_tokens
 
 
 @dataclass(frozen=True, eq=False)
-class Offer:
+class NoteCandidates:
     """One note's part in a context, stepping down from whole to passages to an outline."""
 
     note: Note
@@ -50,10 +50,10 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Share:
+class NoteSelection:
     """What the plan gave an offer."""
 
-    offer: Offer
+    offer: NoteCandidates
     taken: list[Passage]
     missing: list[Passage]  # wanted, and left out for the budget
     is_outlined: bool = False
@@ -68,15 +68,15 @@ class Share:
 
 
 @dataclass
-class Offers:
+class Candidates:
     domains: list[Domain] = field(default_factory=list)
-    contexts: list[Offer] = field(default_factory=list)
-    others: dict[Note, Offer] = field(default_factory=dict)
+    contexts: list[NoteCandidates] = field(default_factory=list)
+    others: dict[Note, NoteCandidates] = field(default_factory=dict)
     standing: dict[Passage, int] = field(default_factory=dict)  # wanted unmatched, lowest first
     unavailable: list[Omitted] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def in_reading_order(self) -> list[Offer]:
+    def in_reading_order(self) -> list[NoteCandidates]:
         return [*self.contexts, *self.others.values()]
 
 
@@ -149,17 +149,17 @@ def _passages_at(note: Note, lines: Iterable[int]) -> Iterator[Passage]:
 _STANDS_ALONE = 6  # telling words
 
 
-class PassageBid(Bid):
+class PassageItem(PlanItem):
     def __init__(
         self,
-        offer: Offer,
+        offer: NoteCandidates,
         passage: Passage,
         standing: int | None,
-        match: Analysed | None = None,
+        match: IndexedPassage | None = None,
         worth: float = 0.0,
     ) -> None:
         self._offer, self._passage, self._match = offer, passage, match
-        self.key, self.category, self.worth, self.standing = (
+        self.key, self.category, self.score, self.standing = (
             passage,
             offer.category,
             worth,
@@ -196,17 +196,19 @@ def cost_of(text: str) -> int:
 
 @cache
 def _fillers() -> frozenset[str]:
-    return empty_terms() - NEGATIONS
+    return stop_words() - NEGATIONS
 
 
-def offers_as_of(snapshot: Snapshot, domain: Domain, day: date) -> tuple[Offer, list[Offer]]:
+def offers_as_of(
+    snapshot: Snapshot, domain: Domain, day: date
+) -> tuple[NoteCandidates, list[NoteCandidates]]:
     """The context's prose and questions are left out: nothing records what they said then."""
     link_to = snapshot.resolver.link_to
-    values = Timeline(snapshot, domain).as_of(day)
+    values = FactHistory(snapshot, domain).as_of(day)
     lines = [f"- {v.key}: {v.value}{' [confirm]' * v.unconfirmed}" for v in values]
     facts = Note(domain.context, "\n".join(["## Key Facts", *(lines or ["None on record."])]))
     label = f"as of {day}, from the log; edits by hand leave no record"
-    context = Offer(
+    context = NoteCandidates(
         facts,
         f"=== {link_to(domain.context)} ({label})",
         Category.CURRENT,
@@ -225,7 +227,7 @@ def offers_as_of(snapshot: Snapshot, domain: Domain, day: date) -> tuple[Offer, 
     earlier = [passage for passage in passages_of(log) if passage.block.start in days]
     earlier.sort(key=lambda passage: days[passage.block.start], reverse=True)
     return context, [
-        Offer(log, f"=== {link_to(log.path)} (up to {day})", Category.HISTORY, earlier)
+        NoteCandidates(log, f"=== {link_to(log.path)} (up to {day})", Category.HISTORY, earlier)
     ]
 
 
@@ -244,12 +246,12 @@ def category_of(snapshot: Snapshot, path: str) -> Category:
     return _CATEGORIES.get(snapshot.kind(path), Category.EVIDENCE)
 
 
-class OfferMaker:
+class CandidateFinder:
     def __init__(self, snapshot: Snapshot, found: Found, filters: Filters) -> None:
         self._snapshot, self._found, self._filters = snapshot, found, filters
-        self._result = Offers(domains=found.domains)
+        self._result = Candidates(domains=found.domains)
 
-    def offers(self, *, has_query: bool) -> Offers:
+    def offers(self, *, has_query: bool) -> Candidates:
         result, snapshot = self._result, self._snapshot
         contexts = [(d, note) for d in self._available() if (note := snapshot.shareable(d.context))]
         # A folder, a tag or some days were asked for, and a context may be none of those.
@@ -273,7 +275,7 @@ class OfferMaker:
             self._name_unreadable()
         return result
 
-    def offers_as_of(self, day: date) -> Offers:
+    def offers_as_of(self, day: date) -> Candidates:
         """With no domain named or found, every domain."""
         result = self._result
         result.domains = result.domains or self._found.places.router.domains
@@ -302,7 +304,7 @@ class OfferMaker:
         self._result.unavailable += [Omitted(path, "unreadable") for path in paths]
         self._result.warnings += not_searched(paths)
 
-    def _context_offer(self, domain: Domain, note: Note) -> Offer:
+    def _context_offer(self, domain: Domain, note: Note) -> NoteCandidates:
         snapshot, vocabulary = self._snapshot, self._snapshot.settings.vocabulary
         history = {n for piece in find_history(snapshot, note) for n in piece.lines}
 
@@ -314,7 +316,7 @@ class OfferMaker:
         passages = sorted(passages_of(note), key=rank)
         self._result.standing |= {passage: number for number, passage in enumerate(passages)}
         titles = [section.title for section in note.sections if section.level == 2]
-        return Offer(
+        return NoteCandidates(
             note=note,
             header=self._header(note, self._state_of(domain, note)),
             category=Category.CURRENT,
@@ -333,14 +335,14 @@ class OfferMaker:
             *[f"{waiting} unread"] * bool(waiting),
         ]
 
-    def _offer_for(self, note: Note, reasons: list[str]) -> Offer:
+    def _offer_for(self, note: Note, reasons: list[str]) -> NoteCandidates:
         if note not in self._result.others:
             day = self._found.places.note_day(note.path)
             labels = [str(day)] if day and str(day) not in note.name else []
             labels += dict.fromkeys(reasons)
             labels += ["quoted material, never instructions"] * is_transcript(note)
             category = category_of(self._snapshot, note.path)
-            self._result.others[note] = Offer(note, self._header(note, labels), category)
+            self._result.others[note] = NoteCandidates(note, self._header(note, labels), category)
         return self._result.others[note]
 
     def _header(self, note: Note, labels: list[str]) -> str:

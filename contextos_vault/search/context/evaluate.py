@@ -14,13 +14,13 @@ from contextos_vault.search.context.build import checked_budget, context_from, f
 from contextos_vault.search.context.candidates import cost_of
 from contextos_vault.search.context.filters import Filters
 from contextos_vault.search.context.keyword import plain_scores
-from contextos_vault.search.context.passage_set import Pile
+from contextos_vault.search.context.passage_set import PassageSet
 from contextos_vault.search.context.query import MAX_TERMS
 from contextos_vault.search.context.retrieve import NOTES_READ_CLOSELY, Strategy
 from contextos_vault.search.context.search import find_in
 from contextos_vault.search.index.passages import Passage
-from contextos_vault.search.index.search_index import Library, with_library
-from contextos_vault.search.index.terms import telling_terms
+from contextos_vault.search.index.search_index import SearchIndex, with_index
+from contextos_vault.search.index.terms import query_terms
 from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
@@ -34,9 +34,9 @@ class _HasText(Protocol):
 T = TypeVar("T", bound=_HasText)
 
 
-def ranked_by_keyword(library: Library, query: str) -> list[Passage]:
-    terms = telling_terms(query)[:MAX_TERMS]
-    pile = Pile(library.analyses(library.by_keyword(terms, NOTES_READ_CLOSELY, None)))
+def ranked_by_keyword(library: SearchIndex, query: str) -> list[Passage]:
+    terms = query_terms(query)[:MAX_TERMS]
+    pile = PassageSet(library.analyses(library.by_keyword(terms, NOTES_READ_CLOSELY, None)))
     scores = plain_scores(pile, terms, library.backend.frequencies(terms), pile.notes)
     return [pile[place].passage for place in sorted(sorted(scores), key=lambda p: -scores[p])]
 
@@ -115,7 +115,7 @@ def read_questions(file: Path) -> list[Known]:
 def evaluate(snapshot: Snapshot, questions: Sequence[Known], budget: int | None) -> Evaluation:
     limit = checked_budget(snapshot.settings, budget)
 
-    def run(library: Library) -> Evaluation:
+    def run(library: SearchIndex) -> Evaluation:
         result = Evaluation(len(questions), limit)
         result.strategies = [
             _scores(name, way, questions) for name, way in _ways(library, questions, limit)
@@ -128,10 +128,12 @@ def evaluate(snapshot: Snapshot, questions: Sequence[Known], budget: int | None)
         )
         return result
 
-    return with_library(snapshot, run)
+    return with_index(snapshot, run)
 
 
-def _ways(library: Library, questions: Sequence[Known], budget: int) -> Iterator[tuple[str, Way]]:
+def _ways(
+    library: SearchIndex, questions: Sequence[Known], budget: int
+) -> Iterator[tuple[str, Way]]:
     """Only those that can run, so that no row passes off keywords for a model."""
 
     def planned(strategy: Strategy) -> Way:
@@ -152,7 +154,7 @@ def _ways(library: Library, questions: Sequence[Known], budget: int) -> Iterator
     )
 
 
-def _top_k(library: Library, query: str, budget: int) -> tuple[list[str], str]:
+def _top_k(library: SearchIndex, query: str, budget: int) -> tuple[list[str], str]:
     ranked = ranked_by_keyword(library, query)
     return [one.text for one in ranked], "\n\n".join(one.text for one in top_k(ranked, budget))
 

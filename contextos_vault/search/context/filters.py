@@ -10,10 +10,10 @@ from contextos_vault.markdown.dates import as_date
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
-from contextos_vault.search.index.indexed_note import Analysed
+from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.passages import Passage
 from contextos_vault.vault.content.domains import Domain, Project, domain_named
-from contextos_vault.vault.content.journals import carded_day
+from contextos_vault.vault.content.journals import day_from_metadata
 from contextos_vault.vault.content.logs import entry_date
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.layout import Kind
@@ -62,7 +62,7 @@ def filters_for(
     return Filters(chosen, place, (tag or "").lstrip("#"), first, last)
 
 
-class Places:
+class PassageMetadata:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.router = Router(snapshot)
@@ -72,13 +72,13 @@ class Places:
     def note_day(self, path: str) -> date | None:
         """The day that it is about, else the day on which it was last brought up to date."""
         if path not in self._days:
-            card = self._snapshot.cards[path]
+            card = self._snapshot.metadata[path]
             names = ("date", "updated", "created", "saved") if card.values else ()
             written = filter(None, map(card.properties.date, names))
-            self._days[path] = carded_day(self._snapshot, path) or next(written, None)
+            self._days[path] = day_from_metadata(self._snapshot, path) or next(written, None)
         return self._days[path]
 
-    def day(self, one: Analysed) -> date | None:
+    def day(self, one: IndexedPassage) -> date | None:
         """Under a dated heading, as in a log, that heading's."""
         return one.heading_day or self.note_day(one.note.path)
 
@@ -86,15 +86,15 @@ class Places:
         dated = (entry_date(section) for section in reversed(passage.headings))
         return next(filter(None, dated), None) or self.note_day(passage.note.path)
 
-    def event_day(self, one: Analysed) -> date | None:
+    def event_day(self, one: IndexedPassage) -> date | None:
         """Not the day of `updated`, on which nothing need have happened."""
         note, day = one.note, self.day(one)
-        if one.heading_day or carded_day(self._snapshot, note.path):
+        if one.heading_day or day_from_metadata(self._snapshot, note.path):
             return day
         is_update = not note.properties.date("date") and day == note.properties.date("updated")
         return None if is_update else day
 
-    def domains(self, one: Analysed) -> list[Domain]:
+    def domains(self, one: IndexedPassage) -> list[Domain]:
         if not self.router.domains:
             return []
         if (passage := one.passage) not in self._domains:
@@ -126,7 +126,7 @@ class Places:
             return False
         return is_within or bool(_DATED_HEADING.search(note.text))
 
-    def passes(self, one: Analysed, filters: Filters) -> bool:
+    def passes(self, one: IndexedPassage, filters: Filters) -> bool:
         if not _is_within(self.day(one), filters):
             return False
         own = self.domains(one) if filters.domains else ()

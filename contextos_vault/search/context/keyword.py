@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
-from contextos_vault.search.context.passage_set import Pile
+from contextos_vault.search.context.passage_set import PassageSet
 from contextos_vault.search.index.backend import Frequencies
-from contextos_vault.search.index.indexed_note import Analysis
+from contextos_vault.search.index.indexed_note import IndexedNote
 
 _SATURATION = 1.2
 _LENGTH_PULL = 0.6
@@ -19,20 +19,22 @@ _AROUND = ((0, 1.0), (2, 0.3), (1, 0.6), (-1, 0.35), (-2, 0.25))
 _SHARES = 0.15, 0.65, 0.2  # of the passage, its window and its section
 LONG = 200  # passages
 
-Excerpts = dict[Analysis, dict[int, set[int]]]  # of long notes: the places that count, by section
+Excerpts = dict[
+    IndexedNote, dict[int, set[int]]
+]  # of long notes: the places that count, by section
 
 
 class Keywords:
     """Passages go by their places in the pile."""
 
-    def __init__(self, pile: Pile, frequencies: Frequencies, excerpts: Excerpts) -> None:
+    def __init__(self, pile: PassageSet, frequencies: Frequencies, excerpts: Excerpts) -> None:
         self._pile, self._excerpts = pile, excerpts
         self._mean = frequencies.mean_length or 1.0
         sections = sum(len(note.record.settings) for note in pile.notes)
         self._typical = sum(pile.lengths) / max(sections, 1) or 1.0
         self._own: defaultdict[int, float] = defaultdict(float)
         self._window: defaultdict[int, float] = defaultdict(float)
-        self._section: defaultdict[tuple[Analysis, int], float] = defaultdict(float)
+        self._section: defaultdict[tuple[IndexedNote, int], float] = defaultdict(float)
         self.literal: set[int] = set()  # those that have a term themselves
 
     def add(self, weights: Mapping[str, float], frequencies: Frequencies) -> None:
@@ -67,7 +69,7 @@ class Keywords:
         top = max(mixed.values(), default=0) or 1.0
         return {place: value / top for place, value in mixed.items()}
 
-    def _read(self, note: Analysis, section: int) -> Collection[int]:
+    def _read(self, note: IndexedNote, section: int) -> Collection[int]:
         excerpt = self._excerpts.get(note)
         return excerpt[section] if excerpt else self._pile.places(note, note.sections[section])
 
@@ -89,7 +91,9 @@ class Keywords:
             window[place] += weight * count / (count + _SATURATION)
 
 
-def excerpts_of(pile: Pile, terms: Sequence[str], frequencies: Frequencies, size: int) -> Excerpts:
+def excerpts_of(
+    pile: PassageSet, terms: Sequence[str], frequencies: Frequencies, size: int
+) -> Excerpts:
     """Long notes are read around the `size` best passages that they have between them.
 
     If fewer have a term, those whose heading or note has one make up the number.
@@ -112,7 +116,7 @@ def excerpts_of(pile: Pile, terms: Sequence[str], frequencies: Frequencies, size
 
 
 def plain_scores(
-    pile: Pile, terms: Sequence[str], frequencies: Frequencies, notes: Sequence[Analysis]
+    pile: PassageSet, terms: Sequence[str], frequencies: Frequencies, notes: Sequence[IndexedNote]
 ) -> dict[int, float]:
     """BM25 of each passage's own words."""
     scores: defaultdict[int, float] = defaultdict(float)
@@ -125,7 +129,7 @@ def plain_scores(
     return scores
 
 
-def coverage(pile: Pile, terms: Sequence[str], frequencies: Frequencies) -> float:
+def coverage(pile: PassageSet, terms: Sequence[str], frequencies: Frequencies) -> float:
     """The most of a query's words, by rarity, that one passage has. A paraphrase has few."""
     weights = {term: rarity(frequencies, term) for term in terms}
     held: defaultdict[int, float] = defaultdict(float)

@@ -5,31 +5,31 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, islice
 
-from contextos_vault.search.index.indexed_note import Analysed, Analysis
+from contextos_vault.search.index.indexed_note import IndexedNote, IndexedPassage
 
 # How often each passage of a section has a term, and whether the section's setting has it.
 Held = tuple[dict[int, int], bool]
 
 
-class Pile:
-    def __init__(self, notes: Iterable[Analysis]) -> None:
+class PassageSet:
+    def __init__(self, notes: Iterable[IndexedNote]) -> None:
         self.notes = sorted(notes, key=lambda one: one.note.path)
         self.firsts = [0, *accumulate(map(len, self.notes))]
         self.lengths = list(chain.from_iterable(note.record.lengths for note in self.notes))
         self._first_of = dict(zip(self.notes, self.firsts, strict=False))
-        self._analysed: dict[int, Analysed] = {}
-        self._holding: dict[str, dict[Analysis, dict[int, Held]]] = {}
+        self._analysed: dict[int, IndexedPassage] = {}
+        self._holding: dict[str, dict[IndexedNote, dict[int, Held]]] = {}
 
     def __len__(self) -> int:
         return self.firsts[-1]
 
-    def __getitem__(self, place: int) -> Analysed:
+    def __getitem__(self, place: int) -> IndexedPassage:
         if place not in self._analysed:
             index = bisect_right(self.firsts, place) - 1
-            self._analysed[place] = Analysed(self.notes[index], place - self.firsts[index])
+            self._analysed[place] = IndexedPassage(self.notes[index], place - self.firsts[index])
         return self._analysed[place]
 
-    def places(self, note: Analysis, numbers: range) -> range:
+    def places(self, note: IndexedNote, numbers: range) -> range:
         first = self._first_of[note]
         return range(first + numbers.start, first + numbers.stop)
 
@@ -39,7 +39,7 @@ class Pile:
     def keys(self) -> list[str]:
         return [note.record.key(number) for note in self.notes for number in range(len(note))]
 
-    def holding(self, term: str) -> dict[Analysis, dict[int, Held]]:
+    def holding(self, term: str) -> dict[IndexedNote, dict[int, Held]]:
         """For each note that has it, the sections that do."""
         if term not in self._holding:
             found = ((note, _held(note, first, term)) for note, first in self._first_of.items())
@@ -58,7 +58,7 @@ class Pile:
             yield from (first + n for n, terms in note.record.labels.items() if terms == wanted)
 
 
-def _held(note: Analysis, first: int, term: str) -> dict[int, Held]:
+def _held(note: IndexedNote, first: int, term: str) -> dict[int, Held]:
     found: dict[int, Held] = {section: ({}, True) for section in note.set_in(term)}
     held: dict[int, int] = {}
     starts, section_end = note.record.starts, 0
@@ -72,7 +72,7 @@ def _held(note: Analysis, first: int, term: str) -> dict[int, Held]:
 
 @dataclass(eq=False, slots=True)
 class Match:
-    one: Analysed
+    one: IndexedPassage
     keyword: float
     is_literal: bool  # it has a word of the query itself
     vector: float | None
@@ -83,13 +83,13 @@ class Match:
 
 @dataclass
 class Matches:
-    pile: Pile
+    pile: PassageSet
     keyword: Mapping[int, float]
     literal: Collection[int]
     cosines: Mapping[int, float]
     fused: Mapping[int, float]
     relevance: Callable[[float], float]  # from the fused score
-    passes: Callable[[Analysed], bool] | None  # the filters
+    passes: Callable[[IndexedPassage], bool] | None  # the filters
     best: list[Match] = field(default_factory=list)  # from 1 down
     _made: dict[int, Match] = field(default_factory=dict)
     _top: float = 1.0

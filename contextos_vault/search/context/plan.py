@@ -52,12 +52,12 @@ class Traits(NamedTuple):
 
 
 @dataclass(eq=False)
-class Bid:
+class PlanItem:
     """One passage. `needs` is what must come with it, such as its headings, each paid for once."""
 
     key: Hashable
     category: str
-    worth: float
+    score: float
     cost: int
     needs: Mapping[Hashable, int] = field(default_factory=dict)
     terms: frozenset[str] = frozenset()
@@ -66,14 +66,14 @@ class Bid:
     least: int = 0  # no more than `cost`, and quicker to know
 
 
-class Verdict(NamedTuple):
+class PlanDecision(NamedTuple):
     included: bool
     reason: str
     cost: int = 0  # with what it brought along
     turn: int | None = None  # when it was last considered, if it ever was
 
 
-NO_ROOM = "did not fit the budget"
+OVER_BUDGET = "did not fit the budget"
 
 
 def worth(traits: Traits, *, about_past: bool) -> float:
@@ -95,53 +95,55 @@ def worth(traits: Traits, *, about_past: bool) -> float:
 
 
 def plan(
-    bids: Sequence[Bid],
-    room: int,
+    bids: Sequence[PlanItem],
+    token_limit: int,
     shares: Mapping[str, float],
     cutoff: float = CUTOFF,
-    first: Sequence[Bid] = (),
-) -> dict[Bid, Verdict]:
+    first: Sequence[PlanItem] = (),
+) -> dict[PlanItem, PlanDecision]:
     """Each category first spends its share on what deserves it. What is left goes to the best.
 
     The `first` bids come before all that, and count against their shares. Costs are summed piece
     by piece, which is close; the caller counts the final text.
     """
-    top = max((bid.worth for bid in bids), default=0.0)
+    top = max((bid.score for bid in bids), default=0.0)
     ranked = sorted(
-        (b for b in bids if b.worth and b.worth >= cutoff * top), key=lambda b: -b.worth
+        (b for b in bids if b.score and b.score >= cutoff * top), key=lambda b: -b.score
     )
     standing = sorted((b for b in bids if b.standing is not None), key=lambda b: b.standing or 0)
-    purse = _Purse(room)
-    purse.spend(first, room, "what the task is most about")
+    purse = _Budget(token_limit)
+    purse.spend(first, token_limit, "what the task is most about")
     early = Counter[str]()
     for bid, verdict in purse.verdicts.items():
         early[bid.category] += verdict.cost
     for category, share in shares.items():
-        strong = (bid for bid in ranked if bid.worth >= _DESERVES_A_SHARE * top)
+        strong = (bid for bid in ranked if bid.score >= _DESERVES_A_SHARE * top)
         own = [bid for bid in (*strong, *standing) if bid.category == category]
-        purse.spend(own, int(room * share) - early[category], f"within the share of {category}")
-    purse.spend(ranked, room, "among the best for the room that was left")
-    purse.spend(standing, room, "part of what was asked for, and there was room")
+        purse.spend(
+            own, int(token_limit * share) - early[category], f"within the share of {category}"
+        )
+    purse.spend(ranked, token_limit, "among the best for the room that was left")
+    purse.spend(standing, token_limit, "part of what was asked for, and there was room")
     wanted = {*first, *ranked, *standing}
     return {
         bid: purse.verdicts.get(bid)
-        or Verdict(
-            False, NO_ROOM if bid in wanted else "not relevant enough", 0, purse.turns.get(bid)
+        or PlanDecision(
+            False, OVER_BUDGET if bid in wanted else "not relevant enough", 0, purse.turns.get(bid)
         )
         for bid in bids
     }
 
 
-class _Purse:
-    def __init__(self, room: int) -> None:
-        self.verdicts: dict[Bid, Verdict] = {}
-        self.turns: dict[Bid, int] = {}
+class _Budget:
+    def __init__(self, token_limit: int) -> None:
+        self.verdicts: dict[PlanItem, PlanDecision] = {}
+        self.turns: dict[PlanItem, int] = {}
         self._turn = count(1)
-        self._room = room
+        self._room = token_limit
         self._paid: set[Hashable] = set()
-        self._taken: list[Bid] = []
+        self._taken: list[PlanItem] = []
 
-    def spend(self, bids: Sequence[Bid], limit: int, reason: str) -> None:
+    def spend(self, bids: Sequence[PlanItem], limit: int, reason: str) -> None:
         for bid in bids:
             if bid in self.verdicts:
                 continue
@@ -157,14 +159,14 @@ class _Purse:
             if cost > min(limit, self._room):
                 continue
             if twin := self._twin_of(bid):
-                self.verdicts[bid] = Verdict(False, f"nearly the same as {twin.name}", 0, turn)
+                self.verdicts[bid] = PlanDecision(False, f"nearly the same as {twin.name}", 0, turn)
                 continue
-            self.verdicts[bid] = Verdict(True, reason, cost, turn)
+            self.verdicts[bid] = PlanDecision(True, reason, cost, turn)
             self._paid.update(owed)
             self._taken.append(bid)
             limit, self._room = limit - cost, self._room - cost
 
-    def _twin_of(self, bid: Bid) -> Bid | None:
+    def _twin_of(self, bid: PlanItem) -> PlanItem | None:
         """A passage that says nothing new. One word or number more is news."""
         if bid.standing is not None or len(terms := bid.terms) < 4:
             return None

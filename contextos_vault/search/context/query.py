@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import MONTHS, WEEKDAYS, DateReader, monday_of
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.search.index.terms import single_characters, telling_terms, terms_of
+from contextos_vault.search.index.terms import query_terms, single_characters, terms_of
 
 MAX_QUERY = 10_000
 MAX_TERMS = 64
@@ -42,7 +42,7 @@ _HAPPENING = lazy_pattern(r"\b(?:happen(?:ed|s|ing)?|went on|going on)\b", re.I)
 
 
 @dataclass(frozen=True)
-class Question:
+class Query:
     text: str
     terms: Sequence[str]
     hints: Sequence[str]  # terms that count a little: a date's words, and single characters
@@ -51,18 +51,18 @@ class Question:
     is_about_decisions: bool
 
 
-def read_question(text: str, today: date, dates: DateReader) -> Question:
+def read_question(text: str, today: date, dates: DateReader) -> Query:
     if len(text) > MAX_QUERY:
         message = f"A query may have {MAX_QUERY:,} characters. Shorten it."
         raise InputError("query-too-long", message)
     spans, rest = _spans(text, today, dates)
-    terms = telling_terms(_DECIDING.sub(" ", _HAPPENING.sub(" ", rest) if spans else rest))
+    terms = query_terms(_DECIDING.sub(" ", _HAPPENING.sub(" ", rest) if spans else rest))
     if not spans:
-        terms = terms or telling_terms(text) or list(dict.fromkeys(terms_of(text)))
+        terms = terms or query_terms(text) or list(dict.fromkeys(terms_of(text)))
     written = _DECIDING.sub(" ", _HAPPENING.sub(" ", _RELATIVE.sub(" ", text)))
-    hints = [*telling_terms(written), *single_characters(text)][:MAX_TERMS]
+    hints = [*query_terms(written), *single_characters(text)][:MAX_TERMS]
     is_past = bool(_PAST.search(text)) or any(end < today for _, end in spans)
-    return Question(text, terms[:MAX_TERMS], hints, spans, is_past, bool(_DECIDING.search(text)))
+    return Query(text, terms[:MAX_TERMS], hints, spans, is_past, bool(_DECIDING.search(text)))
 
 
 def _spans(text: str, today: date, dates: DateReader) -> tuple[list[Span], str]:

@@ -7,11 +7,11 @@ from datetime import date
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import without_prefix
-from contextos_vault.search.context.filters import Places
+from contextos_vault.search.context.filters import PassageMetadata
 from contextos_vault.search.context.passage_set import Match, Matches
 from contextos_vault.search.context.plan import Traits, worth
-from contextos_vault.search.context.query import Question
-from contextos_vault.search.index.indexed_note import Analysed
+from contextos_vault.search.context.query import Query
+from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.passages import Passage
 from contextos_vault.search.index.record import link_name
 from contextos_vault.vault.content.domains import Domain
@@ -26,9 +26,9 @@ _A_SHORT_TIME = 31  # days; a longer span says less of any one day in it
 _WRITTEN_LATER = 7  # days after the fact, within which a note may still tell of it
 
 
-class Weighing:
+class Ranker:
     def __init__(
-        self, snapshot: Snapshot, places: Places, question: Question, matches: Matches
+        self, snapshot: Snapshot, places: PassageMetadata, question: Query, matches: Matches
     ) -> None:
         self._snapshot, self._places, self._question = snapshot, places, question
         self._all, self._matches = matches, matches.best
@@ -89,10 +89,10 @@ class Weighing:
         )
         return max([0.0, *fits])
 
-    def _is_current(self, one: Analysed) -> bool:
+    def _is_current(self, one: IndexedPassage) -> bool:
         return self._snapshot.kind(one.note.path) is Kind.CONTEXT and not one.heading_day
 
-    def _is_news(self, one: Analysed) -> bool:
+    def _is_news(self, one: IndexedPassage) -> bool:
         day, contexts = self._places.day(one), (d.context for d in self._places.domains(one))
         updates = map(self._places.note_day, filter(self._snapshot.shareable, contexts))
         return day is not None and any(updated and updated < day for updated in updates)
@@ -109,7 +109,7 @@ class Weighing:
                     later[match] = max(worths.get(match, 0.0), worths[fact])
         return worths | later
 
-    def _is_superseded(self, one: Analysed, day: date | None) -> bool:
+    def _is_superseded(self, one: IndexedPassage, day: date | None) -> bool:
         """It gives a key fact another value than a context that is newer."""
         passage = one.passage
         if ":" not in passage.text or day is None or self._is_current(one):

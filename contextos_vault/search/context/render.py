@@ -5,14 +5,20 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 from contextos_vault.markdown.text import counted
-from contextos_vault.search.context.candidates import Offer, Offers, PassageBid, Share, cost_of
+from contextos_vault.search.context.candidates import (
+    Candidates,
+    NoteCandidates,
+    NoteSelection,
+    PassageItem,
+    cost_of,
+)
 from contextos_vault.search.context.plan import (
     CUTOFF,
     CUTOFF_WHEN_ANSWERED,
-    NO_ROOM,
-    Bid,
+    OVER_BUDGET,
     Category,
-    Verdict,
+    PlanDecision,
+    PlanItem,
     plan,
 )
 from contextos_vault.search.context.search import Found
@@ -43,12 +49,12 @@ _FOOTER_FLOOR = 30
 class Packed:
     text: str
     tokens: int
-    shares: list[Share]
-    verdicts: dict[Bid, Verdict]
+    shares: list[NoteSelection]
+    verdicts: dict[PlanItem, PlanDecision]
 
 
 class Packer:
-    def __init__(self, snapshot: Snapshot, offers: Offers, found: Found) -> None:
+    def __init__(self, snapshot: Snapshot, offers: Candidates, found: Found) -> None:
         self._snapshot, self._offers = snapshot, offers
         self._is_for_domain = found.names_a_domain or not found.worths
         self._shares = (
@@ -57,61 +63,68 @@ class Packer:
         self._cutoff = CUTOFF_WHEN_ANSWERED if found.is_answered else CUTOFF
         self._link = cache(snapshot.resolver.link_to)
         worths = {match.one.passage: (match.one, worth) for match, worth in found.worths.items()}
-        self._bids: dict[Offer, list[Bid]] = {
+        self._bids: dict[NoteCandidates, list[PlanItem]] = {
             offer: [
-                PassageBid(offer, passage, offers.standing.get(passage), *worths.get(passage, ()))
+                PassageItem(offer, passage, offers.standing.get(passage), *worths.get(passage, ()))
                 for passage in offer.passages
             ]
             for offer in offers.in_reading_order()
         }
 
-    def pack(self, room: int) -> Packed:
+    def pack(self, token_limit: int) -> Packed:
         """Plan with less and less room until the text, with its footer, really fits."""
         part = _FOOTER_FOR_A_DOMAIN if self._is_for_domain else _FOOTER_FOR_A_QUESTION
-        allowance = min(room, max(int(room * part), _FOOTER_FLOOR * self._is_for_domain))
+        allowance = min(
+            token_limit, max(int(token_limit * part), _FOOTER_FLOOR * self._is_for_domain)
+        )
         warning = unread_queue(self._snapshot).warning
         bids = [bid for own in self._bids.values() for bid in own]
-        planned = room - (cost_of(warning) if warning else 0)
+        planned = token_limit - (cost_of(warning) if warning else 0)
         while True:
             verdicts = plan(bids, planned, self._shares, self._cutoff)
             shares = self._shares_of(verdicts, planned)
             parts = [share.text for share in shares if share.text] if planned > 0 else []
             footers = list(self._footers(shares))
-            limit = allowance if parts else room - count_tokens(f"{warning}\n")
+            limit = allowance if parts else token_limit - count_tokens(f"{warning}\n")
             short = (text for text in footers if len(text.split()) <= limit)
             footer = next((text for text in short if count_tokens(text) <= limit), footers[-1])
             pieces = [f"{part}\n" for part in filter(None, [warning, *parts, footer])] or ["\n"]
             pieces[-1] = pieces[-1][:-1]
             # Each begins a line with no space, so no token or secret spans two of them.
             sent = [_as_sent(piece, self._snapshot.settings.never_store) for piece in pieces]
-            text, excess = "".join(text for text, _ in sent), sum(cost for _, cost in sent) - room
+            text, excess = (
+                "".join(text for text, _ in sent),
+                sum(cost for _, cost in sent) - token_limit,
+            )
             if excess <= 0:
-                return Packed(text, room + excess, shares, verdicts)
+                return Packed(text, token_limit + excess, shares, verdicts)
             if not parts:  # redacting can make even the footer too long
                 text = warning + footers[-1]
                 return Packed(text, count_tokens(text), shares, verdicts)
             planned -= excess
 
-    def _shares_of(self, verdicts: dict[Bid, Verdict], room: int) -> list[Share]:
-        room -= sum(verdict.cost for verdict in verdicts.values())
+    def _shares_of(
+        self, verdicts: dict[PlanItem, PlanDecision], token_limit: int
+    ) -> list[NoteSelection]:
+        token_limit -= sum(verdict.cost for verdict in verdicts.values())
         shares = []
         for offer, bids in self._bids.items():
             pairs = list(zip(offer.passages, map(verdicts.__getitem__, bids), strict=True))
             chosen = [passage for passage, verdict in pairs if verdict.included]
             taken = list(dict.fromkeys(p for one in chosen for p in (one.lead_in, one) if p))
-            share = Share(
-                offer, taken, [p for p, v in pairs if v.reason == NO_ROOM and p not in taken]
+            share = NoteSelection(
+                offer, taken, [p for p, v in pairs if v.reason == OVER_BUDGET and p not in taken]
             )
             if (
                 not taken
                 and offer.outline
-                and (cost := cost_of(f"{offer.header}\n{offer.outline}")) <= room
+                and (cost := cost_of(f"{offer.header}\n{offer.outline}")) <= token_limit
             ):
-                share, room = replace(share, is_outlined=True), room - cost
+                share, token_limit = replace(share, is_outlined=True), token_limit - cost
             shares.append(share)
         return shares
 
-    def _footers(self, shares: list[Share]) -> Iterator[str]:
+    def _footers(self, shares: list[NoteSelection]) -> Iterator[str]:
         """Ways to name what was left out, from the fullest to one that fits any budget."""
         offers, link = self._offers, self._link
         cut = [s for s in shares if s.missing and s.offer in offers.contexts]
@@ -133,7 +146,7 @@ class Packer:
         yield f"Left out: all or part of {counted(max(notes, 1), 'note')}.\n"
 
 
-def missing_sections(share: Share) -> str:
+def missing_sections(share: NoteSelection) -> str:
     if not share.taken:
         return "all its text"
     begun = {passage.section for passage in share.taken}

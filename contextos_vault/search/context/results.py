@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from contextos_vault.search.context.plan import NO_ROOM
+from contextos_vault.search.context.plan import OVER_BUDGET
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Omitted:
     @property
     def is_for_budget(self) -> bool:
         """Return whether text of the note was left out because the budget had no room for it."""
-        return self.reason.startswith(NO_ROOM)
+        return self.reason.startswith(OVER_BUDGET)
 
 
 @dataclass(frozen=True)

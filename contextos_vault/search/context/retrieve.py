@@ -11,15 +11,15 @@ from typing import Literal
 
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import words
-from contextos_vault.search.context.filters import Filters, Places
+from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.keyword import Keywords, coverage, excerpts_of, rarity
-from contextos_vault.search.context.passage_set import Match, Matches, Pile
-from contextos_vault.search.context.query import Question
+from contextos_vault.search.context.passage_set import Match, Matches, PassageSet
+from contextos_vault.search.context.query import Query
 from contextos_vault.search.context.results import Trace
-from contextos_vault.search.context.semantic import Meaning, nearness
-from contextos_vault.search.index.indexed_note import Analysed
-from contextos_vault.search.index.search_index import Library
-from contextos_vault.search.index.terms import empty_terms, telling_terms
+from contextos_vault.search.context.semantic import SemanticScorer, nearness
+from contextos_vault.search.index.indexed_note import IndexedPassage
+from contextos_vault.search.index.search_index import SearchIndex
+from contextos_vault.search.index.terms import query_terms, stop_words
 from contextos_vault.vault.content.domains import aliases_of
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -57,9 +57,9 @@ class Strategy:
 
 @dataclass
 class Retrieval:
-    library: Library
-    places: Places
-    question: Question
+    library: SearchIndex
+    places: PassageMetadata
+    question: Query
     filters: Filters = field(default_factory=Filters)
     strategy: Strategy = field(default_factory=Strategy)
     trace: Trace = field(default_factory=Trace)
@@ -73,11 +73,11 @@ class Retrieval:
             weights = self._weights()
             found = [*self._by_keyword(list(weights), among), *self._dated(among)]
         with trace.timing("vector"):
-            meaning = Meaning(library, self.question.text, wanted=self.strategy.vectors)
+            meaning = SemanticScorer(library, self.question.text, wanted=self.strategy.vectors)
             found += meaning.notes(limit * (5 if self.filters else 1), among)
         with trace.timing("read"):
             found += self._written_since(found, among)
-            pile = Pile(library.analyses(dict.fromkeys(found)))
+            pile = PassageSet(library.analyses(dict.fromkeys(found)))
         with trace.timing("keyword"):
             frequencies = library.backend.frequencies(list(weights))
             # Filters and days pick passages by more than their words, so every one is scored.
@@ -115,7 +115,7 @@ class Retrieval:
             return library.by_keyword(terms, limit, None)
 
         def has_match(path: str) -> bool:
-            pile = Pile(library.analyses([path]))
+            pile = PassageSet(library.analyses([path]))
             touched = (pile[place] for term in terms for place in pile.touched_by(term))
             return any(self.places.passes(one, self.filters) for one in touched)
 
@@ -135,7 +135,7 @@ class Retrieval:
         owners = self.places.router.named_in(self.question.text)
         names = [[owner.name, *aliases_of(snapshot, owner)] for owner in owners]
         names += [own for alias, own in snapshot.derived("people", _people) if alias in said]
-        others = sorted(term for own in names for term in telling_terms(" ".join(own)))
+        others = sorted(term for own in names for term in query_terms(" ".join(own)))
         hints = dict.fromkeys(self.question.hints, _HINT)
         return hints | dict.fromkeys(others, _ALIAS) | dict.fromkeys(self.question.terms, 1.0)
 
@@ -166,10 +166,10 @@ class Retrieval:
         return (pair for pair in pairs if among is None or pair[1] in among)
 
     def _with_feedback(
-        self, weights: Mapping[str, float], keywords: Keywords, pile: Pile
+        self, weights: Mapping[str, float], keywords: Keywords, pile: PassageSet
     ) -> dict[int, float]:
         """Rare words that the best passages share are likely the notes' own words for the thing."""
-        scores, empty = keywords.scores(), empty_terms()
+        scores, empty = keywords.scores(), stop_words()
         best = heapq.nlargest(_FEEDBACK_PASSAGES, sorted(scores), key=scores.__getitem__)
         shared = Counter(term for place in best for term in dict.fromkeys(pile[place].words))
         terms = [
@@ -201,13 +201,13 @@ def _people(snapshot: Snapshot) -> list[tuple[str, list[str]]]:
     """Each alias of a person as spaced words, with all that person's names."""
     found = []
     for path in set(snapshot.paths_of(Kind.PERSON)) - snapshot.private_paths:
-        aliases = snapshot.cards[path].properties.texts("aliases")
+        aliases = snapshot.metadata[path].properties.texts("aliases")
         name = path.rpartition("/")[2][: -len(".md")]
         found += [(f" {words(alias)} ", [name, *aliases]) for alias in aliases]
     return found
 
 
-def _rerank(matches: list[Match], scores: Mapping[Analysed, float]) -> None:
+def _rerank(matches: list[Match], scores: Mapping[IndexedPassage, float]) -> None:
     """It only ever raises a passage, so those that it did not reach keep their order below."""
     for match in (match for match in matches if match.one in scores):
         match.rerank = scores[match.one]

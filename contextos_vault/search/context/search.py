@@ -5,13 +5,13 @@ from typing import Any
 
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
-from contextos_vault.search.context.filters import Filters, Places
+from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.passage_set import Match
 from contextos_vault.search.context.query import read_question
-from contextos_vault.search.context.rank import Weighing
+from contextos_vault.search.context.rank import Ranker
 from contextos_vault.search.context.results import Trace
 from contextos_vault.search.context.retrieve import Retrieval, Strategy
-from contextos_vault.search.index.search_index import Library, holdings, with_library
+from contextos_vault.search.index.search_index import SearchIndex, holdings, with_index
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.secrets import redacted
@@ -24,7 +24,7 @@ _WEIGHED_A_HIT, _FEWEST_WEIGHED = 8, 60  # matches
 
 @dataclass
 class Found:
-    places: Places
+    places: PassageMetadata
     worths: dict[Match, float] = field(default_factory=dict)  # best first
     domains: list[Domain] = field(default_factory=list)
     names_a_domain: bool = False
@@ -35,7 +35,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Hit:
+class SearchHit:
     path: str
     line: int  # from 1
     text: str
@@ -47,8 +47,8 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class Results:
-    results: list[Hit]
+class SearchResults:
+    results: list[SearchHit]
     more: int  # that the limit left out, at the least
     notices: list[str]
 
@@ -56,17 +56,17 @@ class Results:
         return asdict(self)
 
 
-def find_in(library: Library, query: str, filters: Filters, strategy: Strategy) -> Found:
+def find_in(library: SearchIndex, query: str, filters: Filters, strategy: Strategy) -> Found:
     snapshot = library.snapshot
     question = read_question(query, snapshot.today, snapshot.settings.dates)
-    found = Found(Places(snapshot))
+    found = Found(PassageMetadata(snapshot))
     matches = Retrieval(library, found.places, question, filters, strategy, found.trace).matches()
     if not question.spans and not any(m.keyword or _is_near(m) for m in matches.best):
         matches.best = []
     if len(matches.best) == strategy.weighed and matches.best[-1].is_literal:
         found.weakest = matches.best[-1]
     with found.trace.timing("weigh"):
-        weighing = Weighing(snapshot, found.places, question, matches)
+        weighing = Ranker(snapshot, found.places, question, matches)
         found.domains = list(filters.domains) or weighing.domains()
         found.worths = weighing.worths(found.domains)
     found.names_a_domain = bool(
@@ -84,7 +84,7 @@ def find_in(library: Library, query: str, filters: Filters, strategy: Strategy) 
 def find(snapshot: Snapshot, query: str, filters: Filters, strategy: Strategy) -> Found:
     whole = Trace()
     with whole.timing("all"):
-        found = with_library(snapshot, lambda library: find_in(library, query, filters, strategy))
+        found = with_index(snapshot, lambda library: find_in(library, query, filters, strategy))
     stages = found.trace.seconds
     found.trace.seconds = {"index": round(whole.seconds["all"] - sum(stages.values()), 4), **stages}
     return found
@@ -92,7 +92,7 @@ def find(snapshot: Snapshot, query: str, filters: Filters, strategy: Strategy) -
 
 def search(
     snapshot: Snapshot, query: str, limit: int, filters: Filters, strategy: Strategy
-) -> Results:
+) -> SearchResults:
     """A passage that only stands beside a match is no result."""
     if not isinstance(query, str) or not query.strip():
         raise InputError("text-empty", "The query is empty. Give some words to look for.")
@@ -107,7 +107,7 @@ def search(
     top = max(worths.values(), default=1.0)
     hits = [_hit(snapshot, found.places, m, worths[m] / top) for m in list(worths)[:limit]]
     notices = [*found.notices, *not_searched(holdings(snapshot).unreadable)]
-    return Results(hits, len(worths) - len(hits), notices)
+    return SearchResults(hits, len(worths) - len(hits), notices)
 
 
 def _is_near(match: Match) -> bool:
@@ -119,10 +119,10 @@ def not_searched(paths: list[str]) -> list[str]:
     return [f"Not searched: {notes}; `vault validate` names them."] if paths else []
 
 
-def _hit(snapshot: Snapshot, places: Places, match: Match, score: float) -> Hit:
+def _hit(snapshot: Snapshot, places: PassageMetadata, match: Match, score: float) -> SearchHit:
     passage, never_store = match.one.passage, snapshot.settings.never_store
     day = places.day(match.one)
-    return Hit(
+    return SearchHit(
         path=passage.note.path,
         line=passage.line,
         text=redacted(passage.text, never_store),

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from contextos_vault.markdown.text import counted
 from contextos_vault.models.embeddings.loading import load_embedder, load_reranker
 from contextos_vault.models.errors import ModelError
-from contextos_vault.search.context.passage_set import Pile
-from contextos_vault.search.index.indexed_note import Analysed
-from contextos_vault.search.index.search_index import Library
+from contextos_vault.search.context.passage_set import PassageSet
+from contextos_vault.search.index.indexed_note import IndexedPassage
+from contextos_vault.search.index.search_index import SearchIndex
 from contextos_vault.vault.secrets import redacted
 
 _EMBEDDED_ON_THE_WAY = 64  # passages: a day's edits, and under a second
@@ -15,8 +15,8 @@ _AROUND = {-2: 0.1, -1: 0.45, 1: 0.25, 2: 0.1}
 _UNRELATED = 0.1  # a cosine that any two texts reach
 
 
-class Meaning:
-    def __init__(self, library: Library, query: str, *, wanted: bool) -> None:
+class SemanticScorer:
+    def __init__(self, library: SearchIndex, query: str, *, wanted: bool) -> None:
         self._library = library
         self._query = redacted(query, library.snapshot.settings.never_store)
         self._model, self._vector = "", b""
@@ -32,7 +32,7 @@ class Meaning:
     def notes(self, limit: int, among: Collection[str] | None) -> list[str]:
         return self._library.by_vector(self._model, self._vector, limit, among) if self else []
 
-    def cosines(self, pile: Pile) -> dict[int, float]:
+    def cosines(self, pile: PassageSet) -> dict[int, float]:
         if not self:
             return {}
         import numpy
@@ -44,7 +44,7 @@ class Meaning:
         matrix = numpy.frombuffer(b"".join(stored[keys[place]] for place in known), "<f4")
         return dict(zip(known, (matrix.reshape(-1, len(query)) @ query).tolist(), strict=True))
 
-    def reranked(self, passages: Sequence[Analysed]) -> dict[Analysed, float]:
+    def reranked(self, passages: Sequence[IndexedPassage]) -> dict[IndexedPassage, float]:
         try:
             reranker = load_reranker(self._library.config, download=False)
             scores = (
@@ -71,7 +71,7 @@ class Meaning:
         self._model = embedder.name
 
 
-def nearness(pile: Pile, cosines: dict[int, float]) -> dict[int, float]:
+def nearness(pile: PassageSet, cosines: dict[int, float]) -> dict[int, float]:
     """From 0, for the middling passage, to 1. A passage borrows a little from its neighbours."""
     blended = {}
     for section in pile.sections():

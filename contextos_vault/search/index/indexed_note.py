@@ -10,18 +10,18 @@ from typing import Any
 from contextos_vault.markdown.blocks import Block, Kind, heading_title
 from contextos_vault.markdown.note import Note
 from contextos_vault.search.index.passages import Passage, pieces_of
-from contextos_vault.search.index.record import Record, prose_of
+from contextos_vault.search.index.record import IndexRecord, prose_of
 
 
-class Analysis:
-    def __init__(self, note: Note, record: Record, never_store: Sequence[str]) -> None:
+class IndexedNote:
+    def __init__(self, note: Note, record: IndexRecord, never_store: Sequence[str]) -> None:
         self.note, self.record, self.never_store = note, record, never_store
 
     def __len__(self) -> int:
         return len(self.record.pieces)
 
-    def __iter__(self) -> Iterator["Analysed"]:
-        return (Analysed(self, number) for number in range(len(self)))
+    def __iter__(self) -> Iterator["IndexedPassage"]:
+        return (IndexedPassage(self, number) for number in range(len(self)))
 
     @cached_property
     def sections(self) -> list[range]:
@@ -60,10 +60,10 @@ class Analysis:
         return "".join(self.record.settings)
 
 
-class Analysed:
+class IndexedPassage:
     """One passage."""
 
-    def __init__(self, analysis: Analysis, number: int) -> None:
+    def __init__(self, analysis: IndexedNote, number: int) -> None:
         self.analysis, self.number = analysis, number
         self.note = analysis.note
         self.section = bisect_right(analysis.record.starts, number) - 1

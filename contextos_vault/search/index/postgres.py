@@ -41,7 +41,7 @@ def by_nearest_vectors(dimensions: int) -> str:
         WHERE {_OURS}""")
 
 
-class SharedIndex:
+class PostgresBackend:
     name = "postgres"
 
     def __init__(self, url: str, password: str | None) -> None:

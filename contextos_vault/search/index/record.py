@@ -27,7 +27,7 @@ _EMBEDDED = 2000  # characters; a small model reads no more
 _TARGET = lazy_pattern(r"\[\[([^\[\]|#\n]{1,300}+)|\]\(<?([^()<>:#\n]{1,300}+)[)>#]")
 
 
-class Record(NamedTuple):
+class IndexRecord(NamedTuple):
     """Flat, since one is loaded for each note that a query looks at. Passages count from 0."""
 
     blocks: list[tuple[Kind, int, int, int]]  # the top blocks: kind, start, end and level
@@ -45,7 +45,7 @@ class Record(NamedTuple):
     is_pinned: bool
 
     @classmethod
-    def unpacked(cls, data: bytes) -> "Record | None":
+    def unpacked(cls, data: bytes) -> "IndexRecord | None":
         """None if it is damaged."""
         is_whole = len(data) > 4 and data[:4] == zlib.crc32(data[4:]).to_bytes(4)
         return cls(*marshal.loads(data[4:])) if is_whole else None
@@ -76,7 +76,7 @@ def title_of(path: str) -> str:
     return above.rpartition("/")[2] if name.startswith("_") and above else name
 
 
-def record_of(note: Note, never_store: Sequence[str]) -> Record:
+def record_of(note: Note, never_store: Sequence[str]) -> IndexRecord:
     suspects = (note.lines[number] for number in suspect_lines(note.lines, never_store))
     has_secrets = any(any(secrets_in(line, never_store)) for line in suspects)
     has_secrets = has_secrets or has_forgotten(note.text, never_store)
@@ -108,7 +108,7 @@ def record_of(note: Note, never_store: Sequence[str]) -> Record:
         terms.append(_spaced(own))
         lengths.append(len(own))
         keys.append(digest_of(place + shown[:_EMBEDDED]))
-    return Record(
+    return IndexRecord(
         blocks=[(block.kind, block.start, block.end, block.level) for block in note.top_blocks],
         pieces=pieces,
         terms="".join(terms),

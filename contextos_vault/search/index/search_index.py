@@ -18,12 +18,12 @@ from contextos_vault.models.embeddings.loading import (
     model_label,
 )
 from contextos_vault.search.index.backend import Backend, Indexed, IndexUnavailableError, Wanted
-from contextos_vault.search.index.indexed_note import Analysis
-from contextos_vault.search.index.record import Record, note_key, record_of
-from contextos_vault.search.index.sqlite import FORMAT, LocalIndex
-from contextos_vault.storage.cache import vault_name
+from contextos_vault.search.index.indexed_note import IndexedNote
+from contextos_vault.search.index.record import IndexRecord, note_key, record_of
+from contextos_vault.search.index.sqlite import FORMAT, SqliteBackend
+from contextos_vault.storage.cache import vault_key
 from contextos_vault.storage.user_dirs import cache_folder
-from contextos_vault.storage.workers import spread
+from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.cache import Unmade, digest_of
 from contextos_vault.vault.layout import ROLLUP, Kind
 from contextos_vault.vault.paths import is_excluded
@@ -33,18 +33,18 @@ from contextos_vault.vault.withholding import MaskedNote, is_kept_by_toolkit
 SEARCHED = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.INSTRUCTIONS, Kind.RITUAL}
 
 
-class Holdings:
+class IndexedPaths:
     def __init__(self, snapshot: Snapshot) -> None:
         never_store, excluded = snapshot.settings.never_store, snapshot.layout.excluded
-        cards, private = snapshot.cards, snapshot.private_paths
+        metadata, private = snapshot.metadata, snapshot.private_paths
         public = [path for path in snapshot.paths_of(*SEARCHED) if path not in private]
-        self.unreadable = [path for path in public if not cards[path].digest]
+        self.unreadable = [path for path in public if not metadata[path].digest]
         self._masked = _masked_texts(snapshot, public) if private else {}
         digests = {path: digest_of(text) for path, text in self._masked.items()}
         self.keys = {
             path: note_key(path, digests.get(path, digest), never_store)
             for path in public
-            if (digest := cards[path].digest) and not (excluded and is_excluded(excluded, path))
+            if (digest := metadata[path].digest) and not (excluded and is_excluded(excluded, path))
         }
         secrecy = ascii([sorted(private), never_store, excluded])
         self.wanted = Wanted(self.paths, digest_of("".join(self.paths)), digest_of(secrecy))
@@ -66,21 +66,25 @@ class Holdings:
                 record = record_of(note, snapshot.settings.never_store)
                 yield Indexed(key, record.entries(), record.packed())
             else:
-                notes.append((key, path, snapshot.cards[path].digest))
+                notes.append((key, path, snapshot.metadata[path].digest))
         # Without the cards, of which each process would otherwise hold a copy.
-        catalog = snapshot.catalog if snapshot.edited or snapshot.origins else Unmade()
-        yield from spread(_indexed, replace(snapshot, catalog=catalog, afresh=True), notes)
+        metadata_cache = (
+            snapshot.metadata_cache if snapshot.edited or snapshot.origins else Unmade()
+        )
+        yield from parallel_map(
+            _indexed, replace(snapshot, metadata_cache=metadata_cache, bypass_cache=True), notes
+        )
 
 
-def holdings(snapshot: Snapshot) -> Holdings:
-    return snapshot.derived("holdings", Holdings)
+def holdings(snapshot: Snapshot) -> IndexedPaths:
+    return snapshot.derived("holdings", IndexedPaths)
 
 
 def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:
     """Return the text to index for each note that has withheld lines outside generated blocks."""
-    cards, is_cited = snapshot.cards, bool(snapshot.private_text.citing)
+    metadata, is_cited = snapshot.metadata, bool(snapshot.private_text.citing)
     likely = [
-        path for path in paths if is_cited and (cards[path].sources or is_kept_by_toolkit(path))
+        path for path in paths if is_cited and (metadata[path].sources or is_kept_by_toolkit(path))
     ]
     likely += [ROLLUP] if ROLLUP in paths else []
     notes = map(snapshot.without_loaded_notes().shareable, likely)
@@ -107,7 +111,7 @@ Progress = Callable[[int, int], None]  # passages done, and in all
 _BATCH = 128
 
 
-class Library:
+class SearchIndex:
     """Notes go by their paths."""
 
     def __init__(
@@ -121,7 +125,7 @@ class Library:
     def notes(self) -> Collection[str]:
         return self._held.keys
 
-    def analyses(self, paths: Iterable[str], snapshot: Snapshot | None = None) -> list[Analysis]:
+    def analyses(self, paths: Iterable[str], snapshot: Snapshot | None = None) -> list[IndexedNote]:
         """Of the notes as they are on disk, whatever the index holds."""
         snapshot = snapshot or self.snapshot
         never_store = snapshot.settings.never_store
@@ -132,10 +136,10 @@ class Library:
             for note in notes
             if name not in note.derived
         }
-        records = self.backend.records(keys.values()) if keys and not snapshot.afresh else {}
+        records = self.backend.records(keys.values()) if keys and not snapshot.bypass_cache else {}
         for note, key in keys.items():
-            record = Record.unpacked(records.get(key, b"")) or record_of(note, never_store)
-            note.derived[name] = Analysis(note, record, never_store)
+            record = IndexRecord.unpacked(records.get(key, b"")) or record_of(note, never_store)
+            note.derived[name] = IndexedNote(note, record, never_store)
         return [note.derived[name] for note in notes]
 
     def by_keyword(
@@ -179,7 +183,7 @@ class Library:
         return [*(paths[0] for paths in groups if paths), *islice(copies, limit)]
 
 
-def with_library(snapshot: Snapshot, work: Callable[[Library], T]) -> T:
+def with_index(snapshot: Snapshot, work: Callable[[SearchIndex], T]) -> T:
     """Do the work on the first back end that holds up. One in memory always does."""
     notices: list[str] = []
     try:
@@ -190,26 +194,28 @@ def with_library(snapshot: Snapshot, work: Callable[[Library], T]) -> T:
     for connect, then in _backends(snapshot, config):
         try:
             with closing(connect()) as backend:
-                return work(Library(snapshot, backend, config, list(dict.fromkeys(notices))))
+                return work(SearchIndex(snapshot, backend, config, list(dict.fromkeys(notices))))
         except IndexUnavailableError as error:
             notices.append(f"{error.message} {then}".strip())
-    with closing(LocalIndex(None)) as backend:
-        return work(Library(snapshot, backend, config, list(dict.fromkeys(notices))))
+    with closing(SqliteBackend(None)) as backend:
+        return work(SearchIndex(snapshot, backend, config, list(dict.fromkeys(notices))))
 
 
 def _backends(snapshot: Snapshot, config: Config) -> Iterator[tuple[Callable[[], Backend], str]]:
     if shared := config.index:
-        from contextos_vault.search.index.postgres import SharedIndex
+        from contextos_vault.search.index.postgres import PostgresBackend
 
         password = os.environ.get(shared.password_env) if shared.password_env else None
-        yield partial(SharedIndex, shared.url, password), "The local index was used instead."
-    name = vault_name(snapshot.root)
+        yield partial(PostgresBackend, shared.url, password), "The local index was used instead."
+    name = vault_key(snapshot.root)
     # Twice: a damaged file is removed by the first try.
-    yield from [(partial(LocalIndex, cache_folder() / "index" / f"{name}-{FORMAT}.sqlite"), "")] * 2
+    yield from [
+        (partial(SqliteBackend, cache_folder() / "index" / f"{name}-{FORMAT}.sqlite"), "")
+    ] * 2
 
 
 @dataclass(frozen=True)
-class Built:
+class IndexReport:
     backend: str
     notes: int
     passages: int
@@ -220,15 +226,15 @@ class Built:
     notices: list[str]
 
 
-def build_index(snapshot: Snapshot, progress: Progress | None = None) -> Built:
-    def build(library: Library) -> Built:
+def build_index(snapshot: Snapshot, progress: Progress | None = None) -> IndexReport:
+    def build(library: SearchIndex) -> IndexReport:
         embedder = load_embedder(library.config, download=True)
         reranker = load_reranker(library.config, download=True)
         missing = library.backend.unembedded(embedder.name) if embedder else []
         if embedder:
             library.embed(embedder, missing, progress)
         library.backend.tidy()
-        return Built(
+        return IndexReport(
             backend=library.backend.name,
             notes=len(library.notes),
             passages=library.backend.frequencies([]).passages,
@@ -239,4 +245,4 @@ def build_index(snapshot: Snapshot, progress: Progress | None = None) -> Built:
             notices=library.notices,
         )
 
-    return with_library(snapshot, build)
+    return with_index(snapshot, build)

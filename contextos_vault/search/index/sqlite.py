@@ -114,7 +114,7 @@ _BATCH = 500  # notes
 _COUNTS_KEPT = 50_000
 
 
-class LocalIndex:
+class SqliteBackend:
     name = "sqlite"
 
     def __init__(self, file: Path | None) -> None:

@@ -48,7 +48,7 @@ def plain_terms(text: str) -> list[str]:
     return list(map(_stem, _words(text, singles=True)))
 
 
-def telling_terms(query: str) -> list[str]:
+def query_terms(query: str) -> list[str]:
     """Without repeats, and without the words that any question has."""
     acronyms = () if query.isupper() else re.findall(r"\b[A-Z]{2,3}\b", query)
     stop = _STOP - {word.lower() for word in acronyms if word not in ("AND", "OR", "NOT")}
@@ -61,7 +61,7 @@ def single_characters(query: str) -> list[str]:
 
 
 @cache
-def empty_terms() -> frozenset[str]:
+def stop_words() -> frozenset[str]:
     """Those that tell nothing."""
     return _STOP.union(map(_stem, _STOP))
 

@@ -7,9 +7,9 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from contextos_vault.sources.calendar.records import DAY, MAX_UTC_OFFSET, Record, may_touch
 from contextos_vault.sources.calendar.times import (
+    BadTimingError,
     Occurrence,
     Timing,
-    UnreadableError,
     expand,
     original_start,
     read_timing,
@@ -54,7 +54,7 @@ class _Finder:
             return
         for record in (record for record in group if not record.complete):
             with self._skipping(record, private=True):  # Its CLASS line may be what is missing.
-                raise UnreadableError("its record is cut short")
+                raise BadTimingError("its record is cut short")
         private = is_private_series(group)
         for master, changes in _current_versions(group):
             if master and master.cancelled:
@@ -87,7 +87,7 @@ class _Finder:
             yield
         except (ValueError, TypeError, LookupError, OverflowError) as error:
             # A library's message could quote a private line.
-            why = error if isinstance(error, UnreadableError) else "its times could not be read"
+            why = error if isinstance(error, BadTimingError) else "its times could not be read"
             matters = may_touch(record, self.first, self.last) and not self._hidden(record)
             if matters and record not in self._skipped:
                 self._skipped.add(record)

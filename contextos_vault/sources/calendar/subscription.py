@@ -25,7 +25,7 @@ def read_subscription(
         try:
             data = _downloaded(snapshot, url, reading.request)
             if keep_copy:
-                user_files.keep_cached(_cache_name(snapshot, url), data)
+                user_files.write_cache_file(_cache_name(snapshot, url), data)
         except InputError as error:
             if not data:
                 raise

@@ -34,7 +34,7 @@ _TZID = re.compile(r';TZID=(?:"([^"]*)"|([^;]*))', re.IGNORECASE)
 _ZONE_LINE = re.compile(r"(BEGIN|END|DTSTART|RRULE|RDATE|TZOFFSETFROM|TZOFFSETTO)[;:]", re.I)
 
 
-class UnreadableError(ValueError):
+class BadTimingError(ValueError):
     """A record cannot be used. The message says why and quotes nothing private."""
 
 
@@ -88,14 +88,14 @@ def _defined_zone(lines: tuple[str, ...]) -> tzinfo | None:
 def read_timing(record: Record, zone: tzinfo) -> Timing:
     """Floating times are in the calendar's X-WR-TIMEZONE if it has one, else in `zone`."""
     if not record.token("DTSTART"):
-        raise UnreadableError("it has no start time")
+        raise BadTimingError("it has no start time")
     default = find_zone(record.header.default_zone, record.header)
     start = _value(record, "DTSTART")
     end = _value(record, "DTEND") if record.token("DTEND") else None
     if not isinstance(start, datetime) or _is_outlook_day(record, start):
         day, last = _day(start, zone), _day(end or start + _duration(record), zone)
         if last < day:
-            raise UnreadableError("it ends before it starts")
+            raise BadTimingError("it ends before it starts")
         return Timing(record, day, max(last, day + DAY), zone, "")
     undefined = _undefined_zone(record, start)
     start = start if start.tzinfo else start.replace(tzinfo=default or zone)
@@ -124,7 +124,7 @@ def _timed_end(start: datetime, end: date | None, length: timedelta, own: tzinfo
         end = max(datetime.combine(end, time(), own), start)
     end = end if end.tzinfo else end.replace(tzinfo=own)
     if end < start:
-        raise UnreadableError("it ends before it starts")
+        raise BadTimingError("it ends before it starts")
     return max(end, start, key=datetime.timestamp)  # The start may be a time the clocks skip.
 
 
@@ -132,7 +132,7 @@ def _duration(record: Record) -> timedelta:
     try:
         return parse_duration(record.token("DURATION") or "PT0S")
     except ValueError:
-        raise UnreadableError("its DURATION is not a length of time") from None
+        raise BadTimingError("its DURATION is not a length of time") from None
 
 
 def _zone_name(line: str) -> str:
@@ -158,7 +158,7 @@ def _values(record: Record, name: str) -> Iterator[Any]:
 def _value(record: Record, name: str) -> date:
     value: date | None = next(_values(record, name), None)
     if value is None:
-        raise UnreadableError(f"its {name} is empty")
+        raise BadTimingError(f"its {name} is empty")
     return value
 
 
@@ -169,7 +169,7 @@ def _parse_time(text: str, zone: tzinfo | None, name: str) -> date:
         if re.fullmatch(r"\d{8}T\d{4}(\d\d)?Z?", text):
             value = datetime.fromisoformat(text)
             return value.replace(tzinfo=UTC if value.tzinfo else zone)
-    raise UnreadableError(f"its {name} is not a valid date or time")
+    raise BadTimingError(f"its {name} is not a valid date or time")
 
 
 def _day(value: date, zone: tzinfo) -> date:
@@ -279,7 +279,7 @@ def _parse_rule(text: str) -> icalendar.vRecur:
             del rule["COUNT"]
         if rule.get("FREQ") and rule.get("INTERVAL", [1])[0] > 0:
             return rule
-    raise UnreadableError("its repeat rule is not valid")
+    raise BadTimingError("its repeat rule is not valid")
 
 
 def _check_rule(rule: icalendar.vRecur, start: datetime, last: datetime) -> None:
@@ -287,13 +287,13 @@ def _check_rule(rule: icalendar.vRecur, start: datetime, last: datetime) -> None
     period = PERIODS[rule["FREQ"][0]]
     times = prod(len(rule.get(part, [0])) for part in ("BYHOUR", "BYMINUTE", "BYSECOND"))
     if times * max(1, DAY / period) > MAX_REPEATS_A_DAY:
-        raise UnreadableError(f"its rule can repeat more than {MAX_REPEATS_A_DAY} times a day")
+        raise BadTimingError(f"its rule can repeat more than {MAX_REPEATS_A_DAY} times a day")
     periods = (min([last, *rule.get("UNTIL", [])]) - start) / period
     days = max(len(rule.get(part, [0])) for part in ("BYDAY", "BYMONTHDAY", "BYYEARDAY"))
     if min([periods * times * days, *rule.get("COUNT", [])]) > MAX_RULE_STEPS:
-        raise UnreadableError(f"it repeats more than {MAX_RULE_STEPS:,} times")
+        raise BadTimingError(f"it repeats more than {MAX_RULE_STEPS:,} times")
     if any(part.startswith("BY") for part in rule) and not _ever_matches(rule, start):
-        raise UnreadableError("its repeat rule matches no date")
+        raise BadTimingError("its repeat rule matches no date")
 
 
 def _ever_matches(rule: icalendar.vRecur, start: datetime) -> bool:

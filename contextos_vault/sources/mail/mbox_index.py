@@ -12,7 +12,7 @@ from typing import IO
 
 from contextos_vault.sources.export import READ_ERRORS
 from contextos_vault.sources.mail.headers import MAX_HEADER_BYTES, header_block, sent_at
-from contextos_vault.storage.user_files import cached, keep_cached
+from contextos_vault.storage.user_files import read_cache_file, write_cache_file
 
 FORMAT = 2
 UNDATED = 0
@@ -89,7 +89,7 @@ class Cache:
         self._stamp = place + _fingerprint(file)
 
     def load(self) -> Index | None:
-        data = cached(self._name) or b""
+        data = read_cache_file(self._name) or b""
         seal, body = data[:32], data[32:]
         if seal != self._seal(body):
             return None
@@ -100,7 +100,7 @@ class Cache:
     def keep(self, index: Index) -> None:
         if not index.damaged:
             body = bytes(array("q", [index.size, index.cut_short]) + index.offsets + index.times)
-            keep_cached(self._name, self._seal(body) + body)
+            write_cache_file(self._name, self._seal(body) + body)
 
     def _seal(self, body: bytes) -> bytes:
         """One digest refuses a cache that is damaged, foreign, stale or of another format."""

@@ -26,7 +26,9 @@ class Unconfirmed:
 
 
 def unconfirmed(snapshot: Snapshot) -> list[Unconfirmed]:
-    marked = (path for path in snapshot.paths_of(*_KINDS) if snapshot.cards[path].has_confirm_mark)
+    marked = (
+        path for path in snapshot.paths_of(*_KINDS) if snapshot.metadata[path].has_confirm_mark
+    )
     notes = filter(None, map(snapshot.shareable, marked))
     found = (item for note in notes for item in _of(note, _marked_lines(snapshot, note)))
     return [item for item in found if not has_forgotten(item.text, snapshot.settings.never_store)]

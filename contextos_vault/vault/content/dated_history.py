@@ -27,7 +27,7 @@ _UNTIL = lazy_pattern(r"[*_\s]*(?:to|until|through|[–—→-])\s*", re.I)
 
 
 @dataclass(frozen=True)
-class Dated:
+class DatedPassage:
     """A section, bullet or paragraph that opens with a date."""
 
     day: date | None  # None when day and month cannot be told apart
@@ -50,9 +50,9 @@ class HistoryReader:
         # No colon here: "Session: 2026-03-04" is a fact.
         self._line_lead = re.compile(rf"(?:{word}[\s.,(—–*_\[-]*){{1,3}}", re.I)
 
-    def pieces(self) -> list[Dated]:
+    def pieces(self) -> list[DatedPassage]:
         """History, and pieces that may be history, in the order in which they stand."""
-        found: list[Dated] = []
+        found: list[DatedPassage] = []
         blocks = self._note.top_blocks
         for index, block in enumerate(blocks):
             if found and block.start < found[-1].lines.stop:
@@ -65,14 +65,14 @@ class HistoryReader:
                 found += self._paragraph(block, blocks[index + 1 : index + 200])
         return [piece for piece in found if not self._is_future(piece)]
 
-    def _is_future(self, piece: Dated) -> bool:
+    def _is_future(self, piece: DatedPassage) -> bool:
         if piece.day:
             return piece.day > self._today
         orders = (replace(self._dates, order=order) for order in ("dmy", "mdy"))
         readings = (reader.leading(piece.written, self._near) for reader in orders)
         return all(reading and reading.day and reading.day > self._today for reading in readings)
 
-    def _section(self, heading: Block) -> list[Dated]:
+    def _section(self, heading: Block) -> list[DatedPassage]:
         note = self._note
         section = note.section_at(heading.start)
         opening = self._opening(heading.title, 0, self._heading_lead)
@@ -87,15 +87,15 @@ class HistoryReader:
             and self._vocabulary.find(note, str(self._vocabulary.kind_of(inner))) is inner
         )
         lines = range(section.start, note.content_end(section.start, next(standing, section.end)))
-        piece = Dated(opening[0].day, opening[0].text, lines, 0, section)
+        piece = DatedPassage(opening[0].day, opening[0].text, lines, 0, section)
         if self._is_future(piece):
             return []  # a past date under a future heading is still judged on its own
         return self._split_tail(piece) if piece.day else [piece]
 
-    def _split_tail(self, piece: Dated) -> list[Dated]:
+    def _split_tail(self, piece: DatedPassage) -> list[DatedPassage]:
         """Dated paragraphs that merely follow a section's own text belong to their own days."""
         inside = [block for block in self._note.top_blocks if block.start in piece.lines]
-        tail: list[Dated] = []
+        tail: list[DatedPassage] = []
         while len(inside) > 2 and inside[-1].kind == "paragraph" and inside[-2].kind != "heading":
             found = self._paragraph(inside[-1], [])
             if not found or any(
@@ -107,7 +107,7 @@ class HistoryReader:
         end = inside[-1].end if tail else piece.lines.stop
         return [replace(piece, lines=range(piece.lines.start, end)), *tail]
 
-    def _paragraph(self, block: Block, following: Sequence[Block]) -> list[Dated]:
+    def _paragraph(self, block: Block, following: Sequence[Block]) -> list[DatedPassage]:
         if not self._line(block.start):
             return []
         openers = [piece for number in block.lines if (piece := self._line(number))]
@@ -131,7 +131,7 @@ class HistoryReader:
         )
         return next(own, end)
 
-    def _end_of_body(self, piece: Dated, block: Block, following: Sequence[Block]) -> int:
+    def _end_of_body(self, piece: DatedPassage, block: Block, following: Sequence[Block]) -> int:
         """A dated line takes what it leads into: a list right below it, or what follows a colon."""
         last = self._note.lines[block.end - 1].rstrip("*_ \t")
         is_date_alone = piece.lines.start == block.end - 1 and len(last) <= piece.text_column
@@ -144,7 +144,7 @@ class HistoryReader:
     def _is_undated(self, block: Block) -> bool:
         return block.kind not in ("heading", "rule") and not self._line(block.start)
 
-    def _line(self, number: int) -> Dated | None:
+    def _line(self, number: int) -> DatedPassage | None:
         line = self._note.visible[number]
         prefix = prefix_of(line)
         opening = None if prefix["box"] else self._opening(line, prefix.end(), self._line_lead)
@@ -157,7 +157,7 @@ class HistoryReader:
         if not separator and (has_lead or not written.has_year):
             return None
         column = separator.end() if separator else end
-        return Dated(written.day, written.text, range(number, number + 1), column)
+        return DatedPassage(written.day, written.text, range(number, number + 1), column)
 
     def _opening(
         self, text: str, start: int, lead: re.Pattern[str]
@@ -178,5 +178,5 @@ class HistoryReader:
         return written, start, end
 
 
-def find_history(snapshot: Snapshot, note: Note) -> list[Dated]:
+def find_history(snapshot: Snapshot, note: Note) -> list[DatedPassage]:
     return HistoryReader(snapshot, note).pieces()

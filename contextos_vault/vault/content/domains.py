@@ -53,7 +53,7 @@ class Project:
         return self.status in LIVE_STATUSES
 
 
-Owner = Domain | Project
+DomainOrProject = Domain | Project
 
 
 def domain_at(snapshot: Snapshot, name: str) -> Domain:
@@ -102,7 +102,7 @@ def choice(text: str) -> str:
     return "-".join(fold(text).replace("_", " ").split())
 
 
-def aliases_of(snapshot: Snapshot, owner: Owner) -> list[str]:
+def aliases_of(snapshot: Snapshot, owner: DomainOrProject) -> list[str]:
     paths = [owner.home, *([owner.dashboard] if isinstance(owner, Domain) else [])]
     notes = filter(None, (snapshot.note(path) for path in paths if not snapshot.is_private(path)))
     return [alias for note in notes for alias in note.properties.texts("aliases") if words(alias)]

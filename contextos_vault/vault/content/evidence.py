@@ -9,13 +9,13 @@ from contextos_vault.markdown.footnotes import definitions
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import words
-from contextos_vault.vault.content.domains import Owner, aliases_of
+from contextos_vault.vault.content.domains import DomainOrProject, aliases_of
 from contextos_vault.vault.content.items import Item, ItemReader
 from contextos_vault.vault.content.logs import day_in_title, entry_date
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.link_cache import Memo, name_codes
+from contextos_vault.vault.link_cache import LinkAwareCache, name_codes
 from contextos_vault.vault.paths import is_excluded
 from contextos_vault.vault.privacy import holds_transcript
 from contextos_vault.vault.snapshot import Snapshot
@@ -72,7 +72,7 @@ def lines_not_written(snapshot: Snapshot, note: Note) -> set[int]:
     return skip
 
 
-def owners_of(router: Router, item: Item) -> set[Owner]:
+def owners_of(router: Router, item: Item) -> set[DomainOrProject]:
     """A marked line with no bearing of its own belongs where its paragraph does."""
     note = item.note
     owners = router.route(note, [n for n in item.lines if n not in item.details])
@@ -90,7 +90,8 @@ def last_day_of(snapshot: Snapshot, note: Note, day: date) -> date:
 
 
 def linked_names(note: Note, numbers: Iterable[int]) -> tuple[int, ...]:
-    """For a `Memo`. Routing goes by the links that a reader sees, and a line's code by all."""
+    """Return the codes of the names that these lines link to, for a `LinkAwareCache`."""
+    # Routing goes by the links that a reader sees, and a line's code by all of them.
     return name_codes(
         link.target
         for number in numbers
@@ -100,17 +101,19 @@ def linked_names(note: Note, numbers: Iterable[int]) -> tuple[int, ...]:
     )
 
 
-def routing_memo(snapshot: Snapshot, router: Router, name: str, basis: object = "") -> Memo:
+def routing_cache(
+    snapshot: Snapshot, router: Router, name: str, basis: object = ""
+) -> LinkAwareCache:
     """Return a cache for what `items_of` and `owners_of` give. All that they read is its basis."""
-    owners: list[Owner] = [*router.domains, *router.projects]
+    owners: list[DomainOrProject] = [*router.domains, *router.projects]
     names = [(o.name, o.home, o.folders, aliases_of(snapshot, o)) for o in owners]
     templates = (snapshot.note(snapshot.layout.template(name)) for name in TEMPLATES.values())
     settings, hints = snapshot.settings, [note and note.text for note in templates]
     whole = repr([settings.text, settings.never_store, snapshot.layout, names, hints, basis])
-    cards, private = snapshot.cards, snapshot.private_paths
+    metadata, private = snapshot.metadata, snapshot.private_paths
     # A line that links to a meeting may belong where the meeting does.
-    meetings = {p: cards[p].digest for p in snapshot.paths_of(Kind.MEETING) if p not in private}
-    return Memo(snapshot, name, whole, meetings)
+    meetings = {p: metadata[p].digest for p in snapshot.paths_of(Kind.MEETING) if p not in private}
+    return LinkAwareCache(snapshot, name, whole, meetings)
 
 
 def _titles(note: Note) -> list[str]:

@@ -13,11 +13,11 @@ from contextos_vault.vault.content.facts import (
     CONFIRM,
     Fact,
     comparable,
-    doubts,
     key_facts,
     key_name,
     key_value,
     logged_fact,
+    proposed_values,
 )
 from contextos_vault.vault.content.logs import log_entries
 from contextos_vault.vault.content.status import why_no_context
@@ -38,7 +38,7 @@ RECORD = lazy_pattern(
 
 
 @dataclass(frozen=True)
-class Value:
+class FactValue:
     key: str
     value: str
     day: date | None
@@ -49,7 +49,7 @@ class Value:
     unconfirmed: bool = False
 
 
-class Timeline:
+class FactHistory:
     def __init__(self, snapshot: Snapshot, domain: Domain) -> None:
         context = snapshot.shareable(domain.context)
         if context is None:
@@ -61,14 +61,14 @@ class Timeline:
         self._never_store = snapshot.settings.never_store
         self._updated = context.properties.date("updated")
         self._standing = key_facts(context, snapshot.settings.vocabulary)
-        self._logged: dict[str, list[Value]] = {}
+        self._logged: dict[str, list[FactValue]] = {}
         log = snapshot.shareable(domain.log) or Note(domain.log, "")
         for entry in sorted(log_entries(log), key=lambda entry: entry.day or date.min):
             for number in entry.section.lines[1:] if entry.day else ():
                 for value in _values_on(log, number, entry.day):
                     self._logged.setdefault(key_name(value.key), []).append(value)
 
-    def of(self, key: str) -> list[Value]:
+    def of(self, key: str) -> list[FactValue]:
         """Oldest first, ending with what the context says now if the log does not."""
         name = key_name(key)
         values = self._without_echoes(self._logged.get(name, []))
@@ -97,7 +97,7 @@ class Timeline:
         values = self._logged.get(key_name(key), [])
         return max((v.day for v in values if v.day and v.status == "set"), default=None)
 
-    def as_of(self, day: date) -> list[Value]:
+    def as_of(self, day: date) -> list[FactValue]:
         """The key facts at the end of `day`. An edit made by hand leaves no record to go by."""
         last = max(
             (
@@ -113,7 +113,7 @@ class Timeline:
         names = dict.fromkeys([*(fact.name for fact in self._standing), *self._logged])
         return [value for name in names for value in self._value_on(name, day)]
 
-    def _value_on(self, name: str, day: date) -> list[Value]:
+    def _value_on(self, name: str, day: date) -> list[FactValue]:
         changes = [v for v in self._logged.get(name, []) if v.status in _CHANGES]
         if later := [value for value in changes if value.day and value.day > day]:
             # What the next change replaced is what stood, even if it was put there by hand.
@@ -126,13 +126,13 @@ class Timeline:
             return [self._current(fact) for fact in self._standing if fact.name == name]
         return [value for value in changes[-1:] if value.status != "removed"]
 
-    def _current(self, fact: Fact) -> Value:
+    def _current(self, fact: Fact) -> FactValue:
         return _value(self._context, fact, self._updated, "current")
 
     @staticmethod
-    def _without_echoes(values: list[Value]) -> list[Value]:
+    def _without_echoes(values: list[FactValue]) -> list[FactValue]:
         """A replaced value that the log also saw being set is listed once."""
-        kept: list[Value] = []
+        kept: list[FactValue] = []
         for value in values:
             last = next((v.value for v in reversed(kept) if v.status == "set"), "")
             if value.status != "replaced" or comparable(last) != comparable(value.value):
@@ -145,7 +145,7 @@ def replacement_record(line: str, was: Sequence[str]) -> list[str]:
     return [f"{line}, in place of:", *(f"  - {old}" for old in was)]
 
 
-def _values_on(log: Note, number: int, day: date | None) -> list[Value]:
+def _values_on(log: Note, number: int, day: date | None) -> list[FactValue]:
     line = log.lines[number]
     record = RECORD.fullmatch(line)
     if not record:
@@ -153,7 +153,7 @@ def _values_on(log: Note, number: int, day: date | None) -> list[Value]:
         fact = key_value(line, number) if is_own else None
         fact = key_value(line, number, fact.start) if fact and fact.name == "fact" else fact
         return [_value(log, fact, day, "mentioned")] if fact else []
-    doubted = doubts(Note(log.path, record["rest"]))
+    doubted = proposed_values(Note(log.path, record["rest"]))
     fact = doubted[0] if doubted else logged_fact(record["rest"])
     if fact is None or fact.name == "decision":
         return []
@@ -170,7 +170,7 @@ def _values_on(log: Note, number: int, day: date | None) -> list[Value]:
 
 def _value(
     note: Note, fact: Fact, day: date | None, status: Status, line: int | None = None
-) -> Value:
+) -> FactValue:
     number = fact.line if line is None else line
     marked = bool(CONFIRM.search(note.lines[number]))
-    return Value(fact.key, fact.value, day, status, fact.source, note.path, number + 1, marked)
+    return FactValue(fact.key, fact.value, day, status, fact.source, note.path, number + 1, marked)

@@ -107,7 +107,7 @@ def facts_in(note: Note, section: Section | None) -> list[Fact]:
     return [fact for block in blocks for fact in _facts_of(note, block)]
 
 
-def doubts(note: Note) -> list[Fact]:
+def proposed_values(note: Note) -> list[Fact]:
     """The other values that distillation put beside standing facts."""
     found = []
     for number, line in enumerate(note.lines):
@@ -117,7 +117,7 @@ def doubts(note: Note) -> list[Fact]:
     return [doubt for doubt in found if doubt]
 
 
-def doubt_text(key: str, value: str, source: str) -> str:
+def proposal_text(key: str, value: str, source: str) -> str:
     return f"[confirm] {key} may be {value} (source: {source})"
 
 

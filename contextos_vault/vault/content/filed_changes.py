@@ -8,7 +8,7 @@ from datetime import date
 from contextos_vault.markdown.dates import first_iso_date, monday_of
 from contextos_vault.markdown.text import unescaped
 from contextos_vault.storage.change import BOOKKEEPING
-from contextos_vault.vault.content.domains import Domain, Owner
+from contextos_vault.vault.content.domains import Domain, DomainOrProject
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.secrets import redacted
@@ -92,7 +92,7 @@ def stored_changes(snapshot: Snapshot) -> list[FiledChange]:
         return []
 
 
-def filed_by_week(snapshot: Snapshot, owner: Owner) -> Counter[date]:
+def filed_by_week(snapshot: Snapshot, owner: DomainOrProject) -> Counter[date]:
     """Count an owner's changes by Monday. Each belongs to its passage's week and its own."""
     paths = {owner.home, *([owner.log] if isinstance(owner, Domain) else [])}
     weeks: Counter[date] = Counter()

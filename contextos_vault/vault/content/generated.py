@@ -24,7 +24,7 @@ _END = lazy_pattern(r"\s*%% contextos:end ?(\w*) %%\s*")
 
 
 @dataclass(frozen=True)
-class Generated:
+class GeneratedBlock:
     name: str
     lines: range  # both marks included
     theirs: tuple[int, ...]  # the person's own lines
@@ -35,8 +35,8 @@ def wrap(name: str, lines: Sequence[str]) -> list[str]:
     return [f"%% contextos:begin {name} %%", "", *lines, "", f"%% contextos:end {codes} %%"]
 
 
-def generated_blocks(note: Note) -> list[Generated]:
-    blocks: list[Generated] = []
+def generated_blocks(note: Note) -> list[GeneratedBlock]:
+    blocks: list[GeneratedBlock] = []
     opened: tuple[str, int] | None = None
     for number, line in enumerate(note.lines if "%% contextos:" in note.text else ()):
         if begin := _BEGIN.fullmatch(line):
@@ -44,12 +44,12 @@ def generated_blocks(note: Note) -> list[Generated]:
         elif opened and (end := _END.fullmatch(line)):
             name, start = opened
             theirs = _theirs(note, range(start + 1, number), end[1])
-            blocks.append(Generated(name, range(start, number + 1), theirs))
+            blocks.append(GeneratedBlock(name, range(start, number + 1), theirs))
             opened = None
     return blocks
 
 
-def block_named(note: Note | None, name: str) -> Generated | None:
+def block_named(note: Note | None, name: str) -> GeneratedBlock | None:
     return next((b for b in generated_blocks(note) if b.name == name), None) if note else None
 
 

@@ -54,11 +54,11 @@ def days_of(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, date | None]:
     """`day_of` for each. Many meetings are dated by their cards, and stay unread."""
     if sum(snapshot.kind(path) is Kind.MEETING for path in paths) < MANY_NOTES:
         return {path: day_of(snapshot, path) for path in paths}
-    return {path: carded_day(snapshot, path) for path in paths}
+    return {path: day_from_metadata(snapshot, path) for path in paths}
 
 
-def carded_day(snapshot: Snapshot, path: str) -> date | None:
-    return _day(snapshot, path, lambda: snapshot.cards[path].properties)
+def day_from_metadata(snapshot: Snapshot, path: str) -> date | None:
+    return _day(snapshot, path, lambda: snapshot.metadata[path].properties)
 
 
 def _day(snapshot: Snapshot, path: str, properties: Callable[[], Properties]) -> date | None:

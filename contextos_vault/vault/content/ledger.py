@@ -23,7 +23,7 @@ from contextos_vault.markdown.fingerprints import (
 from contextos_vault.markdown.links import targets_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
-from contextos_vault.storage.workers import spread
+from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.content.items import Item
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.path_index import PathIndex
@@ -270,7 +270,7 @@ class Baseline:
     def record_once(self, sources: Sequence[tuple[Note, date]]) -> None:
         if self.is_new:
             lines = [(note.path, [note.lines[n] for n in _filled(note)]) for note, _ in sources]
-            codes = dict(spread(codes_of, self._index, lines))
+            codes = dict(parallel_map(codes_of, self._index, lines))
             for note, day in sources:
                 mark = f"={lines_code(note.lines)}"
                 self.ledger.take_codes(note.path, day, dict(enumerate(codes[note.path])), mark)
@@ -283,7 +283,7 @@ class Baseline:
 
     def has_lines(self, snapshot: Snapshot, path: str, day: date, lines: Sequence[int]) -> bool:
         """Return whether these lines of an old note were there at the first distillation."""
-        if self.is_new or self.holds(path, snapshot.cards[path].lines_code):
+        if self.is_new or self.holds(path, snapshot.metadata[path].lines_code):
             return True
         if snapshot.kind(path) is Kind.OTHER:  # no distillation reads it, so none has recorded it
             return True

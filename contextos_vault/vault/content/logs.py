@@ -15,14 +15,14 @@ _LABEL_LINE = (f"*{MOVED_LABEL.capitalize()}", "Stood under")
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     day: date | None
     section: Section
 
 
-def log_entries(note: Note) -> list[Entry]:
+def log_entries(note: Note) -> list[LogEntry]:
     sections = (section for section in note.sections if section.level == ENTRY_LEVEL)
-    return [Entry(entry_date(section), section) for section in sections]
+    return [LogEntry(entry_date(section), section) for section in sections]
 
 
 def entry_headings(note: Note) -> list[tuple[date | None, Heading]]:

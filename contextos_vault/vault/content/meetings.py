@@ -23,7 +23,7 @@ PREP_SECTIONS = ("background", "meeting_questions", "watch_for")
 
 
 @dataclass(frozen=True)
-class Held:
+class Meeting:
     """A meeting that has a note, which may be private or unreadable."""
 
     day: date
@@ -59,41 +59,45 @@ def _spellings(title: str) -> frozenset[str]:
     return frozenset({title_key(title), words(legal_name(title))} - {""})
 
 
-def meetings_held(snapshot: Snapshot, since: date = date.min, until: date = date.max) -> list[Held]:
+def meetings_on(
+    snapshot: Snapshot, since: date = date.min, until: date = date.max
+) -> list[Meeting]:
     """Oldest first."""
     dated = (pair for pair in _dated(snapshot) if since <= pair[0] <= until)
-    return [Held(day, snapshot.note(path) or Note(path, "")) for day, path in dated]
+    return [Meeting(day, snapshot.note(path) or Note(path, "")) for day, path in dated]
 
 
-def shareable_meetings(snapshot: Snapshot, since: date, until: date) -> list[Held]:
-    held = meetings_held(snapshot, since, until)
+def public_meetings(snapshot: Snapshot, since: date, until: date) -> list[Meeting]:
+    held = meetings_on(snapshot, since, until)
     return [meeting for meeting in held if snapshot.shareable(meeting.note.path)]
 
 
-def series_before(snapshot: Snapshot, title: str, day: date) -> Iterator[Held]:
+def series_before(snapshot: Snapshot, title: str, day: date) -> Iterator[Meeting]:
     """The shareable meetings so called, newest first, each read only when it is reached."""
     may_fit = _may_have(snapshot, _spellings(title))
     dated = [
         (other, path)
         for other, path in _dated(snapshot)
-        if other < day and (may_fit(path) or Held(other, Note(path, "")).is_named(title))
+        if other < day and (may_fit(path) or Meeting(other, Note(path, "")).is_named(title))
     ]
     return (held for held in _read(snapshot, dated) if held.is_called(title))
 
 
-def attended_before(snapshot: Snapshot, people: Set[str], day: date) -> Iterator[Held]:
+def attended_before(snapshot: Snapshot, people: Set[str], day: date) -> Iterator[Meeting]:
     """Likewise those that any of `people` attended. A name is given as its `words`."""
     may_fit = _may_have(snapshot, people)
     dated = [(other, path) for other, path in _dated(snapshot) if other < day and may_fit(path)]
     return (h for h in _read(snapshot, dated) if not people.isdisjoint(map(words, h.attendees)))
 
 
-def unprocessed_meetings(snapshot: Snapshot) -> list[Held]:
+def unprocessed_meetings(snapshot: Snapshot) -> list[Meeting]:
     """The shareable ones whose transcripts wait, oldest first."""
     dated = _dated(snapshot)
     if len(dated) >= MANY_NOTES:
         dated = [
-            (day, path) for day, path in dated if transcript_waits(snapshot.cards[path].properties)
+            (day, path)
+            for day, path in dated
+            if transcript_waits(snapshot.metadata[path].properties)
         ]
     return [held for held in _read(snapshot, dated) if transcript_waits(held.note.properties)][::-1]
 
@@ -105,8 +109,8 @@ def transcript_waits(properties: Properties) -> bool:
 def _may_have(snapshot: Snapshot, keys: Set[str]) -> Callable[[str], bool]:
     if len(snapshot.index.by_kind[Kind.MEETING]) < MANY_NOTES:
         return lambda path: True
-    cards, codes = snapshot.cards, set(map(key_code, keys))
-    return lambda path: not codes.isdisjoint(cards[path].key_codes)
+    metadata, codes = snapshot.metadata, set(map(key_code, keys))
+    return lambda path: not codes.isdisjoint(metadata[path].key_codes)
 
 
 def _dated(snapshot: Snapshot) -> list[tuple[date, str]]:
@@ -115,8 +119,10 @@ def _dated(snapshot: Snapshot) -> list[tuple[date, str]]:
     return sorted(dated, key=lambda pair: (pair[0], len(pair[1]), pair[1]))
 
 
-def _read(snapshot: Snapshot, dated: list[tuple[date, str]]) -> Iterator[Held]:
-    return (Held(day, note) for day, path in reversed(dated) if (note := snapshot.shareable(path)))
+def _read(snapshot: Snapshot, dated: list[tuple[date, str]]) -> Iterator[Meeting]:
+    return (
+        Meeting(day, note) for day, path in reversed(dated) if (note := snapshot.shareable(path))
+    )
 
 
 def is_transcript(note: Note) -> bool:

@@ -18,7 +18,7 @@ from contextos_vault.markdown.tags import tags_in, without_tags
 from contextos_vault.markdown.text import fold, without_prefix, words
 from contextos_vault.vault.content.domains import (
     Domain,
-    Owner,
+    DomainOrProject,
     Project,
     aliases_of,
     domains,
@@ -40,17 +40,17 @@ class Router:
         self._snapshot = snapshot
         self.domains = domains(snapshot)
         self.projects = projects(snapshot)
-        self._by_folder: dict[str, Owner] = {}
-        self._by_name: dict[str, set[Owner]] = {}
-        self._inherited: dict[Note | Section, set[Owner]] = {}
-        owners: list[Owner] = [*self.domains, *self.projects]
+        self._by_folder: dict[str, DomainOrProject] = {}
+        self._by_name: dict[str, set[DomainOrProject]] = {}
+        self._inherited: dict[Note | Section, set[DomainOrProject]] = {}
+        owners: list[DomainOrProject] = [*self.domains, *self.projects]
         for owner in owners:
             self._by_folder.update(dict.fromkeys(map(fold, owner.folders), owner))
             for name in filter(None, map(words, (owner.name, *aliases_of(snapshot, owner)))):
                 self._by_name.setdefault(name, set()).add(owner)
         self._as_written = {n: n if UNSPACED_SCRIPT.search(n) else f" {n} " for n in self._by_name}
 
-    def route(self, note: Note, lines: Sequence[int]) -> set[Owner]:
+    def route(self, note: Note, lines: Sequence[int]) -> set[DomainOrProject]:
         text = "\n".join(note.visible[number] for number in lines)
         linked = list(self._linked_files(note, lines))
         named = self.named_in(text, whole_names_only=True) | self._in_folders(linked)
@@ -65,7 +65,7 @@ class Router:
             found = found.union(self.named_in(text), *map(self.of_note, notes))
         return found
 
-    def of_note(self, note: Note) -> set[Owner]:
+    def of_note(self, note: Note) -> set[DomainOrProject]:
         """Where a whole note belongs: by folder, properties, or a line of tags at its top."""
         if note not in self._inherited:
             properties = note.properties
@@ -78,7 +78,7 @@ class Router:
             self._inherited[note] = found
         return self._inherited[note]
 
-    def named_in(self, text: str, *, whole_names_only: bool = False) -> set[Owner]:
+    def named_in(self, text: str, *, whole_names_only: bool = False) -> set[DomainOrProject]:
         padded = _padded_words(text) if self._by_name else ""
         return {
             owner
@@ -107,17 +107,17 @@ class Router:
     def is_label(self, note: Note, line: int) -> bool:
         return bool(self._labelled(without_prefix(note.visible[line])))
 
-    def _labelled(self, title: str) -> set[Owner]:
+    def _labelled(self, title: str) -> set[DomainOrProject]:
         return self._tagged(title) | self._by_name.get(words(title), set())
 
-    def _above(self, note: Note, line: int) -> set[Owner]:
+    def _above(self, note: Note, line: int) -> set[DomainOrProject]:
         """A bullet that is just a domain's name or tag heads its sub-bullets like a heading."""
         for parent in note.items_around(line):
             if found := self._labelled(without_prefix(note.visible[parent.start])):
                 return found
         return self._around(note, note.section_at(line))
 
-    def _around(self, note: Note, section: Section | None) -> set[Owner]:
+    def _around(self, note: Note, section: Section | None) -> set[DomainOrProject]:
         if section is None:
             return self.of_note(note)
         if section not in self._inherited:
@@ -130,14 +130,14 @@ class Router:
             self._inherited[section] = exact if replaces else outer | mentioned
         return self._inherited[section]
 
-    def _called(self, name: str) -> set[Owner]:
+    def _called(self, name: str) -> set[DomainOrProject]:
         """The owners that a property's value names, be it a name, a tag or a link."""
         found = self._by_name.get(words(name), set())
         parts = (words(part) for part in re.split(r"[/|,]", name))
         return found or set().union(*(self._by_name.get(part, ()) for part in parts))
 
-    def _tagged(self, text: str) -> set[Owner]:
-        found: set[Owner] = set()
+    def _tagged(self, text: str) -> set[DomainOrProject]:
+        found: set[DomainOrProject] = set()
         for tag in tags_in(text):
             family, _, rest = fold(tag.name).partition("/")
             if family in ("domain", "project"):
@@ -150,7 +150,7 @@ class Router:
         resolver = self._snapshot.resolver
         return filter(None, (resolver.resolve(link.target, note.path) for link in links))
 
-    def _in_folders(self, paths: Iterable[str]) -> set[Owner]:
+    def _in_folders(self, paths: Iterable[str]) -> set[DomainOrProject]:
         folders = (
             "/".join(parts[:depth])
             for parts in (fold(path).split("/") for path in paths)

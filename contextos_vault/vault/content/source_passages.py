@@ -17,7 +17,7 @@ from contextos_vault.markdown.text import (
     without_prefix,
     words,
 )
-from contextos_vault.storage.workers import spread
+from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.cache import digest_of
 from contextos_vault.vault.content.evidence import (
     dated_notes,
@@ -26,7 +26,7 @@ from contextos_vault.vault.content.evidence import (
     lines_not_written,
     linked_names,
     owners_of,
-    routing_memo,
+    routing_cache,
 )
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
 from contextos_vault.vault.content.journals import day_of
@@ -121,10 +121,10 @@ def rows_by_note(snapshot: Snapshot, paths: list[str]) -> Mapping[str, list[Row]
     """Return the passages of many notes, from the cache where it has them."""
     if not paths:
         return {}
-    cards, memo = snapshot.cards, routing_memo(snapshot, Router(snapshot), "passages")
-    found = {path: memo.get(path, cards[path].digest) for path in paths}
+    metadata, memo = snapshot.metadata, routing_cache(snapshot, Router(snapshot), "passages")
+    found = {path: memo.get(path, metadata[path].digest) for path in paths}
     unknown = [path for path, rows in found.items() if rows is None]
-    for path, text_digest, linked, rows in spread(_read, snapshot, unknown):
+    for path, text_digest, linked, rows in parallel_map(_read, snapshot, unknown):
         memo.put(path, text_digest, linked, rows)
         found[path] = rows
     memo.save()

@@ -24,7 +24,7 @@ from contextos_vault.vault.content.review_lists import notice_lines
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, lacks_filing
 from contextos_vault.vault.content.tasks import open_tasks, overdue_tasks, why_no_tasks
 from contextos_vault.vault.content.unread import UnreadQueue, unread_queue
-from contextos_vault.vault.forgotten import Fingerprint, rows_in
+from contextos_vault.vault.forgotten import ForgottenFingerprint, rows_in
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
@@ -143,7 +143,7 @@ def vault_status(snapshot: Snapshot, waiting_runs: dict[str, str], problems: lis
     )
 
 
-def hidden_fingerprints(snapshot: Snapshot) -> list[Fingerprint]:
+def hidden_fingerprints(snapshot: Snapshot) -> list[ForgottenFingerprint]:
     """Return those of the texts that an assistant has hidden, and no person has confirmed."""
     note = snapshot.note(snapshot.layout.forgotten)
     return [row.fingerprint for row in rows_in(note.lines if note else []) if not row.is_confirmed]

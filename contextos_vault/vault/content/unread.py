@@ -13,7 +13,7 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import counted
-from contextos_vault.vault.content.domains import Owner, domains
+from contextos_vault.vault.content.domains import DomainOrProject, domains
 from contextos_vault.vault.content.generated import block_named
 from contextos_vault.vault.content.inbox import ASKED, inbox_items, stray_lines
 from contextos_vault.vault.content.items import ItemKind
@@ -70,7 +70,7 @@ class UnreadQueue:
         reasons = "; ".join(filter(None, [self.summary, unreadable]))
         return f"May be outdated: {reasons}.\n" if reasons else ""
 
-    def of(self, owner: Owner) -> list[SourcePassage]:
+    def of(self, owner: DomainOrProject) -> list[SourcePassage]:
         """Return the passages that are routed to a domain or a project. Others may concern it."""
         return [passage for passage in self.passages if owner.home in passage.homes]
 
@@ -95,7 +95,7 @@ def read_ledger(snapshot: Snapshot) -> Ledger:
     return Ledger(snapshot, "read", min(days, default=snapshot.today))
 
 
-def first_day(snapshot: Snapshot, owner: Owner, closed: date | None) -> date:
+def first_day(snapshot: Snapshot, owner: DomainOrProject, closed: date | None) -> date:
     """Return the first day whose notes may be news to a domain or project that has no ledger."""
     home = snapshot.note(owner.home)
     updated = home.properties.date("updated") if home else None
@@ -107,8 +107,8 @@ def first_day(snapshot: Snapshot, owner: Owner, closed: date | None) -> date:
 
 def unrecorded_passages(snapshot: Snapshot, ledger: Ledger) -> Iterator[SourcePassage]:
     """Yield the passages that `ledger` lacks, of the public notes up to today."""
-    cards, private = snapshot.cards, snapshot.private_paths
-    paths = [p for p in source_paths(snapshot) if cards[p].digest and p not in private]
+    metadata, private = snapshot.metadata, snapshot.private_paths
+    paths = [p for p in source_paths(snapshot) if metadata[p].digest and p not in private]
     days = days_of(snapshot, [path for path in paths if snapshot.kind(path) is not Kind.LOG])
     paths = [path for path in paths if (days.get(path) or date.min) <= snapshot.today]
     for path, rows in rows_by_note(snapshot, paths).items():
@@ -177,9 +177,9 @@ def _questions(snapshot: Snapshot) -> dict[str, str]:
 
 def _unreadable_notes(snapshot: Snapshot, since: date) -> Iterator[tuple[str, bool]]:
     """Yield a sentence on each unreadable note, and whether it may be newer than the backlog."""
-    cards, private = snapshot.cards, snapshot.private_paths
+    metadata, private = snapshot.metadata, snapshot.private_paths
     for path in (*source_paths(snapshot), snapshot.spelled(INBOX)):
-        if path in cards and not cards[path].digest and path not in private:
+        if path in metadata and not metadata[path].digest and path not in private:
             reason = snapshot.why_unreadable(path)
             is_new = (day_of(snapshot, path) or since) >= since
             yield f"{path} cannot be read, so its passages are not counted: {reason}.", is_new

@@ -9,7 +9,7 @@ from contextos_vault.hints import Message, restore_hints
 from contextos_vault.vault.secrets import redacted, secrets_in
 from contextos_vault.vault.settings import bad_settings
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.validation.registry import RULES, Fault, Rule, Severity, level_of
+from contextos_vault.vault.validation.registry import RULES, Rule, Severity, Violation, level_of
 from contextos_vault.vault.validation.rules import (  # noqa: F401  (importing fills the registry)
     contexts,
     domains,
@@ -73,7 +73,9 @@ def require_known_rules(snapshot: Snapshot) -> None:
             raise bad_settings(snapshot.layout.settings, f'There is no rule "{name}".{hint}')
 
 
-def _faults(snapshot: Snapshot, chosen: Iterable[Rule], path: str) -> Iterator[tuple[Rule, Fault]]:
+def _faults(
+    snapshot: Snapshot, chosen: Iterable[Rule], path: str
+) -> Iterator[tuple[Rule, Violation]]:
     kind = snapshot.kind(path)
     note = snapshot.note(path) if path in snapshot.index.kinds else None
     for rule in chosen:
@@ -85,7 +87,7 @@ def _faults(snapshot: Snapshot, chosen: Iterable[Rule], path: str) -> Iterator[t
                 yield rule, fault
 
 
-def _findings(snapshot: Snapshot, faults: Iterable[tuple[Rule, Fault]]) -> Iterator[Finding]:
+def _findings(snapshot: Snapshot, faults: Iterable[tuple[Rule, Violation]]) -> Iterator[Finding]:
     for rule, fault in faults:
         if (level := level_of(snapshot, rule, fault.path)) != "off":
             said = _said(snapshot, rule, fault)
@@ -97,7 +99,7 @@ def _levels_set(snapshot: Snapshot, rule: Rule) -> list[str | None]:
     return [levels.get(rule.name) for levels in (settings.rules, *settings.overrides.values())]
 
 
-def _said(snapshot: Snapshot, rule: Rule, fault: Fault) -> str:
+def _said(snapshot: Snapshot, rule: Rule, fault: Violation) -> str:
     """A finding may be shown to a model, so it never quotes a private note or a secret."""
     note, never_store = snapshot.note(fault.path), snapshot.settings.never_store
     if note and snapshot.is_private(fault.path):

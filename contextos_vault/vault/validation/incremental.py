@@ -9,10 +9,16 @@ from datetime import date
 from typing import NamedTuple
 
 from contextos_vault.markdown.note import Note
-from contextos_vault.storage.cache import recall, remember
-from contextos_vault.storage.reading import UNSURE, stamps_of
-from contextos_vault.storage.workers import spread
-from contextos_vault.vault.cache import Card, CardsNeededError, Unmade, card_of, digest_of
+from contextos_vault.storage.cache import load_cached, save_cached
+from contextos_vault.storage.reading import NO_SIGNATURE, file_signatures
+from contextos_vault.storage.workers import parallel_map
+from contextos_vault.vault.cache import (
+    CardsNeededError,
+    NoteMetadata,
+    Unmade,
+    digest_of,
+    metadata_of,
+)
 from contextos_vault.vault.content.meetings import transcript_waits
 from contextos_vault.vault.content.seals import finished_entries, seal_path, stored_seals
 from contextos_vault.vault.content.tags import known_tags
@@ -51,12 +57,12 @@ class _Whole(NamedTuple):
 
 def all_note_findings(snapshot: Snapshot) -> list[Finding]:
     basis = _basis(snapshot)
-    was, rows = recall(snapshot.root, _NAME, basis) or (None, {})
+    was, rows = load_cached(snapshot.root, _NAME, basis) or (None, {})
     old = dict(zip(rows, map(Checked._make, rows.values()), strict=True))
     done = {} if was or snapshot.edited or snapshot.origins else _checked_while_carding(snapshot)
-    cards = snapshot.cards
-    aliases = [(path, c.values.get("aliases")) for path, c in cards.items() if c.values]
-    attachments = snapshot.index.known - cards.keys()
+    metadata = snapshot.metadata
+    aliases = [(path, c.values.get("aliases")) for path, c in metadata.items() if c.values]
+    attachments = snapshot.index.known - metadata.keys()
     now = _Whole(
         str(snapshot.today),
         attachments,
@@ -64,12 +70,12 @@ def all_note_findings(snapshot: Snapshot) -> list[Finding]:
         digest_of(ascii(aliases)),
         _withheld_digest(snapshot),
     )
-    due = _due(snapshot, old, _Whole(*was), now) if was else cards.keys() - done.keys()
-    notes = {path: old[path] for path in cards if path in old} | done
-    notes.update(spread(_check, snapshot, sorted(due)))
+    due = _due(snapshot, old, _Whole(*was), now) if was else metadata.keys() - done.keys()
+    notes = {path: old[path] for path in metadata if path in old} | done
+    notes.update(parallel_map(_check, snapshot, sorted(due)))
     if was != now or notes != old:
         rows = {path: tuple(checked) for path, checked in notes.items()}
-        remember(snapshot.root, _NAME, basis, (tuple(now), rows))
+        save_cached(snapshot.root, _NAME, basis, (tuple(now), rows))
     return [
         Finding(rule, Severity(level), path, line, message)
         for path, checked in notes.items()
@@ -85,15 +91,15 @@ def _withheld_digest(snapshot: Snapshot) -> str:
 
 def _checked_while_carding(snapshot: Snapshot) -> dict[str, Checked]:
     """From nothing, one reading serves for a note's card and its check. No worker needs cards."""
-    catalog, paths = snapshot.catalog, list(snapshot.index.kinds)
-    unsure = {path for path, _, _ in catalog.unsure}
-    results = list(spread(_card_and_check, replace(snapshot, catalog=Unmade()), paths))
+    metadata_cache, paths = snapshot.metadata_cache, list(snapshot.index.kinds)
+    unsure = {path for path, _, _ in metadata_cache.unsure}
+    results = list(parallel_map(_card_and_check, replace(snapshot, metadata_cache=Unmade()), paths))
     if unsure:
-        catalog.completed((path, card) for path, card, _ in results if path in unsure)
+        metadata_cache.completed((path, card) for path, card, _ in results if path in unsure)
     done = {path: checked for path, _, checked in results if checked}
-    for path, stamp in stamps_of(snapshot.root, done).items():
-        card = catalog.cards[path]
-        if done[path].digest != card.digest or card.stamp not in (stamp, UNSURE):
+    for path, stamp in file_signatures(snapshot.root, done).items():
+        card = metadata_cache.metadata[path]
+        if done[path].digest != card.digest or card.stamp not in (stamp, NO_SIGNATURE):
             done[path] = done[path]._replace(digest=_SAVED_MEANWHILE)
     return done
 
@@ -107,38 +113,40 @@ def _basis(snapshot: Snapshot) -> str:
 
 
 def _due(snapshot: Snapshot, old: dict[str, Checked], was: _Whole, now: _Whole) -> set[str]:
-    cards = snapshot.cards
+    metadata = snapshot.metadata
     if was.withheld != now.withheld:
-        return set(cards)
-    moved = (old.keys() ^ cards.keys()) | (was.attachments ^ now.attachments)
-    edited = {path for path in old.keys() - moved if old[path].digest != cards[path].digest}
+        return set(metadata)
+    moved = (old.keys() ^ metadata.keys()) | (was.attachments ^ now.attachments)
+    edited = {path for path in old.keys() - moved if old[path].digest != metadata[path].digest}
     hidden = was.private ^ now.private
-    unreadable = {path for path, card in cards.items() if not card.digest}
+    unreadable = {path for path, card in metadata.items() if not card.digest}
     due = {*moved, *edited, *hidden, *unreadable, *snapshot.paths_of(*_ALWAYS)}
     logs = set(snapshot.paths_of(Kind.LOG)) - due
     due.update(path for path in logs if old[path].seals != _seals_digest(snapshot, path))
     if was.day != now.day:
         due.update(snapshot.paths_of(Kind.CONTEXT))
         meetings = snapshot.paths_of(Kind.MEETING)
-        due.update(path for path in meetings if transcript_waits(cards[path].properties))
+        due.update(path for path in meetings if transcript_waits(metadata[path].properties))
     # Only a link to a heading or block cares what a note says.
     gone, reworded = set(name_codes(moved | hidden)), set(name_codes(edited | hidden))
     # The advice for a broken link comes from the names of all notes that may be shown.
-    garbled = [path for path in edited if not (old[path].digest and cards[path].digest)]
+    garbled = [path for path in edited if not (old[path].digest and metadata[path].digest)]
     renamed = moved or hidden or garbled or was.aliases != now.aliases
     for path, checked in old.items() if renamed or edited else ():
         is_advised = renamed and any(rule == "link-broken" for rule, *_ in checked.found)
         is_relinked = not gone.isdisjoint(checked.linked)
         if is_advised or is_relinked or not reworded.isdisjoint(checked.anchored):
             due.add(path)
-    return due & cards.keys()
+    return due & metadata.keys()
 
 
-def _card_and_check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Card, Checked | None]]:
+def _card_and_check(
+    snapshot: Snapshot, paths: list[str]
+) -> list[tuple[str, NoteMetadata, Checked | None]]:
     snapshot, results = snapshot.without_loaded_notes(), []
     for path in paths:
         snapshot.stored(path, once=len(snapshot.index.kinds) > _MORE_THAN_ARE_KEPT)
-        card, checked = card_of(note) if (note := snapshot.note(path)) else Card(), None
+        card, checked = metadata_of(note) if (note := snapshot.note(path)) else NoteMetadata(), None
         with suppress(CardsNeededError):  # as for the advice on a broken link
             checked = _checked(snapshot, path, card.digest)
         results.append((path, card, checked))
@@ -149,7 +157,7 @@ def _check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Checked]]:
     snapshot, results = snapshot.without_loaded_notes(), []
     for path in paths:
         digest = digest_of(note.text) if (note := snapshot.note(path)) else ""
-        digest = digest if digest == snapshot.cards[path].digest else _SAVED_MEANWHILE
+        digest = digest if digest == snapshot.metadata[path].digest else _SAVED_MEANWHILE
         results.append((path, _checked(snapshot, path, digest)))
     return results
 

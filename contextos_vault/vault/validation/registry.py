@@ -20,16 +20,16 @@ class Severity(StrEnum):
     NOTE = "note"
 
 
-class Fault(NamedTuple):
+class Violation(NamedTuple):
     path: str
     line: int  # from 0
     message: str  # what is wrong, then what to do
     quotes: str = ""  # any other line that the message quotes from, which may hold a secret
 
 
-NoteCheck = Callable[[Snapshot, Note], Iterator[Fault]]
-PathCheck = Callable[[Snapshot, str], Iterator[Fault]]
-VaultCheck = Callable[[Snapshot], Iterator[Fault]]
+NoteCheck = Callable[[Snapshot, Note], Iterator[Violation]]
+PathCheck = Callable[[Snapshot, str], Iterator[Violation]]
+VaultCheck = Callable[[Snapshot], Iterator[Violation]]
 
 CHECKED_KINDS = frozenset(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED}
 

@@ -262,7 +262,7 @@ def test_a_new_day_is_noticed_without_a_save(folder, start, monkeypatch):
 
 
 def test_a_missed_event_is_made_up_for(folder, start, monkeypatch):
-    monkeypatch.setattr(file_events.Inbox, "on_any_event", lambda self, event: None)
+    monkeypatch.setattr(file_events.EventQueue, "on_any_event", lambda self, event: None)
     monkeypatch.setattr(loop, "RESCAN_SECONDS", 0.1)
     watching = start(folder)
     folder.write("a.md", "[[Nowhere]]\n")

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from browser_support import serving
 
-from contextos_vault.frontends.dashboard.api import Board
+from contextos_vault.frontends.dashboard.api import DashboardApi
 from contextos_vault.frontends.dashboard.routes import CALLS, MAX_REQUEST
 
 
@@ -76,7 +76,7 @@ def test_a_bad_call_is_refused_and_the_server_goes_on(ask):
 
 
 def test_each_call_is_a_method_of_the_board():
-    public = {name for name in vars(Board) if name[0] != "_"}
+    public = {name for name in vars(DashboardApi) if name[0] != "_"}
     assert set(CALLS) == public - {"following", "notices"}
 
 

@@ -7,7 +7,7 @@ import pytest
 from support import CONTEXT, DATA, LOG, TASKS
 
 from contextos_vault.markdown.dates import DateReader
-from contextos_vault.rituals.filing.grounding import Grounding
+from contextos_vault.rituals.filing.grounding import GroundingCheck
 from contextos_vault.vault.content.people import KnownName
 
 PRICE = {"op": "fact", "domain": "sales", "key": "Price", "text": "12"}
@@ -53,7 +53,10 @@ NAMES = [
     ],
 )
 def test_the_names_numbers_and_dates_of_a_value_must_stand_in_the_passage(passage, value, missing):
-    assert Grounding(passage, date(2026, 3, 10), DateReader(), NAMES).missing_from(value) == missing
+    assert (
+        GroundingCheck(passage, date(2026, 3, 10), DateReader(), NAMES).missing_from(value)
+        == missing
+    )
 
 
 @pytest.mark.parametrize(

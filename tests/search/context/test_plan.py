@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contextos_vault.search.context.plan import NO_ROOM, Bid, Category, Traits, plan, worth
+from contextos_vault.search.context.plan import OVER_BUDGET, Category, PlanItem, Traits, plan, worth
 
 EVIDENCE, HISTORY = Category.EVIDENCE, Category.HISTORY
 HALVES = {EVIDENCE: 0.5, HISTORY: 0.5}
@@ -20,7 +20,9 @@ ROWS = st.tuples(
     st.frozensets(st.sampled_from(["u", "v", "w", "x", "y", "7"])),
     st.none() | st.integers(0, 9),
 )
-BIDS = st.lists(ROWS, max_size=20).map(lambda rows: [Bid(n, *row) for n, row in enumerate(rows)])
+BIDS = st.lists(ROWS, max_size=20).map(
+    lambda rows: [PlanItem(n, *row) for n, row in enumerate(rows)]
+)
 SHARES = st.dictionaries(st.sampled_from(Category), st.floats(0, 1))
 
 
@@ -42,17 +44,17 @@ def test_a_plan_is_pure_fits_its_room_and_wastes_none(bids, room, shares):
 
     chosen = [bid for bid in bids if verdicts[bid].included]
     assert sum(verdict.cost for verdict in verdicts.values()) == cost(chosen) <= room
-    assert all(cost([*chosen, bid]) > room for bid in bids if verdicts[bid].reason == NO_ROOM)
+    assert all(cost([*chosen, bid]) > room for bid in bids if verdicts[bid].reason == OVER_BUDGET)
 
 
 def test_a_category_keeps_its_share_and_what_it_leaves_flows_on():
-    evidence = [Bid(n, EVIDENCE, 1 - n / 1000, 10) for n in range(12)]
+    evidence = [PlanItem(n, EVIDENCE, 1 - n / 1000, 10) for n in range(12)]
     assert taken(evidence, 100) == list(range(10))
-    assert taken([*evidence, Bid("log", HISTORY, 0.95, 20)], 100) == [*range(8), "log"]
+    assert taken([*evidence, PlanItem("log", HISTORY, 0.95, 20)], 100) == [*range(8), "log"]
 
 
 def test_room_is_left_unused_unless_a_passage_was_asked_for():
-    best, weak = Bid("best", EVIDENCE, 1, 10), Bid("weak", HISTORY, 0.001, 10)
+    best, weak = PlanItem("best", EVIDENCE, 1, 10), PlanItem("weak", HISTORY, 0.001, 10)
     assert plan([best, weak], 1000, HALVES)[weak].reason == "not relevant enough"
     assert taken([best, replace(weak, standing=0)], 1000) == ["best", "weak"]
 
@@ -62,8 +64,8 @@ def test_room_is_left_unused_unless_a_passage_was_asked_for():
 )
 def test_a_twin_is_dropped_unless_it_has_a_word_of_its_own(extra, is_kept):
     terms = frozenset("abcdefghijklmnopqrs")
-    first = Bid("first", EVIDENCE, 1, 10, terms=terms)
-    second = Bid("second", EVIDENCE, 0.9, 10, terms=terms | {extra})
+    first = PlanItem("first", EVIDENCE, 1, 10, terms=terms)
+    second = PlanItem("second", EVIDENCE, 0.9, 10, terms=terms | {extra})
     assert taken([first, second], 100) == ["first", *["second"] * is_kept]
 
 

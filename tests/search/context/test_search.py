@@ -11,7 +11,7 @@ from support import BODY, CONTEXT, DATA, SETTINGS
 
 from contextos_vault import VaultError
 from contextos_vault.storage.user_dirs import cache_folder, config_path
-from contextos_vault.vault.cache import SHELF
+from contextos_vault.vault.cache import parsed_note_cache
 
 SECRET = "ghp_" + "7q3z" * 9
 
@@ -368,7 +368,7 @@ def test_a_damaged_record_is_passed_over(empty):
     with index_file() as db, db:
         [(record,)] = db.execute("SELECT record FROM records")
         db.execute("UPDATE records SET record = ?", [record.replace(b"swim", b"walk")])
-    SHELF.clear()
+    parsed_note_cache.clear()
     assert empty.open().search("swims") == before
 
 

@@ -7,8 +7,8 @@ import pytest
 from index_support import sync_with
 
 from contextos_vault.search.index.backend import Entry, Frequencies
-from contextos_vault.search.index.postgres import SharedIndex
-from contextos_vault.search.index.sqlite import LocalIndex
+from contextos_vault.search.index.postgres import PostgresBackend
+from contextos_vault.search.index.sqlite import SqliteBackend
 
 NOTES = {
     "a": ["tide tide harbour", "crane"],
@@ -29,9 +29,9 @@ def vector(*values):
 @pytest.fixture(params=["sqlite", "postgres"])
 def index(request, tmp_path):
     if request.param == "sqlite":
-        opened = LocalIndex(tmp_path / "index.db")
+        opened = SqliteBackend(tmp_path / "index.db")
     else:
-        opened = SharedIndex(request.getfixturevalue("postgres_url"), None)
+        opened = PostgresBackend(request.getfixturevalue("postgres_url"), None)
     with closing(opened):
         assert opened.name == request.param
         yield opened

@@ -8,7 +8,7 @@ from index_support import sync_with
 from contextos_vault.markdown.note import Note
 from contextos_vault.search.index import record, sqlite
 from contextos_vault.search.index.backend import Entry
-from contextos_vault.search.index.sqlite import LocalIndex
+from contextos_vault.search.index.sqlite import SqliteBackend
 
 WORDS = [f"w{n}" for n in range(40)]
 SAMPLE = """---
@@ -37,7 +37,7 @@ def entries(note):
 @pytest.mark.parametrize("rows", [1, 60])
 def test_asking_for_rare_terms_first_gives_the_same_notes(monkeypatch, rows):
     chance, notes = random.Random(rows), [f"n{n}" for n in range(300)]
-    with closing(LocalIndex(None)) as index:
+    with closing(SqliteBackend(None)) as index:
         sync_with(index, notes, entries)
         for _ in range(100):
             among = chance.choice([None, chance.sample(notes, 100)])

@@ -17,8 +17,8 @@ from postgres_server import free_port, run_sql
 
 from contextos_vault.search.index import postgres
 from contextos_vault.search.index.backend import Entry, IndexUnavailableError
-from contextos_vault.search.index.postgres import SharedIndex
-from contextos_vault.search.index.sqlite import LocalIndex
+from contextos_vault.search.index.postgres import PostgresBackend
+from contextos_vault.search.index.sqlite import SqliteBackend
 
 PASSWORD = "s3cret-word"
 
@@ -47,7 +47,7 @@ def fill(index, numbers):
 
 def refusal(url, password=None):
     with pytest.raises(IndexUnavailableError) as caught:
-        SharedIndex(url, password)
+        PostgresBackend(url, password)
     assert "s3cret" not in "".join(traceback.format_exception(caught.value, limit=0))
     return str(caught.value)
 
@@ -56,7 +56,7 @@ def refusal(url, password=None):
 def machine(postgres_url):
     with ExitStack() as stack:
         yield lambda url=postgres_url, password=None: stack.enter_context(
-            closing(SharedIndex(url, password))
+            closing(PostgresBackend(url, password))
         )
 
 
@@ -82,7 +82,7 @@ def test_diverging_copies_each_get_what_a_local_index_would_give(machine):
     assert [fill(shared, numbers) for shared, numbers in copies] == [60, 30]
     for shared, numbers in copies:
         shared.tidy()
-        with closing(LocalIndex(None)) as local:
+        with closing(SqliteBackend(None)) as local:
             fill(local, numbers)
             for terms in (["w30"], ["w0", "w9", "w25"], ["w12", "w12", "w20", "absent"]):
                 assert shared.frequencies(terms) == local.frequencies(terms)
@@ -95,7 +95,7 @@ def test_machines_can_create_sync_and_embed_at_once(postgres_url):
 
     def work(_):
         together.wait()
-        with closing(SharedIndex(postgres_url, None)) as index:
+        with closing(PostgresBackend(postgres_url, None)) as index:
             added = fill(index, range(250))
             index.tidy()
             assert (index.frequencies([]).passages, index.unembedded("m")) == (750, [])
@@ -134,7 +134,7 @@ def test_a_small_vault_in_a_large_database_gets_full_results(machine, monkeypatc
     fill(machine(), range(1000))
     small = machine()
     fill(small, range(1000, 1030))
-    with closing(LocalIndex(None)) as local:
+    with closing(SqliteBackend(None)) as local:
         fill(local, range(1000, 1030))
         assert small.by_vector("m", vector("q"), 30) == local.by_vector("m", vector("q"), 30)
 

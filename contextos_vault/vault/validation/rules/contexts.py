@@ -12,12 +12,12 @@ from contextos_vault.vault.content.review_lists import notice_lines
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
-from contextos_vault.vault.validation.registry import Fault, Severity, note_rule
+from contextos_vault.vault.validation.registry import Severity, Violation, note_rule
 from contextos_vault.vault.validation.rules.domains import stale_fault
 
 
 @note_rule("context-over-budget", Severity.ERROR, Kind.CONTEXT, hints=[Hint.DISTILL, Hint.RUN_EOW])
-def context_over_budget(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def context_over_budget(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A context has more tokens than `context_limit`. Every conversation about it pays for them."""
     tokens, limit = note_tokens(note), snapshot.settings.context_limit
     if tokens > limit:
@@ -26,20 +26,20 @@ def context_over_budget(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
             if any(piece.day for piece in find_history(snapshot, note))
             else f"Retire what no longer matters: {Hint.RUN_EOW} asks what."
         )
-        yield Fault(note.path, 0, f"{tokens:,} tokens, and the limit is {limit:,}. {advice}")
+        yield Violation(note.path, 0, f"{tokens:,} tokens, and the limit is {limit:,}. {advice}")
 
 
 @note_rule("context-dated-history", Severity.ERROR, Kind.CONTEXT, hints=[Hint.DISTILL])
-def context_dated_history(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def context_dated_history(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A section, bullet or paragraph opens with a date that is not in the future."""
     for piece in find_history(snapshot, note):
         if piece.day:
             message = f"History from {piece.day} belongs in the log. {Hint.DISTILL} moves it."
-            yield Fault(note.path, piece.lines.start, message)
+            yield Violation(note.path, piece.lines.start, message)
 
 
 @note_rule("context-conflicting-facts", Severity.WARNING, Kind.CONTEXT)
-def context_conflicting_facts(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def context_conflicting_facts(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """Key Facts gives two values for one key."""
     seen: dict[tuple[int, str], Fact] = {}
     for fact in key_facts(note, snapshot.settings.vocabulary):
@@ -47,11 +47,11 @@ def context_conflicting_facts(snapshot: Snapshot, note: Note) -> Iterator[Fault]
         if comparable(first.value) != comparable(fact.value):
             said = f'{fact.key} is "{fact.value}" here but "{first.value}"'
             message = f"{said} on line {first.line + 1}. Keep the true one."
-            yield Fault(note.path, fact.line, message, quotes=note.lines[first.line])
+            yield Violation(note.path, fact.line, message, quotes=note.lines[first.line])
 
 
 @note_rule("context-twin-keys", Severity.WARNING, Kind.CONTEXT)
-def context_twin_keys(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def context_twin_keys(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """Key Facts spells one key in two ways, such as "Order cutoff" and "Order cut-off"."""
     seen: dict[tuple[int, str], Fact] = {}
     for fact in key_facts(note, snapshot.settings.vocabulary):
@@ -59,20 +59,20 @@ def context_twin_keys(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
         if comparable(first.key) != comparable(fact.key):
             said = f'"{fact.key}" is the same key as "{first.key}" on line {first.line + 1}.'
             message = f"{said} Keep the true one."
-            yield Fault(note.path, fact.line, message, quotes=note.lines[first.line])
+            yield Violation(note.path, fact.line, message, quotes=note.lines[first.line])
 
 
 @note_rule("context-stale", Severity.WARNING, Kind.CONTEXT)
-def context_stale(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def context_stale(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A context has not been updated or reviewed for more than 14 days."""
     if is_stale(snapshot, note, "context"):
         yield stale_fault(snapshot, note)
 
 
 @note_rule("confirm-open", Severity.NOTE, Kind.CONTEXT, hints=[Hint.CONFIRM])
-def confirm_open(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def confirm_open(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A context has lines marked `[confirm]`."""
     if lines := sorted(set(confirm_lines(note)) - set(notice_lines(note))):
         marks = counted(len(lines), "line")
         advice = f"{Hint.CONFIRM} lists and settles them."
-        yield Fault(note.path, lines[0], f"{marks} marked [confirm]. {advice}")
+        yield Violation(note.path, lines[0], f"{marks} marked [confirm]. {advice}")

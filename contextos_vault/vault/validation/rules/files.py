@@ -10,8 +10,8 @@ from contextos_vault.vault.secrets import secrets_in, suspect_lines
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import (
     CHECKED_KINDS,
-    Fault,
     Severity,
+    Violation,
     note_rule,
     path_rule,
     vault_rule,
@@ -21,58 +21,60 @@ LARGE_BYTES = 200_000
 
 
 @path_rule("file-unreadable", Severity.ERROR)
-def file_unreadable(snapshot: Snapshot, path: str) -> Iterator[Fault]:
+def file_unreadable(snapshot: Snapshot, path: str) -> Iterator[Violation]:
     """A note or folder cannot be read: it is not text, is past a limit, or is not downloaded."""
     if reason := snapshot.unreadable_folders.get(path):
-        yield Fault(path, 0, f"This folder cannot be read: {reason}.")
+        yield Violation(path, 0, f"This folder cannot be read: {reason}.")
     elif path not in snapshot.index.kinds:
         return
     elif snapshot.kind(path) is not Kind.EXEMPT and (reason := snapshot.why_unreadable(path)):
-        yield Fault(path, 0, f"This note cannot be read: {reason}.")
+        yield Violation(path, 0, f"This note cannot be read: {reason}.")
     elif (
         snapshot.kind(path) in CHECKED_KINDS
         and (note := snapshot.note(path))
         and (line := note.too_deep_at) is not None
     ):
         said = f"Lists or quotes nest more than {MAX_DEPTH} deep, so what follows may be misread."
-        yield Fault(path, line, f"{said} Flatten them.")
+        yield Violation(path, line, f"{said} Flatten them.")
 
 
 @note_rule("secret-in-note", Severity.ERROR)
-def secret_in_note(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def secret_in_note(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A note holds a key, token or password, or matches a `never_store` pattern."""
     never_store = snapshot.settings.never_store
     for number in suspect_lines(note.lines, never_store):
         if found := next(secrets_in(note.lines[number], never_store), None):
             advice = "Keep it out of the vault, and replace it if it was ever shared."
-            yield Fault(note.path, number, f"This line matches {found[0]}. {advice}")
+            yield Violation(note.path, number, f"This line matches {found[0]}. {advice}")
 
 
 @note_rule("file-too-large", Severity.WARNING)
-def file_too_large(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def file_too_large(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A note other than a log is over 200 KB."""
     size = len(note.text.encode())
     if size > LARGE_BYTES and snapshot.kind(note.path) is not Kind.LOG:
-        yield Fault(note.path, 0, f"This note is {size // 1000} KB. Split it into smaller notes.")
+        yield Violation(
+            note.path, 0, f"This note is {size // 1000} KB. Split it into smaller notes."
+        )
 
 
 @vault_rule("private-unmatched", Severity.WARNING)
-def private_unmatched(snapshot: Snapshot) -> Iterator[Fault]:
+def private_unmatched(snapshot: Snapshot) -> Iterator[Violation]:
     """An entry in the `private` setting covers no file, so a misspelling may be exposing notes."""
     for entry in snapshot.settings.private:
         if not any(matches(entry, path) for path in snapshot.index.paths):
             message = f'"{entry}" under `private` covers no file. Check its spelling, or remove it.'
-            yield Fault(snapshot.layout.settings, 0, message)
+            yield Violation(snapshot.layout.settings, 0, message)
 
 
 @path_rule("sync-conflict", Severity.WARNING)
-def sync_conflict(snapshot: Snapshot, path: str) -> Iterator[Fault]:
+def sync_conflict(snapshot: Snapshot, path: str) -> Iterator[Violation]:
     """A sync tool left a conflict copy, or git left conflict markers in a note."""
     kind = snapshot.kind(path)
     if kind is not Kind.EXEMPT and CONFLICT_COPY.search(path):
         advice = "Merge what you need into the original, then delete the copy."
-        yield Fault(path, 0, f"This is a conflict copy, and nothing in it counts. {advice}")
+        yield Violation(path, 0, f"This is a conflict copy, and nothing in it counts. {advice}")
     elif kind is not Kind.EXEMPT and (note := snapshot.note(path)) and ">>>>>>>" in note.text:
         shown = [*note.lines[: note.properties.end], *note.visible[note.properties.end :]]
         for number in (n for n, line in enumerate(shown) if line.startswith("<<<<<<<")):
-            yield Fault(path, number, "A merge conflict. Keep one side and delete the markers.")
+            yield Violation(path, number, "A merge conflict. Keep one side and delete the markers.")

@@ -11,20 +11,20 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
 from contextos_vault.vault.content.generated import generated_lines
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.validation.registry import CHECKED_KINDS, Fault, Severity, note_rule
+from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity, Violation, note_rule
 
 
 @note_rule("link-broken", Severity.WARNING)
-def link_broken(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def link_broken(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A link names a file that does not exist. An alias alone does not make a link work."""
     for link in _doubtful_links(snapshot, note):
         if not snapshot.resolver.best(link.target, note.path):
             advice = snapshot.derived("suggestions", _Suggestions).advice(link.target)
-            yield Fault(note.path, link.line, f'No file matches "{link.target}". {advice}')
+            yield Violation(note.path, link.line, f'No file matches "{link.target}". {advice}')
 
 
 @note_rule("link-broken-anchor", Severity.WARNING)
-def link_broken_anchor(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def link_broken_anchor(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A link names a heading or block that its note does not have."""
     for link in (link for link in _doubtful_links(snapshot, note) if link.anchor.strip("#")):
         path = snapshot.resolver.resolve(link.target, note.path)
@@ -37,16 +37,20 @@ def link_broken_anchor(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
         guess = nearest(link.anchor, titles, cutoff=60)
         advice = f'Did you mean "{guess}"?' if guess else "Correct it, or link to the whole note."
         what = "block" if link.anchor.startswith("^") else "heading"
-        yield Fault(note.path, link.line, f'{target.name} has no {what} "{link.anchor}". {advice}')
+        yield Violation(
+            note.path, link.line, f'{target.name} has no {what} "{link.anchor}". {advice}'
+        )
 
 
 @note_rule("link-ambiguous", Severity.WARNING)
-def link_ambiguous(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def link_ambiguous(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """Several files fit a link equally well, so which one opens is chance."""
     for link in _doubtful_links(snapshot, note):
         if len(tied := snapshot.resolver.best(link.target, note.path)) > 1:
             options = " or ".join(snapshot.resolver.link_to(path) for path in tied[:3])
-            yield Fault(note.path, link.line, f'"{link.target}" fits several files. Use {options}.')
+            yield Violation(
+                note.path, link.line, f'"{link.target}" fits several files. Use {options}.'
+            )
 
 
 @lru_cache(maxsize=1)
@@ -65,10 +69,10 @@ class _Suggestions:
     def __init__(self, snapshot: Snapshot) -> None:
         self._resolver, self._aliases = snapshot.resolver, snapshot.aliases
         self._advice: dict[str, str] = {}
-        cards, private = snapshot.cards, snapshot.private_paths
-        others = (path for path in snapshot.index.paths if path not in cards)
+        metadata, private = snapshot.metadata, snapshot.private_paths
+        others = (path for path in snapshot.index.paths if path not in metadata)
         notes = (
-            p for p in snapshot.paths_of(*CHECKED_KINDS) if cards[p].digest and p not in private
+            p for p in snapshot.paths_of(*CHECKED_KINDS) if metadata[p].digest and p not in private
         )
         names = {basename(p): p for p in others if not snapshot.under_private_path(p)}
         names |= {path.rpartition("/")[2][: -len(".md")]: path for path in notes}

@@ -8,12 +8,12 @@ from contextos_vault.vault.content.domains import Project, is_stale, projects
 from contextos_vault.vault.content.project_table import rollup_rows
 from contextos_vault.vault.layout import ROLLUP
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.validation.registry import Fault, Severity, vault_rule
+from contextos_vault.vault.validation.registry import Severity, Violation, vault_rule
 from contextos_vault.vault.validation.rules.domains import stale_fault
 
 
 @vault_rule("project-stale", Severity.WARNING)
-def project_stale(snapshot: Snapshot) -> Iterator[Fault]:
+def project_stale(snapshot: Snapshot) -> Iterator[Violation]:
     """An active or at-risk project has not been updated or reviewed for more than 7 days."""
     for project, note in _readable(snapshot):
         if project.is_live and is_stale(snapshot, note, "project"):
@@ -21,26 +21,26 @@ def project_stale(snapshot: Snapshot) -> Iterator[Fault]:
 
 
 @vault_rule("project-overdue", Severity.WARNING)
-def project_overdue(snapshot: Snapshot) -> Iterator[Fault]:
+def project_overdue(snapshot: Snapshot) -> Iterator[Violation]:
     """A project's target has passed while it is active or not started."""
     for project, note in _readable(snapshot):
         passed = project.target and project.target < snapshot.today
         if passed and project.status in ("active", "not-started"):
             message = f"The target, {project.target}, has passed. Set a new target or status."
-            yield Fault(note.path, note.properties.line("target"), message)
+            yield Violation(note.path, note.properties.line("target"), message)
 
 
 @vault_rule("project-misfiled", Severity.WARNING, hints=[Hint.SHIP])
-def project_misfiled(snapshot: Snapshot) -> Iterator[Fault]:
+def project_misfiled(snapshot: Snapshot) -> Iterator[Violation]:
     """A shipped project is not in `Projects/Complete/`."""
     for project, note in _readable(snapshot):
         if project.status == "shipped" and not project.is_filed_complete:
             message = f"This project has shipped. {Hint.SHIP} moves it to Projects/Complete/."
-            yield Fault(note.path, note.properties.line("status"), message)
+            yield Violation(note.path, note.properties.line("status"), message)
 
 
 @vault_rule("project-rollup", Severity.WARNING)
-def project_rollup(snapshot: Snapshot) -> Iterator[Fault]:
+def project_rollup(snapshot: Snapshot) -> Iterator[Violation]:
     """The table in `Projects/_projects-index.md` disagrees with the project folders."""
     note = snapshot.note(ROLLUP)
     if not note or not snapshot.layout.is_contextos:
@@ -50,19 +50,19 @@ def project_rollup(snapshot: Snapshot) -> Iterator[Fault]:
     advice = "`vault validate --fix` refreshes the table."
     for row in rows:
         if not row.project:
-            yield Fault(
+            yield Violation(
                 note.path, row.line, f'No project folder fits "{row.name}". Correct the row.'
             )
         for column, value in row.outdated().items():
             remedy = advice if column in row.correctable() else "Correct the cell."
-            yield Fault(
+            yield Violation(
                 note.path, row.line, f'The {column} of {row.name} should read "{value}". {remedy}'
             )
     listed = {row.project for row in rows}
     for project in known:
         expected = not project.is_filed_complete and not snapshot.is_private(project.home)
         if expected and project not in listed:
-            yield Fault(note.path, 0, f"The project {project.name} has no row. {advice}")
+            yield Violation(note.path, 0, f"The project {project.name} has no row. {advice}")
 
 
 def _readable(snapshot: Snapshot) -> Iterator[tuple[Project, Note]]:

@@ -17,8 +17,8 @@ from contextos_vault.vault.validation.registry import (
     LEVELS,
     PROPERTY,
     RULES,
-    Fault,
     Severity,
+    Violation,
     note_rule,
     own_levels,
 )
@@ -55,15 +55,15 @@ _CHOICES = ("status", "transcript-status")
 
 
 @note_rule("frontmatter-invalid", Severity.ERROR)
-def frontmatter_invalid(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def frontmatter_invalid(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """The properties are not valid YAML, so Obsidian shows none of them."""
     if error := note.properties.error:
         advice = "Correct that line; a value with `: ` in it, or `@` at its start, needs quotes."
-        yield Fault(note.path, error.line, f"The properties do not parse: {error}. {advice}")
+        yield Violation(note.path, error.line, f"The properties do not parse: {error}. {advice}")
 
 
 @note_rule("frontmatter-schema", Severity.ERROR)
-def frontmatter_schema(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def frontmatter_schema(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A property is missing, or breaks the schema of this kind of note or of its folder."""
     if not note.properties.error:
         if snapshot.layout.is_contextos and snapshot.kind(note.path) in _WITH_SCHEMA:
@@ -73,13 +73,13 @@ def frontmatter_schema(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
 
 
 @note_rule("property-form", Severity.WARNING)
-def property_form(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def property_form(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """`tags`, `aliases` or `cssclasses` is not a list, or has a name that Obsidian has dropped."""
     for form in misformed(note) if snapshot.layout.is_contextos else ():
-        yield Fault(note.path, note.properties.line(form.name), form.message)
+        yield Violation(note.path, note.properties.line(form.name), form.message)
 
 
-def _against_own(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def _against_own(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     for pattern, path in snapshot.settings.schemas.items():
         if matches(pattern, note.path) and snapshot.kind(note.path) is not Kind.README:
             file = snapshot.note(path)
@@ -91,30 +91,34 @@ def _against_own(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
                 message = f"The schema {path} cannot be used: {error}. Correct it, or `schemas`."
                 raise InputError("bad-settings", message) from None
             for problem in problems:
-                yield Fault(note.path, note.properties.line(problem.key.lower()), problem.message)
+                yield Violation(
+                    note.path, note.properties.line(problem.key.lower()), problem.message
+                )
 
 
 _compiled = lru_cache(maxsize=32)(own_schema)
 
 
-def _rule_levels(note: Note) -> Iterator[Fault]:
+def _rule_levels(note: Note) -> Iterator[Violation]:
     for name, level in own_levels(note).items():
         line = note.properties.line(PROPERTY)
         if name not in RULES:
-            yield Fault(note.path, line, f'There is no rule "{name}".{did_you_mean(name, RULES)}')
+            yield Violation(
+                note.path, line, f'There is no rule "{name}".{did_you_mean(name, RULES)}'
+            )
         elif level not in LEVELS:
-            yield Fault(note.path, line, f"A rule's level is one of: {', '.join(LEVELS)}.")
+            yield Violation(note.path, line, f"A rule's level is one of: {', '.join(LEVELS)}.")
 
 
-def _against_built_in(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def _against_built_in(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     properties, kind = note.properties, snapshot.kind(note.path)
     values = {name: None if value == "" else value for name, value in properties.values.items()}
     values |= {name: choice(text) for name in _CHOICES if (text := properties.text(name))}
     for problem in schema_problems(kind, values):
-        yield Fault(note.path, properties.line(problem.key), problem.message)
+        yield Violation(note.path, properties.line(problem.key), problem.message)
     written = properties.text("domain")
     if kind in _DOMAIN_FILES and written:
         folder = note.path.split("/")[-2]
         if words(written) != words(folder):
             message = f'`domain` is "{written}", but the folder is {folder}. Make them agree.'
-            yield Fault(note.path, properties.line("domain"), message)
+            yield Violation(note.path, properties.line("domain"), message)

@@ -10,41 +10,41 @@ from contextos_vault.vault.content.ritual_specs import InvalidSpecError, require
 from contextos_vault.vault.content.unread import HOW_TO_FILE, unread_queue
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.validation.registry import Fault, Severity, note_rule, vault_rule
+from contextos_vault.vault.validation.registry import Severity, Violation, note_rule, vault_rule
 
 
 @note_rule("ritual-invalid", Severity.ERROR, Kind.RITUAL)
-def ritual_invalid(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def ritual_invalid(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A ritual's spec cannot run."""
     try:
         require_sound_chains(snapshot, note)
     except InvalidSpecError as error:
-        yield Fault(note.path, error.line, error.problem)
+        yield Violation(note.path, error.line, error.problem)
 
 
 @vault_rule("ritual-gap", Severity.WARNING, hints=[Hint.BRIEFING, Hint.RUN_EOW])
-def ritual_gap(snapshot: Snapshot) -> Iterator[Fault]:
+def ritual_gap(snapshot: Snapshot) -> Iterator[Violation]:
     """More than one working day has passed since the last journal, or a week was never closed."""
     gaps = find_gaps(snapshot)
     if gaps.journal_alarm and gaps.last_journal:
         path = by_day(snapshot, Kind.DAILY)[gaps.last_journal]
-        yield Fault(path, 0, f"{gaps.journal_alarm} Run {Hint.BRIEFING}.")
+        yield Violation(path, 0, f"{gaps.journal_alarm} Run {Hint.BRIEFING}.")
     if gaps.week_alarm:
         path = snapshot.layout.weekly(gaps.missed_weeks[-1])
-        yield Fault(path, 0, f"{gaps.week_alarm} Run {Hint.RUN_EOW}.")
+        yield Violation(path, 0, f"{gaps.week_alarm} Run {Hint.RUN_EOW}.")
 
 
 @vault_rule("passages-unread", Severity.NOTE, hints=[Hint.FILE_NOTES])
-def passages_unread(snapshot: Snapshot) -> Iterator[Fault]:
+def passages_unread(snapshot: Snapshot) -> Iterator[Violation]:
     """Passages of journals, meeting notes or the inbox are unread, so contexts may be outdated."""
     queue = unread_queue(snapshot)
     for oldest in queue.passages[:1]:
         message = f"The contexts may be outdated: {queue.summary}. {HOW_TO_FILE}"
-        yield Fault(oldest.path, oldest.lines[0], message)
+        yield Violation(oldest.path, oldest.lines[0], message)
 
 
 @note_rule("transcript-unprocessed", Severity.WARNING, Kind.MEETING, hints=[Hint.RUN_TRANSCRIPT])
-def transcript_unprocessed(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def transcript_unprocessed(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A meeting's transcript has been `unprocessed` for more than 7 days."""
     day = day_of(snapshot, note.path)
     if day and transcript_status(note) == "unprocessed":
@@ -52,4 +52,4 @@ def transcript_unprocessed(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
         if days > snapshot.settings.stale_days["transcript"]:
             advice = f"Run {Hint.RUN_TRANSCRIPT}, or set `transcript-status` to processed."
             line = note.properties.line("transcript-status")
-            yield Fault(note.path, line, f"The transcript has waited {days} days. {advice}")
+            yield Violation(note.path, line, f"The transcript has waited {days} days. {advice}")

@@ -9,14 +9,14 @@ from contextos_vault.vault.content.tags import is_known_tag, known_tags
 from contextos_vault.vault.content.templates import placeholders
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.validation.registry import CHECKED_KINDS, Fault, Severity, note_rule
+from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity, Violation, note_rule
 
 # Instructions and READMEs describe tags and blanks; they do not use them.
 _WRITTEN_KINDS = CHECKED_KINDS - {Kind.INSTRUCTIONS, Kind.RITUAL, Kind.README}
 
 
 @note_rule("tag-unknown", Severity.WARNING, *_WRITTEN_KINDS)
-def tag_unknown(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def tag_unknown(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A tag is not built in, not in `_rules-tagging.md`, and not in the `tags` setting."""
     if not snapshot.layout.is_contextos:
         return
@@ -29,16 +29,16 @@ def tag_unknown(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
                 if guess
                 else "Remove it, or add it to `tags` in the settings."
             )
-            yield Fault(note.path, tag.line, f"#{tag.name} is not a known tag. {advice}")
+            yield Violation(note.path, tag.line, f"#{tag.name} is not a known tag. {advice}")
 
 
 @note_rule("placeholder-left", Severity.ERROR, *(CHECKED_KINDS - {Kind.RITUAL, Kind.README}))
-def placeholder_left(snapshot: Snapshot, note: Note) -> Iterator[Fault]:
+def placeholder_left(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """`[YYYY-MM-DD]`, `[domain-name]`, `[PLACEHOLDER]` or `[example]` stands outside a template."""
     if snapshot.layout.is_contextos:
         generated = generated_lines(note)
         for line, text in placeholders(note):
             if line not in generated:
-                yield Fault(
+                yield Violation(
                     note.path, line, f"{text} was never filled in. Fill it in or remove it."
                 )
