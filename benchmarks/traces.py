@@ -7,7 +7,7 @@ from datetime import date
 
 from contextos_vault.markdown.fingerprints import digest, fingerprint, without_destinations
 from contextos_vault.markdown.text import fold
-from contextos_vault.vault.content.generated import wrap
+from contextos_vault.vault.generated import wrap
 
 DATA = "z_contextos/_data"
 

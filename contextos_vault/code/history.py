@@ -8,8 +8,8 @@ from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.text import clipped, words
 from contextos_vault.search.index.passages import passages_of
 from contextos_vault.vault.content.domains import Project
-from contextos_vault.vault.content.facts import bare_value
 from contextos_vault.vault.content.routing import Router
+from contextos_vault.vault.facts import bare_value
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 

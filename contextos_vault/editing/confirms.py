@@ -19,9 +19,9 @@ from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import without_block_id, without_prefix
 from contextos_vault.vault.content.confirms import Unconfirmed, unconfirmed
 from contextos_vault.vault.content.domains import Domain, domain_at
-from contextos_vault.vault.content.facts import SOURCE, key_value, proposed_values, without_mark
 from contextos_vault.vault.content.statements import PROPOSAL
 from contextos_vault.vault.content.tasks import PERHAPS_CLOSED, tasks_on
+from contextos_vault.vault.facts import SOURCE, key_value, proposed_values, without_mark
 from contextos_vault.vault.layout import TASKS, Kind
 
 

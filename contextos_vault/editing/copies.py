@@ -9,9 +9,9 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import prefix_of, without_block_id, without_prefix, words
 from contextos_vault.vault.content.evidence import is_dated_note
-from contextos_vault.vault.content.facts import CONFIRM, SOURCE, bare_value, without_mark
-from contextos_vault.vault.content.generated import generated_lines
 from contextos_vault.vault.content.tasks import WAITING_ON
+from contextos_vault.vault.facts import CONFIRM, SOURCE, bare_value, without_mark
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 

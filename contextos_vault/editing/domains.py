@@ -11,10 +11,10 @@ from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import fold, without_block_id, without_prefix
 from contextos_vault.storage.paths import legal_name
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.content.domains import Domain, aliases_of, domains
-from contextos_vault.vault.content.facts import CONFIRM, comparable, contradictions, proposed_values
+from contextos_vault.vault.content.domains import Domain, aliases_of, contradictions, domains
 from contextos_vault.vault.content.status import BLANK_MAP, map_lines, page_path
 from contextos_vault.vault.content.templates import domain_file
+from contextos_vault.vault.facts import CONFIRM, comparable, proposed_values
 
 _MAX_NAME = 60
 

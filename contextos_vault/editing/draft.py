@@ -13,7 +13,7 @@ from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.paths import confined
 from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
 from contextos_vault.vault.cache import LoadedFile
-from contextos_vault.vault.content.generated import generated_lines
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.privacy import WITHHELD, is_marked_private
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot

@@ -15,7 +15,7 @@ from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import prefix_of, without_block_id, without_prefix
 from contextos_vault.vault.content.domains import Domain, domain_named
 from contextos_vault.vault.content.fact_history import replacement_record
-from contextos_vault.vault.content.facts import (
+from contextos_vault.vault.facts import (
     CONFIRM,
     Fact,
     bare_value,

@@ -7,7 +7,7 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import prefix_of, without_prefix, words
-from contextos_vault.vault.content.generated import GeneratedBlock, block_named, wrap
+from contextos_vault.vault.generated import GeneratedBlock, block_named, wrap
 from contextos_vault.vault.vocabulary import Vocabulary
 
 

@@ -8,7 +8,6 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import without_prefix
 from contextos_vault.vault.content.evidence import is_dated_note
-from contextos_vault.vault.content.generated import block_named
 from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.ledger import FORMAT, Ledger
 from contextos_vault.vault.content.review_lists import (
@@ -25,6 +24,7 @@ from contextos_vault.vault.content.unread import (
     unread_queue,
     unrecorded_passages,
 )
+from contextos_vault.vault.generated import block_named
 
 _BLANK_QUESTIONS = """\
 # Questions about your notes

@@ -12,8 +12,8 @@ from contextos_vault.markdown.text import escape, words
 from contextos_vault.rituals.propagate import tag_of
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain
-from contextos_vault.vault.content.generated import block_named
 from contextos_vault.vault.content.inbox import InboxItem
+from contextos_vault.vault.generated import block_named
 from contextos_vault.vault.vocabulary import SECTIONS
 
 BRIEFING = "Daily Briefing"

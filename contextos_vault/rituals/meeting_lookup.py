@@ -19,8 +19,6 @@ from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.events import events_between, tasks_naming
 from contextos_vault.rituals.propagate import domains_of
 from contextos_vault.rituals.run import Part, Run, SkippedError
-from contextos_vault.vault.content.facts import confirm_lines, open_questions
-from contextos_vault.vault.content.generated import block_named, generated_lines
 from contextos_vault.vault.content.items import ItemKind, ItemReader
 from contextos_vault.vault.content.journals import day_of
 from contextos_vault.vault.content.meetings import (
@@ -32,6 +30,8 @@ from contextos_vault.vault.content.meetings import (
     their_open_actions,
     written_lines,
 )
+from contextos_vault.vault.facts import confirm_lines, open_questions
+from contextos_vault.vault.generated import block_named, generated_lines
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.snapshot import Snapshot
 

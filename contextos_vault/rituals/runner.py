@@ -21,10 +21,10 @@ from contextos_vault.rituals.records import RitualInvocation, RunRecord, StepRec
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import DATED, Done, Part, Run, SkippedError
 from contextos_vault.vault.content.domains import domains
-from contextos_vault.vault.content.generated import generated_lines
 from contextos_vault.vault.content.journals import by_day, find_gaps
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, Spec, Step, load_spec
 from contextos_vault.vault.content.templates import unwritten_lines
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot

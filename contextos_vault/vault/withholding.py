@@ -12,8 +12,8 @@ from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import task_in
 from contextos_vault.markdown.text import prefix_of, without_prefix, words
-from contextos_vault.vault.content.facts import SOURCE, bare_value, key_value
-from contextos_vault.vault.content.generated import generated_lines
+from contextos_vault.vault.facts import SOURCE, bare_value, key_value
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import REVIEW_LIST, ROLLUP
 from contextos_vault.vault.privacy import WITHHELD
 

@@ -20,13 +20,13 @@ from contextos_vault.vault.content.evidence import (
     owners_of,
     routing_cache,
 )
-from contextos_vault.vault.content.facts import key_facts
-from contextos_vault.vault.content.generated import generated_lines
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
 from contextos_vault.vault.content.journals import MANY_NOTES, day_of, days_of
 from contextos_vault.vault.content.ledger import Baseline, LineCodes
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import completed_sections, finished_on, tasks_on
+from contextos_vault.vault.facts import key_facts
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.link_cache import LinkAwareCache
 from contextos_vault.vault.snapshot import Snapshot

@@ -20,7 +20,9 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import words
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.fact_history import replacement_record
-from contextos_vault.vault.content.facts import (
+from contextos_vault.vault.content.items import Item, ItemKind
+from contextos_vault.vault.content.statements import source_day
+from contextos_vault.vault.facts import (
     CONFIRM,
     Fact,
     bare_value,
@@ -30,8 +32,6 @@ from contextos_vault.vault.content.facts import (
     proposal_text,
     proposed_values,
 )
-from contextos_vault.vault.content.items import Item, ItemKind
-from contextos_vault.vault.content.statements import source_day
 
 
 @dataclass(frozen=True)

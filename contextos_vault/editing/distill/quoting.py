@@ -9,8 +9,8 @@ from contextos_vault.markdown.masking import CODE
 from contextos_vault.markdown.note import Note, visible_text
 from contextos_vault.markdown.tags import tags_in
 from contextos_vault.markdown.text import fold, without_block_id
-from contextos_vault.vault.content.facts import CONFIRM
 from contextos_vault.vault.content.items import Item
+from contextos_vault.vault.facts import CONFIRM
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 

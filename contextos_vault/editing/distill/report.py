@@ -17,7 +17,6 @@ from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.text import counted, escape, plain, trim_blank, without_prefix
 from contextos_vault.vault.content.domains import DomainOrProject, domains, projects
 from contextos_vault.vault.content.filed_changes import filed_by_week
-from contextos_vault.vault.content.generated import block_named, generated_blocks
 from contextos_vault.vault.content.journals import (
     CLOSED_LATE,
     EARLY,
@@ -31,6 +30,7 @@ from contextos_vault.vault.content.journals import (
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.source_passages import passage_text
 from contextos_vault.vault.content.unread import HOW_TO_FILE, UnreadQueue, unread_queue
+from contextos_vault.vault.generated import block_named, generated_blocks
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -7,8 +7,8 @@ from contextos_vault.frontends.dashboard.inline_text import Json
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.rituals.records import RunRecord
 from contextos_vault.rituals.runner import is_written
-from contextos_vault.vault.content.generated import block_named
 from contextos_vault.vault.content.journals import WEEK, by_day, is_closed, was_closed_late
+from contextos_vault.vault.generated import block_named
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 

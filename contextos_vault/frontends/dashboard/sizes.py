@@ -11,8 +11,8 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.storage.journal import ChangeRecord, Journal
 from contextos_vault.storage.reading import UnreadableError, decode
 from contextos_vault.vault.content.domains import Domain
-from contextos_vault.vault.content.generated import generated_blocks
 from contextos_vault.vault.content.journals import FULL_REPORT, by_day
+from contextos_vault.vault.generated import generated_blocks
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens

@@ -10,11 +10,11 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import plain, unescaped, words
 from contextos_vault.vault.content.domains import Domain, DomainOrProject, Project
-from contextos_vault.vault.content.facts import CONFIRM, bare_value
 from contextos_vault.vault.content.items import Item
 from contextos_vault.vault.content.logs import log_entries
 from contextos_vault.vault.content.people import people
 from contextos_vault.vault.content.routing import Router
+from contextos_vault.vault.facts import CONFIRM, bare_value
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 

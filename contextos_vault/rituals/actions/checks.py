@@ -12,7 +12,6 @@ from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.setup.doctor import examine
 from contextos_vault.vault.content.confirms import unconfirmed
 from contextos_vault.vault.content.domains import domains
-from contextos_vault.vault.content.generated import lines_of_block
 from contextos_vault.vault.content.journals import (
     FULL_REPORT,
     WEEK,
@@ -20,6 +19,7 @@ from contextos_vault.vault.content.journals import (
     is_closed,
     was_closed_late,
 )
+from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.validation.check import Finding
 from contextos_vault.vault.validation.registry import RULES, Severity

@@ -10,9 +10,9 @@ from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import counted, without_block_id, without_prefix, words
 from contextos_vault.rituals.journals import BRIEFING, put_in_daily, put_in_weekly
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
-from contextos_vault.vault.content.generated import block_named, lines_of_block
 from contextos_vault.vault.content.journals import by_day
 from contextos_vault.vault.content.templates import unwritten_lines
+from contextos_vault.vault.generated import block_named, lines_of_block
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -23,12 +23,12 @@ from contextos_vault.rituals.propagate import domains_among, open_domains
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.vault.content.domains import Domain, age_in_days, domains, is_stale, projects
 from contextos_vault.vault.content.filed_changes import filed_by_week
-from contextos_vault.vault.content.generated import lines_of_block
 from contextos_vault.vault.content.journals import WEEK, by_day
 from contextos_vault.vault.content.logs import log_entries
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
+from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.layout import TASKS, Kind
 
 _LIMIT = 8

@@ -34,7 +34,6 @@ from contextos_vault.vault.content.domains import (
     projects,
 )
 from contextos_vault.vault.content.fact_history import RECORD, FactHistory
-from contextos_vault.vault.content.facts import comparable, key_facts, key_name
 from contextos_vault.vault.content.filed_changes import FiledChange, Hunk
 from contextos_vault.vault.content.people import glossary_entries, people, person_called
 from contextos_vault.vault.content.statements import (
@@ -46,6 +45,7 @@ from contextos_vault.vault.content.statements import (
     the_one_meant,
 )
 from contextos_vault.vault.content.status import why_no_context
+from contextos_vault.vault.facts import comparable, key_facts, key_name
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.tokens import note_tokens
 

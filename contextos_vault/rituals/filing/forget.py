@@ -20,11 +20,10 @@ from contextos_vault.rituals.filing.changes import store_changes
 from contextos_vault.rituals.records import RUNS_FOLDER
 from contextos_vault.storage.reading import UnreadableError, decode
 from contextos_vault.vault.content.decisions import REPLACES
-from contextos_vault.vault.content.facts import SOURCE, bare_value, key_value
 from contextos_vault.vault.content.filed_changes import stored_changes
-from contextos_vault.vault.content.generated import generated_blocks, generated_lines
 from contextos_vault.vault.content.source_passages import passages_in, source_paths, written_text
 from contextos_vault.vault.content.unread import unread_queue
+from contextos_vault.vault.facts import SOURCE, bare_value, key_value
 from contextos_vault.vault.forgotten import (
     BLANK_LIST,
     MASK,
@@ -36,6 +35,7 @@ from contextos_vault.vault.forgotten import (
     rows_in,
     without_forgotten,
 )
+from contextos_vault.vault.generated import generated_blocks, generated_lines
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot

@@ -9,7 +9,7 @@ from typing import Any
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import as_date
 from contextos_vault.markdown.note import visible_text
-from contextos_vault.vault.content.facts import CONFIRM, SOURCE
+from contextos_vault.vault.facts import CONFIRM, SOURCE
 
 OPERATIONS = (
     *("fact", "correct", "decision", "question", "resolve"),

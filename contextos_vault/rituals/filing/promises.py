@@ -11,11 +11,11 @@ from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import plain, prefix_of, words
 from contextos_vault.rituals.filing.operation import Operation, Origin, require
 from contextos_vault.vault.content.domains import choice, domain_named
-from contextos_vault.vault.content.facts import CONFIRM, bare_value
 from contextos_vault.vault.content.filed_changes import stored_changes
 from contextos_vault.vault.content.people import people, person_called
 from contextos_vault.vault.content.statements import the_one_meant
 from contextos_vault.vault.content.tasks import PERHAPS_CLOSED, open_tasks
+from contextos_vault.vault.facts import CONFIRM, bare_value
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 

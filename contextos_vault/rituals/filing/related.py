@@ -9,12 +9,12 @@ from contextos_vault.markdown.text import plain, words
 from contextos_vault.rituals.filing.promises import promise_text
 from contextos_vault.search.index.terms import query_terms
 from contextos_vault.vault.content.domains import domains
-from contextos_vault.vault.content.facts import CONFIRM
 from contextos_vault.vault.content.people import KnownName, known_names
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
 from contextos_vault.vault.content.statements import Statement, StatementKind, statements_of
 from contextos_vault.vault.content.tasks import open_tasks
+from contextos_vault.vault.facts import CONFIRM
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 

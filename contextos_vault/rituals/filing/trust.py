@@ -10,11 +10,11 @@ from contextos_vault.rituals.filing.operation import INBOX_AGE, Answerer, Operat
 from contextos_vault.rituals.filing.promises import is_the_owner, promise_text
 from contextos_vault.rituals.filing.related import RelatedLines
 from contextos_vault.vault.content.domains import domains
-from contextos_vault.vault.content.facts import CONFIRM, key_name
 from contextos_vault.vault.content.people import KnownName, known_names, people, person_called
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text, passages_in
 from contextos_vault.vault.content.statements import matching, statements_of
 from contextos_vault.vault.content.tasks import open_tasks
+from contextos_vault.vault.facts import CONFIRM, key_name
 from contextos_vault.vault.snapshot import Snapshot
 
 _TOUCHED_LINES = 3  # of any domain, besides those of the operation's own

@@ -13,8 +13,8 @@ from contextos_vault.markdown.text import counted, split_lines, trim_blank
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.vault.content.facts import CONFIRM, key_value
-from contextos_vault.vault.content.generated import generated_lines
+from contextos_vault.vault.facts import CONFIRM, key_value
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import clip_to_tokens, count_fitting, count_tokens, line_cost

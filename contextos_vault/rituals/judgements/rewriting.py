@@ -33,15 +33,9 @@ from contextos_vault.rituals.judgements.base import Answer, marked, refusal
 from contextos_vault.rituals.judgements.statements import is_inferred
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain
-from contextos_vault.vault.content.facts import (
-    CONFIRM,
-    SOURCE,
-    bare_value,
-    key_facts,
-    open_questions,
-)
 from contextos_vault.vault.content.review_lists import notice_lines
 from contextos_vault.vault.content.statements import Statement, StatementKind, statements_of
+from contextos_vault.vault.facts import CONFIRM, SOURCE, bare_value, key_facts, open_questions
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.tokens import note_tokens
 

@@ -34,9 +34,9 @@ from contextos_vault.rituals.propagate import carried, open_domains, tag_of
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.sources.items import Item
-from contextos_vault.vault.content.generated import block_named, wrap
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
+from contextos_vault.vault.generated import block_named, wrap
 
 _MAX_CHATS = 6  # in one question, so that each has room to be understood
 

@@ -22,8 +22,8 @@ from contextos_vault.rituals.judgements.priorities import findings_of, written_t
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.content.generated import lines_of_block
 from contextos_vault.vault.content.journals import by_day
+from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.layout import WINS, Kind
 
 WIN_CANDIDATE = "Win candidate"

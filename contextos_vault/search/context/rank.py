@@ -15,7 +15,7 @@ from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.passages import Passage
 from contextos_vault.search.index.record import link_name
 from contextos_vault.vault.content.domains import Domain
-from contextos_vault.vault.content.facts import comparable, key_facts, key_value
+from contextos_vault.vault.facts import comparable, key_facts, key_value
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 

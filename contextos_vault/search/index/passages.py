@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from contextos_vault.markdown.blocks import Block
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note, Section
-from contextos_vault.vault.content.generated import generated_lines
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.secrets import without_keys
 
 _LONG, _PIECE = 2000, 600  # characters

@@ -6,10 +6,10 @@ from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import without_prefix
 from contextos_vault.vault.content.decisions import standing_decisions
-from contextos_vault.vault.content.facts import confirm_lines
-from contextos_vault.vault.content.generated import generated_lines
 from contextos_vault.vault.content.review_lists import notice_lines
+from contextos_vault.vault.facts import confirm_lines
 from contextos_vault.vault.forgotten import has_forgotten
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -11,7 +11,7 @@ from contextos_vault.markdown.dates import WrittenDate
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.text import prefix_of
-from contextos_vault.vault.content.facts import key_value
+from contextos_vault.vault.facts import key_value
 from contextos_vault.vault.snapshot import Snapshot
 
 STANDING_SECTIONS = ("true_now", "key_facts", "open_questions", "related_domains")

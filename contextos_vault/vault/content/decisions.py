@@ -6,8 +6,8 @@ from datetime import date
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import words
-from contextos_vault.vault.content.facts import CONFIRM, bare_value
 from contextos_vault.vault.content.logs import entry_headings
+from contextos_vault.vault.facts import CONFIRM, bare_value
 from contextos_vault.vault.vocabulary import Vocabulary
 
 REPLACES = "  - Replaces: "

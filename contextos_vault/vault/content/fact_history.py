@@ -9,7 +9,9 @@ from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault.content.domains import Domain
-from contextos_vault.vault.content.facts import (
+from contextos_vault.vault.content.logs import log_entries
+from contextos_vault.vault.content.status import why_no_context
+from contextos_vault.vault.facts import (
     CONFIRM,
     Fact,
     comparable,
@@ -19,8 +21,6 @@ from contextos_vault.vault.content.facts import (
     logged_fact,
     proposed_values,
 )
-from contextos_vault.vault.content.logs import log_entries
-from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot

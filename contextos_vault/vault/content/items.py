@@ -13,8 +13,8 @@ from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.tags import TAG, without_tags
 from contextos_vault.markdown.tasks import Task, task_in
 from contextos_vault.markdown.text import fold, prefix_of, without_block_id, without_prefix, words
-from contextos_vault.vault.content.facts import CONFIRM, Fact, key_value
 from contextos_vault.vault.content.logs import ENTRY_LEVEL
+from contextos_vault.vault.facts import CONFIRM, Fact, key_value
 from contextos_vault.vault.vocabulary import Vocabulary
 
 

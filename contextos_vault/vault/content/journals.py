@@ -8,8 +8,8 @@ from contextos_vault.markdown.dates import first_iso_date, monday_of
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import Properties
 from contextos_vault.markdown.text import counted, without_prefix, words
-from contextos_vault.vault.content.generated import generated_blocks, lines_of_block
 from contextos_vault.vault.content.templates import placeholders, unwritten_lines
+from contextos_vault.vault.generated import generated_blocks, lines_of_block
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 

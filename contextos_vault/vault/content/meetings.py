@@ -11,9 +11,9 @@ from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import words
 from contextos_vault.storage.paths import legal_name
 from contextos_vault.vault.content.domains import choice
-from contextos_vault.vault.content.generated import block_named
 from contextos_vault.vault.content.journals import MANY_NOTES, days_of
 from contextos_vault.vault.content.templates import unwritten_lines
+from contextos_vault.vault.generated import block_named
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.meeting_keys import attendees_in, key_code, title_key
 from contextos_vault.vault.snapshot import Snapshot

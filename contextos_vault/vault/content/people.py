@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from contextos_vault.markdown.text import fold, plain, words
-from contextos_vault.vault.content.facts import CONFIRM, Fact, facts_in
+from contextos_vault.vault.facts import CONFIRM, Fact, facts_in
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -10,7 +10,7 @@ from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import plain, words
 from contextos_vault.vault.content.domains import Project, domains
-from contextos_vault.vault.content.facts import cells
+from contextos_vault.vault.facts import cells
 from contextos_vault.vault.snapshot import Snapshot
 
 _STATUS = lazy_pattern(r"(?<!not )\b(?:active|at.risk|not.started|shipped|parked)\b", re.I)

@@ -11,10 +11,10 @@ from contextos_vault.markdown.fingerprints import fingerprint
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
-from contextos_vault.vault.content.generated import generated_blocks
 from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.ledger import Ledger, ledger_notes
 from contextos_vault.vault.content.source_passages import SourcePassage
+from contextos_vault.vault.generated import generated_blocks
 from contextos_vault.vault.layout import REVIEW_LIST, Kind
 from contextos_vault.vault.snapshot import Snapshot
 

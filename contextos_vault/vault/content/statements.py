@@ -22,10 +22,10 @@ from contextos_vault.markdown.text import (
 from contextos_vault.vault.content.decisions import standing_decisions
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.evidence import dated_notes
-from contextos_vault.vault.content.facts import SOURCE, bare_value, key_facts, open_questions
-from contextos_vault.vault.content.generated import generated_lines
 from contextos_vault.vault.content.journals import day_of, days_of
+from contextos_vault.vault.facts import SOURCE, bare_value, key_facts, open_questions
 from contextos_vault.vault.forgotten import has_forgotten
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot

@@ -18,12 +18,12 @@ from contextos_vault.vault.content.domains import (
     is_stale,
     projects,
 )
-from contextos_vault.vault.content.facts import confirm_lines
 from contextos_vault.vault.content.journals import Gaps, find_gaps
 from contextos_vault.vault.content.review_lists import notice_lines
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, lacks_filing
 from contextos_vault.vault.content.tasks import open_tasks, overdue_tasks, why_no_tasks
 from contextos_vault.vault.content.unread import UnreadQueue, unread_queue
+from contextos_vault.vault.facts import confirm_lines
 from contextos_vault.vault.forgotten import ForgottenFingerprint, rows_in
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.secrets import redacted

@@ -12,7 +12,7 @@ from contextos_vault.markdown.moment import format_date
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.content.generated import generated_lines
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -14,7 +14,6 @@ from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import counted
 from contextos_vault.vault.content.domains import DomainOrProject, domains
-from contextos_vault.vault.content.generated import block_named
 from contextos_vault.vault.content.inbox import ASKED, inbox_items, stray_lines
 from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.journals import (
@@ -33,6 +32,7 @@ from contextos_vault.vault.content.source_passages import (
     rows_by_note,
     source_paths,
 )
+from contextos_vault.vault.generated import block_named
 from contextos_vault.vault.layout import INBOX, Kind
 from contextos_vault.vault.snapshot import Snapshot
 

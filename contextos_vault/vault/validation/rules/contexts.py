@@ -7,8 +7,8 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import counted
 from contextos_vault.vault.content.dated_history import find_history
 from contextos_vault.vault.content.domains import is_stale
-from contextos_vault.vault.content.facts import Fact, comparable, confirm_lines, key_facts
 from contextos_vault.vault.content.review_lists import notice_lines
+from contextos_vault.vault.facts import Fact, comparable, confirm_lines, key_facts
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens

@@ -5,8 +5,13 @@ from collections.abc import Iterator
 
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
-from contextos_vault.vault.content.domains import age_in_days, domain_at, domains, is_stale
-from contextos_vault.vault.content.facts import contradictions
+from contextos_vault.vault.content.domains import (
+    age_in_days,
+    contradictions,
+    domain_at,
+    domains,
+    is_stale,
+)
 from contextos_vault.vault.content.seals import stored_seals
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot

@@ -9,7 +9,7 @@ from contextos_vault.markdown.footnotes import definitions
 from contextos_vault.markdown.links import Link
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
-from contextos_vault.vault.content.generated import generated_lines
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity, Violation, note_rule
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from contextos_vault.errors import nearest
 from contextos_vault.markdown.note import Note
-from contextos_vault.vault.content.generated import generated_lines
 from contextos_vault.vault.content.tags import is_known_tag, known_tags
 from contextos_vault.vault.content.templates import placeholders
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity, Violation, note_rule
