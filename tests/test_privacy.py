@@ -386,4 +386,4 @@ def test_masked_text_cannot_be_written_back(folder):
     folder.append(CONTEXT, "- Do we sell? (source: [[Diary]])\n")
     draft = Draft(Snapshot.load(folder.root))
     with pytest.raises(VaultError, match="withheld line"):
-        draft.write(CONTEXT, draft.snapshot.shareable(CONTEXT).text)
+        draft.write(CONTEXT, draft.snapshot.note(CONTEXT).text)

@@ -73,7 +73,7 @@ def _history(link: RepoLink, snapshot: Snapshot | None) -> list[Remark]:
     if snapshot is None:
         raise InputError("no-vault", "Name the vault with --vault, or as `vault` in the link.")
     project = project_named(snapshot, link.project)
-    if not snapshot.shareable(project.home):
+    if not snapshot.note(project.home):
         raise InputError("private", "Its note is private or unreadable.")
     return project_history(snapshot, project)
 

@@ -10,7 +10,6 @@ from contextos_vault.search.index.passages import passages_of
 from contextos_vault.vault.content.domains import Project
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.facts import bare_value
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 _GOALS = {"goal", "goals", "objective", "purpose"}
@@ -26,7 +25,7 @@ class Remark(NamedTuple):
 
 def project_history(snapshot: Snapshot, project: Project) -> list[Remark]:
     """The goal, the decisions with the newest first, and the last few entries of the log."""
-    note, vocabulary = snapshot.shareable(project.home), snapshot.settings.vocabulary
+    note, vocabulary = snapshot.note(project.home), snapshot.settings.vocabulary
     if note is None:
         return []
     goal, decided, logged = [], [], []
@@ -42,7 +41,7 @@ def project_history(snapshot: Snapshot, project: Project) -> list[Remark]:
     decided += _not_yet_distilled(snapshot, project, words(note.text))
     goal = [one._replace(text=f"Goal: {' '.join(part.text for part in goal)}") for one in goal[:1]]
     found = [*goal, *_newest_first(decided), *_newest_first(logged)[:_LOG_ENTRIES]]
-    texts = (clipped(redacted(one.text, snapshot.settings.never_store), _LONGEST) for one in found)
+    texts = (clipped(snapshot.redact(one.text), _LONGEST) for one in found)
     return [one._replace(text=text) for one, text in zip(found, texts, strict=True)]
 
 

@@ -25,7 +25,7 @@ class Repo:
 
 def links_of(snapshot: Snapshot) -> list[RepoLink]:
     """Those whose project is in this vault, and not private."""
-    known = {words(p.name) for p in projects(snapshot) if snapshot.shareable(p.home)}
+    known = {words(p.name) for p in projects(snapshot) if snapshot.note(p.home)}
     return [
         link
         for link in load_config().repos

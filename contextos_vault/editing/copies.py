@@ -67,5 +67,5 @@ def _sources_of(snapshot: Snapshot, text: str, home: str) -> Iterator[Note]:
     for source in SOURCE.finditer(text):
         for link in links_in(source[1], source[1]):
             path = snapshot.resolver.resolve(link.target, home)
-            if path and is_dated_note(snapshot, path) and (note := snapshot.shareable(path)):
+            if path and is_dated_note(snapshot, path) and (note := snapshot.note(path)):
                 yield note

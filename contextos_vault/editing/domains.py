@@ -44,7 +44,7 @@ def complete_domain(draft: Draft, domain: Domain, only: str = "") -> None:
 def refresh_dashboard(draft: Draft, domain: Domain) -> list[str]:
     """Give Current State the context's settled values. The log keeps the lines replaced."""
     snapshot = draft.snapshot
-    context, dashboard = snapshot.shareable(domain.context), snapshot.shareable(domain.dashboard)
+    context, dashboard = snapshot.note(domain.context), snapshot.note(domain.dashboard)
     if not (
         context and dashboard and snapshot.settings.vocabulary.find(dashboard, "current_state")
     ):
@@ -74,7 +74,7 @@ def refresh_registry(draft: Draft) -> None:
         f"{snapshot.layout.system}/{name}", bundled("template")[f"z_contextos/{name}"]
     )
     lines = []
-    for domain in (domain for domain in domains(snapshot) if snapshot.shareable(domain.context)):
+    for domain in (domain for domain in domains(snapshot) if snapshot.note(domain.context)):
         aliases = ", ".join(aliases_of(snapshot, domain))
         link = snapshot.resolver.link_to(domain.context, label=domain.name)
         lines.append(f"- {link} (also: {aliases})" if aliases else f"- {link}")

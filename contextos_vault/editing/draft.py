@@ -15,7 +15,6 @@ from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
 from contextos_vault.vault.cache import LoadedFile
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.privacy import WITHHELD, is_marked_private
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import require_no_new_error
 from contextos_vault.vault.withholding import MaskedNote
@@ -34,7 +33,9 @@ class Draft:
         """The note to edit, or one holding `default` when there is no such file."""
         if reason := self.snapshot.why_unreadable(path):
             raise RefusedError("file-unreadable", f"{path} cannot be read: {reason}")
-        return self.snapshot.note(path) or Note(self.snapshot.spelled(path), default)
+        return self.snapshot.note_including_private(path) or Note(
+            self.snapshot.spelled(path), default
+        )
 
     def write(self, path: str, text: str) -> None:
         note = self.open(path)
@@ -124,7 +125,7 @@ class Draft:
 def shown_diff(snapshot: Snapshot, change: Change) -> str:
     hidden = private_files(snapshot, change)
     files = tuple(masked_file(snapshot, file) for file in change.files)
-    return redacted(replace(change, files=files).diff(hidden), snapshot.settings.never_store)
+    return snapshot.redact(replace(change, files=files).diff(hidden))
 
 
 def masked_file(snapshot: Snapshot, file: FileChange) -> FileChange:

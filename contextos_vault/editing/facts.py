@@ -98,7 +98,7 @@ def remove_lines(note: Note, numbers: Iterable[int]) -> str:
 
 def require_unlinked(draft: Draft, note: Note, lines: range) -> None:
     anchors = [f"#^{name}" for name, number in note.block_ids.items() if number in lines]
-    for other in draft.snapshot.notes_of(*Kind) if anchors else ():
+    for other in draft.snapshot.notes_including_private(*Kind) if anchors else ():
         if any(anchor in other.text.lower() for anchor in anchors):
             message = f"{other.path} links to that very line. Remove the link first."
             raise RefusedError("not-rejectable", message)

@@ -42,7 +42,7 @@ class Relinker:
             if not is_canvas and source not in self._before.index.kinds:
                 continue
             home = self._moves.get(source, source)
-            note = self._after.note(home)
+            note = self._after.note_including_private(home)
             if note is None:
                 unread.append(home)
             elif is_canvas:
@@ -122,7 +122,11 @@ class Relinker:
 def left_dangling(before: Snapshot, after: Snapshot) -> list[str]:
     """The notes with a link that led somewhere in `before` and leads nowhere in `after`."""
     names = _names_that_differ(before, after)
-    notes = after.notes_of(*CHECKED_KINDS) if before.index.known - after.index.known else ()
+    notes = (
+        after.notes_including_private(*CHECKED_KINDS)
+        if before.index.known - after.index.known
+        else ()
+    )
     return [
         note.path
         for note in notes

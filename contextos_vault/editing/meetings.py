@@ -102,7 +102,11 @@ def store_transcript(draft: Draft, meeting: str, code: str, turns: Sequence[Turn
 def stored_transcripts(snapshot: Snapshot) -> dict[str, str]:
     """The path of each, by its code."""
     folder = f"{snapshot.spelled(snapshot.layout.transcripts)}/"
-    notes = (snapshot.note(p) for p in snapshot.paths_of(Kind.OTHER) if p.startswith(folder))
+    notes = (
+        snapshot.note_including_private(p)
+        for p in snapshot.paths_of(Kind.OTHER)
+        if p.startswith(folder)
+    )
     return {note.properties.text("transcript-id"): note.path for note in notes if note}
 
 

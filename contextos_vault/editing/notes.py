@@ -21,7 +21,6 @@ from contextos_vault.markdown.text import (
 )
 from contextos_vault.vault.content.domains import domain_at
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.withholding import MaskedNote
 
 
@@ -84,7 +83,7 @@ def replace_text(draft: Draft, path: str, title: str, old: str, new: str, versio
     if old.endswith("\n") and new[-1:] in ("", "\n"):  # the last line has no end to match
         old, new = old[:-1], new[:-1]
     # Looked for where secrets are masked too, so that guessing at one tells nothing.
-    shown = redacted(whole, draft.snapshot.settings.never_store)
+    shown = draft.snapshot.redact(whole)
     if (count := shown.count(old) if old.strip() else 0) != 1 or whole.count(old) != 1:
         fault = (
             f"is in {note.path} {count} times. Give more of it"
@@ -132,7 +131,9 @@ def _is_open(text: str) -> bool:
 def _account_for(draft: Draft, path: str, gone: list[str]) -> None:
     """A context's old lines go to its log, and its `updated` moves."""
     snapshot = draft.snapshot
-    if snapshot.kind(path) is not Kind.CONTEXT or snapshot.note(path) is draft.original.note(path):
+    if snapshot.kind(path) is not Kind.CONTEXT or snapshot.note_including_private(
+        path
+    ) is draft.original.note_including_private(path):
         return
     domain = domain_at(snapshot, path.split("/")[-2])
     texts = (without_prefix(without_block_id(line)).lstrip("# ") for line in gone)

@@ -6,7 +6,6 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import clipped, escape, unescaped
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
@@ -16,7 +15,7 @@ _FIELDS = (AS_OF, INTENT, DOMAINS, RESULT, NEXT)
 
 
 def resume_fields(snapshot: Snapshot) -> dict[str, str]:
-    note = snapshot.shareable(snapshot.layout.resume)
+    note = snapshot.note(snapshot.layout.resume)
     lines = _own_lines(note) if note else {}
     return {name: unescaped(value) for name, (_, value) in lines.items()}
 
@@ -25,10 +24,10 @@ def write_resume(draft: Draft, news: Mapping[str, str]) -> None:
     """Set those fields; an empty one is dropped. Any other line of the note is the person's."""
     snapshot = draft.snapshot
     path = snapshot.layout.resume
-    if not snapshot.layout.is_contextos or (snapshot.exists(path) and not snapshot.shareable(path)):
+    if not snapshot.layout.is_contextos or (snapshot.exists(path) and not snapshot.note(path)):
         return
     values = resume_fields(snapshot) | dict(news) | {AS_OF: str(snapshot.today)}
-    clean = {k: redacted(values.get(k, ""), snapshot.settings.never_store) for k in _FIELDS}
+    clean = {k: snapshot.redact(values.get(k, "")) for k in _FIELDS}
     for length in range(200, 0, -5):
         shown = {k: v if k == AS_OF else clipped(v, length) for k, v in clean.items() if v}
         lines = [f"- {name}: {escape(value)}" for name, value in shown.items()]

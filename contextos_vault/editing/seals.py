@@ -28,14 +28,14 @@ def record_seals(draft: Draft) -> None:
     """Seal each finished entry. One that was tampered with keeps its old seal, and its finding."""
     # For each log that agrees with its seals, the day of its first entry that has none.
     memo = LinkAwareCache(draft.snapshot, "seals")
-    for log in draft.snapshot.notes_of(Kind.LOG):
+    for log in draft.snapshot.notes_including_private(Kind.LOG):
         open_since = memo.get(log.path, _state_of(draft.snapshot, log))
         if open_since and open_since >= draft.snapshot.today.toordinal():
             continue
         entries = finished_entries(draft.snapshot, log, date.max).keys()
         seals = _due_seals(draft.snapshot, log, entries)
         _store(draft, log.path, seals)
-        if draft.snapshot.note(seal_path(log.path)) and seals <= entries:
+        if draft.snapshot.note_including_private(seal_path(log.path)) and seals <= entries:
             first = min((seal.day for seal in entries - seals), default=date.max)
             linked = name_codes(sealed_targets(draft.snapshot, log))
             memo.put(log.path, _state_of(draft.snapshot, log), linked, first.toordinal())
@@ -46,7 +46,7 @@ def accept_rewrites(draft: Draft, names: Sequence[str]) -> str:
     """Seal the logs as they now stand, and note in the change log which edits that accepts."""
     snapshot, accepted = draft.snapshot, []
     chosen = [domain_named(snapshot, name) for name in names] or domains(snapshot)
-    for log in filter(None, (snapshot.note(domain.log) for domain in chosen)):
+    for log in filter(None, (snapshot.note_including_private(domain.log) for domain in chosen)):
         if days := sorted({str(seal.day) for seal in broken_seals(snapshot, log)}):
             link = snapshot.resolver.link_to(log.path)
             accepted.append(f"Accepted edits to {link}, in the entries of {', '.join(days)}.")
@@ -62,7 +62,7 @@ def accept_rewrites(draft: Draft, names: Sequence[str]) -> str:
 def reseal(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:
     """Accept the toolkit's own removals from logs, and no edit that someone had made before."""
     for path in (path for path in dict.fromkeys(paths) if before.kind(path) is Kind.LOG):
-        log = before.note(path)
+        log = before.note_including_private(path)
         if log and stored_seals(before, path) is None:  # git's HEAD would stand in for them
             seals = _due_seals(before, log, finished_entries(before, log).keys())
             _store(draft, path, seals, always=True)
@@ -73,7 +73,7 @@ def forget_undone(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:
     """Drop the seals of entries that an undo removed. `before` has read those logs."""
     snapshot = draft.snapshot
     for path in (path for path in paths if before.kind(path) is Kind.LOG):
-        old, new = (s.note(path) or Note(path, "") for s in (before, snapshot))
+        old, new = (s.note_including_private(path) or Note(path, "") for s in (before, snapshot))
         sealed = stored_seals(snapshot, path) or set()
         lost = unmatched(snapshot, sealed, finished_entries(snapshot, new))
         if undone := lost - unmatched(before, sealed, finished_entries(before, old)):
@@ -92,7 +92,7 @@ def _due_seals(snapshot: Snapshot, log: Note, entries: Set[Seal]) -> set[Seal]:
 
 
 def _state_of(snapshot: Snapshot, log: Note) -> str:
-    seals = snapshot.note(seal_path(log.path))
+    seals = snapshot.note_including_private(seal_path(log.path))
     return digest_of(log.text) + digest_of(seals.text) if seals else ""
 
 

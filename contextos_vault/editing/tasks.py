@@ -40,7 +40,7 @@ class TaskList:
         self._draft = draft
         self._new: dict[str, list[str]] = {}
         self._added: dict[str, list[tuple[Task, date | None]]] = {}
-        self._note = draft.snapshot.note(TASKS) or Note(TASKS, "")
+        self._note = draft.snapshot.note_including_private(TASKS) or Note(TASKS, "")
 
     def has(self, task: Task, since: date) -> bool:
         """Not if it was finished before `since`, or is another note's with another due date."""
@@ -203,7 +203,7 @@ def close_task(draft: Draft, task: Task, status: str = "x", day: date | None = N
 
 def settle_ticked_tasks(draft: Draft) -> None:
     """Follow up on boxes ticked by hand: in the list, or in the note that a task came from."""
-    note = draft.snapshot.shareable(TASKS)
+    note = draft.snapshot.note(TASKS)
     if note is None:
         return
     sections = completed_sections(note, draft.snapshot.settings.vocabulary)

@@ -83,7 +83,7 @@ def never_queued(draft: Draft) -> Iterator[None]:
     own = []
     for path, note in draft.snapshot.edited.items():
         is_public = is_dated_note(draft.snapshot, path) and not draft.snapshot.is_private(path)
-        if is_public and note is not before.note(path):
+        if is_public and note is not before.note_including_private(path):
             old = {passage.id for passage in passages_in(before, path)}
             new = (p for p in passages_in(draft.snapshot, path) if p.id not in old)
             own += [passage for passage in new if passage.kind is ItemKind.PROSE]
@@ -140,7 +140,7 @@ def migrate_review_lists(draft: Draft) -> None:
         )
     for home in homes_with_notice(snapshot):
         _remove_notice(draft, home)
-        if listing := snapshot.note(review_list_of(home.path)):
+        if listing := snapshot.note_including_private(review_list_of(home.path)):
             _empty_review_list(draft, listing)
 
 

@@ -93,7 +93,7 @@ class Workspace:
 
         with self.store.locked():
             before = Snapshot.load(self.root, self.today)
-            list(before.notes_of(Kind.LOG))
+            list(before.notes_including_private(Kind.LOG))
             if allow:
                 allow(before, self.store.to_undo(number))
             record, change = self.store.undo(number)

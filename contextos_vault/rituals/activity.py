@@ -23,7 +23,7 @@ _EXCERPT = 110
 
 def journals_between(snapshot: Snapshot, since: date, until: date) -> list[tuple[date, Note]]:
     days = ((day, p) for day, p in by_day(snapshot, Kind.DAILY).items() if since <= day <= until)
-    return [(day, note) for day, path in days if (note := snapshot.shareable(path))]
+    return [(day, note) for day, path in days if (note := snapshot.note(path))]
 
 
 def notes_between(snapshot: Snapshot, since: date, until: date) -> list[tuple[date, Note]]:
@@ -64,7 +64,7 @@ def decisions_between(run: Run, since: date, until: date) -> list[str]:
 def finished_between(run: Run, since: date, until: date) -> list[tuple[date, str]]:
     """A task ticked with no date counts for today, or for the Monday that it was filed under."""
     snapshot = run.snapshot
-    note = snapshot.shareable(TASKS) or Note(TASKS, "")
+    note = snapshot.note(TASKS) or Note(TASKS, "")
     days = ((finished_on(note, t) or snapshot.today, t) for t in note.tasks if t.is_done)
     home = snapshot.layout.daily(run.day)
     return [

@@ -27,7 +27,11 @@ def unwrapped_chats(run: Run, since: date) -> list[Item] | None:
     if found is None:
         return None
     paths = {day: path for day, path in by_day(run.snapshot, Kind.DAILY).items() if day >= since}
-    journals = {day: note for day, path in paths.items() if (note := run.snapshot.note(path))}
+    journals = {
+        day: note
+        for day, path in paths.items()
+        if (note := run.snapshot.note_including_private(path))
+    }
     return [
         one.item
         for one in found

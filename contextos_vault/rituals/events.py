@@ -72,7 +72,7 @@ def events_between(run: Run, since: date, until: date) -> list[Event]:
 def event_text(run: Run, event: Event) -> str:
     """Its title and its people. Where the note's name holds the title, the link stands for it."""
     text = escape(event.item.title)
-    if event.note and run.snapshot.shareable(event.note):
+    if event.note and run.snapshot.note(event.note):
         link = run.link_to(event.note)
         text = link if words(event.item.title) in words(link) else f"{text} ({link})"
     names = [escape(name) for name, _ in event.others]
@@ -98,7 +98,7 @@ def tasks_naming(snapshot: Snapshot, attendees: Sequence[tuple[str, str]]) -> li
 
 def _why_unprepared(snapshot: Snapshot, event: Event) -> str | None:
     """A regular meeting with nothing owed needs no more than the note that it was given."""
-    note = snapshot.note(event.note) if event.note else None
+    note = snapshot.note_including_private(event.note) if event.note else None
     if not event.meeting or (note and is_prepared(snapshot, note)):
         return None
     if owed := [t for t in tasks_naming(snapshot, event.others) if t.due and t.due <= event.day]:

@@ -129,7 +129,7 @@ def settle_on(run: Run, candidate: Candidate) -> str:
 
 def meeting_note(run: Run, path: str | None = None) -> Note:
     path = path or run.record.memo.get(MEETING, "")
-    note = run.snapshot.shareable(path) if run.snapshot.kind(path) is Kind.MEETING else None
+    note = run.snapshot.note(path) if run.snapshot.kind(path) is Kind.MEETING else None
     if note is None:
         raise SkippedError(
             "its meeting note was renamed, removed or made private; run the ritual again"
@@ -161,9 +161,7 @@ def _first_written(snapshot: Snapshot, meetings: Iterable[Meeting]) -> list[Meet
 def write_background(run: Run, path: str) -> list[Part]:
     snapshot, note = run.snapshot, run.draft.open(path)
     vocabulary = snapshot.settings.vocabulary
-    contexts = [
-        c for domain in domains_of(snapshot, note) if (c := snapshot.shareable(domain.context))
-    ]
+    contexts = [c for domain in domains_of(snapshot, note) if (c := snapshot.note(domain.context))]
     asked = [(c, text) for c in contexts for text, _ in open_questions(c, vocabulary)]
     doubted = [(c, without_prefix(c.lines[n])) for c in contexts for n in confirm_lines(c)]
     parts = [
@@ -191,7 +189,7 @@ def _background(run: Run, note: Note) -> list[str]:
         f"- Context: {run.link_to(d.context, label=d.name)}" for d in domains_of(snapshot, note)
     ]
     attendees = [(name, "") for name in Meeting(run.day, note).attendees]
-    task_list = snapshot.note(TASKS) or Note(TASKS, "")
+    task_list = snapshot.note_including_private(TASKS) or Note(TASKS, "")
     mine = [(task_list, task.title) for task in tasks_naming(snapshot, attendees)]
     theirs = [
         (held.note, task.title)
@@ -211,6 +209,6 @@ def _decided(run: Run, held: Meeting, home: Note) -> list[str]:
     return _copies(run.snapshot, home, texts[:_LIMIT])
 
 
-def _copies(snapshot: Snapshot, home: Note, texts: list[tuple[Note, str]]) -> list[str]:
+def _copies(snapshot: Snapshot, home: Note, texts: Sequence[tuple[Note, str]]) -> list[str]:
     bare = ((note.path, without_tags(without_block_id(text))) for note, text in texts)
     return [relocated(snapshot, text, source, home.path) for source, text in bare]

@@ -19,12 +19,12 @@ from contextos_vault.vault.snapshot import Snapshot
 
 def open_domains(snapshot: Snapshot) -> list[Domain]:
     """Those whose context may be read."""
-    return [domain for domain in domains(snapshot) if snapshot.shareable(domain.context)]
+    return [domain for domain in domains(snapshot) if snapshot.note(domain.context)]
 
 
 def open_owners(snapshot: Snapshot) -> list[DomainOrProject]:
     """Return the domains and live projects whose notes may be read."""
-    live = [p for p in projects(snapshot) if p.is_live and snapshot.shareable(p.home)]
+    live = [p for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]
     return [*open_domains(snapshot), *live]
 
 

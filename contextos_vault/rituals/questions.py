@@ -11,7 +11,6 @@ from contextos_vault.rituals.judgements.registry import judgement_of
 from contextos_vault.rituals.records import MOVED_ON, RunRecord, StepRecord, Topic, recent_runs
 from contextos_vault.rituals.result import Question, RunResult, StepResult
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.tokens import count_tokens
 
 
@@ -71,7 +70,7 @@ def question_for(run: Run, step: StepRecord) -> Question:
     judgement.require_current(run, topic_of(step))
     ask = judgement.ask(run, step)
     own = step.prompt if step.judgement else ""
-    prompt = redacted(f"{ask.prompt}\n\n{own}".strip(), run.snapshot.settings.never_store)
+    prompt = run.snapshot.redact(f"{ask.prompt}\n\n{own}".strip())
     context = ask.material.text()
     return Question(
         step.id,

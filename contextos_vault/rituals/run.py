@@ -13,7 +13,6 @@ from contextos_vault.rituals.records import RitualInvocation, RunRecord
 from contextos_vault.rituals.source_reader import SourceReader
 from contextos_vault.vault.content.ritual_specs import Step
 from contextos_vault.vault.layout import TASKS
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 DATED = "dated"  # a key in a run's memo
@@ -96,7 +95,7 @@ class Run:
 
     def excerpt(self, text: str, length: int) -> str:
         """Secrets go first, since part of one could not be recognised."""
-        return escape(clipped(plain(redacted(text, self.snapshot.settings.never_store)), length))
+        return escape(clipped(plain(self.snapshot.redact(text)), length))
 
     def link_to(self, path: str, heading: str = "", label: str = "") -> str:
         return self.snapshot.resolver.link_to(self.snapshot.spelled(path), heading, label)
@@ -115,6 +114,6 @@ class Run:
 
     def without_secrets(self, lines: Sequence[str]) -> list[str]:
         """Return the lines with secrets masked. A line that has no secret keeps its hints."""
-        text = redacted("\n".join(lines), self.snapshot.settings.never_store)
+        text = self.snapshot.redact("\n".join(lines))
         originals = {line: line for line in lines}
         return [originals.get(line, line) for line in text.split("\n")] if lines else []

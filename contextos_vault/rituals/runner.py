@@ -26,7 +26,6 @@ from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, Spec,
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -60,7 +59,7 @@ def _wrap(run: Run) -> tuple[date, str]:
 def _end_of_day(run: Run) -> tuple[date, str]:
     snapshot = run.snapshot
     day = last_journal_before(snapshot, run.day)
-    note = snapshot.shareable(by_day(snapshot, Kind.DAILY)[day]) if day else None
+    note = snapshot.note(by_day(snapshot, Kind.DAILY)[day]) if day else None
     if not day or not note:
         raise SkippedError("there is no earlier journal that may be read")
     if is_written(snapshot, note, "end_of_day", "Daily-Journal"):
@@ -110,7 +109,7 @@ def run_ritual(
     if spec.predates_filing:
         run.notices.append(UPGRADE_FOR_FILING)
     _Chain(earlier).run_steps(run, spec)
-    record.input = redacted(record.input, snapshot.settings.never_store)
+    record.input = snapshot.redact(record.input)
     if draft.snapshot is not snapshot or not earlier or _outline(earlier) != _outline(record):
         save(run)
     return result_of(run, record.scenes[""].text)

@@ -28,7 +28,6 @@ from contextos_vault.vault.content.ritual_specs import (
     load_spec,
     ritual_for,
 )
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -144,7 +143,7 @@ class RitualService:
             if error.code not in WRITE_FAILURES:
                 raise
             text = json.dumps(answer, ensure_ascii=False)
-            kept = redacted(text, self._snapshot().settings.never_store)
+            kept = self._snapshot().redact(text)
             raise RefusedError(
                 error.code, f"{error.message} The answer, to send again:\n{kept}"
             ) from None

@@ -67,7 +67,7 @@ def owner_in(snapshot: Snapshot, record: ShippedRecord) -> str:
     """The name for the router. A later change to the settings is no reason to rewrite it."""
     path = f"{snapshot.layout.system}/{ROUTER}"
     names = [name for name in (record.owner, snapshot.settings.name, "") if name is not None]
-    router = snapshot.note(path)
+    router = snapshot.note_including_private(path)
     fitting = (
         name
         for name in names
@@ -85,7 +85,7 @@ def record_shipped(draft: Draft, name: str) -> None:
     record.owner = owner_in(snapshot, record)
     for path, text in upgraded_files(snapshot, record.owner).items():
         record.files.setdefault(path, Entry())
-        note = snapshot.note(path)
+        note = snapshot.note_including_private(path)
         if note and (note.path in snapshot.edited or same_content(note.text, text)):
             record.files[path] = Entry(text)
     write_record(draft, record)
@@ -93,7 +93,7 @@ def record_shipped(draft: Draft, name: str) -> None:
 
 def read_record(snapshot: Snapshot) -> ShippedRecord:
     """An absent or damaged record is an empty one."""
-    note = snapshot.note(RECORD)
+    note = snapshot.note_including_private(RECORD)
     try:
         data = json.loads(note.text if note else "")
         require_known_format(data["format"], FORMAT, RECORD)
@@ -109,7 +109,7 @@ def write_record(draft: Draft, record: ShippedRecord) -> None:
         for path, entry in sorted(record.files.items())
     }
     text = json.dumps({"format": FORMAT, "owner": record.owner, "files": files}, indent=1) + "\n"
-    stored = draft.snapshot.note(RECORD)
+    stored = draft.snapshot.note_including_private(RECORD)
     if not draft.snapshot.why_unreadable(RECORD) and not (
         stored and same_content(stored.text, text)
     ):

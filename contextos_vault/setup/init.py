@@ -92,7 +92,7 @@ def _tags_in_use(snapshot: Snapshot) -> list[str]:
     """A plain vault's tags are already approved by its owner."""
     if snapshot.layout.is_contextos:
         return []
-    notes = snapshot.notes_of(Kind.OTHER, Kind.DAILY)
+    notes = snapshot.notes_including_private(Kind.OTHER, Kind.DAILY)
     shared = (note for note in notes if not snapshot.is_private(note.path))
     return sorted({fold(tag.name) for note in shared for tag in note.tags})
 

@@ -128,7 +128,7 @@ def _require_contextos(snapshot: Snapshot) -> None:
 def _was_set_up(snapshot: Snapshot, files: dict[str, str]) -> bool:
     """Whether the toolkit has put files here, so that an absent one may have been deleted."""
     return snapshot.exists(snapshot.layout.settings) or any(
-        (note := snapshot.note(path)) and same_content(note.text, text)
+        (note := snapshot.note_including_private(path)) and same_content(note.text, text)
         for path, text in files.items()
     )
 
@@ -160,7 +160,7 @@ def _add(draft: Draft, path: str, text: str) -> Outcome:
 
 
 def _update(draft: Draft, path: str, text: str, entry: Entry) -> Outcome:
-    note = draft.snapshot.note(path)
+    note = draft.snapshot.note_including_private(path)
     if note is None:
         reason = draft.snapshot.why_unreadable(path) or "it is a folder or a link, not a file"
         return Outcome(path, Status.LEFT, f"It cannot be read: {reason}.")

@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from typing import NewType
 
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
+
+# A note that a model may see. Only `Snapshot.note` makes one, so mypy rejects any other.
+PublicNote = NewType("PublicNote", Note)
 
 WITHHELD = "(withheld, as its source is private)"  # stands in for a line
 

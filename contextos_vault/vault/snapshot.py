@@ -30,8 +30,9 @@ from contextos_vault.vault.cache import (
 from contextos_vault.vault.layout import REVIEW_LIST, Kind, Layout, read_layout
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import matches
-from contextos_vault.vault.privacy import is_marked_private, linked_at_top
+from contextos_vault.vault.privacy import PublicNote, is_marked_private, linked_at_top
 from contextos_vault.vault.resolver import Resolver
+from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.settings import (
     Settings,
     bad_settings,
@@ -171,11 +172,28 @@ class Snapshot:
     def paths_of(self, *kinds: Kind) -> list[str]:
         return sorted(path for kind in set(kinds) for path in self.index.by_kind[kind])
 
-    def notes_of(self, *kinds: Kind) -> Iterator[Note]:
-        """The readable notes of those kinds, private ones included."""
-        return (note for path in self.paths_of(*kinds) if (note := self.note(path)))
+    def notes_of(self, *kinds: Kind) -> Iterator[PublicNote]:
+        """Yield the public notes of those kinds."""
+        return filter(None, map(self.note, self.paths_of(*kinds)))
 
-    def note(self, path: str) -> Note | None:
+    def record(self, path: str) -> Note | None:
+        """Return a file of `.contextos/`. It may hold private text, so `note` never gives it."""
+        return self.note_including_private(path) if _is_record(path) else None
+
+    def redact(self, text: str, *, keep_lines: bool = False) -> str:
+        """Return the text with each secret and each forgotten sentence masked.
+
+        Redact before clipping and before counting tokens, since half a secret is not recognised.
+        """
+        return redacted(text, self.settings.never_store, keep_lines=keep_lines)
+
+    def notes_including_private(self, *kinds: Kind) -> Iterator[Note]:
+        """The readable notes of those kinds, private ones included."""
+        return (
+            note for path in self.paths_of(*kinds) if (note := self.note_including_private(path))
+        )
+
+    def note_including_private(self, path: str) -> Note | None:
         """None when the file is absent or unreadable."""
         path = self.spelled(path)
         if path in self.edited:
@@ -183,16 +201,16 @@ class Snapshot:
         stored = self.stored(path) if path in self.index.known or _is_record(path) else None
         return stored.note if isinstance(stored, LoadedFile) else None
 
-    def shareable(self, path: str) -> Note | None:
+    def note(self, path: str) -> PublicNote | None:
         """Return the note as a model may see it, or None if it is private.
 
         Lines that came from a private note are masked, so edit only what `Draft.open` gives.
         """
-        note = self.note(path)
-        if note is None or self.is_private(note.path):
+        note = self.note_including_private(path)
+        if note is None or _is_record(note.path) or self.is_private(note.path):
             return None
         if note.path not in self._shared:
-            self._shared[note.path] = self.mask(note)
+            self._shared[note.path] = PublicNote(self.mask(note))
         return self._shared[note.path]
 
     def mask(self, note: Note) -> Note:
@@ -214,7 +232,7 @@ class Snapshot:
         """Return whether a file is unfit to be passed on as it is on disk."""
         if self.is_private(path) or _is_record(fold(path)):
             return True
-        return path in self.index.kinds and isinstance(self.shareable(path), MaskedNote)
+        return path in self.index.kinds and isinstance(self.note(path), MaskedNote)
 
     @cached_property
     def private_text(self) -> PrivateText:
@@ -225,7 +243,7 @@ class Snapshot:
         return on_disk.derived("private text", _private_text)
 
     @cached_property
-    def _shared(self) -> dict[str, Note]:
+    def _shared(self) -> dict[str, PublicNote]:
         return {}
 
     def _leads_to_private(self, home: str, target: str) -> bool:
@@ -260,7 +278,7 @@ class Snapshot:
     def _is_private_itself(self, path: str) -> bool:
         if any(matches(entry, path) for entry in self.settings.private):
             return True
-        note = self.note(path)
+        note = self.note_including_private(path)
         if any(map(self.is_private, self.held_by(path, linked_at_top(note) if note else ()))):
             return True
         if note and "private" not in note.derived:
@@ -306,7 +324,9 @@ class Snapshot:
 
     def with_moves(self, moves: Mapping[str, str]) -> "Snapshot":
         """The vault as it would be with these files moved."""
-        notes = {new: note for old, new in moves.items() if (note := self.note(old))}
+        notes = {
+            new: note for old, new in moves.items() if (note := self.note_including_private(old))
+        }
         edited = {path: note for path, note in self.edited.items() if path not in moves}
         edited |= {new: replace(note, path=new) for new, note in notes.items()}
         origins = {new: old for new, old in self.origins.items() if new not in moves}
@@ -414,7 +434,7 @@ def _private_text(snapshot: Snapshot) -> PrivateText:
         if path not in private and any(leads_to_private(path, target) for target in card.sources)
     ]
     openings: dict[str, set[str]] = {}
-    for note in filter(None, map(snapshot.note, citing)):
+    for note in filter(None, map(snapshot.note_including_private, citing)):
         for opening in openings_in(note, partial(leads_to_private, note.path)):
             openings.setdefault(opening.partition(" ")[0], set()).add(opening)
     return PrivateText(private, citing, openings)

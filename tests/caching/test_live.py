@@ -59,7 +59,7 @@ def test_a_note_made_private_unheard_is_not_shown(empty, vault, tmp_path):
     os.link(empty.root / "Notes/a.md", tmp_path / "elsewhere")
     digests(vault)
     (tmp_path / "elsewhere").write_text("---\nprivate: true\n---\none")
-    assert vault.snapshot().shareable("Notes/a.md") is None
+    assert vault.snapshot().note("Notes/a.md") is None
 
 
 def test_without_events_every_call_looks_at_every_file(empty, vault, monkeypatch):

@@ -113,7 +113,7 @@ RECENT = timedelta(days=90)
 def noted_decisions(snapshot: Snapshot) -> Iterator[Item]:
     """Those in journals and meeting notes, less what is only quoted there."""
     for path, day in days_of(snapshot, snapshot.paths_of(Kind.DAILY, Kind.MEETING)).items():
-        if day and snapshot.today - day <= RECENT and (note := snapshot.shareable(path)):
+        if day and snapshot.today - day <= RECENT and (note := snapshot.note(path)):
             yield from (item for item in decisions_in(snapshot, note, day) if not item.imported)
 
 
@@ -134,7 +134,7 @@ class Evidence:
         self._router = router
         self._baseline = Baseline(snapshot)
         self.skipped: list[str] = []
-        paths, tasks = snapshot.paths_of(*TEMPLATES), snapshot.shareable(TASKS)
+        paths, tasks = snapshot.paths_of(*TEMPLATES), snapshot.note(TASKS)
         self.finished = Finished(snapshot, router, tasks or Note(TASKS, ""))
         if len(paths) >= MANY_NOTES and not self._baseline.is_new:
             memo = routing_cache(snapshot, router, "offers", sorted(books.homes))
@@ -179,7 +179,7 @@ class Evidence:
     def _sources(self, paths: list[str], since: date) -> Iterator[tuple[Note, date]]:
         snapshot = self._snapshot
         for path in (path for path in paths if not snapshot.is_private(path)):
-            note, day = snapshot.note(path), day_of(snapshot, path)
+            note, day = snapshot.note_including_private(path), day_of(snapshot, path)
             if note and day and day <= snapshot.today:
                 yield note, day
             elif not note and (not day or day >= since):
@@ -204,7 +204,9 @@ class Evidence:
         """`Price: 99` under the bullet "Competitor", or where two domains each have a price."""
         assert item.fact
         vocabulary = self._snapshot.settings.vocabulary
-        contexts = (self._snapshot.note(o.home) for o in owners if isinstance(o, Domain))
+        contexts = (
+            self._snapshot.note_including_private(o.home) for o in owners if isinstance(o, Domain)
+        )
         names = ({fact.name for fact in key_facts(note, vocabulary)} for note in contexts if note)
         if len(owners) > 1 and sum(item.fact.name in known for known in names) > 1:
             return True

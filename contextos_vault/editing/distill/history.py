@@ -251,7 +251,7 @@ def redirect_links(draft: Draft, domain: Domain, before: Note, moved: Sequence[M
     }
     if not blocks and not headings:
         return
-    for note in snapshot.notes_of(*(set(Kind) - {Kind.EXEMPT, Kind.CONFLICT})):
+    for note in snapshot.notes_including_private(*(set(Kind) - {Kind.EXEMPT, Kind.CONFLICT})):
         if note.path != context.path and not _ANCHORED.search(note.text.lower()):
             continue
 

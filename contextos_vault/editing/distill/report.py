@@ -172,7 +172,7 @@ class DistillReport:
         live = (project for project in router.projects if project.is_live)
         homes = {*(domain.home for domain in router.domains), *(project.home for project in live)}
         for passage in self.unread.passages:
-            note = snapshot.shareable(passage.path)
+            note = snapshot.note(passage.path)
             if note and homes.isdisjoint(passage.homes) and not passage.is_in_inbox:
                 lines = passage_text(snapshot, passage).split("\n")
                 yield {
@@ -238,7 +238,7 @@ def write_filing_report(draft: Draft, week: date) -> list[str]:
     owners: list[DomainOrProject] = [*domains(snapshot), *projects(snapshot)]
     for owner in owners:
         count = filed_by_week(snapshot, owner)[week]
-        if count and snapshot.shareable(owner.home):
+        if count and snapshot.note(owner.home):
             lines.append(f"- **{owner.name}**: {counted(count, 'change')} filed this week")
     lines, vocabulary = trim_blank(lines), snapshot.settings.vocabulary
     note, section = with_section(open_weekly(draft, week), vocabulary, "context_written")

@@ -90,7 +90,7 @@ class DashboardApi:
 
     def context(self, query: str = "", budget: int | None = None) -> Json:
         snapshot = self._workspace.snapshot()
-        names = [domain.name for domain in domains(snapshot) if snapshot.shareable(domain.context)]
+        names = [domain.name for domain in domains(snapshot) if snapshot.note(domain.context)]
         return comparison(snapshot, query, budget) | {"domains": names}
 
     def map(self) -> Json:

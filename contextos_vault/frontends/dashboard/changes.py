@@ -11,7 +11,6 @@ from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.storage.journal import ChangeRecord, built_on, still_standing
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 MAX_FILES = 300
@@ -75,13 +74,7 @@ def history_view(records: list[ChangeRecord]) -> Iterator[Json]:
 
 
 def _file_view(snapshot: Snapshot, file: FileChange, is_private: bool) -> Json:
-    diff = (
-        ""
-        if is_private
-        else redacted(
-            Change("", (masked_file(snapshot, file),)).diff(), snapshot.settings.never_store
-        )
-    )
+    diff = "" if is_private else snapshot.redact(Change("", (masked_file(snapshot, file),)).diff())
     lines = diff.replace("\r\n", "\n").replace("\r", "\n").split("\n")[2:-1]
     return {
         "path": file.path,

@@ -12,7 +12,6 @@ from contextos_vault.search.context.evaluate import ranked_by_keyword, top_k
 from contextos_vault.search.context.filters import Filters
 from contextos_vault.search.context.results import Candidate, Context
 from contextos_vault.search.index.search_index import with_index
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
@@ -53,7 +52,7 @@ def _ranks(candidates: Sequence[Candidate], stage: str) -> dict[float, int]:
 
 def _top_k(snapshot: Snapshot, query: str, budget: int) -> Json:
     taken = top_k(with_index(snapshot, lambda library: ranked_by_keyword(library, query)), budget)
-    texts = [redacted(passage.text, snapshot.settings.never_store) for passage in taken]
+    texts = [snapshot.redact(passage.text) for passage in taken]
     shares: Counter[str] = Counter()
     for passage, text in zip(taken, texts, strict=True):
         shares[category_of(snapshot, passage.note.path)] += cost_of(text)

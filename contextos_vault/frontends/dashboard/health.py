@@ -52,7 +52,7 @@ def _domains(snapshot: Snapshot, sizes: Sizes) -> Iterator[Json]:
 
 
 def _to_confirm(snapshot: Snapshot, item: Unconfirmed) -> Json:
-    note = snapshot.shareable(item.path)
+    note = snapshot.note(item.path)
     lines = note and lines_to_reject(note, item.line - 1)
     others = [note.lines[n] for n in lines if n != item.line - 1] if note and lines else []
     return {

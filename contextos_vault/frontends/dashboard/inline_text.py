@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from contextos_vault.markdown.text import unescaped
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 Json = dict[str, Any]
@@ -15,7 +14,7 @@ _MARKUP = re.compile(r"\\.|(?P<bold>\*\*)|`(?P<code>[^`]{1,500})`|\[\[(?P<link>[
 
 def spans(snapshot: Snapshot, line: str, source: str = "") -> list[Json]:
     """Each has `text`, and may have `bold`, `code` or the `path` of a note."""
-    line = redacted(line, snapshot.settings.never_store)
+    line = snapshot.redact(line)
     marks = [match for match in _MARKUP.finditer(line) if match.lastgroup]
     stars = [match for match in marks if match["bold"]]
     unpaired = stars[-1] if len(stars) % 2 else None

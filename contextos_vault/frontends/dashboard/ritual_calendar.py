@@ -60,7 +60,7 @@ class _Calendar:
         return {"day": str(day), "state": state, "path": path}
 
     def _by_the_journal(self, ritual: str, path: str) -> str | None:
-        snapshot, note = self._snapshot, self._snapshot.note(path)
+        snapshot, note = self._snapshot, self._snapshot.note_including_private(path)
         if note is None:
             return None
         if block_named(note, "briefing" if ritual == "morning" else f"ritual-{ritual}"):

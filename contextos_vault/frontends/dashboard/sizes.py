@@ -50,7 +50,7 @@ class Sizes:
 def _reported(snapshot: Snapshot) -> Iterator[tuple[str, Point]]:
     weeks = by_day(snapshot, Kind.WEEKLY).items()
     recent = (path for monday, path in weeks if snapshot.today - monday <= LOOK_BACK)
-    for note in filter(None, map(snapshot.shareable, recent)):
+    for note in filter(None, map(snapshot.note, recent)):
         for block in (b for b in generated_blocks(note) if b.name.startswith(FULL_REPORT)):
             lines = note.lines[block.lines.start + 1 : block.lines.stop - 1]
             day = next(filter(None, map(first_iso_date, lines)), None)

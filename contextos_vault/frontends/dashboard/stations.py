@@ -57,7 +57,7 @@ def stations_of(snapshot: Snapshot) -> tuple[list[Domain], list[Station]]:
 
 def _projects(snapshot: Snapshot, router: Router) -> Iterator[Station]:
     for project in sorted(router.projects, key=lambda project: not project.is_live):
-        if note := snapshot.shareable(project.home):
+        if note := snapshot.note(project.home):
             target = f", target {project.target}" if project.target else ""
             lines, is_over = _domain_names(router.of_note(note)), project.status == "shipped"
             yield Station(
@@ -68,7 +68,7 @@ def _projects(snapshot: Snapshot, router: Router) -> Iterator[Station]:
 def _people(snapshot: Snapshot, router: Router, shown: list[Domain]) -> Iterator[Station]:
     """Those whom a context or dashboard links to or names in full, or whose own note names it."""
     notes = {
-        d.name: list(filter(None, map(snapshot.shareable, (d.context, d.dashboard)))) for d in shown
+        d.name: list(filter(None, map(snapshot.note, (d.context, d.dashboard)))) for d in shown
     }
     resolve = snapshot.resolver.resolve
     linked = {
@@ -78,7 +78,7 @@ def _people(snapshot: Snapshot, router: Router, shown: list[Domain]) -> Iterator
         d: f" {words(' '.join(x for n in own for x in n.visible))} " for d, own in notes.items()
     }
     for person in people(snapshot):
-        note = snapshot.note(person.path) or Note(person.path, "")
+        note = snapshot.note_including_private(person.path) or Note(person.path, "")
         full_names = [f" {n} " for n in map(words, (person.name, *person.aliases)) if " " in n]
         lines = {
             d for d in notes if person.path in linked[d] or any(n in texts[d] for n in full_names)
@@ -97,7 +97,7 @@ def _decisions(snapshot: Snapshot, router: Router, shown: list[Domain]) -> list[
     for item, owners in sorted(
         _decided(snapshot, router, shown), key=lambda pair: -pair[0].day.toordinal()
     ):
-        said = redacted(bare_value(item.text), snapshot.settings.never_store)
+        said = snapshot.redact(bare_value(item.text))
         name = unescaped(plain(without_tags(said)))
         doubt = ", not confirmed" if CONFIRM.search(item.text) else ""
         station = Station("decision", name, item.note.path, frozenset(), f"{item.day}{doubt}")
@@ -111,7 +111,7 @@ def _decided(
 ) -> Iterator[tuple[Item, Iterable[DomainOrProject]]]:
     yield from ((item, router.route(item.note, item.lines)) for item in noted_decisions(snapshot))
     for domain in shown:
-        if log := snapshot.shareable(domain.log):
+        if log := snapshot.note(domain.log):
             for entry in log_entries(log):
                 found = decisions_in(snapshot, log, entry.day, entry.section.lines)
                 yield from ((item, {domain}) for item in found)

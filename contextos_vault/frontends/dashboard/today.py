@@ -72,8 +72,8 @@ def unread_view(snapshot: Snapshot, filing: FilingService) -> Json:
 
 def _briefing(snapshot: Snapshot) -> Json:
     path = by_day(snapshot, Kind.DAILY).get(snapshot.today)
-    journal = snapshot.shareable(path) if path else None
-    is_written = bool(path and lines_of_block(snapshot.note(path), "briefing"))
+    journal = snapshot.note(path) if path else None
+    is_written = bool(path and lines_of_block(snapshot.note_including_private(path), "briefing"))
     try:
         spec = load_spec(snapshot, "morning")
         looking = tuple(step for step in spec.steps if step.action in _ONLY_LOOK)

@@ -80,7 +80,7 @@ class ToolHandlers:
         except RepeatedError as repeat:
             served = ToolResult(str(repeat))
         except VaultError as error:
-            message = redacted(for_tools(error.with_hints), snapshot.settings.never_store)
+            message = snapshot.redact(for_tools(error.with_hints))
             message = without_private_names(snapshot, message)
             message = message if error.code in WRITE_FAILURES else clipped(message, _MAX_ERROR)
             raise VaultError(error.code, message) from None
@@ -190,7 +190,9 @@ class ToolHandlers:
         old: str | None = None,
         version: str = "",
     ) -> ToolResult:
-        snapshot.note(note_to_write(snapshot, path))  # read now, to tell old faults from new ones
+        snapshot.note_including_private(
+            note_to_write(snapshot, path)
+        )  # read now, to tell old faults from new ones
         written = self._scribe.edit(
             f"write {path}",
             lambda d: edits.write(d, path, text, section, old, version),
@@ -304,7 +306,7 @@ class ToolHandlers:
         text = redacted("\n".join([*notices, served.text]), never_store)
         text = text if served.paths or served.is_verbatim else without_private_names(snapshot, text)
         notices.clear()
-        notes = list(filter(None, map(snapshot.note, set(served.paths))))
+        notes = list(filter(None, map(snapshot.note_including_private, set(served.paths))))
 
         def count(not_before: float = 0.0) -> None:
             time.sleep(max(not_before - time.monotonic(), 0))

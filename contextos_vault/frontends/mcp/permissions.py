@@ -88,7 +88,9 @@ def require_public(snapshot: Snapshot, path: str) -> None:
 def require_allowed(draft: Draft, *, may_touch_private: bool) -> None:
     """A ritual may write its block into a private journal, and a move may mend a link in one."""
     before, after = draft.original, draft.snapshot
-    changed = (p for p, note in after.edited.items() if note is not before.note(p))
+    changed = (
+        p for p, note in after.edited.items() if note is not before.note_including_private(p)
+    )
     paths = [path for path in changed if not path.startswith(BOOKKEEPING)]
     for path in (*paths, *after.origins, *after.origins.values()):
         if _is_protected(before, path):

@@ -13,7 +13,6 @@ from contextos_vault.vault.content.ritual_specs import Spec, all_specs
 from contextos_vault.vault.content.tasks import open_tasks, overdue_tasks
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.layout import TASKS
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_fitting, fit_lines
 
@@ -36,7 +35,7 @@ def orientation(snapshot: Snapshot, budget: int | None = None, *, rituals: bool 
         *(_rituals(snapshot) if rituals else ()),
         *_about_the_owner(snapshot),
     ]
-    clean = redacted("\n".join(lines), snapshot.settings.never_store).split("\n")
+    clean = snapshot.redact("\n".join(lines)).split("\n")
     how = "Call `context` with a larger `budget`."
     while len(text := fit_lines(clean, token_limit, how)) > MAX_CHARACTERS:
         token_limit = token_limit * 3 // 4
@@ -44,7 +43,7 @@ def orientation(snapshot: Snapshot, budget: int | None = None, *, rituals: bool 
 
 
 def _resume(snapshot: Snapshot) -> list[str]:
-    note = snapshot.shareable(snapshot.layout.resume)
+    note = snapshot.note(snapshot.layout.resume)
     if note is None:
         return []
     lines = [unescaped(line) for line in note.lines[note.properties.end :] if line.strip()]
@@ -54,7 +53,7 @@ def _resume(snapshot: Snapshot) -> list[str]:
 
 
 def _open_things(snapshot: Snapshot) -> list[str]:
-    live = [p for p in projects(snapshot) if p.is_live and snapshot.shareable(p.home)]
+    live = [p for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]
     lines = [_listed("Live projects", [f"{p.name} ({p.status})" for p in live], "Projects/")]
     if tasks := open_tasks(snapshot):
         late = len(overdue_tasks(snapshot))

@@ -134,7 +134,7 @@ class GuardedWriter:
                 continue
             if snapshot.exists(file.path) != (file.after is not None):
                 return False
-            if file.after is not None and (note := snapshot.note(file.path)):
+            if file.after is not None and (note := snapshot.note_including_private(file.path)):
                 before, after = (
                     Counter(split_lines(decode(data or b"").text))
                     for data in (file.before, file.after)

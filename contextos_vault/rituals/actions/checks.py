@@ -38,10 +38,10 @@ _LATER = re.compile(r"\[later: ?([^\[\]]*)\]", re.I)
 def drift(run: Run) -> Done:
     """Where the maps disagree with the folders, or a note with its source of truth."""
     snapshot = run.snapshot
-    contexts = {d.context: d.name for d in domains(snapshot) if snapshot.shareable(d.context)}
+    contexts = {d.context: d.name for d in domains(snapshot) if snapshot.note(d.context)}
     texts: list[str] = []
     for name in ("_context-registry", "_map"):
-        if note := snapshot.shareable(f"{snapshot.layout.system}/system/{name}.md"):
+        if note := snapshot.note(f"{snapshot.layout.system}/system/{name}.md"):
             ends = {
                 link.target: snapshot.resolver.resolve(link.target, note.path)
                 for link in note.links
@@ -80,7 +80,7 @@ def closed_weeks(run: Run) -> Done:
     }
     lines = []
     for week in weeks:
-        note, record = snapshot.note(journals.get(week, "")), recorded.get(week)
+        note, record = snapshot.note_including_private(journals.get(week, "")), recorded.get(week)
         if not note or not is_closed(snapshot, note):
             state = "**never closed**"
         elif record:
@@ -124,7 +124,9 @@ def open_marks(run: Run) -> Done:
     snapshot = run.snapshot
     counts = Counter(item.path for item in unconfirmed(snapshot))
     kinds = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.LOG}
-    notes = (note for note in snapshot.notes_of(*kinds) if "[later:" in note.text.lower())
+    notes = (
+        note for note in snapshot.notes_including_private(*kinds) if "[later:" in note.text.lower()
+    )
     gaps = [
         f"{run.link_to(note.path)}: {run.excerpt(match[1], 80)}"
         for note in notes

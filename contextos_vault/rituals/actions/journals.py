@@ -29,9 +29,9 @@ def rollover(run: Run) -> Done:
     if not earlier:
         raise SkippedError("there is no earlier journal")
     last = max(earlier)
-    if not snapshot.shareable(earlier[last]):
+    if not snapshot.note(earlier[last]):
         run.notices.append("The last journal is private or unreadable, so it does not roll over.")
-    listed = (snapshot.shareable(TASKS) or Note(TASKS, "")).tasks
+    listed = (snapshot.note(TASKS) or Note(TASKS, "")).tasks
     seen = {
         words(task.title)
         for task in listed
@@ -40,7 +40,7 @@ def rollover(run: Run) -> Done:
     lines: list[str] = []
     home = snapshot.layout.daily(run.day)
     for day in (day for day in reversed(earlier) if last - day <= _LOOK_BACK):
-        if note := snapshot.shareable(earlier[day]):
+        if note := snapshot.note(earlier[day]):
             texts = _left_over(snapshot, note, seen, with_prose=day == last)
             copies = [relocated(snapshot, without_tags(text), note.path, home) for text in texts]
             lines += ["", f"From {run.link_to(note.path)}:"] if copies else []

@@ -63,7 +63,7 @@ def suggestion(run: Run) -> Done:
             loads.setdefault(domain.name, Counter())["pressing task"] += 1
     with suppress(SkippedError):
         paths = (event.note for event in events_between(run, run.day, run.day) if event.note)
-        for note in filter(None, map(snapshot.shareable, paths)):
+        for note in filter(None, map(snapshot.note, paths)):
             for domain in domains_of(snapshot, note):
                 loads.setdefault(domain.name, Counter())["meeting"] += 1
     if not loads:

@@ -170,7 +170,7 @@ def _match(run: Run, told: NewMeeting) -> Candidate | None:
     )
     left, is_narrowed = candidates_between(run, told.day, told.day), False
     if not told.title and not told.time:  # too little to say that it is a second part
-        notes = {c: run.snapshot.note(c.note or "") for c in left}
+        notes = {c: run.snapshot.note_including_private(c.note or "") for c in left}
         left = [
             c for c, note in notes.items() if not (note and transcript_links(run.snapshot, note))
         ]

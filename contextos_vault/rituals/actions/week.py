@@ -39,7 +39,7 @@ def last_week(run: Run) -> Done:
     snapshot, monday = run.snapshot, monday_of(run.day)
     paths = [path for day, path in by_day(snapshot, Kind.WEEKLY).items() if day < monday]
     # Weeks away have a report and no more, so the last one that carries something counts.
-    for note in filter(None, map(snapshot.shareable, reversed(paths[-5:]))):
+    for note in filter(None, map(snapshot.note, reversed(paths[-5:]))):
         if carried := _carried_forward(note):
             texts = [
                 relocated(snapshot, t, note.path, snapshot.layout.weekly(monday)) for t in carried
@@ -53,7 +53,7 @@ def last_week(run: Run) -> Done:
 
 def planned_and_done(run: Run) -> Done:
     snapshot, monday, sunday = run.snapshot, monday_of(run.day), sunday_of(run.day)
-    weekly = snapshot.shareable(by_day(snapshot, Kind.WEEKLY).get(monday, ""))
+    weekly = snapshot.note(by_day(snapshot, Kind.WEEKLY).get(monday, ""))
     planned = [without_prefix(line) for line in lines_of_block(weekly, "plan") if line[0] == "-"]
     finished = [title for _, title in finished_between(run, monday, sunday)]
     end = min(sunday, snapshot.today)
@@ -118,7 +118,7 @@ def staleness(run: Run) -> Done:
     lines = [
         f"- {label}: updated {days_ago(age_in_days(snapshot, note) or 0)}"
         for path, limit, label in watched
-        if (note := snapshot.shareable(path)) and is_stale(snapshot, note, limit)
+        if (note := snapshot.note(path)) and is_stale(snapshot, note, limit)
     ]
     return Done(f"{len(lines)} stale", [Part("Stale", lines)])
 
@@ -166,7 +166,12 @@ def registry(run: Run) -> Done:
 def empty_weeks(run: Run) -> Done:
     """Two weeks in which no context or log gained anything mean that the habit has broken."""
     snapshot, since = run.snapshot, monday_of(run.day) - WEEK
-    notes = [n for d in _domains(run) for p in (d.context, d.log) if (n := snapshot.note(p))]
+    notes = [
+        n
+        for d in _domains(run)
+        for p in (d.context, d.log)
+        if (n := snapshot.note_including_private(p))
+    ]
     days = [note.properties.date("updated") for note in notes]
     # The entries that this ritual writes about itself are no news.
     entries = (entry for note in notes for entry in log_entries(note))

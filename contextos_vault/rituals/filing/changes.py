@@ -33,7 +33,7 @@ def hunks_between(before: Snapshot, after: Snapshot) -> list[Hunk]:
     """Return what changed in the notes, without the ledgers and without a context's dates."""
     hunks = []
     for path, note in after.edited.items():
-        old = before.note(path) or Note(path, "")
+        old = before.note_including_private(path) or Note(path, "")
         if note is not old and after.kind(path) is not Kind.GENERATED:
             hunks += _hunks_of(old, note, skip_properties=after.kind(path) is Kind.CONTEXT)
     return hunks

@@ -294,7 +294,7 @@ class Filer:
         snapshot, name = self._draft.snapshot, words(operation.domain)
         if name not in (words(domain.name) for domain in domains(snapshot)):
             for project in projects(snapshot):
-                if words(project.name) == name and snapshot.shareable(project.home):
+                if words(project.name) == name and snapshot.note(project.home):
                     return project
         return self._domain(operation)
 
@@ -323,7 +323,10 @@ class Filer:
     def _require_within_limit(self) -> None:
         snapshot, limit = self._draft.snapshot, self._start.settings.context_limit
         for domain in domains(snapshot):
-            before, after = self._start.note(domain.context), snapshot.note(domain.context)
+            before, after = (
+                self._start.note_including_private(domain.context),
+                snapshot.note_including_private(domain.context),
+            )
             if (
                 before
                 and after

@@ -70,7 +70,7 @@ def fingerprint_for(text: str) -> ForgottenFingerprint:
 
 def places_of(snapshot: Snapshot, fingerprints: Sequence[ForgottenFingerprint]) -> list[Place]:
     places = []
-    for note in snapshot.notes_of(*Kind):
+    for note in snapshot.notes_including_private(*Kind):
         if sentences := _sentences_by_line(note, fingerprints):
             ours, is_private = _toolkit_lines(snapshot, note), snapshot.is_private(note.path)
             public = snapshot.mask(note).lines
@@ -111,7 +111,7 @@ def show_again(draft: Draft, fingerprints: Sequence[ForgottenFingerprint]) -> No
     draft.write(note.path, splice.text())
     never_store = tuple(e for e in snapshot.settings.never_store if e not in fingerprints)
     shown = replace(snapshot, settings=replace(snapshot.settings, never_store=never_store))
-    for source in filter(None, map(shown.shareable, source_paths(shown))):
+    for source in filter(None, map(shown.note, source_paths(shown))):
         if has_forgotten(source.text, fingerprints):
             passages = passages_in(shown, source.path)
             held = [p for p in passages if has_forgotten(written_text(shown, p), fingerprints)]
@@ -121,7 +121,7 @@ def show_again(draft: Draft, fingerprints: Sequence[ForgottenFingerprint]) -> No
 def remove(draft: Draft, fingerprints: Sequence[ForgottenFingerprint], *, own_notes: bool) -> None:
     """Remove the texts from all that the toolkit wrote, and if asked from the owner's notes."""
     before = draft.snapshot
-    for note in before.notes_of(*Kind):
+    for note in before.notes_including_private(*Kind):
         if sentences := _sentences_by_line(note, fingerprints):
             allowed = _editable_lines(note) if own_notes else _toolkit_lines(before, note)
             chosen = {number: spans for number, spans in sentences.items() if number in allowed}
@@ -263,7 +263,7 @@ def _mend_around(note: Note, lines: list[str], number: int, gone: set[int]) -> N
 def _run_records(snapshot: Snapshot) -> Iterator[Note]:
     folder = snapshot.root / RUNS_FOLDER
     for file in sorted(folder.glob("*.json")):
-        if record := snapshot.note(f"{RUNS_FOLDER}/{file.name}"):
+        if record := snapshot.note_including_private(f"{RUNS_FOLDER}/{file.name}"):
             yield record
 
 

@@ -77,7 +77,7 @@ def _apply(
 
 
 def _origin(snapshot: Snapshot, passage: SourcePassage, since: date) -> Origin:
-    note = snapshot.note(passage.path) or Note(passage.path, "")
+    note = snapshot.note_including_private(passage.path) or Note(passage.path, "")
     boxes = [task for task in note.tasks if task.line in passage.lines]
     is_one_box = len(boxes) == 1 and boxes[0].is_open and passage.lines == (boxes[0].line,)
     return Origin(

@@ -91,7 +91,7 @@ def close_promise(draft: Draft, operation: Operation, origin: Origin, status: st
 
 def _was_filed(snapshot: Snapshot, task: Task) -> bool:
     """Return whether a task is a reader's wording, so that replacing it loses nothing typed."""
-    line = (snapshot.note(TASKS) or Note(TASKS, "")).lines[task.line]
+    line = (snapshot.note_including_private(TASKS) or Note(TASKS, "")).lines[task.line]
     written = (
         new for change in stored_changes(snapshot) for hunk in change.hunks for new in hunk.new
     )

@@ -103,7 +103,7 @@ def domain_lines(snapshot: Snapshot, related: RelatedLines, texts: Sequence[str]
     """Return the owner, the domains, the live projects, and the names that the passages may use."""
     listed = (" / ".join([d.name, *aliases_of(snapshot, d)]) for d in related.domains)
     lines = [f"Domains: {', '.join(listed)}"]
-    if live := [p.name for p in projects(snapshot) if p.is_live and snapshot.shareable(p.home)]:
+    if live := [p.name for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]:
         lines.append(f"Projects: {', '.join(live)}")
     if snapshot.settings.name:
         lines.append(f"Owner: {snapshot.settings.name}")
@@ -149,7 +149,7 @@ def _bullet(line: KnownLine) -> str:
 
 def _heading(snapshot: Snapshot, passage: SourcePassage) -> str:
     day = f"{WEEKDAYS[passage.day.weekday()][:3]} {passage.day}" if passage.is_dated else "No date"
-    note, kind = snapshot.note(passage.path), snapshot.kind(passage.path)
+    note, kind = snapshot.note_including_private(passage.path), snapshot.kind(passage.path)
     if note is None or passage.is_in_inbox:
         return "Inbox, written on some recent day:"
     if kind is Kind.LOG:

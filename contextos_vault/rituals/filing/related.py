@@ -15,7 +15,6 @@ from contextos_vault.vault.content.source_passages import SourcePassage, passage
 from contextos_vault.vault.content.statements import Statement, StatementKind, statements_of
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.facts import CONFIRM
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 TASK = "task"
@@ -40,7 +39,7 @@ class RelatedLines:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self.domains = [d for d in domains(snapshot) if snapshot.shareable(d.context)]
+        self.domains = [d for d in domains(snapshot) if snapshot.note(d.context)]
         self.lines = [
             KnownLine(s.kind, domain.name, self._shown(s.text), s.key, _is_marked(snapshot, s))
             for domain in self.domains
@@ -91,7 +90,7 @@ class RelatedLines:
         for line, score in self.scores(passage_text(self._snapshot, passage))[:5]:
             if line.domain:
                 totals[line.domain] = totals.get(line.domain, 0) + score
-        note = self._snapshot.shareable(passage.path)
+        note = self._snapshot.note(passage.path)
         by_people = self._router.suggest(note, passage.lines) if note else None
         if by_people and by_people in (domain.name for domain in self.domains):
             return [by_people]
@@ -102,13 +101,15 @@ class RelatedLines:
         return Router(self._snapshot)
 
     def _shown(self, text: str) -> str:
-        return plain(redacted(text, self._snapshot.settings.never_store))
+        return plain(self._snapshot.redact(text))
 
 
 def _is_marked(snapshot: Snapshot, statement: Statement) -> bool:
     """Return whether a statement itself carries `[confirm]`."""
     domain, lines = statement.domain, statement.lines
-    note = snapshot.note(domain.log if statement.kind is StatementKind.DECISION else domain.context)
+    note = snapshot.note_including_private(
+        domain.log if statement.kind is StatementKind.DECISION else domain.context
+    )
     written = note.lines[lines.start : lines.stop] if note else [""]
     if statement.kind is StatementKind.SENTENCE:
         return bool(CONFIRM.search("\n".join(written)[slice(*statement.span)]))

@@ -15,7 +15,6 @@ from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.facts import CONFIRM, key_value
 from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import clip_to_tokens, count_fitting, count_tokens, line_cost
 
@@ -35,7 +34,7 @@ class Material:
 
     def add(self, label: str, text: str, *, quoted: bool = False, share: float = 1) -> bool:
         """Whether it all fitted in `share` of the room left. Every quoted line begins with ">"."""
-        clean = redacted(text, self._snapshot.settings.never_store)
+        clean = self._snapshot.redact(text)
         lines = trim_blank(clean.splitlines() if quoted else split_lines(clean))
         lines = [line for line in lines if line.strip() or not quoted]
         if not lines:

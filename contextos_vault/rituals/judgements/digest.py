@@ -83,7 +83,7 @@ class Digest(AboutMeeting):
         material.add_note(note, share=0.3)
         usual = domains_of(run.snapshot, note)
         for domain in usual:
-            material.add_facts(run.snapshot.shareable(domain.context))
+            material.add_facts(run.snapshot.note(domain.context))
         quote = None if run.by is Answerer.PERSON else _QUOTE
         action = fields(
             "who",
@@ -175,7 +175,7 @@ def _turns(run: Run, path: str) -> list[Turn]:
     linked = [p for p in transcript_links(snapshot, meeting) if p in snapshot.index.kinds]
     section = snapshot.settings.vocabulary.find(meeting, "raw_transcript")
     if linked:
-        note = snapshot.shareable(linked[-1])
+        note = snapshot.note(linked[-1])
         turns = turns_in(note.lines[note.properties.end :]) if note else []
     else:
         pasted = meeting.lines[section.body : section.end] if section else []

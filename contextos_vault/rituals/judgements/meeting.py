@@ -59,7 +59,7 @@ class Prepare(AboutMeeting):
         material = findings_of(run)
         material.add_note(note, share=0.3, skip=unwritten(snapshot, note))
         for domain in domains_of(snapshot, note):
-            material.add_note(snapshot.shareable(domain.context), share=0.5)
+            material.add_note(snapshot.note(domain.context), share=0.5)
         series, others = earlier_meetings(snapshot, note)
         known = people(snapshot)
         present = (person_called(known, name, "") for name in Meeting(run.day, note).attendees)
@@ -68,7 +68,7 @@ class Prepare(AboutMeeting):
             *(p.path for p in present if p),
             *(h.note.path for h in others),
         ):
-            material.add_note(snapshot.shareable(path), share=0.5)
+            material.add_note(snapshot.note(path), share=0.5)
         prompt = "Prepare this meeting. Add to what was found; do not repeat it."
         return Ask(prompt, material, fields(**{k: list_of(v, most=5) for k, v in _PREP.items()}))
 
@@ -99,7 +99,7 @@ class WhatMattered(AboutMeeting):
         material.add_note(note, share=0.6, skip=unwritten(run.snapshot, note))
         usual = domains_of(run.snapshot, note)
         for domain in usual:
-            material.add_facts(run.snapshot.shareable(domain.context))
+            material.add_facts(run.snapshot.note(domain.context))
         schema = fields(
             "notes",
             notes=text("What mattered most", 2000),

@@ -96,7 +96,5 @@ def written_to(run: Run, path: str) -> str:
 def _with_dashboards(run: Run, material: Material) -> Material:
     listed = open_domains(run.snapshot)
     for number, domain in enumerate(listed):
-        material.add_note(
-            run.snapshot.shareable(domain.dashboard), share=1 / (len(listed) - number)
-        )
+        material.add_note(run.snapshot.note(domain.dashboard), share=1 / (len(listed) - number))
     return material

@@ -70,7 +70,7 @@ class Session(Judgement):
             "Open tasks", "\n".join(f"- {t.title}" for t in open_tasks(run.snapshot)), share=0.3
         )
         for domain in domains_touched(run):
-            material.add_facts(run.snapshot.shareable(domain.context))
+            material.add_facts(run.snapshot.note(domain.context))
         named = domain_field(run)
         may_tick = not run.scene.late and run.by is not Answerer.MODEL
         schema = fields(

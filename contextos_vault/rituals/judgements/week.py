@@ -120,7 +120,7 @@ def _candidates(run: Run) -> list[str]:
     lines = [
         x for _, note in journals_between(snapshot, monday, sunday_of(monday)) for x in note.lines
     ]
-    weekly = snapshot.shareable(by_day(snapshot, Kind.WEEKLY).get(monday, ""))
+    weekly = snapshot.note(by_day(snapshot, Kind.WEEKLY).get(monday, ""))
     pairs = (
         without_prefix(x).partition(": ") for x in (*lines, *lines_of_block(weekly, "reflection"))
     )

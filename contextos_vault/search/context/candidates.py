@@ -109,7 +109,7 @@ def beyond_contexts(snapshot: Snapshot, domains: list[Domain]) -> dict[Passage, 
 
 def _newer_in_log(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
     """Yield what was logged since the context's `updated`. That day counts: it may be later."""
-    context, log = snapshot.shareable(domain.context), snapshot.shareable(domain.log)
+    context, log = snapshot.note(domain.context), snapshot.note(domain.log)
     if context is None or log is None:
         return
     since, vocabulary = context.properties.date("updated") or date.min, snapshot.settings.vocabulary
@@ -130,12 +130,12 @@ def _newer_in_log(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
 
 def _unread(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
     for passage in reversed(unread_queue(snapshot).of(domain)):
-        if note := snapshot.shareable(passage.path):
+        if note := snapshot.note(passage.path):
             yield from _passages_at(note, passage.lines)
 
 
 def _decisions(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
-    if log := snapshot.shareable(domain.log):
+    if log := snapshot.note(domain.log):
         decisions = standing_decisions(log, snapshot.settings.vocabulary)
         yield from _passages_at(log, (decision.line for decision in decisions))
 
@@ -215,7 +215,7 @@ def offers_as_of(
         passages_of(facts),
         facts.text,
     )
-    log = snapshot.shareable(domain.log)
+    log = snapshot.note(domain.log)
     if log is None:
         return context, []
     days = {
@@ -253,7 +253,7 @@ class CandidateFinder:
 
     def offers(self, *, has_query: bool) -> Candidates:
         result, snapshot = self._result, self._snapshot
-        contexts = [(d, note) for d in self._available() if (note := snapshot.shareable(d.context))]
+        contexts = [(d, note) for d in self._available() if (note := snapshot.note(d.context))]
         # A folder, a tag or some days were asked for, and a context may be none of those.
         if not self._filters.is_narrow:
             result.contexts = [self._context_offer(domain, note) for domain, note in contexts]

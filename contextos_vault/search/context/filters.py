@@ -118,7 +118,7 @@ class PassageMetadata:
         is_within = _is_within(self.note_day(path), filters)
         if is_within and not tag:
             return True
-        note = self._snapshot.note(path) or Note(path, "")
+        note = self._snapshot.note_including_private(path) or Note(path, "")
         if tag and not (
             tag in fold(note.text)
             and any(f"{fold(t.name)}/".startswith(f"{tag}/") for t in note.tags)

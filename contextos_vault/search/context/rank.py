@@ -41,7 +41,7 @@ class Ranker:
         votes: dict[Domain, float] = {}
         for match in (match for match in self._matches[:_VOTERS] if match.relevance):
             for domain in self._places.domains(match.one):
-                if self._snapshot.shareable(domain.context):
+                if self._snapshot.note(domain.context):
                     votes[domain] = votes.get(domain, 0) + match.relevance**4
         ranked = sorted(votes, key=votes.__getitem__, reverse=True)[:2]
         return [domain for domain in ranked if votes[domain] >= _RUNNER_UP * votes[ranked[0]]]
@@ -94,7 +94,7 @@ class Ranker:
 
     def _is_news(self, one: IndexedPassage) -> bool:
         day, contexts = self._places.day(one), (d.context for d in self._places.domains(one))
-        updates = map(self._places.note_day, filter(self._snapshot.shareable, contexts))
+        updates = map(self._places.note_day, filter(self._snapshot.note, contexts))
         return day is not None and any(updated and updated < day for updated in updates)
 
     def _with_later_values(self, worths: dict[Match, float]) -> dict[Match, float]:
@@ -117,7 +117,7 @@ class Ranker:
         lines = (without_prefix(line).removeprefix("Fact: ") for line in passage.text.split("\n"))
         said = [fact for line in lines if (fact := key_value(line))]
         for domain in self._places.domains(one) if said else ():
-            context = self._snapshot.shareable(domain.context)
+            context = self._snapshot.note(domain.context)
             if context and day < (context.properties.date("updated") or date.min):
                 standing = {
                     f.name: comparable(f.value)

@@ -8,7 +8,6 @@ from contextos_vault.models.errors import ModelError
 from contextos_vault.search.context.passage_set import PassageSet
 from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.search_index import SearchIndex
-from contextos_vault.vault.secrets import redacted
 
 _EMBEDDED_ON_THE_WAY = 64  # passages: a day's edits, and under a second
 _AROUND = {-2: 0.1, -1: 0.45, 1: 0.25, 2: 0.1}
@@ -18,7 +17,7 @@ _UNRELATED = 0.1  # a cosine that any two texts reach
 class SemanticScorer:
     def __init__(self, library: SearchIndex, query: str, *, wanted: bool) -> None:
         self._library = library
-        self._query = redacted(query, library.snapshot.settings.never_store)
+        self._query = library.snapshot.redact(query)
         self._model, self._vector = "", b""
         try:
             if wanted:

@@ -87,7 +87,7 @@ def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:
         path for path in paths if is_cited and (metadata[path].sources or is_kept_by_toolkit(path))
     ]
     likely += [ROLLUP] if ROLLUP in paths else []
-    notes = map(snapshot.without_loaded_notes().shareable, likely)
+    notes: Iterable[Note | None] = map(snapshot.without_loaded_notes().note, likely)
     return {note.path: note.text for note in notes if isinstance(note, MaskedNote)}
 
 
@@ -99,7 +99,7 @@ def _indexed(snapshot: Snapshot, notes: list[tuple[str, str, str]]) -> list[Inde
         [],
     )
     for key, path, digest in notes:
-        if (note := snapshot.note(path)) and digest_of(note.text) == digest:
+        if (note := snapshot.note_including_private(path)) and digest_of(note.text) == digest:
             record = record_of(note, never_store)
             found.append(Indexed(key, record.entries(), record.packed()))
     return found
@@ -130,7 +130,7 @@ class SearchIndex:
         snapshot = snapshot or self.snapshot
         never_store = snapshot.settings.never_store
         name = ("analysis", never_store)
-        notes = [note for note in map(snapshot.shareable, paths) if note]
+        notes = [note for note in map(snapshot.note, paths) if note]
         keys = {
             note: note_key(note.path, digest_of(note.text), never_store)
             for note in notes

@@ -29,7 +29,7 @@ def unconfirmed(snapshot: Snapshot) -> list[Unconfirmed]:
     marked = (
         path for path in snapshot.paths_of(*_KINDS) if snapshot.metadata[path].has_confirm_mark
     )
-    notes = filter(None, map(snapshot.shareable, marked))
+    notes = filter(None, map(snapshot.note, marked))
     found = (item for note in notes for item in _of(note, _marked_lines(snapshot, note)))
     return [item for item in found if not has_forgotten(item.text, snapshot.settings.never_store)]
 

@@ -84,7 +84,11 @@ def projects(snapshot: Snapshot, *, read_private: bool = False) -> list[Project]
     """Return every project. A private one has only its name and path, unless `read_private`."""
     found = []
     for path in snapshot.paths_of(Kind.PROJECT):
-        note = snapshot.note(path) if read_private or not snapshot.is_private(path) else None
+        note = (
+            snapshot.note_including_private(path)
+            if read_private or not snapshot.is_private(path)
+            else None
+        )
         properties = (note or Note(path, "")).properties
         found.append(
             Project(
@@ -105,7 +109,10 @@ def choice(text: str) -> str:
 
 def aliases_of(snapshot: Snapshot, owner: DomainOrProject) -> list[str]:
     paths = [owner.home, *([owner.dashboard] if isinstance(owner, Domain) else [])]
-    notes = filter(None, (snapshot.note(path) for path in paths if not snapshot.is_private(path)))
+    notes = filter(
+        None,
+        (snapshot.note_including_private(path) for path in paths if not snapshot.is_private(path)),
+    )
     return [alias for note in notes for alias in note.properties.texts("aliases") if words(alias)]
 
 
@@ -152,7 +159,10 @@ def is_stale(snapshot: Snapshot, note: Note, limit: str) -> bool:
 
 def contradictions(snapshot: Snapshot, domain: Domain) -> list[tuple[Fact, list[Fact]]]:
     """Each fact on the dashboard that the context gives otherwise, with the context's values."""
-    dashboard, context = snapshot.note(domain.dashboard), snapshot.note(domain.context)
+    dashboard, context = (
+        snapshot.note_including_private(domain.dashboard),
+        snapshot.note_including_private(domain.context),
+    )
     if not dashboard or not context:
         return []
     dashboard, context = snapshot.mask(dashboard), snapshot.mask(context)

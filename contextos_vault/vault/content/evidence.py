@@ -107,7 +107,10 @@ def routing_cache(
     """Return a cache for what `items_of` and `owners_of` give. All that they read is its basis."""
     owners: list[DomainOrProject] = [*router.domains, *router.projects]
     names = [(o.name, o.home, o.folders, aliases_of(snapshot, o)) for o in owners]
-    templates = (snapshot.note(snapshot.layout.template(name)) for name in TEMPLATES.values())
+    templates = (
+        snapshot.note_including_private(snapshot.layout.template(name))
+        for name in TEMPLATES.values()
+    )
     settings, hints = snapshot.settings, [note and note.text for note in templates]
     whole = repr([settings.text, settings.never_store, snapshot.layout, names, hints, basis])
     metadata, private = snapshot.metadata, snapshot.private_paths

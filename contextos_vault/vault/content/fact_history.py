@@ -51,7 +51,7 @@ class FactValue:
 
 class FactHistory:
     def __init__(self, snapshot: Snapshot, domain: Domain) -> None:
-        context = snapshot.shareable(domain.context)
+        context = snapshot.note(domain.context)
         if context is None:
             reason = why_no_context(snapshot, domain)
             raise InputError(
@@ -62,7 +62,7 @@ class FactHistory:
         self._updated = context.properties.date("updated")
         self._standing = key_facts(context, snapshot.settings.vocabulary)
         self._logged: dict[str, list[FactValue]] = {}
-        log = snapshot.shareable(domain.log) or Note(domain.log, "")
+        log = snapshot.note(domain.log) or Note(domain.log, "")
         for entry in sorted(log_entries(log), key=lambda entry: entry.day or date.min):
             for number in entry.section.lines[1:] if entry.day else ():
                 for value in _values_on(log, number, entry.day):

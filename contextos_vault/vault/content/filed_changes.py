@@ -11,7 +11,6 @@ from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.vault.content.domains import Domain, DomainOrProject
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.privacy import WITHHELD
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -44,7 +43,7 @@ class FiledChange:
     def of(
         cls, snapshot: Snapshot, summary: str, source: str, written: date, hunks: list[Hunk]
     ) -> "FiledChange":
-        said = unescaped(redacted(summary, snapshot.settings.never_store))
+        said = unescaped(snapshot.redact(summary))
         if snapshot.private_text.is_repeated_in(said):
             said = WITHHELD
         return cls("", str(snapshot.today), said, source, hunks, str(written))
@@ -80,7 +79,7 @@ def _is_withheld(snapshot: Snapshot, change: FiledChange) -> bool:
 
 def stored_changes(snapshot: Snapshot) -> list[FiledChange]:
     """Return the record, oldest first. An absent or damaged one is empty."""
-    note = snapshot.note(FILED_CHANGES)
+    note = snapshot.note_including_private(FILED_CHANGES)
     try:
         data = json.loads(note.text if note else "")
         require_known_format(data["format"], FORMAT, FILED_CHANGES)

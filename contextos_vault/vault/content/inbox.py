@@ -47,7 +47,7 @@ class InboxItem:
 
 def inbox_items(snapshot: Snapshot) -> list[InboxItem]:
     """Each bullet with what is under it, and each paragraph, quote, table or block of code."""
-    note = snapshot.shareable(INBOX)
+    note = snapshot.note(INBOX)
     section = snapshot.settings.vocabulary.find(note, "to_process") if note else None
     if not note or not section:
         return []
@@ -65,7 +65,7 @@ def inbox_items(snapshot: Snapshot) -> list[InboxItem]:
 
 def stray_lines(snapshot: Snapshot) -> list[int]:
     """Return where paragraphs begin that are neither waiting nor in a week of the archive."""
-    note = snapshot.shareable(INBOX)
+    note = snapshot.note(INBOX)
     if note is None:
         return []
     waiting = {number for item in inbox_items(snapshot) for number in item.lines}
@@ -81,7 +81,7 @@ def stray_lines(snapshot: Snapshot) -> list[int]:
 
 
 def why_no_inbox(snapshot: Snapshot) -> str | None:
-    note = snapshot.note(INBOX)
+    note = snapshot.note_including_private(INBOX)
     if reason := snapshot.why_unreadable(INBOX):
         return f"{INBOX} cannot be read: {reason}"
     if note is None or snapshot.is_private(INBOX):

@@ -47,7 +47,9 @@ class Gaps:
 
 def day_of(snapshot: Snapshot, path: str) -> date | None:
     """The day that a note is about; a weekly journal's is its Monday."""
-    return _day(snapshot, path, lambda: (snapshot.note(path) or Note(path, "")).properties)
+    return _day(
+        snapshot, path, lambda: (snapshot.note_including_private(path) or Note(path, "")).properties
+    )
 
 
 def days_of(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, date | None]:
@@ -81,7 +83,7 @@ def by_day(snapshot: Snapshot, kind: Kind) -> dict[date, str]:
 
 def last_closed_week(snapshot: Snapshot) -> date | None:
     for monday, path in reversed(by_day(snapshot, Kind.WEEKLY).items()):
-        if (note := snapshot.note(path)) and is_closed(snapshot, note):
+        if (note := snapshot.note_including_private(path)) and is_closed(snapshot, note):
             return monday
     return None
 

@@ -116,7 +116,7 @@ class Ledger:
         self._codes = LineCodes(snapshot.index)
         self.path = snapshot.spelled(f"{stem}.md")
         blank = Note(self.path, _HEADER.format(format=FORMAT, since=first_day))
-        self._note = snapshot.note(self.path) or blank
+        self._note = snapshot.note_including_private(self.path) or blank
         if isinstance(version := self._note.properties.values.get("format"), int):
             require_known_format(version, FORMAT, self._note.path)
         self.is_new = not snapshot.exists(self._note.path)
@@ -126,7 +126,7 @@ class Ledger:
         self._updates: dict[str, _Row] = {}
         self._has_news = False
         self._read_rows(self._note)
-        for copy in snapshot.notes_of(Kind.CONFLICT):  # what another laptop took
+        for copy in snapshot.notes_including_private(Kind.CONFLICT):  # what another laptop took
             if copy.path.startswith((f"{stem} ", f"{stem}.")):
                 self._read_rows(copy)
 
@@ -236,7 +236,7 @@ class Ledger:
 def ledger_notes(snapshot: Snapshot) -> dict[str, Note]:
     """Return the ledgers that distillation takes evidence into, by name."""
     matches = map(_OF_A_DISTILLATION.fullmatch, snapshot.paths_of(Kind.GENERATED))
-    return {m[1]: note for m in matches if m and (note := snapshot.note(m[0]))}
+    return {m[1]: note for m in matches if m and (note := snapshot.note_including_private(m[0]))}
 
 
 @lru_cache(maxsize=20_000)  # one change reads a ledger many times, with few rows changed
@@ -287,7 +287,7 @@ class Baseline:
             return True
         if snapshot.kind(path) is Kind.OTHER:  # no distillation reads it, so none has recorded it
             return True
-        note = snapshot.note(path)
+        note = snapshot.note_including_private(path)
         return note is None or self._added_to(note, day).isdisjoint(lines)
 
     def inside(self, item: Item, since: date) -> Item | None:

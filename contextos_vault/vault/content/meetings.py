@@ -64,12 +64,14 @@ def meetings_on(
 ) -> list[Meeting]:
     """Oldest first."""
     dated = (pair for pair in _dated(snapshot) if since <= pair[0] <= until)
-    return [Meeting(day, snapshot.note(path) or Note(path, "")) for day, path in dated]
+    return [
+        Meeting(day, snapshot.note_including_private(path) or Note(path, "")) for day, path in dated
+    ]
 
 
 def public_meetings(snapshot: Snapshot, since: date, until: date) -> list[Meeting]:
     held = meetings_on(snapshot, since, until)
-    return [meeting for meeting in held if snapshot.shareable(meeting.note.path)]
+    return [meeting for meeting in held if snapshot.note(meeting.note.path)]
 
 
 def series_before(snapshot: Snapshot, title: str, day: date) -> Iterator[Meeting]:
@@ -120,9 +122,7 @@ def _dated(snapshot: Snapshot) -> list[tuple[date, str]]:
 
 
 def _read(snapshot: Snapshot, dated: list[tuple[date, str]]) -> Iterator[Meeting]:
-    return (
-        Meeting(day, note) for day, path in reversed(dated) if (note := snapshot.shareable(path))
-    )
+    return (Meeting(day, note) for day, path in reversed(dated) if (note := snapshot.note(path)))
 
 
 def is_transcript(note: Note) -> bool:

@@ -21,7 +21,11 @@ class Person:
 
 
 def people(snapshot: Snapshot) -> list[Person]:
-    notes = (note for note in snapshot.notes_of(Kind.PERSON) if not snapshot.is_private(note.path))
+    notes = (
+        note
+        for note in snapshot.notes_including_private(Kind.PERSON)
+        if not snapshot.is_private(note.path)
+    )
     return [
         Person(
             name=note.name,
@@ -73,7 +77,7 @@ def known_names(snapshot: Snapshot) -> list[KnownName]:
     """Return the people, the other notes that have aliases, and the glossary's confirmed terms."""
     names = [KnownName(person.name, person.aliases, is_person=True) for person in people(snapshot)]
     paths = dict.fromkeys(path for paths in snapshot.aliases.values() for path in paths)
-    for note in filter(None, map(snapshot.shareable, paths)):
+    for note in filter(None, map(snapshot.note, paths)):
         if snapshot.kind(note.path) is Kind.OTHER:
             names.append(KnownName(note.name, tuple(note.properties.texts("aliases"))))
     names += [KnownName(plain(entry.value), (entry.key,)) for entry in glossary_entries(snapshot)]
@@ -82,6 +86,6 @@ def known_names(snapshot: Snapshot) -> list[KnownName]:
 
 def glossary_entries(snapshot: Snapshot) -> list[Fact]:
     """Return the glossary's `term: meaning` lines, without those marked `[confirm]`."""
-    note = snapshot.shareable(snapshot.layout.glossary)
+    note = snapshot.note(snapshot.layout.glossary)
     entries = facts_in(note, None) if note else []
     return [entry for entry in entries if note and not CONFIRM.search(note.lines[entry.line])]

@@ -42,7 +42,7 @@ class ReviewLists:
                 self._listed.setdefault(note.path, set()).update(lines)
 
     def was_dealt_with(self, passage: SourcePassage) -> bool:
-        note = self._snapshot.note(passage.path) if self.ledgers else None
+        note = self._snapshot.note_including_private(passage.path) if self.ledgers else None
         if note is None:
             return False
         is_listed = not self._listed.get(note.path, set()).isdisjoint(passage.lines)
@@ -64,7 +64,11 @@ def notice_lines(note: Note) -> list[int]:
 
 
 def homes_with_notice(snapshot: Snapshot) -> list[Note]:
-    return [note for note in snapshot.notes_of(Kind.CONTEXT, Kind.PROJECT) if notice_lines(note)]
+    return [
+        note
+        for note in snapshot.notes_including_private(Kind.CONTEXT, Kind.PROJECT)
+        if notice_lines(note)
+    ]
 
 
 def review_list_of(home: str) -> str:
@@ -72,11 +76,11 @@ def review_list_of(home: str) -> str:
 
 
 def _listed_lines(snapshot: Snapshot, path: str) -> Iterator[tuple[Note, set[int]]]:
-    listing = snapshot.note(path)
+    listing = snapshot.note_including_private(path)
     for row in filter(None, map(_ROW.fullmatch, listing.lines if listing else ())):
         link = next(links_in(row[1], row[1]), None)
         source = link and snapshot.resolver.resolve(link.target, path)
-        note = snapshot.note(source) if source else None
+        note = snapshot.note_including_private(source) if source else None
         if link and note:
             codes = (row[2] or "").split()
             lines = {n for n, line in enumerate(note.lines) if line and fingerprint(line) in codes}

@@ -78,7 +78,7 @@ def spec_notes(snapshot: Snapshot) -> dict[str, Note | str]:
     """Each ritual's note, or the path of one that cannot be read. The vault's own come first."""
     found: dict[str, Note | str] = dict(_built_in())
     for path in snapshot.paths_of(Kind.RITUAL):
-        found[_name_of(path)] = snapshot.note(path) or path
+        found[_name_of(path)] = snapshot.note_including_private(path) or path
     return found
 
 

@@ -61,7 +61,7 @@ class Router:
         found = named | (labelled or self._above(note, lines[0]))
         if not any(isinstance(owner, Domain) for owner in found):
             meetings = (p for p in linked if self._snapshot.kind(p) is Kind.MEETING)
-            notes = filter(None, map(self._snapshot.shareable, meetings))
+            notes = filter(None, map(self._snapshot.note, meetings))
             found = found.union(self.named_in(text), *map(self.of_note, notes))
         return found
 
@@ -163,9 +163,7 @@ class Router:
         """For each person, the names they go by and the domains whose notes link to them."""
         linked: dict[str, set[str]] = {}
         for domain in self.domains:
-            for note in filter(
-                None, map(self._snapshot.shareable, (domain.home, domain.dashboard))
-            ):
+            for note in filter(None, map(self._snapshot.note, (domain.home, domain.dashboard))):
                 for path in self._linked_files(note, range(len(note.lines))):
                     linked.setdefault(path, set()).add(domain.name)
         known = people(self._snapshot)

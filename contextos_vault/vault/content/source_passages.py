@@ -88,7 +88,7 @@ def passage_text(snapshot: Snapshot, passage: SourcePassage) -> str:
 
 def written_text(snapshot: Snapshot, passage: SourcePassage) -> str:
     """Return a public passage with nothing masked."""
-    note = snapshot.shareable(passage.path)
+    note = snapshot.note(passage.path)
     if note is None or passage.lines[-1] >= len(note.lines):
         return ""
     return "".join(_parts(note, passage.lines)[passage.part : passage.part + 1])
@@ -96,7 +96,11 @@ def written_text(snapshot: Snapshot, passage: SourcePassage) -> str:
 
 def source_link(snapshot: Snapshot, passage: SourcePassage) -> str:
     """Return a link to the passage's note. A log is long, so its entry is named too."""
-    log = snapshot.note(passage.path) if snapshot.kind(passage.path) is Kind.LOG else None
+    log = (
+        snapshot.note_including_private(passage.path)
+        if snapshot.kind(passage.path) is Kind.LOG
+        else None
+    )
     around = log.sections_around(passage.lines[0]) if log else []
     entry = next((section.title for section in around if section.level == ENTRY_LEVEL), "")
     return snapshot.resolver.link_to(passage.path, entry)
@@ -105,7 +109,7 @@ def source_link(snapshot: Snapshot, passage: SourcePassage) -> str:
 def passages_in(snapshot: Snapshot, path: str) -> list[SourcePassage]:
     """Return the passages of one note, read from its text."""
     is_source = is_dated_note(snapshot, path) or snapshot.kind(path) is Kind.LOG
-    note = snapshot.note(path) if is_source else None
+    note = snapshot.note_including_private(path) if is_source else None
     if note is None:
         return []
     rows = _rows_of(replace(snapshot, today=date.max), Router(snapshot), note)
@@ -157,7 +161,7 @@ def _read(
     # What is cached must not depend on the day.
     snapshot = replace(snapshot, today=date.max).without_loaded_notes()
     router, found = Router(snapshot), []
-    for note in filter(None, map(snapshot.note, paths)):
+    for note in filter(None, map(snapshot.note_including_private, paths)):
         rows = _rows_of(snapshot, router, note)
         linked = linked_names(note, range(len(note.lines))) if rows else ()
         found.append((note.path, digest_of(note.text), linked, rows))

@@ -27,7 +27,6 @@ from contextos_vault.vault.facts import SOURCE, bare_value, key_facts, open_ques
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.privacy import WITHHELD
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens, note_tokens
 
@@ -62,7 +61,7 @@ class Statement:
 
 def statements_of(snapshot: Snapshot, domain: Domain) -> list[Statement]:
     """Return the statements of a public domain, without any that is forgotten or withheld."""
-    context, log = snapshot.shareable(domain.context), snapshot.shareable(domain.log)
+    context, log = snapshot.note(domain.context), snapshot.note(domain.log)
     if context is None:
         return []
     vocabulary, found = snapshot.settings.vocabulary, []
@@ -114,7 +113,7 @@ def the_one_meant(
     fitting = matching(wanted, candidates, text_of)
     if len(fitting) == 1:
         return fitting[0]
-    shown = [redacted(text_of(c), snapshot.settings.never_store) for c in fitting or candidates]
+    shown = [snapshot.redact(text_of(c)) for c in fitting or candidates]
     if fitting:
         options = "; ".join(f'"{clipped(text, 80)}"' for text in shown[:_MAX_NAMED])
         message = f'More than one {what} has "{wanted}": {options}. Give more of its words.'
@@ -157,7 +156,10 @@ _COMMON_SHARE = 0.2  # a word in more of the recent lines than this tells nothin
 
 def tokens_to_retire(snapshot: Snapshot, domain: Domain) -> int:
     """Return how many tokens should leave the context: none unless it is near its limit."""
-    context, limit = snapshot.note(domain.context), snapshot.settings.context_limit
+    context, limit = (
+        snapshot.note_including_private(domain.context),
+        snapshot.settings.context_limit,
+    )
     tokens = note_tokens(context) if context else 0
     return tokens - int(AIM * limit) if tokens > NEAR * limit else 0
 
@@ -191,9 +193,7 @@ def first_to_retire(snapshot: Snapshot, domain: Domain, tokens: int) -> list[Sta
 def _recent_lines(snapshot: Snapshot) -> list[tuple[date, set[str]]]:
     found = []
     for path, day in days_of(snapshot, dated_notes(snapshot)).items():
-        note = (
-            day and snapshot.today - _RECENT <= day <= snapshot.today and snapshot.shareable(path)
-        )
+        note = day and snapshot.today - _RECENT <= day <= snapshot.today and snapshot.note(path)
         if day and note:
             skip = generated_lines(note)
             lines = (line for number, line in enumerate(note.visible) if number not in skip)

@@ -26,7 +26,6 @@ from contextos_vault.vault.content.unread import UnreadQueue, unread_queue
 from contextos_vault.vault.facts import confirm_lines
 from contextos_vault.vault.forgotten import ForgottenFingerprint, rows_in
 from contextos_vault.vault.layout import TASKS
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
 
@@ -64,7 +63,7 @@ def why_no_context(snapshot: Snapshot, domain: Domain) -> str | None:
 
 
 def _health_of(snapshot: Snapshot, domain: Domain) -> DomainHealth:
-    note = snapshot.shareable(domain.context)
+    note = snapshot.note(domain.context)
     if note is None:
         return DomainHealth(domain.name, problem=why_no_context(snapshot, domain))
     return DomainHealth(
@@ -145,7 +144,7 @@ def vault_status(snapshot: Snapshot, waiting_runs: dict[str, str], problems: lis
 
 def hidden_fingerprints(snapshot: Snapshot) -> list[ForgottenFingerprint]:
     """Return those of the texts that an assistant has hidden, and no person has confirmed."""
-    note = snapshot.note(snapshot.layout.forgotten)
+    note = snapshot.note_including_private(snapshot.layout.forgotten)
     return [row.fingerprint for row in rows_in(note.lines if note else []) if not row.is_confirmed]
 
 
@@ -171,7 +170,7 @@ def page_path(snapshot: Snapshot, name: str) -> str:
 
 def map_lines(snapshot: Snapshot) -> list[str]:
     pairs = zip(domains(snapshot), domain_health(snapshot), strict=True)
-    live = [p for p in projects(snapshot) if p.is_live and snapshot.shareable(p.home)]
+    live = [p for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]
     groups = {
         "Domains": [_domain_line(snapshot, domain, health) for domain, health in pairs],
         "Live projects": [_project_line(snapshot, project) for project in live],
@@ -186,7 +185,7 @@ def map_lines(snapshot: Snapshot) -> list[str]:
 
 
 def _domain_line(snapshot: Snapshot, domain: Domain, health: DomainHealth) -> str:
-    note = snapshot.shareable(domain.context)
+    note = snapshot.note(domain.context)
     if note is None:
         return f"- {escape(domain.name)}: {escape(str(health.problem))}"
     updated = note.properties.date("updated")
@@ -195,7 +194,7 @@ def _domain_line(snapshot: Snapshot, domain: Domain, health: DomainHealth) -> st
     state += [f"{health.confirms} to confirm"] if health.confirms else []
     state += [f"{health.unreviewed} unread"] if health.unreviewed else []
     costs = _costs(snapshot, domain.context)
-    if log := snapshot.shareable(domain.log):
+    if log := snapshot.note(domain.log):
         costs.append(f"its `_log.md` {note_tokens(log):,}")
     names = " / ".join([domain.name, *dict.fromkeys(aliases_of(snapshot, domain))])
     return f"- {escape(names)} ({', '.join(state)}): {'; '.join(costs)}"
@@ -207,7 +206,7 @@ def _project_line(snapshot: Snapshot, project: Project) -> str:
 
 
 def _costs(snapshot: Snapshot, path: str) -> list[str]:
-    note = snapshot.shareable(path)
+    note = snapshot.note(path)
     return (
         [f"{shown_path(snapshot, note.path)} {counted(note_tokens(note), 'token')}"] if note else []
     )
@@ -215,5 +214,5 @@ def _costs(snapshot: Snapshot, path: str) -> list[str]:
 
 def shown_path(snapshot: Snapshot, path: str) -> str:
     """As code where that is safe, since a reader has to copy the path exactly."""
-    path = redacted(path, snapshot.settings.never_store).encode(errors="replace").decode()
+    path = snapshot.redact(path).encode(errors="replace").decode()
     return escape(path) if _UNSAFE_IN_CODE.search(path) else f"`{path}`"

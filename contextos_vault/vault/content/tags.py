@@ -29,7 +29,9 @@ def known_tags(snapshot: Snapshot) -> set[str]:
         "status": load_schema("project")["properties"]["status"]["enum"],
     }
     tags = [f"{family}/{name}" for family, names in families.items() for name in names]
-    if rules := snapshot.note(f"{snapshot.layout.system}/rules/_rules-tagging.md"):
+    if rules := snapshot.note_including_private(
+        f"{snapshot.layout.system}/rules/_rules-tagging.md"
+    ):
         listed = (match[1] or match[2] for match in _LISTED_TAG.finditer(rules.text))
         tags += [tag for tag in listed if tag != "domain/*"]
     return {

@@ -22,7 +22,7 @@ _TELLING_LETTERS = 40
 
 def open_tasks(snapshot: Snapshot) -> list[Task]:
     """Those with a due date first, soonest first."""
-    note = snapshot.shareable(TASKS)
+    note = snapshot.note(TASKS)
     never_store, tasks = snapshot.settings.never_store, open_in(note) if note else []
     tasks = [task for task in tasks if not has_forgotten(task.description, never_store)]
     return sorted(tasks, key=lambda task: task.due or date.max)

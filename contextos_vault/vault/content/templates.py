@@ -62,7 +62,7 @@ def domain_file(kind: str, domain: str, day: date) -> str:
 
 def new_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
     """From the vault's own template, unless that would leave blanks for a person to fill."""
-    if own := snapshot.note(snapshot.layout.template(name)):
+    if own := snapshot.note_including_private(snapshot.layout.template(name)):
         note = Note(own.path, fill(own.text, day, {"title": title}))
         unfinished = any(placeholders(note)) or _FIELD.search(note.text) or "<%" in note.text
         if not unfinished and not note.properties.error:
@@ -85,6 +85,6 @@ def _as_private_as_template(snapshot: Snapshot, name: str, text: str) -> str:
 
 def unwritten_lines(snapshot: Snapshot, note: Note, template_name: str) -> set[int]:
     """The lines that nobody wrote: generated ones, and the hints that the template left."""
-    template = snapshot.note(snapshot.layout.template(template_name))
+    template = snapshot.note_including_private(snapshot.layout.template(template_name))
     hints = {line.strip() for line in template.lines} if template else set()
     return generated_lines(note) | {n for n, line in enumerate(note.lines) if line.strip() in hints}

@@ -91,13 +91,16 @@ def read_ledger(snapshot: Snapshot) -> Ledger:
         days = [first_day(snapshot, domain, closed) for domain in domains(snapshot)]
         # If the ledgers are lost, the first report still tells when the toolkit was in use.
         weekly = by_day(snapshot, Kind.WEEKLY).items()
-        days += islice((d for d, p in weekly if block_named(snapshot.note(p), FULL_REPORT)), 1)
+        days += islice(
+            (d for d, p in weekly if block_named(snapshot.note_including_private(p), FULL_REPORT)),
+            1,
+        )
     return Ledger(snapshot, "read", min(days, default=snapshot.today))
 
 
 def first_day(snapshot: Snapshot, owner: DomainOrProject, closed: date | None) -> date:
     """Return the first day whose notes may be news to a domain or project that has no ledger."""
-    home = snapshot.note(owner.home)
+    home = snapshot.note_including_private(owner.home)
     updated = home.properties.date("updated") if home else None
     if closed:
         return min(closed + WEEK, snapshot.today, (updated or date.max - _DAY) + _DAY)
@@ -170,7 +173,7 @@ def _inbox_passages(snapshot: Snapshot) -> Iterator[tuple[SourcePassage, str]]:
 
 
 def _questions(snapshot: Snapshot) -> dict[str, str]:
-    note = snapshot.note(snapshot.layout.questions)
+    note = snapshot.note_including_private(snapshot.layout.questions)
     rows = filter(None, map(QUESTION_ROW.fullmatch, note.lines if note else ()))
     return {row["id"]: row["text"] for row in rows}
 

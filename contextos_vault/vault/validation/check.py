@@ -77,7 +77,7 @@ def _faults(
     snapshot: Snapshot, chosen: Iterable[Rule], path: str
 ) -> Iterator[tuple[Rule, Violation]]:
     kind = snapshot.kind(path)
-    note = snapshot.note(path) if path in snapshot.index.kinds else None
+    note = snapshot.note_including_private(path) if path in snapshot.index.kinds else None
     for rule in chosen:
         if rule.check_path:
             for fault in rule.check_path(snapshot, path):
@@ -101,7 +101,7 @@ def _levels_set(snapshot: Snapshot, rule: Rule) -> list[str | None]:
 
 def _said(snapshot: Snapshot, rule: Rule, fault: Violation) -> str:
     """A finding may be shown to a model, so it never quotes a private note or a secret."""
-    note, never_store = snapshot.note(fault.path), snapshot.settings.never_store
+    note, never_store = snapshot.note_including_private(fault.path), snapshot.settings.never_store
     if note and snapshot.is_private(fault.path):
         return f"{rule.description} The note is private, so open it to see more."
     line = "".join(note.lines[fault.line : fault.line + 1]) if note else ""

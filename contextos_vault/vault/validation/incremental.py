@@ -106,7 +106,7 @@ def _checked_while_carding(snapshot: Snapshot) -> dict[str, Checked]:
 
 def _basis(snapshot: Snapshot) -> str:
     """What any note may be judged by."""
-    files = map(snapshot.note, snapshot.settings.schemas.values())
+    files = map(snapshot.note_including_private, snapshot.settings.schemas.values())
     tags = sorted(known_tags(snapshot)) if snapshot.layout.is_contextos else None
     settings, schemas = snapshot.settings, [file and file.text for file in files]
     return repr([settings.text, settings.never_store, snapshot.layout, tags, schemas])
@@ -146,7 +146,12 @@ def _card_and_check(
     snapshot, results = snapshot.without_loaded_notes(), []
     for path in paths:
         snapshot.stored(path, once=len(snapshot.index.kinds) > _MORE_THAN_ARE_KEPT)
-        card, checked = metadata_of(note) if (note := snapshot.note(path)) else NoteMetadata(), None
+        card, checked = (
+            metadata_of(note)
+            if (note := snapshot.note_including_private(path))
+            else NoteMetadata(),
+            None,
+        )
         with suppress(CardsNeededError):  # as for the advice on a broken link
             checked = _checked(snapshot, path, card.digest)
         results.append((path, card, checked))
@@ -156,7 +161,7 @@ def _card_and_check(
 def _check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Checked]]:
     snapshot, results = snapshot.without_loaded_notes(), []
     for path in paths:
-        digest = digest_of(note.text) if (note := snapshot.note(path)) else ""
+        digest = digest_of(note.text) if (note := snapshot.note_including_private(path)) else ""
         digest = digest if digest == snapshot.metadata[path].digest else _SAVED_MEANWHILE
         results.append((path, _checked(snapshot, path, digest)))
     return results
@@ -164,7 +169,7 @@ def _check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Checked]]:
 
 def _checked(snapshot: Snapshot, path: str, digest: str) -> Checked:
     found = {(f.rule, str(f.severity), f.line, f.message) for f in note_findings(snapshot, path)}
-    note = snapshot.note(path)
+    note = snapshot.note_including_private(path)
     links = note.visible_links if note and snapshot.kind(path) in CHECKED_KINDS else ()
     linked = name_codes({link.target for link in links})
     anchored = name_codes({link.target for link in links if link.anchor})
@@ -179,5 +184,5 @@ def _agrees(snapshot: Snapshot, log: Note) -> bool:
 
 
 def _seals_digest(snapshot: Snapshot, log: str) -> str:
-    file = snapshot.note(seal_path(log))
+    file = snapshot.note_including_private(seal_path(log))
     return digest_of(file.text) if file else "none"

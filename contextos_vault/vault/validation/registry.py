@@ -97,7 +97,7 @@ def level_of(snapshot: Snapshot, rule: Rule, path: str) -> str:
     for pattern, levels in snapshot.settings.overrides.items():
         if rule.name in levels and matches(pattern, path):
             level = levels[rule.name]
-    note = snapshot.note(path) if path in snapshot.index.kinds else None
+    note = snapshot.note_including_private(path) if path in snapshot.index.kinds else None
     own = own_levels(note).get(rule.name) if note else None
     return own if own in LEVELS else level
 

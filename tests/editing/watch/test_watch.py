@@ -161,9 +161,9 @@ def test_each_refresh_finds_what_a_full_validation_finds(folder):
 
 def test_unchanged_notes_are_not_parsed_again(folder):
     tracker = Tracker(folder.root, DAY)
-    before = tracker.refresh(()).snapshot.note(CONTEXT)
+    before = tracker.refresh(()).snapshot.note_including_private(CONTEXT)
     folder.write("a.md", "New.\n")
-    assert tracker.refresh(()).snapshot.note(CONTEXT) is before
+    assert tracker.refresh(()).snapshot.note_including_private(CONTEXT) is before
 
 
 def test_a_save_by_rename_is_reported_in_the_notes_that_link_to_it(folder, start):

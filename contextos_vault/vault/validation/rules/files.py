@@ -31,7 +31,7 @@ def file_unreadable(snapshot: Snapshot, path: str) -> Iterator[Violation]:
         yield Violation(path, 0, f"This note cannot be read: {reason}.")
     elif (
         snapshot.kind(path) in CHECKED_KINDS
-        and (note := snapshot.note(path))
+        and (note := snapshot.note_including_private(path))
         and (line := note.too_deep_at) is not None
     ):
         said = f"Lists or quotes nest more than {MAX_DEPTH} deep, so what follows may be misread."
@@ -74,7 +74,11 @@ def sync_conflict(snapshot: Snapshot, path: str) -> Iterator[Violation]:
     if kind is not Kind.EXEMPT and CONFLICT_COPY.search(path):
         advice = "Merge what you need into the original, then delete the copy."
         yield Violation(path, 0, f"This is a conflict copy, and nothing in it counts. {advice}")
-    elif kind is not Kind.EXEMPT and (note := snapshot.note(path)) and ">>>>>>>" in note.text:
+    elif (
+        kind is not Kind.EXEMPT
+        and (note := snapshot.note_including_private(path))
+        and ">>>>>>>" in note.text
+    ):
         shown = [*note.lines[: note.properties.end], *note.visible[note.properties.end :]]
         for number in (n for n, line in enumerate(shown) if line.startswith("<<<<<<<")):
             yield Violation(path, number, "A merge conflict. Keep one side and delete the markers.")

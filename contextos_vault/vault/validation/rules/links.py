@@ -28,7 +28,7 @@ def link_broken_anchor(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A link names a heading or block that its note does not have."""
     for link in (link for link in _doubtful_links(snapshot, note) if link.anchor.strip("#")):
         path = snapshot.resolver.resolve(link.target, note.path)
-        target = snapshot.note(path) if path in snapshot.index.kinds else None
+        target = snapshot.note_including_private(path) if path in snapshot.index.kinds else None
         if not target or target.anchor_line(link.anchor) is not None:
             continue
         if link.anchor.startswith("[^") and fold(link.anchor.strip("[]")) in definitions(target):

@@ -42,7 +42,7 @@ def project_misfiled(snapshot: Snapshot) -> Iterator[Violation]:
 @vault_rule("project-rollup", Severity.WARNING)
 def project_rollup(snapshot: Snapshot) -> Iterator[Violation]:
     """The table in `Projects/_projects-index.md` disagrees with the project folders."""
-    note = snapshot.note(ROLLUP)
+    note = snapshot.note_including_private(ROLLUP)
     if not note or not snapshot.layout.is_contextos:
         return
     known = projects(snapshot)
@@ -67,5 +67,7 @@ def project_rollup(snapshot: Snapshot) -> Iterator[Violation]:
 
 def _readable(snapshot: Snapshot) -> Iterator[tuple[Project, Note]]:
     return (
-        (p, note) for p in projects(snapshot, read_private=True) if (note := snapshot.note(p.home))
+        (p, note)
+        for p in projects(snapshot, read_private=True)
+        if (note := snapshot.note_including_private(p.home))
     )

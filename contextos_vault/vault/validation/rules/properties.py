@@ -82,7 +82,7 @@ def property_form(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 def _against_own(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     for pattern, path in snapshot.settings.schemas.items():
         if matches(pattern, note.path) and snapshot.kind(note.path) is not Kind.README:
-            file = snapshot.note(path)
+            file = snapshot.note_including_private(path)
             try:
                 if file is None:
                     raise ValueError("it is not a readable file in the vault")
