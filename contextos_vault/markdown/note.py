@@ -1,16 +1,16 @@
 """A note's text and what can be read from it. Each part is parsed when first asked for."""
 
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from posixpath import basename
-from typing import Any
 
 from contextos_vault.markdown.blocks import MAX_DEPTH, Block, Structure
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import Link, anchor_key, links_in, may_link
 from contextos_vault.markdown.masking import Masks
+from contextos_vault.markdown.memoize import Memoized
 from contextos_vault.markdown.properties import Properties, read_properties
 from contextos_vault.markdown.tags import TAG, Tag, tags_in
 from contextos_vault.markdown.tasks import Task, task_in
@@ -41,7 +41,7 @@ class Section:
 
 
 @dataclass(frozen=True, eq=False)
-class Note:
+class Note(Memoized):
     path: str
     text: str
     task_statuses: Mapping[str, str] | None = None
@@ -49,11 +49,6 @@ class Note:
     @property
     def name(self) -> str:
         return basename(self.path)[: -len(".md")]
-
-    @cached_property
-    def derived(self) -> dict[Hashable, Any]:
-        """What others work out from this text, which so lasts as long as the note."""
-        return {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -147,10 +142,6 @@ class Note:
         """From an earlier parse of this very text."""
         if "top_blocks" not in vars(self):
             vars(self).update(top_blocks=top_blocks, frame=list(frame))
-
-    def forget_derived(self) -> None:
-        """It refers back to the note, which would otherwise wait long for the collector."""
-        vars(self).pop("derived", None)
 
     def section_at(self, line: int) -> Section | None:
         """The innermost section that holds `line`."""

@@ -110,7 +110,7 @@ class MetadataCache:
             )
             only_dirty = only_dirty and earlier._only_dirty
         self._only_dirty: bool = only_dirty and self._earlier is not None
-        self.derived: dict[Hashable, Any] = {}  # what others work out from these cards alone
+        self.results: dict[Hashable, Any] = {}  # for `Snapshot.cached`
 
     def is_outdated(self) -> bool:
         """Whether a note has another text than the cards that later answers would build on."""
@@ -124,7 +124,7 @@ class MetadataCache:
 
     def __getstate__(self) -> dict[str, Any]:
         """As it is sent to another process."""
-        return {"_metadata": self.metadata, "index": self.index, "derived": {}}
+        return {"_metadata": self.metadata, "index": self.index, "results": {}}
 
     @property
     def metadata(self) -> dict[str, NoteMetadata]:
@@ -176,10 +176,10 @@ class Unmade(MetadataCache):
     """Stands in for a catalog while its cards are being made."""
 
     def __init__(self) -> None:
-        self.derived = {}
+        self.results = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"derived": {}}
+        return {"results": {}}
 
     @property
     def metadata(self) -> dict[str, NoteMetadata]:
@@ -253,7 +253,7 @@ class ParsedNoteCache:
     def _drop(self, path: str) -> None:
         stored = self._files.pop(path)
         self._used -= len(stored.data) + _A_NOTE
-        stored.note.forget_derived()
+        stored.note.clear_cached()
 
 
 parsed_note_cache = ParsedNoteCache()

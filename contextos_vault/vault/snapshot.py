@@ -1,13 +1,14 @@
 """A vault at one moment. A file is read when first asked for, and never read again."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+from contextos_vault.markdown.memoize import Arguments, T
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.change import BOOKKEEPING
@@ -48,8 +49,6 @@ from contextos_vault.vault.withholding import (
     openings_in,
     withheld_lines,
 )
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +106,12 @@ class Snapshot:
         """Return a copy that holds no note, to limit memory in long loops."""
         lighter = replace(self, _stored={})
         if self.edited or self.origins:
-            vars(lighter)["metadata"] = self.metadata
+            vars(lighter).update(metadata=self.metadata, _planned_results=self._planned_results)
         return lighter
 
     def __getstate__(self) -> dict[str, Any]:
         """As it is sent to another process."""
-        return {**vars(self.without_loaded_notes())}
+        return {**vars(self.without_loaded_notes()), "_planned_results": {}}
 
     @property
     def resolver(self) -> Resolver:
@@ -132,36 +131,38 @@ class Snapshot:
             for path in self.index.kinds
         }
 
-    def derived(self, name: str, work: Callable[["Snapshot"], T]) -> T:
-        """What depends only on the cards and the settings is worked out once for them."""
+    def cached(self, compute: Callable[["Snapshot", *Arguments], T], *arguments: *Arguments) -> T:
+        """Return `compute(self, *arguments)`, shared by snapshots of the same notes and settings.
+
+        If the result depends on the day, pass the day as an argument.
+        """
+        key = (compute, *arguments)
         if self.edited or self.origins:
-            known = self.index.derived.get(name)
-            if not known or known[0] is not self.metadata:
-                known = self.index.derived[name] = self.metadata, work(self)
+            results, state = self._planned_results, None
         else:
-            known = self.metadata_cache.derived.get(name)
-            if not known or known[0] != (self.settings, self.layout):
-                known = self.metadata_cache.derived[name] = (self.settings, self.layout), work(self)
-        found: T = known[1]
+            results, state = self.metadata_cache.results, (self.settings, self.layout)
+        if key not in results or results[key][0] != state:
+            results[key] = state, compute(self, *arguments)
+        found: T = results[key][1]
         return found
+
+    @cached_property
+    def _planned_results(self) -> dict[Hashable, Any]:
+        return {}
 
     @property
     def private_paths(self) -> set[str]:
         """By the cards. `is_private` has the last word on a note that is to be shown."""
-        return self.derived("private", _private_paths)
+        return self.cached(_private_paths)
 
     @property
     def aliases(self) -> dict[str, list[str]]:
         """The notes that have each alias, by its folded form."""
-        return self.derived("aliases", _aliases)
+        return self.cached(_aliases)
 
     def spelled(self, path: str) -> str:
-        """`path` as the disk spells it, or as far as it exists."""
-        if path in self.index.known:
-            return path
-        folder, _, name = path.rpartition("/")
-        found = self.index.spellings.get(fold(path))
-        return found or (f"{self.spelled(folder)}/{name}" if folder else path)
+        """Return `path` as the disk spells it, as far as it exists."""
+        return self.index.spelled(path)
 
     def exists(self, path: str) -> bool:
         return self.spelled(path) in self.index.known
@@ -240,7 +241,7 @@ class Snapshot:
         on_disk = self
         if self.edited or self.origins:
             on_disk = replace(self, index=self.metadata_cache.index, edited={}, origins={})
-        return on_disk.derived("private text", _private_text)
+        return on_disk.cached(_private_text)
 
     @cached_property
     def _shared(self) -> dict[str, PublicNote]:
@@ -281,9 +282,7 @@ class Snapshot:
         note = self.note_including_private(path)
         if any(map(self.is_private, self.held_by(path, linked_at_top(note) if note else ()))):
             return True
-        if note and "private" not in note.derived:
-            note.derived["private"] = is_marked_private(note)
-        return bool(note and note.derived["private"])
+        return note is not None and note.cached(is_marked_private)
 
     def held_by(self, path: str, linked: Iterable[str]) -> list[str]:
         """Return the notes from which this one inherits privacy.
@@ -361,11 +360,8 @@ def _settings(root: Path, layout: Layout, index: PathIndex, confined: bool) -> S
 
 def _forgotten(root: Path, layout: Layout, index: PathIndex) -> list[str]:
     """Return the fingerprints of what is forgotten, also from a sync tool's copies of the list."""
-    if "forgotten" not in index.derived:
-        stem = fold(layout.forgotten).removesuffix(".md")
-        index.derived["forgotten"] = [p for p in index.system_paths if fold(p).startswith(stem)]
     found: set[str] = set()
-    for path in index.derived["forgotten"]:
+    for path in index.cached(_starting_with, fold(layout.forgotten).removesuffix(".md")).values():
         try:
             note = Note(path, decode(read_bytes(root / path)).text)
         except UnreadableError as error:
@@ -377,11 +373,7 @@ def _forgotten(root: Path, layout: Layout, index: PathIndex) -> list[str]:
 
 
 def _settings_file(root: Path, layout: Layout, index: PathIndex, confined: bool) -> Settings:
-    if "settings" not in index.derived:
-        stem = fold(layout.settings).removesuffix("yaml")
-        near = (path for path in index.system_paths if fold(path).startswith(stem))
-        index.derived["settings"] = {fold(path).removeprefix(stem): path for path in near}
-    by_ending = index.derived["settings"]
+    by_ending = index.cached(_starting_with, fold(layout.settings).removesuffix("yaml"))
     if path := by_ending.get("yaml"):
         try:
             return read_settings(decode(read_bytes(root / path)).text, path)
@@ -394,6 +386,12 @@ def _settings_file(root: Path, layout: Layout, index: PathIndex, confined: bool)
     for path in filter(None, map(by_ending.get, ("yml", "yaml.txt", "yaml.md"))):
         raise bad_settings(path, "Settings are read only from contextos.yaml. Rename it.")
     return Settings()
+
+
+def _starting_with(index: PathIndex, stem: str) -> dict[str, str]:
+    """Return the system files whose folded path begins with `stem`, by the rest of that path."""
+    near = (path for path in index.system_paths if fold(path).startswith(stem))
+    return {fold(path).removeprefix(stem): path for path in near}
 
 
 def _day(today: date | None, settings: Settings) -> date:

@@ -58,6 +58,9 @@ class Vocabulary:
     extra_sections: Mapping[str, Sequence[str]] = field(default_factory=dict)
     extra_history_words: Sequence[str] = ()
 
+    def __hash__(self) -> int:
+        return hash(repr(self))  # its mappings have no hash of their own
+
     @property
     def history_words(self) -> tuple[str, ...]:
         """What may stand before the date of a piece of history."""

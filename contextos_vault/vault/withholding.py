@@ -109,17 +109,15 @@ def withheld_lines(
 
 def masked(note: Note, withheld: frozenset[int]) -> Note:
     """Return the note with a placeholder for each of these lines."""
-    if not withheld:
-        return note
-    known: MaskedNote | None = note.derived.get("masked")
-    if known is None or known.withheld != withheld:
-        lines = _LINE.findall(note.text)
-        for number in withheld:
-            ending = lines[number][len(lines[number].rstrip("\r\n")) :]
-            lines[number] = _placeholder(note, number) + ending
-        known = MaskedNote(note.path, "".join(lines), note.task_statuses, note.text, withheld)
-        note.derived["masked"] = known
-    return known
+    return note.cached(_with_placeholders, withheld) if withheld else note
+
+
+def _with_placeholders(note: Note, withheld: frozenset[int]) -> MaskedNote:
+    lines = _LINE.findall(note.text)
+    for number in withheld:
+        ending = lines[number][len(lines[number].rstrip("\r\n")) :]
+        lines[number] = _placeholder(note, number) + ending
+    return MaskedNote(note.path, "".join(lines), note.task_statuses, note.text, withheld)
 
 
 def _citing_lines(note: Note, is_private: IsPrivate) -> Iterator[int]:

@@ -18,7 +18,7 @@ from contextos_vault.search.context.query import Query
 from contextos_vault.search.context.results import Trace
 from contextos_vault.search.context.semantic import SemanticScorer, nearness
 from contextos_vault.search.index.indexed_note import IndexedPassage
-from contextos_vault.search.index.search_index import SearchIndex
+from contextos_vault.search.index.search_index import SearchIndex, holdings
 from contextos_vault.search.index.terms import query_terms, stop_words
 from contextos_vault.vault.content.domains import aliases_of
 from contextos_vault.vault.layout import Kind
@@ -134,7 +134,7 @@ class Retrieval:
         snapshot, said = self.library.snapshot, f" {words(self.question.text)} "
         owners = self.places.router.named_in(self.question.text)
         names = [[owner.name, *aliases_of(snapshot, owner)] for owner in owners]
-        names += [own for alias, own in snapshot.derived("people", _people) if alias in said]
+        names += [own for alias, own in snapshot.cached(_people) if alias in said]
         others = sorted(term for own in names for term in query_terms(" ".join(own)))
         hints = dict.fromkeys(self.question.hints, _HINT)
         return hints | dict.fromkeys(others, _ALIAS) | dict.fromkeys(self.question.terms, 1.0)
@@ -158,11 +158,7 @@ class Retrieval:
         return list(islice((path for _, path in later if kind(path) in _RECORDS), _LATEST))
 
     def _latest_first(self, among: set[str] | None) -> Iterator[tuple[date, str]]:
-        def dated(snapshot: Snapshot) -> list[tuple[date, str]]:
-            days = ((self.places.note_day(path), path) for path in self.library.notes)
-            return sorted(((day, path) for day, path in days if day), reverse=True)
-
-        pairs = self.library.snapshot.derived("dated", dated)
+        pairs = self.library.snapshot.cached(_dated_paths)
         return (pair for pair in pairs if among is None or pair[1] in among)
 
     def _with_feedback(
@@ -213,3 +209,10 @@ def _rerank(matches: list[Match], scores: Mapping[IndexedPassage, float]) -> Non
         match.rerank = scores[match.one]
         match.relevance += _RERANK_SHARE * match.rerank
     matches.sort(key=lambda match: -match.relevance)
+
+
+def _dated_paths(snapshot: Snapshot) -> list[tuple[date, str]]:
+    """Return each searchable note that has a day, latest first."""
+    note_day = PassageMetadata(snapshot).note_day
+    days = ((note_day(path), path) for path in holdings(snapshot).keys)
+    return sorted(((day, path) for day, path in days if day), reverse=True)

@@ -10,12 +10,21 @@ from typing import Any
 from contextos_vault.markdown.blocks import Block, Kind, heading_title
 from contextos_vault.markdown.note import Note
 from contextos_vault.search.index.passages import Passage, pieces_of
-from contextos_vault.search.index.record import IndexRecord, prose_of
+from contextos_vault.search.index.record import IndexRecord, prose_of, record_of
 
 
 class IndexedNote:
-    def __init__(self, note: Note, record: IndexRecord, never_store: Sequence[str]) -> None:
-        self.note, self.record, self.never_store = note, record, never_store
+    def __init__(self, note: Note, never_store: Sequence[str]) -> None:
+        self.note, self.never_store = note, never_store
+
+    @cached_property
+    def record(self) -> IndexRecord:
+        """Compute the note's record, unless the index has already supplied it."""
+        return record_of(self.note, self.never_store)
+
+    @property
+    def has_record(self) -> bool:
+        return "record" in vars(self)
 
     def __len__(self) -> int:
         return len(self.record.pieces)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from contextos_vault.markdown.blocks import Block
 from contextos_vault.markdown.lazy import lazy_pattern
@@ -28,7 +28,7 @@ class Passage(NamedTuple):
     def text(self) -> str:
         if self.piece is not None:
             return self.piece.rstrip()
-        return "\n".join(_lines(self.note)[self.block.start : self.block.end])
+        return "\n".join(self.note.cached(_lines)[self.block.start : self.block.end])
 
     @property
     def line(self) -> int:
@@ -92,14 +92,16 @@ def pieces_of(note: Note, block: Block) -> list[Passage]:
     text = (whole := Passage(note, block)).text
     if len(text) <= _LONG or block.kind in ("code", "html"):
         return [whole]
-    if known := note.derived.get(block):
-        return cast(list[Passage], known)
+    return note.cached(_cut_into_pieces, block)
+
+
+def _cut_into_pieces(note: Note, block: Block) -> list[Passage]:
+    text = Passage(note, block).text
     pieces: list[Passage] = []
     start = row = 0
     for end in (*_cuts(text, is_table=block.kind == "table"), len(text)):
         pieces.append(Passage(note, block, len(pieces), text[start:end], row))
         start, row = end, row + text.count("\n", start, end)
-    note.derived[block] = pieces
     return pieces
 
 
@@ -121,13 +123,9 @@ def _paragraph_before(note: Note, block: Block) -> Block | None:
 
 def _lines(note: Note) -> Sequence[str]:
     """A key's body is masked here, since a blank line in it would part it from its first line."""
-    lines: Sequence[str] | None = note.derived.get("keyless")
-    if lines is None:
-        lines = note.lines
-        if "PRIVATE KEY" in note.text:
-            lines = without_keys("\n".join(lines), keep_lines=True).split("\n")
-        note.derived["keyless"] = lines
-    return lines
+    if "PRIVATE KEY" not in note.text:
+        return note.lines
+    return without_keys("\n".join(note.lines), keep_lines=True).split("\n")
 
 
 def is_passage(block: Block, generated: set[int]) -> bool:

@@ -77,7 +77,7 @@ class IndexedPaths:
 
 
 def holdings(snapshot: Snapshot) -> IndexedPaths:
-    return snapshot.derived("holdings", IndexedPaths)
+    return snapshot.cached(IndexedPaths)
 
 
 def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:
@@ -129,18 +129,18 @@ class SearchIndex:
         """Of the notes as they are on disk, whatever the index holds."""
         snapshot = snapshot or self.snapshot
         never_store = snapshot.settings.never_store
-        name = ("analysis", never_store)
-        notes = [note for note in map(snapshot.note, paths) if note]
+        notes = filter(None, map(snapshot.note, paths))
+        found = [note.cached(IndexedNote, never_store) for note in notes]
         keys = {
-            note: note_key(note.path, digest_of(note.text), never_store)
-            for note in notes
-            if name not in note.derived
+            one: note_key(one.note.path, digest_of(one.note.text), never_store)
+            for one in found
+            if not one.has_record
         }
         records = self.backend.records(keys.values()) if keys and not snapshot.bypass_cache else {}
-        for note, key in keys.items():
-            record = IndexRecord.unpacked(records.get(key, b"")) or record_of(note, never_store)
-            note.derived[name] = IndexedNote(note, record, never_store)
-        return [note.derived[name] for note in notes]
+        for one, key in keys.items():
+            if stored := IndexRecord.unpacked(records.get(key, b"")):
+                one.record = stored
+        return found
 
     def by_keyword(
         self, terms: Sequence[str], limit: int, among: Collection[str] | None

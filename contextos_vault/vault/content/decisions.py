@@ -30,10 +30,7 @@ class Decision:
 
 def standing_decisions(log: Note, vocabulary: Vocabulary) -> list[Decision]:
     """Return the decisions that still hold, newest first."""
-    key = ("standing decisions", repr(vocabulary))
-    if key not in log.derived:
-        log.derived[key] = _standing(log, vocabulary)
-    return list(log.derived[key])
+    return list(log.cached(_standing, vocabulary))
 
 
 def is_decision(line: str, vocabulary: Vocabulary) -> bool:

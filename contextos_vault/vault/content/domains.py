@@ -10,6 +10,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold, words
 from contextos_vault.vault.facts import Fact, comparable, facts_in, key_facts
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.snapshot import Snapshot
 
 LIVE_STATUSES = ("active", "at-risk")
@@ -59,25 +60,25 @@ DomainOrProject = Domain | Project
 
 def domain_at(snapshot: Snapshot, name: str) -> Domain:
     """The domain of that name, whether or not its files exist."""
-    data = f"{snapshot.layout.data}/Domains/{name}"
-    paths = (f"{data}/_context.md", f"{data}/_log.md", f"Domains/{name}/_index.md")
-    return Domain(name, *map(snapshot.spelled, paths))
+    return _domain_in(snapshot.index, name)
 
 
 def domains(snapshot: Snapshot) -> list[Domain]:
     if not snapshot.layout.is_contextos:
         return []
-    if "domains" not in snapshot.index.derived:
-        snapshot.index.derived["domains"] = _domains(snapshot)
-    return list(snapshot.index.derived["domains"])
+    return list(snapshot.index.cached(_domains))
 
 
-def _domains(snapshot: Snapshot) -> list[Domain]:
-    folder = re.compile(rf"(?:{snapshot.layout.data}/)?Domains/([^/_][^/]*)/", re.I)
-    names = {
-        fold(match[1]): match[1] for path in snapshot.index.kinds if (match := folder.match(path))
-    }
-    return [domain_at(snapshot, names[key]) for key in sorted(names)]
+def _domains(index: PathIndex) -> list[Domain]:
+    folder = re.compile(rf"(?:{index.layout.data}/)?Domains/([^/_][^/]*)/", re.I)
+    names = {fold(match[1]): match[1] for path in index.kinds if (match := folder.match(path))}
+    return [_domain_in(index, names[key]) for key in sorted(names)]
+
+
+def _domain_in(index: PathIndex, name: str) -> Domain:
+    data = f"{index.layout.data}/Domains/{name}"
+    paths = (f"{data}/_context.md", f"{data}/_log.md", f"Domains/{name}/_index.md")
+    return Domain(name, *map(index.spelled, paths))
 
 
 def projects(snapshot: Snapshot, *, read_private: bool = False) -> list[Project]:

@@ -16,6 +16,7 @@ from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.link_cache import LinkAwareCache, name_codes
+from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import is_excluded
 from contextos_vault.vault.privacy import holds_transcript
 from contextos_vault.vault.snapshot import Snapshot
@@ -36,19 +37,24 @@ def is_dated_note(snapshot: Snapshot, path: str) -> bool:
 
     The last is how a vault with folders of its own keeps its meetings.
     """
-    kind = snapshot.kind(path)
-    if kind is not Kind.OTHER:
-        return kind in TEMPLATES
-    if path not in snapshot.index.kinds or snapshot.index.named_day(path) is None:
-        return False
-    return not holds_transcript(path) and not is_excluded(snapshot.layout.excluded, path)
+    return _is_dated(snapshot.index, path)
 
 
 def dated_notes(snapshot: Snapshot) -> list[str]:
-    if "dated notes" not in snapshot.index.derived:
-        paths = snapshot.paths_of(*TEMPLATES, Kind.OTHER)
-        snapshot.index.derived["dated notes"] = [p for p in paths if is_dated_note(snapshot, p)]
-    return list(snapshot.index.derived["dated notes"])
+    return list(snapshot.index.cached(_dated_paths))
+
+
+def _dated_paths(index: PathIndex) -> list[str]:
+    return sorted(path for path in index.kinds if _is_dated(index, path))
+
+
+def _is_dated(index: PathIndex, path: str) -> bool:
+    kind = index.kinds.get(path)
+    if kind is not Kind.OTHER:
+        return kind in TEMPLATES
+    if index.named_day(path) is None:
+        return False
+    return not holds_transcript(path) and not is_excluded(index.layout.excluded, path)
 
 
 def items_of(snapshot: Snapshot, note: Note, day: date) -> Iterator[Item]:

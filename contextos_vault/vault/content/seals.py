@@ -18,6 +18,7 @@ from contextos_vault.markdown.text import fold, split_lines, without_block_id
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.git import committed_text
 from contextos_vault.vault.content.logs import entry_headings
+from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.resolver import Resolver
 from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
@@ -97,16 +98,16 @@ def unmatched(snapshot: Snapshot, seals: Iterable[Seal], current: Iterable[Seal]
     }
 
 
+def _codes_of_files(index: PathIndex) -> tuple[set[str], set[str]]:
+    return set(map(path_code, index.paths)), set(map(_name_hash, index.paths))
+
+
 def _same_links(snapshot: Snapshot, old: Seal, new: Seal) -> bool:
     """A link may name another note only because the first was renamed, and so is gone."""
     changed = [(a, b) for a, b in zip(old.links, new.links, strict=False) if a[:5] != b[:5]]
     if not changed:
         return True
-    index = snapshot.index
-    if "seal codes" not in index.derived:
-        codes = set(map(path_code, index.paths)), set(map(_name_hash, index.paths))
-        index.derived["seal codes"] = codes
-    files, names = index.derived["seal codes"]
+    files, names = snapshot.index.cached(_codes_of_files)
     return all(
         ":" in b and (a[6:] not in files if ":" in a else a not in names) for a, b in changed
     )

@@ -79,7 +79,7 @@ def unread_queue(snapshot: Snapshot) -> UnreadQueue:
     """Return the queue. A vault with no domains has none, since nothing could be filed there."""
     if not domains(snapshot):
         return UnreadQueue()
-    return snapshot.derived(f"unread on {snapshot.today}", _queue)
+    return snapshot.cached(_queue, snapshot.today)
 
 
 def read_ledger(snapshot: Snapshot) -> Ledger:
@@ -122,7 +122,7 @@ def unrecorded_passages(snapshot: Snapshot, ledger: Ledger) -> Iterator[SourcePa
             yield from (passages[index] for index in sorted(unknown))
 
 
-def _queue(snapshot: Snapshot) -> UnreadQueue:
+def _queue(snapshot: Snapshot, _today: date) -> UnreadQueue:
     ledger, lists, baseline = read_ledger(snapshot), ReviewLists(snapshot), None
     passages, backlog = [], []
     for passage in unrecorded_passages(snapshot, ledger):

@@ -19,7 +19,7 @@ def link_broken(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A link names a file that does not exist. An alias alone does not make a link work."""
     for link in _doubtful_links(snapshot, note):
         if not snapshot.resolver.best(link.target, note.path):
-            advice = snapshot.derived("suggestions", _Suggestions).advice(link.target)
+            advice = snapshot.cached(_Suggestions).advice(link.target)
             yield Violation(note.path, link.line, f'No file matches "{link.target}". {advice}')
 
 
