@@ -7,7 +7,7 @@ once. It also says whether a cut was sound, so the result is that of parsing the
 
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import prefix_of
@@ -45,6 +45,9 @@ class Block(NamedTuple):
     @property
     def lines(self) -> range:
         return range(self.start, self.end)
+
+
+BlockRow = tuple[Kind, int, int, int]  # a top block as it is stored: kind, start, end and level
 
 
 def parse_blocks(lines: Sequence[str]) -> list[Block]:
@@ -214,3 +217,20 @@ def _stretch(text: str, is_last: bool) -> _Stretch | None:
 
 
 _remembered = lru_cache(maxsize=4096)(_stretch)
+
+
+class StoredBlocks(Sequence[Block]):
+    """The top blocks of an earlier parse. Each is built on demand, since a search needs few."""
+
+    def __init__(self, lines: list[str], rows: Sequence[BlockRow]) -> None:
+        self._lines, self._rows = lines, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        kind, start, end, level = self._rows[index]
+        title = heading_title(self._lines[start:end]) if level else ""
+        return Block(kind, start, end, 0, level, title)

@@ -1,12 +1,12 @@
 """A note's text and what can be read from it. Each part is parsed when first asked for."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from posixpath import basename
 
-from contextos_vault.markdown.blocks import MAX_DEPTH, Block, Structure
+from contextos_vault.markdown.blocks import MAX_DEPTH, Block, BlockRow, StoredBlocks, Structure
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import Link, anchor_key, links_in, may_link
 from contextos_vault.markdown.masking import Masks
@@ -138,10 +138,16 @@ class Note(Memoized):
         blocks = self._structure.blocks if self._structure.deepest > MAX_DEPTH else ()
         return next((block.start for block in blocks if block.depth > MAX_DEPTH), None)
 
-    def take_as_parsed(self, top_blocks: Sequence[Block], frame: Iterable[Block]) -> None:
-        """From an earlier parse of this very text."""
+    def restore_top_blocks(self, rows: Sequence[BlockRow]) -> Sequence[Block]:
+        """Take the top blocks from an earlier parse of this very text, and return them.
+
+        Parsing the notes that it found would make a search of the Hub 20% slower.
+        """
+        blocks = StoredBlocks(self.lines, rows)
         if "top_blocks" not in vars(self):
-            vars(self).update(top_blocks=top_blocks, frame=list(frame))
+            frame = [blocks[number] for number, row in enumerate(rows) if row[0] != "item"]
+            vars(self).update(top_blocks=blocks, frame=frame)
+        return blocks
 
     def section_at(self, line: int) -> Section | None:
         """The innermost section that holds `line`."""

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
-from contextos_vault.markdown.blocks import Block, Kind, heading_title
+from contextos_vault.markdown.blocks import Block
 from contextos_vault.markdown.note import Note
 from contextos_vault.search.index.passages import Passage, pieces_of
 from contextos_vault.search.index.record import IndexRecord, prose_of, record_of
@@ -42,11 +41,8 @@ class IndexedNote:
 
     @cached_property
     def blocks(self) -> Sequence[Block]:
-        """The note is told them, and so need not be parsed."""
-        known = _KnownBlocks(self.note.lines, self.record.blocks)
-        numbers = (number for number, row in enumerate(self.record.blocks) if row[0] != "item")
-        self.note.take_as_parsed(known, map(known.__getitem__, numbers))
-        return known
+        """Return the note's top blocks as the index has them, so that it is not parsed."""
+        return self.note.restore_top_blocks(self.record.blocks)
 
     def passages_with(self, term: str) -> Sequence[int]:
         """In order, each as often as it has the term."""
@@ -105,20 +101,3 @@ class IndexedPassage:
     @property
     def prose(self) -> str:
         return prose_of(self.passage, self.analysis.never_store)
-
-
-class _KnownBlocks(Sequence[Block]):
-    """Each is made when it is asked for. Of a long list, few are."""
-
-    def __init__(self, lines: list[str], rows: list[tuple[Kind, int, int, int]]) -> None:
-        self._lines, self._rows = lines, rows
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self[number] for number in range(len(self))[index]]
-        kind, start, end, level = self._rows[index]
-        title = heading_title(self._lines[start:end]) if level else ""
-        return Block(kind, start, end, 0, level, title)
