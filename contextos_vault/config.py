@@ -13,7 +13,8 @@ from contextos_vault.errors import InputError
 from contextos_vault.markdown import yaml_parser
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import split_lines
-from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
+from contextos_vault.storage.encoding import UnreadableError, decode
+from contextos_vault.storage.reading import read_bytes
 from contextos_vault.storage.user_dirs import config_folder, config_path
 from contextos_vault.vault.schemas import cached_schema_problems
 from contextos_vault.vault.secrets import secrets_in

@@ -14,7 +14,7 @@ from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.hints import Hint, Message, join_messages, worded
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.change import Change, FileChange
-from contextos_vault.storage.reading import decode
+from contextos_vault.storage.encoding import decode
 from contextos_vault.storage.transaction import Store
 from contextos_vault.vault.secrets import masked_source
 

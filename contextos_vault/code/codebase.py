@@ -24,7 +24,8 @@ from contextos_vault.errors import InputError, RefusedError, did_you_mean
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.cache import load_cached, save_cached
-from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
+from contextos_vault.storage.encoding import UnreadableError, decode
+from contextos_vault.storage.reading import read_bytes
 from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.secrets import masked_source
 

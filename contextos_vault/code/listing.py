@@ -11,7 +11,8 @@ from pathspec import GitIgnoreSpec
 
 from contextos_vault.errors import InputError
 from contextos_vault.storage import git
-from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
+from contextos_vault.storage.encoding import UnreadableError, decode
+from contextos_vault.storage.reading import read_bytes
 from contextos_vault.storage.user_dirs import config_folder
 from contextos_vault.vault.layout import SYSTEM_FOLDERS
 

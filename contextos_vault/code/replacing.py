@@ -17,7 +17,7 @@ from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import split_lines, trim_blank
 from contextos_vault.storage.change import Change, FileChange
-from contextos_vault.storage.reading import decode
+from contextos_vault.storage.encoding import decode
 from contextos_vault.vault.layout import READ_AS_INSTRUCTIONS
 from contextos_vault.vault.secrets import MASK
 

@@ -10,8 +10,9 @@ from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.change import Change, FileChange
+from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.paths import confined
-from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
+from contextos_vault.storage.reading import read_bytes
 from contextos_vault.vault.cache import LoadedFile
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.privacy import WITHHELD, is_marked_private

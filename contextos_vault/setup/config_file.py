@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from contextos_vault.errors import InputError
-from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
+from contextos_vault.storage.encoding import UnreadableError, decode
+from contextos_vault.storage.reading import read_bytes
 from contextos_vault.storage.user_files import Replacement
 
 _SPACE = re.compile(r"[ \t\r\n]*")

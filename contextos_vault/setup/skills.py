@@ -11,7 +11,8 @@ from pathlib import Path
 
 from contextos_vault.markdown.text import clipped
 from contextos_vault.setup.clients import DEFAULT_NAME
-from contextos_vault.storage.reading import UnreadableError, read_bytes
+from contextos_vault.storage.encoding import UnreadableError
+from contextos_vault.storage.reading import read_bytes
 from contextos_vault.storage.user_files import Replacement
 from contextos_vault.vault.content.ritual_specs import InvalidSpecError, Spec
 

@@ -10,7 +10,7 @@ from typing import IO
 from contextos_vault.errors import InputError
 from contextos_vault.sources.export import READ_ERRORS, Member
 from contextos_vault.sources.items import Reading
-from contextos_vault.storage.reading import UnreadableError
+from contextos_vault.storage.encoding import UnreadableError
 
 UTF8 = "utf-8-sig"
 MAX_LINE_CHARACTERS = 10_000_000

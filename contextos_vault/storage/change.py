@@ -5,7 +5,7 @@ import re
 from collections.abc import Container
 from dataclasses import dataclass
 
-from contextos_vault.storage.reading import UnreadableError, decode
+from contextos_vault.storage.encoding import UnreadableError, decode
 
 # The toolkit's own records. They change along with the notes, and nothing depends on them.
 BOOKKEEPING = ".contextos/"

@@ -5,7 +5,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from contextos_vault.storage.reading import UnreadableError, decode
+from contextos_vault.storage.encoding import UnreadableError, decode
 
 
 def committed_text(root: Path, path: str) -> str | None:

@@ -1,6 +1,5 @@
 """Listing a vault's files and reading them as text."""
 
-import codecs
 import os
 import stat
 import time
@@ -8,34 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from contextos_vault.storage.encoding import UnreadableError
+
 MAX_NOTE_BYTES = 10_000_000
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _DATALESS = 0x40000000  # macOS's SF_DATALESS: the content is still in the cloud
 _NOT_DOWNLOADED = "it is in the cloud and not on this computer; open it once to download it"
-
-
-class UnreadableError(Exception):
-    """A file exists but gives no text. The message is a clause: the cause, then the remedy."""
-
-
-@dataclass(frozen=True)
-class TextFile:
-    """A file's text, and what is needed to write it back in the same encoding."""
-
-    text: str
-    mark: bytes = b""
-    encoding: str = "utf-8"
-
-    def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.encoding)
 
 
 @dataclass
@@ -91,22 +68,6 @@ def read_bytes(file: Path | str, limit: int = MAX_NOTE_BYTES) -> bytes:
 
 def is_evicted(file: Path) -> bool:
     return os.path.lexists(file.with_name(f".{file.name}.icloud"))
-
-
-def decode(data: bytes) -> TextFile:
-    """Only encodings that can be told for certain: a guessed code page would garble a note."""
-    mark, encoding = next((pair for pair in _MARKS if data.startswith(pair[0])), (b"", "utf-8"))
-    try:
-        text = data[len(mark) :].decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start + len(mark)) + 1
-        raise UnreadableError(
-            f"line {line} is not {encoding.upper()} text (an older Windows encoding?); "
-            "save the file again as UTF-8"
-        ) from None
-    if "\x00" in text:
-        raise UnreadableError("it is binary, or UTF-16 with no mark; save it again as UTF-8")
-    return TextFile(text, mark, encoding)
 
 
 def _follow(link: Path, root: Path, visited: set[Path]) -> bool:

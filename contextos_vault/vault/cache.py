@@ -14,14 +14,8 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import Properties
 from contextos_vault.storage.cache import load_cached, save_cached
-from contextos_vault.storage.reading import (
-    NO_SIGNATURE,
-    TextFile,
-    UnreadableError,
-    decode,
-    file_signatures,
-    read_bytes,
-)
+from contextos_vault.storage.encoding import TextFile, UnreadableError, decode
+from contextos_vault.storage.reading import NO_SIGNATURE, file_signatures, read_bytes
 from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.meeting_keys import key_codes
 from contextos_vault.vault.path_index import PathIndex

@@ -15,7 +15,8 @@ from contextos_vault.errors import InputError
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.moment import format_date, parse_date
 from contextos_vault.markdown.text import fold
-from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
+from contextos_vault.storage.encoding import UnreadableError, decode
+from contextos_vault.storage.reading import read_bytes
 
 _MEANINGS = {"DONE": "x", "CANCELLED": "-", "NON_TASK": "-"}
 

@@ -12,13 +12,8 @@ from contextos_vault.markdown.memoize import Arguments, T
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.change import BOOKKEEPING
-from contextos_vault.storage.reading import (
-    TextFile,
-    UnreadableError,
-    decode,
-    list_files,
-    read_bytes,
-)
+from contextos_vault.storage.encoding import TextFile, UnreadableError, decode
+from contextos_vault.storage.reading import list_files, read_bytes
 from contextos_vault.vault import forgotten
 from contextos_vault.vault.cache import (
     LoadedFile,

@@ -8,8 +8,8 @@ from itertools import groupby
 
 from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.note import Note
+from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.journal import ChangeRecord, Journal
-from contextos_vault.storage.reading import UnreadableError, decode
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.journals import FULL_REPORT, by_day
 from contextos_vault.vault.generated import generated_blocks

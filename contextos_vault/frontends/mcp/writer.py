@@ -23,8 +23,8 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.storage.change import BOOKKEEPING
+from contextos_vault.storage.encoding import decode
 from contextos_vault.storage.journal import ChangeRecord
-from contextos_vault.storage.reading import decode
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.snapshot import Snapshot

@@ -18,7 +18,7 @@ from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold, prefix_of, without_prefix, words
 from contextos_vault.rituals.filing.changes import store_changes
 from contextos_vault.rituals.records import RUNS_FOLDER
-from contextos_vault.storage.reading import UnreadableError, decode
+from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.vault.content.decisions import REPLACES
 from contextos_vault.vault.content.filed_changes import stored_changes
 from contextos_vault.vault.content.source_passages import passages_in, source_paths, written_text

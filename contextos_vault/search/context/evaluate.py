@@ -21,7 +21,8 @@ from contextos_vault.search.context.search import find_in
 from contextos_vault.search.index.passages import Passage
 from contextos_vault.search.index.search_index import SearchIndex, with_index
 from contextos_vault.search.index.terms import query_terms
-from contextos_vault.storage.reading import UnreadableError, decode, read_bytes
+from contextos_vault.storage.encoding import UnreadableError, decode
+from contextos_vault.storage.reading import read_bytes
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.sources.tracker.table import header_key
-from contextos_vault.storage.reading import UnreadableError
+from contextos_vault.storage.encoding import UnreadableError
 
 FIELDS = (
     *("title", "id", "status", "assignee", "due", "created", "updated", "completed"),

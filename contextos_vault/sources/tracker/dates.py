@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader
 from contextos_vault.sources.items import Request
-from contextos_vault.storage.reading import UnreadableError
+from contextos_vault.storage.encoding import UnreadableError
 
 _LONGEST = 100
 _ORDERS = ("dmy", "mdy")

@@ -31,7 +31,7 @@ from contextos_vault.sources.tracker.table import (
 )
 from contextos_vault.sources.tracker.tasks import Task, TaskReader
 from contextos_vault.sources.tracker.todoist import todoist_tasks
-from contextos_vault.storage.reading import UnreadableError
+from contextos_vault.storage.encoding import UnreadableError
 
 MAX_FILE_BYTES = 100_000_000
 

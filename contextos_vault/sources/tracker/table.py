@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from contextos_vault.markdown.text import split_lines
-from contextos_vault.storage.reading import UnreadableError
+from contextos_vault.storage.encoding import UnreadableError
 
 MAX_ROW_CHARACTERS = 10_000_000
 _MAX_OPEN_QUOTES = 20  # each one means reading the lines after it again

@@ -8,7 +8,7 @@ from xml.parsers import expat
 
 from contextos_vault.sources.decoding import stream_of
 from contextos_vault.sources.export import Member
-from contextos_vault.storage.reading import UnreadableError
+from contextos_vault.storage.encoding import UnreadableError
 
 MAX_FILE_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 50_000_000

@@ -28,7 +28,7 @@ from contextos_vault.sources.transcript.meet import is_meet, read_meet
 from contextos_vault.sources.transcript.otter import is_otter, read_otter
 from contextos_vault.sources.transcript.titles import read_file_name
 from contextos_vault.sources.transcript.turns import Document
-from contextos_vault.storage.reading import UnreadableError
+from contextos_vault.storage.encoding import UnreadableError
 
 MAX_FILE_BYTES = 10_000_000
 MAX_LINES = 200_000
