@@ -9,8 +9,8 @@ from statistics import fmean
 
 from contextos_vault.code.codebase import Piece
 from contextos_vault.code.words import NAME, task_terms, terms_in_name
+from contextos_vault.search.context.keyword import idf, length_norm
 
-_SATURATION, _LENGTH_PULL = 1.2, 0.6
 _IN_NAME, _IN_OWNER = 0.3, 0.3  # what a word adds there, where many in the text add 1
 _SHORTENED = 0.5  # `env` for "environment"
 _PHRASE = 0.35  # for each pair of words in the task's own order, as in a pasted message
@@ -24,14 +24,11 @@ def keyword_scores(pieces: Sequence[Piece], task: str) -> dict[Piece, float]:
     weights = _with_short_forms(task_terms(task), pieces)
     settings = {piece: _setting(piece) for piece in pieces}
     holding = Counter(term for piece in pieces for term in weights.keys() & piece.terms.keys())
-    rarity = {
-        t: w * math.log(1 + (len(pieces) - holding[t] + 0.5) / (holding[t] + 0.5))
-        for t, w in weights.items()
-    }
+    rarity = {t: w * idf(holding[t], len(pieces)) for t, w in weights.items()}
     mean = fmean(sum(piece.terms.values()) for piece in pieces) or 1.0
     scores = {}
     for piece in pieces:
-        drag = _SATURATION * (1 - _LENGTH_PULL + _LENGTH_PULL * sum(piece.terms.values()) / mean)
+        drag = length_norm(sum(piece.terms.values()) / mean)
         own = rarity.keys() & piece.terms.keys()
         score = sum(rarity[t] * piece.terms[t] / (piece.terms[t] + drag) for t in sorted(own))
         name = terms_in_name(piece.symbol.short_name)

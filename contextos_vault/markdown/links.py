@@ -17,6 +17,7 @@ _LINK = lazy_pattern(
     r"|(?P<bare>[^\s()]{1,2000}+|(?:[^\s()]|\([^\s()]{0,500}\)){1,2000}+))"
     r"""(?:[ \t]+(?:"[^"]{0,500}"|'[^']{0,500}'))?[ \t]*\)"""
 )
+_TARGET = lazy_pattern(r"\[\[([^\[\]|#\n]{1,300}+)|\]\(<?([^()<>:#\n]{1,300}+)[)>#]")
 _EXTERNAL = lazy_pattern(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _HEADING_NOISE = lazy_pattern(r"""[!"#$%&()*+,.:;<=>?@^`{|}~/\[\]\\]""")
 
@@ -127,3 +128,14 @@ def targets_in(line: str) -> Sequence[str]:
         return ()
     parts = split_at_bare_links(line)
     return parts[1::2] if parts else [link.target for link in links_in(line, line)]
+
+
+def likely_targets(text: str) -> set[str]:
+    """Return whatever looks like a link's target in a whole text, in code and comments too."""
+    return {wiki.strip(" \\") or unquote(path) for wiki, path in _TARGET.findall(text)}
+
+
+def link_parts(given: str) -> tuple[str, str]:
+    """Return the target and the anchor of a typed link, with or without its brackets."""
+    target, _, anchor = given.strip().strip("![]").partition("|")[0].partition("#")
+    return target, anchor

@@ -1,4 +1,4 @@
-"""The path patterns that settings use."""
+"""Normalize the paths that people type, and match those in settings against files."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,11 @@ from functools import lru_cache
 from contextos_vault.markdown.text import fold
 
 
+def normalize_vault_path(typed: str) -> str:
+    """Return a typed path with forward slashes, and with no `./` before it or slash after it."""
+    return typed.replace("\\", "/").removeprefix("./").rstrip("/")
+
+
 def matches(entry: str, path: str) -> bool:
     """Whether a folder, note or glob covers a path. A bare name does at any depth."""
     return bool(_compiled(entry).match(fold(path)))
@@ -16,7 +21,7 @@ def matches(entry: str, path: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _compiled(entry: str) -> re.Pattern[str]:
-    pattern = fold(entry).replace("\\", "/").removeprefix("./").rstrip("/")
+    pattern = normalize_vault_path(fold(entry))
     # Brackets are likelier part of a folder's name than a character class.
     pattern = pattern.replace("[", "[[]")
     starts = [pattern.lstrip("/")] if "/" in pattern else [pattern, f"*/{pattern}"]

@@ -11,6 +11,7 @@ from contextos_vault.markdown import yaml_parser
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.vault.forgotten import ForgottenFingerprint
+from contextos_vault.vault.paths import normalize_vault_path
 from contextos_vault.vault.schemas import cached_schema_problems
 from contextos_vault.vault.secrets import compiled
 from contextos_vault.vault.vocabulary import Vocabulary
@@ -157,8 +158,7 @@ def _listed(value: str | list[str]) -> tuple[str, ...]:
 
 
 def _source(values: dict[str, Any]) -> SourceEntry:
-    path = values["path"].replace("\\", "/").removeprefix("./")
-    return SourceEntry.of(values | {"path": path.rstrip("/") or path})
+    return SourceEntry.of(values | {"path": normalize_vault_path(values["path"]) or "/"})
 
 
 def _settings_from(values: dict[str, Any]) -> Settings:

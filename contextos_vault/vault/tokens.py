@@ -3,11 +3,11 @@
 import base64
 import gzip
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.lazy import lazy_pattern
@@ -17,6 +17,8 @@ from contextos_vault.markdown.text import counted
 if TYPE_CHECKING:
     from tiktoken import Encoding
 
+
+T = TypeVar("T")
 
 _TABLE = Path(__file__).parent / "data" / "cl100k_base.tiktoken.gz"
 _SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"
@@ -110,3 +112,16 @@ def clip_to_tokens(line: str, token_limit: int) -> list[str]:
     while length > 40 and line_cost(f"{line[:length]}…") > token_limit:
         length = length * 9 // 10
     return [f"{line[:length]}…"] if length > 40 else []
+
+
+def shrink_to_fit(render: Callable[[int], tuple[T, int]], token_limit: int) -> T:
+    """Render with an ever smaller allowance until the result fits, or no allowance is left.
+
+    `render` takes an allowance in tokens, and returns its result and that result's real size.
+    """
+    allowance = token_limit
+    while True:
+        result, size = render(allowance)
+        if size <= token_limit or allowance <= 0:
+            return result
+        allowance -= size - token_limit

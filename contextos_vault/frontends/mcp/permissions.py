@@ -6,10 +6,12 @@ from functools import partial
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.markdown.links import link_parts
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.paths import is_legal_name, legal_name
 from contextos_vault.vault.layout import READ_AS_INSTRUCTIONS, SYSTEM_FOLDERS, Kind
+from contextos_vault.vault.paths import normalize_vault_path
 from contextos_vault.vault.snapshot import Snapshot
 
 # All else in the system folder steers the toolkit or an assistant.
@@ -19,7 +21,7 @@ _KEPT_BY_US = ("system/_resume.md", "system/_context-registry.md", "system/_map.
 
 def inside(snapshot: Snapshot, given: str) -> str:
     """A path as the vault spells it. It is never looked up on disk."""
-    path = given.strip().replace("\\", "/")
+    path = normalize_vault_path(given.strip())
     root = f"{snapshot.root.as_posix()}/"
     path = posixpath.normpath(f"{path}/".removeprefix(root).rstrip("/") or ".")
     if path == ".":
@@ -31,12 +33,6 @@ def inside(snapshot: Snapshot, given: str) -> str:
             "vault's top, such as Daily/Tasks.md.",
         )
     return snapshot.spelled(path)
-
-
-def link_parts(given: str) -> tuple[str, str]:
-    """The target and the anchor of what may be a link."""
-    target, _, anchor = given.strip().strip("![]").partition("|")[0].partition("#")
-    return target, anchor
 
 
 def without_private_names(snapshot: Snapshot, text: str) -> str:

@@ -6,8 +6,9 @@ from functools import partial
 
 from contextos_vault.editing.notes import section_called, version_of
 from contextos_vault.errors import InputError, did_you_mean
-from contextos_vault.frontends.mcp.permissions import inside, link_parts, require_public
+from contextos_vault.frontends.mcp.permissions import inside, require_public
 from contextos_vault.frontends.mcp.wording import for_tools
+from contextos_vault.markdown.links import link_parts
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import clipped, counted, fold
 from contextos_vault.search.context.build import MIN_BUDGET, build_context

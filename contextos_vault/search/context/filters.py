@@ -17,6 +17,7 @@ from contextos_vault.vault.content.journals import day_from_metadata
 from contextos_vault.vault.content.logs import entry_date
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.paths import normalize_vault_path
 from contextos_vault.vault.snapshot import Snapshot
 
 _DATED_HEADING = lazy_pattern(r"^ *#.*[0-9]{4}", re.M)
@@ -50,7 +51,7 @@ def filters_for(
 ) -> Filters:
     names = [domains] if isinstance(domains, str) else domains or ()
     chosen = list(dict.fromkeys(domain_named(snapshot, name) for name in names))
-    place = (folder or "").replace("\\", "/").removeprefix("./").strip("/")
+    place = normalize_vault_path(folder or "").lstrip("/")
     if place and not any(fold(path).startswith(f"{fold(place)}/") for path in snapshot.index.kinds):
         raise InputError(
             "no-such-path",

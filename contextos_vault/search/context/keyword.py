@@ -11,8 +11,8 @@ from contextos_vault.search.context.passage_set import PassageSet
 from contextos_vault.search.index.backend import Frequencies
 from contextos_vault.search.index.indexed_note import IndexedNote
 
-_SATURATION = 1.2
-_LENGTH_PULL = 0.6
+K1 = 1.2
+B = 0.6
 _SETTING = 0.6  # what a word in a heading or the note's name counts, against one in the text
 # What a word counts in the passages around, by distance. An answer follows its question.
 _AROUND = ((0, 1.0), (2, 0.3), (1, 0.6), (-1, 0.35), (-2, 0.25))
@@ -40,7 +40,7 @@ class Keywords:
     def add(self, weights: Mapping[str, float], frequencies: Frequencies) -> None:
         """A heading starts a new subject, so no word counts across one."""
         for term in (term for term in weights if term in frequencies.holding):
-            weight = weights[term] * rarity(frequencies, term)
+            weight = weights[term] * term_idf(frequencies, term)
             for note, sections in self._pile.holding(term).items():
                 excerpt = self._excerpts.get(note)
                 for section, (held, is_set) in sections.items():
@@ -48,7 +48,7 @@ class Keywords:
                         continue
                     setting = _SETTING * is_set
                     whole = sum(held.values()) + setting
-                    drag = _drag(note.section_lengths[section] / self._typical)
+                    drag = length_norm(note.section_lengths[section] / self._typical)
                     self._section[note, section] += weight * whole / (whole + drag)
                     run = self._read(note, section)
                     own = (
@@ -79,7 +79,7 @@ class Keywords:
         own, window, lengths = self._own, self._window, self._pile.lengths
         self.literal.update(held)
         near = dict.fromkeys(run, setting) if setting else {}
-        fixed, pull = _drag(0.0), _SATURATION * _LENGTH_PULL / self._mean
+        fixed, pull = length_norm(0.0), K1 * B / self._mean
         for place in near or held:
             count = held.get(place, 0) + setting
             own[place] += weight * count / (count + fixed + pull * lengths[place])
@@ -88,7 +88,7 @@ class Keywords:
                 if (other := place + distance) in run:
                     near[other] = near.get(other, 0.0) + share * times
         for place, count in near.items():
-            window[place] += weight * count / (count + _SATURATION)
+            window[place] += weight * count / (count + K1)
 
 
 def excerpts_of(
@@ -120,9 +120,9 @@ def plain_scores(
 ) -> dict[int, float]:
     """BM25 of each passage's own words."""
     scores: defaultdict[int, float] = defaultdict(float)
-    fixed, pull = _drag(0.0), _SATURATION * _LENGTH_PULL / (frequencies.mean_length or 1.0)
+    fixed, pull = length_norm(0.0), K1 * B / (frequencies.mean_length or 1.0)
     for term in (term for term in terms if term in frequencies.holding):
-        weight, holding, lengths = rarity(frequencies, term), pile.holding(term), pile.lengths
+        weight, holding, lengths = term_idf(frequencies, term), pile.holding(term), pile.lengths
         for held, _ in (one for note in notes for one in holding.get(note, {}).values()):
             for place, count in held.items():
                 scores[place] += weight * count / (count + fixed + pull * lengths[place])
@@ -131,7 +131,7 @@ def plain_scores(
 
 def coverage(pile: PassageSet, terms: Sequence[str], frequencies: Frequencies) -> float:
     """The most of a query's words, by rarity, that one passage has. A paraphrase has few."""
-    weights = {term: rarity(frequencies, term) for term in terms}
+    weights = {term: term_idf(frequencies, term) for term in terms}
     held: defaultdict[int, float] = defaultdict(float)
     for term, weight in weights.items():
         for place in pile.touched_by(term):
@@ -139,14 +139,20 @@ def coverage(pile: PassageSet, terms: Sequence[str], frequencies: Frequencies) -
     return max(held.values(), default=0.0) / (sum(weights.values()) or 1.0)
 
 
-def rarity(frequencies: Frequencies, term: str) -> float:
-    holding = frequencies.holding.get(term, 0)
-    return math.log(1 + (frequencies.passages - holding + 0.5) / (holding + 0.5))
+def term_idf(frequencies: Frequencies, term: str) -> float:
+    """Return a term's inverse document frequency among the vault's passages."""
+    return idf(frequencies.holding.get(term, 0), frequencies.passages)
+
+
+def idf(holding: int, total: int) -> float:
+    """Return BM25's inverse document frequency for a term that `holding` of `total` texts have."""
+    return math.log(1 + (total - holding + 0.5) / (holding + 0.5))
 
 
 def _among(places: list[int], span: range) -> list[int]:
     return places[bisect_left(places, span.start) : bisect_left(places, span.stop)]
 
 
-def _drag(size: float) -> float:
-    return _SATURATION * (1 - _LENGTH_PULL + _LENGTH_PULL * size)
+def length_norm(size: float) -> float:
+    """Return BM25's penalty for a text that is `size` times the mean length."""
+    return K1 * (1 - B + B * size)

@@ -12,7 +12,7 @@ from typing import Literal
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import words
 from contextos_vault.search.context.filters import Filters, PassageMetadata
-from contextos_vault.search.context.keyword import Keywords, coverage, excerpts_of, rarity
+from contextos_vault.search.context.keyword import Keywords, coverage, excerpts_of, term_idf
 from contextos_vault.search.context.passage_set import Match, Matches, PassageSet
 from contextos_vault.search.context.query import Query
 from contextos_vault.search.context.results import Trace
@@ -176,7 +176,7 @@ class Retrieval:
         terms = [term for term in terms if frequencies.holding.get(term, 0) < common]
         if not terms:
             return scores
-        terms.sort(key=lambda term: -shared[term] * rarity(frequencies, term))
+        terms.sort(key=lambda term: -shared[term] * term_idf(frequencies, term))
         keywords.add(dict.fromkeys(terms[:_FEEDBACK_TERMS], _FEEDBACK), frequencies)
         return keywords.scores()
 

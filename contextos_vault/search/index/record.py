@@ -5,11 +5,11 @@ import zlib
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from contextos_vault.markdown.blocks import Kind
 from contextos_vault.markdown.dates import ISO_DATE
 from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.links import likely_targets
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.text import fold, plain, without_prefix
 from contextos_vault.search.index.backend import Entry
@@ -24,7 +24,6 @@ from contextos_vault.vault.secrets import redacted, secrets_in, suspect_lines
 VERSION = 1
 _LABEL = lazy_pattern(r"([^:.!?]{1,40})::? ")
 _EMBEDDED = 2000  # characters; a small model reads no more
-_TARGET = lazy_pattern(r"\[\[([^\[\]|#\n]{1,300}+)|\]\(<?([^()<>:#\n]{1,300}+)[)>#]")
 
 
 class IndexRecord(NamedTuple):
@@ -137,9 +136,7 @@ def link_name(target: str) -> str:
 
 def _targets(text: str) -> dict[str, str]:
     found: dict[str, list[str]] = {}
-    for target in sorted(
-        {wiki.strip(" \\") or unquote(path) for wiki, path in _TARGET.findall(text)}
-    ):
+    for target in sorted(likely_targets(text)):
         found.setdefault(link_name(target), []).append(target)
     return {name: "\n".join(targets) for name, targets in found.items()}
 
