@@ -1,4 +1,4 @@
-"""Rewrites the manual's generated blocks from the code. Run it with `.venv/bin/python`.
+"""Rewrite the manual's generated blocks from the code. Run it with `.venv/bin/python`.
 
 A block stands between `<!-- begin NAME -->` and `<!-- end NAME -->` in a page of `docs/`.
 """
@@ -29,11 +29,11 @@ _BLOCK = re.compile(r"(<!-- begin ([\w-]+) -->\n).*?(<!-- end \2 -->)", re.S)
 _SHARED = ("--vault", "--json", "--today", "--dry-run")
 
 
-def leaves(name: str, command: click.Command) -> Iterator[tuple[str, click.Command]]:
-    """Each command that can be run, under its full name."""
+def runnable_commands(name: str, command: click.Command) -> Iterator[tuple[str, click.Command]]:
+    """Yield each command that can be run, with its full name."""
     if isinstance(command, click.Group):
         for inner, one in command.commands.items():
-            yield from leaves(f"{name} {inner}", one)
+            yield from runnable_commands(f"{name} {inner}", one)
     else:
         yield name, command
 
@@ -42,7 +42,11 @@ def commands() -> str:
     sections: list[str] = []
     explained: dict[str, str] = {}
     for title, names in GROUPS.items():
-        found = (leaf for name in names for leaf in leaves(f"vault {name}", vault.commands[name]))
+        found = (
+            leaf
+            for name in names
+            for leaf in runnable_commands(f"vault {name}", vault.commands[name])
+        )
         rows = (_command_row(name, command, explained) for name, command in found)
         sections.append(f"### {title}\n\n{_table(('Command', 'Does', 'Options'), rows)}")
     return "\n\n".join(sections)
@@ -70,7 +74,7 @@ def vocabulary_sections() -> str:
 
 
 def tools() -> str:
-    rows = ((f"`{t.name}`{' ✎' * t.writes}", _tool_arguments(t), t.description) for t in TOOLS)
+    rows = ((_name_cell(t.name, t.writes), _tool_arguments(t), t.description) for t in TOOLS)
     return _table(("Tool", "Arguments", "What Claude is told"), rows)
 
 
@@ -96,14 +100,18 @@ BLOCKS: dict[str, Callable[[], str]] = {
 }
 
 
-def renewed(page: str) -> str:
+def regenerate(page: str) -> str:
+    """Return the page with each generated block rewritten."""
     return _BLOCK.sub(lambda block: f"{block[1]}\n{BLOCKS[block[2]]()}\n\n{block[3]}", page)
 
 
 def _command_row(
     name: str, command: click.Command, explained: dict[str, str]
 ) -> tuple[str, str, str]:
-    """`explained` names the first command to have each option, so that it is explained once."""
+    """Return the table row for one command.
+
+    `explained` maps each option to the first command that has it, so that it is explained once.
+    """
     ctx = click.Context(command)
     arguments = (p.make_metavar(ctx) for p in command.params if isinstance(p, click.Argument))
     options, lines = _options(command), []
@@ -117,7 +125,11 @@ def _command_row(
     lines += [f"{_codes(flags)} as for `{first}`." for first, flags in repeated.items()]
     writes = any(one.opts[0] == "--dry-run" for one in options)
     does = inspect.cleandoc(command.help or "").partition("\n\n")[0]
-    return f"`{' '.join([name, *arguments])}`{' ✎' * writes}", does, "<br>".join(lines)
+    return _name_cell(" ".join([name, *arguments]), writes), does, "<br>".join(lines)
+
+
+def _name_cell(name: str, writes: bool) -> str:
+    return f"`{name}` ✎" if writes else f"`{name}`"
 
 
 def _options(command: click.Command) -> list[click.Option]:
@@ -162,7 +174,7 @@ def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def main() -> None:
     for file in sorted(DOCS.glob("*.md")):
         page = file.read_text("utf-8")
-        if (text := renewed(page)) != page:
+        if (text := regenerate(page)) != page:
             file.write_text(text, "utf-8", newline="\n")
             sys.stdout.write(f"Rewrote docs/{file.name}\n")
 

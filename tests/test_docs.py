@@ -1,4 +1,4 @@
-"""The manual cannot drift from the code."""
+"""Check that the manual agrees with the code."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from contextos_vault.frontends.cli.main import vault
 from contextos_vault.vault.content.ritual_specs import ACTIONS, JUDGEMENTS
 
 REFERENCES = runpy.run_path(str(REPOSITORY / "scripts/references.py"))
-COMMANDS = {name[len("vault ") :]: c for name, c in REFERENCES["leaves"]("vault", vault)}
+COMMANDS = {name[len("vault ") :]: c for name, c in REFERENCES["runnable_commands"]("vault", vault)}
 MANUAL = sorted((REPOSITORY / "docs").glob("*.md"))
 PAGES = [*(REPOSITORY / name for name in ("README.md", "SETUP.md", "CLAUDE.md")), *MANUAL]
 
@@ -33,14 +33,14 @@ def links(file):
 
 
 def anchors(file):
-    """As GitHub makes them from headings."""
+    """Return the anchors that GitHub makes from the file's headings."""
     headings = re.findall(r"(?m)^#+ (.+)", prose(file))
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_the_generated_blocks_are_current():
     texts = {file.name: file.read_text("utf-8") for file in MANUAL}
-    stale = [name for name, text in texts.items() if REFERENCES["renewed"](text) != text]
+    stale = [name for name, text in texts.items() if REFERENCES["regenerate"](text) != text]
     assert stale == [], "Run `.venv/bin/python scripts/references.py`."
     for edge in ("begin", "end"):
         marked = re.findall(rf"<!-- {edge} (\S+) -->", "".join(texts.values()))
@@ -67,6 +67,10 @@ def test_links_reach_their_page_and_heading(file):
         return found.exists() and (not anchor or anchor in anchors(found))
 
     assert [link for link in links(file) if not works(*link)] == []
+
+
+def test_the_guide_is_under_5000_words():
+    assert len(page("guide.md").split()) < 5000
 
 
 def test_the_readme_lists_every_page():
@@ -156,7 +160,8 @@ def test_the_json_is_as_documented(northwind, name, monkeypatch):
     result = northwind.run(*shlex.split(f"{name} {given} --json"), typed=answer)
     printed = json.loads(result.stdout)
     writes = name != "validate" and any("--dry-run" in p.opts for p in COMMANDS[name].params)
-    assert set(printed) == {*FIELDS[name], *["changed"] * writes}, printed
+    expected = {*FIELDS[name], "changed"} if writes else set(FIELDS[name])
+    assert set(printed) == expected, printed
     for key, rows in FIELDS[name].items():
         if rows:
             assert {frozenset(row) for row in printed[key]} == {frozenset(rows[0])}, key
