@@ -1,4 +1,4 @@
-"""A new user types what the README shows, in order, into a terminal."""
+"""A new user types what the README and the guide show, in order, into a terminal."""
 
 import os
 import re
@@ -15,7 +15,8 @@ from support import DATA, REPOSITORY, Folder
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX terminal")
 
-BLOCKS = re.findall(r"(?s)```(\w*)\n(.*?)```", (REPOSITORY / "README.md").read_text("utf-8"))
+BLOCK = re.compile(r"(?s)```(\w*)\n(.*?)```")
+BLOCKS = BLOCK.findall((REPOSITORY / "README.md").read_text("utf-8"))
 NOT_RUN = {
     "python3 scripts/test.py": "it is the command that runs this test",
     'pipx install ".[semantic]"': "it needs the network; test_install.py installs the wheel",
@@ -54,11 +55,11 @@ def clone(tmp_path, monkeypatch):
     return root
 
 
-def run(line, cwd):
+def run(line, cwd, typed=""):
     keyboard, terminal = os.openpty()
     try:
         # Ctrl-D ends a question that nobody expected, which would otherwise wait for ever.
-        os.write(keyboard, f"{TYPED.get(line, '')}\x04".encode())
+        os.write(keyboard, f"{typed}\x04".encode())
         done = subprocess.run(
             ["sh", "-c", line], cwd=cwd, stdin=terminal, capture_output=True, timeout=300
         )
@@ -107,6 +108,45 @@ def test_the_readme_can_be_followed_from_top_to_bottom(clone, home):
             elif line == "vault ui":
                 visit_the_dashboard(cwd)
             elif line not in NOT_RUN:
-                assert SHOWS.get(line, "") in run(line, cwd)
+                assert SHOWS.get(line, "") in run(line, cwd, TYPED.get(line, ""))
     assert DECISION in notes.read(f"{DATA}/Domains/sales/_log.md")
     assert "Minimum order: 10 kg" in notes.read(f"{DATA}/Domains/sales/_context.md")
+
+
+QUESTION = re.compile(r"((?:Your |The lasting |File as|More from it|\(a\)nswer|  [A-Z]).*?:) ?(.*)")
+
+
+def follow_session(session, day, cwd):
+    """Run one command of the guide, type its answers, and look for each line that it shows."""
+    command, *lines = session.replace("/Users/mira", os.environ["HOME"]).splitlines()
+    shown, typed = [], ""
+    for line in lines:
+        if question := QUESTION.fullmatch(line):
+            shown.append(question[1])
+            typed += f"{question[2]}\n"
+        elif line != "…":
+            shown.append(line)
+    printed = run(f"{command} --today {day} 2>&1", cwd, typed)
+    for line in shown:
+        assert line in printed, (command, line, printed)
+        printed = printed.split(line, 1)[1] if line else printed
+
+
+@pytest.mark.usefixtures("clone")
+def test_the_guide_shows_what_the_commands_print(home, monkeypatch):
+    monkeypatch.setenv("TZ", "Europe/Berlin")
+    calendar = (REPOSITORY / "examples/northwind/Exports/calendar.ics").read_bytes()
+    Folder(home).write("Downloads/work.ics", calendar)
+    notes = Folder(home / "Notes")
+    notes.write(".obsidian/daily-notes.json", '{"folder": "Journal"}')
+    notes.write("Journal/2026-03-13.md", "van two is making that noise again\n")
+    monday, friday = (REPOSITORY / "docs/guide.md").read_text("utf-8").split("\n## A week\n")
+    for day, text in (("2026-03-16", monday), ("2026-03-20", friday)):
+        for kind, block in BLOCK.findall(text):
+            if kind == "markdown":
+                journal = f"Journal/{day}.md"
+                written = notes.read(journal).replace("## Notes\n", f"## Notes\n\n{block}")
+                notes.write(journal, written)
+            elif kind == "console":
+                for session in re.split(r"(?m)^\$ ", block)[1:]:
+                    follow_session(session, day, notes.root)
