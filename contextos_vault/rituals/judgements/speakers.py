@@ -21,7 +21,7 @@ _QUOTED_LISTS = ("decisions", "facts", "resolved", "tasks", "actions_of_others")
 
 class Speakers:
     def __init__(self, turns: Sequence[Turn], owner: str) -> None:
-        from contextos_vault.sources.transcript import is_anonymous
+        from contextos_vault.sources.transcript.speakers import is_anonymous
 
         self._is_anonymous = is_anonymous
         self._owner = owner
