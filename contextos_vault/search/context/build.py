@@ -19,7 +19,6 @@ from contextos_vault.search.index.passages import Passage
 from contextos_vault.vault.content.domains import domain_at
 from contextos_vault.vault.content.status import DomainHealth, domain_health
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.settings import Settings
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
@@ -180,7 +179,6 @@ def _omitted(offers: Candidates, packed: Packed) -> Iterator[Omitted]:
 def _candidates(snapshot: Snapshot, found: Found, packed: Packed) -> Iterator[Candidate]:
     matches = {match.one.passage: match for match in found.worths}
     shown = {passage for share in packed.shares for passage in share.taken}
-    never_store = snapshot.settings.never_store
     for bid, verdict in packed.verdicts.items():
         passage = bid.key
         assert isinstance(passage, Passage)
@@ -191,8 +189,8 @@ def _candidates(snapshot: Snapshot, found: Found, packed: Packed) -> Iterator[Ca
         yield Candidate(
             path=passage.note.path,
             line=passage.line,
-            text=redacted(passage.text, never_store),
-            heading=redacted(passage.heading_path, never_store),
+            text=snapshot.redact(passage.text),
+            heading=snapshot.redact(passage.heading_path),
             date=str(day) if day else None,
             category=str(bid.category),
             keyword=keyword,

@@ -33,6 +33,7 @@ from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
@@ -41,7 +42,7 @@ from contextos_vault.vault.tokens import count_tokens
 class NoteCandidates:
     """One note's part in a context, stepping down from whole to passages to an outline."""
 
-    note: Note
+    note: PublicNote
     header: str
     category: Category
     passages: list[Passage] = field(default_factory=list)
@@ -71,7 +72,7 @@ class NoteSelection:
 class Candidates:
     domains: list[Domain] = field(default_factory=list)
     contexts: list[NoteCandidates] = field(default_factory=list)
-    others: dict[Note, NoteCandidates] = field(default_factory=dict)
+    others: dict[PublicNote, NoteCandidates] = field(default_factory=dict)
     standing: dict[Passage, int] = field(default_factory=dict)  # wanted unmatched, lowest first
     unavailable: list[Omitted] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -140,7 +141,7 @@ def _decisions(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
         yield from _passages_at(log, (decision.line for decision in decisions))
 
 
-def _passages_at(note: Note, lines: Iterable[int]) -> Iterator[Passage]:
+def _passages_at(note: PublicNote, lines: Iterable[int]) -> Iterator[Passage]:
     for block in dict.fromkeys(map(note.block_at, lines)):
         if block and is_passage(block, set()):
             yield from pieces_of(note, block)
@@ -206,7 +207,9 @@ def offers_as_of(
     link_to = snapshot.resolver.link_to
     values = FactHistory(snapshot, domain).as_of(day)
     lines = [f"- {v.key}: {v.value}{' [confirm]' * v.unconfirmed}" for v in values]
-    facts = Note(domain.context, "\n".join(["## Key Facts", *(lines or ["None on record."])]))
+    # This note is on no disk. It is public because FactHistory reads public notes only.
+    text = "\n".join(["## Key Facts", *(lines or ["None on record."])])
+    facts = PublicNote(Note(domain.context, text))
     label = f"as of {day}, from the log; edits by hand leave no record"
     context = NoteCandidates(
         facts,
@@ -261,7 +264,7 @@ class CandidateFinder:
         extras: dict[Passage, str] = {}
         if is_asked_for and not self._filters.is_narrow:
             extras = beyond_contexts(snapshot, [domain for domain, _ in contexts])
-        labels: dict[Note, list[str]] = {}
+        labels: dict[PublicNote, list[str]] = {}
         for passage, label in extras.items():
             labels.setdefault(passage.note, []).append(label)
         loaded = {offer.note for offer in result.contexts}
@@ -304,7 +307,7 @@ class CandidateFinder:
         self._result.unavailable += [Omitted(path, "unreadable") for path in paths]
         self._result.warnings += not_searched(paths)
 
-    def _context_offer(self, domain: Domain, note: Note) -> NoteCandidates:
+    def _context_offer(self, domain: Domain, note: PublicNote) -> NoteCandidates:
         snapshot, vocabulary = self._snapshot, self._snapshot.settings.vocabulary
         history = {n for piece in find_history(snapshot, note) for n in piece.lines}
 
@@ -325,7 +328,7 @@ class CandidateFinder:
             outline=f"Outline only: {'; '.join(titles)}" if titles else None,
         )
 
-    def _state_of(self, domain: Domain, note: Note) -> list[str]:
+    def _state_of(self, domain: Domain, note: PublicNote) -> list[str]:
         """In the header, this is said however little of the note fits."""
         age = age_in_days(self._snapshot, note)
         waiting = len(unread_queue(self._snapshot).of(domain))
@@ -335,7 +338,7 @@ class CandidateFinder:
             *[f"{waiting} unread"] * bool(waiting),
         ]
 
-    def _offer_for(self, note: Note, reasons: list[str]) -> NoteCandidates:
+    def _offer_for(self, note: PublicNote, reasons: list[str]) -> NoteCandidates:
         if note not in self._result.others:
             day = self._found.places.note_day(note.path)
             labels = [str(day)] if day and str(day) not in note.name else []
@@ -345,6 +348,6 @@ class CandidateFinder:
             self._result.others[note] = NoteCandidates(note, self._header(note, labels), category)
         return self._result.others[note]
 
-    def _header(self, note: Note, labels: list[str]) -> str:
+    def _header(self, note: PublicNote, labels: list[str]) -> str:
         link = self._snapshot.resolver.link_to(note.path)
         return f"=== {link} ({', '.join(labels)})" if labels else f"=== {link}"

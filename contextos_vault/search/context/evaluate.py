@@ -121,9 +121,7 @@ def evaluate(snapshot: Snapshot, questions: Sequence[Known], budget: int | None)
         result.strategies = [
             _scores(name, way, questions) for name, way in _ways(library, questions, limit)
         ]
-        whole = _folded(
-            "\n".join(n.text for n in map(snapshot.note_including_private, library.notes) if n)
-        )
+        whole = _folded("\n".join(n.text for n in map(snapshot.note, library.notes) if n))
         absent = sum(_folded(text) not in whole for one in questions for text in one.evidence)
         result.notices = list(dict.fromkeys(library.notices))
         result.notices += [f"Pieces of evidence that are in no searched note: {absent}."] * bool(

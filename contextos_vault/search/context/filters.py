@@ -8,7 +8,6 @@ from datetime import date
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import as_date
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
 from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.passages import Passage
@@ -119,7 +118,9 @@ class PassageMetadata:
         is_within = _is_within(self.note_day(path), filters)
         if is_within and not tag:
             return True
-        note = self._snapshot.note_including_private(path) or Note(path, "")
+        note = self._snapshot.note(path)
+        if note is None:
+            return False
         if tag and not (
             tag in fold(note.text)
             and any(f"{fold(t.name)}/".startswith(f"{tag}/") for t in note.tags)

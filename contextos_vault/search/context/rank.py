@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import date
 
 from contextos_vault.markdown.links import links_in
-from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import without_prefix
 from contextos_vault.search.context.filters import PassageMetadata
 from contextos_vault.search.context.passage_set import Match, Matches
@@ -17,6 +16,7 @@ from contextos_vault.search.index.record import link_name
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.facts import comparable, key_facts, key_value
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
 _VOTERS = 8  # the best passages, whose domains a query is taken to be about
@@ -149,7 +149,7 @@ class Ranker:
             found.update({resolve(target, path) or path for target in targets} - {path})
         return found
 
-    def _targets(self, note: Note, text: str) -> set[str]:
+    def _targets(self, note: PublicNote, text: str) -> set[str]:
         lines = (line for line in text.split("\n") if "]" in line)
         targets = {link.target for line in lines for link in links_in(line, line)}
         return {self._snapshot.resolver.resolve(t, note.path) or "" for t in targets} - {

@@ -14,7 +14,6 @@ from contextos_vault.search.context.retrieve import Retrieval, Strategy
 from contextos_vault.search.index.search_index import SearchIndex, holdings, with_index
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.meetings import is_transcript
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 _BY_MEANING_ALONE = 0.25  # the least cosine of a result that has no word of the query
@@ -120,14 +119,14 @@ def not_searched(paths: list[str]) -> list[str]:
 
 
 def _hit(snapshot: Snapshot, places: PassageMetadata, match: Match, score: float) -> SearchHit:
-    passage, never_store = match.one.passage, snapshot.settings.never_store
+    passage = match.one.passage
     day = places.day(match.one)
     return SearchHit(
         path=passage.note.path,
         line=passage.line,
-        text=redacted(passage.text, never_store),
+        text=snapshot.redact(passage.text),
         score=round(score, 3),
-        heading=redacted(passage.heading_path, never_store),
+        heading=snapshot.redact(passage.heading_path),
         date=str(day) if day else None,
         domains=[domain.name for domain in places.domains(match.one)],
         quoted=is_transcript(passage.note),

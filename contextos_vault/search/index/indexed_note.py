@@ -7,13 +7,13 @@ from functools import cached_property
 from itertools import pairwise
 
 from contextos_vault.markdown.blocks import Block
-from contextos_vault.markdown.note import Note
 from contextos_vault.search.index.passages import Passage, pieces_of
 from contextos_vault.search.index.record import IndexRecord, prose_of, record_of
+from contextos_vault.vault.privacy import PublicNote
 
 
 class IndexedNote:
-    def __init__(self, note: Note, never_store: Sequence[str]) -> None:
+    def __init__(self, note: PublicNote, never_store: Sequence[str]) -> None:
         self.note, self.never_store = note, never_store
 
     @cached_property

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from contextos_vault.markdown.blocks import Block
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.markdown.note import Note, Section
+from contextos_vault.markdown.note import Section
 from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.secrets import without_keys
 
 _LONG, _PIECE = 2000, 600  # characters
@@ -18,7 +19,7 @@ _SENTENCE_END = lazy_pattern(r"(?<=\w{4}[.!?])\s+|(?<=[.!?])\n|(?<=[。！？])\
 
 
 class Passage(NamedTuple):
-    note: Note
+    note: PublicNote
     block: Block
     number: int = 0  # among the pieces of its block
     piece: str | None = None  # with the space after it
@@ -78,7 +79,7 @@ class Passage(NamedTuple):
         return next((s.title for s in self.headings if s.level > 1), "the opening")
 
 
-def passages_of(note: Note) -> list[Passage]:
+def passages_of(note: PublicNote) -> list[Passage]:
     """What people wrote. Generated text repeats other notes, and would crowd them out."""
     generated = generated_lines(note)
     blocks = [block for block in note.top_blocks if is_passage(block, generated)]
@@ -87,7 +88,7 @@ def passages_of(note: Note) -> list[Passage]:
     return [one for block in blocks for one in pieces_of(note, block) if one.text.strip()]
 
 
-def pieces_of(note: Note, block: Block) -> list[Passage]:
+def pieces_of(note: PublicNote, block: Block) -> list[Passage]:
     """Code stays whole, since half of it would mislead."""
     text = (whole := Passage(note, block)).text
     if len(text) <= _LONG or block.kind in ("code", "html"):
@@ -95,7 +96,7 @@ def pieces_of(note: Note, block: Block) -> list[Passage]:
     return note.cached(_cut_into_pieces, block)
 
 
-def _cut_into_pieces(note: Note, block: Block) -> list[Passage]:
+def _cut_into_pieces(note: PublicNote, block: Block) -> list[Passage]:
     text = Passage(note, block).text
     pieces: list[Passage] = []
     start = row = 0
@@ -113,7 +114,7 @@ def _cuts(text: str, *, is_table: bool) -> Iterator[int]:
             yield (last := end.end())
 
 
-def _paragraph_before(note: Note, block: Block) -> Block | None:
+def _paragraph_before(note: PublicNote, block: Block) -> Block | None:
     """The one just above a block that is none, or above its list."""
     blocks = note.frame if block.kind == "item" else note.top_blocks
     index = bisect_left(blocks, block.start, key=attrgetter("start")) - 1
@@ -121,7 +122,7 @@ def _paragraph_before(note: Note, block: Block) -> Block | None:
     return blocks[index] if is_lead else None
 
 
-def _lines(note: Note) -> Sequence[str]:
+def _lines(note: PublicNote) -> Sequence[str]:
     """A key's body is masked here, since a blank line in it would part it from its first line."""
     if "PRIVATE KEY" not in note.text:
         return note.lines

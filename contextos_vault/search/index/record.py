@@ -10,7 +10,7 @@ from contextos_vault.markdown.blocks import Kind
 from contextos_vault.markdown.dates import ISO_DATE
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import likely_targets
-from contextos_vault.markdown.note import Note, Section
+from contextos_vault.markdown.note import Section
 from contextos_vault.markdown.text import fold, plain, without_prefix
 from contextos_vault.search.index.backend import Entry
 from contextos_vault.search.index.passages import Passage, passages_of
@@ -18,6 +18,7 @@ from contextos_vault.search.index.terms import plain_terms, terms_of
 from contextos_vault.vault.cache import DIGEST_LENGTH, digest_of
 from contextos_vault.vault.content.logs import entry_date
 from contextos_vault.vault.forgotten import has_forgotten
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.secrets import redacted, secrets_in, suspect_lines
 
 # Part of every key: a change to how notes are cut or words are read builds the index anew.
@@ -75,7 +76,7 @@ def title_of(path: str) -> str:
     return above.rpartition("/")[2] if name.startswith("_") and above else name
 
 
-def record_of(note: Note, never_store: Sequence[str]) -> IndexRecord:
+def record_of(note: PublicNote, never_store: Sequence[str]) -> IndexRecord:
     suspects = (note.lines[number] for number in suspect_lines(note.lines, never_store))
     has_secrets = any(any(secrets_in(line, never_store)) for line in suspects)
     has_secrets = has_secrets or has_forgotten(note.text, never_store)
@@ -141,7 +142,7 @@ def _targets(text: str) -> dict[str, str]:
     return {name: "\n".join(targets) for name, targets in found.items()}
 
 
-def _subject(note: Note, never_store: Sequence[str]) -> str:
+def _subject(note: PublicNote, never_store: Sequence[str]) -> str:
     return redacted(ISO_DATE.sub("", title_of(note.path)).strip(), never_store)
 
 
@@ -153,7 +154,7 @@ def _spaced(terms: list[str]) -> str:
     return f" {' '.join(terms)} "
 
 
-def _property_values(note: Note, never_store: Sequence[str]) -> str:
+def _property_values(note: PublicNote, never_store: Sequence[str]) -> str:
     """A value is masked together with its name, which may be what makes it a secret."""
     pairs = ((name, v) for name in note.properties.values for v in note.properties.texts(name))
     lines = (f"{name}: {v}" for name, v in pairs if not ISO_DATE.match(v) and not v.isdigit())

@@ -27,6 +27,7 @@ from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.cache import Unmade, digest_of
 from contextos_vault.vault.layout import ROLLUP, Kind
 from contextos_vault.vault.paths import is_excluded
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.withholding import MaskedNote, is_kept_by_toolkit
 
@@ -62,7 +63,7 @@ class IndexedPaths:
         for key in keys:
             path = self.paths[key][0]
             if path in self._masked:
-                note = Note(path, self._masked[path], snapshot.layout.task_statuses)
+                note = PublicNote(Note(path, self._masked[path], snapshot.layout.task_statuses))
                 record = record_of(note, snapshot.settings.never_store)
                 yield Indexed(key, record.entries(), record.packed())
             else:
@@ -100,7 +101,7 @@ def _indexed(snapshot: Snapshot, notes: list[tuple[str, str, str]]) -> list[Inde
     )
     for key, path, digest in notes:
         if (note := snapshot.note_including_private(path)) and digest_of(note.text) == digest:
-            record = record_of(note, never_store)
+            record = record_of(PublicNote(note), never_store)
             found.append(Indexed(key, record.entries(), record.packed()))
     return found
 
