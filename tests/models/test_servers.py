@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from contextos_vault.config import Model
-from contextos_vault.models.chat.ask import ask, outgoing
+from contextos_vault.models.chat.ask import ask, ask_in_words, outgoing
 from contextos_vault.models.errors import ModelError
 
 SCHEMA = {
@@ -298,9 +298,30 @@ def test_a_missing_extra_gives_the_install_command(server, monkeypatch):
     assert failure.code == "model-extra-missing" and 'pip install ".[llm]"' in failure.message
 
 
+def test_no_secret_is_sent_whatever_the_caller_passes(server):
+    text = f"Keep ghp_{'a1' * 18} and PIN-4471 safe."
+    schema = {"type": "object", "properties": {text: {"type": "string", "enum": [text]}}}
+    model, patterns = Model(server.provider, "tiny", url=server.url), ["PIN-[0-9]+"]
+    server.replies = [server.says(), server.says()]
+    ask(model, text, text, schema, never_store=patterns)
+    ask_in_words(model, text, text, never_store=patterns)
+    assert len(server.requests) == 2
+    shown = outgoing(text, text, schema, never_store=patterns)
+    for sent in (*map(json.dumps, server.requests), shown):
+        assert "Keep [secret] and [secret] safe." in sent
+        assert "ghp_" not in sent and "4471" not in sent
+
+
+def test_code_that_reads_a_password_is_sent_as_it_is(server):
+    code = "password = read_file(path1)"
+    server.replies = [server.says()]
+    ask_in_words(Model(server.provider, "tiny", url=server.url), "Be brief.", code)
+    assert server.requests[0]["messages"][-1]["content"] == code
+
+
 def test_a_dry_run_loads_no_sdk():
     script = (
-        "import sys; from contextos_vault.models.ask import outgoing; outgoing('a', 'b', {});"
+        "import sys; from contextos_vault.models.chat.ask import outgoing; outgoing('a', 'b', {});"
         "print({'anthropic', 'openai', 'httpx2'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

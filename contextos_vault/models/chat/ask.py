@@ -3,11 +3,12 @@
 import json
 import math
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from contextos_vault.config import Model
 from contextos_vault.models.errors import MAX_REPLY_BYTES, ModelError, bad_reply, too_large
+from contextos_vault.vault.secrets import redacted
 
 # Some servers put the opening tag in the prompt. A JSON string cannot hold a line end, so a
 # closing tag beside one is never part of the answer.
@@ -21,7 +22,7 @@ _BRACKET = re.compile(r"""(?P<prose>\[\[[^][{}"]*+]]|\[[^][{}"]*+]|\{\w++})|[][{
 def json_in(reply: str) -> Any:
     if len(reply) > MAX_REPLY_BYTES:
         raise too_large()
-    text = without_thinking(reply)
+    text = _strip_thinking(reply)
     if not text:
         raise bad_reply("model-reply-empty", "The model's reply is empty.")
     if text.startswith(("<think>", "<thinking>")):
@@ -34,7 +35,7 @@ def json_in(reply: str) -> Any:
     return values[0]
 
 
-def without_thinking(reply: str) -> str:
+def _strip_thinking(reply: str) -> str:
     thinking = _THINKING.match(reply)
     return reply[thinking.end() if thinking else 0 :].strip()
 
@@ -81,31 +82,100 @@ def _unfinished() -> ModelError:
     return bad_reply("model-cut-off", "The model's reply stops before its end.")
 
 
-_WANTED = "Reply with one JSON object and nothing else. It must fit this JSON Schema:"
+_JSON_INSTRUCTION = "Reply with one JSON object and nothing else. It must fit this JSON Schema:"
 
 
-def ask(model: Model, system: str, prompt: str, schema: dict[str, Any]) -> Any:
-    """Raises ModelError. The answer is not checked against `schema`."""
-    answer = json_in(_reply(model, system, prompt, schema))
-    # Small models do this, and it would pass a schema whose properties are all optional.
-    unasked = answer.keys() - schema.get("properties", {}) if isinstance(answer, dict) else set()
-    if {"type", "properties"} <= unasked:
-        raise bad_reply("model-reply-not-json", "The model repeated the schema and gave no answer.")
+def ask(
+    model: Model,
+    system: str,
+    prompt: str,
+    schema: dict[str, Any],
+    *,
+    never_store: Sequence[str] = (),
+) -> Any:
+    """Ask the model for JSON that fits `schema`, and return it parsed. Raises ModelError.
+
+    Secrets are masked in all that is sent, as is whatever `never_store` matches. The caller must
+    check the answer against `schema`.
+    """
+    answer = json_in(_complete(model, _redact_request(system, prompt, schema, never_store)))
+    # Small models echo the schema, which would pass one whose properties are all optional.
+    if isinstance(answer, dict):
+        unexpected_keys = answer.keys() - schema.get("properties", {})
+        if {"type", "properties"} <= unexpected_keys:
+            cause = "The model repeated the schema and gave no answer."
+            raise bad_reply("model-reply-not-json", cause)
     return answer
 
 
-def ask_in_words(model: Model, system: str, prompt: str) -> str:
-    """Raises ModelError."""
-    if answer := without_thinking(_reply(model, system, prompt, None)):
+def ask_in_words(model: Model, system: str, prompt: str, *, never_store: Sequence[str] = ()) -> str:
+    """Ask the model about source code or a log, and return its text. Raises ModelError.
+
+    Secrets are masked as for any request, but an expression such as `password = read(file1)` stays.
+    """
+    request = _redact_request(system, prompt, None, never_store, is_code=True)
+    if answer := _strip_thinking(_complete(model, request)):
         return answer
     raise bad_reply("model-reply-empty", "The model's reply is empty.")
 
 
-def _reply(model: Model, system: str, prompt: str, schema: dict[str, Any] | None) -> str:
+def outgoing(
+    system: str, prompt: str, schema: dict[str, Any], *, never_store: Sequence[str] = ()
+) -> str:
+    """Return the text that `ask` would send, for a dry run to show."""
+    return _redact_request(system, prompt, schema, never_store).text
+
+
+class _Request(NamedTuple):
+    """Holds what is sent to a model. Only `_redact_request` makes one."""
+
+    system: str
+    question: str  # the prompt, followed by the schema if there is one
+    schema: dict[str, Any] | None
+
+    @property
+    def text(self) -> str:
+        """Return both parts as one text. A server gets them as two messages instead."""
+        return f"{self.system}\n\n{self.question}"
+
+
+def _redact_request(
+    system: str,
+    prompt: str,
+    schema: dict[str, Any] | None,
+    never_store: Sequence[str],
+    *,
+    is_code: bool = False,
+) -> _Request:
+    """Build a request with every secret masked. This is the last filter before a model."""
+
+    def redact(text: str) -> str:
+        # A file name or an export can hold half a character, which UTF-8 cannot carry.
+        encodable = text.encode("utf-8", "replace").decode()
+        return redacted(encodable, never_store, is_code=is_code)
+
+    question = redact(prompt)
+    if schema is not None:
+        schema = _map_strings(redact, schema)  # its choices can come from notes
+        question += f"\n\n{_JSON_INSTRUCTION}\n{json.dumps(schema, ensure_ascii=False)}\n"
+    return _Request(redact(system), question, schema)
+
+
+def _map_strings(change: Callable[[str], str], value: Any) -> Any:
+    """Return a copy of a JSON value with `change` applied to each string, keys included."""
+    if isinstance(value, dict):
+        return {change(key): _map_strings(change, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_map_strings(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _complete(model: Model, request: _Request) -> str:
+    """Send the request by the model's provider, which is imported only now."""
     if model.provider == "command":
         from contextos_vault.models.chat import command
 
-        return command.complete(model, outgoing(system, prompt, schema))
+        return command.complete(model, request.text)
     try:
         if model.provider == "anthropic":
             from contextos_vault.models.chat.anthropic_api import complete
@@ -118,20 +188,4 @@ def _reply(model: Model, system: str, prompt: str, schema: dict[str, Any] | None
             "run `pipx inject --force contextos-vault anthropic openai`."
         )
         raise ModelError("model-extra-missing", message) from None
-    return complete(model, _sendable(system), _question(prompt, schema), schema)
-
-
-def outgoing(system: str, prompt: str, schema: dict[str, Any] | None) -> str:
-    """All the text that is sent. A server gets `system` and the rest as two messages."""
-    return f"{_sendable(system)}\n\n{_question(prompt, schema)}"
-
-
-def _question(prompt: str, schema: dict[str, Any] | None) -> str:
-    if schema is None:
-        return _sendable(prompt)
-    return _sendable(f"{prompt}\n\n{_WANTED}\n{json.dumps(schema, ensure_ascii=False)}\n")
-
-
-def _sendable(text: str) -> str:
-    """A file name or an export can hold half a character, which UTF-8 cannot carry."""
-    return text.encode("utf-8", "replace").decode()
+    return complete(model, request.system, request.question, request.schema)
