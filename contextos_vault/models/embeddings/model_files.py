@@ -10,10 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from contextos_vault.models.errors import ModelError, quoted
+from contextos_vault.storage import disk
+from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.storage.user_dirs import cache_folder
-from contextos_vault.storage.user_files import read_cache_file, write_cache_file
 
 _REQUIRED = ("config.json", "tokenizer.json")
+_DIGEST_CACHE = "model-digest"
+_LISTING_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -59,16 +62,15 @@ class ModelFiles:
 
     def digest(self) -> str:
         """Of the content. It is remembered, since reading it all would slow every search."""
-        memo = f"models/digests/{hashlib.sha256(os.fsencode(self.folder)).hexdigest()[:32]}"
-        stamp, _, known = (read_cache_file(memo) or b"").decode(errors="replace").partition("\n")
-        if stamp == self.stamp and len(known) == 64:
-            return known
-        whole = hashlib.sha256()
-        for name in self.names:
-            with (self.folder / name).open("rb") as file:
-                whole.update(hashlib.file_digest(file, "sha256").digest())
-        write_cache_file(memo, f"{self.stamp}\n{whole.hexdigest()}".encode())
-        return whole.hexdigest()
+        digest: str | None = load_cached(self.folder, _DIGEST_CACHE, self.stamp)
+        if digest is None:
+            combined = hashlib.sha256()
+            for name in self.names:
+                with (self.folder / name).open("rb") as file:
+                    combined.update(hashlib.file_digest(file, "sha256").digest())
+            digest = combined.hexdigest()
+            save_cached(self.folder, _DIGEST_CACHE, self.stamp, digest)
+        return digest
 
     def unsupported(self, reason: str) -> ModelError:
         message = (
@@ -110,9 +112,7 @@ def find_files(source: str | Path, kind: Kind, *, download: bool) -> ModelFiles:
         if not download:
             message = f"The model {source} is not downloaded. Run `vault index`."
             raise ModelError("model-not-downloaded", message) from None
-    from contextos_vault.models.embeddings.hub import download_model
-
-    download_model(source, kind, folder)
+    _download(source, kind, folder)
     return _files_in(source, folder, kind)
 
 
@@ -124,3 +124,35 @@ def _files_in(source: str | Path, folder: Path, kind: Kind) -> ModelFiles:
     states = [(folder / name).stat() for name in names]
     stamp = " ".join(f"{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}:{s.st_ino}" for s in states)
     return ModelFiles(source, folder, tuple(names), stamp)
+
+
+def _download(name: str, kind: Kind, folder: Path) -> None:
+    """`folder` appears only when it is whole: a missing pooling file would change the vectors."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read once, on import
+    import huggingface_hub
+    from filelock import FileLock
+
+    staged = folder.with_name(f".{folder.name}.partial")
+    try:
+        disk.make_folder(folder.parent, mode=0o700)
+        with FileLock(folder.with_name(f".{folder.name}.lock")):
+            listing = huggingface_hub.model_info(name, token=False, timeout=_LISTING_SECONDS)
+            offered = {file.rfilename for file in listing.siblings or ()}
+            needed = kind.needed(offered, f"The hub's model {name}")
+            if all((folder / file).is_file() for file in needed):
+                return  # another process was first
+            for file in needed:
+                huggingface_hub.hf_hub_download(
+                    name, file, revision=listing.sha, local_dir=staged, token=False
+                )
+            if folder.exists():
+                disk.remove_tree(folder)
+            disk.rename(staged, folder)
+    except ModelError:
+        raise
+    except Exception as error:  # the client passes on those of several transports
+        message = (
+            f"The model {name} cannot be downloaded ({quoted(str(error))}). Check your network, "
+            f"the free disk space and `{kind.setting}` in config.yaml, then run `vault index`."
+        )
+        raise ModelError("model-download-failed", message) from None
