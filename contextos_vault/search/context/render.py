@@ -25,7 +25,7 @@ from contextos_vault.search.context.search import Found
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.tokens import count_tokens
+from contextos_vault.vault.tokens import count_tokens, shrink_to_fit
 
 # A domain that was asked for by name comes before all else; one that was guessed, does not.
 _FOR_A_DOMAIN: dict[str, float] = {
@@ -79,8 +79,10 @@ class Packer:
         )
         warning = unread_queue(self._snapshot).warning
         bids = [bid for own in self._bids.values() for bid in own]
-        planned = token_limit - (cost_of(warning) if warning else 0)
-        while True:
+        warning_cost = cost_of(warning) if warning else 0
+
+        def render(available: int) -> tuple[Packed, int]:
+            planned = available - warning_cost
             verdicts = plan(bids, planned, self._shares, self._cutoff)
             shares = self._shares_of(verdicts, planned)
             parts = [share.text for share in shares if share.text] if planned > 0 else []
@@ -92,16 +94,13 @@ class Packer:
             pieces[-1] = pieces[-1][:-1]
             # Each begins a line with no space, so no token or secret spans two of them.
             sent = [_as_sent(piece, self._snapshot.settings.never_store) for piece in pieces]
-            text, excess = (
-                "".join(text for text, _ in sent),
-                sum(cost for _, cost in sent) - token_limit,
-            )
-            if excess <= 0:
-                return Packed(text, token_limit + excess, shares, verdicts)
-            if not parts:  # redacting can make even the footer too long
+            text, tokens = "".join(text for text, _ in sent), sum(cost for _, cost in sent)
+            if tokens > token_limit and not parts:  # redacting can make even the footer too long
                 text = warning + footers[-1]
-                return Packed(text, count_tokens(text), shares, verdicts)
-            planned -= excess
+                tokens = count_tokens(text)
+            return Packed(text, tokens, shares, verdicts), tokens
+
+        return shrink_to_fit(render, token_limit)
 
     def _shares_of(
         self, verdicts: dict[PlanItem, PlanDecision], token_limit: int
