@@ -52,7 +52,7 @@ def save_canvas(draft: Draft) -> str:
     """An earlier export may have been arranged by hand, so it is never replaced."""
     text = canvas_text(draft.snapshot)
     for path in numbered("Metro map", ".canvas"):
-        note = draft.snapshot.note_including_private(path)
+        note = draft.snapshot.note(path)
         if not draft.is_taken(path) or (note and note.text == text):
             break
     draft.write(path, text)

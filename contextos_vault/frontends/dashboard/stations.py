@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from contextos_vault.editing.distill.evidence import decisions_in, noted_decisions
-from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import plain, unescaped, words
 from contextos_vault.vault.content.domains import Domain, DomainOrProject, Project
@@ -15,7 +14,6 @@ from contextos_vault.vault.content.logs import log_entries
 from contextos_vault.vault.content.people import people
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.facts import CONFIRM, bare_value
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 _REASONS = re.compile(r"(?<=.{12})(?:,? because |, so ).*")
@@ -42,14 +40,14 @@ def stations_of(snapshot: Snapshot) -> tuple[list[Domain], list[Station]]:
     shown = [domain for domain in router.domains if not snapshot.is_private(domain.context)]
     if not shown:
         return [], []
-    names, never_store = {domain.name for domain in shown}, snapshot.settings.never_store
+    names = {domain.name for domain in shown}
     found = (
         *_projects(snapshot, router),
         *_people(snapshot, router, shown),
         *_decisions(snapshot, router, shown),
     )
     return shown, [
-        replace(one, lines=one.lines & names, detail=redacted(one.detail, never_store))
+        replace(one, lines=one.lines & names, detail=snapshot.redact(one.detail))
         for one in found
         if one.lines & names
     ]
@@ -78,7 +76,9 @@ def _people(snapshot: Snapshot, router: Router, shown: list[Domain]) -> Iterator
         d: f" {words(' '.join(x for n in own for x in n.visible))} " for d, own in notes.items()
     }
     for person in people(snapshot):
-        note = snapshot.note_including_private(person.path) or Note(person.path, "")
+        note = snapshot.note(person.path)
+        if note is None:
+            continue
         full_names = [f" {n} " for n in map(words, (person.name, *person.aliases)) if " " in n]
         lines = {
             d for d in notes if person.path in linked[d] or any(n in texts[d] for n in full_names)

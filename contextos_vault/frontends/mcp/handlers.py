@@ -190,9 +190,7 @@ class ToolHandlers:
         old: str | None = None,
         version: str = "",
     ) -> ToolResult:
-        snapshot.note_including_private(
-            note_to_write(snapshot, path)
-        )  # read now, to tell old faults from new ones
+        snapshot.note(note_to_write(snapshot, path))  # read now, to tell old findings from new
         written = self._scribe.edit(
             f"write {path}",
             lambda d: edits.write(d, path, text, section, old, version),
@@ -306,7 +304,7 @@ class ToolHandlers:
         text = redacted("\n".join([*notices, served.text]), never_store)
         text = text if served.paths or served.is_verbatim else without_private_names(snapshot, text)
         notices.clear()
-        notes = list(filter(None, map(snapshot.note_including_private, set(served.paths))))
+        notes = list(filter(None, map(snapshot.note, set(served.paths))))
 
         def count(not_before: float = 0.0) -> None:
             time.sleep(max(not_before - time.monotonic(), 0))

@@ -9,7 +9,6 @@ from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.frontends.mcp.permissions import inside, require_public
 from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.markdown.links import link_parts
-from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import clipped, counted, fold
 from contextos_vault.search.context.build import MIN_BUDGET, build_context
 from contextos_vault.search.context.filters import Filters, filters_for
@@ -20,6 +19,7 @@ from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import (
     clip_to_tokens,
@@ -114,7 +114,7 @@ def read(
 def findings(snapshot: Snapshot, given: str) -> ToolResult:
     path = inside(snapshot, given)
     if path and not _entries(snapshot, path):
-        path = _note_at(snapshot, path, readable=False).path
+        path = _path_of_note(snapshot, path)
     result = validate(snapshot, [str(snapshot.root / path)] if path else [])
     found = [f for group in result.by_rule().values() for f in group]
     public = [f for f in found if not snapshot.is_private(f.path)]
@@ -168,7 +168,16 @@ def _entries(snapshot: Snapshot, folder: str) -> list[str]:
     return list(names) or ["There are no notes."] * (not folder)
 
 
-def _note_at(snapshot: Snapshot, path: str, *, readable: bool = True) -> Note:
+def _note_at(snapshot: Snapshot, given: str) -> PublicNote:
+    path = _path_of_note(snapshot, given)
+    note = snapshot.note(path)
+    if note is None:
+        reason = snapshot.why_unreadable(path)
+        raise InputError("file-unreadable", f"{path} cannot be read: {reason}.")
+    return note
+
+
+def _path_of_note(snapshot: Snapshot, path: str) -> str:
     found = path if snapshot.exists(path) else snapshot.resolver.resolve(path, "")
     if found is None:
         named = (domain.context for domain in domains(snapshot) if fold(domain.name) == fold(path))
@@ -183,12 +192,10 @@ def _note_at(snapshot: Snapshot, path: str, *, readable: bool = True) -> Note:
     require_public(snapshot, found)
     if found not in snapshot.index.kinds:
         raise InputError("not-a-note", f"{found} is no note. Only Markdown notes can be read.")
-    if readable and (reason := snapshot.why_unreadable(found)):
-        raise InputError("file-unreadable", f"{found} cannot be read: {reason}.")
-    return snapshot.note(found) or Note(found, "")
+    return found
 
 
-def _section(snapshot: Snapshot, note: Note, title: str) -> range:
+def _section(snapshot: Snapshot, note: PublicNote, title: str) -> range:
     line = note.anchor_line(title) if title.startswith("^") else None
     if line is not None and (block := note.block_at(line)):
         return block.lines
@@ -198,7 +205,7 @@ def _section(snapshot: Snapshot, note: Note, title: str) -> range:
     raise InputError("no-such-section", f'{note.path} has no section "{title[:80]}".{outline}')
 
 
-def _excerpt(snapshot: Snapshot, note: Note, span: range, token_limit: int) -> str:
+def _excerpt(snapshot: Snapshot, note: PublicNote, span: range, token_limit: int) -> str:
     masked = snapshot.redact("\n".join(note.lines), keep_lines=True)
     lines = masked.split("\n")[span.start : span.stop]
     is_quoted = is_transcript(note)
@@ -219,7 +226,7 @@ def _excerpt(snapshot: Snapshot, note: Note, span: range, token_limit: int) -> s
     return "\n".join([f"=== {note.path} ({label}, {shown})", *lines[:count], *left])
 
 
-def _outline(note: Note, lines: range) -> str:
+def _outline(note: PublicNote, lines: range) -> str:
     titles = [f"{clipped(s.title, 60)} ({s.start + 1});" for s in note.sections if s.start in lines]
     count = count_fitting(titles, _OUTLINE - 10)
     return (

@@ -70,7 +70,7 @@ class GuardedWriter:
 
         def once(draft: Draft) -> str:
             earlier = self._workspace.store.journal.made_by(self.call, _RETRY_WINDOW)
-            earlier = earlier if earlier and self._still_stands(draft.snapshot, earlier) else None
+            earlier = earlier if earlier and self._still_stands(draft, earlier) else None
             if earlier and additive:
                 raise RepeatedError(earlier)
             try:
@@ -127,19 +127,20 @@ class GuardedWriter:
             return f"Change {number} has been undone already."
         return f"Undid change {number}: {self._workspace.undo(allow).result.summary}."
 
-    def _still_stands(self, snapshot: Snapshot, record: ChangeRecord) -> bool:
+    def _still_stands(self, draft: Draft, record: ChangeRecord) -> bool:
         """Once what a call wrote is gone or changed, the same call is a new wish."""
+        snapshot = draft.snapshot
         for file in self._workspace.store.journal.files_of(record):
             if file.path.startswith(BOOKKEEPING) or file.path == snapshot.layout.resume:
                 continue
             if snapshot.exists(file.path) != (file.after is not None):
                 return False
-            if file.after is not None and (note := snapshot.note_including_private(file.path)):
+            if file.after is not None and not snapshot.why_unreadable(file.path):
                 before, after = (
                     Counter(split_lines(decode(data or b"").text))
                     for data in (file.before, file.after)
                 )
-                now = Counter(note.lines)
+                now = Counter(draft.open(file.path).lines)
                 if any(now[line] < after[line] for line in after - before if line.strip()):
                     return False
         return True
