@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from contextos_vault.markdown.fingerprints import digest
-from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import without_prefix
 from contextos_vault.vault.content.decisions import standing_decisions
 from contextos_vault.vault.content.review_lists import notice_lines
@@ -11,6 +10,7 @@ from contextos_vault.vault.facts import confirm_lines
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
 # Not journals and meeting notes, which are records. Of a log, only its standing decisions.
@@ -34,14 +34,14 @@ def unconfirmed(snapshot: Snapshot) -> list[Unconfirmed]:
     return [item for item in found if not has_forgotten(item.text, snapshot.settings.never_store)]
 
 
-def _marked_lines(snapshot: Snapshot, note: Note) -> set[int]:
+def _marked_lines(snapshot: Snapshot, note: PublicNote) -> set[int]:
     if snapshot.kind(note.path) is Kind.LOG:
         decisions = standing_decisions(note, snapshot.settings.vocabulary)
         return {decision.line for decision in decisions if decision.unconfirmed}
     return set(confirm_lines(note)) - generated_lines(note) - set(notice_lines(note))
 
 
-def _of(note: Note, lines: set[int]) -> list[Unconfirmed]:
+def _of(note: PublicNote, lines: set[int]) -> list[Unconfirmed]:
     found: list[Unconfirmed] = []
     for number in sorted(lines):
         text = without_prefix(note.lines[number])

@@ -12,6 +12,7 @@ from contextos_vault.vault.facts import Fact, comparable, facts_in, key_facts
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.vocabulary import Vocabulary
 
 LIVE_STATUSES = ("active", "at-risk")
 _SURELY_A_TYPO = 330  # days ahead
@@ -81,26 +82,21 @@ def _domain_in(index: PathIndex, name: str) -> Domain:
     return Domain(name, *map(index.spelled, paths))
 
 
-def projects(snapshot: Snapshot, *, read_private: bool = False) -> list[Project]:
-    """Return every project. A private one has only its name and path, unless `read_private`."""
-    found = []
-    for path in snapshot.paths_of(Kind.PROJECT):
-        note = (
-            snapshot.note_including_private(path)
-            if read_private or not snapshot.is_private(path)
-            else None
-        )
-        properties = (note or Note(path, "")).properties
-        found.append(
-            Project(
-                name=path.split("/")[-2],
-                home=path,
-                status=choice(properties.text("status")),
-                target=properties.date("target"),
-                domains=tuple(properties.texts("domains")),
-            )
-        )
-    return sorted(found, key=lambda project: fold(project.name))
+def projects(snapshot: Snapshot) -> list[Project]:
+    """Return every project, by name. A private or unreadable one has only its name and path."""
+    notes = (snapshot.note(path) or Note(path, "") for path in snapshot.paths_of(Kind.PROJECT))
+    return sorted(map(project_in, notes), key=lambda project: fold(project.name))
+
+
+def project_in(note: Note) -> Project:
+    """Return the project that a project's `_index.md` describes."""
+    return Project(
+        name=note.path.split("/")[-2],
+        home=note.path,
+        status=choice(note.properties.text("status")),
+        target=note.properties.date("target"),
+        domains=tuple(note.properties.texts("domains")),
+    )
 
 
 def choice(text: str) -> str:
@@ -109,12 +105,13 @@ def choice(text: str) -> str:
 
 
 def aliases_of(snapshot: Snapshot, owner: DomainOrProject) -> list[str]:
-    paths = [owner.home, *([owner.dashboard] if isinstance(owner, Domain) else [])]
-    notes = filter(
-        None,
-        (snapshot.note_including_private(path) for path in paths if not snapshot.is_private(path)),
-    )
-    return [alias for note in notes for alias in note.properties.texts("aliases") if words(alias)]
+    """Return the aliases in the public notes of a domain or a project."""
+    paths = [owner.context, owner.dashboard] if isinstance(owner, Domain) else [owner.home]
+    aliases = []
+    for path in paths:
+        if note := snapshot.note(path):
+            aliases += [alias for alias in note.properties.texts("aliases") if words(alias)]
+    return aliases
 
 
 def domain_named(snapshot: Snapshot, name: str) -> Domain:
@@ -159,25 +156,29 @@ def is_stale(snapshot: Snapshot, note: Note, limit: str) -> bool:
 
 
 def contradictions(snapshot: Snapshot, domain: Domain) -> list[tuple[Fact, list[Fact]]]:
-    """Each fact on the dashboard that the context gives otherwise, with the context's values."""
-    dashboard, context = (
-        snapshot.note_including_private(domain.dashboard),
-        snapshot.note_including_private(domain.context),
-    )
+    """Return where a domain's dashboard disagrees with its context, if both notes are public."""
+    dashboard, context = snapshot.note(domain.dashboard), snapshot.note(domain.context)
     if not dashboard or not context:
         return []
-    dashboard, context = snapshot.mask(dashboard), snapshot.mask(context)
-    vocabulary = snapshot.settings.vocabulary
-    standing: dict[str, list[Fact]] = {}
+    return contradictions_between(dashboard, context, snapshot.settings.vocabulary)
+
+
+def contradictions_between(
+    dashboard: Note, context: Note, vocabulary: Vocabulary
+) -> list[tuple[Fact, list[Fact]]]:
+    """Return each dashboard fact that differs from the context, with the context's facts."""
+    by_name: dict[str, list[Fact]] = {}
     for fact in key_facts(context, vocabulary):
         if not fact.parent:
-            standing.setdefault(fact.name, []).append(fact)
-    glance = vocabulary.find(dashboard, "current_state")
-    return [
-        (shown, standing[shown.name])
-        for shown in facts_in(dashboard, glance)
-        if shown.name in standing and (glance or not shown.in_table)
-        # Under a bullet or a sub-heading, the key is about something else.
-        if not shown.parent and (not glance or shown.scope == glance.start)
-        if all(comparable(fact.value) != comparable(shown.value) for fact in standing[shown.name])
-    ]
+            by_name.setdefault(fact.name, []).append(fact)
+    section = vocabulary.find(dashboard, "current_state")
+    found = []
+    for fact in facts_in(dashboard, section):
+        # A key under a bullet or a sub-heading is about something else. So is a key in a table,
+        # unless the table is in "Current State".
+        is_top_level = fact.scope == section.start if section else not fact.in_table
+        if fact.parent or not is_top_level or fact.name not in by_name:
+            continue
+        if all(comparable(other.value) != comparable(fact.value) for other in by_name[fact.name]):
+            found.append((fact, by_name[fact.name]))
+    return found

@@ -9,6 +9,7 @@ from contextos_vault.markdown.footnotes import definitions
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import words
+from contextos_vault.vault.cache import NoteMetadata
 from contextos_vault.vault.content.domains import DomainOrProject, aliases_of
 from contextos_vault.vault.content.items import Item, ItemReader
 from contextos_vault.vault.content.logs import day_in_title, entry_date
@@ -110,19 +111,21 @@ def linked_names(note: Note, numbers: Iterable[int]) -> tuple[int, ...]:
 def routing_cache(
     snapshot: Snapshot, router: Router, name: str, basis: object = ""
 ) -> LinkAwareCache:
-    """Return a cache for what `items_of` and `owners_of` give. All that they read is its basis."""
+    """Return a cache for results that are computed from a note's items and their routing.
+
+    All its entries lapse with a change to the settings, the templates, the names of the domains and
+    projects, or `basis`.
+    """
+    settings, metadata = snapshot.settings, snapshot.metadata
     owners: list[DomainOrProject] = [*router.domains, *router.projects]
     names = [(o.name, o.home, o.folders, aliases_of(snapshot, o)) for o in owners]
-    templates = (
-        snapshot.note_including_private(snapshot.layout.template(name))
-        for name in TEMPLATES.values()
-    )
-    settings, hints = snapshot.settings, [note and note.text for note in templates]
-    whole = repr([settings.text, settings.never_store, snapshot.layout, names, hints, basis])
-    metadata, private = snapshot.metadata, snapshot.private_paths
+    templates = [snapshot.spelled(snapshot.layout.template(t)) for t in TEMPLATES.values()]
+    digests = [metadata.get(path, NoteMetadata()).digest for path in templates]
+    cache_key = repr([settings.text, settings.never_store, snapshot.layout, names, digests, basis])
     # A line that links to a meeting may belong where the meeting does.
+    private = snapshot.private_paths
     meetings = {p: metadata[p].digest for p in snapshot.paths_of(Kind.MEETING) if p not in private}
-    return LinkAwareCache(snapshot, name, whole, meetings)
+    return LinkAwareCache(snapshot, name, cache_key, meetings)
 
 
 def _titles(note: Note) -> list[str]:

@@ -22,7 +22,6 @@ from contextos_vault.vault.facts import (
     proposed_values,
 )
 from contextos_vault.vault.privacy import WITHHELD
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 # `set` took effect that day. `replaced` is the value that it ousted, whose own day is not known.
@@ -58,7 +57,7 @@ class FactHistory:
                 "no-context", f"The context of {domain.name} cannot be used: {reason}."
             )
         self._context = context
-        self._never_store = snapshot.settings.never_store
+        self._redact = snapshot.redact
         self._updated = context.properties.date("updated")
         self._standing = key_facts(context, snapshot.settings.vocabulary)
         self._logged: dict[str, list[FactValue]] = {}
@@ -87,7 +86,7 @@ class FactHistory:
         return [
             replace(
                 v,
-                value=redacted(f"{v.key}: {v.value}", self._never_store).removeprefix(f"{v.key}: "),
+                value=self._redact(f"{v.key}: {v.value}").removeprefix(f"{v.key}: "),
             )
             for v in values
         ]

@@ -79,7 +79,7 @@ def _is_withheld(snapshot: Snapshot, change: FiledChange) -> bool:
 
 def stored_changes(snapshot: Snapshot) -> list[FiledChange]:
     """Return the record, oldest first. An absent or damaged one is empty."""
-    note = snapshot.note_including_private(FILED_CHANGES)
+    note = snapshot.record(FILED_CHANGES)
     try:
         data = json.loads(note.text if note else "")
         require_known_format(data["format"], FORMAT, FILED_CHANGES)

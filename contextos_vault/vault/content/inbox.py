@@ -9,6 +9,7 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import without_block_id, without_prefix
 from contextos_vault.vault.layout import INBOX
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
 # Our question ends in the item's code, so any edit to the item makes it a new one.
@@ -17,7 +18,7 @@ ASKED = lazy_pattern(r"\s+[-*+] Unclear: (?P<text>.*) %% asked (?P<code>\w+) %%\
 
 @dataclass(frozen=True)
 class InboxItem:
-    note: Note
+    note: PublicNote
     lines: range
 
     @property
@@ -81,13 +82,15 @@ def stray_lines(snapshot: Snapshot) -> list[int]:
 
 
 def why_no_inbox(snapshot: Snapshot) -> str | None:
-    note = snapshot.note_including_private(INBOX)
+    """Return why the inbox cannot be processed, or None if it can."""
     if reason := snapshot.why_unreadable(INBOX):
         return f"{INBOX} cannot be read: {reason}"
-    if note is None or snapshot.is_private(INBOX):
-        return f"{INBOX} is private" if note else f"there is no {INBOX}"
-    found = snapshot.settings.vocabulary.find(note, "to_process")
-    return None if found else f'{INBOX} has no heading "To Process"'
+    note = snapshot.note(INBOX)
+    if note is None:
+        return f"{INBOX} is private" if snapshot.exists(INBOX) else f"there is no {INBOX}"
+    if not snapshot.settings.vocabulary.find(note, "to_process"):
+        return f'{INBOX} has no heading "To Process"'
+    return None
 
 
 def _says_something(note: Note, lines: range) -> bool:

@@ -8,8 +8,9 @@ from contextos_vault.markdown.dates import first_iso_date, monday_of
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import Properties
 from contextos_vault.markdown.text import counted, without_prefix, words
+from contextos_vault.vault.cache import NoteMetadata
 from contextos_vault.vault.content.templates import placeholders, unwritten_lines
-from contextos_vault.vault.generated import generated_blocks, lines_of_block
+from contextos_vault.vault.generated import block_named, generated_blocks, lines_of_block
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -20,6 +21,8 @@ FULL_REPORT = "distillation"
 CLOSED_LATE = "Closed late"
 # The first line of a report says so if it does not close its week for good.
 IN_PART, EARLY = ", with these changes", ", before the week's end"
+
+_NO_METADATA = NoteMetadata()
 
 
 @dataclass(frozen=True)
@@ -46,21 +49,24 @@ class Gaps:
 
 
 def day_of(snapshot: Snapshot, path: str) -> date | None:
-    """The day that a note is about; a weekly journal's is its Monday."""
-    return _day(
-        snapshot, path, lambda: (snapshot.note_including_private(path) or Note(path, "")).properties
-    )
+    """Return the day that a note is about. For a weekly journal, that is its Monday.
+
+    A date in the properties is taken from the cached metadata, so the note is not read.
+    """
+    return _day(snapshot, path, lambda: snapshot.metadata.get(path, _NO_METADATA).properties)
+
+
+def day_of_note(snapshot: Snapshot, note: Note) -> date | None:
+    """Return the day that an already loaded note is about, without loading the vault's metadata."""
+    return _day(snapshot, note.path, lambda: note.properties)
 
 
 def days_of(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, date | None]:
-    """`day_of` for each. Many meetings are dated by their cards, and stay unread."""
-    if sum(snapshot.kind(path) is Kind.MEETING for path in paths) < MANY_NOTES:
-        return {path: day_of(snapshot, path) for path in paths}
-    return {path: day_from_metadata(snapshot, path) for path in paths}
+    """Return the day that each note is about, by path."""
+    return {path: day_of(snapshot, path) for path in paths}
 
 
-def day_from_metadata(snapshot: Snapshot, path: str) -> date | None:
-    return _day(snapshot, path, lambda: snapshot.metadata[path].properties)
+day_from_metadata = day_of
 
 
 def _day(snapshot: Snapshot, path: str, properties: Callable[[], Properties]) -> date | None:
@@ -84,6 +90,14 @@ def by_day(snapshot: Snapshot, kind: Kind) -> dict[date, str]:
 def last_closed_week(snapshot: Snapshot) -> date | None:
     for monday, path in reversed(by_day(snapshot, Kind.WEEKLY).items()):
         if (note := snapshot.note_including_private(path)) and is_closed(snapshot, note):
+            return monday
+    return None
+
+
+def first_reported_week(snapshot: Snapshot) -> date | None:
+    """Return the Monday of the first week whose journal, private or not, has a full report."""
+    for monday, path in by_day(snapshot, Kind.WEEKLY).items():
+        if block_named(snapshot.note_including_private(path), FULL_REPORT):
             return monday
     return None
 

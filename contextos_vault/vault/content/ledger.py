@@ -88,6 +88,7 @@ FORMAT = 2
 _OF_A_DISTILLATION = re.compile(r".*/_taken-((?:domain|project)-.+|unrouted)\.md")
 
 _ROW = re.compile(r"- ([0-9-]{10}) (.+?) `([\w .=]*)`\s*")
+_QUESTION_ID = re.compile(r"^- \[.+ %% (\w+) %%\s*$", re.M)
 _HEADER = """\
 ---
 format: {format}
@@ -237,6 +238,18 @@ def ledger_notes(snapshot: Snapshot) -> dict[str, Note]:
     """Return the ledgers that distillation takes evidence into, by name."""
     matches = map(_OF_A_DISTILLATION.fullmatch, snapshot.paths_of(Kind.GENERATED))
     return {m[1]: note for m in matches if m and (note := snapshot.note_including_private(m[0]))}
+
+
+def ledger_start_days(snapshot: Snapshot) -> list[date]:
+    """Return the `since` date of each of distillation's ledgers."""
+    days = (note.properties.date("since") for note in ledger_notes(snapshot).values())
+    return [day for day in days if day]
+
+
+def asked_passage_ids(snapshot: Snapshot) -> list[str]:
+    """Return the ids of the passages that the user has been asked about, even in private."""
+    note = snapshot.note_including_private(snapshot.layout.questions)
+    return _QUESTION_ID.findall("\n".join(note.lines)) if note else []
 
 
 @lru_cache(maxsize=20_000)  # one change reads a ledger many times, with few rows changed

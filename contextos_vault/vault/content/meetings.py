@@ -1,6 +1,6 @@
 """What a meeting's note says of the meeting."""
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -70,8 +70,9 @@ def meetings_on(
 
 
 def public_meetings(snapshot: Snapshot, since: date, until: date) -> list[Meeting]:
-    held = meetings_on(snapshot, since, until)
-    return [meeting for meeting in held if snapshot.note(meeting.note.path)]
+    """Return the public meetings from `since` to `until`, oldest first."""
+    in_period = [(day, path) for day, path in _dated(snapshot) if since <= day <= until]
+    return list(_load_public(snapshot, in_period))
 
 
 def series_before(snapshot: Snapshot, title: str, day: date) -> Iterator[Meeting]:
@@ -82,14 +83,18 @@ def series_before(snapshot: Snapshot, title: str, day: date) -> Iterator[Meeting
         for other, path in _dated(snapshot)
         if other < day and (may_fit(path) or Meeting(other, Note(path, "")).is_named(title))
     ]
-    return (held for held in _read(snapshot, dated) if held.is_called(title))
+    return (held for held in _load_public(snapshot, dated[::-1]) if held.is_called(title))
 
 
 def attended_before(snapshot: Snapshot, people: Set[str], day: date) -> Iterator[Meeting]:
     """Likewise those that any of `people` attended. A name is given as its `words`."""
     may_fit = _may_have(snapshot, people)
     dated = [(other, path) for other, path in _dated(snapshot) if other < day and may_fit(path)]
-    return (h for h in _read(snapshot, dated) if not people.isdisjoint(map(words, h.attendees)))
+    return (
+        h
+        for h in _load_public(snapshot, dated[::-1])
+        if not people.isdisjoint(map(words, h.attendees))
+    )
 
 
 def unprocessed_meetings(snapshot: Snapshot) -> list[Meeting]:
@@ -101,7 +106,11 @@ def unprocessed_meetings(snapshot: Snapshot) -> list[Meeting]:
             for day, path in dated
             if transcript_waits(snapshot.metadata[path].properties)
         ]
-    return [held for held in _read(snapshot, dated) if transcript_waits(held.note.properties)][::-1]
+    return [
+        held
+        for held in _load_public(snapshot, dated[::-1])
+        if transcript_waits(held.note.properties)
+    ][::-1]
 
 
 def transcript_waits(properties: Properties) -> bool:
@@ -121,8 +130,11 @@ def _dated(snapshot: Snapshot) -> list[tuple[date, str]]:
     return sorted(dated, key=lambda pair: (pair[0], len(pair[1]), pair[1]))
 
 
-def _read(snapshot: Snapshot, dated: list[tuple[date, str]]) -> Iterator[Meeting]:
-    return (Meeting(day, note) for day, path in reversed(dated) if (note := snapshot.note(path)))
+def _load_public(snapshot: Snapshot, dated: Iterable[tuple[date, str]]) -> Iterator[Meeting]:
+    """Yield the meetings whose notes are public. Each note is read only when it is reached."""
+    for day, path in dated:
+        if note := snapshot.note(path):
+            yield Meeting(day, note)
 
 
 def is_transcript(note: Note) -> bool:

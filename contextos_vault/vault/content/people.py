@@ -21,22 +21,13 @@ class Person:
 
 
 def people(snapshot: Snapshot) -> list[Person]:
-    notes = (
-        note
-        for note in snapshot.notes_including_private(Kind.PERSON)
-        if not snapshot.is_private(note.path)
-    )
-    return [
-        Person(
-            name=note.name,
-            path=note.path,
-            aliases=tuple(note.properties.texts("aliases")),
-            emails=tuple(
-                map(fold, note.properties.texts("email") + note.properties.texts("emails"))
-            ),
-        )
-        for note in notes
-    ]
+    """Return the people who have a public note."""
+    found = []
+    for note in snapshot.notes_of(Kind.PERSON):
+        aliases = tuple(note.properties.texts("aliases"))
+        emails = note.properties.texts("email") + note.properties.texts("emails")
+        found.append(Person(note.name, note.path, aliases, tuple(map(fold, emails))))
+    return found
 
 
 def person_called(known: list[Person], name: str, email: str) -> Person | None:

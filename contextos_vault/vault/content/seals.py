@@ -61,7 +61,7 @@ def sealed_targets(snapshot: Snapshot, log: Note) -> Iterable[str]:
 
 def stored_seals(snapshot: Snapshot, log: str) -> set[Seal] | None:
     """None when there are none. A damaged line is passed over: it only weakens the check."""
-    file = snapshot.note_including_private(seal_path(log))
+    file = snapshot.record(seal_path(log))
     return set(_seals_in(file)) if file else None
 
 

@@ -29,7 +29,7 @@ from contextos_vault.vault.content.evidence import (
     routing_cache,
 )
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
-from contextos_vault.vault.content.journals import day_of
+from contextos_vault.vault.content.journals import day_of_note
 from contextos_vault.vault.content.ledger import LineCodes
 from contextos_vault.vault.content.logs import (
     ENTRY_LEVEL,
@@ -46,7 +46,6 @@ from contextos_vault.vault.forgotten import (
     without_forgotten_words,
 )
 from contextos_vault.vault.layout import INBOX, Kind
-from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 _LONGEST = 2400  # characters; a longer paragraph becomes several passages
@@ -83,7 +82,7 @@ def passage_text(snapshot: Snapshot, passage: SourcePassage) -> str:
     # Written since the forgetting, or it would have been marked read. The rest of it is news.
     if not passage.is_in_inbox and is_all_masked(without_forgotten(text, never_store)):
         text = without_forgotten_words(text, never_store)
-    return redacted(text, never_store)
+    return snapshot.redact(text)
 
 
 def written_text(snapshot: Snapshot, passage: SourcePassage) -> str:
@@ -96,11 +95,7 @@ def written_text(snapshot: Snapshot, passage: SourcePassage) -> str:
 
 def source_link(snapshot: Snapshot, passage: SourcePassage) -> str:
     """Return a link to the passage's note. A log is long, so its entry is named too."""
-    log = (
-        snapshot.note_including_private(passage.path)
-        if snapshot.kind(passage.path) is Kind.LOG
-        else None
-    )
+    log = snapshot.note(passage.path) if snapshot.kind(passage.path) is Kind.LOG else None
     around = log.sections_around(passage.lines[0]) if log else []
     entry = next((section.title for section in around if section.level == ENTRY_LEVEL), "")
     return snapshot.resolver.link_to(passage.path, entry)
@@ -113,7 +108,7 @@ def passages_in(snapshot: Snapshot, path: str) -> list[SourcePassage]:
     if note is None:
         return []
     rows = _rows_of(replace(snapshot, today=date.max), Router(snapshot), note)
-    return from_rows(snapshot, path, day_of(snapshot, path), rows)
+    return from_rows(snapshot, path, day_of_note(snapshot, note), rows)
 
 
 def source_paths(snapshot: Snapshot) -> list[str]:
@@ -189,7 +184,7 @@ def _written_items(snapshot: Snapshot, note: Note) -> Iterator[Item]:
     pasted = snapshot.settings.vocabulary.find(note, "raw_transcript")
     digested = pasted.lines if pasted and transcript_status(note) == "processed" else range(0)
     is_clipping = any("://" in note.properties.text(name) for name in ("source", "url"))
-    day = day_of(snapshot, note.path) or _NO_DAY
+    day = day_of_note(snapshot, note) or _NO_DAY
     items = [*items_of(snapshot, note, day), *_headings_that_say_something(snapshot, note, day)]
     for item in sorted(items, key=lambda item: item.lines[0]):
         if item.lines[0] not in digested:

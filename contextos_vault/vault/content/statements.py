@@ -26,7 +26,7 @@ from contextos_vault.vault.content.journals import day_of, days_of
 from contextos_vault.vault.facts import SOURCE, bare_value, key_facts, open_questions
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.privacy import WITHHELD
+from contextos_vault.vault.privacy import WITHHELD, PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens, note_tokens
 
@@ -122,7 +122,7 @@ def the_one_meant(
     raise InputError("unknown-statement", f'No {what} has the words "{wanted}".{hint}')
 
 
-def _sentences(snapshot: Snapshot, domain: Domain, context: Note) -> Iterator[Statement]:
+def _sentences(snapshot: Snapshot, domain: Domain, context: PublicNote) -> Iterator[Statement]:
     section = snapshot.settings.vocabulary.find(context, "true_now")
     for lines in _runs_of_prose(context, section.lines if section else range(0)):
         text = without_block_id("\n".join(context.lines[lines.start : lines.stop]))
@@ -155,12 +155,10 @@ _COMMON_SHARE = 0.2  # a word in more of the recent lines than this tells nothin
 
 
 def tokens_to_retire(snapshot: Snapshot, domain: Domain) -> int:
-    """Return how many tokens should leave the context: none unless it is near its limit."""
-    context, limit = (
-        snapshot.note_including_private(domain.context),
-        snapshot.settings.context_limit,
-    )
+    """Return how many tokens should leave a public context: none unless it is near its limit."""
+    context = snapshot.note(domain.context)
     tokens = note_tokens(context) if context else 0
+    limit = snapshot.settings.context_limit
     return tokens - int(AIM * limit) if tokens > NEAR * limit else 0
 
 

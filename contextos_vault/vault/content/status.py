@@ -18,13 +18,14 @@ from contextos_vault.vault.content.domains import (
     is_stale,
     projects,
 )
+from contextos_vault.vault.content.hidden import hidden_fingerprints as hidden_fingerprints
+from contextos_vault.vault.content.hidden import hidden_notes as hidden_notes
 from contextos_vault.vault.content.journals import Gaps, find_gaps
 from contextos_vault.vault.content.review_lists import notice_lines
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, lacks_filing
 from contextos_vault.vault.content.tasks import open_tasks, overdue_tasks, why_no_tasks
 from contextos_vault.vault.content.unread import UnreadQueue, unread_queue
 from contextos_vault.vault.facts import confirm_lines
-from contextos_vault.vault.forgotten import ForgottenFingerprint, rows_in
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
@@ -140,21 +141,6 @@ def vault_status(snapshot: Snapshot, waiting_runs: dict[str, str], problems: lis
             *hidden_notes(snapshot),
         ],
     )
-
-
-def hidden_fingerprints(snapshot: Snapshot) -> list[ForgottenFingerprint]:
-    """Return those of the texts that an assistant has hidden, and no person has confirmed."""
-    note = snapshot.note_including_private(snapshot.layout.forgotten)
-    return [row.fingerprint for row in rows_in(note.lines if note else []) if not row.is_confirmed]
-
-
-def hidden_notes(snapshot: Snapshot) -> list[str]:
-    if hidden := hidden_fingerprints(snapshot):
-        texts = counted(len(hidden), "text")
-        return [
-            f"Hidden and not yet removed: {texts}. Confirm in the dashboard or with `vault forget`."
-        ]
-    return []
 
 
 MAX_OWNERS = 30

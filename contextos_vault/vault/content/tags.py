@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.schemas import load_schema
@@ -24,17 +25,31 @@ def is_known_tag(snapshot: Snapshot, name: str) -> bool:
 
 @lru_cache(maxsize=1)
 def known_tags(snapshot: Snapshot) -> set[str]:
+    """Return the allowed tags, in lower case. One that ends in `*` allows a whole family."""
+    rules = snapshot.note_including_private(_rules_path(snapshot))
+    return _allowed_tags(snapshot, rules)
+
+
+def suggestible_tags(snapshot: Snapshot) -> list[str]:
+    """Return the allowed tags that a message may name: not those listed only in a private note."""
+    if snapshot.is_private(_rules_path(snapshot)):
+        return sorted(_allowed_tags(snapshot, None))
+    return sorted(known_tags(snapshot))
+
+
+def _rules_path(snapshot: Snapshot) -> str:
+    return snapshot.spelled(f"{snapshot.layout.system}/rules/_rules-tagging.md")
+
+
+def _allowed_tags(snapshot: Snapshot, rules: Note | None) -> set[str]:
+    """Return the built-in tags, those in the settings, and those that the note `rules` lists."""
     families = _BUILT_IN_TAGS | {
         "domain": [domain.name for domain in domains(snapshot)],
         "status": load_schema("project")["properties"]["status"]["enum"],
     }
     tags = [f"{family}/{name}" for family, names in families.items() for name in names]
-    if rules := snapshot.note_including_private(
-        f"{snapshot.layout.system}/rules/_rules-tagging.md"
-    ):
+    tags += [*snapshot.settings.tags, snapshot.layout.task_filter]
+    if rules:
         listed = (match[1] or match[2] for match in _LISTED_TAG.finditer(rules.text))
         tags += [tag for tag in listed if tag != "domain/*"]
-    return {
-        fold(tag).removeprefix("#")
-        for tag in (*tags, *snapshot.settings.tags, snapshot.layout.task_filter)
-    }
+    return {fold(tag).removeprefix("#") for tag in tags}

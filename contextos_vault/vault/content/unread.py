@@ -7,7 +7,6 @@ back, and never makes one disappear.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from itertools import islice
 
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.fingerprints import digest
@@ -17,14 +16,18 @@ from contextos_vault.vault.content.domains import DomainOrProject, domains
 from contextos_vault.vault.content.inbox import ASKED, inbox_items, stray_lines
 from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.journals import (
-    FULL_REPORT,
     WEEK,
-    by_day,
     day_of,
     days_of,
+    first_reported_week,
     last_closed_week,
 )
-from contextos_vault.vault.content.ledger import Baseline, Ledger, ledger_notes
+from contextos_vault.vault.content.ledger import (
+    Baseline,
+    Ledger,
+    asked_passage_ids,
+    ledger_start_days,
+)
 from contextos_vault.vault.content.review_lists import ReviewLists
 from contextos_vault.vault.content.source_passages import (
     SourcePassage,
@@ -32,8 +35,8 @@ from contextos_vault.vault.content.source_passages import (
     rows_by_note,
     source_paths,
 )
-from contextos_vault.vault.generated import block_named
 from contextos_vault.vault.layout import INBOX, Kind
+from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.snapshot import Snapshot
 
 QUESTION_ROW = lazy_pattern(r"- (?:\[\[.*?\]\]|\[.*?\]\(.*?\)): (?P<text>.+) %% (?P<id>\w+) %%\s*")
@@ -83,24 +86,20 @@ def unread_queue(snapshot: Snapshot) -> UnreadQueue:
 
 
 def read_ledger(snapshot: Snapshot) -> Ledger:
-    """Return the record of what has been read. Its `since` is the day on which filing began."""
-    notes = ledger_notes(snapshot)
-    days = [day for note in notes.values() if (day := note.properties.date("since"))]
+    """Return the ledger of the passages that have been read. Its `since` is when filing began."""
+    days = ledger_start_days(snapshot)
     if not days:
         closed = last_closed_week(snapshot)
         days = [first_day(snapshot, domain, closed) for domain in domains(snapshot)]
         # If the ledgers are lost, the first report still tells when the toolkit was in use.
-        weekly = by_day(snapshot, Kind.WEEKLY).items()
-        days += islice(
-            (d for d, p in weekly if block_named(snapshot.note_including_private(p), FULL_REPORT)),
-            1,
-        )
+        if monday := first_reported_week(snapshot):
+            days.append(monday)
     return Ledger(snapshot, "read", min(days, default=snapshot.today))
 
 
 def first_day(snapshot: Snapshot, owner: DomainOrProject, closed: date | None) -> date:
     """Return the first day whose notes may be news to a domain or project that has no ledger."""
-    home = snapshot.note_including_private(owner.home)
+    home = snapshot.metadata.get(owner.home)
     updated = home.properties.date("updated") if home else None
     if closed:
         return min(closed + WEEK, snapshot.today, (updated or date.max - _DAY) + _DAY)
@@ -173,9 +172,13 @@ def _inbox_passages(snapshot: Snapshot) -> Iterator[tuple[SourcePassage, str]]:
 
 
 def _questions(snapshot: Snapshot) -> dict[str, str]:
-    note = snapshot.note_including_private(snapshot.layout.questions)
-    rows = filter(None, map(QUESTION_ROW.fullmatch, note.lines if note else ()))
-    return {row["id"]: row["text"] for row in rows}
+    """Return the open questions by passage id. One that may not be shown is a placeholder."""
+    questions = dict.fromkeys(asked_passage_ids(snapshot), WITHHELD)
+    if note := snapshot.note(snapshot.layout.questions):
+        for line in note.lines:
+            if row := QUESTION_ROW.fullmatch(line):
+                questions[row["id"]] = row["text"]
+    return questions
 
 
 def _unreadable_notes(snapshot: Snapshot, since: date) -> Iterator[tuple[str, bool]]:

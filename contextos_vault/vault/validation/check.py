@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from contextos_vault.errors import NOTHING_WRITTEN, RefusedError, did_you_mean
 from contextos_vault.hints import Message, restore_hints
-from contextos_vault.vault.secrets import redacted, secrets_in
+from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.settings import bad_settings
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import RULES, Rule, Severity, Violation, level_of
@@ -114,7 +114,7 @@ def _said(snapshot: Snapshot, rule: Rule, fault: Violation) -> str:
     return (
         rule.description
         if any(any(secrets_in(text, never_store)) for text in (line, fault.quotes))
-        else redacted(fault.message, never_store)
+        else snapshot.redact(fault.message)
     )
 
 

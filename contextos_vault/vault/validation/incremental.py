@@ -21,7 +21,7 @@ from contextos_vault.vault.cache import (
 )
 from contextos_vault.vault.content.meetings import transcript_waits
 from contextos_vault.vault.content.seals import finished_entries, seal_path, stored_seals
-from contextos_vault.vault.content.tags import known_tags
+from contextos_vault.vault.content.tags import known_tags, suggestible_tags
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.link_cache import name_codes
 from contextos_vault.vault.snapshot import Snapshot
@@ -107,7 +107,11 @@ def _checked_while_carding(snapshot: Snapshot) -> dict[str, Checked]:
 def _basis(snapshot: Snapshot) -> str:
     """What any note may be judged by."""
     files = map(snapshot.note_including_private, snapshot.settings.schemas.values())
-    tags = sorted(known_tags(snapshot)) if snapshot.layout.is_contextos else None
+    tags = (
+        (sorted(known_tags(snapshot)), suggestible_tags(snapshot))
+        if snapshot.layout.is_contextos
+        else None
+    )
     settings, schemas = snapshot.settings, [file and file.text for file in files]
     return repr([settings.text, settings.never_store, snapshot.layout, tags, schemas])
 
@@ -184,5 +188,5 @@ def _agrees(snapshot: Snapshot, log: Note) -> bool:
 
 
 def _seals_digest(snapshot: Snapshot, log: str) -> str:
-    file = snapshot.note_including_private(seal_path(log))
+    file = snapshot.record(seal_path(log))
     return digest_of(file.text) if file else "none"

@@ -7,7 +7,7 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault.content.domains import (
     age_in_days,
-    contradictions,
+    contradictions_between,
     domain_at,
     domains,
     is_stale,
@@ -53,16 +53,19 @@ def index_stale(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 def index_contradicts_context(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A dashboard gives another value for a key fact. The context wins."""
     domain = domain_at(snapshot, note.path.split("/")[1])
-    hidden = snapshot.is_private(domain.context)
-    for shown, standing in contradictions(snapshot, domain):
-        values = f'"{shown.value}" here but "{standing[0].value}" in the context'
-        subject = "This fact differs from the context" if hidden else f"{shown.key} is {values}"
-        yield Violation(
-            note.path,
-            shown.line,
-            f"{subject}. Correct whichever is wrong.",
-            f"{standing[0].key}: {standing[0].value}",
-        )
+    context = snapshot.note_including_private(domain.context)
+    if context is None:
+        return
+    is_private = snapshot.is_private(context.path)
+    dashboard, context = snapshot.mask(note), snapshot.mask(context)
+    vocabulary = snapshot.settings.vocabulary
+    for fact, (original, *_) in contradictions_between(dashboard, context, vocabulary):
+        if is_private:
+            problem = "This fact differs from the context"
+        else:
+            problem = f'{fact.key} is "{fact.value}" here but "{original.value}" in the context'
+        message = f"{problem}. Correct whichever is wrong."
+        yield Violation(note.path, fact.line, message, quotes=f"{original.key}: {original.value}")
 
 
 def stale_fault(snapshot: Snapshot, note: Note) -> Violation:

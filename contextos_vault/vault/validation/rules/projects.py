@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from contextos_vault.hints import Hint
 from contextos_vault.markdown.note import Note
-from contextos_vault.vault.content.domains import Project, is_stale, projects
+from contextos_vault.vault.content.domains import Project, is_stale, project_in, projects
 from contextos_vault.vault.content.project_table import rollup_rows
-from contextos_vault.vault.layout import ROLLUP
+from contextos_vault.vault.layout import ROLLUP, Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import Severity, Violation, vault_rule
 from contextos_vault.vault.validation.rules.domains import stale_fault
@@ -15,7 +15,7 @@ from contextos_vault.vault.validation.rules.domains import stale_fault
 @vault_rule("project-stale", Severity.WARNING)
 def project_stale(snapshot: Snapshot) -> Iterator[Violation]:
     """An active or at-risk project has not been updated or reviewed for more than 7 days."""
-    for project, note in _readable(snapshot):
+    for project, note in _projects_with_notes(snapshot):
         if project.is_live and is_stale(snapshot, note, "project"):
             yield stale_fault(snapshot, note)
 
@@ -23,7 +23,7 @@ def project_stale(snapshot: Snapshot) -> Iterator[Violation]:
 @vault_rule("project-overdue", Severity.WARNING)
 def project_overdue(snapshot: Snapshot) -> Iterator[Violation]:
     """A project's target has passed while it is active or not started."""
-    for project, note in _readable(snapshot):
+    for project, note in _projects_with_notes(snapshot):
         passed = project.target and project.target < snapshot.today
         if passed and project.status in ("active", "not-started"):
             message = f"The target, {project.target}, has passed. Set a new target or status."
@@ -33,7 +33,7 @@ def project_overdue(snapshot: Snapshot) -> Iterator[Violation]:
 @vault_rule("project-misfiled", Severity.WARNING, hints=[Hint.SHIP])
 def project_misfiled(snapshot: Snapshot) -> Iterator[Violation]:
     """A shipped project is not in `Projects/Complete/`."""
-    for project, note in _readable(snapshot):
+    for project, note in _projects_with_notes(snapshot):
         if project.status == "shipped" and not project.is_filed_complete:
             message = f"This project has shipped. {Hint.SHIP} moves it to Projects/Complete/."
             yield Violation(note.path, note.properties.line("status"), message)
@@ -65,9 +65,6 @@ def project_rollup(snapshot: Snapshot) -> Iterator[Violation]:
             yield Violation(note.path, 0, f"The project {project.name} has no row. {advice}")
 
 
-def _readable(snapshot: Snapshot) -> Iterator[tuple[Project, Note]]:
-    return (
-        (p, note)
-        for p in projects(snapshot, read_private=True)
-        if (note := snapshot.note_including_private(p.home))
-    )
+def _projects_with_notes(snapshot: Snapshot) -> list[tuple[Project, Note]]:
+    """Return each readable project with its note. Private projects are checked too."""
+    return [(project_in(note), note) for note in snapshot.notes_including_private(Kind.PROJECT)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from contextos_vault.hints import Hint
 from contextos_vault.markdown.note import Note
-from contextos_vault.vault.content.journals import by_day, day_of, find_gaps
+from contextos_vault.vault.content.journals import by_day, day_of_note, find_gaps
 from contextos_vault.vault.content.meetings import transcript_status
 from contextos_vault.vault.content.ritual_specs import InvalidSpecError, require_sound_chains
 from contextos_vault.vault.content.unread import HOW_TO_FILE, unread_queue
@@ -46,7 +46,7 @@ def passages_unread(snapshot: Snapshot) -> Iterator[Violation]:
 @note_rule("transcript-unprocessed", Severity.WARNING, Kind.MEETING, hints=[Hint.RUN_TRANSCRIPT])
 def transcript_unprocessed(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A meeting's transcript has been `unprocessed` for more than 7 days."""
-    day = day_of(snapshot, note.path)
+    day = day_of_note(snapshot, note)
     if day and transcript_status(note) == "unprocessed":
         days = (snapshot.today - day).days
         if days > snapshot.settings.stale_days["transcript"]:

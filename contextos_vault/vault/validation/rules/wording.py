@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from contextos_vault.errors import nearest
 from contextos_vault.markdown.note import Note
-from contextos_vault.vault.content.tags import is_known_tag, known_tags
+from contextos_vault.vault.content.tags import is_known_tag, suggestible_tags
 from contextos_vault.vault.content.templates import placeholders
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
@@ -23,7 +23,7 @@ def tag_unknown(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     generated = generated_lines(note)
     for tag in (tag for tag in note.tags if tag.line not in generated):
         if not is_known_tag(snapshot, tag.name):
-            guess = nearest(tag.name, sorted(known_tags(snapshot)), cutoff=75)
+            guess = nearest(tag.name, suggestible_tags(snapshot), cutoff=75)
             advice = (
                 f"Did you mean #{guess}?"
                 if guess
