@@ -86,7 +86,7 @@ def identify(
         raise InputError("source-unreadable", message)
     only = only or (SourceKind.TRACKER if request.columns else None)
     for kind in [only] if only else _likeliest_first(export):
-        if name := _reader(kind).detect(export):
+        if name := load_reader(kind).detect(export):
             return kind, name
     if len(export.members) == 1:
         export.members[0].open().close()  # the system's refusal says more than "unknown format"
@@ -110,7 +110,7 @@ def read_as(
     if kind in _AMONG_OTHER_FILES and len(export.members) > 1:
         foreign = [member for member in export.members if _kind_of(member) not in (None, kind)]
         note_left_out(foreign, f"not {_READERS[kind][1]}", reading)
-    _reader(kind).read(export, reading)
+    load_reader(kind).read(export, reading)
     return finished(reading, never_store)
 
 
@@ -119,7 +119,7 @@ def finished(reading: Reading, never_store: Sequence[str]) -> Reading:
     return cleaned(reading, never_store)
 
 
-def _reader(kind: SourceKind) -> _Reader:
+def load_reader(kind: SourceKind) -> _Reader:
     return cast(_Reader, import_module(f"contextos_vault.sources.{_READERS[kind][0]}.reader"))
 
 

@@ -4,12 +4,11 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+import source_support
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources import json_stream
-from contextos_vault.sources.assistant import reader as assistant
-from contextos_vault.sources.export import opened
-from contextos_vault.sources.items import Reading, Request
+from contextos_vault.sources.items import Request
 
 ZONE = ZoneInfo("Europe/Berlin")
 REQUEST = Request(date(2026, 3, 2), date(2026, 3, 6), ZONE, date(2026, 3, 13))
@@ -18,10 +17,7 @@ LOCAL = datetime(2026, 3, 4, 10, tzinfo=ZONE)
 
 
 def read(path):
-    with opened(path) as export:
-        reading = Reading(REQUEST, assistant.detect(export))
-        assistant.read(export, reading)
-    return reading
+    return source_support.read(path, "assistant", REQUEST)
 
 
 def write(path, text, encoding="utf-8"):
@@ -87,8 +83,10 @@ def test_a_claude_zip_with_nothing_but_conversations(tmp_path):
 
 def test_claudes_manifest_is_refused_with_advice(tmp_path):
     manifest = {"data_files": [{"export_url": "https://example.com/conversations-000.zip"}]}
-    with opened(write(tmp_path / "manifest.json", json.dumps(manifest))) as export:
-        assert assistant.detect(export) == "claude"
+    assert (
+        source_support.detect(write(tmp_path / "manifest.json", json.dumps(manifest)), "assistant")
+        == "claude"
+    )
     with pytest.raises(InputError, match="Download the zips"):
         read(tmp_path)
     write(tmp_path / "conversations.json", json.dumps([claude(message())]))
@@ -223,8 +221,12 @@ def test_an_export_with_nothing_readable_is_refused(tmp_path):
 
 @pytest.mark.parametrize("content", [[], [{"text": '"chat_messages": []'}], {"type": "user"}])
 def test_a_name_does_not_make_an_export(tmp_path, content):
-    with opened(write(tmp_path / "conversations.json", json.dumps(content))) as export:
-        assert assistant.detect(export) is None
+    assert (
+        source_support.detect(
+            write(tmp_path / "conversations.json", json.dumps(content)), "assistant"
+        )
+        is None
+    )
 
 
 def test_a_claude_code_log(logged):

@@ -4,14 +4,13 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+import source_support
 from hypothesis import given
 from hypothesis import strategies as st
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.export import opened
 from contextos_vault.sources.html_text import html_to_text
-from contextos_vault.sources.items import Contact, Reading, Request
-from contextos_vault.sources.mail import reader as mail
+from contextos_vault.sources.items import Contact, Request
 
 ZONE = ZoneInfo("Europe/Berlin")
 SEPARATOR = "From 1790000000000000001@xxx Wed Mar 04 09:00:00 +0000 2026\n"
@@ -40,10 +39,7 @@ def write(path, content):
 
 def read(path, **options):
     request = Request(date(2026, 3, 2), date(2026, 3, 6), ZONE, date(2026, 3, 13), **options)
-    with opened(path) as export:
-        reading = Reading(request, mail.detect(export))
-        mail.read(export, reading)
-    return reading
+    return source_support.read(path, "mail", request)
 
 
 def titles(reading):
@@ -347,8 +343,7 @@ def test_a_mailbox_with_nothing_readable_is_refused(tmp_path):
     "text", ["", "From here on we ship.\n", "From: Mira\nDate: Monday\n\nHi", "BEGIN:VCALENDAR\n"]
 )
 def test_a_name_does_not_make_mail(tmp_path, text):
-    with opened(write(tmp_path / "a.mbox", text)) as export:
-        assert mail.detect(export) is None
+    assert source_support.detect(write(tmp_path / "a.mbox", text), "mail") is None
 
 
 PIECES = ["=?", "?=", "utf-7?Q?+2AA-", "UTF-8?B?", *'<>@,;:"(\\\0é ', "\n ", "a", "charset*="]

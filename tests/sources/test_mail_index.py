@@ -5,11 +5,10 @@ from dataclasses import replace
 from datetime import UTC, date
 
 import pytest
+import source_support
 
-from contextos_vault.sources.export import opened
-from contextos_vault.sources.items import Reading, Request
+from contextos_vault.sources.items import Request
 from contextos_vault.sources.mail import mbox, mbox_index
-from contextos_vault.sources.mail import reader as mail
 from contextos_vault.storage.user_dirs import cache_folder
 
 REQUEST = Request(date(2026, 3, 4), date(2026, 3, 4), UTC, date(2026, 3, 13))
@@ -23,10 +22,7 @@ def message(number, day, body="Quarterly figures\n" * 500):
 
 
 def read(path, **options):
-    reading = Reading(replace(REQUEST, **options), "mbox")
-    with opened(path) as export:
-        mail.read(export, reading)
-    return reading
+    return source_support.read(path, "mail", replace(REQUEST, **options))
 
 
 def titles(path):

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+import source_support
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources.export import opened
@@ -30,10 +31,8 @@ def said(text="Hi", at="2026-03-04T09:00", **fields):
 
 
 def read(path, **options):
-    with opened(path) as export:
-        reading = Reading(replace(REQUEST, **options), slack.detect(export))
-        assert reading.format == "slack"
-        slack.read(export, reading)
+    reading = source_support.read(path, "chat", replace(REQUEST, **options))
+    assert reading.format == "slack"
     return reading
 
 
@@ -198,5 +197,9 @@ def test_an_export_with_nothing_readable_is_refused(export):
 
 
 def test_names_do_not_make_an_export(export):
-    with opened(export({FILE: [{"steps": 9000}], "channels.json": ["BBC"]}, {})) as other:
-        assert slack.detect(other) is None
+    assert (
+        source_support.detect(
+            export({FILE: [{"steps": 9000}], "channels.json": ["BBC"]}, {}), "chat"
+        )
+        is None
+    )

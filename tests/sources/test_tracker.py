@@ -6,12 +6,12 @@ from datetime import date
 from zoneinfo import ZoneInfo
 
 import pytest
+import source_support
 from hypothesis import given
 from hypothesis import strategies as st
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.export import opened
-from contextos_vault.sources.items import Contact, Reading, Request
+from contextos_vault.sources.items import Contact, Request
 from contextos_vault.sources.tracker import reader as tracker
 from contextos_vault.sources.tracker import table
 
@@ -50,11 +50,7 @@ WEST = ZoneInfo("America/Los_Angeles")
 def read_path(path, **options):
     window = {"since": date(2026, 3, 1), "until": date(2026, 3, 31), "today": date(2026, 3, 9)}
     me = {"zone": WEST, "my_name": "Mira Vale", "my_emails": ("mira@example.com",)}
-    reading = Reading(Request(**window | me | options))
-    with opened(path) as export:
-        reading.format = tracker.detect(export)
-        tracker.read(export, reading)
-    return reading
+    return source_support.read(path, "tracker", Request(**window | me | options))
 
 
 @pytest.fixture
@@ -336,15 +332,13 @@ def test_a_workbook_gets_advice(tmp_path, name, parts):
 )
 def test_other_text_is_not_claimed(tmp_path, text):
     (tmp_path / "meeting.txt").write_text(text, encoding="utf-8")
-    with opened(tmp_path / "meeting.txt") as export:
-        assert tracker.detect(export) is None
+    assert source_support.detect(tmp_path / "meeting.txt", "tracker") is None
 
 
 def test_an_attendance_list_does_not_claim_its_folder(tmp_path):
     (tmp_path / "attendance.csv").write_text("Name,Joined,Left\nMira Vale,9:00,9:30\n")
     (tmp_path / "sync.vtt").write_text("WEBVTT\n")
-    with opened(tmp_path) as export:
-        assert tracker.detect(export) is None
+    assert source_support.detect(tmp_path, "tracker") is None
 
 
 @given(st.lists(st.text('ab ,;"\n', max_size=8), max_size=6), st.sampled_from(",;\t"))

@@ -4,14 +4,15 @@ from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+import source_support
 from hypothesis import given
 from hypothesis import strategies as st
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.export import opened
 from contextos_vault.sources.items import Contact, Reading, Request
-from contextos_vault.sources.transcript import docx, is_anonymous
+from contextos_vault.sources.transcript import docx
 from contextos_vault.sources.transcript import reader as transcript
+from contextos_vault.sources.transcript.speakers import is_anonymous
 
 BERLIN = ZoneInfo("Europe/Berlin")
 ZOOM = """\
@@ -156,11 +157,7 @@ def new_reading():
 
 
 def read_path(path):
-    reading = new_reading()
-    with opened(path) as export:
-        reading.format = transcript.detect(export)
-        transcript.read(export, reading)
-    return reading
+    return source_support.read(path, "transcript", new_reading().request)
 
 
 @pytest.fixture
@@ -458,8 +455,7 @@ def test_encodings_and_line_ends(read, encoding, line_end):
     ],
 )
 def test_what_is_never_claimed(save, content):
-    with opened(save(content)) as export:
-        assert transcript.detect(export) is None
+    assert source_support.detect(save(content), "transcript") is None
 
 
 @pytest.mark.parametrize(
