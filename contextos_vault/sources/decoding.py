@@ -1,32 +1,26 @@
-"""An export's files as text, whatever saved them."""
+"""Opens the files of an export as text, and reports those that cannot be read."""
 
-import codecs
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources.export import READ_ERRORS, Member
 from contextos_vault.sources.items import Reading
-from contextos_vault.storage.encoding import UnreadableError
-
-UTF8 = "utf-8-sig"
-MAX_LINE_CHARACTERS = 10_000_000
-# The error handler for bytes that are not UTF-8: most often Windows saved them.
-OR_WINDOWS = "contextos-cp1252"
-
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
+from contextos_vault.storage.encoding import (
+    WINDOWS_ENCODING,
+    UnreadableError,
+    decode_export,
+    export_encoding,
 )
-# What "surrogateescape" makes of each byte that is not UTF-8, and its letter in Windows-1252.
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
-_WINDOWS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+
+MAX_LINE_CHARACTERS = 10_000_000
+
+_BLOCK_BYTES = 65_536
+_SAMPLE_BYTES = 4 * _BLOCK_BYTES
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_UTF16_START = re.compile(rb"(?:\0[\t-~]){2}|(?:[\t-~]\0){2}")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _NOT_PROSE = re.compile(
     r"""\s*(?: %PDF- | BEGIN:V | \{\\rtf | <(?!v[ .])[!?A-Za-z] | \{\s*["}]
@@ -35,31 +29,60 @@ _NOT_PROSE = re.compile(
 )
 
 
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    stray = error.object[error.start : error.end]
-    return stray.decode("cp1252", "replace") if error.encoding == "utf-8" else "\ufffd", error.end
+class TextStream:
+    """Reads a file of an export as text, and adds a note if its letters may be wrong."""
+
+    def __init__(
+        self, stream: IO[bytes], name: str, reading: Reading, newline: str | None = None
+    ) -> None:
+        encoding = export_encoding(_encoding_sample(stream))
+        if encoding == WINDOWS_ENCODING:
+            reading.note(
+                f"{name} is not UTF-8 and was read as Windows-1252. "
+                "If letters look wrong, save it again as UTF-8."
+            )
+        self._text = io.TextIOWrapper(stream, encoding, "replace", newline)
+        self._name = name
+        self._reading = reading
+
+    def read(self, size: int = -1) -> str:
+        """Return up to `size` characters, by default all that are left."""
+        return self._checked(self._text.read(size))
+
+    def readline(self, size: int) -> str:
+        """Return the next line, or its first `size` characters."""
+        return self._checked(self._text.readline(size))
+
+    def _checked(self, text: str) -> str:
+        """Note any damaged letters, and return the text without a leading byte-order mark."""
+        if "\ufffd" in text:
+            self._reading.note(f"{self._name} has damaged letters, shown as \ufffd.")
+        return text.lstrip("\ufeff")
 
 
-codecs.register_error(OR_WINDOWS, _as_windows)
+def _encoding_sample(stream: IO[bytes]) -> bytes:
+    """Return the first block of a file and its next few that are not ASCII, and rewind it.
+
+    The first accent, which is what tells encodings apart, may come late in a long file.
+    """
+    sample = b""
+    with suppress(*READ_ERRORS):  # The reader reports the damage when it gets there.
+        while len(sample) < _SAMPLE_BYTES and (block := stream.read(_BLOCK_BYTES)):
+            if not sample or not block.isascii():
+                sample += block
+    stream.seek(0)
+    return sample
 
 
-def encoding_of(head: bytes) -> str:
-    for marks, encoding in _MARKS:
-        if head.startswith(marks):
-            return encoding
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 20:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if _UTF16_START.match(head):
-        return "utf-16-le" if head[0] else "utf-16-be"
-    return UTF8
+def is_wide(data: bytes) -> bool:
+    """Return whether the data is UTF-16 or UTF-32."""
+    # Most files have no zero byte, and a Maildir has too many to ask about each.
+    return b"\0" in data[:8] and export_encoding(data[:4096]) not in ("utf-8", WINDOWS_ENCODING)
 
 
 def narrowed(data: bytes) -> bytes:
-    """UTF-16 and UTF-32 as UTF-8, for the formats that are taken apart as bytes."""
-    encoding = encoding_of(data[:4096])
-    return data if encoding == UTF8 else data.decode(encoding, "replace").encode()
+    """Return UTF-16 and UTF-32 as UTF-8, for the formats that are taken apart as bytes."""
+    return data.decode(export_encoding(data[:4096]), "replace").encode() if is_wide(data) else data
 
 
 def whole_characters(text: str) -> str:
@@ -68,8 +91,7 @@ def whole_characters(text: str) -> str:
 
 
 def opening_text(member: Member) -> str:
-    head = member.head()
-    return head.decode(encoding_of(head), OR_WINDOWS).lstrip("\ufeff")
+    return decode_export(member.head())
 
 
 def head_text(member: Member) -> str:
@@ -85,16 +107,12 @@ def is_plain_text(text: str) -> bool:
 def text_lines(member: Member, reading: Reading, limit: int) -> Iterator[str]:
     """Each line with `\\n` for its end. `limit` is the most bytes that the file may have."""
     with stream_of(member, limit) as stream:
-        encoding = encoding_of(member.head())
-        errors = "surrogateescape" if encoding == UTF8 else "replace"
-        text = io.TextIOWrapper(stream, encoding, errors)
+        text = TextStream(stream, member.name, reading)
         while line := text.readline(MAX_LINE_CHARACTERS + 1):
             if len(line) > MAX_LINE_CHARACTERS:
                 raise UnreadableError(
                     f"it has a line of over {MAX_LINE_CHARACTERS:,} characters. Export it again"
                 )
-            if not line.isascii():
-                line = _mended(line, member.name, reading)
             yield line.replace("\x00", "")
 
 
@@ -132,15 +150,3 @@ def note_left_out(members: Sequence[Member], why: str, reading: Reading) -> None
         names = ", ".join(member.name for member in members[:3])
         more = f" and {len(members) - 3:,} more" if members[3:] else ""
         reading.note(f"Left out, as {why}: {names}{more}.")
-
-
-def _mended(line: str, name: str, reading: Reading) -> str:
-    if _STRAY_BYTE.search(line):
-        reading.note(
-            f"{name} is not UTF-8 and was read as Windows-1252. "
-            "If letters look wrong, save it again as UTF-8."
-        )
-        line = line.translate(_WINDOWS)
-    if "\ufffd" in line:
-        reading.note(f"{name} has damaged letters, shown as \ufffd.")
-    return line.lstrip("\ufeff")

@@ -1,12 +1,11 @@
 """Reads JSON one record at a time, in whatever encoding it was saved."""
 
-import io
 import json
 import re
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
-from contextos_vault.sources.decoding import OR_WINDOWS, encoding_of, whole_characters
+from contextos_vault.sources.decoding import TextStream, whole_characters
 from contextos_vault.sources.export import READ_ERRORS, Member
 from contextos_vault.sources.items import Reading
 
@@ -26,7 +25,9 @@ def array_records(member: Member, reading: Reading) -> Iterator[tuple[str, Recor
     count = 0
     try:
         with member.open() as stream:
-            for count, value in enumerate(_values(_text(stream)), 1):
+            for count, value in enumerate(
+                _values(TextStream(stream, member.name, reading, "\n")), 1
+            ):
                 if isinstance(value, dict):
                     yield f"Record {count} of {member.name}", value
                 else:
@@ -40,7 +41,9 @@ def line_records(member: Member, reading: Reading) -> Iterator[tuple[str, Record
     """The same for a file with an object on each line."""
     try:
         with member.open() as stream:
-            for number, line in enumerate(_lines(_text(stream)), 1):
+            for number, line in enumerate(
+                _lines(TextStream(stream, member.name, reading, "\n")), 1
+            ):
                 place = f"Line {number} of {member.name}"
                 if (record := _object(line)) is not None:
                     yield place, record
@@ -62,13 +65,7 @@ def records(value: object) -> list[Record]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
-def _text(stream: IO[bytes]) -> IO[str]:
-    encoding = encoding_of(stream.read(4))
-    stream.seek(0)
-    return io.TextIOWrapper(stream, encoding, OR_WINDOWS, newline="\n")
-
-
-def _values(text: IO[str]) -> Iterator[object]:
+def _values(text: TextStream) -> Iterator[object]:
     buffer, at = text.read(_CHUNK).lstrip(), 1
     if not buffer.startswith("["):
         raise ValueError("not an array")
@@ -90,7 +87,7 @@ def _values(text: IO[str]) -> Iterator[object]:
             yield value
 
 
-def _lines(text: IO[str]) -> Iterator[str]:
+def _lines(text: TextStream) -> Iterator[str]:
     """Of a line that is too long, only the start."""
     while line := text.readline(MAX_RECORD):
         yield line

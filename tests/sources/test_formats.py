@@ -43,6 +43,39 @@ def test_every_reader_takes_the_same_encodings(read, text, encoding):
     assert titles(read({"export": text.encode(encoding)}, "export")) == ["Café"]
 
 
+WITH_ACCENTS = {
+    "a.eml": LETTER.replace("Café", "Café Zoë"),
+    "a.ics": EVENT.replace("Café", "Café Zoë"),
+    "a.json": CHATS.replace("Caf\\u00e9", "Café Zoë"),
+    "a.csv": "Task,Owner\nCafé Zoë,Mira\n",
+    "a.txt": "# Café Zoë\nHi\n",
+}
+
+
+@pytest.mark.parametrize("name", WITH_ACCENTS)
+def test_a_damaged_byte_costs_one_letter_and_is_reported(read, name):
+    reading = read({name: WITH_ACCENTS[name].encode().replace(b"Zo", b"Z\xff")}, name)
+    assert titles(reading) == ["Café Z\ufffdë"]
+    assert reading.notes == [f"{name} has damaged letters, shown as \ufffd."]
+
+
+@pytest.mark.parametrize("name", ["a.ics", "a.json", "a.csv", "a.txt"])
+def test_every_guess_of_a_files_encoding_is_reported(read, name):
+    reading = read({name: WITH_ACCENTS[name].encode("cp1252")}, name)
+    assert titles(reading) == ["Café Zoë"] and "read as Windows-1252" in reading.notes[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+def test_the_first_accent_may_come_late(read, encoding):
+    table = "Task,Notes\n" + f"Pay,{'word ' * 20_000}\n" * 6 + "Café,x\n"
+    assert titles(read({"a.csv": table.encode(encoding)}, "a.csv"))[-1] == "Café"
+
+
+def test_a_byte_order_mark_is_believed(read):
+    reading = read({"a.csv": "\ufeff".encode() + "Task,Owner\nCafé,Mira\n".encode("cp1252")})
+    assert titles(reading) == ["Caf\ufffd"] and "damaged letters" in reading.notes[0]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [

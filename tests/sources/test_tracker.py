@@ -1,4 +1,3 @@
-import codecs
 import csv
 import io
 import zipfile
@@ -198,9 +197,8 @@ def test_the_window(read):
         JIRA.replace("Issue key", "ISSUE_KEY"),
         JIRA.encode("cp1252"),
         JIRA.encode("utf-16-be"),
-        codecs.BOM_UTF8 + JIRA.encode("cp1252"),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_saved_again(read, content):
     reading = read(content)

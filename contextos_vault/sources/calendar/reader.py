@@ -39,7 +39,7 @@ def read(export: Export, reading: Reading) -> None:
 
 
 def records_in(data: bytes, name: str, reading: Reading) -> list[Record]:
-    records, whole = split_records(data, name)
+    records, whole = split_records(data, name, reading)
     if not whole:
         reading.skip(f"{name} is cut short, so events may be missing. Export it again.")
     for stamp in {stamp for record in records for stamp in record.revision[1:]}:

@@ -5,6 +5,7 @@ process-wide by name, so one file's "Customized Time Zone" would shift the next 
 """
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,7 +17,8 @@ from icalendar import vDuration
 from icalendar.parser import Contentline
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.decoding import narrowed
+from contextos_vault.sources.decoding import TextStream, narrowed
+from contextos_vault.sources.items import Reading
 
 MAX_CALENDAR_BYTES = 100_000_000  # all the files of one source together
 MAX_UTC_OFFSET = timedelta(hours=14)
@@ -119,41 +121,31 @@ def require_size(size: int) -> None:
 
 def opens_a_calendar(head: bytes) -> bool:
     """At its very start: mail holds invitations too."""
-    return _unfold(head[:1024]).upper().startswith("BEGIN:VCALENDAR")
+    return _unfold(head[:1024]).upper().startswith(b"BEGIN:VCALENDAR")
 
 
-def split_records(data: bytes, file: str = "") -> tuple[list[Record], bool]:
+def split_records(data: bytes, file: str, reading: Reading) -> tuple[list[Record], bool]:
     """Every event in the file, and whether the file is whole."""
-    bodies = re.split(r"(?i)\nBEGIN:VCALENDAR *(?=\n|$)", "\n" + _unfold(data))[1:]
+    text = TextStream(io.BytesIO(_unfold(data)), file, reading).read()
+    bodies = re.split(r"(?i)\nBEGIN:VCALENDAR *(?=\n|$)", "\n" + text)[1:]
     headers = [Header(file) for _ in bodies]
     records: list[Record] = []
     for header, body in zip(headers, bodies, strict=True):
         records += _events(header, body.split("\n"))
     if not headers:
         cause = "is not a calendar: it has no BEGIN:VCALENDAR line" if data.strip() else "is empty"
-        message = f"{file or 'The file'} {cause}. Export it again as an .ics file."
+        message = f"{file} {cause}. Export it again as an .ics file."
         raise InputError("source-unreadable", message)
     return records, all(header.complete for header in headers)
 
 
-def _unfold(data: bytes) -> str:
+def _unfold(data: bytes) -> bytes:
     # Folds are undone before decoding, because one can fall inside a multi-byte character.
     data = narrowed(data).replace(codecs.BOM_UTF8, b"")
     data = re.sub(rb"\n\n+", b"\n", data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")).lstrip()
     data = data.replace(b"\n ", b"").replace(b"\n\t", b"")
     # Files joined with `cat`, the first having no final newline.
-    data = data.replace(b"END:VCALENDARBEGIN:", b"END:VCALENDAR\nBEGIN:")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return "\n".join(map(_decode_line, data.split(b"\n")))
-
-
-def _decode_line(line: bytes) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace")
+    return data.replace(b"END:VCALENDARBEGIN:", b"END:VCALENDAR\nBEGIN:")
 
 
 def _events(header: Header, lines: list[str]) -> Iterator[Record]:

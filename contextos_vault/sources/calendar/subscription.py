@@ -10,7 +10,7 @@ from contextos_vault.sources.calendar.events import add_events
 from contextos_vault.sources.calendar.kept_copy import safe_copy
 from contextos_vault.sources.calendar.reader import records_in
 from contextos_vault.sources.calendar.records import opens_a_calendar, split_records
-from contextos_vault.sources.items import Reading, Request
+from contextos_vault.sources.items import Reading
 from contextos_vault.storage import user_files
 from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.vault.snapshot import Snapshot
@@ -23,7 +23,7 @@ def read_subscription(
     data, age = _kept(snapshot, url)
     if not (data and timedelta() <= age < fresh_for):
         try:
-            data = _downloaded(snapshot, url, reading.request)
+            data = _downloaded(snapshot, url, reading)
             if keep_copy:
                 user_files.write_cache_file(_cache_name(snapshot, url), data)
         except InputError as error:
@@ -34,7 +34,7 @@ def read_subscription(
     add_events(records_in(data, "The calendar", reading), reading)
 
 
-def _downloaded(snapshot: Snapshot, url: str, request: Request) -> bytes:
+def _downloaded(snapshot: Snapshot, url: str, reading: Reading) -> bytes:
     """What may be kept of the calendar. That is also what is read, so offline reads the same."""
     data = download(url)
     if not opens_a_calendar(data):
@@ -43,10 +43,10 @@ def _downloaded(snapshot: Snapshot, url: str, request: Request) -> bytes:
             "The address gives no calendar, perhaps a page to sign in. "
             "Use the calendar's secret iCal address.",
         )
-    records, whole = split_records(data)
+    records, whole = split_records(data, "The calendar", reading)
     if not whole:
         raise InputError("source-unreadable", "The download was cut short. Try again later.")
-    return safe_copy(records, request, snapshot.settings.never_store)
+    return safe_copy(records, reading.request, snapshot.settings.never_store)
 
 
 def forget(snapshot: Snapshot, url: str) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from email import message_from_bytes
 from email.message import Message
 
-from contextos_vault.sources.decoding import OR_WINDOWS, whole_characters
+from contextos_vault.sources.decoding import whole_characters
 from contextos_vault.sources.html_text import html_to_text
+from contextos_vault.storage.encoding import decode_mail
 
-_WIDER = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949"}
 _FORWARD = re.compile(r"(?i)(?:fwd?|wg|tr|rv|enc):")
 _WROTE = r"(?:wrote|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|skrev)"
 # Long ones are wrapped. The digit, of a date, tells it from "On reflection, Tom wrote:".
@@ -53,7 +53,7 @@ def _text_parts(part: Message) -> Iterator[Message]:
 
 def _text(part: Message) -> str:
     payload = part.get_payload(decode=True)
-    text = _decoded(payload if isinstance(payload, bytes) else b"", part.get_content_charset(""))
+    text = decode_mail(payload if isinstance(payload, bytes) else b"", part.get_content_charset(""))
     text = whole_characters(text).replace("\r\n", "\n")
     if part.get_content_subtype() == "html":
         return html_to_text(text)
@@ -61,17 +61,6 @@ def _text(part: Message) -> str:
         joint = "" if str(part.get_param("delsp")).lower() == "yes" else " "
         text = re.sub(r"(?m)^(?!>|-- $)(.*) \n(?=[^>\n])", rf"\1{joint}", text)
     return text.strip()
-
-
-def _decoded(data: bytes, charset: str) -> str:
-    try:
-        return data.decode(_WIDER.get(charset, charset))
-    except UnicodeDecodeError:
-        if charset not in ("us-ascii", "ascii", "utf-8", "iso-8859-1"):
-            return data.decode(_WIDER.get(charset, charset), "replace")
-    except (LookupError, ValueError):  # such as "unknown-8bit"
-        pass
-    return data.decode("utf-8", OR_WINDOWS)
 
 
 def _without_history(text: str) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from email.utils import getaddresses, parsedate_to_datetime
 
-from contextos_vault.sources.decoding import OR_WINDOWS, whole_characters
+from contextos_vault.sources.decoding import whole_characters
 from contextos_vault.sources.items import ZONE_HOURS, Contact, given_name_first
+from contextos_vault.storage.encoding import decode_mail
 
 MAX_HEADER_BYTES = 256_000
 
@@ -65,7 +66,7 @@ class Headers:
 
     def all(self, name: str) -> list[str]:
         values = self._values.get(name.encode(), [])
-        return [" ".join(value.decode("utf-8", OR_WINDOWS).split()) for value in values]
+        return [" ".join(decode_mail(value).split()) for value in values]
 
     def raw(self, name: str) -> str:
         return next(iter(self.all(name)), "")

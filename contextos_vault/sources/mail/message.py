@@ -71,6 +71,8 @@ def _mail(raw: Raw, headers: Headers, time: datetime, request: Request) -> Mail:
     left_out = next((role for role in (SPAM, TRASH, DRAFT) if role in roles), None)
     subject, people, own_id = headers.text("subject"), _people(headers), _id(headers)
     text, doubt = _body(raw, subject) if request.bodies and not left_out else ("", "")
+    if not doubt and "\ufffd" in subject + text:
+        doubt = f"{raw.place} has damaged letters, shown as \ufffd."
     earlier = [*headers.ids("references"), *headers.ids("in-reply-to"), own_id]
     my_emails = {email.strip().lower() for email in request.my_emails} - {""}
     details = {

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.decoding import UTF8, encoding_of, narrowed
+from contextos_vault.sources.decoding import is_wide, narrowed
 from contextos_vault.sources.export import READ_ERRORS, Export, Member
 from contextos_vault.sources.items import Item, Reading
 from contextos_vault.sources.mail.headers import FIELD, Headers, header_block, sent_at
@@ -91,7 +91,7 @@ def _mails(export: Export, reading: Reading) -> Iterator[Mail | str]:
 def _in_file(export: Export, member: Member, reading: Reading) -> Iterator[Mail | str]:
     start = member.head()
     shape = _shape(member, start)
-    if shape == "mbox" and encoding_of(start) != UTF8:
+    if shape == "mbox" and is_wide(start):
         yield f"{member.name} was saved again as UTF-16, which damages a mailbox."
     elif shape == "mbox" and _CR_ONLY.match(start):
         yield f"{member.name} has the line endings of an old Mac (CR), which cannot be read."
