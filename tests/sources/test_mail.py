@@ -275,6 +275,16 @@ def test_plain_text_is_preferred_and_attachments_are_ignored(text_of):
     assert text_of(body, Content_Type="multipart/mixed; boundary=a") == "Café"
 
 
+def test_the_text_after_an_inline_picture_is_kept(text_of):
+    body = "--a\n\nOne\n--a\nContent-Type: image/png\n\nx\n--a\n\nTwo\n--a--"
+    assert text_of(body, Content_Type="multipart/mixed; boundary=a") == "One\n\nTwo"
+
+
+def test_a_body_labelled_latin_1_may_hold_a_euro_sign(text_of):
+    kind, transfer = "text/plain; charset=iso-8859-1", "quoted-printable"
+    assert text_of("=805", Content_Type=kind, Content_Transfer_Encoding=transfer) == "€5"
+
+
 @pytest.mark.parametrize("charset", ["unknown-8bit", "us-ascii", "base64"])
 def test_a_wrong_charset(text_of, charset):
     assert text_of("Café", Content_Type=f"text/plain; charset={charset}") == "Café"

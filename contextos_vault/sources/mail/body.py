@@ -39,6 +39,10 @@ def body_text(data: bytes, subject: str) -> tuple[str, bool]:
 
 
 def _text_parts(part: Message) -> Iterator[Message]:
+    """Yield the parts that make up the readable body, in order.
+
+    `EmailMessage.get_body` gives one part only, which loses the text after an inline picture.
+    """
     if part.get_content_disposition() == "attachment":
         return
     if part.get_content_type() in ("text/plain", "text/html"):

@@ -54,7 +54,11 @@ def _time(value: bytes) -> datetime | None:
 
 
 class Headers:
-    """The email package's own parser raises on `From: a@`, and stops at a stray line."""
+    """Holds the headers of one mail, looked up by their names in lower case.
+
+    The `email` package's parser would lose ordinary mail. It reads `Vale, Mira <...>` as two
+    people, drops the accents of a raw Windows-1252 subject, and stops at a malformed line.
+    """
 
     def __init__(self, block: bytes) -> None:
         self._values: dict[bytes, list[bytes]] = {}
