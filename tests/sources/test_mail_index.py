@@ -9,6 +9,7 @@ import source_support
 
 from contextos_vault.sources.items import Request
 from contextos_vault.sources.mail import mbox, mbox_index
+from contextos_vault.storage import cache
 from contextos_vault.storage.user_dirs import cache_folder
 
 REQUEST = Request(date(2026, 3, 4), date(2026, 3, 4), UTC, date(2026, 3, 13))
@@ -27,6 +28,10 @@ def read(path, **options):
 
 def titles(path):
     return [item.title for item in read(path).items]
+
+
+def cache_files():
+    return [path for path in cache_folder().rglob("*") if path.is_file()]
 
 
 def change_in_place(path, old, new):
@@ -69,8 +74,8 @@ def test_an_mbox_in_a_zip_is_scanned_once(large, scans):
 
 def test_the_cache_holds_two_numbers_a_message_and_no_text(large):
     read(large, bodies=True)
-    (file,) = cache_folder().iterdir()
-    assert file.stat().st_size == 48 + 16 * 200
+    (file,) = cache_files()
+    assert file.stat().st_size == 50 + 16 * 200
     assert not any(word in file.read_bytes() for word in (b"Budget", b"mira", b"all.mbox"))
 
 
@@ -79,21 +84,21 @@ def test_the_cache_holds_two_numbers_a_message_and_no_text(large):
 )
 def test_a_damaged_cache_is_rebuilt(large, scans, damage):
     first = read(large)
-    (file,) = cache_folder().iterdir()
+    (file,) = cache_files()
     file.write_bytes(damage(file.read_bytes()))
     assert read(large) == read(large) == first
     assert len(scans) == 2
 
 
-def test_the_cache_of_another_format_or_file_is_not_used(large, scans, monkeypatch):
+def test_the_cache_of_another_version_or_file_is_not_used(large, scans, monkeypatch):
     read(large)
-    (file,) = cache_folder().iterdir()
+    (file,) = cache_files()
     (other := large.with_name("other")).write_bytes(message(0, 4) * 200)
     read(other)
-    (foreign,) = set(cache_folder().iterdir()) - {file}
+    (foreign,) = set(cache_files()) - {file}
     file.write_bytes(foreign.read_bytes())
     assert titles(large) == ["Budget 7", "Budget 150"]
-    monkeypatch.setattr(mbox_index, "FORMAT", mbox_index.FORMAT + 1)
+    monkeypatch.setattr(cache, "code_version", lambda: "another")
     read(large)
     assert len(scans) == 4
 

@@ -12,9 +12,8 @@ from typing import IO
 
 from contextos_vault.sources.export import READ_ERRORS
 from contextos_vault.sources.mail.headers import MAX_HEADER_BYTES, header_block, sent_at
-from contextos_vault.storage.user_files import read_cache_file, write_cache_file
+from contextos_vault.storage.cache import load_cached, save_cached
 
-FORMAT = 2
 UNDATED = 0
 
 # Not every "From " in a body is escaped, so the whole line must fit. Newer Thunderbirds write
@@ -81,30 +80,25 @@ def _separators(buffer: bytes, limit: int) -> Iterator[int]:
 
 
 class Cache:
-    """The index of the mbox `name` in `file`, which is the mbox itself or a zip."""
+    """Stores the index of the mbox `name` in `file`, which is the mbox itself or a zip."""
 
     def __init__(self, file: Path, name: str) -> None:
-        place = os.fsencode(file.resolve()) + b"\0" + os.fsencode(name)
-        self._name = f"mbox-{sha256(place).hexdigest()[:32]}.index"
-        self._stamp = place + _fingerprint(file)
+        self._location = file.resolve() / name
+        self._key = f"{self._location} {_fingerprint(file).hex()}"
 
     def load(self) -> Index | None:
-        data = read_cache_file(self._name) or b""
-        seal, body = data[:32], data[32:]
-        if seal != self._seal(body):
+        """Return the stored index, or None if there is none for the file as it is now."""
+        stored = load_cached(self._location, "mbox", self._key)
+        if stored is None:
             return None
-        numbers = array("q", body)
-        count = len(numbers) // 2 - 1
-        return Index(numbers[2 : 2 + count], numbers[2 + count :], numbers[0], bool(numbers[1]))
+        offsets, times, size, cut_short = stored
+        return Index(array("q", offsets), array("q", times), size, cut_short)
 
     def keep(self, index: Index) -> None:
+        """Store the index, unless the file could not be read to its end."""
         if not index.damaged:
-            body = bytes(array("q", [index.size, index.cut_short]) + index.offsets + index.times)
-            write_cache_file(self._name, self._seal(body) + body)
-
-    def _seal(self, body: bytes) -> bytes:
-        """One digest refuses a cache that is damaged, foreign, stale or of another format."""
-        return sha256(bytes(array("q", [FORMAT])) + self._stamp + body).digest()
+            value = (index.offsets.tobytes(), index.times.tobytes(), index.size, index.cut_short)
+            save_cached(self._location, "mbox", self._key, value)
 
 
 def _fingerprint(file: Path) -> bytes:
