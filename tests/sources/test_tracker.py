@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from contextos_vault.errors import InputError
 from contextos_vault.sources.items import Contact, Request
 from contextos_vault.sources.tracker import reader as tracker
-from contextos_vault.sources.tracker import table
 
 JIRA = """\
 Summary,Issue key,Status,Status Category,Assignee,Created,Updated,Resolved,Due Date,Labels,Labels,\
@@ -275,13 +274,21 @@ def test_a_column_of_ticks(read):
 
 
 def test_bad_rows_cost_only_themselves(read):
-    reading = read('Task,Status\n"Open,x\nA,"two\nlines"\n,x\nB,x,y\nC,x\n"End,x\nD,x\n')
-    assert titles(reading) == ["A", "C", "D"]
+    reading = read('Task,Status\nA,"two\nlines"\n,x\nB,x,y\nC,x\n"End,x\n')
+    assert titles(reading) == ["A", "C"]
     assert reading.skipped == [
-        "tasks.csv, line 2: a quotation mark is never closed.",
-        "tasks.csv, line 5: the task has no title.",
-        "tasks.csv, line 6: it has 3 cells, but the header has 2.",
-        "tasks.csv, line 8: a quotation mark is never closed.",
+        "tasks.csv, line 4: the task has no title.",
+        "tasks.csv, line 5: it has 3 cells, but the header has 2.",
+        "tasks.csv, line 7: a quotation mark is never closed.",
+    ]
+
+
+def test_the_lines_that_an_open_quotation_swallows_are_named(read):
+    reading = read('Task,Status\n"Open,x\nA,"b"\nC,x\n"End,x\nD,x\n')
+    assert titles(reading) == ["C"]
+    assert reading.skipped == [
+        "tasks.csv, line 2: a quotation mark is never closed, so nothing was read up to line 3.",
+        "tasks.csv, line 5: a quotation mark is never closed, so nothing was read up to line 6.",
     ]
 
 
@@ -291,11 +298,8 @@ def test_a_huge_cell_is_read_whole(read):
 
 
 def test_limits(read, monkeypatch):
-    with pytest.raises(InputError, match="too many quotation marks"):
-        read("Task,Notes\n" + 'x","y\n' * 100)
-    monkeypatch.setattr(table, "MAX_ROW_CHARACTERS", 100)
-    with pytest.raises(InputError, match="has over 100 characters"):
-        read(JIRA)
+    with pytest.raises(InputError, match="line 2 has over 10,000,000 characters"):
+        read('Task,Notes\nPay,"' + f"{'x' * 100_000}\n" * 101)
     monkeypatch.setattr(tracker, "MAX_FILE_BYTES", 100)
     with pytest.raises(InputError, match="over the limit"):
         read(JIRA)

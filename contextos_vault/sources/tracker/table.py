@@ -4,17 +4,16 @@ import csv
 import io
 import re
 import unicodedata
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.encoding import UnreadableError
 
-MAX_ROW_CHARACTERS = 10_000_000
-_MAX_OPEN_QUOTES = 20  # each one means reading the lines after it again
+MAX_CELL_CHARACTERS = 10_000_000
 _ROWS_SEARCHED = 50
 _DELIMITERS = ",;\t|"
 _HEADER_CELL = re.compile(r"[^\W\d][^:.!?,]{0,40}|#|")
@@ -63,23 +62,49 @@ def is_total(row: Sequence[str]) -> bool:
 
 
 def read_rows(lines: Iterator[str], header: Header, skip: Callable[[str], None]) -> Iterator[Row]:
-    """The header in full, then each row that holds something."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARACTERS))
-    feed = _Feed(islice(lines, header.line - 1, None), header.line)
-    open_quotes = 0
-    for cells in csv.reader(feed, delimiter=header.delimiter, skipinitialspace=True):
-        if feed.quotes_pair_up(header.delimiter):
-            line = feed.accept()
-            if "".join(cells).strip(" \t\u00a0-=_`"):
-                yield line, cells
-            continue
-        line = feed.drop_first_line()
-        skip(f"line {line}: a quotation mark is never closed")
-        open_quotes += 1
-        if open_quotes > _MAX_OPEN_QUOTES:
-            raise UnreadableError(
-                f"too many quotation marks are never closed, as on line {line}. Export it again"
-            )
+    """Yield the header row, then each row that holds something.
+
+    A quotation mark that is never closed swallows the lines after it. Those go to `skip`.
+    """
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    first_line = header.line
+    row_lines: list[str] = []
+
+    def record_lines() -> Iterator[str]:
+        # The empty last line joins a row whose quotation is still open, which gives that away.
+        for line in chain(islice(lines, header.line - 1, None), [""]):
+            row_lines.append(line)
+            yield line
+
+    try:
+        for cells in csv.reader(record_lines(), delimiter=header.delimiter, skipinitialspace=True):
+            if len(row_lines) > 1 and not _quotes_pair_up(row_lines, header.delimiter):
+                last_line = first_line + len(row_lines) - row_lines.count("") - 1
+                lost = (
+                    f", so nothing was read up to line {last_line}"
+                    if last_line > first_line
+                    else ""
+                )
+                skip(f"line {first_line}: a quotation mark is never closed{lost}")
+            elif "".join(cells).strip(" \t\u00a0-=_`"):
+                yield first_line, cells
+            first_line += len(row_lines)
+            row_lines.clear()
+    except csv.Error:
+        raise UnreadableError(
+            f"a cell on line {first_line} has over {MAX_CELL_CHARACTERS:,} characters. "
+            "Look there for a quotation mark that is never closed"
+        ) from None
+
+
+def _quotes_pair_up(lines: Sequence[str], delimiter: str) -> bool:
+    """Return whether the lines of one row are strictly valid CSV, apart from padding."""
+    unpadded = (re.sub('"[ \u00a0]+', '"', line) for line in lines)
+    try:
+        list(csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return False
+    return True
 
 
 def _candidates(
@@ -113,53 +138,3 @@ def _first_rows(head: str, delimiter: str) -> Iterator[Row]:
             if "".join(cells).strip():
                 yield line, cells
             line = reader.line_num + 1
-
-
-class _Feed:
-    """Lines for the CSV reader, which can take back those that a stray quote swallowed."""
-
-    def __init__(self, lines: Iterator[str], first: int) -> None:
-        self._lines, self._line = lines, first
-        self._again: deque[str] = deque()
-        self._row: list[str] = []
-        self._size = 0
-        self._ran_out = False
-
-    def __iter__(self) -> "_Feed":
-        return self
-
-    def __next__(self) -> str:
-        line = self._again.popleft() if self._again else next(self._lines, None)
-        if line is None:
-            self._ran_out = True
-            raise StopIteration
-        self._size += len(line)
-        if self._size > MAX_ROW_CHARACTERS:
-            raise UnreadableError(
-                f"the row on line {self._line} has over {MAX_ROW_CHARACTERS:,} characters. "
-                "Look there for a quotation mark that is never closed"
-            )
-        self._row.append(line)
-        return line
-
-    def quotes_pair_up(self, delimiter: str) -> bool:
-        if self._ran_out or len(self._row) == 1:
-            return not self._ran_out
-        unpadded = (re.sub('"[ \u00a0]+', '"', line) for line in self._row)
-        try:
-            list(csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True))
-        except csv.Error:
-            return False
-        return True
-
-    def accept(self) -> int:
-        """Move past the row just read, and give the line that it began on."""
-        first = self._line
-        self._line += len(self._row)
-        self._row, self._size, self._ran_out = [], 0, False
-        return first
-
-    def drop_first_line(self) -> int:
-        self._again.extendleft(reversed(self._row[1:]))
-        del self._row[1:]
-        return self.accept()
