@@ -5,6 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 import source_support
+from docx import Document
+from docx.oxml.ns import nsdecls
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -197,12 +199,17 @@ def run(text):
 
 def word(*paragraphs, links="", prolog=""):
     body = "".join(f"<w:p>{p if p.startswith('<') else run(p)}</w:p>" for p in paragraphs)
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("[Content_Types].xml", "<Types/>")
-        archive.writestr("word/_rels/document.xml.rels", f"<Relationships>{links}</Relationships>")
-        document = f'{prolog}<w:document xmlns:w="w" xmlns:r="r"><w:body>{body}</w:body>'
-        archive.writestr("word/document.xml", document + "</w:document>")
+    blank, data = io.BytesIO(), io.BytesIO()
+    Document().save(blank)
+    with zipfile.ZipFile(blank) as source, zipfile.ZipFile(data, "w") as archive:
+        parts = {name: source.read(name) for name in source.namelist()}
+        end, rels = b"</Relationships>", "word/_rels/document.xml.rels"
+        parts[rels] = parts[rels].replace(end, links.encode() + end)
+        parts["word/document.xml"] = (
+            f"{prolog}<w:document {nsdecls('w', 'r')}><w:body>{body}</w:body></w:document>"
+        )
+        for name, content in parts.items():
+            archive.writestr(name, content, zipfile.ZIP_DEFLATED)
     return data.getvalue()
 
 
@@ -346,10 +353,21 @@ def test_older_teams_in_word(read):
 def test_meet_in_word_keeps_addresses_and_drops_deleted_text(read):
     invited = run("Invited ") + f'<w:hyperlink r:id="a">{run("Zoë Hart")}</w:hyperlink>'
     said = run("Mira Vale: Ye") + "<w:del><w:r><w:delText>no</w:delText></w:r></w:del>" + run("s.")
-    link = '<Relationship Id="a" Target="mailto:zoe@example.com"/>'
+    link = '<Relationship Id="a" Type="hyperlink" TargetMode="External" Target="mailto:zoe@example.com"/>'
     item = read(word("Sync", invited, "Summary", "Fine.", "00:00:00", said, links=link), "a.docx")
     assert item.people == (Contact("Mira Vale"), Contact("Zoë Hart", "zoe@example.com"))
     assert (item.title, item.text) == ("Sync", "Mira Vale: Yes.")
+
+
+def test_word_text_is_read_once_wherever_it_is(read):
+    box = f"<w:txbxContent><w:p>{run('Tom Ek: Boxed.')}</w:p></w:txbxContent>"
+    said = (
+        f"<w:sdt><w:sdtContent>{run('Mira Vale')}</w:sdtContent></w:sdt><w:ins>{run(': Yes.')}"
+        f"</w:ins><w:moveFrom>{run('Old.')}</w:moveFrom><w:r>{box}<Fallback>{box}</Fallback></w:r>"
+    )
+    title = '<w:pPr><w:pStyle w:val="Heading1"/></w:pPr>' + run("Sync")
+    item = read(word(title, said), "a.docx")
+    assert (item.title, item.text) == ("Sync", "Mira Vale: Yes.\nTom Ek: Boxed.")
 
 
 def test_word_files_that_are_refused(save, monkeypatch):

@@ -1,10 +1,9 @@
-"""The text of a Word document, with its headings, lists and mail links as Markdown."""
+"""Reads the text of a Word document, with its headings, lists and mail links as Markdown."""
 
 import io
-import re
 import zipfile
-from collections.abc import Callable
-from xml.parsers import expat
+from itertools import groupby
+from typing import Any
 
 from contextos_vault.sources.decoding import stream_of
 from contextos_vault.sources.export import Member
@@ -13,115 +12,63 @@ from contextos_vault.storage.encoding import UnreadableError
 MAX_FILE_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 50_000_000
 
-_CHUNK_BYTES = 1_000_000
-_BODY = re.compile(r"word/document[0-9]?\.xml")
-_IN_RUN = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _DAMAGED = "it is not a whole Word document. Download it again"
+# A text box is in the file twice, and moved text is also in its old place.
+_NOT_A_COPY = "[not(ancestor::w:moveFrom or ancestor::*[local-name()='Fallback'])]"
 
 
 def is_docx(member: Member) -> bool:
+    """Return whether the file is a zip that is named or laid out as a Word document."""
     head = member.head()
     is_zip = head.startswith(b"PK\x03\x04")
     return is_zip and (member.name.lower().endswith(".docx") or b"word/document" in head)
 
 
 def docx_text(member: Member) -> str:
-    """A blank line follows each paragraph."""
+    """Return the document's text, with a blank line after each paragraph."""
+    document = _open_document(member)
+    addresses = {
+        key: link.target_ref
+        for key, link in document.part.rels.items()
+        if link.is_external and link.target_ref.startswith("mailto:")
+    }
+    paragraphs = document.element.xpath(f".//w:p{_NOT_A_COPY}")
+    return "".join(f"{_as_markdown(paragraph, addresses)}\n\n" for paragraph in paragraphs)
+
+
+def _open_document(member: Member) -> Any:
+    from docx import Document
+
     with stream_of(member, MAX_FILE_BYTES) as stream:
-        # Seeking backwards in a file that is itself in a zip unpacks it again each time.
-        archive = zipfile.ZipFile(stream if member.path else io.BytesIO(stream.read()))
-        name = next(filter(_BODY.fullmatch, archive.namelist()), None)
-        if not name:
-            raise UnreadableError(_DAMAGED)
-        body = _Body()
-        links = name.replace("word/", "word/_rels/") + ".rels"
-        if links in archive.namelist():
-            _parse(archive, links, body.relationship)
-        _parse(archive, name, body.start, body.end, body.characters)
-    return body.text.getvalue()
+        data = io.BytesIO(stream.read())
+        if sum(part.file_size for part in zipfile.ZipFile(data).infolist()) > MAX_UNPACKED_BYTES:
+            limit = f"{MAX_UNPACKED_BYTES // 10**6} MB"
+            raise UnreadableError(f"unpacked, it is over the limit of {limit}. Save it as text")
+        try:
+            document = Document(data)
+        except (LookupError, ValueError, SyntaxError, AttributeError):
+            raise UnreadableError(_DAMAGED) from None
+    # Word writes no DOCTYPE, and the text of the entities in one would be missing.
+    if document.element.getroottree().docinfo.doctype:
+        raise UnreadableError(_DAMAGED)
+    return document
 
 
-def _parse(
-    archive: zipfile.ZipFile,
-    name: str,
-    start: Callable[[str, dict[str, str]], None],
-    end: Callable[[str], None] | None = None,
-    characters: Callable[[str], None] | None = None,
-) -> None:
-    if archive.getinfo(name).file_size > MAX_UNPACKED_BYTES:
-        raise UnreadableError(
-            f"unpacked, it is over the limit of {MAX_UNPACKED_BYTES // 10**6} MB. Save it as text"
-        )
-    parser = expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler = start
-    parser.EndElementHandler = end
-    parser.CharacterDataHandler = characters
-    parser.StartDoctypeDeclHandler = _refuse_doctype
-    try:
-        with archive.open(name) as part:
-            while chunk := part.read(_CHUNK_BYTES):
-                parser.Parse(chunk)
-        parser.Parse(b"", True)
-    except (expat.ExpatError, LookupError, ValueError):
-        raise UnreadableError(_DAMAGED) from None
-
-
-def _refuse_doctype(*_: object) -> None:
-    """Word writes none, and the entities in one could grow past any limit."""
-    raise UnreadableError(_DAMAGED)
-
-
-class _Body:
-    def __init__(self) -> None:
-        self.text = io.StringIO()
-        self._open = [""]
-        self._addresses: dict[str, str] = {}
-        self._link = self._prefix = ""
-        self._copies = 0  # A text box is there twice, and moved text is also in its old place.
-
-    def relationship(self, _: str, attributes: dict[str, str]) -> None:
-        if attributes.get("Target", "").startswith("mailto:"):
-            self._addresses[attributes.get("Id", "")] = attributes["Target"]
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        name = _local(tag)
-        if name in ("Fallback", "moveFrom"):
-            self._copies += 1
-        elif name in _IN_RUN and self._open[-1] == "r":
-            self._write(_IN_RUN[name])
-        elif name == "pStyle" and _attribute(attributes, "val").startswith(("Title", "Heading")):
-            self._prefix = "# "
-        elif name == "numPr":
-            self._prefix = self._prefix or "- "
-        elif name == "hyperlink":
-            self._link = self._addresses.get(_attribute(attributes, "id"), "")
-            self._write("[" if self._link else "")
-        self._open.append(name)
-
-    def end(self, _: str) -> None:
-        name = self._open.pop()
-        if name in ("Fallback", "moveFrom"):
-            self._copies -= 1
-        elif name == "hyperlink" and self._link:
-            self._write(f"]({self._link})")
-        elif name == "p":
-            self._prefix = ""
-            self._write("\n\n")
-
-    def characters(self, text: str) -> None:
-        if self._open[-1] == "t":
-            self._write(text)
-
-    def _write(self, text: str) -> None:
-        if text and not self._copies:
-            self.text.write(self._prefix + text)
-            self._prefix = ""
-
-
-def _local(name: str) -> str:
-    return name.rpartition(":")[2]
-
-
-def _attribute(attributes: dict[str, str], name: str) -> str:
-    return next((value for key, value in attributes.items() if _local(key) == name), "")
+def _as_markdown(paragraph: Any, addresses: dict[str, str]) -> str:
+    """Return the text of a `w:p` element. `addresses` has the mail links by their ids."""
+    text = ""
+    # `paragraph.text` would leave out tracked insertions and content controls.
+    runs = [
+        run
+        for run in paragraph.xpath(f".//w:r{_NOT_A_COPY}")
+        if next(run.iterancestors(paragraph.tag)) is paragraph  # and not in a text box within it
+    ]
+    for parent, group in groupby(runs, key=lambda run: run.getparent()):
+        words = "".join(run.text for run in group)
+        address = addresses.get(getattr(parent, "rId", ""))
+        text += f"[{words}]({address})" if address else words
+    if text and (paragraph.style or "").startswith(("Title", "Heading")):
+        return f"# {text}"
+    if text and paragraph.xpath("./w:pPr/w:numPr"):
+        return f"- {text}"
+    return text
