@@ -353,7 +353,8 @@ def test_older_teams_in_word(read):
 def test_meet_in_word_keeps_addresses_and_drops_deleted_text(read):
     invited = run("Invited ") + f'<w:hyperlink r:id="a">{run("Zoë Hart")}</w:hyperlink>'
     said = run("Mira Vale: Ye") + "<w:del><w:r><w:delText>no</w:delText></w:r></w:del>" + run("s.")
-    link = '<Relationship Id="a" Type="hyperlink" TargetMode="External" Target="mailto:zoe@example.com"/>'
+    target = 'TargetMode="External" Target="mailto:zoe@example.com"'
+    link = f'<Relationship Id="a" Type="hyperlink" {target}/>'
     item = read(word("Sync", invited, "Summary", "Fine.", "00:00:00", said, links=link), "a.docx")
     assert item.people == (Contact("Mira Vale"), Contact("Zoë Hart", "zoe@example.com"))
     assert (item.title, item.text) == ("Sync", "Mira Vale: Yes.")

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta, timezone
 from email.utils import getaddresses, parsedate_to_datetime
 
 from contextos_vault.sources.decoding import whole_characters
-from contextos_vault.sources.items import ZONE_HOURS, Contact, given_name_first
+from contextos_vault.sources.items import Contact, given_name_first
+from contextos_vault.sources.time_of_day import ZONE_HOURS
 from contextos_vault.storage.encoding import decode_mail
 
 MAX_HEADER_BYTES = 256_000

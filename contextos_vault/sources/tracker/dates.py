@@ -4,10 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader
 from contextos_vault.sources.items import Request
+from contextos_vault.sources.time_of_day import IN_CELL, TimeOfDay, parse_time_of_day
 from contextos_vault.storage.encoding import UnreadableError
 
 _LONGEST = 100
@@ -26,13 +27,6 @@ _NAMED = (
 _COMPACT = re.compile(r"([12][0-9]{3})([01][0-9])([0-3][0-9])(?![0-9])")
 _SERIAL = re.compile(r"([2-7][0-9]{4})(?:[.,][0-9]+)?")
 _EPOCH = re.compile(r"(1[0-9]{9})(?:[0-9]{3}|\.[0-9]+)?")
-_CLOCK = re.compile(
-    r"""(?:T|,?\ (?:at\ |@\ )?) (?P<h>[0-9]{1,2}) (?=[:.]|\ ?[ap])
-    (?:[:.](?P<m>[0-5][0-9]) (?:[:.](?P<s>[0-5][0-9]) (?:[.,][0-9]+)?)?)?
-    (?:\ ?(?P<half>[ap])\.?m\.?)? \ ?(?P<zone>Z|[a-z]{2,4}T|UTC)?
-    (?:(?P<sign>[-+−])(?P<oh>[01]?[0-9])(?::?(?P<om>[0-5][0-9]))?)? (?:\ \(.*\))?""",
-    re.I | re.X,
-)
 
 
 @dataclass(frozen=True)
@@ -65,8 +59,8 @@ def read_date(cell: str, order: str, today: date) -> CellDate | None:
     if not found or not found.day:
         return None
     rest = text[len(found.text) :]
-    clock = _CLOCK.fullmatch(rest)
-    if rest and (not clock or int(clock["h"]) > 23):
+    clock = parse_time_of_day(rest, IN_CELL)
+    if rest and not clock:
         return None
     return CellDate(found.day, _instant(found.day, clock) if clock else None, found.has_year)
 
@@ -123,13 +117,8 @@ def _full_year(digits: str) -> int:
     return year if len(digits) == 4 else year + (2000 if year < 70 else 1900)
 
 
-def _instant(day: date, clock: re.Match[str]) -> datetime | None:
-    """None without an offset: the tracker then shows the user's own time."""
-    if not clock["sign"] and (clock["zone"] or "").upper() not in ("Z", "UTC", "GMT"):
+def _instant(day: date, clock: TimeOfDay) -> datetime | None:
+    """Return the moment meant, or None with no offset: the tracker then shows local time."""
+    if clock.offset is None and clock.zone_name not in ("Z", "UTC", "GMT"):
         return None
-    hour = int(clock["h"])
-    if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"].lower() == "p" else 0)
-    offset = timedelta(hours=int(clock["oh"] or 0), minutes=int(clock["om"] or 0))
-    zone = timezone(offset if clock["sign"] == "+" else -offset)
-    return datetime.combine(day, time(hour, int(clock["m"] or 0), int(clock["s"] or 0)), zone)
+    return datetime.combine(day, clock.time, clock.offset or UTC)

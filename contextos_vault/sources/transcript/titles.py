@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader, date_value
-from contextos_vault.sources.items import ZONE_HOURS, Request
+from contextos_vault.sources.items import Request
+from contextos_vault.sources.time_of_day import IN_TITLE, ZONE_HOURS, TimeOfDay, parse_time_of_day
 
 LONGEST_HEADING = 300
 
@@ -15,16 +16,6 @@ _YEAR_FIRST = re.compile(
 )
 _WORD_START = re.compile(r"(?<![^\W_])[^\W_]")
 _WEEKDAY = re.compile(rf"\b(?:{'|'.join(f'{d}|{d[:3]}' for d in WEEKDAYS)}),? $")
-_CLOCK = re.compile(
-    rf"""(?:T|,?\ at\ |,\ |\ -\ |[-_ ])
-    (?P<h>[01][0-9]|2[0-3]|[0-9](?=:|[._][0-9]{{2}}\ ?[AaPp][Mm]))
-    (?P<sep>[-:._]?)(?P<m>[0-5][0-9])(?:(?P=sep)(?P<s>[0-5][0-9]))?(?![0-9])
-    (?:\ ?(?P<half>[AaPp])[Mm]\b)?
-    (?:\ ?(?P<zone>{"|".join(ZONE_HOURS)}|[A-Z]{{1,2}}[SD]T)(?![A-Za-z]))?
-    (?:(?(zone)|(?<=:[0-9]{{2}}:[0-9]{{2}}))
-       (?P<sign>[-+−])(?P<oh>[01]?[0-9])(?:[:_]?(?P<om>[0-5][0-9]))?(?![0-9]))?""",
-    re.X,
-)
 _SUFFIXES = re.compile(
     r"(?:\.(?:vtt|srt|txt|text|md|markdown|docx|mp4|m4a|cc|en(?:-\w\w)?))+$", re.I
 )
@@ -55,18 +46,19 @@ def read_heading(text: str, request: Request) -> Named:
     if not found:
         return Named(_title(text))
     day, begin, end = found
-    clock = _CLOCK.match(text, end)
-    if clock and re.fullmatch("[-_ ](?:19|20)[0-9]{2}", clock[0]):  # as in "2026-03-04 2027 plan"
+    clock = parse_time_of_day(text[end:], IN_TITLE)
+    if clock and re.fullmatch("[-_ ](?:19|20)[0-9]{2}", clock.text):  # as in "2026-03-04 2027 plan"
         clock = None
-    title = _title(f"{_WEEKDAY.sub('', text[:begin])} {text[clock.end() if clock else end :]}")
+    after = text[end:].removeprefix(clock.text if clock else "")
+    title = _title(f"{_WEEKDAY.sub('', text[:begin])} {after}")
     if not day:
         doubt = f'"{text[begin:end]}" could have the day or the month first; set `date_order`'
         return Named(title, None, doubt)
     if not clock:
         return Named(title, day)
-    wall = datetime.combine(day, _time(clock))
+    wall = datetime.combine(day, clock.time)
     zone = UTC if text.startswith("GMT", begin) else _zone(clock, wall, request.zone)
-    doubt = "" if zone else f'the time zone "{clock["zone"]}" was taken for your own'
+    doubt = "" if zone else f'the time zone "{clock.zone_name}" was taken for your own'
     return Named(title, request.local(wall.replace(tzinfo=zone or request.zone)), doubt)
 
 
@@ -92,20 +84,13 @@ def _find_date(text: str, request: Request) -> tuple[date | None, int, int] | No
     return None
 
 
-def _time(clock: re.Match[str]) -> time:
-    hour = int(clock["h"])
-    if clock["half"]:
-        hour = hour % 12 + (12 if clock["half"] in "Pp" else 0)
-    return time(hour, int(clock["m"]), int(clock["s"] or 0))
-
-
-def _zone(clock: re.Match[str], wall: datetime, own: tzinfo) -> tzinfo | None:
-    if clock["sign"]:
-        offset = timedelta(hours=int(clock["oh"]), minutes=int(clock["om"] or 0))
-        return timezone(offset if clock["sign"] == "+" else -offset)
-    if clock["zone"] in (None, own.tzname(wall)):
-        return own
-    hours = ZONE_HOURS.get(clock["zone"])
+def _zone(clock: TimeOfDay, wall: datetime, user_zone: tzinfo) -> tzinfo | None:
+    """Return the zone of a written time, or None if its abbreviation is unknown."""
+    if clock.offset is not None:
+        return clock.offset
+    if clock.zone_name in ("", user_zone.tzname(wall)):
+        return user_zone
+    hours = ZONE_HOURS.get(clock.zone_name)
     return None if hours is None else timezone(timedelta(hours=hours))
 
 
