@@ -25,7 +25,7 @@ import anyio
 from mcp import Client, StdioServerParameters
 
 from contextos_vault import Vault
-from contextos_vault.frontends.mcp.tools import fixed_text
+from contextos_vault.frontends.mcp.tools.registry import fixed_text
 from contextos_vault.setup.init import InitAnswers
 from contextos_vault.vault.tokens import count_tokens
 

@@ -11,7 +11,7 @@ import pytest
 from support import CONTEXT, DATA, LOG, SETTINGS, TODAY
 
 from contextos_vault.frontends.mcp.handlers import ToolHandlers
-from contextos_vault.frontends.mcp.tools import tools_for
+from contextos_vault.frontends.mcp.tools.registry import tools_for
 from contextos_vault.search.index import sqlite
 from contextos_vault.storage import reading
 from contextos_vault.storage.user_dirs import cache_folder

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from support import CONTEXT, SETTINGS, TASKS, TODAY
 
-from contextos_vault.frontends.mcp.tools import tools_for
+from contextos_vault.frontends.mcp.tools.registry import tools_for
 from contextos_vault.markdown import blocks, note
 from contextos_vault.storage import reading
 from contextos_vault.storage.user_dirs import config_folder

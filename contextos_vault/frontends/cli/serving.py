@@ -49,7 +49,7 @@ def hook(shell: Shell, event: str) -> None:
 )
 def stats(shell: Shell, days: int) -> None:
     """Show the tokens that the server has served on this computer."""
-    from contextos_vault.frontends.mcp.tools import fixed_text
+    from contextos_vault.frontends.mcp.tools.registry import fixed_text
 
     usage = shell.vault.desk().usage(days, fixed_text())
     rows = [(tool, f"{n['calls']:,}", f"{n['tokens']:,}") for tool, n in usage.by_tool.items()]

@@ -1,34 +1,148 @@
-"""What an assistant's `record` does with a filing operation, or with a wish to forget."""
+"""Carry out each kind of the `record` tool."""
 
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+from contextos_vault.editing.create import require_contextos
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_phrase
+from contextos_vault.editing.given_text import as_phrase, checked
+from contextos_vault.editing.resume import NEXT, write_resume
+from contextos_vault.editing.service import Edits
+from contextos_vault.editing.workspace import WriteResult
+from contextos_vault.errors import RefusedError
+from contextos_vault.frontends.mcp.permissions import require_public
+from contextos_vault.frontends.mcp.session import Session
+from contextos_vault.frontends.mcp.tools.tool import ToolResult, require_argument
+from contextos_vault.frontends.mcp.writer import GuardedWriter
 from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.rituals.filing import forget
+from contextos_vault.rituals.filing.changes import take_back
 from contextos_vault.rituals.filing.filer import Filer
 from contextos_vault.rituals.filing.operation import Operation, Origin
-from contextos_vault.vault.forgotten import ForgottenFingerprint
+from contextos_vault.vault.content.domains import domain_named
+from contextos_vault.vault.forgotten import ForgottenFingerprint, has_forgotten
 from contextos_vault.vault.snapshot import Snapshot
 
+# The arguments that each kind uses beside `text` and `stated`.
+OPTIONAL_ARGUMENTS = {
+    "log": ("domain", "source"),
+    "fact": ("domain", "key", "source"),
+    "task": ("domain", "due", "source"),
+    "decision": ("domain", "old", "source"),
+    "correct": ("domain", "old", "source"),
+    "resolve": ("domain", "old", "source"),
+    "question": ("domain", "source"),
+    "promise": ("domain", "who", "due", "old", "source"),
+    "name": ("key", "source"),
+}
+
+# Repeating one of these would write it twice. The other kinds fail, or find it done.
+_ADDITIVE_KINDS = ("log", "task", "task-done", "capture", "decision", "correct", "promise")
+_MAY_NAME_A_PROJECT = ("decision", "correct", "resolve")
 # These claim nothing to be true, so they need no confirming.
 _NO_CLAIMS = ("question", "promise")
 _MAX_PLACES = 20
 
 
-def file_from_chat(draft: Draft, operation: Operation, source: str, *, stated: bool) -> str:
+@dataclass(frozen=True)
+class RecordRequest:
+    """Holds the arguments of one `record` call."""
+
+    kind: str
+    text: str
+    domain: str = ""
+    key: str = ""
+    old: str = ""
+    who: str = ""
+    due: str | None = None
+    source: str = ""
+    stated: bool = False
+
+    @property
+    def text_with_source(self) -> str:
+        return f"{self.text} (source: {self.source})" if self.source else self.text
+
+
+def record(writer: GuardedWriter, request: RecordRequest) -> WriteResult[str]:
+    """Write what a request asks for. The kind "forget" goes to `preview_or_hide` instead."""
+
+    def write(plan: Callable[[Draft], str]) -> WriteResult[str]:
+        def checked_plan(draft: Draft) -> str:
+            _require_recordable(draft.snapshot, request)
+            return plan(draft)
+
+        summary = f"{request.kind} {request.domain}".strip()
+        return writer.edit(summary, checked_plan, additive=request.kind in _ADDITIVE_KINDS)
+
+    edits = Edits(lambda _, plan: write(plan))
+    ids = request.text.replace(",", " ").split()
+    match request.kind:
+        case "log":
+            require_argument(request.domain, "domain", "A log entry")
+            return edits.log(request.domain, request.text_with_source)
+        case "task":
+            return edits.add_task(request.text_with_source, request.due, request.domain)
+        case "task-done":
+            return edits.finish_task(request.text)
+        case "capture":
+            return edits.capture(request.text)
+        case "confirm" | "reject":
+            return edits.confirm(ids, accept=request.kind == "confirm")
+        case "take-back":
+            return write(lambda draft: take_back(draft, ids))
+        case "next-step":
+            return write(lambda draft: _set_next_step(draft, request.text))
+        case _:  # every other kind is the filing operation of that name
+            return write(lambda draft: _apply_filing_operation(draft, request))
+
+
+def preview_or_hide(session: Session, snapshot: Snapshot, request: RecordRequest) -> ToolResult:
+    """Hide a text if the owner said so after its preview in this conversation, else preview it."""
+    fingerprint = forget.fingerprint_for(request.text)
+    if not request.stated or fingerprint not in session.previewed:
+        session.previewed.add(fingerprint)
+        return ToolResult(_forgetting_preview(snapshot, fingerprint))
+    written = session.writer.edit("forget", lambda draft: _hide(draft, fingerprint), additive=False)
+    return session.receipt(snapshot, written)
+
+
+def _require_recordable(snapshot: Snapshot, request: RecordRequest) -> None:
+    """Raise if a request names a private domain, or holds text that was forgotten."""
+    if request.domain and request.kind not in _MAY_NAME_A_PROJECT:
+        require_public(snapshot, domain_named(snapshot, request.domain).context)
+    if has_forgotten(f"{request.key} {request.text}", snapshot.settings.never_store):
+        raise RefusedError(
+            "forgotten", "It holds text that the owner asked to forget. Nothing was written."
+        )
+
+
+def _set_next_step(draft: Draft, text: str) -> str:
+    require_contextos(draft)
+    write_resume(draft, {NEXT: checked(text, "text")})
+    return "The next conversation will start with that."
+
+
+def _apply_filing_operation(draft: Draft, request: RecordRequest) -> str:
+    """File a fact, a decision or the like. A claim that was not stated is marked `[confirm]`."""
     snapshot = draft.snapshot
-    is_sure = (stated or operation.op in _NO_CLAIMS) and not operation.is_guess
-    cited = as_phrase(snapshot, source) if source.strip() else f"a conversation on {snapshot.today}"
+    text = "" if request.text.strip() == "-" else request.text
+    operation = Operation.of(asdict(request) | {"op": request.kind, "text": text})
+    is_sure = (request.stated or operation.op in _NO_CLAIMS) and not operation.is_guess
+    if request.source.strip():
+        source = as_phrase(snapshot, request.source)
+    else:
+        source = f"a conversation on {snapshot.today}"
     filer = Filer(draft)
-    filer.apply(operation, Origin(cited, snapshot.today, "" if is_sure else "not stated"))
+    filer.apply(operation, Origin(source, snapshot.today, "" if is_sure else "not stated"))
     (change,) = filer.finish()
-    said = change.line.removeprefix("- ")
+    message = change.line.removeprefix("- ")
     if is_sure or not change.id:
-        return said
-    return f"{said}\nIf the owner said so themselves, undo this and send it with stated=true."
+        return message
+    return f"{message}\nIf the owner said so themselves, undo this and send it with stated=true."
 
 
-def forgetting_preview(snapshot: Snapshot, fingerprint: ForgottenFingerprint) -> str:
-    """Return the places of a text for the owner to see. Private notes are not even counted."""
+def _forgetting_preview(snapshot: Snapshot, fingerprint: ForgottenFingerprint) -> str:
+    """Return the lines that hold a text, for the owner to see. Private ones are not counted."""
     places = [place for place in forget.places_of(snapshot, [fingerprint]) if place.text]
     if not places:
         return "No note has those words. Use `search` to find how they are written."
@@ -43,7 +157,8 @@ def forgetting_preview(snapshot: Snapshot, fingerprint: ForgottenFingerprint) ->
     )
 
 
-def hide_for_now(draft: Draft, fingerprint: ForgottenFingerprint) -> str:
+def _hide(draft: Draft, fingerprint: ForgottenFingerprint) -> str:
+    """Hide a text from readers. Only the owner can remove it from the files."""
     forget.hide(draft, fingerprint, confirmed=False)
     return (
         "Hidden: it is no longer served or filed. It is still in the files, and can be brought "

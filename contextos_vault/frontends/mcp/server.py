@@ -1,4 +1,7 @@
-"""The protocol. The vault is not opened, nor the library imported, until a request needs it."""
+"""Speak the Model Context Protocol over standard input and output.
+
+The vault is not opened, nor the library imported, until a request needs it.
+"""
 
 import logging
 from collections.abc import Callable
@@ -13,8 +16,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from contextos_vault.errors import VaultError, explained
-from contextos_vault.frontends.mcp.code_tools import code_tools
-from contextos_vault.frontends.mcp.tools import Tool, fixed_text, instructions_for, tools_for
+from contextos_vault.frontends.mcp.tools.code import tools_for_links
+from contextos_vault.frontends.mcp.tools.registry import fixed_text, instructions_for, tools_for
+from contextos_vault.frontends.mcp.tools.tool import Tool
 from contextos_vault.storage.user_dirs import may_link_repos
 
 if TYPE_CHECKING:
@@ -22,26 +26,32 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_MAP = "contextos://map"
-_CONTEXT = "contextos://context/"
+_MAP_URI = "contextos://map"
+_CONTEXT_URI = "contextos://context/"
 _MARKDOWN = "text/markdown"
 _PROMPT = (
-    'Call the `ritual` tool with name "{name}"{given}. Show me its result, then answer its '
+    'Call the `ritual` tool with name "{name}"{with_input}. Show me its result, then answer its '
     "questions with `answer`, asking me what only I can know."
 )
 
 
 def serve(folder: str | None, today: str | None, *, read_only: bool) -> None:
+    """Serve a vault on standard input and output until the client disconnects."""
     anyio.run(McpServer(folder, today, read_only).run)
 
 
 class McpServer:
+    """Turns MCP requests into calls of `ToolHandlers`, one at a time."""
+
     def __init__(self, folder: str | None, today: str | None, read_only: bool) -> None:
-        self._folder, self._today, self._read_only = folder, today, read_only
-        self._desk: ToolHandlers | None = None
+        self._folder = folder
+        self._today = today
+        self._read_only = read_only
+        self._handlers: ToolHandlers | None = None
         self._has_served = False
 
     async def run(self) -> None:
+        """Answer requests until standard input closes."""
         self._one_at_a_time = anyio.CapacityLimiter(1)
         server: Server[Any] = Server(
             "contextos",
@@ -56,53 +66,47 @@ class McpServer:
         )
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
-        if self._desk:
-            self._desk.close()
+        if self._handlers:
+            self._handlers.close()
 
     async def _list_tools(self, *_: Any) -> types.ListToolsResult:
         tools = tools_for(self._read_only)
         if may_link_repos():
             with suppress(MCPError):  # the first call says what is wrong
-                tools = await self._at_desk(self._tools_at)
+                tools = await self._run_in_thread(self._tools_including_code)
         return types.ListToolsResult(
-            tools=[types.Tool.model_validate(t.listing) for t in tools.values()]
+            tools=[types.Tool.model_validate(tool.listing) for tool in tools.values()]
         )
-
-    def _tools_at(self, desk: "ToolHandlers") -> dict[str, Tool]:
-        more = code_tools(desk.repositories(), self._read_only) if may_link_repos() else []
-        return tools_for(self._read_only) | {tool.name: tool for tool in more}
 
     async def _call_tool(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        """Text alone: beside structured content, some clients do not show it to the model."""
+        """Run a tool, and reply with text alone.
 
-        def call(desk: "ToolHandlers") -> str:
-            tools = tools_for(self._read_only)
-            tools = tools if params.name in tools else self._tools_at(desk)
-            if not (tool := tools.get(params.name)):
-                known = "This server only reads. " * self._read_only
-                known += f"Use one of: {', '.join(tools)}."
-                raise VaultError("unknown-tool", f'There is no tool "{params.name[:80]}". {known}')
+        Some clients do not show the text to the model when there is structured content too.
+        """
+
+        def call(handlers: "ToolHandlers") -> str:
+            tool = self._find_tool(handlers, params.name)
             if not self._has_served:
-                desk.note_start(fixed_text(self._read_only))
+                handlers.note_start(fixed_text(self._read_only))
                 self._has_served = True
-            return desk.call(tool.name, params.arguments or {}, tool.schema)
+            return handlers.call(tool.name, params.arguments or {}, tool.schema)
 
         try:
-            text, failed = await self._at_desk(call), False
+            text = await self._run_in_thread(call)
         except MCPError as error:
-            text, failed = error.message, True
-        return types.CallToolResult(
-            content=[types.TextContent(text=_sendable(text))], is_error=failed
-        )
+            return _text_result(error.message, is_error=True)
+        return _text_result(text, is_error=False)
 
     async def _list_prompts(self, *_: Any) -> types.ListPromptsResult:
-        given = types.PromptArgument(
+        """List one prompt for each ritual. A read-only server can run none."""
+        if self._read_only:
+            return types.ListPromptsResult(prompts=[])
+        argument = types.PromptArgument(
             name="input", description="A meeting, a transcript or a topic", required=False
         )
-        specs = [] if self._read_only else await self._at_desk(lambda desk: desk.rituals())
         prompts = [
-            types.Prompt(name=s.name, description=s.purpose or None, arguments=[given])
-            for s in specs
+            types.Prompt(name=spec.name, description=spec.purpose or None, arguments=[argument])
+            for spec in await self._run_in_thread(lambda handlers: handlers.rituals())
         ]
         return types.ListPromptsResult(prompts=prompts)
 
@@ -113,56 +117,89 @@ class McpServer:
         if params.name not in names:
             raise MCPError(types.INVALID_PARAMS, f"The prompts are: {', '.join(names) or 'none'}.")
         given = (params.arguments or {}).get("input", "").strip()
-        text = _PROMPT.format(name=params.name, given=" and the input below" * bool(given))
+        text = _PROMPT.format(name=params.name, with_input=" and the input below" if given else "")
         content = types.TextContent(text=f"{text}\n\n{given}".rstrip())
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
 
     async def _list_resources(self, *_: Any) -> types.ListResourcesResult:
-        names = await self._at_desk(lambda desk: desk.domains())
-        places = {"map": _MAP} | {
-            f"{name} context": _CONTEXT + quote(_sendable(name)) for name in names
-        }
-        found = [
-            types.Resource(name=_sendable(name), uri=uri, mime_type=_MARKDOWN)
-            for name, uri in places.items()
+        """List the map, and each public domain's context."""
+        uris = {"map": _MAP_URI}
+        for domain in await self._run_in_thread(lambda handlers: handlers.domains()):
+            uris[f"{domain} context"] = _CONTEXT_URI + quote(_valid_utf8(domain))
+        resources = [
+            types.Resource(name=_valid_utf8(name), uri=uri, mime_type=_MARKDOWN)
+            for name, uri in uris.items()
         ]
-        return types.ListResourcesResult(resources=found)
+        return types.ListResourcesResult(resources=resources)
 
     async def _read_resource(
         self, _: Any, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         uri = str(params.uri)
-        if uri != _MAP and not uri.startswith(_CONTEXT):
-            raise MCPError(types.INVALID_PARAMS, f"The resources are {_MAP} and {_CONTEXT}DOMAIN.")
-        domain = unquote(uri.removeprefix(_CONTEXT))
-        text = await self._at_desk(
-            lambda d: d.orientation() if uri == _MAP else d.context_of(domain)
-        )
-        contents = types.TextResourceContents(uri=uri, mime_type=_MARKDOWN, text=_sendable(text))
+        if uri == _MAP_URI:
+            text = await self._run_in_thread(lambda handlers: handlers.orientation())
+        elif uri.startswith(_CONTEXT_URI):
+            domain = unquote(uri.removeprefix(_CONTEXT_URI))
+            text = await self._run_in_thread(lambda handlers: handlers.context_of(domain))
+        else:
+            message = f"The resources are {_MAP_URI} and {_CONTEXT_URI}DOMAIN."
+            raise MCPError(types.INVALID_PARAMS, message)
+        contents = types.TextResourceContents(uri=uri, mime_type=_MARKDOWN, text=_valid_utf8(text))
         return types.ReadResourceResult(contents=[contents])
 
-    async def _at_desk(self, work: Callable[["ToolHandlers"], T]) -> T:
-        """On a thread, so that pings are answered meanwhile. A cancelled write still finishes."""
+    def _tools_including_code(self, handlers: "ToolHandlers") -> dict[str, Tool]:
+        """Return the vault's tools and those that its linked repositories allow, by name."""
+        tools = tools_for(self._read_only)
+        if may_link_repos():
+            for tool in tools_for_links(handlers.repositories(), self._read_only):
+                tools[tool.name] = tool
+        return tools
 
-        def at_desk() -> T:
-            from contextos_vault.api import Vault
+    def _find_tool(self, handlers: "ToolHandlers", name: str) -> Tool:
+        """Return the tool of that name. Raise if this server does not list it."""
+        tools = tools_for(self._read_only)
+        if name not in tools:
+            tools = self._tools_including_code(handlers)
+        if name in tools:
+            return tools[name]
+        advice = f"Use one of: {', '.join(tools)}."
+        if self._read_only:
+            advice = f"This server only reads. {advice}"
+        raise VaultError("unknown-tool", f'There is no tool "{name[:80]}". {advice}')
 
-            if self._desk is None:
-                vault = Vault.open(self._folder, self._today)
-                self._desk = vault.desk(read_only=self._read_only, lasting=True)
-            return work(self._desk)
+    async def _run_in_thread(self, work: Callable[["ToolHandlers"], T]) -> T:
+        """Return `work(handlers)`, and turn any failure into an `MCPError`.
 
+        It runs on a thread, so pings are answered meanwhile and a cancelled write still finishes.
+        """
         try:
-            return await anyio.to_thread.run_sync(at_desk, limiter=self._one_at_a_time)
+            return await anyio.to_thread.run_sync(
+                lambda: work(self._open_vault()), limiter=self._one_at_a_time
+            )
         except Exception as caught:
             if not isinstance(caught, VaultError):
                 logging.getLogger(__name__).exception("A request failed")
             error = explained(caught)
-            raise MCPError(
-                types.INVALID_PARAMS, _sendable(f"error[{error.code}]: {error}")
-            ) from None
+            message = _valid_utf8(f"error[{error.code}]: {error}")
+            raise MCPError(types.INVALID_PARAMS, message) from None
+
+    def _open_vault(self) -> "ToolHandlers":
+        """Return the handlers, importing the library and opening the vault on first use."""
+        from contextos_vault.frontends.mcp.handlers import ToolHandlers
+        from contextos_vault.markdown.dates import as_date
+        from contextos_vault.vault.layout import find_vault
+
+        if self._handlers is None:
+            root, today = find_vault(self._folder), as_date(self._today)
+            self._handlers = ToolHandlers(root, today, read_only=self._read_only, lasting=True)
+        return self._handlers
 
 
-def _sendable(text: str) -> str:
-    """A file's name can hold bytes that UTF-8 cannot carry."""
+def _text_result(text: str, *, is_error: bool) -> types.CallToolResult:
+    content = types.TextContent(text=_valid_utf8(text))
+    return types.CallToolResult(content=[content], is_error=is_error)
+
+
+def _valid_utf8(text: str) -> str:
+    """Return the text with "?" for what UTF-8 cannot carry, such as odd bytes in a file name."""
     return text.encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""What a new conversation needs first: the day, where the last one stopped, and the map."""
+"""Write the text that starts a conversation: the day, where the last one stopped, and the map."""
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.resume import MAX_TOKENS
@@ -16,74 +16,101 @@ from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_fitting, fit_lines
 
-BUDGET = 1200
+_DEFAULT_BUDGET = 1200  # tokens
 # Past 10,000, Claude Code shows a hook's output only as a short preview.
-MAX_CHARACTERS = 9000
+_MAX_CHARACTERS = 9000
 _MAX_LISTED = 6
 
 
-def orientation(snapshot: Snapshot, budget: int | None = None, *, rituals: bool = True) -> str:
-    """The most needed first, so that a small budget cuts the least."""
-    token_limit, today = snapshot.settings.token_limit(budget or BUDGET), snapshot.today
-    owner = f" This is the vault of {name}." if (name := snapshot.settings.name) else ""
+def session_start_text(snapshot: Snapshot, budget: int | None, *, with_rituals: bool) -> str:
+    """Return the text, with the most needed lines first so that a small budget cuts the least."""
+    token_limit = snapshot.settings.token_limit(budget or _DEFAULT_BUDGET)
+    opening = f"Today is {WEEKDAYS[snapshot.today.weekday()]} {snapshot.today}."
+    if snapshot.settings.name:
+        opening += f" This is the vault of {snapshot.settings.name}."
     overview = domain_map(snapshot, token_limit, max(token_limit // 2, 40)).text
     lines = [
-        f"Today is {WEEKDAYS[today.weekday()]} {today}.{owner}",
-        *_resume(snapshot),
+        opening,
+        *_resume_lines(snapshot),
         *for_tools(overview).splitlines(),
-        *_open_things(snapshot),
-        *(_rituals(snapshot) if rituals else ()),
-        *_about_the_owner(snapshot),
+        *_open_work_lines(snapshot),
     ]
-    clean = snapshot.redact("\n".join(lines)).split("\n")
-    how = "Call `context` with a larger `budget`."
-    while len(text := fit_lines(clean, token_limit, how)) > MAX_CHARACTERS:
+    if with_rituals:
+        lines.append(_rituals_line(snapshot))
+    lines += _owner_folder_lines(snapshot)
+    lines = snapshot.redact("\n".join(lines)).split("\n")
+    while True:
+        text = fit_lines(lines, token_limit, "Call `context` with a larger `budget`.")
+        if len(text) <= _MAX_CHARACTERS:
+            return text
         token_limit = token_limit * 3 // 4
-    return text
 
 
-def _resume(snapshot: Snapshot) -> list[str]:
+def _resume_lines(snapshot: Snapshot) -> list[str]:
+    """Return the body of the resume note under a title, or nothing if it has no public body."""
     note = snapshot.note(snapshot.layout.resume)
     if note is None:
         return []
-    lines = [unescaped(line) for line in note.lines[note.properties.end :] if line.strip()]
-    count = count_fitting(lines, MAX_TOKENS + 10)
-    rest = [f"Left out: the rest of {note.path}, which `read` gives."] * (count < len(lines))
-    return ["Where the last conversation stopped:", *lines[:count], *rest] if lines else []
+    body = [unescaped(line) for line in note.lines[note.properties.end :] if line.strip()]
+    if not body:
+        return []
+    count = count_fitting(body, MAX_TOKENS + 10)
+    lines = ["Where the last conversation stopped:", *body[:count]]
+    if count < len(body):
+        lines.append(f"Left out: the rest of {note.path}, which `read` gives.")
+    return lines
 
 
-def _open_things(snapshot: Snapshot) -> list[str]:
-    live = [p for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]
-    lines = [_listed("Live projects", [f"{p.name} ({p.status})" for p in live], "Projects/")]
+def _open_work_lines(snapshot: Snapshot) -> list[str]:
+    """Return a line each for live projects, open tasks, waiting runs, gaps and unread passages."""
+    lines = []
+    if live := [p for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]:
+        names = [f"{project.name} ({project.status})" for project in live]
+        lines.append(_listing("Live projects", names, "Projects/"))
     if tasks := open_tasks(snapshot):
-        late = len(overdue_tasks(snapshot))
-        lines.append(f"{counted(len(tasks), 'open task')}, {late} overdue, in {TASKS}.")
-    runs = [f"{run} ({left})" for run, left in unfinished_runs(Draft(snapshot))[0].items()]
-    lines.append(_listed("Runs to go on with through `answer`", runs, "the next briefing"))
+        overdue = len(overdue_tasks(snapshot))
+        lines.append(f"{counted(len(tasks), 'open task')}, {overdue} overdue, in {TASKS}.")
+    runs, _ = unfinished_runs(Draft(snapshot))
+    if runs:
+        names = [f"{run} ({remaining})" for run, remaining in runs.items()]
+        lines.append(_listing("Runs to go on with through `answer`", names, "the next briefing"))
     gaps = find_gaps(snapshot)
-    if alarms := " ".join(filter(None, [gaps.journal_alarm, gaps.week_alarm])):
-        lines.append(f"{alarms} The ritual morning catches up.")
+    if alarms := [alarm for alarm in (gaps.journal_alarm, gaps.week_alarm) if alarm]:
+        lines.append(f"{' '.join(alarms)} The ritual morning catches up.")
     if unread_queue(snapshot).passages:
         lines.append("The ritual filing takes the unread passages into the contexts.")
-    return list(filter(None, lines))
+    return lines
 
 
-def _rituals(snapshot: Snapshot) -> list[str]:
-    specs = (spec for spec in all_specs(snapshot).values() if isinstance(spec, Spec))
-    names = (
-        spec.name + "".join(f' ("{clipped(t, 40)}")' for t in spec.triggers[:1] if t != spec.name)
-        for spec in specs
-    )
-    return [f"Rituals: {', '.join(names)}."]
+def _rituals_line(snapshot: Snapshot) -> str:
+    """Return a line that names each ritual that can run, with the first phrase that calls it."""
+    names = []
+    for spec in all_specs(snapshot).values():
+        if not isinstance(spec, Spec):
+            continue
+        if spec.triggers and spec.triggers[0] != spec.name:
+            names.append(f'{spec.name} ("{clipped(spec.triggers[0], 40)}")')
+        else:
+            names.append(spec.name)
+    return f"Rituals: {', '.join(names)}."
 
 
-def _about_the_owner(snapshot: Snapshot) -> list[str]:
-    folders = {"The owner's rules": "rules", "Who they are and how they write": "reference"}
-    places = {what: f"{snapshot.layout.system}/{name}/" for what, name in folders.items()}
-    paths = snapshot.index.kinds
-    return [f"{what}: {at}" for what, at in places.items() if any(p.startswith(at) for p in paths)]
+def _owner_folder_lines(snapshot: Snapshot) -> list[str]:
+    """Return a line for each folder about the owner that has a note in it."""
+    folders = {
+        "The owner's rules": f"{snapshot.layout.system}/rules/",
+        "Who they are and how they write": f"{snapshot.layout.system}/reference/",
+    }
+    return [
+        f"{title}: {folder}"
+        for title, folder in folders.items()
+        if any(path.startswith(folder) for path in snapshot.index.kinds)
+    ]
 
 
-def _listed(title: str, names: list[str], where: str) -> str:
-    more = f" and {len(names) - _MAX_LISTED} more in {where}" * (len(names) > _MAX_LISTED)
-    return f"{title}: {', '.join(names[:_MAX_LISTED])}{more}." if names else ""
+def _listing(title: str, names: list[str], where: str) -> str:
+    """Return a line with the first few names, which says `where` the others are."""
+    line = f"{title}: {', '.join(names[:_MAX_LISTED])}"
+    if len(names) > _MAX_LISTED:
+        line += f" and {len(names) - _MAX_LISTED} more in {where}"
+    return f"{line}."

@@ -1,4 +1,4 @@
-"""Hints, runs and questions, worded for someone who has tools and no shell."""
+"""Word hints, runs and questions for an assistant, which has tools and no shell."""
 
 import json
 from typing import Any
@@ -44,43 +44,79 @@ def for_tools(text: str) -> str:
     return worded(text, TOOL_WORDING)
 
 
-def run_text(result: RunResult, token_limit: int, rest: str, answered: str | None = None) -> str:
-    """What a ritual found, or what the answer to a step did; then the next question."""
-    is_new = answered is None
+def change_heading(number: int | None) -> str:
+    """Return the line that gives a change's number for `undo`, or nothing if it has none."""
+    return f"Change {number}.\n" if number else ""
+
+
+def already_written(number: int) -> str:
+    """Return the reply to a call that was sent again after it had made change `number`."""
+    return f"That was written already, as change {number}, and not again."
+
+
+def run_text(result: RunResult, token_limit: int, advice: str, answered_step: str | None) -> str:
+    """Return a new run's output, or what answering a step did, and then the next question.
+
+    `advice` says where to find the lines that do not fit.
+    """
     lines = for_tools(result.text).rstrip().split("\n")
-    if is_new:
-        lines = [f"=== Show this to the owner. {_QUOTED}", *(f"> {x}".rstrip() for x in lines)]
-    said = [fit_lines(lines, token_limit, rest)]
-    for status in ("skipped", "failed") if is_new else ():
-        if steps := [
-            f"{s.id} ({for_tools(s.detail).rstrip('.')})"
-            for s in result.steps
-            if s.status == status
-        ]:
-            said.append(f"{status.capitalize()}: {'; '.join(steps)}.")
-    # Catching up is long, so it is offered. Once it has begun, its questions follow each other.
-    has_begun = any(
-        (answered or "").startswith(f"{q.step.partition('.')[0]}.") for q in result.pending
-    )
-    if result.pending and all(q.catching_up for q in result.pending) and not has_begun:
+    if answered_step is None:
+        quoted = [f"> {line}".rstrip() for line in lines]
+        lines = [f"=== Show this to the owner. {_QUOTED}", *quoted]
+    parts = [fit_lines(lines, token_limit, advice)]
+    if answered_step is None:
+        parts += _skipped_and_failed(result)
+    if _must_offer_catching_up(result, answered_step or ""):
         waiting = ", ".join(question.step for question in result.pending)
-        offer = f'Ask the owner whether to do them now. If so, call `answer`, run="{result.run}".'
-        return "\n".join([*said, f"Questions from catching up wait: {waiting}. {offer}"])
-    return "\n".join([*said, next_question(result)])
+        parts.append(
+            f"Questions from catching up wait: {waiting}. "
+            f'Ask the owner whether to do them now. If so, call `answer`, run="{result.run}".'
+        )
+    else:
+        parts.append(next_question(result))
+    return "\n".join(parts)
 
 
 def next_question(result: RunResult, step: str = "") -> str:
-    """One at a time, the ritual's own before those that it caught up on."""
-    ordered = sorted(result.pending, key=lambda q: (q.step != step, q.catching_up))
-    if not ordered:
+    """Return one waiting question, and the names of the others.
+
+    It is that of `step` if that waits. Otherwise the ritual's own questions come before those of
+    the rituals that it caught up on.
+    """
+    if not result.pending:
         return f"No question waits in {result.run}."
-    first, *rest = ordered
-    later = f"Also waiting: {', '.join(q.step for q in rest)}." if rest else ""
-    return "\n".join(filter(None, ["", *_question(result.run, first), later]))
+    first, *others = sorted(result.pending, key=lambda q: (q.step != step, q.catching_up))
+    lines = _question_lines(result.run, first)
+    if others:
+        lines.append(f"Also waiting: {', '.join(question.step for question in others)}.")
+    return "\n".join(line for line in lines if line)
 
 
-def _question(run: str, question: Question) -> list[str]:
-    shape = json.dumps(_shape(question.schema, set()), ensure_ascii=False, separators=(",", ":"))
+def _skipped_and_failed(result: RunResult) -> list[str]:
+    """Return a line on the skipped steps and one on the failed steps, where there are any."""
+    lines = []
+    for status in ("skipped", "failed"):
+        steps = [step for step in result.steps if step.status == status]
+        if steps:
+            reasons = (f"{step.id} ({for_tools(step.detail).rstrip('.')})" for step in steps)
+            lines.append(f"{status.capitalize()}: {'; '.join(reasons)}.")
+    return lines
+
+
+def _must_offer_catching_up(result: RunResult, answered_step: str) -> bool:
+    """Return whether only questions from catching up wait, and none of their rituals is under way.
+
+    Catching up takes long, so the owner is asked first. After that its questions follow each other.
+    """
+    if not result.pending or not all(question.catching_up for question in result.pending):
+        return False
+    prefixes = tuple(f"{question.step.partition('.')[0]}." for question in result.pending)
+    return not answered_step.startswith(prefixes)
+
+
+def _question_lines(run: str, question: Question) -> list[str]:
+    example = _example_of(question.schema, set())
+    shape = json.dumps(example, ensure_ascii=False, separators=(",", ":"))
     who = " Only the owner can answer this, so ask them." if question.for_person else ""
     return [
         f'=== Question: call `answer` with run="{run}", step="{question.step}".{who}',
@@ -90,27 +126,27 @@ def _question(run: str, question: Question) -> list[str]:
     ]
 
 
-def _shape(schema: dict[str, Any], told: set[str], about: str = "") -> Any:
+def _example_of(schema: dict[str, Any], seen: set[str], description: str = "") -> Any:
     """Return a value shaped like an answer, which costs a fraction of its JSON Schema.
 
-    A description or a list of options is given only where it first occurs.
+    A description or a list of options is given only where it first occurs, and is added to `seen`.
     """
-    about = schema.get("description", about)
+    description = schema.get("description", description)
     if "items" in schema:
-        return [_shape(schema["items"], told, about)]
+        return [_example_of(schema["items"], seen, description)]
     if "properties" in schema:
-        parts = {name: _shape(part, told) for name, part in schema["properties"].items()}
+        parts = {name: _example_of(part, seen) for name, part in schema["properties"].items()}
         for name in schema["required"]:
             if isinstance(parts[name], str):
                 parts[name] = f"*{parts[name]}"
         return parts
     if "enum" in schema:
-        about = "|".join(map(str, schema["enum"]))
+        description = "|".join(map(str, schema["enum"]))
     elif schema["type"] != "string":
-        about = f"{schema['type']}. {about}".strip(". ")
+        description = f"{schema['type']}. {description}".strip(". ")
     elif schema.get("format") == "date":
-        about = about or "YYYY-MM-DD"
-    if about in told and len(about) > len(_AS_ABOVE):
+        description = description or "YYYY-MM-DD"
+    if description in seen and len(description) > len(_AS_ABOVE):
         return _AS_ABOVE
-    told.add(about)
-    return about
+    seen.add(description)
+    return description

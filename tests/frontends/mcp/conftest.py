@@ -1,7 +1,7 @@
 import pytest
 
 from contextos_vault import VaultError
-from contextos_vault.frontends.mcp.tools import tools_for
+from contextos_vault.frontends.mcp.tools.registry import tools_for
 
 
 @pytest.fixture

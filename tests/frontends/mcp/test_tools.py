@@ -4,7 +4,7 @@ import re
 import pytest
 from support import CONTEXT, DATA, INBOX, JOURNAL, LOG, SETTINGS, TASKS
 
-from contextos_vault.frontends.mcp.tools import fixed_text, tools_for
+from contextos_vault.frontends.mcp.tools.registry import fixed_text, tools_for
 from contextos_vault.vault.tokens import count_tokens
 
 RESUME = "z_contextos/system/_resume.md"

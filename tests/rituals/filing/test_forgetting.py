@@ -7,7 +7,7 @@ import pytest
 from support import CONTEXT, DATA, LOG, TASKS
 
 from contextos_vault import VaultError
-from contextos_vault.frontends.mcp.tools import tools_for
+from contextos_vault.frontends.mcp.tools.registry import tools_for
 
 SECRET = "Ines is leaving for Okapi"
 

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 from support import CONTEXT, DATA, FORMAT_1, LOG, SHARED_DATA, Folder, question, statuses
 
-from contextos_vault.frontends.mcp.tools import tools_for
+from contextos_vault.frontends.mcp.tools.registry import tools_for
 
 SAID = "2 unread passages, the oldest from 2026-03-10"
 

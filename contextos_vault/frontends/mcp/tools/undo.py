@@ -1,0 +1,28 @@
+"""The `undo` tool."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from contextos_vault.frontends.mcp.tools.tool import (
+    ToolResult,
+    tool,
+)
+
+if TYPE_CHECKING:
+    from contextos_vault.frontends.mcp.session import Session
+    from contextos_vault.vault.snapshot import Snapshot
+
+
+@tool(
+    "Take back your latest change, by the number that it gave.",
+    {"change": {"type": "integer"}},
+    required=("change",),
+    writes=True,
+)
+def undo(session: Session, snapshot: Snapshot, change: int) -> ToolResult:
+    """Undo the latest change, if an assistant made it."""
+    return ToolResult(session.writer.undo(int(change)))
+
+
+TOOLS = (undo,)

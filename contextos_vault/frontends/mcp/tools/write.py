@@ -1,0 +1,162 @@
+"""The tools that edit notes: `record`, `write` and `arrange`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from contextos_vault.errors import InputError
+from contextos_vault.frontends.mcp.tools.tool import (
+    BOOLEAN,
+    DATE,
+    TEXT,
+    ToolResult,
+    choice,
+    require_argument,
+    tool,
+)
+
+if TYPE_CHECKING:
+    from contextos_vault.editing.draft import Draft
+    from contextos_vault.frontends.mcp.session import Session
+    from contextos_vault.vault.snapshot import Snapshot
+
+
+@tool(
+    "Record one thing. stated: the owner said it; otherwise it is marked [confirm]. fact "
+    "(domain, key; text is the value). decision (domain; old: words of one that it replaces). "
+    "log (domain): what happened. correct (old: words of a context's line; text: its new "
+    "wording, or - to retire it). question (domain). resolve (old: the question; text: its "
+    "answer). task (due, domain). promise (who, due, domain): another person's. task-done. "
+    "name (key: nickname; text: full name). capture: to the inbox. confirm, reject, take-back: "
+    "text is an id from validate or a list of changes. forget: previews, and with stated hides "
+    "those words everywhere. next-step: for the next conversation.",
+    {
+        "kind": choice(
+            *("log", "fact", "task", "task-done", "capture", "confirm", "reject", "next-step"),
+            *("decision", "correct", "question", "resolve", "promise", "name"),
+            *("take-back", "forget"),
+        ),
+        **dict.fromkeys(("text", "domain", "key", "old", "who", "source"), TEXT),
+        "due": DATE,
+        "stated": BOOLEAN,
+    },
+    required=("kind", "text"),
+    writes=True,
+)
+def record(session: Session, snapshot: Snapshot, **arguments: Any) -> ToolResult:
+    """Record one thing, in the way that its `kind` says."""
+    from contextos_vault.frontends.mcp import recording
+
+    request = recording.RecordRequest(**arguments)
+    if request.kind == "forget":
+        return recording.preview_or_hide(session, snapshot, request)
+    written = recording.record(session.writer, request)
+    used = ("kind", "text", "stated", *recording.OPTIONAL_ARGUMENTS.get(request.kind, ()))
+    return session.receipt(snapshot, written, _unused_remark(request.kind, arguments, used))
+
+
+@tool(
+    "Make a note, or add Markdown at the end of it or of a section. To replace text, give it "
+    "exactly as old, with the version from read.",
+    {"path": TEXT, "text": TEXT, "section": TEXT, "old": TEXT, "version": TEXT},
+    required=("path", "text"),
+    writes=True,
+)
+def write(
+    session: Session,
+    snapshot: Snapshot,
+    path: str,
+    text: str,
+    section: str = "",
+    old: str | None = None,
+    version: str = "",
+) -> ToolResult:
+    """Add text to a note or replace `old` in it, and report the findings that this causes."""
+    from contextos_vault.editing.notes import add_text, replace_text, version_of
+    from contextos_vault.frontends.mcp.permissions import path_to_write
+
+    def plan(draft: Draft) -> str:
+        target = path_to_write(draft.snapshot, path)
+        if old is None:
+            return add_text(draft, target, text, section)
+        if not draft.snapshot.exists(target):
+            raise InputError("no-such-path", f"There is no {target}. Leave out `old` to make it.")
+        require_argument(version, "version", "Replacing text")
+        return replace_text(draft, target, section, old, text, version)
+
+    def new_version(draft: Draft) -> str:
+        note = draft.open(path_to_write(draft.original, path))
+        return f"Its version is now {version_of(note)}."
+
+    # Load the note before it changes, so that the receipt can leave out its old findings.
+    snapshot.note(path_to_write(snapshot, path))
+    written = session.writer.edit(f"write {path}", plan, additive=old is None, remark=new_version)
+    return session.receipt(snapshot, written, with_findings=True)
+
+
+@tool(
+    "Move or archive the note or folder at name (links follow), ship a project, or make "
+    "something from its template. date is a meeting's day or a project's target.",
+    {
+        "action": choice(
+            *("move", "archive", "ship-project"),
+            *("new-domain", "new-project", "new-person", "new-meeting"),
+        ),
+        "name": TEXT,
+        "to": TEXT,
+        "domain": TEXT,
+        "date": DATE,
+    },
+    required=("action", "name"),
+    writes=True,
+)
+def arrange(
+    session: Session,
+    snapshot: Snapshot,
+    action: str,
+    name: str,
+    to: str = "",
+    domain: str = "",
+    date: str | None = None,
+) -> ToolResult:
+    """Move, archive, ship or create the thing called `name`."""
+    from contextos_vault.editing.service import Edits
+    from contextos_vault.frontends.mcp.permissions import path_to_move
+
+    summary = f"{action} {name}"
+    edits = Edits(
+        lambda _, plan: session.writer.edit(summary, plan, additive=False, may_touch_private=True)
+    )
+    used: tuple[str, ...] = ()
+    match action:
+        case "move":
+            source = path_to_move(snapshot, name)
+            require_argument(to, "to", "A move")
+            written = edits.move(source, path_to_move(snapshot, to))
+            used = ("to",)
+        case "archive":
+            written = edits.archive(path_to_move(snapshot, name))
+        case "ship-project":
+            written = edits.ship(name)
+        case "new-domain":
+            written = edits.new_domain(name)
+        case "new-project":
+            written = edits.new_project(name, [domain] if domain else [], date)
+            used = ("domain", "date")
+        case "new-person":
+            written = edits.new_person(name)
+        case "new-meeting":
+            written = edits.new_meeting(name, date, domain)
+            used = ("domain", "date")
+    optional = {"to": to, "domain": domain, "date": date}
+    return session.receipt(snapshot, written, _unused_remark(action, optional, used))
+
+
+def _unused_remark(edit: str, arguments: dict[str, Any], used: Sequence[str]) -> str:
+    """Return a sentence that names the arguments that were given in vain, or an empty string."""
+    unused = [f"`{name}`" for name, value in arguments.items() if value and name not in used]
+    return f"Not used by {edit}: {', '.join(unused)}." if unused else ""
+
+
+TOOLS = (record, write, arrange)
