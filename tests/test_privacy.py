@@ -15,9 +15,10 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.frontends.cli.main import vault
 from contextos_vault.frontends.dashboard.routes import CALLS
 from contextos_vault.frontends.mcp.tools.registry import tools_for
+from contextos_vault.frontends.mcp.tools import tools_for
+from contextos_vault.vault.paths import possible_originals
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.sync_copies import possible_originals
 
 FAR_DAY = "2031-07-19"  # the marker, where a property must be a date
 MARKER = re.compile(rf"canary\w+|{FAR_DAY}", re.I)

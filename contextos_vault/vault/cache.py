@@ -19,7 +19,7 @@ from contextos_vault.storage.reading import NO_SIGNATURE, file_signatures, read_
 from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.meeting_keys import key_codes
 from contextos_vault.vault.path_index import PathIndex
-from contextos_vault.vault.privacy import holds_transcript, is_marked_private, linked_at_top
+from contextos_vault.vault.privacy import privacy_marks
 from contextos_vault.vault.withholding import cited_targets
 
 DIGEST_LENGTH = 32
@@ -49,15 +49,24 @@ class NoteMetadata(NamedTuple):
 
 
 def metadata_of(note: Note) -> NoteMetadata:
-    is_private = is_marked_private(note)
-    kept = _KEPT - {"aliases"} if is_private else _KEPT
+    """Extract a note's metadata, without its file signature."""
+    marks = privacy_marks(note)
+    kept = _KEPT - {"aliases"} if marks.is_marked_private else _KEPT
     values = {
-        k: v for k, v in note.properties.values.items() if k in kept and v not in (None, [None])
+        name: value
+        for name, value in note.properties.values.items()
+        if name in kept and value not in (None, [None])
     }
-    meetings = tuple(linked_at_top(note)) if holds_transcript(note.path) else ()
-    codes = lines_code(note.lines), key_codes(note.properties), bool(_CONFIRM.search(note.text))
-    digest, sources = digest_of(note.text), cited_targets(note.text)
-    return NoteMetadata(NO_SIGNATURE, digest, is_private, values or None, meetings, *codes, sources)
+    return NoteMetadata(
+        digest=digest_of(note.text),
+        is_marked_private=marks.is_marked_private,
+        values=values or None,
+        meetings=marks.meetings,
+        lines_code=lines_code(note.lines),
+        key_codes=key_codes(note.properties),
+        has_confirm_mark=bool(_CONFIRM.search(note.text)),
+        sources=cited_targets(note.text),
+    )
 
 
 def digest_of(text: str) -> str:

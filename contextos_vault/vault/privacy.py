@@ -1,12 +1,21 @@
-"""What counts as private. In doubt, a note is: showing it cannot be taken back."""
+"""Decide which notes are private. In doubt a note is, since showing it cannot be taken back.
+
+A note is private by its own `private: true`, by the `private` setting, by inheritance from another
+note, or as a sync tool's copy of a private note. `Snapshot.note` applies these rules, so other
+modules seldom need them. `withholding.py` covers lines that were copied out of a private note.
+"""
 
 import re
-from collections.abc import Iterator
-from typing import NewType
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, NewType
 
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
+from contextos_vault.vault.layout import REVIEW_LIST, Kind
+from contextos_vault.vault.path_index import PathIndex
+from contextos_vault.vault.paths import matches, possible_originals
 
 # A note that a model may see. Only `Snapshot.note` makes one, so mypy rejects any other.
 PublicNote = NewType("PublicNote", Note)
@@ -15,20 +24,74 @@ WITHHELD = "(withheld, as its source is private)"  # stands in for a line
 
 _NOT_PRIVATE = ("", "false", "no", "off", "0")
 _PRIVATE_LINE = lazy_pattern(r"""[\s{]*["']?private["']?\s*::?(.*)""", re.I)
-_STRAY_LINE = lazy_pattern(r"\s*private\s*::?\s*(?:true|yes)\s*", re.I)
-_TOP = 20  # lines in which a wish for privacy counts even outside the properties
+_MARK_IN_BODY = lazy_pattern(r"\s*private\s*::?\s*(?:true|yes)\s*", re.I)
+_TOP_LINES = 20  # in these, a private mark counts even outside the properties
+
+
+class PrivacyMarks(NamedTuple):
+    """Holds what a note's own text says about its privacy."""
+
+    is_marked_private: bool = False
+    meetings: tuple[str, ...] = ()  # the targets of the links in a transcript's properties
+
+
+@dataclass(frozen=True)
+class PrivacyRules:
+    """Decides whether a file is private, given a way to look up any note's marks."""
+
+    index: PathIndex
+    private_patterns: Sequence[str]  # the `private` setting
+    marks_at: Callable[[str], PrivacyMarks]
+
+    def is_private(self, path: str) -> bool:
+        """Return whether a file is private, or may be a copy of one that is."""
+        return any(map(self._is_private_itself, (path, *possible_originals(path))))
+
+    def _is_private_itself(self, path: str) -> bool:
+        path = self.index.spelled(path)
+        if any(matches(pattern, path) for pattern in self.private_patterns):
+            return True
+        marks = self.marks_at(path)
+        return marks.is_marked_private or any(map(self.is_private, self._parents(path, marks)))
+
+    def _parents(self, path: str, marks: PrivacyMarks) -> list[str]:
+        """Return the notes from which this one inherits privacy.
+
+        A log, a review list and a ledger follow their context or project. A transcript follows the
+        meetings that it links to.
+        """
+        layout = self.index.layout
+        folder, _, name = path.rpartition("/")
+        if name.startswith("_"):
+            name = fold(name)
+            if name == "_log.md" and layout.kind(f"{folder}/{name}") is Kind.LOG:
+                return [f"{folder}/_context.md"]
+            if name == REVIEW_LIST:
+                return [f"{folder}/_context.md", f"{folder}/_index.md"]
+            kind, _, owner = name.removeprefix("_taken-").removesuffix(".md").partition("-")
+            if kind == "domain":
+                return [f"{layout.data}/Domains/{owner}/_context.md"]
+            if kind == "project":
+                return [f"Projects/{owner}/_index.md", f"Projects/Complete/{owner}/_index.md"]
+        if not marks.meetings or not fold(path).startswith(fold(f"{layout.transcripts}/")):
+            return []
+        linked = (self.index.resolver.resolve(target, path) for target in marks.meetings)
+        return [other for other in linked if other and self.index.kinds.get(other) is Kind.MEETING]
+
+
+def privacy_marks(note: Note) -> PrivacyMarks:
+    """Read from a note all that `PrivacyRules` needs to know of it."""
+    links = note.property_links if holds_transcript(note.path) else []
+    return PrivacyMarks(is_marked_private(note), tuple(link.target for link in links))
 
 
 def holds_transcript(path: str) -> bool:
-    """Whatever the system folder is called."""
+    """Return whether a path is in the folder of transcripts, under any system folder."""
     return fold(path).partition("/")[2].startswith("_data/transcripts/")
 
 
-def linked_at_top(note: Note) -> Iterator[str]:
-    yield from (link.target for link in note.property_links)
-
-
 def is_marked_private(note: Note) -> bool:
+    """Return whether a note says that it is private, even in properties that do not parse."""
     if b"private" not in note.text.encode(errors="replace").lower():  # spares most notes a parse
         return False
     properties = note.properties
@@ -39,4 +102,5 @@ def is_marked_private(note: Note) -> bool:
                 return True
     elif "private" in properties.values:
         return fold("".join(properties.texts("private"))) not in _NOT_PRIVATE
-    return any(map(_STRAY_LINE.fullmatch, note.lines[properties.end : properties.end + _TOP]))
+    top = note.lines[properties.end : properties.end + _TOP_LINES]
+    return any(map(_MARK_IN_BODY.fullmatch, top))

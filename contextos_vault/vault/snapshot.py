@@ -1,7 +1,7 @@
 """A vault at one moment. A file is read when first asked for, and never read again."""
 
 import os
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property, partial
@@ -23,10 +23,10 @@ from contextos_vault.vault.cache import (
     metadata_of,
     parsed_note_cache,
 )
-from contextos_vault.vault.layout import REVIEW_LIST, Kind, Layout, read_layout
+from contextos_vault.vault.layout import Kind, Layout, read_layout
 from contextos_vault.vault.path_index import PathIndex
-from contextos_vault.vault.paths import matches
-from contextos_vault.vault.privacy import PublicNote, is_marked_private, linked_at_top
+from contextos_vault.vault.paths import matches, possible_originals
+from contextos_vault.vault.privacy import PrivacyMarks, PrivacyRules, PublicNote, privacy_marks
 from contextos_vault.vault.resolver import Resolver
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.settings import (
@@ -35,7 +35,6 @@ from contextos_vault.vault.settings import (
     read_settings,
     require_known_format,
 )
-from contextos_vault.vault.sync_copies import possible_originals
 from contextos_vault.vault.withholding import (
     MaskedNote,
     PrivateText,
@@ -268,44 +267,12 @@ class Snapshot:
         return self._stored.get(path)
 
     def is_private(self, path: str) -> bool:
-        """Return whether a file is private: by its mark, by the setting or by inheritance."""
-        return any(map(self._is_private_itself, (path, *possible_originals(path))))
+        """Return whether a file is private, going by the notes as they are now."""
+        return PrivacyRules(self.index, self.settings.private, self._marks_at).is_private(path)
 
-    def _is_private_itself(self, path: str) -> bool:
-        if any(matches(entry, path) for entry in self.settings.private):
-            return True
+    def _marks_at(self, path: str) -> PrivacyMarks:
         note = self.note_including_private(path)
-        if any(map(self.is_private, self.held_by(path, linked_at_top(note) if note else ()))):
-            return True
-        return note is not None and note.cached(is_marked_private)
-
-    def held_by(self, path: str, linked: Iterable[str]) -> list[str]:
-        """Return the notes from which this one inherits privacy.
-
-        A log, a review list and a ledger follow their context or project. A transcript follows the
-        meetings that it has `linked`.
-        """
-        folder, _, name = path.rpartition("/")
-        if name.startswith("_"):
-            homes = self._homes_of(folder, fold(name))
-            if homes:
-                return [self.spelled(home) for home in homes]
-        if not fold(path).startswith(fold(f"{self.layout.transcripts}/")):
-            return []
-        found = (self.resolver.resolve(target, path) for target in linked)
-        return [other for other in found if other and self.kind(other) is Kind.MEETING]
-
-    def _homes_of(self, folder: str, name: str) -> list[str]:
-        if name == "_log.md" and self.layout.kind(f"{folder}/{name}") is Kind.LOG:
-            return [f"{folder}/_context.md"]
-        if name == REVIEW_LIST:
-            return [f"{folder}/_context.md", f"{folder}/_index.md"]
-        kind, _, owner = name.removeprefix("_taken-").removesuffix(".md").partition("-")
-        if kind == "domain":
-            return [f"{self.layout.data}/Domains/{owner}/_context.md"]
-        if kind == "project":
-            return [f"Projects/{owner}/_index.md", f"Projects/Complete/{owner}/_index.md"]
-        return []
+        return note.cached(privacy_marks) if note else PrivacyMarks()
 
     def under_private_path(self, path: str) -> bool:
         """Return whether the `private` setting covers a file, or the one that it is a copy of."""
@@ -394,23 +361,15 @@ def _day(today: date | None, settings: Settings) -> date:
 
 
 def _private_paths(snapshot: Snapshot) -> set[str]:
-    metadata = snapshot.metadata
-    marked = {path for path, card in metadata.items() if card.is_marked_private}
-    if not marked and not snapshot.settings.private:
+    metadata, patterns = snapshot.metadata, snapshot.settings.private
+    if not patterns and not any(entry.is_marked_private for entry in metadata.values()):
         return set()
 
-    def is_private(path: str) -> bool:
-        return any(map(is_private_itself, (path, *possible_originals(path))))
+    def marks_at(path: str) -> PrivacyMarks:
+        entry = metadata.get(path)
+        return PrivacyMarks(entry.is_marked_private, entry.meetings) if entry else PrivacyMarks()
 
-    def is_private_itself(path: str) -> bool:
-        path = snapshot.spelled(path)
-        if path in marked or any(matches(entry, path) for entry in snapshot.settings.private):
-            return True
-        return any(
-            map(is_private, snapshot.held_by(path, metadata.get(path, NoteMetadata()).meetings))
-        )
-
-    return set(filter(is_private, metadata))
+    return set(filter(PrivacyRules(snapshot.index, patterns, marks_at).is_private, metadata))
 
 
 def _private_text(snapshot: Snapshot) -> PrivateText:
