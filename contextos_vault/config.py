@@ -16,9 +16,9 @@ from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.reading import read_bytes
 from contextos_vault.storage.user_dirs import config_folder, config_path
-from contextos_vault.vault.schemas import cached_schema_problems
+from contextos_vault.vault.schemas import Problem
 from contextos_vault.vault.secrets import secrets_in
-from contextos_vault.vault.settings import require_known_format
+from contextos_vault.vault.settings import load_validated_yaml
 
 FORMAT = 1
 DEFAULT_EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
@@ -107,8 +107,12 @@ def load_config() -> Config:
         lines = split_lines(decode(read_bytes(path)).text)
     except UnreadableError as error:
         raise _bad(path, 0, f"It cannot be read: {error}.") from None
-    values = _values(lines, path)
-    for message in _problems(values):
+    _refuse_keys_and_fences(lines, path)
+    try:
+        values, _, problems = load_validated_yaml(lines, str(path), "config", FORMAT, _normalized)
+    except yaml_parser.YamlError as error:
+        raise _bad(path, error.line + 1, str(error)) from None
+    if message := next(_problems(values, problems), None):
         raise _bad(path, _line_about(message, lines), message)
     return Config(
         _model(values["model"]) if "model" in values else None,
@@ -135,38 +139,25 @@ def _bad(path: Path, line: int, message: str) -> InputError:
     return InputError("bad-config", f"{where}: {message} {effect}")
 
 
-def _values(lines: list[str], path: Path) -> Any:
+def _refuse_keys_and_fences(lines: list[str], path: Path) -> None:
     for number, line in enumerate(lines, 1):
         is_key_line = _KEY_LINE.search(line.partition("#")[0])
         if is_key_line or _PASSWORD_IN_URL.search(line) or any(secrets_in(line, ())):
             raise _bad(path, number, _KEY_ADVICE)
         if line.startswith("```"):
             raise _bad(path, number, "Lines with ``` are no part of the config. Remove them.")
-    text = "\n".join(lines)
-    try:
-        simple = {key: value for key, (_, value) in (yaml_parser.load_simple(lines) or {}).items()}
-        values = _tidied(simple or yaml_parser.load(text).value)
-    except yaml_parser.YamlError as error:
-        hint = "plain spaces, not tabs or no-break spaces" if {*"\t\u00a0"} & {*text} else ""
-        fix = f"Use {hint}." if hint else "Correct its indentation or quotes."
-        cause = re.sub(r'^"\*.*"', "a value that begins with *", str(error))
-        raise _bad(path, error.line + 1, f"It is not valid YAML: {cause}. {fix}") from None
-    if isinstance(values, dict) and isinstance(values.get("format"), int):
-        require_known_format(values["format"], FORMAT, str(path))
-    return {} if values is None else values
 
 
-def _tidied(value: Any, key: str = "") -> Any:
+def _normalized(value: Any, key: str = "") -> Any:
     """A key left empty is left out, except `url`: that would send the text to the maker."""
     if isinstance(value, dict):
-        return {k: _tidied(v, k) for k, v in value.items() if v is not None or k == "url"}
+        return {k: _normalized(v, k) for k, v in value.items() if v is not None or k == "url"}
     if key in ("key_env", "password_env") and isinstance(value, str):
         return value.strip("${}%")
     return value.lower() if key == "provider" and isinstance(value, str) else value
 
 
-def _problems(values: Any) -> Iterator[str]:
-    found = cached_schema_problems("config", values)
+def _problems(values: Any, found: list[Problem]) -> Iterator[str]:
     # A misspelt name first, since it is why another one is missing.
     for problem in sorted(found, key=lambda problem: not problem.is_unknown_name):
         hint = " Leave out the quotes." if problem.is_quoted_number else ""

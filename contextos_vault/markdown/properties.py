@@ -49,19 +49,16 @@ def read_properties(lines: Sequence[str]) -> Properties:
     close = next((n for n in range(1, len(lines)) if lines[n].rstrip() == "---"), None)
     if close is None:
         return Properties()
-    if (simple := yaml_parser.load_simple(lines[1:close])) is not None:
-        values = {key.lower(): value for key, (_, value) in simple.items()}
-        return Properties(close + 1, values, {key.lower(): n + 1 for key, (n, _) in simple.items()})
     try:
-        document = yaml_parser.load("\n".join(lines[1:close]))
-        if not isinstance(document.value, dict | None):
+        values, key_lines = yaml_parser.load_lines(lines[1:close])
+        if not isinstance(values, dict | None):
             raise yaml_parser.YamlError("it is not a set of `name: value` lines", 0)
     except yaml_parser.YamlError as error:
         return _salvage(lines, close, yaml_parser.YamlError(str(error), error.line + 1))
     return Properties(
         end=close + 1,
-        values={key.lower(): value for key, value in (document.value or {}).items()},
-        lines={key.lower(): entry.line + 1 for key, entry in document.entries.items()},
+        values={key.lower(): value for key, value in (values or {}).items()},
+        lines={key.lower(): number + 1 for key, number in key_lines.items()},
     )
 
 

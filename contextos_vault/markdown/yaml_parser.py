@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import yaml
-
 from contextos_vault.markdown.lazy import lazy_pattern
 
 MAX_CHARACTERS = 256_000
+MAX_DEPTH = 32
+MAX_VALUES = 50_000  # with aliases expanded
 
 _FEW_LINES = 200
 _SIMPLE_LINE = lazy_pattern(
@@ -36,7 +36,7 @@ class YamlError(ValueError):
 
 
 @dataclass(frozen=True)
-class Entry:
+class KeyPosition:
     """Where a top-level key and its value stand."""
 
     line: int
@@ -48,7 +48,7 @@ class Entry:
 @dataclass
 class Document:
     value: Any = None
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, KeyPosition] = field(default_factory=dict)
 
 
 def load(text: str) -> Document:
@@ -56,7 +56,28 @@ def load(text: str) -> Document:
     if len(text) > MAX_CHARACTERS:
         raise YamlError(f"longer than the limit of {MAX_CHARACTERS:,} characters", 0)
 
-    return read_document(text)
+    import yaml  # on use, since `load_simple` spares most commands this import
+
+    reader = _EventReader(text)
+    try:
+        return reader.document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.context_mark or error.problem_mark
+        line = reader.position(mark)[0] if mark else 0
+        raise YamlError(str(error.problem), min(line, text.rstrip("\n").count("\n"))) from None
+    except (yaml.YAMLError, UnicodeError):
+        raise YamlError("it holds a control character", 0) from None
+
+
+def load_lines(lines: Sequence[str]) -> tuple[Any, dict[str, int]]:
+    """Parse lines of YAML, and return their value and the line of each top-level key."""
+    if simple := load_simple(lines):
+        values = {key: value for key, (_, value) in simple.items()}
+        return values, {key: number for key, (number, _) in simple.items()}
+    if simple is not None:
+        return None, {}
+    document = load("\n".join(lines))
+    return document.value, {key: entry.line for key, entry in document.entries.items()}
 
 
 def load_simple(lines: Sequence[str]) -> dict[str, tuple[int, Any]] | None:
@@ -66,7 +87,9 @@ def load_simple(lines: Sequence[str]) -> dict[str, tuple[int, Any]] | None:
     """
     found: dict[str, tuple[int, Any]] = {}
     open_key, indent = None, None
-    for number, line in enumerate(lines if len(lines) <= _FEW_LINES else ["?"]):
+    if len(lines) > _FEW_LINES:
+        return None
+    for number, line in enumerate(lines):
         match = _SIMPLE_LINE.fullmatch(line) if line.isprintable() and len(line) < 500 else None
         if not match:
             return None
@@ -112,31 +135,11 @@ def plain_value(text: str) -> Any:
     return float(text) if _FLOAT.fullmatch(text) else text
 
 
-# YAML 1.2 values from PyYAML's event parser.
-# Its own loaders follow 1.1 (`no` is false, `12:30` is 750) and recurse without limit.
-
-
-MAX_DEPTH = 32
-MAX_VALUES = 50_000  # with aliases expanded
-
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-
-
-def read_document(text: str) -> Document:
-    reader = _Reader(text)
-    try:
-        return reader.document()
-    except yaml.MarkedYAMLError as error:
-        mark = error.context_mark or error.problem_mark
-        line = reader.position(mark)[0] if mark else 0
-        raise YamlError(str(error.problem), min(line, text.rstrip("\n").count("\n"))) from None
-    except (yaml.YAMLError, UnicodeError):
-        raise YamlError("it holds a control character", 0) from None
-
-
-class _Reader:
+class _EventReader:
     def __init__(self, text: str) -> None:
-        self._events = yaml.parse(text, Loader=_LOADER)
+        import yaml
+
+        self._events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
@@ -149,6 +152,8 @@ class _Reader:
         return line, mark.index - self._line_starts[line]
 
     def document(self) -> Document:
+        import yaml
+
         documents = 0
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
@@ -160,6 +165,8 @@ class _Reader:
         return self._result
 
     def _value(self, event: Any, depth: int) -> Any:
+        import yaml
+
         if depth > MAX_DEPTH:
             raise self._error(f"nested deeper than the limit of {MAX_DEPTH}", event)
         if isinstance(event, yaml.AliasEvent):
@@ -186,6 +193,8 @@ class _Reader:
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
+        import yaml
+
         mapping: dict[str, Any] = {}
         while not isinstance(key_event := next(self._events), yaml.MappingEndEvent):
             key = str(self._value(key_event, depth + 1))
@@ -194,7 +203,7 @@ class _Reader:
             event = next(self._events)
             mapping[key] = self._value(event, depth + 1)
             if depth == 0:
-                self._result.entries[key] = Entry(
+                self._result.entries[key] = KeyPosition(
                     line=self.position(key_event.start_mark)[0],
                     value_start=self.position(event.start_mark),
                     value_end=self.position(self._end),

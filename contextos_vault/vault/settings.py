@@ -1,18 +1,26 @@
 """`contextos.yaml`. An assistant can edit it, so nothing in it reaches outside the vault."""
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, tzinfo
 from functools import lru_cache
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.markdown import yaml_parser
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader
-from contextos_vault.markdown.text import split_lines
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import fold, split_lines
+from contextos_vault.storage.encoding import UnreadableError, decode
+from contextos_vault.storage.reading import read_bytes
+from contextos_vault.vault import forgotten
 from contextos_vault.vault.forgotten import ForgottenFingerprint
+from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import normalize_vault_path
-from contextos_vault.vault.schemas import cached_schema_problems
+from contextos_vault.vault.schemas import Problem, cached_schema_problems
 from contextos_vault.vault.secrets import compiled
 from contextos_vault.vault.vocabulary import Vocabulary
 
@@ -79,29 +87,55 @@ class Settings:
         return zone_named(local) if local else UTC
 
 
+class ValidatedYaml(NamedTuple):
+    """Holds a settings file's values, the line of each top-level key, and what the schema found."""
+
+    values: Any
+    key_lines: dict[str, int]  # counted from 0
+    problems: list[Problem]
+
+
+def load_validated_yaml(
+    lines: Sequence[str], path: str, schema: str, known_format: int, normalize: Callable[[Any], Any]
+) -> ValidatedYaml:
+    """Parse a file that people edit by hand, and check its normalized values against a schema.
+
+    If the file does not parse, this raises a `YamlError` whose message says how to correct it.
+    """
+    try:
+        value, key_lines = yaml_parser.load_lines(lines)
+    except yaml_parser.YamlError as error:
+        fix = "Correct its indentation or quotes."
+        if any("\t" in line or "\u00a0" in line for line in lines):
+            fix = "Use plain spaces, not tabs or no-break spaces."
+        cause = re.sub(r'^"\*.*"', "a value that begins with *", str(error))  # it may be a key
+        raise yaml_parser.YamlError(f"It is not valid YAML: {cause}. {fix}", error.line) from None
+    values = {} if value is None else normalize(value)
+    if isinstance(values, dict) and isinstance(values.get("format"), int):
+        require_known_format(values["format"], known_format, path)
+    return ValidatedYaml(values, key_lines, cached_schema_problems(schema, values))
+
+
+def load_settings(root: Path, index: PathIndex, *, confined: bool) -> Settings:
+    """Read a vault's settings from disk, and add the fingerprints of what has been forgotten."""
+    settings = _read_settings_file(root, index, confined)
+    if fingerprints := _forgotten_fingerprints(root, index):
+        return replace(settings, never_store=(*settings.never_store, *fingerprints))
+    return settings
+
+
 @lru_cache(maxsize=4)
 def read_settings(text: str, path: str) -> Settings:
+    """Parse the text of a settings file, or raise an error that names its first problem."""
     try:
-        document = yaml_parser.load("\n".join(split_lines(text)))
+        values, key_lines, problems = load_validated_yaml(
+            split_lines(text), path, "settings", FORMAT, _normalized
+        )
     except yaml_parser.YamlError as error:
-        hint = " Use plain spaces, not tabs or no-break spaces." if {*"\t\u00a0"} & {*text} else ""
-        message = f"It is not valid YAML: {error}.{hint}"
-        raise bad_settings(f"{path}:{error.line + 1}", message) from None
-    values = _tidied(document.value) if document.value is not None else {}
-    if isinstance(values, dict) and isinstance(values.get("format"), int):
-        require_known_format(values["format"], FORMAT, path)
-    problems = [
-        (problem.key, problem.message) for problem in cached_schema_problems("settings", values)
-    ]
-    for key, check in () if problems else (("timezone", zone_named), ("never_store", compiled)):
-        try:
-            list(map(check, _listed(values.get(key) or [])))
-        except InputError as error:
-            problems.append((key, error.message))
-    if problems:
-        key, message = problems[0]
-        entry = document.entries.get(key)
-        raise bad_settings(f"{path}:{entry.line + 1}" if entry else path, message)
+        raise bad_settings(f"{path}:{error.line + 1}", str(error)) from None
+    if problems := problems or list(_unusable_values(values)):
+        line = key_lines.get(problems[0].key)
+        raise bad_settings(path if line is None else f"{path}:{line + 1}", problems[0].message)
     return replace(_settings_from(values), text=text)
 
 
@@ -140,11 +174,62 @@ def local_zone_name() -> str | None:
         return None
 
 
-def _tidied(value: Any, key: str = "") -> Any:
+def _read_settings_file(root: Path, index: PathIndex, confined: bool) -> Settings:
+    """Read `contextos.yaml`. A near miss is refused, since ignoring it could expose notes."""
+    expected = index.layout.settings
+    by_ending = index.cached(_starting_with, fold(expected).removesuffix("yaml"))
+    if path := by_ending.get("yaml"):
+        return read_settings(_read_text(root, path), path)
+    if (root / expected).is_dir():
+        raise bad_settings(expected, "It is a folder. Put a file in its place.")
+    if confined and os.path.lexists(root / expected):  # it may name private paths
+        raise bad_settings(expected, "It is a link. Put the file itself there.")
+    for ending in ("yml", "yaml.txt", "yaml.md"):
+        if path := by_ending.get(ending):
+            raise bad_settings(path, "Settings are read only from contextos.yaml. Rename it.")
+    return Settings()
+
+
+def _forgotten_fingerprints(root: Path, index: PathIndex) -> list[str]:
+    """Return the fingerprints of what is forgotten, also from a sync tool's copies of the list."""
+    found: set[str] = set()
+    stem = fold(index.layout.forgotten).removesuffix(".md")
+    for path in index.cached(_starting_with, stem).values():
+        note = Note(path, _read_text(root, path))
+        if isinstance(version := note.properties.values.get("format"), int):
+            require_known_format(version, forgotten.FORMAT, path)
+        found.update(row.fingerprint for row in forgotten.rows_in(note.lines))
+    return sorted(found)
+
+
+def _starting_with(index: PathIndex, stem: str) -> dict[str, str]:
+    """Return the system files whose folded path begins with `stem`, by the rest of that path."""
+    near = (path for path in index.system_paths if fold(path).startswith(stem))
+    return {fold(path).removeprefix(stem): path for path in near}
+
+
+def _read_text(root: Path, path: str) -> str:
+    try:
+        return decode(read_bytes(root / path)).text
+    except UnreadableError as error:
+        raise bad_settings(path, f"It cannot be read: {error}.") from None
+
+
+def _unusable_values(values: dict[str, Any]) -> Iterator[Problem]:
+    """Yield what a schema cannot find: an unknown time zone, or a pattern that does not compile."""
+    for key, check in (("timezone", zone_named), ("never_store", compiled)):
+        try:
+            for value in _listed(values.get(key) or []):
+                check(value)
+        except InputError as error:
+            yield Problem(key, error.message)
+
+
+def _normalized(value: Any, key: str = "") -> Any:
     """A key left empty is a key left out, and letter case does not matter in a choice."""
     if isinstance(value, dict):
         inner = {"overrides": "rules", "rules": "rule"}.get(key)
-        return {k: _tidied(v, inner or k) for k, v in value.items() if v is not None}
+        return {k: _normalized(v, inner or k) for k, v in value.items() if v is not None}
     if key == "working_days" and isinstance(value, list):
         return [day.lower()[:3] if isinstance(day, str) else day for day in value]
     if key == "rule" and value is False:

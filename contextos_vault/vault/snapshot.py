@@ -1,6 +1,5 @@
 """A vault at one moment. A file is read when first asked for, and never read again."""
 
-import os
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -14,7 +13,6 @@ from contextos_vault.markdown.text import fold
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.encoding import TextFile, UnreadableError, decode
 from contextos_vault.storage.reading import list_files, read_bytes
-from contextos_vault.vault import forgotten
 from contextos_vault.vault.cache import (
     LoadedFile,
     MetadataCache,
@@ -31,9 +29,7 @@ from contextos_vault.vault.resolver import Resolver
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.settings import (
     Settings,
-    bad_settings,
-    read_settings,
-    require_known_format,
+    load_settings,
 )
 from contextos_vault.vault.withholding import (
     MaskedNote,
@@ -74,7 +70,7 @@ class Snapshot:
         listing = list_files(root, follow_links=not confined)
         layout = read_layout(root, listing.files)
         index = PathIndex(listing.files, layout, earlier.index if earlier else None)
-        settings = _settings(root, layout, index, confined)
+        settings = load_settings(root, index, confined=confined)
         metadata_cache = MetadataCache(
             root, index, earlier.metadata_cache if earlier else None, dirty_paths
         )
@@ -90,7 +86,7 @@ class Snapshot:
             return self.load(root, today, confined=self.confined, earlier=self, dirty_paths=touched)
         if notes := {path for path in touched if path in index.kinds}:
             metadata_cache = MetadataCache(root, index, metadata_cache, notes, only_dirty=True)
-        settings = _settings(root, self.layout, index, self.confined)
+        settings = load_settings(root, index, confined=self.confined)
         day = _day(today, settings)
         return replace(
             self, today=day, settings=settings, metadata_cache=metadata_cache, _stored={}
@@ -311,49 +307,6 @@ class Snapshot:
             index = PathIndex(sorted([*index.paths, *added]), self.layout, index)
         notes = {path: Note(path, text, self.layout.task_statuses) for path, text in texts.items()}
         return replace(self, index=index, edited={**self.edited, **notes})
-
-
-def _settings(root: Path, layout: Layout, index: PathIndex, confined: bool) -> Settings:
-    settings = _settings_file(root, layout, index, confined)
-    if fingerprints := _forgotten(root, layout, index):
-        return replace(settings, never_store=(*settings.never_store, *fingerprints))
-    return settings
-
-
-def _forgotten(root: Path, layout: Layout, index: PathIndex) -> list[str]:
-    """Return the fingerprints of what is forgotten, also from a sync tool's copies of the list."""
-    found: set[str] = set()
-    for path in index.cached(_starting_with, fold(layout.forgotten).removesuffix(".md")).values():
-        try:
-            note = Note(path, decode(read_bytes(root / path)).text)
-        except UnreadableError as error:
-            raise bad_settings(path, f"It cannot be read: {error}.") from None
-        if isinstance(version := note.properties.values.get("format"), int):
-            require_known_format(version, forgotten.FORMAT, path)
-        found.update(row.fingerprint for row in forgotten.rows_in(note.lines))
-    return sorted(found)
-
-
-def _settings_file(root: Path, layout: Layout, index: PathIndex, confined: bool) -> Settings:
-    by_ending = index.cached(_starting_with, fold(layout.settings).removesuffix("yaml"))
-    if path := by_ending.get("yaml"):
-        try:
-            return read_settings(decode(read_bytes(root / path)).text, path)
-        except UnreadableError as error:
-            raise bad_settings(path, f"It cannot be read: {error}.") from None
-    if (root / layout.settings).is_dir():
-        raise bad_settings(layout.settings, "It is a folder. Put a file in its place.")
-    if confined and os.path.lexists(root / layout.settings):  # it may name private paths
-        raise bad_settings(layout.settings, "It is a link. Put the file itself there.")
-    for path in filter(None, map(by_ending.get, ("yml", "yaml.txt", "yaml.md"))):
-        raise bad_settings(path, "Settings are read only from contextos.yaml. Rename it.")
-    return Settings()
-
-
-def _starting_with(index: PathIndex, stem: str) -> dict[str, str]:
-    """Return the system files whose folded path begins with `stem`, by the rest of that path."""
-    near = (path for path in index.system_paths if fold(path).startswith(stem))
-    return {fold(path).removeprefix(stem): path for path in near}
 
 
 def _day(today: date | None, settings: Settings) -> date:
