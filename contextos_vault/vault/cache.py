@@ -2,12 +2,13 @@
 
 import hashlib
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from cachetools import LRUCache
 
 from contextos_vault.markdown.fingerprints import lines_code
 from contextos_vault.markdown.lazy import lazy_pattern
@@ -24,7 +25,9 @@ from contextos_vault.vault.withholding import cited_targets
 
 DIGEST_LENGTH = 32
 
-_NAME = "cards"
+_NAME = "metadata"
+_PARSED_BYTES = 8_000_000  # of notes kept in memory; parsed, they take up to thirty times that
+_BYTES_A_NOTE = 500  # what even an empty note takes, in those terms
 _CONFIRM = lazy_pattern(r"\[(?i:confirm)")
 _KEPT = frozenset(
     {"aliases", "date", "updated", "created", "saved", "week_of", "transcript-status"}
@@ -206,10 +209,6 @@ def _read(root: Path, files: list[Unsure]) -> list[tuple[str, NoteMetadata | Non
     return found
 
 
-_ROOM = 8_000_000  # bytes; parsed, a note takes up to thirty times its size
-_A_NOTE = 500  # what even an empty one takes, in those terms
-
-
 @dataclass(frozen=True)
 class LoadedFile:
     """A file as it was on disk."""
@@ -226,37 +225,30 @@ def load_file(
     return LoadedFile(data, file, Note(path, file.text, statuses))
 
 
-class ParsedNoteCache:
-    def __init__(self) -> None:
-        self._files: OrderedDict[str, LoadedFile] = OrderedDict()
-        self._used = 0
-        self._guard = threading.Lock()
+class ParsedNoteCache(LRUCache[str, LoadedFile]):
+    """Holds the files read lately, so that bytes that are read again are not parsed again."""
 
-    def stored(
+    def __init__(self) -> None:
+        super().__init__(_PARSED_BYTES, lambda loaded: len(loaded.data) + _BYTES_A_NOTE)
+        self._lock = threading.Lock()
+
+    def load(
         self, path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
     ) -> LoadedFile:
-        with self._guard:
-            stored = self._files.get(path)
-            if stored and stored.data == data and stored.note.task_statuses == statuses:
-                self._files.move_to_end(path)
-                return stored
-            if stored:
-                self._drop(path)
-            stored = self._files[path] = load_file(path, data, read, statuses)
-            self._used += len(data) + _A_NOTE
-            while self._used > _ROOM:
-                self._drop(next(iter(self._files)))
-        return stored
+        """Return what `load_file` would, reusing the note if the bytes are the same."""
+        with self._lock:
+            loaded = self.get(path)
+            if loaded and loaded.data == data and loaded.note.task_statuses == statuses:
+                return loaded
+            self.pop(path, None)
+            loaded = load_file(path, data, read, statuses)
+            if self.getsizeof(loaded) <= self.maxsize:
+                self[path] = loaded
+        return loaded
 
-    def clear(self) -> None:
-        with self._guard:
-            self._files.clear()
-            self._used = 0
-
-    def _drop(self, path: str) -> None:
-        stored = self._files.pop(path)
-        self._used -= len(stored.data) + _A_NOTE
-        stored.note.clear_cached()
+    def __delitem__(self, path: str) -> None:
+        self[path].note.clear_cached()
+        super().__delitem__(path)
 
 
 parsed_note_cache = ParsedNoteCache()

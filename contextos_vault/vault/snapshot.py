@@ -256,7 +256,7 @@ class Snapshot:
             try:
                 data = read_bytes(f"{self.root}/{path}")
                 read = _as_latin if path.startswith(f"{BOOKKEEPING}seals/") else decode
-                make = load_file if self.bypass_cache or once else parsed_note_cache.stored
+                make = load_file if self.bypass_cache or once else parsed_note_cache.load
                 self._stored[path] = make(path, data, read, self.layout.task_statuses)
             except UnreadableError as error:
                 self._stored[path] = error

@@ -7,7 +7,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, TypeVar
+
+from cachetools import LRUCache, cached
 
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.lazy import lazy_pattern
@@ -29,9 +32,6 @@ _SPLIT = (
 )
 # tiktoken's pattern matcher overflows its stack on a vast run of white space.
 _VAST_GAP = lazy_pattern(r"(\s{10000})")
-# By a text's hash and length, so that no text is held.
-_WHOLE: dict[tuple[int, int], int] = {}
-_WHOLE_KEPT = 20_000
 _COMMON_ROWS = 6000
 
 
@@ -41,14 +41,11 @@ def count_tokens(text: str) -> int:
     return sum(len(_encoding().encode_ordinary(piece)) for piece in _VAST_GAP.split(text))
 
 
+# The key is the text's hash and length, so that the cache holds no text.
+@cached(LRUCache(20_000), key=lambda note: (hash(note.text), len(note.text)), lock=Lock())
 def note_tokens(note: Note) -> int:
-    """What the whole note costs, whichever line ends it was saved with."""
-    key = hash(note.text), len(note.text)
-    if (known := _WHOLE.get(key)) is None:
-        if len(_WHOLE) >= _WHOLE_KEPT:
-            _WHOLE.clear()
-        known = _WHOLE[key] = count_tokens("\n".join([*note.lines, ""]))
-    return known
+    """Return the tokens of a whole note, whichever line ends it was saved with."""
+    return count_tokens("\n".join([*note.lines, ""]))
 
 
 def is_common_word(word: str) -> bool:
