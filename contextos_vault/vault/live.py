@@ -7,14 +7,17 @@ import os
 import stat
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from contextos_vault.markdown.text import fold
-from contextos_vault.storage.file_events import FileEvents, file_events_for
 from contextos_vault.storage.reading import Listing, list_files
 from contextos_vault.vault.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from contextos_vault.storage.file_events import EventQueue
 
 FEW_FILES = 500  # a look at them all takes a few milliseconds, and needs no events
 RESCAN_SECONDS = 30.0
@@ -22,64 +25,67 @@ _REST = 100  # times as long as a rescan took, at the least, before the next
 
 
 class LiveVault:
-    """It follows no link out of the vault. One thread at a time may call it."""
+    """Gives fresh snapshots of a vault, using file events to avoid looking at every file.
+
+    It follows no link out of the vault. One thread at a time may call it. An event arrives some
+    milliseconds after its save.
+    """
 
     def __init__(self, root: Path, today: date | None) -> None:
         self._root, self._today = root, today
         self._last: Snapshot | None = None
-        self._ears: FileEvents | None = None
-        self._identity = (0, 0)
-        self._is_in_doubt = threading.Event()
+        self._events: EventQueue | None = None
+        self._listener = ExitStack()
+        self._identity = (0, 0)  # of the folder that is watched
+        self._needs_full_scan = threading.Event()
         self._closed = threading.Event()
         self._rescans: threading.Thread | None = None
 
     def snapshot(self) -> Snapshot:
-        changed_paths = self._heard()
-        last = self._last
+        """Return the vault as it is now."""
+        changed, last = self._changed_paths(), self._last
         try:
-            if (
-                last
-                and changed_paths is not None
-                and not any(_is_news(last, path) for path in changed_paths)
-            ):
-                fresh = last.renewed(changed_paths, self._today)
+            if last and changed is not None and not any(_alters_listing(last, p) for p in changed):
+                fresh = last.renewed(changed, self._today)
             else:
                 fresh = Snapshot.load(
-                    self._root,
-                    self._today,
-                    confined=True,
-                    earlier=last,
-                    dirty_paths=changed_paths or (),
+                    self._root, self._today, confined=True, earlier=last, dirty_paths=changed or ()
                 )
         except BaseException:
-            self.invalidate()  # what was heard is lost with the call
+            self.invalidate()  # the events that were taken are lost with this call
             raise
         self._last = fresh.without_loaded_notes()
-        if not self._ears and len(fresh.index.paths) > FEW_FILES and self._listen():
+        if not self._events and len(fresh.index.paths) > FEW_FILES and self._listen():
             return self.snapshot()  # again, for what changed before it listened
         return fresh
 
     def invalidate(self) -> None:
-        """Look at every file next time."""
-        self._is_in_doubt.set()
+        """Make the next snapshot look at every file."""
+        self._needs_full_scan.set()
 
     def close(self) -> None:
+        """Stop listening for events, and stop the rescans."""
         self._closed.set()
         self._stop_listening()
 
-    def _heard(self) -> set[str] | None:
-        is_in_doubt = self._is_in_doubt.is_set()
-        self._is_in_doubt.clear()
+    def _changed_paths(self) -> set[str] | None:
+        """Return the paths that changed since the last call, or None if that is not known."""
+        needs_full_scan = self._needs_full_scan.is_set()
+        self._needs_full_scan.clear()
         with suppress(OSError):
-            if self._ears and self._identity == _identity(self._root):
-                changed_paths = self._ears.changed_paths()
-                return None if is_in_doubt else changed_paths
+            if self._events and self._identity == _identity(self._root):
+                changed = self._events.drain()
+                return None if needs_full_scan else changed
         self._stop_listening()
         return None
 
     def _listen(self) -> bool:
+        """Start listening for file events, and return whether the system gives any."""
+        from contextos_vault.storage.file_events import listening  # watchdog is slow to import
+
         try:
-            self._identity, self._ears = _identity(self._root), file_events_for(self._root)
+            self._identity = _identity(self._root)
+            self._events = self._listener.enter_context(listening(self._root, may_poll=False))
         except OSError:
             return False
         self.invalidate()
@@ -89,12 +95,11 @@ class LiveVault:
         return True
 
     def _stop_listening(self) -> None:
-        if self._ears:
-            self._ears.close()
-        self._ears = None
+        self._listener.close()
+        self._events = None
 
     def _rescan(self) -> None:
-        """For events that never come, as on a network drive."""
+        """Look at every file now and then, since a network drive may send no events."""
         pause = RESCAN_SECONDS
         while not self._closed.wait(pause):
             started = time.thread_time()
@@ -104,7 +109,7 @@ class LiveVault:
             pause = max(RESCAN_SECONDS, _REST * (time.thread_time() - started))
 
 
-def _is_news(last: Snapshot, path: str) -> bool:
+def _alters_listing(last: Snapshot, path: str) -> bool:
     """Whether the list of files may have changed. A save's passing temporary file is no news."""
     try:
         is_file = stat.S_ISREG(os.lstat(f"{last.root}/{path}").st_mode)

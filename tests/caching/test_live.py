@@ -36,7 +36,6 @@ def comes_to_show(vault, texts):
 
 
 def test_watchdog_tells_of_saves_and_of_folders(empty, vault, monkeypatch):
-    monkeypatch.setattr(live, "ears_for", file_events.WatchdogEvents)
     monkeypatch.setattr(live, "RESCAN_SECONDS", 10 * DEADLINE)
     digests(vault)
     empty.write("Notes/a.md", "two")
@@ -63,10 +62,10 @@ def test_a_note_made_private_unheard_is_not_shown(empty, vault, tmp_path):
 
 
 def test_without_events_every_call_looks_at_every_file(empty, vault, monkeypatch):
-    def refuse(root):
+    def refuse(root, may_poll):
         raise OSError(errno.ENOSPC, "inotify watch limit reached")
 
-    monkeypatch.setattr(live, "ears_for", refuse)
+    monkeypatch.setattr(file_events, "listening", refuse)
     digests(vault)
     empty.write("b.md", "new")
     assert digests(vault) == {"Notes/a.md": digest_of("one"), "b.md": digest_of("new")}
@@ -82,11 +81,12 @@ def test_a_vault_restored_whole_is_watched_again(empty, vault):
         assert comes_to_show(vault, {"Notes/a.md": text})
 
 
-def test_a_save_during_bad_settings_is_not_lost(empty, vault):
+def test_a_save_during_bad_settings_is_not_lost(empty, vault, await_events):
     empty.write("z_contextos/contextos.yaml", "")
     digests(vault)
     empty.write("z_contextos/contextos.yaml", "budget: [")
     empty.write("Notes/a.md", "two")
+    await_events(empty)
     with pytest.raises(VaultError):
         vault.snapshot()
     empty.write("z_contextos/contextos.yaml", "")

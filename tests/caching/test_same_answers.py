@@ -169,7 +169,7 @@ def tools(desk):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CONTEXTOS_TEST_SEEDS", "4"))))
-def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, seed):
+def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, await_events, seed):
     monkeypatch.setattr(live, "FEW_FILES", 0)
     monkeypatch.setattr(sqlite, "ROWS_AT_FIRST", 2)
     mischief, day = Mischief(folder, seed), date.fromisoformat(TODAY)
@@ -181,6 +181,7 @@ def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, seed):
             done = [mischief.act() for _ in range(mischief.chance.randint(1, 2))]
             if step % 3:  # else the files are too fresh for their stamps to count
                 time.sleep(reading.FINE_TICK / 1e9)
+            await_events(folder)
             remembered = tools(server), commands(folder, mischief.today)
             with from_nothing(tmp_path):
                 fresh = tools(ToolHandlers(folder.root, day)), commands(folder, mischief.today)

@@ -93,8 +93,7 @@ def test_a_search_reads_only_what_it_found_and_parses_nothing(many, work):
     assert +work() == {"read": 1, "statted": NOTES + 1}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere an event may come after the call")
-def test_the_server_looks_only_at_what_it_heard_of(many, work, monkeypatch):
+def test_the_server_looks_only_at_what_it_heard_of(many, work, monkeypatch, await_events):
     monkeypatch.setattr(live, "FEW_FILES", 0)
     with closing(many.open().desk(lasting=True)) as desk:
 
@@ -105,6 +104,7 @@ def test_the_server_looks_only_at_what_it_heard_of(many, work, monkeypatch):
         assert "Zoo/n7.md" in search("otter7")
         assert +work() == {"read": 1, "statted": 1}
         many.write("Zoo/n9.md", "A quokka moved in.\n")
+        await_events(many)
         assert "Zoo/n9.md" in search("quokka")
         assert (done := work())["statted"] < 5 and done["parsed"] == 1
 
