@@ -63,37 +63,9 @@ def filled(snapshot: Snapshot, files: dict[str, str], fields: dict[str, str]) ->
     }
 
 
-def owner_in(snapshot: Snapshot, record: ShippedRecord) -> str:
-    """The name for the router. A later change to the settings is no reason to rewrite it."""
-    path = f"{snapshot.layout.system}/{ROUTER}"
-    names = [name for name in (record.owner, snapshot.settings.name, "") if name is not None]
-    router = snapshot.note_including_private(path)
-    fitting = (
-        name
-        for name in names
-        if router and same_content(router.text, upgraded_files(snapshot, name).get(path, ""))
-    )
-    return next(fitting, names[0])
-
-
-def record_shipped(draft: Draft, name: str) -> None:
-    """After `init`: a file that it wrote or that equals ours gets a base. Others keep theirs."""
-    snapshot = draft.snapshot
-    record = read_record(snapshot)
-    if not draft.original.exists(f"{snapshot.layout.system}/{ROUTER}"):
-        record.owner = name
-    record.owner = owner_in(snapshot, record)
-    for path, text in upgraded_files(snapshot, record.owner).items():
-        record.files.setdefault(path, Entry())
-        note = snapshot.note_including_private(path)
-        if note and (note.path in snapshot.edited or same_content(note.text, text)):
-            record.files[path] = Entry(text)
-    write_record(draft, record)
-
-
 def read_record(snapshot: Snapshot) -> ShippedRecord:
     """An absent or damaged record is an empty one."""
-    note = snapshot.note_including_private(RECORD)
+    note = snapshot.record(RECORD)
     try:
         data = json.loads(note.text if note else "")
         require_known_format(data["format"], FORMAT, RECORD)
@@ -109,7 +81,7 @@ def write_record(draft: Draft, record: ShippedRecord) -> None:
         for path, entry in sorted(record.files.items())
     }
     text = json.dumps({"format": FORMAT, "owner": record.owner, "files": files}, indent=1) + "\n"
-    stored = draft.snapshot.note_including_private(RECORD)
+    stored = draft.snapshot.record(RECORD)
     if not draft.snapshot.why_unreadable(RECORD) and not (
         stored and same_content(stored.text, text)
     ):

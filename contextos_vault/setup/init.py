@@ -16,7 +16,8 @@ from contextos_vault.editing.projects import refresh_rollup
 from contextos_vault.editing.unread import start_read_ledger
 from contextos_vault.markdown import yaml_parser
 from contextos_vault.markdown.text import escape, fold, words
-from contextos_vault.setup.bundled_files import filled, owner_field, record_shipped, template_files
+from contextos_vault.setup.bundled_files import filled, owner_field, template_files
+from contextos_vault.setup.upgrade import record_shipped
 from contextos_vault.vault.content.domains import domain_at, domains
 from contextos_vault.vault.layout import ROLLUP, Kind
 from contextos_vault.vault.settings import local_zone_name, zone_named
@@ -92,9 +93,8 @@ def _tags_in_use(snapshot: Snapshot) -> list[str]:
     """A plain vault's tags are already approved by its owner."""
     if snapshot.layout.is_contextos:
         return []
-    notes = snapshot.notes_including_private(Kind.OTHER, Kind.DAILY)
-    shared = (note for note in notes if not snapshot.is_private(note.path))
-    return sorted({fold(tag.name) for note in shared for tag in note.tags})
+    notes = snapshot.notes_of(Kind.OTHER, Kind.DAILY)
+    return sorted({fold(tag.name) for note in notes for tag in note.tags})
 
 
 def _notices(before: Snapshot, after: Snapshot, answers: InitAnswers) -> list[str]:

@@ -16,7 +16,6 @@ from contextos_vault.setup.bundled_files import (
     ROUTER,
     Entry,
     ShippedRecord,
-    owner_in,
     read_record,
     template_files,
     upgraded_files,
@@ -114,6 +113,34 @@ def upgrade(draft: Draft) -> UpgradeReport:
     migrate_review_lists(draft)
     added = any(outcome.status is Status.ADDED for outcome in outcomes)
     return UpgradeReport(tuple(outcomes), added and _lacks_personal_files(snapshot, files))
+
+
+def owner_in(snapshot: Snapshot, record: ShippedRecord) -> str:
+    """The name for the router. A later change to the settings is no reason to rewrite it."""
+    path = f"{snapshot.layout.system}/{ROUTER}"
+    names = [name for name in (record.owner, snapshot.settings.name, "") if name is not None]
+    router = snapshot.note_including_private(path)
+    fitting = (
+        name
+        for name in names
+        if router and same_content(router.text, upgraded_files(snapshot, name).get(path, ""))
+    )
+    return next(fitting, names[0])
+
+
+def record_shipped(draft: Draft, name: str) -> None:
+    """After `init`: a file that it wrote or that equals ours gets a base. Others keep theirs."""
+    snapshot = draft.snapshot
+    record = read_record(snapshot)
+    if not draft.original.exists(f"{snapshot.layout.system}/{ROUTER}"):
+        record.owner = name
+    record.owner = owner_in(snapshot, record)
+    for path, text in upgraded_files(snapshot, record.owner).items():
+        record.files.setdefault(path, Entry())
+        note = snapshot.note_including_private(path)
+        if note and (note.path in snapshot.edited or same_content(note.text, text)):
+            record.files[path] = Entry(text)
+    write_record(draft, record)
 
 
 def _require_contextos(snapshot: Snapshot) -> None:
