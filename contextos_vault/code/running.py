@@ -2,23 +2,21 @@
 
 import os
 import re
-import subprocess
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from contextos_vault.errors import InputError
-from contextos_vault.storage.processes import end_group, find_program
+from contextos_vault.storage.processes import Limit, find_program, run_limited
 from contextos_vault.vault.secrets import masked_log
 
 HEAD, TAIL = 16_000_000, 4_000_000  # bytes of output that are kept
 HEAD_LINES, TAIL_LINES = 300_000, 100_000  # each costs memory, however short
 ENDLESS = 1_000_000_000  # bytes, at which the command is stopped
-_POLL_SECONDS, _DRAIN_SECONDS = 0.02, 2
+_DRAIN_SECONDS = 2
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)?|[ -/]*[0-~]?)"
 )
@@ -85,44 +83,36 @@ def program_of(root: Path, command: Sequence[str]) -> str:
 
 
 def run(root: Path, command: Sequence[str], timeout: float, never_store: Sequence[str]) -> Outcome:
-    """Whatever it started is ended with it."""
-    output, started = _Output(), time.monotonic()
+    """Run a command in the repository, and kill whatever it leaves running."""
+    arguments = [program_of(root, command), *command[1:]]
+    output = _Output()
+    read_end, write_end = os.pipe()
+    reader = threading.Thread(target=output.collect, args=(os.fdopen(read_end, "rb"),), daemon=True)
+    reader.start()
+    started = time.monotonic()
     try:
-        process = subprocess.Popen(
-            [program_of(root, command), *command[1:]],
-            cwd=root,
-            env=os.environ
-            | {"PWD": str(root), "PYTHONUNBUFFERED": "1"},  # or a hang would show nothing
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+        with os.fdopen(write_end, "wb") as pipe:
+            status, exceeded = run_limited(
+                arguments,
+                cwd=root,
+                stdin=None,
+                stdout=pipe,
+                stderr=pipe,
+                timeout=timeout,
+                is_output_too_large=lambda: output.size >= ENDLESS,
+                extra_env={"PYTHONUNBUFFERED": "1"},  # or a hang would show nothing
+            )
     except (OSError, ValueError) as error:
         raise InputError("no-command", f"{command[0]} cannot be started: {error}.") from None
-    reader = threading.Thread(target=output.collect, args=(process.stdout,), daemon=True)
-    try:
-        reader.start()
-        stopped = _wait(process, output, timeout)
-    finally:
-        end_group(process)
     seconds = time.monotonic() - started
     reader.join(_DRAIN_SECONDS)  # a child that left the group may hold the pipe for ever
     text, dropped = output.text()
-    return Outcome(
-        process.returncode, seconds, masked_log(_plain(text), never_store), stopped, dropped
-    )
-
-
-def _wait(process: subprocess.Popen[bytes], output: _Output, timeout: float) -> str:
-    deadline = time.monotonic() + timeout
-    while output.size < ENDLESS:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_POLL_SECONDS)
-            return ""
-        if time.monotonic() > deadline:
-            return f"timed out after {timeout:g} s"
-    return f"stopped after {ENDLESS // 10**9} GB of output"
+    stopped = ""
+    if exceeded is Limit.TIME:
+        stopped = f"timed out after {timeout:g} s"
+    elif exceeded is Limit.OUTPUT:
+        stopped = f"stopped after {ENDLESS // 10**9} GB of output"
+    return Outcome(status, seconds, masked_log(_plain(text), never_store), stopped, dropped)
 
 
 def _plain(text: str) -> str:

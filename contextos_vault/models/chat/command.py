@@ -1,23 +1,20 @@
-"""A program that reads the question on its standard input and prints the reply."""
+"""Ask a model that is a program: it reads the question on standard input and prints the reply."""
 
 import os
-import subprocess
-import time
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO
 
 from contextos_vault.config import Model
 from contextos_vault.models import errors as failures
 from contextos_vault.models.errors import MAX_REPLY_BYTES, ModelError
-from contextos_vault.storage.processes import end_group, find_program
+from contextos_vault.storage.encoding import decode_input
+from contextos_vault.storage.processes import Limit, find_program, run_limited
 from contextos_vault.storage.user_dirs import config_path
-
-_POLL_SECONDS = 0.02
 
 
 def complete(model: Model, text: str) -> str:
+    """Send the text to the model's program, and return what the program printed."""
     try:
-        status, output, errors = _run(model, text.encode())
+        status, stdout, stderr = _run(model, text.encode())
     except (OSError, ValueError) as error:
         message = (
             f"The system cannot start {model.label}: {failures.quoted(str(error))}. "
@@ -26,46 +23,50 @@ def complete(model: Model, text: str) -> str:
         raise ModelError("model-command-failed", message) from None
     if status:
         # Some programs print their complaint as ordinary output.
-        raise _failed(model, status, errors + b"\n" + output)
+        raise _exit_error(model, status, f"{decode_input(stderr)}\n{decode_input(stdout)}")
     try:
-        return output.decode("utf-8-sig")
+        return stdout.decode("utf-8-sig")  # strictly, since a reply may end up in a note
     except UnicodeDecodeError:
         message = f"The reply of {model.label} is not UTF-8 text. Set it to print UTF-8."
         raise ModelError("model-reply-not-json", message, True) from None
 
 
 def _run(model: Model, question: bytes) -> tuple[int, bytes, bytes]:
+    """Run the program in an empty folder, and return its exit status, stdout and stderr."""
     # Nameless files, not pipes: nothing blocks if the program never reads, or leaves a child.
     with (
         TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-        TemporaryFile() as given,
-        TemporaryFile() as output,
-        TemporaryFile() as errors,
+        TemporaryFile() as stdin,
+        TemporaryFile() as stdout,
+        TemporaryFile() as stderr,
     ):
-        given.write(question)
-        given.seek(0)
-        process = subprocess.Popen(
-            [_program(model), *model.command[1:]],
-            stdin=given,
-            stdout=output,
-            stderr=errors,
+        stdin.write(question)
+        stdin.seek(0)
+        status, exceeded = run_limited(
+            [_require_program(model), *model.command[1:]],
             cwd=folder,
-            env=os.environ | {"PWD": folder},
-            start_new_session=True,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            timeout=model.timeout,
+            is_output_too_large=lambda: any(
+                os.fstat(file.fileno()).st_size > MAX_REPLY_BYTES for file in (stdout, stderr)
+            ),
+            spare_children=True,
         )
-        try:
-            _wait(model, process, (output, errors))
-        except BaseException:
-            end_group(process)
-            raise
-        output.seek(0)
-        errors.seek(0)
-        return process.returncode, output.read(MAX_REPLY_BYTES), errors.read(MAX_REPLY_BYTES)
+        if exceeded is Limit.OUTPUT:
+            raise failures.too_large()
+        if exceeded is Limit.TIME:
+            raise failures.timed_out(model.label, model.timeout)
+        stdout.seek(0)
+        stderr.seek(0)
+        return status, stdout.read(MAX_REPLY_BYTES), stderr.read(MAX_REPLY_BYTES)
 
 
-def _program(model: Model) -> str:
-    if found := find_program(model.command[0], config_path().parent):
-        return found
+def _require_program(model: Model) -> str:
+    """Return the full path of the model's program, or raise if there is none."""
+    if program := find_program(model.command[0], config_path().parent):
+        return program
     message = (
         f"There is no program to run for {model.label}. Install it, or give its full path as "
         "`command` in config.yaml. A scheduled job searches fewer folders than your terminal."
@@ -73,25 +74,13 @@ def _program(model: Model) -> str:
     raise ModelError("model-command-missing", message)
 
 
-def _wait(model: Model, process: subprocess.Popen[bytes], files: tuple[IO[bytes], ...]) -> None:
-    deadline = time.monotonic() + model.timeout
-    while True:
-        has_ended = process.poll() is not None
-        if any(os.fstat(file.fileno()).st_size > MAX_REPLY_BYTES for file in files):
-            raise failures.too_large()
-        if has_ended:
-            return
-        if time.monotonic() > deadline:
-            raise failures.timed_out(model.label, model.timeout)
-        time.sleep(_POLL_SECONDS)
-
-
-def _failed(model: Model, status: int, printed: bytes) -> ModelError:
-    words = printed.decode(errors="replace").strip()
+def _exit_error(model: Model, status: int, output: str) -> ModelError:
+    """Return the error for a program that failed, quoting its output."""
+    output = output.strip()
     ending = f"exit status {status}" if status > 0 else f"signal {-status}"
-    said = f"It said: {failures.quoted(words)}." if words else "It gave no reason."
+    reason = f"It said: {failures.quoted(output)}." if output else "It gave no reason."
     message = (
-        f"No answer came from {model.label}, which ended with {ending}. {said} "
+        f"No answer came from {model.label}, which ended with {ending}. {reason} "
         "Check that it works in a terminal, and that you are signed in to it."
     )
     return ModelError("model-command-failed", message)
