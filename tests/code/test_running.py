@@ -12,7 +12,7 @@ import pytest
 from support import REPOSITORY
 
 from contextos_vault.code import records, running
-from contextos_vault.vault.secrets import masked_log
+from contextos_vault.vault.secrets import masked_log, redacted
 from contextos_vault.vault.tokens import count_tokens
 
 BENCHMARK = runpy.run_path(str(REPOSITORY / "benchmarks/code_receipts.py"))
@@ -115,6 +115,11 @@ def test_the_log_is_whole_and_has_no_colour_or_secret(repo, monkeypatch):
 )
 def test_a_secret_in_a_log_is_masked_in_any_spelling(line):
     assert "zebra" not in masked_log(f"{line}\n", ())
+
+
+def test_a_key_with_digits_in_its_label_is_masked_in_notes_as_in_logs():
+    key = f"-----BEGIN ED25519 PRIVATE KEY-----\n{KEY_LINE}\n"
+    assert KEY_LINE not in redacted(key, ()) + masked_log(key, ())
 
 
 def test_what_only_sounds_like_a_secret_stays():
