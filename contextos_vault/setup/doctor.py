@@ -108,7 +108,7 @@ def _sources(snapshot: Snapshot) -> Iterator[Check]:
     for source in listed:
         head, remarks = f"{source.lines[0]} ({source.where}).", " ".join(source.remarks)
         if source.state == "unreadable":
-            fix = "Mend that, or drop the source with `vault sources remove NAME`."
+            fix = "Correct that, or drop the source with `vault sources remove NAME`."
             yield Check("sources", "problem", f"{head} {remarks}", fix)
         elif source.state == "old":
             yield Check("sources", "warning", head, remarks)

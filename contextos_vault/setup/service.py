@@ -70,7 +70,7 @@ class Examined:
         lines = []
         for check in self.checks:
             lines.append(f"{check.status:8} {check.area}: {check.message}")
-            lines += [f"{'':8} To mend: {check.fix}"] if check.fix else []
+            lines += [f"{'':8} Fix: {check.fix}"] if check.fix else []
         counts = Counter(check.status for check in self.checks)
         total = f"{counted(counts['problem'], 'problem')}, {counted(counts['warning'], 'warning')}."
         return [*lines, "", total]
