@@ -20,7 +20,7 @@ from contextos_vault.code.history import Remark
 from contextos_vault.code.ranking import Ranked
 from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.search.context.plan import OVER_BUDGET, PlanDecision, PlanItem, plan
-from contextos_vault.vault.tokens import count_tokens
+from contextos_vault.vault.tokens import count_tokens, shrink_to_fit
 
 _CUTOFF = 0.15
 _NAMED_IN_FOOTER = 3
@@ -38,28 +38,27 @@ class Packed:
 def pack(
     offers: Offers, token_limit: int, shares: Mapping[str, float], title: str, warning: str
 ) -> Packed:
-    """Plan with less and less room until the text, with its footer, really fits."""
-    planned = token_limit
-    while True:
-        verdicts = _plan(offers, planned, shares)
+    """Plan with an ever smaller allowance until the text, with its footer, really fits."""
+
+    def attempt(allowance: int) -> tuple[Packed, int]:
+        verdicts = _plan(offers, allowance, shares)
         paid = [key for bid, v in verdicts.items() if v.included for key in (bid.key, *bid.needs)]
         whole = {key.piece for key in paid if isinstance(key, Body)}
         summed = {key.piece for key in paid if isinstance(key, Summary)} - whole
         remarks = list(dict.fromkeys(key for key in paid if isinstance(key, Remark)))
         sources = dict.fromkeys(key for key in paid if isinstance(key, Source))
         parts = {one.path: "\n".join([*_file_lines(one, whole, summed), ""]) for one in sources}
-        history = "\n".join([title, *(remark.text for remark in remarks), ""]) * bool(remarks)
+        history = "\n".join([title, *(remark.text for remark in remarks), ""]) if remarks else ""
         footer = _footer(offers, verdicts, whole, warning, brief=token_limit < 400)
         text = "\n".join(filter(None, [history, *parts.values(), footer]))
-        if (excess := count_tokens(text) - token_limit) <= 0 or planned <= 0:
-            break
-        planned -= excess
-    spent = Counter({HISTORY: count_tokens(history)})
-    spent[SUMMARIES] = sum(count_tokens(summary_of(piece)) for piece in summed)
-    spent.update({FILE: 0, DEPENDENCIES: 0})  # in this order, since that of `whole` varies
-    for piece in whole:
-        spent[FILE if piece.source is offers.main else DEPENDENCIES] += count_tokens(piece.text)
-    return Packed(text, parts, whole, verdicts, +spent)
+        spent = Counter({HISTORY: count_tokens(history)})
+        spent[SUMMARIES] = sum(count_tokens(summary_of(piece)) for piece in summed)
+        spent.update({FILE: 0, DEPENDENCIES: 0})  # in this order, since that of `whole` varies
+        for piece in whole:
+            spent[FILE if piece.source is offers.main else DEPENDENCIES] += count_tokens(piece.text)
+        return Packed(text, parts, whole, verdicts, +spent), count_tokens(text)
+
+    return shrink_to_fit(attempt, token_limit)
 
 
 def _plan(
