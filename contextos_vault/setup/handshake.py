@@ -1,122 +1,108 @@
-"""Starting a server as a client would, and asking for its tools."""
+"""Start a server as a client would, and ask it for its tools."""
 
-import json
+import logging
 import os
-import signal
-import subprocess
-import sys
-import time
 from collections.abc import Sequence
-from contextlib import suppress
-from queue import Empty, SimpleQueue
 from tempfile import TemporaryFile
-from threading import Thread
-from typing import IO, Any
+from typing import IO, TextIO, cast
 
 from contextos_vault.setup.entries import OWN_VARIABLES, Entry
 from contextos_vault.sources.cleaning import clean_text
+from contextos_vault.storage.encoding import decode_input
+from contextos_vault.vault.secrets import mask_values, masked_log
 
-SECONDS = 30.0
+TIMEOUT_SECONDS = 30.0
 
-_MAX_BYTES = 1_000_000
-_MAX_QUOTED = 600
-_HELLO = {
-    "protocolVersion": "2025-06-18",
-    "capabilities": {},
-    "clientInfo": {"name": "vault doctor", "version": "1"},
-}
-# Windows cannot start Python, or find a home, without these; every client passes them.
-_WINDOWS = ("SYSTEMROOT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP")
+_MAX_STDERR_BYTES = 1_000_000
+_MAX_QUOTED = 600  # characters
+_MIN_SECRET_LENGTH = 6
+
+# The SDK logs a bad line of the server's, and Python would print that with no secret masked.
+logging.getLogger("mcp.client").addHandler(logging.NullHandler())
 
 
 class HandshakeError(Exception):
-    """The message is a clause about the server."""
+    """Says why a server gave no tools, in a clause that can follow "The server"."""
 
 
-def tools_of(entry: Entry, never_store: Sequence[str] = (), seconds: float = SECONDS) -> list[str]:
-    kept = _WINDOWS if sys.platform == "win32" else ()
-    env = {"PATH": "", **{k: os.environ[k] for k in kept if k in os.environ}, **entry.env}
-    with TemporaryFile() as errors:
+class _StartError(HandshakeError):
+    """Says that the server never ran, so that there is no output to quote."""
+
+
+def tools_of(
+    entry: Entry, never_store: Sequence[str] = (), seconds: float = TIMEOUT_SECONDS
+) -> list[str]:
+    """Start the entry's server and return the names of its tools, or raise `HandshakeError`."""
+    from anyio.from_thread import start_blocking_portal
+
+    # The portal has its own event loop, so this also works for a caller that is running one.
+    with TemporaryFile() as stderr, start_blocking_portal() as portal:
         try:
-            process = subprocess.Popen(
-                [entry.command, *entry.args],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                env=env,
-                cwd="/",
-                start_new_session=True,
-            )
-        except (OSError, ValueError) as error:
-            raise HandshakeError(f"cannot be started ({error}).") from None
-        try:
-            return _Talk(process, seconds).tools()
+            return portal.call(_list_tools, entry, stderr, seconds)
+        except _StartError:
+            raise
         except HandshakeError as error:
-            fault, *words = error.args
-        finally:
-            _end(process)
-        errors.seek(max(errors.seek(0, os.SEEK_END) - _MAX_BYTES, 0))
-        said = "\n".join([errors.read().decode(errors="replace"), *words])
-    # The user's own variables may hold keys of a shape that we do not know.
-    for value in (v for k, v in entry.env.items() if k not in OWN_VARIABLES and len(v) > 5):
-        said = said.replace(value, "[secret]")
-    said = " ".join(clean_text(said, never_store).split())
-    said = f"…{said[-_MAX_QUOTED:]}" if len(said) > _MAX_QUOTED else said
-    raise HandshakeError(f"{fault}. It said: {said}" if said else f"{fault}, and gave no reason.")
+            problem, *details = error.args
+        size = stderr.seek(0, os.SEEK_END)
+        stderr.seek(max(size - _MAX_STDERR_BYTES, 0))
+        output = "\n".join([decode_input(stderr.read()), *details])
+    quote = _safe_quote(output, entry, never_store)
+    raise HandshakeError(
+        f"{problem}. It said: {quote}" if quote else f"{problem}, and gave no reason."
+    )
 
 
-class _Talk:
-    def __init__(self, process: subprocess.Popen[bytes], seconds: float) -> None:
-        assert process.stdin
-        self._input, self._seconds = process.stdin, seconds
-        self._deadline = time.monotonic() + seconds
-        self._lines: SimpleQueue[bytes] = SimpleQueue()
-        # A thread, since Windows cannot wait on a pipe with a time-out.
-        Thread(target=self._listen, args=(process.stdout,), daemon=True).start()
+async def _list_tools(entry: Entry, stderr: IO[bytes], seconds: float) -> list[str]:
+    """Return the server's tool names, or raise `HandshakeError(problem, *what_it_answered)`."""
+    # The SDK takes about a second to import, and only this check needs its client.
+    import anyio
+    from mcp import Client, StdioServerParameters, stdio_client
 
-    def tools(self) -> list[str]:
-        self._ask(1, "initialize", _HELLO)
-        self._send({"method": "notifications/initialized"})
-        tools = self._ask(2, "tools/list", {}).get("tools")
-        if not (tools and isinstance(tools, list) and all(isinstance(t, dict) for t in tools)):
-            raise HandshakeError("offers no tools")
-        return [str(tool.get("name")) for tool in tools]
-
-    def _listen(self, output: IO[bytes]) -> None:
-        with output:
-            while line := output.readline(_MAX_BYTES):
-                self._lines.put(line)
-        self._lines.put(b"")
-
-    def _send(self, message: dict[str, Any]) -> None:
-        with suppress(OSError):  # it has ended, which the next reading shows
-            self._input.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-            self._input.flush()
-
-    def _ask(self, number: int, method: str, params: dict[str, Any]) -> dict[str, Any]:
-        self._send({"id": number, "method": method, "params": params})
-        with suppress(Empty):
-            while (left := self._deadline - time.monotonic()) > 0:
-                if not (line := self._lines.get(timeout=left)):
-                    raise HandshakeError(f"ended before it answered `{method}`")
-                reply, text = None, line.decode(errors="replace")
-                with suppress(ValueError):
-                    reply = json.loads(line)
-                if not isinstance(reply, dict):
-                    raise HandshakeError("printed something that is not MCP", text)
-                if reply.get("id") == number and "method" not in reply:
-                    if isinstance(result := reply.get("result"), dict):
-                        return result
-                    raise HandshakeError(f"refused `{method}`", text)
-        raise HandshakeError(f"did not answer `{method}` in {self._seconds:g} seconds")
+    # A desktop client has neither the terminal's PATH nor its working folder.
+    server = StdioServerParameters(
+        command=entry.command, args=entry.args, env={"PATH": "", **entry.env}, cwd="/"
+    )
+    transport = stdio_client(server, cast(TextIO, stderr))  # it uses only the file's descriptor
+    method = "initialize"
+    try:
+        with anyio.fail_after(seconds):
+            async with Client(transport, mode="legacy") as client:
+                method = "tools/list"
+                tools = (await client.list_tools()).tools
+    except Exception as error:
+        raise _handshake_error(error, method, seconds) from None
+    if not tools:
+        raise HandshakeError("offers no tools")
+    return [tool.name for tool in tools]
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform != "win32":
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
-    process.kill()
-    process.wait()
-    if process.stdin:
-        with suppress(OSError):
-            process.stdin.close()
+def _handshake_error(error: Exception, method: str, seconds: float) -> HandshakeError:
+    """Translate what the SDK raised while it waited for the answer to `method`."""
+    from mcp import MCPError
+    from mcp.types import CONNECTION_CLOSED
+
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, TimeoutError):
+        return HandshakeError(f"did not answer `{method}` in {seconds:g} seconds")
+    if isinstance(error, MCPError) and error.code == CONNECTION_CLOSED:
+        return HandshakeError(f"ended before it answered `{method}`")
+    if isinstance(error, MCPError):
+        return HandshakeError(f"refused `{method}`", error.message)
+    # A plain ValueError is for a NUL in the command. Its subclasses are for bad answers.
+    if isinstance(error, OSError | UnicodeError) or type(error) is ValueError:
+        return _StartError(f"cannot be started ({error}).")
+    return HandshakeError(f"gave an answer to `{method}` that is not MCP")
+
+
+def _safe_quote(output: str, entry: Entry, never_store: Sequence[str]) -> str:
+    """Return the end of a server's output on one line, with its secrets masked."""
+    # The user's own variables may hold keys of a shape that no pattern knows.
+    values = [
+        value
+        for name, value in entry.env.items()
+        if name not in OWN_VARIABLES and len(value) >= _MIN_SECRET_LENGTH
+    ]
+    masked = masked_log(clean_text(mask_values(output, values), never_store), never_store)
+    quote = " ".join(masked.split())
+    return f"…{quote[-_MAX_QUOTED:]}" if len(quote) > _MAX_QUOTED else quote

@@ -14,9 +14,16 @@ from contextos_vault.setup.entries import Entry
 from contextos_vault.setup.handshake import HandshakeError, tools_of
 from contextos_vault.vault.snapshot import Snapshot
 
-ANSWERS = """read a; echo '{"id": 1, "result": {}}'; read a; read a
-echo '{"method": "notifications/message"}'; echo '{"id": 2, "result": {"tools": [{"name": "t"}]}}'
+HELLO = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "serverInfo": {"name": "stand-in", "version": "1"},
+}
+TOOL = '{"name": "t", "inputSchema": {"type": "object"}}'
+ANSWERS = f"""read a; echo '{{"jsonrpc": "2.0", "id": 1, "result": {json.dumps(HELLO)}}}'
+read a; read a; echo '{{"jsonrpc": "2.0", "id": 2, "result": {{"tools": [{TOOL}]}}}}'; read a
 """
+REFUSAL = '{"jsonrpc": "2.0", "id": 1, "error": {"code": 1, "message": "no"}}'
 
 
 def faults(folder, area):
@@ -37,7 +44,7 @@ def edit(file, **changes):
 def started(tmp_path, program, monkeypatch):
     """A file in which a stand-in server records how it was started."""
     record = tmp_path / "started"
-    script = f'echo "$PWD|$PATH|$HOME|$PYTHONUTF8" > "{record}"\n{ANSWERS}'
+    script = f'echo "$PWD|$PATH|$HOME|$PYTHONUTF8|$MINE" > "{record}"\n{ANSWERS}'
     monkeypatch.setattr(sys, "executable", program(script))
     return record
 
@@ -50,12 +57,13 @@ def test_the_real_server_starts_with_no_path_and_the_root_as_its_folder(folder):
     assert (result.exit_code, folder.contents()) == (0, before)
 
 
-def test_a_server_gets_only_its_own_environment_and_only_when_asked(folder, started):
+def test_a_server_gets_only_its_own_environment_and_only_when_asked(folder, started, monkeypatch):
+    monkeypatch.setenv("MINE", "1")
     folder.run("connect", "codex")
     checks = examine(Snapshot.load(folder.root), start_servers=False)
     assert "not started" in checks[-1].message and not started.exists()
     assert faults(folder, "codex") == ""
-    assert started.read_text() == "/|||1\n"
+    assert started.read_text() == f"/||{Path.home()}|1|\n"
 
 
 def test_other_servers_and_other_vaults_are_not_started(folder, cursor, home, started):
@@ -84,9 +92,11 @@ def test_an_entry_inside_the_vault_is_started_only_as_we_wrote_it(folder, cursor
     ("script", "said"),
     [
         (f'echo "oops $MINE ghp_{"a1B2" * 9}" >&2', "It said: oops [secret] [secret]"),
-        ("echo Welcome; read a", "not MCP. It said: Welcome"),
-        ("""read a; echo '{"id": 1, "error": {}}'""", "refused `initialize`"),
-        (ANSWERS.replace('{"name": "t"}', ""), "offers no tools"),
+        ("echo 'Authorization: Basic dXNlcg==' >&2", "It said: Authorization: [secret]"),
+        ("echo Welcome; read a", "ended before it answered `initialize`"),
+        (ANSWERS.replace("serverInfo", "other"), "`initialize` that is not MCP"),
+        (f"read a; echo '{REFUSAL}'; read a", "refused `initialize`. It said: no"),
+        (ANSWERS.replace(TOOL, ""), "offers no tools"),
     ],
 )
 def test_a_failing_server_is_quoted_without_secrets(folder, cursor, program, script, said):
@@ -100,10 +110,23 @@ def test_a_silent_server_times_out(program):
         tools_of(Entry(program("/bin/sleep 600"), [], {}, "", []), seconds=0.1)
 
 
+def test_a_program_that_cannot_be_started_is_reported(tmp_path):
+    with pytest.raises(HandshakeError, match=r"cannot be started \(.*\)\.$"):
+        tools_of(Entry(str(tmp_path), [], {}, "", []))
+
+
+def test_what_a_server_prints_is_not_logged_to_the_terminal(folder, cursor, program):
+    folder.run("connect", "cursor")
+    edit(cursor, command=program("echo hunter2-hunter2; read a"), env={"MINE": "hunter2-hunter2"})
+    command = [sys.executable, "-m", "contextos_vault", "doctor", "--vault", folder.root]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert "ended before" in ran.stdout and "hunter2" not in ran.stdout + ran.stderr
+
+
 def test_a_servers_children_are_ended_too(program, tmp_path):
     lock = tmp_path / "lock"
     hold = f"'{sys.executable}' -c 'import fcntl; fcntl.flock(3, fcntl.LOCK_EX)'"
-    script = f"exec 3> '{lock}'; {hold}; /bin/sleep 600 &\n{ANSWERS}"
+    script = f"exec 3> '{lock}'; {hold}; /bin/sleep 600 &\n{ANSWERS}wait"
     assert tools_of(Entry(program(script), [], {}, "", [])) == ["t"]
     with lock.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)  # waits for as long as the child lives
