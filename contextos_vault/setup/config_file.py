@@ -1,4 +1,4 @@
-"""A client's config, in JSON or TOML: read whole or refused, and changed in place."""
+"""Read a client's JSON or TOML config whole, and write it back with only our values changed."""
 
 import json
 import re
@@ -9,114 +9,13 @@ from copy import deepcopy
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
+from uuid import uuid4
 
 from contextos_vault.errors import InputError
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.reading import read_bytes
 from contextos_vault.storage.user_files import Replacement
-
-_SPACE = re.compile(r"[ \t\r\n]*")
-_TOKEN = re.compile(r'("(?:[^"\\]|\\.)*")(\s*:)?|[{}]|NaN|Infinity')
-_DECODER = json.JSONDecoder()
-
-
-@dataclass(frozen=True)
-class _Member:
-    key: str | None
-    lead: str  # from the comma before it to its value
-    start: int
-    value: Any
-    end: int
-    trail: str
-
-
-def parse(text: str) -> Any:
-    """Python would accept NaN, and would drop the first of two equal keys."""
-    values = json.loads(text)
-    objects: list[set[str]] = []
-    for token in _TOKEN.finditer(text):
-        if token[0] == "{":
-            objects.append(set())
-        elif token[0] == "}":
-            objects.pop()
-        elif not token[1]:
-            raise json.JSONDecodeError(f"{token[0]} is not allowed", text, token.start())
-        elif token[2]:
-            if (key := json.loads(token[1])) in objects[-1]:
-                raise json.JSONDecodeError(f"{token[1]} is there twice", text, token.start())
-            objects[-1].add(key)
-    return values
-
-
-def line_of(text: str, keys: tuple[str, ...]) -> int:
-    at = _past_space(text, 0)
-    for key in keys:
-        at = next(member.start for member in _members(text, at) if member.key == key)
-    return text.count("\n", 0, at) + 1
-
-
-def changed(text: str, values: dict[str, Any]) -> str:
-    """`text`, with as little altered as will make it hold `values`."""
-    text = text if text.strip() else "{}\n"
-    indented = re.search(r'\n([ \t]+)"', text)
-    style = _Style(text, indented[1] if indented else "  ", "\r\n" if "\r\n" in text else "\n")
-    start = _past_space(text, 0)
-    old, end = _DECODER.raw_decode(text, start)
-    root = _Member(None, "", start, old, end, "")
-    return text[:start] + style.spliced(root, values, style.newline) + text[end:]
-
-
-@dataclass(frozen=True)
-class _Style:
-    text: str
-    indent: str
-    newline: str
-
-    def fresh(self, value: Any, margin: str) -> str:
-        indent = self.indent if "\n" in margin else None
-        return json.dumps(value, ensure_ascii=False, indent=indent).replace("\n", margin)
-
-    def spliced(self, old: _Member, new: Any, margin: str) -> str:
-        if old.value == new:
-            return self.text[old.start : old.end]
-        if not (old.value and new and type(old.value) is type(new) and type(new) in (dict, list)):
-            return self.fresh(new, margin)
-        members = list(_members(self.text, old.start))
-        last = members[-1]
-        gap = last.lead[: _past_space(last.lead, 0)]
-        if "\n" in gap:
-            gap = self.newline + gap.rpartition("\n")[2]
-        pieces = []
-        for key, value in new.items() if isinstance(new, dict) else ((None, item) for item in new):
-            same = (m for m in members if m.key == key and (key is not None or m.value == value))
-            if kept := next(same, None):
-                members.remove(kept)
-                trail = "" if kept is last else kept.trail
-                pieces.append(kept.lead + self.spliced(kept, value, gap) + trail)
-            else:
-                label = "" if key is None else f"{self.fresh(key, '')}: "
-                pieces.append(gap + label + self.fresh(value, gap))
-        return self.text[old.start] + ",".join(pieces) + last.trail + self.text[old.end - 1]
-
-
-def _members(text: str, opening: int) -> Iterator[_Member]:
-    """Of the object or list, not empty, that opens there."""
-    at = opening
-    while text[at] not in "}]":
-        key, start = None, _past_space(text, at + 1)
-        if text[opening] == "{":
-            key, end = _DECODER.raw_decode(text, start)
-            start = _past_space(text, _past_space(text, end) + 1)
-        value, end = _DECODER.raw_decode(text, start)
-        lead, at = text[at + 1 : start], _past_space(text, end)
-        yield _Member(key, lead, start, value, end, text[end:at])
-
-
-def _past_space(text: str, at: int) -> int:
-    space = _SPACE.match(text, at)
-    return space.end() if space else at
-
 
 _MAX_BYTES = 200_000_000  # Claude Code keeps its history in its config
 
@@ -159,7 +58,7 @@ class ConfigFile:
             lines = enumerate(self._text.split("\n"), 1)
             line = next((n for n, text in lines if keys[-1] in text.partition("#")[0]), 0)
         else:
-            line = line_of(self._text, keys)
+            line = _line_of(self._text, f'"{keys[-1]}"') if keys else 1
         cause = f"{what} must be {'a table' if self._is_toml else wanted}"
         raise BadConfigError(self.file, line, cause, "Correct or remove it, then try again.")
 
@@ -179,11 +78,19 @@ class ConfigFile:
     def _parsed(self, text: str) -> Any:
         if not text.strip():
             return {}
-        return tomllib.loads(text) if self._is_toml else parse(text)
+        return tomllib.loads(text) if self._is_toml else parse_json(text)
 
     def _unparsable(self, error: Exception) -> BadConfigError:
         """Never quotes the line, which may hold a key."""
         fix = "Correct that line in a text editor, then try again."
+        if isinstance(error, _DuplicateKeyError):
+            key = json.dumps(str(error), ensure_ascii=False)
+            cause = f"It is not plain JSON: {key} is there twice"
+            fix = "Merge the two into one, then try again."
+            return BadConfigError(self.file, _line_of(self._text, key, count=2), cause, fix)
+        if isinstance(error, _NonFiniteError):
+            cause = f"It is not plain JSON: {error} is not allowed"
+            return BadConfigError(self.file, _line_of(self._text, str(error)), cause, fix)
         if not isinstance(error, json.JSONDecodeError):
             cause, _, place = str(error).partition(" (at ")
             number = re.match(r"line (\d+)", place)
@@ -201,13 +108,11 @@ class ConfigFile:
             fix = 'Use straight double quotes ("), then try again.'
         elif "escape" in cause:
             fix = "Write each \\ in a path as \\\\, then try again."
-        elif cause.endswith("twice"):
-            fix = "Merge the two into one, then try again."
         return BadConfigError(self.file, line, f"It is not plain JSON: {cause}", fix)
 
     def _texts(self) -> Iterator[str]:
         if not self._is_toml:
-            yield changed(self._text, self.values)
+            yield format_json(self.values, like=self._text)
             return
         import tomlkit
         from tomlkit.exceptions import TOMLKitError
@@ -224,6 +129,71 @@ class ConfigFile:
             document = tomlkit.parse(text)
             _update(document, self._original, self.values)
             yield _with_comments(text, tomlkit.dumps(document)).replace("\n", newline)
+
+
+@dataclass(frozen=True)
+class _Decimal:
+    """Holds a JSON number with a fraction or an exponent as written. A float could round it."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class _DuplicateKeyError(ValueError):
+    """Names a key that one JSON object has twice."""
+
+
+class _NonFiniteError(ValueError):
+    """Names a NaN or an Infinity, which Python accepts and JSON does not."""
+
+
+def parse_json(text: str) -> Any:
+    """Parse JSON strictly, so that writing it back loses no value."""
+    return json.loads(
+        text, object_pairs_hook=_unique_keys, parse_float=_Decimal, parse_constant=_reject_constant
+    )
+
+
+def format_json(values: Any, like: str) -> str:
+    """Return what `parse_json` gave as text, with the indentation and line ends of `like`."""
+    indented = re.search(r'\n([ \t]+)"', like)
+    # `json.dumps` cannot write a number from its text, so each goes through as a marked string.
+    marker = uuid4().hex
+    text = json.dumps(
+        values,
+        ensure_ascii=False,
+        indent=indented[1] if indented else 2,
+        default=lambda number: f"{marker}{number}",
+    )
+    text = re.sub(f'"{marker}([^"]+)"', r"\1", text)
+    # Half of an emoji, as in a history entry that was cut short, can only be written as an escape.
+    text = text.encode(errors="backslashreplace").decode()
+    if like.endswith("\n") or not like.strip():
+        text += "\n"
+    return text.replace("\n", "\r\n") if "\r\n" in like else text
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object, and raise where Python would drop the first of two equal keys."""
+    values = {}
+    for key, value in pairs:
+        if key in values:
+            raise _DuplicateKeyError(key)
+        values[key] = value
+    return values
+
+
+def _reject_constant(name: str) -> NoReturn:
+    raise _NonFiniteError(name)
+
+
+def _line_of(text: str, token: str, count: int = 1) -> int:
+    """Return the last line with the token if the text has it `count` times, or else 0."""
+    if text.count(token) != count:
+        return 0
+    return text.count("\n", 0, text.rindex(token)) + 1
 
 
 def _filled(values: dict[str, Any]) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def test_the_entry_is_absolute_and_shares_our_folders(folder, cursor, home, monk
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_the_rest_of_a_linked_file_survives_to_the_byte(folder, cursor, home, newline):
+def test_the_rest_of_a_linked_file_keeps_its_values_and_indentation(folder, cursor, home, newline):
     real, original = home / "dotfile.json", OTHERS.replace("\n", newline).encode()
     real.write_bytes(original)
     real.chmod(0o640)
@@ -83,8 +83,18 @@ def test_the_rest_of_a_linked_file_survives_to_the_byte(folder, cursor, home, ne
     assert Folder(home).contents() == connected
     assert folder.json("connect", "cursor", "--remove")["backups"] != [backup]
     assert cursor.is_symlink()
+    assert (home / backup).read_bytes() == original
+    assert json.dumps(json.loads(real.read_bytes())) == json.dumps(json.loads(original))
     for file in (real, home / backup):
-        assert (file.read_bytes(), file.stat().st_mode & 0o777) == (original, 0o640)
+        assert file.stat().st_mode & 0o777 == 0o640
+
+
+def test_exact_numbers_and_half_characters_survive(folder, cursor):
+    values = ["1.50e3", "0.12345678901234567890123", "1e400", "9" * 30, '"cut \\ud83d"', '"Zoë"']
+    lines = ",\n".join(f'  "k{number}": {value}' for number, value in enumerate(values))
+    cursor.write_text(f"{{\n{lines}\n}}\n", "utf-8")
+    assert folder.run("connect", "cursor").exit_code == 0
+    assert cursor.read_text("utf-8").startswith(f'{{\n{lines},\n  "mcpServers"')
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -255,10 +265,11 @@ VALUES = st.recursive(
 
 
 @given(st.dictionaries(KEYS, VALUES), st.dictionaries(KEYS, VALUES), st.sampled_from([None, 0, 3]))
-def test_a_splice_gives_the_values_asked_for(old, new, indent):
-    text = json.dumps(old, indent=indent)
-    assert config_file.parse(config_file.changed(text, new)) == new
-    assert config_file.changed(text, old) == text
+def test_rewriting_gives_the_values_asked_for(old, new, indent):
+    text = json.dumps(old, indent=indent, ensure_ascii=False)
+    assert config_file.parse_json(config_file.format_json(new, like=text)) == new
+    if indent:
+        assert config_file.format_json(old, like=text) == text
 
 
 def test_a_vault_that_is_gone_can_still_be_disconnected(folder, cursor):
