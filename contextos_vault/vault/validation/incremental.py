@@ -1,16 +1,20 @@
-"""The findings of every note, checked again only where a change can have altered them.
+"""Check every note of a vault, reusing the cached findings that no change can have affected.
 
-A rule that reads the day or another note must be covered here.
+`LinkAwareCache` drops a note's findings when a file that the note links to is added, is removed, or
+changes its privacy. Whatever else a rule reads must be covered in this module:
+
+- `_vault_key` covers what the rules of any note may read, such as the settings.
+- `_note_keys` covers a note's own text and privacy, and the day.
+- `_Result.inputs` covers the other files whose text a rule reads.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
 
 from contextos_vault.markdown.note import Note
-from contextos_vault.storage.cache import load_cached, save_cached
-from contextos_vault.storage.reading import NO_SIGNATURE, file_signatures
 from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.cache import (
     CardsNeededError,
@@ -23,170 +27,185 @@ from contextos_vault.vault.content.meetings import transcript_waits
 from contextos_vault.vault.content.seals import finished_entries, seal_path, stored_seals
 from contextos_vault.vault.content.tags import known_tags, suggestible_tags
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.link_cache import name_codes
+from contextos_vault.vault.link_cache import LinkAwareCache, name_codes
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding, note_findings
 from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity
 
-_NAME = "findings"
-_MORE_THAN_ARE_KEPT = 2000  # notes, on the shelf
-_SAVED_MEANWHILE = "?"  # in place of a digest: whatever the note holds next time counts as an edit
-# These are few, and their rules read other notes.
-_ALWAYS = (Kind.DASHBOARD, Kind.RITUAL)
+_MAX_KEPT_PARSED = 2000  # notes; a larger vault would overflow the cache of parsed notes
+_NEVER_CACHED = (Kind.DASHBOARD, Kind.RITUAL)  # these are few, and their rules read other notes
+_ALL_NAMES = "*"  # an input that is no file: the names and aliases of all files
+
+_FindingRow = tuple[str, str, int, str]  # rule, severity, line and message
 
 
-class Checked(NamedTuple):
-    digest: str  # of the text
-    found: tuple[tuple[str, str, int, str], ...]  # each finding's rule, level, line and message
-    linked: tuple[int, ...]  # codes for the names that it links to
-    anchored: tuple[int, ...]  # those of them whose headings or blocks it names
-    # Of a log that agrees with its seals to the letter, their digest. Any other log may be judged
-    # by the day or by git.
-    seals: str
+class _Result(NamedTuple):
+    """Holds the findings of one note, and what they depend on."""
 
-
-class _Whole(NamedTuple):
-    """What the vault was like when its notes were checked."""
-
-    day: str
-    attachments: set[str]
-    private: set[str]
-    aliases: str  # a digest
-    withheld: str  # a digest of what tells the lines that came from private notes
+    path: str
+    findings: tuple[_FindingRow, ...]
+    digest: str = ""  # of the text that was checked; empty if the result must not be cached
+    linked: tuple[int, ...] = ()  # the `name_codes` of the note's links
+    inputs: tuple[tuple[str, str], ...] = ()  # the path and digest of each other file that was read
 
 
 def all_note_findings(snapshot: Snapshot) -> list[Finding]:
-    basis = _basis(snapshot)
-    was, rows = load_cached(snapshot.root, _NAME, basis) or (None, {})
-    old = dict(zip(rows, map(Checked._make, rows.values()), strict=True))
-    done = {} if was or snapshot.edited or snapshot.origins else _checked_while_carding(snapshot)
-    metadata = snapshot.metadata
-    aliases = [(path, c.values.get("aliases")) for path, c in metadata.items() if c.values]
-    attachments = snapshot.index.known - metadata.keys()
-    now = _Whole(
-        str(snapshot.today),
-        attachments,
-        snapshot.private_paths,
-        digest_of(ascii(aliases)),
-        _withheld_digest(snapshot),
-    )
-    due = _due(snapshot, old, _Whole(*was), now) if was else metadata.keys() - done.keys()
-    notes = {path: old[path] for path in metadata if path in old} | done
-    notes.update(parallel_map(_check, snapshot, sorted(due)))
-    if was != now or notes != old:
-        rows = {path: tuple(checked) for path, checked in notes.items()}
-        save_cached(snapshot.root, _NAME, basis, (tuple(now), rows))
+    """Return the findings of the rules that check one note, for all notes."""
+    results = _check_while_building_metadata(snapshot)
+    states = dict.fromkeys(snapshot.private_paths, "private")
+    cache = LinkAwareCache(snapshot, "findings", _vault_key(snapshot), states)
+    keys = _note_keys(snapshot)
+
+    rows: dict[str, tuple[_FindingRow, ...]] = {}
+    for path, key in keys.items():
+        if entry := cache.get(path, key):
+            findings, inputs = entry
+            if not inputs or all(_digest_now(snapshot, name) == old for name, old in inputs):
+                rows[path] = findings
+    unchecked = keys.keys() - rows.keys() - {result.path for result in results}
+    results += parallel_map(_check_notes, snapshot, sorted(unchecked))
+
+    for result in results:
+        rows[result.path] = result.findings
+        # The two digests differ if the note was saved while this command ran.
+        if result.digest and result.digest == snapshot.metadata[result.path].digest:
+            entry = result.findings, result.inputs
+            cache.put(result.path, keys[result.path], result.linked, entry)
+    cache.save()
     return [
-        Finding(rule, Severity(level), path, line, message)
-        for path, checked in notes.items()
-        for rule, level, line, message in checked.found
+        Finding(rule, Severity(severity), path, line, message)
+        for path, findings in rows.items()
+        for rule, severity, line, message in findings
     ]
 
 
-def _withheld_digest(snapshot: Snapshot) -> str:
-    private = snapshot.private_text
+def _vault_key(snapshot: Snapshot) -> str:
+    """Return a key that changes when the findings of any note may change."""
+    settings, private = snapshot.settings, snapshot.private_text
+    schemas = [_file_digest(snapshot, path) for path in settings.schemas.values()]
+    tags = None
+    if snapshot.layout.is_contextos:
+        tags = sorted(known_tags(snapshot)), suggestible_tags(snapshot)
     openings = sorted(opening for group in private.openings.values() for opening in group)
-    return digest_of(ascii([sorted(private.citing), openings]))
+    withheld = sorted(private.citing), openings
+    return repr([settings.text, settings.never_store, snapshot.layout, tags, schemas, withheld])
 
 
-def _checked_while_carding(snapshot: Snapshot) -> dict[str, Checked]:
-    """From nothing, one reading serves for a note's card and its check. No worker needs cards."""
-    metadata_cache, paths = snapshot.metadata_cache, list(snapshot.index.kinds)
-    unsure = {path for path, _, _ in metadata_cache.unsure}
-    results = list(parallel_map(_card_and_check, replace(snapshot, metadata_cache=Unmade()), paths))
-    if unsure:
-        metadata_cache.completed((path, card) for path, card, _ in results if path in unsure)
-    done = {path: checked for path, _, checked in results if checked}
-    for path, stamp in file_signatures(snapshot.root, done).items():
-        card = metadata_cache.metadata[path]
-        if done[path].digest != card.digest or card.stamp not in (stamp, NO_SIGNATURE):
-            done[path] = done[path]._replace(digest=_SAVED_MEANWHILE)
-    return done
-
-
-def _basis(snapshot: Snapshot) -> str:
-    """What any note may be judged by."""
-    files = map(snapshot.note_including_private, snapshot.settings.schemas.values())
-    tags = (
-        (sorted(known_tags(snapshot)), suggestible_tags(snapshot))
-        if snapshot.layout.is_contextos
-        else None
-    )
-    settings, schemas = snapshot.settings, [file and file.text for file in files]
-    return repr([settings.text, settings.never_store, snapshot.layout, tags, schemas])
-
-
-def _due(snapshot: Snapshot, old: dict[str, Checked], was: _Whole, now: _Whole) -> set[str]:
+def _note_keys(snapshot: Snapshot) -> dict[str, str]:
+    """Return, for each note, a key that changes with its text, its privacy and, if due, the day."""
     metadata = snapshot.metadata
-    if was.withheld != now.withheld:
-        return set(metadata)
-    moved = (old.keys() ^ metadata.keys()) | (was.attachments ^ now.attachments)
-    edited = {path for path in old.keys() - moved if old[path].digest != metadata[path].digest}
-    hidden = was.private ^ now.private
-    unreadable = {path for path, card in metadata.items() if not card.digest}
-    due = {*moved, *edited, *hidden, *unreadable, *snapshot.paths_of(*_ALWAYS)}
-    logs = set(snapshot.paths_of(Kind.LOG)) - due
-    due.update(path for path in logs if old[path].seals != _seals_digest(snapshot, path))
-    if was.day != now.day:
-        due.update(snapshot.paths_of(Kind.CONTEXT))
-        meetings = snapshot.paths_of(Kind.MEETING)
-        due.update(path for path in meetings if transcript_waits(metadata[path].properties))
-    # Only a link to a heading or block cares what a note says.
-    gone, reworded = set(name_codes(moved | hidden)), set(name_codes(edited | hidden))
-    # The advice for a broken link comes from the names of all notes that may be shown.
-    garbled = [path for path in edited if not (old[path].digest and metadata[path].digest)]
-    renamed = moved or hidden or garbled or was.aliases != now.aliases
-    for path, checked in old.items() if renamed or edited else ():
-        is_advised = renamed and any(rule == "link-broken" for rule, *_ in checked.found)
-        is_relinked = not gone.isdisjoint(checked.linked)
-        if is_advised or is_relinked or not reworded.isdisjoint(checked.anchored):
-            due.add(path)
-    return due & metadata.keys()
+    keys = {path: entry.digest for path, entry in metadata.items()}
+    for path in snapshot.private_paths:
+        keys[path] += " private"
+    # A context goes stale with time, and a transcript becomes overdue.
+    meetings = snapshot.paths_of(Kind.MEETING)
+    waiting = [path for path in meetings if transcript_waits(metadata[path].properties)]
+    for path in (*snapshot.paths_of(Kind.CONTEXT), *waiting):
+        keys[path] += f" {snapshot.today}"
+    return keys
 
 
-def _card_and_check(
-    snapshot: Snapshot, paths: list[str]
-) -> list[tuple[str, NoteMetadata, Checked | None]]:
-    snapshot, results = snapshot.without_loaded_notes(), []
-    for path in paths:
-        snapshot.stored(path, once=len(snapshot.index.kinds) > _MORE_THAN_ARE_KEPT)
-        card, checked = (
-            metadata_of(note)
-            if (note := snapshot.note_including_private(path))
-            else NoteMetadata(),
-            None,
-        )
-        with suppress(CardsNeededError):  # as for the advice on a broken link
-            checked = _checked(snapshot, path, card.digest)
-        results.append((path, card, checked))
-    return results
+def _digest_now(snapshot: Snapshot, name: str) -> str:
+    """Return the present digest of one of a result's inputs, without reading a note."""
+    if name == _ALL_NAMES:
+        return snapshot.cached(_names_digest)
+    if name in snapshot.metadata:
+        return snapshot.metadata[name].digest
+    return _file_digest(snapshot, name)
 
 
-def _check(snapshot: Snapshot, paths: list[str]) -> list[tuple[str, Checked]]:
-    snapshot, results = snapshot.without_loaded_notes(), []
-    for path in paths:
-        digest = digest_of(note.text) if (note := snapshot.note_including_private(path)) else ""
-        digest = digest if digest == snapshot.metadata[path].digest else _SAVED_MEANWHILE
-        results.append((path, _checked(snapshot, path, digest)))
-    return results
-
-
-def _checked(snapshot: Snapshot, path: str, digest: str) -> Checked:
-    found = {(f.rule, str(f.severity), f.line, f.message) for f in note_findings(snapshot, path)}
+def _file_digest(snapshot: Snapshot, path: str) -> str:
+    """Return the digest of a file's text as the rules read it, or "" if it cannot be read."""
     note = snapshot.note_including_private(path)
-    links = note.visible_links if note and snapshot.kind(path) in CHECKED_KINDS else ()
-    linked = name_codes({link.target for link in links})
-    anchored = name_codes({link.target for link in links if link.anchor})
-    is_log = snapshot.kind(path) is Kind.LOG
-    seals = _seals_digest(snapshot, path) if note and is_log and _agrees(snapshot, note) else ""
-    return Checked(digest, tuple(sorted(found)), linked, anchored, seals)
+    return note.cached(_text_digest) if note else ""
 
 
-def _agrees(snapshot: Snapshot, log: Note) -> bool:
-    sealed = stored_seals(snapshot, log.path)
-    return sealed is not None and sealed <= finished_entries(snapshot, log, date.max).keys()
+def _text_digest(note: Note) -> str:
+    return digest_of(note.text)
 
 
-def _seals_digest(snapshot: Snapshot, log: str) -> str:
-    file = snapshot.record(seal_path(log))
-    return digest_of(file.text) if file else "none"
+def _names_digest(snapshot: Snapshot) -> str:
+    """Return a digest of all that the advice for a broken link is based on."""
+    metadata = snapshot.metadata
+    unreadable = sorted(path for path, entry in metadata.items() if not entry.digest)
+    aliases = [(path, e.values.get("aliases")) for path, e in metadata.items() if e.values]
+    paths = "\n".join(snapshot.index.paths)
+    return digest_of(paths + ascii([sorted(snapshot.private_paths), unreadable, aliases]))
+
+
+def _check_while_building_metadata(snapshot: Snapshot) -> list[_Result]:
+    """If no metadata is cached yet, build it and check the notes in one pass over the files.
+
+    Return the results of those checks. A note whose rules need the metadata has none.
+    """
+    # Without this, `validate` takes 28% longer with an empty cache.
+    if snapshot.edited or snapshot.origins:
+        return []
+    paths = [path for path, _, old_digest in snapshot.metadata_cache.unsure if not old_digest]
+    if len(paths) < len(snapshot.index.kinds) or not paths:
+        return []
+    without_metadata = replace(snapshot, metadata_cache=Unmade())
+    rows = list(parallel_map(_build_metadata_and_check, without_metadata, paths))
+    snapshot.metadata_cache.completed((path, metadata) for path, metadata, _ in rows)
+    return [result for _, _, result in rows if result]
+
+
+def _build_metadata_and_check(
+    snapshot: Snapshot, paths: list[str]
+) -> list[tuple[str, NoteMetadata, _Result | None]]:
+    """Return the path, metadata and result of each note. This may run in a worker process."""
+    snapshot = snapshot.without_loaded_notes()
+    is_large = len(snapshot.index.kinds) > _MAX_KEPT_PARSED
+    rows = []
+    for path in paths:
+        snapshot.stored(path, once=is_large)
+        note = snapshot.note_including_private(path)
+        metadata = metadata_of(note) if note else NoteMetadata()
+        result = None
+        with suppress(CardsNeededError):  # raised, for one, by the advice for a broken link
+            result = _check_note(snapshot, path, metadata.digest)
+        rows.append((path, metadata, result))
+    return rows
+
+
+def _check_notes(snapshot: Snapshot, paths: list[str]) -> list[_Result]:
+    """Return the result of each note. This may run in a worker process."""
+    snapshot = snapshot.without_loaded_notes()
+    return [_check_note(snapshot, path, _file_digest(snapshot, path)) for path in paths]
+
+
+def _check_note(snapshot: Snapshot, path: str, digest: str) -> _Result:
+    """Run the rules on one note, whose text has this digest."""
+    rows = {(f.rule, str(f.severity), f.line, f.message) for f in note_findings(snapshot, path)}
+    findings = tuple(sorted(rows))
+    note = snapshot.note_including_private(path)
+    if note is None or not _is_cacheable(snapshot, note):
+        return _Result(path, findings)
+    if snapshot.kind(path) not in CHECKED_KINDS:
+        return _Result(path, findings, digest)
+    inputs = {other: _file_digest(snapshot, other) for other in _files_read(snapshot, note)}
+    if any(rule == "link-broken" for rule, *_ in findings):
+        inputs[_ALL_NAMES] = snapshot.cached(_names_digest)
+    linked = name_codes({link.target for link in note.visible_links})
+    return _Result(path, findings, digest, linked, tuple(inputs.items()))
+
+
+def _is_cacheable(snapshot: Snapshot, note: Note) -> bool:
+    """Return whether the cache can tell when a note's findings change."""
+    kind = snapshot.kind(note.path)
+    if kind is not Kind.LOG:
+        return kind not in _NEVER_CACHED
+    # The findings of a log that does not match its seals exactly depend on the day and on git.
+    seals = stored_seals(snapshot, note.path)
+    return seals is not None and seals <= finished_entries(snapshot, note, date.max).keys()
+
+
+def _files_read(snapshot: Snapshot, note: Note) -> Iterator[str]:
+    """Yield the other files whose text the rules read when they check a note."""
+    if snapshot.kind(note.path) is Kind.LOG:
+        yield seal_path(note.path)
+    for link in note.visible_links:
+        if link.anchor:  # only a link to a heading or a block depends on its target's text
+            target = snapshot.resolver.resolve(link.target, note.path)
+            if target and target != note.path and target in snapshot.index.kinds:
+                yield target
