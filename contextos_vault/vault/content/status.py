@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import days_ago
@@ -49,6 +49,22 @@ class DomainHealth:
     @property
     def age(self) -> str:
         return self.last_update if self.days_since_update is None else f"updated {self.last_update}"
+
+    def describe(self, age: str, *details: Literal["stale", "tokens", "unread", "confirms"]) -> str:
+        """Return the domain's state as a phrase, such as "updated today, 2 unread".
+
+        It has `age`, then each of `details` that applies. A context that cannot be used has only
+        its problem.
+        """
+        if self.problem:
+            return self.problem
+        phrases = {
+            "stale": "stale" if self.stale else "",
+            "tokens": f"{self.tokens} tokens",
+            "unread": f"{self.unreviewed} unread" if self.unreviewed else "",
+            "confirms": f"{self.confirms} to confirm" if self.confirms else "",
+        }
+        return ", ".join([age, *(phrases[detail] for detail in details if phrases[detail])])
 
 
 def domain_health(snapshot: Snapshot) -> list[DomainHealth]:
@@ -175,15 +191,13 @@ def _domain_line(snapshot: Snapshot, domain: Domain, health: DomainHealth) -> st
     if note is None:
         return f"- {escape(domain.name)}: {escape(str(health.problem))}"
     updated = note.properties.date("updated")
-    state = [f"updated {updated}" if updated else "no update date"]
-    state += ["stale"] if health.stale else []
-    state += [f"{health.confirms} to confirm"] if health.confirms else []
-    state += [f"{health.unreviewed} unread"] if health.unreviewed else []
+    age = f"updated {updated}" if updated else "no update date"
+    state = health.describe(age, "stale", "confirms", "unread")
     costs = _costs(snapshot, domain.context)
     if log := snapshot.note(domain.log):
         costs.append(f"its `_log.md` {note_tokens(log):,}")
     names = " / ".join([domain.name, *dict.fromkeys(aliases_of(snapshot, domain))])
-    return f"- {escape(names)} ({', '.join(state)}): {'; '.join(costs)}"
+    return f"- {escape(names)} ({state}): {'; '.join(costs)}"
 
 
 def _project_line(snapshot: Snapshot, project: Project) -> str:
