@@ -58,10 +58,17 @@ def _is_dated(index: PathIndex, path: str) -> bool:
     return not holds_transcript(path) and not is_excluded(index.layout.excluded, path)
 
 
-def items_of(snapshot: Snapshot, note: Note, day: date) -> Iterator[Item]:
+def items_of(
+    snapshot: Snapshot, note: Note, day: date, *, today: date | None = None
+) -> Iterator[Item]:
+    """Yield the items of a note about `day`, each dated by the day on which it was written.
+
+    No heading dates an item later than `today`, which defaults to the snapshot's.
+    """
     reader = ItemReader(note, day, snapshot.settings.vocabulary, lines_not_written(snapshot, note))
+    kind = snapshot.kind(note.path)
     for item in reader.items():
-        written = _day_written(snapshot, item)
+        written = _day_written(item, kind, today or snapshot.today)
         yield item if written == day else replace(item, day=written)
 
 
@@ -135,9 +142,8 @@ def _titles(note: Note) -> list[str]:
     return [section.title for section in note.sections]
 
 
-def _day_written(snapshot: Snapshot, item: Item) -> date:
+def _day_written(item: Item, kind: Kind, today: date) -> date:
     """A note that spans days, such as a running one-to-one, dates its parts by heading."""
-    today, kind = snapshot.today, snapshot.kind(item.note.path)
     if kind is Kind.DAILY:
         return item.day
     for outer in item.note.sections_around(item.lines[0]):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from contextos_vault.markdown.dates import first_iso_date, monday_of
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import unescaped
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.vault.content.domains import Domain, DomainOrProject
@@ -78,10 +79,14 @@ def _is_withheld(snapshot: Snapshot, change: FiledChange) -> bool:
 
 
 def stored_changes(snapshot: Snapshot) -> list[FiledChange]:
-    """Return the record, oldest first. An absent or damaged one is empty."""
-    note = snapshot.record(FILED_CHANGES)
+    """Return all recorded changes, oldest first. A missing or damaged record has none."""
+    record = snapshot.record(FILED_CHANGES)
+    return list(record.cached(_parse_changes)) if record else []
+
+
+def _parse_changes(record: Note) -> list[FiledChange]:
     try:
-        data = json.loads(note.text if note else "")
+        data = json.loads(record.text)
         require_known_format(data["format"], FORMAT, FILED_CHANGES)
         return [
             FiledChange(**row | {"hunks": [Hunk(**hunk) for hunk in row["hunks"]]})

@@ -1,6 +1,7 @@
 """The people in the vault."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from contextos_vault.markdown.text import fold, plain, words
 from contextos_vault.vault.facts import CONFIRM, Fact, facts_in
@@ -51,17 +52,23 @@ class KnownName:
 
     def is_mentioned_in(self, text_words: str) -> bool:
         """Return whether a text, given as its `words`, uses the name or any form of it."""
-        padded, parts = f" {text_words} ", words(self.name).split()
-        if any(f" {form} " in padded or f" {form}s " in padded for form in self._forms(parts)):
-            return True
-        said = (word for word in text_words.split() if len(word) >= _SHORTEST_PREFIX)
-        return self.is_person and any(parts[0].startswith(word) for word in said)
+        padded = f" {text_words} "
+        return any(form in padded for form in self._padded_forms)
 
-    def _forms(self, parts: list[str]) -> list[str]:
+    @cached_property
+    def _padded_forms(self) -> list[str]:
+        """Return each way to write the name, with a space on both sides.
+
+        A person is also known by each part of the name, by initials, and by a shortened first name.
+        """
+        parts = words(self.name).split()
         forms = [" ".join(parts), *map(words, self.aliases)]
         if self.is_person and len(parts) > 1:
             forms += [*parts, "".join(part[0] for part in parts)]
-        return forms
+        forms += [f"{form}s" for form in forms]
+        if self.is_person:
+            forms += [parts[0][:length] for length in range(_SHORTEST_PREFIX, len(parts[0]))]
+        return [f" {form} " for form in forms]
 
 
 def known_names(snapshot: Snapshot) -> list[KnownName]:

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from contextos_vault.errors import InputError, did_you_mean, nearest
@@ -90,7 +91,7 @@ def load_spec(snapshot: Snapshot, name: str) -> Spec:
         raise InputError("unknown-ritual", Message(f'There is no ritual "{name}".', hint))
     if isinstance(note, str):
         raise InvalidSpecError(note, 0, f"It cannot be read: {snapshot.why_unreadable(note)}.")
-    spec = read_spec(note)
+    spec = note.cached(read_spec)
     if snapshot.is_private(note.path):
         # Its prompts and trigger phrases are its text, too.
         steps = (replace(step, prompt="", meaning="") for step in spec.steps)
@@ -170,6 +171,7 @@ def read_spec(note: Note) -> Spec:
     return Spec(name, triggers, tuple(steps), _purpose(note), predates_filing=predates_filing)
 
 
+@cache
 def _built_in() -> dict[str, Note]:
     specs = {path: text for path, text in bundled("rituals").items() if path.startswith("ritual-")}
     return {_name_of(path): Note(path, text) for path, text in specs.items()}

@@ -1,7 +1,7 @@
 """The passages that a reader files: those of dated notes, and history moved to a log."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
@@ -53,8 +53,17 @@ _NO_DAY = date.min
 _MAIL_HEADER = lazy_pattern(r"(?s)\A\W{0,9}From: .{0,400}?\b(?:Subject|Sent|To|Date): ")
 _SETEXT_WORDS, _EMPTY_HEADING_WORDS = 3, 5  # a heading with fewer words is only a title
 
-# A passage as the cache holds it: code, lines, part, day's ordinal, kind, homes, imported.
-Row = tuple[str, tuple[int, ...], int, int, str, tuple[str, ...], bool]
+
+class PassageRow(NamedTuple):
+    """Holds the fields of a `SourcePassage` that are cached, as plain values."""
+
+    code: str
+    lines: tuple[int, ...]
+    part: int
+    day_ordinal: int  # that of `_NO_DAY` if the note gives no date
+    kind: str
+    homes: tuple[str, ...]
+    imported: bool
 
 
 class SourcePassage(NamedTuple):
@@ -107,7 +116,7 @@ def passages_in(snapshot: Snapshot, path: str) -> list[SourcePassage]:
     note = snapshot.note_including_private(path) if is_source else None
     if note is None:
         return []
-    rows = _rows_of(replace(snapshot, today=date.max), Router(snapshot), note)
+    rows = _rows_of(snapshot, Router(snapshot), note)
     return from_rows(snapshot, path, day_of_note(snapshot, note), rows)
 
 
@@ -116,22 +125,22 @@ def source_paths(snapshot: Snapshot) -> list[str]:
     return [*dated_notes(snapshot), *snapshot.paths_of(Kind.LOG)]
 
 
-def rows_by_note(snapshot: Snapshot, paths: list[str]) -> Mapping[str, list[Row]]:
-    """Return the passages of many notes, from the cache where it has them."""
+def rows_by_note(snapshot: Snapshot, paths: list[str]) -> dict[str, list[PassageRow]]:
+    """Return the passages of many notes by path, from the cache where it has them."""
     if not paths:
         return {}
-    metadata, memo = snapshot.metadata, routing_cache(snapshot, Router(snapshot), "passages")
-    found = {path: memo.get(path, metadata[path].digest) for path in paths}
-    unknown = [path for path, rows in found.items() if rows is None]
-    for path, text_digest, linked, rows in parallel_map(_read, snapshot, unknown):
-        memo.put(path, text_digest, linked, rows)
+    cache = routing_cache(snapshot, Router(snapshot), "passages")
+    found = {path: cache.get(path, snapshot.metadata[path].digest) for path in paths}
+    uncached = [path for path, rows in found.items() if rows is None]
+    for path, text_digest, linked, rows in parallel_map(_read, snapshot, uncached):
+        cache.put(path, text_digest, linked, list(map(tuple, rows)))
         found[path] = rows
-    memo.save()
-    return {path: rows for path, rows in found.items() if rows}
+    cache.save()
+    return {path: list(map(PassageRow._make, rows)) for path, rows in found.items() if rows}
 
 
 def from_rows(
-    snapshot: Snapshot, path: str, note_day: date | None, rows: list[Row]
+    snapshot: Snapshot, path: str, note_day: date | None, rows: list[PassageRow]
 ) -> list[SourcePassage]:
     passages, seen = [], Counter[str]()
     for code, lines, part, ordinal, kind, homes, imported in rows:
@@ -152,9 +161,8 @@ def from_rows(
 
 def _read(
     snapshot: Snapshot, paths: list[str]
-) -> list[tuple[str, str, tuple[int, ...], list[Row]]]:
-    # What is cached must not depend on the day.
-    snapshot = replace(snapshot, today=date.max).without_loaded_notes()
+) -> list[tuple[str, str, tuple[int, ...], list[PassageRow]]]:
+    snapshot = snapshot.without_loaded_notes()
     router, found = Router(snapshot), []
     for note in filter(None, map(snapshot.note_including_private, paths)):
         rows = _rows_of(snapshot, router, note)
@@ -163,7 +171,7 @@ def _read(
     return found
 
 
-def _rows_of(snapshot: Snapshot, router: Router, note: Note) -> list[Row]:
+def _rows_of(snapshot: Snapshot, router: Router, note: Note) -> list[PassageRow]:
     codes, rows = LineCodes(snapshot.index), []
     is_log = snapshot.kind(note.path) is Kind.LOG
     for item in _moved_items(snapshot, note) if is_log else _written_items(snapshot, note):
@@ -175,7 +183,8 @@ def _rows_of(snapshot: Snapshot, router: Router, note: Note) -> list[Row]:
             if not is_all_masked(without_forgotten_words(text, snapshot.settings.never_store)):
                 code = codes.of_line(note.path, _on_one_line(text))
                 day = item.day.toordinal()
-                rows.append((code, item.lines, part, day, str(item.kind), homes, item.imported))
+                row = PassageRow(code, item.lines, part, day, str(item.kind), homes, item.imported)
+                rows.append(row)
     return rows
 
 
@@ -185,7 +194,8 @@ def _written_items(snapshot: Snapshot, note: Note) -> Iterator[Item]:
     digested = pasted.lines if pasted and transcript_status(note) == "processed" else range(0)
     is_clipping = any("://" in note.properties.text(name) for name in ("source", "url"))
     day = day_of_note(snapshot, note) or _NO_DAY
-    items = [*items_of(snapshot, note, day), *_headings_that_say_something(snapshot, note, day)]
+    items = list(items_of(snapshot, note, day, today=date.max))  # cached, so valid on any day
+    items += _headings_that_say_something(snapshot, note, day)
     for item in sorted(items, key=lambda item: item.lines[0]):
         if item.lines[0] not in digested:
             is_mail = _MAIL_HEADER.search("\n".join(note.lines[n] for n in item.lines))

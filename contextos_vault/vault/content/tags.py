@@ -23,7 +23,7 @@ def is_known_tag(snapshot: Snapshot, name: str) -> bool:
     return not known_tags(snapshot).isdisjoint([fold(name), *families])
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=1)  # asked for once for each tag of each note
 def known_tags(snapshot: Snapshot) -> set[str]:
     """Return the allowed tags, in lower case. One that ends in `*` allows a whole family."""
     rules = snapshot.note_including_private(_rules_path(snapshot))

@@ -114,7 +114,7 @@ def unrecorded_passages(snapshot: Snapshot, ledger: Ledger) -> Iterator[SourcePa
     days = days_of(snapshot, [path for path in paths if snapshot.kind(path) is not Kind.LOG])
     paths = [path for path in paths if (days.get(path) or date.min) <= snapshot.today]
     for path, rows in rows_by_note(snapshot, paths).items():
-        day, codes = days.get(path), [row[0] for row in rows]
+        day, codes = days.get(path), [row.code for row in rows]
         if not ledger.has_taken(path, day or snapshot.today, " ".join(codes)):
             unknown = ledger.unknown_codes(path, day or snapshot.today, dict(enumerate(codes)))
             passages = from_rows(snapshot, path, day, rows)
