@@ -1,4 +1,4 @@
-"""The user's own `config.yaml`. It lies outside every vault, since it can send text out."""
+"""Read the user's own `config.yaml`. It lies outside every vault, since it can send text out."""
 
 import os
 import re
@@ -23,7 +23,7 @@ from contextos_vault.vault.settings import load_validated_yaml
 FORMAT = 1
 DEFAULT_EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
-_MAKERS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
+_PROVIDER_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _NEAR_NAME = lazy_pattern(r"config(\.(ya?ml|txt|md|rtf))*", re.I)
 _KEY_LINE = lazy_pattern(
     r"""(^|[{,])\s*["']?(api[_ -]?key|key|token|secret|password)["']?\s*[:=]""", re.I
@@ -38,6 +38,8 @@ _KEY_ADVICE = (
 
 @dataclass(frozen=True)
 class Model:
+    """Says how to reach a chat or embedding model: at a server, or by running a command."""
+
     provider: Literal["anthropic", "openai", "command"]
     name: str = ""
     url: str | None = None
@@ -49,17 +51,21 @@ class Model:
 
     @property
     def address(self) -> str:
-        return self.url or _MAKERS[self.provider]
+        """Return the server's address, which is the provider's own unless `url` is set."""
+        return self.url or _PROVIDER_URLS[self.provider]
 
     @property
     def key_variable(self) -> str | None:
-        """The maker's usual variable is used for the maker's own server alone."""
-        at_maker = urlsplit(self.address)[:2] == urlsplit(_MAKERS[self.provider])[:2]
-        return self.key_env or (f"{self.provider.upper()}_API_KEY" if at_maker else None)
+        """Return the environment variable that holds the key.
+
+        The provider's usual variable is used for the provider's own server alone.
+        """
+        is_at_provider = urlsplit(self.address)[:2] == urlsplit(_PROVIDER_URLS[self.provider])[:2]
+        return self.key_env or (f"{self.provider.upper()}_API_KEY" if is_at_provider else None)
 
     @property
     def label(self) -> str:
-        """What would receive the text."""
+        """Name what would receive the text, for a message."""
         if self.provider == "command":
             return f"the command {PureWindowsPath(self.command[0]).name}"
         return f"{self.name} ({self.provider}) at {urlsplit(self.address).netloc}"
@@ -67,13 +73,15 @@ class Model:
 
 @dataclass(frozen=True)
 class IndexConfig:
+    """Says how to reach a team's PostgreSQL index."""
+
     url: str
     password_env: str | None = None
 
 
 @dataclass(frozen=True)
 class RepoLink:
-    """A project's repository. What is not under `allow` is closed to the server."""
+    """Links a project to its repository. What is not under `allow` is closed to the server."""
 
     path: Path
     project: str = ""
@@ -87,7 +95,7 @@ class RepoLink:
 
 @dataclass(frozen=True)
 class Config:
-    """A model for search is a hub name (str), a folder (Path) or an endpoint (Model)."""
+    """Holds the config. A search model is a hub name (str), a folder (Path) or a server (Model)."""
 
     model: Model | None = None
     embeddings: str | Path | Model | Literal[False] | None = None  # False: off. None: not chosen.
@@ -97,33 +105,35 @@ class Config:
 
 
 def load_config() -> Config:
+    """Read and check the config. Without a file, return the defaults."""
     path = config_path()
     if not os.path.lexists(path):
         for near in sorted(path.parent.glob("*")):
             if _NEAR_NAME.fullmatch(near.name):
-                raise _bad(near, 0, "The config is read only from config.yaml. Rename it.")
+                raise _config_error(near, 0, "The config is read only from config.yaml. Rename it.")
         return Config()
     try:
         lines = split_lines(decode(read_bytes(path)).text)
     except UnreadableError as error:
-        raise _bad(path, 0, f"It cannot be read: {error}.") from None
+        raise _config_error(path, 0, f"It cannot be read: {error}.") from None
     _refuse_keys_and_fences(lines, path)
     try:
         values, _, problems = load_validated_yaml(lines, str(path), "config", FORMAT, _normalized)
     except yaml_parser.YamlError as error:
-        raise _bad(path, error.line + 1, str(error)) from None
-    if message := next(_problems(values, problems), None):
-        raise _bad(path, _line_about(message, lines), message)
+        raise _config_error(path, error.line + 1, str(error)) from None
+    for setting, message in _problems(values, problems):
+        raise _config_error(path, _line_of(setting, lines), message)
     return Config(
         _model(values["model"]) if "model" in values else None,
         _embeddings(values["embeddings"]) if "embeddings" in values else None,
-        _source(values.get("reranker", False), DEFAULT_RERANKER) or None,
+        _model_source(values.get("reranker", False), DEFAULT_RERANKER) or None,
         IndexConfig(**values["index"]) if "index" in values else None,
         tuple(_repo(name, link) for name, link in values.get("repos", {}).items()),
     )
 
 
 def required_model(option: str) -> Model:
+    """Return the configured chat model, or raise an error that names the `option` at fault."""
     if model := load_config().model:
         return model
     raise InputError(
@@ -133,23 +143,26 @@ def required_model(option: str) -> Model:
     )
 
 
-def _bad(path: Path, line: int, message: str) -> InputError:
+def _config_error(path: Path, line: int, message: str) -> InputError:
     where = f"{path}:{line}" if line else path
     effect = "None of its settings are used until it is corrected."
     return InputError("bad-config", f"{where}: {message} {effect}")
 
 
 def _refuse_keys_and_fences(lines: list[str], path: Path) -> None:
+    """Raise if a line holds a secret, or a code fence pasted from the manual."""
     for number, line in enumerate(lines, 1):
         is_key_line = _KEY_LINE.search(line.partition("#")[0])
         if is_key_line or _PASSWORD_IN_URL.search(line) or any(secrets_in(line, ())):
-            raise _bad(path, number, _KEY_ADVICE)
+            raise _config_error(path, number, _KEY_ADVICE)
         if line.startswith("```"):
-            raise _bad(path, number, "Lines with ``` are no part of the config. Remove them.")
+            raise _config_error(
+                path, number, "Lines with ``` are no part of the config. Remove them."
+            )
 
 
 def _normalized(value: Any, key: str = "") -> Any:
-    """A key left empty is left out, except `url`: that would send the text to the maker."""
+    """Drop the keys left empty, except `url`: that would send the text to the provider."""
     if isinstance(value, dict):
         return {k: _normalized(v, k) for k, v in value.items() if v is not None or k == "url"}
     if key in ("key_env", "password_env") and isinstance(value, str):
@@ -157,12 +170,13 @@ def _normalized(value: Any, key: str = "") -> Any:
     return value.lower() if key == "provider" and isinstance(value, str) else value
 
 
-def _problems(values: Any, found: list[Problem]) -> Iterator[str]:
+def _problems(values: Any, found: list[Problem]) -> Iterator[tuple[str, str]]:
+    """Yield each problem's setting and message: those that the schema `found`, else others."""
     # A misspelt name first, since it is why another one is missing.
     for problem in sorted(found, key=lambda problem: not problem.is_unknown_name):
         hint = " Leave out the quotes." if problem.is_quoted_number else ""
         # The value is left out, since it may be a key of a shape that we do not know.
-        yield (problem.without_value or problem.message) + hint
+        yield problem.setting, (problem.without_value or problem.message) + hint
     if found:
         return
     if "model" in values:
@@ -173,26 +187,29 @@ def _problems(values: Any, found: list[Problem]) -> Iterator[str]:
     for key in ("model", "embeddings"):
         server = values.get(key)
         if isinstance(server, dict) and "url" in server and not _has_host(server["url"]):
-            yield f"`{key}.url` must have a valid host and port, as in http://localhost:11434/v1."
+            example = "http://localhost:11434/v1"
+            yield f"{key}.url", f"`{key}.url` must have a valid host and port, as in {example}."
 
 
-def _model_problems(model: dict[str, Any]) -> Iterator[str]:
+def _model_problems(model: dict[str, Any]) -> Iterator[tuple[str, str]]:
     provider = model["provider"]
     is_command = provider == "command"
-    for key in ("name", "url", "key_env", "retries", "max_tokens") if is_command else ("command",):
+    unused = ("name", "url", "key_env", "retries", "max_tokens") if is_command else ("command",)
+    for key in unused:
         if key in model:
-            yield f"`model.{key}` has no effect with `provider: {provider}`. Remove it."
+            message = f"`model.{key}` has no effect with `provider: {provider}`. Remove it."
+            yield f"model.{key}", message
     if is_command:
         yield from _command_problems("model.command", model.get("command", []))
     elif "name" not in model:
-        yield "`model.name` is missing; add the name of the model."
+        yield "model.name", "`model.name` is missing; add the name of the model."
 
 
-def _command_problems(key: str, command: str | list[str]) -> Iterator[str]:
+def _command_problems(key: str, command: str | list[str]) -> Iterator[tuple[str, str]]:
     try:
         command_words(command)
     except ValueError as error:
-        yield f"`{key}` cannot be used: {str(error).lower()}. Correct it."
+        yield key, f"`{key}` cannot be used: {str(error).lower()}. Correct it."
 
 
 def _has_host(url: str) -> bool:
@@ -204,6 +221,7 @@ def _has_host(url: str) -> bool:
 
 
 def command_words(command: str | list[str]) -> tuple[str, ...]:
+    """Split a command into words, or raise ValueError if it would need a shell."""
     if isinstance(command, str):
         reader = shlex.shlex(command, posix=True)
         # A backslash separates folders on Windows.
@@ -218,52 +236,56 @@ def command_words(command: str | list[str]) -> tuple[str, ...]:
     return tuple(command)
 
 
-def _line_about(message: str, lines: list[str]) -> int:
-    """The line of the setting that `message` names, or of the nearest one above it."""
-    subject = re.match(r"`([^`]+)`", message)
+def _line_of(setting: str, lines: list[str]) -> int:
+    """Return the line of a dotted setting, or of the nearest one above it, or 0."""
     found = 0
-    for name in subject[1].split(".") if subject else ():
+    for name in setting.split("."):
         key = re.compile(rf"""\s*["']?{re.escape(name)}["']?\s*:""")
         found = next((n for n, line in enumerate(lines, 1) if n > found and key.match(line)), found)
     return found
 
 
 def _model(values: dict[str, Any]) -> Model:
-    read: dict[str, Any] = {k: int(values[k]) for k in ("retries", "max_tokens") if k in values}
+    converted: dict[str, Any] = {
+        k: int(values[k]) for k in ("retries", "max_tokens") if k in values
+    }
     if "command" in values:
-        read["command"] = command_words(values["command"])
+        converted["command"] = command_words(values["command"])
     if "url" in values:
         # People paste the whole address of a request; the SDKs add this part themselves.
         added = "/v1(/messages)?" if values["provider"] == "anthropic" else "/chat/completions"
-        read["url"] = re.sub(f"{added}$", "", values["url"].rstrip("/"))
-    return Model(**values | read)
+        converted["url"] = re.sub(f"{added}$", "", values["url"].rstrip("/"))
+    return Model(**values | converted)
 
 
 def _repo(project: object, values: dict[str, Any]) -> RepoLink:
-    read: dict[str, Any] = {
+    converted: dict[str, Any] = {
         k: _folder(values[k]).resolve() for k in ("path", "vault") if k in values
     }
-    read["commands"] = {str(k): command_words(v) for k, v in values.get("commands", {}).items()}
-    read |= {
+    converted["commands"] = {
+        str(k): command_words(v) for k, v in values.get("commands", {}).items()
+    }
+    converted |= {
         "allow": tuple(values.get("allow", ())),
         "depth": int(values.get("depth", RepoLink.depth)),
     }
-    return RepoLink(project=str(project), **values | read)
+    return RepoLink(project=str(project), **values | converted)
 
 
 def _folder(value: object) -> Path:
-    """Never relative to the working folder, which may be a vault."""
+    """Return a configured folder, never relative to the working folder, which may be a vault."""
     return config_folder() / os.path.expanduser(str(value))  # noqa: PTH111 (Path raises on ~x)
 
 
 def _embeddings(value: str | bool | dict[str, Any]) -> str | Path | Model | Literal[False]:
     if not isinstance(value, dict):
-        return _source(value, DEFAULT_EMBEDDINGS)
+        return _model_source(value, DEFAULT_EMBEDDINGS)
     url = value["url"].rstrip("/").removesuffix("/embeddings")
     return Model("openai", value["name"], url, value.get("key_env"), (), value.get("timeout", 60))
 
 
-def _source(value: str | bool, default: str) -> str | Path | Literal[False]:
+def _model_source(value: str | bool, default: str) -> str | Path | Literal[False]:
+    """Read a choice of search model as off, a hub name or a folder."""
     word = str(value).lower()
     if word in ("off", "no", "none", "false"):
         return False

@@ -1,4 +1,4 @@
-"""The errors a caller can meet. Each message gives the cause and the next step."""
+"""Define the errors that a caller can meet. Each message gives the cause and the next step."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,10 @@ NOTHING_WRITTEN = "Nothing was written."
 
 
 class VaultError(Exception):
-    """Anything the toolkit declines to do. `code` is stable; the message is for people."""
+    """Reports anything that the toolkit declines to do.
+
+    `code` is a stable name such as "unknown-domain". `message` is for people, and may be reworded.
+    """
 
     exit_status = 2
 
@@ -28,16 +31,17 @@ class VaultError(Exception):
 
 
 class InputError(VaultError):
-    """Wrong use, or input that cannot be used. Nothing was written."""
+    """Reports wrong use, or input that cannot be used. Nothing was written."""
 
 
 class RefusedError(VaultError):
-    """A change was planned but is not safe to make."""
+    """Reports a change that was planned but is not safe to make."""
 
     exit_status = 1
 
 
 def explained(error: Exception) -> VaultError:
+    """Return any exception as a `VaultError` that a person can act on."""
     if isinstance(error, VaultError):
         return error
     if isinstance(error, OSError):
@@ -50,13 +54,14 @@ def explained(error: Exception) -> VaultError:
 
 
 def nearest(wanted: str, known: Iterable[str], cutoff: int = 70) -> str | None:
-    """The known name that `wanted` is most likely a misspelling of."""
+    """Return the known name that `wanted` is most likely a misspelling of."""
     names = list(known)
     place = nearest_place(wanted, list(map(str.casefold, names)), cutoff)
     return None if place is None else names[place]
 
 
 def nearest_place(wanted: str, casefolded: list[str], cutoff: int) -> int | None:
+    """Return the index of the closest name, if it is at least `cutoff` percent alike."""
     from rapidfuzz import fuzz, process
 
     best = process.extractOne(wanted.casefold(), casefolded, scorer=fuzz.ratio, score_cutoff=cutoff)
@@ -64,7 +69,7 @@ def nearest_place(wanted: str, casefolded: list[str], cutoff: int) -> int | None
 
 
 def did_you_mean(wanted: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing when no name is close."""
+    """Return a sentence that suggests a close name, or "" if there is none."""
     names = sorted(known)
     containing = (name for name in names if wanted and wanted.casefold() in name.casefold())
     guess = nearest(wanted, names) or next(containing, None)

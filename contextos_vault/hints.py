@@ -1,4 +1,4 @@
-"""Hints: advice on what to do next, kept as data so that each front end can word it.
+"""Keep advice on what to do next as data, so that each front end can word it.
 
 The library writes `Message("No open task fits. ", Hint.LIST_TASKS, " shows them.")`. That is a
 string in the command line's wording, and it also knows where its hints are. Another front end
@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 @unique
 class Hint(StrEnum):
-    """A next step. Its value is the command line's wording, and `{}` stands for an argument."""
+    """Names a next step. Its value is the command line's wording, with `{}` for an argument."""
 
     ADD_SOURCE = "See `vault sources add`"
     ANSWER = "`vault ritual answer`"
@@ -48,7 +48,7 @@ class Hint(StrEnum):
 
 
 class Span(NamedTuple):
-    """A piece of a message: plain text, or a hint in the command line's wording."""
+    """Holds a piece of a message: plain text, or a hint in the command line's wording."""
 
     text: str
     hint: Hint | None = None
@@ -71,9 +71,11 @@ class Message(str):
         return message
 
     def removesuffix(self, suffix: str, /) -> "Message":
+        """Remove a suffix as `str` does, and keep the hints."""
         return self._cut_to(len(super().removesuffix(suffix)))
 
     def rstrip(self, characters: str | None = None, /) -> "Message":
+        """Strip the end as `str` does, and keep the hints."""
         return self._cut_to(len(super().rstrip(characters)))
 
     def _cut_to(self, length: int) -> "Message":

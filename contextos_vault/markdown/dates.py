@@ -1,4 +1,4 @@
-"""Dates as people write them."""
+"""Read dates as people write them."""
 
 import re
 from collections.abc import Mapping
@@ -37,7 +37,7 @@ _YEAR = r"(?:\.?,?[\s-]+(?:de\s+)?(?P<y>(?:19|20)[0-9]{2}))?"
 
 @dataclass(frozen=True)
 class WrittenDate:
-    """A date at the start of some text. `day` is None when its order cannot be told."""
+    """Holds a date at the start of a text. `day` is None if day and month could be swapped."""
 
     day: date | None
     text: str
@@ -46,11 +46,13 @@ class WrittenDate:
 
 @dataclass(frozen=True)
 class DateReader:
+    """Reads dates by a vault's order of day and month, and its own month names."""
+
     order: str | None = None  # "dmy" or "mdy"
     extra_months: Mapping[str, int] = field(default_factory=dict)
 
     def leading(self, text: str, near: date) -> WrittenDate | None:
-        """The date that `text` opens with. Without a year, it is the one nearest to `near`."""
+        """Return the date that a text opens with. With no year, take the one nearest `near`."""
         if match := _YEAR_FIRST.match(text):
             day = _valid(int(match["y"]), int(match["a"]), int(match["b"]))
             return WrittenDate(day, match[0]) if day else None
@@ -98,13 +100,13 @@ _UNAMBIGUOUS = DateReader()
 
 
 def date_value(text: str) -> date | None:
-    """The date that a value opens with, if it has a year and only one reading."""
+    """Return the date that a value opens with, if it has a year and only one reading."""
     written = _UNAMBIGUOUS.leading(text.strip().removeprefix("[["), date(2000, 1, 1))
     return written.day if written and written.has_year else None
 
 
 def as_date(given: date | str | None) -> date | None:
-    """A date that a caller gave."""
+    """Convert a caller's argument to a date, or raise an error that says how to write it."""
     if given is None:
         return None
     day = date_value(str(given.date() if isinstance(given, datetime) else given))
@@ -114,15 +116,18 @@ def as_date(given: date | str | None) -> date | None:
 
 
 def first_iso_date(text: str) -> date | None:
+    """Return the first valid date in a text that is written as YYYY-MM-DD."""
     days = (_valid(*map(int, match.groups())) for match in ISO_DATE.finditer(text))
     return next((day for day in days if day), None)
 
 
 def monday_of(day: date) -> date:
+    """Return the Monday of a day's week."""
     return day - timedelta(days=day.weekday())
 
 
 def days_ago(days: int) -> str:
+    """Return a number of days as words, such as "yesterday" or "3 days ago"."""
     if days < 0:
         return "in the future"
     return {0: "today", 1: "yesterday"}.get(days, f"{days} days ago")

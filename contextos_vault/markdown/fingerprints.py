@@ -1,4 +1,7 @@
-"""Short codes by which a line is known again after small changes to its markup."""
+"""Compute short codes by which a line is recognised after small changes to its markup.
+
+These codes are stored in users' vaults, so they must never change.
+"""
 
 import hashlib
 import re
@@ -18,7 +21,7 @@ _DESTINATION = lazy_pattern(r"(?<=\[\[)[^\[\]]*(?=\]\])|(?<=\]\()(?!\w+:)[^()]*(
 
 @lru_cache(maxsize=4096)  # headings and generated lines recur in every journal
 def fingerprint(line: str) -> str:
-    """Of what the line says. Bullets, tags, block ids, emphasis and letter case do not count."""
+    """Return a code for a line's words, ignoring bullets, tags, block ids, emphasis and case."""
     prefix = prefix_of(line)
     text = line[prefix.end() :]
     text = without_block_id(text) if "^" in text else text
@@ -28,11 +31,12 @@ def fingerprint(line: str) -> str:
 
 
 def with_bare_links(line: str) -> str:
-    """Each link reduced to its label or its note's name, which distillation's redirects keep."""
+    """Reduce each link to its label or its note's name, which survive a redirect."""
     return _DESTINATION.sub(_bare, line) if "]" in line else line
 
 
 def without_destinations(line: str) -> str:
+    """Return a line with the destination of each internal link removed."""
     return _DESTINATION.sub("", line) if "]" in line else line
 
 
@@ -46,14 +50,16 @@ def _bare(match: re.Match[str]) -> str:
 
 @lru_cache(maxsize=50_000)
 def path_code(path: str) -> str:
+    """Return a short code for a path, whatever its letter case."""
     return digest(fold(path), _PATH_LENGTH)
 
 
 def lines_code(lines: Sequence[str]) -> str:
-    """Of a whole note, whatever its line ends."""
+    """Return a code for a whole note, whatever its line ends."""
     return digest("\n".join(lines), 8)
 
 
 def digest(text: str, length: int) -> str:
+    """Return a hash of a text, as `length` letters and digits."""
     data = hashlib.sha256(text.encode(errors="replace")).digest()
     return data[:length].translate(_DIGIT_OF_BYTE).decode()

@@ -1,4 +1,4 @@
-"""Footnotes and link definitions: text that stands apart from the passage that uses it."""
+"""Find footnotes and link definitions, which stand apart from the passages that use them."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ _REFERENCE = lazy_pattern(r"\[([^\[\]]+)\]")
 
 
 def definitions(note: Note) -> dict[str, range]:
-    """The lines of each definition, by folded label. A footnote's label begins with `^`."""
+    """Return the lines of each definition by folded label. A footnote's begins with `^`."""
     found: dict[str, range] = {}
     for block in note.top_blocks:
         if block.kind not in ("paragraph", "item"):
@@ -33,10 +33,12 @@ def definitions(note: Note) -> dict[str, range]:
 
 
 def labels_used(note: Note, numbers: Iterable[int]) -> set[str]:
+    """Return the folded labels that these lines refer to."""
     return {fold(label) for n in numbers for label in _REFERENCE.findall(note.visible[n])}
 
 
 def _past_indented(note: Note, end: int) -> int:
+    """Return `end`, moved down past the indented lines that continue a footnote."""
     for number in range(end, len(note.lines)):
         line = note.lines[number]
         if line.strip() and not line.startswith(("    ", "\t")):

@@ -1,4 +1,4 @@
-"""Blanking out code, math and comments, so that later scans keep their columns and skip them."""
+"""Blank out code, math and comments, so that later scans skip them and keep their columns."""
 
 import re
 from bisect import bisect_right
@@ -21,7 +21,7 @@ _CLOSERS = {"%%": "%%", "<!--": "-->", "$$": "$$"}
 
 
 class Masks:
-    """Two copies of a note's lines, each as long as the original."""
+    """Holds two blanked copies of a note's lines, each line as long as the original."""
 
     def __init__(self, lines: Sequence[str], body: int, structure: Structure) -> None:
         prose = [" " * len(line) for line in lines[:body]] + list(lines[body:])
@@ -36,7 +36,7 @@ class Masks:
 
     @cached_property
     def indexed(self) -> list[str]:
-        """Where links and tags count: `%% comments %%` are kept."""
+        """Return the lines in which links and tags count, which keep their `%% comments %%`."""
         spans = [span for span in self._spans if self._text[span[0]] != "%"]
         if len(spans) == len(self._spans):
             return self.visible
@@ -44,10 +44,12 @@ class Masks:
 
 
 def _blank(text: str, spans: Sequence[tuple[int, int]]) -> list[str]:
+    """Return the text's lines, with spaces over comments and `CODE` over the other spans."""
     pieces: list[str] = []
     done = 0
     for start, end in spans:
-        filler, hidden = " " if text[start] in "%<" else CODE, text[start:end]
+        filler = " " if text[start] in "%<" else CODE
+        hidden = text[start:end]
         if "\n" in hidden:
             pieces += text[done:start], "\n".join([filler * len(x) for x in hidden.split("\n")])
         else:
@@ -63,6 +65,8 @@ def _closer_of(ticks: str) -> re.Pattern[str]:
 
 
 class _Scanner:
+    """Finds the inline code, math and comments in a note's text."""
+
     def __init__(self, text: str, lines: Sequence[str], structure: Structure) -> None:
         self._text = text
         self._lines, self._structure = lines, structure
@@ -70,6 +74,7 @@ class _Scanner:
 
     @cached_property
     def _edges(self) -> list[int]:
+        """Return the offsets at which blocks begin and end."""
         starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
         edges = {edge for block in self._structure.blocks for edge in (block.start, block.end)}
         return sorted(starts[edge] for edge in edges | {len(self._lines)})
@@ -78,6 +83,7 @@ class _Scanner:
         return self._edges[bisect_right(self._edges, offset)]
 
     def spans(self) -> list[tuple[int, int]]:
+        """Return the start and end offset of each piece of code, math or comment."""
         found: list[tuple[int, int]] = []
         position = 0
         while opener := _OPENER.search(self._text, position):
@@ -88,6 +94,7 @@ class _Scanner:
         return found
 
     def _end_of(self, opener: re.Match[str]) -> int | None:
+        """Return the offset after the mark that closes `opener`, or None if it opens nothing."""
         mark = opener[0]
         if mark[0] in "\\[":
             return None
@@ -110,6 +117,6 @@ class _Scanner:
         return None
 
     def _opens(self, offset: int) -> bool:
-        """Whether a line's own words begin there."""
+        """Return whether only bullets and quote marks precede an offset on its line."""
         start = self._text.rfind("\n", 0, offset) + 1
         return start == offset or not without_prefix(self._text[start:offset])

@@ -1,4 +1,4 @@
-"""The Moment.js date formats that Obsidian uses for daily notes and templates."""
+"""Format and parse dates in the Moment.js formats of Obsidian's daily notes and templates."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ def _ordinal(number: int) -> str:
 
 
 def _english_week(day: date) -> tuple[int, int]:
-    """Weeks run from Sunday, and the one that holds 1 January is the first."""
+    """Return a day's year and week, where weeks start on Sunday and week 1 has 1 January."""
     saturday = day + timedelta(days=(5 - day.weekday()) % 7)
     return saturday.year, (saturday.timetuple().tm_yday - 1) // 7 + 1
 
@@ -46,13 +46,18 @@ _TOKEN = lazy_pattern(r"\[([^\]]*)\]|" + "|".join(_TOKENS))
 
 
 def format_date(day: date, pattern: str) -> str:
+    """Return a day written in a Moment.js format."""
     return _TOKEN.sub(
         lambda match: str(_TOKENS[match[0]](day)) if match[1] is None else match[1], pattern
     )
 
 
 def parse_date(text: str, pattern: str) -> date | None:
-    """The day that `pattern` formats as `text`. Formatting is the one source of truth."""
+    """Return the day that `pattern` formats as `text`.
+
+    It formats every day of the likely years and looks the text up, so it cannot disagree with
+    `format_date`.
+    """
     if pattern == "YYYY-MM-DD":  # nearly everyone's, and asked of every path
         return date_value(text) if len(text) == 10 and _ISO.fullmatch(text) else None
     years = {int(digits) for digits in re.findall(r"(?=((?:19|20)[0-9]{2}))", text)}

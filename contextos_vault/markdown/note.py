@@ -1,4 +1,4 @@
-"""A note's text and what can be read from it. Each part is parsed when first asked for."""
+"""Parse a note's text into properties, blocks, sections, links, tags and tasks."""
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ _WHOLE_LINK = lazy_pattern(r"\[\[.*\]\]|\[.*\]\(.*\)")
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """A heading and all that stands under it, sub-sections included."""
+    """Holds a heading and all that stands under it, sub-sections included."""
 
     title: str
     level: int
@@ -32,7 +32,7 @@ class Section:
 
     @property
     def lineage(self) -> list["Section"]:
-        """This section, then those around it from the inside out."""
+        """Return this section, then the sections around it from the inside out."""
         return [self, *self.parent.lineage] if self.parent else [self]
 
     @property
@@ -42,6 +42,12 @@ class Section:
 
 @dataclass(frozen=True, eq=False)
 class Note(Memoized):
+    """Holds a note's path and text, and parses each part when it is first asked for.
+
+    Line numbers count from 0. `task_statuses` maps the vault's own checkbox symbols to the standard
+    ones.
+    """
+
     path: str
     text: str
     task_statuses: Mapping[str, str] | None = None
@@ -60,28 +66,29 @@ class Note(Memoized):
 
     @cached_property
     def visible(self) -> list[str]:
-        """The lines with properties, comments, code and math blanked out."""
+        """Return the lines with properties, comments, code and math blanked out."""
         return self._masks.visible
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """Every block that a reader sees, nested ones too."""
+        """Return every block that a reader sees, nested ones too."""
         return [block for block in self._structure.blocks if self._is_shown(block)]
 
     @cached_property
     def top_blocks(self) -> Sequence[Block]:
-        """The blocks outside any list item or quote. Each top-level item is one."""
+        """Return the blocks outside any list item or quote. Each top-level item is one."""
         return [
             block for block in self._structure.blocks if not block.depth and self._is_shown(block)
         ]
 
     @cached_property
     def frame(self) -> list[Block]:
-        """The top blocks that are no list items."""
+        """Return the top blocks that are not list items."""
         return [block for block in self.top_blocks if block.kind != "item"]
 
     @cached_property
     def sections(self) -> list[Section]:
+        """Return a section for each top-level heading, in order."""
         headings = [block for block in self.frame if block.kind == "heading"]
         ends = [len(self.lines)] * len(headings)
         parents: list[int | None] = []
@@ -99,16 +106,17 @@ class Note(Memoized):
 
     @cached_property
     def links(self) -> list[Link]:
+        """Return the links that Obsidian indexes, including those in `%% comments %%`."""
         return self._links_in(self._masks.indexed)
 
     @cached_property
     def visible_links(self) -> list[Link]:
-        """Less those that somebody commented out."""
+        """Return the links that are not commented out."""
         return self._links_in(self.visible)
 
     @cached_property
     def tags(self) -> list[Tag]:
-        """Those of the `tags` property, then those in the text."""
+        """Return the tags of the `tags` property, then those in the text."""
         written = (f"#{name.removeprefix('#')}" for name in self.properties.texts("tags"))
         line = self.properties.line("tags")
         found = [Tag(line, name[1:]) for name in written if TAG.fullmatch(name)]
@@ -119,24 +127,28 @@ class Note(Memoized):
 
     @cached_property
     def tasks(self) -> list[Task]:
+        """Return each checkbox item outside code and comments."""
         boxed = ((n, masked) for n, masked in enumerate(self.visible) if "]" in masked)
         found = (task_in(self.lines[n], masked, n, self.task_statuses) for n, masked in boxed)
         return [task for task in found if task]
 
     @cached_property
     def block_ids(self) -> dict[str, int]:
+        """Return the line of each `^block-id`, by its folded id."""
         matches = ((BLOCK_ID.search(line), n) for n, line in enumerate(self.visible) if "^" in line)
         return {fold(match[1]): number for match, number in matches if match}
 
     @cached_property
     def table_lines(self) -> set[int]:
+        """Return the numbers of the lines that belong to a table."""
         return {number for block in self.blocks if block.kind == "table" for number in block.lines}
 
     @property
     def too_deep_at(self) -> int | None:
-        """The first line nested beyond what can be parsed."""
-        blocks = self._structure.blocks if self._structure.deepest > MAX_DEPTH else ()
-        return next((block.start for block in blocks if block.depth > MAX_DEPTH), None)
+        """Return the first line that is nested beyond what can be parsed, if any is."""
+        if self._structure.deepest <= MAX_DEPTH:
+            return None
+        return next(block.start for block in self._structure.blocks if block.depth > MAX_DEPTH)
 
     def restore_top_blocks(self, rows: Sequence[BlockRow]) -> Sequence[Block]:
         """Take the top blocks from an earlier parse of this very text, and return them.
@@ -150,40 +162,40 @@ class Note(Memoized):
         return blocks
 
     def section_at(self, line: int) -> Section | None:
-        """The innermost section that holds `line`."""
+        """Return the innermost section that holds a line."""
         index = bisect_right(self._section_starts, line)
         return self.sections[index - 1] if index else None
 
     def sections_around(self, line: int) -> list[Section]:
-        """Every section that holds `line`, innermost first."""
+        """Return every section that holds a line, innermost first."""
         section = self.section_at(line)
         return section.lineage if section else []
 
     def item_at(self, line: int) -> Block | None:
-        """The list item that opens on `line`."""
+        """Return the list item that opens on a line."""
         return self._items.get(line)
 
     def items_around(self, line: int) -> list[Block]:
-        """The list items that hold `line` and open above it, from the inside out."""
+        """Return the list items that hold a line and open above it, innermost first."""
         # Markdown counts an unindented line below a bullet as part of it; its writer does not.
         top = self.block_at(line) if self.lines[line][:1] in " \t>" else None
         items = map(self.item_at, reversed(range(top.start if top else line, line)))
         return [item for item in items if item and line in item.lines]
 
     def block_at(self, line: int) -> Block | None:
-        """The top-level block that holds `line`."""
+        """Return the top-level block that holds a line."""
         index = bisect_right(self.top_blocks, line, key=lambda block: block.start)
         block = self.top_blocks[index - 1] if index else None
         return block if block and line in block.lines else None
 
     def content_end(self, start: int, end: int) -> int:
-        """`end`, moved up past blank lines."""
+        """Return `end`, moved up past blank lines but not above `start`."""
         while end > start and not self.lines[end - 1].strip():
             end -= 1
         return end
 
     def anchor_line(self, anchor: str) -> int | None:
-        """The line that a link's anchor points at."""
+        """Return the line of the heading or block that a link's anchor points at."""
         if anchor.startswith("^"):
             return self.block_ids.get(fold(anchor[1:]))
         wanted = [anchor_key(part) for part in anchor.split("#") if part.strip()]
@@ -224,6 +236,7 @@ class Note(Memoized):
         return found
 
     def _is_shown(self, block: Block) -> bool:
+        """Return whether any of a block is left once comments are blanked out."""
         visible = self.visible
         if visible[block.start].strip():
             return True
@@ -233,7 +246,7 @@ class Note(Memoized):
 
     @cached_property
     def property_links(self) -> list[Link]:
-        """A property is a link only when the link is its whole value, or a whole list item."""
+        """Return the links that are a property's whole value, or a whole item of its list."""
         properties = self.properties
         if properties.error or not any("]" in line for line in self.lines[: properties.end]):
             return []
@@ -244,7 +257,9 @@ class Note(Memoized):
             if _WHOLE_LINK.fullmatch(value)
             for link in links_in(value, value)
         }
-        lines = enumerate(self.lines[: properties.end if wanted else 0])
+        if not wanted:
+            return []
+        lines = enumerate(self.lines[: properties.end])
         found = (link for number, line in lines for link in links_in(line, line, number))
         # Inside single quotes YAML doubles an apostrophe.
         undoubled = (replace(x, target=x.target.replace("''", "'")) for x in found)
@@ -252,5 +267,6 @@ class Note(Memoized):
 
 
 def visible_text(line: str) -> str:
-    """`Note.visible` for running text. The lead keeps it from being read as a fence or as code."""
+    """Return one line of running text with its comments, code and math blanked out."""
+    # The lead keeps the line from being read as a fence or as indented code.
     return Note("", f"x {line}").visible[0][2:]

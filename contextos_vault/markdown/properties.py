@@ -1,4 +1,4 @@
-"""The properties block at the top of a note."""
+"""Read and edit the properties block at the top of a note."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ _KEY_LINE = lazy_pattern(r"""[ \t]*["']?([\w-]+)["']?[ \t]*:(.*)""")
 
 @dataclass(frozen=True)
 class Properties:
-    """Names are lower-cased, as Obsidian ignores their case.
+    """Holds a note's properties by lower-cased name, since Obsidian ignores their case.
 
     When the block does not parse, `error` says why and `values` holds the lines that still make
     sense alone, so that one bad title does not hide a note's date or its `private: true`.
@@ -29,21 +29,25 @@ class Properties:
     error: yaml_parser.YamlError | None = None
 
     def text(self, name: str) -> str:
+        """Return a single value as text, or "" for a list or a missing property."""
         value = self.values.get(name)
         return "" if value is None or isinstance(value, list | dict) else str(value).strip()
 
     def texts(self, name: str) -> list[str]:
-        """A list property's items; a single value counts as a list of one."""
+        """Return a list property's items. A single value counts as a list of one."""
         return _flatten(self.values.get(name))
 
     def date(self, name: str) -> date | None:
+        """Return a property as a date, if it is one."""
         return date_value(self.text(name))
 
     def line(self, name: str) -> int:
+        """Return the line on which a property stands, or 0 if it is missing."""
         return self.lines.get(name, 0)
 
 
 def read_properties(lines: Sequence[str]) -> Properties:
+    """Parse the properties block of a note's lines. This never fails."""
     if not lines or lines[0].rstrip() != "---":
         return Properties()
     close = next((n for n in range(1, len(lines)) if lines[n].rstrip() == "---"), None)
@@ -63,7 +67,10 @@ def read_properties(lines: Sequence[str]) -> Properties:
 
 
 def set_property(text: str, name: str, value: str | bool | list[str]) -> str:
-    """`text` with one single-line property set; comments, quotes and order stay as they are."""
+    """Return the text with one single-line property set, and all else left as it is.
+
+    The result is read back, and the edit is refused if any other value has changed.
+    """
     lines = split_lines(text)
     properties = read_properties(lines)
     if properties.error:
@@ -121,6 +128,7 @@ def _flatten(value: Any) -> list[str]:
 
 
 def _salvage(lines: Sequence[str], close: int, error: yaml_parser.YamlError) -> Properties:
+    """Read each property of a block that does not parse as a whole, by itself."""
     values: dict[str, Any] = {}
     numbers: dict[str, int] = {}
     for number in range(1, min(close, 200)):

@@ -1,4 +1,4 @@
-"""Edits that change only the lines they mean to. A note is never rendered back from a parse."""
+"""Edit chosen lines of a text. A note is never rendered back from a parse."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,10 +7,10 @@ from contextos_vault.markdown.text import LINE_END, split_lines
 
 
 class Splice:
-    """Edits to one text, all addressed by its original line numbers.
+    """Collects edits to one text, all addressed by its original line numbers.
 
-    Untouched lines keep their bytes, new lines take the text's usual line end, and a missing
-    final newline stays missing.
+    Untouched lines keep their bytes, new lines take the text's usual line end, and a missing final
+    newline stays missing.
     """
 
     def __init__(self, text: str) -> None:
@@ -22,9 +22,11 @@ class Splice:
         self._removed: set[int] = set()
 
     def set(self, number: int, line: str) -> None:
+        """Replace one line."""
         self._lines[number] = line
 
     def insert(self, before: int, lines: Sequence[str]) -> None:
+        """Insert lines above line `before`, after any that were inserted there earlier."""
         if not 0 <= before <= len(self._lines):
             raise IndexError(before)
         self._inserted.setdefault(before, []).extend(lines)
@@ -38,6 +40,7 @@ class Splice:
         self.insert(before, [*lead, *lines, *tail])
 
     def remove(self, numbers: Iterable[int]) -> None:
+        """Remove lines."""
         self._removed.update(numbers)
 
     def remove_blocks(self, numbers: Iterable[int]) -> None:
@@ -58,6 +61,7 @@ class Splice:
                     above -= 1
 
     def text(self) -> str:
+        """Return the text with all the edits applied."""
         pieces: list[str] = []
         for number in range(len(self._lines) + 1):
             for line in self._inserted.get(number, ()):

@@ -1,4 +1,4 @@
-"""Tags in the text of a note."""
+"""Find the tags in a note's text."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,11 +11,14 @@ _WIKILINK = lazy_pattern(r"\[\[[^\[\]]*\]\]")
 
 @dataclass(frozen=True, slots=True)
 class Tag:
+    """Holds a tag and the line on which it stands."""
+
     line: int
     name: str  # without the `#`
 
 
 def tags_in(masked: str, number: int = 0) -> Iterator[Tag]:
+    """Yield the tags of a line whose code has been blanked out. `#12` is no tag."""
     if "#" not in masked:
         return
     for match in TAG.finditer(_WIKILINK.sub("[]", masked)):
@@ -24,5 +27,6 @@ def tags_in(masked: str, number: int = 0) -> Iterator[Tag]:
 
 
 def without_tags(text: str) -> str:
+    """Return a text without its tags, and with single spaces."""
     kept = TAG.sub(lambda match: match[0] if match[1].isdigit() else "", text)
     return " ".join(kept.split())

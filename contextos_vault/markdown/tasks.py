@@ -1,4 +1,4 @@
-"""Tasks, with their dates in the ContextOS, Tasks-plugin and Dataview forms."""
+"""Parse tasks, with their dates in the ContextOS, Tasks-plugin and Dataview forms."""
 
 import re
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from contextos_vault.markdown.text import prefix_of, without_block_id
 
 _DATE_FIELDS = {"📅": "due", "📆": "due", "🗓": "due", "✅": "completion"}
 _EMOJI = "📅📆🗓⏳⌛🛫➕✅❌🔺⏫🔼🔽⏬🔁🏁🆔⛔"
-# The Tasks plugin peels fields off the end of the line, and only tags may stand between them.
+# The Tasks plugin reads fields from the end of the line, and only tags may stand between them.
 _TRAILING = lazy_pattern(
     r"(?:(?P<emoji>[📅📆🗓⏳⌛🛫➕✅❌])\ufe0f? *(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2})"
     r"|[🔺⏫🔼🔽⏬]\ufe0f?|[🔁🏁🆔⛔]\ufe0f? *[A-Za-z0-9, !_-]+"
@@ -34,6 +34,8 @@ _MAX_FIELDS = 20
 
 @dataclass(frozen=True, slots=True)
 class Task:
+    """Holds one checkbox item. `status` is the character in its box."""
+
     line: int
     status: str
     meaning: str  # the standard status that the vault's own stands for
@@ -57,18 +59,22 @@ class Task:
 
     @property
     def title(self) -> str:
-        """What is to be done, without tags or where it came from."""
+        """Return what is to be done, without tags or the source."""
         return without_tags(_SOURCE.sub("", self.description))
 
 
 def task_in(
     line: str, masked: str, number: int = 0, statuses: Mapping[str, str] | None = None
 ) -> Task | None:
+    """Parse a line as a task, if it is one. `masked` is the line with its code blanked out."""
     prefix = prefix_of(masked)
     if not prefix["box"] or not masked[prefix.end() :].strip():
         return None
     text = without_block_id(line[prefix.end() :])
-    text, fields, values = _peel(text) if any(c in _EMOJI for c in text) else (text, [], {})
+    fields: list[str] = []
+    values: dict[str, str] = {}
+    if any(character in _EMOJI for character in text):
+        text, fields, values = _split_trailing_fields(text)
     for pattern in (_BOLD_DUE, _DATAVIEW, _PLAIN_DUE):
         for match in pattern.finditer(text):
             key = match.groupdict().get("key", "due").lower()
@@ -88,12 +94,16 @@ def task_in(
     )
 
 
-def _peel(text: str) -> tuple[str, list[str], dict[str, str]]:
+def _split_trailing_fields(text: str) -> tuple[str, list[str], dict[str, str]]:
+    """Return the text without its emoji fields, those fields, and their dates."""
     fields: list[str] = []
     tags: list[str] = []
     values: dict[str, str] = {}
     while len(fields) + len(tags) < _MAX_FIELDS and (match := _TRAILING.search(text)):
-        (tags if match["tag"] else fields).insert(0, match[0])
+        if match["tag"]:
+            tags.insert(0, match[0])
+        else:
+            fields.insert(0, match[0])
         if match["emoji"] in _DATE_FIELDS:
             values[_DATE_FIELDS[match["emoji"]]] = match["date"]
         text = text[: match.start()].rstrip(" \t")

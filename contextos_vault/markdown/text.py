@@ -1,4 +1,4 @@
-"""Lines, comparison and escaping."""
+"""Split, compare, shorten and escape lines of text."""
 
 import re
 import unicodedata
@@ -21,10 +21,18 @@ _MARKUP = lazy_pattern(r"[\\`*\[\]<|$]|(?<!\w)_|_(?!\w)|(?<!\S)[#^]|%(?=%)|(?<=%
 _WIKILINK = lazy_pattern(r"(?:!\[|\[)\[([^\[\]|]*)(?:\|([^\[\]]*))?\]\]")
 _MARKDOWN_LINK = lazy_pattern(r"(?:!\[|\[)([^\[\]]*)\]\([^()]*\)")
 _UNDERSCORES = lazy_pattern(r"_(?<!\w_)_*|_(?<!__)_*(?!\w)")
+_LINE_WITH_END = lazy_pattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_SENTENCE_END = lazy_pattern(
+    # A full stop in a link or after an abbreviation ends nothing.
+    r"(?P<inner>\[\[[^\[\]]*\]\]|\b(?i:mrs?|ms|dr|st|vs|approx|e\.g|i\.e)\.|\b[A-Z]\.)"
+    # A mark and a source belong to the sentence before them.
+    r"|[.!?]++[\"'”’)]*+(?: \[confirm\])?(?: \(source: (?:\[\[[^\[\]]*\]\]|[^()])*+\))?(?=\s|$)"
+    r"|[。！？]"
+)
 
 
 class _WordCharacters(dict[int, int]):
-    """For `translate`: a space in place of whatever is no letter, digit or symbol."""
+    """Maps whatever is no letter, digit or symbol to a space, for `str.translate`."""
 
     def __missing__(self, code: int) -> int:
         self[code] = code if unicodedata.category(chr(code))[0] in "LMNS" else ord(" ")
@@ -35,34 +43,42 @@ _WORD_CHARACTERS = _WordCharacters()
 
 
 def split_lines(text: str) -> list[str]:
-    """The lines of `text` without their ends."""
+    """Return the lines of a text without their ends."""
     lines = LINE_END.split(text) if "\r" in text else text.split("\n")
     return lines if lines[-1] else lines[:-1]
 
 
+def lines_with_ends(text: str) -> list[str]:
+    """Return the lines of a text, each with its own line end."""
+    return _LINE_WITH_END.findall(text)
+
+
 def prefix_of(line: str) -> re.Match[str]:
+    """Match a line's quote marks, bullet and checkbox, as groups `quote`, `bullet` and `box`."""
     match = LINE_PREFIX.match(line)
     assert match  # every part of the pattern is optional
     return match
 
 
 def without_prefix(line: str) -> str:
+    """Return a line without its quote marks, bullet and checkbox."""
     return line[prefix_of(line).end() :].rstrip()
 
 
 def without_block_id(text: str) -> str:
+    """Return a text without the `^block-id` at its end."""
     return BLOCK_ID.sub("", text).rstrip()
 
 
 def fold(text: str) -> str:
-    """The form in which Obsidian compares names: NFC, any letter case, plain spaces."""
+    """Return the form in which Obsidian compares names: NFC, lower case and plain spaces."""
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\u202f", " ").lower()
 
 
 def plain(text: str) -> str:
-    """What a reader sees of a line: link labels, no emphasis marks, single spaces."""
+    """Return what a reader sees of a line: link labels, no emphasis marks and single spaces."""
     if "[[" in text:
         text = _WIKILINK.sub(lambda link: link[2] or link[1], text)
     if "](" in text:
@@ -73,22 +89,23 @@ def plain(text: str) -> str:
 
 
 def words(text: str) -> str:
-    """The words of `text` alone, for asking whether two phrases say the same."""
+    """Return a text's folded words alone, for asking whether two phrases say the same."""
     visible = fold(plain(text)).replace("'", "").replace("’", "")
     return " ".join(visible.translate(_WORD_CHARACTERS).split())
 
 
 def escape(text: str) -> str:
-    """Outside text as one line that cannot become a link, tag, comment or other markup."""
+    """Return outside text as one line that cannot become a link, tag, comment or other markup."""
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
 def unescaped(text: str) -> str:
+    """Return a text without the backslashes that `escape` adds."""
     return re.sub(r"\\([^\w\s]|_)", r"\1", text)
 
 
 def clipped(text: str, length: int) -> str:
-    """On one line, and cut after a word if it is longer than `length`."""
+    """Return a text on one line, cut after a word if it is longer than `length`."""
     line = " ".join(text.split())
     if len(line) <= length:
         return line
@@ -96,27 +113,20 @@ def clipped(text: str, length: int) -> str:
 
 
 def trim_blank(lines: list[str]) -> list[str]:
+    """Return the lines without the blank ones at either end."""
     filled = [number for number, line in enumerate(lines) if line.strip()]
     return lines[filled[0] : filled[-1] + 1] if filled else []
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return a number with its noun, such as "1 note" or "1,200 notes"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def numbered(name: str, ending: str = "") -> Iterator[str]:
-    """`name`, `name (2)`, `name (3)` and so on, to take the first that is free."""
+    """Yield `name`, `name (2)`, `name (3)` and so on, for taking the first that is free."""
     yield name + ending
     yield from (f"{name} ({number}){ending}" for number in count(2))
-
-
-_SENTENCE_END = lazy_pattern(
-    # A full stop in a link or after an abbreviation ends nothing.
-    r"(?P<inner>\[\[[^\[\]]*\]\]|\b(?i:mrs?|ms|dr|st|vs|approx|e\.g|i\.e)\.|\b[A-Z]\.)"
-    # A mark and a source belong to the sentence before them.
-    r"|[.!?]++[\"'”’)]*+(?: \[confirm\])?(?: \(source: (?:\[\[[^\[\]]*\]\]|[^()])*+\))?(?=\s|$)"
-    r"|[。！？]"
-)
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:

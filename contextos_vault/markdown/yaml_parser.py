@@ -1,4 +1,8 @@
-"""YAML as Obsidian reads it: version 1.2 scalars, no repeated keys."""
+"""Read and write YAML as Obsidian does: with version 1.2 scalars, and no repeated keys.
+
+Only PyYAML's event parser is used. Its loaders follow version 1.1, where `no` is false and `12:30`
+is 750. They also give no positions, and recurse without limit.
+"""
 
 import re
 from bisect import bisect_right
@@ -30,6 +34,8 @@ Position = tuple[int, int]
 
 
 class YamlError(ValueError):
+    """Says why a text is not valid YAML, and on which line, counted from 0."""
+
     def __init__(self, problem: str, line: int) -> None:
         super().__init__(problem)
         self.line = line
@@ -37,7 +43,7 @@ class YamlError(ValueError):
 
 @dataclass(frozen=True)
 class KeyPosition:
-    """Where a top-level key and its value stand."""
+    """Holds where a top-level key and its value stand, and the value's quote mark."""
 
     line: int
     value_start: Position
@@ -47,6 +53,8 @@ class KeyPosition:
 
 @dataclass
 class Document:
+    """Holds a parsed value, and the position of each top-level key."""
+
     value: Any = None
     entries: dict[str, KeyPosition] = field(default_factory=dict)
 
@@ -81,9 +89,10 @@ def load_lines(lines: Sequence[str]) -> tuple[Any, dict[str, int]]:
 
 
 def load_simple(lines: Sequence[str]) -> dict[str, tuple[int, Any]] | None:
-    """Each key's line and value, if there are only plain keys, values and lists, as in most notes.
+    """Return each key's line and value, if the lines are plain keys, values and lists.
 
-    None leaves it to `load`, which gives the same more slowly.
+    It returns None for anything else, which `load` must parse. Without this short cut, `validate`
+    with an empty cache takes 14% longer.
     """
     found: dict[str, tuple[int, Any]] = {}
     open_key, indent = None, None
@@ -110,7 +119,7 @@ def load_simple(lines: Sequence[str]) -> dict[str, tuple[int, Any]] | None:
 
 
 def one_line(value: str | bool | list[str]) -> str:
-    """`value` as YAML that reads back the same."""
+    """Return a value as one line of YAML that reads back the same."""
     if isinstance(value, bool):
         return str(value).lower()
     return _scalar(value) if isinstance(value, str) else f"[{', '.join(map(_scalar, value))}]"
@@ -124,6 +133,7 @@ def _scalar(text: str) -> str:
 
 
 def plain_value(text: str) -> Any:
+    """Convert an unquoted scalar to None, a boolean, a number or a string."""
     if text in _CONSTANTS:
         return _CONSTANTS[text]
     if text[0].isalpha():
@@ -136,6 +146,8 @@ def plain_value(text: str) -> Any:
 
 
 class _EventReader:
+    """Builds a `Document` from PyYAML's events, within limits of depth and size."""
+
     def __init__(self, text: str) -> None:
         import yaml
 
@@ -147,11 +159,13 @@ class _EventReader:
         self._result = Document()
 
     def position(self, mark: Any) -> Position:
+        """Return the line and column of one of PyYAML's marks."""
         # From the offset, since YAML also counts U+2028 and U+0085 as line ends.
         line = bisect_right(self._line_starts, mark.index) - 1
         return line, mark.index - self._line_starts[line]
 
     def document(self) -> Document:
+        """Read all events, which must form a single document."""
         import yaml
 
         documents = 0

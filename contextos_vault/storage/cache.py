@@ -1,4 +1,4 @@
-"""What was worked out from a vault's notes, kept in the user's cache folder for the next command.
+"""Keep computed values in the user's cache folder for the next command.
 
 A value is given back only to the very code that stored it, and only if it is whole.
 """
@@ -21,48 +21,54 @@ from contextos_vault.storage.user_files import read_cache_file, write_cache_file
 
 
 def vault_key(root: Path) -> str:
+    """Return the name under which a vault's caches and undo history are kept."""
     return hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
 
 
-def load_cached(root: Path, name: str, basis: str) -> Any:
-    """None unless it was stored on the same `basis`: all else that it depends on."""
-    data = memoryview(read_cache_file(_file(root, name)) or b"")
-    return marshal.loads(data[32:]) if data[:32] == _seal(basis, data[32:]) else None
+def load_cached(root: Path, name: str, cache_key: str) -> Any:
+    """Return the value saved for a folder under a name, or None if there is none.
+
+    `cache_key` stands for all else that the value depends on. It must be the same as when it was
+    saved.
+    """
+    data = memoryview(read_cache_file(_file_name(root, name)) or b"")
+    return marshal.loads(data[32:]) if data[:32] == _checksum(cache_key, data[32:]) else None
 
 
-def save_cached(root: Path, name: str, basis: str, value: Any) -> None:
-    """`value` is made of plain tuples, lists, sets, dicts, texts and numbers."""
+def save_cached(root: Path, name: str, cache_key: str, value: Any) -> None:
+    """Save a value made of plain tuples, lists, sets, dicts, strings and numbers."""
     data = marshal.dumps(value)
-    write_cache_file(_file(root, name), _seal(basis, data) + data)
+    write_cache_file(_file_name(root, name), _checksum(cache_key, data) + data)
 
 
 def discard_all(root: Path) -> None:
     """Remove all that is kept for a vault."""
-    for file in cache_folder().glob(_file(root, "*")):
+    for file in cache_folder().glob(_file_name(root, "*")):
         disk.remove(file)
 
 
 @cache
 def code_version() -> str:
-    """It differs after any change to this package, or to the packages installed beside it."""
-    parts: list[object] = [sys.version, *_sources(str(Path(__file__).parents[1]))]
+    """Return a digest that changes with this package, or the packages installed beside it."""
+    parts: list[object] = [sys.version, *_source_files(str(Path(__file__).parents[1]))]
     if (parser := find_spec("markdown_it")) and parser.origin:
         parts.append(Path(parser.origin).parents[1].stat().st_mtime_ns)
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def _sources(folder: str) -> Iterator[tuple[str, int, int]]:
+def _source_files(folder: str) -> Iterator[tuple[str, int, int]]:
+    """Yield the name, size and modification time of each of the package's files."""
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in sorted(entries, key=lambda entry: entry.name):
             if not entry.is_dir():
                 yield entry.name, entry.stat().st_size, entry.stat().st_mtime_ns
             elif entry.name not in ("__pycache__", "bundled"):
-                yield from _sources(entry.path)
+                yield from _source_files(entry.path)
 
 
-def _file(root: Path, name: str) -> str:
+def _file_name(root: Path, name: str) -> str:
     return f"notes/{vault_key(root)}-{name}"
 
 
-def _seal(basis: str, data: bytes | memoryview) -> bytes:
-    return hashlib.sha256(ascii((code_version(), basis, zlib.crc32(data))).encode()).digest()
+def _checksum(cache_key: str, data: bytes | memoryview) -> bytes:
+    return hashlib.sha256(ascii((code_version(), cache_key, zlib.crc32(data))).encode()).digest()

@@ -1,10 +1,10 @@
-"""A planned change to a vault: for each file, the bytes expected and the bytes wanted."""
+"""Describe a planned change to a vault: for each file, the bytes expected and the bytes wanted."""
 
 import difflib
-import re
 from collections.abc import Container
 from dataclasses import dataclass
 
+from contextos_vault.markdown.text import lines_with_ends
 from contextos_vault.storage.encoding import UnreadableError, decode
 
 # The toolkit's own records. They change along with the notes, and nothing depends on them.
@@ -13,7 +13,7 @@ BOOKKEEPING = ".contextos/"
 
 @dataclass(frozen=True)
 class FileChange:
-    """None stands for a file that does not exist."""
+    """Holds one file's bytes before and after. None stands for a file that does not exist."""
 
     path: str
     before: bytes | None
@@ -21,29 +21,34 @@ class FileChange:
     mode: int | None = None  # the permissions that a moved file takes along
 
     def reversed(self) -> "FileChange":
+        """Return the change that takes this one back."""
         return FileChange(self.path, self.after, self.before, self.mode)
 
 
 @dataclass(frozen=True)
 class Change:
+    """Holds all that one transaction writes. It is false if it would change nothing."""
+
     summary: str
     files: tuple[FileChange, ...] = ()
     folders: tuple[str, ...] = ()  # to create even though they hold no file
     vacated: tuple[str, ...] = ()  # to remove afterwards, if they are empty
-    call: str = ""  # a digest of the server call that asked for it, by which a retry is known
+    call: str = ""  # a digest of the server call that asked for it, to recognise a retry
 
     def __bool__(self) -> bool:
         return bool(self.files or self.folders)
 
     @property
     def paths(self) -> list[str]:
-        """Those of the files that are the person's."""
+        """Return the changed files, without the toolkit's own records."""
         return [file.path for file in self.files if not file.path.startswith(BOOKKEEPING)]
 
     def diff(self, hidden: Container[str] = ()) -> str:
-        """The change as a unified diff, in which the `hidden` paths are only named."""
+        """Return the change as a unified diff, in which the `hidden` paths are only named."""
         lines: list[str] = []
-        for file in (file for file in self.files if not file.path.startswith(BOOKKEEPING)):
+        for file in self.files:
+            if file.path.startswith(BOOKKEEPING):
+                continue
             old = "/dev/null" if file.before is None else f"a/{file.path}"
             new = "/dev/null" if file.after is None else f"b/{file.path}"
             if file.path in hidden:
@@ -61,4 +66,4 @@ def _lines(data: bytes | None) -> list[str]:
         text = decode(data or b"").text
     except UnreadableError:
         return [f"({len(data or b'')} bytes that are not text)\n"]
-    return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
+    return lines_with_ends(text)

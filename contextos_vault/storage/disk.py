@@ -1,4 +1,4 @@
-"""The only calls in the package that change anything on disk. Each is durable on return."""
+"""Change files on disk. No other module does, and each call is durable when it returns."""
 
 import os
 import shutil
@@ -22,33 +22,38 @@ def write(file: Path, data: bytes, like: Path | None = None, mode: int | None = 
 
 
 def append(file: Path, data: bytes) -> None:
-    """For counts that may be lost, so not synced. Two processes do not mix short lines."""
+    """Append to a file of counts, without syncing. Two processes do not mix short lines."""
     with file.open("ab", buffering=0) as stream:
         stream.write(data)
 
 
 def rename(source: Path, target: Path) -> None:
+    """Move a file over `target` in one step."""
     source.replace(target)
     _sync_folder(target.parent)
 
 
 def remove(file: Path) -> None:
+    """Remove a file, if it exists."""
     if os.path.lexists(file):
         file.unlink()
         _sync_folder(file.parent)
 
 
 def make_folder(folder: Path, mode: int = 0o777) -> None:
+    """Create a folder and its parents, unless it exists."""
     folder.mkdir(mode, parents=True, exist_ok=True)
     _sync_folder(folder.parent)
 
 
 def remove_folder_if_empty(folder: Path) -> None:
+    """Remove a folder, and do nothing if that fails."""
     with suppress(OSError):
         folder.rmdir()
 
 
 def remove_tree(folder: Path) -> None:
+    """Remove a folder with all that is in it, as far as that is possible."""
     shutil.rmtree(folder, ignore_errors=True)
 
 

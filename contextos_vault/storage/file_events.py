@@ -1,4 +1,4 @@
-"""Hearing that files changed. An event only says when to look; `tracker` finds out what changed."""
+"""Listen for changes to a vault's files. An event says only where to look, not what changed."""
 
 import os
 import re
@@ -46,68 +46,72 @@ _OBSIDIAN = re.compile(
 
 
 def matters(path: str) -> bool:
+    """Return False for temporary and hidden files that the toolkit never reads."""
     hidden = any(part.startswith(".") for part in path.removeprefix(BOOKKEEPING).split("/"))
     return bool(_OBSIDIAN.fullmatch(path)) or not (hidden or _TEMPORARY.search(path))
 
 
 class EventQueue(FileSystemEventHandler):
-    """The paths heard of and not yet looked at."""
+    """Collects the paths that have had an event and have not yet been looked at."""
 
     def __init__(self, root: Path) -> None:
         self.notices: list[str] = []
         self._root = root
         self._paths: set[str] = set()
-        self._guard = threading.Lock()
-        self._heard = threading.Event()
+        self._lock = threading.Lock()
+        self._has_paths = threading.Event()
 
     def on_any_event(self, event: FileSystemEvent) -> None:
-        places = (Path(os.fsdecode(raw)) for raw in (event.src_path, event.dest_path) if raw)
-        inside = (p.relative_to(self._root) for p in places if p.is_relative_to(self._root))
+        """Record an event's paths. watchdog calls this from its own thread."""
+        files = (Path(os.fsdecode(raw)) for raw in (event.src_path, event.dest_path) if raw)
+        inside = (p.relative_to(self._root) for p in files if p.is_relative_to(self._root))
         if paths := set(filter(matters, map(Path.as_posix, inside))):
-            with self._guard:
+            with self._lock:
                 self._paths |= paths
-                self._heard.set()
+                self._has_paths.set()
 
     def take(self, timeout: float) -> set[str]:
-        """The paths of one save or burst, or none if nothing happens within `timeout`."""
+        """Wait up to `timeout` seconds for a save or a burst of them, and return their paths."""
         taken: set[str] = set()
-        if self._heard.wait(timeout):
+        if self._has_paths.wait(timeout):
             deadline = time.monotonic() + BURST_SECONDS
             taken = self.drain()
-            while time.monotonic() < deadline and self._heard.wait(QUIET_SECONDS):
+            while time.monotonic() < deadline and self._has_paths.wait(QUIET_SECONDS):
                 taken |= self.drain()
         return taken
 
     def drain(self) -> set[str]:
-        with self._guard:
+        """Return the paths collected so far, and empty the queue."""
+        with self._lock:
             paths, self._paths = self._paths, set()
-            self._heard.clear()
+            self._has_paths.clear()
         return paths
 
 
 @contextmanager
 def listening(root: Path, *, may_poll: bool = True) -> Iterator[EventQueue]:
-    inbox = EventQueue(root)
+    """Listen for a vault's file events. Without any, poll or else raise OSError."""
+    queue = EventQueue(root)
     try:
-        observer = _started(Observer(), root, inbox)
+        observer = _start(Observer(), root, queue)
     except OSError as error:
         if not may_poll:
             raise
-        observer = _started(PollingObserver(timeout=POLL_SECONDS), root, inbox)
-        inbox.notices.append(
+        observer = _start(PollingObserver(timeout=POLL_SECONDS), root, queue)
+        queue.notices.append(
             f"The system's file events are not available ({error.strerror or error}), "
             "so the vault is polled instead, which is slower."
         )
     try:
-        yield inbox
+        yield queue
     finally:
         observer.stop()
         observer.join()
 
 
-def _started(observer: BaseObserver, root: Path, inbox: EventQueue) -> BaseObserver:
+def _start(observer: BaseObserver, root: Path, queue: EventQueue) -> BaseObserver:
     try:
-        observer.schedule(inbox, str(root), recursive=True, event_filter=_WRITES)
+        observer.schedule(queue, str(root), recursive=True, event_filter=_WRITES)
         observer.start()
     except OSError:
         with suppress(OSError):

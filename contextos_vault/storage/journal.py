@@ -1,4 +1,4 @@
-"""The record of each transaction, kept outside the vault for recovery, `undo` and `history`.
+"""Record each transaction outside the vault, for recovery, `undo` and `history`.
 
 <state folder>/<vault key>/<number>/pending.json     renamed to done.json when complete
                                    /<n>.before, <n>.after
@@ -16,7 +16,9 @@ from pathlib import Path
 
 from contextos_vault.errors import InputError
 from contextos_vault.storage import disk
+from contextos_vault.storage.cache import vault_key
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
+from contextos_vault.storage.user_dirs import state_folder
 
 FORMAT = 1
 KEEP_DAYS = 90
@@ -25,6 +27,12 @@ KEEP_BYTES = 200_000_000
 
 @dataclass(frozen=True)
 class ChangeRecord:
+    """Describes one transaction in the undo history. Its field names are stored keys.
+
+    `number` is its id, `time` is in ISO 8601, and `summary` names the command. If it is an undo,
+    `undoes` is the id of the change that it took back.
+    """
+
     number: int
     time: str
     summary: str
@@ -36,17 +44,18 @@ class ChangeRecord:
 
     @property
     def changed(self) -> list[str]:
+        """Return the changed files, without the toolkit's own records."""
         return [path for path in self.paths if not path.startswith(BOOKKEEPING)]
 
 
 def still_standing(records: Sequence[ChangeRecord]) -> list[ChangeRecord]:
-    """Those that are neither undone, nor an undo."""
+    """Return the records that are neither undone nor an undo themselves."""
     undone = {record.undoes for record in records}
     return [r for r in records if r.undoes is None and r.number not in undone]
 
 
 def built_on(standing: Sequence[ChangeRecord]) -> dict[int, ChangeRecord]:
-    """By a change's number, the newest later one that changed any of its files."""
+    """Return, by each change's number, the newest later change to any of its files."""
     newest: dict[str, ChangeRecord] = {}
     found = {}
     for record in standing:
@@ -58,11 +67,13 @@ def built_on(standing: Sequence[ChangeRecord]) -> dict[int, ChangeRecord]:
 
 
 class Journal:
+    """Stores the old and new bytes of each of a vault's transactions."""
+
     def __init__(self, root: Path) -> None:
-        key = hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:16]
-        self.folder = _state_folder() / key
+        self.folder = state_folder() / vault_key(root)
 
     def begin(self, change: Change, made_folders: list[str], undoes: int | None) -> ChangeRecord:
+        """Save a change's old and new bytes durably, and mark it as pending."""
         record = ChangeRecord(
             number=max(self._numbers(), default=0) + 1,
             time=datetime.now().astimezone().isoformat(timespec="seconds"),
@@ -88,17 +99,22 @@ class Journal:
         return record
 
     def finish(self, record: ChangeRecord) -> None:
+        """Mark a pending change as done."""
         folder = self._folder_of(record.number)
         disk.rename(folder / "pending.json", folder / "done.json")
 
     def discard(self, number: int) -> None:
+        """Remove a change's record and its copies."""
         # The manifest goes first, so that a half-removed record is never trusted.
         for name in ("pending.json", "done.json"):
             disk.remove(self._folder_of(number) / name)
         disk.remove_tree(self._folder_of(number))
 
     def pending(self) -> list[ChangeRecord]:
-        """A writer recovers these before it begins, so none is older than a complete record."""
+        """Return the changes that were begun and never finished.
+
+        A writer recovers these before it begins, so none is older than a complete record.
+        """
         found = []
         for folder in map(self._folder_of, self._numbers()):
             if record := _read_record(folder / "pending.json"):
@@ -108,7 +124,7 @@ class Journal:
         return found
 
     def done(self) -> list[ChangeRecord]:
-        """Completed transactions, newest first. History ends where a record is damaged."""
+        """Return the completed changes, newest first. History ends where a record is damaged."""
         records: list[ChangeRecord] = []
         try:
             records.extend(self._records("done.json"))
@@ -118,7 +134,7 @@ class Journal:
         return records
 
     def made_by(self, call: str, window: timedelta) -> ChangeRecord | None:
-        """The change that this call made a short while ago, unless it has been undone."""
+        """Return the change that this server call made within `window`, unless it was undone."""
         since, undone = datetime.now().astimezone() - window, set()
         with suppress(InputError, ValueError):
             for record in self._records("done.json"):
@@ -130,6 +146,7 @@ class Journal:
         return None
 
     def files_of(self, record: ChangeRecord) -> list[FileChange]:
+        """Load a change's old and new bytes, and raise if any copy is damaged."""
         folder = self._folder_of(record.number)
         manifest = next(f for f in (folder / "done.json", folder / "pending.json") if f.exists())
         try:
@@ -145,7 +162,7 @@ class Journal:
         ]
 
     def copies_of(self, record: ChangeRecord, path: str) -> Iterator[bytes]:
-        """One file before and after, for a look and not for restoring: nothing is verified."""
+        """Yield one file's bytes before and after a change, for display. Nothing is verified."""
         for side in ("before", "after"):
             with suppress(OSError):
                 name = f"{record.paths.index(path)}.{side}"
@@ -203,11 +220,3 @@ def _damaged(folder: Path) -> InputError:
         f"The record of an earlier change is damaged. Nothing was written. "
         f"Move {folder} somewhere else and run the command again.",
     )
-
-
-def _state_folder() -> Path:
-    if chosen := os.environ.get("CONTEXTOS_STATE_DIR"):
-        return Path(chosen)
-    from platformdirs import user_state_path
-
-    return user_state_path("contextos-vault", appauthor=False)

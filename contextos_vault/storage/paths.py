@@ -1,4 +1,4 @@
-"""Which paths may be written, and file names that are legal on every system."""
+"""Check which paths may be written, and make file names that are legal on every system."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ _MAX_NAME_BYTES = 150
 
 
 def confined(root: Path, path: str) -> Path:
-    """Where the vault-relative `path` really is, provided that is inside the vault."""
+    """Return where a vault-relative path really is, and raise if that is outside the vault."""
     target = (root / path).resolve()
     if PureWindowsPath(path).root or ".." in path.split("/") or not target.is_relative_to(root):
         raise RefusedError(
@@ -25,12 +25,13 @@ def confined(root: Path, path: str) -> Path:
 
 
 def is_legal_name(name: str) -> bool:
+    """Return whether a file name works on every system, and in a link."""
     clean = not (_ILLEGAL.search(name) or _DEVICES.match(name)) and name == name.strip(". ")
     return clean and 0 < len(name.encode(errors="replace")) <= 255
 
 
 def legal_name(title: str) -> str:
-    """`title` as a file name, without extension, that also works in a link."""
+    """Turn a title into a file name, without extension, that works in a link too."""
     # Between letters a dash keeps the sense ("1:1", "Mira/Tomas"); beside a space it is clutter.
     joined = ("-".join(filter(None, _ILLEGAL.split(word))) for word in title.split())
     name = unicodedata.normalize("NFC", " ".join(filter(None, joined)))

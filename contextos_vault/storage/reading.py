@@ -1,4 +1,4 @@
-"""Listing a vault's files and reading them as text."""
+"""List a vault's files, read their bytes, and tell without reading whether they changed."""
 
 import os
 import stat
@@ -10,19 +10,26 @@ from pathlib import Path
 from contextos_vault.storage.encoding import UnreadableError
 
 MAX_NOTE_BYTES = 10_000_000
+NO_SIGNATURE = 0  # matches no file, so the file is read
+# A second save within one tick of the disk's clock would leave the same signature.
+FINE_TICK, _COARSE_TICK = 50_000_000, 2_100_000_000  # nanoseconds
 
+_ROUND_TIME = 10_000_000  # a change time that is a multiple of this betrays a coarse clock
+_HAS_CHANGE_TIME = os.name == "posix"  # Windows reports a file's creation in its place
 _DATALESS = 0x40000000  # macOS's SF_DATALESS: the content is still in the cloud
 _NOT_DOWNLOADED = "it is in the cloud and not on this computer; open it once to download it"
 
 
 @dataclass
 class Listing:
+    """Holds a vault's files, and the reason for each folder that could not be listed."""
+
     files: list[str] = field(default_factory=list)
     unreadable_folders: dict[str, str] = field(default_factory=dict)
 
 
 def list_files(root: Path, *, follow_links: bool = True) -> Listing:
-    """Every file that Obsidian would show, as sorted paths relative to `root`."""
+    """List every file that Obsidian would show, as sorted paths relative to `root`."""
     listing = Listing()
     visited = {root}
     pending = [""]
@@ -51,6 +58,7 @@ def list_files(root: Path, *, follow_links: bool = True) -> Listing:
 
 
 def read_bytes(file: Path | str, limit: int = MAX_NOTE_BYTES) -> bytes:
+    """Read a file, or raise an `UnreadableError` that says what to do about it."""
     try:
         status = os.stat(file)  # noqa: PTH116  (a Path for each doubles the time)
         if not stat.S_ISREG(status.st_mode):
@@ -67,11 +75,12 @@ def read_bytes(file: Path | str, limit: int = MAX_NOTE_BYTES) -> bytes:
 
 
 def is_evicted(file: Path) -> bool:
+    """Return whether iCloud has replaced a file with a placeholder."""
     return os.path.lexists(file.with_name(f".{file.name}.icloud"))
 
 
 def _follow(link: Path, root: Path, visited: set[Path]) -> bool:
-    """Like Obsidian, follow a link only when it leads somewhere new outside the vault."""
+    """Return whether to follow a link. Like Obsidian, do so only to somewhere new outside."""
     target = Path(os.path.realpath(link))
     if not target.exists() or root.is_relative_to(target):
         return False
@@ -85,29 +94,23 @@ def _reason(error: OSError) -> str:
     return f"the system says: {error.strerror or error}; check that it exists and may be read"
 
 
-# Telling without reading a file that it has not changed.
-# Sync tools restore a file's size and modification time, but none can set its change time.
-
-
-NO_SIGNATURE = 0  # a stamp that vouches for nothing
-
-# Windows reports a file's creation in place of its change time.
-_HAS_CHANGE_TIME = os.name == "posix"
-# A second save within one tick of the disk's clock would leave the same stamp.
-FINE_TICK, _COARSE_TICK = 50_000_000, 2_100_000_000  # nanoseconds
-_ROUND = 10_000_000
-
-
 def file_signatures(root: Path, paths: Iterable[str]) -> dict[str, int]:
-    """Take them before reading, so that a save in between shows next time."""
-    stamps = dict.fromkeys(paths, NO_SIGNATURE)
-    now, prefix, stat = time.time_ns(), f"{root}/", os.stat
-    for path in stamps if _HAS_CHANGE_TIME else ():
+    """Return a number for each file that differs after any change to it.
+
+    It includes the change time, which a sync tool cannot restore as it does the size and the
+    modification time. Take the signatures before reading, so that a save in between shows next
+    time.
+    """
+    signatures = dict.fromkeys(paths, NO_SIGNATURE)
+    if not _HAS_CHANGE_TIME:
+        return signatures
+    now = time.time_ns()
+    for path in signatures:
         try:
-            status = stat(prefix + path)
+            status = os.stat(f"{root}/{path}")  # noqa: PTH116
         except OSError:
             continue
         changed = status.st_ctime_ns
-        if now - changed > (FINE_TICK if changed % _ROUND else _COARSE_TICK):
-            stamps[path] = hash((changed, status.st_mtime_ns, status.st_size, status.st_ino))
-    return stamps
+        if now - changed > (FINE_TICK if changed % _ROUND_TIME else _COARSE_TICK):
+            signatures[path] = hash((changed, status.st_mtime_ns, status.st_size, status.st_ino))
+    return signatures

@@ -1,4 +1,4 @@
-"""Applying a change to all of its files or to none, and taking it back.
+"""Apply a change to all of its files or to none, and take it back.
 
 The order of writes keeps these true at every instant:
 1. No note is touched until the old and new bytes of every file are safe in the journal.
@@ -25,6 +25,8 @@ LOCK_SECONDS = 60
 
 
 class Store:
+    """Commits, recovers and undoes the transactions of one vault."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.journal = Journal(root)
@@ -67,7 +69,7 @@ class Store:
     def commit(
         self, change: Change, undoes: int | None = None, *, undoable: bool = True
     ) -> int | None:
-        """Apply `change` and give its number. The caller holds the lock.
+        """Apply a change and return its number. The caller holds the lock.
 
         Housekeeping is not `undoable`, and gets no number.
         """
@@ -97,7 +99,7 @@ class Store:
         return record.number if undoable else None
 
     def to_undo(self, number: int | None = None) -> ChangeRecord:
-        """The change of that number, else the latest one not yet undone."""
+        """Return the change of that number, else the latest, and raise if it cannot be undone."""
         standing = still_standing(self.journal.done())
         record = next((r for r in standing if number in (None, r.number)), None)
         if record is None:
@@ -115,7 +117,7 @@ class Store:
         return record
 
     def plan_undo(self, number: int | None = None) -> tuple[ChangeRecord, Change]:
-        """That change or the latest, and the change that takes it back."""
+        """Return that change or the latest, and the change that takes it back."""
         record = self.to_undo(number)
         files = [file.reversed() for file in self.journal.files_of(record)]
         files = [file for file in files if not self._holds(file.path, file.after)]
@@ -131,7 +133,7 @@ class Store:
         return record, Change(f"undo {record.summary}", tuple(files), record.vacated)
 
     def undo(self, number: int | None = None) -> tuple[ChangeRecord, Change]:
-        """The caller holds the lock."""
+        """Take back that change or the latest. The caller holds the lock."""
         record, change = self.plan_undo(number)
         if change:
             self.commit(change, undoes=record.number)
@@ -177,14 +179,17 @@ class Store:
         self.notices.append(notice)
 
     def _staged(self, file: FileChange, index: int, record: ChangeRecord) -> Path:
+        """Return the temporary file, beside its target, that holds a file's new bytes."""
         return confined(self.root, file.path).with_name(f".contextos-{record.number}-{index}.tmp")
 
     def _stage(self, file: FileChange, index: int, record: ChangeRecord) -> None:
+        """Write a file's new bytes to its temporary file."""
         if file.after is not None:
             target = confined(self.root, file.path)
             disk.write(self._staged(file, index, record), file.after, target, file.mode)
 
     def _swap(self, file: FileChange, index: int, record: ChangeRecord) -> None:
+        """Rename a file's temporary copy into place, or remove the file."""
         target = confined(self.root, file.path)
         if file.after is None:
             disk.remove(target)
@@ -192,6 +197,7 @@ class Store:
             disk.rename(self._staged(file, index, record), target)
 
     def _holds(self, path: str, data: bytes | None) -> bool:
+        """Return whether a file has exactly these bytes. None means that it does not exist."""
         target = confined(self.root, path)
         if data is None:
             return not os.path.lexists(target) and not is_evicted(target)

@@ -1,13 +1,16 @@
-"""Where the user's own config and the caches are. It imports nothing of the library."""
+"""Locate the user's config, cache and state folders, which lie outside every vault."""
 
 import os
 from pathlib import Path
+
+from contextos_vault.storage.encoding import decode_input
 
 _APPLICATION = "contextos-vault"
 
 
 def config_folder() -> Path:
-    if chosen := _chosen("CONTEXTOS_CONFIG_DIR"):
+    """Return the folder of the user's own config."""
+    if chosen := _folder_from_environment("CONTEXTOS_CONFIG_DIR"):
         return chosen
     from platformdirs import user_config_path
 
@@ -15,25 +18,36 @@ def config_folder() -> Path:
 
 
 def cache_folder() -> Path:
-    if chosen := _chosen("CONTEXTOS_CACHE_DIR"):
+    """Return the folder of the caches, which may be deleted at any time."""
+    if chosen := _folder_from_environment("CONTEXTOS_CACHE_DIR"):
         return chosen
     from platformdirs import user_cache_path
 
     return user_cache_path(_APPLICATION, appauthor=False)
 
 
+def state_folder() -> Path:
+    """Return the folder of the undo histories."""
+    if chosen := os.environ.get("CONTEXTOS_STATE_DIR"):
+        return Path(chosen)
+    from platformdirs import user_state_path
+
+    return user_state_path(_APPLICATION, appauthor=False)
+
+
 def config_path() -> Path:
+    """Return the path of the user's `config.yaml`, whether or not it exists."""
     return config_folder() / "config.yaml"
 
 
 def may_link_repos() -> bool:
-    """A quick look, so that those who link none never load the config or `code` to find out."""
+    """Return False if the config cannot link a repository, without parsing it."""
     try:
-        return b"repos" in config_path().read_bytes().replace(b"\0", b"")  # UTF-16 too
+        return "repos" in decode_input(config_path().read_bytes())
     except OSError:
         return False
 
 
-def _chosen(variable: str) -> Path | None:
+def _folder_from_environment(variable: str) -> Path | None:
     named = os.environ.get(variable)
     return Path(named).expanduser().absolute() if named else None

@@ -1,4 +1,4 @@
-"""The user's own files, which are no notes: our config and cache, and other programs' configs."""
+"""Write the user's files outside a vault: our config and cache, and other programs' configs."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ _LOCK_SECONDS = 60
 
 @dataclass(frozen=True)
 class Replacement:
-    """A change to another program's file. None stands for no file."""
+    """Holds a change to another program's file. None stands for no file."""
 
     file: Path
     before: bytes | None
@@ -25,7 +25,7 @@ class Replacement:
 
 
 def replace_file(file: Path, data: bytes) -> None:
-    """Whole or not at all, and for this user's eyes only."""
+    """Write a file whole or not at all, readable by this user only."""
     disk.make_folder(file.parent, mode=0o700)
     staged = file.with_name(f".{os.urandom(16).hex()}.tmp")
     try:
@@ -36,18 +36,20 @@ def replace_file(file: Path, data: bytes) -> None:
 
 
 def read_cache_file(name: str) -> bytes | None:
+    """Return a file of the cache folder, or None if it cannot be read."""
     with suppress(OSError):
         return (cache_folder() / name).read_bytes()
     return None
 
 
 def write_cache_file(name: str, data: bytes) -> None:
-    """A cache that cannot be written only costs time."""
+    """Write a file in the cache folder. A failure is ignored, since it only costs time."""
     with suppress(OSError):
         replace_file(cache_folder() / name, data)
 
 
 def forget_cached(name: str) -> None:
+    """Remove a file of the cache folder."""
     disk.remove(cache_folder() / name)
 
 
@@ -62,27 +64,32 @@ def locked(file: Path) -> Iterator[None]:
 
 
 def replace_all(replacements: Sequence[Replacement]) -> list[Path]:
-    """Make all or none, each only if its file is still as it was read. Returns the backups."""
+    """Make all the replacements or none, and return the backups.
+
+    Each is made only if its file is still as it was read.
+    """
     backups: dict[Path, Path] = {}
     done: list[Replacement] = []
     with locked(config_folder() / "clients"):
-        for one in replacements:
-            _require(one.file, one.before)
+        for replacement in replacements:
+            _require_unchanged(replacement.file, replacement.before)
         try:
-            for one in replacements:
-                if one.backed_up and one.before is not None:
-                    backups[one.file] = _backup_name(one.file)
-                    disk.write(backups[one.file], one.before, like=one.file)
-                _swap(one.file, one.before, one.after)
-                done.append(one)
+            for replacement in replacements:
+                if replacement.backed_up and replacement.before is not None:
+                    backups[replacement.file] = _backup_name(replacement.file)
+                    disk.write(backups[replacement.file], replacement.before, like=replacement.file)
+                _swap(replacement.file, replacement.before, replacement.after)
+                done.append(replacement)
         except BaseException as error:
-            stuck = [one.file for one in reversed(done) if not _taken_back(one)]
+            stuck = [
+                replacement.file for replacement in reversed(done) if not _restore(replacement)
+            ]
             for file in backups.keys() - stuck:
                 disk.remove(backups[file])
             if not isinstance(error, OSError | RefusedError):
                 raise
             failed = replacements[len(done)].file
-            raise _not_replaced(failed, error, stuck) from None
+            raise _write_error(failed, error, stuck) from None
     return list(backups.values())
 
 
@@ -92,9 +99,10 @@ def _backup_name(file: Path) -> Path:
 
 
 def _swap(file: Path, before: bytes | None, after: bytes | None) -> None:
+    """Replace or remove a file, provided that it still holds `before`."""
     target = Path(os.path.realpath(file))  # so that a link stays a link
     if after is None:
-        _require(file, before)
+        _require_unchanged(file, before)
         disk.remove(file)
         disk.remove_folder_if_empty(file.parent)
         return
@@ -102,20 +110,21 @@ def _swap(file: Path, before: bytes | None, after: bytes | None) -> None:
     staged = target.with_name(f".{os.urandom(16).hex()}.tmp")
     try:
         disk.write(staged, after, like=target, mode=0o600)
-        _require(file, before)
+        _require_unchanged(file, before)
         disk.rename(staged, target)
     finally:
         disk.remove(staged)
 
 
-def _taken_back(one: Replacement) -> bool:
+def _restore(replacement: Replacement) -> bool:
+    """Take a replacement back, and return whether that worked."""
     with suppress(OSError, RefusedError):
-        _swap(one.file, one.after, one.before)
+        _swap(replacement.file, replacement.after, replacement.before)
         return True
     return False
 
 
-def _require(file: Path, expected: bytes | None) -> None:
+def _require_unchanged(file: Path, expected: bytes | None) -> None:
     if (file.read_bytes() if file.exists() else None) != expected:
         message = "Nothing was written. Quit the program that uses it, then try again."
         raise RefusedError("edit-conflict", f"{file} changed after it was read. {message}")
@@ -124,7 +133,7 @@ def _require(file: Path, expected: bytes | None) -> None:
         raise RefusedError("client-unwritable", f"{file} is read-only. {message}")
 
 
-def _not_replaced(file: Path, error: OSError | RefusedError, stuck: list[Path]) -> RefusedError:
+def _write_error(file: Path, error: OSError | RefusedError, stuck: list[Path]) -> RefusedError:
     if isinstance(error, RefusedError) and not stuck:
         return error
     cause = error.strerror if isinstance(error, OSError) else "it changed after it was read"

@@ -1,7 +1,7 @@
-"""Sharing work on many notes among the cores.
+"""Share work on many notes among the cores.
 
-Helpers are new interpreters, on every system. `multiprocessing` would either fork a server that
-has threads, or run the caller's own script again in each of them.
+Workers are new interpreters, on every system. `multiprocessing` would either fork a server that has
+threads, or run the caller's own script again in each worker.
 """
 
 import os
@@ -33,81 +33,92 @@ _START = (
 def parallel_map(
     work: Callable[[S, list[T]], list[R]], shared: S, items: Sequence[T]
 ) -> Iterator[R]:
-    """The results of `work` on all items, in no order. It must be a function of a module.
+    """Run `work(shared, chunk)` over chunks of the items, and yield the results in no order.
 
-    This process works too, and does again whatever a helper failed at, so errors are raised here.
+    `work` must be a module-level function. This process works too, and does again whatever a worker
+    failed at, so errors are raised here.
     """
     chunks = deque(list(items[start : start + _CHUNK]) for start in range(0, len(items), _CHUNK))
     count = min(cores(), MAX_PROCESSES, len(items) // ITEMS_A_PROCESS) - 1
     if count < 1:
         return (result for chunk in chunks for result in work(shared, chunk))
-    return _helped(work, shared, chunks, count)
+    return _map_with_workers(work, shared, chunks, count)
 
 
 def cores() -> int:
+    """Return how many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def serve() -> None:
-    """A helper's life. It ends with its input, so it cannot outlive the command."""
+    """Run as a worker until standard input ends, so that it cannot outlive the command."""
     import gc
     import pickle
 
     gc.set_threshold(100_000)
     incoming, outgoing = sys.stdin.buffer, sys.stdout.buffer
     work, shared = pickle.load(incoming)
-    answer: Any = code_version()
+    reply: Any = code_version()
     while True:
-        pickle.dump(answer, outgoing)
+        pickle.dump(reply, outgoing)
         outgoing.flush()
-        answer = work(shared, pickle.load(incoming))
+        reply = work(shared, pickle.load(incoming))
 
 
-def _helped(
+def _map_with_workers(
     work: Callable[[S, list[T]], list[R]], shared: S, chunks: deque[list[T]], count: int
 ) -> Iterator[R]:
+    """Start `count` workers, and share the chunks between them and this process."""
     import pickle
     import subprocess
     import threading
     from queue import SimpleQueue
 
     done: SimpleQueue[tuple[list[T], list[R] | None]] = SimpleQueue()
-    left, helpers = len(chunks), []
+    total = len(chunks)
+    workers = []
+    if not sys.executable or hasattr(sys, "frozen"):  # there is no interpreter to start
+        count = 0
     # -P: the working folder may be the vault, and no file in a vault may be run.
     command = [sys.executable, "-P", "-X", "utf8", "-c", _START]
     try:
         with suppress(OSError):
-            for _ in range(count if sys.executable and not hasattr(sys, "frozen") else 0):
+            for _ in range(count):
                 pipe, silent = subprocess.PIPE, subprocess.DEVNULL
-                helpers.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=silent))
-        brief = pickle.dumps(sys.path) + pickle.dumps((work, shared))
-        for helper in helpers:
-            threading.Thread(target=_feed, args=(helper, brief, chunks, done), daemon=True).start()
-        for _ in range(left):
-            own = _next_of(chunks) if done.empty() else None
-            chunk, results = (own, None) if own else done.get()
+                workers.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=silent))
+        setup = pickle.dumps(sys.path) + pickle.dumps((work, shared))
+        for worker in workers:
+            threading.Thread(
+                target=_feed_worker, args=(worker, setup, chunks, done), daemon=True
+            ).start()
+        for _ in range(total):
+            if done.empty() and (chunk := _take_chunk(chunks)):
+                results = None
+            else:
+                chunk, results = done.get()
             yield from work(shared, chunk) if results is None else results
     finally:
         chunks.clear()
-        for helper in helpers:
-            helper.kill()
-            helper.wait()
+        for worker in workers:
+            worker.kill()
+            worker.wait()
 
 
-def _feed(
-    helper: "Popen[bytes]",
-    brief: bytes,
+def _feed_worker(
+    worker: "Popen[bytes]",
+    setup: bytes,
     chunks: deque[list[T]],
     done: "SimpleQueue[tuple[list[T], list[R] | None]]",
 ) -> None:
+    """Send chunks to one worker, and queue each result, or None for a chunk that failed."""
     import pickle
 
-    assert helper.stdin and helper.stdout
-    with suppress(Exception), helper.stdout as incoming, helper.stdin as outgoing:
-        outgoing.write(brief)
+    assert worker.stdin and worker.stdout
+    with suppress(Exception), worker.stdout as incoming, worker.stdin as outgoing:
+        outgoing.write(setup)
         outgoing.flush()
         is_our_code = pickle.load(incoming) == code_version()  # not after an upgrade under us
-        while is_our_code and (chunk := _next_of(chunks)):
+        while is_our_code and (chunk := _take_chunk(chunks)):
             results = None
             try:
                 pickle.dump(chunk, outgoing)
@@ -117,7 +128,7 @@ def _feed(
                 done.put((chunk, results))
 
 
-def _next_of(chunks: deque[list[T]]) -> list[T] | None:
+def _take_chunk(chunks: deque[list[T]]) -> list[T] | None:
     with suppress(IndexError):
         return chunks.popleft()
     return None

@@ -1,1 +1,1 @@
-"""What the notes mean: a read-only `Snapshot`, and functions that read ContextOS out of it."""
+"""Read a vault without changing it. Start at `snapshot.py`."""

@@ -1,4 +1,4 @@
-"""The template, rituals and example that ship with the package."""
+"""Load the template, rituals and example that ship with the package."""
 
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,7 @@ _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.pa
 
 @cache
 def bundled(folder: str) -> dict[str, str]:
-    """The text of each file under `folder`, by relative path."""
+    """Return the text of each file under a bundled folder, by relative path."""
     root = _ROOT / folder
     files = sorted(file for file in root.rglob("*") if file.is_file() and file.name[0] != ".")
     return {file.relative_to(root).as_posix(): file.read_bytes().decode() for file in files}

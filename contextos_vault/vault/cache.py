@@ -1,4 +1,7 @@
-"""A card for each note, with the little that is asked of all notes, so that few need reading."""
+"""Cache the metadata of every note on disk, and the notes parsed lately in memory.
+
+Code that filters the whole vault goes by the metadata, so that it need not open every file.
+"""
 
 import hashlib
 import threading
@@ -35,8 +38,10 @@ _KEPT = frozenset(
 
 
 class NoteMetadata(NamedTuple):
-    stamp: int = NO_SIGNATURE
-    digest: str = ""  # of the text; none if it cannot be read
+    """Holds the few things that are asked of every note, and none of its prose."""
+
+    signature: int = NO_SIGNATURE
+    digest: str = ""  # of the text; empty if it cannot be read
     is_marked_private: bool = False
     values: dict[str, Any] | None = None
     meetings: tuple[str, ...] = ()  # what a transcript's properties link to
@@ -47,7 +52,7 @@ class NoteMetadata(NamedTuple):
 
     @property
     def properties(self) -> Properties:
-        """Only its dates, its transcript's status, and unless it is marked private its aliases."""
+        """Return its dates, its transcript status and, unless marked private, its aliases."""
         return Properties(values=self.values or {})
 
 
@@ -73,27 +78,31 @@ def metadata_of(note: Note) -> NoteMetadata:
 
 
 def digest_of(text: str) -> str:
+    """Return the hash by which a text is known to be unchanged."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:DIGEST_LENGTH]
 
 
-Unsure = tuple[str, int, str]  # a path, its stamp, and the digest on its old card
+StaleEntry = tuple[str, int, str]  # a path, its signature now, and the digest that was cached
 
 
-class _Survey(NamedTuple):
-    known: dict[str, NoteMetadata]
-    metadata: dict[str, NoteMetadata]
-    unsure: list[Unsure]
+class _Scan(NamedTuple):
+    """Holds the result of comparing the files' signatures with the cached ones."""
+
+    cached: dict[str, NoteMetadata]
+    metadata: dict[str, NoteMetadata]  # for the notes that exist now, stale entries included
+    stale: list[StaleEntry]
 
 
 class CardsNeededError(Exception):
-    """Work that was begun before the cards were made has turned out to need them."""
+    """Says that work which began before the metadata was built turned out to need it."""
 
 
 class MetadataCache:
-    """The cards of the notes on disk, as they are when first asked for.
+    """Gives the metadata of the notes on disk, as they are when it is first asked for.
 
-    Cards come from `earlier`, else from the cache, if the file's stamp is the same. Those
-    `doubted` are read whatever their stamp. If `only_doubted`, no other file is looked at.
+    A note's metadata comes from `earlier`, else from the disk cache, if its file signature is the
+    same. The `dirty_paths` are read whatever their signature. With `only_dirty`, no other file is
+    looked at.
     """
 
     def __init__(
@@ -105,81 +114,88 @@ class MetadataCache:
         *,
         only_dirty: bool = False,
     ) -> None:
-        self._root, self.index = root, index
+        self.index = index
+        self.results: dict[Hashable, Any] = {}  # for `Snapshot.cached`
+        self._root = root
         self._metadata: dict[str, NoteMetadata] | None = None
         self._dirty_paths: set[str] = set(dirty_paths)
         self._earlier: dict[str, NoteMetadata] | None = earlier._metadata if earlier else None
-        if earlier and self._earlier is None:  # nobody asked for its cards, so its doubts stand
-            self._earlier, self._dirty_paths = (
-                earlier._earlier,
-                self._dirty_paths | earlier._dirty_paths,
-            )
+        if earlier and self._earlier is None:  # it never scanned, so its dirty paths still are
+            self._earlier = earlier._earlier
+            self._dirty_paths |= earlier._dirty_paths
             only_dirty = only_dirty and earlier._only_dirty
         self._only_dirty: bool = only_dirty and self._earlier is not None
-        self.results: dict[Hashable, Any] = {}  # for `Snapshot.cached`
 
     def is_outdated(self) -> bool:
-        """Whether a note has another text than the cards that later answers would build on."""
-        held: dict[str, NoteMetadata] = self._metadata or self._earlier or {}
-        for path, stamp in file_signatures(self._root, held).items():
-            if stamp == NO_SIGNATURE or stamp != held[path].stamp:
-                [(_, card)] = _read(self._root, [(path, stamp, held[path].digest)])
-                if card and card.digest != held[path].digest:
+        """Return whether any note's text differs from the one that its metadata came from."""
+        cached: dict[str, NoteMetadata] = self._metadata or self._earlier or {}
+        for path, signature in file_signatures(self._root, cached).items():
+            if signature == NO_SIGNATURE or signature != cached[path].signature:
+                [(_, entry)] = _read(self._root, [(path, signature, cached[path].digest)])
+                if entry and entry.digest != cached[path].digest:
                     return True
         return False
 
     def __getstate__(self) -> dict[str, Any]:
-        """As it is sent to another process."""
+        """Return what a worker process needs."""
         return {"_metadata": self.metadata, "index": self.index, "results": {}}
 
     @property
     def metadata(self) -> dict[str, NoteMetadata]:
+        """Return each note's metadata by path, reading the notes that changed."""
         if self._metadata is None:
             return self.completed(parallel_map(_read, self._root, self.unsure))
         return self._metadata
 
     @property
-    def unsure(self) -> list[Unsure]:
-        """The notes that must be read before the cards are known."""
-        return self._survey.unsure if self._metadata is None else []
+    def unsure(self) -> list[StaleEntry]:
+        """Return the notes that must be read before the metadata is complete."""
+        return self._scan.stale if self._metadata is None else []
 
     def completed(self, read: Iterable[tuple[str, NoteMetadata | None]]) -> dict[str, NoteMetadata]:
-        """The cards, given those of the `unsure` notes. None says that the text is the same."""
-        known, metadata, unsure = self._survey
-        stamps = {path: stamp for path, stamp, _ in unsure}
-        for path, card in read:
-            card = card or metadata[path]
-            metadata[path] = card._replace(stamp=stamps[path]) if card.digest else card
-        is_news = len(metadata) != len(known) or any(metadata[p] != known.get(p) for p in stamps)
-        if is_news and not self._only_dirty:
-            save_cached(
-                self._root, _NAME, "", (list(metadata), list(map(tuple, metadata.values())))
-            )
-        self._metadata, self._earlier = metadata, None
-        del self._survey
+        """Take the stale notes' new metadata, save the whole, and return it.
+
+        None in place of a note's metadata says that its text has not changed.
+        """
+        cached, metadata, stale = self._scan
+        signatures = {path: signature for path, signature, _ in stale}
+        for path, entry in read:
+            entry = entry or metadata[path]
+            metadata[path] = entry._replace(signature=signatures[path]) if entry.digest else entry
+        is_changed = len(metadata) != len(cached) or any(
+            metadata[path] != cached.get(path) for path in signatures
+        )
+        if is_changed and not self._only_dirty:
+            rows = list(map(tuple, metadata.values()))
+            save_cached(self._root, _NAME, "", (list(metadata), rows))
+        self._metadata = metadata
+        self._earlier = None
+        del self._scan
         return metadata
 
     @cached_property
-    def _survey(self) -> "_Survey":
-        known = self._earlier or self._recalled()
-        stamps = file_signatures(
-            self._root, self._dirty_paths if self._only_dirty else self.index.kinds
-        )
-        metadata = dict(known) if self._only_dirty else {p: known.get(p, _NONE) for p in stamps}
-        unsure = [
-            (path, stamp, metadata[path].digest)
-            for path, stamp in stamps.items()
-            if stamp != metadata[path].stamp or stamp == NO_SIGNATURE or path in self._dirty_paths
+    def _scan(self) -> _Scan:
+        cached = self._earlier or self._load_from_disk()
+        if self._only_dirty:
+            signatures = file_signatures(self._root, self._dirty_paths)
+            metadata = dict(cached)
+        else:
+            signatures = file_signatures(self._root, self.index.kinds)
+            metadata = {path: cached.get(path, _NONE) for path in signatures}
+        stale = [
+            (path, now, metadata[path].digest)
+            for path, now in signatures.items()
+            if now != metadata[path].signature or now == NO_SIGNATURE or path in self._dirty_paths
         ]
-        return _Survey(known, metadata, unsure)
+        return _Scan(cached, metadata, stale)
 
-    def _recalled(self) -> dict[str, NoteMetadata]:
+    def _load_from_disk(self) -> dict[str, NoteMetadata]:
         paths, rows = load_cached(self._root, _NAME, "") or ((), ())
         return dict(zip(paths, map(NoteMetadata._make, rows), strict=True))
 
 
 class Unmade(MetadataCache):
-    """Stands in for a catalog while its cards are being made."""
+    """Stands in for a `MetadataCache` in a worker that must not load the vault's metadata."""
 
     def __init__(self) -> None:
         self.results = {}
@@ -195,8 +211,8 @@ class Unmade(MetadataCache):
 _NONE = NoteMetadata()
 
 
-def _read(root: Path, files: list[Unsure]) -> list[tuple[str, NoteMetadata | None]]:
-    """None for a note whose text is still that of its card."""
+def _read(root: Path, files: list[StaleEntry]) -> list[tuple[str, NoteMetadata | None]]:
+    """Read the metadata of these notes. Give None for one whose text has not changed."""
     found: list[tuple[str, NoteMetadata | None]] = []
     for path, _, digest in files:
         try:
@@ -211,7 +227,7 @@ def _read(root: Path, files: list[Unsure]) -> list[tuple[str, NoteMetadata | Non
 
 @dataclass(frozen=True)
 class LoadedFile:
-    """A file as it was on disk."""
+    """Holds a file as it was on disk: its bytes, its decoded text and its note."""
 
     data: bytes
     file: TextFile
@@ -221,6 +237,7 @@ class LoadedFile:
 def load_file(
     path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
 ) -> LoadedFile:
+    """Decode a file's bytes with `read`, and wrap the text in a `Note`."""
     file = read(data)
     return LoadedFile(data, file, Note(path, file.text, statuses))
 

@@ -1,4 +1,4 @@
-"""Recognising forgotten text without keeping it.
+"""Recognise forgotten text without keeping it.
 
 Only a fingerprint of its words is stored. The fingerprints travel with the `never_store` patterns,
 so whatever masks a secret also masks a forgotten sentence.
@@ -32,7 +32,7 @@ class ForgottenFingerprint(str):
 
 @dataclass(frozen=True)
 class ForgottenRow:
-    """One line of the list of what is forgotten."""
+    """Holds one line of the list of what is forgotten."""
 
     fingerprint: ForgottenFingerprint
     is_confirmed: bool  # otherwise an assistant has only hidden it
@@ -40,12 +40,13 @@ class ForgottenRow:
 
 
 def fingerprint_of(text: str) -> ForgottenFingerprint | None:
-    """Return None if the text has no words. Letter case, spacing and punctuation do not count."""
+    """Return a fingerprint of a text's words, if it has any, whatever their case or spacing."""
     found = [fold(word) for word in _WORD.findall(text)]
     return _fingerprint(found) if found else None
 
 
 def rows_in(lines: Sequence[str]) -> list[ForgottenRow]:
+    """Parse the list of what is forgotten."""
     matches = ((number, _ROW.fullmatch(line)) for number, line in enumerate(lines))
     return [
         ForgottenRow(ForgottenFingerprint(m[2]), m[1] == "forgotten", n) for n, m in matches if m
@@ -53,6 +54,7 @@ def rows_in(lines: Sequence[str]) -> list[ForgottenRow]:
 
 
 def has_forgotten(text: str, never_store: Iterable[str]) -> bool:
+    """Return whether a text holds anything that was forgotten."""
     return any(_matches(text, never_store))
 
 
@@ -73,6 +75,7 @@ def forgotten_sentences(text: str, never_store: Iterable[str]) -> list[tuple[int
 
 
 def without_forgotten(text: str, never_store: Iterable[str]) -> str:
+    """Return the text with each sentence that holds forgotten words masked."""
     for start, end in reversed(forgotten_sentences(text, never_store)):
         text = f"{text[:start]}{MASK}{text[end:]}"
     return text
@@ -87,10 +90,12 @@ def without_forgotten_words(text: str, never_store: Iterable[str]) -> str:
 
 
 def is_all_masked(text: str) -> bool:
+    """Return whether masking has left a line with no words of its own."""
     return MASK in text and not _WORD.search(without_prefix(text.replace(MASK, "")))
 
 
 def _matches(text: str, never_store: Iterable[str]) -> Iterator[tuple[int, int]]:
+    """Yield the span of each forgotten text. None runs from one block into the next."""
     wanted = [entry for entry in never_store if isinstance(entry, ForgottenFingerprint)]
     if not wanted:
         return
@@ -113,5 +118,5 @@ def _fingerprint(words: Sequence[str]) -> ForgottenFingerprint:
 
 @lru_cache(maxsize=50_000)
 def _hint(word: str) -> str:
-    """Return a short code, by which most places need no digest."""
+    """Return a short code for a first word, so that most places need no full digest."""
     return digest(word, 2)

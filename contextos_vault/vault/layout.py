@@ -1,4 +1,4 @@
-"""Where things live in a vault, and what kind of note a path holds."""
+"""Say where things live in a vault, and what kind of note a path holds."""
 
 import json
 import os
@@ -18,55 +18,6 @@ from contextos_vault.markdown.text import fold
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.reading import read_bytes
 
-_MEANINGS = {"DONE": "x", "CANCELLED": "-", "NON_TASK": "-"}
-
-
-class ObsidianSettings:
-    def __init__(self, root: Path) -> None:
-        usual = root / ".obsidian"
-        self._folder = usual if usual.is_dir() else next(iter(_other_folders(root)), usual)
-        self._tasks = self._read("plugins/obsidian-tasks-plugin/data")
-
-    def texts(self, name: str) -> dict[str, str]:
-        pairs = self._read(name).items()
-        return {key: value.strip().strip("/") for key, value in pairs if isinstance(value, str)}
-
-    def excluded(self) -> tuple[str, ...]:
-        return tuple(
-            e for e in _listed(self._read("app"), "userIgnoreFilters") if isinstance(e, str)
-        )
-
-    def task_filter(self) -> str:
-        value = self._tasks.get("globalFilter")
-        return " ".join(value.split()) if isinstance(value, str) else ""
-
-    def task_statuses(self) -> dict[str, str]:
-        """The standard status for each symbol that the Tasks plugin defines."""
-        settings = self._tasks.get("statusSettings")
-        statuses = (*_listed(settings, "coreStatuses"), *_listed(settings, "customStatuses"))
-        return {
-            str(status.get("symbol")): _MEANINGS.get(str(status["type"]), " ")
-            for status in statuses
-            if isinstance(status, dict) and "type" in status
-        }
-
-    def _read(self, name: str) -> dict[str, Any]:
-        try:
-            values = json.loads(decode(read_bytes(self._folder / f"{name}.json")).text)
-        except (UnreadableError, ValueError, RecursionError):
-            return {}
-        return values if isinstance(values, dict) else {}
-
-
-def _other_folders(root: Path) -> list[Path]:
-    return [file.parent for file in sorted(root.glob(".*/app.json"))]
-
-
-def _listed(values: Any, key: str) -> list[Any]:
-    found = values.get(key) if isinstance(values, dict) else None
-    return found if isinstance(found, list) else []
-
-
 SYSTEM_FOLDERS = ("z_contextos", "z_workos")
 TASKS = "Daily/Tasks.md"
 INBOX = "Daily/Notes.md"
@@ -78,9 +29,12 @@ READ_AS_INSTRUCTIONS = ("claude.md", "claude.local.md", "agents.md", "gemini.md"
 CONFLICT_COPY = lazy_pattern(r"\([^()/]*conflicted copy[^()/]*\)|\.sync-conflict-[0-9]{8}", re.I)
 # The rituals write these in a plain vault too, and that does not make it a ContextOS vault.
 _RITUAL_OUTPUT = lazy_pattern(r"_data/(?:meeting-notes|weekly-journals|transcripts)/")
+_STANDARD_STATUSES = {"DONE": "x", "CANCELLED": "-", "NON_TASK": "-"}
 
 
 class Kind(StrEnum):
+    """Names what a note is for, which its path decides."""
+
     CONTEXT = "context"
     LOG = "log"
     DASHBOARD = "dashboard"
@@ -103,6 +57,11 @@ _KINDS: dict[str | None, Kind] = {kind.value: kind for kind in Kind}
 
 @dataclass(frozen=True)
 class Layout:
+    """Holds a vault's folders and the Obsidian settings that matter, and gives the usual paths.
+
+    `system` is the toolkit's own folder. A vault that was never set up is not `is_contextos`.
+    """
+
     system: str = SYSTEM_FOLDERS[0]
     is_contextos: bool = False
     daily_notes: dict[str, str] = field(default_factory=dict)  # Obsidian's own settings
@@ -145,29 +104,34 @@ class Layout:
 
     @property
     def journal_folder(self) -> str:
+        """Return the folder of the daily notes. Obsidian's setting comes before ours."""
         default = f"{self.data}/Daily-Journal" if self.is_contextos else ""
         return self.daily_notes.get("folder", "" if self.daily_notes else default)
 
     def daily(self, day: date) -> str:
+        """Return the path of a day's journal."""
         name = format_date(day, self._daily_format)
         return f"{self.journal_folder}/{name}.md".lstrip("/")
 
     def weekly(self, monday: date) -> str:
+        """Return the path of a week's journal."""
         return f"{self.data}/Weekly-Journals/Week of {monday}.md"
 
     def template(self, name: str) -> str:
+        """Return the path of a template. The daily one may be named in Obsidian's settings."""
         if name == "Daily-Journal" and (chosen := self.daily_notes.get("template")):
             return f"{chosen.removesuffix('.md')}.md"
         return f"{self.system}/templates/{name}.md"
 
     def daily_note_date(self, path: str) -> date | None:
-        """The day for which Obsidian's daily notes would make this very path."""
+        """Return the day for which Obsidian's daily notes would make this very path."""
         prefix = self._journal_prefix
         if prefix and not fold(path).startswith(fold(prefix)):
             return None
         return parse_date(path[len(prefix) : -len(".md")], self._daily_format)
 
     def kind(self, path: str) -> Kind:
+        """Return the kind of note at a path."""
         folded = fold(path)
         if self._exempt.match(folded):
             return Kind.EXEMPT
@@ -191,6 +155,7 @@ class Layout:
 
     @cached_property
     def _exempt(self) -> re.Pattern[str]:
+        """Return a pattern for the templates and the archive, to which no contract applies."""
         folders = [f"{self.system}/templates", f"{self.system}/x_archive", *self.template_folders]
         prefixes = [f"{folder}/" for folder in folders if folder]
         if template := self.daily_notes.get("template"):
@@ -199,6 +164,7 @@ class Layout:
 
     @cached_property
     def _kinds(self) -> re.Pattern[str]:
+        """Return a pattern for folded paths, with a group named after each kind."""
         system, data, name = fold(self.system), fold(self.data), r"[^/_][^/]*"
         patterns = {
             Kind.README: r"(?:.*/)?readme\.md",
@@ -220,7 +186,59 @@ class Layout:
         return re.compile("|".join(f"(?P<{kind}>{body})" for kind, body in patterns.items()))
 
 
+class ObsidianSettings:
+    """Reads Obsidian's own settings. Like the app, it takes defaults for a damaged file."""
+
+    def __init__(self, root: Path) -> None:
+        usual = root / ".obsidian"
+        self._folder = usual if usual.is_dir() else next(iter(_renamed_config_folders(root)), usual)
+        self._tasks = self._read("plugins/obsidian-tasks-plugin/data")
+
+    def texts(self, name: str) -> dict[str, str]:
+        """Return the text values of one settings file, such as "daily-notes"."""
+        pairs = self._read(name).items()
+        return {key: value.strip().strip("/") for key, value in pairs if isinstance(value, str)}
+
+    def excluded(self) -> tuple[str, ...]:
+        """Return the "Excluded files" filters."""
+        return tuple(
+            e for e in _listed(self._read("app"), "userIgnoreFilters") if isinstance(e, str)
+        )
+
+    def task_filter(self) -> str:
+        """Return the text that the Tasks plugin needs to see in a task."""
+        value = self._tasks.get("globalFilter")
+        return " ".join(value.split()) if isinstance(value, str) else ""
+
+    def task_statuses(self) -> dict[str, str]:
+        """Return the standard status for each symbol that the Tasks plugin defines."""
+        settings = self._tasks.get("statusSettings")
+        statuses = (*_listed(settings, "coreStatuses"), *_listed(settings, "customStatuses"))
+        return {
+            str(status.get("symbol")): _STANDARD_STATUSES.get(str(status["type"]), " ")
+            for status in statuses
+            if isinstance(status, dict) and "type" in status
+        }
+
+    def _read(self, name: str) -> dict[str, Any]:
+        try:
+            values = json.loads(decode(read_bytes(self._folder / f"{name}.json")).text)
+        except (UnreadableError, ValueError, RecursionError):
+            return {}
+        return values if isinstance(values, dict) else {}
+
+
+def _renamed_config_folders(root: Path) -> list[Path]:
+    return [file.parent for file in sorted(root.glob(".*/app.json"))]
+
+
+def _listed(values: Any, key: str) -> list[Any]:
+    found = values.get(key) if isinstance(values, dict) else None
+    return found if isinstance(found, list) else []
+
+
 def read_layout(root: Path, paths: Sequence[str]) -> Layout:
+    """Work out a vault's layout from its paths and Obsidian's settings."""
     # An older vault keeps its folder even when an empty one with the new name stands beside it.
     signs = ("_data/domains/", "_data/", "contextos.yaml")
     tops = [path.partition("/") for path in paths if path[:2].lower() == "z_"]
@@ -249,7 +267,7 @@ def read_layout(root: Path, paths: Sequence[str]) -> Layout:
 
 
 def find_vault(given: str | os.PathLike[str] | None) -> Path:
-    """The vault named, else `$CONTEXTOS_VAULT`, else the one around the working folder."""
+    """Return the vault named, else `$CONTEXTOS_VAULT`, else the one around the working folder."""
     named = given if given is not None else os.environ.get("CONTEXTOS_VAULT")
     if named:
         root = Path(os.path.realpath(os.path.expanduser(named)))  # noqa: PTH111
@@ -272,7 +290,7 @@ def find_vault(given: str | os.PathLike[str] | None) -> Path:
 
 
 def require_outermost(root: Path) -> None:
-    """A vault's sub-folder is no vault: the settings that keep notes private would not apply."""
+    """Raise if a folder lies inside a vault, whose privacy settings would then not apply."""
     for folder in (root, *root.parents):
         systems = (folder / name for name in SYSTEM_FOLDERS)
         if any(os.path.lexists(s / sign) for s in systems for sign in ("contextos.yaml", "_data")):

@@ -1,6 +1,6 @@
-"""Snapshots for a program that keeps running, without a look at every file for each.
+"""Keep snapshots fresh in a long-running server, without looking at every file for each call.
 
-Only the list of files and their cards are carried over. Settings and notes are read every time.
+Only the list of files and their metadata are carried over. Settings and notes are read every time.
 """
 
 import os
@@ -110,7 +110,7 @@ class LiveVault:
 
 
 def _alters_listing(last: Snapshot, path: str) -> bool:
-    """Whether the list of files may have changed. A save's passing temporary file is no news."""
+    """Return whether an event means that a file came or went, and not just a temporary one."""
     try:
         is_file = stat.S_ISREG(os.lstat(f"{last.root}/{path}").st_mode)
     except OSError:

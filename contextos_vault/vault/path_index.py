@@ -1,4 +1,4 @@
-"""All that can be known of a vault from its paths alone."""
+"""Index all that can be known of a vault from its paths alone."""
 
 from datetime import date
 from functools import cached_property
@@ -12,13 +12,17 @@ from contextos_vault.vault.resolver import Resolver
 
 
 class PathIndex(Memoized):
+    """Holds a vault's paths, with each note's kind and the resolver for links."""
+
     def __init__(self, paths: list[str], layout: Layout, like: "PathIndex | None" = None) -> None:
-        """What was worked out for the paths of `like` is not worked out again."""
+        """Index the paths, reusing what the index `like` has worked out."""
         self.paths = paths
         self.known = set(paths)
         self.layout = layout
-        self._told: dict[str, Kind] = like.kinds if like and like.layout == layout else {}
-        self._days: dict[str, date | None] = like._days if like and like.layout == layout else {}
+        self._earlier_kinds: dict[str, Kind] = {}
+        self._days: dict[str, date | None] = {}
+        if like and like.layout == layout:
+            self._earlier_kinds, self._days = like.kinds, like._days
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PathIndex, (self.paths, self.layout)
@@ -32,7 +36,7 @@ class PathIndex(Memoized):
         return found or (f"{self.spelled(folder)}/{name}" if folder else path)
 
     def named_day(self, path: str) -> date | None:
-        """The day that the file's name tells."""
+        """Return the day in a file's name, if it has one."""
         if path not in self._days:
             name = path.rpartition("/")[2]
             day = self.layout.daily_note_date(path)
@@ -45,11 +49,14 @@ class PathIndex(Memoized):
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
-        told, self._told, kind = self._told, {}, self.layout.kind
-        return {p: told.get(p) or kind(p) for p in self.paths if p[-3:].lower() == ".md"}
+        """Return the kind of each Markdown file, by path."""
+        earlier, self._earlier_kinds = self._earlier_kinds, {}
+        notes = (path for path in self.paths if path[-3:].lower() == ".md")
+        return {path: earlier.get(path) or self.layout.kind(path) for path in notes}
 
     @cached_property
     def by_kind(self) -> dict[Kind, list[str]]:
+        """Return the paths of each kind."""
         found: dict[Kind, list[str]] = {kind: [] for kind in Kind}
         for path, kind in self.kinds.items():
             found[kind].append(path)
@@ -57,10 +64,12 @@ class PathIndex(Memoized):
 
     @cached_property
     def system_paths(self) -> list[str]:
+        """Return the paths that may be in the toolkit's own folder."""
         return [path for path in self.paths if path[:2].lower() == "z_"]
 
     @cached_property
     def spellings(self) -> dict[str, str]:
+        """Return each file and folder as the disk spells it, by its folded path."""
         folders = {path.rpartition("/")[0] for path in self.paths}
         above = folders
         while above := {folder.rpartition("/")[0] for folder in above} - folders:

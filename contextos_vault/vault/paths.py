@@ -1,4 +1,4 @@
-"""Normalize the paths that people type, and match those in settings against files."""
+"""Normalize typed paths, match the settings' patterns, and recognise sync tools' copies."""
 
 import re
 from collections.abc import Sequence
@@ -8,39 +8,6 @@ from functools import lru_cache
 
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import fold
-
-
-def normalize_vault_path(typed: str) -> str:
-    """Return a typed path with forward slashes, and with no `./` before it or slash after it."""
-    return typed.replace("\\", "/").removeprefix("./").rstrip("/")
-
-
-def matches(entry: str, path: str) -> bool:
-    """Whether a folder, note or glob covers a path. A bare name does at any depth."""
-    return bool(_compiled(entry).match(fold(path)))
-
-
-@lru_cache(maxsize=256)
-def _compiled(entry: str) -> re.Pattern[str]:
-    pattern = normalize_vault_path(fold(entry))
-    # Brackets are likelier part of a folder's name than a character class.
-    pattern = pattern.replace("[", "[[]")
-    starts = [pattern.lstrip("/")] if "/" in pattern else [pattern, f"*/{pattern}"]
-    globs = (start + end for start in starts for end in ("", ".md", "/*"))
-    return re.compile("|".join(map(translate, globs)))
-
-
-def is_excluded(filters: Sequence[str], path: str) -> bool:
-    """By Obsidian's "Excluded files": the start of a path, or a regular expression in slashes."""
-    for entry in filters:
-        if len(entry) > 2 and entry[0] == entry[-1] == "/":
-            with suppress(re.error):
-                if re.search(entry[1:-1], path, re.I):
-                    return True
-        elif entry and fold(path).startswith(fold(entry)):
-            return True
-    return False
-
 
 _MAX_ORIGINALS = 64  # each suffix in a path doubles their number
 _SUFFIXES = (
@@ -56,6 +23,41 @@ _SUFFIXES = (
 _SUFFIX = lazy_pattern(rf"(?<=[^/])(?=[ (\[.-])(?=({'|'.join(_SUFFIXES)})(?:/|\.\w+$|$))")
 # No note of the owner's is likely to begin with one of the toolkit's own names.
 _AFTER_OWN_NAME = lazy_pattern(r"(?i)/_(?:context|log|review)([ .(-][^/]*)\.md$")
+
+
+def normalize_vault_path(typed: str) -> str:
+    """Return a typed path with forward slashes, and with no `./` before it or slash after it."""
+    return typed.replace("\\", "/").removeprefix("./").rstrip("/")
+
+
+def matches(entry: str, path: str) -> bool:
+    """Return whether a folder, note or glob covers a path. A bare name does so at any depth."""
+    return bool(_compiled(entry).match(fold(path)))
+
+
+@lru_cache(maxsize=256)
+def _compiled(entry: str) -> re.Pattern[str]:
+    pattern = normalize_vault_path(fold(entry))
+    # Brackets are likelier part of a folder's name than a character class.
+    pattern = pattern.replace("[", "[[]")
+    starts = [pattern.lstrip("/")] if "/" in pattern else [pattern, f"*/{pattern}"]
+    globs = (start + end for start in starts for end in ("", ".md", "/*"))
+    return re.compile("|".join(map(translate, globs)))
+
+
+def is_excluded(filters: Sequence[str], path: str) -> bool:
+    """Return whether Obsidian's "Excluded files" covers a path.
+
+    A filter is the start of a path, or a regular expression between slashes.
+    """
+    for entry in filters:
+        if len(entry) > 2 and entry[0] == entry[-1] == "/":
+            with suppress(re.error):
+                if re.search(entry[1:-1], path, re.I):
+                    return True
+        elif entry and fold(path).startswith(fold(entry)):
+            return True
+    return False
 
 
 def possible_originals(path: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Checking values against the JSON Schemas in `data/`, in words that a non-programmer can use."""
+"""Check values against JSON Schemas, and word each problem for a non-programmer."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from jsonschema import Draft202012Validator, FormatChecker, ValidationError
     from jsonschema.protocols import Validator
 
-_REMEMBERED = 50
+_MAX_CACHED = 50
 _TYPES = {
     "string": "text",
     "integer": "a whole number",
@@ -29,31 +29,48 @@ _TYPES = {
 
 @dataclass(frozen=True)
 class Problem:
-    key: str  # the top-level key that it concerns
+    """Holds one way in which a value fails its schema."""
+
+    path: tuple[str, ...]  # the keys that lead to the value
     message: str
     is_unknown_name: bool = False
     without_value: str = ""  # if the message quotes the wrong value, the same with no quote
     is_quoted_number: bool = False  # a number is wanted, and was given in quotes
 
+    @property
+    def key(self) -> str:
+        """Return the top-level key that the problem concerns."""
+        return self.path[0] if self.path else ""
+
+    @property
+    def setting(self) -> str:
+        """Return the dotted name of the value, such as `model.name`."""
+        return ".".join(self.path)
+
 
 def schema_problems(schema: str, value: Any) -> list[Problem]:
+    """Check a value against the schema of that name in `data/`."""
     errors = _validator(schema).iter_errors(value)
     return list(dict.fromkeys(problem for error in errors for problem in _explain(error)))
 
 
 def cached_schema_problems(schema: str, value: Any) -> list[Problem]:
-    """For settings, which every command reads. Loading the checker takes longer than a search."""
-    mark = hashlib.sha256(ascii(value).encode()).digest()
-    sound = load_cached(Path(), schema, "") or []
-    if mark in sound:
+    """Check a value as `schema_problems` does, but remember on disk the valid ones.
+
+    Every command reads the settings, and importing jsonschema takes longer than a search.
+    """
+    digest = hashlib.sha256(ascii(value).encode()).digest()
+    valid = load_cached(Path(), schema, "") or []
+    if digest in valid:
         return []
     problems = schema_problems(schema, value)
     if not problems:
-        save_cached(Path(), schema, "", [mark, *sound[:_REMEMBERED]])
+        save_cached(Path(), schema, "", [digest, *valid[:_MAX_CACHED]])
     return problems
 
 
 def answer_problems(schema: dict[str, Any], value: Any) -> list[str]:
+    """Check an answer or a tool's arguments against a schema, and return the messages."""
     from jsonschema import Draft202012Validator
 
     errors = Draft202012Validator(schema, format_checker=_formats()).iter_errors(value)
@@ -61,7 +78,10 @@ def answer_problems(schema: dict[str, Any], value: Any) -> list[str]:
 
 
 def own_schema(text: str) -> "Validator":
-    """A vault's own schema. Raises ValueError if it is none. It can refer only to itself."""
+    """Compile a schema that the vault's owner wrote, or raise ValueError.
+
+    It can refer only to itself, so nothing is ever fetched.
+    """
     from jsonschema import Draft202012Validator, SchemaError, validators
     from referencing import Registry
 
@@ -77,6 +97,7 @@ def own_schema(text: str) -> "Validator":
 
 
 def own_schema_problems(validator: "Validator", values: dict[str, Any]) -> list[Problem]:
+    """Check a note's properties against the owner's schema, whatever their letter case."""
     from referencing.exceptions import Unresolvable
 
     names = {name.lower(): name for name in _names_in(validator.schema)}
@@ -89,6 +110,7 @@ def own_schema_problems(validator: "Validator", values: dict[str, Any]) -> list[
 
 @cache
 def load_schema(name: str) -> dict[str, Any]:
+    """Load the schema of that name from `data/`."""
     file = Path(__file__).parent / "data" / f"{name}.schema.json"
     return dict(json.loads(file.read_bytes()))
 
@@ -101,17 +123,16 @@ def _validator(name: str) -> "Draft202012Validator":
 
 
 def _names_in(schema: Any) -> Iterator[str]:
-    """The property names that a schema mentions anywhere, as it spells them."""
+    """Yield the property names that a schema mentions anywhere, as it spells them."""
     if isinstance(schema, dict):
         for key in ("properties", "required"):
             names = schema.get(key)
-            yield from (
-                (n for n in names if isinstance(n, str)) if isinstance(names, dict | list) else ()
-            )
-    for part in (
-        schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ()
-    ):
-        yield from _names_in(part)
+            if isinstance(names, dict | list):
+                yield from (name for name in names if isinstance(name, str))
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for part in schema:
+            yield from _names_in(part)
 
 
 def _formats() -> "FormatChecker":
@@ -123,38 +144,38 @@ def _formats() -> "FormatChecker":
 
 
 def _explain_any(error: "ValidationError") -> Iterator[Problem]:
+    """Word an error from an owner's schema, which may use any keyword."""
     schema: Any = error.schema
     if error.validator in ("required", "type", "enum") and "title" not in schema:
         yield from _explain(error)
     else:
         key = str(next(iter(error.absolute_path), ""))
-        yield Problem(key, f"{f'`{key}`' if key else 'The properties'}: {error.message[:200]}.")
+        yield Problem((key,), f"{f'`{key}`' if key else 'The properties'}: {error.message[:200]}.")
 
 
 def _explain(error: "ValidationError") -> Iterator[Problem]:
+    """Word an error from one of our schemas."""
     path = [str(part + 1) if isinstance(part, int) else part for part in error.absolute_path]
     schema: Any = error.schema
     instance: Any = error.instance
     if error.validator == "required":
         for name in (name for name in schema["required"] if name not in instance):
-            wanted = _wanted(schema.get("properties", {}).get(name, {}))
-            yield Problem(
-                [*path, name][0], f"`{'.'.join([*path, name])}` is missing; add {wanted}."
-            )
+            expected = _expected(schema.get("properties", {}).get(name, {}))
+            yield Problem((*path, name), f"`{'.'.join([*path, name])}` is missing; add {expected}.")
     elif error.validator == "additionalProperties":
         known = schema.get("properties", {})
         for name in (name for name in instance if name not in known):
             hint = did_you_mean(name, known) or f" Use one of: {', '.join(known)}."
             message = f"`{'.'.join([*path, name])}` is not known.{hint}"
-            yield Problem([*path, name][0], message, is_unknown_name=True)
+            yield Problem((*path, name), message, is_unknown_name=True)
     else:
         shown = "empty" if instance is None else json.dumps(instance, ensure_ascii=False)[:60]
         subject = f"`{'.'.join(path)}`" if path else "The content"
-        wanted = _wanted(schema)
+        expected = _expected(schema)
         yield Problem(
-            [*path, ""][0],
-            f"{subject} is {shown}; it must be {wanted}.",
-            without_value=f"{subject} must be {wanted}.",
+            tuple(path),
+            f"{subject} is {shown}; it must be {expected}.",
+            without_value=f"{subject} must be {expected}.",
             is_quoted_number=_is_quoted_number(schema, instance),
         )
 
@@ -165,7 +186,8 @@ def _is_quoted_number(schema: Any, value: Any) -> bool:
     return wants_number and isinstance(value, str) and value.replace(".", "").isdecimal()
 
 
-def _wanted(schema: Any) -> str:
+def _expected(schema: Any) -> str:
+    """Describe the values that a schema allows, such as "a whole number from 1 to 9"."""
     if not isinstance(schema, dict):
         return "a value"
     if "title" in schema:

@@ -1,4 +1,4 @@
-"""`contextos.yaml`. An assistant can edit it, so nothing in it reaches outside the vault."""
+"""Read `contextos.yaml`. An assistant can edit it, so nothing in it reaches outside the vault."""
 
 import os
 import re
@@ -31,7 +31,7 @@ _DAY_NAMES = [name[:3].lower() for name in WEEKDAYS]
 
 @dataclass(frozen=True)
 class SourceEntry:
-    """Where an export is, and how to read it."""
+    """Says where an export is, and how to read it."""
 
     path: str = ""
     kind: str | None = None
@@ -41,14 +41,18 @@ class SourceEntry:
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "SourceEntry":
+        """Build an entry from stored values, leaving out a calendar's `url`."""
         return cls(**{key: value for key, value in values.items() if key != "url"})
 
     def as_values(self) -> dict[str, Any]:
+        """Return the values to store, without the defaults."""
         return {key: value for key, value in asdict(self).items() if value}
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Holds a vault's settings. docs/settings.md explains each."""
+
     timezone: str | None = None
     name: str = ""
     emails: tuple[str, ...] = ()
@@ -69,18 +73,19 @@ class Settings:
     text: str = field(default="", compare=False)  # as it was written
 
     def token_limit(self, budget: int | None = None) -> int:
-        """The tokens that may be used of a budget, less the headroom."""
+        """Return how many tokens of a budget may be used once the headroom is taken off."""
         return (budget or self.budget) * (100 - self.headroom) // 100
 
     @property
     def secret_patterns(self) -> tuple[str, ...]:
-        """The `never_store` patterns alone, for text that is no part of the vault."""
+        """Return the `never_store` patterns alone, for text that is no part of the vault."""
         return tuple(
             entry for entry in self.never_store if not isinstance(entry, ForgottenFingerprint)
         )
 
     @property
     def zone(self) -> tzinfo:
+        """Return the vault's time zone, else this computer's."""
         if self.timezone:
             return zone_named(self.timezone)
         local = local_zone_name()
@@ -140,10 +145,12 @@ def read_settings(text: str, path: str) -> Settings:
 
 
 def bad_settings(where: str, message: str) -> InputError:
+    """Return the error for a problem in the settings, at a path or `path:line`."""
     return InputError("bad-settings", f"{where}: {message} Nothing runs until that is corrected.")
 
 
 def require_known_format(found: int, known: int, path: str) -> None:
+    """Raise if a stored file's format is newer than this version reads."""
     if found > known:
         raise InputError(
             "format-newer",
@@ -153,6 +160,7 @@ def require_known_format(found: int, known: int, path: str) -> None:
 
 
 def zone_named(name: str) -> tzinfo:
+    """Return the time zone of that name in any letter case, or raise with a suggestion."""
     from zoneinfo import ZoneInfo, available_timezones
 
     try:
@@ -166,6 +174,7 @@ def zone_named(name: str) -> tzinfo:
 
 
 def local_zone_name() -> str | None:
+    """Return the name of this computer's time zone, if it can be told."""
     from tzlocal import get_localzone_name
 
     try:
@@ -222,11 +231,11 @@ def _unusable_values(values: dict[str, Any]) -> Iterator[Problem]:
             for value in _listed(values.get(key) or []):
                 check(value)
         except InputError as error:
-            yield Problem(key, error.message)
+            yield Problem((key,), error.message)
 
 
 def _normalized(value: Any, key: str = "") -> Any:
-    """A key left empty is a key left out, and letter case does not matter in a choice."""
+    """Drop the keys that were left empty, and put choices in lower case."""
     if isinstance(value, dict):
         inner = {"overrides": "rules", "rules": "rule"}.get(key)
         return {k: _normalized(v, inner or k) for k, v in value.items() if v is not None}

@@ -1,4 +1,4 @@
-"""A vault at one moment. A file is read when first asked for, and never read again."""
+"""Give a read-only view of a vault at one moment, in which notes are public by default."""
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -43,6 +43,12 @@ from contextos_vault.vault.withholding import (
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
+    """Shows a vault at one moment. A file is read when first asked for, and never again.
+
+    Paths are relative to the vault, with forward slashes. A snapshot may also show planned edits
+    that are not yet on disk.
+    """
+
     root: Path
     today: date
     settings: Settings
@@ -54,7 +60,7 @@ class Snapshot:
     bypass_cache: bool = False  # each note is parsed from its bytes, and none is kept for later
     edited: Mapping[str, Note] = field(default_factory=dict)  # planned, and not yet on disk
     origins: Mapping[str, str] = field(default_factory=dict)  # where each moved file is on disk
-    _stored: dict[str, LoadedFile | UnreadableError] = field(default_factory=dict)
+    _loaded: dict[str, LoadedFile | UnreadableError] = field(default_factory=dict)
 
     @classmethod
     def load(
@@ -66,7 +72,11 @@ class Snapshot:
         earlier: "Snapshot | None" = None,
         dirty_paths: Collection[str] = (),
     ) -> "Snapshot":
-        """`earlier` only saves work. The `doubted` notes are known to have been touched since."""
+        """List a vault's files and read its settings.
+
+        An `earlier` snapshot only saves work. The `dirty_paths` are known to have been touched
+        since it.
+        """
         listing = list_files(root, follow_links=not confined)
         layout = read_layout(root, listing.files)
         index = PathIndex(listing.files, layout, earlier.index if earlier else None)
@@ -80,7 +90,7 @@ class Snapshot:
         )
 
     def renewed(self, touched: Collection[str], today: date | None = None) -> "Snapshot":
-        """The vault as it is now, given that no file came or went and only `touched` changed."""
+        """Return the vault as it is now, if only `touched` changed and no file came or went."""
         root, index, metadata_cache = self.root, self.index, self.metadata_cache
         if self.layout != read_layout(root, index.system_paths):
             return self.load(root, today, confined=self.confined, earlier=self, dirty_paths=touched)
@@ -89,18 +99,18 @@ class Snapshot:
         settings = load_settings(root, index, confined=self.confined)
         day = _day(today, settings)
         return replace(
-            self, today=day, settings=settings, metadata_cache=metadata_cache, _stored={}
+            self, today=day, settings=settings, metadata_cache=metadata_cache, _loaded={}
         )
 
     def without_loaded_notes(self) -> "Snapshot":
         """Return a copy that holds no note, to limit memory in long loops."""
-        lighter = replace(self, _stored={})
+        lighter = replace(self, _loaded={})
         if self.edited or self.origins:
             vars(lighter).update(metadata=self.metadata, _planned_results=self._planned_results)
         return lighter
 
     def __getstate__(self) -> dict[str, Any]:
-        """As it is sent to another process."""
+        """Return what a worker process needs."""
         return {**vars(self.without_loaded_notes()), "_planned_results": {}}
 
     @property
@@ -109,7 +119,7 @@ class Snapshot:
 
     @cached_property
     def metadata(self) -> Mapping[str, NoteMetadata]:
-        """For choosing among all notes. Whatever is shown or written is read from the note."""
+        """Return every note's metadata, for filtering. What is shown is read from the note."""
         metadata = self.metadata_cache.metadata
         if not self.edited and not self.origins:
             return metadata
@@ -142,12 +152,12 @@ class Snapshot:
 
     @property
     def private_paths(self) -> set[str]:
-        """By the cards. `is_private` has the last word on a note that is to be shown."""
+        """Return the private notes by the metadata. `is_private` has the last word on a note."""
         return self.cached(_private_paths)
 
     @property
     def aliases(self) -> dict[str, list[str]]:
-        """The notes that have each alias, by its folded form."""
+        """Return the public notes that have each alias, by the folded alias."""
         return self.cached(_aliases)
 
     def spelled(self, path: str) -> str:
@@ -155,12 +165,15 @@ class Snapshot:
         return self.index.spelled(path)
 
     def exists(self, path: str) -> bool:
+        """Return whether a file exists, in any letter case."""
         return self.spelled(path) in self.index.known
 
     def kind(self, path: str) -> Kind:
+        """Return the kind of note at a path."""
         return self.index.kinds.get(path, Kind.OTHER)
 
     def paths_of(self, *kinds: Kind) -> list[str]:
+        """Return the sorted paths of the notes of those kinds, private ones included."""
         return sorted(path for kind in set(kinds) for path in self.index.by_kind[kind])
 
     def notes_of(self, *kinds: Kind) -> Iterator[PublicNote]:
@@ -179,13 +192,16 @@ class Snapshot:
         return redacted(text, self.settings.never_store, keep_lines=keep_lines)
 
     def notes_including_private(self, *kinds: Kind) -> Iterator[Note]:
-        """The readable notes of those kinds, private ones included."""
+        """Yield the readable notes of those kinds. See `note_including_private`."""
         return (
             note for path in self.paths_of(*kinds) if (note := self.note_including_private(path))
         )
 
     def note_including_private(self, path: str) -> Note | None:
-        """None when the file is absent or unreadable."""
+        """Return a note as it is, or None if it is absent or unreadable.
+
+        Only the modules listed in tests/test_architecture.py may call this. All others use `note`.
+        """
         path = self.spelled(path)
         if path in self.edited:
             return self.edited[path]
@@ -193,16 +209,16 @@ class Snapshot:
         return stored.note if isinstance(stored, LoadedFile) else None
 
     def note(self, path: str) -> PublicNote | None:
-        """Return the note as a model may see it, or None if it is private.
+        """Return a note as a model may see it, or None if it is private, absent or unreadable.
 
         Lines that came from a private note are masked, so edit only what `Draft.open` gives.
         """
         note = self.note_including_private(path)
         if note is None or _is_record(note.path) or self.is_private(note.path):
             return None
-        if note.path not in self._shared:
-            self._shared[note.path] = PublicNote(self.mask(note))
-        return self._shared[note.path]
+        if note.path not in self._public_notes:
+            self._public_notes[note.path] = PublicNote(self.mask(note))
+        return self._public_notes[note.path]
 
     def mask(self, note: Note) -> Note:
         """Return the note with a placeholder for each line that came from a private note."""
@@ -234,10 +250,11 @@ class Snapshot:
         return on_disk.cached(_private_text)
 
     @cached_property
-    def _shared(self) -> dict[str, PublicNote]:
+    def _public_notes(self) -> dict[str, PublicNote]:
         return {}
 
     def _leads_to_private(self, home: str, target: str) -> bool:
+        """Return whether a link in the note `home` leads to a private note."""
         path = self.resolver.resolve(target, home)
         if path is None:
             return False
@@ -245,22 +262,23 @@ class Snapshot:
         return self.is_private(path) if is_planned else path in self.private_text.paths
 
     def why_unreadable(self, path: str) -> str | None:
+        """Return why a file that exists gives no text, or None if there is no such problem."""
         path = self.spelled(path)
         stored = self.stored(self.origins.get(path, path))
         return str(stored) if isinstance(stored, UnreadableError) else None
 
     def stored(self, path: str, *, once: bool = False) -> LoadedFile | UnreadableError | None:
-        """`once` says that no later snapshot is likely to want it."""
+        """Load a file from disk, private or not. With `once`, keep it for no later snapshot."""
         is_planned = path in self.edited or path in self.origins
-        if path not in self._stored and not is_planned and self._is_on_disk(path):
+        if path not in self._loaded and not is_planned and self._is_on_disk(path):
             try:
                 data = read_bytes(f"{self.root}/{path}")
                 read = _as_latin if path.startswith(f"{BOOKKEEPING}seals/") else decode
                 make = load_file if self.bypass_cache or once else parsed_note_cache.load
-                self._stored[path] = make(path, data, read, self.layout.task_statuses)
+                self._loaded[path] = make(path, data, read, self.layout.task_statuses)
             except UnreadableError as error:
-                self._stored[path] = error
-        return self._stored.get(path)
+                self._loaded[path] = error
+        return self._loaded.get(path)
 
     def is_private(self, path: str) -> bool:
         """Return whether a file is private, going by the notes as they are now."""
@@ -274,13 +292,13 @@ class Snapshot:
         """Return whether the `private` setting covers a file, or the one that it is a copy of."""
         entries = self.settings.private
         paths = (path, *possible_originals(path)) if entries else ()
-        return any(matches(entry, one) for entry in entries for one in paths)
+        return any(matches(entry, candidate) for entry in entries for candidate in paths)
 
     def _is_on_disk(self, path: str) -> bool:
         return path in self.index.known or (_is_record(path) and (self.root / path).is_file())
 
     def with_moves(self, moves: Mapping[str, str]) -> "Snapshot":
-        """The vault as it would be with these files moved."""
+        """Return the vault as it would be with these files moved."""
         notes = {
             new: note for old, new in moves.items() if (note := self.note_including_private(old))
         }
@@ -293,12 +311,12 @@ class Snapshot:
         return replace(self, index=index, edited=edited, origins=origins)
 
     def as_contextos(self) -> "Snapshot":
-        """The same files, read as a ContextOS vault even before it has a system folder."""
+        """Return the same files as a ContextOS vault, even before it has a system folder."""
         layout = replace(self.layout, is_contextos=True)
         return replace(self, layout=layout, index=PathIndex(self.index.paths, layout))
 
     def with_texts(self, texts: Mapping[str, str]) -> "Snapshot":
-        """The vault as it would be with these files written."""
+        """Return the vault as it would be with these files written."""
         for path in texts:
             self.stored(path)
         added = {path for path in texts if not _is_record(path)} - self.index.known
@@ -326,6 +344,7 @@ def _private_paths(snapshot: Snapshot) -> set[str]:
 
 
 def _private_text(snapshot: Snapshot) -> PrivateText:
+    """Collect the private notes, and the opening words of each line that cites one."""
     private = snapshot.private_paths
     if not private:
         return PrivateText()
@@ -335,8 +354,8 @@ def _private_text(snapshot: Snapshot) -> PrivateText:
 
     citing = [
         path
-        for path, card in snapshot.metadata.items()
-        if path not in private and any(leads_to_private(path, target) for target in card.sources)
+        for path, entry in snapshot.metadata.items()
+        if path not in private and any(leads_to_private(path, target) for target in entry.sources)
     ]
     openings: dict[str, set[str]] = {}
     for note in filter(None, map(snapshot.note_including_private, citing)):
@@ -348,9 +367,9 @@ def _private_text(snapshot: Snapshot) -> PrivateText:
 def _aliases(snapshot: Snapshot) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     private, kinds = snapshot.private_paths, snapshot.index.kinds
-    for path, card in snapshot.metadata.items():
-        if card.values and path not in private and kinds[path] not in (Kind.EXEMPT, Kind.CONFLICT):
-            for alias in set(map(fold, card.properties.texts("aliases"))):
+    for path, entry in snapshot.metadata.items():
+        if entry.values and path not in private and kinds[path] not in (Kind.EXEMPT, Kind.CONFLICT):
+            for alias in set(map(fold, entry.properties.texts("aliases"))):
                 found.setdefault(alias, []).append(path)
     return found
 
@@ -360,5 +379,5 @@ def _is_record(path: str) -> bool:
 
 
 def _as_latin(data: bytes) -> TextFile:
-    """Any bytes are Latin-1, so a damaged seal file can be read past and replaced."""
+    """Decode as Latin-1, which fits any bytes, so that a damaged seal file can be replaced."""
     return TextFile(data.decode("latin-1"), encoding="latin-1")

@@ -1,4 +1,4 @@
-"""Token counts in `cl100k_base`, from a table that ships with the package to work offline."""
+"""Count tokens in `cl100k_base`, and fit text to a limit. The table ships with the package."""
 
 import base64
 import gzip
@@ -33,9 +33,12 @@ _SPLIT = (
 # tiktoken's pattern matcher overflows its stack on a vast run of white space.
 _VAST_GAP = lazy_pattern(r"(\s{10000})")
 _COMMON_ROWS = 6000
+_CHARACTERS_A_TOKEN = 8  # at most, in any real text: what is longer need not be counted
+_FRAME = 60  # tokens kept for the line that says what was left out
 
 
 def count_tokens(text: str) -> int:
+    """Return the number of tokens in a text."""
     if len(text) <= 100_000:
         return len(_encoding().encode_ordinary(text))
     return sum(len(_encoding().encode_ordinary(piece)) for piece in _VAST_GAP.split(text))
@@ -72,39 +75,34 @@ def _encoding() -> "Encoding":
     return Encoding("cl100k_base", pat_str=_SPLIT, mergeable_ranks=ranks, special_tokens={})
 
 
-_CHARACTERS_A_TOKEN = 8  # at most, in any real text: what is longer need not be counted
-_FRAME = 60  # tokens kept for the line that says what was left out
-
-
 def fit_lines(lines: Sequence[str], token_limit: int, how: str) -> str:
-    """As many of the lines as fit, and `how` to get the rest."""
-    count = (
-        len(lines)
-        if count_fitting(lines, token_limit) == len(lines)
-        else count_fitting(lines, token_limit - _FRAME)
-    )
-    rest = [f"Left out: {counted(len(lines) - count, 'more line')}. {how}"] * (count < len(lines))
-    return "\n".join([*lines[:count], *rest])
+    """Join as many lines as fit. If some are left out, say so, and `how` to get them."""
+    if count_fitting(lines, token_limit) == len(lines):
+        return "\n".join(lines)
+    count = count_fitting(lines, token_limit - _FRAME)
+    footer = f"Left out: {counted(len(lines) - count, 'more line')}. {how}"
+    return "\n".join([*lines[:count], footer])
 
 
 def count_fitting(texts: Sequence[str], token_limit: int) -> int:
-    """How many of the texts, from the first, fit in `room` tokens."""
+    """Return how many of the texts, from the first, fit as lines within the limit."""
+    left = token_limit
     for number, text in enumerate(texts):
-        token_limit -= (
-            line_cost(text)
-            if len(text) <= token_limit * _CHARACTERS_A_TOKEN + 99
-            else token_limit + 1
-        )
-        if token_limit < 0:
+        if len(text) > left * _CHARACTERS_A_TOKEN + 99:
+            return number
+        left -= line_cost(text)
+        if left < 0:
             return number
     return len(texts)
 
 
 def line_cost(text: str) -> int:
+    """Return the tokens of a text with a line end after it."""
     return count_tokens(f"{text}\n")
 
 
 def clip_to_tokens(line: str, token_limit: int) -> list[str]:
+    """Return the start of a line that fits as a list of one, or none if too little does."""
     length = min(len(line), token_limit * _CHARACTERS_A_TOKEN)
     while length > 40 and line_cost(f"{line[:length]}…") > token_limit:
         length = length * 9 // 10

@@ -1,4 +1,4 @@
-"""The words that mean something to the toolkit. Settings add to them and never replace them."""
+"""Define the markers and section titles that the toolkit knows. Settings can only add to them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -54,6 +54,8 @@ HISTORY_WORDS = (
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """Holds the built-in words, together with those from a vault's settings."""
+
     extra_markers: Mapping[str, Sequence[str]] = field(default_factory=dict)
     extra_sections: Mapping[str, Sequence[str]] = field(default_factory=dict)
     extra_history_words: Sequence[str] = ()
@@ -63,23 +65,24 @@ class Vocabulary:
 
     @property
     def history_words(self) -> tuple[str, ...]:
-        """What may stand before the date of a piece of history."""
+        """Return the words that may stand before the date of a piece of history."""
         return (*HISTORY_WORDS, *self.extra_history_words)
 
     def marker(self, word: str) -> str | None:
-        """Which kind of marker `word` is, if any."""
+        """Return the kind of marker that a word is, such as "decision" for "Decided"."""
         return self._markers.get(words(word))
 
     def names(self, section: str) -> tuple[str, ...]:
+        """Return the titles of a kind of section. The toolkit writes the first."""
         return (*SECTIONS[section], *self.extra_sections.get(section, ()))
 
     def kind_of(self, section: Section) -> str | None:
-        """Which known section this is. A bracket may follow: "Key Facts (checked in May)"."""
+        """Return a section's kind. A bracket may follow its title: "Key Facts (as of May)"."""
         title = section.title
         return self._sections.get(words(title)) or self._sections.get(words(title.split("(")[0]))
 
     def find(self, note: Note, kind: str) -> Section | None:
-        """The outermost, then first, section of that kind."""
+        """Return a note's outermost, then first, section of that kind."""
         matching = (section for section in note.sections if self.kind_of(section) == kind)
         return min(matching, key=lambda section: section.level, default=None)
 

@@ -1,4 +1,4 @@
-"""Masking the lines of public notes that were copied from a note which is private now.
+"""Mask the lines of public notes that were copied from a note which is private now.
 
 The files keep those lines. A reader gets a placeholder for each, so line numbers stay true.
 """
@@ -11,7 +11,7 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import task_in
-from contextos_vault.markdown.text import prefix_of, without_prefix, words
+from contextos_vault.markdown.text import lines_with_ends, prefix_of, without_prefix, words
 from contextos_vault.vault.facts import SOURCE, bare_value, key_value
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import REVIEW_LIST, ROLLUP
@@ -22,12 +22,11 @@ IsPrivate = Callable[[str], bool]  # given the target of a link
 _OPENING_WORDS = 6  # a report may clip a line, so only its opening is compared
 _FEWEST_WORDS = 2  # a single word would match unrelated lines
 _LABEL = lazy_pattern(r"^(?:\*\*[0-9-]{10}\*\* — )?(?:[A-Z][a-z]+: )?")
-_LINE = lazy_pattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 @dataclass(frozen=True, eq=False)
 class MaskedNote(Note):
-    """A note with placeholders for its withheld lines. Its text must never be written back."""
+    """Holds a note with placeholders for withheld lines. Never write its text back."""
 
     original_text: str = ""
     withheld: frozenset[int] = frozenset()
@@ -35,7 +34,7 @@ class MaskedNote(Note):
 
 @dataclass(frozen=True)
 class PrivateText:
-    """What a vault must keep from its readers."""
+    """Holds what a vault must keep from its readers."""
 
     paths: Collection[str] = ()  # of the private notes
     citing: Collection[str] = ()  # the notes that name one of them as a source
@@ -43,9 +42,11 @@ class PrivateText:
 
     def is_repeated_in(self, line: str) -> bool:
         """Return whether a line has the opening words of one that cites a private note."""
-        said = words(line) if self.openings else ""
-        candidates = (opening for word in said.split() for opening in self.openings.get(word, ()))
-        return any(f" {opening} " in f" {said} " for opening in candidates)
+        line_words = words(line) if self.openings else ""
+        candidates = (
+            opening for word in line_words.split() for opening in self.openings.get(word, ())
+        )
+        return any(f" {opening} " in f" {line_words} " for opening in candidates)
 
 
 def cited_targets(text: str) -> tuple[str, ...]:
@@ -76,9 +77,9 @@ def openings_in(note: Note, is_private: IsPrivate) -> Iterator[str]:
         texts = [text, unlabelled]
         if fact := key_value(f"- {unlabelled}"):
             texts.append(f"context says {fact.value}")  # how a log names a disputed value
-        for said in (words(one).split() for one in texts):
-            if len(said) >= _FEWEST_WORDS:
-                yield " ".join(said[:_OPENING_WORDS])
+        for line_words in (words(variant).split() for variant in texts):
+            if len(line_words) >= _FEWEST_WORDS:
+                yield " ".join(line_words[:_OPENING_WORDS])
 
 
 def withheld_lines(
@@ -113,7 +114,7 @@ def masked(note: Note, withheld: frozenset[int]) -> Note:
 
 
 def _with_placeholders(note: Note, withheld: frozenset[int]) -> MaskedNote:
-    lines = _LINE.findall(note.text)
+    lines = lines_with_ends(note.text)
     for number in withheld:
         ending = lines[number][len(lines[number].rstrip("\r\n")) :]
         lines[number] = _placeholder(note, number) + ending
