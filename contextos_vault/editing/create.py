@@ -162,6 +162,6 @@ def add_item(
         if not draft.is_taken(path):
             draft.write(path, f"{head}{body}\n")
             Relinker(draft, before, {}).run()
-        if (note := draft.snapshot.note_including_private(path)) and note.text == f"{head}{body}\n":
-            return note.path
+        if not draft.snapshot.why_unreadable(path) and draft.open(path).text == f"{head}{body}\n":
+            return draft.snapshot.spelled(path)
     raise AssertionError("the names never run out")

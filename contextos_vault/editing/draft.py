@@ -69,6 +69,11 @@ class Draft:
         snapshot = self.snapshot
         return snapshot.exists(path) or os.path.lexists(snapshot.root / snapshot.spelled(path))
 
+    def has_changed(self, path: str, since: Snapshot) -> bool:
+        """Return whether the file was written after `since`, an earlier snapshot of this draft."""
+        path = self.snapshot.spelled(path)
+        return self.snapshot.edited.get(path) is not since.edited.get(path)
+
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
         """Forget the edits made inside if one of them is refused."""

@@ -6,6 +6,7 @@ from functools import partial
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import as_line, as_phrase, as_record
+from contextos_vault.editing.links import find_block_link
 from contextos_vault.editing.log import LogWriter, log_today
 from contextos_vault.editing.sections import add_bullets, with_section
 from contextos_vault.errors import InputError, RefusedError
@@ -26,7 +27,6 @@ from contextos_vault.vault.facts import (
     proposal_text,
     proposed_values,
 )
-from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.vocabulary import Vocabulary
 
@@ -97,11 +97,10 @@ def remove_lines(note: Note, numbers: Iterable[int]) -> str:
 
 
 def require_unlinked(draft: Draft, note: Note, lines: range) -> None:
-    anchors = [f"#^{name}" for name, number in note.block_ids.items() if number in lines]
-    for other in draft.snapshot.notes_including_private(*Kind) if anchors else ():
-        if any(anchor in other.text.lower() for anchor in anchors):
-            message = f"{other.path} links to that very line. Remove the link first."
-            raise RefusedError("not-rejectable", message)
+    """Raise if any note links to one of these lines by its block id."""
+    if path := find_block_link(draft.snapshot, note, lines):
+        message = f"{path} links to that very line. Remove the link first."
+        raise RefusedError("not-rejectable", message)
 
 
 def set_fact(draft: Draft, name: str, key: str, value: str, source: str = "") -> str:

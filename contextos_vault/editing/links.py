@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import groupby
 from urllib.parse import unquote
 
@@ -17,6 +18,7 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import CHECKED_KINDS
 
+_CONTEXT_ANCHOR = re.compile(r"_context[^\]\n#]*#")
 _CANVAS_VALUE = re.compile(r'("(?P<key>file|background|text)"\s*:\s*)(?P<value>"(?:[^"\\]|\\.)*+")')
 
 
@@ -137,6 +139,41 @@ def left_dangling(before: Snapshot, after: Snapshot) -> list[str]:
             for link in note.links
         )
     ]
+
+
+def find_block_link(snapshot: Snapshot, note: Note, lines: range) -> str | None:
+    """Return the path of a note that mentions the block id of one of these lines, if any does."""
+    anchors = [f"#^{name}" for name, number in note.block_ids.items() if number in lines]
+    if not anchors:
+        return None
+    for other in snapshot.notes_including_private(*Kind):
+        if any(anchor in other.text.lower() for anchor in anchors):
+            return other.path
+    return None
+
+
+def redirect_anchors(
+    draft: Draft, context: str, log: str, new_anchor: Callable[[str], str | None]
+) -> None:
+    """Point links to a context's headings and blocks at its log, all through the vault.
+
+    `new_anchor` takes a link's anchor, and returns the one in the log or None to leave the link.
+    """
+    snapshot = draft.snapshot
+
+    def redirect(source: str, link: Link) -> str | None:
+        if not link.anchor or snapshot.resolver.resolve(link.target, source) != context:
+            return None
+        anchor = new_anchor(link.anchor)
+        return destination_of(snapshot, link, log, anchor) if anchor else None
+
+    for note in snapshot.notes_including_private(*(set(Kind) - {Kind.EXEMPT, Kind.CONFLICT})):
+        if note.path == context or _CONTEXT_ANCHOR.search(note.text.lower()):
+            splice = Splice(note.text)
+            for number, links in groupby(note.links, key=lambda link: link.line):
+                line = rewritten(note.lines[number], links, partial(redirect, note.path))
+                splice.set(number, line)
+            draft.write(note.path, splice.text())
 
 
 def _names_that_differ(before: Snapshot, after: Snapshot) -> set[str]:

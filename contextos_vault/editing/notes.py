@@ -131,9 +131,7 @@ def _is_open(text: str) -> bool:
 def _account_for(draft: Draft, path: str, gone: list[str]) -> None:
     """A context's old lines go to its log, and its `updated` moves."""
     snapshot = draft.snapshot
-    if snapshot.kind(path) is not Kind.CONTEXT or snapshot.note_including_private(
-        path
-    ) is draft.original.note_including_private(path):
+    if snapshot.kind(path) is not Kind.CONTEXT or not draft.has_changed(path, draft.original):
         return
     domain = domain_at(snapshot, path.split("/")[-2])
     texts = (without_prefix(without_block_id(line)).lstrip("# ") for line in gone)

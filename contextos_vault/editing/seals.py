@@ -35,7 +35,7 @@ def record_seals(draft: Draft) -> None:
         entries = finished_entries(draft.snapshot, log, date.max).keys()
         seals = _due_seals(draft.snapshot, log, entries)
         _store(draft, log.path, seals)
-        if draft.snapshot.note_including_private(seal_path(log.path)) and seals <= entries:
+        if draft.snapshot.record(seal_path(log.path)) and seals <= entries:
             first = min((seal.day for seal in entries - seals), default=date.max)
             linked = name_codes(sealed_targets(draft.snapshot, log))
             memo.put(log.path, _state_of(draft.snapshot, log), linked, first.toordinal())
@@ -69,6 +69,12 @@ def reseal(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:
         forget_undone(draft, before, [path])
 
 
+def preload_logs(snapshot: Snapshot) -> None:
+    """Read every log now, so that the snapshot still has their old text after an undo."""
+    for path in snapshot.paths_of(Kind.LOG):
+        snapshot.note_including_private(path)
+
+
 def forget_undone(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:
     """Drop the seals of entries that an undo removed. `before` has read those logs."""
     snapshot = draft.snapshot
@@ -92,7 +98,7 @@ def _due_seals(snapshot: Snapshot, log: Note, entries: Set[Seal]) -> set[Seal]:
 
 
 def _state_of(snapshot: Snapshot, log: Note) -> str:
-    seals = snapshot.note_including_private(seal_path(log.path))
+    seals = snapshot.record(seal_path(log.path))
     return digest_of(log.text) + digest_of(seals.text) if seals else ""
 
 

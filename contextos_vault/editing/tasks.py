@@ -40,7 +40,8 @@ class TaskList:
         self._draft = draft
         self._new: dict[str, list[str]] = {}
         self._added: dict[str, list[tuple[Task, date | None]]] = {}
-        self._note = draft.snapshot.note_including_private(TASKS) or Note(TASKS, "")
+        # An unreadable list is refused only when there is something to save.
+        self._note = Note(TASKS, "") if draft.snapshot.why_unreadable(TASKS) else draft.open(TASKS)
 
     def has(self, task: Task, since: date) -> bool:
         """Not if it was finished before `since`, or is another note's with another due date."""

@@ -81,9 +81,9 @@ def never_queued(draft: Draft) -> Iterator[None]:
     before = draft.snapshot
     yield
     own = []
-    for path, note in draft.snapshot.edited.items():
+    for path in draft.snapshot.edited:
         is_public = is_dated_note(draft.snapshot, path) and not draft.snapshot.is_private(path)
-        if is_public and note is not before.note_including_private(path):
+        if is_public and draft.has_changed(path, before):
             old = {passage.id for passage in passages_in(before, path)}
             new = (p for p in passages_in(draft.snapshot, path) if p.id not in old)
             own += [passage for passage in new if passage.kind is ItemKind.PROSE]
@@ -139,9 +139,10 @@ def migrate_review_lists(draft: Draft) -> None:
             ledger.path, draft.open(ledger.path).text.replace("format: 1", f"format: {FORMAT}", 1)
         )
     for home in homes_with_notice(snapshot):
-        _remove_notice(draft, home)
-        if listing := snapshot.note_including_private(review_list_of(home.path)):
-            _empty_review_list(draft, listing)
+        _remove_notice(draft, draft.open(home.path))
+        path = review_list_of(home.path)
+        if snapshot.exists(path) and not snapshot.why_unreadable(path):
+            _empty_review_list(draft, draft.open(path))
 
 
 def _remove_notice(draft: Draft, home: Note) -> None:

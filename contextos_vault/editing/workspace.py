@@ -13,7 +13,6 @@ from contextos_vault.errors import InputError
 from contextos_vault.storage.change import Change
 from contextos_vault.storage.journal import ChangeRecord
 from contextos_vault.storage.transaction import Store
-from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -89,11 +88,11 @@ class Workspace:
         """`allow` sees the change that is about to be taken back, and may raise."""
         from contextos_vault.editing.draft import Draft
         from contextos_vault.editing.links import left_dangling
-        from contextos_vault.editing.seals import forget_undone
+        from contextos_vault.editing.seals import forget_undone, preload_logs
 
         with self.store.locked():
             before = Snapshot.load(self.root, self.today)
-            list(before.notes_including_private(Kind.LOG))
+            preload_logs(before)
             if allow:
                 allow(before, self.store.to_undo(number))
             record, change = self.store.undo(number)

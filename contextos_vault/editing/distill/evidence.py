@@ -29,7 +29,9 @@ from contextos_vault.vault.facts import key_facts
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.link_cache import LinkAwareCache
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.withholding import MaskedNote
 
 # The names that a section links to. For each task its line in the section, its day's ordinal or 0,
 # its code and its owners' homes.
@@ -147,8 +149,9 @@ class Evidence:
         sources = list(self._sources(paths, since))
         for note, day in sources:
             if day >= since or self._may_hold_news(note, day, since):
-                items += items_of(snapshot, note, day)
-        self._baseline.record_once([*sources, *([(tasks, snapshot.today)] if tasks else [])])
+                items += _public_items(snapshot, note, day)
+        unmasked = [(draft.open(note.path), day) for note, day in sources]
+        self._baseline.record_once([*unmasked, *([(tasks, snapshot.today)] if tasks else [])])
         draft.write(self._baseline.ledger.path, self._baseline.ledger.text())
         # In the order of the list, as a ledger's row has them.
         pairs: list[tuple[Item, set[DomainOrProject] | None]] = [
@@ -176,10 +179,10 @@ class Evidence:
         inside = filter(None, (self._baseline.inside(item, since) for item in strays))
         return list(map(self.finished.whole, inside))
 
-    def _sources(self, paths: list[str], since: date) -> Iterator[tuple[Note, date]]:
+    def _sources(self, paths: list[str], since: date) -> Iterator[tuple[PublicNote, date]]:
         snapshot = self._snapshot
         for path in (path for path in paths if not snapshot.is_private(path)):
-            note, day = snapshot.note_including_private(path), day_of(snapshot, path)
+            note, day = snapshot.note(path), day_of(snapshot, path)
             if note and day and day <= snapshot.today:
                 yield note, day
             elif not note and (not day or day >= since):
@@ -204,14 +207,26 @@ class Evidence:
         """`Price: 99` under the bullet "Competitor", or where two domains each have a price."""
         assert item.fact
         vocabulary = self._snapshot.settings.vocabulary
-        contexts = (
-            self._snapshot.note_including_private(o.home) for o in owners if isinstance(o, Domain)
-        )
-        names = ({fact.name for fact in key_facts(note, vocabulary)} for note in contexts if note)
-        if len(owners) > 1 and sum(item.fact.name in known for known in names) > 1:
+        domains = [owner for owner in owners if isinstance(owner, Domain)]
+        if len(domains) > 1 and sum(self._may_have_key(d, item.fact.name) for d in domains) > 1:
             return True
         parent = next(iter(item.note.items_around(item.lines[0])), None)
         if parent is None or item.kind is ItemKind.FACT:
             return False
         label = words(item.note.visible[parent.start].partition(":")[0])
         return not (vocabulary.marker(label) or self._router.is_label(item.note, parent.start))
+
+    def _may_have_key(self, domain: Domain, name: str) -> bool:
+        """Return whether a context has this key. One with private text is assumed to."""
+        snapshot = self._snapshot
+        if snapshot.holds_private_text(domain.context):
+            return True
+        context = snapshot.note(domain.context)
+        facts = key_facts(context, snapshot.settings.vocabulary) if context else []
+        return any(fact.name == name for fact in facts)
+
+
+def _public_items(snapshot: Snapshot, note: PublicNote, day: date) -> Iterator[Item]:
+    """Yield the items of a note, except those with a line that came from a private note."""
+    withheld = note.withheld if isinstance(note, MaskedNote) else frozenset()
+    return (item for item in items_of(snapshot, note, day) if withheld.isdisjoint(item.lines))

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import count, groupby
+from itertools import count
 
 from contextos_vault.editing.distill.report import Action, DistillOutcome
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.links import destination_of, relocated, rewritten
+from contextos_vault.editing.links import redirect_anchors, relocated
 from contextos_vault.editing.log import NewEntry, add_entries, open_log
 from contextos_vault.markdown.footnotes import FOOTNOTE, definitions, labels_used
-from contextos_vault.markdown.links import Link, anchor_for, anchor_key
+from contextos_vault.markdown.links import anchor_for, anchor_key
 from contextos_vault.markdown.masking import CODE
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.splice import Splice
@@ -24,7 +24,6 @@ from contextos_vault.vault.content.dated_history import (
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
 from contextos_vault.vault.content.logs import ENTRY_LEVEL, MOVED_LABEL, label_lines, log_entries
-from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
@@ -235,40 +234,26 @@ def _live_items(
         yield item
 
 
-_ANCHORED = re.compile(r"_context[^\]\n#]*#")
-
-
 def redirect_links(draft: Draft, domain: Domain, before: Note, moved: Sequence[Moved]) -> None:
-    """`before` is the context as it was."""
-    snapshot = draft.snapshot
+    """Make links to moved headings and blocks lead to the log. `before` is the old context."""
     context, log = draft.open(domain.context), draft.open(domain.log)
-    left = before.block_ids.keys() - context.block_ids.keys()
-    blocks = left and left & log.block_ids.keys()
+    removed_ids = before.block_ids.keys() - context.block_ids.keys()
+    # The log is long, so it is parsed only if a block id has left the context.
+    moved_ids = removed_ids & log.block_ids.keys() if removed_ids else set()
     headings = {
         line: (piece.title, title)
         for piece in reversed(moved)
         for line, title in piece.headings.items()
     }
-    if not blocks and not headings:
-        return
-    for note in snapshot.notes_including_private(*(set(Kind) - {Kind.EXEMPT, Kind.CONFLICT})):
-        if note.path != context.path and not _ANCHORED.search(note.text.lower()):
-            continue
 
-        def redirect(link: Link, source: str = note.path) -> str | None:
-            if not link.anchor or snapshot.resolver.resolve(link.target, source) != context.path:
-                return None
-            if link.anchor.startswith("^"):
-                anchor = link.anchor if link.anchor[1:].lower() in blocks else None
-            else:
-                line = before.anchor_line(link.anchor)
-                anchor = _anchor(log, *headings[line]) if line in headings else None
-            return anchor and destination_of(snapshot, link, log.path, anchor)
+    def new_anchor(anchor: str) -> str | None:
+        if anchor.startswith("^"):
+            return anchor if anchor[1:].lower() in moved_ids else None
+        line = before.anchor_line(anchor)
+        return _anchor(log, *headings[line]) if line in headings else None
 
-        splice = Splice(note.text)
-        for number, links in groupby(note.links, key=lambda link: link.line):
-            splice.set(number, rewritten(note.lines[number], links, redirect))
-        draft.write(note.path, splice.text())
+    if moved_ids or headings:
+        redirect_anchors(draft, context.path, log.path, new_anchor)
 
 
 def _anchor(log: Note, entry: str, heading: str) -> str:

@@ -127,7 +127,7 @@ class _Run:
             outcome.is_private = self._start.is_private(owner.home)
             return
         paths = (owner.home, *([owner.log] if isinstance(owner, Domain) else []))
-        before = [draft.snapshot.note_including_private(path) for path in paths]
+        before = draft.snapshot
         outcome.tokens_before = note_tokens(draft.open(owner.home))
         try:
             with draft.all_or_nothing():
@@ -143,7 +143,7 @@ class _Run:
                 draft.write(ledger.path, ledger.text())
         except RefusedError as error:
             _skip(outcome, str(error))
-        outcome.changed = before != [draft.snapshot.note_including_private(path) for path in paths]
+        outcome.changed = any(draft.has_changed(path, before) for path in paths)
         outcome.tokens_after = note_tokens(draft.open(owner.home))
         limit = self._start.settings.context_limit
         if isinstance(owner, Domain) and outcome.tokens_after > limit:

@@ -79,7 +79,7 @@ def _read(
     snapshot, homes = shared[0].without_loaded_notes(), shared[1]
     router, codes, found = Router(snapshot), LineCodes(snapshot.index), []
     for path, day in sources:
-        if not (note := snapshot.note_including_private(path)):
+        if not (note := snapshot.note(path)):
             continue
         lines: dict[str, dict[int, None]] = {}
         for item in items_of(snapshot, note, day):

@@ -358,3 +358,22 @@ def test_all_that_fits_no_domain_is_listed_until_it_is_read(folder):
     report = folder.distill(today="2026-03-20")
     assert [stray["kind"] for stray in report["unrouted"]] == ["prose", "decision"]
     assert folder.distill(today="2026-03-20")["changed"] == []
+
+
+def test_a_line_from_a_private_note_waits_until_that_note_is_public(folder):
+    folder.write("Offer.md", "---\nprivate: true\n---\nTerms.\n")
+    cited = "(source: [[Offer]])"
+    decisions = f"## Decisions\n\n- Sell the van {cited}\n- Paint the shop\n"
+    folder.meeting(10, f"{decisions}\n## My actions\n\n- [ ] Call the buyer {cited}\n")
+    assert folder.distill()["sales"]["done"] == ["1 decision logged"]
+    assert "Paint the shop" in folder.read(LOG) and "van" not in folder.read(LOG)
+    folder.write("Offer.md", "Terms.\n")
+    assert folder.distill()["sales"]["done"] == ["1 decision logged", "1 task added"]
+    assert "Sell the van" in folder.read(LOG) and "Call the buyer" in folder.read(TASKS)
+
+
+def test_a_value_that_may_be_a_private_domains_replaces_no_other(folder):
+    folder.domain("sales", "## Key Facts\n\n- Price: 5\n")
+    folder.domain("green-buying", "## Key Facts\n\n- Price: 7\n", extra="private: true\n")
+    folder.journal(10, "Price: 9 #domain/sales #domain/green-buying\n")
+    assert folder.distill()["sales"]["done"] == ["1 fact to confirm"]
