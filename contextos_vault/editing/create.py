@@ -15,7 +15,7 @@ from contextos_vault.editing.links import Relinker
 from contextos_vault.editing.meetings import attendee_links
 from contextos_vault.editing.projects import refresh_rollup
 from contextos_vault.editing.sections import add_at_top
-from contextos_vault.editing.templates import from_template
+from contextos_vault.editing.templates import compose_properties, from_template
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.markdown.properties import read_properties, set_property
 from contextos_vault.markdown.tags import TAG
@@ -25,6 +25,7 @@ from contextos_vault.vault.content.domains import domain_at, domain_named, domai
 from contextos_vault.vault.content.people import people, person_called
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.secrets import secrets_in
+from contextos_vault.vault.snapshot import Snapshot
 
 
 def new_domain(draft: Draft, name: str) -> str:
@@ -122,41 +123,22 @@ def add_item(
     tags: Sequence[str],
     pinned: bool,
 ) -> str:
-    """The note's path. An item that is there already, the same in all, is not added again."""
+    """Store a text as a note of its own, and return the note's path.
+
+    If an earlier call made exactly the same note, nothing is written and its path is returned.
+    """
     if not isinstance(text, str):
         raise InputError("text-empty", "An item is a text. Give one.")
-    before, body = draft.snapshot, checked(text, "text").strip("\n")
-    if any(secrets_in(" ".join([title, folder]), before.settings.never_store)):
-        raise InputError("bad-name", "The title or folder holds a secret. Nothing was written.")
-    if bad := [part for part in folder.strip("/").split("/") if folder and not is_legal_name(part)]:
-        raise InputError(
-            "bad-name", f'"{bad[0][:80]}" cannot name a folder. Try "{legal_name(bad[0])}".'
-        )
-    names = [tag.removeprefix("#") for tag in tags]
-    if bad := [name for name in names if not TAG.fullmatch(f"#{name}")]:
-        raise InputError(
-            "bad-name", f'"{bad[0][:80]}" cannot be a tag. Use letters, digits, - and /.'
-        )
-    lines = body.split("\n")
-    own = read_properties(lines)
-    head = (
-        "\n".join([*lines[: own.end], ""])
-        if own.end
-        else f"---\ndate: {day or before.today}\n---\n"
-    )
-    body = "\n".join(lines[own.end :]).strip("\n")
-    head = set_property(head, "date", str(day)) if day and own.end else head
-    head = set_property(head, "pinned", "true") if pinned and own.end else head
-    head = f"{head[:-4]}pinned: true\n---\n" if pinned and not own.end else head
-    names = list(dict.fromkeys([*own.texts("tags"), *names])) if names else names
-    head = set_property(head, "domain", domain_named(before, domain).name) if domain else head
-    head = set_property(head, "tags", names) if names else head
+    before = draft.snapshot
+    lines = checked(text, "text").strip("\n").split("\n")
+    tag_names = [tag.removeprefix("#") for tag in tags]
+    _require_usable_names(before, title, folder, tag_names)
+    body_start = read_properties(lines).end
+    body = "\n".join(lines[body_start:]).strip("\n")
+    head = _item_properties(before, lines[:body_start], day, domain, tag_names, pinned)
     name = legal_name(title or clipped(plain(body.partition("\n")[0]), _TITLE).rstrip("…"))
     for path in numbered(f"{folder.strip('/')}/{name}".lstrip("/"), ".md"):
-        if (
-            draft.snapshot.layout.kind(path) is not Kind.OTHER
-            or fold(path.rpartition("/")[2]) in _OBEYED
-        ):
+        if before.layout.kind(path) is not Kind.OTHER or fold(path.rpartition("/")[2]) in _OBEYED:
             message = f'"{path}" has a meaning of its own in a vault. Give another title or folder.'
             raise InputError("bad-name", message)
         if not draft.is_taken(path):
@@ -165,3 +147,44 @@ def add_item(
         if not draft.snapshot.why_unreadable(path) and draft.open(path).text == f"{head}{body}\n":
             return draft.snapshot.spelled(path)
     raise AssertionError("the names never run out")
+
+
+def _require_usable_names(snapshot: Snapshot, title: str, folder: str, tags: Sequence[str]) -> None:
+    """Raise if the title or folder holds a secret, or a folder or tag has an illegal name."""
+    if any(secrets_in(f"{title} {folder}", snapshot.settings.never_store)):
+        raise InputError("bad-name", "The title or folder holds a secret. Nothing was written.")
+    for part in folder.strip("/").split("/"):
+        if folder and not is_legal_name(part):
+            message = f'"{part[:80]}" cannot name a folder. Try "{legal_name(part)}".'
+            raise InputError("bad-name", message)
+    for tag in tags:
+        if not TAG.fullmatch(f"#{tag}"):
+            message = f'"{tag[:80]}" cannot be a tag. Use letters, digits, - and /.'
+            raise InputError("bad-name", message)
+
+
+def _item_properties(
+    snapshot: Snapshot,
+    given_block: Sequence[str],
+    day: date | None,
+    domain: str,
+    tags: list[str],
+    pinned: bool,
+) -> str:
+    """Return an item's properties block. A block that came with the text is kept and added to."""
+    values: dict[str, str | bool | list[str]] = {}
+    if day or not given_block:
+        values["date"] = str(day or snapshot.today)
+    if pinned:
+        # An earlier item is recognised by its exact text, so both spellings must stay.
+        values["pinned"] = "true" if given_block else True
+    if domain:
+        values["domain"] = domain_named(snapshot, domain).name
+    if tags:
+        values["tags"] = list(dict.fromkeys([*read_properties(given_block).texts("tags"), *tags]))
+    if not given_block:
+        return compose_properties(values)
+    block = "\n".join([*given_block, ""])
+    for name, value in values.items():
+        block = set_property(block, name, value)
+    return block

@@ -15,10 +15,10 @@ from contextos_vault.editing.sections import (
     with_title,
 )
 from contextos_vault.editing.tasks import TaskList
+from contextos_vault.editing.templates import compose_properties
 from contextos_vault.markdown.dates import first_iso_date, monday_of
 from contextos_vault.markdown.footnotes import FOOTNOTE, definitions
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold, numbered, plain, prefix_of, without_block_id
 from contextos_vault.storage.paths import legal_name
@@ -61,9 +61,10 @@ def to_link_note(draft: Draft, item: InboxItem, title: str = "") -> str:
     address = ADDRESS.search("\n".join(item.written))
     url = address[0] if address else ""
     named = title or url.partition("://")[2].removeprefix("www.").partition("?")[0]
-    head = f"---\nsaved: {draft.snapshot.today}\ntags: [type/link]\n---\n"
-    head = set_property(head, "url", url) if url else head
-    return to_new_note(draft, item, "Links", named.replace("/", " "), head)
+    values: dict[str, str | list[str]] = {"saved": str(draft.snapshot.today), "tags": ["type/link"]}
+    if url:
+        values["url"] = url
+    return to_new_note(draft, item, "Links", named.replace("/", " "), compose_properties(values))
 
 
 def to_new_note(draft: Draft, item: InboxItem, folder: str, title: str, head: str = "") -> str:

@@ -7,7 +7,7 @@ from datetime import date
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.sections import add_bullets, with_section
-from contextos_vault.editing.templates import from_template
+from contextos_vault.editing.templates import compose_properties, from_template
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import escape, numbered, unescaped
@@ -90,8 +90,8 @@ def store_transcript(draft: Draft, meeting: str, code: str, turns: Sequence[Turn
     snapshot, note = draft.snapshot, draft.open(meeting)
     options = numbered(f"{snapshot.layout.transcripts}/{note.name} transcript", ".md")
     path = snapshot.spelled(next(path for path in options if not draft.is_taken(path)))
-    head = set_property("---\ntags: [type/transcript]\n---\n", "transcript-id", code)
-    head = set_property(head, "meeting", snapshot.resolver.link_to(note.path))
+    link = snapshot.resolver.link_to(note.path)
+    head = compose_properties({"tags": ["type/transcript"], "transcript-id": code, "meeting": link})
     draft.write(path, head + "\n".join(f"{turn.line}\n" for turn in turns))
     note, section = with_section(note, snapshot.settings.vocabulary, "raw_transcript")
     text = add_bullets(note, section, [draft.snapshot.resolver.link_to(path)])

@@ -3,15 +3,38 @@
 from collections.abc import Mapping
 from datetime import date
 from posixpath import basename
+from typing import Any
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
+from contextos_vault.markdown.yaml_parser import one_line
 from contextos_vault.vault.content.journals import by_day
 from contextos_vault.vault.content.templates import new_built_in_note, new_note
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
+
+
+def compose_properties(values: Mapping[str, str | bool | list[str]]) -> str:
+    """Return the properties block of a new note, with its closing `---` and a line end."""
+    # Imported here, since that takes 26 ms and most edits create no note.
+    import frontmatter
+    from frontmatter.default_handlers import YAMLHandler
+
+    class ObsidianHandler(YAMLHandler):
+        """Writes YAML 1.2, as Obsidian reads it.
+
+        The default handler writes YAML 1.1. It would leave the text `1e3` unquoted, to be read
+        back as a number, and would wrap a long link over two lines.
+        """
+
+        def export(self, metadata: dict[str, Any], **kwargs: object) -> str:
+            return "\n".join(f"{name}: {one_line(value)}" for name, value in metadata.items())
+
+    post = frontmatter.Post("", ObsidianHandler())
+    post.metadata.update(values)
+    return f"{frontmatter.dumps(post)}\n"
 
 
 def from_template(
