@@ -1,7 +1,8 @@
 """Recording that passages have been read, or that the owner has been asked about them."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.markdown.note import Note
@@ -25,6 +26,7 @@ from contextos_vault.vault.content.unread import (
     unrecorded_passages,
 )
 from contextos_vault.vault.generated import block_named
+from contextos_vault.vault.snapshot import Snapshot
 
 _BLANK_QUESTIONS = """\
 # Questions about your notes
@@ -36,6 +38,13 @@ _OLD_INTRODUCTION = "These passages may hold a newer truth than "
 _NO_LONGER_KEPT = (
     "This list is no longer kept, and may be deleted. `vault unread` lists what waits."
 )
+
+
+class UsedLines(NamedTuple):
+    """Holds lines that need no reader, with the snapshot to which their numbers refer."""
+
+    snapshot: Snapshot
+    lines: set[tuple[str, int]]  # each a path and a line number
 
 
 def mark_read(draft: Draft, passages: Iterable[SourcePassage], *, filed: bool = False) -> None:
@@ -68,11 +77,24 @@ def mark_unread(draft: Draft, path: str, passages: Sequence[SourcePassage]) -> N
         draft.write(read.path, read.text())
 
 
-def mark_lines_read(draft: Draft, lines: Collection[tuple[str, int]]) -> None:
-    """Take out of the queue each passage that consists of these lines, given by path and number."""
-    paths = dict.fromkeys(path for path, _ in sorted(lines))
-    passages = (passage for path in paths for passage in passages_in(draft.snapshot, path))
-    mark_read(draft, [p for p in passages if all((p.path, n) in lines for n in p.lines)])
+def mark_lines_read(draft: Draft, batches: Iterable[UsedLines]) -> None:
+    """Take out of the queue each passage whose lines are all in one batch, in a single write."""
+    passages: dict[str, list[SourcePassage]] = {}
+    used_indexes: dict[str, list[int]] = {}
+    for snapshot, lines in batches:
+        for path in sorted({path for path, _ in lines}):
+            if path not in passages:
+                passages[path] = passages_in(snapshot, path)
+            for index, passage in enumerate(passages[path]):
+                if all((path, number) in lines for number in passage.lines):
+                    used_indexes.setdefault(path, []).append(index)
+    if not used_indexes:
+        return
+    read = read_ledger(draft.snapshot)
+    for path, indexes in used_indexes.items():
+        codes = {index: passage.code for index, passage in enumerate(passages[path])}
+        read.add_codes(path, passages[path][indexes[0]].day, codes, set(indexes))
+    draft.write(read.path, read.text())
 
 
 @contextmanager

@@ -194,7 +194,7 @@ def test_short_cuts_change_no_answer(aged, tmp_path, monkeypatch, seed):
             return logged, folder.distill(today=today), folder.contents()
 
         with monkeypatch.context() as patch:
-            patch.setattr(evidence, "MANY_NOTES", 10**9)
+            patch.setattr(evidence, "settled", lambda *_: set())
             patch.setattr(LinkAwareCache, "get", lambda *_: None)
             expected = run(plain)
         with monkeypatch.context() as patch:

@@ -14,7 +14,7 @@ from contextos_vault.editing.facts import touch
 from contextos_vault.editing.log import NewEntry, add_entries, open_log
 from contextos_vault.editing.projects import log_to_project
 from contextos_vault.editing.tasks import TaskList
-from contextos_vault.editing.unread import mark_lines_read
+from contextos_vault.editing.unread import UsedLines
 from contextos_vault.markdown.tasks import task_in
 from contextos_vault.markdown.text import without_prefix
 from contextos_vault.vault.content.domains import Domain, DomainOrProject, Project
@@ -79,9 +79,24 @@ class _Distiller:
         return line in self._old_log.text and line in map(without_prefix, self._old_log.lines)
 
 
-def distill_project(
+def distill_owner(
+    draft: Draft, owner: DomainOrProject, items: Sequence[Item], outcome: DistillOutcome
+) -> UsedLines:
+    """Apply new items to a domain or a project, and return the source lines that were used."""
+    before = draft.snapshot
+    if isinstance(owner, Domain):
+        used_lines = _distill_domain(draft, owner, items, outcome)
+        is_log_changed = draft.has_changed(owner.log, before)
+    else:
+        used_lines = _distill_project(draft, owner, items, outcome)
+        is_log_changed = False  # a project's log is a section of its own note
+    outcome.changed = is_log_changed or draft.has_changed(owner.home, before)
+    return used_lines
+
+
+def _distill_project(
     draft: Draft, project: Project, items: Sequence[Item], outcome: DistillOutcome
-) -> None:
+) -> UsedLines:
     work = _Distiller(draft, project, project.home, outcome)
     for item in items:
         if item.kind is ItemKind.ACTION:
@@ -90,20 +105,20 @@ def distill_project(
             work.record(item)
             work.file(item)
     work.tasks.save()
-    mark_lines_read(draft, work.filed)
     for day, lines in work.records:
         log_to_project(draft, project, day, lines)
+    return UsedLines(draft.snapshot, work.filed)
 
 
-def distill_domain(
+def _distill_domain(
     draft: Draft, domain: Domain, items: Sequence[Item], outcome: DistillOutcome
-) -> None:
+) -> UsedLines:
     before, old_log = draft.open(domain.context), open_log(draft, domain)
     moved = move_history(draft, domain, outcome)
     work = _DomainDistiller(draft, domain, outcome)
     work.take([*(item for piece in moved for item in piece.items), *items])
     work.tasks.save()
-    mark_lines_read(draft, work.filed)
+    used_lines = UsedLines(draft.snapshot, work.filed)  # before new entries renumber the log
     by_day: dict[date, list[str]] = {}
     for day, (first, *rest) in work.records:
         by_day.setdefault(day, []).extend([f"- {first}", *rest])
@@ -114,6 +129,7 @@ def distill_domain(
         outcome.notes.append(problem)
     redirect_links(draft, domain, before, moved)
     require_nothing_lost(before, draft.open(domain.context), old_log, open_log(draft, domain))
+    return used_lines
 
 
 class _DomainDistiller(_Distiller):

@@ -1,6 +1,5 @@
 """Gathering evidence: what was written in journals and meeting notes, and the tasks finished."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, timedelta
@@ -21,8 +20,8 @@ from contextos_vault.vault.content.evidence import (
     routing_cache,
 )
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
-from contextos_vault.vault.content.journals import MANY_NOTES, day_of, days_of
-from contextos_vault.vault.content.ledger import Baseline, LineCodes
+from contextos_vault.vault.content.journals import day_of, days_of
+from contextos_vault.vault.content.ledger import Baseline, Ledger, LineCodes
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import completed_sections, finished_on, tasks_on
 from contextos_vault.vault.facts import key_facts
@@ -33,6 +32,8 @@ from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.withholding import MaskedNote
 
+_Source = tuple[PublicNote, date]
+_RoutedItem = tuple[Item, set[DomainOrProject]]
 # The names that a section links to. For each task its line in the section, its day's ordinal or 0,
 # its code and its owners' homes.
 _Filed = tuple[tuple[int, ...], list[tuple[int, int, str, list[str]]]]
@@ -43,9 +44,6 @@ class Finished:
         self._snapshot, self._router, self._note = snapshot, router, note
         filed = completed_sections(note, snapshot.settings.vocabulary)
         self._filed = {number for section in filed for number in section.lines}
-
-    def all(self) -> Iterator[Item]:
-        return self._on(range(len(self._note.lines)))
 
     def unfiled(self) -> Iterator[Item]:
         return self._on(n for n in range(len(self._note.lines)) if n not in self._filed)
@@ -128,102 +126,151 @@ def decisions_in(
 
 
 class Evidence:
-    """Every item that may be news to one of the ledgers, and whose it is."""
+    """Holds every item that may be new to one of the ledgers, with the owners it is routed to."""
 
-    def __init__(self, draft: Draft, router: Router, books: Ledgers) -> None:
-        since = books.since
-        self._snapshot = snapshot = draft.snapshot
-        self._router = router
-        self._baseline = Baseline(snapshot)
-        self.skipped: list[str] = []
-        paths, tasks = snapshot.paths_of(*TEMPLATES), snapshot.note(TASKS)
-        self.finished = Finished(snapshot, router, tasks or Note(TASKS, ""))
-        if len(paths) >= MANY_NOTES and not self._baseline.is_new:
-            memo = routing_cache(snapshot, router, "offers", sorted(books.homes))
-            done = settled(snapshot, memo, books, self._baseline, paths)
-            paths = [path for path in paths if path not in done]
-            items, filed = list(self.finished.unfiled()), self.finished.filed(memo)
-            memo.save()
-        else:
-            items, filed = list(self.finished.all()), []
-        sources = list(self._sources(paths, since))
-        for note, day in sources:
-            if day >= since or self._may_hold_news(note, day, since):
-                items += _public_items(snapshot, note, day)
-        unmasked = [(draft.open(note.path), day) for note, day in sources]
-        self._baseline.record_once([*unmasked, *([(tasks, snapshot.today)] if tasks else [])])
-        draft.write(self._baseline.ledger.path, self._baseline.ledger.text())
-        # In the order of the list, as a ledger's row has them.
-        pairs: list[tuple[Item, set[DomainOrProject] | None]] = [
-            *filed,
-            *((item, None) for item in items),
-        ]
-        pairs.sort(key=lambda pair: pair[0].lines[0] if pair[0].note is tasks else math.inf)
-        self._routed = [
-            self._route(item) if owners is None else (item, owners)
-            for item, owners in pairs
-            if self._baseline.inside(item, since) and item.day <= snapshot.today
-        ]
+    def __init__(
+        self, items: list[_RoutedItem], baseline: Baseline, finished: Finished, skipped: list[str]
+    ) -> None:
+        self.skipped = skipped  # a sentence for each note that could not be used
+        self._items = items
+        self._baseline = baseline
+        self._finished = finished
         self._by_owner: dict[DomainOrProject, list[Item]] = {}
-        for item, owners in self._routed:
+        for item, owners in items:
             for owner in owners:
                 self._by_owner.setdefault(owner, []).append(item)
 
-    def of(self, owner: DomainOrProject, since: date) -> list[Item]:
-        items = self._by_owner.get(owner, ())
-        return list(filter(None, (self._baseline.inside(item, since) for item in items)))
+    def take_for(self, owner: DomainOrProject, ledger: Ledger) -> list[Item]:
+        """Return the owner's items that its ledger lacks, and record them in the ledger."""
+        return self._take(self._by_owner.get(owner, []), ledger)
 
-    def of_none(self, among: set[DomainOrProject], since: date) -> list[Item]:
-        items = (item for item, owners in self._routed if not owners & among)
-        strays = (item for item in items if item.kind is not ItemKind.VALUE)
-        inside = filter(None, (self._baseline.inside(item, since) for item in strays))
-        return list(map(self.finished.whole, inside))
+    def take_unrouted(self, known_owners: set[DomainOrProject], ledger: Ledger) -> list[Item]:
+        """Return the new items that belong to none of these owners, and record them."""
+        items = [
+            item
+            for item, owners in self._items
+            if owners.isdisjoint(known_owners) and item.kind is not ItemKind.VALUE
+        ]
+        return self._take(items, ledger)
 
-    def _sources(self, paths: list[str], since: date) -> Iterator[tuple[PublicNote, date]]:
-        snapshot = self._snapshot
-        for path in (path for path in paths if not snapshot.is_private(path)):
-            note, day = snapshot.note(path), day_of(snapshot, path)
-            if note and day and day <= snapshot.today:
-                yield note, day
-            elif not note and (not day or day >= since):
-                self.skipped.append(f"{path} cannot be read: {snapshot.why_unreadable(path)}.")
-            elif not day:
-                self.skipped.append(f"{path} has no date, so it was not read. Give it a `date`.")
-        if reason := snapshot.why_unreadable(TASKS):
-            self.skipped.append(f"{TASKS} cannot be read: {reason}.")
+    def _take(self, items: list[Item], ledger: Ledger) -> list[Item]:
+        parts = (self._baseline.inside(item, ledger.since) for item in items)
+        return [self._finished.whole(item) for item in ledger.take([p for p in parts if p])]
 
-    def _may_hold_news(self, note: Note, day: date, since: date) -> bool:
-        """Of a note from before the window. At the first run, only a later heading can tell so."""
-        if self._baseline.is_new and last_day_of(self._snapshot, note, day) < since:
-            return False
-        return not self._baseline.is_unchanged(note)
 
-    def _route(self, item: Item) -> tuple[Item, set[DomainOrProject]]:
-        owners = owners_of(self._router, item)
-        unsure = item.fact is not None and self._may_mean_another(item, owners)
-        return replace(item, unsure=True) if unsure else item, owners
+def gather_evidence(draft: Draft, router: Router, ledgers: Ledgers) -> Evidence:
+    """Read and route what may be new to the ledgers. The first run also records the baseline."""
+    snapshot, since = draft.snapshot, ledgers.since
+    baseline = Baseline(snapshot)
+    task_list = snapshot.note(TASKS)
+    finished = Finished(snapshot, router, task_list or Note(TASKS, ""))
 
-    def _may_mean_another(self, item: Item, owners: set[DomainOrProject]) -> bool:
-        """`Price: 99` under the bullet "Competitor", or where two domains each have a price."""
-        assert item.fact
-        vocabulary = self._snapshot.settings.vocabulary
-        domains = [owner for owner in owners if isinstance(owner, Domain)]
-        if len(domains) > 1 and sum(self._may_have_key(d, item.fact.name) for d in domains) > 1:
-            return True
-        parent = next(iter(item.note.items_around(item.lines[0])), None)
-        if parent is None or item.kind is ItemKind.FACT:
-            return False
-        label = words(item.note.visible[parent.start].partition(":")[0])
-        return not (vocabulary.marker(label) or self._router.is_label(item.note, parent.start))
+    cache = routing_cache(snapshot, router, "offers", sorted(ledgers.homes))
+    paths = snapshot.paths_of(*TEMPLATES)
+    skippable = settled(snapshot, cache, ledgers, baseline, paths)
+    tasks = finished.filed(cache)
+    cache.save()
 
-    def _may_have_key(self, domain: Domain, name: str) -> bool:
-        """Return whether a context has this key. One with private text is assumed to."""
-        snapshot = self._snapshot
-        if snapshot.holds_private_text(domain.context):
-            return True
-        context = snapshot.note(domain.context)
-        facts = key_facts(context, snapshot.settings.vocabulary) if context else []
-        return any(fact.name == name for fact in facts)
+    sources, skipped = _read_sources(snapshot, [p for p in paths if p not in skippable], since)
+    written = [
+        item
+        for note, day in sources
+        if _may_hold_news(snapshot, baseline, note, day, since)
+        for item in _public_items(snapshot, note, day)
+    ]
+    if baseline.is_new:
+        _record_baseline(draft, baseline, sources, task_list)
+
+    def is_in_window(item: Item) -> bool:
+        return item.day <= snapshot.today and baseline.inside(item, since) is not None
+
+    tasks = [(item, owners) for item, owners in tasks if is_in_window(item)]
+    tasks += [_route(snapshot, router, item) for item in finished.unfiled() if is_in_window(item)]
+    tasks.sort(key=lambda routed: routed[0].lines[0])  # a ledger's row has them in list order
+    others = [_route(snapshot, router, item) for item in written if is_in_window(item)]
+    return Evidence([*tasks, *others], baseline, finished, skipped)
+
+
+def _read_sources(
+    snapshot: Snapshot, paths: list[str], since: date
+) -> tuple[list[_Source], list[str]]:
+    """Return the public notes dated up to today, and a sentence on each that cannot be used."""
+    sources, skipped = [], []
+    for path in paths:
+        if snapshot.is_private(path):
+            continue
+        note, day = snapshot.note(path), day_of(snapshot, path)
+        if note and day and day <= snapshot.today:
+            sources.append((note, day))
+        elif not note and (not day or day >= since):
+            skipped.append(f"{path} cannot be read: {snapshot.why_unreadable(path)}.")
+        elif not day:
+            skipped.append(f"{path} has no date, so it was not read. Give it a `date`.")
+    if reason := snapshot.why_unreadable(TASKS):
+        skipped.append(f"{TASKS} cannot be read: {reason}.")
+    return sources, skipped
+
+
+def _may_hold_news(
+    snapshot: Snapshot, baseline: Baseline, note: Note, day: date, since: date
+) -> bool:
+    """Return whether a note is in the window that opens on `since`, or may reach into it.
+
+    An older note does if it has changed, or at the first run if it has a heading with a later date.
+    """
+    if day >= since:
+        return True
+    if baseline.is_new:
+        return last_day_of(snapshot, note, day) >= since
+    return not baseline.is_unchanged(note)
+
+
+def _record_baseline(
+    draft: Draft, baseline: Baseline, sources: list[_Source], task_list: Note | None
+) -> None:
+    """Store the fingerprints of all that is written, so that later additions can be told apart."""
+    # Unmasked, or a withheld line would count as an addition once its source is public again.
+    notes = [(draft.open(note.path), day) for note, day in sources]
+    if task_list:
+        notes.append((task_list, draft.snapshot.today))
+    baseline.record_once(notes)
+    draft.write(baseline.ledger.path, baseline.ledger.text())
+
+
+def _route(snapshot: Snapshot, router: Router, item: Item) -> _RoutedItem:
+    """Return the item with its owners. A value whose key is ambiguous is marked `unsure`."""
+    owners = owners_of(router, item)
+    if item.fact and _is_key_ambiguous(snapshot, router, item, owners):
+        item = replace(item, unsure=True)
+    return item, owners
+
+
+def _is_key_ambiguous(
+    snapshot: Snapshot, router: Router, item: Item, owners: set[DomainOrProject]
+) -> bool:
+    """Return whether a value's key may mean something other than the context's fact.
+
+    Examples are `Price: 99` under the bullet "Competitor", and two domains that each have a price.
+    """
+    assert item.fact
+    domains = [owner for owner in owners if isinstance(owner, Domain)]
+    if len(domains) > 1 and sum(_may_have_key(snapshot, d, item.fact.name) for d in domains) > 1:
+        return True
+    parent = next(iter(item.note.items_around(item.lines[0])), None)
+    if parent is None or item.kind is ItemKind.FACT:
+        return False
+    label = words(item.note.visible[parent.start].partition(":")[0])
+    is_marker = snapshot.settings.vocabulary.marker(label)
+    return not (is_marker or router.is_label(item.note, parent.start))
+
+
+def _may_have_key(snapshot: Snapshot, domain: Domain, name: str) -> bool:
+    """Return whether a context has this key. One with private text is assumed to have it."""
+    if snapshot.holds_private_text(domain.context):
+        return True
+    context = snapshot.note(domain.context)
+    facts = key_facts(context, snapshot.settings.vocabulary) if context else []
+    return any(fact.name == name for fact in facts)
 
 
 def _public_items(snapshot: Snapshot, note: PublicNote, day: date) -> Iterator[Item]:

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from contextos_vault.editing.distill.distiller import distill_domain, distill_project
-from contextos_vault.editing.distill.evidence import Evidence
+from contextos_vault.editing.distill.distiller import distill_owner
+from contextos_vault.editing.distill.evidence import Evidence, gather_evidence
 from contextos_vault.editing.distill.quoting import task_text
 from contextos_vault.editing.distill.report import DistillOutcome, DistillReport, write_reports
 from contextos_vault.editing.distill.skip_cache import STRAYS, Ledgers
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.tasks import TaskList
-from contextos_vault.editing.unread import mark_lines_read, migrate_review_lists, start_read_ledger
+from contextos_vault.editing.unread import (
+    UsedLines,
+    mark_lines_read,
+    migrate_review_lists,
+    start_read_ledger,
+)
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.vault.content.domains import Domain, DomainOrProject, domains
@@ -66,6 +71,7 @@ class _Run:
         }  # the rest is stray
         self._owners: list[DomainOrProject] = list(only) or [*self._router.domains, *live]
         self._report = report
+        self._used_lines: list[UsedLines] = []
         self._filed = Ledger(self._start, "filed", self._start.today)
 
     def run(self) -> DistillReport:
@@ -82,14 +88,15 @@ class _Run:
         taking = {o.home: ledger for o, ledger in ledgers.items() if not self._why_skipped(o)}
         taking |= {} if report.is_partial else {STRAYS: strays}
         homes = frozenset(owner.home for owner in self._claimants)
-        evidence = Evidence(self._draft, self._router, Ledgers(taking, homes, since, opened))
+        evidence = gather_evidence(self._draft, self._router, Ledgers(taking, homes, since, opened))
         report.notes += evidence.skipped
         for owner, outcome in outcomes.items():
             (report.domains if isinstance(owner, Domain) else report.projects).append(outcome)
             if ledger := ledgers.get(owner):
                 self._distill_one(owner, ledger, evidence, strays, outcome)
         if not report.is_partial:
-            self._add_stray_tasks(strays, evidence.of_none(self._claimants, strays.since))
+            self._add_stray_tasks(strays, evidence.take_unrouted(self._claimants, strays))
+        self._mark_used_lines_read()
         self._name_overdue(outcomes)
         report.snapshot = self._draft.snapshot
         for owner, outcome in outcomes.items():
@@ -126,24 +133,21 @@ class _Run:
             _skip(outcome, reason)
             outcome.is_private = self._start.is_private(owner.home)
             return
-        paths = (owner.home, *([owner.log] if isinstance(owner, Domain) else []))
-        before = draft.snapshot
+
         outcome.tokens_before = note_tokens(draft.open(owner.home))
         try:
             with draft.all_or_nothing():
-                taken = map(evidence.finished.whole, ledger.take(evidence.of(owner, ledger.since)))
+                taken = evidence.take_for(owner, ledger)
                 new = (
                     item for item in taken if self._is_news(item) and not _was_listed(strays, item)
                 )
                 items = [replace(item, is_latest=self._just_said) for item in new]
-                if isinstance(owner, Domain):
-                    distill_domain(draft, owner, items, outcome)
-                else:
-                    distill_project(draft, owner, items, outcome)
+                used_lines = distill_owner(draft, owner, items, outcome)
                 draft.write(ledger.path, ledger.text())
+            self._used_lines.append(used_lines)
         except RefusedError as error:
             _skip(outcome, str(error))
-        outcome.changed = any(draft.has_changed(path, before) for path in paths)
+
         outcome.tokens_after = note_tokens(draft.open(owner.home))
         limit = self._start.settings.context_limit
         if isinstance(owner, Domain) and outcome.tokens_after > limit:
@@ -163,7 +167,7 @@ class _Run:
     def _add_stray_tasks(self, ledger: Ledger, strays: list[Item]) -> None:
         """Put the open actions that fit no domain on the task list. All else stays unread."""
         draft, tasks, added = self._draft, TaskList(self._draft), 0
-        actions = [i for i in ledger.take(strays) if _is_action(i) and self._is_news(i)]
+        actions = [i for i in strays if _is_action(i) and self._is_news(i)]
         for item in actions:
             if item.task and not tasks.has(item.task, item.day):
                 tasks.add(task_text(draft.snapshot, item, None), item.task.status)
@@ -172,10 +176,18 @@ class _Run:
             with draft.all_or_nothing():
                 tasks.save()
                 draft.write(ledger.path, ledger.text())
-                mark_lines_read(draft, {(i.note.path, n) for i in actions for n in i.lines})
+            lines = {(item.note.path, number) for item in actions for number in item.lines}
+            self._used_lines.append(UsedLines(draft.snapshot, lines))
             self._report.stray_tasks = added
         except RefusedError as error:
             self._report.notes.append(f"Actions that fit no domain were not added: {error}.")
+
+    def _mark_used_lines_read(self) -> None:
+        """Take the used passages out of the unread queue, in one write for the whole run."""
+        try:
+            mark_lines_read(self._draft, self._used_lines)
+        except RefusedError as error:
+            self._report.notes.append(f"What was distilled still counts as unread: {error}.")
 
     def _name_overdue(self, outcomes: dict[DomainOrProject, DistillOutcome]) -> None:
         snapshot = self._draft.snapshot
@@ -187,7 +199,9 @@ class _Run:
 
 
 def _skip(outcome: DistillOutcome, reason: str) -> None:
-    outcome.skipped, outcome.deeds = True, []
+    outcome.skipped = True
+    outcome.changed = False
+    outcome.deeds = []
     outcome.notes = [f"Not distilled: {reason.rstrip('.')}."]
 
 

@@ -40,6 +40,8 @@ def settled(
     snapshot: Snapshot, memo: LinkAwareCache, books: Ledgers, baseline: Baseline, paths: list[str]
 ) -> set[str]:
     """Those of `paths` that would change no ledger, and appear in no report."""
+    if baseline.is_new:  # the first run reads every note, to record the baseline
+        return set()
     metadata, private = snapshot.metadata, snapshot.private_paths
     old = {
         path: day
