@@ -1,13 +1,17 @@
-"""`Vault`, the one door to the library. A method imports what it needs, so commands start fast."""
+"""Offer the library as one class, `Vault`.
+
+Each method imports what it needs, so that commands start fast.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import InputError
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
     from contextos_vault.frontends.mcp.handlers import ToolHandlers
     from contextos_vault.markdown.tasks import Task
     from contextos_vault.rituals.filing.service import FilingService
+    from contextos_vault.rituals.result import RunResult
     from contextos_vault.rituals.seed import SeedReport
     from contextos_vault.rituals.service import RitualService
     from contextos_vault.search.context.evaluate import Evaluation
@@ -47,11 +52,22 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
-class Vault:
-    """A vault on disk. Each call sees the notes as they are at that moment.
+@dataclass(frozen=True)
+class EditResult:
+    """Describes what one edit changed, or in a dry run would change."""
 
-    `open`, `context`, `search` and `add` are stable. The other methods serve the command line
-    and may change.
+    message: str  # one sentence, for a person
+    changed: tuple[str, ...]  # paths, relative to the vault
+    change_id: int | None  # for `Vault.undo`; None in a dry run, or if nothing changed
+    diff: str  # a unified diff, with no private text and no secret
+
+
+class Vault:
+    """Reads and changes a vault on disk. Each call sees the notes as they are at that moment.
+
+    A method that writes makes one transaction, which `undo` can take back. With `dry_run=True` it
+    writes nothing. A date may be a `date` or a "YYYY-MM-DD" string. Whatever cannot be done raises
+    `VaultError`. docs/scripting.md lists the methods that are meant for scripts.
     """
 
     def __init__(self, root: PathLike, today: date | str | None = None) -> None:
@@ -64,7 +80,10 @@ class Vault:
 
     @classmethod
     def open(cls, path: PathLike | None = None, today: date | str | None = None) -> Vault:
-        """Open `path`, else `$CONTEXTOS_VAULT`, else the vault around the working folder."""
+        """Open `path`, else `$CONTEXTOS_VAULT`, else the vault around the working folder.
+
+        `today` makes the vault act as if it were that day.
+        """
         return cls(find_vault(path), today)
 
     def context(
@@ -80,7 +99,12 @@ class Vault:
         until: date | str | None = None,
         fusion: Literal["sum", "rrf"] = "sum",
     ) -> Context:
-        """The text to give a model for `query`, or for `domains`; with neither, the map."""
+        """Return the text to give a model for a query or for domains. With neither, list them.
+
+        The text has at most `budget` tokens, by default the vault's `budget` setting. `as_of` gives
+        the key facts and the log as they stood on that day. The other arguments are those of
+        `search`.
+        """
         from contextos_vault.search.context.build import build_context
         from contextos_vault.search.context.filters import filters_for
         from contextos_vault.search.context.retrieve import Strategy
@@ -103,6 +127,11 @@ class Vault:
         until: date | str | None = None,
         fusion: Literal["sum", "rrf"] = "sum",
     ) -> SearchResults:
+        """Return the `limit` passages that fit a query best.
+
+        `domains`, `folder`, `tag`, `since` and `until` narrow the search. `fusion` says how keyword
+        and vector scores are joined, if an embedding model is installed.
+        """
         from contextos_vault.search.context.filters import filters_for
         from contextos_vault.search.context.retrieve import Strategy
         from contextos_vault.search.context.search import search
@@ -122,35 +151,142 @@ class Vault:
         tags: Sequence[str] = (),
         pinned: bool = False,
     ) -> str:
-        """Keep `text`, which may be Markdown, as a note of its own. Returns its path."""
+        """Keep a text, which may be Markdown, as a note of its own, and return its path.
+
+        The same item is added only once. A `pinned` item ranks higher in a search.
+        """
         from contextos_vault.editing.create import add_item
 
-        day, names = as_date(date), [tags] if isinstance(tags, str) else tags or ()
+        names = [tags] if isinstance(tags, str) else tags or ()
         plan = partial(
             add_item,
             text=text,
             title=title,
             folder=folder,
-            day=day,
+            day=as_date(date),
             domain=domain,
             tags=names,
             pinned=pinned,
         )
         return self._write("add", plan, checked=True).result
 
+    def log(self, domain: str, text: str, *, dry_run: bool = False) -> EditResult:
+        """Add a line to a domain's log, under today's date."""
+        return self._edit_result(self.edits(dry_run=dry_run).log(domain, text))
+
+    def fact(
+        self, domain: str, key: str, value: str, *, source: str = "", dry_run: bool = False
+    ) -> EditResult:
+        """Set one of a domain's key facts. The log keeps the value that it replaces.
+
+        `source` says where the value comes from, such as "[[2026-03-04 Sync]]".
+        """
+        return self._edit_result(self.edits(dry_run=dry_run).fact(domain, key, value, source))
+
+    def capture(self, text: str, *, dry_run: bool = False) -> EditResult:
+        """Put a thought in the inbox, to be sorted later."""
+        return self._edit_result(self.edits(dry_run=dry_run).capture(text))
+
+    def add_task(
+        self, text: str, *, due: date | str | None = None, domain: str = "", dry_run: bool = False
+    ) -> EditResult:
+        """Add a task to the task list, with a deadline and a domain's tag if they are given."""
+        day = None if due is None else str(as_date(due))
+        return self._edit_result(self.edits(dry_run=dry_run).add_task(text, day, domain))
+
+    def finish_task(self, task: str, *, dry_run: bool = False) -> EditResult:
+        """Tick the one open task that has these words."""
+        return self._edit_result(self.edits(dry_run=dry_run).finish_task(task))
+
+    def move(self, source: str, target: str, *, dry_run: bool = False) -> EditResult:
+        """Move or rename a file or folder, and update every link to it."""
+        return self._edit_result(self.edits(dry_run=dry_run).move(source, target))
+
+    def validate(self, paths: Sequence[str] = ()) -> Validation:
+        """Check the whole vault against its rules, or only the given files and folders."""
+        from contextos_vault.vault.validation.validate import validate
+
+        return validate(self._snapshot(), paths)
+
+    def distill(
+        self, domains: Sequence[str] = (), *, dry_run: bool = False
+    ) -> WriteResult[DistillReport]:
+        """Move history to the logs, and bring the contexts up to date with the marked lines.
+
+        With `domains`, only those are distilled.
+        """
+        from contextos_vault.editing.distill.run import distill
+        from contextos_vault.vault.content.domains import domain_named
+
+        def plan(draft: Draft) -> DistillReport:
+            chosen = dict.fromkeys(domain_named(draft.snapshot, name) for name in domains)
+            return distill(draft, list(chosen))
+
+        return self._write("distill", plan, dry_run)
+
+    def run_ritual(self, name: str, text: str = "", *, date: date | str | None = None) -> RunResult:
+        """Run a ritual, by its name or by a phrase that calls it.
+
+        `text` is what it works on, such as a meeting's title, and `date` is the day that it is
+        about. Steps that need a reader wait in the result's `pending`, for `answer`.
+        """
+        return self.rituals().run(name, text, date).result
+
+    def answer(self, run: str, step: str, answer: dict[str, Any]) -> RunResult:
+        """Answer a waiting step with a value that fits its `schema`, and return the run's state.
+
+        The answer is trusted as an assistant's is. It is applied whole or refused whole.
+        """
+        return self.rituals().answer(run, step, answer).result
+
+    def status(self) -> Status:
+        """Return each domain's health, the overdue tasks, and the waiting and missed rituals."""
+        from contextos_vault.editing.draft import Draft
+        from contextos_vault.rituals.questions import unfinished_runs
+        from contextos_vault.vault.content.status import vault_status
+
+        snapshot = self._snapshot()
+        return vault_status(snapshot, *unfinished_runs(Draft(snapshot)))
+
+    def history(self) -> list[tuple[ChangeRecord, bool]]:
+        """Return this computer's changes, newest first, each with whether it was undone."""
+        return self._workspace.history()
+
+    def undo(
+        self, number: int | None = None, *, dry_run: bool = False
+    ) -> WriteResult[ChangeRecord]:
+        """Take back the change with that id, or else the latest one.
+
+        It is refused if that would discard a later edit.
+        """
+        self._store.recover()
+        if dry_run:
+            return WriteResult(*self._store.plan_undo(number))
+        return self._workspace.undo(number=number)
+
+    def diff(self, change: Change) -> str:
+        """Return a result's `change` as a unified diff, with no private text and no secret."""
+        from contextos_vault.editing.draft import shown_diff
+
+        return shown_diff(self._snapshot(), change)
+
+    # The remaining methods serve the command line, and return internal types.
+
     def index(self, progress: Progress | None = None) -> IndexReport:
+        """Build the search index now, with its vectors if a model is installed."""
         from contextos_vault.search.index.search_index import build_index
 
         return build_index(self._snapshot(), progress)
 
     def evaluate(self, questions: PathLike, budget: int | None = None) -> Evaluation:
+        """Measure how much of the evidence in a file of questions each strategy finds."""
         from contextos_vault.search.context.evaluate import evaluate, read_questions
 
         return evaluate(self._snapshot(), read_questions(Path(questions)), budget)
 
     @classmethod
     def at(cls, path: PathLike, today: date | str | None = None) -> Vault:
-        """A place for `init`, which need not exist yet."""
+        """Return a vault for `init`, in a folder that need not exist yet."""
         root = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
         if root.exists() and not root.is_dir():
             raise InputError("no-vault", f"{path} is a file. Give `init` a folder.")
@@ -159,16 +295,18 @@ class Vault:
 
     @property
     def notices(self) -> list[str]:
-        """What the caller should pass on, such as a crash recovery made on the way."""
+        """Return what the caller should pass on, such as a crash recovery made on the way."""
         return self._store.notices
 
     def is_set_up(self) -> bool:
+        """Return whether the vault has a settings file."""
         snapshot = self._snapshot()
         return snapshot.exists(snapshot.layout.settings)
 
     def init(
         self, answers: InitAnswers, *, example: bool = False, dry_run: bool = False
     ) -> WriteResult[list[str]]:
+        """Add whatever a ContextOS vault lacks, and return remarks for the owner."""
         from contextos_vault.editing.seals import record_seals
         from contextos_vault.setup.example import add_example
         from contextos_vault.setup.init import scaffold
@@ -182,19 +320,16 @@ class Vault:
 
         return self._write("init", plan, dry_run)
 
-    def validate(self, paths: Sequence[str] = ()) -> Validation:
-        from contextos_vault.vault.validation.validate import validate
-
-        return validate(self._snapshot(), paths)
-
     def fix(
         self, paths: Sequence[str] = (), *, dry_run: bool = False
     ) -> WriteResult[tuple[Validation, list[Finding]]]:
+        """Make the safe fixes, and return the new validation and the findings that were fixed."""
         from contextos_vault.editing.fixes import fix
 
         return self._write("validate --fix", lambda draft: fix(draft, paths), dry_run)
 
     def why(self, domain: str, key: str) -> list[FactValue]:
+        """Return each value that a key fact has had, oldest first."""
         from contextos_vault.vault.content.domains import domain_named
         from contextos_vault.vault.content.fact_history import FactHistory
 
@@ -202,6 +337,7 @@ class Vault:
         return FactHistory(snapshot, domain_named(snapshot, domain)).of(key)
 
     def tasks(self) -> list[Task]:
+        """Return the open tasks of the task list."""
         from contextos_vault.vault.content.tasks import open_tasks, why_no_tasks
 
         snapshot = self._snapshot()
@@ -210,16 +346,19 @@ class Vault:
         return open_tasks(snapshot)
 
     def unconfirmed(self) -> list[Unconfirmed]:
+        """Return the lines that are marked `[confirm]`."""
         from contextos_vault.vault.content.confirms import unconfirmed
 
         return unconfirmed(self._snapshot())
 
     def edits(self, *, dry_run: bool = False) -> Edits:
+        """Return all the edits that the command line offers."""
         from contextos_vault.editing.service import Edits
 
         return Edits(lambda summary, plan: self._write(summary, plan, dry_run, checked=True))
 
     def sources(self, *, dry_run: bool = False) -> Sources:
+        """Return the commands for calendars, mail and other exports."""
         from contextos_vault.sources.service import Sources
 
         return Sources(
@@ -229,90 +368,67 @@ class Vault:
         )
 
     def setup(self, *, dry_run: bool = False) -> Setup:
+        """Return the commands that connect a client and check the setup."""
         from contextos_vault.setup.service import Setup
 
         return Setup(self.root, self._snapshot, dry_run)
 
     def upgrade(self, *, dry_run: bool = False) -> WriteResult[UpgradeReport]:
+        """Bring the template and ritual files up to this version."""
         from contextos_vault.setup.upgrade import upgrade
 
         return self._write("upgrade", upgrade, dry_run, checked=True)
 
     def watch(self, *, stop: Event | None = None, once: bool = False) -> Iterator[Update]:
+        """Check the vault after each save, and yield what changed, until `stop` is set."""
         from contextos_vault.editing.watch.loop import watch
 
         return watch(self._store, self._today, stop=stop, once=once)
 
-    def status(self) -> Status:
-        from contextos_vault.editing.draft import Draft
-        from contextos_vault.rituals.questions import unfinished_runs
-        from contextos_vault.vault.content.status import vault_status
-
-        snapshot = self._snapshot()
-        return vault_status(snapshot, *unfinished_runs(Draft(snapshot)))
-
-    def distill(
-        self, domains: Sequence[str] = (), *, dry_run: bool = False
-    ) -> WriteResult[DistillReport]:
-        from contextos_vault.editing.distill.run import distill
-        from contextos_vault.vault.content.domains import domain_named
-
-        def plan(draft: Draft) -> DistillReport:
-            chosen = dict.fromkeys(domain_named(draft.snapshot, name) for name in domains)
-            return distill(draft, list(chosen))
-
-        return self._write("distill", plan, dry_run)
-
     def rituals(self, by: str = "assistant", *, dry_run: bool = False) -> RitualService:
+        """Return the commands for rituals. `by` says who will answer their questions."""
         from contextos_vault.rituals.filing.operation import Answerer
         from contextos_vault.rituals.service import RitualService
 
         return RitualService(self._snapshot, partial(self._write, dry_run=dry_run), Answerer(by))
 
     def filing(self, *, dry_run: bool = False) -> FilingService:
+        """Return the commands for filing and forgetting, as a person gives them."""
         from contextos_vault.rituals.filing.service import FilingService
 
         return FilingService(self._workspace, dry_run=dry_run)
 
     def seed(self, *, dry_run: bool = False) -> WriteResult[SeedReport]:
-        from contextos_vault.rituals.seed import seed
+        """Draft first contexts and people from the sources."""
+        from contextos_vault.rituals.result import RunResult
+    from contextos_vault.rituals.seed import seed
 
         return self._write("seed", seed, dry_run, checked=True)
 
-    def diff(self, change: Change) -> str:
-        from contextos_vault.editing.draft import shown_diff
-
-        return shown_diff(self._snapshot(), change)
-
-    def undo(
-        self, number: int | None = None, *, dry_run: bool = False
-    ) -> WriteResult[ChangeRecord]:
-        self._store.recover()
-        if dry_run:
-            return WriteResult(*self._store.plan_undo(number))
-        return self._workspace.undo(number=number)
-
-    def history(self) -> list[tuple[ChangeRecord, bool]]:
-        return self._workspace.history()
-
-    def board(self, repo: str | None = None) -> DashboardApi:
-        from contextos_vault.frontends.dashboard.api import DashboardApi
-
-        return DashboardApi(self._workspace, repo)
-
     def code(self, repo: str | None = None, project: str | None = None) -> RepoService:
+        """Return the commands for a repository, named by its folder or its project."""
         from contextos_vault.code.opening import open_repo_service
 
         return open_repo_service(self._workspace, repo, project)
 
     @staticmethod
     def code_alone(repo: str | None = None, project: str | None = None) -> RepoService:
-        """A repository needs no vault."""
+        """Return the commands for a repository, for use without a vault."""
         from contextos_vault.code.opening import open_repo_service
 
         return open_repo_service(None, repo, project)
+
+    # The first release had these two, so they remain. They only forward to the front ends.
+    def board(self, repo: str | None = None) -> DashboardApi:
+        from contextos_vault.frontends.dashboard.api import DashboardApi
+
+        return DashboardApi(self._workspace, repo)
 
     def desk(self, *, read_only: bool = False, lasting: bool = False) -> ToolHandlers:
         from contextos_vault.frontends.mcp.handlers import ToolHandlers
 
         return ToolHandlers(self.root, self._today, read_only=read_only, lasting=lasting)
+
+    def _edit_result(self, written: WriteResult[str]) -> EditResult:
+        change = written.change
+        return EditResult(written.result, tuple(change.paths), written.number, self.diff(change))
