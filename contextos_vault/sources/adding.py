@@ -18,11 +18,17 @@ from contextos_vault.markdown import yaml_parser
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import LINE_END, fold, split_lines
 from contextos_vault.sources import external_sources
-from contextos_vault.sources.configured import Fetched, fetch, require_read
+from contextos_vault.sources.configured import (
+    Fetched,
+    Source,
+    fetch,
+    is_address,
+    masked,
+    require_read,
+)
 from contextos_vault.sources.formats import request_for
 from contextos_vault.sources.items import Reading, SourceKind
 from contextos_vault.sources.listing import Listed
-from contextos_vault.sources.places import Source, is_address, masked
 from contextos_vault.vault.settings import FORMAT, SourceEntry, read_settings
 from contextos_vault.vault.snapshot import Snapshot
 

@@ -16,12 +16,12 @@ from contextos_vault.vault.settings import Settings
 
 # In the order they are tried: nearly any text could be a transcript.
 _READERS = {
-    SourceKind.CALENDAR: ("calendar", "a calendar (.ics)"),
-    SourceKind.MAIL: ("mail", "mail (mbox, Maildir, .eml)"),
+    SourceKind.CALENDAR: ("calendar.reader", "a calendar (.ics)"),
+    SourceKind.MAIL: ("mail.reader", "mail (mbox, Maildir, .eml)"),
     SourceKind.CHAT: ("slack", "a Slack export"),
-    SourceKind.ASSISTANT: ("assistant", "an export of Claude or ChatGPT"),
-    SourceKind.TRACKER: ("tracker", "a list of tasks (CSV)"),
-    SourceKind.TRANSCRIPT: ("transcript", "a transcript (VTT, SRT, text, .docx)"),
+    SourceKind.ASSISTANT: ("assistant.reader", "an export of Claude or ChatGPT"),
+    SourceKind.TRACKER: ("tracker.reader", "a list of tasks (CSV)"),
+    SourceKind.TRANSCRIPT: ("transcript.reader", "a transcript (VTT, SRT, text, .docx)"),
 }
 _KINDS_BY_ENDING = {
     ".ics": SourceKind.CALENDAR,
@@ -120,7 +120,7 @@ def finished(reading: Reading, never_store: Sequence[str]) -> Reading:
 
 
 def load_reader(kind: SourceKind) -> _Reader:
-    return cast(_Reader, import_module(f"contextos_vault.sources.{_READERS[kind][0]}.reader"))
+    return cast(_Reader, import_module(f"contextos_vault.sources.{_READERS[kind][0]}"))
 
 
 def _kind_of(member: Member) -> SourceKind | None:

@@ -8,6 +8,8 @@ from enum import StrEnum
 from typing import Any
 
 _MAX_SENTENCES = 20  # a file of nothing but bad records must not fill the screen or the memory
+_SURNAME_FIRST = re.compile(r"([^,(@]+), ?([^,(@]+?)( \(.*\))?")
+_SUFFIX = re.compile(r"(?i)(jr|sr|ii|iii|iv|ph\.?d|m\.?d|mba|cpa|esq|inc|llc|ltd|gmbh)\.?")
 
 
 class SourceKind(StrEnum):
@@ -101,10 +103,6 @@ class Reading:
         day = self.request.day_of(moment)
         if day <= self.request.today and (self.newest is None or day > self.newest):
             self.newest = day
-
-
-_SURNAME_FIRST = re.compile(r"([^,(@]+), ?([^,(@]+?)( \(.*\))?")
-_SUFFIX = re.compile(r"(?i)(jr|sr|ii|iii|iv|ph\.?d|m\.?d|mba|cpa|esq|inc|llc|ltd|gmbh)\.?")
 
 
 def given_name_first(name: str) -> str:

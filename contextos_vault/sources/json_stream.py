@@ -9,7 +9,7 @@ from contextos_vault.sources.decoding import TextStream, whole_characters
 from contextos_vault.sources.export import READ_ERRORS, Member
 from contextos_vault.sources.items import Reading
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 MAX_RECORD = 128_000_000  # characters
 
@@ -20,7 +20,7 @@ _BETWEEN = re.compile(r"[\s,]*")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def array_records(member: Member, reading: Reading) -> Iterator[tuple[str, Record]]:
+def array_records(member: Member, reading: Reading) -> Iterator[tuple[str, JsonObject]]:
     """The objects of a JSON array, each with its place. Anything else is counted as skipped."""
     count = 0
     try:
@@ -37,7 +37,7 @@ def array_records(member: Member, reading: Reading) -> Iterator[tuple[str, Recor
         reading.skip(f"{member.name} is cut short, damaged or cannot be opened: {lost}.")
 
 
-def line_records(member: Member, reading: Reading) -> Iterator[tuple[str, Record]]:
+def line_records(member: Member, reading: Reading) -> Iterator[tuple[str, JsonObject]]:
     """The same for a file with an object on each line."""
     try:
         with member.open() as stream:
@@ -57,11 +57,11 @@ def string(value: object) -> str:
     return whole_characters(value) if isinstance(value, str) else ""
 
 
-def record(value: object) -> Record:
+def record(value: object) -> JsonObject:
     return value if isinstance(value, dict) else {}
 
 
-def records(value: object) -> list[Record]:
+def records(value: object) -> list[JsonObject]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
@@ -95,7 +95,7 @@ def _lines(text: TextStream) -> Iterator[str]:
             line = text.readline(_CHUNK)
 
 
-def _object(line: str) -> Record | None:
+def _object(line: str) -> JsonObject | None:
     try:
         value = _DECODER.decode(line)
     except (ValueError, RecursionError):

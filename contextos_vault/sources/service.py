@@ -14,24 +14,30 @@ from contextos_vault.markdown.dates import as_date
 from contextos_vault.markdown.text import counted
 from contextos_vault.sources import adding, external_sources
 from contextos_vault.sources.adding import add_source, remove_source
-from contextos_vault.sources.configured import all_sources, explained, fetch, require_read
-from contextos_vault.sources.formats import read_export, request_for
-from contextos_vault.sources.items import Item, Reading, Request
-from contextos_vault.sources.listing import Listed, list_sources
-from contextos_vault.sources.places import (
+from contextos_vault.sources.configured import (
     Source,
+    all_sources,
+    explained,
+    fetch,
     is_address,
     located,
     outside_sources,
+    require_read,
     vault_sources,
 )
+from contextos_vault.sources.formats import read_export, request_for
+from contextos_vault.sources.items import Item, Reading, Request
+from contextos_vault.sources.listing import Listed, list_sources
 from contextos_vault.storage.change import Change
 from contextos_vault.vault.layout import find_vault
 from contextos_vault.vault.settings import Settings, SourceEntry, zone_named
 from contextos_vault.vault.snapshot import Snapshot
 
+Said = WriteResult[str]
+
 _MAX_NAMES = 4
 _MAX_TEXT = 160  # characters of each item's text; the JSON has all of it
+_REACH = timedelta(days=14)  # of a window, to each side that is not given
 
 
 def as_json(reading: Reading) -> dict[str, Any]:
@@ -92,11 +98,6 @@ def _iso(moment: date | None) -> str | None:
     if isinstance(moment, datetime):
         return moment.isoformat(timespec="seconds")
     return moment.isoformat() if moment else None
-
-
-Said = WriteResult[str]
-
-_REACH = timedelta(days=14)  # of a window, to each side that is not given
 
 
 @dataclass(frozen=True)

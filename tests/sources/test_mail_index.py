@@ -8,7 +8,7 @@ import pytest
 import source_support
 
 from contextos_vault.sources.items import Request
-from contextos_vault.sources.mail import mbox, mbox_index
+from contextos_vault.sources.mail import mbox
 from contextos_vault.storage import cache
 from contextos_vault.storage.user_dirs import cache_folder
 
@@ -50,8 +50,8 @@ def large(tmp_path):
 
 @pytest.fixture
 def scans(monkeypatch):
-    done = []
-    monkeypatch.setattr(mbox, "scan", lambda stream: done.append(1) or mbox_index.scan(stream))
+    done, scan = [], mbox.scan
+    monkeypatch.setattr(mbox, "scan", lambda stream: done.append(1) or scan(stream))
     return done
 
 
@@ -130,7 +130,7 @@ def test_an_edit_that_keeps_size_and_mtime_is_seen(large):
     ids=["another date", "another offset"],
 )
 def test_each_offset_is_checked_should_the_fingerprint_miss(large, monkeypatch, old, new, left):
-    monkeypatch.setattr(mbox_index, "_fingerprint", lambda file: b"")
+    monkeypatch.setattr(mbox, "_fingerprint", lambda file: b"")
     read(large)
     change_in_place(large, old, new)
     assert titles(large) == (left or ["Budget 7", "Budget 150"])
@@ -138,8 +138,8 @@ def test_each_offset_is_checked_should_the_fingerprint_miss(large, monkeypatch, 
 
 @pytest.mark.parametrize("chunk", [7, 61, 1000])
 def test_a_separator_can_lie_across_two_reads(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(mbox_index, "_CHUNK", chunk)
-    monkeypatch.setattr(mbox_index, "MAX_HEADER_BYTES", 150)
+    monkeypatch.setattr(mbox, "_CHUNK", chunk)
+    monkeypatch.setattr(mbox, "MAX_HEADER_BYTES", 150)
     (path := tmp_path / "m").write_bytes(b"".join(message(n, 4, "x" * n) for n in range(90)))
     assert titles(path) == [f"Budget {n}" for n in range(90)]
 

@@ -8,9 +8,9 @@ import pytest
 import source_support
 
 from contextos_vault.errors import InputError
+from contextos_vault.sources import slack
 from contextos_vault.sources.export import opened
 from contextos_vault.sources.items import Contact, Reading, Request
-from contextos_vault.sources.slack import reader as slack
 
 DAY = date(2026, 3, 4)
 REQUEST = Request(DAY, DAY, ZoneInfo("Europe/Berlin"), date(2026, 3, 13), "", ("mira@example.com",))

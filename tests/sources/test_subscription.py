@@ -10,8 +10,8 @@ import pytest
 from support import SETTINGS, TODAY
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.calendar.download import download
 from contextos_vault.sources.calendar.records import MAX_CALENDAR_BYTES
+from contextos_vault.sources.calendar.subscription import download
 from contextos_vault.sources.configured import read_sources
 from contextos_vault.sources.items import SourceKind
 from contextos_vault.storage.user_dirs import cache_folder

@@ -7,15 +7,15 @@ from pathlib import PurePosixPath
 from contextos_vault.sources.assistant.turns import (
     ASSISTANT,
     HUMAN,
+    ChatTurn,
     Conversation,
-    Turn,
     moment,
     paragraphs,
     text_blocks,
 )
 from contextos_vault.sources.export import Member
 from contextos_vault.sources.items import Reading
-from contextos_vault.sources.json_stream import Record, line_records, record, string
+from contextos_vault.sources.json_stream import JsonObject, line_records, record, string
 
 _ROLES = {"user": HUMAN, "assistant": ASSISTANT}
 _MACHINE_FLAGS = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage")
@@ -53,11 +53,11 @@ def conversation(member: Member, reading: Reading) -> Conversation:
 class _Log:
     def __init__(self) -> None:
         self.id = self.folder = ""
-        self.turns: dict[object, Turn] = {}
+        self.turns: dict[object, ChatTurn] = {}
         self.uuids: set[str] = set()
-        self.titles: list[Record] = []
+        self.titles: list[JsonObject] = []
 
-    def add(self, kind: str, line: Record) -> None:
+    def add(self, kind: str, line: JsonObject) -> None:
         uuid = string(line.get("uuid"))
         if kind in _TITLE_KEYS:
             self.titles.append(line)
@@ -76,7 +76,7 @@ class _Log:
         named = (string(line.get(key)) for key in _TITLE_KEYS.values() for line in reversed(own))
         return next(filter(None, named), "")
 
-    def _add_turn(self, role: str, line: Record) -> None:
+    def _add_turn(self, role: str, line: JsonObject) -> None:
         content = line["message"]["content"]
         blocks = [string(content), *text_blocks(content)]
         if not (text := paragraphs(map(_typed, blocks) if role == HUMAN else blocks)):
@@ -86,10 +86,10 @@ class _Log:
             self.turns[key] = replace(begun, text=paragraphs([begun.text, text]))
         else:
             time = moment(line.get("timestamp"))
-            self.turns[key] = Turn(role, text, time, string(line.get("uuid")))
+            self.turns[key] = ChatTurn(role, text, time, string(line.get("uuid")))
 
 
-def _machine_written(line: Record) -> bool:
+def _machine_written(line: JsonObject) -> bool:
     return (
         any(line.get(flag) for flag in _MACHINE_FLAGS)
         or record(line.get("origin")).get("kind") not in (None, "human")

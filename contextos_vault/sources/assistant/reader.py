@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.assistant import chatgpt, claude_chats, claude_code
-from contextos_vault.sources.assistant.turns import Conversation, Turn, in_window, item_of
+from contextos_vault.sources.assistant import claude_code
+from contextos_vault.sources.assistant.turns import ChatTurn, Conversation, in_window, item_of
+from contextos_vault.sources.assistant.web_chats import chatgpt_conversation, claude_conversation
 from contextos_vault.sources.decoding import opening_text
 from contextos_vault.sources.export import Export, Member
 from contextos_vault.sources.items import Reading
@@ -49,7 +50,7 @@ def read(export: Export, reading: Reading) -> None:
 
 def _without_repeats(conversations: Iterable[Conversation]) -> Iterator[Conversation]:
     """The log of a resumed conversation opens with a copy of the earlier one's turns."""
-    seen: set[Turn] = set()
+    seen: set[ChatTurn] = set()
     for conversation in conversations:
         if turns := [turn for turn in conversation.turns if turn not in seen]:
             seen.update(turn for turn in turns if turn.id)
@@ -109,8 +110,8 @@ def _pass_over(member: Member, reading: Reading) -> None:
 def _exported(member: Member, reading: Reading) -> Iterator[Conversation]:
     for place, chat in array_records(member, reading):
         if isinstance(chat.get("chat_messages"), list):
-            yield claude_chats.conversation(chat, place, reading)
+            yield claude_conversation(chat, place, reading)
         elif isinstance(chat.get("mapping"), dict):
-            yield chatgpt.conversation(chat, place, reading)
+            yield chatgpt_conversation(chat, place, reading)
         else:
             reading.skip(f"{place} has no list of messages.")

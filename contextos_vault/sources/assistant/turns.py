@@ -13,7 +13,7 @@ _SPEAKERS = {HUMAN: "Me", ASSISTANT: "Assistant"}
 
 
 @dataclass(frozen=True)
-class Turn:
+class ChatTurn:
     role: str
     text: str
     time: datetime | None
@@ -25,7 +25,7 @@ class Conversation:
     tool: str
     id: str
     title: str
-    turns: list[Turn]
+    turns: list[ChatTurn]
     created: datetime | None = None
     updated: datetime | None = None
     folder: str = ""
@@ -97,7 +97,7 @@ def item_of(conversation: Conversation, request: Request) -> Item:
     )
 
 
-def _dated(conversation: Conversation, request: Request) -> list[Turn]:
+def _dated(conversation: Conversation, request: Request) -> list[ChatTurn]:
     """A turn with no time takes its neighbour's, or else the conversation's."""
     own = [time for time in (conversation.created, conversation.updated) if time]
     known = [turn.time for turn in conversation.turns if turn.time]
@@ -110,6 +110,6 @@ def _dated(conversation: Conversation, request: Request) -> list[Turn]:
     return dated
 
 
-def _first_line(turns: list[Turn]) -> str:
+def _first_line(turns: list[ChatTurn]) -> str:
     asked = (turn.text for turn in turns if turn.role == HUMAN and turn.text)
     return next(asked, "(no title)").partition("\n")[0].strip()

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
-from contextos_vault.sources.calendar.records import DAY, MAX_UTC_OFFSET, Record, may_touch
+from contextos_vault.markdown.text import words
+from contextos_vault.sources.calendar.records import (
+    DAY,
+    MAX_UTC_OFFSET,
+    EventRecord,
+    may_touch,
+    split_line,
+)
 from contextos_vault.sources.calendar.times import (
     BadTimingError,
     Occurrence,
@@ -14,16 +21,66 @@ from contextos_vault.sources.calendar.times import (
     original_start,
     read_timing,
 )
-from contextos_vault.sources.calendar.words import description, is_declined, people_at
-from contextos_vault.sources.items import Item, Reading
+from contextos_vault.sources.html_text import html_to_text
+from contextos_vault.sources.items import Contact, Item, Reading, Request, given_name_first
 
 # Days outside these are not searched: arithmetic near the ends of `date` overflows.
 FIRST_DAY, LAST_DAY = date(1000, 1, 1), date(9000, 1, 1)
 
+_NAME_AND_PARAMETERS = re.compile(r'(?:[^:"]|"[^"]*")*+:')
+# By name, since Outlook's plain text has <https://…> and <mira@example.com> in it.
+_TAG = re.compile(r"(?i)</?(?:a|b|i|u|p|br|strong|span|div|[ou]l|table|html|html-blob)[\s/>]")
 
-def add_events(records: list[Record], reading: Reading) -> None:
+
+def is_declined(record: EventRecord, request: Request) -> bool:
+    mine = _addresses(request)
+    guests = _guests(record) if mine else ()
+    replies = {params.get("PARTSTAT") for who, params in guests if who.email in mine}
+    return "DECLINED" in replies and "ACCEPTED" not in replies
+
+
+def people_at(record: EventRecord, request: Request) -> tuple[Contact, ...]:
+    """The organiser first. Not the user, rooms, or those who declined."""
+    people: dict[str, Contact] = {}
+    absent, me = {"", *_addresses(request)}, words(request.my_name)
+    for who, params in _guests(record):
+        key = who.email or who.name
+        # Google gives rooms and shared calendars addresses of their own.
+        thing = params.get("CUTYPE") in ("ROOM", "RESOURCE") or key.endswith(".calendar.google.com")
+        if thing or params.get("PARTSTAT") == "DECLINED" or (me and words(who.name) == me):
+            absent.add(key)
+        if key not in people or people[key].name == who.email:
+            people[key] = who
+    return tuple(who for key, who in people.items() if key not in absent)
+
+
+def description(record: EventRecord) -> str:
+    """As plain text. Google writes HTML."""
+    line = record.lines.get("DESCRIPTION", [""])[0]
+    start = _NAME_AND_PARAMETERS.match(line)
+    escaped = line[start.end() :] if start else line.partition(":")[2]
+    text = re.sub(r"\\([nN,;\\])", lambda m: "\n" if m[1] in "nN" else m[1], escaped)
+    if _TAG.search(text):
+        text = html_to_text(text.replace("\n", "<br>"))
+    return text.strip()
+
+
+def _addresses(request: Request) -> set[str]:
+    return {email.strip().lower() for email in request.my_emails} - {""}
+
+
+def _guests(record: EventRecord) -> Iterator[tuple[Contact, dict[str, str]]]:
+    for line in [*record.lines.get("ORGANIZER", ()), *record.lines.get("ATTENDEE", ())]:
+        params, value = split_line(line)
+        addresses = [value.lower().removeprefix("mailto:").strip(), params.get("EMAIL", "").lower()]
+        email = next((address for address in addresses if "@" in address), "")
+        name = given_name_first(params.get("CN", "").strip("'\" "))
+        yield Contact(name or email, email), {k: v.upper() for k, v in params.items()}
+
+
+def add_events(records: list[EventRecord], reading: Reading) -> None:
     """Less those cancelled or declined. Of an event in several files, the newest version counts."""
-    by_uid: dict[str, list[Record]] = {}
+    by_uid: dict[str, list[EventRecord]] = {}
     for record in records:
         by_uid.setdefault(record.uid, []).append(record)
     finder = _Finder(reading)
@@ -36,7 +93,7 @@ def add_events(records: list[Record], reading: Reading) -> None:
     reading.items.sort(key=lambda event: (event.title, event.id))  # for those that start together
 
 
-def is_private_series(group: list[Record]) -> bool:
+def is_private_series(group: list[EventRecord]) -> bool:
     """In any copy: another calendar's copy of the event may lack the mark."""
     return any(record.private and not record.token("RECURRENCE-ID") for record in group)
 
@@ -46,9 +103,9 @@ class _Finder:
         self.reading, self.request, self.zone = reading, reading.request, reading.request.zone
         self.first = _instant(min(max(self.request.since, FIRST_DAY), LAST_DAY), self.zone)
         self.last = _instant(min(max(self.request.until, FIRST_DAY), LAST_DAY) + DAY, self.zone)
-        self._skipped: set[Record] = set()
+        self._skipped: set[EventRecord] = set()
 
-    def events(self, group: list[Record]) -> Iterator[Item]:
+    def events(self, group: list[EventRecord]) -> Iterator[Item]:
         """The events of the records that share a UID."""
         if not any(may_touch(record, self.first, self.last) for record in group):
             return
@@ -64,9 +121,9 @@ class _Finder:
                     yield from self._shown(occurrence, master, private)
 
     def _occurrences(
-        self, master: Record | None, changes: list[Record], private: bool
+        self, master: EventRecord | None, changes: list[EventRecord], private: bool
     ) -> list[Occurrence]:
-        timings: dict[Record, Timing] = {}
+        timings: dict[EventRecord, Timing] = {}
         for record in filter(None, [master, *changes]):
             with self._skipping(record, private):
                 timings[record] = read_timing(record, self.zone)
@@ -82,7 +139,7 @@ class _Finder:
         return [Occurrence(t, original, t.start, t.end) for original, t in moved.items() if t]
 
     @contextmanager
-    def _skipping(self, record: Record, private: bool) -> Iterator[None]:
+    def _skipping(self, record: EventRecord, private: bool) -> Iterator[None]:
         try:
             yield
         except (ValueError, TypeError, LookupError, OverflowError) as error:
@@ -93,7 +150,9 @@ class _Finder:
                 self._skipped.add(record)
                 self.reading.skip(f"{_label(record, private)} was skipped: {why}.")
 
-    def _shown(self, found: Occurrence, master: Record | None, private: bool) -> Iterator[Item]:
+    def _shown(
+        self, found: Occurrence, master: EventRecord | None, private: bool
+    ) -> Iterator[Item]:
         record, unknown = found.timing.record, found.timing.undefined_zone
         start, end = _instant(found.start, self.zone), _instant(found.end, self.zone)
         doubt = 2 * MAX_UTC_OFFSET if unknown else timedelta()
@@ -107,10 +166,10 @@ class _Finder:
         if start < self.last and (end > self.first or start == self.first):
             yield self._event(found, master, private or record.private)
 
-    def _hidden(self, record: Record) -> bool:
+    def _hidden(self, record: EventRecord) -> bool:
         return record.cancelled or is_declined(record, self.request)
 
-    def _event(self, found: Occurrence, master: Record | None, private: bool) -> Item:
+    def _event(self, found: Occurrence, master: EventRecord | None, private: bool) -> Item:
         record = found.timing.record
         # Outlook leaves the title out of a moved instance when it has not changed.
         title = record.text("SUMMARY") or (master and master.text("SUMMARY")) or "(no title)"
@@ -132,7 +191,9 @@ class _Finder:
         )
 
 
-def _current_versions(group: list[Record]) -> list[tuple[Record | None, list[Record]]]:
+def _current_versions(
+    group: list[EventRecord],
+) -> list[tuple[EventRecord | None, list[EventRecord]]]:
     """For the records of one UID: the newest series, and its changed instances oldest first."""
     whole = sorted((r for r in group if r.complete), key=lambda record: record.revision)
     changes = [record for record in whole if record.token("RECURRENCE-ID")]
@@ -145,7 +206,7 @@ def _current_versions(group: list[Record]) -> list[tuple[Record | None, list[Rec
     return [(main, changes), *((other, []) for other in others)]
 
 
-def _label(record: Record, private: bool) -> str:
+def _label(record: EventRecord, private: bool) -> str:
     title = "" if private or record.private else record.text("SUMMARY")
     day = re.match(r"(\d{4})(\d\d)(\d\d)", record.token("DTSTART"))
     name = f'The event "{title}"' if title else "An event"

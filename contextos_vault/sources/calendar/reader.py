@@ -6,7 +6,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
 from contextos_vault.sources.calendar.events import FIRST_DAY, LAST_DAY, add_events
 from contextos_vault.sources.calendar.records import (
-    Record,
+    EventRecord,
     opens_a_calendar,
     require_size,
     split_records,
@@ -24,7 +24,7 @@ def detect(export: Export) -> str | None:
 def read(export: Export, reading: Reading) -> None:
     members = _candidates(export)
     require_size(sum(member.size for member in members))
-    records: list[Record] = []
+    records: list[EventRecord] = []
     for member in members:
         try:
             with member.open() as stream:
@@ -38,7 +38,7 @@ def read(export: Export, reading: Reading) -> None:
     add_events(records, reading)
 
 
-def records_in(data: bytes, name: str, reading: Reading) -> list[Record]:
+def records_in(data: bytes, name: str, reading: Reading) -> list[EventRecord]:
     records, whole = split_records(data, name, reading)
     if not whole:
         reading.skip(f"{name} is cut short, so events may be missing. Export it again.")

@@ -37,7 +37,7 @@ _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(eq=False)
-class Header:
+class CalendarHeader:
     """What one VCALENDAR says about all its events."""
 
     file: str = ""
@@ -49,10 +49,10 @@ class Header:
 
 
 @dataclass(eq=False)
-class Record:
+class EventRecord:
     """One VEVENT: its unfolded lines by property name, without those of its alarms."""
 
-    header: Header
+    header: CalendarHeader
     lines: dict[str, list[str]] = field(default_factory=dict)
     complete: bool = False
 
@@ -124,12 +124,12 @@ def opens_a_calendar(head: bytes) -> bool:
     return _unfold(head[:1024]).upper().startswith(b"BEGIN:VCALENDAR")
 
 
-def split_records(data: bytes, file: str, reading: Reading) -> tuple[list[Record], bool]:
+def split_records(data: bytes, file: str, reading: Reading) -> tuple[list[EventRecord], bool]:
     """Every event in the file, and whether the file is whole."""
     text = TextStream(io.BytesIO(_unfold(data)), file, reading).read()
     bodies = re.split(r"(?i)\nBEGIN:VCALENDAR *(?=\n|$)", "\n" + text)[1:]
-    headers = [Header(file) for _ in bodies]
-    records: list[Record] = []
+    headers = [CalendarHeader(file) for _ in bodies]
+    records: list[EventRecord] = []
     for header, body in zip(headers, bodies, strict=True):
         records += _events(header, body.split("\n"))
     if not headers:
@@ -148,10 +148,10 @@ def _unfold(data: bytes) -> bytes:
     return data.replace(b"END:VCALENDARBEGIN:", b"END:VCALENDAR\nBEGIN:")
 
 
-def _events(header: Header, lines: list[str]) -> Iterator[Record]:
+def _events(header: CalendarHeader, lines: list[str]) -> Iterator[EventRecord]:
     """Yields the events of one VCALENDAR and fills in its header."""
     for kind, body, complete in _components(lines):
-        record = Record(header, _by_name(body), complete)
+        record = EventRecord(header, _by_name(body), complete)
         if kind == "VEVENT":
             if "RECURRENCE-ID" in record.lines:  # A cancellation need not repeat the start.
                 record.lines.setdefault("DTSTART", record.lines["RECURRENCE-ID"])
@@ -192,7 +192,7 @@ def _by_name(lines: list[str]) -> dict[str, list[str]]:
     return named
 
 
-def may_touch(record: Record, first: datetime, last: datetime) -> bool:
+def may_touch(record: EventRecord, first: datetime, last: datetime) -> bool:
     """False when the record lies outside these UTC times, whatever zone it is in."""
     first, last = first.replace(tzinfo=None), last.replace(tzinfo=None)
     if record.moves_later_ones or "RDATE" in record.lines:
@@ -213,7 +213,7 @@ def may_touch(record: Record, first: datetime, last: datetime) -> bool:
     return earliest - last < MAX_UTC_OFFSET and first - latest < MAX_UTC_OFFSET
 
 
-def _month_may_touch(record: Record, first: datetime, last: datetime) -> bool:
+def _month_may_touch(record: EventRecord, first: datetime, last: datetime) -> bool:
     """For a start such as 30 February, whose month at least can be believed."""
     start, end = record.token("DTSTART")[:6], record.token("DTEND")[:6]
     if not re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])", start) or "RRULE" in record.lines:
@@ -221,7 +221,7 @@ def _month_may_touch(record: Record, first: datetime, last: datetime) -> bool:
     return start <= f"{last + DAY:%Y%m}" and max(start, end) >= f"{first - DAY:%Y%m}"
 
 
-def _rough_end(record: Record, start: datetime) -> datetime:
+def _rough_end(record: EventRecord, start: datetime) -> datetime:
     with suppress(ValueError):
         if value := record.token("DTEND"):
             return max(_clock(value), start + DAY) if len(value) == 8 else _clock(value)

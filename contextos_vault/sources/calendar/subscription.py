@@ -1,19 +1,155 @@
 """A calendar at a web address, and the copy that stands in when it cannot be fetched."""
 
+import re
+import ssl
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
+from http.client import HTTPException
+from itertools import groupby
+from threading import Thread
+from typing import Any
+from urllib.error import HTTPError, URLError
+from urllib.parse import quote, urlsplit
+from urllib.request import HTTPRedirectHandler, build_opener
+from urllib.request import Request as HttpRequest
 
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
-from contextos_vault.sources.calendar.download import download
-from contextos_vault.sources.calendar.events import add_events
-from contextos_vault.sources.calendar.kept_copy import safe_copy
+from contextos_vault.sources.calendar.events import (
+    add_events,
+    description,
+    is_declined,
+    is_private_series,
+)
 from contextos_vault.sources.calendar.reader import records_in
-from contextos_vault.sources.calendar.records import opens_a_calendar, split_records
-from contextos_vault.sources.items import Reading
+from contextos_vault.sources.calendar.records import (
+    CalendarHeader,
+    EventRecord,
+    opens_a_calendar,
+    require_size,
+    split_records,
+)
+from contextos_vault.sources.cleaning import clean_text
+from contextos_vault.sources.items import Reading, Request
 from contextos_vault.storage import user_files
 from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.vault.snapshot import Snapshot
+
+TIME_LIMIT = 15.0  # seconds, for everything
+
+_SCHEMES = {"http": "http", "https": "https", "webcal": "https", "webcals": "https"}
+_CHECK_ADDRESS = "Copy the calendar's secret iCal address again, and add that."
+_WORDLESS = (
+    *("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID", "SEQUENCE"),
+    *("DTSTAMP", "LAST-MODIFIED", "STATUS", "CLASS", "TRANSP"),
+    *("X-MICROSOFT-CDO-BUSYSTATUS", "X-MICROSOFT-CDO-ALLDAYEVENT"),
+)
+
+
+def download(url: str, seconds: float = TIME_LIMIT) -> bytes:
+    address, result = _web_address(url), Future[bytes]()
+
+    def work() -> None:
+        try:
+            result.set_result(_body(address, seconds))
+        except Exception as error:
+            result.set_exception(error)
+
+    # A socket's time-out bounds neither a name look-up nor a server that drips.
+    Thread(target=work, daemon=True).start()
+    try:
+        return result.result(seconds)
+    except (OSError, HTTPException, ValueError) as error:
+        raise _failed(_cause(error, seconds)) from None
+
+
+def _web_address(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        is_whole = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        is_whole = False
+    if not is_whole or parts.scheme not in _SCHEMES:
+        raise _failed(f"That is no whole https, http or webcal address. {_CHECK_ADDRESS}")
+    if parts.username:
+        raise _failed(f"An address with a user name in it cannot be used. {_CHECK_ADDRESS}")
+    path, query = (quote(part, safe="%/:@!$&'()*+,;=?") for part in (parts.path, parts.query))
+    return parts._replace(scheme=_SCHEMES[parts.scheme], path=path, query=query).geturl()
+
+
+class _WebRedirects(HTTPRedirectHandler):
+    def redirect_request(self, req: HttpRequest, *rest: Any) -> HttpRequest | None:
+        if urlsplit(rest[-1]).scheme not in (req.type, "https"):
+            return None
+        return super().redirect_request(req, *rest)
+
+
+def _body(address: str, seconds: float) -> bytes:
+    deadline, data = time.monotonic() + seconds, bytearray()
+    request = HttpRequest(address, headers={"User-Agent": "contextos-vault"})
+    with build_opener(_WebRedirects).open(request, timeout=seconds) as response:
+        require_size(response.length or 0)
+        while chunk := response.read1(65_536):
+            data += chunk
+            require_size(len(data))
+            if time.monotonic() > deadline:
+                raise TimeoutError
+    return bytes(data)
+
+
+def _cause(error: Exception, seconds: float) -> str:
+    if isinstance(error, HTTPError):
+        error.close()
+        if error.code < 400:
+            return f"The server redirects to where it is not followed. {_CHECK_ADDRESS}"
+        advice = "Try again later." if error.code >= 500 or error.code == 429 else _CHECK_ADDRESS
+        return f"The server answered with error {error.code}. {advice}"
+    reason = error.reason if isinstance(error, URLError) else error
+    if isinstance(reason, TimeoutError):
+        return f"The download took more than {seconds:g} seconds. Try again later."
+    if isinstance(reason, ssl.SSLError):
+        return "No secure connection could be made. Check the address, and the network you are on."
+    return "The server could not be reached. Check the address and your connection."
+
+
+def _failed(message: str) -> InputError:
+    return InputError("source-unreadable", message)
+
+
+def safe_copy(records: list[EventRecord], request: Request, never_store: Sequence[str]) -> bytes:
+    private = {record.uid for record in records if is_private_series([record])}
+    lines: list[str] = []
+    for header, group in groupby(records, key=lambda record: record.header):
+        lines += _header_lines(header)
+        for record in group:
+            lines += ["BEGIN:VEVENT", f"UID:{record.uid}"]
+            if record.complete and not record.private and record.uid not in private:
+                lines += _text_lines(record, never_store)
+            elif is_declined(record, request):
+                lines.append("STATUS:CANCELLED")  # the line that said so is not kept
+            lines += (line for name in _WORDLESS for line in record.lines.get(name, ()))
+            lines += ["END:VEVENT"] * record.complete
+        lines.append("END:VCALENDAR")
+    return "\n".join(lines or ["BEGIN:VCALENDAR", "END:VCALENDAR"]).encode()
+
+
+def _header_lines(header: CalendarHeader) -> Iterator[str]:
+    yield from ("BEGIN:VCALENDAR", f"X-WR-TIMEZONE:{header.default_zone}")
+    yield from ["METHOD:CANCEL"] * header.cancels
+    for zone in header.zones.values():
+        yield from ("BEGIN:VTIMEZONE", *zone, "END:VTIMEZONE")
+
+
+def _text_lines(record: EventRecord, never_store: Sequence[str]) -> Iterator[str]:
+    texts = {name: record.text(name) for name in ("SUMMARY", "LOCATION")}
+    for name, text in (texts | {"DESCRIPTION": description(record)}).items():
+        escaped = re.sub(r"[\\,;]", r"\\\g<0>", clean_text(text, never_store))
+        yield f"{name}:" + escaped.replace("\n", "\\n")
+    for line in (*record.lines.get("ORGANIZER", ()), *record.lines.get("ATTENDEE", ())):
+        yield clean_text(line, never_store).replace("\n", " ")
 
 
 def read_subscription(

@@ -21,8 +21,8 @@ from icalendar.timezone.windows_to_olson import WINDOWS_TO_OLSON
 from contextos_vault.sources.calendar.records import (
     DAY,
     PERIODS,
-    Header,
-    Record,
+    CalendarHeader,
+    EventRecord,
     parse_duration,
     token,
 )
@@ -42,7 +42,7 @@ class BadTimingError(ValueError):
 class Timing:
     """A record's first start and end, and the zone it repeats in."""
 
-    record: Record
+    record: EventRecord
     start: date
     end: date
     home: tzinfo
@@ -56,7 +56,7 @@ class Occurrence(NamedTuple):
     end: date
 
 
-def find_zone(name: str, header: Header) -> tzinfo | None:
+def find_zone(name: str, header: CalendarHeader) -> tzinfo | None:
     """The zone by its IANA name, else as this calendar defines it, else by its Windows name."""
     found = _iana_zone(name) or _defined_zone(tuple(header.zones.get(name, ())))
     # Some programs put their own prefix first: /mozilla.org/20050126_1/Europe/Berlin.
@@ -85,7 +85,7 @@ def _defined_zone(lines: tuple[str, ...]) -> tzinfo | None:
     return None
 
 
-def read_timing(record: Record, zone: tzinfo) -> Timing:
+def read_timing(record: EventRecord, zone: tzinfo) -> Timing:
     """Floating times are in the calendar's X-WR-TIMEZONE if it has one, else in `zone`."""
     if not record.token("DTSTART"):
         raise BadTimingError("it has no start time")
@@ -104,11 +104,11 @@ def read_timing(record: Record, zone: tzinfo) -> Timing:
     return Timing(record, start, end, default if default and own is UTC else own, undefined)
 
 
-def _is_outlook_day(record: Record, start: datetime) -> bool:
+def _is_outlook_day(record: EventRecord, start: datetime) -> bool:
     return record.token("X-MICROSOFT-CDO-ALLDAYEVENT") == "TRUE" and start.time() == time()
 
 
-def _undefined_zone(record: Record, start: datetime) -> str:
+def _undefined_zone(record: EventRecord, start: datetime) -> str:
     lines = [*record.lines["DTSTART"], *record.lines.get("DTEND", ())]
     names = [_zone_name(line) for line in lines if not token(line).endswith("Z")]
     if start.tzinfo is None:
@@ -128,7 +128,7 @@ def _timed_end(start: datetime, end: date | None, length: timedelta, own: tzinfo
     return max(end, start, key=datetime.timestamp)  # The start may be a time the clocks skip.
 
 
-def _duration(record: Record) -> timedelta:
+def _duration(record: EventRecord) -> timedelta:
     try:
         return parse_duration(record.token("DURATION") or "PT0S")
     except ValueError:
@@ -140,7 +140,7 @@ def _zone_name(line: str) -> str:
     return " ".join((match[1] or match[2] or "").replace("\\", "").split()) if match else ""
 
 
-def _values(record: Record, name: str) -> Iterator[Any]:
+def _values(record: EventRecord, name: str) -> Iterator[Any]:
     """The dates, times or periods of a property. A time in no known zone is naive."""
     for line in record.lines.get(name, ()):
         zone = find_zone(_zone_name(line), record.header)
@@ -155,7 +155,7 @@ def _values(record: Record, name: str) -> Iterator[Any]:
                 yield value, _parse_time(second, zone, name)
 
 
-def _value(record: Record, name: str) -> date:
+def _value(record: EventRecord, name: str) -> date:
     value: date | None = next(_values(record, name), None)
     if value is None:
         raise BadTimingError(f"its {name} is empty")
@@ -197,7 +197,7 @@ def _off_clock(value: date, series: Timing) -> date:
     return value.replace(tzinfo=series.home).astimezone(UTC)
 
 
-def original_start(record: Record, series: Timing) -> date:
+def original_start(record: EventRecord, series: Timing) -> date:
     """The date or UTC time of the instance that `record` replaces."""
     return _off_clock(_on_clock(_value(record, "RECURRENCE-ID"), series), series)
 

@@ -12,10 +12,20 @@ from contextos_vault.sources.decoding import is_wide, narrowed
 from contextos_vault.sources.export import READ_ERRORS, Export, Member
 from contextos_vault.sources.items import Item, Reading
 from contextos_vault.sources.mail.headers import FIELD, Headers, header_block, sent_at
-from contextos_vault.sources.mail.labels import DRAFT, SENT, SPAM, TRASH, folders_of, role_of
-from contextos_vault.sources.mail.mbox import read_mbox
-from contextos_vault.sources.mail.mbox_index import SEPARATOR
-from contextos_vault.sources.mail.message import Box, Mail, Raw, needed_bytes, read_mail
+from contextos_vault.sources.mail.mbox import SEPARATOR, read_mbox
+from contextos_vault.sources.mail.message import (
+    DRAFT,
+    SENT,
+    SPAM,
+    TRASH,
+    Mailbox,
+    ParsedMail,
+    RawMail,
+    folders_of,
+    needed_bytes,
+    read_mail,
+    role_of,
+)
 
 _MAIL_ENDINGS = (".eml", ".mbox", "/mbox", ".mbx", ".emlx", ".msg", ".pst", ".olm")
 _CR_ONLY = re.compile(rb"[^\r\n]*\r[^\r\n]+\r[^\n]")
@@ -80,7 +90,7 @@ def _shape(member: Member, start: bytes) -> str | None:
     return None
 
 
-def _mails(export: Export, reading: Reading) -> Iterator[Mail | str]:
+def _mails(export: Export, reading: Reading) -> Iterator[ParsedMail | str]:
     for member in _delivered(export):
         try:
             yield from _in_file(export, member, reading)
@@ -88,7 +98,7 @@ def _mails(export: Export, reading: Reading) -> Iterator[Mail | str]:
             yield f"{member.name} is damaged or cannot be opened."
 
 
-def _in_file(export: Export, member: Member, reading: Reading) -> Iterator[Mail | str]:
+def _in_file(export: Export, member: Member, reading: Reading) -> Iterator[ParsedMail | str]:
     start = member.head()
     shape = _shape(member, start)
     if shape == "mbox" and is_wide(start):
@@ -109,15 +119,17 @@ def _should_be_mail(member: Member, start: bytes) -> bool:
     return named or unopened or _in_maildir(member)
 
 
-def _box(export: Export, member: Member, *, mbox: bool) -> Box:
+def _box(export: Export, member: Member, *, mbox: bool) -> Mailbox:
     """Whoever names the trash itself as a source wants it read; Sent still says who wrote."""
     folders = () if member.path == export.path else folders_of(member.name, mbox=mbox)
     if role_of(export.path.name) == SENT:
         folders = (*folders_of(export.path.name, mbox=True), *folders)
-    return Box(member.name, folders)
+    return Mailbox(member.name, folders)
 
 
-def _single(member: Member, box: Box, start: bytes, reading: Reading) -> Iterator[Mail | str]:
+def _single(
+    member: Member, box: Mailbox, start: bytes, reading: Reading
+) -> Iterator[ParsedMail | str]:
     request, opening = reading.request, _as_utf8(start)
     if member.size and not start:
         yield f"{member.name} is damaged or cannot be opened."
@@ -133,7 +145,7 @@ def _single(member: Member, box: Box, start: bytes, reading: Reading) -> Iterato
             if request.bodies:
                 stream.seek(0)
                 data = _as_utf8(needed_bytes(stream, member.size, body=True))
-        yield read_mail(Raw(data, member.size, member.name, box), request)
+        yield read_mail(RawMail(data, member.size, member.name, box), request)
 
 
 def _merged(first: Item, copy: Item) -> Item:

@@ -87,7 +87,7 @@ _FORMULA_GUARD = re.compile(r"\A'(?=[-=+@])")
 
 
 @dataclass(frozen=True)
-class Record:
+class TaskRow:
     """One row's filled cells by field. A field has several where its header repeats."""
 
     line: int
@@ -108,12 +108,12 @@ class Columns:
     def width(self) -> int:
         return max(map(max, self.places.values())) + 1
 
-    def record(self, line: int, row: Sequence[str]) -> Record:
+    def record(self, line: int, row: Sequence[str]) -> TaskRow:
         cells = {
             field: [text for at in places if at < len(row) and (text := _value(field, row[at]))]
             for field, places in self.places.items()
         }
-        return Record(line, cells)
+        return TaskRow(line, cells)
 
 
 def format_of(headers: Sequence[str]) -> str:

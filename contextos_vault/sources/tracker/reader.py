@@ -15,22 +15,21 @@ from contextos_vault.sources.items import Reading
 from contextos_vault.sources.tracker.columns import (
     DATE_FIELDS,
     KNOWN_KEYS,
-    Record,
+    TaskRow,
     check_mapping,
     find_columns,
     format_of,
 )
 from contextos_vault.sources.tracker.dates import decide_order
 from contextos_vault.sources.tracker.table import (
-    Header,
+    TableHeader,
     find_header,
     header_key,
     is_total,
     read_rows,
     repeats,
 )
-from contextos_vault.sources.tracker.tasks import Task, TaskReader
-from contextos_vault.sources.tracker.todoist import todoist_tasks
+from contextos_vault.sources.tracker.tasks import TaskReader, TrackerTask, todoist_tasks
 from contextos_vault.storage.encoding import UnreadableError
 
 MAX_FILE_BYTES = 100_000_000
@@ -65,7 +64,7 @@ def read(export: Export, reading: Reading) -> None:
     if not tables:
         message = f"{export.path.name} holds no table. Export the tasks as CSV."
         raise InputError("source-unreadable", message)
-    files: list[list[Task]] = []
+    files: list[list[TrackerTask]] = []
     read_each(tables, reading, lambda member: files.append(_tasks(member, reading)))
     note_left_out(others, "not tables", reading)
     reading.items.extend(task.item for task in _latest(files, reading) if task.item)
@@ -98,7 +97,7 @@ def _is_unpacked_workbook(export: Export) -> bool:
     return export.path.suffix.lower() in _WORKBOOKS and len(export.members) > 1
 
 
-def _tasks(member: Member, reading: Reading) -> list[Task]:
+def _tasks(member: Member, reading: Reading) -> list[TrackerTask]:
     def skip(where_and_why: str) -> None:
         reading.skip(f"{member.name}, {where_and_why}.")
 
@@ -119,7 +118,7 @@ def _tasks(member: Member, reading: Reading) -> list[Task]:
     return tasks
 
 
-def _header(member: Member, reading: Reading) -> Header:
+def _header(member: Member, reading: Reading) -> TableHeader:
     if _is_workbook(member):
         raise UnreadableError(_SAVE_AS_CSV)
     mapped = set(map(header_key, reading.request.columns.values()))
@@ -132,8 +131,8 @@ def _header(member: Member, reading: Reading) -> Header:
 
 
 def _records(
-    member: Member, header: Header, reading: Reading, skip: Callable[[str], None]
-) -> Iterator[Record]:
+    member: Member, header: TableHeader, reading: Reading, skip: Callable[[str], None]
+) -> Iterator[TaskRow]:
     rows = read_rows(text_lines(member, reading, MAX_FILE_BYTES), header, skip)
     _, names = next(rows, (0, list(header.cells)))
     columns = find_columns(names, reading.request.columns)
@@ -160,7 +159,7 @@ def _records(
         yield record
 
 
-def _latest(files: list[list[Task]], reading: Reading) -> Iterator[Task]:
+def _latest(files: list[list[TrackerTask]], reading: Reading) -> Iterator[TrackerTask]:
     """A task that is in several exports is taken from the one where it changed last."""
     if reading.format == "csv":  # Ids such as 1, 2, 3 mean something else in each table.
         yield from (task for tasks in files for task in tasks)

@@ -24,7 +24,7 @@ Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
     delimiter: str
     line: int
     cells: tuple[str, ...]
@@ -38,7 +38,7 @@ def header_key(name: str) -> str:
     return "".join(filter(str.isalnum, folded)) or folded
 
 
-def find_header(head: str, known: Collection[str]) -> Header | None:
+def find_header(head: str, known: Collection[str]) -> TableHeader | None:
     """The row with the most `known` keys, or else the fullest of those of the usual width."""
     ranked = [pair for delimiter in _DELIMITERS for pair in _candidates(head, delimiter, known)]
     if not ranked:
@@ -61,7 +61,9 @@ def is_total(row: Sequence[str]) -> bool:
     return bool(_TOTAL.fullmatch(label)) and all(map(_AMOUNT.fullmatch, sums))
 
 
-def read_rows(lines: Iterator[str], header: Header, skip: Callable[[str], None]) -> Iterator[Row]:
+def read_rows(
+    lines: Iterator[str], header: TableHeader, skip: Callable[[str], None]
+) -> Iterator[Row]:
     """Yield the header row, then each row that holds something.
 
     A quotation mark that is never closed swallows the lines after it. Those go to `skip`.
@@ -109,7 +111,7 @@ def _quotes_pair_up(lines: Sequence[str], delimiter: str) -> bool:
 
 def _candidates(
     head: str, delimiter: str, known: Collection[str]
-) -> Iterator[tuple[tuple[int, ...], Header]]:
+) -> Iterator[tuple[tuple[int, ...], TableHeader]]:
     rows = list(islice(_first_rows(head, delimiter), _ROWS_SEARCHED))
     lines = split_lines(head)
     widths = Counter(len(cells) for _, cells in rows)
@@ -126,7 +128,7 @@ def _candidates(
         )
         # One familiar word alone could be a cell's value, or a label above the table.
         rank = (familiar if familiar > 1 else 0, alike, filled, regular, familiar, -line)
-        yield rank, Header(delimiter, line, tuple(cells), regular, follows_rows)
+        yield rank, TableHeader(delimiter, line, tuple(cells), regular, follows_rows)
         follows_rows = follows_rows or filled > 2
 
 

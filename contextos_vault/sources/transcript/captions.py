@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from contextos_vault.sources.transcript.speakers import is_name_like, speaker_name, split_speakers
-from contextos_vault.sources.transcript.turns import Document, Turn, merged, seconds
+from contextos_vault.sources.transcript.turns import SpeakerTurn, Transcript, merged, seconds
+
+DAY_SECONDS = 86_400
+ZOOM_HEADER = re.compile(r"\[(.{0,100})\] +([0-2]?[0-9]:[0-5][0-9]:[0-5][0-9])")
 
 _TIME = r"((?:[0-9]{1,3}:)?[0-9]{1,2}:[0-9]{1,2})(?:[.,]([0-9]{1,9}))?"
 TIMING = re.compile(rf"{_TIME}\s*(?:--?|[–—])>\s*{_TIME}(?:\s|$)")
@@ -27,14 +30,15 @@ class _Cue:
     lines: list[str]
 
 
-def read_captions(lines: Sequence[str]) -> Document:
-    document = Document()
+def read_captions(lines: Sequence[str]) -> Transcript:
+    document = Transcript()
     cues = [cue for cue in _cues(lines, document) if cue.lines]
     if any(_VOICE.search(line) for cue in cues for line in cue.lines):
         turns = _voiced(cues)
     elif not lines[0].startswith("WEBVTT") and _has_name_lines(cues, lines):
         turns = (
-            Turn(speaker_name(c.lines[0]), " ".join(c.lines[1:]), c.start, c.end) for c in cues
+            SpeakerTurn(speaker_name(c.lines[0]), " ".join(c.lines[1:]), c.start, c.end)
+            for c in cues
         )
     else:
         turns = _labelled(cues)
@@ -42,7 +46,7 @@ def read_captions(lines: Sequence[str]) -> Document:
     return document
 
 
-def _cues(lines: Sequence[str], document: Document) -> Iterator[_Cue]:
+def _cues(lines: Sequence[str], document: Transcript) -> Iterator[_Cue]:
     """Found by their timing lines, since editors add and drop the blank lines between them."""
     starts = [number for number, line in enumerate(lines) if _MEANT_AS_TIMING.match(line)]
     opening = ["", *lines[: starts[0] if starts else None]]
@@ -72,7 +76,7 @@ def _pop_identifier(body: list[str], previous: str) -> str:
     return body.pop() if alone or counts_on else ""
 
 
-def _speech(body: list[str], line: int, document: Document) -> Iterator[str]:
+def _speech(body: list[str], line: int, document: Transcript) -> Iterator[str]:
     is_first = True
     for filled, group in groupby(body, key=bool):
         block = list(group)
@@ -97,11 +101,11 @@ def _time(clock: str, fraction: str | None) -> float:
     return float(f"{seconds(clock)}.{fraction or '':0>3}")
 
 
-def _voiced(cues: list[_Cue]) -> Iterator[Turn]:
+def _voiced(cues: list[_Cue]) -> Iterator[SpeakerTurn]:
     for cue in cues:
         parts = ["", *_VOICE.split(" ".join(cue.lines))]
         for label, words in zip(parts[::2], parts[1::2], strict=True):
-            yield Turn(speaker_name(_plain(label or "")), _plain(words), cue.start, cue.end)
+            yield SpeakerTurn(speaker_name(_plain(label or "")), _plain(words), cue.start, cue.end)
 
 
 def _has_name_lines(cues: list[_Cue], lines: Sequence[str]) -> bool:
@@ -110,16 +114,16 @@ def _has_name_lines(cues: list[_Cue], lines: Sequence[str]) -> bool:
     return not is_srt and all(len(cue.lines) > 1 and is_name_like(cue.lines[0]) for cue in cues)
 
 
-def _labelled(cues: list[_Cue]) -> Iterator[Turn]:
+def _labelled(cues: list[_Cue]) -> Iterator[SpeakerTurn]:
     openings = split_speakers([_plain(cue.lines[0]) for cue in cues])
     known = {speaker for speaker, _ in openings} - {""}
     for cue, (speaker, words) in zip(cues, openings, strict=True):
-        yield Turn(speaker, words, cue.start, cue.end)
+        yield SpeakerTurn(speaker, words, cue.start, cue.end)
         for line in map(_plain, cue.lines[1:]):
             label, _, rest = line.removeprefix("- ").partition(": ")
             if rest and (name := speaker_name(label)) and (name in known or _is_full_name(label)):
                 speaker, line = name, rest
-            yield Turn(speaker, line, cue.start, cue.end)
+            yield SpeakerTurn(speaker, line, cue.start, cue.end)
 
 
 def _is_full_name(label: str) -> bool:
@@ -128,3 +132,26 @@ def _is_full_name(label: str) -> bool:
 
 def _plain(text: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub("", text)).strip()
+
+
+def read_zoom_captions(lines: Sequence[str]) -> Transcript:
+    """Turns are timed from the first caption."""
+    document = Transcript()
+    turns = []
+    speaker, start = "", None
+    for line in lines:
+        if header := ZOOM_HEADER.fullmatch(line):
+            if document.first_clock is None:
+                document.first_clock = seconds(header[2])
+            speaker = speaker_name(header[1])
+            start = max(0, clock_difference(seconds(header[2]), document.first_clock))
+        else:
+            turns.append(SpeakerTurn(speaker, line, start))
+    document.turns = list(merged(turns))
+    document.length = start
+    return document
+
+
+def clock_difference(later: int, earlier: int) -> int:
+    """The shorter way round the clock, since a meeting may run past midnight."""
+    return (later - earlier + DAY_SECONDS // 2) % DAY_SECONDS - DAY_SECONDS // 2

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from contextos_vault.markdown.text import fold
-from contextos_vault.sources.transcript.lines import (
+from contextos_vault.sources.transcript.plain_text import (
     BULLET,
     listed_people,
     spoken_turns,
@@ -13,7 +13,7 @@ from contextos_vault.sources.transcript.lines import (
 )
 from contextos_vault.sources.transcript.speakers import split_speakers
 from contextos_vault.sources.transcript.titles import LONGEST_HEADING, is_date_line
-from contextos_vault.sources.transcript.turns import CLOCK, Document, Turn, merged, seconds
+from contextos_vault.sources.transcript.turns import CLOCK, SpeakerTurn, Transcript, merged, seconds
 
 _STAMP = re.compile(r"[0-9]{2}:[0-5][0-9]:[0-5][0-9]")
 _ENDED = re.compile(rf"(?:transcription|meeting) ended after ({CLOCK})\W*", re.I)
@@ -43,14 +43,14 @@ def is_meet(lines: Sequence[str]) -> bool:
     return any(speaker for speaker, _ in split_speakers(after_stamps))
 
 
-def read_meet(lines: Sequence[str]) -> Document:
+def read_meet(lines: Sequence[str]) -> Transcript:
     reader = _Reader()
     for line in lines:
         reader.take(line)
     document = reader.document
     document.turns = list(merged(reader.turns()))
     if not document.turns:
-        document.turns = [Turn("", note) for note in document.notes]
+        document.turns = [SpeakerTurn("", note) for note in document.notes]
     for line in reader.invited:
         _invite(line, document)
     return document
@@ -58,7 +58,7 @@ def read_meet(lines: Sequence[str]) -> Document:
 
 class _Reader:
     def __init__(self) -> None:
-        self.document = Document()
+        self.document = Transcript()
         self.invited: list[str] = []
         self._section = "opening"
         self._speech: list[str] = []
@@ -110,7 +110,7 @@ class _Reader:
         else:
             self.document.notes.append(line[m.end() :] if (m := BULLET.match(line)) else line)
 
-    def turns(self) -> Iterator[Turn]:
+    def turns(self) -> Iterator[SpeakerTurn]:
         """A turn has no time of its own, so it gets that of its section."""
         start, block = None, list[str]()
         for line in [*self._speech, "00:00:00"]:
@@ -121,7 +121,7 @@ class _Reader:
                 block.append(line)
 
 
-def _invite(line: str, document: Document) -> None:
+def _invite(line: str, document: Transcript) -> None:
     people = listed_people(line)
     if people is None:
         # As plain text, the names have only spaces between them.

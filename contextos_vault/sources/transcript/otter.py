@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from contextos_vault.markdown.text import fold
-from contextos_vault.sources.transcript.lines import listed_people, without_markup
+from contextos_vault.sources.transcript.plain_text import listed_people, without_markup
 from contextos_vault.sources.transcript.speakers import is_name_like, speaker_name
 from contextos_vault.sources.transcript.titles import LONGEST_HEADING, is_date_line
-from contextos_vault.sources.transcript.turns import CLOCK, Document, Turn, merged, seconds
+from contextos_vault.sources.transcript.turns import CLOCK, SpeakerTurn, Transcript, merged, seconds
 
 _HEADER = re.compile(rf"(?:([^\s:][^:]{{0,80}}?)(\s{{1,20}}))?({CLOCK})")
 _CREDIT = re.compile(r"transcribed by (?:https?://)?otter\.ai/?", re.I)
@@ -30,14 +30,14 @@ def is_otter(lines: Sequence[str]) -> bool:
     return opens or credited or len(headers) > (1 if named else 3)
 
 
-def read_otter(lines: Sequence[str]) -> Document:
-    document = Document()
+def read_otter(lines: Sequence[str]) -> Transcript:
+    document = Transcript()
     headers = list(_headers(lines))
     ends = [at for at, _, _ in headers[1:]] + [len(lines)]
     turns = list(_opening(lines[: headers[0][0]], document))
     for (at, speaker, start), end in zip(headers, ends, strict=True):
         said = list(_outside_sections(lines[at + 1 : end], document, may_open=end == len(lines)))
-        turns.append(Turn(speaker, " ".join(said), start))
+        turns.append(SpeakerTurn(speaker, " ".join(said), start))
     document.turns = list(merged(turns))
     return document
 
@@ -60,7 +60,7 @@ def _is_full_name(name: str) -> bool:
     return " " in name and is_name_like(name) and not is_date_line(name)
 
 
-def _opening(lines: Sequence[str], document: Document) -> Iterator[Turn]:
+def _opening(lines: Sequence[str], document: Transcript) -> Iterator[SpeakerTurn]:
     for number, line in enumerate(_outside_sections(lines, document, may_open=True)):
         line = without_markup(line)
         if match := _DATE_AND_LENGTH.fullmatch(line):
@@ -71,10 +71,10 @@ def _opening(lines: Sequence[str], document: Document) -> Iterator[Turn]:
         elif is_date_line(line) or (number == 0 and len(line) <= LONGEST_HEADING):
             document.headings.append(line)
         else:
-            yield Turn("", line)
+            yield SpeakerTurn("", line)
 
 
-def _outside_sections(lines: Sequence[str], document: Document, may_open: bool) -> Iterator[str]:
+def _outside_sections(lines: Sequence[str], document: Transcript, may_open: bool) -> Iterator[str]:
     """Otter's lists stand before the first turn or after the last, and go into `document`."""
     lists = {"summary": document.summary, "steps": document.steps, "notes": document.notes}
     section = ""

@@ -18,16 +18,19 @@ from contextos_vault.sources.decoding import (
 )
 from contextos_vault.sources.export import Export, Member
 from contextos_vault.sources.items import Reading
-from contextos_vault.sources.transcript.captions import TIMING, read_captions
-from contextos_vault.sources.transcript.captions_zoom import HEADER, read_zoom_captions
-from contextos_vault.sources.transcript.copies import Meetings
+from contextos_vault.sources.transcript.captions import (
+    TIMING,
+    ZOOM_HEADER,
+    read_captions,
+    read_zoom_captions,
+)
 from contextos_vault.sources.transcript.docx import docx_text, is_docx
-from contextos_vault.sources.transcript.item import Origin, meeting
-from contextos_vault.sources.transcript.lines import read_plain
 from contextos_vault.sources.transcript.meet import is_meet, read_meet
+from contextos_vault.sources.transcript.meetings import Meetings, Origin, meeting
 from contextos_vault.sources.transcript.otter import is_otter, read_otter
+from contextos_vault.sources.transcript.plain_text import read_plain
 from contextos_vault.sources.transcript.titles import read_file_name
-from contextos_vault.sources.transcript.turns import Document
+from contextos_vault.sources.transcript.turns import Transcript
 from contextos_vault.storage.encoding import UnreadableError
 
 MAX_FILE_BYTES = 10_000_000
@@ -44,7 +47,7 @@ _POINTER = (
     "plain text or Word (.docx), and use that file"
 )
 _NOT_TEXT = "it is not the text of a transcript. Export it as VTT, SRT, plain text or .docx"
-_READERS: dict[str, Callable[[Sequence[str]], Document]] = {
+_READERS: dict[str, Callable[[Sequence[str]], Transcript]] = {
     "vtt": read_captions,
     "srt": read_captions,
     "zoom-captions": read_zoom_captions,
@@ -140,7 +143,7 @@ def _text_format(lines: Sequence[str]) -> str:
         return "vtt"
     if timing := next(filter(None, map(TIMING.match, sample[:30])), None):
         return "srt" if "," in timing[0] else "vtt"
-    if any(map(HEADER.fullmatch, sample[:10])):
+    if any(map(ZOOM_HEADER.fullmatch, sample[:10])):
         return "zoom-captions"
     if is_meet(sample):
         return "meet"

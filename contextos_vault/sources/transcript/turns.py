@@ -10,7 +10,7 @@ CLOCK = r"[0-9]{1,3}:[0-5][0-9](?::[0-5][0-9])?"
 
 
 @dataclass(frozen=True)
-class Turn:
+class SpeakerTurn:
     """Times are in seconds from the start of the meeting."""
 
     speaker: str
@@ -20,8 +20,8 @@ class Turn:
 
 
 @dataclass
-class Document:
-    turns: list[Turn] = field(default_factory=list)
+class Transcript:
+    turns: list[SpeakerTurn] = field(default_factory=list)
     headings: list[str] = field(default_factory=list)  # lines that may give a title or a date
     invited: list[Contact] = field(default_factory=list)
     summary: list[str] = field(default_factory=list)
@@ -38,7 +38,7 @@ def seconds(clock: str) -> int:
     return sum(int(part) * 60**power for power, part in enumerate(reversed(clock.split(":"))))
 
 
-def merged(turns: Iterable[Turn], unlabelled_too: bool = False) -> Iterator[Turn]:
+def merged(turns: Iterable[SpeakerTurn], unlabelled_too: bool = False) -> Iterator[SpeakerTurn]:
     """One turn for each run by a speaker. Unlabelled paragraphs may be by different people."""
     spoken = (turn for turn in turns if turn.text.strip())
     for speaker, group in groupby(spoken, key=lambda turn: turn.speaker):
@@ -46,4 +46,4 @@ def merged(turns: Iterable[Turn], unlabelled_too: bool = False) -> Iterator[Turn
         for run in [turns] if speaker or unlabelled_too else ([turn] for turn in turns):
             text = " ".join(word for turn in run for word in turn.text.split())
             end = max((turn.end for turn in run if turn.end is not None), default=None)
-            yield Turn(speaker, text, run[0].start, end)
+            yield SpeakerTurn(speaker, text, run[0].start, end)

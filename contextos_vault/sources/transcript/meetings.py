@@ -4,16 +4,16 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 
 from contextos_vault.markdown.text import fold
 from contextos_vault.sources.items import Contact, Item, Reading
-from contextos_vault.sources.transcript.captions_zoom import clock_difference
-from contextos_vault.sources.transcript.lines import BULLET
+from contextos_vault.sources.transcript.captions import clock_difference
+from contextos_vault.sources.transcript.plain_text import BULLET
 from contextos_vault.sources.transcript.speakers import is_anonymous, speaker_name, without_aside
 from contextos_vault.sources.transcript.titles import Named, read_file_name, read_heading
-from contextos_vault.sources.transcript.turns import Document, Turn, seconds
+from contextos_vault.sources.transcript.turns import SpeakerTurn, Transcript, seconds
 
 _OWNER = re.compile(r"\[([^\[\]]{1,200})\]:?\s+|@([^@:]{1,80}?)(?: [-–—]|:) ")
 _OWNER_LAST = re.compile(r" [-–—(] ?@([^@()]{1,80})\)?$")
@@ -26,7 +26,7 @@ class Origin:
     folder: str = ""
 
 
-def meeting(document: Document, origin: Origin, reading: Reading) -> Item:
+def meeting(document: Transcript, origin: Origin, reading: Reading) -> Item:
     title, start = _title_and_start(document, origin, reading)
     if document.first_clock is not None and start:
         start = _align_with_clock(document, document.first_clock, start, reading)
@@ -46,7 +46,7 @@ def meeting(document: Document, origin: Origin, reading: Reading) -> Item:
 
 
 def _title_and_start(
-    document: Document, origin: Origin, reading: Reading
+    document: Transcript, origin: Origin, reading: Reading
 ) -> tuple[str, date | None]:
     request, folder = reading.request, origin.folder
     by_file = read_file_name(origin.name, request)
@@ -69,7 +69,7 @@ def _title_and_start(
     return next(filter(None, titles), ""), dated.start
 
 
-def _align_with_clock(document: Document, first: int, start: date, reading: Reading) -> datetime:
+def _align_with_clock(document: Transcript, first: int, start: date, reading: Reading) -> datetime:
     """Captions may be turned on after the folder is made, or saved to it long after they began."""
     if not isinstance(start, datetime):
         midnight = datetime(start.year, start.month, start.day, tzinfo=reading.request.zone)
@@ -82,18 +82,18 @@ def _align_with_clock(document: Document, first: int, start: date, reading: Read
     return start
 
 
-def _later(turn: Turn, lag: int) -> Turn:
+def _later(turn: SpeakerTurn, lag: int) -> SpeakerTurn:
     return turn if turn.start is None else replace(turn, start=turn.start + lag)
 
 
-def _end(document: Document, start: date | None) -> datetime | None:
+def _end(document: Transcript, start: date | None) -> datetime | None:
     length = document.length or max((turn.end or 0 for turn in document.turns), default=0)
     if not length or not isinstance(start, datetime):
         return None
     return (start.astimezone(UTC) + timedelta(seconds=round(length))).astimezone(start.tzinfo)
 
 
-def _people(document: Document) -> tuple[Contact, ...]:
+def _people(document: Transcript) -> tuple[Contact, ...]:
     speakers = map(Contact, dict.fromkeys(turn.speaker for turn in document.turns))
     people: dict[str, Contact] = {}
     for who in (*speakers, *document.invited):
@@ -118,3 +118,52 @@ def _step(line: str, people: Sequence[Contact]) -> dict[str, str]:
         return {"who": owner[1].strip(), "text": text[: owner.start()]}
     names = (person.name for person in people if text.startswith(f"{person.name} will "))
     return {"who": next(names, ""), "text": text}
+
+
+@dataclass
+class Meetings:
+    """Those outside the window count too: only one of two copies may have the date."""
+
+    reading: Reading
+    _by_words: dict[bytes, list[Item]] = field(default_factory=dict)
+
+    def add(self, item: Item) -> None:
+        alike = self._by_words.setdefault(_words(item), [])
+        alike.append(item if self.is_wanted(item) else replace(item, text="", details={}))
+
+    def is_wanted(self, item: Item) -> bool:
+        return not item.start or self.reading.request.holds(item.start)
+
+    def finish(self) -> None:
+        for alike in self._by_words.values():
+            kept: list[Item] = []
+            for item in sorted(alike, key=_fullness, reverse=True):
+                better = next((other for other in kept if self._could_be_one(item, other)), None)
+                if not better:
+                    kept.append(item)
+                elif better.details and item.details:
+                    self.reading.note(
+                        f"{item.details['file']} was left out: "
+                        f"it is the same meeting as {better.details['file']}."
+                    )
+            self.reading.items.extend(filter(self.is_wanted, kept))
+
+    def _could_be_one(self, item: Item, fuller: Item) -> bool:
+        if not (item.start and fuller.start):
+            return True
+        if isinstance(item.start, datetime) and isinstance(fuller.start, datetime):
+            return item.start == fuller.start
+        day_of = self.reading.request.day_of
+        return day_of(item.start) == day_of(fuller.start)
+
+
+def _words(item: Item) -> bytes:
+    """In any order, since formats sort people who talk at once differently."""
+    said = " ".join(turn["text"] for turn in item.details["turns"])
+    words = sorted(re.findall(r"\w+", fold(said))) or [item.id]
+    return hashlib.sha256(" ".join(words).encode(errors="replace")).digest()
+
+
+def _fullness(item: Item) -> tuple[int, ...]:
+    summed_up = bool(item.details.get("summary") or item.details.get("next_steps"))
+    return bool(item.start), summed_up, len(item.people), isinstance(item.start, datetime)

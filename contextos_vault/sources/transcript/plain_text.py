@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextos_vault.sources.items import Contact
 from contextos_vault.sources.transcript.speakers import is_name_like, speaker_name, split_speakers
 from contextos_vault.sources.transcript.titles import LONGEST_HEADING, is_date_line
-from contextos_vault.sources.transcript.turns import CLOCK, Document, Turn, merged, seconds
+from contextos_vault.sources.transcript.turns import CLOCK, SpeakerTurn, Transcript, merged, seconds
 
 BULLET = re.compile(r"(?:[-*+•●☐]|[0-9]{1,2}[.)])\s+(?:\[[ xX]?\]\s+)?|\[[ xX]?\]\s+")
 MAIL_LINK = re.compile(r"\[([^\[\]]{0,200})\]\(mailto:([^()\s]{1,200})\)")
@@ -31,8 +31,8 @@ def without_markup(line: str) -> str:
     return _ESCAPE.sub(r"\1", _BOLD.sub(r"\1", line)).strip()
 
 
-def read_plain(lines: Sequence[str]) -> Document:
-    document = Document()
+def read_plain(lines: Sequence[str]) -> Transcript:
+    document = Transcript()
     body = list(lines)
     filled = [at for at, line in enumerate(body) if line and not _RULE.fullmatch(line)]
     for at in filled[:_OPENING_LINES]:
@@ -49,7 +49,7 @@ def read_plain(lines: Sequence[str]) -> Document:
     return document
 
 
-def spoken_turns(lines: Sequence[str]) -> Iterator[Turn]:
+def spoken_turns(lines: Sequence[str]) -> Iterator[SpeakerTurn]:
     """A line with no label goes on from the one above it. After a gap, it is nobody's."""
     stamped = [_take_stamp("" if _RULE.fullmatch(x) else without_markup(x)) for x in lines]
     labelled = split_speakers([text for _, text in stamped], may_be_prose=True)
@@ -58,10 +58,10 @@ def spoken_turns(lines: Sequence[str]) -> Iterator[Turn]:
     for line, (stamp, _), (label, text) in zip(lines, stamped, labelled, strict=True):
         stands_apart = not text or _HEADING.match(line) or (not speaker and BULLET.match(line))
         if label or stamp is not None or (stands_apart and any(words)):
-            yield Turn(speaker, " ".join(words), start)
+            yield SpeakerTurn(speaker, " ".join(words), start)
             speaker, start, words = label, stamp, []
         words.append(text)
-    yield Turn(speaker, " ".join(words), start)
+    yield SpeakerTurn(speaker, " ".join(words), start)
 
 
 def listed_people(text: str) -> list[Contact] | None:
@@ -81,7 +81,7 @@ def _person(text: str) -> Contact | None:
     return Contact(speaker_name(text)) if is_name_like(text) and len(text.split()) < 4 else None
 
 
-def _take_field(name: str, value: str, document: Document) -> bool:
+def _take_field(name: str, value: str, document: Transcript) -> bool:
     if name in ("attendees", "participants"):
         people = listed_people(value)
         document.invited += people or []
