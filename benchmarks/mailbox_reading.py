@@ -16,7 +16,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain, repeat
 from pathlib import Path
 
-from contextos_vault.sources.export import opened
+from contextos_vault.sources.export import open_export
 from contextos_vault.sources.items import Reading, Request
 from contextos_vault.sources.mail import reader as mail
 
@@ -58,7 +58,7 @@ def with_giant(size: int, piece: bytes) -> Iterable[bytes]:
 def read(path: Path, bodies: bool) -> None:
     today = NOW.date()
     reading = Reading(Request(today - timedelta(WINDOW_DAYS - 1), today, UTC, today, bodies=bodies))
-    with opened(path) as export:
+    with open_export(path) as export:
         reading.format = mail.detect(export) or ""
         mail.read(export, reading)
     print(len(reading.items))

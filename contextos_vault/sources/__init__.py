@@ -1,1 +1,1 @@
-"""Readers of outside formats, one file each. They take bytes and never write."""
+"""Reads exports from other programs, such as calendars and mail. Start at formats.py."""

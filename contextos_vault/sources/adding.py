@@ -1,4 +1,4 @@
-"""Works out what a path or address given by the user would be as a source."""
+"""Adds a source to a vault's settings or removes it, after checking that it can be read."""
 
 import os
 import re
@@ -23,38 +23,42 @@ from contextos_vault.sources.configured import (
     Source,
     fetch,
     is_address,
-    masked,
+    mask_address,
     require_read,
 )
 from contextos_vault.sources.formats import request_for
 from contextos_vault.sources.items import Reading, SourceKind
-from contextos_vault.sources.listing import Listed
+from contextos_vault.sources.listing import SourceStatus
 from contextos_vault.vault.settings import FORMAT, SourceEntry, read_settings
 from contextos_vault.vault.snapshot import Snapshot
 
 _NAME = re.compile(r"\w[\w .-]{0,59}(?<! )")
 
 
-def source_at(snapshot: Snapshot, place: str, options: SourceEntry) -> Source:
-    """A relative path starts from the working folder, or failing that from the vault."""
-    if is_address(place):
-        return Source("", options, False, place.strip())
-    path = Path(os.path.expanduser(place))  # noqa: PTH111
+def source_at(snapshot: Snapshot, location: str, options: SourceEntry) -> Source:
+    """Return an unnamed source for a path or web address that the user gave.
+
+    A relative path starts from the working folder, or failing that from the vault.
+    """
+    if is_address(location):
+        return Source("", options, False, location.strip())
+    path = Path(os.path.expanduser(location))  # noqa: PTH111
     if not os.path.lexists(path) and os.path.lexists(snapshot.root / path):
         path = snapshot.root / path
     real = Path(os.path.realpath(path))
-    # Settings would turn a plain Obsidian vault into one that every contract applies to.
+    # Settings would turn a plain Obsidian vault into one that every validation rule applies to.
     in_vault = real.is_relative_to(snapshot.root) and snapshot.layout.is_contextos
-    named = real.relative_to(snapshot.root).as_posix() if in_vault else str(real)
-    return Source("", replace(options, path=named), in_vault)
+    recorded_path = real.relative_to(snapshot.root).as_posix() if in_vault else str(real)
+    return Source("", replace(options, path=recorded_path), in_vault)
 
 
-def tried(snapshot: Snapshot, source: Source, *, keep_copy: bool) -> tuple[Source, Reading]:
-    """The source with its kind. Raises if it cannot be read."""
+def trial_read(snapshot: Snapshot, source: Source, *, keep_copy: bool) -> tuple[Source, Reading]:
+    """Read the source once, and return it with its kind filled in. Raise if it cannot be read."""
     today = snapshot.today
     request = request_for(snapshot.settings, today, today, today)
     fetched = fetch(snapshot, source, request, keep_copy=keep_copy)
-    reading, entry = require_read(fetched), source.entry
+    reading = require_read(fetched)
+    entry = source.entry
     if entry.bodies and fetched.kind is not SourceKind.MAIL:
         raise InputError("bad-option", "--bodies is for mail only. Leave it out.")
     if entry.columns and fetched.kind is not SourceKind.TRACKER:
@@ -62,8 +66,8 @@ def tried(snapshot: Snapshot, source: Source, *, keep_copy: bool) -> tuple[Sourc
     return replace(source, entry=replace(entry, kind=str(fetched.kind))), reading
 
 
-def named_among(source: Source, wanted: str | None, others: Sequence[Source]) -> Source:
-    """With the name asked for, or else that of its kind."""
+def with_unique_name(source: Source, name: str | None, others: Sequence[Source]) -> Source:
+    """Return the source under `name`, or named after its kind. Raise if it is a duplicate."""
     for other in others:
         if (other.url, fold(other.entry.path)) == (source.url, fold(source.entry.path)):
             raise InputError(
@@ -72,60 +76,70 @@ def named_among(source: Source, wanted: str | None, others: Sequence[Source]) ->
                 "To change its options, remove it and add it again.",
             )
     taken = {fold(other.name) for other in others}
-    if wanted is None:
-        return replace(source, name=_first_free(str(source.kind), taken))
-    if not _NAME.fullmatch(wanted):
+    if name is None:
+        return replace(source, name=_first_free_name(str(source.kind), taken))
+    if not _NAME.fullmatch(name):
         message = "A source's name has up to 60 letters, digits, spaces, dots and dashes."
         raise InputError("bad-name", f"{message} Choose another.")
-    if fold(wanted) in taken:
-        raise InputError("source-exists", f'There is a source "{wanted}". Choose another name.')
-    return replace(source, name=wanted)
+    if fold(name) in taken:
+        raise InputError("source-exists", f'There is a source "{name}". Choose another name.')
+    return replace(source, name=name)
 
 
-def source_named(name: str, sources: Sequence[Source]) -> Source | None:
+def find_source(name: str, sources: Sequence[Source]) -> Source | None:
+    """Return the source of that name, preferring one that matches in letter case too."""
     exact = (source for source in sources if source.name == name)
     alike = (source for source in sources if fold(source.name) == fold(name))
     return next(exact, None) or next(alike, None)
 
 
 def no_such_source(
-    name: str, sources: Sequence[Source], trouble: Sequence[Fetched], what: str = "source"
+    name: str, sources: Sequence[Source], failures: Sequence[Fetched], what: str = "source"
 ) -> InputError:
-    shown = masked(name) if is_address(name) else name
+    """Return the error for an unknown name, with a suggestion or the reason that none is known."""
+    shown = mask_address(name) if is_address(name) else name
     hint = did_you_mean(name, (source.name for source in sources))
-    advice = trouble[0].problem if trouble else "`vault sources` lists the sources by name."
+    advice = failures[0].problem if failures else "`vault sources` lists the sources by name."
     return InputError("no-source", f'There is no {what} "{shown}".{hint} {advice}')
 
 
-def said_of(source: Source, reading: Reading, dry_run: bool) -> str:
+def added_message(source: Source, reading: Reading, dry_run: bool) -> str:
+    """Return the message that tells the user what was added, and anything wrong with it."""
     done = "Would add" if dry_run else "Added"
-    said = [f'{done} {source.where} as "{source.name}": {source.kind} ({reading.format}).']
+    lines = [f'{done} {source.where} as "{source.name}": {source.kind} ({reading.format}).']
     if not source.in_vault:
-        said.append(f"It is for this computer only, in {external_sources.file()}.")
-        said.append(f"`vault sources remove {shlex.quote(source.name)}` takes it out again.")
-    listed = Listed(Fetched(source.name, source.kind, reading), source.where, reading.request.today)
-    return "\n".join([*said, *listed.remarks])
+        lines.append(f"It is for this computer only, in {external_sources.sources_file()}.")
+        lines.append(f"`vault sources remove {shlex.quote(source.name)}` takes it out again.")
+    status = SourceStatus(
+        Fetched(source.name, source.kind, reading), source.where, reading.request.today
+    )
+    return "\n".join([*lines, *status.remarks])
 
 
-def _first_free(name: str, taken: Collection[str]) -> str:
+def _first_free_name(name: str, taken: Collection[str]) -> str:
+    """Return `name`, or else the first of `name-2`, `name-3` and so on that is not taken."""
     names = (name if number == 1 else f"{name}-{number}" for number in count(1))
     return next(name for name in names if name not in taken)
 
 
 def add_source(draft: Draft, name: str, entry: SourceEntry) -> None:
+    """Add an entry under `sources` in the vault's settings."""
     text = draft.open(draft.snapshot.layout.settings, f"format: {FORMAT}\n").text
-    pair = f"{yaml_parser.one_line(name)}: {_flow(entry.as_values())}"
-    _write(draft, _with(text, pair), {**draft.snapshot.settings.sources, name: entry})
+    pair = f"{yaml_parser.one_line(name)}: {_flow_yaml(entry.as_values())}"
+    _write_settings(
+        draft, _insert_entry(text, pair), {**draft.snapshot.settings.sources, name: entry}
+    )
 
 
 def remove_source(draft: Draft, name: str) -> None:
+    """Remove an entry from `sources` in the vault's settings."""
     text = draft.open(draft.snapshot.layout.settings).text
     kept = {key: entry for key, entry in draft.snapshot.settings.sources.items() if key != name}
-    _write(draft, _without(text, name), kept)
+    _write_settings(draft, _delete_entry(text, name), kept)
 
 
-def _write(draft: Draft, text: str, sources: Mapping[str, SourceEntry]) -> None:
-    """Only if the new text means the old settings with just these sources."""
+def _write_settings(draft: Draft, text: str, sources: Mapping[str, SourceEntry]) -> None:
+    """Write the new settings if they hold just these sources and all else is unchanged."""
     path = draft.snapshot.layout.settings
     with suppress(InputError):
         if read_settings(text, path).sources == sources:
@@ -140,60 +154,74 @@ def _write(draft: Draft, text: str, sources: Mapping[str, SourceEntry]) -> None:
 
 
 def _other_settings(text: str) -> dict[str, Any]:
+    """Return the values of all settings but `sources`."""
     return dict(yaml_parser.load("\n".join(split_lines(text))).value or {}, sources=None)
 
 
-def _flow(value: Any) -> str:
+def _flow_yaml(value: Any) -> str:
+    """Return a value as YAML on one line."""
     if isinstance(value, Mapping):
-        return f"{{{', '.join(f'{_flow(key)}: {_flow(inner)}' for key, inner in value.items())}}}"
+        pairs = ", ".join(f"{_flow_yaml(key)}: {_flow_yaml(inner)}" for key, inner in value.items())
+        return f"{{{pairs}}}"
     return "true" if value is True else yaml_parser.one_line(value)
 
 
-def _with(text: str, pair: str) -> str:
-    splice, (key, node) = Splice(text), _sources_in(text)
+def _insert_entry(text: str, pair: str) -> str:
+    """Return the settings' text with `pair` as the last entry under `sources`."""
+    splice = Splice(text)
+    key, node = _sources_nodes(text)
     if node is None:
         splice.insert(len(split_lines(text)), ["sources:", f"  {pair}"])
     elif not isinstance(node, yaml.MappingNode):  # left empty, or `null`
         splice = Splice(text[: node.start_mark.index] + text[node.end_mark.index :])
-        splice.insert(_line(text, key.end_mark.index) + 1, [f"  {pair}"])
+        splice.insert(_line_number(text, key.end_mark.index) + 1, [f"  {pair}"])
     elif node.flow_style:
-        at = _end(node.value[-1][1]) if node.value else node.start_mark.index + 1
-        return text[:at] + ", " * bool(node.value) + pair + text[at:]
+        at = _end_index(node.value[-1][1]) if node.value else node.start_mark.index + 1
+        separator = ", " if node.value else ""
+        return text[:at] + separator + pair + text[at:]
     else:
         indent = " " * node.value[0][0].start_mark.column
-        splice.insert(_line(text, _end(node) - 1) + 1, [indent + pair])
+        splice.insert(_line_number(text, _end_index(node) - 1) + 1, [indent + pair])
     return splice.text()
 
 
-def _without(text: str, name: str) -> str:
-    _, node = _sources_in(text)
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+def _delete_entry(text: str, name: str) -> str:
+    """Return the settings' text without the named source. Lines of comment stay."""
+    _, node = _sources_nodes(text)
+    if not isinstance(node, yaml.MappingNode):
+        return text
+    for key, value in node.value:
         if key.value != name:
             continue
-        before, after = text[: key.start_mark.index], text[_end(value) :]
+        before, after = text[: key.start_mark.index], text[_end_index(value) :]
         if node.flow_style:
             if after.lstrip(" ").startswith(","):
                 return before + after.lstrip(" ")[1:].lstrip(" ")
             return before.removesuffix(", ") + after
-        splice, lines = Splice(text), split_lines(text)
-        span = range(_line(text, len(before)), _line(text, _end(value) - 1) + 1)
+        splice = Splice(text)
+        lines = split_lines(text)
+        span = range(_line_number(text, len(before)), _line_number(text, _end_index(value) - 1) + 1)
         splice.remove(number for number in span if not lines[number].lstrip().startswith("#"))
         return splice.text()
     return text
 
 
-def _sources_in(text: str) -> tuple[Any, Any]:
-    """The key `sources` and its value, with their places."""
+def _sources_nodes(text: str) -> tuple[Any, Any]:
+    """Return the YAML nodes of the key `sources` and of its value, or two Nones."""
     root = yaml.compose(text, Loader=yaml.BaseLoader)
     pairs = root.value if isinstance(root, yaml.MappingNode) else ()
     return next((pair for pair in pairs if pair[0].value == "sources"), (None, None))
 
 
-def _end(node: Any) -> int:
-    """A block's own end mark lies past the comments that follow it."""
+def _end_index(node: Any) -> int:
+    """Return the index in the text at which a node's content ends.
+
+    A block's own end mark lies past the comments that follow it.
+    """
     is_block = isinstance(node, yaml.MappingNode) and not node.flow_style
-    return _end(node.value[-1][1]) if is_block else int(node.end_mark.index)
+    return _end_index(node.value[-1][1]) if is_block else int(node.end_mark.index)
 
 
-def _line(text: str, index: int) -> int:
+def _line_number(text: str, index: int) -> int:
+    """Return the number, from 0, of the line that holds `index`."""
     return len(LINE_END.findall(text[:index]))

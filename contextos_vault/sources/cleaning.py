@@ -1,4 +1,4 @@
-"""The one place where secrets and invisible characters leave what a reader found."""
+"""Removes secrets and invisible characters from everything that a reader found."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -20,42 +20,48 @@ _INVISIBLE = re.compile(
 
 
 def clean_text(text: str, never_store: Sequence[str]) -> str:
+    """Return the text with plain line breaks, no invisible characters and its secrets masked."""
     # In this order, or an invisible character inside a secret would hide it.
     return redacted(_INVISIBLE.sub("", _LINE_BREAK.sub("\n", text)), never_store)
 
 
-def cleaned(reading: Reading, never_store: Sequence[str]) -> Reading:
+def clean_reading(reading: Reading, never_store: Sequence[str]) -> Reading:
+    """Return a copy of the reading in which every string has been through `clean_text`."""
     # Names, labels and the keys of details repeat from item to item.
     clean = lru_cache(maxsize=4096)(partial(clean_text, never_store=never_store))
     return replace(
         reading,
-        items=[_item(item, clean) for item in reading.items],
+        items=[_clean_item(item, clean) for item in reading.items],
         skipped=list(map(clean, reading.skipped)),
         notes=list(map(clean, reading.notes)),
     )
 
 
-def _item(item: Item, clean: Callable[[str], str]) -> Item:
+def _clean_item(item: Item, clean: Callable[[str], str]) -> Item:
     return replace(
         item,
         title=clean(" ".join(item.title.split())),
-        people=tuple(Contact(clean(who.name), clean(who.email)) for who in item.people),
+        people=tuple(Contact(clean(person.name), clean(person.email)) for person in item.people),
         text=clean(item.text),
         id=item.id if clean(item.id) == item.id else _digest(item.id),
-        details=_at_any_depth(item.details, clean),
+        details=_clean_nested(item.details, clean),
     )
 
 
 def _digest(text: str) -> str:
-    """Two ids that both became `[secret]` would pass for one record."""
+    """Return a stand-in for an id that holds a secret.
+
+    Two ids that both became `[secret]` would pass for one record.
+    """
     return sha256(text.encode(errors="replace")).hexdigest()[:24]
 
 
-def _at_any_depth(value: Any, clean: Callable[[str], str]) -> Any:
+def _clean_nested(value: Any, clean: Callable[[str], str]) -> Any:
+    """Return a JSON value with every key and string in it cleaned."""
     if isinstance(value, str):
         return clean(value)
     if isinstance(value, Mapping):
-        return {clean(str(key)): _at_any_depth(inner, clean) for key, inner in value.items()}
+        return {clean(str(key)): _clean_nested(inner, clean) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_at_any_depth(inner, clean) for inner in value]
+        return [_clean_nested(inner, clean) for inner in value]
     return value

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.export import READ_ERRORS, Member
+from contextos_vault.sources.export import READ_ERRORS, ExportFile
 from contextos_vault.sources.items import Reading
 from contextos_vault.storage.encoding import (
     WINDOWS_ENCODING,
@@ -20,8 +20,10 @@ MAX_LINE_CHARACTERS = 10_000_000
 
 _BLOCK_BYTES = 65_536
 _SAMPLE_BYTES = 4 * _BLOCK_BYTES
+_WIDE_SAMPLE_BYTES = 4096
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# How a PDF, a calendar or vCard, RTF, HTML, XML or JSON begins.
 _NOT_PROSE = re.compile(
     r"""\s*(?: %PDF- | BEGIN:V | \{\\rtf | <(?!v[ .])[!?A-Za-z] | \{\s*["}]
         | \[[\s\[]* (?: [{"\]] | (?:-?[0-9.]+|true|false|null) \s* (?:,|\]\s*\Z) ) )""",
@@ -76,37 +78,42 @@ def _encoding_sample(stream: IO[bytes]) -> bytes:
 
 def is_wide(data: bytes) -> bool:
     """Return whether the data is UTF-16 or UTF-32."""
-    # Most files have no zero byte, and a Maildir has too many to ask about each.
-    return b"\0" in data[:8] and export_encoding(data[:4096]) not in ("utf-8", WINDOWS_ENCODING)
+    if b"\0" not in data[:8]:  # This spares a guess for each of a Maildir's many files.
+        return False
+    return export_encoding(data[:_WIDE_SAMPLE_BYTES]) not in ("utf-8", WINDOWS_ENCODING)
 
 
-def narrowed(data: bytes) -> bytes:
+def wide_to_utf8(data: bytes) -> bytes:
     """Return UTF-16 and UTF-32 as UTF-8, for the formats that are taken apart as bytes."""
-    return data.decode(export_encoding(data[:4096]), "replace").encode() if is_wide(data) else data
+    if not is_wide(data):
+        return data
+    return data.decode(export_encoding(data[:_WIDE_SAMPLE_BYTES]), "replace").encode()
 
 
-def whole_characters(text: str) -> str:
-    """Half a surrogate pair could not be written to a note."""
+def replace_surrogates(text: str) -> str:
+    """Replace each half of a surrogate pair with U+FFFD, since a note could not hold it."""
     return _SURROGATE.sub("\ufffd", text)
 
 
-def opening_text(member: Member) -> str:
+def opening_text(member: ExportFile) -> str:
+    """Return the start of a file as text, whatever the file holds."""
     return decode_export(member.head())
 
 
-def head_text(member: Member) -> str:
-    """The start of a file. Empty if it is binary, JSON, HTML or XML."""
+def opening_plain_text(member: ExportFile) -> str:
+    """Return the start of a file as text, or nothing if it is binary, JSON, HTML or the like."""
     text = opening_text(member)
     return text if is_plain_text(text) else ""
 
 
 def is_plain_text(text: str) -> bool:
+    """Return whether the text is neither binary nor in a format such as JSON or HTML."""
     return len(_CONTROL.findall(text)) <= 1 + len(text) // 100 and not _NOT_PROSE.match(text)
 
 
-def text_lines(member: Member, reading: Reading, limit: int) -> Iterator[str]:
-    """Each line with `\\n` for its end. `limit` is the most bytes that the file may have."""
-    with stream_of(member, limit) as stream:
+def text_lines(member: ExportFile, reading: Reading, limit: int) -> Iterator[str]:
+    """Yield each line of a file. Raise if the file has more than `limit` bytes."""
+    with open_member(member, limit) as stream:
         text = TextStream(stream, member.name, reading)
         while line := text.readline(MAX_LINE_CHARACTERS + 1):
             if len(line) > MAX_LINE_CHARACTERS:
@@ -117,7 +124,8 @@ def text_lines(member: Member, reading: Reading, limit: int) -> Iterator[str]:
 
 
 @contextmanager
-def stream_of(member: Member, limit: int) -> Iterator[IO[bytes]]:
+def open_member(member: ExportFile, limit: int) -> Iterator[IO[bytes]]:
+    """Open a file of at most `limit` bytes, and turn any failure into `UnreadableError`."""
     if member.size > limit:
         raise UnreadableError(f"it is over the limit of {limit // 10**6} MB. Export less at a time")
     try:
@@ -130,8 +138,10 @@ def stream_of(member: Member, limit: int) -> Iterator[IO[bytes]]:
         raise UnreadableError("it is damaged or has a password. Download it again") from None
 
 
-def read_each(members: Sequence[Member], reading: Reading, read: Callable[[Member], None]) -> None:
-    """A file that cannot be read is skipped and counted, unless none can."""
+def read_each(
+    members: Sequence[ExportFile], reading: Reading, read: Callable[[ExportFile], None]
+) -> None:
+    """Call `read` on each file, and count those that fail as skipped. Raise if all fail."""
     failures = []
     for member in members:
         try:
@@ -145,7 +155,8 @@ def read_each(members: Sequence[Member], reading: Reading, read: Callable[[Membe
         reading.skip(failure)
 
 
-def note_left_out(members: Sequence[Member], why: str, reading: Reading) -> None:
+def note_left_out(members: Sequence[ExportFile], why: str, reading: Reading) -> None:
+    """Add a note that these files were not read, naming the first three."""
     if members:
         names = ", ".join(member.name for member in members[:3])
         more = f" and {len(members) - 3:,} more" if members[3:] else ""

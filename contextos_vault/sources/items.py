@@ -1,4 +1,4 @@
-"""What every reader is asked for, and what it gives back."""
+"""Defines what every reader is asked for (`Request`) and gives back (`Reading`)."""
 
 import re
 from collections.abc import Mapping
@@ -13,6 +13,8 @@ _SUFFIX = re.compile(r"(?i)(jr|sr|ii|iii|iv|ph\.?d|m\.?d|mba|cpa|esq|inc|llc|ltd
 
 
 class SourceKind(StrEnum):
+    """Names the kinds of source. Each kind has one reader."""
+
     CALENDAR = "calendar"
     MAIL = "mail"
     CHAT = "chat"
@@ -23,13 +25,18 @@ class SourceKind(StrEnum):
 
 @dataclass(frozen=True)
 class Contact:
+    """Holds a person's name and email address, as a source gives them."""
+
     name: str
     email: str = ""
 
 
 @dataclass(frozen=True)
 class Request:
-    """`since` and `until` are both included, and are days in `zone`."""
+    """Says which days to read, for whom, and with which options.
+
+    `since` and `until` are both included, and are days in `zone`. They are called the window.
+    """
 
     since: date
     until: date
@@ -37,28 +44,35 @@ class Request:
     today: date
     my_name: str = ""
     my_emails: tuple[str, ...] = ()
-    bodies: bool = False  # of mail
+    bodies: bool = False  # whether to read the text of mail, and not only its headers
     overdue: bool = False  # also the open tasks that were due before `since`
     date_order: str | None = None  # "dmy" or "mdy"
     columns: Mapping[str, str] = field(default_factory=dict)  # a tracker's header for each field
 
+    @property
+    def my_addresses(self) -> set[str]:
+        """Return the user's email addresses in lower case."""
+        return {email.strip().lower() for email in self.my_emails} - {""}
+
     def day_of(self, moment: date) -> date:
+        """Return the day on which a date or time falls in the request's zone."""
         return self.local(moment).date() if isinstance(moment, datetime) else moment
 
     def local(self, moment: datetime) -> datetime:
-        """A time with no zone is taken for UTC."""
+        """Return the time in the request's zone. A time with no zone is taken for UTC."""
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(self.zone)
 
-    def holds(self, moment: date) -> bool:
+    def includes(self, moment: date) -> bool:
+        """Return whether a date or time falls on one of the requested days."""
         return self.since <= self.day_of(moment) <= self.until
 
 
 @dataclass(frozen=True)
 class Item:
-    """One record. Times are in the request's zone; a whole day is a `date`.
+    """Holds one record of a source, such as an event, a mail or a task.
 
-    The text is as the source has it, uncut: secrets are removed afterwards, and half of one
-    could not be recognised.
+    Times are in the request's zone, and a whole day is a `date`. The text is uncut, because secrets
+    are removed afterwards and half of one could not be recognised.
     """
 
     kind: str  # event, mail, message, task, conversation or transcript
@@ -71,22 +85,22 @@ class Item:
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON values only
 
     @property
-    def likeness(self) -> tuple[object, ...]:
-        """The same for one event that two programs each gave an id."""
+    def duplicate_key(self) -> tuple[object, ...]:
+        """Return a key that is equal for one event to which two programs each gave an id."""
         return self.title, self.start, self.end, frozenset(self.people)
 
 
 @dataclass
 class Reading:
-    """What a reader fills in."""
+    """Collects what a reader found, what it skipped and what it is unsure of."""
 
     request: Request
     format: str = ""
     items: list[Item] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # the first few, a sentence each
     skipped_count: int = 0
-    notes: list[str] = field(default_factory=list)  # doubts about what was read all the same
-    newest: date | None = None  # of any record, in the window or not: the export's age
+    notes: list[str] = field(default_factory=list)  # warnings about what was read nonetheless
+    newest: date | None = None  # the day of the newest record, in the window or not
 
     def skip(self, sentence: str) -> None:
         """Count a record that could not be read. The sentence says where and why."""
@@ -95,18 +109,19 @@ class Reading:
             self.skipped.append(sentence)
 
     def note(self, sentence: str) -> None:
+        """Add a warning, unless it was given already or there are too many."""
         if sentence not in self.notes and len(self.notes) < _MAX_SENTENCES:
             self.notes.append(sentence)
 
-    def saw(self, moment: date) -> None:
-        """A record was written then. One dated after today says nothing of the export's age."""
+    def update_newest(self, moment: date) -> None:
+        """Move `newest` up to a record's date. A date after today says nothing, and is ignored."""
         day = self.request.day_of(moment)
         if day <= self.request.today and (self.newest is None or day > self.newest):
             self.newest = day
 
 
 def given_name_first(name: str) -> str:
-    """`Vale, Mira` as `Mira Vale`. Any other name is left as it is."""
+    """Turn `Vale, Mira` into `Mira Vale`. Return any other name as it is."""
     match = _SURNAME_FIRST.fullmatch(name)
     if not match or _SUFFIX.fullmatch(match[2]):
         return name

@@ -1,12 +1,12 @@
-"""Reads JSON one record at a time, in whatever encoding it was saved."""
+"""Reads large JSON files one record at a time, and gives safe access to their values."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from contextos_vault.sources.decoding import TextStream, whole_characters
-from contextos_vault.sources.export import READ_ERRORS, Member
+from contextos_vault.sources.decoding import TextStream, replace_surrogates
+from contextos_vault.sources.export import READ_ERRORS, ExportFile
 from contextos_vault.sources.items import Reading
 
 JsonObject = dict[str, Any]
@@ -14,19 +14,22 @@ JsonObject = dict[str, Any]
 MAX_RECORD = 128_000_000  # characters
 
 _CHUNK = 1 << 20
-_LONGEST_TOKEN = 16
-_BETWEEN = re.compile(r"[\s,]*")
+_LONGEST_TOKEN = 16  # an error this near the buffer's end may be only a token cut in two
+_SEPARATORS = re.compile(r"[\s,]*")
 # Not ijson: half an emoji, which chat exports do hold, makes it give up on the file.
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def array_records(member: Member, reading: Reading) -> Iterator[tuple[str, JsonObject]]:
-    """The objects of a JSON array, each with its place. Anything else is counted as skipped."""
+def array_records(member: ExportFile, reading: Reading) -> Iterator[tuple[str, JsonObject]]:
+    """Yield each object of a JSON array, after words for its place such as "Record 2 of x".
+
+    Anything else in the array is counted as skipped.
+    """
     count = 0
     try:
         with member.open() as stream:
             for count, value in enumerate(
-                _values(TextStream(stream, member.name, reading, "\n")), 1
+                _array_values(TextStream(stream, member.name, reading, "\n")), 1
             ):
                 if isinstance(value, dict):
                     yield f"Record {count} of {member.name}", value
@@ -37,15 +40,15 @@ def array_records(member: Member, reading: Reading) -> Iterator[tuple[str, JsonO
         reading.skip(f"{member.name} is cut short, damaged or cannot be opened: {lost}.")
 
 
-def line_records(member: Member, reading: Reading) -> Iterator[tuple[str, JsonObject]]:
-    """The same for a file with an object on each line."""
+def line_records(member: ExportFile, reading: Reading) -> Iterator[tuple[str, JsonObject]]:
+    """Yield each object of a JSON Lines file, after words for its place in the file."""
     try:
         with member.open() as stream:
             for number, line in enumerate(
-                _lines(TextStream(stream, member.name, reading, "\n")), 1
+                _bounded_lines(TextStream(stream, member.name, reading, "\n")), 1
             ):
                 place = f"Line {number} of {member.name}"
-                if (record := _object(line)) is not None:
+                if (record := _parse_object(line)) is not None:
                     yield place, record
                 elif line.strip():
                     reading.skip(f"{place} is cut short or is not a JSON object.")
@@ -53,24 +56,34 @@ def line_records(member: Member, reading: Reading) -> Iterator[tuple[str, JsonOb
         reading.skip(f"{member.name} is damaged or cannot be opened: it was not read to its end.")
 
 
-def string(value: object) -> str:
-    return whole_characters(value) if isinstance(value, str) else ""
+def as_string(value: object) -> str:
+    """Return the value if it is a string, or else an empty one."""
+    return replace_surrogates(value) if isinstance(value, str) else ""
 
 
-def record(value: object) -> JsonObject:
+def as_object(value: object) -> JsonObject:
+    """Return the value if it is a JSON object, or else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
-def records(value: object) -> list[JsonObject]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+def as_objects(value: object) -> list[JsonObject]:
+    """Return the JSON objects in a list, or none if the value is no list."""
+    return (
+        [element for element in value if isinstance(element, dict)]
+        if isinstance(value, list)
+        else []
+    )
 
 
-def _values(text: TextStream) -> Iterator[object]:
-    buffer, at = text.read(_CHUNK).lstrip(), 1
+def _array_values(text: TextStream) -> Iterator[object]:
+    """Yield each value of a JSON array, reading on whenever one runs past the buffer."""
+    buffer = text.read(_CHUNK).lstrip()
+    at = 1  # after the opening bracket
     if not buffer.startswith("["):
         raise ValueError("not an array")
     while True:
-        at = gap.end() if (gap := _BETWEEN.match(buffer, at)) else at
+        if gap := _SEPARATORS.match(buffer, at):
+            at = gap.end()
         if buffer.startswith("]", at):
             if (buffer[at + 1 :] + text.read(_CHUNK)).strip():
                 raise ValueError("text after the array")
@@ -78,24 +91,27 @@ def _values(text: TextStream) -> Iterator[object]:
         try:
             value, at = _DECODER.raw_decode(buffer, at)
         except json.JSONDecodeError as error:
-            held = len(buffer) - at
+            pending = len(buffer) - at
             ran_out = "Unterminated" in error.msg or len(buffer) - error.pos < _LONGEST_TOKEN
-            if not ran_out or held > MAX_RECORD or not (more := text.read(max(_CHUNK, held))):
+            if not ran_out or pending > MAX_RECORD:
+                raise
+            more = text.read(max(_CHUNK, pending))
+            if not more:
                 raise
             buffer, at = buffer[at:] + more, 0
         else:
             yield value
 
 
-def _lines(text: TextStream) -> Iterator[str]:
-    """Of a line that is too long, only the start."""
+def _bounded_lines(text: TextStream) -> Iterator[str]:
+    """Yield each line, or only the start of one that is too long."""
     while line := text.readline(MAX_RECORD):
         yield line
         while line and not line.endswith("\n"):
             line = text.readline(_CHUNK)
 
 
-def _object(line: str) -> JsonObject | None:
+def _parse_object(line: str) -> JsonObject | None:
     try:
         value = _DECODER.decode(line)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""The state of each source, and the age of its export."""
+"""Reports the state of each source, and the age of its export."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -16,32 +16,43 @@ OLD_AFTER_DAYS = 7
 
 
 @dataclass(frozen=True)
-class Listed:
+class SourceStatus:
+    """Describes one source as `vault sources` lists it."""
+
     fetched: Fetched
     where: str
     today: date
 
     @property
     def age_days(self) -> int | None:
+        """Return the age of the newest record, if any has a date."""
         reading = self.fetched.reading
         return (self.today - reading.newest).days if reading and reading.newest else None
 
     @property
     def state(self) -> str:
+        """Return "ok", "old" or "unreadable"."""
         if not self.fetched.reading:
             return "unreadable"
-        return "old" if age_advice(self.fetched) else "ok"
+        return "old" if _age_advice(self.fetched) else "ok"
 
     @property
     def remarks(self) -> list[str]:
-        if not (reading := self.fetched.reading):
+        """Return what the user should know: a failure, old age, skipped records and notes."""
+        reading = self.fetched.reading
+        if not reading:
             return [self.fetched.problem]
-        skips = [
-            f"{counted(reading.skipped_count, 'record')} skipped. {s}" for s in reading.skipped
-        ]
-        return list(filter(None, [age_advice(self.fetched), *skips[:1], *reading.notes]))
+        remarks = []
+        if advice := _age_advice(self.fetched):
+            remarks.append(advice)
+        if reading.skipped:
+            remarks.append(
+                f"{counted(reading.skipped_count, 'record')} skipped. {reading.skipped[0]}"
+            )
+        return [*remarks, *reading.notes]
 
     def as_json(self) -> dict[str, Any]:
+        """Return the status as `vault sources --json` prints it."""
         reading = self.fetched.reading
         return {
             "name": self.fetched.name,
@@ -56,6 +67,7 @@ class Listed:
 
     @property
     def lines(self) -> list[str]:
+        """Return a line with the name and state, then indented lines of detail."""
         fetched, reading = self.fetched, self.fetched.reading
         what = f"{fetched.kind or 'kind unknown'}"
         what += f" ({reading.format})" if reading and reading.format else ""
@@ -64,18 +76,28 @@ class Listed:
         return [head, *(f"  {line}" for line in (f"{what}, {self.where}", *self.remarks))]
 
 
-def list_sources(snapshot: Snapshot) -> list[Listed]:
+def list_sources(snapshot: Snapshot) -> list[SourceStatus]:
+    """Read every source, and return the status of each."""
     today = snapshot.today
-    sources, trouble = all_sources(snapshot)
+    sources, failures = all_sources(snapshot)
     request = request_for(snapshot.settings, today, today, today)
     return [
-        *(Listed(fetch(snapshot, source, request), source.where, today) for source in sources),
-        *(Listed(fetched, str(external_sources.file()), today) for fetched in trouble),
+        *(
+            SourceStatus(fetch(snapshot, source, request), source.where, today)
+            for source in sources
+        ),
+        *(
+            SourceStatus(fetched, str(external_sources.sources_file()), today)
+            for fetched in failures
+        ),
     ]
 
 
-def age_advice(fetched: Fetched) -> str:
-    """A sentence if the export is old. Transcripts and subscriptions are not exported again."""
+def _age_advice(fetched: Fetched) -> str:
+    """Return advice to export again if the export is old, or else nothing.
+
+    Transcripts and subscriptions never count as old, since they are not exported again.
+    """
     reading = fetched.reading
     if not reading or fetched.kind is SourceKind.TRANSCRIPT or reading.format == "subscription":
         return ""

@@ -1,4 +1,4 @@
-"""Listing, adding, removing and reading sources."""
+"""Lists, adds, removes and reads sources, for the `vault sources` commands."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -17,98 +17,37 @@ from contextos_vault.sources.adding import add_source, remove_source
 from contextos_vault.sources.configured import (
     Source,
     all_sources,
-    explained,
+    explain_error,
     fetch,
     is_address,
-    located,
     outside_sources,
+    readable_path,
     require_read,
     vault_sources,
 )
 from contextos_vault.sources.formats import read_export, request_for
 from contextos_vault.sources.items import Item, Reading, Request
-from contextos_vault.sources.listing import Listed, list_sources
+from contextos_vault.sources.listing import SourceStatus, list_sources
 from contextos_vault.storage.change import Change
 from contextos_vault.vault.layout import find_vault
 from contextos_vault.vault.settings import Settings, SourceEntry, zone_named
 from contextos_vault.vault.snapshot import Snapshot
 
-Said = WriteResult[str]
-
 _MAX_NAMES = 4
 _MAX_TEXT = 160  # characters of each item's text; the JSON has all of it
-_REACH = timedelta(days=14)  # of a window, to each side that is not given
-
-
-def as_json(reading: Reading) -> dict[str, Any]:
-    request = reading.request
-    return {
-        "format": reading.format,
-        "since": _iso(request.since),
-        "until": _iso(request.until),
-        "timezone": str(request.zone),
-        "items": list(map(_item_json, reading.items)),
-        "skipped": reading.skipped,
-        "skipped_count": reading.skipped_count,
-        "notes": reading.notes,
-        "newest": _iso(reading.newest),
-    }
-
-
-def as_lines(reading: Reading) -> list[str]:
-    request = reading.request
-    window = f"from {request.since} to {request.until} ({request.zone} time)"
-    lines = [f"{counted(len(reading.items), 'item')} {window}, read as {reading.format}."]
-    if not reading.items:
-        newest = f"Its newest record is from {reading.newest}. " if reading.newest else ""
-        lines.append(f"{newest}Choose other days with --since and --until.")
-    lines += (line for item in reading.items for line in _item_lines(item))
-    if reading.skipped_count:
-        more = reading.skipped_count - len(reading.skipped)
-        lines += ["", f"Skipped {counted(reading.skipped_count, 'record')}:"]
-        lines += [f"  {said}" for said in (*reading.skipped, *[f"And {more:,} more."] * bool(more))]
-    return lines + [""] * bool(reading.notes) + reading.notes
-
-
-def _item_json(item: Item) -> dict[str, Any]:
-    return {
-        "kind": item.kind,
-        "title": item.title,
-        "start": _iso(item.start),
-        "end": _iso(item.end),
-        "people": [who.name or who.email for who in item.people],
-        "text": item.text,
-        "id": item.id,
-        "details": item.details,
-    }
-
-
-def _item_lines(item: Item) -> list[str]:
-    start = item.start
-    when = f"{start:%Y-%m-%d %H:%M}" if isinstance(start, datetime) else str(start or "no date")
-    names = [who.name or who.email for who in item.people]
-    more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
-    who = f" ({', '.join(names[:_MAX_NAMES])}{more})" if names else ""
-    text = " ".join(item.text.split())
-    text = text if len(text) <= _MAX_TEXT else f"{text[:_MAX_TEXT]}…"
-    return [f"{when:16}  {item.title or '(no title)'}{who}", *[f"{'':18}{text}"] * bool(text)]
-
-
-def _iso(moment: date | None) -> str | None:
-    if isinstance(moment, datetime):
-        return moment.isoformat(timespec="seconds")
-    return moment.isoformat() if moment else None
+_DEFAULT_SPAN = timedelta(days=14)  # how far a window extends to a side that is not given
 
 
 @dataclass(frozen=True)
 class Options:
-    """How to read a source. What is given here comes before what is recorded for it."""
+    """Holds the options for reading a source that were given with a command."""
 
     bodies: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: str | None = None
 
-    def over(self, entry: SourceEntry) -> SourceEntry:
+    def applied_to(self, entry: SourceEntry) -> SourceEntry:
+        """Return the entry with these options in place of the recorded ones."""
         return replace(
             entry,
             bodies=self.bodies or entry.bodies,
@@ -119,14 +58,17 @@ class Options:
 
 @dataclass(frozen=True)
 class Window:
+    """Holds the days to read as the user gave them. Either end may be missing."""
+
     since: date | str | None = None
     until: date | str | None = None
     timezone: str | None = None
 
     def request(self, settings: Settings, today: date, **options: Any) -> Request:
+        """Build a request for these days. A missing end lies two weeks out."""
         since, until = as_date(self.since), as_date(self.until)
-        first = since or max(min(until or today, today), date.min + _REACH) - _REACH
-        last = until or min(max(first, today), date.max - _REACH) + _REACH
+        first = since or max(min(until or today, today), date.min + _DEFAULT_SPAN) - _DEFAULT_SPAN
+        last = until or min(max(first, today), date.max - _DEFAULT_SPAN) + _DEFAULT_SPAN
         if first > last:
             raise InputError("bad-date", f"--since {first} is after --until {last}. Swap them.")
         zone = zone_named(self.timezone) if self.timezone else None
@@ -134,89 +76,130 @@ class Window:
 
 
 @dataclass(frozen=True)
-class Read:
+class ReadingReport:
+    """Presents a reading as JSON or as lines of text."""
+
     reading: Reading
 
     def as_json(self) -> dict[str, Any]:
-        return as_json(self.reading)
+        """Return the reading as `vault sources read --json` prints it."""
+        reading = self.reading
+        return {
+            "format": reading.format,
+            "since": _iso(reading.request.since),
+            "until": _iso(reading.request.until),
+            "timezone": str(reading.request.zone),
+            "items": [_item_json(item) for item in reading.items],
+            "skipped": reading.skipped,
+            "skipped_count": reading.skipped_count,
+            "notes": reading.notes,
+            "newest": _iso(reading.newest),
+        }
 
     @property
     def lines(self) -> list[str]:
-        return as_lines(self.reading)
+        """Return a heading, then the items, the skipped records and the notes."""
+        reading = self.reading
+        request = reading.request
+        window = f"from {request.since} to {request.until} ({request.zone} time)"
+        lines = [f"{counted(len(reading.items), 'item')} {window}, read as {reading.format}."]
+        if not reading.items:
+            newest = f"Its newest record is from {reading.newest}. " if reading.newest else ""
+            lines.append(f"{newest}Choose other days with --since and --until.")
+        for item in reading.items:
+            lines += _item_lines(item)
+        if reading.skipped_count:
+            lines += ["", f"Skipped {counted(reading.skipped_count, 'record')}:"]
+            lines += [f"  {sentence}" for sentence in reading.skipped]
+            if unlisted := reading.skipped_count - len(reading.skipped):
+                lines.append(f"  And {unlisted:,} more.")
+        if reading.notes:
+            lines += ["", *reading.notes]
+        return lines
 
 
 class Sources:
+    """Carries out the commands on one vault's sources."""
+
     def __init__(
         self,
         snapshot: Callable[[], Snapshot],
-        write: Callable[[str, Callable[[Draft], str]], Said],
+        write: Callable[[str, Callable[[Draft], str]], WriteResult[str]],
         dry_run: bool,
     ) -> None:
-        self._snapshot, self._write, self._dry_run = snapshot, write, dry_run
+        self._snapshot = snapshot
+        self._write = write
+        self._dry_run = dry_run
 
-    def listed(self) -> list[Listed]:
+    def listed(self) -> list[SourceStatus]:
+        """Return the status of every source."""
         return list_sources(self._snapshot())
 
-    def read(self, what: str, window: Window, options: Options) -> Read:
-        """A source by its name, or any export by its path."""
+    def read(self, what: str, window: Window, options: Options) -> ReadingReport:
+        """Read a source by its name, or any export by its path."""
         snapshot = self._snapshot()
         _require_no_address(what)
-        sources, trouble = all_sources(snapshot)
-        source = adding.source_named(what, sources)
+        sources, failures = all_sources(snapshot)
+        source = adding.find_source(what, sources)
         if not source:
             source = adding.source_at(snapshot, what, SourceEntry())
-            if not located(snapshot, source).exists():
-                raise adding.no_such_source(what, sources, trouble, "file or source")
-        source = replace(source, entry=options.over(source.entry))
+            if not readable_path(snapshot, source).exists():
+                raise adding.no_such_source(what, sources, failures, "file or source")
+        source = replace(source, entry=options.applied_to(source.entry))
         request = window.request(snapshot.settings, snapshot.today)
-        return Read(require_read(fetch(snapshot, source, request)))
+        return ReadingReport(require_read(fetch(snapshot, source, request)))
 
-    def add(self, place: str, name: str | None, options: Options) -> Said:
+    def add(self, place: str, name: str | None, options: Options) -> WriteResult[str]:
+        """Add the export or calendar address `place` as a source, if it can be read."""
         snapshot = self._snapshot()
-        source = adding.source_at(snapshot, place, options.over(SourceEntry()))
-        adding.named_among(source, name, _all(snapshot))  # refuse before a long read
-        source, reading = adding.tried(snapshot, source, keep_copy=not self._dry_run)
+        source = adding.source_at(snapshot, place, options.applied_to(SourceEntry()))
+        adding.with_unique_name(
+            source, name, _existing_sources(snapshot)
+        )  # refuse before a long read
+        source, reading = adding.trial_read(snapshot, source, keep_copy=not self._dry_run)
 
         def plan(draft: Draft) -> str:
-            named = adding.named_among(source, name, _all(draft.snapshot))
+            named = adding.with_unique_name(source, name, _existing_sources(draft.snapshot))
             add_source(draft, named.name, named.entry)
-            return adding.said_of(named, reading, self._dry_run)
+            return adding.added_message(named, reading, self._dry_run)
 
         if source.in_vault:
             return self._write("sources add", plan)
-        with external_sources.editing(snapshot.root, dry_run=self._dry_run) as entries:
-            named = adding.named_among(source, name, _all(snapshot))
-            entries[named.name] = (
-                {"url": named.url} if named.url else {}
-            ) | named.entry.as_values()
-        return WriteResult(adding.said_of(named, reading, self._dry_run), Change("sources add"))
+        with external_sources.edit_entries(snapshot.root, dry_run=self._dry_run) as entries:
+            named = adding.with_unique_name(source, name, _existing_sources(snapshot))
+            address = {"url": named.url} if named.url else {}
+            entries[named.name] = address | named.entry.as_values()
+        return WriteResult(
+            adding.added_message(named, reading, self._dry_run), Change("sources add")
+        )
 
-    def remove(self, name: str) -> Said:
+    def remove(self, name: str) -> WriteResult[str]:
+        """Remove a source from the list. Its export is not touched."""
         snapshot = self._snapshot()
-        sources, trouble = all_sources(snapshot)
-        source = adding.source_named(name, sources)
+        sources, failures = all_sources(snapshot)
+        source = adding.find_source(name, sources)
         if not source:
-            raise adding.no_such_source(name, sources, trouble)
+            raise adding.no_such_source(name, sources, failures)
         done = "Would remove" if self._dry_run else "Removed"
-        said = f"{done} the source {source.name}. {source.where} itself is not touched."
+        message = f"{done} the source {source.name}. {source.where} itself is not touched."
 
         def plan(draft: Draft) -> str:
             remove_source(draft, source.name)
-            return said
+            return message
 
         if source.in_vault:
             return self._write("sources remove", plan)
-        with external_sources.editing(snapshot.root, dry_run=self._dry_run) as entries:
+        with external_sources.edit_entries(snapshot.root, dry_run=self._dry_run) as entries:
             entries.pop(source.name, None)
         if source.url and not self._dry_run:
-            from contextos_vault.sources.calendar.subscription import forget
+            from contextos_vault.sources.calendar.subscription import delete_copy
 
-            forget(snapshot, source.url)
-        return WriteResult(said, Change("sources remove"))
+            delete_copy(snapshot, source.url)
+        return WriteResult(message, Change("sources remove"))
 
 
 def has_vault(folder: str | None) -> bool:
-    """Whether one is named, or lies around the working folder."""
+    """Return whether a vault is named, or the working folder is inside one."""
     if folder is None and not os.environ.get("CONTEXTOS_VAULT"):
         try:
             find_vault(None)
@@ -225,19 +208,23 @@ def has_vault(folder: str | None) -> bool:
     return True
 
 
-def read_without_vault(file: str, window: Window, options: Options, today: str | None) -> Read:
+def read_without_vault(
+    file: str, window: Window, options: Options, today: str | None
+) -> ReadingReport:
+    """Read an export with the default settings, for a user who has no vault."""
     _require_no_address(file)
     settings = Settings(timezone=window.timezone)
     day = as_date(today) or datetime.now(settings.zone).date()
     request = window.request(settings, day, **asdict(options))
     path = Path(os.path.abspath(os.path.expanduser(file)))  # noqa: PTH100, PTH111
     try:
-        return Read(read_export(path, request, ()))
+        return ReadingReport(read_export(path, request, ()))
     except Exception as error:
-        raise InputError("source-unreadable", explained(error, ())) from None
+        raise InputError("source-unreadable", explain_error(error, ())) from None
 
 
-def _all(snapshot: Snapshot) -> list[Source]:
+def _existing_sources(snapshot: Snapshot) -> list[Source]:
+    """Return every source. Raise if the user's `sources.json` cannot be used."""
     return [*vault_sources(snapshot), *outside_sources(snapshot)]
 
 
@@ -245,3 +232,38 @@ def _require_no_address(what: str) -> None:
     if is_address(what):
         message = "Add the address with `vault sources add`, then read it by its name."
         raise InputError("source-unreadable", f"A web address is not read directly. {message}")
+
+
+def _item_json(item: Item) -> dict[str, Any]:
+    return {
+        "kind": item.kind,
+        "title": item.title,
+        "start": _iso(item.start),
+        "end": _iso(item.end),
+        "people": [person.name or person.email for person in item.people],
+        "text": item.text,
+        "id": item.id,
+        "details": item.details,
+    }
+
+
+def _item_lines(item: Item) -> list[str]:
+    """Return a line with the item's time, title and people, and one with the start of its text."""
+    start = item.start
+    when = f"{start:%Y-%m-%d %H:%M}" if isinstance(start, datetime) else str(start or "no date")
+    names = [person.name or person.email for person in item.people]
+    more = f" and {len(names) - _MAX_NAMES} more" if len(names) > _MAX_NAMES else ""
+    people = f" ({', '.join(names[:_MAX_NAMES])}{more})" if names else ""
+    lines = [f"{when:16}  {item.title or '(no title)'}{people}"]
+    text = " ".join(item.text.split())
+    if len(text) > _MAX_TEXT:
+        text = f"{text[:_MAX_TEXT]}…"
+    if text:
+        lines.append(f"{'':18}{text}")
+    return lines
+
+
+def _iso(moment: date | None) -> str | None:
+    if isinstance(moment, datetime):
+        return moment.isoformat(timespec="seconds")
+    return moment.isoformat() if moment else None

@@ -8,7 +8,7 @@ import pytest
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources.calendar.records import MAX_CALENDAR_BYTES
-from contextos_vault.sources.export import Export, Member
+from contextos_vault.sources.export import Export, ExportFile
 from contextos_vault.sources.formats import read_as, read_export
 from contextos_vault.sources.items import Contact, Reading, Request, SourceKind
 
@@ -44,7 +44,7 @@ def read(data, since="03-04", until=None, zone=BERLIN, **options):
 
 def read_for(data, request):
     data = data.encode() if isinstance(data, str) else data
-    export = Export(Path("a.ics"), (Member("a.ics", len(data), lambda: io.BytesIO(data)),))
+    export = Export(Path("a.ics"), (ExportFile("a.ics", len(data), lambda: io.BytesIO(data)),))
     return read_as(export, SourceKind.CALENDAR, Reading(request), ())
 
 

@@ -9,7 +9,7 @@ from support import SETTINGS, TODAY
 
 from contextos_vault.frontends.cli.main import vault
 from contextos_vault.sources import external_sources
-from contextos_vault.sources.cleaning import cleaned
+from contextos_vault.sources.cleaning import clean_reading
 from contextos_vault.sources.configured import read_sources
 from contextos_vault.sources.formats import read_pasted, request_for
 from contextos_vault.sources.items import Contact, Item, Reading, SourceKind
@@ -115,7 +115,7 @@ def test_every_string_is_cleaned():
         "mail", dirty, DAY, None, (Contact(dirty, dirty),), dirty, KEY, {dirty: [{"a": dirty}]}
     )
     request = request_for(Settings(), DAY, DAY, DAY)
-    reading = cleaned(Reading(request, "", [item], [dirty], 1, [dirty]), ["project x"])
+    reading = clean_reading(Reading(request, "", [item], [dirty], 1, [dirty]), ["project x"])
     (found,) = reading.items
     assert (found.title, found.text, found.people) == (clean, clean, (Contact(clean, clean),))
     assert found.details == {clean: [{"a": clean}]}
@@ -185,9 +185,9 @@ def test_options_are_recorded_and_used(folder):
 def test_an_outside_path_is_kept_outside_and_for_this_vault_only(folder, outside, tmp_path):
     before = folder.contents()
     assert "Would add" in folder.json("sources", "add", str(outside), "--dry-run")["message"]
-    assert not external_sources.file().parent.exists()
+    assert not external_sources.sources_file().parent.exists()
     assert folder.run("sources", "add", str(outside), "--name", "home").exit_code == 0
-    assert json.loads(external_sources.file().read_text()) == {
+    assert json.loads(external_sources.sources_file().read_text()) == {
         "format": 1,
         "vaults": {str(folder.root): {"home": {"path": str(outside), "kind": "calendar"}}},
     }
@@ -225,13 +225,13 @@ def test_adds_at_the_same_time_all_land(folder, tmp_path):
 )
 def test_a_damaged_list_is_reported_and_kept(folder, outside, text, cause):
     text = text.replace("ROOT", json.dumps(str(folder.root)))
-    external_sources.file().parent.mkdir()
-    external_sources.file().write_text(text)
+    external_sources.sources_file().parent.mkdir()
+    external_sources.sources_file().write_text(text)
     folder.write("work.ics", ics())
     configure(folder, "work: {path: work.ics}")
     result = folder.run("sources", "add", str(outside))
     assert result.exit_code == 2 and cause in result.stderr
-    assert external_sources.file().read_text() == text
+    assert external_sources.sources_file().read_text() == text
     found = fetched(folder)
     assert titles(found["work"]) == ["Sync"] and cause in found["sources.json"].problem
 

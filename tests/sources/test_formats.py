@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.export import opened
+from contextos_vault.sources.export import open_export
 from contextos_vault.sources.formats import read_export
 from contextos_vault.sources.items import Request
 
@@ -140,7 +140,7 @@ def test_a_folder_that_is_all_in_the_cloud_is_not_called_empty(read):
 def test_the_starts_of_files_are_not_kept(tmp_path):
     for number in range(100):
         (tmp_path / str(number)).write_bytes(b"x" * 65_536)
-    with opened(tmp_path) as export:
+    with open_export(tmp_path) as export:
         tracemalloc.start()
         seen = sum(len(member.head()) for member in export.members)
         _, peak = tracemalloc.get_traced_memory()

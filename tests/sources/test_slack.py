@@ -9,7 +9,7 @@ import source_support
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources import slack
-from contextos_vault.sources.export import opened
+from contextos_vault.sources.export import open_export
 from contextos_vault.sources.items import Contact, Reading, Request
 
 DAY = date(2026, 3, 4)
@@ -92,7 +92,7 @@ def test_only_files_near_the_window_and_the_newest_are_opened(export):
     days = [f"2026-03-{day:02}" for day in range(1, 12)]
     path = export({f"general/{day}.json": [said(at=f"{day}T09:00")] for day in days})
     names, reading = [], Reading(REQUEST, "slack")
-    with opened(path) as plain:
+    with open_export(path) as plain:
         spies = [
             replace(m, open=lambda m=m: names.append(m.name) or m.open()) for m in plain.members
         ]

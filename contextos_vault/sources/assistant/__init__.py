@@ -1,1 +1,1 @@
-"""Earlier chats with Claude, ChatGPT and Claude Code."""
+"""Reads earlier chats with Claude, ChatGPT and Claude Code."""

@@ -1,4 +1,4 @@
-"""One Claude Code log: what the person typed, and what they were told."""
+"""Parses a Claude Code log into what the user typed and what Claude answered."""
 
 import re
 from dataclasses import replace
@@ -9,13 +9,13 @@ from contextos_vault.sources.assistant.turns import (
     HUMAN,
     ChatTurn,
     Conversation,
-    moment,
-    paragraphs,
+    join_paragraphs,
+    parse_timestamp,
     text_blocks,
 )
-from contextos_vault.sources.export import Member
+from contextos_vault.sources.export import ExportFile
 from contextos_vault.sources.items import Reading
-from contextos_vault.sources.json_stream import JsonObject, line_records, record, string
+from contextos_vault.sources.json_stream import JsonObject, as_object, as_string, line_records
 
 _ROLES = {"user": HUMAN, "assistant": ASSISTANT}
 _MACHINE_FLAGS = ("isMeta", "isCompactSummary", "isSidechain", "isApiErrorMessage")
@@ -28,20 +28,21 @@ _WRAPPED = re.compile(rf"<{_WRAPPER}\b[^<>]*>.*?</\1>", re.DOTALL)
 _NOT_TYPED = re.compile(rf"\s*(?:<{_WRAPPER}\b|\[Request interrupted by user)")
 
 
-def is_subagent_log(member: Member) -> bool:
+def is_subagent_log(member: ExportFile) -> bool:
+    """Return whether a log is a subagent's, in which the user typed nothing."""
     path = PurePosixPath(member.name)
     return path.name.startswith("agent-") or path.parent.name == "subagents"
 
 
-def conversation(member: Member, reading: Reading) -> Conversation:
-    log = _Log()
+def read_log(member: ExportFile, reading: Reading) -> Conversation:
+    """Read one log file as a conversation."""
+    log = _LogParser()
     for place, line in line_records(member, reading):
-        if time := moment(line.get("timestamp")):
-            reading.saw(time)
-        kind = string(line.get("type"))
-        if kind in _ROLES and not isinstance(
-            record(line.get("message")).get("content"), str | list
-        ):
+        if time := parse_timestamp(line.get("timestamp")):
+            reading.update_newest(time)
+        kind = as_string(line.get("type"))
+        content = as_object(line.get("message")).get("content")
+        if kind in _ROLES and not isinstance(content, str | list):
             reading.skip(f"{place} is a message with no content.")
         else:
             log.add(kind, line)
@@ -50,53 +51,70 @@ def conversation(member: Member, reading: Reading) -> Conversation:
     return Conversation("Claude Code", uuid, log.title(), turns, folder=log.folder)
 
 
-class _Log:
+class _LogParser:
+    """Collects the turns and titles of a log, line by line."""
+
     def __init__(self) -> None:
-        self.id = self.folder = ""
+        self.id = ""
+        self.folder = ""
         self.turns: dict[object, ChatTurn] = {}
         self.uuids: set[str] = set()
         self.titles: list[JsonObject] = []
 
     def add(self, kind: str, line: JsonObject) -> None:
-        uuid = string(line.get("uuid"))
+        """Take in one line of the log, whose `type` is `kind`."""
+        uuid = as_string(line.get("uuid"))
         if kind in _TITLE_KEYS:
             self.titles.append(line)
-        elif kind in _ROLES and uuid not in self.uuids and not _machine_written(line):
+        elif kind in _ROLES and uuid not in self.uuids and not _is_machine_written(line):
             # A resumed conversation opens with lines that carry the earlier one's id.
-            self.id = string(line.get("sessionId")) or self.id
-            self.folder = self.folder or string(line.get("cwd"))
+            self.id = as_string(line.get("sessionId")) or self.id
+            self.folder = self.folder or as_string(line.get("cwd"))
             self._add_turn(_ROLES[kind], line)
         if uuid:
             self.uuids.add(uuid)
 
     def title(self) -> str:
-        """A summary can be of another log's conversation, which its leaf gives away."""
+        """Return the best title: the user's, else the generated one, else a summary.
+
+        A summary can be of another log's conversation, which its leaf gives away.
+        """
         leaves = self.uuids | {""}
-        own = [line for line in self.titles if string(line.get("leafUuid")) in leaves]
-        named = (string(line.get(key)) for key in _TITLE_KEYS.values() for line in reversed(own))
-        return next(filter(None, named), "")
+        candidates = [line for line in self.titles if as_string(line.get("leafUuid")) in leaves]
+        titles = (
+            as_string(line.get(key))
+            for key in _TITLE_KEYS.values()
+            for line in reversed(candidates)
+        )
+        return next(filter(None, titles), "")
 
     def _add_turn(self, role: str, line: JsonObject) -> None:
+        """Add a message as a turn, or append it to the turn of the reply that it continues."""
         content = line["message"]["content"]
-        blocks = [string(content), *text_blocks(content)]
-        if not (text := paragraphs(map(_typed, blocks) if role == HUMAN else blocks)):
+        blocks = [as_string(content), *text_blocks(content)]
+        if role == HUMAN:
+            blocks = [_typed_text(block) for block in blocks]
+        text = join_paragraphs(blocks)
+        if not text:
             return
-        key = string(line["message"].get("id")) or len(self.turns)
-        if begun := self.turns.get(key):
-            self.turns[key] = replace(begun, text=paragraphs([begun.text, text]))
+        key = as_string(line["message"].get("id")) or len(self.turns)
+        if earlier := self.turns.get(key):
+            self.turns[key] = replace(earlier, text=join_paragraphs([earlier.text, text]))
         else:
-            time = moment(line.get("timestamp"))
-            self.turns[key] = ChatTurn(role, text, time, string(line.get("uuid")))
+            time = parse_timestamp(line.get("timestamp"))
+            self.turns[key] = ChatTurn(role, text, time, as_string(line.get("uuid")))
 
 
-def _machine_written(line: JsonObject) -> bool:
+def _is_machine_written(line: JsonObject) -> bool:
+    """Return whether a line came from the program, and not from the user or the model."""
     return (
         any(line.get(flag) for flag in _MACHINE_FLAGS)
-        or record(line.get("origin")).get("kind") not in (None, "human")
+        or as_object(line.get("origin")).get("kind") not in (None, "human")
         or line["message"].get("model") == "<synthetic>"
     )
 
 
-def _typed(block: str) -> str:
+def _typed_text(block: str) -> str:
+    """Return what the user typed, without the tags that Claude Code adds."""
     text = _WRAPPED.sub("", block)
     return "" if _NOT_TYPED.match(text) else text

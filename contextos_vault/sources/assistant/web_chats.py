@@ -1,4 +1,4 @@
-"""One conversation of a ChatGPT export."""
+"""Parses the conversations in exports of ChatGPT and Claude.ai."""
 
 import re
 
@@ -7,16 +7,21 @@ from contextos_vault.sources.assistant.turns import (
     HUMAN,
     ChatTurn,
     Conversation,
-    branch,
-    moment,
-    paragraphs,
+    join_paragraphs,
+    parse_timestamp,
+    path_to_leaf,
     text_blocks,
 )
 from contextos_vault.sources.items import Reading
-from contextos_vault.sources.json_stream import JsonObject, record, records, string
+from contextos_vault.sources.json_stream import JsonObject, as_object, as_objects, as_string
 
 _CHATGPT_ROLES = {"user": HUMAN, "assistant": ASSISTANT}
-_UNSPOKEN = {"thoughts", "reasoning_recap", "user_editable_context", "model_editable_context"}
+_HIDDEN_CONTENT_TYPES = {
+    "thoughts",
+    "reasoning_recap",
+    "user_editable_context",
+    "model_editable_context",
+}
 _CITATION = re.compile(" ?\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]")
 # A name in the sentence, not a citation: ["people","Mira Vale",0].
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
@@ -24,92 +29,111 @@ _PLACEHOLDER = re.compile(r"(?:```\s*)?This block is not supported[^\n`]*(?:\s*`
 
 
 def chatgpt_conversation(chat: JsonObject, place: str, reading: Reading) -> Conversation:
-    nodes = {key: record(node) for key, node in chat["mapping"].items()}
-    parents = {key: string(node.get("parent")) for key, node in nodes.items()}
-    leaf = string(chat.get("current_node"))
-    path = branch(leaf if leaf in nodes else _newest_leaf(nodes, parents), parents)
-    messages = [record(nodes[key].get("message")) for key in path]
-    if len(path) < len(nodes) and (not path or (messages[0] and parents[path[0]])):
+    """Parse one ChatGPT conversation, keeping only the branch that was last shown."""
+    nodes = {key: as_object(node) for key, node in chat["mapping"].items()}
+    parents = {key: as_string(node.get("parent")) for key, node in nodes.items()}
+    leaf = as_string(chat.get("current_node"))
+    path = path_to_leaf(leaf if leaf in nodes else _newest_leaf(nodes, parents), parents)
+    messages = [as_object(nodes[key].get("message")) for key in path]
+    reaches_root = bool(path) and not (messages[0] and parents[path[0]])
+    if len(path) < len(nodes) and not reaches_root:
         reading.skip(f"{place} has a broken chain of messages: the earlier ones were not read.")
     for message in messages:
         if message and _chatgpt_role(message) not in (*_CHATGPT_ROLES, "system", "tool"):
             reading.skip(f"{place} holds a message with no known sender.")
     return Conversation(
         tool="ChatGPT",
-        id=string(chat.get("conversation_id")) or string(chat.get("id")),
-        title=string(chat.get("title")),
+        id=as_string(chat.get("conversation_id")) or as_string(chat.get("id")),
+        title=as_string(chat.get("title")),
         turns=[turn for message in messages if (turn := _chatgpt_turn(message))],
-        created=moment(chat.get("create_time")),
-        updated=moment(chat.get("update_time")),
+        created=parse_timestamp(chat.get("create_time")),
+        updated=parse_timestamp(chat.get("update_time")),
+    )
+
+
+def claude_conversation(chat: JsonObject, place: str, reading: Reading) -> Conversation:
+    """Parse one Claude.ai conversation, keeping only the branch that was last shown."""
+    messages = [
+        message
+        for message in as_objects(chat["chat_messages"])
+        if message.get("sender") in (HUMAN, ASSISTANT)
+    ]
+    for _ in range(len(chat["chat_messages"]) - len(messages)):
+        reading.skip(f"{place} holds a message with no known sender.")
+    shown = _last_branch(messages, as_string(chat.get("current_leaf_message_uuid")))
+    return Conversation(
+        tool="Claude",
+        id=as_string(chat.get("uuid")),
+        title=as_string(chat.get("name")),
+        turns=[
+            ChatTurn(
+                message["sender"], _claude_text(message), parse_timestamp(message.get("created_at"))
+            )
+            for message in shown
+        ],
+        created=parse_timestamp(chat.get("created_at")),
+        updated=parse_timestamp(chat.get("updated_at")),
     )
 
 
 def _newest_leaf(nodes: dict[str, JsonObject], parents: dict[str, str]) -> str:
-    def written(key: str) -> float:
-        time = moment(record(nodes[key].get("message")).get("create_time"))
+    """Return the id of the newest message that has no reply."""
+
+    def written_at(key: str) -> float:
+        time = parse_timestamp(as_object(nodes[key].get("message")).get("create_time"))
         return time.timestamp() if time else 0
 
     inner = set(parents.values())
-    return max((key for key in reversed(nodes) if key not in inner), key=written, default="")
+    return max((key for key in reversed(nodes) if key not in inner), key=written_at, default="")
 
 
 def _chatgpt_role(message: JsonObject) -> str:
-    return string(record(message.get("author")).get("role"))
+    return as_string(as_object(message.get("author")).get("role"))
 
 
 def _chatgpt_turn(message: JsonObject) -> ChatTurn | None:
+    """Return a message as a turn, or None if the user never saw it."""
     role = _CHATGPT_ROLES.get(_chatgpt_role(message))
-    content = record(message.get("content"))
+    content = as_object(message.get("content"))
     if (
         not role
-        or string(content.get("content_type")) in _UNSPOKEN
-        or record(message.get("metadata")).get("is_visually_hidden_from_conversation")
+        or as_string(content.get("content_type")) in _HIDDEN_CONTENT_TYPES
+        or as_object(message.get("metadata")).get("is_visually_hidden_from_conversation")
         or message.get("recipient") not in (None, "all")  # addressed to a tool
     ):
         return None
     parts = content["parts"] if isinstance(content.get("parts"), list) else [content]
-    text = paragraphs(string(part) or string(record(part).get("text")) for part in parts)
-    text = _CITATION.sub("", _ENTITY.sub(r"\1", text))
-    return ChatTurn(role, text.strip(), moment(message.get("create_time")))
-
-
-def claude_conversation(chat: JsonObject, place: str, reading: Reading) -> Conversation:
-    messages = [m for m in records(chat["chat_messages"]) if m.get("sender") in (HUMAN, ASSISTANT)]
-    for _ in range(len(chat["chat_messages"]) - len(messages)):
-        reading.skip(f"{place} holds a message with no known sender.")
-    shown = _last_branch(messages, string(chat.get("current_leaf_message_uuid")))
-    return Conversation(
-        tool="Claude",
-        id=string(chat.get("uuid")),
-        title=string(chat.get("name")),
-        turns=[
-            ChatTurn(message["sender"], _claude_text(message), moment(message.get("created_at")))
-            for message in shown
-        ],
-        created=moment(chat.get("created_at")),
-        updated=moment(chat.get("updated_at")),
+    text = join_paragraphs(
+        as_string(part) or as_string(as_object(part).get("text")) for part in parts
     )
+    text = _CITATION.sub("", _ENTITY.sub(r"\1", text))
+    return ChatTurn(role, text.strip(), parse_timestamp(message.get("create_time")))
 
 
 def _last_branch(messages: list[JsonObject], leaf: str) -> list[JsonObject]:
-    """All the messages, unless their links are whole enough to tell retries by."""
-    by_id = {string(message.get("uuid")): message for message in messages}
-    parents = {uuid: string(m.get("parent_message_uuid")) for uuid, m in by_id.items()}
+    """Return the messages that lead to `leaf`, or all if their links are incomplete."""
+    by_id = {as_string(message.get("uuid")): message for message in messages}
+    parents = {
+        uuid: as_string(message.get("parent_message_uuid")) for uuid, message in by_id.items()
+    }
     roots = [parent for parent in parents.values() if parent not in by_id]
     if len(by_id) < len(messages) or len(set(roots)) != 1 or roots.count("") > 1:
         return messages
-    return [by_id[uuid] for uuid in branch(leaf if leaf in by_id else list(by_id)[-1], parents)]
+    return [
+        by_id[uuid] for uuid in path_to_leaf(leaf if leaf in by_id else list(by_id)[-1], parents)
+    ]
 
 
 def _claude_text(message: JsonObject) -> str:
+    """Return a message's text, followed by that of its attachments."""
     # The flat text mixes in reasoning, so it serves only where there are no blocks.
-    if records(message.get("content")):
-        said = text_blocks(message["content"])
+    if as_objects(message.get("content")):
+        texts = text_blocks(message["content"])
     else:
-        said = _PLACEHOLDER.split(string(message.get("text")))
+        texts = _PLACEHOLDER.split(as_string(message.get("text")))
     pasted = (
-        f"[Attached: {string(file.get('file_name')) or 'pasted text'}]\n"
-        + string(file.get("extracted_content"))
-        for file in records(message.get("attachments"))
+        f"[Attached: {as_string(file.get('file_name')) or 'pasted text'}]\n"
+        + as_string(file.get("extracted_content"))
+        for file in as_objects(message.get("attachments"))
     )
-    return paragraphs([*said, *pasted])
+    return join_paragraphs([*texts, *pasted])

@@ -1,1 +1,1 @@
-"""Calendars, from files or from an address."""
+"""Reads calendars, from files or from a web address."""

@@ -17,7 +17,7 @@ from icalendar import vDuration
 from icalendar.parser import Contentline
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.decoding import TextStream, narrowed
+from contextos_vault.sources.decoding import TextStream, wide_to_utf8
 from contextos_vault.sources.items import Reading
 
 MAX_CALENDAR_BYTES = 100_000_000  # all the files of one source together
@@ -38,7 +38,7 @@ _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 @dataclass(eq=False)
 class CalendarHeader:
-    """What one VCALENDAR says about all its events."""
+    """Holds what one VCALENDAR says about all its events."""
 
     file: str = ""
     zones: dict[str, list[str]] = field(default_factory=dict)
@@ -50,32 +50,35 @@ class CalendarHeader:
 
 @dataclass(eq=False)
 class EventRecord:
-    """One VEVENT: its unfolded lines by property name, without those of its alarms."""
+    """Holds one VEVENT: its unfolded lines by property name, without those of its alarms."""
 
     header: CalendarHeader
     lines: dict[str, list[str]] = field(default_factory=dict)
     complete: bool = False
 
     def token(self, name: str) -> str:
-        """The value of a property that holds a keyword, a number or a time."""
-        return token(self.lines[name][0]) if name in self.lines else ""
+        """Return the value of a property that holds a keyword, a number or a time."""
+        return line_token(self.lines[name][0]) if name in self.lines else ""
 
     def text(self, name: str) -> str:
-        """The value of a text property, on one line."""
+        """Return the value of a text property, on one line."""
         return split_line(self.lines[name][0])[1] if name in self.lines else ""
 
     @property
     def uid(self) -> str:
+        """Return the UID, or a digest of the start and title if there is none."""
         if "UID" in self.lines and (uid := self.lines["UID"][0].partition(":")[2].strip()):
             return uid
         return sha256(f"{self.token('DTSTART')} {self.text('SUMMARY')}".encode()).hexdigest()[:16]
 
     @property
     def revision(self) -> tuple[int, datetime, datetime]:
-        """Orders the versions of one event, oldest first."""
+        """Return a key that orders the versions of one event, oldest first."""
         sequence = self.token("SEQUENCE")[:18]
-        modified, stamped = (_clock_or_min(self.token(n)) for n in ("LAST-MODIFIED", "DTSTAMP"))
-        return int(sequence) if sequence.isdecimal() else 0, modified, stamped
+        modified, exported = (
+            _naive_time_or_min(self.token(n)) for n in ("LAST-MODIFIED", "DTSTAMP")
+        )
+        return int(sequence) if sequence.isdecimal() else 0, modified, exported
 
     @property
     def private(self) -> bool:
@@ -86,17 +89,19 @@ class EventRecord:
         return self.header.cancels or self.token("STATUS") == "CANCELLED"
 
     @property
-    def moves_later_ones(self) -> bool:
+    def affects_later_instances(self) -> bool:
+        """Return whether this change applies to all later instances of the series too."""
         return "THISANDFUTURE" in "".join(self.lines.get("RECURRENCE-ID", ())).upper()
 
 
-def token(line: str) -> str:
+def line_token(line: str) -> str:
+    """Return the value of a line in upper case, for a keyword, a number or a time."""
     # From the right: Outlook leaves zone names such as "(UTC+01:00) Berlin" unquoted.
     return line.rpartition(":")[2].strip().upper()
 
 
 def split_line(line: str) -> tuple[dict[str, str], str]:
-    """The parameters and the value of a line, as plain text."""
+    """Return the parameters and the value of a line, as plain text."""
     for attempt in (line, line.replace('"', "")):  # Some programs leave quotes in names bare.
         with suppress(ValueError):
             _, params, value = Contentline(attempt).parts()  # type: ignore[no-untyped-call]
@@ -106,6 +111,7 @@ def split_line(line: str) -> tuple[dict[str, str], str]:
 
 
 def parse_duration(text: str) -> timedelta:
+    """Parse an iCalendar duration such as `PT30M`."""
     return vDuration.from_ical(text)  # type: ignore[no-untyped-call, no-any-return]
 
 
@@ -114,18 +120,19 @@ def _one_line(text: str) -> str:
 
 
 def require_size(size: int) -> None:
+    """Raise if a calendar of that many bytes is too large to read."""
     if size > MAX_CALENDAR_BYTES:
         cause = f"The calendar is larger than {MAX_CALENDAR_BYTES // 10**6} MB."
         raise InputError("source-unreadable", f"{cause} Export a shorter range of dates.")
 
 
-def opens_a_calendar(head: bytes) -> bool:
-    """At its very start: mail holds invitations too."""
+def starts_as_calendar(head: bytes) -> bool:
+    """Return whether the data is a calendar from its very start. Mail holds invitations too."""
     return _unfold(head[:1024]).upper().startswith(b"BEGIN:VCALENDAR")
 
 
 def split_records(data: bytes, file: str, reading: Reading) -> tuple[list[EventRecord], bool]:
-    """Every event in the file, and whether the file is whole."""
+    """Return every event in a file, and whether the file is complete."""
     text = TextStream(io.BytesIO(_unfold(data)), file, reading).read()
     bodies = re.split(r"(?i)\nBEGIN:VCALENDAR *(?=\n|$)", "\n" + text)[1:]
     headers = [CalendarHeader(file) for _ in bodies]
@@ -140,8 +147,9 @@ def split_records(data: bytes, file: str, reading: Reading) -> tuple[list[EventR
 
 
 def _unfold(data: bytes) -> bytes:
+    """Return the calendar with each property on one line, and `\\n` between lines."""
     # Folds are undone before decoding, because one can fall inside a multi-byte character.
-    data = narrowed(data).replace(codecs.BOM_UTF8, b"")
+    data = wide_to_utf8(data).replace(codecs.BOM_UTF8, b"")
     data = re.sub(rb"\n\n+", b"\n", data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")).lstrip()
     data = data.replace(b"\n ", b"").replace(b"\n\t", b"")
     # Files joined with `cat`, the first having no final newline.
@@ -149,9 +157,9 @@ def _unfold(data: bytes) -> bytes:
 
 
 def _events(header: CalendarHeader, lines: list[str]) -> Iterator[EventRecord]:
-    """Yields the events of one VCALENDAR and fills in its header."""
+    """Yield the events of one VCALENDAR, and fill in its header."""
     for kind, body, complete in _components(lines):
-        record = EventRecord(header, _by_name(body), complete)
+        record = EventRecord(header, _lines_by_property(body), complete)
         if kind == "VEVENT":
             if "RECURRENCE-ID" in record.lines:  # A cancellation need not repeat the start.
                 record.lines.setdefault("DTSTART", record.lines["RECURRENCE-ID"])
@@ -166,14 +174,14 @@ def _events(header: CalendarHeader, lines: list[str]) -> Iterator[EventRecord]:
 
 
 def _components(lines: list[str]) -> Iterator[tuple[str, list[str], bool]]:
-    """Each component's kind, its own lines, and whether it has its END line."""
+    """Yield each component's kind, its own lines, and whether it has its END line."""
     stack: list[tuple[str, list[str]]] = [("VCALENDAR", [])]
     for line in lines:
         if not line[:7].upper().startswith(("BEGIN:V", "END:V")):
             if stack:
                 stack[-1][1].append(line)
             continue
-        kind = token(line)
+        kind = line_token(line)
         # These never nest in their own kind, so a second BEGIN means an END went missing.
         while any(kind == open_kind for open_kind, _ in stack):
             closed, body = stack.pop()
@@ -184,7 +192,7 @@ def _components(lines: list[str]) -> Iterator[tuple[str, list[str], bool]]:
         yield kind, body, False
 
 
-def _by_name(lines: list[str]) -> dict[str, list[str]]:
+def _lines_by_property(lines: list[str]) -> dict[str, list[str]]:
     named: dict[str, list[str]] = {}
     for line in lines:
         name = line.partition(":")[0].partition(";")[0]
@@ -192,29 +200,30 @@ def _by_name(lines: list[str]) -> dict[str, list[str]]:
     return named
 
 
-def may_touch(record: EventRecord, first: datetime, last: datetime) -> bool:
-    """False when the record lies outside these UTC times, whatever zone it is in."""
+def may_overlap(record: EventRecord, first: datetime, last: datetime) -> bool:
+    """Return False only if the record lies outside these UTC times, whatever its zone."""
     first, last = first.replace(tzinfo=None), last.replace(tzinfo=None)
-    if record.moves_later_ones or "RDATE" in record.lines:
+    if record.affects_later_instances or "RDATE" in record.lines:
         return True
     try:
-        start = _clock(record.token("DTSTART"))
+        start = _naive_time(record.token("DTSTART"))
     except ValueError:
-        return _month_may_touch(record, first, last)
-    earliest, latest = start, datetime.max
+        return _month_may_overlap(record, first, last)
+    earliest = start
+    latest = datetime.max
     with suppress(ValueError, OverflowError):
         end = _rough_end(record, start)
         earliest = min(start, end)
-        starts = [_last_start(token(rule), start) for rule in record.lines.get("RRULE", ())]
+        starts = [_last_start(line_token(rule), start) for rule in record.lines.get("RRULE", ())]
         latest = max([start, *starts]) + max(end - start, timedelta())
-    original = _clock_or_min(record.token("RECURRENCE-ID"))
+    original = _naive_time_or_min(record.token("RECURRENCE-ID"))
     if first - MAX_UTC_OFFSET - DAY < original < last + MAX_UTC_OFFSET:
         return True
     return earliest - last < MAX_UTC_OFFSET and first - latest < MAX_UTC_OFFSET
 
 
-def _month_may_touch(record: EventRecord, first: datetime, last: datetime) -> bool:
-    """For a start such as 30 February, whose month at least can be believed."""
+def _month_may_overlap(record: EventRecord, first: datetime, last: datetime) -> bool:
+    """Judge by the month alone, for a start that is no date, such as 30 February."""
     start, end = record.token("DTSTART")[:6], record.token("DTEND")[:6]
     if not re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])", start) or "RRULE" in record.lines:
         return True
@@ -222,34 +231,37 @@ def _month_may_touch(record: EventRecord, first: datetime, last: datetime) -> bo
 
 
 def _rough_end(record: EventRecord, start: datetime) -> datetime:
+    """Return the end of the first instance, ignoring zones, or a day later if unknown."""
     with suppress(ValueError):
         if value := record.token("DTEND"):
-            return max(_clock(value), start + DAY) if len(value) == 8 else _clock(value)
+            return max(_naive_time(value), start + DAY) if len(value) == 8 else _naive_time(value)
         if value := record.token("DURATION"):
             return start + parse_duration(value)
     return start + DAY
 
 
 def _last_start(rule: str, start: datetime) -> datetime:
-    """A time by which the rule has ended. Raises ValueError when that is not plain to see."""
+    """Return a time by which a repeat rule has ended. Raise ValueError if that is unclear."""
     parts = dict(part.partition("=")[::2] for part in rule.split(";") if part)
     if "UNTIL" in parts:
-        return _clock(parts["UNTIL"]) + DAY
+        return _naive_time(parts["UNTIL"]) + DAY
     frequency = parts.get("FREQ", "")
-    plain = {"FREQ", "COUNT", "INTERVAL", "WKST", *(["BYDAY"] if frequency == "WEEKLY" else [])}
+    simple_parts = {"FREQ", "COUNT", "INTERVAL", "WKST"}
+    if frequency == "WEEKLY":
+        simple_parts.add("BYDAY")
     periods = int(parts.get("COUNT", 0)) * int(parts.get("INTERVAL", 1))
     misses_months = frequency in ("MONTHLY", "YEARLY") and start.day > 28
-    if periods < 1 or frequency not in PERIODS or misses_months or parts.keys() - plain:
+    if periods < 1 or frequency not in PERIODS or misses_months or parts.keys() - simple_parts:
         raise ValueError(rule)
     return start + (periods + 1) * PERIODS[frequency]
 
 
-def _clock(value: str) -> datetime:
+def _naive_time(value: str) -> datetime:
     return datetime.fromisoformat(value).replace(tzinfo=None)
 
 
-def _clock_or_min(value: str) -> datetime:
+def _naive_time_or_min(value: str) -> datetime:
     try:
-        return _clock(value)
+        return _naive_time(value)
     except ValueError:
         return datetime.min

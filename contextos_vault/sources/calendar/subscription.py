@@ -1,4 +1,7 @@
-"""A calendar at a web address, and the copy that stands in when it cannot be fetched."""
+"""Downloads a calendar from a web address, and keeps a copy for when that fails.
+
+The address is a secret, so no message repeats it. The copy holds nothing private.
+"""
 
 import re
 import ssl
@@ -24,13 +27,13 @@ from contextos_vault.sources.calendar.events import (
     is_declined,
     is_private_series,
 )
-from contextos_vault.sources.calendar.reader import records_in
+from contextos_vault.sources.calendar.reader import read_records
 from contextos_vault.sources.calendar.records import (
     CalendarHeader,
     EventRecord,
-    opens_a_calendar,
     require_size,
     split_records,
+    starts_as_calendar,
 )
 from contextos_vault.sources.cleaning import clean_text
 from contextos_vault.sources.items import Reading, Request
@@ -42,55 +45,89 @@ TIME_LIMIT = 15.0  # seconds, for everything
 
 _SCHEMES = {"http": "http", "https": "https", "webcal": "https", "webcals": "https"}
 _CHECK_ADDRESS = "Copy the calendar's secret iCal address again, and add that."
-_WORDLESS = (
+_PROPERTIES_WITHOUT_TEXT = (
     *("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID", "SEQUENCE"),
     *("DTSTAMP", "LAST-MODIFIED", "STATUS", "CLASS", "TRANSP"),
     *("X-MICROSOFT-CDO-BUSYSTATUS", "X-MICROSOFT-CDO-ALLDAYEVENT"),
 )
 
 
-def download(url: str, seconds: float = TIME_LIMIT) -> bytes:
-    address, result = _web_address(url), Future[bytes]()
+class _SafeRedirectHandler(HTTPRedirectHandler):
+    """Follows a redirect only to https, or to the scheme that is already in use."""
 
-    def work() -> None:
-        try:
-            result.set_result(_body(address, seconds))
-        except Exception as error:
-            result.set_exception(error)
-
-    # A socket's time-out bounds neither a name look-up nor a server that drips.
-    Thread(target=work, daemon=True).start()
-    try:
-        return result.result(seconds)
-    except (OSError, HTTPException, ValueError) as error:
-        raise _failed(_cause(error, seconds)) from None
-
-
-def _web_address(url: str) -> str:
-    try:
-        parts = urlsplit(url.strip())
-        is_whole = bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        is_whole = False
-    if not is_whole or parts.scheme not in _SCHEMES:
-        raise _failed(f"That is no whole https, http or webcal address. {_CHECK_ADDRESS}")
-    if parts.username:
-        raise _failed(f"An address with a user name in it cannot be used. {_CHECK_ADDRESS}")
-    path, query = (quote(part, safe="%/:@!$&'()*+,;=?") for part in (parts.path, parts.query))
-    return parts._replace(scheme=_SCHEMES[parts.scheme], path=path, query=query).geturl()
-
-
-class _WebRedirects(HTTPRedirectHandler):
     def redirect_request(self, req: HttpRequest, *rest: Any) -> HttpRequest | None:
         if urlsplit(rest[-1]).scheme not in (req.type, "https"):
             return None
         return super().redirect_request(req, *rest)
 
 
-def _body(address: str, seconds: float) -> bytes:
-    deadline, data = time.monotonic() + seconds, bytearray()
+def read_subscription(
+    snapshot: Snapshot, url: str, reading: Reading, fresh_for: timedelta, keep_copy: bool
+) -> None:
+    """Add the events of the calendar at `url`, or of its stored copy if the download fails.
+
+    A copy younger than `fresh_for` is read without asking the server. A new download is stored only
+    if `keep_copy` is set.
+    """
+    data, age = _load_copy(snapshot, url)
+    if not (data and timedelta() <= age < fresh_for):
+        try:
+            data = _download_safe_copy(snapshot, url, reading)
+            if keep_copy:
+                user_files.write_cache_file(_cache_name(snapshot, url), data)
+        except InputError as error:
+            if not data:
+                raise
+            reading.note(f"This is the copy from {_age_in_words(age)} ago. {error.message}")
+    reading.format = "subscription"
+    add_events(read_records(data, "The calendar", reading), reading)
+
+
+def download(url: str, seconds: float = TIME_LIMIT) -> bytes:
+    """Return what is at the address. Raise if that fails or takes longer than `seconds`."""
+    address = _web_address(url)
+    result = Future[bytes]()
+
+    def work() -> None:
+        try:
+            result.set_result(_read_response(address, seconds))
+        except Exception as error:
+            result.set_exception(error)
+
+    # A socket's time-out bounds neither a name look-up nor a server that sends very slowly.
+    Thread(target=work, daemon=True).start()
+    try:
+        return result.result(seconds)
+    except (OSError, HTTPException, ValueError) as error:
+        raise _download_error(_failure_message(error, seconds)) from None
+
+
+def delete_copy(snapshot: Snapshot, url: str) -> None:
+    """Delete the stored copy of a calendar."""
+    user_files.forget_cached(_cache_name(snapshot, url))
+
+
+def _web_address(url: str) -> str:
+    """Return the URL to request: encoded, and with webcal as https. Raise if it is unusable."""
+    try:
+        parts = urlsplit(url.strip())
+        is_whole = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        is_whole = False
+    if not is_whole or parts.scheme not in _SCHEMES:
+        raise _download_error(f"That is no whole https, http or webcal address. {_CHECK_ADDRESS}")
+    if parts.username:
+        raise _download_error(f"An address with a user name in it cannot be used. {_CHECK_ADDRESS}")
+    path, query = (quote(part, safe="%/:@!$&'()*+,;=?") for part in (parts.path, parts.query))
+    return parts._replace(scheme=_SCHEMES[parts.scheme], path=path, query=query).geturl()
+
+
+def _read_response(address: str, seconds: float) -> bytes:
+    """Request the address and return the body, within the limits of size and time."""
+    deadline = time.monotonic() + seconds
+    data = bytearray()
     request = HttpRequest(address, headers={"User-Agent": "contextos-vault"})
-    with build_opener(_WebRedirects).open(request, timeout=seconds) as response:
+    with build_opener(_SafeRedirectHandler).open(request, timeout=seconds) as response:
         require_size(response.length or 0)
         while chunk := response.read1(65_536):
             data += chunk
@@ -100,7 +137,8 @@ def _body(address: str, seconds: float) -> bytes:
     return bytes(data)
 
 
-def _cause(error: Exception, seconds: float) -> str:
+def _failure_message(error: Exception, seconds: float) -> str:
+    """Return why a download failed and what to do, without the address."""
     if isinstance(error, HTTPError):
         error.close()
         if error.code < 400:
@@ -115,11 +153,12 @@ def _cause(error: Exception, seconds: float) -> str:
     return "The server could not be reached. Check the address and your connection."
 
 
-def _failed(message: str) -> InputError:
+def _download_error(message: str) -> InputError:
     return InputError("source-unreadable", message)
 
 
-def safe_copy(records: list[EventRecord], request: Request, never_store: Sequence[str]) -> bytes:
+def _safe_copy(records: list[EventRecord], request: Request, never_store: Sequence[str]) -> bytes:
+    """Return the calendar with no secrets, and with only the times of private events."""
     private = {record.uid for record in records if is_private_series([record])}
     lines: list[str] = []
     for header, group in groupby(records, key=lambda record: record.header):
@@ -130,20 +169,26 @@ def safe_copy(records: list[EventRecord], request: Request, never_store: Sequenc
                 lines += _text_lines(record, never_store)
             elif is_declined(record, request):
                 lines.append("STATUS:CANCELLED")  # the line that said so is not kept
-            lines += (line for name in _WORDLESS for line in record.lines.get(name, ()))
-            lines += ["END:VEVENT"] * record.complete
+            lines += (
+                line for name in _PROPERTIES_WITHOUT_TEXT for line in record.lines.get(name, ())
+            )
+            if record.complete:
+                lines.append("END:VEVENT")
         lines.append("END:VCALENDAR")
     return "\n".join(lines or ["BEGIN:VCALENDAR", "END:VCALENDAR"]).encode()
 
 
 def _header_lines(header: CalendarHeader) -> Iterator[str]:
+    """Yield the lines that open a calendar, with its time zones."""
     yield from ("BEGIN:VCALENDAR", f"X-WR-TIMEZONE:{header.default_zone}")
-    yield from ["METHOD:CANCEL"] * header.cancels
+    if header.cancels:
+        yield "METHOD:CANCEL"
     for zone in header.zones.values():
         yield from ("BEGIN:VTIMEZONE", *zone, "END:VTIMEZONE")
 
 
 def _text_lines(record: EventRecord, never_store: Sequence[str]) -> Iterator[str]:
+    """Yield an event's title, location, description and people, with secrets masked."""
     texts = {name: record.text(name) for name in ("SUMMARY", "LOCATION")}
     for name, text in (texts | {"DESCRIPTION": description(record)}).items():
         escaped = re.sub(r"[\\,;]", r"\\\g<0>", clean_text(text, never_store))
@@ -152,41 +197,22 @@ def _text_lines(record: EventRecord, never_store: Sequence[str]) -> Iterator[str
         yield clean_text(line, never_store).replace("\n", " ")
 
 
-def read_subscription(
-    snapshot: Snapshot, url: str, reading: Reading, fresh_for: timedelta, keep_copy: bool
-) -> None:
-    """A copy younger than `fresh_for` is read without asking the server."""
-    data, age = _kept(snapshot, url)
-    if not (data and timedelta() <= age < fresh_for):
-        try:
-            data = _downloaded(snapshot, url, reading)
-            if keep_copy:
-                user_files.write_cache_file(_cache_name(snapshot, url), data)
-        except InputError as error:
-            if not data:
-                raise
-            reading.note(f"This is the copy from {_said(age)} ago. {error.message}")
-    reading.format = "subscription"
-    add_events(records_in(data, "The calendar", reading), reading)
+def _download_safe_copy(snapshot: Snapshot, url: str, reading: Reading) -> bytes:
+    """Download the calendar, and return the part that may be stored.
 
-
-def _downloaded(snapshot: Snapshot, url: str, reading: Reading) -> bytes:
-    """What may be kept of the calendar. That is also what is read, so offline reads the same."""
+    That part is also what is read, so that the answer is the same offline.
+    """
     data = download(url)
-    if not opens_a_calendar(data):
+    if not starts_as_calendar(data):
         raise InputError(
             "source-unreadable",
             "The address gives no calendar, perhaps a page to sign in. "
             "Use the calendar's secret iCal address.",
         )
-    records, whole = split_records(data, "The calendar", reading)
-    if not whole:
+    records, is_complete = split_records(data, "The calendar", reading)
+    if not is_complete:
         raise InputError("source-unreadable", "The download was cut short. Try again later.")
-    return safe_copy(records, reading.request, snapshot.settings.never_store)
-
-
-def forget(snapshot: Snapshot, url: str) -> None:
-    user_files.forget_cached(_cache_name(snapshot, url))
+    return _safe_copy(records, reading.request, snapshot.settings.never_store)
 
 
 def _cache_name(snapshot: Snapshot, url: str) -> str:
@@ -195,18 +221,19 @@ def _cache_name(snapshot: Snapshot, url: str) -> str:
     return f"calendar-{sha256(key).hexdigest()[:32]}.ics"
 
 
-def _kept(snapshot: Snapshot, url: str) -> tuple[bytes, timedelta]:
-    """The copy and its age. A damaged one is as good as none."""
+def _load_copy(snapshot: Snapshot, url: str) -> tuple[bytes, timedelta]:
+    """Return the stored copy and its age. A missing or damaged copy is empty."""
     file = cache_folder() / _cache_name(snapshot, url)
     try:
-        data, saved = file.read_bytes(), datetime.fromtimestamp(file.stat().st_mtime, UTC)
+        data = file.read_bytes()
+        saved = datetime.fromtimestamp(file.stat().st_mtime, UTC)
     except OSError:
         return b"", timedelta()
-    is_whole = opens_a_calendar(data) and data.endswith(b"END:VCALENDAR")
+    is_whole = starts_as_calendar(data) and data.endswith(b"END:VCALENDAR")
     return data if is_whole else b"", datetime.now(UTC) - saved
 
 
-def _said(age: timedelta) -> str:
+def _age_in_words(age: timedelta) -> str:
     minutes = max(int(age.total_seconds()) // 60, 0)
     if minutes < 120:
         return counted(minutes, "minute") if minutes else "under a minute"

@@ -1,1 +1,1 @@
-"""Mail: mbox, Maildir and .eml."""
+"""Reads mail: mbox, Maildir and .eml."""

@@ -1,18 +1,18 @@
-"""A mail's headers, read without trusting any of them to be well formed."""
+"""Reads a mail's headers, without trusting any of them to be well formed."""
 
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from email.utils import getaddresses, parsedate_to_datetime
 
-from contextos_vault.sources.decoding import whole_characters
+from contextos_vault.sources.decoding import replace_surrogates
 from contextos_vault.sources.items import Contact, given_name_first
 from contextos_vault.sources.time_of_day import ZONE_HOURS
 from contextos_vault.storage.encoding import decode_mail
 
 MAX_HEADER_BYTES = 256_000
 
-FIELD = re.compile(rb"[!-9;-~]+:")
+HEADER_NAME = re.compile(rb"[!-9;-~]+:")
 _MAX_ENCODED = 20_000
 _END = re.compile(rb"\n(?:\r?\n|From )")
 _VALUE = rb":([^\n]*(?:\n[ \t][^\n]*)*)"
@@ -24,22 +24,26 @@ _ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w.-]+")
 
 
 def header_block(data: bytes, start: int = 0) -> bytes:
+    """Return the headers of the mail that begins at `start`, up to the size limit."""
     end = _END.search(data, start, start + MAX_HEADER_BYTES)
     return data[start : end.start() + 1 if end else start + MAX_HEADER_BYTES]
 
 
 def sent_at(block: bytes) -> datetime | None:
-    """By its Date, or else by when a server or the mailbox received it."""
+    """Return a mail's Date, or else the time when a server or the mailbox received it."""
     for pattern in _DATES:
-        if (found := pattern.search(b"\n" + block)) and (time := _time(found[1].split(b";")[-1])):
+        match = pattern.search(b"\n" + block)
+        # A Received header has its date after the last semicolon.
+        if match and (time := _parse_date(match[1].split(b";")[-1])):
             return time
-    if found := _ENVELOPE_DATE.match(block[:1000]):
-        month, day, clock, zone, year, late_zone = found.groups(b"")
-        return _time(b" ".join([day, month, year, clock, zone or late_zone]))
+    if match := _ENVELOPE_DATE.match(block[:1000]):
+        month, day, clock, zone, year, late_zone = match.groups(b"")
+        return _parse_date(b" ".join([day, month, year, clock, zone or late_zone]))
     return None
 
 
-def _time(value: bytes) -> datetime | None:
+def _parse_date(value: bytes) -> datetime | None:
+    """Parse the value of a date header, or return None if it is no plausible time."""
     text = " ".join(value.decode("ascii", "replace").split())
     try:
         time = parsedate_to_datetime(_OFFSET_WITH_COLON.sub(r"\1\2", text))
@@ -54,7 +58,7 @@ def _time(value: bytes) -> datetime | None:
     return time.replace(tzinfo=zone) if 1970 < time.year < 9000 else None
 
 
-class Headers:
+class MailHeaders:
     """Holds the headers of one mail, looked up by their names in lower case.
 
     The `email` package's parser would lose ordinary mail. It reads `Vale, Mira <...>` as two
@@ -70,25 +74,36 @@ class Headers:
         return name.encode() in self._values
 
     def all(self, name: str) -> list[str]:
+        """Return each value of a header, on one line and with encoded words left as they are."""
         values = self._values.get(name.encode(), [])
         return [" ".join(decode_mail(value).split()) for value in values]
 
     def raw(self, name: str) -> str:
+        """Return the first value of a header with encoded words left as they are, or ""."""
         return next(iter(self.all(name)), "")
 
     def text(self, name: str) -> str:
-        return _decoded(self.raw(name))
+        """Return the first value of a header, fully decoded."""
+        return _decode_words(self.raw(name))
 
     def ids(self, name: str) -> list[str]:
+        """Return the message ids in a header, without their angle brackets."""
         value = self.raw(name)
         found = re.findall(r"<([^<>]*)>", value) or value.split()[:1]
-        return [each.replace(" ", "") for each in found if each.strip()]
+        return [message_id.replace(" ", "") for message_id in found if message_id.strip()]
 
     def contacts(self, *names: str) -> list[Contact]:
-        return [who for name in names for value in self.all(name) for who in _contacts(value)]
+        """Return the people in all the headers of those names."""
+        return [
+            person
+            for name in names
+            for value in self.all(name)
+            for person in _parse_contacts(value)
+        ]
 
 
-def _decoded(value: str) -> str:
+def _decode_words(value: str) -> str:
+    """Decode the encoded words, such as `=?UTF-8?Q?Caf=C3=A9?=`, in a header's value."""
     if "=?" not in value:
         return value
     if len(value) > _MAX_ENCODED:
@@ -98,21 +113,24 @@ def _decoded(value: str) -> str:
     # Mail programs label these encodings with the name of a smaller one.
     value = re.sub(r"(?i)=\?gb2312\?", "=?gb18030?", value)
     value = re.sub(r"(?i)=\?iso-8859-1\?", "=?cp1252?", value)
-    return " ".join(whole_characters(str(default.header_factory("subject", value))).split())
+    return " ".join(replace_surrogates(str(default.header_factory("subject", value))).split())
 
 
-def _contacts(value: str) -> Iterator[Contact]:
-    """Split before decoding, since an encoded name can hold a comma."""
+def _parse_contacts(value: str) -> Iterator[Contact]:
+    """Yield the people in an address header.
+
+    The value is split before it is decoded, since an encoded name can hold a comma.
+    """
     pairs = [pair for pair in getaddresses([value]) if any(pair)]
     if not any("@" in address for _, address in pairs):
         pairs = [("", address) for address in _ADDRESS.findall(value)]
     if not pairs and value and not value.endswith(";"):  # "undisclosed-recipients:;" is nobody
-        yield Contact(_decoded(value).strip('"<> '))
+        yield Contact(_decode_words(value).strip('"<> '))
     surname = ""
     for name, address in pairs:
         if "@" not in address:  # the first half of an unquoted "Vale, Mira <...>"
             surname = "" if name else address
             continue
-        name = _decoded(f"{surname},{name}" if surname and name else name).strip("'\" ")
+        name = _decode_words(f"{surname},{name}" if surname and name else name).strip("'\" ")
         yield Contact(given_name_first(name) or address.lower(), address.lower())
         surname = ""

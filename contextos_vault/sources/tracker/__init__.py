@@ -1,1 +1,1 @@
-"""Trackers' CSV exports."""
+"""Reads the CSV exports of task trackers."""

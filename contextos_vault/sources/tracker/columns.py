@@ -1,4 +1,4 @@
-"""Which tracker wrote a table, and which of its columns holds what."""
+"""Works out which tracker wrote a table, and which of its columns holds which field."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,7 @@ FIELDS = (
 )
 DATE_FIELDS = ("due", "deadline", "created", "updated", "completed")
 
+# The header keys that give each tracker away.
 _SIGNATURES = {
     "jira": {"issuekey"},
     "linear": {"id", "team", "title", "status"},
@@ -22,7 +23,7 @@ _SIGNATURES = {
     "todoist": {"type", "content", "indent"},
 }
 # Each field's header keys, the best first.
-_PLAIN = {
+_COMMON_LAYOUT = {
     "title": "title task taskname tasktitle summary subject todo actionitem action item name",
     "id": "id key taskid",
     "status": "status state",
@@ -38,8 +39,8 @@ _PLAIN = {
     "parent": "parent parenttask",
 }
 _LAYOUTS = {
-    "csv": _PLAIN,
-    "jira": _PLAIN
+    "csv": _COMMON_LAYOUT,
+    "jira": _COMMON_LAYOUT
     | {
         "title": "summary issuekey",
         "id": "issuekey",
@@ -50,8 +51,9 @@ _LAYOUTS = {
         "resolution": "resolution",
         "comments": "comment comments",
     },
-    "linear": _PLAIN | {"parent": "parentissue", "canceled": "canceled", "archived": "archived"},
-    "asana": _PLAIN
+    "linear": _COMMON_LAYOUT
+    | {"parent": "parentissue", "canceled": "canceled", "archived": "archived"},
+    "asana": _COMMON_LAYOUT
     | {
         "title": "name",
         "id": "taskid",
@@ -83,12 +85,13 @@ _OTHER_EXPORTS = {
 }
 _HEADERS_LISTED = 40
 _PLACEHOLDERS = frozenset({"-", "–", "—", "n/a", "#n/a", "na", "null", "nan"})
+# Trackers put an apostrophe before what a spreadsheet would take for a formula.
 _FORMULA_GUARD = re.compile(r"\A'(?=[-=+@])")
 
 
 @dataclass(frozen=True)
 class TaskRow:
-    """One row's filled cells by field. A field has several where its header repeats."""
+    """Holds one row's filled cells by field. A field has several if its header repeats."""
 
     line: int
     cells: dict[str, list[str]]
@@ -97,32 +100,40 @@ class TaskRow:
         return next(iter(self.all(field)), "")
 
     def all(self, field: str) -> list[str]:
+        """Return every value of a field. `row[field]` gives the first, or ""."""
         return self.cells.get(field, [])
 
 
 @dataclass(frozen=True)
-class Columns:
-    places: Mapping[str, list[int]]
+class ColumnMap:
+    """Holds the positions of the columns for each field."""
+
+    positions: Mapping[str, list[int]]
 
     @cached_property
     def width(self) -> int:
-        return max(map(max, self.places.values())) + 1
+        """Return how many cells a row needs in order to have every field."""
+        return max(map(max, self.positions.values())) + 1
 
-    def record(self, line: int, row: Sequence[str]) -> TaskRow:
-        cells = {
-            field: [text for at in places if at < len(row) and (text := _value(field, row[at]))]
-            for field, places in self.places.items()
-        }
+    def task_row(self, line: int, row: Sequence[str]) -> TaskRow:
+        """Return the row's cells by field, without the empty ones."""
+        cells = {}
+        for field, positions in self.positions.items():
+            values = [_cell_value(field, row[at]) for at in positions if at < len(row)]
+            cells[field] = [value for value in values if value]
         return TaskRow(line, cells)
 
 
-def format_of(headers: Sequence[str]) -> str:
+def tracker_format(headers: Sequence[str]) -> str:
+    """Return the name of the tracker that writes these headers, or "csv"."""
     keys = set(map(header_key, headers))
     return next((name for name, needed in _SIGNATURES.items() if needed <= keys), "csv")
 
 
 def check_mapping(mapping: Mapping[str, str]) -> None:
-    for field in sorted(set(mapping) - set(FIELDS)):
+    """Raise if the user mapped a column to a field that does not exist."""
+    if unknown := set(mapping) - set(FIELDS):
+        field = min(unknown)
         raise InputError(
             "source-unreadable",
             f'A column cannot be mapped to "{field}".{did_you_mean(field, FIELDS)} '
@@ -130,47 +141,50 @@ def check_mapping(mapping: Mapping[str, str]) -> None:
         )
 
 
-def find_columns(headers: Sequence[str], mapping: Mapping[str, str]) -> Columns:
+def find_columns(headers: Sequence[str], mapping: Mapping[str, str]) -> ColumnMap:
+    """Match the headers to fields, by the user's `mapping` first and then by known names."""
     by_key: dict[str, list[int]] = {}
-    for place, header in enumerate(headers):
-        by_key.setdefault(header_key(header), []).append(place)
-    places = {}
+    for position, header in enumerate(headers):
+        by_key.setdefault(header_key(header), []).append(position)
+    positions = {}
     for field, header in mapping.items():
         if not header.strip() or header_key(header) not in by_key:
             raise UnreadableError(
-                f'it has no column "{header}". {_listed(headers)}. '
+                f'it has no column "{header}". {_describe_headers(headers)}. '
                 f"Name one of them with `--column {field}=HEADER`"
             )
-        places[field] = by_key[header_key(header)]
-    free = by_key.keys() - set(map(header_key, mapping.values()))
-    for field, keys in _LAYOUTS[format_of(headers)].items():
-        if key := next((key for key in keys.split() if key in free), None):
-            places.setdefault(field, by_key[key])
+        positions[field] = by_key[header_key(header)]
+    unmapped = by_key.keys() - set(map(header_key, mapping.values()))
+    for field, keys in _LAYOUTS[tracker_format(headers)].items():
+        if key := next((key for key in keys.split() if key in unmapped), None):
+            positions.setdefault(field, by_key[key])
     if "title" not in mapping:
-        _require_tasks(headers, places)
-    return Columns(places)
+        _require_tasks(headers, positions)
+    return ColumnMap(positions)
 
 
-def _require_tasks(headers: Sequence[str], places: Mapping[str, list[int]]) -> None:
+def _require_tasks(headers: Sequence[str], positions: Mapping[str, list[int]]) -> None:
+    """Raise unless the table is plainly a list of tasks, with a column for their title."""
     keys = list(map(header_key, headers))
     for what, signs in _OTHER_EXPORTS.items():
         if signs <= set(keys):
             raise UnreadableError(f"it is {what}")
     # "Name" with nothing that a task has could head a list of people.
-    if "title" not in places or (keys[places["title"][0]] == "name" and len(places) == 1):
+    if "title" not in positions or (keys[positions["title"][0]] == "name" and len(positions) == 1):
         raise UnreadableError(
-            f"no column is plainly the tasks' title. {_listed(headers)}. "
+            f"no column is plainly the tasks' title. {_describe_headers(headers)}. "
             "Name it with `--column title=HEADER`"
         )
 
 
-def _listed(headers: Sequence[str]) -> str:
+def _describe_headers(headers: Sequence[str]) -> str:
     names = list(dict.fromkeys(f'"{name.strip()}"' for name in headers if name.strip()))
     more = f" and {len(names) - _HEADERS_LISTED:,} more" if names[_HEADERS_LISTED:] else ""
     return f"Its headers are {', '.join(names[:_HEADERS_LISTED])}{more}"
 
 
-def _value(field: str, cell: str) -> str:
+def _cell_value(field: str, cell: str) -> str:
+    """Return a cell's text, without a placeholder such as "n/a" or a formula's guard."""
     text = cell.strip()
     if field not in ("title", "text", "labels", "project") and text.lower() in _PLACEHOLDERS:
         return ""

@@ -1,4 +1,4 @@
-"""The dates in a tracker's cells, in the spellings of trackers and spreadsheets."""
+"""Parses the dates in a tracker's cells, as trackers and spreadsheets spell them."""
 
 import re
 import unicodedata
@@ -11,10 +11,10 @@ from contextos_vault.sources.items import Request
 from contextos_vault.sources.time_of_day import IN_CELL, TimeOfDay, parse_time_of_day
 from contextos_vault.storage.encoding import UnreadableError
 
-_LONGEST = 100
+_MAX_DATE_LENGTH = 100
 _ORDERS = ("dmy", "mdy")
-_FIX = "Add `--date-order dmy` (or mdy), or set `date_order` in settings"
-_SERIAL_ZERO = date(1899, 12, 30)
+_ORDER_ADVICE = "Add `--date-order dmy` (or mdy), or set `date_order` in settings"
+_SERIAL_ZERO = date(1899, 12, 30)  # the day from which spreadsheets count
 _READER = DateReader()
 
 _WEEKDAY = re.compile(rf"(?:{'|'.join(f'{d}|{d[:3]}' for d in WEEKDAYS)})\.?,? ", re.I)
@@ -31,30 +31,36 @@ _EPOCH = re.compile(r"(1[0-9]{9})(?:[0-9]{3}|\.[0-9]+)?")
 
 @dataclass(frozen=True)
 class CellDate:
+    """Holds the day written in a cell, and the exact moment if the cell gives one."""
+
     written: date
     instant: datetime | None = None  # where the cell has a time and a zone
     has_year: bool = True
 
     def day(self, zone: tzinfo) -> date:
+        """Return the day on which the cell's time falls in `zone`."""
         return self.instant.astimezone(zone).date() if self.instant else self.written
 
     def due_day(self, zone: tzinfo) -> date:
-        """Trackers store a whole day as its midnight, which must not slip to the day before."""
+        """Return the day meant as a due date.
+
+        Trackers store a whole day as its midnight, which must not slip to the day before.
+        """
         if not self.instant or self.instant.time() == time():
             return self.written
         in_utc = self.instant.astimezone(UTC)
         return in_utc.date() if in_utc.time() == time() else self.day(zone)
 
 
-def read_date(cell: str, order: str, today: date) -> CellDate | None:
-    """None unless the whole cell is one date."""
-    text = _tidy(cell)
+def parse_cell_date(cell: str, order: str, today: date) -> CellDate | None:
+    """Parse a cell that is one date and nothing else. `order` is "dmy" or "mdy"."""
+    text = _normalize_cell(cell)
     if serial := _SERIAL.fullmatch(text):
         return CellDate(_SERIAL_ZERO + timedelta(days=int(serial[1])))
     if epoch := _EPOCH.fullmatch(text):
         instant = datetime.fromtimestamp(int(epoch[1]), UTC)
         return CellDate(instant.date(), instant)
-    text = _respelled(text, order, today)
+    text = _respell_date(text, order, today)
     found = _READER.leading(text, today)
     if not found or not found.day:
         return None
@@ -65,39 +71,46 @@ def read_date(cell: str, order: str, today: date) -> CellDate | None:
     return CellDate(found.day, _instant(found.day, clock) if clock else None, found.has_year)
 
 
-def decide_order(cells: Iterable[tuple[int, str]], request: Request) -> str:
-    """Whether a file puts the day or the month first, from all its date cells and their lines."""
-    proofs: dict[str, str] = {}
-    doubt = ""
+def decide_date_order(cells: Iterable[tuple[int, str]], request: Request) -> str:
+    """Return "dmy" or "mdy" for a file, given all its date cells and their line numbers.
+
+    Raise if the cells contradict each other or leave it open, and the request does not say.
+    """
+    evidence: dict[str, str] = {}
+    ambiguous = ""
     for line, cell in cells:
-        if not (match := _NUMERIC.match(_tidy(cell))):
+        if not (match := _NUMERIC.match(_normalize_cell(cell))):
             continue
-        days = {order: day for order in _ORDERS if (day := read_date(cell, order, request.today))}
+        days = {
+            order: day for order in _ORDERS if (day := parse_cell_date(cell, order, request.today))
+        }
         if len(days) == 1:
-            proofs.setdefault(next(iter(days)), f'"{cell}" on line {line}')
+            evidence.setdefault(next(iter(days)), f'"{cell}" on line {line}')
         # Nobody writes the month first with dots.
         elif len(set(days.values())) > 1 and match["sep"] != ".":
-            doubt = doubt or f'"{cell}" on line {line}'
-    if len(proofs) == 1:
-        return next(iter(proofs))
-    if proofs and not request.date_order:
+            ambiguous = ambiguous or f'"{cell}" on line {line}'
+    if len(evidence) == 1:
+        return next(iter(evidence))
+    if evidence and not request.date_order:
         raise UnreadableError(
-            f"{proofs['dmy']} has the day first, but {proofs['mdy']} has the month first. {_FIX}"
+            f"{evidence['dmy']} has the day first, "
+            f"but {evidence['mdy']} has the month first. {_ORDER_ADVICE}"
         )
-    if doubt and not request.date_order:
-        raise UnreadableError(f"{doubt} could have the day or the month first. {_FIX}")
-    return request.date_order if request.date_order and (proofs or doubt) else "dmy"
+    if ambiguous and not request.date_order:
+        raise UnreadableError(f"{ambiguous} could have the day or the month first. {_ORDER_ADVICE}")
+    return request.date_order if request.date_order and (evidence or ambiguous) else "dmy"
 
 
-def _tidy(cell: str) -> str:
-    if len(cell) > _LONGEST:
+def _normalize_cell(cell: str) -> str:
+    """Return a cell with plain spacing and no weekday, or "" if it is too long for a date."""
+    if len(cell) > _MAX_DATE_LENGTH:
         return ""
     text = " ".join(unicodedata.normalize("NFKC", cell).split()).lstrip("'")
     return text[weekday.end() :] if (weekday := _WEEKDAY.match(text)) else text
 
 
-def _respelled(text: str, order: str, today: date) -> str:
-    """In a spelling that the date reader knows, and that has one meaning."""
+def _respell_date(text: str, order: str, today: date) -> str:
+    """Rewrite the leading date in a spelling that `DateReader` knows and that is unambiguous."""
     if match := _NUMERIC.match(text):
         day, month = match.group("a", "b") if order == "dmy" else match.group("b", "a")
         year = _full_year(match["y"])

@@ -5,12 +5,12 @@ from datetime import date
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources.decoding import (
-    head_text,
     note_left_out,
+    opening_plain_text,
     read_each,
     text_lines,
 )
-from contextos_vault.sources.export import Export, Member
+from contextos_vault.sources.export import Export, ExportFile
 from contextos_vault.sources.items import Reading
 from contextos_vault.sources.tracker.columns import (
     DATE_FIELDS,
@@ -18,33 +18,35 @@ from contextos_vault.sources.tracker.columns import (
     TaskRow,
     check_mapping,
     find_columns,
-    format_of,
+    tracker_format,
 )
-from contextos_vault.sources.tracker.dates import decide_order
+from contextos_vault.sources.tracker.dates import decide_date_order
 from contextos_vault.sources.tracker.table import (
     TableHeader,
     find_header,
     header_key,
     is_total,
     read_rows,
-    repeats,
+    repeats_header,
 )
-from contextos_vault.sources.tracker.tasks import TaskReader, TrackerTask, todoist_tasks
+from contextos_vault.sources.tracker.tasks import TaskBuilder, TrackerTask, todoist_tasks
 from contextos_vault.storage.encoding import UnreadableError
 
 MAX_FILE_BYTES = 100_000_000
 
 _FILES_SAMPLED = 20
-_TABLES = (".csv", ".tsv")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_TABLE_EXTENSIONS = (".csv", ".tsv")
+_WORKBOOK_EXTENSIONS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _SAVE_AS_CSV = "it is a spreadsheet workbook. Open it, save as CSV (UTF-8), and use that file"
 
 
 def detect(export: Export) -> str | None:
+    """Return the tracker's name, or "csv" if most of the files are tables of some kind."""
     if _is_unpacked_workbook(export):
         return "csv"
-    sample = sorted(export.members, key=lambda m: not _is_named(m, _TABLES))[:_FILES_SAMPLED]
-    formats = [name for member in sample if (name := _format(member))]
+    tables_first = sorted(export.members, key=lambda member: not _is_named_as_table(member))
+    sample = tables_first[:_FILES_SAMPLED]
+    formats = [name for member in sample if (name := _format_of(member))]
     if known := [name for name in formats if name != "csv"]:
         return known[0]
     # An attendance list among transcripts does not make their folder a tracker.
@@ -52,87 +54,104 @@ def detect(export: Export) -> str | None:
 
 
 def read(export: Export, reading: Reading) -> None:
+    """Add the tasks that are undated, or were due or changed on the requested days."""
     check_mapping(reading.request.columns)
     if _is_unpacked_workbook(export):
         message = f"{export.path.name} could not be read: {_SAVE_AS_CSV}."
         raise InputError("source-unreadable", message)
-    tables: list[Member] = []
-    others: list[Member] = []
+    tables: list[ExportFile] = []
+    others: list[ExportFile] = []
     for member in export.members:
-        wanted = len(export.members) == 1 or _is_named(member, _TABLES) or _format(member)
-        (tables if wanted else others).append(member)
+        if len(export.members) == 1 or _is_named_as_table(member) or _format_of(member):
+            tables.append(member)
+        else:
+            others.append(member)
     if not tables:
         message = f"{export.path.name} holds no table. Export the tasks as CSV."
         raise InputError("source-unreadable", message)
     files: list[list[TrackerTask]] = []
-    read_each(tables, reading, lambda member: files.append(_tasks(member, reading)))
+    read_each(tables, reading, lambda member: files.append(_read_tasks(member, reading)))
     note_left_out(others, "not tables", reading)
-    reading.items.extend(task.item for task in _latest(files, reading) if task.item)
+    reading.items.extend(task.item for task in _latest_versions(files, reading) if task.item)
 
 
-def _format(member: Member) -> str | None:
+def _format_of(member: ExportFile) -> str | None:
+    """Return a tracker's name or "csv" if the file is a table, or else None.
+
+    A workbook counts as "csv", so that reading it can advise the user to save it as one.
+    """
     if _is_workbook(member):
         return "csv"
-    header = find_header(head_text(member), KNOWN_KEYS)
-    if header and (name := format_of(header.cells)) != "csv":
+    header = find_header(opening_plain_text(member), KNOWN_KEYS)
+    if header and (name := tracker_format(header.cells)) != "csv":
         return name
-    if _is_named(member, _TABLES):
+    if _is_named_as_table(member):
         return "csv" if header or not member.size else None
     return "csv" if header and header.regular else None
 
 
-def _is_named(member: Member, suffixes: tuple[str, ...]) -> bool:
-    return member.name.lower().endswith(suffixes)
+def _is_named_as_table(member: ExportFile) -> bool:
+    return member.name.lower().endswith(_TABLE_EXTENSIONS)
 
 
-def _is_workbook(member: Member) -> bool:
-    if head_text(member):
+def _is_workbook(member: ExportFile) -> bool:
+    if opening_plain_text(member):
         return False
     head = member.head()
-    return _is_named(member, _WORKBOOKS) or (head.startswith(b"PK") and b"xl/workbook" in head)
+    is_xlsx = head.startswith(b"PK") and b"xl/workbook" in head
+    return is_xlsx or member.name.lower().endswith(_WORKBOOK_EXTENSIONS)
 
 
 def _is_unpacked_workbook(export: Export) -> bool:
-    """Some workbooks are zips that are not told from any other, and arrive as their parts."""
-    return export.path.suffix.lower() in _WORKBOOKS and len(export.members) > 1
+    """Return whether the export is a workbook that was opened as an ordinary zip."""
+    return export.path.suffix.lower() in _WORKBOOK_EXTENSIONS and len(export.members) > 1
 
 
-def _tasks(member: Member, reading: Reading) -> list[TrackerTask]:
+def _read_tasks(member: ExportFile, reading: Reading) -> list[TrackerTask]:
+    """Return every task in one file, in or outside the window."""
+
     def skip(where_and_why: str) -> None:
         reading.skip(f"{member.name}, {where_and_why}.")
 
-    header = _header(member, reading)
-    name = format_of(header.cells)
+    header = _require_header(member, reading)
+    format_name = tracker_format(header.cells)
     # The first pass is only for the dates: the second reports what is wrong.
-    quiet = _records(member, header, Reading(reading.request), lambda _: None)
-    cells = ((row.line, cell) for row in quiet for field in DATE_FIELDS for cell in row.all(field))
-    order = decide_order(cells, reading.request)
-    reader = TaskReader(member.name, name, order, name in ("jira", "todoist"), reading)
-    records = _records(member, header, reading, skip)
+    first_pass = _task_rows(member, header, Reading(reading.request), lambda _: None)
+    cells = (
+        (row.line, cell) for row in first_pass for field in DATE_FIELDS for cell in row.all(field)
+    )
+    order = decide_date_order(cells, reading.request)
+    has_comments = format_name in ("jira", "todoist")
+    builder = TaskBuilder(member.name, format_name, order, has_comments, reading)
+    records = _task_rows(member, header, reading, skip)
+    if format_name == "todoist":
+        records = todoist_tasks(records, member.name, skip)
     tasks = []
-    for record in todoist_tasks(records, member.name, skip) if name == "todoist" else records:
+    for record in records:
         if record["title"]:
-            tasks.append(reader.task(record))
+            tasks.append(builder.build(record))
         else:
             skip(f"line {record.line}: the task has no title")
     return tasks
 
 
-def _header(member: Member, reading: Reading) -> TableHeader:
+def _require_header(member: ExportFile, reading: Reading) -> TableHeader:
+    """Return the header of a file's table, or raise with the reason that it has none."""
     if _is_workbook(member):
         raise UnreadableError(_SAVE_AS_CSV)
     mapped = set(map(header_key, reading.request.columns.values()))
-    header = find_header(head_text(member), KNOWN_KEYS | mapped)
+    header = find_header(opening_plain_text(member), KNOWN_KEYS | mapped)
     if not header:
-        if not member.head():  # Reading says why it cannot be opened.
+        if not member.head():  # If it cannot be opened, reading it raises with the cause.
             next(text_lines(member, reading, MAX_FILE_BYTES), None)
         raise UnreadableError("it is empty or is not a table. Export the tasks again as CSV")
     return header
 
 
-def _records(
-    member: Member, header: TableHeader, reading: Reading, skip: Callable[[str], None]
+def _task_rows(
+    member: ExportFile, header: TableHeader, reading: Reading, skip: Callable[[str], None]
 ) -> Iterator[TaskRow]:
+    """Yield the rows below the header, without totals, repeated headers and overlong rows."""
     rows = read_rows(text_lines(member, reading, MAX_FILE_BYTES), header, skip)
     _, names = next(rows, (0, list(header.cells)))
     columns = find_columns(names, reading.request.columns)
@@ -140,13 +159,14 @@ def _records(
         reading.note(
             f"{member.name}: the rows above the header on line {header.line} were not read."
         )
-    as_record = columns.record(0, names).cells
+    header_cells = columns.task_row(0, names).cells
     for line, row in rows:
-        record = columns.record(line, row)
+        record = columns.task_row(line, row)
         # Exports joined end to end repeat their header, and Jira's differ in their columns.
-        if record.cells == as_record or repeats(row, names):
-            names, columns = row, find_columns(row, reading.request.columns)
-            as_record = columns.record(0, names).cells
+        if record.cells == header_cells or repeats_header(row, names):
+            names = row
+            columns = find_columns(row, reading.request.columns)
+            header_cells = columns.task_row(0, names).cells
             continue
         if is_total(row):
             reading.note(f"{member.name}, line {line} was left out as a total.")
@@ -159,8 +179,8 @@ def _records(
         yield record
 
 
-def _latest(files: list[list[TrackerTask]], reading: Reading) -> Iterator[TrackerTask]:
-    """A task that is in several exports is taken from the one where it changed last."""
+def _latest_versions(files: list[list[TrackerTask]], reading: Reading) -> Iterator[TrackerTask]:
+    """Yield the tasks. One that is in several exports comes from where it changed last."""
     if reading.format == "csv":  # Ids such as 1, 2, 3 mean something else in each table.
         yield from (task for tasks in files for task in tasks)
         return

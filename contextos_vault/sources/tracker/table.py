@@ -1,4 +1,7 @@
-"""The header and rows of a CSV, as exported or as a spreadsheet saved it again."""
+"""Finds the header and rows of a CSV, as exported or as a spreadsheet saved it again.
+
+`csv.Sniffer` is not used, because it fails on a file with a title above its header.
+"""
 
 import csv
 import io
@@ -20,11 +23,13 @@ _HEADER_CELL = re.compile(r"[^\W\d][^:.!?,]{0,40}|#|")
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?|(?:sum|summe|gesamt|totaal|totale|summa):?", re.I)
 _AMOUNT = re.compile(r"[-$€£ ]{0,3}[0-9]+(?:[., '][0-9]{3})*(?:[.,:][0-9]+)?(?: ?[^0-9]{1,6})?")
 
-Row = tuple[int, list[str]]  # the line that it starts on, and its cells
+CsvRow = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 
 @dataclass(frozen=True)
 class TableHeader:
+    """Describes a table's header row, and the delimiter that it uses."""
+
     delimiter: str
     line: int
     cells: tuple[str, ...]
@@ -33,37 +38,41 @@ class TableHeader:
 
 
 def header_key(name: str) -> str:
-    """`Due date`, `DUE_DATE` and `DueDate` are one header."""
+    """Return a header's letters and digits in lower case, so that `Due date` is `DUE_DATE`."""
     folded = unicodedata.normalize("NFKC", name).casefold().strip()
     return "".join(filter(str.isalnum, folded)) or folded
 
 
 def find_header(head: str, known: Collection[str]) -> TableHeader | None:
-    """The row with the most `known` keys, or else the fullest of those of the usual width."""
-    ranked = [pair for delimiter in _DELIMITERS for pair in _candidates(head, delimiter, known)]
+    """Return the row that is most likely the header, given the start of a file.
+
+    That is the row with the most `known` keys, or else the fullest of those of the usual width.
+    """
+    ranked = [pair for delimiter in _DELIMITERS for pair in _ranked_headers(head, delimiter, known)]
     if not ranked:
         return None
     best = max(ranked, key=lambda pair: pair[0])[1]
     # Of exports joined end to end, a later header may look the better.
     same = (header for _, header in ranked if header.delimiter == best.delimiter)
-    return next((header for header in same if repeats(header.cells, best.cells)), best)
+    return next((header for header in same if repeats_header(header.cells, best.cells)), best)
 
 
-def repeats(row: Sequence[str], header: Sequence[str]) -> bool:
-    """Whether a row is the header again, perhaps with some columns more or fewer."""
+def repeats_header(row: Sequence[str], header: Sequence[str]) -> bool:
+    """Return whether a row is the header again, perhaps with some columns more or fewer."""
     names, cells = set(header) - {""}, set(row) - {""}
     shared = len(names & cells)
     return names == cells or (shared > 2 and 3 * shared >= 2 * min(len(names), len(cells)))
 
 
 def is_total(row: Sequence[str]) -> bool:
+    """Return whether a row is a label such as "Total" followed by amounts."""
     label, *sums = [cell.strip() for cell in row if cell.strip()]
     return bool(_TOTAL.fullmatch(label)) and all(map(_AMOUNT.fullmatch, sums))
 
 
 def read_rows(
     lines: Iterator[str], header: TableHeader, skip: Callable[[str], None]
-) -> Iterator[Row]:
+) -> Iterator[CsvRow]:
     """Yield the header row, then each row that holds something.
 
     A quotation mark that is never closed swallows the lines after it. Those go to `skip`.
@@ -109,30 +118,40 @@ def _quotes_pair_up(lines: Sequence[str], delimiter: str) -> bool:
     return True
 
 
-def _candidates(
+def _ranked_headers(
     head: str, delimiter: str, known: Collection[str]
 ) -> Iterator[tuple[tuple[int, ...], TableHeader]]:
+    """Yield each of the first rows as a possible header, after its rank. Higher is likelier."""
     rows = list(islice(_first_rows(head, delimiter), _ROWS_SEARCHED))
     lines = split_lines(head)
     widths = Counter(len(cells) for _, cells in rows)
     follows_rows = False
     for index, (line, cells) in enumerate(rows):
-        familiar = len({key for c in cells if len(c) < 200 and (key := header_key(c)) in known})
+        keys = {header_key(cell) for cell in cells if len(cell) < 200}
+        known_count = sum(key in known for key in keys)
         filled = sum(1 for cell in cells if cell.strip())
-        alike = widths[len(cells)] if len(cells) > 1 else 0
+        same_width_count = widths[len(cells)] if len(cells) > 1 else 0
         regular = (
-            (filled > 2 or familiar > 1)
+            (filled > 2 or known_count > 1)
             and f"{delimiter} " not in lines[line - 1]
-            and alike >= max(2, 0.8 * (len(rows) - index))
+            and same_width_count >= max(2, 0.8 * (len(rows) - index))
             and all(_HEADER_CELL.fullmatch(cell.strip()) for cell in cells)
         )
         # One familiar word alone could be a cell's value, or a label above the table.
-        rank = (familiar if familiar > 1 else 0, alike, filled, regular, familiar, -line)
+        rank = (
+            known_count if known_count > 1 else 0,
+            same_width_count,
+            filled,
+            regular,
+            known_count,
+            -line,
+        )
         yield rank, TableHeader(delimiter, line, tuple(cells), regular, follows_rows)
         follows_rows = follows_rows or filled > 2
 
 
-def _first_rows(head: str, delimiter: str) -> Iterator[Row]:
+def _first_rows(head: str, delimiter: str) -> Iterator[CsvRow]:
+    """Yield the rows that are not blank, as far as they can be parsed."""
     reader = csv.reader(io.StringIO(head, None), delimiter=delimiter, skipinitialspace=True)
     line = 1
     with suppress(csv.Error):

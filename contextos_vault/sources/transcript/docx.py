@@ -5,8 +5,8 @@ import zipfile
 from itertools import groupby
 from typing import Any
 
-from contextos_vault.sources.decoding import stream_of
-from contextos_vault.sources.export import Member
+from contextos_vault.sources.decoding import open_member
+from contextos_vault.sources.export import ExportFile
 from contextos_vault.storage.encoding import UnreadableError
 
 MAX_FILE_BYTES = 50_000_000
@@ -17,14 +17,14 @@ _DAMAGED = "it is not a whole Word document. Download it again"
 _NOT_A_COPY = "[not(ancestor::w:moveFrom or ancestor::*[local-name()='Fallback'])]"
 
 
-def is_docx(member: Member) -> bool:
+def is_docx(member: ExportFile) -> bool:
     """Return whether the file is a zip that is named or laid out as a Word document."""
     head = member.head()
     is_zip = head.startswith(b"PK\x03\x04")
     return is_zip and (member.name.lower().endswith(".docx") or b"word/document" in head)
 
 
-def docx_text(member: Member) -> str:
+def docx_text(member: ExportFile) -> str:
     """Return the document's text, with a blank line after each paragraph."""
     document = _open_document(member)
     addresses = {
@@ -36,10 +36,10 @@ def docx_text(member: Member) -> str:
     return "".join(f"{_as_markdown(paragraph, addresses)}\n\n" for paragraph in paragraphs)
 
 
-def _open_document(member: Member) -> Any:
+def _open_document(member: ExportFile) -> Any:
     from docx import Document
 
-    with stream_of(member, MAX_FILE_BYTES) as stream:
+    with open_member(member, MAX_FILE_BYTES) as stream:
         data = io.BytesIO(stream.read())
         if sum(part.file_size for part in zipfile.ZipFile(data).infolist()) > MAX_UNPACKED_BYTES:
             limit = f"{MAX_UNPACKED_BYTES // 10**6} MB"

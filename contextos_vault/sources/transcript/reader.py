@@ -10,26 +10,30 @@ from pathlib import PurePosixPath
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import split_lines, trim_blank
 from contextos_vault.sources.decoding import (
-    head_text,
     is_plain_text,
     note_left_out,
+    opening_plain_text,
     read_each,
     text_lines,
 )
-from contextos_vault.sources.export import Export, Member
+from contextos_vault.sources.export import Export, ExportFile
 from contextos_vault.sources.items import Reading
 from contextos_vault.sources.transcript.captions import (
     TIMING,
     ZOOM_HEADER,
-    read_captions,
-    read_zoom_captions,
+    parse_captions,
+    parse_zoom_captions,
 )
 from contextos_vault.sources.transcript.docx import docx_text, is_docx
-from contextos_vault.sources.transcript.meet import is_meet, read_meet
-from contextos_vault.sources.transcript.meetings import Meetings, Origin, meeting
-from contextos_vault.sources.transcript.otter import is_otter, read_otter
-from contextos_vault.sources.transcript.plain_text import read_plain
-from contextos_vault.sources.transcript.titles import read_file_name
+from contextos_vault.sources.transcript.meet import is_meet, parse_meet
+from contextos_vault.sources.transcript.meetings import (
+    MeetingCollector,
+    TranscriptFile,
+    meeting_item,
+)
+from contextos_vault.sources.transcript.otter import is_otter, parse_otter
+from contextos_vault.sources.transcript.plain_text import parse_plain_text
+from contextos_vault.sources.transcript.titles import parse_file_name
 from contextos_vault.sources.transcript.turns import Transcript
 from contextos_vault.storage.encoding import UnreadableError
 
@@ -38,46 +42,49 @@ MAX_LINES = 200_000
 
 _FILES_SAMPLED = 20
 _LINES_SAMPLED = 2_000
-_SUFFIXES = (".vtt", ".srt", ".txt", ".md", ".docx", ".gdoc")
+_EXTENSIONS = (".vtt", ".srt", ".txt", ".md", ".docx", ".gdoc")
 _ZOOM_CHAT = re.compile(
     r"(?:^|/)(?:meeting_saved_(?:new_)?chat|chat|GMT[0-9][^/]{1,60}chat)\.txt$", re.I
 )
-_POINTER = (
+_GOOGLE_DOC_ADVICE = (
     "it only points to a Google Doc. Open it, choose File > Download > Markdown, "
     "plain text or Word (.docx), and use that file"
 )
 _NOT_TEXT = "it is not the text of a transcript. Export it as VTT, SRT, plain text or .docx"
-_READERS: dict[str, Callable[[Sequence[str]], Transcript]] = {
-    "vtt": read_captions,
-    "srt": read_captions,
-    "zoom-captions": read_zoom_captions,
-    "meet": read_meet,
-    "otter": read_otter,
-    "text": read_plain,
+_PARSERS: dict[str, Callable[[Sequence[str]], Transcript]] = {
+    "vtt": parse_captions,
+    "srt": parse_captions,
+    "zoom-captions": parse_zoom_captions,
+    "meet": parse_meet,
+    "otter": parse_otter,
+    "text": parse_plain_text,
 }
 
 
 def detect(export: Export) -> str | None:
-    sample = sorted(export.members, key=lambda member: not _has_suffix(member))[:_FILES_SAMPLED]
-    formats = [name for member in sample if (name := _format(member))]
+    """Return the format of a sample of the files, and "text" only if none is more specific."""
+    likely_first = sorted(export.members, key=lambda member: not _has_transcript_extension(member))
+    sample = likely_first[:_FILES_SAMPLED]
+    formats = [name for member in sample if (name := _format_of(member))]
     return min(formats, key=lambda name: name == "text", default=None)
 
 
 def read(export: Export, reading: Reading) -> None:
-    chosen = _transcripts(export, reading)
+    """Add an item for each meeting that is undated or on the requested days."""
+    chosen = _transcript_files(export, reading)
     if not chosen:
         message = f"{export.path.name} holds no transcript. Export one as VTT, SRT, text or .docx."
         raise InputError("source-unreadable", message)
     done: set[str] = set()
-    meetings = Meetings(reading)
+    meetings = MeetingCollector(reading)
 
-    def read_one(member: Member) -> None:
+    def read_one(member: ExportFile) -> None:
         if member.name.removesuffix(".cc.vtt") + ".transcript.vtt" not in done:
-            _read_member(member, _origin(member), meetings)
+            _read_file(member, _describe_file(member), meetings)
             done.add(member.name)
 
     # Zoom's captions come last, to stand in only where the transcript is missing or damaged.
-    read_each(sorted(chosen, key=lambda m: m.name.endswith(".cc.vtt")), reading, read_one)
+    read_each(sorted(chosen, key=lambda member: member.name.endswith(".cc.vtt")), reading, read_one)
     meetings.finish()
 
 
@@ -91,58 +98,71 @@ def read_text(text: str, name: str, reading: Reading) -> None:
         text = text.lstrip("\ufeff")
         if not is_plain_text(text):
             raise UnreadableError(_NOT_TEXT)
-        meetings = Meetings(reading)
-        reading.format = _read_lines(io.StringIO(text, None), Origin(name, name), meetings)
+        meetings = MeetingCollector(reading)
+        reading.format = _read_lines(io.StringIO(text, None), TranscriptFile(name, name), meetings)
         meetings.finish()
     except UnreadableError as error:
         message = f"{name or 'The text'} could not be read: {error}."
         raise InputError("source-unreadable", message) from None
 
 
-def _transcripts(export: Export, reading: Reading) -> list[Member]:
+def _transcript_files(export: Export, reading: Reading) -> list[ExportFile]:
+    """Return the files to read as transcripts, and add a note that names the others."""
     if len(export.members) == 1:
         return list(export.members)
-    chosen: list[Member] = []
-    others: list[Member] = []
+    chosen: list[ExportFile] = []
+    others: list[ExportFile] = []
     for member in export.members:
-        # Among other files, text with no sign of being a transcript is a playlist or a list.
-        wanted = _has_suffix(member) or _format(member) not in (None, "text")
-        (chosen if wanted and not _ZOOM_CHAT.search(member.name) else others).append(member)
+        if _is_transcript(member):
+            chosen.append(member)
+        else:
+            others.append(member)
     note_left_out(others, "not transcripts", reading)
     return chosen
 
 
-def _has_suffix(member: Member) -> bool:
-    return member.name.lower().endswith(_SUFFIXES)
+def _is_transcript(member: ExportFile) -> bool:
+    """Return whether one of an export's several files is to be read as a transcript."""
+    if _ZOOM_CHAT.search(member.name):
+        return False
+    # Among other files, text with no sign of being a transcript is a playlist or a list.
+    return _has_transcript_extension(member) or _format_of(member) not in (None, "text")
 
 
-def _is_pointer(member: Member) -> bool:
+def _has_transcript_extension(member: ExportFile) -> bool:
+    return member.name.lower().endswith(_EXTENSIONS)
+
+
+def _is_google_doc_link(member: ExportFile) -> bool:
     return member.name.lower().endswith(".gdoc")
 
 
-def _origin(member: Member) -> Origin:
+def _describe_file(member: ExportFile) -> TranscriptFile:
     path = member.path.absolute() if member.path else PurePosixPath(member.name)
-    return Origin(member.name, path.name, path.parent.name)
+    return TranscriptFile(member.name, path.name, path.parent.name)
 
 
-def _format(member: Member) -> str | None:
-    if _is_pointer(member):
+def _format_of(member: ExportFile) -> str | None:
+    """Return a file's format by its start, or None if it cannot be a transcript."""
+    if _is_google_doc_link(member):
         return "meet"
-    if text := head_text(member).strip():
-        return _text_format(_tidy(split_lines(text)))
+    if text := opening_plain_text(member).strip():
+        return _text_format(_normalize_spaces(split_lines(text)))
     return "docx" if is_docx(member) else None
 
 
-def _tidy(lines: Iterable[str]) -> list[str]:
+def _normalize_spaces(lines: Iterable[str]) -> list[str]:
     return [line.replace("\u00a0", " ").replace("\u202f", " ").strip() for line in lines]
 
 
 def _text_format(lines: Sequence[str]) -> str:
+    """Return the key in `_PARSERS` for these lines."""
     sample = trim_blank(list(lines[:_LINES_SAMPLED]))
     if sample and sample[0].startswith("WEBVTT"):
         return "vtt"
-    if timing := next(filter(None, map(TIMING.match, sample[:30])), None):
-        return "srt" if "," in timing[0] else "vtt"
+    for line in sample[:30]:
+        if timing := TIMING.match(line):
+            return "srt" if "," in timing[0] else "vtt"
     if any(map(ZOOM_HEADER.fullmatch, sample[:10])):
         return "zoom-captions"
     if is_meet(sample):
@@ -150,14 +170,16 @@ def _text_format(lines: Sequence[str]) -> str:
     return "otter" if is_otter(sample) else "text"
 
 
-def _read_member(member: Member, origin: Origin, meetings: Meetings) -> None:
+def _read_file(member: ExportFile, origin: TranscriptFile, meetings: MeetingCollector) -> None:
+    """Collect the meeting in one file, unless the file's name puts it outside the window."""
     reading = meetings.reading
-    start = read_file_name(origin.name, reading.request).start
-    if isinstance(start, datetime) and not reading.request.holds(start):
-        reading.saw(start)
-    elif _is_pointer(member):
-        raise UnreadableError(_POINTER)
-    elif head_text(member) or not member.head():  # Reading says why it cannot be opened.
+    start = parse_file_name(origin.name, reading.request).start
+    if isinstance(start, datetime) and not reading.request.includes(start):
+        reading.update_newest(start)
+    elif _is_google_doc_link(member):
+        raise UnreadableError(_GOOGLE_DOC_ADVICE)
+    elif opening_plain_text(member) or not member.head():
+        # A file that cannot be opened has no head, and reading it raises with the cause.
         _read_lines(text_lines(member, reading, MAX_FILE_BYTES), origin, meetings)
     elif is_docx(member):
         _read_lines(io.StringIO(docx_text(member), None), origin, meetings)
@@ -165,24 +187,24 @@ def _read_member(member: Member, origin: Origin, meetings: Meetings) -> None:
         raise UnreadableError(_NOT_TEXT)
 
 
-def _read_lines(raw: Iterable[str], origin: Origin, meetings: Meetings) -> str:
-    """Add the meeting, and give its format."""
-    lines = _tidy(islice(raw, MAX_LINES + 1))
+def _read_lines(raw: Iterable[str], origin: TranscriptFile, meetings: MeetingCollector) -> str:
+    """Parse the lines and collect their meeting. Return the name of their format."""
+    lines = _normalize_spaces(islice(raw, MAX_LINES + 1))
     if len(lines) > MAX_LINES:
         raise UnreadableError(f"it is over the limit of {MAX_LINES:,} lines. Split it")
-    name = _text_format(lines)
-    document = _READERS[name](lines)
-    if not (document.turns or document.summary or document.steps):
-        why = document.skipped[0] if document.skipped else "nothing is said in it"
+    format_name = _text_format(lines)
+    transcript = _PARSERS[format_name](lines)
+    if not (transcript.turns or transcript.summary or transcript.steps):
+        why = transcript.skipped[0] if transcript.skipped else "nothing is said in it"
         raise UnreadableError(f"{why}. Export it again")
     reading = meetings.reading
-    item = meeting(document, origin, reading)
+    item = meeting_item(transcript, origin, reading)
     if item.start:
-        reading.saw(item.start)
+        reading.update_newest(item.start)
     meetings.add(item)
-    if meetings.is_wanted(item):
-        for where_and_why in document.skipped:
+    if meetings.is_requested(item):
+        for where_and_why in transcript.skipped:
             reading.skip(f"{origin.file}, {where_and_why}.")
-        for doubt in document.doubts:
-            reading.note(f"{origin.file}: {doubt}.")
-    return name
+        for warning in transcript.warnings:
+            reading.note(f"{origin.file}: {warning}.")
+    return format_name

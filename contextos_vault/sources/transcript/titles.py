@@ -1,4 +1,4 @@
-"""A meeting's title and start, from the name of its file or folder or from a heading."""
+"""Parses a meeting's title and start from a heading, or a file's or folder's name."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from contextos_vault.markdown.dates import WEEKDAYS, DateReader, date_value
 from contextos_vault.sources.items import Request
 from contextos_vault.sources.time_of_day import IN_TITLE, ZONE_HOURS, TimeOfDay, parse_time_of_day
 
-LONGEST_HEADING = 300
+MAX_HEADING_LENGTH = 300
 
 _YEAR_FIRST = re.compile(
     r"(?P<gmt>GMT)?(?<![0-9])(?P<y>(?:19|20)[0-9]{2})(?P<sep>[-/_. ]?)"
@@ -30,48 +30,53 @@ _EDGES = " -–—_.,:|•·"
 
 
 @dataclass(frozen=True)
-class Named:
+class ParsedTitle:
+    """Holds a title, the start that was written with it, and any warning about that."""
+
     title: str = ""
     start: datetime | date | None = None
-    doubt: str = ""
+    warning: str = ""
 
 
-def read_file_name(name: str, request: Request) -> Named:
-    return read_heading(_SUFFIXES.sub("", name[:LONGEST_HEADING]), request)
+def parse_file_name(name: str, request: Request) -> ParsedTitle:
+    """Parse a file's name as a heading, without its extensions."""
+    return parse_heading(_SUFFIXES.sub("", name[:MAX_HEADING_LENGTH]), request)
 
 
-def read_heading(text: str, request: Request) -> Named:
+def parse_heading(text: str, request: Request) -> ParsedTitle:
+    """Split text such as "Sync 2026-03-04 09:00" into a title and a start."""
     text = " ".join(text.split())
     found = _find_date(text, request)
     if not found:
-        return Named(_title(text))
+        return ParsedTitle(_clean_title(text))
     day, begin, end = found
     clock = parse_time_of_day(text[end:], IN_TITLE)
     if clock and re.fullmatch("[-_ ](?:19|20)[0-9]{2}", clock.text):  # as in "2026-03-04 2027 plan"
         clock = None
     after = text[end:].removeprefix(clock.text if clock else "")
-    title = _title(f"{_WEEKDAY.sub('', text[:begin])} {after}")
+    title = _clean_title(f"{_WEEKDAY.sub('', text[:begin])} {after}")
     if not day:
-        doubt = f'"{text[begin:end]}" could have the day or the month first; set `date_order`'
-        return Named(title, None, doubt)
+        warning = f'"{text[begin:end]}" could have the day or the month first; set `date_order`'
+        return ParsedTitle(title, None, warning)
     if not clock:
-        return Named(title, day)
+        return ParsedTitle(title, day)
     wall = datetime.combine(day, clock.time)
     zone = UTC if text.startswith("GMT", begin) else _zone(clock, wall, request.zone)
-    doubt = "" if zone else f'the time zone "{clock.zone_name}" was taken for your own'
-    return Named(title, request.local(wall.replace(tzinfo=zone or request.zone)), doubt)
+    warning = "" if zone else f'the time zone "{clock.zone_name}" was taken for your own'
+    return ParsedTitle(title, request.local(wall.replace(tzinfo=zone or request.zone)), warning)
 
 
 def is_date_line(line: str) -> bool:
-    """Whether a line is a date and perhaps a time, and nothing else."""
-    if len(line) > LONGEST_HEADING:
+    """Return whether a line is a date and perhaps a time, and nothing else."""
+    if len(line) > MAX_HEADING_LENGTH:
         return False
     anywhere = Request(date.min, date.max, UTC, date(2000, 1, 1), date_order="dmy")
-    named = read_heading(line, anywhere)
-    return named.start is not None and not named.title
+    parsed = parse_heading(line, anywhere)
+    return parsed.start is not None and not parsed.title
 
 
 def _find_date(text: str, request: Request) -> tuple[date | None, int, int] | None:
+    """Return the first date that has a year, with its span. The day is None if ambiguous."""
     for match in _YEAR_FIRST.finditer(text):
         if day := date_value("-".join(match.group("y", "m", "d"))):
             return day, match.start(), match.end()
@@ -94,8 +99,11 @@ def _zone(clock: TimeOfDay, wall: datetime, user_zone: tzinfo) -> tzinfo | None:
     return None if hours is None else timezone(timedelta(hours=hours))
 
 
-def _title(text: str) -> str:
-    """Words like "transcript" go only from the ends: "Recording studio" is a title."""
+def _clean_title(text: str) -> str:
+    """Remove leftover punctuation, and filler such as "transcript" from the ends.
+
+    At the start, filler counts only before a dash, a colon or "of": "Recording studio" is a title.
+    """
     title = " ".join(re.sub(r"\( *\)|\[ *\]|_", " ", text).split())
     title = _LEADING_FILLER.sub("", title.strip(_EDGES)).strip(_EDGES)
     while (shorter := _TRAILING_FILLER.sub("", title).strip(_EDGES)) != title:
