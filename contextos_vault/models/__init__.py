@@ -1,1 +1,1 @@
-"""Asking the model that the user has chosen. One file for each kind of provider."""
+"""Call the models that the user has chosen: `chat/` for answers, `embeddings/` for search."""

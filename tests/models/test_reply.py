@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from contextos_vault.models.chat.ask import json_in
+from contextos_vault.models.chat.ask import extract_json
 from contextos_vault.models.errors import ModelError
 
 ANSWER = {"tasks": [{"text": "See [[Atlas]] {now} ```", "done": False}, {}], "why": "a </think> b"}
@@ -18,7 +18,7 @@ WRAPPINGS = [
 
 @pytest.mark.parametrize("wrapping", [*WRAPPINGS, "@ So the answer is @"])
 def test_the_answer_is_found(wrapping):
-    assert json_in(wrapping.replace("@", TEXT)) == ANSWER
+    assert extract_json(wrapping.replace("@", TEXT)) == ANSWER
 
 
 @pytest.mark.parametrize("wrapping", WRAPPINGS)
@@ -27,7 +27,7 @@ def test_no_part_of_a_cut_off_answer_is_taken_for_the_answer(wrapping, indent):
     text = json.dumps(ANSWER, indent=indent)
     for length in range(len(text)):
         with pytest.raises(ModelError):
-            json_in(wrapping.partition("@")[0] + text[:length])
+            extract_json(wrapping.partition("@")[0] + text[:length])
 
 
 @pytest.mark.parametrize(
@@ -52,5 +52,5 @@ def test_no_part_of_a_cut_off_answer_is_taken_for_the_answer(wrapping, indent):
 )
 def test_an_unusable_reply(reply, code):
     with pytest.raises(ModelError) as caught:
-        json_in(reply)
+        extract_json(reply)
     assert (caught.value.code, caught.value.is_about_reply) == (code, True)

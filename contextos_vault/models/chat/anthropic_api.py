@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""Ask a model through Anthropic's Messages API."""
 
 import json
 from typing import Any
@@ -7,12 +7,18 @@ import anthropic
 
 from contextos_vault.config import Model
 from contextos_vault.models import connection
-from contextos_vault.models.connection import NO_KEY, http_client, key_for, time_limits
+from contextos_vault.models.connection import (
+    PLACEHOLDER_KEY,
+    http_timeout,
+    make_http_client,
+    read_api_key,
+)
 from contextos_vault.models.errors import bad_reply, cut_off, declined
 
 
 def complete(model: Model, system: str, question: str, schema: dict[str, Any] | None) -> str:
-    key = key_for(model)
+    """Send one question and return the reply's text. Raises ModelError."""
+    key = read_api_key(model)
     request = {
         "model": model.name,
         "max_tokens": model.max_tokens,
@@ -21,50 +27,54 @@ def complete(model: Model, system: str, question: str, schema: dict[str, Any] | 
     }
     try:
         with anthropic.Anthropic(
-            api_key=NO_KEY,
+            api_key=PLACEHOLDER_KEY,
             base_url=model.address,
-            timeout=time_limits(model),
+            timeout=http_timeout(model),
             max_retries=model.retries,
-            http_client=http_client(model, key),
+            http_client=make_http_client(model, key),
             open_telemetry=False,
         ) as client:
             body = _send(client, request, schema)
     except anthropic.APIStatusError as error:
-        raise connection.rejected(model, key, error.response) from None
+        raise connection.status_error(model, key, error.response) from None
     except anthropic.APIConnectionError as error:
-        raise connection.unreachable(model, key, error) from None
+        raise connection.connection_error(model, key, error) from None
     try:
-        return _text(model, json.loads(body))
+        return _reply_text(model, json.loads(body))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise connection.not_a_model_server(model, key, body) from None
+        raise connection.unexpected_body_error(model, key, body) from None
 
 
 def _send(
     client: anthropic.Anthropic, request: dict[str, Any], schema: dict[str, Any] | None
 ) -> str:
-    """Structured output, not a forced tool call, which a model that thinks first cannot make."""
+    """Return the response body, asking for structured output first if the schema allows it.
+
+    A forced tool call would not do, since a model that thinks first cannot make one.
+    """
     create = client.messages.with_raw_response.create
-    if schema is not None and (closed := _closed(schema)):
+    if schema is not None and (strict := _strict_schema(schema)):
         try:
-            wanted: Any = {"format": {"type": "json_schema", "schema": closed}}
-            return create(**request, output_config=wanted).http_response.text
+            output_config: Any = {"format": {"type": "json_schema", "schema": strict}}
+            return create(**request, output_config=output_config).http_response.text
         except anthropic.APIStatusError as error:
-            if not connection.may_work_in_a_plainer_form(error.response):
+            if not connection.may_be_format_rejection(error.response):
                 raise
     return create(**request).http_response.text
 
 
-def _closed(schema: dict[str, Any]) -> dict[str, Any] | None:
-    """The schema as structured output takes it, unless that would rule out a right answer."""
+def _strict_schema(schema: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the schema for structured output, or None if that would rule out a right answer."""
     try:
-        return None if _has_free_names(schema) else anthropic.transform_schema(schema)
+        return None if _allows_any_key(schema) else anthropic.transform_schema(schema)
     except (ValueError, TypeError):
         return None
 
 
-def _has_free_names(schema: Any) -> bool:
+def _allows_any_key(schema: Any) -> bool:
+    """Return whether any object in the schema takes keys that the schema does not list."""
     if isinstance(schema, list):
-        return any(map(_has_free_names, schema))
+        return any(map(_allows_any_key, schema))
     if not isinstance(schema, dict):
         return False
     if schema.get("type") == "object" and (
@@ -72,10 +82,11 @@ def _has_free_names(schema: Any) -> bool:
         or "patternProperties" in schema
     ):
         return True
-    return any(map(_has_free_names, schema.values()))
+    return any(map(_allows_any_key, schema.values()))
 
 
-def _text(model: Model, message: Any) -> str:
+def _reply_text(model: Model, message: Any) -> str:
+    """Return a message's text, or raise if the model stopped before it had answered."""
     reason = message.get("stop_reason")
     if reason in ("max_tokens", "model_context_window_exceeded"):
         raise cut_off(model.max_tokens)

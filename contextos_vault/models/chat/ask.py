@@ -1,4 +1,4 @@
-"""One question to the user's model, and its reply, as JSON or in words."""
+"""Ask the user's model one question. All text is redacted here before it is sent."""
 
 import json
 import math
@@ -17,71 +17,6 @@ _THINKING = re.compile(
 )
 # A sentence may hold [confirm], [[a link]] or {name}. Any other bracket must belong to JSON.
 _BRACKET = re.compile(r"""(?P<prose>\[\[[^][{}"]*+]]|\[[^][{}"]*+]|\{\w++})|[][{}]""")
-
-
-def json_in(reply: str) -> Any:
-    if len(reply) > MAX_REPLY_BYTES:
-        raise too_large()
-    text = _strip_thinking(reply)
-    if not text:
-        raise bad_reply("model-reply-empty", "The model's reply is empty.")
-    if text.startswith(("<think>", "<thinking>")):
-        raise _unfinished()
-    values = list(_values_in(text))
-    if not values:
-        raise _not_json("it holds no JSON object")
-    if any(value != values[0] for value in values):
-        raise _not_json("it holds several answers that differ")
-    return values[0]
-
-
-def _strip_thinking(reply: str) -> str:
-    thinking = _THINKING.match(reply)
-    return reply[thinking.end() if thinking else 0 :].strip()
-
-
-def _values_in(text: str) -> Iterator[Any]:
-    """Stops at the first broken value, since whatever lies inside that is only a fragment."""
-    decoder = json.JSONDecoder(
-        parse_float=_finite, parse_constant=_finite, object_pairs_hook=_without_repeats
-    )
-    position = 0
-    while bracket := _BRACKET.search(text, position):
-        if bracket["prose"]:
-            position = bracket.end()
-            continue
-        try:
-            value, position = decoder.raw_decode(text, bracket.start())
-            json.dumps(value, ensure_ascii=False).encode()
-        except json.JSONDecodeError as error:
-            if error.pos >= len(text) or error.msg.startswith("Unterminated"):
-                raise _unfinished() from None
-            raise _not_json(f"line {error.lineno} is not valid JSON") from None
-        except (ValueError, RecursionError):
-            raise _not_json("a number, a character or its nesting is out of range") from None
-        yield value
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise _not_json("it holds NaN or an infinite number")
-    return number
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(merged := dict(pairs)) < len(pairs):
-        raise _not_json("it gives the same property twice")
-    return merged
-
-
-def _not_json(reason: str) -> ModelError:
-    return bad_reply("model-reply-not-json", f"The model's reply cannot be used: {reason}.")
-
-
-def _unfinished() -> ModelError:
-    return bad_reply("model-cut-off", "The model's reply stops before its end.")
-
-
 _JSON_INSTRUCTION = "Reply with one JSON object and nothing else. It must fit this JSON Schema:"
 
 
@@ -98,7 +33,7 @@ def ask(
     Secrets are masked in all that is sent, as is whatever `never_store` matches. The caller must
     check the answer against `schema`.
     """
-    answer = json_in(_complete(model, _redact_request(system, prompt, schema, never_store)))
+    answer = extract_json(_complete(model, _redact_request(system, prompt, schema, never_store)))
     # Small models echo the schema, which would pass one whose properties are all optional.
     if isinstance(answer, dict):
         unexpected_keys = answer.keys() - schema.get("properties", {})
@@ -189,3 +124,73 @@ def _complete(model: Model, request: _Request) -> str:
         )
         raise ModelError("model-extra-missing", message) from None
     return complete(model, request.system, request.question, request.schema)
+
+
+def extract_json(reply: str) -> Any:
+    """Return the one JSON value in a reply, whatever prose or code fence surrounds it."""
+    if len(reply) > MAX_REPLY_BYTES:
+        raise too_large()
+    text = _strip_thinking(reply)
+    if not text:
+        raise bad_reply("model-reply-empty", "The model's reply is empty.")
+    if text.startswith(("<think>", "<thinking>")):
+        raise _unfinished_error()
+    values = list(_json_values(text))
+    if not values:
+        raise _not_json_error("it holds no JSON object")
+    if any(value != values[0] for value in values):
+        raise _not_json_error("it holds several answers that differ")
+    return values[0]
+
+
+def _strip_thinking(reply: str) -> str:
+    """Return the reply without the reasoning that some models put before it."""
+    thinking = _THINKING.match(reply)
+    return reply[thinking.end() if thinking else 0 :].strip()
+
+
+def _json_values(text: str) -> Iterator[Any]:
+    """Yield each JSON value in the text.
+
+    Raise at the first broken one, since any value inside that is only a fragment.
+    """
+    decoder = json.JSONDecoder(
+        parse_float=_parse_finite,
+        parse_constant=_parse_finite,
+        object_pairs_hook=_dict_without_repeats,
+    )
+    position = 0
+    while bracket := _BRACKET.search(text, position):
+        if bracket["prose"]:
+            position = bracket.end()
+            continue
+        try:
+            value, position = decoder.raw_decode(text, bracket.start())
+            json.dumps(value, ensure_ascii=False).encode()  # raises on half a character
+        except json.JSONDecodeError as error:
+            if error.pos >= len(text) or error.msg.startswith("Unterminated"):
+                raise _unfinished_error() from None
+            raise _not_json_error(f"line {error.lineno} is not valid JSON") from None
+        except (ValueError, RecursionError):
+            raise _not_json_error("a number, a character or its nesting is out of range") from None
+        yield value
+
+
+def _parse_finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise _not_json_error("it holds NaN or an infinite number")
+    return number
+
+
+def _dict_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(merged := dict(pairs)) < len(pairs):
+        raise _not_json_error("it gives the same property twice")
+    return merged
+
+
+def _not_json_error(reason: str) -> ModelError:
+    return bad_reply("model-reply-not-json", f"The model's reply cannot be used: {reason}.")
+
+
+def _unfinished_error() -> ModelError:
+    return bad_reply("model-cut-off", "The model's reply stops before its end.")

@@ -1,4 +1,4 @@
-"""Texts as token ids, in batches of similar length."""
+"""Tokenize texts for a local model, in batches of similar length."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,43 +14,52 @@ _BATCH_TOKENS = 512
 
 
 @dataclass(frozen=True)
-class Batch:
-    places: list[int]  # of its rows among the texts
+class TokenBatch:
+    """Holds the token ids of several texts, padded to one length."""
+
+    text_numbers: list[int]  # for each row, which of the texts it holds
     ids: NDArray[np.int64]
-    types: NDArray[np.int64]
-    mask: NDArray[np.int64]
+    types: NDArray[np.int64]  # 0 for the first text of a pair, and 1 for the second
+    mask: NDArray[np.int64]  # 1 for a token, and 0 for padding
 
 
-class Batcher:
-    def __init__(self, files: ModelFiles, most_tokens: int) -> None:
-        with files.blamed("tokenizer.json"):
+class TokenBatcher:
+    """Tokenizes texts with a model's own tokenizer, and cuts each to `max_tokens`."""
+
+    def __init__(self, files: ModelFiles, max_tokens: int) -> None:
+        with files.reporting_damage("tokenizer.json"):
             self._tokenizer = Tokenizer.from_file(files.folder / "tokenizer.json").compile()
-            self._truncation = Truncation(most_tokens)
+            self._truncation = Truncation(max_tokens)
 
-    def batches(self, texts: Sequence[str], query: str | None = None) -> Iterator[Batch]:
-        inputs = [_whole(t) if query is None else (_whole(query), _whole(t)) for t in texts]
+    def batches(self, texts: Sequence[str], query: str | None = None) -> Iterator[TokenBatch]:
+        """Yield the texts in batches, longest first. With a query, each is paired with it."""
+        inputs = [
+            _encodable(text) if query is None else (_encodable(query), _encodable(text))
+            for text in texts
+        ]
         # A note that mentions [SEP] means those characters.
-        rows = self._tokenizer.encode_batch(
+        encodings = self._tokenizer.encode_batch(
             inputs, encode_special_tokens=True, padding=None, truncation=self._truncation
         )
-        order = sorted(range(len(rows)), key=lambda place: -len(rows[place]))
+        order = sorted(range(len(encodings)), key=lambda text_number: -len(encodings[text_number]))
         start = 0
         while start < len(order):
-            count = max(1, _BATCH_TOKENS // max(1, len(rows[order[start]])))
-            yield _padded(order[start : start + count], rows)
+            count = max(1, _BATCH_TOKENS // max(1, len(encodings[order[start]])))
+            yield _pad_batch(order[start : start + count], encodings)
             start += count
 
 
-def _whole(text: str) -> str:
-    """A file name or an export can hold half a character, which the tokenizer refuses."""
+def _encodable(text: str) -> str:
+    """Replace half characters, which a file name can hold and the tokenizer refuses."""
     return text.encode("utf-8", "replace").decode()
 
 
-def _padded(places: list[int], rows: list[Encoding]) -> Batch:
-    ids, types, mask = np.zeros((3, len(places), len(rows[places[0]])), np.int64)
-    for number, place in enumerate(places):
-        row = rows[place]
-        ids[number, : len(row)] = row.ids
-        types[number, : len(row)] = row.type_ids
-        mask[number, : len(row)] = 1
-    return Batch(places, ids, types, mask)
+def _pad_batch(text_numbers: list[int], encodings: list[Encoding]) -> TokenBatch:
+    """Return these texts as one batch. The first of them must be the longest."""
+    ids, types, mask = np.zeros((3, len(text_numbers), len(encodings[text_numbers[0]])), np.int64)
+    for row_number, text_number in enumerate(text_numbers):
+        encoding = encodings[text_number]
+        ids[row_number, : len(encoding)] = encoding.ids
+        types[row_number, : len(encoding)] = encoding.type_ids
+        mask[row_number, : len(encoding)] = 1
+    return TokenBatch(text_numbers, ids, types, mask)

@@ -1,4 +1,4 @@
-"""BERT with a classifier on top, in numpy."""
+"""Run BERT with a classifier on top, in numpy."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from contextos_vault.models.embeddings.batches import Batch
+from contextos_vault.models.embeddings.batches import TokenBatch
 
 Floats = NDArray[np.float32]
 
-# Abramowitz and Stegun 7.1.26, since numpy has no erf. It is off by at most 1.5e-7.
+# numpy has no erf, so this is Abramowitz and Stegun 7.1.26. It is off by at most 1.5e-7.
 _ERF_SCALE = 0.3275911
 _ERF_TERMS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
 _GELU_ROWS = 32
 
 
 class Bert:
+    """Runs a `BertForSequenceClassification` model from its config and its weights."""
+
     def __init__(self, config: Mapping[str, Any], weights: Mapping[str, NDArray[Any]]) -> None:
         self._layers = int(config["num_hidden_layers"])
         self._heads = int(config["num_attention_heads"])
@@ -26,46 +28,51 @@ class Bert:
             for name, values in weights.items()
         }
 
-    def logits(self, batch: Batch) -> Floats:
+    def logits(self, batch: TokenBatch) -> Floats:
+        """Return the classifier's output for each row of the batch."""
         states = self._weights["embeddings.word_embeddings.weight"][batch.ids]
         states += self._weights["embeddings.token_type_embeddings.weight"][batch.types]
         states += self._weights["embeddings.position_embeddings.weight"][: batch.ids.shape[1]]
-        states = self._normed("embeddings.LayerNorm", states)
+        states = self._layer_norm("embeddings.LayerNorm", states)
         padding = np.where(batch.mask, 0, -np.inf).astype(np.float32)[:, None, None, :]
         for number in range(self._layers):
             # The classifier reads only the first token, so the last layer computes no other.
-            wanted = states[:, :1] if number == self._layers - 1 else states
-            states = self._layer(f"encoder.layer.{number}", wanted, states, padding)
+            query_states = states[:, :1] if number == self._layers - 1 else states
+            states = self._layer(f"encoder.layer.{number}", query_states, states, padding)
         return self._linear("classifier", np.tanh(self._linear("pooler.dense", states[:, 0])))
 
-    def _layer(self, name: str, wanted: Floats, states: Floats, padding: Floats) -> Floats:
-        seen = self._attention(f"{name}.attention.self", wanted, states, padding)
-        mixed = wanted + self._linear(f"{name}.attention.output.dense", seen)
-        mixed = self._normed(f"{name}.attention.output.LayerNorm", mixed)
-        inner = _gelu(self._linear(f"{name}.intermediate.dense", mixed))
-        mixed += self._linear(f"{name}.output.dense", inner)
-        return self._normed(f"{name}.output.LayerNorm", mixed)
+    def _layer(self, name: str, query_states: Floats, states: Floats, padding: Floats) -> Floats:
+        """Run one encoder layer for the tokens in `query_states`, which attend to `states`."""
+        attended = self._attention(f"{name}.attention.self", query_states, states, padding)
+        hidden = query_states + self._linear(f"{name}.attention.output.dense", attended)
+        hidden = self._layer_norm(f"{name}.attention.output.LayerNorm", hidden)
+        inner = _gelu(self._linear(f"{name}.intermediate.dense", hidden))
+        hidden += self._linear(f"{name}.output.dense", inner)
+        return self._layer_norm(f"{name}.output.LayerNorm", hidden)
 
-    def _attention(self, name: str, wanted: Floats, states: Floats, padding: Floats) -> Floats:
-        def by_head(part: str, given: Floats) -> Floats:
-            projected = self._linear(f"{name}.{part}", given)
-            return projected.reshape(*given.shape[:2], self._heads, -1).swapaxes(1, 2)
+    def _attention(
+        self, name: str, query_states: Floats, states: Floats, padding: Floats
+    ) -> Floats:
+        def project_heads(part: str, inputs: Floats) -> Floats:
+            projected = self._linear(f"{name}.{part}", inputs)
+            return projected.reshape(*inputs.shape[:2], self._heads, -1).swapaxes(1, 2)
 
-        queries = by_head("query", wanted)
+        queries = project_heads("query", query_states)
         queries *= queries.shape[-1] ** -0.5
-        shares = queries @ by_head("key", states).swapaxes(2, 3)
-        shares += padding
-        shares -= shares.max(-1, keepdims=True)
-        np.exp(shares, out=shares)
-        seen: Floats = shares @ by_head("value", states) / shares.sum(-1, keepdims=True)
-        return seen.swapaxes(1, 2).reshape(wanted.shape)
+        weights = queries @ project_heads("key", states).swapaxes(2, 3)
+        weights += padding
+        weights -= weights.max(-1, keepdims=True)
+        np.exp(weights, out=weights)
+        attended: Floats = weights @ project_heads("value", states) / weights.sum(-1, keepdims=True)
+        return attended.swapaxes(1, 2).reshape(query_states.shape)
 
-    def _linear(self, name: str, given: Floats) -> Floats:
-        result = given.reshape(-1, given.shape[-1]) @ self._weights[f"{name}.weight"].T
+    def _linear(self, name: str, inputs: Floats) -> Floats:
+        result = inputs.reshape(-1, inputs.shape[-1]) @ self._weights[f"{name}.weight"].T
         result += self._weights[f"{name}.bias"]
-        return result.reshape(*given.shape[:-1], -1)
+        return result.reshape(*inputs.shape[:-1], -1)
 
-    def _normed(self, name: str, states: Floats) -> Floats:
+    def _layer_norm(self, name: str, states: Floats) -> Floats:
+        """Normalize the states in place, and return them."""
         states -= states.mean(-1, keepdims=True)
         states /= np.sqrt(np.square(states).mean(-1, keepdims=True) + self._epsilon)
         states *= self._weights[f"{name}.weight"]
@@ -74,17 +81,20 @@ class Bert:
 
 
 def _gelu(values: Floats) -> Floats:
-    """max(x, 0) - |x| erfc(|x| / √2) / 2, a few rows at a time so that they stay in the cache."""
+    """Apply GELU in place, as max(x, 0) - |x| erfc(|x| / √2) / 2.
+
+    It takes a few rows at a time, so that they stay in the processor's cache.
+    """
     rows = values.reshape(-1, values.shape[-1])
     for start in range(0, len(rows), _GELU_ROWS):
         part = rows[start : start + _GELU_ROWS]
-        size = np.abs(part)
-        step = 1 / (1 + _ERF_SCALE * 0.5**0.5 * size)
+        magnitude = np.abs(part)
+        step = 1 / (1 + _ERF_SCALE * 0.5**0.5 * magnitude)
         tail = step * (_ERF_TERMS[0] / 2)
         for term in _ERF_TERMS[1:]:
             tail += term / 2
             tail *= step
-        tail *= size * np.exp(-0.5 * size * size)
+        tail *= magnitude * np.exp(-0.5 * magnitude * magnitude)
         np.maximum(part, 0, out=part)
         part -= tail
     return rows.reshape(values.shape)

@@ -1,4 +1,7 @@
-"""The embedding model and the reranker that the user's config names."""
+"""Load the embedding model and the reranker that the user's config names.
+
+Their packages are optional and slow to import, so each is imported only when it is used.
+"""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -14,85 +17,93 @@ from contextos_vault.models.embeddings.model_files import (
 )
 from contextos_vault.models.errors import ModelError, quoted
 
+_SEMANTIC_PACKAGES = ("huggingface_hub", "numpy", "onnxruntime", "safetensors", "tokenizers")
+
 
 class Embedder(Protocol):
+    """Turns texts into vectors."""
+
     name: str  # the same wherever the same model gives the same vectors
 
     def embed(self, texts: Sequence[str], *, are_queries: bool = False) -> list[bytes]:
-        """Little-endian float32 vectors of length 1. Raises ModelError."""
+        """Return a little-endian float32 vector of length 1 for each text. Raises ModelError."""
 
 
 class Reranker(Protocol):
+    """Scores passages by reading each together with the query."""
+
     name: str
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
-        """From 0 to 1, how well each text answers the query. Raises ModelError."""
-
-
-_SEMANTIC = ("huggingface_hub", "numpy", "onnxruntime", "safetensors", "tokenizers")
+        """Return how well each text answers the query, from 0 to 1. Raises ModelError."""
 
 
 def has_semantic_extra() -> bool:
-    return all(map(find_spec, _SEMANTIC))
+    """Return whether the packages of the `semantic` extra are installed, without importing any."""
+    return all(map(find_spec, _SEMANTIC_PACKAGES))
 
 
 def load_embedder(config: Config, *, download: bool) -> Embedder | None:
-    """None if switched off, or if none is chosen and the extra is missing. Raises ModelError."""
+    """Return the embedding model, and download it only if `download` is set. Raises ModelError.
+
+    Return None if embeddings are off, or if no model is chosen and the extra is not installed.
+    """
     source = config.embeddings
     if source is False or (source is None and not has_semantic_extra()):
         return None
-    is_endpoint = isinstance(source, Model)
-    extras = "semantic,llm" if is_endpoint else "semantic"
+    extras = "semantic,llm" if isinstance(source, Model) else "semantic"
     if not has_semantic_extra():
-        raise _extra_missing("embeddings", extras)
+        raise _extra_missing_error("embeddings", extras)
     try:
         if isinstance(source, Model):
-            return _endpoint(source)
-        return _embedder(find_files(source or DEFAULT_EMBEDDINGS, EMBEDDINGS, download=download))
+            return _endpoint_embedder(source)
+        return _onnx_embedder(
+            find_files(source or DEFAULT_EMBEDDINGS, EMBEDDINGS, download=download)
+        )
     except ImportError as error:
-        raise _extra_missing("embeddings", extras, error) from None
+        raise _extra_missing_error("embeddings", extras, error) from None
 
 
 def model_label(config: Config) -> str:
-    """The embedding model as the user named it."""
+    """Return the embedding model's name as the user gave it."""
     source = config.embeddings
     return source.name if isinstance(source, Model) else str(source or DEFAULT_EMBEDDINGS)
 
 
 def load_reranker(config: Config, *, download: bool) -> Reranker | None:
-    """None if switched off. Raises ModelError."""
+    """Return the reranker, or None if none is set up. Raises ModelError."""
     if config.reranker is None:
         return None
     if not has_semantic_extra():
-        raise _extra_missing("reranker", "semantic")
+        raise _extra_missing_error("reranker", "semantic")
     try:
-        return _reranker(find_files(config.reranker, RERANKER, download=download))
+        return _cross_encoder(find_files(config.reranker, RERANKER, download=download))
     except ImportError as error:
-        raise _extra_missing("reranker", "semantic", error) from None
+        raise _extra_missing_error("reranker", "semantic", error) from None
 
 
 @cache
-def _endpoint(model: Model) -> Embedder:
+def _endpoint_embedder(model: Model) -> Embedder:
     from contextos_vault.models.embeddings.endpoint_embedder import EndpointEmbedder
 
     return EndpointEmbedder(model)
 
 
 @lru_cache(maxsize=2)
-def _embedder(files: ModelFiles) -> Embedder:
+def _onnx_embedder(files: ModelFiles) -> Embedder:
     from contextos_vault.models.embeddings.onnx_embedder import OnnxEmbedder
 
     return OnnxEmbedder(files)
 
 
 @lru_cache(maxsize=2)
-def _reranker(files: ModelFiles) -> Reranker:
+def _cross_encoder(files: ModelFiles) -> Reranker:
     from contextos_vault.models.embeddings.cross_encoder import CrossEncoder
 
     return CrossEncoder(files)
 
 
-def _extra_missing(setting: str, extras: str, error: ImportError | None = None) -> ModelError:
+def _extra_missing_error(setting: str, extras: str, error: ImportError | None = None) -> ModelError:
     cause = f"are missing or out of date ({quoted(str(error))})" if error else "are not installed"
     message = (
         f"The packages for `{setting}` {cause}. In a clone of the project, run "

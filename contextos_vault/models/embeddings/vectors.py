@@ -1,4 +1,4 @@
-"""Vectors in the form that the index stores."""
+"""Provide what both embedders need: the prefixes of texts, and the stored form of vectors."""
 
 import re
 
@@ -9,7 +9,10 @@ _E5 = re.compile(r"(^|[-_/\\])e5-(small|base|large)(?!.*instruct)", re.I)
 
 
 def unit_vectors(rows: ArrayLike) -> list[bytes]:
-    """Raises ValueError unless all rows are equally long and have a direction."""
+    """Return each row scaled to length 1, as little-endian float32.
+
+    Raise ValueError unless all rows are equally long, finite and not zero.
+    """
     matrix = np.asarray(rows, np.float64)
     if matrix.ndim != 2:
         raise ValueError("not one vector for each text")
@@ -20,6 +23,6 @@ def unit_vectors(rows: ArrayLike) -> list[bytes]:
     return [row.tobytes() for row in (matrix / lengths).astype("<f4")]
 
 
-def prefixes(*names: str) -> tuple[str, str]:
-    """What a model was trained to see before a passage and before a query."""
+def text_prefixes(*names: str) -> tuple[str, str]:
+    """Return what a model of these names was trained to see before a passage and a query."""
     return ("passage: ", "query: ") if any(map(_E5.search, names)) else ("", "")
