@@ -1,5 +1,5 @@
-from contextos_vault.search.index.backend import Indexed, Wanted
+from contextos_vault.search.index.backend import NoteEntry, SyncTarget
 
 
 def sync_with(index, notes, entries_of):
-    return index.sync(Wanted(notes), lambda asked: (Indexed(n, entries_of(n)) for n in asked))
+    return index.sync(SyncTarget(notes), lambda asked: (NoteEntry(n, entries_of(n)) for n in asked))

@@ -154,7 +154,7 @@ def from_nothing(tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CONTEXTOS_CACHE_DIR", str(tmp_path / "no-cache"))
         parsed_note_cache.clear()
-        sqlite._counts_in.cache_clear()
+        sqlite._term_count_cache.cache_clear()
         yield
     shutil.rmtree(tmp_path / "no-cache")
 
@@ -171,7 +171,7 @@ def tools(desk):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CONTEXTOS_TEST_SEEDS", "4"))))
 def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, await_events, seed):
     monkeypatch.setattr(live, "FEW_FILES", 0)
-    monkeypatch.setattr(sqlite, "ROWS_AT_FIRST", 2)
+    monkeypatch.setattr(sqlite, "FIRST_ROUND_ROWS", 2)
     mischief, day = Mischief(folder, seed), date.fromisoformat(TODAY)
     for _ in range(14):
         mischief.write()

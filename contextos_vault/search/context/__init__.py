@@ -1,1 +1,1 @@
-"""Just the context that a task needs, within a hard token budget."""
+"""Find the passages that a query needs, and fit them into a hard token budget."""

@@ -1,4 +1,4 @@
-"""From a request to a context, with the trace of how it came about."""
+"""Build a context for a request, with the trace of how it came about."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,13 +8,13 @@ from datetime import date
 from contextos_vault.errors import InputError
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
-from contextos_vault.search.context.candidates import CandidateFinder, Candidates
+from contextos_vault.search.context.candidates import CandidateFinder, ContextCandidates
 from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.plan import OVER_BUDGET
-from contextos_vault.search.context.render import Packed, Packer, missing_sections
+from contextos_vault.search.context.render import ContextRenderer, RenderedContext
 from contextos_vault.search.context.results import Candidate, Context, Included, Omitted
 from contextos_vault.search.context.retrieve import Strategy
-from contextos_vault.search.context.search import Found, find
+from contextos_vault.search.context.search import RankedMatches, find_matches
 from contextos_vault.search.index.passages import Passage
 from contextos_vault.vault.content.domains import domain_at
 from contextos_vault.vault.content.status import DomainHealth, domain_health
@@ -23,46 +23,12 @@ from contextos_vault.vault.settings import Settings
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
-_TITLE = Message("Domains (load one with ", Hint.DOMAIN_OPTION, ", or ask a question):\n")
+MIN_BUDGET = 100  # tokens
 
-
-def domain_map(snapshot: Snapshot, budget: int, token_limit: int, lead: str = "") -> Context:
-    health = domain_health(snapshot)
-    if not health:
-        notes = counted(len(snapshot.index.kinds), "note")
-        text = f"{lead}This vault has {notes} and no domains. A query loads what fits it.\n"
-        return Context(text, count_tokens(text), budget)
-    lead = unread_queue(snapshot).warning + lead
-    texts = ((shown, Message(lead, _TITLE, body)) for shown, body in _versions(health))
-    shown, text = next(pair for pair in texts if count_tokens(pair[1]) <= token_limit)
-    paths = (domain_at(snapshot, domain.name).context for domain in health[shown:])
-    omitted = tuple(Omitted(path, "its line did not fit the budget") for path in paths)
-    return Context(text, count_tokens(text), budget, omitted=omitted)
-
-
-def _versions(health: list[DomainHealth]) -> Iterator[tuple[int, str]]:
-    """Ever shorter maps, each with how many domains keep their line. The last fits any budget."""
-    lines, names = list(map(_line, health)), [domain.name for domain in health]
-    yield len(lines), "".join(lines)
-    for shown in reversed(range(len(lines))):
-        yield shown, f"{''.join(lines[:shown])}Also: {', '.join(names[shown:])}.\n"
-    for named in reversed(range(1, len(names))):
-        yield 0, f"{', '.join(names[:named])} and {len(names) - named} more.\n"
-    yield 0, f"{counted(len(names), 'domain')}; a larger budget names them.\n"
-
-
-def _line(domain: DomainHealth) -> str:
-    if domain.problem:
-        return f"- {domain.name}: {domain.problem}\n"
-    parts = [domain.age + (" (stale)" if domain.stale else ""), f"{domain.tokens} tokens"]
-    if domain.unreviewed:
-        parts.append(f"{domain.unreviewed} unread")
-    return f"- {domain.name}: {', '.join(parts)}\n"
-
-
-MIN_BUDGET = 100
-_TOKENS_A_PASSAGE = 18
-_TOKENS_A_NOTE = 80  # few add less to a context, with their header
+# These low estimates say how many passages and notes a budget could hold at most.
+_TOKENS_PER_PASSAGE = 18
+_TOKENS_PER_NOTE = 80  # with its header
+_MAP_TITLE = Message("Domains (load one with ", Hint.DOMAIN_OPTION, ", or ask a question):\n")
 
 
 def build_context(
@@ -75,37 +41,40 @@ def build_context(
     *,
     traced: bool = True,
 ) -> Context:
+    """Return the context for a query, for the domains in `filters`, or for both.
+
+    With neither, return the map of domains. With `as_of`, give the key facts and logs of that day.
+    `traced=False` is faster: the trace lists no candidates, and each included note has 0 tokens.
+    """
     budget = checked_budget(snapshot.settings, budget)
     if not isinstance(query, str):
         raise InputError("bad-option", "A query is a text.")
-    if as_of and filters.is_narrow:
+    query = query.strip()
+    if filters.is_narrow and as_of:
         message = "As of a day, contexts and logs come whole. Leave out the folder, tag and dates."
         raise InputError("bad-option", message)
-    if not query.strip() and (filters.is_narrow or not (filters.domains or as_of)):
-        if filters.is_narrow:
-            raise InputError("bad-option", "A folder, a tag or dates narrow a query. Give one.")
+    if filters.is_narrow and not query:
+        raise InputError("bad-option", "A folder, a tag or dates narrow a query. Give one.")
+    if not (query or filters.domains or as_of):
         return domain_map(snapshot, budget, snapshot.settings.token_limit(budget))
     filters = replace(filters, keeps_unrouted=True)
-    found = Found(PassageMetadata(snapshot), domains=list(filters.domains))
-    strategy = for_budget(strategy or Strategy(), budget)
-    if query.strip():
-        found = find(snapshot, query.strip(), filters, strategy)
-    built = context_from(
-        snapshot, found, filters, budget, as_of, has_query=bool(query.strip()), traced=traced
+    strategy = widen_for_budget(strategy or Strategy(), budget)
+    if query:
+        ranked = find_matches(snapshot, query, filters, strategy)
+    else:
+        ranked = RankedMatches(PassageMetadata(snapshot), domains=list(filters.domains))
+    context = context_from_matches(
+        snapshot, ranked, filters, budget, as_of, has_query=bool(query), traced=traced
     )
-    if query.strip() and len(built.included) >= strategy.notes:
+    if query and len(context.included) >= strategy.note_limit:
         notice = "More notes may match than were read. Narrow the query, or raise the budget."
-        return replace(built, notices=(*built.notices, notice))
-    return built
+        return replace(context, notices=(*context.notices, notice))
+    return context
 
 
-def for_budget(strategy: Strategy, budget: int) -> Strategy:
-    return strategy.for_at_least(budget // _TOKENS_A_NOTE, budget // _TOKENS_A_PASSAGE)
-
-
-def context_from(
+def context_from_matches(
     snapshot: Snapshot,
-    found: Found,
+    ranked: RankedMatches,
     filters: Filters,
     budget: int,
     as_of: date | None = None,
@@ -113,44 +82,55 @@ def context_from(
     has_query: bool = True,
     traced: bool = True,
 ) -> Context:
-    """Unless it is `traced`, it lists no candidates, and no cost for each note."""
-    token_limit, trace = snapshot.settings.token_limit(budget), found.trace
+    """Gather, plan and render a context from ranked matches. `build_context` explains `traced`."""
+    trace = ranked.trace
     with trace.timing("plan"):
-        maker = CandidateFinder(snapshot, found, filters)
-        offers = maker.offers_as_of(as_of) if as_of else maker.offers(has_query=has_query)
-        packed = (
-            Packer(snapshot, offers, found).pack(token_limit)
-            if offers.domains or offers.others
-            else None
-        )
-    if packed is None:
-        unread = f" Unreadable: {counted(len(offers.unavailable), 'note')}."
-        lead = f"No note matches the query.{unread if offers.unavailable else ''}\n"
-        overview = domain_map(snapshot, budget, token_limit, lead)
-        omitted = (*offers.unavailable, *overview.omitted)
-        return replace(overview, omitted=omitted, notices=tuple(found.notices), trace=trace)
-    costs = {
-        s.offer.note.path: count_tokens(s.text) if traced else 0 for s in packed.shares if s.text
-    }
-    spent: Counter[str] = Counter()
-    for share in packed.shares:
-        spent[str(share.offer.category)] += costs.get(share.offer.note.path, 0)
-    trace.shares = dict(+spent)
+        finder = CandidateFinder(snapshot, ranked, filters)
+        candidates = finder.gather_as_of(as_of) if as_of else finder.gather(has_query=has_query)
+        if not candidates.domains and not candidates.others:
+            return _no_match_context(snapshot, ranked, candidates, budget)
+        token_limit = snapshot.settings.token_limit(budget)
+        rendered = ContextRenderer(snapshot, candidates, ranked).render(token_limit)
+    included = []
+    shares: Counter[str] = Counter()
+    for selection in rendered.selections:
+        tokens = count_tokens(selection.text) if traced else 0
+        shares[str(selection.candidates.category)] += tokens
+        if selection.text:
+            included.append(Included(selection.path, tokens))
     if traced:
-        trace.candidates = sorted(_candidates(snapshot, found, packed), key=lambda one: -one.score)
+        trace.shares = {category: tokens for category, tokens in shares.items() if tokens}
+        explained = _trace_candidates(snapshot, ranked, rendered)
+        trace.candidates = sorted(explained, key=lambda candidate: -candidate.score)
     return Context(
-        text=packed.text,
-        tokens=packed.tokens,
+        text=rendered.text,
+        tokens=rendered.tokens,
         budget=budget,
-        domains=tuple(domain.name for domain in offers.domains),
-        included=tuple(Included(path, tokens) for path, tokens in costs.items()),
-        omitted=(*offers.unavailable, *_omitted(offers, packed)),
-        notices=(*found.notices, *_unweighed(found, packed)),
+        domains=tuple(domain.name for domain in candidates.domains),
+        included=tuple(included),
+        omitted=(*candidates.unavailable, *_omitted_for_budget(candidates, rendered)),
+        notices=(*ranked.notices, *_match_limit_notices(ranked, rendered)),
         trace=trace,
     )
 
 
+def domain_map(snapshot: Snapshot, budget: int, token_limit: int, lead: str = "") -> Context:
+    """Return a context that lists the domains and their state, after the text `lead`."""
+    health = domain_health(snapshot)
+    if not health:
+        notes = counted(len(snapshot.index.kinds), "note")
+        text = f"{lead}This vault has {notes} and no domains. A query loads what fits it.\n"
+        return Context(text, count_tokens(text), budget)
+    lead = unread_queue(snapshot).warning + lead
+    versions = ((Message(lead, _MAP_TITLE, body), shown) for body, shown in _map_versions(health))
+    text, shown = next((text, n) for text, n in versions if count_tokens(text) <= token_limit)
+    paths = (domain_at(snapshot, domain.name).context for domain in health[shown:])
+    omitted = tuple(Omitted(path, "its line did not fit the budget") for path in paths)
+    return Context(text, count_tokens(text), budget, omitted=omitted)
+
+
 def checked_budget(settings: Settings, budget: int | None) -> int:
+    """Return the budget, or the vault's default for None. Raise if it is too small or no int."""
     budget = settings.budget if budget is None else budget
     if not isinstance(budget, int):
         raise InputError("bad-budget", f"A budget is a whole number of tokens, not {budget!r}.")
@@ -162,45 +142,98 @@ def checked_budget(settings: Settings, budget: int | None) -> int:
     return budget
 
 
-def _unweighed(found: Found, packed: Packed) -> Iterator[str]:
-    """If even the weakest match that was weighed got in, the next might have."""
-    weakest = found.weakest and found.weakest.one.passage
-    if weakest and any(weakest in share.taken for share in packed.shares):
+def widen_for_budget(strategy: Strategy, budget: int) -> Strategy:
+    """Return the strategy with limits that are high enough to fill the budget."""
+    return strategy.with_at_least(
+        notes=budget // _TOKENS_PER_NOTE, matches=budget // _TOKENS_PER_PASSAGE
+    )
+
+
+def _no_match_context(
+    snapshot: Snapshot, ranked: RankedMatches, candidates: ContextCandidates, budget: int
+) -> Context:
+    """Return the map of domains, after a line that says that nothing matches."""
+    lead = "No note matches the query."
+    if candidates.unavailable:
+        lead += f" Unreadable: {counted(len(candidates.unavailable), 'note')}."
+    overview = domain_map(snapshot, budget, snapshot.settings.token_limit(budget), f"{lead}\n")
+    omitted = (*candidates.unavailable, *overview.omitted)
+    return replace(overview, omitted=omitted, notices=tuple(ranked.notices), trace=ranked.trace)
+
+
+def _map_versions(health: list[DomainHealth]) -> Iterator[tuple[str, int]]:
+    """Yield ever shorter maps, each with how many domains keep a line. The last fits any budget."""
+    lines = [_map_line(domain) for domain in health]
+    names = [domain.name for domain in health]
+    yield "".join(lines), len(lines)
+    for shown in reversed(range(len(lines))):
+        yield f"{''.join(lines[:shown])}Also: {', '.join(names[shown:])}.\n", shown
+    for named in reversed(range(1, len(names))):
+        yield f"{', '.join(names[:named])} and {len(names) - named} more.\n", 0
+    yield f"{counted(len(names), 'domain')}; a larger budget names them.\n", 0
+
+
+def _map_line(domain: DomainHealth) -> str:
+    if domain.problem:
+        return f"- {domain.name}: {domain.problem}\n"
+    parts = [domain.age + (" (stale)" if domain.stale else ""), f"{domain.tokens} tokens"]
+    if domain.unreviewed:
+        parts.append(f"{domain.unreviewed} unread")
+    return f"- {domain.name}: {', '.join(parts)}\n"
+
+
+def _match_limit_notices(ranked: RankedMatches, rendered: RenderedContext) -> Iterator[str]:
+    """Yield a notice if even the last match before the limit got in, since the next might have."""
+    last = ranked.last_before_limit
+    if last and any(last.passage in selection.included for selection in rendered.selections):
         yield "More passages match than were weighed. Narrow the query, or raise the budget."
 
 
-def _omitted(offers: Candidates, packed: Packed) -> Iterator[Omitted]:
-    for share in (share for share in packed.shares if share.missing):
-        is_context = share.offer in offers.contexts
-        what = missing_sections(share) if is_context else counted(len(share.missing), "passage")
-        yield Omitted(share.offer.note.path, f"{OVER_BUDGET}: {what}")
+def _omitted_for_budget(
+    candidates: ContextCandidates, rendered: RenderedContext
+) -> Iterator[Omitted]:
+    """Yield each note of which some passages did not fit."""
+    for selection in rendered.selections:
+        if not selection.over_budget:
+            continue
+        if selection.candidates in candidates.contexts:
+            missing = selection.describe_missing_sections()
+        else:
+            missing = counted(len(selection.over_budget), "passage")
+        yield Omitted(selection.path, f"{OVER_BUDGET}: {missing}")
 
 
-def _candidates(snapshot: Snapshot, found: Found, packed: Packed) -> Iterator[Candidate]:
-    matches = {match.one.passage: match for match in found.worths}
-    shown = {passage for share in packed.shares for passage in share.taken}
-    for bid, verdict in packed.verdicts.items():
-        passage = bid.key
+def _trace_candidates(
+    snapshot: Snapshot, ranked: RankedMatches, rendered: RenderedContext
+) -> Iterator[Candidate]:
+    """Yield the scores and the planner's decision for each passage that was considered."""
+    matches = {match.passage: match for match in ranked.scores}
+    shown = {passage for selection in rendered.selections for passage in selection.included}
+    for item, decision in rendered.decisions.items():
+        passage = item.key
         assert isinstance(passage, Passage)
-        match, day = matches.get(passage), found.places.passage_day(passage)
-        scores = (match.keyword, match.vector, match.fused, match.rerank) if match else (None,) * 4
-        keyword, vector, fused, rerank = (None if s is None else round(s, 3) for s in scores)
-        came_along = passage in shown and not verdict.included
+        match = matches.get(passage)
+        day = ranked.metadata.passage_day(passage)
+        is_only_lead_in = passage in shown and not decision.included
         yield Candidate(
             path=passage.note.path,
             line=passage.line,
             text=snapshot.redact(passage.text),
             heading=snapshot.redact(passage.heading_path),
             date=str(day) if day else None,
-            category=str(bid.category),
-            keyword=keyword,
-            vector=vector,
-            fused=fused,
-            rerank=rerank,
-            score=round(bid.score, 3),
-            tokens=bid.cost,
+            category=str(item.category),
+            keyword=_rounded(match.keyword) if match else None,
+            vector=_rounded(match.vector) if match else None,
+            fused=_rounded(match.fused) if match else None,
+            rerank=_rounded(match.rerank) if match else None,
+            score=round(item.score, 3),
+            tokens=item.cost,
             included=passage in shown,
-            reason="it introduces a list that is in" if came_along else verdict.reason,
-            turn=verdict.turn,
-            paid=verdict.cost,
+            reason="it introduces a list that is in" if is_only_lead_in else decision.reason,
+            turn=decision.turn,
+            paid=decision.cost,
         )
+
+
+def _rounded(score: float | None) -> float | None:
+    return None if score is None else round(score, 3)

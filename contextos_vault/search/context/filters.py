@@ -1,4 +1,4 @@
-"""Where a passage stands: its day and its domains. And the filters that go by those."""
+"""Work out the date and the domains of a passage, and filter passages by them."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from datetime import date
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import as_date
 from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
 from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.passages import Passage
@@ -20,24 +21,35 @@ from contextos_vault.vault.paths import normalize_vault_path
 from contextos_vault.vault.snapshot import Snapshot
 
 _DATED_HEADING = lazy_pattern(r"^ *#.*[0-9]{4}", re.M)
-_OF_ONE_DOMAIN = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
+_DATE_PROPERTIES = ("date", "updated", "created", "saved")  # the first that a note has is used
+_SINGLE_DOMAIN_KINDS = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
 
 
 @dataclass(frozen=True)
 class Filters:
+    """Holds the limits that a request puts on passages. It is false if there are none."""
+
     domains: Sequence[Domain] = ()
     folder: str = ""
     tag: str = ""
     since: date | None = None
     until: date | None = None
-    keeps_unrouted: bool = False  # with `domains`: what belongs to none may still be about them
+    # With `domains`, also keep passages that belong to no domain: they may still be about these.
+    keeps_unrouted: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.domains) or self.is_narrow
 
     @property
     def is_narrow(self) -> bool:
+        """Return whether a folder, a tag or a date is given."""
         return bool(self.folder or self.tag or self.since or self.until)
+
+    def allows_day(self, day: date | None) -> bool:
+        """Return whether a day is within `since` and `until`. If either is given, None is not."""
+        if not (self.since or self.until):
+            return True
+        return day is not None and (self.since or day) <= day <= (self.until or day)
 
 
 def filters_for(
@@ -48,21 +60,25 @@ def filters_for(
     since: date | str | None = None,
     until: date | str | None = None,
 ) -> Filters:
+    """Return the filters for options as a user gives them, or raise if one is invalid."""
     names = [domains] if isinstance(domains, str) else domains or ()
     chosen = list(dict.fromkeys(domain_named(snapshot, name) for name in names))
-    place = normalize_vault_path(folder or "").lstrip("/")
-    if place and not any(fold(path).startswith(f"{fold(place)}/") for path in snapshot.index.kinds):
+    folder = normalize_vault_path(folder or "").lstrip("/")
+    prefix = f"{fold(folder)}/"
+    if folder and not any(fold(path).startswith(prefix) for path in snapshot.index.kinds):
         raise InputError(
             "no-such-path",
-            f'No note is in a folder "{place[:100]}". Give its path from the vault\'s top.',
+            f'No note is in a folder "{folder[:100]}". Give its path from the vault\'s top.',
         )
     first, last = as_date(since), as_date(until)
     if first and last and first > last:
         raise InputError("bad-option", f"Since {first} is later than until {last}. Swap them.")
-    return Filters(chosen, place, (tag or "").lstrip("#"), first, last)
+    return Filters(chosen, folder, (tag or "").lstrip("#"), first, last)
 
 
 class PassageMetadata:
+    """Looks up the dates and domains of notes and passages, and caches them for one query."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.router = Router(snapshot)
@@ -70,76 +86,83 @@ class PassageMetadata:
         self._domains: dict[Passage, list[Domain]] = {}
 
     def note_day(self, path: str) -> date | None:
-        """The day that it is about, else the day on which it was last brought up to date."""
+        """Return the day that a note is about, or else the date in one of its properties."""
         if path not in self._days:
-            card = self._snapshot.metadata[path]
-            names = ("date", "updated", "created", "saved") if card.values else ()
-            written = filter(None, map(card.properties.date, names))
-            self._days[path] = day_from_metadata(self._snapshot, path) or next(written, None)
+            self._days[path] = day_from_metadata(self._snapshot, path) or self._property_day(path)
         return self._days[path]
 
-    def day(self, one: IndexedPassage) -> date | None:
-        """Under a dated heading, as in a log, that heading's."""
-        return one.heading_day or self.note_day(one.note.path)
+    def day(self, indexed: IndexedPassage) -> date | None:
+        """Return the date of the nearest dated heading above a passage, or else its note's day."""
+        return indexed.heading_day or self.note_day(indexed.note.path)
 
     def passage_day(self, passage: Passage) -> date | None:
-        dated = (entry_date(section) for section in reversed(passage.headings))
-        return next(filter(None, dated), None) or self.note_day(passage.note.path)
+        """Return the same as `day`, for a passage that did not come from the index."""
+        for section in reversed(passage.headings):
+            if day := entry_date(section):
+                return day
+        return self.note_day(passage.note.path)
 
-    def event_day(self, one: IndexedPassage) -> date | None:
-        """Not the day of `updated`, on which nothing need have happened."""
-        note, day = one.note, self.day(one)
-        if one.heading_day or day_from_metadata(self._snapshot, note.path):
+    def event_day(self, indexed: IndexedPassage) -> date | None:
+        """Return the passage's day, unless that is only the day on which its note was updated."""
+        day = self.day(indexed)
+        if indexed.heading_day or day_from_metadata(self._snapshot, indexed.note.path):
             return day
-        is_update = not note.properties.date("date") and day == note.properties.date("updated")
-        return None if is_update else day
+        properties = indexed.note.properties
+        is_update_day = not properties.date("date") and day == properties.date("updated")
+        return None if is_update_day else day
 
-    def domains(self, one: IndexedPassage) -> list[Domain]:
+    def domains(self, indexed: IndexedPassage) -> list[Domain]:
+        """Return the domains that a passage is routed to, or else those of its projects."""
         if not self.router.domains:
             return []
-        if (passage := one.passage) not in self._domains:
-            note = passage.note
-            is_its_own = self._snapshot.kind(note.path) in _OF_ONE_DOMAIN
-            owners = (
-                self.router.of_note(note)
-                if is_its_own
-                else self.router.route(note, passage.block.lines)
-            )
-            names = {o.name for o in owners if isinstance(o, Domain)}
-            names = names or {name for o in owners if isinstance(o, Project) for name in o.domains}
+        passage = indexed.passage
+        if passage not in self._domains:
+            if self._snapshot.kind(passage.note.path) in _SINGLE_DOMAIN_KINDS:
+                targets = self.router.of_note(passage.note)
+            else:
+                targets = self.router.route(passage.note, passage.block.lines)
+            names = {target.name for target in targets if isinstance(target, Domain)}
+            if not names:
+                projects = (target for target in targets if isinstance(target, Project))
+                names = {name for project in projects for name in project.domains}
             self._domains[passage] = [d for d in self.router.domains if d.name in names]
         return self._domains[passage]
 
-    def may_hold(self, path: str, filters: Filters) -> bool:
-        """What can be told of a note without cutting it into passages."""
+    def note_may_pass(self, path: str, filters: Filters) -> bool:
+        """Return whether a note has the folder and the tag, and may have a passage of the dates."""
         folder, tag = fold(filters.folder), fold(filters.tag)
         if folder and not fold(path).startswith(f"{folder}/"):
             return False
-        is_within = _is_within(self.note_day(path), filters)
-        if is_within and not tag:
+        is_in_range = filters.allows_day(self.note_day(path))
+        if is_in_range and not tag:
             return True
         note = self._snapshot.note(path)
-        if note is None:
+        if note is None or (tag and not _has_tag(note, tag)):
             return False
-        if tag and not (
-            tag in fold(note.text)
-            and any(f"{fold(t.name)}/".startswith(f"{tag}/") for t in note.tags)
-        ):
+        return is_in_range or bool(_DATED_HEADING.search(note.text))
+
+    def passage_passes(self, indexed: IndexedPassage, filters: Filters) -> bool:
+        """Return whether a passage passes the filters by date and by domain."""
+        if not filters.allows_day(self.day(indexed)):
             return False
-        return is_within or bool(_DATED_HEADING.search(note.text))
+        if not filters.domains:
+            return True
+        domains = self.domains(indexed)
+        if not domains:
+            return filters.keeps_unrouted
+        return any(domain in filters.domains for domain in domains)
 
-    def passes(self, one: IndexedPassage, filters: Filters) -> bool:
-        if not _is_within(self.day(one), filters):
-            return False
-        own = self.domains(one) if filters.domains else ()
-        return (
-            not filters.domains
-            or any(d in filters.domains for d in own)
-            or (filters.keeps_unrouted and not own)
-        )
+    def _property_day(self, path: str) -> date | None:
+        metadata = self._snapshot.metadata[path]
+        if metadata.values:
+            for name in _DATE_PROPERTIES:
+                if day := metadata.properties.date(name):
+                    return day
+        return None
 
 
-def _is_within(day: date | None, filters: Filters) -> bool:
-    if not (filters.since or filters.until):
-        return True
-    return day is not None and (filters.since or day) <= day <= (filters.until or day)
+def _has_tag(note: Note, folded_tag: str) -> bool:
+    """Return whether the note has the tag, or one that is nested under it."""
+    if folded_tag not in fold(note.text):  # this spares most notes a parse
+        return False
+    return any(f"{fold(tag.name)}/".startswith(f"{folded_tag}/") for tag in note.tags)

@@ -1,4 +1,4 @@
-"""Keyword scores: BM25 of a passage, of the window around it, and of its whole section."""
+"""Score passages by keyword: BM25 of the passage, of the window around it, and of its section."""
 
 import heapq
 import math
@@ -11,148 +11,189 @@ from contextos_vault.search.context.passage_set import PassageSet
 from contextos_vault.search.index.backend import Frequencies
 from contextos_vault.search.index.indexed_note import IndexedNote
 
-K1 = 1.2
-B = 0.6
-_SETTING = 0.6  # what a word in a heading or the note's name counts, against one in the text
-# What a word counts in the passages around, by distance. An answer follows its question.
-_AROUND = ((0, 1.0), (2, 0.3), (1, 0.6), (-1, 0.35), (-2, 0.25))
-_SHARES = 0.15, 0.65, 0.2  # of the passage, its window and its section
-LONG = 200  # passages
+K1 = 1.2  # BM25: how slowly further occurrences of a term stop adding to the score
+B = 0.6  # BM25: how much a long text is penalised
 
-Excerpts = dict[
-    IndexedNote, dict[int, set[int]]
-]  # of long notes: the places that count, by section
+# For each long note: the only positions that are scored, by section.
+Excerpts = dict[IndexedNote, dict[int, set[int]]]
+
+_HEADER_TERM_COUNT = 0.6  # what a header term counts, where an occurrence in the text counts 1
+# What an occurrence counts for a nearby passage, by that passage's offset. Later passages get more,
+# because an answer follows its question.
+_WINDOW = ((0, 1.0), (2, 0.3), (1, 0.6), (-1, 0.35), (-2, 0.25))
+_PASSAGE_WEIGHT = 0.15
+_WINDOW_WEIGHT = 0.65
+_SECTION_WEIGHT = 0.2
+_LONG_NOTE = 200  # passages
 
 
-class Keywords:
-    """Passages go by their places in the pile."""
+class KeywordScorer:
+    """Adds up the keyword scores of a `PassageSet`, by position, as terms are added.
 
-    def __init__(self, pile: PassageSet, frequencies: Frequencies, excerpts: Excerpts) -> None:
-        self._pile, self._excerpts = pile, excerpts
-        self._mean = frequencies.mean_length or 1.0
-        sections = sum(len(note.record.settings) for note in pile.notes)
-        self._typical = sum(pile.lengths) / max(sections, 1) or 1.0
-        self._own: defaultdict[int, float] = defaultdict(float)
-        self._window: defaultdict[int, float] = defaultdict(float)
-        self._section: defaultdict[tuple[IndexedNote, int], float] = defaultdict(float)
-        self.literal: set[int] = set()  # those that have a term themselves
+    A heading starts a new subject, so no term counts across one.
+    """
 
-    def add(self, weights: Mapping[str, float], frequencies: Frequencies) -> None:
-        """A heading starts a new subject, so no word counts across one."""
-        for term in (term for term in weights if term in frequencies.holding):
-            weight = weights[term] * term_idf(frequencies, term)
-            for note, sections in self._pile.holding(term).items():
-                excerpt = self._excerpts.get(note)
-                for section, (held, is_set) in sections.items():
-                    if excerpt is not None and section not in excerpt:
-                        continue
-                    setting = _SETTING * is_set
-                    whole = sum(held.values()) + setting
-                    drag = length_norm(note.section_lengths[section] / self._typical)
-                    self._section[note, section] += weight * whole / (whole + drag)
-                    run = self._read(note, section)
-                    own = (
-                        {place: held[place] for place in run if place in held} if excerpt else held
-                    )
-                    self._add_passages(weight, own, setting, run)
+    def __init__(self, passages: PassageSet, frequencies: Frequencies, excerpts: Excerpts) -> None:
+        self._passages = passages
+        self._excerpts = excerpts
+        self._mean_passage_length = frequencies.mean_length or 1.0
+        section_count = sum(len(note.record.header_terms) for note in passages.notes)
+        self._mean_section_length = sum(passages.lengths) / max(section_count, 1) or 1.0
+        self._passage_scores: defaultdict[int, float] = defaultdict(float)
+        self._window_scores: defaultdict[int, float] = defaultdict(float)
+        self._section_scores: defaultdict[tuple[IndexedNote, int], float] = defaultdict(float)
+        self.literal: set[int] = set()  # the passages whose own text has one of the terms
+
+    def add_terms(self, weights: Mapping[str, float], frequencies: Frequencies) -> None:
+        """Add the score of each term, multiplied by its weight."""
+        for term, weight in weights.items():
+            if term in frequencies.passages_with:
+                self._add_term(term, weight * term_idf(frequencies, term))
 
     def scores(self) -> dict[int, float]:
-        """From 0 to 1. A passage that is not among them has 0."""
-        tops = (max(of.values(), default=0) for of in (self._own, self._window, self._section))
-        own, window, section = (w / (top or 1.0) for w, top in zip(_SHARES, tops, strict=True))
-        mixed: dict[int, float] = {}
-        for key, value in self._section.items():
-            mixed |= dict.fromkeys(self._read(*key), section * value)
-        for share, values in ((window, self._window), (own, self._own)):
-            for place, value in values.items():
-                mixed[place] += share * value
-        top = max(mixed.values(), default=0) or 1.0
-        return {place: value / top for place, value in mixed.items()}
+        """Return each passage's score, from 0 to 1. A position that is absent scores 0."""
+        combined: dict[int, float] = {}
+        scale = _SECTION_WEIGHT / _top_score(self._section_scores.values())
+        for (note, section), score in self._section_scores.items():
+            combined |= dict.fromkeys(self._scored_positions(note, section), scale * score)
+        for weight, scores in (
+            (_WINDOW_WEIGHT, self._window_scores),
+            (_PASSAGE_WEIGHT, self._passage_scores),
+        ):
+            scale = weight / _top_score(scores.values())
+            for position, score in scores.items():
+                combined[position] += scale * score
+        top = _top_score(combined.values())
+        return {position: score / top for position, score in combined.items()}
 
-    def _read(self, note: IndexedNote, section: int) -> Collection[int]:
+    def _add_term(self, term: str, weight: float) -> None:
+        for note, sections in self._passages.postings(term).items():
+            excerpt = self._excerpts.get(note)
+            for section, (counts, is_in_header) in sections.items():
+                if excerpt is not None and section not in excerpt:
+                    continue
+                header_count = _HEADER_TERM_COUNT if is_in_header else 0.0
+                total = sum(counts.values()) + header_count
+                norm = length_norm(note.section_lengths[section] / self._mean_section_length)
+                self._section_scores[note, section] += weight * total / (total + norm)
+                positions = self._scored_positions(note, section)
+                if excerpt:
+                    counts = {at: counts[at] for at in positions if at in counts}
+                self._score_passages(weight, counts, header_count, positions)
+
+    def _scored_positions(self, note: IndexedNote, section: int) -> Collection[int]:
+        """Return a section's positions, or in a long note only those of its excerpt."""
         excerpt = self._excerpts.get(note)
-        return excerpt[section] if excerpt else self._pile.places(note, note.sections[section])
+        return excerpt[section] if excerpt else self._passages.section_positions(note, section)
 
-    def _add_passages(
-        self, weight: float, held: dict[int, int], setting: float, run: Collection[int]
+    def _score_passages(
+        self, weight: float, counts: dict[int, int], header_count: float, positions: Collection[int]
     ) -> None:
-        own, window, lengths = self._own, self._window, self._pile.lengths
-        self.literal.update(held)
-        near = dict.fromkeys(run, setting) if setting else {}
-        fixed, pull = length_norm(0.0), K1 * B / self._mean
-        for place in near or held:
-            count = held.get(place, 0) + setting
-            own[place] += weight * count / (count + fixed + pull * lengths[place])
-        for place, times in held.items():
-            for distance, share in _AROUND:
-                if (other := place + distance) in run:
-                    near[other] = near.get(other, 0.0) + share * times
-        for place, count in near.items():
-            window[place] += weight * count / (count + K1)
+        """Add one term's passage and window scores within one section."""
+        passage_scores, window_scores = self._passage_scores, self._window_scores
+        lengths = self._passages.lengths
+        self.literal.update(counts)
+        # A header term counts for every passage of the section.
+        window_counts = dict.fromkeys(positions, header_count) if header_count else {}
+        base_norm, norm_per_term = _linear_length_norm(self._mean_passage_length)
+        for position in window_counts or counts:
+            count = counts.get(position, 0) + header_count
+            denominator = count + base_norm + norm_per_term * lengths[position]
+            passage_scores[position] += weight * count / denominator
+        for position, occurrences in counts.items():
+            for offset, share in _WINDOW:
+                nearby = position + offset
+                if nearby in positions:
+                    window_counts[nearby] = window_counts.get(nearby, 0.0) + share * occurrences
+        for position, count in window_counts.items():
+            window_scores[position] += weight * count / (count + K1)
 
 
-def excerpts_of(
-    pile: PassageSet, terms: Sequence[str], frequencies: Frequencies, size: int
+def select_excerpts(
+    passages: PassageSet, terms: Sequence[str], frequencies: Frequencies, size: int
 ) -> Excerpts:
-    """Long notes are read around the `size` best passages that they have between them.
+    """Choose the parts of long notes to score: the windows around their best `size` passages.
 
-    If fewer have a term, those whose heading or note has one make up the number.
+    If fewer passages have a term in their text, those that have it as a header term are added.
     """
-    found: Excerpts = {}
-    long = [note for note in pile.notes if len(note) > LONG]
-    scores = plain_scores(pile, terms, frequencies, long)
+    long_notes = [note for note in passages.notes if len(note) > _LONG_NOTE]
+    scores = bm25_scores(passages, terms, frequencies, long_notes)
     best = sorted(heapq.nlargest(size, sorted(scores), key=scores.__getitem__))
-    for note in long:
-        span = pile.places(note, range(len(note)))
-        sections = sorted({section for term in terms for section in note.set_in(term)})
-        named = (place for number in sections for place in pile.places(note, note.sections[number]))
-        first, excerpt = span.start, found.setdefault(note, {})
-        for place in (*_among(best, span), *islice(named, size - len(best))):
-            section = bisect_right(note.record.starts, place - first) - 1
-            run = pile.places(note, note.sections[section])
-            around = range(max(place - 2, run.start), min(place + 3, run.stop))
-            excerpt.setdefault(section, set()).update(around)
-    return found
+    excerpts: Excerpts = {}
+    for note in long_notes:
+        span = passages.positions(note, range(len(note)))
+        by_text = best[bisect_left(best, span.start) : bisect_left(best, span.stop)]
+        sections = {section for term in terms for section in note.sections_with_header_term(term)}
+        by_header = (
+            position
+            for section in sorted(sections)
+            for position in passages.section_positions(note, section)
+        )
+        excerpts[note] = {}
+        for position in (*by_text, *islice(by_header, size - len(best))):
+            section = bisect_right(note.record.section_starts, position - span.start) - 1
+            bounds = passages.section_positions(note, section)
+            window = range(max(position - 2, bounds.start), min(position + 3, bounds.stop))
+            excerpts[note].setdefault(section, set()).update(window)
+    return excerpts
 
 
-def plain_scores(
-    pile: PassageSet, terms: Sequence[str], frequencies: Frequencies, notes: Sequence[IndexedNote]
+def bm25_scores(
+    passages: PassageSet,
+    terms: Sequence[str],
+    frequencies: Frequencies,
+    notes: Sequence[IndexedNote],
 ) -> dict[int, float]:
-    """BM25 of each passage's own words."""
+    """Return plain BM25 of each passage of these notes, from its own text alone, by position."""
     scores: defaultdict[int, float] = defaultdict(float)
-    fixed, pull = length_norm(0.0), K1 * B / (frequencies.mean_length or 1.0)
-    for term in (term for term in terms if term in frequencies.holding):
-        weight, holding, lengths = term_idf(frequencies, term), pile.holding(term), pile.lengths
-        for held, _ in (one for note in notes for one in holding.get(note, {}).values()):
-            for place, count in held.items():
-                scores[place] += weight * count / (count + fixed + pull * lengths[place])
+    lengths = passages.lengths
+    base_norm, norm_per_term = _linear_length_norm(frequencies.mean_length or 1.0)
+    for term in terms:
+        if term not in frequencies.passages_with:
+            continue
+        weight = term_idf(frequencies, term)
+        postings = passages.postings(term)
+        for note in notes:
+            for counts, _ in postings.get(note, {}).values():
+                for position, count in counts.items():
+                    denominator = count + base_norm + norm_per_term * lengths[position]
+                    scores[position] += weight * count / denominator
     return scores
 
 
-def coverage(pile: PassageSet, terms: Sequence[str], frequencies: Frequencies) -> float:
-    """The most of a query's words, by rarity, that one passage has. A paraphrase has few."""
+def query_coverage(passages: PassageSet, terms: Sequence[str], frequencies: Frequencies) -> float:
+    """Return the largest share of the terms, weighted by IDF, that any one passage has.
+
+    It is low when the query paraphrases the notes.
+    """
     weights = {term: term_idf(frequencies, term) for term in terms}
-    held: defaultdict[int, float] = defaultdict(float)
+    covered: defaultdict[int, float] = defaultdict(float)
     for term, weight in weights.items():
-        for place in pile.touched_by(term):
-            held[place] += weight
-    return max(held.values(), default=0.0) / (sum(weights.values()) or 1.0)
+        for position in passages.positions_with_term(term):
+            covered[position] += weight
+    return max(covered.values(), default=0.0) / (sum(weights.values()) or 1.0)
 
 
 def term_idf(frequencies: Frequencies, term: str) -> float:
     """Return a term's inverse document frequency among the vault's passages."""
-    return idf(frequencies.holding.get(term, 0), frequencies.passages)
+    return idf(frequencies.passages_with.get(term, 0), frequencies.passages)
 
 
-def idf(holding: int, total: int) -> float:
-    """Return BM25's inverse document frequency for a term that `holding` of `total` texts have."""
-    return math.log(1 + (total - holding + 0.5) / (holding + 0.5))
-
-
-def _among(places: list[int], span: range) -> list[int]:
-    return places[bisect_left(places, span.start) : bisect_left(places, span.stop)]
+def idf(count: int, total: int) -> float:
+    """Return BM25's inverse document frequency for a term that `count` of `total` texts have."""
+    return math.log(1 + (total - count + 0.5) / (count + 0.5))
 
 
 def length_norm(size: float) -> float:
     """Return BM25's penalty for a text that is `size` times the mean length."""
     return K1 * (1 - B + B * size)
+
+
+def _linear_length_norm(mean_length: float) -> tuple[float, float]:
+    """Return `length_norm` as a constant and a cost per term, to save a call in inner loops."""
+    return length_norm(0.0), K1 * B / mean_length
+
+
+def _top_score(scores: Collection[float]) -> float:
+    """Return the highest score, or 1 if none is above 0, so that it can be divided by."""
+    return max(scores, default=0) or 1.0

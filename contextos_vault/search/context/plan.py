@@ -1,4 +1,4 @@
-"""The planner: what deserves the budget. It reads nothing but its arguments, and changes none."""
+"""Decide which items get a part of the token budget. The planner is a pure function."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
@@ -7,174 +7,143 @@ from enum import StrEnum
 from itertools import count
 from typing import NamedTuple
 
-CUTOFF = 0.18  # of the best worth: below it, room is left unused
-CUTOFF_WHEN_ANSWERED = 0.35
-_DESERVES_A_SHARE = 0.6
-_DUPLICATE = 0.75  # the share of a passage's terms that a repeat of it has
-NEGATIONS = frozenset({"no", "not", "never", "t"})
+# An item below this share of the best score is left out, even if tokens remain.
+CUTOFF = 0.18
+CUTOFF_WHEN_ANSWERED = 0.35  # when the best passage has every term of the query
+OVER_BUDGET = "did not fit the budget"
+NEGATIONS = frozenset({"no", "not", "never", "t"})  # "t" is the end of "don't"
 
-# What each circumstance adds to a passage's relevance, which is 1 for the best match.
-_OF_THAT_DAY = 0.45
-_LABELLED = 0.3
-_OF_THE_DOMAIN = 0.1
-_CITED = 0.12
-_DECISION = 0.35
-_CURRENT = 0.05
-_PINNED = 0.15
-_LINKED_TO = 0.01  # for each link from another candidate's note, up to five
-_NEWS = 0.2
-_RECENT, _HALF_LIFE = 0.08, 30
-_SUPERSEDED = 0.5  # a factor
+_STRONG_SCORE = 0.6  # of the best score, for an item to be paid from its category's share
+_DUPLICATE_SHARE = 0.75  # of an item's terms, that a near-duplicate of it has
+_MIN_DUPLICATE_TERMS = 4
 
 
 class Category(StrEnum):
+    """Names the kinds of note among which a context's budget is shared."""
+
     ORIENTATION = "orientation"  # dashboards, projects and people
     CURRENT = "current"  # contexts, and the task list
     HISTORY = "history"  # logs and weekly journals
     EVIDENCE = "evidence"  # journals, meetings and every other note
 
 
-class Traits(NamedTuple):
-    """All that decides what a passage is worth."""
-
-    relevance: float = 0.0
-    age: int | None = None  # in days
-    of_that_day: float = 0.0  # how well its day fits one that the question names
-    is_labelled: bool = False  # the question names its speaker or its key
-    is_of_the_domain: bool = False
-    cited: float = 0.0  # the relevance of a passage that links here
-    decision: float = 0.0  # it is one, or explains one, and decisions were asked for
-    is_current: bool = False
-    is_news: bool = False  # written since its domain's context was brought up to date
-    is_superseded: bool = False
-    is_pinned: bool = False
-    links: int = 0
-
-
 @dataclass(eq=False)
 class PlanItem:
-    """One passage. `needs` is what must come with it, such as its headings, each paid for once."""
+    """Holds one thing that the planner may include, such as a passage or a piece of code."""
 
     key: Hashable
     category: str
     score: float
-    cost: int
+    cost: int  # in tokens
+    # The cost of each thing that must come with it, such as a heading. Each is paid for only once.
     needs: Mapping[Hashable, int] = field(default_factory=dict)
-    terms: frozenset[str] = frozenset()
-    standing: int | None = None  # its place among what is wanted even if it matches nothing
-    name: str = ""
-    least: int = 0  # no more than `cost`, and quicker to know
+    terms: frozenset[str] = frozenset()  # to recognise near-duplicates by
+    # If set, the item was requested whatever its score. A lower number is considered earlier.
+    standing: int | None = None
+    name: str = ""  # by which the reason for dropping a near-duplicate refers to it
+    min_cost: int = 0  # a lower bound for `cost` that is quicker to know
 
 
 class PlanDecision(NamedTuple):
+    """Holds whether the planner included an item, and why."""
+
     included: bool
     reason: str
-    cost: int = 0  # with what it brought along
-    turn: int | None = None  # when it was last considered, if it ever was
-
-
-OVER_BUDGET = "did not fit the budget"
-
-
-def worth(traits: Traits, *, about_past: bool) -> float:
-    """Only a day makes a passage relevant by itself. All else strengthens one that is."""
-    recency = 0.0 if about_past or traits.age is None else 0.5 ** (max(traits.age, 0) / _HALF_LIFE)
-    bonus = (
-        _LABELLED * traits.is_labelled
-        + _OF_THE_DOMAIN * traits.is_of_the_domain
-        + _CITED * traits.cited
-        + _CURRENT * (traits.is_current and not about_past)
-        + _NEWS * traits.is_news
-        + _PINNED * traits.is_pinned
-        + _LINKED_TO * min(traits.links, 5)
-        + _RECENT * recency
-    )
-    total = traits.relevance + bonus * min(traits.relevance * 4, 1)
-    total += _OF_THAT_DAY * traits.of_that_day + _DECISION * traits.decision
-    return total * (_SUPERSEDED if traits.is_superseded and not about_past else 1)
+    cost: int = 0  # what was paid for it and for its needs
+    turn: int | None = None  # the step at which it was last considered, if it ever was
 
 
 def plan(
-    bids: Sequence[PlanItem],
+    items: Sequence[PlanItem],
     token_limit: int,
     shares: Mapping[str, float],
     cutoff: float = CUTOFF,
     first: Sequence[PlanItem] = (),
 ) -> dict[PlanItem, PlanDecision]:
-    """Each category first spends its share on what deserves it. What is left goes to the best.
+    """Return a decision for each item, so that the included ones fit the limit.
 
-    The `first` bids come before all that, and count against their shares. Costs are summed piece
-    by piece, which is close; the caller counts the final text.
+    The items in `first` are paid first, and count against their category's share. Each category
+    then spends its share of the limit on its strong and its requested items. What is left goes to
+    the best items, and last to the other requested ones.
+
+    Costs are summed piece by piece, which is close but not exact. The caller counts the final text.
     """
-    top = max((bid.score for bid in bids), default=0.0)
-    ranked = sorted(
-        (b for b in bids if b.score and b.score >= cutoff * top), key=lambda b: -b.score
-    )
-    standing = sorted((b for b in bids if b.standing is not None), key=lambda b: b.standing or 0)
-    purse = _Budget(token_limit)
-    purse.spend(first, token_limit, "what the task is most about")
-    early = Counter[str]()
-    for bid, verdict in purse.verdicts.items():
-        early[bid.category] += verdict.cost
+    top = max((item.score for item in items), default=0.0)
+    ranked = [item for item in items if item.score and item.score >= cutoff * top]
+    ranked.sort(key=lambda item: -item.score)
+    strong = [item for item in ranked if item.score >= _STRONG_SCORE * top]
+    requested = [item for item in items if item.standing is not None]
+    requested.sort(key=lambda item: item.standing or 0)
+
+    budget = _Budget(token_limit)
+    budget.spend(first, token_limit, "what the task is most about")
+    spent_first = Counter[str]()
+    for item, decision in budget.decisions.items():
+        spent_first[item.category] += decision.cost
     for category, share in shares.items():
-        strong = (bid for bid in ranked if bid.score >= _DESERVES_A_SHARE * top)
-        own = [bid for bid in (*strong, *standing) if bid.category == category]
-        purse.spend(
-            own, int(token_limit * share) - early[category], f"within the share of {category}"
-        )
-    purse.spend(ranked, token_limit, "among the best for the room that was left")
-    purse.spend(standing, token_limit, "part of what was asked for, and there was room")
-    wanted = {*first, *ranked, *standing}
-    return {
-        bid: purse.verdicts.get(bid)
-        or PlanDecision(
-            False, OVER_BUDGET if bid in wanted else "not relevant enough", 0, purse.turns.get(bid)
-        )
-        for bid in bids
-    }
+        in_category = [item for item in (*strong, *requested) if item.category == category]
+        limit = int(token_limit * share) - spent_first[category]
+        budget.spend(in_category, limit, f"within the share of {category}")
+    budget.spend(ranked, token_limit, "among the best for the room that was left")
+    budget.spend(requested, token_limit, "part of what was asked for, and there was room")
+
+    considered = {*first, *ranked, *requested}
+    decisions = {}
+    for item in items:
+        if item in budget.decisions:
+            decisions[item] = budget.decisions[item]
+        else:
+            reason = OVER_BUDGET if item in considered else "not relevant enough"
+            decisions[item] = PlanDecision(False, reason, turn=budget.turns.get(item))
+    return decisions
 
 
 class _Budget:
+    """Tracks the tokens that remain, and the items that were included or dropped as duplicates."""
+
     def __init__(self, token_limit: int) -> None:
-        self.verdicts: dict[PlanItem, PlanDecision] = {}
+        self.decisions: dict[PlanItem, PlanDecision] = {}
         self.turns: dict[PlanItem, int] = {}
-        self._turn = count(1)
-        self._room = token_limit
+        self._turn_counter = count(1)
+        self._remaining = token_limit
         self._paid: set[Hashable] = set()
-        self._taken: list[PlanItem] = []
+        self._included: list[PlanItem] = []
 
-    def spend(self, bids: Sequence[PlanItem], limit: int, reason: str) -> None:
-        for bid in bids:
-            if bid in self.verdicts:
+    def spend(self, items: Sequence[PlanItem], limit: int, reason: str) -> None:
+        """Include each undecided item that fits, in order, spending at most `limit` tokens."""
+        available = min(limit, self._remaining)
+        for item in items:
+            if item in self.decisions:
                 continue
-            turn = self.turns[bid] = next(self._turn)
-            if bid.least > min(limit, self._room) and bid.key not in self._paid:
+            turn = self.turns[item] = next(self._turn_counter)
+            if item.min_cost > available and item.key not in self._paid:
                 continue
-            owed = {
-                key: cost
-                for key, cost in {**bid.needs, bid.key: bid.cost}.items()
-                if key not in self._paid
-            }
-            cost = sum(owed.values())
-            if cost > min(limit, self._room):
+            costs = {**item.needs, item.key: item.cost}
+            cost = sum(tokens for key, tokens in costs.items() if key not in self._paid)
+            if cost > available:
                 continue
-            if twin := self._twin_of(bid):
-                self.verdicts[bid] = PlanDecision(False, f"nearly the same as {twin.name}", 0, turn)
+            if original := self._duplicated_item(item):
+                why_not = f"nearly the same as {original.name}"
+                self.decisions[item] = PlanDecision(False, why_not, turn=turn)
                 continue
-            self.verdicts[bid] = PlanDecision(True, reason, cost, turn)
-            self._paid.update(owed)
-            self._taken.append(bid)
-            limit, self._room = limit - cost, self._room - cost
+            self.decisions[item] = PlanDecision(True, reason, cost, turn)
+            self._paid.update(costs)
+            self._included.append(item)
+            available -= cost
+            self._remaining -= cost
 
-    def _twin_of(self, bid: PlanItem) -> PlanItem | None:
-        """A passage that says nothing new. One word or number more is news."""
-        if bid.standing is not None or len(terms := bid.terms) < 4:
+    def _duplicated_item(self, item: PlanItem) -> PlanItem | None:
+        """Return an included item that this one only repeats. One new word or number is news."""
+        if item.standing is not None:
             return None
-        for other in self._taken:
-            if terms <= (theirs := other.terms) and _repeats(terms, theirs):
+        terms = item.terms
+        if len(terms) < _MIN_DUPLICATE_TERMS:
+            return None
+        for other in self._included:
+            if (
+                terms <= other.terms
+                and len(terms) >= _DUPLICATE_SHARE * len(other.terms)
+                and NEGATIONS.isdisjoint(other.terms - terms)
+            ):
                 return other
         return None
-
-
-def _repeats(part: frozenset[str], whole: frozenset[str]) -> bool:
-    return len(part) >= _DUPLICATE * len(whole) and not (whole - part) & NEGATIONS

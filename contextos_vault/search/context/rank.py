@@ -1,14 +1,15 @@
-"""What the vault's own structure says of each match, and so what it is worth."""
+"""Give each match its final score, from its relevance and from the vault's own structure."""
 
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date
+from typing import NamedTuple
 
 from contextos_vault.markdown.links import links_in
+from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.text import without_prefix
 from contextos_vault.search.context.filters import PassageMetadata
-from contextos_vault.search.context.passage_set import Match, Matches
-from contextos_vault.search.context.plan import Traits, worth
+from contextos_vault.search.context.passage_set import MatchSet, PassageMatch
 from contextos_vault.search.context.query import Query
 from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.passages import Passage
@@ -16,178 +17,279 @@ from contextos_vault.search.index.record import link_name
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.facts import comparable, key_facts, key_value
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
-_VOTERS = 8  # the best passages, whose domains a query is taken to be about
-_RUNNER_UP = 0.7  # of the winner's votes, for a second domain to be loaded too
-_LEADS = 5  # the best passages, whose links are followed
-_A_SHORT_TIME = 31  # days; a longer span says less of any one day in it
-_WRITTEN_LATER = 7  # days after the fact, within which a note may still tell of it
+# What each feature adds to a passage's relevance, which is 1 for the best match.
+_DATE_BOOST = 0.45
+_DECISION_BOOST = 0.35
+_LABEL_BOOST = 0.3
+_NEWER_BOOST = 0.2
+_PINNED_BOOST = 0.15
+_CITED_BOOST = 0.12
+_DOMAIN_BOOST = 0.1
+_RECENCY_BOOST = 0.08
+_CURRENT_BOOST = 0.05
+_BACKLINK_BOOST = 0.01  # for each one
+
+_MAX_BACKLINKS = 5
+_RECENCY_HALF_LIFE = 30  # days
+_SUPERSEDED_FACTOR = 0.5
+_VOTING_MATCHES = 8  # the domains of this many top matches are what a query is taken to be about
+_RUNNER_UP_SHARE = 0.7  # of the winner's votes, for a second domain to be loaded too
+_CITING_MATCHES = 5  # the links in this many top matches are followed
+_SHORT_RANGE_DAYS = 31  # a longer date range says less about any one day in it
+_WRITE_UP_DAYS = 7  # a note that is this much later than an event may still tell of it
+
+_Topic = tuple[Note, Section | None]  # a section, or with None a whole note
+
+
+class RankingFeatures(NamedTuple):
+    """Holds all that decides a passage's final score."""
+
+    relevance: float = 0.0
+    age: int | None = None  # in days
+    date_fit: float = 0.0  # how well its day fits one that the query names, from 0 to 1
+    is_label_named: bool = False  # the query names its speaker or its key
+    is_in_domain: bool = False  # it belongs to a domain that the query is about
+    cited: float = 0.0  # the relevance of a top match that links to its note
+    decision: float = 0.0  # the query asks for decisions, and it is one or explains one
+    is_current: bool = False  # it is in a context, under no dated heading
+    is_newer_than_context: bool = False
+    is_superseded: bool = False  # a newer context gives its key fact another value
+    is_pinned: bool = False
+    backlinks: int = 0  # how many other matching notes link to its note
+
+
+def final_score(features: RankingFeatures, *, about_past: bool) -> float:
+    """Return a passage's score for the planner.
+
+    Only a date or a decision that was asked for counts by itself. Every other feature strengthens
+    a passage that is relevant already. A question about the past does not prefer what is recent.
+    """
+    boost = 0.0
+    if features.is_label_named:
+        boost += _LABEL_BOOST
+    if features.is_in_domain:
+        boost += _DOMAIN_BOOST
+    boost += _CITED_BOOST * features.cited
+    if features.is_current and not about_past:
+        boost += _CURRENT_BOOST
+    if features.is_newer_than_context:
+        boost += _NEWER_BOOST
+    if features.is_pinned:
+        boost += _PINNED_BOOST
+    boost += _BACKLINK_BOOST * min(features.backlinks, _MAX_BACKLINKS)
+    if features.age is not None and not about_past:
+        boost += _RECENCY_BOOST * 0.5 ** (max(features.age, 0) / _RECENCY_HALF_LIFE)
+    # The boost counts in full from a relevance of one quarter.
+    score = features.relevance + boost * min(features.relevance * 4, 1)
+    score += _DATE_BOOST * features.date_fit + _DECISION_BOOST * features.decision
+    if features.is_superseded and not about_past:
+        score *= _SUPERSEDED_FACTOR
+    return score
 
 
 class Ranker:
-    def __init__(
-        self, snapshot: Snapshot, places: PassageMetadata, question: Query, matches: Matches
-    ) -> None:
-        self._snapshot, self._places, self._question = snapshot, places, question
-        self._all, self._matches = matches, matches.best
+    """Picks the domains that a query is about, and works out the features of each match."""
 
-    def domains(self) -> list[Domain]:
-        """Those that the query names, else the one or two that its best passages belong to."""
-        named = self._places.router.named_in(self._question.text)
-        if found := [domain for domain in self._places.router.domains if domain in named]:
-            return found
+    def __init__(
+        self, snapshot: Snapshot, metadata: PassageMetadata, query: Query, matches: MatchSet
+    ) -> None:
+        self._snapshot = snapshot
+        self._metadata = metadata
+        self._query = query
+        self._matches = matches
+
+    def pick_domains(self) -> list[Domain]:
+        """Return the domains that the query names, or else up to two by its top matches."""
+        router = self._metadata.router
+        names = router.named_in(self._query.text)
+        if named := [domain for domain in router.domains if domain in names]:
+            return named
         votes: dict[Domain, float] = {}
-        for match in (match for match in self._matches[:_VOTERS] if match.relevance):
-            for domain in self._places.domains(match.one):
+        for match in self._matches.best[:_VOTING_MATCHES]:
+            if not match.relevance:
+                continue
+            for domain in self._metadata.domains(match.indexed):
                 if self._snapshot.note(domain.context):
                     votes[domain] = votes.get(domain, 0) + match.relevance**4
-        ranked = sorted(votes, key=votes.__getitem__, reverse=True)[:2]
-        return [domain for domain in ranked if votes[domain] >= _RUNNER_UP * votes[ranked[0]]]
+        top = sorted(votes, key=votes.__getitem__, reverse=True)[:2]
+        return [domain for domain in top if votes[domain] >= _RUNNER_UP_SHARE * votes[top[0]]]
 
-    def worths(self, domains: Sequence[Domain]) -> dict[Match, float]:
-        """Best first, and only those that are worth anything."""
-        decisions, cited, links = self._decisions(), self._cited(), self._links()
-        fits, terms, today = self._fits(), set(self._question.terms), self._snapshot.today
-        found = {}
-        for match in dict.fromkeys([*self._matches, *fits, *decisions]):
-            one = match.one
-            day, own = self._places.day(one), self._places.domains(one)
-            traits = Traits(
+    def score_matches(self, domains: Sequence[Domain]) -> dict[PassageMatch, float]:
+        """Return the final score of each match that has one above 0, best first."""
+        decisions = self._decision_scores()
+        cited = self._cited_notes()
+        backlinks = self._backlink_counts()
+        date_fits = self._date_fits()
+        terms = set(self._query.terms)
+        scores = {}
+        for match in dict.fromkeys([*self._matches.best, *date_fits, *decisions]):
+            indexed = match.indexed
+            day = self._metadata.day(indexed)
+            its_domains = self._metadata.domains(indexed)
+            features = RankingFeatures(
                 relevance=match.relevance,
-                age=(today - day).days if day else None,
-                of_that_day=fits.get(match, 0.0),
-                is_labelled=bool(one.label) and one.label <= terms,
-                is_of_the_domain=bool(own) and any(domain in domains for domain in own),
-                cited=cited.get(one.note.path, 0.0),
+                age=(self._snapshot.today - day).days if day else None,
+                date_fit=date_fits.get(match, 0.0),
+                is_label_named=bool(indexed.label) and indexed.label <= terms,
+                is_in_domain=any(domain in domains for domain in its_domains),
+                cited=cited.get(indexed.note.path, 0.0),
                 decision=decisions.get(match, 0.0),
-                is_current=self._is_current(one),
-                is_news=bool(own) and self._is_news(one),
-                is_superseded=bool(own) and self._is_superseded(one, day),
-                is_pinned=one.analysis.record.is_pinned,
-                links=links.get(one.note.path, 0),
+                is_current=self._is_current(indexed),
+                is_newer_than_context=bool(its_domains) and self._is_newer_than_context(indexed),
+                is_superseded=bool(its_domains) and self._is_superseded(indexed, day),
+                is_pinned=indexed.indexed_note.record.is_pinned,
+                backlinks=backlinks.get(indexed.note.path, 0),
             )
-            found[match] = worth(traits, about_past=self._question.is_about_past)
-        found = self._with_later_values(found)
-        return {m: found[m] for m in sorted(found, key=found.__getitem__, reverse=True) if found[m]}
+            scores[match] = final_score(features, about_past=self._query.is_about_past)
+        scores |= self._newer_fact_scores(scores)
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+        return {match: scores[match] for match in ranked if scores[match]}
 
-    def _fits(self) -> dict[Match, float]:
-        """Those from the days that the question names, whatever their words."""
-        found: dict[Match, float] = {}
-        for section in self._all.pile.sections() if self._question.spans else ():
-            if fit := self._fit_of(self._places.event_day(self._all.pile[section.start])):
-                found |= dict.fromkeys(self._all.at(section), fit)
-        return found
+    def _date_fits(self) -> dict[PassageMatch, float]:
+        """Return the date fit of each passage from the days that the query names."""
+        if not self._query.date_ranges:
+            return {}
+        passages = self._matches.passages
+        fits: dict[PassageMatch, float] = {}
+        for section in passages.sections():
+            day = self._metadata.event_day(passages[section.start])
+            if day and (fit := self._date_fit(day)):
+                fits |= dict.fromkeys(self._matches.at(section), fit)
+        return fits
 
-    def _fit_of(self, day: date | None) -> float:
-        fits = (
-            (1 - max((day - last).days, 0) / (_WRITTEN_LATER + 1))
-            * min(_A_SHORT_TIME / ((last - first).days + 1), 1)
-            for first, last in self._question.spans
-            if day and day >= first
-        )
-        return max([0.0, *fits])
+    def _date_fit(self, day: date) -> float:
+        """Return 1 for a day in a short named range, and less in a long one or just after one."""
+        best = 0.0
+        for first, last in self._query.date_ranges:
+            if day >= first:
+                closeness = 1 - max((day - last).days, 0) / (_WRITE_UP_DAYS + 1)
+                precision = min(_SHORT_RANGE_DAYS / ((last - first).days + 1), 1)
+                best = max(best, closeness * precision)
+        return best
 
-    def _is_current(self, one: IndexedPassage) -> bool:
-        return self._snapshot.kind(one.note.path) is Kind.CONTEXT and not one.heading_day
+    def _is_current(self, indexed: IndexedPassage) -> bool:
+        """Return whether a passage is in a context, and under no dated heading."""
+        return self._snapshot.kind(indexed.note.path) is Kind.CONTEXT and not indexed.heading_day
 
-    def _is_news(self, one: IndexedPassage) -> bool:
-        day, contexts = self._places.day(one), (d.context for d in self._places.domains(one))
-        updates = map(self._places.note_day, filter(self._snapshot.note, contexts))
-        return day is not None and any(updated and updated < day for updated in updates)
-
-    def _with_later_values(self, worths: dict[Match, float]) -> dict[Match, float]:
-        """A key fact must not be shown without a newer line that gives it another value."""
-        facts: dict[frozenset[str], Match] = {}
-        for match in (m for m in worths if m.one.label and self._is_current(m.one)):
-            facts.setdefault(match.one.label, match)
-        later, domains = {}, self._places.domains
-        for label, fact in facts.items():
-            for match in self._all.at(self._all.pile.labelled(label)):
-                if self._is_news(match.one) and {*domains(fact.one)} & {*domains(match.one)}:
-                    later[match] = max(worths.get(match, 0.0), worths[fact])
-        return worths | later
-
-    def _is_superseded(self, one: IndexedPassage, day: date | None) -> bool:
-        """It gives a key fact another value than a context that is newer."""
-        passage = one.passage
-        if ":" not in passage.text or day is None or self._is_current(one):
+    def _is_newer_than_context(self, indexed: IndexedPassage) -> bool:
+        """Return whether a passage is later than the last update of one of its domains."""
+        day = self._metadata.day(indexed)
+        if day is None:
             return False
-        lines = (without_prefix(line).removeprefix("Fact: ") for line in passage.text.split("\n"))
-        said = [fact for line in lines if (fact := key_value(line))]
-        for domain in self._places.domains(one) if said else ():
-            context = self._snapshot.note(domain.context)
-            if context and day < (context.properties.date("updated") or date.min):
-                standing = {
-                    f.name: comparable(f.value)
-                    for f in key_facts(context, self._snapshot.settings.vocabulary)
-                }
-                known = [fact for fact in said if fact.name in standing]
-                if known and all(comparable(fact.value) != standing[fact.name] for fact in known):
+        for domain in self._metadata.domains(indexed):
+            if self._snapshot.note(domain.context):
+                updated = self._metadata.note_day(domain.context)
+                if updated and updated < day:
                     return True
         return False
 
-    def _cited(self) -> dict[str, float]:
-        found: dict[str, float] = {}
-        for match in reversed(self._matches[:_LEADS]):
-            passage = match.one.passage
-            found |= dict.fromkeys(self._targets(passage.note, passage.text), match.relevance)
-        return found
+    def _newer_fact_scores(self, scores: dict[PassageMatch, float]) -> dict[PassageMatch, float]:
+        """Return a score at least as high as a key fact's for each newer line with its key.
 
-    def _links(self) -> Counter[str]:
-        """How many of the matching notes link to each of them."""
-        notes = dict.fromkeys(match.one.analysis for match in self._matches)
-        names, resolve = (
-            {link_name(one.note.path) for one in notes},
-            self._snapshot.resolver.resolve,
-        )
-        found: Counter[str] = Counter()
-        for one in notes:
-            path, known = one.note.path, one.record.targets
-            targets = (t for name in names if name in known for t in known[name].split("\n"))
-            found.update({resolve(target, path) or path for target in targets} - {path})
-        return found
+        A key fact must not be shown without a newer line that gives it another value.
+        """
+        facts: dict[frozenset[str], PassageMatch] = {}
+        for match in scores:
+            if match.indexed.label and self._is_current(match.indexed):
+                facts.setdefault(match.indexed.label, match)
+        raised = {}
+        for label, fact in facts.items():
+            fact_domains = set(self._metadata.domains(fact.indexed))
+            for match in self._matches.at(self._matches.passages.positions_with_label(label)):
+                shares_domain = fact_domains.intersection(self._metadata.domains(match.indexed))
+                if shares_domain and self._is_newer_than_context(match.indexed):
+                    raised[match] = max(scores.get(match, 0.0), scores[fact])
+        return raised
 
-    def _targets(self, note: PublicNote, text: str) -> set[str]:
-        lines = (line for line in text.split("\n") if "]" in line)
+    def _is_superseded(self, indexed: IndexedPassage, day: date | None) -> bool:
+        """Return whether a newer context has another value for each key fact that both state."""
+        text = indexed.passage.text
+        if ":" not in text or day is None or self._is_current(indexed):
+            return False
+        lines = (without_prefix(line).removeprefix("Fact: ") for line in text.split("\n"))
+        stated = [fact for line in lines if (fact := key_value(line))]
+        if not stated:
+            return False
+        for domain in self._metadata.domains(indexed):
+            context = self._snapshot.note(domain.context)
+            if context and day < (context.properties.date("updated") or date.min):
+                facts = key_facts(context, self._snapshot.settings.vocabulary)
+                current = {fact.name: comparable(fact.value) for fact in facts}
+                shared = [fact for fact in stated if fact.name in current]
+                if shared and all(comparable(fact.value) != current[fact.name] for fact in shared):
+                    return True
+        return False
+
+    def _cited_notes(self) -> dict[str, float]:
+        """Map each note that a top match links to onto the relevance of the best such match."""
+        cited: dict[str, float] = {}
+        for match in reversed(self._matches.best[:_CITING_MATCHES]):
+            cited |= dict.fromkeys(self._linked_paths(match.passage), match.relevance)
+        return cited
+
+    def _linked_paths(self, passage: Passage) -> set[str]:
+        """Return the paths of the other notes that a passage links to."""
+        source = passage.note.path
+        lines = (line for line in passage.text.split("\n") if "]" in line)
         targets = {link.target for line in lines for link in links_in(line, line)}
-        return {self._snapshot.resolver.resolve(t, note.path) or "" for t in targets} - {
-            "",
-            note.path,
-        }
+        paths = (self._snapshot.resolver.resolve(target, source) for target in targets)
+        return {path for path in paths if path and path != source}
 
-    def _decisions(self) -> dict[Match, float]:
-        """A decision seldom repeats its subject, so it stands for the best passage around it."""
-        if not self._question.is_about_decisions:
+    def _backlink_counts(self) -> Counter[str]:
+        """Count, for each matching note, the other matching notes that link to it."""
+        notes = dict.fromkeys(match.indexed.indexed_note for match in self._matches.best)
+        names = {link_name(indexed.note.path) for indexed in notes}
+        resolve = self._snapshot.resolver.resolve
+        counts: Counter[str] = Counter()
+        for indexed in notes:
+            source, targets_by_name = indexed.note.path, indexed.record.link_targets
+            paths = {
+                resolve(target, source)
+                for name in targets_by_name.keys() & names
+                for target in targets_by_name[name].split("\n")
+            }
+            counts.update(path for path in paths if path and path != source)
+        return counts
+
+    def _decision_scores(self) -> dict[PassageMatch, float]:
+        """Return the `decision` feature of the decisions near a match, and of that match.
+
+        A decision seldom repeats its subject, so it is found through the best match of its topic.
+        """
+        if not self._query.is_about_decisions:
             return {}
-        best: dict[object, Match] = {}
-        for match in (m for m in self._matches if m.is_literal or m.relevance > 0.5):
-            best.setdefault(self._around(match.one.passage), match)
-        found: dict[Match, float] = {}
-        for around, near in best.items():
-            note = near.one.analysis
+        best_by_topic: dict[_Topic, PassageMatch] = {}
+        for match in self._matches.best:
+            if match.is_literal or match.relevance > 0.5:
+                best_by_topic.setdefault(self._topic_of(match.passage), match)
+        scores: dict[PassageMatch, float] = {}
+        for topic, best in best_by_topic.items():
+            note = best.indexed.indexed_note
             is_meeting = self._snapshot.kind(note.note.path) is Kind.MEETING
-            run = range(len(note)) if is_meeting else note.sections[near.one.section]
-            for match in self._all.at(self._all.pile.places(note, run)):
-                passage = match.one.passage
-                if self._is_decision(passage) and self._around(passage) == around:
-                    found[match] = 1 + near.relevance - match.relevance
-                    found.setdefault(near, 1.0)
-        return found
+            numbers = range(len(note)) if is_meeting else note.sections[best.indexed.section]
+            for match in self._matches.at(self._matches.passages.positions(note, numbers)):
+                if self._is_decision(match.passage) and self._topic_of(match.passage) == topic:
+                    scores[match] = 1 + best.relevance - match.relevance
+                    scores.setdefault(best, 1.0)
+        return scores
 
-    def _around(self, passage: Passage) -> object:
-        """A meeting is about one thing, unless it has sub-headings for several."""
+    def _topic_of(self, passage: Passage) -> _Topic:
+        """Return the passage's section. A meeting is one topic, apart from its sub-sections."""
         section = passage.note.section_at(passage.block.start)
         is_meeting = self._snapshot.kind(passage.note.path) is Kind.MEETING
-        return passage.note, None if is_meeting and not (section and section.level > 2) else section
+        if is_meeting and not (section and section.level > 2):
+            return passage.note, None
+        return passage.note, section
 
     def _is_decision(self, passage: Passage) -> bool:
-        vocabulary, lines = self._snapshot.settings.vocabulary, passage.text.split("\n")
-        labels = (without_prefix(line).partition(":")[0][:60] for line in lines if ":" in line)
-        is_listed = "decisions" in map(vocabulary.kind_of, passage.headings)
+        """Return whether a heading, a tag or a label marks the passage as a decision."""
+        vocabulary = self._snapshot.settings.vocabulary
+        lines = (line for line in passage.text.split("\n") if ":" in line)
+        labels = (without_prefix(line).partition(":")[0][:60] for line in lines)
         return (
-            is_listed
+            "decisions" in map(vocabulary.kind_of, passage.headings)
             or "#type/decision" in passage.text
             or "decision" in map(vocabulary.marker, labels)
         )

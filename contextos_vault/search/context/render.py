@@ -1,14 +1,13 @@
-"""From offers to the final text, on which the budget is counted."""
+"""Plan the candidates and write the context's text, on which the budget is counted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache, partial
 
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.candidates import (
-    Candidates,
+    ContextCandidates,
     NoteCandidates,
-    NoteSelection,
     PassageItem,
     cost_of,
 )
@@ -21,139 +20,237 @@ from contextos_vault.search.context.plan import (
     PlanItem,
     plan,
 )
-from contextos_vault.search.context.search import Found
+from contextos_vault.search.context.search import RankedMatches
+from contextos_vault.search.index.passages import Passage, render_passages
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens, shrink_to_fit
 
-# A domain that was asked for by name comes before all else; one that was guessed, does not.
-_FOR_A_DOMAIN: dict[str, float] = {
+# Each category's share of the budget. A domain that was asked for by name comes before all else,
+# but one that was only guessed from a question does not.
+_DOMAIN_SHARES: dict[str, float] = {
     Category.CURRENT: 0.65,
     Category.EVIDENCE: 0.2,
     Category.HISTORY: 0.1,
     Category.ORIENTATION: 0.05,
 }
-_FOR_A_QUESTION: dict[str, float] = {
+_QUESTION_SHARES: dict[str, float] = {
     Category.EVIDENCE: 0.6,
     Category.CURRENT: 0.15,
     Category.HISTORY: 0.15,
     Category.ORIENTATION: 0.1,
 }
-# The most that naming what was left out may take, unless nothing shorter will do.
-_FOOTER_FOR_A_DOMAIN, _FOOTER_FOR_A_QUESTION = 0.2, 0.01
-_FOOTER_FLOOR = 30
+# The footer names what was left out. It may take this share, unless no footer is that short.
+_DOMAIN_FOOTER_SHARE = 0.2
+_QUESTION_FOOTER_SHARE = 0.01
+_MIN_DOMAIN_FOOTER = 30  # tokens
 
 
 @dataclass(frozen=True)
-class Packed:
+class NoteSelection:
+    """Holds the passages that the plan chose from one note's candidates."""
+
+    candidates: NoteCandidates
+    included: list[Passage]
+    over_budget: list[Passage]
+    is_outlined: bool
+
+    @property
+    def path(self) -> str:
+        return self.candidates.note.path
+
+    @cached_property
+    def text(self) -> str:
+        """Return the note's part of the context, not yet redacted. It may be empty."""
+        candidates = self.candidates
+        if candidates.full_text is not None and set(candidates.passages) <= set(self.included):
+            return f"{candidates.header}\n{candidates.full_text}".rstrip() + "\n"
+        body = candidates.outline if self.is_outlined else render_passages(self.included)
+        return f"{candidates.header}\n{body}\n" if body else ""
+
+    def describe_missing_sections(self) -> str:
+        """Name the sections that did not fit, as in "part of Key Facts, Open Questions"."""
+        if not self.included:
+            return "all its text"
+        begun = {passage.section_title for passage in self.included}
+        missing = dict.fromkeys(passage.section_title for passage in self.over_budget)
+        return ", ".join(f"part of {title}" if title in begun else title for title in missing)
+
+
+@dataclass(frozen=True)
+class RenderedContext:
+    """Holds a context's redacted text, and the plan that it was written from."""
+
     text: str
     tokens: int
-    shares: list[NoteSelection]
-    verdicts: dict[PlanItem, PlanDecision]
+    selections: list[NoteSelection]
+    decisions: dict[PlanItem, PlanDecision]
 
 
-class Packer:
-    def __init__(self, snapshot: Snapshot, offers: Candidates, found: Found) -> None:
-        self._snapshot, self._offers = snapshot, offers
-        self._is_for_domain = found.names_a_domain or not found.worths
-        self._shares = (
-            (_FOR_A_DOMAIN if self._is_for_domain else _FOR_A_QUESTION) if found.worths else {}
-        )
-        self._cutoff = CUTOFF_WHEN_ANSWERED if found.is_answered else CUTOFF
-        self._link = cache(snapshot.resolver.link_to)
-        worths = {match.one.passage: (match.one, worth) for match, worth in found.worths.items()}
-        self._bids: dict[NoteCandidates, list[PlanItem]] = {
-            offer: [
-                PassageItem(offer, passage, offers.standing.get(passage), *worths.get(passage, ()))
-                for passage in offer.passages
-            ]
-            for offer in offers.in_reading_order()
-        }
+class ContextRenderer:
+    """Fits the candidates of one context into a token limit."""
 
-    def pack(self, token_limit: int) -> Packed:
-        """Plan with less and less room until the text, with its footer, really fits."""
-        part = _FOOTER_FOR_A_DOMAIN if self._is_for_domain else _FOOTER_FOR_A_QUESTION
-        allowance = min(
-            token_limit, max(int(token_limit * part), _FOOTER_FLOOR * self._is_for_domain)
-        )
-        warning = unread_queue(self._snapshot).warning
-        bids = [bid for own in self._bids.values() for bid in own]
-        warning_cost = cost_of(warning) if warning else 0
+    def __init__(
+        self, snapshot: Snapshot, candidates: ContextCandidates, ranked: RankedMatches
+    ) -> None:
+        self._snapshot = snapshot
+        self._candidates = candidates
+        self._is_for_domain = ranked.names_a_domain or not ranked.scores
+        self._shares: dict[str, float] = {}
+        if ranked.scores:
+            self._shares = _DOMAIN_SHARES if self._is_for_domain else _QUESTION_SHARES
+        self._cutoff = CUTOFF_WHEN_ANSWERED if ranked.is_answered else CUTOFF
+        self._link_to = cache(snapshot.resolver.link_to)
+        self._unread_warning = unread_queue(snapshot).warning
+        self._items = _plan_items(candidates, ranked)
 
-        def render(available: int) -> tuple[Packed, int]:
-            planned = available - warning_cost
-            verdicts = plan(bids, planned, self._shares, self._cutoff)
-            shares = self._shares_of(verdicts, planned)
-            parts = [share.text for share in shares if share.text] if planned > 0 else []
-            footers = list(self._footers(shares))
-            limit = allowance if parts else token_limit - count_tokens(f"{warning}\n")
-            short = (text for text in footers if len(text.split()) <= limit)
-            footer = next((text for text in short if count_tokens(text) <= limit), footers[-1])
-            pieces = [f"{part}\n" for part in filter(None, [warning, *parts, footer])] or ["\n"]
-            pieces[-1] = pieces[-1][:-1]
-            # Each begins a line with no space, so no token or secret spans two of them.
-            sent = [_as_sent(piece, self._snapshot.settings.never_store) for piece in pieces]
-            text, tokens = "".join(text for text, _ in sent), sum(cost for _, cost in sent)
-            if tokens > token_limit and not parts:  # redacting can make even the footer too long
-                text = warning + footers[-1]
-                tokens = count_tokens(text)
-            return Packed(text, tokens, shares, verdicts), tokens
+    def render(self, token_limit: int) -> RenderedContext:
+        """Plan with fewer and fewer tokens until the text, with its footer, really fits."""
+        return shrink_to_fit(partial(self._render_once, token_limit), token_limit)
 
-        return shrink_to_fit(render, token_limit)
-
-    def _shares_of(
-        self, verdicts: dict[PlanItem, PlanDecision], token_limit: int
-    ) -> list[NoteSelection]:
-        token_limit -= sum(verdict.cost for verdict in verdicts.values())
-        shares = []
-        for offer, bids in self._bids.items():
-            pairs = list(zip(offer.passages, map(verdicts.__getitem__, bids), strict=True))
-            chosen = [passage for passage, verdict in pairs if verdict.included]
-            taken = list(dict.fromkeys(p for one in chosen for p in (one.lead_in, one) if p))
-            share = NoteSelection(
-                offer, taken, [p for p, v in pairs if v.reason == OVER_BUDGET and p not in taken]
-            )
-            if (
-                not taken
-                and offer.outline
-                and (cost := cost_of(f"{offer.header}\n{offer.outline}")) <= token_limit
-            ):
-                share, token_limit = replace(share, is_outlined=True), token_limit - cost
-            shares.append(share)
-        return shares
-
-    def _footers(self, shares: list[NoteSelection]) -> Iterator[str]:
-        """Ways to name what was left out, from the fullest to one that fits any budget."""
-        offers, link = self._offers, self._link
-        cut = [s for s in shares if s.missing and s.offer in offers.contexts]
-        others = [s for s in shares if s.missing and s.offer not in offers.contexts]
-        warnings = "".join(f"{warning}\n" for warning in offers.warnings)
-        if not cut and not others:
-            yield warnings
+    def _render_once(self, token_limit: int, allowance: int) -> tuple[RenderedContext, int]:
+        """Plan for `allowance` tokens, and return the result with its real size."""
+        warning = self._unread_warning
+        if warning:
+            allowance -= cost_of(warning)
+        items = [item for note_items in self._items.values() for item in note_items]
+        decisions = plan(items, allowance, self._shares, self._cutoff)
+        selections = self._select_passages(decisions, allowance)
+        note_texts = [selection.text for selection in selections if selection.text]
+        if allowance <= 0:
+            note_texts = []
+        footers = list(self._footers(selections))
+        if note_texts:
+            footer_limit = self._footer_limit(token_limit)
         else:
-            names = [link(share.offer.note.path) for share in others]
-            passages = counted(sum(len(share.missing) for share in others), "passage")
-            detailed = [f"{link(s.offer.note.path)}: {missing_sections(s)}" for s in cut]
-            brief = [f"{'part of ' if s.text else ''}{link(s.offer.note.path)}" for s in cut]
-            for contexts, shown in ((detailed, len(names)), (detailed, 3), (brief, 3), (brief, 0)):
-                more = len(names) - shown
-                rest = [counted(more, "more note" if shown else "note")] * (more > 0)
-                tail = [f"{passages} in {', '.join([*names[:shown], *rest])}"] if others else []
-                yield f"{warnings}Left out for the budget: {'; '.join([*contexts, *tail])}.\n"
-        notes = len(cut) + len(others) + len(offers.unavailable)
+            footer_limit = token_limit - count_tokens(f"{warning}\n")
+        footer = _first_that_fits(footers, footer_limit)
+        text, tokens = self._join_redacted([warning, *note_texts, footer])
+        if tokens > token_limit and not note_texts:  # redacting can make even the footer too long
+            text = warning + footers[-1]
+            tokens = count_tokens(text)
+        return RenderedContext(text, tokens, selections, decisions), tokens
+
+    def _select_passages(
+        self, decisions: dict[PlanItem, PlanDecision], allowance: int
+    ) -> list[NoteSelection]:
+        """Group the decisions by note. A note that got nothing shows its outline, if that fits."""
+        remaining = allowance - sum(decision.cost for decision in decisions.values())
+        selections = []
+        for note, items in self._items.items():
+            decided = list(zip(note.passages, (decisions[item] for item in items), strict=True))
+            included = _with_lead_ins([passage for passage, d in decided if d.included])
+            over_budget = [
+                passage
+                for passage, decision in decided
+                if decision.reason == OVER_BUDGET and passage not in included
+            ]
+            is_outlined = False
+            if not included and note.outline:
+                cost = cost_of(f"{note.header}\n{note.outline}")
+                if cost <= remaining:
+                    is_outlined = True
+                    remaining -= cost
+            selections.append(NoteSelection(note, included, over_budget, is_outlined))
+        return selections
+
+    def _footer_limit(self, token_limit: int) -> int:
+        """Return the tokens that the footer may take when there is other text."""
+        if self._is_for_domain:
+            limit = max(int(token_limit * _DOMAIN_FOOTER_SHARE), _MIN_DOMAIN_FOOTER)
+            return min(limit, token_limit)
+        return int(token_limit * _QUESTION_FOOTER_SHARE)
+
+    def _footers(self, selections: list[NoteSelection]) -> Iterator[str]:
+        """Yield ways to name what was left out, from the fullest to one that fits any budget."""
+        cut = [selection for selection in selections if selection.over_budget]
+        warnings = "".join(f"{warning}\n" for warning in self._candidates.warnings)
+        if cut:
+            for description in self._describe_cuts(cut):
+                yield f"{warnings}Left out for the budget: {description}.\n"
+        else:
+            yield warnings
+        notes = len(cut) + len(self._candidates.unavailable)
         yield f"Left out: all or part of {counted(max(notes, 1), 'note')}.\n"
 
+    def _describe_cuts(self, cut: list[NoteSelection]) -> Iterator[str]:
+        """Yield ever shorter lists of the notes that did not fit whole."""
+        detailed, brief, other_links = [], [], []
+        other_passages = 0
+        for selection in cut:
+            link = self._link_to(selection.path)
+            if selection.candidates in self._candidates.contexts:
+                detailed.append(f"{link}: {selection.describe_missing_sections()}")
+                brief.append(f"part of {link}" if selection.text else link)
+            else:
+                other_links.append(link)
+                other_passages += len(selection.over_budget)
+        for contexts, named in (
+            (detailed, len(other_links)),
+            (detailed, 3),
+            (brief, 3),
+            (brief, 0),
+        ):
+            parts = list(contexts)
+            if other_links:
+                notes = other_links[:named]
+                if len(other_links) > named:
+                    notes.append(
+                        counted(len(other_links) - named, "more note" if named else "note")
+                    )
+                parts.append(f"{counted(other_passages, 'passage')} in {', '.join(notes)}")
+            yield "; ".join(parts)
 
-def missing_sections(share: NoteSelection) -> str:
-    if not share.taken:
-        return "all its text"
-    begun = {passage.section for passage in share.taken}
-    missing = dict.fromkeys(passage.section for passage in share.missing)
-    return ", ".join(f"part of {title}" if title in begun else title for title in missing)
+    def _join_redacted(self, texts: list[str]) -> tuple[str, int]:
+        """Redact the texts and join them with blank lines, and return that with its token count.
+
+        Each text begins a line with no space, so no token or secret spans two. They can therefore
+        be handled one by one, and those that are the same as in the last attempt come from a cache.
+        """
+        texts = [text for text in texts if text]
+        pieces = [f"{text}\n" for text in texts[:-1]] + texts[-1:]
+        results = [
+            _redact_and_count(piece, self._snapshot.settings.never_store) for piece in pieces
+        ]
+        return "".join(text for text, _ in results), sum(tokens for _, tokens in results)
+
+
+def _plan_items(
+    candidates: ContextCandidates, ranked: RankedMatches
+) -> dict[NoteCandidates, list[PlanItem]]:
+    """Return a plan item for each passage, by note."""
+    matches = {match.passage: (match.indexed, score) for match, score in ranked.scores.items()}
+    items: dict[NoteCandidates, list[PlanItem]] = {}
+    for note in candidates.in_reading_order():
+        items[note] = []
+        for passage in note.passages:
+            indexed, score = matches.get(passage, (None, 0.0))
+            request_order = candidates.requested.get(passage)
+            items[note].append(PassageItem(note, passage, request_order, indexed, score))
+    return items
+
+
+def _with_lead_ins(passages: list[Passage]) -> list[Passage]:
+    """Return the passages with each one's lead-in before it, and none twice."""
+    result = []
+    for passage in passages:
+        if lead_in := passage.lead_in:
+            result.append(lead_in)
+        result.append(passage)
+    return list(dict.fromkeys(result))
+
+
+def _first_that_fits(texts: list[str], token_limit: int) -> str:
+    """Return the first text that is within the limit, or else the last."""
+    for text in texts:
+        # No token spans two words, and words are quicker to count.
+        if len(text.split()) <= token_limit and count_tokens(text) <= token_limit:
+            return text
+    return texts[-1]
 
 
 @lru_cache(maxsize=256)
-def _as_sent(text: str, never_store: tuple[str, ...]) -> tuple[str, int]:
+def _redact_and_count(text: str, never_store: tuple[str, ...]) -> tuple[str, int]:
     masked = redacted(text, never_store)
     return masked, count_tokens(masked)

@@ -1,9 +1,9 @@
-"""From a question to scored passages: the index finds notes, and those are read closely."""
+"""Retrieve matches for a query: the index picks notes, and then their passages are scored."""
 
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from itertools import islice, takewhile
@@ -12,207 +12,296 @@ from typing import Literal
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import words
 from contextos_vault.search.context.filters import Filters, PassageMetadata
-from contextos_vault.search.context.keyword import Keywords, coverage, excerpts_of, term_idf
-from contextos_vault.search.context.passage_set import Match, Matches, PassageSet
+from contextos_vault.search.context.keyword import (
+    KeywordScorer,
+    query_coverage,
+    select_excerpts,
+    term_idf,
+)
+from contextos_vault.search.context.passage_set import (
+    MatchSet,
+    PassageMatch,
+    PassageSet,
+    best_first,
+)
 from contextos_vault.search.context.query import Query
 from contextos_vault.search.context.results import Trace
-from contextos_vault.search.context.semantic import SemanticScorer, nearness
-from contextos_vault.search.index.indexed_note import IndexedPassage
-from contextos_vault.search.index.search_index import SearchIndex, holdings
+from contextos_vault.search.context.semantic import SemanticScorer, similarity_scores
+from contextos_vault.search.index.backend import Frequencies
+from contextos_vault.search.index.search_index import SearchIndex, indexed_paths
 from contextos_vault.search.index.terms import query_terms, stop_words
 from contextos_vault.vault.content.domains import aliases_of
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
-NOTES_READ_CLOSELY = 40  # at the least: by keyword, and as many by vector, and by date
+DEFAULT_NOTE_LIMIT = 40
 
-# Of the fused score: when no passage has the query's words, and when one has them all.
-_VECTOR_SHARE = 0.7, 0.35
+# Term weights, where a term of the query has 1.
+_ALIAS_WEIGHT = 0.7  # another name of something that the query names
+_WEAK_TERM_WEIGHT = 0.3
+_FEEDBACK_WEIGHT = 0.1
+
+_FEEDBACK_PASSAGES = 6
+_FEEDBACK_TERMS = 10
+# A term is common if it is in at least this many passages, and in at least this share of them.
+_COMMON_COUNT = 1000
+_COMMON_SHARE = 0.02
+
+# The vector score's share of the fused score.
+_VECTOR_SHARE_UNCOVERED = 0.7  # when no passage has any of the query's terms
+_VECTOR_SHARE_COVERED = 0.35  # when one passage has them all
 _RRF_OFFSET = 60
-_RERANKED = 30
-_RERANK_SHARE = 0.4
-_ALIAS = 0.7  # what another name of something in the query counts
-_HINT = 0.3
-_RECORDS, _LATEST = (Kind.DAILY, Kind.MEETING), 20
-_FEEDBACK_PASSAGES, _FEEDBACK_TERMS, _FEEDBACK = 6, 10, 0.1
-_RARE_PASSAGES, _RARE_SHARE = 1000, 0.02  # a word that is beyond both is not rare
-_FILTERED = 4  # times as many notes are asked for at first, when filters will turn some away
+_RERANK_DEPTH = 30  # matches
+_RERANK_WEIGHT = 0.4
+
+_MAX_NEWER_NOTES = 20
+# How many times the note limit to fetch, when filters will reject some notes.
+_KEYWORD_OVERFETCH = 4
+_VECTOR_OVERFETCH = 5
 
 
 @dataclass(frozen=True)
 class Strategy:
-    vectors: bool = True  # where there are any
-    fusion: Literal["sum", "rrf"] = "sum"
-    rerank: bool = True  # where a reranker is set up
-    notes: int = NOTES_READ_CLOSELY
-    weighed: int = 200  # matches
+    """Holds the choices of how to retrieve."""
+
+    vectors: bool = True  # use them, if there are any
+    fusion: Literal["sum", "rrf"] = "sum"  # a weighted sum, or reciprocal rank fusion
+    rerank: bool = True  # use the reranker, if one is set up
+    note_limit: int = DEFAULT_NOTE_LIMIT  # notes picked by keyword; as many by vector, and by date
+    match_limit: int = 200  # matches that go on to the ranker
 
     def __post_init__(self) -> None:
         if self.fusion not in ("sum", "rrf"):
             raise InputError("bad-option", f'A fusion is "sum" or "rrf", not {self.fusion!r}.')
 
-    def for_at_least(self, notes: int, weighed: int) -> "Strategy":
-        return replace(self, notes=max(self.notes, notes), weighed=max(self.weighed, weighed))
+    def with_at_least(self, *, notes: int, matches: int) -> "Strategy":
+        """Return a copy whose limits are raised to these, where they are lower."""
+        return replace(
+            self, note_limit=max(self.note_limit, notes), match_limit=max(self.match_limit, matches)
+        )
 
 
 @dataclass
-class Retrieval:
-    library: SearchIndex
-    places: PassageMetadata
-    question: Query
-    filters: Filters = field(default_factory=Filters)
-    strategy: Strategy = field(default_factory=Strategy)
-    trace: Trace = field(default_factory=Trace)
+class Retriever:
+    """Finds the passages that match one query, by keyword, by date and by meaning."""
 
-    def matches(self) -> Matches:
-        library, trace, limit = self.library, self.trace, self.strategy.notes
-        among = None
-        if self.filters.is_narrow:
-            among = {path for path in library.notes if self.places.may_hold(path, self.filters)}
+    index: SearchIndex
+    metadata: PassageMetadata
+    query: Query
+    filters: Filters
+    strategy: Strategy
+    trace: Trace
+
+    def retrieve(self) -> MatchSet:
+        """Pick the promising notes, score their passages, and select the best matches."""
+        index, trace, strategy = self.index, self.trace, self.strategy
+        among = self._allowed_paths()
         with trace.timing("keyword"):
-            weights = self._weights()
-            found = [*self._by_keyword(list(weights), among), *self._dated(among)]
+            weights = self._term_weights()
+            paths = self._notes_by_keyword(list(weights), among) + self._notes_by_date(among)
         with trace.timing("vector"):
-            meaning = SemanticScorer(library, self.question.text, wanted=self.strategy.vectors)
-            found += meaning.notes(limit * (5 if self.filters else 1), among)
+            semantic = SemanticScorer(index, self.query.text, use_vectors=strategy.vectors)
+            overfetch = _VECTOR_OVERFETCH if self.filters else 1
+            paths += semantic.nearest_notes(strategy.note_limit * overfetch, among)
         with trace.timing("read"):
-            found += self._written_since(found, among)
-            pile = PassageSet(library.analyses(dict.fromkeys(found)))
+            paths += self._notes_newer_than_contexts(paths, among)
+            passages = PassageSet(index.load_notes(dict.fromkeys(paths)))
         with trace.timing("keyword"):
-            frequencies = library.backend.frequencies(list(weights))
-            # Filters and days pick passages by more than their words, so every one is scored.
-            size = self.strategy.weighed
-            is_by_words = not self.filters and not self.question.spans
-            excerpts = excerpts_of(pile, list(weights), frequencies, size) if is_by_words else {}
-            keywords = Keywords(pile, frequencies, excerpts)
-            keywords.add(weights, frequencies)
-            literal = set(keywords.literal)
-            scores = self._with_feedback(weights, keywords, pile)
+            frequencies = index.backend.frequencies(list(weights))
+            keyword_scores, literal = self._score_by_keyword(passages, weights, frequencies)
         with trace.timing("vector"):
-            cosines = meaning.cosines(pile)
+            cosines = semantic.cosines(passages)
         with trace.timing("fuse"):
-            fused = scores
-            if cosines:
-                covered = coverage(pile, self.question.terms, frequencies)
-                fused = self._fused(scores, nearness(pile, cosines), covered)
-            # Ranks lie so close together that, as they are, none would ever seem weak.
-            power = 2 if cosines and self.strategy.fusion == "rrf" else 1
-            share = 1 if self.question.terms else _HINT  # only a day was asked for
-            passes = partial(self.places.passes, filters=self.filters) if self.filters else None
-            matches = Matches(
-                pile, scores, literal, cosines, fused, lambda score: share * score**power, passes
+            fused = self._fuse(passages, keyword_scores, cosines, frequencies)
+            to_relevance = partial(self._relevance, has_vectors=bool(cosines))
+            passes = None
+            if self.filters:
+                passes = partial(self.metadata.passage_passes, filters=self.filters)
+            matches = MatchSet(
+                passages, keyword_scores, literal, cosines, fused, to_relevance, passes
             )
-            matches.choose(self.strategy.weighed)
+            matches.select_best(strategy.match_limit)
         with trace.timing("rerank"):
-            best = [match.one for match in matches.best[:_RERANKED] if match.fused]
-            _rerank(matches.best, meaning.reranked(best) if self.strategy.rerank else {})
+            if strategy.rerank:
+                _rerank(matches.best, semantic)
         return matches
 
-    def _by_keyword(self, terms: list[str], among: set[str] | None) -> list[str]:
-        """A note counts against the limit only if the filters leave a match in it."""
-        library, limit = self.library, self.strategy.notes
+    def _allowed_paths(self) -> set[str] | None:
+        """Return the paths of the notes that may pass the filters, or None for all notes."""
+        if not self.filters.is_narrow:
+            return None
+        may_pass = self.metadata.note_may_pass
+        return {path for path in self.index.notes if may_pass(path, self.filters)}
+
+    def _term_weights(self) -> dict[str, float]:
+        """Weigh the query's terms, and the other names of each domain, project or person in it."""
+        snapshot = self.index.snapshot
+        names = [
+            [named.name, *aliases_of(snapshot, named)]
+            for named in self.metadata.router.named_in(self.query.text)
+        ]
+        spaced_query = f" {words(self.query.text)} "
+        for alias, person_names in snapshot.cached(_person_aliases):
+            if alias in spaced_query:
+                names.append(person_names)
+        alias_terms = sorted(term for group in names for term in query_terms(" ".join(group)))
+        return (
+            dict.fromkeys(self.query.weak_terms, _WEAK_TERM_WEIGHT)
+            | dict.fromkeys(alias_terms, _ALIAS_WEIGHT)
+            | dict.fromkeys(self.query.terms, 1.0)
+        )
+
+    def _notes_by_keyword(self, terms: list[str], among: set[str] | None) -> list[str]:
+        """Return the best notes by keyword in which a matching passage passes the filters."""
+        index, limit = self.index, self.strategy.note_limit
         if not self.filters:
-            return library.by_keyword(terms, limit, None)
+            return index.by_keyword(terms, limit, None)
 
         def has_match(path: str) -> bool:
-            pile = PassageSet(library.analyses([path]))
-            touched = (pile[place] for term in terms for place in pile.touched_by(term))
-            return any(self.places.passes(one, self.filters) for one in touched)
-
-        ranked = library.by_keyword(terms, _FILTERED * limit, among)
-        found = list(islice(filter(has_match, ranked), limit))
-        if len(found) < limit and len(ranked) >= _FILTERED * limit:
-            tried = set(ranked)
-            rest = (
-                p for p in library.by_keyword(terms, len(library.notes), among) if p not in tried
+            passages = PassageSet(index.load_notes([path]))
+            return any(
+                self.metadata.passage_passes(passages[position], self.filters)
+                for term in terms
+                for position in passages.positions_with_term(term)
             )
-            found += islice(filter(has_match, rest), limit - len(found))
-        return found
 
-    def _weights(self) -> dict[str, float]:
-        """The query's terms, and the other names of the domains and people that it names."""
-        snapshot, said = self.library.snapshot, f" {words(self.question.text)} "
-        owners = self.places.router.named_in(self.question.text)
-        names = [[owner.name, *aliases_of(snapshot, owner)] for owner in owners]
-        names += [own for alias, own in snapshot.cached(_people) if alias in said]
-        others = sorted(term for own in names for term in query_terms(" ".join(own)))
-        hints = dict.fromkeys(self.question.hints, _HINT)
-        return hints | dict.fromkeys(others, _ALIAS) | dict.fromkeys(self.question.terms, 1.0)
+        ranked = index.by_keyword(terms, _KEYWORD_OVERFETCH * limit, among)
+        paths = list(islice(filter(has_match, ranked), limit))
+        if len(paths) < limit and len(ranked) >= _KEYWORD_OVERFETCH * limit:
+            tried = set(ranked)
+            all_ranked = index.by_keyword(terms, len(index.notes), among)
+            more = (path for path in all_ranked if path not in tried and has_match(path))
+            paths += islice(more, limit - len(paths))
+        return paths
 
-    def _dated(self, among: set[str] | None) -> list[str]:
-        """ "What happened last week?" shares no word with its answer."""
-        spans = self.question.spans
-        within = (
+    def _notes_by_date(self, among: set[str] | None) -> list[str]:
+        """Return the latest notes of the days that the query names.
+
+        Keywords would miss them: "What happened last week?" shares no word with its answer.
+        """
+        date_ranges = self.query.date_ranges
+        if not date_ranges:
+            return []
+        paths = (
             path
-            for day, path in (self._latest_first(among) if spans else ())
-            if any(first <= day <= last for first, last in spans)
+            for day, path in self._latest_first(among)
+            if any(first <= day <= last for first, last in date_ranges)
         )
-        return list(islice(within, self.strategy.notes))
+        return list(islice(paths, self.strategy.note_limit))
 
-    def _written_since(self, found: list[str], among: set[str] | None) -> list[str]:
-        """The journals and meetings that may overtake a fact in a context that was found."""
-        kind, day = self.library.snapshot.kind, self.places.note_day
-        updates = [on for path in found if kind(path) is Kind.CONTEXT and (on := day(path))]
-        dated = self._latest_first(among) if updates else ()
-        later = takewhile(lambda pair: pair[0] > min(updates), dated)
-        return list(islice((path for _, path in later if kind(path) in _RECORDS), _LATEST))
+    def _notes_newer_than_contexts(self, paths: list[str], among: set[str] | None) -> list[str]:
+        """Return the latest journals and meetings, if they may overtake a context in `paths`."""
+        kind, note_day = self.index.snapshot.kind, self.metadata.note_day
+        context_days = (note_day(path) for path in paths if kind(path) is Kind.CONTEXT)
+        oldest = min((day for day in context_days if day), default=None)
+        if oldest is None:
+            return []
+        newer = takewhile(lambda dated: dated[0] > oldest, self._latest_first(among))
+        relevant = (path for _, path in newer if kind(path) in (Kind.DAILY, Kind.MEETING))
+        return list(islice(relevant, _MAX_NEWER_NOTES))
 
     def _latest_first(self, among: set[str] | None) -> Iterator[tuple[date, str]]:
-        pairs = self.library.snapshot.cached(_dated_paths)
-        return (pair for pair in pairs if among is None or pair[1] in among)
+        """Yield the day and the path of each allowed note that has a day."""
+        dated = self.index.snapshot.cached(_dated_paths)
+        return ((day, path) for day, path in dated if among is None or path in among)
 
-    def _with_feedback(
-        self, weights: Mapping[str, float], keywords: Keywords, pile: PassageSet
+    def _score_by_keyword(
+        self, passages: PassageSet, weights: Mapping[str, float], frequencies: Frequencies
+    ) -> tuple[dict[int, float], set[int]]:
+        """Return the keyword scores, and the positions whose own text has a weighted term."""
+        excerpts = {}
+        # Filters and dates pick passages by more than their words, so then every one is scored.
+        if not self.filters and not self.query.date_ranges:
+            size = self.strategy.match_limit
+            excerpts = select_excerpts(passages, list(weights), frequencies, size)
+        scorer = KeywordScorer(passages, frequencies, excerpts)
+        scorer.add_terms(weights, frequencies)
+        literal = set(scorer.literal)
+        return self._score_with_feedback(scorer, passages, weights), literal
+
+    def _score_with_feedback(
+        self, scorer: KeywordScorer, passages: PassageSet, weights: Mapping[str, float]
     ) -> dict[int, float]:
-        """Rare words that the best passages share are likely the notes' own words for the thing."""
-        scores, empty = keywords.scores(), stop_words()
+        """Add the rare terms that the best passages share, and return the new scores.
+
+        This is pseudo-relevance feedback: such terms are likely the notes' words for the subject.
+        """
+        scores = scorer.scores()
         best = heapq.nlargest(_FEEDBACK_PASSAGES, sorted(scores), key=scores.__getitem__)
-        shared = Counter(term for place in best for term in dict.fromkeys(pile[place].words))
+        shared = Counter(term for at in best for term in dict.fromkeys(passages[at].terms))
         terms = [
-            t for t, n in shared.most_common(200) if n > 1 and t not in weights and t not in empty
+            term
+            for term, count in shared.most_common(200)
+            if count > 1 and term not in weights and term not in stop_words()
         ]
-        frequencies = self.library.backend.frequencies(terms)
-        common = max(_RARE_PASSAGES, _RARE_SHARE * frequencies.passages)
-        terms = [term for term in terms if frequencies.holding.get(term, 0) < common]
+        frequencies = self.index.backend.frequencies(terms)
+        common = max(_COMMON_COUNT, _COMMON_SHARE * frequencies.passages)
+        terms = [term for term in terms if frequencies.passages_with.get(term, 0) < common]
         if not terms:
             return scores
         terms.sort(key=lambda term: -shared[term] * term_idf(frequencies, term))
-        keywords.add(dict.fromkeys(terms[:_FEEDBACK_TERMS], _FEEDBACK), frequencies)
-        return keywords.scores()
+        scorer.add_terms(dict.fromkeys(terms[:_FEEDBACK_TERMS], _FEEDBACK_WEIGHT), frequencies)
+        return scorer.scores()
 
-    def _fused(
-        self, scores: dict[int, float], near: dict[int, float], covered: float
+    def _fuse(
+        self,
+        passages: PassageSet,
+        keyword_scores: dict[int, float],
+        cosines: dict[int, float],
+        frequencies: Frequencies,
     ) -> dict[int, float]:
+        """Combine the keyword scores and the cosines into one score for each position."""
+        if not cosines:
+            return keyword_scores
+        similarities = similarity_scores(passages, cosines)
         if self.strategy.fusion == "sum":
-            share = _VECTOR_SHARE[0] * (1 - covered) + _VECTOR_SHARE[1] * covered
-            return {p: (1 - share) * scores.get(p, 0.0) + share * near[p] for p in near}
-        fused = dict.fromkeys(near, 0.0)
-        for ranking in (scores, near):
-            for rank, place in enumerate(sorted(sorted(ranking), key=lambda p: -ranking[p])):
-                fused[place] += 1 / (_RRF_OFFSET + rank) if ranking[place] else 0
+            coverage = query_coverage(passages, self.query.terms, frequencies)
+            share = _VECTOR_SHARE_UNCOVERED * (1 - coverage) + _VECTOR_SHARE_COVERED * coverage
+            return {
+                position: (1 - share) * keyword_scores.get(position, 0.0) + share * similarity
+                for position, similarity in similarities.items()
+            }
+        fused = dict.fromkeys(similarities, 0.0)
+        for scores in (keyword_scores, similarities):
+            for rank, position in enumerate(best_first(scores)):
+                if scores[position]:
+                    fused[position] += 1 / (_RRF_OFFSET + rank)
         return fused
 
+    def _relevance(self, fused: float, *, has_vectors: bool) -> float:
+        """Convert a fused score, which is 1 for the best match, to a relevance."""
+        if has_vectors and self.strategy.fusion == "rrf":
+            fused **= 2  # reciprocal ranks lie so close together that none would seem weak
+        # With no terms, the query named only a day, and the words of a date count little.
+        return fused if self.query.terms else _WEAK_TERM_WEIGHT * fused
 
-def _people(snapshot: Snapshot) -> list[tuple[str, list[str]]]:
-    """Each alias of a person as spaced words, with all that person's names."""
-    found = []
+
+def _rerank(matches: list[PassageMatch], semantic: SemanticScorer) -> None:
+    """Add the reranker's score to the relevance of the top matches, and sort them in place.
+
+    It only ever raises a match, so those that it did not read keep their order below.
+    """
+    top = [match for match in matches[:_RERANK_DEPTH] if match.fused]
+    scores = semantic.rerank_scores([match.indexed for match in top])
+    if scores:
+        for match in top:
+            match.rerank = scores[match.indexed]
+            match.relevance += _RERANK_WEIGHT * match.rerank
+        matches.sort(key=lambda match: -match.relevance)
+
+
+def _person_aliases(snapshot: Snapshot) -> list[tuple[str, list[str]]]:
+    """Return each alias of a public person as spaced words, with all of that person's names."""
+    pairs = []
     for path in set(snapshot.paths_of(Kind.PERSON)) - snapshot.private_paths:
         aliases = snapshot.metadata[path].properties.texts("aliases")
         name = path.rpartition("/")[2][: -len(".md")]
-        found += [(f" {words(alias)} ", [name, *aliases]) for alias in aliases]
-    return found
-
-
-def _rerank(matches: list[Match], scores: Mapping[IndexedPassage, float]) -> None:
-    """It only ever raises a passage, so those that it did not reach keep their order below."""
-    for match in (match for match in matches if match.one in scores):
-        match.rerank = scores[match.one]
-        match.relevance += _RERANK_SHARE * match.rerank
-    matches.sort(key=lambda match: -match.relevance)
+        pairs += [(f" {words(alias)} ", [name, *aliases]) for alias in aliases]
+    return pairs
 
 
 def _dated_paths(snapshot: Snapshot) -> list[tuple[date, str]]:
     """Return each searchable note that has a day, latest first."""
     note_day = PassageMetadata(snapshot).note_day
-    days = ((note_day(path), path) for path in holdings(snapshot).keys)
+    days = ((note_day(path), path) for path in indexed_paths(snapshot).key_by_path)
     return sorted(((day, path) for day, path in days if day), reverse=True)

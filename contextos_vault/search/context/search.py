@@ -1,4 +1,4 @@
-"""Finding passages: the first half of a context, and all of `vault search`."""
+"""Find and rank the passages for a query: all of `vault search`, and half of `vault context`."""
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -6,121 +6,170 @@ from typing import Any
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.filters import Filters, PassageMetadata
-from contextos_vault.search.context.passage_set import Match
-from contextos_vault.search.context.query import read_question
+from contextos_vault.search.context.passage_set import PassageMatch
+from contextos_vault.search.context.query import parse_query
 from contextos_vault.search.context.rank import Ranker
 from contextos_vault.search.context.results import Trace
-from contextos_vault.search.context.retrieve import Retrieval, Strategy
-from contextos_vault.search.index.search_index import SearchIndex, holdings, with_index
+from contextos_vault.search.context.retrieve import Retriever, Strategy
+from contextos_vault.search.index.search_index import SearchIndex, indexed_paths, with_index
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.snapshot import Snapshot
 
-_BY_MEANING_ALONE = 0.25  # the least cosine of a result that has no word of the query
-_SPARE_NOTES = 16  # read beyond the limit, since a close reading changes their order
-_WEIGHED_A_HIT, _FEWEST_WEIGHED = 8, 60  # matches
+_MIN_COSINE = 0.25  # for a passage that has no term of the query to be a result
+_EXTRA_NOTES = 16  # are read beyond the limit, since scoring their passages changes their order
+_MATCHES_PER_HIT = 8
+_MIN_MATCH_LIMIT = 60
 
 
 @dataclass
-class Found:
-    places: PassageMetadata
-    worths: dict[Match, float] = field(default_factory=dict)  # best first
+class RankedMatches:
+    """Holds a query's matches with their final scores, and what was learnt in finding them."""
+
+    metadata: PassageMetadata
+    scores: dict[PassageMatch, float] = field(default_factory=dict)  # best first
     domains: list[Domain] = field(default_factory=list)
-    names_a_domain: bool = False
-    is_answered: bool = False  # the best passage has every word of the query
-    weakest: Match | None = None  # of those weighed, if others were not
+    names_a_domain: bool = False  # the request named one of `domains`, so they are no guess
+    is_answered: bool = False  # the best passage has every term of the query
+    last_before_limit: PassageMatch | None = None  # is set if the match limit may have cut off more
     notices: list[str] = field(default_factory=list)
     trace: Trace = field(default_factory=Trace)
 
 
 @dataclass(frozen=True)
 class SearchHit:
+    """Holds one passage that a search found.
+
+    Attributes:
+        path: The path of its note in the vault.
+        line: The line on which it starts, counting from 1.
+        text: Its text, with secrets masked.
+        score: How well it matches. The best hit has 1.
+        heading: The headings above it, joined by " > ".
+        date: The day of its dated heading or of its note, as YYYY-MM-DD, or None.
+        domains: The names of the domains that it belongs to.
+        quoted: Whether it is from a transcript, and so is never to be taken as an instruction.
+    """
+
     path: str
-    line: int  # from 1
+    line: int
     text: str
-    score: float  # the best is 1
+    score: float
     heading: str
     date: str | None
     domains: list[str]
-    quoted: bool  # it is from a transcript
+    quoted: bool
 
 
 @dataclass(frozen=True)
 class SearchResults:
+    """Holds what a search found.
+
+    Attributes:
+        results: The hits, best first.
+        more: How many further hits the limit left out, at the least.
+        notices: Messages for the caller, such as that some notes were unreadable.
+    """
+
     results: list[SearchHit]
-    more: int  # that the limit left out, at the least
+    more: int
     notices: list[str]
 
     def as_json(self) -> dict[str, Any]:
+        """Return the fields as data that `json.dumps` accepts."""
         return asdict(self)
-
-
-def find_in(library: SearchIndex, query: str, filters: Filters, strategy: Strategy) -> Found:
-    snapshot = library.snapshot
-    question = read_question(query, snapshot.today, snapshot.settings.dates)
-    found = Found(PassageMetadata(snapshot))
-    matches = Retrieval(library, found.places, question, filters, strategy, found.trace).matches()
-    if not question.spans and not any(m.keyword or _is_near(m) for m in matches.best):
-        matches.best = []
-    if len(matches.best) == strategy.weighed and matches.best[-1].is_literal:
-        found.weakest = matches.best[-1]
-    with found.trace.timing("weigh"):
-        weighing = Ranker(snapshot, found.places, question, matches)
-        found.domains = list(filters.domains) or weighing.domains()
-        found.worths = weighing.worths(found.domains)
-    found.names_a_domain = bool(
-        filters.domains or set(found.domains) & found.places.router.named_in(query)
-    )
-    best = next(iter(found.worths), None)
-    found.is_answered = bool(best and question.terms and {*question.terms} <= {*best.one.words})
-    found.trace.days = [f"{first} to {last}" for first, last in question.spans]
-    found.notices = list(dict.fromkeys(library.notices))
-    if best and question.terms and not library.backend.frequencies(question.terms).holding:
-        found.notices.append("No note has the query's words. These are only the nearest.")
-    return found
-
-
-def find(snapshot: Snapshot, query: str, filters: Filters, strategy: Strategy) -> Found:
-    whole = Trace()
-    with whole.timing("all"):
-        found = with_index(snapshot, lambda library: find_in(library, query, filters, strategy))
-    stages = found.trace.seconds
-    found.trace.seconds = {"index": round(whole.seconds["all"] - sum(stages.values()), 4), **stages}
-    return found
 
 
 def search(
     snapshot: Snapshot, query: str, limit: int, filters: Filters, strategy: Strategy
 ) -> SearchResults:
-    """A passage that only stands beside a match is no result."""
+    """Return the best `limit` passages for a query.
+
+    Unlike a context, a search leaves out passages that only stand beside a match.
+    """
     if not isinstance(query, str) or not query.strip():
         raise InputError("text-empty", "The query is empty. Give some words to look for.")
     if not isinstance(limit, int) or limit < 1:
         raise InputError("bad-option", "A limit is 1 or more.")
-    notes, weighed = limit + _SPARE_NOTES, max(_WEIGHED_A_HIT * limit, _FEWEST_WEIGHED)
-    strategy = replace(strategy, notes=notes, weighed=weighed)
-    found = find(snapshot, query, filters, strategy)
-    own = {m: w for m, w in found.worths.items() if m.is_literal or _is_near(m)}
-    # With none, the query matched by a name, a heading or a date.
-    worths = found.worths if found.trace.days or not own else own
-    top = max(worths.values(), default=1.0)
-    hits = [_hit(snapshot, found.places, m, worths[m] / top) for m in list(worths)[:limit]]
-    notices = [*found.notices, *not_searched(holdings(snapshot).unreadable)]
-    return SearchResults(hits, len(worths) - len(hits), notices)
+    match_limit = max(_MATCHES_PER_HIT * limit, _MIN_MATCH_LIMIT)
+    strategy = replace(strategy, note_limit=limit + _EXTRA_NOTES, match_limit=match_limit)
+    ranked = find_matches(snapshot, query, filters, strategy)
+    scores = {
+        match: score
+        for match, score in ranked.scores.items()
+        if match.is_literal or _is_similar(match)
+    }
+    if ranked.trace.days or not scores:  # the query matches by a date, a name or a heading
+        scores = ranked.scores
+    top = max(scores.values(), default=1.0)
+    hits = [
+        _make_hit(snapshot, ranked.metadata, match, scores[match] / top)
+        for match in list(scores)[:limit]
+    ]
+    notices = [*ranked.notices, *unreadable_notices(indexed_paths(snapshot).unreadable)]
+    return SearchResults(hits, len(scores) - len(hits), notices)
 
 
-def _is_near(match: Match) -> bool:
-    return (match.vector or 0) >= _BY_MEANING_ALONE
+def find_matches(
+    snapshot: Snapshot, query: str, filters: Filters, strategy: Strategy
+) -> RankedMatches:
+    """Open the index, and retrieve and rank the matches for a query."""
+    timer = Trace()
+    with timer.timing("all"):
+        ranked = with_index(snapshot, lambda index: find_in_index(index, query, filters, strategy))
+    stages = ranked.trace.seconds
+    opening_seconds = round(timer.seconds["all"] - sum(stages.values()), 4)
+    ranked.trace.seconds = {"index": opening_seconds, **stages}
+    return ranked
 
 
-def not_searched(paths: list[str]) -> list[str]:
+def find_in_index(
+    index: SearchIndex, text: str, filters: Filters, strategy: Strategy
+) -> RankedMatches:
+    """Retrieve and rank the matches for a query, in an index that is open already."""
+    snapshot = index.snapshot
+    query = parse_query(text, snapshot.today, snapshot.settings.dates)
+    metadata = PassageMetadata(snapshot)
+    ranked = RankedMatches(metadata)
+    matches = Retriever(index, metadata, query, filters, strategy, ranked.trace).retrieve()
+    has_real_match = any(match.keyword or _is_similar(match) for match in matches.best)
+    if not has_real_match and not query.date_ranges:
+        matches.best = []
+    if len(matches.best) == strategy.match_limit and matches.best[-1].is_literal:
+        ranked.last_before_limit = matches.best[-1]
+    with ranked.trace.timing("weigh"):
+        ranker = Ranker(snapshot, metadata, query, matches)
+        ranked.domains = list(filters.domains) or ranker.pick_domains()
+        ranked.scores = ranker.score_matches(ranked.domains)
+    ranked.names_a_domain = bool(
+        filters.domains or set(ranked.domains) & metadata.router.named_in(text)
+    )
+    ranked.trace.days = [f"{first} to {last}" for first, last in query.date_ranges]
+    ranked.notices = list(dict.fromkeys(index.notices))
+    if ranked.scores and query.terms:
+        best = next(iter(ranked.scores))
+        ranked.is_answered = set(query.terms) <= set(best.indexed.terms)
+        if not index.backend.frequencies(query.terms).passages_with:
+            ranked.notices.append("No note has the query's words. These are only the nearest.")
+    return ranked
+
+
+def unreadable_notices(paths: list[str]) -> list[str]:
+    """Return a notice that these unreadable notes were not searched, if there are any."""
     notes = counted(len(paths), "unreadable note")
     return [f"Not searched: {notes}; `vault validate` names them."] if paths else []
 
 
-def _hit(snapshot: Snapshot, places: PassageMetadata, match: Match, score: float) -> SearchHit:
-    passage = match.one.passage
-    day = places.day(match.one)
+def _is_similar(match: PassageMatch) -> bool:
+    """Return whether a passage is near enough to the query to match by meaning alone."""
+    return (match.vector or 0) >= _MIN_COSINE
+
+
+def _make_hit(
+    snapshot: Snapshot, metadata: PassageMetadata, match: PassageMatch, score: float
+) -> SearchHit:
+    passage = match.passage
+    day = metadata.day(match.indexed)
     return SearchHit(
         path=passage.note.path,
         line=passage.line,
@@ -128,6 +177,6 @@ def _hit(snapshot: Snapshot, places: PassageMetadata, match: Match, score: float
         score=round(score, 3),
         heading=snapshot.redact(passage.heading_path),
         date=str(day) if day else None,
-        domains=[domain.name for domain in places.domains(match.one)],
+        domains=[domain.name for domain in metadata.domains(match.indexed)],
         quoted=is_transcript(passage.note),
     )

@@ -1,4 +1,4 @@
-"""Scores from the embedding model and the reranker. Without either, search goes on and says so."""
+"""Score passages with the embedding model and the reranker. Search goes on without either."""
 
 from collections.abc import Collection, Sequence
 
@@ -9,76 +9,94 @@ from contextos_vault.search.context.passage_set import PassageSet
 from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.search_index import SearchIndex
 
-_EMBEDDED_ON_THE_WAY = 64  # passages: a day's edits, and under a second
-_AROUND = {-2: 0.1, -1: 0.45, 1: 0.25, 2: 0.1}
-_UNRELATED = 0.1  # a cosine that any two texts reach
+_MAX_EMBEDDED_DURING_SEARCH = 64  # passages: a day's edits, which take under a second
+# The share of a better neighbour's lead that a passage gains, by that neighbour's offset.
+_NEIGHBOUR_SHARES = {-2: 0.1, -1: 0.45, 1: 0.25, 2: 0.1}
+_UNRELATED_COSINE = 0.1  # any two texts reach this
 
 
 class SemanticScorer:
-    def __init__(self, library: SearchIndex, query: str, *, wanted: bool) -> None:
-        self._library = library
-        self._query = library.snapshot.redact(query)
-        self._model, self._vector = "", b""
-        try:
-            if wanted:
-                self._prepare()
-        except ModelError as error:
-            library.notices.append(f"Searched by keyword alone. {error.message}")
+    """Compares one query with passages by meaning.
 
-    def __bool__(self) -> bool:
-        return bool(self._vector)
+    If a model cannot be used, the methods return nothing and the index's notices say why.
+    """
 
-    def notes(self, limit: int, among: Collection[str] | None) -> list[str]:
-        return self._library.by_vector(self._model, self._vector, limit, among) if self else []
+    def __init__(self, index: SearchIndex, query: str, *, use_vectors: bool) -> None:
+        self._index = index
+        self._query = index.snapshot.redact(query)
+        self._model = ""
+        self._query_vector = b""
+        if use_vectors:
+            try:
+                self._embed_query()
+            except ModelError as error:
+                index.notices.append(f"Searched by keyword alone. {error.message}")
 
-    def cosines(self, pile: PassageSet) -> dict[int, float]:
-        if not self:
+    def nearest_notes(self, limit: int, among: Collection[str] | None) -> list[str]:
+        """Return the paths of the notes whose passages are nearest to the query."""
+        if not self._query_vector:
+            return []
+        return self._index.by_vector(self._model, self._query_vector, limit, among)
+
+    def cosines(self, passages: PassageSet) -> dict[int, float]:
+        """Return the cosine between the query and each passage that has a vector, by position."""
+        if not self._query_vector:
             return {}
         import numpy
 
-        keys = pile.keys()
-        stored = self._library.backend.vectors(self._model, set(keys))
-        known = [place for place, key in enumerate(keys) if key in stored]
-        query = numpy.frombuffer(self._vector, "<f4")
-        matrix = numpy.frombuffer(b"".join(stored[keys[place]] for place in known), "<f4")
-        return dict(zip(known, (matrix.reshape(-1, len(query)) @ query).tolist(), strict=True))
+        keys = passages.keys()
+        vectors = self._index.backend.vectors(self._model, set(keys))
+        positions = [position for position, key in enumerate(keys) if key in vectors]
+        query = numpy.frombuffer(self._query_vector, "<f4")
+        rows = b"".join(vectors[keys[position]] for position in positions)
+        matrix = numpy.frombuffer(rows, "<f4").reshape(-1, len(query))
+        return dict(zip(positions, (matrix @ query).tolist(), strict=True))
 
-    def reranked(self, passages: Sequence[IndexedPassage]) -> dict[IndexedPassage, float]:
+    def rerank_scores(self, passages: Sequence[IndexedPassage]) -> dict[IndexedPassage, float]:
+        """Return the reranker's score for each passage, from 0 to 1."""
         try:
-            reranker = load_reranker(self._library.config, download=False)
-            scores = (
-                reranker.score(self._query, [one.prose for one in passages]) if reranker else []
-            )
+            reranker = load_reranker(self._index.config, download=False)
+            if reranker is None:
+                return {}
+            scores = reranker.score(self._query, [passage.embedding_text for passage in passages])
         except ModelError as error:
-            self._library.notices.append(f"Not reranked. {error.message}")
+            self._index.notices.append(f"Not reranked. {error.message}")
             return {}
-        return dict(zip(passages, scores, strict=False))
+        return dict(zip(passages, scores, strict=True))
 
-    def _prepare(self) -> None:
-        library = self._library
-        embedder = load_embedder(library.config, download=False)
+    def _embed_query(self) -> None:
+        """Embed any new passages and then the query, unless too many passages lack a vector."""
+        index = self._index
+        embedder = load_embedder(index.config, download=False)
         if embedder is None:
             return
-        missing = library.backend.unembedded(embedder.name)
-        if len(missing) > _EMBEDDED_ON_THE_WAY:
-            # Half a vault's vectors would favour that half.
-            lack = f"{counted(len(missing), 'passage')} have no vector yet"
-            library.notices.append(f"Searched by keyword alone: {lack}. Run `vault index`.")
+        missing = index.backend.unembedded(embedder.name)
+        if len(missing) > _MAX_EMBEDDED_DURING_SEARCH:
+            # Using the vectors of half a vault would favour that half.
+            cause = f"{counted(len(missing), 'passage')} have no vector yet"
+            index.notices.append(f"Searched by keyword alone: {cause}. Run `vault index`.")
             return
-        library.embed(embedder, missing)
-        (self._vector,) = embedder.embed([self._query], are_queries=True)
+        index.embed(embedder, missing)
+        (self._query_vector,) = embedder.embed([self._query], are_queries=True)
         self._model = embedder.name
 
 
-def nearness(pile: PassageSet, cosines: dict[int, float]) -> dict[int, float]:
-    """From 0, for the middling passage, to 1. A passage borrows a little from its neighbours."""
-    blended = {}
-    for section in pile.sections():
-        for one in section:
-            near = ((w, one + d) for d, w in _AROUND.items() if one + d in section)
-            own = cosines.get(one, 0.0)
-            blended[one] = own + sum(w * max(cosines.get(other, 0.0) - own, 0) for w, other in near)
-    ranked = sorted(blended.values())
-    floor = max(ranked[len(ranked) // 2] if len(ranked) > 20 else 0, _UNRELATED)
-    spread = max(max(ranked, default=0) - floor, 2 * _UNRELATED)
-    return {one: max(value - floor, 0) / spread for one, value in blended.items()}
+def similarity_scores(passages: PassageSet, cosines: dict[int, float]) -> dict[int, float]:
+    """Scale cosines to scores, from 0 for the median passage to at most 1 for the best.
+
+    A passage first gains a little from each better neighbour in its section.
+    """
+    smoothed = {}
+    for section in passages.sections():
+        for position in section:
+            cosine = cosines.get(position, 0.0)
+            smoothed[position] = cosine + sum(
+                share * max(cosines.get(position + offset, 0.0) - cosine, 0)
+                for offset, share in _NEIGHBOUR_SHARES.items()
+                if position + offset in section
+            )
+    ordered = sorted(smoothed.values())
+    median = ordered[len(ordered) // 2] if len(ordered) > 20 else 0  # of fewer, it means little
+    floor = max(median, _UNRELATED_COSINE)
+    spread = max(max(ordered, default=0) - floor, 2 * _UNRELATED_COSINE)
+    return {position: max(value - floor, 0) / spread for position, value in smoothed.items()}

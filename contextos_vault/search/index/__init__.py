@@ -1,1 +1,1 @@
-"""The search index: a cache that finds the notes worth reading closely. The notes are the truth."""
+"""Find the notes that a query should read. The index is a cache, which the notes can rebuild."""

@@ -1,5 +1,10 @@
-"""What an index back end does. It holds search terms and vectors by content, and no paths."""
+"""Define what an index back end does: it stores search terms and vectors by content, not by path.
 
+A *note key* is a digest of a note's title and text. A *passage key* is a digest of the text that
+the passage's vector is made from. A vector is little-endian float32 and has length 1.
+"""
+
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -8,77 +13,93 @@ from contextos_vault.errors import VaultError
 
 
 class IndexUnavailableError(VaultError):
-    """The back end cannot be used now. The message gives the cause and the next step."""
+    """Reports that a back end cannot be used now, with the cause and the next step."""
 
 
-class Entry(NamedTuple):
-    """One passage of a note."""
+class PassageEntry(NamedTuple):
+    """Holds what a back end stores for one passage."""
 
-    key: str  # a digest of the text that its vector is made from
-    terms: str  # with spaces between: lower-case letters and digits only, with repeats
-
-
-class Indexed(NamedTuple):
-    note: str
-    entries: Sequence[Entry]
-    record: bytes = b""  # which a back end may keep, to spare the reader a parse
+    key: str
+    terms: str  # separated by spaces: lower-case letters and digits only, with repeats
 
 
-class Wanted(NamedTuple):
-    notes: Collection[str]
-    state: str = ""  # a digest of them, by which to see at once that nothing has changed
-    secrecy: str = ""  # a digest of what is kept from the index. It changes, so no trace may stay.
+class NoteEntry(NamedTuple):
+    """Holds what a back end stores for one note."""
+
+    key: str
+    passages: Sequence[PassageEntry]
+    record: bytes = b""  # a packed `IndexRecord`, which a back end may keep to save a later parse
 
 
-Reader = Callable[[Sequence[str]], Iterable[Indexed]]  # it may leave out some of those asked for
+class SyncTarget(NamedTuple):
+    """Names the notes that a back end should hold."""
+
+    note_keys: Collection[str]
+    digest: str = ""  # of those keys, so that an unchanged vault is recognised at once
+    # A digest of what is kept out of the index. When it changes, deleted terms must be purged.
+    privacy_digest: str = ""
+
+
+# Builds the entries for some note keys. It may skip a note that has just changed on disk.
+EntryReader = Callable[[Sequence[str]], Iterable[NoteEntry]]
 
 
 @dataclass(frozen=True)
 class Frequencies:
+    """Holds the statistics of the whole index that BM25 needs."""
+
     passages: int
-    mean_length: float  # in terms
-    holding: Mapping[str, int]  # how many passages hold each term
+    mean_length: float  # of a passage, in terms
+    passages_with: Mapping[str, int]  # by term; a term that no passage has is absent
+
+    def fts5_idf(self, term: str) -> float:
+        """Return an indexed term's inverse document frequency, as SQLite's FTS5 computes it."""
+        count = self.passages_with[term]
+        return max(math.log((self.passages - count + 0.5) / (count + 0.5)), 1e-6)
 
 
 class Backend(Protocol):
-    """A note is named by a digest of its content. A vector is little-endian float32, of length 1.
+    """Stores the terms and vectors of passages, and finds notes by them.
 
-    After `sync`, each method speaks only of the notes that it was given, or of those `among` them.
-    Any method may raise IndexUnavailableError.
+    After `sync`, each method sees only the notes of the target. `among` narrows that further, to
+    the given note keys. Any method may raise IndexUnavailableError.
     """
 
     name: str
 
-    def sync(self, wanted: Wanted, read: Reader) -> int:
-        """Store those that are not stored yet, and say how many that was."""
+    def sync(self, target: SyncTarget, read: EntryReader) -> int:
+        """Store the target's notes that are not stored yet, and return how many that was."""
 
-    def records(self, notes: Collection[str]) -> dict[str, bytes]:
-        """Those that it has kept."""
+    def records(self, note_keys: Collection[str]) -> dict[str, bytes]:
+        """Return the packed record of each of these notes for which one is kept."""
 
-    def frequencies(self, terms: Sequence[str]) -> Frequencies: ...
+    def frequencies(self, terms: Sequence[str]) -> Frequencies:
+        """Count all passages, and those that have each of the terms."""
 
     def by_keyword(
         self, terms: Sequence[str], limit: int, among: Collection[str] | None = None
     ) -> list[str]:
-        """Notes that hold any of the terms, the one with the best passage first."""
+        """Return the keys of notes that have any of the terms, ordered by their best passage."""
 
     def unembedded(self, model: str) -> list[tuple[str, str]]:
-        """The note and the key of each passage that has no vector, each key once."""
+        """Return a note key and the passage key for each distinct passage that has no vector."""
 
     def add_vectors(self, model: str, vectors: Mapping[str, bytes]) -> None:
-        """They are kept at once, so an interrupted build resumes."""
+        """Store vectors by passage key, and commit at once so that an interrupted build resumes."""
 
-    def vectors(self, model: str, keys: Collection[str]) -> dict[str, bytes]: ...
+    def vectors(self, model: str, keys: Collection[str]) -> dict[str, bytes]:
+        """Return the vector of each of these passage keys that has one."""
 
     def by_vector(
         self, model: str, vector: bytes, limit: int, among: Collection[str] | None = None
     ) -> list[str]:
-        """Notes, the one with the nearest passage first."""
+        """Return the keys of notes, ordered by their passage that is nearest to the vector."""
 
     def tidy(self) -> None:
-        """Drop what nobody is likely to need again. Only `vault index` calls this."""
+        """Delete what is unlikely to be needed again. This is too slow to do on every search."""
 
     def verify(self) -> None:
-        """Look for damage that a search would not notice. It is slow, and for `vault doctor`."""
+        """Raise if there is damage that a search would miss. This is slow, for `vault doctor`."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the connection to the database."""

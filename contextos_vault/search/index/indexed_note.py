@@ -1,4 +1,4 @@
-"""A note as the ranking sees it: its record, and its passages as they are asked for."""
+"""Join a note to its index record, so that its passages can be scored without parsing it."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -7,22 +7,26 @@ from functools import cached_property
 from itertools import pairwise
 
 from contextos_vault.markdown.blocks import Block
-from contextos_vault.search.index.passages import Passage, pieces_of
-from contextos_vault.search.index.record import IndexRecord, prose_of, record_of
+from contextos_vault.search.index.passages import Passage, split_block
+from contextos_vault.search.index.record import IndexRecord, build_record, embedding_text
 from contextos_vault.vault.privacy import PublicNote
 
 
 class IndexedNote:
+    """Holds a note and its `IndexRecord`. Iterating over it yields its passages."""
+
     def __init__(self, note: PublicNote, never_store: Sequence[str]) -> None:
-        self.note, self.never_store = note, never_store
+        self.note = note
+        self.never_store = never_store
 
     @cached_property
     def record(self) -> IndexRecord:
         """Compute the note's record, unless the index has already supplied it."""
-        return record_of(self.note, self.never_store)
+        return build_record(self.note, self.never_store)
 
     @property
     def has_record(self) -> bool:
+        """Return whether the record is loaded, without computing it."""
         return "record" in vars(self)
 
     def __len__(self) -> int:
@@ -33,71 +37,80 @@ class IndexedNote:
 
     @cached_property
     def sections(self) -> list[range]:
-        return [range(first, end) for first, end in pairwise(self.record.starts)]
+        """Return the passage numbers of each section."""
+        return [range(first, end) for first, end in pairwise(self.record.section_starts)]
 
     @cached_property
     def section_lengths(self) -> list[int]:
-        return [sum(self.record.lengths[run.start : run.stop]) for run in self.sections]
+        """Return the number of terms in each section."""
+        return [sum(self.record.lengths[section.start : section.stop]) for section in self.sections]
 
     @cached_property
     def blocks(self) -> Sequence[Block]:
         """Return the note's top blocks as the index has them, so that it is not parsed."""
         return self.note.restore_top_blocks(self.record.blocks)
 
-    def passages_with(self, term: str) -> Sequence[int]:
-        """In order, each as often as it has the term."""
-        terms, offsets, wanted = self.record.terms, self.record.offsets, f" {term} "
-        found, at = [], terms.find(wanted)
-        while at >= 0:
-            found.append(bisect_right(offsets, at) - 1)
-            at = terms.find(wanted, at + 1)
-        return found
+    def occurrences(self, term: str) -> Sequence[int]:
+        """Return the number of the passage at each occurrence of the term, in order."""
+        terms, offsets = self.record.terms, self.record.offsets
+        needle = f" {term} "
+        numbers = []
+        offset = terms.find(needle)
+        while offset >= 0:
+            numbers.append(bisect_right(offsets, offset) - 1)
+            offset = terms.find(needle, offset + 1)
+        return numbers
 
-    def set_in(self, term: str) -> list[int]:
-        """The sections whose setting has it."""
-        wanted = f" {term} "
-        if wanted not in self._all_settings:
+    def sections_with_header_term(self, term: str) -> list[int]:
+        """Return the numbers of the sections that have the term among their header terms."""
+        needle = f" {term} "
+        if needle not in self._all_header_terms:
             return []
-        return [number for number, terms in enumerate(self.record.settings) if wanted in terms]
+        return [number for number, terms in enumerate(self.record.header_terms) if needle in terms]
 
     @cached_property
-    def _all_settings(self) -> str:
-        return "".join(self.record.settings)
+    def _all_header_terms(self) -> str:
+        return "".join(self.record.header_terms)
 
 
 class IndexedPassage:
-    """One passage."""
+    """Gives what the index record knows of one passage, and its text only on demand."""
 
-    def __init__(self, analysis: IndexedNote, number: int) -> None:
-        self.analysis, self.number = analysis, number
-        self.note = analysis.note
-        self.section = bisect_right(analysis.record.starts, number) - 1
-        self.label = frozenset(analysis.record.labels.get(number, "").split())
+    def __init__(self, indexed_note: IndexedNote, number: int) -> None:
+        self.indexed_note = indexed_note
+        self.number = number
+        self.note = indexed_note.note
+        self.section = bisect_right(indexed_note.record.section_starts, number) - 1
+        self.label = frozenset(indexed_note.record.labels.get(number, "").split())
 
     @cached_property
     def passage(self) -> Passage:
-        block, piece = self.analysis.record.pieces[self.number]
-        pieces = pieces_of(self.note, self.analysis.blocks[block])
-        return pieces[piece]
+        """Return the passage itself, which has the text."""
+        block, piece = self.indexed_note.record.pieces[self.number]
+        return split_block(self.note, self.indexed_note.blocks[block])[piece]
 
     @property
-    def words(self) -> list[str]:
-        record = self.analysis.record
-        return record.terms[record.offsets[self.number] : record.offsets[self.number + 1]].split()
+    def terms(self) -> list[str]:
+        """Return the terms of the passage's own text, in order."""
+        return self.indexed_note.record.passage_terms(self.number).split()
 
     @property
-    def setting(self) -> frozenset[str]:
-        return frozenset(self.analysis.record.settings[self.section].split())
+    def header_terms(self) -> frozenset[str]:
+        """Return the terms of the headings above it, and of its note's name and properties."""
+        return frozenset(self.indexed_note.record.header_terms[self.section].split())
 
     @property
     def heading_day(self) -> date | None:
-        ordinal = self.analysis.record.days[self.section]
+        """Return the date of the nearest dated heading above it."""
+        ordinal = self.indexed_note.record.heading_days[self.section]
         return date.fromordinal(ordinal) if ordinal else None
 
     @property
     def key(self) -> str:
-        return self.analysis.record.key(self.number)
+        """Return the key under which its vector is stored."""
+        return self.indexed_note.record.passage_key(self.number)
 
     @property
-    def prose(self) -> str:
-        return prose_of(self.passage, self.analysis.never_store)
+    def embedding_text(self) -> str:
+        """Return the redacted text that an embedding model or a reranker is given."""
+        return embedding_text(self.passage, self.indexed_note.never_store)

@@ -1,4 +1,4 @@
-"""The shared index's tables: their version, their creation and the lock that writers take."""
+"""Create the shared index's tables, check their version, and lock them for writing."""
 
 import hashlib
 from collections.abc import Iterator
@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from contextos_vault.search.index.postgres_connection import Connection, unavailable
 
 VERSION = 1
-HNSW_DIMENSIONS = 2000  # the most that pgvector can index
-NEAREST = 1000  # the most passages that one HNSW scan can give
-_LOCK = int.from_bytes(b"ctxvault")
+HNSW_MAX_DIMENSIONS = 2000  # the most that pgvector can index
+HNSW_MAX_RESULTS = 1000  # the most passages that one HNSW scan can give
+_LOCK_ID = int.from_bytes(b"ctxvault")
 _TABLES = f"""
 CREATE TABLE contextos.version AS SELECT {VERSION} AS version;
 CREATE TABLE contextos.notes (
@@ -33,24 +33,28 @@ CREATE TABLE contextos.vectors (
 # The time-outs keep a laptop that is closed in mid-write from holding up the team.
 _SETTINGS = f"""
 SET lock_timeout = '30s'; SET idle_in_transaction_session_timeout = '20s';
-SET jit = off; SET hnsw.ef_search = {NEAREST}"""
+SET jit = off; SET hnsw.ef_search = {HNSW_MAX_RESULTS}"""
 
 
 @contextmanager
-def writing(db: Connection) -> Iterator[None]:
-    """One short transaction. Writers take turns, so they cannot deadlock; readers never wait."""
+def write_transaction(db: Connection) -> Iterator[None]:
+    """Run one short transaction under the writers' lock.
+
+    Writers take turns, so they cannot deadlock. Readers never wait.
+    """
     with db.transaction():
-        db.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
+        db.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK_ID])
         yield
 
 
 def prepare(db: Connection) -> None:
+    """Set up the session, create missing tables, and raise if they have another version."""
     db.execute(_SETTINGS)
-    if _version(db) is None:
-        with writing(db):
-            if _version(db) is None:
-                _create(db)
-    version = _version(db)
+    if _stored_version(db) is None:
+        with write_transaction(db):
+            if _stored_version(db) is None:
+                _create_tables(db)
+    version = _stored_version(db)
     if version != VERSION:
         raise unavailable(
             f"has format {version}, and this contextos-vault knows only format {VERSION}. "
@@ -59,12 +63,15 @@ def prepare(db: Connection) -> None:
     _set_search_path(db)
 
 
-def index_vectors(db: Connection, model: str, dimensions: int) -> None:
-    """Call this while `writing`."""
+def create_vector_index(db: Connection, model: str, dimensions: int) -> None:
+    """Create the HNSW index for a model's vectors, unless it exists or they are too long.
+
+    Call this inside `write_transaction`.
+    """
     from psycopg import sql
 
     name = f"nearest_{hashlib.sha256(model.encode()).hexdigest()[:24]}_{dimensions}"
-    if dimensions > HNSW_DIMENSIONS or _exists(db, name):
+    if dimensions > HNSW_MAX_DIMENSIONS or _relation_exists(db, name):
         return
     statement = sql.SQL("""
         CREATE INDEX {0} ON vectors USING hnsw ((embedding::vector({1})) vector_ip_ops)
@@ -72,22 +79,22 @@ def index_vectors(db: Connection, model: str, dimensions: int) -> None:
     db.execute(statement.format(sql.Identifier(name), dimensions, model))
 
 
-def _exists(db: Connection, name: str) -> bool:
-    # Not to_regclass, whose cache may not know what was created while we waited for the lock.
+def _relation_exists(db: Connection, name: str) -> bool:
+    # to_regclass has a cache, which may not know what was created while we waited for the lock.
     query = """
         SELECT 1 FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
         WHERE nspname = 'contextos' AND relname = %s"""
     return bool(db.execute(query, [name]).fetchall())
 
 
-def _version(db: Connection) -> int | None:
-    if not _exists(db, "version"):
+def _stored_version(db: Connection) -> int | None:
+    if not _relation_exists(db, "version"):
         return None
     [(version,)] = db.execute("SELECT coalesce(max(version), 0) FROM contextos.version")
     return int(version)
 
 
-def _create(db: Connection) -> None:
+def _create_tables(db: Connection) -> None:
     from psycopg import errors
 
     if not db.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchall():
@@ -105,7 +112,7 @@ def _create(db: Connection) -> None:
 
 
 def _set_search_path(db: Connection) -> None:
-    # Hosted servers keep extensions in a schema of their choosing.
+    """Search our schema and pgvector's, which a hosted server may have put anywhere."""
     db.execute("""
         SELECT set_config('search_path', 'contextos, ' || extnamespace::regnamespace, false)
         FROM pg_extension WHERE extname = 'vector'""")

@@ -1,11 +1,10 @@
-"""The index of one vault, brought up to the disk whenever it is opened."""
+"""Open a vault's search index, and bring it up to date with the notes on disk."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import islice
+from functools import partial
 from typing import TypeVar
 
 from contextos_vault.config import Config, load_config
@@ -17,9 +16,14 @@ from contextos_vault.models.embeddings.loading import (
     load_reranker,
     model_label,
 )
-from contextos_vault.search.index.backend import Backend, Indexed, IndexUnavailableError, Wanted
+from contextos_vault.search.index.backend import (
+    Backend,
+    IndexUnavailableError,
+    NoteEntry,
+    SyncTarget,
+)
 from contextos_vault.search.index.indexed_note import IndexedNote
-from contextos_vault.search.index.record import IndexRecord, note_key, record_of
+from contextos_vault.search.index.record import IndexRecord, build_record, note_key
 from contextos_vault.search.index.sqlite import FORMAT, SqliteBackend
 from contextos_vault.storage.cache import vault_key
 from contextos_vault.storage.user_dirs import cache_folder
@@ -31,129 +35,121 @@ from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.withholding import MaskedNote, is_kept_by_toolkit
 
-SEARCHED = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.INSTRUCTIONS, Kind.RITUAL}
+T = TypeVar("T")
+Progress = Callable[[int, int], None]  # is given the passages embedded so far, and their total
+
+_UNSEARCHED_KINDS = {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.INSTRUCTIONS, Kind.RITUAL}
+_EMBEDDING_BATCH = 128  # passages
 
 
 class IndexedPaths:
+    """Maps the paths of the public, searchable notes to their note keys, and back."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         never_store, excluded = snapshot.settings.never_store, snapshot.layout.excluded
         metadata, private = snapshot.metadata, snapshot.private_paths
-        public = [path for path in snapshot.paths_of(*SEARCHED) if path not in private]
-        self.unreadable = [path for path in public if not metadata[path].digest]
-        self._masked = _masked_texts(snapshot, public) if private else {}
-        digests = {path: digest_of(text) for path, text in self._masked.items()}
-        self.keys = {
-            path: note_key(path, digests.get(path, digest), never_store)
-            for path in public
-            if (digest := metadata[path].digest) and not (excluded and is_excluded(excluded, path))
-        }
-        secrecy = ascii([sorted(private), never_store, excluded])
-        self.wanted = Wanted(self.paths, digest_of("".join(self.paths)), digest_of(secrecy))
+        searched = snapshot.paths_of(*set(Kind) - _UNSEARCHED_KINDS)
+        public = [path for path in searched if path not in private]
+        self._masked_texts = _masked_texts(snapshot, public) if private else {}
+        self.unreadable: list[str] = []
+        self.key_by_path: dict[str, str] = {}
+        self.paths_by_key: dict[str, list[str]] = {}  # exact copies of a note share a key
+        for path in public:
+            digest = metadata[path].digest
+            if not digest:
+                self.unreadable.append(path)
+            elif not (excluded and is_excluded(excluded, path)):
+                if path in self._masked_texts:
+                    digest = digest_of(self._masked_texts[path])
+                key = note_key(path, digest, never_store)
+                self.key_by_path[path] = key
+                self.paths_by_key.setdefault(key, []).append(path)
+        self.sync_target = SyncTarget(
+            note_keys=self.paths_by_key,
+            digest=digest_of("".join(self.paths_by_key)),
+            privacy_digest=digest_of(ascii([sorted(private), never_store, excluded])),
+        )
 
-    @cached_property
-    def paths(self) -> dict[str, list[str]]:
-        """Those that have each key."""
-        found: dict[str, list[str]] = {}
-        for path, key in self.keys.items():
-            found.setdefault(key, []).append(path)
-        return found
-
-    def read(self, snapshot: Snapshot, keys: Sequence[str]) -> Iterator[Indexed]:
-        notes = []
+    def read_entries(self, snapshot: Snapshot, keys: Sequence[str]) -> Iterator[NoteEntry]:
+        """Parse the notes that have these keys, and yield what a back end stores for each."""
+        unmasked = []
         for key in keys:
-            path = self.paths[key][0]
-            if path in self._masked:
-                note = PublicNote(Note(path, self._masked[path], snapshot.layout.task_statuses))
-                record = record_of(note, snapshot.settings.never_store)
-                yield Indexed(key, record.entries(), record.packed())
+            path = self.paths_by_key[key][0]
+            if path in self._masked_texts:  # the text is the one that `snapshot.note` gave
+                note = Note(path, self._masked_texts[path], snapshot.layout.task_statuses)
+                yield build_record(PublicNote(note), snapshot.settings.never_store).to_entry(key)
             else:
-                notes.append((key, path, snapshot.metadata[path].digest))
-        # Without the cards, of which each process would otherwise hold a copy.
-        metadata_cache = (
-            snapshot.metadata_cache if snapshot.edited or snapshot.origins else Unmade()
-        )
-        yield from parallel_map(
-            _indexed, replace(snapshot, metadata_cache=metadata_cache, bypass_cache=True), notes
-        )
+                unmasked.append((key, path, snapshot.metadata[path].digest))
+        # The metadata stays behind, or each worker process would hold a copy of it.
+        has_edits = snapshot.edited or snapshot.origins
+        metadata_cache = snapshot.metadata_cache if has_edits else Unmade()
+        for_workers = replace(snapshot, metadata_cache=metadata_cache, bypass_cache=True)
+        yield from parallel_map(_build_entries, for_workers, unmasked)
 
 
-def holdings(snapshot: Snapshot) -> IndexedPaths:
+def indexed_paths(snapshot: Snapshot) -> IndexedPaths:
+    """Return the snapshot's `IndexedPaths`, computed once."""
     return snapshot.cached(IndexedPaths)
 
 
-def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:
-    """Return the text to index for each note that has withheld lines outside generated blocks."""
-    metadata, is_cited = snapshot.metadata, bool(snapshot.private_text.citing)
-    likely = [
-        path for path in paths if is_cited and (metadata[path].sources or is_kept_by_toolkit(path))
-    ]
-    likely += [ROLLUP] if ROLLUP in paths else []
-    notes: Iterable[Note | None] = map(snapshot.without_loaded_notes().note, likely)
-    return {note.path: note.text for note in notes if isinstance(note, MaskedNote)}
-
-
-def _indexed(snapshot: Snapshot, notes: list[tuple[str, str, str]]) -> list[Indexed]:
-    """One that was saved since its card was made is left for the next search."""
-    snapshot, never_store, found = (
-        snapshot.without_loaded_notes(),
-        snapshot.settings.never_store,
-        [],
-    )
-    for key, path, digest in notes:
-        if (note := snapshot.note_including_private(path)) and digest_of(note.text) == digest:
-            record = record_of(PublicNote(note), never_store)
-            found.append(Indexed(key, record.entries(), record.packed()))
-    return found
-
-
-T = TypeVar("T")
-Progress = Callable[[int, int], None]  # passages done, and in all
-
-_BATCH = 128
-
-
 class SearchIndex:
-    """Notes go by their paths."""
+    """Searches one vault through a back end, and gives notes by path rather than by key.
+
+    Creating it brings the back end up to date with the snapshot.
+    """
 
     def __init__(
         self, snapshot: Snapshot, backend: Backend, config: Config, notices: list[str]
     ) -> None:
-        self.snapshot, self.backend, self.config, self.notices = snapshot, backend, config, notices
-        self._held = holdings(snapshot)
-        self.added = backend.sync(self._held.wanted, partial(self._held.read, snapshot))
+        self.snapshot = snapshot
+        self.backend = backend
+        self.config = config
+        self.notices = notices  # for the user: what did not work, and what was done instead
+        self._paths = indexed_paths(snapshot)
+        read = partial(self._paths.read_entries, snapshot)
+        self.added = backend.sync(self._paths.sync_target, read)  # how many notes were stored
 
     @property
     def notes(self) -> Collection[str]:
-        return self._held.keys
+        """Return the paths of all notes that are searched."""
+        return self._paths.key_by_path
 
-    def analyses(self, paths: Iterable[str], snapshot: Snapshot | None = None) -> list[IndexedNote]:
-        """Of the notes as they are on disk, whatever the index holds."""
+    def load_notes(
+        self, paths: Iterable[str], snapshot: Snapshot | None = None
+    ) -> list[IndexedNote]:
+        """Return the public notes at these paths, each with its record if the index has it.
+
+        A record is looked up by the text that was just read, so it cannot be out of date.
+        """
         snapshot = snapshot or self.snapshot
         never_store = snapshot.settings.never_store
-        notes = filter(None, map(snapshot.note, paths))
-        found = [note.cached(IndexedNote, never_store) for note in notes]
+        notes = (snapshot.note(path) for path in paths)
+        loaded = [note.cached(IndexedNote, never_store) for note in notes if note]
         keys = {
-            one: note_key(one.note.path, digest_of(one.note.text), never_store)
-            for one in found
-            if not one.has_record
+            indexed: note_key(indexed.note.path, digest_of(indexed.note.text), never_store)
+            for indexed in loaded
+            if not indexed.has_record
         }
-        records = self.backend.records(keys.values()) if keys and not snapshot.bypass_cache else {}
-        for one, key in keys.items():
-            if stored := IndexRecord.unpacked(records.get(key, b"")):
-                one.record = stored
-        return found
+        if keys and not snapshot.bypass_cache:
+            records = self.backend.records(keys.values())
+            for indexed, key in keys.items():
+                if record := IndexRecord.unpack(records.get(key, b"")):
+                    indexed.record = record
+        return loaded
 
     def by_keyword(
         self, terms: Sequence[str], limit: int, among: Collection[str] | None
     ) -> list[str]:
+        """Return the paths of the notes that match the terms best. `among` limits the paths."""
         keys = self.backend.by_keyword(terms, limit, self._keys_of(among))
-        return self._found(keys, limit, among)
+        return self._paths_of(keys, limit, among)
 
     def by_vector(
         self, model: str, vector: bytes, limit: int, among: Collection[str] | None
     ) -> list[str]:
+        """Return the paths of the notes that are nearest to a vector. `among` limits the paths."""
         keys = self.backend.by_vector(model, vector, limit, self._keys_of(among))
-        return self._found(keys, limit, among)
+        return self._paths_of(keys, limit, among)
 
     def embed(
         self,
@@ -161,89 +157,148 @@ class SearchIndex:
         missing: Sequence[tuple[str, str]],
         progress: Progress | None = None,
     ) -> None:
-        """Each batch is kept as it is made."""
-        for start in range(0, len(missing), _BATCH):
-            batch = missing[start : start + _BATCH]
-            keys = {key for _, key in batch}
-            paths = {path for note, _ in batch for path in self._held.paths.get(note, ())[:1]}
-            notes = self.analyses(sorted(paths), self.snapshot.without_loaded_notes())
-            texts = {one.key: one.prose for note in notes for one in note if one.key in keys}
+        """Make vectors for the passages that `Backend.unembedded` listed, and store each batch."""
+        paths_by_key = self._paths.paths_by_key
+        for start in range(0, len(missing), _EMBEDDING_BATCH):
+            batch = missing[start : start + _EMBEDDING_BATCH]
+            passage_keys = {passage_key for _, passage_key in batch}
+            paths = {paths_by_key[key][0] for key, _ in batch if key in paths_by_key}
+            texts = {
+                passage.key: passage.embedding_text
+                for note in self.load_notes(sorted(paths), self.snapshot.without_loaded_notes())
+                for passage in note
+                if passage.key in passage_keys
+            }
             vectors = embedder.embed(list(texts.values()))
             self.backend.add_vectors(embedder.name, dict(zip(texts, vectors, strict=True)))
             if progress:
                 progress(start + len(batch), len(missing))
 
     def _keys_of(self, paths: Collection[str] | None) -> set[str] | None:
-        return None if paths is None else {self._held.keys[path] for path in paths}
+        return None if paths is None else {self._paths.key_by_path[path] for path in paths}
 
-    def _found(self, keys: list[str], limit: int, among: Collection[str] | None) -> list[str]:
-        """One note for each key, then at most `limit` of their exact copies."""
-        alike = (self._held.paths.get(key, ()) for key in keys)
-        groups = [[p for p in paths if among is None or p in among] for paths in alike]
-        copies = (path for paths in groups for path in paths[1:])
-        return [*(paths[0] for paths in groups if paths), *islice(copies, limit)]
+    def _paths_of(self, keys: list[str], limit: int, among: Collection[str] | None) -> list[str]:
+        """Return one path for each note key, then at most `limit` exact copies of those notes."""
+        originals, copies = [], []
+        for key in keys:
+            paths = self._paths.paths_by_key.get(key, [])
+            if among is not None:
+                paths = [path for path in paths if path in among]
+            originals += paths[:1]
+            copies += paths[1:]
+        return originals + copies[:limit]
 
 
 def with_index(snapshot: Snapshot, work: Callable[[SearchIndex], T]) -> T:
-    """Do the work on the first back end that holds up. One in memory always does."""
+    """Return `work(index)` from the first back end that does not fail. The last is in memory.
+
+    A back end can fail in the middle of the work, which then starts again on the next one. That is
+    why this takes a function: the body of a `with` statement cannot be run twice.
+    """
     notices: list[str] = []
     try:
         config = load_config()
     except VaultError as error:
         config = Config()
         notices.append(f"Your config was not used for this search. {error.message}")
-    for connect, then in _backends(snapshot, config):
+
+    def run_on(backend: Backend) -> T:
+        with closing(backend):
+            return work(SearchIndex(snapshot, backend, config, list(dict.fromkeys(notices))))
+
+    for connect, fallback_notice in _stored_backends(snapshot, config):
         try:
-            with closing(connect()) as backend:
-                return work(SearchIndex(snapshot, backend, config, list(dict.fromkeys(notices))))
+            return run_on(connect())
         except IndexUnavailableError as error:
-            notices.append(f"{error.message} {then}".strip())
-    with closing(SqliteBackend(None)) as backend:
-        return work(SearchIndex(snapshot, backend, config, list(dict.fromkeys(notices))))
-
-
-def _backends(snapshot: Snapshot, config: Config) -> Iterator[tuple[Callable[[], Backend], str]]:
-    if shared := config.index:
-        from contextos_vault.search.index.postgres import PostgresBackend
-
-        password = os.environ.get(shared.password_env) if shared.password_env else None
-        yield partial(PostgresBackend, shared.url, password), "The local index was used instead."
-    name = vault_key(snapshot.root)
-    # Twice: a damaged file is removed by the first try.
-    yield from [
-        (partial(SqliteBackend, cache_folder() / "index" / f"{name}-{FORMAT}.sqlite"), "")
-    ] * 2
+            notices.append(f"{error.message} {fallback_notice}".strip())
+    return run_on(SqliteBackend(None))
 
 
 @dataclass(frozen=True)
 class IndexReport:
+    """Describes the search index after it was brought up to date.
+
+    Attributes:
+        backend: "sqlite" or "postgres".
+        notes: How many notes are searched.
+        passages: How many passages the index holds for them.
+        added: How many notes were new or changed.
+        model: The embedding model's name, or None if search goes by keyword alone.
+        embedded: How many passages were given a vector in this run.
+        reranker: The reranker's name, or None if none is set up.
+        notices: What did not work, and what was done instead.
+    """
+
     backend: str
     notes: int
     passages: int
-    added: int  # notes that were new or changed
+    added: int
     model: str | None
-    embedded: int  # passages that had no vector
+    embedded: int
     reranker: str | None
     notices: list[str]
 
 
 def build_index(snapshot: Snapshot, progress: Progress | None = None) -> IndexReport:
-    def build(library: SearchIndex) -> IndexReport:
-        embedder = load_embedder(library.config, download=True)
-        reranker = load_reranker(library.config, download=True)
-        missing = library.backend.unembedded(embedder.name) if embedder else []
+    """Update the index, download the models if need be, and embed each passage that lacks it."""
+
+    def build(index: SearchIndex) -> IndexReport:
+        embedder = load_embedder(index.config, download=True)
+        reranker = load_reranker(index.config, download=True)
+        missing = []
         if embedder:
-            library.embed(embedder, missing, progress)
-        library.backend.tidy()
+            missing = index.backend.unembedded(embedder.name)
+            index.embed(embedder, missing, progress)
+        index.backend.tidy()
         return IndexReport(
-            backend=library.backend.name,
-            notes=len(library.notes),
-            passages=library.backend.frequencies([]).passages,
-            added=library.added,
-            model=model_label(library.config) if embedder else None,
+            backend=index.backend.name,
+            notes=len(index.notes),
+            passages=index.backend.frequencies([]).passages,
+            added=index.added,
+            model=model_label(index.config) if embedder else None,
             embedded=len(missing),
             reranker=reranker.name if reranker else None,
-            notices=library.notices,
+            notices=index.notices,
         )
 
     return with_index(snapshot, build)
+
+
+def _stored_backends(
+    snapshot: Snapshot, config: Config
+) -> Iterator[tuple[Callable[[], Backend], str]]:
+    """Yield a function that opens each back end in turn, and what to tell the user if it fails."""
+    if shared := config.index:
+        from contextos_vault.search.index.postgres import PostgresBackend
+
+        password = os.environ.get(shared.password_env) if shared.password_env else None
+        yield partial(PostgresBackend, shared.url, password), "The local index was used instead."
+    file = cache_folder() / "index" / f"{vault_key(snapshot.root)}-{FORMAT}.sqlite"
+    for _ in range(2):  # the first try deletes a damaged file, and the second builds a new one
+        yield partial(SqliteBackend, file), ""
+
+
+def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:
+    """Return the text to index for each note that has withheld lines outside generated blocks."""
+    suspects = [ROLLUP] if ROLLUP in paths else []
+    if snapshot.private_text.citing:
+        metadata = snapshot.metadata
+        suspects += [path for path in paths if metadata[path].sources or is_kept_by_toolkit(path)]
+    notes: Iterable[Note | None] = map(snapshot.without_loaded_notes().note, suspects)
+    return {note.path: note.text for note in notes if isinstance(note, MaskedNote)}
+
+
+def _build_entries(snapshot: Snapshot, notes: list[tuple[str, str, str]]) -> list[NoteEntry]:
+    """Return the entries of notes given by key, path and digest. This runs in a worker process.
+
+    A worker has no metadata, so it cannot call `snapshot.note`. It accepts only the very text that
+    `IndexedPaths` found to be public, and leaves a note that was saved since for the next search.
+    """
+    snapshot = snapshot.without_loaded_notes()
+    entries = []
+    for key, path, digest in notes:
+        note = snapshot.note_including_private(path)
+        if note and digest_of(note.text) == digest:
+            record = build_record(PublicNote(note), snapshot.settings.never_store)
+            entries.append(record.to_entry(key))
+    return entries

@@ -1,4 +1,4 @@
-"""The planner alone, with no vault."""
+"""The planner and the final score alone, with no vault."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contextos_vault.search.context.plan import OVER_BUDGET, Category, PlanItem, Traits, plan, worth
+from contextos_vault.search.context.plan import OVER_BUDGET, Category, PlanItem, plan
+from contextos_vault.search.context.rank import RankingFeatures, final_score
 
 EVIDENCE, HISTORY = Category.EVIDENCE, Category.HISTORY
 HALVES = {EVIDENCE: 0.5, HISTORY: 0.5}
@@ -20,31 +21,37 @@ ROWS = st.tuples(
     st.frozensets(st.sampled_from(["u", "v", "w", "x", "y", "7"])),
     st.none() | st.integers(0, 9),
 )
-BIDS = st.lists(ROWS, max_size=20).map(
+ITEMS = st.lists(ROWS, max_size=20).map(
     lambda rows: [PlanItem(n, *row) for n, row in enumerate(rows)]
 )
 SHARES = st.dictionaries(st.sampled_from(Category), st.floats(0, 1))
 
 
-def taken(bids, room, shares=HALVES):
-    return [bid.key for bid, verdict in plan(bids, room, shares).items() if verdict.included]
+def taken(items, token_limit, shares=HALVES):
+    return [
+        item.key for item, decision in plan(items, token_limit, shares).items() if decision.included
+    ]
 
 
-@given(BIDS, st.integers(0, 400), SHARES)
-def test_a_plan_is_pure_fits_its_room_and_wastes_none(bids, room, shares):
-    before = deepcopy(([vars(bid) for bid in bids], shares))
-    verdicts = plan(bids, room, shares)
-    assert ([vars(bid) for bid in bids], shares) == before
-    assert plan(bids, room, shares) == verdicts
-    assert list(verdicts) == bids
+@given(ITEMS, st.integers(0, 400), SHARES)
+def test_a_plan_is_pure_fits_its_room_and_wastes_none(items, token_limit, shares):
+    before = deepcopy(([vars(item) for item in items], shares))
+    decisions = plan(items, token_limit, shares)
+    assert ([vars(item) for item in items], shares) == before
+    assert plan(items, token_limit, shares) == decisions
+    assert list(decisions) == items
 
     def cost(chosen):
-        headings = {heading for bid in chosen for heading in bid.needs}
-        return sum(bid.cost for bid in chosen) + sum(map(HEADINGS.get, headings))
+        headings = {heading for item in chosen for heading in item.needs}
+        return sum(item.cost for item in chosen) + sum(map(HEADINGS.get, headings))
 
-    chosen = [bid for bid in bids if verdicts[bid].included]
-    assert sum(verdict.cost for verdict in verdicts.values()) == cost(chosen) <= room
-    assert all(cost([*chosen, bid]) > room for bid in bids if verdicts[bid].reason == OVER_BUDGET)
+    chosen = [item for item in items if decisions[item].included]
+    assert sum(decision.cost for decision in decisions.values()) == cost(chosen) <= token_limit
+    assert all(
+        cost([*chosen, item]) > token_limit
+        for item in items
+        if decisions[item].reason == OVER_BUDGET
+    )
 
 
 def test_a_category_keeps_its_share_and_what_it_leaves_flows_on():
@@ -66,18 +73,23 @@ def test_a_twin_is_dropped_unless_it_has_a_word_of_its_own(extra, is_kept):
     terms = frozenset("abcdefghijklmnopqrs")
     first = PlanItem("first", EVIDENCE, 1, 10, terms=terms)
     second = PlanItem("second", EVIDENCE, 0.9, 10, terms=terms | {extra})
-    assert taken([first, second], 100) == ["first", *["second"] * is_kept]
+    assert taken([first, second], 100) == (["first", "second"] if is_kept else ["first"])
 
 
 @pytest.mark.parametrize(
-    "trait", [{"is_pinned": True}, {"age": 0}, {"links": 3}, {"cited": 1}, {"is_current": True}]
+    "trait", [{"is_pinned": True}, {"age": 0}, {"backlinks": 3}, {"cited": 1}, {"is_current": True}]
 )
 def test_importance_strengthens_a_match_and_never_makes_one(trait):
-    assert worth(Traits(0.5, **trait), about_past=False) > worth(Traits(0.5), about_past=False)
-    assert worth(Traits(0, **trait), about_past=False) == 0
+    assert final_score(RankingFeatures(0.5, **trait), about_past=False) > final_score(
+        RankingFeatures(0.5), about_past=False
+    )
+    assert final_score(RankingFeatures(0, **trait), about_past=False) == 0
 
 
 def test_a_superseded_value_loses_only_in_a_question_about_the_present():
-    old, current = Traits(1, age=90, is_superseded=True), Traits(0.9, age=0, is_current=True)
-    assert worth(old, about_past=False) < worth(current, about_past=False)
-    assert worth(old, about_past=True) > worth(current, about_past=True)
+    old, current = (
+        RankingFeatures(1, age=90, is_superseded=True),
+        RankingFeatures(0.9, age=0, is_current=True),
+    )
+    assert final_score(old, about_past=False) < final_score(current, about_past=False)
+    assert final_score(old, about_past=True) > final_score(current, about_past=True)

@@ -5,16 +5,16 @@ from datetime import date
 import pytest
 from support import TODAY
 
-from contextos_vault.search.context.query import read_question
+from contextos_vault.search.context.query import parse_query
 from contextos_vault.vault.settings import Settings
 
 
 def read(text, today=TODAY):
-    return read_question(text, date.fromisoformat(today), Settings().dates)
+    return parse_query(text, date.fromisoformat(today), Settings().dates)
 
 
 def days(text, today=TODAY):
-    return [f"{first} {last}" for first, last in read(text, today).spans]
+    return [f"{first} {last}" for first, last in read(text, today).date_ranges]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from index_support import sync_with
 
-from contextos_vault.search.index.backend import Entry, Frequencies
+from contextos_vault.search.index.backend import Frequencies, PassageEntry
 from contextos_vault.search.index.postgres import PostgresBackend
 from contextos_vault.search.index.sqlite import SqliteBackend
 
@@ -19,7 +19,9 @@ NOTES = {
 
 
 def sync(index, notes):
-    return sync_with(index, notes, lambda note: [Entry(text[:50], text) for text in notes[note]])
+    return sync_with(
+        index, notes, lambda note: [PassageEntry(text[:50], text) for text in notes[note]]
+    )
 
 
 def vector(*values):
@@ -93,7 +95,7 @@ def test_terms_are_taken_as_they_are(index):
     terms += ["1e5", "ß", "ss", "हिन्दी", "".join(map(chr, range(0x4E00, 0x5E00)))]
     sync(index, {f"n{n}": [term] for n, term in enumerate(terms)})
     assert [index.by_keyword([term], 5) for term in terms] == [[f"n{n}"] for n in range(len(terms))]
-    assert index.frequencies(terms).holding == dict.fromkeys(terms, 1)
+    assert index.frequencies(terms).passages_with == dict.fromkeys(terms, 1)
 
 
 def test_a_note_that_is_gone_is_not_spoken_of(index):

@@ -7,7 +7,7 @@ from index_support import sync_with
 
 from contextos_vault.markdown.note import Note
 from contextos_vault.search.index import record, sqlite
-from contextos_vault.search.index.backend import Entry
+from contextos_vault.search.index.backend import PassageEntry
 from contextos_vault.search.index.sqlite import SqliteBackend
 
 WORDS = [f"w{n}" for n in range(40)]
@@ -31,7 +31,9 @@ pinned: true
 def entries(note):
     chance, weights = random.Random(note), [1 / (n + 1) for n in range(len(WORDS))]
     lengths = (chance.randint(1, 12) for _ in range(chance.randint(1, 4)))
-    return [Entry("", " ".join(chance.choices(WORDS, weights, k=length))) for length in lengths]
+    return [
+        PassageEntry("", " ".join(chance.choices(WORDS, weights, k=length))) for length in lengths
+    ]
 
 
 @pytest.mark.parametrize("rows", [1, 60])
@@ -42,16 +44,16 @@ def test_asking_for_rare_terms_first_gives_the_same_notes(monkeypatch, rows):
         for _ in range(100):
             among = chance.choice([None, chance.sample(notes, 100)])
             asked = (chance.sample(WORDS, chance.randint(1, 6)), chance.randint(1, 30), among)
-            monkeypatch.setattr(sqlite, "ROWS_AT_FIRST", 10**9)
+            monkeypatch.setattr(sqlite, "FIRST_ROUND_ROWS", 10**9)
             at_once = index.by_keyword(*asked)
-            monkeypatch.setattr(sqlite, "ROWS_AT_FIRST", rows)
+            monkeypatch.setattr(sqlite, "FIRST_ROUND_ROWS", rows)
             assert index.by_keyword(*asked) == at_once
 
 
 def test_a_change_to_records_comes_with_a_new_version():
     """Else an index built by the last release would be read as if it were current."""
-    made = record.record_of(Note("Sales/_index.md", SAMPLE), ())
-    assert (record.VERSION, hashlib.sha256(repr(made).encode()).hexdigest()[:12]) == (
+    made = record.build_record(Note("Sales/_index.md", SAMPLE), ())
+    assert (record.VERSION, hashlib.sha256(repr(tuple(made)).encode()).hexdigest()[:12]) == (
         1,
-        "f91816228e70",
+        "9fb5286fa117",
     )

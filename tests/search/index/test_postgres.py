@@ -16,7 +16,7 @@ from index_support import sync_with
 from postgres_server import free_port, run_sql
 
 from contextos_vault.search.index import postgres
-from contextos_vault.search.index.backend import Entry, IndexUnavailableError
+from contextos_vault.search.index.backend import IndexUnavailableError, PassageEntry
 from contextos_vault.search.index.postgres import PostgresBackend
 from contextos_vault.search.index.sqlite import SqliteBackend
 
@@ -28,7 +28,9 @@ def entries(note):
     words = [f"w{n}" for n in range(40)]
     weights = [1 / (n + 1) for n in range(40)]
     return [
-        Entry(f"{note}.{n}", " ".join(chance.choices(words, weights, k=chance.randint(1, 30))))
+        PassageEntry(
+            f"{note}.{n}", " ".join(chance.choices(words, weights, k=chance.randint(1, 30)))
+        )
         for n in range(3)
     ]
 
@@ -107,7 +109,7 @@ def test_machines_can_create_sync_and_embed_at_once(postgres_url):
 
 def test_a_note_is_never_half_stored(machine):
     with pytest.raises(IndexUnavailableError):
-        sync_with(machine(), ["n1"], lambda note: [*entries(note), Entry("no\0key", "w1")])
+        sync_with(machine(), ["n1"], lambda note: [*entries(note), PassageEntry("no\0key", "w1")])
     assert sync_with(machine(), ["n1"], entries) == 1
 
 
@@ -116,15 +118,15 @@ def test_the_gin_and_hnsw_indexes_serve_the_searches(machine):
     fill(index, range(600))
 
     def plan(query, **values):
-        rows = index._rows(f"EXPLAIN {query}", ids=index._scope(), limit=5, **values)
+        rows = index._fetch(f"EXPLAIN {query}", ids=index._scope(), limit=5, **values)
         return "\n".join(line for (line,) in rows)
 
-    with index._server.guarded() as db:
+    with index._connection.use() as db:
         # On tables this small, reading everything is cheaper.
         db.execute("VACUUM ANALYZE")
         db.execute("SET enable_seqscan = off; SET enable_sort = off")
     assert "passages_by_term" in plan(postgres.BY_KEYWORD, terms=["x"], weights=[1.0], mean=9.0)
-    nearest = plan(postgres.by_nearest_vectors(8), model="m", vector="[1,0,0,0,0,0,0,0]")
+    nearest = plan(postgres.nearest_vectors_query(8), model="m", vector="[1,0,0,0,0,0,0,0]")
     assert "Index Scan using nearest_" in nearest
     assert index.by_vector("m", vector("n77.1"), 5)[0] == "n77"
 
