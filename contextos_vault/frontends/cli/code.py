@@ -11,7 +11,7 @@ import click
 
 from contextos_vault.errors import VaultError
 from contextos_vault.frontends.cli import completion
-from contextos_vault.frontends.cli.common import Shell, command, say
+from contextos_vault.frontends.cli.common import Shell, command, read_text, say
 from contextos_vault.frontends.cli.searching import show_context
 
 if TYPE_CHECKING:
@@ -130,11 +130,11 @@ def context(
     With `-` the task, such as a traceback, is read from standard input.
     """
     if pipe is None and not ask:
-        show_context(shell, workshop.context(shell.text(task), file, budget), explain)
+        show_context(shell, workshop.context(shell.query(task), file, budget), explain)
         return 0
     if pipe is not None and (ask or shell.as_json):
         raise click.UsageError("--pipe goes with neither --ask nor --json.")
-    result, prompt = workshop.prompt(shell.text(task), file, budget, is_for_model=ask)
+    result, prompt = workshop.prompt(shell.query(task), file, budget, is_for_model=ask)
     show_context(shell, result, explain, with_text=False)
     if pipe is not None:
         return int(workshop.pipe(pipe, prompt) != 0)
@@ -153,7 +153,7 @@ def explore(
     shell: Shell, workshop: "RepoService", task: Sequence[str], file: str | None, limit: int
 ) -> "CommandResult":
     """List numbered places to look for a task."""
-    return workshop.explore(shell.text(task), file, limit)
+    return workshop.explore(shell.query(task), file, limit)
 
 
 @_in_repo()
@@ -250,9 +250,7 @@ def change(
     if not (delete or files) and sys.stdin.isatty():
         say("Type the new text, then Ctrl-D.")
     texts = (
-        [""] * len(targets)
-        if delete
-        else [shell.read(file) for file in files or [sys.stdin.buffer]]
+        [""] * len(targets) if delete else [read_text(file) for file in files or [sys.stdin.buffer]]
     )
     if len(texts) != len(targets):
         raise click.UsageError("Give one --with for each TARGET.")

@@ -1,6 +1,5 @@
 """What the commands share: their options, their output, and the one error handler."""
 
-import codecs
 import json
 import os
 import re
@@ -12,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from contextos_vault.errors import VaultError, explained
+from contextos_vault.errors import NOTHING_WRITTEN, InputError, VaultError, explained
 from contextos_vault.frontends.cli import completion
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*(?:=.*)?", re.S)
-_MAX_INPUT = 5_000_000  # bytes; past the library's own limits, so that it is refused and not cut
+_MAX_INPUT = 5_000_000  # bytes; more than the library takes anywhere
 
 
 class ListingGroup(click.Group):
@@ -79,14 +78,19 @@ class Shell:
         return self.vault.rituals(by, dry_run=self.dry_run)
 
     def text(self, words: Sequence[str]) -> str:
-        """The words given, or standard input for `-`."""
-        return self.read(sys.stdin.buffer) if list(words) == ["-"] else " ".join(words)
+        """Return the words given, or standard input for `-`, as text that will be written."""
+        return read_text(sys.stdin.buffer) if list(words) == ["-"] else " ".join(words)
 
-    def read(self, stream: IO[bytes]) -> str:
-        data = stream.read(_MAX_INPUT)
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell saves
-            return data.decode("utf-16", "replace")
-        return data.decode("utf-8-sig", "surrogateescape")
+    def query(self, words: Sequence[str]) -> str:
+        """Return the words given, or standard input for `-`, as text to search by.
+
+        Bytes that are not UTF-8 do no harm there, and a pasted log may well have some.
+        """
+        from contextos_vault.storage.encoding import decode_input
+
+        if list(words) == ["-"]:
+            return decode_input(_read_limited(sys.stdin.buffer))
+        return " ".join(words)
 
     def show_said(self, written: "WriteResult[str]") -> None:
         self.show_written(
@@ -114,6 +118,25 @@ class Shell:
             say("Dry run: nothing was written.")
         else:
             self.show({**data, "changed": change.paths}, lines)
+
+
+def read_text(stream: IO[bytes]) -> str:
+    """Return a stream's text. Raise unless it is UTF-8 or has a byte-order mark."""
+    from contextos_vault.storage.encoding import UnreadableError, decode
+
+    try:
+        return decode(_read_limited(stream)).text
+    except UnreadableError as error:
+        message = f"The input cannot be read: {error}. {NOTHING_WRITTEN}"
+        raise InputError("text-garbled", message) from None
+
+
+def _read_limited(stream: IO[bytes]) -> bytes:
+    data = stream.read(_MAX_INPUT + 1)
+    if len(data) > _MAX_INPUT:
+        message = f"The input is over {_MAX_INPUT:,} bytes. Give less of it. {NOTHING_WRITTEN}"
+        raise InputError("text-too-long", message)
+    return data
 
 
 def say(message: str) -> None:

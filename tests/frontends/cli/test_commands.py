@@ -154,3 +154,25 @@ def test_init_asks_on_a_terminal_and_asks_again_after_a_bad_answer(empty):
 def test_the_menu_says_of_each_command_what_its_own_help_says():
     listed = {name: said for group in GROUPS.values() for name, (_, said) in group.items()}
     assert listed == {c.name: c.get_short_help_str(66) for c in main.vault.commands.values()}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_standard_input_is_read_by_its_byte_order_mark(folder, encoding):
+    folder.run("log", "sales", "-", typed="Zoë called".encode(encoding))
+    assert "- Zoë called\n" in folder.read(LOG)
+
+
+@pytest.mark.parametrize(
+    ("data", "code"),
+    [
+        ("Zoë called".encode("cp1252"), "text-garbled"),
+        ("Zoe called".encode("utf-16-le"), "text-garbled"),
+        ("ë".encode() * 2_500_001, "text-too-long"),
+    ],
+    ids=["windows-1252", "utf-16-with-no-mark", "too-long"],
+)
+def test_standard_input_that_cannot_be_read_whole_is_refused(folder, data, code):
+    before = folder.contents()
+    refusal = json.loads(folder.run("log", "sales", "-", "--json", typed=data).stdout)
+    assert refusal["error"]["code"] == code
+    assert folder.contents() == before
