@@ -1,10 +1,12 @@
-"""What the commands share: their options, their output, and the one error handler."""
+"""Give the commands what they share: options, input, output and the one error handler."""
 
 import json
 import os
 import re
+import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from typing import IO, TYPE_CHECKING, Any
@@ -21,15 +23,25 @@ if TYPE_CHECKING:
     from contextos_vault.rituals.filing.service import FilingService
     from contextos_vault.rituals.service import RitualService
 
+
+DRY_RUN_NOTICE = "Dry run: nothing was written."
+BUDGET_OPTION = click.option(
+    "--budget",
+    type=int,
+    metavar="N",
+    help="The most tokens to print. Default: the `budget` setting, 4000.",
+)
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*(?:=.*)?", re.S)
 _MAX_INPUT = 5_000_000  # bytes; more than the library takes anywhere
 
 
 class ListingGroup(click.Group):
-    """A group that lists when no sub-command is named."""
+    """Runs its `list` command when no sub-command is named."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Put "list" before arguments that name no sub-command."""
         if ctx.resilient_parsing:  # Tab was pressed, and must offer the sub-commands
             return super().parse_args(ctx, args)
         is_bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
@@ -37,21 +49,16 @@ class ListingGroup(click.Group):
 
 
 class TextCommand(click.Command):
-    """Text may begin with a dash ("-5%", "- item") without being taken for an option."""
+    """Lets text begin with a dash ("-5%", "- item") without being taken for an option."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # A leading space hides the dash from the parser, and the library trims it.
-        is_text = [
-            arg[:1] == "-" and arg not in ("-", "--") and not _OPTION.fullmatch(arg) for arg in args
-        ]
-        return super().parse_args(
-            ctx, [" " * text + arg for arg, text in zip(args, is_text, strict=True)]
-        )
+        """Hide such a dash from the parser behind a space, which the library trims."""
+        return super().parse_args(ctx, [f" {arg}" if _is_dashed_text(arg) else arg for arg in args])
 
 
 @dataclass
-class Shell:
-    """The common options of one invocation."""
+class Invocation:
+    """Holds the common options of one command, opens its vault on first use, and prints for it."""
 
     folder: str | None
     as_json: bool
@@ -61,6 +68,7 @@ class Shell:
 
     @property
     def vault(self) -> "Vault":
+        """Return the vault, and import the library if this is its first use."""
         from contextos_vault.api import Vault
 
         self.opened = self.opened or Vault.open(self.folder, self.today)
@@ -75,6 +83,7 @@ class Shell:
         return self.vault.filing(dry_run=self.dry_run)
 
     def rituals(self, by: str = "assistant") -> "RitualService":
+        """Return the ritual service for whoever answers: "assistant", "model" or "person"."""
         return self.vault.rituals(by, dry_run=self.dry_run)
 
     def text(self, words: Sequence[str]) -> str:
@@ -92,32 +101,68 @@ class Shell:
             return decode_input(_read_limited(sys.stdin.buffer))
         return " ".join(words)
 
-    def show_said(self, written: "WriteResult[str]") -> None:
-        self.show_written(
-            written,
-            {"message": written.result},
-            [] if self.dry_run and written.change else [written.result],
-        )
-
     def show(self, data: dict[str, Any], lines: Sequence[str]) -> None:
+        """Print a result: `data` with --json, and otherwise `lines`."""
         if self.as_json:
             click.echo(json.dumps(data, ensure_ascii=False, indent=2))
         elif lines:
-            click.echo(tame("\n".join(lines)))
+            click.echo(printable("\n".join(lines)))
 
     def show_written(
         self, written: "WriteResult[Any]", data: dict[str, Any], lines: Sequence[str]
     ) -> None:
-        change = written.change
-        if self.dry_run:
-            diff = self.vault.diff(change)
-            self.show(
-                {**data, "changed": change.paths, "dry_run": True, "diff": diff},
-                [*lines, *[""] * bool(lines), diff.rstrip("\n")],
+        """Print a result as `show` does, with the changed paths and in a dry run the diff."""
+        data = data | {"changed": written.change.paths}
+        if not self.dry_run:
+            self.show(data, lines)
+            return
+        diff = self.vault.diff(written.change)
+        before_diff = [*lines, ""] if lines else []
+        self.show(data | {"dry_run": True, "diff": diff}, [*before_diff, diff.rstrip("\n")])
+        print_notice(DRY_RUN_NOTICE)
+
+    def show_edit(self, written: "WriteResult[str]") -> None:
+        """Print an edit's message. A dry run prints its diff instead, since nothing was done."""
+        lines = [] if self.dry_run and written.change else [written.result]
+        self.show_written(written, {"message": written.result}, lines)
+
+
+def command(
+    *, writes: bool = False, takes_text: bool = False
+) -> Callable[[Callable[..., int | None]], click.Command]:
+    """Return a decorator that makes a command, with the common options and the error handler.
+
+    The function takes an `Invocation` first, and may return an exit status. A command that `writes`
+    gets --dry-run. The arguments of one that `takes_text` may begin with a dash.
+    """
+
+    def decorate(function: Callable[..., int | None]) -> click.Command:
+        @wraps(function)
+        def run(
+            folder: str | None, as_json: bool, today: str | None, dry_run: bool = False, **rest: Any
+        ) -> None:
+            cli = Invocation(folder, as_json, today, dry_run)
+            status = _run_reporting_errors(cli, lambda: function(cli, **rest))
+            raise click.exceptions.Exit(status or 0)
+
+        new_command = click.command(cls=TextCommand if takes_text else click.Command)(run)
+        new_command.params += [
+            click.Option(
+                ["--vault", "folder"],
+                metavar="DIR",
+                help="The vault. Default: $CONTEXTOS_VAULT, else the one you are in.",
+                shell_complete=completion.folders,
+            ),
+            click.Option(["--json", "as_json"], is_flag=True, help="Print JSON, for scripts."),
+            click.Option(["--today"], metavar="YYYY-MM-DD", help="Act as if it were this day."),
+        ]
+        if writes:
+            new_command.params.append(
+                click.Option(["--dry-run"], is_flag=True, help="Show the diff; write nothing.")
             )
-            say("Dry run: nothing was written.")
-        else:
-            self.show({**data, "changed": change.paths}, lines)
+        return new_command
+
+    return decorate
 
 
 def read_text(stream: IO[bytes]) -> str:
@@ -131,63 +176,35 @@ def read_text(stream: IO[bytes]) -> str:
         raise InputError("text-garbled", message) from None
 
 
-def _read_limited(stream: IO[bytes]) -> bytes:
-    data = stream.read(_MAX_INPUT + 1)
-    if len(data) > _MAX_INPUT:
-        message = f"The input is over {_MAX_INPUT:,} bytes. Give less of it. {NOTHING_WRITTEN}"
-        raise InputError("text-too-long", message)
-    return data
+def print_notice(message: str) -> None:
+    """Print to standard error, so that a script reading the result does not get the message."""
+    click.echo(printable(message), err=True)
 
 
-def say(message: str) -> None:
-    click.echo(message, err=True)
+def printable(text: str) -> str:
+    """Return the text without control characters, which a terminal would take for commands."""
+    return _CONTROL.sub("\ufffd", text)
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return a line for each row, with the columns aligned."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def tame(text: str) -> str:
-    """Note text for a terminal, where a control character would be a command."""
-    return _CONTROL.sub("\ufffd", text)
+@contextmanager
+def interrupted_by(*signals: signal.Signals) -> Iterator[None]:
+    """Make those signals raise `KeyboardInterrupt` inside the block, so that clean-up code runs."""
+    previous = {number: signal.signal(number, signal.default_int_handler) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
 
 
-def command(
-    *, writes: bool = False, takes_text: bool = False
-) -> Callable[[Callable[..., int | None]], click.Command]:
-    """Make a command of a function that takes a `Shell` and may return an exit status."""
-
-    def decorate(function: Callable[..., int | None]) -> click.Command:
-        @wraps(function)
-        def run(
-            folder: str | None, as_json: bool, today: str | None, dry_run: bool = False, **rest: Any
-        ) -> None:
-            shell = Shell(folder, as_json, today, dry_run)
-            status = _guarded(shell, lambda: function(shell, **rest))
-            raise click.exceptions.Exit(status or 0)
-
-        made = click.command(cls=TextCommand if takes_text else click.Command)(run)
-        made.params += [
-            click.Option(
-                ["--vault", "folder"],
-                metavar="DIR",
-                help="The vault. Default: $CONTEXTOS_VAULT, else the one you are in.",
-                shell_complete=completion.folders,
-            ),
-            click.Option(["--json", "as_json"], is_flag=True, help="Print JSON, for scripts."),
-            click.Option(["--today"], metavar="YYYY-MM-DD", help="Act as if it were this day."),
-        ]
-        if writes:
-            made.params.append(
-                click.Option(["--dry-run"], is_flag=True, help="Show the diff; write nothing.")
-            )
-        return made
-
-    return decorate
-
-
-def _guarded(shell: Shell, call: Callable[[], int | None]) -> int | None:
+def _run_reporting_errors(cli: Invocation, call: Callable[[], int | None]) -> int | None:
+    """Return the exit status of `call`. Print its error, if any, and then the vault's notices."""
     try:
         return call()
     except (click.ClickException, click.Abort, BrokenPipeError):
@@ -196,9 +213,25 @@ def _guarded(shell: Shell, call: Callable[[], int | None]) -> int | None:
         if os.environ.get("CONTEXTOS_DEBUG") and not isinstance(caught, VaultError):
             raise
         error = explained(caught)
-        say(tame(f"error[{error.code}]: {error}"))
-        shell.show({"error": {"code": error.code, "message": error.message}}, [])
+        print_notice(f"error[{error.code}]: {error}")
+        cli.show({"error": {"code": error.code, "message": error.message}}, [])
         return error.exit_status
     finally:
-        for notice in shell.opened.notices if shell.opened else ():
-            say(notice)
+        if cli.opened:
+            for notice in cli.opened.notices:
+                print_notice(notice)
+
+
+def _is_dashed_text(argument: str) -> bool:
+    """Return whether an argument begins with a dash but has not the form of an option."""
+    return (
+        argument.startswith("-") and argument not in ("-", "--") and not _OPTION.fullmatch(argument)
+    )
+
+
+def _read_limited(stream: IO[bytes]) -> bytes:
+    data = stream.read(_MAX_INPUT + 1)
+    if len(data) > _MAX_INPUT:
+        message = f"The input is over {_MAX_INPUT:,} bytes. Give less of it. {NOTHING_WRITTEN}"
+        raise InputError("text-too-long", message)
+    return data

@@ -1,4 +1,4 @@
-"""Shell completion: the command that prints the script, and what Tab offers.
+"""The `completion` command, and the functions that suggest names when Tab is pressed.
 
 Tab only lists folders. Reading the vault through the library would first roll back an interrupted
 change, and a key press must never write.
@@ -14,7 +14,7 @@ from click.shell_completion import CompletionItem, get_completion_class
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
-# Tests hold these to the library's own lists.
+# Tests compare these with the library's own lists.
 _CLIENTS = ("claude-desktop", "claude-code", "cursor", "codex")
 _SYSTEM_FOLDERS = ("z_contextos", "z_workos")
 _BUILT_IN_RITUALS = (
@@ -40,87 +40,108 @@ def completion(ctx: click.Context, shell: str) -> None:
     It completes both `vault` and `contextos`. If `vault` is another program on your computer,
     write `contextos` in that line, and `vault` is left alone.
     """
-    root, script = ctx.find_root(), get_completion_class(shell)
+    root = ctx.find_root()
+    script = get_completion_class(shell)
     assert script
     names = ["contextos"] if root.info_name == "contextos" else list(_VARIABLES)
     click.echo("\n".join(script(root.command, {}, n, _VARIABLES[n]).source() for n in names))
 
 
 def files(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Let the shell complete the name of any file."""
     return [CompletionItem(typed, type="file")]
 
 
 def folders(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Let the shell complete the name of any folder."""
     return [CompletionItem(typed, type="dir")]
 
 
 def clients(_ctx: click.Context, _param: click.Parameter, typed: str) -> list[CompletionItem]:
-    return _offered(_CLIENTS, typed)
+    """Suggest the clients that `vault connect` knows."""
+    return _matching(_CLIENTS, typed)
 
 
-def _in_vault(names: Callable[[Path, str], Iterable[str]]) -> Completer:
+def _vault_completer(list_names: Callable[[Path, str], Iterable[str]]) -> Completer:
+    """Make a completer of a function from the vault's root and the typed text to names."""
+
     def complete(ctx: click.Context, _param: click.Parameter, typed: str) -> list[CompletionItem]:
         from contextos_vault.api import Vault
         from contextos_vault.errors import VaultError
 
         try:
-            return _offered(names(Vault.open(ctx.params.get("folder")).root, typed), typed)
+            return _matching(list_names(Vault.open(ctx.params.get("folder")).root, typed), typed)
         except (VaultError, OSError, ValueError):
             return []  # a message would land in the middle of the line being typed
 
     return complete
 
 
-@_in_vault
+@_vault_completer
 def domains(root: Path, _typed: str) -> Iterable[str]:
+    """Suggest the vault's domains. A vault with no system folder has none."""
     systems = [root / name for name in _SYSTEM_FOLDERS if (root / name).is_dir()]
-    homes = [root, *(system / "_data" for system in systems)] if systems else []
-    return (name for home in homes for name in _owners(home / "Domains"))
+    if not systems:
+        return []
+    parents = [root, *(system / "_data" for system in systems)]
+    return [name for parent in parents for name in _subfolder_names(parent / "Domains")]
 
 
-@_in_vault
+@_vault_completer
 def projects(root: Path, _typed: str) -> Iterable[str]:
-    return (name for name in _owners(root / "Projects") if name.lower() != "complete")
+    """Suggest the projects that are not filed under Complete."""
+    return [name for name in _subfolder_names(root / "Projects") if name.lower() != "complete"]
 
 
-@_in_vault
+@_vault_completer
 def rituals(root: Path, _typed: str) -> Iterable[str]:
+    """Suggest the built-in rituals and the vault's own."""
     notes = (n for name in _SYSTEM_FOLDERS for n in (root / name).glob("rituals/ritual-*.md"))
-    return (*_BUILT_IN_RITUALS, *(note.stem.removeprefix("ritual-").lower() for note in notes))
+    return [*_BUILT_IN_RITUALS, *(note.stem.removeprefix("ritual-").lower() for note in notes)]
 
 
-@_in_vault
+@_vault_completer
 def vault_paths(root: Path, typed: str) -> Iterable[str]:
-    return _paths(root, typed, with_files=True)
+    """Suggest the vault's files and folders."""
+    return _paths_from_root(root, typed, with_files=True)
 
 
-@_in_vault
+@_vault_completer
 def vault_folders(root: Path, typed: str) -> Iterable[str]:
-    return _paths(root, typed, with_files=False)
+    """Suggest the vault's folders."""
+    return _paths_from_root(root, typed, with_files=False)
 
 
-def _owners(folder: Path) -> list[str]:
-    return [p.name for p in folder.glob("[!._]*") if p.is_dir()]
+def _subfolder_names(folder: Path) -> list[str]:
+    """Return the names of a folder's subfolders, but for hidden ones and templates."""
+    return [entry.name for entry in folder.glob("[!._]*") if entry.is_dir()]
 
 
-def _paths(root: Path, typed: str, *, with_files: bool) -> list[str]:
-    """Paths from the vault's root, whatever the working folder."""
+def _paths_from_root(root: Path, typed: str, *, with_files: bool) -> list[str]:
+    """Return the paths that begin as typed, from the vault's root whatever the working folder."""
 
-    def inside(folder: str) -> list[str]:
-        entries = (p for p in (root / folder).glob("[!.]*") if with_files or p.is_dir())
-        return [f"{folder}{entry.name}{'/' * entry.is_dir()}" for entry in entries]
+    def entries_of(folder: str) -> list[str]:
+        paths = []
+        for entry in (root / folder).glob("[!.]*"):
+            if entry.is_dir():
+                paths.append(f"{folder}{entry.name}/")
+            elif with_files:
+                paths.append(f"{folder}{entry.name}")
+        return paths
 
     if typed.startswith("/") or ".." in typed.split("/"):
         return []
-    found = [path for path in inside(typed[: typed.rfind("/") + 1]) if path.startswith(typed)]
+    parent = typed[: typed.rfind("/") + 1]
+    found = [path for path in entries_of(parent) if path.startswith(typed)]
     # A shell ends the word after a lone match, and the person may want to go deeper.
     is_lone_folder = len(found) == 1 and found[0].endswith("/")
-    return [*found, *inside(found[0])] if is_lone_folder else found
+    return [*found, *entries_of(found[0])] if is_lone_folder else found
 
 
-def _offered(names: Iterable[str], typed: str) -> list[CompletionItem]:
-    fitting = sorted({name for name in names if name.startswith(typed) and name.isprintable()})
+def _matching(names: Iterable[str], typed: str) -> list[CompletionItem]:
+    """Return the names that begin as typed, sorted and escaped for the shell that asks."""
+    matches = sorted({name for name in names if name.startswith(typed) and name.isprintable()})
     if "bash_complete" in map(os.environ.get, _VARIABLES.values()):
         # Bash inserts a match as it is, and click's script uses up one level of backslashes.
-        fitting = [re.sub(r"[^\w./-]", lambda m: rf"\\\{m[0]}", name) for name in fitting]
-    return list(map(CompletionItem, fitting))
+        matches = [re.sub(r"[^\w./-]", lambda m: rf"\\\{m[0]}", name) for name in matches]
+    return list(map(CompletionItem, matches))

@@ -18,6 +18,7 @@ def vault() -> None:
 
 
 def main() -> None:
+    """Set up UTF-8 and the garbage collector, and run the command line."""
     # Obsidian names files in UTF-8 whatever the locale, and Python settles that only as it starts.
     if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
@@ -26,5 +27,5 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     gc.set_threshold(100_000)  # notes make many small objects, and few cycles
-    atexit.register(gc.freeze)  # nor need they be searched for any at the end
+    atexit.register(gc.freeze)  # spares the search for cycles at exit
     vault()

@@ -1,4 +1,4 @@
-"""The commands for calendars, mail and other exports."""
+"""The `sources` commands, for calendars, mail and other exports."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from contextos_vault.frontends.cli import completion
-from contextos_vault.frontends.cli.common import ListingGroup, Shell, command
+from contextos_vault.frontends.cli.common import Invocation, ListingGroup, command
 
 if TYPE_CHECKING:
     from contextos_vault.sources.service import Options
 
 
-def _columns(_context: click.Context, _param: Any, pairs: tuple[str, ...]) -> dict[str, str]:
+def _parse_columns(_context: click.Context, _param: Any, pairs: tuple[str, ...]) -> dict[str, str]:
+    """Return the header for each field, from the values of --column."""
     parts = [pair.partition("=") for pair in pairs]
     if not all(field.strip() and header.strip() for field, _, header in parts):
         raise click.BadParameter('Write it as FIELD=HEADER, such as "due=Deadline".')
@@ -20,13 +21,14 @@ def _columns(_context: click.Context, _param: Any, pairs: tuple[str, ...]) -> di
 
 
 def _reading_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that `add` and `read` share."""
     options = (
         click.option("--bodies", is_flag=True, help="Read the text of mail, not only subjects."),
         click.option(
             "--column",
             "columns",
             multiple=True,
-            callback=_columns,
+            callback=_parse_columns,
             metavar="FIELD=HEADER",
             help="Which column of a CSV holds a task's title, due date and so on. Repeat for more.",
         ),
@@ -41,17 +43,18 @@ def _reading_options(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
-def _options(given: dict[str, Any]) -> "Options":
+def _as_options(values: dict[str, Any]) -> "Options":
+    """Return the values of `_reading_options` in the form that the library takes."""
     from contextos_vault.sources.service import Options
 
-    return Options(**given)
+    return Options(**values)
 
 
 @command()
-def list_sources(shell: Shell) -> None:
+def list_sources(cli: Invocation) -> None:
     """List the sources, each with its state and the age of its export."""
-    listed = shell.vault.sources().listed()
-    shell.show(
+    listed = cli.vault.sources().listed()
+    cli.show(
         {"sources": [source.as_json() for source in listed]},
         [line for source in listed for line in source.lines]
         or ["No source is set up. Add an export with `vault sources add FILE`."],
@@ -59,34 +62,35 @@ def list_sources(shell: Shell) -> None:
 
 
 @command(writes=True)
-@click.argument("place", metavar="PATH_OR_URL", shell_complete=completion.files)
+@click.argument("location", metavar="PATH_OR_URL", shell_complete=completion.files)
 @click.option("--name", help="What to call it. Default: its kind, such as calendar.")
 @_reading_options
-def add(shell: Shell, place: str, name: str | None, **options: Any) -> None:
+def add(cli: Invocation, location: str, name: str | None, **options: Any) -> None:
     """Add an export, or a calendar's address, for the rituals to read.
 
     Give - to pipe the address in, which keeps it out of the shell's history.
     """
-    place = shell.text([place]).strip() if place == "-" else place
-    shell.show_said(shell.vault.sources(dry_run=shell.dry_run).add(place, name, _options(options)))
+    if location == "-":
+        location = cli.text([location]).strip()
+    cli.show_edit(cli.vault.sources(dry_run=cli.dry_run).add(location, name, _as_options(options)))
 
 
 @command(writes=True)
 @click.argument("name")
-def remove(shell: Shell, name: str) -> None:
+def remove(cli: Invocation, name: str) -> None:
     """Stop reading a source. Its export stays where it is."""
-    shell.show_said(shell.vault.sources(dry_run=shell.dry_run).remove(name))
+    cli.show_edit(cli.vault.sources(dry_run=cli.dry_run).remove(name))
 
 
 @command()
-@click.argument("what", metavar="FILE_OR_NAME", shell_complete=completion.files)
+@click.argument("source", metavar="FILE_OR_NAME", shell_complete=completion.files)
 @click.option("--since", metavar="YYYY-MM-DD", help="The first day. Default: two weeks back.")
 @click.option("--until", metavar="YYYY-MM-DD", help="The last day. Default: two weeks ahead.")
 @click.option("--timezone", metavar="ZONE", help="Default: the vault's, else this computer's.")
 @_reading_options
 def read(
-    shell: Shell,
-    what: str,
+    cli: Invocation,
+    source: str,
     since: str | None,
     until: str | None,
     timezone: str | None,
@@ -96,11 +100,11 @@ def read(
     from contextos_vault.sources.service import Window, has_vault, read_without_vault
 
     window = Window(since, until, timezone)
-    if has_vault(shell.folder):
-        found = shell.vault.sources().read(what, window, _options(options))
+    if has_vault(cli.folder):
+        found = cli.vault.sources().read(source, window, _as_options(options))
     else:
-        found = read_without_vault(what, window, _options(options), shell.today)
-    shell.show(found.as_json(), found.lines)
+        found = read_without_vault(source, window, _as_options(options), cli.today)
+    cli.show(found.as_json(), found.lines)
 
 
 sources = ListingGroup(

@@ -1,0 +1,144 @@
+"""The commands for the servers and Claude Code's hooks: serve, hook, stats and ui."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from contextos_vault.errors import explained
+from contextos_vault.frontends.cli import completion
+from contextos_vault.frontends.cli.common import (
+    Invocation,
+    command,
+    print_notice,
+    table,
+)
+
+if TYPE_CHECKING:
+    from contextos_vault.frontends.mcp.handlers import ToolHandlers
+
+
+_MAX_EVENT = 50_000_000  # bytes: Claude Code includes the edited file
+
+
+@command()
+@click.option("--read-only", is_flag=True, help="Offer only the tools that read.")
+def serve(cli: Invocation, read_only: bool) -> None:
+    """Serve the vault to Claude over MCP. `vault connect` sets this up."""
+    from contextos_vault.frontends.mcp.server import serve as serve_stdio
+
+    serve_stdio(cli.folder, cli.today, read_only=read_only)
+
+
+@command()
+@click.argument("event", type=click.Choice(["start", "edited"]))
+def hook(cli: Invocation, event: str) -> None:
+    """Answer one of Claude Code's hooks. `vault connect` sets this up.
+
+    Whatever goes wrong with the vault, it exits with 0, since 2 would block Claude.
+    """
+    try:
+        if event == "start":
+            text = _tool_handlers(cli).orientation()
+        else:
+            text = _findings_for_edit_event(cli)
+    except Exception as error:
+        text = f"The ContextOS vault could not be read: {explained(error)}"
+    if event == "start":
+        click.echo(text)
+    elif text:
+        output = {"hookEventName": "PostToolUse", "additionalContext": text}
+        click.echo(json.dumps({"hookSpecificOutput": output}))
+
+
+@command()
+@click.option(
+    "--days", type=click.IntRange(1, 36500), default=30, help="How far to look back. Default: 30."
+)
+def stats(cli: Invocation, days: int) -> None:
+    """Show the tokens that the server has served on this computer."""
+    from contextos_vault.frontends.mcp.tools.registry import fixed_text
+
+    usage = _tool_handlers(cli).usage(days, fixed_text())
+    rows = [(tool, f"{n['calls']:,}", f"{n['tokens']:,}") for tool, n in usage.by_tool.items()]
+    lines = [f"Last {days} days: {usage.calls:,} calls, {usage.served:,} tokens served."]
+    if rows:
+        lines += ["", *table([("Tool", "Calls", "Tokens"), *rows]), ""]
+    if usage.compared_calls:
+        lines.append(
+            f"{usage.compared_calls:,} of those calls served parts of notes: "
+            f"{usage.compared_served:,} tokens, where the same notes cost "
+            f"{usage.compared_whole:,} whole."
+        )
+    lines.append(
+        f"The server's tool list and instructions cost {usage.fixed_cost:,} tokens in each "
+        "conversation. It cannot count conversations, only its starts that led to a call: "
+        f"{usage.starts:,}."
+    )
+    if usage.unreadable:
+        lines.append(f"Lines of the record that could not be read: {usage.unreadable}.")
+    cli.show(asdict(usage), [*lines, "Counted in cl100k_base, which is not Claude's own count."])
+
+
+@command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="The port to listen on. Default: 0, which picks a free one.",
+)
+@click.option("--no-open", is_flag=True, help="Only print the address; open no browser.")
+@click.option(
+    "--repo",
+    metavar="DIR",
+    shell_complete=completion.folders,
+    help="Show this repository too, beside the linked ones.",
+)
+def ui(cli: Invocation, port: int, no_open: bool, repo: str | None) -> None:
+    """Open the dashboard in your browser.
+
+    It prints the page's address, and serves it to this computer alone until Ctrl-C.
+    """
+    from contextos_vault.editing.workspace import Workspace
+    from contextos_vault.frontends.dashboard.api import DashboardApi
+    from contextos_vault.frontends.dashboard.server import serve as serve_dashboard
+    from contextos_vault.markdown.dates import as_date
+
+    def announce(address: str) -> None:
+        click.echo(json.dumps({"url": address}) if cli.as_json else address)
+        print_notice(
+            "Anyone on this computer who has that address can use the vault. Ctrl-C stops it."
+        )
+
+    api = DashboardApi(Workspace(cli.vault.root, as_date(cli.today)), repo)
+    serve_dashboard(api, port, announce, open_browser=not no_open)
+
+
+def _tool_handlers(cli: Invocation) -> "ToolHandlers":
+    """Return the MCP server's handlers, for reading.
+
+    Their session-start text then leaves out the rituals, which Claude Code has as skills.
+    """
+    from contextos_vault.frontends.mcp.handlers import ToolHandlers
+    from contextos_vault.markdown.dates import as_date
+
+    return ToolHandlers(cli.vault.root, as_date(cli.today), read_only=True)
+
+
+def _findings_for_edit_event(cli: Invocation) -> str:
+    """Read Claude Code's event from standard input, and return the edited note's findings."""
+    try:
+        event = json.loads(sys.stdin.buffer.read(_MAX_EVENT))
+        file = Path(event.get("cwd") or ".", event["tool_input"]["file_path"])
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return ""
+    # This runs after every edit in every project, so most calls must end before the library loads.
+    if file.suffix.lower() != ".md":
+        return ""
+    if cli.folder and not file.resolve().is_relative_to(Path(cli.folder).expanduser().resolve()):
+        return ""
+    return _tool_handlers(cli).faults_after_edit(file)
