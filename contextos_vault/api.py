@@ -400,8 +400,7 @@ class Vault:
 
     def seed(self, *, dry_run: bool = False) -> WriteResult[SeedReport]:
         """Draft first contexts and people from the sources."""
-        from contextos_vault.rituals.result import RunResult
-    from contextos_vault.rituals.seed import seed
+        from contextos_vault.rituals.seed import seed
 
         return self._write("seed", seed, dry_run, checked=True)
 
