@@ -1,1 +1,1 @@
-"""What one can do to a vault. Each edit works on a `Draft`, which yields one `Change`."""
+"""This package changes a vault. Each edit works on a `Draft`, which yields one `Change`."""

@@ -1,9 +1,9 @@
-"""Accepting or rejecting what is marked `[confirm]`. A rejected line is kept, in a log."""
+"""These edits accept or reject the lines marked `[confirm]`. A log keeps each rejected line."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from contextos_vault.editing.copies import claim_of, settle_source_lines
+from contextos_vault.editing.copies import decide_source_lines, normalize_claim
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import put_fact, remove_lines, require_unlinked
 from contextos_vault.editing.given_text import as_record
@@ -27,94 +27,119 @@ from contextos_vault.vault.layout import TASKS, Kind
 
 def settle(draft: Draft, codes: Sequence[str], *, accept: bool) -> str:
     """Accept or reject marked lines by their ids, each together with its copies."""
-    said, settled = [], set[str]()
+    decide = _accept if accept else _reject
+    messages = []
+    done_ids: set[str] = set()
     for code in dict.fromkeys(code.strip().lower() for code in codes):
         item = next((item for item in unconfirmed(draft.snapshot) if item.id == code), None)
-        if item is None and code not in settled:
+        if item is None and code not in done_ids:
             message = Message(
                 f'Nothing to confirm has the id "{code}" now. ', Hint.CONFIRM, " lists them."
             )
             raise InputError("unknown-id", message)
         while item:
-            claim = _claim(draft, item)
-            note = draft.open(item.path)
-            said.append((_accept if accept else _reject)(draft, note, item.line - 1))
-            settle_source_lines(draft, item.text, item.path, claim[0], accept=accept)
-            settled.add(item.id)
-            left = (other for other in unconfirmed(draft.snapshot) if other.id not in settled)
-            item = next(
-                (other for other in left if claim[1] and _claim(draft, other) == claim), None
-            )
-    return "\n".join(dict.fromkeys(said))
+            claim, source = _claim_and_source(draft, item)
+            messages.append(decide(draft, draft.open(item.path), item.line - 1))
+            decide_source_lines(draft, item.text, item.path, claim, accept=accept)
+            done_ids.add(item.id)
+            item = _next_copy(draft, claim, source, done_ids) if source else None
+    return "\n".join(dict.fromkeys(messages))
 
 
-def _claim(draft: Draft, item: Unconfirmed) -> tuple[str, str]:
+def _next_copy(draft: Draft, claim: str, source: str, done_ids: set[str]) -> Unconfirmed | None:
+    """Return a line that is still marked, and makes the same claim from the same source."""
+    for item in unconfirmed(draft.snapshot):
+        if item.id not in done_ids and _claim_and_source(draft, item) == (claim, source):
+            return item
+    return None
+
+
+def _claim_and_source(draft: Draft, item: Unconfirmed) -> tuple[str, str]:
     """Return what a line claims, and its source. Lines that agree in both are copies."""
     if item.text.startswith(tuple(PERHAPS_CLOSED.values())):
-        return "", ""  # it speaks of whichever task it stands under
-    source, doubted = SOURCE.search(item.text), proposed_values(Note(item.path, item.text))
-    text = f"{doubted[0].key}: {doubted[0].value}" if doubted else item.text
-    return claim_of(draft.snapshot, text), source[1] if source else ""
+        return "", ""  # it is about whichever task it stands under, so it has no copies
+    source = SOURCE.search(item.text)
+    proposals = proposed_values(Note(item.path, item.text))
+    text = f"{proposals[0].key}: {proposals[0].value}" if proposals else item.text
+    return normalize_claim(draft.snapshot, text), source[1] if source else ""
 
 
 def _accept(draft: Draft, note: Note, number: int) -> str:
-    line, domain = note.lines[number], _domain_of(draft, note)
-    doubt = next((doubt for doubt in proposed_values(note) if doubt.line == number), None)
-    if doubt and domain:
-        return put_fact(draft, domain, doubt, line[doubt.start : doubt.end])
-    text, kept = without_prefix(line), without_mark(line)
-    record = as_record(draft.snapshot, without_block_id(without_prefix(kept)))
-    status = next((s for s, claim in PERHAPS_CLOSED.items() if text.startswith(claim)), None)
-    parents = [parent.start for parent in note.items_around(number)]
+    """Accept one marked line, and return a message.
+
+    A line that proposes a value, a change to a statement or the closing of a task is carried out.
+    Any other line only loses its mark.
+    """
+    line = note.lines[number]
+    domain = _domain_of(draft, note)
+    fact = next((fact for fact in proposed_values(note) if fact.line == number), None)
+    if fact and domain:
+        return put_fact(draft, domain, fact, line[fact.start : fact.end])
+    text = without_prefix(line)
+    record = as_record(draft.snapshot, without_block_id(without_prefix(without_mark(line))))
+    message = f"Confirmed: {record}"
     if domain and (proposal := PROPOSAL.fullmatch(text)):
         draft.write(note.path, remove_lines(note, [number]))
         accept_proposal(draft, domain, proposal, partial(log_today, draft))
-    elif status and (task := next(tasks_on(note, parents[:1]), None)) and note.path == TASKS:
+        return message
+    status = next((box for box, claim in PERHAPS_CLOSED.items() if text.startswith(claim)), None)
+    parents = [parent.start for parent in note.items_around(number)]
+    task = next(tasks_on(note, parents[:1]), None)
+    if status and task and note.path == TASKS:
         draft.write(note.path, remove_lines(note, [number]))
-        return close_task(draft, task, status) if task.is_open else f"Confirmed: {record}"
-    else:
-        if draft.snapshot.kind(note.path) is not Kind.LOG:
-            splice = Splice(note.text)
-            splice.set(number, kept)
-            is_empty = not without_prefix(kept)
-            draft.write(note.path, remove_lines(note, [number]) if is_empty else splice.text())
-        if domain:
-            log_today(draft, domain, [f"Confirmed: {record}"])
-    return f"Confirmed: {record}"
+        return close_task(draft, task, status) if task.is_open else message
+    if draft.snapshot.kind(note.path) is not Kind.LOG:  # a log's entries are never edited
+        draft.write(note.path, _remove_mark(note, number))
+    if domain:
+        log_today(draft, domain, [message])
+    return message
+
+
+def _remove_mark(note: Note, number: int) -> str:
+    """Return the note's text without this line's mark, or without the line if that was all."""
+    line = without_mark(note.lines[number])
+    if not without_prefix(line):
+        return remove_lines(note, [number])
+    splice = Splice(note.text)
+    splice.set(number, line)
+    return splice.text()
 
 
 def lines_to_reject(note: Note, number: int) -> range | None:
-    """With all that stands under it. None if it is no statement of its own."""
-    line, item, block = note.lines[number], note.item_at(number), note.block_at(number)
-    is_row = block and block.kind == "table" and number > block.start + 1
-    is_statement = (
-        block and block.kind == "paragraph" and (len(block.lines) == 1 or key_value(line))
-    )
-    stands_alone = item or is_row or is_statement
-    if not stands_alone:
+    """Return the lines that rejecting this one would remove: itself and all that stands under it.
+
+    Return None if it cannot be removed alone, as with a heading or one line of a long paragraph.
+    """
+    if item := note.item_at(number):
+        return item.lines
+    block = note.block_at(number)
+    if block is None:
         return None
-    return item.lines if item else range(number, number + 1)
+    is_row = block.kind == "table" and number > block.start + 1
+    is_statement = block.kind == "paragraph" and (
+        len(block.lines) == 1 or key_value(note.lines[number])
+    )
+    return range(number, number + 1) if is_row or is_statement else None
 
 
 def _reject(draft: Draft, note: Note, number: int) -> str:
-    line, lines = note.lines[number], lines_to_reject(note, number)
+    """Move one marked line to its domain's log, or else to `Rejected.md`, and return a message."""
+    line = note.lines[number]
+    lines = lines_to_reject(note, number)
     if not lines:
         raise RefusedError(
             "not-rejectable",
             f"{note.path}:{number + 1} is no statement of its own that could be taken out. "
             "Edit it in the note, or accept it. Nothing was written.",
         )
-    snapshot, domain = draft.snapshot, _domain_of(draft, note)
-    home = domain.log if domain else f"{snapshot.layout.system}/x_archive/Rejected.md"
+    snapshot = draft.snapshot
+    domain = _domain_of(draft, note)
+    log_path = domain.log if domain else f"{snapshot.layout.system}/x_archive/Rejected.md"
     indent = len(line) - len(line.lstrip())
-    texts = [
-        without_prefix(line),
-        *(
-            note.lines[n][indent:] if note.lines[n][:indent].isspace() else note.lines[n]
-            for n in lines[1:]
-        ),
-    ]
-    first, *rest = (as_record(snapshot, relocated(snapshot, t, note.path, home)) for t in texts)
+    texts = [without_prefix(line)]
+    for below in note.lines[lines.start + 1 : lines.stop]:
+        texts.append(below[indent:] if below[:indent].isspace() else below)
+    first, *rest = (as_record(snapshot, relocated(snapshot, t, note.path, log_path)) for t in texts)
     if snapshot.kind(note.path) is Kind.LOG:
         rest = []  # the entry stays as it is
     else:
@@ -124,10 +149,11 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
         log_today(draft, domain, [f"Rejected: {first}", *rest])
     else:
         entry = f"- {snapshot.today}, from {snapshot.resolver.link_to(note.path)}: {first}"
-        draft.write(home, add_at_top(draft.open(home, "# Rejected\n"), [entry, *rest]))
-    return f"Rejected, and kept in {home}: {first}"
+        draft.write(log_path, add_at_top(draft.open(log_path, "# Rejected\n"), [entry, *rest]))
+    return f"Rejected, and kept in {log_path}: {first}"
 
 
 def _domain_of(draft: Draft, note: Note) -> Domain | None:
+    """Return the domain whose context or log this note is, if it is either."""
     has_log = draft.snapshot.kind(note.path) in (Kind.CONTEXT, Kind.LOG)
     return domain_at(draft.snapshot, note.path.split("/")[-2]) if has_log else None

@@ -1,4 +1,4 @@
-"""New domains, projects, people and meeting notes."""
+"""These edits create domains, projects, people, meeting notes and the notes of `Vault.add`."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -10,7 +10,7 @@ from contextos_vault.editing.domains import (
     refresh_registry,
 )
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_line, checked
+from contextos_vault.editing.given_text import checked
 from contextos_vault.editing.links import Relinker
 from contextos_vault.editing.meetings import attendee_links
 from contextos_vault.editing.projects import refresh_rollup
@@ -27,9 +27,14 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.snapshot import Snapshot
 
+_INSTRUCTION_FILES = ("claude.md", "agents.md")  # assistants obey these
+_MAX_TITLE = 50  # characters, for a title that is taken from the text
+
 
 def new_domain(draft: Draft, name: str) -> str:
-    snapshot, slug = draft.snapshot, domain_slug(name)
+    """Create a domain, list it in the registry and the map, and return a message."""
+    snapshot = draft.snapshot
+    slug = domain_slug(name)
     require_contextos(draft)
     if any(words(domain.name) == words(slug) for domain in domains(snapshot)):
         raise RefusedError("exists", f"The domain {slug} exists already.")
@@ -40,34 +45,43 @@ def new_domain(draft: Draft, name: str) -> str:
     return f"Made the domain {slug}."
 
 
-def new_project(draft: Draft, name: str, areas: Sequence[str], target: date | None) -> str:
-    snapshot, slug = draft.snapshot, domain_slug(name.replace("/", " "), "project")
+def new_project(draft: Draft, name: str, domain_names: Sequence[str], target: date | None) -> str:
+    """Create an active project, add it to the table of projects, and return a message."""
+    snapshot = draft.snapshot
+    slug = domain_slug(name.replace("/", " "), "project")
     if any(words(project.name) == words(slug) for project in projects(snapshot)):
         raise RefusedError("exists", f"The project {slug} exists already.")
     properties: dict[str, str | list[str]] = {
         "project": slug,
         "status": "active",
-        "domains": [domain_named(snapshot, area).name for area in areas],
-        **({"target": str(target)} if target else {}),
+        "domains": [domain_named(snapshot, domain).name for domain in domain_names],
     }
+    if target:
+        properties["target"] = str(target)
     text = from_template(snapshot, "Project-Index", snapshot.today, slug, properties)
-    said = _create(draft, f"Projects/{slug}/_index.md", text)
+    message = _create_note(draft, f"Projects/{slug}/_index.md", text)
     refresh_rollup(draft, only=slug)
-    return said
+    return message
 
 
 def new_person(draft: Draft, name: str, role: str, email: str) -> str:
-    snapshot, stem = draft.snapshot, _stem(draft, name)
+    """Create a person's note. A name that no file can have is kept as an alias."""
+    snapshot = draft.snapshot
+    stem = _file_stem(name)
     given = {"role": " ".join(role.split()), "email": email.strip()}
     properties: dict[str, str | list[str]] = {key: text for key, text in given.items() if text}
-    if stem != (full := " ".join(name.split())):
-        properties["aliases"] = [full]
+    full_name = " ".join(name.split())
+    if stem != full_name:
+        properties["aliases"] = [full_name]
     text = from_template(snapshot, "Person", snapshot.today, stem, properties)
-    return _create(draft, f"{snapshot.layout.data}/People/{stem}.md", text)
+    return _create_note(draft, f"{snapshot.layout.data}/People/{stem}.md", text)
 
 
 def suggest_person(draft: Draft, name: str, email: str, claim: str, source: str) -> str | None:
-    """A note on someone who has none, with what was inferred marked `[confirm]`."""
+    """Create a person's note with an inferred claim marked `[confirm]`, and return its path.
+
+    Return None if the person has a note already.
+    """
     path = draft.snapshot.spelled(f"{draft.snapshot.layout.data}/People/{legal_name(name)}.md")
     if draft.is_taken(path) or person_called(people(draft.snapshot), name, email):
         return None
@@ -76,25 +90,32 @@ def suggest_person(draft: Draft, name: str, email: str, claim: str, source: str)
     return path
 
 
-def new_meeting(draft: Draft, title: str, day: date | None, area: str, names: Sequence[str]) -> str:
-    snapshot, stem = draft.snapshot, _stem(draft, title)
+def new_meeting(
+    draft: Draft, title: str, day: date | None, domain: str, attendees: Sequence[str]
+) -> str:
+    """Create the note of a meeting on `day`, or else today, and return a message."""
+    snapshot = draft.snapshot
+    stem = _file_stem(title)
     day = day or snapshot.today
     properties: dict[str, str | list[str]] = {
         "date": str(day),
         "title": " ".join(title.split()),
-        "attendees": attendee_links(snapshot, [(name, name) for name in names]),
-        **({"domain": domain_named(snapshot, area).name} if area else {}),
+        "attendees": attendee_links(snapshot, [(name, name) for name in attendees]),
     }
+    if domain:
+        properties["domain"] = domain_named(snapshot, domain).name
     text = from_template(snapshot, "Meeting-Note", day, stem, properties)
-    return _create(draft, f"{snapshot.layout.meetings}/{day} {stem}.md", text)
+    return _create_note(draft, f"{snapshot.layout.meetings}/{day} {stem}.md", text)
 
 
-def _stem(draft: Draft, title: str) -> str:
-    as_line(draft.snapshot, title, "name")
+def _file_stem(title: str) -> str:
+    """Return a typed title as a file name without extension. Raise if it is empty or too long."""
+    checked(title, "name")
     return legal_name(title)
 
 
-def _create(draft: Draft, path: str, text: str) -> str:
+def _create_note(draft: Draft, path: str, text: str) -> str:
+    """Write a new note, and keep existing links from leading to it by mistake."""
     before = draft.snapshot
     require_contextos(draft)
     if draft.is_taken(path):
@@ -105,12 +126,9 @@ def _create(draft: Draft, path: str, text: str) -> str:
 
 
 def require_contextos(draft: Draft) -> None:
+    """Raise if `vault init` has not set up this vault."""
     if not draft.snapshot.layout.is_contextos:
         raise InputError("not-set-up", "This vault is not set up yet. Run `vault init` first.")
-
-
-_OBEYED = ("claude.md", "agents.md")  # by assistants
-_TITLE = 50  # characters, when it is taken from the text
 
 
 def add_item(
@@ -136,9 +154,12 @@ def add_item(
     body_start = read_properties(lines).end
     body = "\n".join(lines[body_start:]).strip("\n")
     head = _item_properties(before, lines[:body_start], day, domain, tag_names, pinned)
-    name = legal_name(title or clipped(plain(body.partition("\n")[0]), _TITLE).rstrip("…"))
+    name = legal_name(title or clipped(plain(body.partition("\n")[0]), _MAX_TITLE).rstrip("…"))
     for path in numbered(f"{folder.strip('/')}/{name}".lstrip("/"), ".md"):
-        if before.layout.kind(path) is not Kind.OTHER or fold(path.rpartition("/")[2]) in _OBEYED:
+        if (
+            before.layout.kind(path) is not Kind.OTHER
+            or fold(path.rpartition("/")[2]) in _INSTRUCTION_FILES
+        ):
             message = f'"{path}" has a meaning of its own in a vault. Give another title or folder.'
             raise InputError("bad-name", message)
         if not draft.is_taken(path):

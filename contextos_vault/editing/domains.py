@@ -1,4 +1,4 @@
-"""Creating a domain, and refreshing the notes that repeat what its context says."""
+"""These edits create a domain's files, and refresh the notes that repeat what contexts say."""
 
 import re
 
@@ -20,7 +20,7 @@ _MAX_NAME = 60
 
 
 def domain_slug(name: str, what: str = "domain") -> str:
-    """A name as a folder and tag can carry it: `customer-success` for "Customer Success"."""
+    """Return a name fit for a folder and a tag: `customer-success` for "Customer Success"."""
     slug = "-".join(re.sub(r"[^\w\u0300-\u0dff]|_", " ", fold(name).replace("'", "")).split())
     if not slug or len(slug) > _MAX_NAME or legal_name(slug) != slug or re.search(r"[\\/]", name):
         raise InputError(
@@ -32,49 +32,59 @@ def domain_slug(name: str, what: str = "domain") -> str:
 
 
 def complete_domain(draft: Draft, domain: Domain, only: str = "") -> None:
-    """Create whichever of the domain's files and folders are missing."""
+    """Create the domain's missing files and folders, or just the file at the path `only`."""
     files = {domain.context: "Context", domain.log: "Log", domain.dashboard: "Index"}
     for path, template in files.items():
         if only in ("", path):
             draft.create(path, domain_file(template, domain.name, draft.snapshot.today))
-    for folder in () if only else ("reference", "working-docs"):
-        draft.create_folder(f"{domain.folders[1]}/{folder}")
+    if not only:
+        for folder in ("reference", "working-docs"):
+            draft.create_folder(f"{domain.folders[1]}/{folder}")
 
 
 def refresh_dashboard(draft: Draft, domain: Domain) -> list[str]:
-    """Give Current State the context's settled values. The log keeps the lines replaced."""
+    """Correct a dashboard's "Current State" from the context, and return a line for each change.
+
+    A value that is disputed or marked `[confirm]` is not copied. The log keeps the replaced lines.
+    """
     snapshot = draft.snapshot
-    context, dashboard = snapshot.note(domain.context), snapshot.note(domain.dashboard)
-    if not (
-        context and dashboard and snapshot.settings.vocabulary.find(dashboard, "current_state")
-    ):
+    context = snapshot.note(domain.context)
+    dashboard = snapshot.note(domain.dashboard)
+    if context is None or dashboard is None:
         return []
-    doubted = {doubt.name for doubt in proposed_values(context)}
-    changes, replaced = [], []
-    for shown, standing in reversed(contradictions(snapshot, domain)):
-        unsettled = shown.name in doubted or CONFIRM.search(context.lines[standing[0].line])
-        if len({comparable(fact.value) for fact in standing}) == 1 and not unsettled:
-            value = relocated(snapshot, standing[0].value, context.path, dashboard.path)
-            draft.write(dashboard.path, replace_value(draft.open(dashboard.path), shown, value))
-            changes.append(f"{shown.key}: {shown.value} → {value}")
-            was = " ".join(
-                without_block_id(without_prefix(dashboard.lines[n])) for n in shown.lines
-            )
-            replaced.append(f"- Was: {relocated(snapshot, was, dashboard.path, domain.log)}")
-    if replaced:
+    if not snapshot.settings.vocabulary.find(dashboard, "current_state"):
+        return []
+    disputed_keys = {proposal.name for proposal in proposed_values(context)}
+    changes: list[str] = []
+    log_lines: list[str] = []
+    # From the bottom up, so that a replacement does not renumber the lines still to come.
+    for outdated, current in reversed(contradictions(snapshot, domain)):
+        if outdated.name in disputed_keys or CONFIRM.search(context.lines[current[0].line]):
+            continue
+        if len({comparable(fact.value) for fact in current}) > 1:
+            continue
+        value = relocated(snapshot, current[0].value, context.path, dashboard.path)
+        draft.write(dashboard.path, replace_value(draft.open(dashboard.path), outdated, value))
+        changes.insert(0, f"{outdated.key}: {outdated.value} → {value}")
+        old = " ".join(without_block_id(without_prefix(dashboard.lines[n])) for n in outdated.lines)
+        log_lines.insert(0, f"- Was: {relocated(snapshot, old, dashboard.path, domain.log)}")
+    if log_lines:
         title = f"{snapshot.today} — dashboard corrected from the context"
-        add_entries(draft, domain, [NewEntry(snapshot.today, title, replaced[::-1])])
-    return changes[::-1]
+        add_entries(draft, domain, [NewEntry(snapshot.today, title, log_lines)])
+    return changes
 
 
 def refresh_registry(draft: Draft) -> None:
+    """Regenerate the list of public contexts and their aliases in `_context-registry.md`."""
     snapshot = draft.snapshot
     name = "system/_context-registry.md"
     note = draft.open(
         f"{snapshot.layout.system}/{name}", bundled("template")[f"z_contextos/{name}"]
     )
     lines = []
-    for domain in (domain for domain in domains(snapshot) if snapshot.note(domain.context)):
+    for domain in domains(snapshot):
+        if not snapshot.note(domain.context):
+            continue
         aliases = ", ".join(aliases_of(snapshot, domain))
         link = snapshot.resolver.link_to(domain.context, label=domain.name)
         lines.append(f"- {link} (also: {aliases})" if aliases else f"- {link}")
@@ -82,5 +92,6 @@ def refresh_registry(draft: Draft) -> None:
 
 
 def refresh_map(draft: Draft) -> None:
+    """Regenerate the overview of the vault in `_map.md`."""
     note = draft.open(page_path(draft.snapshot, "map"), BLANK_MAP)
     draft.write(note.path, put_generated(note, None, "map", map_lines(draft.snapshot)))

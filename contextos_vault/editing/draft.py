@@ -1,4 +1,4 @@
-"""A vault with planned edits laid over it. Nothing here touches the disk."""
+"""A draft lays planned edits over a snapshot of the vault. Nothing here writes to the disk."""
 
 import os
 import stat
@@ -24,14 +24,23 @@ MAX_MOVED_BYTES = 200_000_000  # an undo copy is kept of each
 
 
 class Draft:
+    """Collects planned edits, and turns them into one `Change`.
+
+    `original` is the vault before any edit. `snapshot` shows the edits made so far, so each step
+    of a command sees the steps before it.
+    """
+
     def __init__(self, snapshot: Snapshot) -> None:
         self.original = snapshot
-        self.snapshot = snapshot  # always shows the edits made so far
-        self._folders: list[str] = []
-        self._vacated: list[str] = []
+        self.snapshot = snapshot
+        self._new_folders: list[str] = []
+        self._emptied_folders: list[str] = []
 
     def open(self, path: str, default: str = "") -> Note:
-        """The note to edit, or one holding `default` when there is no such file."""
+        """Return a note for editing, or a note that holds `default` if there is no such file.
+
+        The note may be private and is not masked, so do not show its text to a model.
+        """
         if reason := self.snapshot.why_unreadable(path):
             raise RefusedError("file-unreadable", f"{path} cannot be read: {reason}")
         return self.snapshot.note_including_private(path) or Note(
@@ -39,6 +48,7 @@ class Draft:
         )
 
     def write(self, path: str, text: str) -> None:
+        """Plan to replace the whole text of a file, or to create the file."""
         note = self.open(path)
         if text != note.text:
             confined(self.snapshot.root, note.path)
@@ -49,23 +59,25 @@ class Draft:
         """Refuse text in which a placeholder has taken the place of the line that it stood for."""
         if text.count(WITHHELD) <= note.text.count(WITHHELD):
             return
-        shown = self.snapshot.mask(note)
-        if isinstance(shown, MaskedNote):
+        masked = self.snapshot.mask(note)
+        if isinstance(masked, MaskedNote):
             kept = set(split_lines(text))
-            if any(note.lines[n] not in kept for n in shown.withheld - generated_lines(note)):
+            if any(note.lines[n] not in kept for n in masked.withheld - generated_lines(note)):
                 message = f"That would overwrite a withheld line of {note.path}."
                 raise RefusedError("private", f"{message} Nothing was written. Edit it by hand.")
 
     def create(self, path: str, text: str) -> None:
-        """Write a file only if nothing of that name exists."""
+        """Plan to write a file, unless something of that name exists."""
         if not self.is_taken(path):
             self.write(path, text)
 
     def create_folder(self, path: str) -> None:
+        """Plan to make a folder, unless something of that name exists."""
         if not self.is_taken(path):
-            self._folders.append(self.snapshot.spelled(path))
+            self._new_folders.append(self.snapshot.spelled(path))
 
     def is_taken(self, path: str) -> bool:
+        """Return whether this path is on the disk already, or is that of a planned file."""
         snapshot = self.snapshot
         return snapshot.exists(path) or os.path.lexists(snapshot.root / snapshot.spelled(path))
 
@@ -76,7 +88,7 @@ class Draft:
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
-        """Forget the edits made inside if one of them is refused."""
+        """Discard the file edits made inside the `with` block if it raises a `VaultError`."""
         before = self.snapshot
         try:
             yield
@@ -85,25 +97,32 @@ class Draft:
             raise
 
     def move(self, moves: Mapping[str, str]) -> None:
-        """Move files as they are. Keeping links true is the caller's part."""
+        """Plan to move files, given as old path to new path. The caller must update links."""
         for path in (*moves, *moves.values()):
             confined(self.snapshot.root, path)
         self.snapshot = self.snapshot.with_moves(moves)
 
     def vacate(self, folder: str) -> None:
-        self._vacated.append(folder)
+        """Plan to remove a folder, provided that the moves leave it empty."""
+        self._emptied_folders.append(folder)
 
     def check(self, since: Snapshot | None = None) -> None:
-        """Refuse the edits, or those made after `since`, if they add an error."""
+        """Raise if the edits, or only those made after `since`, add a validation error."""
         moves = {old: new for new, old in self.snapshot.origins.items()}
         require_no_new_error(since or self.original, self.snapshot, moves)
 
     def change(self, summary: str) -> Change:
+        """Return the edits as a `Change`, with each file's bytes before and after.
+
+        An existing file keeps its encoding. A move is a new file plus the removal of the old one.
+        """
         snapshot = self.snapshot
-        written, removed = [], []
+        written = []
+        removed = []
         for path in sorted({*snapshot.edited, *snapshot.origins}):
             origin = snapshot.origins.get(path, path)
-            stored, note = snapshot.stored(origin), snapshot.edited.get(path)
+            stored = snapshot.stored(origin)
+            note = snapshot.edited.get(path)
             if isinstance(stored, LoadedFile) and note:
                 before, after = map(stored.file.encode, (stored.file.text, note.text))
             elif note:
@@ -118,7 +137,9 @@ class Draft:
             elif before != after:
                 written.append(FileChange(path, before, after))
         # A moved file is in its new place before it leaves the old.
-        return Change(summary, (*written, *removed), tuple(self._folders), tuple(self._vacated))
+        return Change(
+            summary, (*written, *removed), tuple(self._new_folders), tuple(self._emptied_folders)
+        )
 
     def _bytes_of(self, path: str) -> bytes:
         try:
@@ -129,6 +150,7 @@ class Draft:
 
 
 def shown_diff(snapshot: Snapshot, change: Change) -> str:
+    """Return a change as a diff that leaves out private notes, withheld lines and secrets."""
     hidden = private_files(snapshot, change)
     files = tuple(masked_file(snapshot, file) for file in change.files)
     return snapshot.redact(replace(change, files=files).diff(hidden))
@@ -144,12 +166,13 @@ def _masked(snapshot: Snapshot, path: str, data: bytes | None) -> bytes | None:
     if data and path.lower().endswith(".md"):
         with suppress(UnreadableError):
             file = decode(data)
-            shown = snapshot.mask(Note(path, file.text))
-            return file.encode(shown.text) if isinstance(shown, MaskedNote) else data
+            note = snapshot.mask(Note(path, file.text))
+            return file.encode(note.text) if isinstance(note, MaskedNote) else data
     return data
 
 
 def private_files(snapshot: Snapshot, change: Change) -> set[str]:
+    """Return the paths of the files in a change whose text must not be shown."""
     hidden = [file for file in change.files if _is_private(snapshot, file)]
     # A note that is private by its place, or by its domain, is the same note in its new place.
     texts = {data for file in hidden for data in (file.before, file.after) if data}
@@ -158,6 +181,7 @@ def private_files(snapshot: Snapshot, change: Change) -> set[str]:
 
 
 def _is_private(snapshot: Snapshot, file: FileChange) -> bool:
+    """Return whether a file is private now, or is marked private on either side of the change."""
     for data in filter(None, (file.before, file.after)):
         with suppress(UnreadableError):
             if is_marked_private(Note(file.path, decode(data).text)):

@@ -1,4 +1,4 @@
-"""Edits to a context's key facts and open questions."""
+"""These edits change a context's key facts and open questions."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date
@@ -32,6 +32,7 @@ from contextos_vault.vault.vocabulary import Vocabulary
 
 
 def add_facts(note: Note, vocabulary: Vocabulary, facts: Iterable[tuple[str, str]]) -> str:
+    """Return the note's text with these keys and values added under "Key Facts"."""
     note, section = with_section(
         note, vocabulary, "key_facts", ("open_questions", "related_domains")
     )
@@ -39,12 +40,16 @@ def add_facts(note: Note, vocabulary: Vocabulary, facts: Iterable[tuple[str, str
 
 
 def add_questions(note: Note, vocabulary: Vocabulary, texts: Sequence[str]) -> str:
+    """Return the note's text with these questions added under "Open Questions"."""
     note, section = with_section(note, vocabulary, "open_questions", ["related_domains"])
     return add_bullets(note, section, texts)
 
 
 def replace_value(note: Note, fact: Fact, value: str) -> str:
-    """Only the value changes; the bullet, the key's styling and a block id stay."""
+    """Return the note's text with a fact's value replaced.
+
+    The bullet, the key's styling and a block id stay as they are.
+    """
     line = note.lines[fact.line]
     if fact.in_table:
         value = value.replace("\\|", "|").replace("|", "\\|")
@@ -57,17 +62,20 @@ def replace_value(note: Note, fact: Fact, value: str) -> str:
 def replace_facts(
     note: Note, fact: Fact, value: str, outdated: Iterable[Fact]
 ) -> tuple[str, list[str]]:
-    """Replace a value and drop the lines that it settles. Also returns what they all said."""
-    gone = [number for other in outdated for number in other.lines]
-    was = [without_block_id(without_prefix(note.lines[fact.line]))]
-    was += [without_prefix(note.lines[number]) for number in (*fact.lines[1:], *gone)]
+    """Replace a fact's value and remove the outdated facts. Return the text and the old lines."""
+    removed = [number for other in outdated for number in other.lines]
+    old_lines = [without_block_id(without_prefix(note.lines[fact.line]))]
+    old_lines += [without_prefix(note.lines[number]) for number in (*fact.lines[1:], *removed)]
     edited = Note(note.path, replace_value(note, fact, value))
-    return remove_lines(edited, (n - fact.wrapped * (n > fact.line) for n in gone)), was
+    # A value that was wrapped now takes one line, so the lines below it have moved up.
+    renumbered = [number - fact.wrapped if number > fact.line else number for number in removed]
+    return remove_lines(edited, renumbered), old_lines
 
 
 def touch(draft: Draft, path: str, name: str = "updated") -> str | None:
-    """Move a date property up to today, or return a sentence on why it could not be."""
-    note, today = draft.open(path), draft.snapshot.today
+    """Set a date property to today, unless it is later. If that fails, return a sentence on why."""
+    note = draft.open(path)
+    today = draft.snapshot.today
     try:
         if (note.properties.date(name) or date.min) < today:
             draft.write(path, set_property(note.text, name, str(today)))
@@ -77,9 +85,13 @@ def touch(draft: Draft, path: str, name: str = "updated") -> str | None:
 
 
 def add_beside(note: Note, fact: Fact, text: str) -> str:
-    """A sub-bullet of the fact, or a bullet under the table or paragraph that holds it."""
+    """Return the note's text with a sub-bullet under a fact.
+
+    A fact in a table or paragraph gets a bullet after that block.
+    """
     splice = Splice(note.text)
-    item, block = note.item_at(fact.line), note.block_at(fact.line)
+    item = note.item_at(fact.line)
+    block = note.block_at(fact.line)
     if item:
         prefix = prefix_of(note.lines[fact.line])
         bullet = prefix["bullet"]
@@ -91,6 +103,7 @@ def add_beside(note: Note, fact: Fact, text: str) -> str:
 
 
 def remove_lines(note: Note, numbers: Iterable[int]) -> str:
+    """Return the note's text without these lines, and without blank lines left doubled."""
     splice = Splice(note.text)
     splice.remove_blocks(numbers)
     return splice.text()
@@ -104,6 +117,7 @@ def require_unlinked(draft: Draft, note: Note, lines: range) -> None:
 
 
 def set_fact(draft: Draft, name: str, key: str, value: str, source: str = "") -> str:
+    """Set a key fact of the domain `name` from typed text, and return a message."""
     domain = domain_named(draft.snapshot, name)
     return put_fact(draft, domain, *given_fact(draft.snapshot, key, value, source))
 
@@ -111,28 +125,34 @@ def set_fact(draft: Draft, name: str, key: str, value: str, source: str = "") ->
 def suggest_fact(
     draft: Draft, domain: Domain, key: str, value: str, source: str, log: LogWriter | None = None
 ) -> str:
-    """An inferred value never replaces another. It stands beside it, for `vault confirm`."""
-    snapshot, context = draft.snapshot, _context_of(draft, domain)
+    """Add an inferred value marked `[confirm]`, and return a message.
+
+    It never replaces another value. If the key has one, the new value is written beside it.
+    """
+    snapshot = draft.snapshot
+    context = _open_context(draft, domain)
     log = log or partial(log_today, draft)
     new, written = given_fact(snapshot, key, f"{bare_value(value)} [confirm]", source)
     same_key = [f for f in key_facts(context, snapshot.settings.vocabulary) if f.name == new.name]
     if not same_key:
         return f"To confirm: {put_fact(draft, domain, new, written, log).splitlines()[0]}"
-    known = [*same_key, *(doubt for doubt in proposed_values(context) if doubt.name == new.name)]
+    known = [*same_key, *(fact for fact in proposed_values(context) if fact.name == new.name)]
     if comparable(new.value) in (comparable(fact.value) for fact in known):
         return f"{new.key}: {new.value} is there already."
-    standing = same_key[0]
-    doubt = proposal_text(standing.key, new.value, new.source)
-    draft.write(context.path, add_beside(context, standing, doubt))
+    current = same_key[0]
+    proposal = proposal_text(current.key, new.value, new.source)
+    draft.write(context.path, add_beside(context, current, proposal))
     record = f"{new.key}: {new.value} (source: {new.source})"
-    log(domain, [f"Unsettled: {record}, while the context says {standing.value}"])
+    log(domain, [f"Unsettled: {record}, while the context says {current.value}"])
     return f"To confirm: {new.key} may be {new.value}."
 
 
 def given_fact(snapshot: Snapshot, key: str, value: str, source: str = "") -> tuple[Fact, str]:
-    """The fact, and its value as it is to be written, with its source."""
-    key, value = as_line(snapshot, key, "key").rstrip(":"), as_phrase(snapshot, value, "value")
-    value += f" (source: {as_phrase(snapshot, source)})" if source.strip() else ""
+    """Escape and parse a typed fact. Return it, and its value as it is written with its source."""
+    key = as_line(snapshot, key, "key").rstrip(":")
+    value = as_phrase(snapshot, value, "value")
+    if source.strip():
+        value += f" (source: {as_phrase(snapshot, source)})"
     new = key_value(f"- {key}: {value}")
     if new is None or comparable(new.key) != comparable(key):
         raise InputError(
@@ -146,38 +166,41 @@ def given_fact(snapshot: Snapshot, key: str, value: str, source: str = "") -> tu
 def put_fact(
     draft: Draft, domain: Domain, new: Fact, written: str, log: LogWriter | None = None
 ) -> str:
-    """Add or replace a key fact. `written` is the value with its source."""
+    """Add or replace a key fact, log the change, and return a message.
+
+    `written` is the value with its source. By default the change goes to today's log entry.
+    """
     log = log or partial(log_today, draft)
     vocabulary = draft.snapshot.settings.vocabulary
-    context = _context_of(draft, domain)
+    context = _open_context(draft, domain)
     same_key = [fact for fact in key_facts(context, vocabulary) if fact.name == new.name]
-    standing = [fact for fact in same_key if not fact.parent] or same_key
-    if len({fact.scope for fact in standing}) > 1:
+    current = [fact for fact in same_key if not fact.parent] or same_key
+    if len({fact.scope for fact in current}) > 1:
         message = f'"{new.key}" stands under several headings in {context.path}. Edit it there.'
         raise RefusedError("ambiguous-fact", message)
     outdated = [
-        *standing[1:],
-        *(doubt for doubt in proposed_values(context) if doubt.name == new.name),
+        *current[1:],
+        *(fact for fact in proposed_values(context) if fact.name == new.name),
     ]
-    said = f"{new.key} is now {new.value}."
-    if not standing:
+    reply = f"{new.key} is now {new.value}."
+    if not current:
         _require_no_list(context, vocabulary, new)
         draft.write(context.path, add_facts(context, vocabulary, [(new.key, written)]))
         log(domain, [f"Fact: {new.key}: {written}"])
-    elif _says_already(context, standing[0], new, written) and not outdated:
-        return f"{new.key} is {standing[0].value} already."
+    elif _is_same_fact(context, current[0], new, written) and not outdated:
+        return f"{new.key} is {current[0].value} already."
     else:
-        text, was = replace_facts(context, standing[0], written, outdated)
+        text, old_lines = replace_facts(context, current[0], written, outdated)
         draft.write(context.path, text)
-        was = [as_record(draft.snapshot, line) for line in was]
-        log(domain, replacement_record(f"Fact: {standing[0].key}: {written}", was))
-        shown = map(draft.snapshot.mask_report, was)
-        said += "".join(f"\nMoved to the log: {line}" for line in shown)
+        old_lines = [as_record(draft.snapshot, line) for line in old_lines]
+        log(domain, replacement_record(f"Fact: {current[0].key}: {written}", old_lines))
+        public_lines = map(draft.snapshot.mask_report, old_lines)
+        reply += "".join(f"\nMoved to the log: {line}" for line in public_lines)
     problem = touch(draft, context.path)
-    return "\n".join(filter(None, [said, problem]))
+    return f"{reply}\n{problem}" if problem else reply
 
 
-def _context_of(draft: Draft, domain: Domain) -> Note:
+def _open_context(draft: Draft, domain: Domain) -> Note:
     if not draft.snapshot.exists(domain.context):
         raise RefusedError(
             "domain-missing-file", f"There is no {domain.context}. `vault init` adds it."
@@ -186,13 +209,17 @@ def _context_of(draft: Draft, domain: Domain) -> Note:
 
 
 def _require_no_list(context: Note, vocabulary: Vocabulary, new: Fact) -> None:
+    """Raise if the key stands alone under "Key Facts", as the heading of a list of values."""
     section = vocabulary.find(context, "key_facts")
-    for number in section.lines[1:] if section else ():
+    if section is None:
+        return
+    for number in section.lines[1:]:
         if key_name(without_prefix(context.lines[number])) == new.name:
             message = f'"{new.key}" heads a list at {context.path}:{number + 1}. Edit it there.'
             raise RefusedError("ambiguous-fact", message)
 
 
-def _says_already(context: Note, standing: Fact, new: Fact, written: str) -> bool:
-    same_mark = bool(CONFIRM.search(context.lines[standing.line])) == bool(CONFIRM.search(written))
-    return standing.value == new.value and new.source in ("", standing.source) and same_mark
+def _is_same_fact(context: Note, current: Fact, new: Fact, written: str) -> bool:
+    """Return whether the new fact has the same value, source and `[confirm]` mark."""
+    same_mark = bool(CONFIRM.search(context.lines[current.line])) == bool(CONFIRM.search(written))
+    return current.value == new.value and new.source in ("", current.source) and same_mark

@@ -1,10 +1,9 @@
-"""The safe fixes: those with one right answer that lose no word."""
+"""`vault validate --fix` applies the fixes here, which have one right answer and lose no word."""
 
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
-from itertools import groupby
 
 from contextos_vault.editing.domains import complete_domain
 from contextos_vault.editing.draft import Draft
@@ -32,26 +31,35 @@ _NEEDS_QUOTES = re.compile(
 
 
 def fix(draft: Draft, paths: Sequence[str]) -> tuple[Validation, list[Finding]]:
-    """What is left to report, and what was mended. One fix can uncover work for another."""
+    """Apply the safe fixes. Return the validation that remains, and the findings that were fixed.
+
+    One fix can uncover work for another, so this makes several passes.
+    """
     first = current = validate(draft.snapshot, paths)
     for _ in range(_MAX_PASSES):
-        start = draft.snapshot
-        fixable = sorted(
-            (f for f in current.findings if f.rule in FIXES), key=lambda f: (f.path, f.rule)
-        )
-        fixed_paths: set[str] = set()
-        for (path, rule), group in groupby(fixable, key=lambda f: (f.path, f.rule)):
-            before = draft.snapshot
-            if path not in fixed_paths and _is_writable(before, path):
-                with suppress(RefusedError), draft.all_or_nothing():
-                    FIXES[rule](draft, path, {finding.line - 1 for finding in group})
-                    if draft.snapshot is not before:
-                        draft.check(before)
-                        fixed_paths.add(path)  # its other findings' lines may have moved
-        if draft.snapshot is start:
+        before = draft.snapshot
+        _fix_one_rule_per_file(draft, current.findings)
+        if draft.snapshot is before:
             break
         current = validate(draft.snapshot, paths)
     return current, first.absent_from(current)
+
+
+def _fix_one_rule_per_file(draft: Draft, findings: Sequence[Finding]) -> None:
+    """Make at most one fix to each file, since a fix may move the lines of its other findings."""
+    lines: dict[tuple[str, str], set[int]] = {}
+    for finding in findings:
+        if finding.rule in FIXES:
+            lines.setdefault((finding.path, finding.rule), set()).add(finding.line - 1)
+    fixed_paths: set[str] = set()
+    for path, rule in sorted(lines):
+        before = draft.snapshot
+        if path not in fixed_paths and _is_writable(before, path):
+            with suppress(RefusedError), draft.all_or_nothing():
+                FIXES[rule](draft, path, lines[path, rule])
+                if draft.snapshot is not before:
+                    draft.check(before)
+                    fixed_paths.add(path)
 
 
 def _is_writable(snapshot: Snapshot, path: str) -> bool:
@@ -60,33 +68,36 @@ def _is_writable(snapshot: Snapshot, path: str) -> bool:
 
 
 def _add_missing_files(draft: Draft, path: str, lines: set[int]) -> None:
+    """Create a domain's missing context, log or dashboard, unless that would hide a mistake."""
     for domain in domains(draft.snapshot):
-        # With the real one astray under Domains/, an empty one would only hide the mistake.
-        stray = f"{domain.folders[1]}/{path.rpartition('/')[2]}"
+        if path not in (domain.context, domain.log, domain.dashboard):
+            continue
+        # A log that has seals was lost, and a file of this name beside the dashboard is misplaced.
         was_lost = path == domain.log and stored_seals(draft.snapshot, path)
-        is_its = path in (domain.context, domain.log, domain.dashboard)
-        if is_its and not was_lost and (path == domain.dashboard or not draft.is_taken(stray)):
+        beside_dashboard = f"{domain.folders[1]}/{path.rpartition('/')[2]}"
+        is_misplaced = path != domain.dashboard and draft.is_taken(beside_dashboard)
+        if not was_lost and not is_misplaced:
             complete_domain(draft, domain, only=path)
 
 
 def _sort_log(draft: Draft, path: str, lines: set[int]) -> None:
-    """An undated entry stays below the one that it follows."""
+    """Sort a log's entries, newest first. An undated entry stays below the one that it follows."""
     note = draft.open(path)
     entries = log_entries(note)
     if any(s.level == 1 and s.start > entries[0].section.start for s in note.sections):
-        return  # entries under several titles: which they belong to is the person's to say
+        return  # only the user can say under which of several titles an entry belongs
     if any(b.kind == "rule" and b.start > entries[-1].section.start for b in note.top_blocks):
         return  # what follows that line may be a footer, and no part of the last entry
-    day, keyed = date.max, []
+    day = date.max
+    dated_entries = []
     for entry in entries:
         day = entry.day or day
-        keyed.append(
+        dated_entries.append(
             (day, note.lines[entry.section.start : note.content_end(0, entry.section.end)])
         )
     splice = Splice(note.text)
-    ordered = [
-        line for _, text in sorted(keyed, key=lambda e: e[0], reverse=True) for line in ("", *text)
-    ]
+    dated_entries.sort(key=lambda pair: pair[0], reverse=True)
+    ordered = [line for _, text in dated_entries for line in ("", *text)]
     span = range(entries[0].section.start, note.content_end(0, len(note.lines)))
     splice.remove(span)
     splice.insert(span.start, ordered[1:])
@@ -95,18 +106,20 @@ def _sort_log(draft: Draft, path: str, lines: set[int]) -> None:
 
 
 def _link_by_alias(draft: Draft, path: str, lines: set[int]) -> None:
-    """`[[Mo]]` becomes `[[Mira Vale|Mo]]`, when exactly one note has that alias."""
-    snapshot, note = draft.snapshot, draft.open(path)
-    owners = snapshot.aliases
+    """Turn the broken link `[[Mo]]` into `[[Mira Vale|Mo]]`, if exactly one note has that alias."""
+    snapshot = draft.snapshot
+    note = draft.open(path)
+    if snapshot.kind(path) is Kind.LOG:
+        return  # the label would be new text in a finished entry
     edited = list(note.lines)
-    for link in reversed(note.links if snapshot.kind(path) is not Kind.LOG else []):
-        named = owners.get(fold(link.target), [])
+    for link in reversed(note.links):
+        candidates = snapshot.aliases.get(fold(link.target), [])
         is_broken = not snapshot.resolver.best(link.target, path)
-        is_shown = note.visible[link.line][link.start : link.end].strip()
-        if link.line in lines and link.wiki and is_broken and is_shown and len(named) == 1:
+        is_visible = note.visible[link.line][link.start : link.end].strip()
+        if link.line in lines and link.wiki and is_broken and is_visible and len(candidates) == 1:
             pipe = "\\|" if link.line in note.table_lines else "|"
             line = link.with_label(edited[link.line], pipe, link.target)
-            edited[link.line] = link.with_target(line, snapshot.resolver.target_for(named[0]))
+            edited[link.line] = link.with_target(line, snapshot.resolver.target_for(candidates[0]))
     splice = Splice(note.text)
     for number in lines:
         splice.set(number, edited[number])
@@ -114,18 +127,20 @@ def _link_by_alias(draft: Draft, path: str, lines: set[int]) -> None:
 
 
 def _quote_values(draft: Draft, path: str, lines: set[int]) -> None:
+    """Quote the property values that YAML cannot parse, if that makes the whole block valid."""
     note = draft.open(path)
-    while (error := note.properties.error) and (
-        match := _NEEDS_QUOTES.fullmatch(note.lines[error.line])
-    ):
+    while error := note.properties.error:
+        match = _NEEDS_QUOTES.fullmatch(note.lines[error.line])
+        if not match:
+            return
         splice = Splice(note.text)
         splice.set(error.line, match[1] + yaml_parser.one_line(match[2]) + match[3])
         note = Note(path, splice.text())
-    if not note.properties.error:
-        draft.write(path, note.text)
+    draft.write(path, note.text)
 
 
 def _make_lists(draft: Draft, path: str, lines: set[int]) -> None:
+    """Rewrite as a list each property that should be one."""
     for form in misformed(draft.open(path)):
         note = draft.open(path)
         # Rewriting the value is safe; renaming a key could collide with what plugins expect.
@@ -134,9 +149,11 @@ def _make_lists(draft: Draft, path: str, lines: set[int]) -> None:
 
 
 def _refresh_table(draft: Draft, path: str, lines: set[int]) -> None:
+    """Bring the table of projects up to date."""
     refresh_rollup(draft)
 
 
+# The fix for each rule. It takes a file's path, and the zero-based lines of the rule's findings.
 FIXES: dict[str, Callable[[Draft, str, set[int]], None]] = {
     "domain-missing-file": _add_missing_files,
     "frontmatter-invalid": _quote_values,

@@ -1,6 +1,7 @@
-"""Text given to a command. It stays text: no heading, list, comment or log entry of its own.
+"""Text that is given to a command is checked and escaped here, so that it stays plain text.
 
-Links, emphasis and the vault's known tags work, since people type those on purpose.
+It cannot start a heading, list, comment or log entry of its own. Links, emphasis and the vault's
+known tags still work, since people type those on purpose.
 """
 
 import re
@@ -28,38 +29,47 @@ _HIDES_TEXT = re.compile(r"%(?=%)|(?<=%)%|<(?=!--)|\$(?=\$)|(?<=\$)\$")
 
 
 def as_lines(snapshot: Snapshot, text: str, what: str = "text") -> list[str]:
-    """The lines of one bullet: the first, and the rest indented under it."""
-    first, *rest = (line.rstrip() for line in split_lines(checked(text, what)) if line.strip())
-    indents = [line[: len(line) - len(line.lstrip())] for line in rest]
-    inert = [_opening_no_block(_inert(snapshot, line.strip())) for line in (first, *rest)]
-    return [
-        inert[0],
-        *(f"  {indent}{line}" for indent, line in zip(indents, inert[1:], strict=True)),
-    ]
+    """Return text as the escaped lines of one bullet. Lines after the first are indented."""
+    lines: list[str] = []
+    for line in split_lines(checked(text, what)):
+        if line.strip():
+            escaped = _escape_block_start(_escape_inline(snapshot, line.strip()))
+            indent = line.removesuffix(line.lstrip())
+            lines.append(f"  {indent}{escaped}" if lines else escaped)
+    return lines
 
 
 def as_line(snapshot: Snapshot, text: str, what: str = "text") -> str:
-    return _opening_no_block(as_phrase(snapshot, text, what))
+    """Return text as one escaped line, which may stand at the start of a bullet."""
+    return _escape_block_start(as_phrase(snapshot, text, what))
 
 
 def as_phrase(snapshot: Snapshot, text: str, what: str = "text") -> str:
-    """For the middle of a line, where `> 5%` opens nothing."""
-    return _inert(snapshot, " ".join(checked(text, what).split()))
+    """Return text escaped for the middle of a line, where `> 5%` cannot start a quote."""
+    return _escape_inline(snapshot, " ".join(checked(text, what).split()))
 
 
 def as_record(snapshot: Snapshot, line: str) -> str:
-    """An outgoing line as a log keeps it. Its faults must not block the edit that removes them."""
+    """Return a removed line as a log may keep it, with no secret or template placeholder.
+
+    Otherwise the faults of the line would block the very edit that removes them.
+    """
     # What an assistant has only hidden must stay recoverable.
     hidden = hidden_fingerprints(snapshot)
-    gone = [entry for entry in snapshot.settings.never_store if entry not in hidden]
-    return without_placeholders(redacted(line, gone))
+    banned = [entry for entry in snapshot.settings.never_store if entry not in hidden]
+    return without_placeholders(redacted(line, banned))
 
 
-def _opening_no_block(line: str) -> str:
+def _escape_block_start(line: str) -> str:
+    """Add a backslash if the line would start a heading, list, quote or other block."""
     return f"\\{line}" if _OPENS_A_BLOCK.match(line) else _NUMBERED.sub(r"\1\\\2", line)
 
 
 def checked(text: str, what: str) -> str:
+    """Return text with plain line ends, and with spaces for its control characters.
+
+    Raise if it is too long, empty or not UTF-8. `what` names it in the error.
+    """
     if len(text) > MAX_CHARACTERS:
         message = (
             f"The {what} is over {MAX_CHARACTERS:,} characters. Put it in a note and link to that."
@@ -73,20 +83,21 @@ def checked(text: str, what: str) -> str:
     return text
 
 
-def _inert(snapshot: Snapshot, line: str) -> str:
+def _escape_inline(snapshot: Snapshot, line: str) -> str:
+    """Add a backslash before each unknown tag, block id, and comment or math delimiter."""
     # Within inline code nothing is markup, and a backslash would show.
     masked = visible_text(_HIDES_TEXT.sub("_", line))
-    strays = [
+    columns = [
         m.start()
         for m in TAG.finditer(masked)
-        if not (m[1].isdigit() or _is_allowed(snapshot, m[1]))
+        if not (m[1].isdigit() or _is_allowed_tag(snapshot, m[1]))
     ]
-    strays += [m.start() for m in _HIDES_TEXT.finditer(line) if masked[m.start()] != CODE]
-    strays += [m.start() for m in BLOCK_ID.finditer(masked)]
-    for column in sorted(set(strays), reverse=True):
+    columns += [m.start() for m in _HIDES_TEXT.finditer(line) if masked[m.start()] != CODE]
+    columns += [m.start() for m in BLOCK_ID.finditer(masked)]
+    for column in sorted(set(columns), reverse=True):
         line = f"{line[:column]}\\{line[column:]}"
     return line
 
 
-def _is_allowed(snapshot: Snapshot, tag: str) -> bool:
+def _is_allowed_tag(snapshot: Snapshot, tag: str) -> bool:
     return not snapshot.layout.is_contextos or is_known_tag(snapshot, tag)

@@ -1,4 +1,4 @@
-"""Keeping every link on its target when files move, or when a new file would steal one."""
+"""These edits keep each link on its target when files or lines move, or a file is added."""
 
 import json
 import posixpath
@@ -19,11 +19,16 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import CHECKED_KINDS
 
 _CONTEXT_ANCHOR = re.compile(r"_context[^\]\n#]*#")
+_IN_SINGLE_QUOTES = re.compile(r"""'[^'"]*$""")  # a YAML string that is still open
 _CANVAS_VALUE = re.compile(r'("(?P<key>file|background|text)"\s*:\s*)(?P<value>"(?:[^"\\]|\\.)*+")')
 
 
 class Relinker:
-    """Compares where each link led in `before` with where it leads in the draft now."""
+    """Rewrites each link that leads somewhere else in the draft than it did in `before`.
+
+    `moves` maps old paths to new ones. It is empty when a file was only added, which can still make
+    a short link ambiguous. After `run`, `count` is the number of links that were rewritten.
+    """
 
     def __init__(
         self, draft: Draft, before: Snapshot, moves: Mapping[str, str], *, keep_labels: bool = False
@@ -36,75 +41,84 @@ class Relinker:
         self.count = 0
 
     def run(self) -> list[str]:
-        """Returns the files that could not be read, and so could not be checked."""
-        names = _names_that_differ(self._before, self._after)
-        texts, unread = {}, []
-        for source in self._before.index.paths:
-            is_canvas = source.lower().endswith(".canvas")
-            if not is_canvas and source not in self._before.index.kinds:
+        """Rewrite the links in all notes and canvases. Return the paths that could not be read."""
+        names = _added_or_removed_names(self._before, self._after)
+        texts = {}
+        unreadable = []
+        for old_path in self._before.index.paths:
+            is_canvas = old_path.lower().endswith(".canvas")
+            if not is_canvas and old_path not in self._before.index.kinds:
                 continue
-            home = self._moves.get(source, source)
-            note = self._after.note_including_private(home)
+            new_path = self._moves.get(old_path, old_path)
+            note = self._after.note_including_private(new_path)
             if note is None:
-                unread.append(home)
+                unreadable.append(new_path)
             elif is_canvas:
-                texts[home] = self._canvas(note, source)
-            elif source in self._moves or _mentions(note.text, names):
-                texts[home] = self._markdown(note, source)
+                texts[new_path] = self._relink_canvas(note, old_path)
+            elif old_path in self._moves or _may_link_to(note.text, names):
+                texts[new_path] = self._relink_markdown(note, old_path)
         for path, text in texts.items():
             self._draft.write(path, text)
-        return unread
+        return unreadable
 
-    def _markdown(self, note: Note, source: str) -> str:
+    def _relink_markdown(self, note: Note, old_path: str) -> str:
+        """Return the note's text with its links and link definitions corrected."""
         splice = Splice(note.text)
         # A label would be new text in a finished log entry.
         adds_labels = self._keep_labels and self._after.kind(note.path) is not Kind.LOG
-        defined = (
-            defined_link(note.visible[at.start], at.start) for at in definitions(note).values()
-        )
-        found = sorted([*note.links, *filter(None, defined)], key=lambda link: link.line)
-        for number, links in groupby(found, key=lambda link: link.line):
+        all_links = list(note.links)
+        for lines in definitions(note).values():
+            if defined := defined_link(note.visible[lines.start], lines.start):
+                all_links.append(defined)
+        all_links.sort(key=lambda link: (link.line, -link.start))  # right to left keeps columns
+        for number, links in groupby(all_links, key=lambda link: link.line):
             line = note.lines[number]
-            for link in sorted(links, key=lambda link: -link.start):
-                if target := self._new_target(link, source, note.path):
-                    pipe = ("\\|" if number in note.table_lines else "|") if adds_labels else ""
-                    line = self._pointed(line, link, target, pipe, number < note.properties.end)
-                    self.count += 1
+            for link in links:
+                target = self._new_target(link, old_path, note.path)
+                if not target:
+                    continue
+                if adds_labels:
+                    pipe = "\\|" if number in note.table_lines else "|"
+                    line = link.with_label(line, pipe, posixpath.basename(link.target))
+                if number < note.properties.end and _IN_SINGLE_QUOTES.search(line[: link.start]):
+                    target = target.replace("'", "''")
+                line = link.with_target(line, target)
+                self.count += 1
             splice.set(number, line)
         return splice.text()
 
-    def _pointed(self, line: str, link: Link, target: str, pipe: str, in_properties: bool) -> str:
-        if pipe:
-            line = link.with_label(line, pipe, posixpath.basename(link.target))
-        if in_properties and re.search(r"""'[^'"]*$""", line[: link.start]):
-            target = target.replace("'", "''")
-        return link.with_target(line, target)
+    def _new_target(self, link: Link, old_source: str, new_source: str) -> str | None:
+        """Return the target that leads a link to the same file, or None if it needs no change.
 
-    def _new_target(self, link: Link, source: str, home: str) -> str | None:
-        """None when the link still leads where it did. Otherwise it keeps its style."""
-        was = self._before.resolver.best(link.target, source)
-        if not was or not link.target:
+        The new target keeps the link's style: relative, a whole path, or the shortest name.
+        """
+        old_matches = self._before.resolver.best(link.target, old_source)
+        if not old_matches or not link.target:
             return None
-        wanted = self._moves.get(was[0], was[0])
-        now = self._after.resolver.best(link.target, home)
-        if now[:1] == [wanted] and len(now) <= len(was):
+        old_path = old_matches[0]
+        new_path = self._moves.get(old_path, old_path)
+        new_matches = self._after.resolver.best(link.target, new_source)
+        if new_matches[:1] == [new_path] and len(new_matches) <= len(old_matches):
             return None
         written = fold(link.target)
+        is_whole_path = written.lstrip("/").removesuffix(".md") == fold(old_path).removesuffix(
+            ".md"
+        )
         if written.startswith(("./", "../")):
-            target = posixpath.relpath(f"/{wanted}", f"/{posixpath.dirname(home)}")
+            target = posixpath.relpath(f"/{new_path}", f"/{posixpath.dirname(new_source)}")
             target = target if target.startswith("../") else f"./{target}"
-        elif "/" in written and written.lstrip("/").removesuffix(".md") == fold(
-            was[0]
-        ).removesuffix(".md"):
-            target = "/" * written.startswith("/") + wanted
+        elif "/" in written and is_whole_path:
+            target = f"/{new_path}" if written.startswith("/") else new_path
         else:
-            target = self._after.resolver.target_for(wanted) + ".md" * wanted.endswith(".md")
+            target = self._after.resolver.target_for(new_path)
+            if new_path.endswith(".md"):
+                target += ".md"
         bare = target.removesuffix(".md")
-        is_enough = self._after.resolver.best(bare, home) == [wanted]
-        return bare if is_enough and not written.endswith(".md") else target
+        is_bare_enough = self._after.resolver.best(bare, new_source) == [new_path]
+        return bare if is_bare_enough and not written.endswith(".md") else target
 
-    def _canvas(self, note: Note, source: str) -> str:
-        """Values are replaced where they stand, so that the file keeps its layout."""
+    def _relink_canvas(self, note: Note, old_path: str) -> str:
+        """Return a canvas's JSON with its links corrected in place, so that it keeps its layout."""
 
         def replaced(match: re.Match[str]) -> str:
             try:
@@ -112,27 +126,25 @@ class Relinker:
             except ValueError:
                 return match[0]
             if match["key"] == "text":
-                new = self._markdown(Note(note.path, old), source)
+                new = self._relink_markdown(Note(note.path, old), old_path)
             else:
                 new = self._moves.get(self._before.spelled(old), old)
-                self.count += new != old
+                if new != old:
+                    self.count += 1
             return match[0] if new == old else match[1] + json.dumps(new, ensure_ascii=False)
 
         return _CANVAS_VALUE.sub(replaced, note.text)
 
 
-def left_dangling(before: Snapshot, after: Snapshot) -> list[str]:
-    """The notes with a link that led somewhere in `before` and leads nowhere in `after`."""
-    names = _names_that_differ(before, after)
-    notes = (
-        after.notes_including_private(*CHECKED_KINDS)
-        if before.index.known - after.index.known
-        else ()
-    )
+def notes_with_newly_broken_links(before: Snapshot, after: Snapshot) -> list[str]:
+    """Return the notes with a link that led somewhere in `before` and leads nowhere in `after`."""
+    if before.index.known <= after.index.known:
+        return []
+    names = _added_or_removed_names(before, after)
     return [
         note.path
-        for note in notes
-        if note.path in before.index.known and _mentions(note.text, names)
+        for note in after.notes_including_private(*CHECKED_KINDS)
+        if note.path in before.index.known and _may_link_to(note.text, names)
         if any(
             before.resolver.best(link.target, note.path)
             and not after.resolver.best(link.target, note.path)
@@ -165,38 +177,41 @@ def redirect_anchors(
         if not link.anchor or snapshot.resolver.resolve(link.target, source) != context:
             return None
         anchor = new_anchor(link.anchor)
-        return destination_of(snapshot, link, log, anchor) if anchor else None
+        return _link_destination(snapshot, link, log, anchor) if anchor else None
 
     for note in snapshot.notes_including_private(*(set(Kind) - {Kind.EXEMPT, Kind.CONFLICT})):
         if note.path == context or _CONTEXT_ANCHOR.search(note.text.lower()):
             splice = Splice(note.text)
             for number, links in groupby(note.links, key=lambda link: link.line):
-                line = rewritten(note.lines[number], links, partial(redirect, note.path))
+                line = _redirect_line(note.lines[number], links, partial(redirect, note.path))
                 splice.set(number, line)
             draft.write(note.path, splice.text())
 
 
-def _names_that_differ(before: Snapshot, after: Snapshot) -> set[str]:
+def _added_or_removed_names(before: Snapshot, after: Snapshot) -> set[str]:
+    """Return the folded names of the files that are in only one of the two snapshots."""
     changed = before.index.known ^ after.index.known
     return {fold(posixpath.basename(path)).removesuffix(".md") for path in changed}
 
 
-def _mentions(text: str, names: Iterable[str]) -> bool:
+def _may_link_to(text: str, names: Iterable[str]) -> bool:
+    """Return False if the text surely links to none of these names, so that it needs no parsing."""
     folded = fold(unquote(text) + text if "%" in text else text).replace("''", "'")
-    # Where a link's target or its last part can begin: a short name is in nearly every note.
+    # A short name is in nearly every note, so it counts only where a link's target can begin.
     found = (name for name in names if name in folded)
     return any(re.search(rf"(?:[\[/(<]|\]:)\s*{re.escape(name)}", folded) for name in found)
 
 
-def destination_of(snapshot: Snapshot, link: Link, path: str, anchor: str) -> str:
+def _link_destination(snapshot: Snapshot, link: Link, path: str, anchor: str) -> str:
+    """Return the text that leads this kind of link to a path and an anchor."""
     target = snapshot.resolver.target_for(path)
     if not link.wiki and path.endswith(".md"):
         target += ".md"
     return f"{target}#{anchor}" if anchor else target
 
 
-def rewritten(line: str, links: Iterable[Link], redirect: Callable[[Link], str | None]) -> str:
-    """`line` with each link sent where `redirect` says; None leaves one alone."""
+def _redirect_line(line: str, links: Iterable[Link], redirect: Callable[[Link], str | None]) -> str:
+    """Return the line with each link pointed where `redirect` says. None leaves a link alone."""
     for link in sorted(links, key=lambda link: -link.start):
         if destination := redirect(link):
             line = link.pointed_at(line, destination)
@@ -204,12 +219,12 @@ def rewritten(line: str, links: Iterable[Link], redirect: Callable[[Link], str |
 
 
 def relocated(snapshot: Snapshot, text: str, source: str, home: str) -> str:
-    """One line from `source`, with links that lead to the same places when it stands in `home`."""
+    """Return a line of the note `source` with links that lead to the same places from `home`."""
 
     def redirect(link: Link) -> str | None:
         path = snapshot.resolver.resolve(link.target, source)
         if path is None or path == snapshot.resolver.resolve(link.target, home):
             return None
-        return destination_of(snapshot, link, path, link.anchor)
+        return _link_destination(snapshot, link, path, link.anchor)
 
-    return rewritten(text, links_in(text, visible_text(text)), redirect)
+    return _redirect_line(text, links_in(text, visible_text(text)), redirect)

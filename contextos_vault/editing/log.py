@@ -1,4 +1,4 @@
-"""Adding entries to a domain's log. Those already there are never touched."""
+"""These edits add to a domain's log. They never change the text that is already there."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import as_lines
 from contextos_vault.editing.sections import add_bullets, unclosed, with_section
 from contextos_vault.markdown.links import anchor_key
-from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.outline import outline
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import numbered
@@ -21,26 +21,27 @@ from contextos_vault.vault.content.logs import entry_headings, log_entries
 from contextos_vault.vault.content.templates import domain_file
 from contextos_vault.vault.layout import INBOX
 
+# Adds one bullet, given as its lines, to a domain's log.
+LogWriter = Callable[[Domain, Sequence[str]], None]
 _anchor_key = lru_cache(maxsize=10_000)(anchor_key)  # logs share most of their headings
 
 
 @dataclass(frozen=True)
 class NewEntry:
+    """Holds a log entry that is yet to be written."""
+
     day: date
     title: str  # the whole heading, which opens with the date
     lines: Sequence[str]
 
 
-# Takes the lines of one bullet for a domain's log.
-LogWriter = Callable[[Domain, Sequence[str]], None]
-
-
 def open_log(draft: Draft, domain: Domain) -> Note:
+    """Return a domain's log for editing, or a new one from the template if it has none."""
     return draft.open(domain.log, domain_file("Log", domain.name, draft.snapshot.today))
 
 
 def add_entries(draft: Draft, domain: Domain, entries: Sequence[NewEntry]) -> list[str]:
-    """Put each entry under its date, and return the headings, made unique so that links find them.
+    """Insert entries by date, and return their titles, made unique so that links can find them.
 
     An entry goes below older entries of the same day, so a link to that day keeps its target.
     """
@@ -49,20 +50,20 @@ def add_entries(draft: Draft, domain: Domain, entries: Sequence[NewEntry]) -> li
         return []
     existing = entry_headings(log)
     taken = {_anchor_key(heading.title) for heading in outline(log)}
-    titles = [_unique(entry.title, taken) for entry in entries]
-    splice = Splice(log.text)
-    places: dict[int, list[str]] = {}
-    for entry, title in sorted(
-        zip(entries, titles, strict=True), key=lambda e: e[0].day, reverse=True
-    ):
-        older = (old.lines.start for day, old in existing if day and day < entry.day)
-        lines = places.setdefault(next(older, len(log.lines)), [])
+    titles = [_claim_title(entry.title, taken) for entry in entries]
+    newest_first = sorted(zip(entries, titles, strict=True), key=lambda e: e[0].day, reverse=True)
+    insertions: dict[int, list[str]] = {}
+    for entry, title in newest_first:
+        older = (heading.lines.start for day, heading in existing if day and day < entry.day)
+        lines = insertions.setdefault(next(older, len(log.lines)), [])
         lines += ["", f"## {title}", "", *entry.lines]
-    for line, lines in places.items():
-        splice.insert_block(line, lines[1:])
+    splice = Splice(log.text)
+    for number, lines in insertions.items():
+        splice.insert_block(number, lines[1:])
     text = splice.text()
-    found = sorted(heading.title for _, heading in entry_headings(Note(log.path, text)))
-    if found != sorted([*(heading.title for _, heading in existing), *titles]):
+    # An unclosed code block or comment would hide a heading, so read them all back.
+    read_back = sorted(heading.title for _, heading in entry_headings(Note(log.path, text)))
+    if read_back != sorted([*(heading.title for _, heading in existing), *titles]):
         raise unclosed(log)
     draft.write(log.path, text)
     return titles
@@ -70,39 +71,49 @@ def add_entries(draft: Draft, domain: Domain, entries: Sequence[NewEntry]) -> li
 
 def log_today(draft: Draft, domain: Domain, lines: Sequence[str]) -> None:
     """Add a bullet to today's entry, which stays open until the day is over."""
-    log, today = open_log(draft, domain), draft.snapshot.today
-    is_begun = any(day == today for day, _ in entry_headings(log))
-    # The last of the day only, so that the day reads in order from top to bottom.
-    for entry in [e for e in log_entries(log) if e.day == today][-1:] if is_begun else ():
-        last = log.block_at(log.content_end(entry.section.body, entry.section.end) - 1)
-        is_plain = re.fullmatch(r"[0-9-]{10}(?: \([0-9]+\))?", entry.section.title)
-        if (
-            is_plain
-            and last
-            and last.kind == "item"
-            and log.section_at(last.start) is entry.section
-        ):
-            draft.write(log.path, add_bullets(log, entry.section, ["\n".join(lines)]))
-            return
-    add_entries(draft, domain, [NewEntry(today, str(today), [f"- {lines[0]}", *lines[1:]])])
+    log = open_log(draft, domain)
+    today = draft.snapshot.today
+    if section := _entry_to_extend(log, today):
+        draft.write(log.path, add_bullets(log, section, ["\n".join(lines)]))
+    else:
+        add_entries(draft, domain, [NewEntry(today, str(today), [f"- {lines[0]}", *lines[1:]])])
 
 
-def _unique(title: str, taken: set[str]) -> str:
+def _entry_to_extend(log: Note, today: date) -> Section | None:
+    """Return today's last entry, if its title is only the date and it ends in a list.
+
+    Only the last is extended, so that the day reads in order from top to bottom.
+    """
+    # The headings are quick to scan, while `log_entries` parses the whole log.
+    if not any(day == today for day, _ in entry_headings(log)):
+        return None
+    section = [entry.section for entry in log_entries(log) if entry.day == today][-1]
+    last = log.block_at(log.content_end(section.body, section.end) - 1)
+    ends_in_list = last and last.kind == "item" and log.section_at(last.start) is section
+    is_only_a_date = re.fullmatch(r"[0-9-]{10}(?: \([0-9]+\))?", section.title)
+    return section if is_only_a_date and ends_in_list else None
+
+
+def _claim_title(title: str, taken: set[str]) -> str:
+    """Return the title, numbered if it is taken, and add it to `taken`."""
     unique = next(option for option in numbered(title) if anchor_key(option) not in taken)
     taken.add(anchor_key(unique))
     return unique
 
 
 def log_text(draft: Draft, name: str, text: str) -> str:
+    """Escape a typed text, and add it to today's entry in the log of the domain `name`."""
     domain = domain_named(draft.snapshot, name)
     first, *rest = as_lines(draft.snapshot, text)
-    # `why` must not take it for the record of a change to the context.
-    first = first.replace(":", "\\:", 1) if RECORD.fullmatch(f"- {first}") else first
+    # Without the backslash, `vault why` would take it for the record of a change to the context.
+    if RECORD.fullmatch(f"- {first}"):
+        first = first.replace(":", "\\:", 1)
     log_today(draft, domain, [first, *rest])
     return f"Logged in {domain.name} under {draft.snapshot.today}."
 
 
 def capture(draft: Draft, text: str) -> str:
+    """Escape a typed text, and add it to the inbox as a bullet."""
     inbox = draft.open(INBOX, bundled("template")[INBOX])
     note, section = with_section(
         inbox, draft.snapshot.settings.vocabulary, "to_process", ["archive"]

@@ -1,4 +1,4 @@
-"""Finding the note of a meeting, or starting one."""
+"""These edits find or start the note of a meeting, and store its transcript."""
 
 import re
 from collections.abc import Sequence
@@ -18,33 +18,44 @@ from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
+_TURN = re.compile(r"> (?:\*\*(?P<speaker>.*?)\*\* )?(?:\((?P<time>[0-9:]+)\) )?— (?P<text>.*)")
+
 
 @dataclass(frozen=True)
 class NewMeeting:
+    """Describes a meeting that may have no note yet."""
+
     title: str
     day: date
     time: str = ""  # HH:MM
-    attendees: tuple[tuple[str, str], ...] = ()  # name and address
+    attendees: tuple[tuple[str, str], ...] = ()  # each a name and an email address
 
 
 def notes_of(snapshot: Snapshot, meetings: Sequence[NewMeeting]) -> list[str | None]:
-    """The path of each meeting's note, if it has one."""
+    """Return the path of each meeting's note, or None for a meeting that has no note."""
     days = {meeting.day for meeting in meetings}
     candidates = meetings_on(snapshot, min(days), max(days)) if days else []
     paths: dict[int, str] = {}
-    # By the time of day first, so that a second "Interview" does not take the first one's note.
-    for by_time in (True, False):
+    # Match by the time of day first, so that a second "Interview" does not take the first's note.
+    for must_match_time in (True, False):
         for index, meeting in enumerate(meetings):
-            for held in (h for h in candidates if h.day == meeting.day):
-                fits = held.is_called(meeting.title) and (not by_time or held.time == meeting.time)
-                if fits and held.note.path not in paths.values():
-                    paths.setdefault(index, held.note.path)
+            for candidate in candidates:
+                if candidate.day != meeting.day or candidate.note.path in paths.values():
+                    continue
+                if must_match_time and candidate.time != meeting.time:
+                    continue
+                if candidate.is_called(meeting.title):
+                    paths.setdefault(index, candidate.note.path)
     return [paths.get(index) for index in range(len(meetings))]
 
 
 def start_note(draft: Draft, meeting: NewMeeting) -> str:
-    """A new note, with its people and, where the title or last time's note tells it, its domain."""
-    snapshot, day = draft.snapshot, meeting.day
+    """Create a meeting's note, and return its path.
+
+    It gets a `domain` if the title and the last note of the same series point to exactly one.
+    """
+    snapshot = draft.snapshot
+    day = meeting.day
     name = legal_name(meeting.title)
     options = numbered(f"{snapshot.layout.meetings}/{day} {name}", ".md")
     path = snapshot.spelled(next(path for path in options if not draft.is_taken(path)))
@@ -52,42 +63,49 @@ def start_note(draft: Draft, meeting: NewMeeting) -> str:
     last = next(series_before(snapshot, meeting.title, day), None)
     owners = router.named_in(meeting.title) | (router.of_note(last.note) if last else set())
     domains = [domain for domain in router.domains if domain in owners]
-    properties: dict[str, str | list[str]] = {
-        "date": str(day),
-        "title": meeting.title,
-        **({"start": meeting.time} if meeting.time else {}),
-        "attendees": attendee_links(snapshot, meeting.attendees),
-        **({"domain": domains[0].name} if len(domains) == 1 else {}),
-    }
+    properties: dict[str, str | list[str]] = {"date": str(day), "title": meeting.title}
+    if meeting.time:
+        properties["start"] = meeting.time
+    properties["attendees"] = attendee_links(snapshot, meeting.attendees)
+    if len(domains) == 1:
+        properties["domain"] = domains[0].name
     draft.write(path, from_template(snapshot, "Meeting-Note", day, name, properties))
     return path
 
 
 def attendee_links(snapshot: Snapshot, attendees: Sequence[tuple[str, str]]) -> list[str]:
+    """Return a link to each attendee's note, or just the name for someone who has no note."""
     known = people(snapshot)
-    found = ((name, person_called(known, name, email)) for name, email in attendees)
-    return [snapshot.resolver.link_to(p.path) if p else legal_name(name) for name, p in found]
-
-
-_TURN = re.compile(r"> (?:\*\*(?P<speaker>.*?)\*\* )?(?:\((?P<time>[0-9:]+)\) )?— (?P<text>.*)")
+    links = []
+    for name, email in attendees:
+        person = person_called(known, name, email)
+        links.append(snapshot.resolver.link_to(person.path) if person else legal_name(name))
+    return links
 
 
 @dataclass(frozen=True)
 class Turn:
+    """Holds one speaker's turn in a stored transcript."""
+
     speaker: str
     time: str
     text: str
 
     @property
     def line(self) -> str:
-        """Quoted, so that nothing takes it for the owner's own words."""
+        """Return the turn as a quote, so that nothing takes it for the owner's own words."""
         speaker = f"**{escape(self.speaker)}** " if self.speaker else ""
-        return f"> {speaker}{f'({self.time}) ' if self.time else ''}— {escape(self.text)}"
+        time = f"({self.time}) " if self.time else ""
+        return f"> {speaker}{time}— {escape(self.text)}"
 
 
 def store_transcript(draft: Draft, meeting: str, code: str, turns: Sequence[Turn]) -> str:
-    """The meeting's note links to the transcript, and never holds it."""
-    snapshot, note = draft.snapshot, draft.open(meeting)
+    """Write a transcript to a note of its own, link the meeting's note to it, and return its path.
+
+    `meeting` is the path of the meeting's note. `code` identifies the transcript in later imports.
+    """
+    snapshot = draft.snapshot
+    note = draft.open(meeting)
     options = numbered(f"{snapshot.layout.transcripts}/{note.name} transcript", ".md")
     path = snapshot.spelled(next(path for path in options if not draft.is_taken(path)))
     link = snapshot.resolver.link_to(note.path)
@@ -100,18 +118,20 @@ def store_transcript(draft: Draft, meeting: str, code: str, turns: Sequence[Turn
 
 
 def stored_transcripts(snapshot: Snapshot) -> dict[str, str]:
-    """The path of each, by its code."""
+    """Return the path of each stored transcript by its code.
+
+    Private ones count too. Otherwise they would be imported again, perhaps into a public note.
+    """
     folder = f"{snapshot.spelled(snapshot.layout.transcripts)}/"
-    notes = (
-        snapshot.note_including_private(p)
-        for p in snapshot.paths_of(Kind.OTHER)
-        if p.startswith(folder)
-    )
-    return {note.properties.text("transcript-id"): note.path for note in notes if note}
+    paths = {}
+    for path in snapshot.paths_of(Kind.OTHER):
+        if path.startswith(folder) and (note := snapshot.note_including_private(path)):
+            paths[note.properties.text("transcript-id")] = path
+    return paths
 
 
 def turns_in(lines: Sequence[str]) -> list[Turn]:
-    """A line that the person has added, or whose form they changed, is a turn of nobody's."""
+    """Parse a stored transcript. A line that the user added or reshaped has no speaker."""
     turns = []
     for line in filter(str.strip, lines):
         match = _TURN.fullmatch(line)
@@ -121,7 +141,10 @@ def turns_in(lines: Sequence[str]) -> list[Turn]:
 
 
 def transcript_links(snapshot: Snapshot, meeting: Note) -> list[str]:
-    """The files that stand under the note's "Raw Transcript", newest last."""
+    """Return the paths that are linked under a meeting note's "Raw Transcript", newest last."""
     section = snapshot.settings.vocabulary.find(meeting, "raw_transcript")
-    links = (link for link in meeting.links if section and link.line in section.lines)
-    return list(filter(None, (snapshot.resolver.resolve(x.target, meeting.path) for x in links)))
+    if section is None:
+        return []
+    links = (link for link in meeting.links if link.line in section.lines)
+    paths = (snapshot.resolver.resolve(link.target, meeting.path) for link in links)
+    return [path for path in paths if path]

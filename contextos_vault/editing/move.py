@@ -1,4 +1,4 @@
-"""Moving and archiving files and folders. Nothing is overwritten, and nothing is deleted."""
+"""These edits move and archive files and folders. Nothing is overwritten or deleted."""
 
 import os
 import posixpath
@@ -16,9 +16,13 @@ from contextos_vault.vault.snapshot import Snapshot
 
 
 def move(draft: Draft, source: str, target: str, *, keep_labels: bool = False) -> str:
-    """`source` is a path or a note's name; `target` a path, or a folder to move it into."""
-    old = _existing(draft.snapshot, source)
-    if domain := _domain_in(draft.snapshot, old):
+    """Move a file or folder, update the links to it, and return a message.
+
+    `source` is a path or a note's name. `target` is a path, or a folder to move it into. With
+    `keep_labels`, an updated link gets its old name as a label, so that it reads as before.
+    """
+    old = _find_source(draft.snapshot, source)
+    if domain := _domain_with_folder(draft.snapshot, old):
         raise RefusedError(
             "fixed-place",
             Message(
@@ -33,7 +37,7 @@ def move(draft: Draft, source: str, target: str, *, keep_labels: bool = False) -
 
 def _move(draft: Draft, old: str, target: str, keep_labels: bool = False) -> str:
     before = draft.snapshot
-    new = _destination(draft, old, target)
+    new = _find_destination(draft, old, target)
     moves = {p: new + p[len(old) :] for p in before.index.paths if f"{p}/".startswith(f"{old}/")}
     _require_movable(before, old, new, moves)
     record_seals(draft)  # while the logs' links still lead to the old places
@@ -45,42 +49,52 @@ def _move(draft: Draft, old: str, target: str, keep_labels: bool = False) -> str
                 f"{path} is private by its place, and would not be under {new}. Nothing was moved. "
                 "Give it `private: true` first, or change the `private` setting.",
             )
+    hidden = _move_folders(draft, old, new)
+    relinker = Relinker(draft, before, moves, keep_labels=keep_labels)
+    unreadable = relinker.run()
+    lines = [f"Moved {old} to {new}, and updated {counted(relinker.count, 'link')}."]
+    if unreadable:
+        lines.append(f"Unreadable, so not checked for links: {', '.join(unreadable)}.")
+    if hidden:
+        lines.append(f"Hidden, so left behind: {', '.join(hidden)}.")
+    return "\n".join(lines)
+
+
+def _move_folders(draft: Draft, old: str, new: str) -> list[str]:
+    """Move the tree of folders, empty ones too. Return the hidden entries, which stay behind."""
+    root = draft.snapshot.root
     hidden: list[str] = []
-    for folder, folders, files in os.walk(before.root / old):
-        relative = os.path.relpath(folder, before.root).replace(os.sep, "/")
+    for folder, folders, files in os.walk(root / old):
+        relative = os.path.relpath(folder, root).replace(os.sep, "/")
         if "/." not in f"/{relative}":
             draft.create_folder(new + relative[len(old) :])
             draft.vacate(relative)
             hidden += [f"{relative}/{name}" for name in (*folders, *files) if name[0] == "."]
-    relinker = Relinker(draft, before, moves, keep_labels=keep_labels)
-    unread = relinker.run()
-    said = f"Moved {old} to {new}, and updated {counted(relinker.count, 'link')}."
-    if unread:
-        said += f"\nUnreadable, so not checked for links: {', '.join(unread)}."
-    return f"{said}\nHidden, so left behind: {', '.join(hidden)}." if hidden else said
+    return hidden
 
 
 def archive(draft: Draft, source: str) -> str:
-    """Either folder of a domain stands for both."""
+    """Move a file or folder to the archive. Either folder of a domain stands for both."""
     snapshot = draft.snapshot
-    old = _existing(snapshot, source)
-    domain = _domain_in(snapshot, old)
+    old = _find_source(snapshot, source)
+    domain = _domain_with_folder(snapshot, old)
     folders = [f for f in domain.folders if _is_folder(snapshot, f)] if domain else [old]
-    return "\n".join(_move(draft, path, _archived(draft, path)) for path in folders)
+    return "\n".join(_move(draft, path, _free_archive_path(draft, path)) for path in folders)
 
 
-def _archived(draft: Draft, old: str) -> str:
+def _free_archive_path(draft: Draft, old: str) -> str:
     folder = f"{draft.snapshot.layout.system}/x_archive"
     stem, extension = posixpath.splitext(old) if draft.snapshot.exists(old) else (old, "")
     options = numbered(f"{folder}/{stem}", extension)
     return next(path for path in options if not draft.is_taken(path))
 
 
-def _domain_in(snapshot: Snapshot, folder: str) -> Domain | None:
+def _domain_with_folder(snapshot: Snapshot, folder: str) -> Domain | None:
     return next((domain for domain in domains(snapshot) if folder in domain.folders), None)
 
 
-def _relative(snapshot: Snapshot, given: str) -> str:
+def _relative_path(snapshot: Snapshot, given: str) -> str:
+    """Return a typed path relative to the vault. Raise if it leads outside."""
     path = given.replace("\\", "/")
     if os.path.isabs(given):  # noqa: PTH117
         path = os.path.relpath(os.path.realpath(given), snapshot.root).replace(os.sep, "/")
@@ -89,20 +103,21 @@ def _relative(snapshot: Snapshot, given: str) -> str:
     return path
 
 
-def _existing(snapshot: Snapshot, given: str) -> str:
-    path = _relative(snapshot, given)
+def _find_source(snapshot: Snapshot, given: str) -> str:
+    """Return the path of the one file or folder that a typed path or name refers to."""
+    path = _relative_path(snapshot, given)
     for option in map(snapshot.spelled, (path, f"{path}.md")):
         if option in snapshot.index.known or _is_folder(snapshot, option):
             return option
-    ending = (f"/{fold(path)}", f"/{fold(path)}.md")
-    named = [
-        other for other in snapshot.index.paths if fold(other).endswith(ending) and "/" not in path
+    endings = (f"/{fold(path)}", f"/{fold(path)}.md")
+    matches = [
+        other for other in snapshot.index.paths if fold(other).endswith(endings) and "/" not in path
     ]
-    if len(named) == 1:
-        return named[0]
+    if len(matches) == 1:
+        return matches[0]
     hint = (
-        f" Give its path: {', '.join(named[:5])}."
-        if named
+        f" Give its path: {', '.join(matches[:5])}."
+        if matches
         else did_you_mean(path, snapshot.index.paths)
     )
     raise InputError(
@@ -111,13 +126,16 @@ def _existing(snapshot: Snapshot, given: str) -> str:
 
 
 def _is_folder(snapshot: Snapshot, path: str) -> bool:
+    """Return whether this is a folder on disk, and is not hidden or inside a hidden one."""
     return "/." not in f"/{path}" and os.path.isdir(snapshot.root / path)  # noqa: PTH112
 
 
-def _destination(draft: Draft, old: str, given: str) -> str:
+def _find_destination(draft: Draft, old: str, given: str) -> str:
+    """Return the full new path for `old`. Raise if it is taken or has an illegal name."""
     snapshot = draft.snapshot
-    typed = _relative(snapshot, given)
-    path, extension = snapshot.spelled(typed), posixpath.splitext(old)[1]
+    typed = _relative_path(snapshot, given)
+    path = snapshot.spelled(typed)
+    extension = posixpath.splitext(old)[1]
     if path != old and (given.endswith("/") or typed == "." or _is_folder(snapshot, path)):
         typed = posixpath.normpath(f"{path}/{posixpath.basename(old)}")
     elif snapshot.exists(old) and _lacks_extension(typed, extension):
@@ -126,17 +144,17 @@ def _destination(draft: Draft, old: str, given: str) -> str:
     new = f"{snapshot.spelled(folder)}/{name}" if folder else name
     parts = new.split("/")
     for depth, part in enumerate(parts, 1):
-        is_made = not os.path.lexists(snapshot.root / "/".join(parts[:depth]))
+        is_new = not os.path.lexists(snapshot.root / "/".join(parts[:depth]))
         if part.startswith(".") or (
-            is_made and part not in old.split("/") and not is_legal_name(part)
+            is_new and part not in old.split("/") and not is_legal_name(part)
         ):
             raise InputError(
                 "bad-name",
                 f'"{part}" is not a name that works on every system and in links. '
                 f'Try "{legal_name(part)}".',
             )
-    is_recasing = fold(new) == fold(old) and not os.path.lexists(snapshot.root / new)
-    if draft.is_taken(new) and not is_recasing:
+    only_changes_case = fold(new) == fold(old) and not os.path.lexists(snapshot.root / new)
+    if draft.is_taken(new) and not only_changes_case:
         raise RefusedError(
             "exists", f"{new} exists already. Nothing was moved. Choose another name."
         )
@@ -144,24 +162,28 @@ def _destination(draft: Draft, old: str, given: str) -> str:
 
 
 def _lacks_extension(name: str, extension: str) -> bool:
-    """A note may be called "Plan v1.2"; an attachment's new ending is meant as one."""
+    """Return whether a new name needs the old file's extension added.
+
+    A note may be called "Plan v1.2", so only `.md` counts. For an attachment any ending does.
+    """
     ending = fold(posixpath.splitext(name)[1])
     return ending != ".md" if fold(extension) == ".md" else not ending
 
 
 def _require_movable(snapshot: Snapshot, old: str, new: str, moves: dict[str, str]) -> None:
+    """Raise for a move into itself, of a symbolic link, or of a path that the toolkit relies on."""
     if f"{new}/".startswith(f"{old}/"):
         raise InputError("bad-name", f"{old} cannot move into itself.")
     layout = snapshot.layout
     sources = [source.path for source in snapshot.settings.sources.values()]
     fixed = (layout.settings, TASKS, INBOX, ROLLUP, *sources)
-    held = [path for path in map(snapshot.spelled, fixed) if path in moves]
+    blocked = [path for path in map(snapshot.spelled, fixed) if path in moves]
     folders = (layout.journal_folder, *sources)
-    held += [old for folder in folders if fold(f"{folder}/").startswith(fold(f"{old}/"))]
-    if held and layout.is_contextos:
-        message = f"{held[0]} is looked for at that path, so it stays. Nothing was moved."
+    blocked += [old for folder in folders if fold(f"{folder}/").startswith(fold(f"{old}/"))]
+    if blocked and layout.is_contextos:
+        message = f"{blocked[0]} is looked for at that path, so it stays. Nothing was moved."
         raise RefusedError("fixed-place", message)
-    if linked := [path for path in moves if (snapshot.root / path).is_symlink()]:
+    if symlinks := [path for path in moves if (snapshot.root / path).is_symlink()]:
         raise RefusedError(
-            "fixed-place", f"{linked[0]} is a link to another file. Move it by hand."
+            "fixed-place", f"{symlinks[0]} is a link to another file. Move it by hand."
         )

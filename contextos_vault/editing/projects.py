@@ -1,4 +1,4 @@
-"""Edits to a project's log and to the roll-up table."""
+"""These edits write to a project's log, refresh the table of all projects, and ship a project."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -20,30 +20,33 @@ from contextos_vault.vault.layout import ROLLUP
 def log_to_project(
     draft: Draft, project: Project, day: date, lines: Sequence[str], *, on_top: bool = False
 ) -> None:
-    """Add `**day** — lines[0]` and the lines under it, in whichever order the log runs."""
-    note, section = with_section(
-        draft.open(project.home), draft.snapshot.settings.vocabulary, "log"
-    )
+    """Add a dated entry to a project's log, in whichever order that log runs.
+
+    It goes below other entries of its day, or with `on_top` above them if the newest come first.
+    """
+    vocabulary = draft.snapshot.settings.vocabulary
+    note, section = with_section(draft.open(project.home), vocabulary, "log")
     end = own_end(note, section)
-    dated = [
-        (found, block.start)
-        for block in note.top_blocks
-        if section.body <= block.start < end
-        if (found := date_value(plain(without_prefix(note.lines[block.start]))))
-    ]
-    oldest_first = len(dated) > 1 and dated[0][0] < dated[-1][0]
-    beyond = (
-        line
-        for found, line in dated
-        if (found > day if oldest_first else found < day or (on_top and found == day))
-    )
+    entries = []
+    for block in note.top_blocks:
+        if section.body <= block.start < end:
+            entry_day = date_value(plain(without_prefix(note.lines[block.start])))
+            if entry_day:
+                entries.append((entry_day, block.start))
+    if len(entries) > 1 and entries[0][0] < entries[-1][0]:  # the oldest comes first
+        following = [line for other, line in entries if other > day]
+    else:
+        following = [line for other, line in entries if other < day or (on_top and other == day)]
     splice = Splice(note.text)
-    splice.insert_block(next(beyond, end), [f"**{day}** — {lines[0]}", *lines[1:]])
+    splice.insert_block(min(following, default=end), [f"**{day}** — {lines[0]}", *lines[1:]])
     draft.write(note.path, splice.text())
 
 
 def refresh_rollup(draft: Draft, only: str = "") -> list[str]:
-    """Correct statuses, targets and domains, and add missing rows. Returns those projects."""
+    """Correct the table of projects and add its missing rows. Return the names of those changed.
+
+    A row's status, target and domains come from the project's note. `only` names a single project.
+    """
     snapshot = draft.snapshot
     note = draft.open(ROLLUP, bundled("template")[ROLLUP])
     tables = project_tables(note)
@@ -51,13 +54,14 @@ def refresh_rollup(draft: Draft, only: str = "") -> list[str]:
         raise RefusedError("no-table", f"{ROLLUP} has no table with a Project column; add one")
     known = [project for project in projects(snapshot) if only in ("", project.name)]
     rows = rollup_rows(snapshot, note, known)
-    splice, changed = Splice(note.text), []
-    for row in (row for row in rows if row.correctable()):
+    splice = Splice(note.text)
+    changed = []
+    for row in rows:
+        corrections = [(row.columns[column], value) for column, value in row.correctable().items()]
+        if not corrections:
+            continue
         line = row.text
-        for (start, end), value in sorted(
-            ((row.columns[column], value) for column, value in row.correctable().items()),
-            reverse=True,
-        ):
+        for (start, end), value in sorted(corrections, reverse=True):
             line = line[:start] + value + line[end:]
         splice.set(row.line, line)
         changed.append(row.name)
@@ -83,7 +87,9 @@ def refresh_rollup(draft: Draft, only: str = "") -> list[str]:
 
 
 def ship(draft: Draft, name: str) -> str:
-    project, today = project_named(draft.snapshot, name), draft.snapshot.today
+    """Mark a project as shipped, move it to `Projects/Complete/`, and return a message."""
+    project = project_named(draft.snapshot, name)
+    today = draft.snapshot.today
     note = draft.open(project.home)
     if project.status != "shipped":
         try:
@@ -93,12 +99,12 @@ def ship(draft: Draft, name: str) -> str:
             raise RefusedError(error.code, message) from None
         draft.write(note.path, text)
         log_to_project(draft, project, today, ["Shipped."], on_top=True)
-    said = [f"{project.name} is shipped."]
+    sentences = [f"{project.name} is shipped."]
     if not project.is_filed_complete:
         if draft.is_taken(target := f"Projects/Complete/{project.name}"):
             raise RefusedError("exists", f"{target} exists already. Rename one of the two first.")
-        said.append(move(draft, project.folders[0], target))
+        sentences.append(move(draft, project.folders[0], target))
     refresh_rollup(draft, only=project.name)
-    if left := sum(task.is_open for task in note.tasks):
-        said.append(f"Its note still has {counted(left, 'open task')}.")
-    return " ".join(said)
+    if open_count := sum(task.is_open for task in note.tasks):
+        sentences.append(f"Its note still has {counted(open_count, 'open task')}.")
+    return " ".join(sentences)

@@ -1,4 +1,4 @@
-"""The resume note: enough for a cleared conversation to pick up where the last one stopped."""
+"""The resume note holds enough for a new conversation to pick up where the last one stopped."""
 
 from collections.abc import Mapping
 
@@ -10,37 +10,58 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
 MAX_TOKENS = 100
-AS_OF, INTENT, DOMAINS, RESULT, NEXT = "As of", "Intent", "Domains", "Last result", "Next"
+AS_OF = "As of"
+INTENT = "Intent"
+DOMAINS = "Domains"
+RESULT = "Last result"
+NEXT = "Next"
 _FIELDS = (AS_OF, INTENT, DOMAINS, RESULT, NEXT)
 
 
 def resume_fields(snapshot: Snapshot) -> dict[str, str]:
+    """Return the value of each field in the resume note, by the field's name."""
     note = snapshot.note(snapshot.layout.resume)
-    lines = _own_lines(note) if note else {}
+    lines = _field_lines(note) if note else {}
     return {name: unescaped(value) for name, (_, value) in lines.items()}
 
 
-def write_resume(draft: Draft, news: Mapping[str, str]) -> None:
-    """Set those fields; an empty one is dropped. Any other line of the note is the person's."""
+def write_resume(draft: Draft, updates: Mapping[str, str]) -> None:
+    """Set these fields, and drop the empty ones. The note's other lines are the user's, and stay.
+
+    Nothing is written if the note is private or unreadable, or the vault is not set up.
+    """
     snapshot = draft.snapshot
     path = snapshot.layout.resume
     if not snapshot.layout.is_contextos or (snapshot.exists(path) and not snapshot.note(path)):
         return
-    values = resume_fields(snapshot) | dict(news) | {AS_OF: str(snapshot.today)}
-    clean = {k: snapshot.redact(values.get(k, "")) for k in _FIELDS}
-    for length in range(200, 0, -5):
-        shown = {k: v if k == AS_OF else clipped(v, length) for k, v in clean.items() if v}
-        lines = [f"- {name}: {escape(value)}" for name, value in shown.items()]
-        if count_tokens("\n".join([*lines, ""])) <= MAX_TOKENS:
-            break
+    values = resume_fields(snapshot) | dict(updates) | {AS_OF: str(snapshot.today)}
+    lines = _render_fields({name: snapshot.redact(values.get(name, "")) for name in _FIELDS})
     note = draft.open(path)
-    old, splice = [number for number, _ in _own_lines(note).values()], Splice(note.text)
-    splice.remove(old)
-    splice.insert(min(old, default=note.properties.end), lines)
+    old_numbers = [number for number, _ in _field_lines(note).values()]
+    splice = Splice(note.text)
+    splice.remove(old_numbers)
+    splice.insert(min(old_numbers, default=note.properties.end), lines)
     draft.write(note.path, splice.text())
 
 
-def _own_lines(note: Note) -> dict[str, tuple[int, str]]:
-    pairs = ((number, line.partition(": ")) for number, line in enumerate(note.lines))
-    found = ((head[2:], number, value) for number, (head, _, value) in pairs if head[:2] == "- ")
-    return {name: (number, value) for name, number, value in reversed([*found]) if name in _FIELDS}
+def _render_fields(values: Mapping[str, str]) -> list[str]:
+    """Return a bullet for each field that has a value, clipped until all fit in `MAX_TOKENS`."""
+    for length in range(200, 0, -5):
+        lines = [
+            f"- {name}: {escape(value if name == AS_OF else clipped(value, length))}"
+            for name, value in values.items()
+            if value
+        ]
+        if count_tokens("\n".join([*lines, ""])) <= MAX_TOKENS:
+            break
+    return lines
+
+
+def _field_lines(note: Note) -> dict[str, tuple[int, str]]:
+    """Return the line number and value of each field. Of two with one name, the first counts."""
+    fields: dict[str, tuple[int, str]] = {}
+    for number, line in enumerate(note.lines):
+        name, _, value = line.removeprefix("- ").partition(": ")
+        if line.startswith("- ") and name in _FIELDS:
+            fields.setdefault(name, (number, value))
+    return fields

@@ -1,4 +1,4 @@
-"""Recording and renewing the seals of the logs."""
+"""These edits record the seals of the logs: the hashes that reveal a change to a finished entry."""
 
 from collections.abc import Sequence, Set
 from datetime import date
@@ -25,32 +25,36 @@ from contextos_vault.vault.snapshot import Snapshot
 
 
 def record_seals(draft: Draft) -> None:
-    """Seal each finished entry. One that was tampered with keeps its old seal, and its finding."""
-    # For each log that agrees with its seals, the day of its first entry that has none.
-    memo = LinkAwareCache(draft.snapshot, "seals")
+    """Seal each finished entry. One that was changed keeps its old seal, and so its finding."""
+    # For each log that agrees with its seals, this has the ordinal of its first unsealed day.
+    cache = LinkAwareCache(draft.snapshot, "seals")
     for log in draft.snapshot.notes_including_private(Kind.LOG):
-        open_since = memo.get(log.path, _state_of(draft.snapshot, log))
-        if open_since and open_since >= draft.snapshot.today.toordinal():
+        unsealed_since = cache.get(log.path, _cache_digest(draft.snapshot, log))
+        if unsealed_since and unsealed_since >= draft.snapshot.today.toordinal():
             continue
         entries = finished_entries(draft.snapshot, log, date.max).keys()
-        seals = _due_seals(draft.snapshot, log, entries)
-        _store(draft, log.path, seals)
+        seals = _seals_to_keep(draft.snapshot, log, entries)
+        _write_seals(draft, log.path, seals)
         if draft.snapshot.record(seal_path(log.path)) and seals <= entries:
             first = min((seal.day for seal in entries - seals), default=date.max)
             linked = name_codes(sealed_targets(draft.snapshot, log))
-            memo.put(log.path, _state_of(draft.snapshot, log), linked, first.toordinal())
-    memo.save()
+            cache.put(log.path, _cache_digest(draft.snapshot, log), linked, first.toordinal())
+    cache.save()
 
 
 def accept_rewrites(draft: Draft, names: Sequence[str]) -> str:
     """Seal the logs as they now stand, and note in the change log which edits that accepts."""
-    snapshot, accepted = draft.snapshot, []
+    snapshot = draft.snapshot
+    accepted = []
     chosen = [domain_named(snapshot, name) for name in names] or domains(snapshot)
-    for log in filter(None, (snapshot.note_including_private(domain.log) for domain in chosen)):
+    for domain in chosen:
+        log = snapshot.note_including_private(domain.log)
+        if log is None:
+            continue
         if days := sorted({str(seal.day) for seal in broken_seals(snapshot, log)}):
             link = snapshot.resolver.link_to(log.path)
             accepted.append(f"Accepted edits to {link}, in the entries of {', '.join(days)}.")
-        _store(draft, log.path, set(finished_entries(snapshot, log)), always=bool(days))
+        _write_seals(draft, log.path, set(finished_entries(snapshot, log)), always=bool(days))
     if accepted:
         name = "system/_change-log.md"
         blank = bundled("template")[f"z_contextos/{name}"].partition("\n- ")[0]
@@ -60,13 +64,18 @@ def accept_rewrites(draft: Draft, names: Sequence[str]) -> str:
 
 
 def reseal(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:
-    """Accept the toolkit's own removals from logs, and no edit that someone had made before."""
-    for path in (path for path in dict.fromkeys(paths) if before.kind(path) is Kind.LOG):
+    """Drop the seals of the entries that the toolkit itself has changed since `before`.
+
+    A seal that was already broken in `before` stays broken.
+    """
+    for path in dict.fromkeys(paths):
+        if before.kind(path) is not Kind.LOG:
+            continue
         log = before.note_including_private(path)
         if log and stored_seals(before, path) is None:  # git's HEAD would stand in for them
-            seals = _due_seals(before, log, finished_entries(before, log).keys())
-            _store(draft, path, seals, always=True)
-        forget_undone(draft, before, [path])
+            seals = _seals_to_keep(before, log, finished_entries(before, log).keys())
+            _write_seals(draft, path, seals, always=True)
+        drop_newly_broken_seals(draft, before, [path])
 
 
 def preload_logs(snapshot: Snapshot) -> None:
@@ -75,35 +84,51 @@ def preload_logs(snapshot: Snapshot) -> None:
         snapshot.note_including_private(path)
 
 
-def forget_undone(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:
-    """Drop the seals of entries that an undo removed. `before` has read those logs."""
+def drop_newly_broken_seals(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:
+    """Drop the seals that matched an entry in `before` and match none now, as after an undo.
+
+    `before` must have read these logs before they changed on disk.
+    """
     snapshot = draft.snapshot
-    for path in (path for path in paths if before.kind(path) is Kind.LOG):
-        old, new = (s.note_including_private(path) or Note(path, "") for s in (before, snapshot))
-        sealed = stored_seals(snapshot, path) or set()
-        lost = unmatched(snapshot, sealed, finished_entries(snapshot, new))
-        if undone := lost - unmatched(before, sealed, finished_entries(before, old)):
-            _store(draft, path, sealed - undone)
+    for path in paths:
+        if before.kind(path) is not Kind.LOG:
+            continue
+        old_log = before.note_including_private(path) or Note(path, "")
+        new_log = snapshot.note_including_private(path) or Note(path, "")
+        seals = stored_seals(snapshot, path) or set()
+        broken_before = unmatched(before, seals, finished_entries(before, old_log))
+        broken_now = unmatched(snapshot, seals, finished_entries(snapshot, new_log))
+        if newly_broken := broken_now - broken_before:
+            _write_seals(draft, path, seals - newly_broken)
 
 
-def _due_seals(snapshot: Snapshot, log: Note, entries: Set[Seal]) -> set[Seal]:
+def _seals_to_keep(snapshot: Snapshot, log: Note, entries: Set[Seal]) -> set[Seal]:
+    """Return the seals that a log should have now, given the seal of each entry as it stands.
+
+    A day with a broken seal keeps its stored seals and gets no new one.
+    """
     broken = broken_seals(snapshot, log)
-    days = {seal.day for seal in broken}
-    sound = (seal for seal in entries if seal.day < snapshot.today and seal.day not in days)
+    broken_days = {seal.day for seal in broken}
+    intact = (seal for seal in entries if seal.day < snapshot.today and seal.day not in broken_days)
     stored = stored_seals(snapshot, log.path) or set()
     # A laptop in a later time zone may have sealed today already.
-    ahead = stored & entries
-    disputed = (seal for seal in stored if seal.day in days)
-    return {*sound, *ahead, *disputed, *broken}
+    sealed_early = stored & entries
+    disputed = (seal for seal in stored if seal.day in broken_days)
+    return {*intact, *sealed_early, *disputed, *broken}
 
 
-def _state_of(snapshot: Snapshot, log: Note) -> str:
+def _cache_digest(snapshot: Snapshot, log: Note) -> str:
+    """Return a digest of a log together with its seals, or "" if it has no seal file."""
     seals = snapshot.record(seal_path(log.path))
     return digest_of(log.text) + digest_of(seals.text) if seals else ""
 
 
-def _store(draft: Draft, log: str, seals: set[Seal], *, always: bool = False) -> None:
-    """`always` writes even no seals, so that git's HEAD no longer stands in for them."""
-    path, stored = seal_path(log), stored_seals(draft.snapshot, log) or set()
+def _write_seals(draft: Draft, log: str, seals: set[Seal], *, always: bool = False) -> None:
+    """Write a log's seals if they have changed.
+
+    With `always`, even an empty set is written, so that git's HEAD no longer stands in for them.
+    """
+    path = seal_path(log)
+    stored = stored_seals(draft.snapshot, log) or set()
     if (always or seals != stored) and not draft.snapshot.why_unreadable(path):
         draft.write(path, seals_text(seals))

@@ -1,6 +1,6 @@
-"""Adding to a note's sections, in the note's own style."""
+"""These functions add sections, bullets and generated blocks to a note, in the note's own style."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from textwrap import dedent
 
 from contextos_vault.errors import RefusedError
@@ -12,7 +12,10 @@ from contextos_vault.vault.vocabulary import Vocabulary
 
 
 def with_heading(note: Note, title: str, before: Section | None = None) -> tuple[Note, Section]:
-    """`note` with a new, empty `##` section, at its end unless `before` is given."""
+    """Return the note with a new, empty `##` section, and that section.
+
+    The section goes ahead of `before`, or else at the end of the note.
+    """
     splice = Splice(note.text)
     line = before.start if before else len(note.lines)
     splice.insert_block(line, [f"## {title}"])
@@ -26,7 +29,10 @@ def with_heading(note: Note, title: str, before: Section | None = None) -> tuple
 def with_section(
     note: Note, vocabulary: Vocabulary, kind: str, before: Sequence[str] = ()
 ) -> tuple[Note, Section]:
-    """The note and its section of that kind, added ahead of the first of `before` if absent."""
+    """Return the note and its section of this kind, which is added if it is absent.
+
+    A new section goes ahead of the first kind in `before` that the note has, or else at the end.
+    """
     if section := vocabulary.find(note, kind):
         return note, section
     later = (found for other in before if (found := vocabulary.find(note, other)))
@@ -34,25 +40,48 @@ def with_section(
 
 
 def with_title(note: Note, title: str, before: Section | None = None) -> tuple[Note, Section]:
-    """The note and its section whose heading opens with `title`, added if absent."""
-    wanted = f"{words(title)} "
-    found = (section for section in note.sections if f"{words(section.title)} ".startswith(wanted))
-    return (note, section) if (section := next(found, None)) else with_heading(note, title, before)
+    """Return the note and the section whose heading starts with `title`, added if absent."""
+    for section in note.sections:
+        if f"{words(section.title)} ".startswith(f"{words(title)} "):
+            return note, section
+    return with_heading(note, title, before)
 
 
 def own_end(note: Note, section: Section) -> int:
-    """Where a section's own text ends, ahead of its sub-sections."""
+    """Return the line after a section's last text, not counting its sub-sections."""
     following = (other.start for other in note.sections if other.start > section.start)
     return note.content_end(section.body, next(following, len(note.lines)))
 
 
+def append_lines(note: Note, end: int, lines: Sequence[str], *, joins_tables: bool = False) -> str:
+    """Return the note's text with these lines inserted at line `end`.
+
+    Bullets join a list that ends there, and with `joins_tables` rows join a table. Anything else
+    is set apart by blank lines.
+    """
+    above = note.block_at(end - 1)
+    kind = above.kind if above else None
+    is_more_of_list = kind == "item" and prefix_of(lines[0])["bullet"]
+    is_more_of_table = joins_tables and kind == "table" and lines[0].lstrip().startswith("|")
+    splice = Splice(note.text)
+    if is_more_of_list or is_more_of_table:
+        splice.insert(end, lines)
+    else:
+        splice.insert_block(end, lines)
+    return splice.text()
+
+
 def add_bullets(note: Note, section: Section, texts: Sequence[str]) -> str:
-    """The note's text with more bullets at the end of the section's list. One may span lines."""
+    """Return the note's text with more bullets at the end of the section's list.
+
+    They take the list's marker, or its next numbers. A bullet's text may span several lines.
+    """
     end = own_end(note, section)
     items = [b for b in note.top_blocks if b.kind == "item" and section.body <= b.start < end]
     splice = Splice(note.text)
     if items:
-        prefix, line = prefix_of(note.lines[items[-1].start]), items[-1].end
+        prefix = prefix_of(note.lines[items[-1].start])
+        line = items[-1].end
         for offset, text in enumerate(texts, 1):
             bullet = prefix["bullet"]
             bullet = f"{int(bullet[:-1]) + offset}{bullet[-1]}" if bullet[0].isdigit() else bullet
@@ -69,7 +98,7 @@ def add_bullets(note: Note, section: Section, texts: Sequence[str]) -> str:
 
 
 def add_at_top(note: Note, bullets: Sequence[str]) -> str:
-    """The note's text with bullets ahead of its first list or `##` section."""
+    """Return the note's text with bullets added ahead of its first list or `##` section."""
     first = next((b for b in note.top_blocks if b.kind == "item" or b.level > 1), None)
     splice = Splice(note.text)
     if first and first.kind == "item":
@@ -80,11 +109,15 @@ def add_at_top(note: Note, bullets: Sequence[str]) -> str:
 
 
 def put_generated(note: Note, section: Section | None, name: str, lines: Sequence[str]) -> str:
-    """Write the generated block `name`: where it stands, else at the end of `section`."""
+    """Return the note's text with the generated block `name` set to these lines.
+
+    An existing block is replaced where it stands. A new one goes at the end of `section`, or else
+    at the end of the note.
+    """
     splice = Splice(note.text)
     if old := block_named(note, name):
         splice.remove(old.lines)
-        splice.insert(old.lines.start, _rewritten(note, old, lines))
+        splice.insert(old.lines.start, _regenerate_block(note, old, lines))
     else:
         splice.insert_block(
             own_end(note, section) if section else len(note.lines), wrap(name, lines)
@@ -92,35 +125,45 @@ def put_generated(note: Note, section: Section | None, name: str, lines: Sequenc
     return splice.text()
 
 
-def _rewritten(note: Note, old: GeneratedBlock, lines: Sequence[str]) -> list[str]:
-    """The block anew. The person's lines stay under the line that they followed, if it is left."""
-    theirs = set(old.theirs)
-    adopted = {words(without_prefix(note.lines[number])) for number in theirs} - {""}
-    # A line of ours that they ticked, or wrote a remark after, is theirs now.
-    ours = [
-        line
-        for line in lines
-        if not (prefix_of(line)["bullet"] and _opens(words(without_prefix(line)), adopted))
-        if words(without_prefix(line)) not in adopted
-    ]
-    under: dict[str, list[str]] = {}
+def _regenerate_block(note: Note, old: GeneratedBlock, lines: Sequence[str]) -> list[str]:
+    """Return the block's new lines, with the lines that the user wrote in the old block kept.
+
+    Each of those stays under the generated line that it followed. If that line is gone, it moves
+    to just after the block.
+    """
+    user_numbers = set(old.theirs)
+    user_texts = {words(without_prefix(note.lines[number])) for number in user_numbers} - {""}
+    generated = [line for line in lines if not _was_edited_by_user(line, user_texts)]
+    user_lines_under: dict[str, list[str]] = {}
     anchor = ""
     for number in old.lines[1:-1]:
-        if number in theirs:
-            under.setdefault(anchor, []).append(note.lines[number])
+        if number in user_numbers:
+            user_lines_under.setdefault(anchor, []).append(note.lines[number])
         elif note.lines[number].strip():
             anchor = note.lines[number]
-    begin, *inner, end = wrap(old.name, ours)
-    merged = [kept for line in inner for kept in (line, *under.pop(line, ()))]
-    homeless = [line for group in under.values() for line in dedent("\n".join(group)).split("\n")]
-    return [begin, *merged, end, *(["", *homeless] if homeless else [])]
+    begin, *inner, end = wrap(old.name, generated)
+    block = [begin]
+    for line in inner:
+        block += [line, *user_lines_under.pop(line, ())]
+    block.append(end)
+    if user_lines_under:
+        block.append("")
+        for group in user_lines_under.values():
+            block += dedent("\n".join(group)).split("\n")
+    return block
 
 
-def _opens(text: str, others: Iterable[str]) -> bool:
-    return bool(text) and any(other.startswith(f"{text} ") for other in others)
+def _was_edited_by_user(line: str, user_texts: set[str]) -> bool:
+    """Return whether the user ticked this generated line, or wrote a remark after it."""
+    text = words(without_prefix(line))
+    if text in user_texts:
+        return True
+    is_bullet = bool(text and prefix_of(line)["bullet"])
+    return is_bullet and any(other.startswith(f"{text} ") for other in user_texts)
 
 
 def unclosed(note: Note) -> RefusedError:
+    """Return the error for a note in which an unclosed block would hide new text."""
     return RefusedError(
         "unclosed-block",
         f"{note.path} has a code block or comment that never closes and would hide new text; "

@@ -1,4 +1,4 @@
-"""Correcting, retiring and answering a domain's statements. The log keeps what they said."""
+"""These edits correct, retire and answer a domain's statements. The log keeps the old text."""
 
 import re
 
@@ -33,10 +33,12 @@ def change_statement(draft: Draft, statement: Statement, new: str, log: LogWrite
         old = _for_log(draft, domain, _replace_sentence(draft, context, statement, new))
         log(domain, replacement_record(f"Corrected: {new}", [old]) if new else [f"Retired: {old}"])
     else:
-        first, *rest = (_for_log(draft, domain, x) for x in _remove(draft, context, statement))
+        first, *rest = (
+            _for_log(draft, domain, line) for line in _remove_statement(draft, context, statement)
+        )
         if new:
-            asked = statement.text if statement.text[-1] in "?.？" else f"{statement.text}."
-            log(domain, [f"Resolved: {asked} {new}", *rest])
+            question = statement.text if statement.text[-1] in "?.？" else f"{statement.text}."
+            log(domain, [f"Resolved: {question} {new}", *rest])
         else:
             label = "Removed" if statement.kind is StatementKind.FACT else "Retired"
             log(domain, [f"{label}: {first}", *rest])
@@ -58,7 +60,7 @@ def propose_change(draft: Draft, statement: Statement, new: str, source: str) ->
 
 
 def accept_proposal(draft: Draft, domain: Domain, proposal: re.Match[str], log: LogWriter) -> None:
-    """Make the change that a proposal describes. Its own line has been removed."""
+    """Make the change that a proposal describes. The caller has removed the proposal's line."""
     known = statements_of(draft.snapshot, domain)
     statement = the_one_meant(draft.snapshot, proposal["old"], known, lambda s: s.text, "statement")
     is_retired = proposal.string[: proposal.start("new")].endswith("holds")
@@ -67,9 +69,11 @@ def accept_proposal(draft: Draft, domain: Domain, proposal: re.Match[str], log: 
 
 def _replace_sentence(draft: Draft, context: Note, statement: Statement, new: str) -> str:
     """Splice `new` in place of the sentence, and return the sentence as it was written."""
-    lines, (start, end) = statement.lines, statement.span
+    lines = statement.lines
+    start, end = statement.span
     text = "\n".join(context.lines[lines.start : lines.stop])
-    before, after = text[:start], text[end:]
+    before = text[:start]
+    after = text[end:]
     if new:
         edited = before + new + after
     elif without_prefix(before):
@@ -87,20 +91,24 @@ def _replace_sentence(draft: Draft, context: Note, statement: Statement, new: st
     return " ".join(text[start:end].split())
 
 
-def _remove(draft: Draft, context: Note, statement: Statement) -> list[str]:
-    """Take out a fact or a question with what stands under it, and return those lines."""
+def _remove_statement(draft: Draft, context: Note, statement: Statement) -> list[str]:
+    """Remove a fact or a question with all that stands under it, and return those lines.
+
+    Open tasks among them move to the task list.
+    """
     lines = range(statement.lines.start, context.content_end(0, statement.lines.stop))
     require_unlinked(draft, context, lines)
     draft.write(context.path, remove_lines(context, lines))
     tasks = TaskList(draft)
-    for task in (task for task in context.tasks if task.is_open and task.line in lines[1:]):
-        # It outlives the line that it stood under.
-        tasks.add_new(without_prefix(context.lines[task.line]), draft.snapshot.today)
+    for task in context.tasks:
+        if task.is_open and task.line in lines[1:]:
+            tasks.add_new(without_prefix(context.lines[task.line]), draft.snapshot.today)
     tasks.save()
     rest = (f"  {context.lines[number]}" for number in lines[1:])
     return [without_prefix(context.lines[lines.start]), *rest]
 
 
 def _for_log(draft: Draft, domain: Domain, line: str) -> str:
+    """Return a line of the context as the log may keep it, with links that work there."""
     moved = relocated(draft.snapshot, without_block_id(line), domain.context, domain.log)
     return as_record(draft.snapshot, moved)

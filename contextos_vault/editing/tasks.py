@@ -1,13 +1,13 @@
-"""Adding to the task list, and filing what is finished."""
+"""These edits add, close and repeat the tasks of the task list, and file the finished ones."""
 
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
-from contextos_vault.editing.copies import settle_task_copies, task_copies
+from contextos_vault.editing.copies import close_task_copies, task_copies
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import as_line
-from contextos_vault.editing.sections import add_bullets, own_end, with_heading
+from contextos_vault.editing.sections import add_bullets, append_lines, own_end, with_heading
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import WEEKDAYS, first_iso_date, monday_of
@@ -31,29 +31,41 @@ from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.vocabulary import Vocabulary
 
 _WORKING_SECTIONS = {"running_tasks", "active_tasks", "system_tasks"}
+_REPEAT_FIELD = re.compile(r"(?:🔁\ufe0f?|repeat::) *([A-Za-z0-9, !_-]+)")
+_INTERVAL_RULE = re.compile(r"every (?:([0-9]{1,3}) )?(day|week|month|year)s?")
+_DATE_FIELD = re.compile(
+    r"((?:[📅📆🗓⏳⌛🛫]\ufe0f?|\b(?:due|scheduled|start):{0,2}) *)([0-9]{4}-[0-9]{2}-[0-9]{2})",
+    re.I,
+)
+_ID_FIELD = re.compile(r" ?(?:🆔\ufe0f? *[\w-]+|[\[(]id:: *[\w-]+[\])])")
 
 
 class TaskList:
-    """Tasks to add, gathered so that the list is parsed and written once."""
+    """Collects tasks to add, so that the task list is parsed and written only once."""
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._new: dict[str, list[str]] = {}
-        self._added: dict[str, list[tuple[Task, date | None]]] = {}
+        self._unsaved: dict[str, list[str]] = {}  # bullets, by kind of section
+        self._added: dict[str, list[tuple[Task, date | None]]] = {}  # by the words of the title
         # An unreadable list is refused only when there is something to save.
         self._note = Note(TASKS, "") if draft.snapshot.why_unreadable(TASKS) else draft.open(TASKS)
 
     def has(self, task: Task, since: date) -> bool:
-        """Not if it was finished before `since`, or is another note's with another due date."""
+        """Return whether the list has a task with this title, or one was just added.
+
+        A task that was finished before `since` does not count. Nor does one that came from a note
+        and has another due date.
+        """
         title = words(task.title)
-        return any(
-            (known.is_open or (finished or since) >= since)
-            and not (known.has_source and known.due and task.due and known.due != task.due)
-            for known, finished in (*self._listed(title), *self._added.get(title, ()))
-        )
+        for known, finished in (*self._listed_with_title(title), *self._added.get(title, ())):
+            is_current = known.is_open or finished is None or finished >= since
+            has_other_date = known.has_source and known.due and task.due and known.due != task.due
+            if is_current and not has_other_date:
+                return True
+        return False
 
     def add_new(self, text: str, since: date) -> bool:
-        """Add a task unless the list has it."""
+        """Add a task unless the list has it, and return whether it was added."""
         task = task_in(f"- [ ] {text}", f"- [ ] {text}")
         is_new = task is not None and not self.has(task, since)
         if is_new:
@@ -61,16 +73,20 @@ class TaskList:
         return is_new
 
     def add(self, text: str, status: str = " ", under: Sequence[str] = ()) -> None:
-        wanted = self._draft.snapshot.layout.task_filter
-        line = f"- [{status}] {text}" if wanted in text else f"- [{status}] {wanted} {text}"
+        """Add a task with the sub-bullets `under`. One with a due date goes to "Running Tasks"."""
+        task_filter = self._draft.snapshot.layout.task_filter
+        line = (
+            f"- [{status}] {text}" if task_filter in text else f"- [{status}] {task_filter} {text}"
+        )
         if task := task_in(line, line):
             section = "running_tasks" if task.due else "active_tasks"
-            self._new.setdefault(section, []).append("\n".join([line[2:], *under]))
+            self._unsaved.setdefault(section, []).append("\n".join([line[2:], *under]))
             self._added.setdefault(words(task.title), []).append((task, None))
 
     def save(self) -> None:
+        """Write the collected tasks to the draft, and create their sections if they are missing."""
         vocabulary = self._draft.snapshot.settings.vocabulary
-        for kind, texts in self._new.items():
+        for kind, texts in self._unsaved.items():
             note = self._draft.open(TASKS, bundled("template")[TASKS])
             section = vocabulary.find(note, kind)
             if section is None:
@@ -81,9 +97,10 @@ class TaskList:
                 title = vocabulary.names(kind)[0]
                 note, section = with_heading(note, title, next(filter(None, later), None))
             self._draft.write(note.path, add_bullets(note, section, texts))
-        self._new = {}
+        self._unsaved = {}
 
-    def _listed(self, title: str) -> Iterator[tuple[Task, date | None]]:
+    def _listed_with_title(self, title: str) -> Iterator[tuple[Task, date | None]]:
+        """Yield each listed task with this title, and the latest day it can have been finished."""
         for task in tasks_titled(self._note, title):
             # One filed under a week may have been finished as late as its Sunday.
             week = finished_on(self._note, task)
@@ -91,11 +108,11 @@ class TaskList:
 
 
 def file_finished_tasks(draft: Draft) -> int:
-    """Move each ticked task, with its sub-bullets, under the week in which it was finished."""
+    """Move each ticked task, with its sub-bullets, under its week, and return how many moved."""
     vocabulary = draft.snapshot.settings.vocabulary
     note = draft.open(TASKS)
     by_week: dict[date, list[str]] = {}
-    finished = _unfiled(note, vocabulary)
+    finished = _tasks_to_file(note, vocabulary)
     for task, lines in finished:
         week = monday_of(task.completed or draft.snapshot.today)
         by_week.setdefault(week, []).extend(note.lines[number] for number in lines)
@@ -103,28 +120,40 @@ def file_finished_tasks(draft: Draft) -> int:
     splice.remove_blocks(number for _, lines in finished for number in lines)
     note = Note(note.path, splice.text())
     for monday, moved in by_week.items():
-        note = _file_under(note, vocabulary, monday, moved)
+        note = _file_under_week(note, vocabulary, monday, moved)
     draft.write(note.path, note.text)
     return len(finished)
 
 
-def _unfiled(note: Note, vocabulary: Vocabulary) -> list[tuple[Task, range]]:
-    """Ticked top-level tasks with no open sub-task. A section of the person's own is left alone."""
-    filed = {n for section in completed_sections(note, vocabulary) for n in section.lines}
-    still_open = {task.line for task in open_in(note)}
+def _tasks_to_file(note: Note, vocabulary: Vocabulary) -> list[tuple[Task, range]]:
+    """Return each ticked top-level task that has no open sub-task, with its lines.
+
+    Tasks in a section that the user added are left out.
+    """
+    open_lines = {task.line for task in open_in(note)}
     found = []
-    unfiled = tasks_on(note, (n for n in range(len(note.lines)) if n not in filed))
-    for task in (task for task in unfiled if task.is_done):
+    for task in _unfiled_tasks(note, vocabulary):
         item = note.item_at(task.line)
+        if not task.is_done or item is None or item.depth > 0:
+            continue
         kinds = [vocabulary.kind_of(s) for s in note.sections_around(task.line) if s.level > 1]
-        if item and item.depth == 0 and (not kinds or _WORKING_SECTIONS.intersection(kinds)):
-            unindented = (n for n in item.lines[1:] if note.lines[n][:1].strip())
-            lines = range(item.start, note.content_end(item.start, next(unindented, item.end)))
-            found += [(task, lines)] if still_open.isdisjoint(lines) else []
+        if kinds and _WORKING_SECTIONS.isdisjoint(kinds):
+            continue
+        unindented = (n for n in item.lines[1:] if note.lines[n][:1].strip())
+        lines = range(item.start, note.content_end(item.start, next(unindented, item.end)))
+        if open_lines.isdisjoint(lines):
+            found.append((task, lines))
     return found
 
 
-def _file_under(note: Note, vocabulary: Vocabulary, monday: date, lines: list[str]) -> Note:
+def _unfiled_tasks(note: Note, vocabulary: Vocabulary) -> Iterator[Task]:
+    """Yield the tasks that are outside the "Completed" sections."""
+    filed = {number for section in completed_sections(note, vocabulary) for number in section.lines}
+    return tasks_on(note, (number for number in range(len(note.lines)) if number not in filed))
+
+
+def _file_under_week(note: Note, vocabulary: Vocabulary, monday: date, lines: list[str]) -> Note:
+    """Return the note with these lines under the week's heading, which is added if absent."""
     filed = completed_sections(note, vocabulary)
     weeks = [
         (day, section)
@@ -136,25 +165,11 @@ def _file_under(note: Note, vocabulary: Vocabulary, monday: date, lines: list[st
     if section is None:
         older = (section for day, section in weeks if day < monday and section in filed)
         note, section = with_heading(note, f"Completed → Week of {monday}", next(older, None))
-    splice, end = Splice(note.text), own_end(note, section)
-    last = note.block_at(end - 1)
-    if last and last.kind == "item":
-        splice.insert(end, lines)
-    else:
-        splice.insert_block(end, lines)
-    return Note(note.path, splice.text())
-
-
-_REPEAT = re.compile(r"(?:🔁\ufe0f?|repeat::) *([A-Za-z0-9, !_-]+)")
-_RULE = re.compile(r"every (?:([0-9]{1,3}) )?(day|week|month|year)s?")
-_SHIFTED = re.compile(
-    r"((?:[📅📆🗓⏳⌛🛫]\ufe0f?|\b(?:due|scheduled|start):{0,2}) *)([0-9]{4}-[0-9]{2}-[0-9]{2})",
-    re.I,
-)
-_ID = re.compile(r" ?(?:🆔\ufe0f? *[\w-]+|[\[(]id:: *[\w-]+[\])])")
+    return Note(note.path, append_lines(note, own_end(note, section), lines))
 
 
 def add_task(draft: Draft, text: str, due: date | None = None, domain: str = "") -> str:
+    """Add a typed task to the task list, and return a message."""
     snapshot = draft.snapshot
     line = f"- [ ] {as_line(snapshot, text)}"
     typed = task_in(line, line)
@@ -168,96 +183,98 @@ def add_task(draft: Draft, text: str, due: date | None = None, domain: str = "")
     tasks = TaskList(draft)
     tasks.add(" ".join(filter(None, parts)))
     tasks.save()
-    return f"Added to {TASKS}" + (f", due {due or typed.due}." if due or typed.due else ".")
+    due = due or typed.due
+    return f"Added to {TASKS}, due {due}." if due else f"Added to {TASKS}."
 
 
-def finish_task(draft: Draft, wanted: str) -> str:
-    """Tick the one open task whose words, or line number, are `wanted`."""
+def finish_task(draft: Draft, query: str) -> str:
+    """Tick the one open task that `query` names by its words or its line number."""
     if reason := why_no_tasks(draft.snapshot):
         raise InputError("no-tasks", reason)
-    return close_task(draft, _the_task(open_tasks(draft.snapshot), wanted))
+    return close_task(draft, _find_task(open_tasks(draft.snapshot), query))
 
 
 def close_task(draft: Draft, task: Task, status: str = "x", day: date | None = None) -> str:
-    """Tick a listed task and its copies, or with the status "-" cancel them."""
+    """Tick a listed task and its copies, or with the status "-" cancel them. Return a message.
+
+    The task is dated `day`, or else today. Ticking a repeating task adds its next occurrence.
+    """
     if WITHHELD in task.title:
         message = f"That task comes from a private note. Tick it by hand in {TASKS}."
         raise InputError("unknown-task", message)
-    note, today = draft.open(TASKS), day or draft.snapshot.today
+    note = draft.open(TASKS)
+    day = day or draft.snapshot.today
     line = note.lines[task.line]
     box = prefix_of(line).start("box")
     body = without_block_id(line)
     field, emoji, verb = (
         ("completion", "✅", "Done") if status == "x" else ("cancelled", "❌", "Cancelled")
     )
-    stamp = f"[{field}:: {today}]" if "::" in task.fields else f"{emoji} {today}"
-    splice, said = Splice(note.text), f"{verb}: {task.title}"
-    splice.set(task.line, f"{body[:box]}{status}{body[box + 1 :]} {stamp}{line[len(body) :]}")
-    if status == "x" and (repeat := _REPEAT.search(task.fields)):
-        following = _next_occurrence(f"{body[:box]} {body[box + 1 :]}", task, repeat[1], today)
+    date_field = f"[{field}:: {day}]" if "::" in task.fields else f"{emoji} {day}"
+    reply = f"{verb}: {task.title}"
+    splice = Splice(note.text)
+    splice.set(task.line, f"{body[:box]}{status}{body[box + 1 :]} {date_field}{line[len(body) :]}")
+    if status == "x" and (repeat := _REPEAT_FIELD.search(task.fields)):
+        following = _next_occurrence(f"{body[:box]} {body[box + 1 :]}", task, repeat[1], day)
         splice.insert(task.line, [following])
-        said += ". Its next occurrence was added."
+        reply += ". Its next occurrence was added."
     draft.write(note.path, splice.text())
-    settle_task_copies(draft, task, status)
-    return said
+    close_task_copies(draft, task, status)
+    return reply
 
 
 def settle_ticked_tasks(draft: Draft) -> None:
-    """Follow up on boxes ticked by hand: in the list, or in the note that a task came from."""
+    """Carry a tick that was made by hand from the task list to the task's source note, or back."""
     note = draft.snapshot.note(TASKS)
     if note is None:
         return
-    sections = completed_sections(note, draft.snapshot.settings.vocabulary)
-    filed = {number for section in sections for number in section.lines}
-    for task in tasks_on(note, (n for n in range(len(note.lines)) if n not in filed)):
+    for task in _unfiled_tasks(note, draft.snapshot.settings.vocabulary):
         if not task.is_open:
-            settle_task_copies(draft, task, "x" if task.is_done else "-")
-        elif not _REPEAT.search(task.fields):
+            close_task_copies(draft, task, "x" if task.is_done else "-")
+        elif not _REPEAT_FIELD.search(task.fields):
             copies = [copy for _, copy in task_copies(draft.snapshot, task)]
             if copies and all(copy.is_done for copy in copies):
                 close_task(draft, task, "x", copies[0].completed)
 
 
-def _the_task(tasks: list[Task], wanted: str) -> Task:
-    key = words(wanted)
-    found = (
-        [task for task in tasks if str(task.line + 1) == wanted.strip()]
-        or [task for task in tasks if key and words(task.title) == key]
-        or [
-            task
-            for task in tasks
-            if key and not key.isdigit() and f" {key}" in f" {words(task.title)}"
-        ]
-    )
+def _find_task(tasks: list[Task], query: str) -> Task:
+    """Return the one task with this line number, else this title, else these words in its title."""
+    key = words(query)
+    found = [task for task in tasks if str(task.line + 1) == query.strip()]
+    if not found and key:
+        found = [task for task in tasks if words(task.title) == key]
+    if not found and key and not key.isdigit():
+        found = [task for task in tasks if f" {key}" in f" {words(task.title)}"]
     if len(found) == 1:
         return found[0]
     if found:
         options = "; ".join(f"{task.line + 1}: {task.title}" for task in found[:8])
         raise InputError("ambiguous-task", f"Several tasks fit. Give one's number. {options}")
-    guess = did_you_mean(wanted, (task.title for task in tasks))
+    guess = did_you_mean(query, (task.title for task in tasks))
     hint = guess or Message(" ", Hint.LIST_TASKS, " shows them.")
-    raise InputError("unknown-task", Message(f'No open task fits "{wanted}".', hint))
+    raise InputError("unknown-task", Message(f'No open task fits "{query}".', hint))
 
 
 def _next_occurrence(line: str, task: Task, rule: str, today: date) -> str:
-    """Merely ticking a repeating task would end its series."""
+    """Return the line of a repeating task with its dates moved on by `rule`, and without its id."""
     rule = " ".join(rule.lower().split())
-    dates = [day for match in _SHIFTED.finditer(line) if (day := first_iso_date(match[2]))]
+    dates = [day for match in _DATE_FIELD.finditer(line) if (day := first_iso_date(match[2]))]
     reference = task.due or next(iter(dates), today)
     start = today if rule.endswith(" when done") else reference
-    shift = _advance(start, rule.removesuffix(" when done")) - reference
+    shift = _next_date(start, rule.removesuffix(" when done")) - reference
 
     def moved(match: re.Match[str]) -> str:
         day = first_iso_date(match[2])
         return f"{match[1]}{day + shift}" if day else match[0]
 
-    return _SHIFTED.sub(moved, _ID.sub("", line))
+    return _DATE_FIELD.sub(moved, _ID_FIELD.sub("", line))
 
 
-def _advance(day: date, rule: str) -> date:
+def _next_date(day: date, rule: str) -> date:
+    """Return the next date by a rule such as "every 2 weeks" or "every monday and friday"."""
     from dateutil.relativedelta import relativedelta
 
-    if match := _RULE.fullmatch(rule):
+    if match := _INTERVAL_RULE.fullmatch(rule):
         count = int(match[1] or 1)
         months, days = {"day": (0, 1), "week": (0, 7), "month": (1, 0), "year": (12, 0)}[match[2]]
         return day + relativedelta(months=months * count, days=days * count)

@@ -1,4 +1,4 @@
-"""A new note from a template, with its properties set."""
+"""These functions make the text of a new note, from a template or from its properties."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -40,26 +40,33 @@ def compose_properties(values: Mapping[str, str | bool | list[str]]) -> str:
 def from_template(
     snapshot: Snapshot, name: str, day: date, title: str, properties: Mapping[str, str | list[str]]
 ) -> str:
-    def filled(text: str) -> str:
+    """Return the text of a new note from the template `name`, with these properties set."""
+
+    def with_properties(text: str) -> str:
         for key, value in properties.items():
             text = set_property(text, key, value)
         return text
 
     try:
-        return filled(new_note(snapshot, name, day, title))
+        return with_properties(new_note(snapshot, name, day, title))
     except RefusedError:  # the vault's template has these properties in a form we cannot splice
-        return filled(new_built_in_note(snapshot, name, day, title))
+        return with_properties(new_built_in_note(snapshot, name, day, title))
 
 
 def open_daily(draft: Draft, day: date) -> Note:
-    return _open(draft, Kind.DAILY, day, draft.snapshot.layout.daily(day), "Daily-Journal")
+    """Return a day's journal for editing, or a new one from the template if there is none."""
+    return _open_journal(draft, Kind.DAILY, day, draft.snapshot.layout.daily(day), "Daily-Journal")
 
 
 def open_weekly(draft: Draft, monday: date) -> Note:
-    return _open(draft, Kind.WEEKLY, monday, draft.snapshot.layout.weekly(monday), "Weekly-Journal")
+    """Return a week's journal for editing, or a new one from the template if there is none."""
+    return _open_journal(
+        draft, Kind.WEEKLY, monday, draft.snapshot.layout.weekly(monday), "Weekly-Journal"
+    )
 
 
-def _open(draft: Draft, kind: Kind, day: date, path: str, template: str) -> Note:
+def _open_journal(draft: Draft, kind: Kind, day: date, path: str, template: str) -> Note:
+    """Open the journal at its usual `path`, or else one of that day that is kept elsewhere."""
     if not draft.snapshot.exists(path):
         path = by_day(draft.snapshot, kind).get(day, path)
     return draft.open(path, new_note(draft.snapshot, template, day, basename(path)[:-3]))

@@ -1,4 +1,4 @@
-"""Recording that passages have been read, or that the owner has been asked about them."""
+"""These edits record which passages have been read, and which the owner has been asked about."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -48,24 +48,28 @@ class UsedLines(NamedTuple):
 
 
 def mark_read(draft: Draft, passages: Iterable[SourcePassage], *, filed: bool = False) -> None:
-    """Take passages out of the queue. If a reader `filed` them, no distillation takes them."""
+    """Take passages out of the unread queue.
+
+    `filed` says that a reader has dealt with them, so that no later distillation uses them again.
+    """
     by_path: dict[str, list[SourcePassage]] = {}
     for passage in passages:
         by_path.setdefault(passage.path, []).append(passage)
     if not by_path:
         return
     read = read_ledger(draft.snapshot)
-    for path, chosen in by_path.items():
-        everything, ids = passages_in(draft.snapshot, path), {passage.id for passage in chosen}
-        codes = {index: passage.code for index, passage in enumerate(everything)}
-        indexes = {index for index, passage in enumerate(everything) if passage.id in ids}
-        read.add_codes(path, chosen[0].day, codes, indexes)
+    for path, of_note in by_path.items():
+        all_passages = passages_in(draft.snapshot, path)
+        ids = {passage.id for passage in of_note}
+        codes = {index: passage.code for index, passage in enumerate(all_passages)}
+        indexes = {index for index, passage in enumerate(all_passages) if passage.id in ids}
+        read.add_codes(path, of_note[0].day, codes, indexes)
     draft.write(read.path, read.text())
     if filed:
         ledger = Ledger(draft.snapshot, "filed", read.since)
-        for path, chosen in by_path.items():
-            numbers = {number for passage in chosen for number in passage.lines}
-            ledger.add_lines(draft.open(path), chosen[0].day, numbers)
+        for path, of_note in by_path.items():
+            numbers = {number for passage in of_note for number in passage.lines}
+            ledger.add_lines(draft.open(path), of_note[0].day, numbers)
         draft.write(ledger.path, ledger.text())
 
 
@@ -99,21 +103,24 @@ def mark_lines_read(draft: Draft, batches: Iterable[UsedLines]) -> None:
 
 @contextmanager
 def never_queued(draft: Draft) -> Iterator[None]:
-    """Keep the prose that is written inside out of the queue, as the toolkit's own summary."""
+    """Mark as read the prose that is added to dated notes inside the `with` block.
+
+    It is for the toolkit's own summaries, which nobody needs to file.
+    """
     before = draft.snapshot
     yield
-    own = []
+    added_prose = []
     for path in draft.snapshot.edited:
         is_public = is_dated_note(draft.snapshot, path) and not draft.snapshot.is_private(path)
         if is_public and draft.has_changed(path, before):
-            old = {passage.id for passage in passages_in(before, path)}
-            new = (p for p in passages_in(draft.snapshot, path) if p.id not in old)
-            own += [passage for passage in new if passage.kind is ItemKind.PROSE]
-    mark_read(draft, own)
+            old_ids = {passage.id for passage in passages_in(before, path)}
+            new = (p for p in passages_in(draft.snapshot, path) if p.id not in old_ids)
+            added_prose += [passage for passage in new if passage.kind is ItemKind.PROSE]
+    mark_read(draft, added_prose)
 
 
 def amend_lines(draft: Draft, note: Note, lines: Mapping[int, str]) -> None:
-    """Replace lines by number. The toolkit's own tick or mark makes no passage unread again."""
+    """Replace lines by number, without putting a passage that was read back into the queue."""
     queue = unread_queue(draft.snapshot) if is_dated_note(draft.snapshot, note.path) else None
     splice = Splice(note.text)
     for number, line in lines.items():
@@ -127,15 +134,18 @@ def amend_lines(draft: Draft, note: Note, lines: Mapping[int, str]) -> None:
 
 
 def keep_questions(draft: Draft, asked: Iterable[tuple[SourcePassage, str]]) -> None:
-    """Add these questions for the owner, and drop those whose passages no longer wait."""
-    snapshot, new = draft.snapshot, {passage.id: (passage, text) for passage, text in asked}
+    """Add these questions for the owner, and drop those whose passages are no longer unread."""
+    snapshot = draft.snapshot
+    new = {passage.id: (passage, text) for passage, text in asked}
     if not new and not snapshot.exists(snapshot.layout.questions):
         return
-    kept = unread_queue(snapshot).questions.keys() - new.keys()
+    kept_ids = unread_queue(snapshot).questions.keys() - new.keys()
     note = draft.open(snapshot.layout.questions, _BLANK_QUESTIONS)
-    rows = ((number, QUESTION_ROW.fullmatch(line)) for number, line in enumerate(note.lines))
     splice = Splice(note.text)
-    splice.remove(number for number, row in rows if row and row["id"] not in kept)
+    for number, line in enumerate(note.lines):
+        row = QUESTION_ROW.fullmatch(line)
+        if row and row["id"] not in kept_ids:
+            splice.remove([number])
     for passage, text in new.values():
         link = snapshot.resolver.link_to(passage.path)
         splice.insert(len(note.lines), [f"- {link}: {text} %% {passage.id} %%"])
@@ -143,14 +153,18 @@ def keep_questions(draft: Draft, asked: Iterable[tuple[SourcePassage, str]]) -> 
 
 
 def start_read_ledger(draft: Draft) -> None:
-    """Store the day on which filing began, before anything moves the dates that tell it."""
+    """Create the ledger of read passages, if there is none.
+
+    It stores the day on which filing began. That day is inferred from dates that later edits move.
+    """
     ledger = read_ledger(draft.snapshot)
     draft.create(ledger.path, ledger.text())
 
 
 def migrate_review_lists(draft: Draft) -> None:
     """Bring the ledgers from format 1 to the present one. The queue stays exactly as it is."""
-    snapshot, lists = draft.snapshot, ReviewLists(draft.snapshot)
+    snapshot = draft.snapshot
+    lists = ReviewLists(draft.snapshot)
     if not lists.ledgers:
         return
     start_read_ledger(draft)
@@ -167,22 +181,24 @@ def migrate_review_lists(draft: Draft) -> None:
             _empty_review_list(draft, draft.open(path))
 
 
-def _remove_notice(draft: Draft, home: Note) -> None:
-    splice = Splice(home.text)
-    for number in notice_lines(home):
-        line = NOTICE.sub("", home.lines[number])
+def _remove_notice(draft: Draft, note: Note) -> None:
+    """Remove the pointer to a review list that format 1 wrote into a context or project."""
+    splice = Splice(note.text)
+    for number in notice_lines(note):
+        line = NOTICE.sub("", note.lines[number])
         if without_prefix(line):
             splice.set(number, line)
         else:
             splice.remove_blocks([number])
-    draft.write(home.path, splice.text())
+    draft.write(note.path, splice.text())
 
 
-def _empty_review_list(draft: Draft, listing: Note) -> None:
-    splice = Splice(listing.text)
-    for number, line in enumerate(listing.lines):
+def _empty_review_list(draft: Draft, note: Note) -> None:
+    """Empty a review list of format 1, but keep the lines that the user wrote in it."""
+    splice = Splice(note.text)
+    for number, line in enumerate(note.lines):
         if line.startswith(_OLD_INTRODUCTION):
             splice.set(number, _NO_LONGER_KEPT)
-    if block := block_named(listing, "review"):
+    if block := block_named(note, "review"):
         splice.remove_blocks(set(block.lines) - set(block.theirs))
-    draft.write(listing.path, splice.text())
+    draft.write(note.path, splice.text())

@@ -1,4 +1,4 @@
-"""A vault on disk, as every front end reads and writes it: snapshots in, transactions out."""
+"""A workspace reads a vault on disk as snapshots, and writes to it in transactions."""
 
 from __future__ import annotations
 
@@ -23,30 +23,36 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class WriteResult(Generic[T]):
-    """What a writer found, and the change that it made, or in a dry run would make."""
+    """Holds what a write returned, and the change that it made or in a dry run would make."""
 
     result: T
     change: Change
-    number: int | None = None  # in the history, if it can be undone
+    number: int | None = None  # the change's number in the history, if it can be undone
 
 
 class Workspace:
-    """A `confined` one follows no link out of the vault."""
+    """Reads and writes one vault for a front end.
+
+    If `confined` is set, no symbolic link that leaves the vault is followed.
+    """
 
     def __init__(self, root: Path, today: date | None, *, confined: bool = False) -> None:
         self.root = root
         self.today = today
         self.store = Store(root)
-        self._confined, self._was_there = confined, root.is_dir()
+        self._confined = confined
+        self._existed_at_start = root.is_dir()
 
     def snapshot(self) -> Snapshot:
-        if self._was_there and not self.root.is_dir():
+        """Return the vault as it is now, after rolling back any write that was cut short."""
+        if self._existed_at_start and not self.root.is_dir():
             message = f"{self.root} has been moved or removed. Start again from where it is now."
             raise InputError("no-vault", message)
         self.store.recover()
         return self.usable(Snapshot.load(self.root, self.today, confined=self._confined))
 
     def usable(self, snapshot: Snapshot) -> Snapshot:
+        """Return the snapshot, or raise if its settings name a rule that does not exist."""
         if snapshot.settings.rules or snapshot.settings.overrides:
             from contextos_vault.vault.validation.check import require_known_rules
 
@@ -64,7 +70,13 @@ class Workspace:
         undoable: bool = True,
         call: str = "",
     ) -> WriteResult[T]:
-        """Plan under the lock, so that no other writer can make the plan stale."""
+        """Run `plan` on a new draft, and commit its edits as one transaction.
+
+        The plan runs under the vault's lock, so that no other writer can make it stale. With
+        `checked`, edits that add a validation error are refused. A change enters the undo history
+        if it is `undoable` and touches a note or folder, or with `always_undoable` even if it
+        touches none. `call` is stored with the change, so that a repeat can be recognised.
+        """
         from contextos_vault.editing.draft import Draft
         from contextos_vault.editing.seals import record_seals
 
@@ -85,10 +97,13 @@ class Workspace:
         allow: Callable[[Snapshot, ChangeRecord], None] | None = None,
         number: int | None = None,
     ) -> WriteResult[ChangeRecord]:
-        """`allow` sees the change that is about to be taken back, and may raise."""
+        """Undo the change with this number, or else the latest one.
+
+        `allow` is called first with the change that is about to be undone, and may raise to refuse.
+        """
         from contextos_vault.editing.draft import Draft
-        from contextos_vault.editing.links import left_dangling
-        from contextos_vault.editing.seals import forget_undone, preload_logs
+        from contextos_vault.editing.links import notes_with_newly_broken_links
+        from contextos_vault.editing.seals import drop_newly_broken_seals, preload_logs
 
         with self.store.locked():
             before = Snapshot.load(self.root, self.today)
@@ -97,15 +112,15 @@ class Workspace:
                 allow(before, self.store.to_undo(number))
             record, change = self.store.undo(number)
             draft = Draft(Snapshot.load(self.root, self.today))
-            forget_undone(draft, before, change.paths)
+            drop_newly_broken_seals(draft, before, change.paths)
             self.store.commit(draft.change("unseal"), undoable=False)
-        if dangling := left_dangling(before, draft.snapshot):
-            gone = f"These now link to a file that is gone: {', '.join(dangling)}."
-            self.store.notices.append(gone)
+        if dangling := notes_with_newly_broken_links(before, draft.snapshot):
+            notice = f"These now link to a file that is gone: {', '.join(dangling)}."
+            self.store.notices.append(notice)
         return WriteResult(record, change)
 
     def history(self) -> list[tuple[ChangeRecord, bool]]:
-        """Each change on record, newest first, and whether it was undone."""
+        """Return each recorded change, newest first, and whether it was undone."""
         self.store.recover()
         records = self.store.journal.done()
         undone = {record.undoes for record in records}

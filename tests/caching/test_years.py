@@ -194,12 +194,14 @@ def test_short_cuts_change_no_answer(aged, tmp_path, monkeypatch, seed):
             return logged, folder.distill(today=today), folder.contents()
 
         with monkeypatch.context() as patch:
-            patch.setattr(evidence, "settled", lambda *_: set())
+            patch.setattr(evidence, "skippable_notes", lambda *_: set())
             patch.setattr(LinkAwareCache, "get", lambda *_: None)
             expected = run(plain)
         with monkeypatch.context() as patch:
             patch.setattr(
-                evidence, "settled", lambda *a: found.update(s := skip_cache.settled(*a)) or s
+                evidence,
+                "skippable_notes",
+                lambda *a: found.update(s := skip_cache.skippable_notes(*a)) or s,
             )
             assert run(aged) == expected, step
     assert len(found) > MANY_NOTES

@@ -1,1 +1,1 @@
-"""Distillation: history leaves the contexts, and evidence reaches them, with no model."""
+"""Distillation moves history from contexts to logs and applies new evidence, with no model."""

@@ -1,13 +1,13 @@
-"""Distilling one domain or one project."""
+"""This module applies new evidence to one domain or one project."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from contextos_vault.editing.distill.facts import Questions, Scales
+from contextos_vault.editing.distill.facts import FactUpdater, QuestionUpdater
 from contextos_vault.editing.distill.history import move_history, redirect_links
 from contextos_vault.editing.distill.proof import is_contained, require_nothing_lost
-from contextos_vault.editing.distill.quoting import attributed, details, task_text
+from contextos_vault.editing.distill.quoting import copy_details, copy_with_source, task_text
 from contextos_vault.editing.distill.report import Action, DistillOutcome
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import touch
@@ -21,6 +21,7 @@ from contextos_vault.vault.content.domains import Domain, DomainOrProject, Proje
 from contextos_vault.vault.content.items import Item, ItemKind
 from contextos_vault.vault.layout import TASKS
 
+# For each kind of item, its label in a log and the action that the report counts.
 _LABELS = {
     ItemKind.DECISION: ("Decision", Action.DECIDED),
     ItemKind.RESOLVED: ("Resolved", Action.RESOLVED),
@@ -31,49 +32,53 @@ _LABELS = {
 
 
 class _Distiller:
-    """What domains and projects share: statements reach a log, and actions the task list."""
+    """Does what domains and projects share: it logs statements and lists actions as tasks.
 
-    def __init__(
-        self, draft: Draft, owner: DomainOrProject, log: str, outcome: DistillOutcome
-    ) -> None:
+    Both are only collected, in `log_bullets` and `tasks`. The caller writes them.
+    """
+
+    def __init__(self, draft: Draft, log: str, outcome: DistillOutcome) -> None:
         self.draft = draft
-        self.owner = owner
-        self.log = log
+        self.log = log  # its path
         self.outcome = outcome
-        self.records: list[tuple[date, list[str]]] = []
-        self.filed: set[tuple[str, int]] = set()  # the lines, by path and number, that were used
+        self.log_bullets: list[tuple[date, list[str]]] = []
+        self.used_lines: set[tuple[str, int]] = set()  # each a path and a line number
         self.tasks = TaskList(draft)
         self._old_log = draft.open(log)
 
-    def file(self, item: Item) -> None:
-        """Note that the item needs no reader. Whatever is not noted stays unread."""
-        self.filed.update((item.note.path, number) for number in item.lines)
+    def mark_used(self, item: Item) -> None:
+        """Record that an item needs no reader. Any item that is not marked stays unread."""
+        self.used_lines.update((item.note.path, number) for number in item.lines)
 
-    def record(self, item: Item, replaced: Sequence[str] = ()) -> None:
-        """Log a statement, unless it is there already or is the copy of a listed task."""
+    def log_statement(self, item: Item, replaced: Sequence[str] = ()) -> None:
+        """Log a statement, unless it is in the log already or is the copy of a listed task.
+
+        `replaced` holds the context's lines that it removed. With any, a repeat is logged too.
+        """
         snapshot = self.draft.snapshot
-        label, deed = _LABELS[item.kind]
+        label, action = _LABELS[item.kind]
         copy = item.task if item.note.path != snapshot.spelled(TASKS) else None
         if item.moved or (copy and self.tasks.has(copy, item.day)):
             return
         text = f"{item.fact.key}: {item.fact.value}" if item.fact else item.text
-        lines = [f"{label}: {attributed(snapshot, item, text, self.log)}"]
-        lines += details(snapshot, item, self.log)
-        # Only a lost ledger lets a line come twice; the task list may hold a chore many times.
+        lines = [f"{label}: {copy_with_source(snapshot, item, text, self.log)}"]
+        lines += copy_details(snapshot, item, self.log)
+        # A statement comes twice only if its ledger was lost, but a task may be done many times.
         if replaced or item.task or not self._is_logged(lines[0]):
-            self.records.append((item.day, lines))
-            self.outcome.did(deed, item.day)
+            self.log_bullets.append((item.day, lines))
+            self.outcome.add_action(action, item.day)
 
-    def take_action(self, item: Item, domain: str | None) -> None:
+    def add_task(self, item: Item, domain: str | None) -> None:
+        """Put an action on the task list, unless it is there already or is only quoted."""
         assert item.task
         if item.imported:
             return
-        self.file(item)
+        self.mark_used(item)
         if self.tasks.has(item.task, item.day):
-            self.outcome.did(Action.TASK_KNOWN, item.day)
+            self.outcome.add_action(Action.TASK_KNOWN, item.day)
         else:
             self.tasks.add(task_text(self.draft.snapshot, item, domain), item.task.status)
-            self.outcome.did(Action.TASK_ADDED, item.day)
+            self.outcome.add_action(Action.TASK_ADDED, item.day)
 
     def _is_logged(self, line: str) -> bool:
         return line in self._old_log.text and line in map(without_prefix, self._old_log.lines)
@@ -97,35 +102,39 @@ def distill_owner(
 def _distill_project(
     draft: Draft, project: Project, items: Sequence[Item], outcome: DistillOutcome
 ) -> UsedLines:
-    work = _Distiller(draft, project, project.home, outcome)
+    """Write a project's statements to its log, and its actions to the task list."""
+    distiller = _Distiller(draft, project.home, outcome)
     for item in items:
         if item.kind is ItemKind.ACTION:
-            work.take_action(item, None)
+            distiller.add_task(item, None)
         elif item.kind not in (ItemKind.PROSE, ItemKind.VALUE):
-            work.record(item)
-            work.file(item)
-    work.tasks.save()
-    for day, lines in work.records:
+            distiller.log_statement(item)
+            distiller.mark_used(item)
+    distiller.tasks.save()
+    for day, lines in distiller.log_bullets:
         log_to_project(draft, project, day, lines)
-    return UsedLines(draft.snapshot, work.filed)
+    return UsedLines(draft.snapshot, distiller.used_lines)
 
 
 def _distill_domain(
     draft: Draft, domain: Domain, items: Sequence[Item], outcome: DistillOutcome
 ) -> UsedLines:
-    before, old_log = draft.open(domain.context), open_log(draft, domain)
+    """Move a context's history to its log, apply the items, and check that no line was lost."""
+    before = draft.open(domain.context)
+    old_log = open_log(draft, domain)
     moved = move_history(draft, domain, outcome)
-    work = _DomainDistiller(draft, domain, outcome)
-    work.take([*(item for piece in moved for item in piece.items), *items])
-    work.tasks.save()
-    used_lines = UsedLines(draft.snapshot, work.filed)  # before new entries renumber the log
+    distiller = _DomainDistiller(draft, domain, outcome)
+    distiller.apply_items([*(item for passage in moved for item in passage.items), *items])
+    distiller.tasks.save()
+    # Taken now, because the new entries will renumber the log's lines.
+    used_lines = UsedLines(draft.snapshot, distiller.used_lines)
     by_day: dict[date, list[str]] = {}
-    for day, (first, *rest) in work.records:
+    for day, (first, *rest) in distiller.log_bullets:
         by_day.setdefault(day, []).extend([f"- {first}", *rest])
     add_entries(
         draft, domain, [NewEntry(d, f"{d} — distilled", lines) for d, lines in by_day.items()]
     )
-    if work.present_changed and (problem := touch(draft, domain.context)):
+    if distiller.has_news and (problem := touch(draft, domain.context)):
         outcome.notes.append(problem)
     redirect_links(draft, domain, before, moved)
     require_nothing_lost(before, draft.open(domain.context), old_log, open_log(draft, domain))
@@ -133,65 +142,73 @@ def _distill_domain(
 
 
 class _DomainDistiller(_Distiller):
-    def __init__(self, draft: Draft, domain: Domain, outcome: DistillOutcome) -> None:
-        super().__init__(draft, domain, domain.log, outcome)
-        self.present_changed = False
-        self._scales = Scales(draft, domain)
-        self._questions = Questions(draft, domain)
+    """Also applies values, questions and answers to a domain's context."""
 
-    def take(self, items: Sequence[Item]) -> None:
+    def __init__(self, draft: Draft, domain: Domain, outcome: DistillOutcome) -> None:
+        super().__init__(draft, domain.log, outcome)
+        self.has_news = False  # whether the context's `updated` date should move
+        self._domain = domain
+        self._facts = FactUpdater(draft, domain)
+        self._questions = QuestionUpdater(draft, domain)
+
+    def apply_items(self, items: Sequence[Item]) -> None:
+        """Apply the items day by day. Within a day, moved history comes first."""
         ordered = sorted(items, key=lambda item: (item.day, not item.moved))
-        values: dict[str, list[Item]] = {}
+        values_by_key: dict[str, list[Item]] = {}
         for item in ordered:
             if item.fact:
-                values.setdefault(item.fact.name, []).append(item)
+                values_by_key.setdefault(item.fact.name, []).append(item)
         for item in ordered:
             if item.fact:
-                later = values[item.fact.name]
+                later = values_by_key[item.fact.name]
                 later.pop(0)
-                self._take_value(item, later)
+                self._apply_value(item, later)
             elif item.kind is ItemKind.QUESTION:
                 if self._questions.open(item):
-                    self._did(Action.OPENED, item)
-                self.file(item)
+                    self._add_action(Action.OPENED, item)
+                self.mark_used(item)
             elif item.kind is ItemKind.RESOLVED:
-                self._take_answer(item)
+                self._apply_answer(item)
             elif item.kind is ItemKind.ACTION:
-                self.take_action(item, self.owner.name)
+                self.add_task(item, self._domain.name)
             elif item.kind is not ItemKind.PROSE:
-                self.record(item)
-                self.file(item)
-        self._scales.save()
+                self.log_statement(item)
+                self.mark_used(item)
+        self._facts.save()
         self._questions.save()
 
-    def _take_value(self, item: Item, rivals: Sequence[Item]) -> None:
-        verdict = self._scales.weigh(item, rivals)
-        if verdict is None:
+    def _apply_value(self, item: Item, later_values: Sequence[Item]) -> None:
+        result = self._facts.apply(item, later_values)
+        if result is None:
             return
-        self.file(item)
-        if verdict.deed:
-            self._did(verdict.deed, item)
-        if verdict.log:
-            self.records.append((item.day, list(verdict.log)))
+        self.mark_used(item)
+        if result.action:
+            self._add_action(result.action, item)
+        if result.log_lines:
+            self.log_bullets.append((item.day, list(result.log_lines)))
 
-    def _take_answer(self, item: Item) -> None:
+    def _apply_answer(self, item: Item) -> None:
+        """Log an answer, and remove the open question that it repeats, if there is one."""
         closed = self._questions.close(item)
-        self.record(item, closed or ())
+        self.log_statement(item, closed or ())
         if closed is None and self._questions.any_open:
             return  # it may answer one of them in other words
-        self.file(item)
+        self.mark_used(item)
         if closed is not None and not item.moved:
-            self.present_changed = True
-            for task in filter(None, (task_in(line, line) for line in closed[1:])):
-                if task.is_open:  # it outlives the question that it stood under
+            self.has_news = True
+            for line in closed[1:]:
+                task = task_in(line, line)
+                if task and task.is_open:  # it outlives the question that it stood under
                     action = replace(item, kind=ItemKind.ACTION, text=task.description, task=task)
-                    self.take_action(action, self.owner.name)
-            lines = self.records[-1][1]
+                    self.add_task(action, self._domain.name)
+            # The question goes under the answer if its words or a block id would be lost.
+            _, lines = self.log_bullets[-1]
             if any(" ^" in line or not is_contained(line, lines) for line in closed):
                 lines.append(f"  - Closes: {without_prefix(closed[0])}")
                 lines += [f"  {line}" for line in closed[1:] if line.strip()]
 
-    def _did(self, deed: Action, item: Item) -> None:
-        self.outcome.did(deed, item.day)
-        is_news = deed in (Action.FACT_ADDED, Action.FACT_CHANGED, Action.OPENED)
-        self.present_changed |= is_news and not item.moved and not item.imported
+    def _add_action(self, action: Action, item: Item) -> None:
+        self.outcome.add_action(action, item.day)
+        is_news = action in (Action.FACT_ADDED, Action.FACT_CHANGED, Action.OPENED)
+        if is_news and not item.moved and not item.imported:
+            self.has_news = True

@@ -1,11 +1,11 @@
-"""Gathering evidence: what was written in journals and meeting notes, and the tasks finished."""
+"""This module gathers evidence: the items of journals and meeting notes, and the finished tasks."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 from itertools import chain
 
-from contextos_vault.editing.distill.skip_cache import Ledgers, settled
+from contextos_vault.editing.distill.skip_cache import Ledgers, skippable_notes
 from contextos_vault.editing.draft import Draft
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.text import words
@@ -32,86 +32,113 @@ from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.withholding import MaskedNote
 
+RECENT = timedelta(days=90)
 _Source = tuple[PublicNote, date]
 _RoutedItem = tuple[Item, set[DomainOrProject]]
-# The names that a section links to. For each task its line in the section, its day's ordinal or 0,
-# its code and its owners' homes.
-_Filed = tuple[tuple[int, ...], list[tuple[int, int, str, list[str]]]]
+# The codes of the names that a section links to, and a row for each finished task. A row has the
+# task's line within the section, its day's ordinal or 0, its code, and the homes of its owners.
+_CachedSection = tuple[tuple[int, ...], list[tuple[int, int, str, list[str]]]]
 
 
-class Finished:
+class _FinishedTasks:
+    """Reads the ticked tasks of the task list as items.
+
+    Tasks under a "Completed" heading pile up over the years, so they are cached by section.
+    Without this, distilling a five-year vault takes 24% longer.
+    """
+
     def __init__(self, snapshot: Snapshot, router: Router, note: Note) -> None:
-        self._snapshot, self._router, self._note = snapshot, router, note
-        filed = completed_sections(note, snapshot.settings.vocabulary)
-        self._filed = {number for section in filed for number in section.lines}
+        self._snapshot = snapshot
+        self._router = router
+        self._note = note
+        sections = completed_sections(note, snapshot.settings.vocabulary)
+        self._filed_lines = {number for section in sections for number in section.lines}
 
     def unfiled(self) -> Iterator[Item]:
-        return self._on(n for n in range(len(self._note.lines)) if n not in self._filed)
+        """Yield the ticked tasks that are not under a "Completed" heading yet."""
+        return self._items_on(n for n in range(len(self._note.lines)) if n not in self._filed_lines)
 
-    def filed(self, memo: LinkAwareCache) -> list[tuple[Item, set[DomainOrProject]]]:
-        """With their owners. Each has only its `code` until it is made `whole`."""
-        note, router, found = self._note, self._router, []
-        owners: list[DomainOrProject] = [*router.domains, *router.projects]
+    def filed(self, cache: LinkAwareCache) -> list[_RoutedItem]:
+        """Return the tasks under "Completed" headings, with their owners.
+
+        The items have a `code` but no text. Pass one to `with_text` before using it.
+        """
+        owners: list[DomainOrProject] = [*self._router.domains, *self._router.projects]
         by_home = {owner.home: owner for owner in owners}
-        basis = ascii(sorted(owner.home for owner in router.of_note(note)))
-        known: dict[str, _Filed] = memo.get(note.path, basis) or {}
-        kept: dict[str, _Filed] = {}
-        ends = [*(section.start for section in note.sections[1:]), len(note.lines)]
-        for section, end in zip(note.sections, ends, strict=False):
-            if section.start in self._filed:
-                key = self._digest(section, end)
-                kept[key] = known.get(key) or self._read(section, end)
-                for offset, ordinal, code, homes in kept[key][1]:
-                    day = date.fromordinal(ordinal) if ordinal else self._snapshot.today
-                    lines = (section.start + offset,)
-                    item = Item(ItemKind.DONE, note, day, lines, is_dated=bool(ordinal), code=code)
-                    found.append((item, {by_home[home] for home in homes}))
-        if kept.keys() != known.keys():
-            linked = tuple({code for names, _ in kept.values() for code in names})
-            memo.put(note.path, basis, linked, kept)
+        found = []
+        for section, (_, rows) in self._cached_sections(cache):
+            for offset, ordinal, code, homes in rows:
+                day = date.fromordinal(ordinal) if ordinal else self._snapshot.today
+                lines = (section.start + offset,)
+                item = Item(
+                    ItemKind.DONE, self._note, day, lines, is_dated=bool(ordinal), code=code
+                )
+                found.append((item, {by_home[home] for home in homes}))
         return found
 
-    def whole(self, item: Item) -> Item:
-        return next(self._on(item.lines)) if item.code else item
+    def with_text(self, item: Item) -> Item:
+        """Return the item parsed in full if it came from the cache, and otherwise as it is."""
+        return next(self._items_on(item.lines)) if item.code else item
 
-    def _on(self, numbers: Iterable[int]) -> Iterator[Item]:
+    def _cached_sections(self, cache: LinkAwareCache) -> list[tuple[Section, _CachedSection]]:
+        """Return each "Completed" section with its rows, and parse only those that changed."""
         note = self._note
-        for task in (task for task in tasks_on(note, numbers) if task.is_done):
-            day = finished_on(note, task)
-            # Freshly ticked is today. Filed with no date could be any time.
-            is_dated = bool(day) or task.line not in self._filed
-            day, lines = day or self._snapshot.today, (task.line,)
-            yield Item(ItemKind.DONE, note, day, lines, task.title, task=task, is_dated=is_dated)
+        note_owners = ascii(sorted(owner.home for owner in self._router.of_note(note)))
+        old: dict[str, _CachedSection] = cache.get(note.path, note_owners) or {}
+        new: dict[str, _CachedSection] = {}
+        found = []
+        ends = [*(section.start for section in note.sections[1:]), len(note.lines)]
+        for section, end in zip(note.sections, ends, strict=False):
+            if section.start in self._filed_lines:
+                key = self._digest(section, end)
+                new[key] = old.get(key) or self._parse_section(section, end)
+                found.append((section, new[key]))
+        if new.keys() != old.keys():
+            linked = tuple({code for names, _ in new.values() for code in names})
+            cache.put(note.path, note_owners, linked, new)
+        return found
 
-    def _read(self, section: Section, end: int) -> _Filed:
+    def _items_on(self, numbers: Iterable[int]) -> Iterator[Item]:
+        note = self._note
+        for task in tasks_on(note, numbers):
+            if task.is_done:
+                day = finished_on(note, task)
+                # A fresh tick counts as today's. A task filed with no date could be of any day.
+                is_dated = bool(day) or task.line not in self._filed_lines
+                day = day or self._snapshot.today
+                lines = (task.line,)
+                yield Item(
+                    ItemKind.DONE, note, day, lines, task.title, task=task, is_dated=is_dated
+                )
+
+    def _parse_section(self, section: Section, end: int) -> _CachedSection:
         codes = LineCodes(self._snapshot.index)
-        return linked_names(self._note, _bearing_on(section, end)), [
+        rows = [
             (
                 item.lines[0] - section.start,
                 item.day.toordinal() if item.is_dated else 0,
                 codes.of(self._note, item.lines[0]),
                 [owner.home for owner in owners_of(self._router, item)],
             )
-            for item in self._on(range(section.start, end))
+            for item in self._items_on(range(section.start, end))
         ]
+        return linked_names(self._note, _lines_and_headings(section, end)), rows
 
     def _digest(self, section: Section, end: int) -> str:
-        numbers, note = _bearing_on(section, end), self._note
-        texts = (lines[number] for lines in (note.lines, note.visible) for number in numbers)
+        """Return a digest of all the text on which a section's rows depend."""
+        numbers = _lines_and_headings(section, end)
+        texts = (lines[n] for lines in (self._note.lines, self._note.visible) for n in numbers)
         return digest_of("\n".join([str(end - section.start), *texts]))
 
 
-def _bearing_on(section: Section, end: int) -> list[int]:
-    """The section's own lines, then the headings around it."""
+def _lines_and_headings(section: Section, end: int) -> list[int]:
+    """Return a section's line numbers up to `end`, and then those of the headings around it."""
     headings = (range(outer.start, outer.body) for outer in section.lineage[1:])
     return list(chain(range(section.start, end), *headings))
 
 
-RECENT = timedelta(days=90)
-
-
 def noted_decisions(snapshot: Snapshot) -> Iterator[Item]:
-    """Those in journals and meeting notes, less what is only quoted there."""
+    """Yield the recent decisions in public journals and meeting notes, except quoted ones."""
     for path, day in days_of(snapshot, snapshot.paths_of(Kind.DAILY, Kind.MEETING)).items():
         if day and snapshot.today - day <= RECENT and (note := snapshot.note(path)):
             yield from (item for item in decisions_in(snapshot, note, day) if not item.imported)
@@ -120,6 +147,7 @@ def noted_decisions(snapshot: Snapshot) -> Iterator[Item]:
 def decisions_in(
     snapshot: Snapshot, note: Note, day: date | None, within: range | None = None
 ) -> Iterator[Item]:
+    """Yield the decisions in a note, or in its lines `within`, provided that `day` is recent."""
     if day and timedelta() <= snapshot.today - day <= RECENT:
         reader = ItemReader(note, day, snapshot.settings.vocabulary, generated_lines(note))
         yield from (item for item in reader.items(within) if item.kind is ItemKind.DECISION)
@@ -129,7 +157,11 @@ class Evidence:
     """Holds every item that may be new to one of the ledgers, with the owners it is routed to."""
 
     def __init__(
-        self, items: list[_RoutedItem], baseline: Baseline, finished: Finished, skipped: list[str]
+        self,
+        items: list[_RoutedItem],
+        baseline: Baseline,
+        finished: _FinishedTasks,
+        skipped: list[str],
     ) -> None:
         self.skipped = skipped  # a sentence for each note that could not be used
         self._items = items
@@ -154,20 +186,22 @@ class Evidence:
         return self._take(items, ledger)
 
     def _take(self, items: list[Item], ledger: Ledger) -> list[Item]:
+        """Return and record whatever of these items is in the ledger's window and new to it."""
         parts = (self._baseline.inside(item, ledger.since) for item in items)
-        return [self._finished.whole(item) for item in ledger.take([p for p in parts if p])]
+        return [self._finished.with_text(item) for item in ledger.take([p for p in parts if p])]
 
 
 def gather_evidence(draft: Draft, router: Router, ledgers: Ledgers) -> Evidence:
     """Read and route what may be new to the ledgers. The first run also records the baseline."""
-    snapshot, since = draft.snapshot, ledgers.since
+    snapshot = draft.snapshot
+    since = ledgers.since
     baseline = Baseline(snapshot)
     task_list = snapshot.note(TASKS)
-    finished = Finished(snapshot, router, task_list or Note(TASKS, ""))
+    finished = _FinishedTasks(snapshot, router, task_list or Note(TASKS, ""))
 
-    cache = routing_cache(snapshot, router, "offers", sorted(ledgers.homes))
+    cache = routing_cache(snapshot, router, "routed", sorted(ledgers.homes))
     paths = snapshot.paths_of(*TEMPLATES)
-    skippable = settled(snapshot, cache, ledgers, baseline, paths)
+    skippable = skippable_notes(snapshot, cache, ledgers, baseline, paths)
     tasks = finished.filed(cache)
     cache.save()
 
@@ -195,11 +229,13 @@ def _read_sources(
     snapshot: Snapshot, paths: list[str], since: date
 ) -> tuple[list[_Source], list[str]]:
     """Return the public notes dated up to today, and a sentence on each that cannot be used."""
-    sources, skipped = [], []
+    sources = []
+    skipped = []
     for path in paths:
         if snapshot.is_private(path):
             continue
-        note, day = snapshot.note(path), day_of(snapshot, path)
+        note = snapshot.note(path)
+        day = day_of(snapshot, path)
         if note and day and day <= snapshot.today:
             sources.append((note, day))
         elif not note and (not day or day >= since):

@@ -1,11 +1,11 @@
-"""Weighing new values against a context's key facts."""
+"""These classes apply new values and questions to a context's key facts and open questions."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from contextos_vault.editing.distill.quoting import attributed, copied, source_link
+from contextos_vault.editing.distill.quoting import copy_text, copy_with_source, source_link
 from contextos_vault.editing.distill.report import Action
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import (
@@ -33,23 +33,29 @@ from contextos_vault.vault.facts import (
     proposed_values,
 )
 
+# Where the repeated question may end and its answer begin.
+_QUESTION_END = re.compile(r"[?？:：.;—–→]|\s-|=>|$")
+
 
 @dataclass(frozen=True)
-class Verdict:
-    """What became of a value, and the lines that tell the log so."""
+class FactResult:
+    """Holds what was done with a value, if anything, and the bullet that the log gets for it."""
 
-    deed: Action | None = None
-    log: Sequence[str] = ()
+    action: Action | None = None
+    log_lines: Sequence[str] = ()
 
 
-class Scales:
+class FactUpdater:
+    """Compares each new value with a context's key fact, and adds, replaces or disputes it."""
+
     def __init__(self, draft: Draft, domain: Domain) -> None:
         self._draft = draft
         self._domain = domain
         self._vocabulary = draft.snapshot.settings.vocabulary
         self._updated = self._context.properties.date("updated")
         self._added: dict[str, tuple[str, str]] = {}  # by name, and not yet written
-        self._parsed: tuple[Note, dict[str, list[Fact]]] | None = None
+        self._parsed_context: Note | None = None  # the version that `_facts_by_name` is of
+        self._facts_by_name: dict[str, list[Fact]] = {}
 
     @property
     def _context(self) -> Note:
@@ -61,131 +67,151 @@ class Scales:
             self._write(add_facts(self._context, self._vocabulary, self._added.values()))
             self._added = {}
 
-    def weigh(self, item: Item, rivals: Sequence[Item]) -> Verdict | None:
-        """Apply a value, or return None when the line is no key fact of this context.
+    def apply(self, item: Item, later_values: Sequence[Item]) -> FactResult | None:
+        """Apply a value to the context, or return None if it is no key fact of this context.
 
-        `rivals` are the later values for the same key in this run.
+        `later_values` are this run's later items with the same key. A value that differs from the
+        context's and is not surely newer is written beside it, for the user to confirm.
         """
         assert item.fact
-        standing = self._standing(item.fact.name)
-        if not standing:
+        current = self._facts_named(item.fact.name)
+        if not current:
             if item.kind is not ItemKind.FACT:
                 return None
-            restated = any(
-                item.moved and other.moved and other.kind is item.kind for other in rivals
-            )
-            return Verdict() if restated else self._add(item, item.fact)
-        if len({fact.scope for fact in standing}) > 1:
-            return None  # it stands under several headings, and only a reader knows which is meant
-        if self._is_newer(item, standing):
-            return self._replace(item, item.fact, standing)
-        if any(_agree(item.fact, fact) for fact in standing):
-            return Verdict()
-        if any(_is_like(item, other) or self._is_newer(other, standing) for other in rivals):
-            return Verdict() if item.moved else Verdict(Action.NOTED, [self._line("Noted", item)])
-        return self._doubt(item, item.fact, standing[0])
+            is_restated = item.moved and any(v.moved and v.kind is item.kind for v in later_values)
+            return FactResult() if is_restated else self._add(item, item.fact)
+        if len({fact.scope for fact in current}) > 1:
+            return None  # the key is under several headings, and only a reader knows which is meant
+        if self._is_newer(item, current):
+            return self._replace(item, item.fact, current)
+        if any(_agree(item.fact, fact) for fact in current):
+            return FactResult()
+        is_superseded = any(
+            _are_equally_trusted(item, later) or self._is_newer(later, current)
+            for later in later_values
+        )
+        if not is_superseded:
+            return self._propose(item, item.fact, current[0])
+        if item.moved:  # it is in the log already
+            return FactResult()
+        return FactResult(Action.NOTED, [self._log_line("Noted", item)])
 
-    def _standing(self, name: str) -> list[Fact]:
+    def _facts_named(self, name: str) -> list[Fact]:
+        """Return the context's key facts with this name, including any that this run added."""
         if name in self._added:
             self.save()
-        context = self._context
-        if self._parsed is None or self._parsed[0] is not context:
-            self._parsed = context, {}
-            for fact in key_facts(context, self._vocabulary):
-                self._parsed[1].setdefault(fact.name, []).append(fact)
-        return self._parsed[1].get(name, [])
+        if self._parsed_context is not self._context:
+            self._parsed_context = self._context
+            self._facts_by_name = {}
+            for fact in key_facts(self._parsed_context, self._vocabulary):
+                self._facts_by_name.setdefault(fact.name, []).append(fact)
+        return self._facts_by_name.get(name, [])
 
-    def _add(self, item: Item, new: Fact) -> Verdict:
-        value = attributed(self._draft.snapshot, item, new.value, self._domain.context)
+    def _add(self, item: Item, new: Fact) -> FactResult:
+        value = copy_with_source(self._draft.snapshot, item, new.value, self._domain.context)
         self._added[new.name] = new.key, value
-        return Verdict(Action.FACT_ADDED, [] if item.moved else [self._line("Fact", item)])
+        return FactResult(Action.FACT_ADDED, [] if item.moved else [self._log_line("Fact", item)])
 
-    def _replace(self, item: Item, new: Fact, standing: list[Fact]) -> Verdict:
-        context, first = self._context, standing[0]
-        settled = [
-            doubt
-            for doubt in proposed_values(context)
-            if doubt.name == new.name and (self._date_of(doubt) or date.min) <= item.day
+    def _replace(self, item: Item, new: Fact, current: list[Fact]) -> FactResult:
+        """Replace the fact's value, and drop its duplicates and the proposals that are no newer."""
+        context = self._context
+        first = current[0]
+        old_proposals = [
+            proposal
+            for proposal in proposed_values(context)
+            if proposal.name == new.name and (self._day_of_fact(proposal) or date.min) <= item.day
         ]
-        outdated = [*standing[1:], *settled]
+        outdated = [*current[1:], *old_proposals]
         if _agree(new, first) and not outdated and not CONFIRM.search(context.lines[first.line]):
-            return Verdict()
-        value = attributed(self._draft.snapshot, item, new.value, context.path)
-        text, was = replace_facts(context, first, value, outdated)
+            return FactResult()
+        value = copy_with_source(self._draft.snapshot, item, new.value, context.path)
+        text, old_lines = replace_facts(context, first, value, outdated)
         self._write(text)
-        return Verdict(Action.FACT_CHANGED, replacement_record(self._line("Fact", item), was))
+        return FactResult(
+            Action.FACT_CHANGED, replacement_record(self._log_line("Fact", item), old_lines)
+        )
 
-    def _doubt(self, item: Item, new: Fact, standing: Fact) -> Verdict:
-        snapshot, context = self._draft.snapshot, self._context
-        if any(doubt.name == new.name and _agree(doubt, new) for doubt in proposed_values(context)):
-            return Verdict()
-        value = copied(snapshot, item, new.value, context.path)
-        text = proposal_text(standing.key, value, source_link(snapshot, item))
-        self._write(add_beside(context, standing, text))
-        log = f"{self._line('Unsettled', item)}, while the context says {standing.value}"
-        return Verdict(Action.FACT_DOUBTED, [] if item.moved else [log])
+    def _propose(self, item: Item, new: Fact, current: Fact) -> FactResult:
+        """Write the value beside the fact, marked `[confirm]`, unless it is proposed already."""
+        snapshot = self._draft.snapshot
+        context = self._context
+        if any(
+            proposal.name == new.name and _agree(proposal, new)
+            for proposal in proposed_values(context)
+        ):
+            return FactResult()
+        value = copy_text(snapshot, item, new.value, context.path)
+        text = proposal_text(current.key, value, source_link(snapshot, item))
+        self._write(add_beside(context, current, text))
+        log = f"{self._log_line('Unsettled', item)}, while the context says {current.value}"
+        return FactResult(Action.FACT_DOUBTED, [] if item.moved else [log])
 
-    def _is_newer(self, item: Item, standing: list[Fact]) -> bool:
-        if item.moved or item.imported or item.unsure or not _is_about(item, standing[0]):
+    def _is_newer(self, item: Item, current: list[Fact]) -> bool:
+        """Return whether the item is trusted to replace these facts, and is later than all."""
+        if item.moved or item.imported or item.unsure or not _is_near_parent(item, current[0]):
             return False
-        day = max(self._date_of(fact) or date.min for fact in standing)
+        day = max(self._day_of_fact(fact) or date.min for fact in current)
         if item.day == day:
-            return item.is_latest or self._follows_in_source(item, standing[0])
+            return item.is_latest or self._follows_in_source(item, current[0])
         return item.day > day
 
-    def _follows_in_source(self, item: Item, standing: Fact) -> bool:
-        """Within one note, the lower line is the later."""
-        if self._source_of(standing) != item.note.path:
+    def _follows_in_source(self, item: Item, fact: Fact) -> bool:
+        """Return whether the fact came from the item's own note, and from a line above it."""
+        if self._source_path(fact) != item.note.path:
             return False
-        said = (comparable(line) for line in item.note.lines)
-        key, value = comparable(standing.key), comparable(standing.value)
-        places = [n for n, line in enumerate(said) if key in line and value in line]
-        return bool(places) and places[0] < item.lines[0]
+        key = comparable(fact.key)
+        value = comparable(fact.value)
+        lines_above = map(comparable, item.note.lines[: item.lines[0]])
+        return any(key in line and value in line for line in lines_above)
 
-    def _date_of(self, fact: Fact) -> date | None:
+    def _day_of_fact(self, fact: Fact) -> date | None:
+        """Return the day of a fact's source, or else the context's `updated` date."""
         return source_day(self._draft.snapshot, self._context, fact.source) or self._updated
 
-    def _source_of(self, fact: Fact) -> str | None:
+    def _source_path(self, fact: Fact) -> str | None:
         link = next(links_in(fact.source, fact.source), None)
         resolver = self._draft.snapshot.resolver
         return resolver.resolve(link.target, self._domain.context) if link else None
 
-    def _line(self, label: str, item: Item) -> str:
+    def _log_line(self, label: str, item: Item) -> str:
         assert item.fact
         text = f"{item.fact.key}: {item.fact.value}"
-        return f"{label}: {attributed(self._draft.snapshot, item, text, self._domain.log)}"
+        return f"{label}: {copy_with_source(self._draft.snapshot, item, text, self._domain.log)}"
 
     def _write(self, text: str) -> None:
         self._draft.write(self._domain.context, text)
 
 
-def _agree(one: Fact, other: Fact) -> bool:
-    return comparable(one.value) == comparable(other.value)
+def _agree(fact: Fact, other: Fact) -> bool:
+    return comparable(fact.value) == comparable(other.value)
 
 
-def _is_about(item: Item, standing: Fact) -> bool:
-    """A fact under the bullet "Acme" is replaced only by a line that stands near that name."""
-    note, line = item.note, item.lines[0]
+def _is_near_parent(item: Item, fact: Fact) -> bool:
+    """Return whether the item stands near the name of the fact's parent bullet, if it has one.
+
+    A fact under the bullet "Acme" is replaced only by a line that has "Acme" in itself, in a
+    heading or bullet above it, or in its note's name.
+    """
+    note = item.note
+    line = item.lines[0]
     headings = [section.start for section in note.sections_around(line)]
     bullets = [parent.start for parent in note.items_around(line)]
     nearby = " ".join([note.name, *(note.lines[number] for number in (*headings, *bullets, line))])
-    return standing.parent in words(nearby)
+    return fact.parent in words(nearby)
 
 
-def _is_like(one: Item, other: Item) -> bool:
-    return (one.moved, one.imported, one.unsure) == (other.moved, other.imported, other.unsure)
+def _are_equally_trusted(item: Item, other: Item) -> bool:
+    return (item.moved, item.imported, item.unsure) == (other.moved, other.imported, other.unsure)
 
 
-# Where the repeated question may end and its answer begin.
-_PAUSE = re.compile(r"[?？:：.;—–→]|\s-|=>|$")
+class QuestionUpdater:
+    """Adds a context's open questions, and removes those that are answered."""
 
-
-class Questions:
     def __init__(self, draft: Draft, domain: Domain) -> None:
         self._draft = draft
         self._path = domain.context
-        self._standing = set(self._written())
-        self._open = set(self._standing)
+        self._open_at_start = set(self._lines_by_question())
+        self._open = set(self._open_at_start)
         self._added: list[str] = []  # not yet written
 
     @property
@@ -193,39 +219,41 @@ class Questions:
         return bool(self._open)
 
     def open(self, item: Item) -> bool:
+        """Add a question unless it is open already, and return whether it was added."""
         question = words(bare_value(item.text))
         if question in self._open:
             return False
         self._open.add(question)
-        self._added.append(attributed(self._draft.snapshot, item, item.text, self._path))
+        self._added.append(copy_with_source(self._draft.snapshot, item, item.text, self._path))
         return True
 
     def save(self) -> None:
         """Write the new questions. They are gathered so that the context is not parsed for each."""
         if self._added:
-            vocabulary, context = (
-                self._draft.snapshot.settings.vocabulary,
-                self._draft.open(self._path),
-            )
+            vocabulary = self._draft.snapshot.settings.vocabulary
+            context = self._draft.open(self._path)
             self._draft.write(self._path, add_questions(context, vocabulary, self._added))
             self._added = []
 
     def close(self, item: Item) -> list[str] | None:
         """Remove the question that `item` repeats and return its lines; None if it repeats none."""
-        openings = [words(item.text[: pause.start()]) for pause in _PAUSE.finditer(item.text)]
+        openings = [
+            words(item.text[: pause.start()]) for pause in _QUESTION_END.finditer(item.text)
+        ]
         repeated = next((text for text in reversed(openings) if text in self._open), None)
         # An answer in old history cannot close a question that the context still asks today.
-        if repeated is None or item.imported or (item.moved and repeated in self._standing):
+        if repeated is None or item.imported or (item.moved and repeated in self._open_at_start):
             return None
         self.save()
-        context, lines = self._draft.open(self._path), self._written().get(repeated)
+        context = self._draft.open(self._path)
+        lines = self._lines_by_question().get(repeated)
         if lines is None:
             return None
         self._draft.write(self._path, remove_lines(context, lines))
-        self._open = set(self._written())
+        self._open = set(self._lines_by_question())
         return [context.lines[number] for number in lines]
 
-    def _written(self) -> dict[str, range]:
+    def _lines_by_question(self) -> dict[str, range]:
         """Return the lines of each question in the context, by its words."""
         vocabulary = self._draft.snapshot.settings.vocabulary
         found = open_questions(self._draft.open(self._path), vocabulary)

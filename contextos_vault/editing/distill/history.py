@@ -1,4 +1,4 @@
-"""Moving a context's history to its log, word for word."""
+"""These edits move the dated history in a context to its log, word for word."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,55 +27,55 @@ from contextos_vault.vault.content.logs import ENTRY_LEVEL, MOVED_LABEL, label_l
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
-class Carrier:
-    """A definition goes with the text that uses it, and stays too if what stays uses it.
+class _DefinitionMover:
+    """Moves footnote and link definitions along with the text that uses them.
 
-    A footnote whose label the new home already uses is given another.
+    A definition also stays in the context if text that stays uses it. A footnote gets a new label
+    if the log already uses its label. `leaving` holds every line that the context loses.
     """
 
-    def __init__(self, source: Note, home: Note, moving: set[int]) -> None:
-        self._source = source
-        self._definitions = definitions(source)
+    def __init__(self, context: Note, log: Note, moving: set[int]) -> None:
+        self._source = context
+        self._definitions = definitions(context)
         defining = {number for lines in self._definitions.values() for number in lines}
-        staying = set(range(len(source.lines))) - moving - defining
-        self._going = self._needed_by(moving - defining)
-        kept = self._needed_by(staying)
-        self.leaving = moving.union(*(self._definitions[label] for label in self._going))
-        self.leaving.difference_update(*(self._definitions[label] for label in kept))
-        self._placed = {
+        staying = set(range(len(context.lines))) - moving - defining
+        self._needed_in_log = self._labels_needed_by(moving - defining)
+        needed_in_context = self._labels_needed_by(staying)
+        self.leaving = moving.union(*(self._definitions[label] for label in self._needed_in_log))
+        self.leaving.difference_update(*(self._definitions[label] for label in needed_in_context))
+        # These stand inside the moved text, so they reach the log as a part of it.
+        self._already_written = {
             label
             for label, lines in self._definitions.items()
-            if lines.start in moving and label not in kept
+            if lines.start in moving and label not in needed_in_context
         }
-        used = labels_used(home, range(len(home.lines)))
-        self._renamed = {
-            label: next(
-                f"{label}-{n}"
-                for n in count(2)
-                if f"{label}-{n}" not in {*used, *self._definitions}
-            )
-            for label in self._definitions
-            if label.startswith("^") and label in used
-        }
+        used_in_log = labels_used(log, range(len(log.lines)))
+        taken = {*used_in_log, *self._definitions}
+        self._new_labels: dict[str, str] = {}
+        for label in self._definitions:
+            if label.startswith("^") and label in used_in_log:
+                options = (f"{label}-{number}" for number in count(2))
+                self._new_labels[label] = next(option for option in options if option not in taken)
 
     def line(self, number: int) -> str:
-        """The line as it must read in its new home."""
+        """Return a line of the context with the footnote labels that it needs in the log."""
         visible = self._source.visible[number]
 
         def renamed(match: re.Match[str]) -> str:
             is_code = visible[match.start()] != "["
-            return match[0] if is_code else f"[{self._renamed.get(fold(match[1]), match[1])}]"
+            return match[0] if is_code else f"[{self._new_labels.get(fold(match[1]), match[1])}]"
 
         return FOOTNOTE.sub(renamed, self._source.lines[number])
 
     def definitions_for(self, numbers: Iterable[int]) -> list[str]:
-        """The definitions that these lines need and that no moved text has brought yet."""
-        labels = (self._needed_by(numbers) & self._going) - self._placed
-        self._placed |= labels
+        """Return the definitions that these lines need and that are not in the log yet."""
+        labels = (self._labels_needed_by(numbers) & self._needed_in_log) - self._already_written
+        self._already_written |= labels
         spans = sorted((self._definitions[label] for label in labels), key=lambda r: r.start)
         return [line for span in spans for line in ("", *map(self.line, span))]
 
-    def _needed_by(self, numbers: Iterable[int]) -> set[str]:
+    def _labels_needed_by(self, numbers: Iterable[int]) -> set[str]:
+        """Return the labels that these lines use, and those that their definitions use in turn."""
         needed: set[str] = set()
         while found := (labels_used(self._source, numbers) & self._definitions.keys()) - needed:
             needed |= found
@@ -84,8 +84,8 @@ class Carrier:
 
 
 @dataclass(frozen=True)
-class Moved:
-    """One piece of history in its new home."""
+class MovedHistory:
+    """Holds one dated passage of a context after it has moved to the log."""
 
     day: date
     title: str  # of its log entry
@@ -93,40 +93,44 @@ class Moved:
     items: list[Item]
 
 
-def move_history(draft: Draft, domain: Domain, outcome: DistillOutcome) -> list[Moved]:
+def move_history(draft: Draft, domain: Domain, outcome: DistillOutcome) -> list[MovedHistory]:
+    """Move each dated passage of a domain's context to an entry in its log, and return them."""
     context = draft.open(domain.context)
     vocabulary = draft.snapshot.settings.vocabulary
-    pieces = [p for p in find_history(draft.snapshot, context) if _can_move(context, p, outcome)]
-    if not pieces:
+    passages = [p for p in find_history(draft.snapshot, context) if _can_move(context, p, outcome)]
+    if not passages:
         return []
-    leaving = {number for piece in pieces for number in piece.lines}
+    leaving = {number for passage in passages for number in passage.lines}
     log = open_log(draft, domain)
-    carrier = Carrier(context, log, leaving)
-    emptied = _emptied_parents(context, vocabulary, pieces, carrier.leaving)
+    mover = _DefinitionMover(context, log, leaving)
+    emptied = _emptied_parents(context, vocabulary, passages, mover.leaving)
     taken = {anchor_key(section.title) for section in log.sections}
-    writer = _EntryWriter(draft, context, log.path, carrier, emptied, taken)
-    entries = [writer.entry(piece) for piece in pieces]
+    writer = _EntryWriter(draft, context, log.path, mover, emptied, taken)
+    entries = [writer.entry(passage) for passage in passages]
     titles = add_entries(draft, domain, entries)
-    gone = carrier.leaving.union(*(range(section.start, section.body) for section in emptied))
-    draft.write(context.path, _without(context, gone))
+    removed = mover.leaving.union(*(range(section.start, section.body) for section in emptied))
+    draft.write(context.path, _remove_keeping_blocks_apart(context, removed))
     log = draft.open(domain.log)
     sections = {entry.section.title: entry.section for entry in log_entries(log)}
     moved = []
-    for piece, entry, title in zip(pieces, entries, titles, strict=True):
-        headings = {s.start: s.title for s in context.sections if s.start in piece.lines}
-        headings |= {s.start: title for s in emptied if piece.lines.start in s.lines}
-        items = list(_live_items(context, piece, log, sections[title], entry.day, vocabulary))
-        moved.append(Moved(entry.day, title, headings, items))
-        outcome.did(Action.MOVED, entry.day)
+    for passage, entry, title in zip(passages, entries, titles, strict=True):
+        headings = {s.start: s.title for s in context.sections if s.start in passage.lines}
+        headings |= {s.start: title for s in emptied if passage.lines.start in s.lines}
+        items = list(_items_of_entry(context, passage, log, sections[title], entry.day, vocabulary))
+        moved.append(MovedHistory(entry.day, title, headings, items))
+        outcome.add_action(Action.MOVED, entry.day)
     return moved
 
 
-def _without(context: Note, gone: set[int]) -> str:
-    """What stood apart stays apart: a paragraph pushed against a `---` would become a heading."""
+def _remove_keeping_blocks_apart(context: Note, removed: set[int]) -> str:
+    """Return the context's text without these lines, and keep the blocks around them apart.
+
+    Otherwise a paragraph that ends up just above a `---` would become a heading.
+    """
     splice = Splice(context.text)
-    splice.remove_blocks(gone)
+    splice.remove_blocks(removed)
     above = 0
-    for number in (n for n in range(len(context.lines)) if n not in gone):
+    for number in sorted(set(range(len(context.lines))) - removed):
         block = context.block_at(number)
         may_join = block and block.kind != "item" and block.start == number
         if number > above + 1 and may_join and context.lines[above].strip():
@@ -135,19 +139,21 @@ def _without(context: Note, gone: set[int]) -> str:
     return splice.text()
 
 
-def _can_move(context: Note, piece: DatedPassage, outcome: DistillOutcome) -> bool:
-    if piece.day is None:
+def _can_move(context: Note, passage: DatedPassage, outcome: DistillOutcome) -> bool:
+    """Return whether a passage can move safely. If not, add the reason to the outcome's notes."""
+    if passage.day is None:
         outcome.notes.append(
-            f'"{piece.written}" stays in the context: it could be day first or month first. '
+            f'"{passage.written}" stays in the context: it could be day first or month first. '
             "Set `date_order` to dmy or mdy in the settings, or write the date as YYYY-MM-DD."
         )
         return False
-    probe = Note(
-        "", "\n".join([*(context.lines[n] for n in piece.lines), "", "# end", "%% --> $$"])
-    )
-    if not any(section.start == len(piece.lines) + 1 for section in probe.sections):
+    # A block that the passage leaves open would hide a heading after it. The last line has each
+    # closing mark, as later text in the log might.
+    lines = [context.lines[number] for number in passage.lines]
+    probe = Note("", "\n".join([*lines, "", "# end", "%% --> $$"]))
+    if not any(section.start == len(passage.lines) + 1 for section in probe.sections):
         outcome.notes.append(
-            f"The history of {piece.day} stays in the context: a code block or comment in it "
+            f"The history of {passage.day} stays in the context: a code block or comment in it "
             "never closes. Close it."
         )
         return False
@@ -155,59 +161,68 @@ def _can_move(context: Note, piece: DatedPassage, outcome: DistillOutcome) -> bo
 
 
 def _emptied_parents(
-    context: Note, vocabulary: Vocabulary, pieces: list[DatedPassage], leaving: set[int]
+    context: Note, vocabulary: Vocabulary, passages: list[DatedPassage], leaving: set[int]
 ) -> list[Section]:
+    """Return the sections that the move leaves empty, whose headings should go too."""
     emptied: list[Section] = []
-    gone = set(leaving)
+    removed = set(leaving)
     for section in reversed(context.sections):
         filled = [n for n in range(section.body, section.end) if context.lines[n].strip()]
         is_title = section.level == 1 and section is context.sections[0]
-        # One that only loses its footnotes has no entry to be named in.
-        is_parent = any(piece.lines.start in section.lines for piece in pieces)
+        # A section that only loses footnotes stays, since no log entry would keep its title.
+        is_parent = any(passage.lines.start in section.lines for passage in passages)
         stays = is_title or not is_parent or vocabulary.kind_of(section) in STANDING_SECTIONS
-        if filled and gone.issuperset(filled) and section.start not in gone and not stays:
+        if filled and removed.issuperset(filled) and section.start not in removed and not stays:
             emptied.append(section)
-            gone.update(range(section.start, section.body))
+            removed.update(range(section.start, section.body))
     return emptied
 
 
 @dataclass
 class _EntryWriter:
+    """Builds the log entry for each dated passage of one context."""
+
     draft: Draft
     context: Note
-    log: str
-    carrier: Carrier
-    emptied: list[Section]
-    taken: set[str]
+    log: str  # its path
+    mover: _DefinitionMover
+    emptied: list[Section]  # sections whose headings leave the context too
+    taken: set[str]  # the anchors that the log has so far
 
-    def entry(self, piece: DatedPassage) -> NewEntry:
-        assert piece.day
-        heading = piece.heading
-        # A heading that is fit to open an entry does so; any other stands under one.
+    def entry(self, passage: DatedPassage) -> NewEntry:
+        """Return the log entry for a passage, with a line that says where it stood."""
+        assert passage.day
+        heading = passage.heading
+        # A heading that starts with its date becomes the entry's title. Others go under a new one.
         keeps_heading = (
             heading is not None
-            and heading.title.startswith(str(piece.day))
+            and heading.title.startswith(str(passage.day))
             and anchor_key(heading.title) not in self.taken
         )
-        title = heading.title if heading and keeps_heading else f"{piece.day} — {MOVED_LABEL}"
+        title = heading.title if heading and keeps_heading else f"{passage.day} — {MOVED_LABEL}"
         self.taken.add(anchor_key(title))
-        lines = list(self._lines(piece, keeps_heading))
-        parents = [s.title for s in reversed(self.emptied) if piece.lines.start in s.lines]
+        lines = list(self._lines(passage, keeps_heading))
+        parents = [s.title for s in reversed(self.emptied) if passage.lines.start in s.lines]
         label = [f"*{MOVED_LABEL.capitalize()}.*"] if keeps_heading else []
-        label += [f"Stood under: {' › '.join(parents)}"] if parents else []
-        body = trim_blank(lines) + self.carrier.definitions_for(piece.lines)
-        return NewEntry(piece.day, title, trim_blank([" ".join(label), "", *body]))
+        if parents:
+            label.append(f"Stood under: {' › '.join(parents)}")
+        body = trim_blank(lines) + self.mover.definitions_for(passage.lines)
+        return NewEntry(passage.day, title, trim_blank([" ".join(label), "", *body]))
 
-    def _lines(self, piece: DatedPassage, keeps_heading: bool) -> Iterator[str]:
+    def _lines(self, passage: DatedPassage, keeps_heading: bool) -> Iterator[str]:
+        """Yield a passage's lines for the log, with its headings lowered to fit under the entry."""
         context = self.context
-        inner = {s.start: s for s in context.sections if s.start in piece.lines}
-        top = piece.heading.level if piece.heading else ENTRY_LEVEL
-        shift = max(0, ENTRY_LEVEL + (not keeps_heading) - top)
+        inner = {s.start: s for s in context.sections if s.start in passage.lines}
+        top = passage.heading.level if passage.heading else ENTRY_LEVEL
+        new_top = ENTRY_LEVEL if keeps_heading else ENTRY_LEVEL + 1
+        shift = max(0, new_top - top)
         in_heading = {n for section in inner.values() for n in range(section.start, section.body)}
-        for number in (n for n in piece.lines if n in self.carrier.leaving):
-            line = self.carrier.line(number)
+        for number in passage.lines:
+            if number not in self.mover.leaving:
+                continue
+            line = self.mover.line(number)
             if section := inner.get(number):
-                if keeps_heading and section is piece.heading:
+                if keeps_heading and section is passage.heading:
                     continue
                 line = f"{'#' * min(section.level + shift, 6)} {section.title}"
             elif number in in_heading:
@@ -216,49 +231,66 @@ class _EntryWriter:
             yield line if is_code else relocated(self.draft.snapshot, line, context.path, self.log)
 
 
-def _live_items(
-    context: Note, piece: DatedPassage, log: Note, entry: Section, day: date, vocabulary: Vocabulary
+def _items_of_entry(
+    context: Note,
+    passage: DatedPassage,
+    log: Note,
+    entry: Section,
+    day: date,
+    vocabulary: Vocabulary,
 ) -> Iterator[Item]:
-    """The items of the entry as it now stands in the log, so that links in them work."""
+    """Yield the items of a moved passage as it now stands in the log, where its links work.
+
+    Prose that stood under "Open Questions" counts as a question.
+    """
     labels = label_lines(log, entry)
-    own = [n for n in range(entry.body, entry.end) if log.lines[n].strip() and n not in labels]
-    columns = {own[0]: piece.text_column} if own and not piece.heading else {}
-    section = context.section_at(piece.lines.start)
-    was_question = not piece.heading and section and vocabulary.kind_of(section) == "open_questions"
+    body = [n for n in range(entry.body, entry.end) if log.lines[n].strip() and n not in labels]
+    columns = {body[0]: passage.text_column} if body and not passage.heading else {}
+    section = context.section_at(passage.lines.start)
+    was_question = (
+        not passage.heading and section and vocabulary.kind_of(section) == "open_questions"
+    )
     for item in ItemReader(log, day, vocabulary, labels, columns).items(entry.lines):
         if was_question and item.kind is ItemKind.PROSE and item.lines[0] in columns:
-            text = log.lines[item.lines[0]][piece.text_column :].strip()
+            text = log.lines[item.lines[0]][passage.text_column :].strip()
             yield replace(item, kind=ItemKind.QUESTION, lines=item.lines[:1], text=text)
             if len(item.lines) == 1:
                 continue
         yield item
 
 
-def redirect_links(draft: Draft, domain: Domain, before: Note, moved: Sequence[Moved]) -> None:
+def redirect_links(
+    draft: Draft, domain: Domain, before: Note, moved: Sequence[MovedHistory]
+) -> None:
     """Make links to moved headings and blocks lead to the log. `before` is the old context."""
-    context, log = draft.open(domain.context), draft.open(domain.log)
+    context = draft.open(domain.context)
+    log = draft.open(domain.log)
     removed_ids = before.block_ids.keys() - context.block_ids.keys()
     # The log is long, so it is parsed only if a block id has left the context.
     moved_ids = removed_ids & log.block_ids.keys() if removed_ids else set()
     headings = {
-        line: (piece.title, title)
-        for piece in reversed(moved)
-        for line, title in piece.headings.items()
+        line: (passage.title, title)
+        for passage in reversed(moved)
+        for line, title in passage.headings.items()
     }
 
     def new_anchor(anchor: str) -> str | None:
         if anchor.startswith("^"):
             return anchor if anchor[1:].lower() in moved_ids else None
         line = before.anchor_line(anchor)
-        return _anchor(log, *headings[line]) if line in headings else None
+        return _anchor_in_log(log, *headings[line]) if line in headings else None
 
     if moved_ids or headings:
         redirect_anchors(draft, context.path, log.path, new_anchor)
 
 
-def _anchor(log: Note, entry: str, heading: str) -> str:
-    """The heading alone, unless an entry above has one like it."""
-    short, outer = anchor_for(heading), anchor_for(entry)
+def _anchor_in_log(log: Note, entry: str, heading: str) -> str:
+    """Return the anchor that leads to a moved heading in the log.
+
+    That is the heading alone, unless an earlier entry has a heading like it.
+    """
+    short = anchor_for(heading)
+    outer = anchor_for(entry)
     line = log.anchor_line(f"{outer}#{short}")
     if heading == entry or log.anchor_line(short) == line:
         return short

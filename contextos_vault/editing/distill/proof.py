@@ -1,4 +1,4 @@
-"""The check made before any distillation is committed: no line of a context is lost."""
+"""This check runs before a distillation is committed, and proves that no context line is lost."""
 
 import re
 from collections import Counter
@@ -14,10 +14,15 @@ _HEADING_MARKS = re.compile(r"^\s*#{1,6}\s|\s#+\s*$|^\s*(?:=+|-+)\s*$")
 
 
 def require_nothing_lost(before: Note, after: Note, old_log: Note, log: Note) -> None:
-    """Every line that left the context must be among those that the log gained."""
-    left = _only_in(before, after)
-    gained = _only_in(log, old_log) if left else Counter()
-    if lost := [line for line in left if line not in gained and not _is_within(line, gained)]:
+    """Raise unless each line that left the context is in one of the lines that the log gained.
+
+    `before` and `after` are the context's old and new versions.
+    """
+    removed = _lines_only_in(before, after)
+    gained = _lines_only_in(log, old_log) if removed else Counter()
+    if lost := [
+        line for line in removed if line not in gained and not _is_part_of_any(line, gained)
+    ]:
         raise RefusedError(
             "line-lost",
             f'the line "{lost[0][:80]}" would have left {before.path} without reaching the log; '
@@ -26,24 +31,28 @@ def require_nothing_lost(before: Note, after: Note, old_log: Note, log: Note) ->
 
 
 def is_contained(line: str, lines: Iterable[str]) -> bool:
-    return _is_within(_content(line), map(_content, lines))
+    """Return whether a line's text is in one of these lines, apart from what a move changes."""
+    return _is_part_of_any(_normalize(line), map(_normalize, lines))
 
 
-def _is_within(text: str, lines: Iterable[str]) -> bool:
-    """As whole words: "Price: 5" is not in "Price: 500"."""
+def _is_part_of_any(text: str, lines: Iterable[str]) -> bool:
+    """Return whether one of the lines has this text as whole words: "5" is not in "500"."""
     return not text or any(f" {text} " in f" {line} " for line in lines)
 
 
-def _only_in(note: Note, other: Note) -> Counter[str]:
-    own, others = (Counter(n.lines[n.properties.end :]) for n in (note, other))
-    return _contents(own - others) - _contents(others - own)
+def _lines_only_in(note: Note, other: Note) -> Counter[str]:
+    """Count the normalized body lines that `note` has more often than `other`."""
+    lines = Counter(note.lines[note.properties.end :])
+    other_lines = Counter(other.lines[other.properties.end :])
+    # Identical lines cancel out first, so that a long log is not normalized whole.
+    return _normalized_counts(lines - other_lines) - _normalized_counts(other_lines - lines)
 
 
-def _contents(lines: Counter[str]) -> Counter[str]:
-    return Counter(filter(None, (_content(line) for line in lines.elements())))
+def _normalized_counts(lines: Counter[str]) -> Counter[str]:
+    return Counter(text for text in map(_normalize, lines.elements()) if text)
 
 
-def _content(line: str) -> str:
-    """A line without what a move may change: its depth, the paths in links, and footnote labels."""
+def _normalize(line: str) -> str:
+    """Return a line without what a move may change: its depth, link paths and footnote labels."""
     text = without_block_id(without_prefix(_HEADING_MARKS.sub("", line)))
     return " ".join(FOOTNOTE.sub("[^]", with_bare_links(text)).split())

@@ -1,4 +1,4 @@
-"""The report of a distillation, as data and as Markdown."""
+"""This module holds the report of a distillation, and writes it into the weekly journals."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -34,9 +34,12 @@ from contextos_vault.vault.generated import block_named, generated_blocks
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
+# Further back than this, a week in which nothing was written gets no journal of its own.
+_EMPTY_WEEKS = 8
+
 
 class Action(Enum):
-    """Each value is the noun and the verb by which the report tells of it."""
+    """Lists what a distillation can do. Each value is the noun and verb that the report uses."""
 
     MOVED = ("dated passage", "moved to the log")
     DECIDED = ("decision", "logged")
@@ -53,43 +56,53 @@ class Action(Enum):
 
 @dataclass
 class DistillOutcome:
+    """Holds what a distillation did to one domain or project."""
+
     name: str
-    since: date | None = None
+    since: date | None = None  # the first day whose notes count as evidence
     tokens_before: int = 0
     tokens_after: int = 0
     changed: bool = False
     skipped: bool = False
-    is_private: bool = False  # it was skipped for that reason, which is no fault
+    is_private: bool = False  # if so, being skipped is not a problem
     unreviewed: int = 0  # unread passages that are routed here
-    any_unread: bool = False  # in the whole vault, and so perhaps about this one
+    any_unread: bool = False  # the vault has unread passages, which may concern this one
     filed: int = 0  # changes that filing made this week
     filed_by_week: Counter[date] = field(default_factory=Counter)
     overdue: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    deeds: list[tuple[Action, date]] = field(default_factory=list)
+    deeds: list[tuple[Action, date]] = field(default_factory=list)  # each with its evidence's day
 
     @property
     def status(self) -> str:
+        """Return "skipped", "needs-review", "changed" or "no-change"."""
         if self.skipped:
             return "skipped"
         return self._status(self.changed or bool(self.filed))
 
-    def did(self, deed: Action, day: date) -> None:
-        self.deeds.append((deed, day))
+    def add_action(self, action: Action, day: date) -> None:
+        """Record an action, with the day of the evidence that caused it."""
+        self.deeds.append((action, day))
 
     def summary(self, week: date | None = None) -> list[str]:
+        """Return phrases such as "2 decisions logged", for the whole run or one week's evidence."""
         counts = self._counts(week)
-        return [f"{counted(counts[d], d.value[0])} {d.value[1]}" for d in Action if counts[d]]
+        phrases = []
+        for action in Action:
+            if counts[action]:
+                noun, verb = action.value
+                phrases.append(f"{counted(counts[action], noun)} {verb}")
+        return phrases
 
     def status_in(self, week: date) -> str:
-        counts = self._counts(week)
-        changed = any(deed not in (Action.TASK_ADDED, Action.TASK_KNOWN) for deed in counts)
-        return (
-            "skipped" if self.skipped else self._status(changed or bool(self.filed_by_week[week]))
-        )
+        """Return the status by the evidence of one week alone, given as its Monday."""
+        if self.skipped:
+            return "skipped"
+        edits = self._counts(week).keys() - {Action.TASK_ADDED, Action.TASK_KNOWN}
+        return self._status(bool(edits or self.filed_by_week[week]))
 
     def _counts(self, week: date | None) -> Counter[Action]:
-        return Counter(deed for deed, day in self.deeds if week in (None, monday_of(day)))
+        return Counter(action for action, day in self.deeds if week in (None, monday_of(day)))
 
     def _status(self, changed: bool) -> str:
         if self.unreviewed or (self.any_unread and not changed):
@@ -99,16 +112,18 @@ class DistillOutcome:
 
 @dataclass
 class DistillReport:
+    """Holds what one distillation did to the whole vault."""
+
     snapshot: Snapshot  # as the distillation leaves it
-    is_partial: bool = False
-    is_late: bool = False
-    is_early: bool = False
+    is_partial: bool = False  # it covered only some domains or projects
+    is_late: bool = False  # it closes past weeks, and leaves this one open
+    is_early: bool = False  # it ran before the week's last working day
     domains: list[DistillOutcome] = field(default_factory=list)
     projects: list[DistillOutcome] = field(default_factory=list)
-    stray_tasks: int = 0
-    overdue: list[str] = field(default_factory=list)  # of no domain or project
+    stray_tasks: int = 0  # tasks that were added with no domain or project
+    overdue: list[str] = field(default_factory=list)  # tasks of no domain or project
     notes: list[str] = field(default_factory=list)
-    journals: list[str] = field(default_factory=list)  # those that the report went to
+    journals: list[str] = field(default_factory=list)  # the paths that it was written to
 
     @property
     def today(self) -> date:
@@ -119,6 +134,7 @@ class DistillReport:
         return unread_queue(self.snapshot)
 
     def as_json(self) -> dict[str, Any]:
+        """Return the report as `vault distill --json` prints it."""
         return {
             "domains": [_outcome_json(outcome) for outcome in self.domains],
             "projects": [_outcome_json(outcome) for outcome in self.projects],
@@ -136,6 +152,7 @@ class DistillReport:
         outcome.filed = 0 if outcome.skipped else outcome.filed_by_week[monday_of(self.today)]
 
     def labelled(self) -> list[tuple[str, DistillOutcome]]:
+        """Return each outcome with the label under which the report lists it."""
         return [
             *((outcome.name, outcome) for outcome in self.domains),
             *((f"{outcome.name} (project)", outcome) for outcome in self.projects),
@@ -143,8 +160,9 @@ class DistillReport:
 
     @property
     def lines(self) -> list[str]:
+        """Return the report as lines of Markdown."""
         lines = [
-            line for label, outcome in self.labelled() for line in outcome_lines(label, outcome)
+            line for label, outcome in self.labelled() for line in _outcome_lines(label, outcome)
         ]
         lines += self.unread_lines() + self.closing_lines()
         if self.journals:
@@ -153,22 +171,25 @@ class DistillReport:
         return trim_blank(lines)
 
     def unread_lines(self) -> list[str]:
+        """Return the paragraph on unread passages, or no lines if there are none."""
         if not self.unread.passages:
             return []
         return ["", Message(f"Not yet in any context: {self.unread.summary}. ", HOW_TO_FILE)]
 
     def closing_lines(self) -> list[str]:
-        notes = list(self.notes)
-        if self.stray_tasks:
-            notes.insert(
-                0, f"{counted(self.stray_tasks, 'task')} with no domain added to the task list."
-            )
+        """Return a paragraph for each remark that concerns no single domain or project."""
+        remarks = []
         if self.overdue:
-            notes.insert(0, f"Overdue, with no domain: {escape(plain('; '.join(self.overdue)))}.")
-        return [line for note in notes for line in ("", note)]
+            remarks.append(f"Overdue, with no domain: {escape(plain('; '.join(self.overdue)))}.")
+        if self.stray_tasks:
+            tasks = counted(self.stray_tasks, "task")
+            remarks.append(f"{tasks} with no domain added to the task list.")
+        return [line for remark in (*remarks, *self.notes) for line in ("", remark)]
 
     def _unrouted_json(self) -> Iterator[dict[str, Any]]:
-        snapshot, router = self.snapshot, Router(self.snapshot)
+        """Yield each unread passage outside the inbox that fits no domain or live project."""
+        snapshot = self.snapshot
+        router = Router(self.snapshot)
         live = (project for project in router.projects if project.is_live)
         homes = {*(domain.home for domain in router.domains), *(project.home for project in live)}
         for passage in self.unread.passages:
@@ -185,8 +206,10 @@ class DistillReport:
                 }
 
 
-def outcome_lines(label: str, outcome: DistillOutcome) -> list[str]:
-    before, after = outcome.tokens_before, outcome.tokens_after
+def _outcome_lines(label: str, outcome: DistillOutcome) -> list[str]:
+    """Return the report's bullet for one domain or project, with its details under it."""
+    before = outcome.tokens_before
+    after = outcome.tokens_after
     tokens = "" if outcome.skipped else f", {before:,} → {after:,} tokens"
     lines = [f"- **{label}**: {outcome.status}{tokens}"]
     details = [", ".join(outcome.summary())] if outcome.deeds else []
@@ -212,11 +235,11 @@ def _outcome_json(outcome: DistillOutcome) -> dict[str, Any]:
     }
 
 
-# Further back than this, a week in which nothing was written gets no journal of its own.
-_EMPTY_WEEKS = 8
-
-
 def write_reports(draft: Draft, report: DistillReport, closed: date | None, since: date) -> None:
+    """Write the report into this week's journal, and into those of weeks that were never closed.
+
+    `closed` is the Monday of the last closed week. `since` is the first day of the evidence.
+    """
     this_week = monday_of(report.today)
     missed = [] if report.is_partial else _missed_weeks(draft, closed, since, this_week)
     if report.is_late and not missed and (closed or date.min) < this_week - WEEK:
@@ -224,16 +247,17 @@ def write_reports(draft: Draft, report: DistillReport, closed: date | None, sinc
     for week in (*missed, this_week):
         try:
             if week == this_week:
-                _write_current(draft, report)
+                _write_current_week(draft, report)
             else:
-                _write_missed(draft, report, week)
+                _write_missed_week(draft, report, week)
         except RefusedError as error:
             report.notes.append(f"The report for the week of {week} was not saved: {error}.")
 
 
 def write_filing_report(draft: Draft, week: date) -> list[str]:
     """Say under the week's report what filing has changed since, and return those lines."""
-    snapshot, queue = draft.snapshot, unread_queue(draft.snapshot)
+    snapshot = draft.snapshot
+    queue = unread_queue(draft.snapshot)
     lines = [f"After filing, on {snapshot.today}: {queue.summary or 'nothing is unread'}.", ""]
     owners: list[DomainOrProject] = [*domains(snapshot), *projects(snapshot)]
     for owner in owners:
@@ -247,20 +271,28 @@ def write_filing_report(draft: Draft, week: date) -> list[str]:
 
 
 def _missed_weeks(draft: Draft, closed: date | None, since: date, this_week: date) -> list[date]:
+    """Return the Monday of each past week that still needs a report."""
     snapshot = draft.snapshot
     if closed and this_week - closed <= WEEK * (_EMPTY_WEEKS + 1):
         return [closed + WEEK * n for n in range(1, (this_week - closed) // WEEK)]
-    used = {
+    weeks_with_notes = {
         monday_of(day)
         for kind in (Kind.DAILY, Kind.WEEKLY, Kind.MEETING)
         for day in by_day(snapshot, kind)
     }
-    first = closed + WEEK if closed else max(monday_of(since), min(used, default=this_week))
+    first = (
+        closed + WEEK if closed else max(monday_of(since), min(weeks_with_notes, default=this_week))
+    )
     weeks = (first + WEEK * n for n in range((this_week - first) // WEEK))
-    return [week for week in weeks if week in used or this_week - week <= WEEK * _EMPTY_WEEKS]
+    return [
+        week
+        for week in weeks
+        if week in weeks_with_notes or this_week - week <= WEEK * _EMPTY_WEEKS
+    ]
 
 
-def _write_missed(draft: Draft, report: DistillReport, week: date) -> None:
+def _write_missed_week(draft: Draft, report: DistillReport, week: date) -> None:
+    """Close a past week with a report of what was done with that week's evidence."""
     lines = [f"{CLOSED_LATE}, on {report.today}. From this week:", ""]
     for label, outcome in report.labelled():
         lines.append(f"- **{label}**: {outcome.status_in(week)}")
@@ -269,35 +301,51 @@ def _write_missed(draft: Draft, report: DistillReport, week: date) -> None:
         if summary:
             lines.append(f"  - {', '.join(summary)}")
     lines += report.unread_lines()
-    _append(draft, report, week, lines, is_full=True)
+    _append_report(draft, report, week, lines, is_full=True)
 
 
-def _write_current(draft: Draft, report: DistillReport) -> None:
-    """The week's first full report names everything; a later one, only what it did."""
+def _write_current_week(draft: Draft, report: DistillReport) -> None:
+    """Add a report to this week's journal, if there is anything to say or the week is to close.
+
+    The week's first full report lists every domain and project. A later one lists only those for
+    which something was done.
+    """
     week = monday_of(report.today)
-    note, is_full = open_weekly(draft, week), not (report.is_partial or report.is_late)
+    note = open_weekly(draft, week)
+    is_full = not (report.is_partial or report.is_late)
     is_first = is_full and not block_named(note, FULL_REPORT)
     listed = [(label, o) for label, o in report.labelled() if is_first or o.deeds or o.changed]
-    closes_it = is_full and not (
+    closes_week = is_full and not (
         is_closed(draft.snapshot, note) if report.is_early else has_final_report(note)
     )
-    if not (listed or report.stray_tasks or closes_it):
+    if not (listed or report.stray_tasks or closes_week):
         return
-    again = " again" * (is_full and not is_first)
-    reach = EARLY * report.is_early if is_full else IN_PART
-    lines = [f"Distilled{again} on {report.today}{reach}.", ""]
-    lines += [line for label, outcome in listed for line in outcome_lines(label, outcome)]
+    verb = "Distilled again" if is_full and not is_first else "Distilled"
+    if not is_full:
+        qualifier = IN_PART
+    elif report.is_early:
+        qualifier = EARLY
+    else:
+        qualifier = ""
+    lines = [f"{verb} on {report.today}{qualifier}.", ""]
+    lines += [line for label, outcome in listed for line in _outcome_lines(label, outcome)]
     lines += report.unread_lines() + report.closing_lines()
-    _append(draft, report, week, trim_blank(lines), is_full=is_full)
+    _append_report(draft, report, week, trim_blank(lines), is_full=is_full)
 
 
-def _append(
+def _append_report(
     draft: Draft, report: DistillReport, week: date, lines: list[str], *, is_full: bool
 ) -> None:
+    """Add the lines to a week's journal as a new generated block.
+
+    The first full report gets the block name `FULL_REPORT`. Any other gets a numbered one.
+    """
     vocabulary = draft.snapshot.settings.vocabulary
     note, section = with_section(open_weekly(draft, week), vocabulary, "context_written")
     names = {block.name for block in generated_blocks(note)}
-    later = (name for n in count(2) if (name := f"{FULL_REPORT}-{n}") not in names)
-    name = FULL_REPORT if is_full and FULL_REPORT not in names else next(later)
+    numbered = (f"{FULL_REPORT}-{number}" for number in count(2))
+    name = FULL_REPORT
+    if not is_full or name in names:
+        name = next(option for option in numbered if option not in names)
     draft.write(note.path, put_generated(note, section, name, lines))
     report.journals.append(note.path)

@@ -1,13 +1,14 @@
-"""One distillation, from the evidence to the report."""
+"""This module runs one distillation, from gathering the evidence to writing the report."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 
 from contextos_vault.editing.distill.distiller import distill_owner
 from contextos_vault.editing.distill.evidence import Evidence, gather_evidence
 from contextos_vault.editing.distill.quoting import task_text
 from contextos_vault.editing.distill.report import DistillOutcome, DistillReport, write_reports
-from contextos_vault.editing.distill.skip_cache import STRAYS, Ledgers
+from contextos_vault.editing.distill.skip_cache import UNROUTED, Ledgers
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.editing.unread import (
@@ -39,21 +40,24 @@ def distill(
     just_said: bool = False,
     ends_the_week: bool = False,
 ) -> DistillReport:
-    """Distil the given domains and projects, or every domain and live project.
+    """Distil the given domains and projects, or else every domain and live project.
 
-    A `late` run closes the weeks that are over and leaves this one open. With `just_said`, all
-    that is new was said this moment, so it outranks other values of the same day.
+    A `late` run closes the weeks that are over and leaves this one open. With `just_said`, the user
+    has only now given all that is new, so it outranks other values of the same day. With
+    `ends_the_week`, the report is the week's final one even before its last working day.
     """
     if domains(draft.snapshot):
         start_read_ledger(draft)
         migrate_review_lists(draft)
-    today, working = draft.snapshot.today, draft.snapshot.settings.working_days
-    is_early = not ends_the_week and today.weekday() < max(working, default=0)
+    last_working_day = max(draft.snapshot.settings.working_days, default=0)
+    is_early = not ends_the_week and draft.snapshot.today.weekday() < last_working_day
     report = DistillReport(draft.snapshot, is_partial=bool(only), is_late=late, is_early=is_early)
-    return _Run(draft, only, report, just_said).run()
+    return _Distillation(draft, only, report, just_said).run()
 
 
-class _Run:
+class _Distillation:
+    """Holds the state of one run. An owner, here, is a domain or a project."""
+
     def __init__(
         self, draft: Draft, only: Sequence[DomainOrProject], report: DistillReport, just_said: bool
     ) -> None:
@@ -61,58 +65,72 @@ class _Run:
         self._just_said = just_said
         self._start = draft.snapshot
         self._router = Router(self._start)
-        self._closed = last_closed_week(self._start)
+        self._last_closed = last_closed_week(self._start)
         private = [p for p in self._router.projects if self._start.is_private(p.home)]
         live = [p for p in self._router.projects if p.is_live and p not in private]
-        self._claimants: set[DomainOrProject] = {
-            *self._router.domains,
-            *live,
-            *private,
-        }  # the rest is stray
+        # An item that belongs to none of these is unrouted.
+        self._known_owners: set[DomainOrProject] = {*self._router.domains, *live, *private}
         self._owners: list[DomainOrProject] = list(only) or [*self._router.domains, *live]
         self._report = report
         self._used_lines: list[UsedLines] = []
-        self._filed = Ledger(self._start, "filed", self._start.today)
+        self._filed_ledger = Ledger(self._start, "filed", self._start.today)
 
     def run(self) -> DistillReport:
+        """Distil each owner in turn, then deal with unrouted actions and write the report."""
         report = self._report
         if not self._router.domains:
             report.notes.append("This vault has no domains to distil. `vault init` adds them.")
             return report
         outcomes = {owner: DistillOutcome(owner.name) for owner in self._owners}
-        ledgers = {o: ledger for o in self._owners if (ledger := self._ledger_of(o, outcomes[o]))}
-        first = min((ledger.since for ledger in ledgers.values()), default=self._start.today)
-        strays = Ledger(self._start, "unrouted", first)
-        since = min(first, strays.since)
-        opened = min(self._closed + WEEK, monday_of(report.today)) if self._closed else since
-        taking = {o.home: ledger for o, ledger in ledgers.items() if not self._why_skipped(o)}
-        taking |= {} if report.is_partial else {STRAYS: strays}
-        homes = frozenset(owner.home for owner in self._claimants)
-        evidence = gather_evidence(self._draft, self._router, Ledgers(taking, homes, since, opened))
+        ledgers = {}
+        for owner, outcome in outcomes.items():
+            if ledger := self._open_ledger(owner, outcome):
+                ledgers[owner] = ledger
+        earliest = min((ledger.since for ledger in ledgers.values()), default=self._start.today)
+        unrouted = Ledger(self._start, "unrouted", earliest)
+        since = min(earliest, unrouted.since)
+        evidence = self._gather_evidence(ledgers, unrouted, since)
         report.notes += evidence.skipped
         for owner, outcome in outcomes.items():
-            (report.domains if isinstance(owner, Domain) else report.projects).append(outcome)
-            if ledger := ledgers.get(owner):
-                self._distill_one(owner, ledger, evidence, strays, outcome)
+            listed = report.domains if isinstance(owner, Domain) else report.projects
+            listed.append(outcome)
+            if owner in ledgers:
+                self._distill_one(owner, ledgers[owner], evidence, unrouted, outcome)
         if not report.is_partial:
-            self._add_stray_tasks(strays, evidence.take_unrouted(self._claimants, strays))
+            self._add_unrouted_tasks(unrouted, evidence.take_unrouted(self._known_owners, unrouted))
         self._mark_used_lines_read()
-        self._name_overdue(outcomes)
+        self._report_overdue(outcomes)
         report.snapshot = self._draft.snapshot
         for owner, outcome in outcomes.items():
             report.count_filing(owner, outcome)
-        write_reports(self._draft, report, self._closed, since)
+        write_reports(self._draft, report, self._last_closed, since)
         return report
 
-    def _ledger_of(self, owner: DomainOrProject, outcome: DistillOutcome) -> Ledger | None:
+    def _gather_evidence(
+        self, ledgers: dict[DomainOrProject, Ledger], unrouted: Ledger, since: date
+    ) -> Evidence:
+        """Gather the evidence for the ledgers that this run will really write to."""
+        by_home = {o.home: ledger for o, ledger in ledgers.items() if not self._why_skipped(o)}
+        if not self._report.is_partial:
+            by_home[UNROUTED] = unrouted
+        recent_since = since
+        if self._last_closed:
+            recent_since = min(self._last_closed + WEEK, monday_of(self._start.today))
+        homes = frozenset(owner.home for owner in self._known_owners)
+        return gather_evidence(
+            self._draft, self._router, Ledgers(by_home, homes, since, recent_since)
+        )
+
+    def _open_ledger(self, owner: DomainOrProject, outcome: DistillOutcome) -> Ledger | None:
+        """Return an owner's ledger. If it cannot be written, skip the owner and return None."""
         kind = "domain" if isinstance(owner, Domain) else "project"
-        since = first_day(self._start, owner, self._closed)
+        since = first_day(self._start, owner, self._last_closed)
         ledger = Ledger(self._start, f"{kind}-{owner.name}", since)
         try:
             # Saved even when the rest fails: closing the week would otherwise move the window.
             self._draft.write(ledger.path, ledger.text())
         except RefusedError as error:
-            _skip(outcome, str(error))
+            _mark_skipped(outcome, str(error))
             return None
         outcome.since = ledger.since
         return ledger
@@ -125,29 +143,28 @@ class _Run:
         owner: DomainOrProject,
         ledger: Ledger,
         evidence: Evidence,
-        strays: Ledger,
+        unrouted: Ledger,
         outcome: DistillOutcome,
     ) -> None:
+        """Apply an owner's new evidence. If an edit is refused, drop all and skip the owner."""
         draft = self._draft
         if reason := self._why_skipped(owner):
-            _skip(outcome, reason)
+            _mark_skipped(outcome, reason)
             outcome.is_private = self._start.is_private(owner.home)
             return
-
         outcome.tokens_before = note_tokens(draft.open(owner.home))
         try:
             with draft.all_or_nothing():
-                taken = evidence.take_for(owner, ledger)
-                new = (
-                    item for item in taken if self._is_news(item) and not _was_listed(strays, item)
-                )
-                items = [replace(item, is_latest=self._just_said) for item in new]
+                items = [
+                    replace(item, is_latest=self._just_said)
+                    for item in evidence.take_for(owner, ledger)
+                    if self._is_news(item) and not _was_listed(unrouted, item)
+                ]
                 used_lines = distill_owner(draft, owner, items, outcome)
                 draft.write(ledger.path, ledger.text())
             self._used_lines.append(used_lines)
         except RefusedError as error:
-            _skip(outcome, str(error))
-
+            _mark_skipped(outcome, str(error))
         outcome.tokens_after = note_tokens(draft.open(owner.home))
         limit = self._start.settings.context_limit
         if isinstance(owner, Domain) and outcome.tokens_after > limit:
@@ -160,14 +177,16 @@ class _Run:
         text = "\n".join(item.note.lines[number] for number in item.lines)
         if has_forgotten(text, self._start.settings.never_store):
             return False
-        return self._filed.is_new or bool(
-            self._filed.unknown_lines(item.note, item.day, item.lines)
+        return self._filed_ledger.is_new or bool(
+            self._filed_ledger.unknown_lines(item.note, item.day, item.lines)
         )
 
-    def _add_stray_tasks(self, ledger: Ledger, strays: list[Item]) -> None:
+    def _add_unrouted_tasks(self, ledger: Ledger, items: list[Item]) -> None:
         """Put the open actions that fit no domain on the task list. All else stays unread."""
-        draft, tasks, added = self._draft, TaskList(self._draft), 0
-        actions = [i for i in strays if _is_action(i) and self._is_news(i)]
+        draft = self._draft
+        tasks = TaskList(draft)
+        added = 0
+        actions = [i for i in items if _is_users_action(i) and self._is_news(i)]
         for item in actions:
             if item.task and not tasks.has(item.task, item.day):
                 tasks.add(task_text(draft.snapshot, item, None), item.task.status)
@@ -189,26 +208,30 @@ class _Run:
         except RefusedError as error:
             self._report.notes.append(f"What was distilled still counts as unread: {error}.")
 
-    def _name_overdue(self, outcomes: dict[DomainOrProject, DistillOutcome]) -> None:
-        snapshot = self._draft.snapshot
-        for task in overdue_tasks(snapshot):
+    def _report_overdue(self, outcomes: dict[DomainOrProject, DistillOutcome]) -> None:
+        """List each overdue task under its owners, or in a full run under the report itself."""
+        for task in overdue_tasks(self._draft.snapshot):
+            text = f"{task.title} (due {task.due})"
             owners = self._router.route(self._draft.open(TASKS), [task.line]) & outcomes.keys()
-            elsewhere = [] if self._report.is_partial else [self._report.overdue]
-            for overdue in [outcomes[owner].overdue for owner in owners] or elsewhere:
-                overdue.append(f"{task.title} (due {task.due})")
+            for owner in owners:
+                outcomes[owner].overdue.append(text)
+            if not owners and not self._report.is_partial:
+                self._report.overdue.append(text)
 
 
-def _skip(outcome: DistillOutcome, reason: str) -> None:
+def _mark_skipped(outcome: DistillOutcome, reason: str) -> None:
     outcome.skipped = True
     outcome.changed = False
     outcome.deeds = []
     outcome.notes = [f"Not distilled: {reason.rstrip('.')}."]
 
 
-def _was_listed(strays: Ledger, item: Item) -> bool:
+def _was_listed(unrouted: Ledger, item: Item) -> bool:
     """Return whether an action reached the task list before it was given a domain."""
-    return _is_action(item) and not strays.unknown_lines(item.note, item.day, item.lines[:1])
+    return _is_users_action(item) and not unrouted.unknown_lines(
+        item.note, item.day, item.lines[:1]
+    )
 
 
-def _is_action(item: Item) -> bool:
+def _is_users_action(item: Item) -> bool:
     return item.kind is ItemKind.ACTION and not item.imported

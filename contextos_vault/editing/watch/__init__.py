@@ -1,1 +1,1 @@
-"""`vault watch`: keeping findings, seals and two generated notes current as the vault changes."""
+"""`vault watch` keeps findings, seals and two generated notes current as a vault changes."""

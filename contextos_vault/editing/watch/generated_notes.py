@@ -1,7 +1,7 @@
-"""The two generated notes, called pages here: where they are, and what they say.
+"""This module gives the text of the watcher's two pages, the notes `_map.md` and `_findings.md`.
 
 Their text depends on the other notes and the date alone. It never depends on the pages themselves
-or on copies of them, so no page that a sync brings can give cause to write another.
+or on copies of them, so a page that a sync tool brings is never a reason to write another.
 """
 
 import re
@@ -25,30 +25,32 @@ _PAGE_OR_COPY = re.compile(r"_(?:map|findings)(?: \d+| ?\([^/]*\)|\.sync-conflic
 
 
 def blank_page(name: str) -> str:
+    """Return the text with which the page "map" or "findings" starts out."""
     return _BLANKS[name]
 
 
 def is_page(snapshot: Snapshot, path: str) -> bool:
-    """Whether this is one of the pages, or a sync tool's conflict copy of one."""
+    """Return whether a path is one of the pages, or a sync tool's conflict copy of one."""
     folder, _, name = fold(path).rpartition("/")
     is_beside = folder == fold(f"{snapshot.layout.system}/system")
     return is_beside and bool(_PAGE_OR_COPY.fullmatch(name))
 
 
 def with_pages(snapshot: Snapshot) -> Snapshot:
-    """The vault with both pages in it, so that a link to one is sound before it is written."""
+    """Return a snapshot that has both pages, so that a link to an unwritten one is not broken."""
     blanks = {page_path(snapshot, name): text for name, text in _BLANKS.items()}
     missing = {path: text for path, text in blanks.items() if not snapshot.exists(path)}
     return snapshot.with_texts(missing) if missing and snapshot.layout.is_contextos else snapshot
 
 
 def page_lines(snapshot: Snapshot, findings: Sequence[Finding]) -> dict[str, list[str]]:
-    """Each page's generated block, under the page's name."""
+    """Return the lines of each page's generated block, by the page's name."""
     others = [finding for finding in findings if not is_page(snapshot, finding.path)]
     return {"map": map_lines(snapshot), "findings": _finding_lines(snapshot, others)}
 
 
 def _finding_lines(snapshot: Snapshot, findings: Sequence[Finding]) -> list[str]:
+    """Return the count of each severity, and then the most severe findings of public notes."""
     if not findings:
         return ["No findings."]
     order = list(Severity)

@@ -1,4 +1,4 @@
-"""The watch itself: wait, look, write what is owed, report."""
+"""The watch loop waits for changes, validates the vault, writes what is pending, and reports."""
 
 import threading
 import time
@@ -11,7 +11,7 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.seals import record_seals
 from contextos_vault.editing.sections import put_generated
 from contextos_vault.editing.watch.generated_notes import blank_page, is_page, page_lines
-from contextos_vault.editing.watch.tracker import State, Tracker, Update, not_among
+from contextos_vault.editing.watch.tracker import Update, VaultState, VaultTracker, findings_not_in
 from contextos_vault.errors import VaultError
 from contextos_vault.storage.file_events import EventQueue, listening
 from contextos_vault.storage.transaction import Store
@@ -21,73 +21,91 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding
 from contextos_vault.vault.validation.validate import Validation
 
-# Obsidian saves as one types, and an entry sealed half-written would count as rewritten.
+__all__ = ["Update", "watch"]
+
+RESCAN_SECONDS = 30.0  # catches a missed event, and midnight
+RETRY_SECONDS = 3.0  # before a pending write is tried again
+TICK_SECONDS = 0.2  # between checks of the stop signal
+LOCK_WAIT_SECONDS = 0.1
+# Obsidian saves while the user types, and an entry sealed half-written would count as rewritten.
 SEAL_AFTER_SECONDS = 60.0
-PATIENCE_SECONDS = 0.1
 
 Plan = Callable[[Draft], None]
 _SEALS = "seals"
 
 
 @dataclass
-class GeneratedWrite:
+class _WriteAttempt:
+    """Holds the paths that were written, and the errors that prevented other writes."""
+
     written: list[str] = field(default_factory=list)
     problems: list[VaultError] = field(default_factory=list)
 
 
 class GeneratedNoteWriter:
-    """A write is owed only for a cause outside the pages, and stays owed until it is made."""
+    """Regenerates the two pages and the seals when other notes change, and retries failed writes.
+
+    A change to a page itself never causes a write.
+    """
 
     def __init__(self, store: Store, today: date | None, *, waits_for_lock: bool) -> None:
         self._store = store
         self._today = today
         self._waits_for_lock = waits_for_lock
-        self._owed: dict[str, Plan] = {}
+        self._pending: dict[str, Plan] = {}
         self._lines: dict[str, list[str]] = {}
-        self._seal_at = 0.0
+        self._seal_time = 0.0
 
     @property
     def has_pending(self) -> bool:
-        return bool(self._due())
+        return bool(self._due_names())
 
-    def keep(self, state: State) -> GeneratedWrite:
-        outcome = GeneratedWrite()
+    def write_pending(self, state: VaultState) -> _WriteAttempt:
+        """Schedule the writes that this state calls for, and try each one that is due."""
+        attempt = _WriteAttempt()
         if not state.snapshot.layout.is_contextos:
-            self._owed, self._lines = {}, {}
-            return outcome
-        self._take_on(state)
-        for name in self._due():
+            self._pending.clear()
+            self._lines.clear()
+            return attempt
+        self._schedule(state)
+        for name in self._due_names():
             try:
-                outcome.written += self._write(state.snapshot, self._owed[name])
-                del self._owed[name]
+                attempt.written += self._write(state.snapshot, self._pending[name])
+                del self._pending[name]
             except VaultError as error:
-                outcome.problems.append(error)
-        return outcome
+                attempt.problems.append(error)
+        return attempt
 
-    def _due(self) -> list[str]:
-        return [name for name in self._owed if name != _SEALS or time.monotonic() >= self._seal_at]
+    def _due_names(self) -> list[str]:
+        """Return the pending writes that may be made now. Seals wait until typing has stopped."""
+        return [
+            name for name in self._pending if name != _SEALS or time.monotonic() >= self._seal_time
+        ]
 
-    def _take_on(self, state: State) -> None:
+    def _schedule(self, state: VaultState) -> None:
+        """Mark the seals and the pages as pending if this state may have changed them."""
         snapshot = state.snapshot
         changed = [path for path in state.changed if not is_page(snapshot, path)]
         log_saved = Kind.LOG in map(snapshot.kind, changed)
         if log_saved:
-            self._seal_at = time.monotonic() + SEAL_AFTER_SECONDS
-        # Never for a change to the seals alone: laptops that differ on the day would take turns.
-        if log_saved or state.is_new_day or (changed and state.has_other_files):
-            self._owed[_SEALS] = record_seals
+            self._seal_time = time.monotonic() + SEAL_AFTER_SECONDS
+        # A change to the seals alone is no reason to seal. Two laptops that disagree on the date
+        # would overwrite each other's seals for ever.
+        if log_saved or state.is_new_day or (changed and state.has_added_or_removed_files):
+            self._pending[_SEALS] = record_seals
         for name, lines in page_lines(snapshot, state.findings).items():
             if changed or state.is_new_day or lines != self._lines.get(name):
-                self._owed[name] = partial(_put_page, name, lines)
+                self._pending[name] = partial(_put_page, name, lines)
             self._lines[name] = lines
 
     def _write(self, snapshot: Snapshot, plan: Plan) -> list[str]:
+        """Commit a plan and return the paths written. Lock only if it changes something."""
         trial = Draft(snapshot)
         plan(trial)
         if trial.snapshot is trial.original:
             return []
-        # While it waits for the lock, no save is reported.
-        with self._store.locked(None if self._waits_for_lock else PATIENCE_SECONDS):
+        # The wait is short, because no save is reported while it lasts.
+        with self._store.locked(None if self._waits_for_lock else LOCK_WAIT_SECONDS):
             fresh = Snapshot.load(snapshot.root, self._today, earlier=snapshot)
             if not fresh.layout.is_contextos:
                 return []
@@ -103,76 +121,79 @@ def _put_page(name: str, lines: list[str], draft: Draft) -> None:
     draft.write(note.path, put_generated(note, None, name, lines))
 
 
-__all__ = ["Update", "watch"]
-
-RESCAN_SECONDS = 30.0  # for a missed event, and for midnight
-RETRY_SECONDS = 3.0
-TICK_SECONDS = 0.2
-
-
 def watch(
     store: Store, today: date | None, *, stop: threading.Event | None = None, once: bool = False
 ) -> Iterator[Update]:
-    """A full pass, then an update whenever there is news, until `stop` is set."""
+    """Yield the result of a full check, and then an update for each change until `stop` is set."""
     watcher = _Watcher(store, today, once)
     if once:
-        yield watcher.look(()) or Update()
+        yield watcher.check(()) or Update()
         return
     stop = stop or threading.Event()
-    with listening(store.root) as inbox:  # before the first pass, so that no save falls between
-        first = watcher.look(()) or Update()
-        yield replace(first, notices=(*inbox.notices, *first.notices))
-        while (heard := _wait(inbox, watcher.keeper, stop)) is not None:
-            if update := watcher.look(heard):
+    with listening(store.root) as events:  # before the first pass, so that no save falls between
+        first = watcher.check(()) or Update()
+        yield replace(first, notices=(*events.notices, *first.notices))
+        while (changed_paths := _wait_for_changes(events, watcher.writer, stop)) is not None:
+            if update := watcher.check(changed_paths):
                 yield update
 
 
-def _wait(inbox: EventQueue, keeper: GeneratedNoteWriter, stop: threading.Event) -> set[str] | None:
-    """The paths heard of, which are none when it is simply time to look. None means stop."""
+def _wait_for_changes(
+    events: EventQueue, writer: GeneratedNoteWriter, stop: threading.Event
+) -> set[str] | None:
+    """Wait and return the changed paths: an empty set if a rescan is due, or None to stop."""
     since = time.monotonic()
     while not stop.is_set():
-        heard = inbox.take(TICK_SECONDS)
-        pause = min(RETRY_SECONDS, RESCAN_SECONDS) if keeper.has_pending else RESCAN_SECONDS
-        if heard or time.monotonic() - since >= pause:
-            return heard
+        changed_paths = events.take(TICK_SECONDS)
+        pause = min(RETRY_SECONDS, RESCAN_SECONDS) if writer.has_pending else RESCAN_SECONDS
+        if changed_paths or time.monotonic() - since >= pause:
+            return changed_paths
     return None
 
 
 class _Watcher:
+    """Runs one check of the vault at a time, and reports how it differs from the last."""
+
     def __init__(self, store: Store, today: date | None, once: bool) -> None:
-        self.keeper = GeneratedNoteWriter(store, today, waits_for_lock=once)
+        self.writer = GeneratedNoteWriter(store, today, waits_for_lock=once)
         self._store = store
-        self._tracker = Tracker(store.root, today)
+        self._tracker = VaultTracker(store.root, today)
         self._findings: tuple[Finding, ...] | None = None
         self._problems: tuple[tuple[str, str], ...] = ()
 
-    def look(self, heard: Collection[str]) -> Update | None:
-        """None when there is nothing new to say. A problem that lasts is no news."""
-        update, outcome = Update(), GeneratedWrite()
+    def check(self, changed_paths: Collection[str]) -> Update | None:
+        """Validate the vault and make the pending writes. Return None if there is no news.
+
+        A problem that is the same as at the last check is not reported again.
+        """
+        update = Update()
+        attempt = _WriteAttempt()
         try:
             self._store.recover()
-            state = self._tracker.refresh(heard)
-            update = self._compared(state)
-            outcome = self.keeper.keep(state)
+            state = self._tracker.refresh(changed_paths)
+            update = self._update_from(state)
+            attempt = self.writer.write_pending(state)
         except VaultError as error:
-            outcome.problems.append(error)
+            attempt.problems.append(error)
         except OSError as error:
-            outcome.problems.append(VaultError("system", f"{error}. The watch will try again."))
-        problems = tuple(dict.fromkeys((error.code, error.message) for error in outcome.problems))
+            attempt.problems.append(VaultError("system", f"{error}. The watch will try again."))
+        problems = tuple(dict.fromkeys((error.code, error.message) for error in attempt.problems))
         notices = tuple(self._store.notices)
         self._store.notices.clear()
-        news = (update.first, update.changed, update.appeared, update.cleared, outcome.written)
+        news = (update.first, update.changed, update.appeared, update.cleared, attempt.written)
         is_news = any(news) or notices or problems != self._problems
         self._problems = problems
-        update = replace(update, written=tuple(outcome.written), problems=problems, notices=notices)
+        update = replace(update, written=tuple(attempt.written), problems=problems, notices=notices)
         return update if is_news else None
 
-    def _compared(self, state: State) -> Update:
-        before, self._findings = self._findings, state.findings
+    def _update_from(self, state: VaultState) -> Update:
+        """Return how a state's findings differ from the last ones, and remember them."""
+        before = self._findings
+        self._findings = state.findings
         return Update(
             Validation(len(state.snapshot.index.kinds), state.findings),
             first=before is None,
             changed=tuple(sorted(p for p in state.changed if not is_page(state.snapshot, p))),
-            appeared=not_among(state.findings, before or ()),
-            cleared=not_among(before or (), state.findings),
+            appeared=findings_not_in(state.findings, before or ()),
+            cleared=findings_not_in(before or (), state.findings),
         )

@@ -14,7 +14,7 @@ import pytest
 from support import CONTEXT, LOG, SETTINGS, TODAY, Folder
 
 from contextos_vault.editing.watch import generated_notes, loop
-from contextos_vault.editing.watch.tracker import Tracker
+from contextos_vault.editing.watch.tracker import VaultTracker
 from contextos_vault.markdown.note import Note
 from contextos_vault.storage import file_events
 from contextos_vault.storage.transaction import Store
@@ -134,7 +134,7 @@ def test_a_link_to_a_page_is_sound_before_the_page_is_written(folder):
 def test_each_refresh_finds_what_a_full_validation_finds(folder):
     once(folder)
     folder.write("a.md", "[[b#Top]] [[Bee]] ![[pic.png]] [[sales/_log#Nope]] #odd #domain/new\n")
-    tracker = Tracker(folder.root, DAY)
+    tracker = VaultTracker(folder.root, DAY)
     for step in (
         lambda: None,
         lambda: folder.write("b.md", "# Top\n"),
@@ -160,7 +160,7 @@ def test_each_refresh_finds_what_a_full_validation_finds(folder):
 
 
 def test_unchanged_notes_are_not_parsed_again(folder):
-    tracker = Tracker(folder.root, DAY)
+    tracker = VaultTracker(folder.root, DAY)
     before = tracker.refresh(()).snapshot.note_including_private(CONTEXT)
     folder.write("a.md", "New.\n")
     assert tracker.refresh(()).snapshot.note_including_private(CONTEXT) is before
