@@ -1,11 +1,11 @@
-"""These edits take items out of the inbox. The inbox's archive keeps each one word for word."""
+"""These edits put items into the inbox and take them out. Its archive keeps each word for word."""
 
 import re
 from collections.abc import Sequence
 from textwrap import dedent
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_phrase
+from contextos_vault.editing.given_text import as_lines, as_phrase
 from contextos_vault.editing.links import relocated
 from contextos_vault.editing.sections import (
     add_bullets,
@@ -23,10 +23,20 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold, numbered, plain, without_block_id
 from contextos_vault.storage.paths import legal_name
+from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.inbox import ASKED, InboxItem, inbox_items
 from contextos_vault.vault.layout import INBOX, TASKS
 
 ADDRESS = re.compile(r"https?://[^\s<>\[\]]*[^\s<>\[\]().,;:!?\"']")
+
+
+def capture(draft: Draft, text: str) -> str:
+    """Escape a typed text, add it to the inbox as a bullet, and return a message."""
+    inbox = draft.open(INBOX, bundled("template")[INBOX])
+    vocabulary = draft.snapshot.settings.vocabulary
+    note, section = with_section(inbox, vocabulary, "to_process", ["archive"])
+    draft.write(note.path, add_bullets(note, section, ["\n".join(as_lines(draft.snapshot, text))]))
+    return f"Added to {note.path}."
 
 
 def copy_of(draft: Draft, item: InboxItem, home: str, first: str = "") -> list[str]:

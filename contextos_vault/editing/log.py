@@ -8,18 +8,16 @@ from functools import lru_cache
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import as_lines
-from contextos_vault.editing.sections import add_bullets, unclosed, with_section
+from contextos_vault.editing.sections import add_bullets, unclosed
 from contextos_vault.markdown.links import anchor_key
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.outline import outline
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import numbered
-from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.domains import Domain, domain_named
 from contextos_vault.vault.content.fact_history import RECORD
 from contextos_vault.vault.content.logs import entry_headings, log_entries
 from contextos_vault.vault.content.templates import domain_file
-from contextos_vault.vault.layout import INBOX
 
 # Adds one bullet, given as its lines, to a domain's log.
 LogWriter = Callable[[Domain, Sequence[str]], None]
@@ -110,13 +108,3 @@ def log_text(draft: Draft, name: str, text: str) -> str:
         first = first.replace(":", "\\:", 1)
     log_today(draft, domain, [first, *rest])
     return f"Logged in {domain.name} under {draft.snapshot.today}."
-
-
-def capture(draft: Draft, text: str) -> str:
-    """Escape a typed text, and add it to the inbox as a bullet."""
-    inbox = draft.open(INBOX, bundled("template")[INBOX])
-    note, section = with_section(
-        inbox, draft.snapshot.settings.vocabulary, "to_process", ["archive"]
-    )
-    draft.write(note.path, add_bullets(note, section, ["\n".join(as_lines(draft.snapshot, text))]))
-    return f"Added to {note.path}."

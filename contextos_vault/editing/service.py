@@ -2,7 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from contextos_vault.editing import confirms, create, facts, log, move, projects, seals, tasks
+from contextos_vault.editing import (
+    confirms,
+    create,
+    facts,
+    inbox,
+    log,
+    move,
+    projects,
+    seals,
+    tasks,
+)
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.markdown.dates import as_date
@@ -27,7 +37,7 @@ class Edits:
 
     def capture(self, text: str) -> WriteResult[str]:
         """Add a bullet to the inbox."""
-        return self._write("capture", lambda draft: log.capture(draft, text))
+        return self._write("capture", lambda draft: inbox.capture(draft, text))
 
     def fact(self, domain: str, key: str, value: str, source: str = "") -> WriteResult[str]:
         """Set a key fact of a domain. The log keeps the value that it replaces."""
