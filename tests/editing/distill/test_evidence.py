@@ -377,3 +377,11 @@ def test_a_value_that_may_be_a_private_domains_replaces_no_other(folder):
     folder.domain("green-buying", "## Key Facts\n\n- Price: 7\n", extra="private: true\n")
     folder.journal(10, "Price: 9 #domain/sales #domain/green-buying\n")
     assert folder.distill()["sales"]["done"] == ["1 fact to confirm"]
+
+
+def test_an_unreadable_record_of_read_passages_is_reported(folder):
+    folder.distill()
+    folder.write(f"{DATA}/Distilled/_taken-read.md", b"\xff\x00\xfe")
+    folder.meeting(11, "Decision: Raise it")
+    assert "still counts as unread" in " ".join(folder.json("distill")["notes"])
+    assert "Raise it" in folder.read(LOG)
