@@ -16,19 +16,24 @@ from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import finished_on
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
 _EXCERPT = 110
 
 
-def journals_between(snapshot: Snapshot, since: date, until: date) -> list[tuple[date, Note]]:
+def journals_between(snapshot: Snapshot, since: date, until: date) -> list[tuple[date, PublicNote]]:
     days = ((day, p) for day, p in by_day(snapshot, Kind.DAILY).items() if since <= day <= until)
     return [(day, note) for day, path in days if (note := snapshot.note(path))]
 
 
-def notes_between(snapshot: Snapshot, since: date, until: date) -> list[tuple[date, Note]]:
+def notes_between(snapshot: Snapshot, since: date, until: date) -> list[tuple[date, PublicNote]]:
     """The journals and meeting notes, oldest first."""
-    held = [(h.day, h.note) for h in public_meetings(snapshot, since, until)]
+    held = [
+        (h.day, note)
+        for h in public_meetings(snapshot, since, until)
+        if (note := snapshot.note(h.note.path))
+    ]
     return sorted([*held, *journals_between(snapshot, since, until)], key=lambda pair: pair[0])
 
 

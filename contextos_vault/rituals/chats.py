@@ -1,19 +1,14 @@
 """Earlier assistant chats, and which of them no Session in a journal accounts for."""
 
-import re
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 
 from contextos_vault.markdown.fingerprints import digest
-from contextos_vault.markdown.note import Note
-from contextos_vault.rituals.days import day_in
+from contextos_vault.rituals.completion import cites_chat, has_session_covering
 from contextos_vault.rituals.run import Run
 from contextos_vault.sources.items import Item, SourceKind
 from contextos_vault.vault.content.journals import by_day
 from contextos_vault.vault.layout import Kind
-
-_SESSION = re.compile(r"session\W+([0-2]?[0-9]):([0-5][0-9])", re.I)
-# A chat that is wrapped from inside goes on for a few more words.
-_LAST_WORDS = timedelta(minutes=30)
+from contextos_vault.vault.snapshot import Snapshot
 
 
 def chat_code(chat: Item) -> str:
@@ -26,25 +21,17 @@ def unwrapped_chats(run: Run, since: date) -> list[Item] | None:
     found = run.feed.read(SourceKind.ASSISTANT, since, run.day)
     if found is None:
         return None
-    paths = {day: path for day, path in by_day(run.snapshot, Kind.DAILY).items() if day >= since}
-    journals = {
-        day: note
-        for day, path in paths.items()
-        if (note := run.snapshot.note_including_private(path))
-    }
-    return [
-        one.item
-        for one in found
-        if one.item.end and not _has_session(journals.get(day_in(one.item.end)), one.item)
-        if not any(chat_code(one.item) in note.text for note in journals.values())
-    ]
+    journals = {day: path for day, path in by_day(run.snapshot, Kind.DAILY).items() if day >= since}
+    return [one.item for one in found if _needs_wrapping(run.snapshot, one.item, journals)]
 
 
-def _has_session(journal: Note | None, chat: Item) -> bool:
-    if journal is None or not isinstance(chat.end, datetime):
+def _needs_wrapping(snapshot: Snapshot, chat: Item, journals: dict[date, str]) -> bool:
+    """Return whether a chat has ended, and no session in these journals accounts for it."""
+    if chat.end is None:
         return False
-    ended = timedelta(hours=chat.end.hour, minutes=chat.end.minute)
-    matches = filter(None, (_SESSION.match(section.title) for section in journal.sections))
-    return any(
-        timedelta(hours=int(m[1]), minutes=int(m[2])) >= ended - _LAST_WORDS for m in matches
-    )
+    if isinstance(chat.end, datetime):
+        journal = journals.get(chat.end.date())
+        if journal and has_session_covering(snapshot, journal, chat.end):
+            return False
+    code = chat_code(chat)
+    return not any(cites_chat(snapshot, path, code) for path in journals.values())

@@ -8,10 +8,11 @@ from datetime import date, datetime
 from contextos_vault.editing.meetings import NewMeeting, notes_of
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import counted, escape, words
+from contextos_vault.rituals.completion import is_meeting_prepared
 from contextos_vault.rituals.days import day_in
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.sources.items import Item, SourceKind
-from contextos_vault.vault.content.meetings import is_prepared, series_before
+from contextos_vault.vault.content.meetings import series_before
 from contextos_vault.vault.content.people import people, person_called
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.snapshot import Snapshot
@@ -98,8 +99,7 @@ def tasks_naming(snapshot: Snapshot, attendees: Sequence[tuple[str, str]]) -> li
 
 def _why_unprepared(snapshot: Snapshot, event: Event) -> str | None:
     """A regular meeting with nothing owed needs no more than the note that it was given."""
-    note = snapshot.note_including_private(event.note) if event.note else None
-    if not event.meeting or (note and is_prepared(snapshot, note)):
+    if not event.meeting or (event.note and is_meeting_prepared(snapshot, event.note)):
         return None
     if owed := [t for t in tasks_naming(snapshot, event.others) if t.due and t.due <= event.day]:
         return f"{counted(len(owed), 'task')} due for its people"

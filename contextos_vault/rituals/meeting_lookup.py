@@ -33,6 +33,7 @@ from contextos_vault.vault.content.meetings import (
 from contextos_vault.vault.facts import confirm_lines, open_questions
 from contextos_vault.vault.generated import block_named, generated_lines
 from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
 MEETING = "meeting"  # the key in a run's memo
@@ -127,7 +128,7 @@ def settle_on(run: Run, candidate: Candidate) -> str:
     return run.record.memo[MEETING]
 
 
-def meeting_note(run: Run, path: str | None = None) -> Note:
+def meeting_note(run: Run, path: str | None = None) -> PublicNote:
     path = path or run.record.memo.get(MEETING, "")
     note = run.snapshot.note(path) if run.snapshot.kind(path) is Kind.MEETING else None
     if note is None:
@@ -189,7 +190,7 @@ def _background(run: Run, note: Note) -> list[str]:
         f"- Context: {run.link_to(d.context, label=d.name)}" for d in domains_of(snapshot, note)
     ]
     attendees = [(name, "") for name in Meeting(run.day, note).attendees]
-    task_list = snapshot.note_including_private(TASKS) or Note(TASKS, "")
+    task_list = snapshot.note(TASKS) or Note(TASKS, "")
     mine = [(task_list, task.title) for task in tasks_naming(snapshot, attendees)]
     theirs = [
         (held.note, task.title)

@@ -121,7 +121,7 @@ class RunRecord:
 
 def stored_run(snapshot: Snapshot, run_id: str) -> RunRecord | None:
     """None when there is none, or it is damaged: no record is needed for anything to work."""
-    note = snapshot.note_including_private(_path_of(run_id)) if _RUN_ID.fullmatch(run_id) else None
+    note = snapshot.record(_path_of(run_id)) if _RUN_ID.fullmatch(run_id) else None
     values = _sound_values(note.path, note.text) if note else None
     return None if values is None else _record(run_id, values)
 

@@ -182,7 +182,7 @@ def _sources(draft: Draft, found: list[Found]) -> str:
 
 
 def _is_empty(snapshot: Snapshot, domain: Domain) -> bool:
-    note = snapshot.note_including_private(domain.context)
+    note = snapshot.note(domain.context)
     assert note
     hints = unwritten_lines(snapshot, note, "Domain-Context") | {s.start for s in note.sections}
     return not any(words(line) for number, line in enumerate(note.visible) if number not in hints)

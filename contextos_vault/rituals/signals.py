@@ -104,10 +104,7 @@ def _threads(sorter: Sorter, items: list[Item], medium: str) -> Iterator[Signal]
 
 def _tickets(run: Run, sorter: Sorter, items: list[Item]) -> Iterator[Signal]:
     """One's own open tickets that the task list does not have."""
-    listed = {
-        words(task.title)
-        for task in (run.snapshot.note_including_private(TASKS) or Note(TASKS, "")).tasks
-    }
+    listed = {words(task.title) for task in (run.snapshot.note(TASKS) or Note(TASKS, "")).tasks}
     for item in (i for i in items if i.details["mine"] and not i.details["done"]):
         if words(item.title) not in listed:
             due = item.details["due"] or ""

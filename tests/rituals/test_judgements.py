@@ -48,6 +48,15 @@ def test_a_review_rewrites_the_context_and_logs_what_left_it(folder, review):
     ] == []
 
 
+def test_a_review_is_not_shown_a_line_from_a_private_note(folder):
+    folder.write("Secret.md", "---\nprivate: true\n---\nWe buy Brewco.\n")
+    line = "\n\nWe buy Brewco. (source: [[Secret]])"
+    folder.write(CONTEXT, folder.read(CONTEXT).replace("cafés.", f"cafés.{line}"))
+    folder.without_filing().meeting(10, "We now sell to hotels too.\n")
+    shown = question(folder.ritual("eow"), "review.sales")["context"]
+    assert ("We sell to cafés." in shown, "Brewco" in shown) == (True, False)
+
+
 def test_an_inferred_value_stands_beside_the_old_one(folder, review):
     folder.answer(
         review, "review.sales", {"facts": [{"key": "price", "value": "12", "source": SOURCE}]}

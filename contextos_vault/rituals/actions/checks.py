@@ -7,19 +7,20 @@ from contextos_vault.hints import Hint, Message, restore_hints
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.text import counted, escape
 from contextos_vault.rituals.actions.unread import unread
+from contextos_vault.rituals.completion import (
+    has_distillation_report,
+    is_week_closed,
+    was_week_closed_late,
+)
 from contextos_vault.rituals.records import recent_runs
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.setup.doctor import examine
 from contextos_vault.vault.content.confirms import unconfirmed
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.journals import (
-    FULL_REPORT,
     WEEK,
     by_day,
-    is_closed,
-    was_closed_late,
 )
-from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.validation.check import Finding
 from contextos_vault.vault.validation.registry import RULES, Severity
@@ -80,16 +81,16 @@ def closed_weeks(run: Run) -> Done:
     }
     lines = []
     for week in weeks:
-        note, record = snapshot.note_including_private(journals.get(week, "")), recorded.get(week)
-        if not note or not is_closed(snapshot, note):
+        path, record = journals.get(week, ""), recorded.get(week)
+        if not is_week_closed(snapshot, path):
             state = "**never closed**"
         elif record:
             state = (
                 f"closed by {record.id}, {record.unfinished(snapshot.today) or 'nothing waiting'}"
             )
         else:
-            report = lines_of_block(note, FULL_REPORT)
-            is_late = was_closed_late(note)
+            report = has_distillation_report(snapshot, path)
+            is_late = was_week_closed_late(snapshot, path)
             state = "closed late" if is_late else "distilled only" if report else "closed by hand"
         lines.append(f"- Week of {week}: {state}")
     return Done(counted(len(weeks), "week"), [Part("End of week", lines)])
@@ -124,13 +125,10 @@ def open_marks(run: Run) -> Done:
     snapshot = run.snapshot
     counts = Counter(item.path for item in unconfirmed(snapshot))
     kinds = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.LOG}
-    notes = (
-        note for note in snapshot.notes_including_private(*kinds) if "[later:" in note.text.lower()
-    )
+    notes = (note for note in snapshot.notes_of(*kinds) if "[later:" in note.text.lower())
     gaps = [
         f"{run.link_to(note.path)}: {run.excerpt(match[1], 80)}"
         for note in notes
-        if not snapshot.is_private(note.path)
         for match in _LATER.finditer("\n".join(note.visible))
     ]
     confirms = [f"{run.link_to(path)}: {number}" for path, number in counts.most_common()]

@@ -7,6 +7,7 @@ from datetime import date
 
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import first_iso_date
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.days import DAY, last_looked
 from contextos_vault.rituals.events import events_between
@@ -57,9 +58,10 @@ def signals(run: Run) -> Done:
 def suggestion(run: Run) -> Done:
     """The domain with the most at stake today. Its tasks and meetings are not listed again."""
     snapshot, router = run.snapshot, Router(run.snapshot)
+    task_list = snapshot.note(TASKS) or Note(TASKS, "")
     loads: dict[str, Counter[str]] = {}
     for task in (t for t in open_tasks(snapshot) if t.due and t.due <= run.day + DAY):
-        for domain in domains_among(snapshot, router.route(run.draft.open(TASKS), [task.line])):
+        for domain in domains_among(snapshot, router.route(task_list, [task.line])):
             loads.setdefault(domain.name, Counter())["pressing task"] += 1
     with suppress(SkippedError):
         paths = (event.note for event in events_between(run, run.day, run.day) if event.note)

@@ -19,6 +19,7 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import counted, escape, words
+from contextos_vault.rituals.completion import has_transcript
 from contextos_vault.rituals.days import DAY, day_in
 from contextos_vault.rituals.judgements.digest import can_be_digested
 from contextos_vault.rituals.meeting_lookup import MEETING, Candidate, candidates_between, settle_on
@@ -170,10 +171,7 @@ def _match(run: Run, told: NewMeeting) -> Candidate | None:
     )
     left, is_narrowed = candidates_between(run, told.day, told.day), False
     if not told.title and not told.time:  # too little to say that it is a second part
-        notes = {c: run.snapshot.note_including_private(c.note or "") for c in left}
-        left = [
-            c for c, note in notes.items() if not (note and transcript_links(run.snapshot, note))
-        ]
+        left = [c for c in left if not (c.note and has_transcript(run.snapshot, c.note))]
     for test in tests:
         if fitting := list(filter(test, left)):
             left, is_narrowed = fitting, True

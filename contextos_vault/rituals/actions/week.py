@@ -18,13 +18,13 @@ from contextos_vault.rituals.activity import (
     items_between,
     journals_between,
 )
+from contextos_vault.rituals.completion import last_written
 from contextos_vault.rituals.days import sunday_of
 from contextos_vault.rituals.propagate import domains_among, open_domains
 from contextos_vault.rituals.run import Done, Part, Run, SkippedError
 from contextos_vault.vault.content.domains import Domain, age_in_days, domains, is_stale, projects
 from contextos_vault.vault.content.filed_changes import filed_by_week
 from contextos_vault.vault.content.journals import WEEK, by_day
-from contextos_vault.vault.content.logs import log_entries
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
@@ -166,17 +166,7 @@ def registry(run: Run) -> Done:
 def empty_weeks(run: Run) -> Done:
     """Two weeks in which no context or log gained anything mean that the habit has broken."""
     snapshot, since = run.snapshot, monday_of(run.day) - WEEK
-    notes = [
-        n
-        for d in _domains(run)
-        for p in (d.context, d.log)
-        if (n := snapshot.note_including_private(p))
-    ]
-    days = [note.properties.date("updated") for note in notes]
-    # The entries that this ritual writes about itself are no news.
-    entries = (entry for note in notes for entry in log_entries(note))
-    days += [e.day for e in entries if not e.section.title.endswith(("review", "the context"))]
-    last = max((day for day in days if day and day <= snapshot.today), default=None)
+    last = last_written(snapshot, [path for d in _domains(run) for path in (d.context, d.log)])
     if last and last >= since:
         return Done(f"last written on {last}")
     run.notices.append(

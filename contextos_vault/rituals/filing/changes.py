@@ -29,13 +29,13 @@ from contextos_vault.vault.snapshot import Snapshot
 _KEPT = 500  # changes
 
 
-def hunks_between(before: Snapshot, after: Snapshot) -> list[Hunk]:
+def hunks_between(before: Draft, after: Draft) -> list[Hunk]:
     """Return what changed in the notes, without the ledgers and without a context's dates."""
     hunks = []
-    for path, note in after.edited.items():
-        old = before.note_including_private(path) or Note(path, "")
-        if note is not old and after.kind(path) is not Kind.GENERATED:
-            hunks += _hunks_of(old, note, skip_properties=after.kind(path) is Kind.CONTEXT)
+    for path, note in after.snapshot.edited.items():
+        old = before.open(path)
+        if note is not old and after.snapshot.kind(path) is not Kind.GENERATED:
+            hunks += _hunks_of(old, note, skip_properties=after.snapshot.kind(path) is Kind.CONTEXT)
     return hunks
 
 

@@ -105,10 +105,10 @@ class Filer:
             raise RefusedError("forgotten", "It holds text that the owner asked to forget.")
         if origin.day != self._day or (operation.old and self._has_unlogged_decision()):
             self._write_logs()
-        self._day, self._logged, before = origin.day, [], self._draft.snapshot
+        self._day, self._logged, before = origin.day, [], Draft(self._draft.snapshot)
         with self._draft.all_or_nothing():
             summary = self._handler(operation.op)(operation, origin)
-        hunks = hunks_between(before, self._draft.snapshot)
+        hunks = hunks_between(before, self._draft)
         for domain, lines in self._logged:
             self._unlogged.setdefault(domain, []).extend(lines)
             hunks.append(Hunk(domain.log, new=lines))
@@ -323,16 +323,11 @@ class Filer:
     def _require_within_limit(self) -> None:
         snapshot, limit = self._draft.snapshot, self._start.settings.context_limit
         for domain in domains(snapshot):
-            before, after = (
-                self._start.note_including_private(domain.context),
-                snapshot.note_including_private(domain.context),
-            )
-            if (
-                before
-                and after
-                and before is not after
-                and note_tokens(before) <= limit < note_tokens(after)
-            ):
+            after = snapshot.edited.get(snapshot.spelled(domain.context))
+            if after is None or not self._start.exists(domain.context):
+                continue
+            before = Draft(self._start).open(domain.context)
+            if note_tokens(before) <= limit < note_tokens(after):
                 excess = note_tokens(after) - limit
                 oldest = "; ".join(
                     f'"{s.text}"' for s in first_to_retire(self._start, domain, 2 * excess)

@@ -263,7 +263,7 @@ def _mend_around(note: Note, lines: list[str], number: int, gone: set[int]) -> N
 def _run_records(snapshot: Snapshot) -> Iterator[Note]:
     folder = snapshot.root / RUNS_FOLDER
     for file in sorted(folder.glob("*.json")):
-        if record := snapshot.note_including_private(f"{RUNS_FOLDER}/{file.name}"):
+        if record := snapshot.record(f"{RUNS_FOLDER}/{file.name}"):
             yield record
 
 

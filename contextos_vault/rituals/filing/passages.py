@@ -18,6 +18,7 @@ from contextos_vault.rituals.filing.trust import TrustCheck
 from contextos_vault.vault.content.filed_changes import FiledChange
 from contextos_vault.vault.content.source_passages import SourcePassage, source_link
 from contextos_vault.vault.content.unread import read_ledger, unread_queue
+from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.snapshot import Snapshot
 
 _MAX_PROBLEMS = 8
@@ -77,8 +78,10 @@ def _apply(
 
 
 def _origin(snapshot: Snapshot, passage: SourcePassage, since: date) -> Origin:
-    note = snapshot.note_including_private(passage.path) or Note(passage.path, "")
-    boxes = [task for task in note.tasks if task.line in passage.lines]
+    note = snapshot.note(passage.path) or Note(passage.path, "")
+    boxes = [
+        task for task in note.tasks if task.line in passage.lines and WITHHELD not in task.title
+    ]
     is_one_box = len(boxes) == 1 and boxes[0].is_open and passage.lines == (boxes[0].line,)
     return Origin(
         source=source_link(snapshot, passage),

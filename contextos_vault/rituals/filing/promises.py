@@ -5,7 +5,6 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import as_line, as_phrase
 from contextos_vault.editing.tasks import TaskList, close_task
 from contextos_vault.errors import RefusedError
-from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import plain, prefix_of, words
@@ -56,7 +55,7 @@ def open_promise(draft: Draft, operation: Operation, origin: Origin) -> str:
     if due:
         parts.append(f"**due {due}**")
     said = plain(title) + (f" (due {due})" if due else "")
-    if old and not origin.doubt and _was_filed(snapshot, old):
+    if old and not origin.doubt and _was_filed(draft, old):
         _rewrite(draft, old, " ".join(parts))
         return f"Task: {promise_text(old)} → {said}"
     if old and not origin.doubt:
@@ -89,9 +88,9 @@ def close_promise(draft: Draft, operation: Operation, origin: Origin, status: st
     return f"Task: {plain(bare_value(task.title))} → {'done' if status == 'x' else 'cancelled'}"
 
 
-def _was_filed(snapshot: Snapshot, task: Task) -> bool:
+def _was_filed(draft: Draft, task: Task) -> bool:
     """Return whether a task is a reader's wording, so that replacing it loses nothing typed."""
-    line = (snapshot.note_including_private(TASKS) or Note(TASKS, "")).lines[task.line]
+    snapshot, line = draft.snapshot, draft.open(TASKS).lines[task.line]
     written = (
         new for change in stored_changes(snapshot) for hunk in change.hunks for new in hunk.new
     )

@@ -149,7 +149,7 @@ def _bullet(line: KnownLine) -> str:
 
 def _heading(snapshot: Snapshot, passage: SourcePassage) -> str:
     day = f"{WEEKDAYS[passage.day.weekday()][:3]} {passage.day}" if passage.is_dated else "No date"
-    note, kind = snapshot.note_including_private(passage.path), snapshot.kind(passage.path)
+    note, kind = snapshot.note(passage.path), snapshot.kind(passage.path)
     if note is None or passage.is_in_inbox:
         return "Inbox, written on some recent day:"
     if kind is Kind.LOG:

@@ -107,9 +107,7 @@ class RelatedLines:
 def _is_marked(snapshot: Snapshot, statement: Statement) -> bool:
     """Return whether a statement itself carries `[confirm]`."""
     domain, lines = statement.domain, statement.lines
-    note = snapshot.note_including_private(
-        domain.log if statement.kind is StatementKind.DECISION else domain.context
-    )
+    note = snapshot.note(domain.log if statement.kind is StatementKind.DECISION else domain.context)
     written = note.lines[lines.start : lines.stop] if note else [""]
     if statement.kind is StatementKind.SENTENCE:
         return bool(CONFIRM.search("\n".join(written)[slice(*statement.span)]))

@@ -81,7 +81,7 @@ class TrustCheck:
 
     def _with_titles(self, passage: SourcePassage) -> str:
         """Return the passage with the names that stand over it: its note's, and its headings."""
-        note = self._start.note_including_private(passage.path) or Note(passage.path, "")
+        note = self._start.note(passage.path) or Note(passage.path, "")
         titles = [note.name, *(section.title for section in note.sections_around(passage.lines[0]))]
         names = [ISO_DATE.sub("", title) for title in titles] + note.properties.texts("attendees")
         return "\n".join([passage_text(self._start, passage), *names])

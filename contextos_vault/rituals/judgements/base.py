@@ -8,13 +8,14 @@ from typing import Any
 from contextos_vault.editing.given_text import as_line
 from contextos_vault.errors import NOTHING_WRITTEN, RefusedError
 from contextos_vault.hints import Message
-from contextos_vault.markdown.note import Note, visible_text
+from contextos_vault.markdown.note import visible_text
 from contextos_vault.markdown.text import counted, split_lines, trim_blank
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.facts import CONFIRM, key_value
 from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import clip_to_tokens, count_fitting, count_tokens, line_cost
 
@@ -53,7 +54,9 @@ class Material:
             self._left_out.append(f"the end of {label}" if len(taken) > 1 else label)
         return is_whole
 
-    def add_note(self, note: Note | None, *, share: float = 1, skip: Iterable[int] = ()) -> bool:
+    def add_note(
+        self, note: PublicNote | None, *, share: float = 1, skip: Iterable[int] = ()
+    ) -> bool:
         """What was written in it: no generated text, and no heading with nothing under it."""
         if note is None:
             return True
@@ -66,7 +69,7 @@ class Material:
         text = "".join(f"{note.lines[n]}\n" + "\n" * (n + 1 not in filled) for n in sorted(filled))
         return self.add(self._snapshot.resolver.link_to(note.path), text, share=share)
 
-    def add_facts(self, context: Note | None) -> None:
+    def add_facts(self, context: PublicNote | None) -> None:
         """Of a context, what an answer needs to spell a key or a question as it stands there."""
         kinds = ("key_facts", "open_questions")
         if context:

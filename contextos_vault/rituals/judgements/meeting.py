@@ -73,7 +73,7 @@ class Prepare(AboutMeeting):
         return Ask(prompt, material, fields(**{k: list_of(v, most=5) for k, v in _PREP.items()}))
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
-        note, said = meeting_note(run, topic_of(step).about), []
+        note, said = run.draft.open(meeting_note(run, topic_of(step).about).path), []
         for name, kind in zip(_PREP, PREP_SECTIONS, strict=True):
             if lines := bullets(run, answer.get(name, ())):
                 note, section = with_section(

@@ -173,7 +173,7 @@ def _excess(snapshot: Snapshot, owner: DomainOrProject) -> int:
 
 def _material(run: Run, owner: DomainOrProject) -> Material:
     material = Material(run.snapshot)
-    material.add_note(run.draft.open(owner.home), share=_HOME_SHARE)
+    material.add_note(run.snapshot.note(owner.home), share=_HOME_SHARE)
     return material
 
 
