@@ -1,20 +1,21 @@
 """What the vault already says that a passage may touch, and which domain it may belong to."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from contextos_vault.markdown.text import plain, words
 from contextos_vault.rituals.filing.promises import promise_text
 from contextos_vault.search.index.terms import query_terms
-from contextos_vault.vault.content.domains import domains
+from contextos_vault.vault.content.domains import Domain, domains
 from contextos_vault.vault.content.people import KnownName, known_names
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
 from contextos_vault.vault.content.statements import Statement, StatementKind, statements_of
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.facts import CONFIRM
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
 TASK = "task"
@@ -40,11 +41,7 @@ class RelatedLines:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.domains = [d for d in domains(snapshot) if snapshot.note(d.context)]
-        self.lines = [
-            KnownLine(s.kind, domain.name, self._shown(s.text), s.key, _is_marked(snapshot, s))
-            for domain in self.domains
-            for s in statements_of(snapshot, domain)
-        ]
+        self.lines = [line for domain in self.domains for line in self._lines_of(domain)]
         self.lines += [
             KnownLine(TASK, "", self._shown(promise_text(t))) for t in open_tasks(snapshot)
         ]
@@ -100,15 +97,22 @@ class RelatedLines:
     def _router(self) -> Router:
         return Router(self._snapshot)
 
+    def _lines_of(self, domain: Domain) -> Iterator[KnownLine]:
+        """Yield a line for each statement in the domain's context and log."""
+        context, log = self._snapshot.note(domain.context), self._snapshot.note(domain.log)
+        for statement in statements_of(self._snapshot, domain):
+            note = log if statement.kind is StatementKind.DECISION else context
+            is_unconfirmed = note is not None and _is_marked(note, statement)
+            text = self._shown(statement.text)
+            yield KnownLine(statement.kind, domain.name, text, statement.key, is_unconfirmed)
+
     def _shown(self, text: str) -> str:
         return plain(self._snapshot.redact(text))
 
 
-def _is_marked(snapshot: Snapshot, statement: Statement) -> bool:
+def _is_marked(note: PublicNote, statement: Statement) -> bool:
     """Return whether a statement itself carries `[confirm]`."""
-    domain, lines = statement.domain, statement.lines
-    note = snapshot.note(domain.log if statement.kind is StatementKind.DECISION else domain.context)
-    written = note.lines[lines.start : lines.stop] if note else [""]
+    written = note.lines[statement.lines.start : statement.lines.stop]
     if statement.kind is StatementKind.SENTENCE:
         return bool(CONFIRM.search("\n".join(written)[slice(*statement.span)]))
     return bool(CONFIRM.search(written[0]))

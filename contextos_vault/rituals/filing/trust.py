@@ -1,6 +1,6 @@
 """Deciding whether an operation rests on the owner's own words, or needs confirming."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from contextos_vault.markdown.dates import ISO_DATE
 from contextos_vault.markdown.note import Note
@@ -24,7 +24,11 @@ class TrustCheck:
     """Checks the operations of one answer. Passages are read as they stand in `start`."""
 
     def __init__(self, start: Snapshot, by: Answerer) -> None:
-        self._start, self._by = start, by
+        self._start = start
+        self._by = by
+        self._names: tuple[KnownName, ...] | None = None
+        # Operations often cite the same passage, so equal checks are built only once.
+        self._grounding_check = cache(partial(GroundingCheck, dates=start.settings.dates))
 
     def doubt(self, now: Snapshot, operation: Operation, passage: SourcePassage) -> str:
         """Return why an operation needs confirming, or nothing if it needs none."""
@@ -43,12 +47,12 @@ class TrustCheck:
 
     def _missing(self, now: Snapshot, operation: Operation, passage: SourcePassage) -> list[str]:
         """Return what an operation states that neither the passage nor the changed line has."""
-        said, names = self._with_titles(passage), known_names(now)
+        said, names = self._with_titles(passage), self._known_names(now, operation)
         if operation.who and now.resolver.resolve(operation.who, ""):  # a note in any folder
-            names.append(KnownName(operation.who, (), is_person=True))
+            names = (*names, KnownName(operation.who, (), is_person=True))
 
         def grounding(*texts: str) -> GroundingCheck:
-            return GroundingCheck("\n".join(texts), passage.day, now.settings.dates, names)
+            return self._grounding_check("\n".join(texts), passage.day, names=names)
 
         if operation.op == "name":
             if f" {words(operation.key)}" not in f" {words(said)}":
@@ -74,10 +78,18 @@ class TrustCheck:
         if operation.due:
             # Without a date, "tomorrow" names no day: only what reads the same on an earlier one.
             day = passage.day if passage.is_dated else passage.day - INBOX_AGE
-            earlier = GroundingCheck("\n".join([said, *changed]), day, now.settings.dates, names)
+            earlier = self._grounding_check("\n".join([said, *changed]), day, names=names)
             if not (source.has_day(operation.due) and earlier.has_day(operation.due)):
                 missing.append(str(operation.due))
         return list(dict.fromkeys(missing))
+
+    def _known_names(self, now: Snapshot, operation: Operation) -> tuple[KnownName, ...]:
+        """Return the known names. Only `name` operations change them, and those come first."""
+        if operation.op == "name":
+            return tuple(known_names(now))
+        if self._names is None:
+            self._names = tuple(known_names(now))
+        return self._names
 
     def _with_titles(self, passage: SourcePassage) -> str:
         """Return the passage with the names that stand over it: its note's, and its headings."""
