@@ -1,4 +1,4 @@
-"""Taking the answer to a judgement: checked, applied whole or not at all, and only once."""
+"""Check the answer to a question and apply it, whole or not at all, and only once."""
 
 import json
 import re
@@ -14,20 +14,19 @@ from contextos_vault.errors import InputError, RefusedError, VaultError, did_you
 from contextos_vault.hints import Hint, Message, join_messages
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.text import words
-from contextos_vault.rituals.actions.registry import ACTIONS, FOLLOW_ANSWERS
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.judgements.base import REFUSED, refusal
 from contextos_vault.rituals.judgements.registry import judgement_of
 from contextos_vault.rituals.questions import (
-    pose_what_follows,
-    pose_what_is_left,
+    add_follow_up_questions,
+    add_next_batch,
     question_for,
     result_of,
 )
-from contextos_vault.rituals.records import RunRecord, StepRecord, run_called
+from contextos_vault.rituals.records import RunRecord, StepRecord, find_run
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.rituals.runner import after_filing, save
+from contextos_vault.rituals.runner import replay_after_filing, rerun_dependent_actions, save_record
 from contextos_vault.vault.content.ritual_specs import FILING
 from contextos_vault.vault.schemas import answer_problems
 from contextos_vault.vault.secrets import secrets_in
@@ -36,12 +35,13 @@ MAX_ANSWER = 200_000  # characters of JSON
 _MAX_DEPTH = 8
 _MAX_PROBLEMS = 8
 # What Obsidian would fetch or run on sight. Quoted text may have talked a model into writing it.
-_ACTIVE = re.compile(r"(?<=!)\[(?!\[)|<(?=[A-Za-z/%])|`(?=\$?=)")
-_STAND_IN = re.compile(r"<[\w ]+>|\.\.\.|…")
+_ACTIVE_CONTENT = re.compile(r"(?<=!)\[(?!\[)|<(?=[A-Za-z/%])|`(?=\$?=)")
+_PLACEHOLDER = re.compile(r"<[\w ]+>|\.\.\.|…")
 _FENCED = re.compile(r"\s*```\w*\s(.*)```\s*", re.S)
 
 
-def parsed_answer(text: str) -> Any:
+def parse_answer(text: str) -> Any:
+    """Return the value of a JSON answer, which may be wrapped in a code fence."""
     if len(text) > MAX_ANSWER:
         raise InputError("bad-answer", f"An answer may have {MAX_ANSWER:,} characters. Shorten it.")
     fenced = _FENCED.fullmatch(text)
@@ -57,65 +57,58 @@ def parsed_answer(text: str) -> Any:
 
 
 def answer_step(
-    draft: Draft, name: str, step_id: str, answer: Any, by: Answerer, text_is_shown: bool
+    draft: Draft, name: str, step_id: str, answer: Any, answerer: Answerer, text_is_shown: bool
 ) -> RunResult:
-    record = run_called(draft.snapshot, name, step_id)
-    step = step_called(record, step_id)
-    run = Run(draft, record, step.scene, by, text_is_shown)
+    """Apply an answer to a step of the run called `name`, and add the questions that follow.
+
+    Sending the same answer again writes nothing.
+    """
+    record = find_run(draft.snapshot, name, step_id)
+    step = find_step(record, step_id)
+    run = Run(draft, record, step.scene, answerer, text_is_shown)
     answer = _without_blanks(answer)
-    code = digest(json.dumps(answer, sort_keys=True), 12)
-    later = [other for other in record.steps if other.id.startswith(f"{step.id}.")]
-    if judgement_of(step).asks_anew and step.status != "waiting":
-        # A second wrap of the day is answered like the first.
-        sent = (other for other in (step, *later) if other.answer == code)
-        step = next(sent, None) or next((s for s in later if s.status == "waiting"), step)
-    if step.answer == code:
+    answer_digest = digest(json.dumps(answer, sort_keys=True), 12)
+    repeats = [other for other in record.steps if other.id.startswith(f"{step.id}.")]
+    waiting = [other for other in repeats if other.status == "waiting"]
+    if judgement_of(step).forwards_answers and step.status != "waiting":
+        answered_alike = [other for other in (step, *repeats) if other.answer == answer_digest]
+        step = next(iter(answered_alike or waiting), step)
+    if step.answer == answer_digest:
         return result_of(run, f"{step.id} has this answer already. Nothing was written.\n")
-    _require_open(step, [other.id for other in later if other.status == "waiting"])
-    try:
-        _check(run, answer, question_for(run, step).schema)
-        judgement = judgement_of(step)
-        with never_queued(draft) if judgement.writes_summary else nullcontext():
-            said = judgement.apply(
-                run, step, answer if by is Answerer.PERSON else _disarmed(answer)
-            )
-        draft.check(run.checked_from)
-    except SkippedError as reason:
-        raise refusal(f"{step.id} needs no answer now: {reason}.") from None
-    except VaultError as error:
-        if error.code == REFUSED:
-            raise
-        raise refusal(error.reason) from None
-    done = replace(step, status="done", detail=f"answered by the {by}", answer=code)
+    _require_answerable(step, [other.id for other in waiting])
+    messages = _apply_answer(run, step, answer)
+    done = replace(step, status="done", detail=f"answered by the {answerer}", answer=answer_digest)
     record.put(done)
-    pose_what_is_left(run, done, ".".join(step.id.split(".")[: _depth(step.scene) + 1]))
-    pose_what_follows(run)
-    said += _follow(run, step)
+    add_next_batch(run, done)
+    add_follow_up_questions(run)
+    messages += rerun_dependent_actions(run, step)
     if step.judgement == FILING and not _waits_for_filing(record):
         with suppress(VaultError), draft.all_or_nothing():  # the answer counts, whatever happens
-            renewed = after_filing(run)
-            if renewed is not run:
-                said.append(f"What {record.ritual} wrote in the journal now includes this.")
-            run = renewed
-    save(run)
-    return result_of(run, Message(join_messages("\n", run.without_secrets(said)), "\n"))
+            if replayed := replay_after_filing(run):
+                messages.append(f"What {record.ritual} wrote in the journal now includes this.")
+                run = replayed
+    save_record(run)
+    return result_of(run, Message(join_messages("\n", run.without_secrets(messages)), "\n"))
 
 
 def skip_steps(draft: Draft, name: str, step_id: str, reason: str) -> RunResult:
-    """Give up one waiting step, or all that wait or failed."""
-    record = run_called(draft.snapshot, name, step_id)
-    left = [s for s in record.steps_on(draft.snapshot.today) if s.status in ("waiting", "failed")]
-    chosen = [step_called(record, step_id)] if step_id else left
+    """Skip one step that waits or has failed, or every such step if `step_id` is empty."""
+    record = find_run(draft.snapshot, name, step_id)
+    steps = [s for s in record.steps_on(draft.snapshot.today) if s.status in ("waiting", "failed")]
+    if step_id:
+        named = find_step(record, step_id)
+        steps = [named] if named in steps else []
     run = Run(draft, record)
     detail = run.without_secrets([as_phrase(draft.snapshot, reason, "reason")])[0]
-    for step in (step for step in chosen if step in left):
+    for step in steps:
         record.put(replace(step, status="skipped", detail=detail))
-    save(run)
-    skipped = ", ".join(step.id for step in chosen if step in left)
+    save_record(run)
+    skipped = ", ".join(step.id for step in steps)
     return result_of(run, f"Skipped: {skipped}.\n" if skipped else "Nothing was waiting.\n")
 
 
-def step_called(record: RunRecord, step_id: str) -> StepRecord:
+def find_step(record: RunRecord, step_id: str) -> StepRecord:
+    """Return the step with that id, or raise an error that names the waiting steps."""
     if step := next((step for step in record.steps if step.id == step_id), None):
         return step
     waiting = [step.id for step in record.steps if step.status == "waiting"]
@@ -123,14 +116,15 @@ def step_called(record: RunRecord, step_id: str) -> StepRecord:
     raise InputError("unknown-step", f'{record.id} has no step "{step_id[:80]}".{hint}')
 
 
-def _require_open(step: StepRecord, waiting: list[str]) -> None:
+def _require_answerable(step: StepRecord, waiting: list[str]) -> None:
+    """Raise unless the step takes an answer. `waiting` has the ids of its waiting repeats."""
     if waiting and step.status != "waiting":
         message = f"{step.id} is {step.status}, and {waiting[0]} waits with a question of its own."
         raise RefusedError("not-waiting", f"{message} Nothing was written.")
     if step.topic is None or step.status == "skipped":
         message = f"{step.id} takes no answer. It is {step.status}: {step.detail.rstrip('.')}."
         raise RefusedError("not-waiting", f"{message} Nothing was written.")
-    if step.status == "done" and not judgement_of(step).replaceable:
+    if step.status == "done" and not judgement_of(step).is_replaceable:
         raise RefusedError(
             "not-waiting",
             Message(
@@ -142,47 +136,55 @@ def _require_open(step: StepRecord, waiting: list[str]) -> None:
         )
 
 
-def _check(run: Run, answer: Any, schema: dict[str, Any]) -> None:
+def _apply_answer(run: Run, step: StepRecord, answer: Any) -> list[str]:
+    """Validate an answer and have the step's judgement write it. Return what it reports."""
+    judgement = judgement_of(step)
+    try:
+        _require_valid(run, answer, question_for(run, step).schema)
+        if run.answerer is not Answerer.PERSON:
+            answer = _escape_active_content(answer)
+        with never_queued(run.draft) if judgement.writes_summary else nullcontext():
+            messages = judgement.apply(run, step, answer)
+        run.draft.check(run.checked_from)
+    except SkippedError as reason:
+        raise refusal(f"{step.id} needs no answer now: {reason}.") from None
+    except VaultError as error:
+        if error.code == REFUSED:
+            raise
+        raise refusal(error.reason) from None
+    return messages
+
+
+def _require_valid(run: Run, answer: Any, schema: dict[str, Any]) -> None:
+    """Raise if the answer holds a secret, only repeats the schema, or does not fit the schema."""
     never_store = run.snapshot.settings.never_store
-    for place, text in _texts(answer):
-        for kind, _, _ in (s for line in text.split("\n") for s in secrets_in(line, never_store)):
-            raise refusal(f"`{place}` holds {kind}. Take that out.")
-    # A small model fills in the form with the form's own words.
-    echoes = {words(text) for place, text in _texts(schema) if place.endswith("description")}
-    for place, text in _texts(answer) if run.by is Answerer.MODEL else ():
-        if words(text) in echoes or _STAND_IN.fullmatch(text):
-            raise refusal(f"`{place}` only repeats the schema. Answer from the material.")
+    for location, text in _strings_in(answer):
+        for line in text.split("\n"):
+            for kind, _, _ in secrets_in(line, never_store):
+                raise refusal(f"`{location}` holds {kind}. Take that out.")
+    if run.answerer is Answerer.MODEL:
+        # A small model may fill in the form with the form's own words.
+        descriptions = {
+            words(text)
+            for location, text in _strings_in(schema)
+            if location.endswith("description")
+        }
+        for location, text in _strings_in(answer):
+            if words(text) in descriptions or _PLACEHOLDER.fullmatch(text):
+                raise refusal(f"`{location}` only repeats the schema. Answer from the material.")
     if problems := answer_problems(schema, answer):
-        more = len(problems) - _MAX_PROBLEMS
-        raise refusal(" ".join([*problems[:_MAX_PROBLEMS], *[f"And {more} more."] * (more > 0)]))
-
-
-def _follow(run: Run, answered: StepRecord) -> list[str]:
-    """Run again the later actions of that ritual whose work an answer can outdate."""
-    ids = [step.id for step in run.record.steps]
-    said: list[str] = []
-    for step in run.record.steps[ids.index(answered.id) :]:
-        action = step.id.rpartition(".")[2]
-        if (step.scene, step.status) == (answered.scene, "done") and action in FOLLOW_ANSWERS:
-            try:
-                with run.draft.all_or_nothing():
-                    parts = ACTIONS[action](run).parts
-                said += [f"{p.title}: {line.removeprefix('- ')}" for p in parts for line in p.lines]
-            except (SkippedError, RefusedError) as error:
-                said.append(f"{step.id} could not be run again: {error}")
-    return said
+        shown = problems[:_MAX_PROBLEMS]
+        if len(problems) > _MAX_PROBLEMS:
+            shown.append(f"And {len(problems) - _MAX_PROBLEMS} more.")
+        raise refusal(" ".join(shown))
 
 
 def _waits_for_filing(record: RunRecord) -> bool:
     return any(step.judgement == FILING and step.status == "waiting" for step in record.steps)
 
 
-def _depth(scene: str) -> int:
-    return len(scene.split(".")) if scene else 0
-
-
 def _without_blanks(value: Any, depth: int = 0) -> Any:
-    """Models write null or "" for a part that they mean to leave out."""
+    """Remove each null or blank string, which models write for a part that they leave out."""
     if depth > _MAX_DEPTH:
         raise refusal("It is nested more deeply than any schema here.")
     if isinstance(value, list):
@@ -192,21 +194,24 @@ def _without_blanks(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def _disarmed(value: Any) -> Any:
+def _escape_active_content(value: Any) -> Any:
+    """Escape the images, HTML and inline queries in every string of a JSON value."""
     if isinstance(value, dict):
-        return {key: _disarmed(inner) for key, inner in value.items()}
+        return {key: _escape_active_content(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return list(map(_disarmed, value))
-    return _ACTIVE.sub(r"\\\g<0>", value) if isinstance(value, str) else value
+        return list(map(_escape_active_content, value))
+    return _ACTIVE_CONTENT.sub(r"\\\g<0>", value) if isinstance(value, str) else value
 
 
 def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def _texts(value: Any, place: str = "") -> Iterator[tuple[str, str]]:
+def _strings_in(value: Any, location: str = "") -> Iterator[tuple[str, str]]:
+    """Yield each string in a JSON value with its location, such as `facts.1.key`."""
     if isinstance(value, str):
-        yield place, value
-    pairs = enumerate(value, 1) if isinstance(value, list) else ()
-    for key, inner in value.items() if isinstance(value, dict) else pairs:
-        yield from _texts(inner, f"{place}.{key}".lstrip("."))
+        yield location, value
+    elif isinstance(value, dict | list):
+        children = value.items() if isinstance(value, dict) else enumerate(value, 1)
+        for key, child in children:
+            yield from _strings_in(child, f"{location}.{key}".lstrip("."))

@@ -1,15 +1,15 @@
-"""Calendar events: which are meetings, which clash, and which nobody has prepared."""
+"""Read calendar events, and tell which are meetings, which overlap and which are unprepared."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 from contextos_vault.editing.meetings import NewMeeting, notes_of
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import counted, escape, words
 from contextos_vault.rituals.completion import is_meeting_prepared
-from contextos_vault.rituals.days import day_in
+from contextos_vault.rituals.days import date_part
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.sources.items import Item, SourceKind
 from contextos_vault.vault.content.meetings import series_before
@@ -26,25 +26,29 @@ _SOLO_WORDS = re.compile(r"\b(lunch|break|focus|gym|dentist|doctor|commute|trave
 
 
 @dataclass(frozen=True, eq=False)
-class Event:
+class CalendarEvent:
+    """Holds one event of the calendar, and the meeting that it stands for."""
+
     item: Item
     start: date
     end: date
-    others: tuple[tuple[str, str], ...]  # name and address
+    others: tuple[tuple[str, str], ...]  # the name and address of each attendee but the user
     meeting: NewMeeting | None  # None for time spent alone
-    note: str | None = None
+    note: str | None = None  # the path of the meeting's note, if it has one
 
     @property
     def day(self) -> date:
-        return day_in(self.start)
+        return date_part(self.start)
 
-    def overlaps(self, other: "Event") -> bool:
+    def overlaps(self, other: "CalendarEvent") -> bool:
+        """Return whether two different events, both with a time and marked busy, overlap."""
         busy = all(
             isinstance(e.start, datetime) and not e.item.details["free"] for e in (self, other)
         )
         return busy and self is not other and self.start < other.end and other.start < self.end
 
     def times(self, day: date) -> str:
+        """Return the start and end as shown on `day`. A time on another day has its date too."""
         if not isinstance(self.start, datetime) or not isinstance(self.end, datetime):
             return "All day:"
         start, end = (
@@ -54,24 +58,24 @@ class Event:
         return start if start == end else f"{start}–{end}"
 
 
-def events_between(run: Run, since: date, until: date) -> list[Event]:
-    """All-day events first, then by time."""
+def events_between(run: Run, since: date, until: date) -> list[CalendarEvent]:
+    """Return the events in the range by day: all-day events first, and the others by time.
+
+    Raises SkippedError if no calendar could be read.
+    """
     found = run.feed.read(SourceKind.CALENDAR, since, until)
     if found is None:
         raise SkippedError("no calendar was read")
     snapshot = run.snapshot
     first_names = {person.first_name for person in people(snapshot)}
-    events = [_event(snapshot, one.item, first_names) for one in found]
+    events = [_to_event(snapshot, sourced.item, first_names) for sourced in found]
     events.sort(key=lambda e: (e.day, isinstance(e.start, datetime), e.start.isoformat()))
     notes = iter(notes_of(snapshot, [event.meeting for event in events if event.meeting]))
-    return [
-        Event(e.item, e.start, e.end, e.others, e.meeting, next(notes)) if e.meeting else e
-        for e in events
-    ]
+    return [replace(e, note=next(notes)) if e.meeting else e for e in events]
 
 
-def event_text(run: Run, event: Event) -> str:
-    """Its title and its people. Where the note's name holds the title, the link stands for it."""
+def event_text(run: Run, event: CalendarEvent) -> str:
+    """Return the event's title and attendees. A link to its note replaces a title that it holds."""
     text = escape(event.item.title)
     if event.note and run.snapshot.note(event.note):
         link = run.link_to(event.note)
@@ -82,7 +86,8 @@ def event_text(run: Run, event: Event) -> str:
     return f"{text}, with {', '.join(shown)}{more}" if names else text
 
 
-def warnings_on(run: Run, event: Event, among: Sequence[Event]) -> list[str]:
+def event_warnings(run: Run, event: CalendarEvent, among: Sequence[CalendarEvent]) -> list[str]:
+    """Return a warning if the event overlaps any of `among`, and one if it is unprepared."""
     clashes = dict.fromkeys(f"{other.start:%H:%M}" for other in among if event.overlaps(other))
     warnings = [f"**overlaps** the {' and the '.join(clashes)}"] if clashes else []
     if reason := _why_unprepared(run.snapshot, event):
@@ -91,36 +96,44 @@ def warnings_on(run: Run, event: Event, among: Sequence[Event]) -> list[str]:
 
 
 def tasks_naming(snapshot: Snapshot, attendees: Sequence[tuple[str, str]]) -> list[Task]:
+    """Return the open tasks whose title has the first name of an attendee who has a note."""
     known = people(snapshot)
-    present = filter(None, (person_called(known, name, email) for name, email in attendees))
-    names = {person.first_name for person in present}
+    present = (person_called(known, name, email) for name, email in attendees)
+    names = {person.first_name for person in present if person}
     return [task for task in open_tasks(snapshot) if names & set(words(task.title).split())]
 
 
-def _why_unprepared(snapshot: Snapshot, event: Event) -> str | None:
-    """A regular meeting with nothing owed needs no more than the note that it was given."""
+def _why_unprepared(snapshot: Snapshot, event: CalendarEvent) -> str | None:
+    """Return why a meeting still needs preparing, or None if it does not.
+
+    A recurring meeting needs no preparation unless a task that names an attendee is due.
+    """
     if not event.meeting or (event.note and is_meeting_prepared(snapshot, event.note)):
         return None
-    if owed := [t for t in tasks_naming(snapshot, event.others) if t.due and t.due <= event.day]:
-        return f"{counted(len(owed), 'task')} due for its people"
+    if due := [t for t in tasks_naming(snapshot, event.others) if t.due and t.due <= event.day]:
+        return f"{counted(len(due), 'task')} due for its people"
     return None if any(series_before(snapshot, event.item.title, event.day)) else "no earlier note"
 
 
-def _event(snapshot: Snapshot, item: Item, first_names: set[str]) -> Event:
+def _to_event(snapshot: Snapshot, item: Item, first_names: set[str]) -> CalendarEvent:
     assert item.start
     me = words(snapshot.settings.name)
     others = tuple((p.name, p.email) for p in item.people if not me or words(p.name) != me)
     meeting = None
-    if isinstance(item.start, datetime) and _has_company(item, bool(others), first_names):
+    if isinstance(item.start, datetime) and _is_meeting(item, bool(others), first_names):
         meeting = NewMeeting(item.title, item.start.date(), f"{item.start:%H:%M}", others)
-    return Event(item, item.start, item.end or item.start, others, meeting)
+    return CalendarEvent(item, item.start, item.end or item.start, others, meeting)
 
 
-def _has_company(item: Item, has_others: bool, first_names: set[str]) -> bool:
-    """As far as the calendar lets that be told."""
-    if item.details["private"] or has_others:
-        return not item.details["private"]
+def _is_meeting(item: Item, has_others: bool, first_names: set[str]) -> bool:
+    """Return whether an event is with other people, going by its attendees or else its title."""
+    if item.details["private"]:
+        return False
+    if has_others:
+        return True
     title = words(item.title)
-    is_named_so = bool(_MEETING_WORDS.search(title)) or not first_names.isdisjoint(title.split())
+    title_suggests_it = bool(_MEETING_WORDS.search(title)) or not first_names.isdisjoint(
+        title.split()
+    )
     cannot_tell = not item.details["lists_people"] and not _SOLO_WORDS.search(title)
-    return not item.details["free"] and (is_named_so or cannot_tell)
+    return not item.details["free"] and (title_suggests_it or cannot_tell)

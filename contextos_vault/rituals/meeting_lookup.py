@@ -1,4 +1,7 @@
-"""Which meeting is meant, among the notes and the calendar. In doubt, none is picked."""
+"""Find the meeting that a ritual is about, and write the background into its note.
+
+Meetings come from the calendar and from the notes. If several fit a phrase, none is picked.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -36,55 +39,67 @@ from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
-MEETING = "meeting"  # the key in a run's memo
+MEETING_KEY = "meeting"  # in `RunRecord.memo`: the path of the selected meeting's note
 
-_FILLER = {"the", "my", "our", "a", "an", "with", "for", "on", "at", "and", "please"}
-_GENERIC = {"meeting", "call", "next", "last"}
+_FILLER_WORDS = {"the", "my", "our", "a", "an", "with", "for", "on", "at", "and", "please"}
+_GENERIC_WORDS = {"meeting", "call", "next", "last"}
 _MAX_OPTIONS = 6
 _CLOCK = re.compile(
     r"(?<![:\w])([0-2]?[0-9])(?=:[0-5][0-9]|\s?[ap]m\b)(?::([0-9]{2}))?\s?([ap]m)?\b", re.I
 )
 
+_MAX_EARLIER = 2  # meetings of the series, and as many more with its people
+_MAX_LINES = 4  # lines of each sort
+
 
 @dataclass(frozen=True)
-class Candidate:
+class MeetingCandidate:
+    """Holds a meeting that may be the one meant, and the path of its note if it has one."""
+
     meeting: NewMeeting
     note: str | None = None
 
     @property
     def label(self) -> str:
-        return " ".join(
-            filter(None, [str(self.meeting.day), self.meeting.time, self.meeting.title])
-        )
+        """Return the day, time and title, as they are listed for the user."""
+        parts = [str(self.meeting.day), self.meeting.time, self.meeting.title]
+        return " ".join(part for part in parts if part)
 
     @property
     def people(self) -> set[str]:
+        """Return the attendees' names, normalized for comparing."""
         return {words(name) for name, _ in self.meeting.attendees}
 
 
-def candidates_between(run: Run, since: date, until: date) -> list[Candidate]:
-    """Earliest first."""
-    found = []
+def candidates_between(run: Run, since: date, until: date) -> list[MeetingCandidate]:
+    """Return the meetings in the range, from the calendar and the notes, earliest first."""
+    candidates = []
     with suppress(SkippedError):
-        found = [
-            Candidate(e.meeting, e.note) for e in events_between(run, since, until) if e.meeting
-        ]
-    known = {candidate.note for candidate in found}
-    for held in (h for h in meetings_on(run.snapshot, since, until) if h.note.path not in known):
-        attendees = tuple((name, "") for name in held.attendees)
-        found.append(
-            Candidate(NewMeeting(held.title, held.day, held.time, attendees), held.note.path)
-        )
-    wanted = (c for c in found if since <= c.meeting.day <= until)
-    return sorted(wanted, key=lambda candidate: (candidate.meeting.day, candidate.meeting.time))
+        events = events_between(run, since, until)
+        candidates = [MeetingCandidate(e.meeting, e.note) for e in events if e.meeting]
+    in_calendar = {candidate.note for candidate in candidates}
+    for meeting in meetings_on(run.snapshot, since, until):
+        if meeting.note.path not in in_calendar:
+            attendees = tuple((name, "") for name in meeting.attendees)
+            details = NewMeeting(meeting.title, meeting.day, meeting.time, attendees)
+            candidates.append(MeetingCandidate(details, meeting.note.path))
+    in_range = (c for c in candidates if since <= c.meeting.day <= until)
+    return sorted(in_range, key=lambda candidate: (candidate.meeting.day, candidate.meeting.time))
 
 
-def when_in(phrase: str, today: date, *, ahead: bool) -> tuple[str, date | None, str]:
-    """The phrase less a day ("tomorrow's", "Friday") and a time ("2pm") in it, then those."""
+def split_day_and_time(phrase: str, today: date, *, ahead: bool) -> tuple[str, date | None, str]:
+    """Take a day ("tomorrow's", "Friday") and a time ("2pm") out of a phrase.
+
+    Returns the rest of the phrase, the day, and the time as HH:MM. A weekday is the coming one if
+    `ahead` is set, and otherwise the last one.
+    """
     time = ""
     if clock := _CLOCK.search(phrase):
-        hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "pm") if clock[3] else int(clock[1])
-        phrase, time = phrase.replace(clock[0], " "), f"{hour:02}:{clock[2] or '00'}"
+        hour = int(clock[1])
+        if clock[3]:
+            hour = hour % 12 + (12 if clock[3].lower() == "pm" else 0)
+        time = f"{hour:02}:{clock[2] or '00'}"
+        phrase = phrase.replace(clock[0], " ")
     week = (today + DAY * (n if ahead else -n) for n in range(7))
     days = {WEEKDAYS[day.weekday()].lower(): day for day in week}
     days |= {"today": today, "tomorrow": today + DAY, "yesterday": today - DAY}
@@ -93,43 +108,60 @@ def when_in(phrase: str, today: date, *, ahead: bool) -> tuple[str, date | None,
     return phrase, None, time
 
 
-def called(candidates: Sequence[Candidate], phrase: str) -> list[Candidate]:
-    """Those with that title, else with all its words in their title or among their people."""
-    exact = [c for c in candidates if words(c.meeting.title) == words(phrase)]
-    said = set(words(phrase).split()) - _FILLER
-    for wanted in () if exact else filter(None, (said, said - _GENERIC)):
+def matching_meetings(
+    candidates: Sequence[MeetingCandidate], phrase: str
+) -> list[MeetingCandidate]:
+    """Return the meetings with that title, else with all its words in their label or attendees.
+
+    If nothing fits a phrase that has no significant word, such as "next call", all are returned.
+    """
+    if exact := [c for c in candidates if words(c.meeting.title) == words(phrase)]:
+        return exact
+    phrase_words = set(words(phrase).split()) - _FILLER_WORDS
+    for required in (phrase_words, phrase_words - _GENERIC_WORDS):
+        if not required:
+            continue
         for text_of in (lambda c: c.label, lambda c: " ".join([c.label, *c.people])):
-            if fitting := [c for c in candidates if wanted <= set(words(text_of(c)).split())]:
-                return fitting
-    return exact or ([] if telling_words(phrase) else list(candidates))
+            if matches := [c for c in candidates if required <= set(words(text_of(c)).split())]:
+                return matches
+    return [] if significant_words(phrase) else list(candidates)
 
 
-def telling_words(phrase: str) -> str:
-    """What is left of it without "my", "meeting with" and the like."""
-    return " ".join(word for word in words(phrase).split() if word not in _FILLER | _GENERIC)
+def significant_words(phrase: str) -> str:
+    """Return the phrase without "my", "meeting", "with" and the like."""
+    return " ".join(
+        word for word in words(phrase).split() if word not in _FILLER_WORDS | _GENERIC_WORDS
+    )
 
 
-def the_one(fitting: Sequence[Candidate]) -> Candidate:
-    """The first, unless another of the same day fits as well."""
-    rivals = [c for c in fitting if c.meeting.day == fitting[0].meeting.day]
-    if len(rivals) > 1:
-        options = "; ".join(candidate.label for candidate in rivals[:_MAX_OPTIONS])
+def first_unambiguous(matches: Sequence[MeetingCandidate]) -> MeetingCandidate:
+    """Return the first match, or raise if another match is on the same day."""
+    same_day = [c for c in matches if c.meeting.day == matches[0].meeting.day]
+    if len(same_day) > 1:
+        options = "; ".join(candidate.label for candidate in same_day[:_MAX_OPTIONS])
         message = f"Several meetings fit. Add words or the time to tell them apart: {options}."
         raise InputError("ambiguous-meeting", message)
-    return fitting[0]
+    return matches[0]
 
 
-def settle_on(run: Run, candidate: Candidate) -> str:
-    """Its note, started if there is none, is what the run's later steps are about."""
+def select_meeting(run: Run, candidate: MeetingCandidate) -> str:
+    """Make this the meeting of the run's later steps, and return the path of its note.
+
+    The note is created if there is none.
+    """
     if candidate.note and run.snapshot.is_private(candidate.note):
         raise InputError("private", "That meeting's note is private. Nothing was written.")
     path = run.draft.open(candidate.note).path if candidate.note else None
-    run.record.memo[MEETING] = path or start_note(run.draft, candidate.meeting)
-    return run.record.memo[MEETING]
+    run.record.memo[MEETING_KEY] = path or start_note(run.draft, candidate.meeting)
+    return run.record.memo[MEETING_KEY]
 
 
 def meeting_note(run: Run, path: str | None = None) -> PublicNote:
-    path = path or run.record.memo.get(MEETING, "")
+    """Return the note at `path`, or else that of the run's meeting.
+
+    Raises SkippedError if there is no such meeting note, or it is private.
+    """
+    path = path or run.record.memo.get(MEETING_KEY, "")
     note = run.snapshot.note(path) if run.snapshot.kind(path) is Kind.MEETING else None
     if note is None:
         raise SkippedError(
@@ -140,35 +172,60 @@ def meeting_note(run: Run, path: str | None = None) -> PublicNote:
     return note
 
 
-_EARLIER = 2  # meetings of the series, and as many more with its people
-_LIMIT = 4  # lines of each sort
-
-
 def earlier_meetings(snapshot: Snapshot, note: Note) -> tuple[list[Meeting], list[Meeting]]:
-    """Those of its series, and others with its people. Newest first, and none left empty."""
-    this = Meeting(day_of(snapshot, note.path) or snapshot.today, note)
-    present = set(map(words, this.attendees)) - {words(snapshot.settings.name)}
+    """Return the latest meetings of the same series, and the latest others with its attendees.
+
+    Each list is newest first, and has only meetings in whose note somebody wrote.
+    """
+    current = Meeting(day_of(snapshot, note.path) or snapshot.today, note)
+    present = set(map(words, current.attendees)) - {words(snapshot.settings.name)}
     others = (
-        h for h in attended_before(snapshot, present, this.day) if not h.is_called(this.title)
+        meeting
+        for meeting in attended_before(snapshot, present, current.day)
+        if not meeting.is_called(current.title)
     )
-    series = series_before(snapshot, this.title, this.day)
+    series = series_before(snapshot, current.title, current.day)
     return _first_written(snapshot, series), _first_written(snapshot, others)
 
 
 def _first_written(snapshot: Snapshot, meetings: Iterable[Meeting]) -> list[Meeting]:
-    return list(islice((held for held in meetings if written_lines(snapshot, held.note)), _EARLIER))
+    """Return the first few of these meetings in whose note somebody wrote."""
+    return list(
+        islice(
+            (meeting for meeting in meetings if written_lines(snapshot, meeting.note)), _MAX_EARLIER
+        )
+    )
 
 
 def write_background(run: Run, path: str) -> list[Part]:
-    snapshot, note = run.snapshot, run.draft.open(path)
+    """Write the background, open questions and unconfirmed lines into a meeting's note.
+
+    Returns the same text as parts of the ritual's output.
+    """
+    snapshot = run.snapshot
+    note = run.draft.open(path)
     vocabulary = snapshot.settings.vocabulary
-    contexts = [c for domain in domains_of(snapshot, note) if (c := snapshot.note(domain.context))]
-    asked = [(c, text) for c in contexts for text, _ in open_questions(c, vocabulary)]
-    doubted = [(c, without_prefix(c.lines[n])) for c in contexts for n in confirm_lines(c)]
+    contexts = [
+        context
+        for domain in domains_of(snapshot, note)
+        if (context := snapshot.note(domain.context))
+    ]
+    questions = [
+        (context, text) for context in contexts for text, _ in open_questions(context, vocabulary)
+    ]
+    unconfirmed = [
+        (context, without_prefix(context.lines[n]))
+        for context in contexts
+        for n in confirm_lines(context)
+    ]
     parts = [
-        Part("Background", _background(run, note)),
-        Part.listing("Questions", _copies(snapshot, note, asked), _LIMIT, " in the context"),
-        Part.listing("Watch For", _copies(snapshot, note, doubted), _LIMIT, " in the context"),
+        Part("Background", _background_lines(run, note)),
+        Part.listing(
+            "Questions", _copied_texts(snapshot, note, questions), _MAX_LINES, " in the context"
+        ),
+        Part.listing(
+            "Watch For", _copied_texts(snapshot, note, unconfirmed), _MAX_LINES, " in the context"
+        ),
     ]
     for kind, part in zip(PREP_SECTIONS, parts, strict=True):
         if part.lines or block_named(note, kind):
@@ -178,38 +235,43 @@ def write_background(run: Run, path: str) -> list[Part]:
     return parts
 
 
-def _background(run: Run, note: Note) -> list[str]:
-    snapshot, vocabulary = run.snapshot, run.snapshot.settings.vocabulary
+def _background_lines(run: Run, note: Note) -> list[str]:
+    """Return bullets on the earlier meetings, the domains, and the tasks still open."""
+    snapshot = run.snapshot
     series, others = earlier_meetings(snapshot, note)
-    lines = [f"- Last time: {run.link_to(held.note.path)}" for held in series[:1]]
-    lines += [f"  - Decided: {text}" for held in series[:1] for text in _decided(run, held, note)]
-    lines = lines or ["- No earlier meeting of this title has notes."]
+    if series:
+        lines = [f"- Last time: {run.link_to(series[0].note.path)}"]
+        lines += [f"  - Decided: {text}" for text in _decisions_of(run, series[0], note)]
+    else:
+        lines = ["- No earlier meeting of this title has notes."]
     if others:
-        lines.append(f"- With these people: {', '.join(run.link_to(h.note.path) for h in others)}")
-    lines += [
-        f"- Context: {run.link_to(d.context, label=d.name)}" for d in domains_of(snapshot, note)
-    ]
+        links = ", ".join(run.link_to(meeting.note.path) for meeting in others)
+        lines.append(f"- With these people: {links}")
+    for domain in domains_of(snapshot, note):
+        lines.append(f"- Context: {run.link_to(domain.context, label=domain.name)}")
     attendees = [(name, "") for name in Meeting(run.day, note).attendees]
     task_list = snapshot.note(TASKS) or Note(TASKS, "")
     mine = [(task_list, task.title) for task in tasks_naming(snapshot, attendees)]
     theirs = [
-        (held.note, task.title)
-        for held in (*series, *others)
-        for task in their_open_actions(held.note, vocabulary)
+        (meeting.note, task.title)
+        for meeting in (*series, *others)
+        for task in their_open_actions(meeting.note, snapshot.settings.vocabulary)
     ]
     for label, texts in (("Open task", mine), ("Left open by others", theirs)):
-        copies = [f"{label}: {text}" for text in _copies(snapshot, note, texts)]
-        lines += Part.listing("", copies, _LIMIT).lines
+        copies = [f"{label}: {text}" for text in _copied_texts(snapshot, note, texts)]
+        lines += Part.listing("", copies, _MAX_LINES).lines
     return lines
 
 
-def _decided(run: Run, held: Meeting, home: Note) -> list[str]:
+def _decisions_of(run: Run, meeting: Meeting, target: Note) -> list[str]:
+    """Return the meeting's first decisions, ready to be copied into `target`."""
     vocabulary = run.snapshot.settings.vocabulary
-    items = ItemReader(held.note, held.day, vocabulary, generated_lines(held.note)).items()
-    texts = [(held.note, item.text) for item in items if item.kind is ItemKind.DECISION]
-    return _copies(run.snapshot, home, texts[:_LIMIT])
+    items = ItemReader(meeting.note, meeting.day, vocabulary, generated_lines(meeting.note)).items()
+    texts = [(meeting.note, item.text) for item in items if item.kind is ItemKind.DECISION]
+    return _copied_texts(run.snapshot, target, texts[:_MAX_LINES])
 
 
-def _copies(snapshot: Snapshot, home: Note, texts: Sequence[tuple[Note, str]]) -> list[str]:
+def _copied_texts(snapshot: Snapshot, target: Note, texts: Sequence[tuple[Note, str]]) -> list[str]:
+    """Return each text without its tags and block id, and with links that work from `target`."""
     bare = ((note.path, without_tags(without_block_id(text))) for note, text in texts)
-    return [relocated(snapshot, text, source, home.path) for source, text in bare]
+    return [relocated(snapshot, text, source, target.path) for source, text in bare]

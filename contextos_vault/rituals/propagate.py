@@ -1,7 +1,8 @@
-"""Writing statements into a journal or a meeting note, and carrying them on to their domains.
+"""Find the public domains, and bring them the statements that an answer writes in a note.
 
-The note is their source. The distillation does the carrying, so they get the same care, and the
-same link back, as a line that the person typed there.
+A statement is first written in a journal or meeting note, which becomes its source. Distillation
+then takes it to its domain, with the same checks and the same link back as a line that the user
+typed.
 """
 
 from collections.abc import Iterable, Iterator
@@ -18,48 +19,59 @@ from contextos_vault.vault.snapshot import Snapshot
 
 
 def open_domains(snapshot: Snapshot) -> list[Domain]:
-    """Those whose context may be read."""
+    """Return the domains whose context is public and readable."""
     return [domain for domain in domains(snapshot) if snapshot.note(domain.context)]
 
 
-def open_owners(snapshot: Snapshot) -> list[DomainOrProject]:
+def public_domains_and_projects(snapshot: Snapshot) -> list[DomainOrProject]:
     """Return the domains and live projects whose notes may be read."""
     live = [p for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]
     return [*open_domains(snapshot), *live]
 
 
 def domains_among(snapshot: Snapshot, owners: Iterable[DomainOrProject]) -> list[Domain]:
-    wanted = set(owners)
-    return [domain for domain in open_domains(snapshot) if domain in wanted]
+    """Return the public domains that are among `owners`, in the vault's order."""
+    candidates = set(owners)
+    return [domain for domain in open_domains(snapshot) if domain in candidates]
 
 
 def domains_of(snapshot: Snapshot, note: Note) -> list[Domain]:
+    """Return the public domains that a note is about."""
     return domains_among(snapshot, Router(snapshot).of_note(note))
 
 
-def tag_of(name: str) -> str:
+def domain_tag(name: str) -> str:
+    """Return the tag that routes a line to the domain of that name."""
     return f"#domain/{choice(name)}"
 
 
 @contextmanager
-def carried(run: Run, touched: list[Domain], said: list[str], *, now: bool) -> Iterator[None]:
-    """What is written inside reaches the `touched` domains, and `said` gets a line for each.
+def propagating(
+    run: Run, touched: list[Domain], messages: list[str], *, just_said: bool
+) -> Iterator[None]:
+    """Distill what is written inside the block into the `touched` domains.
 
-    What waited from before goes first, so that it is in order, and is no part of the answer.
+    `messages` gains a line for each domain that changed. `just_said` marks the statements as the
+    user's latest word. Earlier notes are distilled first, so that the order is kept and their
+    problems are not blamed on the answer.
     """
     if touched:
         distill(run.draft, touched)
         run.checked_from = run.snapshot
     yield
     if touched:
-        said += deeds_in(distill(run.draft, touched, just_said=now))
+        messages += summarize_distillation(distill(run.draft, touched, just_said=just_said))
 
 
-def deeds_in(report: DistillReport) -> list[str]:
-    """Less what is no news: a task's copy, and remarks that each distillation repeats."""
-    said = []
+def summarize_distillation(report: DistillReport) -> list[str]:
+    """Return a line for each domain or project that changed or was skipped.
+
+    Tasks that were listed already, and remarks that every distillation repeats, are left out.
+    """
+    lines = []
     for outcome in (*report.domains, *report.projects):
-        deeds = [pair for pair in outcome.deeds if pair[0] is not Action.TASK_KNOWN]
-        if parts := outcome.notes if outcome.skipped else replace(outcome, deeds=deeds).summary():
-            said.append(f"{outcome.name}: {', '.join(parts)}")
-    return said
+        actions = [pair for pair in outcome.deeds if pair[0] is not Action.TASK_KNOWN]
+        parts = outcome.notes if outcome.skipped else replace(outcome, deeds=actions).summary()
+        if parts:
+            lines.append(f"{outcome.name}: {', '.join(parts)}")
+    return lines

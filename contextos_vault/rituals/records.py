@@ -1,4 +1,7 @@
-"""The record of each ritual run: one small file, so that two laptops' records merge."""
+"""Store each ritual run in a small JSON file, so that two computers' records never conflict.
+
+The field names of these classes are the keys in those files, and must not change.
+"""
 
 import json
 import os
@@ -19,11 +22,11 @@ from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1
-RECENT = timedelta(days=31)  # no question waits longer, so older records are never read unasked
-MOVED_ON = "asked again in"  # why a step was skipped, when a later run took its question
-
+ASKED_AGAIN = "asked again in"  # why a step was skipped, when a later run took its question
 RUNS_FOLDER = f"{BOOKKEEPING}runs"
-_LAPSED = "not answered by"
+
+_RECENT = timedelta(days=31)  # no question waits longer, so older records are read only by id
+_EXPIRED = "not answered by"
 _RUN_ID = lazy_pattern(r"[\w-]{1,200}")
 
 Status = Literal["done", "waiting", "skipped", "failed"]
@@ -31,45 +34,48 @@ Status = Literal["done", "waiting", "skipped", "failed"]
 
 @dataclass(frozen=True)
 class Topic:
-    """What one question is about."""
+    """Says what one question is about, and how long it waits."""
 
-    until: date  # the last day on which it is worth answering
-    name: str = ""  # tells it from the step's other questions
-    about: str = ""  # a later question about the same thing takes this one's place
-    basis: tuple[str, ...] = ()  # what it was asked of; an answer applies to just that
+    until: date  # the last day on which it can be answered
+    name: str = ""  # added to the step's id, to tell it from the step's other questions
+    about: str = ""  # its subject; a later question with the same subject replaces it
+    basis: tuple[str, ...] = ()  # ids of what it shows; an answer applies to those alone
 
 
 @dataclass(frozen=True)
 class StepRecord:
-    id: str
+    """Holds the state of one step of a run. A judgement has one for each of its questions."""
+
+    id: str  # such as "review.sales"; in a nested ritual it begins with the invocation's id
     status: Status
-    detail: str = ""
-    scene: str = ""
-    judgement: str = ""
+    detail: str = ""  # a few words on what it did, or on why it waits, was skipped or failed
+    scene: str = ""  # the id of its invocation, which is a key of `RunRecord.scenes`
+    judgement: str = ""  # the name of its built-in judgement, if it has one
     prompt: str = ""  # what the spec adds to the question
-    topic: Topic | None = None
-    answer: str = ""  # a digest of the one that was applied
+    topic: Topic | None = None  # None unless it asks a question
+    answer: str = ""  # a digest of the answer that was applied
 
 
 @dataclass(frozen=True)
 class RitualInvocation:
-    """One ritual of a run's chain."""
+    """Holds one ritual within a run: the one that was started, or one that a step called."""
 
-    ritual: str
-    day: date
+    ritual: str  # its name
+    day: date  # the day that it runs for
     late: bool = False  # it catches up on a day or a week that is over
-    text: str = ""
+    text: str = ""  # its output
 
 
 @dataclass
 class RunRecord:
-    id: str
-    scenes: dict[
-        str, RitualInvocation
-    ]  # by the ids of the steps that lead there; the run's own is ""
-    steps: list[StepRecord] = field(default_factory=list)
-    input: str = ""
-    memo: dict[str, str] = field(default_factory=dict)  # what one step leaves for another
+    """Holds everything that is stored about one run."""
+
+    id: str  # the ritual's name, today's date, and a digest of any input; also the file's name
+    # Each invocation by the id of the step that called it. The ritual that was started has "".
+    scenes: dict[str, RitualInvocation]
+    steps: list[StepRecord] = field(default_factory=list)  # of all invocations, in order
+    input: str = ""  # the text that was given with the ritual
+    memo: dict[str, str] = field(default_factory=dict)  # values that steps keep for later steps
 
     @property
     def ritual(self) -> str:
@@ -84,50 +90,54 @@ class RunRecord:
         return _path_of(self.id)
 
     def steps_on(self, today: date) -> list[StepRecord]:
-        """A question that nobody answered in time stops waiting, and says so."""
+        """Return the steps as of `today`, with each expired question marked as skipped."""
         return [
-            replace(step, status="skipped", detail=f"{_LAPSED} {step.topic.until}")
+            replace(step, status="skipped", detail=f"{_EXPIRED} {step.topic.until}")
             if step.status == "waiting" and step.topic and step.topic.until < today
             else step
             for step in self.steps
         ]
 
     def unfinished(self, today: date) -> str:
-        """A line on what is left of the run, or nothing."""
+        """Return a line on the steps that wait or failed in the last week, or "" if none does."""
         steps = self.steps_on(today)
         waiting = [step.id for step in steps if step.status == "waiting"]
         failed = [step.id for step in steps if step.status == "failed"]
-        parts = [f"{_some(waiting)} waiting"] if waiting else []
-        parts += [f"{_some(failed)} failed"] if failed and (today - self.day).days <= 7 else []
+        parts = [f"{_list_or_count(waiting)} waiting"] if waiting else []
+        if failed and (today - self.day).days <= 7:
+            parts.append(f"{_list_or_count(failed)} failed")
         return ", ".join(parts)
 
     @property
     def ending(self) -> str:
-        """Of a run with nothing left, as of the day that its steps were taken for."""
-        lapsed = [step.id for step in self.steps if step.detail.startswith(_LAPSED)]
-        return f"over, with {_some(lapsed)} never answered" if lapsed else "done"
+        """Return how a finished run ended: "done", or which questions expired unanswered."""
+        expired = [step.id for step in self.steps if step.detail.startswith(_EXPIRED)]
+        return f"over, with {_list_or_count(expired)} never answered" if expired else "done"
 
     def put(self, step: StepRecord) -> None:
+        """Replace the step that has the same id, or else add this one at the end."""
         ids = [other.id for other in self.steps]
-        place = ids.index(step.id) if step.id in ids else len(ids)
-        self.steps[place : place + 1] = [step]
+        position = ids.index(step.id) if step.id in ids else len(ids)
+        self.steps[position : position + 1] = [step]
 
     def text(self) -> str:
+        """Return the record as the JSON of its file, without empty values."""
         values = asdict(self, dict_factory=lambda pairs: {key: v for key, v in pairs if v})
         del values["id"]
         values = {"format": FORMAT, "steps": [], **values}
         return json.dumps(values, ensure_ascii=False, indent=1, default=str) + "\n"
 
 
-def stored_run(snapshot: Snapshot, run_id: str) -> RunRecord | None:
-    """None when there is none, or it is damaged: no record is needed for anything to work."""
+def load_run(snapshot: Snapshot, run_id: str) -> RunRecord | None:
+    """Return the record with that id, or None if it is missing or damaged."""
     note = snapshot.record(_path_of(run_id)) if _RUN_ID.fullmatch(run_id) else None
-    values = _sound_values(note.path, note.text) if note else None
-    return None if values is None else _record(run_id, values)
+    values = _parse_json(note.path, note.text) if note else None
+    return None if values is None else _to_record(run_id, values)
 
 
 @lru_cache(maxsize=200)
-def _sound_values(path: str, text: str) -> Any:
+def _parse_json(path: str, text: str) -> Any:
+    """Return a record's JSON value, or None if it is invalid. Raise if its format is newer."""
     try:
         values = json.loads(text)
     except (ValueError, RecursionError):
@@ -138,33 +148,36 @@ def _sound_values(path: str, text: str) -> Any:
 
 
 def recent_runs(snapshot: Snapshot) -> tuple[list[RunRecord], list[str]]:
-    """The records of the last month, newest first, and a sentence for each that cannot be read."""
-    records, problems = [], []
+    """Return the last month's records, newest first, and a sentence on each unreadable one."""
+    records = []
+    problems = []
     for run_id in _recent_ids(snapshot):
         try:
-            if record := stored_run(snapshot, run_id):
+            if record := load_run(snapshot, run_id):
                 records.append(record)
             else:
                 problems.append(f"The record {_path_of(run_id)} is damaged. Delete it.")
         except VaultError as error:
             problems.append(error.message)
-    return sorted(
-        records, key=lambda record: (first_iso_date(record.id), record.id), reverse=True
-    ), problems
+    records.sort(key=lambda record: (first_iso_date(record.id), record.id), reverse=True)
+    return records, problems
 
 
-def run_called(snapshot: Snapshot, name: str, step_id: str = "") -> RunRecord:
-    """The run with that id, or that ritual's latest: with that step, else with one that waits."""
-    if record := stored_run(snapshot, name):
+def find_run(snapshot: Snapshot, name: str, step_id: str = "") -> RunRecord:
+    """Return the run with the id `name`, or else the latest run of the ritual of that name.
+
+    A run that has `step_id` is preferred. With no `step_id`, an unfinished run is.
+    """
+    if record := load_run(snapshot, name):
         return record
     runs = [record for record in recent_runs(snapshot)[0] if record.ritual == name]
     # Answering must not change which run is meant, or an answer sent twice would land twice.
     if step_id:
-        fitting = (record for record in runs if any(step.id == step_id for step in record.steps))
+        preferred = (record for record in runs if any(step.id == step_id for step in record.steps))
     else:
-        fitting = (record for record in runs if record.unfinished(snapshot.today))
+        preferred = (record for record in runs if record.unfinished(snapshot.today))
     if runs:
-        return next(fitting, runs[0])
+        return next(preferred, runs[0])
     raise InputError(
         "unknown-run",
         Message(
@@ -177,9 +190,12 @@ def run_called(snapshot: Snapshot, name: str, step_id: str = "") -> RunRecord:
 
 def _recent_ids(snapshot: Snapshot) -> Iterator[str]:
     folder = snapshot.root / RUNS_FOLDER
-    for name in sorted(os.listdir(folder)) if folder.is_dir() else ():  # noqa: PTH208
-        run_id, day = name.removesuffix(".json"), first_iso_date(name)
-        is_recent = day and snapshot.today - RECENT <= day <= snapshot.today
+    if not folder.is_dir():
+        return
+    for name in sorted(os.listdir(folder)):  # noqa: PTH208
+        run_id = name.removesuffix(".json")
+        day = first_iso_date(name)
+        is_recent = day and snapshot.today - _RECENT <= day <= snapshot.today
         if is_recent and run_id != name and _RUN_ID.fullmatch(run_id):
             yield run_id
 
@@ -188,23 +204,29 @@ def _path_of(run_id: str) -> str:
     return f"{RUNS_FOLDER}/{run_id}.json"
 
 
-def _some(ids: list[str]) -> str:
+def _list_or_count(ids: list[str]) -> str:
     return ", ".join(ids) if len(ids) <= 2 else counted(len(ids), "step")
 
 
-def _record(run_id: str, values: dict[str, Any]) -> RunRecord | None:
-    scenes = {
-        name: RitualInvocation(**scene | {"day": date.fromisoformat(scene["day"])})
-        for name, scene in values["scenes"].items()
+def _to_record(run_id: str, values: dict[str, Any]) -> RunRecord | None:
+    """Build a record from its JSON value. Return None if a step's invocation is missing."""
+    invocations = {
+        name: RitualInvocation(**stored | {"day": date.fromisoformat(stored["day"])})
+        for name, stored in values["scenes"].items()
     }
-    steps = [StepRecord(**step | {"topic": _topic(step.get("topic"))}) for step in values["steps"]]
-    is_whole = all(step.scene in scenes for step in steps)
-    record = RunRecord(run_id, scenes, steps, values.get("input", ""), dict(values.get("memo", {})))
-    return record if is_whole else None
+    steps = [
+        StepRecord(**step | {"topic": _to_topic(step.get("topic"))}) for step in values["steps"]
+    ]
+    is_consistent = all(step.scene in invocations for step in steps)
+    record = RunRecord(
+        run_id, invocations, steps, values.get("input", ""), dict(values.get("memo", {}))
+    )
+    return record if is_consistent else None
 
 
-def _topic(values: dict[str, Any] | None) -> Topic | None:
+def _to_topic(values: dict[str, Any] | None) -> Topic | None:
     if values is None:
         return None
-    until, basis = date.fromisoformat(values["until"]), tuple(values.get("basis", ()))
+    until = date.fromisoformat(values["until"])
+    basis = tuple(values.get("basis", ()))
     return Topic(until, values.get("name", ""), values.get("about", ""), basis)

@@ -1,4 +1,4 @@
-"""What the steps of one ritual work with, and what an action gives back."""
+"""Define the state that a ritual's steps share, and what an action returns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,16 +15,16 @@ from contextos_vault.vault.content.ritual_specs import Step
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
-DATED = "dated"  # a key in a run's memo
+DATED_KEY = "dated"  # set in `RunRecord.memo` when the caller chose the day
 
 
 class SkippedError(Exception):
-    """A step has nothing to do. The message says why."""
+    """Signals that a step has nothing to do. The message says why."""
 
 
 @dataclass(frozen=True)
 class Part:
-    """A titled piece of a ritual's output. One with no lines is not shown."""
+    """Holds one titled section of a ritual's output. One with no lines is not shown."""
 
     title: str
     lines: Sequence[str]
@@ -33,30 +33,38 @@ class Part:
 
     @classmethod
     def listing(cls, title: str, texts: Sequence[str], limit: int, where: str = "") -> "Part":
-        """Bullets, of which those past `limit` are only counted."""
-        shown = texts if len(texts) <= limit + 1 else texts[:limit]
-        more = [Message(f"and {len(texts) - limit} more", where)] if len(shown) < len(texts) else []
-        return cls(title, [Message("- ", text) for text in (*shown, *more)])
+        """Return a section of bullets, in which the texts past `limit` are only counted.
+
+        `where` follows the count, and says where to find them. One extra text is shown, since its
+        count would take a line too.
+        """
+        if len(texts) > limit + 1:
+            texts = [*texts[:limit], Message(f"and {len(texts) - limit} more", where)]
+        return cls(title, [Message("- ", text) for text in texts])
 
 
 @dataclass(frozen=True)
-class Done:
+class ActionResult:
+    """Holds what an action reports."""
+
     detail: str  # a few words for the record
-    parts: Sequence[Part] = ()
+    parts: Sequence[Part] = ()  # each replaces any earlier section of the same title
     remarks: Sequence[str] = ()  # true of this run alone, so not for the journal
 
 
 @dataclass
 class Run:
+    """Holds the state that the steps of one ritual invocation share."""
+
     draft: Draft
     record: RunRecord
-    scene_name: str = ""
-    by: Answerer = Answerer.ASSISTANT
+    invocation_id: str = ""  # the step that called this ritual, or "" for the one started
+    answerer: Answerer = Answerer.ASSISTANT
     text_is_shown: bool = False  # the answerer has the run's own text, so no question repeats it
     step: Step = field(default_factory=lambda: Step(""))  # the one being run
-    parts: dict[str, Part] = field(default_factory=dict)
+    parts: dict[str, Part] = field(default_factory=dict)  # the output so far, by title
     notices: list[str] = field(default_factory=list)  # shown first: what could not be read or done
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # shown last, and never in the journal
 
     def __post_init__(self) -> None:
         self.feed = SourceReader(self.draft.original)
@@ -67,40 +75,45 @@ class Run:
         return self.draft.snapshot
 
     @property
-    def scene(self) -> RitualInvocation:
-        return self.record.scenes[self.scene_name]
+    def invocation(self) -> RitualInvocation:
+        return self.record.scenes[self.invocation_id]
 
     @property
     def day(self) -> date:
-        """The day that the ritual is for, which is not today when it catches up."""
-        return self.scene.day
+        """Return the day that the ritual is for, which is not today when it catches up."""
+        return self.invocation.day
 
     @property
     def is_dated(self) -> bool:
-        """Whether the day was asked for, and is not merely today."""
-        return DATED in self.record.memo
+        """Return whether the caller chose the day."""
+        return DATED_KEY in self.record.memo
 
     @property
     def is_catching_up(self) -> bool:
-        return bool(self.scene_name) and self.scene.late
+        """Return whether another ritual called this one for a day or week that was missed."""
+        return bool(self.invocation_id) and self.invocation.late
 
     @property
-    def findings(self) -> str:
-        """What the ritual found when it ran, unless a note behind that is private by now."""
-        snapshot, text = self.snapshot, self.scene.text
+    def output_text(self) -> str:
+        """Return the ritual's stored output, or only its title if a source is private by now."""
+        snapshot = self.snapshot
+        text = self.invocation.text
         linked = (snapshot.resolver.resolve(link.target, "") for link in Note("", text).links)
-        if any(snapshot.is_private(path) for path in (TASKS, *filter(None, linked))):
-            return f"{text.partition(chr(10))[0]}\nWithheld: it may quote a note that is private.\n"
+        if any(path and snapshot.is_private(path) for path in (TASKS, *linked)):
+            title = text.partition("\n")[0]
+            return f"{title}\nWithheld: it may quote a note that is private.\n"
         return snapshot.mask_report(text)
 
     def excerpt(self, text: str, length: int) -> str:
-        """Secrets go first, since part of one could not be recognised."""
+        """Return the start of a text as escaped plain text, with secrets masked before clipping."""
         return escape(clipped(plain(self.snapshot.redact(text)), length))
 
     def link_to(self, path: str, heading: str = "", label: str = "") -> str:
+        """Return a wikilink to a note, or to one of its headings."""
         return self.snapshot.resolver.link_to(self.snapshot.spelled(path), heading, label)
 
-    def lines(self, without: str = "", *, whole: bool = False) -> list[str]:
+    def lines(self, without: str = "", *, with_overflow: bool = False) -> list[str]:
+        """Return the notices and sections as Markdown lines, less the one titled `without`."""
         notices = dict.fromkeys([*self.feed.notices, *self.notices])
         lines: list[str] = [Message("> ", notice) for notice in notices]
         for part in self.parts.values():
@@ -108,7 +121,7 @@ class Run:
                 title = Message("**", part.title, "**")
                 joined = Message(title, ": ", join_messages(" ", part.lines))
                 lines += ["", joined] if part.inline else ["", title, *part.lines]
-                if whole and part.overflow:
+                if with_overflow and part.overflow:
                     lines += ["", "> [!note]- The rest", *(f"> {line}" for line in part.overflow)]
         return self.without_secrets(trim_blank(lines))
 

@@ -1,4 +1,7 @@
-"""First drafts of contexts and people, from a month of titles and subjects. All is `[confirm]`."""
+"""Draft contexts and notes on people from a month of event titles and mail subjects.
+
+Every line that is written is marked `[confirm]`.
+"""
 
 import re
 from collections import Counter
@@ -11,8 +14,8 @@ from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import clipped, counted, escape, words
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.propagate import open_domains
-from contextos_vault.rituals.signals import Sorter
-from contextos_vault.rituals.source_reader import Found, SourceReader
+from contextos_vault.rituals.signals import DomainClassifier
+from contextos_vault.rituals.source_reader import SourcedItem, SourceReader
 from contextos_vault.sources.items import Contact, SourceKind
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.people import people, person_called
@@ -33,155 +36,180 @@ _NOUNS = {
     "conversation": "assistant chat",
 }
 _REPLY = re.compile(r"^(?:(?:re|fwd?|aw|wg|tr|sv)\s*:\s*)+", re.I)
-_ROBOT = re.compile(r"no.?reply|notif|mailer-daemon|^(?:info|support|team|billing|news\w*)@", re.I)
+_AUTOMATED_ADDRESS = re.compile(
+    r"no.?reply|notif|mailer-daemon|^(?:info|support|team|billing|news\w*)@", re.I
+)
 
 
 @dataclass
 class SeedReport:
+    """Reports what `seed` drafted."""
+
     contexts: list[str] = field(default_factory=list)  # domain names
-    people: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    people: list[str] = field(default_factory=list)  # the names of those who got a note
+    notes: list[str] = field(default_factory=list)  # remarks for the user
 
 
 def seed(draft: Draft) -> SeedReport:
-    """A context that says anything, and a person who has a note, are left as they are."""
+    """Fill each empty context, and add a note for each frequent contact who has none."""
     require_contextos(draft)
-    snapshot, feed = draft.snapshot, SourceReader(draft.snapshot)
-    kinds = (kind for kind in SourceKind if kind is not SourceKind.TRANSCRIPT)
-    read = [
-        feed.read(kind, snapshot.today - DAYS * DAY, snapshot.today, overdue=False)
-        for kind in kinds
+    snapshot = draft.snapshot
+    reader = SourceReader(snapshot)
+    results = [
+        reader.read(kind, snapshot.today - DAYS * DAY, snapshot.today, overdue=False)
+        for kind in SourceKind
+        if kind is not SourceKind.TRANSCRIPT
     ]
-    if all(found is None for found in read):
-        message = f"There is no source to draft from. {' '.join(feed.notices)} Nothing was written."
+    if all(entries is None for entries in results):
+        message = (
+            f"There is no source to draft from. {' '.join(reader.notices)} Nothing was written."
+        )
         raise InputError("no-sources", message)
-    marks = ("private", "bulk", "bot")
-    found = [
-        Found(one.source, replace(one.item, text=""))
-        for one in (one for some in read for one in some or ())
-        if one.item.start and not any(one.item.details.get(mark) for mark in marks)
+    usable = [
+        SourcedItem(entry.source, replace(entry.item, text=""))
+        for entries in results
+        for entry in entries or ()
+        if entry.item.start
+        and not any(entry.item.details.get(flag) for flag in ("private", "bulk", "bot"))
     ]
-    result = SeedReport(notes=feed.notices)
+    report = SeedReport(notes=reader.notices)
     if not snapshot.settings.emails:
-        result.notes.append("Set `me` in the settings, or you may be among the people added.")
-    _draft_people(draft, found, result)
-    _draft_contexts(draft, found, result)
-    return result
+        report.notes.append("Set `me` in the settings, or you may be among the people added.")
+    _draft_people(draft, usable, report)
+    _draft_contexts(draft, usable, report)
+    return report
 
 
-def _draft_people(draft: Draft, found: list[Found], result: SeedReport) -> None:
-    contacts: dict[str, list[tuple[Contact, Found]]] = {}
-    for one in found:
-        for contact in _people_in(draft.snapshot, one):
-            contacts.setdefault(words(contact.name), []).append((contact, one))
+def _draft_people(draft: Draft, entries: list[SourcedItem], report: SeedReport) -> None:
+    """Add a note for each unknown person who appears more than once, the most frequent first."""
+    contacts: dict[str, list[tuple[Contact, SourcedItem]]] = {}
+    for entry in entries:
+        for contact in _people_in(draft.snapshot, entry):
+            contacts.setdefault(words(contact.name), []).append((contact, entry))
     known = people(draft.snapshot)
     regular = [
-        seen
-        for seen in sorted(contacts.values(), key=len, reverse=True)
-        if len(seen) > 1 and not any(person_called(known, c.name, c.email) for c, _ in seen)
+        appearances
+        for appearances in sorted(contacts.values(), key=len, reverse=True)
+        if len(appearances) > 1
+        and not any(person_called(known, c.name, c.email) for c, _ in appearances)
     ]
-    for seen in regular[:_MAX_PEOPLE]:
-        shared = [one for _, one in seen]
-        email = next((contact.email for contact, _ in seen if contact.email), "")
-        amounts = Counter(_NOUNS[one.item.kind] for one in shared)
-        topics = ", ".join(f"“{title}”" for title, _ in _topics(shared)[:3])
+    for appearances in regular[:_MAX_PEOPLE]:
+        shared = [entry for _, entry in appearances]
+        email = next((contact.email for contact, _ in appearances if contact.email), "")
+        amounts = Counter(_NOUNS[entry.item.kind] for entry in shared)
+        topics = ", ".join(f"“{title}”" for title, _ in _group_by_title(shared)[:3])
         where = ", ".join(counted(number, noun) for noun, number in amounts.items())
         claim = f"Seen in {where}, such as {topics}"
-        if suggest_person(draft, seen[0][0].name, email, claim, _sources(draft, shared)):
-            result.people.append(seen[0][0].name)
+        name = appearances[0][0].name
+        if suggest_person(draft, name, email, claim, _source_label(draft, shared)):
+            report.people.append(name)
     if len(regular) > _MAX_PEOPLE:
         left = len(regular) - _MAX_PEOPLE
-        result.notes.append(f"{left} more people came up less often. Run it again to add them.")
+        report.notes.append(f"{left} more people came up less often. Run it again to add them.")
 
 
-def _draft_contexts(draft: Draft, found: list[Found], result: SeedReport) -> None:
-    sorter, domains = Sorter(draft.snapshot), open_domains(draft.snapshot)
-    groups: dict[Domain | None, list[Found]] = {}
-    for one in found:
-        groups.setdefault(sorter.domain_of(one.item), []).append(one)
-    strays = [some for _, some in _topics(groups.get(None, [])) if len(some) > 1]
+def _draft_contexts(draft: Draft, entries: list[SourcedItem], report: SeedReport) -> None:
+    """List the most frequent titles of each domain in its context, if that is empty."""
+    classifier = DomainClassifier(draft.snapshot)
+    domains = open_domains(draft.snapshot)
+    groups: dict[Domain | None, list[SourcedItem]] = {}
+    for entry in entries:
+        groups.setdefault(classifier.domain_of(entry.item), []).append(entry)
+    recurring_unsorted = [
+        group for _, group in _group_by_title(groups.get(None, [])) if len(group) > 1
+    ]
     empty = [domain for domain in domains if _is_empty(draft.snapshot, domain)]
     for domain in empty:
-        own = groups.get(domain, [])
-        own += [one for some in strays for one in some] if domain.name == _CATCH_ALL else []
-        lines, left = _lines(draft, own)
+        relevant = groups.get(domain, [])
+        if domain.name == _CATCH_ALL:
+            relevant += [entry for group in recurring_unsorted for entry in group]
+        lines, left = _context_lines(draft, relevant)
         if left:
-            result.notes.append(f"Left out of {domain.name}: {counted(left, 'rarer title')}.")
+            report.notes.append(f"Left out of {domain.name}: {counted(left, 'rarer title')}.")
         if lines:
             vocabulary = draft.snapshot.settings.vocabulary
             note, section = with_section(draft.open(domain.context), vocabulary, "true_now")
             draft.write(note.path, add_bullets(note, section, lines))
-            result.contexts.append(domain.name)
+            report.contexts.append(domain.name)
     if kept := [domain.name for domain in domains if domain not in empty]:
-        result.notes.append(f"Left alone, as they have text: {', '.join(kept)}.")
-    if bare := [domain.name for domain in empty if domain.name not in result.contexts]:
-        result.notes.append(
-            f"No title names {', '.join(bare)}. Other words for one go in its `aliases`."
+        report.notes.append(f"Left alone, as they have text: {', '.join(kept)}.")
+    if unfilled := [domain.name for domain in empty if domain.name not in report.contexts]:
+        report.notes.append(
+            f"No title names {', '.join(unfilled)}. Other words for one go in its `aliases`."
         )
-    if strays:
-        titles = ", ".join(f"“{_title(some[0])}”" for some in strays[:_MAX_NAMES])
-        titles += f" and {len(strays) - _MAX_NAMES} more" * (len(strays) > _MAX_NAMES)
-        result.notes.append(
+    if recurring_unsorted:
+        titles = ", ".join(f"“{_title(group[0])}”" for group in recurring_unsorted[:_MAX_NAMES])
+        if len(recurring_unsorted) > _MAX_NAMES:
+            titles += f" and {len(recurring_unsorted) - _MAX_NAMES} more"
+        report.notes.append(
             f"These recur and fit no domain: {titles}. `vault new domain` adds one."
         )
 
 
-def _lines(draft: Draft, found: list[Found]) -> tuple[list[str], int]:
-    """And how many titles got none."""
-    lines, left = [], 0
+def _context_lines(draft: Draft, entries: list[SourcedItem]) -> tuple[list[str], int]:
+    """Return a context's line for each frequent title, and the number of titles left out."""
+    lines = []
+    left_out = 0
     for kind, noun in _NOUNS.items():
-        topics = _topics([one for one in found if one.item.kind == kind])
-        left += len(topics[_MAX_TOPICS:])
-        for title, some in topics[:_MAX_TOPICS]:
-            names = _names(draft.snapshot, some)
-            claim = f"“{title}”: {counted(len(some), noun)}" + (f", with {names}" if names else "")
-            lines.append(f"[confirm] {claim} (source: {_sources(draft, some)})")
-    return lines, left
+        topics = _group_by_title([entry for entry in entries if entry.item.kind == kind])
+        left_out += len(topics[_MAX_TOPICS:])
+        for title, group in topics[:_MAX_TOPICS]:
+            names = _frequent_names(draft.snapshot, group)
+            claim = f"“{title}”: {counted(len(group), noun)}" + (f", with {names}" if names else "")
+            lines.append(f"[confirm] {claim} (source: {_source_label(draft, group)})")
+    return lines, left_out
 
 
-def _topics(found: list[Found]) -> list[tuple[str, list[Found]]]:
-    """By title, the most frequent first, and of those the newest."""
-    groups: dict[str, list[Found]] = {}
-    for one in reversed(found):
-        groups.setdefault(words(_title(one)), []).append(one)
-    ranked = sorted((some for key, some in groups.items() if key), key=len, reverse=True)
-    return [(_title(some[0]), some) for some in ranked]
+def _group_by_title(entries: list[SourcedItem]) -> list[tuple[str, list[SourcedItem]]]:
+    """Return each title with its entries: the most frequent first, and of those the newest."""
+    groups: dict[str, list[SourcedItem]] = {}
+    for entry in reversed(entries):
+        groups.setdefault(words(_title(entry)), []).append(entry)
+    ranked = sorted((group for key, group in groups.items() if key), key=len, reverse=True)
+    return [(_title(group[0]), group) for group in ranked]
 
 
-def _title(one: Found) -> str:
-    return escape(clipped(_REPLY.sub("", one.item.title), 70))
+def _title(entry: SourcedItem) -> str:
+    """Return an entry's title, shortened and without a prefix such as "Re:"."""
+    return escape(clipped(_REPLY.sub("", entry.item.title), 70))
 
 
-def _people_in(snapshot: Snapshot, one: Found) -> list[Contact]:
-    """Those met or written to, and of other people's mail only the sender."""
-    item, settings = one.item, snapshot.settings
+def _people_in(snapshot: Snapshot, entry: SourcedItem) -> list[Contact]:
+    """Return the people met or written to. For received mail, that is only the sender."""
+    item = entry.item
+    settings = snapshot.settings
     involved = item.people[:1] if item.kind == "mail" and not item.details["mine"] else item.people
-    mine = {email.lower() for email in settings.emails}
+    if len(involved) > _MAX_PEOPLE:
+        return []
+    my_emails = {email.lower() for email in settings.emails}
     return [
         contact
-        for contact in (involved if len(involved) <= _MAX_PEOPLE else ())
+        for contact in involved
         if words(contact.name) not in ("", words(settings.name)) and "@" not in contact.name
-        if contact.email.lower() not in mine and not _ROBOT.search(contact.email)
+        if contact.email.lower() not in my_emails and not _AUTOMATED_ADDRESS.search(contact.email)
     ]
 
 
-def _names(snapshot: Snapshot, found: list[Found]) -> str:
-    known, contacts = people(snapshot), (c for one in found for c in _people_in(snapshot, one))
+def _frequent_names(snapshot: Snapshot, entries: list[SourcedItem]) -> str:
+    """Return the most frequent people as one phrase, with a link for each who has a note."""
+    known = people(snapshot)
+    contacts = (contact for entry in entries for contact in _people_in(snapshot, entry))
     names = Counter(
         snapshot.resolver.link_to(person.path)
-        if (person := person_called(known, c.name, c.email))
-        else escape(c.name)
-        for c in contacts
+        if (person := person_called(known, contact.name, contact.email))
+        else escape(contact.name)
+        for contact in contacts
     )
     return ", ".join(name for name, _ in names.most_common(_MAX_NAMES))
 
 
-def _sources(draft: Draft, found: list[Found]) -> str:
-    names = ", ".join(dict.fromkeys(escape(one.source) for one in found))
+def _source_label(draft: Draft, entries: list[SourcedItem]) -> str:
+    names = ", ".join(dict.fromkeys(escape(entry.source) for entry in entries))
     return f"{names}, {DAYS} days to {draft.snapshot.today}"
 
 
 def _is_empty(snapshot: Snapshot, domain: Domain) -> bool:
+    """Return whether a public domain's context holds only headings and its template's hints."""
     note = snapshot.note(domain.context)
     assert note
     hints = unwritten_lines(snapshot, note, "Domain-Context") | {s.start for s in note.sections}

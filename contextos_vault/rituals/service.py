@@ -1,4 +1,4 @@
-"""Running rituals and answering their questions."""
+"""Run rituals and answer their questions, for the front ends and for `Vault.rituals`."""
 
 import json
 from collections.abc import Callable
@@ -12,11 +12,16 @@ from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import RefusedError
 from contextos_vault.hints import Message
 from contextos_vault.markdown.dates import as_date
-from contextos_vault.rituals.answers import answer_step, parsed_answer, skip_steps, step_called
+from contextos_vault.rituals.answers import answer_step, find_step, parse_answer, skip_steps
 from contextos_vault.rituals.filing.operation import Answerer
-from contextos_vault.rituals.model_answers import ModelAnswers, ask_model, askable, would_send
+from contextos_vault.rituals.model_answers import (
+    ModelAnswers,
+    ask_model,
+    outgoing_text,
+    questions_for_model,
+)
 from contextos_vault.rituals.questions import as_it_stands, result_of, unfinished_runs
-from contextos_vault.rituals.records import RunRecord, recent_runs, run_called
+from contextos_vault.rituals.records import RunRecord, find_run, recent_runs
 from contextos_vault.rituals.result import RunResult, StepResult
 from contextos_vault.rituals.run import Run
 from contextos_vault.rituals.runner import run_ritual
@@ -34,19 +39,25 @@ T = TypeVar("T")
 WRITE_FAILURES = ("write-failed", "read-only", "edit-conflict", "vault-busy", "state-unwritable")
 
 
-class Writer(Protocol):
+class WriteFunction(Protocol):
+    """Plans a change on a draft and commits it, as `Workspace.write` does."""
+
     def __call__(
         self, summary: str, plan: Callable[[Draft], T], *, always_undoable: bool = False
     ) -> WriteResult[T]: ...
 
 
 class RitualService:
-    """`by` is who will answer, which decides what a question asks for and how far it is trusted."""
+    """Runs rituals and applies the answers to their questions.
+
+    `by` is who will answer, which decides what a question asks for and how far an answer is
+    trusted. With `in_conversation`, a question does not repeat output that the answerer was sent.
+    """
 
     def __init__(
         self,
         snapshot: Callable[[], Snapshot],
-        write: Writer,
+        write: WriteFunction,
         by: Answerer,
         *,
         in_conversation: bool = False,
@@ -58,16 +69,21 @@ class RitualService:
         self._shown: set[str] = set()  # the runs whose text this conversation was sent
 
     def specs(self) -> dict[str, Spec | InvalidSpecError]:
+        """Return each ritual's spec by name, or the error that makes the spec invalid."""
         return all_specs(self._snapshot())
 
     def spec(self, said: str) -> Spec:
+        """Return the spec of the ritual that has the name or trigger phrase `said`."""
         snapshot = self._snapshot()
         return load_spec(snapshot, ritual_for(snapshot, said)[0])
 
     def run(
         self, said: str, given: str = "", day: date | str | None = None
     ) -> WriteResult[RunResult]:
-        """`said` is a ritual's name, or a phrase that calls it."""
+        """Run the ritual that has the name or trigger phrase `said`, with `given` as its input.
+
+        If the vault cannot be written, the output is still returned, with a failed step "save".
+        """
         name, given = ritual_for(self._snapshot(), said, given)
         planned: list[RunResult] = []
 
@@ -76,7 +92,8 @@ class RitualService:
             planned.append(
                 run_ritual(draft, spec, given, as_date(day), self._by, self._in_conversation)
             )
-            self._shown.update([planned[0].run] * self._in_conversation)
+            if self._in_conversation:
+                self._shown.add(planned[0].run)
             return planned[0]
 
         try:
@@ -85,44 +102,56 @@ class RitualService:
             if error.code not in WRITE_FAILURES:
                 raise
             result = planned[0] if planned else plan(Draft(self._snapshot()))
-            return WriteResult(_unsaved(result, error), Change(""))
+            return WriteResult(_as_unsaved(result, error), Change(""))
 
     def answer(self, run: str, step: str, answer: str | dict[str, Any]) -> WriteResult[RunResult]:
-        """`answer` is JSON, or its value."""
-        return self._apply(run, step, parsed_answer(answer) if isinstance(answer, str) else answer)
+        """Apply an answer, given as JSON text or as a dictionary, to a step of a run."""
+        return self._apply(run, step, parse_answer(answer) if isinstance(answer, str) else answer)
 
     def skip(self, run: str, step: str, reason: str) -> WriteResult[RunResult]:
+        """Skip one step that waits or has failed, or every such step if `step` is empty."""
         return self._write(
             f"ritual skip {run}", lambda d: skip_steps(d, run, step, reason), always_undoable=True
         )
 
     def status(self, run: str, step: str = "") -> RunResult:
-        """One run, with its questions as they would be put now. It must have `step`, if given."""
+        """Return a run with its questions as they would be asked now.
+
+        `run` is a run's id or a ritual's name. If `step` is given, the run must have that step.
+        """
         draft = Draft(self._snapshot())
-        record = run_called(draft.snapshot, run, step)
+        record = find_run(draft.snapshot, run, step)
         if step:
-            step_called(record, step)
-        looked_at = Run(draft, record, by=self._by)
-        return result_of(looked_at, looked_at.findings)
+            find_step(record, step)
+        state = Run(draft, record, answerer=self._by)
+        return result_of(state, state.output_text)
 
     def recent(self) -> tuple[list[tuple[RunRecord, str]], list[str]]:
-        """Last month's runs, each with what is left of it, and what is wrong with any record."""
+        """Return last month's runs, each with what is left of it, and any unreadable records."""
         draft = Draft(self._snapshot())
         records, problems = recent_runs(draft.snapshot)
         current = (as_it_stands(draft, record) for record in records)
         return [(record, record.unfinished(draft.snapshot.today)) for record in current], problems
 
     def unfinished(self) -> dict[str, str]:
+        """Return what is left of each unfinished run by its id, newest first."""
         return unfinished_runs(Draft(self._snapshot()))[0]
 
     def model(self) -> Model:
+        """Return the configured model, or raise if there is none."""
         return required_model("--model")
 
     def would_send(self, result: RunResult, step: str = "") -> dict[str, str]:
-        return {question.step: would_send(question) for question in askable(result, step)}
+        """Return the text that `ask_model` would send for each question, by step id."""
+        return {
+            question.step: outgoing_text(question) for question in questions_for_model(result, step)
+        }
 
     def ask_model(self, result: RunResult, step: str = "") -> tuple[ModelAnswers, list[str]]:
-        """Each answer is a transaction of its own. Also returns the paths that changed."""
+        """Have the configured model answer the questions, each in a transaction of its own.
+
+        Returns the outcome and the paths that changed.
+        """
         changed: dict[str, None] = {}
 
         def apply(step_id: str, answer: Any) -> RunResult:
@@ -133,6 +162,7 @@ class RitualService:
         return ask_model(self.model(), result, apply, step), list(changed)
 
     def _apply(self, run: str, step: str, answer: Any) -> WriteResult[RunResult]:
+        """Commit one answer. If writing fails, the error repeats it, so that it is not lost."""
         try:
             return self._write(
                 f"ritual answer {run} {step}",
@@ -143,14 +173,14 @@ class RitualService:
             if error.code not in WRITE_FAILURES:
                 raise
             text = json.dumps(answer, ensure_ascii=False)
-            kept = self._snapshot().redact(text)
+            redacted = self._snapshot().redact(text)
             raise RefusedError(
-                error.code, f"{error.message} The answer, to send again:\n{kept}"
+                error.code, f"{error.message} The answer, to send again:\n{redacted}"
             ) from None
 
 
-def _unsaved(result: RunResult, error: RefusedError) -> RunResult:
-    """The text is still worth having. Its questions are on no record, so none can be answered."""
+def _as_unsaved(result: RunResult, error: RefusedError) -> RunResult:
+    """Return a result that could not be saved, without its questions, which no record has."""
     notice = f"> Nothing below was saved. {error.message}\n\n"
     steps = (*result.steps, StepResult("save", "failed", error.message))
     return replace(result, text=Message(notice, result.text), steps=steps, pending=())

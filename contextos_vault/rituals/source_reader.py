@@ -1,4 +1,4 @@
-"""The sources as a ritual reads them: each window once, and nothing wrong with them unsaid."""
+"""Read the configured sources for a ritual, and collect notices about their problems."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -10,23 +10,27 @@ from contextos_vault.sources.items import Item, SourceKind
 from contextos_vault.vault.snapshot import Snapshot
 
 _OLD_EXPORT = timedelta(days=7)
-_MAX_DOUBTS = 2  # for each source; `vault sources read` gives the rest
-_NAMES = {SourceKind.ASSISTANT: "assistant chats", SourceKind.TRANSCRIPT: "transcripts"}
+_MAX_NOTES = 2  # for each source; `vault sources read` gives the rest
+_KIND_NAMES = {SourceKind.ASSISTANT: "assistant chats", SourceKind.TRANSCRIPT: "transcripts"}
 
 
 @dataclass(frozen=True)
-class Found:
+class SourcedItem:
+    """Holds an item, and the name of the source that it came from."""
+
     source: str
     item: Item
 
 
 class SourceReader:
+    """Reads each kind of source once for each range of days, and remembers what went wrong."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._read: dict[tuple[SourceKind, date, date], list[Fetched]] = {}
-        self._absent: dict[str, None] = {}
-        self._old: dict[str, date] = {}
-        self._troubles: dict[str, None] = {}
+        self._results: dict[tuple[SourceKind, date, date], list[Fetched]] = {}
+        self._missing_kinds: dict[str, None] = {}
+        self._old_exports: dict[str, date] = {}
+        self._problems: dict[str, None] = {}
 
     def read(
         self,
@@ -36,46 +40,55 @@ class SourceReader:
         *,
         optional: bool = False,
         overdue: bool = True,
-    ) -> list[Found] | None:
-        """None when no source of that kind could be read. An `optional` one is not missed."""
-        if (key := (kind, since, until)) not in self._read:
-            self._read[key] = read_sources(self._snapshot, [kind], since, until, overdue=overdue)
-            self._look_over(kind, since, self._read[key])
-            if not optional and not any(one.kind is kind for one in self._read[key]):
-                self._absent[_NAMES.get(kind, str(kind))] = None
-        readings = [(one.name, one.reading) for one in self._read[key] if one.reading]
-        found = [Found(name, item) for name, reading in readings for item in reading.items]
+    ) -> list[SourcedItem] | None:
+        """Return the items of that kind in the range, or None if no such source could be read.
+
+        Unless the kind is `optional`, a notice says so when no source of that kind is set up.
+        """
+        if (key := (kind, since, until)) not in self._results:
+            self._results[key] = read_sources(self._snapshot, [kind], since, until, overdue=overdue)
+            self._note_problems(kind, since, self._results[key])
+            if not optional and not any(fetched.kind is kind for fetched in self._results[key]):
+                self._missing_kinds[_KIND_NAMES.get(kind, str(kind))] = None
+        readings = [
+            (fetched.name, fetched.reading) for fetched in self._results[key] if fetched.reading
+        ]
+        found = [SourcedItem(name, item) for name, reading in readings for item in reading.items]
         return found if readings else None
 
     @property
     def notices(self) -> list[str]:
-        notices = list(self._troubles)
-        if self._old:
-            old = ", ".join(f"{escape(name)} (from {day})" for name, day in self._old.items())
+        """Return sentences on the sources that were unreadable, out of date or not set up."""
+        notices = list(self._problems)
+        if self._old_exports:
+            old = ", ".join(
+                f"{escape(name)} (from {day})" for name, day in self._old_exports.items()
+            )
             notices.append(f"Export again, or newer things may be missing: {old}.")
-        if self._absent:
+        if self._missing_kinds:
             notices.append(
-                Message(f"Not set up: {', '.join(self._absent)}. ", Hint.ADD_SOURCE, ".")
+                Message(f"Not set up: {', '.join(self._missing_kinds)}. ", Hint.ADD_SOURCE, ".")
             )
         return notices
 
-    def _look_over(self, kind: SourceKind, since: date, fetched: list[Fetched]) -> None:
+    def _note_problems(self, kind: SourceKind, since: date, results: list[Fetched]) -> None:
         # Mail and chat arrive daily, so an export that ends before the window has missed some.
         is_daily = kind in (SourceKind.MAIL, SourceKind.CHAT)
         expected = max(since if is_daily else date.min, self._snapshot.today - _OLD_EXPORT)
-        for one in fetched:
-            self._troubles |= dict.fromkeys(map(escape, _troubles_of(one)))
-            newest = one.reading.newest if one.reading else None
+        for fetched in results:
+            self._problems |= dict.fromkeys(map(escape, _problems_of(fetched)))
+            newest = fetched.reading.newest if fetched.reading else None
             if newest and newest < expected and kind is not SourceKind.TRANSCRIPT:
-                self._old[one.name] = newest
+                self._old_exports[fetched.name] = newest
 
 
-def _troubles_of(one: Fetched) -> list[str]:
-    if one.reading is None:
-        return [f"The source {one.name} could not be read. {one.problem}"]
-    reading = one.reading
-    said = [f"{one.name}: {sentence}" for sentence in reading.notes[:_MAX_DOUBTS]]
+def _problems_of(fetched: Fetched) -> list[str]:
+    """Return sentences on what could not be read from one source."""
+    if fetched.reading is None:
+        return [f"The source {fetched.name} could not be read. {fetched.problem}"]
+    reading = fetched.reading
+    problems = [f"{fetched.name}: {sentence}" for sentence in reading.notes[:_MAX_NOTES]]
     if reading.skipped:
         skipped = counted(reading.skipped_count, "record")
-        said.append(f"{one.name}: {skipped} skipped. {reading.skipped[0]}")
-    return said
+        problems.append(f"{fetched.name}: {skipped} skipped. {reading.skipped[0]}")
+    return problems

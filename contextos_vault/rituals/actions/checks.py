@@ -1,4 +1,4 @@
-"""The checks of an audit and of a setup. They change nothing."""
+"""Report on the health of the vault and its setup. These actions change nothing."""
 
 import re
 from collections import Counter
@@ -6,17 +6,17 @@ from collections import Counter
 from contextos_vault.hints import Hint, Message, restore_hints
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.text import counted, escape
-from contextos_vault.rituals.actions.unread import unread
+from contextos_vault.rituals.actions.inbox import report_unread
 from contextos_vault.rituals.completion import (
     has_distillation_report,
     is_week_closed,
     was_week_closed_late,
 )
+from contextos_vault.rituals.propagate import open_domains
 from contextos_vault.rituals.records import recent_runs
-from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
 from contextos_vault.setup.doctor import examine
 from contextos_vault.vault.content.confirms import unconfirmed
-from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.journals import (
     WEEK,
     by_day,
@@ -36,97 +36,109 @@ _DRIFT_RULES = (
 _LATER = re.compile(r"\[later: ?([^\[\]]*)\]", re.I)
 
 
-def drift(run: Run) -> Done:
-    """Where the maps disagree with the folders, or a note with its source of truth."""
+def report_drift(run: Run) -> ActionResult:
+    """Report where the maps disagree with the folders, or a note with its source of truth."""
     snapshot = run.snapshot
-    contexts = {d.context: d.name for d in domains(snapshot) if snapshot.note(d.context)}
+    contexts = {domain.context: domain.name for domain in open_domains(snapshot)}
     texts: list[str] = []
     for name in ("_context-registry", "_map"):
         if note := snapshot.note(f"{snapshot.layout.system}/system/{name}.md"):
-            ends = {
+            resolved = {
                 link.target: snapshot.resolver.resolve(link.target, note.path)
                 for link in note.links
             }
-            faults = [
-                f"lacks {d}"
-                for path, d in contexts.items()
-                if path not in ends.values() and d not in note.text
+            problems = [
+                f"lacks {domain_name}"
+                for path, domain_name in contexts.items()
+                if path not in resolved.values() and domain_name not in note.text
             ]
-            faults += [
-                f"lists {escape(target)}, which is gone" for target, end in ends.items() if not end
+            problems += [
+                f"lists {escape(target)}, which is gone"
+                for target, target_path in resolved.items()
+                if not target_path
             ]
-            if faults:
-                problem = f"{run.link_to(note.path)} {'; '.join(faults)}."
+            if problems:
+                problem = f"{run.link_to(note.path)} {'; '.join(problems)}."
                 texts.append(Message(problem, " Run ", Hint.RUN_EOW, "."))
-    texts += _by_rule([f for f in validate(snapshot).findings if f.rule in _DRIFT_RULES])
-    return Done(
+    texts += _summarize_by_rule([f for f in validate(snapshot).findings if f.rule in _DRIFT_RULES])
+    return ActionResult(
         counted(len(texts), "sort") + " of drift",
-        [Part.listing("Drift", texts or ["None."], _LIMIT), *unread(run).parts],
+        [Part.listing("Drift", texts or ["None."], _LIMIT), *report_unread(run).parts],
     )
 
 
-def closed_weeks(run: Run) -> Done:
-    """Whether `eow` really ran, going by what it leaves behind."""
+def report_closed_weeks(run: Run) -> ActionResult:
+    """Report whether and how each of the last four weeks was closed."""
     snapshot = run.snapshot
-    journals, days = by_day(snapshot, Kind.WEEKLY), by_day(snapshot, Kind.DAILY)
-    first = min([*journals, *map(monday_of, days)], default=run.day)
-    weeks = [week for n in range(1, _WEEKS + 1) if (week := monday_of(run.day) - n * WEEK) >= first]
+    journals = by_day(snapshot, Kind.WEEKLY)
+    first = min([*journals, *map(monday_of, by_day(snapshot, Kind.DAILY))], default=run.day)
+    mondays = (monday_of(run.day) - number * WEEK for number in range(1, _WEEKS + 1))
+    weeks = [monday for monday in mondays if monday >= first]
     if not weeks:
         raise SkippedError("no week has ended yet")
-    recorded = {
-        monday_of(scene.day): record
+    records = {
+        monday_of(invocation.day): record
         for record in reversed(recent_runs(snapshot)[0])
-        for scene in record.scenes.values()
-        if scene.ritual == "eow"
+        for invocation in record.scenes.values()
+        if invocation.ritual == "eow"
     }
     lines = []
     for week in weeks:
-        path, record = journals.get(week, ""), recorded.get(week)
+        path = journals.get(week, "")
         if not is_week_closed(snapshot, path):
             state = "**never closed**"
-        elif record:
+        elif record := records.get(week):
             state = (
                 f"closed by {record.id}, {record.unfinished(snapshot.today) or 'nothing waiting'}"
             )
+        elif was_week_closed_late(snapshot, path):
+            state = "closed late"
+        elif has_distillation_report(snapshot, path):
+            state = "distilled only"
         else:
-            report = has_distillation_report(snapshot, path)
-            is_late = was_week_closed_late(snapshot, path)
-            state = "closed late" if is_late else "distilled only" if report else "closed by hand"
+            state = "closed by hand"
         lines.append(f"- Week of {week}: {state}")
-    return Done(counted(len(weeks), "week"), [Part("End of week", lines)])
+    return ActionResult(counted(len(weeks), "week"), [Part("End of week", lines)])
 
 
-def findings(run: Run) -> Done:
+def report_findings(run: Run) -> ActionResult:
+    """Validate the vault, and report its errors and warnings by rule."""
     result = validate(run.snapshot)
     parts = [
         Part.listing(
             title,
-            _by_rule([f for f in result.findings if f.severity is level]) or ["None."],
+            _summarize_by_rule([f for f in result.findings if f.severity is level]) or ["None."],
             _LIMIT,
             Message("; see ", Hint.VALIDATE),
         )
         for title, level in (("Blockers", Severity.ERROR), ("Warnings", Severity.WARNING))
     ]
-    return Done(result.summary(), parts)
+    return ActionResult(result.summary(), parts)
 
 
-def doctor(run: Run) -> Done:
-    """No server is started: the server itself may be running this."""
+def report_setup(run: Run) -> ActionResult:
+    """Report the checks of `vault doctor`. No server is started, since one may be running this."""
     checks = examine(run.snapshot, start_servers=False, with_findings=False)
-    faults = [f"{c.area}: {_inert(f'{c.message} {c.fix}')}" for c in checks if c.status != "ok"]
+    problems = [
+        f"{c.area}: {_escape_markup(f'{c.message} {c.fix}')}" for c in checks if c.status != "ok"
+    ]
     areas = dict.fromkeys(check.area for check in checks)
-    sound = [area for area in areas if all(c.status == "ok" for c in checks if c.area == area)]
-    lines = [*Part.listing("", faults, _LIMIT, "; see `vault doctor`").lines]
-    lines += [f"- No fault in: {', '.join(sound)}."] * bool(sound)
-    return Done(f"{counted(len(checks), 'check')}, {len(faults)} to see to", [Part("Setup", lines)])
+    healthy = [area for area in areas if all(c.status == "ok" for c in checks if c.area == area)]
+    lines = [*Part.listing("", problems, _LIMIT, "; see `vault doctor`").lines]
+    if healthy:
+        lines.append(f"- No fault in: {', '.join(healthy)}.")
+    return ActionResult(
+        f"{counted(len(checks), 'check')}, {len(problems)} to see to", [Part("Setup", lines)]
+    )
 
 
-def open_marks(run: Run) -> Done:
+def report_open_marks(run: Run) -> ActionResult:
+    """Report the `[confirm]` marks in each note, and the text of each `[later: …]` mark."""
     snapshot = run.snapshot
     counts = Counter(item.path for item in unconfirmed(snapshot))
     kinds = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.LOG}
     notes = (note for note in snapshot.notes_of(*kinds) if "[later:" in note.text.lower())
-    gaps = [
+    deferred = [
         f"{run.link_to(note.path)}: {run.excerpt(match[1], 80)}"
         for note in notes
         for match in _LATER.finditer("\n".join(note.visible))
@@ -136,26 +148,31 @@ def open_marks(run: Run) -> Done:
         Part.listing(
             "To confirm", confirms or ["Nothing."], _LIMIT, Message("; see ", Hint.CONFIRM)
         ),
-        Part.listing("Left for later", gaps or ["Nothing."], 3 * _LIMIT),
+        Part.listing("Left for later", deferred or ["Nothing."], 3 * _LIMIT),
     ]
-    return Done(f"{counts.total()} to confirm, {len(gaps)} for later", parts)
+    return ActionResult(f"{counts.total()} to confirm, {len(deferred)} for later", parts)
 
 
-def _by_rule(found: list[Finding]) -> list[str]:
+def _summarize_by_rule(findings: list[Finding]) -> list[str]:
+    """Return a line for each rule, with its first finding and a count of the others."""
     groups: dict[str, list[Finding]] = {}
-    for finding in found:
+    for finding in findings:
         groups.setdefault(finding.rule, []).append(finding)
     return [
         Message(
             f"{rule}, `{first.path}:{first.line}`",
             f" and {len(rest)} more: " if rest else ": ",
-            restore_hints(_inert(first.message), RULES[rule].hints),
+            restore_hints(_escape_markup(first.message), RULES[rule].hints),
         )
         for rule, (first, *rest) in groups.items()
     ]
 
 
-def _inert(message: str) -> str:
-    """A message may quote the very link or tag that is wrong, which must not be wrong here too."""
+def _escape_markup(message: str) -> str:
+    """Escape links, tags, comments and HTML outside code spans.
+
+    A message may quote the very link or tag that is wrong, which must not be wrong here too.
+    """
     pieces = message.split("`")
-    return "`".join(p if n % 2 else re.sub(r"[\[#%<]", r"\\\g<0>", p) for n, p in enumerate(pieces))
+    pieces[::2] = [re.sub(r"[\[#%<]", r"\\\g<0>", piece) for piece in pieces[::2]]
+    return "`".join(pieces)

@@ -1,16 +1,22 @@
-"""Looking back on a working session or a day."""
+"""Look back on a working session or a day, and ahead to the next working day."""
 
 from contextlib import suppress
 
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.markdown.text import clipped, counted, escape
 from contextos_vault.rituals.actions.tasks import task_line
-from contextos_vault.rituals.activity import decisions_between, domains_touched, finished_between
-from contextos_vault.rituals.chats import unwrapped_chats
-from contextos_vault.rituals.days import DAY, short_name, working_day
+from contextos_vault.rituals.days import (
+    DAY,
+    decisions_between,
+    domains_touched,
+    finished_between,
+    nearest_working_day,
+    short_weekday,
+)
 from contextos_vault.rituals.events import events_between
-from contextos_vault.rituals.propagate import deeds_in
-from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.rituals.propagate import summarize_distillation
+from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
+from contextos_vault.rituals.signals import unwrapped_chats
 from contextos_vault.vault.content.meetings import public_meetings, written_lines
 from contextos_vault.vault.content.tasks import open_tasks
 
@@ -18,52 +24,62 @@ _LIMIT = 6
 _PRIORITIES = 3
 
 
-def carry(run: Run) -> Done:
-    """Bring the domains that the day has touched up to date, without waiting for Friday."""
+def distill_touched_domains(run: Run) -> ActionResult:
+    """Distill the domains that the day's notes are about, without waiting for the week's end."""
     touched = domains_touched(run)
     if not touched:
         raise SkippedError("nothing written that day names a domain")
     names = ", ".join(domain.name for domain in touched)
-    deeds = deeds_in(distill(run.draft, touched))
-    return Done(names, remarks=[f"Domains touched: {names}.", *(f"- {deed}" for deed in deeds)])
+    changes = summarize_distillation(distill(run.draft, touched))
+    return ActionResult(
+        names, remarks=[f"Domains touched: {names}.", *(f"- {change}" for change in changes)]
+    )
 
 
-def day_done(run: Run) -> Done:
-    snapshot, day = run.snapshot, run.day
+def report_day(run: Run) -> ActionResult:
+    """Report the day's finished tasks, its decisions, and its meetings that have no notes yet."""
+    snapshot = run.snapshot
+    day = run.day
     finished = [title for _, title in finished_between(run, day, day)]
     decided = decisions_between(run, day, day)
-    held = [h.note for h in public_meetings(snapshot, day, day)]
-    empty = [run.link_to(note.path) for note in held if not written_lines(snapshot, note)]
+    meeting_notes = [meeting.note for meeting in public_meetings(snapshot, day, day)]
+    empty = [run.link_to(note.path) for note in meeting_notes if not written_lines(snapshot, note)]
     parts = [
         Part.listing("Finished", finished, _LIMIT),
         Part.listing("Decided", decided, _LIMIT),
         Part.listing("Meetings with no notes yet", empty, _LIMIT),
     ]
-    return Done(f"{counted(len(finished), 'task')}, {counted(len(decided), 'decision')}", parts)
+    return ActionResult(
+        f"{counted(len(finished), 'task')}, {counted(len(decided), 'decision')}", parts
+    )
 
 
-def unwrapped(run: Run) -> Done:
-    if run.scene.late:
+def report_unwrapped_chats(run: Run) -> ActionResult:
+    """Report the day's assistant chats that no session has wrapped up."""
+    if run.invocation.late:
         raise SkippedError("the briefing catches up on them")
     chats = unwrapped_chats(run, run.day)
     if chats is None:
         raise SkippedError("no assistant chats were read")
     texts = [f"“{escape(clipped(chat.title, 70))}” ({chat.details['tool']})" for chat in chats]
-    return Done(counted(len(chats), "chat"), [Part.listing("Chats not wrapped", texts, _LIMIT)])
+    return ActionResult(
+        counted(len(chats), "chat"), [Part.listing("Chats not wrapped", texts, _LIMIT)]
+    )
 
 
-def tomorrow(run: Run) -> Done:
-    """The tasks that press most, and how the next working day begins."""
-    if run.scene.late:
+def report_tomorrow(run: Run) -> ActionResult:
+    """Report the most pressing tasks, and the first meeting of the next working day."""
+    if run.invocation.late:
         raise SkippedError("that day has come")
-    day = working_day(run.snapshot, run.day, DAY)
+    day = nearest_working_day(run.snapshot, run.day, DAY)
     dated = [(task.due, task) for task in open_tasks(run.snapshot) if task.due]
-    # Due by then before due later, and among the late ones the most recent.
+    # Tasks that are due by that day come first. In each group, the nearest due date leads.
     dated.sort(key=lambda pair: (pair[0] > day, abs(pair[0] - day)))
     lines = [f"- {task_line(run, task)}" for _, task in dated[:_PRIORITIES]]
     with suppress(SkippedError):
         meetings = [event.meeting for event in events_between(run, day, day) if event.meeting]
-        for first in meetings[:1]:
+        if meetings:
+            first = meetings[0]
             count = counted(len(meetings), "meeting")
             lines.append(f"- {count}, from {first.time} ({escape(first.title)})")
-    return Done(str(day), [Part(f"Next, on {short_name(day)} {day}", lines)])
+    return ActionResult(str(day), [Part(f"Next, on {short_weekday(day)} {day}", lines)])

@@ -1,61 +1,89 @@
-"""The inbox items whose own form says where they go."""
+"""File the inbox items and marked lines that need no judgement, and report what is unread."""
 
 import re
 
+from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.inbox import ADDRESS, archive_items, to_link_note, to_tasks
+from contextos_vault.editing.unread import migrate_review_lists
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import task_in
 from contextos_vault.markdown.text import counted, fold
-from contextos_vault.rituals.journals import is_journal_private, to_journal
-from contextos_vault.rituals.propagate import carried, domains_among
-from contextos_vault.rituals.run import Done, Run, SkippedError
+from contextos_vault.rituals.journals import copy_to_journal, is_journal_private
+from contextos_vault.rituals.propagate import (
+    domains_among,
+    propagating,
+    public_domains_and_projects,
+    summarize_distillation,
+)
+from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.inbox import InboxItem, inbox_items, why_no_inbox
+from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.templates import placeholders
+from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.secrets import secrets_in
 
 _STRUCK = re.compile(r"~~[^~]+~~\W*(?:done\W*)?", re.I)
 _MAX_ITEMS = 200  # in one run
+_MAX_QUESTIONS = 3
 
 
-def sort_out(run: Run) -> Done:
-    """Boxes become tasks, addresses links, and marked lines that name a domain go there."""
-    items, router = _items(run), Router(run.snapshot)
-    places = [(item, _place_of(run, router, item)) for item in items[:_MAX_ITEMS]]
-    touched = list(dict.fromkeys(place for _, place in places if isinstance(place, Domain)))
-    with carried(run, touched, [], now=False):
-        moves = [(item, _copy(run, item, place)) for item, place in places if place]
-        archive_items(run.draft, [(item.code, went_to) for item, went_to in moves])
-    detail = f"{counted(len(moves), 'item')} routed, {len(items) - len(moves)} left"
-    if run.scene.ritual != "inbox":
-        return Done(detail, remarks=[f"Inbox: {detail}."] if moves else [])
-    remarks = (
-        f"- {run.excerpt(item.first, 60)} → {run.link_to(went_to) if went_to else 'the archive'}"
-        for item, went_to in moves
+def sort_inbox(run: Run) -> ActionResult:
+    """Move each inbox item whose form says where it goes, and archive it.
+
+    A checkbox becomes a task, a web address becomes a link note, and a line with a marker such as
+    "Decision:" goes to the one domain that it names.
+    """
+    items = _require_inbox(run)
+    router = Router(run.snapshot)
+    destinations = [(item, _destination_of(run, router, item)) for item in items[:_MAX_ITEMS]]
+    touched = list(
+        dict.fromkeys(
+            destination for _, destination in destinations if isinstance(destination, Domain)
+        )
     )
-    return Done(detail, remarks=[f"Inbox: {detail}.", *remarks])
+    with propagating(run, touched, [], just_said=False):
+        moves = [
+            (item, _copy_item(run, item, destination))
+            for item, destination in destinations
+            if destination
+        ]
+        archive_items(run.draft, [(item.code, path) for item, path in moves])
+    detail = f"{counted(len(moves), 'item')} routed, {len(items) - len(moves)} left"
+    if run.invocation.ritual != "inbox":
+        return ActionResult(detail, remarks=[f"Inbox: {detail}."] if moves else [])
+    remarks = (
+        f"- {run.excerpt(item.first, 60)} → {run.link_to(path) if path else 'the archive'}"
+        for item, path in moves
+    )
+    return ActionResult(detail, remarks=[f"Inbox: {detail}.", *remarks])
 
 
-def file_notes(run: Run) -> Done:
-    finished = [(item.code, "") for item in _items(run) if _is_finished(item)]
+def archive_finished_items(run: Run) -> ActionResult:
+    """Archive the inbox items that are ticked or struck through."""
+    finished = [(item.code, "") for item in _require_inbox(run) if _is_finished(item)]
     archive_items(run.draft, finished)
-    said = f"{counted(len(finished), 'processed note')} archived"
-    return Done(said, remarks=[f"{said}."] if finished else [])
+    detail = f"{counted(len(finished), 'processed note')} archived"
+    return ActionResult(detail, remarks=[f"{detail}."] if finished else [])
 
 
-def _items(run: Run) -> list[InboxItem]:
+def _require_inbox(run: Run) -> list[InboxItem]:
+    """Return the inbox's items, or raise SkippedError if the inbox cannot be used."""
     if reason := why_no_inbox(run.snapshot):
         raise SkippedError(reason)
     return inbox_items(run.snapshot)
 
 
-def _place_of(run: Run, router: Router, item: InboxItem) -> Domain | str | None:
+def _destination_of(run: Run, router: Router, item: InboxItem) -> Domain | str | None:
+    """Return a domain, "task", "link" or "archive", or None if the item needs a judgement."""
     if _is_finished(item):
         return "archive"
     if not _may_be_copied(run, item):
         return None
-    note, number, text = item.note, item.lines.start, fold(item.first)
+    note = item.note
+    number = item.lines.start
+    text = fold(item.first)
     if task_in(note.lines[number], note.visible[number]) or "#type/task" in text:
         return "task"
     if ADDRESS.match(text.lstrip("<")) or (ADDRESS.search(text) and "#type/link" in text):
@@ -67,21 +95,52 @@ def _place_of(run: Run, router: Router, item: InboxItem) -> Domain | str | None:
     return domains[0] if len(domains) == 1 else None
 
 
-def _copy(run: Run, item: InboxItem, place: Domain | str) -> str:
-    if isinstance(place, Domain):
-        return to_journal(run, item, place)
-    copy = {"task": to_tasks, "link": to_link_note}.get(place)
+def _copy_item(run: Run, item: InboxItem, destination: Domain | str) -> str:
+    """Copy an item to its destination and return that note's path, or "" for the archive."""
+    if isinstance(destination, Domain):
+        return copy_to_journal(run, item, destination)
+    copy = {"task": to_tasks, "link": to_link_note}.get(destination)
     return copy(run.draft, item) if copy else ""
 
 
 def _is_finished(item: InboxItem) -> bool:
+    """Return whether an item is ticked or struck through, with no open task under it."""
     tasks = [task for task in item.note.tasks if task.line in item.lines]
     is_ticked = bool(tasks) and tasks[0].line == item.lines.start
     return (is_ticked or bool(_STRUCK.fullmatch(item.first))) and not any(t.is_open for t in tasks)
 
 
 def _may_be_copied(run: Run, item: InboxItem) -> bool:
-    """A secret or a placeholder would be an error in two notes."""
+    """Return False if an item has a secret or a placeholder, which a copy would repeat."""
     never_store = run.snapshot.settings.never_store
     has_secret = any(any(secrets_in(line, never_store)) for line in item.written)
     return not has_secret and not any(placeholders(Note("", "\n".join(["", *item.written]))))
+
+
+def distill_marked_lines(run: Run) -> ActionResult:
+    """Distill the domains and projects that have marked lines waiting, which need no reader."""
+    migrate_review_lists(run.draft)
+    marked = (p for p in unread_queue(run.snapshot).passages if p.kind is not ItemKind.PROSE)
+    homes = {home for passage in marked for home in passage.homes}
+    owners = [owner for owner in public_domains_and_projects(run.snapshot) if owner.home in homes]
+    changes = summarize_distillation(distill(run.draft, owners)) if owners else []
+    remarks = [f"Filed by their markers: {'; '.join(changes)}."] if changes else []
+    return ActionResult(
+        ", ".join(owner.name for owner in owners) or "none waiting", remarks=remarks
+    )
+
+
+def report_unread(run: Run) -> ActionResult:
+    """Report how many passages are unread, and the questions asked about them."""
+    queue = unread_queue(run.snapshot)
+    lines = [f"- {queue.summary}." if queue.passages else "- Nothing is unread."]
+    lines += [f"- {problem}" for problem in queue.problems[:_MAX_QUESTIONS]]
+    if queue.backlog:
+        older = counted(len(queue.backlog), "passage")
+        lines.append(
+            f'- From before the vault was set up: {older}. Say "file my backlog" for those.'
+        )
+    asked = [p for p in queue.passages if p.id in queue.questions]
+    questions = [f"{run.link_to(p.path)}: {queue.questions[p.id]}" for p in asked]
+    parts = [Part("Unread", lines), Part.listing("Questions for you", questions, _MAX_QUESTIONS)]
+    return ActionResult(counted(len(queue.passages), "passage"), parts)

@@ -1,4 +1,4 @@
-"""What earlier journals left for today."""
+"""Bring unfinished items over from earlier journals, and write a ritual's output in a journal."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -9,21 +9,21 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import counted, without_block_id, without_prefix, words
 from contextos_vault.rituals.journals import BRIEFING, put_in_daily, put_in_weekly
-from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
 from contextos_vault.vault.content.journals import by_day
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.generated import block_named, lines_of_block
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.snapshot import Snapshot
 
-TITLE = "Rollover"
+_ROLLOVER = "Rollover"
 
 _LOOK_BACK = timedelta(days=14)  # from the last journal, so that a holiday drops nothing
 _LIMIT = 6  # from each journal
 
 
-def rollover(run: Run) -> Done:
-    """The last journal's End of Day, and recent boxes that were never ticked."""
+def report_rollover(run: Run) -> ActionResult:
+    """Report the last journal's End of Day, and recent checkboxes that were never ticked."""
     snapshot = run.snapshot
     earlier = {day: path for day, path in by_day(snapshot, Kind.DAILY).items() if day < run.day}
     if not earlier:
@@ -38,35 +38,47 @@ def rollover(run: Run) -> Done:
         if task.is_open or not task.completed or task.completed >= last - _LOOK_BACK
     }
     lines: list[str] = []
-    home = snapshot.layout.daily(run.day)
+    journal = snapshot.layout.daily(run.day)
     for day in (day for day in reversed(earlier) if last - day <= _LOOK_BACK):
         if note := snapshot.note(earlier[day]):
-            texts = _left_over(snapshot, note, seen, with_prose=day == last)
-            copies = [relocated(snapshot, without_tags(text), note.path, home) for text in texts]
-            lines += ["", f"From {run.link_to(note.path)}:"] if copies else []
+            texts = _unfinished_texts(snapshot, note, seen, with_prose=day == last)
+            copies = [relocated(snapshot, without_tags(text), note.path, journal) for text in texts]
+            if copies:
+                lines += ["", f"From {run.link_to(note.path)}:"]
             lines += Part.listing("", copies, _LIMIT, " there").lines
     count = sum(line.startswith("- ") for line in lines)
-    return Done(counted(count, "item"), [Part(TITLE, lines[1:])])
+    return ActionResult(counted(count, "item"), [Part(_ROLLOVER, lines[1:])])
 
 
-def _left_over(
+def _unfinished_texts(
     snapshot: Snapshot, note: Note, seen: set[str], *, with_prose: bool
 ) -> Iterator[str]:
-    """Journals are read newest first, so a box ticked later is in `seen` by now."""
+    """Yield a journal's open tasks that are not in `seen`, and add them to it.
+
+    `with_prose` adds its priorities and its End of Day. Journals are read newest first, so a box
+    that was ticked in a later journal is in `seen` already.
+    """
     skip = unwritten_lines(snapshot, note, "Daily-Journal")
     tasks = [task for task in note.tasks if task.line not in skip]
     seen.update(words(task.title) for task in tasks if not task.is_open)
-    said = [(task.title, f" **due {task.due}**" if task.due else "") for task in tasks]
+    candidates = [(task.title, f" **due {task.due}**" if task.due else "") for task in tasks]
     if with_prose:
-        said += [(without_prefix(x), "") for x in lines_of_block(note, "priorities") if x[0] == "-"]
-        said += [(text, "") for text in _end_of_day(snapshot, note, skip | {t.line for t in tasks})]
-    for text, due in said:
+        candidates += [
+            (without_prefix(line), "")
+            for line in lines_of_block(note, "priorities")
+            if line[0] == "-"
+        ]
+        candidates += [
+            (text, "") for text in _end_of_day_texts(snapshot, note, skip | {t.line for t in tasks})
+        ]
+    for text, due in candidates:
         if (key := words(without_tags(text))) not in seen:
             seen.add(key)
             yield text + due
 
 
-def _end_of_day(snapshot: Snapshot, note: Note, skip: set[int]) -> Iterator[str]:
+def _end_of_day_texts(snapshot: Snapshot, note: Note, skip: set[int]) -> Iterator[str]:
+    """Yield each paragraph and bullet of the End of Day section as one line."""
     section = snapshot.settings.vocabulary.find(note, "end_of_day")
     for block in note.top_blocks:
         if section and block.start in section.lines and block.kind in ("item", "paragraph"):
@@ -76,28 +88,34 @@ def _end_of_day(snapshot: Snapshot, note: Note, skip: set[int]) -> Iterator[str]
                 yield " ".join(parts)
 
 
-def journal(run: Run) -> Done:
+def write_daily_journal(run: Run) -> ActionResult:
+    """Write the output so far in the day's journal. Rolled-over items go in their own section."""
     note = open_daily(run.draft, run.day)
     section = run.snapshot.settings.vocabulary.find(note, "rollover")
-    rolled = run.parts.get(TITLE) if section else None
-    if rolled and section and (rolled.lines or block_named(note, "rollover")):
-        put_in_daily(run, section.title, "rollover", rolled.lines)
-    is_briefing = run.scene.ritual == "morning" and not run.step.section
-    title, name = (BRIEFING, "briefing") if is_briefing else _place(run)
-    return Done(put_in_daily(run, title, name, _lines(run, TITLE if rolled else "")))
+    rollover = run.parts.get(_ROLLOVER) if section else None
+    if rollover and section and (rollover.lines or block_named(note, "rollover")):
+        put_in_daily(run, section.title, "rollover", rollover.lines)
+    is_briefing = run.invocation.ritual == "morning" and not run.step.section
+    title, name = (BRIEFING, "briefing") if is_briefing else _title_and_block_name(run)
+    return ActionResult(
+        put_in_daily(run, title, name, _journal_lines(run, _ROLLOVER if rollover else ""))
+    )
 
 
-def weekly_journal(run: Run) -> Done:
-    path = put_in_weekly(run, *_place(run), _lines(run))
-    return Done(path, remarks=[f"Written to {run.link_to(path)}."])
+def write_weekly_journal(run: Run) -> ActionResult:
+    """Write the output so far in the week's journal."""
+    path = put_in_weekly(run, *_title_and_block_name(run), _journal_lines(run))
+    return ActionResult(path, remarks=[f"Written to {run.link_to(path)}."])
 
 
-def _place(run: Run) -> tuple[str, str]:
-    ritual = run.scene.ritual
+def _title_and_block_name(run: Run) -> tuple[str, str]:
+    """Return the title of this step's journal section, and the name of its generated block."""
+    ritual = run.invocation.ritual
     title = run.step.section or ritual.replace("-", " ").capitalize()
     return title, f"ritual-{'-'.join(ritual.split())}"
 
 
-def _lines(run: Run, without: str = "") -> list[str]:
-    late = [f"Written late, on {run.snapshot.today}.", ""] if run.scene.late else []
-    return [*late, *(run.lines(without, whole=True) or ["Nothing to report."])]
+def _journal_lines(run: Run, without: str = "") -> list[str]:
+    """Return the output as it is written in a journal, except the section titled `without`."""
+    late = [f"Written late, on {run.snapshot.today}.", ""] if run.invocation.late else []
+    return [*late, *(run.lines(without, with_overflow=True) or ["Nothing to report."])]

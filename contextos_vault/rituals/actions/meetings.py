@@ -1,48 +1,55 @@
-"""The actions about one meeting, before it or after."""
+"""Report the calendar, find the meeting that a ritual is about, and prepare meeting notes."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from contextos_vault.editing.meetings import NewMeeting, start_note, transcript_links
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.errors import InputError
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import clipped, counted, escape, words
-from contextos_vault.rituals.days import DAY, short_name, sunday_of
-from contextos_vault.rituals.events import event_text, events_between, warnings_on
+from contextos_vault.rituals.days import DAY, short_weekday, sunday_of
+from contextos_vault.rituals.events import event_text, event_warnings, events_between
 from contextos_vault.rituals.meeting_lookup import (
-    MEETING,
-    Candidate,
-    called,
+    MEETING_KEY,
+    MeetingCandidate,
     candidates_between,
+    first_unambiguous,
+    matching_meetings,
     meeting_note,
-    settle_on,
-    telling_words,
-    the_one,
-    when_in,
+    select_meeting,
+    significant_words,
+    split_day_and_time,
     write_background,
 )
-from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
 from contextos_vault.vault.content.meetings import transcript_status
 from contextos_vault.vault.content.people import people
 
-_REACH = 14 * DAY
+_SEARCH_RANGE = 14 * DAY
 _MAX_TITLE = 80
+_WARNED_TITLE = "Meetings to look at first"
+_MEETINGS_TITLE = "Meetings"
+_LIMIT = 12
 
 
-def next_meeting(run: Run) -> Done:
-    return _find(run, ahead=True)
+def find_next_meeting(run: Run) -> ActionResult:
+    """Select the coming meeting that the input names, or else the next one."""
+    return _find_meeting(run, ahead=True)
 
 
-def last_meeting(run: Run) -> Done:
-    return _find(run, ahead=False)
+def find_last_meeting(run: Run) -> ActionResult:
+    """Select the past meeting that the input names, or else the last one."""
+    return _find_meeting(run, ahead=False)
 
 
-def background(run: Run) -> Done:
+def add_background(run: Run) -> ActionResult:
+    """Write what the vault knows about the selected meeting into its note."""
     path = meeting_note(run).path
-    return Done(path, write_background(run, path))
+    return ActionResult(path, write_background(run, path))
 
 
-def transcript_task(run: Run) -> Done:
+def add_transcript_task(run: Run) -> ActionResult:
+    """Add a task to import the selected meeting's transcript, unless it has one."""
     note = meeting_note(run)
     if transcript_status(note) in ("processed", "unprocessed") or transcript_links(
         run.snapshot, note
@@ -50,29 +57,38 @@ def transcript_task(run: Run) -> Done:
         raise SkippedError("the meeting has its transcript")
     tasks = TaskList(run.draft)
     text = f"Add the transcript of {run.link_to(note.path)}, if there is one"
-    is_new = tasks.add_new(text, run.day - _REACH)
+    is_new = tasks.add_new(text, run.day - _SEARCH_RANGE)
     tasks.save()
-    return Done("task added" if is_new else "task there already", remarks=[f"Task: {text}."])
-
-
-def _find(run: Run, *, ahead: bool) -> Done:
-    if MEETING in run.record.memo:
-        return Done(meeting_note(run).path)
-    phrase, day = run.record.input, run.day
-    reach = _REACH * (not run.is_dated)
-    found = candidates_between(run, *((day, day + reach) if ahead else (day - reach, day)))
-    found = found if ahead else found[::-1]
-    chosen = (
-        _named(run, found, phrase, ahead=ahead) if phrase else _nearest(run, found, ahead=ahead)
+    return ActionResult(
+        "task added" if is_new else "task there already", remarks=[f"Task: {text}."]
     )
-    path = settle_on(run, chosen)
-    return Done(path, [Part("Meeting", [f"- {run.link_to(path)} {chosen.meeting.time}".rstrip()])])
 
 
-def _nearest(run: Run, found: list[Candidate], *, ahead: bool) -> Candidate:
+def _find_meeting(run: Run, *, ahead: bool) -> ActionResult:
+    """Select a meeting within two weeks, or on the chosen day, unless an earlier step did."""
+    if MEETING_KEY in run.record.memo:
+        return ActionResult(meeting_note(run).path)
+    span = timedelta() if run.is_dated else _SEARCH_RANGE
+    if ahead:
+        candidates = candidates_between(run, run.day, run.day + span)
+    else:
+        candidates = candidates_between(run, run.day - span, run.day)[::-1]
+    if phrase := run.record.input:
+        chosen = _named_meeting(run, candidates, phrase, ahead=ahead)
+    else:
+        chosen = _nearest_meeting(run, candidates, ahead=ahead)
+    path = select_meeting(run, chosen)
+    line = f"- {run.link_to(path)} {chosen.meeting.time}".rstrip()
+    return ActionResult(path, [Part("Meeting", [line])])
+
+
+def _nearest_meeting(
+    run: Run, candidates: list[MeetingCandidate], *, ahead: bool
+) -> MeetingCandidate:
+    """Return the first public candidate that is still to come if `ahead`, or else has begun."""
     now = datetime.now(run.snapshot.settings.zone)
     clock = f"{now:%H:%M}" if now.date() == run.day else ""
-    for candidate in (c for c in found if not (c.note and run.snapshot.is_private(c.note))):
+    for candidate in (c for c in candidates if not (c.note and run.snapshot.is_private(c.note))):
         time = candidate.meeting.time if candidate.meeting.day == run.day else ""
         if not (time and clock) or (time >= clock) == ahead:
             return candidate
@@ -83,26 +99,32 @@ def _nearest(run: Run, found: list[Candidate], *, ahead: bool) -> Candidate:
     raise InputError("unknown-meeting", message)
 
 
-def _named(run: Run, found: list[Candidate], phrase: str, *, ahead: bool) -> Candidate:
-    """A title may hold a day's name, so the whole phrase is tried first."""
-    rest, day, time = when_in(phrase, run.day, ahead=ahead)
-    then = [c for c in found if day in (None, c.meeting.day) and time in ("", c.meeting.time)]
-    if fitting := [c for c in found if words(c.meeting.title) == words(phrase)] or called(
-        then, rest
-    ):
-        return the_one(fitting)
-    if not telling_words(rest):
-        raise InputError("unknown-meeting", "No meeting is known then. Give its title.")
-    return _new(run, " ".join(rest.split()), day or run.day, time)
-
-
-def _new(run: Run, phrase: str, day: date, time: str) -> Candidate:
-    title = clipped(run.without_secrets([phrase])[0], _MAX_TITLE)
-    said = telling_words(phrase)
-    met = [
-        p for p in people(run.snapshot) if said in (p.first_name, *map(words, (p.name, *p.aliases)))
+def _named_meeting(
+    run: Run, candidates: list[MeetingCandidate], phrase: str, *, ahead: bool
+) -> MeetingCandidate:
+    """Return the meeting that a phrase names, or a new one if no candidate fits."""
+    # A title may hold a day's name, so the whole phrase is tried first.
+    if exact := [c for c in candidates if words(c.meeting.title) == words(phrase)]:
+        return first_unambiguous(exact)
+    rest, day, time = split_day_and_time(phrase, run.day, ahead=ahead)
+    at_that_time = [
+        c for c in candidates if day in (None, c.meeting.day) and time in ("", c.meeting.time)
     ]
-    attendees = ((met[0].name, ""),) if len(met) == 1 else ()
+    if matches := matching_meetings(at_that_time, rest):
+        return first_unambiguous(matches)
+    if not significant_words(rest):
+        raise InputError("unknown-meeting", "No meeting is known then. Give its title.")
+    return _new_meeting(run, " ".join(rest.split()), day or run.day, time)
+
+
+def _new_meeting(run: Run, phrase: str, day: date, time: str) -> MeetingCandidate:
+    """Return a meeting with the phrase as its title, or with the one person whom it names."""
+    title = clipped(run.without_secrets([phrase])[0], _MAX_TITLE)
+    name = significant_words(phrase)
+    named_people = [
+        p for p in people(run.snapshot) if name in (p.first_name, *map(words, (p.name, *p.aliases)))
+    ]
+    attendees = ((named_people[0].name, ""),) if len(named_people) == 1 else ()
     run.notices.append(
         Message(
             f"No known meeting fits “{escape(title)}”, so a note was started for {day}. "
@@ -111,34 +133,33 @@ def _new(run: Run, phrase: str, day: date, time: str) -> Candidate:
             " takes it back.",
         )
     )
-    return Candidate(
-        NewMeeting(f"Meeting with {met[0].name}" if attendees else title, day, time, attendees)
+    return MeetingCandidate(
+        NewMeeting(
+            f"Meeting with {named_people[0].name}" if attendees else title, day, time, attendees
+        )
     )
 
 
-_FIRST = "Meetings to look at first"
-_REST = "Meetings"
-_LIMIT = 12
-
-
-def calendar(run: Run) -> Done:
-    """Those with a warning come first."""
+def report_calendar(run: Run) -> ActionResult:
+    """Report the day's events. Those with a warning come first."""
     events = events_between(run, run.day, run.day)
-    first, rest = [], []
+    warned = []
+    rest = []
     for event in events:
         line = f"{event.times(run.day)} {event_text(run, event)}"
-        if warnings := warnings_on(run, event, events):
-            first.append(f"{line}: {', '.join(warnings)}")
+        if warnings := event_warnings(run, event, events):
+            warned.append(f"{line}: {', '.join(warnings)}")
         else:
             rest.append(line)
-    lines = [*first, *rest] or ["None today."]
-    return Done(
-        counted(len(events), "event"), [Part.listing(_REST, lines, _LIMIT, " in your calendar")]
+    lines = [*warned, *rest] or ["None today."]
+    return ActionResult(
+        counted(len(events), "event"),
+        [Part.listing(_MEETINGS_TITLE, lines, _LIMIT, " in your calendar")],
     )
 
 
-def meeting_notes(run: Run) -> Done:
-    """A note that exists is left as it is."""
+def create_meeting_notes(run: Run) -> ActionResult:
+    """Create a note with its background for each of the day's meetings that has none."""
     events = [e for e in events_between(run, run.day, run.day) if e.meeting and e.day == run.day]
     if not events:
         raise SkippedError("no meetings today")
@@ -146,24 +167,26 @@ def meeting_notes(run: Run) -> Done:
     for meeting in new:
         write_background(run, start_note(run.draft, meeting))
     detail = f"{counted(len(new), 'note')} prepared, {len(events) - len(new)} there already"
-    return Done(detail, calendar(run).parts if _REST in run.parts else ())
+    return ActionResult(detail, report_calendar(run).parts if _MEETINGS_TITLE in run.parts else ())
 
 
-def week_calendar(run: Run) -> Done:
+def report_week_calendar(run: Run) -> ActionResult:
+    """Report the rest of the week's events: those with a warning in full, the others by day."""
     events = events_between(run, run.day, sunday_of(run.day))
-    first, by_day = [], dict[str, list[str]]()
+    warned = []
+    by_day: dict[str, list[str]] = {}
     for event in events:
         day = max(event.day, run.day)
         start = event.times(day).partition("–")[0] if event.day == day else "from earlier:"
-        if warnings := warnings_on(run, event, events):
-            first.append(
-                f"{short_name(day)} {start} {event_text(run, event)}: {', '.join(warnings)}"
+        if warnings := event_warnings(run, event, events):
+            warned.append(
+                f"{short_weekday(day)} {start} {event_text(run, event)}: {', '.join(warnings)}"
             )
         else:
-            by_day.setdefault(short_name(day), []).append(f"{start} {escape(event.item.title)}")
+            by_day.setdefault(short_weekday(day), []).append(f"{start} {escape(event.item.title)}")
     rest = [f"- {day}: {'; '.join(texts)}" for day, texts in by_day.items()]
     parts = [
-        Part.listing(_FIRST, first, 2 * _LIMIT, " in your calendar"),
-        Part(_REST, rest if events else ["- None this week."]),
+        Part.listing(_WARNED_TITLE, warned, 2 * _LIMIT, " in your calendar"),
+        Part(_MEETINGS_TITLE, rest if events else ["- None this week."]),
     ]
-    return Done(counted(len(events), "event"), parts)
+    return ActionResult(counted(len(events), "event"), parts)

@@ -1,4 +1,4 @@
-"""How things stand: signals, domains, alarms, and what waits for an answer."""
+"""Report how things stand: signals, domains, alarms, and what waits for an answer."""
 
 from collections import Counter
 from contextlib import suppress
@@ -9,12 +9,12 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import counted
-from contextos_vault.rituals.days import DAY, last_looked
+from contextos_vault.rituals.days import DAY, last_active_day
 from contextos_vault.rituals.events import events_between
 from contextos_vault.rituals.propagate import domains_among, domains_of, open_domains
 from contextos_vault.rituals.questions import as_it_stands, unfinished_runs
 from contextos_vault.rituals.records import recent_runs
-from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
 from contextos_vault.rituals.signals import signals_since
 from contextos_vault.vault.content.inbox import inbox_items
 from contextos_vault.vault.content.journals import find_gaps
@@ -25,67 +25,76 @@ from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.layout import INBOX, TASKS
 
-_MAX_SIGNALS = 5
-_MAX_KEPT = 50
+_MAX_SIGNALS = 5  # shown in the output; the journal has more
+_MAX_IN_JOURNAL = 50
 _MAX_RUNS = 3
-_SHOWN = "signals"  # the key in a run's memo
+_SIGNALS_KEY = "signals"  # in `RunRecord.memo`: the codes of the signals that a run showed
 
 
-def signals(run: Run) -> Done:
-    """What another run has shown already is left out."""
-    if run.scene.late:
+def report_signals(run: Run) -> ActionResult:
+    """Report the news from mail, chat and trackers that no earlier run has shown."""
+    if run.invocation.late:
         raise SkippedError("the briefing has them")
-    since = run.day if run.scene.ritual == "eod" else last_looked(run.snapshot, run.day)
+    since = run.day if run.invocation.ritual == "eod" else last_active_day(run.snapshot, run.day)
     others = (r for r in recent_runs(run.snapshot)[0] if r.id != run.record.id)
-    earlier = (r for r in others if r.day < run.day or run.scene.ritual == "eod")
-    told = {code for record in earlier for code in record.memo.get(_SHOWN, "").split()}
-    new = [signal for signal in signals_since(run, since) if signal.code not in told]
+    earlier = (r for r in others if r.day < run.day or run.invocation.ritual == "eod")
+    already_shown = {
+        code for record in earlier for code in record.memo.get(_SIGNALS_KEY, "").split()
+    }
+    new = [signal for signal in signals_since(run, since) if signal.code not in already_shown]
     lines = [
         f"- {run.link_to(s.domain.dashboard, label=s.domain.name) if s.domain else 'No domain'}"
         f" · {s.text}"
-        for s in new[:_MAX_KEPT]
+        for s in new[:_MAX_IN_JOURNAL]
     ]
     shown, overflow = lines[:_MAX_SIGNALS], lines[_MAX_SIGNALS:]
     if overflow:
         shown.append(f"- and {len(new) - _MAX_SIGNALS} more, in the journal")
-    if len(new) > _MAX_KEPT:
-        overflow.append(f"- and {len(new) - _MAX_KEPT} more, which `vault sources read` shows")
-    run.record.memo[_SHOWN] = " ".join(signal.code for signal in new[:_MAX_KEPT])
+    if len(new) > _MAX_IN_JOURNAL:
+        overflow.append(
+            f"- and {len(new) - _MAX_IN_JOURNAL} more, which `vault sources read` shows"
+        )
+    run.record.memo[_SIGNALS_KEY] = " ".join(signal.code for signal in new[:_MAX_IN_JOURNAL])
     part = Part("Signals", shown, overflow=overflow)
-    return Done(f"{counted(len(new), 'signal')} since {since}", [part])
+    return ActionResult(f"{counted(len(new), 'signal')} since {since}", [part])
 
 
-def suggestion(run: Run) -> Done:
-    """The domain with the most at stake today. Its tasks and meetings are not listed again."""
-    snapshot, router = run.snapshot, Router(run.snapshot)
+def suggest_focus(run: Run) -> ActionResult:
+    """Name the domain that has the most meetings and pressing tasks today."""
+    snapshot = run.snapshot
+    router = Router(snapshot)
     task_list = snapshot.note(TASKS) or Note(TASKS, "")
     loads: dict[str, Counter[str]] = {}
-    for task in (t for t in open_tasks(snapshot) if t.due and t.due <= run.day + DAY):
-        for domain in domains_among(snapshot, router.route(task_list, [task.line])):
-            loads.setdefault(domain.name, Counter())["pressing task"] += 1
+    for task in open_tasks(snapshot):
+        if task.due and task.due <= run.day + DAY:
+            for domain in domains_among(snapshot, router.route(task_list, [task.line])):
+                loads.setdefault(domain.name, Counter())["pressing task"] += 1
     with suppress(SkippedError):
-        paths = (event.note for event in events_between(run, run.day, run.day) if event.note)
-        for note in filter(None, map(snapshot.note, paths)):
-            for domain in domains_of(snapshot, note):
-                loads.setdefault(domain.name, Counter())["meeting"] += 1
+        for event in events_between(run, run.day, run.day):
+            if event.note and (note := snapshot.note(event.note)):
+                for domain in domains_of(snapshot, note):
+                    loads.setdefault(domain.name, Counter())["meeting"] += 1
     if not loads:
         raise SkippedError("no domain has a meeting or a pressing task")
     name = max(loads, key=lambda name: (loads[name].total(), loads[name]["pressing task"]))
     why = " and ".join(counted(number, noun) for noun, number in loads[name].items())
-    return Done(name, [Part("Suggested focus", [f"{name}, which has {why}."], inline=True)])
+    return ActionResult(name, [Part("Suggested focus", [f"{name}, which has {why}."], inline=True)])
 
 
-def domain_lines(run: Run) -> Done:
+def report_domains(run: Run) -> ActionResult:
+    """Report each domain's age, unread passages and lines to confirm."""
     health = domain_health(run.snapshot)
     if not health:
         raise SkippedError("the vault has no domains")
-    lines = [f"- {domain.name}: {_state(domain)}" for domain in health]
-    return Done(counted(len(health), "domain"), [Part("Domains", lines)])
+    lines = [f"- {domain.name}: {_describe_health(domain)}" for domain in health]
+    return ActionResult(counted(len(health), "domain"), [Part("Domains", lines)])
 
 
-def alarms(run: Run) -> Done:
+def report_alarms(run: Run) -> ActionResult:
+    """Report unread passages, full or stale contexts, hidden text, and missed days and weeks."""
     snapshot = run.snapshot
-    gaps, lines = find_gaps(snapshot, ignore_today=True), []
+    gaps = find_gaps(snapshot, ignore_today=True)
+    lines = []
     queue = unread_queue(snapshot)
     if queue.passages:
         asked = f", {len(queue.questions)} with a question for you" if queue.questions else ""
@@ -107,17 +116,20 @@ def alarms(run: Run) -> Done:
         lines.append(f"- {gaps.journal_alarm}")
     if gaps.week_alarm:
         lines.append(Message(f"- {gaps.week_alarm} Run ", Hint.RUN_EOW, "."))
-    return Done(counted(len(lines), "alarm"), [Part("Alarms", lines)])
+    return ActionResult(counted(len(lines), "alarm"), [Part("Alarms", lines)])
 
 
-def waiting(run: Run) -> Done:
-    """Of this run, only what it caught up on: its own questions are plain to see."""
+def report_waiting(run: Run) -> ActionResult:
+    """Report the unfinished runs and the inbox's items.
+
+    Of this run, only the rituals that it called are counted, since its own questions follow anyway.
+    """
     runs, problems = unfinished_runs(run.draft)
     caught_up = replace(run.record, steps=[step for step in run.record.steps if step.scene])
     left = as_it_stands(run.draft, caught_up).unfinished(run.snapshot.today)
     runs[run.record.id] = left and f"{left} from catching up"
     texts = [f"{run_id} ({left})" for run_id, left in sorted(runs.items(), key=_by_day) if left]
-    more = f" and {len(texts) - _MAX_RUNS} more" * (len(texts) > _MAX_RUNS)
+    more = f" and {len(texts) - _MAX_RUNS} more" if len(texts) > _MAX_RUNS else ""
     lines: list[str] = []
     if texts:
         lines.append(Message(f"{', '.join(texts[:_MAX_RUNS])}{more}: ", Hint.ANSWER, "."))
@@ -126,14 +138,15 @@ def waiting(run: Run) -> Done:
         line = f"{counted(len(items), 'item')} in {run.link_to(INBOX)}"
         lines.append(f"{line}, {asked} with a question for you." if asked else f"{line}.")
     run.notices += problems[:1]
-    return Done(counted(len(texts), "run"), [Part("Waiting", lines, inline=True)])
+    return ActionResult(counted(len(texts), "run"), [Part("Waiting", lines, inline=True)])
 
 
 def _by_day(run: tuple[str, str]) -> tuple[date, str]:
+    """Return the sort key of a run's id and description: its date, then its id."""
     return first_iso_date(run[0]) or date.min, run[0]
 
 
-def _state(domain: DomainHealth) -> str:
+def _describe_health(domain: DomainHealth) -> str:
     if domain.problem:
         return domain.problem
     parts = [domain.age]

@@ -1,4 +1,4 @@
-"""The task list: what is due, and filing what is finished."""
+"""Report the tasks that are due, and file the finished ones."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -7,79 +7,89 @@ from contextos_vault.editing.links import relocated
 from contextos_vault.editing.tasks import file_finished_tasks, settle_ticked_tasks
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import counted
-from contextos_vault.rituals.days import DAY, short_name, sunday_of
-from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.rituals.days import DAY, short_weekday, sunday_of
+from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
 from contextos_vault.vault.content.tasks import open_tasks, why_no_tasks
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.privacy import WITHHELD
 
 _LIMIT = 4  # in each list, so that the briefing stays one screen
-_UNREAD = "Due date not understood (write it as YYYY-MM-DD)"
+_BAD_DUE_TITLE = "Due date not understood (write it as YYYY-MM-DD)"
 
 
-def file_tasks(run: Run) -> Done:
+def file_tasks(run: Run) -> ActionResult:
+    """Move the finished tasks to the task list's Completed section."""
     if not run.snapshot.exists(TASKS):
         raise SkippedError(f"there is no {TASKS}")
     if run.snapshot.is_private(TASKS):
         raise SkippedError(f"{TASKS} is private")
     settle_ticked_tasks(run.draft)
     filed = file_finished_tasks(run.draft)
-    said = f"{counted(filed, 'finished task')} filed under Completed"
-    return Done(said, remarks=[f"{said}."] if filed else [])
+    detail = f"{counted(filed, 'finished task')} filed under Completed"
+    return ActionResult(detail, remarks=[f"{detail}."] if filed else [])
 
 
-def tasks(run: Run) -> Done:
-    found, day = _open_tasks(run), run.day
+def report_tasks(run: Run) -> ActionResult:
+    """Report the tasks that are overdue or due within a week."""
+    tasks = _open_tasks(run)
+    day = run.day
     groups = {
         # The latest first: in a long list, what slipped last week matters more than last year.
-        "Overdue": [task for task in reversed(found) if task.due and task.due < day],
-        "Due within a week": [t for t in found if t.due and day <= t.due <= day + 7 * DAY],
+        "Overdue": [task for task in reversed(tasks) if task.due and task.due < day],
+        "Due within a week": [t for t in tasks if t.due and day <= t.due <= day + 7 * DAY],
     }
-    return _listed(run, found, groups, _LIMIT)
+    return _report_groups(run, tasks, groups, _LIMIT)
 
 
-def week_tasks(run: Run) -> Done:
-    found, day = _open_tasks(run), run.day
+def report_week_tasks(run: Run) -> ActionResult:
+    """Report the tasks that are due by today, and those due later this week."""
+    tasks = _open_tasks(run)
+    day = run.day
     groups = {
-        "Today": [task for task in reversed(found) if task.due and task.due <= day],
-        "Not today": [task for task in found if task.due and day < task.due <= sunday_of(day)],
+        "Today": [task for task in reversed(tasks) if task.due and task.due <= day],
+        "Not today": [task for task in tasks if task.due and day < task.due <= sunday_of(day)],
     }
-    return _listed(run, found, groups, 2 * _LIMIT)
+    return _report_groups(run, tasks, groups, 2 * _LIMIT)
 
 
 def task_line(run: Run, task: Task) -> str:
+    """Return a task's title and due date, with links that work from the day's journal."""
     snapshot = run.snapshot
     title = relocated(snapshot, task.title, snapshot.spelled(TASKS), snapshot.layout.daily(run.day))
-    return f"{title} ({_when(task.due, run.day)})" if task.due else title
+    return f"{title} ({_describe_due(task.due, run.day)})" if task.due else title
 
 
 def _open_tasks(run: Run) -> list[Task]:
+    """Return the open tasks, and add a notice if the list or some of its tasks cannot be shown."""
     if reason := why_no_tasks(run.snapshot):
         run.notices.append(reason)
         raise SkippedError(reason)
-    found = open_tasks(run.snapshot)
-    if count := sum(WITHHELD in task.title for task in found):
+    tasks = open_tasks(run.snapshot)
+    if count := sum(WITHHELD in task.title for task in tasks):
         run.notices.append(f"Withheld, being from private notes: {counted(count, 'open task')}.")
-    return found
+    return tasks
 
 
-def _listed(run: Run, found: list[Task], groups: Mapping[str, list[Task]], limit: int) -> Done:
-    groups = {**groups, _UNREAD: [task for task in found if task.unread_due]}
+def _report_groups(
+    run: Run, tasks: list[Task], groups: Mapping[str, list[Task]], limit: int
+) -> ActionResult:
+    """Return a section for each group, or one line on the open tasks if all groups are empty."""
+    groups = {**groups, _BAD_DUE_TITLE: [task for task in tasks if task.unread_due]}
     where = f" in {run.link_to(TASKS)}"
     parts = [
         Part.listing(title, [task_line(run, task) for task in group], limit, where)
         for title, group in groups.items()
     ]
-    if found and not any(groups.values()):
-        soonest = found[0]
-        line = f"- {len(found)} open{where}, none due soon."
+    if tasks and not any(groups.values()):
+        soonest = tasks[0]
+        line = f"- {len(tasks)} open{where}, none due soon."
         parts.append(
             Part("Tasks", [f"{line} Next: {task_line(run, soonest)}" if soonest.due else line])
         )
-    return Done(counted(len(found), "open task"), parts)
+    return ActionResult(counted(len(tasks), "open task"), parts)
 
 
-def _when(due: date, day: date) -> str:
+def _describe_due(due: date, day: date) -> str:
     if due < day:
         return f"due {due}, {counted((day - due).days, 'day')} late"
-    return "today" if due == day else f"{short_name(due)} {due}"
+    return "today" if due == day else f"{short_weekday(due)} {due}"

@@ -1,4 +1,4 @@
-"""Bringing a transcript into the vault, and naming those that wait."""
+"""Import a transcript into the vault, and report the transcripts that wait."""
 
 from dataclasses import replace
 from datetime import date, datetime
@@ -20,58 +20,76 @@ from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import counted, escape, words
 from contextos_vault.rituals.completion import has_transcript
-from contextos_vault.rituals.days import DAY, day_in
+from contextos_vault.rituals.days import DAY, date_part
 from contextos_vault.rituals.judgements.digest import can_be_digested
-from contextos_vault.rituals.meeting_lookup import MEETING, Candidate, candidates_between, settle_on
-from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.rituals.meeting_lookup import (
+    MEETING_KEY,
+    MeetingCandidate,
+    candidates_between,
+    select_meeting,
+)
+from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
 from contextos_vault.sources.formats import read_export, read_pasted, request_for
 from contextos_vault.sources.items import Item, SourceKind
 from contextos_vault.vault.content.meetings import meetings_on, unprocessed_meetings
 
 _LOOK_BACK = 30 * DAY
-_NEAR = 30  # minutes between a recording's start and its meeting's
+_NEAR_MINUTES = 30  # minutes between a recording's start and its meeting's
 _LIMIT = 5
 _UNDATED = "[confirm] The transcript gives no date, so the day of this note is a guess."
 
 
-def import_transcript(run: Run) -> Done:
-    """The one given as a file or as text; with no input, the one that has waited longest."""
-    given, run.record.input = run.record.input, ""  # it has a note of its own
+def import_transcript(run: Run) -> ActionResult:
+    """Import the transcript given as a file or as text, and select its meeting.
+
+    With no input, take the transcript that has waited longest.
+    """
+    given = run.record.input
+    run.record.input = ""  # the transcript gets a note, so the record need not hold it
     with never_queued(run.draft):
-        path = _filed(run, _read(run, given)) if given else _next_waiting(run)
-    run.record.memo[MEETING] = path  # even if empty, so that no later step picks another meeting
+        path = _file_transcript(run, _read_transcript(run, given)) if given else _next_waiting(run)
+    run.record.memo[MEETING_KEY] = (
+        path  # even if empty, so that no later step picks another meeting
+    )
     if not path:
         raise SkippedError("no transcript is waiting; name a file to add one")
     stored = transcript_links(run.snapshot, run.draft.open(path))[-1:]
     lines = [f"- Note: {run.link_to(path)}", *(f"- Transcript: {run.link_to(p)}" for p in stored)]
-    return Done(path, [Part("Meeting", lines)])
+    return ActionResult(path, [Part("Meeting", lines)])
 
 
-def waiting_transcripts(run: Run) -> Done:
-    texts = [run.link_to(held.note.path) for held in unprocessed_meetings(run.snapshot)]
+def report_waiting_transcripts(run: Run) -> ActionResult:
+    """Report the transcripts that are unprocessed or not yet imported."""
+    texts = [run.link_to(meeting.note.path) for meeting in unprocessed_meetings(run.snapshot)]
     texts += [f"{escape(item.details['file'])}, not yet added" for item in _not_imported(run)]
     title = Message("Transcripts waiting (", Hint.RUN_TRANSCRIPT, ")")
     part = Part.listing(title, texts, _LIMIT)
-    return Done(counted(len(texts), "transcript"), [part])
+    return ActionResult(counted(len(texts), "transcript"), [part])
 
 
 def _next_waiting(run: Run) -> str:
-    """One that was given up, or that cannot be read, does not stand in the way of the others."""
-    noted = [held.note.path for held in unprocessed_meetings(run.snapshot)]
-    if ready := [path for path in noted if can_be_digested(run, path)]:
+    """Return the path of the next meeting whose transcript waits, or "" if there is none.
+
+    One that was skipped or cannot be read comes last, so that it does not block the others.
+    """
+    unprocessed = [meeting.note.path for meeting in unprocessed_meetings(run.snapshot)]
+    if ready := [path for path in unprocessed if can_be_digested(run, path)]:
         return ready[0]
     new = _not_imported(run)
-    return _filed(run, new[0]) if new else next(iter(noted), "")
+    return _file_transcript(run, new[0]) if new else next(iter(unprocessed), "")
 
 
 def _not_imported(run: Run) -> list[Item]:
+    """Return the last month's transcripts from the sources that the vault does not have yet."""
     found = run.feed.read(SourceKind.TRANSCRIPT, run.day - _LOOK_BACK, run.day, optional=True)
     known = stored_transcripts(run.snapshot)
-    return [one.item for one in found or () if _code(one.item) not in known]
+    return [sourced.item for sourced in found or () if _transcript_code(sourced.item) not in known]
 
 
-def _read(run: Run, given: str) -> Item:
-    snapshot, settings = run.snapshot, run.snapshot.settings
+def _read_transcript(run: Run, given: str) -> Item:
+    """Parse the input: as a pasted transcript if it has several lines, and otherwise as a path."""
+    snapshot = run.snapshot
+    settings = snapshot.settings
     request = request_for(settings, snapshot.today, date(1970, 1, 2), date(2999, 1, 1))
     if "\n" in given:
         reading = read_pasted(given, request, settings.never_store)
@@ -80,18 +98,19 @@ def _read(run: Run, given: str) -> Item:
         reading = read_export(file, request, settings.never_store, only=SourceKind.TRANSCRIPT)
     run.notices += map(escape, [*reading.notes, *reading.skipped[:_LIMIT]])
     if len(reading.items) != 1:
-        held = counted(len(reading.items), "transcript")
-        raise InputError("source-unreadable", f"That holds {held}. Name one transcript's file.")
+        count = counted(len(reading.items), "transcript")
+        raise InputError("source-unreadable", f"That holds {count}. Name one transcript's file.")
     return reading.items[0]
 
 
 def _file_named(run: Run, given: str) -> Path:
+    """Return the file that the input names, or raise if it is missing or private."""
     root = run.snapshot.root
-    places: tuple[Path, ...] = () if len(given) > 1000 else (Path(given).expanduser(), root / given)
+    paths: tuple[Path, ...] = () if len(given) > 1000 else (Path(given).expanduser(), root / given)
     if run.snapshot.confined:  # only what the vault lists, so nothing outside it or hidden
         path = run.snapshot.spelled(given.replace("\\", "/").removeprefix(f"{root.as_posix()}/"))
-        places = (root / path,) if run.snapshot.exists(path) else ()
-    file = next((place.resolve() for place in places if _exists(place)), None)
+        paths = (root / path,) if run.snapshot.exists(path) else ()
+    file = next((candidate.resolve() for candidate in paths if _exists(candidate)), None)
     if file is None or file.is_dir():
         raise InputError(
             "no-such-path",
@@ -115,25 +134,31 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def _code(item: Item) -> str:
+def _transcript_code(item: Item) -> str:
     return f"t{digest(item.id, 10)}"
 
 
-def _filed(run: Run, item: Item) -> str:
-    """The path of the meeting's note. A transcript that is there already is not added again."""
+def _file_transcript(run: Run, item: Item) -> str:
+    """Store a transcript with its meeting, unless it is stored already. Return the note's path."""
     snapshot = run.snapshot
-    if stored := stored_transcripts(snapshot).get(_code(item)):
-        for held in meetings_on(snapshot):
-            if stored in transcript_links(snapshot, held.note):
-                return settle_on(run, Candidate(NewMeeting(held.title, held.day), held.note.path))
+    if stored := stored_transcripts(snapshot).get(_transcript_code(item)):
+        for meeting in meetings_on(snapshot):
+            if stored in transcript_links(snapshot, meeting.note):
+                return select_meeting(
+                    run, MeetingCandidate(NewMeeting(meeting.title, meeting.day), meeting.note.path)
+                )
     speakers = tuple(
         (p.name, p.email) for p in item.people if words(p.name) != words(snapshot.settings.name)
     )
-    day = run.day if run.is_dated else day_in(item.start) if item.start else None
+    day = date_part(item.start) if item.start else None
+    if run.is_dated:
+        day = run.day
     time = f"{item.start:%H:%M}" if isinstance(item.start, datetime) else ""
-    told = NewMeeting(item.title, day or run.day, time, speakers)
-    path = settle_on(
-        run, _match(run, told) or Candidate(replace(told, title=told.title or "Meeting"))
+    details = NewMeeting(item.title, day or run.day, time, speakers)
+    path = select_meeting(
+        run,
+        _matching_meeting(run, details)
+        or MeetingCandidate(replace(details, title=details.title or "Meeting")),
     )
     note = run.draft.open(path)
     if speakers and note.properties.values.get("attendees") == []:
@@ -154,40 +179,52 @@ def _filed(run: Run, item: Item) -> str:
                 ".",
             )
         )
-    store_transcript(run.draft, path, _code(item), _turns(item))
+    store_transcript(run.draft, path, _transcript_code(item), _turns(item))
     return path
 
 
-def _match(run: Run, told: NewMeeting) -> Candidate | None:
-    """That day's meeting that alone has its title, its time or all of its speakers."""
-    speakers, title = Candidate(told).people, f" {words(told.title)} "
-    tests = (
-        lambda c: bool(words(c.meeting.title)) and f" {words(c.meeting.title)} " in title,
-        lambda c: (
-            _is_near(c.meeting.time, told.time)
-            and bool(not speakers or speakers & c.people or not c.people)
-        ),
-        lambda c: bool(speakers) and speakers <= c.people,
-    )
-    left, is_narrowed = candidates_between(run, told.day, told.day), False
-    if not told.title and not told.time:  # too little to say that it is a second part
-        left = [c for c in left if not (c.note and has_transcript(run.snapshot, c.note))]
-    for test in tests:
-        if fitting := list(filter(test, left)):
-            left, is_narrowed = fitting, True
-    return left[0] if is_narrowed and len(left) == 1 else None
+def _matching_meeting(run: Run, details: NewMeeting) -> MeetingCandidate | None:
+    """Return the one meeting of that day that fits a transcript's title, time or speakers."""
+    speakers = MeetingCandidate(details).people
+
+    def fits_title(candidate: MeetingCandidate) -> bool:
+        title = words(candidate.meeting.title)
+        return bool(title) and f" {title} " in f" {words(details.title)} "
+
+    def fits_time(candidate: MeetingCandidate) -> bool:
+        has_other_people = speakers and candidate.people and speakers.isdisjoint(candidate.people)
+        return _is_near(candidate.meeting.time, details.time) and not has_other_people
+
+    def fits_speakers(candidate: MeetingCandidate) -> bool:
+        return bool(speakers) and speakers <= candidate.people
+
+    candidates = candidates_between(run, details.day, details.day)
+    if not details.title and not details.time:  # too little to say that it is a second part
+        candidates = [
+            c for c in candidates if not (c.note and has_transcript(run.snapshot, c.note))
+        ]
+    has_match = False
+    for fits in (fits_title, fits_time, fits_speakers):
+        if matches := [candidate for candidate in candidates if fits(candidate)]:
+            candidates = matches
+            has_match = True
+    return candidates[0] if has_match and len(candidates) == 1 else None
 
 
-def _is_near(one: str, other: str) -> bool:
+def _is_near(time: str, other: str) -> bool:
+    """Return whether two times, given as HH:MM, are within half an hour of each other."""
     try:
-        first, second = (datetime.strptime(time, "%H:%M") for time in (one, other))
+        first, second = (datetime.strptime(text, "%H:%M") for text in (time, other))
     except ValueError:
         return False
-    return abs(first - second).total_seconds() <= _NEAR * 60
+    return abs(first - second).total_seconds() <= _NEAR_MINUTES * 60
 
 
 def _turns(item: Item) -> list[Turn]:
-    turns = [Turn(t["speaker"], _clock(t["start"]), t["text"]) for t in item.details["turns"]]
+    """Return the recording service's own notes, followed by what each speaker said."""
+    turns = [
+        Turn(t["speaker"], _format_offset(t["start"]), t["text"]) for t in item.details["turns"]
+    ]
     notes = [
         item.details["summary"],
         *(f"{s['who']}: {s['text']}".lstrip(": ") for s in item.details["next_steps"]),
@@ -195,7 +232,8 @@ def _turns(item: Item) -> list[Turn]:
     return [*(Turn("", "", f"Automatic notes: {text}") for text in notes if text), *turns]
 
 
-def _clock(seconds: float | None) -> str:
+def _format_offset(seconds: float | None) -> str:
+    """Return a position in a recording as M:SS or H:MM:SS."""
     if seconds is None:
         return ""
     minutes, second = divmod(int(seconds), 60)

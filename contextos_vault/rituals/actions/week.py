@@ -1,4 +1,4 @@
-"""A week's plan against its outcome, and what it hands to the next."""
+"""Start and close a week: compare its plan with its outcome, distill, and update the overviews."""
 
 from collections import Counter
 
@@ -12,16 +12,16 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import counted, without_block_id, without_prefix, words
 from contextos_vault.rituals.actions.tasks import task_line
-from contextos_vault.rituals.activity import (
+from contextos_vault.rituals.completion import last_written
+from contextos_vault.rituals.days import (
     decisions_between,
     finished_between,
     items_between,
     journals_between,
+    sunday_of,
 )
-from contextos_vault.rituals.completion import last_written
-from contextos_vault.rituals.days import sunday_of
 from contextos_vault.rituals.propagate import domains_among, open_domains
-from contextos_vault.rituals.run import Done, Part, Run, SkippedError
+from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
 from contextos_vault.vault.content.domains import Domain, age_in_days, domains, is_stale, projects
 from contextos_vault.vault.content.filed_changes import filed_by_week
 from contextos_vault.vault.content.journals import WEEK, by_day
@@ -32,27 +32,34 @@ from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.layout import TASKS, Kind
 
 _LIMIT = 8
-_CARRY = "carry forward"
+_CARRY_FORWARD = "carry forward"
 
 
-def last_week(run: Run) -> Done:
-    snapshot, monday = run.snapshot, monday_of(run.day)
+def report_last_week(run: Run) -> ActionResult:
+    """Report what an earlier week's journal carries forward."""
+    snapshot = run.snapshot
+    monday = monday_of(run.day)
     paths = [path for day, path in by_day(snapshot, Kind.WEEKLY).items() if day < monday]
     # Weeks away have a report and no more, so the last one that carries something counts.
-    for note in filter(None, map(snapshot.note, reversed(paths[-5:]))):
+    for path in reversed(paths[-5:]):
+        note = snapshot.note(path)
+        if note is None:
+            continue
         if carried := _carried_forward(note):
             texts = [
                 relocated(snapshot, t, note.path, snapshot.layout.weekly(monday)) for t in carried
             ]
             part = Part.listing(f"Carried forward from {run.link_to(note.path)}", texts, _LIMIT)
-            return Done(counted(len(texts), "item"), [part])
+            return ActionResult(counted(len(texts), "item"), [part])
         if lines_of_block(note, "reflection"):
             break
     raise SkippedError("nothing was carried forward" if paths else "there is no earlier week")
 
 
-def planned_and_done(run: Run) -> Done:
-    snapshot, monday, sunday = run.snapshot, monday_of(run.day), sunday_of(run.day)
+def report_planned_and_done(run: Run) -> ActionResult:
+    """Report the week's plan, its finished and slipped tasks, its decisions and its activity."""
+    snapshot = run.snapshot
+    monday, sunday = monday_of(run.day), sunday_of(run.day)
     weekly = snapshot.note(by_day(snapshot, Kind.WEEKLY).get(monday, ""))
     planned = [without_prefix(line) for line in lines_of_block(weekly, "plan") if line[0] == "-"]
     finished = [title for _, title in finished_between(run, monday, sunday)]
@@ -68,16 +75,22 @@ def planned_and_done(run: Run) -> Done:
         Part.listing(
             "Marked as decided", decisions_between(run, monday, sunday), _LIMIT, " in the logs"
         ),
-        Part("Where the week went", _attention(run)),
+        Part("Where the week went", _activity_lines(run)),
     ]
-    return Done(f"{len(finished)} finished, {len(slipped)} still open", parts)
+    return ActionResult(f"{len(finished)} finished, {len(slipped)} still open", parts)
 
 
-def _attention(run: Run) -> list[str]:
-    snapshot, router = run.snapshot, Router(run.snapshot)
+def _activity_lines(run: Run) -> list[str]:
+    """Return bullets on how much was written and filed in each domain during the week."""
+    snapshot = run.snapshot
+    router = Router(run.snapshot)
     monday, sunday = monday_of(run.day), sunday_of(run.day)
-    passages = {(i.note, i.lines[0]): i for i in items_between(snapshot, monday, sunday)}
-    routes = Counter(o for i in passages.values() for o in router.route(i.note, i.lines))
+    passages = {
+        (item.note, item.lines[0]): item for item in items_between(snapshot, monday, sunday)
+    }
+    routes = Counter(
+        owner for item in passages.values() for owner in router.route(item.note, item.lines)
+    )
     touched = sorted(domains_among(snapshot, routes), key=lambda domain: -routes[domain])
     lines = [f"- {counted(len(journals_between(snapshot, monday, sunday)), 'day')} with a journal"]
     if touched:
@@ -95,22 +108,25 @@ def _attention(run: Run) -> list[str]:
 
 
 def _carried_forward(note: Note) -> list[str]:
-    """`Carry forward: …` lines, and the bullets under such a line or heading."""
-    texts, is_under = [], False
+    """Return the text of each `Carry forward: …` line, and the bullets under a bare label."""
+    texts = []
+    is_under_label = False
     for number, line in enumerate(note.visible):
         text = without_tags(without_block_id(without_prefix(note.lines[number])))
         label, _, rest = text.partition(":")
-        if line.strip() and words(label) == _CARRY:
-            texts += [rest.strip("* ")] if words(rest) else []
-            is_under = not words(rest)
-        elif is_under and note.item_at(number):
+        if line.strip() and words(label) == _CARRY_FORWARD:
+            if words(rest):
+                texts.append(rest.strip("* "))
+            is_under_label = not words(rest)
+        elif is_under_label and note.item_at(number):
             texts.append(text)
         elif line.strip():
-            is_under = False
+            is_under_label = False
     return texts
 
 
-def staleness(run: Run) -> Done:
+def report_stale_notes(run: Run) -> ActionResult:
+    """Report the contexts, dashboards and live projects that have not been updated for too long."""
     snapshot = run.snapshot
     watched = [(domain.context, "context", domain.name) for domain in domains(snapshot)]
     watched += [(d.dashboard, "index", f"{d.name} (dashboard)") for d in domains(snapshot)]
@@ -120,63 +136,79 @@ def staleness(run: Run) -> Done:
         for path, limit, label in watched
         if (note := snapshot.note(path)) and is_stale(snapshot, note, limit)
     ]
-    return Done(f"{len(lines)} stale", [Part("Stale", lines)])
+    return ActionResult(f"{len(lines)} stale", [Part("Stale", lines)])
 
 
-def distillation(run: Run) -> Done:
-    _domains(run)
+def distill_week(run: Run) -> ActionResult:
+    """Distill every domain and project, and close the week."""
+    _require_domains(run)
     is_late = monday_of(run.day) < monday_of(run.snapshot.today)
     report = distill(run.draft, late=is_late, ends_the_week=True)
-    if run.is_catching_up:  # its report is not shown, and this must be
-        skipped = (o for o in (*report.domains, *report.projects) if o.skipped)
-        run.notices += [f"{o.name}: {o.notes[0]}" for o in skipped if not o.is_private]
+    if run.is_catching_up:  # the report is not shown then, but its problems must be
+        skipped = (outcome for outcome in (*report.domains, *report.projects) if outcome.skipped)
+        run.notices += [
+            f"{outcome.name}: {outcome.notes[0]}" for outcome in skipped if not outcome.is_private
+        ]
         run.notices += report.notes
     detail = f"{counted(len(report.domains), 'domain')}, {counted(len(report.projects), 'project')}"
-    return Done(detail, [Part("Distillation", report.lines)])
+    return ActionResult(detail, [Part("Distillation", report.lines)])
 
 
-def filing_report(run: Run) -> Done:
+def update_filing_report(run: Run) -> ActionResult:
     """Bring the week's report up to date without distilling again."""
-    return Done("", [Part("Distillation", write_filing_report(run.draft, monday_of(run.day)))])
+    return ActionResult(
+        "", [Part("Distillation", write_filing_report(run.draft, monday_of(run.day)))]
+    )
 
 
-def dashboards(run: Run) -> Done:
+def update_dashboards(run: Run) -> ActionResult:
+    """Correct each value on a domain's dashboard that disagrees with its context."""
     lines = [
         f"- {domain.name}, {change}"
-        for domain in _domains(run)
+        for domain in _require_domains(run)
         for change in refresh_dashboard(run.draft, domain)
     ]
-    return Done(f"{counted(len(lines), 'value')} corrected", [Part("Dashboards corrected", lines)])
+    return ActionResult(
+        f"{counted(len(lines), 'value')} corrected", [Part("Dashboards corrected", lines)]
+    )
 
 
-def rollup(run: Run) -> Done:
+def update_rollup(run: Run) -> ActionResult:
+    """Correct the rows of the table of projects."""
     if not projects(run.snapshot):
         raise SkippedError("the vault has no projects")
     lines = [f"- {name}" for name in refresh_rollup(run.draft)]
-    return Done(f"{counted(len(lines), 'row')} corrected", [Part("Project table corrected", lines)])
+    return ActionResult(
+        f"{counted(len(lines), 'row')} corrected", [Part("Project table corrected", lines)]
+    )
 
 
-def registry(run: Run) -> Done:
-    listed = _domains(run)
+def update_registry(run: Run) -> ActionResult:
+    """Bring the registry of contexts and the vault's map up to date."""
+    all_domains = _require_domains(run)
     refresh_registry(run.draft)
     refresh_map(run.draft)
-    return Done(counted(len(listed), "domain"))
+    return ActionResult(counted(len(all_domains), "domain"))
 
 
-def empty_weeks(run: Run) -> Done:
-    """Two weeks in which no context or log gained anything mean that the habit has broken."""
-    snapshot, since = run.snapshot, monday_of(run.day) - WEEK
-    last = last_written(snapshot, [path for d in _domains(run) for path in (d.context, d.log)])
+def flag_empty_weeks(run: Run) -> ActionResult:
+    """Add a notice if no context or log has gained anything this week or last week."""
+    snapshot = run.snapshot
+    since = monday_of(run.day) - WEEK
+    last = last_written(
+        snapshot, [path for d in _require_domains(run) for path in (d.context, d.log)]
+    )
     if last and last >= since:
-        return Done(f"last written on {last}")
+        return ActionResult(f"last written on {last}")
     run.notices.append(
         f"Two empty weeks in a row: no context or log has gained anything since "
         f'{last or "the start"}. If work went on, write it down and say "file my notes".'
     )
-    return Done("flag raised")
+    return ActionResult("flag raised")
 
 
-def _domains(run: Run) -> list[Domain]:
+def _require_domains(run: Run) -> list[Domain]:
+    """Return the domains, or raise SkippedError if there are none."""
     if found := domains(run.snapshot):
         return found
     raise SkippedError("the vault has no domains")

@@ -1,4 +1,4 @@
-"""Recording what filing changed, and taking back any one line of it."""
+"""Record what filing changed, and take back any single change."""
 
 import json
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ from contextos_vault.vault.content.filed_changes import (
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
-_KEPT = 500  # changes
+_MAX_CHANGES = 500  # older ones are dropped from the record
 
 
 def hunks_between(before: Draft, after: Draft) -> list[Hunk]:
@@ -39,70 +39,86 @@ def hunks_between(before: Draft, after: Draft) -> list[Hunk]:
     return hunks
 
 
-def keep_changes(draft: Draft, changes: Sequence[FiledChange]) -> list[FiledChange]:
-    """Give each change an id, and add it to the record."""
-    kept, named = stored_changes(draft.snapshot), []
+def record_changes(draft: Draft, changes: Sequence[FiledChange]) -> list[FiledChange]:
+    """Record each change that edited something under a new id, and return all the changes."""
+    recorded = stored_changes(draft.snapshot)
+    with_ids = []
     for change in changes:
         if change.hunks:
-            taken = {other.id for other in kept}
+            taken = {other.id for other in recorded}
             ids = (digest(f"{change} {n}", 4).lower() for n in range(len(taken) + 99))
             change = replace(change, id=next(name for name in ids if name not in taken))
-            kept.append(change)
-        named.append(change)
-    if any(change.id for change in named):
-        store_changes(draft, kept[-_KEPT:])
-    return named
+            recorded.append(change)
+        with_ids.append(change)
+    if any(change.id for change in with_ids):
+        store_changes(draft, recorded[-_MAX_CHANGES:])
+    return with_ids
 
 
 def take_back(draft: Draft, ids: Sequence[str]) -> str:
     """Undo single changes, whatever has happened to other lines since."""
-    before, changes = draft.snapshot, recent_changes(draft.snapshot)
-    wanted = {name.strip().lower() for name in ids}
-    for name in sorted(wanted - {change.id for change in changes}):
-        message = Message(f'No filed change has the id "{name[:40]}".', Hint.LIST_FILED)
+    before = draft.snapshot
+    changes = recent_changes(before)
+    requested = {name.strip().lower() for name in ids}
+    if unknown := requested - {change.id for change in changes}:
+        message = Message(f'No filed change has the id "{min(unknown)[:40]}".', Hint.LIST_FILED)
         raise InputError("unknown-id", message)
-    chosen = [change for change in changes if change.id in wanted]
+    chosen = [change for change in changes if change.id in requested]
     for change in chosen:
         for hunk in reversed(change.hunks):
-            _restore(draft, change, hunk)
+            _revert_hunk(draft, change, hunk)
     reseal(draft, before, [hunk.path for change in chosen for hunk in change.hunks])
-    store_changes(draft, [change for change in stored_changes(before) if change.id not in wanted])
+    store_changes(
+        draft, [change for change in stored_changes(before) if change.id not in requested]
+    )
     return "\n".join(f"Took back: {change.summary}" for change in chosen)
 
 
 def store_changes(draft: Draft, changes: Sequence[FiledChange]) -> None:
+    """Replace the record of filed changes with these, unless its file is unreadable."""
     rows = ",\n".join(json.dumps(asdict(change), ensure_ascii=False) for change in changes)
     if not draft.snapshot.why_unreadable(FILED_CHANGES):
         draft.write(FILED_CHANGES, f'{{"format": {FORMAT}, "changes": [\n{rows}\n]}}\n')
 
 
 def _hunks_of(old: Note, new: Note, *, skip_properties: bool) -> list[Hunk]:
-    def filled(note: Note) -> list[int]:
+    """Return the differences between two versions of a note, without blank lines and headings."""
+
+    def compared_lines(note: Note) -> list[int]:
         start = note.properties.end if skip_properties else 0
-        headings = {section.start for section in note.sections}
         # A heading that came with a line stays when the line goes, since others may have joined it.
+        headings = {section.start for section in note.sections}
         return [
             n for n in range(start, len(note.lines)) if note.lines[n].strip() and n not in headings
         ]
 
-    was, now = filled(old), filled(new)
-    texts = [old.lines[n] for n in was], [new.lines[n] for n in now]
+    old_numbers = compared_lines(old)
+    old_lines = [old.lines[number] for number in old_numbers]
+    new_lines = [new.lines[number] for number in compared_lines(new)]
+    matcher = SequenceMatcher(None, old_lines, new_lines, autojunk=False)
     hunks = []
-    for tag, i, j, k, m in SequenceMatcher(None, *texts, autojunk=False).get_opcodes():
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if tag != "equal":
-            above = _lines_above(old, was[i]) if i < j else []
-            hunks.append(Hunk(new.path, texts[0][i:j], texts[1][k:m], above))
+            removed = old_lines[old_start:old_end]
+            above = _lines_above(old, old_numbers[old_start]) if removed else []
+            hunks.append(Hunk(new.path, removed, new_lines[new_start:new_end], above))
     return hunks
 
 
 def _lines_above(note: Note, number: int) -> list[str]:
-    section, end = note.section_at(number), note.content_end(0, number)
-    return [*note.lines[max(end - 1, 0) : end], *([note.lines[section.start]] if section else [])]
+    """Return the nearest text above a line and then its heading, to find its place again by."""
+    end = note.content_end(0, number)
+    lines = list(note.lines[max(end - 1, 0) : end])
+    if section := note.section_at(number):
+        lines.append(note.lines[section.start])
+    return lines
 
 
-def _restore(draft: Draft, change: FiledChange, hunk: Hunk) -> None:
+def _revert_hunk(draft: Draft, change: FiledChange, hunk: Hunk) -> None:
+    """Replace a hunk's new lines with its old ones, or refuse if they have changed since."""
     note = draft.open(hunk.path)
-    splice, numbers = Splice(note.text), _find(note, hunk.new)
+    splice = Splice(note.text)
+    numbers = _find_lines(note, hunk.new)
     if numbers is None:
         raise RefusedError(
             "undo-conflict",
@@ -122,22 +138,22 @@ def _restore(draft: Draft, change: FiledChange, hunk: Hunk) -> None:
     draft.write(note.path, splice.text())
 
 
-def _find(note: Note, lines: list[str]) -> list[int] | None:
+def _find_lines(note: Note, lines: list[str]) -> list[int] | None:
     """Return where the lines follow each other in the note, or None if they do not."""
     filled = [number for number, line in enumerate(note.lines) if line.strip()]
     texts = [without_block_id(note.lines[number]) for number in filled]
-    wanted = list(map(without_block_id, lines))
-    starts = (n for n in range(len(texts) + 1) if texts[n : n + len(wanted)] == wanted)
+    expected = list(map(without_block_id, lines))
+    starts = (n for n in range(len(texts) + 1) if texts[n : n + len(expected)] == expected)
     start = next(starts, None)
-    return None if start is None else filled[start : start + len(wanted)]
+    return None if start is None else filled[start : start + len(expected)]
 
 
-def _emptied_entry(snapshot: Snapshot, note: Note, gone: list[int]) -> range:
+def _emptied_entry(snapshot: Snapshot, note: Note, removed: list[int]) -> range:
     """Return the lines of a log's entry if it holds nothing else."""
-    section = note.section_at(gone[0])
+    section = note.section_at(removed[0])
     if section is None or snapshot.kind(note.path) is not Kind.LOG:
         return range(0)
-    others = (n for n in range(section.body, section.end) if n not in gone)
+    others = (n for n in range(section.body, section.end) if n not in removed)
     return range(0) if any(note.lines[n].strip() for n in others) else section.lines
 
 

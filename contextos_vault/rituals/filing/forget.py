@@ -1,4 +1,4 @@
-"""Forgetting a text: finding every place where it stands, hiding it, and removing it."""
+"""Forget a text: find every line that has it, hide it from models, and remove it."""
 
 import json
 import re
@@ -46,8 +46,8 @@ _IN_PLACE_OF = ", in place of:"
 
 
 @dataclass(frozen=True)
-class Place:
-    """A line on which the text stands."""
+class MatchedLine:
+    """Describes a line that has the text to forget. Its field names are JSON fields."""
 
     path: str
     line: int  # from 1
@@ -58,41 +58,51 @@ class Place:
 
 def fingerprint_for(text: str) -> ForgottenFingerprint:
     """Return the fingerprint of a text to forget, unless it would take far more than is meant."""
-    fingerprint, said = fingerprint_of(text) if len(text) <= _MAX_TEXT else None, words(text)
+    fingerprint = fingerprint_of(text) if len(text) <= _MAX_TEXT else None
+    normalized = words(text)
     if fingerprint is None:
         message = f"Give the words to forget, in up to {_MAX_TEXT:,} characters."
         raise InputError("text-empty", f"{message} Nothing was written.")
-    if said.isascii() and (len(said) < 3 or is_common_word(said)):
-        message = f'"{said}" is too common to forget. Give more of the sentence.'
+    if normalized.isascii() and (len(normalized) < 3 or is_common_word(normalized)):
+        message = f'"{normalized}" is too common to forget. Give more of the sentence.'
         raise InputError("bad-option", f"{message} Nothing was written.")
     return fingerprint
 
 
-def places_of(snapshot: Snapshot, fingerprints: Sequence[ForgottenFingerprint]) -> list[Place]:
-    places = []
+def places_of(
+    snapshot: Snapshot, fingerprints: Sequence[ForgottenFingerprint]
+) -> list[MatchedLine]:
+    """Return every line that has one of the texts. A private line is listed without its words."""
+    matches = []
     for note in snapshot.notes_including_private(*Kind):
         if sentences := _sentences_by_line(note, fingerprints):
-            ours, is_private = _toolkit_lines(snapshot, note), snapshot.is_private(note.path)
+            toolkit_lines = _toolkit_lines(snapshot, note)
+            is_private = snapshot.is_private(note.path)
             public = snapshot.mask(note).lines
             for number, spans in sentences.items():
                 line = note.lines[number]
-                text = " ".join(line[start:end] for start, end in spans)
-                text = without_prefix(line) if _goes_whole(snapshot, note, number) else text
+                if _must_remove_line(snapshot, note, number):
+                    text = without_prefix(line)
+                else:
+                    text = " ".join(line[start:end] for start, end in spans)
                 is_hidden = is_private or public[number] != line
                 shown = "" if is_hidden else redacted(text, snapshot.settings.secret_patterns)
                 is_fixed = number not in _editable_lines(note)
-                places.append(Place(note.path, number + 1, shown, number not in ours, is_fixed))
-    return places
+                matches.append(
+                    MatchedLine(note.path, number + 1, shown, number not in toolkit_lines, is_fixed)
+                )
+    return matches
 
 
 def hide(draft: Draft, fingerprint: ForgottenFingerprint, *, confirmed: bool) -> None:
     """Put a fingerprint on the list, so that its text is no longer served or filed."""
-    _dismiss_what_says_nothing_else(draft, fingerprint)
+    _dismiss_fully_masked(draft, fingerprint)
     snapshot = draft.snapshot
     note = draft.open(snapshot.layout.forgotten, BLANK_LIST)
     listed = [row for row in rows_in(note.lines) if row.fingerprint == fingerprint]
     if not any(row.is_confirmed or not confirmed for row in listed):
-        splice, state = Splice(note.text), "forgotten" if confirmed else "hidden"
+        splice = Splice(note.text)
+        state = "forgotten" if confirmed else "hidden"
         splice.remove(row.line for row in listed)
         splice.insert(len(note.lines), [f"- {snapshot.today} {state} `{fingerprint}`"])
         draft.write(note.path, splice.text())
@@ -105,17 +115,19 @@ def hide(draft: Draft, fingerprint: ForgottenFingerprint, *, confirmed: bool) ->
 
 def show_again(draft: Draft, fingerprints: Sequence[ForgottenFingerprint]) -> None:
     """Take fingerprints off the list. Their passages become unread, as no reader saw them whole."""
-    snapshot, note = draft.snapshot, draft.open(draft.snapshot.layout.forgotten)
+    snapshot = draft.snapshot
+    note = draft.open(snapshot.layout.forgotten)
     splice = Splice(note.text)
     splice.remove(row.line for row in rows_in(note.lines) if row.fingerprint in fingerprints)
     draft.write(note.path, splice.text())
     never_store = tuple(e for e in snapshot.settings.never_store if e not in fingerprints)
     shown = replace(snapshot, settings=replace(snapshot.settings, never_store=never_store))
-    for source in filter(None, map(shown.note, source_paths(shown))):
-        if has_forgotten(source.text, fingerprints):
+    for path in source_paths(shown):
+        source = shown.note(path)
+        if source and has_forgotten(source.text, fingerprints):
             passages = passages_in(shown, source.path)
-            held = [p for p in passages if has_forgotten(written_text(shown, p), fingerprints)]
-            mark_unread(draft, source.path, held)
+            affected = [p for p in passages if has_forgotten(written_text(shown, p), fingerprints)]
+            mark_unread(draft, source.path, affected)
 
 
 def remove(draft: Draft, fingerprints: Sequence[ForgottenFingerprint], *, own_notes: bool) -> None:
@@ -125,10 +137,11 @@ def remove(draft: Draft, fingerprints: Sequence[ForgottenFingerprint], *, own_no
         if sentences := _sentences_by_line(note, fingerprints):
             allowed = _editable_lines(note) if own_notes else _toolkit_lines(before, note)
             chosen = {number: spans for number, spans in sentences.items() if number in allowed}
-            draft.write(note.path, _without(before, note, chosen))
+            draft.write(note.path, _text_without(before, note, chosen))
     reseal(draft, before, list(draft.snapshot.edited))
     changes = stored_changes(before)
-    if len(kept := [c for c in changes if not has_forgotten(c.text, fingerprints)]) < len(changes):
+    kept = [change for change in changes if not has_forgotten(change.text, fingerprints)]
+    if len(kept) < len(changes):
         store_changes(draft, kept)
     for record in _run_records(before):
         _mask_record(draft, record, fingerprints)
@@ -136,7 +149,7 @@ def remove(draft: Draft, fingerprints: Sequence[ForgottenFingerprint], *, own_no
         hide(draft, fingerprint, confirmed=True)
 
 
-def stands_in_bytes(data: bytes, fingerprints: Sequence[ForgottenFingerprint]) -> bool:
+def bytes_contain(data: bytes, fingerprints: Sequence[ForgottenFingerprint]) -> bool:
     """Return whether a copy of a note or of a record holds one of the texts."""
     try:
         text = decode(data).text
@@ -147,9 +160,10 @@ def stands_in_bytes(data: bytes, fingerprints: Sequence[ForgottenFingerprint]) -
     )
 
 
-def _dismiss_what_says_nothing_else(draft: Draft, fingerprint: ForgottenFingerprint) -> None:
+def _dismiss_fully_masked(draft: Draft, fingerprint: ForgottenFingerprint) -> None:
     """Mark as read each waiting passage of which no sentence would be left to show."""
-    snapshot, queue = draft.snapshot, unread_queue(draft.snapshot)
+    snapshot = draft.snapshot
+    queue = unread_queue(snapshot)
     waiting = (p for p in (*queue.passages, *queue.backlog) if not p.is_in_inbox)
     masked = {p: without_forgotten(written_text(snapshot, p), [fingerprint]) for p in waiting}
     mark_read(draft, [passage for passage, text in masked.items() if is_all_masked(text)])
@@ -170,15 +184,17 @@ def _sentences_by_line(
 
 def _editable_lines(note: Note) -> set[int]:
     """Return the lines of the body, and those that each hold one alias."""
-    aliases, end = note.properties.texts("aliases"), note.properties.end
+    aliases = note.properties.texts("aliases")
+    end = note.properties.end
     listed = (n for n in range(end) if prefix_of(note.lines[n])["bullet"])
-    own_line = (n for n in listed if without_prefix(note.lines[n]).strip("\"'") in aliases)
-    return {*own_line, *range(end, len(note.lines))}
+    alias_lines = (n for n in listed if without_prefix(note.lines[n]).strip("\"'") in aliases)
+    return {*alias_lines, *range(end, len(note.lines))}
 
 
 def _toolkit_lines(snapshot: Snapshot, note: Note) -> set[int]:
     """Return the lines that the toolkit wrote or copied, or that it keeps for the owner."""
-    layout, kind = snapshot.layout, snapshot.kind(note.path)
+    layout = snapshot.layout
+    kind = snapshot.kind(note.path)
     kept = (TASKS, layout.resume, layout.glossary, f"{layout.system}/x_archive/Rejected.md")
     is_kept = fold(note.path) in map(fold, kept) or note.path.startswith(f"{layout.transcripts}/")
     if is_kept or kind in (Kind.CONTEXT, Kind.LOG, Kind.GENERATED):
@@ -193,7 +209,7 @@ def _toolkit_lines(snapshot: Snapshot, note: Note) -> set[int]:
     return lines
 
 
-def _goes_whole(snapshot: Snapshot, note: Note, number: int) -> bool:
+def _must_remove_line(snapshot: Snapshot, note: Note, number: int) -> bool:
     """Return whether the rest of a line would mislead without one of its sentences."""
     line = note.lines[number]
     is_record = bool(SOURCE.search(line)) or snapshot.kind(note.path) is Kind.CONTEXT
@@ -205,27 +221,34 @@ def _goes_whole(snapshot: Snapshot, note: Note, number: int) -> bool:
     )
 
 
-def _without(snapshot: Snapshot, note: Note, sentences: dict[int, list[tuple[int, int]]]) -> str:
-    lines, gone = list(note.lines), set()
+def _text_without(
+    snapshot: Snapshot, note: Note, sentences: dict[int, list[tuple[int, int]]]
+) -> str:
+    """Return the note's text without these sentences, or where safer without their lines."""
+    lines = list(note.lines)
+    removed = set()
     headings = {section.start for section in note.sections}
     for number, spans in sentences.items():
         line = lines[number]
         for start, end in reversed(spans):
             line = line[:start] + line[end:].lstrip(" ")
         if number in headings:  # what stands under it stays, and so does a log entry's date
-            marks, day = re.match(r"\s*#* ?", lines[number]), ISO_DATE.search(lines[number])
+            marks = re.match(r"\s*#* ?", lines[number])
+            day = ISO_DATE.search(lines[number])
             lines[number] = f"{marks[0] if marks else ''}{day[0] if day else MASK}"
-        elif _goes_whole(snapshot, note, number) or not words(bare_value(without_prefix(line))):
-            gone.add(number)
+        elif _must_remove_line(snapshot, note, number) or not words(
+            bare_value(without_prefix(line))
+        ):
+            removed.add(number)
         else:
             lines[number] = line.rstrip()
-    for number in sorted(gone):
-        _mend_around(note, lines, number, gone)
+    for number in sorted(removed):
+        _repair_list(note, lines, number, removed)
     _keep_private_sources(snapshot, note, lines)
     splice = Splice(note.text)
     for number, line in enumerate(lines):
         splice.set(number, line)
-    splice.remove_blocks(gone)
+    splice.remove_blocks(removed)
     return splice.text()
 
 
@@ -239,25 +262,24 @@ def _keep_private_sources(snapshot: Snapshot, note: Note, lines: list[str]) -> N
                 lines[number] += f" {source[0]}"
 
 
-def _mend_around(note: Note, lines: list[str], number: int, gone: set[int]) -> None:
-    """Keep a list true when one of its bullets goes: no line may pass to another bullet."""
+def _repair_list(note: Note, lines: list[str], number: int, removed: set[int]) -> None:
+    """Adjust the lines around a removed bullet, so that its children join no other bullet."""
     item = note.item_at(number)
     if item is None:
         return
-    if lines[number - 1].endswith(_IN_PLACE_OF) and not "".join(
-        lines[number + 1 : number + 2]
-    ).startswith("  "):
+    next_line = lines[number + 1] if number + 1 < len(lines) else ""
+    if lines[number - 1].endswith(_IN_PLACE_OF) and not next_line.startswith("  "):
         lines[number - 1] = lines[number - 1].removesuffix(_IN_PLACE_OF)
-    below = [n for n in item.lines[1:] if n not in gone and lines[n].strip()]
+    below = [n for n in item.lines[1:] if n not in removed and lines[n].strip()]
     indent = min((len(lines[n]) - len(lines[n].lstrip()) for n in below), default=0)
-    own_indent = note.lines[number][: -len(note.lines[number].lstrip())]
+    item_indent = note.lines[number][: -len(note.lines[number].lstrip())]
     for other in below:
         if lines[other].startswith(REPLACES):
             lines[other] = f"- Removed: Decision: {lines[other].removeprefix(REPLACES)}"
         elif note.lines[number].endswith(_IN_PLACE_OF):
             lines[other] = f"- Retired: {without_prefix(lines[other])}"
         else:
-            lines[other] = own_indent + lines[other][indent:]
+            lines[other] = item_indent + lines[other][indent:]
 
 
 def _run_records(snapshot: Snapshot) -> Iterator[Note]:
@@ -268,6 +290,8 @@ def _run_records(snapshot: Snapshot) -> Iterator[Note]:
 
 
 def _mask_record(draft: Draft, record: Note, fingerprints: Sequence[ForgottenFingerprint]) -> None:
+    """Mask the texts in each string of a run's record, or in all of it if it is not JSON."""
+
     def masked(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: masked(inner) for key, inner in value.items()}

@@ -1,4 +1,4 @@
-"""One thing that a reader files, and where it comes from."""
+"""Define an operation, which is one thing that a reader files, and where it comes from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ OPERATION_PARTS = {
 
 
 class Answerer(StrEnum):
-    """Who answers, which decides how far an answer is trusted."""
+    """Says who answers a question, which decides how far the answer is trusted."""
 
     PERSON = "person"  # typing at the terminal
     ASSISTANT = "assistant"  # JSON from someone who may have the person beside them
@@ -35,20 +35,20 @@ class Answerer(StrEnum):
 
 @dataclass(frozen=True)
 class Operation:
-    """What to do. Which parts count depends on `op`."""
+    """Holds one change that a reader asks for. Which fields count depends on `op`."""
 
-    op: str
-    text: str = ""
-    domain: str = ""
-    key: str = ""
+    op: str  # one of OPERATIONS
+    text: str = ""  # the new value, sentence, question or task
+    domain: str = ""  # or a project, for a decision or an event
+    key: str = ""  # a fact's key, or a nickname
     old: str = ""  # some words of the line that it changes
-    who: str = ""
+    who: str = ""  # who owes a promise, if not the user
     due: date | None = None
     is_guess: bool = False  # the reader marked it `[confirm]`
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Operation":
-        """Read one from an answer. Sources and marks are the toolkit's to write."""
+        """Read an operation from an answer, and strip any source or mark that the reader wrote."""
         given = {
             name: str(values.get(name, "")) for name in ("text", "domain", "key", "old", "who")
         }
@@ -61,12 +61,12 @@ class Operation:
 
 @dataclass(frozen=True)
 class Origin:
-    """The passage or conversation that an operation rests on, and how far it is trusted."""
+    """Holds the passage or conversation that an operation rests on, and how far it is trusted."""
 
     source: str  # a link, or words
     day: date
     doubt: str = ""  # why it needs confirming, if it does
-    path: str = ""
+    path: str = ""  # of the passage's note
     is_old: bool = False  # from before the contexts were last known to be current
     earliest: date | None = None  # if `day` is only the latest day that it can be from
     task_title: str = ""  # the words of the passage, if it is one open box
@@ -82,6 +82,7 @@ class Origin:
         return line
 
 
-def require(operation: Operation, *parts: str) -> None:
+def require_parts(operation: Operation, *parts: str) -> None:
+    """Raise if any of the named fields of the operation is empty."""
     if missing := [f"`{part}`" for part in parts if not getattr(operation, part)]:
         raise InputError("bad-option", f"`{operation.op}` needs {' and '.join(missing)}.")

@@ -1,4 +1,4 @@
-"""Filing passages: checking the operations that cite them, and taking them out of the queue."""
+"""Apply the operations that cite passages, and take those passages out of the unread queue."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,13 @@ from contextos_vault.hints import Hint, Message, join_messages
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.filing.filer import Filer
-from contextos_vault.rituals.filing.operation import INBOX_AGE, Answerer, Operation, Origin, require
+from contextos_vault.rituals.filing.operation import (
+    INBOX_AGE,
+    Answerer,
+    Operation,
+    Origin,
+    require_parts,
+)
 from contextos_vault.rituals.filing.trust import TrustCheck
 from contextos_vault.vault.content.filed_changes import FiledChange
 from contextos_vault.vault.content.source_passages import SourcePassage, source_link
@@ -25,8 +31,8 @@ _MAX_PROBLEMS = 8
 
 
 @dataclass(frozen=True)
-class CitedPassage:
-    """An operation with the passage that it cites."""
+class CitedOperation:
+    """Holds an operation and the passage that it cites."""
 
     operation: Operation
     passage: SourcePassage
@@ -34,41 +40,54 @@ class CitedPassage:
 
 
 def file_passages(
-    draft: Draft, cited: Sequence[CitedPassage], dismissed: Sequence[SourcePassage], by: Answerer
+    draft: Draft,
+    cited: Sequence[CitedOperation],
+    dismissed: Sequence[SourcePassage],
+    answerer: Answerer,
 ) -> list[str]:
     """Apply the operations and dismiss the other passages. Return the lines that tell the owner."""
     start = draft.snapshot
-    asks = [one for one in cited if one.operation.op == "ask"]
-    asked = {one.passage: one.operation.text for one in asks}
-    filed = list(dict.fromkeys(one.passage for one in cited if one.passage not in asked))
+    asks = [citation for citation in cited if citation.operation.op == "ask"]
+    asked = {citation.passage: citation.operation.text for citation in asks}
+    filed = list(
+        dict.fromkeys(citation.passage for citation in cited if citation.passage not in asked)
+    )
     migrate_review_lists(draft)
     mark_read(draft, (p for p in filed if not p.is_in_inbox), filed=True)
     mark_read(draft, (p for p in dismissed if not p.is_in_inbox))
-    changes = _apply(draft, start, cited, by)
+    changes = _apply_operations(draft, start, cited, answerer)
     archive_items(draft, [(p.code, "") for p in (*filed, *dismissed) if p.is_in_inbox])
     questions = {passage: as_phrase(start, text) for passage, text in asked.items()}
     for passage in (passage for passage in asked if passage.is_in_inbox):
         ask_about(draft, passage.code, asked[passage])
     keep_questions(draft, [(p, text) for p, text in questions.items() if not p.is_in_inbox])
-    return _receipt(draft.snapshot, changes, len(filed), len(dismissed), list(questions.values()))
+    return _summary_lines(
+        draft.snapshot, changes, len(filed), len(dismissed), list(questions.values())
+    )
 
 
-def _apply(
-    draft: Draft, start: Snapshot, cited: Sequence[CitedPassage], by: Answerer
+def _apply_operations(
+    draft: Draft, start: Snapshot, cited: Sequence[CitedOperation], answerer: Answerer
 ) -> list[FiledChange]:
     """Try every operation, so that one refusal names all problems. Passages are as in `start`."""
-    filer, since, problems = Filer(draft), read_ledger(start).since, []
-    check = TrustCheck(start, by)
+    filer = Filer(draft)
+    since = read_ledger(start).since
+    problems = []
+    check = TrustCheck(start, answerer)
     # A nickname that is taught anywhere in the answer counts in all of it.
-    for one in sorted(cited, key=lambda one: (one.operation.op != "name", one.passage.day)):
+    for citation in sorted(
+        cited, key=lambda citation: (citation.operation.op != "name", citation.passage.day)
+    ):
         try:
-            if one.operation.op == "ask":
-                require(one.operation, "text")
+            if citation.operation.op == "ask":
+                require_parts(citation.operation, "text")
                 continue
-            doubt = check.doubt(draft.snapshot, one.operation, one.passage)
-            filer.apply(one.operation, replace(_origin(start, one.passage, since), doubt=doubt))
+            doubt = check.doubt(draft.snapshot, citation.operation, citation.passage)
+            filer.apply(
+                citation.operation, replace(_origin(start, citation.passage, since), doubt=doubt)
+            )
         except VaultError as error:
-            label = f"Operation {one.number}: " if len(cited) > 1 else ""
+            label = f"Operation {citation.number}: " if len(cited) > 1 else ""
             problems.append(Message(label, error.reason))
     if len(problems) > _MAX_PROBLEMS:
         problems[_MAX_PROBLEMS:] = [Message(f"And {len(problems) - _MAX_PROBLEMS} more.")]
@@ -78,6 +97,7 @@ def _apply(
 
 
 def _origin(snapshot: Snapshot, passage: SourcePassage, since: date) -> Origin:
+    """Return the origin of a passage's operations. A passage before `since` counts as old."""
     note = snapshot.note(passage.path) or Note(passage.path, "")
     boxes = [
         task for task in note.tasks if task.line in passage.lines and WITHHELD not in task.title
@@ -93,9 +113,10 @@ def _origin(snapshot: Snapshot, passage: SourcePassage, since: date) -> Origin:
     )
 
 
-def _receipt(
+def _summary_lines(
     snapshot: Snapshot, changes: list[FiledChange], filed: int, dismissed: int, asked: list[str]
 ) -> list[str]:
+    """Return the lines that tell the user what was filed, what is asked and what is left."""
     left = unread_queue(snapshot).summary or "nothing unread"
     lines = [f"Filed {counted(filed, 'passage')} and dismissed {dismissed}. Left: {left}."]
     lines += [change.line for change in changes]

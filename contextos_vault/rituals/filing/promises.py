@@ -1,4 +1,4 @@
-"""Promises: who owes what, and by when. Each is a task in the task list."""
+"""File promises, which say who owes what and by when. Each is a task in the task list."""
 
 from contextos_vault.editing.copies import task_copies
 from contextos_vault.editing.draft import Draft
@@ -8,7 +8,7 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import plain, prefix_of, words
-from contextos_vault.rituals.filing.operation import Operation, Origin, require
+from contextos_vault.rituals.filing.operation import Operation, Origin, require_parts
 from contextos_vault.vault.content.domains import choice, domain_named
 from contextos_vault.vault.content.filed_changes import stored_changes
 from contextos_vault.vault.content.people import people, person_called
@@ -28,6 +28,7 @@ def promise_text(task: Task) -> str:
 
 
 def is_the_owner(snapshot: Snapshot, who: str) -> bool:
+    """Return whether `who` is empty or means the user, as "me" or the user's name does."""
     name = words(snapshot.settings.name)
     return words(who) in (*_THE_OWNER, name, name.partition(" ")[0])
 
@@ -37,11 +38,11 @@ def open_promise(draft: Draft, operation: Operation, origin: Origin) -> str:
     snapshot = draft.snapshot
     if snapshot.is_private(TASKS):
         raise RefusedError("private", f"{TASKS} is private, so no promise can be filed.")
-    old = _open_task(snapshot, operation.old) if operation.old else None
+    old = _find_open_task(snapshot, operation.old) if operation.old else None
     if old and not operation.text:
         title = bare_value(old.title)
     else:
-        require(operation, "text")
+        require_parts(operation, "text")
         # A box keeps its own words, by which it is ticked along with the task.
         title = _waiting_on(snapshot, operation.who) + as_line(
             snapshot, origin.task_title or operation.text
@@ -54,71 +55,78 @@ def open_promise(draft: Draft, operation: Operation, origin: Origin) -> str:
         parts += [word for word in old.description.split() if word.startswith("#domain/")]
     if due:
         parts.append(f"**due {due}**")
-    said = plain(title) + (f" (due {due})" if due else "")
+    summary = plain(title) + (f" (due {due})" if due else "")
     if old and not origin.doubt and _was_filed(draft, old):
-        _rewrite(draft, old, " ".join(parts))
-        return f"Task: {promise_text(old)} → {said}"
+        _rewrite_task(draft, old, " ".join(parts))
+        return f"Task: {promise_text(old)} → {summary}"
     if old and not origin.doubt:
-        _close(draft, old, "-", origin)
+        _close_confirmed(draft, old, "-", origin)
     tasks = TaskList(draft)
     if old:
         tasks.add(" ".join(parts))
-        said = f"{promise_text(old)} → {said}"
+        summary = f"{promise_text(old)} → {summary}"
     elif not tasks.add_new(" ".join(parts), origin.day):
-        said += " is listed already"
+        summary += " is listed already"
     tasks.save()
-    return f"Task: {said}"
+    return f"Task: {summary}"
 
 
 def close_promise(draft: Draft, operation: Operation, origin: Origin, status: str) -> str:
     """Tick or cancel a task. If that is unverified, the task only gets a line that says so."""
     if not operation.text:
-        require(operation, "old")
-    task = _open_task(draft.snapshot, operation.old or operation.text)
+        require_parts(operation, "old")
+    task = _find_open_task(draft.snapshot, operation.old or operation.text)
     if origin.doubt:
         note = draft.open(TASKS)
-        prefix, splice = prefix_of(note.lines[task.line]), Splice(note.text)
+        prefix = prefix_of(note.lines[task.line])
+        splice = Splice(note.text)
         indent = prefix["quote"] + " " * (len(prefix["bullet"]) + 1)
         claim = f"{indent}- {PERHAPS_CLOSED[status]} (source: {origin.source})"
         item = note.item_at(task.line)
         splice.insert(item.end if item else task.line + 1, [claim])
         draft.write(note.path, splice.text())
     else:
-        _close(draft, task, status, origin)
+        _close_confirmed(draft, task, status, origin)
     return f"Task: {plain(bare_value(task.title))} → {'done' if status == 'x' else 'cancelled'}"
 
 
 def _was_filed(draft: Draft, task: Task) -> bool:
     """Return whether a task is a reader's wording, so that replacing it loses nothing typed."""
-    snapshot, line = draft.snapshot, draft.open(TASKS).lines[task.line]
+    snapshot = draft.snapshot
+    line = draft.open(TASKS).lines[task.line]
     written = (
         new for change in stored_changes(snapshot) for hunk in change.hunks for new in hunk.new
     )
     return line in written and not any(task_copies(snapshot, task))
 
 
-def _rewrite(draft: Draft, task: Task, text: str) -> None:
+def _rewrite_task(draft: Draft, task: Task, text: str) -> None:
+    """Replace the text after a task's checkbox."""
     note = draft.open(TASKS)
-    line, splice = note.lines[task.line], Splice(note.text)
+    line = note.lines[task.line]
+    splice = Splice(note.text)
     splice.set(task.line, line[: prefix_of(line).end()] + text)
     draft.write(note.path, splice.text())
 
 
-def _close(draft: Draft, task: Task, status: str, origin: Origin) -> None:
+def _close_confirmed(draft: Draft, task: Task, status: str, origin: Origin) -> None:
     """Close a task on the owner's word, which also leaves nothing about it to confirm."""
     note = draft.open(TASKS)
-    if mark := CONFIRM.search(line := note.lines[task.line]):
+    line = note.lines[task.line]
+    if mark := CONFIRM.search(line):
         splice = Splice(note.text)
         splice.set(task.line, line[: mark.start()].rstrip(" ") + line[mark.end() :])
         draft.write(note.path, splice.text())
     close_task(draft, task, status, origin.day)
 
 
-def _open_task(snapshot: Snapshot, wanted: str) -> Task:
-    return the_one_meant(snapshot, wanted, open_tasks(snapshot), promise_text, "open task")
+def _find_open_task(snapshot: Snapshot, phrase: str) -> Task:
+    """Return the one open task that has these words, or raise if none or several do."""
+    return the_one_meant(snapshot, phrase, open_tasks(snapshot), promise_text, "open task")
 
 
 def _waiting_on(snapshot: Snapshot, who: str) -> str:
+    """Return the "Waiting on …: " that opens another person's promise, or "" for the user's."""
     if is_the_owner(snapshot, who):
         return ""
     person = person_called(people(snapshot), who, "")

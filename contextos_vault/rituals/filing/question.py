@@ -1,4 +1,4 @@
-"""The filing question: its prompt, its schema, and what the reader is shown."""
+"""Build the filing question: its prompt, its schema, and the lines that the reader is shown."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -49,12 +49,15 @@ SCHEMA = {
     "additionalProperties": False,
 }
 MAX_PASSAGES = 40  # in one question, so that each is really read
-_PASSAGE_SHARE, _MAX_PASSAGE_SHARE = 0.4, 0.8  # of the budget: as a rule, and for one long passage
+
+_PASSAGE_SHARE = 0.4  # of the budget, for a batch of passages
+_MAX_PASSAGE_SHARE = 0.8  # of the budget, for one long passage
 # One day's notes get few tokens of known lines, to keep the daily question cheap.
-_LEAST_KNOWN, _ONE_DAY = 500, 350
-_KNOWN_A_TOKEN = 3  # more for each token of passages beyond one day's
+_MIN_KNOWN_TOKENS = 500
+_ONE_DAY_TOKENS = 350  # about what one day's passages cost
+_KNOWN_PER_TOKEN = 3  # more for each token of passages beyond one day's
 _KEY_SHARE = 0.2  # of those tokens, for the bare keys of facts that are not shown
-_MISLEAD_MOST = (StatementKind.FACT, StatementKind.QUESTION, TASK)  # if they are left outdated
+_PRIORITY_KINDS = (StatementKind.FACT, StatementKind.QUESTION, TASK)  # worst if left outdated
 _NAME_TOKENS = 90
 _LABELS: dict[str, str] = {StatementKind.DECISION: "Decided: ", StatementKind.QUESTION: "Open: "}
 
@@ -108,8 +111,8 @@ def domain_lines(snapshot: Snapshot, related: RelatedLines, texts: Sequence[str]
     if snapshot.settings.name:
         lines.append(f"Owner: {snapshot.settings.name}")
     mentioned = related.names_in(" ".join(texts))
-    wanted = dict.fromkeys([*mentioned, *(name for name in related.names if name.is_person)])
-    names = [f"{n.name} ({', '.join(n.aliases)})" if n.aliases else n.name for n in wanted]
+    listed_names = dict.fromkeys([*mentioned, *(name for name in related.names if name.is_person)])
+    names = [f"{n.name} ({', '.join(n.aliases)})" if n.aliases else n.name for n in listed_names]
     if shown := names[: count_fitting(names, max(_NAME_TOKENS, 8 * len(texts)))]:
         lines.append(f"Names: {'; '.join(shown)}")
     return lines
@@ -117,12 +120,12 @@ def domain_lines(snapshot: Snapshot, related: RelatedLines, texts: Sequence[str]
 
 def known_lines(related: RelatedLines, texts: Sequence[str], token_limit: int) -> list[str]:
     """Return what the passages may touch, by domain. The more passages, the more is shown."""
-    beyond = max(0, sum(map(line_cost, texts)) - _ONE_DAY)
-    token_limit = min(token_limit, _LEAST_KNOWN + _KNOWN_A_TOKEN * beyond)
+    beyond = max(0, sum(map(line_cost, texts)) - _ONE_DAY_TOKENS)
+    token_limit = min(token_limit, _MIN_KNOWN_TOKENS + _KNOWN_PER_TOKEN * beyond)
     token_limit -= sum(line_cost(f"{domain.name}: Other keys:") for domain in related.domains)
     token_limit -= line_cost("Open promises: Not shown: 100 other lines.")
     # A passage that overturns a line need share no word with it, so the rest follows if it fits.
-    rest = sorted(related.lines, key=lambda line: line.kind not in _MISLEAD_MOST)
+    rest = sorted(related.lines, key=lambda line: line.kind not in _PRIORITY_KINDS)
     ranked = list(dict.fromkeys([*related.ranked(texts), *rest]))
     bullets = list(map(_bullet, ranked[:token_limit]))  # no line costs less than a token
     count = count_fitting(bullets, token_limit)
@@ -130,13 +133,16 @@ def known_lines(related: RelatedLines, texts: Sequence[str], token_limit: int) -
         count = count_fitting(bullets, int(token_limit * (1 - _KEY_SHARE)))
     keyed = [line for line in ranked[count:] if line.key]
     keyed = keyed[: count_fitting([line.key for line in keyed], int(token_limit * _KEY_SHARE))]
-    shown, lines = set(ranked[:count]), []
+    shown = set(ranked[:count])
+    lines = []
     for name in (*(domain.name for domain in related.domains), ""):
-        own = [_bullet(line) for line in related.lines if line.domain == name and line in shown]
+        domain_bullets = [
+            _bullet(line) for line in related.lines if line.domain == name and line in shown
+        ]
         if keys := [line.key for line in keyed if line.domain == name]:
-            own.append(f"Other keys: {'; '.join(keys)}")
-        if own:
-            lines += [f"{name or 'Open promises'}:", *own]
+            domain_bullets.append(f"Other keys: {'; '.join(keys)}")
+        if domain_bullets:
+            lines += [f"{name or 'Open promises'}:", *domain_bullets]
     if hidden := len(ranked) - count:
         lines.append(f"Not shown: {counted(hidden, 'other line')}.")
     return lines
@@ -148,15 +154,17 @@ def _bullet(line: KnownLine) -> str:
 
 
 def _heading(snapshot: Snapshot, passage: SourcePassage) -> str:
+    """Return the line that says on which day, and in which note and section, a passage stands."""
     day = f"{WEEKDAYS[passage.day.weekday()][:3]} {passage.day}" if passage.is_dated else "No date"
-    note, kind = snapshot.note(passage.path), snapshot.kind(passage.path)
+    note = snapshot.note(passage.path)
+    kind = snapshot.kind(passage.path)
     if note is None or passage.is_in_inbox:
         return "Inbox, written on some recent day:"
     if kind is Kind.LOG:
         return f"{day}, old history of {passage.path.split('/')[-2]}:"
     title = "journal" if kind is Kind.DAILY else note.name.replace(str(passage.day), "").strip()
     section = note.section_at(passage.lines[0])
-    is_telling = (
+    is_informative = (
         section and section.level > 1 and snapshot.settings.vocabulary.kind_of(section) != "notes"
     )
-    return f"{day}, {title}, {section.title}:" if section and is_telling else f"{day}, {title}:"
+    return f"{day}, {title}, {section.title}:" if section and is_informative else f"{day}, {title}:"

@@ -1,4 +1,4 @@
-"""What the vault already says that a passage may touch, and which domain it may belong to."""
+"""Find the known lines that a passage may outdate, and the domain that it may belong to."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,14 +19,14 @@ from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
 TASK = "task"
-_MAX_HOLDERS = 300  # a word in more known lines than this tells nothing
+_MAX_LINES_PER_TERM = 300  # a word in more known lines than this tells nothing
 # An outdated fact or a task left open misleads more than an outdated sentence.
 _WEIGHTS: dict[str, float] = {StatementKind.FACT: 1.5, TASK: 1.5}
 
 
 @dataclass(frozen=True, eq=False)  # hashed by identity, which is far faster
 class KnownLine:
-    """A statement of a domain, or an open task."""
+    """Holds a statement of a domain, or an open task, as a reader is shown it."""
 
     kind: str  # a `StatementKind`, or TASK
     domain: str
@@ -43,18 +43,19 @@ class RelatedLines:
         self.domains = [d for d in domains(snapshot) if snapshot.note(d.context)]
         self.lines = [line for domain in self.domains for line in self._lines_of(domain)]
         self.lines += [
-            KnownLine(TASK, "", self._shown(promise_text(t))) for t in open_tasks(snapshot)
+            KnownLine(TASK, "", self._plain_text(promise_text(t))) for t in open_tasks(snapshot)
         ]
-        self._holders: dict[str, list[KnownLine]] = {}
+        self._lines_by_term: dict[str, list[KnownLine]] = {}
         for line in self.lines:
             for term in query_terms(line.text):
-                self._holders.setdefault(term, []).append(line)
+                self._lines_by_term.setdefault(term, []).append(line)
 
     @cached_property
     def names(self) -> list[KnownName]:
         return known_names(self._snapshot)
 
     def names_in(self, text: str) -> list[KnownName]:
+        """Return the known people and terms that the text mentions."""
         text_words = words(text)
         return [name for name in self.names if name.is_mentioned_in(text_words)]
 
@@ -63,21 +64,21 @@ class RelatedLines:
         forms = (f"{name.name} {' '.join(name.aliases)}" for name in self.names_in(text))
         scores: dict[KnownLine, float] = {}
         for term in query_terms(" ".join([plain(text), *forms])):
-            holders = self._holders.get(term, [])
-            if not 0 < len(holders) <= _MAX_HOLDERS:
+            lines = self._lines_by_term.get(term, [])
+            if not 0 < len(lines) <= _MAX_LINES_PER_TERM:
                 continue
-            rarity = math.log(1 + len(self.lines) / len(holders))
-            for line in holders:
-                scores[line] = scores.get(line, 0) + rarity * _WEIGHTS.get(line.kind, 1)
+            idf = math.log(1 + len(self.lines) / len(lines))
+            for line in lines:
+                scores[line] = scores.get(line, 0) + idf * _WEIGHTS.get(line.kind, 1)
         return sorted(scores.items(), key=lambda pair: -pair[1])
 
     def ranked(self, texts: Sequence[str]) -> list[KnownLine]:
         """Return the lines that any text touches. Each text's best comes before any second best."""
-        places: dict[KnownLine, tuple[int, float]] = {}
+        best_ranks: dict[KnownLine, tuple[int, float]] = {}
         for text in texts:
-            for place, (line, score) in enumerate(self.scores(text)):
-                places[line] = min(places.get(line, (place, -score)), (place, -score))
-        return sorted(places, key=places.__getitem__)
+            for rank, (line, score) in enumerate(self.scores(text)):
+                best_ranks[line] = min(best_ranks.get(line, (rank, -score)), (rank, -score))
+        return sorted(best_ranks, key=best_ranks.__getitem__)
 
     def suggested(self, passage: SourcePassage) -> list[str]:
         """Return the domains that the passage is routed to, or else the likeliest, if any."""
@@ -99,14 +100,15 @@ class RelatedLines:
 
     def _lines_of(self, domain: Domain) -> Iterator[KnownLine]:
         """Yield a line for each statement in the domain's context and log."""
-        context, log = self._snapshot.note(domain.context), self._snapshot.note(domain.log)
+        context = self._snapshot.note(domain.context)
+        log = self._snapshot.note(domain.log)
         for statement in statements_of(self._snapshot, domain):
             note = log if statement.kind is StatementKind.DECISION else context
             is_unconfirmed = note is not None and _is_marked(note, statement)
-            text = self._shown(statement.text)
+            text = self._plain_text(statement.text)
             yield KnownLine(statement.kind, domain.name, text, statement.key, is_unconfirmed)
 
-    def _shown(self, text: str) -> str:
+    def _plain_text(self, text: str) -> str:
         return plain(self._snapshot.redact(text))
 
 

@@ -1,4 +1,4 @@
-"""Filing and forgetting, as the command line and the dashboard call them for a person."""
+"""File passages and forget texts on a person's behalf, for the command line and the dashboard."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from contextos_vault.hints import join_messages
 from contextos_vault.markdown.text import clipped, counted, without_prefix
 from contextos_vault.rituals.filing import forget
 from contextos_vault.rituals.filing.changes import take_back
-from contextos_vault.rituals.filing.forget import Place
+from contextos_vault.rituals.filing.forget import MatchedLine
 from contextos_vault.rituals.filing.operation import OPERATION_PARTS, Answerer, Operation
-from contextos_vault.rituals.filing.passages import CitedPassage, file_passages
+from contextos_vault.rituals.filing.passages import CitedOperation, file_passages
 from contextos_vault.rituals.filing.related import TASK, RelatedLines
 from contextos_vault.search.index.search_index import with_index
 from contextos_vault.storage.cache import discard_all
@@ -27,7 +27,23 @@ from contextos_vault.vault.forgotten import ForgottenFingerprint, has_forgotten
 from contextos_vault.vault.schemas import answer_problems
 from contextos_vault.vault.snapshot import Snapshot
 
+OUT_OF_REACH = (
+    "Out of reach: git history, a sync service's versions, backups, Obsidian's file recovery, "
+    "other computers, exports, a team's index, the names of notes, and the same "
+    "thing said in other words."
+)
+
 _MAX_TEXT = 390  # characters of the passage that are offered as a default
+_OPERATIONS_SCHEMA = {
+    "type": "array",
+    "maxItems": 50,
+    "items": {
+        "type": "object",
+        "properties": OPERATION_PARTS,
+        "required": ["op"],
+        "additionalProperties": False,
+    },
+}
 
 
 def operation_forms(
@@ -38,51 +54,63 @@ def operation_forms(
     A part with `options` takes one of them, the likeliest first. Its `hints` are only offered.
     """
     written = passage_text(snapshot, passage)
-    said = clipped(" ".join(map(without_prefix, written.split("\n"))), _MAX_TEXT)
+    excerpt = clipped(" ".join(map(without_prefix, written.split("\n"))), _MAX_TEXT)
     ranked = list(dict.fromkeys([*related.ranked([written]), *related.lines]))
 
     def known(*kinds: str) -> list[str]:
         return [line.text for line in ranked if line.kind in kinds]
 
     names = [domain.name for domain in related.domains]
-    domain = _part(
+    domain = _form_field(
         "domain", "Domain", options=names, default="".join(related.suggested(passage)[:1])
     )
-    task = _part("old", "Which task", options=known(TASK))
+    task = _form_field("old", "Which task", options=known(TASK))
     forms = {
         ("f", "fact", "Fact"): [
             domain,
-            _part("key", "Its name", hints=list(dict.fromkeys(x.key for x in ranked if x.key))),
-            _part("text", "Its value now"),
+            _form_field(
+                "key",
+                "Its name",
+                hints=list(dict.fromkeys(line.key for line in ranked if line.key)),
+            ),
+            _form_field("text", "Its value now"),
         ],
         ("d", "decision", "Decision"): [
             domain,
-            _part("text", "What was decided, and why", default=said),
-            _part("old", "It replaces", options=known(StatementKind.DECISION), required=False),
+            _form_field("text", "What was decided, and why", default=excerpt),
+            _form_field(
+                "old", "It replaces", options=known(StatementKind.DECISION), required=False
+            ),
         ],
         ("t", "promise", "Task or promise"): [
-            _part("text", "What is to be done", default=said),
-            _part("who", "Who owes it, if not you", required=False),
-            _part("due", "Due, as YYYY-MM-DD", required=False),
+            _form_field("text", "What is to be done", default=excerpt),
+            _form_field("who", "Who owes it, if not you", required=False),
+            _form_field("due", "Due, as YYYY-MM-DD", required=False),
             domain | {"required": False},
         ],
         ("x", "done", "Task done"): [task],
         ("o", "cancel", "Task called off"): [task],
-        ("e", "event", "Event for the log"): [domain, _part("text", "What happened", default=said)],
-        ("q", "question", "Open question"): [domain, _part("text", "The question", default=said)],
+        ("e", "event", "Event for the log"): [
+            domain,
+            _form_field("text", "What happened", default=excerpt),
+        ],
+        ("q", "question", "Open question"): [
+            domain,
+            _form_field("text", "The question", default=excerpt),
+        ],
         ("a", "resolve", "Answer to a question"): [
-            _part("old", "Which question", options=known(StatementKind.QUESTION)),
-            _part("text", "Its answer", default=said),
+            _form_field("old", "Which question", options=known(StatementKind.QUESTION)),
+            _form_field("text", "Its answer", default=excerpt),
         ],
         ("c", "correct", "Correction"): [
-            _part(
+            _form_field(
                 "old", "Which line", options=known(*set(StatementKind) - {StatementKind.QUESTION})
             ),
-            _part("text", "What it should say; nothing retires it", required=False),
+            _form_field("text", "What it should say; nothing retires it", required=False),
         ],
         ("n", "name", "Nickname"): [
-            _part("key", "The nickname or acronym"),
-            _part(
+            _form_field("key", "The nickname or acronym"),
+            _form_field(
                 "text", "What it stands for", hints=[n.name for n in related.names if n.is_person]
             ),
         ],
@@ -99,43 +127,28 @@ def operation_forms(
     ]
 
 
-def _part(name: str, label: str, *, required: bool = True, **more: Any) -> dict[str, Any]:
+def _form_field(name: str, label: str, *, required: bool = True, **more: Any) -> dict[str, Any]:
     return {"name": name, "label": label, "required": required, **more}
-
-
-OUT_OF_REACH = (
-    "Out of reach: git history, a sync service's versions, backups, Obsidian's file recovery, "
-    "other computers, exports, a team's index, the names of notes, and the same "
-    "thing said in other words."
-)
-_OPERATIONS_SCHEMA = {
-    "type": "array",
-    "maxItems": 50,
-    "items": {
-        "type": "object",
-        "properties": OPERATION_PARTS,
-        "required": ["op"],
-        "additionalProperties": False,
-    },
-}
 
 
 @dataclass(frozen=True)
 class ForgetReport:
-    """Where a text stands, and what forgetting it takes and leaves."""
+    """Reports which lines have a text, and what forgetting it removes and leaves."""
 
-    places: list[Place]
+    places: list[MatchedLine]
     undo_records: int  # changes on this computer that hold it, and can then no longer be undone
     own_notes: bool  # the owner's own notes are changed too
 
     @property
     def notes(self) -> list[str]:
-        notes, own = [], sum(place.is_own and not place.is_fixed for place in self.places)
+        """Return sentences on where the text stays, and on what else is removed with it."""
+        notes = []
+        own_lines = sum(place.is_own and not place.is_fixed for place in self.places)
         if fixed := sum(place.is_fixed for place in self.places):
             notes.append(f"It stays on {counted(fixed, 'line')} of properties. Edit those by hand.")
-        if own and not self.own_notes:
+        if own_lines and not self.own_notes:
             notes.append(
-                f"It stays on {counted(own, 'line')} of your own notes, hidden from Claude."
+                f"It stays on {counted(own_lines, 'line')} of your own notes, hidden from Claude."
             )
         if self.undo_records:
             notes.append(
@@ -145,19 +158,21 @@ class ForgetReport:
 
 
 class FilingService:
-    """Each call sees the notes as they are at that moment."""
+    """Lists, files and forgets for a person. Each call sees the notes as they are then."""
 
     def __init__(self, workspace: Workspace, *, dry_run: bool = False) -> None:
-        self._workspace, self._dry_run = workspace, dry_run
+        self._workspace = workspace
+        self._dry_run = dry_run
 
     def unread(self, *, backlog: bool = False) -> dict[str, Any]:
         """Return the unread passages, or those of the backlog, oldest first."""
         snapshot = self._workspace.snapshot()
-        queue, related = unread_queue(snapshot), RelatedLines(snapshot)
+        queue = unread_queue(snapshot)
+        related = RelatedLines(snapshot)
         passages = queue.backlog if backlog else queue.passages
         return {
             "count": len(passages),
-            "passages": [_described(snapshot, queue, related, passage) for passage in passages],
+            "passages": [_passage_json(snapshot, queue, related, passage) for passage in passages],
             "backlog": len(queue.backlog),
             "notes": queue.problems,
         }
@@ -168,14 +183,13 @@ class FilingService:
         """Return the next passage with the forms for filing it, or None when there is none."""
         snapshot = self._workspace.snapshot()
         queue = unread_queue(snapshot)
-        waiting = [
-            p for p in (queue.backlog[::-1] if backlog else queue.passages) if p.id not in put_off
-        ]
+        passages = queue.backlog[::-1] if backlog else queue.passages
+        waiting = [passage for passage in passages if passage.id not in put_off]
         if not waiting:
             return None
         related = RelatedLines(snapshot)
         forms = operation_forms(snapshot, related, waiting[0])
-        return _described(snapshot, queue, related, waiting[0]) | {
+        return _passage_json(snapshot, queue, related, waiting[0]) | {
             "left": len(waiting),
             "forms": forms,
         }
@@ -194,7 +208,8 @@ class FilingService:
                 message = "That passage has been edited or filed meanwhile. Nothing was written."
                 raise RefusedError("not-waiting", message)
             cited = [
-                CitedPassage(Operation.of(one), passage, n) for n, one in enumerate(operations, 1)
+                CitedOperation(Operation.of(values), passage, number)
+                for number, values in enumerate(operations, 1)
             ]
             return join_messages(
                 "\n", file_passages(draft, cited, [] if cited else [passage], Answerer.PERSON)
@@ -203,18 +218,20 @@ class FilingService:
         return self._workspace.write("file a passage", plan, self._dry_run, checked=True)
 
     def changes(self) -> list[FiledChange]:
+        """Return the recent changes that filing made, which can be taken back."""
         return recent_changes(self._workspace.snapshot())
 
     def take_back(self, ids: Sequence[str]) -> WriteResult[str]:
+        """Undo the filed changes that have these ids."""
         return self._workspace.write("filed undo", lambda d: take_back(d, ids), self._dry_run)
 
     def preview_forgetting(self, text: str, *, own_notes: bool = False) -> ForgetReport:
-        """Return where a text stands. With no text, the places of what an assistant hid."""
+        """Return the lines that have a text, or with no text, what an assistant has hidden."""
         snapshot = self._workspace.snapshot()
         return self._report(snapshot, _fingerprints(snapshot, text), own_notes)
 
     def forget(self, text: str, *, own_notes: bool = False) -> WriteResult[ForgetReport]:
-        """Remove a text for good. With no text, all that an assistant has hidden."""
+        """Remove a text for good, or with no text, all that an assistant has hidden."""
         fingerprints = _fingerprints(self._workspace.snapshot(), text)
 
         def plan(draft: Draft) -> ForgetReport:
@@ -246,13 +263,14 @@ class FilingService:
         return ForgetReport(places, len(self._undo_records(fingerprints)), own_notes)
 
     def _undo_records(self, fingerprints: list[ForgottenFingerprint]) -> list[ChangeRecord]:
+        """Return the changes in the undo history that hold one of the texts."""
         journal = self._workspace.store.journal
         return [
             record
             for record in journal.done()
             if has_forgotten(record.summary, fingerprints)
             or any(
-                forget.stands_in_bytes(data, fingerprints)
+                forget.bytes_contain(data, fingerprints)
                 for path in record.paths
                 for data in journal.copies_of(record, path)
             )
@@ -265,10 +283,11 @@ class FilingService:
             for record in self._undo_records(fingerprints):
                 store.journal.discard(record.number)
         discard_all(self._workspace.root)
-        with_index(self._workspace.snapshot(), lambda library: library.backend.tidy())
+        with_index(self._workspace.snapshot(), lambda index: index.backend.tidy())
 
 
 def _fingerprints(snapshot: Snapshot, text: str) -> list[ForgottenFingerprint]:
+    """Return the text's fingerprint, or with no text, those of all that an assistant has hidden."""
     if text:
         return [forget.fingerprint_for(text)]
     if hidden := hidden_fingerprints(snapshot):
@@ -276,7 +295,7 @@ def _fingerprints(snapshot: Snapshot, text: str) -> list[ForgottenFingerprint]:
     raise InputError("text-empty", "No assistant has hidden anything. Give the words to forget.")
 
 
-def _described(
+def _passage_json(
     snapshot: Snapshot, queue: UnreadQueue, related: RelatedLines, passage: SourcePassage
 ) -> dict[str, Any]:
     return {

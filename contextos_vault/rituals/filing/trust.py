@@ -1,4 +1,4 @@
-"""Deciding whether an operation rests on the owner's own words, or needs confirming."""
+"""Decide whether an operation rests on the user's own words, or needs confirming."""
 
 from functools import cache, cached_property, partial
 
@@ -23,9 +23,9 @@ _TOUCHED_LINES = 3  # of any domain, besides those of the operation's own
 class TrustCheck:
     """Checks the operations of one answer. Passages are read as they stand in `start`."""
 
-    def __init__(self, start: Snapshot, by: Answerer) -> None:
+    def __init__(self, start: Snapshot, answerer: Answerer) -> None:
         self._start = start
-        self._by = by
+        self._answerer = answerer
         self._names: tuple[KnownName, ...] | None = None
         # Operations often cite the same passage, so equal checks are built only once.
         self._grounding_check = cache(partial(GroundingCheck, dates=start.settings.dates))
@@ -34,11 +34,11 @@ class TrustCheck:
         """Return why an operation needs confirming, or nothing if it needs none."""
         if passage.imported:
             return "the passage is quoted or unconfirmed text"
-        if self._by is Answerer.MODEL:
+        if self._answerer is Answerer.MODEL:
             return "an unattended model filed it"
         if operation.is_guess:
             return "the reader was unsure"
-        if self._by is Answerer.PERSON:
+        if self._answerer is Answerer.PERSON:
             return ""
         if CONFIRM.search(self._with_titles(passage)):
             return "the passage is marked so itself"
@@ -47,7 +47,8 @@ class TrustCheck:
 
     def _missing(self, now: Snapshot, operation: Operation, passage: SourcePassage) -> list[str]:
         """Return what an operation states that neither the passage nor the changed line has."""
-        said, names = self._with_titles(passage), self._known_names(now, operation)
+        cited = self._with_titles(passage)
+        names = self._known_names(now, operation)
         if operation.who and now.resolver.resolve(operation.who, ""):  # a note in any folder
             names = (*names, KnownName(operation.who, (), is_person=True))
 
@@ -55,30 +56,36 @@ class TrustCheck:
             return self._grounding_check("\n".join(texts), passage.day, names=names)
 
         if operation.op == "name":
-            if f" {words(operation.key)}" not in f" {words(said)}":
+            if f" {words(operation.key)}" not in f" {words(cited)}":
                 return [operation.key]
             if _fits_a_person(now, operation):
                 return []
-        above, changed = self._own_text_above(passage), _changed_lines(now, operation)
+        text_above = self._text_above(passage)
+        changed = _changed_lines(now, operation)
         if operation.op in ("done", "cancel"):
-            is_about_it = not changed or grounding(said, *above).has_any_word_of(" ".join(changed))
+            is_about_it = not changed or grounding(cited, *text_above).has_any_word_of(
+                " ".join(changed)
+            )
             return [] if is_about_it else ["any of its words"]
         stated = f"{operation.key} {operation.text} {operation.old}"
-        if operation.text and not grounding(said).has_any_word_of(stated):
+        if operation.text and not grounding(cited).has_any_word_of(stated):
             return ["any of its words"]
-        own = [now.settings.name, *(domain.name for domain in domains(now))]
-        source, subjects = grounding(said, *own, *changed), self._subjects(operation, passage)
+        always_known = [now.settings.name, *(domain.name for domain in domains(now))]
+        source = grounding(cited, *always_known, *changed)
+        subjects = self._subjects(operation, passage)
         # A fact's value is the claim itself, so another known line cannot vouch for it.
         vouching = [] if operation.op in ("fact", "name") else subjects
-        missing = source.missing_from(operation.text, grounding(*above, *vouching))
+        missing = source.missing_from(operation.text, grounding(*text_above, *vouching))
         if operation.op == "fact":
-            missing += grounding(said, *above, *own, *subjects).missing_people(operation.key)
+            missing += grounding(cited, *text_above, *always_known, *subjects).missing_people(
+                operation.key
+            )
         if operation.op == "promise" and not is_the_owner(now, operation.who):
-            missing += source.missing_from(f"for {operation.who.title()}", grounding(*above))
+            missing += source.missing_from(f"for {operation.who.title()}", grounding(*text_above))
         if operation.due:
-            # Without a date, "tomorrow" names no day: only what reads the same on an earlier one.
+            # "Tomorrow" names no day in an undated passage, so the date must hold earlier too.
             day = passage.day if passage.is_dated else passage.day - INBOX_AGE
-            earlier = self._grounding_check("\n".join([said, *changed]), day, names=names)
+            earlier = self._grounding_check("\n".join([cited, *changed]), day, names=names)
             if not (source.has_day(operation.due) and earlier.has_day(operation.due)):
                 missing.append(str(operation.due))
         return list(dict.fromkeys(missing))
@@ -98,7 +105,7 @@ class TrustCheck:
         names = [ISO_DATE.sub("", title) for title in titles] + note.properties.texts("attendees")
         return "\n".join([passage_text(self._start, passage), *names])
 
-    def _own_text_above(self, passage: SourcePassage) -> list[str]:
+    def _text_above(self, passage: SourcePassage) -> list[str]:
         """Return what the owner wrote above the passage, in its note and on its day."""
         if passage.is_in_inbox:
             return []
@@ -112,8 +119,10 @@ class TrustCheck:
         """Return the known lines that may name what the passage is about."""
         scores = self._related.scores(passage_text(self._start, passage))
         domain = words(operation.domain)
-        own = [line for line in self._related.lines if domain and words(line.domain) == domain]
-        return [line.text for line in (*own, *(line for line, _ in scores[:_TOUCHED_LINES]))]
+        in_domain = [
+            line for line in self._related.lines if domain and words(line.domain) == domain
+        ]
+        return [line.text for line in (*in_domain, *(line for line, _ in scores[:_TOUCHED_LINES]))]
 
     @cached_property
     def _related(self) -> RelatedLines:
@@ -139,5 +148,5 @@ def _changed_lines(snapshot: Snapshot, operation: Operation) -> list[str]:
     known = [s for domain in domains(snapshot) for s in statements_of(snapshot, domain)]
     if operation.op != "fact":
         return matching(operation.old, [statement.text for statement in known], str)
-    own = (s for s in known if words(s.domain.name) == words(operation.domain))
-    return [s.text for s in own if s.key and key_name(s.key) == key_name(operation.key)]
+    in_domain = (s for s in known if words(s.domain.name) == words(operation.domain))
+    return [s.text for s in in_domain if s.key and key_name(s.key) == key_name(operation.key)]

@@ -1,100 +1,99 @@
-"""Choosing what matters: today, tomorrow, this week."""
+"""Ask what matters most today, tomorrow and this week."""
 
-from contextos_vault.rituals.activity import journals_between
-from contextos_vault.rituals.days import DAY, sunday_of, working_day
+from contextos_vault.rituals.days import DAY, journals_between, nearest_working_day, sunday_of
 from contextos_vault.rituals.journals import BRIEFING, put_in_daily, put_in_weekly
 from contextos_vault.rituals.judgements.base import (
     Answer,
-    Ask,
     Judgement,
     Material,
-    bullets,
-    fields,
-    heading,
-    list_of,
+    QuestionParts,
+    as_bullets,
+    block_heading,
+    list_field,
+    material_with_findings,
+    object_schema,
+    written_to,
 )
 from contextos_vault.rituals.propagate import open_domains
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 
 
-class Focus(Judgement):
-    replaceable = True
+class FocusJudgement(Judgement):
+    """Asks for today's priorities, and writes them in the briefing."""
+
+    is_replaceable = True
 
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:
         return [Topic(run.day)]
 
-    def ask(self, run: Run, step: StepRecord) -> Ask:
+    def ask(self, run: Run, step: StepRecord) -> QuestionParts:
         prompt = "From the briefing, choose the one to three things that matter most today."
-        schema = fields(
-            "priorities", priorities=list_of("What matters most today", least=1, most=3)
+        schema = object_schema(
+            "priorities", priorities=list_field("What matters most today", least=1, most=3)
         )
-        return Ask(prompt, _with_dashboards(run, findings_of(run)), schema)
+        return QuestionParts(prompt, _with_dashboards(run, material_with_findings(run)), schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
-        lines = [heading(run, "Focus"), *bullets(run, answer["priorities"])]
+        lines = [block_heading(run, "Focus"), *as_bullets(run, answer["priorities"])]
         return [*lines, written_to(run, put_in_daily(run, BRIEFING, "focus", lines))]
 
 
-class Priorities(Judgement):
-    replaceable = True
+class PrioritiesJudgement(Judgement):
+    """Asks for the next working day's priorities, and writes them under End of Day."""
+
+    is_replaceable = True
 
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:
-        if run.scene.late:
+        if run.invocation.late:
             raise SkippedError("that day has come, and has a focus of its own")
-        return [Topic(working_day(run.snapshot, run.day, DAY))]
+        return [Topic(nearest_working_day(run.snapshot, run.day, DAY))]
 
-    def ask(self, run: Run, step: StepRecord) -> Ask:
-        material = findings_of(run)
+    def ask(self, run: Run, step: StepRecord) -> QuestionParts:
+        material = material_with_findings(run)
         for _, note in journals_between(run.snapshot, run.day, run.day):
             material.add_note(note)
         prompt = "Choose two or three priorities for the next working day."
-        schema = fields(
-            "priorities", priorities=list_of("A priority for tomorrow", least=1, most=3)
+        schema = object_schema(
+            "priorities", priorities=list_field("A priority for tomorrow", least=1, most=3)
         )
-        return Ask(prompt, material, schema)
+        return QuestionParts(prompt, material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
-        lines = [heading(run, "Priorities"), *bullets(run, answer["priorities"])]
+        lines = [block_heading(run, "Priorities"), *as_bullets(run, answer["priorities"])]
         return [*lines, written_to(run, put_in_daily(run, "End of Day", "priorities", lines))]
 
 
-class Plan(Judgement):
-    replaceable = True
+class PlanJudgement(Judgement):
+    """Asks for the week's priorities, and writes them in the weekly journal."""
+
+    is_replaceable = True
 
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:
         return [Topic(sunday_of(run.day))]
 
-    def ask(self, run: Run, step: StepRecord) -> Ask:
-        schema = fields(
+    def ask(self, run: Run, step: StepRecord) -> QuestionParts:
+        schema = object_schema(
             "today",
-            today=list_of("A priority for today", most=3),
-            not_today=list_of("A priority for later this week", most=7),
+            today=list_field("A priority for today", most=3),
+            not_today=list_field("A priority for later this week", most=7),
         )
         prompt = "Choose this week's priorities, and split them into today and not today."
-        return Ask(prompt, _with_dashboards(run, findings_of(run)), schema)
+        return QuestionParts(prompt, _with_dashboards(run, material_with_findings(run)), schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
-        lines = [heading(run, "Priorities for today"), *bullets(run, answer["today"] or ["None."])]
+        lines = [
+            block_heading(run, "Priorities for today"),
+            *as_bullets(run, answer["today"] or ["None."]),
+        ]
         if later := answer.get("not_today"):
-            lines += ["", heading(run, "Priorities, not today"), *bullets(run, later)]
+            lines += ["", block_heading(run, "Priorities, not today"), *as_bullets(run, later)]
         return [*lines, written_to(run, put_in_weekly(run, "Week Plan", "plan", lines))]
 
 
-def findings_of(run: Run) -> Material:
-    """What the ritual's actions found. That has titles and subjects in it, so it is quoted."""
-    material = Material(run.snapshot)
-    if run.is_catching_up or not run.text_is_shown:
-        material.add(f"What {run.scene.ritual} found", run.findings, quoted=True, share=0.6)
-    return material
-
-
-def written_to(run: Run, path: str) -> str:
-    return f"Written to {run.link_to(path)}."
-
-
 def _with_dashboards(run: Run, material: Material) -> Material:
-    listed = open_domains(run.snapshot)
-    for number, domain in enumerate(listed):
-        material.add_note(run.snapshot.note(domain.dashboard), share=1 / (len(listed) - number))
+    """Add each public domain's dashboard to the material, with an equal share of the tokens."""
+    domains = open_domains(run.snapshot)
+    for number, domain in enumerate(domains):
+        material.add_note(run.snapshot.note(domain.dashboard), share=1 / (len(domains) - number))
     return material

@@ -1,4 +1,4 @@
-"""Applying a review to a context. Whatever leaves it is logged, and that is checked."""
+"""Apply a review's answer to a context, and prove that the log keeps whatever was removed."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -29,7 +29,7 @@ from contextos_vault.markdown.text import (
     words,
 )
 from contextos_vault.rituals.filing.operation import Answerer
-from contextos_vault.rituals.judgements.base import Answer, marked, refusal
+from contextos_vault.rituals.judgements.base import Answer, refusal, with_confirm_mark
 from contextos_vault.rituals.judgements.statements import is_inferred
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain
@@ -40,16 +40,19 @@ from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.tokens import note_tokens
 
 
-def line_codes(run: Run, path: str) -> list[str]:
-    """To know later which lines the reviewer cannot have seen."""
+def line_fingerprints(run: Run, path: str) -> list[str]:
+    """Return a fingerprint of each line of What's True Now, to tell later which lines are new."""
     note = run.draft.open(path)
-    return [fingerprint(note.lines[n]) for n in _own_lines(run, note) if note.lines[n].strip()]
+    return [fingerprint(note.lines[n]) for n in _true_now_lines(run, note) if note.lines[n].strip()]
 
 
 def editable_text(run: Run, path: str) -> str | None:
-    """None if editing would spoil it: a changed line is plain text, and a secret is masked."""
+    """Return the text of What's True Now for a person to edit, or None if that would spoil it.
+
+    It would if the text has a secret, which is masked, or markup, which a changed line loses.
+    """
     note = run.snapshot.mask(run.draft.open(path))
-    lines = trim_blank([note.lines[number].rstrip() for number in _own_lines(run, note)])
+    lines = trim_blank([note.lines[number].rstrip() for number in _true_now_lines(run, note)])
     if list(run.without_secrets(lines)) != lines:
         return None
     is_plain = all(_new_line(run, line, "", False).startswith(line) for line in lines)
@@ -57,97 +60,117 @@ def editable_text(run: Run, path: str) -> str | None:
 
 
 def replace_true_now(
-    run: Run, path: str, text: str, *, cited: str, seen: Sequence[str], inferred: bool
+    run: Run, path: str, text: str, *, source: str, seen: Sequence[str], inferred: bool
 ) -> list[str] | None:
-    """Returns the old lines, or None if the text is the same."""
+    """Replace the text of What's True Now, and return its old lines, or None if nothing changed.
+
+    Unchanged lines keep their exact text. `source` is cited on a new line that is marked
+    `[confirm]`, as all are if `inferred`. Only a line whose fingerprint is in `seen` may be
+    removed.
+    """
     vocabulary = run.snapshot.settings.vocabulary
     note, section = with_section(run.draft.open(path), vocabulary, "true_now", ["key_facts"])
-    numbers, given = _own_lines(run, note), _own_text(note, section.title, text)
-    old = trim_blank([note.lines[number] for number in numbers])
+    numbers = _true_now_lines(run, note)
+    given = _given_lines(note, section.title, text)
+    old_lines = trim_blank([note.lines[number] for number in numbers])
     public = run.snapshot.mask(note).lines
     shown = trim_blank([public[number] for number in numbers])
-    kept = _kept(shown, given)
-    if any(line != shown[n] and n not in kept.values() for n, line in enumerate(old)):
+    kept = _match_lines(shown, given)
+    if any(line != shown[n] and n not in kept.values() for n, line in enumerate(old_lines)):
         raise refusal(f'Only the owner can change a line that reads "{WITHHELD}". Keep each.')
-    if len(kept) == sum(map(bool, given)) == sum(bool(line.strip()) for line in old):
+    if len(kept) == len(_filled_lines(given)) == len(_filled_lines(old_lines)):
         return None
     _require_substance(run, note, shown, given, inferred)
     new: list[str] = []
     for index, line in enumerate(given):
-        if index in kept and kept.get(index - 1) is not None and not _between(old, kept, index):
-            new += old[kept[index - 1] + 1 : kept[index]]  # blank lines that the answer left out
-        new.append(old[kept[index]] if index in kept else _new_line(run, line, cited, inferred))
+        if index in kept and index - 1 in kept:
+            gap = old_lines[kept[index - 1] + 1 : kept[index]]
+            if not _filled_lines(gap):
+                new += gap  # blank lines that the answer left out
+        new.append(
+            old_lines[kept[index]] if index in kept else _new_line(run, line, source, inferred)
+        )
     for number in (n for n in numbers if note.lines[n].strip() and note.lines[n] not in new):
         _require_removable(run, note, number, seen)
-    splice, end = Splice(note.text), own_end(note, section)
+    end = own_end(note, section)
+    if end < len(note.lines) and note.lines[end].strip():
+        new.append("")
+    splice = Splice(note.text)
     splice.remove(numbers)
-    splice.insert(
-        section.body, ["", *new, *[""] * bool("".join(note.lines[end : end + 1]).strip())]
-    )
+    splice.insert(section.body, ["", *new])
     if [s.title for s in Note(path, splice.text()).sections] != [s.title for s in note.sections]:
         raise refusal("`true_now` leaves a code block or a comment open. Keep both of its ends.")
     run.draft.write(note.path, splice.text())
-    return old
+    return old_lines
 
 
-def _own_lines(run: Run, note: Note) -> list[int]:
+def _true_now_lines(run: Run, note: Note) -> list[int]:
+    """Return the numbers of the lines directly under What's True Now, without any notice."""
     section = run.snapshot.settings.vocabulary.find(note, "true_now")
     lines = range(section.body, own_end(note, section)) if section else ()
     return [number for number in lines if number not in notice_lines(note)]
 
 
-def _own_text(note: Note, title: str, text: str) -> list[str]:
-    """Less its heading. A sub-section is no part of it, and may only be repeated as it is."""
+def _given_lines(note: Note, title: str, text: str) -> list[str]:
+    """Return the lines of an answer's `true_now`, without its heading or any subsection.
+
+    A subsection is refused unless it only repeats lines of the note.
+    """
     lines = trim_blank([line.rstrip() for line in text.splitlines()])
-    lines = lines[bool(lines) and words(lines[0]) == words(title) :]
+    if lines and words(lines[0]) == words(title):
+        lines = lines[1:]
     given = Note("", "\n".join(["", *lines]))
     end = given.sections[0].start - 1 if given.sections else len(lines)
-    standing = {"", *map(_gist, note.lines)}
-    if any(_gist(line) not in standing for line in lines[end:]):
+    existing = {"", *map(_normalized, note.lines)}
+    if any(_normalized(line) not in existing for line in lines[end:]):
         raise refusal("`true_now` is only the text directly under its heading. Give no headings.")
     return trim_blank(lines[:end])
 
 
-def _kept(old: list[str], given: list[str]) -> dict[int, int]:
-    """For each given line that was there before, its place among the old ones."""
-    before, after = ([n for n, x in enumerate(lines) if x.strip()] for lines in (old, given))
-    gists = ([_gist(old[n]) for n in before], [_gist(given[n]) for n in after])
-    blocks = SequenceMatcher(None, *gists, autojunk=False).get_matching_blocks()
+def _match_lines(old: list[str], given: list[str]) -> dict[int, int]:
+    """Map the index of each given line that was there before to its index among the old lines."""
+    before, after = _filled_lines(old), _filled_lines(given)
+    old_texts = [_normalized(old[index]) for index in before]
+    new_texts = [_normalized(given[index]) for index in after]
+    blocks = SequenceMatcher(None, old_texts, new_texts, autojunk=False).get_matching_blocks()
     return {after[b + n]: before[a + n] for a, b, size in blocks for n in range(size)}
 
 
-def _between(old: list[str], kept: dict[int, int], index: int) -> bool:
-    return any(map(str.strip, old[kept[index - 1] + 1 : kept[index]]))
+def _filled_lines(lines: list[str]) -> list[int]:
+    """Return the indexes of the lines that are not blank."""
+    return [index for index, line in enumerate(lines) if line.strip()]
 
 
-def _gist(line: str) -> str:
-    """Signs and digits count: "-5" is not "5"."""
+def _normalized(line: str) -> str:
+    """Return a line without its block id, escapes and extra spaces. Signs stay: "-5" is not "5"."""
     return " ".join(without_block_id(line).replace("\\", "").split())
 
 
-def _new_line(run: Run, line: str, cited: str, inferred: bool) -> str:
-    """It may be a bullet. A guess carries its source."""
+def _new_line(run: Run, line: str, source: str, inferred: bool) -> str:
+    """Return a new line as plain text or a bullet. One marked `[confirm]` gets a source."""
     prefix = prefix_of(line)
     is_bullet = bool(prefix["bullet"]) and not prefix["box"] and ">" not in prefix["quote"]
     lead, rest = (prefix[0], line[prefix.end() :]) if is_bullet else ("", line)
     if not rest.strip():
         return ""
-    text = marked(as_line(run.snapshot, rest), inferred=inferred)
+    text = with_confirm_mark(as_line(run.snapshot, rest), inferred=inferred)
     lacks_source = CONFIRM.search(text) and not SOURCE.search(text)
-    return f"{lead}{text} (source: {cited})" if lacks_source else lead + text
+    return f"{lead}{text} (source: {source})" if lacks_source else lead + text
 
 
 def _require_substance(
     run: Run, note: Note, old: list[str], given: list[str], inferred: bool
 ) -> None:
-    was, now = (len(words(" ".join(lines))) for lines in (old, given))
+    """Refuse a text that is empty, or that is inferred and drops over half without need."""
+    old_length, new_length = (len(words(" ".join(lines))) for lines in (old, given))
     may_shrink = not inferred or note_tokens(note) > run.snapshot.settings.context_limit
-    if not now or (now < was / 2 and not may_shrink):
-        way = ", or set `stated`" if now and run.by is Answerer.ASSISTANT else ""
-        raise refusal(f"`true_now` lacks most of the section. Keep all that is still true{way}.")
+    if not new_length or (new_length < old_length / 2 and not may_shrink):
+        advice = ", or set `stated`" if new_length and run.answerer is Answerer.ASSISTANT else ""
+        raise refusal(f"`true_now` lacks most of the section. Keep all that is still true{advice}.")
 
 
 def _require_removable(run: Run, note: Note, number: int, seen: Sequence[str]) -> None:
+    """Refuse to remove a line that is linked to, or that the reviewer cannot have seen."""
     require_unlinked(run.draft, note, range(number, number + 1))
     if fingerprint(note.lines[number]) not in seen:
         raise refusal(
@@ -159,51 +182,77 @@ def _require_removable(run: Run, note: Note, number: int, seen: Sequence[str]) -
 def rewrite_context(
     run: Run, domain: Domain, answer: Answer, sources: list[str], seen: Sequence[str]
 ) -> list[str]:
-    draft, today = run.draft, run.snapshot.today
-    before, old_log = draft.open(domain.context), open_log(draft, domain)
-    cited = sources[0] if len(sources) == 1 else f"the review of {today}"
-    dropped = [line for wanted in answer.get("drop", ()) for line in _drop(run, domain, wanted)]
-    said = [
-        f"Moved to the log: {line[11:]}"
+    """Apply a review's answer to the domain's context and log, and return lines on what changed.
+
+    `sources` has links to the passages that were shown. `seen` has the fingerprints of the lines
+    that were there when the question was asked.
+    """
+    draft = run.draft
+    today = run.snapshot.today
+    before = draft.open(domain.context)
+    old_log = open_log(draft, domain)
+    source = sources[0] if len(sources) == 1 else f"the review of {today}"
+    dropped = [
+        line
+        for text_to_drop in answer.get("drop", ())
+        for line in _drop_line(run, domain, text_to_drop)
+    ]
+    messages = [
+        f"Moved to the log: {line.partition(': ')[2]}"
         for line in dropped
         if line.startswith(("- Removed: ", "- Retired: "))
     ]
-    was, inferred = None, is_inferred(run, answer)
+    replaced = None
+    inferred = is_inferred(run, answer)
     if text := answer.get("true_now"):
-        was = replace_true_now(run, domain.context, text, cited=cited, seen=seen, inferred=inferred)
-    if was is not None:
-        said.append("What's True Now was rewritten, and the log has its old text.")
+        replaced = replace_true_now(
+            run, domain.context, text, source=source, seen=seen, inferred=inferred
+        )
+    if replaced is not None:
+        messages.append("What's True Now was rewritten, and the log has its old text.")
     # The entry names the sources. That only a model has read them is worth keeping by itself.
-    if answer.keys() & {"true_now", "drop", "questions"} or run.by is Answerer.MODEL:
-        by = f"Reviewed by the {run.by}" + (f", from {', '.join(sources)}." if sources else ".")
-        old = ["", "What's True Now said:", "", *(_for_log(run, domain, x) for x in was or ())]
-        lines = [by, *[""] * bool(dropped), *dropped, *(old if was else ())]
+    if answer.keys() & {"true_now", "drop", "questions"} or run.answerer is Answerer.MODEL:
+        byline = f"Reviewed by the {run.answerer}" + (
+            f", from {', '.join(sources)}." if sources else "."
+        )
+        lines = [byline]
+        if dropped:
+            lines += ["", *dropped]
+        if replaced:
+            lines += ["", "What's True Now said:", ""]
+            lines += [_for_log(run, domain, line) for line in replaced]
         add_entries(draft, domain, [NewEntry(today, f"{today} — review", lines)])
-    said += _open_questions(run, domain, answer.get("questions", ()), cited)
-    if draft.open(domain.context).text != before.text:
-        said += filter(None, [touch(draft, domain.context)])
+    messages += _open_questions(run, domain, answer.get("questions", ()), source)
+    has_changed = draft.open(domain.context).text != before.text
+    if has_changed and (problem := touch(draft, domain.context)):
+        messages.append(problem)
     for fact in answer.get("facts", ()):
         parts = (fact["key"], fact["value"], fact["source"])
         is_guess = is_inferred(run, fact) or CONFIRM.search(fact["value"])
-        said.append(
+        messages.append(
             suggest_fact(draft, domain, *parts)
             if is_guess
             else set_fact(draft, domain.name, *parts)
         )
     after = draft.open(domain.context)
     # A secret is the one thing that may not reach the log.
-    kept = (x if x in after.lines else as_record(run.snapshot, x) for x in before.lines)
+    kept = (line if line in after.lines else as_record(run.snapshot, line) for line in before.lines)
     require_nothing_lost(
         Note(before.path, "\n".join(kept)), after, old_log, open_log(draft, domain)
     )
-    return said or ["Nothing changed."]
+    return messages or ["Nothing changed."]
 
 
-def _drop(run: Run, domain: Domain, wanted: str) -> list[str]:
-    """Take out a fact, bullet or line, with what stands under it. Returns its lines for the log."""
-    note, key = run.draft.open(domain.context), words(bare_value(without_prefix(wanted)))
-    blocks = (b for b in note.top_blocks if b.kind in ("item", "paragraph", "quote", "table"))
-    body = [n for b in blocks for n in (b.lines[2:] if b.kind == "table" else b.lines)]
+def _drop_line(run: Run, domain: Domain, given: str) -> list[str]:
+    """Remove a fact, bullet or line with what stands under it, and return its lines for the log."""
+    note = run.draft.open(domain.context)
+    key = words(bare_value(without_prefix(given)))
+    body: list[int] = []
+    for block in note.top_blocks:
+        if block.kind == "table":
+            body += block.lines[2:]  # its rows, without the header
+        elif block.kind in ("item", "paragraph", "quote"):
+            body += block.lines
     shown = run.snapshot.mask(note)
     texts = {
         n: bare_value(without_prefix(note.lines[n]))
@@ -211,27 +260,29 @@ def _drop(run: Run, domain: Domain, wanted: str) -> list[str]:
         if shown.lines[n] == note.lines[n]
     }
     facts = key_facts(shown, run.snapshot.settings.vocabulary)
-    found = [n for n, text in texts.items() if key and words(text) == key]
-    found = found or [fact.line for fact in facts if words(fact.key) == key]
+    matches = [n for n, text in texts.items() if key and words(text) == key]
+    matches = matches or [fact.line for fact in facts if words(fact.key) == key]
     sentences = (s for s in statements_of(run.snapshot, domain) if s.kind is StatementKind.SENTENCE)
-    if not found and len(same := [s for s in sentences if words(s.text) == key]) == 1:
-        return _drop_sentence(run, domain, same[0])
-    if len(found) != 1:
+    if not matches:
+        same = [sentence for sentence in sentences if words(sentence.text) == key]
+        if len(same) == 1:
+            return _drop_sentence(run, domain, same[0])
+    if len(matches) != 1:
         hint = (
-            did_you_mean(wanted, run.without_secrets(list(texts.values())))
+            did_you_mean(given, run.without_secrets(list(texts.values())))
             or " Give the whole line."
         )
         raise refusal(
-            f'`drop`: {"several lines fit" if found else "no line fits"} "{wanted}".{hint}'
+            f'`drop`: {"several lines fit" if matches else "no line fits"} "{given}".{hint}'
         )
-    item = note.item_at(found[0])
-    lines = item.lines if item else range(found[0], found[0] + 1)
+    item = note.item_at(matches[0])
+    lines = item.lines if item else range(matches[0], matches[0] + 1)
     require_unlinked(run.draft, note, lines)
     run.draft.write(note.path, remove_lines(note, lines))
     rest = (f"  {note.lines[number]}" for number in lines[1:])
     return [
-        _for_log(run, domain, x)
-        for x in (f"- Removed: {without_prefix(note.lines[lines[0]])}", *rest)
+        _for_log(run, domain, line)
+        for line in (f"- Removed: {without_prefix(note.lines[lines[0]])}", *rest)
     ]
 
 
@@ -243,18 +294,21 @@ def _drop_sentence(run: Run, domain: Domain, sentence: Statement) -> list[str]:
     return [_for_log(run, domain, line) for line in (f"- Retired: {sentence.text}", *old)]
 
 
-def _open_questions(run: Run, domain: Domain, questions: Sequence[str], cited: str) -> list[str]:
-    vocabulary, said = run.snapshot.settings.vocabulary, []
+def _open_questions(run: Run, domain: Domain, questions: Sequence[str], source: str) -> list[str]:
+    """Add each question that is not open already, and return a line for each one added."""
+    vocabulary = run.snapshot.settings.vocabulary
+    messages = []
     for question in (as_line(run.snapshot, question) for question in questions):
         note = run.draft.open(domain.context)
         if words(question) not in (words(text) for text, _ in open_questions(note, vocabulary)):
             run.draft.write(
-                note.path, add_questions(note, vocabulary, [f"{question} (source: {cited})"])
+                note.path, add_questions(note, vocabulary, [f"{question} (source: {source})"])
             )
-            said.append(f"Opened: {question}")
-    return said
+            messages.append(f"Opened: {question}")
+    return messages
 
 
 def _for_log(run: Run, domain: Domain, line: str) -> str:
+    """Return a context's line as the log keeps it, with working links and no secret."""
     moved = relocated(run.snapshot, without_block_id(line), domain.context, domain.log)
     return as_record(run.snapshot, moved)
