@@ -19,7 +19,6 @@ from contextos_vault.storage.encoding import (
 MAX_LINE_CHARACTERS = 10_000_000
 
 _BLOCK_BYTES = 65_536
-_SAMPLE_BYTES = 4 * _BLOCK_BYTES
 _WIDE_SAMPLE_BYTES = 4096
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -37,8 +36,9 @@ class TextStream:
     def __init__(
         self, stream: IO[bytes], name: str, reading: Reading, newline: str | None = None
     ) -> None:
-        encoding = export_encoding(_encoding_sample(stream))
-        if encoding == WINDOWS_ENCODING:
+        sample = _encoding_sample(stream)
+        encoding = export_encoding(sample)
+        if encoding == WINDOWS_ENCODING and not sample.isascii():
             reading.note(
                 f"{name} is not UTF-8 and was read as Windows-1252. "
                 "If letters look wrong, save it again as UTF-8."
@@ -63,24 +63,24 @@ class TextStream:
 
 
 def _encoding_sample(stream: IO[bytes]) -> bytes:
-    """Return the first block of a file and its next few that are not ASCII, and rewind it.
+    """Return a file's first block and its first one that is not ASCII, and rewind the file.
 
     The first accent, which is what tells encodings apart, may come late in a long file.
     """
-    sample = b""
+    first = block = b""
     with suppress(*READ_ERRORS):  # The reader reports the damage when it gets there.
-        while len(sample) < _SAMPLE_BYTES and (block := stream.read(_BLOCK_BYTES)):
-            if not sample or not block.isascii():
-                sample += block
+        first = block = stream.read(_BLOCK_BYTES)
+        while block and block.isascii():
+            block = stream.read(_BLOCK_BYTES)
     stream.seek(0)
-    return sample
+    return first if block is first else first + block
 
 
 def is_wide(data: bytes) -> bool:
     """Return whether the data is UTF-16 or UTF-32."""
     if b"\0" not in data[:8]:  # This spares a guess for each of a Maildir's many files.
         return False
-    return export_encoding(data[:_WIDE_SAMPLE_BYTES]) not in ("utf-8", WINDOWS_ENCODING)
+    return export_encoding(data[:_WIDE_SAMPLE_BYTES]).startswith(("utf-16", "utf-32"))
 
 
 def wide_to_utf8(data: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """Turn bytes into text. Each kind of input has one function here."""
 
+import codecs
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -7,8 +8,11 @@ from w3lib.encoding import read_bom
 
 WINDOWS_ENCODING = "cp1252"
 
-# Left to choose among all encodings, charset-normalizer takes a short "Café" for Urdu.
-_UNMARKED_ENCODINGS = [WINDOWS_ENCODING, "utf_16_le", "utf_16_be"]
+# Left to choose among all encodings, a detector takes a short "Café" for another script.
+_EXPORT_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", WINDOWS_ENCODING),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+)
 # Mail programs label these encodings with the name of a smaller one.
 _MAIL_SUPERSETS = {"iso-8859-1": WINDOWS_ENCODING, "gb2312": "gb18030", "ks_c_5601-1987": "cp949"}
 # Mail programs write these whatever the text is in.
@@ -28,6 +32,7 @@ class TextFile:
     encoding: str = "utf-8"
 
     def encode(self, text: str) -> bytes:
+        """Return a text as the bytes that this file would hold."""
         return self.mark + text.encode(self.encoding)
 
 
@@ -61,14 +66,10 @@ def export_encoding(sample: bytes) -> str:
 
     An export is never written back, so its encoding may be guessed.
     """
-    encoding, mark = _encoding_and_mark(sample)
-    if mark or _is_mostly_utf8(sample):
-        return encoding
-    from charset_normalizer import from_bytes
+    import chardet  # slow to import, and most commands read no export
 
-    # The threshold is lifted because tables and timestamps look like noise to the library.
-    match = from_bytes(sample, cp_isolation=_UNMARKED_ENCODINGS, threshold=1.0).best()
-    return match.encoding if match else encoding
+    guess = chardet.detect(sample, include_encodings=_EXPORT_ENCODINGS)
+    return codecs.lookup(guess["encoding"] or "utf-8").name
 
 
 def decode_export(data: bytes) -> str:
@@ -84,23 +85,7 @@ def decode_mail(data: bytes, charset: str = "") -> str:
     if charset not in _DEFAULT_MAIL_CHARSETS:
         with suppress(LookupError, ValueError):  # such as "unknown-8bit"
             return data.decode(_MAIL_SUPERSETS.get(charset, charset), "replace")
-    return data.decode("utf-8" if _is_mostly_utf8(data) else WINDOWS_ENCODING, "replace")
-
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    """Return whether the data has at least as many UTF-8 letters beyond ASCII as invalid bytes.
-
-    charset-normalizer rules UTF-8 out at the first invalid byte, so one damaged byte, or a
-    sample that ends within a letter, would garble every accent in the file.
-    """
-    if b"\0" in data[:2]:  # UTF-16 of plain letters is valid UTF-8 too
-        return False
-    if data.isascii():
-        return True
-    text = data.decode("utf-8", "replace")
-    invalid = text.count("\ufffd") - data.count("\ufffd".encode())
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    return beyond_ascii - invalid >= invalid
+    return data.decode() if data.isascii() else decode_export(data)
 
 
 def _encoding_and_mark(data: bytes) -> tuple[str, bytes]:
