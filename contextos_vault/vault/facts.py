@@ -1,4 +1,4 @@
-"""Key facts, the doubts shown beside them, and open questions."""
+"""Parse key facts, the values proposed for them, and open questions."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _KEY_VALUE = lazy_pattern(
     r"(?P<key>(?:\[\[[^\[\]]*\]\]|[^\[\]]){1,100}?)"
     r"(?:(?:::|：)(?:\*{1,2}|__)?\s*|:(?:\*{1,2}|__)?\s+)(?=\S)"
 )
-_DOUBT = lazy_pattern(r"\[confirm\] (?P<key>.{1,100}?) may be (?P<rest>.+)")
+_PROPOSAL = lazy_pattern(r"\[confirm\] (?P<key>.{1,100}?) may be (?P<rest>.+)")
 _TRAILING_TAG = lazy_pattern(rf"\s#(?![0-9]+$){TAG.pattern.partition('#')[2]}$")
 _KEY_PART = lazy_pattern(r"\d+(?:[.,]\d+)*|[^\s\d_,.:;/()\"“”‐‑–—-]+(?:-$)?")
 _PLURAL = lazy_pattern(r"(?<=\w\w[^\Ws])s$")
@@ -37,16 +37,18 @@ _CELL_EDGE = lazy_pattern(r"(?<!\\)\|")
 
 @dataclass(frozen=True)
 class Fact:
+    """Holds one `Key: value` pair, and its position in a note."""
+
     key: str
     value: str  # without its source, its [confirm] mark or a block id
     source: str
     line: int
     start: int  # the columns of the value together with its source and mark
     end: int
-    scope: int = -1  # the sub-heading or bullet it stands under; the same key may recur in another
+    scope: int = -1  # the line of the heading or bullet above it; a key may recur in another scope
     in_table: bool = False
-    parent: str = ""  # the words of the bullet that it stands under
-    wrapped: int = 0  # how many more lines its value takes
+    parent: str = ""  # the `words` of its parent bullet
+    wrapped: int = 0  # the number of further lines onto which its value is wrapped
 
     @property
     def lines(self) -> range:
@@ -54,6 +56,7 @@ class Fact:
 
     @property
     def name(self) -> str:
+        """Return the key in the form in which keys are compared."""
         return key_name(self.key)
 
 
@@ -66,17 +69,21 @@ def key_name(key: str) -> str:
     parts = _KEY_PART.findall(comparable(key).replace("'", "").replace("’", ""))
     if len(parts) > 1 and parts[0] == "the":
         parts = parts[1:]
-    # A number keeps its ends, so that "Room 1 2" is not "Room 12".
+    # A number is delimited, so that "Room 1 2" is not "Room 12".
     spelled = (f"<{part}>" if part[0].isdigit() else _PLURAL.sub("", part) for part in parts)
     return "".join(spelled) or comparable(key)
 
 
 def comparable(text: str) -> str:
+    """Return a key or a value without markup, capitals or a final full stop."""
     return fold(plain(text.replace("\\|", "|"))).rstrip(".")
 
 
 def key_value(line: str, number: int = 0, start: int | None = None) -> Fact | None:
-    """`Key: value` or `key:: value`, bold or plain, from column `start` or after the bullet."""
+    """Parse `Key: value` or `key:: value`, bold or plain. Return None if the line is neither.
+
+    Parsing begins at column `start`, or else after the bullet. `number` is the line's number.
+    """
     match = _KEY_VALUE.match(line, prefix_of(line).end() if start is None else start)
     if not match or not plain(match["key"]):
         return None
@@ -84,49 +91,57 @@ def key_value(line: str, number: int = 0, start: int | None = None) -> Fact | No
     # In `**Key: value**` the closing marks belong to the line, not to the value.
     if match[0].count("**") == 1 and line[:end].endswith("**"):
         end -= 2
-    return _fact(match["key"].strip("*_ "), line, number, match.end(), end)
+    return _make_fact(match["key"].strip("*_ "), line, number, match.end(), end)
 
 
 def logged_fact(text: str) -> Fact | None:
-    """The fact in a line that was copied to a log, where it may have been a table's row."""
+    """Parse a fact that was copied to a log, where it may still be a table row."""
     text = without_prefix(text)
     row = [text[start:end] for start, end in cells(text)] if text.startswith("|") else []
     return key_value(": ".join(row[:2]) or text)
 
 
 def key_facts(note: Note, vocabulary: Vocabulary) -> list[Fact]:
+    """Return the facts in a note's "Key Facts" section."""
     section = vocabulary.find(note, "key_facts")
     return facts_in(note, section) if section else []
 
 
 def facts_in(note: Note, section: Section | None) -> list[Fact]:
-    """The facts of a section, or of the whole note."""
+    """Return the facts of a section, or of the whole note if `section` is None."""
     blocks = (block for block in note.top_blocks if not section or block.start in section.lines)
-    return [fact for block in blocks for fact in _facts_of(note, block)]
+    return [fact for block in blocks for fact in _facts_in_block(note, block)]
 
 
 def proposed_values(note: Note) -> list[Fact]:
-    """The other values that distillation put beside standing facts."""
+    """Return the unconfirmed values that distillation proposed beside existing facts."""
     found = []
     for number, line in enumerate(note.lines):
-        match = _DOUBT.match(line, prefix_of(line).end())
-        if match and CONFIRM.search(note.visible[number]):
-            found.append(_fact(match["key"], line, number, *match.span("rest")))
-    return [doubt for doubt in found if doubt]
+        match = _PROPOSAL.match(line, prefix_of(line).end())
+        if not match or not CONFIRM.search(note.visible[number]):
+            continue
+        if fact := _make_fact(match["key"], line, number, *match.span("rest")):
+            found.append(fact)
+    return found
 
 
 def proposal_text(key: str, value: str, source: str) -> str:
+    """Return the line that proposes a value, in the form that `proposed_values` reads."""
     return f"[confirm] {key} may be {value} (source: {source})"
 
 
 def open_questions(note: Note, vocabulary: Vocabulary) -> list[tuple[str, range]]:
-    """Each open question's text and lines."""
+    """Return the text and lines of each bullet, and each line of prose, under "Open Questions"."""
     section = vocabulary.find(note, "open_questions")
+    if section is None:
+        return []
     found = []
-    for block in (b for b in note.top_blocks if section and b.start in section.lines):
+    for block in note.top_blocks:
+        if block.start not in section.lines:
+            continue
         if block.kind == "item":
-            own = next((n for n in block.lines[1:] if note.item_at(n)), block.end)
-            text = " ".join(without_prefix(line) for line in note.lines[block.start : own])
+            first_sub_bullet = next((n for n in block.lines[1:] if note.item_at(n)), block.end)
+            text = " ".join(map(without_prefix, note.lines[block.start : first_sub_bullet]))
             found.append((bare_value(text), block.lines))
         elif block.kind == "paragraph":
             found += [(bare_value(note.lines[n]), range(n, n + 1)) for n in block.lines]
@@ -134,14 +149,17 @@ def open_questions(note: Note, vocabulary: Vocabulary) -> list[tuple[str, range]
 
 
 def confirm_lines(note: Note) -> list[int]:
+    """Return the numbers of the lines that are marked `[confirm]`."""
     return [number for number, line in enumerate(note.visible) if CONFIRM.search(line)]
 
 
 def without_mark(line: str) -> str:
+    """Return a line without its `[confirm]` marks."""
     return _MARK.sub(lambda match: match[1] or "", line)
 
 
 def bare_value(text: str) -> str:
+    """Return a text without its source, `[confirm]` mark, block id and trailing tags."""
     text = " ".join(CONFIRM.sub("", SOURCE.sub("", without_block_id(text))).split())
     while tag := _TRAILING_TAG.search(text):
         text = text[: tag.start()]
@@ -149,52 +167,68 @@ def bare_value(text: str) -> str:
 
 
 def cells(line: str) -> list[tuple[int, int]]:
-    """The columns of each cell of a table row, without its padding."""
+    """Return the start and end column of each cell in a table row, without its padding."""
     edges = [-1, *(match.start() for match in _CELL_EDGE.finditer(line)), len(line)]
-    spans = [(left + 1, right) for left, right in pairwise(edges)]
-    spans = spans[line.lstrip().startswith("|") : len(spans) - line.rstrip().endswith("|")]
-    trimmed = [
-        (end - len(line[start:end].lstrip()), line[start:end].strip()) for start, end in spans
-    ]
-    return [(start, start + len(text)) for start, text in trimmed]
+    if line.lstrip().startswith("|"):
+        edges = edges[1:]
+    if line.rstrip().endswith("|"):
+        edges = edges[:-1]
+    spans = []
+    for left, right in pairwise(edges):
+        cell = line[left + 1 : right]
+        start = right - len(cell.lstrip())
+        spans.append((start, start + len(cell.strip())))
+    return spans
 
 
-def _fact(key: str, line: str, number: int, start: int, end: int) -> Fact | None:
+def _make_fact(key: str, line: str, number: int, start: int, end: int) -> Fact | None:
+    """Return the fact whose value is between two columns, or None if that value is empty."""
     source = SOURCE.search(line, start, end)
     value = bare_value(line[start:end])
     return Fact(key, value, source[1] if source else "", number, start, end) if value else None
 
 
-def _facts_of(note: Note, block: Block) -> Iterator[Fact]:
+def _facts_in_block(note: Note, block: Block) -> Iterator[Fact]:
+    """Yield the facts of a table, a list item or a paragraph."""
     section = note.section_at(block.start)
     scope = section.start if section else -1
     if block.kind == "table":
-        for number in block.lines[2:]:
+        for number in block.lines[2:]:  # below the header and its rule
             line = note.lines[number]
             key, value, *_ = [*cells(line), (0, 0), (0, 0)]
-            if fact := _fact(line[slice(*key)].strip("*_ :"), line, number, *value):
+            if fact := _make_fact(line[slice(*key)].strip("*_ :"), line, number, *value):
                 yield replace(fact, scope=scope, in_table=True)
     elif block.kind in ("item", "paragraph"):
         for number in block.lines:
-            line, masked = note.lines[number], note.visible[number]
-            uncommented = line[: len(masked.rstrip())]
-            is_doubt = _DOUBT.match(line, prefix_of(line).end())
-            if not is_doubt and key_value(masked) and (fact := key_value(uncommented, number)):
-                parent = next(iter(note.items_around(number)), None)
-                if parent:
-                    label = words(without_prefix(note.lines[parent.start]))
-                    fact = replace(fact, parent=label)
-                yield _unwrapped(note, replace(fact, scope=parent.start if parent else scope))
+            if fact := _fact_on_line(note, number, scope):
+                yield _with_wrapped_lines(note, fact)
 
 
-def _unwrapped(note: Note, fact: Fact) -> Fact:
+def _fact_on_line(note: Note, number: int, scope: int) -> Fact | None:
+    """Return the fact on a line of a list or paragraph. A proposed value is not one."""
+    line, visible = note.lines[number], note.visible[number]
+    if _PROPOSAL.match(line, prefix_of(line).end()) or not key_value(visible):
+        return None
+    without_comment = line[: len(visible.rstrip())]
+    fact = key_value(without_comment, number)
+    if fact is None:
+        return None
+    if parents := note.items_around(number):
+        start = parents[0].start
+        return replace(fact, scope=start, parent=words(without_prefix(note.lines[start])))
+    return replace(fact, scope=scope)
+
+
+def _with_wrapped_lines(note: Note, fact: Fact) -> Fact:
+    """Return the fact with the rest of its value, if its bullet goes on over several lines."""
     item = note.item_at(fact.line)
-    below = (note.lines[number] for number in (item.lines[1:] if item else ()))
+    below = note.lines[item.start + 1 : item.end] if item else []
     rest = list(takewhile(_is_rest_of_value, below))
     value = bare_value(" ".join([fact.value, *rest]))
     return replace(fact, value=value, wrapped=len(rest))
 
 
 def _is_rest_of_value(line: str) -> bool:
+    """Return whether a line is indented text, and neither a bullet nor another fact."""
     is_indented = line[:1].isspace() and bool(line.strip())
     return is_indented and not prefix_of(line)["bullet"] and not key_value(line)

@@ -1,11 +1,11 @@
-"""Blocks that the toolkit wrote inside a note.
+"""Mark and find the blocks that the toolkit wrote inside a note.
 
     %% contextos:begin briefing %%
     ...
     %% contextos:end 3fKa9bQx %%
 
-The end mark holds four characters for each line written. So a line that the person adds or changes
-inside the block is known to be theirs: it is kept when the block is rewritten, and it is evidence.
+The end mark holds a four-character hash of each generated line. A line that matches no hash was
+added or changed by the user. It is kept when the block is rewritten, and distillation reads it.
 """
 
 from collections import Counter
@@ -25,55 +25,71 @@ _END = lazy_pattern(r"\s*%% contextos:end ?(\w*) %%\s*")
 
 @dataclass(frozen=True)
 class GeneratedBlock:
+    """Holds the name and position of one generated block."""
+
     name: str
     lines: range  # both marks included
-    theirs: tuple[int, ...]  # the person's own lines
+    theirs: tuple[int, ...]  # the lines that the user added or changed
 
 
 def wrap(name: str, lines: Sequence[str]) -> list[str]:
-    codes = "".join(_code(line) for line in lines if line.strip())
+    """Return the lines of a generated block: `lines` between a begin mark and an end mark."""
+    codes = "".join(_line_code(line) for line in lines if line.strip())
     return [f"%% contextos:begin {name} %%", "", *lines, "", f"%% contextos:end {codes} %%"]
 
 
 def generated_blocks(note: Note) -> list[GeneratedBlock]:
-    blocks: list[GeneratedBlock] = []
+    """Return the generated blocks of a note, in order. One without an end mark is left out."""
+    if "%% contextos:" not in note.text:
+        return []
+    blocks = []
     opened: tuple[str, int] | None = None
-    for number, line in enumerate(note.lines if "%% contextos:" in note.text else ()):
+    for number, line in enumerate(note.lines):
         if begin := _BEGIN.fullmatch(line):
             opened = begin[1], number
         elif opened and (end := _END.fullmatch(line)):
             name, start = opened
-            theirs = _theirs(note, range(start + 1, number), end[1])
-            blocks.append(GeneratedBlock(name, range(start, number + 1), theirs))
+            user_lines = _user_lines(note, range(start + 1, number), end[1])
+            blocks.append(GeneratedBlock(name, range(start, number + 1), user_lines))
             opened = None
     return blocks
 
 
 def block_named(note: Note | None, name: str) -> GeneratedBlock | None:
-    return next((b for b in generated_blocks(note) if b.name == name), None) if note else None
+    """Return the first generated block with this name, if there is a note and it has one."""
+    if note is None:
+        return None
+    return next((block for block in generated_blocks(note) if block.name == name), None)
 
 
 def lines_of_block(note: Note | None, name: str) -> list[str]:
-    """What stands between the marks, the person's own lines included."""
+    """Return the non-blank lines between a block's marks, including those that the user added."""
     block = block_named(note, name)
-    inner = (note.lines[number] for number in block.lines[1:-1]) if note and block else ()
-    return [line for line in inner if line.strip()]
+    if note is None or block is None:
+        return []
+    return [note.lines[number] for number in block.lines[1:-1] if note.lines[number].strip()]
 
 
 def generated_lines(note: Note) -> set[int]:
+    """Return the numbers of the lines that the toolkit wrote, including the marks."""
     return {n for block in generated_blocks(note) for n in set(block.lines) - set(block.theirs)}
 
 
-def _code(line: str) -> str:
+def _line_code(line: str) -> str:
+    """Return a hash of a line that ignores link targets and block ids, which Obsidian edits."""
     return digest(fold(without_destinations(without_block_id(line)).strip()), _CODE_LENGTH)
 
 
-def _theirs(note: Note, inner: range, codes: str) -> tuple[int, ...]:
-    ours = Counter(codes[i : i + _CODE_LENGTH] for i in range(0, len(codes), _CODE_LENGTH))
-    theirs = []
-    for number in (n for n in inner if note.lines[n].strip() and WITHHELD not in note.lines[n]):
-        code = _code(note.lines[number])
-        ours[code] -= 1
-        if ours[code] < 0:
-            theirs.append(number)
-    return tuple(theirs)
+def _user_lines(note: Note, inner: range, codes: str) -> tuple[int, ...]:
+    """Return the lines of a block that the `codes` in its end mark do not account for."""
+    unused = Counter(codes[i : i + _CODE_LENGTH] for i in range(0, len(codes), _CODE_LENGTH))
+    found = []
+    for number in inner:
+        line = note.lines[number]
+        if not line.strip() or WITHHELD in line:
+            continue
+        code = _line_code(line)
+        unused[code] -= 1
+        if unused[code] < 0:
+            found.append(number)
+    return tuple(found)

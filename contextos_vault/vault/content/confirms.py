@@ -1,4 +1,4 @@
-"""The lines marked `[confirm]`."""
+"""List the lines that are marked `[confirm]`."""
 
 from dataclasses import dataclass
 
@@ -13,39 +13,43 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
-# Not journals and meeting notes, which are records. Of a log, only its standing decisions.
+# Journals and meeting notes are records of their day, so their marks are not listed.
 _KINDS = (Kind.CONTEXT, Kind.DASHBOARD, Kind.PROJECT, Kind.PERSON, Kind.OTHER, Kind.LOG)
 
 
 @dataclass(frozen=True)
 class Unconfirmed:
-    id: str  # of the note and the words, so that settling one never renumbers another
+    """Holds one line that waits for the user to confirm or reject it."""
+
+    id: str  # a hash of the path and text, so that settling one line changes no other id
     path: str
     line: int  # from 1
     text: str
 
 
 def unconfirmed(snapshot: Snapshot) -> list[Unconfirmed]:
-    marked = (
-        path for path in snapshot.paths_of(*_KINDS) if snapshot.metadata[path].has_confirm_mark
-    )
-    notes = filter(None, map(snapshot.note, marked))
-    found = (item for note in notes for item in _of(note, _marked_lines(snapshot, note)))
+    """Return the lines of public notes that wait for confirmation, except forgotten ones."""
+    found = []
+    for path in snapshot.paths_of(*_KINDS):
+        if snapshot.metadata[path].has_confirm_mark and (note := snapshot.note(path)):
+            found += _to_unconfirmed(note, _marked_lines(snapshot, note))
     return [item for item in found if not has_forgotten(item.text, snapshot.settings.never_store)]
 
 
 def _marked_lines(snapshot: Snapshot, note: PublicNote) -> set[int]:
+    """Return the marked lines that can be settled. In a log, those are standing decisions."""
     if snapshot.kind(note.path) is Kind.LOG:
         decisions = standing_decisions(note, snapshot.settings.vocabulary)
         return {decision.line for decision in decisions if decision.unconfirmed}
     return set(confirm_lines(note)) - generated_lines(note) - set(notice_lines(note))
 
 
-def _of(note: PublicNote, lines: set[int]) -> list[Unconfirmed]:
+def _to_unconfirmed(note: PublicNote, lines: set[int]) -> list[Unconfirmed]:
+    """Return an `Unconfirmed` for each of these lines. Equal lines get different ids."""
     found: list[Unconfirmed] = []
     for number in sorted(lines):
         text = without_prefix(note.lines[number])
-        twins = sum(item.text == text for item in found)
-        code = digest(f"{note.path}\n{text}\n{twins}", 6).lower()
+        repeats = sum(item.text == text for item in found)
+        code = digest(f"{note.path}\n{text}\n{repeats}", 6).lower()
         found.append(Unconfirmed(code, note.path, number + 1, text))
     return found

@@ -1,4 +1,4 @@
-"""A domain's standing decisions: those in its log that nothing has replaced or withdrawn."""
+"""Read a domain's standing decisions: those in its log that nothing has replaced or withdrawn."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ _LOGGED = lazy_pattern(
 
 @dataclass(frozen=True)
 class Decision:
-    """One decision in a log."""
+    """Holds one decision from a log."""
 
     day: date
     line: int

@@ -1,4 +1,4 @@
-"""Domains and projects: the two kinds of thing that a passage can belong to."""
+"""Find a vault's domains and projects, the two kinds of thing that a passage can belong to."""
 
 import posixpath
 import re
@@ -15,11 +15,13 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.vocabulary import Vocabulary
 
 LIVE_STATUSES = ("active", "at-risk")
-_SURELY_A_TYPO = 330  # days ahead
+_MAX_DAYS_AHEAD = 330  # a date further in the future is taken for a typo
 
 
 @dataclass(frozen=True)
 class Domain:
+    """Holds a domain's name and the paths of its three notes."""
+
     name: str
     context: str
     log: str
@@ -27,7 +29,7 @@ class Domain:
 
     @property
     def home(self) -> str:
-        """The note that says what is true now."""
+        """Return the path of the note that says what is true now, as a project's does."""
         return self.context
 
     @property
@@ -37,8 +39,10 @@ class Domain:
 
 @dataclass(frozen=True)
 class Project:
+    """Holds a project's name, the path of its note, and that note's properties."""
+
     name: str
-    home: str
+    home: str  # the path of its `_index.md`
     status: str
     target: date | None
     domains: tuple[str, ...]
@@ -49,6 +53,7 @@ class Project:
 
     @property
     def is_filed_complete(self) -> bool:
+        """Return whether the project's folder is in `Projects/Complete/`."""
         return fold(self.home).startswith("projects/complete/")
 
     @property
@@ -60,17 +65,19 @@ DomainOrProject = Domain | Project
 
 
 def domain_at(snapshot: Snapshot, name: str) -> Domain:
-    """The domain of that name, whether or not its files exist."""
+    """Return the domain with this folder name, whether or not its files exist."""
     return _domain_in(snapshot.index, name)
 
 
 def domains(snapshot: Snapshot) -> list[Domain]:
+    """Return every domain, by name. Only a ContextOS vault has any."""
     if not snapshot.layout.is_contextos:
         return []
     return list(snapshot.index.cached(_domains))
 
 
 def _domains(index: PathIndex) -> list[Domain]:
+    """Return a domain for each folder under `Domains/`, in the root or the data folder."""
     folder = re.compile(rf"(?:{index.layout.data}/)?Domains/([^/_][^/]*)/", re.I)
     names = {fold(match[1]): match[1] for path in index.kinds if (match := folder.match(path))}
     return [_domain_in(index, names[key]) for key in sorted(names)]
@@ -100,7 +107,7 @@ def project_in(note: Note) -> Project:
 
 
 def choice(text: str) -> str:
-    """A value from a fixed list, however it was typed: "At risk" is `at-risk`."""
+    """Normalize a value from a fixed list, so that "At risk" becomes `at-risk`."""
     return "-".join(fold(text).replace("_", " ").split())
 
 
@@ -115,12 +122,12 @@ def aliases_of(snapshot: Snapshot, owner: DomainOrProject) -> list[str]:
 
 
 def domain_named(snapshot: Snapshot, name: str) -> Domain:
-    """The domain with that name or alias."""
+    """Return the domain with this name, or else this alias. Raise if none or several have it."""
     known = domains(snapshot)
-    wanted = words(name)
-    matches = [domain for domain in known if words(domain.name) == wanted] or [
-        domain for domain in known if wanted in map(words, aliases_of(snapshot, domain))
-    ]
+    key = words(name)
+    matches = [domain for domain in known if words(domain.name) == key]
+    if not matches:
+        matches = [domain for domain in known if key in map(words, aliases_of(snapshot, domain))]
     if len(matches) == 1:
         return matches[0]
     names = [domain.name for domain in matches or known]
@@ -132,9 +139,10 @@ def domain_named(snapshot: Snapshot, name: str) -> Domain:
 
 
 def project_named(snapshot: Snapshot, name: str) -> Project:
+    """Return the project with this name, preferring one that is not complete, or raise."""
     known = projects(snapshot)
-    same = (project for project in known if words(project.name) == words(name))
-    project = min(same, key=lambda project: project.is_filed_complete, default=None)
+    matches = (project for project in known if words(project.name) == words(name))
+    project = min(matches, key=lambda project: project.is_filed_complete, default=None)
     if project is None:
         names = [project.name for project in known if not snapshot.is_private(project.home)]
         hint = did_you_mean(name, names) or f" The projects are: {', '.join(names) or 'none'}."
@@ -143,16 +151,20 @@ def project_named(snapshot: Snapshot, name: str) -> Project:
 
 
 def age_in_days(snapshot: Snapshot, note: Note) -> int | None:
+    """Return the number of days since a note's `updated` date, or None if it has none."""
     updated = note.properties.date("updated")
     return (snapshot.today - updated).days if updated else None
 
 
 def is_stale(snapshot: Snapshot, note: Note, limit: str) -> bool:
-    """Whether `updated`, and `reviewed` if set, are older than the `stale_days` named `limit`."""
+    """Return whether the later of a note's `updated` and `reviewed` dates is too old.
+
+    `limit` names the entry of the `stale_days` setting to compare with.
+    """
     days = [day for name in ("updated", "reviewed") if (day := note.properties.date(name))]
     age = (snapshot.today - max(days)).days if days else 0
     # A mistyped year must not silence the alarm for years.
-    return age > snapshot.settings.stale_days[limit] or age < -_SURELY_A_TYPO
+    return age > snapshot.settings.stale_days[limit] or age < -_MAX_DAYS_AHEAD
 
 
 def contradictions(snapshot: Snapshot, domain: Domain) -> list[tuple[Fact, list[Fact]]]:

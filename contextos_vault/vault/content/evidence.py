@@ -1,4 +1,4 @@
-"""The items of one journal or meeting note, and whose they are."""
+"""Read the items of a journal or a meeting note, with their dates and where they belong."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ TEMPLATES = {
     Kind.WEEKLY: "Weekly-Journal",
     Kind.MEETING: "Meeting-Note",
 }
-_LOOKING_BACK = {"review", "summary"}  # sections of a weekly journal written at the week's end
+_RETROSPECTIVE_WORDS = {"review", "summary"}  # in headings written at a week's end
 _TO_FRIDAY = timedelta(days=4)
 # A heading with a digit in it, or a line that may underline one.
 _DATED_HEADING = re.compile(r"\n *+(?:#[^\n0-9]*+[0-9]|(?<!\n\n)[-=]++[ \t]*+(?:\n|$))")
@@ -36,12 +36,13 @@ _DATED_HEADING = re.compile(r"\n *+(?:#[^\n0-9]*+[0-9]|(?<!\n\n)[-=]++[ \t]*+(?:
 def is_dated_note(snapshot: Snapshot, path: str) -> bool:
     """Return whether a note is a journal or a meeting note, or else has a date in its name.
 
-    The last is how a vault with folders of its own keeps its meetings.
+    A vault with folders of its own keeps its meetings in notes of the last kind.
     """
     return _is_dated(snapshot.index, path)
 
 
 def dated_notes(snapshot: Snapshot) -> list[str]:
+    """Return the sorted paths of all the notes for which `is_dated_note` is true."""
     return list(snapshot.index.cached(_dated_paths))
 
 
@@ -73,12 +74,14 @@ def items_of(
 
 
 def lines_not_written(snapshot: Snapshot, note: Note) -> set[int]:
-    """Return the lines of a dated note that are a template's, the toolkit's or a link's target."""
+    """Return the lines of a dated note that the user did not write.
+
+    Those are a template's hints, generated lines, and the definitions of reference links.
+    """
     vocabulary = snapshot.settings.vocabulary
-    skip = unwritten_lines(
-        snapshot, note, TEMPLATES.get(snapshot.kind(note.path), TEMPLATES[Kind.MEETING])
-    )
-    # This section accounts for a distillation; it is no input to one.
+    template = TEMPLATES.get(snapshot.kind(note.path), TEMPLATES[Kind.MEETING])
+    skip = unwritten_lines(snapshot, note, template)
+    # This section reports on a distillation, so it must not feed the next one.
     if report := vocabulary.find(note, "context_written"):
         skip.update(n for n in report.lines if note.section_at(n) is report)
     if "]:" in note.text:
@@ -87,7 +90,10 @@ def lines_not_written(snapshot: Snapshot, note: Note) -> set[int]:
 
 
 def owners_of(router: Router, item: Item) -> set[DomainOrProject]:
-    """A marked line with no bearing of its own belongs where its paragraph does."""
+    """Return the domains and projects that an item belongs to.
+
+    An item that points to none belongs where its paragraph does, if that is exactly one place.
+    """
     note = item.note
     owners = router.route(note, [n for n in item.lines if n not in item.details])
     if not owners and (block := note.block_at(item.lines[0])):
@@ -97,22 +103,25 @@ def owners_of(router: Router, item: Item) -> set[DomainOrProject]:
 
 
 def last_day_of(snapshot: Snapshot, note: Note, day: date) -> date:
-    """No item of the note is ever dated later, whatever day it is read on."""
+    """Return the latest day that any item of a note about `day` can ever be dated with."""
     kind = snapshot.kind(note.path)
-    headed = () if kind is Kind.DAILY else filter(None, map(day_in_title, _titles(note)))
-    return max([day + _TO_FRIDAY if kind is Kind.WEEKLY else day, *headed])
+    if kind is Kind.DAILY:
+        return day
+    last = day + _TO_FRIDAY if kind is Kind.WEEKLY else day
+    heading_days = map(day_in_title, _possibly_dated_titles(note))
+    return max([last, *filter(None, heading_days)])
 
 
 def linked_names(note: Note, numbers: Iterable[int]) -> tuple[int, ...]:
     """Return the codes of the names that these lines link to, for a `LinkAwareCache`."""
-    # Routing goes by the links that a reader sees, and a line's code by all of them.
-    return name_codes(
-        link.target
-        for number in numbers
-        if "[" in (line := note.lines[number])
-        for masked in {line, note.visible[number]}
-        for link in links_in(line, masked)
-    )
+    targets = []
+    for number in numbers:
+        line = note.lines[number]
+        if "[" in line:
+            # Routing uses only the visible links, but a line's code also uses those in comments.
+            for masked in {line, note.visible[number]}:
+                targets += [link.target for link in links_in(line, masked)]
+    return name_codes(targets)
 
 
 def routing_cache(
@@ -135,20 +144,24 @@ def routing_cache(
     return LinkAwareCache(snapshot, name, cache_key, meetings)
 
 
-def _titles(note: Note) -> list[str]:
-    """Of its sections, unless none can hold a year. Most notes are spared parsing so."""
+def _possibly_dated_titles(note: Note) -> list[str]:
+    """Return a note's section titles, or none if a quick search shows that none has a date."""
     if not _DATED_HEADING.search("\n".join(["", *note.lines[note.properties.end :]])):
         return []
     return [section.title for section in note.sections]
 
 
 def _day_written(item: Item, kind: Kind, today: date) -> date:
-    """A note that spans days, such as a running one-to-one, dates its parts by heading."""
+    """Return the day on which an item was written.
+
+    A note that spans days, such as a running one-to-one, dates its parts by their headings. The
+    review in a weekly journal counts as written on Friday.
+    """
     if kind is Kind.DAILY:
         return item.day
     for outer in item.note.sections_around(item.lines[0]):
         if (day := entry_date(outer)) and item.day < day <= today:
             return day
-        if kind is Kind.WEEKLY and _LOOKING_BACK & set(words(outer.title).split()):
+        if kind is Kind.WEEKLY and _RETROSPECTIVE_WORDS & set(words(outer.title).split()):
             return min(item.day + _TO_FRIDAY, today)
     return item.day

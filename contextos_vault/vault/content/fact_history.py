@@ -1,4 +1,4 @@
-"""The values that key facts have had, read back from a domain's log."""
+"""Read the values that key facts have had from a domain's log."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,24 +24,38 @@ from contextos_vault.vault.facts import (
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.snapshot import Snapshot
 
-# `set` took effect that day. `replaced` is the value that it ousted, whose own day is not known.
-# `rejected` was only ever a doubt, while `removed` had stood as the fact.
-# `mentioned` was written down without taking effect. `current` is in the context but not the log.
-Status = Literal["set", "replaced", "mentioned", "confirmed", "rejected", "removed", "current"]
-_CHANGES = ("set", "replaced", "confirmed", "removed")
+# The status of a value:
+#   set        It took effect on that day.
+#   replaced   Another value took its place on that day. When it was set is not known.
+#   mentioned  It was written down without taking effect.
+#   confirmed  Its `[confirm]` mark was removed.
+#   rejected   It had only been proposed, and was turned down.
+#   removed    It had been the fact, and was deleted.
+#   current    It is in the context, but not in the log.
+ValueStatus = Literal["set", "replaced", "mentioned", "confirmed", "rejected", "removed", "current"]
 
 RECORD = lazy_pattern(
     r"[-*+] (?P<label>Fact|Unsettled|Noted|Rejected|Removed|Confirmed): (?P<rest>.*?)"
     r"(?:(?P<replaces>, in place of:)|, while the context says .*)?\s*"
 )
 
+_CHANGE_STATUSES = ("set", "replaced", "confirmed", "removed")
+_STATUS_BY_LABEL: dict[str, ValueStatus] = {
+    "Fact": "set",
+    "Confirmed": "confirmed",
+    "Rejected": "removed",
+    "Removed": "removed",
+}
+
 
 @dataclass(frozen=True)
 class FactValue:
+    """Holds one value of a key fact, with its day and where it is recorded."""
+
     key: str
     value: str
     day: date | None
-    status: Status
+    status: ValueStatus
     source: str
     path: str
     line: int  # from 1
@@ -49,6 +63,8 @@ class FactValue:
 
 
 class FactHistory:
+    """Tells which values the key facts of a public domain have had, and when."""
+
     def __init__(self, snapshot: Snapshot, domain: Domain) -> None:
         context = snapshot.note(domain.context)
         if context is None:
@@ -59,37 +75,29 @@ class FactHistory:
         self._context = context
         self._redact = snapshot.redact
         self._updated = context.properties.date("updated")
-        self._standing = key_facts(context, snapshot.settings.vocabulary)
+        self._facts = key_facts(context, snapshot.settings.vocabulary)
         self._logged: dict[str, list[FactValue]] = {}
         log = snapshot.note(domain.log) or Note(domain.log, "")
-        for entry in sorted(log_entries(log), key=lambda entry: entry.day or date.min):
-            for number in entry.section.lines[1:] if entry.day else ():
+        dated = [entry for entry in log_entries(log) if entry.day]
+        for entry in sorted(dated, key=lambda entry: entry.day or date.min):
+            for number in entry.section.lines[1:]:
                 for value in _values_on(log, number, entry.day):
                     self._logged.setdefault(key_name(value.key), []).append(value)
 
     def of(self, key: str) -> list[FactValue]:
-        """Oldest first, ending with what the context says now if the log does not."""
+        """Return the values that a key has had, oldest first. Raise if it has had none.
+
+        The list ends with the context's value, if that is not the last one set in the log.
+        """
         name = key_name(key)
-        values = self._without_echoes(self._logged.get(name, []))
-        last = next((comparable(v.value) for v in reversed(values) if v.status == "set"), None)
-        standing = [fact for fact in self._standing if fact.name == name]
-        values += [self._current(fact) for fact in standing if comparable(fact.value) != last]
+        values = self._without_repeats(self._logged.get(name, []))
+        last_set = next((comparable(v.value) for v in reversed(values) if v.status == "set"), None)
+        for fact in self._facts:
+            if fact.name == name and comparable(fact.value) != last_set:
+                values.append(self._current(fact))
         if not values:
-            known = [fact.key for fact in self._standing]
-            hint = did_you_mean(key, known) or f" The keys are: {', '.join(known) or 'none'}."
-            if WITHHELD in self._context.text:
-                message = (
-                    f'No key fact "{key}" can be shown. Lines from private notes are withheld.'
-                )
-                raise InputError("unknown-fact", message + hint)
-            raise InputError("unknown-fact", f'There is no key fact "{key}".{hint}')
-        return [
-            replace(
-                v,
-                value=self._redact(f"{v.key}: {v.value}").removeprefix(f"{v.key}: "),
-            )
-            for v in values
-        ]
+            raise self._unknown_key(key)
+        return [self._redacted(value) for value in values]
 
     def last_set(self, key: str) -> date | None:
         """Return the day on which the log last saw the key given a value."""
@@ -97,40 +105,56 @@ class FactHistory:
         return max((v.day for v in values if v.day and v.status == "set"), default=None)
 
     def as_of(self, day: date) -> list[FactValue]:
-        """The key facts at the end of `day`. An edit made by hand leaves no record to go by."""
-        last = max(
-            (
-                v.day or date.min
-                for values in self._logged.values()
-                for v in values
-                if v.status in _CHANGES
-            ),
-            default=date.min,
-        )
-        if self._updated and day >= max(self._updated, last):
-            return list(map(self._current, self._standing))
-        names = dict.fromkeys([*(fact.name for fact in self._standing), *self._logged])
+        """Return the key facts as they were at the end of `day`.
+
+        An edit made by hand leaves no record in the log, so its day is not known.
+        """
+        change_days = [
+            value.day
+            for values in self._logged.values()
+            for value in values
+            if value.day and value.status in _CHANGE_STATUSES
+        ]
+        if self._updated and day >= max([self._updated, *change_days]):
+            return list(map(self._current, self._facts))
+        names = dict.fromkeys([*(fact.name for fact in self._facts), *self._logged])
         return [value for name in names for value in self._value_on(name, day)]
 
     def _value_on(self, name: str, day: date) -> list[FactValue]:
-        changes = [v for v in self._logged.get(name, []) if v.status in _CHANGES]
+        """Return the value that a key had at the end of `day`, or none if it did not exist."""
+        changes = [v for v in self._logged.get(name, []) if v.status in _CHANGE_STATUSES]
+        if not changes:
+            return [self._current(fact) for fact in self._facts if fact.name == name]
         if later := [value for value in changes if value.day and value.day > day]:
-            # What the next change replaced is what stood, even if it was put there by hand.
-            if (first := later[0]).status != "set":
-                return [
-                    replace(first, unconfirmed=first.unconfirmed or first.status == "confirmed")
-                ]
+            first = later[0]
+            # The value that the next change acted on is the one that held, even if typed by hand.
+            if first.status != "set":
+                unconfirmed = first.unconfirmed or first.status == "confirmed"
+                return [replace(first, unconfirmed=unconfirmed)]
             changes = changes[: -len(later)]
-        elif not changes:
-            return [self._current(fact) for fact in self._standing if fact.name == name]
         return [value for value in changes[-1:] if value.status != "removed"]
 
+    def _unknown_key(self, key: str) -> InputError:
+        known = [fact.key for fact in self._facts]
+        hint = did_you_mean(key, known) or f" The keys are: {', '.join(known) or 'none'}."
+        if WITHHELD in self._context.text:
+            message = f'No key fact "{key}" can be shown. Lines from private notes are withheld.'
+        else:
+            message = f'There is no key fact "{key}".'
+        return InputError("unknown-fact", message + hint)
+
+    def _redacted(self, value: FactValue) -> FactValue:
+        """Mask any secret in a value. Its key is included, since it may mark it as a secret."""
+        prefix = f"{value.key}: "
+        return replace(value, value=self._redact(prefix + value.value).removeprefix(prefix))
+
     def _current(self, fact: Fact) -> FactValue:
-        return _value(self._context, fact, self._updated, "current")
+        """Return a fact of the context as a value dated by the context's `updated`."""
+        return _fact_value(self._context, fact, self._updated, "current")
 
     @staticmethod
-    def _without_echoes(values: list[FactValue]) -> list[FactValue]:
-        """A replaced value that the log also saw being set is listed once."""
+    def _without_repeats(values: list[FactValue]) -> list[FactValue]:
+        """Drop each "replaced" value that only repeats the last value set."""
         kept: list[FactValue] = []
         for value in values:
             last = next((v.value for v in reversed(kept) if v.status == "set"), "")
@@ -140,36 +164,45 @@ class FactHistory:
 
 
 def replacement_record(line: str, was: Sequence[str]) -> list[str]:
-    """The log lines for a replaced fact, in the form that `RECORD` reads back."""
+    """Return the log lines for a replaced fact, in the form that `FactHistory` reads."""
     return [f"{line}, in place of:", *(f"  - {old}" for old in was)]
 
 
 def _values_on(log: Note, number: int, day: date | None) -> list[FactValue]:
-    line = log.lines[number]
-    record = RECORD.fullmatch(line)
+    """Return the values that a line of a log records. A replaced value comes before the new one."""
+    record = RECORD.fullmatch(log.lines[number])
     if not record:
-        is_own = key_value(log.visible[number]) and not line.startswith("  ")
-        fact = key_value(line, number) if is_own else None
-        fact = key_value(line, number, fact.start) if fact and fact.name == "fact" else fact
-        return [_value(log, fact, day, "mentioned")] if fact else []
-    doubted = proposed_values(Note(log.path, record["rest"]))
-    fact = doubted[0] if doubted else logged_fact(record["rest"])
+        mentioned = _mentioned_fact(log, number)
+        return [_fact_value(log, mentioned, day, "mentioned")] if mentioned else []
+    proposed = proposed_values(Note(log.path, record["rest"]))
+    fact = proposed[0] if proposed else logged_fact(record["rest"])
     if fact is None or fact.name == "decision":
         return []
-    rejected: Status = "rejected" if doubted else "removed"
-    statuses: dict[str, Status] = {"Fact": "set", "Confirmed": "confirmed"}
-    statuses |= {"Rejected": rejected, "Removed": rejected}
-    new = _value(log, fact, day, statuses.get(record["label"], "mentioned"), number)
-    old = logged_fact("".join(log.lines[number + 1 : number + 2])) if record["replaces"] else None
-    return [
-        *([_value(log, replace(old, key=fact.key), day, "replaced", number + 1)] if old else []),
-        new,
-    ]
+    status = _STATUS_BY_LABEL.get(record["label"], "mentioned")
+    if proposed and status == "removed":
+        status = "rejected"
+    new = _fact_value(log, fact, day, status, number)
+    below = "".join(log.lines[number + 1 : number + 2])
+    if record["replaces"] and (old := logged_fact(below)):
+        return [_fact_value(log, replace(old, key=fact.key), day, "replaced", number + 1), new]
+    return [new]
 
 
-def _value(
-    note: Note, fact: Fact, day: date | None, status: Status, line: int | None = None
+def _mentioned_fact(log: Note, number: int) -> Fact | None:
+    """Return the `Key: value` on an unindented line of a log, after "Fact:" if it begins so."""
+    line = log.lines[number]
+    if line.startswith("  ") or not key_value(log.visible[number]):
+        return None
+    fact = key_value(line, number)
+    if fact and fact.name == "fact":
+        return key_value(line, number, fact.start)
+    return fact
+
+
+def _fact_value(
+    note: Note, fact: Fact, day: date | None, status: ValueStatus, line: int | None = None
 ) -> FactValue:
+    """Return a fact as a `FactValue` on `line` of a note, by default the fact's own line."""
     number = fact.line if line is None else line
     marked = bool(CONFIRM.search(note.lines[number]))
     return FactValue(fact.key, fact.value, day, status, fact.source, note.path, number + 1, marked)

@@ -1,4 +1,4 @@
-"""Reading the record of what filing changed."""
+"""Read the record of the changes that filing has made, `.contextos/filed.json`."""
 
 import json
 from collections import Counter
@@ -21,17 +21,17 @@ FILED_CHANGES = f"{BOOKKEEPING}filed.json"
 
 @dataclass(frozen=True)
 class Hunk:
-    """Lines of one note that gave way to others. Blank lines are left out."""
+    """Holds the old and new lines of one edit to a note. Blank lines are left out."""
 
     path: str
     old: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
-    above: list[str] = field(default_factory=list)  # the line before them, then their heading
+    above: list[str] = field(default_factory=list)  # the preceding line, then the heading
 
 
 @dataclass(frozen=True)
 class FiledChange:
-    """What one operation changed. One with no hunks found nothing to do, and has no id."""
+    """Holds what one filing operation changed. If it changed nothing, it has no id."""
 
     id: str
     day: str  # on which it was filed
@@ -44,18 +44,20 @@ class FiledChange:
     def of(
         cls, snapshot: Snapshot, summary: str, source: str, written: date, hunks: list[Hunk]
     ) -> "FiledChange":
-        said = unescaped(snapshot.redact(summary))
-        if snapshot.private_text.is_repeated_in(said):
-            said = WITHHELD
-        return cls("", str(snapshot.today), said, source, hunks, str(written))
+        """Return a change made today, with no id yet and with a summary that is safe to show."""
+        shown = unescaped(snapshot.redact(summary))
+        if snapshot.private_text.is_repeated_in(shown):
+            shown = WITHHELD
+        return cls("", str(snapshot.today), shown, source, hunks, str(written))
 
     @property
     def line(self) -> str:
+        """Return the change as a bullet for a report."""
         return f"- {self.id} {self.summary}" if self.id else f"- {self.summary}"
 
     @property
     def text(self) -> str:
-        """All the words that it holds."""
+        """Return all the text that the change holds, to search for forgotten words."""
         lines = (line for hunk in self.hunks for line in (*hunk.old, *hunk.new, *hunk.above))
         return "\n\n".join([self.summary, *lines])
 
@@ -70,6 +72,7 @@ def recent_changes(snapshot: Snapshot) -> list[FiledChange]:
 
 
 def _is_withheld(snapshot: Snapshot, change: FiledChange) -> bool:
+    """Return whether a change's summary may give away something from a private note."""
     if any(map(snapshot.is_private, [change.source, *(hunk.path for hunk in change.hunks)])):
         return True
     # A summary names the value that was replaced, which may have had another source.
@@ -97,11 +100,14 @@ def _parse_changes(record: Note) -> list[FiledChange]:
 
 
 def filed_by_week(snapshot: Snapshot, owner: DomainOrProject) -> Counter[date]:
-    """Count an owner's changes by Monday. Each belongs to its passage's week and its own."""
-    paths = {owner.home, *([owner.log] if isinstance(owner, Domain) else [])}
+    """Count the changes to a domain or a project in each week, by Monday.
+
+    A change counts both in the week in which it was filed and in the week of its passage.
+    """
+    paths = {owner.home, owner.log} if isinstance(owner, Domain) else {owner.home}
     weeks: Counter[date] = Counter()
     for change in stored_changes(snapshot):
         if any(hunk.path in paths for hunk in change.hunks):
-            days = filter(None, map(first_iso_date, (change.day, change.written)))
-            weeks.update(set(map(monday_of, days)))
+            days = first_iso_date(change.day), first_iso_date(change.written)
+            weeks.update({monday_of(day) for day in days if day})
     return weeks

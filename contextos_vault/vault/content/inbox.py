@@ -1,4 +1,4 @@
-"""The items under "To Process" in the inbox."""
+"""Read the items under "To Process" in the inbox."""
 
 import re
 from dataclasses import dataclass
@@ -12,32 +12,36 @@ from contextos_vault.vault.layout import INBOX
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
-# Our question ends in the item's code, so any edit to the item makes it a new one.
+# A question under an item. It ends in the item's code, so it lapses when the item is edited.
 ASKED = lazy_pattern(r"\s+[-*+] Unclear: (?P<text>.*) %% asked (?P<code>\w+) %%\s*")
 
 
 @dataclass(frozen=True)
 class InboxItem:
+    """Holds the position of one item in the inbox."""
+
     note: PublicNote
     lines: range
 
     @property
     def first(self) -> str:
+        """Return the text of the item's first line, without its bullet or block id."""
         return without_block_id(without_prefix(self.note.lines[self.lines.start]))
 
     @property
     def written(self) -> list[str]:
-        """As it stands, less our question."""
+        """Return the item's lines, without the question that the toolkit added."""
         lines = (self.note.lines[number] for number in self.lines)
         return [line for line in lines if not ASKED.fullmatch(line)]
 
     @cached_property
     def code(self) -> str:
+        """Return a hash of what the user wrote."""
         return digest("\n".join(map(str.strip, self.written)), 6)
 
     @property
     def question(self) -> str:
-        """What the owner was asked about it, unless it has been edited since."""
+        """Return what the user was asked about the item, or "" if it was edited since."""
         asked = (ASKED.fullmatch(self.note.lines[number]) for number in self.lines)
         return next((match["text"] for match in asked if match and match["code"] == self.code), "")
 
@@ -47,7 +51,10 @@ class InboxItem:
 
 
 def inbox_items(snapshot: Snapshot) -> list[InboxItem]:
-    """Each bullet with what is under it, and each paragraph, quote, table or block of code."""
+    """Return the items that wait in a public inbox.
+
+    An item is a bullet with all that is under it, a paragraph, a quote, a table or a code block.
+    """
     note = snapshot.note(INBOX)
     section = snapshot.settings.vocabulary.find(note, "to_process") if note else None
     if not note or not section:
@@ -55,30 +62,34 @@ def inbox_items(snapshot: Snapshot) -> list[InboxItem]:
     archive = snapshot.settings.vocabulary.find(note, "archive")
     end = archive.start if archive and archive.start in section.lines else section.end
     spans: list[range] = []
-    for block in (b for b in note.top_blocks if section.body <= b.start < end):
+    for block in note.top_blocks:
+        if not section.body <= block.start < end:
+            continue
         lines = range(block.start, note.content_end(block.start, block.end))
         if spans and ASKED.fullmatch(note.lines[block.start]):
-            spans[-1] = range(spans[-1].start, lines.stop)
-        elif block.kind not in ("heading", "rule") and _says_something(note, lines):
+            spans[-1] = range(spans[-1].start, lines.stop)  # a question joins the item above it
+        elif block.kind not in ("heading", "rule") and _has_content(note, lines):
             spans.append(lines)
     return [InboxItem(note, lines) for lines in spans]
 
 
 def stray_lines(snapshot: Snapshot) -> list[int]:
-    """Return where paragraphs begin that are neither waiting nor in a week of the archive."""
+    """Return the first line of each text that is neither waiting nor archived."""
     note = snapshot.note(INBOX)
     if note is None:
         return []
     waiting = {number for item in inbox_items(snapshot) for number in item.lines}
     archive = snapshot.settings.vocabulary.find(note, "archive")
-    stray = []
-    for block in (b for b in note.top_blocks if b.kind in ("paragraph", "item")):
+    found = []
+    for block in note.top_blocks:
+        if block.kind not in ("paragraph", "item"):
+            continue
         is_archived = archive is not None and block.start in archive.lines
         if is_archived and (block.kind == "item" or note.section_at(block.start) is not archive):
             continue
-        if block.start not in waiting and _says_something(note, block.lines):
-            stray.append(block.start)
-    return stray
+        if block.start not in waiting and _has_content(note, block.lines):
+            found.append(block.start)
+    return found
 
 
 def why_no_inbox(snapshot: Snapshot) -> str | None:
@@ -93,8 +104,8 @@ def why_no_inbox(snapshot: Snapshot) -> str | None:
     return None
 
 
-def _says_something(note: Note, lines: range) -> bool:
-    """An empty bullet waits to be typed into, and a line in italics is a template's hint."""
+def _has_content(note: Note, lines: range) -> bool:
+    """Return whether lines hold more than an empty bullet, a footnote or a hint in italics."""
     text = " ".join(without_prefix(note.visible[number]) for number in lines).strip()
     is_footnote = text.startswith("[^") and "]:" in text
     is_hint = not note.item_at(lines.start) and re.fullmatch(r"([*_])[^*_]+\1", text)

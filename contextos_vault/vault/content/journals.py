@@ -1,4 +1,4 @@
-"""When journals and meetings happened, and the gaps between them."""
+"""Date journals and meeting notes, and find the days and weeks that were missed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,20 +19,24 @@ MANY_NOTES = 100  # distillation reads fewer notes than this sooner than it load
 # The name of a report on every domain. A report on some of them does not close the week.
 FULL_REPORT = "distillation"
 CLOSED_LATE = "Closed late"
-# The first line of a report says so if it does not close its week for good.
-IN_PART, EARLY = ", with these changes", ", before the week's end"
+# A report with one of these phrases in its first line does not close its week for good.
+IN_PART = ", with these changes"
+EARLY = ", before the week's end"
 
 _NO_METADATA = NoteMetadata()
 
 
 @dataclass(frozen=True)
 class Gaps:
+    """Holds the working days without a journal, and the weeks that were never closed."""
+
     last_journal: date | None
     days_without_journal: int  # working days between that journal and today
     missed_weeks: tuple[date, ...]
 
     @property
     def journal_alarm(self) -> str | None:
+        """Return a sentence about the missing journals, or None if none is missing."""
         if not self.days_without_journal:
             return None
         missed = counted(self.days_without_journal, "working day")
@@ -40,6 +44,7 @@ class Gaps:
 
     @property
     def week_alarm(self) -> str | None:
+        """Return a sentence about the unclosed weeks, or None if there are none."""
         if not self.missed_weeks:
             return None
         first, last = self.missed_weeks[0], self.missed_weeks[-1]
@@ -70,26 +75,32 @@ day_from_metadata = day_of
 
 
 def _day(snapshot: Snapshot, path: str, properties: Callable[[], Properties]) -> date | None:
+    """Return a note's day from its name or its properties, which are loaded only if needed."""
     kind = snapshot.kind(path)
-    # A journal's name is surer than a property copied from yesterday; a meeting can be moved.
+    # A meeting can be moved, so its property wins. A journal's may be copied from yesterday's.
     if kind is Kind.MEETING:
         return properties().date("date") or snapshot.index.named_day(path)
     day = snapshot.index.named_day(path)
     day = day or properties().date("week_of" if kind is Kind.WEEKLY else "date")
-    # Whoever names a week by its Sunday means the week that follows.
+    # A week that is named by a Sunday is the week that follows it.
     return monday_of(day + timedelta(days=1)) if day and kind is Kind.WEEKLY else day
 
 
 def by_day(snapshot: Snapshot, kind: Kind) -> dict[date, str]:
-    """Journals of one kind up to today, oldest first. The plainest name stands for a day."""
+    """Return the path of each day's note of one kind, from the oldest up to today.
+
+    Of several notes for one day, the one with the shortest path is taken.
+    """
     paths = sorted(snapshot.paths_of(kind), key=len, reverse=True)
     days = {day: path for path, day in days_of(snapshot, paths).items() if day}
     return {day: days[day] for day in sorted(days) if day <= snapshot.today}
 
 
 def last_closed_week(snapshot: Snapshot) -> date | None:
+    """Return the Monday of the latest closed week. A private weekly journal counts too."""
     for monday, path in reversed(by_day(snapshot, Kind.WEEKLY).items()):
-        if (note := snapshot.note_including_private(path)) and is_closed(snapshot, note):
+        note = snapshot.note_including_private(path)
+        if note and is_closed(snapshot, note):
             return monday
     return None
 
@@ -103,22 +114,38 @@ def first_reported_week(snapshot: Snapshot) -> date | None:
 
 
 def find_gaps(snapshot: Snapshot, *, ignore_today: bool = False) -> Gaps:
+    """Return the missed working days and unclosed weeks. Only a ContextOS vault has any.
+
+    With `ignore_today`, a journal for today does not count.
+    """
     today = snapshot.today
     days = [day for day in by_day(snapshot, Kind.DAILY) if not (ignore_today and day == today)]
+    last_journal = days[-1] if days else None
+    if not snapshot.layout.is_contextos:
+        return Gaps(last_journal, 0, ())
     closed = last_closed_week(snapshot)
-    first = closed + WEEK if closed else monday_of(days[0] if days else today)
-    weeks = tuple(first + WEEK * n for n in range((monday_of(today) - first).days // 7))
-    if not days or not snapshot.layout.is_contextos:
-        return Gaps(days[-1] if days else None, 0, weeks if snapshot.layout.is_contextos else ())
-    since = (days[-1] + timedelta(days=n + 1) for n in range((today - days[-1]).days))
+    first_open = closed + WEEK if closed else monday_of(days[0] if days else today)
+    weeks = tuple(first_open + WEEK * n for n in range((monday_of(today) - first_open) // WEEK))
+    missed_days = _working_days_missed(snapshot, last_journal) if last_journal else 0
+    return Gaps(last_journal, missed_days, weeks)
+
+
+def _working_days_missed(snapshot: Snapshot, last_journal: date) -> int:
+    """Return the number of working days after the last journal and before today."""
+    today = snapshot.today
+    since = (last_journal + timedelta(days=n + 1) for n in range((today - last_journal).days))
     working = [day for day in since if day.weekday() in snapshot.settings.working_days]
     # One working day since the last journal is the usual state of a morning.
-    missed = sum(day < today for day in working) if len(working) > 1 else 0
-    return Gaps(days[-1], missed, weeks)
+    return sum(day < today for day in working) if len(working) > 1 else 0
 
 
 def is_closed(snapshot: Snapshot, note: Note) -> bool:
-    if has_final_report(note) or _nothing_followed_an_early_report(snapshot, note):
+    """Return whether a weekly journal's week is closed.
+
+    A week is closed by a distillation report, or by what the user wrote under "Context Written This
+    Week".
+    """
+    if has_final_report(note) or _is_early_report_complete(snapshot, note):
         return True
     section = snapshot.settings.vocabulary.find(note, "context_written")
     if not section:
@@ -134,20 +161,24 @@ def is_closed(snapshot: Snapshot, note: Note) -> bool:
 
 
 def has_final_report(note: Note) -> bool:
-    return any(IN_PART not in line and EARLY not in line for line in _report_openings(note))
+    """Return whether a weekly journal has a report that is neither partial nor early."""
+    return any(IN_PART not in line and EARLY not in line for line in _report_first_lines(note))
 
 
 def was_closed_late(note: Note) -> bool:
-    return any(line.startswith(CLOSED_LATE) for line in _report_openings(note))
+    """Return whether a weekly journal has a report that says it was closed late."""
+    return any(line.startswith(CLOSED_LATE) for line in _report_first_lines(note))
 
 
-def _report_openings(note: Note) -> list[str]:
+def _report_first_lines(note: Note) -> list[str]:
+    """Return the first line of each report on all domains in a weekly journal."""
     names = (block.name for block in generated_blocks(note) if block.name.startswith(FULL_REPORT))
     return ["".join(lines_of_block(note, name)[:1]) for name in names]
 
 
-def _nothing_followed_an_early_report(snapshot: Snapshot, note: Note) -> bool:
-    early = (first_iso_date(line) for line in _report_openings(note) if EARLY in line)
+def _is_early_report_complete(snapshot: Snapshot, note: Note) -> bool:
+    """Return whether the week has an early report, and no journal or meeting after it."""
+    early = (first_iso_date(line) for line in _report_first_lines(note) if EARLY in line)
     last = max(filter(None, early), default=None)
     if last is None:
         return False

@@ -1,8 +1,8 @@
-"""Which lines of evidence have been taken, kept in a note so that every synced copy knows.
+"""Record which lines of evidence have been taken, in notes, so that every synced copy knows.
 
 There is one ledger for each domain and project, and one for what fits none. Two more hold the
 passages that have been read, and the lines that a reader has filed. Each row links to a source, so
-Obsidian keeps it right through a rename, and lists the codes of the lines taken from it.
+that Obsidian updates it when the source is renamed, and lists the codes of the lines taken from it.
 """
 
 import re
@@ -30,63 +30,9 @@ from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
-# Telling whether a line is one seen before, even when Obsidian has renamed a link in it.
-# A line's code is its fingerprint. If it links to notes, there follow, after dots, the fingerprint
-# of the line without its links and a digest of each linked note's path.
-
-
-class LineCodes:
-    def __init__(self, index: PathIndex) -> None:
-        self._index = index
-
-    def of(self, note: Note, number: int) -> str:
-        return self.of_line(note.path, note.lines[number])
-
-    def of_line(self, source: str, line: str) -> str:
-        if "[" not in line:
-            return fingerprint(line)
-        paths = (self._index.resolver.resolve(target, source) for target in targets_in(line))
-        files = [path_code(path) for path in paths if path]
-        shape = [fingerprint(without_destinations(line))] if files else []
-        return ".".join([fingerprint(line), *shape, *files])
-
-    def match(self, codes: Mapping[int, str], seen: Counter[str]) -> tuple[set[int], Counter[str]]:
-        """The lines that no seen code accounts for, and the seen codes left over."""
-        if not seen:
-            return set(codes), Counter()
-        new, left = dict.fromkeys(codes), seen.copy()
-
-        def pair_off(part: int, eligible: Callable[[list[str]], bool]) -> None:
-            waiting: dict[str, list[str]] = {}
-            for code in left.elements():
-                if eligible(parts := code.split(".")):
-                    waiting.setdefault(parts[part], []).append(code)
-            for number in list(new):
-                parts = codes[number].split(".")
-                if len(parts) > part and (same := waiting.get(parts[part])):
-                    left[same.pop()] -= 1
-                    del new[number]
-
-        pair_off(0, lambda parts: True)
-        # Another link in the same words is a rename only if the note first linked to is gone.
-        if new:
-            pair_off(1, lambda parts: len(parts) > 2 and not self._paths.issuperset(parts[2:]))
-        return set(new), +left
-
-    @cached_property
-    def _paths(self) -> set[str]:
-        return set(map(path_code, self._index.paths))
-
-
-def codes_of(index: PathIndex, notes: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
-    """For each path and its lines, in a form that another process can run."""
-    codes = LineCodes(index)
-    return [(path, [codes.of_line(path, line) for line in lines]) for path, lines in notes]
-
-
 FORMAT = 2
-_OF_A_DISTILLATION = re.compile(r".*/_taken-((?:domain|project)-.+|unrouted)\.md")
 
+_DISTILLATION_LEDGER = re.compile(r".*/_taken-((?:domain|project)-.+|unrouted)\.md")
 _ROW = re.compile(r"- ([0-9-]{10}) (.+?) `([\w .=]*)`\s*")
 _QUESTION_ID = re.compile(r"^- \[.+ %% (\w+) %%\s*$", re.M)
 _HEADER = """\
@@ -99,18 +45,88 @@ Fingerprints of what has been dealt with already. Leave this note as it is.
 """
 
 
-# A row's day and codes as they are written, and its line unless it is in another laptop's copy.
-_Written = tuple[str, str, int | None]
+class LineCodes:
+    """Makes the codes by which a line is recognised, even after a link in it was renamed.
+
+    A line's code is its fingerprint. If the line links to files, there follow, after dots, the
+    fingerprint of the line without its links' destinations, and a hash of each file's path.
+    """
+
+    def __init__(self, index: PathIndex) -> None:
+        self._index = index
+
+    def of(self, note: Note, number: int) -> str:
+        """Return the code of a note's line, by its number."""
+        return self.of_line(note.path, note.lines[number])
+
+    def of_line(self, source: str, line: str) -> str:
+        """Return the code of a line whose links are resolved from the note at `source`."""
+        if "[" not in line:
+            return fingerprint(line)
+        paths = (self._index.resolver.resolve(target, source) for target in targets_in(line))
+        path_codes = [path_code(path) for path in paths if path]
+        without_links = [fingerprint(without_destinations(line))] if path_codes else []
+        return ".".join([fingerprint(line), *without_links, *path_codes])
+
+    def match(self, codes: Mapping[int, str], seen: Counter[str]) -> tuple[set[int], Counter[str]]:
+        """Pair lines with the codes seen before. Return the keys and the codes left unpaired."""
+        if not seen:
+            return set(codes), Counter()
+        new, unpaired = dict.fromkeys(codes), seen.copy()
+
+        def pair_by(part: int, is_eligible: Callable[[list[str]], bool]) -> None:
+            """Pair each new line with an eligible seen code that is equal in this part."""
+            candidates: dict[str, list[str]] = {}
+            for code in unpaired.elements():
+                parts = code.split(".")
+                if is_eligible(parts):
+                    candidates.setdefault(parts[part], []).append(code)
+            for number in list(new):
+                parts = codes[number].split(".")
+                if len(parts) > part and (equal := candidates.get(parts[part])):
+                    unpaired[equal.pop()] -= 1
+                    del new[number]
+
+        pair_by(0, lambda parts: True)
+        # The same words with another link are the same line only if the old target was renamed.
+        if new:
+            pair_by(1, lambda parts: len(parts) > 2 and not self._path_codes.issuperset(parts[2:]))
+        return set(new), +unpaired
+
+    @cached_property
+    def _path_codes(self) -> set[str]:
+        return set(map(path_code, self._index.paths))
+
+
+def _codes_of_lines(
+    index: PathIndex, notes: list[tuple[str, list[str]]]
+) -> list[tuple[str, list[str]]]:
+    """Return each path with the codes of its lines. This may run in a worker process."""
+    codes = LineCodes(index)
+    return [(path, [codes.of_line(path, line) for line in lines]) for path, lines in notes]
+
+
+# A row as it is written: its day, its codes, and its line number (None in a conflict copy).
+# It is a plain tuple because a ledger has thousands, and is read many times in one command.
+_RawRow = tuple[str, str, int | None]
 
 
 @dataclass
 class _Row:
+    """Holds the codes recorded for one source."""
+
     day: date | None
     codes: Counter[str] = field(default_factory=Counter)
-    lines: list[int] = field(default_factory=list)  # in the ledger; a merge can leave several
+    lines: list[int] = field(default_factory=list)  # in the ledger; a sync can leave several
 
 
 class Ledger:
+    """Records, for each source note, the lines that have been taken from it.
+
+    Changes stay in memory until the caller writes `text()` to `path`. `since` is the first day that
+    the ledger covers.
+    """
+
     def __init__(self, snapshot: Snapshot, name: str, first_day: date) -> None:
         stem = f"{snapshot.layout.data}/Distilled/_taken-{name}"
         self._resolver = snapshot.resolver
@@ -118,49 +134,56 @@ class Ledger:
         self.path = snapshot.spelled(f"{stem}.md")
         blank = Note(self.path, _HEADER.format(format=FORMAT, since=first_day))
         self._note = snapshot.note_including_private(self.path) or blank
-        if isinstance(version := self._note.properties.values.get("format"), int):
+        version = self._note.properties.values.get("format")
+        if isinstance(version, int):
             require_known_format(version, FORMAT, self._note.path)
         self.is_new = not snapshot.exists(self._note.path)
         self.since = self._note.properties.date("since") or first_day
-        self._rows: dict[str, list[_Written]] = {}
-        self._orphans: dict[str, list[_Written]] = {}  # renamed behind Obsidian's back
+        self._rows: dict[str, list[_RawRow]] = {}
+        self._orphans: dict[str, list[_RawRow]] = {}  # rows whose link leads nowhere
         self._updates: dict[str, _Row] = {}
-        self._has_news = False
+        self._needs_saving = False
         self._read_rows(self._note)
-        for copy in snapshot.notes_including_private(Kind.CONFLICT):  # what another laptop took
+        for copy in snapshot.notes_including_private(Kind.CONFLICT):  # made by a sync tool
             if copy.path.startswith((f"{stem} ", f"{stem}.")):
                 self._read_rows(copy)
 
     def take(self, items: Sequence[Item]) -> list[Item]:
-        """The items, or parts of items, not taken before. From now on they count as taken."""
-        fresh: list[Item] = []
+        """Record these items, and return those of them, or those parts, that are new."""
+        new_items: list[Item] = []
         by_source = sorted(items, key=lambda item: (item.note.path, item.day))
         for path, group in groupby(by_source, key=lambda item: item.note.path):
-            of_note = list(group)
+            note_items = list(group)
             codes = {
                 number: item.code or self._codes.of(item.note, number)
-                for item in of_note
+                for item in note_items
                 for number in item.lines
             }
-            untaken = self.take_codes(path, of_note[0].day, codes)
-            fresh += filter(None, (item.part(untaken) for item in of_note))
-        return sorted(fresh, key=lambda item: (item.day, item.note.path, item.lines[0]))
+            untaken = self.take_codes(path, note_items[0].day, codes)
+            new_items += filter(None, (item.part(untaken) for item in note_items))
+        return sorted(new_items, key=lambda item: (item.day, item.note.path, item.lines[0]))
 
     def take_codes(
         self, path: str, day: date, codes: Mapping[int, str], mark: str = ""
     ) -> set[int]:
-        """Record these lines, and return those that are new. Of equal lines, the last are."""
+        """Record a source's lines by their codes, and return the keys of the new ones.
+
+        Among equal lines, the last count as new. `mark` is an extra word to store in the row.
+        """
         row = self._row_of(path, day, codes.values())
         untaken, unmatched = self._codes.match(codes, row.codes)
-        current = Counter([*codes.values(), *filter(None, [mark])])
+        current = Counter(codes.values())
+        if mark:
+            current[mark] += 1
         current.update(unmatched)
         if path not in self._rows or current != row.codes:
             self._updates[path] = _Row(row.day, current, row.lines)
-        self._has_news |= bool(untaken)
+        if untaken:
+            self._needs_saving = True
         return untaken
 
     def unknown_lines(self, note: Note, day: date, numbers: Iterable[int]) -> set[int]:
-        """Those that would be new, recording nothing."""
+        """Return which of these lines of a note are new, without recording them."""
         codes = {number: self._codes.of(note, number) for number in numbers}
         return self.unknown_codes(note.path, day, codes)
 
@@ -178,28 +201,36 @@ class Ledger:
         row = self._row_of(path, day, codes)
         kept = Counter({code: count for code, count in row.codes.items() if code not in codes})
         if kept != row.codes:
-            self._updates[path], self._has_news = _Row(row.day, kept, row.lines), True
+            self._updates[path] = _Row(row.day, kept, row.lines)
+            self._needs_saving = True
 
     def add_lines(self, note: Note, day: date, numbers: set[int]) -> None:
-        filled = (number for number, line in enumerate(note.lines) if line.strip())
-        self.add_codes(note.path, day, {n: self._codes.of(note, n) for n in filled}, numbers)
+        """Record only these lines of a note."""
+        non_blank = (number for number, line in enumerate(note.lines) if line.strip())
+        self.add_codes(note.path, day, {n: self._codes.of(note, n) for n in non_blank}, numbers)
 
     def has_taken(self, path: str, day: date, codes: str) -> bool:
-        """Whether taking the lines with these codes is sure to leave the source's row as it is."""
-        written = self._rows.get(path, [])
-        if len(written) == 1 and written[0][1] == codes and day >= self.since:
-            return True
-        seen = _merged(written).codes if written else Counter()
-        # Lines that differ only in where they link may be paired off either way.
-        is_clear = len({code.partition(".")[0] for code in seen}) == len(seen)
-        return is_clear and Counter(codes.split()) <= seen
+        """Return whether a source's row surely has all these codes, which are joined by spaces.
+
+        This is a quick test. False means only that the codes must be compared one by one.
+        """
+        raw_rows = self._rows.get(path, [])
+        if len(raw_rows) == 1:
+            [(_, stored_codes, _)] = raw_rows
+            if stored_codes == codes and day >= self.since:
+                return True
+        seen = _merge_rows(raw_rows).codes if raw_rows else Counter()
+        # Lines that differ only in where they link could be paired either way.
+        is_unambiguous = len({code.partition(".")[0] for code in seen}) == len(seen)
+        return is_unambiguous and Counter(codes.split()) <= seen
 
     def has_mark(self, path: str, mark: str) -> bool:
+        """Return whether a source's row was stored with this mark."""
         return any(f" {mark} " in f" {codes} " for _, codes, _ in self._rows.get(path, ()))
 
     def text(self) -> str:
-        """Return the ledger's note with all that has been recorded."""
-        if not self._has_news:
+        """Return the text of the ledger's note, with all that has been recorded."""
+        if not self._needs_saving:
             return self._note.text
         splice = Splice(self._note.text)
         for path, row in self._updates.items():
@@ -211,17 +242,24 @@ class Ledger:
         return splice.text()
 
     def _read_rows(self, ledger: Note) -> None:
+        """Load the rows of the ledger's note, or of a conflict copy of it."""
+        is_original = ledger is self._note
         for number, line in enumerate(ledger.lines):
-            if row := _parsed_row(line):
+            if row := _parse_row(line):
                 day, target, codes = row
                 path = self._resolver.resolve(target, ledger.path)
                 rows = self._rows if path else self._orphans
-                written = day, codes, number if ledger is self._note else None
-                rows.setdefault(path or target, []).append(written)
+                rows.setdefault(path or target, []).append(
+                    (day, codes, number if is_original else None)
+                )
 
     def _row_of(self, path: str, day: date, codes: Iterable[str]) -> _Row:
+        """Return a source's row, or else an empty one.
+
+        If the source was renamed without updating links, its row is recognised by its codes.
+        """
         if path in self._rows:
-            return _merged(self._rows[path])
+            return _merge_rows(self._rows[path])
         present = set(codes)
         for row in self._orphan_rows:
             shared = len(present & set(row.codes))
@@ -231,13 +269,17 @@ class Ledger:
 
     @cached_property
     def _orphan_rows(self) -> list[_Row]:
-        return list(map(_merged, self._orphans.values()))
+        return list(map(_merge_rows, self._orphans.values()))
 
 
 def ledger_notes(snapshot: Snapshot) -> dict[str, Note]:
-    """Return the ledgers that distillation takes evidence into, by name."""
-    matches = map(_OF_A_DISTILLATION.fullmatch, snapshot.paths_of(Kind.GENERATED))
-    return {m[1]: note for m in matches if m and (note := snapshot.note_including_private(m[0]))}
+    """Return the notes of the ledgers that distillation keeps, by name, private ones included."""
+    notes = {}
+    for path in snapshot.paths_of(Kind.GENERATED):
+        match = _DISTILLATION_LEDGER.fullmatch(path)
+        if match and (note := snapshot.note_including_private(path)):
+            notes[match[1]] = note
+    return notes
 
 
 def ledger_start_days(snapshot: Snapshot) -> list[date]:
@@ -253,27 +295,30 @@ def asked_passage_ids(snapshot: Snapshot) -> list[str]:
 
 
 @lru_cache(maxsize=20_000)  # one change reads a ledger many times, with few rows changed
-def _parsed_row(line: str) -> tuple[str, str, str] | None:
+def _parse_row(line: str) -> tuple[str, str, str] | None:
     """Return a row's day, link target and codes."""
     match = _ROW.fullmatch(line)
     targets = targets_in(match[2]) if match else None
     return (match[1], targets[0], match[3]) if match and targets else None
 
 
-def _merged(written: Sequence[_Written]) -> _Row:
-    row = _Row(date_value(written[0][0]))
-    for _, codes, line in written:
+def _merge_rows(raw_rows: Sequence[_RawRow]) -> _Row:
+    """Combine the rows of one source, of which a sync can leave several."""
+    row = _Row(date_value(raw_rows[0][0]))
+    for _, codes, line in raw_rows:
         row.codes |= Counter(codes.split())
-        row.lines += [] if line is None else [line]
+        if line is not None:
+            row.lines.append(line)
     return row
 
 
-# What the journals already held when the vault was first distilled.
-# Text from before a domain's first window is not evidence, but a line added to an old note is. This
-# record tells the two apart, and lets an old note that has not changed go unparsed.
-
-
 class Baseline:
+    """Records what the journals and meeting notes held when the vault was first distilled.
+
+    Text from before a domain's first window is not evidence, but a line added to an old note is.
+    The baseline tells the two apart, and spares parsing an old note that has not changed.
+    """
+
     def __init__(self, snapshot: Snapshot) -> None:
         self.ledger = Ledger(snapshot, "before", snapshot.today)
         self._index = snapshot.index
@@ -281,17 +326,21 @@ class Baseline:
         self.is_new = self.ledger.is_new
 
     def record_once(self, sources: Sequence[tuple[Note, date]]) -> None:
-        if self.is_new:
-            lines = [(note.path, [note.lines[n] for n in _filled(note)]) for note, _ in sources]
-            codes = dict(parallel_map(codes_of, self._index, lines))
-            for note, day in sources:
-                mark = f"={lines_code(note.lines)}"
-                self.ledger.take_codes(note.path, day, dict(enumerate(codes[note.path])), mark)
+        """Record the lines of these notes, each with its day, unless a baseline exists already."""
+        if not self.is_new:
+            return
+        lines = [(note.path, [note.lines[n] for n in _body_lines(note)]) for note, _ in sources]
+        codes = dict(parallel_map(_codes_of_lines, self._index, lines))
+        for note, day in sources:
+            mark = f"={lines_code(note.lines)}"
+            self.ledger.take_codes(note.path, day, dict(enumerate(codes[note.path])), mark)
 
     def is_unchanged(self, note: Note) -> bool:
+        """Return whether a note has the same lines as at the first distillation."""
         return self.holds(note.path, lines_code(note.lines))
 
     def holds(self, path: str, code_of_lines: str) -> bool:
+        """Return whether a note had this `lines_code` at the first distillation."""
         return self.ledger.has_mark(path, f"={code_of_lines}")
 
     def has_lines(self, snapshot: Snapshot, path: str, day: date, lines: Sequence[int]) -> bool:
@@ -304,7 +353,7 @@ class Baseline:
         return note is None or self._added_to(note, day).isdisjoint(lines)
 
     def inside(self, item: Item, since: date) -> Item | None:
-        """As much of `item` as is evidence for a window that opens on `since`."""
+        """Return the part of an item that is evidence for a window that opens on `since`."""
         if item.day >= since and item.is_dated:
             return item
         if self.is_new:
@@ -312,10 +361,12 @@ class Baseline:
         return item.part(self._added_to(item.note, item.day))
 
     def _added_to(self, note: Note, day: date) -> set[int]:
+        """Return the lines of a note that were added after the first distillation."""
         if note not in self._added:
-            self._added[note] = self.ledger.unknown_lines(note, day, _filled(note))
+            self._added[note] = self.ledger.unknown_lines(note, day, _body_lines(note))
         return self._added[note]
 
 
-def _filled(note: Note) -> list[int]:
+def _body_lines(note: Note) -> list[int]:
+    """Return the numbers of the non-blank lines below a note's properties."""
     return [n for n in range(note.properties.end, len(note.lines)) if note.lines[n].strip()]

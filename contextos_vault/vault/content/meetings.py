@@ -1,4 +1,4 @@
-"""What a meeting's note says of the meeting."""
+"""Find meetings by day, title and attendee, and read the parts of their notes."""
 
 from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ PREP_SECTIONS = ("background", "meeting_questions", "watch_for")
 
 @dataclass(frozen=True)
 class Meeting:
-    """A meeting that has a note, which may be private or unreadable."""
+    """Holds a meeting's day and its note, which is empty if it cannot be read."""
 
     day: date
     note: Note
@@ -35,6 +35,7 @@ class Meeting:
 
     @property
     def time(self) -> str:
+        """Return the start time as HH:MM, or "" if the note gives none."""
         start = self.note.properties.text("start")
         return start.zfill(5) if start else ""
 
@@ -43,35 +44,42 @@ class Meeting:
         return attendees_in(self.note.properties)
 
     def is_called(self, title: str) -> bool:
+        """Return whether the meeting has this title, in its properties or its file name."""
         return title_key(self.title) in _spellings(title) or self.is_named(title)
 
     def is_named(self, title: str) -> bool:
-        """By its file's name alone."""
+        """Return whether the meeting has this title in its file name."""
         return title_key(self._name) in _spellings(title)
 
     @property
     def _name(self) -> str:
+        """Return the note's name without the date."""
         return self.note.name.replace(str(self.day), "").strip(" -–—")
 
 
 @lru_cache(maxsize=1000)
 def _spellings(title: str) -> frozenset[str]:
+    """Return the keys under which a title may be found, in a property or a file name."""
     return frozenset({title_key(title), words(legal_name(title))} - {""})
 
 
 def meetings_on(
     snapshot: Snapshot, since: date = date.min, until: date = date.max
 ) -> list[Meeting]:
-    """Oldest first."""
-    dated = (pair for pair in _dated(snapshot) if since <= pair[0] <= until)
+    """Return the meetings from `since` to `until`, oldest first, including private ones.
+
+    Use it to find a meeting's existing note. For anything that is shown, use `public_meetings`.
+    """
     return [
-        Meeting(day, snapshot.note_including_private(path) or Note(path, "")) for day, path in dated
+        Meeting(day, snapshot.note_including_private(path) or Note(path, ""))
+        for day, path in _dated_paths(snapshot)
+        if since <= day <= until
     ]
 
 
 def public_meetings(snapshot: Snapshot, since: date, until: date) -> list[Meeting]:
     """Return the public meetings from `since` to `until`, oldest first."""
-    in_period = [(day, path) for day, path in _dated(snapshot) if since <= day <= until]
+    in_period = [(day, path) for day, path in _dated_paths(snapshot) if since <= day <= until]
     return list(_load_public(snapshot, in_period))
 
 
@@ -80,7 +88,7 @@ def series_before(snapshot: Snapshot, title: str, day: date) -> Iterator[Meeting
     may_match = _key_filter(snapshot, _spellings(title))
     candidates = [
         (earlier, path)
-        for earlier, path in reversed(_dated(snapshot))
+        for earlier, path in reversed(_dated_paths(snapshot))
         if earlier < day and (may_match(path) or Meeting(earlier, Note(path, "")).is_named(title))
     ]
     return (meeting for meeting in _load_public(snapshot, candidates) if meeting.is_called(title))
@@ -94,7 +102,7 @@ def attended_before(snapshot: Snapshot, people: Set[str], day: date) -> Iterator
     may_match = _key_filter(snapshot, people)
     candidates = [
         (earlier, path)
-        for earlier, path in reversed(_dated(snapshot))
+        for earlier, path in reversed(_dated_paths(snapshot))
         if earlier < day and may_match(path)
     ]
     for meeting in _load_public(snapshot, candidates):
@@ -106,13 +114,16 @@ def unprocessed_meetings(snapshot: Snapshot) -> list[Meeting]:
     """Return the public meetings whose transcripts have not been processed, oldest first."""
     metadata = snapshot.metadata
     candidates = [
-        (day, path) for day, path in _dated(snapshot) if transcript_waits(metadata[path].properties)
+        (day, path)
+        for day, path in _dated_paths(snapshot)
+        if transcript_waits(metadata[path].properties)
     ]
     meetings = _load_public(snapshot, candidates)
     return [meeting for meeting in meetings if transcript_waits(meeting.note.properties)]
 
 
 def transcript_waits(properties: Properties) -> bool:
+    """Return whether a meeting note's properties mark its transcript as unprocessed."""
     return choice(properties.text("transcript-status")) == "unprocessed"
 
 
@@ -126,7 +137,8 @@ def _key_filter(snapshot: Snapshot, keys: Set[str]) -> Callable[[str], bool]:
     return lambda path: not codes.isdisjoint(metadata[path].key_codes)
 
 
-def _dated(snapshot: Snapshot) -> list[tuple[date, str]]:
+def _dated_paths(snapshot: Snapshot) -> list[tuple[date, str]]:
+    """Return the day and path of each meeting note that has a date, oldest first."""
     days = days_of(snapshot, snapshot.paths_of(Kind.MEETING))
     dated = ((day, path) for path, day in days.items() if day)
     return sorted(dated, key=lambda pair: (pair[0], len(pair[1]), pair[1]))
@@ -140,45 +152,49 @@ def _load_public(snapshot: Snapshot, dated: Iterable[tuple[date, str]]) -> Itera
 
 
 def is_transcript(note: Note) -> bool:
+    """Return whether a note is tagged `type/transcript`."""
     return "type/transcript" in note.properties.texts("tags")
 
 
 def transcript_status(note: Note) -> str:
+    """Return a meeting note's `transcript-status` property, normalized."""
     return choice(note.properties.text("transcript-status"))
 
 
 def written_lines(snapshot: Snapshot, note: Note, sections: tuple[str, ...] = ()) -> list[int]:
-    """The lines that somebody wrote, in the whole note or in sections of those kinds."""
-    vocabulary = snapshot.settings.vocabulary
+    """Return the lines that a person wrote in a meeting note, or in its sections of these kinds."""
     skip = unwritten_lines(snapshot, note, "Meeting-Note") | {s.start for s in note.sections}
-    numbers = (n for n, line in enumerate(note.visible) if n not in skip and words(line))
-    return [
-        number
-        for number in numbers
-        if not sections or {*map(vocabulary.kind_of, note.sections_around(number))} & {*sections}
-    ]
+    numbers = [n for n, line in enumerate(note.visible) if n not in skip and words(line)]
+    if not sections:
+        return numbers
+    kind_of = snapshot.settings.vocabulary.kind_of
+    return [n for n in numbers if any(kind_of(s) in sections for s in note.sections_around(n))]
 
 
 def is_prepared(snapshot: Snapshot, note: Note) -> bool:
+    """Return whether a meeting note has generated preparation, or anything written in it."""
     answered = any(block_named(note, f"prep-{kind}") for kind in PREP_SECTIONS)
     return answered or bool(written_lines(snapshot, note))
 
 
 def my_actions(note: Note, vocabulary: Vocabulary) -> Section | None:
-    """ "Actions → Mine", as one heading or as two."""
-    both = {
+    """Return the section "Actions → Mine", whether that is one heading or two nested ones."""
+    names = {
         words(f"{actions} {mine}")
         for actions in vocabulary.names("actions")
         for mine in vocabulary.names("mine")
     }
     for section in note.sections:
-        own = words(section.title.replace("→", " ").replace("->", " "))
-        if {own, words(f"{section.parent.title} {own}") if section.parent else own} & both:
+        title = words(section.title.replace("→", " ").replace("->", " "))
+        if title in names or (section.parent and words(f"{section.parent.title} {title}") in names):
             return section
     return None
 
 
 def their_open_actions(note: Note, vocabulary: Vocabulary) -> list[Task]:
-    """One's own are left out: only the task list knows whether those are still open."""
+    """Return the open tasks of a meeting note, except those under "Actions → Mine".
+
+    Only the task list knows whether the user's own tasks are still open.
+    """
     mine = my_actions(note, vocabulary)
     return [t for t in note.tasks if t.is_open and not (mine and t.line in mine.lines)]

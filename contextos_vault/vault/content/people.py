@@ -1,4 +1,4 @@
-"""The people in the vault."""
+"""Read the people in a vault, and the other names and terms that it defines."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +8,13 @@ from contextos_vault.vault.facts import CONFIRM, Fact, facts_in
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
+_SHORTEST_PREFIX = 3  # letters of a first name, as in "Leo" for Leopold
+
 
 @dataclass(frozen=True)
 class Person:
+    """Holds a person's name and note, with the aliases and addresses in that note."""
+
     name: str
     path: str
     aliases: tuple[str, ...]
@@ -32,19 +36,19 @@ def people(snapshot: Snapshot) -> list[Person]:
 
 
 def person_called(known: list[Person], name: str, email: str) -> Person | None:
-    """The one person with that address, or else that full name or alias. Nobody is guessed."""
-    matches = [person for person in known if fold(email) in person.emails] or [
-        person for person in known if words(name) in map(words, (person.name, *person.aliases))
-    ]
+    """Return the person with this address, or else this full name or alias.
+
+    If several people match, return None rather than guess.
+    """
+    matches = [person for person in known if fold(email) in person.emails]
+    if not matches:
+        matches = [p for p in known if words(name) in map(words, (p.name, *p.aliases))]
     return matches[0] if len(matches) == 1 else None
-
-
-_SHORTEST_PREFIX = 3  # letters of a first name, as in "Leo" for Leopold
 
 
 @dataclass(frozen=True)
 class KnownName:
-    """A person or a term, with the short forms that stand for it."""
+    """Holds the name of a person or a term, with the short forms that stand for it."""
 
     name: str
     aliases: tuple[str, ...]
@@ -75,8 +79,8 @@ def known_names(snapshot: Snapshot) -> list[KnownName]:
     """Return the people, the other notes that have aliases, and the glossary's confirmed terms."""
     names = [KnownName(person.name, person.aliases, is_person=True) for person in people(snapshot)]
     paths = dict.fromkeys(path for paths in snapshot.aliases.values() for path in paths)
-    for note in filter(None, map(snapshot.note, paths)):
-        if snapshot.kind(note.path) is Kind.OTHER:
+    for path in paths:
+        if snapshot.kind(path) is Kind.OTHER and (note := snapshot.note(path)):
             names.append(KnownName(note.name, tuple(note.properties.texts("aliases"))))
     names += [KnownName(plain(entry.value), (entry.key,)) for entry in glossary_entries(snapshot)]
     return [name for name in names if words(name.name)]
@@ -85,5 +89,6 @@ def known_names(snapshot: Snapshot) -> list[KnownName]:
 def glossary_entries(snapshot: Snapshot) -> list[Fact]:
     """Return the glossary's `term: meaning` lines, without those marked `[confirm]`."""
     note = snapshot.note(snapshot.layout.glossary)
-    entries = facts_in(note, None) if note else []
-    return [entry for entry in entries if note and not CONFIRM.search(note.lines[entry.line])]
+    if note is None:
+        return []
+    return [entry for entry in facts_in(note, None) if not CONFIRM.search(note.lines[entry.line])]

@@ -1,4 +1,4 @@
-"""Reading what format 1 of the ledgers says about prose, until it has been migrated.
+"""Read which passages count as reviewed in a vault whose ledgers still have format 1.
 
 In format 1, prose in a domain's or a project's ledger had been reviewed, unless it was in the list
 `_review.md` while a line in the context pointed to that list.
@@ -19,7 +19,7 @@ from contextos_vault.vault.layout import REVIEW_LIST, Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 _ROW = lazy_pattern(r"- [0-9-]{10} · (.+?)(?: %% ([\w ]*) %%)?\s*")
-# Whatever else stands on its line is the person's.
+# The sentence that points to a review list. Any other text on its line is the user's.
 NOTICE = lazy_pattern(
     r"\[confirm\] Not yet reviewed, and maybe newer than this note: [^\[\]]*\. "
     r"See (?:\[\[[^\[\]]*\]\]|\[[^\[\]]*\]\([^()]*\))\.?"
@@ -37,11 +37,13 @@ class ReviewLists:
             if note.properties.values.get("format") == 1
         }
         self._listed: dict[str, set[int]] = {}
-        for home in homes_with_notice(snapshot) if self.ledgers else []:
-            for note, lines in _listed_lines(snapshot, review_list_of(home.path)):
-                self._listed.setdefault(note.path, set()).update(lines)
+        if self.ledgers:
+            for home in homes_with_notice(snapshot):
+                for note, lines in _listed_lines(snapshot, review_list_of(home.path)):
+                    self._listed.setdefault(note.path, set()).update(lines)
 
     def was_dealt_with(self, passage: SourcePassage) -> bool:
+        """Return whether a passage needs no reading, by the ledgers that have format 1."""
         note = self._snapshot.note_including_private(passage.path) if self.ledgers else None
         if note is None:
             return False
@@ -50,7 +52,7 @@ class ReviewLists:
             return f"domain-{note.path.split('/')[-2]}" in self.ledgers and not is_listed
         if _is_session_summary(note, passage):
             return True
-        # An action with no domain went to the task list. All else with none is unread.
+        # An action with no domain went to the task list. Any other passage with none is unread.
         is_action = passage.kind is ItemKind.ACTION and not passage.imported
         return not is_listed and any(
             not ledger.unknown_lines(note, passage.day, passage.lines)
@@ -60,10 +62,12 @@ class ReviewLists:
 
 
 def notice_lines(note: Note) -> list[int]:
+    """Return the numbers of the lines that point to a review list."""
     return [number for number, line in enumerate(note.lines) if NOTICE.search(line)]
 
 
 def homes_with_notice(snapshot: Snapshot) -> list[Note]:
+    """Return the contexts and project notes, private ones too, that point to a review list."""
     return [
         note
         for note in snapshot.notes_including_private(Kind.CONTEXT, Kind.PROJECT)
@@ -72,14 +76,18 @@ def homes_with_notice(snapshot: Snapshot) -> list[Note]:
 
 
 def review_list_of(home: str) -> str:
+    """Return the path of the review list beside a context or a project's note."""
     return posixpath.join(posixpath.dirname(home), REVIEW_LIST)
 
 
 def _listed_lines(snapshot: Snapshot, path: str) -> Iterator[tuple[Note, set[int]]]:
-    listing = snapshot.note_including_private(path)
-    for row in filter(None, map(_ROW.fullmatch, listing.lines if listing else ())):
+    """Yield, for each row of the review list at `path`, its source note and the lines it lists."""
+    review_list = snapshot.note_including_private(path)
+    if review_list is None:
+        return
+    for row in filter(None, map(_ROW.fullmatch, review_list.lines)):
         link = next(links_in(row[1], row[1]), None)
-        source = link and snapshot.resolver.resolve(link.target, path)
+        source = snapshot.resolver.resolve(link.target, path) if link else None
         note = snapshot.note_including_private(source) if source else None
         if link and note:
             codes = (row[2] or "").split()
@@ -90,7 +98,10 @@ def _listed_lines(snapshot: Snapshot, path: str) -> Iterator[tuple[Note, set[int
 
 
 def _is_session_summary(note: Note, passage: SourcePassage) -> bool:
-    """Return whether `wrap` wrote it: it opens a section that ends in a session's block."""
+    """Return whether the `wrap` ritual wrote a passage.
+
+    Such a passage opens a section that holds a session's generated block.
+    """
     section = note.section_at(passage.lines[0])
     if section is None or passage.lines != (section.body + 1,):
         return False

@@ -1,4 +1,4 @@
-"""The passages that a reader files: those of dated notes, and history moved to a log."""
+"""Split dated notes, and the history moved to logs, into the passages that a reader files."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -48,10 +48,12 @@ from contextos_vault.vault.forgotten import (
 from contextos_vault.vault.layout import INBOX, Kind
 from contextos_vault.vault.snapshot import Snapshot
 
-_LONGEST = 2400  # characters; a longer paragraph becomes several passages
+_MAX_LENGTH = 2400  # characters; a longer paragraph becomes several passages
 _NO_DAY = date.min
 _MAIL_HEADER = lazy_pattern(r"(?s)\A\W{0,9}From: .{0,400}?\b(?:Subject|Sent|To|Date): ")
-_SETEXT_WORDS, _EMPTY_HEADING_WORDS = 3, 5  # a heading with fewer words is only a title
+# A heading with fewer words than these is only a title.
+_SETEXT_WORDS = 3
+_EMPTY_HEADING_WORDS = 5
 
 
 class PassageRow(NamedTuple):
@@ -67,7 +69,7 @@ class PassageRow(NamedTuple):
 
 
 class SourcePassage(NamedTuple):
-    """A paragraph, a bullet with what stands under it, or a marked line. It holds no text."""
+    """Locates a paragraph, a bullet with what is under it, or a marked line. It holds no text."""
 
     id: str  # it changes with the passage's words and with its note's path
     path: str
@@ -75,8 +77,8 @@ class SourcePassage(NamedTuple):
     part: int  # which piece of a long paragraph
     day: date
     kind: ItemKind
-    code: str
-    homes: tuple[str, ...] = ()  # of the domains and projects that it is routed to
+    code: str  # by which a ledger recognises it
+    homes: tuple[str, ...] = ()  # the notes of the domains and projects that it is routed to
     imported: bool = False
     is_dated: bool = True
 
@@ -87,23 +89,24 @@ class SourcePassage(NamedTuple):
 
 def passage_text(snapshot: Snapshot, passage: SourcePassage) -> str:
     """Return the passage as a model may see it: nothing if its note has become private."""
-    text, never_store = written_text(snapshot, passage), snapshot.settings.never_store
-    # Written since the forgetting, or it would have been marked read. The rest of it is news.
+    text = written_text(snapshot, passage)
+    never_store = snapshot.settings.never_store
+    # Forgetting marks such a passage as read, so this one is newer. Mask only the forgotten words.
     if not passage.is_in_inbox and is_all_masked(without_forgotten(text, never_store)):
         text = without_forgotten_words(text, never_store)
     return snapshot.redact(text)
 
 
 def written_text(snapshot: Snapshot, passage: SourcePassage) -> str:
-    """Return a public passage with nothing masked."""
+    """Return a passage without redacting it, or "" if its note is private or has shrunk."""
     note = snapshot.note(passage.path)
     if note is None or passage.lines[-1] >= len(note.lines):
         return ""
-    return "".join(_parts(note, passage.lines)[passage.part : passage.part + 1])
+    return "".join(_split_text(note, passage.lines)[passage.part : passage.part + 1])
 
 
 def source_link(snapshot: Snapshot, passage: SourcePassage) -> str:
-    """Return a link to the passage's note. A log is long, so its entry is named too."""
+    """Return a link to the passage's note. In a log, the link names the entry too."""
     log = snapshot.note(passage.path) if snapshot.kind(passage.path) is Kind.LOG else None
     around = log.sections_around(passage.lines[0]) if log else []
     entry = next((section.title for section in around if section.level == ENTRY_LEVEL), "")
@@ -132,7 +135,7 @@ def rows_by_note(snapshot: Snapshot, paths: list[str]) -> dict[str, list[Passage
     cache = routing_cache(snapshot, Router(snapshot), "passages")
     found = {path: cache.get(path, snapshot.metadata[path].digest) for path in paths}
     uncached = [path for path, rows in found.items() if rows is None]
-    for path, text_digest, linked, rows in parallel_map(_read, snapshot, uncached):
+    for path, text_digest, linked, rows in parallel_map(_read_notes, snapshot, uncached):
         cache.put(path, text_digest, linked, list(map(tuple, rows)))
         found[path] = rows
     cache.save()
@@ -142,28 +145,35 @@ def rows_by_note(snapshot: Snapshot, paths: list[str]) -> dict[str, list[Passage
 def from_rows(
     snapshot: Snapshot, path: str, note_day: date | None, rows: list[PassageRow]
 ) -> list[SourcePassage]:
-    passages, seen = [], Counter[str]()
+    """Return the passages of a note from its rows.
+
+    A passage that is undated, or dated in the future, gets `note_day`, or else today.
+    """
+    passages = []
+    seen = Counter[str]()
     for code, lines, part, ordinal, kind, homes, imported in rows:
         words_code = code.partition(".")[0]
         seen[words_code] += 1
-        name = digest(f"{path} {words_code} {seen[words_code]}", 8).lower()
+        passage_id = digest(f"{path} {words_code} {seen[words_code]}", 8).lower()
         day = date.fromordinal(ordinal)
         is_dated = day != _NO_DAY
         if not is_dated or day > snapshot.today:
             day = note_day or snapshot.today
         passages.append(
             SourcePassage(
-                name, path, lines, part, day, ItemKind(kind), code, homes, imported, is_dated
+                passage_id, path, lines, part, day, ItemKind(kind), code, homes, imported, is_dated
             )
         )
     return passages
 
 
-def _read(
+def _read_notes(
     snapshot: Snapshot, paths: list[str]
 ) -> list[tuple[str, str, tuple[int, ...], list[PassageRow]]]:
+    """Return each note's path, digest, link codes and rows. This may run in a worker process."""
     snapshot = snapshot.without_loaded_notes()
-    router, found = Router(snapshot), []
+    router = Router(snapshot)
+    found = []
     for note in filter(None, map(snapshot.note_including_private, paths)):
         rows = _rows_of(snapshot, router, note)
         linked = linked_names(note, range(len(note.lines))) if rows else ()
@@ -172,14 +182,17 @@ def _read(
 
 
 def _rows_of(snapshot: Snapshot, router: Router, note: Note) -> list[PassageRow]:
-    codes, rows = LineCodes(snapshot.index), []
+    """Return a row for each passage of a note, except those with only forgotten words."""
+    codes = LineCodes(snapshot.index)
+    rows = []
     is_log = snapshot.kind(note.path) is Kind.LOG
-    for item in _moved_items(snapshot, note) if is_log else _written_items(snapshot, note):
+    items = _moved_items(snapshot, note) if is_log else _written_items(snapshot, note)
+    for item in items:
         if item.kind is ItemKind.VALUE:
             continue
         owners = router.of_note(note) if is_log else owners_of(router, item)
         homes = tuple(sorted(owner.home for owner in owners))
-        for part, text in enumerate(_parts(note, item.lines)):
+        for part, text in enumerate(_split_text(note, item.lines)):
             if not is_all_masked(without_forgotten_words(text, snapshot.settings.never_store)):
                 code = codes.of_line(note.path, _on_one_line(text))
                 day = item.day.toordinal()
@@ -189,30 +202,37 @@ def _rows_of(snapshot: Snapshot, router: Router, note: Note) -> list[PassageRow]
 
 
 def _written_items(snapshot: Snapshot, note: Note) -> Iterator[Item]:
-    """Yield a note's items, without a transcript that has been digested."""
-    pasted = snapshot.settings.vocabulary.find(note, "raw_transcript")
-    digested = pasted.lines if pasted and transcript_status(note) == "processed" else range(0)
+    """Yield a dated note's items, except those of a transcript that has been processed.
+
+    An item of a web clipping, or one that opens with a mail's header, is marked as imported.
+    """
+    transcript = snapshot.settings.vocabulary.find(note, "raw_transcript")
+    processed_lines = (
+        transcript.lines if transcript and transcript_status(note) == "processed" else range(0)
+    )
     is_clipping = any("://" in note.properties.text(name) for name in ("source", "url"))
     day = day_of_note(snapshot, note) or _NO_DAY
     items = list(items_of(snapshot, note, day, today=date.max))  # cached, so valid on any day
-    items += _headings_that_say_something(snapshot, note, day)
+    items += _sentence_headings(snapshot, note, day)
     for item in sorted(items, key=lambda item: item.lines[0]):
-        if item.lines[0] not in digested:
+        if item.lines[0] not in processed_lines:
             is_mail = _MAIL_HEADER.search("\n".join(note.lines[n] for n in item.lines))
             yield replace(item, imported=True) if is_clipping or is_mail else item
 
 
-def _headings_that_say_something(snapshot: Snapshot, note: Note, day: date) -> Iterator[Item]:
-    """Yield the sentences that Markdown takes for headings: over a `---`, or after a `#`."""
+def _sentence_headings(snapshot: Snapshot, note: Note, day: date) -> list[Item]:
+    """Return the sentences that Markdown takes for headings: above a `---`, or after a `#`."""
     found = []
     for section in note.sections:
-        count, is_setext = len(section.title.split()), section.body > section.start + 1
+        is_setext = section.body > section.start + 1
         is_empty = not any(note.lines[n].strip() for n in range(section.body, section.end))
-        is_long = count >= (_SETEXT_WORDS if is_setext else _EMPTY_HEADING_WORDS)
+        min_words = _SETEXT_WORDS if is_setext else _EMPTY_HEADING_WORDS
+        is_long = len(section.title.split()) >= min_words
         if (is_setext or is_empty) and is_long and not _is_title(snapshot, note, section):
-            found.append(tuple(range(section.start, section.body - is_setext)))
+            end = section.body - 1 if is_setext else section.body  # without the underline
+            found.append(tuple(range(section.start, end)))
     skip = lines_not_written(snapshot, note) if found else set()
-    yield from (Item(ItemKind.PROSE, note, day, lines) for lines in found if lines[0] not in skip)
+    return [Item(ItemKind.PROSE, note, day, lines) for lines in found if lines[0] not in skip]
 
 
 def _is_title(snapshot: Snapshot, note: Note, section: Section) -> bool:
@@ -223,7 +243,7 @@ def _is_title(snapshot: Snapshot, note: Note, section: Section) -> bool:
 
 def _moved_items(snapshot: Snapshot, log: Note) -> Iterator[Item]:
     """Yield the history that left a context, since it may be newer than what stayed."""
-    if MOVED_LABEL[1:] not in log.text:
+    if MOVED_LABEL[1:] not in log.text:  # its first letter may be a capital
         return
     for entry in log_entries(log):
         if entry.day and is_moved_history(log, entry.section):
@@ -233,13 +253,14 @@ def _moved_items(snapshot: Snapshot, log: Note) -> Iterator[Item]:
             yield from list(reader.items(entry.section.lines)) or [heading]
 
 
-def _parts(note: Note, lines: tuple[int, ...]) -> list[str]:
+def _split_text(note: Note, lines: tuple[int, ...]) -> list[str]:
     """Return the text of those lines, cut after a sentence or a line wherever it is too long."""
-    text, parts = "\n".join(note.lines[number] for number in lines), []
-    while len(text) > _LONGEST:
-        head = text[:_LONGEST]
+    text = "\n".join(note.lines[number] for number in lines)
+    parts = []
+    while len(text) > _MAX_LENGTH:
+        head = text[:_MAX_LENGTH]
         ends = [end for _, end in sentence_spans(head)[:-1]]
-        cut = max([*ends, head.rfind("\n"), 0]) or max(head.rfind(" "), 0) or _LONGEST
+        cut = max([*ends, head.rfind("\n"), 0]) or max(head.rfind(" "), 0) or _MAX_LENGTH
         parts.append(text[:cut])
         text = text[cut:].lstrip()
     return [*parts, text]

@@ -1,4 +1,4 @@
-"""What a domain says now, one statement at a time: facts, sentences, questions and decisions."""
+"""Split what a domain says now into statements, and choose among them."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -36,10 +36,18 @@ T = TypeVar("T")
 PROPOSAL = lazy_pattern(
     r"\[confirm\] “(?P<old>.+)” (?:no longer holds|(?:is now|is answered):(?= ))(?P<new>.*)"
 )
-_MAX_NAMED = 4
+
+_MAX_NAMED = 4  # candidates, in an error message
+_NEAR_LIMIT = 0.8  # the share of its token limit above which a context should be shortened
+_RETIRE_TO = 0.65  # the share of the limit to shorten it to
+_RECENT = timedelta(days=90)
+_SOURCE_TOKENS = 12  # about what a line's bullet and source cost
+_COMMON_SHARE = 0.2  # a word in a larger share of the recent lines is ignored
 
 
 class StatementKind(StrEnum):
+    """Names what a statement is."""
+
     FACT = "fact"
     SENTENCE = "sentence"  # of "What's True Now"
     QUESTION = "question"
@@ -48,7 +56,7 @@ class StatementKind(StrEnum):
 
 @dataclass(frozen=True)
 class Statement:
-    """One thing that a domain's context or log says, and where it stands."""
+    """Holds one fact, sentence, question or decision of a domain, and its position."""
 
     kind: StatementKind
     domain: Domain
@@ -61,23 +69,26 @@ class Statement:
 
 def statements_of(snapshot: Snapshot, domain: Domain) -> list[Statement]:
     """Return the statements of a public domain, without any that is forgotten or withheld."""
-    context, log = snapshot.note(domain.context), snapshot.note(domain.log)
+    context = snapshot.note(domain.context)
     if context is None:
         return []
-    vocabulary, found = snapshot.settings.vocabulary, []
+    vocabulary = snapshot.settings.vocabulary
+    found = []
     for fact in key_facts(context, vocabulary):
-        item = context.item_at(fact.line)
-        lines, text = item.lines if item else fact.lines, f"{fact.key}: {fact.value}"
+        lines = (context.item_at(fact.line) or fact).lines
+        text = f"{fact.key}: {fact.value}"
         day = source_day(snapshot, context, fact.source)
         found.append(Statement(StatementKind.FACT, domain, text, lines, day, key=fact.key))
-    found += _sentences(snapshot, domain, context)
+    found += _sentence_statements(snapshot, domain, context)
     for text, lines in open_questions(context, vocabulary):
-        source = SOURCE.search(context.lines[lines.start])
-        day = source_day(snapshot, context, source[1] if source else "")
+        day = _cited_day(snapshot, context, context.lines[lines.start])
         found.append(Statement(StatementKind.QUESTION, domain, text, lines, day))
-    for decision in standing_decisions(log, vocabulary) if log else []:
-        lines = range(decision.line, decision.line + 1)
-        found.append(Statement(StatementKind.DECISION, domain, decision.text, lines, decision.day))
+    if log := snapshot.note(domain.log):
+        for decision in standing_decisions(log, vocabulary):
+            lines = range(decision.line, decision.line + 1)
+            found.append(
+                Statement(StatementKind.DECISION, domain, decision.text, lines, decision.day)
+            )
     never_store = snapshot.settings.never_store
     shown = (statement for statement in found if WITHHELD not in statement.text)
     return [statement for statement in shown if not has_forgotten(statement.text, never_store)]
@@ -90,9 +101,9 @@ def source_day(snapshot: Snapshot, note: Note, source: str) -> date | None:
     return (day_of(snapshot, path) if path else None) or first_iso_date(source)
 
 
-def matching(wanted: str, candidates: Sequence[T], text_of: Callable[[T], str]) -> list[T]:
-    """Return the candidates that are the wanted phrase, else hold it, else have all its words."""
-    phrase = words(bare_value(wanted))
+def matching(query: str, candidates: Sequence[T], text_of: Callable[[T], str]) -> list[T]:
+    """Return the candidates whose text equals `query`, else contains it, else has its words."""
+    phrase = words(bare_value(query))
     texts = [words(text_of(candidate)) for candidate in candidates]
     tests: tuple[Callable[[str], bool], ...] = (
         lambda text: text == phrase,
@@ -100,58 +111,67 @@ def matching(wanted: str, candidates: Sequence[T], text_of: Callable[[T], str]) 
         lambda text: set(phrase.split()) <= set(text.split()),
     )
     for test in tests:
-        found = [one for one, text in zip(candidates, texts, strict=True) if test(text)]
+        found = [candidate for candidate, text in zip(candidates, texts, strict=True) if test(text)]
         if phrase and found:
             return found
     return []
 
 
 def the_one_meant(
-    snapshot: Snapshot, wanted: str, candidates: Sequence[T], text_of: Callable[[T], str], what: str
+    snapshot: Snapshot, query: str, candidates: Sequence[T], text_of: Callable[[T], str], what: str
 ) -> T:
-    """Return the one candidate that has the wanted words. If none or several do, raise an error."""
-    fitting = matching(wanted, candidates, text_of)
-    if len(fitting) == 1:
-        return fitting[0]
-    shown = [snapshot.redact(text_of(c)) for c in fitting or candidates]
-    if fitting:
+    """Return the one candidate that matches `query`. Raise if none or several do.
+
+    `what` names the kind of candidate in the error message.
+    """
+    matches = matching(query, candidates, text_of)
+    if len(matches) == 1:
+        return matches[0]
+    shown = [snapshot.redact(text_of(c)) for c in matches or candidates]
+    if matches:
         options = "; ".join(f'"{clipped(text, 80)}"' for text in shown[:_MAX_NAMED])
-        message = f'More than one {what} has "{wanted}": {options}. Give more of its words.'
+        message = f'More than one {what} has "{query}": {options}. Give more of its words.'
         raise InputError("ambiguous-statement", message)
-    hint = did_you_mean(wanted, shown) or " Copy some of its words exactly."
-    raise InputError("unknown-statement", f'No {what} has the words "{wanted}".{hint}')
+    hint = did_you_mean(query, shown) or " Copy some of its words exactly."
+    raise InputError("unknown-statement", f'No {what} has the words "{query}".{hint}')
 
 
-def _sentences(snapshot: Snapshot, domain: Domain, context: PublicNote) -> Iterator[Statement]:
+def _cited_day(snapshot: Snapshot, note: Note, text: str) -> date | None:
+    """Return the day of the `(source: …)` in a text, if it has one."""
+    source = SOURCE.search(text)
+    return source_day(snapshot, note, source[1]) if source else None
+
+
+def _sentence_statements(
+    snapshot: Snapshot, domain: Domain, context: PublicNote
+) -> Iterator[Statement]:
+    """Yield each sentence under "What's True Now", except proposed changes."""
     section = snapshot.settings.vocabulary.find(context, "true_now")
-    for lines in _runs_of_prose(context, section.lines if section else range(0)):
+    if section is None:
+        return
+    for lines in _paragraphs_in(context, section.lines):
         text = without_block_id("\n".join(context.lines[lines.start : lines.stop]))
-        lead = prefix_of(text).end()
-        if PROPOSAL.match(text, lead):
+        offset = prefix_of(text).end()
+        if PROPOSAL.match(text, offset):
             continue
-        for first, last in sentence_spans(text[lead:]):
-            span = lead + first, lead + last
-            sentence = text[span[0] : span[1]]
-            source = SOURCE.search(sentence)
-            day = source_day(snapshot, context, source[1] if source else "")
-            if words(said := bare_value(sentence)):
-                yield Statement(StatementKind.SENTENCE, domain, said, lines, day, span)
+        for start, end in sentence_spans(text[offset:]):
+            span = offset + start, offset + end
+            sentence = text[slice(*span)]
+            bare = bare_value(sentence)
+            if words(bare):
+                day = _cited_day(snapshot, context, sentence)
+                yield Statement(StatementKind.SENTENCE, domain, bare, lines, day, span)
 
 
-def _runs_of_prose(note: Note, within: range) -> Iterator[range]:
-    """Yield each paragraph, and each bullet without its sub-bullets."""
-    paragraphs = (block for block in note.blocks if block.kind == "paragraph")
-    for block in (block for block in paragraphs if block.start in within):
+def _paragraphs_in(note: Note, within: range) -> Iterator[range]:
+    """Yield the lines of each paragraph, and of each bullet without its sub-bullets."""
+    for block in note.blocks:
+        if block.kind != "paragraph" or block.start not in within:
+            continue
         # An edit to a line with a comment could leave the comment open.
         text = "\n".join(note.lines[block.start : block.end])
         if "%%" not in text and "<!--" not in text:
             yield block.lines
-
-
-NEAR, AIM = 0.8, 0.65  # shares of the limit: when to ask, and how far to shorten
-_RECENT = timedelta(days=90)
-_SOURCE_TOKENS = 12  # about what a line's bullet and source cost
-_COMMON_SHARE = 0.2  # a word in more of the recent lines than this tells nothing
 
 
 def tokens_to_retire(snapshot: Snapshot, domain: Domain) -> int:
@@ -159,28 +179,36 @@ def tokens_to_retire(snapshot: Snapshot, domain: Domain) -> int:
     context = snapshot.note(domain.context)
     tokens = note_tokens(context) if context else 0
     limit = snapshot.settings.context_limit
-    return tokens - int(AIM * limit) if tokens > NEAR * limit else 0
+    return tokens - int(_RETIRE_TO * limit) if tokens > _NEAR_LIMIT * limit else 0
 
 
 def first_to_retire(snapshot: Snapshot, domain: Domain, tokens: int) -> list[Statement]:
     """Return statements that add up to `tokens`, the longest unused first.
 
     A statement was last used when it was written, or when a journal or a meeting note of the last
-    90 days had most of its telling words in one line.
+    90 days had most of its distinctive words in one line.
     """
     recent = _recent_lines(snapshot)
-    spread = Counter(word for _, line in recent for word in line)
-    common = {word for word, count in spread.items() if count > _COMMON_SHARE * len(recent) + 1}
+    line_counts = Counter(word for _, line in recent for word in line)
+    common = {
+        word for word, count in line_counts.items() if count > _COMMON_SHARE * len(recent) + 1
+    }
 
     def last_use(statement: Statement) -> tuple[date, date]:
-        telling = _long_words(statement.key or statement.text) - common
-        uses = [day for day, line in recent if telling and len(telling & line) > len(telling) / 2]
+        distinctive = _long_words(statement.key or statement.text) - common
+        uses = [
+            day
+            for day, line in recent
+            if distinctive and len(distinctive & line) > len(distinctive) / 2
+        ]
         written = statement.day or date.min
         return max([written, *uses]), written
 
-    own = [s for s in statements_of(snapshot, domain) if s.kind is not StatementKind.DECISION]
+    in_context = [
+        s for s in statements_of(snapshot, domain) if s.kind is not StatementKind.DECISION
+    ]
     chosen = []
-    for statement in sorted(own, key=last_use):
+    for statement in sorted(in_context, key=last_use):
         if tokens <= 0:
             break
         chosen.append(statement)
@@ -189,10 +217,12 @@ def first_to_retire(snapshot: Snapshot, domain: Domain, tokens: int) -> list[Sta
 
 
 def _recent_lines(snapshot: Snapshot) -> list[tuple[date, set[str]]]:
+    """Return the day and long words of each line that the user wrote in a recent dated note."""
     found = []
     for path, day in days_of(snapshot, dated_notes(snapshot)).items():
-        note = day and snapshot.today - _RECENT <= day <= snapshot.today and snapshot.note(path)
-        if day and note:
+        if not day or not snapshot.today - _RECENT <= day <= snapshot.today:
+            continue
+        if note := snapshot.note(path):
             skip = generated_lines(note)
             lines = (line for number, line in enumerate(note.visible) if number not in skip)
             found += [(day, _long_words(line)) for line in lines if line.strip()]
@@ -200,4 +230,5 @@ def _recent_lines(snapshot: Snapshot) -> list[tuple[date, set[str]]]:
 
 
 def _long_words(text: str) -> set[str]:
+    """Return a text's numbers, and its words of more than three letters."""
     return {word for word in words(text).split() if len(word) > 3 or word.isdigit()}

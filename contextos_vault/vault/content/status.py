@@ -1,4 +1,4 @@
-"""The state of a whole vault on one screen."""
+"""Sum up the state of a vault, for `vault status` and for the map note."""
 
 from dataclasses import asdict, dataclass
 from datetime import date
@@ -27,27 +27,38 @@ from contextos_vault.vault.content.tasks import open_tasks, overdue_tasks, why_n
 from contextos_vault.vault.content.unread import UnreadQueue, unread_queue
 from contextos_vault.vault.facts import confirm_lines
 from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
+
+KEPT = "The toolkit writes the block below. Lines that you add are kept."
+BLANK_MAP = f"# Map\n\nWhat there is to read, and what it costs in tokens. {KEPT}\n"
+
+_MAX_MAP_ROWS = 30  # in each group
+_UNSAFE_IN_CODE = lazy_pattern(r"[`%\x00-\x1f]")
 
 
 @dataclass(frozen=True)
 class DomainHealth:
+    """Holds how current and how large a domain's context is."""
+
     name: str
-    problem: str | None = None  # why its context gives no figures
+    problem: str | None = None  # why its context cannot be used
     days_since_update: int | None = None
     stale: bool = False
     tokens: int | None = None
-    confirms: int = 0
+    confirms: int = 0  # lines marked `[confirm]`
     unreviewed: int = 0  # unread passages that are routed to it
 
     @property
     def last_update(self) -> str:
+        """Return when the context was updated, such as "3 days ago"."""
         days = self.days_since_update
         return "no update date" if days is None else days_ago(days)
 
     @property
     def age(self) -> str:
+        """Return when the context was updated, as a phrase such as "updated 3 days ago"."""
         return self.last_update if self.days_since_update is None else f"updated {self.last_update}"
 
     def describe(self, age: str, *details: Literal["stale", "tokens", "unread", "confirms"]) -> str:
@@ -68,10 +79,12 @@ class DomainHealth:
 
 
 def domain_health(snapshot: Snapshot) -> list[DomainHealth]:
+    """Return the health of each domain, by name."""
     return [_health_of(snapshot, domain) for domain in domains(snapshot)]
 
 
 def why_no_context(snapshot: Snapshot, domain: Domain) -> str | None:
+    """Return why a domain's context cannot be used, or None if it can."""
     if snapshot.is_private(domain.context):
         return "private"
     if not snapshot.exists(domain.context):
@@ -95,21 +108,24 @@ def _health_of(snapshot: Snapshot, domain: Domain) -> DomainHealth:
 
 @dataclass(frozen=True)
 class Status:
+    """Holds all that `vault status` reports."""
+
     today: date
-    notes: int
-    limit: int
+    notes: int  # how many the vault has
+    limit: int  # tokens, for a context
     domains: list[DomainHealth]
     overdue: list[Task]
     tasks_problem: str | None
-    unread_dates: list[Task]
+    unread_dates: list[Task]  # those whose due date is not understood
     gaps: Gaps
-    waiting_runs: dict[str, str]  # what is left of each
+    waiting_runs: dict[str, str]  # what each unfinished ritual run still needs, by its id
     record_problems: list[str]
     unread: UnreadQueue
     advice: list[str]
 
     @property
     def missed_rituals(self) -> list[str]:
+        """Return a sentence for each kind of missed ritual, with what to run."""
         alarms = (
             (self.gaps.journal_alarm, Hint.BRIEFING),
             (self.gaps.week_alarm, Hint.RUN_EOW),
@@ -118,9 +134,13 @@ class Status:
 
     @property
     def date_notes(self) -> list[str]:
+        """Return a sentence for each task whose due date is not understood."""
         return [f"Due date not understood (write YYYY-MM-DD): {t.title}" for t in self.unread_dates]
 
     def as_json(self) -> dict[str, Any]:
+        """Return the status as `vault status --json` prints it."""
+        notes = [self.tasks_problem] if self.tasks_problem else []
+        notes += [*self.date_notes, *self.record_problems, *self.advice]
         return {
             "today": str(self.today),
             "domains": [{**asdict(domain), "limit": self.limit} for domain in self.domains],
@@ -129,16 +149,17 @@ class Status:
             "overdue": [{"text": task.title, "due": str(task.due)} for task in self.overdue],
             "missed_rituals": self.missed_rituals,
             "waiting_runs": [{"run": run, "left": left} for run, left in self.waiting_runs.items()],
-            "notes": [
-                *filter(None, [self.tasks_problem]),
-                *self.date_notes,
-                *self.record_problems,
-                *self.advice,
-            ],
+            "notes": notes,
         }
 
 
 def vault_status(snapshot: Snapshot, waiting_runs: dict[str, str], problems: list[str]) -> Status:
+    """Return a vault's status. The caller gives the unfinished runs and their problems."""
+    queue = unread_queue(snapshot)
+    advice = list(queue.problems)
+    if lacks_filing(snapshot):
+        advice.append(UPGRADE_FOR_FILING)
+    advice += hidden_notes(snapshot)
     return Status(
         today=snapshot.today,
         notes=len(snapshot.index.kinds),
@@ -150,69 +171,66 @@ def vault_status(snapshot: Snapshot, waiting_runs: dict[str, str], problems: lis
         gaps=find_gaps(snapshot),
         waiting_runs=waiting_runs,
         record_problems=problems,
-        unread=unread_queue(snapshot),
-        advice=[
-            *unread_queue(snapshot).problems,
-            *([UPGRADE_FOR_FILING] if lacks_filing(snapshot) else []),
-            *hidden_notes(snapshot),
-        ],
+        unread=queue,
+        advice=advice,
     )
 
 
-MAX_OWNERS = 30
-KEPT = "The toolkit writes the block below. Lines that you add are kept."
-BLANK_MAP = f"# Map\n\nWhat there is to read, and what it costs in tokens. {KEPT}\n"
-
-_UNSAFE_IN_CODE = lazy_pattern(r"[`%\x00-\x1f]")
-
-
 def page_path(snapshot: Snapshot, name: str) -> str:
+    """Return the path of a generated note in the system folder, such as `_map.md`."""
     return snapshot.spelled(f"{snapshot.layout.system}/system/_{name}.md")
 
 
 def map_lines(snapshot: Snapshot) -> list[str]:
-    pairs = zip(domains(snapshot), domain_health(snapshot), strict=True)
-    live = [p for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]
+    """Return the lines of the map note: what there is to read, and what each note costs."""
+    live = [project for project in projects(snapshot) if project.is_live]
+    tasks = snapshot.note(TASKS)
     groups = {
-        "Domains": [_domain_line(snapshot, domain, health) for domain, health in pairs],
-        "Live projects": [_project_line(snapshot, project) for project in live],
-        "Tasks": [f"- {cost}" for cost in _costs(snapshot, TASKS)],
+        "Domains": [_domain_line(snapshot, domain) for domain in domains(snapshot)],
+        "Live projects": [
+            _project_line(snapshot, project, note)
+            for project in live
+            if (note := snapshot.note(project.home))
+        ],
+        "Tasks": [f"- {_cost(snapshot, tasks)}"] if tasks else [],
     }
-    warning = unread_queue(snapshot).warning.strip()
-    lines = ["", warning] if warning else []
+    lines = []
+    if warning := unread_queue(snapshot).warning.strip():
+        lines += ["", warning]
     for title, rows in groups.items():
-        more = [f"- … and {len(rows) - MAX_OWNERS:,} more."] if len(rows) > MAX_OWNERS else []
-        lines += ["", f"{title}:", "", *rows[:MAX_OWNERS], *more] if rows else []
+        if rows:
+            lines += ["", f"{title}:", "", *rows[:_MAX_MAP_ROWS]]
+        if len(rows) > _MAX_MAP_ROWS:
+            lines.append(f"- … and {len(rows) - _MAX_MAP_ROWS:,} more.")
     return lines[1:] or ["There are no domains yet."]
 
 
-def _domain_line(snapshot: Snapshot, domain: Domain, health: DomainHealth) -> str:
+def _domain_line(snapshot: Snapshot, domain: Domain) -> str:
+    health = _health_of(snapshot, domain)
     note = snapshot.note(domain.context)
     if note is None:
         return f"- {escape(domain.name)}: {escape(str(health.problem))}"
     updated = note.properties.date("updated")
     age = f"updated {updated}" if updated else "no update date"
     state = health.describe(age, "stale", "confirms", "unread")
-    costs = _costs(snapshot, domain.context)
+    costs = [_cost(snapshot, note)]
     if log := snapshot.note(domain.log):
         costs.append(f"its `_log.md` {note_tokens(log):,}")
     names = " / ".join([domain.name, *dict.fromkeys(aliases_of(snapshot, domain))])
     return f"- {escape(names)} ({state}): {'; '.join(costs)}"
 
 
-def _project_line(snapshot: Snapshot, project: Project) -> str:
+def _project_line(snapshot: Snapshot, project: Project, note: PublicNote) -> str:
     state = project.status + (f", target {project.target}" if project.target else "")
-    return f"- {escape(project.name)} ({state}): {''.join(_costs(snapshot, project.home))}"
+    return f"- {escape(project.name)} ({state}): {_cost(snapshot, note)}"
 
 
-def _costs(snapshot: Snapshot, path: str) -> list[str]:
-    note = snapshot.note(path)
-    return (
-        [f"{shown_path(snapshot, note.path)} {counted(note_tokens(note), 'token')}"] if note else []
-    )
+def _cost(snapshot: Snapshot, note: PublicNote) -> str:
+    """Return a note's path and its size in tokens."""
+    return f"{shown_path(snapshot, note.path)} {counted(note_tokens(note), 'token')}"
 
 
 def shown_path(snapshot: Snapshot, path: str) -> str:
-    """As code where that is safe, since a reader has to copy the path exactly."""
+    """Return a path as Markdown: as code where that is safe, so that it can be copied."""
     path = snapshot.redact(path).encode(errors="replace").decode()
     return escape(path) if _UNSAFE_IN_CODE.search(path) else f"`{path}`"

@@ -1,4 +1,4 @@
-"""The closed list of tags that a ContextOS vault allows."""
+"""Tell which tags a ContextOS vault allows."""
 
 from functools import lru_cache
 
@@ -18,6 +18,7 @@ _LISTED_TAG = lazy_pattern(r"(?<![\w#\[])#([\w*/-]+)|`([\w-]+/[\w*/-]+)`")
 
 
 def is_known_tag(snapshot: Snapshot, name: str) -> bool:
+    """Return whether a tag is allowed, by itself or as one of a family such as `org/*`."""
     parts = fold(name).split("/")
     families = ("/".join([*parts[:depth], "*"]) for depth in range(len(parts)))
     return not known_tags(snapshot).isdisjoint([fold(name), *families])

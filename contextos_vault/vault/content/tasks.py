@@ -1,4 +1,4 @@
-"""`Daily/Tasks.md`, the only list whose tasks count. A copy anywhere else is a record."""
+"""Read `Daily/Tasks.md`, the only list whose tasks count. A copy anywhere else is a record."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,47 +15,56 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.vocabulary import Vocabulary
 
 WAITING_ON = lazy_pattern(r"^Waiting on ([^:]{1,200}): ")  # opens another person's promise
-# Under a task, a claim that it is closed, until it is confirmed.
+# The sub-bullet that proposes to close a task, by the status that confirming it would set.
 PERHAPS_CLOSED = {"x": "[confirm] This is done", "-": "[confirm] This is called off"}
-_TELLING_LETTERS = 40
+_MAX_FILTER_LETTERS = 40
 
 
 def open_tasks(snapshot: Snapshot) -> list[Task]:
-    """Those with a due date first, soonest first."""
+    """Return the open tasks, soonest due first and undated last. A private list has none."""
     note = snapshot.note(TASKS)
-    never_store, tasks = snapshot.settings.never_store, open_in(note) if note else []
-    tasks = [task for task in tasks if not has_forgotten(task.description, never_store)]
+    if note is None:
+        return []
+    never_store = snapshot.settings.never_store
+    tasks = [task for task in open_in(note) if not has_forgotten(task.description, never_store)]
     return sorted(tasks, key=lambda task: task.due or date.max)
 
 
 def open_in(note: Note) -> list[Task]:
-    """Years of finished tasks are passed over unparsed."""
-    is_standard = (note.task_statuses or {}).get("x", "x") in "xX-"
-    numbers = (n for n, line in enumerate(note.visible) if not is_standard or line[:6] != "- [x] ")
+    """Return the open tasks of a note, without parsing its ticked ones, which may be many."""
+    x_is_closed = (note.task_statuses or {}).get("x", "x") in "xX-"
+    numbers = (n for n, line in enumerate(note.visible) if not x_is_closed or line[:6] != "- [x] ")
     return [task for task in tasks_on(note, numbers) if task.is_open]
 
 
 def tasks_on(note: Note, numbers: Iterable[int]) -> Iterator[Task]:
-    """As `note.tasks`, for those lines."""
-    lines, visible, statuses = note.lines, note.visible, note.task_statuses
-    boxed = (number for number in numbers if "]" in visible[number])
-    return filter(None, (task_in(lines[n], visible[n], n, statuses) for n in boxed))
+    """Yield the tasks on these lines of a note."""
+    for number in numbers:
+        visible = note.visible[number]
+        if "]" in visible and (
+            task := task_in(note.lines[number], visible, number, note.task_statuses)
+        ):
+            yield task
 
 
 def tasks_titled(note: Note, title: str) -> Iterator[Task]:
-    """Those whose title has these `words`. Only lines with its letters in order are parsed."""
+    """Yield the tasks whose title, normalized with `words`, is `title`.
+
+    To save time, only the lines that have the title's letters in order are parsed.
+    """
     letters = re.findall("[a-z0-9]", title)
-    may_fit = re.compile("".join(f"[^{c}]*+{c}" for c in letters[:_TELLING_LETTERS])).match
-    numbers = (number for number, line in enumerate(note.lines) if may_fit(line.lower()))
+    has_letters = re.compile("".join(f"[^{c}]*+{c}" for c in letters[:_MAX_FILTER_LETTERS])).match
+    numbers = (number for number, line in enumerate(note.lines) if has_letters(line.lower()))
     return (task for task in tasks_on(note, numbers) if words(task.title) == title)
 
 
 def overdue_tasks(snapshot: Snapshot) -> list[Task]:
+    """Return the open tasks that were due before today."""
     return [task for task in open_tasks(snapshot) if task.due and task.due < snapshot.today]
 
 
 def why_no_tasks(snapshot: Snapshot) -> str | None:
-    """Why the list gives no tasks, when the reason is not that it is empty."""
+    """Return why the task list cannot be used, or None if it can."""
     if reason := snapshot.why_unreadable(TASKS):
         return f"{TASKS} cannot be read: {reason}."
     if not snapshot.exists(TASKS):
@@ -64,11 +73,12 @@ def why_no_tasks(snapshot: Snapshot) -> str | None:
 
 
 def completed_sections(note: Note, vocabulary: Vocabulary) -> list[Section]:
+    """Return the sections that hold finished tasks, such as "Completed → Week of …"."""
     names = tuple(f"{words(name)} " for name in vocabulary.names("completed_tasks"))
     return [section for section in note.sections if f"{words(section.title)} ".startswith(names)]
 
 
 def finished_on(note: Note, task: Task) -> date | None:
-    """Its own date, else that of the week it was filed under."""
+    """Return a task's completion date, or else the date in the heading above it."""
     weeks = (first_iso_date(section.title) for section in note.sections_around(task.line))
     return task.completed or next((week for week in weeks if week), None)

@@ -1,4 +1,4 @@
-"""The note templates, and the placeholders that people forget to replace."""
+"""Fill in note templates, and find the placeholders and hints that they leave in a note."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -25,6 +25,7 @@ _QUOTED_DATE = lazy_pattern(r'^(\w+: )"([0-9]{4}-[0-9]{2}-[0-9]{2})"(?=\r?$)', r
 
 
 def placeholders(note: Note) -> Iterator[tuple[int, str]]:
+    """Yield the line and text of each placeholder in a note, such as `[YYYY-MM-DD]`."""
     body = note.properties.end
     for number, line in enumerate([*note.lines[:body], *note.visible[body:]]):
         for match in _PLACEHOLDER.finditer(line):
@@ -33,7 +34,7 @@ def placeholders(note: Note) -> Iterator[tuple[int, str]]:
 
 
 def without_placeholders(line: str) -> str:
-    """The same to a reader, but escaped."""
+    """Return a line with its placeholders escaped, so that it looks the same but has none."""
     return _PLACEHOLDER.sub(r"\\\g<0>", line)
 
 
@@ -48,24 +49,27 @@ def fill(template: str, day: date, fields: Mapping[str, str]) -> str:
     return _QUOTED_DATE.sub(r"\1\2", _FIELD.sub(value, template))
 
 
-def built_in_template(name: str) -> str:
+def _built_in_template(name: str) -> str:
     return bundled("template")[f"z_contextos/templates/{name}.md"]
 
 
 def domain_file(kind: str, domain: str, day: date) -> str:
-    """A new domain's `Context`, `Log` or `Index`."""
-    text = fill(built_in_template(f"Domain-{kind}"), day, {})
-    return text.replace('"[domain-name]"', yaml_parser.one_line(domain)).replace(
-        "[domain-name]", domain
-    )
+    """Return the text of a new domain's note. `kind` is `Context`, `Log` or `Index`."""
+    text = fill(_built_in_template(f"Domain-{kind}"), day, {})
+    text = text.replace('"[domain-name]"', yaml_parser.one_line(domain))  # in the properties
+    return text.replace("[domain-name]", domain)
 
 
 def new_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
-    """From the vault's own template, unless that would leave blanks for a person to fill."""
-    if own := snapshot.note_including_private(snapshot.layout.template(name)):
-        note = Note(own.path, fill(own.text, day, {"title": title}))
-        unfinished = any(placeholders(note)) or _FIELD.search(note.text) or "<%" in note.text
-        if not unfinished and not note.properties.error:
+    """Return the text of a new note, from the vault's own template of this name.
+
+    The built-in template is used instead if the vault's is missing, invalid, or leaves blanks.
+    """
+    template = snapshot.note_including_private(snapshot.layout.template(name))
+    if template:
+        note = Note(template.path, fill(template.text, day, {"title": title}))
+        has_blanks = any(placeholders(note)) or _FIELD.search(note.text) or "<%" in note.text
+        if not has_blanks and not note.properties.error:
             with suppress(RefusedError):  # its properties cannot be spliced
                 return _as_private_as_template(snapshot, name, note.text)
     return new_built_in_note(snapshot, name, day, title)
@@ -73,18 +77,19 @@ def new_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
 
 def new_built_in_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
     """Return a note from the built-in template, private if the vault's own template is."""
-    text = fill(built_in_template(name), day, {"title": title})
+    text = fill(_built_in_template(name), day, {"title": title})
     return _as_private_as_template(snapshot, name, text)
 
 
 def _as_private_as_template(snapshot: Snapshot, name: str, text: str) -> str:
+    """Return a new note's text, marked private if the vault's template is private."""
     if is_marked_private(Note("", text)) or not snapshot.is_private(snapshot.layout.template(name)):
         return text
     return set_property(text, "private", True)
 
 
 def unwritten_lines(snapshot: Snapshot, note: Note, template_name: str) -> set[int]:
-    """The lines that nobody wrote: generated ones, and the hints that the template left."""
+    """Return the lines that no person wrote: generated ones, and the template's hints."""
     template = snapshot.note_including_private(snapshot.layout.template(template_name))
     hints = {line.strip() for line in template.lines} if template else set()
     return generated_lines(note) | {n for n, line in enumerate(note.lines) if line.strip() in hints}

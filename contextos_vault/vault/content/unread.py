@@ -1,4 +1,4 @@
-"""The queue of unread passages: all that the owner wrote and that no reader or marker dealt with.
+"""Build the queue of unread passages: what the user wrote, and no reader or marker dealt with.
 
 Unread is the default. Only what has been read is stored, so a lost record makes a passage come
 back, and never makes one disappear.
@@ -46,13 +46,13 @@ _DAY = timedelta(days=1)
 
 @dataclass(frozen=True)
 class UnreadQueue:
-    """What waits for a reader, oldest first."""
+    """Holds the passages that wait for a reader, oldest first."""
 
     passages: list[SourcePassage] = field(default_factory=list)
     backlog: list[SourcePassage] = field(default_factory=list)  # from before the vault was set up
-    questions: Mapping[str, str] = field(default_factory=dict)  # for the owner, by passage id
+    questions: Mapping[str, str] = field(default_factory=dict)  # for the user, by passage id
     problems: list[str] = field(default_factory=list)  # a sentence for each text that is left out
-    unreadable: int = 0  # notes whose passages cannot be counted
+    unreadable: int = 0  # unreadable notes that may be newer than the backlog
 
     @property
     def oldest(self) -> date | None:
@@ -60,7 +60,7 @@ class UnreadQueue:
 
     @property
     def summary(self) -> str:
-        """A phrase such as "3 unread passages, the oldest from 2026-03-09", or nothing."""
+        """Return a phrase such as "3 unread passages, the oldest from 2026-03-09", or ""."""
         if not self.passages:
             return ""
         which = "the oldest from" if len(self.passages) > 1 else "from"
@@ -68,13 +68,13 @@ class UnreadQueue:
 
     @property
     def warning(self) -> str:
-        """The line that comes with every context that is served, or nothing."""
+        """Return the line that is served with every context while it may be outdated, or ""."""
         unreadable = f"{counted(self.unreadable, 'note')} cannot be read" if self.unreadable else ""
         reasons = "; ".join(filter(None, [self.summary, unreadable]))
         return f"May be outdated: {reasons}.\n" if reasons else ""
 
     def of(self, owner: DomainOrProject) -> list[SourcePassage]:
-        """Return the passages that are routed to a domain or a project. Others may concern it."""
+        """Return the passages that are routed to a domain or a project."""
         return [passage for passage in self.passages if owner.home in passage.homes]
 
 
@@ -82,7 +82,7 @@ def unread_queue(snapshot: Snapshot) -> UnreadQueue:
     """Return the queue. A vault with no domains has none, since nothing could be filed there."""
     if not domains(snapshot):
         return UnreadQueue()
-    return snapshot.cached(_queue, snapshot.today)
+    return snapshot.cached(_build_queue, snapshot.today)
 
 
 def read_ledger(snapshot: Snapshot) -> Ledger:
@@ -98,7 +98,10 @@ def read_ledger(snapshot: Snapshot) -> Ledger:
 
 
 def first_day(snapshot: Snapshot, owner: DomainOrProject, closed: date | None) -> date:
-    """Return the first day whose notes may be news to a domain or project that has no ledger."""
+    """Return the first day whose notes may be news to a domain or project that has no ledger.
+
+    `closed` is the Monday of the last closed week.
+    """
     home = snapshot.metadata.get(owner.home)
     updated = home.properties.date("updated") if home else None
     if closed:
@@ -114,51 +117,67 @@ def unrecorded_passages(snapshot: Snapshot, ledger: Ledger) -> Iterator[SourcePa
     days = days_of(snapshot, [path for path in paths if snapshot.kind(path) is not Kind.LOG])
     paths = [path for path in paths if (days.get(path) or date.min) <= snapshot.today]
     for path, rows in rows_by_note(snapshot, paths).items():
-        day, codes = days.get(path), [row.code for row in rows]
+        day = days.get(path)
+        codes = [row.code for row in rows]
         if not ledger.has_taken(path, day or snapshot.today, " ".join(codes)):
             unknown = ledger.unknown_codes(path, day or snapshot.today, dict(enumerate(codes)))
             passages = from_rows(snapshot, path, day, rows)
             yield from (passages[index] for index in sorted(unknown))
 
 
-def _queue(snapshot: Snapshot, _today: date) -> UnreadQueue:
-    ledger, lists, baseline = read_ledger(snapshot), ReviewLists(snapshot), None
-    passages, backlog = [], []
-    for passage in unrecorded_passages(snapshot, ledger):
-        if lists.was_dealt_with(passage):
-            continue
-        if passage.day >= ledger.since or snapshot.kind(passage.path) is Kind.LOG:
-            passages.append(passage)
-            continue
-        baseline = baseline or Baseline(snapshot)
-        if baseline.has_lines(snapshot, passage.path, passage.day, passage.lines):
-            backlog.append(passage)
-        else:
-            passages.append(passage)
+def _build_queue(snapshot: Snapshot, _today: date) -> UnreadQueue:
+    """Return the queue. The day is an argument only so that it is part of the cache's key."""
+    ledger = read_ledger(snapshot)
+    passages, backlog = _unread_and_backlog(snapshot, ledger)
     questions = _questions(snapshot)
     for passage, question in _inbox_passages(snapshot):
         passages.append(passage)
         if question:
             questions[passage.id] = question
-    for found in (passages, backlog):
-        found.sort(key=lambda passage: (passage.day, passage.is_in_inbox, passage.path))
+    for group in (passages, backlog):
+        group.sort(key=lambda passage: (passage.day, passage.is_in_inbox, passage.path))
     waiting = {passage.id for passage in (*passages, *backlog)} if questions else set()
-    questions = {name: text for name, text in questions.items() if name in waiting}
     unreadable = list(_unreadable_notes(snapshot, ledger.since))
-    problems = [*(problem for problem, _ in unreadable), *_stray_inbox_text(snapshot)]
-    return UnreadQueue(passages, backlog, questions, problems, sum(new for _, new in unreadable))
+    return UnreadQueue(
+        passages=passages,
+        backlog=backlog,
+        questions={key: text for key, text in questions.items() if key in waiting},
+        problems=[*(problem for problem, _ in unreadable), *_misplaced_inbox_text(snapshot)],
+        unreadable=sum(is_new for _, is_new in unreadable),
+    )
+
+
+def _unread_and_backlog(
+    snapshot: Snapshot, ledger: Ledger
+) -> tuple[list[SourcePassage], list[SourcePassage]]:
+    """Return the passages written since filing began, and those from before, that nobody read."""
+    review_lists = ReviewLists(snapshot)
+    baseline = None  # large, and so loaded only if an old passage turns up
+    unread, backlog = [], []
+    for passage in unrecorded_passages(snapshot, ledger):
+        if review_lists.was_dealt_with(passage):
+            continue
+        if passage.day >= ledger.since or snapshot.kind(passage.path) is Kind.LOG:
+            unread.append(passage)
+            continue
+        baseline = baseline or Baseline(snapshot)
+        if baseline.has_lines(snapshot, passage.path, passage.day, passage.lines):
+            backlog.append(passage)
+        else:
+            unread.append(passage)  # it was added to an old note
+    return unread, backlog
 
 
 def _inbox_passages(snapshot: Snapshot) -> Iterator[tuple[SourcePassage, str]]:
     """Yield each inbox item with its question, if any. An item is unread until it leaves."""
     seen: list[str] = []
     for item in inbox_items(snapshot):
-        name = digest(f"{INBOX} {item.code} {seen.count(item.code)}", 8).lower()
+        passage_id = digest(f"{INBOX} {item.code} {seen.count(item.code)}", 8).lower()
         seen.append(item.code)
         texts = item.note.lines
         lines = tuple(number for number in item.lines if not ASKED.fullmatch(texts[number]))
         passage = SourcePassage(
-            id=name,
+            id=passage_id,
             path=item.note.path,
             lines=lines or tuple(item.lines),
             part=0,
@@ -191,7 +210,8 @@ def _unreadable_notes(snapshot: Snapshot, since: date) -> Iterator[tuple[str, bo
             yield f"{path} cannot be read, so its passages are not counted: {reason}.", is_new
 
 
-def _stray_inbox_text(snapshot: Snapshot) -> Iterator[str]:
+def _misplaced_inbox_text(snapshot: Snapshot) -> Iterator[str]:
+    """Yield a warning if the inbox has text that is not under "To Process"."""
     if lines := stray_lines(snapshot):
         where = f'{INBOX} has text outside "To Process", first on line {lines[0] + 1}'
         yield f"{where}. Move it under that heading to have it read."

@@ -1,1 +1,1 @@
-"""The contracts of a vault, as small pure rules in one registry."""
+"""Check a vault against small rules that are kept in one registry."""

@@ -134,7 +134,7 @@ def _names_digest(snapshot: Snapshot) -> str:
 
 
 def _check_while_building_metadata(snapshot: Snapshot) -> list[_Result]:
-    """If no metadata is cached yet, build it and check the notes in one pass over the files.
+    """Check the notes in the same pass that builds their metadata, if none is cached yet.
 
     Return the results of those checks. A note whose rules need the metadata has none.
     """

@@ -1,4 +1,4 @@
-"""The rule registry. A rule's name is stable, and its docstring is its page in the manual."""
+"""Register the rules. A rule's name is stable, and its docstring is its page in the manual."""
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
@@ -13,14 +13,22 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.paths import matches
 from contextos_vault.vault.snapshot import Snapshot
 
+RULES_PROPERTY = "contextos-rules"  # by which a note sets its own levels
+LEVELS = ("off", "note", "warning", "error")
+CHECKED_KINDS = frozenset(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED}
+
 
 class Severity(StrEnum):
+    """Says how serious a finding is."""
+
     ERROR = "error"
     WARNING = "warning"
     NOTE = "note"
 
 
 class Violation(NamedTuple):
+    """Holds one place where a rule is broken, as the rule reports it."""
+
     path: str
     line: int  # from 0
     message: str  # what is wrong, then what to do
@@ -31,11 +39,11 @@ NoteCheck = Callable[[Snapshot, Note], Iterator[Violation]]
 PathCheck = Callable[[Snapshot, str], Iterator[Violation]]
 VaultCheck = Callable[[Snapshot], Iterator[Violation]]
 
-CHECKED_KINDS = frozenset(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED}
-
 
 @dataclass(frozen=True)
 class Rule:
+    """Holds a rule's name and default severity, and its check of a note, a path or the vault."""
+
     name: str
     severity: Severity
     description: str
@@ -88,25 +96,28 @@ def vault_rule(
     return register
 
 
-PROPERTY = "contextos-rules"
-LEVELS = ("off", "note", "warning", "error")
-
-
 def level_of(snapshot: Snapshot, rule: Rule, path: str) -> str:
+    """Return a rule's level for a path: a severity, or "off".
+
+    The note's own property wins over the overrides in the settings, and those win over `rules`.
+    """
     level = snapshot.settings.rules.get(rule.name, rule.severity)
     for pattern, levels in snapshot.settings.overrides.items():
         if rule.name in levels and matches(pattern, path):
             level = levels[rule.name]
     note = snapshot.note_including_private(path) if path in snapshot.index.kinds else None
-    own = own_levels(note).get(rule.name) if note else None
-    return own if own in LEVELS else level
+    note_level = note_levels(note).get(rule.name) if note else None
+    return note_level if note_level in LEVELS else level
 
 
-def own_levels(note: Note) -> dict[str, str]:
-    """A list of rules turns them off; `rule: level` pairs set a level."""
-    value = note.properties.values.get(PROPERTY)
+def note_levels(note: Note) -> dict[str, str]:
+    """Return the levels that a note's `contextos-rules` property sets, by rule.
+
+    A list of rules turns them off, and `rule: level` pairs set their levels.
+    """
+    value = note.properties.values.get(RULES_PROPERTY)
     if isinstance(value, dict):
         return {
             name: "off" if level is False else fold(str(level)) for name, level in value.items()
         }
-    return dict.fromkeys(note.properties.texts(PROPERTY), "off")
+    return dict.fromkeys(note.properties.texts(RULES_PROPERTY), "off")

@@ -1,4 +1,4 @@
-"""Checking a vault, or part of it."""
+"""Validate a vault, or part of it."""
 
 import os
 from collections import Counter
@@ -14,40 +14,46 @@ from contextos_vault.vault.validation.check import Finding, findings_in, in_orde
 from contextos_vault.vault.validation.incremental import all_note_findings
 from contextos_vault.vault.validation.registry import Severity
 
-_CHECKED_AFRESH = 200  # notes; for more, what is remembered of the whole vault is quicker
+_MAX_UNCACHED = 200  # notes; for more, the cached findings of the whole vault are quicker
 
 
 @dataclass(frozen=True)
 class Validation:
+    """Holds the number of files that were checked, and the findings."""
+
     files: int
     findings: tuple[Finding, ...]
 
     def count(self, severity: Severity) -> int:
+        """Return the number of findings of one severity."""
         return sum(finding.severity is severity for finding in self.findings)
 
     def by_rule(self) -> dict[str, list[Finding]]:
-        """Errors first."""
+        """Return the findings grouped by rule, with errors first."""
         groups: dict[str, list[Finding]] = {}
-        for finding in sorted(
-            self.findings, key=lambda f: (list(Severity).index(f.severity), f.rule)
-        ):
+        order = list(Severity)
+        for finding in sorted(self.findings, key=lambda f: (order.index(f.severity), f.rule)):
             groups.setdefault(finding.rule, []).append(finding)
         return groups
 
     def absent_from(self, later: "Validation") -> list[Finding]:
-        """The findings that `later` no longer has. Their lines may have moved in between."""
-        left = Counter((f.rule, f.path, f.message) for f in later.findings)
+        """Return the findings that `later` no longer has, whatever lines they have moved to."""
+        remaining = Counter((f.rule, f.path, f.message) for f in later.findings)
         gone = []
         for finding in self.findings:
-            left[key := (finding.rule, finding.path, finding.message)] -= 1
-            gone += [finding] if left[key] < 0 else []
+            key = finding.rule, finding.path, finding.message
+            remaining[key] -= 1
+            if remaining[key] < 0:
+                gone.append(finding)
         return gone
 
     def summary(self) -> str:
+        """Return a sentence with the number of files, and of findings of each severity."""
         counts = [counted(n, severity) for severity in Severity if (n := self.count(severity))]
         return f"{counted(self.files, 'file')} checked: {', '.join(counts) or 'no findings'}."
 
     def passed(self, *, strict: bool = False) -> bool:
+        """Return whether there is no error and, if `strict`, no warning either."""
         return not (self.count(Severity.ERROR) or (strict and self.count(Severity.WARNING)))
 
 
@@ -55,31 +61,36 @@ def validate(snapshot: Snapshot, paths: Sequence[str] = ()) -> Validation:
     """Check the whole vault, or only the given files and folders."""
     scopes = [_path_in_vault(snapshot, path) for path in paths] or [""]
 
-    def wanted(path: str) -> bool:
+    def in_scope(path: str) -> bool:
         return any(not scope or f"{path}/".startswith(f"{scope}/") for scope in scopes)
 
     is_whole = "" in scopes
-    notes = list(snapshot.index.kinds if is_whole else filter(wanted, snapshot.index.kinds))
-    copies = (
-        p for p in snapshot.index.known - snapshot.index.kinds.keys() if CONFLICT_COPY.search(p)
-    )
-    others = [path for path in (*snapshot.unreadable_folders, *copies) if wanted(path)]
-    if is_whole or len(notes) > _CHECKED_AFRESH:
-        known = (finding for finding in all_note_findings(snapshot) if wanted(finding.path))
-        found = in_order([*known, *findings_in(snapshot, others, wanted)])
+    notes = list(snapshot.index.kinds if is_whole else filter(in_scope, snapshot.index.kinds))
+    attachments = snapshot.index.known - snapshot.index.kinds.keys()
+    copies = filter(CONFLICT_COPY.search, attachments)
+    others = [path for path in (*snapshot.unreadable_folders, *copies) if in_scope(path)]
+    if is_whole or len(notes) > _MAX_UNCACHED:
+        of_notes = (finding for finding in all_note_findings(snapshot) if in_scope(finding.path))
+        found = in_order([*of_notes, *findings_in(snapshot, others, in_scope)])
     else:
-        found = findings_in(snapshot, [*notes, *others], wanted)
+        found = findings_in(snapshot, [*notes, *others], in_scope)
     return Validation(len(notes), tuple(found))
 
 
-def _path_in_vault(snapshot: Snapshot, given: str) -> str:
-    """A path as a person typed it: from the working folder, else from the vault's root."""
+def _path_in_vault(snapshot: Snapshot, typed: str) -> str:
+    """Return a typed path relative to the vault's root, or raise if it is not in the vault.
+
+    The path is tried from the working folder first, and then from the root.
+    """
     for base in (Path.cwd(), snapshot.root):
-        for place in (Path(os.path.normpath(base / given)), Path(os.path.realpath(base / given))):
-            if place.is_relative_to(snapshot.root):
-                relative = place.relative_to(snapshot.root).as_posix()
+        for absolute in (
+            Path(os.path.normpath(base / typed)),
+            Path(os.path.realpath(base / typed)),
+        ):
+            if absolute.is_relative_to(snapshot.root):
+                relative = absolute.relative_to(snapshot.root).as_posix()
                 spelled = snapshot.spelled(relative)
                 if os.path.lexists(snapshot.root / spelled):
                     return "" if relative == "." else spelled
-    hint = did_you_mean(given, snapshot.index.kinds) or " Check the path."
-    raise InputError("no-such-path", f"{given} is not in the vault.{hint}")
+    hint = did_you_mean(typed, snapshot.index.kinds) or " Check the path."
+    raise InputError("no-such-path", f"{typed} is not in the vault.{hint}")

@@ -1,1 +1,1 @@
-"""Check notes against the contracts. There is one module for each family of rules."""
+"""Define the rules, with one module for each family of them."""

@@ -1,4 +1,4 @@
-"""Rules that keep a context small, current and of one mind."""
+"""Check that a context is small, current and consistent."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
 from contextos_vault.vault.validation.registry import Severity, Violation, note_rule
-from contextos_vault.vault.validation.rules.domains import stale_fault
+from contextos_vault.vault.validation.rules.domains import stale_violation
 
 
 @note_rule("context-over-budget", Severity.ERROR, Kind.CONTEXT, hints=[Hint.DISTILL, Hint.RUN_EOW])
@@ -23,7 +23,7 @@ def context_over_budget(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     if tokens > limit:
         advice = (
             f"Run {Hint.DISTILL} to move its history to the log."
-            if any(piece.day for piece in find_history(snapshot, note))
+            if any(passage.day for passage in find_history(snapshot, note))
             else f"Retire what no longer matters: {Hint.RUN_EOW} asks what."
         )
         yield Violation(note.path, 0, f"{tokens:,} tokens, and the limit is {limit:,}. {advice}")
@@ -32,10 +32,10 @@ def context_over_budget(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 @note_rule("context-dated-history", Severity.ERROR, Kind.CONTEXT, hints=[Hint.DISTILL])
 def context_dated_history(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A section, bullet or paragraph opens with a date that is not in the future."""
-    for piece in find_history(snapshot, note):
-        if piece.day:
-            message = f"History from {piece.day} belongs in the log. {Hint.DISTILL} moves it."
-            yield Violation(note.path, piece.lines.start, message)
+    for passage in find_history(snapshot, note):
+        if passage.day:
+            message = f"History from {passage.day} belongs in the log. {Hint.DISTILL} moves it."
+            yield Violation(note.path, passage.lines.start, message)
 
 
 @note_rule("context-conflicting-facts", Severity.WARNING, Kind.CONTEXT)
@@ -45,8 +45,8 @@ def context_conflicting_facts(snapshot: Snapshot, note: Note) -> Iterator[Violat
     for fact in key_facts(note, snapshot.settings.vocabulary):
         first = seen.setdefault((fact.scope, comparable(fact.key)), fact)
         if comparable(first.value) != comparable(fact.value):
-            said = f'{fact.key} is "{fact.value}" here but "{first.value}"'
-            message = f"{said} on line {first.line + 1}. Keep the true one."
+            problem = f'{fact.key} is "{fact.value}" here but "{first.value}"'
+            message = f"{problem} on line {first.line + 1}. Keep the true one."
             yield Violation(note.path, fact.line, message, quotes=note.lines[first.line])
 
 
@@ -57,8 +57,8 @@ def context_twin_keys(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     for fact in key_facts(note, snapshot.settings.vocabulary):
         first = seen.setdefault((fact.scope, fact.name), fact)
         if comparable(first.key) != comparable(fact.key):
-            said = f'"{fact.key}" is the same key as "{first.key}" on line {first.line + 1}.'
-            message = f"{said} Keep the true one."
+            problem = f'"{fact.key}" is the same key as "{first.key}" on line {first.line + 1}.'
+            message = f"{problem} Keep the true one."
             yield Violation(note.path, fact.line, message, quotes=note.lines[first.line])
 
 
@@ -66,7 +66,7 @@ def context_twin_keys(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 def context_stale(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A context has not been updated or reviewed for more than 14 days."""
     if is_stale(snapshot, note, "context"):
-        yield stale_fault(snapshot, note)
+        yield stale_violation(snapshot, note)
 
 
 @note_rule("confirm-open", Severity.NOTE, Kind.CONTEXT, hints=[Hint.CONFIRM])

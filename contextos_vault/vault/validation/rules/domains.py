@@ -1,4 +1,4 @@
-"""Rules about a domain's three files and its dashboard."""
+"""Check a domain's three files, and its dashboard against its context."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import Severity, Violation, note_rule, vault_rule
 
-_STRAY = lazy_pattern(r"domains/([^/_][^/]*)/(?:.*/)?(_log|_context)\.md", re.I)
+_MISPLACED_FILE = lazy_pattern(r"domains/([^/_][^/]*)/(?:.*/)?(_log|_context)\.md", re.I)
 
 
 @vault_rule("domain-missing-file", Severity.ERROR)
@@ -35,8 +35,10 @@ def domain_missing_file(snapshot: Snapshot) -> Iterator[Violation]:
 @vault_rule("domain-stray-log", Severity.ERROR)
 def domain_stray_log(snapshot: Snapshot) -> Iterator[Violation]:
     """A second `_log.md` or `_context.md` stands under `Domains/`, where it will go stale."""
-    for path in snapshot.index.kinds if snapshot.layout.is_contextos else ():
-        if match := _STRAY.fullmatch(path):
+    if not snapshot.layout.is_contextos:
+        return
+    for path in snapshot.index.kinds:
+        if match := _MISPLACED_FILE.fullmatch(path):
             domain = domain_at(snapshot, match[1])
             home = domain.log if match[2].lower() == "_log" else domain.context
             yield Violation(path, 0, f"This belongs in {home}. Move its text there and remove it.")
@@ -46,7 +48,7 @@ def domain_stray_log(snapshot: Snapshot) -> Iterator[Violation]:
 def index_stale(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A dashboard has not been updated or reviewed for more than 14 days."""
     if is_stale(snapshot, note, "index"):
-        yield stale_fault(snapshot, note)
+        yield stale_violation(snapshot, note)
 
 
 @note_rule("index-contradicts-context", Severity.WARNING, Kind.DASHBOARD)
@@ -68,9 +70,14 @@ def index_contradicts_context(snapshot: Snapshot, note: Note) -> Iterator[Violat
         yield Violation(note.path, fact.line, message, quotes=f"{original.key}: {original.value}")
 
 
-def stale_fault(snapshot: Snapshot, note: Note) -> Violation:
+def stale_violation(snapshot: Snapshot, note: Note) -> Violation:
+    """Return the violation for a stale context, dashboard or project."""
     age = age_in_days(snapshot, note)
-    said = "Not reviewed for too long" if age is None else f"Last updated {age} days ago"
-    said = "Its date is far in the future" if age is not None and age < 0 else said
+    if age is None:
+        problem = "Not reviewed for too long"
+    elif age < 0:
+        problem = "Its date is far in the future"
+    else:
+        problem = f"Last updated {age} days ago"
     advice = "Bring it up to date, or set `reviewed` to today's date if it still holds."
-    return Violation(note.path, note.properties.line("updated"), f"{said}. {advice}")
+    return Violation(note.path, note.properties.line("updated"), f"{problem}. {advice}")

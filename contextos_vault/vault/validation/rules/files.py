@@ -1,4 +1,4 @@
-"""Rules about files as such."""
+"""Check that files can be read, and hold no secrets or sync conflicts."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ from contextos_vault.vault.validation.registry import (
     vault_rule,
 )
 
-LARGE_BYTES = 200_000
+_MAX_BYTES = 200_000
 
 
 @path_rule("file-unreadable", Severity.ERROR)
@@ -25,17 +25,16 @@ def file_unreadable(snapshot: Snapshot, path: str) -> Iterator[Violation]:
     """A note or folder cannot be read: it is not text, is past a limit, or is not downloaded."""
     if reason := snapshot.unreadable_folders.get(path):
         yield Violation(path, 0, f"This folder cannot be read: {reason}.")
-    elif path not in snapshot.index.kinds:
         return
-    elif snapshot.kind(path) is not Kind.EXEMPT and (reason := snapshot.why_unreadable(path)):
+    kind = snapshot.kind(path)
+    if path not in snapshot.index.kinds or kind is Kind.EXEMPT:
+        return
+    if reason := snapshot.why_unreadable(path):
         yield Violation(path, 0, f"This note cannot be read: {reason}.")
-    elif (
-        snapshot.kind(path) in CHECKED_KINDS
-        and (note := snapshot.note_including_private(path))
-        and (line := note.too_deep_at) is not None
-    ):
-        said = f"Lists or quotes nest more than {MAX_DEPTH} deep, so what follows may be misread."
-        yield Violation(path, line, f"{said} Flatten them.")
+    note = snapshot.note_including_private(path) if kind in CHECKED_KINDS else None
+    if note and (line := note.too_deep_at) is not None:
+        problem = f"Lists or quotes nest more than {MAX_DEPTH} deep"
+        yield Violation(path, line, f"{problem}, so what follows may be misread. Flatten them.")
 
 
 @note_rule("secret-in-note", Severity.ERROR)
@@ -52,7 +51,7 @@ def secret_in_note(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 def file_too_large(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A note other than a log is over 200 KB."""
     size = len(note.text.encode())
-    if size > LARGE_BYTES and snapshot.kind(note.path) is not Kind.LOG:
+    if size > _MAX_BYTES and snapshot.kind(note.path) is not Kind.LOG:
         yield Violation(
             note.path, 0, f"This note is {size // 1000} KB. Split it into smaller notes."
         )
@@ -70,15 +69,16 @@ def private_unmatched(snapshot: Snapshot) -> Iterator[Violation]:
 @path_rule("sync-conflict", Severity.WARNING)
 def sync_conflict(snapshot: Snapshot, path: str) -> Iterator[Violation]:
     """A sync tool left a conflict copy, or git left conflict markers in a note."""
-    kind = snapshot.kind(path)
-    if kind is not Kind.EXEMPT and CONFLICT_COPY.search(path):
+    if snapshot.kind(path) is Kind.EXEMPT:
+        return
+    if CONFLICT_COPY.search(path):
         advice = "Merge what you need into the original, then delete the copy."
         yield Violation(path, 0, f"This is a conflict copy, and nothing in it counts. {advice}")
-    elif (
-        kind is not Kind.EXEMPT
-        and (note := snapshot.note_including_private(path))
-        and ">>>>>>>" in note.text
-    ):
-        shown = [*note.lines[: note.properties.end], *note.visible[note.properties.end :]]
-        for number in (n for n, line in enumerate(shown) if line.startswith("<<<<<<<")):
-            yield Violation(path, number, "A merge conflict. Keep one side and delete the markers.")
+        return
+    note = snapshot.note_including_private(path)
+    if note and ">>>>>>>" in note.text:
+        body = note.properties.end
+        for number, line in enumerate([*note.lines[:body], *note.visible[body:]]):
+            if line.startswith("<<<<<<<"):
+                message = "A merge conflict. Keep one side and delete the markers."
+                yield Violation(path, number, message)

@@ -1,4 +1,4 @@
-"""Rules about links, resolved as Obsidian resolves them."""
+"""Check links, which are resolved as Obsidian resolves them."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -17,16 +17,18 @@ from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity, V
 @note_rule("link-broken", Severity.WARNING)
 def link_broken(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A link names a file that does not exist. An alias alone does not make a link work."""
-    for link in _doubtful_links(snapshot, note):
+    for link in _links_to_check(snapshot, note):
         if not snapshot.resolver.best(link.target, note.path):
-            advice = snapshot.cached(_Suggestions).advice(link.target)
+            advice = snapshot.cached(_BrokenLinkAdvisor).advice(link.target)
             yield Violation(note.path, link.line, f'No file matches "{link.target}". {advice}')
 
 
 @note_rule("link-broken-anchor", Severity.WARNING)
 def link_broken_anchor(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A link names a heading or block that its note does not have."""
-    for link in (link for link in _doubtful_links(snapshot, note) if link.anchor.strip("#")):
+    for link in _links_to_check(snapshot, note):
+        if not link.anchor.strip("#"):
+            continue
         path = snapshot.resolver.resolve(link.target, note.path)
         target = snapshot.note_including_private(path) if path in snapshot.index.kinds else None
         if not target or target.anchor_line(link.anchor) is not None:
@@ -45,7 +47,7 @@ def link_broken_anchor(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 @note_rule("link-ambiguous", Severity.WARNING)
 def link_ambiguous(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """Several files fit a link equally well, so which one opens is chance."""
-    for link in _doubtful_links(snapshot, note):
+    for link in _links_to_check(snapshot, note):
         if len(tied := snapshot.resolver.best(link.target, note.path)) > 1:
             options = " or ".join(snapshot.resolver.link_to(path) for path in tied[:3])
             yield Violation(
@@ -53,10 +55,14 @@ def link_ambiguous(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
             )
 
 
-@lru_cache(maxsize=1)
-def _doubtful_links(snapshot: Snapshot, note: Note) -> list[Link]:
-    """Not those that the toolkit wrote, nor those that somebody commented out."""
-    generated, best = generated_lines(note), snapshot.resolver.best
+@lru_cache(maxsize=1)  # three rules ask in turn
+def _links_to_check(snapshot: Snapshot, note: Note) -> list[Link]:
+    """Return the links that have an anchor, or do not lead to exactly one file.
+
+    Links that the toolkit generated, or that are commented out, are not checked.
+    """
+    generated = generated_lines(note)
+    best = snapshot.resolver.best
     return [
         link
         for link in note.visible_links
@@ -65,28 +71,34 @@ def _doubtful_links(snapshot: Snapshot, note: Note) -> list[Link]:
     ]
 
 
-class _Suggestions:
+class _BrokenLinkAdvisor:
+    """Suggests what a broken link was meant to name, from among the public files."""
+
     def __init__(self, snapshot: Snapshot) -> None:
-        self._resolver, self._aliases = snapshot.resolver, snapshot.aliases
+        self._resolver = snapshot.resolver
+        self._aliases = snapshot.aliases
         self._advice: dict[str, str] = {}
         metadata, private = snapshot.metadata, snapshot.private_paths
-        others = (path for path in snapshot.index.paths if path not in metadata)
-        notes = (
-            p for p in snapshot.paths_of(*CHECKED_KINDS) if metadata[p].digest and p not in private
-        )
-        names = {basename(p): p for p in others if not snapshot.under_private_path(p)}
-        names |= {path.rpartition("/")[2][: -len(".md")]: path for path in notes}
-        self._paths, self._names = list(names.values()), list(map(str.casefold, names))
+        by_name = {}
+        for path in snapshot.index.paths:
+            if path not in metadata and not snapshot.under_private_path(path):  # an attachment
+                by_name[basename(path)] = path
+        for path in snapshot.paths_of(*CHECKED_KINDS):
+            if metadata[path].digest and path not in private:
+                by_name[basename(path)[: -len(".md")]] = path
+        self._names = list(map(str.casefold, by_name))
+        self._paths = list(by_name.values())
 
     def advice(self, target: str) -> str:
+        """Return a sentence on how to correct a link to `target`."""
         if target not in self._advice:
-            self._advice[target] = self._work_out(target)
+            self._advice[target] = self._compute_advice(target)
         return self._advice[target]
 
-    def _work_out(self, target: str) -> str:
-        for path in self._aliases.get(fold(target), ()):
-            return f"That is an alias: write {self._resolver.link_to(path, label=target)}."
-        close = nearest_place(basename(target).removesuffix(".md"), self._names, cutoff=85)
-        if close is not None:
-            return f"Did you mean {self._resolver.link_to(self._paths[close])}?"
+    def _compute_advice(self, target: str) -> str:
+        if paths := self._aliases.get(fold(target)):
+            return f"That is an alias: write {self._resolver.link_to(paths[0], label=target)}."
+        index = nearest_place(basename(target).removesuffix(".md"), self._names, cutoff=85)
+        if index is not None:
+            return f"Did you mean {self._resolver.link_to(self._paths[index])}?"
         return "Create the note, or correct the link."

@@ -1,4 +1,4 @@
-"""The log's contract."""
+"""Check that a log's entries are dated, in order, and unchanged after their day."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -19,8 +19,9 @@ from contextos_vault.vault.validation.registry import Severity, Violation, note_
 @note_rule("log-undated-entry", Severity.ERROR, Kind.LOG)
 def log_undated_entry(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A `##` heading in a log does not open with a date, or a dated heading is not a `##`."""
-    for number in (n for n, line in enumerate(note.visible) if line.startswith("##\u00a0")):
-        yield Violation(note.path, number, "This is no heading: retype the space after `##`.")
+    for number, line in enumerate(note.visible):
+        if line.startswith("##\u00a0"):  # a no-break space
+            yield Violation(note.path, number, "This is no heading: retype the space after `##`.")
     for section in note.sections:
         if entry_date(section) and all(outer.level != ENTRY_LEVEL for outer in section.lineage):
             message = "This is not read as an entry. Give its heading exactly two marks: `##`."

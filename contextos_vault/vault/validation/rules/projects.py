@@ -1,4 +1,4 @@
-"""Rules about projects and their roll-up table."""
+"""Check projects, and the table that lists them."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from contextos_vault.vault.content.project_table import rollup_rows
 from contextos_vault.vault.layout import ROLLUP, Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import Severity, Violation, vault_rule
-from contextos_vault.vault.validation.rules.domains import stale_fault
+from contextos_vault.vault.validation.rules.domains import stale_violation
 
 
 @vault_rule("project-stale", Severity.WARNING)
@@ -17,15 +17,15 @@ def project_stale(snapshot: Snapshot) -> Iterator[Violation]:
     """An active or at-risk project has not been updated or reviewed for more than 7 days."""
     for project, note in _projects_with_notes(snapshot):
         if project.is_live and is_stale(snapshot, note, "project"):
-            yield stale_fault(snapshot, note)
+            yield stale_violation(snapshot, note)
 
 
 @vault_rule("project-overdue", Severity.WARNING)
 def project_overdue(snapshot: Snapshot) -> Iterator[Violation]:
     """A project's target has passed while it is active or not started."""
     for project, note in _projects_with_notes(snapshot):
-        passed = project.target and project.target < snapshot.today
-        if passed and project.status in ("active", "not-started"):
+        is_past_target = project.target and project.target < snapshot.today
+        if is_past_target and project.status in ("active", "not-started"):
             message = f"The target, {project.target}, has passed. Set a new target or status."
             yield Violation(note.path, note.properties.line("target"), message)
 
@@ -60,8 +60,8 @@ def project_rollup(snapshot: Snapshot) -> Iterator[Violation]:
             )
     listed = {row.project for row in rows}
     for project in known:
-        expected = not project.is_filed_complete and not snapshot.is_private(project.home)
-        if expected and project not in listed:
+        needs_row = not project.is_filed_complete and not snapshot.is_private(project.home)
+        if needs_row and project not in listed:
             yield Violation(note.path, 0, f"The project {project.name} has no row. {advice}")
 
 

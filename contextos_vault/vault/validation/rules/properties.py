@@ -1,4 +1,4 @@
-"""Rules about a note's properties."""
+"""Check a note's properties."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,43 +15,50 @@ from contextos_vault.vault.schemas import own_schema, own_schema_problems, schem
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import (
     LEVELS,
-    PROPERTY,
     RULES,
+    RULES_PROPERTY,
     Severity,
     Violation,
+    note_levels,
     note_rule,
-    own_levels,
 )
 
+# The properties that must be lists, by the old name that Obsidian has dropped.
 _LISTS = {"tag": "tags", "alias": "aliases", "cssclass": "cssclasses"}
+_DOMAIN_FILES = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
+_WITH_SCHEMA = (*_DOMAIN_FILES, Kind.PROJECT, Kind.MEETING, Kind.DAILY, Kind.WEEKLY)
+_CHOICES = ("status", "transcript-status")  # compared after `choice` has normalized them
+_compile_schema = lru_cache(maxsize=32)(own_schema)
 
 
 @dataclass(frozen=True)
-class Misformed:
+class ListProblem:
+    """Describes a list property that has an outdated name, or is not a list."""
+
     name: str
     message: str
-    items: list[str]  # the list that was surely meant, if there is only one reading
+    items: list[str]  # the list that was meant, or empty if that is not certain
 
 
-def misformed(note: Note) -> Iterator[Misformed]:
+def misformed(note: Note) -> Iterator[ListProblem]:
+    """Yield what is wrong with a note's `tags`, `aliases` and `cssclasses`."""
     properties = note.properties
-    for dead, name in () if properties.error else _LISTS.items():
-        if properties.texts(dead):
-            yield Misformed(dead, f"Obsidian no longer reads `{dead}`. Call it `{name}`.", [])
+    if properties.error:
+        return
+    for old_name, name in _LISTS.items():
+        if properties.texts(old_name):
+            yield ListProblem(
+                old_name, f"Obsidian no longer reads `{old_name}`. Call it `{name}`.", []
+            )
         if text := properties.text(name):
             parts = [part.removeprefix("#") for part in text.replace(",", " ").split()]
             if not isinstance(properties.values[name], str) or "<%" in text:
-                items = []  # a number has lost its spelling, and Templater's code is not ours
+                items = []  # a number has lost its spelling, and Templater's code must stay
             elif name == "aliases":
                 items = [] if "," in text else [text]  # "Vale, Mira" may be one alias or two
             else:
                 items = parts if all(TAG.fullmatch(f"#{part}") for part in parts) else []
-            yield Misformed(name, f"`{name}` should be a list, as in `{name}: [a, b]`.", items)
-
-
-_DOMAIN_FILES = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
-_WITH_SCHEMA = (*_DOMAIN_FILES, Kind.PROJECT, Kind.MEETING, Kind.DAILY, Kind.WEEKLY)
-_CHOICES = ("status", "transcript-status")
+            yield ListProblem(name, f"`{name}` should be a list, as in `{name}: [a, b]`.", items)
 
 
 @note_rule("frontmatter-invalid", Severity.ERROR)
@@ -67,26 +74,28 @@ def frontmatter_schema(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A property is missing, or breaks the schema of this kind of note or of its folder."""
     if not note.properties.error:
         if snapshot.layout.is_contextos and snapshot.kind(note.path) in _WITH_SCHEMA:
-            yield from _against_built_in(snapshot, note)
-        yield from _against_own(snapshot, note)
-        yield from _rule_levels(note)
+            yield from _check_built_in_schema(snapshot, note)
+        yield from _check_user_schemas(snapshot, note)
+        yield from _check_rule_levels(note)
 
 
 @note_rule("property-form", Severity.WARNING)
 def property_form(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """`tags`, `aliases` or `cssclasses` is not a list, or has a name that Obsidian has dropped."""
-    for form in misformed(note) if snapshot.layout.is_contextos else ():
-        yield Violation(note.path, note.properties.line(form.name), form.message)
+    if snapshot.layout.is_contextos:
+        for problem in misformed(note):
+            yield Violation(note.path, note.properties.line(problem.name), problem.message)
 
 
-def _against_own(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
+def _check_user_schemas(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
+    """Yield a note's violations of the schemas that the settings give for its path."""
     for pattern, path in snapshot.settings.schemas.items():
         if matches(pattern, note.path) and snapshot.kind(note.path) is not Kind.README:
             file = snapshot.note_including_private(path)
             try:
                 if file is None:
                     raise ValueError("it is not a readable file in the vault")
-                problems = own_schema_problems(_compiled(file.text), note.properties.values)
+                problems = own_schema_problems(_compile_schema(file.text), note.properties.values)
             except (ValueError, RecursionError) as error:
                 message = f"The schema {path} cannot be used: {error}. Correct it, or `schemas`."
                 raise InputError("bad-settings", message) from None
@@ -96,12 +105,10 @@ def _against_own(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
                 )
 
 
-_compiled = lru_cache(maxsize=32)(own_schema)
-
-
-def _rule_levels(note: Note) -> Iterator[Violation]:
-    for name, level in own_levels(note).items():
-        line = note.properties.line(PROPERTY)
+def _check_rule_levels(note: Note) -> Iterator[Violation]:
+    """Yield a violation for each unknown rule or level in a note's `contextos-rules`."""
+    for name, level in note_levels(note).items():
+        line = note.properties.line(RULES_PROPERTY)
         if name not in RULES:
             yield Violation(
                 note.path, line, f'There is no rule "{name}".{did_you_mean(name, RULES)}'
@@ -110,7 +117,8 @@ def _rule_levels(note: Note) -> Iterator[Violation]:
             yield Violation(note.path, line, f"A rule's level is one of: {', '.join(LEVELS)}.")
 
 
-def _against_built_in(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
+def _check_built_in_schema(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
+    """Yield a note's violations of its kind's schema, and a `domain` unlike its folder."""
     properties, kind = note.properties, snapshot.kind(note.path)
     values = {name: None if value == "" else value for name, value in properties.values.items()}
     values |= {name: choice(text) for name in _CHOICES if (text := properties.text(name))}

@@ -1,4 +1,4 @@
-"""Rules about the rituals: that they can run, and that they did."""
+"""Check that the rituals can run, and that none is overdue."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from contextos_vault.hints import Hint
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault.content.journals import by_day, day_of_note, find_gaps
 from contextos_vault.vault.content.meetings import transcript_status
-from contextos_vault.vault.content.ritual_specs import InvalidSpecError, require_sound_chains
+from contextos_vault.vault.content.ritual_specs import InvalidSpecError, require_valid_spec
 from contextos_vault.vault.content.unread import HOW_TO_FILE, unread_queue
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -17,7 +17,7 @@ from contextos_vault.vault.validation.registry import Severity, Violation, note_
 def ritual_invalid(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A ritual's spec cannot run."""
     try:
-        require_sound_chains(snapshot, note)
+        require_valid_spec(snapshot, note)
     except InvalidSpecError as error:
         yield Violation(note.path, error.line, error.problem)
 
@@ -38,7 +38,8 @@ def ritual_gap(snapshot: Snapshot) -> Iterator[Violation]:
 def passages_unread(snapshot: Snapshot) -> Iterator[Violation]:
     """Passages of journals, meeting notes or the inbox are unread, so contexts may be outdated."""
     queue = unread_queue(snapshot)
-    for oldest in queue.passages[:1]:
+    if queue.passages:
+        oldest = queue.passages[0]
         message = f"The contexts may be outdated: {queue.summary}. {HOW_TO_FILE}"
         yield Violation(oldest.path, oldest.lines[0], message)
 

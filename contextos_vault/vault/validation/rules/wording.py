@@ -1,4 +1,4 @@
-"""Rules about what is written in a ContextOS vault: its tags, and blanks never filled in."""
+"""Check a ContextOS vault for unknown tags, and for placeholders that were never filled in."""
 
 from collections.abc import Iterator
 
@@ -21,8 +21,8 @@ def tag_unknown(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     if not snapshot.layout.is_contextos:
         return
     generated = generated_lines(note)
-    for tag in (tag for tag in note.tags if tag.line not in generated):
-        if not is_known_tag(snapshot, tag.name):
+    for tag in note.tags:
+        if tag.line not in generated and not is_known_tag(snapshot, tag.name):
             guess = nearest(tag.name, suggestible_tags(snapshot), cutoff=75)
             advice = (
                 f"Did you mean #{guess}?"
