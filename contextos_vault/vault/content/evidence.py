@@ -132,7 +132,8 @@ def routing_cache(
     All its entries lapse with a change to the settings, the templates, the names of the domains and
     projects, or `basis`.
     """
-    settings, metadata = snapshot.settings, snapshot.metadata
+    settings = snapshot.settings
+    metadata = snapshot.metadata
     owners: list[DomainOrProject] = [*router.domains, *router.projects]
     names = [(o.name, o.home, o.folders, aliases_of(snapshot, o)) for o in owners]
     templates = [snapshot.spelled(snapshot.layout.template(t)) for t in TEMPLATES.values()]

@@ -240,7 +240,8 @@ class ItemReader:
 
     def _continues(self, number: int) -> bool:
         """Return whether a line is the rest of a sentence that was wrapped."""
-        line, above = self.note.visible[number], self.note.lines[number - 1].rstrip()
+        line = self.note.visible[number]
+        above = self.note.lines[number - 1].rstrip()
         text = without_prefix(line)
         if prefix_of(line)["bullet"] or not text or number in self.skip or key_value(line):
             return False

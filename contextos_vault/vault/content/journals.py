@@ -15,7 +15,6 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 WEEK = timedelta(days=7)
-MANY_NOTES = 100  # distillation reads fewer notes than this sooner than it loads its cache
 # The name of a report on every domain. A report on some of them does not close the week.
 FULL_REPORT = "distillation"
 CLOSED_LATE = "Closed late"

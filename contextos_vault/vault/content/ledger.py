@@ -72,7 +72,8 @@ class LineCodes:
         """Pair lines with the codes seen before. Return the keys and the codes left unpaired."""
         if not seen:
             return set(codes), Counter()
-        new, unpaired = dict.fromkeys(codes), seen.copy()
+        new = dict.fromkeys(codes)
+        unpaired = seen.copy()
 
         def pair_by(part: int, is_eligible: Callable[[list[str]], bool]) -> None:
             """Pair each new line with an eligible seen code that is equal in this part."""

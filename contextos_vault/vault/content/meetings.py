@@ -133,7 +133,8 @@ def _key_filter(snapshot: Snapshot, keys: Set[str]) -> Callable[[str], bool]:
     The test compares cached hashes, so that the other notes are never read.
     """
     # Without this, `briefing` takes 16% longer in a five-year vault.
-    metadata, codes = snapshot.metadata, set(map(key_code, keys))
+    metadata = snapshot.metadata
+    codes = set(map(key_code, keys))
     return lambda path: not codes.isdisjoint(metadata[path].key_codes)
 
 

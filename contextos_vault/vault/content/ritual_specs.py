@@ -151,7 +151,8 @@ def require_valid_spec(snapshot: Snapshot, note: Note) -> None:
 
 def _reachable_from(name: str, specs: dict[str, Spec | InvalidSpecError]) -> set[str]:
     """Return the names of a ritual and of all those that it runs, directly or not."""
-    reached, pending = set(), [name]
+    reached = set()
+    pending = [name]
     while pending:
         current = pending.pop()
         reached.add(current)
@@ -163,7 +164,8 @@ def _reachable_from(name: str, specs: dict[str, Spec | InvalidSpecError]) -> set
 
 def read_spec(note: Note) -> Spec:
     """Parse a ritual's note. Raise `InvalidSpecError` for the first problem in it."""
-    properties, name = note.properties, _ritual_name(note.path)
+    properties = note.properties
+    name = _ritual_name(note.path)
     if properties.error:
         problem = f"Its properties do not parse: {properties.error}. Correct the YAML."
         raise InvalidSpecError(note.path, properties.error.line, problem)

@@ -159,7 +159,8 @@ def _compute_seals(resolver: Resolver, log: Note) -> tuple[dict[Seal, int], dict
         if not day:
             continue
         lines = heading.lines
-        texts, links = [], []
+        texts = []
+        links = []
         for line in filter(None, log.lines[lines.start : lines.stop]):
             line, targets = _split_links(line) if "[" in line else (line, ())
             for target in targets:

@@ -112,7 +112,8 @@ def first_day(snapshot: Snapshot, owner: DomainOrProject, closed: date | None) -
 
 def unrecorded_passages(snapshot: Snapshot, ledger: Ledger) -> Iterator[SourcePassage]:
     """Yield the passages that `ledger` lacks, of the public notes up to today."""
-    metadata, private = snapshot.metadata, snapshot.private_paths
+    metadata = snapshot.metadata
+    private = snapshot.private_paths
     paths = [p for p in source_paths(snapshot) if metadata[p].digest and p not in private]
     days = days_of(snapshot, [path for path in paths if snapshot.kind(path) is not Kind.LOG])
     paths = [path for path in paths if (days.get(path) or date.min) <= snapshot.today]
@@ -153,7 +154,8 @@ def _unread_and_backlog(
     """Return the passages written since filing began, and those from before, that nobody read."""
     review_lists = ReviewLists(snapshot)
     baseline = None  # large, and so loaded only if an old passage turns up
-    unread, backlog = [], []
+    unread = []
+    backlog = []
     for passage in unrecorded_passages(snapshot, ledger):
         if review_lists.was_dealt_with(passage):
             continue
@@ -202,7 +204,8 @@ def _questions(snapshot: Snapshot) -> dict[str, str]:
 
 def _unreadable_notes(snapshot: Snapshot, since: date) -> Iterator[tuple[str, bool]]:
     """Yield a sentence on each unreadable note, and whether it may be newer than the backlog."""
-    metadata, private = snapshot.metadata, snapshot.private_paths
+    metadata = snapshot.metadata
+    private = snapshot.private_paths
     for path in (*source_paths(snapshot), snapshot.spelled(INBOX)):
         if path in metadata and not metadata[path].digest and path not in private:
             reason = snapshot.why_unreadable(path)

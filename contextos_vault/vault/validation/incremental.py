@@ -81,7 +81,8 @@ def all_note_findings(snapshot: Snapshot) -> list[Finding]:
 
 def _vault_key(snapshot: Snapshot) -> str:
     """Return a key that changes when the findings of any note may change."""
-    settings, private = snapshot.settings, snapshot.private_text
+    settings = snapshot.settings
+    private = snapshot.private_text
     schemas = [_file_digest(snapshot, path) for path in settings.schemas.values()]
     tags = None
     if snapshot.layout.is_contextos:

@@ -19,7 +19,8 @@ from contextos_vault.vault.validation.rules.domains import stale_violation
 @note_rule("context-over-budget", Severity.ERROR, Kind.CONTEXT, hints=[Hint.DISTILL, Hint.RUN_EOW])
 def context_over_budget(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A context has more tokens than `context_limit`. Every conversation about it pays for them."""
-    tokens, limit = note_tokens(note), snapshot.settings.context_limit
+    tokens = note_tokens(note)
+    limit = snapshot.settings.context_limit
     if tokens > limit:
         advice = (
             f"Run {Hint.DISTILL} to move its history to the log."

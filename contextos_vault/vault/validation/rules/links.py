@@ -78,7 +78,8 @@ class _BrokenLinkAdvisor:
         self._resolver = snapshot.resolver
         self._aliases = snapshot.aliases
         self._advice: dict[str, str] = {}
-        metadata, private = snapshot.metadata, snapshot.private_paths
+        metadata = snapshot.metadata
+        private = snapshot.private_paths
         by_name = {}
         for path in snapshot.index.paths:
             if path not in metadata and not snapshot.under_private_path(path):  # an attachment

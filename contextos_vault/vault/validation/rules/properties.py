@@ -119,7 +119,8 @@ def _check_rule_levels(note: Note) -> Iterator[Violation]:
 
 def _check_built_in_schema(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """Yield a note's violations of its kind's schema, and a `domain` unlike its folder."""
-    properties, kind = note.properties, snapshot.kind(note.path)
+    properties = note.properties
+    kind = snapshot.kind(note.path)
     values = {name: None if value == "" else value for name, value in properties.values.items()}
     values |= {name: choice(text) for name in _CHOICES if (text := properties.text(name))}
     for problem in schema_problems(kind, values):
