@@ -20,11 +20,10 @@ from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.transaction import Store
 from contextos_vault.vault import cache, snapshot
 from contextos_vault.vault.content import seals, tasks
-from contextos_vault.vault.content.journals import MANY_NOTES
 from contextos_vault.vault.link_cache import LinkAwareCache
 
 LAST_FRIDAY = "2026-03-06"
-DAYS = [date(2026, 3, 6) - timedelta(days=n) for n in range(MANY_NOTES + 1)]
+DAYS = [date(2026, 3, 6) - timedelta(days=n) for n in range(101)]
 OTHER_LOG = f"{DATA}/Domains/green-buying/_log.md"
 
 
@@ -204,7 +203,7 @@ def test_short_cuts_change_no_answer(aged, tmp_path, monkeypatch, seed):
                 lambda *a: found.update(s := skip_cache.skippable_notes(*a)) or s,
             )
             assert run(aged) == expected, step
-    assert len(found) > MANY_NOTES
+    assert len(found) >= len(DAYS)
 
 
 LINES = [
