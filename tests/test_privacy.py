@@ -13,7 +13,7 @@ from support import CONTEXT, DATA, INBOX, JOURNAL, LOG, SETTINGS, TASKS, event, 
 from contextos_vault import VaultError
 from contextos_vault.editing.draft import Draft
 from contextos_vault.frontends.cli.main import vault
-from contextos_vault.frontends.dashboard.routes import CALLS
+from contextos_vault.frontends.dashboard.server import CALLS
 from contextos_vault.frontends.mcp.tools.registry import tools_for
 from contextos_vault.vault.paths import possible_originals
 from contextos_vault.vault.privacy import WITHHELD

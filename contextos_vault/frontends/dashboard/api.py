@@ -1,28 +1,27 @@
-"""The board: one method for each thing that the page can ask for or do."""
+"""Connect the dashboard's page to the library."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
-from contextos_vault.editing.confirms import settle
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.service import Edits
 from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.frontends.dashboard.canvas import COLOURS, save_canvas
 from contextos_vault.frontends.dashboard.changes import (
+    change_digest,
     diff_view,
-    fingerprint,
     history_view,
     pending_view,
 )
-from contextos_vault.frontends.dashboard.comparison import comparison
+from contextos_vault.frontends.dashboard.comparison import RepoViews, compare_with_top_k
 from contextos_vault.frontends.dashboard.health import health_view
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.frontends.dashboard.metro import metro_map
-from contextos_vault.frontends.dashboard.repos import Repos
-from contextos_vault.frontends.dashboard.sizes import Sizes
 from contextos_vault.frontends.dashboard.today import today_view, unread_view
 from contextos_vault.hints import Hint, worded
 from contextos_vault.markdown.text import counted
@@ -36,73 +35,89 @@ from contextos_vault.vault.content.status import hidden_fingerprints
 
 
 class DashboardApi:
-    """Each call sees the notes as they are at that moment. One thread at a time may call it."""
+    """Answers the page: one method for each thing that it can ask for or do.
+
+    Each call sees the notes as they are at that moment. One thread at a time may call it. A method
+    that writes returns its message and the number of its change, which `undo` takes.
+    """
 
     def __init__(self, workspace: Workspace, repo: str | None = None) -> None:
-        """`repo` is a folder to show beside the linked repositories."""
+        """Serve a vault. `repo` is a folder to show beside the linked repositories."""
         self._workspace = workspace
-        self._repos = Repos(workspace, repo)
+        self._repos = RepoViews(workspace, repo)
         self._journal = workspace.store.journal
+        self._edits = Edits(partial(workspace.write, checked=True))
         self._rituals = RitualService(workspace.snapshot, workspace.write, Answerer.PERSON)
         self._filing = FilingService(workspace)
 
     @contextmanager
     def following(self) -> Iterator[Callable[[], int]]:
-        """Gives a function whose number rises when a file has changed. Any thread may call it."""
-        with listening(self._workspace.root) as inbox:
+        """Follow file events, and yield a function whose number rises when a file has changed.
+
+        Any thread may call that function.
+        """
+        with listening(self._workspace.root) as events:
             changes = 0
 
             def version() -> int:
                 nonlocal changes
-                changes += bool(inbox.drain())
+                if events.drain():
+                    changes += 1
                 return changes
 
             yield version
 
     def notices(self) -> list[str]:
-        """What must be passed on, such as a recovery after a crash. Each is given once."""
-        told, self._workspace.store.notices = self._workspace.store.notices, []
-        return told
+        """Return and clear the notices for the user, such as of a recovery after a crash."""
+        notices = self._workspace.store.notices
+        self._workspace.store.notices = []
+        return notices
 
     def about(self) -> Json:
-        """It never fails, so that the page can stand even when the settings are broken."""
+        """Return the vault's name, folder and repositories, even if its settings are broken."""
         root = self._workspace.root
         return {"name": root.name, "root": root.as_posix(), "repos": self._repos.names()}
 
     def today(self) -> Json:
+        """Return the Today view."""
         snapshot = self._workspace.snapshot()
         return today_view(snapshot) | {"unread": unread_view(snapshot, self._filing)}
 
     def next_passage(self, put_off: list[str], backlog: bool) -> Json | None:
+        """Return the next passage to file whose id is not in `put_off`, or None."""
         return self._filing.next_passage(put_off, backlog=backlog)
 
     def question(self, run: str, step: str) -> Json:
+        """Return a waiting step's question, with the schema of its answer."""
         for question in self._rituals.status(run, step).pending:
             if question.step == step:
                 return asdict(question)
         raise RefusedError("not-waiting", f"{step} no longer waits for an answer.")
 
     def health(self) -> Json:
-        snapshot, records = self._workspace.snapshot(), []
-        with suppress(InputError):  # the Changes view says what is wrong with the history
-            records = self._journal.done()
-        return health_view(snapshot, Sizes(snapshot, self._journal, records))
+        """Return the Health view."""
+        return health_view(self._workspace.snapshot(), self._journal)
 
     def context(self, query: str = "", budget: int | None = None) -> Json:
+        """Return the Context view for a question about the vault."""
         snapshot = self._workspace.snapshot()
         names = [domain.name for domain in domains(snapshot) if snapshot.note(domain.context)]
-        return comparison(snapshot, query, budget) | {"domains": names}
+        return compare_with_top_k(snapshot, query, budget) | {"domains": names}
 
     def map(self) -> Json:
+        """Return the Map view of the vault."""
         return metro_map(self._workspace.snapshot()) | {"colours": COLOURS}
 
     def code_context(self, repo: str, query: str, file: str, budget: int | None = None) -> Json:
-        return self._repos.comparison(repo, query, file, budget)
+        """Return the Context view for a task in a repository."""
+        return self._repos.compare_with_top_k(repo, query, file, budget)
 
     def code_map(self, repo: str) -> Json:
-        return self._repos.map(repo) | {"colours": COLOURS}
+        """Return the Map view of a repository."""
+        return self._repos.module_map(repo) | {"colours": COLOURS}
 
     def pending(self) -> Json:
+        """Return what distillation would change now. Nothing is written."""
         snapshot = self._workspace.snapshot()
         if not domains(snapshot):
             return {"has_domains": False, "files": []}
@@ -110,66 +125,77 @@ class DashboardApi:
         return pending_view(snapshot, planned.result, planned.change)
 
     def history(self) -> Json:
+        """Return the changes that are on record on this computer, newest first."""
         self._workspace.store.recover()
         return {"changes": list(history_view(self._journal.done()))}
 
     def change(self, number: int) -> Json:
+        """Return the diff of a past change."""
         snapshot = self._workspace.snapshot()
-        for record in (record for record in self._journal.done() if record.number == number):
-            return diff_view(snapshot, Change("", tuple(self._journal.files_of(record))))
+        for record in self._journal.done():
+            if record.number == number:
+                return diff_view(snapshot, Change("", tuple(self._journal.files_of(record))))
         raise InputError("unknown-id", f"Change {number} is no longer on record.")
 
     def run_briefing(self) -> Json:
+        """Run the morning ritual. The reply is a warning if a step failed."""
         written = self._rituals.run("morning")
         if failed := [step for step in written.result.steps if step.status == "failed"]:
-            said = " ".join(f"The step {step.id} failed: {step.detail}" for step in failed)
-            return self._done(written, said) | {"is_warning": True}
+            message = " ".join(f"The step {step.id} failed: {step.detail}" for step in failed)
+            return self._reply(written, message) | {"is_warning": True}
         files = counted(len(written.change.paths), "note")
-        return self._done(written, f"The morning ritual ran, and changed {files}.")
+        return self._reply(written, f"The morning ritual ran, and changed {files}.")
 
     def answer(self, run: str, step: str, answer: dict[str, Any]) -> Json:
+        """Apply the user's answer to a waiting step."""
         written = self._rituals.answer(run, step, answer)
-        return self._done(written, written.result.text)
+        return self._reply(written, written.result.text)
 
     def skip(self, run: str, step: str) -> Json:
+        """Give up a step that waits or failed."""
         written = self._rituals.skip(run, step, "skipped by hand")
-        return self._done(written, written.result.text)
+        return self._reply(written, written.result.text)
 
     def confirm(self, item: str, accept: bool) -> Json:
-        summary = f"confirm {'accept' if accept else 'reject'}"
-        written = self._workspace.write(
-            summary, lambda draft: settle(draft, [item], accept=accept), checked=True
-        )
-        return self._done(written, written.result)
+        """Accept or reject the `[confirm]` line whose id is `item`."""
+        written = self._edits.confirm([item], accept=accept)
+        return self._reply(written, written.result)
 
     def file_passage(self, passage: str, operations: list[Json]) -> Json:
+        """Apply filing operations for the passage with that id, which then counts as read."""
         written = self._filing.file(passage, operations)
         # The page has a button for taking a line back, and so needs no command for it.
-        return self._done(written, worded(written.result, {Hint.TAKE_BACK: ""}))
+        return self._reply(written, worded(written.result, {Hint.TAKE_BACK: ""}))
 
     def take_back(self, change: str) -> Json:
+        """Take back one line that filing changed, given its id."""
         written = self._filing.take_back([change])
-        return self._done(written, written.result)
+        return self._reply(written, written.result)
 
     def forget_hidden(self, seen: list[str], own_notes: bool) -> Json:
+        """Forget for good what an assistant hid, if that is still the fingerprints in `seen`."""
         if hidden_fingerprints(self._workspace.snapshot()) != seen:
             message = "What is hidden has changed since it was shown. Nothing was written."
             raise RefusedError("edit-conflict", message)
         written = self._filing.forget("", own_notes=own_notes)
-        return self._done(written, "\n".join(["Forgotten.", *written.result.notes]))
+        return self._reply(written, "\n".join(["Forgotten.", *written.result.notes]))
 
     def show_hidden_again(self) -> Json:
+        """Bring back what an assistant hid."""
         written = self._filing.show_hidden_again()
-        return self._done(written, written.result)
+        return self._reply(written, written.result)
 
     def save_canvas(self) -> Json:
+        """Write the map into the vault as an Obsidian canvas."""
         written = self._workspace.write("export map", save_canvas)
-        return self._done(written, f"The map is in [[{written.result}]].")
+        return self._reply(written, f"The map is in [[{written.result}]].")
 
     def distill(self, seen: str) -> Json:
+        """Distil, but only if that makes the very change whose digest `pending` gave as `seen`."""
+
         def plan(draft: Draft) -> None:
             distill(draft)
-            if fingerprint(draft.change("")) != seen:
+            if change_digest(draft.change("")) != seen:
                 raise RefusedError(
                     "edit-conflict",
                     "The notes have changed since this diff was made. Nothing was written. "
@@ -177,15 +203,15 @@ class DashboardApi:
                 )
 
         written = self._workspace.write("distill", plan)
-        return self._done(
-            written, f"Distilled: {counted(len(written.change.paths), 'note')} changed."
-        )
+        files = counted(len(written.change.paths), "note")
+        return self._reply(written, f"Distilled: {files} changed.")
 
     def undo(self, number: int) -> Json:
+        """Take back the change with that number."""
         written = self._workspace.undo(number=number)
-        return self._done(written, f"Took back change {number}.")
+        return self._reply(written, f"Took back change {number}.")
 
-    def _done(self, written: WriteResult[Any], said: str) -> Json:
+    def _reply(self, written: WriteResult[Any], message: str) -> Json:
         snapshot = self._workspace.snapshot()
-        lines = [spans(snapshot, line) for line in said.splitlines() if line.strip()]
+        lines = [spans(snapshot, line) for line in message.splitlines() if line.strip()]
         return {"said": lines, "change": written.number}

@@ -1,4 +1,4 @@
-"""The metro map as an Obsidian canvas (JSON Canvas 1.0)."""
+"""Export the metro map as an Obsidian canvas (JSON Canvas 1.0)."""
 
 import json
 from collections.abc import Iterator
@@ -11,37 +11,42 @@ from contextos_vault.frontends.dashboard.metro import metro_map
 from contextos_vault.markdown.text import clipped, escape, numbered
 from contextos_vault.vault.snapshot import Snapshot
 
-# The page's own, in their light forms.
+# The lines' colours, which the page uses too and lightens in its dark theme.
 COLOURS = (
     *("#d7263d", "#1b6ac9", "#13874b", "#c76a00", "#8447c9", "#008591"),
     *("#c72c8c", "#7a5230", "#6b7d00", "#3d3fa8", "#9c7a00", "#5d6b7a"),
 )
-_CELL, _ROW = 60, 260
-_CARD, _STOP = (260, 160), (40, 40)
-_TEXT = 90
+_COLUMN_WIDTH = 60  # pixels
+_ROW_HEIGHT = 260
+_LABELLED_SIZE = (260, 160)
+_BLANK_SIZE = (40, 40)  # for an interchange's stops on its lower lines
+_MAX_NAME = 90  # characters
 
 
 def canvas_text(snapshot: Snapshot) -> str:
-    drawing = metro_map(snapshot, is_whole=True)
+    """Return the canvas file, with a node for each stop and edges along and between the lines."""
+    drawing = metro_map(snapshot, draw_all=True)
     if not drawing["lines"]:
         raise InputError("no-domains", "There is no map without domains. Add one first.")
     nodes: list[Json] = []
     edges: list[Json] = []
-    stops: list[list[Json]] = []
+    stops_by_row: list[list[Json]] = []
     for row, line in enumerate(drawing["lines"]):
         text = f"## {escape(line['name'])}\n{_link(snapshot, line['path'], 'context')}"
-        start = _node(f"line-{row}", -4, row, _CARD, text) | {"color": _colour(row)}
-        stops.append([start])
+        start = _node(f"line-{row}", -4, row, _LABELLED_SIZE, text) | {"color": _colour(row)}
+        stops_by_row.append([start])
     for number, station in enumerate(drawing["stations"]):
         column, rows = station["place"]["column"], station["place"]["rows"]
-        name = escape(clipped(station["name"], _TEXT))
+        name = escape(clipped(station["name"], _MAX_NAME))
         text = f"**{name}**\n{_link(snapshot, station['path'], station['kind'])}"
-        own = [_node(f"station-{number}", column, rows[0], _CARD, text)]
-        own += (_node(f"station-{number}-{row}", column, row, _STOP, "") for row in rows[1:])
-        for row, node in zip(rows, own, strict=True):
-            stops[row].append(node | {"color": _colour(row)} if len(rows) == 1 else node)
-        edges += _edges(own, "bottom", "top")
-    for row, on_line in enumerate(stops):
+        stops = [_node(f"station-{number}", column, rows[0], _LABELLED_SIZE, text)]
+        stops += (
+            _node(f"station-{number}-{row}", column, row, _BLANK_SIZE, "") for row in rows[1:]
+        )
+        for row, node in zip(rows, stops, strict=True):
+            stops_by_row[row].append(node | {"color": _colour(row)} if len(rows) == 1 else node)
+        edges += _edges(stops, "bottom", "top")
+    for row, on_line in enumerate(stops_by_row):
         nodes += on_line
         in_order = sorted(on_line, key=lambda node: node["x"])
         edges += (edge | {"color": _colour(row)} for edge in _edges(in_order, "right", "left"))
@@ -49,7 +54,10 @@ def canvas_text(snapshot: Snapshot) -> str:
 
 
 def save_canvas(draft: Draft) -> str:
-    """An earlier export may have been arranged by hand, so it is never replaced."""
+    """Write the canvas and return its path.
+
+    An earlier export may have been arranged by hand, so a different one gets a new name.
+    """
     text = canvas_text(draft.snapshot)
     for path in numbered("Metro map", ".canvas"):
         note = draft.snapshot.note(path)
@@ -60,19 +68,21 @@ def save_canvas(draft: Draft) -> str:
 
 
 def _node(name: str, column: int, row: int, size: tuple[int, int], text: str) -> Json:
+    """Return a text node that is centred on a cell of the grid."""
     width, height = size
-    place = {"x": column * _CELL - width // 2, "y": row * _ROW - height // 2}
-    return {"id": name, "type": "text", "text": text, **place, "width": width, "height": height}
+    corner = {"x": column * _COLUMN_WIDTH - width // 2, "y": row * _ROW_HEIGHT - height // 2}
+    return {"id": name, "type": "text", "text": text, **corner, "width": width, "height": height}
 
 
-def _edges(nodes: list[Json], leaving: str, arriving: str) -> Iterator[Json]:
-    for one, other in pairwise(nodes):
+def _edges(nodes: list[Json], from_side: str, to_side: str) -> Iterator[Json]:
+    """Yield an edge from each node to the next."""
+    for start, end in pairwise(nodes):
         yield {
-            "id": f"{one['id']}-to-{other['id']}",
-            "fromNode": one["id"],
-            "fromSide": leaving,
-            "toNode": other["id"],
-            "toSide": arriving,
+            "id": f"{start['id']}-to-{end['id']}",
+            "fromNode": start["id"],
+            "fromSide": from_side,
+            "toNode": end["id"],
+            "toSide": to_side,
             "toEnd": "none",
         }
 

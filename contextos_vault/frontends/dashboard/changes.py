@@ -1,9 +1,8 @@
-"""Changes: the distillation that is pending, and the transactions on record."""
+"""Build the Changes view: the pending distillation, and the history of changes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
-from itertools import islice
 
 from contextos_vault.editing.distill.report import DistillReport
 from contextos_vault.editing.draft import masked_file, private_files
@@ -13,17 +12,18 @@ from contextos_vault.storage.journal import ChangeRecord, built_on, still_standi
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
-MAX_FILES = 300
-MAX_LINES = 3000  # of one file's diff
-_NAMED = 3
+_MAX_FILES = 300
+_MAX_DIFF_LINES = 3000  # of one file
+_MAX_NAMED_PATHS = 3
 
 
 def pending_view(snapshot: Snapshot, report: DistillReport, change: Change) -> Json:
-    # Its last line says where the report is, which is not true until it is applied.
+    """Return the report and the diff of a distillation that is planned but not applied."""
+    # With journals, its last line says where the report is, which is not true yet.
     lines = [line for line in replace(report, journals=[]).lines if line.strip()]
     return {
         "has_domains": bool(report.domains or report.projects),
-        "seen": fingerprint(change),
+        "seen": change_digest(change),
         "report": [
             {"is_detail": line[0] == " ", "spans": spans(snapshot, line.strip().removeprefix("- "))}
             for line in lines
@@ -32,40 +32,49 @@ def pending_view(snapshot: Snapshot, report: DistillReport, change: Change) -> J
     }
 
 
-def fingerprint(change: Change) -> str:
-    """Of all that the page showed, so that Apply never writes anything else."""
+def change_digest(change: Change) -> str:
+    """Return a hash of the files that the page shows, so that Apply writes only what was seen."""
     shown = set(change.paths)
     return sha256(repr([file for file in change.files if file.path in shown]).encode()).hexdigest()
 
 
 def diff_view(snapshot: Snapshot, change: Change) -> Json:
+    """Return the diff of each changed file, with contexts first and distillation's ledgers last."""
     files = [file for file in change.files if not file.path.startswith(BOOKKEEPING)]
-    hidden = private_files(snapshot, change)
-    own_record = f"{snapshot.layout.data}/Distilled/"
+    private = private_files(snapshot, change)
+    ledgers = f"{snapshot.layout.data}/Distilled/"
     files.sort(
-        key=lambda f: (f.path.startswith(own_record), snapshot.kind(f.path) is not Kind.CONTEXT)
+        key=lambda f: (f.path.startswith(ledgers), snapshot.kind(f.path) is not Kind.CONTEXT)
     )
     return {
         "file_count": len(files),
         "files": [
-            _file_view(snapshot, file, file.path in hidden)
-            | {"is_record": file.path.startswith(own_record)}
-            for file in files[:MAX_FILES]
+            _file_view(snapshot, file, file.path in private)
+            | {"is_record": file.path.startswith(ledgers)}
+            for file in files[:_MAX_FILES]
         ],
     }
 
 
 def history_view(records: list[ChangeRecord]) -> Iterator[Json]:
+    """Yield a row for each change, which names any later change that must be undone before it."""
     standing = still_standing(records)
-    stands, later = {record.number for record in standing}, built_on(standing)
+    standing_numbers = {record.number for record in standing}
+    blockers = built_on(standing)
     for record in records:
-        blocker = later.get(record.number)
-        state = "undo" if record.undoes else "stands" if record.number in stands else "undone"
+        if record.undoes:
+            state = "undo"
+        elif record.number in standing_numbers:
+            state = "stands"
+        else:
+            state = "undone"
+        notes_first = sorted(record.changed, key=lambda path: not path.endswith(".md"))
+        blocker = blockers.get(record.number)
         yield {
             "id": record.number,
             "time": record.time,
             "summary": record.summary,
-            "paths": sorted(record.changed, key=lambda path: not path.endswith(".md"))[:_NAMED],
+            "paths": notes_first[:_MAX_NAMED_PATHS],
             "file_count": len(record.changed),
             "state": state,
             "built_on_by": blocker and blocker.number,
@@ -74,14 +83,21 @@ def history_view(records: list[ChangeRecord]) -> Iterator[Json]:
 
 
 def _file_view(snapshot: Snapshot, file: FileChange, is_private: bool) -> Json:
+    """Return one file's diff without its two header lines. A private file's is empty."""
     diff = "" if is_private else snapshot.redact(Change("", (masked_file(snapshot, file),)).diff())
     lines = diff.replace("\r\n", "\n").replace("\r", "\n").split("\n")[2:-1]
+    if file.before is None:
+        kind = "new"
+    elif file.after is None:
+        kind = "removed"
+    else:
+        kind = "changed"
     return {
         "path": file.path,
-        "kind": "new" if file.before is None else "removed" if file.after is None else "changed",
+        "kind": kind,
         "is_private": is_private,
         "added": sum(line.startswith("+") for line in lines),
         "removed": sum(line.startswith("-") for line in lines),
-        "lines": list(islice(lines, MAX_LINES)),
+        "lines": lines[:_MAX_DIFF_LINES],
         "line_count": len(lines),
     }

@@ -1,30 +1,50 @@
-"""Health: the domains, the findings, and what is marked `[confirm]`."""
+"""Build the Health view: the domains and their sizes, the findings, and the `[confirm]` lines."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
+from datetime import date, timedelta
+from functools import lru_cache
+from itertools import groupby
 
 from contextos_vault.editing.confirms import lines_to_reject
+from contextos_vault.errors import InputError
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
-from contextos_vault.frontends.dashboard.sizes import Sizes
+from contextos_vault.markdown.dates import first_iso_date
+from contextos_vault.markdown.note import Note
+from contextos_vault.storage.encoding import UnreadableError, decode
+from contextos_vault.storage.journal import ChangeRecord, Journal
 from contextos_vault.vault.content.confirms import Unconfirmed, unconfirmed
-from contextos_vault.vault.content.domains import domains
+from contextos_vault.vault.content.domains import Domain, domains
+from contextos_vault.vault.content.journals import FULL_REPORT, by_day
 from contextos_vault.vault.content.status import domain_health
 from contextos_vault.vault.content.unread import unread_queue
+from contextos_vault.vault.generated import generated_blocks
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import note_tokens
 from contextos_vault.vault.validation.registry import RULES
 from contextos_vault.vault.validation.validate import validate
 
-MAX_LISTED = 200  # of each rule's findings, and of the queue
+_MAX_LISTED = 200  # of each rule's findings, and of the lines to confirm
+_LOOK_BACK = timedelta(weeks=26)
+# A line of a distillation report: a domain, and its context's size before and after.
+_REPORTED_SIZES = re.compile(r"- \*\*(.+)\*\*: [\w-]+, (\d[\d,]{0,11}) → (\d[\d,]{0,11}) tokens")
+
+SizeOnDay = tuple[date, int]  # in tokens
 
 
-def health_view(snapshot: Snapshot, sizes: Sizes) -> Json:
-    validation, queue = validate(snapshot), unconfirmed(snapshot)
+def health_view(snapshot: Snapshot, journal: Journal) -> Json:
+    """Return the data of the Health view. `journal` is the undo history."""
+    validation = validate(snapshot)
+    to_confirm = unconfirmed(snapshot)
     return {
         "today": str(snapshot.today),
         "unread": unread_queue(snapshot).summary,
         "limit": snapshot.settings.context_limit,
         "stale_after": snapshot.settings.stale_days["context"],
-        "domains": list(_domains(snapshot, sizes)),
+        "domains": list(_domain_rows(snapshot, _SizeHistory(snapshot, journal))),
         "summary": validation.summary(),
         "rules": [
             {
@@ -32,32 +52,104 @@ def health_view(snapshot: Snapshot, sizes: Sizes) -> Json:
                 "severity": findings[0].severity,
                 "description": spans(snapshot, RULES[rule].description),
                 "count": len(findings),
-                "findings": list(map(asdict, findings[:MAX_LISTED])),
+                "findings": list(map(asdict, findings[:_MAX_LISTED])),
             }
             for rule, findings in validation.by_rule().items()
         ],
-        "confirm": [_to_confirm(snapshot, item) for item in queue[:MAX_LISTED]],
-        "confirm_count": len(queue),
+        "confirm": [_confirm_row(snapshot, item) for item in to_confirm[:_MAX_LISTED]],
+        "confirm_count": len(to_confirm),
     }
 
 
-def _domains(snapshot: Snapshot, sizes: Sizes) -> Iterator[Json]:
+class _SizeHistory:
+    """Gives each context's size over time, from records that are kept anyway.
+
+    Distillation reports travel with the vault. Undo copies are finer, but only on this computer.
+    """
+
+    def __init__(self, snapshot: Snapshot, journal: Journal) -> None:
+        self._today = snapshot.today
+        self._journal = journal
+        self._reported = list(_reported_sizes(snapshot))
+        self._records: Sequence[ChangeRecord] = []
+        with suppress(InputError):  # the Changes view says what is wrong with the history
+            self._records = journal.done()
+
+    def sizes_of(self, domain: Domain, current: int) -> list[SizeOnDay]:
+        """Return a context's recent sizes, oldest first and ending on its `current` size today."""
+        from_copies = [
+            (date.fromisoformat(record.time[:10]), tokens)
+            for record in reversed(self._records)
+            if domain.context in record.paths
+            for tokens in _sizes_of_copies(self._journal, record, domain.context)
+        ]
+        days_with_copies = {day for day, _ in from_copies}
+        from_reports = [
+            (day, tokens)
+            for name, (day, tokens) in self._reported
+            if name == domain.name and day not in days_with_copies
+        ]
+        sizes = sorted([*from_reports, *from_copies], key=lambda size: size[0])
+        first_day = self._today - _LOOK_BACK
+        recent = [(day, tokens) for day, tokens in sizes if first_day <= day <= self._today]
+        return [size for size, _ in groupby([*recent, (self._today, current)])]  # without repeats
+
+
+def _reported_sizes(snapshot: Snapshot) -> Iterator[tuple[str, SizeOnDay]]:
+    """Yield a domain's name with each size that a recent weekly journal's report gives for it."""
+    for monday, path in by_day(snapshot, Kind.WEEKLY).items():
+        note = snapshot.note(path) if snapshot.today - monday <= _LOOK_BACK else None
+        if note is None:
+            continue
+        for block in generated_blocks(note):
+            if block.name.startswith(FULL_REPORT):
+                yield from _sizes_in_report(
+                    note.lines[block.lines.start + 1 : block.lines.stop - 1]
+                )
+
+
+def _sizes_in_report(lines: Sequence[str]) -> Iterator[tuple[str, SizeOnDay]]:
+    """Yield each domain's size before and after a distillation, on the report's first date."""
+    report_day = next((day for day in map(first_iso_date, lines) if day), None)
+    if report_day is None:
+        return
+    for line in lines:
+        if match := _REPORTED_SIZES.match(line):
+            name, before, after = match.groups()
+            for size in (before, after):
+                yield name, (report_day, int(size.replace(",", "")))
+
+
+@lru_cache(maxsize=4096)
+def _sizes_of_copies(journal: Journal, record: ChangeRecord, path: str) -> list[int]:
+    """Return the tokens in each undo copy that a change kept of a file."""
+    try:
+        copies = journal.copies_of(record, path)
+        return [note_tokens(Note(path, decode(data).text)) for data in copies]
+    except UnreadableError:
+        return []
+
+
+def _domain_rows(snapshot: Snapshot, history: _SizeHistory) -> Iterator[Json]:
     for domain, health in zip(domains(snapshot), domain_health(snapshot), strict=True):
-        points = [] if health.tokens is None else sizes.of(domain, health.tokens)
+        sizes = [] if health.tokens is None else history.sizes_of(domain, health.tokens)
         yield asdict(health) | {
             "age": health.age,
             "path": domain.context if snapshot.exists(domain.context) else None,
-            "sizes": [{"day": str(day), "tokens": tokens} for day, tokens in points],
+            "sizes": [{"day": str(day), "tokens": tokens} for day, tokens in sizes],
         }
 
 
-def _to_confirm(snapshot: Snapshot, item: Unconfirmed) -> Json:
+def _confirm_row(snapshot: Snapshot, item: Unconfirmed) -> Json:
+    """Return a `[confirm]` line, with the other lines that rejecting it would remove."""
     note = snapshot.note(item.path)
-    lines = note and lines_to_reject(note, item.line - 1)
-    others = [note.lines[n] for n in lines if n != item.line - 1] if note and lines else []
+    rejected = lines_to_reject(note, item.line - 1) if note else None
+    others = []
+    if note and rejected:
+        others = [note.lines[number].strip() for number in rejected if number != item.line - 1]
     return {
-        "can_reject": bool(lines),
-        "with_it": [spans(snapshot, line.strip(), item.path) for line in others if line.strip()],
+        "can_reject": bool(rejected),
+        "with_it": [spans(snapshot, line, item.path) for line in others if line],
         "id": item.id,
         "path": item.path,
         "line": item.line,

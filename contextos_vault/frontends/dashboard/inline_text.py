@@ -1,4 +1,4 @@
-"""A line of Markdown as pieces of text. The page sets them as text, so no markup can act."""
+"""Split a line of Markdown into spans. The page sets them as text, so no markup can act."""
 
 import re
 from typing import Any
@@ -13,26 +13,32 @@ _MARKUP = re.compile(r"\\.|(?P<bold>\*\*)|`(?P<code>[^`]{1,500})`|\[\[(?P<link>[
 
 
 def spans(snapshot: Snapshot, line: str, source: str = "") -> list[Json]:
-    """Each has `text`, and may have `bold`, `code` or the `path` of a note."""
+    """Return a line's spans, redacted. Each has `text`, and may have `bold`, `code` or a `path`.
+
+    Links are resolved from the note at `source`.
+    """
     line = snapshot.redact(line)
     marks = [match for match in _MARKUP.finditer(line) if match.lastgroup]
     stars = [match for match in marks if match["bold"]]
-    unpaired = stars[-1] if len(stars) % 2 else None
-    found, position, bold = [], 0, False
-    for match in (match for match in marks if match is not unpaired):
-        found.append({"text": unescaped(line[position : match.start()]), "bold": bold})
+    if len(stars) % 2:
+        marks.remove(stars[-1])  # it has no partner, and so stays as text
+    pieces = []
+    position = 0
+    bold = False
+    for match in marks:
+        pieces.append({"text": unescaped(line[position : match.start()]), "bold": bold})
         if match["bold"]:
             bold = not bold
         elif match["code"]:
-            found.append({"text": match["code"], "code": True})
+            pieces.append({"text": match["code"], "code": True})
         else:
-            found.append({**_link(snapshot, match["link"], source), "bold": bold})
+            pieces.append({**_link_span(snapshot, match["link"], source), "bold": bold})
         position = match.end()
-    found.append({"text": unescaped(line[position:])})
-    return [{key: value for key, value in span.items() if value} for span in found if span["text"]]
+    pieces.append({"text": unescaped(line[position:])})
+    return [{key: value for key, value in span.items() if value} for span in pieces if span["text"]]
 
 
-def _link(snapshot: Snapshot, written: str, source: str) -> Json:
-    destination, _, label = written.partition("|")
+def _link_span(snapshot: Snapshot, link: str, source: str) -> Json:
+    destination, _, label = link.partition("|")
     target = destination.removesuffix("\\").partition("#")[0].strip()
     return {"text": label or destination, "path": snapshot.resolver.resolve(target, source)}

@@ -1,102 +1,264 @@
-"""Laying out lines and stations on a grid, so that no label meets another or a connection.
+"""Build the Map view: a metro map of the domains, with projects, people and decisions as stations.
 
-Each line keeps to its own row. An interchange joins its rows by an upright connection, which
-needs one cell of each row that it crosses. Its label needs several, in its top row alone.
+Each domain is a line, and keeps to its own row of a grid. A station on several lines is an
+interchange, which joins their rows by an upright connection. The layout lets no label meet another
+label or a connection.
 """
 
+import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from itertools import combinations, count
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations
+from typing import Literal
 
+from contextos_vault.editing.distill.evidence import decisions_in, noted_decisions
 from contextos_vault.frontends.dashboard.inline_text import Json
-from contextos_vault.frontends.dashboard.stations import Station, stations_of
+from contextos_vault.markdown.tags import without_tags
+from contextos_vault.markdown.text import plain, unescaped, words
+from contextos_vault.vault.content.domains import Domain, DomainOrProject, Project
+from contextos_vault.vault.content.items import Item
+from contextos_vault.vault.content.logs import log_entries
+from contextos_vault.vault.content.people import people
+from contextos_vault.vault.content.routing import Router
+from contextos_vault.vault.facts import CONFIRM, bare_value
 from contextos_vault.vault.snapshot import Snapshot
 
-LABEL = 2  # cells on each side of a station's own
-_WIDTH = 38  # cells that fit a wide screen; stations past it are only listed
-_LEAST_OWN = 3  # of a line's own stations are drawn, however wide that makes it
-_INTERCHANGES = 30
-_SORTED_LINES = 30  # more stay in the order of their names
+LABEL_REACH = 2  # cells that a label takes on each side of its station
+
+_MAX_COLUMN = 38  # as many cells as fit a wide screen; stations past it are only listed
+_MIN_DRAWN = 3  # of a line's own stations, however wide that makes the map
+_MAX_INTERCHANGES = 30
+_MAX_REORDERED_LINES = 30  # more stay in the order of their names
+_REASONS = re.compile(r"(?<=.{12})(?:,? because |, so ).*")
 
 
 @dataclass(frozen=True)
-class Place:
+class Station:
+    """Holds a project, a person or a decision, and the lines that it lies on."""
+
+    kind: Literal["project", "person", "decision"]
+    name: str
+    path: str
+    lines: frozenset[str]  # the names of its domains
+    detail: str = ""
+    is_over: bool = False  # true of a shipped project
+
+    @property
+    def label(self) -> str:
+        """Return the name to draw, which for a decision leaves out its reasons."""
+        return _REASONS.sub("", self.name) if self.kind == "decision" else self.name
+
+
+@dataclass(frozen=True)
+class GridPosition:
+    """Holds a station's column, and the row of each of its lines from top to bottom."""
+
     column: int
-    rows: tuple[int, ...]  # top first
+    rows: tuple[int, ...]
 
 
-def metro_map(snapshot: Snapshot, *, is_whole: bool = False) -> Json:
-    shown, stations = stations_of(snapshot)
-    homes = {d.name: next(filter(snapshot.exists, (d.context, d.dashboard)), None) for d in shown}
-    order, places = laid_out(list(homes), stations, is_whole=is_whole)
+def metro_map(snapshot: Snapshot, *, draw_all: bool = False) -> Json:
+    """Return the public domains as lines, and their stations. One not drawn has no `place`."""
+    router = Router(snapshot)
+    domains = [domain for domain in router.domains if not snapshot.is_private(domain.context)]
+    stations = _find_stations(snapshot, router, domains) if domains else []
+    paths = {d.name: next(filter(snapshot.exists, (d.context, d.dashboard)), None) for d in domains}
+    order, positions = lay_out(list(paths), stations, draw_all=draw_all)
     return {
-        "lines": [{"name": name, "path": homes[name]} for name in order],
+        "lines": [{"name": name, "path": paths[name]} for name in order],
         "stations": [
             asdict(station)
             | {
                 "label": station.label,
                 "lines": sorted(station.lines, key=order.index),
-                "place": asdict(places[station]) if station in places else None,
+                "place": asdict(positions[station]) if station in positions else None,
             }
             for station in stations
         ],
     }
 
 
-def laid_out(
-    lines: Sequence[str], stations: Sequence[Station], *, is_whole: bool = False
-) -> tuple[list[str], dict[Station, Place]]:
-    """The lines from top to bottom, and a place for each station that is drawn."""
-    shared = [station for station in _in_turns(stations) if len(station.lines) > 1]
-    order = _ordered(lines, shared[:_INTERCHANGES])
-    shared = shared if is_whole else shared[:_INTERCHANGES]
-    places, taken, drawn = {}, set[tuple[int, int]](), Counter[frozenset[str]]()
-    for station in (*shared, *(one for one in _in_turns(stations) if len(one.lines) == 1)):
+def lay_out(
+    lines: Sequence[str], stations: Sequence[Station], *, draw_all: bool = False
+) -> tuple[list[str], dict[Station, GridPosition]]:
+    """Return the lines from top to bottom, and a position for each station that is drawn.
+
+    Each station takes the first free column, and interchanges choose first. Unless `draw_all` is
+    set, those that would make the map too wide or too tangled are left out.
+    """
+    interleaved = _interleave_kinds(stations)
+    interchanges = [station for station in interleaved if len(station.lines) > 1]
+    on_one_line = [station for station in interleaved if len(station.lines) == 1]
+    order = _order_lines(lines, interchanges[:_MAX_INTERCHANGES])
+    if not draw_all:
+        interchanges = interchanges[:_MAX_INTERCHANGES]
+
+    positions = {}
+    taken: set[tuple[int, int]] = set()
+    counts: Counter[frozenset[str]] = Counter()
+    for station in (*interchanges, *on_one_line):
         rows = tuple(sorted(map(order.index, station.lines)))
-        column = next(c for c in count(LABEL) if taken.isdisjoint(_cells(Place(c, rows))))
-        drawn[station.lines] += 1
-        if is_whole or len(rows) > 1 or column <= _WIDTH or drawn[station.lines] <= _LEAST_OWN:
-            places[station] = Place(column, rows)
-            taken |= _cells(places[station])
-    return order, places
+        column = LABEL_REACH
+        while not taken.isdisjoint(_cells_needed(GridPosition(column, rows))):
+            column += 1
+        counts[station.lines] += 1
+        is_essential = len(rows) > 1 or counts[station.lines] <= _MIN_DRAWN
+        if draw_all or is_essential or column <= _MAX_COLUMN:
+            positions[station] = GridPosition(column, rows)
+            taken |= _cells_needed(positions[station])
+    return order, positions
 
 
-def _in_turns(stations: Sequence[Station]) -> list[Station]:
-    """The first of each kind, then the second of each, so that no kind crowds out another."""
-    seen, turns = Counter[tuple[frozenset[str], str]](), {}
+def _interleave_kinds(stations: Sequence[Station]) -> list[Station]:
+    """Return each line's first station of each kind, then its second of each, and so on.
+
+    In that order no kind crowds out another.
+    """
+    counts: Counter[tuple[frozenset[str], str]] = Counter()
+    ranks = {}
     for station in stations:
-        seen[station.lines, station.kind] += 1
-        turns[station] = seen[station.lines, station.kind]
-    return sorted(turns, key=turns.__getitem__)
+        counts[station.lines, station.kind] += 1
+        ranks[station] = counts[station.lines, station.kind]
+    return sorted(ranks, key=ranks.__getitem__)
 
 
-def _cells(place: Place) -> set[tuple[int, int]]:
-    """Two neighbouring lines bend towards each other, so the lower needs room too."""
-    top, bottom = place.rows[0], place.rows[-1]
-    wide = (top, bottom) if bottom - top <= 1 else (top,)
-    columns = range(place.column - LABEL, place.column + LABEL + 1)
-    crossed = {(row, place.column) for row in range(top, bottom + 1)}
-    return crossed | {(row, column) for row in wide for column in columns}
+def _cells_needed(position: GridPosition) -> set[tuple[int, int]]:
+    """Return the (row, column) cells that a station's label and connection take.
+
+    The label is in the top row. Two neighbouring lines bend towards each other, so in that case
+    the lower one needs the same width.
+    """
+    top, bottom = position.rows[0], position.rows[-1]
+    wide_rows = (top, bottom) if bottom - top <= 1 else (top,)
+    columns = range(position.column - LABEL_REACH, position.column + LABEL_REACH + 1)
+    connection = {(row, position.column) for row in range(top, bottom + 1)}
+    return connection | {(row, column) for row in wide_rows for column in columns}
 
 
-def _ordered(lines: Sequence[str], shared: Sequence[Station]) -> list[str]:
-    """Lines change places for as long as that shortens the connections."""
+def _order_lines(lines: Sequence[str], interchanges: Sequence[Station]) -> list[str]:
+    """Return the lines after swapping and moving them for as long as connections get shorter."""
 
-    def length(order: list[str]) -> int:
-        row = {name: number for number, name in enumerate(order)}
-        spans = ([row[name] for name in station.lines] for station in shared)
-        return sum(max(rows) - min(rows) for rows in spans)
+    def total_length(order: list[str]) -> int:
+        row_of = {name: row for row, name in enumerate(order)}
+        joined_rows = ([row_of[name] for name in station.lines] for station in interchanges)
+        return sum(max(rows) - min(rows) for rows in joined_rows)
 
     best = list(lines)
-    shortest, has_improved = length(best), len(lines) <= _SORTED_LINES
+    if len(best) > _MAX_REORDERED_LINES:
+        return best
+    shortest = total_length(best)
+    has_improved = True
     while has_improved:
         has_improved = False
-        for one, other in combinations(range(len(best)), 2):
-            swapped, moved = best.copy(), best.copy()
-            swapped[one], swapped[other] = best[other], best[one]
-            moved.insert(one, moved.pop(other))
-            trial = min(swapped, moved, key=length)
-            if length(trial) < shortest:
-                best, shortest, has_improved = trial, length(trial), True
+        for upper, lower in combinations(range(len(best)), 2):
+            swapped = best.copy()
+            swapped[upper], swapped[lower] = best[lower], best[upper]
+            moved = best.copy()
+            moved.insert(upper, moved.pop(lower))
+            trial = min(swapped, moved, key=total_length)
+            if total_length(trial) < shortest:
+                best = trial
+                shortest = total_length(trial)
+                has_improved = True
     return best
+
+
+def _find_stations(snapshot: Snapshot, router: Router, domains: list[Domain]) -> list[Station]:
+    """Return the stations that lie on those domains, with live projects and new decisions first."""
+    names = {domain.name for domain in domains}
+    stations = (
+        *_project_stations(snapshot, router),
+        *_person_stations(snapshot, router, domains),
+        *_decision_stations(snapshot, router, domains),
+    )
+    return [
+        replace(station, lines=station.lines & names, detail=snapshot.redact(station.detail))
+        for station in stations
+        if station.lines & names
+    ]
+
+
+def _project_stations(snapshot: Snapshot, router: Router) -> Iterator[Station]:
+    for project in sorted(router.projects, key=lambda project: not project.is_live):
+        if note := snapshot.note(project.home):
+            target = f", target {project.target}" if project.target else ""
+            yield Station(
+                "project",
+                project.name,
+                note.path,
+                _domain_names(router.of_note(note)),
+                detail=project.status + target,
+                is_over=project.status == "shipped",
+            )
+
+
+def _person_stations(
+    snapshot: Snapshot, router: Router, domains: list[Domain]
+) -> Iterator[Station]:
+    """Yield a station for each person.
+
+    It lies on each domain that the person's note names, and on each whose context or dashboard
+    links to the person or names them in full.
+    """
+    linked_paths, texts = {}, {}
+    for domain in domains:
+        notes = [
+            note for path in (domain.context, domain.dashboard) if (note := snapshot.note(path))
+        ]
+        linked_paths[domain.name] = {
+            snapshot.resolver.resolve(link.target, note.path)
+            for note in notes
+            for link in note.links
+        }
+        visible = " ".join(line for note in notes for line in note.visible)
+        texts[domain.name] = f" {words(visible)} "
+
+    for person in people(snapshot):
+        note = snapshot.note(person.path)
+        if note is None:
+            continue
+        names = map(words, (person.name, *person.aliases))
+        full_names = [f" {name} " for name in names if " " in name]
+        lines = _domain_names(router.of_note(note)) | {
+            line
+            for line, text in texts.items()
+            if person.path in linked_paths[line] or any(name in text for name in full_names)
+        }
+        details = (plain(note.properties.text(key)) for key in ("role", "org"))
+        detail = ", ".join(part for part in details if part)
+        yield Station("person", person.name, person.path, lines, detail)
+
+
+def _decision_stations(snapshot: Snapshot, router: Router, domains: list[Domain]) -> list[Station]:
+    """Return the decisions, newest first. One that is in a journal and a log is one station."""
+    by_words: dict[str, Station] = {}
+    decisions = _decisions_with_domains(snapshot, router, domains)
+    for item, subjects in sorted(decisions, key=lambda pair: pair[0].day, reverse=True):
+        name = unescaped(plain(without_tags(snapshot.redact(bare_value(item.text)))))
+        key = words(name)
+        if not key:
+            continue
+        if key not in by_words:
+            detail = f"{item.day}, not confirmed" if CONFIRM.search(item.text) else str(item.day)
+            by_words[key] = Station("decision", name, item.note.path, frozenset(), detail)
+        station = by_words[key]
+        by_words[key] = replace(station, lines=station.lines | _domain_names(subjects))
+    return list(by_words.values())
+
+
+def _decisions_with_domains(
+    snapshot: Snapshot, router: Router, domains: list[Domain]
+) -> Iterator[tuple[Item, Iterable[DomainOrProject]]]:
+    """Yield each decision in the notes and in those domains' logs, with what it belongs to."""
+    for item in noted_decisions(snapshot):
+        yield item, router.route(item.note, item.lines)
+    for domain in domains:
+        if log := snapshot.note(domain.log):
+            for entry in log_entries(log):
+                for item in decisions_in(snapshot, log, entry.day, entry.section.lines):
+                    yield item, {domain}
+
+
+def _domain_names(subjects: Iterable[DomainOrProject]) -> frozenset[str]:
+    return frozenset(subject.name for subject in subjects if not isinstance(subject, Project))

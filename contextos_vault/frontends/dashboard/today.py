@@ -1,4 +1,4 @@
-"""Today: the briefing as it stands, and the steps that wait."""
+"""Build the Today view: the briefing, the waiting steps and the unread passages."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -6,7 +6,11 @@ from dataclasses import asdict, replace
 from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import VaultError
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
-from contextos_vault.frontends.dashboard.ritual_calendar import TITLES, ritual_strip
+from contextos_vault.frontends.dashboard.ritual_calendar import (
+    RITUAL_TITLES,
+    has_briefing,
+    ritual_calendar,
+)
 from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.questions import as_it_stands
 from contextos_vault.rituals.records import RunRecord, recent_runs
@@ -21,10 +25,10 @@ from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
-# The others tell of what they wrote, which would be false of a mere look.
-_ONLY_LOOK = ("calendar", "rollover", "tasks", "signals", "suggestion", "domains", "alarms")
-_LISTED_CHANGES = 50
-_ASKS = {
+# The other actions report what they wrote, which would be false in a preview.
+_PREVIEW_ACTIONS = ("calendar", "rollover", "tasks", "signals", "suggestion", "domains", "alarms")
+_MAX_LISTED_CHANGES = 50
+_JUDGEMENT_TITLES = {
     "focus": "Choose today's focus",
     "route": "Sort the inbox",
     "session": "Sum up a session",
@@ -40,6 +44,7 @@ _ASKS = {
 
 
 def today_view(snapshot: Snapshot) -> Json:
+    """Return the briefing, the steps that wait or failed, and the calendar of rituals."""
     stored, problems = recent_runs(snapshot)
     records = [as_it_stands(Draft(snapshot), record) for record in stored]
     return {
@@ -47,13 +52,15 @@ def today_view(snapshot: Snapshot) -> Json:
         "is_set_up": snapshot.layout.is_contextos,
         "briefing": _briefing(snapshot),
         "waiting": [step for record in records for step in _open_steps(snapshot, record)],
-        "strip": ritual_strip(snapshot, records),
+        "strip": ritual_calendar(snapshot, records),
         "problems": problems,
     }
 
 
 def unread_view(snapshot: Snapshot, filing: FilingService) -> Json:
-    queue, hidden = unread_queue(snapshot), None
+    """Return the counts of unread passages, what filing changed, and what an assistant hid."""
+    queue = unread_queue(snapshot)
+    hidden = None
     if fingerprints := hidden_fingerprints(snapshot):
         report = filing.preview_forgetting("")
         places = list(map(asdict, report.places))
@@ -64,34 +71,36 @@ def unread_view(snapshot: Snapshot, filing: FilingService) -> Json:
         "backlog": len(queue.backlog),
         "filed": [
             {"id": change.id, "day": change.day, "text": change.summary}
-            for change in recent_changes(snapshot)[:_LISTED_CHANGES]
+            for change in recent_changes(snapshot)[:_MAX_LISTED_CHANGES]
         ],
         "hidden": hidden,
     }
 
 
 def _briefing(snapshot: Snapshot) -> Json:
+    """Return what the morning ritual would show now, after today's focus. Nothing is written."""
     path = by_day(snapshot, Kind.DAILY).get(snapshot.today)
     journal = snapshot.note(path) if path else None
-    is_written = bool(path and lines_of_block(snapshot.note_including_private(path), "briefing"))
     try:
         spec = load_spec(snapshot, "morning")
-        looking = tuple(step for step in spec.steps if step.action in _ONLY_LOOK)
-        run = preview(snapshot, replace(spec, steps=looking))
-        parts, notices = list(run.parts.values()), [*run.feed.notices, *run.notices]
+        steps = tuple(step for step in spec.steps if step.action in _PREVIEW_ACTIONS)
+        run = preview(snapshot, replace(spec, steps=steps))
+        parts = list(run.parts.values())
+        notices = [*run.feed.notices, *run.notices]
     except VaultError as error:
-        parts, notices = [], [error.message]
+        parts = []
+        notices = [error.message]
     if focus := lines_of_block(journal, "focus"):
         parts.insert(0, Part(focus[0].replace("**", ""), focus[1:]))
     return {
-        "journal": path if is_written else None,
+        "journal": path if path and has_briefing(snapshot, path) else None,
         "notices": [spans(snapshot, notice) for notice in dict.fromkeys(notices)],
         "parts": [
             {
                 "title": part.title,
                 # With an overflow, the last line only counts it.
-                "lines": _lines(snapshot, part.lines[:-1] if part.overflow else part.lines),
-                "more": _lines(snapshot, part.overflow),
+                "lines": _line_rows(snapshot, part.lines[:-1] if part.overflow else part.lines),
+                "more": _line_rows(snapshot, part.overflow),
             }
             for part in parts
             if part.lines
@@ -99,7 +108,7 @@ def _briefing(snapshot: Snapshot) -> Json:
     }
 
 
-def _lines(snapshot: Snapshot, lines: Sequence[str]) -> list[Json]:
+def _line_rows(snapshot: Snapshot, lines: Sequence[str]) -> list[Json]:
     return [
         {"is_item": line.startswith("- "), "spans": spans(snapshot, line.removeprefix("- "))}
         for line in lines
@@ -108,19 +117,24 @@ def _lines(snapshot: Snapshot, lines: Sequence[str]) -> list[Json]:
 
 
 def _open_steps(snapshot: Snapshot, record: RunRecord) -> Iterator[Json]:
-    steps = record.steps if record.unfinished(snapshot.today) else []
-    for step in (step for step in steps if step.status in ("waiting", "failed")):
+    """Yield each waiting or failed step of a run that is still unfinished."""
+    if not record.unfinished(snapshot.today):
+        return
+    for step in record.steps:
+        if step.status not in ("waiting", "failed"):
+            continue
         if step.judgement == FILING and step.status == "waiting":
-            continue  # the unread passages have a card of their own
-        topic, scene = step.topic, record.scenes[step.scene]
-        asks = _ASKS.get(step.judgement) or step.id.rpartition(".")[2]
-        name = topic.name.replace("project-", "project ", 1) if topic else ""
+            continue  # the page shows the unread passages in a section of their own
+        title = _JUDGEMENT_TITLES.get(step.judgement) or step.id.rpartition(".")[2]
+        if step.topic and step.topic.name:
+            title += f": {step.topic.name.replace('project-', 'project ', 1)}"
+        invocation = record.scenes[step.scene]
         yield {
             "run": record.id,
             "step": step.id,
-            "title": f"{asks}: {name}" if name else asks,
-            "ritual": TITLES.get(scene.ritual, scene.ritual),
-            "day": str(scene.day),
-            "until": str(topic.until) if topic else None,
+            "title": title,
+            "ritual": RITUAL_TITLES.get(invocation.ritual, invocation.ritual),
+            "day": str(invocation.day),
+            "until": str(step.topic.until) if step.topic else None,
             "failure": step.detail if step.status == "failed" else None,
         }

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import DATA
 
-from contextos_vault.frontends.dashboard.metro import LABEL, laid_out
-from contextos_vault.frontends.dashboard.stations import Station
+from contextos_vault.frontends.dashboard.metro import LABEL_REACH, Station, lay_out
 
 LINES = [f"line-{n}" for n in range(12)]
 
@@ -38,13 +37,13 @@ def test_what_two_domains_share_is_one_station(folder):
 @given(st.lists(st.frozensets(st.sampled_from(LINES), min_size=1, max_size=4), max_size=40))
 def test_no_label_meets_another_or_a_connection(memberships):
     stations = [Station("person", str(n), "", lines) for n, lines in enumerate(memberships)]
-    order, places = laid_out(LINES, stations)
+    order, places = lay_out(LINES, stations)
     assert sorted(order) == sorted(LINES)
     assert all({order[row] for row in place.rows} == one.lines for one, place in places.items())
     for pair in combinations(places.values(), 2):
         for one, other in (pair, pair[::-1]):
             if other.rows[0] <= one.rows[0] <= other.rows[-1]:
-                room = 2 * LABEL if other.rows[0] == one.rows[0] else LABEL
+                room = 2 * LABEL_REACH if other.rows[0] == one.rows[0] else LABEL_REACH
                 assert abs(one.column - other.column) > room
 
 

@@ -10,7 +10,7 @@ import pytest
 from browser_support import serving
 
 from contextos_vault.frontends.dashboard.api import DashboardApi
-from contextos_vault.frontends.dashboard.routes import CALLS, MAX_REQUEST
+from contextos_vault.frontends.dashboard.server import CALLS, MAX_REQUEST
 
 
 @pytest.fixture
@@ -52,13 +52,13 @@ def test_only_the_token_from_its_own_host_and_origin_gets_in(ask, folder):
         assert (status, headers["Access-Control-Allow-Origin"]) == (403, None)
         assert "`vault ui`" in text
     assert ask("/TOKEN/call/run_briefing")[0] == 405
-    assert ask("/TOKEN/page/../routes.py")[0] == ask("/TOKEN/page/%2e%2e/routes.py")[0] == 404
+    assert ask("/TOKEN/page/../server.py")[0] == ask("/TOKEN/page/%2e%2e/server.py")[0] == 404
     assert folder.contents() == before
 
 
 def test_a_bad_call_is_refused_and_the_server_goes_on(ask):
     for name, body in [
-        ("_done", "{}"),
+        ("_reply", "{}"),
         ("undo", '{"number": "1"}'),
         ("undo", '{"number": true}'),
         ("undo", "{}"),
@@ -75,7 +75,7 @@ def test_a_bad_call_is_refused_and_the_server_goes_on(ask):
     assert "default-src 'none'" in headers["Content-Security-Policy"]
 
 
-def test_each_call_is_a_method_of_the_board():
+def test_each_call_is_a_method_of_the_api():
     public = {name for name in vars(DashboardApi) if name[0] != "_"}
     assert set(CALLS) == public - {"following", "notices"}
 
