@@ -1,12 +1,12 @@
-// Buttons that change the vault, and telling what came of it.
+// Buttons that change the vault, and the toasts that show their results.
 
 import { h } from "./dom.js";
-import { rich, worded } from "./parts.js";
+import { renderSpans, withCodeSpans } from "./parts.js";
 import { announceChange, call } from "./server.js";
 
 const SHOWN_MS = 12_000;
 
-/** A warning stays until it is closed. Good news gives way to the next. */
+/** Show a message. A warning stays until it is closed; any other gives way to the next. */
 export function toast(content, { isWarning = false, extra = null } = {}) {
   const list = document.getElementById("toasts");
   const close = h("button.quiet", { type: "button", "aria-label": "Close", onclick: () => box.remove() }, "×");
@@ -16,21 +16,21 @@ export function toast(content, { isWarning = false, extra = null } = {}) {
   if (!isWarning) setTimeout(() => box.matches(":hover, :focus-within") || box.remove(), SHOWN_MS);
 }
 
-export function tell(done) {
-  const undo = done.change && action("Undo", "undo", { number: done.change });
-  toast(done.said.map((line) => h("p", rich(line))), { isWarning: done.is_warning, extra: undo });
+export function showResult(result) {
+  const undo = result.change && action("Undo", "undo", { number: result.change });
+  toast(result.said.map((line) => h("p", renderSpans(line))), { isWarning: result.is_warning, extra: undo });
 }
 
 export async function perform(name, values) {
   try {
-    tell(await call(name, values));
+    showResult(await call(name, values));
   } catch (error) {
-    toast(h("p", worded(error.message)), { isWarning: true });
+    toast(h("p", withCodeSpans(error.message)), { isWarning: true });
   }
   announceChange();
 }
 
-/** It is not `disabled` while it works, since that would drop the keyboard's focus. */
+/** Return a button that makes a call. It is not `disabled` meanwhile, since that would drop the keyboard's focus. */
 export function action(label, name, values = {}, attributes = {}) {
   const button = h("button", { type: "button", "data-key": `${name} ${JSON.stringify(values)}`, ...attributes }, label);
   button.addEventListener("click", async (event) => {

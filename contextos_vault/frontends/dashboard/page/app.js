@@ -1,8 +1,8 @@
-// The frame: which view is shown, the theme, and following the disk.
+// Start the page: choose the view, set the theme, and follow changes on disk.
 
 import { toast } from "./actions.js";
 import { h } from "./dom.js";
-import { vault, worded } from "./parts.js";
+import { vault, withCodeSpans } from "./parts.js";
 import { call, events, follow } from "./server.js";
 import { changesView } from "./views/changes.js";
 import { contextView } from "./views/context.js";
@@ -11,13 +11,13 @@ import { mapView } from "./views/map.js";
 import { todayView } from "./views/today.js";
 
 const VIEWS = { today: todayView, health: healthView, context: contextView, map: mapView, changes: changesView };
-const made = new Map(); // kept, so that a question survives a look at another view
+const openedViews = new Map(); // kept, so that a typed question survives a switch of views
 let current;
 
 function show() {
   const name = Object.keys(VIEWS).find((known) => location.hash === `#${known}`) ?? "today";
-  if (!made.has(name)) made.set(name, VIEWS[name]());
-  current = made.get(name);
+  if (!openedViews.has(name)) openedViews.set(name, VIEWS[name]());
+  current = openedViews.get(name);
   document.getElementById("view").replaceChildren(current.element);
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
@@ -45,7 +45,7 @@ function setUpTheme() {
 }
 
 setUpTheme();
-events.addEventListener("notice", ({ detail }) => toast(h("p", worded(detail)), { isWarning: true }));
+events.addEventListener("notice", ({ detail }) => toast(h("p", withCodeSpans(detail)), { isWarning: true }));
 events.addEventListener("connection", ({ detail }) => (document.getElementById("offline").hidden = detail));
 events.addEventListener("change", () => current.refresh());
 Object.assign(vault, await call("about"));

@@ -1,6 +1,6 @@
-// Building elements. Strings only ever become text nodes, so no note can add markup.
+// Build elements. Strings only ever become text nodes, so no note can add markup.
 
-function filled(element, attributes, children) {
+function populate(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value === false || value == null) continue;
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -13,12 +13,12 @@ function filled(element, attributes, children) {
 
 const nodes = (children) => children.flat(Infinity).filter((child) => child !== false && child != null);
 
-/** `tag` may carry classes, as in "p.muted". The attributes may be left out. */
+/** Return a function that builds elements. Its `tag` may carry classes, as in "p.muted", and the attributes are optional. */
 function builder(create) {
   return (tag, ...rest) => {
     const [name, ...classes] = tag.split(".");
     const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
-    const element = filled(create(name), attributes, rest);
+    const element = populate(create(name), attributes, rest);
     if (classes.length) element.classList.add(...classes);
     return element;
   };

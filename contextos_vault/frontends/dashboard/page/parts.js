@@ -10,48 +10,48 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 export const dayText = (day, options = { day: "numeric", month: "short" }) =>
   new Date(`${day}T12:00`).toLocaleDateString("en-GB", options);
 
-/** The only kind of link that a note can give rise to. */
+/** Return a link that opens a note in Obsidian. A note's text can give rise to no other kind of link. */
 export function noteLink(path, ...label) {
   const href = `obsidian://open?path=${encodeURIComponent(`${vault.root}/${path}`.toWellFormed())}`;
   return h("a", { href, title: `Open ${path} in Obsidian` }, label.length ? label : shortName(path));
 }
 
-/** A passage's note and line. Code is no note, so it has no link. */
-export function place({ path, line, symbol, category }, isCode) {
+/** Return a passage's note and line. Code is no note, so it has no link. */
+export function sourceLocation({ path, line, symbol, category }, isCode) {
   if (!path) return "";
   return isCode && category !== "history" ? `${path}:${line} ${symbol}` : [noteLink(path), ` line ${line}`];
 }
 
-/** A choice between the vault and its repositories, if it has any. Its value is "" for the vault. */
+/** Return a choice between the vault and its repositories, if it has any. Its value is "" for the vault. */
 export function sourceChoice(onchange) {
   const select = h("select", { onchange }, h("option", { value: "" }, "The vault"), vault.repos.map((name) => h("option", { value: name }, `The code of ${name}`)));
   return { select, element: vault.repos.length > 0 && h("label.source", h("span", "Look at"), select) };
 }
 
-/** Every domain has a `_context`, so such a name keeps its folder. */
+/** Return a note's name. One such as `_context`, which every domain has, keeps its folder. */
 export function shortName(path) {
   const parts = path.replace(/\.md$/, "").split("/");
   return parts.slice(parts.at(-1).startsWith("_") ? -2 : -1).join("/");
 }
 
-export function rich(spans) {
+export function renderSpans(spans) {
   return spans.map(({ text, bold, code, path }) => {
     const piece = code ? h("code", text) : path ? noteLink(path, text) : text;
     return bold ? h("b", piece) : piece;
   });
 }
 
-/** A message of the toolkit, whose commands stand in backticks. */
-export const worded = (text) => text.split(/`([^`]+)`/).map((piece, n) => (n % 2 ? h("code", piece) : piece));
+/** Return a message's pieces, with each command in backticks as a code element. */
+export const withCodeSpans = (text) => text.split(/`([^`]+)`/).map((piece, n) => (n % 2 ? h("code", piece) : piece));
 
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
-export const empty = (title, advice = "") => h("div.empty", h("b", title), h("p", worded(advice)));
+export const empty = (title, advice = "") => h("div.empty", h("b", title), h("p", withCodeSpans(advice)));
 export const card = (title, aside, ...body) =>
   h("section.card", h("header", h("h2", title), aside), body);
 export const heading = (title, lead) => h("header.lead", h("h1", { tabindex: -1 }, title), h("p", lead));
 
-/** A disclosure whose body is made when it is first opened. */
-export function folded(key, summary, body, open = false) {
+/** Return a details element whose body is made when it is first opened. */
+export function disclosure(key, summary, body, open = false) {
   const details = h("details", { "data-key": key, open }, h("summary", summary));
   const fill = () => details.open && details.children.length === 1 && details.append(body());
   details.addEventListener("toggle", fill);
@@ -59,18 +59,18 @@ export function folded(key, summary, body, open = false) {
   return details;
 }
 
-/** A region that shows a call's result. Calls never overlap, and the last wish is the one shown. */
-export function live(name, draw, values = () => ({})) {
+/** Return a region that shows a call's result. Calls never overlap, and the latest request is the one shown. */
+export function liveRegion(name, draw, values = () => ({})) {
   const element = h("div.region", { "aria-busy": true }, h("p.loading", "Reading the vault…"));
-  let shown, asked, isRunning, isWanted;
+  let shown, lastValues, isRunning, isRequested;
   async function refresh() {
-    isWanted = true;
+    isRequested = true;
     if (isRunning) return;
     isRunning = true;
-    while (isWanted) {
-      isWanted = false;
-      // Only a new question is waited for. A look after an edit goes on unseen.
-      if (asked !== (asked = JSON.stringify(values()))) element.ariaBusy = "true";
+    while (isRequested) {
+      isRequested = false;
+      // Show the region as busy only for a new question, and not for a refresh after an edit.
+      if (lastValues !== (lastValues = JSON.stringify(values()))) element.ariaBusy = "true";
       try {
         const data = await call(typeof name === "function" ? name() : name, values());
         const text = JSON.stringify(data);
@@ -90,6 +90,6 @@ export function live(name, draw, values = () => ({})) {
 export function failure(error, retry) {
   return h("div.failure", { role: "alert" },
     h("b", "This cannot be shown"),
-    h("p", worded(error.message)),
+    h("p", withCodeSpans(error.message)),
     retry && h("button", { type: "button", onclick: retry }, "Try again"));
 }

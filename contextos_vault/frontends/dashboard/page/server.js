@@ -1,8 +1,8 @@
-// Calls to the toolkit, and noticing that the vault has changed.
+// Call the toolkit, and poll it for changes to the vault.
 
 const base = new URL("..", import.meta.url); // it holds the token
 const PULSE_MS = 700;
-const LOOK_ANYWAY_MS = 30_000; // for a new day, an export outside the vault, or a lost file event
+const REFRESH_ANYWAY_MS = 30_000; // for a new day, an export outside the vault, or a lost file event
 
 export const events = new EventTarget(); // "change", "notice" and "connection"
 const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
@@ -24,15 +24,15 @@ export const announceChange = () => emit("change");
 
 export async function follow() {
   let seen = null;
-  let looked = Date.now();
+  let lastRefresh = Date.now();
   for (;;) {
     if (!document.hidden) {
       const version = await fetch(new URL("pulse", base))
         .then(async (response) => (await response.json()).version)
         .catch(() => null);
       emit("connection", version !== null);
-      if (version !== null && (version !== seen || Date.now() - looked > LOOK_ANYWAY_MS)) {
-        [seen, looked] = [version, Date.now()];
+      if (version !== null && (version !== seen || Date.now() - lastRefresh > REFRESH_ANYWAY_MS)) {
+        [seen, lastRefresh] = [version, Date.now()];
         announceChange();
       }
     }

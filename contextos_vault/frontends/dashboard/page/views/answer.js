@@ -1,8 +1,8 @@
-// A ritual's question, with a form laid out from its JSON Schema.
+// Show a ritual's question, with a form laid out from its JSON Schema.
 
-import { dialog, tell, toast } from "../actions.js";
+import { dialog, showResult, toast } from "../actions.js";
 import { h } from "../dom.js";
-import { folded, worded } from "../parts.js";
+import { disclosure, withCodeSpans } from "../parts.js";
 import { announceChange, call } from "../server.js";
 
 const drafts = new Map(); // what was typed outlives a dialog that is closed by mistake
@@ -12,7 +12,7 @@ export async function openQuestion({ run, step, title }) {
   try {
     question = await call("question", { run, step });
   } catch (error) {
-    return toast(h("p", worded(error.message)), { isWarning: true });
+    return toast(h("p", withCodeSpans(error.message)), { isWarning: true });
   }
   const key = JSON.stringify([run, step, question.schema]);
   if (!drafts.has(key)) drafts.set(key, group(question.schema));
@@ -24,38 +24,38 @@ export async function openQuestion({ run, step, title }) {
     if (save.ariaDisabled) return;
     save.ariaDisabled = "true";
     try {
-      tell(await call("answer", { run, step, answer: fields.value() ?? {} }));
+      showResult(await call("answer", { run, step, answer: fields.value() ?? {} }));
       drafts.delete(key);
       box.close();
       announceChange();
     } catch (error) {
-      problem.replaceChildren(...worded(withLabels(error.message, question.schema)));
+      problem.replaceChildren(...withCodeSpans(withLabels(error.message, question.schema)));
       problem.hidden = false;
       problem.scrollIntoView({ block: "nearest" });
     }
     save.ariaDisabled = null;
   }
   const box = dialog(title,
-    h("p", worded(question.prompt)),
-    folded("material", "What to go by", () => h("pre.text", { tabindex: 0 }, material(question.context)), true),
+    h("p", withCodeSpans(question.prompt)),
+    disclosure("material", "What to go by", () => h("pre.text", { tabindex: 0 }, renderContext(question.context)), true),
     h("form", { onsubmit, onkeydown }, fields.element, problem, h("div.buttons", save)));
   const first = box.querySelector("form :is(textarea, input, select)");
   first?.focus({ preventScroll: true });
   if (first?.matches("textarea")) first.selectionStart = first.value.length;
 }
 
-/** Enter would send the whole answer, with its later parts still empty. */
+/** Keep Enter from sending the whole answer while its later parts are still empty. */
 function onkeydown(event) {
   if (event.key === "Enter" && event.target.matches("input, select") && !event.isComposing) event.preventDefault();
 }
 
-/** Without the marks that are there for a model. */
-function material(text) {
+/** Return a question's context without the marks that are there for a model. */
+function renderContext(text) {
   return text.split(/(?<=\n)/).map((line) =>
     line.startsWith("=== ") ? h("b", line.slice(4).replace(/ \(quoted material.*\)/, "")) : line.replace(/^> /, ""));
 }
 
-/** A refusal names a part by its key, and the form by its label. */
+/** Return a refusal with the form's labels in place of the schema's keys. */
 function withLabels(message, schema) {
   return message.replace(/; add a list of [^.]*/, "").replace(/`([\w.]+)`/g, (written, path) => {
     const part = path.split(".").reduce((outer, key) => outer?.items ?? outer?.properties?.[key], schema);
@@ -73,22 +73,22 @@ const leftToObsidian = () => ({
 });
 
 function group(schema) {
-  const parts = Object.entries(schema.properties).map(([name, own]) => ({ name, own, ...field(own) }));
+  const parts = Object.entries(schema.properties).map(([name, partSchema]) => ({ name, partSchema, ...field(partSchema) }));
   const valueOf = (name) => parts.find((part) => part.name === name).value();
-  const applies = ({ own }) => Object.entries(own.onlyIf ?? {}).every(([other, wanted]) => wanted.includes(valueOf(other)));
+  const applies = ({ partSchema }) => Object.entries(partSchema.onlyIf ?? {}).every(([other, allowed]) => allowed.includes(valueOf(other)));
   const showWhatApplies = () => parts.forEach((part) => (part.element.hidden = !applies(part)));
   showWhatApplies();
   return {
     element: h("div.fields", { onchange: showWhatApplies }, parts.map((part) => part.element)),
     value() {
       const given = parts.filter(applies).map((part) => [part.name, part.value()]).filter(([, value]) => value !== undefined);
-      const lists = parts.filter((part) => part.own.items && schema.required.includes(part.name));
+      const lists = parts.filter((part) => part.partSchema.items && schema.required.includes(part.name));
       return given.length ? Object.fromEntries([...lists.map((part) => [part.name, []]), ...given]) : undefined;
     },
   };
 }
 
-/** A list whose entries are known. One that is left alone is no part of the answer. */
+/** Build a list whose entries are known. An entry that is left alone is no part of the answer. */
 function rows(schema) {
   const parts = schema.rows.map(({ title, given }) => {
     const properties = Object.fromEntries(Object.entries(schema.items.properties).filter(([name]) => !(name in given)));

@@ -1,4 +1,4 @@
-// The budget as a stacked bar.
+// Draw the budget as a stacked bar.
 
 import { h } from "../dom.js";
 import { number } from "../parts.js";

@@ -1,12 +1,14 @@
+// Draw the Changes view.
+
 import { action, dialog, perform } from "../actions.js";
 import { h, redraw } from "../dom.js";
-import { badge, card, counted, empty, folded, heading, live, number, rich, shortName } from "../parts.js";
+import { badge, card, counted, disclosure, empty, heading, liveRegion, number, renderSpans, shortName } from "../parts.js";
 import { diff } from "./diff.js";
 
 const PAGE = 30;
 
 export function changesView() {
-  const regions = [live("pending", pending), live("history", history)];
+  const regions = [liveRegion("pending", pending), liveRegion("history", history)];
   return {
     element: h("div", heading("Changes", "What is about to change, and a way back from what did."), h("div.columns", regions.map((region) => region.element))),
     refresh: () => regions.toReversed().forEach((region) => region.refresh()), // the quick one first
@@ -18,13 +20,13 @@ function pending(data) {
   if (!data.has_domains) {
     return card(title, null, empty("Nothing to distil into", "Distillation brings each domain's context up to date, and there is no domain yet. `vault init` sets up the first ones."));
   }
-  const report = () => h("ul.report", data.report.map((line) => h(line.is_detail ? "li.detail" : "li", rich(line.spans))));
+  const report = () => h("ul.report", data.report.map((line) => h(line.is_detail ? "li.detail" : "li", renderSpans(line.spans))));
   if (!data.files.length) {
-    return card(title, null, empty("All distilled", "Nothing new waits to reach a context or a log."), folded("report", "How each domain stands", report));
+    return card(title, null, empty("All distilled", "Nothing new waits to reach a context or a log."), disclosure("report", "How each domain stands", report));
   }
   return card(title, action("Apply", "distill", { seen: data.seen }, { class: "primary" }),
     h("p.muted", `Nothing is written until you apply it. It would change ${counted(data.file_count, "file")}, as one step that can be undone.`),
-    h("div.folds", folded("report", h("b", "Summary"), report, true)), diff(data, "pending", 2));
+    h("div.folds", disclosure("report", h("b", "Summary"), report, true)), diff(data, "pending", 2));
 }
 
 function history({ changes }) {
@@ -41,7 +43,7 @@ function entry(change) {
   const { id, summary, paths, file_count, state, built_on_by, shared } = change;
   const when = new Date(change.time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
   const files = paths.map(shortName).join(", ") + (file_count > paths.length ? ` and ${number(file_count - paths.length)} more` : "");
-  const button = (label, kind) => h(kind, { type: "button", "data-key": `${label} ${id}`, "aria-label": `${label} change ${id}, ${summary}`, onclick: () => look(change, label === "Undo") }, label);
+  const button = (label, kind) => h(kind, { type: "button", "data-key": `${label} ${id}`, "aria-label": `${label} change ${id}, ${summary}`, onclick: () => showChange(change, label === "Undo") }, label);
   return h("li", { class: state !== "stands" && "past" },
     h("div", h("p", h("span.muted", `#${id} `), h("b", summary), " ", state === "undone" && badge("undone")),
       h("p.muted", `${when} · ${files || "only a ritual's record"}`),
@@ -49,8 +51,8 @@ function entry(change) {
     h("div.buttons", button("Diff", "button.quiet"), state === "stands" && !built_on_by && button("Undo", "button")));
 }
 
-function look({ id, summary }, isToUndo) {
-  const { element, refresh } = live("change", (data) => (data.files.length ? diff(data, "past", 3) : empty("No note changed", "It changed only a ritual's record.")), () => ({ number: id }));
+function showChange({ id, summary }, isToUndo) {
+  const { element, refresh } = liveRegion("change", (data) => (data.files.length ? diff(data, "past", 3) : empty("No note changed", "It changed only a ritual's record.")), () => ({ number: id }));
   const onclick = () => {
     box.close();
     perform("undo", { number: id });

@@ -1,6 +1,8 @@
+// Draw the Context view.
+
 import { toast } from "../actions.js";
 import { h } from "../dom.js";
-import { card, counted, empty, heading, live, number, sourceChoice, worded } from "../parts.js";
+import { card, counted, empty, heading, liveRegion, number, sourceChoice, withCodeSpans } from "../parts.js";
 import { budgetBar, sharesLegend } from "./budget-bar.js";
 import { candidates } from "./candidates.js";
 import { replay } from "./replay.js";
@@ -29,9 +31,9 @@ export function contextView() {
     slider.ariaValueText = counted(value, "token");
     exact.value = value;
   }
-  const { element, refresh } = live(() => (source.select.value ? "code_context" : "context"), (data) => {
+  const { element, refresh } = liveRegion(() => (source.select.value ? "code_context" : "context"), (data) => {
     if (budget === null) showBudget(data.plan.budget);
-    return data.top_k ? results(data, source.select.value !== "") : invitation(data, ask);
+    return data.top_k ? results(data, source.select.value !== "") : emptyState(data, ask);
   }, () => ({ query: query.value, budget, ...(source.select.value && { repo: source.select.value, file: file.value }) }));
   function ask(text) {
     query.value = text;
@@ -61,30 +63,30 @@ export function contextView() {
   return { element: h("div", heading("Context", "What a model would be given, and why."), controls, element), refresh };
 }
 
-function invitation({ domains }, ask) {
+function emptyState({ domains }, ask) {
   const examples = domains.slice(0, 4).map((name) => `What did we decide in ${name}?`);
   return h("div.card", empty("Ask something", "Plain search and the planner each fill the budget, side by side."),
     h("div.buttons.centred", examples.map((text) => h("button", { type: "button", onclick: () => ask(text) }, text))));
 }
 
 function results({ plan, top_k }, isCode) {
-  const [piece, home] = isCode ? ["symbol", "file"] : ["paragraph", "note"];
+  const [piece, container] = isCode ? ["symbol", "file"] : ["paragraph", "note"];
   const notes = new Set(top_k.passages.map((passage) => passage.path)).size;
   const unavailable = plan.omitted.filter((gap) => !gap.reason.startsWith("did not fit"));
   return [
-    plan.notices.map((notice) => h("p.notice", worded(notice))),
+    plan.notices.map((notice) => h("p.notice", withCodeSpans(notice))),
     unavailable.length > 0 && h("p.notice", `Not loaded: ${unavailable.slice(0, 5).map((gap) => `${gap.path} (${gap.reason})`).join(", ")}${unavailable.length > 5 ? ` and ${unavailable.length - 5} more` : ""}.`),
     h("div.columns.even.sides",
-      side("Plain top-k", top_k, plan.budget, `${counted(top_k.passages.length, piece)} from ${counted(notes, home)}, by keyword alone, with no sources.`),
-      side("Our plan", plan, plan.budget, `From ${counted(plan.included.length, home)}, named, with the best matches marked.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}`)),
+      side("Plain top-k", top_k, plan.budget, `${counted(top_k.passages.length, piece)} from ${counted(notes, container)}, by keyword alone, with no sources.`),
+      side("Our plan", plan, plan.budget, `From ${counted(plan.included.length, container)}, named, with the best matches marked.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}`)),
     plan.candidates.length > 0 && [replay(plan, isCode), candidates(plan, top_k.passages, isCode)],
   ];
 }
 
-/** The plan is in the order of its notes, so its best passage may stand far down. */
+/** Mark the best passages in `lines` and return the first mark, which may stand far down in the plan. */
 function markBest(lines, candidates) {
   const squeezed = (text) => text.replace(/\s+/g, " ").trim();
-  const places = candidates.filter((one) => one.included && one.score > 0).slice(0, MARKED).map(({ text }) =>
+  const places = candidates.filter((candidate) => candidate.included && candidate.score > 0).slice(0, MARKED).map(({ text }) =>
     lines.findIndex((line) => typeof line === "string" && line.trim().length > 8 && `${squeezed(text)} `.startsWith(`${squeezed(line)} `.slice(0, 80))));
   const marks = [...new Set(places)].filter((place) => place >= 0).map((place) => (lines[place] = h("mark", lines[place])));
   return marks[0];

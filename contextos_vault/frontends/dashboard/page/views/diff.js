@@ -1,11 +1,13 @@
+// Draw the diff of a change.
+
 import { h } from "../dom.js";
-import { badge, counted, folded, shortName } from "../parts.js";
+import { badge, counted, disclosure, shortName } from "../parts.js";
 
 const KINDS = { "+": "ins", "-": "del", "@": "div.gap" };
 
-/** Each file's changed lines. The first `opened` files are unfolded. */
+/** Return each file's changed lines. The first `opened` files are unfolded. */
 export function diff({ files, file_count }, key, opened) {
-  const fold = (file, isOpen) => folded(`${key} ${file.path}`,
+  const fold = (file, isOpen) => disclosure(`${key} ${file.path}`,
     [
       h("b", { title: file.path }, shortName(file.path)),
       file.kind !== "changed" && badge(file.kind),
@@ -15,7 +17,7 @@ export function diff({ files, file_count }, key, opened) {
   const records = files.filter((file) => file.is_record);
   return h("div.folds",
     files.filter((file) => !file.is_record).map((file, n) => fold(file, n < opened)),
-    records.length > 0 && folded(`${key} records`, h("span.muted", `${counted(records.length, "record")} of which lines have been distilled`),
+    records.length > 0 && disclosure(`${key} records`, h("span.muted", `${counted(records.length, "record")} of which lines have been distilled`),
       () => h("div.folds", records.map((file) => fold(file, false)))),
     file_count > files.length && h("p.muted", `And ${counted(file_count - files.length, "more file")}, not shown.`));
 }

@@ -1,8 +1,8 @@
-// Filing unread passages one at a time. Every step has a key.
+// File unread passages one at a time. Every step has a key.
 
-import { action, dialog, tell, toast } from "../actions.js";
+import { action, dialog, showResult, toast } from "../actions.js";
 import { h } from "../dom.js";
-import { badge, card, counted, dayText, empty, folded, noteLink, number, worded } from "../parts.js";
+import { badge, card, counted, dayText, disclosure, empty, noteLink, number, withCodeSpans } from "../parts.js";
 import { announceChange, call } from "../server.js";
 
 const SHOWN_CHANGES = 5;
@@ -19,7 +19,7 @@ export function unreadCard({ summary, count, backlog, filed, hidden }) {
     backlog > 0 && h("p.muted", `From before the vault was set up: ${counted(backlog, "passage")}. `, open("File the backlog", { backlog: true }, { class: "quiet" })),
     hidden && hiddenText(hidden),
     filed.length > 0 && [h("h3", "What filing changed"), rows(filed.slice(0, SHOWN_CHANGES))],
-    filed.length > SHOWN_CHANGES && folded("filed", `${filed.length - SHOWN_CHANGES} earlier`, () => rows(filed.slice(SHOWN_CHANGES))));
+    filed.length > SHOWN_CHANGES && disclosure("filed", `${filed.length - SHOWN_CHANGES} earlier`, () => rows(filed.slice(SHOWN_CHANGES))));
 }
 
 function hiddenText({ places, notes, seen }) {
@@ -47,7 +47,7 @@ export async function openFiling({ backlog = false } = {}) {
     try {
       passage = await call("next_passage", { put_off: putOff, backlog });
     } catch (error) {
-      toast(h("p", worded(error.message)), { isWarning: true });
+      toast(h("p", withCodeSpans(error.message)), { isWarning: true });
     }
     if (!passage) return box.close();
     const later = () => (putOff.push(passage.id), showNext());
@@ -72,7 +72,7 @@ function passageForm(passage, next, later) {
     const inputs = form.parts.map(input);
     const entry = { op: form.op, inputs };
     const remove = h("button.quiet", { type: "button", "aria-label": `Remove: ${form.label}` }, "Remove");
-    const element = h("fieldset", h("legend", form.label), h("div.fields", inputs.map((one) => one.element)), remove);
+    const element = h("fieldset", h("legend", form.label), h("div.fields", inputs.map((field) => field.element)), remove);
     remove.onclick = () => {
       entries.splice(entries.indexOf(entry), 1);
       element.remove();
@@ -82,7 +82,7 @@ function passageForm(passage, next, later) {
     entries.push(entry);
     list.append(element);
     relabel();
-    (inputs.find((one) => !one.control.value && one.control.required) ?? inputs.find((one) => one.name === "text") ?? inputs[0]).control.focus();
+    (inputs.find((field) => !field.control.value && field.control.required) ?? inputs.find((field) => field.name === "text") ?? inputs[0]).control.focus();
   }
 
   async function onsubmit(event) {
@@ -92,10 +92,10 @@ function passageForm(passage, next, later) {
     const operations = entries.map(({ op, inputs }) =>
       Object.fromEntries([["op", op], ...inputs.map(({ name, control }) => [name, control.value.trim()]).filter(([, value]) => value)]));
     try {
-      tell(await call("file_passage", { passage: passage.id, operations }));
+      showResult(await call("file_passage", { passage: passage.id, operations }));
       await next();
     } catch (error) {
-      problem.replaceChildren(...worded(error.message));
+      problem.replaceChildren(...withCodeSpans(error.message));
       problem.hidden = false;
       save.ariaDisabled = null;
     }
@@ -104,12 +104,12 @@ function passageForm(passage, next, later) {
   const form = h("form", { onsubmit }, h("div.buttons.choices", choices), list, problem,
     h("div.buttons", h("button.quiet", { type: "button", onclick: later }, h("kbd", "l"), " Later"), save));
 
-  /** In a field a letter is text, so there it chooses an operation only together with Alt. */
+  /** Handle the shortcut keys. In a field a letter is text, so there it chooses an operation only with Alt. */
   function onkeydown(event) {
     const isTyping = event.target.matches("input, select");
     if (event.ctrlKey || event.metaKey || event.repeat || event.isComposing) return;
     const key = event.altKey ? event.code.replace("Key", "").toLowerCase() : event.key.toLowerCase();
-    const chosen = passage.forms.find((one) => one.key === key);
+    const chosen = passage.forms.find((option) => option.key === key);
     if (key === "enter" && !event.target.matches("button, a")) form.requestSubmit();
     else if (isTyping && !event.altKey) return;
     else if (chosen) add(chosen);

@@ -1,12 +1,14 @@
+// Draw the Health view.
+
 import { action } from "../actions.js";
 import { h } from "../dom.js";
-import { badge, card, counted, empty, folded, heading, live, noteLink, number, rich, shortName, worded } from "../parts.js";
+import { badge, card, counted, disclosure, empty, heading, liveRegion, noteLink, number, renderSpans, shortName, withCodeSpans } from "../parts.js";
 import { sizeChart } from "./size-chart.js";
 
 const TONES = { error: "bad", warning: "warn", note: "plain" };
 
 export function healthView() {
-  const { element, refresh } = live("health", (data) => [Boolean(data.unread) && h("p.notice", `The contexts may be outdated: ${data.unread}. File them under Today.`), domains(data), h("div.columns.even", findings(data), queue(data))]);
+  const { element, refresh } = liveRegion("health", (data) => [Boolean(data.unread) && h("p.notice", `The contexts may be outdated: ${data.unread}. File them under Today.`), domains(data), h("div.columns.even", findings(data), queue(data))]);
   return { element: h("div", heading("Health", "Is each context fresh, small and true?"), element), refresh };
 }
 
@@ -35,12 +37,12 @@ function tile(domain, { limit, stale_after, unread }) {
 }
 
 function findings({ summary, rules }) {
-  const groups = rules.map((rule) => folded(rule.rule,
+  const groups = rules.map((rule) => disclosure(rule.rule,
     [badge(rule.severity, TONES[rule.severity]), h("b", rule.rule), h("span.count", number(rule.count))],
     () => h("div",
-      h("p.muted", rich(rule.description)),
+      h("p.muted", renderSpans(rule.description)),
       h("ul.rows", rule.findings.map(({ path, line, message }) =>
-        h("li", h("div", noteLink(path, shortName(path)), h("span.muted", ` line ${line}`), h("p", worded(message)))))),
+        h("li", h("div", noteLink(path, shortName(path)), h("span.muted", ` line ${line}`), h("p", withCodeSpans(message)))))),
       rest(rule.count - rule.findings.length, "vault validate --all")),
     rule.count <= 3));
   return card("Findings", h("span.muted", summary), rules.length ? h("div.folds", groups) : empty("All clear", "Every note keeps to the vault's rules."));
@@ -48,7 +50,7 @@ function findings({ summary, rules }) {
 
 function queue({ confirm, confirm_count }) {
   const rows = confirm.map(({ id, path, line, spans, with_it, can_reject }) => h("li",
-    h("div", h("p", rich(spans)), with_it.map((more) => h("p.under", rich(more))), h("p.muted", noteLink(path), ` line ${line}`)),
+    h("div", h("p", renderSpans(spans)), with_it.map((more) => h("p.under", renderSpans(more))), h("p.muted", noteLink(path), ` line ${line}`)),
     h("div.buttons",
       action("Accept", "confirm", { item: id, accept: true }),
       can_reject && action("Reject", "confirm", { item: id, accept: false }, { class: "quiet" }))));
@@ -57,4 +59,4 @@ function queue({ confirm, confirm_count }) {
     rest(confirm_count - rows.length, "vault confirm"));
 }
 
-const rest = (count, command) => count > 0 && h("p.muted", worded(`And ${number(count)} more, which \`${command}\` lists.`));
+const rest = (count, command) => count > 0 && h("p.muted", withCodeSpans(`And ${number(count)} more, which \`${command}\` lists.`));

@@ -1,6 +1,8 @@
+// Draw the Map view.
+
 import { action } from "../actions.js";
 import { h, redraw } from "../dom.js";
-import { card, counted, empty, folded, heading, live, noteLink, sourceChoice, worded } from "../parts.js";
+import { card, counted, disclosure, empty, heading, liveRegion, noteLink, sourceChoice, withCodeSpans } from "../parts.js";
 import { metro, stationSign } from "./metro.js";
 import { moduleMap } from "./modules.js";
 
@@ -9,7 +11,7 @@ const KINDS = { project: "Project", person: "Person", decision: "Decision" };
 export function mapView() {
   const source = sourceChoice(() => refresh());
   const repo = () => source.select.value;
-  const { element, refresh } = live(() => (repo() ? "code_map" : "map"), (data) => (data.modules ? moduleMap(data) : draw(data)), () => (repo() ? { repo: repo() } : {}));
+  const { element, refresh } = liveRegion(() => (repo() ? "code_map" : "map"), (data) => (data.modules ? moduleMap(data) : draw(data)), () => (repo() ? { repo: repo() } : {}));
   return { element: h("div", heading("Map", "What there is, and what connects it."), source.element, element), refresh };
 }
 
@@ -33,12 +35,12 @@ function draw(data) {
   const exports = action("Save as Obsidian canvas", "save_canvas");
   const undrawn = data.stations.filter((station) => !station.place).length;
   const lists = data.lines.map(({ name }) => {
-    const own = data.stations.filter((station) => station.lines.includes(name));
-    return own.length > 0 && folded(`stations ${name}`, [chip(name), h("span.count", counted(own.length, "station"))],
-      () => h("ul.rows", own.map((station) => h("li", h("p", about(station))))));
+    const onLine = data.stations.filter((station) => station.lines.includes(name));
+    return onLine.length > 0 && disclosure(`stations ${name}`, [chip(name), h("span.count", counted(onLine.length, "station"))],
+      () => h("ul.rows", onLine.map((station) => h("li", h("p", about(station))))));
   });
   return [
-    h("section.card.map", h("header", legend, exports), h("p.muted", worded(hint)),
+    h("section.card.map", h("header", legend, exports), h("p.muted", withCodeSpans(hint)),
       metro(data, colour, (station) => redraw(chosen, h("p", about(station)), close)), chosen),
     data.stations.length > 0 && card("All stations", undrawn > 0 && h("span.muted", `${undrawn} not drawn, to keep the map legible`), h("div.folds", lists)),
   ];

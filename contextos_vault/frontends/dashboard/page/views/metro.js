@@ -1,4 +1,4 @@
-// Drawing the map. The toolkit gives each station its cells; this only turns them into pixels.
+// Draw the map. The toolkit gives each station its cells; this only turns them into pixels.
 
 import { h, svg } from "../dom.js";
 
@@ -6,13 +6,13 @@ const ROW = 84;
 const TRACK = 60; // from the top of a row; labels stand above it
 const LABEL_CELLS = 5;
 const [LEAST_CELL, MOST_CELL] = [22, 34];
-const ROOM = 940; // for tracks on a wide screen
+const TRACK_WIDTH = 940; // pixels, on a wide screen
 const BEND = ROW / 2 - 7; // two neighbouring lines come this far towards each other
 
 export function metro({ lines, stations }, colour, choose) {
   const drawn = stations.filter((station) => station.place);
   const columns = Math.max(8, ...drawn.map((station) => station.place.column + 3));
-  const cell = Math.min(Math.max(Math.floor(ROOM / (columns + 1)), LEAST_CELL), MOST_CELL);
+  const cell = Math.min(Math.max(Math.floor(TRACK_WIDTH / (columns + 1)), LEAST_CELL), MOST_CELL);
   const [width, height] = [(columns + 1) * cell + 24, lines.length * ROW];
   const x = ({ place }) => (place.column + 1) * cell;
   const y = (row) => row * ROW + TRACK;
@@ -20,12 +20,12 @@ export function metro({ lines, stations }, colour, choose) {
   const stopY = (station, row) => y(row) + (isBend(station) ? (row === station.place.rows[0] ? BEND : -BEND) : 0);
 
   function track({ name }, row) {
-    const own = drawn.filter((station) => station.place.rows.includes(row)).sort((a, b) => x(a) - x(b));
-    const bends = own.filter(isBend).map((station) => {
+    const onLine = drawn.filter((station) => station.place.rows.includes(row)).sort((a, b) => x(a) - x(b));
+    const bends = onLine.filter(isBend).map((station) => {
       const [at, level] = [x(station), stopY(station, row)];
       return `H${at - BEND - 14}L${at - 14} ${level}H${at + 14}L${at + BEND + 14} ${y(row)}`;
     });
-    const end = Math.max(cell * 3, ...own.map((station) => x(station) + cell * 2.5));
+    const end = Math.max(cell * 3, ...onLine.map((station) => x(station) + cell * 2.5));
     const undrawn = stations.filter((station) => !station.place && station.lines.includes(name)).length;
     return svg("g", { style: { "--line": colour(name) }, "data-rows": row },
       svg("path.track", { d: `M0 ${y(row)}${bends.join("")}H${end}m0 -7v14` }),

@@ -1,4 +1,4 @@
-// A repository: each folder a line, each module a stop, and each import an arc.
+// Draw a repository: each folder as a line, each module as a stop, and each import as an arc.
 
 import { h, redraw, svg } from "../dom.js";
 import { counted, empty } from "../parts.js";
@@ -16,10 +16,10 @@ export function moduleMap({ modules, colours, unread }) {
     return { from: path, to: other, element: svg("path.arc", { d }) };
   }));
   const folders = [...new Set(modules.map((module) => module.folder))].map((folder, n) => {
-    const own = modules.filter((module) => module.folder === folder);
+    const inFolder = modules.filter((module) => module.folder === folder);
     return svg("g", { style: { "--line": colours[n % colours.length] } },
-      svg("path.track", { d: `M${reach} ${y(own[0].path)}V${y(own.at(-1).path)}` }),
-      own.map((module) => svg("circle.stop", { cx: reach, cy: y(module.path), r: 6 })));
+      svg("path.track", { d: `M${reach} ${y(inFolder[0].path)}V${y(inFolder.at(-1).path)}` }),
+      inFolder.map((module) => svg("circle.stop", { cx: reach, cy: y(module.path), r: 6 })));
   });
   const chosen = h("div.chosen", { "aria-live": "polite" });
   const importers = (path) => arcs.filter((arc) => arc.to === path).map((arc) => arc.from);
@@ -31,8 +31,8 @@ export function moduleMap({ modules, colours, unread }) {
       element.classList.toggle("imports", isOn && from === module.path);
       element.classList.toggle("imported", isOn && to === module.path);
     }
-    const told = (title, paths) => h("p", h("b", title), " ", paths.join(", ") || "none");
-    redraw(chosen, isOn && h("div", told("Imports (solid):", module.imports), told("Imported by (dashed):", importers(module.path))));
+    const pathList = (title, paths) => h("p", h("b", title), " ", paths.join(", ") || "none");
+    redraw(chosen, isOn && h("div", pathList("Imports (solid):", module.imports), pathList("Imported by (dashed):", importers(module.path))));
   }
   const buttons = modules.map((module) => {
     const size = module.path.endsWith("/") ? `${counted(module.modules, "module")}, ` : "";

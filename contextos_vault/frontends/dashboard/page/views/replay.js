@@ -1,7 +1,7 @@
-// The planner's decisions, one at a time, in the order in which it made them.
+// Replay the planner's decisions, one at a time, in the order in which it made them.
 
 import { h } from "../dom.js";
-import { badge, card, counted, number, place } from "../parts.js";
+import { badge, card, counted, number, sourceLocation } from "../parts.js";
 import { budgetBar, swatch } from "./budget-bar.js";
 
 const PLAY_MS = 650;
@@ -9,7 +9,7 @@ const PLAY_MS = 650;
 export function replay({ candidates, replay: order, budget }, isCode) {
   const steps = order.map((index) => candidates[index]);
   const slider = h("input", { type: "range", min: 0, max: steps.length, value: 0, "aria-label": "Step of the replay", "data-key": "step" });
-  const [bar, counter, told] = [h("div"), h("span.muted"), h("div.step", { "aria-live": "polite" })];
+  const [bar, counter, stepText] = [h("div"), h("span.muted"), h("div.step", { "aria-live": "polite" })];
   const button = (label, onclick) => h("button", { type: "button", "data-key": label, onclick }, label);
   const play = button("Play", () => (timer ? pause() : start()));
   let timer = null;
@@ -22,7 +22,7 @@ export function replay({ candidates, replay: order, budget }, isCode) {
     const spent = steps.slice(0, at).reduce((sum, step) => sum + step.paid, 0);
     bar.replaceChildren(budgetBar(shares, spent, budget));
     counter.textContent = `Step ${at} of ${steps.length} · about ${number(spent)} tokens spent`;
-    told.replaceChildren(...(at ? decision(steps[at - 1], isCode) : opening(candidates.length, steps.length)));
+    stepText.replaceChildren(...(at ? decision(steps[at - 1], isCode) : opening(candidates.length, steps.length)));
   }
   function start() {
     if (slider.valueAsNumber === steps.length) show(0);
@@ -41,7 +41,7 @@ export function replay({ candidates, replay: order, budget }, isCode) {
   slider.addEventListener("input", () => move(0));
   show(0);
   return card("Replay the planner", counter, bar,
-    h("div.transport", h("div.buttons", button("Back", () => move(-1)), play, button("Next", () => move(1))), slider), told);
+    h("div.transport", h("div.buttons", button("Back", () => move(-1)), play, button("Next", () => move(1))), slider), stepText);
 }
 
 function opening(all, considered) {
@@ -57,6 +57,6 @@ function decision(step, isCode) {
   return [
     h("p", badge(included ? "in" : "out", included ? "good" : "plain"), " ", h("b", reason[0].toUpperCase() + reason.slice(1)), ` · ${cost}`),
     h("p", text),
-    h("p.muted", swatch(category), " ", place(step, isCode)),
+    h("p.muted", swatch(category), " ", sourceLocation(step, isCode)),
   ];
 }
