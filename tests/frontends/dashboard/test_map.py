@@ -48,17 +48,17 @@ def test_no_label_meets_another_or_a_connection(memberships):
 
 
 def test_the_canvas_is_sound_and_never_replaces_one_that_was_arranged(northwind):
-    board = northwind.open().board()
-    board.save_canvas()
+    api = northwind.open().board()
+    api.save_canvas()
     canvas = json.loads(northwind.read("Metro map.canvas"))
     ids = [node["id"] for node in canvas["nodes"]]
     assert len(set(ids)) == len(ids)
     assert {edge[end] for edge in canvas["edges"] for end in ("fromNode", "toNode")} == set(ids)
     assert sum("**Tomas Brandt**" in node["text"] for node in canvas["nodes"]) == 1
     stations = [node for node in canvas["nodes"] if node["text"].startswith("**")]
-    assert len(stations) == len(board.map()["stations"])
-    assert board.save_canvas()["change"] is None
+    assert len(stations) == len(api.map()["stations"])
+    assert api.save_canvas()["change"] is None
     northwind.write("Metro map.canvas", "{}")
-    board.save_canvas()
+    api.save_canvas()
     assert northwind.read("Metro map.canvas") == "{}"
     assert json.loads(northwind.read("Metro map (2).canvas")) == canvas

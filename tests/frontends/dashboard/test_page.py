@@ -248,9 +248,9 @@ def test_notes_are_filed_by_keyboard_and_a_line_is_taken_back(folder, visit):
 
 
 def test_what_an_assistant_hid_is_forgotten_for_good(folder, visit):
-    desk = folder.open().desk()
+    handlers = folder.open().desk()
     for _ in ("the preview", "the owner's word"):
-        desk.call("record", {"kind": "forget", "text": "sell to cafés", "stated": True}, {})
+        handlers.call("record", {"kind": "forget", "text": "sell to cafés", "stated": True}, {})
     page = visit(folder, "today")
     expect(page.get_by_text("We sell to cafés.")).to_have_count(2)
     press(page, "Forget for good")

@@ -31,6 +31,12 @@ def test_the_strip_tells_runs_from_journals_and_gaps(folder):
     assert states(folder, "eod")["03-10"] != "missed"
 
 
+def test_a_ritual_in_a_private_journal_was_not_missed(folder):
+    folder.journal(10, "---\nprivate: true\n---\nWorked.\n\n## End of Day\n\n- Zebra.\n")
+    assert states(folder, "eod")["03-10"] == "by-hand"
+    assert "Zebra" not in json.dumps(folder.open().board().today())
+
+
 def test_a_distillation_early_in_the_week_does_not_close_it(folder):
     folder.journal(9, "### Sales\nDecision: Open on Sundays.\n")
     folder.run("distill", today="2026-03-09")
@@ -70,9 +76,9 @@ def test_a_review_offers_no_text_that_editing_would_spoil(northwind, line):
 
 
 def test_a_vault_that_has_moved_is_not_made_anew(folder):
-    board = folder.open().board()
+    api = folder.open().board()
     folder.root.rename(folder.root.with_name("moved"))
-    for call in (board.today, board.run_briefing):
+    for call in (api.today, api.run_briefing):
         with pytest.raises(VaultError, match="has been moved or removed"):
             call()
     assert not folder.root.exists()
@@ -131,14 +137,14 @@ def test_the_replay_is_the_plan_and_top_k_keeps_the_budget(northwind, budget):
 
 def test_apply_writes_only_what_was_shown(folder):
     folder.journal(12, "Fact: Price: 11 #domain/sales\n")
-    board = folder.open().board()
-    seen = board.pending()["seen"]
+    api = folder.open().board()
+    seen = api.pending()["seen"]
     folder.journal(12, "Fact: Price: 99 #domain/sales\n")
     before = folder.contents()
     with pytest.raises(VaultError, match="changed since this diff"):
-        board.distill(seen)
+        api.distill(seen)
     assert folder.contents() == before
-    board.distill(board.pending()["seen"])
+    api.distill(api.pending()["seen"])
     assert "Price: 99" in folder.read(CONTEXT)
 
 
@@ -150,9 +156,9 @@ def test_no_view_shows_a_private_note_or_a_secret(folder):
     folder.journal(11, "---\nprivate: true\n---\nDecision: zebra price #domain/sales\n")
     folder.journal(12, f"Decision: price key {key} #domain/sales\n\n## End of Day\n\n- {key}\n")
     folder.append(CONTEXT, f"- price token {key} [confirm]\n")
-    board = folder.open().board()
-    views = [board.today(), board.context("price"), board.map(), board.pending()]
-    text = json.dumps([*views, board.change(1), board.health()["confirm"]]).lower()
+    api = folder.open().board()
+    views = [api.today(), api.context("price"), api.map(), api.pending()]
+    text = json.dumps([*views, api.change(1), api.health()["confirm"]]).lower()
     assert "price key" in text
     assert "zebra" not in text
     assert "a1b2" not in text

@@ -7,11 +7,11 @@ from contextos_vault.frontends.mcp.tools.registry import tools_for
 @pytest.fixture
 def call(folder):
     """Calls a tool in one conversation. An error comes back as text too."""
-    desk = folder.open().desk()
+    handlers = folder.open().desk()
 
     def call(tool, /, **arguments):
         try:
-            return desk.call(tool, arguments, tools_for(read_only=False)[tool].schema)
+            return handlers.call(tool, arguments, tools_for(read_only=False)[tool].schema)
         except VaultError as error:
             return f"error[{error.code}]: {error}"
 

@@ -325,9 +325,9 @@ def test_what_the_owner_did_not_say_changes_nothing_until_it_is_confirmed(folder
 def test_the_tool_list_and_the_questions_are_cheap(northwind):
     assert len(tools_for(read_only=False)) <= 10
     assert len(fixed_text()) <= 6000
-    desk, schema = northwind.open().desk(), tools_for(read_only=False)["ritual"].schema
+    handlers, schema = northwind.open().desk(), tools_for(read_only=False)["ritual"].schema
     for name in ("filing", "wrap", "transcript"):
-        question = desk.call("ritual", {"name": name}, schema).partition("=== Question")[2]
+        question = handlers.call("ritual", {"name": name}, schema).partition("=== Question")[2]
         shape = count_tokens(question.partition("=== Schema")[2])
         assert 0 < shape <= min(350, count_tokens(question) / 2), name
     (pending,) = northwind.ritual("filing")["pending"]
