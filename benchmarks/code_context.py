@@ -1,4 +1,4 @@
-"""How many of a task's needed symbols come whole, beside whole files and grep with context.
+"""Measure how many of a task's needed symbols come whole, beside whole files and grep.
 
     npm ci --prefix benchmarks/code
     python benchmarks/code_context.py benchmarks/code/tasks-held-out.json [--budget N] [--misses]
@@ -25,7 +25,7 @@ from contextos_vault.vault.tokens import count_tokens
 
 DATA = Path(__file__).parent / "code"
 QUERY_CORE = DATA / "node_modules/@tanstack/query-core"
-AROUND = 20  # lines on each side of a match
+CONTEXT_LINES = 20  # lines on each side of a match
 TYPESCRIPT_EXTENTS = """
 const ts = require("typescript"), path = process.argv[1], found = {};
 const file = ts.createSourceFile(path, require("fs").readFileSync(path, "utf8"), 99, true);
@@ -41,11 +41,13 @@ console.log(JSON.stringify(found));
 
 
 def root_of(package):
+    """Return the folder with a benchmark package's source."""
     return QUERY_CORE / "src" if package == "query-core" else Path(find_spec(package).origin).parent
 
 
 @cache
 def files_of(package):
+    """Return the text of each source file of a package, by path."""
     root = root_of(package)
     found = sorted(file for file in root.rglob("*") if file.suffix in (".py", ".ts", ".tsx"))
     return {file.relative_to(root).as_posix(): file.read_text("utf-8") for file in found}
@@ -53,11 +55,12 @@ def files_of(package):
 
 @cache
 def symbols_in(package, path):
-    """Of overloads, the last is the one with the body."""
+    """Return the source of each symbol in a file, by name. Of overloads, the last has the body."""
     if not path.endswith(".py"):
         command = ["node", "-e", TYPESCRIPT_EXTENTS, str((root_of(package) / path).resolve())]
         return json.loads(subprocess.run(command, cwd=DATA, capture_output=True, check=True).stdout)
-    text, found = files_of(package)[path], {}
+    text = files_of(package)[path]
+    found = {}
 
     def walk(parent, owner):
         for node in ast.iter_child_nodes(parent):
@@ -70,46 +73,53 @@ def symbols_in(package, path):
     return found
 
 
-def matches(task):
-    """Each line that has words of the task, weighted by how few lines have them."""
+def matching_lines(task):
+    """Return `((path, line), score)` for each line with words of the task, best first."""
     lines = {
-        (p, n): x.lower()
-        for p, text in files_of(task["package"]).items()
-        for n, x in enumerate(text.split("\n"))
+        (path, number): line.lower()
+        for path, text in files_of(task["package"]).items()
+        for number, line in enumerate(text.split("\n"))
     }
     scores = defaultdict(float)
     for word in sorted(set(re.findall(r"\w{4,}", task["task"].lower()))):
-        having = [place for place, line in lines.items() if word in line]
-        for place in having:
-            scores[place] += math.log(len(lines) / len(having)) * (
+        matching = [place for place, line in lines.items() if word in line]
+        for place in matching:
+            scores[place] += math.log(len(lines) / len(matching)) * (
                 2 if place[0] == task["file"] else 1
             )
     return sorted(scores.items(), key=lambda pair: -pair[1])
 
 
 def whole_files(task, budget):
-    """The named file and then the best matching ones, as far as they fit; then one's beginning."""
-    files, best = files_of(task["package"]), defaultdict(list)
-    for (path, _), score in matches(task):
+    """Return the named file and the best matching ones that fit, and then the start of another."""
+    files = files_of(task["package"])
+    best = defaultdict(list)
+    for (path, _), score in matching_lines(task):
         best[path].append(score)
     order = sorted(best, key=lambda path: -sum(best[path][:5]))
     taken, too_long = [], []
-    for path in dict.fromkeys([*filter(None, [task["file"]]), *order[:10]]):
-        fits = count_tokens("\n".join([*taken, files[path]])) <= budget
-        (taken if fits else too_long).append(files[path])
+    named = [task["file"]] if task["file"] else []
+    for path in dict.fromkeys([*named, *order[:10]]):
+        if count_tokens("\n".join([*taken, files[path]])) <= budget:
+            taken.append(files[path])
+        else:
+            too_long.append(files[path])
     left = budget - count_tokens("\n".join(taken))
     for line in "".join(too_long[:1]).split("\n"):
-        if (left := left - count_tokens(f"{line}\n")) > 0:
+        left -= count_tokens(f"{line}\n")
+        if left > 0:
             taken.append(line)
     return "\n".join(taken)
 
 
 def grep(task, budget):
-    """The best matches first, which is kinder than grep's own order, and with no line numbers."""
+    """Return the lines around the matches, best match first, which is kinder than grep's order."""
     files = {path: text.split("\n") for path, text in files_of(task["package"]).items()}
     taken = set()
-    for (path, number), _ in matches(task)[:200]:
-        around = range(max(number - AROUND, 0), min(number + AROUND + 1, len(files[path])))
+    for (path, number), _ in matching_lines(task)[:200]:
+        around = range(
+            max(number - CONTEXT_LINES, 0), min(number + CONTEXT_LINES + 1, len(files[path]))
+        )
         new = sorted({(path, n) for n in around} - taken)
         if (cost := count_tokens("".join(f"{files[p][n]}\n" for p, n in new))) <= budget:
             taken.update(new)
@@ -118,21 +128,24 @@ def grep(task, budget):
 
 
 def ours(task, budget):
-    workshop = Vault.code_alone(str(root_of(task["package"])))
-    return workshop.context(task["task"], task["file"], budget).text
+    """Return the context that `vault code context` gives."""
+    service = Vault.code_alone(str(root_of(task["package"])))
+    return service.context(task["task"], task["file"], budget).text
 
 
-def measured(way, task, budget):
+def measure(method, task, budget):
+    """Run one method on one task, and add what it missed and what it cost to the task."""
     started = time.perf_counter()
-    text = way(task, budget)
-    seconds, package = time.perf_counter() - started, task["package"]
+    text = method(task, budget)
+    seconds = time.perf_counter() - started
+    package = task["package"]
     missed = [
-        n["symbol"]
-        for n in task["needs"]
-        if symbols_in(package, n["path"])[n["symbol"]] not in text
+        need["symbol"]
+        for need in task["needs"]
+        if symbols_in(package, need["path"])[need["symbol"]] not in text
     ]
     files = sum(
-        count_tokens(files_of(package)[path]) for path in {n["path"] for n in task["needs"]}
+        count_tokens(files_of(package)[path]) for path in {need["path"] for need in task["needs"]}
     )
     return task | {
         "missed": missed,
@@ -142,7 +155,8 @@ def measured(way, task, budget):
     }
 
 
-def share(rows):
+def format_recall(rows):
+    """Return how many of the needed symbols came whole, as in "9/10 = 90%"."""
     needed = sum(len(row["needs"]) for row in rows)
     whole = needed - sum(len(row["missed"]) for row in rows)
     return f"{whole}/{needed} = {whole / needed:.0%}"
@@ -155,27 +169,31 @@ def main():
     parser.add_argument("--misses", action="store_true")
     options = parser.parse_args()
     sets = [json.loads(file.read_text("utf-8")) for file in options.tasks]
-    tasks = [task for one in sets for task in one["tasks"]]
+    tasks = [task for task_set in sets for task in task_set["tasks"]]
     for name in ("click", "markdown-it-py"):
         if version(name) != sets[0]["versions"][name]:
             print(f"The tasks were written for {name} {sets[0]['versions'][name]}.")
-    for way in (whole_files, grep, ours):
-        rows = [measured(way, task, options.budget) for task in tasks]
-        print(f"{way.__name__}: {share(rows)}, {fmean(row['tokens'] for row in rows):.0f} tokens")
+    for method in (whole_files, grep, ours):
+        rows = [measure(method, task, options.budget) for task in tasks]
+        tokens = fmean(row["tokens"] for row in rows)
+        print(f"{method.__name__}: {format_recall(rows)}, {tokens:.0f} tokens")
         for key in ("package", "kind"):
             values = dict.fromkeys(row[key] for row in rows)
             print(
-                "  " + "; ".join(f"{v} {share([r for r in rows if r[key] == v])}" for v in values)
+                "  "
+                + "; ".join(
+                    f"{v} {format_recall([r for r in rows if r[key] == v])}" for v in values
+                )
             )
-    dearer = [row for row in rows if row["tokens"] > row["files"]]
+    costlier = [row for row in rows if row["tokens"] > row["files"]]
     print(f"Median time: {median(row['seconds'] for row in rows):.2f} s")
-    print(
-        f"Dearer than reading the files that hold the needed symbols: {len(dearer)} of {len(rows)}"
-    )
-    for row in dearer:
+    count = f"{len(costlier)} of {len(rows)}"
+    print(f"Dearer than reading the files that hold the needed symbols: {count}")
+    for row in costlier:
         print(f"  {row['package']} ({row['kind']}): {row['tokens']} against {row['files']}")
-    for row in (row for row in rows if row["missed"] and options.misses):
-        print(f"Missed {row['missed']} ({row['file']}): {row['task']}")
+    for row in rows:
+        if options.misses and row["missed"]:
+            print(f"Missed {row['missed']} ({row['file']}): {row['task']}")
 
 
 if __name__ == "__main__":

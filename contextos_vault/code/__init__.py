@@ -1,1 +1,1 @@
-"""Repositories: their context, their commands and their changes. It needs the `code` extra."""
+"""Context, commands and changes for code repositories. This package needs the `code` extra."""

@@ -1,145 +1,175 @@
-"""Symbols as bids for the planner. Each can come whole, or step down to its signature."""
+"""Turn ranked chunks into items for the planner. A chunk can come whole, or as a summary."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from contextos_vault.code.codebase import Piece, Source
-from contextos_vault.code.history import Remark
-from contextos_vault.code.ranking import Ranked
-from contextos_vault.code.symbols import LINES
+from contextos_vault.code.codebase import Chunk, SourceFile
+from contextos_vault.code.history import HistoryLine
+from contextos_vault.code.ranking import RankedChunk
+from contextos_vault.code.syntax import LINES
 from contextos_vault.search.context.plan import PlanItem
 from contextos_vault.vault.tokens import line_cost
 
-FILE, DEPENDENCIES, SUMMARIES, HISTORY = "file", "dependencies", "summaries", "history"
+# The categories that share the budget.
+FILE = "file"
+DEPENDENCIES = "dependencies"
+SUMMARIES = "summaries"
+HISTORY = "history"
 SHARES = {HISTORY: 0.15, FILE: 0.35, DEPENDENCIES: 0.30, SUMMARIES: 0.20}  # spent in this order
-_TOKENS_A_BID = 15  # so many of the best are priced
-_USUAL_COST, _COST_PULL = 60, 0.2  # a long symbol must be worth a little more
-_DESERVES_A_SUMMARY = 0.15
-_AMONG_THE_BEST = 0.75
-_SMALL_CLASS = 45  # lines; it is offered whole
-_LAST = 1_000_000
-_MARK = 8  # tokens for a line such as `@@ 120-145`
+
+_TOKENS_PER_CANDIDATE = 15  # the budget divided by this is how many chunks are considered
+_MIN_CANDIDATES = 60
+_MAX_FROM_MAIN_FILE = 100  # chunks that are considered besides
+_TYPICAL_COST = 60  # tokens; a longer chunk needs a somewhat higher score
+_COST_EXPONENT = 0.2
+_MIN_SUMMARY_SCORE = 0.15
+_PRIORITY_SCORE = 0.75
+_SMALL_CLASS_LINES = 45  # such a class may come whole
+_AFTER_SUMMARIES = 1_000_000  # a position in the order of what comes even without a score
+_RANGE_MARKER_COST = 8  # tokens for a line such as `@@ 120-145`
 
 
 @dataclass(frozen=True)
-class Body:
-    piece: Piece
+class BodyKey:
+    """Identifies, in a plan, a chunk's full text."""
+
+    chunk: Chunk
 
 
 @dataclass(frozen=True)
-class Summary:
-    piece: Piece
+class SummaryKey:
+    """Identifies, in a plan, a chunk's signature and first line of documentation."""
+
+    chunk: Chunk
 
 
 @dataclass(frozen=True)
-class WholeClass:
-    piece: Piece
+class WholeClassKey:
+    """Identifies, in a plan, a class together with all its members."""
+
+    chunk: Chunk
 
 
-@dataclass
-class Offers:
-    main: Source | None
-    bids: dict[PlanItem, Ranked | Remark] = field(default_factory=dict)
-    first: list[PlanItem] = field(default_factory=list)
+@dataclass(frozen=True)
+class CodeCandidates:
+    """Holds all that the planner may choose from."""
+
+    main_file: SourceFile | None
+    items: dict[PlanItem, RankedChunk | HistoryLine]  # each with what it was made from
+    priority: list[PlanItem]  # to be taken before any others
 
 
-def offers_for(
-    ranked: Sequence[Ranked],
-    file: Source | None,
-    history: Sequence[Remark],
+def build_candidates(
+    ranked: Sequence[RankedChunk],
+    file: SourceFile | None,
+    history: Sequence[HistoryLine],
     token_limit: int,
-    title: str,
+    history_title: str,
     shares: Mapping[str, float],
-) -> Offers:
-    """With no `file` named, the best symbol's stands in for it."""
-    main = file or (ranked[0].piece.source if ranked else None)
-    offers = Offers(main)
-    for number, remark in enumerate(history):
-        # Each needs those before it, so that a short old entry never displaces the goal.
-        needs: dict[Hashable, int] = {HISTORY: line_cost(title)}
-        needs |= {one: line_cost(one.text) for one in history[: number * bool(remark.path)]}
-        offers.bids[
-            PlanItem(remark, HISTORY, 0.0, line_cost(remark.text), needs, standing=number)
-        ] = remark
-    worths = {one.piece: one.worth for one in ranked}
-    own = [one for one in ranked if one.piece.source is main]
-    for number, one in enumerate(
-        dict.fromkeys([*ranked[: max(token_limit // _TOKENS_A_BID, 60)], *own[:100]])
-    ):
-        piece = one.piece
-        category = FILE if piece.source is main else DEPENDENCIES
-        for bid in _whole_bids(one, category, worths):
-            # Lines have no signature to step down to.
-            is_wanted = piece.source is file and piece.symbol.kind == LINES
-            bid.standing = _LAST + number if is_wanted else None
-            offers.bids[bid] = one
-        if piece.symbol.kind != LINES and (
-            piece.source is main or one.worth >= _DESERVES_A_SUMMARY
-        ):
-            cost = line_cost(summary_of(piece))
-            offers.bids[
-                PlanItem(Summary(piece), SUMMARIES, 0.0, cost, _setting(piece), standing=number)
-            ] = one
-    offers.first = _first(
-        offers, token_limit, int(token_limit * (shares[FILE] + shares[DEPENDENCIES]))
+) -> CodeCandidates:
+    """Return the planner's items. With no `file` named, the best chunk's file is the main one."""
+    main_file = file or (ranked[0].chunk.source if ranked else None)
+    scores = {match.chunk: match.score for match in ranked}
+    best = ranked[: max(token_limit // _TOKENS_PER_CANDIDATE, _MIN_CANDIDATES)]
+    in_main_file = [match for match in ranked if match.chunk.source is main_file]
+    items: dict[PlanItem, RankedChunk] = {}
+    for position, match in enumerate(dict.fromkeys([*best, *in_main_file[:_MAX_FROM_MAIN_FILE]])):
+        chunk = match.chunk
+        has_signature = chunk.symbol.kind != LINES
+        category = FILE if chunk.source is main_file else DEPENDENCIES
+        for item in _full_text_items(match, category, scores):
+            if chunk.source is file and not has_signature:  # it has no summary to fall back on
+                item.standing = _AFTER_SUMMARIES + position
+            items[item] = match
+        if has_signature and (chunk.source is main_file or match.score >= _MIN_SUMMARY_SCORE):
+            cost = line_cost(summary_line(chunk))
+            item = PlanItem(
+                SummaryKey(chunk), SUMMARIES, 0.0, cost, _headers(chunk), standing=position
+            )
+            items[item] = match
+    code_share = int(token_limit * (shares[FILE] + shares[DEPENDENCIES]))
+    return CodeCandidates(
+        main_file,
+        {**_history_items(history, history_title), **items},
+        _priority_items(items, token_limit, code_share),
     )
-    return offers
 
 
-def header_of(source: Source) -> str:
-    return f"=== {source.path}{' (not all of it could be parsed)' * source.is_broken}"
+def file_header(source: SourceFile) -> str:
+    """Return the line that opens a file's part of the context."""
+    warning = " (not all of it could be parsed)" if source.has_syntax_error else ""
+    return f"=== {source.path}{warning}"
 
 
-def summary_of(piece: Piece) -> str:
-    symbol = piece.symbol
-    first = piece.source.lines[symbol.code - 1]
-    indent, doc = first[: len(first) - len(first.lstrip())], f" {symbol.doc}" * bool(symbol.doc)
-    return f"{indent[:8]}{symbol.signature} … {symbol.start}-{symbol.last}{doc}"
+def summary_line(chunk: Chunk) -> str:
+    """Return a chunk as one line: its signature, its line range and its documentation."""
+    symbol = chunk.symbol
+    first = chunk.source.lines[symbol.code_start - 1]
+    indent = first.removesuffix(first.lstrip())[:8]
+    summary = f"{indent}{symbol.signature} … {symbol.start}-{symbol.full_end}"
+    return f"{summary} {symbol.doc}" if symbol.doc else summary
 
 
-def owner_of(piece: Piece) -> Piece | None:
-    symbol, pieces = piece.symbol, piece.source.pieces
-    return next((p for p in reversed(pieces) if p.symbol.end < symbol.start <= p.symbol.last), None)
+def _history_items(history: Sequence[HistoryLine], title: str) -> dict[PlanItem, HistoryLine]:
+    items = {}
+    for position, line in enumerate(history):
+        needs: dict[Hashable, int] = {HISTORY: line_cost(title)}
+        if (
+            line.path
+        ):  # it needs those before it, so that a short old entry never displaces the goal
+            needs |= {earlier: line_cost(earlier.text) for earlier in history[:position]}
+        items[PlanItem(line, HISTORY, 0.0, line_cost(line.text), needs, standing=position)] = line
+    return items
 
 
-def _whole_bids(one: Ranked, category: str, worths: Mapping[Piece, float]) -> Iterator[PlanItem]:
-    piece, symbol = one.piece, one.piece.symbol
-    if piece.members and (one.is_named or symbol.last - symbol.start < _SMALL_CLASS):
-        parts = [piece, *piece.members]
-        needs = _setting(piece) | {Body(part): line_cost(part.text) + 1 for part in parts}
-        worth = max(worths.get(part, 0.0) for part in parts)
-        yield PlanItem(
-            WholeClass(piece), category, _for_its_cost(worth, sum(needs.values())), _MARK, needs
-        )
-    cost = line_cost(piece.text) + _MARK
-    yield PlanItem(Body(piece), category, _for_its_cost(one.worth, cost), cost, _setting(piece))
+def _full_text_items(
+    match: RankedChunk, category: str, scores: Mapping[Chunk, float]
+) -> Iterator[PlanItem]:
+    """Yield an item for the whole class, if it is a small or named one, and one for the chunk."""
+    chunk = match.chunk
+    is_small = chunk.symbol.full_end - chunk.symbol.start < _SMALL_CLASS_LINES
+    if chunk.members and (match.is_named or is_small):
+        parts = [chunk, *chunk.members]
+        needs = _headers(chunk) | {BodyKey(part): line_cost(part.text) + 1 for part in parts}
+        score = _discount(max(scores.get(part, 0.0) for part in parts), sum(needs.values()))
+        yield PlanItem(WholeClassKey(chunk), category, score, _RANGE_MARKER_COST, needs)
+    cost = line_cost(chunk.text) + _RANGE_MARKER_COST
+    yield PlanItem(BodyKey(chunk), category, _discount(match.score, cost), cost, _headers(chunk))
 
 
-def _first(offers: Offers, token_limit: int, pool: int) -> list[PlanItem]:
-    """What is named, as a signature at least. Then the best, from the shares of the file and its
-    dependencies together, since a long symbol would fit neither.
+def _priority_items(
+    items: Mapping[PlanItem, RankedChunk], token_limit: int, code_share: int
+) -> list[PlanItem]:
+    """Return what the task names, as a summary at least, and then the best that fit `code_share`.
+
+    That is the shares of the file and its dependencies together, as a long chunk would fit neither.
     """
-    ranked = {bid: one for bid, one in offers.bids.items() if isinstance(one, Ranked)}
-    named = [bid for bid, one in ranked.items() if one.is_named]
-    first = [bid for bid in named if isinstance(bid.key, Summary)]
-    paid: set[Hashable] = set()
-    for bid in dict.fromkeys([*named, *sorted(ranked, key=lambda bid: -bid.score)]):
-        one, owed = ranked[bid], {**bid.needs, bid.key: bid.cost}
-        cost = sum(owed[key] for key in owed.keys() - paid)
+    named = [item for item, match in items.items() if match.is_named]
+    priority = [item for item in named if isinstance(item.key, SummaryKey)]
+    counted: set[Hashable] = set()
+    for item in dict.fromkeys([*named, *sorted(items, key=lambda item: -item.score)]):
+        match = items[item]
+        costs = {**item.needs, item.key: item.cost}
+        cost = sum(costs[key] for key in costs.keys() - counted)
         # To name a large class is seldom to ask for all of it. Its members then compete.
-        is_due = one.is_named and (not one.piece.members or cost <= token_limit // 4)
-        if bid.score and (is_due or (one.worth >= _AMONG_THE_BEST and cost <= pool)):
-            first.append(bid)
-            paid.update(owed)
-            pool -= cost
-    return first
+        is_required = match.is_named and (not match.chunk.members or cost <= token_limit // 4)
+        if item.score and (is_required or (match.score >= _PRIORITY_SCORE and cost <= code_share)):
+            priority.append(item)
+            counted.update(costs)
+            code_share -= cost
+    return priority
 
 
-def _for_its_cost(worth: float, cost: int) -> float:
-    return float(worth * (_USUAL_COST / max(cost, _USUAL_COST)) ** _COST_PULL)
+def _discount(score: float, cost: int) -> float:
+    """Return a score, lowered if its text costs more tokens than is typical."""
+    return float(score * (_TYPICAL_COST / max(cost, _TYPICAL_COST)) ** _COST_EXPONENT)
 
 
-def _setting(piece: Piece) -> dict[Hashable, int]:
-    needs: dict[Hashable, int] = {piece.source: line_cost(header_of(piece.source)) + 1}
-    owner = owner_of(piece)
-    return needs | ({Summary(owner): line_cost(summary_of(owner))} if owner else {})
+def _headers(chunk: Chunk) -> dict[Hashable, int]:
+    """Return the cost of each line that must come with a chunk: its file's and its class's."""
+    costs: dict[Hashable, int] = {chunk.source: line_cost(file_header(chunk.source)) + 1}
+    for outer in reversed(chunk.source.chunks):
+        if outer.symbol.end < chunk.symbol.start <= outer.symbol.full_end:
+            costs[SummaryKey(outer)] = line_cost(summary_line(outer))
+            break
+    return costs

@@ -1,4 +1,4 @@
-"""A change as one transaction, verified, and taken back if that fails and it is wished."""
+"""Write edits to a repository as one transaction, verify them, and undo them."""
 
 import time
 from collections import Counter
@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from contextos_vault.code.codebase import Codebase
-from contextos_vault.code.replacing import Edit, planned
+from contextos_vault.code.replacing import SUMMARY_PREFIX, CodeEdit, plan_edits
 from contextos_vault.code.result import CommandResult
 from contextos_vault.code.syntax import language_of
 from contextos_vault.errors import RefusedError, VaultError
@@ -19,62 +19,70 @@ from contextos_vault.storage.transaction import Store
 from contextos_vault.vault.secrets import masked_source
 
 
-def change(
+def apply_edits(
     root: Path,
     never_store: Sequence[str],
-    edits: Sequence[Edit],
+    edits: Sequence[CodeEdit],
     verify: Callable[[], CommandResult] | None,
     *,
     restore: bool,
     dry_run: bool = False,
     call: str = "",
 ) -> CommandResult:
-    """`call` marks a change as the server's, whose edits must come with a version."""
+    """Write the edits and then call `verify`. With `restore`, undo them if that fails.
+
+    `call` identifies the MCP call that asks for them, and is empty for any other caller.
+    """
     store = Store(root)
     with store.locked():
-        plan, remarks = planned(Codebase(root, never_store), edits, by_server=bool(call))
+        plan, notices = plan_edits(Codebase(root, never_store), edits, by_server=bool(call))
         if dry_run:
-            diff = _shown(plan, never_store).diff()
-            text = "\n".join([diff.rstrip("\n") or "That changes nothing.", *remarks])
+            diff = _masked_diff(plan, never_store)
+            text = "\n".join([diff.rstrip("\n") or "That changes nothing.", *notices])
             return CommandResult(text, {"changed": plan.paths, "dry_run": True, "diff": diff})
-        _let_a_second_pass(root, plan.paths)
+        _wait_for_new_mtime(root, plan.paths)
         number = store.commit(Change(plan.summary, plan.files, call=call))
-    sizes = ", ".join(map(_size, plan.files))
-    done = f"Change {number}: {sizes}." if number else "That changes nothing."
-    lines, restored = [*store.notices, done, *remarks], False
+    sizes = ", ".join(map(_line_counts, plan.files))
+    summary = f"Change {number}: {sizes}." if number else "That changes nothing."
+    lines = [*store.notices, summary, *notices]
+
     try:
-        checked = verify() if verify else None
+        run = verify() if verify else None
     except KeyboardInterrupt:
-        checked = CommandResult(
+        run = CommandResult(
             "The command was interrupted, so nothing is verified.", {}, has_failed=True
         )
     except BaseException:
         if restore and number:
             with suppress(VaultError):
-                undo(root, number)
+                undo_change(root, number)
         raise
-    lines.append(checked.text if checked else "It is not verified: nothing was run.")
-    has_failed = bool(checked and checked.has_failed)
+    lines.append(run.text if run else "It is not verified: nothing was run.")
+
+    has_failed = bool(run and run.has_failed)
+    restored = False
     if has_failed and number and restore:
         try:
-            undo(root, number)
-            lines, restored = (
-                [*lines, "The files are restored; line numbers above are of the attempt."],
-                True,
-            )
+            undo_change(root, number)
+            restored = True
+            lines.append("The files are restored; line numbers above are of the attempt.")
         except RefusedError as error:
             lines.append(f"The files are NOT restored. {error.message}")
     elif has_failed and number:
         lines.append(
             Message("The change stands. ", Hint.UNDO_CODE_CHANGE.of(number), " takes it back.")
         )
-    fields = {"change": number, "changed": [] if restored else plan.paths, "restored": restored}
-    return CommandResult(
-        join_messages("\n", lines), fields | {"run": checked and checked.as_json()}, has_failed
-    )
+    fields = {
+        "change": number,
+        "changed": [] if restored else plan.paths,
+        "restored": restored,
+        "run": run.as_json() if run else None,
+    }
+    return CommandResult(join_messages("\n", lines), fields, has_failed)
 
 
-def undo(root: Path, number: int | None, *, only_the_servers: bool = False) -> CommandResult:
+def undo_change(root: Path, number: int | None, *, only_by_server: bool = False) -> CommandResult:
+    """Undo the change with that number, or the latest, if `apply_edits` made it."""
     store = Store(root)
     with store.locked():
         try:
@@ -84,39 +92,41 @@ def undo(root: Path, number: int | None, *, only_the_servers: bool = False) -> C
             message = worded(error.with_hints, {Hint.LIST_HISTORY: ""})
             raise RefusedError(error.code, message) from None
         # The repository may be a vault too, whose changes are in the same journal.
-        if not record.summary.startswith("code change") or (only_the_servers and not record.call):
+        if not record.summary.startswith(SUMMARY_PREFIX) or (only_by_server and not record.call):
             raise RefusedError("not-undoable", f"Change {record.number} was not made this way.")
-        _let_a_second_pass(root, record.changed)
+        _wait_for_new_mtime(root, record.changed)
         store.undo(record.number)
     text = f"Took back change {record.number}: {', '.join(record.changed)}."
     return CommandResult(text, {"undone": record.number, "changed": record.changed})
 
 
-def _size(file: FileChange) -> str:
-    old, new = (
-        Counter(split_lines(decode(data or b"").text)) for data in (file.before, file.after)
-    )
+def _line_counts(file: FileChange) -> str:
+    """Return a file's path with the numbers of lines added and removed."""
+    old = Counter(split_lines(decode(file.before or b"").text))
+    new = Counter(split_lines(decode(file.after or b"").text))
     return f"{file.path} (+{(new - old).total()} −{(old - new).total()} lines)"
 
 
-def _shown(plan: Change, never_store: Sequence[str]) -> Change:
-    """Masked before the diff is made, since a hunk may hold only the middle of a key."""
+def _masked_diff(plan: Change, never_store: Sequence[str]) -> str:
+    """Return a plan's diff, masking whole files first: a hunk may hold only the middle of a key."""
 
-    def masked(path: str, data: bytes | None) -> bytes | None:
+    def mask(path: str, data: bytes | None) -> bytes | None:
         is_code = bool(language_of(path))
         return data and masked_source(decode(data).text, never_store, is_code=is_code).encode()
 
-    return Change(
-        "",
-        tuple(
-            FileChange(f.path, masked(f.path, f.before), masked(f.path, f.after))
-            for f in plan.files
-        ),
+    files = tuple(
+        FileChange(file.path, mask(file.path, file.before), mask(file.path, file.after))
+        for file in plan.files
     )
+    return Change("", files).diff()
 
 
-def _let_a_second_pass(root: Path, paths: Sequence[str]) -> None:
-    """Python knows its compiled copy by size and whole seconds, and would run the old code."""
+def _wait_for_new_mtime(root: Path, paths: Sequence[str]) -> None:
+    """Sleep until the second in which any of these Python files was last written is over.
+
+    Python checks its compiled copy by size and whole seconds, and would otherwise run the old code.
+    """
     files = (root / path for path in paths if path.endswith(".py") and (root / path).exists())
-    wait = max((int(file.stat().st_mtime) + 1.02 - time.time() for file in files), default=0)
-    time.sleep(wait if 0 < wait < 2 else 0)
+    delay = max((int(file.stat().st_mtime) + 1.02 - time.time() for file in files), default=0)
+    if 0 < delay < 2:
+        time.sleep(delay)

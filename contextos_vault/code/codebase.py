@@ -1,10 +1,10 @@
-"""A repository at one moment: its files, and their symbols, which are cached by content."""
+"""A repository at one moment: its files, cut into chunks that are cached by the file's content."""
 
 import os
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -13,13 +13,19 @@ from posixpath import basename, normpath
 from statistics import median
 from typing import Any
 
-from contextos_vault.code.imports import Importer
+from contextos_vault.code.imports import ImportResolver
 from contextos_vault.code.javascript import parse_script
 from contextos_vault.code.listing import list_repo, why_withheld
 from contextos_vault.code.python import parse_python
-from contextos_vault.code.symbols import OVERLOAD, Parsed, Symbol, symbols_of
-from contextos_vault.code.syntax import language_of, tree_of
-from contextos_vault.code.words import NAME, terms_in
+from contextos_vault.code.syntax import (
+    OVERLOAD,
+    ParsedFile,
+    Symbol,
+    cover_lines,
+    language_of,
+    parse_tree,
+)
+from contextos_vault.code.terms import IDENTIFIER, count_terms
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
@@ -27,196 +33,223 @@ from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.reading import read_bytes
 from contextos_vault.vault.privacy import is_marked_private
-from contextos_vault.vault.secrets import masked_source
+from contextos_vault.vault.secrets import MASK, masked_source
 
 MAX_BYTES = 1_000_000
-_RECENT_DAYS = 7
-_MINIFIED = 1000  # characters in the average line
+
+_RECENT_SECONDS = 7 * 86_400
+_MINIFIED_LINE_LENGTH = 1000  # characters in the average line
 _BRANCH = re.compile(
     r"^[ \t}]*+(?:if|elif|else|for|while|return|raise|throw|try|switch|case)\b", re.M
 )
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:(?:__)?tests?(?:__)?/|test_|conftest)|[._-](?:test|spec)(?:-d)?\.\w+$"
 )
-_MADE = (
-    ".lock",
-    "-lock.json",
-    "-lock.yaml",
-    ".map",
-    ".min.js",
-    ".min.css",
-    ".svg",
-    ".snap",
-    ".log",
+_GENERATED_SUFFIXES = (
+    *(".lock", "-lock.json", "-lock.yaml"),
+    *(".map", ".min.js", ".min.css", ".svg", ".snap", ".log"),
 )
+
+# A file's chunks, imports and number of syntax errors, as plain values that can be cached.
+_Analysis = tuple[list[tuple[Any, ...]], list[str], int]
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
-    """A symbol in its file."""
+class Chunk:
+    """Holds one symbol of one file, with what ranking needs to know about its text."""
 
-    source: "Source"
+    source: "SourceFile"
     symbol: Symbol
-    terms: dict[str, int]
-    names: frozenset[str]  # all that it mentions
+    terms: dict[str, int]  # how often each occurs
+    identifiers: frozenset[str]
     branches: int  # lines that decide, loop or end something
     length: int  # in characters
 
     @property
-    def place(self) -> str:
-        return f"{self.source.path}:{self.symbol.start}-{self.symbol.last}"
+    def location(self) -> str:
+        """Return `path:first-last`, with a class's members."""
+        return f"{self.source.path}:{self.symbol.start}-{self.symbol.full_end}"
+
+    @property
+    def label(self) -> str:
+        """Return the symbol's name, or its location if it has none."""
+        return self.symbol.name or self.location
 
     @property
     def text(self) -> str:
-        return self.source.between(self.symbol.start, self.symbol.end)
+        """Return the symbol's own lines, without a class's members."""
+        return self.source.text_of_lines(self.symbol.start, self.symbol.end)
 
     @property
     def is_overload(self) -> bool:
         return self.symbol.kind == OVERLOAD
 
     @cached_property
-    def members(self) -> list["Piece"]:
-        symbol = self.symbol
-        inside = self.source.pieces if symbol.last > symbol.end else []
-        return [one for one in inside if symbol.end < one.symbol.start <= symbol.last]
+    def members(self) -> list["Chunk"]:
+        """Return the chunks inside this class."""
+        end, full_end = self.symbol.end, self.symbol.full_end
+        if full_end <= end:
+            return []
+        return [chunk for chunk in self.source.chunks if end < chunk.symbol.start <= full_end]
 
 
-class Source:
+class SourceFile:
+    """Holds one text file of a repository, and parses it when that is first needed."""
+
     def __init__(self, path: str, data: bytes, never_store: Sequence[str]) -> None:
-        self.path, self.data, self._never_store = path, data, never_store
+        self.path = path
+        self.data = data
         self.version = sha256(data).hexdigest()[:12]
-        self.key = f"{language_of(path)} {self.version}"
+        self.cache_key = f"{language_of(path)} {self.version}"
         self.is_test = bool(_TEST_FILE.search(path))
-        self.record: Any = None  # what the cache holds of it
+        self._never_store = never_store
 
     @cached_property
     def lines(self) -> list[str]:
-        """With secrets masked."""
-        written = "\n".join(split_lines(decode(self.data).text))
-        masked = masked_source(written, self._never_store, is_code=bool(language_of(self.path)))
-        return masked.split("\n") if written else []
+        """Return the file's lines, with secrets masked."""
+        text = "\n".join(split_lines(decode(self.data).text))
+        masked = masked_source(text, self._never_store, is_code=bool(language_of(self.path)))
+        return masked.split("\n") if text else []
 
-    def between(self, first: int, last: int) -> str:
+    def text_of_lines(self, first: int, last: int) -> str:
+        """Return the masked lines from `first` to `last` inclusive, counting from 1."""
         return "\n".join(self.lines[first - 1 : last])
 
     @cached_property
-    def pieces(self) -> list[Piece]:
-        return [Piece(self, Symbol(*one), *rest) for one, *rest in self._parsed[0]]
+    def analysis(self) -> _Analysis:
+        """Parse the file. `Codebase` assigns this from its cache where it can."""
+        parsed = parse_file(self.path, decode(self.data).text)
+        symbols = cover_lines(parsed.definitions, self.lines)
+        return list(map(self._chunk_fields, symbols)), parsed.imports, parsed.error_count
+
+    @cached_property
+    def chunks(self) -> list[Chunk]:
+        """Return the file's chunks, from top to bottom."""
+        return [Chunk(self, Symbol(*symbol), *fields) for symbol, *fields in self.analysis[0]]
 
     @property
     def imports(self) -> list[str]:
-        return list(self._parsed[1])
+        """Return the imported names as they are written."""
+        return self.analysis[1]
 
     @property
-    def is_broken(self) -> bool:
-        return bool(self._parsed[2])
+    def has_syntax_error(self) -> bool:
+        return self.analysis[2] > 0
 
-    @property
-    def _parsed(self) -> Any:
-        if self.record is None:
-            parsed, lines = parse(self.path, decode(self.data).text), self.lines
-            pieces = [self._analysed(one) for one in symbols_of(parsed.definitions, lines)]
-            self.record = pieces, parsed.imports, parsed.errors
-        return self.record
-
-    def _analysed(self, symbol: Symbol) -> tuple[Any, ...]:
-        text = self.between(symbol.start, symbol.end)
-        if "[secret]" in text:  # these were cut from the text as written, perhaps in mid-secret
-            symbol = symbol._replace(signature=self.lines[symbol.code - 1].strip()[:200], doc="")
-        names = Counter(NAME.findall(text))
-        return (
-            tuple(symbol),
-            terms_in(names),
-            frozenset(names),
-            len(_BRANCH.findall(text)),
-            len(text),
-        )
+    def _chunk_fields(self, symbol: Symbol) -> tuple[Any, ...]:
+        """Return the fields of a symbol's `Chunk` that follow `source`."""
+        text = self.text_of_lines(symbol.start, symbol.end)
+        if MASK in text:  # the signature and doc came from unmasked text, and may hold the secret
+            signature = self.lines[symbol.code_start - 1].strip()[:200]
+            symbol = symbol._replace(signature=signature, doc="")
+        identifiers = Counter(IDENTIFIER.findall(text))
+        branches = len(_BRANCH.findall(text))
+        return tuple(symbol), count_terms(identifiers), frozenset(identifiers), branches, len(text)
 
 
-def parse(path: str, text: str) -> Parsed:
-    if not (language := language_of(path)):
-        return Parsed()
-    root = tree_of(language, "\n".join([*split_lines(text), ""]))
+def parse_file(path: str, text: str) -> ParsedFile:
+    """Return a file's definitions and imports. A file in an unknown language has none."""
+    language = language_of(path)
+    if not language:
+        return ParsedFile()
+    root = parse_tree(language, "\n".join([*split_lines(text), ""]))
     return parse_python(root) if language == "python" else parse_script(root)
 
 
 class Codebase:
+    """Gives the files of a repository that may be read, as they are when first asked for."""
+
     def __init__(self, root: Path, never_store: Sequence[str] = ()) -> None:
-        self.root, self.never_store = root, tuple(never_store)
+        self.root = root
+        self.never_store = tuple(never_store)
         self.listing = list_repo(root)
         self.skipped = dict(self.listing.unreadable)  # code that could not be read, and why
 
     @cached_property
-    def sources(self) -> dict[str, Source]:
-        basis = repr(self.never_store)
-        known, found = load_cached(self.root, "code", basis) or {}, {}
-        for path in (path for path in self.listing.stamps if not path.lower().endswith(_MADE)):
-            try:
-                source = found[path] = self._read(path, known)
-            except UnreadableError as error:
-                self.skipped |= {path: str(error)} if language_of(path) else {}
+    def sources(self) -> dict[str, SourceFile]:
+        """Read every file but generated ones, by path, and bring the cache up to date."""
+        masking = repr(self.never_store)
+        cached = load_cached(self.root, "code", masking) or {}
+        sources = {}
+        for path in self.listing.signatures:
+            if path.lower().endswith(_GENERATED_SUFFIXES):
                 continue
-            source.record = known.get(source.key)
-        if {source.key for source in found.values()} != known.keys():
-            save_cached(self.root, "code", basis, {s.key: s._parsed for s in found.values()})
-        return found
+            try:
+                source = sources[path] = self._read(path, cached)
+            except UnreadableError as error:
+                if language_of(path):
+                    self.skipped[path] = str(error)
+                continue
+            if source.cache_key in cached:
+                source.analysis = cached[source.cache_key]
+        if {source.cache_key for source in sources.values()} != cached.keys():
+            analyses = {source.cache_key: source.analysis for source in sources.values()}
+            save_cached(self.root, "code", masking, analyses)
+        return sources
 
     @cached_property
-    def pieces(self) -> list[Piece]:
-        return [piece for source in self.sources.values() for piece in source.pieces]
+    def chunks(self) -> list[Chunk]:
+        """Return the chunks of all files."""
+        return [chunk for source in self.sources.values() for chunk in source.chunks]
 
     @cached_property
     def imports(self) -> dict[str, list[str]]:
-        """The repository's own files that each file imports."""
-        importer = Importer(self.root, self.sources)
-        return {path: importer.files(path, one.imports) for path, one in self.sources.items()}
+        """Return, for each file, the repository's own files that it imports."""
+        resolver = ImportResolver(self.root, self.sources)
+        return {path: resolver.resolve(path, file.imports) for path, file in self.sources.items()}
 
     @cached_property
     def recent_edits(self) -> list[str]:
-        """Newest first. In a fresh checkout all files are new, and so none is."""
-        times = {path: self.listing.stamps[path][1] / 1e9 for path in self.sources}
-        since = max(time.time() - _RECENT_DAYS * 86_400, median(times.values() or [0]) + 60)
+        """Return the paths edited in the last week, newest first.
+
+        A file must also be newer than most others, so a fresh checkout has no recent edits.
+        """
+        times = {path: self.listing.signatures[path][1] / 1e9 for path in self.sources}
+        since = max(time.time() - _RECENT_SECONDS, median(times.values() or [0]) + 60)
         recent = (path for path in times if times[path] > since)
         return sorted(recent, key=lambda path: -times[path])
 
-    def path_of(self, given: str) -> str:
-        """From the repository's top, else or with ./ from the working folder. It need not exist."""
-        written = given.strip().replace("\\", "/")
-        path = normpath(written)
-        is_exact = written.startswith(("./", "../")) or Path(path).is_absolute()
-        if (is_exact or path not in self.listing.stamps) and "\0" not in path:
-            typed = Path(os.path.realpath(Path(path).parent), basename(path))
-            if typed.is_relative_to(self.root) and (is_exact or os.path.lexists(typed)):
-                path = typed.relative_to(self.root).as_posix()
-        if (
-            PureWindowsPath(path).anchor
-            or path.split("/")[0] in ("..", ".")
-            or {":", "\0"} & {*path}
-        ):
+    def resolve_path(self, given: str) -> str:
+        """Return a typed path as a path from the root, or raise if it is outside or withheld.
+
+        It starts at the working folder if it begins with ./ or ../, or if only that folder has such
+        a file. The file need not exist.
+        """
+        typed = given.strip().replace("\\", "/")
+        path = normpath(typed)
+        is_explicit = typed.startswith(("./", "../")) or Path(path).is_absolute()
+        if (is_explicit or path not in self.listing.signatures) and "\0" not in path:
+            absolute = Path(os.path.realpath(Path(path).parent), basename(path))
+            if absolute.is_relative_to(self.root) and (is_explicit or os.path.lexists(absolute)):
+                path = absolute.relative_to(self.root).as_posix()
+        is_outside = PureWindowsPath(path).anchor or path.split("/")[0] in ("..", ".")
+        if is_outside or ":" in path or "\0" in path:
             raise RefusedError("outside-repo", f"{given} is no file inside {self.root}.")
         if reason := why_withheld(self.root, path):
             raise RefusedError("withheld", f"{path} is neither read nor changed, since {reason}.")
         return path
 
-    def source(self, given: str) -> Source:
-        path = self.path_of(given)
-        if path not in self.listing.stamps:
-            ending = [known for known in self.sources if known.endswith(f"/{path}")]
-            if len(ending) != 1:
-                hint = did_you_mean(path, ending or self.sources) or " Give its path from the top."
+    def source(self, given: str) -> SourceFile:
+        """Return the file with that path, or the only one whose path ends so. Raise if none."""
+        path = self.resolve_path(given)
+        if path not in self.listing.signatures:
+            matches = [other for other in self.sources if other.endswith(f"/{path}")]
+            if len(matches) != 1:
+                hint = did_you_mean(path, matches or self.sources) or " Give its path from the top."
                 raise InputError("no-such-path", f"There is no file {path} in {self.root}.{hint}")
-            path = ending[0]
+            path = matches[0]
         try:
-            return self.sources.get(path) or self._read(path, {})
+            return self.sources.get(path) or self._read(path, ())
         except UnreadableError as error:
             raise InputError("file-unreadable", f"{path} cannot be read: {error}.") from None
 
-    def _read(self, path: str, known: dict[str, Any]) -> Source:
-        source = Source(path, read_bytes(f"{self.root}/{path}", MAX_BYTES), self.never_store)
+    def _read(self, path: str, cached_keys: Container[str]) -> SourceFile:
+        """Read a file, and raise `UnreadableError` if it is binary, minified or a private note."""
+        source = SourceFile(path, read_bytes(f"{self.root}/{path}", MAX_BYTES), self.never_store)
         is_note = path.lower().endswith(".md")
-        if is_note or source.key not in known:
+        if is_note or source.cache_key not in cached_keys:
             text = decode(source.data).text
-            if len(text) > _MINIFIED * (max(text.count("\n"), text.count("\r")) + 5):
+            if len(text) > _MINIFIED_LINE_LENGTH * (max(text.count("\n"), text.count("\r")) + 5):
                 raise UnreadableError("it is minified; name its source instead")
             if is_note and is_marked_private(Note(path, text)):
                 raise UnreadableError("it is marked private")

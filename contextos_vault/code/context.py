@@ -1,20 +1,22 @@
-"""The context for a task in a repository, with the trace of how it came about."""
+"""Build the context for a task in a repository, with a trace of how it was chosen."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from contextos_vault.code.candidates import (
     SHARES,
-    Body,
-    Offers,
-    Summary,
-    WholeClass,
-    offers_for,
-    summary_of,
+    SUMMARIES,
+    BodyKey,
+    CodeCandidates,
+    SummaryKey,
+    WholeClassKey,
+    build_candidates,
+    summary_line,
 )
 from contextos_vault.code.codebase import Codebase
-from contextos_vault.code.history import Remark, project_history
-from contextos_vault.code.ranking import Ranked, rank
-from contextos_vault.code.render import Packed, pack
+from contextos_vault.code.history import HistoryLine, project_history
+from contextos_vault.code.ranking import RankedChunk, rank
+from contextos_vault.code.render import RenderedCode, plan_and_render
 from contextos_vault.config import RepoLink
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
@@ -24,8 +26,8 @@ from contextos_vault.vault.content.domains import project_named
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
-_RECENT_NAMED = 5
-_EXCERPT = 400
+_MAX_RECENT_FILES = 5
+_MAX_EXCERPT = 400  # characters of a chunk in the trace
 
 
 def code_context(
@@ -37,107 +39,129 @@ def code_context(
     budget: int,
     token_limit: int,
 ) -> Context:
-    trace, notices = Trace(), []
+    """Return the project's history and the code that matters most, in `token_limit` tokens.
+
+    `budget` is only reported: it is what was asked for, before the safety margin was taken off.
+    """
+    trace = Trace()
     with trace.timing("parse"):
-        named = codebase.source(file) if file else None
-        _ = codebase.pieces
+        named_file = codebase.source(file) if file else None
+        _ = codebase.chunks  # parsed here, so that ranking is timed alone
     with trace.timing("rank"):
-        ranked = rank(codebase, task, named, link.depth)
+        ranked = rank(codebase, task, named_file, link.depth)
+    notices = []
     try:
-        history = _history(link, snapshot)
+        history = _linked_history(link, snapshot)
     except InputError as error:
-        history, notices = [], [f"The project's goal and decisions are left out. {error.message}"]
-    if recent := codebase.recent_edits:
-        history.append(Remark("", 0, f"Edited recently: {', '.join(recent[:_RECENT_NAMED])}"))
+        history = []
+        notices.append(f"The project's goal and decisions are left out. {error.message}")
+    if recent := codebase.recent_edits[:_MAX_RECENT_FILES]:
+        history.append(HistoryLine("", 0, f"Edited recently: {', '.join(recent)}"))
     with trace.timing("plan"):
         title = f"=== The project {link.project}".rstrip()
         shares = SHARES | dict(link.shares)
-        offers = offers_for(ranked, named, history, token_limit, title, shares)
-        packed = pack(offers, token_limit, shares, title, _warning(codebase, ranked))
-    trace.candidates = sorted(_candidates(offers, packed), key=lambda one: -one.score)
-    trace.shares = dict(packed.shares)
+        candidates = build_candidates(ranked, named_file, history, token_limit, title, shares)
+        rendered = plan_and_render(
+            candidates, token_limit, shares, title, _warning(codebase, ranked)
+        )
+    trace.candidates = sorted(_trace_rows(candidates, rendered), key=lambda row: -row.score)
+    trace.shares = dict(rendered.tokens_by_category(candidates.main_file))
+    unreadable = (Omitted(path, reason) for path, reason in codebase.skipped.items())
     return Context(
-        text=packed.text,
-        tokens=count_tokens(packed.text),
+        text=rendered.text,
+        tokens=count_tokens(rendered.text),
         budget=budget,
-        included=tuple(_included(packed)),
-        omitted=(*(Omitted(*pair) for pair in codebase.skipped.items()), *_omitted(trace)),
+        included=tuple(_included(rendered)),
+        omitted=(*unreadable, *_over_budget(trace)),
         notices=tuple(notices),
         trace=trace,
     )
 
 
-def _history(link: RepoLink, snapshot: Snapshot | None) -> list[Remark]:
+def _linked_history(link: RepoLink, snapshot: Snapshot | None) -> list[HistoryLine]:
+    """Return the history of the linked project, if any, or raise if it cannot be read."""
     if not link.project:
         return []
     if snapshot is None:
         raise InputError("no-vault", "Name the vault with --vault, or as `vault` in the link.")
     project = project_named(snapshot, link.project)
-    if not snapshot.note(project.home):
+    note = snapshot.note(project.home)
+    if not note:
         raise InputError("private", "Its note is private or unreadable.")
-    return project_history(snapshot, project)
+    return project_history(snapshot, project, note)
 
 
-def _warning(codebase: Codebase, ranked: Sequence[Ranked]) -> str:
-    unread = f"Unreadable: {counted(len(codebase.skipped), 'file')}." * bool(codebase.skipped)
-    return (
-        "No code has the task's words. " * (not any(one.worth for one in ranked)) + unread
-    ).strip()
+def _warning(codebase: Codebase, ranked: Sequence[RankedChunk]) -> str:
+    """Say whether nothing matched, and how many files could not be read."""
+    sentences = []
+    if not any(match.score for match in ranked):
+        sentences.append("No code has the task's words.")
+    if codebase.skipped:
+        sentences.append(f"Unreadable: {counted(len(codebase.skipped), 'file')}.")
+    return " ".join(sentences)
 
 
-def _included(packed: Packed) -> Iterator[Included]:
-    notes: dict[str, int] = {}
-    for bid, verdict in packed.verdicts.items():
-        if verdict.included and isinstance(bid.key, Remark) and bid.key.path:
-            notes[bid.key.path] = notes.get(bid.key.path, 0) + bid.cost
-    yield from (Included(*pair) for pair in notes.items())
-    yield from (Included(path, count_tokens(text)) for path, text in packed.parts.items())
+def _included(rendered: RenderedCode) -> Iterator[Included]:
+    """Yield each note and each file that the context draws on, with its tokens."""
+    note_tokens: Counter[str] = Counter()
+    for item, decision in rendered.decisions.items():
+        if decision.included and isinstance(item.key, HistoryLine) and item.key.path:
+            note_tokens[item.key.path] += item.cost
+    yield from (Included(path, tokens) for path, tokens in note_tokens.items())
+    yield from (Included(path, count_tokens(text)) for path, text in rendered.file_texts.items())
 
 
-def _omitted(trace: Trace) -> Iterator[Omitted]:
-    missing: dict[str, list[str]] = {}
-    for one in (
-        c
-        for c in trace.candidates
-        if c.reason.startswith(OVER_BUDGET) and c.category != "summaries" and c.path
-    ):
-        missing.setdefault(one.path, []).append(one.symbol or f"line {one.line}")
-    for path, names in missing.items():
+def _over_budget(trace: Trace) -> Iterator[Omitted]:
+    """Yield each file with the names of its symbols that did not fit."""
+    names_by_path: dict[str, list[str]] = {}
+    for row in trace.candidates:
+        if row.reason.startswith(OVER_BUDGET) and row.category != SUMMARIES and row.path:
+            names_by_path.setdefault(row.path, []).append(row.symbol or f"line {row.line}")
+    for path, names in names_by_path.items():
         yield Omitted(path, f"{OVER_BUDGET}: {', '.join(dict.fromkeys(names))}")
 
 
-def _candidates(offers: Offers, packed: Packed) -> Iterator[Candidate]:
-    for bid, verdict in packed.verdicts.items():
-        one, key = offers.bids[bid], bid.key
-        included, reason = verdict.included, verdict.reason
-        if isinstance(one, Remark):
-            path, line, text, heading, keyword, fused = one.path, one.line, one.text, "", None, None
+def _trace_rows(candidates: CodeCandidates, rendered: RenderedCode) -> Iterator[Candidate]:
+    """Yield one row of the trace for each item that the planner decided on."""
+    for item, decision in rendered.decisions.items():
+        origin = candidates.items[item]
+        included, reason = decision.included, decision.reason
+        symbol = ""
+        keyword_score = fused_score = None
+        if isinstance(origin, HistoryLine):
+            path, line, text = origin
         else:
-            piece, keyword, fused = one.piece, round(one.keyword, 3), round(one.worth, 3)
-            path, line, heading = piece.source.path, piece.symbol.start, piece.symbol.name
-            text = summary_of(piece) if isinstance(key, Summary) else piece.text[:_EXCERPT]
-            heading += " (all of it)" * isinstance(key, WholeClass) + " (signature)" * isinstance(
-                key, Summary
-            )
-            if isinstance(key, Body) and piece in packed.whole and not included:
-                included, reason = True, "its whole class is in"
-            reason = f"{reason}; {one.why}"
+            chunk = origin.chunk
+            path, line = chunk.source.path, chunk.symbol.start
+            text = chunk.text[:_MAX_EXCERPT]
+            symbol = chunk.symbol.name
+            keyword_score = round(origin.keyword_score, 3)
+            fused_score = round(origin.score, 3)
+            if isinstance(item.key, SummaryKey):
+                text = summary_line(chunk)
+                symbol += " (signature)"
+            elif isinstance(item.key, WholeClassKey):
+                symbol += " (all of it)"
+            elif isinstance(item.key, BodyKey) and chunk in rendered.whole and not included:
+                included = True
+                reason = "its whole class is in"
+            reason = f"{reason}; {origin.reason}"
         yield Candidate(
             path=path,
             line=line,
             text=text,
             heading="",
-            symbol=heading,
+            symbol=symbol,
             date=None,
-            category=bid.category,
-            keyword=keyword,
+            category=item.category,
+            keyword=keyword_score,
             vector=None,
-            fused=fused,
+            fused=fused_score,
             rerank=None,
-            score=round(bid.score, 3),
-            tokens=verdict.cost if isinstance(key, WholeClass) and included else bid.cost,
+            score=round(item.score, 3),
+            tokens=decision.cost if isinstance(item.key, WholeClassKey) and included else item.cost,
             included=included,
             reason=reason,
-            turn=verdict.turn,
-            paid=verdict.cost,
+            turn=decision.turn,
+            paid=decision.cost,
         )

@@ -1,4 +1,4 @@
-"""Which of a repository's files an import names."""
+"""Resolve imports to a repository's files, and measure distances in the import graph."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -7,63 +7,82 @@ from posixpath import dirname, join, normpath, splitext
 
 from contextos_vault.code.syntax import language_of
 
-_PYTHON = (".py", "/__init__.py", ".pyi")
-_SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
-_ALIAS = re.compile(r"[@~#]/")  # by custom, the source folder
+_PYTHON_SUFFIXES = (".py", "/__init__.py", ".pyi")
+_SCRIPT_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts")
+_SOURCE_ALIAS = re.compile(r"[@~#]/")  # by custom, the source folder
 
 
-class Importer:
+class ImportResolver:
+    """Finds the file that an import names, from the repository's paths alone."""
+
     def __init__(self, root: Path, paths: Collection[str]) -> None:
         self._paths = paths
-        self._own_name = root.name if "__init__.py" in paths else None
+        self._root_package = root.name if "__init__.py" in paths else None
         packages = {dirname(path) for path in paths if path.endswith("/__init__.py")}
-        self._tops = sorted({"", "src", *({dirname(one) for one in packages} - packages)})
+        package_parents = {dirname(package) for package in packages} - packages
+        self._search_path = sorted({"", "src", *package_parents})
+        if self._root_package:
+            self._search_path.remove("")
 
-    def files(self, path: str, imports: Sequence[str]) -> list[str]:
-        options = self._for_python if language_of(path) == "python" else self._for_script
-        found = (
-            next((p for p in options(path, name) if p in self._paths), None) for name in imports
-        )
-        return [one for one in dict.fromkeys(found) if one and one != path]
+    def resolve(self, path: str, imports: Sequence[str]) -> list[str]:
+        """Return the other files of the repository that the imports in `path` name."""
+        candidates = self._python_paths if language_of(path) == "python" else self._script_paths
+        files = []
+        for name in imports:
+            file = next((file for file in candidates(path, name) if file in self._paths), None)
+            if file and file != path:
+                files.append(file)
+        return list(dict.fromkeys(files))
 
-    def _for_python(self, path: str, name: str) -> Iterator[str]:
-        parts, dots = name.lstrip(".").split("."), len(name) - len(name.lstrip("."))
+    def _python_paths(self, path: str, name: str) -> Iterator[str]:
+        """Yield the paths that a Python import may mean, likeliest first."""
+        parts = name.lstrip(".").split(".")
+        dots = len(name) - len(name.lstrip("."))
+        # The last part may be a name inside a module, so the module without it is tried too.
+        may_end_in_member = bool(dots) or len(parts) > 1
         if dots:
-            bases, parts = [join(dirname(path), *[".."] * (dots - 1))], list(filter(None, parts))
-        elif parts[0] == self._own_name:  # the repository is the package itself
-            bases, parts, dots = [""], parts[1:], 1
-        else:
-            is_script = join(dirname(path), "__init__.py") not in self._paths
-            bases = [
-                *[dirname(path)] * is_script,
-                *(t for t in self._tops if t or not self._own_name),
-            ]
-        for kept in (parts, parts[:-1]) if dots or len(parts) > 1 else (parts,):
+            bases = [join(dirname(path), *[".."] * (dots - 1))]
+            parts = [part for part in parts if part]
+        elif parts[0] == self._root_package:
+            bases = [""]
+            parts = parts[1:]
+            may_end_in_member = True
+        elif join(dirname(path), "__init__.py") in self._paths:
+            bases = self._search_path
+        else:  # a script, which can import the files beside it
+            bases = [dirname(path), *self._search_path]
+        modules = [parts, parts[:-1]] if may_end_in_member else [parts]
+        for module in modules:
             for base in bases:
-                yield from (normpath(join(".", base, *kept) + ending) for ending in _PYTHON)
+                for suffix in _PYTHON_SUFFIXES:
+                    yield normpath(join(".", base, *module) + suffix)
 
-    def _for_script(self, path: str, name: str) -> Iterator[str]:
+    def _script_paths(self, path: str, name: str) -> Iterator[str]:
+        """Yield the paths that a JavaScript or TypeScript import may mean, likeliest first."""
         if name.startswith("."):
             targets = [join(dirname(path), name)]
-        elif _ALIAS.match(name) or "/" in name:
-            above = ["/".join(path.split("/")[:depth]) for depth in range(path.count("/"), -1, -1)]
-            inner = _ALIAS.sub("", name, 1)
-            targets = [join(base, folder, inner) for base in above for folder in ("src", "")]
-        else:
-            targets = []
+        elif _SOURCE_ALIAS.match(name) or "/" in name:
+            parents = [
+                "/".join(path.split("/")[:depth]) for depth in range(path.count("/"), -1, -1)
+            ]
+            relative = _SOURCE_ALIAS.sub("", name, 1)
+            targets = [join(base, folder, relative) for base in parents for folder in ("src", "")]
+        else:  # an installed package
+            return
         for target in targets:
             yield normpath(target)
             # TypeScript imports `./a.ts` as `./a.js`.
             for stem in (target, splitext(target)[0], f"{target}/index"):
-                yield from (normpath(stem + ending) for ending in _SCRIPTS)
+                yield from (normpath(stem + suffix) for suffix in _SCRIPT_SUFFIXES)
 
 
-def distances(imports: Mapping[str, Sequence[str]], start: str, depth: int) -> dict[str, int]:
-    """How many imports away from `start` each file is, up to `depth`."""
-    found, edge = {start: 0}, [start]
+def import_distances(
+    imports: Mapping[str, Sequence[str]], start: str, depth: int
+) -> dict[str, int]:
+    """Return how many imports away from `start` each file is, up to `depth`."""
+    distances = {start: 0}
+    frontier = {start}
     for distance in range(1, depth + 1):
-        edge = list(
-            dict.fromkeys(p for one in edge for p in imports.get(one, ()) if p not in found)
-        )
-        found |= dict.fromkeys(edge, distance)
-    return found
+        frontier = {file for path in frontier for file in imports.get(path, ())} - distances.keys()
+        distances |= dict.fromkeys(sorted(frontier), distance)
+    return distances

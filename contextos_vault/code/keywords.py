@@ -1,74 +1,99 @@
-"""How well each symbol's own words fit a task: BM25 of its text, and of its name apart."""
+"""Score chunks by a task's words: BM25 of the text, plus bonuses for names and phrases."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from posixpath import splitext
+from posixpath import basename, splitext
 from statistics import fmean
+from typing import Any
 
-from contextos_vault.code.codebase import Piece
-from contextos_vault.code.words import NAME, task_terms, terms_in_name
+from contextos_vault.code.codebase import Chunk, Codebase
+from contextos_vault.code.terms import IDENTIFIER, identifier_terms, task_terms
+from contextos_vault.search.context.evaluate import top_k
 from contextos_vault.search.context.keyword import idf, length_norm
+from contextos_vault.vault.tokens import count_tokens
 
-_IN_NAME, _IN_OWNER = 0.3, 0.3  # what a word adds there, where many in the text add 1
-_SHORTENED = 0.5  # `env` for "environment"
-_PHRASE = 0.35  # for each pair of words in the task's own order, as in a pasted message
-_READ_CLOSELY = 100
+# What a term adds in each place. Many occurrences in the text add 1.
+_NAME_WEIGHT = 0.3
+_SCOPE_WEIGHT = 0.3  # in the name of the symbol's class or file
+_PHRASE_WEIGHT = 0.35  # for each pair of words in the task's own order, as in a pasted message
+_ABBREVIATION_WEIGHT = 0.5  # a factor, as for `env` when the task says "environment"
+_PHRASE_CANDIDATES = 100  # the best chunks, which alone are searched for phrases
 
 
-def keyword_scores(pieces: Sequence[Piece], task: str) -> dict[Piece, float]:
-    """From 0 to 1, of those that have any of its words."""
-    if not pieces:
+def keyword_scores(chunks: Sequence[Chunk], task: str) -> dict[Chunk, float]:
+    """Return a score up to 1 for each chunk that has any of the task's words."""
+    if not chunks:
         return {}
-    weights = _with_short_forms(task_terms(task), pieces)
-    settings = {piece: _setting(piece) for piece in pieces}
-    holding = Counter(term for piece in pieces for term in weights.keys() & piece.terms.keys())
-    rarity = {t: w * idf(holding[t], len(pieces)) for t, w in weights.items()}
-    mean = fmean(sum(piece.terms.values()) for piece in pieces) or 1.0
+    terms = _with_abbreviations(task_terms(task), chunks)
+    frequencies = Counter(term for chunk in chunks for term in terms.keys() & chunk.terms.keys())
+    weights = {term: weight * idf(frequencies[term], len(chunks)) for term, weight in terms.items()}
+    mean_length = fmean(sum(chunk.terms.values()) for chunk in chunks) or 1.0
     scores = {}
-    for piece in pieces:
-        drag = length_norm(sum(piece.terms.values()) / mean)
-        own = rarity.keys() & piece.terms.keys()
-        score = sum(rarity[t] * piece.terms[t] / (piece.terms[t] + drag) for t in sorted(own))
-        name = terms_in_name(piece.symbol.short_name)
-        score += _IN_NAME * sum(rarity.get(term, 0) for term in name) / math.sqrt(len(name) or 1)
-        score += _IN_OWNER * sum(min(rarity.get(term, 0), 4) for term in settings[piece])
-        if score:
-            scores[piece] = score
-    phrases = set(pairwise(_in_order(task)))
-    for piece in sorted(scores, key=scores.__getitem__, reverse=True)[:_READ_CLOSELY]:
-        shared = sorted(phrases & set(pairwise(_in_order(piece.text))))
-        scores[piece] += _PHRASE * sum(min(rarity.get(a, 1), rarity.get(b, 1)) for a, b in shared)
-    top = max(scores.values(), default=1.0)
-    return {piece: score / top for piece, score in scores.items()}
+    for chunk in chunks:
+        if score := _score(chunk, weights, mean_length):
+            scores[chunk] = score
+    phrases = _word_pairs(task)
+    for chunk in sorted(scores, key=scores.__getitem__, reverse=True)[:_PHRASE_CANDIDATES]:
+        shared = sorted(phrases & _word_pairs(chunk.text))
+        scores[chunk] += _PHRASE_WEIGHT * sum(
+            min(weights.get(first, 1), weights.get(second, 1)) for first, second in shared
+        )
+    best = max(scores.values(), default=1.0)
+    return {chunk: score / best for chunk, score in scores.items()}
 
 
-def _setting(piece: Piece) -> list[str]:
-    """The words of its class and of its file's name."""
-    names = NAME.findall(
-        f"{piece.symbol.owner} {splitext(piece.source.path)[0].rpartition('/')[2]}"
-    )
-    return list(dict.fromkeys(term for name in names for term in terms_in_name(name)))
-
-
-def _in_order(text: str) -> list[str]:
-    return [
-        term
-        for name in NAME.findall(text)
-        for term in terms_in_name(name)[:-1] or terms_in_name(name)
-    ]
-
-
-def _with_short_forms(weights: Mapping[str, float], pieces: Sequence[Piece]) -> dict[str, float]:
-    """Only those that some symbol is named by, since most beginnings of a word mean nothing."""
-    named = {term for piece in pieces for term in terms_in_name(piece.symbol.short_name)}
-    known = set().union(*(piece.terms for piece in pieces))
-    short = {
-        term[:length]: _SHORTENED * weight
-        for term, weight in weights.items()
-        if term in known
-        for length in range(3, min(len(term) - 1, 7))
-        if term[:length] in named and not any(term[length:] == other for other in weights)
+def keyword_baseline(codebase: Codebase, task: str, budget: int) -> dict[str, Any]:
+    """Fill the budget by keyword score alone. The dashboard shows this beside the real context."""
+    scores = keyword_scores(codebase.chunks, task)
+    chunks = top_k(sorted(scores, key=lambda chunk: -scores[chunk]), budget)
+    text = "\n\n".join(chunk.text for chunk in chunks)
+    tokens = count_tokens(text)
+    return {
+        "text": text,
+        "tokens": tokens,
+        "shares": {"symbols": tokens} if chunks else {},
+        "passages": [{"path": chunk.source.path, "line": chunk.symbol.start} for chunk in chunks],
     }
-    return short | dict(weights)
+
+
+def _score(chunk: Chunk, weights: Mapping[str, float], mean_length: float) -> float:
+    """Return the BM25 of a chunk's text, plus the bonuses for its name and its scope."""
+    counts = chunk.terms
+    norm = length_norm(sum(counts.values()) / mean_length)
+    shared = sorted(weights.keys() & counts.keys())
+    score = sum(weights[term] * counts[term] / (counts[term] + norm) for term in shared)
+    name = identifier_terms(chunk.symbol.short_name)
+    score += _NAME_WEIGHT * sum(weights.get(term, 0) for term in name) / math.sqrt(len(name) or 1)
+    return score + _SCOPE_WEIGHT * sum(min(weights.get(term, 0), 4) for term in _scope_terms(chunk))
+
+
+def _scope_terms(chunk: Chunk) -> list[str]:
+    """Return the terms in the names of a chunk's class and file."""
+    file_name = basename(splitext(chunk.source.path)[0])
+    names = IDENTIFIER.findall(f"{chunk.symbol.class_name} {file_name}")
+    return list(dict.fromkeys(term for name in names for term in identifier_terms(name)))
+
+
+def _word_pairs(text: str) -> set[tuple[str, str]]:
+    """Return each pair of adjacent words, with identifiers split into their words."""
+    words: list[str] = []
+    for identifier in IDENTIFIER.findall(text):
+        terms = identifier_terms(identifier)
+        words += terms[:-1] or terms  # of several terms, the last is all of them joined
+    return set(pairwise(words))
+
+
+def _with_abbreviations(weights: Mapping[str, float], chunks: Sequence[Chunk]) -> dict[str, float]:
+    """Add each term's prefixes that occur in a symbol's name. Other prefixes mean nothing."""
+    name_terms = {term for chunk in chunks for term in identifier_terms(chunk.symbol.short_name)}
+    all_terms = set().union(*(chunk.terms for chunk in chunks))
+    abbreviations = {
+        term[:length]: _ABBREVIATION_WEIGHT * weight
+        for term, weight in weights.items()
+        if term in all_terms
+        for length in range(3, min(len(term) - 1, 7))
+        if term[:length] in name_terms and term[length:] not in weights
+    }
+    return abbreviations | dict(weights)

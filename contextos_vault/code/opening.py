@@ -1,4 +1,4 @@
-"""The way in, which names the extra if it is missing."""
+"""Open a `RepoService`. This module imports without the `code` extra, to say that it is missing."""
 
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from contextos_vault.errors import InputError
 if TYPE_CHECKING:
     from contextos_vault.code.service import RepoService
 
-_NEEDED = (
+_EXTRA_MODULES = (
     "pathspec",
     "tree_sitter",
     "tree_sitter_python",
@@ -22,19 +22,22 @@ _NEEDED = (
 def open_repo_service(
     workspace: Workspace | None, folder: str | None, project: str | None
 ) -> "RepoService":
-    require_extra()
+    """Return the service for the repository that `choose_repo` picks."""
+    _require_extra()
     return repo_service_for(choose_repo(workspace, folder, project))
 
 
 def repo_service_for(repo: Repo) -> "RepoService":
-    require_extra()
+    """Return the service for a repository that is already chosen."""
+    _require_extra()
     from contextos_vault.code.service import RepoService
 
     return RepoService(repo)
 
 
-def require_extra() -> None:
-    if not all(map(find_spec, _NEEDED)):
+def _require_extra() -> None:
+    """Raise, saying how to install it, if the `code` extra is missing."""
+    if not all(map(find_spec, _EXTRA_MODULES)):
         raise InputError(
             "extra-missing",
             "Repositories need the `code` extra. In a clone of the project, run "

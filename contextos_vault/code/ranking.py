@@ -1,21 +1,25 @@
-"""What each symbol is worth to a task: relevance, import distance, recency and kind of file.
+"""Rank chunks for a task by relevance, import distance, recency and kind of file.
 
-Each sign adds its weight to a symbol's log-odds of being needed. The weights were fitted to the
+Each feature adds its weight to a chunk's log-odds of being needed. The weights were fitted to the
 benchmark's tuning tasks and rounded, except for those that these tasks cannot show.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from contextos_vault.code import mentions
-from contextos_vault.code.codebase import Codebase, Piece, Source
-from contextos_vault.code.imports import distances
+from contextos_vault.code.codebase import Chunk, Codebase, SourceFile
+from contextos_vault.code.imports import import_distances
 from contextos_vault.code.keywords import keyword_scores
+from contextos_vault.code.references import (
+    ReferenceGraph,
+    chunks_in_traceback,
+    chunks_named_in,
+    quote_scores,
+)
 from contextos_vault.code.syntax import language_of
-from contextos_vault.code.uses import Uses
-from contextos_vault.code.words import task_terms
+from contextos_vault.code.terms import task_terms
 from contextos_vault.errors import InputError
 from contextos_vault.search.context.query import MAX_QUERY
 
@@ -32,9 +36,9 @@ WEIGHTS = {
     "neighbours": -0.3,
     "value": -2.0,
     "lines": -2.0,
-    "used by a likely one": 2.5,
-    "uses a likely one": 0.5,
-    "beside a likely one": 1.0,
+    "used by a seed": 2.5,
+    "uses a seed": 0.5,
+    "beside a seed": 1.0,
     # Not fitted.
     "imported": 1.0,
     "recent": 0.4,
@@ -42,143 +46,179 @@ WEIGHTS = {
     "test": -2.5,
     "not code": -0.5,
 }
-_MATCHES = ("words", "quoted", "named", "in the named file")
-_SEEDS = 12  # the likeliest symbols, which raise what they use and what uses them
-_USED = 0.4  # the least worth of what the best symbol uses, which is needed to understand it
-_FLATTENING = 4  # a worth is this root of the odds, as a share of the best
-_SHORT = 200  # characters; a shorter symbol is no likelier for it
 
-Signs = dict[Piece, dict[str, float]]
+_MATCH_FEATURES = ("words", "quoted", "named", "in the named file")
+_SEEDS = 12  # the best chunks, which raise what they use and what uses them
+_DEPENDENCY_FLOOR = 0.4  # the least score of what the best chunk uses, which helps to understand it
+_TEMPERATURE = 4  # a score is this root of the odds, as a share of the best
+_MIN_LENGTH = 200  # characters; a chunk gains nothing by being shorter
+
+_Features = dict[Chunk, dict[str, float]]
 
 
 @dataclass(frozen=True)
-class Ranked:
-    piece: Piece
-    keyword: float
-    worth: float
-    why: str
-    is_named: bool
+class RankedChunk:
+    """Holds a chunk's score for a task, from 0 to 1, and the reason in words."""
+
+    chunk: Chunk
+    keyword_score: float
+    score: float
+    reason: str
+    is_named: bool  # by the task, or by a traceback in it
 
 
-def rank(codebase: Codebase, task: str, file: Source | None, depth: int) -> list[Ranked]:
-    """Best first. One that is only near or recent is listed with no worth."""
+def rank(codebase: Codebase, task: str, file: SourceFile | None, depth: int) -> list[RankedChunk]:
+    """Return the chunks that may matter to a task: those that it names, then the best first.
+
+    A chunk that is only recently edited, or within `depth` imports of `file`, has the score 0.
+    """
     if not task.strip() or len(task) > MAX_QUERY:
         code = "text-too-long" if task.strip() else "text-empty"
         raise InputError(code, f"Say what the task is, in up to {MAX_QUERY:,} characters.")
-    pieces = codebase.pieces + (file.pieces if file and file.path not in codebase.sources else [])
-    uses, keyword = Uses(pieces, codebase.imports), keyword_scores(pieces, task)
+    chunks = codebase.chunks
+    if file and file.path not in codebase.sources:  # a generated file, read only if it is named
+        chunks = chunks + file.chunks
+    graph = ReferenceGraph(chunks, codebase.imports)
+    keyword = keyword_scores(chunks, task)
     named = dict.fromkeys(
-        [*mentions.at_frames(codebase, task), *mentions.by_name(task, uses, keyword, file)]
+        [*chunks_in_traceback(codebase, task), *chunks_named_in(task, graph, keyword, file)]
     )
-    near = distances(codebase.imports, file.path, depth) if file else {}
+    distances = import_distances(codebase.imports, file.path, depth) if file else {}
     recent = set(codebase.recent_edits)
-    signs = _own_signs(pieces, task, keyword, named, near, recent)
-    matching = [piece for piece in pieces if any(signs[piece][sign] for sign in _MATCHES)]
-    ties = _add_ties(signs, _worths(signs, matching), uses)
-    worths = _worths(signs, dict.fromkeys([*matching, *ties]))
-    for seed in _best(worths):
-        for piece in (used := uses.used_by(seed)):
-            least = _USED * worths[seed] ** 2 * min(math.sqrt(4 / len(used)), 1)
-            worths[piece] = max(worths.get(piece, 0.0), least)
-            ties.setdefault(piece, f"used by {seed.symbol.name or seed.place}")
+
+    features = _extract_features(chunks, task, keyword, named, distances, recent)
+    matching = [chunk for chunk in chunks if any(features[chunk][name] for name in _MATCH_FEATURES)]
+    relations = _add_graph_features(features, _scores(features, matching), graph)
+    scores = _scores(features, dict.fromkeys([*matching, *relations]))
+    _raise_dependencies(scores, relations, graph)
+
     ranked = [
-        Ranked(
-            piece,
-            keyword.get(piece, 0.0),
-            1.0 if piece in named else worths.get(piece, 0.0),
-            _why(signs[piece], near.get(piece.source.path), ties.get(piece, "")),
-            piece in named,
+        RankedChunk(
+            chunk,
+            keyword.get(chunk, 0.0),
+            1.0 if chunk in named else scores.get(chunk, 0.0),
+            _reason(features[chunk], distances.get(chunk.source.path), relations.get(chunk, "")),
+            chunk in named,
         )
-        for piece in dict.fromkeys([*named, *pieces])
-        if piece in worths or piece.source.path in near or piece.source.path in recent
+        for chunk in dict.fromkeys([*named, *chunks])
+        if chunk in scores or chunk.source.path in distances or chunk.source.path in recent
     ]
-    return sorted(ranked, key=lambda one: (not one.is_named, -one.worth))
+    return sorted(ranked, key=lambda match: (not match.is_named, -match.score))
 
 
-def _own_signs(
-    pieces: Sequence[Piece],
+def _extract_features(
+    chunks: Sequence[Chunk],
     task: str,
-    keyword: Mapping[Piece, float],
-    named: Mapping[Piece, None],
-    near: Mapping[str, int],
+    keyword: Mapping[Chunk, float],
+    named: Collection[Chunk],
+    distances: Mapping[str, int],
     recent: set[str],
-) -> Signs:
-    quoted, is_about_tests = mentions.quoting(task, pieces), "test" in task_terms(task)
-    homes = {piece.source for piece in named}
-    best: defaultdict[object, float] = defaultdict(float)
-    for piece, score in keyword.items():
-        best[_family(piece)] = max(best[_family(piece)], score)
-    signs: Signs = {}
-    for piece in pieces:
-        source, distance = piece.source, near.get(piece.source.path)
-        is_code, is_asked_for = bool(language_of(source.path)), distance == 0 or source in homes
-        signs[piece] = {
-            "words": keyword.get(piece, 0.0),
-            "words in its class or file": best[_family(piece)],
-            "quoted": quoted.get(piece, 0.0),
-            "named": piece in named,
-            "in a named symbol's file": source in homes,
+) -> _Features:
+    """Return each chunk's features, but for those that depend on the other chunks' scores."""
+    quoted = quote_scores(task, chunks)
+    is_about_tests = "test" in task_terms(task)
+    files_of_named = {chunk.source for chunk in named}
+    best_in_scope: defaultdict[tuple[SourceFile, str], float] = defaultdict(float)
+    for chunk, score in keyword.items():
+        best_in_scope[_scope(chunk)] = max(best_in_scope[_scope(chunk)], score)
+    features: _Features = {}
+    for chunk in chunks:
+        source = chunk.source
+        distance = distances.get(source.path)
+        is_asked_for = distance == 0 or source in files_of_named
+        features[chunk] = {
+            "words": keyword.get(chunk, 0.0),
+            "words in its class or file": best_in_scope[_scope(chunk)],
+            "quoted": quoted.get(chunk, 0.0),
+            "named": chunk in named,
+            "in a named symbol's file": source in files_of_named,
             "in the named file": distance == 0,
-            "has logic": piece.branches > 0,
-            "branches": math.log1p(piece.branches),
-            "length": math.log(max(piece.length, _SHORT)),
-            "neighbours": math.log(len(source.pieces)),
+            "has logic": chunk.branches > 0,
+            "branches": math.log1p(chunk.branches),
+            "length": math.log(max(chunk.length, _MIN_LENGTH)),
+            "neighbours": math.log(len(source.chunks)),
             "imported": 1 / distance if distance else 0,
             "recent": source.path in recent,
             "test": source.is_test and not (is_about_tests or is_asked_for),
-            "not code": not is_code,
-            # What does not parse has nothing better than lines.
-            piece.symbol.kind: not source.is_broken,
+            "not code": not language_of(source.path),
+            # A file that does not parse has only ranges of lines, so they are not marked down.
+            chunk.symbol.kind: not source.has_syntax_error,
         }
-    return signs
+    return features
 
 
-def _family(piece: Piece) -> object:
-    return piece.source, piece.symbol.name if piece.members else piece.symbol.owner
+def _scope(chunk: Chunk) -> tuple[SourceFile, str]:
+    """Return the file and the class that a chunk is, or belongs to."""
+    return chunk.source, chunk.symbol.name if chunk.members else chunk.symbol.class_name
 
 
-def _worths(signs: Signs, pieces: Iterable[Piece]) -> dict[Piece, float]:
-    odds = {
-        piece: sum(WEIGHTS.get(sign, 0) * value for sign, value in signs[piece].items())
-        for piece in pieces
+def _scores(features: _Features, chunks: Iterable[Chunk]) -> dict[Chunk, float]:
+    """Turn the chunks' features into scores, of which the best is 1."""
+    log_odds = {
+        chunk: sum(WEIGHTS.get(name, 0) * value for name, value in features[chunk].items())
+        for chunk in chunks
     }
-    top = max(odds.values(), default=0.0)
-    return {piece: math.exp((value - top) / _FLATTENING) for piece, value in odds.items()}
+    best = max(log_odds.values(), default=0.0)
+    return {chunk: math.exp((value - best) / _TEMPERATURE) for chunk, value in log_odds.items()}
 
 
-def _best(worths: Mapping[Piece, float]) -> list[Piece]:
-    return sorted(worths, key=lambda one: -worths[one])[:_SEEDS]
+def _seeds(scores: Mapping[Chunk, float]) -> list[Chunk]:
+    """Return the best few chunks."""
+    return sorted(scores, key=lambda chunk: -scores[chunk])[:_SEEDS]
 
 
-def _add_ties(signs: Signs, worths: Mapping[Piece, float], uses: Uses) -> dict[Piece, str]:
-    """Also, for each that gained, its strongest tie in words."""
-    total = sum(worth**_FLATTENING for worth in worths.values())
-    ties: dict[Piece, str] = {}
-    for seed in _best(worths):
-        label, own = seed.symbol.name or seed.place, seed.source.pieces
-        place = own.index(seed)
-        for others, sign, why in (
-            (uses.used_by(seed), "used by a likely one", f"used by {label}"),
-            (uses.using(seed), "uses a likely one", f"uses {label}"),
-            (seed.members, "used by a likely one", f"part of {label}"),
-            (own[max(place - 1, 0) : place + 2], "beside a likely one", ""),
+def _add_graph_features(
+    features: _Features, scores: Mapping[Chunk, float], graph: ReferenceGraph
+) -> dict[Chunk, str]:
+    """Add features to the chunks that are related to a seed, and return each relation in words."""
+    total_odds = sum(score**_TEMPERATURE for score in scores.values())
+    relations: dict[Chunk, str] = {}
+    for seed in _seeds(scores):
+        probability = scores[seed] ** _TEMPERATURE / total_odds
+        position = seed.source.chunks.index(seed)
+        for related, name, relation in (
+            (graph.dependencies(seed), "used by a seed", f"used by {seed.label}"),
+            (graph.dependents(seed), "uses a seed", f"uses {seed.label}"),
+            (seed.members, "used by a seed", f"part of {seed.label}"),
+            (seed.source.chunks[max(position - 1, 0) : position + 2], "beside a seed", ""),
         ):
-            for other in (other for other in others if other is not seed):
-                chance = worths[seed] ** _FLATTENING / total * min(8 / len(others), 1)
-                signs[other][sign] = math.sqrt(signs[other].get(sign, 0) ** 2 + chance)
-                if why:
-                    ties.setdefault(other, why)
-    return ties
+            for chunk in related:
+                if chunk is seed:
+                    continue
+                gain = probability * min(8 / len(related), 1)  # one of many gains less
+                features[chunk][name] = math.sqrt(features[chunk].get(name, 0) ** 2 + gain)
+                if relation:
+                    relations.setdefault(chunk, relation)
+    return relations
 
 
-def _why(signs: Mapping[str, float], distance: int | None, tie: str) -> str:
-    if signs["named"]:
+def _raise_dependencies(
+    scores: dict[Chunk, float], relations: dict[Chunk, str], graph: ReferenceGraph
+) -> None:
+    """Give whatever a seed uses a minimum score, since the seed is hard to read without it."""
+    for seed in _seeds(scores):
+        dependencies = graph.dependencies(seed)
+        for chunk in dependencies:
+            floor = _DEPENDENCY_FLOOR * scores[seed] ** 2 * min(math.sqrt(4 / len(dependencies)), 1)
+            scores[chunk] = max(scores.get(chunk, 0.0), floor)
+            relations.setdefault(chunk, f"used by {seed.label}")
+
+
+def _reason(features: Mapping[str, float], distance: int | None, relation: str) -> str:
+    """Say in words why a chunk was ranked."""
+    if features["named"]:
         return "named in the task"
-    places = {None: "", 0: "in the named file", 1: "imported by the named file"}
-    reasons = [
-        "has the task's words" * bool(signs["words"] or signs["quoted"]),
-        places.get(distance, f"{distance} imports from the named file"),
-        "edited recently" * bool(signs["recent"]),
-        tie,
-    ]
-    return ", ".join(filter(None, reasons))
+    reasons = []
+    if features["words"] or features["quoted"]:
+        reasons.append("has the task's words")
+    if distance == 0:
+        reasons.append("in the named file")
+    elif distance == 1:
+        reasons.append("imported by the named file")
+    elif distance:
+        reasons.append(f"{distance} imports from the named file")
+    if features["recent"]:
+        reasons.append("edited recently")
+    if relation:
+        reasons.append(relation)
+    return ", ".join(reasons)

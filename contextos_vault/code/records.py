@@ -1,17 +1,16 @@
-"""What is kept of runs and of the last `ship`, beside the repository's undo copies.
+"""Keep a repository's runs and its last `ship`, beside its undo copies.
 
-<state folder>/<repository key>/runs/<id>.log and <id>.json, and shipped.json
+They are in <state folder>/<repository key>/, as runs/<id>.log, runs/<id>.json and shipped.json.
 """
 
 import json
 import re
 import secrets
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from contextos_vault.code.listing import list_repo
 from contextos_vault.errors import InputError
@@ -21,13 +20,16 @@ from contextos_vault.storage.user_files import replace_file
 from contextos_vault.vault.settings import require_known_format
 
 FORMAT = 1
-KEEP_RUNS, KEEP_BYTES = 50, 100_000_000
+KEEP_RUNS = 50
+KEEP_BYTES = 100_000_000
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class RunRecord:
+class CommandRecord:
+    """Holds what is stored about one run of a command. Its fields are the stored keys."""
+
     id: str
     command: str
     result: str  # in a few words
@@ -36,74 +38,88 @@ class RunRecord:
 
 
 @dataclass(frozen=True)
-class Shipped:
-    versions: dict[str, str] = field(default_factory=dict)
-    run: str = ""  # the latest then
+class LastShip:
+    """Holds the state of a repository at its last `ship`. Its fields are the stored keys."""
+
+    versions: dict[str, str] = field(default_factory=dict)  # by path
+    run: str = ""  # the id of the latest run at that time
 
 
 def files_digest(root: Path) -> str:
-    """Empty if that cannot be told. A run must not fail for it."""
-    with suppress(InputError):
-        return sha256(ascii(list_repo(root).stamps).encode()).hexdigest()[:16]
+    """Return a digest of the files' paths, sizes and times, or "" if they cannot be listed."""
+    with suppress(InputError):  # a run must not fail for this
+        return sha256(ascii(list_repo(root).signatures).encode()).hexdigest()[:16]
     return ""
 
 
-class Records:
-    def __init__(self, root: Path) -> None:
-        self._root, self._folder = root, Journal(root).folder
+class RepoRecords:
+    """Reads and writes the stored runs and the last `ship` of one repository."""
 
-    def keep_run(self, command: str, result: str, passed: bool, log: str) -> RunRecord:
-        record = RunRecord(
-            f"r{secrets.token_hex(3)}", command, result, passed, files_digest(self._root)
-        )
-        replace_file(self.log_file(record.id), log.encode(errors="replace"))
-        _save(self.log_file(record.id).with_suffix(".json"), record)
-        size = 0
-        for number, file in enumerate(self._logs()):
-            with suppress(FileNotFoundError):  # another run is tidying too
-                size += file.stat().st_size
-                if number and (number >= KEEP_RUNS or size > KEEP_BYTES):
-                    disk.remove(file.with_suffix(".json"))
-                    disk.remove(file)
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._folder = Journal(root).folder
+
+    def save_run(self, command: str, result: str, passed: bool, log: str) -> CommandRecord:
+        """Store a run and its log under a new id, and delete the oldest beyond the limits."""
+        run_id = f"r{secrets.token_hex(3)}"
+        record = CommandRecord(run_id, command, result, passed, files_digest(self._root))
+        replace_file(self.log_file(run_id), log.encode(errors="replace"))
+        _save(self.log_file(run_id).with_suffix(".json"), record)
+        self._delete_old_runs()
         return record
 
-    def log_file(self, run: str) -> Path:
-        return self._folder / "runs" / f"{run}.log"
+    def log_file(self, run_id: str) -> Path:
+        """Return the path of a run's log."""
+        return self._folder / "runs" / f"{run_id}.log"
 
-    def log(self, run: str) -> str:
-        if re.fullmatch(r"\w{1,40}", run) and self.log_file(run).is_file():
-            return self.log_file(run).read_bytes().decode(errors="replace")
-        known = ", ".join(file.stem for file in self._logs()[:3]) or "none"
-        raise InputError(
-            "unknown-run", f'This repository has no log "{run[:40]}". The latest: {known}.'
-        )
+    def read_log(self, run_id: str) -> str:
+        """Return a run's log, or raise if there is no such run."""
+        if re.fullmatch(r"\w{1,40}", run_id) and self.log_file(run_id).is_file():
+            return self.log_file(run_id).read_bytes().decode(errors="replace")
+        latest = ", ".join(file.stem for file in self._log_files()[:3]) or "none"
+        message = f'This repository has no log "{run_id[:40]}". The latest: {latest}.'
+        raise InputError("unknown-run", message)
 
-    def runs(self) -> Iterator[RunRecord]:
-        """Newest first."""
-        return filter(None, (_load(file.with_suffix(".json"), RunRecord) for file in self._logs()))
+    def runs(self) -> list[CommandRecord]:
+        """Return the stored runs, newest first."""
+        records = (_load(file.with_suffix(".json"), CommandRecord) for file in self._log_files())
+        return [record for record in records if record]
 
-    def shipped(self) -> Shipped | None:
-        return _load(self._folder / "shipped.json", Shipped)
+    def last_ship(self) -> LastShip | None:
+        """Return the state at the last `ship`, or None before the first."""
+        return _load(self._folder / "shipped.json", LastShip)
 
-    def keep_shipped(self, shipped: Shipped) -> None:
-        _save(self._folder / "shipped.json", shipped)
+    def save_last_ship(self, state: LastShip) -> None:
+        """Store the state that the next `ship` is compared with."""
+        _save(self._folder / "shipped.json", state)
 
-    def _logs(self) -> list[Path]:
+    def _log_files(self) -> list[Path]:
+        """Return the logs, newest first."""
         times = {}
         for file in (self._folder / "runs").glob("*.log"):
             with suppress(FileNotFoundError):
                 times[file] = file.stat().st_mtime_ns
         return sorted(times, key=times.__getitem__, reverse=True)
 
+    def _delete_old_runs(self) -> None:
+        """Delete the runs beyond the limits of number and size, but never the newest."""
+        total_size = 0
+        for index, file in enumerate(self._log_files()):
+            with suppress(FileNotFoundError):  # another run is deleting them too
+                total_size += file.stat().st_size
+                if index > 0 and (index >= KEEP_RUNS or total_size > KEEP_BYTES):
+                    disk.remove(file.with_suffix(".json"))
+                    disk.remove(file)
 
-def _save(file: Path, record: Any) -> None:
+
+def _save(file: Path, record: CommandRecord | LastShip) -> None:
     replace_file(file, json.dumps({"format": FORMAT, **asdict(record)}).encode())
 
 
-def _load(file: Path, kind: type[T]) -> T | None:
-    """A damaged one is as good as none."""
+def _load(file: Path, record_type: type[T]) -> T | None:
+    """Return the record in a file, or None if the file is absent or damaged."""
     with suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
         values = json.loads(file.read_bytes())
         require_known_format(values.pop("format"), FORMAT, str(file))
-        return kind(**values)
+        return record_type(**values)
     return None

@@ -1,130 +1,156 @@
-"""From the planner's verdicts to the text, on which the budget is counted."""
+"""Run the planner on a repository's candidates, and render its choice within the budget."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 
 from contextos_vault.code.candidates import (
     DEPENDENCIES,
     FILE,
     HISTORY,
     SUMMARIES,
-    Body,
-    Offers,
-    Summary,
-    header_of,
-    summary_of,
+    BodyKey,
+    CodeCandidates,
+    SummaryKey,
+    file_header,
+    summary_line,
 )
-from contextos_vault.code.codebase import Piece, Source
-from contextos_vault.code.history import Remark
-from contextos_vault.code.ranking import Ranked
+from contextos_vault.code.codebase import Chunk, SourceFile
+from contextos_vault.code.history import HistoryLine
+from contextos_vault.code.ranking import RankedChunk
 from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.search.context.plan import OVER_BUDGET, PlanDecision, PlanItem, plan
 from contextos_vault.vault.tokens import count_tokens, shrink_to_fit
 
-_CUTOFF = 0.15
-_NAMED_IN_FOOTER = 3
+_CUTOFF = 0.15  # of the best score; what is below it stays out even if there is room
+_MAX_NAMES_IN_FOOTER = 3
+_BRIEF_FOOTER_LIMIT = 400  # tokens; under a smaller limit the footer only counts
+
+_Decisions = dict[PlanItem, PlanDecision]
 
 
 @dataclass(frozen=True)
-class Packed:
+class RenderedCode:
+    """Holds a repository's context as text, and what went into it."""
+
     text: str
-    parts: dict[str, str]  # by path
-    whole: set[Piece]
-    verdicts: dict[PlanItem, PlanDecision]
-    shares: Counter[str]
+    history_text: str
+    file_texts: dict[str, str]  # by path
+    whole: set[Chunk]
+    summarised: set[Chunk]
+    decisions: _Decisions
+
+    def tokens_by_category(self, main_file: SourceFile | None) -> Counter[str]:
+        """Return the tokens that each category took, without those that took none."""
+        tokens = Counter(
+            {HISTORY: count_tokens(self.history_text), SUMMARIES: 0, FILE: 0, DEPENDENCIES: 0}
+        )
+        for chunk in self.summarised:
+            tokens[SUMMARIES] += count_tokens(summary_line(chunk))
+        for chunk in self.whole:
+            tokens[FILE if chunk.source is main_file else DEPENDENCIES] += count_tokens(chunk.text)
+        return +tokens
 
 
-def pack(
-    offers: Offers, token_limit: int, shares: Mapping[str, float], title: str, warning: str
-) -> Packed:
+def plan_and_render(
+    candidates: CodeCandidates,
+    token_limit: int,
+    shares: Mapping[str, float],
+    history_title: str,
+    warning: str,
+) -> RenderedCode:
     """Plan with an ever smaller allowance until the text, with its footer, really fits."""
 
-    def attempt(allowance: int) -> tuple[Packed, int]:
-        verdicts = _plan(offers, allowance, shares)
-        paid = [key for bid, v in verdicts.items() if v.included for key in (bid.key, *bid.needs)]
-        whole = {key.piece for key in paid if isinstance(key, Body)}
-        summed = {key.piece for key in paid if isinstance(key, Summary)} - whole
-        remarks = list(dict.fromkeys(key for key in paid if isinstance(key, Remark)))
-        sources = dict.fromkeys(key for key in paid if isinstance(key, Source))
-        parts = {one.path: "\n".join([*_file_lines(one, whole, summed), ""]) for one in sources}
-        history = "\n".join([title, *(remark.text for remark in remarks), ""]) if remarks else ""
-        footer = _footer(offers, verdicts, whole, warning, brief=token_limit < 400)
-        text = "\n".join(filter(None, [history, *parts.values(), footer]))
-        spent = Counter({HISTORY: count_tokens(history)})
-        spent[SUMMARIES] = sum(count_tokens(summary_of(piece)) for piece in summed)
-        spent.update({FILE: 0, DEPENDENCIES: 0})  # in this order, since that of `whole` varies
-        for piece in whole:
-            spent[FILE if piece.source is offers.main else DEPENDENCIES] += count_tokens(piece.text)
-        return Packed(text, parts, whole, verdicts, +spent), count_tokens(text)
+    def render(allowance: int) -> tuple[RenderedCode, int]:
+        decisions = _plan(candidates, allowance, shares)
+        keys = _included_keys(decisions)
+        whole = {key.chunk for key in keys if isinstance(key, BodyKey)}
+        summarised = {key.chunk for key in keys if isinstance(key, SummaryKey)} - whole
+        history = [key.text for key in keys if isinstance(key, HistoryLine)]
+        history_text = "\n".join([history_title, *history, ""]) if history else ""
+        file_texts = {
+            key.path: "\n".join([*_file_lines(key, whole, summarised), ""])
+            for key in keys
+            if isinstance(key, SourceFile)
+        }
+        footer = _footer(
+            candidates, decisions, whole, warning, brief=token_limit < _BRIEF_FOOTER_LIMIT
+        )
+        text = "\n".join(part for part in (history_text, *file_texts.values(), footer) if part)
+        rendered = RenderedCode(text, history_text, file_texts, whole, summarised, decisions)
+        return rendered, count_tokens(text)
 
-    return shrink_to_fit(attempt, token_limit)
+    return shrink_to_fit(render, token_limit)
 
 
-def _plan(
-    offers: Offers, token_limit: int, shares: Mapping[str, float]
-) -> dict[PlanItem, PlanDecision]:
-    """What comes whole needs no summary, and the room for one goes to the next."""
-    bids = list(offers.bids)
+def _plan(candidates: CodeCandidates, token_limit: int, shares: Mapping[str, float]) -> _Decisions:
+    """Run the planner, and again without the summaries of what comes whole, to free their room."""
+    items = list(candidates.items)
     while True:
-        verdicts = plan(bids, token_limit, shares, _CUTOFF, offers.first)
-        paid = {key for bid, v in verdicts.items() if v.included for key in (bid.key, *bid.needs)}
-        needless = {b for b in bids if isinstance(b.key, Summary) and Body(b.key.piece) in paid}
-        if not needless:
-            return verdicts
-        bids = [bid for bid in bids if bid not in needless]
+        decisions = plan(items, token_limit, shares, _CUTOFF, candidates.priority)
+        whole = {key.chunk for key in _included_keys(decisions) if isinstance(key, BodyKey)}
+        redundant = {
+            item for item in items if isinstance(item.key, SummaryKey) and item.key.chunk in whole
+        }
+        if not redundant:
+            return decisions
+        items = [item for item in items if item not in redundant]
 
 
-def _file_lines(source: Source, whole: set[Piece], summed: set[Piece]) -> Iterator[str]:
-    yield header_of(source)
-    run: list[Piece] = []
-    for piece in (*source.pieces, None):
-        if piece and piece in whole:
-            run.append(piece)
+def _included_keys(decisions: _Decisions) -> list[Hashable]:
+    """Return the keys of the included items and of all that they need, each once and in order."""
+    included = (item for item, decision in decisions.items() if decision.included)
+    return list(dict.fromkeys(key for item in included for key in (item.key, *item.needs)))
+
+
+def _file_lines(source: SourceFile, whole: set[Chunk], summarised: set[Chunk]) -> Iterator[str]:
+    """Yield a file's part of the context. Whole chunks that are adjacent form one range."""
+    yield file_header(source)
+    for is_whole, group in groupby(source.chunks, key=lambda chunk: chunk in whole):
+        chunks = list(group)
+        if not is_whole:
+            yield from (summary_line(chunk) for chunk in chunks if chunk in summarised)
             continue
-        if run:
-            first, last = run[0].symbol.start, run[-1].symbol.end
-            yield from (f"@@ {first}-{last}", source.between(first, last))
-            head = run[-1].symbol
-            yield from [f"… {head.name} goes on to line {head.last}"] * (head.last > last)
-            run = []
-        if piece and piece in summed:
-            yield summary_of(piece)
+        first, last = chunks[0].symbol, chunks[-1].symbol
+        yield f"@@ {first.start}-{last.end}"
+        yield source.text_of_lines(first.start, last.end)
+        if last.full_end > last.end:
+            yield f"… {last.name} goes on to line {last.full_end}"
 
 
 def _footer(
-    offers: Offers,
-    verdicts: dict[PlanItem, PlanDecision],
-    whole: set[Piece],
+    candidates: CodeCandidates,
+    decisions: _Decisions,
+    whole: set[Chunk],
     warning: str,
     *,
     brief: bool,
 ) -> str:
-    unmet = (
-        offers.bids[bid]
-        for bid, verdict in verdicts.items()
-        if verdict.reason == OVER_BUDGET and bid.score
-    )
-    missing = list(
-        dict.fromkeys(o.piece for o in unmet if isinstance(o, Ranked) and o.piece not in whole)
-    )
-    names = [
-        clipped(one.symbol.name or one.place, 60)
-        for one in missing[: 0 if brief else _NAMED_IN_FOOTER]
-    ]
-    said = [
-        "A line with … is only a signature."
-        * (not brief and any(v.included and b.category == SUMMARIES for b, v in verdicts.items())),
-        warning,
-    ]
-    if untold := sum(
-        isinstance(b.key, Remark) and bool(b.key.path) and not v.included
-        for b, v in verdicts.items()
-    ):
-        said.append(f"Left out of the project's notes: {untold}.")
-    if missing:
-        first = f", such as {', '.join(names)}" * bool(names)
-        said.append(
-            f"Not whole, for the budget: {counted(len(missing), 'match', 'matches')}{first}."
-        )
-    return f"{' '.join(filter(None, said))}\n".lstrip()
+    """Return the closing line, which says what was left out, or "" if there is nothing to say."""
+    has_summary = False
+    omitted_history = 0
+    omitted: dict[Chunk, None] = {}  # an ordered set
+    for item, decision in decisions.items():
+        origin = candidates.items[item]
+        if decision.included and item.category == SUMMARIES:
+            has_summary = True
+        if isinstance(origin, HistoryLine) and origin.path and not decision.included:
+            omitted_history += 1
+        is_over_budget = decision.reason == OVER_BUDGET and item.score
+        if is_over_budget and isinstance(origin, RankedChunk) and origin.chunk not in whole:
+            omitted[origin.chunk] = None
+
+    sentences = []
+    if has_summary and not brief:
+        sentences.append("A line with … is only a signature.")
+    if warning:
+        sentences.append(warning)
+    if omitted_history:
+        sentences.append(f"Left out of the project's notes: {omitted_history}.")
+    if omitted:
+        names = [clipped(chunk.label, 60) for chunk in list(omitted)[:_MAX_NAMES_IN_FOOTER]]
+        examples = "" if brief else f", such as {', '.join(names)}"
+        matches = counted(len(omitted), "match", "matches")
+        sentences.append(f"Not whole, for the budget: {matches}{examples}.")
+    return f"{' '.join(sentences)}\n" if sentences else ""

@@ -1,4 +1,4 @@
-"""Which repository is meant, and what the vault has to do with it."""
+"""Choose the repository that a command is about, and the vault that goes with it."""
 
 import os
 from dataclasses import dataclass, replace
@@ -15,7 +15,9 @@ from contextos_vault.vault.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class Repo:
-    link: RepoLink  # one that the config lacks has the defaults
+    """Holds a repository's settings and its vault."""
+
+    link: RepoLink  # with the defaults, if the config does not list the repository
     workspace: Workspace | None  # the vault, if there is one
 
     @property
@@ -24,26 +26,30 @@ class Repo:
 
 
 def links_of(snapshot: Snapshot) -> list[RepoLink]:
-    """Those whose project is in this vault, and not private."""
-    known = {words(p.name) for p in projects(snapshot) if snapshot.note(p.home)}
+    """Return the config's repositories whose project is in this vault and is not private."""
+    public = {words(project.name) for project in projects(snapshot) if snapshot.note(project.home)}
     return [
         link
         for link in load_config().repos
-        if words(link.project) in known and link.vault in (None, snapshot.root)
+        if words(link.project) in public and link.vault in (None, snapshot.root)
     ]
 
 
 def choose_repo(workspace: Workspace | None, folder: str | None, project: str | None) -> Repo:
-    """The one named, else the one around the working folder, else the only one that is linked."""
-    links = [x for x in load_config().repos if not workspace or x.vault in (None, workspace.root)]
+    """Return the repository named by folder or by project, or else the default one."""
+    links = [
+        link
+        for link in load_config().repos
+        if not workspace or link.vault in (None, workspace.root)
+    ]
     if folder is not None:
         root = Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111
         link = next((link for link in links if link.path == root), RepoLink(root))
         link = replace(link, project=project or link.project)
     elif project:
-        link = _linked_to(links, project)
+        link = _link_for_project(links, project)
     else:
-        link = _nearby(links, workspace)
+        link = _default_link(links, workspace)
     if not link.path.is_dir():
         where = "" if folder else f" in {config_path()}"
         raise InputError("no-repo", f"{link.path} is no folder. Check the path{where}.")
@@ -52,14 +58,15 @@ def choose_repo(workspace: Workspace | None, folder: str | None, project: str | 
     return Repo(link, workspace)
 
 
-def _linked_to(links: list[RepoLink], project: str) -> RepoLink:
+def _link_for_project(links: list[RepoLink], project: str) -> RepoLink:
     if link := next((link for link in links if words(link.project) == words(project)), None):
         return link
     hint = did_you_mean(project, [link.project for link in links]) or f" {_how_to_link()}"
     raise InputError("no-repo", f'No repository is linked to "{project}".{hint}')
 
 
-def _nearby(links: list[RepoLink], workspace: Workspace | None) -> RepoLink:
+def _default_link(links: list[RepoLink], workspace: Workspace | None) -> RepoLink:
+    """Return the repository around the working folder, or else the only one that is linked."""
     here = Path.cwd().resolve()
     for folder in (here, *here.parents):
         if link := next((link for link in links if link.path == folder), None):

@@ -1,4 +1,4 @@
-"""What most of the `code` commands give back."""
+"""The result that most `vault code` commands return."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +9,12 @@ LEFT_OUT = "Left out for the budget:"
 
 @dataclass(frozen=True)
 class CommandResult:
-    """A result as text, and as the other fields of its JSON."""
+    """Holds a command's result as text, and the other fields of its JSON."""
 
     text: str
     fields: dict[str, Any]
     has_failed: bool = False
 
     def as_json(self) -> dict[str, Any]:
+        """Return what `--json` prints."""
         return {"text": self.text, **self.fields}

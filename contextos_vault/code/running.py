@@ -1,7 +1,8 @@
-"""Running a command with no shell, within limits of time and output."""
+"""Run a command in a repository with no shell, to collect its log or to hand it a prompt."""
 
 import os
 import re
+import subprocess
 import threading
 import time
 from collections.abc import Sequence
@@ -9,85 +10,116 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from contextos_vault.config import command_words
 from contextos_vault.errors import InputError
 from contextos_vault.storage.processes import Limit, find_program, run_limited
 from contextos_vault.vault.secrets import masked_log
 
-HEAD, TAIL = 16_000_000, 4_000_000  # bytes of output that are kept
-HEAD_LINES, TAIL_LINES = 300_000, 100_000  # each costs memory, however short
-ENDLESS = 1_000_000_000  # bytes, at which the command is stopped
+# How much of each end of the output is kept. A line costs memory, however short it is.
+HEAD_BYTES = 16_000_000
+TAIL_BYTES = 4_000_000
+HEAD_LINES = 300_000
+TAIL_LINES = 100_000
+MAX_OUTPUT_BYTES = 1_000_000_000  # at which the command is stopped
+
 _DRAIN_SECONDS = 2
-_ESCAPE = re.compile(
+_TERMINAL_ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)?|[ -/]*[0-~]?)"
 )
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FinishedCommand:
+    """Holds how a command ended, and its log with secrets masked."""
+
     status: int  # negative for a signal
     seconds: float
     log: str
-    stopped: str = ""  # why it was not let finish
-    dropped: int = 0  # bytes from the middle
+    stop_reason: str  # empty if it ended by itself
+    dropped_bytes: int  # from the middle of the log
+
+    @property
+    def passed(self) -> bool:
+        return not (self.status or self.stop_reason)
+
+    @property
+    def ending(self) -> str:
+        """Return how it ended in a few words, such as "exit 1"."""
+        if self.stop_reason:
+            return self.stop_reason
+        return f"exit {self.status}" if self.status >= 0 else f"ended by signal {-self.status}"
 
 
-class _Output:
-    """Both ends of all that was printed: a failure is mostly at one of them."""
+class _OutputBuffer:
+    """Keeps both ends of all that a command prints, since a failure is mostly at one of them."""
 
     def __init__(self) -> None:
-        self.head, self.tail, self.size = bytearray(), bytearray(), 0
+        self.total_bytes = 0
+        self._head = bytearray()
+        self._tail = bytearray()
 
-    def collect(self, pipe: IO[bytes]) -> None:
-        lines = 0
+    def read_all(self, pipe: IO[bytes]) -> None:
+        """Read from a pipe until every writer has closed it."""
+        head_lines = 0
         with pipe:
-            while chunk := os.read(pipe.fileno(), 1 << 16):
-                self.size += len(chunk)
-                if len(self.head) < HEAD and lines < HEAD_LINES:
-                    self.head += chunk
-                    lines += _line_count(chunk)
+            while data := os.read(pipe.fileno(), 1 << 16):
+                self.total_bytes += len(data)
+                if len(self._head) < HEAD_BYTES and head_lines < HEAD_LINES:
+                    self._head += data
+                    head_lines += _count_lines(data)
                 else:
-                    self.tail += chunk
-                    del self.tail[:-TAIL]
+                    self._tail += data
+                    del self._tail[:-TAIL_BYTES]
 
-    def text(self) -> tuple[str, int]:
-        head, tail = bytes(self.head), bytes(self.tail)
-        while _line_count(tail) > TAIL_LINES:
+    def contents(self) -> tuple[bytes, int]:
+        """Return what was kept, with a line that marks any gap, and the gap's size in bytes."""
+        head, tail = bytes(self._head), bytes(self._tail)
+        while _count_lines(tail) > TAIL_LINES:
             tail = tail[len(tail) // 4 :]
-        if self.size <= len(head) + len(tail):
-            return (head + tail).decode(errors="replace"), 0
+        if self.total_bytes <= len(head) + len(tail):
+            return head + tail, 0
         # Whole lines only, since half of a secret would not be recognised.
-        head, tail = head.rpartition(b"\n")[0] or head[:1000], tail.partition(b"\n")[2]
-        dropped = self.size - len(head) - len(tail)
-        gap = f"\n[{dropped:,} bytes are left out here]\n".encode()
-        return (head + gap + tail).decode(errors="replace"), dropped
+        head = head.rpartition(b"\n")[0] or head[:1000]
+        tail = tail.partition(b"\n")[2]
+        dropped = self.total_bytes - len(head) - len(tail)
+        return head + f"\n[{dropped:,} bytes are left out here]\n".encode() + tail, dropped
 
 
-def _line_count(data: bytes) -> int:
-    return max(data.count(b"\n"), data.count(b"\r"))
+def split_command(command: str) -> tuple[str, ...]:
+    """Return a command line as its arguments, or raise if it needs a shell."""
+    try:
+        return command_words(command)
+    except ValueError as error:
+        message = f"That command cannot be used: {str(error).lower()}."
+        raise InputError("no-command", message) from None
 
 
-def program_of(root: Path, command: Sequence[str]) -> str:
+def require_program(root: Path, command: Sequence[str]) -> str:
+    """Return the full path of a command's program, or raise if there is none."""
     if not command or not command[0]:
         raise InputError(
             "no-command", "Give a command after `--`, as in `vault code run -- pytest`."
         )
-    if found := find_program(name := command[0], root):
-        return found
-    hint = (
-        "No shell runs it, so give each word apart."
-        if " " in name
-        else "Install it, or give its path."
-    )
+    name = command[0]
+    if program := find_program(name, root):
+        return program
+    hint = "Install it, or give its path."
+    if " " in name:
+        hint = "No shell runs it, so give each word apart."
     raise InputError("no-command", f'There is no program "{name[:100]}". {hint} Nothing was run.')
 
 
-def run(root: Path, command: Sequence[str], timeout: float, never_store: Sequence[str]) -> Outcome:
+def run_command(
+    root: Path, command: Sequence[str], timeout: float, never_store: Sequence[str]
+) -> FinishedCommand:
     """Run a command in the repository, and kill whatever it leaves running."""
-    arguments = [program_of(root, command), *command[1:]]
-    output = _Output()
+    arguments = [require_program(root, command), *command[1:]]
+    output = _OutputBuffer()
     read_end, write_end = os.pipe()
-    reader = threading.Thread(target=output.collect, args=(os.fdopen(read_end, "rb"),), daemon=True)
+    reader = threading.Thread(
+        target=output.read_all, args=(os.fdopen(read_end, "rb"),), daemon=True
+    )
     reader.start()
     started = time.monotonic()
     try:
@@ -99,22 +131,39 @@ def run(root: Path, command: Sequence[str], timeout: float, never_store: Sequenc
                 stdout=pipe,
                 stderr=pipe,
                 timeout=timeout,
-                is_output_too_large=lambda: output.size >= ENDLESS,
+                is_output_too_large=lambda: output.total_bytes >= MAX_OUTPUT_BYTES,
                 extra_env={"PYTHONUNBUFFERED": "1"},  # or a hang would show nothing
             )
     except (OSError, ValueError) as error:
         raise InputError("no-command", f"{command[0]} cannot be started: {error}.") from None
     seconds = time.monotonic() - started
     reader.join(_DRAIN_SECONDS)  # a child that left the group may hold the pipe for ever
-    text, dropped = output.text()
-    stopped = ""
+    data, dropped = output.contents()
+    stop_reason = ""
     if exceeded is Limit.TIME:
-        stopped = f"timed out after {timeout:g} s"
+        stop_reason = f"timed out after {timeout:g} s"
     elif exceeded is Limit.OUTPUT:
-        stopped = f"stopped after {ENDLESS // 10**9} GB of output"
-    return Outcome(status, seconds, masked_log(_plain(text), never_store), stopped, dropped)
+        stop_reason = f"stopped after {MAX_OUTPUT_BYTES // 10**9} GB of output"
+    return FinishedCommand(
+        status, seconds, masked_log(_plain_text(data), never_store), stop_reason, dropped
+    )
 
 
-def _plain(text: str) -> str:
-    """No colours, and a progress bar's frames as lines."""
-    return _CONTROL.sub("", _ESCAPE.sub("", text)).replace("\r\n", "\n").replace("\r", "\n")
+def pipe_to_command(root: Path, command: str, prompt: str) -> int:
+    """Run a command on this terminal with the prompt as its input, and return its exit status."""
+    words = split_command(command)
+    arguments = [require_program(root, words), *words[1:]]
+    data = prompt.encode(errors="replace")
+    return subprocess.run(arguments, input=data, cwd=root, check=False).returncode
+
+
+def _count_lines(data: bytes) -> int:
+    return max(data.count(b"\n"), data.count(b"\r"))
+
+
+def _plain_text(output: bytes) -> str:
+    """Return terminal output without colours, and with each frame of a progress bar as a line."""
+    # Always UTF-8: many programs write to one log, so a mark at its start says nothing of the rest.
+    text = output.decode(errors="replace")
+    text = _CONTROL_CHARACTER.sub("", _TERMINAL_ESCAPE.sub("", text))
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contextos_vault import Vault
-from contextos_vault.code.codebase import Codebase, Source
+from contextos_vault.code.codebase import Codebase, SourceFile
 from contextos_vault.vault.tokens import count_tokens
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -45,7 +45,9 @@ const x = 1; const y = 2;
 
 
 def names(source):
-    return {p.symbol.name: (p.symbol.start, p.symbol.last) for p in source.pieces if p.symbol.name}
+    return {
+        p.symbol.name: (p.symbol.start, p.symbol.full_end) for p in source.chunks if p.symbol.name
+    }
 
 
 def test_scripts_are_cut_into_symbols_and_their_imports_found(repo):
@@ -80,8 +82,8 @@ def test_pieces_hold_every_line_once_however_broken_the_file(data, path):
     lines = pool[start : start + data.draw(st.integers(0, 60))] + data.draw(
         st.lists(st.sampled_from(pool), max_size=4)
     )
-    source = Source(path, "\n".join(lines).encode(), ())
-    held = [n for p in source.pieces for n in range(p.symbol.start, p.symbol.end + 1)]
+    source = SourceFile(path, "\n".join(lines).encode(), ())
+    held = [n for p in source.chunks for n in range(p.symbol.start, p.symbol.end + 1)]
     assert held == sorted(set(held))
     assert {n for n, line in enumerate(lines, 1) if line.strip()} <= set(held)
 
@@ -142,9 +144,9 @@ def test_an_old_entry_never_displaces_the_goal(shop, repo):
     ],
 )
 def test_a_symbol_is_what_has_its_lines_to_itself(path, text, found):
-    source = Source(path, text.encode(), ())
-    assert (list(names(source)), source.is_broken) == (found, False)
-    assert all("\a" not in piece.symbol.signature for piece in source.pieces)
+    source = SourceFile(path, text.encode(), ())
+    assert (list(names(source)), source.has_syntax_error) == (found, False)
+    assert all("\a" not in chunk.symbol.signature for chunk in source.chunks)
 
 
 def test_copies_of_secret_files_are_withheld_and_code_about_secrets_is_not(repo):

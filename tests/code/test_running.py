@@ -185,7 +185,11 @@ def test_ending_the_toolkit_ends_the_group_too(repo):
 
 @pytest.mark.parametrize("line", ["'x' * 99 + '\\n'", "'字' * 100"])
 def test_endless_output_is_stopped_and_only_its_ends_are_kept(repo, monkeypatch, line):
-    for name, size in (("HEAD", 200_000), ("TAIL", 100_000), ("ENDLESS", 5_000_000)):
+    for name, size in (
+        ("HEAD_BYTES", 200_000),
+        ("TAIL_BYTES", 100_000),
+        ("MAX_OUTPUT_BYTES", 5_000_000),
+    ):
         monkeypatch.setattr(running, name, size)
     said = python(repo, f"import sys\nwhile True: sys.stdout.write(({line}) * 100)")
     assert said["stopped"].startswith("stopped after")
