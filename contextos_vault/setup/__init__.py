@@ -1,1 +1,1 @@
-"""Connecting the vault to its clients, and checking that it all works."""
+"""Create and upgrade a vault, connect it to its clients, and check that it all works."""

@@ -1,4 +1,4 @@
-"""Where each client keeps its config."""
+"""The clients that a vault can be connected to, and where each keeps its config."""
 
 import os
 import shlex
@@ -20,22 +20,25 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Machine:
-    """What the places depend on, so that those of every system can be tested on one."""
+    """Holds what a config's path depends on, so that every system's paths can be tested on one."""
 
     platform: str = sys.platform
     environ: Mapping[str, str] = field(default_factory=lambda: os.environ)
     home: Path = field(default_factory=Path.home)
 
     def folder(self, variable: str, default: str) -> Path:
-        named = self.environ.get(variable)
-        return Path(named).expanduser().absolute() if named else self.home / default
+        """Return the folder in an environment variable, or else `default` under the home folder."""
+        value = self.environ.get(variable)
+        return Path(value).expanduser().absolute() if value else self.home / default
 
 
 @dataclass(frozen=True)
-class Client:
+class ClientApp:
+    """Holds one client, such as Claude Desktop, and the paths of its config."""
+
     id: str
     config: Path
-    extras: Path | None = None  # Claude Code's folder of settings and skills
+    settings_folder: Path | None = None  # only Claude Code has one, for hooks and skills
     project: Path | None = None
 
     @property
@@ -44,20 +47,27 @@ class Client:
 
     @property
     def servers_key(self) -> str:
+        """Return the key under which the config lists MCP servers."""
         return "mcp_servers" if self.id == "codex" else "mcpServers"
 
-    def command(self, root: Path, name: str = DEFAULT_NAME, *, read_only: bool = False) -> str:
-        """What to type to connect the vault to it."""
+    def connect_command(
+        self, root: Path, name: str = DEFAULT_NAME, *, read_only: bool = False
+    ) -> str:
+        """Return the command line that connects the vault to this client."""
         words = ["vault", "connect", self.id, "--vault", str(root)]
-        words += ["--project", str(self.project)] if self.project else []
-        words += ["--name", name] if name != DEFAULT_NAME else []
-        words += ["--read-only"] if read_only else []
+        if self.project:
+            words += ["--project", str(self.project)]
+        if name != DEFAULT_NAME:
+            words += ["--name", name]
+        if read_only:
+            words.append("--read-only")
         if sys.platform == "win32":
             return " ".join(f'"{word}"' if " " in word else word for word in words)
         return shlex.join(words)
 
 
-def client_named(name: str, machine: Machine, project: Path | None = None) -> Client:
+def client_named(name: str, machine: Machine, project: Path | None = None) -> ClientApp:
+    """Return the client with that id. With `project`, use Claude Code's config in that folder."""
     if name not in TITLES:
         hint = did_you_mean(name, TITLES) or f" Use one of: {', '.join(TITLES)}."
         raise InputError("unknown-client", f'There is no client "{name}".{hint}')
@@ -66,18 +76,19 @@ def client_named(name: str, machine: Machine, project: Path | None = None) -> Cl
             raise InputError("bad-project", "--project is for claude-code only. Leave it out.")
         if not project.is_dir():
             raise InputError("bad-project", f"{project} is not a folder. Check the path.")
-        return Client(name, project / ".mcp.json", project / ".claude", project)
+        return ClientApp(name, project / ".mcp.json", project / ".claude", project)
     if name == "claude-code":
         config = machine.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
-        return Client(name, config, machine.folder("CLAUDE_CONFIG_DIR", ".claude"))
+        return ClientApp(name, config, machine.folder("CLAUDE_CONFIG_DIR", ".claude"))
     if name == "cursor":
-        return Client(name, machine.home / ".cursor/mcp.json")
+        return ClientApp(name, machine.home / ".cursor/mcp.json")
     if name == "codex":
-        return Client(name, machine.folder("CODEX_HOME", ".codex") / "config.toml")
-    return Client(name, _desktop_config(machine))
+        return ClientApp(name, machine.folder("CODEX_HOME", ".codex") / "config.toml")
+    return ClientApp(name, _desktop_config(machine))
 
 
 def _desktop_config(machine: Machine) -> Path:
+    """Return the path of Claude Desktop's config."""
     file = "Claude/claude_desktop_config.json"
     if machine.platform == "darwin":
         return machine.home / "Library/Application Support" / file
@@ -85,6 +96,6 @@ def _desktop_config(machine: Machine) -> Path:
         return machine.folder("XDG_CONFIG_HOME", ".config") / file
     packages = (machine.folder("LOCALAPPDATA", "AppData/Local") / "Packages").glob("Claude_*")
     copies = [package / "LocalCache/Roaming" / file for package in sorted(packages)]
-    places = [*copies, machine.folder("APPDATA", "AppData/Roaming") / file]
+    candidates = [*copies, machine.folder("APPDATA", "AppData/Roaming") / file]
     # An MSIX install reads its package's copy. Making a new one would hide an older config.
-    return next((place for place in places if place.exists()), places[0])
+    return next((path for path in candidates if path.exists()), candidates[0])

@@ -18,17 +18,20 @@ from contextos_vault.storage.reading import read_bytes
 from contextos_vault.storage.user_files import Replacement
 
 _MAX_BYTES = 200_000_000  # Claude Code keeps its history in its config
+_CORRECT_THE_LINE = "Correct that line in a text editor, then try again."
 
 
 class BadConfigError(InputError):
+    """Says what is wrong with a client's config, on which line if that is known, and what to do."""
+
     def __init__(self, file: Path, line: int, cause: str, fix: str) -> None:
-        self.problem = f"{file}{f', line {line}' if line else ''}: {cause}."
+        self.problem = f"{file}, line {line}: {cause}." if line else f"{file}: {cause}."
         self.fix = fix
         super().__init__("client-config", f"{self.problem} Nothing was written. {fix}")
 
 
 class ConfigFile:
-    """Change `values`, then ask for the `replacement`."""
+    """Holds a config's values. Change `values`, and then ask for the `replacement`."""
 
     def __init__(self, file: Path) -> None:
         self.file = file
@@ -39,50 +42,61 @@ class ConfigFile:
         except (UnreadableError, OSError) as error:
             cause = f"It cannot be read: {error}"
             raise BadConfigError(file, 0, cause, "Then try again.") from None
-        self._text, self.has_mark = decoded.text, bool(decoded.mark)
+        self._text = decoded.text
+        self.has_bom = bool(decoded.mark)
         try:
-            self._original = self._parsed(self._text)
+            self._original = self._parse(self._text)
         except (ValueError, RecursionError) as error:
-            raise self._unparsable(error) from None
+            raise self._parse_error(error) from None
         self.values = deepcopy(self._original)
-        self.part(dict)
+        self.get(dict)
 
-    def part(self, shape: type, *keys: str) -> Any:
-        """What stands under those keys, or an empty one that is not yet in `values`."""
-        found = self.part(dict, *keys[:-1]).get(keys[-1], shape()) if keys else self.values
-        if isinstance(found, shape):
-            return found
-        what = f"`{'.'.join(keys)}`" if keys else "The whole file"
-        wanted = "a list in [ ]" if shape is list else "a set of names and values in { }"
+    def get(self, expected_type: type, *keys: str) -> Any:
+        """Return the dict or list under those keys, or raise if something else is there.
+
+        If they are absent, return an empty one that is not part of `values`.
+        """
+        value = self.get(dict, *keys[:-1]).get(keys[-1], expected_type()) if keys else self.values
+        if isinstance(value, expected_type):
+            return value
         if self._is_toml:
+            expected = "a table"
             lines = enumerate(self._text.split("\n"), 1)
-            line = next((n for n, text in lines if keys[-1] in text.partition("#")[0]), 0)
+            line = next((number for number, text in lines if keys[-1] in text.partition("#")[0]), 0)
         else:
+            expected = (
+                "a list in [ ]" if expected_type is list else "a set of names and values in { }"
+            )
             line = _line_of(self._text, f'"{keys[-1]}"') if keys else 1
-        cause = f"{what} must be {'a table' if self._is_toml else wanted}"
+        subject = f"`{'.'.join(keys)}`" if keys else "The whole file"
+        cause = f"{subject} must be {expected}"
         raise BadConfigError(self.file, line, cause, "Correct or remove it, then try again.")
 
-    def replacement(self, *, drop_mark: bool = False) -> Replacement | None:
-        """Always plain UTF-8, which is what the clients read."""
+    def replacement(self, *, drop_bom: bool = False) -> Replacement | None:
+        """Return the write that stores `values` as plain UTF-8, or None if nothing has changed.
+
+        The new text must read back as `values`. With `drop_bom`, a byte-order mark is a change.
+        """
         if self.values == self._original:
-            needed = drop_mark and self.has_mark
-            return Replacement(self.file, self.data, self._text.encode()) if needed else None
-        for text in self._texts():
+            if drop_bom and self.has_bom:
+                return Replacement(self.file, self.data, self._text.encode())
+            return None
+        for text in self._candidate_texts():
             with suppress(ValueError):
-                if _filled(self._parsed(text)) == _filled(self.values):
+                if _without_empty_tables(self._parse(text)) == _without_empty_tables(self.values):
                     return Replacement(self.file, self.data, text.encode())
         cause = "It is laid out in a way that cannot be changed safely"
         fix = "Give each server a section of its own, then try again."
         raise BadConfigError(self.file, 0, cause, fix)
 
-    def _parsed(self, text: str) -> Any:
+    def _parse(self, text: str) -> Any:
         if not text.strip():
             return {}
         return tomllib.loads(text) if self._is_toml else parse_json(text)
 
-    def _unparsable(self, error: Exception) -> BadConfigError:
-        """Never quotes the line, which may hold a key."""
-        fix = "Correct that line in a text editor, then try again."
+    def _parse_error(self, error: Exception) -> BadConfigError:
+        """Return the error for a file that does not parse. No line is quoted: it may be secret."""
+        fix = _CORRECT_THE_LINE
         if isinstance(error, _DuplicateKeyError):
             key = json.dumps(str(error), ensure_ascii=False)
             cause = f"It is not plain JSON: {key} is there twice"
@@ -93,24 +107,35 @@ class ConfigFile:
             return BadConfigError(self.file, _line_of(self._text, str(error)), cause, fix)
         if not isinstance(error, json.JSONDecodeError):
             cause, _, place = str(error).partition(" (at ")
-            number = re.match(r"line (\d+)", place)
-            line = int(number[1]) if number else len(self._text.splitlines()) if place else 0
+            if number := re.match(r"line (\d+)", place):
+                line = int(number[1])
+            else:  # tomllib also says "at end of document"
+                line = len(self._text.splitlines()) if place else 0
             kind = "TOML" if self._is_toml else "JSON"
             return BadConfigError(self.file, line, f"It is not valid {kind}: {cause}", fix)
+        return self._json_error(error)
+
+    def _json_error(self, error: json.JSONDecodeError) -> BadConfigError:
+        """Return the error for bad JSON, with advice for the usual mistakes."""
         before, rest = self._text[: error.pos].rstrip(), self._text[error.pos :]
-        cause, line = error.msg.removesuffix(" at"), error.lineno
+        line = error.lineno
+        cause = error.msg.removesuffix(" at")
+        fix = _CORRECT_THE_LINE
         if rest.startswith(("//", "/*", "#")):
-            cause, fix = "it has a comment", "Remove the comment, then try again."
+            cause = "it has a comment"
+            fix = "Remove the comment, then try again."
         elif re.match(r",\s*[]}]", before[-1:] + rest) or re.match(r",\s*[]}]", rest):
             line = line if rest[0] == "," else before.count("\n") + 1
-            cause, fix = "no entry follows the last comma", "Remove that comma, then try again."
+            cause = "no entry follows the last comma"
+            fix = "Remove that comma, then try again."
         elif rest.startswith(("“", "”", "„", "'")):
             fix = 'Use straight double quotes ("), then try again.'
         elif "escape" in cause:
             fix = "Write each \\ in a path as \\\\, then try again."
         return BadConfigError(self.file, line, f"It is not plain JSON: {cause}", fix)
 
-    def _texts(self) -> Iterator[str]:
+    def _candidate_texts(self) -> Iterator[str]:
+        """Yield the texts that may hold `values`, the least invasive first."""
         if not self._is_toml:
             yield format_json(self.values, like=self._text)
             return
@@ -118,17 +143,18 @@ class ConfigFile:
         from tomlkit.exceptions import TOMLKitError
 
         is_crlf = 0 < self._text.count("\r\n") == self._text.count("\n")
-        text, newline = (
-            (self._text.replace("\r\n", "\n"), "\r\n") if is_crlf else (self._text, "\n")
-        )
-        # At the end if it can be: tomlkit would put it between a comment and the next table.
-        gap = "" if not text.strip() else "\n" if text.endswith("\n") else "\n\n"
-        added = tomlkit.dumps(_added(self._original, self.values))
+        newline = "\r\n" if is_crlf else "\n"
+        text = self._text.replace(newline, "\n")
+        # Appending is tried first: tomlkit would put a new table between a comment and its table.
+        gap = ""
+        if text.strip():
+            gap = "\n" if text.endswith("\n") else "\n\n"
+        added = tomlkit.dumps(_additions(self._original, self.values))
         yield (text + gap + added).replace("\n", newline)
         with suppress(TOMLKitError, ValueError):
             document = tomlkit.parse(text)
-            _update(document, self._original, self.values)
-            yield _with_comments(text, tomlkit.dumps(document)).replace("\n", newline)
+            _update_table(document, self._original, self.values)
+            yield _restore_comments(text, tomlkit.dumps(document)).replace("\n", newline)
 
 
 @dataclass(frozen=True)
@@ -196,34 +222,41 @@ def _line_of(text: str, token: str, count: int = 1) -> int:
     return text.count("\n", 0, text.rindex(token)) + 1
 
 
-def _filled(values: dict[str, Any]) -> dict[str, Any]:
-    """A TOML table that was only implied goes with its last entry."""
+def _without_empty_tables(values: dict[str, Any]) -> dict[str, Any]:
+    """Drop empty tables, since a TOML table that is only implied goes with its last entry."""
     return {key: value for key, value in values.items() if value != {}}
 
 
-def _added(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+def _additions(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """Return the keys of `new` that `old` lacks, at any depth."""
     return {
-        key: _added(old[key], value) if key in old else value
+        key: _additions(old[key], value) if key in old else value
         for key, value in new.items()
         if key not in old or (old[key] != value and type(old[key]) is type(value) is dict)
     }
 
 
-def _update(table: Any, old: dict[str, Any], new: dict[str, Any]) -> None:
+def _update_table(table: Any, old: dict[str, Any], new: dict[str, Any]) -> None:
+    """Make in a tomlkit table the changes that lead from `old` to `new`."""
     for key in old.keys() - new.keys():
         del table[key]
     for key, value in new.items():
         if type(old.get(key)) is type(value) is dict:
-            _update(table[key], old[key], value)
+            _update_table(table[key], old[key], value)
         elif old.get(key) != value:
             table[key] = value
 
 
-def _with_comments(old: str, new: str) -> str:
-    """tomlkit removes, with a table, the comments between it and the next one."""
+def _restore_comments(old: str, new: str) -> str:
+    """Return `new` with the comment lines that it has lost since `old`.
+
+    tomlkit removes, with a table, the comments between it and the next one.
+    """
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
     lines = []
-    for tag, a, b, c, d in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        lines += after[c:d]
-        lines += [line for line in before[a:b] if tag != "equal" and line.lstrip()[:1] == "#"]
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        lines += after[new_start:new_end]
+        if tag != "equal":
+            lines += [line for line in before[old_start:old_end] if line.lstrip().startswith("#")]
     return "".join(lines)

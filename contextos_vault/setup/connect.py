@@ -1,4 +1,4 @@
-"""Planning what `vault connect` changes. Every file is read before any is written."""
+"""Plan what `vault connect` changes. Every file is read before any is written."""
 
 import json
 import re
@@ -9,87 +9,116 @@ from pathlib import Path
 from typing import Any
 
 from contextos_vault.errors import InputError, RefusedError
-from contextos_vault.setup import entries, hooks
-from contextos_vault.setup.clients import Client
+from contextos_vault.setup.claude_code import add_hooks, installed_hooks, plan_skills, remove_hooks
+from contextos_vault.setup.clients import ClientApp
 from contextos_vault.setup.config_file import ConfigFile
-from contextos_vault.setup.entries import Entry, recognised
-from contextos_vault.setup.skills import plan_skills
+from contextos_vault.setup.entries import (
+    MANAGED_VARIABLES,
+    ServerEntry,
+    build_entry,
+    differing_folders,
+    is_same_folder,
+    parse_entry,
+)
 from contextos_vault.storage.user_files import Replacement
 from contextos_vault.vault.content.ritual_specs import InvalidSpecError, Spec
 
-Specs = Mapping[str, Spec | InvalidSpecError]
+_RitualSpecs = Mapping[str, Spec | InvalidSpecError]
 
 
 @dataclass
-class Plan:
+class ConnectPlan:
+    """Holds the files to replace, what to tell the user, and a diff to show."""
+
     replacements: list[Replacement] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     diff: str = ""  # of our own parts alone: the lines around them may hold keys
 
-    def add(self, replacement: Replacement, before: str, after: str) -> None:
+    def add_file(self, replacement: Replacement, before: str, after: str) -> None:
+        """Add a file's replacement, and show it as a diff from `before` to `after`."""
         self.replacements.append(replacement)
         name = str(replacement.file)
-        lines = unified_diff(before.splitlines(), after.splitlines(), name, name, lineterm="")
-        self.diff += "".join(f"{'@@' if line[:2] == '@@' else line}\n" for line in lines)
+        for line in unified_diff(before.splitlines(), after.splitlines(), name, name, lineterm=""):
+            # The line numbers are those of the excerpt, not of the file, so they are left out.
+            self.diff += "@@\n" if line.startswith("@@") else f"{line}\n"
 
     def add_config(self, config: ConfigFile, before: Any, after: Any) -> None:
-        if replacement := config.replacement(drop_mark=bool(after)):
-            self.add(replacement, _shown(before), _shown(after))
-            if config.has_mark:
+        """Add a config if it has changed. `before` and `after` are the values to show."""
+        if replacement := config.replacement(drop_bom=bool(after)):
+            self.add_file(replacement, _as_json(before), _as_json(after))
+            if config.has_bom:
                 self.notes.append(f"{config.file} is saved as plain UTF-8, which clients expect.")
 
 
-def plan_connect(client: Client, root: Path, name: str, specs: Specs, *, read_only: bool) -> Plan:
+def plan_connect(
+    client: ClientApp, root: Path, name: str, specs: _RitualSpecs, *, read_only: bool
+) -> ConnectPlan:
+    """Plan to add the vault to a client under that name, or to update its entry.
+
+    What the user added to an existing entry is kept.
+    """
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", name):
         raise InputError("bad-name", "A name is up to 32 letters (a-z), digits, - and _.")
-    wanted = entries.entry_for(root, read_only=read_only)
-    _require_plain_paths(client, [wanted["command"], str(root), *wanted["env"].values()])
-    plan, config = Plan(), ConfigFile(client.config)
-    servers = config.part(dict, client.servers_key)
-    old = _ours(client, servers, name, root, "Choose another name, as in --name my-notes.")
+    values = build_entry(root, read_only=read_only)
+    _require_plain_paths(client, [values["command"], str(root), *values["env"].values()])
+    plan = ConnectPlan()
+    config = ConfigFile(client.config)
+    servers = config.get(dict, client.servers_key)
+    old = _replaceable_entry(
+        client, servers, name, root, "Choose another name, as in --name my-notes."
+    )
     if old:
-        plan.notes += _what_is_replaced(old, name, read_only)
-        wanted["args"] += old.other_options
-        wanted["env"] = config.part(dict, client.servers_key, name, "env") | wanted["env"]
-    config.values[client.servers_key] = servers | {name: servers.get(name, {}) | wanted}
-    new = recognised(wanted)
+        plan.notes += _replacement_notes(old, name, read_only)
+        values["args"] += old.other_options
+        values["env"] = config.get(dict, client.servers_key, name, "env") | values["env"]
+    config.values[client.servers_key] = servers | {name: servers.get(name, {}) | values}
+    new = parse_entry(values)
     assert new
-    plan.add_config(config, _entry_view(name, old), _entry_view(name, new))
+    plan.add_config(config, _entry_excerpt(name, old), _entry_excerpt(name, new))
     plan.notes += [
         f"Kept {variable} in the entry, though this terminal uses another folder. "
         "To drop it, run this with --remove, then again without."
-        for variable in entries.other_folders(new, root)
+        for variable in differing_folders(new, root)
     ]
-    if client.extras:
-        gone = old.vault if old and not old.serves(root) else None
-        _plan_hooks(plan, client.extras, lambda vault: vault == gone, new)
-        _plan_skills(plan, client.extras, name, {} if read_only else specs)
-    if not (client.extras or client.config.parent.exists()):
+    if client.settings_folder:
+        replaced_vault = old.vault if old and not old.serves(root) else None
+        _plan_hooks(plan, client.settings_folder, lambda vault: vault == replaced_vault, new)
+        _plan_skills(plan, client.settings_folder, name, {} if read_only else specs)
+    elif not client.config.parent.exists():
         plan.notes.append(f"{client.title} has no folder here yet. Check that it is installed.")
     if client.project and plan.replacements:
         plan.notes.append("These files name folders of this computer. Keep them out of git.")
     return plan
 
 
-def plan_removal(client: Client, root: Path, name: str) -> Plan:
-    plan, config = Plan(), ConfigFile(client.config)
-    servers = config.part(dict, client.servers_key)
-    old = _ours(client, servers, name, root, "Check --vault and --name.")
+def plan_removal(client: ClientApp, root: Path, name: str) -> ConnectPlan:
+    """Plan to remove an entry and its skills, and the hooks that no other entry needs."""
+    plan = ConnectPlan()
+    config = ConfigFile(client.config)
+    servers = config.get(dict, client.servers_key)
+    old = _replaceable_entry(client, servers, name, root, "Check --vault and --name.")
     servers.pop(name, None)
-    plan.add_config(config, _entry_view(name, old), None)
-    left = [key for key, values in servers.items() if (e := recognised(values)) and e.serves(root)]
-    plan.notes += [f'This vault is still connected as "{key}": see --name.' for key in left]
+    plan.add_config(config, _entry_excerpt(name, old), None)
+    remaining = [
+        key
+        for key, values in servers.items()
+        if (entry := parse_entry(values)) and entry.serves(root)
+    ]
+    plan.notes += [f'This vault is still connected as "{key}": see --name.' for key in remaining]
 
     def is_unused(vault: str) -> bool:
-        return not left if entries.is_same_folder(vault, root) else bool(old and old.vault == vault)
+        if is_same_folder(vault, root):
+            return not remaining
+        return old is not None and old.vault == vault
 
-    if client.extras:
-        _plan_hooks(plan, client.extras, is_unused, None)
-        _plan_skills(plan, client.extras, name, {})
+    if client.settings_folder:
+        _plan_hooks(plan, client.settings_folder, is_unused, None)
+        _plan_skills(plan, client.settings_folder, name, {})
     return plan
 
 
-def _require_plain_paths(client: Client, paths: list[str]) -> None:
+def _require_plain_paths(client: ClientApp, paths: list[str]) -> None:
+    """Raise if the client could not read a path from its config as it is."""
     for path in paths:
         if re.search("[\ud800-\udfff]", path):
             raise InputError("bad-path", f"{path!r} is not Unicode text. Rename the folder.")
@@ -98,24 +127,25 @@ def _require_plain_paths(client: Client, paths: list[str]) -> None:
             raise InputError("bad-path", f"{message} Rename the folder.")
 
 
-def _ours(
-    client: Client, servers: dict[str, Any], name: str, root: Path, advice: str
-) -> Entry | None:
-    """The entry of that name, which must be one that we may replace."""
-    entry = recognised(servers.get(name))
-    if name not in servers or (
-        entry and (entry.serves(root) or entry.lost_vault or entry.lost_program)
-    ):
+def _replaceable_entry(
+    client: ClientApp, servers: dict[str, Any], name: str, root: Path, advice: str
+) -> ServerEntry | None:
+    """Return the entry of that name, if any. Raise unless it is for this vault or is broken."""
+    if name not in servers:
+        return None
+    entry = parse_entry(servers[name])
+    if entry and (entry.serves(root) or entry.is_vault_missing or entry.is_program_missing):
         return entry
-    what = f"is for the vault {entry.vault}" if entry else "was not made by `vault connect`"
-    message = f'The entry "{name}" in {client.config} {what}. Nothing was written. {advice}'
+    problem = f"is for the vault {entry.vault}" if entry else "was not made by `vault connect`"
+    message = f'The entry "{name}" in {client.config} {problem}. Nothing was written. {advice}'
     raise RefusedError("name-taken", message)
 
 
-def _what_is_replaced(old: Entry, name: str, read_only: bool) -> list[str]:
+def _replacement_notes(old: ServerEntry, name: str, read_only: bool) -> list[str]:
+    """Return what the user should know about the entry that is being replaced."""
     notes = []
-    if old.lost_vault or old.lost_program:
-        lost = "that folder" if old.lost_vault else f"its program, {old.command},"
+    if old.is_vault_missing or old.is_program_missing:
+        lost = "that folder" if old.is_vault_missing else f"its program, {old.command},"
         notes.append(f'This replaces the entry "{name}" for {old.vault}: {lost} no longer exists.')
     if old.read_only and not read_only:
         notes.append("The entry was read-only, and this lets it write. --read-only keeps it so.")
@@ -123,33 +153,39 @@ def _what_is_replaced(old: Entry, name: str, read_only: bool) -> list[str]:
 
 
 def _plan_hooks(
-    plan: Plan, folder: Path, is_unused: Callable[[str], bool], entry: Entry | None
+    plan: ConnectPlan, folder: Path, is_unused: Callable[[str], bool], entry: ServerEntry | None
 ) -> None:
+    """Plan to remove the hooks of unused vaults, and to add those for `entry`."""
     settings = ConfigFile(folder / "settings.json")
-    before = _hooks_view(settings)
-    hooks.remove_hooks(settings, is_unused)
+    before = _hooks_excerpt(settings)
+    remove_hooks(settings, is_unused)
     if entry:
-        hooks.add_hooks(settings, entry)
-    plan.add_config(settings, before, _hooks_view(settings))
+        add_hooks(settings, entry)
+    plan.add_config(settings, before, _hooks_excerpt(settings))
 
 
-def _plan_skills(plan: Plan, folder: Path, name: str, specs: Specs) -> None:
+def _plan_skills(plan: ConnectPlan, folder: Path, name: str, specs: _RitualSpecs) -> None:
     skills = plan_skills(folder / "skills", name, specs)
     plan.notes += skills.notes
-    for one in skills.replacements:
-        plan.add(one, (one.before or b"").decode(), (one.after or b"").decode())
+    for skill in skills.replacements:
+        plan.add_file(skill, (skill.before or b"").decode(), (skill.after or b"").decode())
 
 
-def _entry_view(name: str, entry: Entry | None) -> dict[str, Any]:
+def _entry_excerpt(name: str, entry: ServerEntry | None) -> dict[str, Any]:
+    """Return an entry as the diff shows it, without the values of the user's own variables."""
     if not entry:
         return {}
-    env = {k: v if k in entries.OWN_VARIABLES else "[not shown]" for k, v in entry.env.items()}
+    env = {
+        key: value if key in MANAGED_VARIABLES else "[not shown]"
+        for key, value in entry.env.items()
+    }
     return {name: {"command": entry.command, "args": entry.args, "env": env}}
 
 
-def _hooks_view(settings: ConfigFile) -> list[dict[str, str]]:
-    return [{hook.event: hook.values["command"]} for hook in hooks.our_hooks(settings)]
+def _hooks_excerpt(settings: ConfigFile) -> list[dict[str, str]]:
+    """Return our hooks as the diff shows them."""
+    return [{hook.event: hook.values["command"]} for hook in installed_hooks(settings)]
 
 
-def _shown(view: Any) -> str:
-    return json.dumps(view, ensure_ascii=False, indent=2) if view else ""
+def _as_json(excerpt: Any) -> str:
+    return json.dumps(excerpt, ensure_ascii=False, indent=2) if excerpt else ""

@@ -1,4 +1,4 @@
-"""`vault doctor`: what works, what does not, and how to mend it. It changes nothing."""
+"""`vault doctor`: report what works, what does not, and how to fix it. No note is changed."""
 
 import os
 import sqlite3
@@ -12,7 +12,7 @@ from contextos_vault.errors import VaultError
 from contextos_vault.markdown.text import counted, words
 from contextos_vault.models.embeddings.loading import has_semantic_extra, load_embedder, model_label
 from contextos_vault.search.index.search_index import SearchIndex, with_index
-from contextos_vault.setup.client_checks import Check, Connections
+from contextos_vault.setup.client_checks import ConnectionChecker, HealthCheck
 from contextos_vault.setup.clients import Machine
 from contextos_vault.sources.listing import list_sources
 from contextos_vault.storage.journal import Journal
@@ -22,9 +22,7 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import Severity
 from contextos_vault.vault.validation.validate import validate
 
-__all__ = ["Check", "examine", "examine_unopened"]
-
-_AGAIN = "Correct that, then run `vault doctor` again."
+_CORRECT_AND_RETRY = "Correct that, then run `vault doctor` again."
 
 
 def examine(
@@ -33,158 +31,184 @@ def examine(
     start_servers: bool,
     with_findings: bool = True,
     machine: Machine | None = None,
-) -> list[Check]:
-    connections = Connections(snapshot.root, snapshot, start_servers)
+) -> list[HealthCheck]:
+    """Run the doctor's checks. `with_findings` includes validating every note."""
+    checks = list(_catching_errors("vault", _check_settings(snapshot)))
+    if with_findings:
+        checks += _catching_errors("vault", _check_notes(snapshot))
+    connections = ConnectionChecker(snapshot.root, snapshot, start_servers)
     return [
-        *_guarded("vault", _vault(snapshot)),
-        *(_guarded("vault", _findings(snapshot)) if with_findings else ()),
-        _state(snapshot.root),
-        *_guarded("sources", _sources(snapshot)),
-        *_guarded("search", _search(snapshot)),
-        *_guarded("model", _model()),
-        *_guarded("code", _repos(snapshot)),
-        *_guarded("clients", connections.checks(machine or Machine())),
+        *checks,
+        _check_state_folder(snapshot.root),
+        *_catching_errors("sources", _check_sources(snapshot)),
+        *_catching_errors("search", _check_search(snapshot)),
+        *_catching_errors("model", _check_model()),
+        *_catching_errors("code", _check_repos(snapshot)),
+        *_catching_errors("clients", connections.checks(machine or Machine())),
     ]
 
 
-def examine_unopened(root: Path, error: VaultError) -> list[Check]:
-    """What can still be told of a vault that cannot be opened."""
+def examine_unopened(root: Path, error: VaultError) -> list[HealthCheck]:
+    """Run the checks that are still possible for a vault that cannot be opened."""
     left_out = "Its notes, sources and search were not checked."
     return [
-        Check("vault", "problem", f"{error.message} {left_out}", _AGAIN),
-        _state(root),
-        *_guarded("model", _model()),
-        *_guarded("clients", Connections(root, None, start_servers=False).checks(Machine())),
+        HealthCheck("vault", "problem", f"{error.message} {left_out}", _CORRECT_AND_RETRY),
+        _check_state_folder(root),
+        *_catching_errors("model", _check_model()),
+        *_catching_errors(
+            "clients", ConnectionChecker(root, None, start_servers=False).checks(Machine())
+        ),
     ]
 
 
-def _guarded(area: str, checks: Iterator[Check]) -> Iterator[Check]:
-    """A fault in one area must not hide the others."""
+def _catching_errors(area: str, checks: Iterator[HealthCheck]) -> Iterator[HealthCheck]:
+    """Yield the checks, and an error as one more, so that it does not hide the other areas."""
     try:
         yield from checks
     except (VaultError, OSError) as error:
-        yield Check(area, "problem", str(error), _AGAIN)
+        yield HealthCheck(area, "problem", str(error), _CORRECT_AND_RETRY)
 
 
-def _vault(snapshot: Snapshot) -> Iterator[Check]:
-    settings, file = snapshot.settings, snapshot.layout.settings
-    wanted = {"timezone": settings.timezone, "me.name": settings.name, "me.emails": settings.emails}
+def _check_settings(snapshot: Snapshot) -> Iterator[HealthCheck]:
+    """Check that the vault has settings, and that they name its owner and time zone."""
+    settings = snapshot.settings
+    file = snapshot.layout.settings
+    values = {"timezone": settings.timezone, "me.name": settings.name, "me.emails": settings.emails}
     if not snapshot.exists(file):
-        what = f"has no {file}" if snapshot.layout.is_contextos else "is a plain vault"
+        state = f"has no {file}" if snapshot.layout.is_contextos else "is a plain vault"
         fix = "`vault init` sets it up, and overwrites nothing."
-        yield Check("vault", "warning", f"{snapshot.root} {what}.", fix)
-    elif absent := [f"`{key}`" for key, value in wanted.items() if not value]:
+        yield HealthCheck("vault", "warning", f"{snapshot.root} {state}.", fix)
+    elif absent := [f"`{key}`" for key, value in values.items() if not value]:
         fix = "Fill that in, so that the rituals know your day and find you in calendars and mail."
-        yield Check("vault", "warning", f"Not set in {file}: {', '.join(absent)}.", fix)
+        yield HealthCheck("vault", "warning", f"Not set in {file}: {', '.join(absent)}.", fix)
     else:
-        yield Check("vault", "ok", f"{snapshot.root} is set up.")
+        yield HealthCheck("vault", "ok", f"{snapshot.root} is set up.")
 
 
-def _findings(snapshot: Snapshot) -> Iterator[Check]:
+def _check_notes(snapshot: Snapshot) -> Iterator[HealthCheck]:
+    """Validate the vault, and sum up the findings."""
     result = validate(snapshot)
     fix = "`vault validate` lists them, and with --fix makes the safe fixes."
     if not result.passed():
-        yield Check("vault", "problem", result.summary(), fix)
+        yield HealthCheck("vault", "problem", result.summary(), fix)
     elif result.count(Severity.WARNING):
-        yield Check("vault", "warning", result.summary(), fix)
+        yield HealthCheck("vault", "warning", result.summary(), fix)
     else:
-        yield Check("vault", "ok", result.summary())
+        yield HealthCheck("vault", "ok", result.summary())
 
 
-def _state(root: Path) -> Check:
+def _check_state_folder(root: Path) -> HealthCheck:
+    """Check that the folder for undo copies is writable, or can be created."""
     folder = Journal(root).folder.absolute()
-    nearest = next(place for place in (folder, *folder.parents) if os.path.lexists(place))
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir():
-        return Check("vault", "ok", f"Undo copies can be kept in {folder.parent}.")
+        return HealthCheck("vault", "ok", f"Undo copies can be kept in {folder.parent}.")
     message = f"Undo copies cannot be kept in {folder.parent}, so no note can be changed."
     fix = "Set CONTEXTOS_STATE_DIR to a writable folder outside the vault."
-    return Check("vault", "problem", message, fix)
+    return HealthCheck("vault", "problem", message, fix)
 
 
-def _sources(snapshot: Snapshot) -> Iterator[Check]:
+def _check_sources(snapshot: Snapshot) -> Iterator[HealthCheck]:
+    """Report each source, and whether it is unreadable or old."""
     listed = list_sources(snapshot)
     if not listed:
-        yield Check("sources", "ok", "None. They are optional: `vault sources add FILE` adds one.")
+        yield HealthCheck(
+            "sources", "ok", "None. They are optional: `vault sources add FILE` adds one."
+        )
     for source in listed:
-        head, remarks = f"{source.lines[0]} ({source.where}).", " ".join(source.remarks)
+        head = f"{source.lines[0]} ({source.where})."
+        remarks = " ".join(source.remarks)
         if source.state == "unreadable":
             fix = "Correct that, or drop the source with `vault sources remove NAME`."
-            yield Check("sources", "problem", f"{head} {remarks}", fix)
+            yield HealthCheck("sources", "problem", f"{head} {remarks}", fix)
         elif source.state == "old":
-            yield Check("sources", "warning", head, remarks)
+            yield HealthCheck("sources", "warning", head, remarks)
         else:
-            yield Check("sources", "ok", f"{head} {remarks}".strip())
+            yield HealthCheck("sources", "ok", f"{head} {remarks}".strip())
 
 
-def _search(snapshot: Snapshot) -> Iterator[Check]:
+def _check_search(snapshot: Snapshot) -> Iterator[HealthCheck]:
+    """Check that SQLite has full-text search, and then check the index."""
     fix = "Install contextos-vault again with another Python, such as the one from python.org."
     try:
         with closing(sqlite3.connect(":memory:")) as database:
             database.execute("CREATE VIRTUAL TABLE trial USING fts5(body)")
     except sqlite3.Error:
-        yield Check(
+        yield HealthCheck(
             "search", "problem", "This Python's SQLite lacks FTS5, which search needs.", fix
         )
         return
-    yield from with_index(snapshot, lambda library: list(_index(library)))
+    yield from with_index(snapshot, lambda index: list(_check_index(index)))
 
 
-def _index(library: SearchIndex) -> Iterator[Check]:
-    """Opening it has brought it up to date."""
-    library.backend.verify()
-    for notice in library.notices:
-        yield Check("search", "problem", notice, _AGAIN)
-    passages = library.backend.frequencies([]).passages
-    held = f"{counted(len(library.notes), 'note')} and {counted(passages, 'passage')}"
-    yield Check("search", "ok", f"The {library.backend.name} index is current, with {held}.")
+def _check_index(index: SearchIndex) -> Iterator[HealthCheck]:
+    """Check the index, which opening has brought up to date, and its vectors."""
+    index.backend.verify()
+    for notice in index.notices:
+        yield HealthCheck("search", "problem", notice, _CORRECT_AND_RETRY)
+    passages = index.backend.frequencies([]).passages
+    contents = f"{counted(len(index.notes), 'note')} and {counted(passages, 'passage')}"
+    yield HealthCheck(
+        "search", "ok", f"The {index.backend.name} index is current, with {contents}."
+    )
     try:
-        embedder = load_embedder(library.config, download=False)
+        embedder = load_embedder(index.config, download=False)
     except VaultError as error:
-        yield Check("search", "warning", "Search is by keyword alone.", error.message)
+        yield HealthCheck("search", "warning", "Search is by keyword alone.", error.message)
         return
     if embedder is None:
         install = 'pipx install --force ".[semantic]"'
         fix = f"Search by meaning finds more: `{install}` in a clone, then `vault index`."
-        yield Check(
+        yield HealthCheck(
             "search", "ok", "Search is by keyword alone.", "" if has_semantic_extra() else fix
         )
-    elif missing := len(library.backend.unembedded(embedder.name)):
-        yield Check(
+    elif missing := len(index.backend.unembedded(embedder.name)):
+        yield HealthCheck(
             "search",
             "warning",
             f"No vector yet: {counted(missing, 'passage')}.",
             "Run `vault index`.",
         )
     else:
-        yield Check("search", "ok", f"Every passage has a vector by {model_label(library.config)}.")
+        yield HealthCheck(
+            "search", "ok", f"Every passage has a vector by {model_label(index.config)}."
+        )
 
 
-def _repos(snapshot: Snapshot) -> Iterator[Check]:
+def _check_repos(snapshot: Snapshot) -> Iterator[HealthCheck]:
+    """Check the folder and the project of each linked repository."""
     links: Sequence[RepoLink] = ()
-    with suppress(VaultError):  # the model's check tells of a config that cannot be read
+    with suppress(VaultError):  # the model's check reports a config that cannot be read
         links = load_config().repos
-    for link in (link for link in links if link.vault in (None, snapshot.root)):
+    for link in links:
+        if link.vault not in (None, snapshot.root):
+            continue
         fix = f"Correct `repos.{link.project}` in {config_path()}."
         if not link.path.is_dir():
-            yield Check("code", "problem", f"{link.path} is linked, but is no folder.", fix)
-        elif words(link.project) not in {words(one.name) for one in projects(snapshot)}:
-            yield Check("code", "warning", f"This vault has no project {link.project}.", fix)
+            yield HealthCheck("code", "problem", f"{link.path} is linked, but is no folder.", fix)
+        elif words(link.project) not in {words(project.name) for project in projects(snapshot)}:
+            yield HealthCheck("code", "warning", f"This vault has no project {link.project}.", fix)
         elif not find_spec("tree_sitter"):
             message = "A repository is linked, but the `code` extra is missing."
-            yield Check("code", "problem", message, 'Run `pipx install --force ".[code]"`.')
+            yield HealthCheck("code", "problem", message, 'Run `pipx install --force ".[code]"`.')
         else:
-            yield Check("code", "ok", f"{link.project} is linked to {link.path}.")
+            yield HealthCheck("code", "ok", f"{link.project} is linked to {link.path}.")
 
 
-def _model() -> Iterator[Check]:
+def _check_model() -> Iterator[HealthCheck]:
+    """Check that the configured model has its package and its key, without contacting it."""
     model = load_config().model
     if not model:
-        yield Check("model", "ok", f"None. One is optional, and goes in {config_path()}.")
+        yield HealthCheck("model", "ok", f"None. One is optional, and goes in {config_path()}.")
     elif model.provider != "command" and not find_spec(model.provider):
         fix = f"Run `pipx inject contextos-vault {model.provider}`, or install the `llm` extra."
-        yield Check("model", "problem", f"{model.label} needs a package that is missing.", fix)
+        yield HealthCheck(
+            "model", "problem", f"{model.label} needs a package that is missing.", fix
+        )
     elif model.provider != "command" and (key := model.key_variable) and not os.environ.get(key):
         message = f"{model.label} needs a key, and {key} is not set here."
-        yield Check("model", "warning", message, f"Set {key} where you run a ritual with --model.")
+        yield HealthCheck(
+            "model", "warning", message, f"Set {key} where you run a ritual with --model."
+        )
     else:
-        yield Check("model", "ok", f"Set to {model.label}, not contacted by this check.")
+        yield HealthCheck("model", "ok", f"Set to {model.label}, not contacted by this check.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tempfile import TemporaryFile
 from typing import IO, TextIO, cast
 
-from contextos_vault.setup.entries import OWN_VARIABLES, Entry
+from contextos_vault.setup.entries import MANAGED_VARIABLES, ServerEntry
 from contextos_vault.sources.cleaning import clean_text
 from contextos_vault.storage.encoding import decode_input
 from contextos_vault.vault.secrets import mask_values, masked_log
@@ -29,8 +29,8 @@ class _StartError(HandshakeError):
     """Says that the server never ran, so that there is no output to quote."""
 
 
-def tools_of(
-    entry: Entry, never_store: Sequence[str] = (), seconds: float = TIMEOUT_SECONDS
+def list_server_tools(
+    entry: ServerEntry, never_store: Sequence[str] = (), seconds: float = TIMEOUT_SECONDS
 ) -> list[str]:
     """Start the entry's server and return the names of its tools, or raise `HandshakeError`."""
     from anyio.from_thread import start_blocking_portal
@@ -52,7 +52,7 @@ def tools_of(
     )
 
 
-async def _list_tools(entry: Entry, stderr: IO[bytes], seconds: float) -> list[str]:
+async def _list_tools(entry: ServerEntry, stderr: IO[bytes], seconds: float) -> list[str]:
     """Return the server's tool names, or raise `HandshakeError(problem, *what_it_answered)`."""
     # The SDK takes about a second to import, and only this check needs its client.
     import anyio
@@ -95,13 +95,13 @@ def _handshake_error(error: Exception, method: str, seconds: float) -> Handshake
     return HandshakeError(f"gave an answer to `{method}` that is not MCP")
 
 
-def _safe_quote(output: str, entry: Entry, never_store: Sequence[str]) -> str:
+def _safe_quote(output: str, entry: ServerEntry, never_store: Sequence[str]) -> str:
     """Return the end of a server's output on one line, with its secrets masked."""
     # The user's own variables may hold keys of a shape that no pattern knows.
     values = [
         value
         for name, value in entry.env.items()
-        if name not in OWN_VARIABLES and len(value) >= _MIN_SECRET_LENGTH
+        if name not in MANAGED_VARIABLES and len(value) >= _MIN_SECRET_LENGTH
     ]
     masked = masked_log(clean_text(mask_values(output, values), never_store), never_store)
     quote = " ".join(masked.split())

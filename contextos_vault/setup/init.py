@@ -1,4 +1,4 @@
-"""`vault init`: adding whatever a ContextOS vault lacks. Nothing that exists is ever written."""
+"""`vault init`: add whatever a ContextOS vault lacks. Nothing that exists is ever overwritten."""
 
 import json
 from collections.abc import Sequence
@@ -16,16 +16,16 @@ from contextos_vault.editing.projects import refresh_rollup
 from contextos_vault.editing.unread import start_read_ledger
 from contextos_vault.markdown import yaml_parser
 from contextos_vault.markdown.text import escape, fold, words
-from contextos_vault.setup.bundled_files import filled, owner_field, template_files
+from contextos_vault.setup.bundled_files import fill_fields, owner_field, template_files
 from contextos_vault.setup.upgrade import record_shipped
 from contextos_vault.vault.content.domains import domain_at, domains
 from contextos_vault.vault.layout import ROLLUP, Kind
 from contextos_vault.vault.settings import local_zone_name, zone_named
 from contextos_vault.vault.snapshot import Snapshot
 
-_ALWAYS = "personal-ops"
+_DEFAULT_DOMAIN = "personal-ops"
 _FOLDERS = ("Links", "Scratch Pad", "Reference", "Projects/Complete")
-_SYSTEM_FOLDERS = (
+_SYSTEM_SUBFOLDERS = (
     *("x_archive", "_data/Daily-Journal", "_data/Weekly-Journals"),
     *("_data/Meeting-Notes", "_data/People"),
 )
@@ -33,12 +33,15 @@ _SYSTEM_FOLDERS = (
 
 @dataclass(frozen=True)
 class InitAnswers:
+    """Holds what the user told `vault init`."""
+
     name: str = ""
     emails: Sequence[str] = ()
     timezone: str = ""
     domains: Sequence[str] = ()
 
     def check(self) -> "InitAnswers":
+        """Return these answers, or raise if a domain's name or the time zone is invalid."""
         for name in self.domains:
             domain_slug(name)
         zone_named(self.timezone or "UTC")
@@ -46,6 +49,7 @@ class InitAnswers:
 
 
 def local_timezone() -> str:
+    """Return the name of this computer's time zone, or "UTC" if it is unknown."""
     return local_zone_name() or "UTC"
 
 
@@ -55,13 +59,13 @@ def scaffold(draft: Draft, answers: InitAnswers) -> list[str]:
     draft.snapshot = draft.snapshot.as_contextos()
     layout = draft.snapshot.layout
     present = {words(domain.name): domain.name for domain in domains(draft.snapshot)}
-    slugs = [domain_slug(name) for name in (_ALWAYS, *answers.domains)]
+    slugs = [domain_slug(name) for name in (_DEFAULT_DOMAIN, *answers.domains)]
     names = {words(slug): slug for slug in slugs} | present
-    for path, text in _shipped_files(before, answers).items():
+    for path, text in _initial_files(before, answers).items():
         draft.create(path, text)
     for name in names.values():
         complete_domain(draft, domain_at(draft.snapshot, name))
-    for folder in (*_FOLDERS, *(f"{layout.system}/{name}" for name in _SYSTEM_FOLDERS)):
+    for folder in (*_FOLDERS, *(f"{layout.system}/{name}" for name in _SYSTEM_SUBFOLDERS)):
         draft.create_folder(folder)
     if not before.exists(f"{layout.system}/system/_context-registry.md"):
         refresh_registry(draft)
@@ -74,7 +78,8 @@ def scaffold(draft: Draft, answers: InitAnswers) -> list[str]:
     return _notices(before, draft.snapshot, answers)
 
 
-def _shipped_files(snapshot: Snapshot, answers: InitAnswers) -> dict[str, str]:
+def _initial_files(snapshot: Snapshot, answers: InitAnswers) -> dict[str, str]:
+    """Return the bundled files by path, with the answers filled in."""
     fields = owner_field(answers.name) | {
         "name": escape(answers.name) or "[later: your name]",
         "name-yaml": yaml_parser.one_line(answers.name),
@@ -82,15 +87,15 @@ def _shipped_files(snapshot: Snapshot, answers: InitAnswers) -> dict[str, str]:
         "timezone": str(zone_named(answers.timezone or local_timezone())),
         "tags-yaml": yaml_parser.one_line(_tags_in_use(snapshot)),
     }
-    shipped = filled(snapshot, template_files(snapshot), fields)
+    files = fill_fields(snapshot, template_files(snapshot), fields)
     if not snapshot.layout.is_contextos and snapshot.paths_of(Kind.DAILY):
         # Daily notes that Obsidian has been making by its defaults go on where they are.
-        shipped[".obsidian/daily-notes.json"] = json.dumps({"folder": ""}) + "\n"
-    return shipped
+        files[".obsidian/daily-notes.json"] = json.dumps({"folder": ""}) + "\n"
+    return files
 
 
 def _tags_in_use(snapshot: Snapshot) -> list[str]:
-    """A plain vault's tags are already approved by its owner."""
+    """Return the tags in a plain vault's public notes, which count as approved by its owner."""
     if snapshot.layout.is_contextos:
         return []
     notes = snapshot.notes_of(Kind.OTHER, Kind.DAILY)
@@ -98,19 +103,24 @@ def _tags_in_use(snapshot: Snapshot) -> list[str]:
 
 
 def _notices(before: Snapshot, after: Snapshot, answers: InitAnswers) -> list[str]:
+    """Report answers that were not used, folders that became domains, and links that may move."""
     notices = []
     if before.exists(before.layout.settings) and (
         answers.name or answers.emails or answers.timezone
     ):
         settings = before.layout.settings
         notices.append(f"{settings} was kept, so set your name, address or time zone there.")
-    asked = {words(name) for name in (_ALWAYS, *answers.domains)}
-    new = (
-        d.name for d in domains(after) if d.context in after.edited and words(d.name) not in asked
-    )
-    if before.index.paths and (found := list(new)):
-        notices.append(f"These folders under Domains/ are now domains: {', '.join(found)}.")
-    for path in (p for p in after.edited if after.exists(p) and not basename(p).startswith("_")):
+    requested = {words(name) for name in (_DEFAULT_DOMAIN, *answers.domains)}
+    adopted = [
+        domain.name
+        for domain in domains(after)
+        if domain.context in after.edited and words(domain.name) not in requested
+    ]
+    if before.index.paths and adopted:
+        notices.append(f"These folders under Domains/ are now domains: {', '.join(adopted)}.")
+    for path in after.edited:
+        if not after.exists(path) or basename(path).startswith("_"):
+            continue
         name = basename(path).removesuffix(".md")
         old = before.resolver.resolve(name, "")
         if old and old != after.resolver.resolve(name, ""):

@@ -1,4 +1,4 @@
-"""`vault upgrade`: bringing the toolkit's own files in a vault up to this version."""
+"""`vault upgrade`: bring the toolkit's own files in a vault up to this version."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -14,7 +14,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import counted
 from contextos_vault.setup.bundled_files import (
     ROUTER,
-    Entry,
+    ShippedFile,
     ShippedRecord,
     read_record,
     template_files,
@@ -24,26 +24,28 @@ from contextos_vault.setup.bundled_files import (
 from contextos_vault.vault.snapshot import Snapshot
 
 
-class Status(StrEnum):
+class UpgradeStatus(StrEnum):
+    """Says what the upgrade did with one file."""
+
     REPLACED = "replaced"
     MERGED = "merged"
     ADDED = "added"
-    LEFT = "left"
+    LEFT = "left"  # for the user to decide
     MISSING = "missing"
     DELETED = "deleted"
     PRIVATE = "private"
-    KEPT = "kept"
-    CURRENT = "current"
+    KEPT = "kept"  # it has the user's own text, and there is nothing new to decide
+    CURRENT = "current"  # it equals this version's text
 
 
 _HEADINGS = {
-    Status.REPLACED: "Replaced, since you had not edited them:",
-    Status.MERGED: "Merged, with your edits kept:",
-    Status.ADDED: "Added:",
-    Status.LEFT: "Left as they are, for you to decide:",
-    Status.MISSING: "Missing, and perhaps deleted on purpose (`vault init` adds them):",
-    Status.DELETED: "Deleted by you, and left out (`vault init` brings them back):",
-    Status.PRIVATE: "Private, so never written:",
+    UpgradeStatus.REPLACED: "Replaced, since you had not edited them:",
+    UpgradeStatus.MERGED: "Merged, with your edits kept:",
+    UpgradeStatus.ADDED: "Added:",
+    UpgradeStatus.LEFT: "Left as they are, for you to decide:",
+    UpgradeStatus.MISSING: "Missing, and perhaps deleted on purpose (`vault init` adds them):",
+    UpgradeStatus.DELETED: "Deleted by you, and left out (`vault init` brings them back):",
+    UpgradeStatus.PRIVATE: "Private, so never written:",
 }
 _HOW_TO_DECIDE = (
     "Open each file beside its new text. To take the new text, copy all or part of it into",
@@ -53,26 +55,36 @@ _HOW_TO_DECIDE = (
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FileUpgrade:
+    """Holds what happened to one file."""
+
     path: str
-    status: Status
+    status: UpgradeStatus
     detail: str = ""
     copy: str = ""  # where the new text is, for a file that was left
 
 
 @dataclass(frozen=True)
 class UpgradeReport:
-    files: tuple[Outcome, ...]
+    """Holds what happened to each of the toolkit's files."""
+
+    files: tuple[FileUpgrade, ...]
     lacks_personal_files: bool = False
 
     def as_json(self) -> dict[str, Any]:
-        rows = [{"path": f.path, "status": f.status.value, "detail": f.detail} for f in self.files]
+        """Return what `--json` prints."""
+        rows = [
+            {"path": file.path, "status": file.status.value, "detail": file.detail}
+            for file in self.files
+        ]
         return {"files": rows}
 
     @property
     def lines(self) -> list[str]:
-        lines = [line for status in _HEADINGS for line in self._group(status)]
-        current, kept = (len(self._with(status)) for status in (Status.CURRENT, Status.KEPT))
+        """Return the report as the command line prints it."""
+        lines = [line for status in _HEADINGS for line in self._section(status)]
+        current = len(self._files_with(UpgradeStatus.CURRENT))
+        kept = len(self._files_with(UpgradeStatus.KEPT))
         if current or kept:
             edited = f", {kept} of them with your own text" if kept else ""
             lines.append(f"Nothing to do for {counted(current + kept, 'file')}{edited}.")
@@ -80,66 +92,77 @@ class UpgradeReport:
             lines.append("This vault lacks personal files that these refer to. Run `vault init`.")
         return lines if lines[-1:] != [""] else lines[:-1]
 
-    def _with(self, status: Status) -> list[Outcome]:
+    def _files_with(self, status: UpgradeStatus) -> list[FileUpgrade]:
         return [file for file in self.files if file.status is status]
 
-    def _group(self, status: Status) -> list[str]:
-        files = self._with(status)
-        rows = [f"  {file.path}{file.detail and ': '}{file.detail}" for file in files]
+    def _section(self, status: UpgradeStatus) -> list[str]:
+        """Return the report's lines for the files with one status."""
+        files = self._files_with(status)
+        rows = [
+            f"  {file.path}: {file.detail}" if file.detail else f"  {file.path}" for file in files
+        ]
         advice = _HOW_TO_DECIDE if any(file.copy for file in files) else ()
         return [_HEADINGS[status], *rows, *advice, ""] if files else []
 
 
 def upgrade(draft: Draft) -> UpgradeReport:
+    """Add, replace or merge each bundled file, and never overwrite what the user wrote."""
     snapshot = draft.snapshot
     _require_contextos(snapshot)
     record = read_record(snapshot)
-    record.owner = owner_in(snapshot, record)
+    record.owner = _router_owner(snapshot, record)
     files = upgraded_files(snapshot, record.owner)
-    knows_past = bool(record.files) or not _was_set_up(snapshot, files)
+    can_tell_new_files = bool(record.files) or not _was_set_up(snapshot, files)
     outcomes = []
     for path, text in files.items():
         if snapshot.is_private(snapshot.spelled(path)):
-            outcome = Outcome(path, Status.PRIVATE)
+            outcome = FileUpgrade(path, UpgradeStatus.PRIVATE)
         elif draft.is_taken(path):
-            outcome = _update(draft, path, text, record.files.get(path, Entry()))
+            outcome = _update_file(draft, path, text, record.files.get(path, ShippedFile()))
         elif path in record.files:
-            outcome = _absent(path, record.files[path])
+            outcome = _absent_file(path, record.files[path])
         else:
-            outcome = _add(draft, path, text) if knows_past else Outcome(path, Status.MISSING)
-        _remember(record, outcome, text)
+            outcome = (
+                _add_file(draft, path, text)
+                if can_tell_new_files
+                else FileUpgrade(path, UpgradeStatus.MISSING)
+            )
+        _record_outcome(record, outcome, text)
         outcomes.append(replace(outcome, path=snapshot.spelled(path)))
     write_record(draft, record)
     migrate_review_lists(draft)
-    added = any(outcome.status is Status.ADDED for outcome in outcomes)
+    added = any(outcome.status is UpgradeStatus.ADDED for outcome in outcomes)
     return UpgradeReport(tuple(outcomes), added and _lacks_personal_files(snapshot, files))
 
 
-def owner_in(snapshot: Snapshot, record: ShippedRecord) -> str:
-    """The name for the router. A later change to the settings is no reason to rewrite it."""
+def _router_owner(snapshot: Snapshot, record: ShippedRecord) -> str:
+    """Return the owner's name as the router has it, or else as recorded, or else as set now.
+
+    A later change to the settings is no reason to rewrite the router.
+    """
     path = f"{snapshot.layout.system}/{ROUTER}"
     names = [name for name in (record.owner, snapshot.settings.name, "") if name is not None]
     router = snapshot.note_including_private(path)
-    fitting = (
+    matching = (
         name
         for name in names
         if router and same_content(router.text, upgraded_files(snapshot, name).get(path, ""))
     )
-    return next(fitting, names[0])
+    return next(matching, names[0])
 
 
 def record_shipped(draft: Draft, name: str) -> None:
-    """After `init`: a file that it wrote or that equals ours gets a base. Others keep theirs."""
+    """Record, after `init`, the base of each file that it wrote or that equals the bundled text."""
     snapshot = draft.snapshot
     record = read_record(snapshot)
     if not draft.original.exists(f"{snapshot.layout.system}/{ROUTER}"):
         record.owner = name
-    record.owner = owner_in(snapshot, record)
+    record.owner = _router_owner(snapshot, record)
     for path, text in upgraded_files(snapshot, record.owner).items():
-        record.files.setdefault(path, Entry())
+        record.files.setdefault(path, ShippedFile())
         note = snapshot.note_including_private(path)
         if note and (note.path in snapshot.edited or same_content(note.text, text)):
-            record.files[path] = Entry(text)
+            record.files[path] = ShippedFile(text)
     write_record(draft, record)
 
 
@@ -153,7 +176,7 @@ def _require_contextos(snapshot: Snapshot) -> None:
 
 
 def _was_set_up(snapshot: Snapshot, files: dict[str, str]) -> bool:
-    """Whether the toolkit has put files here, so that an absent one may have been deleted."""
+    """Return whether the toolkit has put files here, so an absent one may have been deleted."""
     return snapshot.exists(snapshot.layout.settings) or any(
         (note := snapshot.note_including_private(path)) and same_content(note.text, text)
         for path, text in files.items()
@@ -161,55 +184,74 @@ def _was_set_up(snapshot: Snapshot, files: dict[str, str]) -> bool:
 
 
 def _lacks_personal_files(snapshot: Snapshot, upgraded: dict[str, str]) -> bool:
+    """Return whether the system folder lacks a file that only `init` writes."""
     personal = template_files(snapshot).keys() - upgraded.keys()
-    return any(not snapshot.exists(p) for p in personal if p.startswith(snapshot.layout.system))
+    return any(
+        not snapshot.exists(path) for path in personal if path.startswith(snapshot.layout.system)
+    )
 
 
-def _remember(record: ShippedRecord, outcome: Outcome, text: str) -> None:
-    if outcome.status is Status.MISSING and outcome.detail:
+def _record_outcome(record: ShippedRecord, outcome: FileUpgrade, text: str) -> None:
+    """Note in the record a file's new base, or the archived copy of its new text."""
+    if outcome.status is UpgradeStatus.MISSING and outcome.detail:
         return  # it could not be added, so it is still new next time
-    entry = record.files.setdefault(outcome.path, Entry())
-    if outcome.status in (Status.CURRENT, Status.REPLACED, Status.MERGED, Status.ADDED):
-        record.files[outcome.path] = Entry(text)
+    entry = record.files.setdefault(outcome.path, ShippedFile())
+    if outcome.status in (
+        UpgradeStatus.CURRENT,
+        UpgradeStatus.REPLACED,
+        UpgradeStatus.MERGED,
+        UpgradeStatus.ADDED,
+    ):
+        record.files[outcome.path] = ShippedFile(text)
     elif outcome.copy:
         entry.offered = outcome.copy
 
 
-def _absent(path: str, entry: Entry) -> Outcome:
+def _absent_file(path: str, entry: ShippedFile) -> FileUpgrade:
+    """Report a recorded file that is absent: as deleted, if it is known to have been here."""
     was_here = entry.base is not None or entry.offered
-    return Outcome(path, Status.DELETED if was_here else Status.MISSING)
+    return FileUpgrade(path, UpgradeStatus.DELETED if was_here else UpgradeStatus.MISSING)
 
 
-def _add(draft: Draft, path: str, text: str) -> Outcome:
+def _add_file(draft: Draft, path: str, text: str) -> FileUpgrade:
     if problem := _try_write(draft, path, text):
-        return Outcome(path, Status.MISSING, problem)
-    return Outcome(path, Status.ADDED, _reminder(path))
+        return FileUpgrade(path, UpgradeStatus.MISSING, problem)
+    return FileUpgrade(path, UpgradeStatus.ADDED, _router_reminder(path))
 
 
-def _update(draft: Draft, path: str, text: str, entry: Entry) -> Outcome:
+def _update_file(draft: Draft, path: str, text: str, entry: ShippedFile) -> FileUpgrade:
+    """Bring an existing file up to `text` by a three-way merge, or leave it for the user."""
     note = draft.snapshot.note_including_private(path)
     if note is None:
         reason = draft.snapshot.why_unreadable(path) or "it is a folder or a link, not a file"
-        return Outcome(path, Status.LEFT, f"It cannot be read: {reason}.")
+        return FileUpgrade(path, UpgradeStatus.LEFT, f"It cannot be read: {reason}.")
     if same_content(note.text, text):
-        return Outcome(path, Status.CURRENT)
+        return FileUpgrade(path, UpgradeStatus.CURRENT)
     if entry.base is not None and same_content(entry.base, text):
-        return Outcome(path, Status.KEPT, "You edited it, and this version has nothing new for it.")
+        return FileUpgrade(
+            path, UpgradeStatus.KEPT, "You edited it, and this version has nothing new for it."
+        )
     if entry.offered == _copy_path(draft.snapshot, path, note.text):
-        entry = Entry(note.text)  # an earlier version's text was taken whole
+        entry = ShippedFile(note.text)  # an earlier version's text was taken whole
     copy = _copy_path(draft.snapshot, path, text)
     if entry.offered == copy and not draft.is_taken(copy):
-        return Outcome(path, Status.KEPT, "You have seen this version's text and decided.")
+        return FileUpgrade(
+            path, UpgradeStatus.KEPT, "You have seen this version's text and decided."
+        )
     if entry.base is None:
         problem = "It differs from this version's, and nothing tells which lines are yours."
     elif not (problem := _try_merge(draft, note, entry.base, text)):
         untouched = same_content(note.text, entry.base)
-        return Outcome(path, Status.REPLACED if untouched else Status.MERGED, _reminder(path))
-    return _offer(draft, Outcome(path, Status.LEFT, problem), copy, text)
+        return FileUpgrade(
+            path,
+            UpgradeStatus.REPLACED if untouched else UpgradeStatus.MERGED,
+            _router_reminder(path),
+        )
+    return _archive_new_text(draft, FileUpgrade(path, UpgradeStatus.LEFT, problem), copy, text)
 
 
 def _try_merge(draft: Draft, note: Note, base: str, text: str) -> str:
-    """Merge `text` into the note, or say why not."""
+    """Merge `text` into the note. Return why that failed, or ""."""
     merged = merge(base, note.text, text)
     if merged is None:
         return "You and this version changed the same part."
@@ -219,39 +261,45 @@ def _try_merge(draft: Draft, note: Note, base: str, text: str) -> str:
 
 
 def _has_bad_yaml(path: str, text: str) -> bool:
-    """No rule looks at templates or table views, so the contract check would pass them."""
+    """Return whether a note's properties, or a `.base` file, are invalid YAML.
+
+    No rule looks at templates or table views, so validation would pass them.
+    """
     note = Note(path, f"---\n{text}\n---\n" if path.endswith(".base") else text)
     return note.properties.error is not None
 
 
 def _try_write(draft: Draft, path: str, text: str) -> str:
-    """Write the file unless that adds an error, and say why not."""
+    """Write the file unless that adds an error. Return why it was not written, or ""."""
     since = draft.snapshot
     try:
         with draft.all_or_nothing():
             draft.write(path, text)
             draft.check(since)
     except RefusedError as error:
-        reason = error.reason
-        return f"The new text was not put in. {reason}"
+        return f"The new text was not put in. {error.reason}"
     return ""
 
 
 def _copy_path(snapshot: Snapshot, path: str, text: str) -> str:
-    """Named after its text, so that it overwrites no earlier copy and catches no bare link."""
+    """Return the archive path for a file's new text.
+
+    It has the text's checksum, so that it overwrites no earlier copy and catches no bare link.
+    """
     file = PurePosixPath(path)
-    mark = digest("\n".join(content_lines(text)), 6)
-    return f"{snapshot.layout.system}/x_archive/upgrade/{file.stem} (new {mark}){file.suffix}"
+    checksum = digest("\n".join(content_lines(text)), 6)
+    return f"{snapshot.layout.system}/x_archive/upgrade/{file.stem} (new {checksum}){file.suffix}"
 
 
-def _offer(draft: Draft, left: Outcome, copy: str, text: str) -> Outcome:
+def _archive_new_text(draft: Draft, outcome: FileUpgrade, copy: str, text: str) -> FileUpgrade:
+    """Put the new text at the path `copy`, and return the outcome with where to find it."""
     if not draft.is_taken(copy) and (
         draft.snapshot.is_private(copy) or _try_write(draft, copy, text)
-    ):
+    ):  # the copy cannot be written
         advice = "To get the new text, rename your file and run `vault init`."
-        return replace(left, detail=f"{left.detail} {advice}")
-    return replace(left, detail=f'{left.detail} The new text is in "{copy}".', copy=copy)
+        return replace(outcome, detail=f"{outcome.detail} {advice}")
+    return replace(outcome, detail=f'{outcome.detail} The new text is in "{copy}".', copy=copy)
 
 
-def _reminder(path: str) -> str:
+def _router_reminder(path: str) -> str:
     return "Paste it into Claude's project instructions." if path.endswith(ROUTER) else ""

@@ -10,8 +10,8 @@ import pytest
 from support import CONTEXT, REPOSITORY, SETTINGS, Folder, event
 
 from contextos_vault.setup.doctor import examine
-from contextos_vault.setup.entries import Entry
-from contextos_vault.setup.handshake import HandshakeError, tools_of
+from contextos_vault.setup.entries import ServerEntry
+from contextos_vault.setup.handshake import HandshakeError, list_server_tools
 from contextos_vault.vault.snapshot import Snapshot
 
 HELLO = {
@@ -107,12 +107,12 @@ def test_a_failing_server_is_quoted_without_secrets(folder, cursor, program, scr
 
 def test_a_silent_server_times_out(program):
     with pytest.raises(HandshakeError, match="did not answer `initialize`"):
-        tools_of(Entry(program("/bin/sleep 600"), [], {}, "", []), seconds=0.1)
+        list_server_tools(ServerEntry(program("/bin/sleep 600"), [], {}, "", []), seconds=0.1)
 
 
 def test_a_program_that_cannot_be_started_is_reported(tmp_path):
     with pytest.raises(HandshakeError, match=r"cannot be started \(.*\)\.$"):
-        tools_of(Entry(str(tmp_path), [], {}, "", []))
+        list_server_tools(ServerEntry(str(tmp_path), [], {}, "", []))
 
 
 def test_what_a_server_prints_is_not_logged_to_the_terminal(folder, cursor, program):
@@ -127,7 +127,7 @@ def test_a_servers_children_are_ended_too(program, tmp_path):
     lock = tmp_path / "lock"
     hold = f"'{sys.executable}' -c 'import fcntl; fcntl.flock(3, fcntl.LOCK_EX)'"
     script = f"exec 3> '{lock}'; {hold}; /bin/sleep 600 &\n{ANSWERS}wait"
-    assert tools_of(Entry(program(script), [], {}, "", [])) == ["t"]
+    assert list_server_tools(ServerEntry(program(script), [], {}, "", [])) == ["t"]
     with lock.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)  # waits for as long as the child lives
 
