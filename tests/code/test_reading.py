@@ -349,7 +349,7 @@ def test_the_context_is_handed_to_a_program_or_the_model(repo, tmp_path):
 
 def test_those_who_do_not_use_it_load_none_of_it(folder):
     script = (
-        "import sys; from contextos_vault import Vault; import contextos_vault.server.stdio;"
+        "import sys, contextos_vault.frontends.mcp.server; from contextos_vault import Vault;"
         "v = Vault.open(sys.argv[1]); v.context('price');"
         "v.desk().orientation(); v.board().about();"
         "extra = ('contextos_vault.code', 'tree_sitter', 'pathspec');"
