@@ -134,11 +134,14 @@ def significant_words(phrase: str) -> str:
     )
 
 
-def first_unambiguous(matches: Sequence[MeetingCandidate]) -> MeetingCandidate:
+def first_unambiguous(snapshot: Snapshot, matches: Sequence[MeetingCandidate]) -> MeetingCandidate:
     """Return the first match, or raise if another match is on the same day."""
     same_day = [c for c in matches if c.meeting.day == matches[0].meeting.day]
     if len(same_day) > 1:
-        options = "; ".join(candidate.label for candidate in same_day[:_MAX_OPTIONS])
+        options = "; ".join(
+            "a private meeting" if c.note and snapshot.is_private(c.note) else c.label
+            for c in same_day[:_MAX_OPTIONS]
+        )
         message = f"Several meetings fit. Add words or the time to tell them apart: {options}."
         raise InputError("ambiguous-meeting", message)
     return matches[0]

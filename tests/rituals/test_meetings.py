@@ -228,3 +228,11 @@ def test_a_later_step_that_finds_no_meeting_fails_alone(folder):
         "z_contextos/rituals/ritual-own.md", "---\nsteps: [tasks, last-meeting, domains]\n---\n"
     )
     assert list(statuses(folder.ritual("own")).values()) == ["done", "failed", "done"]
+
+
+def test_an_ambiguous_phrase_does_not_list_a_private_meetings_title(folder):
+    for name, properties in (("Sync", ""), ("Other", "private: true\ntitle: Brewco sync\n")):
+        path = f"{DATA}/Meeting-Notes/2026-03-13 {name} call.md"
+        folder.write(path, f"---\ndate: 2026-03-13\n{properties}---\nNotes.\n")
+    message = folder.ritual("meeting-prep", "sync")["error"]["message"]
+    assert ("Sync call" in message, "Brewco" in message) == (True, False)

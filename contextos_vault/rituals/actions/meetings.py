@@ -105,13 +105,13 @@ def _named_meeting(
     """Return the meeting that a phrase names, or a new one if no candidate fits."""
     # A title may hold a day's name, so the whole phrase is tried first.
     if exact := [c for c in candidates if words(c.meeting.title) == words(phrase)]:
-        return first_unambiguous(exact)
+        return first_unambiguous(run.snapshot, exact)
     rest, day, time = split_day_and_time(phrase, run.day, ahead=ahead)
     at_that_time = [
         c for c in candidates if day in (None, c.meeting.day) and time in ("", c.meeting.time)
     ]
     if matches := matching_meetings(at_that_time, rest):
-        return first_unambiguous(matches)
+        return first_unambiguous(run.snapshot, matches)
     if not significant_words(rest):
         raise InputError("unknown-meeting", "No meeting is known then. Give its title.")
     return _new_meeting(run, " ".join(rest.split()), day or run.day, time)
