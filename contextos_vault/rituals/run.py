@@ -10,7 +10,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import clipped, escape, plain, trim_blank
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.records import RitualInvocation, RunRecord
-from contextos_vault.rituals.source_reader import SourceReader
+from contextos_vault.rituals.source_reader import RitualSources
 from contextos_vault.vault.content.ritual_specs import Step
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
@@ -67,7 +67,7 @@ class Run:
     remarks: list[str] = field(default_factory=list)  # shown last, and never in the journal
 
     def __post_init__(self) -> None:
-        self.feed = SourceReader(self.draft.original)
+        self.feed = RitualSources(self.draft.original)
         self.checked_from = self.draft.snapshot  # an answer may add no error to this
 
     @property

@@ -15,7 +15,7 @@ from contextos_vault.markdown.text import clipped, counted, escape, words
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.propagate import open_domains
 from contextos_vault.rituals.signals import DomainClassifier
-from contextos_vault.rituals.source_reader import SourcedItem, SourceReader
+from contextos_vault.rituals.source_reader import RitualSources, SourcedItem
 from contextos_vault.sources.items import Contact, SourceKind
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.people import people, person_called
@@ -54,7 +54,7 @@ def seed(draft: Draft) -> SeedReport:
     """Fill each empty context, and add a note for each frequent contact who has none."""
     require_contextos(draft)
     snapshot = draft.snapshot
-    reader = SourceReader(snapshot)
+    reader = RitualSources(snapshot)
     results = [
         reader.read(kind, snapshot.today - DAYS * DAY, snapshot.today, overdue=False)
         for kind in SourceKind

@@ -22,7 +22,7 @@ class SourcedItem:
     item: Item
 
 
-class SourceReader:
+class RitualSources:
     """Reads each kind of source once for each range of days, and remembers what went wrong."""
 
     def __init__(self, snapshot: Snapshot) -> None:
