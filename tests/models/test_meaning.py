@@ -71,7 +71,7 @@ def put(file, content):
 
 def run(code, **variables):
     start = "import sys; from contextos_vault.config import *\n"
-    start += "from contextos_vault.models.choosing import *\n"
+    start += "from contextos_vault.models.embeddings.loading import *\n"
     command = [sys.executable, "-c", start + code]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
     assert done.returncode == 0, done.stderr
