@@ -11,7 +11,7 @@ from contextos_vault.markdown.masking import CODE
 from contextos_vault.markdown.note import visible_text
 from contextos_vault.markdown.tags import TAG
 from contextos_vault.markdown.text import BLOCK_ID, split_lines
-from contextos_vault.vault.content.status import hidden_fingerprints
+from contextos_vault.vault.content.hidden import hidden_fingerprints
 from contextos_vault.vault.content.tags import is_known_tag
 from contextos_vault.vault.content.templates import without_placeholders
 from contextos_vault.vault.secrets import redacted

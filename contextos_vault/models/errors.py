@@ -4,7 +4,7 @@ import os
 import re
 
 from contextos_vault.errors import VaultError
-from contextos_vault.vault.secrets import redacted
+from contextos_vault.vault.secrets import mask_values, redacted
 
 MAX_REPLY_BYTES = 2_000_000
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW", re.I)
@@ -75,9 +75,7 @@ def quoted(text: str, key: str | None = None) -> str:
     ]
     if key:
         secrets.append(key)
-    text = _ANSI_ESCAPE.sub("", text)
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, "[secret]")
+    text = mask_values(_ANSI_ESCAPE.sub("", text), secrets)
     printable = "".join(char if char.isprintable() else " " for char in redacted(text, ()))
     line = " ".join(printable.split())
     if len(line) > _MAX_QUOTE_LENGTH:

@@ -31,7 +31,7 @@ from contextos_vault.rituals.service import RitualService
 from contextos_vault.storage.change import Change
 from contextos_vault.storage.file_events import listening
 from contextos_vault.vault.content.domains import domains
-from contextos_vault.vault.content.status import hidden_fingerprints
+from contextos_vault.vault.content.hidden import hidden_fingerprints
 
 
 class DashboardApi:

@@ -17,9 +17,9 @@ from contextos_vault.rituals.records import RunRecord, recent_runs
 from contextos_vault.rituals.run import Part
 from contextos_vault.rituals.runner import preview
 from contextos_vault.vault.content.filed_changes import recent_changes
+from contextos_vault.vault.content.hidden import hidden_fingerprints
 from contextos_vault.vault.content.journals import by_day
 from contextos_vault.vault.content.ritual_specs import FILING, load_spec
-from contextos_vault.vault.content.status import hidden_fingerprints
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.layout import Kind

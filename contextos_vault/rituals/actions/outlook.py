@@ -16,11 +16,12 @@ from contextos_vault.rituals.questions import as_it_stands, unfinished_runs
 from contextos_vault.rituals.records import recent_runs
 from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
 from contextos_vault.rituals.signals import signals_since
+from contextos_vault.vault.content.hidden import hidden_notes
 from contextos_vault.vault.content.inbox import inbox_items
 from contextos_vault.vault.content.journals import find_gaps
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.statements import tokens_to_retire
-from contextos_vault.vault.content.status import DomainHealth, domain_health, hidden_notes
+from contextos_vault.vault.content.status import domain_health
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.layout import INBOX, TASKS
@@ -86,7 +87,7 @@ def report_domains(run: Run) -> ActionResult:
     health = domain_health(run.snapshot)
     if not health:
         raise SkippedError("the vault has no domains")
-    lines = [f"- {domain.name}: {_describe_health(domain)}" for domain in health]
+    lines = [f"- {d.name}: {d.describe(d.age, 'unread', 'confirms')}" for d in health]
     return ActionResult(counted(len(health), "domain"), [Part("Domains", lines)])
 
 
@@ -144,14 +145,3 @@ def report_waiting(run: Run) -> ActionResult:
 def _by_day(run: tuple[str, str]) -> tuple[date, str]:
     """Return the sort key of a run's id and description: its date, then its id."""
     return first_iso_date(run[0]) or date.min, run[0]
-
-
-def _describe_health(domain: DomainHealth) -> str:
-    if domain.problem:
-        return domain.problem
-    parts = [domain.age]
-    if domain.unreviewed:
-        parts.append(f"{domain.unreviewed} unread")
-    if domain.confirms:
-        parts.append(f"{domain.confirms} to confirm")
-    return ", ".join(parts)

@@ -19,9 +19,9 @@ from contextos_vault.search.index.search_index import with_index
 from contextos_vault.storage.cache import discard_all
 from contextos_vault.storage.journal import ChangeRecord
 from contextos_vault.vault.content.filed_changes import FiledChange, recent_changes
+from contextos_vault.vault.content.hidden import hidden_fingerprints
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
 from contextos_vault.vault.content.statements import StatementKind
-from contextos_vault.vault.content.status import hidden_fingerprints
 from contextos_vault.vault.content.unread import UnreadQueue, unread_queue
 from contextos_vault.vault.forgotten import ForgottenFingerprint, has_forgotten
 from contextos_vault.vault.schemas import answer_problems

@@ -174,12 +174,8 @@ def _map_versions(health: list[DomainHealth]) -> Iterator[tuple[str, int]]:
 
 
 def _map_line(domain: DomainHealth) -> str:
-    if domain.problem:
-        return f"- {domain.name}: {domain.problem}\n"
-    parts = [domain.age + (" (stale)" if domain.stale else ""), f"{domain.tokens} tokens"]
-    if domain.unreviewed:
-        parts.append(f"{domain.unreviewed} unread")
-    return f"- {domain.name}: {', '.join(parts)}\n"
+    age = f"{domain.age} (stale)" if domain.stale else domain.age
+    return f"- {domain.name}: {domain.describe(age, 'tokens', 'unread')}\n"
 
 
 def _match_limit_notices(ranked: RankedMatches, rendered: RenderedContext) -> Iterator[str]:

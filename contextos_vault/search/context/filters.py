@@ -13,7 +13,7 @@ from contextos_vault.markdown.text import fold
 from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.passages import Passage
 from contextos_vault.vault.content.domains import Domain, Project, domain_named
-from contextos_vault.vault.content.journals import day_from_metadata
+from contextos_vault.vault.content.journals import day_of
 from contextos_vault.vault.content.logs import entry_date
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.layout import Kind
@@ -88,7 +88,7 @@ class PassageMetadata:
     def note_day(self, path: str) -> date | None:
         """Return the day that a note is about, or else the date in one of its properties."""
         if path not in self._days:
-            self._days[path] = day_from_metadata(self._snapshot, path) or self._property_day(path)
+            self._days[path] = day_of(self._snapshot, path) or self._property_day(path)
         return self._days[path]
 
     def day(self, indexed: IndexedPassage) -> date | None:
@@ -105,7 +105,7 @@ class PassageMetadata:
     def event_day(self, indexed: IndexedPassage) -> date | None:
         """Return the passage's day, unless that is only the day on which its note was updated."""
         day = self.day(indexed)
-        if indexed.heading_day or day_from_metadata(self._snapshot, indexed.note.path):
+        if indexed.heading_day or day_of(self._snapshot, indexed.note.path):
             return day
         properties = indexed.note.properties
         is_update_day = not properties.date("date") and day == properties.date("updated")

@@ -70,9 +70,6 @@ def days_of(snapshot: Snapshot, paths: Sequence[str]) -> dict[str, date | None]:
     return {path: day_of(snapshot, path) for path in paths}
 
 
-day_from_metadata = day_of
-
-
 def _day(snapshot: Snapshot, path: str, properties: Callable[[], Properties]) -> date | None:
     """Return a note's day from its name or its properties, which are loaded only if needed."""
     kind = snapshot.kind(path)

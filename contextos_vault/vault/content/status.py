@@ -18,8 +18,7 @@ from contextos_vault.vault.content.domains import (
     is_stale,
     projects,
 )
-from contextos_vault.vault.content.hidden import hidden_fingerprints as hidden_fingerprints
-from contextos_vault.vault.content.hidden import hidden_notes as hidden_notes
+from contextos_vault.vault.content.hidden import hidden_notes
 from contextos_vault.vault.content.journals import Gaps, find_gaps
 from contextos_vault.vault.content.review_lists import notice_lines
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, lacks_filing
