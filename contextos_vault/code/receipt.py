@@ -216,7 +216,8 @@ def _describe_unparsed(
     end = reversed(backwards[: count_fitting(backwards, _MODEL_LOG_TOKENS)])
     excerpt = "\n".join([*notable, "--- The end of the log:", *end])
     try:
-        digest = masked_log(ask_in_words(model, _DIGEST_PROMPT, excerpt), never_store)
+        reply = ask_in_words(model, _DIGEST_PROMPT, excerpt, never_store=never_store)
+        digest = masked_log(reply, never_store)
     except VaultError as error:
         return [f"No digest: {error.message}", *notable]
     return [f"A model's digest, unverified: {' '.join(digest.split())}", *notable[-2:]]

@@ -87,7 +87,8 @@ class RepoService:
         """Send the prompt to the configured model, and return its answer."""
         from contextos_vault.models.chat.ask import ask_in_words
 
-        return ask_in_words(required_model("--ask"), _SYSTEM_PROMPT, prompt)
+        model = required_model("--ask")
+        return ask_in_words(model, _SYSTEM_PROMPT, prompt, never_store=self._never_store)
 
     def top_k(self, task: str, budget: int) -> dict[str, Any]:
         """Return what plain keyword search would give, for the dashboard's comparison."""

@@ -1,7 +1,8 @@
 """Ask the user's own model to answer a run's questions. No lock is held while it replies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from contextos_vault.config import Model
@@ -29,9 +30,10 @@ class ModelAnswers:
     problems: list[str] = field(default_factory=list)  # why questions still wait
 
 
-def outgoing_text(question: Question) -> str:
+def question_as_sent(question: Question, never_store: Sequence[str]) -> str:
     """Return the text that asking this question would send to the model."""
-    return outgoing(SYSTEM_PROMPT, _user_message(question), question.schema)
+    message = _user_message(question)
+    return outgoing(SYSTEM_PROMPT, message, question.schema, never_store=never_store)
 
 
 def questions_for_model(result: RunResult, only: str = "") -> list[Question]:
@@ -40,7 +42,11 @@ def questions_for_model(result: RunResult, only: str = "") -> list[Question]:
 
 
 def ask_model(
-    model: Model, result: RunResult, apply: Callable[[str, Any], RunResult], only: str = ""
+    model: Model,
+    never_store: Sequence[str],
+    result: RunResult,
+    apply: Callable[[str, Any], RunResult],
+    only: str = "",
 ) -> ModelAnswers:
     """Ask the model each question in turn, including those that its answers bring up.
 
@@ -53,7 +59,7 @@ def ask_model(
     ):
         tried.add(question.step)
         try:
-            answers.result = _ask_and_apply(model, question, apply)
+            answers.result = _ask_and_apply(model, never_store, question, apply)
             answers.said += [
                 f"{question.step}: {line}" for line in answers.result.text.splitlines()
             ]
@@ -68,18 +74,22 @@ def ask_model(
 
 
 def _ask_and_apply(
-    model: Model, question: Question, apply: Callable[[str, Any], RunResult]
+    model: Model,
+    never_store: Sequence[str],
+    question: Question,
+    apply: Callable[[str, Any], RunResult],
 ) -> RunResult:
     """Ask one question and apply the answer. If that is refused, ask again with the reason."""
+    send = partial(ask, model, SYSTEM_PROMPT, schema=question.schema, never_store=never_store)
     message = _user_message(question)
     for _ in range(_TRIES - 1):
         try:
-            return apply(question.step, ask(model, SYSTEM_PROMPT, message, question.schema))
+            return apply(question.step, send(message))
         except VaultError as error:
             if error.code != REFUSED:
                 raise
             message = f"{message}\n\nAn earlier try failed. {error.message}"
-    return apply(question.step, ask(model, SYSTEM_PROMPT, message, question.schema))
+    return apply(question.step, send(message))
 
 
 def _user_message(question: Question) -> str:

@@ -17,7 +17,7 @@ from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.model_answers import (
     ModelAnswers,
     ask_model,
-    outgoing_text,
+    question_as_sent,
     questions_for_model,
 )
 from contextos_vault.rituals.questions import as_it_stands, result_of, unfinished_runs
@@ -143,9 +143,9 @@ class RitualService:
 
     def would_send(self, result: RunResult, step: str = "") -> dict[str, str]:
         """Return the text that `ask_model` would send for each question, by step id."""
-        return {
-            question.step: outgoing_text(question) for question in questions_for_model(result, step)
-        }
+        never_store = self._snapshot().settings.never_store
+        questions = questions_for_model(result, step)
+        return {question.step: question_as_sent(question, never_store) for question in questions}
 
     def ask_model(self, result: RunResult, step: str = "") -> tuple[ModelAnswers, list[str]]:
         """Have the configured model answer the questions, each in a transaction of its own.
@@ -159,7 +159,8 @@ class RitualService:
             changed.update(dict.fromkeys(written.change.paths))
             return written.result
 
-        return ask_model(self.model(), result, apply, step), list(changed)
+        never_store = self._snapshot().settings.never_store
+        return ask_model(self.model(), never_store, result, apply, step), list(changed)
 
     def _apply(self, run: str, step: str, answer: Any) -> WriteResult[RunResult]:
         """Commit one answer. If writing fails, the error repeats it, so that it is not lost."""
