@@ -17,7 +17,7 @@ from itertools import chain, repeat
 from pathlib import Path
 
 from contextos_vault.sources.export import open_export
-from contextos_vault.sources.items import Reading, Request
+from contextos_vault.sources.items import Reading, ReadRequest
 from contextos_vault.sources.mail import reader as mail
 
 NOW = datetime(2026, 3, 13, 18, tzinfo=UTC)
@@ -57,7 +57,9 @@ def with_giant(size: int, piece: bytes) -> Iterable[bytes]:
 
 def read(path: Path, bodies: bool) -> None:
     today = NOW.date()
-    reading = Reading(Request(today - timedelta(WINDOW_DAYS - 1), today, UTC, today, bodies=bodies))
+    reading = Reading(
+        ReadRequest(today - timedelta(WINDOW_DAYS - 1), today, UTC, today, bodies=bodies)
+    )
     with open_export(path) as export:
         reading.format = mail.detect(export) or ""
         mail.read(export, reading)

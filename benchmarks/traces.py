@@ -7,7 +7,7 @@ from datetime import date
 
 from contextos_vault.markdown.fingerprints import digest, fingerprint, without_destinations
 from contextos_vault.markdown.text import fold
-from contextos_vault.vault.generated import wrap
+from contextos_vault.vault.generated import as_generated_block
 
 DATA = "z_contextos/_data"
 
@@ -26,7 +26,7 @@ def note_text(properties: Mapping[str, object], lines: Sequence[str]) -> str:
 
 
 def marked(name: str, lines: Sequence[str]) -> list[str]:
-    return [*wrap(name, lines), ""]
+    return [*as_generated_block(name, lines), ""]
 
 
 def line_code(line: str, paths: Mapping[str, str]) -> str:

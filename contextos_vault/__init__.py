@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from contextos_vault.search.context.results import Context
     from contextos_vault.search.context.search import SearchHit, SearchResults
     from contextos_vault.storage.journal import ChangeRecord
-    from contextos_vault.vault.content.status import Status
+    from contextos_vault.vault.content.status import VaultStatus
     from contextos_vault.vault.validation.check import Finding
     from contextos_vault.vault.validation.validate import Validation
 
@@ -31,10 +31,10 @@ __all__ = [
     "RunResult",
     "SearchHit",
     "SearchResults",
-    "Status",
     "Validation",
     "Vault",
     "VaultError",
+    "VaultStatus",
     "WriteResult",
 ]
 
@@ -48,7 +48,7 @@ _MODULES = {
     "RunResult": "rituals.result",
     "SearchHit": "search.context.search",
     "SearchResults": "search.context.search",
-    "Status": "vault.content.status",
+    "VaultStatus": "vault.content.status",
     "Validation": "vault.validation.validate",
     "Vault": "api",
     "WriteResult": "editing.workspace",

@@ -40,12 +40,12 @@ if TYPE_CHECKING:
     from contextos_vault.setup.init import InitAnswers
     from contextos_vault.setup.service import Setup
     from contextos_vault.setup.upgrade import UpgradeReport
-    from contextos_vault.sources.service import Sources
+    from contextos_vault.sources.service import SourceService
     from contextos_vault.storage.change import Change
     from contextos_vault.storage.journal import ChangeRecord
     from contextos_vault.vault.content.confirms import Unconfirmed
     from contextos_vault.vault.content.fact_history import FactValue
-    from contextos_vault.vault.content.status import Status
+    from contextos_vault.vault.content.status import VaultStatus
     from contextos_vault.vault.validation.check import Finding
     from contextos_vault.vault.validation.validate import Validation
 
@@ -106,11 +106,11 @@ class Vault:
         `search`.
         """
         from contextos_vault.search.context.build import build_context
-        from contextos_vault.search.context.filters import filters_for
+        from contextos_vault.search.context.filters import parse_filters
         from contextos_vault.search.context.retrieve import Strategy
 
         snapshot = self._snapshot()
-        filters = filters_for(snapshot, domains, folder, tag, since, until)
+        filters = parse_filters(snapshot, domains, folder, tag, since, until)
         return build_context(
             snapshot, query or "", filters, budget, as_date(as_of), Strategy(fusion=fusion)
         )
@@ -132,12 +132,12 @@ class Vault:
         `domains`, `folder`, `tag`, `since` and `until` narrow the search. `fusion` says how keyword
         and vector scores are joined, if an embedding model is installed.
         """
-        from contextos_vault.search.context.filters import filters_for
+        from contextos_vault.search.context.filters import parse_filters
         from contextos_vault.search.context.retrieve import Strategy
         from contextos_vault.search.context.search import search
 
         snapshot = self._snapshot()
-        filters = filters_for(snapshot, domains, folder, tag, since, until)
+        filters = parse_filters(snapshot, domains, folder, tag, since, until)
         return search(snapshot, query, limit, filters, Strategy(fusion=fusion))
 
     def add(
@@ -239,7 +239,7 @@ class Vault:
         """
         return self.rituals().answer(run, step, answer).result
 
-    def status(self) -> Status:
+    def status(self) -> VaultStatus:
         """Return each domain's health, the overdue tasks, and the waiting and missed rituals."""
         from contextos_vault.editing.draft import Draft
         from contextos_vault.rituals.questions import unfinished_runs
@@ -266,9 +266,9 @@ class Vault:
 
     def diff(self, change: Change) -> str:
         """Return a result's `change` as a unified diff, with no private text and no secret."""
-        from contextos_vault.editing.draft import shown_diff
+        from contextos_vault.editing.draft import public_diff
 
-        return shown_diff(self._snapshot(), change)
+        return public_diff(self._snapshot(), change)
 
     # The remaining methods serve the command line, and return internal types.
 
@@ -324,9 +324,9 @@ class Vault:
         self, paths: Sequence[str] = (), *, dry_run: bool = False
     ) -> WriteResult[tuple[Validation, list[Finding]]]:
         """Make the safe fixes, and return the new validation and the findings that were fixed."""
-        from contextos_vault.editing.fixes import fix
+        from contextos_vault.editing.fixes import apply_fixes
 
-        return self._write("validate --fix", lambda draft: fix(draft, paths), dry_run)
+        return self._write("validate --fix", lambda draft: apply_fixes(draft, paths), dry_run)
 
     def why(self, domain: str, key: str) -> list[FactValue]:
         """Return each value that a key fact has had, oldest first."""
@@ -334,7 +334,7 @@ class Vault:
         from contextos_vault.vault.content.fact_history import FactHistory
 
         snapshot = self._snapshot()
-        return FactHistory(snapshot, domain_named(snapshot, domain)).of(key)
+        return FactHistory(snapshot, domain_named(snapshot, domain)).values_of(key)
 
     def tasks(self) -> list[Task]:
         """Return the open tasks of the task list."""
@@ -347,9 +347,9 @@ class Vault:
 
     def unconfirmed(self) -> list[Unconfirmed]:
         """Return the lines that are marked `[confirm]`."""
-        from contextos_vault.vault.content.confirms import unconfirmed
+        from contextos_vault.vault.content.confirms import unconfirmed_lines
 
-        return unconfirmed(self._snapshot())
+        return unconfirmed_lines(self._snapshot())
 
     def edits(self, *, dry_run: bool = False) -> Edits:
         """Return all the edits that the command line offers."""
@@ -357,11 +357,11 @@ class Vault:
 
         return Edits(lambda summary, plan: self._write(summary, plan, dry_run, checked=True))
 
-    def sources(self, *, dry_run: bool = False) -> Sources:
+    def sources(self, *, dry_run: bool = False) -> SourceService:
         """Return the commands for calendars, mail and other exports."""
-        from contextos_vault.sources.service import Sources
+        from contextos_vault.sources.service import SourceService
 
-        return Sources(
+        return SourceService(
             self._snapshot,
             lambda summary, plan: self._write(summary, plan, dry_run, checked=True),
             dry_run,

@@ -40,7 +40,7 @@ class RefusedError(VaultError):
     exit_status = 1
 
 
-def explained(error: Exception) -> VaultError:
+def as_vault_error(error: Exception) -> VaultError:
     """Return any exception as a `VaultError` that a person can act on."""
     if isinstance(error, VaultError):
         return error
@@ -56,11 +56,11 @@ def explained(error: Exception) -> VaultError:
 def nearest(wanted: str, known: Iterable[str], cutoff: int = 70) -> str | None:
     """Return the known name that `wanted` is most likely a misspelling of."""
     names = list(known)
-    place = nearest_place(wanted, list(map(str.casefold, names)), cutoff)
+    place = nearest_index(wanted, list(map(str.casefold, names)), cutoff)
     return None if place is None else names[place]
 
 
-def nearest_place(wanted: str, casefolded: list[str], cutoff: int) -> int | None:
+def nearest_index(wanted: str, casefolded: list[str], cutoff: int) -> int | None:
     """Return the index of the closest name, if it is at least `cutoff` percent alike."""
     from rapidfuzz import fuzz, process
 

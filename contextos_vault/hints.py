@@ -100,7 +100,7 @@ def restore_hints(text: str, hints: Sequence[Hint]) -> Message:
     return Message(*(Hint(piece) if piece in hints else piece for piece in pieces))
 
 
-def worded(text: str, wording: Mapping[Hint, str]) -> str:
+def apply_wording(text: str, wording: Mapping[Hint, str]) -> str:
     """Return the text with its hints in a front end's wording. Other hints stay as they are."""
     return "".join(
         wording[span.hint].format(span.argument)

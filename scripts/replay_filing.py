@@ -11,7 +11,7 @@ from typing import Any
 
 from contextos_vault import Vault
 from contextos_vault.rituals.result import Question
-from contextos_vault.setup.example import shifted, weeks_moved
+from contextos_vault.setup.example import date_shift, shift_dates
 
 RECORDING = Path(__file__).with_name("recorded_filing.json")
 PASSAGE = re.compile(r"^(\d+)\. (.*(?:\n[ >].*)*)", re.M)
@@ -30,8 +30,8 @@ def answer_to(question: Question, recorded: dict[str, Any]) -> dict[str, Any]:
 
 def main(folder: str, today: str | None = None) -> None:
     vault = Vault.open(folder, today)
-    shift = weeks_moved(vault.status().today)
-    recorded = json.loads(shifted(RECORDING.read_text("utf-8"), shift))["operations"]
+    shift = date_shift(vault.status().today)
+    recorded = json.loads(shift_dates(RECORDING.read_text("utf-8"), shift))["operations"]
     rituals = vault.rituals()
     result = rituals.run("file my notes").result
     while result.pending:

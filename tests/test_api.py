@@ -14,10 +14,10 @@ from contextos_vault import (
     DistillReport,
     EditResult,
     RunResult,
-    Status,
     Validation,
     Vault,
     VaultError,
+    VaultStatus,
 )
 
 PAGE = (REPOSITORY / "docs/scripting.md").read_text("utf-8").partition("## Python")[2]
@@ -87,7 +87,7 @@ def test_an_edit_can_be_previewed_made_and_undone(folder, name):
 def test_a_due_date_may_be_a_date(folder):
     folder.open().add_task("Buy zinc", due=date(2026, 3, 10))
     status = folder.open().status()
-    assert isinstance(status, Status)
+    assert isinstance(status, VaultStatus)
     assert [(task.title, task.due) for task in status.overdue] == [("Buy zinc", date(2026, 3, 10))]
 
 

@@ -79,12 +79,12 @@ def build_candidates(
         category = FILE if chunk.source is main_file else DEPENDENCIES
         for item in _full_text_items(match, category, scores):
             if chunk.source is file and not has_signature:  # it has no summary to fall back on
-                item.standing = _AFTER_SUMMARIES + position
+                item.request_order = _AFTER_SUMMARIES + position
             items[item] = match
         if has_signature and (chunk.source is main_file or match.score >= _MIN_SUMMARY_SCORE):
             cost = line_cost(summary_line(chunk))
             item = PlanItem(
-                SummaryKey(chunk), SUMMARIES, 0.0, cost, _headers(chunk), standing=position
+                SummaryKey(chunk), SUMMARIES, 0.0, cost, _headers(chunk), request_order=position
             )
             items[item] = match
     code_share = int(token_limit * (shares[FILE] + shares[DEPENDENCIES]))
@@ -118,7 +118,9 @@ def _history_items(history: Sequence[HistoryLine], title: str) -> dict[PlanItem,
             line.path
         ):  # it needs those before it, so that a short old entry never displaces the goal
             needs |= {earlier: line_cost(earlier.text) for earlier in history[:position]}
-        items[PlanItem(line, HISTORY, 0.0, line_cost(line.text), needs, standing=position)] = line
+        items[PlanItem(line, HISTORY, 0.0, line_cost(line.text), needs, request_order=position)] = (
+            line
+        )
     return items
 
 

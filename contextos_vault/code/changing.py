@@ -11,7 +11,7 @@ from contextos_vault.code.replacing import SUMMARY_PREFIX, CodeEdit, plan_edits
 from contextos_vault.code.result import CommandResult
 from contextos_vault.code.syntax import language_of
 from contextos_vault.errors import RefusedError, VaultError
-from contextos_vault.hints import Hint, Message, join_messages, worded
+from contextos_vault.hints import Hint, Message, apply_wording, join_messages
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.encoding import decode
@@ -89,7 +89,7 @@ def undo_change(root: Path, number: int | None, *, only_by_server: bool = False)
             record = store.to_undo(number)
         except RefusedError as error:
             # `vault history` lists the changes of a vault, not those of a repository.
-            message = worded(error.with_hints, {Hint.LIST_HISTORY: ""})
+            message = apply_wording(error.with_hints, {Hint.LIST_HISTORY: ""})
             raise RefusedError(error.code, message) from None
         # The repository may be a vault too, whose changes are in the same journal.
         if not record.summary.startswith(SUMMARY_PREFIX) or (only_by_server and not record.call):

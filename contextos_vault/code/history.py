@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from contextos_vault.editing.distill.evidence import noted_decisions
+from contextos_vault.editing.distill.evidence import recent_decisions
 from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.text import clipped, words
 from contextos_vault.search.index.passages import passages_of
@@ -57,7 +57,7 @@ def _undistilled_decisions(
 ) -> Iterator[HistoryLine]:
     """Yield the project's decisions in recent journals and meetings that its note still lacks."""
     router = Router(snapshot)
-    for item in noted_decisions(snapshot):
+    for item in recent_decisions(snapshot):
         is_for_project = project in router.route(item.note, item.lines)
         if is_for_project and words(bare_value(item.text)) not in note_words:
             text = f"**{item.day}** — Decision: {item.text}"

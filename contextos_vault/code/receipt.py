@@ -210,13 +210,13 @@ def _describe_unparsed(
     notable = _notable_lines(lines)
     if not model or len(lines) <= _SHORT_LOG_LINES:
         return notable
-    from contextos_vault.models.chat.ask import ask_in_words
+    from contextos_vault.models.chat.ask import ask_about_code
 
     backwards = [line[:500] for line in lines[:-_MODEL_LOG_TOKENS:-1]]
     end = reversed(backwards[: count_fitting(backwards, _MODEL_LOG_TOKENS)])
     excerpt = "\n".join([*notable, "--- The end of the log:", *end])
     try:
-        reply = ask_in_words(model, _DIGEST_PROMPT, excerpt, never_store=never_store)
+        reply = ask_about_code(model, _DIGEST_PROMPT, excerpt, never_store=never_store)
         digest = masked_log(reply, never_store)
     except VaultError as error:
         return [f"No digest: {error.message}", *notable]

@@ -25,7 +25,7 @@ class Repo:
         return self.link.path
 
 
-def links_of(snapshot: Snapshot) -> list[RepoLink]:
+def linked_repos(snapshot: Snapshot) -> list[RepoLink]:
     """Return the config's repositories whose project is in this vault and is not private."""
     public = {words(project.name) for project in projects(snapshot) if snapshot.note(project.home)}
     return [

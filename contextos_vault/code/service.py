@@ -18,7 +18,7 @@ from contextos_vault.code.shipping import ShipReport
 from contextos_vault.config import required_model
 from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import InputError
-from contextos_vault.search.context.build import MIN_BUDGET, checked_budget
+from contextos_vault.search.context.build import MIN_BUDGET, resolve_budget
 from contextos_vault.search.context.results import Context
 from contextos_vault.storage.transaction import Store
 from contextos_vault.vault.secrets import masked_source
@@ -85,10 +85,10 @@ class RepoService:
 
     def ask(self, prompt: str) -> str:
         """Send the prompt to the configured model, and return its answer."""
-        from contextos_vault.models.chat.ask import ask_in_words
+        from contextos_vault.models.chat.ask import ask_about_code
 
         model = required_model("--ask")
-        return ask_in_words(model, _SYSTEM_PROMPT, prompt, never_store=self._never_store)
+        return ask_about_code(model, _SYSTEM_PROMPT, prompt, never_store=self._never_store)
 
     def top_k(self, task: str, budget: int) -> dict[str, Any]:
         """Return what plain keyword search would give, for the dashboard's comparison."""
@@ -101,7 +101,7 @@ class RepoService:
 
     def budget(self, given: int | None) -> int:
         """Return the given budget or the default one, or raise if it is out of range."""
-        return checked_budget(self._settings, given)
+        return resolve_budget(self._settings, given)
 
     def explore(self, task: str, file: str | None = None, limit: int = 10) -> CommandResult:
         """List the places that best match a task, without their text."""

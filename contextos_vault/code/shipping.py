@@ -6,14 +6,14 @@ from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.records import LastShip, RepoRecords, files_digest
 from contextos_vault.code.replacing import SUMMARY_PREFIX
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.facts import touch
-from contextos_vault.editing.given_text import as_phrase, as_record
+from contextos_vault.editing.facts import set_date_to_today
+from contextos_vault.editing.given_text import clean_for_log, escape_phrase
 from contextos_vault.editing.projects import log_to_project
 from contextos_vault.editing.resume import INTENT, NEXT, RESULT, write_resume
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.text import clipped, escape
 from contextos_vault.storage import git
-from contextos_vault.storage.journal import Journal, still_standing
+from contextos_vault.storage.journal import Journal, not_undone
 from contextos_vault.vault.content.domains import project_named
 
 _MAX_FILES_NAMED = 10
@@ -58,13 +58,13 @@ class ShipReport:
         project = project_named(snapshot, project_name)
         if snapshot.is_private(project.home):
             raise RefusedError("private", "That project's note is private. Nothing was written.")
-        title = f"Code: {as_phrase(snapshot, summary, 'summary')}"
-        lines = [as_record(snapshot, line) for line in (title, "", *self._detail_lines())]
+        title = f"Code: {escape_phrase(snapshot, summary, 'summary')}"
+        lines = [clean_for_log(snapshot, line) for line in (title, "", *self._detail_lines())]
         entry = "\n".join([f"**{snapshot.today}** — {lines[0]}", *lines[1:]])
         if not self.changed_files and entry.partition("\n")[0] in draft.open(project.home).lines:
             return f"That is in {project.home} already, and no file has changed since."
         log_to_project(draft, project, snapshot.today, lines, on_top=True)
-        problem = touch(draft, project.home)
+        problem = set_date_to_today(draft, project.home)
 
         commands = ", ".join(clipped(run.command, 50) for run in self._checks[:_MAX_RUNS_NAMED])
         state = f"{commands} passed" if self.is_verified else "not verified"
@@ -106,7 +106,7 @@ class ShipReport:
         if last_ship:
             return sorted({path for path, _ in last_ship.versions.items() ^ self._versions.items()})
         changed = git.uncommitted(codebase.root) & self._versions.keys()
-        for record in still_standing(Journal(codebase.root).done()):
+        for record in not_undone(Journal(codebase.root).done()):
             if record.summary.startswith(SUMMARY_PREFIX):
                 changed.update(record.changed)
         return sorted(changed)

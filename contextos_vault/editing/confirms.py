@@ -6,8 +6,8 @@ from functools import partial
 from contextos_vault.editing.copies import decide_source_lines, normalize_claim
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import put_fact, remove_lines, require_unlinked
-from contextos_vault.editing.given_text import as_record
-from contextos_vault.editing.links import relocated
+from contextos_vault.editing.given_text import clean_for_log
+from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.log import log_today
 from contextos_vault.editing.sections import add_at_top
 from contextos_vault.editing.statements import accept_proposal
@@ -17,21 +17,26 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import without_block_id, without_prefix
-from contextos_vault.vault.content.confirms import Unconfirmed, unconfirmed
+from contextos_vault.vault.content.confirms import Unconfirmed, unconfirmed_lines
 from contextos_vault.vault.content.domains import Domain, domain_at
 from contextos_vault.vault.content.statements import PROPOSAL
-from contextos_vault.vault.content.tasks import PERHAPS_CLOSED, tasks_on
-from contextos_vault.vault.facts import SOURCE, key_value, proposed_values, without_mark
+from contextos_vault.vault.content.tasks import CLOSING_PROPOSALS, tasks_on
+from contextos_vault.vault.facts import (
+    SOURCE,
+    parse_key_value,
+    proposed_values,
+    without_confirm_mark,
+)
 from contextos_vault.vault.layout import TASKS, Kind
 
 
-def settle(draft: Draft, codes: Sequence[str], *, accept: bool) -> str:
+def accept_or_reject(draft: Draft, codes: Sequence[str], *, accept: bool) -> str:
     """Accept or reject marked lines by their ids, each together with its copies."""
     decide = _accept if accept else _reject
     messages = []
     done_ids: set[str] = set()
     for code in dict.fromkeys(code.strip().lower() for code in codes):
-        item = next((item for item in unconfirmed(draft.snapshot) if item.id == code), None)
+        item = next((item for item in unconfirmed_lines(draft.snapshot) if item.id == code), None)
         if item is None and code not in done_ids:
             message = Message(
                 f'Nothing to confirm has the id "{code}" now. ', Hint.CONFIRM, " lists them."
@@ -48,7 +53,7 @@ def settle(draft: Draft, codes: Sequence[str], *, accept: bool) -> str:
 
 def _next_copy(draft: Draft, claim: str, source: str, done_ids: set[str]) -> Unconfirmed | None:
     """Return a line that is still marked, and makes the same claim from the same source."""
-    for item in unconfirmed(draft.snapshot):
+    for item in unconfirmed_lines(draft.snapshot):
         if item.id not in done_ids and _claim_and_source(draft, item) == (claim, source):
             return item
     return None
@@ -56,7 +61,7 @@ def _next_copy(draft: Draft, claim: str, source: str, done_ids: set[str]) -> Unc
 
 def _claim_and_source(draft: Draft, item: Unconfirmed) -> tuple[str, str]:
     """Return what a line claims, and its source. Lines that agree in both are copies."""
-    if item.text.startswith(tuple(PERHAPS_CLOSED.values())):
+    if item.text.startswith(tuple(CLOSING_PROPOSALS.values())):
         return "", ""  # it is about whichever task it stands under, so it has no copies
     source = SOURCE.search(item.text)
     proposals = proposed_values(Note(item.path, item.text))
@@ -76,13 +81,15 @@ def _accept(draft: Draft, note: Note, number: int) -> str:
     if fact and domain:
         return put_fact(draft, domain, fact, line[fact.start : fact.end])
     text = without_prefix(line)
-    record = as_record(draft.snapshot, without_block_id(without_prefix(without_mark(line))))
+    record = clean_for_log(
+        draft.snapshot, without_block_id(without_prefix(without_confirm_mark(line)))
+    )
     message = f"Confirmed: {record}"
     if domain and (proposal := PROPOSAL.fullmatch(text)):
         draft.write(note.path, remove_lines(note, [number]))
         accept_proposal(draft, domain, proposal, partial(log_today, draft))
         return message
-    status = next((box for box, claim in PERHAPS_CLOSED.items() if text.startswith(claim)), None)
+    status = next((box for box, claim in CLOSING_PROPOSALS.items() if text.startswith(claim)), None)
     parents = [parent.start for parent in note.items_around(number)]
     task = next(tasks_on(note, parents[:1]), None)
     if status and task and note.path == TASKS:
@@ -97,7 +104,7 @@ def _accept(draft: Draft, note: Note, number: int) -> str:
 
 def _remove_mark(note: Note, number: int) -> str:
     """Return the note's text without this line's mark, or without the line if that was all."""
-    line = without_mark(note.lines[number])
+    line = without_confirm_mark(note.lines[number])
     if not without_prefix(line):
         return remove_lines(note, [number])
     splice = Splice(note.text)
@@ -117,7 +124,7 @@ def lines_to_reject(note: Note, number: int) -> range | None:
         return None
     is_row = block.kind == "table" and number > block.start + 1
     is_statement = block.kind == "paragraph" and (
-        len(block.lines) == 1 or key_value(note.lines[number])
+        len(block.lines) == 1 or parse_key_value(note.lines[number])
     )
     return range(number, number + 1) if is_row or is_statement else None
 
@@ -139,7 +146,9 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
     texts = [without_prefix(line)]
     for below in note.lines[lines.start + 1 : lines.stop]:
         texts.append(below[indent:] if below[:indent].isspace() else below)
-    first, *rest = (as_record(snapshot, relocated(snapshot, t, note.path, log_path)) for t in texts)
+    first, *rest = (
+        clean_for_log(snapshot, relocate_links(snapshot, t, note.path, log_path)) for t in texts
+    )
     if snapshot.kind(note.path) is Kind.LOG:
         rest = []  # the entry stays as it is
     else:

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.unread import amend_lines
+from contextos_vault.editing.unread import replace_lines_keeping_read
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import prefix_of, without_block_id, without_prefix, words
 from contextos_vault.vault.content.evidence import is_dated_note
 from contextos_vault.vault.content.tasks import WAITING_ON
-from contextos_vault.vault.facts import CONFIRM, SOURCE, bare_value, without_mark
+from contextos_vault.vault.facts import CONFIRM, SOURCE, bare_value, without_confirm_mark
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
 
-def task_copies(snapshot: Snapshot, task: Task) -> Iterator[tuple[PublicNote, Task]]:
+def find_task_copies(snapshot: Snapshot, task: Task) -> Iterator[tuple[PublicNote, Task]]:
     """Yield the checkboxes that have a listed task's words, in the notes that it cites."""
     titles = {words(bare_value(text)) for text in (task.title, WAITING_ON.sub("", task.title))}
     for note in _cited_notes(snapshot, task.description, TASKS):
@@ -28,12 +28,14 @@ def task_copies(snapshot: Snapshot, task: Task) -> Iterator[tuple[PublicNote, Ta
 
 def close_task_copies(draft: Draft, task: Task, status: str) -> None:
     """Give the open copies of a listed task the status that closes it."""
-    for source, copy in list(task_copies(draft.snapshot, task)):
+    for source, copy in list(find_task_copies(draft.snapshot, task)):
         if copy.is_open:
             note = draft.open(source.path)
             line = note.lines[copy.line]
             box = prefix_of(line).start("box")
-            amend_lines(draft, note, {copy.line: f"{line[:box]}{status}{line[box + 1 :]}"})
+            replace_lines_keeping_read(
+                draft, note, {copy.line: f"{line[:box]}{status}{line[box + 1 :]}"}
+            )
 
 
 def normalize_claim(snapshot: Snapshot, line: str) -> str:
@@ -57,10 +59,10 @@ def decide_source_lines(draft: Draft, line: str, path: str, claim: str, *, accep
             # In a transcript's line the speaker follows the mark, so try the text before it too.
             readings = (text, text[: mark.start()])
             if any(normalize_claim(draft.snapshot, reading) == claim for reading in readings):
-                unmarked = without_mark(text)
+                unmarked = without_confirm_mark(text)
                 new_lines[number] = unmarked if accept else _struck_out(unmarked)
         if new_lines:
-            amend_lines(draft, draft.open(note.path), new_lines)
+            replace_lines_keeping_read(draft, draft.open(note.path), new_lines)
 
 
 def _struck_out(line: str) -> str:

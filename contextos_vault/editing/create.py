@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import date
 
 from contextos_vault.editing.domains import (
-    complete_domain,
+    create_domain_files,
     domain_slug,
     refresh_map,
     refresh_registry,
 )
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import checked
+from contextos_vault.editing.given_text import check_given_text
 from contextos_vault.editing.links import Relinker
 from contextos_vault.editing.meetings import attendee_links
 from contextos_vault.editing.projects import refresh_rollup
@@ -22,7 +22,7 @@ from contextos_vault.markdown.tags import TAG
 from contextos_vault.markdown.text import clipped, fold, numbered, plain, words
 from contextos_vault.storage.paths import is_legal_name, legal_name
 from contextos_vault.vault.content.domains import domain_at, domain_named, domains, projects
-from contextos_vault.vault.content.people import people, person_called
+from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.snapshot import Snapshot
@@ -35,10 +35,10 @@ def new_domain(draft: Draft, name: str) -> str:
     """Create a domain, list it in the registry and the map, and return a message."""
     snapshot = draft.snapshot
     slug = domain_slug(name)
-    require_contextos(draft)
+    require_set_up(draft)
     if any(words(domain.name) == words(slug) for domain in domains(snapshot)):
         raise RefusedError("exists", f"The domain {slug} exists already.")
-    complete_domain(draft, domain_at(snapshot, slug))
+    create_domain_files(draft, domain_at(snapshot, slug))
     refresh_registry(draft)
     refresh_map(draft)
     Relinker(draft, snapshot, {}).run()
@@ -83,7 +83,7 @@ def suggest_person(draft: Draft, name: str, email: str, claim: str, source: str)
     Return None if the person has a note already.
     """
     path = draft.snapshot.spelled(f"{draft.snapshot.layout.data}/People/{legal_name(name)}.md")
-    if draft.is_taken(path) or person_called(people(draft.snapshot), name, email):
+    if draft.is_taken(path) or find_person(people(draft.snapshot), name, email):
         return None
     new_person(draft, name, "", email)
     draft.write(path, add_at_top(draft.open(path), [f"- [confirm] {claim} (source: {source})"]))
@@ -110,14 +110,14 @@ def new_meeting(
 
 def _file_stem(title: str) -> str:
     """Return a typed title as a file name without extension. Raise if it is empty or too long."""
-    checked(title, "name")
+    check_given_text(title, "name")
     return legal_name(title)
 
 
 def _create_note(draft: Draft, path: str, text: str) -> str:
     """Write a new note, and keep existing links from leading to it by mistake."""
     before = draft.snapshot
-    require_contextos(draft)
+    require_set_up(draft)
     if draft.is_taken(path):
         raise RefusedError("exists", f"{before.spelled(path)} exists already. Nothing was written.")
     draft.write(path, text)
@@ -125,7 +125,7 @@ def _create_note(draft: Draft, path: str, text: str) -> str:
     return f"Made {before.spelled(path)}."
 
 
-def require_contextos(draft: Draft) -> None:
+def require_set_up(draft: Draft) -> None:
     """Raise if `vault init` has not set up this vault."""
     if not draft.snapshot.layout.is_contextos:
         raise InputError("not-set-up", "This vault is not set up yet. Run `vault init` first.")
@@ -148,7 +148,7 @@ def add_item(
     if not isinstance(text, str):
         raise InputError("text-empty", "An item is a text. Give one.")
     before = draft.snapshot
-    lines = checked(text, "text").strip("\n").split("\n")
+    lines = check_given_text(text, "text").strip("\n").split("\n")
     tag_names = [tag.removeprefix("#") for tag in tags]
     _require_usable_names(before, title, folder, tag_names)
     body_start = read_properties(lines).end

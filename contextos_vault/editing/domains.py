@@ -4,17 +4,17 @@ import re
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import replace_value
-from contextos_vault.editing.links import relocated
+from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.log import NewEntry, add_entries
-from contextos_vault.editing.sections import put_generated
+from contextos_vault.editing.sections import set_generated_block
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import fold, without_block_id, without_prefix
 from contextos_vault.storage.paths import legal_name
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.domains import Domain, aliases_of, contradictions, domains
-from contextos_vault.vault.content.status import BLANK_MAP, map_lines, page_path
+from contextos_vault.vault.content.status import BLANK_MAP, generated_note_path, map_lines
 from contextos_vault.vault.content.templates import domain_file
-from contextos_vault.vault.facts import CONFIRM, comparable, proposed_values
+from contextos_vault.vault.facts import CONFIRM, normalize_for_comparison, proposed_values
 
 _MAX_NAME = 60
 
@@ -31,7 +31,7 @@ def domain_slug(name: str, what: str = "domain") -> str:
     return slug
 
 
-def complete_domain(draft: Draft, domain: Domain, only: str = "") -> None:
+def create_domain_files(draft: Draft, domain: Domain, only: str = "") -> None:
     """Create the domain's missing files and folders, or just the file at the path `only`."""
     files = {domain.context: "Context", domain.log: "Log", domain.dashboard: "Index"}
     for path, template in files.items():
@@ -61,13 +61,13 @@ def refresh_dashboard(draft: Draft, domain: Domain) -> list[str]:
     for outdated, current in reversed(contradictions(snapshot, domain)):
         if outdated.name in disputed_keys or CONFIRM.search(context.lines[current[0].line]):
             continue
-        if len({comparable(fact.value) for fact in current}) > 1:
+        if len({normalize_for_comparison(fact.value) for fact in current}) > 1:
             continue
-        value = relocated(snapshot, current[0].value, context.path, dashboard.path)
+        value = relocate_links(snapshot, current[0].value, context.path, dashboard.path)
         draft.write(dashboard.path, replace_value(draft.open(dashboard.path), outdated, value))
         changes.insert(0, f"{outdated.key}: {outdated.value} → {value}")
         old = " ".join(without_block_id(without_prefix(dashboard.lines[n])) for n in outdated.lines)
-        log_lines.insert(0, f"- Was: {relocated(snapshot, old, dashboard.path, domain.log)}")
+        log_lines.insert(0, f"- Was: {relocate_links(snapshot, old, dashboard.path, domain.log)}")
     if log_lines:
         title = f"{snapshot.today} — dashboard corrected from the context"
         add_entries(draft, domain, [NewEntry(snapshot.today, title, log_lines)])
@@ -88,10 +88,10 @@ def refresh_registry(draft: Draft) -> None:
         aliases = ", ".join(aliases_of(snapshot, domain))
         link = snapshot.resolver.link_to(domain.context, label=domain.name)
         lines.append(f"- {link} (also: {aliases})" if aliases else f"- {link}")
-    draft.write(note.path, put_generated(note, None, "registry", lines))
+    draft.write(note.path, set_generated_block(note, None, "registry", lines))
 
 
 def refresh_map(draft: Draft) -> None:
     """Regenerate the overview of the vault in `_map.md`."""
-    note = draft.open(page_path(draft.snapshot, "map"), BLANK_MAP)
-    draft.write(note.path, put_generated(note, None, "map", map_lines(draft.snapshot)))
+    note = draft.open(generated_note_path(draft.snapshot, "map"), BLANK_MAP)
+    draft.write(note.path, set_generated_block(note, None, "map", map_lines(draft.snapshot)))

@@ -11,7 +11,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.encoding import UnreadableError, decode
-from contextos_vault.storage.paths import confined
+from contextos_vault.storage.paths import path_inside_vault
 from contextos_vault.storage.reading import read_bytes
 from contextos_vault.vault.cache import LoadedFile
 from contextos_vault.vault.generated import generated_lines
@@ -51,7 +51,7 @@ class Draft:
         """Plan to replace the whole text of a file, or to create the file."""
         note = self.open(path)
         if text != note.text:
-            confined(self.snapshot.root, note.path)
+            path_inside_vault(self.snapshot.root, note.path)
             self._require_withheld_kept(note, text)
             self.snapshot = self.snapshot.with_texts({note.path: text})
 
@@ -99,10 +99,10 @@ class Draft:
     def move(self, moves: Mapping[str, str]) -> None:
         """Plan to move files, given as old path to new path. The caller must update links."""
         for path in (*moves, *moves.values()):
-            confined(self.snapshot.root, path)
+            path_inside_vault(self.snapshot.root, path)
         self.snapshot = self.snapshot.with_moves(moves)
 
-    def vacate(self, folder: str) -> None:
+    def remove_folder_if_empty(self, folder: str) -> None:
         """Plan to remove a folder, provided that the moves leave it empty."""
         self._emptied_folders.append(folder)
 
@@ -121,7 +121,7 @@ class Draft:
         removed = []
         for path in sorted({*snapshot.edited, *snapshot.origins}):
             origin = snapshot.origins.get(path, path)
-            stored = snapshot.stored(origin)
+            stored = snapshot.load_from_disk(origin)
             note = snapshot.edited.get(path)
             if isinstance(stored, LoadedFile) and note:
                 before, after = map(stored.file.encode, (stored.file.text, note.text))
@@ -149,14 +149,14 @@ class Draft:
             raise RefusedError("file-unreadable", message) from None
 
 
-def shown_diff(snapshot: Snapshot, change: Change) -> str:
+def public_diff(snapshot: Snapshot, change: Change) -> str:
     """Return a change as a diff that leaves out private notes, withheld lines and secrets."""
-    hidden = private_files(snapshot, change)
-    files = tuple(masked_file(snapshot, file) for file in change.files)
+    hidden = private_paths_in(snapshot, change)
+    files = tuple(mask_file_change(snapshot, file) for file in change.files)
     return snapshot.redact(replace(change, files=files).diff(hidden))
 
 
-def masked_file(snapshot: Snapshot, file: FileChange) -> FileChange:
+def mask_file_change(snapshot: Snapshot, file: FileChange) -> FileChange:
     """Return the change of one file with its withheld lines masked on both sides."""
     before, after = (_masked(snapshot, file.path, data) for data in (file.before, file.after))
     return replace(file, before=before, after=after)
@@ -171,7 +171,7 @@ def _masked(snapshot: Snapshot, path: str, data: bytes | None) -> bytes | None:
     return data
 
 
-def private_files(snapshot: Snapshot, change: Change) -> set[str]:
+def private_paths_in(snapshot: Snapshot, change: Change) -> set[str]:
     """Return the paths of the files in a change whose text must not be shown."""
     hidden = [file for file in change.files if _is_private(snapshot, file)]
     # A note that is private by its place, or by its domain, is the same note in its new place.

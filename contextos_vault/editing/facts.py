@@ -5,10 +5,10 @@ from datetime import date
 from functools import partial
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_line, as_phrase, as_record
+from contextos_vault.editing.given_text import clean_for_log, escape_line, escape_phrase
 from contextos_vault.editing.links import find_block_link
 from contextos_vault.editing.log import LogWriter, log_today
-from contextos_vault.editing.sections import add_bullets, with_section
+from contextos_vault.editing.sections import add_bullets, ensure_section
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
@@ -20,10 +20,10 @@ from contextos_vault.vault.facts import (
     CONFIRM,
     Fact,
     bare_value,
-    comparable,
     key_facts,
     key_name,
-    key_value,
+    normalize_for_comparison,
+    parse_key_value,
     proposal_text,
     proposed_values,
 )
@@ -33,7 +33,7 @@ from contextos_vault.vault.vocabulary import Vocabulary
 
 def add_facts(note: Note, vocabulary: Vocabulary, facts: Iterable[tuple[str, str]]) -> str:
     """Return the note's text with these keys and values added under "Key Facts"."""
-    note, section = with_section(
+    note, section = ensure_section(
         note, vocabulary, "key_facts", ("open_questions", "related_domains")
     )
     return add_bullets(note, section, [f"{key}: {value}" for key, value in facts])
@@ -41,7 +41,7 @@ def add_facts(note: Note, vocabulary: Vocabulary, facts: Iterable[tuple[str, str
 
 def add_questions(note: Note, vocabulary: Vocabulary, texts: Sequence[str]) -> str:
     """Return the note's text with these questions added under "Open Questions"."""
-    note, section = with_section(note, vocabulary, "open_questions", ["related_domains"])
+    note, section = ensure_section(note, vocabulary, "open_questions", ["related_domains"])
     return add_bullets(note, section, texts)
 
 
@@ -72,7 +72,7 @@ def replace_facts(
     return remove_lines(edited, renumbered), old_lines
 
 
-def touch(draft: Draft, path: str, name: str = "updated") -> str | None:
+def set_date_to_today(draft: Draft, path: str, name: str = "updated") -> str | None:
     """Set a date property to today, unless it is later. If that fails, return a sentence on why."""
     note = draft.open(path)
     today = draft.snapshot.today
@@ -84,7 +84,7 @@ def touch(draft: Draft, path: str, name: str = "updated") -> str | None:
     return None
 
 
-def add_beside(note: Note, fact: Fact, text: str) -> str:
+def add_under_fact(note: Note, fact: Fact, text: str) -> str:
     """Return the note's text with a sub-bullet under a fact.
 
     A fact in a table or paragraph gets a bullet after that block.
@@ -119,7 +119,7 @@ def require_unlinked(draft: Draft, note: Note, lines: range) -> None:
 def set_fact(draft: Draft, name: str, key: str, value: str, source: str = "") -> str:
     """Set a key fact of the domain `name` from typed text, and return a message."""
     domain = domain_named(draft.snapshot, name)
-    return put_fact(draft, domain, *given_fact(draft.snapshot, key, value, source))
+    return put_fact(draft, domain, *parse_typed_fact(draft.snapshot, key, value, source))
 
 
 def suggest_fact(
@@ -132,29 +132,33 @@ def suggest_fact(
     snapshot = draft.snapshot
     context = _open_context(draft, domain)
     log = log or partial(log_today, draft)
-    new, written = given_fact(snapshot, key, f"{bare_value(value)} [confirm]", source)
+    new, written = parse_typed_fact(snapshot, key, f"{bare_value(value)} [confirm]", source)
     same_key = [f for f in key_facts(context, snapshot.settings.vocabulary) if f.name == new.name]
     if not same_key:
         return f"To confirm: {put_fact(draft, domain, new, written, log).splitlines()[0]}"
     known = [*same_key, *(fact for fact in proposed_values(context) if fact.name == new.name)]
-    if comparable(new.value) in (comparable(fact.value) for fact in known):
+    if normalize_for_comparison(new.value) in (
+        normalize_for_comparison(fact.value) for fact in known
+    ):
         return f"{new.key}: {new.value} is there already."
     current = same_key[0]
     proposal = proposal_text(current.key, new.value, new.source)
-    draft.write(context.path, add_beside(context, current, proposal))
+    draft.write(context.path, add_under_fact(context, current, proposal))
     record = f"{new.key}: {new.value} (source: {new.source})"
     log(domain, [f"Unsettled: {record}, while the context says {current.value}"])
     return f"To confirm: {new.key} may be {new.value}."
 
 
-def given_fact(snapshot: Snapshot, key: str, value: str, source: str = "") -> tuple[Fact, str]:
+def parse_typed_fact(
+    snapshot: Snapshot, key: str, value: str, source: str = ""
+) -> tuple[Fact, str]:
     """Escape and parse a typed fact. Return it, and its value as it is written with its source."""
-    key = as_line(snapshot, key, "key").rstrip(":")
-    value = as_phrase(snapshot, value, "value")
+    key = escape_line(snapshot, key, "key").rstrip(":")
+    value = escape_phrase(snapshot, value, "value")
     if source.strip():
-        value += f" (source: {as_phrase(snapshot, source)})"
-    new = key_value(f"- {key}: {value}")
-    if new is None or comparable(new.key) != comparable(key):
+        value += f" (source: {escape_phrase(snapshot, source)})"
+    new = parse_key_value(f"- {key}: {value}")
+    if new is None or normalize_for_comparison(new.key) != normalize_for_comparison(key):
         raise InputError(
             "bad-fact",
             'That would not read back as "Key: value". Give a key of up to 100 characters with '
@@ -192,11 +196,11 @@ def put_fact(
     else:
         text, old_lines = replace_facts(context, current[0], written, outdated)
         draft.write(context.path, text)
-        old_lines = [as_record(draft.snapshot, line) for line in old_lines]
+        old_lines = [clean_for_log(draft.snapshot, line) for line in old_lines]
         log(domain, replacement_record(f"Fact: {current[0].key}: {written}", old_lines))
         public_lines = map(draft.snapshot.mask_report, old_lines)
         reply += "".join(f"\nMoved to the log: {line}" for line in public_lines)
-    problem = touch(draft, context.path)
+    problem = set_date_to_today(draft, context.path)
     return f"{reply}\n{problem}" if problem else reply
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
 
-from contextos_vault.editing.domains import complete_domain
+from contextos_vault.editing.domains import create_domain_files
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.projects import refresh_rollup
 from contextos_vault.errors import RefusedError
@@ -20,7 +20,7 @@ from contextos_vault.vault.content.seals import stored_seals
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding
-from contextos_vault.vault.validation.rules.properties import misformed
+from contextos_vault.vault.validation.rules.properties import list_problems
 from contextos_vault.vault.validation.validate import Validation, validate
 
 _MAX_PASSES = 5
@@ -30,7 +30,7 @@ _NEEDS_QUOTES = re.compile(
 )
 
 
-def fix(draft: Draft, paths: Sequence[str]) -> tuple[Validation, list[Finding]]:
+def apply_fixes(draft: Draft, paths: Sequence[str]) -> tuple[Validation, list[Finding]]:
     """Apply the safe fixes. Return the validation that remains, and the findings that were fixed.
 
     One fix can uncover work for another, so this makes several passes.
@@ -77,7 +77,7 @@ def _add_missing_files(draft: Draft, path: str, lines: set[int]) -> None:
         beside_dashboard = f"{domain.folders[1]}/{path.rpartition('/')[2]}"
         is_misplaced = path != domain.dashboard and draft.is_taken(beside_dashboard)
         if not was_lost and not is_misplaced:
-            complete_domain(draft, domain, only=path)
+            create_domain_files(draft, domain, only=path)
 
 
 def _sort_log(draft: Draft, path: str, lines: set[int]) -> None:
@@ -141,7 +141,7 @@ def _quote_values(draft: Draft, path: str, lines: set[int]) -> None:
 
 def _make_lists(draft: Draft, path: str, lines: set[int]) -> None:
     """Rewrite as a list each property that should be one."""
-    for form in misformed(draft.open(path)):
+    for form in list_problems(draft.open(path)):
         note = draft.open(path)
         # Rewriting the value is safe; renaming a key could collide with what plugins expect.
         if form.items:

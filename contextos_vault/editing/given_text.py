@@ -28,10 +28,10 @@ _NUMBERED = re.compile(r"^([0-9]{1,9})([.)])(?!\S)")
 _HIDES_TEXT = re.compile(r"%(?=%)|(?<=%)%|<(?=!--)|\$(?=\$)|(?<=\$)\$")
 
 
-def as_lines(snapshot: Snapshot, text: str, what: str = "text") -> list[str]:
+def escape_bullet(snapshot: Snapshot, text: str, what: str = "text") -> list[str]:
     """Return text as the escaped lines of one bullet. Lines after the first are indented."""
     lines: list[str] = []
-    for line in split_lines(checked(text, what)):
+    for line in split_lines(check_given_text(text, what)):
         if line.strip():
             escaped = _escape_block_start(_escape_inline(snapshot, line.strip()))
             indent = line.removesuffix(line.lstrip())
@@ -39,17 +39,17 @@ def as_lines(snapshot: Snapshot, text: str, what: str = "text") -> list[str]:
     return lines
 
 
-def as_line(snapshot: Snapshot, text: str, what: str = "text") -> str:
+def escape_line(snapshot: Snapshot, text: str, what: str = "text") -> str:
     """Return text as one escaped line, which may stand at the start of a bullet."""
-    return _escape_block_start(as_phrase(snapshot, text, what))
+    return _escape_block_start(escape_phrase(snapshot, text, what))
 
 
-def as_phrase(snapshot: Snapshot, text: str, what: str = "text") -> str:
+def escape_phrase(snapshot: Snapshot, text: str, what: str = "text") -> str:
     """Return text escaped for the middle of a line, where `> 5%` cannot start a quote."""
-    return _escape_inline(snapshot, " ".join(checked(text, what).split()))
+    return _escape_inline(snapshot, " ".join(check_given_text(text, what).split()))
 
 
-def as_record(snapshot: Snapshot, line: str) -> str:
+def clean_for_log(snapshot: Snapshot, line: str) -> str:
     """Return a removed line as a log may keep it, with no secret or template placeholder.
 
     Otherwise the faults of the line would block the very edit that removes them.
@@ -65,7 +65,7 @@ def _escape_block_start(line: str) -> str:
     return f"\\{line}" if _OPENS_A_BLOCK.match(line) else _NUMBERED.sub(r"\1\\\2", line)
 
 
-def checked(text: str, what: str) -> str:
+def check_given_text(text: str, what: str) -> str:
     """Return text with plain line ends, and with spaces for its control characters.
 
     Raise if it is too long, empty or not UTF-8. `what` names it in the error.

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from textwrap import dedent
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_lines, as_phrase
-from contextos_vault.editing.links import relocated
+from contextos_vault.editing.given_text import escape_bullet, escape_phrase
+from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.sections import (
     add_bullets,
     append_lines,
-    own_end,
-    unclosed,
-    with_section,
-    with_title,
+    end_before_subsections,
+    ensure_section,
+    ensure_titled_section,
+    unclosed_block_error,
 )
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.editing.templates import compose_properties
@@ -24,33 +24,35 @@ from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold, numbered, plain, without_block_id
 from contextos_vault.storage.paths import legal_name
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.content.inbox import ASKED, InboxItem, inbox_items
+from contextos_vault.vault.content.inbox import INBOX_QUESTION, InboxItem, inbox_items
 from contextos_vault.vault.layout import INBOX, TASKS
 
-ADDRESS = re.compile(r"https?://[^\s<>\[\]]*[^\s<>\[\]().,;:!?\"']")
+WEB_ADDRESS = re.compile(r"https?://[^\s<>\[\]]*[^\s<>\[\]().,;:!?\"']")
 
 
 def capture(draft: Draft, text: str) -> str:
     """Escape a typed text, add it to the inbox as a bullet, and return a message."""
     inbox = draft.open(INBOX, bundled("template")[INBOX])
     vocabulary = draft.snapshot.settings.vocabulary
-    note, section = with_section(inbox, vocabulary, "to_process", ["archive"])
-    draft.write(note.path, add_bullets(note, section, ["\n".join(as_lines(draft.snapshot, text))]))
+    note, section = ensure_section(inbox, vocabulary, "to_process", ["archive"])
+    draft.write(
+        note.path, add_bullets(note, section, ["\n".join(escape_bullet(draft.snapshot, text))])
+    )
     return f"Added to {note.path}."
 
 
-def copy_of(draft: Draft, item: InboxItem, home: str, first: str = "") -> list[str]:
+def item_as_bullet(draft: Draft, item: InboxItem, home: str, first: str = "") -> list[str]:
     """Return an item as the lines of one bullet, with links that work in the note at `home`.
 
     The first line has no bullet marker. If `first` is given, it replaces the item's first line.
     """
     block = item.note.block_at(item.lines.start)
     if block is not None and block.kind in ("item", "paragraph"):
-        lines = [first or item.first]
-        rest = item.written[1:]
+        lines = [first or item.first_line]
+        rest = item.user_lines[1:]
     else:  # a table or a code block goes whole under a line of its own
         lines = [first or "From the inbox:"]
-        rest = item.written
+        rest = item.user_lines
     if below := "\n".join(map(without_block_id, rest)).expandtabs(4):
         lines += [f"  {line}".rstrip() for line in dedent(below).split("\n")]
     footnotes = definitions(item.note)
@@ -62,12 +64,12 @@ def copy_of(draft: Draft, item: InboxItem, home: str, first: str = "") -> list[s
 
     # In the other note, a footnote's label could mean another footnote.
     texts = (FOOTNOTE.sub(inline_footnote, line) for line in lines)
-    return [relocated(draft.snapshot, line, item.note.path, home) for line in texts]
+    return [relocate_links(draft.snapshot, line, item.note.path, home) for line in texts]
 
 
-def to_tasks(draft: Draft, item: InboxItem, text: str = "") -> str:
+def copy_to_tasks(draft: Draft, item: InboxItem, text: str = "") -> str:
     """Copy an item to the task list, reworded as `text` if given. Return the list's path."""
-    first, *rest = copy_of(draft, item, TASKS, text)
+    first, *rest = item_as_bullet(draft, item, TASKS, text)
     tasks = TaskList(draft)
     if rest:  # the list may have the task, but not what stands under it
         tasks.add(first, under=rest)
@@ -77,32 +79,34 @@ def to_tasks(draft: Draft, item: InboxItem, text: str = "") -> str:
     return draft.snapshot.spelled(TASKS)
 
 
-def to_link_note(draft: Draft, item: InboxItem, title: str = "") -> str:
+def copy_to_link_note(draft: Draft, item: InboxItem, title: str = "") -> str:
     """Copy an item with a web address to a new note in `Links/`, and return the note's path."""
-    address = ADDRESS.search("\n".join(item.written))
+    address = WEB_ADDRESS.search("\n".join(item.user_lines))
     url = address[0] if address else ""
     name = title or url.partition("://")[2].removeprefix("www.").partition("?")[0]
     values: dict[str, str | list[str]] = {"saved": str(draft.snapshot.today), "tags": ["type/link"]}
     if url:
         values["url"] = url
-    return to_new_note(draft, item, "Links", name.replace("/", " "), compose_properties(values))
+    return copy_to_new_note(
+        draft, item, "Links", name.replace("/", " "), compose_properties(values)
+    )
 
 
-def to_new_note(draft: Draft, item: InboxItem, folder: str, title: str, head: str = "") -> str:
+def copy_to_new_note(draft: Draft, item: InboxItem, folder: str, title: str, head: str = "") -> str:
     """Copy an item to a new note that starts with the text `head`, and return its path."""
-    name = legal_name(title or " ".join(plain(item.first).split()[:8]))
+    name = legal_name(title or " ".join(plain(item.first_line).split()[:8]))
     free_path = next(
         path for path in numbered(f"{folder}/{name}", ".md") if not draft.is_taken(path)
     )
     path = draft.snapshot.spelled(free_path)
-    draft.write(path, f"{head}- " + "\n".join(copy_of(draft, item, path)) + "\n")
+    draft.write(path, f"{head}- " + "\n".join(item_as_bullet(draft, item, path)) + "\n")
     return path
 
 
-def to_person(draft: Draft, item: InboxItem, path: str) -> str:
+def copy_to_person(draft: Draft, item: InboxItem, path: str) -> str:
     """Copy an item, with today's date, under "Notes" in a person's note. Return its path."""
-    note, section = with_title(draft.open(path), "Notes")
-    first, *rest = copy_of(draft, item, path)
+    note, section = ensure_titled_section(draft.open(path), "Notes")
+    first, *rest = item_as_bullet(draft, item, path)
     draft.write(
         path, add_bullets(note, section, ["\n".join([f"{draft.snapshot.today}: {first}", *rest])])
     )
@@ -113,11 +117,11 @@ def ask_about(draft: Draft, code: str, question: str) -> None:
     """Write a question under the item with this code, in place of any earlier question."""
     item = next(item for item in inbox_items(draft.snapshot) if item.code == code)
     splice = Splice(item.note.text)
-    splice.remove(n for n in item.lines if ASKED.fullmatch(item.note.lines[n]))
-    indented = (line for line in item.written[1:] if line[:1].isspace() and line.strip())
+    splice.remove(n for n in item.lines if INBOX_QUESTION.fullmatch(item.note.lines[n]))
+    indented = (line for line in item.user_lines[1:] if line[:1].isspace() and line.strip())
     indent = next((line[: -len(line.lstrip())] for line in indented), "    ")
     indent = indent if item.note.item_at(item.lines.start) else "  "
-    escaped = as_phrase(draft.snapshot, question)
+    escaped = escape_phrase(draft.snapshot, question)
     splice.insert(item.lines.stop, [f"{indent}- Unclear: {escaped} %% asked {code} %%"])
     draft.write(item.note.path, splice.text())
 
@@ -149,15 +153,15 @@ def archive_items(draft: Draft, moves: Sequence[tuple[str, str]]) -> None:
     splice.remove_blocks(removed)
     draft.write(note.path, _add_to_archive(draft, Note(INBOX, splice.text()), lines))
     if len(inbox_items(draft.snapshot)) > len(remaining):
-        raise unclosed(note)
+        raise unclosed_block_error(note)
 
 
 def _add_to_archive(draft: Draft, note: Note, lines: Sequence[str]) -> str:
     """Return the inbox's text with these lines under this week's heading in its archive."""
-    note, archive = with_section(note, draft.snapshot.settings.vocabulary, "archive")
+    note, archive = ensure_section(note, draft.snapshot.settings.vocabulary, "archive")
     monday = monday_of(draft.snapshot.today)
     for section in note.sections:
         if section.parent is archive and first_iso_date(section.title) == monday:
-            return append_lines(note, own_end(note, section), lines)
+            return append_lines(note, end_before_subsections(note, section), lines)
     heading = f"{'#' * min(archive.level + 1, 6)} Week of {monday}"
-    return append_lines(note, own_end(note, archive), [heading, "", *lines])
+    return append_lines(note, end_before_subsections(note, archive), [heading, "", *lines])

@@ -214,11 +214,11 @@ def _redirect_line(line: str, links: Iterable[Link], redirect: Callable[[Link], 
     """Return the line with each link pointed where `redirect` says. None leaves a link alone."""
     for link in sorted(links, key=lambda link: -link.start):
         if destination := redirect(link):
-            line = link.pointed_at(line, destination)
+            line = link.with_destination(line, destination)
     return line
 
 
-def relocated(snapshot: Snapshot, text: str, source: str, home: str) -> str:
+def relocate_links(snapshot: Snapshot, text: str, source: str, home: str) -> str:
     """Return a line of the note `source` with links that lead to the same places from `home`."""
 
     def redirect(link: Link) -> str | None:

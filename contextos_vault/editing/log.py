@@ -7,15 +7,15 @@ from datetime import date
 from functools import lru_cache
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_lines
-from contextos_vault.editing.sections import add_bullets, unclosed
+from contextos_vault.editing.given_text import escape_bullet
+from contextos_vault.editing.sections import add_bullets, unclosed_block_error
 from contextos_vault.markdown.links import anchor_key
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.outline import outline
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import numbered
 from contextos_vault.vault.content.domains import Domain, domain_named
-from contextos_vault.vault.content.fact_history import RECORD
+from contextos_vault.vault.content.fact_history import FACT_LOG_LINE
 from contextos_vault.vault.content.logs import entry_headings, log_entries
 from contextos_vault.vault.content.templates import domain_file
 
@@ -62,7 +62,7 @@ def add_entries(draft: Draft, domain: Domain, entries: Sequence[NewEntry]) -> li
     # An unclosed code block or comment would hide a heading, so read them all back.
     read_back = sorted(heading.title for _, heading in entry_headings(Note(log.path, text)))
     if read_back != sorted([*(heading.title for _, heading in existing), *titles]):
-        raise unclosed(log)
+        raise unclosed_block_error(log)
     draft.write(log.path, text)
     return titles
 
@@ -102,9 +102,9 @@ def _claim_title(title: str, taken: set[str]) -> str:
 def log_text(draft: Draft, name: str, text: str) -> str:
     """Escape a typed text, and add it to today's entry in the log of the domain `name`."""
     domain = domain_named(draft.snapshot, name)
-    first, *rest = as_lines(draft.snapshot, text)
+    first, *rest = escape_bullet(draft.snapshot, text)
     # Without the backslash, `vault why` would take it for the record of a change to the context.
-    if RECORD.fullmatch(f"- {first}"):
+    if FACT_LOG_LINE.fullmatch(f"- {first}"):
         first = first.replace(":", "\\:", 1)
     log_today(draft, domain, [first, *rest])
     return f"Logged in {domain.name} under {draft.snapshot.today}."

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from datetime import date
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.sections import add_bullets, with_section
+from contextos_vault.editing.sections import add_bullets, ensure_section
 from contextos_vault.editing.templates import compose_properties, from_template
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import escape, numbered, unescaped
 from contextos_vault.storage.paths import legal_name
-from contextos_vault.vault.content.meetings import meetings_on, series_before
-from contextos_vault.vault.content.people import people, person_called
+from contextos_vault.vault.content.meetings import meetings_including_private, series_before
+from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -31,10 +31,10 @@ class NewMeeting:
     attendees: tuple[tuple[str, str], ...] = ()  # each a name and an email address
 
 
-def notes_of(snapshot: Snapshot, meetings: Sequence[NewMeeting]) -> list[str | None]:
+def find_meeting_notes(snapshot: Snapshot, meetings: Sequence[NewMeeting]) -> list[str | None]:
     """Return the path of each meeting's note, or None for a meeting that has no note."""
     days = {meeting.day for meeting in meetings}
-    candidates = meetings_on(snapshot, min(days), max(days)) if days else []
+    candidates = meetings_including_private(snapshot, min(days), max(days)) if days else []
     paths: dict[int, str] = {}
     # Match by the time of day first, so that a second "Interview" does not take the first's note.
     for must_match_time in (True, False):
@@ -44,12 +44,12 @@ def notes_of(snapshot: Snapshot, meetings: Sequence[NewMeeting]) -> list[str | N
                     continue
                 if must_match_time and candidate.time != meeting.time:
                     continue
-                if candidate.is_called(meeting.title):
+                if candidate.has_title(meeting.title):
                     paths.setdefault(index, candidate.note.path)
     return [paths.get(index) for index in range(len(meetings))]
 
 
-def start_note(draft: Draft, meeting: NewMeeting) -> str:
+def create_meeting_note(draft: Draft, meeting: NewMeeting) -> str:
     """Create a meeting's note, and return its path.
 
     It gets a `domain` if the title and the last note of the same series point to exactly one.
@@ -78,13 +78,13 @@ def attendee_links(snapshot: Snapshot, attendees: Sequence[tuple[str, str]]) -> 
     known = people(snapshot)
     links = []
     for name, email in attendees:
-        person = person_called(known, name, email)
+        person = find_person(known, name, email)
         links.append(snapshot.resolver.link_to(person.path) if person else legal_name(name))
     return links
 
 
 @dataclass(frozen=True)
-class Turn:
+class TranscriptTurn:
     """Holds one speaker's turn in a stored transcript."""
 
     speaker: str
@@ -99,7 +99,7 @@ class Turn:
         return f"> {speaker}{time}— {escape(self.text)}"
 
 
-def store_transcript(draft: Draft, meeting: str, code: str, turns: Sequence[Turn]) -> str:
+def store_transcript(draft: Draft, meeting: str, code: str, turns: Sequence[TranscriptTurn]) -> str:
     """Write a transcript to a note of its own, link the meeting's note to it, and return its path.
 
     `meeting` is the path of the meeting's note. `code` identifies the transcript in later imports.
@@ -111,7 +111,7 @@ def store_transcript(draft: Draft, meeting: str, code: str, turns: Sequence[Turn
     link = snapshot.resolver.link_to(note.path)
     head = compose_properties({"tags": ["type/transcript"], "transcript-id": code, "meeting": link})
     draft.write(path, head + "\n".join(f"{turn.line}\n" for turn in turns))
-    note, section = with_section(note, snapshot.settings.vocabulary, "raw_transcript")
+    note, section = ensure_section(note, snapshot.settings.vocabulary, "raw_transcript")
     text = add_bullets(note, section, [draft.snapshot.resolver.link_to(path)])
     draft.write(meeting, set_property(text, "transcript-status", "unprocessed"))
     return path
@@ -130,13 +130,13 @@ def stored_transcripts(snapshot: Snapshot) -> dict[str, str]:
     return paths
 
 
-def turns_in(lines: Sequence[str]) -> list[Turn]:
+def parse_turns(lines: Sequence[str]) -> list[TranscriptTurn]:
     """Parse a stored transcript. A line that the user added or reshaped has no speaker."""
     turns = []
     for line in filter(str.strip, lines):
         match = _TURN.fullmatch(line)
         parts = match.groups("") if match else ("", "", line.lstrip("> "))
-        turns.append(Turn(*map(unescaped, parts)))
+        turns.append(TranscriptTurn(*map(unescaped, parts)))
     return turns
 
 

@@ -9,9 +9,9 @@ from contextos_vault.editing.seals import record_seals
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted, fold, numbered
-from contextos_vault.storage.paths import confined, is_legal_name, legal_name
+from contextos_vault.storage.paths import is_legal_name, legal_name, path_inside_vault
 from contextos_vault.vault.content.domains import Domain, domains
-from contextos_vault.vault.layout import INBOX, ROLLUP, TASKS
+from contextos_vault.vault.layout import INBOX, PROJECT_TABLE, TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -68,7 +68,7 @@ def _move_folders(draft: Draft, old: str, new: str) -> list[str]:
         relative = os.path.relpath(folder, root).replace(os.sep, "/")
         if "/." not in f"/{relative}":
             draft.create_folder(new + relative[len(old) :])
-            draft.vacate(relative)
+            draft.remove_folder_if_empty(relative)
             hidden += [f"{relative}/{name}" for name in (*folders, *files) if name[0] == "."]
     return hidden
 
@@ -99,7 +99,7 @@ def _relative_path(snapshot: Snapshot, given: str) -> str:
     if os.path.isabs(given):  # noqa: PTH117
         path = os.path.relpath(os.path.realpath(given), snapshot.root).replace(os.sep, "/")
     path = posixpath.normpath(path)
-    confined(snapshot.root, path)
+    path_inside_vault(snapshot.root, path)
     return path
 
 
@@ -176,7 +176,7 @@ def _require_movable(snapshot: Snapshot, old: str, new: str, moves: dict[str, st
         raise InputError("bad-name", f"{old} cannot move into itself.")
     layout = snapshot.layout
     sources = [source.path for source in snapshot.settings.sources.values()]
-    fixed = (layout.settings, TASKS, INBOX, ROLLUP, *sources)
+    fixed = (layout.settings, TASKS, INBOX, PROJECT_TABLE, *sources)
     blocked = [path for path in map(snapshot.spelled, fixed) if path in moves]
     folders = (layout.journal_folder, *sources)
     blocked += [old for folder in folders if fold(f"{folder}/").startswith(fold(f"{old}/"))]

@@ -1,11 +1,16 @@
 """These edits write Markdown into any note: they create it, add to it, or replace a piece of it."""
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.facts import touch
-from contextos_vault.editing.given_text import as_record, checked
-from contextos_vault.editing.links import Relinker, relocated
+from contextos_vault.editing.facts import set_date_to_today
+from contextos_vault.editing.given_text import check_given_text, clean_for_log
+from contextos_vault.editing.links import Relinker, relocate_links
 from contextos_vault.editing.log import log_today
-from contextos_vault.editing.sections import append_lines, own_end, unclosed, with_heading
+from contextos_vault.editing.sections import (
+    add_section,
+    append_lines,
+    end_before_subsections,
+    unclosed_block_error,
+)
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.note import Note, Section
@@ -29,7 +34,7 @@ def version_of(note: Note) -> str:
     return digest(note.original_text if isinstance(note, MaskedNote) else note.text, 8)
 
 
-def section_called(note: Note, title: str) -> Section | None:
+def find_section(note: Note, title: str) -> Section | None:
     """Return the section with this title, or else the one whose title starts with it.
 
     Raise if several sections match.
@@ -48,15 +53,15 @@ def section_called(note: Note, title: str) -> Section | None:
 def add_text(draft: Draft, path: str, text: str, title: str = "") -> str:
     """Append text to a note, or to its section `title`. Either is created if it is absent."""
     before = draft.snapshot
-    lines = trim_blank(split_lines(checked(text, "text")))
+    lines = trim_blank(split_lines(check_given_text(text, "text")))
     note = draft.open(path)
-    section = section_called(note, title) if title else None
+    section = find_section(note, title) if title else None
     if title and not section:
-        note, section = with_heading(note, " ".join(title.lstrip("# ").split()))
+        note, section = add_section(note, " ".join(title.lstrip("# ").split()))
     note_end = note.content_end(0, len(note.lines))
-    end = own_end(note, section) if section else note_end
+    end = end_before_subsections(note, section) if section else note_end
     if _ends_in_unclosed_block(note.text) and end >= note_end:
-        raise unclosed(note)
+        raise unclosed_block_error(note)
     _write_if_closed(draft, note, append_lines(note, end, lines, joins_tables=True))
     if not before.exists(path):
         Relinker(draft, before, {}).run()
@@ -77,7 +82,7 @@ def replace_text(draft: Draft, path: str, title: str, old: str, new: str, versio
             f"{note.path} is not at that version. Nothing was written. Read it, and give the "
             "version that its first line shows.",
         )
-    section = section_called(note, title) if title else None
+    section = find_section(note, title) if title else None
     if title and not section:
         raise InputError("no-such-section", f'{note.path} has no section "{title[:80]}".')
     old, new = LINE_END.sub("\n", old), LINE_END.sub("\n", new)
@@ -86,7 +91,7 @@ def replace_text(draft: Draft, path: str, title: str, old: str, new: str, versio
     scope = section.lines if section else range(len(note.lines))
     numbers = _find_once(draft.snapshot, note, scope, old)
     if new.strip():
-        checked(new, "text")
+        check_given_text(new, "text")
     replacement = "\n".join(note.lines[number] for number in numbers).replace(old, new)
     new_lines = replacement.split("\n")
     splice = Splice(note.text)
@@ -149,8 +154,8 @@ def _record_context_edit(draft: Draft, path: str, removed: list[str]) -> None:
         text = without_prefix(without_block_id(line)).lstrip("# ")
         if words(text):
             bullets.append(
-                f"  - {as_record(snapshot, relocated(snapshot, text, path, domain.log))}"
+                f"  - {clean_for_log(snapshot, relocate_links(snapshot, text, path, domain.log))}"
             )
     if bullets:
         log_today(draft, domain, ["Edited out of the context:", *bullets])
-    touch(draft, path, "updated")
+    set_date_to_today(draft, path, "updated")

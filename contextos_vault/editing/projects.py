@@ -5,7 +5,7 @@ from datetime import date
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.move import move
-from contextos_vault.editing.sections import own_end, with_section
+from contextos_vault.editing.sections import end_before_subsections, ensure_section
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.dates import date_value
 from contextos_vault.markdown.properties import set_property
@@ -13,8 +13,8 @@ from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import counted, plain, without_prefix
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.domains import Project, project_named, projects
-from contextos_vault.vault.content.project_table import headers, project_tables, rollup_rows
-from contextos_vault.vault.layout import ROLLUP
+from contextos_vault.vault.content.project_table import headers, project_rows, project_tables
+from contextos_vault.vault.layout import PROJECT_TABLE
 
 
 def log_to_project(
@@ -25,8 +25,8 @@ def log_to_project(
     It goes below other entries of its day, or with `on_top` above them if the newest come first.
     """
     vocabulary = draft.snapshot.settings.vocabulary
-    note, section = with_section(draft.open(project.home), vocabulary, "log")
-    end = own_end(note, section)
+    note, section = ensure_section(draft.open(project.home), vocabulary, "log")
+    end = end_before_subsections(note, section)
     entries = []
     for block in note.top_blocks:
         if section.body <= block.start < end:
@@ -48,12 +48,14 @@ def refresh_rollup(draft: Draft, only: str = "") -> list[str]:
     A row's status, target and domains come from the project's note. `only` names a single project.
     """
     snapshot = draft.snapshot
-    note = draft.open(ROLLUP, bundled("template")[ROLLUP])
+    note = draft.open(PROJECT_TABLE, bundled("template")[PROJECT_TABLE])
     tables = project_tables(note)
     if not tables:
-        raise RefusedError("no-table", f"{ROLLUP} has no table with a Project column; add one")
+        raise RefusedError(
+            "no-table", f"{PROJECT_TABLE} has no table with a Project column; add one"
+        )
     known = [project for project in projects(snapshot) if only in ("", project.name)]
-    rows = rollup_rows(snapshot, note, known)
+    rows = project_rows(snapshot, note, known)
     splice = Splice(note.text)
     changed = []
     for row in rows:

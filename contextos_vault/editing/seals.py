@@ -17,7 +17,7 @@ from contextos_vault.vault.content.seals import (
     sealed_targets,
     seals_text,
     stored_seals,
-    unmatched,
+    unmatched_seals,
 )
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.link_cache import LinkAwareCache, name_codes
@@ -96,8 +96,8 @@ def drop_newly_broken_seals(draft: Draft, before: Snapshot, paths: Sequence[str]
         old_log = before.note_including_private(path) or Note(path, "")
         new_log = snapshot.note_including_private(path) or Note(path, "")
         seals = stored_seals(snapshot, path) or set()
-        broken_before = unmatched(before, seals, finished_entries(before, old_log))
-        broken_now = unmatched(snapshot, seals, finished_entries(snapshot, new_log))
+        broken_before = unmatched_seals(before, seals, finished_entries(before, old_log))
+        broken_now = unmatched_seals(snapshot, seals, finished_entries(snapshot, new_log))
         if newly_broken := broken_now - broken_before:
             _write_seals(draft, path, seals - newly_broken)
 

@@ -7,11 +7,11 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import prefix_of, without_prefix, words
-from contextos_vault.vault.generated import GeneratedBlock, block_named, wrap
+from contextos_vault.vault.generated import GeneratedBlock, as_generated_block, block_named
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
-def with_heading(note: Note, title: str, before: Section | None = None) -> tuple[Note, Section]:
+def add_section(note: Note, title: str, before: Section | None = None) -> tuple[Note, Section]:
     """Return the note with a new, empty `##` section, and that section.
 
     The section goes ahead of `before`, or else at the end of the note.
@@ -23,10 +23,10 @@ def with_heading(note: Note, title: str, before: Section | None = None) -> tuple
     added = (section for section in edited.sections if section.start in (line, line + 1))
     if section := next(added, None):
         return edited, section
-    raise unclosed(note)
+    raise unclosed_block_error(note)
 
 
-def with_section(
+def ensure_section(
     note: Note, vocabulary: Vocabulary, kind: str, before: Sequence[str] = ()
 ) -> tuple[Note, Section]:
     """Return the note and its section of this kind, which is added if it is absent.
@@ -36,18 +36,20 @@ def with_section(
     if section := vocabulary.find(note, kind):
         return note, section
     later = (found for other in before if (found := vocabulary.find(note, other)))
-    return with_heading(note, vocabulary.names(kind)[0], next(later, None))
+    return add_section(note, vocabulary.names(kind)[0], next(later, None))
 
 
-def with_title(note: Note, title: str, before: Section | None = None) -> tuple[Note, Section]:
+def ensure_titled_section(
+    note: Note, title: str, before: Section | None = None
+) -> tuple[Note, Section]:
     """Return the note and the section whose heading starts with `title`, added if absent."""
     for section in note.sections:
         if f"{words(section.title)} ".startswith(f"{words(title)} "):
             return note, section
-    return with_heading(note, title, before)
+    return add_section(note, title, before)
 
 
-def own_end(note: Note, section: Section) -> int:
+def end_before_subsections(note: Note, section: Section) -> int:
     """Return the line after a section's last text, not counting its sub-sections."""
     following = (other.start for other in note.sections if other.start > section.start)
     return note.content_end(section.body, next(following, len(note.lines)))
@@ -76,7 +78,7 @@ def add_bullets(note: Note, section: Section, texts: Sequence[str]) -> str:
 
     They take the list's marker, or its next numbers. A bullet's text may span several lines.
     """
-    end = own_end(note, section)
+    end = end_before_subsections(note, section)
     items = [b for b in note.top_blocks if b.kind == "item" and section.body <= b.start < end]
     splice = Splice(note.text)
     if items:
@@ -93,7 +95,7 @@ def add_bullets(note: Note, section: Section, texts: Sequence[str]) -> str:
         splice.insert_block(end, [line for text in texts for line in f"- {text}".split("\n")])
     result = splice.text()
     if not Note(note.path, result).item_at(line):
-        raise unclosed(note)
+        raise unclosed_block_error(note)
     return result
 
 
@@ -108,7 +110,9 @@ def add_at_top(note: Note, bullets: Sequence[str]) -> str:
     return splice.text()
 
 
-def put_generated(note: Note, section: Section | None, name: str, lines: Sequence[str]) -> str:
+def set_generated_block(
+    note: Note, section: Section | None, name: str, lines: Sequence[str]
+) -> str:
     """Return the note's text with the generated block `name` set to these lines.
 
     An existing block is replaced where it stands. A new one goes at the end of `section`, or else
@@ -120,7 +124,8 @@ def put_generated(note: Note, section: Section | None, name: str, lines: Sequenc
         splice.insert(old.lines.start, _regenerate_block(note, old, lines))
     else:
         splice.insert_block(
-            own_end(note, section) if section else len(note.lines), wrap(name, lines)
+            end_before_subsections(note, section) if section else len(note.lines),
+            as_generated_block(name, lines),
         )
     return splice.text()
 
@@ -131,7 +136,7 @@ def _regenerate_block(note: Note, old: GeneratedBlock, lines: Sequence[str]) -> 
     Each of those stays under the generated line that it followed. If that line is gone, it moves
     to just after the block.
     """
-    user_numbers = set(old.theirs)
+    user_numbers = set(old.user_lines)
     user_texts = {words(without_prefix(note.lines[number])) for number in user_numbers} - {""}
     generated = [line for line in lines if not _was_edited_by_user(line, user_texts)]
     user_lines_under: dict[str, list[str]] = {}
@@ -141,7 +146,7 @@ def _regenerate_block(note: Note, old: GeneratedBlock, lines: Sequence[str]) -> 
             user_lines_under.setdefault(anchor, []).append(note.lines[number])
         elif note.lines[number].strip():
             anchor = note.lines[number]
-    begin, *inner, end = wrap(old.name, generated)
+    begin, *inner, end = as_generated_block(old.name, generated)
     block = [begin]
     for line in inner:
         block += [line, *user_lines_under.pop(line, ())]
@@ -162,7 +167,7 @@ def _was_edited_by_user(line: str, user_texts: set[str]) -> bool:
     return is_bullet and any(other.startswith(f"{text} ") for other in user_texts)
 
 
-def unclosed(note: Note) -> RefusedError:
+def unclosed_block_error(note: Note) -> RefusedError:
     """Return the error for a note in which an unclosed block would hide new text."""
     return RefusedError(
         "unclosed-block",

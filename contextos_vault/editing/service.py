@@ -88,7 +88,9 @@ class Edits:
     def confirm(self, ids: Sequence[str], *, accept: bool) -> WriteResult[str]:
         """Accept or reject the lines marked `[confirm]` that have these ids."""
         summary = f"confirm {'accept' if accept else 'reject'}"
-        return self._write(summary, lambda draft: confirms.settle(draft, ids, accept=accept))
+        return self._write(
+            summary, lambda draft: confirms.accept_or_reject(draft, ids, accept=accept)
+        )
 
     def move(self, source: str, target: str, *, keep_labels: bool = False) -> WriteResult[str]:
         """Move or rename a file or folder, and update the links to it."""

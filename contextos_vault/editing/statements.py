@@ -3,11 +3,11 @@
 import re
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.facts import remove_lines, require_unlinked, touch
-from contextos_vault.editing.given_text import as_record
-from contextos_vault.editing.links import relocated
+from contextos_vault.editing.facts import remove_lines, require_unlinked, set_date_to_today
+from contextos_vault.editing.given_text import clean_for_log
+from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.log import LogWriter
-from contextos_vault.editing.sections import add_bullets, with_section
+from contextos_vault.editing.sections import add_bullets, ensure_section
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
@@ -17,8 +17,8 @@ from contextos_vault.vault.content.fact_history import replacement_record
 from contextos_vault.vault.content.statements import (
     Statement,
     StatementKind,
+    find_one_match,
     statements_of,
-    the_one_meant,
 )
 
 
@@ -42,13 +42,15 @@ def change_statement(draft: Draft, statement: Statement, new: str, log: LogWrite
         else:
             label = "Removed" if statement.kind is StatementKind.FACT else "Retired"
             log(domain, [f"{label}: {first}", *rest])
-    touch(draft, context.path)
+    set_date_to_today(draft, context.path)
 
 
 def add_sentence(draft: Draft, domain: Domain, text: str) -> None:
     """Add a bullet to "What's True Now"."""
     vocabulary = draft.snapshot.settings.vocabulary
-    note, section = with_section(draft.open(domain.context), vocabulary, "true_now", ["key_facts"])
+    note, section = ensure_section(
+        draft.open(domain.context), vocabulary, "true_now", ["key_facts"]
+    )
     draft.write(note.path, add_bullets(note, section, [text]))
 
 
@@ -62,7 +64,9 @@ def propose_change(draft: Draft, statement: Statement, new: str, source: str) ->
 def accept_proposal(draft: Draft, domain: Domain, proposal: re.Match[str], log: LogWriter) -> None:
     """Make the change that a proposal describes. The caller has removed the proposal's line."""
     known = statements_of(draft.snapshot, domain)
-    statement = the_one_meant(draft.snapshot, proposal["old"], known, lambda s: s.text, "statement")
+    statement = find_one_match(
+        draft.snapshot, proposal["old"], known, lambda s: s.text, "statement"
+    )
     is_retired = proposal.string[: proposal.start("new")].endswith("holds")
     change_statement(draft, statement, "" if is_retired else proposal["new"].strip(), log)
 
@@ -110,5 +114,5 @@ def _remove_statement(draft: Draft, context: Note, statement: Statement) -> list
 
 def _for_log(draft: Draft, domain: Domain, line: str) -> str:
     """Return a line of the context as the log may keep it, with links that work there."""
-    moved = relocated(draft.snapshot, without_block_id(line), domain.context, domain.log)
-    return as_record(draft.snapshot, moved)
+    moved = relocate_links(draft.snapshot, without_block_id(line), domain.context, domain.log)
+    return clean_for_log(draft.snapshot, moved)

@@ -4,10 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
-from contextos_vault.editing.copies import close_task_copies, task_copies
+from contextos_vault.editing.copies import close_task_copies, find_task_copies
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_line
-from contextos_vault.editing.sections import add_bullets, append_lines, own_end, with_heading
+from contextos_vault.editing.given_text import escape_line
+from contextos_vault.editing.sections import (
+    add_bullets,
+    add_section,
+    append_lines,
+    end_before_subsections,
+)
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import WEEKDAYS, first_iso_date, monday_of
@@ -20,8 +25,8 @@ from contextos_vault.vault.content.domains import domain_named
 from contextos_vault.vault.content.tasks import (
     completed_sections,
     finished_on,
-    open_in,
     open_tasks,
+    open_tasks_in,
     tasks_on,
     tasks_titled,
     why_no_tasks,
@@ -95,7 +100,7 @@ class TaskList:
                     *completed_sections(note, vocabulary),
                 ]
                 title = vocabulary.names(kind)[0]
-                note, section = with_heading(note, title, next(filter(None, later), None))
+                note, section = add_section(note, title, next(filter(None, later), None))
             self._draft.write(note.path, add_bullets(note, section, texts))
         self._unsaved = {}
 
@@ -130,7 +135,7 @@ def _tasks_to_file(note: Note, vocabulary: Vocabulary) -> list[tuple[Task, range
 
     Tasks in a section that the user added are left out.
     """
-    open_lines = {task.line for task in open_in(note)}
+    open_lines = {task.line for task in open_tasks_in(note)}
     found = []
     for task in _unfiled_tasks(note, vocabulary):
         item = note.item_at(task.line)
@@ -164,14 +169,14 @@ def _file_under_week(note: Note, vocabulary: Vocabulary, monday: date, lines: li
     section = next((section for day, section in weeks if day == monday), None)
     if section is None:
         older = (section for day, section in weeks if day < monday and section in filed)
-        note, section = with_heading(note, f"Completed → Week of {monday}", next(older, None))
-    return Note(note.path, append_lines(note, own_end(note, section), lines))
+        note, section = add_section(note, f"Completed → Week of {monday}", next(older, None))
+    return Note(note.path, append_lines(note, end_before_subsections(note, section), lines))
 
 
 def add_task(draft: Draft, text: str, due: date | None = None, domain: str = "") -> str:
     """Add a typed task to the task list, and return a message."""
     snapshot = draft.snapshot
-    line = f"- [ ] {as_line(snapshot, text)}"
+    line = f"- [ ] {escape_line(snapshot, text)}"
     typed = task_in(line, line)
     if typed is None or not typed.description:
         raise InputError("text-empty", "The task says nothing. Nothing was written.")
@@ -223,7 +228,7 @@ def close_task(draft: Draft, task: Task, status: str = "x", day: date | None = N
     return reply
 
 
-def settle_ticked_tasks(draft: Draft) -> None:
+def sync_ticked_tasks(draft: Draft) -> None:
     """Carry a tick that was made by hand from the task list to the task's source note, or back."""
     note = draft.snapshot.note(TASKS)
     if note is None:
@@ -232,7 +237,7 @@ def settle_ticked_tasks(draft: Draft) -> None:
         if not task.is_open:
             close_task_copies(draft, task, "x" if task.is_done else "-")
         elif not _REPEAT_FIELD.search(task.fields):
-            copies = [copy for _, copy in task_copies(draft.snapshot, task)]
+            copies = [copy for _, copy in find_task_copies(draft.snapshot, task)]
             if copies and all(copy.is_done for copy in copies):
                 close_task(draft, task, "x", copies[0].completed)
 

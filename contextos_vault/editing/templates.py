@@ -10,7 +10,7 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.yaml_parser import one_line
-from contextos_vault.vault.content.journals import by_day
+from contextos_vault.vault.content.journals import notes_by_day
 from contextos_vault.vault.content.templates import new_built_in_note, new_note
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -68,5 +68,5 @@ def open_weekly(draft: Draft, monday: date) -> Note:
 def _open_journal(draft: Draft, kind: Kind, day: date, path: str, template: str) -> Note:
     """Open the journal at its usual `path`, or else one of that day that is kept elsewhere."""
     if not draft.snapshot.exists(path):
-        path = by_day(draft.snapshot, kind).get(day, path)
+        path = notes_by_day(draft.snapshot, kind).get(day, path)
     return draft.open(path, new_note(draft.snapshot, template, day, basename(path)[:-3]))

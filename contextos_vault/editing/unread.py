@@ -21,7 +21,7 @@ from contextos_vault.vault.content.review_lists import (
 from contextos_vault.vault.content.source_passages import SourcePassage, passages_in
 from contextos_vault.vault.content.unread import (
     QUESTION_ROW,
-    read_ledger,
+    ledger_of_read_passages,
     unread_queue,
     unrecorded_passages,
 )
@@ -57,7 +57,7 @@ def mark_read(draft: Draft, passages: Iterable[SourcePassage], *, filed: bool = 
         by_path.setdefault(passage.path, []).append(passage)
     if not by_path:
         return
-    read = read_ledger(draft.snapshot)
+    read = ledger_of_read_passages(draft.snapshot)
     for path, of_note in by_path.items():
         all_passages = passages_in(draft.snapshot, path)
         ids = {passage.id for passage in of_note}
@@ -75,7 +75,7 @@ def mark_read(draft: Draft, passages: Iterable[SourcePassage], *, filed: bool = 
 
 def mark_unread(draft: Draft, path: str, passages: Sequence[SourcePassage]) -> None:
     """Put passages of one note back into the queue."""
-    read = read_ledger(draft.snapshot)
+    read = ledger_of_read_passages(draft.snapshot)
     if passages and not read.is_new:
         read.remove_codes(path, passages[0].day, {passage.code for passage in passages})
         draft.write(read.path, read.text())
@@ -94,7 +94,7 @@ def mark_lines_read(draft: Draft, batches: Iterable[UsedLines]) -> None:
                     used_indexes.setdefault(path, []).append(index)
     if not used_indexes:
         return
-    read = read_ledger(draft.snapshot)
+    read = ledger_of_read_passages(draft.snapshot)
     for path, indexes in used_indexes.items():
         codes = {index: passage.code for index, passage in enumerate(passages[path])}
         read.add_codes(path, passages[path][indexes[0]].day, codes, set(indexes))
@@ -119,7 +119,7 @@ def never_queued(draft: Draft) -> Iterator[None]:
     mark_read(draft, added_prose)
 
 
-def amend_lines(draft: Draft, note: Note, lines: Mapping[int, str]) -> None:
+def replace_lines_keeping_read(draft: Draft, note: Note, lines: Mapping[int, str]) -> None:
     """Replace lines by number, without putting a passage that was read back into the queue."""
     queue = unread_queue(draft.snapshot) if is_dated_note(draft.snapshot, note.path) else None
     splice = Splice(note.text)
@@ -133,7 +133,7 @@ def amend_lines(draft: Draft, note: Note, lines: Mapping[int, str]) -> None:
         mark_read(draft, [p for p in changed if unread.isdisjoint(p.lines)], filed=True)
 
 
-def keep_questions(draft: Draft, asked: Iterable[tuple[SourcePassage, str]]) -> None:
+def update_questions(draft: Draft, asked: Iterable[tuple[SourcePassage, str]]) -> None:
     """Add these questions for the owner, and drop those whose passages are no longer unread."""
     snapshot = draft.snapshot
     new = {passage.id: (passage, text) for passage, text in asked}
@@ -157,7 +157,7 @@ def start_read_ledger(draft: Draft) -> None:
 
     It stores the day on which filing began. That day is inferred from dates that later edits move.
     """
-    ledger = read_ledger(draft.snapshot)
+    ledger = ledger_of_read_passages(draft.snapshot)
     draft.create(ledger.path, ledger.text())
 
 
@@ -168,7 +168,7 @@ def migrate_review_lists(draft: Draft) -> None:
     if not lists.ledgers:
         return
     start_read_ledger(draft)
-    passages = unrecorded_passages(snapshot, read_ledger(snapshot))
+    passages = unrecorded_passages(snapshot, ledger_of_read_passages(snapshot))
     mark_read(draft, filter(lists.was_dealt_with, passages))
     for ledger in lists.ledgers.values():
         draft.write(
@@ -200,5 +200,5 @@ def _empty_review_list(draft: Draft, note: Note) -> None:
         if line.startswith(_OLD_INTRODUCTION):
             splice.set(number, _NO_LONGER_KEPT)
     if block := block_named(note, "review"):
-        splice.remove_blocks(set(block.lines) - set(block.theirs))
+        splice.remove_blocks(set(block.lines) - set(block.user_lines))
     draft.write(note.path, splice.text())

@@ -49,9 +49,11 @@ class Workspace:
             message = f"{self.root} has been moved or removed. Start again from where it is now."
             raise InputError("no-vault", message)
         self.store.recover()
-        return self.usable(Snapshot.load(self.root, self.today, confined=self._confined))
+        return self.require_valid_rules(
+            Snapshot.load(self.root, self.today, confined=self._confined)
+        )
 
-    def usable(self, snapshot: Snapshot) -> Snapshot:
+    def require_valid_rules(self, snapshot: Snapshot) -> Snapshot:
         """Return the snapshot, or raise if its settings name a rule that does not exist."""
         if snapshot.settings.rules or snapshot.settings.overrides:
             from contextos_vault.vault.validation.check import require_known_rules

@@ -52,9 +52,9 @@ class Link:
     def with_target(self, line: str, target: str) -> str:
         """Return the line with only this link's path replaced."""
         written = line[self.start : self.end].partition("#")[0]
-        return replace(self, end=self.start + len(written)).pointed_at(line, target)
+        return replace(self, end=self.start + len(written)).with_destination(line, target)
 
-    def pointed_at(self, line: str, destination: str) -> str:
+    def with_destination(self, line: str, destination: str) -> str:
         """Return the line with this link's destination replaced, in the link's own style."""
         if not self.wiki and line[self.start - 1] != "<":
             destination = re.sub(r"[ ()%<>]", lambda match: quote(match[0]), destination)

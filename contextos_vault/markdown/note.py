@@ -82,14 +82,14 @@ class Note(Memoized):
         ]
 
     @cached_property
-    def frame(self) -> list[Block]:
+    def top_non_items(self) -> list[Block]:
         """Return the top blocks that are not list items."""
         return [block for block in self.top_blocks if block.kind != "item"]
 
     @cached_property
     def sections(self) -> list[Section]:
         """Return a section for each top-level heading, in order."""
-        headings = [block for block in self.frame if block.kind == "heading"]
+        headings = [block for block in self.top_non_items if block.kind == "heading"]
         ends = [len(self.lines)] * len(headings)
         parents: list[int | None] = []
         around: list[int] = []

@@ -14,7 +14,13 @@ from urllib.parse import urlsplit
 import httpx2
 
 from contextos_vault.config import Model
-from contextos_vault.models.errors import MAX_REPLY_BYTES, ModelError, quoted, timed_out, too_large
+from contextos_vault.models.errors import (
+    MAX_REPLY_BYTES,
+    ModelError,
+    quote_safely,
+    timed_out,
+    too_large,
+)
 
 # An SDK that is given no key looks for one of its own. This one is never sent.
 PLACEHOLDER_KEY = "none"
@@ -77,7 +83,7 @@ def make_http_client(model: Model, key: str | None) -> httpx2.Client:
         )
     except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
         message = (
-            f"No connection to {model.label} can be set up: {quoted(str(error), key)}. "
+            f"No connection to {model.label} can be set up: {quote_safely(str(error), key)}. "
             "Check `url` in config.yaml, and the variables HTTPS_PROXY and SSL_CERT_FILE."
         )
         raise ModelError("model-unreachable", message) from None
@@ -127,7 +133,9 @@ def status_error(model: Model, key: str | None, response: httpx2.Response) -> Mo
     """Return the error for a response whose HTTP status is a failure or a redirect."""
     status = response.status_code
     code, cause, advice = _explain_status(model, status, response.text)
-    detail = f": {quoted(_error_message_in(response.text), key)}" if response.text.strip() else ""
+    detail = (
+        f": {quote_safely(_error_message_in(response.text), key)}" if response.text.strip() else ""
+    )
     message = f"The server of {model.label} {cause} (HTTP {status}{detail})."
     is_about_reply = code == "model-question-too-long"
     return ModelError(code, message, is_about_reply, advice=advice)
@@ -141,13 +149,15 @@ def connection_error(model: Model, key: str | None, error: Exception) -> ModelEr
     if isinstance(cause, httpx2.TimeoutException) and not isinstance(cause, httpx2.ConnectTimeout):
         return timed_out(model.label, model.timeout)
     check = "that the server is running, and `url` in config.yaml" if model.url else "your network"
-    message = f"There is no connection to {model.label} ({quoted(str(cause), key)}). Check {check}."
+    message = (
+        f"There is no connection to {model.label} ({quote_safely(str(cause), key)}). Check {check}."
+    )
     return ModelError("model-unreachable", message)
 
 
 def unexpected_body_error(model: Model, key: str | None, body: str) -> ModelError:
     """Return the error for a successful response that is not a model's reply."""
-    detail = quoted(_error_message_in(body), key)
+    detail = quote_safely(_error_message_in(body), key)
     message = (
         f"What came from {model.label} is not a model's reply: {detail}. "
         "Check `url` and `provider` in config.yaml."

@@ -65,7 +65,7 @@ def timed_out(label: str, seconds: float) -> ModelError:
     return ModelError("model-timeout", message)
 
 
-def quoted(text: str, key: str | None = None) -> str:
+def quote_safely(text: str, key: str | None = None) -> str:
     """Return another program's output in quotes, as one short line for an error message.
 
     Errors get recorded, so `key`, secrets from the environment and any other secret are masked.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_phrase
+from contextos_vault.editing.given_text import escape_phrase
 from contextos_vault.editing.unread import never_queued
 from contextos_vault.errors import InputError, RefusedError, VaultError, did_you_mean
 from contextos_vault.hints import Hint, Message, join_messages
@@ -99,7 +99,7 @@ def skip_steps(draft: Draft, name: str, step_id: str, reason: str) -> RunResult:
         named = find_step(record, step_id)
         steps = [named] if named in steps else []
     run = Run(draft, record)
-    detail = run.without_secrets([as_phrase(draft.snapshot, reason, "reason")])[0]
+    detail = run.without_secrets([escape_phrase(draft.snapshot, reason, "reason")])[0]
     for step in steps:
         record.put(replace(step, status="skipped", detail=detail))
     save_record(run)

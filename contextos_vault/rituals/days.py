@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
-from contextos_vault.editing.links import relocated
+from contextos_vault.editing.links import relocate_links
 from contextos_vault.markdown.dates import WEEKDAYS, monday_of
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
@@ -11,7 +11,7 @@ from contextos_vault.rituals.propagate import domains_among
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
-from contextos_vault.vault.content.journals import by_day
+from contextos_vault.vault.content.journals import notes_by_day
 from contextos_vault.vault.content.meetings import public_meetings
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import finished_on
@@ -33,7 +33,7 @@ def nearest_working_day(snapshot: Snapshot, day: date, step: timedelta) -> date:
 
 def last_journal_before(snapshot: Snapshot, day: date) -> date | None:
     """Return the date of the latest daily journal before `day`, if there is one."""
-    return max((other for other in by_day(snapshot, Kind.DAILY) if other < day), default=None)
+    return max((other for other in notes_by_day(snapshot, Kind.DAILY) if other < day), default=None)
 
 
 def last_active_day(snapshot: Snapshot, day: date) -> date:
@@ -62,7 +62,9 @@ def date_part(moment: date) -> date:
 
 def journals_between(snapshot: Snapshot, since: date, until: date) -> list[tuple[date, PublicNote]]:
     """Return each public daily journal in the range with its day, oldest first."""
-    days = ((day, p) for day, p in by_day(snapshot, Kind.DAILY).items() if since <= day <= until)
+    days = (
+        (day, p) for day, p in notes_by_day(snapshot, Kind.DAILY).items() if since <= day <= until
+    )
     return [(day, note) for day, path in days if (note := snapshot.note(path))]
 
 
@@ -120,7 +122,7 @@ def finished_between(run: Run, since: date, until: date) -> list[tuple[date, str
     days = ((finished_on(note, t) or snapshot.today, t) for t in note.tasks if t.is_done)
     journal = snapshot.layout.daily(run.day)
     return [
-        (day, relocated(snapshot, task.title, note.path, journal))
+        (day, relocate_links(snapshot, task.title, note.path, journal))
         for day, task in days
         if since <= day <= until
         and (since < until or task.completed or not finished_on(note, task))

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
-from contextos_vault.editing.meetings import NewMeeting, notes_of
+from contextos_vault.editing.meetings import NewMeeting, find_meeting_notes
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import counted, escape, words
 from contextos_vault.rituals.completion import is_meeting_prepared
 from contextos_vault.rituals.days import date_part
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.sources.items import Item, SourceKind
+from contextos_vault.sources.items import SourceItem, SourceKind
 from contextos_vault.vault.content.meetings import series_before
-from contextos_vault.vault.content.people import people, person_called
+from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -29,7 +29,7 @@ _SOLO_WORDS = re.compile(r"\b(lunch|break|focus|gym|dentist|doctor|commute|trave
 class CalendarEvent:
     """Holds one event of the calendar, and the meeting that it stands for."""
 
-    item: Item
+    item: SourceItem
     start: date
     end: date
     others: tuple[tuple[str, str], ...]  # the name and address of each attendee but the user
@@ -63,14 +63,14 @@ def events_between(run: Run, since: date, until: date) -> list[CalendarEvent]:
 
     Raises SkippedError if no calendar could be read.
     """
-    found = run.feed.read(SourceKind.CALENDAR, since, until)
+    found = run.sources.read(SourceKind.CALENDAR, since, until)
     if found is None:
         raise SkippedError("no calendar was read")
     snapshot = run.snapshot
     first_names = {person.first_name for person in people(snapshot)}
     events = [_to_event(snapshot, sourced.item, first_names) for sourced in found]
     events.sort(key=lambda e: (e.day, isinstance(e.start, datetime), e.start.isoformat()))
-    notes = iter(notes_of(snapshot, [event.meeting for event in events if event.meeting]))
+    notes = iter(find_meeting_notes(snapshot, [event.meeting for event in events if event.meeting]))
     return [replace(e, note=next(notes)) if e.meeting else e for e in events]
 
 
@@ -98,7 +98,7 @@ def event_warnings(run: Run, event: CalendarEvent, among: Sequence[CalendarEvent
 def tasks_naming(snapshot: Snapshot, attendees: Sequence[tuple[str, str]]) -> list[Task]:
     """Return the open tasks whose title has the first name of an attendee who has a note."""
     known = people(snapshot)
-    present = (person_called(known, name, email) for name, email in attendees)
+    present = (find_person(known, name, email) for name, email in attendees)
     names = {person.first_name for person in present if person}
     return [task for task in open_tasks(snapshot) if names & set(words(task.title).split())]
 
@@ -115,7 +115,7 @@ def _why_unprepared(snapshot: Snapshot, event: CalendarEvent) -> str | None:
     return None if any(series_before(snapshot, event.item.title, event.day)) else "no earlier note"
 
 
-def _to_event(snapshot: Snapshot, item: Item, first_names: set[str]) -> CalendarEvent:
+def _to_event(snapshot: Snapshot, item: SourceItem, first_names: set[str]) -> CalendarEvent:
     assert item.start
     me = words(snapshot.settings.name)
     others = tuple((p.name, p.email) for p in item.people if not me or words(p.name) != me)
@@ -125,7 +125,7 @@ def _to_event(snapshot: Snapshot, item: Item, first_names: set[str]) -> Calendar
     return CalendarEvent(item, item.start, item.end or item.start, others, meeting)
 
 
-def _is_meeting(item: Item, has_others: bool, first_names: set[str]) -> bool:
+def _is_meeting(item: SourceItem, has_others: bool, first_names: set[str]) -> bool:
     """Return whether an event is with other people, going by its attendees or else its title."""
     if item.details["private"]:
         return False

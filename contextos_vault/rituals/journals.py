@@ -2,8 +2,13 @@
 
 from collections.abc import Sequence
 
-from contextos_vault.editing.inbox import copy_of
-from contextos_vault.editing.sections import add_bullets, put_generated, with_heading, with_title
+from contextos_vault.editing.inbox import item_as_bullet
+from contextos_vault.editing.sections import (
+    add_bullets,
+    add_section,
+    ensure_titled_section,
+    set_generated_block,
+)
 from contextos_vault.editing.templates import open_daily, open_weekly
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.dates import WEEKDAYS, monday_of
@@ -46,20 +51,20 @@ def with_journal_section(run: Run, note: Note, title: str) -> tuple[Note, Sectio
         words(s.title).startswith(words(title)) for s in note.sections
     ):
         later = (section for section in top_sections if vocabulary.kind_of(section) != "rollover")
-        return with_heading(note, f"{title} – {WEEKDAYS[run.day.weekday()]}", next(later, None))
+        return add_section(note, f"{title} – {WEEKDAYS[run.day.weekday()]}", next(later, None))
     before = (
         next(iter(top_sections), None)
         if kind == "week_plan"
         else vocabulary.find(note, "end_of_day")
     )
-    return with_title(note, escape(title), before)
+    return ensure_titled_section(note, escape(title), before)
 
 
 def _put_block(run: Run, note: Note, title: str, name: str, lines: Sequence[str]) -> str:
     section = None
     if not block_named(note, name):
         note, section = with_journal_section(run, note, title)
-    run.draft.write(note.path, put_generated(note, section, name, run.without_secrets(lines)))
+    run.draft.write(note.path, set_generated_block(note, section, name, run.without_secrets(lines)))
     return note.path
 
 
@@ -87,7 +92,9 @@ def copy_to_journal(run: Run, item: InboxItem, domain: Domain, reworded: str = "
     """
     if is_journal_private(run):
         raise RefusedError("private", "Today's journal is private, so it cannot feed a context.")
-    first, *rest = copy_of(run.draft, item, run.snapshot.layout.daily(run.snapshot.today), reworded)
+    first, *rest = item_as_bullet(
+        run.draft, item, run.snapshot.layout.daily(run.snapshot.today), reworded
+    )
     tag = domain_tag(domain.name)
     return add_to_today(
         run, FROM_THE_INBOX, ["\n".join([first if tag in first else f"{first} {tag}", *rest])]

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 
-from contextos_vault.editing.links import relocated
-from contextos_vault.editing.meetings import NewMeeting, start_note
-from contextos_vault.editing.sections import put_generated, with_section
+from contextos_vault.editing.links import relocate_links
+from contextos_vault.editing.meetings import NewMeeting, create_meeting_note
+from contextos_vault.editing.sections import ensure_section, set_generated_block
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.note import Note
@@ -21,14 +21,14 @@ from contextos_vault.markdown.text import without_block_id, without_prefix, word
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.events import events_between, tasks_naming
 from contextos_vault.rituals.propagate import domains_of
-from contextos_vault.rituals.run import Part, Run, SkippedError
+from contextos_vault.rituals.run import OutputSection, Run, SkippedError
 from contextos_vault.vault.content.items import ItemKind, ItemReader
 from contextos_vault.vault.content.journals import day_of
 from contextos_vault.vault.content.meetings import (
     PREP_SECTIONS,
     Meeting,
     attended_before,
-    meetings_on,
+    meetings_including_private,
     series_before,
     their_open_actions,
     written_lines,
@@ -78,7 +78,7 @@ def candidates_between(run: Run, since: date, until: date) -> list[MeetingCandid
         events = events_between(run, since, until)
         candidates = [MeetingCandidate(e.meeting, e.note) for e in events if e.meeting]
     in_calendar = {candidate.note for candidate in candidates}
-    for meeting in meetings_on(run.snapshot, since, until):
+    for meeting in meetings_including_private(run.snapshot, since, until):
         if meeting.note.path not in in_calendar:
             attendees = tuple((name, "") for name in meeting.attendees)
             details = NewMeeting(meeting.title, meeting.day, meeting.time, attendees)
@@ -155,7 +155,7 @@ def select_meeting(run: Run, candidate: MeetingCandidate) -> str:
     if candidate.note and run.snapshot.is_private(candidate.note):
         raise InputError("private", "That meeting's note is private. Nothing was written.")
     path = run.draft.open(candidate.note).path if candidate.note else None
-    run.record.memo[MEETING_KEY] = path or start_note(run.draft, candidate.meeting)
+    run.record.memo[MEETING_KEY] = path or create_meeting_note(run.draft, candidate.meeting)
     return run.record.memo[MEETING_KEY]
 
 
@@ -185,7 +185,7 @@ def earlier_meetings(snapshot: Snapshot, note: Note) -> tuple[list[Meeting], lis
     others = (
         meeting
         for meeting in attended_before(snapshot, present, current.day)
-        if not meeting.is_called(current.title)
+        if not meeting.has_title(current.title)
     )
     series = series_before(snapshot, current.title, current.day)
     return _first_written(snapshot, series), _first_written(snapshot, others)
@@ -200,7 +200,7 @@ def _first_written(snapshot: Snapshot, meetings: Iterable[Meeting]) -> list[Meet
     )
 
 
-def write_background(run: Run, path: str) -> list[Part]:
+def write_background(run: Run, path: str) -> list[OutputSection]:
     """Write the background, open questions and unconfirmed lines into a meeting's note.
 
     Returns the same text as parts of the ritual's output.
@@ -222,18 +222,20 @@ def write_background(run: Run, path: str) -> list[Part]:
         for n in confirm_lines(context)
     ]
     parts = [
-        Part("Background", _background_lines(run, note)),
-        Part.listing(
+        OutputSection("Background", _background_lines(run, note)),
+        OutputSection.listing(
             "Questions", _copied_texts(snapshot, note, questions), _MAX_LINES, " in the context"
         ),
-        Part.listing(
+        OutputSection.listing(
             "Watch For", _copied_texts(snapshot, note, unconfirmed), _MAX_LINES, " in the context"
         ),
     ]
     for kind, part in zip(PREP_SECTIONS, parts, strict=True):
         if part.lines or block_named(note, kind):
-            note, section = with_section(note, vocabulary, kind, ("notes", "decisions"))
-            note = Note(path, put_generated(note, section, kind, run.without_secrets(part.lines)))
+            note, section = ensure_section(note, vocabulary, kind, ("notes", "decisions"))
+            note = Note(
+                path, set_generated_block(note, section, kind, run.without_secrets(part.lines))
+            )
     run.draft.write(path, note.text)
     return parts
 
@@ -262,7 +264,7 @@ def _background_lines(run: Run, note: Note) -> list[str]:
     ]
     for label, texts in (("Open task", mine), ("Left open by others", theirs)):
         copies = [f"{label}: {text}" for text in _copied_texts(snapshot, note, texts)]
-        lines += Part.listing("", copies, _MAX_LINES).lines
+        lines += OutputSection.listing("", copies, _MAX_LINES).lines
     return lines
 
 
@@ -277,4 +279,4 @@ def _decisions_of(run: Run, meeting: Meeting, target: Note) -> list[str]:
 def _copied_texts(snapshot: Snapshot, target: Note, texts: Sequence[tuple[Note, str]]) -> list[str]:
     """Return each text without its tags and block id, and with links that work from `target`."""
     bare = ((note.path, without_tags(without_block_id(text))) for note, text in texts)
-    return [relocated(snapshot, text, source, target.path) for source, text in bare]
+    return [relocate_links(snapshot, text, source, target.path) for source, text in bare]

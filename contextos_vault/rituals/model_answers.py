@@ -7,7 +7,7 @@ from typing import Any
 
 from contextos_vault.config import Model
 from contextos_vault.errors import VaultError
-from contextos_vault.models.chat.ask import ask, outgoing
+from contextos_vault.models.chat.ask import ask, outgoing_text
 from contextos_vault.models.errors import ModelError
 from contextos_vault.rituals.judgements.base import REFUSED
 from contextos_vault.rituals.result import Question, RunResult
@@ -33,7 +33,7 @@ class ModelAnswers:
 def question_as_sent(question: Question, never_store: Sequence[str]) -> str:
     """Return the text that asking this question would send to the model."""
     message = _user_message(question)
-    return outgoing(SYSTEM_PROMPT, message, question.schema, never_store=never_store)
+    return outgoing_text(SYSTEM_PROMPT, message, question.schema, never_store=never_store)
 
 
 def questions_for_model(result: RunResult, only: str = "") -> list[Question]:

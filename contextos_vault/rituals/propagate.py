@@ -13,12 +13,18 @@ from contextos_vault.editing.distill.report import Action, DistillReport
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.markdown.note import Note
 from contextos_vault.rituals.run import Run
-from contextos_vault.vault.content.domains import Domain, DomainOrProject, choice, domains, projects
+from contextos_vault.vault.content.domains import (
+    Domain,
+    DomainOrProject,
+    domains,
+    normalize_choice,
+    projects,
+)
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
 
 
-def open_domains(snapshot: Snapshot) -> list[Domain]:
+def public_domains(snapshot: Snapshot) -> list[Domain]:
     """Return the domains whose context is public and readable."""
     return [domain for domain in domains(snapshot) if snapshot.note(domain.context)]
 
@@ -26,13 +32,13 @@ def open_domains(snapshot: Snapshot) -> list[Domain]:
 def public_domains_and_projects(snapshot: Snapshot) -> list[DomainOrProject]:
     """Return the domains and live projects whose notes may be read."""
     live = [p for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]
-    return [*open_domains(snapshot), *live]
+    return [*public_domains(snapshot), *live]
 
 
 def domains_among(snapshot: Snapshot, owners: Iterable[DomainOrProject]) -> list[Domain]:
     """Return the public domains that are among `owners`, in the vault's order."""
     candidates = set(owners)
-    return [domain for domain in open_domains(snapshot) if domain in candidates]
+    return [domain for domain in public_domains(snapshot) if domain in candidates]
 
 
 def domains_of(snapshot: Snapshot, note: Note) -> list[Domain]:
@@ -42,7 +48,7 @@ def domains_of(snapshot: Snapshot, note: Note) -> list[Domain]:
 
 def domain_tag(name: str) -> str:
     """Return the tag that routes a line to the domain of that name."""
-    return f"#domain/{choice(name)}"
+    return f"#domain/{normalize_choice(name)}"
 
 
 @contextmanager

@@ -97,7 +97,7 @@ def question_for(run: Run, step: StepRecord) -> Question:
     )
 
 
-def as_it_stands(draft: Draft, record: RunRecord) -> RunRecord:
+def current_record(draft: Draft, record: RunRecord) -> RunRecord:
     """Return the record with each expired or obsolete question marked as skipped."""
     steps = [
         replace(step, status="skipped", detail=reason)
@@ -114,13 +114,13 @@ def unfinished_runs(draft: Draft) -> tuple[dict[str, str], list[str]]:
     The second value has a sentence for each record that cannot be read.
     """
     records, problems = recent_runs(draft.snapshot)
-    left = {r.id: as_it_stands(draft, r).unfinished(draft.snapshot.today) for r in records}
+    left = {r.id: current_record(draft, r).unfinished(draft.snapshot.today) for r in records}
     return {run_id: text for run_id, text in left.items() if text}, problems
 
 
 def result_of(run: Run, text: str) -> RunResult:
     """Return the run's result with `text` as its output, and build each pending question."""
-    record = as_it_stands(run.draft, run.record)
+    record = current_record(run.draft, run.record)
     steps = tuple(StepResult(step.id, step.status, step.detail) for step in record.steps)
     pending = tuple(question_for(run, step) for step in record.steps if step.status == "waiting")
     return RunResult(record.id, record.ritual, text, steps, pending)

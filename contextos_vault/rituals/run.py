@@ -23,7 +23,7 @@ class SkippedError(Exception):
 
 
 @dataclass(frozen=True)
-class Part:
+class OutputSection:
     """Holds one titled section of a ritual's output. One with no lines is not shown."""
 
     title: str
@@ -32,7 +32,9 @@ class Part:
     overflow: Sequence[str] = ()  # for the journal alone, where it is folded away
 
     @classmethod
-    def listing(cls, title: str, texts: Sequence[str], limit: int, where: str = "") -> "Part":
+    def listing(
+        cls, title: str, texts: Sequence[str], limit: int, where: str = ""
+    ) -> "OutputSection":
         """Return a section of bullets, in which the texts past `limit` are only counted.
 
         `where` follows the count, and says where to find them. One extra text is shown, since its
@@ -48,7 +50,7 @@ class ActionResult:
     """Holds what an action reports."""
 
     detail: str  # a few words for the record
-    parts: Sequence[Part] = ()  # each replaces any earlier section of the same title
+    parts: Sequence[OutputSection] = ()  # each replaces any earlier section of the same title
     remarks: Sequence[str] = ()  # true of this run alone, so not for the journal
 
 
@@ -62,12 +64,12 @@ class Run:
     answerer: Answerer = Answerer.ASSISTANT
     text_is_shown: bool = False  # the answerer has the run's own text, so no question repeats it
     step: Step = field(default_factory=lambda: Step(""))  # the one being run
-    parts: dict[str, Part] = field(default_factory=dict)  # the output so far, by title
+    parts: dict[str, OutputSection] = field(default_factory=dict)  # the output so far, by title
     notices: list[str] = field(default_factory=list)  # shown first: what could not be read or done
     remarks: list[str] = field(default_factory=list)  # shown last, and never in the journal
 
     def __post_init__(self) -> None:
-        self.feed = RitualSources(self.draft.original)
+        self.sources = RitualSources(self.draft.original)
         self.checked_from = self.draft.snapshot  # an answer may add no error to this
 
     @property
@@ -114,7 +116,7 @@ class Run:
 
     def lines(self, without: str = "", *, with_overflow: bool = False) -> list[str]:
         """Return the notices and sections as Markdown lines, less the one titled `without`."""
-        notices = dict.fromkeys([*self.feed.notices, *self.notices])
+        notices = dict.fromkeys([*self.sources.notices, *self.notices])
         lines: list[str] = [Message("> ", notice) for notice in notices]
         for part in self.parts.values():
             if part.lines and part.title != without:

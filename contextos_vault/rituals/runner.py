@@ -28,10 +28,10 @@ from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.questions import add_questions, result_of
 from contextos_vault.rituals.records import RitualInvocation, RunRecord, StepRecord, load_run
 from contextos_vault.rituals.result import RunResult
-from contextos_vault.rituals.run import DATED_KEY, ActionResult, Part, Run, SkippedError
+from contextos_vault.rituals.run import DATED_KEY, ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.signals import unwrapped_chats
 from contextos_vault.vault.content.domains import domains
-from contextos_vault.vault.content.journals import by_day, find_gaps
+from contextos_vault.vault.content.journals import find_gaps, notes_by_day
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, Spec, Step, load_spec
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.generated import generated_lines
@@ -58,7 +58,7 @@ def find_missed_day(run: Run, ritual: str) -> tuple[date, str]:
     return finders[ritual](run)
 
 
-def is_written(snapshot: Snapshot, note: Note, kind: str, template: str) -> bool:
+def is_section_written(snapshot: Snapshot, note: Note, kind: str, template: str) -> bool:
     """Return whether a journal's section of that kind holds more than its template's hints."""
     section = snapshot.settings.vocabulary.find(note, kind)
     if section is None:
@@ -81,10 +81,10 @@ def _missed_end_of_day(run: Run) -> tuple[date, str]:
     """Return the day of the last journal, if nothing is written under its End of Day."""
     snapshot = run.snapshot
     day = last_journal_before(snapshot, run.day)
-    note = snapshot.note(by_day(snapshot, Kind.DAILY)[day]) if day else None
+    note = snapshot.note(notes_by_day(snapshot, Kind.DAILY)[day]) if day else None
     if not day or not note:
         raise SkippedError("there is no earlier journal that may be read")
-    if is_written(snapshot, note, "end_of_day", "Daily-Journal"):
+    if is_section_written(snapshot, note, "end_of_day", "Daily-Journal"):
         raise SkippedError("nothing was missed")
     return day, f"Closed {run.link_to(note.path)}."
 
@@ -96,7 +96,9 @@ def _missed_end_of_week(run: Run) -> tuple[date, str]:
     if not weeks or not domains(snapshot):
         raise SkippedError("the vault has no domains" if weeks else "nothing was missed")
     # After a holiday, the week to look back on is the last one that was worked.
-    worked = [monday_of(day) for day in by_day(snapshot, Kind.DAILY) if monday_of(day) in weeks]
+    worked = [
+        monday_of(day) for day in notes_by_day(snapshot, Kind.DAILY) if monday_of(day) in weeks
+    ]
     week = max(worked, default=weeks[-1])
     which = "the week" if len(weeks) == 1 else f"{len(weeks)} weeks, up to that"
     return sunday_of(week), f"Distilled {which} of {weeks[-1]} into the contexts and logs."
@@ -261,7 +263,7 @@ class _StepRunner:
         """Run another ritual for the same day, and add its output to this one's."""
         nested = self._run_nested(run, replace(run.invocation, ritual=step.ritual), step_record)
         run.parts |= nested.parts
-        run.notices += [*nested.feed.notices, *nested.notices]
+        run.notices += [*nested.sources.notices, *nested.notices]
         run.remarks += nested.remarks
 
     def _catch_up(self, run: Run, step: Step, step_record: StepRecord) -> None:
@@ -283,7 +285,7 @@ class _StepRunner:
             if _any_failed([s for s in run.record.steps if _is_within(s.id, step_record.id)]):
                 message = f"{step.ritual} ran only in part."
         shown = run.parts[_CAUGHT_UP].lines if _CAUGHT_UP in run.parts else []
-        run.parts[_CAUGHT_UP] = Part(_CAUGHT_UP, [*shown, message], inline=True)
+        run.parts[_CAUGHT_UP] = OutputSection(_CAUGHT_UP, [*shown, message], inline=True)
 
     def _run_nested(self, run: Run, invocation: RitualInvocation, step_record: StepRecord) -> Run:
         """Run the ritual that a step calls, under the same record, and return its state."""

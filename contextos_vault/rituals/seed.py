@@ -7,18 +7,18 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from contextos_vault.editing.create import require_contextos, suggest_person
+from contextos_vault.editing.create import require_set_up, suggest_person
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.sections import add_bullets, with_section
+from contextos_vault.editing.sections import add_bullets, ensure_section
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import clipped, counted, escape, words
 from contextos_vault.rituals.days import DAY
-from contextos_vault.rituals.propagate import open_domains
+from contextos_vault.rituals.propagate import public_domains
 from contextos_vault.rituals.signals import DomainClassifier
 from contextos_vault.rituals.source_reader import RitualSources, SourcedItem
 from contextos_vault.sources.items import Contact, SourceKind
 from contextos_vault.vault.content.domains import Domain
-from contextos_vault.vault.content.people import people, person_called
+from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -52,7 +52,7 @@ class SeedReport:
 
 def seed(draft: Draft) -> SeedReport:
     """Fill each empty context, and add a note for each frequent contact who has none."""
-    require_contextos(draft)
+    require_set_up(draft)
     snapshot = draft.snapshot
     reader = RitualSources(snapshot)
     results = [
@@ -91,7 +91,7 @@ def _draft_people(draft: Draft, entries: list[SourcedItem], report: SeedReport) 
         appearances
         for appearances in sorted(contacts.values(), key=len, reverse=True)
         if len(appearances) > 1
-        and not any(person_called(known, c.name, c.email) for c, _ in appearances)
+        and not any(find_person(known, c.name, c.email) for c, _ in appearances)
     ]
     for appearances in regular[:_MAX_PEOPLE]:
         shared = [entry for _, entry in appearances]
@@ -111,7 +111,7 @@ def _draft_people(draft: Draft, entries: list[SourcedItem], report: SeedReport) 
 def _draft_contexts(draft: Draft, entries: list[SourcedItem], report: SeedReport) -> None:
     """List the most frequent titles of each domain in its context, if that is empty."""
     classifier = DomainClassifier(draft.snapshot)
-    domains = open_domains(draft.snapshot)
+    domains = public_domains(draft.snapshot)
     groups: dict[Domain | None, list[SourcedItem]] = {}
     for entry in entries:
         groups.setdefault(classifier.domain_of(entry.item), []).append(entry)
@@ -128,7 +128,7 @@ def _draft_contexts(draft: Draft, entries: list[SourcedItem], report: SeedReport
             report.notes.append(f"Left out of {domain.name}: {counted(left, 'rarer title')}.")
         if lines:
             vocabulary = draft.snapshot.settings.vocabulary
-            note, section = with_section(draft.open(domain.context), vocabulary, "true_now")
+            note, section = ensure_section(draft.open(domain.context), vocabulary, "true_now")
             draft.write(note.path, add_bullets(note, section, lines))
             report.contexts.append(domain.name)
     if kept := [domain.name for domain in domains if domain not in empty]:
@@ -196,7 +196,7 @@ def _frequent_names(snapshot: Snapshot, entries: list[SourcedItem]) -> str:
     contacts = (contact for entry in entries for contact in _people_in(snapshot, entry))
     names = Counter(
         snapshot.resolver.link_to(person.path)
-        if (person := person_called(known, contact.name, contact.email))
+        if (person := find_person(known, contact.name, contact.email))
         else escape(contact.name)
         for contact in contacts
     )

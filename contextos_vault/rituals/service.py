@@ -20,7 +20,7 @@ from contextos_vault.rituals.model_answers import (
     question_as_sent,
     questions_for_model,
 )
-from contextos_vault.rituals.questions import as_it_stands, result_of, unfinished_runs
+from contextos_vault.rituals.questions import current_record, result_of, unfinished_runs
 from contextos_vault.rituals.records import RunRecord, find_run, recent_runs
 from contextos_vault.rituals.result import RunResult, StepResult
 from contextos_vault.rituals.run import Run
@@ -130,7 +130,7 @@ class RitualService:
         """Return last month's runs, each with what is left of it, and any unreadable records."""
         draft = Draft(self._snapshot())
         records, problems = recent_runs(draft.snapshot)
-        current = (as_it_stands(draft, record) for record in records)
+        current = (current_record(draft, record) for record in records)
         return [(record, record.unfinished(draft.snapshot.today)) for record in current], problems
 
     def unfinished(self) -> dict[str, str]:

@@ -14,10 +14,10 @@ from contextos_vault.markdown.text import clipped, escape, words
 from contextos_vault.rituals.completion import cites_chat, has_session_covering
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.sources.items import Item, SourceKind
+from contextos_vault.sources.items import SourceItem, SourceKind
 from contextos_vault.vault.content.domains import Domain, Project
-from contextos_vault.vault.content.journals import by_day
-from contextos_vault.vault.content.people import people, person_called
+from contextos_vault.vault.content.journals import notes_by_day
+from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -46,7 +46,7 @@ class DomainClassifier:
         self._domains = [d for d in self._router.domains if not snapshot.is_private(d.context)]
         self.people = people(snapshot)
 
-    def domain_of(self, item: Item) -> Domain | None:
+    def domain_of(self, item: SourceItem) -> Domain | None:
         """Return the domain that the item names, else its project's, else its people's."""
         labels = [*item.details.get("labels", ()), item.details.get("project", "")]
         heading = " | ".join([item.title, *labels]).replace("#", " ")  # a channel is no tag
@@ -61,7 +61,7 @@ class DomainClassifier:
             }
             if found := [domain for domain in self._domains if words(domain.name) in names]:
                 return found[0]
-        authors = (person_called(self.people, p.name, p.email) for p in item.people[:1])
+        authors = (find_person(self.people, p.name, p.email) for p in item.people[:1])
         for text in (*(person.name for person in authors if person), f"{item.title} {body}"):
             name = self._router.suggest(Note("", f"x {escape(text)}"), [0])
             if found := [domain for domain in self._domains if domain.name == name]:
@@ -69,7 +69,7 @@ class DomainClassifier:
         return None
 
 
-def is_from_others(item: Item) -> bool:
+def is_from_others(item: SourceItem) -> bool:
     """Return whether an item was written by another person, and is not bulk or automated."""
     return not any(item.details.get(mark) for mark in ("mine", "bulk", "bot"))
 
@@ -81,7 +81,7 @@ def signals_since(run: Run, since: date) -> list[Signal]:
     """
     ends = dict.fromkeys(_SOURCE_KINDS, run.day)
     ends[SourceKind.TRACKER] += 6 * DAY  # a ticket counts from a week before it is due
-    results = {kind: run.feed.read(kind, since, until) for kind, until in ends.items()}
+    results = {kind: run.sources.read(kind, since, until) for kind, until in ends.items()}
     if all(found is None for found in results.values()):
         raise SkippedError("no mail, chat, tracker or assistant chat was read")
     items = {kind: [sourced.item for sourced in found or ()] for kind, found in results.items()}
@@ -97,10 +97,10 @@ def signals_since(run: Run, since: date) -> list[Signal]:
 
 
 def _thread_signals(
-    classifier: DomainClassifier, items: list[Item], medium: str
+    classifier: DomainClassifier, items: list[SourceItem], medium: str
 ) -> Iterator[Signal]:
     """Yield a signal for each thread in which somebody else wrote the last message."""
-    threads: dict[str, list[Item]] = {}
+    threads: dict[str, list[SourceItem]] = {}
     for item in items:
         key = f"{item.details.get('channel')} {item.details.get('thread') or item.id}"
         threads[key] = [*threads.pop(key, []), item]
@@ -111,7 +111,7 @@ def _thread_signals(
             message.details.get("direct") or message.details.get("mentions_me")
             for message in thread
         )
-        is_known = bool(author and person_called(classifier.people, author.name, author.email))
+        is_known = bool(author and find_person(classifier.people, author.name, author.email))
         subject = last.title if medium == "mail" else last.text
         channel = "direct" if last.details.get("direct") else f"in {last.title.lstrip('#')}"
         place = medium if medium == "mail" else f"chat, {channel}"
@@ -127,7 +127,9 @@ def _thread_signals(
         yield Signal(digest(f"{medium} {last.id}", 5), text, domain, weight)
 
 
-def _ticket_signals(run: Run, classifier: DomainClassifier, items: list[Item]) -> Iterator[Signal]:
+def _ticket_signals(
+    run: Run, classifier: DomainClassifier, items: list[SourceItem]
+) -> Iterator[Signal]:
     """Yield a signal for each of the user's open tickets that the task list does not have."""
     listed = {words(task.title) for task in (run.snapshot.note(TASKS) or Note(TASKS, "")).tasks}
     for item in items:
@@ -147,7 +149,7 @@ def _ticket_signals(run: Run, classifier: DomainClassifier, items: list[Item]) -
             yield Signal(code, text, classifier.domain_of(item), weight)
 
 
-def _chat_signals(classifier: DomainClassifier, items: list[Item]) -> Iterator[Signal]:
+def _chat_signals(classifier: DomainClassifier, items: list[SourceItem]) -> Iterator[Signal]:
     """Yield a signal of the lowest weight for each assistant chat that has ended."""
     for item in (item for item in items if item.end):
         text = f"{_quoted(item.title)} (your chat with {item.details['tool']})"
@@ -158,23 +160,25 @@ def _quoted(text: str) -> str:
     return f"“{escape(clipped(text, _EXCERPT))}”"
 
 
-def chat_code(chat: Item) -> str:
+def chat_code(chat: SourceItem) -> str:
     """Return a short code for an assistant chat, which changes when the chat goes on."""
     return digest(f"{chat.id} {chat.end}", 6)
 
 
-def unwrapped_chats(run: Run, since: date) -> list[Item] | None:
+def unwrapped_chats(run: Run, since: date) -> list[SourceItem] | None:
     """Return the assistant chats that nobody wrapped up, or None if no chats could be read."""
-    found = run.feed.read(SourceKind.ASSISTANT, since, run.day)
+    found = run.sources.read(SourceKind.ASSISTANT, since, run.day)
     if found is None:
         return None
-    journals = {day: path for day, path in by_day(run.snapshot, Kind.DAILY).items() if day >= since}
+    journals = {
+        day: path for day, path in notes_by_day(run.snapshot, Kind.DAILY).items() if day >= since
+    }
     return [
         sourced.item for sourced in found if _needs_wrapping(run.snapshot, sourced.item, journals)
     ]
 
 
-def _needs_wrapping(snapshot: Snapshot, chat: Item, journals: dict[date, str]) -> bool:
+def _needs_wrapping(snapshot: Snapshot, chat: SourceItem, journals: dict[date, str]) -> bool:
     """Return whether a chat has ended, and no session in these journals accounts for it."""
     if chat.end is None:
         return False

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted, escape
-from contextos_vault.sources.configured import Fetched, read_sources
-from contextos_vault.sources.items import Item, SourceKind
+from contextos_vault.sources.configured import SourceResult, read_sources
+from contextos_vault.sources.items import SourceItem, SourceKind
 from contextos_vault.vault.snapshot import Snapshot
 
 _OLD_EXPORT = timedelta(days=7)
@@ -19,7 +19,7 @@ class SourcedItem:
     """Holds an item, and the name of the source that it came from."""
 
     source: str
-    item: Item
+    item: SourceItem
 
 
 class RitualSources:
@@ -27,7 +27,7 @@ class RitualSources:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._results: dict[tuple[SourceKind, date, date], list[Fetched]] = {}
+        self._results: dict[tuple[SourceKind, date, date], list[SourceResult]] = {}
         self._missing_kinds: dict[str, None] = {}
         self._old_exports: dict[str, date] = {}
         self._problems: dict[str, None] = {}
@@ -71,7 +71,7 @@ class RitualSources:
             )
         return notices
 
-    def _note_problems(self, kind: SourceKind, since: date, results: list[Fetched]) -> None:
+    def _note_problems(self, kind: SourceKind, since: date, results: list[SourceResult]) -> None:
         # Mail and chat arrive daily, so an export that ends before the window has missed some.
         is_daily = kind in (SourceKind.MAIL, SourceKind.CHAT)
         expected = max(since if is_daily else date.min, self._snapshot.today - _OLD_EXPORT)
@@ -82,7 +82,7 @@ class RitualSources:
                 self._old_exports[fetched.name] = newest
 
 
-def _problems_of(fetched: Fetched) -> list[str]:
+def _problems_of(fetched: SourceResult) -> list[str]:
     """Return sentences on what could not be read from one source."""
     if fetched.reading is None:
         return [f"The source {fetched.name} could not be read. {fetched.problem}"]

@@ -13,7 +13,7 @@ from contextos_vault.markdown.merge import content_lines, same_content
 from contextos_vault.markdown.text import escape
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.content.templates import fill
+from contextos_vault.vault.content.templates import fill_template
 from contextos_vault.vault.layout import SYSTEM_FOLDERS
 from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
@@ -66,7 +66,7 @@ def fill_fields(
 ) -> dict[str, str]:
     """Return the files with their fields filled in. Note templates keep theirs."""
     return {
-        path: text if "/templates/" in path else fill(text, snapshot.today, fields)
+        path: text if "/templates/" in path else fill_template(text, snapshot.today, fields)
         for path, text in files.items()
     }
 

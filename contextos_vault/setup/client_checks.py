@@ -14,7 +14,7 @@ from contextos_vault.setup.claude_code import (
     installed_hooks,
     plan_skills,
 )
-from contextos_vault.setup.clients import TITLES, ClientApp, Machine, client_named
+from contextos_vault.setup.clients import CLIENT_TITLES, ClientApp, Machine, client_named
 from contextos_vault.setup.config_file import BadConfigError, ConfigFile
 from contextos_vault.setup.entries import (
     ServerEntry,
@@ -52,7 +52,7 @@ class ConnectionChecker:
         projects = [self.root]
         with suppress(OSError):  # the working folder may be gone
             projects.append(Path.cwd())
-        clients = [client_named(name, machine) for name in TITLES]
+        clients = [client_named(name, machine) for name in CLIENT_TITLES]
         clients += [
             client_named("claude-code", machine, folder)
             for folder in dict.fromkeys(projects)

@@ -10,7 +10,7 @@ from pathlib import Path
 from contextos_vault.errors import InputError, did_you_mean
 
 DEFAULT_NAME = "contextos"
-TITLES = {
+CLIENT_TITLES = {
     "claude-desktop": "Claude Desktop",
     "claude-code": "Claude Code",
     "cursor": "Cursor",
@@ -43,7 +43,7 @@ class ClientApp:
 
     @property
     def title(self) -> str:
-        return TITLES[self.id]
+        return CLIENT_TITLES[self.id]
 
     @property
     def servers_key(self) -> str:
@@ -68,8 +68,8 @@ class ClientApp:
 
 def client_named(name: str, machine: Machine, project: Path | None = None) -> ClientApp:
     """Return the client with that id. With `project`, use Claude Code's config in that folder."""
-    if name not in TITLES:
-        hint = did_you_mean(name, TITLES) or f" Use one of: {', '.join(TITLES)}."
+    if name not in CLIENT_TITLES:
+        hint = did_you_mean(name, CLIENT_TITLES) or f" Use one of: {', '.join(CLIENT_TITLES)}."
         raise InputError("unknown-client", f'There is no client "{name}".{hint}')
     if project:
         if name != "claude-code":

@@ -25,7 +25,7 @@ from contextos_vault.vault.validation.validate import validate
 _CORRECT_AND_RETRY = "Correct that, then run `vault doctor` again."
 
 
-def examine(
+def run_checks(
     snapshot: Snapshot,
     *,
     start_servers: bool,
@@ -48,7 +48,7 @@ def examine(
     ]
 
 
-def examine_unopened(root: Path, error: VaultError) -> list[HealthCheck]:
+def run_checks_without_vault(root: Path, error: VaultError) -> list[HealthCheck]:
     """Run the checks that are still possible for a vault that cannot be opened."""
     left_out = "Its notes, sources and search were not checked."
     return [
@@ -147,7 +147,7 @@ def _check_index(index: SearchIndex) -> Iterator[HealthCheck]:
     for notice in index.notices:
         yield HealthCheck("search", "problem", notice, _CORRECT_AND_RETRY)
     passages = index.backend.frequencies([]).passages
-    contents = f"{counted(len(index.notes), 'note')} and {counted(passages, 'passage')}"
+    contents = f"{counted(len(index.paths), 'note')} and {counted(passages, 'passage')}"
     yield HealthCheck(
         "search", "ok", f"The {index.backend.name} index is current, with {contents}."
     )

@@ -22,7 +22,7 @@ _ISO_DATE = r"(?<![0-9])[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])"
 _Shifter = Callable[[str, timedelta], str]
 
 
-def weeks_moved(today: date) -> timedelta:
+def date_shift(today: date) -> timedelta:
     """Return how far the example's dates move, so that it ends in the present week."""
     return monday_of(today) - _LAST_WEEK
 
@@ -40,17 +40,17 @@ def add_example(draft: Draft, answers: InitAnswers) -> None:
             f"{root} is not empty, and invented notes must not mix with real ones. "
             "Nothing was written. Give the example a new or empty folder.",
         )
-    shift = weeks_moved(today)
+    shift = date_shift(today)
     for path, text in bundled("examples/northwind").items():
-        path = shifted(path, shift)
+        path = shift_dates(path, shift)
         day = first_iso_date(path)
         # An export's future records are not read until their day. A future transcript would be.
         is_export = path.startswith("Exports/") and not path.startswith("Exports/transcripts/")
         if is_export or day is None or day < today:
-            draft.write(path, shifted(text, shift, path))
+            draft.write(path, shift_dates(text, shift, path))
 
 
-def shifted(text: str, shift: timedelta, file: str = "") -> str:
+def shift_dates(text: str, shift: timedelta, file: str = "") -> str:
     """Return the text with every date moved. The extension of `file` says which formats it has."""
     formats = _FORMATS_BY_SUFFIX.get(splitext(file)[1], _DEFAULT_FORMATS)
     shifters = list(formats.values())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from posixpath import basename
 
 from contextos_vault.editing.domains import (
-    complete_domain,
+    create_domain_files,
     domain_slug,
     refresh_map,
     refresh_registry,
@@ -19,7 +19,7 @@ from contextos_vault.markdown.text import escape, fold, words
 from contextos_vault.setup.bundled_files import fill_fields, owner_field, template_files
 from contextos_vault.setup.upgrade import record_shipped
 from contextos_vault.vault.content.domains import domain_at, domains
-from contextos_vault.vault.layout import ROLLUP, Kind
+from contextos_vault.vault.layout import PROJECT_TABLE, Kind
 from contextos_vault.vault.settings import local_zone_name, zone_named
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -64,12 +64,12 @@ def scaffold(draft: Draft, answers: InitAnswers) -> list[str]:
     for path, text in _initial_files(before, answers).items():
         draft.create(path, text)
     for name in names.values():
-        complete_domain(draft, domain_at(draft.snapshot, name))
+        create_domain_files(draft, domain_at(draft.snapshot, name))
     for folder in (*_FOLDERS, *(f"{layout.system}/{name}" for name in _SYSTEM_SUBFOLDERS)):
         draft.create_folder(folder)
     if not before.exists(f"{layout.system}/system/_context-registry.md"):
         refresh_registry(draft)
-    if not before.exists(ROLLUP):
+    if not before.exists(PROJECT_TABLE):
         refresh_rollup(draft)
     start_read_ledger(draft)
     if not before.exists(f"{layout.system}/system/_map.md"):

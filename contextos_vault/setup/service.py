@@ -12,7 +12,7 @@ from contextos_vault.markdown.text import counted
 from contextos_vault.setup.client_checks import HealthCheck
 from contextos_vault.setup.clients import DEFAULT_NAME, ClientApp, Machine, client_named
 from contextos_vault.setup.connect import ConnectPlan, plan_connect, plan_removal
-from contextos_vault.setup.doctor import examine, examine_unopened
+from contextos_vault.setup.doctor import run_checks, run_checks_without_vault
 from contextos_vault.storage.user_files import replace_all
 from contextos_vault.vault.content.ritual_specs import all_specs
 from contextos_vault.vault.snapshot import Snapshot
@@ -133,8 +133,8 @@ class Setup:
         try:
             snapshot = self._load_snapshot()
         except VaultError as error:
-            return DoctorReport(examine_unopened(self._root, error))
-        return DoctorReport(examine(snapshot, start_servers=True))
+            return DoctorReport(run_checks_without_vault(self._root, error))
+        return DoctorReport(run_checks(snapshot, start_servers=True))
 
     def _apply(
         self, client: ClientApp, plan: ConnectPlan, message: str, after_restart: str

@@ -19,14 +19,14 @@ from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import LINE_END, fold, split_lines
 from contextos_vault.sources import external_sources
 from contextos_vault.sources.configured import (
-    Fetched,
     Source,
+    SourceResult,
     fetch,
     is_address,
     mask_address,
     require_read,
 )
-from contextos_vault.sources.formats import request_for
+from contextos_vault.sources.formats import build_request
 from contextos_vault.sources.items import Reading, SourceKind
 from contextos_vault.sources.listing import SourceStatus
 from contextos_vault.vault.settings import FORMAT, SourceEntry, read_settings
@@ -55,7 +55,7 @@ def source_at(snapshot: Snapshot, location: str, options: SourceEntry) -> Source
 def trial_read(snapshot: Snapshot, source: Source, *, keep_copy: bool) -> tuple[Source, Reading]:
     """Read the source once, and return it with its kind filled in. Raise if it cannot be read."""
     today = snapshot.today
-    request = request_for(snapshot.settings, today, today, today)
+    request = build_request(snapshot.settings, today, today, today)
     fetched = fetch(snapshot, source, request, keep_copy=keep_copy)
     reading = require_read(fetched)
     entry = source.entry
@@ -94,7 +94,7 @@ def find_source(name: str, sources: Sequence[Source]) -> Source | None:
 
 
 def no_such_source(
-    name: str, sources: Sequence[Source], failures: Sequence[Fetched], what: str = "source"
+    name: str, sources: Sequence[Source], failures: Sequence[SourceResult], what: str = "source"
 ) -> InputError:
     """Return the error for an unknown name, with a suggestion or the reason that none is known."""
     shown = mask_address(name) if is_address(name) else name
@@ -111,7 +111,7 @@ def added_message(source: Source, reading: Reading, dry_run: bool) -> str:
         lines.append(f"It is for this computer only, in {external_sources.sources_file()}.")
         lines.append(f"`vault sources remove {shlex.quote(source.name)}` takes it out again.")
     status = SourceStatus(
-        Fetched(source.name, source.kind, reading), source.where, reading.request.today
+        SourceResult(source.name, source.kind, reading), source.where, reading.request.today
     )
     return "\n".join([*lines, *status.remarks])
 

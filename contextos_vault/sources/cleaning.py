@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from hashlib import sha256
 from typing import Any
 
-from contextos_vault.sources.items import Contact, Item, Reading
+from contextos_vault.sources.items import Contact, Reading, SourceItem
 from contextos_vault.vault.secrets import redacted
 
 _LINE_BREAK = re.compile("\r\n|[\r\x0b\x0c\x85\u2028\u2029]")
@@ -37,7 +37,7 @@ def clean_reading(reading: Reading, never_store: Sequence[str]) -> Reading:
     )
 
 
-def _clean_item(item: Item, clean: Callable[[str], str]) -> Item:
+def _clean_item(item: SourceItem, clean: Callable[[str], str]) -> SourceItem:
     return replace(
         item,
         title=clean(" ".join(item.title.split())),

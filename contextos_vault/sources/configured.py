@@ -18,14 +18,14 @@ from contextos_vault.sources import external_sources
 from contextos_vault.sources.cleaning import clean_text
 from contextos_vault.sources.export import Export, open_export
 from contextos_vault.sources.formats import (
+    build_request,
     finish_reading,
     identify_format,
     kind_by_extension,
     read_as,
-    request_for,
 )
-from contextos_vault.sources.items import Reading, Request, SourceKind
-from contextos_vault.storage.paths import confined
+from contextos_vault.sources.items import Reading, ReadRequest, SourceKind
+from contextos_vault.storage.paths import path_inside_vault
 from contextos_vault.storage.reading import is_evicted
 from contextos_vault.vault.settings import SourceEntry
 from contextos_vault.vault.snapshot import Snapshot
@@ -64,7 +64,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Fetched:
+class SourceResult:
     """Holds the result of reading one source: its reading, or else the problem."""
 
     name: str
@@ -80,10 +80,10 @@ def read_sources(
     until: date,
     *,
     overdue: bool = False,
-) -> list[Fetched]:
+) -> list[SourceResult]:
     """Read every source of those kinds, and report those whose kind is unknown."""
     sources, failures = all_sources(snapshot)
-    request = request_for(snapshot.settings, snapshot.today, since, until, overdue=overdue)
+    request = build_request(snapshot.settings, snapshot.today, since, until, overdue=overdue)
     results = (
         fetch(snapshot, source, request, kinds, fresh_for=_REUSE_DOWNLOAD_FOR) for source in sources
     )
@@ -91,23 +91,25 @@ def read_sources(
     return [*_without_repeated_events(relevant), *failures]
 
 
-def all_sources(snapshot: Snapshot) -> tuple[list[Source], list[Fetched]]:
+def all_sources(snapshot: Snapshot) -> tuple[list[Source], list[SourceResult]]:
     """Return every source, and a failure if the user's `sources.json` cannot be used."""
     try:
         return [*vault_sources(snapshot), *outside_sources(snapshot)], []
     except VaultError as error:
-        return vault_sources(snapshot), [Fetched(external_sources.NAME, None, None, error.message)]
+        return vault_sources(snapshot), [
+            SourceResult(external_sources.NAME, None, None, error.message)
+        ]
 
 
 def fetch(
     snapshot: Snapshot,
     source: Source,
-    request: Request,
+    request: ReadRequest,
     kinds: Collection[SourceKind] = tuple(SourceKind),
     *,
     fresh_for: timedelta = timedelta(),
     keep_copy: bool = True,
-) -> Fetched:
+) -> SourceResult:
     """Read one source, and return any failure instead of raising it.
 
     A source that is not of `kinds` gives neither a reading nor a problem. `fresh_for` and
@@ -116,25 +118,27 @@ def fetch(
     kind = source.kind
     never_store = snapshot.settings.never_store
     if kind and kind not in kinds:
-        return Fetched(source.name, kind, None)
+        return SourceResult(source.name, kind, None)
     reading = Reading(_with_options(request, source))
     try:
         if source.url:
             from contextos_vault.sources.calendar.subscription import read_subscription
 
             read_subscription(snapshot, source.url, reading, fresh_for, keep_copy)
-            return Fetched(source.name, kind, finish_reading(reading, never_store))
+            return SourceResult(source.name, kind, finish_reading(reading, never_store))
         with open_export(readable_path(snapshot, source)) as whole:
             export, left_out = without_private(snapshot, whole)
             if left_out:
                 reading.note(left_out)
             if not export.members and (left_out or kind is SourceKind.TRANSCRIPT) and kind:
-                return Fetched(source.name, kind, reading)  # a folder with no files to read yet
+                return SourceResult(
+                    source.name, kind, reading
+                )  # a folder with no files to read yet
             kind, reading.format = identify_format(export, reading.request, kind)
             found = read_as(export, kind, reading, never_store) if kind in kinds else None
-            return Fetched(source.name, kind, found)
+            return SourceResult(source.name, kind, found)
     except Exception as error:
-        return Fetched(
+        return SourceResult(
             source.name, kind or source.likely_kind, None, explain_error(error, never_store)
         )
 
@@ -175,7 +179,7 @@ def readable_path(snapshot: Snapshot, source: Source) -> Path:
         )
     path = Path(recorded_path)
     if source.in_vault:
-        path = confined(snapshot.root, snapshot.spelled(recorded_path))
+        path = path_inside_vault(snapshot.root, snapshot.spelled(recorded_path))
     real = Path(os.path.realpath(path))
     if real == snapshot.root:
         raise _unusable("That is the vault itself. Name an export, or a folder of exports.")
@@ -202,7 +206,7 @@ def without_private(snapshot: Snapshot, export: Export) -> tuple[Export, str]:
     return replace(export, members=kept), notice
 
 
-def require_read(fetched: Fetched) -> Reading:
+def require_read(fetched: SourceResult) -> Reading:
     """Return the reading, or raise the problem as an error."""
     if not fetched.reading:
         raise InputError("source-unreadable", fetched.problem)
@@ -235,14 +239,14 @@ def _unusable(message: str) -> InputError:
     return InputError("source-unreadable", message)
 
 
-def _with_options(request: Request, source: Source) -> Request:
+def _with_options(request: ReadRequest, source: Source) -> ReadRequest:
     """Return the request with the options that are recorded for the source."""
     entry = source.entry
     order = entry.date_order or request.date_order
     return replace(request, bodies=entry.bodies, columns=entry.columns, date_order=order)
 
 
-def _without_repeated_events(results: Iterable[Fetched]) -> Iterator[Fetched]:
+def _without_repeated_events(results: Iterable[SourceResult]) -> Iterator[SourceResult]:
     """Yield each result without the events that an earlier calendar had too."""
     seen: set[object] = set()
     for result in results:

@@ -25,7 +25,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.sources.cleaning import clean_reading
 from contextos_vault.sources.decoding import note_left_out
 from contextos_vault.sources.export import Export, ExportFile, open_export
-from contextos_vault.sources.items import Item, Reading, Request, SourceKind
+from contextos_vault.sources.items import Reading, ReadRequest, SourceItem, SourceKind
 from contextos_vault.vault.settings import Settings
 
 
@@ -74,21 +74,21 @@ _DOCUMENT_EXTENSIONS = (".txt", ".md", ".docx", ".json")
 _IGNORES_OTHER_FILES = (SourceKind.MAIL, SourceKind.CHAT, SourceKind.ASSISTANT)
 
 
-def request_for(
+def build_request(
     settings: Settings, today: date, since: date, until: date, **options: Any
-) -> Request:
+) -> ReadRequest:
     """Build a request for the days from `since` to `until`, with the user's settings.
 
-    `options` are fields of `Request`. An option that is None is left to the settings.
+    `options` are fields of `ReadRequest`. An option that is None is left to the settings.
     """
     user: dict[str, Any] = {"my_name": settings.name, "my_emails": settings.emails}
-    request = Request(since, until, settings.zone, today, date_order=settings.dates.order)
+    request = ReadRequest(since, until, settings.zone, today, date_order=settings.dates.order)
     given = {name: value for name, value in options.items() if value is not None}
     return replace(request, **user | given)
 
 
 def read_export(
-    path: Path, request: Request, never_store: Sequence[str], *, only: SourceKind | None = None
+    path: Path, request: ReadRequest, never_store: Sequence[str], *, only: SourceKind | None = None
 ) -> Reading:
     """Read a file, folder or zip in any known format, or as the kind `only`."""
     with open_export(path) as export:
@@ -96,7 +96,7 @@ def read_export(
         return read_as(export, kind, Reading(request, name), never_store)
 
 
-def read_pasted(text: str, request: Request, never_store: Sequence[str]) -> Reading:
+def read_pasted(text: str, request: ReadRequest, never_store: Sequence[str]) -> Reading:
     """Read a transcript that was given as text."""
     from contextos_vault.sources.transcript.reader import read_text
 
@@ -111,7 +111,7 @@ def read_pasted(text: str, request: Request, never_store: Sequence[str]) -> Read
 
 
 def identify_format(
-    export: Export, request: Request, only: SourceKind | None = None
+    export: Export, request: ReadRequest, only: SourceKind | None = None
 ) -> tuple[SourceKind, str]:
     """Return the export's kind and the name of its format. Raise if no reader knows it."""
     if export.unreachable_count and not export.members:
@@ -200,10 +200,10 @@ def _unknown_format_message(name: str, only: SourceKind | None) -> str:
     return f"{name} is in no format that can be read. Give {', '.join(most)} or {last}."
 
 
-def _time_order(request: Request) -> Callable[[Item], tuple[date, float]]:
+def _time_order(request: ReadRequest) -> Callable[[SourceItem], tuple[date, float]]:
     """Return a sort key that puts whole days before the times in them, and undated items last."""
 
-    def key(item: Item) -> tuple[date, float]:
+    def key(item: SourceItem) -> tuple[date, float]:
         if isinstance(item.start, datetime):
             return request.day_of(item.start), item.start.timestamp()
         return item.start or date.max, float("-inf")

@@ -1,4 +1,4 @@
-"""Defines what every reader is asked for (`Request`) and gives back (`Reading`)."""
+"""Defines what every reader is asked for (`ReadRequest`) and gives back (`Reading`)."""
 
 import re
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ class Contact:
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     """Says which days to read, for whom, and with which options.
 
     `since` and `until` are both included, and are days in `zone`. They are called the window.
@@ -68,7 +68,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Item:
+class SourceItem:
     """Holds one record of a source, such as an event, a mail or a task.
 
     Times are in the request's zone, and a whole day is a `date`. The text is uncut, because secrets
@@ -94,9 +94,9 @@ class Item:
 class Reading:
     """Collects what a reader found, what it skipped and what it is unsure of."""
 
-    request: Request
+    request: ReadRequest
     format: str = ""
-    items: list[Item] = field(default_factory=list)
+    items: list[SourceItem] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # the first few, a sentence each
     skipped_count: int = 0
     notes: list[str] = field(default_factory=list)  # warnings about what was read nonetheless

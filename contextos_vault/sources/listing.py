@@ -7,8 +7,8 @@ from typing import Any
 from contextos_vault.markdown.dates import days_ago
 from contextos_vault.markdown.text import counted
 from contextos_vault.sources import external_sources
-from contextos_vault.sources.configured import Fetched, all_sources, fetch
-from contextos_vault.sources.formats import request_for
+from contextos_vault.sources.configured import SourceResult, all_sources, fetch
+from contextos_vault.sources.formats import build_request
 from contextos_vault.sources.items import SourceKind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -19,7 +19,7 @@ OLD_AFTER_DAYS = 7
 class SourceStatus:
     """Describes one source as `vault sources` lists it."""
 
-    fetched: Fetched
+    fetched: SourceResult
     where: str
     today: date
 
@@ -80,7 +80,7 @@ def list_sources(snapshot: Snapshot) -> list[SourceStatus]:
     """Read every source, and return the status of each."""
     today = snapshot.today
     sources, failures = all_sources(snapshot)
-    request = request_for(snapshot.settings, today, today, today)
+    request = build_request(snapshot.settings, today, today, today)
     return [
         *(
             SourceStatus(fetch(snapshot, source, request), source.where, today)
@@ -93,7 +93,7 @@ def list_sources(snapshot: Snapshot) -> list[SourceStatus]:
     ]
 
 
-def _age_advice(fetched: Fetched) -> str:
+def _age_advice(fetched: SourceResult) -> str:
     """Return advice to export again if the export is old, or else nothing.
 
     Transcripts and subscriptions never count as old, since they are not exported again.

@@ -25,8 +25,8 @@ from contextos_vault.sources.configured import (
     require_read,
     vault_sources,
 )
-from contextos_vault.sources.formats import read_export, request_for
-from contextos_vault.sources.items import Item, Reading, Request
+from contextos_vault.sources.formats import build_request, read_export
+from contextos_vault.sources.items import Reading, ReadRequest, SourceItem
 from contextos_vault.sources.listing import SourceStatus, list_sources
 from contextos_vault.storage.change import Change
 from contextos_vault.vault.layout import find_vault
@@ -39,7 +39,7 @@ _DEFAULT_SPAN = timedelta(days=14)  # how far a window extends to a side that is
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """Holds the options for reading a source that were given with a command."""
 
     bodies: bool = False
@@ -57,14 +57,14 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Window:
+class DateRange:
     """Holds the days to read as the user gave them. Either end may be missing."""
 
     since: date | str | None = None
     until: date | str | None = None
     timezone: str | None = None
 
-    def request(self, settings: Settings, today: date, **options: Any) -> Request:
+    def request(self, settings: Settings, today: date, **options: Any) -> ReadRequest:
         """Build a request for these days. A missing end lies two weeks out."""
         since, until = as_date(self.since), as_date(self.until)
         first = since or max(min(until or today, today), date.min + _DEFAULT_SPAN) - _DEFAULT_SPAN
@@ -72,7 +72,7 @@ class Window:
         if first > last:
             raise InputError("bad-date", f"--since {first} is after --until {last}. Swap them.")
         zone = zone_named(self.timezone) if self.timezone else None
-        return request_for(settings, today, first, last, zone=zone, **options)
+        return build_request(settings, today, first, last, zone=zone, **options)
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class ReadingReport:
         return lines
 
 
-class Sources:
+class SourceService:
     """Carries out the commands on one vault's sources."""
 
     def __init__(
@@ -135,7 +135,7 @@ class Sources:
         """Return the status of every source."""
         return list_sources(self._snapshot())
 
-    def read(self, what: str, window: Window, options: Options) -> ReadingReport:
+    def read(self, what: str, window: DateRange, options: ReadOptions) -> ReadingReport:
         """Read a source by its name, or any export by its path."""
         snapshot = self._snapshot()
         _require_no_address(what)
@@ -149,7 +149,7 @@ class Sources:
         request = window.request(snapshot.settings, snapshot.today)
         return ReadingReport(require_read(fetch(snapshot, source, request)))
 
-    def add(self, place: str, name: str | None, options: Options) -> WriteResult[str]:
+    def add(self, place: str, name: str | None, options: ReadOptions) -> WriteResult[str]:
         """Add the export or calendar address `place` as a source, if it can be read."""
         snapshot = self._snapshot()
         source = adding.source_at(snapshot, place, options.applied_to(SourceEntry()))
@@ -209,7 +209,7 @@ def has_vault(folder: str | None) -> bool:
 
 
 def read_without_vault(
-    file: str, window: Window, options: Options, today: str | None
+    file: str, window: DateRange, options: ReadOptions, today: str | None
 ) -> ReadingReport:
     """Read an export with the default settings, for a user who has no vault."""
     _require_no_address(file)
@@ -234,7 +234,7 @@ def _require_no_address(what: str) -> None:
         raise InputError("source-unreadable", f"A web address is not read directly. {message}")
 
 
-def _item_json(item: Item) -> dict[str, Any]:
+def _item_json(item: SourceItem) -> dict[str, Any]:
     return {
         "kind": item.kind,
         "title": item.title,
@@ -247,7 +247,7 @@ def _item_json(item: Item) -> dict[str, Any]:
     }
 
 
-def _item_lines(item: Item) -> list[str]:
+def _item_lines(item: SourceItem) -> list[str]:
     """Return a line with the item's time, title and people, and one with the start of its text."""
     start = item.start
     when = f"{start:%Y-%m-%d %H:%M}" if isinstance(start, datetime) else str(start or "no date")

@@ -8,7 +8,13 @@ from datetime import UTC, date, datetime
 from contextos_vault.errors import InputError
 from contextos_vault.sources.decoding import opening_text
 from contextos_vault.sources.export import Export, ExportFile
-from contextos_vault.sources.items import Contact, Item, Reading, Request, given_name_first
+from contextos_vault.sources.items import (
+    Contact,
+    Reading,
+    ReadRequest,
+    SourceItem,
+    given_name_first,
+)
 from contextos_vault.sources.json_stream import (
     JsonObject,
     array_records,
@@ -80,7 +86,7 @@ def read(export: Export, reading: Reading) -> None:
     """Add the messages of the requested days, opening only the files near those days."""
     request = reading.request
     workspace = _read_workspace(export, reading)
-    items: dict[str, Item] = {}
+    items: dict[str, SourceItem] = {}
     for day, members in sorted(_files_by_day(export).items(), reverse=True):
         if day == date.min or _is_near_window(day, request):
             for member in members:
@@ -142,7 +148,7 @@ def _members(chat: JsonObject) -> list[str]:
     return [as_string(user) for user in members] if isinstance(members, list) else []
 
 
-def _my_user_ids(people: dict[str, Contact], request: Request) -> set[str]:
+def _my_user_ids(people: dict[str, Contact], request: ReadRequest) -> set[str]:
     """Return the user's own ids, found by address or else by a name that nobody shares."""
     emails = request.my_addresses
     name = given_name_first(request.my_name.strip()).casefold()
@@ -245,7 +251,7 @@ def _files_by_day(export: Export) -> dict[date, list[ExportFile]]:
     return days
 
 
-def _is_near_window(day: date, request: Request) -> bool:
+def _is_near_window(day: date, request: ReadRequest) -> bool:
     return max((request.since - day).days, (day - request.until).days) <= _MARGIN_DAYS
 
 
@@ -266,7 +272,7 @@ def _update_newest_from(members: list[ExportFile], reading: Reading) -> None:
 
 def _items_in_file(
     member: ExportFile, folder: str, workspace: SlackWorkspace, reading: Reading
-) -> Iterator[Item]:
+) -> Iterator[SourceItem]:
     """Yield an item for each message of a file that is in the window and no system notice."""
     for place, message in array_records(member, reading):
         if not (time := _message_time(message)):
@@ -292,14 +298,14 @@ def _message_time(message: JsonObject) -> datetime | None:
 
 def _message_item(
     message: JsonObject, start: datetime, folder: str, workspace: SlackWorkspace
-) -> Item:
+) -> SourceItem:
     user = as_string(message.get("user"))
     ts = str(message["ts"])
     # An app that posts in a person's name leaves its bot_id on their message.
     is_person = user in workspace.people and user not in workspace.bots
     bot = not is_person and bool(message.get("bot_id") or user in workspace.bots or not user)
     markup = _message_markup(message, bot=bot)
-    return Item(
+    return SourceItem(
         kind="message",
         title=workspace.title_of(folder),
         start=start,

@@ -45,7 +45,7 @@ _OBSIDIAN = re.compile(
 )
 
 
-def matters(path: str) -> bool:
+def is_relevant(path: str) -> bool:
     """Return False for temporary and hidden files that the toolkit never reads."""
     hidden = any(part.startswith(".") for part in path.removeprefix(BOOKKEEPING).split("/"))
     return bool(_OBSIDIAN.fullmatch(path)) or not (hidden or _TEMPORARY.search(path))
@@ -65,7 +65,7 @@ class EventQueue(FileSystemEventHandler):
         """Record an event's paths. watchdog calls this from its own thread."""
         files = (Path(os.fsdecode(raw)) for raw in (event.src_path, event.dest_path) if raw)
         inside = (p.relative_to(self._root) for p in files if p.is_relative_to(self._root))
-        if paths := set(filter(matters, map(Path.as_posix, inside))):
+        if paths := set(filter(is_relevant, map(Path.as_posix, inside))):
             with self._lock:
                 self._paths |= paths
                 self._has_paths.set()

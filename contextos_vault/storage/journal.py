@@ -48,13 +48,13 @@ class ChangeRecord:
         return [path for path in self.paths if not path.startswith(BOOKKEEPING)]
 
 
-def still_standing(records: Sequence[ChangeRecord]) -> list[ChangeRecord]:
+def not_undone(records: Sequence[ChangeRecord]) -> list[ChangeRecord]:
     """Return the records that are neither undone nor an undo themselves."""
     undone = {record.undoes for record in records}
     return [r for r in records if r.undoes is None and r.number not in undone]
 
 
-def built_on(standing: Sequence[ChangeRecord]) -> dict[int, ChangeRecord]:
+def later_changes(standing: Sequence[ChangeRecord]) -> dict[int, ChangeRecord]:
     """Return, by each change's number, the newest later change to any of its files."""
     newest: dict[str, ChangeRecord] = {}
     found = {}

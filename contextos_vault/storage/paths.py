@@ -12,7 +12,7 @@ _DEVICES = lazy_pattern(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.I)
 _MAX_NAME_BYTES = 150
 
 
-def confined(root: Path, path: str) -> Path:
+def path_inside_vault(root: Path, path: str) -> Path:
     """Return where a vault-relative path really is, and raise if that is outside the vault."""
     target = (root / path).resolve()
     if PureWindowsPath(path).root or ".." in path.split("/") or not target.is_relative_to(root):

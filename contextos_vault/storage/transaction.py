@@ -17,8 +17,8 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.hints import Hint, Message
 from contextos_vault.storage import disk
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
-from contextos_vault.storage.journal import ChangeRecord, Journal, built_on, still_standing
-from contextos_vault.storage.paths import confined
+from contextos_vault.storage.journal import ChangeRecord, Journal, later_changes, not_undone
+from contextos_vault.storage.paths import path_inside_vault
 from contextos_vault.storage.reading import is_evicted
 
 LOCK_SECONDS = 60
@@ -91,7 +91,7 @@ class Store:
                 raise self._write_failed(error) from None
             raise
         for folder in sorted(change.vacated, reverse=True):
-            disk.remove_folder_if_empty(confined(self.root, folder))
+            disk.remove_folder_if_empty(path_inside_vault(self.root, folder))
         with suppress(OSError):
             if not undoable:
                 self.journal.discard(record.number)
@@ -100,7 +100,7 @@ class Store:
 
     def to_undo(self, number: int | None = None) -> ChangeRecord:
         """Return the change of that number, else the latest, and raise if it cannot be undone."""
-        standing = still_standing(self.journal.done())
+        standing = not_undone(self.journal.done())
         record = next((r for r in standing if number in (None, r.number)), None)
         if record is None:
             which = "nothing" if number is None else f"no change {number}"
@@ -108,7 +108,7 @@ class Store:
                 "nothing-to-undo",
                 Message(f"There is {which} to undo.", Hint.LIST_HISTORY),
             )
-        if later := built_on(standing).get(record.number):
+        if later := later_changes(standing).get(record.number):
             raise RefusedError(
                 "undo-conflict",
                 f'Change {later.number}, "{later.summary}", changed the same files later. '
@@ -144,7 +144,7 @@ class Store:
 
     def _apply(self, change: Change, record: ChangeRecord) -> None:
         for folder in record.made_folders:
-            disk.make_folder(confined(self.root, folder))
+            disk.make_folder(path_inside_vault(self.root, folder))
         # Every copy is written before any is renamed, so that a full disk changes no note.
         for index, file in enumerate(change.files):
             self._stage(file, index, record)
@@ -180,17 +180,19 @@ class Store:
 
     def _staged(self, file: FileChange, index: int, record: ChangeRecord) -> Path:
         """Return the temporary file, beside its target, that holds a file's new bytes."""
-        return confined(self.root, file.path).with_name(f".contextos-{record.number}-{index}.tmp")
+        return path_inside_vault(self.root, file.path).with_name(
+            f".contextos-{record.number}-{index}.tmp"
+        )
 
     def _stage(self, file: FileChange, index: int, record: ChangeRecord) -> None:
         """Write a file's new bytes to its temporary file."""
         if file.after is not None:
-            target = confined(self.root, file.path)
+            target = path_inside_vault(self.root, file.path)
             disk.write(self._staged(file, index, record), file.after, target, file.mode)
 
     def _swap(self, file: FileChange, index: int, record: ChangeRecord) -> None:
         """Rename a file's temporary copy into place, or remove the file."""
-        target = confined(self.root, file.path)
+        target = path_inside_vault(self.root, file.path)
         if file.after is None:
             disk.remove(target)
         else:
@@ -198,7 +200,7 @@ class Store:
 
     def _holds(self, path: str, data: bytes | None) -> bool:
         """Return whether a file has exactly these bytes. None means that it does not exist."""
-        target = confined(self.root, path)
+        target = path_inside_vault(self.root, path)
         if data is None:
             return not os.path.lexists(target) and not is_evicted(target)
         return target.is_file() and target.read_bytes() == data
@@ -213,7 +215,7 @@ class Store:
 
     def _require_writable(self, file: FileChange) -> None:
         # A rename would go through regardless, but the person locked the file on purpose.
-        target = confined(self.root, file.path)
+        target = path_inside_vault(self.root, file.path)
         if (
             file.before is not None
             and file.after is not None
@@ -231,11 +233,13 @@ class Store:
         }
         wanted |= {PurePosixPath(folder) for folder in change.folders}
         folders = {str(folder) for path in wanted for folder in (path, *path.parents)}
-        return sorted(folder for folder in folders if not confined(self.root, folder).is_dir())
+        return sorted(
+            folder for folder in folders if not path_inside_vault(self.root, folder).is_dir()
+        )
 
     def _remove_made_folders(self, record: ChangeRecord) -> None:
         for folder in reversed(record.made_folders):
-            disk.remove_folder_if_empty(confined(self.root, folder))
+            disk.remove_folder_if_empty(path_inside_vault(self.root, folder))
 
     def _write_failed(self, error: OSError) -> RefusedError:
         state = (

@@ -48,7 +48,7 @@ def write_cache_file(name: str, data: bytes) -> None:
         replace_file(cache_folder() / name, data)
 
 
-def forget_cached(name: str) -> None:
+def remove_cache_file(name: str) -> None:
     """Remove a file of the cache folder."""
     disk.remove(cache_folder() / name)
 

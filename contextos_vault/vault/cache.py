@@ -93,7 +93,7 @@ class _Scan(NamedTuple):
     stale: list[StaleEntry]
 
 
-class CardsNeededError(Exception):
+class MetadataNeededError(Exception):
     """Says that work which began before the metadata was built turned out to need it."""
 
 
@@ -144,15 +144,15 @@ class MetadataCache:
     def metadata(self) -> dict[str, NoteMetadata]:
         """Return each note's metadata by path, reading the notes that changed."""
         if self._metadata is None:
-            return self.completed(parallel_map(_read, self._root, self.unsure))
+            return self.complete(parallel_map(_read, self._root, self.stale_entries))
         return self._metadata
 
     @property
-    def unsure(self) -> list[StaleEntry]:
+    def stale_entries(self) -> list[StaleEntry]:
         """Return the notes that must be read before the metadata is complete."""
         return self._scan.stale if self._metadata is None else []
 
-    def completed(self, read: Iterable[tuple[str, NoteMetadata | None]]) -> dict[str, NoteMetadata]:
+    def complete(self, read: Iterable[tuple[str, NoteMetadata | None]]) -> dict[str, NoteMetadata]:
         """Take the stale notes' new metadata, save the whole, and return it.
 
         None in place of a note's metadata says that its text has not changed.
@@ -194,7 +194,7 @@ class MetadataCache:
         return dict(zip(paths, map(NoteMetadata._make, rows), strict=True))
 
 
-class Unmade(MetadataCache):
+class UnbuiltMetadataCache(MetadataCache):
     """Stands in for a `MetadataCache` in a worker that must not load the vault's metadata."""
 
     def __init__(self) -> None:
@@ -205,7 +205,7 @@ class Unmade(MetadataCache):
 
     @property
     def metadata(self) -> dict[str, NoteMetadata]:
-        raise CardsNeededError
+        raise MetadataNeededError
 
 
 _NONE = NoteMetadata()

@@ -66,20 +66,20 @@ def key_name(key: str) -> str:
 
     Spelling mistakes are not forgiven, since "Ana's rate" and "Anna's rate" are two facts.
     """
-    parts = _KEY_PART.findall(comparable(key).replace("'", "").replace("’", ""))
+    parts = _KEY_PART.findall(normalize_for_comparison(key).replace("'", "").replace("’", ""))
     if len(parts) > 1 and parts[0] == "the":
         parts = parts[1:]
     # A number is delimited, so that "Room 1 2" is not "Room 12".
     spelled = (f"<{part}>" if part[0].isdigit() else _PLURAL.sub("", part) for part in parts)
-    return "".join(spelled) or comparable(key)
+    return "".join(spelled) or normalize_for_comparison(key)
 
 
-def comparable(text: str) -> str:
+def normalize_for_comparison(text: str) -> str:
     """Return a key or a value without markup, capitals or a final full stop."""
     return fold(plain(text.replace("\\|", "|"))).rstrip(".")
 
 
-def key_value(line: str, number: int = 0, start: int | None = None) -> Fact | None:
+def parse_key_value(line: str, number: int = 0, start: int | None = None) -> Fact | None:
     """Parse `Key: value` or `key:: value`, bold or plain. Return None if the line is neither.
 
     Parsing begins at column `start`, or else after the bullet. `number` is the line's number.
@@ -94,11 +94,11 @@ def key_value(line: str, number: int = 0, start: int | None = None) -> Fact | No
     return _make_fact(match["key"].strip("*_ "), line, number, match.end(), end)
 
 
-def logged_fact(text: str) -> Fact | None:
+def parse_logged_fact(text: str) -> Fact | None:
     """Parse a fact that was copied to a log, where it may still be a table row."""
     text = without_prefix(text)
-    row = [text[start:end] for start, end in cells(text)] if text.startswith("|") else []
-    return key_value(": ".join(row[:2]) or text)
+    row = [text[start:end] for start, end in cell_spans(text)] if text.startswith("|") else []
+    return parse_key_value(": ".join(row[:2]) or text)
 
 
 def key_facts(note: Note, vocabulary: Vocabulary) -> list[Fact]:
@@ -153,7 +153,7 @@ def confirm_lines(note: Note) -> list[int]:
     return [number for number, line in enumerate(note.visible) if CONFIRM.search(line)]
 
 
-def without_mark(line: str) -> str:
+def without_confirm_mark(line: str) -> str:
     """Return a line without its `[confirm]` marks."""
     return _MARK.sub(lambda match: match[1] or "", line)
 
@@ -166,7 +166,7 @@ def bare_value(text: str) -> str:
     return text
 
 
-def cells(line: str) -> list[tuple[int, int]]:
+def cell_spans(line: str) -> list[tuple[int, int]]:
     """Return the start and end column of each cell in a table row, without its padding."""
     edges = [-1, *(match.start() for match in _CELL_EDGE.finditer(line)), len(line)]
     if line.lstrip().startswith("|"):
@@ -195,7 +195,7 @@ def _facts_in_block(note: Note, block: Block) -> Iterator[Fact]:
     if block.kind == "table":
         for number in block.lines[2:]:  # below the header and its rule
             line = note.lines[number]
-            key, value, *_ = [*cells(line), (0, 0), (0, 0)]
+            key, value, *_ = [*cell_spans(line), (0, 0), (0, 0)]
             if fact := _make_fact(line[slice(*key)].strip("*_ :"), line, number, *value):
                 yield replace(fact, scope=scope, in_table=True)
     elif block.kind in ("item", "paragraph"):
@@ -207,10 +207,10 @@ def _facts_in_block(note: Note, block: Block) -> Iterator[Fact]:
 def _fact_on_line(note: Note, number: int, scope: int) -> Fact | None:
     """Return the fact on a line of a list or paragraph. A proposed value is not one."""
     line, visible = note.lines[number], note.visible[number]
-    if _PROPOSAL.match(line, prefix_of(line).end()) or not key_value(visible):
+    if _PROPOSAL.match(line, prefix_of(line).end()) or not parse_key_value(visible):
         return None
     without_comment = line[: len(visible.rstrip())]
-    fact = key_value(without_comment, number)
+    fact = parse_key_value(without_comment, number)
     if fact is None:
         return None
     if parents := note.items_around(number):
@@ -231,4 +231,4 @@ def _with_wrapped_lines(note: Note, fact: Fact) -> Fact:
 def _is_rest_of_value(line: str) -> bool:
     """Return whether a line is indented text, and neither a bullet nor another fact."""
     is_indented = line[:1].isspace() and bool(line.strip())
-    return is_indented and not prefix_of(line)["bullet"] and not key_value(line)
+    return is_indented and not prefix_of(line)["bullet"] and not parse_key_value(line)

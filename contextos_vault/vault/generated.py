@@ -29,10 +29,10 @@ class GeneratedBlock:
 
     name: str
     lines: range  # both marks included
-    theirs: tuple[int, ...]  # the lines that the user added or changed
+    user_lines: tuple[int, ...]  # the lines that the user added or changed
 
 
-def wrap(name: str, lines: Sequence[str]) -> list[str]:
+def as_generated_block(name: str, lines: Sequence[str]) -> list[str]:
     """Return the lines of a generated block: `lines` between a begin mark and an end mark."""
     codes = "".join(_line_code(line) for line in lines if line.strip())
     return [f"%% contextos:begin {name} %%", "", *lines, "", f"%% contextos:end {codes} %%"]
@@ -72,7 +72,7 @@ def lines_of_block(note: Note | None, name: str) -> list[str]:
 
 def generated_lines(note: Note) -> set[int]:
     """Return the numbers of the lines that the toolkit wrote, including the marks."""
-    return {n for block in generated_blocks(note) for n in set(block.lines) - set(block.theirs)}
+    return {n for block in generated_blocks(note) for n in set(block.lines) - set(block.user_lines)}
 
 
 def _line_code(line: str) -> str:

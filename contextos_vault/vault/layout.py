@@ -21,7 +21,7 @@ from contextos_vault.storage.reading import read_bytes
 SYSTEM_FOLDERS = ("z_contextos", "z_workos")
 TASKS = "Daily/Tasks.md"
 INBOX = "Daily/Notes.md"
-ROLLUP = "Projects/_projects-index.md"
+PROJECT_TABLE = "Projects/_projects-index.md"
 WINS = "Domains/personal-ops/wins.md"
 REVIEW_LIST = "_review.md"
 READ_AS_INSTRUCTIONS = ("claude.md", "claude.local.md", "agents.md", "gemini.md", "skill.md")

@@ -46,7 +46,7 @@ class LiveVault:
         changed, last = self._changed_paths(), self._last
         try:
             if last and changed is not None and not any(_alters_listing(last, p) for p in changed):
-                fresh = last.renewed(changed, self._today)
+                fresh = last.refreshed(changed, self._today)
             else:
                 fresh = Snapshot.load(
                     self._root, self._today, confined=True, earlier=last, dirty_paths=changed or ()

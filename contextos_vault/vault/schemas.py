@@ -77,7 +77,7 @@ def answer_problems(schema: dict[str, Any], value: Any) -> list[str]:
     return list(dict.fromkeys(problem.message for error in errors for problem in _explain(error)))
 
 
-def own_schema(text: str) -> "Validator":
+def compile_custom_schema(text: str) -> "Validator":
     """Compile a schema that the vault's owner wrote, or raise ValueError.
 
     It can refer only to itself, so nothing is ever fetched.
@@ -96,7 +96,7 @@ def own_schema(text: str) -> "Validator":
     return kind(schema, registry=Registry(), format_checker=_formats())
 
 
-def own_schema_problems(validator: "Validator", values: dict[str, Any]) -> list[Problem]:
+def custom_schema_problems(validator: "Validator", values: dict[str, Any]) -> list[Problem]:
     """Check a note's properties against the owner's schema, whatever their letter case."""
     from referencing.exceptions import Unresolvable
 

@@ -161,7 +161,7 @@ def mask_values(text: str, values: Iterable[str]) -> str:
     return text
 
 
-def without_keys(text: str, *, keep_lines: bool) -> str:
+def mask_private_keys(text: str, *, keep_lines: bool) -> str:
     """Return the text with each private key masked. No other secret runs over several lines."""
     if "PRIVATE KEY" not in text:
         return text
@@ -172,13 +172,13 @@ def without_keys(text: str, *, keep_lines: bool) -> str:
 
 def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int, int]]:
     """Yield the kind, the start column and the end column of each secret in a line."""
-    if suspect_lines([line], ()):
+    if lines_to_scan([line], ()):
         for match in re.finditer(_BUILT_IN, line):
             if not _PLACEHOLDER.search(match[0][-24:].rstrip(".")) and match.lastindex:
                 yield list(_KINDS)[match.lastindex - 1], *match.span()
     for number, pattern in enumerate(_user_patterns(never_store), 1):
         try:
-            matches = list(compiled(pattern).finditer(line, timeout=_PATTERN_SECONDS))
+            matches = list(compile_never_store(pattern).finditer(line, timeout=_PATTERN_SECONDS))
         except TimeoutError:
             message = f"Pattern {number} under `never_store` takes too long. Simplify it."
             raise InputError("bad-settings", message) from None
@@ -186,7 +186,7 @@ def secrets_in(line: str, never_store: Sequence[str]) -> Iterator[tuple[str, int
             yield f"`never_store` pattern {number}", start, end
 
 
-def suspect_lines(lines: Sequence[str], never_store: Sequence[str]) -> Sequence[int]:
+def lines_to_scan(lines: Sequence[str], never_store: Sequence[str]) -> Sequence[int]:
     """Return the indexes of the only lines in which `secrets_in` may find something."""
     if _user_patterns(never_store):
         return range(len(lines))
@@ -204,7 +204,7 @@ def suspect_lines(lines: Sequence[str], never_store: Sequence[str]) -> Sequence[
 
 
 @lru_cache(maxsize=256)
-def compiled(pattern: str) -> "regex.Pattern[str]":
+def compile_never_store(pattern: str) -> "regex.Pattern[str]":
     """Compile a `never_store` pattern with `regex`, which unlike `re` can stop a runaway search."""
     import regex
 
@@ -223,9 +223,9 @@ def _mask(
         text = pattern.sub(rf"\1{MASK}", text)
     if profile.masks_quoted:
         text = _STRING_LITERAL.sub(rf"\1{MASK}", _mask_key_lines(text))
-    text = without_forgotten(without_keys(text, keep_lines=keep_lines), never_store)
+    text = without_forgotten(mask_private_keys(text, keep_lines=keep_lines), never_store)
     lines = text.split("\n")
-    for index in suspect_lines(lines, never_store):
+    for index in lines_to_scan(lines, never_store):
         lines[index] = _mask_line(lines[index], never_store, is_code)
     return "\n".join(lines)
 

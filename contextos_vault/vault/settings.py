@@ -21,7 +21,7 @@ from contextos_vault.vault.forgotten import ForgottenFingerprint
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import normalize_vault_path
 from contextos_vault.vault.schemas import Problem, cached_schema_problems
-from contextos_vault.vault.secrets import compiled
+from contextos_vault.vault.secrets import compile_never_store
 from contextos_vault.vault.vocabulary import Vocabulary
 
 FORMAT = 1
@@ -226,7 +226,7 @@ def _read_text(root: Path, path: str) -> str:
 
 def _unusable_values(values: dict[str, Any]) -> Iterator[Problem]:
     """Yield what a schema cannot find: an unknown time zone, or a pattern that does not compile."""
-    for key, check in (("timezone", zone_named), ("never_store", compiled)):
+    for key, check in (("timezone", zone_named), ("never_store", compile_never_store)):
         try:
             for value in _listed(values.get(key) or []):
                 check(value)

@@ -89,7 +89,7 @@ class Snapshot:
             root, day, settings, layout, index, metadata_cache, listing.unreadable_folders, confined
         )
 
-    def renewed(self, touched: Collection[str], today: date | None = None) -> "Snapshot":
+    def refreshed(self, touched: Collection[str], today: date | None = None) -> "Snapshot":
         """Return the vault as it is now, if only `touched` changed and no file came or went."""
         root, index, metadata_cache = self.root, self.index, self.metadata_cache
         if self.layout != read_layout(root, index.system_paths):
@@ -205,7 +205,7 @@ class Snapshot:
         path = self.spelled(path)
         if path in self.edited:
             return self.edited[path]
-        stored = self.stored(path) if path in self.index.known or _is_record(path) else None
+        stored = self.load_from_disk(path) if path in self.index.known or _is_record(path) else None
         return stored.note if isinstance(stored, LoadedFile) else None
 
     def note(self, path: str) -> PublicNote | None:
@@ -264,10 +264,12 @@ class Snapshot:
     def why_unreadable(self, path: str) -> str | None:
         """Return why a file that exists gives no text, or None if there is no such problem."""
         path = self.spelled(path)
-        stored = self.stored(self.origins.get(path, path))
+        stored = self.load_from_disk(self.origins.get(path, path))
         return str(stored) if isinstance(stored, UnreadableError) else None
 
-    def stored(self, path: str, *, once: bool = False) -> LoadedFile | UnreadableError | None:
+    def load_from_disk(
+        self, path: str, *, once: bool = False
+    ) -> LoadedFile | UnreadableError | None:
         """Load a file from disk, private or not. With `once`, keep it for no later snapshot."""
         is_planned = path in self.edited or path in self.origins
         if path not in self._loaded and not is_planned and self._is_on_disk(path):
@@ -318,7 +320,7 @@ class Snapshot:
     def with_texts(self, texts: Mapping[str, str]) -> "Snapshot":
         """Return the vault as it would be with these files written."""
         for path in texts:
-            self.stored(path)
+            self.load_from_disk(path)
         added = {path for path in texts if not _is_record(path)} - self.index.known
         index = self.index
         if added:

@@ -12,9 +12,9 @@ from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import task_in
 from contextos_vault.markdown.text import lines_with_ends, prefix_of, without_prefix, words
-from contextos_vault.vault.facts import SOURCE, bare_value, key_value
+from contextos_vault.vault.facts import SOURCE, bare_value, parse_key_value
 from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.layout import REVIEW_LIST, ROLLUP
+from contextos_vault.vault.layout import PROJECT_TABLE, REVIEW_LIST
 from contextos_vault.vault.privacy import WITHHELD
 
 IsPrivate = Callable[[str], bool]  # given the target of a link
@@ -75,7 +75,7 @@ def openings_in(note: Note, is_private: IsPrivate) -> Iterator[str]:
         # In a context, what looks like a label is a fact's key.
         unlabelled = text if basename(note.path) == "_context.md" else _LABEL.sub("", text)
         texts = [text, unlabelled]
-        if fact := key_value(f"- {unlabelled}"):
+        if fact := parse_key_value(f"- {unlabelled}"):
             texts.append(f"context says {fact.value}")  # how a log names a disputed value
         for line_words in (words(variant).split() for variant in texts):
             if len(line_words) >= _FEWEST_WORDS:
@@ -89,7 +89,7 @@ def withheld_lines(
 
     In generated text, and all through a report, any link counts as citing.
     """
-    is_list = note.path == ROLLUP or basename(note.path) in (REVIEW_LIST, "_questions.md")
+    is_list = note.path == PROJECT_TABLE or basename(note.path) in (REVIEW_LIST, "_questions.md")
     every_line = range(note.properties.end, len(note.lines))
     generated = every_line if is_report or is_list else generated_lines(note)
     found = set(_citing_lines(note, is_private))

@@ -129,8 +129,8 @@ def test_a_write_hashes_no_log_that_is_as_it_was_sealed(aged, monkeypatch):
 def test_finished_tasks_stay_unparsed_when_open_ones_are_wanted(monkeypatch):
     note = Note(TASKS, "- [ ] Call\n" + "".join(f"- [x] Chore {n}\n" for n in range(50)))
     parsed = spy(monkeypatch, tasks, "task_in")
-    assert tasks.open_in(note) == note.tasks[:1] and len(parsed) == 1
-    assert len(tasks.open_in(Note(TASKS, note.text, {"x": " "}))) == 51
+    assert tasks.open_tasks_in(note) == note.tasks[:1] and len(parsed) == 1
+    assert len(tasks.open_tasks_in(Note(TASKS, note.text, {"x": " "}))) == 51
 
 
 def test_recovery_opens_no_record_behind_the_last_complete_one(empty, monkeypatch):

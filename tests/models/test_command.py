@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from contextos_vault.config import Model
-from contextos_vault.models.chat.ask import ask, outgoing
+from contextos_vault.models.chat.ask import ask, outgoing_text
 from contextos_vault.models.errors import ModelError
 from contextos_vault.storage.user_dirs import config_path
 
@@ -40,7 +40,7 @@ def test_the_question_arrives_on_stdin_in_an_empty_folder_with_no_shell():
     seen = run(python(script, "$HOME *", ""), prompt="Zoë 東京 \udc80")
     assert not Path(seen.pop("folder")).exists()
     assert seen == {
-        "text": outgoing("Be brief.", "Zoë 東京 \udc80", {}),
+        "text": outgoing_text("Be brief.", "Zoë 東京 \udc80", {}),
         "files": [],
         "arguments": ["$HOME *", ""],
     }

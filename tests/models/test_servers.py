@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from contextos_vault.config import Model
-from contextos_vault.models.chat.ask import ask, ask_in_words, outgoing
+from contextos_vault.models.chat.ask import ask, ask_about_code, outgoing_text
 from contextos_vault.models.errors import ModelError
 
 SCHEMA = {
@@ -113,7 +113,7 @@ def test_the_text_sent_is_the_text_a_dry_run_shows(server):
     assert server.ask(server.says()) == ANSWER
     (request,) = server.requests
     texts = [request.get("system"), *(message["content"] for message in request["messages"])]
-    assert "\n\n".join(filter(None, texts)) == outgoing("Be brief.", "What now, Zoë?", SCHEMA)
+    assert "\n\n".join(filter(None, texts)) == outgoing_text("Be brief.", "What now, Zoë?", SCHEMA)
     assert (request["model"], request["max_tokens"]) == ("tiny", 8192)
     assert server.paths[0] in ("/v1/messages", "/chat/completions")
 
@@ -304,9 +304,9 @@ def test_no_secret_is_sent_whatever_the_caller_passes(server):
     model, patterns = Model(server.provider, "tiny", url=server.url), ["PIN-[0-9]+"]
     server.replies = [server.says(), server.says()]
     ask(model, text, text, schema, never_store=patterns)
-    ask_in_words(model, text, text, never_store=patterns)
+    ask_about_code(model, text, text, never_store=patterns)
     assert len(server.requests) == 2
-    shown = outgoing(text, text, schema, never_store=patterns)
+    shown = outgoing_text(text, text, schema, never_store=patterns)
     for sent in (*map(json.dumps, server.requests), shown):
         assert "Keep [secret] and [secret] safe." in sent
         assert "ghp_" not in sent and "4471" not in sent
@@ -315,7 +315,7 @@ def test_no_secret_is_sent_whatever_the_caller_passes(server):
 def test_code_that_reads_a_password_is_sent_as_it_is(server):
     code = "password = read_file(path1)"
     server.replies = [server.says()]
-    ask_in_words(Model(server.provider, "tiny", url=server.url), "Be brief.", code)
+    ask_about_code(Model(server.provider, "tiny", url=server.url), "Be brief.", code)
     assert server.requests[0]["messages"][-1]["content"] == code
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import CONTEXT, REPOSITORY, SETTINGS, Folder, event
 
-from contextos_vault.setup.doctor import examine
+from contextos_vault.setup.doctor import run_checks
 from contextos_vault.setup.entries import ServerEntry
 from contextos_vault.setup.handshake import HandshakeError, list_server_tools
 from contextos_vault.vault.snapshot import Snapshot
@@ -60,7 +60,7 @@ def test_the_real_server_starts_with_no_path_and_the_root_as_its_folder(folder):
 def test_a_server_gets_only_its_own_environment_and_only_when_asked(folder, started, monkeypatch):
     monkeypatch.setenv("MINE", "1")
     folder.run("connect", "codex")
-    checks = examine(Snapshot.load(folder.root), start_servers=False)
+    checks = run_checks(Snapshot.load(folder.root), start_servers=False)
     assert "not started" in checks[-1].message and not started.exists()
     assert faults(folder, "codex") == ""
     assert started.read_text() == f"/||{Path.home()}|1|\n"

@@ -8,10 +8,10 @@ import source_support
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources import json_stream
-from contextos_vault.sources.items import Request
+from contextos_vault.sources.items import ReadRequest
 
 ZONE = ZoneInfo("Europe/Berlin")
-REQUEST = Request(date(2026, 3, 2), date(2026, 3, 6), ZONE, date(2026, 3, 13))
+REQUEST = ReadRequest(date(2026, 3, 2), date(2026, 3, 6), ZONE, date(2026, 3, 13))
 AT, SECONDS = "2026-03-04T09:00:00.000Z", 1772614800
 LOCAL = datetime(2026, 3, 4, 10, tzinfo=ZONE)
 

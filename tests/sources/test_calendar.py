@@ -10,11 +10,11 @@ from contextos_vault.errors import InputError
 from contextos_vault.sources.calendar.records import MAX_CALENDAR_BYTES
 from contextos_vault.sources.export import Export, ExportFile
 from contextos_vault.sources.formats import read_as, read_export
-from contextos_vault.sources.items import Contact, Reading, Request, SourceKind
+from contextos_vault.sources.items import Contact, Reading, ReadRequest, SourceKind
 
 BERLIN = ZoneInfo("Europe/Berlin")
 DAY = date(2026, 3, 4)
-THAT_DAY = Request(DAY, DAY, BERLIN, DAY)
+THAT_DAY = ReadRequest(DAY, DAY, BERLIN, DAY)
 NINE = "DTSTART;TZID=Europe/Berlin:20260304T090000"
 DAILY = (NINE, "DURATION:PT30M", "RRULE:FREQ=DAILY")
 
@@ -39,7 +39,7 @@ def vtimezone(name, winter, summer, rule="FREQ=YEARLY;BYDAY=-1SU;BYMONTH=3"):
 
 def read(data, since="03-04", until=None, zone=BERLIN, **options):
     since, until = (date.fromisoformat(f"2026-{day}") for day in (since, until or since))
-    return read_for(data, Request(since, until, zone, DAY, **options))
+    return read_for(data, ReadRequest(since, until, zone, DAY, **options))
 
 
 def read_for(data, request):
@@ -116,7 +116,7 @@ def test_window_edges(lines, expected):
 
 def test_the_widest_window():
     data = ics(event(NINE)).encode()
-    assert len(read_for(data, Request(date.min, date.max, BERLIN, DAY)).items) == 1
+    assert len(read_for(data, ReadRequest(date.min, date.max, BERLIN, DAY)).items) == 1
 
 
 @pytest.mark.parametrize(

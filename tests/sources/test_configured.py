@@ -11,8 +11,8 @@ from contextos_vault.frontends.cli.main import vault
 from contextos_vault.sources import external_sources
 from contextos_vault.sources.cleaning import clean_reading
 from contextos_vault.sources.configured import read_sources
-from contextos_vault.sources.formats import read_pasted, request_for
-from contextos_vault.sources.items import Contact, Item, Reading, SourceKind
+from contextos_vault.sources.formats import build_request, read_pasted
+from contextos_vault.sources.items import Contact, Reading, SourceItem, SourceKind
 from contextos_vault.vault.settings import Settings
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -111,10 +111,10 @@ def test_a_folder_that_is_a_source_stays_where_it_is(folder):
 
 def test_every_string_is_cleaned():
     dirty, clean = f"a\x1b[32m\x07\u202e {KEY[:9]}\u200b{KEY[9:]} Project X", "a [secret] [secret]"
-    item = Item(
+    item = SourceItem(
         "mail", dirty, DAY, None, (Contact(dirty, dirty),), dirty, KEY, {dirty: [{"a": dirty}]}
     )
-    request = request_for(Settings(), DAY, DAY, DAY)
+    request = build_request(Settings(), DAY, DAY, DAY)
     reading = clean_reading(Reading(request, "", [item], [dirty], 1, [dirty]), ["project x"])
     (found,) = reading.items
     assert (found.title, found.text, found.people) == (clean, clean, (Contact(clean, clean),))
@@ -125,7 +125,7 @@ def test_every_string_is_cleaned():
 
 def test_pasted_text_is_cleaned():
     text = f"Mira Vale: The key is {KEY}\nInes Okoro: Thanks.\n"
-    (item,) = read_pasted(text, request_for(Settings(), DAY, DAY, DAY), ()).items
+    (item,) = read_pasted(text, build_request(Settings(), DAY, DAY, DAY), ()).items
     assert "The key is [secret]" in item.text and KEY not in repr(item)
 
 

@@ -11,10 +11,10 @@ import pytest
 from contextos_vault.errors import InputError
 from contextos_vault.sources.export import open_export
 from contextos_vault.sources.formats import read_export
-from contextos_vault.sources.items import Request
+from contextos_vault.sources.items import ReadRequest
 
 ZONE = ZoneInfo("Europe/Berlin")
-REQUEST = Request(date(2026, 3, 1), date(2026, 3, 8), ZONE, date(2026, 12, 25))
+REQUEST = ReadRequest(date(2026, 3, 1), date(2026, 3, 8), ZONE, date(2026, 12, 25))
 LETTER = "From: mira@example.com\nDate: Wed, 04 Mar 2026 10:00:00 +0100\nSubject: Café\n\nHello\n"
 MBOX = f"From - Wed Mar  4 10:00:00 2026\n{LETTER}"
 VTT = "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Mira Vale>{}</v>\n"

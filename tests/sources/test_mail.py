@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources.html_text import html_to_text
-from contextos_vault.sources.items import Contact, Request
+from contextos_vault.sources.items import Contact, ReadRequest
 
 ZONE = ZoneInfo("Europe/Berlin")
 SEPARATOR = "From 1790000000000000001@xxx Wed Mar 04 09:00:00 +0000 2026\n"
@@ -38,7 +38,7 @@ def write(path, content):
 
 
 def read(path, **options):
-    request = Request(date(2026, 3, 2), date(2026, 3, 6), ZONE, date(2026, 3, 13), **options)
+    request = ReadRequest(date(2026, 3, 2), date(2026, 3, 6), ZONE, date(2026, 3, 13), **options)
     return source_support.read(path, "mail", request)
 
 

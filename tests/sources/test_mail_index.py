@@ -7,12 +7,12 @@ from datetime import UTC, date
 import pytest
 import source_support
 
-from contextos_vault.sources.items import Request
+from contextos_vault.sources.items import ReadRequest
 from contextos_vault.sources.mail import mbox
 from contextos_vault.storage import cache
 from contextos_vault.storage.user_dirs import cache_folder
 
-REQUEST = Request(date(2026, 3, 4), date(2026, 3, 4), UTC, date(2026, 3, 13))
+REQUEST = ReadRequest(date(2026, 3, 4), date(2026, 3, 4), UTC, date(2026, 3, 13))
 
 
 def message(number, day, body="Quarterly figures\n" * 500):

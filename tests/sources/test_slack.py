@@ -10,10 +10,12 @@ import source_support
 from contextos_vault.errors import InputError
 from contextos_vault.sources import slack
 from contextos_vault.sources.export import open_export
-from contextos_vault.sources.items import Contact, Reading, Request
+from contextos_vault.sources.items import Contact, Reading, ReadRequest
 
 DAY = date(2026, 3, 4)
-REQUEST = Request(DAY, DAY, ZoneInfo("Europe/Berlin"), date(2026, 3, 13), "", ("mira@example.com",))
+REQUEST = ReadRequest(
+    DAY, DAY, ZoneInfo("Europe/Berlin"), date(2026, 3, 13), "", ("mira@example.com",)
+)
 USERS = [
     {"id": "U01", "profile": {"real_name": "Mira Vale", "email": "Mira@example.com"}},
     {"id": "U02", "name": "tom", "real_name": "Tom Reed", "profile": {"display_name": ""}},

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.items import Contact, Request
+from contextos_vault.sources.items import Contact, ReadRequest
 from contextos_vault.sources.tracker import reader as tracker
 
 JIRA = """\
@@ -48,7 +48,7 @@ WEST = ZoneInfo("America/Los_Angeles")
 def read_path(path, **options):
     window = {"since": date(2026, 3, 1), "until": date(2026, 3, 31), "today": date(2026, 3, 9)}
     me = {"zone": WEST, "my_name": "Mira Vale", "my_emails": ("mira@example.com",)}
-    return source_support.read(path, "tracker", Request(**window | me | options))
+    return source_support.read(path, "tracker", ReadRequest(**window | me | options))
 
 
 @pytest.fixture

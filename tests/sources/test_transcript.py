@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contextos_vault.errors import InputError
-from contextos_vault.sources.items import Contact, Reading, Request
+from contextos_vault.sources.items import Contact, Reading, ReadRequest
 from contextos_vault.sources.transcript import docx
 from contextos_vault.sources.transcript import reader as transcript
 from contextos_vault.sources.transcript.speakers import is_anonymous
@@ -155,7 +155,7 @@ def at(day, *clock):
 
 
 def new_reading():
-    return Reading(Request(date(2026, 3, 1), date(2026, 3, 8), BERLIN, date(2026, 3, 20)))
+    return Reading(ReadRequest(date(2026, 3, 1), date(2026, 3, 8), BERLIN, date(2026, 3, 20)))
 
 
 def read_path(path):

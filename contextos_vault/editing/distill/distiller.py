@@ -10,7 +10,7 @@ from contextos_vault.editing.distill.proof import is_contained, require_nothing_
 from contextos_vault.editing.distill.quoting import copy_details, copy_with_source, task_text
 from contextos_vault.editing.distill.report import Action, DistillOutcome
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.facts import touch
+from contextos_vault.editing.facts import set_date_to_today
 from contextos_vault.editing.log import NewEntry, add_entries, open_log
 from contextos_vault.editing.projects import log_to_project
 from contextos_vault.editing.tasks import TaskList
@@ -134,7 +134,7 @@ def _distill_domain(
     add_entries(
         draft, domain, [NewEntry(d, f"{d} — distilled", lines) for d, lines in by_day.items()]
     )
-    if distiller.has_news and (problem := touch(draft, domain.context)):
+    if distiller.has_news and (problem := set_date_to_today(draft, domain.context)):
         outcome.notes.append(problem)
     redirect_links(draft, domain, before, moved)
     require_nothing_lost(before, draft.open(domain.context), old_log, open_log(draft, domain))

@@ -137,14 +137,16 @@ def _lines_and_headings(section: Section, end: int) -> list[int]:
     return list(chain(range(section.start, end), *headings))
 
 
-def noted_decisions(snapshot: Snapshot) -> Iterator[Item]:
+def recent_decisions(snapshot: Snapshot) -> Iterator[Item]:
     """Yield the recent decisions in public journals and meeting notes, except quoted ones."""
     for path, day in days_of(snapshot, snapshot.paths_of(Kind.DAILY, Kind.MEETING)).items():
         if day and snapshot.today - day <= RECENT and (note := snapshot.note(path)):
-            yield from (item for item in decisions_in(snapshot, note, day) if not item.imported)
+            yield from (
+                item for item in recent_decisions_in(snapshot, note, day) if not item.imported
+            )
 
 
-def decisions_in(
+def recent_decisions_in(
     snapshot: Snapshot, note: Note, day: date | None, within: range | None = None
 ) -> Iterator[Item]:
     """Yield the decisions in a note, or in its lines `within`, provided that `day` is recent."""
@@ -187,7 +189,7 @@ class Evidence:
 
     def _take(self, items: list[Item], ledger: Ledger) -> list[Item]:
         """Return and record whatever of these items is in the ledger's window and new to it."""
-        parts = (self._baseline.inside(item, ledger.since) for item in items)
+        parts = (self._baseline.part_in_window(item, ledger.since) for item in items)
         return [self._finished.with_text(item) for item in ledger.take([p for p in parts if p])]
 
 
@@ -216,7 +218,7 @@ def gather_evidence(draft: Draft, router: Router, ledgers: Ledgers) -> Evidence:
         _record_baseline(draft, baseline, sources, task_list)
 
     def is_in_window(item: Item) -> bool:
-        return item.day <= snapshot.today and baseline.inside(item, since) is not None
+        return item.day <= snapshot.today and baseline.part_in_window(item, since) is not None
 
     tasks = [(item, owners) for item, owners in tasks if is_in_window(item)]
     tasks += [_route(snapshot, router, item) for item in finished.unfiled() if is_in_window(item)]

@@ -9,9 +9,9 @@ from contextos_vault.editing.distill.quoting import copy_text, copy_with_source,
 from contextos_vault.editing.distill.report import Action
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import (
-    add_beside,
     add_facts,
     add_questions,
+    add_under_fact,
     remove_lines,
     replace_facts,
 )
@@ -26,8 +26,8 @@ from contextos_vault.vault.facts import (
     CONFIRM,
     Fact,
     bare_value,
-    comparable,
     key_facts,
+    normalize_for_comparison,
     open_questions,
     proposal_text,
     proposed_values,
@@ -142,7 +142,7 @@ class FactUpdater:
             return FactResult()
         value = copy_text(snapshot, item, new.value, context.path)
         text = proposal_text(current.key, value, source_link(snapshot, item))
-        self._write(add_beside(context, current, text))
+        self._write(add_under_fact(context, current, text))
         log = f"{self._log_line('Unsettled', item)}, while the context says {current.value}"
         return FactResult(Action.FACT_DOUBTED, [] if item.moved else [log])
 
@@ -159,9 +159,9 @@ class FactUpdater:
         """Return whether the fact came from the item's own note, and from a line above it."""
         if self._source_path(fact) != item.note.path:
             return False
-        key = comparable(fact.key)
-        value = comparable(fact.value)
-        lines_above = map(comparable, item.note.lines[: item.lines[0]])
+        key = normalize_for_comparison(fact.key)
+        value = normalize_for_comparison(fact.value)
+        lines_above = map(normalize_for_comparison, item.note.lines[: item.lines[0]])
         return any(key in line and value in line for line in lines_above)
 
     def _day_of_fact(self, fact: Fact) -> date | None:
@@ -183,7 +183,7 @@ class FactUpdater:
 
 
 def _agree(fact: Fact, other: Fact) -> bool:
-    return comparable(fact.value) == comparable(other.value)
+    return normalize_for_comparison(fact.value) == normalize_for_comparison(other.value)
 
 
 def _is_near_parent(item: Item, fact: Fact) -> bool:

@@ -8,7 +8,7 @@ from itertools import count
 
 from contextos_vault.editing.distill.report import Action, DistillOutcome
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.links import redirect_anchors, relocated
+from contextos_vault.editing.links import redirect_anchors, relocate_links
 from contextos_vault.editing.log import NewEntry, add_entries, open_log
 from contextos_vault.markdown.footnotes import FOOTNOTE, definitions, labels_used
 from contextos_vault.markdown.links import anchor_for, anchor_key
@@ -17,7 +17,7 @@ from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold, trim_blank
 from contextos_vault.vault.content.dated_history import (
-    STANDING_SECTIONS,
+    STANDARD_SECTIONS,
     DatedPassage,
     find_history,
 )
@@ -171,7 +171,7 @@ def _emptied_parents(
         is_title = section.level == 1 and section is context.sections[0]
         # A section that only loses footnotes stays, since no log entry would keep its title.
         is_parent = any(passage.lines.start in section.lines for passage in passages)
-        stays = is_title or not is_parent or vocabulary.kind_of(section) in STANDING_SECTIONS
+        stays = is_title or not is_parent or vocabulary.kind_of(section) in STANDARD_SECTIONS
         if filled and removed.issuperset(filled) and section.start not in removed and not stays:
             emptied.append(section)
             removed.update(range(section.start, section.body))
@@ -228,7 +228,11 @@ class _EntryWriter:
             elif number in in_heading:
                 continue
             is_code = not context.visible[number].strip(f"{CODE} ")
-            yield line if is_code else relocated(self.draft.snapshot, line, context.path, self.log)
+            yield (
+                line
+                if is_code
+                else relocate_links(self.draft.snapshot, line, context.path, self.log)
+            )
 
 
 def _items_of_entry(

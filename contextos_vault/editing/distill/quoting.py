@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from contextos_vault.editing.links import relocated
+from contextos_vault.editing.links import relocate_links
 from contextos_vault.markdown.footnotes import FOOTNOTE, definitions
 from contextos_vault.markdown.masking import CODE
 from contextos_vault.markdown.note import Note, visible_text
@@ -37,7 +37,7 @@ def copy_text(snapshot: Snapshot, item: Item, text: str, destination: str) -> st
         kept = FOOTNOTE.sub("", kept)
     if "][" in masked:
         kept = _REFERENCE.sub(lambda match: _inline_reference(item.note, match), kept)
-    return relocated(snapshot, without_block_id(kept), item.note.path, destination)
+    return relocate_links(snapshot, without_block_id(kept), item.note.path, destination)
 
 
 def _inline_reference(note: Note, reference: re.Match[str]) -> str:

@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.sections import put_generated, with_section
+from contextos_vault.editing.sections import ensure_section, set_generated_block
 from contextos_vault.editing.templates import open_weekly
 from contextos_vault.errors import RefusedError
 from contextos_vault.hints import Message
@@ -19,13 +19,13 @@ from contextos_vault.vault.content.domains import DomainOrProject, domains, proj
 from contextos_vault.vault.content.filed_changes import filed_by_week
 from contextos_vault.vault.content.journals import (
     CLOSED_LATE,
-    EARLY,
+    EARLY_REPORT,
     FULL_REPORT,
-    IN_PART,
+    PARTIAL_REPORT,
     WEEK,
-    by_day,
     has_final_report,
     is_closed,
+    notes_by_day,
 )
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.source_passages import passage_text
@@ -146,7 +146,7 @@ class DistillReport:
 
     def count_filing(self, owner: DomainOrProject, outcome: DistillOutcome) -> None:
         """Add to an outcome what filing has changed, and what it has yet to read."""
-        outcome.unreviewed = 0 if outcome.skipped else len(self.unread.of(owner))
+        outcome.unreviewed = 0 if outcome.skipped else len(self.unread.routed_to(owner))
         outcome.any_unread = bool(self.unread.warning)
         outcome.filed_by_week = filed_by_week(self.snapshot, owner)
         outcome.filed = 0 if outcome.skipped else outcome.filed_by_week[monday_of(self.today)]
@@ -265,8 +265,8 @@ def write_filing_report(draft: Draft, week: date) -> list[str]:
         if count and snapshot.note(owner.home):
             lines.append(f"- **{owner.name}**: {counted(count, 'change')} filed this week")
     lines, vocabulary = trim_blank(lines), snapshot.settings.vocabulary
-    note, section = with_section(open_weekly(draft, week), vocabulary, "context_written")
-    draft.write(note.path, put_generated(note, section, "after-filing", lines))
+    note, section = ensure_section(open_weekly(draft, week), vocabulary, "context_written")
+    draft.write(note.path, set_generated_block(note, section, "after-filing", lines))
     return lines
 
 
@@ -278,7 +278,7 @@ def _missed_weeks(draft: Draft, closed: date | None, since: date, this_week: dat
     weeks_with_notes = {
         monday_of(day)
         for kind in (Kind.DAILY, Kind.WEEKLY, Kind.MEETING)
-        for day in by_day(snapshot, kind)
+        for day in notes_by_day(snapshot, kind)
     }
     first = (
         closed + WEEK if closed else max(monday_of(since), min(weeks_with_notes, default=this_week))
@@ -322,9 +322,9 @@ def _write_current_week(draft: Draft, report: DistillReport) -> None:
         return
     verb = "Distilled again" if is_full and not is_first else "Distilled"
     if not is_full:
-        qualifier = IN_PART
+        qualifier = PARTIAL_REPORT
     elif report.is_early:
-        qualifier = EARLY
+        qualifier = EARLY_REPORT
     else:
         qualifier = ""
     lines = [f"{verb} on {report.today}{qualifier}.", ""]
@@ -341,11 +341,11 @@ def _append_report(
     The first full report gets the block name `FULL_REPORT`. Any other gets a numbered one.
     """
     vocabulary = draft.snapshot.settings.vocabulary
-    note, section = with_section(open_weekly(draft, week), vocabulary, "context_written")
+    note, section = ensure_section(open_weekly(draft, week), vocabulary, "context_written")
     names = {block.name for block in generated_blocks(note)}
     numbered = (f"{FULL_REPORT}-{number}" for number in count(2))
     name = FULL_REPORT
     if not is_full or name in names:
         name = next(option for option in numbered if option not in names)
-    draft.write(note.path, put_generated(note, section, name, lines))
+    draft.write(note.path, set_generated_block(note, section, name, lines))
     report.journals.append(note.path)

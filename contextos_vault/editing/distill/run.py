@@ -26,7 +26,7 @@ from contextos_vault.vault.content.ledger import Ledger
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.content.tasks import overdue_tasks
-from contextos_vault.vault.content.unread import first_day
+from contextos_vault.vault.content.unread import first_window_day
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.tokens import note_tokens
@@ -124,7 +124,7 @@ class _Distillation:
     def _open_ledger(self, owner: DomainOrProject, outcome: DistillOutcome) -> Ledger | None:
         """Return an owner's ledger. If it cannot be written, skip the owner and return None."""
         kind = "domain" if isinstance(owner, Domain) else "project"
-        since = first_day(self._start, owner, self._last_closed)
+        since = first_window_day(self._start, owner, self._last_closed)
         ledger = Ledger(self._start, f"{kind}-{owner.name}", since)
         try:
             # Saved even when the rest fails: closing the week would otherwise move the window.

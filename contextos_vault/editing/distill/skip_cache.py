@@ -57,7 +57,9 @@ def skippable_notes(
         for path, day in days_of(snapshot, paths).items()
         if day and day < ledgers.recent_since and metadata[path].digest and path not in private
     }
-    unchanged = {path for path in old_days if baseline.holds(path, metadata[path].lines_code)}
+    unchanged = {
+        path for path in old_days if baseline.had_lines_code(path, metadata[path].lines_code)
+    }
     skippable = {path for path in unchanged if old_days[path] < ledgers.since}
     undecided = {path: day for path, day in old_days.items() if path not in skippable}
     monday = monday_of(snapshot.today).toordinal()  # this week's days may still change

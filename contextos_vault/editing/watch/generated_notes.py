@@ -8,7 +8,13 @@ import re
 from collections.abc import Sequence
 
 from contextos_vault.markdown.text import counted, escape, fold
-from contextos_vault.vault.content.status import BLANK_MAP, KEPT, map_lines, page_path, shown_path
+from contextos_vault.vault.content.status import (
+    BLANK_MAP,
+    GENERATED_BLOCK_NOTICE,
+    generated_note_path,
+    map_lines,
+    shown_path,
+)
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding
 from contextos_vault.vault.validation.registry import Severity
@@ -18,7 +24,7 @@ MAX_MESSAGE = 240
 
 _BLANKS = {
     "map": BLANK_MAP,
-    "findings": f"# Findings\n\nWhat `vault validate` finds, errors first. {KEPT}\n",
+    "findings": f"# Findings\n\nWhat `vault validate` finds, errors first. {GENERATED_BLOCK_NOTICE}\n",
 }
 # The copies are those of iCloud, of Dropbox and its like, and of Syncthing.
 _PAGE_OR_COPY = re.compile(r"_(?:map|findings)(?: \d+| ?\([^/]*\)|\.sync-conflict-[^/]*)?\.md")
@@ -38,7 +44,7 @@ def is_page(snapshot: Snapshot, path: str) -> bool:
 
 def with_pages(snapshot: Snapshot) -> Snapshot:
     """Return a snapshot that has both pages, so that a link to an unwritten one is not broken."""
-    blanks = {page_path(snapshot, name): text for name, text in _BLANKS.items()}
+    blanks = {generated_note_path(snapshot, name): text for name, text in _BLANKS.items()}
     missing = {path: text for path, text in blanks.items() if not snapshot.exists(path)}
     return snapshot.with_texts(missing) if missing and snapshot.layout.is_contextos else snapshot
 

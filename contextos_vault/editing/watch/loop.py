@@ -9,13 +9,13 @@ from functools import partial
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.seals import record_seals
-from contextos_vault.editing.sections import put_generated
+from contextos_vault.editing.sections import set_generated_block
 from contextos_vault.editing.watch.generated_notes import blank_page, is_page, page_lines
 from contextos_vault.editing.watch.tracker import Update, VaultState, VaultTracker, findings_not_in
 from contextos_vault.errors import VaultError
 from contextos_vault.storage.file_events import EventQueue, listening
 from contextos_vault.storage.transaction import Store
-from contextos_vault.vault.content.status import page_path
+from contextos_vault.vault.content.status import generated_note_path
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding
@@ -117,8 +117,8 @@ class GeneratedNoteWriter:
 
 
 def _put_page(name: str, lines: list[str], draft: Draft) -> None:
-    note = draft.open(page_path(draft.snapshot, name), blank_page(name))
-    draft.write(note.path, put_generated(note, None, name, lines))
+    note = draft.open(generated_note_path(draft.snapshot, name), blank_page(name))
+    draft.write(note.path, set_generated_block(note, None, name, lines))
 
 
 def watch(

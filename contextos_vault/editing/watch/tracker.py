@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from contextos_vault.editing.watch.generated_notes import with_pages
-from contextos_vault.storage.file_events import matters
+from contextos_vault.storage.file_events import is_relevant
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding, require_known_rules
 from contextos_vault.vault.validation.registry import Severity
@@ -61,7 +61,7 @@ class VaultTracker:
         }
         if old.settings != new.settings:
             changed.add(new.spelled(new.layout.settings))
-        relevant = frozenset(filter(matters, changed))
+        relevant = frozenset(filter(is_relevant, changed))
         return VaultState(
             new, findings, relevant, old.today != new.today, bool(added_or_removed & relevant)
         )

@@ -20,7 +20,7 @@ from contextos_vault.frontends.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from contextos_vault.vault.content.status import Status
+    from contextos_vault.vault.content.status import VaultStatus
     from contextos_vault.vault.validation.check import Finding
     from contextos_vault.vault.validation.validate import Validation
 
@@ -101,7 +101,7 @@ def watch(cli: Invocation, once: bool) -> int:
     return 0
 
 
-def _status_lines(result: "Status") -> list[str]:
+def _status_lines(result: "VaultStatus") -> list[str]:
     if result.domains:
         lines = _domain_table(result)
     else:
@@ -125,7 +125,7 @@ def _status_lines(result: "Status") -> list[str]:
     return lines + result.record_problems + result.advice
 
 
-def _domain_table(result: "Status") -> list[str]:
+def _domain_table(result: "VaultStatus") -> list[str]:
     rows = [("Domain", "Updated", "Tokens", "[confirm]", "Unread")]
     for domain in result.domains:
         if domain.problem or domain.tokens is None:

@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from contextos_vault.errors import NOTHING_WRITTEN, InputError, VaultError, explained
+from contextos_vault.errors import NOTHING_WRITTEN, InputError, VaultError, as_vault_error
 from contextos_vault.frontends.cli import completion
 
 if TYPE_CHECKING:
@@ -212,7 +212,7 @@ def _run_reporting_errors(cli: Invocation, call: Callable[[], int | None]) -> in
     except Exception as caught:
         if os.environ.get("CONTEXTOS_DEBUG") and not isinstance(caught, VaultError):
             raise
-        error = explained(caught)
+        error = as_vault_error(caught)
         print_notice(f"error[{error.code}]: {error}")
         cli.show({"error": {"code": error.code, "message": error.message}}, [])
         return error.exit_status

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from contextos_vault.errors import explained
+from contextos_vault.errors import as_vault_error
 from contextos_vault.frontends.cli import completion
 from contextos_vault.frontends.cli.common import (
     Invocation,
@@ -46,7 +46,7 @@ def hook(cli: Invocation, event: str) -> None:
         else:
             text = _findings_for_edit_event(cli)
     except Exception as error:
-        text = f"The ContextOS vault could not be read: {explained(error)}"
+        text = f"The ContextOS vault could not be read: {as_vault_error(error)}"
     if event == "start":
         click.echo(text)
     elif text:

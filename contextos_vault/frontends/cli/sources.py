@@ -9,7 +9,7 @@ from contextos_vault.frontends.cli import completion
 from contextos_vault.frontends.cli.common import Invocation, ListingGroup, command
 
 if TYPE_CHECKING:
-    from contextos_vault.sources.service import Options
+    from contextos_vault.sources.service import ReadOptions
 
 
 def _parse_columns(_context: click.Context, _param: Any, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -43,11 +43,11 @@ def _reading_options(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
-def _as_options(values: dict[str, Any]) -> "Options":
+def _as_options(values: dict[str, Any]) -> "ReadOptions":
     """Return the values of `_reading_options` in the form that the library takes."""
-    from contextos_vault.sources.service import Options
+    from contextos_vault.sources.service import ReadOptions
 
-    return Options(**values)
+    return ReadOptions(**values)
 
 
 @command()
@@ -97,9 +97,9 @@ def read(
     **options: Any,
 ) -> None:
     """Show what an export holds for some days. A file needs no vault."""
-    from contextos_vault.sources.service import Window, has_vault, read_without_vault
+    from contextos_vault.sources.service import DateRange, has_vault, read_without_vault
 
-    window = Window(since, until, timezone)
+    window = DateRange(since, until, timezone)
     if has_vault(cli.folder):
         found = cli.vault.sources().read(source, window, _as_options(options))
     else:

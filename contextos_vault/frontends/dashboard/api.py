@@ -23,7 +23,7 @@ from contextos_vault.frontends.dashboard.health import health_view
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.frontends.dashboard.metro import metro_map
 from contextos_vault.frontends.dashboard.today import today_view, unread_view
-from contextos_vault.hints import Hint, worded
+from contextos_vault.hints import Hint, apply_wording
 from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.filing.service import FilingService
@@ -165,7 +165,7 @@ class DashboardApi:
         """Apply filing operations for the passage with that id, which then counts as read."""
         written = self._filing.file(passage, operations)
         # The page has a button for taking a line back, and so needs no command for it.
-        return self._reply(written, worded(written.result, {Hint.TAKE_BACK: ""}))
+        return self._reply(written, apply_wording(written.result, {Hint.TAKE_BACK: ""}))
 
     def take_back(self, change: str) -> Json:
         """Take back one line that filing changed, given its id."""

@@ -5,10 +5,10 @@ from dataclasses import replace
 from hashlib import sha256
 
 from contextos_vault.editing.distill.report import DistillReport
-from contextos_vault.editing.draft import masked_file, private_files
+from contextos_vault.editing.draft import mask_file_change, private_paths_in
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
-from contextos_vault.storage.journal import ChangeRecord, built_on, still_standing
+from contextos_vault.storage.journal import ChangeRecord, later_changes, not_undone
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -41,7 +41,7 @@ def change_digest(change: Change) -> str:
 def diff_view(snapshot: Snapshot, change: Change) -> Json:
     """Return the diff of each changed file, with contexts first and distillation's ledgers last."""
     files = [file for file in change.files if not file.path.startswith(BOOKKEEPING)]
-    private = private_files(snapshot, change)
+    private = private_paths_in(snapshot, change)
     ledgers = f"{snapshot.layout.data}/Distilled/"
     files.sort(
         key=lambda f: (f.path.startswith(ledgers), snapshot.kind(f.path) is not Kind.CONTEXT)
@@ -58,9 +58,9 @@ def diff_view(snapshot: Snapshot, change: Change) -> Json:
 
 def history_view(records: list[ChangeRecord]) -> Iterator[Json]:
     """Yield a row for each change, which names any later change that must be undone before it."""
-    standing = still_standing(records)
+    standing = not_undone(records)
     standing_numbers = {record.number for record in standing}
-    blockers = built_on(standing)
+    blockers = later_changes(standing)
     for record in records:
         if record.undoes:
             state = "undo"
@@ -84,7 +84,11 @@ def history_view(records: list[ChangeRecord]) -> Iterator[Json]:
 
 def _file_view(snapshot: Snapshot, file: FileChange, is_private: bool) -> Json:
     """Return one file's diff without its two header lines. A private file's is empty."""
-    diff = "" if is_private else snapshot.redact(Change("", (masked_file(snapshot, file),)).diff())
+    diff = (
+        ""
+        if is_private
+        else snapshot.redact(Change("", (mask_file_change(snapshot, file),)).diff())
+    )
     lines = diff.replace("\r\n", "\n").replace("\r", "\n").split("\n")[2:-1]
     if file.before is None:
         kind = "new"

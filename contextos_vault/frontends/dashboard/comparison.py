@@ -11,8 +11,8 @@ from contextos_vault.errors import InputError, VaultError
 from contextos_vault.frontends.dashboard.inline_text import Json
 from contextos_vault.markdown.text import clipped
 from contextos_vault.search.context.build import build_context
-from contextos_vault.search.context.candidates import category_of, cost_of
-from contextos_vault.search.context.evaluate import ranked_by_keyword, top_k
+from contextos_vault.search.context.candidates import category_of, paragraph_cost
+from contextos_vault.search.context.evaluate import rank_by_keyword, top_k
 from contextos_vault.search.context.filters import Filters
 from contextos_vault.search.context.results import Candidate, Context
 from contextos_vault.search.index.search_index import with_index
@@ -80,10 +80,10 @@ class RepoViews:
     def _by_name(self) -> dict[str, "Repo"]:
         repos = list(self._unlinked)
         if may_link_repos():
-            from contextos_vault.code.repo import Repo, links_of
+            from contextos_vault.code.repo import Repo, linked_repos
 
             with suppress(VaultError):  # the views say what is wrong with settings or config
-                links = links_of(self._workspace.snapshot())
+                links = linked_repos(self._workspace.snapshot())
                 repos += [Repo(link, self._workspace) for link in links]
         return {repo.link.project or repo.root.name: repo for repo in repos}
 
@@ -121,11 +121,11 @@ def _ranks_by_score(candidates: Sequence[Candidate], stage: str) -> dict[float, 
 
 def _top_k_view(snapshot: Snapshot, query: str, budget: int) -> Json:
     """Return the best passages by keyword alone that fit the budget, with tokens by category."""
-    passages = top_k(with_index(snapshot, lambda index: ranked_by_keyword(index, query)), budget)
+    passages = top_k(with_index(snapshot, lambda index: rank_by_keyword(index, query)), budget)
     texts = [snapshot.redact(passage.text) for passage in passages]
     shares: Counter[str] = Counter()
     for passage, text in zip(passages, texts, strict=True):
-        shares[category_of(snapshot, passage.note.path)] += cost_of(text)
+        shares[category_of(snapshot, passage.note.path)] += paragraph_cost(text)
     joined = "\n\n".join(texts)
     return {
         "text": joined,

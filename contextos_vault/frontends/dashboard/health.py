@@ -15,9 +15,9 @@ from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.note import Note
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.journal import ChangeRecord, Journal
-from contextos_vault.vault.content.confirms import Unconfirmed, unconfirmed
+from contextos_vault.vault.content.confirms import Unconfirmed, unconfirmed_lines
 from contextos_vault.vault.content.domains import Domain, domains
-from contextos_vault.vault.content.journals import FULL_REPORT, by_day
+from contextos_vault.vault.content.journals import FULL_REPORT, notes_by_day
 from contextos_vault.vault.content.status import domain_health
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.generated import generated_blocks
@@ -38,7 +38,7 @@ SizeOnDay = tuple[date, int]  # in tokens
 def health_view(snapshot: Snapshot, journal: Journal) -> Json:
     """Return the data of the Health view. `journal` is the undo history."""
     validation = validate(snapshot)
-    to_confirm = unconfirmed(snapshot)
+    to_confirm = unconfirmed_lines(snapshot)
     return {
         "today": str(snapshot.today),
         "unread": unread_queue(snapshot).summary,
@@ -97,7 +97,7 @@ class _SizeHistory:
 
 def _reported_sizes(snapshot: Snapshot) -> Iterator[tuple[str, SizeOnDay]]:
     """Yield a domain's name with each size that a recent weekly journal's report gives for it."""
-    for monday, path in by_day(snapshot, Kind.WEEKLY).items():
+    for monday, path in notes_by_day(snapshot, Kind.WEEKLY).items():
         note = snapshot.note(path) if snapshot.today - monday <= _LOOK_BACK else None
         if note is None:
             continue

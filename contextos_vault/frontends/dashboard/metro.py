@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from typing import Literal
 
-from contextos_vault.editing.distill.evidence import decisions_in, noted_decisions
+from contextos_vault.editing.distill.evidence import recent_decisions, recent_decisions_in
 from contextos_vault.frontends.dashboard.inline_text import Json
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import plain, unescaped, words
@@ -251,12 +251,12 @@ def _decisions_with_domains(
     snapshot: Snapshot, router: Router, domains: list[Domain]
 ) -> Iterator[tuple[Item, Iterable[DomainOrProject]]]:
     """Yield each decision in the notes and in those domains' logs, with what it belongs to."""
-    for item in noted_decisions(snapshot):
+    for item in recent_decisions(snapshot):
         yield item, router.route(item.note, item.lines)
     for domain in domains:
         if log := snapshot.note(domain.log):
             for entry in log_entries(log):
-                for item in decisions_in(snapshot, log, entry.day, entry.section.lines):
+                for item in recent_decisions_in(snapshot, log, entry.day, entry.section.lines):
                     yield item, {domain}
 
 

@@ -11,8 +11,8 @@ from contextos_vault.frontends.dashboard.inline_text import Json
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.note import Note
 from contextos_vault.rituals.records import RunRecord
-from contextos_vault.rituals.runner import is_written
-from contextos_vault.vault.content.journals import WEEK, by_day, is_closed, was_closed_late
+from contextos_vault.rituals.runner import is_section_written
+from contextos_vault.vault.content.journals import WEEK, is_closed, notes_by_day, was_closed_late
 from contextos_vault.vault.generated import block_named, lines_of_block
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -53,8 +53,8 @@ class _RitualHistory:
 
     def __init__(self, snapshot: Snapshot, records: Sequence[RunRecord]) -> None:
         self._snapshot = snapshot
-        self._daily = by_day(snapshot, Kind.DAILY)
-        self._weekly = by_day(snapshot, Kind.WEEKLY)
+        self._daily = notes_by_day(snapshot, Kind.DAILY)
+        self._weekly = notes_by_day(snapshot, Kind.WEEKLY)
         self._first_journal_day = min(self._daily, default=snapshot.today)
         self.runs: dict[tuple[str, date], list[str]] = {}  # the states, by ritual and day
         for record in records:
@@ -95,9 +95,9 @@ class _RitualHistory:
         if ritual == "morning":  # any other day's journal shows that its day was begun
             return journal.path != self._daily.get(snapshot.today)
         if ritual == "eod":
-            return is_written(snapshot, journal, "end_of_day", "Daily-Journal")
+            return is_section_written(snapshot, journal, "end_of_day", "Daily-Journal")
         if ritual == "sow":
-            return is_written(snapshot, journal, "week_plan", "Weekly-Journal")
+            return is_section_written(snapshot, journal, "week_plan", "Weekly-Journal")
         is_this_week = journal.path == self._weekly.get(monday_of(snapshot.today))
         return ritual == "eow" and not is_this_week and is_closed(snapshot, journal)
 

@@ -28,7 +28,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from contextos_vault.errors import InputError, RefusedError, VaultError, explained
+from contextos_vault.errors import InputError, RefusedError, VaultError, as_vault_error
 from contextos_vault.frontends.dashboard.api import DashboardApi
 
 LOOPBACK = "127.0.0.1"
@@ -227,7 +227,7 @@ def _error_response(caught: Exception) -> Response:
         status = 500
         if os.environ.get("CONTEXTOS_DEBUG"):
             traceback.print_exception(caught)
-    error = explained(caught)
+    error = as_vault_error(caught)
     return _json_response({"error": {"code": error.code, "message": error.message}}, status)
 
 

@@ -12,13 +12,13 @@ from contextos_vault.frontends.dashboard.ritual_calendar import (
     ritual_calendar,
 )
 from contextos_vault.rituals.filing.service import FilingService
-from contextos_vault.rituals.questions import as_it_stands
+from contextos_vault.rituals.questions import current_record
 from contextos_vault.rituals.records import RunRecord, recent_runs
-from contextos_vault.rituals.run import Part
+from contextos_vault.rituals.run import OutputSection
 from contextos_vault.rituals.runner import preview
 from contextos_vault.vault.content.filed_changes import recent_changes
 from contextos_vault.vault.content.hidden import hidden_fingerprints
-from contextos_vault.vault.content.journals import by_day
+from contextos_vault.vault.content.journals import notes_by_day
 from contextos_vault.vault.content.ritual_specs import FILING, load_spec
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.generated import lines_of_block
@@ -46,7 +46,7 @@ _JUDGEMENT_TITLES = {
 def today_view(snapshot: Snapshot) -> Json:
     """Return the briefing, the steps that wait or failed, and the calendar of rituals."""
     stored, problems = recent_runs(snapshot)
-    records = [as_it_stands(Draft(snapshot), record) for record in stored]
+    records = [current_record(Draft(snapshot), record) for record in stored]
     return {
         "today": str(snapshot.today),
         "is_set_up": snapshot.layout.is_contextos,
@@ -79,19 +79,19 @@ def unread_view(snapshot: Snapshot, filing: FilingService) -> Json:
 
 def _briefing(snapshot: Snapshot) -> Json:
     """Return what the morning ritual would show now, after today's focus. Nothing is written."""
-    path = by_day(snapshot, Kind.DAILY).get(snapshot.today)
+    path = notes_by_day(snapshot, Kind.DAILY).get(snapshot.today)
     journal = snapshot.note(path) if path else None
     try:
         spec = load_spec(snapshot, "morning")
         steps = tuple(step for step in spec.steps if step.action in _PREVIEW_ACTIONS)
         run = preview(snapshot, replace(spec, steps=steps))
         parts = list(run.parts.values())
-        notices = [*run.feed.notices, *run.notices]
+        notices = [*run.sources.notices, *run.notices]
     except VaultError as error:
         parts = []
         notices = [error.message]
     if focus := lines_of_block(journal, "focus"):
-        parts.insert(0, Part(focus[0].replace("**", ""), focus[1:]))
+        parts.insert(0, OutputSection(focus[0].replace("**", ""), focus[1:]))
     return {
         "journal": path if path and has_briefing(snapshot, path) else None,
         "notices": [spans(snapshot, notice) for notice in dict.fromkeys(notices)],

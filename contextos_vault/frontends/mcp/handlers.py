@@ -20,7 +20,7 @@ from contextos_vault.frontends.mcp.usage import START, Usage, read_usage, record
 from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.frontends.mcp.writer import RepeatedCallError
 from contextos_vault.markdown.text import clipped
-from contextos_vault.rituals.propagate import open_domains
+from contextos_vault.rituals.propagate import public_domains
 from contextos_vault.rituals.service import WRITE_FAILURES
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
 from contextos_vault.vault.live import LiveVault
@@ -88,13 +88,13 @@ class ToolHandlers:
 
     def domains(self) -> list[str]:
         """Return the names of the domains that are offered as resources."""
-        return [domain.name for domain in open_domains(self._snapshot())]
+        return [domain.name for domain in public_domains(self._snapshot())]
 
     def repositories(self) -> list[RepoLink]:
         """Return the repositories that the user's config links to this vault."""
-        from contextos_vault.code.repo import links_of
+        from contextos_vault.code.repo import linked_repos
 
-        return links_of(self._snapshot())
+        return linked_repos(self._snapshot())
 
     def rituals(self) -> list[Spec]:
         """Return the rituals that can run, which are offered as prompts."""
@@ -134,7 +134,7 @@ class ToolHandlers:
         if not self._live:
             return self._workspace.snapshot()
         self._workspace.store.recover()
-        return self._workspace.usable(self._live.snapshot())
+        return self._workspace.require_valid_rules(self._live.snapshot())
 
     def _snapshot_for_writing(self) -> Snapshot:
         """Return the vault as it is on disk, and make the next read list it again too."""

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from contextos_vault.editing.notes import section_called, version_of
+from contextos_vault.editing.notes import find_section, version_of
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.frontends.mcp.permissions import path_in_vault, require_public
 from contextos_vault.frontends.mcp.tools.tool import ToolResult
@@ -10,10 +10,10 @@ from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.markdown.links import link_parts
 from contextos_vault.markdown.text import clipped, counted, fold
 from contextos_vault.search.context.build import MIN_BUDGET, build_context
-from contextos_vault.search.context.filters import Filters, filters_for
+from contextos_vault.search.context.filters import Filters, parse_filters
 from contextos_vault.search.context.retrieve import Strategy
 from contextos_vault.search.context.search import search
-from contextos_vault.vault.content.confirms import unconfirmed
+from contextos_vault.vault.content.confirms import unconfirmed_lines
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.content.unread import unread_queue
@@ -42,7 +42,7 @@ _OUTLINE_TOKENS = 150
 def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None) -> ToolResult:
     """Return the context for a query or a domain. Its advice and notices fit the budget too."""
     budget = budget or snapshot.settings.budget
-    filters = filters_for(snapshot, domain or None)
+    filters = parse_filters(snapshot, domain or None)
     build = partial(build_context, snapshot, query, filters, traced=False)
     allowance = budget - min(count_tokens(_MORE_CONTEXT) * 2, budget - MIN_BUDGET)
     context = build(allowance)
@@ -127,7 +127,7 @@ def validation_report(snapshot: Snapshot, given: str) -> ToolResult:
         lines.append(f"{counted(private_count, 'finding')} in private notes.")
 
     prefix = f"{path}/" if path else ""
-    marks = [mark for mark in unconfirmed(snapshot) if f"{mark.path}/".startswith(prefix)]
+    marks = [mark for mark in unconfirmed_lines(snapshot) if f"{mark.path}/".startswith(prefix)]
     if marks:
         lines.append(
             'To confirm. Ask the owner, then `record` the id with kind "confirm" or "reject":'
@@ -209,7 +209,7 @@ def _section_lines(note: PublicNote, title: str) -> range:
     line = note.anchor_line(title) if title.startswith("^") else None
     if line is not None and (block := note.block_at(line)):
         return block.lines
-    if section := section_called(note, title):
+    if section := find_section(note, title):
         return section.lines
     outline = _outline(note, range(len(note.lines))) or " It has no headings."
     raise InputError("no-such-section", f'{note.path} has no section "{title[:80]}".{outline}')

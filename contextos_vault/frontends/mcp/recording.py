@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from contextos_vault.editing.create import require_contextos
+from contextos_vault.editing.create import require_set_up
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_phrase, checked
+from contextos_vault.editing.given_text import check_given_text, escape_phrase
 from contextos_vault.editing.resume import NEXT, write_resume
 from contextos_vault.editing.service import Edits
 from contextos_vault.editing.workspace import WriteResult
@@ -18,7 +18,7 @@ from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.rituals.filing import forget
 from contextos_vault.rituals.filing.changes import take_back
 from contextos_vault.rituals.filing.filer import Filer
-from contextos_vault.rituals.filing.operation import Operation, Origin
+from contextos_vault.rituals.filing.operation import Operation, OperationOrigin
 from contextos_vault.vault.content.domains import domain_named
 from contextos_vault.vault.forgotten import ForgottenFingerprint, has_forgotten
 from contextos_vault.vault.snapshot import Snapshot
@@ -117,8 +117,8 @@ def _require_recordable(snapshot: Snapshot, request: RecordRequest) -> None:
 
 
 def _set_next_step(draft: Draft, text: str) -> str:
-    require_contextos(draft)
-    write_resume(draft, {NEXT: checked(text, "text")})
+    require_set_up(draft)
+    write_resume(draft, {NEXT: check_given_text(text, "text")})
     return "The next conversation will start with that."
 
 
@@ -126,14 +126,14 @@ def _apply_filing_operation(draft: Draft, request: RecordRequest) -> str:
     """File a fact, a decision or the like. A claim that was not stated is marked `[confirm]`."""
     snapshot = draft.snapshot
     text = "" if request.text.strip() == "-" else request.text
-    operation = Operation.of(asdict(request) | {"op": request.kind, "text": text})
+    operation = Operation.from_answer(asdict(request) | {"op": request.kind, "text": text})
     is_sure = (request.stated or operation.op in _NO_CLAIMS) and not operation.is_guess
     if request.source.strip():
-        source = as_phrase(snapshot, request.source)
+        source = escape_phrase(snapshot, request.source)
     else:
         source = f"a conversation on {snapshot.today}"
     filer = Filer(draft)
-    filer.apply(operation, Origin(source, snapshot.today, "" if is_sure else "not stated"))
+    filer.apply(operation, OperationOrigin(source, snapshot.today, "" if is_sure else "not stated"))
     (change,) = filer.finish()
     message = change.line.removeprefix("- ")
     if is_sure or not change.id:
@@ -143,7 +143,7 @@ def _apply_filing_operation(draft: Draft, request: RecordRequest) -> str:
 
 def _forgetting_preview(snapshot: Snapshot, fingerprint: ForgottenFingerprint) -> str:
     """Return the lines that hold a text, for the owner to see. Private ones are not counted."""
-    places = [place for place in forget.places_of(snapshot, [fingerprint]) if place.text]
+    places = [place for place in forget.find_lines(snapshot, [fingerprint]) if place.text]
     if not places:
         return "No note has those words. Use `search` to find how they are written."
     lines = [f"{p.path}:{p.line}: {clipped(p.text, 200)}" for p in places[:_MAX_PLACES]]

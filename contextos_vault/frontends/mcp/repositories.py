@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from contextos_vault.code.opening import repo_service_for
-from contextos_vault.code.repo import Repo, links_of
+from contextos_vault.code.repo import Repo, linked_repos
 from contextos_vault.editing.workspace import Workspace
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.frontends.mcp.tools.tool import ToolResult
@@ -24,7 +24,7 @@ class LinkedRepo:
 
     def __init__(self, workspace: Workspace, snapshot: Snapshot, project: str) -> None:
         """Open the repository of `project`, which may be empty if only one is linked."""
-        links = links_of(snapshot)
+        links = linked_repos(snapshot)
         matching = [link for link in links if project in ("", link.project)]
         if len(matching) != 1:
             names = ", ".join(link.project for link in links)

@@ -15,7 +15,7 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from contextos_vault.errors import VaultError, explained
+from contextos_vault.errors import VaultError, as_vault_error
 from contextos_vault.frontends.mcp.tools.code import tools_for_links
 from contextos_vault.frontends.mcp.tools.registry import fixed_text, instructions_for, tools_for
 from contextos_vault.frontends.mcp.tools.tool import Tool
@@ -179,7 +179,7 @@ class McpServer:
         except Exception as caught:
             if not isinstance(caught, VaultError):
                 logging.getLogger(__name__).exception("A request failed")
-            error = explained(caught)
+            error = as_vault_error(caught)
             message = _valid_utf8(f"error[{error.code}]: {error}")
             raise MCPError(types.INVALID_PARAMS, message) from None
 

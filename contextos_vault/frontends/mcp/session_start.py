@@ -6,7 +6,7 @@ from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.text import clipped, counted, unescaped
 from contextos_vault.rituals.questions import unfinished_runs
-from contextos_vault.search.context.build import domain_map
+from contextos_vault.search.context.build import build_domain_map
 from contextos_vault.vault.content.domains import projects
 from contextos_vault.vault.content.journals import find_gaps
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
@@ -28,7 +28,7 @@ def session_start_text(snapshot: Snapshot, budget: int | None, *, with_rituals: 
     opening = f"Today is {WEEKDAYS[snapshot.today.weekday()]} {snapshot.today}."
     if snapshot.settings.name:
         opening += f" This is the vault of {snapshot.settings.name}."
-    overview = domain_map(snapshot, token_limit, max(token_limit // 2, 40)).text
+    overview = build_domain_map(snapshot, token_limit, max(token_limit // 2, 40)).text
     lines = [
         opening,
         *_resume_lines(snapshot),

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from contextos_vault.hints import Hint, worded
+from contextos_vault.hints import Hint, apply_wording
 from contextos_vault.rituals.result import Question, RunResult
 from contextos_vault.vault.tokens import fit_lines
 
@@ -41,7 +41,7 @@ _AS_ABOVE = "as above"
 
 def for_tools(text: str) -> str:
     """Return the text with its hints worded as tools. Any other command is for the owner to run."""
-    return worded(text, TOOL_WORDING)
+    return apply_wording(text, TOOL_WORDING)
 
 
 def change_heading(number: int | None) -> str:

@@ -43,7 +43,9 @@ def ask(
     return answer
 
 
-def ask_in_words(model: Model, system: str, prompt: str, *, never_store: Sequence[str] = ()) -> str:
+def ask_about_code(
+    model: Model, system: str, prompt: str, *, never_store: Sequence[str] = ()
+) -> str:
     """Ask the model about source code or a log, and return its text. Raises ModelError.
 
     Secrets are masked as for any request, but an expression such as `password = read(file1)` stays.
@@ -54,7 +56,7 @@ def ask_in_words(model: Model, system: str, prompt: str, *, never_store: Sequenc
     raise bad_reply("model-reply-empty", "The model's reply is empty.")
 
 
-def outgoing(
+def outgoing_text(
     system: str, prompt: str, schema: dict[str, Any], *, never_store: Sequence[str] = ()
 ) -> str:
     """Return the text that `ask` would send, for a dry run to show."""

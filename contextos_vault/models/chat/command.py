@@ -17,7 +17,7 @@ def complete(model: Model, text: str) -> str:
         status, stdout, stderr = _run(model, text.encode())
     except (OSError, ValueError) as error:
         message = (
-            f"The system cannot start {model.label}: {failures.quoted(str(error))}. "
+            f"The system cannot start {model.label}: {failures.quote_safely(str(error))}. "
             "Check that it runs in a terminal."
         )
         raise ModelError("model-command-failed", message) from None
@@ -78,7 +78,7 @@ def _exit_error(model: Model, status: int, output: str) -> ModelError:
     """Return the error for a program that failed, quoting its output."""
     output = output.strip()
     ending = f"exit status {status}" if status > 0 else f"signal {-status}"
-    reason = f"It said: {failures.quoted(output)}." if output else "It gave no reason."
+    reason = f"It said: {failures.quote_safely(output)}." if output else "It gave no reason."
     message = (
         f"No answer came from {model.label}, which ended with {ending}. {reason} "
         "Check that it works in a terminal, and that you are signed in to it."

@@ -11,7 +11,7 @@ from contextos_vault.models import connection
 from contextos_vault.models.chat.openai_api import make_client
 from contextos_vault.models.connection import read_api_key
 from contextos_vault.models.embeddings.vectors import text_prefixes, unit_vectors
-from contextos_vault.models.errors import ModelError, quoted
+from contextos_vault.models.errors import ModelError, quote_safely
 
 # With 4,096 dimensions, the reply still stays under its size limit.
 _BATCH_SIZE = 16
@@ -60,7 +60,7 @@ class EndpointEmbedder:
             items = json.loads(body)["data"]
             rows = {item.get("index", n): item["embedding"] for n, item in enumerate(items)}
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            reason = f"it holds no embeddings: {quoted(body, key)}"
+            reason = f"it holds no embeddings: {quote_safely(body, key)}"
             raise self._unusable_reply_error(reason) from None
         if len(items) != count or rows.keys() != set(range(count)):
             reason = f"it does not hold one vector for each of the {count} texts"

@@ -15,7 +15,7 @@ from contextos_vault.models.embeddings.model_files import (
     ModelFiles,
     find_files,
 )
-from contextos_vault.models.errors import ModelError, quoted
+from contextos_vault.models.errors import ModelError, quote_safely
 
 _SEMANTIC_PACKAGES = ("huggingface_hub", "numpy", "onnxruntime", "safetensors", "tokenizers")
 
@@ -104,7 +104,9 @@ def _cross_encoder(files: ModelFiles) -> Reranker:
 
 
 def _extra_missing_error(setting: str, extras: str, error: ImportError | None = None) -> ModelError:
-    cause = f"are missing or out of date ({quoted(str(error))})" if error else "are not installed"
+    cause = (
+        f"are missing or out of date ({quote_safely(str(error))})" if error else "are not installed"
+    )
     message = (
         f"The packages for `{setting}` {cause}. In a clone of the project, run "
         f'`pipx install --force ".[{extras}]"` or `pip install ".[{extras}]"`, '

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from contextos_vault.models.errors import ModelError, quoted
+from contextos_vault.models.errors import ModelError, quote_safely
 from contextos_vault.storage import disk
 from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.storage.user_dirs import cache_folder
@@ -100,7 +100,7 @@ class ModelFiles:
                 if isinstance(self.source, Path)
                 else f"Delete the folder {self.folder}, then run `vault index`."
             )
-            cause = quoted(f"{type(error).__name__}: {error}")
+            cause = quote_safely(f"{type(error).__name__}: {error}")
             message = (
                 f"{self.folder / name} is damaged or does not fit the model ({cause}). {advice}"
             )
@@ -168,7 +168,7 @@ def _download(name: str, kind: ModelKind, folder: Path) -> None:
         raise
     except Exception as error:  # the client raises the errors of several HTTP libraries
         message = (
-            f"The model {name} cannot be downloaded ({quoted(str(error))}). Check your network, "
+            f"The model {name} cannot be downloaded ({quote_safely(str(error))}). Check your network, "
             f"the free disk space and `{kind.setting}` in config.yaml, then run `vault index`."
         )
         raise ModelError("model-download-failed", message) from None

@@ -12,14 +12,14 @@ from contextos_vault.rituals.completion import (
     is_week_closed,
     was_week_closed_late,
 )
-from contextos_vault.rituals.propagate import open_domains
+from contextos_vault.rituals.propagate import public_domains
 from contextos_vault.rituals.records import recent_runs
-from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
-from contextos_vault.setup.doctor import examine
-from contextos_vault.vault.content.confirms import unconfirmed
+from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
+from contextos_vault.setup.doctor import run_checks
+from contextos_vault.vault.content.confirms import unconfirmed_lines
 from contextos_vault.vault.content.journals import (
     WEEK,
-    by_day,
+    notes_by_day,
 )
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.validation.check import Finding
@@ -39,7 +39,7 @@ _LATER = re.compile(r"\[later: ?([^\[\]]*)\]", re.I)
 def report_drift(run: Run) -> ActionResult:
     """Report where the maps disagree with the folders, or a note with its source of truth."""
     snapshot = run.snapshot
-    contexts = {domain.context: domain.name for domain in open_domains(snapshot)}
+    contexts = {domain.context: domain.name for domain in public_domains(snapshot)}
     texts: list[str] = []
     for name in ("_context-registry", "_map"):
         if note := snapshot.note(f"{snapshot.layout.system}/system/{name}.md"):
@@ -63,15 +63,15 @@ def report_drift(run: Run) -> ActionResult:
     texts += _summarize_by_rule([f for f in validate(snapshot).findings if f.rule in _DRIFT_RULES])
     return ActionResult(
         counted(len(texts), "sort") + " of drift",
-        [Part.listing("Drift", texts or ["None."], _LIMIT), *report_unread(run).parts],
+        [OutputSection.listing("Drift", texts or ["None."], _LIMIT), *report_unread(run).parts],
     )
 
 
 def report_closed_weeks(run: Run) -> ActionResult:
     """Report whether and how each of the last four weeks was closed."""
     snapshot = run.snapshot
-    journals = by_day(snapshot, Kind.WEEKLY)
-    first = min([*journals, *map(monday_of, by_day(snapshot, Kind.DAILY))], default=run.day)
+    journals = notes_by_day(snapshot, Kind.WEEKLY)
+    first = min([*journals, *map(monday_of, notes_by_day(snapshot, Kind.DAILY))], default=run.day)
     mondays = (monday_of(run.day) - number * WEEK for number in range(1, _WEEKS + 1))
     weeks = [monday for monday in mondays if monday >= first]
     if not weeks:
@@ -98,14 +98,14 @@ def report_closed_weeks(run: Run) -> ActionResult:
         else:
             state = "closed by hand"
         lines.append(f"- Week of {week}: {state}")
-    return ActionResult(counted(len(weeks), "week"), [Part("End of week", lines)])
+    return ActionResult(counted(len(weeks), "week"), [OutputSection("End of week", lines)])
 
 
 def report_findings(run: Run) -> ActionResult:
     """Validate the vault, and report its errors and warnings by rule."""
     result = validate(run.snapshot)
     parts = [
-        Part.listing(
+        OutputSection.listing(
             title,
             _summarize_by_rule([f for f in result.findings if f.severity is level]) or ["None."],
             _LIMIT,
@@ -118,24 +118,25 @@ def report_findings(run: Run) -> ActionResult:
 
 def report_setup(run: Run) -> ActionResult:
     """Report the checks of `vault doctor`. No server is started, since one may be running this."""
-    checks = examine(run.snapshot, start_servers=False, with_findings=False)
+    checks = run_checks(run.snapshot, start_servers=False, with_findings=False)
     problems = [
         f"{c.area}: {_escape_markup(f'{c.message} {c.fix}')}" for c in checks if c.status != "ok"
     ]
     areas = dict.fromkeys(check.area for check in checks)
     healthy = [area for area in areas if all(c.status == "ok" for c in checks if c.area == area)]
-    lines = [*Part.listing("", problems, _LIMIT, "; see `vault doctor`").lines]
+    lines = [*OutputSection.listing("", problems, _LIMIT, "; see `vault doctor`").lines]
     if healthy:
         lines.append(f"- No fault in: {', '.join(healthy)}.")
     return ActionResult(
-        f"{counted(len(checks), 'check')}, {len(problems)} to see to", [Part("Setup", lines)]
+        f"{counted(len(checks), 'check')}, {len(problems)} to see to",
+        [OutputSection("Setup", lines)],
     )
 
 
 def report_open_marks(run: Run) -> ActionResult:
     """Report the `[confirm]` marks in each note, and the text of each `[later: …]` mark."""
     snapshot = run.snapshot
-    counts = Counter(item.path for item in unconfirmed(snapshot))
+    counts = Counter(item.path for item in unconfirmed_lines(snapshot))
     kinds = set(Kind) - {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.LOG}
     notes = (note for note in snapshot.notes_of(*kinds) if "[later:" in note.text.lower())
     deferred = [
@@ -145,10 +146,10 @@ def report_open_marks(run: Run) -> ActionResult:
     ]
     confirms = [f"{run.link_to(path)}: {number}" for path, number in counts.most_common()]
     parts = [
-        Part.listing(
+        OutputSection.listing(
             "To confirm", confirms or ["Nothing."], _LIMIT, Message("; see ", Hint.CONFIRM)
         ),
-        Part.listing("Left for later", deferred or ["Nothing."], 3 * _LIMIT),
+        OutputSection.listing("Left for later", deferred or ["Nothing."], 3 * _LIMIT),
     ]
     return ActionResult(f"{counts.total()} to confirm, {len(deferred)} for later", parts)
 

@@ -15,7 +15,7 @@ from contextos_vault.rituals.days import (
 )
 from contextos_vault.rituals.events import events_between
 from contextos_vault.rituals.propagate import summarize_distillation
-from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
+from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.signals import unwrapped_chats
 from contextos_vault.vault.content.meetings import public_meetings, written_lines
 from contextos_vault.vault.content.tasks import open_tasks
@@ -45,9 +45,9 @@ def report_day(run: Run) -> ActionResult:
     meeting_notes = [meeting.note for meeting in public_meetings(snapshot, day, day)]
     empty = [run.link_to(note.path) for note in meeting_notes if not written_lines(snapshot, note)]
     parts = [
-        Part.listing("Finished", finished, _LIMIT),
-        Part.listing("Decided", decided, _LIMIT),
-        Part.listing("Meetings with no notes yet", empty, _LIMIT),
+        OutputSection.listing("Finished", finished, _LIMIT),
+        OutputSection.listing("Decided", decided, _LIMIT),
+        OutputSection.listing("Meetings with no notes yet", empty, _LIMIT),
     ]
     return ActionResult(
         f"{counted(len(finished), 'task')}, {counted(len(decided), 'decision')}", parts
@@ -63,7 +63,7 @@ def report_unwrapped_chats(run: Run) -> ActionResult:
         raise SkippedError("no assistant chats were read")
     texts = [f"“{escape(clipped(chat.title, 70))}” ({chat.details['tool']})" for chat in chats]
     return ActionResult(
-        counted(len(chats), "chat"), [Part.listing("Chats not wrapped", texts, _LIMIT)]
+        counted(len(chats), "chat"), [OutputSection.listing("Chats not wrapped", texts, _LIMIT)]
     )
 
 
@@ -82,4 +82,4 @@ def report_tomorrow(run: Run) -> ActionResult:
             first = meetings[0]
             count = counted(len(meetings), "meeting")
             lines.append(f"- {count}, from {first.time} ({escape(first.title)})")
-    return ActionResult(str(day), [Part(f"Next, on {short_weekday(day)} {day}", lines)])
+    return ActionResult(str(day), [OutputSection(f"Next, on {short_weekday(day)} {day}", lines)])

@@ -3,7 +3,12 @@
 import re
 
 from contextos_vault.editing.distill.run import distill
-from contextos_vault.editing.inbox import ADDRESS, archive_items, to_link_note, to_tasks
+from contextos_vault.editing.inbox import (
+    WEB_ADDRESS,
+    archive_items,
+    copy_to_link_note,
+    copy_to_tasks,
+)
 from contextos_vault.editing.unread import migrate_review_lists
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import task_in
@@ -15,7 +20,7 @@ from contextos_vault.rituals.propagate import (
     public_domains_and_projects,
     summarize_distillation,
 )
-from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
+from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.inbox import InboxItem, inbox_items, why_no_inbox
 from contextos_vault.vault.content.items import ItemKind
@@ -54,7 +59,7 @@ def sort_inbox(run: Run) -> ActionResult:
     if run.invocation.ritual != "inbox":
         return ActionResult(detail, remarks=[f"Inbox: {detail}."] if moves else [])
     remarks = (
-        f"- {run.excerpt(item.first, 60)} → {run.link_to(path) if path else 'the archive'}"
+        f"- {run.excerpt(item.first_line, 60)} → {run.link_to(path) if path else 'the archive'}"
         for item, path in moves
     )
     return ActionResult(detail, remarks=[f"Inbox: {detail}.", *remarks])
@@ -83,10 +88,10 @@ def _destination_of(run: Run, router: Router, item: InboxItem) -> Domain | str |
         return None
     note = item.note
     number = item.lines.start
-    text = fold(item.first)
+    text = fold(item.first_line)
     if task_in(note.lines[number], note.visible[number]) or "#type/task" in text:
         return "task"
-    if ADDRESS.match(text.lstrip("<")) or (ADDRESS.search(text) and "#type/link" in text):
+    if WEB_ADDRESS.match(text.lstrip("<")) or (WEB_ADDRESS.search(text) and "#type/link" in text):
         return "link"
     is_marked = ":" in text and run.snapshot.settings.vocabulary.marker(text.partition(":")[0])
     if not is_marked or is_journal_private(run):
@@ -99,7 +104,7 @@ def _copy_item(run: Run, item: InboxItem, destination: Domain | str) -> str:
     """Copy an item to its destination and return that note's path, or "" for the archive."""
     if isinstance(destination, Domain):
         return copy_to_journal(run, item, destination)
-    copy = {"task": to_tasks, "link": to_link_note}.get(destination)
+    copy = {"task": copy_to_tasks, "link": copy_to_link_note}.get(destination)
     return copy(run.draft, item) if copy else ""
 
 
@@ -107,14 +112,16 @@ def _is_finished(item: InboxItem) -> bool:
     """Return whether an item is ticked or struck through, with no open task under it."""
     tasks = [task for task in item.note.tasks if task.line in item.lines]
     is_ticked = bool(tasks) and tasks[0].line == item.lines.start
-    return (is_ticked or bool(_STRUCK.fullmatch(item.first))) and not any(t.is_open for t in tasks)
+    return (is_ticked or bool(_STRUCK.fullmatch(item.first_line))) and not any(
+        t.is_open for t in tasks
+    )
 
 
 def _may_be_copied(run: Run, item: InboxItem) -> bool:
     """Return False if an item has a secret or a placeholder, which a copy would repeat."""
     never_store = run.snapshot.settings.never_store
-    has_secret = any(any(secrets_in(line, never_store)) for line in item.written)
-    return not has_secret and not any(placeholders(Note("", "\n".join(["", *item.written]))))
+    has_secret = any(any(secrets_in(line, never_store)) for line in item.user_lines)
+    return not has_secret and not any(placeholders(Note("", "\n".join(["", *item.user_lines]))))
 
 
 def distill_marked_lines(run: Run) -> ActionResult:
@@ -142,5 +149,8 @@ def report_unread(run: Run) -> ActionResult:
         )
     asked = [p for p in queue.passages if p.id in queue.questions]
     questions = [f"{run.link_to(p.path)}: {queue.questions[p.id]}" for p in asked]
-    parts = [Part("Unread", lines), Part.listing("Questions for you", questions, _MAX_QUESTIONS)]
+    parts = [
+        OutputSection("Unread", lines),
+        OutputSection.listing("Questions for you", questions, _MAX_QUESTIONS),
+    ]
     return ActionResult(counted(len(queue.passages), "passage"), parts)

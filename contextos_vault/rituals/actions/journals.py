@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from contextos_vault.editing.links import relocated
+from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.templates import open_daily
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import counted, without_block_id, without_prefix, words
 from contextos_vault.rituals.journals import BRIEFING, put_in_daily, put_in_weekly
-from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
-from contextos_vault.vault.content.journals import by_day
+from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
+from contextos_vault.vault.content.journals import notes_by_day
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.generated import block_named, lines_of_block
 from contextos_vault.vault.layout import TASKS, Kind
@@ -25,7 +25,9 @@ _LIMIT = 6  # from each journal
 def report_rollover(run: Run) -> ActionResult:
     """Report the last journal's End of Day, and recent checkboxes that were never ticked."""
     snapshot = run.snapshot
-    earlier = {day: path for day, path in by_day(snapshot, Kind.DAILY).items() if day < run.day}
+    earlier = {
+        day: path for day, path in notes_by_day(snapshot, Kind.DAILY).items() if day < run.day
+    }
     if not earlier:
         raise SkippedError("there is no earlier journal")
     last = max(earlier)
@@ -42,12 +44,14 @@ def report_rollover(run: Run) -> ActionResult:
     for day in (day for day in reversed(earlier) if last - day <= _LOOK_BACK):
         if note := snapshot.note(earlier[day]):
             texts = _unfinished_texts(snapshot, note, seen, with_prose=day == last)
-            copies = [relocated(snapshot, without_tags(text), note.path, journal) for text in texts]
+            copies = [
+                relocate_links(snapshot, without_tags(text), note.path, journal) for text in texts
+            ]
             if copies:
                 lines += ["", f"From {run.link_to(note.path)}:"]
-            lines += Part.listing("", copies, _LIMIT, " there").lines
+            lines += OutputSection.listing("", copies, _LIMIT, " there").lines
     count = sum(line.startswith("- ") for line in lines)
-    return ActionResult(counted(count, "item"), [Part(_ROLLOVER, lines[1:])])
+    return ActionResult(counted(count, "item"), [OutputSection(_ROLLOVER, lines[1:])])
 
 
 def _unfinished_texts(

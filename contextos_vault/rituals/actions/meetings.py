@@ -2,7 +2,7 @@
 
 from datetime import date, datetime, timedelta
 
-from contextos_vault.editing.meetings import NewMeeting, start_note, transcript_links
+from contextos_vault.editing.meetings import NewMeeting, create_meeting_note, transcript_links
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.errors import InputError
 from contextos_vault.hints import Hint, Message
@@ -21,7 +21,7 @@ from contextos_vault.rituals.meeting_lookup import (
     split_day_and_time,
     write_background,
 )
-from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
+from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.vault.content.meetings import transcript_status
 from contextos_vault.vault.content.people import people
 
@@ -79,7 +79,7 @@ def _find_meeting(run: Run, *, ahead: bool) -> ActionResult:
         chosen = _nearest_meeting(run, candidates, ahead=ahead)
     path = select_meeting(run, chosen)
     line = f"- {run.link_to(path)} {chosen.meeting.time}".rstrip()
-    return ActionResult(path, [Part("Meeting", [line])])
+    return ActionResult(path, [OutputSection("Meeting", [line])])
 
 
 def _nearest_meeting(
@@ -154,7 +154,7 @@ def report_calendar(run: Run) -> ActionResult:
     lines = [*warned, *rest] or ["None today."]
     return ActionResult(
         counted(len(events), "event"),
-        [Part.listing(_MEETINGS_TITLE, lines, _LIMIT, " in your calendar")],
+        [OutputSection.listing(_MEETINGS_TITLE, lines, _LIMIT, " in your calendar")],
     )
 
 
@@ -165,7 +165,7 @@ def create_meeting_notes(run: Run) -> ActionResult:
         raise SkippedError("no meetings today")
     new = [event.meeting for event in events if event.meeting and not event.note]
     for meeting in new:
-        write_background(run, start_note(run.draft, meeting))
+        write_background(run, create_meeting_note(run.draft, meeting))
     detail = f"{counted(len(new), 'note')} prepared, {len(events) - len(new)} there already"
     return ActionResult(detail, report_calendar(run).parts if _MEETINGS_TITLE in run.parts else ())
 
@@ -186,7 +186,7 @@ def report_week_calendar(run: Run) -> ActionResult:
             by_day.setdefault(short_weekday(day), []).append(f"{start} {escape(event.item.title)}")
     rest = [f"- {day}: {'; '.join(texts)}" for day, texts in by_day.items()]
     parts = [
-        Part.listing(_WARNED_TITLE, warned, 2 * _LIMIT, " in your calendar"),
-        Part(_MEETINGS_TITLE, rest if events else ["- None this week."]),
+        OutputSection.listing(_WARNED_TITLE, warned, 2 * _LIMIT, " in your calendar"),
+        OutputSection(_MEETINGS_TITLE, rest if events else ["- None this week."]),
     ]
     return ActionResult(counted(len(events), "event"), parts)

@@ -11,12 +11,12 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.days import DAY, last_active_day
 from contextos_vault.rituals.events import events_between
-from contextos_vault.rituals.propagate import domains_among, domains_of, open_domains
-from contextos_vault.rituals.questions import as_it_stands, unfinished_runs
+from contextos_vault.rituals.propagate import domains_among, domains_of, public_domains
+from contextos_vault.rituals.questions import current_record, unfinished_runs
 from contextos_vault.rituals.records import recent_runs
-from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
+from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.signals import signals_since
-from contextos_vault.vault.content.hidden import hidden_notes
+from contextos_vault.vault.content.hidden import hidden_text_reminders
 from contextos_vault.vault.content.inbox import inbox_items
 from contextos_vault.vault.content.journals import find_gaps
 from contextos_vault.vault.content.routing import Router
@@ -56,7 +56,7 @@ def report_signals(run: Run) -> ActionResult:
             f"- and {len(new) - _MAX_IN_JOURNAL} more, which `vault sources read` shows"
         )
     run.record.memo[_SIGNALS_KEY] = " ".join(signal.code for signal in new[:_MAX_IN_JOURNAL])
-    part = Part("Signals", shown, overflow=overflow)
+    part = OutputSection("Signals", shown, overflow=overflow)
     return ActionResult(f"{counted(len(new), 'signal')} since {since}", [part])
 
 
@@ -79,7 +79,9 @@ def suggest_focus(run: Run) -> ActionResult:
         raise SkippedError("no domain has a meeting or a pressing task")
     name = max(loads, key=lambda name: (loads[name].total(), loads[name]["pressing task"]))
     why = " and ".join(counted(number, noun) for noun, number in loads[name].items())
-    return ActionResult(name, [Part("Suggested focus", [f"{name}, which has {why}."], inline=True)])
+    return ActionResult(
+        name, [OutputSection("Suggested focus", [f"{name}, which has {why}."], inline=True)]
+    )
 
 
 def report_domains(run: Run) -> ActionResult:
@@ -88,7 +90,7 @@ def report_domains(run: Run) -> ActionResult:
     if not health:
         raise SkippedError("the vault has no domains")
     lines = [f"- {d.name}: {d.describe(d.age, 'unread', 'confirms')}" for d in health]
-    return ActionResult(counted(len(health), "domain"), [Part("Domains", lines)])
+    return ActionResult(counted(len(health), "domain"), [OutputSection("Domains", lines)])
 
 
 def report_alarms(run: Run) -> ActionResult:
@@ -103,13 +105,13 @@ def report_alarms(run: Run) -> ActionResult:
             f'- The contexts may be outdated: {queue.summary}{asked}. Say "file my notes".'
         )
     lines += [f"- {problem}" for problem in queue.problems[:1]]
-    if full := [d.name for d in open_domains(snapshot) if tokens_to_retire(snapshot, d)]:
+    if full := [d.name for d in public_domains(snapshot) if tokens_to_retire(snapshot, d)]:
         limit = f"{snapshot.settings.context_limit:,} tokens"
         lines.append(
             f"- Near or over the limit of {limit}: {', '.join(full)}. "
             "The end of the week asks what to retire."
         )
-    lines += [f"- {note}" for note in hidden_notes(snapshot)]
+    lines += [f"- {note}" for note in hidden_text_reminders(snapshot)]
     if stale := [domain.name for domain in domain_health(snapshot) if domain.stale]:
         days = snapshot.settings.stale_days["context"]
         lines.append(f"- Stale (over {days} days): {', '.join(stale)}.")
@@ -117,7 +119,7 @@ def report_alarms(run: Run) -> ActionResult:
         lines.append(f"- {gaps.journal_alarm}")
     if gaps.week_alarm:
         lines.append(Message(f"- {gaps.week_alarm} Run ", Hint.RUN_EOW, "."))
-    return ActionResult(counted(len(lines), "alarm"), [Part("Alarms", lines)])
+    return ActionResult(counted(len(lines), "alarm"), [OutputSection("Alarms", lines)])
 
 
 def report_waiting(run: Run) -> ActionResult:
@@ -127,7 +129,7 @@ def report_waiting(run: Run) -> ActionResult:
     """
     runs, problems = unfinished_runs(run.draft)
     caught_up = replace(run.record, steps=[step for step in run.record.steps if step.scene])
-    left = as_it_stands(run.draft, caught_up).unfinished(run.snapshot.today)
+    left = current_record(run.draft, caught_up).unfinished(run.snapshot.today)
     runs[run.record.id] = left and f"{left} from catching up"
     texts = [f"{run_id} ({left})" for run_id, left in sorted(runs.items(), key=_by_day) if left]
     more = f" and {len(texts) - _MAX_RUNS} more" if len(texts) > _MAX_RUNS else ""
@@ -139,7 +141,7 @@ def report_waiting(run: Run) -> ActionResult:
         line = f"{counted(len(items), 'item')} in {run.link_to(INBOX)}"
         lines.append(f"{line}, {asked} with a question for you." if asked else f"{line}.")
     run.notices += problems[:1]
-    return ActionResult(counted(len(texts), "run"), [Part("Waiting", lines, inline=True)])
+    return ActionResult(counted(len(texts), "run"), [OutputSection("Waiting", lines, inline=True)])
 
 
 def _by_day(run: tuple[str, str]) -> tuple[date, str]:

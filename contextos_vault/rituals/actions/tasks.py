@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from datetime import date
 
-from contextos_vault.editing.links import relocated
-from contextos_vault.editing.tasks import file_finished_tasks, settle_ticked_tasks
+from contextos_vault.editing.links import relocate_links
+from contextos_vault.editing.tasks import file_finished_tasks, sync_ticked_tasks
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.days import DAY, short_weekday, sunday_of
-from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
+from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.vault.content.tasks import open_tasks, why_no_tasks
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.privacy import WITHHELD
@@ -23,7 +23,7 @@ def file_tasks(run: Run) -> ActionResult:
         raise SkippedError(f"there is no {TASKS}")
     if run.snapshot.is_private(TASKS):
         raise SkippedError(f"{TASKS} is private")
-    settle_ticked_tasks(run.draft)
+    sync_ticked_tasks(run.draft)
     filed = file_finished_tasks(run.draft)
     detail = f"{counted(filed, 'finished task')} filed under Completed"
     return ActionResult(detail, remarks=[f"{detail}."] if filed else [])
@@ -55,7 +55,9 @@ def report_week_tasks(run: Run) -> ActionResult:
 def task_line(run: Run, task: Task) -> str:
     """Return a task's title and due date, with links that work from the day's journal."""
     snapshot = run.snapshot
-    title = relocated(snapshot, task.title, snapshot.spelled(TASKS), snapshot.layout.daily(run.day))
+    title = relocate_links(
+        snapshot, task.title, snapshot.spelled(TASKS), snapshot.layout.daily(run.day)
+    )
     return f"{title} ({_describe_due(task.due, run.day)})" if task.due else title
 
 
@@ -77,14 +79,16 @@ def _report_groups(
     groups = {**groups, _BAD_DUE_TITLE: [task for task in tasks if task.unread_due]}
     where = f" in {run.link_to(TASKS)}"
     parts = [
-        Part.listing(title, [task_line(run, task) for task in group], limit, where)
+        OutputSection.listing(title, [task_line(run, task) for task in group], limit, where)
         for title, group in groups.items()
     ]
     if tasks and not any(groups.values()):
         soonest = tasks[0]
         line = f"- {len(tasks)} open{where}, none due soon."
         parts.append(
-            Part("Tasks", [f"{line} Next: {task_line(run, soonest)}" if soonest.due else line])
+            OutputSection(
+                "Tasks", [f"{line} Next: {task_line(run, soonest)}" if soonest.due else line]
+            )
         )
     return ActionResult(counted(len(tasks), "open task"), parts)
 

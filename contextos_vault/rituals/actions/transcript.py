@@ -6,13 +6,13 @@ from pathlib import Path
 
 from contextos_vault.editing.meetings import (
     NewMeeting,
-    Turn,
+    TranscriptTurn,
     attendee_links,
     store_transcript,
     stored_transcripts,
     transcript_links,
 )
-from contextos_vault.editing.sections import add_bullets, with_section
+from contextos_vault.editing.sections import add_bullets, ensure_section
 from contextos_vault.editing.unread import never_queued
 from contextos_vault.errors import InputError
 from contextos_vault.hints import Hint, Message
@@ -28,10 +28,10 @@ from contextos_vault.rituals.meeting_lookup import (
     candidates_between,
     select_meeting,
 )
-from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
-from contextos_vault.sources.formats import read_export, read_pasted, request_for
-from contextos_vault.sources.items import Item, SourceKind
-from contextos_vault.vault.content.meetings import meetings_on, unprocessed_meetings
+from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
+from contextos_vault.sources.formats import build_request, read_export, read_pasted
+from contextos_vault.sources.items import SourceItem, SourceKind
+from contextos_vault.vault.content.meetings import meetings_including_private, unprocessed_meetings
 
 _LOOK_BACK = 30 * DAY
 _NEAR_MINUTES = 30  # minutes between a recording's start and its meeting's
@@ -55,7 +55,7 @@ def import_transcript(run: Run) -> ActionResult:
         raise SkippedError("no transcript is waiting; name a file to add one")
     stored = transcript_links(run.snapshot, run.draft.open(path))[-1:]
     lines = [f"- Note: {run.link_to(path)}", *(f"- Transcript: {run.link_to(p)}" for p in stored)]
-    return ActionResult(path, [Part("Meeting", lines)])
+    return ActionResult(path, [OutputSection("Meeting", lines)])
 
 
 def report_waiting_transcripts(run: Run) -> ActionResult:
@@ -63,7 +63,7 @@ def report_waiting_transcripts(run: Run) -> ActionResult:
     texts = [run.link_to(meeting.note.path) for meeting in unprocessed_meetings(run.snapshot)]
     texts += [f"{escape(item.details['file'])}, not yet added" for item in _not_imported(run)]
     title = Message("Transcripts waiting (", Hint.RUN_TRANSCRIPT, ")")
-    part = Part.listing(title, texts, _LIMIT)
+    part = OutputSection.listing(title, texts, _LIMIT)
     return ActionResult(counted(len(texts), "transcript"), [part])
 
 
@@ -79,18 +79,18 @@ def _next_waiting(run: Run) -> str:
     return _file_transcript(run, new[0]) if new else next(iter(unprocessed), "")
 
 
-def _not_imported(run: Run) -> list[Item]:
+def _not_imported(run: Run) -> list[SourceItem]:
     """Return the last month's transcripts from the sources that the vault does not have yet."""
-    found = run.feed.read(SourceKind.TRANSCRIPT, run.day - _LOOK_BACK, run.day, optional=True)
+    found = run.sources.read(SourceKind.TRANSCRIPT, run.day - _LOOK_BACK, run.day, optional=True)
     known = stored_transcripts(run.snapshot)
     return [sourced.item for sourced in found or () if _transcript_code(sourced.item) not in known]
 
 
-def _read_transcript(run: Run, given: str) -> Item:
+def _read_transcript(run: Run, given: str) -> SourceItem:
     """Parse the input: as a pasted transcript if it has several lines, and otherwise as a path."""
     snapshot = run.snapshot
     settings = snapshot.settings
-    request = request_for(settings, snapshot.today, date(1970, 1, 2), date(2999, 1, 1))
+    request = build_request(settings, snapshot.today, date(1970, 1, 2), date(2999, 1, 1))
     if "\n" in given:
         reading = read_pasted(given, request, settings.never_store)
     else:
@@ -134,15 +134,15 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def _transcript_code(item: Item) -> str:
+def _transcript_code(item: SourceItem) -> str:
     return f"t{digest(item.id, 10)}"
 
 
-def _file_transcript(run: Run, item: Item) -> str:
+def _file_transcript(run: Run, item: SourceItem) -> str:
     """Store a transcript with its meeting, unless it is stored already. Return the note's path."""
     snapshot = run.snapshot
     if stored := stored_transcripts(snapshot).get(_transcript_code(item)):
-        for meeting in meetings_on(snapshot):
+        for meeting in meetings_including_private(snapshot):
             if stored in transcript_links(snapshot, meeting.note):
                 return select_meeting(
                     run, MeetingCandidate(NewMeeting(meeting.title, meeting.day), meeting.note.path)
@@ -166,7 +166,7 @@ def _file_transcript(run: Run, item: Item) -> str:
             path, set_property(note.text, "attendees", attendee_links(snapshot, speakers))
         )
     if day is None:
-        note, section = with_section(
+        note, section = ensure_section(
             run.draft.open(path), snapshot.settings.vocabulary, "raw_transcript"
         )
         run.draft.write(path, add_bullets(note, section, [_UNDATED]))
@@ -220,16 +220,17 @@ def _is_near(time: str, other: str) -> bool:
     return abs(first - second).total_seconds() <= _NEAR_MINUTES * 60
 
 
-def _turns(item: Item) -> list[Turn]:
+def _turns(item: SourceItem) -> list[TranscriptTurn]:
     """Return the recording service's own notes, followed by what each speaker said."""
     turns = [
-        Turn(t["speaker"], _format_offset(t["start"]), t["text"]) for t in item.details["turns"]
+        TranscriptTurn(t["speaker"], _format_offset(t["start"]), t["text"])
+        for t in item.details["turns"]
     ]
     notes = [
         item.details["summary"],
         *(f"{s['who']}: {s['text']}".lstrip(": ") for s in item.details["next_steps"]),
     ]
-    return [*(Turn("", "", f"Automatic notes: {text}") for text in notes if text), *turns]
+    return [*(TranscriptTurn("", "", f"Automatic notes: {text}") for text in notes if text), *turns]
 
 
 def _format_offset(seconds: float | None) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from contextos_vault.editing.distill.report import write_filing_report
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.domains import refresh_dashboard, refresh_map, refresh_registry
-from contextos_vault.editing.links import relocated
+from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.projects import refresh_rollup
 from contextos_vault.markdown.dates import days_ago, monday_of
 from contextos_vault.markdown.note import Note
@@ -20,11 +20,11 @@ from contextos_vault.rituals.days import (
     journals_between,
     sunday_of,
 )
-from contextos_vault.rituals.propagate import domains_among, open_domains
-from contextos_vault.rituals.run import ActionResult, Part, Run, SkippedError
+from contextos_vault.rituals.propagate import domains_among, public_domains
+from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.vault.content.domains import Domain, age_in_days, domains, is_stale, projects
 from contextos_vault.vault.content.filed_changes import filed_by_week
-from contextos_vault.vault.content.journals import WEEK, by_day
+from contextos_vault.vault.content.journals import WEEK, notes_by_day
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
@@ -39,7 +39,7 @@ def report_last_week(run: Run) -> ActionResult:
     """Report what an earlier week's journal carries forward."""
     snapshot = run.snapshot
     monday = monday_of(run.day)
-    paths = [path for day, path in by_day(snapshot, Kind.WEEKLY).items() if day < monday]
+    paths = [path for day, path in notes_by_day(snapshot, Kind.WEEKLY).items() if day < monday]
     # Weeks away have a report and no more, so the last one that carries something counts.
     for path in reversed(paths[-5:]):
         note = snapshot.note(path)
@@ -47,9 +47,12 @@ def report_last_week(run: Run) -> ActionResult:
             continue
         if carried := _carried_forward(note):
             texts = [
-                relocated(snapshot, t, note.path, snapshot.layout.weekly(monday)) for t in carried
+                relocate_links(snapshot, t, note.path, snapshot.layout.weekly(monday))
+                for t in carried
             ]
-            part = Part.listing(f"Carried forward from {run.link_to(note.path)}", texts, _LIMIT)
+            part = OutputSection.listing(
+                f"Carried forward from {run.link_to(note.path)}", texts, _LIMIT
+            )
             return ActionResult(counted(len(texts), "item"), [part])
         if lines_of_block(note, "reflection"):
             break
@@ -60,22 +63,22 @@ def report_planned_and_done(run: Run) -> ActionResult:
     """Report the week's plan, its finished and slipped tasks, its decisions and its activity."""
     snapshot = run.snapshot
     monday, sunday = monday_of(run.day), sunday_of(run.day)
-    weekly = snapshot.note(by_day(snapshot, Kind.WEEKLY).get(monday, ""))
+    weekly = snapshot.note(notes_by_day(snapshot, Kind.WEEKLY).get(monday, ""))
     planned = [without_prefix(line) for line in lines_of_block(weekly, "plan") if line[0] == "-"]
     finished = [title for _, title in finished_between(run, monday, sunday)]
     end = min(sunday, snapshot.today)
     slipped = [t for t in open_tasks(snapshot) if t.due and monday <= t.due <= end]
     where = f" in {run.link_to(TASKS)}"
     parts = [
-        Part.listing("Planned", planned, _LIMIT),
-        Part.listing("Finished", finished, _LIMIT, where),
-        Part.listing(
+        OutputSection.listing("Planned", planned, _LIMIT),
+        OutputSection.listing("Finished", finished, _LIMIT, where),
+        OutputSection.listing(
             "Due that week and still open", [task_line(run, t) for t in slipped], _LIMIT, where
         ),
-        Part.listing(
+        OutputSection.listing(
             "Marked as decided", decisions_between(run, monday, sunday), _LIMIT, " in the logs"
         ),
-        Part("Where the week went", _activity_lines(run)),
+        OutputSection("Where the week went", _activity_lines(run)),
     ]
     return ActionResult(f"{len(finished)} finished, {len(slipped)} still open", parts)
 
@@ -95,7 +98,7 @@ def _activity_lines(run: Run) -> list[str]:
     lines = [f"- {counted(len(journals_between(snapshot, monday, sunday)), 'day')} with a journal"]
     if touched:
         lines.append(f"- Passages written: {', '.join(f'{d.name} {routes[d]}' for d in touched)}")
-    filed = {domain: filed_by_week(snapshot, domain)[monday] for domain in open_domains(snapshot)}
+    filed = {domain: filed_by_week(snapshot, domain)[monday] for domain in public_domains(snapshot)}
     if counts := [f"{domain.name} {count}" for domain, count in filed.items() if count]:
         lines.append(f"- Changes filed: {', '.join(counts)}")
     quiet = [domain.name for domain, count in filed.items() if not count and domain not in touched]
@@ -136,7 +139,7 @@ def report_stale_notes(run: Run) -> ActionResult:
         for path, limit, label in watched
         if (note := snapshot.note(path)) and is_stale(snapshot, note, limit)
     ]
-    return ActionResult(f"{len(lines)} stale", [Part("Stale", lines)])
+    return ActionResult(f"{len(lines)} stale", [OutputSection("Stale", lines)])
 
 
 def distill_week(run: Run) -> ActionResult:
@@ -151,13 +154,13 @@ def distill_week(run: Run) -> ActionResult:
         ]
         run.notices += report.notes
     detail = f"{counted(len(report.domains), 'domain')}, {counted(len(report.projects), 'project')}"
-    return ActionResult(detail, [Part("Distillation", report.lines)])
+    return ActionResult(detail, [OutputSection("Distillation", report.lines)])
 
 
 def update_filing_report(run: Run) -> ActionResult:
     """Bring the week's report up to date without distilling again."""
     return ActionResult(
-        "", [Part("Distillation", write_filing_report(run.draft, monday_of(run.day)))]
+        "", [OutputSection("Distillation", write_filing_report(run.draft, monday_of(run.day)))]
     )
 
 
@@ -169,7 +172,7 @@ def update_dashboards(run: Run) -> ActionResult:
         for change in refresh_dashboard(run.draft, domain)
     ]
     return ActionResult(
-        f"{counted(len(lines), 'value')} corrected", [Part("Dashboards corrected", lines)]
+        f"{counted(len(lines), 'value')} corrected", [OutputSection("Dashboards corrected", lines)]
     )
 
 
@@ -179,7 +182,7 @@ def update_rollup(run: Run) -> ActionResult:
         raise SkippedError("the vault has no projects")
     lines = [f"- {name}" for name in refresh_rollup(run.draft)]
     return ActionResult(
-        f"{counted(len(lines), 'row')} corrected", [Part("Project table corrected", lines)]
+        f"{counted(len(lines), 'row')} corrected", [OutputSection("Project table corrected", lines)]
     )
 
 

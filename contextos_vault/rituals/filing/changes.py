@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.seals import reseal
-from contextos_vault.editing.unread import amend_lines
+from contextos_vault.editing.unread import replace_lines_keeping_read
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.fingerprints import digest
@@ -126,7 +126,7 @@ def _revert_hunk(draft: Draft, change: FiledChange, hunk: Hunk) -> None:
             "Take back the later change first, or edit the note. Nothing was written.",
         )
     if is_dated_note(draft.snapshot, note.path) and len(numbers) == len(hunk.old):
-        amend_lines(draft, note, dict(zip(numbers, hunk.old, strict=True)))
+        replace_lines_keeping_read(draft, note, dict(zip(numbers, hunk.old, strict=True)))
         return
     if numbers and hunk.old:
         splice.remove(numbers)

@@ -6,13 +6,13 @@ from datetime import date
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import (
     add_questions,
-    given_fact,
+    parse_typed_fact,
     put_fact,
     replace_value,
+    set_date_to_today,
     suggest_fact,
-    touch,
 )
-from contextos_vault.editing.given_text import as_line, as_phrase
+from contextos_vault.editing.given_text import escape_line, escape_phrase
 from contextos_vault.editing.links import Relinker
 from contextos_vault.editing.log import NewEntry, add_entries, log_today
 from contextos_vault.editing.projects import log_to_project
@@ -22,7 +22,7 @@ from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.markdown.properties import add_to_list
 from contextos_vault.markdown.text import clipped, plain, words
 from contextos_vault.rituals.filing.changes import hunks_between, record_changes
-from contextos_vault.rituals.filing.operation import Operation, Origin, require_parts
+from contextos_vault.rituals.filing.operation import Operation, OperationOrigin, require_parts
 from contextos_vault.rituals.filing.promises import close_promise, open_promise
 from contextos_vault.vault.content.decisions import REPLACES, is_decision
 from contextos_vault.vault.content.domains import (
@@ -33,19 +33,19 @@ from contextos_vault.vault.content.domains import (
     domains,
     projects,
 )
-from contextos_vault.vault.content.fact_history import RECORD, FactHistory
+from contextos_vault.vault.content.fact_history import FACT_LOG_LINE, FactHistory
 from contextos_vault.vault.content.filed_changes import FiledChange, Hunk
-from contextos_vault.vault.content.people import glossary_entries, people, person_called
+from contextos_vault.vault.content.people import find_person, glossary_entries, people
 from contextos_vault.vault.content.statements import (
     Statement,
     StatementKind,
+    find_matches,
+    find_one_match,
     first_to_retire,
-    matching,
     statements_of,
-    the_one_meant,
 )
 from contextos_vault.vault.content.status import why_no_context
-from contextos_vault.vault.facts import comparable, key_facts, key_name
+from contextos_vault.vault.facts import key_facts, key_name, normalize_for_comparison
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.tokens import note_tokens
 
@@ -58,18 +58,18 @@ Nicknames and acronyms, one to a line. A person who has a note keeps theirs unde
 _EXCERPT = 60  # characters of a line that changes nothing that was known
 
 
-def add_name(draft: Draft, operation: Operation, origin: Origin) -> str:
+def add_name(draft: Draft, operation: Operation, origin: OperationOrigin) -> str:
     """Record what a nickname or acronym stands for, and return a line on the change.
 
     It becomes an alias in the person's note if there is one, and otherwise goes in the glossary.
     """
     require_parts(operation, "key", "text")
     snapshot = draft.snapshot
-    entry, meaning = given_fact(snapshot, operation.key, operation.text)
+    entry, meaning = parse_typed_fact(snapshot, operation.key, operation.text)
     everyone = people(snapshot)
     nickname = plain(operation.key)
-    person = person_called(everyone, entry.value, "")
-    existing = person_called(everyone, nickname, "")
+    person = find_person(everyone, entry.value, "")
+    existing = find_person(everyone, nickname, "")
     if person and existing == person:
         return f"{nickname} is {person.name} already"
     if person and existing:
@@ -81,7 +81,7 @@ def add_name(draft: Draft, operation: Operation, origin: Origin) -> str:
         raise RefusedError("private", "The glossary is private, so no name can be added to it.")
     glossary = draft.open(snapshot.layout.glossary, _BLANK_GLOSSARY)
     old = next((e for e in glossary_entries(snapshot) if words(e.key) == words(nickname)), None)
-    if old and comparable(old.value) == comparable(entry.value):
+    if old and normalize_for_comparison(old.value) == normalize_for_comparison(entry.value):
         return f"{nickname} is {old.value} already"
     if old and not origin.doubt:
         draft.write(glossary.path, replace_value(glossary, old, origin.cited(meaning)))
@@ -104,7 +104,7 @@ class Filer:
         self._new_log_lines: list[tuple[Domain, list[str]]] = []  # of the current operation
         self._histories: dict[Domain, FactHistory] = {}
 
-    def apply(self, operation: Operation, origin: Origin) -> None:
+    def apply(self, operation: Operation, origin: OperationOrigin) -> None:
         """Make one change. If it is refused, the draft stays as it was."""
         text = f"{operation.key} {operation.text} {operation.who}"
         if has_forgotten(text, self._start.settings.never_store):
@@ -122,7 +122,9 @@ class Filer:
             hunks.append(Hunk(domain.log, new=lines))
         if hunks and origin.doubt:
             summary += f" [confirm] ({origin.doubt})"
-        self._changes.append(FiledChange.of(self._start, summary, origin.path, origin.day, hunks))
+        self._changes.append(
+            FiledChange.create(self._start, summary, origin.path, origin.day, hunks)
+        )
 
     def finish(self) -> list[FiledChange]:
         """Write the logs and the list of changes, and return the changes."""
@@ -130,10 +132,10 @@ class Filer:
         self._require_within_limit()
         return record_changes(self._draft, self._changes)
 
-    def _handler(self, name: str) -> Callable[[Operation, Origin], str]:
+    def _handler(self, name: str) -> Callable[[Operation, OperationOrigin], str]:
         """Return the function that applies this kind of operation and returns a line on it."""
         draft = self._draft
-        handlers: dict[str, Callable[[Operation, Origin], str]] = {
+        handlers: dict[str, Callable[[Operation, OperationOrigin], str]] = {
             "fact": self._file_fact,
             "correct": self._correct,
             "decision": self._file_decision,
@@ -147,16 +149,18 @@ class Filer:
         }
         return handlers[name]
 
-    def _file_fact(self, operation: Operation, origin: Origin) -> str:
+    def _file_fact(self, operation: Operation, origin: OperationOrigin) -> str:
         """Set a key fact. A doubtful value is only suggested, and an outdated one only logged."""
         require_parts(operation, "domain", "key", "text")
         draft = self._draft
         domain = self._domain(operation)
-        new, written = given_fact(draft.snapshot, operation.key, operation.text, origin.source)
+        new, written = parse_typed_fact(
+            draft.snapshot, operation.key, operation.text, origin.source
+        )
         facts = key_facts(draft.open(domain.context), draft.snapshot.settings.vocabulary)
         old = next((fact for fact in facts if fact.name == new.name), None)
         key = f"{domain.name}: {old.key if old else new.key}"
-        if old and comparable(old.value) == comparable(new.value):
+        if old and normalize_for_comparison(old.value) == normalize_for_comparison(new.value):
             if not origin.doubt and "[confirm" in draft.open(domain.context).lines[old.line]:
                 put_fact(draft, domain, new, written, self._log)
                 return f"{key}: {old.value} is confirmed"
@@ -182,10 +186,10 @@ class Filer:
         days = [self._histories[domain].last_set(key), *(statement.day for statement in same)]
         return max((day for day in days if day and day > after), default=None)
 
-    def _correct(self, operation: Operation, origin: Origin) -> str:
+    def _correct(self, operation: Operation, origin: OperationOrigin) -> str:
         """Reword or retire the statement that `old` names. With no `old`, add a sentence."""
         draft = self._draft
-        text = as_line(draft.snapshot, operation.text) if operation.text else ""
+        text = escape_line(draft.snapshot, operation.text) if operation.text else ""
         if not operation.old:
             require_parts(operation, "domain", "text")
             domain = self._domain(operation)
@@ -212,15 +216,15 @@ class Filer:
         self._change_statement(old, text, origin)
         return f"{old.domain.name}: “{old.text}” → {f'“{text}”' if text else 'retired'}"
 
-    def _resolve(self, operation: Operation, origin: Origin) -> str:
+    def _resolve(self, operation: Operation, origin: OperationOrigin) -> str:
         """Close an open question with its answer."""
         require_parts(operation, "old", "text")
         question = self._find_statement(operation, "open question", StatementKind.QUESTION)
-        answer = as_phrase(self._draft.snapshot, operation.text)
+        answer = escape_phrase(self._draft.snapshot, operation.text)
         self._change_statement(question, answer, origin)
         return f"{question.domain.name}: {question.text} → {answer}"
 
-    def _change_statement(self, old: Statement, text: str, origin: Origin) -> None:
+    def _change_statement(self, old: Statement, text: str, origin: OperationOrigin) -> None:
         """Replace a statement, or with no `text` retire it. A doubtful change is only proposed."""
         _require_not_later(old, origin)
         if origin.doubt:
@@ -228,10 +232,10 @@ class Filer:
         else:
             change_statement(self._draft, old, origin.cited(text) if text else "", self._log)
 
-    def _file_decision(self, operation: Operation, origin: Origin) -> str:
+    def _file_decision(self, operation: Operation, origin: OperationOrigin) -> str:
         require_parts(operation, "domain", "text")
         owner = self._owner(operation)
-        text = as_phrase(self._draft.snapshot, operation.text)
+        text = escape_phrase(self._draft.snapshot, operation.text)
         if is_decision(text, self._start.settings.vocabulary):
             text = text.partition(":")[2].strip("*_ ")
         old = (
@@ -242,7 +246,7 @@ class Filer:
         return self._log_decision(old.domain if old else owner, text, old, origin)
 
     def _log_decision(
-        self, owner: DomainOrProject, text: str, old: Statement | None, origin: Origin
+        self, owner: DomainOrProject, text: str, old: Statement | None, origin: OperationOrigin
     ) -> str:
         """Log a decision in place of `old`. With no `old`, a standing one is not repeated."""
         if old:
@@ -256,12 +260,12 @@ class Filer:
         was = f"{clipped(old.text, _EXCERPT)} → " if old else ""
         return f"{owner.name}, decision: {was}{text}"
 
-    def _file_question(self, operation: Operation, origin: Origin) -> str:
+    def _file_question(self, operation: Operation, origin: OperationOrigin) -> str:
         """Add an open question to a context, unless it is there already."""
         require_parts(operation, "domain", "text")
         draft = self._draft
         domain = self._domain(operation)
-        text = as_line(draft.snapshot, operation.text)
+        text = escape_line(draft.snapshot, operation.text)
         asked = (
             s for s in statements_of(draft.snapshot, domain) if s.kind is StatementKind.QUESTION
         )
@@ -273,20 +277,20 @@ class Filer:
         self._mark_updated(domain, origin)
         return f"{domain.name}, open: {text}"
 
-    def _file_event(self, operation: Operation, origin: Origin) -> str:
+    def _file_event(self, operation: Operation, origin: OperationOrigin) -> str:
         """Add a line to a domain's or project's log."""
         require_parts(operation, "domain", "text")
         owner = self._owner(operation)
-        text = as_line(self._draft.snapshot, operation.text)
+        text = escape_line(self._draft.snapshot, operation.text)
         # It must not read as the record of a change to the context.
-        line = text.replace(":", "\\:", 1) if RECORD.fullmatch(f"- {text}") else text
+        line = text.replace(":", "\\:", 1) if FACT_LOG_LINE.fullmatch(f"- {text}") else text
         self._log_line(owner, [origin.cited(line)])
         return f"{owner.name}, logged: {clipped(plain(text), _EXCERPT)}"
 
-    def _mark_updated(self, domain: Domain, origin: Origin) -> None:
+    def _mark_updated(self, domain: Domain, origin: OperationOrigin) -> None:
         """Set the context's `updated` date, unless the change still needs confirming."""
         if not origin.doubt:
-            touch(self._draft, domain.context)
+            set_date_to_today(self._draft, domain.context)
 
     def _find_statement(self, operation: Operation, what: str, *kinds: StatementKind) -> Statement:
         """Find what `old` names: in the given domain if it is there, else in any."""
@@ -297,18 +301,18 @@ class Filer:
         if operation.domain:
             owner = self._owner(operation)
             in_domain = [statement for statement in known if statement.domain == owner]
-            if matching(operation.old, in_domain, lambda statement: statement.text):
+            if find_matches(operation.old, in_domain, lambda statement: statement.text):
                 known = in_domain
         domain_names = {
             statement.domain.name
-            for statement in matching(operation.old, known, lambda statement: statement.text)
+            for statement in find_matches(operation.old, known, lambda statement: statement.text)
         }
         if len(domain_names) > 1:
             message = (
                 f'"{operation.old}" stands in {" and ".join(sorted(domain_names))}. Give `domain`.'
             )
             raise InputError("ambiguous-statement", message)
-        return the_one_meant(snapshot, operation.old, known, lambda s: s.text, what)
+        return find_one_match(snapshot, operation.old, known, lambda s: s.text, what)
 
     def _domain(self, operation: Operation) -> Domain:
         """Return the domain that the operation names, or refuse if its context cannot be used."""
@@ -374,7 +378,7 @@ class Filer:
                 )
 
 
-def _require_not_later(old: Statement, origin: Origin) -> None:
+def _require_not_later(old: Statement, origin: OperationOrigin) -> None:
     """Refuse to change a statement that is newer than the passage."""
     if old.day and old.day > origin.day:
         message = f'"{clipped(old.text, 80)}" is from {old.day}, later than the passage.'

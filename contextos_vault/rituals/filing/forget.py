@@ -21,9 +21,9 @@ from contextos_vault.rituals.records import RUNS_FOLDER
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.vault.content.decisions import REPLACES
 from contextos_vault.vault.content.filed_changes import stored_changes
-from contextos_vault.vault.content.source_passages import passages_in, source_paths, written_text
+from contextos_vault.vault.content.source_passages import passages_in, source_paths, unredacted_text
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.facts import SOURCE, bare_value, key_value
+from contextos_vault.vault.facts import SOURCE, bare_value, parse_key_value
 from contextos_vault.vault.forgotten import (
     BLANK_LIST,
     MASK,
@@ -69,7 +69,7 @@ def fingerprint_for(text: str) -> ForgottenFingerprint:
     return fingerprint
 
 
-def places_of(
+def find_lines(
     snapshot: Snapshot, fingerprints: Sequence[ForgottenFingerprint]
 ) -> list[MatchedLine]:
     """Return every line that has one of the texts. A private line is listed without its words."""
@@ -126,7 +126,9 @@ def show_again(draft: Draft, fingerprints: Sequence[ForgottenFingerprint]) -> No
         source = shown.note(path)
         if source and has_forgotten(source.text, fingerprints):
             passages = passages_in(shown, source.path)
-            affected = [p for p in passages if has_forgotten(written_text(shown, p), fingerprints)]
+            affected = [
+                p for p in passages if has_forgotten(unredacted_text(shown, p), fingerprints)
+            ]
             mark_unread(draft, source.path, affected)
 
 
@@ -165,7 +167,7 @@ def _dismiss_fully_masked(draft: Draft, fingerprint: ForgottenFingerprint) -> No
     snapshot = draft.snapshot
     queue = unread_queue(snapshot)
     waiting = (p for p in (*queue.passages, *queue.backlog) if not p.is_in_inbox)
-    masked = {p: without_forgotten(written_text(snapshot, p), [fingerprint]) for p in waiting}
+    masked = {p: without_forgotten(unredacted_text(snapshot, p), [fingerprint]) for p in waiting}
     mark_read(draft, [passage for passage, text in masked.items() if is_all_masked(text)])
 
 
@@ -217,7 +219,7 @@ def _must_remove_line(snapshot: Snapshot, note: Note, number: int) -> bool:
         bool(prefix_of(line)["box"])
         or number in note.table_lines
         or number in generated_lines(note)
-        or bool(is_record and note.item_at(number) and key_value(line))
+        or bool(is_record and note.item_at(number) and parse_key_value(line))
     )
 
 

@@ -47,7 +47,7 @@ class Operation:
     is_guess: bool = False  # the reader marked it `[confirm]`
 
     @classmethod
-    def of(cls, values: Mapping[str, Any]) -> "Operation":
+    def from_answer(cls, values: Mapping[str, Any]) -> "Operation":
         """Read an operation from an answer, and strip any source or mark that the reader wrote."""
         given = {
             name: str(values.get(name, "")) for name in ("text", "domain", "key", "old", "who")
@@ -60,7 +60,7 @@ class Operation:
 
 
 @dataclass(frozen=True)
-class Origin:
+class OperationOrigin:
     """Holds the passage or conversation that an operation rests on, and how far it is trusted."""
 
     source: str  # a link, or words

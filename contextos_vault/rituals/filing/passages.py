@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_phrase
+from contextos_vault.editing.given_text import escape_phrase
 from contextos_vault.editing.inbox import archive_items, ask_about
-from contextos_vault.editing.unread import keep_questions, mark_read, migrate_review_lists
+from contextos_vault.editing.unread import mark_read, migrate_review_lists, update_questions
 from contextos_vault.errors import NOTHING_WRITTEN, RefusedError, VaultError
 from contextos_vault.hints import Hint, Message, join_messages
 from contextos_vault.markdown.note import Note
@@ -17,13 +17,13 @@ from contextos_vault.rituals.filing.operation import (
     INBOX_AGE,
     Answerer,
     Operation,
-    Origin,
+    OperationOrigin,
     require_parts,
 )
 from contextos_vault.rituals.filing.trust import TrustCheck
 from contextos_vault.vault.content.filed_changes import FiledChange
 from contextos_vault.vault.content.source_passages import SourcePassage, source_link
-from contextos_vault.vault.content.unread import read_ledger, unread_queue
+from contextos_vault.vault.content.unread import ledger_of_read_passages, unread_queue
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -57,10 +57,10 @@ def file_passages(
     mark_read(draft, (p for p in dismissed if not p.is_in_inbox))
     changes = _apply_operations(draft, start, cited, answerer)
     archive_items(draft, [(p.code, "") for p in (*filed, *dismissed) if p.is_in_inbox])
-    questions = {passage: as_phrase(start, text) for passage, text in asked.items()}
+    questions = {passage: escape_phrase(start, text) for passage, text in asked.items()}
     for passage in (passage for passage in asked if passage.is_in_inbox):
         ask_about(draft, passage.code, asked[passage])
-    keep_questions(draft, [(p, text) for p, text in questions.items() if not p.is_in_inbox])
+    update_questions(draft, [(p, text) for p, text in questions.items() if not p.is_in_inbox])
     return _summary_lines(
         draft.snapshot, changes, len(filed), len(dismissed), list(questions.values())
     )
@@ -71,7 +71,7 @@ def _apply_operations(
 ) -> list[FiledChange]:
     """Try every operation, so that one refusal names all problems. Passages are as in `start`."""
     filer = Filer(draft)
-    since = read_ledger(start).since
+    since = ledger_of_read_passages(start).since
     problems = []
     check = TrustCheck(start, answerer)
     # A nickname that is taught anywhere in the answer counts in all of it.
@@ -96,14 +96,14 @@ def _apply_operations(
     return filer.finish()
 
 
-def _origin(snapshot: Snapshot, passage: SourcePassage, since: date) -> Origin:
+def _origin(snapshot: Snapshot, passage: SourcePassage, since: date) -> OperationOrigin:
     """Return the origin of a passage's operations. A passage before `since` counts as old."""
     note = snapshot.note(passage.path) or Note(passage.path, "")
     boxes = [
         task for task in note.tasks if task.line in passage.lines and WITHHELD not in task.title
     ]
     is_one_box = len(boxes) == 1 and boxes[0].is_open and passage.lines == (boxes[0].line,)
-    return Origin(
+    return OperationOrigin(
         source=source_link(snapshot, passage),
         day=passage.day,
         path=passage.path,

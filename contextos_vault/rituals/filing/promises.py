@@ -1,19 +1,19 @@
 """File promises, which say who owes what and by when. Each is a task in the task list."""
 
-from contextos_vault.editing.copies import task_copies
+from contextos_vault.editing.copies import find_task_copies
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.given_text import as_line, as_phrase
+from contextos_vault.editing.given_text import escape_line, escape_phrase
 from contextos_vault.editing.tasks import TaskList, close_task
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import plain, prefix_of, words
-from contextos_vault.rituals.filing.operation import Operation, Origin, require_parts
-from contextos_vault.vault.content.domains import choice, domain_named
+from contextos_vault.rituals.filing.operation import Operation, OperationOrigin, require_parts
+from contextos_vault.vault.content.domains import domain_named, normalize_choice
 from contextos_vault.vault.content.filed_changes import stored_changes
-from contextos_vault.vault.content.people import people, person_called
-from contextos_vault.vault.content.statements import the_one_meant
-from contextos_vault.vault.content.tasks import PERHAPS_CLOSED, open_tasks
+from contextos_vault.vault.content.people import find_person, people
+from contextos_vault.vault.content.statements import find_one_match
+from contextos_vault.vault.content.tasks import CLOSING_PROPOSALS, open_tasks
 from contextos_vault.vault.facts import CONFIRM, bare_value
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
@@ -33,7 +33,7 @@ def is_the_owner(snapshot: Snapshot, who: str) -> bool:
     return words(who) in (*_THE_OWNER, name, name.partition(" ")[0])
 
 
-def open_promise(draft: Draft, operation: Operation, origin: Origin) -> str:
+def open_promise(draft: Draft, operation: Operation, origin: OperationOrigin) -> str:
     """Add a task. With `old`, it takes the place of an open one, as when a date has moved."""
     snapshot = draft.snapshot
     if snapshot.is_private(TASKS):
@@ -44,13 +44,13 @@ def open_promise(draft: Draft, operation: Operation, origin: Origin) -> str:
     else:
         require_parts(operation, "text")
         # A box keeps its own words, by which it is ticked along with the task.
-        title = _waiting_on(snapshot, operation.who) + as_line(
+        title = _waiting_on(snapshot, operation.who) + escape_line(
             snapshot, origin.task_title or operation.text
         )
     due = operation.due or (old.due if old else None)
     parts = [origin.cited(title)]
     if operation.domain:
-        parts.append(f"#domain/{choice(domain_named(snapshot, operation.domain).name)}")
+        parts.append(f"#domain/{normalize_choice(domain_named(snapshot, operation.domain).name)}")
     elif old:
         parts += [word for word in old.description.split() if word.startswith("#domain/")]
     if due:
@@ -71,7 +71,7 @@ def open_promise(draft: Draft, operation: Operation, origin: Origin) -> str:
     return f"Task: {summary}"
 
 
-def close_promise(draft: Draft, operation: Operation, origin: Origin, status: str) -> str:
+def close_promise(draft: Draft, operation: Operation, origin: OperationOrigin, status: str) -> str:
     """Tick or cancel a task. If that is unverified, the task only gets a line that says so."""
     if not operation.text:
         require_parts(operation, "old")
@@ -81,7 +81,7 @@ def close_promise(draft: Draft, operation: Operation, origin: Origin, status: st
         prefix = prefix_of(note.lines[task.line])
         splice = Splice(note.text)
         indent = prefix["quote"] + " " * (len(prefix["bullet"]) + 1)
-        claim = f"{indent}- {PERHAPS_CLOSED[status]} (source: {origin.source})"
+        claim = f"{indent}- {CLOSING_PROPOSALS[status]} (source: {origin.source})"
         item = note.item_at(task.line)
         splice.insert(item.end if item else task.line + 1, [claim])
         draft.write(note.path, splice.text())
@@ -97,7 +97,7 @@ def _was_filed(draft: Draft, task: Task) -> bool:
     written = (
         new for change in stored_changes(snapshot) for hunk in change.hunks for new in hunk.new
     )
-    return line in written and not any(task_copies(snapshot, task))
+    return line in written and not any(find_task_copies(snapshot, task))
 
 
 def _rewrite_task(draft: Draft, task: Task, text: str) -> None:
@@ -109,7 +109,7 @@ def _rewrite_task(draft: Draft, task: Task, text: str) -> None:
     draft.write(note.path, splice.text())
 
 
-def _close_confirmed(draft: Draft, task: Task, status: str, origin: Origin) -> None:
+def _close_confirmed(draft: Draft, task: Task, status: str, origin: OperationOrigin) -> None:
     """Close a task on the owner's word, which also leaves nothing about it to confirm."""
     note = draft.open(TASKS)
     line = note.lines[task.line]
@@ -122,13 +122,13 @@ def _close_confirmed(draft: Draft, task: Task, status: str, origin: Origin) -> N
 
 def _find_open_task(snapshot: Snapshot, phrase: str) -> Task:
     """Return the one open task that has these words, or raise if none or several do."""
-    return the_one_meant(snapshot, phrase, open_tasks(snapshot), promise_text, "open task")
+    return find_one_match(snapshot, phrase, open_tasks(snapshot), promise_text, "open task")
 
 
 def _waiting_on(snapshot: Snapshot, who: str) -> str:
     """Return the "Waiting on …: " that opens another person's promise, or "" for the user's."""
     if is_the_owner(snapshot, who):
         return ""
-    person = person_called(people(snapshot), who, "")
-    name = snapshot.resolver.link_to(person.path) if person else as_phrase(snapshot, who)
+    person = find_person(people(snapshot), who, "")
+    name = snapshot.resolver.link_to(person.path) if person else escape_phrase(snapshot, who)
     return f"Waiting on {name.replace(':', '')}: "

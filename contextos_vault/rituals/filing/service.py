@@ -208,7 +208,7 @@ class FilingService:
                 message = "That passage has been edited or filed meanwhile. Nothing was written."
                 raise RefusedError("not-waiting", message)
             cited = [
-                CitedOperation(Operation.of(values), passage, number)
+                CitedOperation(Operation.from_answer(values), passage, number)
                 for number, values in enumerate(operations, 1)
             ]
             return join_messages(
@@ -259,7 +259,7 @@ class FilingService:
     def _report(
         self, snapshot: Snapshot, fingerprints: list[ForgottenFingerprint], own_notes: bool
     ) -> ForgetReport:
-        places = forget.places_of(snapshot, fingerprints)
+        places = forget.find_lines(snapshot, fingerprints)
         return ForgetReport(places, len(self._undo_records(fingerprints)), own_notes)
 
     def _undo_records(self, fingerprints: list[ForgottenFingerprint]) -> list[ChangeRecord]:

@@ -10,9 +10,9 @@ from contextos_vault.rituals.filing.operation import INBOX_AGE, Answerer, Operat
 from contextos_vault.rituals.filing.promises import is_the_owner, promise_text
 from contextos_vault.rituals.filing.related import RelatedLines
 from contextos_vault.vault.content.domains import domains
-from contextos_vault.vault.content.people import KnownName, known_names, people, person_called
+from contextos_vault.vault.content.people import KnownName, find_person, known_names, people
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text, passages_in
-from contextos_vault.vault.content.statements import matching, statements_of
+from contextos_vault.vault.content.statements import find_matches, statements_of
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.facts import CONFIRM, key_name
 from contextos_vault.vault.snapshot import Snapshot
@@ -131,7 +131,7 @@ class TrustCheck:
 
 def _fits_a_person(snapshot: Snapshot, operation: Operation) -> bool:
     """Return whether a nickname begins like a known person, whose name seldom stands beside it."""
-    person = person_called(people(snapshot), operation.text, "")
+    person = find_person(people(snapshot), operation.text, "")
     initials = [part[0] for part in words(person.name).split()] if person else []
     return words(operation.key)[:1] in initials
 
@@ -140,13 +140,13 @@ def _changed_lines(snapshot: Snapshot, operation: Operation) -> list[str]:
     """Return the known lines that an operation rewrites, of which it may keep any part."""
     tasks = list(map(promise_text, open_tasks(snapshot)))
     if operation.op == "promise":
-        return matching(operation.old, tasks, str)
+        return find_matches(operation.old, tasks, str)
     if operation.op in ("done", "cancel"):
-        return matching(operation.old or operation.text, tasks, str)
+        return find_matches(operation.old or operation.text, tasks, str)
     if operation.op not in ("fact", "correct", "decision", "resolve"):
         return []
     known = [s for domain in domains(snapshot) for s in statements_of(snapshot, domain)]
     if operation.op != "fact":
-        return matching(operation.old, [statement.text for statement in known], str)
+        return find_matches(operation.old, [statement.text for statement in known], str)
     in_domain = (s for s in known if words(s.domain.name) == words(operation.domain))
     return [s.text for s in in_domain if s.key and key_name(s.key) == key_name(operation.key)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from contextos_vault.editing.given_text import as_line
+from contextos_vault.editing.given_text import escape_line
 from contextos_vault.errors import NOTHING_WRITTEN, RefusedError
 from contextos_vault.hints import Message
 from contextos_vault.markdown.note import visible_text
@@ -13,7 +13,7 @@ from contextos_vault.markdown.text import counted, split_lines, trim_blank
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.vault.facts import CONFIRM, key_value
+from contextos_vault.vault.facts import CONFIRM, parse_key_value
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
@@ -189,14 +189,14 @@ def answer_line(run: Run, text: str) -> str:
     It is marked `[confirm]` if an unattended model wrote it, or if an assistant's text reads as a
     fact.
     """
-    line = as_line(run.snapshot, text)
-    sets_a_fact = run.answerer is Answerer.ASSISTANT and key_value(line) is not None
+    line = escape_line(run.snapshot, text)
+    sets_a_fact = run.answerer is Answerer.ASSISTANT and parse_key_value(line) is not None
     return with_confirm_mark(line, inferred=run.answerer is Answerer.MODEL or sets_a_fact)
 
 
 def as_bullets(run: Run, texts: Sequence[str]) -> list[str]:
     """Return each text of an answer as a bullet of one line."""
-    return [f"- {as_line(run.snapshot, text)}" for text in texts]
+    return [f"- {escape_line(run.snapshot, text)}" for text in texts]
 
 
 def block_heading(run: Run, title: str) -> str:

@@ -4,9 +4,9 @@ import textwrap
 from dataclasses import replace
 
 from contextos_vault.editing.create import suggest_person
-from contextos_vault.editing.given_text import as_line, as_phrase
-from contextos_vault.editing.meetings import Turn, transcript_links, turns_in
-from contextos_vault.editing.sections import add_bullets, with_title
+from contextos_vault.editing.given_text import escape_line, escape_phrase
+from contextos_vault.editing.meetings import TranscriptTurn, parse_turns, transcript_links
+from contextos_vault.editing.sections import add_bullets, ensure_titled_section
 from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import escape, words
@@ -35,7 +35,7 @@ from contextos_vault.rituals.judgements.meeting import (
 from contextos_vault.rituals.judgements.speakers import TranscriptCheck
 from contextos_vault.rituals.judgements.statements import AnswerStatements, due_text
 from contextos_vault.rituals.meeting_lookup import meeting_note
-from contextos_vault.rituals.propagate import domains_of, open_domains, propagating
+from contextos_vault.rituals.propagate import domains_of, propagating, public_domains
 from contextos_vault.rituals.records import ASKED_AGAIN, StepRecord, Topic, recent_runs
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.content.meetings import transcript_status
@@ -113,7 +113,7 @@ class DigestJudgement(MeetingJudgement):
             domain=meeting_domain_field(run, note),
             **AnswerStatements(
                 run,
-                default_domains or open_domains(run.snapshot),
+                default_domains or public_domains(run.snapshot),
                 is_secondhand=True,
                 quote_field=quote,
             ).schema(),
@@ -140,11 +140,11 @@ class DigestJudgement(MeetingJudgement):
             run, set_meeting_domain(run, path, answer), is_secondhand=True
         )
         with propagating(run, statements.touched(answer), distilled, just_said=False):
-            summary = with_confirm_mark(as_line(run.snapshot, answer["summary"]), inferred=True)
+            summary = with_confirm_mark(escape_line(run.snapshot, answer["summary"]), inferred=True)
             messages = write_to_meeting(path, statements, answer, [summary], transcript.cite)
             messages += _write_actions(run, path, answer)
         for person in answer.get("people", ()):
-            role = as_phrase(run.snapshot, person["role"])
+            role = escape_phrase(run.snapshot, person["role"])
             if new_path := suggest_person(run.draft, person["name"], "", role, run.link_to(path)):
                 messages.append(f"New, to confirm: {run.link_to(new_path)}")
         parts = [s for s in _digest_steps(run, path) if s != step and s in run.record.steps]
@@ -175,18 +175,18 @@ def _digest_steps(run: Run, path: str) -> list[StepRecord]:
 def _write_actions(run: Run, path: str, answer: Answer) -> list[str]:
     """Add other people's actions to the meeting's note as checkboxes, and return their texts."""
     lines = [
-        f"{escape(action['who'])}: {as_phrase(run.snapshot, action['text'])}{due_text(action)}"
+        f"{escape(action['who'])}: {escape_phrase(run.snapshot, action['text'])}{due_text(action)}"
         for action in answer.get("actions_of_others", ())
     ]
     if lines:
         note = run.draft.open(path)
         last = run.snapshot.settings.vocabulary.find(note, "raw_transcript")
-        note, section = with_title(note, "Actions → Others", last)
+        note, section = ensure_titled_section(note, "Actions → Others", last)
         run.draft.write(path, add_bullets(note, section, [f"[ ] {line}" for line in lines]))
     return lines
 
 
-def _transcript_turns(run: Run, path: str) -> list[Turn]:
+def _transcript_turns(run: Run, path: str) -> list[TranscriptTurn]:
     """Return the turns of the note last linked under "Raw Transcript", or else pasted there.
 
     A long turn is split into several.
@@ -197,10 +197,10 @@ def _transcript_turns(run: Run, path: str) -> list[Turn]:
     section = snapshot.settings.vocabulary.find(meeting, "raw_transcript")
     if linked:
         note = snapshot.note(linked[-1])
-        turns = turns_in(note.lines[note.properties.end :]) if note else []
+        turns = parse_turns(note.lines[note.properties.end :]) if note else []
     else:
         pasted = meeting.lines[section.body : section.end] if section else []
-        turns = turns_in(pasted) if len([line for line in pasted if words(line)]) > 2 else []
+        turns = parse_turns(pasted) if len([line for line in pasted if words(line)]) > 2 else []
     return [
         replace(turn, text=piece)
         for turn in turns
@@ -208,7 +208,7 @@ def _transcript_turns(run: Run, path: str) -> list[Turn]:
     ]
 
 
-def _turns_in_topic(run: Run, topic: Topic) -> list[Turn]:
+def _turns_in_topic(run: Run, topic: Topic) -> list[TranscriptTurn]:
     """Return the range of turns that one question covers."""
     bounds = [int(number) for number in topic.basis[1:3] if number.isdecimal()]
     if len(bounds) != 2:
@@ -216,5 +216,5 @@ def _turns_in_topic(run: Run, topic: Topic) -> list[Turn]:
     return _transcript_turns(run, topic.about)[bounds[0] : bounds[1]]
 
 
-def _format_turn(turn: Turn) -> str:
+def _format_turn(turn: TranscriptTurn) -> str:
     return f"{turn.speaker}: {turn.text}" if turn.speaker else turn.text

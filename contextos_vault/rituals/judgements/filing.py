@@ -87,7 +87,7 @@ class FilingJudgement(Judgement):
         if unknown := sorted(numbers - set(range(1, len(topic.basis) + 1))):
             raise refusal(f"No passage {unknown[0]} was shown. They are 1 to {len(topic.basis)}.")
         cited = [
-            CitedOperation(Operation.of(operation), shown[operation["passage"]], position)
+            CitedOperation(Operation.from_answer(operation), shown[operation["passage"]], position)
             for position, operation in enumerate(operations, 1)
             if operation["passage"] in shown
         ]

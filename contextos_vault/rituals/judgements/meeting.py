@@ -3,7 +3,12 @@
 from collections.abc import Callable
 from datetime import date
 
-from contextos_vault.editing.sections import add_bullets, put_generated, with_heading, with_section
+from contextos_vault.editing.sections import (
+    add_bullets,
+    add_section,
+    ensure_section,
+    set_generated_block,
+)
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import without_prefix
@@ -26,13 +31,13 @@ from contextos_vault.rituals.judgements.base import (
 )
 from contextos_vault.rituals.judgements.statements import AnswerStatements, domain_field
 from contextos_vault.rituals.meeting_lookup import earlier_meetings, meeting_note
-from contextos_vault.rituals.propagate import domains_of, open_domains, propagating
+from contextos_vault.rituals.propagate import domains_of, propagating, public_domains
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.journals import day_of
 from contextos_vault.vault.content.meetings import PREP_SECTIONS, Meeting, my_actions
-from contextos_vault.vault.content.people import people, person_called
+from contextos_vault.vault.content.people import find_person, people
 
 _LOGGED_LISTS = ("decisions", "facts", "questions", "resolved")
 _PREP_FIELDS = {
@@ -67,7 +72,7 @@ class PrepareJudgement(MeetingJudgement):
             material.add_note(snapshot.note(domain.context), share=0.5)
         series, others = earlier_meetings(snapshot, note)
         known = people(snapshot)
-        present = (person_called(known, name, "") for name in Meeting(run.day, note).attendees)
+        present = (find_person(known, name, "") for name in Meeting(run.day, note).attendees)
         for path in (
             *(meeting.note.path for meeting in series),
             *(person.path for person in present if person),
@@ -91,11 +96,11 @@ class PrepareJudgement(MeetingJudgement):
         messages = []
         for name, kind in zip(_PREP_FIELDS, PREP_SECTIONS, strict=True):
             if lines := as_bullets(run, answer.get(name, ())):
-                note, section = with_section(
+                note, section = ensure_section(
                     note, run.snapshot.settings.vocabulary, kind, ["notes"]
                 )
                 block = [block_heading(run, "Prepared"), *lines]
-                note = Note(note.path, put_generated(note, section, f"prep-{kind}", block))
+                note = Note(note.path, set_generated_block(note, section, f"prep-{kind}", block))
                 messages += [f"**{section.title}**", *lines]
         run.draft.write(note.path, note.text)
         return [*messages, written_to(run, note.path)] if messages else ["Nothing was added."]
@@ -122,7 +127,7 @@ class DebriefJudgement(MeetingJudgement):
             "notes",
             notes=text_field("What mattered most", 2000),
             domain=meeting_domain_field(run, note),
-            **AnswerStatements(run, default_domains or open_domains(run.snapshot)).schema(),
+            **AnswerStatements(run, default_domains or public_domains(run.snapshot)).schema(),
         )
         prompt = "What mattered most in this meeting?"
         return QuestionParts(prompt, material, schema)
@@ -180,11 +185,11 @@ def write_to_meeting(
         existing = set(map(without_prefix, note.lines))
         if lines := [line for line in lines if line.removeprefix("[ ] ") not in existing]:
             if kind != "mine":
-                note, section = with_section(note, vocabulary, kind, ["raw_transcript"])
+                note, section = ensure_section(note, vocabulary, kind, ["raw_transcript"])
             elif mine := my_actions(note, vocabulary):
                 section = mine
             else:
-                note, section = with_heading(
+                note, section = add_section(
                     note, "Actions → Mine", vocabulary.find(note, "raw_transcript")
                 )
             draft.write(path, add_bullets(note, section, lines))
@@ -195,7 +200,7 @@ def write_to_meeting(
         for statement in answer.get(name, ())
         if "domain" not in statement
     )
-    if not statements.default_domains and any(without_domain) and open_domains(draft.snapshot):
+    if not statements.default_domains and any(without_domain) and public_domains(draft.snapshot):
         messages.append(
             "Its note names no `domain`, so what has none of its own reaches no log yet."
         )

@@ -14,7 +14,7 @@ from contextos_vault.rituals.judgements.base import (
     object_schema,
     written_to,
 )
-from contextos_vault.rituals.propagate import open_domains
+from contextos_vault.rituals.propagate import public_domains
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 
@@ -93,7 +93,7 @@ class PlanJudgement(Judgement):
 
 def _with_dashboards(run: Run, material: Material) -> Material:
     """Add each public domain's dashboard to the material, with an equal share of the tokens."""
-    domains = open_domains(run.snapshot)
+    domains = public_domains(run.snapshot)
     for number, domain in enumerate(domains):
         material.add_note(run.snapshot.note(domain.dashboard), share=1 / (len(domains) - number))
     return material

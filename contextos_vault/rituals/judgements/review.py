@@ -5,7 +5,7 @@ project.
 """
 
 from contextos_vault.editing.domains import domain_slug
-from contextos_vault.editing.facts import touch
+from contextos_vault.editing.facts import set_date_to_today
 from contextos_vault.editing.projects import log_to_project
 from contextos_vault.editing.unread import mark_read, migrate_review_lists
 from contextos_vault.errors import InputError
@@ -61,7 +61,7 @@ class ReviewJudgement(Judgement):
         topics = []
         has_filing = any(other.judgement == FILING for other in run.record.steps)
         for owner in public_domains_and_projects(snapshot):
-            passages = [] if has_filing else unread_queue(snapshot).of(owner)
+            passages = [] if has_filing else unread_queue(snapshot).routed_to(owner)
             if passages:
                 texts = [_format_passage(run, passage) for passage in passages]
                 token_limit = _material_with_home(run, owner).tokens_left - 20
@@ -133,7 +133,7 @@ class ReviewJudgement(Judgement):
         migrate_review_lists(draft)
         mark_read(draft, passages)
         if passages:
-            left = len(unread_queue(run.snapshot).of(owner))
+            left = len(unread_queue(run.snapshot).routed_to(owner))
             messages.append(f"{owner.name}: {counted(len(passages), 'passage')} read, {left} left.")
         if isinstance(owner, Domain):
             messages += rewrite_context(run, owner, answer, sources, topic.basis)
@@ -141,10 +141,10 @@ class ReviewJudgement(Judgement):
             line = f"{answer_line(run, answer['log'])} (source: {', '.join(sources)})"
             log_to_project(draft, owner, run.snapshot.today, [line], on_top=True)
             messages.append(f"Logged: {line}")
-            if problem := touch(draft, owner.home):
+            if problem := set_date_to_today(draft, owner.home):
                 messages.append(problem)
         was_updated = draft.open(owner.home).properties.date("updated") == run.snapshot.today
-        if not was_updated and (problem := touch(draft, owner.home, "reviewed")):
+        if not was_updated and (problem := set_date_to_today(draft, owner.home, "reviewed")):
             messages.append(problem)
         if _excess_tokens(run.snapshot, owner):
             messages.append("It is still near or over its limit.")
@@ -206,7 +206,11 @@ def _material_with_home(run: Run, owner: DomainOrProject) -> Material:
 
 def _passages_of(run: Run, topic: Topic) -> list[SourcePassage]:
     """Return the question's passages. What was written after it was put stays unread."""
-    return [p for p in unread_queue(run.snapshot).of(_reviewed(run, topic)) if p.id in topic.basis]
+    return [
+        p
+        for p in unread_queue(run.snapshot).routed_to(_reviewed(run, topic))
+        if p.id in topic.basis
+    ]
 
 
 def _format_passage(run: Run, passage: SourcePassage) -> str:

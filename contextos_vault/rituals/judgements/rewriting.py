@@ -8,14 +8,14 @@ from contextos_vault.editing.facts import (
     add_questions,
     remove_lines,
     require_unlinked,
+    set_date_to_today,
     set_fact,
     suggest_fact,
-    touch,
 )
-from contextos_vault.editing.given_text import as_line, as_record
-from contextos_vault.editing.links import relocated
+from contextos_vault.editing.given_text import clean_for_log, escape_line
+from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.log import NewEntry, add_entries, open_log
-from contextos_vault.editing.sections import own_end, with_section
+from contextos_vault.editing.sections import end_before_subsections, ensure_section
 from contextos_vault.editing.statements import change_statement
 from contextos_vault.errors import did_you_mean
 from contextos_vault.markdown.fingerprints import fingerprint
@@ -69,7 +69,7 @@ def replace_true_now(
     removed.
     """
     vocabulary = run.snapshot.settings.vocabulary
-    note, section = with_section(run.draft.open(path), vocabulary, "true_now", ["key_facts"])
+    note, section = ensure_section(run.draft.open(path), vocabulary, "true_now", ["key_facts"])
     numbers = _true_now_lines(run, note)
     given = _given_lines(note, section.title, text)
     old_lines = trim_blank([note.lines[number] for number in numbers])
@@ -92,7 +92,7 @@ def replace_true_now(
         )
     for number in (n for n in numbers if note.lines[n].strip() and note.lines[n] not in new):
         _require_removable(run, note, number, seen)
-    end = own_end(note, section)
+    end = end_before_subsections(note, section)
     if end < len(note.lines) and note.lines[end].strip():
         new.append("")
     splice = Splice(note.text)
@@ -107,7 +107,7 @@ def replace_true_now(
 def _true_now_lines(run: Run, note: Note) -> list[int]:
     """Return the numbers of the lines directly under What's True Now, without any notice."""
     section = run.snapshot.settings.vocabulary.find(note, "true_now")
-    lines = range(section.body, own_end(note, section)) if section else ()
+    lines = range(section.body, end_before_subsections(note, section)) if section else ()
     return [number for number in lines if number not in notice_lines(note)]
 
 
@@ -153,7 +153,7 @@ def _new_line(run: Run, line: str, source: str, inferred: bool) -> str:
     lead, rest = (prefix[0], line[prefix.end() :]) if is_bullet else ("", line)
     if not rest.strip():
         return ""
-    text = with_confirm_mark(as_line(run.snapshot, rest), inferred=inferred)
+    text = with_confirm_mark(escape_line(run.snapshot, rest), inferred=inferred)
     lacks_source = CONFIRM.search(text) and not SOURCE.search(text)
     return f"{lead}{text} (source: {source})" if lacks_source else lead + text
 
@@ -224,7 +224,7 @@ def rewrite_context(
         add_entries(draft, domain, [NewEntry(today, f"{today} — review", lines)])
     messages += _open_questions(run, domain, answer.get("questions", ()), source)
     has_changed = draft.open(domain.context).text != before.text
-    if has_changed and (problem := touch(draft, domain.context)):
+    if has_changed and (problem := set_date_to_today(draft, domain.context)):
         messages.append(problem)
     for fact in answer.get("facts", ()):
         parts = (fact["key"], fact["value"], fact["source"])
@@ -236,7 +236,9 @@ def rewrite_context(
         )
     after = draft.open(domain.context)
     # A secret is the one thing that may not reach the log.
-    kept = (line if line in after.lines else as_record(run.snapshot, line) for line in before.lines)
+    kept = (
+        line if line in after.lines else clean_for_log(run.snapshot, line) for line in before.lines
+    )
     require_nothing_lost(
         Note(before.path, "\n".join(kept)), after, old_log, open_log(draft, domain)
     )
@@ -298,7 +300,7 @@ def _open_questions(run: Run, domain: Domain, questions: Sequence[str], source: 
     """Add each question that is not open already, and return a line for each one added."""
     vocabulary = run.snapshot.settings.vocabulary
     messages = []
-    for question in (as_line(run.snapshot, question) for question in questions):
+    for question in (escape_line(run.snapshot, question) for question in questions):
         note = run.draft.open(domain.context)
         if words(question) not in (words(text) for text, _ in open_questions(note, vocabulary)):
             run.draft.write(
@@ -310,5 +312,5 @@ def _open_questions(run: Run, domain: Domain, questions: Sequence[str], source: 
 
 def _for_log(run: Run, domain: Domain, line: str) -> str:
     """Return a context's line as the log keeps it, with working links and no secret."""
-    moved = relocated(run.snapshot, without_block_id(line), domain.context, domain.log)
-    return as_record(run.snapshot, moved)
+    moved = relocate_links(run.snapshot, without_block_id(line), domain.context, domain.log)
+    return clean_for_log(run.snapshot, moved)

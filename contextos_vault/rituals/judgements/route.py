@@ -1,15 +1,15 @@
 """Ask where each inbox item belongs, and move it there."""
 
-from contextos_vault.editing.given_text import as_line
+from contextos_vault.editing.given_text import escape_line
 from contextos_vault.editing.inbox import (
-    ADDRESS,
+    WEB_ADDRESS,
     archive_items,
     ask_about,
-    copy_of,
-    to_link_note,
-    to_new_note,
-    to_person,
-    to_tasks,
+    copy_to_link_note,
+    copy_to_new_note,
+    copy_to_person,
+    copy_to_tasks,
+    item_as_bullet,
 )
 from contextos_vault.errors import did_you_mean
 from contextos_vault.markdown.text import counted, plain
@@ -37,12 +37,12 @@ from contextos_vault.rituals.judgements.statements import (
     stated_field,
 )
 from contextos_vault.rituals.judgements.week import WIN_CANDIDATE
-from contextos_vault.rituals.propagate import domain_tag, open_domains, propagating
+from contextos_vault.rituals.propagate import domain_tag, propagating, public_domains
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.content.domains import Domain, aliases_of
 from contextos_vault.vault.content.inbox import InboxItem, inbox_items, why_no_inbox
-from contextos_vault.vault.content.people import people, person_called
+from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.tokens import count_fitting
 
 _MAX_ITEMS = 20
@@ -121,7 +121,7 @@ class RouteJudgement(Judgement):
         material.add(
             "Inbox", "\n".join(_format_item(number, item) for number, item in items.items())
         )
-        names = (" / ".join([d.name, *aliases_of(snapshot, d)]) for d in open_domains(snapshot))
+        names = (" / ".join([d.name, *aliases_of(snapshot, d)]) for d in public_domains(snapshot))
         material.add("Domains", ", ".join(names))
         material.add("People", ", ".join(person.name for person in people(snapshot)))
         choice = object_schema(
@@ -141,7 +141,7 @@ class RouteJudgement(Judgement):
                     choice["properties"][name]["onlyIf"] = {"to": destinations}
         schema = object_schema("items", items=list_field("An item", choice, most=_MAX_ITEMS))
         if run.answerer is Answerer.PERSON:  # a form has a row for each
-            titles = run.without_secrets([item.first for item in items.values()])
+            titles = run.without_secrets([item.first_line for item in items.values()])
             rows = [
                 {"title": f"{number}. {plain(title)}", "given": {"item": number}}
                 for number, title in zip(items, titles, strict=True)
@@ -154,7 +154,7 @@ class RouteJudgement(Judgement):
         choices = answer["items"]
         messages: list[str] = []
         _require_valid_choices(choices, items)
-        by_name = {domain.name: domain for domain in open_domains(run.snapshot)}
+        by_name = {domain.name: domain for domain in public_domains(run.snapshot)}
         touched = [by_name[c["domain"]] for c in choices if c["to"] == "context"]
         paths: dict[str, str] = {}
         with propagating(run, list(dict.fromkeys(touched)), messages, just_said=False):
@@ -170,7 +170,7 @@ class RouteJudgement(Judgement):
                     destination = (
                         run.link_to(paths[item.code]) if paths[item.code] else "the archive"
                     )
-                messages.append(f"{run.excerpt(item.first, 60)} → {destination}")
+                messages.append(f"{run.excerpt(item.first_line, 60)} → {destination}")
             archive_items(run.draft, list(paths.items()))
         if left := len(items) - len(choices):
             messages.append(f"{counted(left, 'item')} left in the inbox.")
@@ -184,7 +184,9 @@ def _numbered_items(run: Run, topic: Topic) -> dict[int, InboxItem]:
 
 
 def _format_item(number: int, item: InboxItem) -> str:
-    return "\n".join([f"{number}. {item.first}", *(item.note.lines[n] for n in item.lines[1:])])
+    return "\n".join(
+        [f"{number}. {item.first_line}", *(item.note.lines[n] for n in item.lines[1:])]
+    )
 
 
 def _require_valid_choices(choices: list[Answer], items: dict[int, InboxItem]) -> None:
@@ -197,7 +199,7 @@ def _require_valid_choices(choices: list[Answer], items: dict[int, InboxItem]) -
             raise refusal(f"Item {number} is given twice. Give it one place.")
         if required and required not in choice:
             raise refusal(f"Item {number} goes to `{choice['to']}`, so it needs `{required}`.")
-        if choice["to"] == "link" and not ADDRESS.search("\n".join(items[number].written)):
+        if choice["to"] == "link" and not WEB_ADDRESS.search("\n".join(items[number].user_lines)):
             raise refusal(
                 f"Item {number} has no web address, so it is no link. Give another place."
             )
@@ -208,24 +210,24 @@ def _copy_item(run: Run, item: InboxItem, choice: Answer, domain: Domain | None)
     draft = run.draft
     destination = choice["to"]
     given = choice.get("text", "")
-    reworded = as_line(run.snapshot, given) if given else ""
+    reworded = escape_line(run.snapshot, given) if given else ""
     if destination == "task":
-        title = reworded or item.first
+        title = reworded or item.first_line
         tag = f" {domain_tag(domain.name)}" if domain and "#domain/" not in title else ""
-        return to_tasks(draft, item, title + tag + due_text(choice))
+        return copy_to_tasks(draft, item, title + tag + due_text(choice))
     if destination == "link":
-        return to_link_note(draft, item, given)
+        return copy_to_link_note(draft, item, given)
     if destination == "win-candidate":
-        first, *rest = copy_of(draft, item, run.snapshot.layout.daily(run.snapshot.today))
+        first, *rest = item_as_bullet(draft, item, run.snapshot.layout.daily(run.snapshot.today))
         return add_to_today(run, FROM_THE_INBOX, ["\n".join([f"{WIN_CANDIDATE}: {first}", *rest])])
     if destination == "person":
         known = people(run.snapshot)
-        if person := person_called(known, choice["person"], ""):
-            return to_person(draft, item, person.path)
+        if person := find_person(known, choice["person"], ""):
+            return copy_to_person(draft, item, person.path)
         hint = did_you_mean(choice["person"], (p.name for p in known)) or " Give another place."
         raise refusal(f'There is no note on "{choice["person"]}".{hint}')
     if domain and destination == "working-doc":
-        return to_new_note(draft, item, f"{domain.folders[1]}/working-docs", given)
+        return copy_to_new_note(draft, item, f"{domain.folders[1]}/working-docs", given)
     if domain and destination == "context":
         inferred = bool(reworded) and is_inferred(run, choice)
         return copy_to_journal(run, item, domain, with_confirm_mark(reworded, inferred=inferred))

@@ -3,9 +3,9 @@
 import json
 from datetime import datetime
 
-from contextos_vault.editing.given_text import as_phrase
+from contextos_vault.editing.given_text import escape_phrase
 from contextos_vault.editing.resume import DOMAINS, INTENT, NEXT, RESULT, write_resume
-from contextos_vault.editing.sections import with_heading
+from contextos_vault.editing.sections import add_section
 from contextos_vault.editing.tasks import finish_task
 from contextos_vault.editing.templates import open_daily
 from contextos_vault.markdown.fingerprints import digest
@@ -34,14 +34,14 @@ from contextos_vault.rituals.judgements.base import (
 )
 from contextos_vault.rituals.judgements.statements import AnswerStatements, domain_field
 from contextos_vault.rituals.judgements.week import WIN_CANDIDATE
-from contextos_vault.rituals.propagate import domain_tag, open_domains, propagating
+from contextos_vault.rituals.propagate import domain_tag, propagating, public_domains
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.rituals.signals import chat_code, unwrapped_chats
-from contextos_vault.sources.items import Item
+from contextos_vault.sources.items import SourceItem
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.generated import block_named, wrap
+from contextos_vault.vault.generated import as_generated_block, block_named
 
 _MAX_CHATS = 6  # in one question, so that each gets enough tokens to be understood
 
@@ -117,7 +117,7 @@ class SessionJudgement(Judgement):
         note = open_daily(run.draft, day)
         if block_named(note, block_name):
             return [f"{run.link_to(note.path)} has this session already."]
-        named = [d for d in open_domains(run.snapshot) if d.name in answer.get("domains", ())]
+        named = [d for d in public_domains(run.snapshot) if d.name in answer.get("domains", ())]
         statements = AnswerStatements(run, named, is_secondhand=run.invocation.late)
         touched = statements.touched(answer)
         messages: list[str] = []
@@ -129,10 +129,11 @@ class SessionJudgement(Judgement):
             outcomes = [f"Task: {task}" for task in statements.add_tasks(answer, note.path)]
             outcomes += [finish_task(run.draft, task) for task in answer.get("finished", ())]
             outcomes += [
-                f"{WIN_CANDIDATE}: {as_phrase(run.snapshot, win)}" for win in answer.get("wins", ())
+                f"{WIN_CANDIDATE}: {escape_phrase(run.snapshot, win)}"
+                for win in answer.get("wins", ())
             ]
             if "next_step" in answer:
-                outcomes.append(f"Next: {as_phrase(run.snapshot, answer['next_step'])}")
+                outcomes.append(f"Next: {escape_phrase(run.snapshot, answer['next_step'])}")
             outcomes += [
                 f"From “{escape(clipped(chat.title, 70))}” ({chat.details['tool']}) "
                 f"%% {chat_code(chat)} %%"
@@ -144,7 +145,7 @@ class SessionJudgement(Judgement):
             ]
             if lines[-1]:
                 lines.append("")
-            lines += wrap(block_name, [f"- {line}" for line in outcomes])
+            lines += as_generated_block(block_name, [f"- {line}" for line in outcomes])
             _write_session(run, note.path, lines)
         if run.snapshot.is_private(note.path):
             messages.append("That journal is private, so nothing in it reaches a context or a log.")
@@ -169,7 +170,7 @@ def _write_session(run: Run, path: str, lines: list[str]) -> None:
     note = run.draft.open(path)
     # A time would claim that today's chats up to then are wrapped.
     when = "caught up" if run.invocation.late else f"{datetime.now(settings.zone):%H:%M}"
-    note, section = with_heading(
+    note, section = add_section(
         note, f"Session — {when}", settings.vocabulary.find(note, "end_of_day")
     )
     splice = Splice(note.text)
@@ -177,12 +178,12 @@ def _write_session(run: Run, path: str, lines: list[str]) -> None:
     run.draft.write(path, splice.text())
 
 
-def _missed_chats(run: Run) -> list[Item]:
+def _missed_chats(run: Run) -> list[SourceItem]:
     """Return the assistant chats since the last active day that nobody wrapped up."""
     return unwrapped_chats(run, last_active_day(run.snapshot, run.day + DAY)) or []
 
 
-def _chats_of(run: Run, step: StepRecord) -> list[Item]:
+def _chats_of(run: Run, step: StepRecord) -> list[SourceItem]:
     """Return the chats that the step's question is about, if they are still not wrapped up."""
     basis = topic_of(step).basis
     return [chat for chat in _missed_chats(run) if chat_code(chat) in basis] if basis else []

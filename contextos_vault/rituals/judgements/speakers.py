@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from contextos_vault.editing.meetings import Turn
+from contextos_vault.editing.meetings import TranscriptTurn
 from contextos_vault.markdown.text import escape, words
 from contextos_vault.rituals.judgements.base import Answer, refusal
 from contextos_vault.sources.transcript.speakers import is_anonymous
@@ -23,7 +23,7 @@ _QUOTED_LISTS = ("decisions", "facts", "resolved", "tasks", "actions_of_others")
 class TranscriptCheck:
     """Checks an answer against a transcript, and finds the turn that each statement quotes."""
 
-    def __init__(self, turns: Sequence[Turn], owner: str) -> None:
+    def __init__(self, turns: Sequence[TranscriptTurn], owner: str) -> None:
         self._owner = owner
         # Each entry is a speaker's run of turns: the first of them, and the words of them all.
         self._turns = [
@@ -78,7 +78,7 @@ class TranscriptCheck:
             f'`actions_of_others` with `who` set to "{label}".'
         )
 
-    def _may_mean(self, who: str, turn: Turn, text: str) -> bool:
+    def _may_mean(self, who: str, turn: TranscriptTurn, text: str) -> bool:
         """Return whether a turn can give an action to `who`.
 
         It can if they said it or are named in it, or if a named speaker said it and they are
@@ -93,7 +93,7 @@ class TranscriptCheck:
             is_known_speaker and (who in (self._owner, _UNNAMED_OWNER) or self._occurs(first_name))
         )
 
-    def _turns_with(self, quote: str) -> list[tuple[Turn, str]]:
+    def _turns_with(self, quote: str) -> list[tuple[TranscriptTurn, str]]:
         """Return the turns that have a quote, each with its normalized text.
 
         The quote must be the whole turn or several whole words of it. It may open with its

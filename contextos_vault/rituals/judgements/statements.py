@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from contextos_vault.editing.facts import given_fact
-from contextos_vault.editing.given_text import as_line, as_phrase
+from contextos_vault.editing.facts import parse_typed_fact
+from contextos_vault.editing.given_text import escape_line, escape_phrase
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.markdown.dates import date_value
 from contextos_vault.rituals.filing.operation import Answerer
@@ -18,7 +18,7 @@ from contextos_vault.rituals.judgements.base import (
     text_field,
     with_confirm_mark,
 )
-from contextos_vault.rituals.propagate import domain_tag, open_domains
+from contextos_vault.rituals.propagate import domain_tag, public_domains
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain
 
@@ -47,7 +47,7 @@ def stated_field(run: Run) -> Schema | None:
 
 def domain_field(run: Run) -> Schema | None:
     """Return the schema of a choice among the public domains, or None if there are none."""
-    names = [domain.name for domain in open_domains(run.snapshot)]
+    names = [domain.name for domain in public_domains(run.snapshot)]
     return choice_field("Its domain", names) if names else None
 
 
@@ -113,7 +113,7 @@ class AnswerStatements:
         names = {statement.get("domain") for name in _LISTS for statement in answer.get(name, ())}
         return [
             d
-            for d in open_domains(self.run.snapshot)
+            for d in public_domains(self.run.snapshot)
             if d.name in names or d in self.default_domains
         ]
 
@@ -132,7 +132,7 @@ class AnswerStatements:
         """Return a marked line for each fact, resolved question and new question."""
         lines = []
         for statement in answer.get("facts", ()):
-            fact, _ = given_fact(self.run.snapshot, statement["key"], statement["value"])
+            fact, _ = parse_typed_fact(self.run.snapshot, statement["key"], statement["value"])
             source = cite(statement) and f"(source: {cite(statement)})"
             lines.append(
                 self._line(
@@ -154,7 +154,7 @@ class AnswerStatements:
         tasks = TaskList(self.run.draft)
         texts = []
         for statement in answer.get("tasks", ()):
-            title = as_line(self.run.snapshot, statement["text"])
+            title = escape_line(self.run.snapshot, statement["text"])
             due = due_text(statement)
             tag = self._tag(statement) or (
                 f" {domain_tag(self.default_domains[0].name)}"
@@ -177,7 +177,7 @@ class AnswerStatements:
         return f" {domain_tag(statement['domain'])}" if "domain" in statement else ""
 
     def _phrase(self, text: str) -> str:
-        return as_phrase(self.run.snapshot, text)
+        return escape_phrase(self.run.snapshot, text)
 
 
 def due_text(statement: Answer) -> str:

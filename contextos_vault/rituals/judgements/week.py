@@ -1,6 +1,6 @@
 """Ask for a review of the week, and for the wins to keep."""
 
-from contextos_vault.editing.given_text import as_line, as_phrase
+from contextos_vault.editing.given_text import escape_line, escape_phrase
 from contextos_vault.editing.sections import add_at_top
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.fingerprints import digest
@@ -28,7 +28,7 @@ from contextos_vault.rituals.judgements.base import (
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.content.journals import by_day
+from contextos_vault.vault.content.journals import notes_by_day
 from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.layout import WINS, Kind
 
@@ -74,14 +74,14 @@ class ReflectJudgement(Judgement):
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
         lines = [
-            f"- {label}: {as_phrase(run.snapshot, text)}"
+            f"- {label}: {escape_phrase(run.snapshot, text)}"
             for name, (label, _) in _REFLECTION_LISTS.items()
             for text in answer.get(name, ())
         ]
         put_in_weekly(
             run, "Weekly Review", "reflection", [block_heading(run, "Looking back"), *lines]
         )
-        summary = as_line(run.snapshot, answer["summary"])
+        summary = escape_line(run.snapshot, answer["summary"])
         path = put_in_weekly(
             run, "Weekly Summary", "summary", [block_heading(run, "In short"), summary]
         )
@@ -124,7 +124,9 @@ class WinsJudgement(Judgement):
         lines = []
         for win in answer["wins"]:
             if words(win["what"]) not in words(note.text):
-                parts = [as_phrase(run.snapshot, win[key]) for key in ("category", "what", "why")]
+                parts = [
+                    escape_phrase(run.snapshot, win[key]) for key in ("category", "what", "why")
+                ]
                 lines.append(" · ".join([f"- {day}", *parts]))
         if not lines:
             return ["No win was added."]
@@ -141,7 +143,7 @@ def _win_candidates(run: Run) -> list[str]:
         for _, note in journals_between(snapshot, monday, sunday_of(monday))
         for line in note.lines
     ]
-    weekly = snapshot.note(by_day(snapshot, Kind.WEEKLY).get(monday, ""))
+    weekly = snapshot.note(notes_by_day(snapshot, Kind.WEEKLY).get(monday, ""))
     pairs = (
         without_prefix(line).partition(": ")
         for line in (*lines, *lines_of_block(weekly, "reflection"))

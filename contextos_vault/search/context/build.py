@@ -46,7 +46,7 @@ def build_context(
     With neither, return the map of domains. With `as_of`, give the key facts and logs of that day.
     `traced=False` is faster: the trace lists no candidates, and each included note has 0 tokens.
     """
-    budget = checked_budget(snapshot.settings, budget)
+    budget = resolve_budget(snapshot.settings, budget)
     if not isinstance(query, str):
         raise InputError("bad-option", "A query is a text.")
     query = query.strip()
@@ -56,7 +56,7 @@ def build_context(
     if filters.is_narrow and not query:
         raise InputError("bad-option", "A folder, a tag or dates narrow a query. Give one.")
     if not (query or filters.domains or as_of):
-        return domain_map(snapshot, budget, snapshot.settings.token_limit(budget))
+        return build_domain_map(snapshot, budget, snapshot.settings.token_limit(budget))
     filters = replace(filters, keeps_unrouted=True)
     strategy = widen_for_budget(strategy or Strategy(), budget)
     if query:
@@ -114,7 +114,7 @@ def context_from_matches(
     )
 
 
-def domain_map(snapshot: Snapshot, budget: int, token_limit: int, lead: str = "") -> Context:
+def build_domain_map(snapshot: Snapshot, budget: int, token_limit: int, lead: str = "") -> Context:
     """Return a context that lists the domains and their state, after the text `lead`."""
     health = domain_health(snapshot)
     if not health:
@@ -129,7 +129,7 @@ def domain_map(snapshot: Snapshot, budget: int, token_limit: int, lead: str = ""
     return Context(text, count_tokens(text), budget, omitted=omitted)
 
 
-def checked_budget(settings: Settings, budget: int | None) -> int:
+def resolve_budget(settings: Settings, budget: int | None) -> int:
     """Return the budget, or the vault's default for None. Raise if it is too small or no int."""
     budget = settings.budget if budget is None else budget
     if not isinstance(budget, int):
@@ -156,7 +156,9 @@ def _no_match_context(
     lead = "No note matches the query."
     if candidates.unavailable:
         lead += f" Unreadable: {counted(len(candidates.unavailable), 'note')}."
-    overview = domain_map(snapshot, budget, snapshot.settings.token_limit(budget), f"{lead}\n")
+    overview = build_domain_map(
+        snapshot, budget, snapshot.settings.token_limit(budget), f"{lead}\n"
+    )
     omitted = (*candidates.unavailable, *overview.omitted)
     return replace(overview, omitted=omitted, notices=tuple(ranked.notices), trace=ranked.trace)
 

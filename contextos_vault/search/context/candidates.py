@@ -108,22 +108,22 @@ class PassageItem(PlanItem):
         self.key = passage
         self.category = parent.category
         self.score = score
-        self.standing = request_order
+        self.request_order = request_order
         self.name = f"{passage.note.path}:{passage.line}"
         self.min_cost = len(self._text.split())  # no token spans two words
 
     @cached_property
     def cost(self) -> int:  # type: ignore[override]
-        return cost_of(self._text)
+        return paragraph_cost(self._text)
 
     @cached_property
     def needs(self) -> Mapping[Hashable, int]:  # type: ignore[override]
         """Return the cost of its note's header, of each heading above it, and of its lead-in."""
-        costs: dict[Hashable, int] = {self._parent: cost_of(self._parent.header)}
+        costs: dict[Hashable, int] = {self._parent: paragraph_cost(self._parent.header)}
         for section in self._passage.shown_headings:
-            costs[section] = cost_of(heading_line(section))
+            costs[section] = paragraph_cost(heading_line(section))
         if lead_in := self._passage.lead_in:
-            costs[lead_in] = cost_of(lead_in.text)
+            costs[lead_in] = paragraph_cost(lead_in.text)
         return costs
 
     @cached_property
@@ -234,7 +234,7 @@ class CandidateFinder:
         labels = ["no update date" if age is None else f"updated {days_ago(age)}"]
         if is_stale(self._snapshot, note, "context"):
             labels.append("stale")
-        if unread := unread_queue(self._snapshot).of(domain):
+        if unread := unread_queue(self._snapshot).routed_to(domain):
             labels.append(f"{len(unread)} unread")
         return labels
 
@@ -260,7 +260,7 @@ def category_of(snapshot: Snapshot, path: str) -> Category:
 
 
 @lru_cache(maxsize=4096)
-def cost_of(text: str) -> int:
+def paragraph_cost(text: str) -> int:
     """Return the tokens that a text costs with a blank line after it."""
     return count_tokens(f"{text}\n\n")
 
@@ -314,7 +314,7 @@ def _newer_log_passages(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]
 
 def _unread_passages(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
     """Yield the domain's passages that wait to be filed, newest first."""
-    for unread in reversed(unread_queue(snapshot).of(domain)):
+    for unread in reversed(unread_queue(snapshot).routed_to(domain)):
         if note := snapshot.note(unread.path):
             yield from _passages_at(note, unread.lines)
 

@@ -12,11 +12,11 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from contextos_vault.errors import InputError
 from contextos_vault.search.context.build import (
-    checked_budget,
     context_from_matches,
+    resolve_budget,
     widen_for_budget,
 )
-from contextos_vault.search.context.candidates import cost_of
+from contextos_vault.search.context.candidates import paragraph_cost
 from contextos_vault.search.context.filters import Filters
 from contextos_vault.search.context.keyword import bm25_scores
 from contextos_vault.search.context.passage_set import PassageSet, best_first
@@ -54,7 +54,7 @@ class EvalQuestion:
 
 
 @dataclass(frozen=True)
-class Scores:
+class StrategyScores:
     """Holds one strategy's results. Each is the mean over the questions, but for the time.
 
     Attributes:
@@ -89,7 +89,7 @@ class Evaluation:
 
     questions: int
     budget: int
-    strategies: list[Scores] = field(default_factory=list)
+    strategies: list[StrategyScores] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
 
@@ -123,7 +123,7 @@ def evaluate(
     snapshot: Snapshot, questions: Sequence[EvalQuestion], budget: int | None
 ) -> Evaluation:
     """Ask every question with each strategy that can run, and score the results."""
-    budget = checked_budget(snapshot.settings, budget)
+    budget = resolve_budget(snapshot.settings, budget)
 
     def run(index: SearchIndex) -> Evaluation:
         strategies = [
@@ -138,7 +138,7 @@ def evaluate(
     return with_index(snapshot, run)
 
 
-def ranked_by_keyword(index: SearchIndex, query: str) -> list[Passage]:
+def rank_by_keyword(index: SearchIndex, query: str) -> list[Passage]:
     """Return passages ranked by plain BM25: the baseline that the planner is compared with."""
     terms = query_terms(query)[:MAX_TERMS]
     passages = PassageSet(index.load_notes(index.by_keyword(terms, DEFAULT_NOTE_LIMIT, None)))
@@ -150,7 +150,7 @@ def top_k(ranked: Sequence[T], budget: int) -> list[T]:
     """Fill the budget from the top of a ranking, and skip each item that does not fit."""
     taken = []
     for item in ranked[: budget // 5]:  # few cost under 5 tokens, so later ones are not counted
-        cost = cost_of(item.text)
+        cost = paragraph_cost(item.text)
         if cost <= budget:
             taken.append(item)
             budget -= cost
@@ -167,7 +167,7 @@ def _is_complete(question: EvalQuestion) -> bool:
 
 def _count_absent_evidence(index: SearchIndex, questions: Sequence[EvalQuestion]) -> int:
     """Count the pieces of evidence that no strategy could find, as they are in no searched note."""
-    notes = (index.snapshot.note(path) for path in index.notes)
+    notes = (index.snapshot.note(path) for path in index.paths)
     all_text = _single_spaced("\n".join(note.text for note in notes if note))
     pieces = (piece for question in questions for piece in question.evidence)
     return sum(_single_spaced(piece) not in all_text for piece in pieces)
@@ -197,7 +197,7 @@ def _available_runners(
 
 
 def _run_top_k(index: SearchIndex, budget: int, query: str) -> tuple[list[str], str]:
-    ranked = ranked_by_keyword(index, query)
+    ranked = rank_by_keyword(index, query)
     packed = "\n\n".join(passage.text for passage in top_k(ranked, budget))
     return [passage.text for passage in ranked], packed
 
@@ -210,7 +210,9 @@ def _run_planner(
     return [match.passage.text for match in ranked.scores], context.text
 
 
-def _score_strategy(name: str, runner: _Runner, questions: Sequence[EvalQuestion]) -> Scores:
+def _score_strategy(
+    name: str, runner: _Runner, questions: Sequence[EvalQuestion]
+) -> StrategyScores:
     """Run and time each question, and average the scores."""
     rows, seconds = [], []
     for question in questions:
@@ -221,7 +223,9 @@ def _score_strategy(name: str, runner: _Runner, questions: Sequence[EvalQuestion
     means = (round(fmean(column), 3) for column in zip(*rows, strict=True))
     candidate_recall, packed_recall, mrr, ndcg, tokens = means
     milliseconds = round(median(seconds) * 1000, 1)
-    return Scores(name, candidate_recall, packed_recall, mrr, ndcg, round(tokens), milliseconds)
+    return StrategyScores(
+        name, candidate_recall, packed_recall, mrr, ndcg, round(tokens), milliseconds
+    )
 
 
 def _score_question(question: EvalQuestion, ranked: list[str], packed: str) -> _QuestionScores:

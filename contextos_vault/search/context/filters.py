@@ -52,7 +52,7 @@ class Filters:
         return day is not None and (self.since or day) <= day <= (self.until or day)
 
 
-def filters_for(
+def parse_filters(
     snapshot: Snapshot,
     domains: str | Sequence[str] | None = None,
     folder: str | None = None,

@@ -39,7 +39,7 @@ class PlanItem:
     needs: Mapping[Hashable, int] = field(default_factory=dict)
     terms: frozenset[str] = frozenset()  # to recognise near-duplicates by
     # If set, the item was requested whatever its score. A lower number is considered earlier.
-    standing: int | None = None
+    request_order: int | None = None
     name: str = ""  # by which the reason for dropping a near-duplicate refers to it
     min_cost: int = 0  # a lower bound for `cost` that is quicker to know
 
@@ -72,8 +72,8 @@ def plan(
     ranked = [item for item in items if item.score and item.score >= cutoff * top]
     ranked.sort(key=lambda item: -item.score)
     strong = [item for item in ranked if item.score >= _STRONG_SCORE * top]
-    requested = [item for item in items if item.standing is not None]
-    requested.sort(key=lambda item: item.standing or 0)
+    requested = [item for item in items if item.request_order is not None]
+    requested.sort(key=lambda item: item.request_order or 0)
 
     budget = _Budget(token_limit)
     budget.spend(first, token_limit, "what the task is most about")
@@ -134,7 +134,7 @@ class _Budget:
 
     def _duplicated_item(self, item: PlanItem) -> PlanItem | None:
         """Return an included item that this one only repeats. One new word or number is news."""
-        if item.standing is not None:
+        if item.request_order is not None:
             return None
         terms = item.terms
         if len(terms) < _MIN_DUPLICATE_TERMS:

@@ -15,7 +15,7 @@ from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.passages import Passage
 from contextos_vault.search.index.record import link_name
 from contextos_vault.vault.content.domains import Domain
-from contextos_vault.vault.facts import comparable, key_facts, key_value
+from contextos_vault.vault.facts import key_facts, normalize_for_comparison, parse_key_value
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -209,16 +209,18 @@ class Ranker:
         if ":" not in text or day is None or self._is_current(indexed):
             return False
         lines = (without_prefix(line).removeprefix("Fact: ") for line in text.split("\n"))
-        stated = [fact for line in lines if (fact := key_value(line))]
+        stated = [fact for line in lines if (fact := parse_key_value(line))]
         if not stated:
             return False
         for domain in self._metadata.domains(indexed):
             context = self._snapshot.note(domain.context)
             if context and day < (context.properties.date("updated") or date.min):
                 facts = key_facts(context, self._snapshot.settings.vocabulary)
-                current = {fact.name: comparable(fact.value) for fact in facts}
+                current = {fact.name: normalize_for_comparison(fact.value) for fact in facts}
                 shared = [fact for fact in stated if fact.name in current]
-                if shared and all(comparable(fact.value) != current[fact.name] for fact in shared):
+                if shared and all(
+                    normalize_for_comparison(fact.value) != current[fact.name] for fact in shared
+                ):
                     return True
         return False
 

@@ -9,7 +9,7 @@ from contextos_vault.search.context.candidates import (
     ContextCandidates,
     NoteCandidates,
     PassageItem,
-    cost_of,
+    paragraph_cost,
 )
 from contextos_vault.search.context.plan import (
     CUTOFF,
@@ -113,7 +113,7 @@ class ContextRenderer:
         """Plan for `allowance` tokens, and return the result with its real size."""
         warning = self._unread_warning
         if warning:
-            allowance -= cost_of(warning)
+            allowance -= paragraph_cost(warning)
         items = [item for note_items in self._items.values() for item in note_items]
         decisions = plan(items, allowance, self._shares, self._cutoff)
         selections = self._select_passages(decisions, allowance)
@@ -148,7 +148,7 @@ class ContextRenderer:
             ]
             is_outlined = False
             if not included and note.outline:
-                cost = cost_of(f"{note.header}\n{note.outline}")
+                cost = paragraph_cost(f"{note.header}\n{note.outline}")
                 if cost <= remaining:
                     is_outlined = True
                     remaining -= cost

@@ -131,7 +131,7 @@ class Retriever:
         if not self.filters.is_narrow:
             return None
         may_pass = self.metadata.note_may_pass
-        return {path for path in self.index.notes if may_pass(path, self.filters)}
+        return {path for path in self.index.paths if may_pass(path, self.filters)}
 
     def _term_weights(self) -> dict[str, float]:
         """Weigh the query's terms, and the other names of each domain, project or person in it."""
@@ -169,7 +169,7 @@ class Retriever:
         paths = list(islice(filter(has_match, ranked), limit))
         if len(paths) < limit and len(ranked) >= _KEYWORD_OVERFETCH * limit:
             tried = set(ranked)
-            all_ranked = index.by_keyword(terms, len(index.notes), among)
+            all_ranked = index.by_keyword(terms, len(index.paths), among)
             more = (path for path in all_ranked if path not in tried and has_match(path))
             paths += islice(more, limit - len(paths))
         return paths

@@ -10,7 +10,7 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.privacy import PublicNote
-from contextos_vault.vault.secrets import without_keys
+from contextos_vault.vault.secrets import mask_private_keys
 
 _LONG_BLOCK = 2000  # characters; a longer block is cut into pieces
 _MIN_PIECE = 600  # characters
@@ -177,7 +177,7 @@ def _paragraph_before(note: Note, block: Block) -> Block | None:
     """Return the paragraph just above a block or its list, unless the block is one itself."""
     if block.kind == "paragraph":
         return None
-    blocks = note.frame if block.kind == "item" else note.top_blocks
+    blocks = note.top_non_items if block.kind == "item" else note.top_blocks
     index = bisect_left(blocks, block.start, key=attrgetter("start")) - 1
     return blocks[index] if index >= 0 and blocks[index].kind == "paragraph" else None
 
@@ -190,4 +190,4 @@ def _lines_without_keys(note: Note) -> Sequence[str]:
     """
     if "PRIVATE KEY" not in note.text:
         return note.lines
-    return without_keys("\n".join(note.lines), keep_lines=True).split("\n")
+    return mask_private_keys("\n".join(note.lines), keep_lines=True).split("\n")

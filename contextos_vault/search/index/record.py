@@ -19,7 +19,7 @@ from contextos_vault.vault.cache import DIGEST_LENGTH, digest_of
 from contextos_vault.vault.content.logs import entry_date
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.privacy import PublicNote
-from contextos_vault.vault.secrets import redacted, secrets_in, suspect_lines
+from contextos_vault.vault.secrets import lines_to_scan, redacted, secrets_in
 
 # This is part of every note key. Raise it with any change to how notes are cut or terms are made,
 # so that the index is built again.
@@ -149,7 +149,7 @@ def link_name(target: str) -> str:
 
 def _needs_redaction(note: Note, never_store: Sequence[str]) -> bool:
     """Return whether the note has any secret or forgotten sentence, as few do."""
-    for number in suspect_lines(note.lines, never_store):
+    for number in lines_to_scan(note.lines, never_store):
         if any(secrets_in(note.lines[number], never_store)):
             return True
     return has_forgotten(note.text, never_store)

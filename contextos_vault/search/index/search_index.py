@@ -28,8 +28,8 @@ from contextos_vault.search.index.sqlite import FORMAT, SqliteBackend
 from contextos_vault.storage.cache import vault_key
 from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.storage.workers import parallel_map
-from contextos_vault.vault.cache import Unmade, digest_of
-from contextos_vault.vault.layout import ROLLUP, Kind
+from contextos_vault.vault.cache import UnbuiltMetadataCache, digest_of
+from contextos_vault.vault.layout import PROJECT_TABLE, Kind
 from contextos_vault.vault.paths import is_excluded
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
@@ -82,7 +82,7 @@ class IndexedPaths:
                 unmasked.append((key, path, snapshot.metadata[path].digest))
         # The metadata stays behind, or each worker process would hold a copy of it.
         has_edits = snapshot.edited or snapshot.origins
-        metadata_cache = snapshot.metadata_cache if has_edits else Unmade()
+        metadata_cache = snapshot.metadata_cache if has_edits else UnbuiltMetadataCache()
         for_workers = replace(snapshot, metadata_cache=metadata_cache, bypass_cache=True)
         yield from parallel_map(_build_entries, for_workers, unmasked)
 
@@ -110,7 +110,7 @@ class SearchIndex:
         self.added = backend.sync(self._paths.sync_target, read)  # how many notes were stored
 
     @property
-    def notes(self) -> Collection[str]:
+    def paths(self) -> Collection[str]:
         """Return the paths of all notes that are searched."""
         return self._paths.key_by_path
 
@@ -252,7 +252,7 @@ def build_index(snapshot: Snapshot, progress: Progress | None = None) -> IndexRe
         index.backend.tidy()
         return IndexReport(
             backend=index.backend.name,
-            notes=len(index.notes),
+            notes=len(index.paths),
             passages=index.backend.frequencies([]).passages,
             added=index.added,
             model=model_label(index.config) if embedder else None,
@@ -280,7 +280,7 @@ def _stored_backends(
 
 def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:
     """Return the text to index for each note that has withheld lines outside generated blocks."""
-    suspects = [ROLLUP] if ROLLUP in paths else []
+    suspects = [PROJECT_TABLE] if PROJECT_TABLE in paths else []
     if snapshot.private_text.citing:
         metadata = snapshot.metadata
         suspects += [path for path in paths if metadata[path].sources or is_kept_by_toolkit(path)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from hashlib import sha256
 
-from contextos_vault.sources.items import Item, Request
+from contextos_vault.sources.items import ReadRequest, SourceItem
 from contextos_vault.sources.json_stream import as_objects, as_string
 
 HUMAN = "human"
@@ -82,7 +82,7 @@ def path_to_leaf(leaf: str, parents: Mapping[str, str]) -> list[str]:
     return list(reversed(path))
 
 
-def limit_to_window(conversation: Conversation, request: Request) -> Conversation:
+def limit_to_window(conversation: Conversation, request: ReadRequest) -> Conversation:
     """Return the conversation with only the requested days' turns, but its id and title."""
     turns = _dated_turns(conversation, request)
     return replace(
@@ -93,13 +93,13 @@ def limit_to_window(conversation: Conversation, request: Request) -> Conversatio
     )
 
 
-def conversation_item(conversation: Conversation, request: Request) -> Item:
+def conversation_item(conversation: Conversation, request: ReadRequest) -> SourceItem:
     """Return a conversation as an item."""
     turns = conversation.turns
     times = [turn.time for turn in turns if turn.time]
     folder = {"folder": conversation.folder} if conversation.folder else {}
     turn_details = [{"role": turn.role, "text": turn.text} for turn in turns]
-    return Item(
+    return SourceItem(
         kind="conversation",
         title=conversation.title,
         start=request.local(min(times)) if times else None,
@@ -110,7 +110,7 @@ def conversation_item(conversation: Conversation, request: Request) -> Item:
     )
 
 
-def _dated_turns(conversation: Conversation, request: Request) -> list[ChatTurn]:
+def _dated_turns(conversation: Conversation, request: ReadRequest) -> list[ChatTurn]:
     """Return the turns that have text. An undated one takes a neighbour's or the chat's time."""
     conversation_times = [time for time in (conversation.created, conversation.updated) if time]
     turn_times = [turn.time for turn in conversation.turns if turn.time]

@@ -22,7 +22,13 @@ from contextos_vault.sources.calendar.times import (
     read_timing,
 )
 from contextos_vault.sources.html_text import html_to_text
-from contextos_vault.sources.items import Contact, Item, Reading, Request, given_name_first
+from contextos_vault.sources.items import (
+    Contact,
+    Reading,
+    ReadRequest,
+    SourceItem,
+    given_name_first,
+)
 
 # Days outside these are not searched: arithmetic near the ends of `date` overflows.
 FIRST_DAY = date(1000, 1, 1)
@@ -44,7 +50,7 @@ class _EventFinder:
         self.last = _utc_time(min(max(self.request.until, FIRST_DAY), LAST_DAY) + DAY, self.zone)
         self._skipped: set[EventRecord] = set()
 
-    def events(self, group: list[EventRecord]) -> Iterator[Item]:
+    def events(self, group: list[EventRecord]) -> Iterator[SourceItem]:
         """Yield the events of the records that share a UID."""
         if not any(may_overlap(record, self.first, self.last) for record in group):
             return
@@ -101,7 +107,7 @@ class _EventFinder:
 
     def _visible_event(
         self, occurrence: Occurrence, master: EventRecord | None, private: bool
-    ) -> Iterator[Item]:
+    ) -> Iterator[SourceItem]:
         """Yield the occurrence as an item if it is in the window. Warn of an undefined zone."""
         record = occurrence.timing.record
         undefined_zone = occurrence.timing.undefined_zone
@@ -123,13 +129,13 @@ class _EventFinder:
 
     def _event_item(
         self, occurrence: Occurrence, master: EventRecord | None, private: bool
-    ) -> Item:
+    ) -> SourceItem:
         """Return an occurrence as an item. A private one keeps nothing but its times."""
         record = occurrence.timing.record
         # Outlook leaves the title out of a moved instance when it has not changed.
         title = record.text("SUMMARY") or (master and master.text("SUMMARY")) or "(no title)"
         busy = record.token("X-MICROSOFT-CDO-BUSYSTATUS")
-        return Item(
+        return SourceItem(
             kind="event",
             title="personal appointment" if private else title,
             start=_local_time(occurrence.start, self.zone),
@@ -164,7 +170,7 @@ def add_events(records: list[EventRecord], reading: Reading) -> None:
     reading.items.sort(key=lambda event: (event.title, event.id))  # for those that start together
 
 
-def is_declined(record: EventRecord, request: Request) -> bool:
+def is_declined(record: EventRecord, request: ReadRequest) -> bool:
     """Return whether the user declined the event, and accepted it under no other address."""
     mine = request.my_addresses
     if not mine:
@@ -173,7 +179,7 @@ def is_declined(record: EventRecord, request: Request) -> bool:
     return "DECLINED" in replies and "ACCEPTED" not in replies
 
 
-def attendees(record: EventRecord, request: Request) -> tuple[Contact, ...]:
+def attendees(record: EventRecord, request: ReadRequest) -> tuple[Contact, ...]:
     """Return the organiser and then the guests, but not the user, rooms or those who declined."""
     people: dict[str, Contact] = {}
     excluded = {"", *request.my_addresses}

@@ -36,7 +36,7 @@ from contextos_vault.sources.calendar.records import (
     starts_as_calendar,
 )
 from contextos_vault.sources.cleaning import clean_text
-from contextos_vault.sources.items import Reading, Request
+from contextos_vault.sources.items import Reading, ReadRequest
 from contextos_vault.storage import user_files
 from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.vault.snapshot import Snapshot
@@ -104,7 +104,7 @@ def download(url: str, seconds: float = TIME_LIMIT) -> bytes:
 
 def delete_copy(snapshot: Snapshot, url: str) -> None:
     """Delete the stored copy of a calendar."""
-    user_files.forget_cached(_cache_name(snapshot, url))
+    user_files.remove_cache_file(_cache_name(snapshot, url))
 
 
 def _web_address(url: str) -> str:
@@ -157,7 +157,9 @@ def _download_error(message: str) -> InputError:
     return InputError("source-unreadable", message)
 
 
-def _safe_copy(records: list[EventRecord], request: Request, never_store: Sequence[str]) -> bytes:
+def _safe_copy(
+    records: list[EventRecord], request: ReadRequest, never_store: Sequence[str]
+) -> bytes:
     """Return the calendar with no secrets, and with only the times of private events."""
     private = {record.uid for record in records if is_private_series([record])}
     lines: list[str] = []

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from contextos_vault.sources.export import READ_ERRORS, ExportFile
-from contextos_vault.sources.items import Reading, Request
+from contextos_vault.sources.items import Reading, ReadRequest
 from contextos_vault.sources.mail.headers import MAX_HEADER_BYTES, header_block, sent_at
 from contextos_vault.sources.mail.message import (
     Mailbox,
@@ -190,7 +190,7 @@ def _read_indexed(
     return mails
 
 
-def _numbers_in_window(index: MboxIndex, request: Request) -> Iterator[int]:
+def _numbers_in_window(index: MboxIndex, request: ReadRequest) -> Iterator[int]:
     """Yield the number of each message in the window, and of each undated one to report it."""
     early = _midnight(request.since) - _DAY_SECONDS
     late = _midnight(request.until) + 2 * _DAY_SECONDS

@@ -15,7 +15,7 @@ from unicodedata import normalize
 
 from contextos_vault.sources.decoding import replace_surrogates
 from contextos_vault.sources.html_text import html_to_text
-from contextos_vault.sources.items import Contact, Item, Request
+from contextos_vault.sources.items import Contact, ReadRequest, SourceItem
 from contextos_vault.sources.mail.headers import (
     MAX_HEADER_BYTES,
     MailHeaders,
@@ -90,12 +90,12 @@ class RawMail:
 class ParsedMail:
     """Holds a mail as an item, with any reason to leave it out or to warn about it."""
 
-    item: Item
+    item: SourceItem
     left_out: str | None  # SPAM, TRASH or DRAFT, if that is why it is not shown
     warning: str = ""
 
 
-def parse_mail(raw: RawMail, request: Request) -> ParsedMail | str:
+def parse_mail(raw: RawMail, request: ReadRequest) -> ParsedMail | str:
     """Return the mail, or a sentence on why it cannot be read."""
     place = raw.place
     block = header_block(raw.data)
@@ -227,7 +227,9 @@ def _decode_imap_name(name: str) -> str:
     return re.sub(r"&([A-Za-z0-9+,]{3,})-", decoded, name)
 
 
-def _build_mail(raw: RawMail, headers: MailHeaders, time: datetime, request: Request) -> ParsedMail:
+def _build_mail(
+    raw: RawMail, headers: MailHeaders, time: datetime, request: ReadRequest
+) -> ParsedMail:
     """Build the item for a mail whose headers have passed the checks."""
     roles = _roles(headers, raw.mailbox.folders, raw.mailbox.name)
     left_out = next((role for role in (SPAM, TRASH, DRAFT) if role in roles), None)
@@ -245,7 +247,7 @@ def _build_mail(raw: RawMail, headers: MailHeaders, time: datetime, request: Req
         "mine": SENT in roles or people[0].email in request.my_addresses,
     }
     title = subject or "(no subject)"
-    item = Item("mail", title, request.local(time), None, people, text, message_id, details)
+    item = SourceItem("mail", title, request.local(time), None, people, text, message_id, details)
     return ParsedMail(item, left_out, warning)
 
 

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from contextos_vault.errors import InputError
 from contextos_vault.sources.decoding import is_wide, wide_to_utf8
 from contextos_vault.sources.export import READ_ERRORS, Export, ExportFile
-from contextos_vault.sources.items import Item, Reading
+from contextos_vault.sources.items import Reading, SourceItem
 from contextos_vault.sources.mail.headers import HEADER_NAME, MailHeaders, header_block, sent_at
 from contextos_vault.sources.mail.mbox import SEPARATOR, read_mbox
 from contextos_vault.sources.mail.message import (
@@ -40,7 +40,7 @@ def detect(export: Export) -> str | None:
 
 def read(export: Export, reading: Reading) -> None:
     """Add each mail of the requested days once, and count the spam, trash and drafts."""
-    kept: dict[str, Item] = {}
+    kept: dict[str, SourceItem] = {}
     left_out: dict[str, str] = {}
     for mail in _mails(export, reading):
         if isinstance(mail, str):
@@ -169,14 +169,14 @@ def _read_single_mail(
         yield parse_mail(RawMail(data, member.size, member.name, mailbox), request)
 
 
-def _merge_copies(first: Item, copy: Item) -> Item:
+def _merge_copies(first: SourceItem, copy: SourceItem) -> SourceItem:
     """Return the first copy of a mail, with the labels of both."""
     labels = list(dict.fromkeys([*first.details["labels"], *copy.details["labels"]]))
     mine = first.details["mine"] or copy.details["mine"]
     return replace(first, details={**first.details, "labels": labels, "mine": mine})
 
 
-def _with_root_thread(item: Item, by_id: dict[str, Item]) -> Item:
+def _with_root_thread(item: SourceItem, by_id: dict[str, SourceItem]) -> SourceItem:
     """Return the item in its root's thread, for a reply that names only its parent."""
     thread = item.details["thread"]
     visited = set()

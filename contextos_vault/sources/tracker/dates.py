@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader
-from contextos_vault.sources.items import Request
+from contextos_vault.sources.items import ReadRequest
 from contextos_vault.sources.time_of_day import IN_CELL, TimeOfDay, parse_time_of_day
 from contextos_vault.storage.encoding import UnreadableError
 
@@ -71,7 +71,7 @@ def parse_cell_date(cell: str, order: str, today: date) -> CellDate | None:
     return CellDate(found.day, _instant(found.day, clock) if clock else None, found.has_year)
 
 
-def decide_date_order(cells: Iterable[tuple[int, str]], request: Request) -> str:
+def decide_date_order(cells: Iterable[tuple[int, str]], request: ReadRequest) -> str:
     """Return "dmy" or "mdy" for a file, given all its date cells and their line numbers.
 
     Raise if the cells contradict each other or leave it open, and the request does not say.

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from contextos_vault.markdown.text import fold
-from contextos_vault.sources.items import Contact, Item, Reading, given_name_first
+from contextos_vault.sources.items import Contact, Reading, SourceItem, given_name_first
 from contextos_vault.sources.tracker.columns import TaskRow
 from contextos_vault.sources.tracker.dates import CellDate, parse_cell_date
 from contextos_vault.sources.tracker.table import header_key
@@ -35,7 +35,7 @@ class TrackerTask:
 
     key: str
     active: date | None
-    item: Item | None
+    item: SourceItem | None
 
 
 @dataclass
@@ -74,7 +74,9 @@ class TaskBuilder:
             "mine": self._is_mine(people[0]) if people else self.format == "todoist",
         } | self._descriptive_details(row)
         title = " ".join(row["title"].split())
-        item = Item("task", title, due or active, None, people, row["text"], identity, details)
+        item = SourceItem(
+            "task", title, due or active, None, people, row["text"], identity, details
+        )
         return TrackerTask(key, active, item)
 
     def _descriptive_details(self, row: TaskRow) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 
 from contextos_vault.markdown.text import fold
-from contextos_vault.sources.items import Contact, Item, Reading, Request
+from contextos_vault.sources.items import Contact, Reading, ReadRequest, SourceItem
 from contextos_vault.sources.transcript.captions import clock_difference
 from contextos_vault.sources.transcript.plain_text import without_bullet
 from contextos_vault.sources.transcript.speakers import is_anonymous, speaker_name, without_aside
@@ -36,21 +36,21 @@ class MeetingCollector:
     """
 
     reading: Reading
-    _by_words: dict[bytes, list[Item]] = field(default_factory=dict)
+    _by_words: dict[bytes, list[SourceItem]] = field(default_factory=dict)
 
-    def add(self, item: Item) -> None:
+    def add(self, item: SourceItem) -> None:
         """Collect a meeting. One outside the window is kept without its text, to save memory."""
         copies = self._by_words.setdefault(_words_digest(item), [])
         copies.append(item if self.is_requested(item) else replace(item, text="", details={}))
 
-    def is_requested(self, item: Item) -> bool:
+    def is_requested(self, item: SourceItem) -> bool:
         """Return whether a meeting is in the window or has no date."""
         return not item.start or self.reading.request.includes(item.start)
 
     def finish(self) -> None:
         """Add the fullest copy of each requested meeting to the reading, and name the others."""
         for copies in self._by_words.values():
-            kept: list[Item] = []
+            kept: list[SourceItem] = []
             for item in sorted(copies, key=_completeness, reverse=True):
                 better = next(
                     (other for other in kept if self._may_be_same_meeting(item, other)), None
@@ -64,7 +64,7 @@ class MeetingCollector:
                     )
             self.reading.items.extend(filter(self.is_requested, kept))
 
-    def _may_be_same_meeting(self, item: Item, fuller: Item) -> bool:
+    def _may_be_same_meeting(self, item: SourceItem, fuller: SourceItem) -> bool:
         """Return whether the starts of two transcripts with the same words do not conflict."""
         if not (item.start and fuller.start):
             return True
@@ -74,7 +74,7 @@ class MeetingCollector:
         return day_of(item.start) == day_of(fuller.start)
 
 
-def meeting_item(transcript: Transcript, origin: TranscriptFile, reading: Reading) -> Item:
+def meeting_item(transcript: Transcript, origin: TranscriptFile, reading: Reading) -> SourceItem:
     """Return a transcript as an item, whose id is a digest of what was said."""
     title, start = _title_and_start(transcript, origin, reading)
     if transcript.first_clock is not None and start:
@@ -93,7 +93,7 @@ def meeting_item(transcript: Transcript, origin: TranscriptFile, reading: Readin
     content = json.dumps(lines or [transcript.summary, transcript.steps])
     digest = hashlib.sha256(content.encode()).hexdigest()[:16]
     end = _meeting_end(transcript, start)
-    return Item("transcript", title, start, end, people, "\n".join(lines), digest, details)
+    return SourceItem("transcript", title, start, end, people, "\n".join(lines), digest, details)
 
 
 def _title_and_start(
@@ -121,7 +121,7 @@ def _title_and_start(
     return next((title for title in titles if title), ""), dated.start
 
 
-def _best_dated(candidates: Sequence[ParsedTitle], request: Request) -> ParsedTitle | None:
+def _best_dated(candidates: Sequence[ParsedTitle], request: ReadRequest) -> ParsedTitle | None:
     """Return the first candidate with a date, or a later one that adds a time to that day."""
     first = next((parsed for parsed in candidates if parsed.start), None)
     if first is None or isinstance(first.start, datetime):
@@ -192,14 +192,14 @@ def _parse_next_step(line: str, people: Sequence[Contact]) -> dict[str, str]:
     return {"who": next(names, ""), "text": text}
 
 
-def _words_digest(item: Item) -> bytes:
+def _words_digest(item: SourceItem) -> bytes:
     """Return a digest that ignores word order, since formats differ on overlapping speech."""
     text = " ".join(turn["text"] for turn in item.details["turns"])
     words = sorted(re.findall(r"\w+", fold(text))) or [item.id]
     return hashlib.sha256(" ".join(words).encode(errors="replace")).digest()
 
 
-def _completeness(item: Item) -> tuple[int, ...]:
+def _completeness(item: SourceItem) -> tuple[int, ...]:
     """Return a sort key that is higher for the copy that says more about the meeting."""
     has_summary = bool(item.details.get("summary") or item.details.get("next_steps"))
     return bool(item.start), has_summary, len(item.people), isinstance(item.start, datetime)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader, date_value
-from contextos_vault.sources.items import Request
+from contextos_vault.sources.items import ReadRequest
 from contextos_vault.sources.time_of_day import IN_TITLE, ZONE_HOURS, TimeOfDay, parse_time_of_day
 
 MAX_HEADING_LENGTH = 300
@@ -38,12 +38,12 @@ class ParsedTitle:
     warning: str = ""
 
 
-def parse_file_name(name: str, request: Request) -> ParsedTitle:
+def parse_file_name(name: str, request: ReadRequest) -> ParsedTitle:
     """Parse a file's name as a heading, without its extensions."""
     return parse_heading(_SUFFIXES.sub("", name[:MAX_HEADING_LENGTH]), request)
 
 
-def parse_heading(text: str, request: Request) -> ParsedTitle:
+def parse_heading(text: str, request: ReadRequest) -> ParsedTitle:
     """Split text such as "Sync 2026-03-04 09:00" into a title and a start."""
     text = " ".join(text.split())
     found = _find_date(text, request)
@@ -70,12 +70,12 @@ def is_date_line(line: str) -> bool:
     """Return whether a line is a date and perhaps a time, and nothing else."""
     if len(line) > MAX_HEADING_LENGTH:
         return False
-    anywhere = Request(date.min, date.max, UTC, date(2000, 1, 1), date_order="dmy")
+    anywhere = ReadRequest(date.min, date.max, UTC, date(2000, 1, 1), date_order="dmy")
     parsed = parse_heading(line, anywhere)
     return parsed.start is not None and not parsed.title
 
 
-def _find_date(text: str, request: Request) -> tuple[date | None, int, int] | None:
+def _find_date(text: str, request: ReadRequest) -> tuple[date | None, int, int] | None:
     """Return the first date that has a year, with its span. The day is None if ambiguous."""
     for match in _YEAR_FIRST.finditer(text):
         if day := date_value("-".join(match.group("y", "m", "d"))):

@@ -27,7 +27,7 @@ class Unconfirmed:
     text: str
 
 
-def unconfirmed(snapshot: Snapshot) -> list[Unconfirmed]:
+def unconfirmed_lines(snapshot: Snapshot) -> list[Unconfirmed]:
     """Return the lines of public notes that wait for confirmation, except forgotten ones."""
     found = []
     for path in snapshot.paths_of(*_KINDS):

@@ -11,10 +11,10 @@ from contextos_vault.markdown.dates import WrittenDate
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.text import prefix_of
-from contextos_vault.vault.facts import key_value
+from contextos_vault.vault.facts import parse_key_value
 from contextos_vault.vault.snapshot import Snapshot
 
-STANDING_SECTIONS = ("true_now", "key_facts", "open_questions", "related_domains")
+STANDARD_SECTIONS = ("true_now", "key_facts", "open_questions", "related_domains")
 
 _MAX_DATE_LENGTH = 60  # characters
 _MAX_BODY_BLOCKS = 199  # that a dated line can lead into
@@ -97,7 +97,7 @@ class _HistoryReader:
         for inner in note.sections:
             if section.start < inner.start < section.end:
                 kind = self._vocabulary.kind_of(inner)
-                if kind in STANDING_SECTIONS and self._vocabulary.find(note, kind) is inner:
+                if kind in STANDARD_SECTIONS and self._vocabulary.find(note, kind) is inner:
                     return note.content_end(section.start, inner.start)
         return note.content_end(section.start, section.end)
 
@@ -138,7 +138,7 @@ class _HistoryReader:
         """Return the first line from `start` that is a fact or a question, or else `end`."""
         for number in range(start, end):
             line = self._note.visible[number]
-            if key_value(line) or line.rstrip().endswith("?"):
+            if parse_key_value(line) or line.rstrip().endswith("?"):
                 return number
         return end
 

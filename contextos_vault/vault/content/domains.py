@@ -8,7 +8,7 @@ from datetime import date
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold, words
-from contextos_vault.vault.facts import Fact, comparable, facts_in, key_facts
+from contextos_vault.vault.facts import Fact, facts_in, key_facts, normalize_for_comparison
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.snapshot import Snapshot
@@ -100,13 +100,13 @@ def project_in(note: Note) -> Project:
     return Project(
         name=note.path.split("/")[-2],
         home=note.path,
-        status=choice(note.properties.text("status")),
+        status=normalize_choice(note.properties.text("status")),
         target=note.properties.date("target"),
         domains=tuple(note.properties.texts("domains")),
     )
 
 
-def choice(text: str) -> str:
+def normalize_choice(text: str) -> str:
     """Normalize a value from a fixed list, so that "At risk" becomes `at-risk`."""
     return "-".join(fold(text).replace("_", " ").split())
 
@@ -191,6 +191,9 @@ def contradictions_between(
         is_top_level = fact.scope == section.start if section else not fact.in_table
         if fact.parent or not is_top_level or fact.name not in by_name:
             continue
-        if all(comparable(other.value) != comparable(fact.value) for other in by_name[fact.name]):
+        if all(
+            normalize_for_comparison(other.value) != normalize_for_comparison(fact.value)
+            for other in by_name[fact.name]
+        ):
             found.append((fact, by_name[fact.name]))
     return found

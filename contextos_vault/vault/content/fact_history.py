@@ -14,11 +14,11 @@ from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.facts import (
     CONFIRM,
     Fact,
-    comparable,
     key_facts,
     key_name,
-    key_value,
-    logged_fact,
+    normalize_for_comparison,
+    parse_key_value,
+    parse_logged_fact,
     proposed_values,
 )
 from contextos_vault.vault.privacy import WITHHELD
@@ -34,7 +34,7 @@ from contextos_vault.vault.snapshot import Snapshot
 #   current    It is in the context, but not in the log.
 ValueStatus = Literal["set", "replaced", "mentioned", "confirmed", "rejected", "removed", "current"]
 
-RECORD = lazy_pattern(
+FACT_LOG_LINE = lazy_pattern(
     r"[-*+] (?P<label>Fact|Unsettled|Noted|Rejected|Removed|Confirmed): (?P<rest>.*?)"
     r"(?:(?P<replaces>, in place of:)|, while the context says .*)?\s*"
 )
@@ -84,16 +84,18 @@ class FactHistory:
                 for value in _values_on(log, number, entry.day):
                     self._logged.setdefault(key_name(value.key), []).append(value)
 
-    def of(self, key: str) -> list[FactValue]:
+    def values_of(self, key: str) -> list[FactValue]:
         """Return the values that a key has had, oldest first. Raise if it has had none.
 
         The list ends with the context's value, if that is not the last one set in the log.
         """
         name = key_name(key)
         values = self._without_repeats(self._logged.get(name, []))
-        last_set = next((comparable(v.value) for v in reversed(values) if v.status == "set"), None)
+        last_set = next(
+            (normalize_for_comparison(v.value) for v in reversed(values) if v.status == "set"), None
+        )
         for fact in self._facts:
-            if fact.name == name and comparable(fact.value) != last_set:
+            if fact.name == name and normalize_for_comparison(fact.value) != last_set:
                 values.append(self._current(fact))
         if not values:
             raise self._unknown_key(key)
@@ -158,7 +160,9 @@ class FactHistory:
         kept: list[FactValue] = []
         for value in values:
             last = next((v.value for v in reversed(kept) if v.status == "set"), "")
-            if value.status != "replaced" or comparable(last) != comparable(value.value):
+            if value.status != "replaced" or normalize_for_comparison(
+                last
+            ) != normalize_for_comparison(value.value):
                 kept.append(value)
         return kept
 
@@ -170,12 +174,12 @@ def replacement_record(line: str, was: Sequence[str]) -> list[str]:
 
 def _values_on(log: Note, number: int, day: date | None) -> list[FactValue]:
     """Return the values that a line of a log records. A replaced value comes before the new one."""
-    record = RECORD.fullmatch(log.lines[number])
+    record = FACT_LOG_LINE.fullmatch(log.lines[number])
     if not record:
         mentioned = _mentioned_fact(log, number)
         return [_fact_value(log, mentioned, day, "mentioned")] if mentioned else []
     proposed = proposed_values(Note(log.path, record["rest"]))
-    fact = proposed[0] if proposed else logged_fact(record["rest"])
+    fact = proposed[0] if proposed else parse_logged_fact(record["rest"])
     if fact is None or fact.name == "decision":
         return []
     status = _STATUS_BY_LABEL.get(record["label"], "mentioned")
@@ -183,7 +187,7 @@ def _values_on(log: Note, number: int, day: date | None) -> list[FactValue]:
         status = "rejected"
     new = _fact_value(log, fact, day, status, number)
     below = "".join(log.lines[number + 1 : number + 2])
-    if record["replaces"] and (old := logged_fact(below)):
+    if record["replaces"] and (old := parse_logged_fact(below)):
         return [_fact_value(log, replace(old, key=fact.key), day, "replaced", number + 1), new]
     return [new]
 
@@ -191,11 +195,11 @@ def _values_on(log: Note, number: int, day: date | None) -> list[FactValue]:
 def _mentioned_fact(log: Note, number: int) -> Fact | None:
     """Return the `Key: value` on an unindented line of a log, after "Fact:" if it begins so."""
     line = log.lines[number]
-    if line.startswith("  ") or not key_value(log.visible[number]):
+    if line.startswith("  ") or not parse_key_value(log.visible[number]):
         return None
-    fact = key_value(line, number)
+    fact = parse_key_value(line, number)
     if fact and fact.name == "fact":
-        return key_value(line, number, fact.start)
+        return parse_key_value(line, number, fact.start)
     return fact
 
 

@@ -41,7 +41,7 @@ class FiledChange:
     written: str = ""  # the day of the passage
 
     @classmethod
-    def of(
+    def create(
         cls, snapshot: Snapshot, summary: str, source: str, written: date, hunks: list[Hunk]
     ) -> "FiledChange":
         """Return a change made today, with no id yet and with a summary that is safe to show."""

@@ -12,7 +12,7 @@ def hidden_fingerprints(snapshot: Snapshot) -> list[ForgottenFingerprint]:
     return [row.fingerprint for row in rows if not row.is_confirmed]
 
 
-def hidden_notes(snapshot: Snapshot) -> list[str]:
+def hidden_text_reminders(snapshot: Snapshot) -> list[str]:
     """Return a reminder to confirm the hidden texts, or an empty list if there are none."""
     fingerprints = hidden_fingerprints(snapshot)
     if not fingerprints:

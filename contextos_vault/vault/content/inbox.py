@@ -13,7 +13,7 @@ from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
 # A question under an item. It ends in the item's code, so it lapses when the item is edited.
-ASKED = lazy_pattern(r"\s+[-*+] Unclear: (?P<text>.*) %% asked (?P<code>\w+) %%\s*")
+INBOX_QUESTION = lazy_pattern(r"\s+[-*+] Unclear: (?P<text>.*) %% asked (?P<code>\w+) %%\s*")
 
 
 @dataclass(frozen=True)
@@ -24,25 +24,25 @@ class InboxItem:
     lines: range
 
     @property
-    def first(self) -> str:
+    def first_line(self) -> str:
         """Return the text of the item's first line, without its bullet or block id."""
         return without_block_id(without_prefix(self.note.lines[self.lines.start]))
 
     @property
-    def written(self) -> list[str]:
+    def user_lines(self) -> list[str]:
         """Return the item's lines, without the question that the toolkit added."""
         lines = (self.note.lines[number] for number in self.lines)
-        return [line for line in lines if not ASKED.fullmatch(line)]
+        return [line for line in lines if not INBOX_QUESTION.fullmatch(line)]
 
     @cached_property
     def code(self) -> str:
         """Return a hash of what the user wrote."""
-        return digest("\n".join(map(str.strip, self.written)), 6)
+        return digest("\n".join(map(str.strip, self.user_lines)), 6)
 
     @property
     def question(self) -> str:
         """Return what the user was asked about the item, or "" if it was edited since."""
-        asked = (ASKED.fullmatch(self.note.lines[number]) for number in self.lines)
+        asked = (INBOX_QUESTION.fullmatch(self.note.lines[number]) for number in self.lines)
         return next((match["text"] for match in asked if match and match["code"] == self.code), "")
 
     @property
@@ -66,14 +66,14 @@ def inbox_items(snapshot: Snapshot) -> list[InboxItem]:
         if not section.body <= block.start < end:
             continue
         lines = range(block.start, note.content_end(block.start, block.end))
-        if spans and ASKED.fullmatch(note.lines[block.start]):
+        if spans and INBOX_QUESTION.fullmatch(note.lines[block.start]):
             spans[-1] = range(spans[-1].start, lines.stop)  # a question joins the item above it
         elif block.kind not in ("heading", "rule") and _has_content(note, lines):
             spans.append(lines)
     return [InboxItem(note, lines) for lines in spans]
 
 
-def stray_lines(snapshot: Snapshot) -> list[int]:
+def misplaced_lines(snapshot: Snapshot) -> list[int]:
     """Return the first line of each text that is neither waiting nor archived."""
     note = snapshot.note(INBOX)
     if note is None:

@@ -14,7 +14,7 @@ from contextos_vault.markdown.tags import TAG, without_tags
 from contextos_vault.markdown.tasks import Task, task_in
 from contextos_vault.markdown.text import fold, prefix_of, without_block_id, without_prefix, words
 from contextos_vault.vault.content.logs import ENTRY_LEVEL
-from contextos_vault.vault.facts import CONFIRM, Fact, key_value
+from contextos_vault.vault.facts import CONFIRM, Fact, parse_key_value
 from contextos_vault.vault.vocabulary import Vocabulary
 
 # A time of day or tags may stand before a marker.
@@ -74,7 +74,7 @@ class Item:
         around = self.note.sections_around(self.lines[0]) if self.moved else []
         return next((outer for outer in around if outer.level == ENTRY_LEVEL), None)
 
-    def part(self, new: Container[int]) -> "Item | None":
+    def restricted_to(self, new: Container[int]) -> "Item | None":
         """Return what is left of the item when only the lines in `new` count, if anything."""
         lines = tuple(number for number in self.lines if number in new)
         if not lines:
@@ -187,10 +187,10 @@ class ItemReader:
 
     def _value_item(self, kind: ItemKind, number: int, start: int, block: Block) -> Item | None:
         """Return an item for the `Key: value` at column `start`, if the line has one."""
-        if number in self._tasks or not key_value(self.note.visible[number], start=start):
+        if number in self._tasks or not parse_key_value(self.note.visible[number], start=start):
             return None
         sentence = self._wrapped_lines(number, block)
-        fact = key_value(self._joined(sentence), number, start)
+        fact = parse_key_value(self._joined(sentence), number, start)
         return Item(kind, self.note, self.day, sentence, fact=fact) if fact else None
 
     def _wrapped_lines(self, number: int, block: Block) -> tuple[int, ...]:
@@ -243,7 +243,7 @@ class ItemReader:
         line = self.note.visible[number]
         above = self.note.lines[number - 1].rstrip()
         text = without_prefix(line)
-        if prefix_of(line)["bullet"] or not text or number in self.skip or key_value(line):
+        if prefix_of(line)["bullet"] or not text or number in self.skip or parse_key_value(line):
             return False
         is_cut_short = len(above) >= _WRAP_WIDTH and (above[-1].isalnum() or above[-1] == ",")
         if text[0].islower() or (line[0].isspace() and self.note.item_at(number - 1)):

@@ -19,8 +19,8 @@ WEEK = timedelta(days=7)
 FULL_REPORT = "distillation"
 CLOSED_LATE = "Closed late"
 # A report with one of these phrases in its first line does not close its week for good.
-IN_PART = ", with these changes"
-EARLY = ", before the week's end"
+PARTIAL_REPORT = ", with these changes"
+EARLY_REPORT = ", before the week's end"
 
 _NO_METADATA = NoteMetadata()
 
@@ -82,7 +82,7 @@ def _day(snapshot: Snapshot, path: str, properties: Callable[[], Properties]) ->
     return monday_of(day + timedelta(days=1)) if day and kind is Kind.WEEKLY else day
 
 
-def by_day(snapshot: Snapshot, kind: Kind) -> dict[date, str]:
+def notes_by_day(snapshot: Snapshot, kind: Kind) -> dict[date, str]:
     """Return the path of each day's note of one kind, from the oldest up to today.
 
     Of several notes for one day, the one with the shortest path is taken.
@@ -94,7 +94,7 @@ def by_day(snapshot: Snapshot, kind: Kind) -> dict[date, str]:
 
 def last_closed_week(snapshot: Snapshot) -> date | None:
     """Return the Monday of the latest closed week. A private weekly journal counts too."""
-    for monday, path in reversed(by_day(snapshot, Kind.WEEKLY).items()):
+    for monday, path in reversed(notes_by_day(snapshot, Kind.WEEKLY).items()):
         note = snapshot.note_including_private(path)
         if note and is_closed(snapshot, note):
             return monday
@@ -103,7 +103,7 @@ def last_closed_week(snapshot: Snapshot) -> date | None:
 
 def first_reported_week(snapshot: Snapshot) -> date | None:
     """Return the Monday of the first week whose journal, private or not, has a full report."""
-    for monday, path in by_day(snapshot, Kind.WEEKLY).items():
+    for monday, path in notes_by_day(snapshot, Kind.WEEKLY).items():
         if block_named(snapshot.note_including_private(path), FULL_REPORT):
             return monday
     return None
@@ -115,7 +115,9 @@ def find_gaps(snapshot: Snapshot, *, ignore_today: bool = False) -> Gaps:
     With `ignore_today`, a journal for today does not count.
     """
     today = snapshot.today
-    days = [day for day in by_day(snapshot, Kind.DAILY) if not (ignore_today and day == today)]
+    days = [
+        day for day in notes_by_day(snapshot, Kind.DAILY) if not (ignore_today and day == today)
+    ]
     last_journal = days[-1] if days else None
     if not snapshot.layout.is_contextos:
         return Gaps(last_journal, 0, ())
@@ -158,7 +160,10 @@ def is_closed(snapshot: Snapshot, note: Note) -> bool:
 
 def has_final_report(note: Note) -> bool:
     """Return whether a weekly journal has a report that is neither partial nor early."""
-    return any(IN_PART not in line and EARLY not in line for line in _report_first_lines(note))
+    return any(
+        PARTIAL_REPORT not in line and EARLY_REPORT not in line
+        for line in _report_first_lines(note)
+    )
 
 
 def was_closed_late(note: Note) -> bool:
@@ -174,9 +179,9 @@ def _report_first_lines(note: Note) -> list[str]:
 
 def _is_early_report_complete(snapshot: Snapshot, note: Note) -> bool:
     """Return whether the week has an early report, and no journal or meeting after it."""
-    early = (first_iso_date(line) for line in _report_first_lines(note) if EARLY in line)
+    early = (first_iso_date(line) for line in _report_first_lines(note) if EARLY_REPORT in line)
     last = max(filter(None, early), default=None)
     if last is None:
         return False
-    days = (day for kind in (Kind.DAILY, Kind.MEETING) for day in by_day(snapshot, kind))
+    days = (day for kind in (Kind.DAILY, Kind.MEETING) for day in notes_by_day(snapshot, kind))
     return not any(last < day < monday_of(last) + WEEK for day in days)

@@ -161,7 +161,7 @@ class Ledger:
                 for number in item.lines
             }
             untaken = self.take_codes(path, note_items[0].day, codes)
-            new_items += filter(None, (item.part(untaken) for item in note_items))
+            new_items += filter(None, (item.restricted_to(untaken) for item in note_items))
         return sorted(new_items, key=lambda item: (item.day, item.note.path, item.lines[0]))
 
     def take_codes(
@@ -338,28 +338,28 @@ class Baseline:
 
     def is_unchanged(self, note: Note) -> bool:
         """Return whether a note has the same lines as at the first distillation."""
-        return self.holds(note.path, lines_code(note.lines))
+        return self.had_lines_code(note.path, lines_code(note.lines))
 
-    def holds(self, path: str, code_of_lines: str) -> bool:
+    def had_lines_code(self, path: str, code_of_lines: str) -> bool:
         """Return whether a note had this `lines_code` at the first distillation."""
         return self.ledger.has_mark(path, f"={code_of_lines}")
 
     def has_lines(self, snapshot: Snapshot, path: str, day: date, lines: Sequence[int]) -> bool:
         """Return whether these lines of an old note were there at the first distillation."""
-        if self.is_new or self.holds(path, snapshot.metadata[path].lines_code):
+        if self.is_new or self.had_lines_code(path, snapshot.metadata[path].lines_code):
             return True
         if snapshot.kind(path) is Kind.OTHER:  # no distillation reads it, so none has recorded it
             return True
         note = snapshot.note_including_private(path)
         return note is None or self._added_to(note, day).isdisjoint(lines)
 
-    def inside(self, item: Item, since: date) -> Item | None:
+    def part_in_window(self, item: Item, since: date) -> Item | None:
         """Return the part of an item that is evidence for a window that opens on `since`."""
         if item.day >= since and item.is_dated:
             return item
         if self.is_new:
             return None
-        return item.part(self._added_to(item.note, item.day))
+        return item.restricted_to(self._added_to(item.note, item.day))
 
     def _added_to(self, note: Note, day: date) -> set[int]:
         """Return the lines of a note that were added after the first distillation."""

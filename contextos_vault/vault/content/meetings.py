@@ -10,7 +10,7 @@ from contextos_vault.markdown.properties import Properties
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import words
 from contextos_vault.storage.paths import legal_name
-from contextos_vault.vault.content.domains import choice
+from contextos_vault.vault.content.domains import normalize_choice
 from contextos_vault.vault.content.journals import days_of
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.generated import block_named
@@ -43,11 +43,11 @@ class Meeting:
     def attendees(self) -> list[str]:
         return attendees_in(self.note.properties)
 
-    def is_called(self, title: str) -> bool:
+    def has_title(self, title: str) -> bool:
         """Return whether the meeting has this title, in its properties or its file name."""
-        return title_key(self.title) in _spellings(title) or self.is_named(title)
+        return title_key(self.title) in _spellings(title) or self.has_title_in_file_name(title)
 
-    def is_named(self, title: str) -> bool:
+    def has_title_in_file_name(self, title: str) -> bool:
         """Return whether the meeting has this title in its file name."""
         return title_key(self._name) in _spellings(title)
 
@@ -63,7 +63,7 @@ def _spellings(title: str) -> frozenset[str]:
     return frozenset({title_key(title), words(legal_name(title))} - {""})
 
 
-def meetings_on(
+def meetings_including_private(
     snapshot: Snapshot, since: date = date.min, until: date = date.max
 ) -> list[Meeting]:
     """Return the meetings from `since` to `until`, oldest first, including private ones.
@@ -89,9 +89,10 @@ def series_before(snapshot: Snapshot, title: str, day: date) -> Iterator[Meeting
     candidates = [
         (earlier, path)
         for earlier, path in reversed(_dated_paths(snapshot))
-        if earlier < day and (may_match(path) or Meeting(earlier, Note(path, "")).is_named(title))
+        if earlier < day
+        and (may_match(path) or Meeting(earlier, Note(path, "")).has_title_in_file_name(title))
     ]
-    return (meeting for meeting in _load_public(snapshot, candidates) if meeting.is_called(title))
+    return (meeting for meeting in _load_public(snapshot, candidates) if meeting.has_title(title))
 
 
 def attended_before(snapshot: Snapshot, people: Set[str], day: date) -> Iterator[Meeting]:
@@ -116,15 +117,15 @@ def unprocessed_meetings(snapshot: Snapshot) -> list[Meeting]:
     candidates = [
         (day, path)
         for day, path in _dated_paths(snapshot)
-        if transcript_waits(metadata[path].properties)
+        if is_transcript_unprocessed(metadata[path].properties)
     ]
     meetings = _load_public(snapshot, candidates)
-    return [meeting for meeting in meetings if transcript_waits(meeting.note.properties)]
+    return [meeting for meeting in meetings if is_transcript_unprocessed(meeting.note.properties)]
 
 
-def transcript_waits(properties: Properties) -> bool:
+def is_transcript_unprocessed(properties: Properties) -> bool:
     """Return whether a meeting note's properties mark its transcript as unprocessed."""
-    return choice(properties.text("transcript-status")) == "unprocessed"
+    return normalize_choice(properties.text("transcript-status")) == "unprocessed"
 
 
 def _key_filter(snapshot: Snapshot, keys: Set[str]) -> Callable[[str], bool]:
@@ -159,7 +160,7 @@ def is_transcript(note: Note) -> bool:
 
 def transcript_status(note: Note) -> str:
     """Return a meeting note's `transcript-status` property, normalized."""
-    return choice(note.properties.text("transcript-status"))
+    return normalize_choice(note.properties.text("transcript-status"))
 
 
 def written_lines(snapshot: Snapshot, note: Note, sections: tuple[str, ...] = ()) -> list[int]:

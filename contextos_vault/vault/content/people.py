@@ -35,7 +35,7 @@ def people(snapshot: Snapshot) -> list[Person]:
     return found
 
 
-def person_called(known: list[Person], name: str, email: str) -> Person | None:
+def find_person(known: list[Person], name: str, email: str) -> Person | None:
     """Return the person with this address, or else this full name or alias.
 
     If several people match, return None rather than guess.

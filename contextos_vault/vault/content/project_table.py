@@ -10,7 +10,7 @@ from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import plain, words
 from contextos_vault.vault.content.domains import Project, domains
-from contextos_vault.vault.facts import cells
+from contextos_vault.vault.facts import cell_spans
 from contextos_vault.vault.snapshot import Snapshot
 
 _STATUS = lazy_pattern(r"(?<!not )\b(?:active|at.risk|not.started|shipped|parked)\b", re.I)
@@ -75,10 +75,10 @@ def project_tables(note: Note) -> list[Block]:
 def headers(note: Note, table: Block) -> list[str]:
     """Return the first word of each header of a table, in lower case."""
     line = note.lines[table.start]
-    return [words(line[start:end]).partition(" ")[0] for start, end in cells(line)]
+    return [words(line[start:end]).partition(" ")[0] for start, end in cell_spans(line)]
 
 
-def rollup_rows(snapshot: Snapshot, note: Note, known: list[Project]) -> list[ProjectRow]:
+def project_rows(snapshot: Snapshot, note: Note, known: list[Project]) -> list[ProjectRow]:
     """Return the rows of the project tables, each matched to a project by link or by name."""
     by_home = {project.home: project for project in known}
     by_name = {words(project.name): project for project in known}
@@ -87,7 +87,7 @@ def rollup_rows(snapshot: Snapshot, note: Note, known: list[Project]) -> list[Pr
     for table in project_tables(note):
         for number in table.lines[2:]:
             line = note.lines[number]
-            columns = dict(zip(headers(note, table), cells(line), strict=False))
+            columns = dict(zip(headers(note, table), cell_spans(line), strict=False))
             cell = line[slice(*columns.get("project", (0, 0)))]
             homes = (
                 snapshot.resolver.resolve(link.target, note.path) for link in links_in(cell, cell)

@@ -82,7 +82,7 @@ def broken_seals(snapshot: Snapshot, log: Note) -> set[Seal]:
     """
     sealed = stored_seals(snapshot, log.path)
     current = finished_entries(snapshot, log)
-    broken = unmatched(snapshot, sealed or (), current)
+    broken = unmatched_seals(snapshot, sealed or (), current)
     if sealed is not None and not broken:
         return set()
     text = committed_text(snapshot.root, log.path)
@@ -92,13 +92,15 @@ def broken_seals(snapshot: Snapshot, log: Note) -> set[Seal]:
         return set()
     committed = finished_entries(snapshot, Note(log.path, text))
     if sealed is None:
-        return unmatched(snapshot, committed, current)
+        return unmatched_seals(snapshot, committed, current)
     # An edit that was committed to git counts as accepted.
     accepted = {seal.day for seal in committed if seal in current and seal not in sealed}
     return {seal for seal in broken if seal.day not in accepted}
 
 
-def unmatched(snapshot: Snapshot, seals: Iterable[Seal], current: Iterable[Seal]) -> set[Seal]:
+def unmatched_seals(
+    snapshot: Snapshot, seals: Iterable[Seal], current: Iterable[Seal]
+) -> set[Seal]:
     """Return those of `seals` from before today that none of the `current` seals matches."""
     current = set(current)
     seals = set(seals) - current

@@ -89,7 +89,7 @@ class SourcePassage(NamedTuple):
 
 def passage_text(snapshot: Snapshot, passage: SourcePassage) -> str:
     """Return the passage as a model may see it: nothing if its note has become private."""
-    text = written_text(snapshot, passage)
+    text = unredacted_text(snapshot, passage)
     never_store = snapshot.settings.never_store
     # Forgetting marks such a passage as read, so this one is newer. Mask only the forgotten words.
     if not passage.is_in_inbox and is_all_masked(without_forgotten(text, never_store)):
@@ -97,7 +97,7 @@ def passage_text(snapshot: Snapshot, passage: SourcePassage) -> str:
     return snapshot.redact(text)
 
 
-def written_text(snapshot: Snapshot, passage: SourcePassage) -> str:
+def unredacted_text(snapshot: Snapshot, passage: SourcePassage) -> str:
     """Return a passage without redacting it, or "" if its note is private or has shrunk."""
     note = snapshot.note(passage.path)
     if note is None or passage.lines[-1] >= len(note.lines):
@@ -120,7 +120,7 @@ def passages_in(snapshot: Snapshot, path: str) -> list[SourcePassage]:
     if note is None:
         return []
     rows = _rows_of(snapshot, Router(snapshot), note)
-    return from_rows(snapshot, path, day_of_note(snapshot, note), rows)
+    return passages_from_rows(snapshot, path, day_of_note(snapshot, note), rows)
 
 
 def source_paths(snapshot: Snapshot) -> list[str]:
@@ -142,7 +142,7 @@ def rows_by_note(snapshot: Snapshot, paths: list[str]) -> dict[str, list[Passage
     return {path: list(map(PassageRow._make, rows)) for path, rows in found.items() if rows}
 
 
-def from_rows(
+def passages_from_rows(
     snapshot: Snapshot, path: str, note_day: date | None, rows: list[PassageRow]
 ) -> list[SourcePassage]:
     """Return the passages of a note from its rows.

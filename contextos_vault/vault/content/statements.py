@@ -101,7 +101,7 @@ def source_day(snapshot: Snapshot, note: Note, source: str) -> date | None:
     return (day_of(snapshot, path) if path else None) or first_iso_date(source)
 
 
-def matching(query: str, candidates: Sequence[T], text_of: Callable[[T], str]) -> list[T]:
+def find_matches(query: str, candidates: Sequence[T], text_of: Callable[[T], str]) -> list[T]:
     """Return the candidates whose text equals `query`, else contains it, else has its words."""
     phrase = words(bare_value(query))
     texts = [words(text_of(candidate)) for candidate in candidates]
@@ -117,14 +117,14 @@ def matching(query: str, candidates: Sequence[T], text_of: Callable[[T], str]) -
     return []
 
 
-def the_one_meant(
+def find_one_match(
     snapshot: Snapshot, query: str, candidates: Sequence[T], text_of: Callable[[T], str], what: str
 ) -> T:
     """Return the one candidate that matches `query`. Raise if none or several do.
 
     `what` names the kind of candidate in the error message.
     """
-    matches = matching(query, candidates, text_of)
+    matches = find_matches(query, candidates, text_of)
     if len(matches) == 1:
         return matches[0]
     shown = [snapshot.redact(text_of(c)) for c in matches or candidates]

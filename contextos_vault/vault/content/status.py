@@ -18,7 +18,7 @@ from contextos_vault.vault.content.domains import (
     is_stale,
     projects,
 )
-from contextos_vault.vault.content.hidden import hidden_notes
+from contextos_vault.vault.content.hidden import hidden_text_reminders
 from contextos_vault.vault.content.journals import Gaps, find_gaps
 from contextos_vault.vault.content.review_lists import notice_lines
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, lacks_filing
@@ -30,8 +30,10 @@ from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
 
-KEPT = "The toolkit writes the block below. Lines that you add are kept."
-BLANK_MAP = f"# Map\n\nWhat there is to read, and what it costs in tokens. {KEPT}\n"
+GENERATED_BLOCK_NOTICE = "The toolkit writes the block below. Lines that you add are kept."
+BLANK_MAP = (
+    f"# Map\n\nWhat there is to read, and what it costs in tokens. {GENERATED_BLOCK_NOTICE}\n"
+)
 
 _MAX_MAP_ROWS = 30  # in each group
 _UNSAFE_IN_CODE = lazy_pattern(r"[`%\x00-\x1f]")
@@ -101,12 +103,12 @@ def _health_of(snapshot: Snapshot, domain: Domain) -> DomainHealth:
         stale=is_stale(snapshot, note, "context"),
         tokens=note_tokens(note),
         confirms=len(set(confirm_lines(note)) - set(notice_lines(note))),
-        unreviewed=len(unread_queue(snapshot).of(domain)),
+        unreviewed=len(unread_queue(snapshot).routed_to(domain)),
     )
 
 
 @dataclass(frozen=True)
-class Status:
+class VaultStatus:
     """Holds all that `vault status` reports."""
 
     today: date
@@ -152,14 +154,16 @@ class Status:
         }
 
 
-def vault_status(snapshot: Snapshot, waiting_runs: dict[str, str], problems: list[str]) -> Status:
+def vault_status(
+    snapshot: Snapshot, waiting_runs: dict[str, str], problems: list[str]
+) -> VaultStatus:
     """Return a vault's status. The caller gives the unfinished runs and their problems."""
     queue = unread_queue(snapshot)
     advice = list(queue.problems)
     if lacks_filing(snapshot):
         advice.append(UPGRADE_FOR_FILING)
-    advice += hidden_notes(snapshot)
-    return Status(
+    advice += hidden_text_reminders(snapshot)
+    return VaultStatus(
         today=snapshot.today,
         notes=len(snapshot.index.kinds),
         limit=snapshot.settings.context_limit,
@@ -175,7 +179,7 @@ def vault_status(snapshot: Snapshot, waiting_runs: dict[str, str], problems: lis
     )
 
 
-def page_path(snapshot: Snapshot, name: str) -> str:
+def generated_note_path(snapshot: Snapshot, name: str) -> str:
     """Return the path of a generated note in the system folder, such as `_map.md`."""
     return snapshot.spelled(f"{snapshot.layout.system}/system/_{name}.md")
 

@@ -16,7 +16,7 @@ from contextos_vault.vault.vocabulary import Vocabulary
 
 WAITING_ON = lazy_pattern(r"^Waiting on ([^:]{1,200}): ")  # opens another person's promise
 # The sub-bullet that proposes to close a task, by the status that confirming it would set.
-PERHAPS_CLOSED = {"x": "[confirm] This is done", "-": "[confirm] This is called off"}
+CLOSING_PROPOSALS = {"x": "[confirm] This is done", "-": "[confirm] This is called off"}
 _MAX_FILTER_LETTERS = 40
 
 
@@ -26,11 +26,13 @@ def open_tasks(snapshot: Snapshot) -> list[Task]:
     if note is None:
         return []
     never_store = snapshot.settings.never_store
-    tasks = [task for task in open_in(note) if not has_forgotten(task.description, never_store)]
+    tasks = [
+        task for task in open_tasks_in(note) if not has_forgotten(task.description, never_store)
+    ]
     return sorted(tasks, key=lambda task: task.due or date.max)
 
 
-def open_in(note: Note) -> list[Task]:
+def open_tasks_in(note: Note) -> list[Task]:
     """Return the open tasks of a note, without parsing its ticked ones, which may be many."""
     x_is_closed = (note.task_statuses or {}).get("x", "x") in "xX-"
     numbers = (n for n, line in enumerate(note.visible) if not x_is_closed or line[:6] != "- [x] ")

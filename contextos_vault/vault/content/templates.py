@@ -38,7 +38,7 @@ def without_placeholders(line: str) -> str:
     return _PLACEHOLDER.sub(r"\\\g<0>", line)
 
 
-def fill(template: str, day: date, fields: Mapping[str, str]) -> str:
+def fill_template(template: str, day: date, fields: Mapping[str, str]) -> str:
     """Fill `{{date}}`, `{{date:FORMAT}}` and the given fields. Any other stays as it is."""
 
     def value(match: re.Match[str]) -> str:
@@ -55,7 +55,7 @@ def _built_in_template(name: str) -> str:
 
 def domain_file(kind: str, domain: str, day: date) -> str:
     """Return the text of a new domain's note. `kind` is `Context`, `Log` or `Index`."""
-    text = fill(_built_in_template(f"Domain-{kind}"), day, {})
+    text = fill_template(_built_in_template(f"Domain-{kind}"), day, {})
     text = text.replace('"[domain-name]"', yaml_parser.one_line(domain))  # in the properties
     return text.replace("[domain-name]", domain)
 
@@ -67,7 +67,7 @@ def new_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
     """
     template = snapshot.note_including_private(snapshot.layout.template(name))
     if template:
-        note = Note(template.path, fill(template.text, day, {"title": title}))
+        note = Note(template.path, fill_template(template.text, day, {"title": title}))
         has_blanks = any(placeholders(note)) or _FIELD.search(note.text) or "<%" in note.text
         if not has_blanks and not note.properties.error:
             with suppress(RefusedError):  # its properties cannot be spliced
@@ -77,7 +77,7 @@ def new_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
 
 def new_built_in_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
     """Return a note from the built-in template, private if the vault's own template is."""
-    text = fill(_built_in_template(name), day, {"title": title})
+    text = fill_template(_built_in_template(name), day, {"title": title})
     return _as_private_as_template(snapshot, name, text)
 
 

@@ -13,7 +13,7 @@ from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import counted
 from contextos_vault.vault.content.domains import DomainOrProject, domains
-from contextos_vault.vault.content.inbox import ASKED, inbox_items, stray_lines
+from contextos_vault.vault.content.inbox import INBOX_QUESTION, inbox_items, misplaced_lines
 from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.journals import (
     WEEK,
@@ -31,7 +31,7 @@ from contextos_vault.vault.content.ledger import (
 from contextos_vault.vault.content.review_lists import ReviewLists
 from contextos_vault.vault.content.source_passages import (
     SourcePassage,
-    from_rows,
+    passages_from_rows,
     rows_by_note,
     source_paths,
 )
@@ -73,7 +73,7 @@ class UnreadQueue:
         reasons = "; ".join(filter(None, [self.summary, unreadable]))
         return f"May be outdated: {reasons}.\n" if reasons else ""
 
-    def of(self, owner: DomainOrProject) -> list[SourcePassage]:
+    def routed_to(self, owner: DomainOrProject) -> list[SourcePassage]:
         """Return the passages that are routed to a domain or a project."""
         return [passage for passage in self.passages if owner.home in passage.homes]
 
@@ -85,19 +85,19 @@ def unread_queue(snapshot: Snapshot) -> UnreadQueue:
     return snapshot.cached(_build_queue, snapshot.today)
 
 
-def read_ledger(snapshot: Snapshot) -> Ledger:
+def ledger_of_read_passages(snapshot: Snapshot) -> Ledger:
     """Return the ledger of the passages that have been read. Its `since` is when filing began."""
     days = ledger_start_days(snapshot)
     if not days:
         closed = last_closed_week(snapshot)
-        days = [first_day(snapshot, domain, closed) for domain in domains(snapshot)]
+        days = [first_window_day(snapshot, domain, closed) for domain in domains(snapshot)]
         # If the ledgers are lost, the first report still tells when the toolkit was in use.
         if monday := first_reported_week(snapshot):
             days.append(monday)
     return Ledger(snapshot, "read", min(days, default=snapshot.today))
 
 
-def first_day(snapshot: Snapshot, owner: DomainOrProject, closed: date | None) -> date:
+def first_window_day(snapshot: Snapshot, owner: DomainOrProject, closed: date | None) -> date:
     """Return the first day whose notes may be news to a domain or project that has no ledger.
 
     `closed` is the Monday of the last closed week.
@@ -122,13 +122,13 @@ def unrecorded_passages(snapshot: Snapshot, ledger: Ledger) -> Iterator[SourcePa
         codes = [row.code for row in rows]
         if not ledger.has_taken(path, day or snapshot.today, " ".join(codes)):
             unknown = ledger.unknown_codes(path, day or snapshot.today, dict(enumerate(codes)))
-            passages = from_rows(snapshot, path, day, rows)
+            passages = passages_from_rows(snapshot, path, day, rows)
             yield from (passages[index] for index in sorted(unknown))
 
 
 def _build_queue(snapshot: Snapshot, _today: date) -> UnreadQueue:
     """Return the queue. The day is an argument only so that it is part of the cache's key."""
-    ledger = read_ledger(snapshot)
+    ledger = ledger_of_read_passages(snapshot)
     passages, backlog = _unread_and_backlog(snapshot, ledger)
     questions = _questions(snapshot)
     for passage, question in _inbox_passages(snapshot):
@@ -177,7 +177,9 @@ def _inbox_passages(snapshot: Snapshot) -> Iterator[tuple[SourcePassage, str]]:
         passage_id = digest(f"{INBOX} {item.code} {seen.count(item.code)}", 8).lower()
         seen.append(item.code)
         texts = item.note.lines
-        lines = tuple(number for number in item.lines if not ASKED.fullmatch(texts[number]))
+        lines = tuple(
+            number for number in item.lines if not INBOX_QUESTION.fullmatch(texts[number])
+        )
         passage = SourcePassage(
             id=passage_id,
             path=item.note.path,
@@ -215,6 +217,6 @@ def _unreadable_notes(snapshot: Snapshot, since: date) -> Iterator[tuple[str, bo
 
 def _misplaced_inbox_text(snapshot: Snapshot) -> Iterator[str]:
     """Yield a warning if the inbox has text that is not under "To Process"."""
-    if lines := stray_lines(snapshot):
+    if lines := misplaced_lines(snapshot):
         where = f'{INBOX} has text outside "To Process", first on line {lines[0] + 1}'
         yield f"{where}. Move it under that heading to have it read."

@@ -17,13 +17,13 @@ from typing import NamedTuple
 from contextos_vault.markdown.note import Note
 from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.cache import (
-    CardsNeededError,
+    MetadataNeededError,
     NoteMetadata,
-    Unmade,
+    UnbuiltMetadataCache,
     digest_of,
     metadata_of,
 )
-from contextos_vault.vault.content.meetings import transcript_waits
+from contextos_vault.vault.content.meetings import is_transcript_unprocessed
 from contextos_vault.vault.content.seals import finished_entries, seal_path, stored_seals
 from contextos_vault.vault.content.tags import known_tags, suggestible_tags
 from contextos_vault.vault.layout import Kind
@@ -100,7 +100,7 @@ def _note_keys(snapshot: Snapshot) -> dict[str, str]:
         keys[path] += " private"
     # A context goes stale with time, and a transcript becomes overdue.
     meetings = snapshot.paths_of(Kind.MEETING)
-    waiting = [path for path in meetings if transcript_waits(metadata[path].properties)]
+    waiting = [path for path in meetings if is_transcript_unprocessed(metadata[path].properties)]
     for path in (*snapshot.paths_of(Kind.CONTEXT), *waiting):
         keys[path] += f" {snapshot.today}"
     return keys
@@ -142,12 +142,14 @@ def _check_while_building_metadata(snapshot: Snapshot) -> list[_Result]:
     # Without this, `validate` takes 28% longer with an empty cache.
     if snapshot.edited or snapshot.origins:
         return []
-    paths = [path for path, _, old_digest in snapshot.metadata_cache.unsure if not old_digest]
+    paths = [
+        path for path, _, old_digest in snapshot.metadata_cache.stale_entries if not old_digest
+    ]
     if len(paths) < len(snapshot.index.kinds) or not paths:
         return []
-    without_metadata = replace(snapshot, metadata_cache=Unmade())
+    without_metadata = replace(snapshot, metadata_cache=UnbuiltMetadataCache())
     rows = list(parallel_map(_build_metadata_and_check, without_metadata, paths))
-    snapshot.metadata_cache.completed((path, metadata) for path, metadata, _ in rows)
+    snapshot.metadata_cache.complete((path, metadata) for path, metadata, _ in rows)
     return [result for _, _, result in rows if result]
 
 
@@ -159,11 +161,11 @@ def _build_metadata_and_check(
     is_large = len(snapshot.index.kinds) > _MAX_KEPT_PARSED
     rows = []
     for path in paths:
-        snapshot.stored(path, once=is_large)
+        snapshot.load_from_disk(path, once=is_large)
         note = snapshot.note_including_private(path)
         metadata = metadata_of(note) if note else NoteMetadata()
         result = None
-        with suppress(CardsNeededError):  # raised, for one, by the advice for a broken link
+        with suppress(MetadataNeededError):  # raised, for one, by the advice for a broken link
             result = _check_note(snapshot, path, metadata.digest)
         rows.append((path, metadata, result))
     return rows

@@ -198,8 +198,8 @@ def test_nothing_in_a_burst_is_lost(folder, start):
     "path", [".git/index", ".obsidian/workspace.json", "a.md~", "x/.a.md.swp", ".trash/a.md"]
 )
 def test_what_is_ignored(path):
-    assert not file_events.matters(path)
-    assert all(map(file_events.matters, ("a.md", ".obsidian/daily-notes.json", SEALS)))
+    assert not file_events.is_relevant(path)
+    assert all(map(file_events.is_relevant, ("a.md", ".obsidian/daily-notes.json", SEALS)))
 
 
 def test_broken_settings_are_reported_and_saves_meanwhile_are_not_lost(folder, start):

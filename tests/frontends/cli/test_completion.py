@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support import DATA, SETTINGS, Folder
 
-from contextos_vault.setup.clients import TITLES
+from contextos_vault.setup.clients import CLIENT_TITLES
 from contextos_vault.vault.layout import SYSTEM_FOLDERS
 
 pty = pytest.importorskip("pty", reason="there are no terminals to drive on this system")
@@ -102,7 +102,7 @@ def test_tab_completes_commands_domains_and_awkward_paths_under_both_names(folde
         ("vault search --folder Dom", ["Domains/", "Domains/green-buying/", "Domains/sales/"]),
         ("vault mv Daily/", ["Daily/Tasks.md"]),
         ("vault mv ../", []),
-        ("vault connect ", sorted(TITLES)),
+        ("vault connect ", sorted(CLIENT_TITLES)),
         ("vault status --vault x", ["dir,x"]),
         ("vault sources add x", ["file,x"]),
     ],

@@ -8,7 +8,7 @@ from contextos_vault.markdown.text import counted
 from contextos_vault.vault.content.dated_history import find_history
 from contextos_vault.vault.content.domains import is_stale
 from contextos_vault.vault.content.review_lists import notice_lines
-from contextos_vault.vault.facts import Fact, comparable, confirm_lines, key_facts
+from contextos_vault.vault.facts import Fact, confirm_lines, key_facts, normalize_for_comparison
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
@@ -44,8 +44,8 @@ def context_conflicting_facts(snapshot: Snapshot, note: Note) -> Iterator[Violat
     """Key Facts gives two values for one key."""
     seen: dict[tuple[int, str], Fact] = {}
     for fact in key_facts(note, snapshot.settings.vocabulary):
-        first = seen.setdefault((fact.scope, comparable(fact.key)), fact)
-        if comparable(first.value) != comparable(fact.value):
+        first = seen.setdefault((fact.scope, normalize_for_comparison(fact.key)), fact)
+        if normalize_for_comparison(first.value) != normalize_for_comparison(fact.value):
             problem = f'{fact.key} is "{fact.value}" here but "{first.value}"'
             message = f"{problem} on line {first.line + 1}. Keep the true one."
             yield Violation(note.path, fact.line, message, quotes=note.lines[first.line])
@@ -57,7 +57,7 @@ def context_twin_keys(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     seen: dict[tuple[int, str], Fact] = {}
     for fact in key_facts(note, snapshot.settings.vocabulary):
         first = seen.setdefault((fact.scope, fact.name), fact)
-        if comparable(first.key) != comparable(fact.key):
+        if normalize_for_comparison(first.key) != normalize_for_comparison(fact.key):
             problem = f'"{fact.key}" is the same key as "{first.key}" on line {first.line + 1}.'
             message = f"{problem} Keep the true one."
             yield Violation(note.path, fact.line, message, quotes=note.lines[first.line])

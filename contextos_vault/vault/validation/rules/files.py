@@ -6,7 +6,7 @@ from contextos_vault.markdown.blocks import MAX_DEPTH
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault.layout import CONFLICT_COPY, Kind
 from contextos_vault.vault.paths import matches
-from contextos_vault.vault.secrets import secrets_in, suspect_lines
+from contextos_vault.vault.secrets import lines_to_scan, secrets_in
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import (
     CHECKED_KINDS,
@@ -41,7 +41,7 @@ def file_unreadable(snapshot: Snapshot, path: str) -> Iterator[Violation]:
 def secret_in_note(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A note holds a key, token or password, or matches a `never_store` pattern."""
     never_store = snapshot.settings.never_store
-    for number in suspect_lines(note.lines, never_store):
+    for number in lines_to_scan(note.lines, never_store):
         if found := next(secrets_in(note.lines[number], never_store), None):
             advice = "Keep it out of the vault, and replace it if it was ever shared."
             yield Violation(note.path, number, f"This line matches {found[0]}. {advice}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from posixpath import basename
 
-from contextos_vault.errors import nearest, nearest_place
+from contextos_vault.errors import nearest, nearest_index
 from contextos_vault.markdown.footnotes import definitions
 from contextos_vault.markdown.links import Link
 from contextos_vault.markdown.note import Note
@@ -99,7 +99,7 @@ class _BrokenLinkAdvisor:
     def _compute_advice(self, target: str) -> str:
         if paths := self._aliases.get(fold(target)):
             return f"That is an alias: write {self._resolver.link_to(paths[0], label=target)}."
-        index = nearest_place(basename(target).removesuffix(".md"), self._names, cutoff=85)
+        index = nearest_index(basename(target).removesuffix(".md"), self._names, cutoff=85)
         if index is not None:
             return f"Did you mean {self._resolver.link_to(self._paths[index])}?"
         return "Create the note, or correct the link."

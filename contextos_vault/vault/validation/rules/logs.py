@@ -9,7 +9,7 @@ from contextos_vault.vault.content.seals import (
     broken_seals,
     finished_entries,
     stored_seals,
-    unmatched,
+    unmatched_seals,
 )
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -51,7 +51,7 @@ def log_rewritten(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     if not broken:
         return
     current = finished_entries(snapshot, note)
-    unsealed = unmatched(snapshot, current, stored_seals(snapshot, note.path) or ())
+    unsealed = unmatched_seals(snapshot, current, stored_seals(snapshot, note.path) or ())
     for day in {seal.day for seal in broken}:
         lines = [current[seal] for seal in unsealed if seal.day == day]
         what = "changed" if lines else "removed"

@@ -8,10 +8,14 @@ from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import TAG
 from contextos_vault.markdown.text import words
-from contextos_vault.vault.content.domains import choice
+from contextos_vault.vault.content.domains import normalize_choice
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.paths import matches
-from contextos_vault.vault.schemas import own_schema, own_schema_problems, schema_problems
+from contextos_vault.vault.schemas import (
+    compile_custom_schema,
+    custom_schema_problems,
+    schema_problems,
+)
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import (
     LEVELS,
@@ -28,7 +32,7 @@ _LISTS = {"tag": "tags", "alias": "aliases", "cssclass": "cssclasses"}
 _DOMAIN_FILES = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
 _WITH_SCHEMA = (*_DOMAIN_FILES, Kind.PROJECT, Kind.MEETING, Kind.DAILY, Kind.WEEKLY)
 _CHOICES = ("status", "transcript-status")  # compared after `choice` has normalized them
-_compile_schema = lru_cache(maxsize=32)(own_schema)
+_compile_schema = lru_cache(maxsize=32)(compile_custom_schema)
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class ListProblem:
     items: list[str]  # the list that was meant, or empty if that is not certain
 
 
-def misformed(note: Note) -> Iterator[ListProblem]:
+def list_problems(note: Note) -> Iterator[ListProblem]:
     """Yield what is wrong with a note's `tags`, `aliases` and `cssclasses`."""
     properties = note.properties
     if properties.error:
@@ -83,7 +87,7 @@ def frontmatter_schema(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 def property_form(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """`tags`, `aliases` or `cssclasses` is not a list, or has a name that Obsidian has dropped."""
     if snapshot.layout.is_contextos:
-        for problem in misformed(note):
+        for problem in list_problems(note):
             yield Violation(note.path, note.properties.line(problem.name), problem.message)
 
 
@@ -95,7 +99,9 @@ def _check_user_schemas(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
             try:
                 if file is None:
                     raise ValueError("it is not a readable file in the vault")
-                problems = own_schema_problems(_compile_schema(file.text), note.properties.values)
+                problems = custom_schema_problems(
+                    _compile_schema(file.text), note.properties.values
+                )
             except (ValueError, RecursionError) as error:
                 message = f"The schema {path} cannot be used: {error}. Correct it, or `schemas`."
                 raise InputError("bad-settings", message) from None
@@ -122,7 +128,7 @@ def _check_built_in_schema(snapshot: Snapshot, note: Note) -> Iterator[Violation
     properties = note.properties
     kind = snapshot.kind(note.path)
     values = {name: None if value == "" else value for name, value in properties.values.items()}
-    values |= {name: choice(text) for name in _CHOICES if (text := properties.text(name))}
+    values |= {name: normalize_choice(text) for name in _CHOICES if (text := properties.text(name))}
     for problem in schema_problems(kind, values):
         yield Violation(note.path, properties.line(problem.key), problem.message)
     written = properties.text("domain")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from contextos_vault.hints import Hint
 from contextos_vault.markdown.note import Note
-from contextos_vault.vault.content.journals import by_day, day_of_note, find_gaps
+from contextos_vault.vault.content.journals import day_of_note, find_gaps, notes_by_day
 from contextos_vault.vault.content.meetings import transcript_status
 from contextos_vault.vault.content.ritual_specs import InvalidSpecError, require_valid_spec
 from contextos_vault.vault.content.unread import HOW_TO_FILE, unread_queue
@@ -27,7 +27,7 @@ def ritual_gap(snapshot: Snapshot) -> Iterator[Violation]:
     """More than one working day has passed since the last journal, or a week was never closed."""
     gaps = find_gaps(snapshot)
     if gaps.journal_alarm and gaps.last_journal:
-        path = by_day(snapshot, Kind.DAILY)[gaps.last_journal]
+        path = notes_by_day(snapshot, Kind.DAILY)[gaps.last_journal]
         yield Violation(path, 0, f"{gaps.journal_alarm} Run {Hint.BRIEFING}.")
     if gaps.week_alarm:
         path = snapshot.layout.weekly(gaps.missed_weeks[-1])
