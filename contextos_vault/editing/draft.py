@@ -106,6 +106,11 @@ class Draft:
         """Plan to remove a folder, provided that the moves leave it empty."""
         self._emptied_folders.append(folder)
 
+    def edited_paths(self) -> list[str]:
+        """Return the paths that this draft has written."""
+        original = self.original.note_including_private
+        return [path for path, note in self.snapshot.edited.items() if note is not original(path)]
+
     def check(self, since: Snapshot | None = None) -> None:
         """Raise if the edits, or only those made after `since`, add a validation error."""
         moves = {old: new for new, old in self.snapshot.origins.items()}

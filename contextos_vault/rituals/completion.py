@@ -9,10 +9,12 @@ from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 
 from contextos_vault.editing.meetings import transcript_links
+from contextos_vault.markdown.text import words
 from contextos_vault.vault.content.journals import FULL_REPORT, is_closed, was_closed_late
 from contextos_vault.vault.content.logs import log_entries
 from contextos_vault.vault.content.meetings import is_prepared
-from contextos_vault.vault.generated import lines_of_block
+from contextos_vault.vault.content.templates import unwritten_lines
+from contextos_vault.vault.generated import generated_lines, lines_of_block
 from contextos_vault.vault.snapshot import Snapshot
 
 _SESSION_HEADING = re.compile(r"session\W+([0-2]?[0-9]):([0-5][0-9])", re.I)
@@ -35,6 +37,22 @@ def was_week_closed_late(snapshot: Snapshot, path: str) -> bool:
 def has_distillation_report(snapshot: Snapshot, path: str) -> bool:
     """Return whether the weekly journal has a report on every domain."""
     return bool(lines_of_block(snapshot.note_including_private(path), FULL_REPORT))
+
+
+def has_ritual_block(snapshot: Snapshot, path: str, ritual: str) -> bool:
+    """Return whether a ritual has written its block into the journal at `path`."""
+    name = "briefing" if ritual == "morning" else f"ritual-{ritual}"
+    return bool(lines_of_block(snapshot.note_including_private(path), name))
+
+
+def is_section_written(snapshot: Snapshot, path: str, kind: str, template: str) -> bool:
+    """Return whether a journal's section of that kind holds more than its template's hints."""
+    note = snapshot.note_including_private(path)
+    section = snapshot.settings.vocabulary.find(note, kind) if note else None
+    if note is None or section is None:
+        return False
+    hints = unwritten_lines(snapshot, note, template) - generated_lines(note)
+    return any(words(note.lines[number]) for number in section.lines[1:] if number not in hints)
 
 
 def is_meeting_prepared(snapshot: Snapshot, path: str) -> bool:

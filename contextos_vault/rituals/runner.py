@@ -15,14 +15,14 @@ from contextos_vault.errors import InputError, RefusedError, VaultError
 from contextos_vault.hints import Message, join_messages
 from contextos_vault.markdown.dates import WEEKDAYS, monday_of
 from contextos_vault.markdown.fingerprints import digest
-from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import trim_blank, words
+from contextos_vault.markdown.text import trim_blank
 from contextos_vault.rituals.actions.registry import (
     ACTIONS,
     REPLAY_ACTIONS,
     REPLAYED_AFTER_FILING,
     RERUN_AFTER_ANSWER,
 )
+from contextos_vault.rituals.completion import is_section_written
 from contextos_vault.rituals.days import DAY, last_active_day, last_journal_before, sunday_of
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.questions import add_questions, result_of
@@ -33,8 +33,6 @@ from contextos_vault.rituals.signals import unwrapped_chats
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.journals import find_gaps, notes_by_day
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, Spec, Step, load_spec
-from contextos_vault.vault.content.templates import unwritten_lines
-from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -58,15 +56,6 @@ def find_missed_day(run: Run, ritual: str) -> tuple[date, str]:
     return finders[ritual](run)
 
 
-def is_section_written(snapshot: Snapshot, note: Note, kind: str, template: str) -> bool:
-    """Return whether a journal's section of that kind holds more than its template's hints."""
-    section = snapshot.settings.vocabulary.find(note, kind)
-    if section is None:
-        return False
-    hints = unwritten_lines(snapshot, note, template) - generated_lines(note)
-    return any(words(note.lines[number]) for number in section.lines[1:] if number not in hints)
-
-
 def _missed_wrap(run: Run) -> tuple[date, str]:
     """Return yesterday, if an assistant chat from before today was never wrapped up."""
     chats = unwrapped_chats(run, last_active_day(run.snapshot, run.day))
@@ -84,7 +73,7 @@ def _missed_end_of_day(run: Run) -> tuple[date, str]:
     note = snapshot.note(notes_by_day(snapshot, Kind.DAILY)[day]) if day else None
     if not day or not note:
         raise SkippedError("there is no earlier journal that may be read")
-    if is_section_written(snapshot, note, "end_of_day", "Daily-Journal"):
+    if is_section_written(snapshot, note.path, "end_of_day", "Daily-Journal"):
         raise SkippedError("nothing was missed")
     return day, f"Closed {run.link_to(note.path)}."
 

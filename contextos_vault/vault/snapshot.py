@@ -124,7 +124,9 @@ class Snapshot:
         if not self.edited and not self.origins:
             return metadata
         planned = {
-            path: metadata_of(n) for path, n in self.edited.items() if path in self.index.kinds
+            path: note.cached(metadata_of)
+            for path, note in self.edited.items()
+            if path in self.index.kinds
         }
         return {
             path: planned.get(path) or metadata.get(path, NoteMetadata())

@@ -24,7 +24,9 @@ MAX_MESSAGE = 240
 
 _BLANKS = {
     "map": BLANK_MAP,
-    "findings": f"# Findings\n\nWhat `vault validate` finds, errors first. {GENERATED_BLOCK_NOTICE}\n",
+    "findings": (
+        f"# Findings\n\nWhat `vault validate` finds, errors first. {GENERATED_BLOCK_NOTICE}\n"
+    ),
 }
 # The copies are those of iCloud, of Dropbox and its like, and of Syncthing.
 _PAGE_OR_COPY = re.compile(r"_(?:map|findings)(?: \d+| ?\([^/]*\)|\.sync-conflict-[^/]*)?\.md")

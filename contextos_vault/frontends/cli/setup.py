@@ -134,7 +134,7 @@ def connect(
 def doctor(cli: Invocation) -> int:
     """Check the vault, its sources and its connections.
 
-    Each fault comes with the way to mend it. Nothing is changed.
+    Each fault comes with the way to fix it. Nothing is changed.
     """
     report = cli.vault.setup().doctor()
     cli.show(report.as_json(), report.lines)

@@ -1,7 +1,7 @@
 """Build the calendar of which rituals ran on which days.
 
-Run records can be lost, so the journals count too. A private journal is read here as well, since a
-ritual that ran in one was not missed. Only a state leaves this module, and none of the text.
+Run records can be lost, so the journals count too. A ritual that ran in a private journal was not
+missed either.
 """
 
 from collections.abc import Sequence
@@ -9,11 +9,14 @@ from datetime import date, timedelta
 
 from contextos_vault.frontends.dashboard.inline_text import Json
 from contextos_vault.markdown.dates import monday_of
-from contextos_vault.markdown.note import Note
+from contextos_vault.rituals.completion import (
+    has_ritual_block,
+    is_section_written,
+    is_week_closed,
+    was_week_closed_late,
+)
 from contextos_vault.rituals.records import RunRecord
-from contextos_vault.rituals.runner import is_section_written
-from contextos_vault.vault.content.journals import WEEK, is_closed, notes_by_day, was_closed_late
-from contextos_vault.vault.generated import block_named, lines_of_block
+from contextos_vault.vault.content.journals import WEEK, notes_by_day
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -41,11 +44,6 @@ def ritual_calendar(snapshot: Snapshot, records: Sequence[RunRecord]) -> Json:
         title = RITUAL_TITLES.get(ritual, ritual)
         rows.append({"ritual": ritual, "title": title, "span": span, "cells": cells})
     return {"days": list(map(str, days)), "rows": rows}
-
-
-def has_briefing(snapshot: Snapshot, path: str) -> bool:
-    """Return whether the morning ritual has written its briefing into a journal."""
-    return bool(lines_of_block(snapshot.note_including_private(path), "briefing"))
 
 
 class _RitualHistory:
@@ -81,25 +79,22 @@ class _RitualHistory:
 
     def _state_in_journal(self, ritual: str, path: str) -> str | None:
         """Return the state that a journal shows, or None if it has no trace of the ritual."""
-        note = self._snapshot.note_including_private(path)
-        if note is None:
-            return None
-        if block_named(note, "briefing" if ritual == "morning" else f"ritual-{ritual}"):
+        if has_ritual_block(self._snapshot, path, ritual):
             return "ran"
-        if ritual == "eow" and was_closed_late(note):
+        if ritual == "eow" and was_week_closed_late(self._snapshot, path):
             return "late"
-        return "by-hand" if self._was_done_by_hand(ritual, note) else None
+        return "by-hand" if self._was_done_by_hand(ritual, path) else None
 
-    def _was_done_by_hand(self, ritual: str, journal: Note) -> bool:
+    def _was_done_by_hand(self, ritual: str, path: str) -> bool:
         snapshot = self._snapshot
         if ritual == "morning":  # any other day's journal shows that its day was begun
-            return journal.path != self._daily.get(snapshot.today)
+            return path != self._daily.get(snapshot.today)
         if ritual == "eod":
-            return is_section_written(snapshot, journal, "end_of_day", "Daily-Journal")
+            return is_section_written(snapshot, path, "end_of_day", "Daily-Journal")
         if ritual == "sow":
-            return is_section_written(snapshot, journal, "week_plan", "Weekly-Journal")
-        is_this_week = journal.path == self._weekly.get(monday_of(snapshot.today))
-        return ritual == "eow" and not is_this_week and is_closed(snapshot, journal)
+            return is_section_written(snapshot, path, "week_plan", "Weekly-Journal")
+        is_this_week = path == self._weekly.get(monday_of(snapshot.today))
+        return ritual == "eow" and not is_this_week and is_week_closed(snapshot, path)
 
     def _state_without_run(self, ritual: str, day: date) -> str:
         """Return "due", "missed" or "none". Nothing is expected before the first journal."""

@@ -8,9 +8,9 @@ from contextos_vault.errors import VaultError
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.frontends.dashboard.ritual_calendar import (
     RITUAL_TITLES,
-    has_briefing,
     ritual_calendar,
 )
+from contextos_vault.rituals.completion import has_ritual_block
 from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.questions import current_record
 from contextos_vault.rituals.records import RunRecord, recent_runs
@@ -93,7 +93,7 @@ def _briefing(snapshot: Snapshot) -> Json:
     if focus := lines_of_block(journal, "focus"):
         parts.insert(0, OutputSection(focus[0].replace("**", ""), focus[1:]))
     return {
-        "journal": path if path and has_briefing(snapshot, path) else None,
+        "journal": path if path and has_ritual_block(snapshot, path, "morning") else None,
         "notices": [spans(snapshot, notice) for notice in dict.fromkeys(notices)],
         "parts": [
             {

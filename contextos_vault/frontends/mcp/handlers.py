@@ -13,9 +13,9 @@ from contextos_vault.errors import InputError, VaultError
 from contextos_vault.frontends.mcp.permissions import without_private_names
 from contextos_vault.frontends.mcp.reading import MORE_FINDINGS, new_findings
 from contextos_vault.frontends.mcp.session import Session
+from contextos_vault.frontends.mcp.tool import Schema, ToolResult
 from contextos_vault.frontends.mcp.tools.read import context
 from contextos_vault.frontends.mcp.tools.registry import TOOLS_BY_NAME
-from contextos_vault.frontends.mcp.tools.tool import Schema, ToolResult
 from contextos_vault.frontends.mcp.usage import START, Usage, read_usage, record_usage
 from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.frontends.mcp.writer import RepeatedCallError

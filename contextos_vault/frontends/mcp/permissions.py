@@ -87,11 +87,7 @@ def require_allowed(draft: Draft, *, may_touch_private: bool) -> None:
     block into a private journal, and a move updates a link in one.
     """
     before, after = draft.original, draft.snapshot
-    edited = [
-        path
-        for path, note in after.edited.items()
-        if note is not before.note_including_private(path) and not path.startswith(BOOKKEEPING)
-    ]
+    edited = [path for path in draft.edited_paths() if not path.startswith(BOOKKEEPING)]
     for path in (*edited, *after.origins, *after.origins.values()):
         if _is_protected(before, path):
             raise _protected_error(path)

@@ -5,7 +5,7 @@ from functools import partial
 from contextos_vault.editing.notes import find_section, version_of
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.frontends.mcp.permissions import path_in_vault, require_public
-from contextos_vault.frontends.mcp.tools.tool import ToolResult
+from contextos_vault.frontends.mcp.tool import ToolResult
 from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.markdown.links import link_parts
 from contextos_vault.markdown.text import clipped, counted, fold

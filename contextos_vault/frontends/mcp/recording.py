@@ -12,7 +12,7 @@ from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import RefusedError
 from contextos_vault.frontends.mcp.permissions import require_public
 from contextos_vault.frontends.mcp.session import Session
-from contextos_vault.frontends.mcp.tools.tool import ToolResult, require_argument
+from contextos_vault.frontends.mcp.tool import ToolResult, require_argument
 from contextos_vault.frontends.mcp.writer import GuardedWriter
 from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.rituals.filing import forget

@@ -8,7 +8,7 @@ from contextos_vault.code.opening import repo_service_for
 from contextos_vault.code.repo import Repo, linked_repos
 from contextos_vault.editing.workspace import Workspace
 from contextos_vault.errors import InputError, RefusedError
-from contextos_vault.frontends.mcp.tools.tool import ToolResult
+from contextos_vault.frontends.mcp.tool import ToolResult
 from contextos_vault.frontends.mcp.wording import already_written, for_tools
 from contextos_vault.storage.journal import Journal
 from contextos_vault.vault.snapshot import Snapshot

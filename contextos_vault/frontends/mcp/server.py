@@ -16,9 +16,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from contextos_vault.errors import VaultError, as_vault_error
+from contextos_vault.frontends.mcp.tool import Tool
 from contextos_vault.frontends.mcp.tools.code import tools_for_links
 from contextos_vault.frontends.mcp.tools.registry import fixed_text, instructions_for, tools_for
-from contextos_vault.frontends.mcp.tools.tool import Tool
 from contextos_vault.storage.user_dirs import may_link_repos
 
 if TYPE_CHECKING:

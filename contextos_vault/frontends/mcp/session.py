@@ -2,7 +2,7 @@
 
 from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.frontends.mcp.reading import MORE_FINDINGS, new_findings
-from contextos_vault.frontends.mcp.tools.tool import ToolResult
+from contextos_vault.frontends.mcp.tool import ToolResult
 from contextos_vault.frontends.mcp.wording import change_heading
 from contextos_vault.frontends.mcp.writer import GuardedWriter
 from contextos_vault.rituals.filing.operation import Answerer

@@ -168,7 +168,8 @@ def _download(name: str, kind: ModelKind, folder: Path) -> None:
         raise
     except Exception as error:  # the client raises the errors of several HTTP libraries
         message = (
-            f"The model {name} cannot be downloaded ({quote_safely(str(error))}). Check your network, "
+            f"The model {name} cannot be downloaded ({quote_safely(str(error))}). "
+            "Check your network, "
             f"the free disk space and `{kind.setting}` in config.yaml, then run `vault index`."
         )
         raise ModelError("model-download-failed", message) from None

@@ -12,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from contextos_vault.errors import InputError
-from contextos_vault.frontends.mcp.tools.tool import (
+from contextos_vault.frontends.mcp.tool import (
     BOOLEAN,
     BUDGET,
     LINE,

@@ -5,13 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from contextos_vault.frontends.mcp.tools.tool import (
-    BUDGET,
-    LINE,
-    TEXT,
-    ToolResult,
-    tool,
-)
+from contextos_vault.frontends.mcp.tool import BUDGET, LINE, TEXT, ToolResult, tool
 
 if TYPE_CHECKING:
     from contextos_vault.frontends.mcp.session import Session

@@ -2,8 +2,8 @@
 
 import json
 
+from contextos_vault.frontends.mcp.tool import Tool
 from contextos_vault.frontends.mcp.tools import code, read, rituals, undo, write
-from contextos_vault.frontends.mcp.tools.tool import Tool
 
 # Every vault has these. The tools of `code` are listed only when a repository is linked.
 TOOLS = (*read.TOOLS, *write.TOOLS, *rituals.TOOLS, *undo.TOOLS)

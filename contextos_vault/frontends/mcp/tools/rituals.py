@@ -5,12 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from contextos_vault.errors import InputError
-from contextos_vault.frontends.mcp.tools.tool import (
-    DATE,
-    TEXT,
-    ToolResult,
-    tool,
-)
+from contextos_vault.frontends.mcp.tool import DATE, TEXT, ToolResult, tool
 
 if TYPE_CHECKING:
     from contextos_vault.editing.workspace import WriteResult

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from contextos_vault.frontends.mcp.tools.tool import (
-    ToolResult,
-    tool,
-)
+from contextos_vault.frontends.mcp.tool import ToolResult, tool
 
 if TYPE_CHECKING:
     from contextos_vault.frontends.mcp.session import Session

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from contextos_vault.errors import InputError
-from contextos_vault.frontends.mcp.tools.tool import (
+from contextos_vault.frontends.mcp.tool import (
     BOOLEAN,
     DATE,
     TEXT,
