@@ -14,8 +14,8 @@ import click
 
 from contextos_vault.frontends.cli.main import vault
 from contextos_vault.frontends.cli.menu import GROUPS
+from contextos_vault.frontends.mcp.tool import Tool
 from contextos_vault.frontends.mcp.tools.registry import TOOLS
-from contextos_vault.frontends.mcp.tools.tool import Tool
 from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault import settings
