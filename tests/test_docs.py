@@ -123,9 +123,10 @@ SAMPLES = {
 }
 NO_JSON = {"serve", "hook", "completion"}
 NEVER_ENDS = {"ui"}
+JSON_TABLE = page("scripting.md").partition("## Python")[0]
 FIELDS = {
     name: yaml.safe_load(f"{{{fields}}}")
-    for names, fields in re.findall(r"(?m)^\| (`.+?`) \| `(.+?)` \|.*\|$", page("scripting.md"))
+    for names, fields in re.findall(r"(?m)^\| (`.+?`) \| `(.+?)` \|.*\|$", JSON_TABLE)
     for name in re.findall(r"`(.+?)`", names)
 }
 

@@ -321,7 +321,8 @@ def test_code_that_reads_a_password_is_sent_as_it_is(server):
 
 def test_a_dry_run_loads_no_sdk():
     script = (
-        "import sys; from contextos_vault.models.chat.ask import outgoing; outgoing('a', 'b', {});"
+        "import sys; from contextos_vault.models.chat.ask import outgoing_text;"
+        "outgoing_text('a', 'b', {});"
         "print({'anthropic', 'openai', 'httpx2'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

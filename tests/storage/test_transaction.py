@@ -29,9 +29,9 @@ STEPS = ("write", "rename", "remove", "make_folder", "remove_folder_if_empty", "
 CRASH = f"""
 import os, sys
 from pathlib import Path
-from contextos_vault.store import disk
-from contextos_vault.store.change import Change, FileChange
-from contextos_vault.store.transaction import Store
+from contextos_vault.storage import disk
+from contextos_vault.storage.change import Change, FileChange
+from contextos_vault.storage.transaction import Store
 left = int(sys.argv[2])
 def dying(step):
     def call(*args, **kwargs):

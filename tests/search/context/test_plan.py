@@ -63,7 +63,7 @@ def test_a_category_keeps_its_share_and_what_it_leaves_flows_on():
 def test_room_is_left_unused_unless_a_passage_was_asked_for():
     best, weak = PlanItem("best", EVIDENCE, 1, 10), PlanItem("weak", HISTORY, 0.001, 10)
     assert plan([best, weak], 1000, HALVES)[weak].reason == "not relevant enough"
-    assert taken([best, replace(weak, standing=0)], 1000) == ["best", "weak"]
+    assert taken([best, replace(weak, request_order=0)], 1000) == ["best", "weak"]
 
 
 @pytest.mark.parametrize(
