@@ -1,4 +1,8 @@
+import gc
 import os
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 from browser_support import browser, visit  # noqa: F401
@@ -9,6 +13,8 @@ from support import Folder
 from contextos_vault.config import DEFAULT_RERANKER, Config
 from contextos_vault.models.embeddings.loading import load_embedder, load_reranker
 from contextos_vault.models.errors import ModelError
+from contextos_vault.storage.journal import Journal
+from contextos_vault.storage.workers import cores
 
 settings.register_profile(
     "seeded",
@@ -19,6 +25,21 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # as the command sets it
+# Otherwise each of the many commands that the tests start would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test often waits for a disk, a server or a browser."""
+    return cores() + 1
+
+
+@pytest.fixture(scope="session")
+def new_folder(tmp_path_factory):
+    """Makes folders without listing those made before, which `mktemp` does each time."""
+    parent = tmp_path_factory.mktemp("folders")
+    return lambda: Path(tempfile.mkdtemp(dir=parent))
 
 
 @pytest.fixture(scope="session")
@@ -37,8 +58,8 @@ def downloads(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def private_state(tmp_path_factory, monkeypatch):
-    own = tmp_path_factory.mktemp("own")
+def private_state(new_folder, monkeypatch):
+    own = new_folder()
     for name in ("state", "config", "cache"):
         monkeypatch.setenv(f"CONTEXTOS_{name.upper()}_DIR", str(own / name))
     monkeypatch.setenv("CONTEXTOS_DEBUG", "1")
@@ -46,9 +67,9 @@ def private_state(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(new_folder, monkeypatch):
     """No test may reach a real client's config."""
-    home = tmp_path_factory.mktemp("home")
+    home = new_folder()
     for name in list(os.environ):
         if name.startswith("XDG_") or name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
             monkeypatch.delenv(name)
@@ -63,10 +84,23 @@ def empty(tmp_path):
     return Folder(tmp_path / "vault")
 
 
+@pytest.fixture(scope="session")
+def example(new_folder):
+    """The example vault and its undo history, made once."""
+    made = Folder(new_folder())
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("STATE", "CONFIG", "CACHE"):
+            patch.setenv(f"CONTEXTOS_{name}_DIR", str(new_folder()))
+        assert made.run("init", "--example", "--yes").exit_code == 0
+        return made.root, Journal(made.root).folder
+
+
 @pytest.fixture
-def northwind(empty):
+def northwind(empty, example):
     """The example vault, ending in the week of Friday 2026-03-13."""
-    assert empty.run("init", "--example", "--yes").exit_code == 0
+    notes, history = example
+    shutil.copytree(notes, empty.root, dirs_exist_ok=True)
+    shutil.copytree(history, Journal(empty.root).folder)
     return empty
 
 
