@@ -58,16 +58,16 @@ class EditResult:
 
     message: str  # one sentence, for a person
     changed: tuple[str, ...]  # paths, relative to the vault
-    change_id: int | None  # for `Vault.undo`; None in a dry run, or if nothing changed
+    change_id: int  # for `Vault.undo`; 0 in a dry run, or if nothing changed
     diff: str  # a unified diff, with no private text and no secret
 
 
 class Vault:
     """Reads and changes a vault on disk. Each call sees the notes as they are at that moment.
 
-    A method that writes makes one transaction, which `undo` can take back. With `dry_run=True` it
-    writes nothing. A date may be a `date` or a "YYYY-MM-DD" string. Whatever cannot be done raises
-    `VaultError`. docs/scripting.md lists the methods that are meant for scripts.
+    A method that writes makes one transaction, which `undo` can take back. Those that take
+    `dry_run` then write nothing. A date may be a `date` or a "YYYY-MM-DD" string. Whatever cannot
+    be done raises `VaultError`. docs/scripting.md lists the methods that are meant for scripts.
     """
 
     def __init__(self, root: PathLike, today: date | str | None = None) -> None:
@@ -157,7 +157,6 @@ class Vault:
         """
         from contextos_vault.editing.create import add_item
 
-        names = [tags] if isinstance(tags, str) else tags or ()
         plan = partial(
             add_item,
             text=text,
@@ -165,7 +164,7 @@ class Vault:
             folder=folder,
             day=as_date(date),
             domain=domain,
-            tags=names,
+            tags=_listed(tags),
             pinned=pinned,
         )
         return self._write("add", plan, checked=True).result
@@ -202,14 +201,14 @@ class Vault:
         """Move or rename a file or folder, and update every link to it."""
         return self._edit_result(self.edits(dry_run=dry_run).move(source, target))
 
-    def validate(self, paths: Sequence[str] = ()) -> Validation:
+    def validate(self, paths: str | Sequence[str] = ()) -> Validation:
         """Check the whole vault against its rules, or only the given files and folders."""
         from contextos_vault.vault.validation.validate import validate
 
-        return validate(self._snapshot(), paths)
+        return validate(self._snapshot(), _listed(paths))
 
     def distill(
-        self, domains: Sequence[str] = (), *, dry_run: bool = False
+        self, domains: str | Sequence[str] = (), *, dry_run: bool = False
     ) -> WriteResult[DistillReport]:
         """Move history to the logs, and bring the contexts up to date with the marked lines.
 
@@ -219,7 +218,7 @@ class Vault:
         from contextos_vault.vault.content.domains import domain_named
 
         def plan(draft: Draft) -> DistillReport:
-            chosen = dict.fromkeys(domain_named(draft.snapshot, name) for name in domains)
+            chosen = dict.fromkeys(domain_named(draft.snapshot, name) for name in _listed(domains))
             return distill(draft, list(chosen))
 
         return self._write("distill", plan, dry_run)
@@ -430,4 +429,9 @@ class Vault:
 
     def _edit_result(self, written: WriteResult[str]) -> EditResult:
         change = written.change
-        return EditResult(written.result, tuple(change.paths), written.number, self.diff(change))
+        return EditResult(written.result, tuple(change.paths), written.change_id, self.diff(change))
+
+
+def _listed(values: str | Sequence[str] | None) -> Sequence[str]:
+    """Return a single string as a list of one, so that it is not read letter by letter."""
+    return [values] if isinstance(values, str) else values or ()

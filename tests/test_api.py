@@ -45,8 +45,13 @@ def test_each_documented_method_has_those_parameters_and_a_docstring():
     assert len(rows) == 18
     for name, listed, has_dry_run in rows:
         method = getattr(Vault, name)
-        documented = [*filter(None, listed.split(", ")), *(["dry_run"] if has_dry_run else [])]
-        assert [p for p in inspect.signature(method).parameters if p != "self"] == documented
+        by_position, _, by_name = listed.partition("*")
+        parameters = [p for p in inspect.signature(method).parameters.values() if p.name != "self"]
+        keywords = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+        assert [p.name for p in parameters if p.name not in keywords] == re.findall(
+            r"\w+", by_position
+        )
+        assert keywords == re.findall(r"\w+", by_name) + (["dry_run"] if has_dry_run else [])
         assert method.__doc__
 
 
@@ -69,7 +74,7 @@ def test_an_edit_can_be_previewed_made_and_undone(folder, name):
     vault, before = folder.open(), folder.contents()
 
     preview = getattr(vault, name)(*arguments, dry_run=True)
-    assert (preview.change_id, folder.contents()) == (None, before)
+    assert (preview.change_id, folder.contents()) == (0, before)
 
     edit = getattr(vault, name)(*arguments)
     assert edit == EditResult(preview.message, preview.changed, edit.change_id, preview.diff)
@@ -82,6 +87,14 @@ def test_an_edit_can_be_previewed_made_and_undone(folder, name):
     )
     assert vault.undo(edit.change_id).result == record
     assert folder.contents() == before
+
+
+def test_undoing_an_edit_that_changed_nothing_leaves_earlier_changes(folder):
+    vault = folder.open()
+    vault.log("sales", "Met Ines.")
+    with pytest.raises(VaultError, match="no change 0"):
+        vault.undo(vault.fact("sales", "Price", "10").change_id)
+    assert "Met Ines." in folder.read(LOG)
 
 
 def test_a_due_date_may_be_a_date(folder):
@@ -102,7 +115,8 @@ def test_validate_and_distill(folder):
     validation = vault.validate()
     assert isinstance(validation, Validation)
     assert "link-broken" in [finding.rule for finding in validation.findings]
-    written = vault.distill(["sales"])
+    assert vault.validate("Daily").files == 1
+    written = vault.distill("sales")
     assert isinstance(written.result, DistillReport)
     assert [domain.name for domain in written.result.domains] == ["sales"]
     assert "+- Price: 12" in vault.diff(written.change)

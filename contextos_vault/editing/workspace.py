@@ -29,6 +29,11 @@ class WriteResult(Generic[T]):
     change: Change
     number: int | None = None  # the change's number in the history, if it can be undone
 
+    @property
+    def change_id(self) -> int:
+        """Return the id for `undo`, or 0 if there is none, since None would undo the latest."""
+        return self.number or 0
+
 
 class Workspace:
     """Reads and writes one vault for a front end.
