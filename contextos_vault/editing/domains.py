@@ -12,6 +12,7 @@ from contextos_vault.markdown.text import fold, without_block_id, without_prefix
 from contextos_vault.storage.paths import legal_name
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.domains import Domain, aliases_of, contradictions, domains
+from contextos_vault.vault.content.logs import DASHBOARD_LABEL
 from contextos_vault.vault.content.status import BLANK_MAP, generated_note_path, map_lines
 from contextos_vault.vault.content.templates import domain_file
 from contextos_vault.vault.facts import CONFIRM, normalize_for_comparison, proposed_values
@@ -69,7 +70,7 @@ def refresh_dashboard(draft: Draft, domain: Domain) -> list[str]:
         old = " ".join(without_block_id(without_prefix(dashboard.lines[n])) for n in outdated.lines)
         log_lines.insert(0, f"- Was: {relocate_links(snapshot, old, dashboard.path, domain.log)}")
     if log_lines:
-        title = f"{snapshot.today} — dashboard corrected from the context"
+        title = f"{snapshot.today} — {DASHBOARD_LABEL}"
         add_entries(draft, domain, [NewEntry(snapshot.today, title, log_lines)])
     return changes
 

@@ -21,7 +21,7 @@ from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.tasks import Task, task_in
 from contextos_vault.markdown.text import prefix_of, without_block_id, words
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.content.domains import domain_named
+from contextos_vault.vault.content.domains import domain_named, domain_tag
 from contextos_vault.vault.content.tasks import (
     completed_sections,
     finished_on,
@@ -183,7 +183,7 @@ def add_task(draft: Draft, text: str, due: date | None = None, domain: str = "")
     if (typed.unread_due and not due) or (due and typed.due):
         message = Message("Give the task one due date, as ", Hint.DUE_OPTION, " YYYY-MM-DD.")
         raise InputError("bad-date", message)
-    tag = f"#domain/{domain_named(snapshot, domain).name}" if domain else ""
+    tag = domain_tag(domain_named(snapshot, domain).name) if domain else ""
     parts = (typed.description, tag, f"**due {due}**" if due else "", typed.fields)
     tasks = TaskList(draft)
     tasks.add(" ".join(filter(None, parts)))

@@ -11,7 +11,7 @@ from datetime import date, datetime, timedelta
 from contextos_vault.editing.meetings import transcript_links
 from contextos_vault.markdown.text import words
 from contextos_vault.vault.content.journals import FULL_REPORT, is_closed, was_closed_late
-from contextos_vault.vault.content.logs import log_entries
+from contextos_vault.vault.content.logs import MOVED_LABEL, is_housekeeping, log_entries
 from contextos_vault.vault.content.meetings import is_prepared
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.generated import generated_lines, lines_of_block
@@ -96,6 +96,6 @@ def last_written(snapshot: Snapshot, paths: Iterable[str]) -> date | None:
             days += [
                 entry.day
                 for entry in log_entries(note)
-                if not entry.section.title.endswith(("review", "the context"))
+                if not is_housekeeping(entry.section) and MOVED_LABEL not in entry.section.title
             ]
     return max((day for day in days if day and day <= snapshot.today), default=None)

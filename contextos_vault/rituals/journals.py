@@ -14,9 +14,8 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.dates import WEEKDAYS, monday_of
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.text import escape, words
-from contextos_vault.rituals.propagate import domain_tag
 from contextos_vault.rituals.run import Run
-from contextos_vault.vault.content.domains import Domain
+from contextos_vault.vault.content.domains import Domain, domain_tag
 from contextos_vault.vault.content.inbox import InboxItem
 from contextos_vault.vault.generated import block_named
 from contextos_vault.vault.vocabulary import SECTIONS

@@ -16,17 +16,11 @@ from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import (
     Domain,
     DomainOrProject,
-    domains,
-    normalize_choice,
     projects,
+    public_domains,
 )
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.snapshot import Snapshot
-
-
-def public_domains(snapshot: Snapshot) -> list[Domain]:
-    """Return the domains whose context is public and readable."""
-    return [domain for domain in domains(snapshot) if snapshot.note(domain.context)]
 
 
 def public_domains_and_projects(snapshot: Snapshot) -> list[DomainOrProject]:
@@ -44,11 +38,6 @@ def domains_among(snapshot: Snapshot, owners: Iterable[DomainOrProject]) -> list
 def domains_of(snapshot: Snapshot, note: Note) -> list[Domain]:
     """Return the public domains that a note is about."""
     return domains_among(snapshot, Router(snapshot).of_note(note))
-
-
-def domain_tag(name: str) -> str:
-    """Return the tag that routes a line to the domain of that name."""
-    return f"#domain/{normalize_choice(name)}"
 
 
 @contextmanager

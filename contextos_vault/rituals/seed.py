@@ -13,11 +13,10 @@ from contextos_vault.editing.sections import add_bullets, ensure_section
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import clipped, counted, escape, words
 from contextos_vault.rituals.days import DAY
-from contextos_vault.rituals.propagate import public_domains
 from contextos_vault.rituals.signals import DomainClassifier
 from contextos_vault.rituals.source_reader import RitualSources, SourcedItem
 from contextos_vault.sources.items import Contact, SourceKind
-from contextos_vault.vault.content.domains import Domain
+from contextos_vault.vault.content.domains import Domain, public_domains
 from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.snapshot import Snapshot

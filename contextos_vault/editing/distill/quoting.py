@@ -9,6 +9,7 @@ from contextos_vault.markdown.masking import CODE
 from contextos_vault.markdown.note import Note, visible_text
 from contextos_vault.markdown.tags import tags_in
 from contextos_vault.markdown.text import fold, without_block_id
+from contextos_vault.vault.content.domains import domain_tag
 from contextos_vault.vault.content.items import Item
 from contextos_vault.vault.facts import CONFIRM
 from contextos_vault.vault.layout import TASKS
@@ -76,6 +77,6 @@ def task_text(snapshot: Snapshot, item: Item, domain: str | None) -> str:
     """Return an action as the task list gets it. Its fields stay last, where plugins read them."""
     assert item.task
     is_tagged = any(fold(tag.name).startswith("domain/") for tag in tags_in(item.text))
-    tag = f"#domain/{domain}" if domain and " " not in domain and not is_tagged else ""
+    tag = domain_tag(domain) if domain and not is_tagged else ""
     parts = (copy_with_source(snapshot, item, item.text, TASKS), tag, item.task.fields)
     return " ".join(filter(None, parts))

@@ -30,7 +30,7 @@ from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.service import RitualService
 from contextos_vault.storage.change import Change
 from contextos_vault.storage.file_events import listening
-from contextos_vault.vault.content.domains import domains
+from contextos_vault.vault.content.domains import domains, public_domains
 from contextos_vault.vault.content.hidden import hidden_fingerprints
 
 
@@ -101,7 +101,7 @@ class DashboardApi:
     def context(self, query: str = "", budget: int | None = None) -> Json:
         """Return the Context view for a question about the vault."""
         snapshot = self._workspace.snapshot()
-        names = [domain.name for domain in domains(snapshot) if snapshot.note(domain.context)]
+        names = [domain.name for domain in public_domains(snapshot)]
         return compare_with_top_k(snapshot, query, budget) | {"domains": names}
 
     def map(self) -> Json:

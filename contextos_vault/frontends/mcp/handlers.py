@@ -20,8 +20,8 @@ from contextos_vault.frontends.mcp.usage import START, Usage, read_usage, record
 from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.frontends.mcp.writer import RepeatedCallError
 from contextos_vault.markdown.text import clipped
-from contextos_vault.rituals.propagate import public_domains
 from contextos_vault.rituals.service import WRITE_FAILURES
+from contextos_vault.vault.content.domains import public_domains
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
 from contextos_vault.vault.live import LiveVault
 from contextos_vault.vault.schemas import answer_problems

@@ -12,11 +12,11 @@ from contextos_vault.rituals.completion import (
     is_week_closed,
     was_week_closed_late,
 )
-from contextos_vault.rituals.propagate import public_domains
 from contextos_vault.rituals.records import recent_runs
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.setup.doctor import run_checks
 from contextos_vault.vault.content.confirms import unconfirmed_lines
+from contextos_vault.vault.content.domains import public_domains
 from contextos_vault.vault.content.journals import (
     WEEK,
     notes_by_day,

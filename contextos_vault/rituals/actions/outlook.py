@@ -11,11 +11,12 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.days import DAY, last_active_day
 from contextos_vault.rituals.events import events_between
-from contextos_vault.rituals.propagate import domains_among, domains_of, public_domains
+from contextos_vault.rituals.propagate import domains_among, domains_of
 from contextos_vault.rituals.questions import current_record, unfinished_runs
 from contextos_vault.rituals.records import recent_runs
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.signals import signals_since
+from contextos_vault.vault.content.domains import public_domains
 from contextos_vault.vault.content.hidden import hidden_text_reminders
 from contextos_vault.vault.content.inbox import inbox_items
 from contextos_vault.vault.content.journals import find_gaps

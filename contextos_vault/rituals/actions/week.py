@@ -20,9 +20,16 @@ from contextos_vault.rituals.days import (
     journals_between,
     sunday_of,
 )
-from contextos_vault.rituals.propagate import domains_among, public_domains
+from contextos_vault.rituals.propagate import domains_among
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
-from contextos_vault.vault.content.domains import Domain, age_in_days, domains, is_stale, projects
+from contextos_vault.vault.content.domains import (
+    Domain,
+    age_in_days,
+    domains,
+    is_stale,
+    projects,
+    public_domains,
+)
 from contextos_vault.vault.content.filed_changes import filed_by_week
 from contextos_vault.vault.content.journals import WEEK, notes_by_day
 from contextos_vault.vault.content.routing import Router

@@ -9,7 +9,7 @@ from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import plain, prefix_of, words
 from contextos_vault.rituals.filing.operation import Operation, OperationOrigin, require_parts
-from contextos_vault.vault.content.domains import domain_named, normalize_choice
+from contextos_vault.vault.content.domains import domain_named, domain_tag
 from contextos_vault.vault.content.filed_changes import stored_changes
 from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.content.statements import find_one_match
@@ -50,7 +50,7 @@ def open_promise(draft: Draft, operation: Operation, origin: OperationOrigin) ->
     due = operation.due or (old.due if old else None)
     parts = [origin.cited(title)]
     if operation.domain:
-        parts.append(f"#domain/{normalize_choice(domain_named(snapshot, operation.domain).name)}")
+        parts.append(domain_tag(domain_named(snapshot, operation.domain).name))
     elif old:
         parts += [word for word in old.description.split() if word.startswith("#domain/")]
     if due:

@@ -8,7 +8,7 @@ from functools import cached_property
 from contextos_vault.markdown.text import plain, words
 from contextos_vault.rituals.filing.promises import promise_text
 from contextos_vault.search.index.terms import query_terms
-from contextos_vault.vault.content.domains import Domain, domains
+from contextos_vault.vault.content.domains import Domain, public_domains
 from contextos_vault.vault.content.people import KnownName, known_names
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
@@ -40,7 +40,7 @@ class RelatedLines:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self.domains = [d for d in domains(snapshot) if snapshot.note(d.context)]
+        self.domains = public_domains(snapshot)
         self.lines = [line for domain in self.domains for line in self._lines_of(domain)]
         self.lines += [
             KnownLine(TASK, "", self._plain_text(promise_text(t))) for t in open_tasks(snapshot)

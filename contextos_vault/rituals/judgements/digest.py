@@ -35,9 +35,10 @@ from contextos_vault.rituals.judgements.meeting import (
 from contextos_vault.rituals.judgements.speakers import TranscriptCheck
 from contextos_vault.rituals.judgements.statements import AnswerStatements, due_text
 from contextos_vault.rituals.meeting_lookup import meeting_note
-from contextos_vault.rituals.propagate import domains_of, propagating, public_domains
+from contextos_vault.rituals.propagate import domains_of, propagating
 from contextos_vault.rituals.records import ASKED_AGAIN, StepRecord, Topic, recent_runs
 from contextos_vault.rituals.run import Run, SkippedError
+from contextos_vault.vault.content.domains import public_domains
 from contextos_vault.vault.content.meetings import transcript_status
 from contextos_vault.vault.tokens import count_fitting
 

@@ -31,10 +31,10 @@ from contextos_vault.rituals.judgements.base import (
 )
 from contextos_vault.rituals.judgements.statements import AnswerStatements, domain_field
 from contextos_vault.rituals.meeting_lookup import earlier_meetings, meeting_note
-from contextos_vault.rituals.propagate import domains_of, propagating, public_domains
+from contextos_vault.rituals.propagate import domains_of, propagating
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run
-from contextos_vault.vault.content.domains import Domain
+from contextos_vault.vault.content.domains import Domain, public_domains
 from contextos_vault.vault.content.journals import day_of
 from contextos_vault.vault.content.meetings import PREP_SECTIONS, Meeting, my_actions
 from contextos_vault.vault.content.people import find_person, people

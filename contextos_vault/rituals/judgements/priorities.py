@@ -14,9 +14,9 @@ from contextos_vault.rituals.judgements.base import (
     object_schema,
     written_to,
 )
-from contextos_vault.rituals.propagate import public_domains
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
+from contextos_vault.vault.content.domains import public_domains
 
 
 class FocusJudgement(Judgement):

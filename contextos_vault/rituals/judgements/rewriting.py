@@ -33,6 +33,7 @@ from contextos_vault.rituals.judgements.base import Answer, refusal, with_confir
 from contextos_vault.rituals.judgements.statements import is_inferred
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain
+from contextos_vault.vault.content.logs import REVIEW_LABEL
 from contextos_vault.vault.content.review_lists import notice_lines
 from contextos_vault.vault.content.statements import Statement, StatementKind, statements_of
 from contextos_vault.vault.facts import CONFIRM, SOURCE, bare_value, key_facts, open_questions
@@ -221,7 +222,7 @@ def rewrite_context(
         if replaced:
             lines += ["", "What's True Now said:", ""]
             lines += [_for_log(run, domain, line) for line in replaced]
-        add_entries(draft, domain, [NewEntry(today, f"{today} — review", lines)])
+        add_entries(draft, domain, [NewEntry(today, f"{today} — {REVIEW_LABEL}", lines)])
     messages += _open_questions(run, domain, answer.get("questions", ()), source)
     has_changed = draft.open(domain.context).text != before.text
     if has_changed and (problem := set_date_to_today(draft, domain.context)):

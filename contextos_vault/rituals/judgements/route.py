@@ -37,10 +37,10 @@ from contextos_vault.rituals.judgements.statements import (
     stated_field,
 )
 from contextos_vault.rituals.judgements.week import WIN_CANDIDATE
-from contextos_vault.rituals.propagate import domain_tag, propagating, public_domains
+from contextos_vault.rituals.propagate import propagating
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
-from contextos_vault.vault.content.domains import Domain, aliases_of
+from contextos_vault.vault.content.domains import Domain, aliases_of, domain_tag, public_domains
 from contextos_vault.vault.content.inbox import InboxItem, inbox_items, why_no_inbox
 from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.tokens import count_fitting

@@ -34,11 +34,12 @@ from contextos_vault.rituals.judgements.base import (
 )
 from contextos_vault.rituals.judgements.statements import AnswerStatements, domain_field
 from contextos_vault.rituals.judgements.week import WIN_CANDIDATE
-from contextos_vault.rituals.propagate import domain_tag, propagating, public_domains
+from contextos_vault.rituals.propagate import propagating
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.rituals.signals import chat_code, unwrapped_chats
 from contextos_vault.sources.items import SourceItem
+from contextos_vault.vault.content.domains import domain_tag, public_domains
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.generated import as_generated_block, block_named

@@ -18,9 +18,8 @@ from contextos_vault.rituals.judgements.base import (
     text_field,
     with_confirm_mark,
 )
-from contextos_vault.rituals.propagate import domain_tag, public_domains
 from contextos_vault.rituals.run import Run
-from contextos_vault.vault.content.domains import Domain
+from contextos_vault.vault.content.domains import Domain, domain_tag, public_domains
 
 _LISTS = ("decisions", "facts", "questions", "resolved", "tasks")
 _STATED = {

@@ -27,7 +27,7 @@ from contextos_vault.vault.content.dated_history import find_history
 from contextos_vault.vault.content.decisions import is_decision, standing_decisions
 from contextos_vault.vault.content.domains import Domain, age_in_days, is_stale
 from contextos_vault.vault.content.fact_history import FactHistory
-from contextos_vault.vault.content.logs import is_moved_history, log_entries
+from contextos_vault.vault.content.logs import is_housekeeping, is_moved_history, log_entries
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.content.unread import unread_queue
@@ -53,7 +53,6 @@ _BOOKKEEPING_LINES = (
     *("Fact:", "Unsettled:", "Noted:", "Confirmed:", "Rejected:", "Removed:", "Retired:"),
     *("Corrected:", "Edited out of the context:"),
 )
-_BOOKKEEPING_ENTRIES = ("— review", "— dashboard corrected from the context")
 _SELF_CONTAINED_TERMS = 6  # with fewer, a passage's meaning depends on its headings
 
 
@@ -302,7 +301,7 @@ def _newer_log_passages(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]
         section = entry.section
         if not entry.day or entry.day < since:
             return
-        is_bookkeeping = any(title in section.title for title in _BOOKKEEPING_ENTRIES)
+        is_bookkeeping = is_housekeeping(section)
         if entry.day > snapshot.today or is_bookkeeping or is_moved_history(log, section):
             continue
         for passage in _passages_at(log, section.lines):

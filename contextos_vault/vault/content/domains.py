@@ -89,6 +89,16 @@ def _domain_in(index: PathIndex, name: str) -> Domain:
     return Domain(name, *map(index.spelled, paths))
 
 
+def public_domains(snapshot: Snapshot) -> list[Domain]:
+    """Return the domains whose context is public and readable."""
+    return [domain for domain in domains(snapshot) if snapshot.note(domain.context)]
+
+
+def domain_tag(name: str) -> str:
+    """Return the tag that routes a line to the domain of that name."""
+    return f"#domain/{'-'.join(name.split())}"
+
+
 def projects(snapshot: Snapshot) -> list[Project]:
     """Return every project, by name. A private or unreadable one has only its name and path."""
     notes = (snapshot.note(path) or Note(path, "") for path in snapshot.paths_of(Kind.PROJECT))

@@ -11,6 +11,8 @@ from contextos_vault.markdown.text import plain
 
 ENTRY_LEVEL = 2
 MOVED_LABEL = "moved from the context"
+REVIEW_LABEL = "review"
+DASHBOARD_LABEL = "dashboard corrected from the context"
 _LABEL_OPENINGS = (f"*{MOVED_LABEL.capitalize()}", "Stood under")
 
 
@@ -31,6 +33,11 @@ def log_entries(note: Note) -> list[LogEntry]:
 def entry_headings(note: Note) -> list[tuple[date | None, Heading]]:
     """Return the day and heading of each entry, which is faster than parsing the log."""
     return [(day_in_title(h.title), h) for h in outline(note) if h.level == ENTRY_LEVEL]
+
+
+def is_housekeeping(entry: Section) -> bool:
+    """Return whether a review or a dashboard's correction wrote this entry, which is no news."""
+    return any(f"— {label}" in entry.title for label in (REVIEW_LABEL, DASHBOARD_LABEL))
 
 
 def is_moved_history(log: Note, entry: Section) -> bool:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
-from contextos_vault.vault.content.domains import domains
+from contextos_vault.vault.content.domains import domain_tag, domains
 from contextos_vault.vault.schemas import load_schema
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -45,10 +45,10 @@ def _rules_path(snapshot: Snapshot) -> str:
 def _allowed_tags(snapshot: Snapshot, rules: Note | None) -> set[str]:
     """Return the built-in tags, those in the settings, and those that the note `rules` lists."""
     families = _BUILT_IN_TAGS | {
-        "domain": [domain.name for domain in domains(snapshot)],
         "status": load_schema("project")["properties"]["status"]["enum"],
     }
     tags = [f"{family}/{name}" for family, names in families.items() for name in names]
+    tags += [domain_tag(domain.name) for domain in domains(snapshot)]
     tags += [*snapshot.settings.tags, snapshot.layout.task_filter]
     if rules:
         listed = (match[1] or match[2] for match in _LISTED_TAG.finditer(rules.text))
