@@ -333,7 +333,11 @@ class Vault:
         from contextos_vault.vault.content.fact_history import FactHistory
 
         snapshot = self._snapshot()
-        return FactHistory(snapshot, domain_named(snapshot, domain)).values_of(key)
+        history = FactHistory(snapshot, domain_named(snapshot, domain))
+        values = history.values_of(key)
+        if history.has_withheld_lines:
+            self.notices.append("Lines from private notes are withheld, so values may be missing.")
+        return values
 
     def tasks(self) -> list[Task]:
         """Return the open tasks of the task list."""

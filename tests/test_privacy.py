@@ -387,3 +387,60 @@ def test_masked_text_cannot_be_written_back(folder):
     draft = Draft(Snapshot.load(folder.root))
     with pytest.raises(VaultError, match="withheld line"):
         draft.write(CONTEXT, draft.snapshot.note(CONTEXT).text)
+
+
+@pytest.mark.parametrize("suffix", [" copy", " - Copy", " copy 2", "_conflict-20260310-101010"])
+def test_a_duplicate_is_known_by_its_name(suffix):
+    assert "Plan.md" in possible_originals(f"Plan{suffix}.md")
+
+
+def test_a_short_private_line_hides_no_line_that_only_has_its_words(folder):
+    folder.write("Diary.md", f"---\n{PRIVATE}---\n")
+    folder.run("fact", "sales", "Status", "on hold", "--source", "[[Diary]]")
+    folder.run("fact", "green-buying", "Status", "on hold until May")
+    assert "on hold" not in folder.run("context", "--domain", "sales").stdout
+    assert WITHHELD not in folder.run("context", "--domain", "green-buying").stdout
+
+
+@pytest.mark.parametrize("source", ["[[Diary]]", "Diary", "Diary.md"])
+def test_why_says_that_a_private_value_is_missing(folder, source):
+    folder.write("Diary.md", f"---\n{PRIVATE}---\n")
+    folder.run("fact", "sales", "Price", "11")
+    folder.run("fact", "sales", "Price", "canaryvalue", "--source", source)
+    output = folder.run("why", "sales", "Price").output
+    assert "11" in output and "withheld" in output and not MARKER.search(output)
+
+
+def served_markers(folder):
+    snapshot = Snapshot.load(folder.root)
+    notes = filter(None, map(snapshot.note, snapshot.index.kinds))
+    return {(note.path, marker) for note in notes for marker in MARKER.findall(note.text)}
+
+
+def test_a_task_of_one_word_is_withheld_once_its_meeting_is_private(folder):
+    folder.meeting(10, "## Actions\n\n### Mine\n\n- [ ] Canarybiopsy\n")
+    for command in ("distill", "task done canarybiopsy", "ritual run eod", "ritual run eow"):
+        folder.run(*command.split())
+    assert {LOG, JOURNAL} <= {path for path, _ in served_markers(folder)}
+    folder.write(SETTINGS, "private: [Meeting-Notes]")
+    assert served_markers(folder) == set()
+
+
+def test_what_rituals_quoted_is_withheld_once_its_note_is_private(folder):
+    folder.append(TASKS, "\n- [ ] Book the canaryclinic **due 2026-03-14**\n")
+    folder.append(CONTEXT, "- Do we sell canaryshares?\n")
+    meeting = folder.meeting(13, "")
+    for command in ("briefing", "ritual run meeting-prep Sync", "ritual run eod", "ritual run sow"):
+        folder.run(*command.split())
+    assert {JOURNAL, meeting} <= {path for path, _ in served_markers(folder)}
+    folder.write(SETTINGS, f"private: [{TASKS}, {CONTEXT}]")
+    assert served_markers(folder) == set()
+
+
+def test_printing_a_result_of_the_api_shows_nothing_private(folder):
+    folder.write(MEETING, f"---\n{PRIVATE}---\ncanarybody, see [[Plan]]\n")
+    folder.write("Plan.md", "")
+    vault = folder.open()
+    results = [vault.move("Plan.md", "Scheme.md"), vault.undo(), vault.distill(), vault.status()]
+    results += [vault.validate(), vault.history(), vault.run_ritual("eow"), vault.context("plan")]
+    assert not MARKER.search(repr(results))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -26,7 +26,7 @@ class WriteResult(Generic[T]):
     """Holds what a write returned, and the change that it made or in a dry run would make."""
 
     result: T
-    change: Change
+    change: Change = field(repr=False)  # it may hold a private note's bytes
     number: int | None = None  # the change's number in the history, if it can be undone
 
     @property

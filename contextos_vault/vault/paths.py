@@ -13,14 +13,16 @@ _MAX_ORIGINALS = 64  # each suffix in a path doubles their number
 _SUFFIXES = (
     r" ?\([^()/]*(?i:[ck]onfli[ckt])[^()/]*\)",  # Obsidian Sync, Dropbox and Nextcloud
     r"\.sync-conflict-[0-9]{8}[\w-]*",  # Syncthing
+    r"_conflict-[0-9]{8}[\w-]*",  # ownCloud
     r" [0-9]{1,2}",  # iCloud
+    r"(?: -)? (?i:copy)",  # Finder and Explorer
     r" ?\([0-9]{1,3}\)| ?\[(?i:conflict)[^\[\]/]*\]",  # Google Drive
     # OneDrive adds the computer's name, which Windows writes in capitals.
     r"-(?=[0-9-]{0,14}[A-Z])[A-Z0-9][A-Z0-9-]{1,17}",
     r"-(?i:[^/]{0,40}?\b(?:macbook|imac|mac|desktop|laptop|pc)\b[^/.]{0,20})",
 )
 # A lookahead finds overlapping matches too: any hyphen may be the one before a computer's name.
-_SUFFIX = lazy_pattern(rf"(?<=[^/])(?=[ (\[.-])(?=({'|'.join(_SUFFIXES)})(?:/|\.\w+$|$))")
+_SUFFIX = lazy_pattern(rf"(?<=[^/])(?=[ (\[._-])(?=({'|'.join(_SUFFIXES)})(?:/|\.\w+$|$))")
 # No note of the owner's is likely to begin with one of the toolkit's own names.
 _AFTER_OWN_NAME = lazy_pattern(r"(?i)/_(?:context|log|review)([ .(-][^/]*)\.md$")
 

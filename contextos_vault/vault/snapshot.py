@@ -21,7 +21,7 @@ from contextos_vault.vault.cache import (
     metadata_of,
     parsed_note_cache,
 )
-from contextos_vault.vault.layout import Kind, Layout, read_layout
+from contextos_vault.vault.layout import INBOX, TASKS, Kind, Layout, read_layout
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import matches, possible_originals
 from contextos_vault.vault.privacy import PrivacyMarks, PrivacyRules, PublicNote, privacy_marks
@@ -33,15 +33,17 @@ from contextos_vault.vault.settings import (
 )
 from contextos_vault.vault.withholding import (
     MaskedNote,
+    Openings,
     PrivateText,
+    cited_texts,
     masked,
     may_hold_copies,
-    openings_in,
+    quotable_texts,
     withheld_lines,
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)  # a repr would print private notes
 class Snapshot:
     """Shows a vault at one moment. A file is read when first asked for, and never again.
 
@@ -361,11 +363,15 @@ def _private_text(snapshot: Snapshot) -> PrivateText:
         for path, entry in snapshot.metadata.items()
         if path not in private and any(leads_to_private(path, target) for target in entry.sources)
     ]
-    openings: dict[str, set[str]] = {}
+    cited: list[str] = []
     for note in filter(None, map(snapshot.note_including_private, citing)):
-        for opening in openings_in(note, partial(leads_to_private, note.path)):
-            openings.setdefault(opening.partition(" ")[0], set()).add(opening)
-    return PrivateText(private, citing, openings)
+        cited += cited_texts(note, partial(leads_to_private, note.path))
+    # Rituals quote these notes in journals and meeting notes, without a link on each line.
+    quotable = {snapshot.spelled(TASKS), snapshot.spelled(INBOX), *snapshot.paths_of(Kind.CONTEXT)}
+    quoted: list[str] = []
+    for note in filter(None, map(snapshot.note_including_private, quotable & private)):
+        quoted += quotable_texts(note)
+    return PrivateText(private, citing, Openings(cited), Openings(quoted))
 
 
 def _aliases(snapshot: Snapshot) -> dict[str, list[str]]:

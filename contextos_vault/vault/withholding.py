@@ -11,8 +11,8 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import task_in
-from contextos_vault.markdown.text import lines_with_ends, prefix_of, without_prefix, words
-from contextos_vault.vault.facts import SOURCE, bare_value, parse_key_value
+from contextos_vault.markdown.text import lines_with_ends, plain, prefix_of, without_prefix, words
+from contextos_vault.vault.facts import CONFIRM, SOURCE, bare_value, parse_key_value
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import PROJECT_TABLE, REVIEW_LIST
 from contextos_vault.vault.privacy import WITHHELD
@@ -20,7 +20,8 @@ from contextos_vault.vault.privacy import WITHHELD
 IsPrivate = Callable[[str], bool]  # given the target of a link
 
 _OPENING_WORDS = 6  # a report may clip a line, so only its opening is compared
-_FEWEST_WORDS = 2  # a single word would match unrelated lines
+# Where a repeated text may end and a report's own words begin, as before " (due …)" or a tag.
+_CLAUSE_END = lazy_pattern(r'[:;,.()\[\]"“”—·…]|(?<=\s)(?=[^\w\s]|due [0-9])')
 _LABEL = lazy_pattern(r"^(?:\*\*[0-9-]{10}\*\* — )?(?:[A-Z][a-z]+: )?")
 
 
@@ -32,27 +33,61 @@ class MaskedNote(Note):
     withheld: frozenset[int] = frozenset()
 
 
+class Openings:
+    """Recognises a line that repeats one of some texts, by their first words."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self._by_first_word: dict[str, set[tuple[str, ...]]] = {}
+        for text in texts:
+            if opening := tuple(words(text).split()[:_OPENING_WORDS]):
+                self._by_first_word.setdefault(opening[0], set()).add(opening)
+
+    def sorted(self) -> list[tuple[str, ...]]:
+        """Return the openings in a fixed order, for a cache key."""
+        return sorted(opening for group in self._by_first_word.values() for opening in group)
+
+    def occur_in(self, line: str) -> bool:
+        """Return whether a line has one of the openings.
+
+        A short text must end where a clause of the line does, so that "on hold" is not found in
+        "on hold until May". A single word must be a whole clause.
+        """
+        if not self._by_first_word:
+            return False
+        line_words: list[str] = []
+        edges = {0}
+        for clause in _CLAUSE_END.split(plain(line)):
+            line_words += words(clause).split()
+            edges.add(len(line_words))
+        for start, word in enumerate(line_words):
+            for opening in self._by_first_word.get(word, ()):
+                end = start + len(opening)
+                is_whole = end in edges and (len(opening) > 1 or start in edges)
+                if tuple(line_words[start:end]) == opening and (
+                    is_whole or len(opening) == _OPENING_WORDS
+                ):
+                    return True
+        return False
+
+
 @dataclass(frozen=True)
 class PrivateText:
     """Holds what a vault must keep from its readers."""
 
     paths: Collection[str] = ()  # of the private notes
     citing: Collection[str] = ()  # the notes that name one of them as a source
-    openings: dict[str, set[str]] = field(default_factory=dict)  # of those lines, by first word
-
-    def is_repeated_in(self, line: str) -> bool:
-        """Return whether a line has the opening words of one that cites a private note."""
-        line_words = words(line) if self.openings else ""
-        candidates = (
-            opening for word in line_words.split() for opening in self.openings.get(word, ())
-        )
-        return any(f" {opening} " in f" {line_words} " for opening in candidates)
+    cited: Openings = field(default_factory=Openings)  # of the lines that do so
+    quoted: Openings = field(default_factory=Openings)  # of private lines that reports may quote
 
 
 def cited_targets(text: str) -> tuple[str, ...]:
-    """Return the targets of the links in each `(source: …)`."""
-    sources = (match[1] for match in SOURCE.finditer(text))
-    return tuple(sorted({link.target for source in sources for link in links_in(source, source)}))
+    """Return the targets of the links in each `(source: …)`, or its words if it has no link."""
+    targets: set[str] = set()
+    for match in SOURCE.finditer(text):
+        source = match[1].strip()
+        linked = [link.target for link in links_in(source, source)]
+        targets.update(linked or filter(None, [source]))
+    return tuple(sorted(targets))
 
 
 def is_kept_by_toolkit(path: str) -> bool:
@@ -66,20 +101,30 @@ def may_hold_copies(note: Note) -> bool:
     return bool(is_marked) or is_kept_by_toolkit(note.path)
 
 
-def openings_in(note: Note, is_private: IsPrivate) -> Iterator[str]:
-    """Yield the words by which to recognise a repeat of each line that cites a private note."""
+def cited_texts(note: Note, is_private: IsPrivate) -> Iterator[str]:
+    """Yield each form in which a line that cites a private note may be repeated elsewhere."""
     for number in _citing_lines(note, is_private):
         line = note.lines[number]
-        task = task_in(line, line)
+        if task := task_in(line, line):
+            yield bare_value(task.title)
         text = bare_value(task.title if task else without_prefix(SOURCE.split(line)[0]))
         # In a context, what looks like a label is a fact's key.
         unlabelled = text if basename(note.path) == "_context.md" else _LABEL.sub("", text)
         texts = [text, unlabelled]
         if fact := parse_key_value(f"- {unlabelled}"):
             texts.append(f"context says {fact.value}")  # how a log names a disputed value
-        for line_words in (words(variant).split() for variant in texts):
-            if len(line_words) >= _FEWEST_WORDS:
-                yield " ".join(line_words[:_OPENING_WORDS])
+        yield from (form for form in texts if " " in words(form))  # "10" alone says too little
+
+
+def quotable_texts(note: Note) -> Iterator[str]:
+    """Yield the tasks, bullets and marked lines of a private note, which reports may quote."""
+    tasks = {task.line: task.title for task in note.tasks}
+    yield from map(bare_value, tasks.values())
+    for number, line in enumerate(note.visible):
+        if number not in tasks and (prefix_of(line)["bullet"] or CONFIRM.search(line)):
+            text = bare_value(without_prefix(note.lines[number]))
+            if " " in words(text):
+                yield text
 
 
 def withheld_lines(
@@ -95,15 +140,17 @@ def withheld_lines(
     found = set(_citing_lines(note, is_private))
     for number in generated:
         line = note.lines[number]
+        if private.quoted.occur_in(line):
+            found.add(number)
         if any(is_private(link.target) for link in links_in(line, line)):
             found.add(number)
             if not is_list:  # one line names the source for the lines around it
                 found.update(_run_around(note, number, generated))
-    if private.openings:
+    if private.citing:
         # A source that has been renamed leads nowhere, as on one side of a diff.
         sourced = (number for number in every_line if SOURCE.search(note.lines[number]))
         compared = every_line if is_kept_by_toolkit(note.path) else (*generated, *sourced)
-        found.update(number for number in compared if private.is_repeated_in(note.lines[number]))
+        found.update(number for number in compared if private.cited.occur_in(note.lines[number]))
     whole = _with_their_blocks(note, found, generated) if found else ()
     return frozenset(number for number in whole if note.lines[number].strip())
 
@@ -123,7 +170,7 @@ def _with_placeholders(note: Note, withheld: frozenset[int]) -> MaskedNote:
 
 def _citing_lines(note: Note, is_private: IsPrivate) -> Iterator[int]:
     for number, line in enumerate(note.lines):
-        if "[" in line and any(map(is_private, cited_targets(line))):
+        if "(" in line and any(map(is_private, cited_targets(line))):
             yield number
 
 

@@ -78,6 +78,7 @@ class FactHistory:
         self._facts = key_facts(context, snapshot.settings.vocabulary)
         self._logged: dict[str, list[FactValue]] = {}
         log = snapshot.note(domain.log) or Note(domain.log, "")
+        self.has_withheld_lines = WITHHELD in context.text or WITHHELD in log.text
         dated = [entry for entry in log_entries(log) if entry.day]
         for entry in sorted(dated, key=lambda entry: entry.day or date.min):
             for number in entry.section.lines[1:]:
@@ -139,7 +140,7 @@ class FactHistory:
     def _unknown_key(self, key: str) -> InputError:
         known = [fact.key for fact in self._facts]
         hint = did_you_mean(key, known) or f" The keys are: {', '.join(known) or 'none'}."
-        if WITHHELD in self._context.text:
+        if self.has_withheld_lines:
             message = f'No key fact "{key}" can be shown. Lines from private notes are withheld.'
         else:
             message = f'There is no key fact "{key}".'

@@ -46,7 +46,7 @@ class FiledChange:
     ) -> "FiledChange":
         """Return a change made today, with no id yet and with a summary that is safe to show."""
         shown = unescaped(snapshot.redact(summary))
-        if snapshot.private_text.is_repeated_in(shown):
+        if snapshot.private_text.cited.occur_in(shown):
             shown = WITHHELD
         return cls("", str(snapshot.today), shown, source, hunks, str(written))
 
@@ -77,7 +77,7 @@ def _is_withheld(snapshot: Snapshot, change: FiledChange) -> bool:
         return True
     # A summary names the value that was replaced, which may have had another source.
     replaced = "\n\n".join(line for hunk in change.hunks for line in hunk.old)
-    is_repeat = snapshot.private_text.is_repeated_in(change.summary)
+    is_repeat = snapshot.private_text.cited.occur_in(change.summary)
     return is_repeat or snapshot.mask_report(replaced) != replaced
 
 

@@ -87,8 +87,7 @@ def _vault_key(snapshot: Snapshot) -> str:
     tags = None
     if snapshot.layout.is_contextos:
         tags = sorted(known_tags(snapshot)), suggestible_tags(snapshot)
-    openings = sorted(opening for group in private.openings.values() for opening in group)
-    withheld = sorted(private.citing), openings
+    withheld = sorted(private.citing), private.cited.sorted(), private.quoted.sorted()
     return repr([settings.text, settings.never_store, snapshot.layout, tags, schemas, withheld])
 
 
