@@ -20,8 +20,15 @@ from contextos_vault.code.render import RenderedCode, plan_and_render
 from contextos_vault.config import RepoLink
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
-from contextos_vault.search.context.plan import OVER_BUDGET
-from contextos_vault.search.context.results import Candidate, Context, Included, Omitted, Trace
+from contextos_vault.search.context.plan import OVER_BUDGET, PlanDecision
+from contextos_vault.search.context.results import (
+    Candidate,
+    Context,
+    Included,
+    Omitted,
+    OmittedForBudget,
+    Trace,
+)
 from contextos_vault.vault.content.domains import project_named
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
@@ -64,7 +71,9 @@ def code_context(
         rendered = plan_and_render(
             candidates, token_limit, shares, title, _warning(codebase, ranked)
         )
-    trace.candidates = sorted(_trace_rows(candidates, rendered), key=lambda row: -row.score)
+    rows = zip(_trace_rows(candidates, rendered), rendered.decisions.values(), strict=True)
+    best_first = sorted(rows, key=lambda pair: -pair[0].score)
+    trace.candidates = [row for row, _ in best_first]
     trace.shares = dict(rendered.tokens_by_category(candidates.main_file))
     unreadable = (Omitted(path, reason) for path, reason in codebase.skipped.items())
     return Context(
@@ -72,7 +81,7 @@ def code_context(
         tokens=count_tokens(rendered.text),
         budget=budget,
         included=tuple(_included(rendered)),
-        omitted=(*unreadable, *_over_budget(trace)),
+        omitted=(*unreadable, *_over_budget(best_first)),
         notices=tuple(notices),
         trace=trace,
     )
@@ -111,14 +120,15 @@ def _included(rendered: RenderedCode) -> Iterator[Included]:
     yield from (Included(path, count_tokens(text)) for path, text in rendered.file_texts.items())
 
 
-def _over_budget(trace: Trace) -> Iterator[Omitted]:
+def _over_budget(rows: list[tuple[Candidate, PlanDecision]]) -> Iterator[Omitted]:
     """Yield each file with the names of its symbols that did not fit."""
     names_by_path: dict[str, list[str]] = {}
-    for row in trace.candidates:
-        if row.reason.startswith(OVER_BUDGET) and row.category != SUMMARIES and row.path:
+    for row, decision in rows:
+        is_over_budget = decision.reason == OVER_BUDGET and not row.included
+        if is_over_budget and row.category != SUMMARIES and row.path:
             names_by_path.setdefault(row.path, []).append(row.symbol or f"line {row.line}")
     for path, names in names_by_path.items():
-        yield Omitted(path, f"{OVER_BUDGET}: {', '.join(dict.fromkeys(names))}")
+        yield OmittedForBudget(path, f"{OVER_BUDGET}: {', '.join(dict.fromkeys(names))}")
 
 
 def _trace_rows(candidates: CodeCandidates, rendered: RenderedCode) -> Iterator[Candidate]:

@@ -159,6 +159,8 @@ def print_trace(result: "Context", explain: bool) -> None:
 
 def _explanation(result: "Context") -> list[str]:
     """Return the lines of --explain: each candidate's scores, and where tokens and time went."""
+    from contextos_vault.search.context.results import OmittedForBudget
+
     trace = result.trace
     heading = f"{result.tokens} of {result.budget} tokens"
     if result.domains:
@@ -173,7 +175,8 @@ def _explanation(result: "Context") -> list[str]:
         lines += table([titles, *map(_candidate_row, shown)])
     if more := len(trace.candidates) - len(shown):
         lines.append(f"and {more} more that are out; --json lists them")
-    lines += [f"  out  {gap.path}: {gap.reason}" for gap in result.omitted if not gap.is_for_budget]
+    unavailable = [gap for gap in result.omitted if not isinstance(gap, OmittedForBudget)]
+    lines += [f"  out  {gap.path}: {gap.reason}" for gap in unavailable]
 
     if trace.shares:
         shares = (f"{category} {tokens}" for category, tokens in trace.shares.items())

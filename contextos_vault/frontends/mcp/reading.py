@@ -11,6 +11,7 @@ from contextos_vault.markdown.links import link_parts
 from contextos_vault.markdown.text import clipped, counted, fold
 from contextos_vault.search.context.build import MIN_BUDGET, build_context
 from contextos_vault.search.context.filters import Filters, parse_filters
+from contextos_vault.search.context.results import OmittedForBudget
 from contextos_vault.search.context.retrieve import Strategy
 from contextos_vault.search.context.search import search
 from contextos_vault.vault.content.confirms import unconfirmed_lines
@@ -54,7 +55,7 @@ def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None)
 
     text = for_tools(context.text)
     used = context.tokens if text == context.text else count_tokens(text)
-    is_cut = any(gap.is_for_budget for gap in context.omitted)
+    is_cut = any(isinstance(gap, OmittedForBudget) for gap in context.omitted)
     footers = [_MORE_CONTEXT, notices] if is_cut else [notices]
     for footer in footers:
         cost = count_tokens(footer)

@@ -12,7 +12,13 @@ from contextos_vault.search.context.candidates import CandidateFinder, ContextCa
 from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.plan import OVER_BUDGET
 from contextos_vault.search.context.render import ContextRenderer, RenderedContext
-from contextos_vault.search.context.results import Candidate, Context, Included, Omitted
+from contextos_vault.search.context.results import (
+    Candidate,
+    Context,
+    Included,
+    Omitted,
+    OmittedForBudget,
+)
 from contextos_vault.search.context.retrieve import Strategy
 from contextos_vault.search.context.search import RankedMatches, find_matches
 from contextos_vault.search.index.passages import Passage
@@ -198,7 +204,7 @@ def _omitted_for_budget(
             missing = selection.describe_missing_sections()
         else:
             missing = counted(len(selection.over_budget), "passage")
-        yield Omitted(selection.path, f"{OVER_BUDGET}: {missing}")
+        yield OmittedForBudget(selection.path, f"{OVER_BUDGET}: {missing}")
 
 
 def _trace_candidates(

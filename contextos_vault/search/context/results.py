@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from contextos_vault.search.context.plan import OVER_BUDGET
-
 
 @dataclass(frozen=True)
 class Candidate:
@@ -104,10 +102,9 @@ class Omitted:
     path: str
     reason: str
 
-    @property
-    def is_for_budget(self) -> bool:
-        """Return whether text of the note was left out because it did not fit the budget."""
-        return self.reason.startswith(OVER_BUDGET)
+
+class OmittedForBudget(Omitted):
+    """Names a note of which some text was left out because it did not fit the budget."""
 
 
 @dataclass(frozen=True)
