@@ -120,6 +120,10 @@ def test_validate_and_distill(folder):
     assert isinstance(written.result, DistillReport)
     assert [domain.name for domain in written.result.domains] == ["sales"]
     assert "+- Price: 12" in vault.diff(written.change)
+    folder.journal(11, "A quiet day.\n")
+    assert [(one.line, one.text) for one in vault.distill().result.unrouted] == [
+        (1, "A quiet day.")
+    ]
 
 
 def test_a_ritual_is_run_and_answered(northwind):

@@ -1,7 +1,6 @@
 """This module holds the report of a distillation, and writes it into the weekly journals."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from enum import Enum
@@ -17,6 +16,7 @@ from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.text import counted, escape, plain, trim_blank, without_prefix
 from contextos_vault.vault.content.domains import DomainOrProject, domains, projects
 from contextos_vault.vault.content.filed_changes import filed_by_week
+from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.journals import (
     CLOSED_LATE,
     EARLY_REPORT,
@@ -110,6 +110,18 @@ class DistillOutcome:
         return "changed" if changed else "no-change"
 
 
+@dataclass(frozen=True)
+class UnroutedPassage:
+    """Describes an unread passage that fits no domain or live project."""
+
+    path: str
+    line: int  # from 1
+    day: date
+    kind: ItemKind
+    text: str
+    suggestion: str | None  # the domain that it may belong to
+
+
 @dataclass
 class DistillReport:
     """Holds what one distillation did to the whole vault."""
@@ -138,7 +150,7 @@ class DistillReport:
         return {
             "domains": [_outcome_json(outcome) for outcome in self.domains],
             "projects": [_outcome_json(outcome) for outcome in self.projects],
-            "unrouted": [] if self.is_partial else list(self._unrouted_json()),
+            "unrouted": list(map(_unrouted_json, self.unrouted)),
             "unread": len(self.unread.passages),
             "overdue": self.overdue,
             "notes": self.notes,
@@ -166,7 +178,7 @@ class DistillReport:
         ]
         lines += self.unread_lines() + self.closing_lines()
         if self.journals:
-            links = map(self.snapshot.resolver.link_to, self.journals)
+            links = map(self.link_to, self.journals)
             lines += ["", f"The report is in {', '.join(links)}."]
         return trim_blank(lines)
 
@@ -186,24 +198,45 @@ class DistillReport:
             remarks.append(f"{tasks} with no domain added to the task list.")
         return [line for remark in (*remarks, *self.notes) for line in ("", remark)]
 
-    def _unrouted_json(self) -> Iterator[dict[str, Any]]:
-        """Yield each unread passage outside the inbox that fits no domain or live project."""
-        snapshot = self.snapshot
+    def link_to(self, path: str) -> str:
+        """Return a link to a note of the vault."""
+        return self.snapshot.resolver.link_to(path)
+
+    @property
+    def unrouted(self) -> list[UnroutedPassage]:
+        """Return each unread passage outside the inbox that fits no domain or live project."""
+        if self.is_partial:
+            return []
         router = Router(self.snapshot)
         live = (project for project in router.projects if project.is_live)
         homes = {*(domain.home for domain in router.domains), *(project.home for project in live)}
+        found = []
         for passage in self.unread.passages:
-            note = snapshot.note(passage.path)
+            note = self.snapshot.note(passage.path)
             if note and homes.isdisjoint(passage.homes) and not passage.is_in_inbox:
-                lines = passage_text(snapshot, passage).split("\n")
-                yield {
-                    "path": passage.path,
-                    "line": passage.lines[0] + 1,
-                    "date": str(passage.day),
-                    "kind": str(passage.kind),
-                    "text": " ".join(map(without_prefix, lines)),
-                    "suggestion": router.suggest(note, passage.lines),
-                }
+                lines = passage_text(self.snapshot, passage).split("\n")
+                found.append(
+                    UnroutedPassage(
+                        path=passage.path,
+                        line=passage.lines[0] + 1,
+                        day=passage.day,
+                        kind=passage.kind,
+                        text=" ".join(map(without_prefix, lines)),
+                        suggestion=router.suggest(note, passage.lines),
+                    )
+                )
+        return found
+
+
+def _unrouted_json(passage: UnroutedPassage) -> dict[str, Any]:
+    return {
+        "path": passage.path,
+        "line": passage.line,
+        "date": str(passage.day),
+        "kind": str(passage.kind),
+        "text": passage.text,
+        "suggestion": passage.suggestion,
+    }
 
 
 def _outcome_lines(label: str, outcome: DistillOutcome) -> list[str]:
