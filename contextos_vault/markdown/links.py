@@ -8,6 +8,10 @@ from urllib.parse import quote, unquote
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import fold
 
+# For use inside other patterns, which must step over a link or match a whole one.
+WIKILINK = r"\[\[[^\[\]]*\]\]"
+MARKDOWN_LINK = r"\[[^\[\]]*\]\([^()]*\)"
+
 _LINK = lazy_pattern(
     r"\\."
     # The first branch of each pair is the quick way through the common case.

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.links import WIKILINK
 
 TAG = lazy_pattern(r"(?<!\S)#([^\s\x00!-,.:-@\[-^`{-~\u2000-\u206f\u2e00-\u2e7f]+)")
-_WIKILINK = lazy_pattern(r"\[\[[^\[\]]*\]\]")
+_WIKILINK = lazy_pattern(WIKILINK)
 
 
 @dataclass(frozen=True, slots=True)

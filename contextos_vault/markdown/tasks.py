@@ -7,6 +7,7 @@ from datetime import date
 
 from contextos_vault.markdown.dates import date_value
 from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.links import WIKILINK
 from contextos_vault.markdown.tags import TAG, without_tags
 from contextos_vault.markdown.text import prefix_of, without_block_id
 
@@ -20,7 +21,7 @@ _TRAILING = lazy_pattern(
 )
 _DATAVIEW = lazy_pattern(
     r"[\[(](?P<key>due|scheduled|start|created|completion|cancelled|repeat|priority|onCompletion"
-    r"|id|dependsOn):: *(?P<value>(?:\[\[[^\[\]]*\]\]|[^\[\]()])*)[\])]",
+    rf"|id|dependsOn):: *(?P<value>(?:{WIKILINK}|[^\[\]()])*)[\])]",
     re.I,
 )
 _BOLD_DUE = lazy_pattern(r"\*\*due:? +(?P<value>[^*]{1,40})\*\*", re.I)
@@ -28,7 +29,7 @@ _PLAIN_DUE = lazy_pattern(r"\(?\bdue:? +(?P<value>[0-9]{4}-[0-9]{2}-[0-9]{2})(?!
 _MEANT_AS_DUE = lazy_pattern(
     r"[📅📆🗓]|\bdue(?::| +(?:[0-9]+[./]|[0-9]+\w{0,2} [A-Z][a-z]{2}|[A-Z][a-z]{2,8}\.? [0-9]))"
 )
-_SOURCE = lazy_pattern(r"\(source: (?:\[\[[^\[\]]*\]\]|[^()\[\]])*\)")
+_SOURCE = lazy_pattern(rf"\(source: (?:{WIKILINK}|[^()\[\]])*\)")
 _MAX_FIELDS = 20
 
 

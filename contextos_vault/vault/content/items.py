@@ -8,6 +8,7 @@ from enum import StrEnum
 from itertools import takewhile
 
 from contextos_vault.markdown.blocks import Block
+from contextos_vault.markdown.links import MARKDOWN_LINK, WIKILINK
 from contextos_vault.markdown.masking import CODE
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.tags import TAG, without_tags
@@ -28,7 +29,7 @@ _ROUTING_TAG = r"#(?:domain|project|type)/[\w/-]+"
 _OUTER_TAGS = re.compile(rf"^(?:{_ROUTING_TAG} ?){{1,9}}|(?: {_ROUTING_TAG}){{1,9}}$", re.I)
 _DECISION_TAG = re.compile(r"(?<!\S)#type/decision(?![\w/-])", re.I)
 _NON_QUOTE_CALLOUT = re.compile(r"\s*>\s*\[!(?!quote|cite)", re.I)
-_ONLY_A_LINK = re.compile(r"\[\[[^\[\]]*\]\]|\[[^\[\]]*\]\([^()]*\)|<?\w+://\S+")
+_ONLY_A_LINK = re.compile(rf"{WIKILINK}|{MARKDOWN_LINK}|<?\w+://\S+")
 _NOTHING = re.compile(r"(?:none|nothing|no decisions?)(?: (?:yet|today|so far|made))?|n a|tbd")
 _UNDECIDED = re.compile(
     r"\b(?:pending|open|needed|proposed|deferred|outstanding|undecided|tbd|to (?:be |decide|make))"

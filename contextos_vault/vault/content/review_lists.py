@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from contextos_vault.markdown.fingerprints import fingerprint
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.markdown.links import links_in
+from contextos_vault.markdown.links import MARKDOWN_LINK, WIKILINK, links_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.ledger import Ledger, ledger_notes
@@ -22,7 +22,7 @@ _ROW = lazy_pattern(r"- [0-9-]{10} · (.+?)(?: %% ([\w ]*) %%)?\s*")
 # The sentence that points to a review list. Any other text on its line is the user's.
 NOTICE = lazy_pattern(
     r"\[confirm\] Not yet reviewed, and maybe newer than this note: [^\[\]]*\. "
-    r"See (?:\[\[[^\[\]]*\]\]|\[[^\[\]]*\]\([^()]*\))\.?"
+    rf"See (?:{WIKILINK}|{MARKDOWN_LINK})\.?"
 )
 
 
