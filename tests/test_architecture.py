@@ -29,7 +29,7 @@ MAY_READ_PRIVATE = {
     "search/index/search_index.py": "Its workers index the texts that were found public.",
     "setup/upgrade.py": "It merges the toolkit's files, whatever their marks.",
     "rituals/actions/transcript.py": "A transcript belongs to its meeting, even a private one.",
-    "rituals/completion.py": "It returns only booleans and dates.",
+    "rituals/work_done.py": "It returns only booleans and dates.",
     "rituals/filing/forget.py": "A forgotten text is removed everywhere.",
     "rituals/meeting_lookup.py": "It refuses a private meeting, rather than make a public note.",
 }

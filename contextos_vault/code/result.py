@@ -1,4 +1,4 @@
-"""The result that most `vault code` commands return."""
+"""Define the result that most `vault code` commands return."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -59,7 +59,8 @@ def ambiguity_error(targets: list[CodeTarget], query: str) -> InputError:
 
 def _is_path(codebase: Codebase, query: str) -> bool:
     """Return whether a query has a slash, or is the name of a file in any folder."""
-    if "/" in query or "\\" in query or (codebase.root / query.replace("\0", "")[:200]).is_file():
+    name = query.replace("\0", "")[:200]  # the system refuses a NUL or a very long name
+    if "/" in query or "\\" in query or (codebase.root / name).is_file():
         return True
     return any(path.endswith(f"/{query}") for path in codebase.sources)
 

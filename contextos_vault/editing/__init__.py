@@ -1,1 +1,1 @@
-"""This package changes a vault. Each edit works on a `Draft`, which yields one `Change`."""
+"""Change a vault. Each edit works on a `Draft`, which yields one `Change`."""

@@ -1,4 +1,4 @@
-"""These edits accept or reject the lines marked `[confirm]`. A log keeps each rejected line."""
+"""Accept or reject the lines marked `[confirm]`. A log keeps each rejected line."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""These edits create domains, projects, people, meeting notes and the notes of `Vault.add`."""
+"""Create domains, projects, people, meeting notes and the notes of `Vault.add`."""
 
 from collections.abc import Sequence
 from datetime import date

@@ -1,4 +1,4 @@
-"""These edits create a domain's files, and refresh the notes that repeat what contexts say."""
+"""Create a domain's files, and refresh the notes that repeat what contexts say."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""These edits change a context's key facts and open questions."""
+"""Change a context's key facts and open questions."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date

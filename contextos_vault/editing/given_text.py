@@ -29,7 +29,10 @@ _HIDES_TEXT = re.compile(r"%(?=%)|(?<=%)%|<(?=!--)|\$(?=\$)|(?<=\$)\$")
 
 
 def escape_bullet(snapshot: Snapshot, text: str, what: str = "text") -> list[str]:
-    """Return text as the escaped lines of one bullet. Lines after the first are indented."""
+    """Return text as the escaped lines of one bullet. Lines after the first are indented.
+
+    `what` names the text in an error, such as "task".
+    """
     lines: list[str] = []
     for line in split_lines(check_given_text(text, what)):
         if line.strip():

@@ -1,4 +1,4 @@
-"""These edits put items into the inbox and take them out. Its archive keeps each word for word."""
+"""Put items into the inbox and take them out. Its archive keeps each word for word."""
 
 import re
 from collections.abc import Sequence

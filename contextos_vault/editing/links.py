@@ -1,4 +1,4 @@
-"""These edits keep each link on its target when files or lines move, or a file is added."""
+"""Keep each link on its target when files or lines move, or a file is added."""
 
 import json
 import posixpath

@@ -1,4 +1,4 @@
-"""These edits add to a domain's log. They never change the text that is already there."""
+"""Add to a domain's log, and never change the text that is already there."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""These edits find or start the note of a meeting, and store its transcript."""
+"""Find or start the note of a meeting, and store its transcript."""
 
 import re
 from collections.abc import Sequence

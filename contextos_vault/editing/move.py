@@ -1,4 +1,4 @@
-"""These edits move and archive files and folders. Nothing is overwritten or deleted."""
+"""Move and archive files and folders. Nothing is overwritten or deleted."""
 
 import os
 import posixpath

@@ -1,4 +1,4 @@
-"""These edits write Markdown into any note: they create it, add to it, or replace a piece of it."""
+"""Write Markdown into any note: create it, add to it, or replace a piece of it."""
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import set_date_to_today

@@ -1,4 +1,4 @@
-"""These edits write to a project's log, refresh the table of all projects, and ship a project."""
+"""Write to a project's log, refresh the table of all projects, and ship a project."""
 
 from collections.abc import Sequence
 from datetime import date

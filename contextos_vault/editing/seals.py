@@ -1,4 +1,4 @@
-"""These edits record the seals of the logs: the hashes that reveal a change to a finished entry."""
+"""Record the seals of the logs: the hashes that reveal a change to a finished entry."""
 
 from collections.abc import Sequence, Set
 from datetime import date
@@ -35,7 +35,7 @@ def record_seals(draft: Draft) -> None:
         entries = finished_entries(draft.snapshot, log, date.max).keys()
         seals = _seals_to_keep(draft.snapshot, log, entries)
         _write_seals(draft, log.path, seals)
-        if draft.snapshot.record(seal_path(log.path)) and seals <= entries:
+        if draft.snapshot.bookkeeping_file(seal_path(log.path)) and seals <= entries:
             first = min((seal.day for seal in entries - seals), default=date.max)
             linked = name_codes(sealed_targets(draft.snapshot, log))
             cache.put(log.path, _cache_digest(draft.snapshot, log), linked, first.toordinal())
@@ -119,7 +119,7 @@ def _seals_to_keep(snapshot: Snapshot, log: Note, entries: Set[Seal]) -> set[Sea
 
 def _cache_digest(snapshot: Snapshot, log: Note) -> str:
     """Return a digest of a log together with its seals, or "" if it has no seal file."""
-    seals = snapshot.record(seal_path(log.path))
+    seals = snapshot.bookkeeping_file(seal_path(log.path))
     return digest_of(log.text) + digest_of(seals.text) if seals else ""
 
 

@@ -1,4 +1,4 @@
-"""These functions add sections, bullets and generated blocks to a note, in the note's own style."""
+"""Add sections, bullets and generated blocks to a note, in the note's own style."""
 
 from collections.abc import Sequence
 from textwrap import dedent

@@ -1,4 +1,4 @@
-"""These edits correct, retire and answer a domain's statements. The log keeps the old text."""
+"""Correct, retire and answer a domain's statements. The log keeps the old text."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""These edits add, close and repeat the tasks of the task list, and file the finished ones."""
+"""Add, close and repeat the tasks of the task list, and file the finished ones."""
 
 import re
 from collections.abc import Iterator, Sequence

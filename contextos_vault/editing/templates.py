@@ -1,4 +1,4 @@
-"""These functions make the text of a new note, from a template or from its properties."""
+"""Make the text of a new note, from a template or from its properties."""
 
 from collections.abc import Mapping
 from datetime import date

@@ -1,4 +1,4 @@
-"""These edits record which passages have been read, and which the owner has been asked about."""
+"""Record which passages have been read, and which the owner has been asked about."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

@@ -8,9 +8,9 @@ from datetime import date, datetime
 from contextos_vault.editing.meetings import NewMeeting, find_meeting_notes
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import counted, escape, words
-from contextos_vault.rituals.completion import is_meeting_prepared
 from contextos_vault.rituals.days import date_part
 from contextos_vault.rituals.run import Run, SkippedError
+from contextos_vault.rituals.work_done import is_meeting_prepared
 from contextos_vault.sources.items import SourceItem, SourceKind
 from contextos_vault.vault.content.meetings import series_before
 from contextos_vault.vault.content.people import find_person, people

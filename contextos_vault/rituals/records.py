@@ -117,8 +117,10 @@ class RunRecord:
     def put(self, step: StepRecord) -> None:
         """Replace the step that has the same id, or else add this one at the end."""
         ids = [other.id for other in self.steps]
-        position = ids.index(step.id) if step.id in ids else len(ids)
-        self.steps[position : position + 1] = [step]
+        if step.id in ids:
+            self.steps[ids.index(step.id)] = step
+        else:
+            self.steps.append(step)
 
     def text(self) -> str:
         """Return the record as the JSON of its file, without empty values."""
@@ -130,7 +132,7 @@ class RunRecord:
 
 def load_run(snapshot: Snapshot, run_id: str) -> RunRecord | None:
     """Return the record with that id, or None if it is missing or damaged."""
-    note = snapshot.record(_path_of(run_id)) if _RUN_ID.fullmatch(run_id) else None
+    note = snapshot.bookkeeping_file(_path_of(run_id)) if _RUN_ID.fullmatch(run_id) else None
     values = _parse_json(note.path, note.text) if note else None
     return None if values is None else _to_record(run_id, values)
 

@@ -22,7 +22,6 @@ from contextos_vault.rituals.actions.registry import (
     REPLAYED_AFTER_FILING,
     RERUN_AFTER_ANSWER,
 )
-from contextos_vault.rituals.completion import is_section_written
 from contextos_vault.rituals.days import DAY, last_active_day, last_journal_before, sunday_of
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.questions import add_questions, result_of
@@ -30,6 +29,7 @@ from contextos_vault.rituals.records import RitualInvocation, RunRecord, StepRec
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import DATED_KEY, ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.signals import unwrapped_chats
+from contextos_vault.rituals.work_done import is_section_written
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.journals import find_gaps, notes_by_day
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, Spec, Step, load_spec

@@ -11,9 +11,9 @@ from datetime import date, datetime
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import clipped, escape, words
-from contextos_vault.rituals.completion import cites_chat, has_session_covering
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.run import Run, SkippedError
+from contextos_vault.rituals.work_done import cites_chat, has_session_covering
 from contextos_vault.sources.items import SourceItem, SourceKind
 from contextos_vault.vault.content.domains import Domain, Project
 from contextos_vault.vault.content.journals import notes_by_day

@@ -73,7 +73,7 @@ def fill_fields(
 
 def read_record(snapshot: Snapshot) -> ShippedRecord:
     """Return the vault's record, or an empty one if it is absent or damaged."""
-    note = snapshot.record(RECORD)
+    note = snapshot.bookkeeping_file(RECORD)
     try:
         data = json.loads(note.text if note else "")
         require_known_format(data["format"], FORMAT, RECORD)
@@ -90,7 +90,7 @@ def write_record(draft: Draft, record: ShippedRecord) -> None:
         for path, entry in sorted(record.files.items())
     }
     text = json.dumps({"format": FORMAT, "owner": record.owner, "files": files}, indent=1) + "\n"
-    stored = draft.snapshot.record(RECORD)
+    stored = draft.snapshot.bookkeeping_file(RECORD)
     is_current = stored is not None and same_content(stored.text, text)
     if not is_current and not draft.snapshot.why_unreadable(RECORD):
         draft.write(RECORD, text)

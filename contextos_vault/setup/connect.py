@@ -44,6 +44,7 @@ class ConnectPlan:
 
     def add_config(self, config: ConfigFile, before: Any, after: Any) -> None:
         """Add a config if it has changed. `before` and `after` are the values to show."""
+        # A client cannot read a file with a byte-order mark, which matters only while we are in it.
         if replacement := config.replacement(drop_bom=bool(after)):
             self.add_file(replacement, _as_json(before), _as_json(after))
             if config.has_bom:

@@ -1,1 +1,1 @@
-"""Reads exports from other programs, such as calendars and mail. Start at formats.py."""
+"""Read exports from other programs, such as calendars and mail. Start at formats.py."""

@@ -1,4 +1,4 @@
-"""Adds a source to a vault's settings or removes it, after checking that it can be read."""
+"""Add a source to a vault's settings or remove it, after checking that it can be read."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Removes secrets and invisible characters from everything that a reader found."""
+"""Remove secrets and invisible characters from everything that a reader found."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Finds the sources that a vault has, checks that each may be read, and reads it.
+"""Find the sources that a vault has, check that each may be read, and read it.
 
 A source that fails is reported, and the others are still read.
 """

@@ -1,4 +1,4 @@
-"""Opens the files of an export as text, and reports those that cannot be read."""
+"""Open the files of an export as text, and report those that cannot be read."""
 
 import io
 import re

@@ -1,4 +1,4 @@
-"""Opens a file, a folder or a zip alike, as a list of files that can only be read."""
+"""Open a file, a folder or a zip alike, as a list of files that can only be read."""
 
 import os
 import zipfile

@@ -1,4 +1,4 @@
-"""Reads and edits `sources.json`, which lists the sources that lie outside a vault.
+"""Read and edit `sources.json`, which lists the sources that lie outside a vault.
 
 The file is in the user's config folder, so that no note can add such a source.
 """

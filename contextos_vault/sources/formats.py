@@ -1,14 +1,16 @@
-"""Tells an export's format by its content, and hands the export to the reader for it.
+"""Tell an export's format by its content, and hand the export to the reader for it.
 
 To add a format:
 
 1. If it is one more layout of a kind that is read already, extend that kind's reader. A tracker's
-   CSV goes into `_SIGNATURES` and `_LAYOUTS` in tracker/columns.py, a transcript into `_PARSERS`
-   and `_text_format` in transcript/reader.py, and an assistant's chats into `_format_of` and
-   `_conversations` in assistant/reader.py.
+   CSV goes into `_SIGNATURES` and `_LAYOUTS` in tracker/columns.py (tracker/tasks.py has
+   what differs between trackers), a transcript into `_PARSERS` and `_text_format` in
+   transcript/reader.py, and an assistant's chats into `_format_of` and `_conversations` in
+   assistant/reader.py.
 2. For a new kind, write a module with the two functions of `SourceReader` below.
    calendar/reader.py is a short example. Add the kind to `SourceKind` in items.py and to the
-   choices for `kind` in vault/data/settings.schema.json, and give it a row in `READERS`.
+   choices for `kind` in vault/data/settings.schema.json, and give it a row in `READERS`,
+   whose order is that of detection. The briefing shows a new kind once rituals/signals.py reads it.
 3. Test it in tests/sources/, and list it in docs/sources.md.
 
 A reader need not sort its items or remove secrets: `finish_reading` does that for all of them.

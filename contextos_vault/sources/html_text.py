@@ -1,4 +1,4 @@
-"""Extracts the readable text from the HTML of a mail or an event."""
+"""Extract the readable text from the HTML of a mail or an event."""
 
 import re
 from html.parser import HTMLParser

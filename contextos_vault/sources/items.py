@@ -1,4 +1,4 @@
-"""Defines what every reader is asked for (`ReadRequest`) and gives back (`Reading`)."""
+"""Define what every reader is asked for (`ReadRequest`) and gives back (`Reading`)."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Reads large JSON files one record at a time, and gives safe access to their values."""
+"""Read large JSON files one record at a time, and give safe access to their values."""
 
 import json
 import re

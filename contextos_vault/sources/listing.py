@@ -1,4 +1,4 @@
-"""Reports the state of each source, and the age of its export."""
+"""Report the state of each source, and the age of its export."""
 
 from dataclasses import dataclass
 from datetime import date

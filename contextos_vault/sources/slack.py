@@ -1,4 +1,4 @@
-"""Reads the messages of a Slack export, with its ids turned into names."""
+"""Read the messages of a Slack export, with its ids turned into names."""
 
 import re
 from collections.abc import Iterator

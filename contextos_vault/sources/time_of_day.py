@@ -1,4 +1,4 @@
-"""Parses the time of day that follows a date, in a tracker's cell or in a meeting's title."""
+"""Parse the time of day that follows a date, in a tracker's cell or in a meeting's title."""
 
 import re
 from dataclasses import dataclass

@@ -184,7 +184,7 @@ class Snapshot:
         """Yield the public notes of those kinds."""
         return filter(None, map(self.note, self.paths_of(*kinds)))
 
-    def record(self, path: str) -> Note | None:
+    def bookkeeping_file(self, path: str) -> Note | None:
         """Return a file of `.contextos/`. It may hold private text, so `note` never gives it."""
         return self.note_including_private(path) if _is_record(path) else None
 

@@ -1,4 +1,4 @@
-"""This module gathers evidence: the items of journals and meeting notes, and the finished tasks."""
+"""Gather evidence: the items of journals and meeting notes, and the finished tasks."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""These classes apply new values and questions to a context's key facts and open questions."""
+"""Apply new values and questions to a context's key facts and open questions."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""These edits move the dated history in a context to its log, word for word."""
+"""Move the dated history in a context to its log, word for word."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""These functions copy an item into another note, with its source and with working links."""
+"""Copy an item into another note, with its source and with working links."""
 
 import re
 import textwrap

@@ -1,4 +1,4 @@
-"""This module holds the report of a distillation, and writes it into the weekly journals."""
+"""Hold the report of a distillation, and write it into the weekly journals."""
 
 from collections import Counter
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""This module runs one distillation, from gathering the evidence to writing the report."""
+"""Run one distillation, from gathering the evidence to writing the report."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""This module gives the text of the watcher's two pages, the notes `_map.md` and `_findings.md`.
+"""Give the text of the watcher's two pages, the notes `_map.md` and `_findings.md`.
 
 Their text depends on the other notes and the date alone. It never depends on the pages themselves
 or on copies of them, so a page that a sync tool brings is never a reason to write another.

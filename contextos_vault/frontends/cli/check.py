@@ -1,4 +1,4 @@
-"""The commands that check a vault: status, validate, seal and watch."""
+"""Define the commands that check a vault: status, validate, seal and watch."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The `code` commands: a repository's context, its commands and changes to it."""
+"""Define the `code` commands: a repository's context, its commands and changes to it."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""The `completion` command, and the functions that suggest names when Tab is pressed.
+"""Define the `completion` command, and the functions that suggest names when Tab is pressed.
 
 Tab only lists folders. Reading the vault through the library would first roll back an interrupted
 change, and a key press must never write.

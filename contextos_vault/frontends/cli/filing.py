@@ -1,4 +1,4 @@
-"""The commands for filing: unread, filed and forget."""
+"""Define the commands for filing: unread, filed and forget."""
 
 import sys
 from dataclasses import asdict

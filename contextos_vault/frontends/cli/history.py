@@ -1,4 +1,4 @@
-"""The commands that look back: history, undo and why."""
+"""Define the commands that look back: history, undo and why."""
 
 from typing import TYPE_CHECKING
 

@@ -158,9 +158,8 @@ def _file_passages(cli: Invocation, *, backlog: bool = False) -> bool:
     while passage := cli.filing.next_passage(seen, backlog=backlog):
         seen.append(passage["id"])
         name = passage["path"].rpartition("/")[2].removesuffix(".md")
-        print_notice(
-            f"\n----- {passage['date']}, {name} ({passage['left']} left)\n{passage['text']}\n"
-        )
+        title = name if passage["date"] in name else f"{passage['date']}, {name}"
+        print_notice(f"\n----- {title} ({passage['left']} left)\n{passage['text']}\n")
         if passage["question"]:
             print_notice(f"Question for you: {passage['question']}")
         if not _file_passage(cli, passage):

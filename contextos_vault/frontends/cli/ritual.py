@@ -1,4 +1,4 @@
-"""The commands that run rituals: briefing, distill and the `ritual` group."""
+"""Define the commands that run rituals: briefing, distill and the `ritual` group."""
 
 import sys
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The commands that find things: context, search, index and eval."""
+"""Define the commands that find things: context, search, index and eval."""
 
 import sys
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The commands for the servers and Claude Code's hooks: serve, hook, stats and ui."""
+"""Define the commands for the servers and Claude Code's hooks: serve, hook, stats and ui."""
 
 import json
 import sys

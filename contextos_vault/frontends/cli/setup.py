@@ -1,4 +1,4 @@
-"""The commands that set a vault up: init, seed, connect, doctor and upgrade."""
+"""Define the commands that set a vault up: init, seed, connect, doctor and upgrade."""
 
 import shlex
 import sys

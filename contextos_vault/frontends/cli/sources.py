@@ -1,4 +1,4 @@
-"""The `sources` commands, for calendars, mail and other exports."""
+"""Define the `sources` commands, for calendars, mail and other exports."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any

@@ -9,13 +9,13 @@ from datetime import date, timedelta
 
 from contextos_vault.frontends.dashboard.inline_text import Json
 from contextos_vault.markdown.dates import monday_of
-from contextos_vault.rituals.completion import (
+from contextos_vault.rituals.records import RunRecord
+from contextos_vault.rituals.work_done import (
     has_ritual_block,
     is_section_written,
     is_week_closed,
     was_week_closed_late,
 )
-from contextos_vault.rituals.records import RunRecord
 from contextos_vault.vault.content.journals import WEEK, notes_by_day
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot

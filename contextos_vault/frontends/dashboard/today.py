@@ -10,12 +10,12 @@ from contextos_vault.frontends.dashboard.ritual_calendar import (
     RITUAL_TITLES,
     ritual_calendar,
 )
-from contextos_vault.rituals.completion import has_ritual_block
 from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.questions import current_record
 from contextos_vault.rituals.records import RunRecord, recent_runs
 from contextos_vault.rituals.run import OutputSection
 from contextos_vault.rituals.runner import preview
+from contextos_vault.rituals.work_done import has_ritual_block
 from contextos_vault.vault.content.filed_changes import recent_changes
 from contextos_vault.vault.content.hidden import hidden_fingerprints
 from contextos_vault.vault.content.journals import notes_by_day

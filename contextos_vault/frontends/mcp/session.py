@@ -1,4 +1,4 @@
-"""The state that the tool handlers share during one conversation."""
+"""Define the state that the tool handlers share during one conversation."""
 
 from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.frontends.mcp.reading import MORE_FINDINGS, new_findings

@@ -1,6 +1,6 @@
 """Define an MCP tool: its schema, its handler and its result.
 
-To add a tool, write a handler under `@tool(...)` in a file of this package, and name it in that
+To add a tool, write a handler under `@tool(...)` in a file of `tools/`, and name it in that
 file's `TOOLS`. A handler takes the `Session`, a `Snapshot` and the tool's arguments by name. It
 imports the library inside its body, so that listing the tools stays fast.
 

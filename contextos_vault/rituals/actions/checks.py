@@ -7,13 +7,13 @@ from contextos_vault.hints import Hint, Message, restore_hints
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.text import counted, escape
 from contextos_vault.rituals.actions.inbox import report_unread
-from contextos_vault.rituals.completion import (
+from contextos_vault.rituals.records import recent_runs
+from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
+from contextos_vault.rituals.work_done import (
     has_distillation_report,
     is_week_closed,
     was_week_closed_late,
 )
-from contextos_vault.rituals.records import recent_runs
-from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.setup.doctor import run_checks
 from contextos_vault.vault.content.confirms import unconfirmed_lines
 from contextos_vault.vault.content.domains import public_domains

@@ -3,7 +3,8 @@
 To add an action, write a function that takes a `Run` and returns an `ActionResult`. It edits
 through `run.draft`, and raises `SkippedError` if it has nothing to do. Add it to `ACTIONS` here,
 add its name to `ACTIONS` in `vault/content/ritual_specs.py`, which validates specs, and describe it
-in `docs/own-rituals.md`. Tests check that the three agree.
+in `docs/own-rituals.md`. Tests check that the three agree. It runs once a ritual's note lists it,
+such as `rituals/ritual-morning.md` at the top of the repository.
 
 The names are in users' specs and run records, so they must not change.
 """

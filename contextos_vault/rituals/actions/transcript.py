@@ -19,7 +19,6 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import counted, escape, words
-from contextos_vault.rituals.completion import has_transcript
 from contextos_vault.rituals.days import DAY, date_part
 from contextos_vault.rituals.judgements.digest import can_be_digested
 from contextos_vault.rituals.meeting_lookup import (
@@ -29,6 +28,7 @@ from contextos_vault.rituals.meeting_lookup import (
     select_meeting,
 )
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
+from contextos_vault.rituals.work_done import has_transcript
 from contextos_vault.sources.formats import build_request, read_export, read_pasted
 from contextos_vault.sources.items import SourceItem, SourceKind
 from contextos_vault.vault.content.meetings import meetings_including_private, unprocessed_meetings

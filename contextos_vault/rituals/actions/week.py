@@ -12,7 +12,6 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import counted, without_block_id, without_prefix, words
 from contextos_vault.rituals.actions.tasks import task_line
-from contextos_vault.rituals.completion import last_written
 from contextos_vault.rituals.days import (
     decisions_between,
     finished_between,
@@ -22,6 +21,7 @@ from contextos_vault.rituals.days import (
 )
 from contextos_vault.rituals.propagate import domains_among
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
+from contextos_vault.rituals.work_done import last_written
 from contextos_vault.vault.content.domains import (
     Domain,
     age_in_days,

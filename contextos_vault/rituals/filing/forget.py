@@ -287,7 +287,7 @@ def _repair_list(note: Note, lines: list[str], number: int, removed: set[int]) -
 def _run_records(snapshot: Snapshot) -> Iterator[Note]:
     folder = snapshot.root / RUNS_FOLDER
     for file in sorted(folder.glob("*.json")):
-        if record := snapshot.record(f"{RUNS_FOLDER}/{file.name}"):
+        if record := snapshot.bookkeeping_file(f"{RUNS_FOLDER}/{file.name}"):
             yield record
 
 

@@ -75,7 +75,7 @@ class PassageSet:
                     yield from counts
 
     def positions_with_label(self, label: frozenset[str]) -> Iterator[int]:
-        """Yield the position of each passage that opens with this label, such as "Price:"."""
+        """Yield the position of each passage whose label, as in "Price:", has these terms."""
         label_terms = " ".join(sorted(label))
         for note, start in self._start_of.items():
             for number, terms in note.record.labels.items():

@@ -68,11 +68,11 @@ def parse_query(text: str, today: date, dates: DateReader) -> Query:
     terms = query_terms(_DECISION_WORD.sub(" ", rest))
     if not terms and not date_ranges:  # all of its words were dropped, so take them back
         terms = query_terms(text) or list(dict.fromkeys(terms_of(text)))
-    with_dates = _DECISION_WORD.sub(" ", _EVENT_WORD.sub(" ", _RELATIVE_DATE.sub(" ", text)))
+    weak_text = _DECISION_WORD.sub(" ", _EVENT_WORD.sub(" ", _RELATIVE_DATE.sub(" ", text)))
     return Query(
         text=text,
         terms=terms[:MAX_TERMS],
-        weak_terms=[*query_terms(with_dates), *single_characters(text)][:MAX_TERMS],
+        weak_terms=[*query_terms(weak_text), *single_characters(text)][:MAX_TERMS],
         date_ranges=date_ranges,
         is_about_past=bool(_PAST_WORD.search(text)) or any(end < today for _, end in date_ranges),
         is_about_decisions=bool(_DECISION_WORD.search(text)),

@@ -1,1 +1,1 @@
-"""Reads earlier chats with Claude, ChatGPT and Claude Code."""
+"""Read earlier chats with Claude, ChatGPT and Claude Code."""

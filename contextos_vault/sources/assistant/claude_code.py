@@ -1,4 +1,4 @@
-"""Parses a Claude Code log into what the user typed and what Claude answered."""
+"""Parse a Claude Code log into what the user typed and what Claude answered."""
 
 import re
 from dataclasses import replace

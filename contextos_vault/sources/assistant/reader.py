@@ -1,4 +1,4 @@
-"""Reads earlier chats with an assistant: Claude.ai and ChatGPT exports, Claude Code logs."""
+"""Read earlier chats with an assistant: Claude.ai and ChatGPT exports, Claude Code logs."""
 
 import re
 from collections.abc import Iterable, Iterator

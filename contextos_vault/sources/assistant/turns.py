@@ -1,4 +1,4 @@
-"""Defines a conversation with any assistant, and turns it into an item."""
+"""Define a conversation with any assistant, and turn it into an item."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Parses the conversations in exports of ChatGPT and Claude.ai."""
+"""Parse the conversations in exports of ChatGPT and Claude.ai."""
 
 import re
 

@@ -1,1 +1,1 @@
-"""Reads calendars, from files or from a web address."""
+"""Read calendars, from files or from a web address."""

@@ -1,4 +1,4 @@
-"""Turns calendar records into the events of a range of days, with their people and text."""
+"""Turn calendar records into the events of a range of days, with their people and text."""
 
 import re
 from collections.abc import Iterator

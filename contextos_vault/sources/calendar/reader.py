@@ -1,4 +1,4 @@
-"""Reads calendars: an .ics file, or a folder or zip of them."""
+"""Read calendars: an .ics file, or a folder or zip of them."""
 
 from datetime import UTC
 

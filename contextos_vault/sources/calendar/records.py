@@ -1,4 +1,4 @@
-"""Cuts an .ics file into event records without parsing them.
+"""Cut an .ics file into event records without parsing them.
 
 Parsing a whole export with icalendar takes seconds, and it keeps zone definitions
 process-wide by name, so one file's "Customized Time Zone" would shift the next file's events.

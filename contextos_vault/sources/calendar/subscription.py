@@ -1,4 +1,4 @@
-"""Downloads a calendar from a web address, and keeps a copy for when that fails.
+"""Download a calendar from a web address, and keep a copy for when that fails.
 
 The address is a secret, so no message repeats it. The copy holds nothing private.
 """

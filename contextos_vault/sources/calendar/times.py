@@ -1,4 +1,4 @@
-"""Works out when calendar records happen: zones, repeat rules and moved instances."""
+"""Work out when calendar records happen: zones, repeat rules and moved instances."""
 
 import io
 import re

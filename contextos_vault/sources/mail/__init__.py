@@ -1,1 +1,1 @@
-"""Reads mail: mbox, Maildir and .eml."""
+"""Read mail: mbox, Maildir and .eml."""

@@ -1,4 +1,4 @@
-"""Reads a mail's headers, without trusting any of them to be well formed."""
+"""Read a mail's headers, without trusting any of them to be well formed."""
 
 import re
 from collections.abc import Iterator

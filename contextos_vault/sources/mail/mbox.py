@@ -1,4 +1,4 @@
-"""Reads an mbox through an index of where each message starts and when it was sent.
+"""Read an mbox through an index of where each message starts and when it was sent.
 
 The standard `mailbox` module splits a message at an unescaped "From ", cannot read inside a zip,
 and scans the whole file on every run.

@@ -1,4 +1,4 @@
-"""Turns the bytes of one mail into an item: its people, its labels and its own text."""
+"""Turn the bytes of one mail into an item: its people, its labels and its own text."""
 
 import csv
 import re

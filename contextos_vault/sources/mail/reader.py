@@ -1,4 +1,4 @@
-"""Reads mail: mbox files, Maildirs and .eml files, alone or mixed in a folder or a zip."""
+"""Read mail: mbox files, Maildirs and .eml files, alone or mixed in a folder or a zip."""
 
 import codecs
 import re

@@ -1,1 +1,1 @@
-"""Reads the CSV exports of task trackers."""
+"""Read the CSV exports of task trackers."""

@@ -1,4 +1,4 @@
-"""Works out which tracker wrote a table, and which of its columns holds which field."""
+"""Work out which tracker wrote a table, and which of its columns holds which field."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Parses the dates in a tracker's cells, as trackers and spreadsheets spell them."""
+"""Parse the dates in a tracker's cells, as trackers and spreadsheets spell them."""
 
 import re
 import unicodedata

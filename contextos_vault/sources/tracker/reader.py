@@ -1,4 +1,4 @@
-"""Reads the tasks in a CSV from Jira, Linear, Asana, Todoist or any other tracker."""
+"""Read the tasks in a CSV from Jira, Linear, Asana, Todoist or any other tracker."""
 
 from collections.abc import Callable, Iterator
 from datetime import date

@@ -1,4 +1,4 @@
-"""Finds the header and rows of a CSV, as exported or as a spreadsheet saved it again.
+"""Find the header and rows of a CSV, as exported or as a spreadsheet saved it again.
 
 `csv.Sniffer` is not used, because it fails on a file with a title above its header.
 """

@@ -1,4 +1,4 @@
-"""Turns the rows of a tracker into tasks, including Todoist's nested rows."""
+"""Turn the rows of a tracker into tasks, including Todoist's nested rows."""
 
 import hashlib
 import re

@@ -1,1 +1,1 @@
-"""Reads meeting transcripts."""
+"""Read meeting transcripts."""

@@ -1,4 +1,4 @@
-"""Parses captions: WebVTT, SRT, older Teams transcripts, and those that Zoom saves."""
+"""Parse captions: WebVTT, SRT, older Teams transcripts, and those that Zoom saves."""
 
 import html
 import re

@@ -1,4 +1,4 @@
-"""Reads the text of a Word document, with its headings, lists and mail links as Markdown."""
+"""Read the text of a Word document, with its headings, lists and mail links as Markdown."""
 
 import io
 import zipfile

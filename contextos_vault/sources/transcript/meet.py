@@ -1,4 +1,4 @@
-"""Parses Google Meet's transcripts and Gemini's notes, saved as Markdown, text or Word."""
+"""Parse Google Meet's transcripts and Gemini's notes, saved as Markdown, text or Word."""
 
 import re
 from collections.abc import Iterator, Sequence

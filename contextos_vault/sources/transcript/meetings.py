@@ -1,4 +1,4 @@
-"""Turns a parsed transcript into a meeting's item, and drops second copies of a meeting."""
+"""Turn a parsed transcript into a meeting's item, and drop second copies of a meeting."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Parses paragraphs under "Name  0:03" headers, as Otter and Teams in Word write them."""
+"""Parse paragraphs under "Name  0:03" headers, as Otter and Teams in Word write them."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Parses transcripts that are lines of "Name: words", or prose with no names at all."""
+"""Parse transcripts that are lines of "Name: words", or prose with no names at all."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Reads meeting transcripts: captions, Otter, Meet, Word documents and plain text."""
+"""Read meeting transcripts: captions, Otter, Meet, Word documents and plain text."""
 
 import io
 import re

@@ -1,4 +1,4 @@
-"""Tells speakers' names from what they say."""
+"""Tell speakers' names from what they say."""
 
 import re
 import unicodedata

@@ -1,4 +1,4 @@
-"""Parses a meeting's title and start from a heading, or a file's or folder's name."""
+"""Parse a meeting's title and start from a heading, or a file's or folder's name."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Defines the form into which every transcript format is parsed."""
+"""Define the form into which every transcript format is parsed."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

@@ -83,7 +83,7 @@ def _is_withheld(snapshot: Snapshot, change: FiledChange) -> bool:
 
 def stored_changes(snapshot: Snapshot) -> list[FiledChange]:
     """Return all recorded changes, oldest first. A missing or damaged record has none."""
-    record = snapshot.record(FILED_CHANGES)
+    record = snapshot.bookkeeping_file(FILED_CHANGES)
     return list(record.cached(_parse_changes)) if record else []
 
 

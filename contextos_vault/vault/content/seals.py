@@ -71,7 +71,7 @@ def stored_seals(snapshot: Snapshot, log: str) -> set[Seal] | None:
 
     A damaged line is skipped, which only weakens the check.
     """
-    file = snapshot.record(seal_path(log))
+    file = snapshot.bookkeeping_file(seal_path(log))
     return set(_parse_seals(file)) if file else None
 
 

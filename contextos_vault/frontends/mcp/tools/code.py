@@ -1,4 +1,4 @@
-"""The tools for linked repositories: `code`, `code_run` and `code_change`.
+"""Define the tools for linked repositories: `code`, `code_run` and `code_change`.
 
 Each is listed only if some link allows it, with the names of those projects and their commands as
 its choices.

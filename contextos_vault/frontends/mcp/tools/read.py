@@ -1,4 +1,4 @@
-"""The tools that only read: `context`, `search`, `read` and `validate`."""
+"""Define the tools that only read: `context`, `search`, `read` and `validate`."""
 
 from __future__ import annotations
 

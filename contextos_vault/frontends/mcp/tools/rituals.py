@@ -1,4 +1,4 @@
-"""The tools that run a ritual and answer its questions: `ritual` and `answer`."""
+"""Define the tools that run a ritual and answer its questions: `ritual` and `answer`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The `undo` tool."""
+"""Define the `undo` tool."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The tools that edit notes: `record`, `write` and `arrange`."""
+"""Define the tools that edit notes: `record`, `write` and `arrange`."""
 
 from __future__ import annotations
 

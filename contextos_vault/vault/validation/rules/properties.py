@@ -31,7 +31,7 @@ from contextos_vault.vault.validation.registry import (
 _LISTS = {"tag": "tags", "alias": "aliases", "cssclass": "cssclasses"}
 _DOMAIN_FILES = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD)
 _WITH_SCHEMA = (*_DOMAIN_FILES, Kind.PROJECT, Kind.MEETING, Kind.DAILY, Kind.WEEKLY)
-_CHOICES = ("status", "transcript-status")  # compared after `choice` has normalized them
+_CHOICES = ("status", "transcript-status")  # compared as `normalize_choice` gives them
 _compile_schema = lru_cache(maxsize=32)(compile_custom_schema)
 
 
