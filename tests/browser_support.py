@@ -14,6 +14,34 @@ QUIET = [
     "--disable-component-update",
     "--disable-quic",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+]
+# Each new window would draw its address bar's pop-ups, and start a spare process.
+UNUSED_FEATURES = [
+    "InitialWebUI",
+    "SpareRendererForSitePerProcess",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxFullPopup",
+    "WebUIOmniboxPopup",
+    "WebUIReloadButton",
+    # This list replaces Playwright's own, so it repeats those that steady a test or stop a request.
+    "AimEnabled",
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose",
+    "HttpsFirstBalancedModeAutoEnable",
+    "HttpsUpgrades",
+    "LensOverlay",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PaintHolding",
+    "PreconnectToSearch",
+    "TcpPortRandomizationWin",
+]
+LEAN = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    f"--disable-features={','.join(UNUSED_FEATURES)}",
 ]
 expect.set_options(timeout=30_000)  # how long to wait for a busy machine; no test is timed
 
@@ -38,7 +66,7 @@ def browser():
     if not found:
         pytest.skip("Chromium is not on PATH; on Debian, `apt-get install chromium`")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=QUIET)
+        yield playwright.chromium.launch(executable_path=found, args=[*QUIET, *LEAN])
 
 
 @pytest.fixture

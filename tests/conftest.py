@@ -1,6 +1,8 @@
 import gc
+import itertools
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -28,18 +30,50 @@ settings.load_profile("seeded")
 gc.set_threshold(100_000)  # as the command sets it
 # Otherwise each of the many commands that the tests start would compile the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Otherwise each process that imports numpy starts threads, which spin while they wait.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+MEMORY_FOLDER = Path("/dev/shm")
+ROOM_NEEDED = 4 * 2**30
+
+
+def pytest_configure():
+    """Keep temporary files in memory where Linux allows it, since every write waits for `fsync`."""
+    if sys.platform != "linux" or "TMPDIR" in os.environ or not os.access(MEMORY_FOLDER, os.W_OK):
+        return
+    memory = os.statvfs(MEMORY_FOLDER)
+    # A container's is often small, and may not run the programs that tests write.
+    if memory.f_bavail * memory.f_frsize >= ROOM_NEEDED and not memory.f_flag & os.ST_NOEXEC:
+        os.environ["TMPDIR"] = tempfile.tempdir = str(MEMORY_FOLDER)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from searching the imported modules again and again."""
+    gc.freeze()
 
 
 def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since a test often waits for a disk, a server or a browser."""
-    return cores() + 1
+    """Start one worker a core. One more would import everything again, and find no core idle."""
+    return cores()
 
 
 @pytest.fixture(scope="session")
 def new_folder(tmp_path_factory):
     """Makes folders without listing those made before, which `mktemp` does each time."""
     parent = tmp_path_factory.mktemp("folders")
-    return lambda: Path(tempfile.mkdtemp(dir=parent))
+    numbers = itertools.count()
+
+    def make():
+        made = parent / f"{next(numbers):05}"
+        made.mkdir(mode=0o700)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def tmp_path(new_folder):
+    """Replaces pytest's own, which grows slower with each folder that it has made."""
+    return new_folder()
 
 
 @pytest.fixture(scope="session")

@@ -31,7 +31,7 @@ def test_an_installed_copy_runs_the_main_job(tmp_path, source):
     else:
         pytest.skip("this is not a git checkout")
     site = tmp_path / "site"
-    run(*PIP, "install", *OFFLINE, "--target", site, requirement)
+    run(*PIP, "install", *OFFLINE, "--no-compile", "--target", site, requirement)
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     imported = run(
         sys.executable, "-c", "import contextos_vault as v; print(v.__file__)", **options
