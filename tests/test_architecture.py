@@ -2,13 +2,10 @@
 
 import ast
 
+import pytest
 from support import REPOSITORY
 
 PACKAGE = REPOSITORY / "contextos_vault"
-TREES = {
-    file.relative_to(PACKAGE).as_posix(): ast.parse(file.read_bytes())
-    for file in PACKAGE.rglob("*.py")
-}
 # Every other module gets notes from `Snapshot.note`, or opens the one that it edits in a `Draft`.
 MAY_READ_PRIVATE = {
     "vault/snapshot.py": "It tells private notes from public ones.",
@@ -40,6 +37,12 @@ MAY_DECLARE_PUBLIC = {
 }
 
 
+@pytest.fixture(scope="module")
+def trees():
+    files = PACKAGE.rglob("*.py")
+    return {file.relative_to(PACKAGE).as_posix(): ast.parse(file.read_bytes()) for file in files}
+
+
 def names_used(tree):
     for node in ast.walk(tree):
         if isinstance(node, ast.Attribute):
@@ -48,24 +51,24 @@ def names_used(tree):
             yield node.id
 
 
-def test_only_the_listed_modules_read_private_notes():
+def test_only_the_listed_modules_read_private_notes(trees):
     readers = {
         "vault/validation/" if path.startswith("vault/validation/") else path
-        for path, tree in TREES.items()
+        for path, tree in trees.items()
         if any(n.endswith("_including_private") or n == "load_from_disk" for n in names_used(tree))
     }
     assert readers == set(MAY_READ_PRIVATE)
 
 
-def test_only_the_listed_modules_declare_a_note_public():
+def test_only_the_listed_modules_declare_a_note_public(trees):
     assert {
         path
-        for path, tree in TREES.items()
+        for path, tree in trees.items()
         for node in ast.walk(tree)
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "PublicNote"
     } == MAY_DECLARE_PUBLIC
 
 
-def test_no_subpackage_imports_anything_when_it_is_opened():
-    inits = [path for path in TREES if path.endswith("/__init__.py")]
-    assert inits and [path for path in inits if len(TREES[path].body) != 1] == []
+def test_no_subpackage_imports_anything_when_it_is_opened(trees):
+    inits = [path for path in trees if path.endswith("/__init__.py")]
+    assert inits and [path for path in inits if len(trees[path].body) != 1] == []

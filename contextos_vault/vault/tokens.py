@@ -1,8 +1,8 @@
 """Count tokens in `cl100k_base`, and fit text to a limit. The table ships with the package."""
 
-import base64
 import gzip
 import hashlib
+from binascii import a2b_base64
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import islice
@@ -60,7 +60,7 @@ def is_common_word(word: str) -> bool:
 def _commonest_tokens() -> frozenset[bytes]:
     # The table is in order of frequency, so its first rows serve as a list of common words.
     with gzip.open(_TABLE) as table:
-        return frozenset(base64.b64decode(row.split()[0]) for row in islice(table, _COMMON_ROWS))
+        return frozenset(a2b_base64(row.split()[0]) for row in islice(table, _COMMON_ROWS))
 
 
 @cache
@@ -70,8 +70,8 @@ def _encoding() -> "Encoding":
     table = gzip.decompress(_TABLE.read_bytes())
     if hashlib.sha256(table).hexdigest() != _SHA256:
         raise InputError("install-damaged", "The token table is damaged. Reinstall the package.")
-    pairs = (line.split() for line in table.splitlines())
-    ranks = {base64.b64decode(token): int(rank) for token, rank in pairs}
+    # Each row is a token in base64, then its rank, which is the row's number.
+    ranks = {a2b_base64(token): rank for rank, token in enumerate(table.split()[::2])}
     return Encoding("cl100k_base", pat_str=_SPLIT, mergeable_ranks=ranks, special_tokens={})
 
 
