@@ -338,7 +338,7 @@ def test_a_sync_copy_is_known_by_its_name(suffix):
 
 @pytest.mark.parametrize("name", ["Plan B", "Plan-review", "Plan 2026", "Plan (draft)", "Plan-2"])
 def test_another_name_is_no_sync_copy(name):
-    assert possible_originals(f"{name}.md") == []
+    assert possible_originals(f"{name}.md") == ()
 
 
 @pytest.mark.parametrize("body", ["Mine.\n", "<% tp.date.now() %>\n"])

@@ -62,7 +62,8 @@ def is_excluded(filters: Sequence[str], path: str) -> bool:
     return False
 
 
-def possible_originals(path: str) -> list[str]:
+@lru_cache(maxsize=20_000)
+def possible_originals(path: str) -> tuple[str, ...]:
     """Return the paths of which this one may be a copy, or a copy of a copy.
 
     It goes by the name alone, so `Chapter 2.md` may be a copy of `Chapter.md`.
@@ -73,4 +74,4 @@ def possible_originals(path: str) -> list[str]:
             original = copy[: match.start(1)] + copy[match.end(1) :]
             if original not in found and len(found) <= _MAX_ORIGINALS:
                 found.append(original)
-    return found[1:]
+    return tuple(found[1:])

@@ -226,7 +226,7 @@ class Snapshot:
 
     def mask(self, note: Note) -> Note:
         """Return the note with a placeholder for each line that came from a private note."""
-        if not may_hold_copies(note) or not self.private_text.paths:
+        if not note.cached(may_hold_copies) or not self.private_text.paths:
             return note
         is_private = partial(self._leads_to_private, note.path)
         return masked(note, withheld_lines(note, self.private_text, is_private))
