@@ -82,6 +82,8 @@ class PrivateText:
 
 def cited_targets(text: str) -> tuple[str, ...]:
     """Return the targets of the links in each `(source: …)`, or its words if it has no link."""
+    if "(s" not in text and "(S" not in text:  # far quicker than the pattern, on a whole vault
+        return ()
     targets: set[str] = set()
     for match in SOURCE.finditer(text):
         source = match[1].strip()
@@ -170,7 +172,7 @@ def _with_placeholders(note: Note, withheld: frozenset[int]) -> MaskedNote:
 
 def _citing_lines(note: Note, is_private: IsPrivate) -> Iterator[int]:
     for number, line in enumerate(note.lines):
-        if "(" in line and any(map(is_private, cited_targets(line))):
+        if any(map(is_private, cited_targets(line))):
             yield number
 
 
