@@ -13,6 +13,7 @@ from contextos_vault.code.syntax import language_of
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.hints import Hint, Message, apply_wording, join_messages
 from contextos_vault.markdown.text import split_lines
+from contextos_vault.storage.cancellation import Cancelled, begin_writing
 from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.encoding import decode
 from contextos_vault.storage.transaction import Store
@@ -21,7 +22,7 @@ from contextos_vault.vault.secrets import masked_source
 
 def apply_edits(
     root: Path,
-    never_store: Sequence[str],
+    open_codebase: Callable[[], Codebase],
     edits: Sequence[CodeEdit],
     verify: Callable[[], CommandResult] | None,
     *,
@@ -35,12 +36,14 @@ def apply_edits(
     """
     store = Store(root)
     with store.locked():
-        plan, notices = plan_edits(Codebase(root, never_store), edits, by_server=bool(call))
+        codebase = open_codebase()
+        plan, notices = plan_edits(codebase, edits, by_server=bool(call))
         if dry_run:
-            diff = _masked_diff(plan, never_store)
+            diff = _masked_diff(plan, codebase.never_store)
             text = "\n".join([diff.rstrip("\n") or "That changes nothing.", *notices])
             return CommandResult(text, {"changed": plan.paths, "dry_run": True, "diff": diff})
         _wait_for_new_mtime(root, plan.paths)
+        begin_writing()
         number = store.commit(Change(plan.summary, plan.files, call=call))
     sizes = ", ".join(map(_line_counts, plan.files))
     summary = f"Change {number}: {sizes}." if number else "That changes nothing."
@@ -48,7 +51,7 @@ def apply_edits(
 
     try:
         run = verify() if verify else None
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Cancelled):
         run = CommandResult(
             "The command was interrupted, so nothing is verified.", {}, has_failed=True
         )
@@ -95,6 +98,7 @@ def undo_change(root: Path, number: int | None, *, only_by_server: bool = False)
         if not record.summary.startswith(SUMMARY_PREFIX) or (only_by_server and not record.call):
             raise RefusedError("not-undoable", f"Change {record.number} was not made this way.")
         _wait_for_new_mtime(root, record.changed)
+        begin_writing()
         store.undo(record.number)
     text = f"Took back change {record.number}: {', '.join(record.changed)}."
     return CommandResult(text, {"undone": record.number, "changed": record.changed})

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -159,10 +159,20 @@ def parse_file(path: str, text: str) -> ParsedFile:
 class Codebase:
     """Gives the files of a repository that may be read, as they are when first asked for."""
 
-    def __init__(self, root: Path, never_store: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        root: Path,
+        never_store: Sequence[str] = (),
+        why_closed: Callable[[str], str | None] | None = None,
+    ) -> None:
+        """List the files. `why_closed` gives the caller's own reason to withhold a path, if any."""
         self.root = root
         self.never_store = tuple(never_store)
         self.listing = list_repo(root)
+        self._why_closed = why_closed
+        if why_closed:
+            signatures = self.listing.signatures
+            self.listing.signatures = {p: s for p, s in signatures.items() if not why_closed(p)}
         self.skipped = dict(self.listing.unreadable)  # code that could not be read, and why
 
     @cached_property
@@ -225,7 +235,10 @@ class Codebase:
         is_outside = PureWindowsPath(path).anchor or path.split("/")[0] in ("..", ".")
         if is_outside or ":" in path or "\0" in path:
             raise RefusedError("outside-repo", f"{given} is no file inside {self.root}.")
-        if reason := why_withheld(self.root, path):
+        reason = why_withheld(self.root, path)
+        if not reason and self._why_closed:
+            reason = self._why_closed(path)
+        if reason:
             raise RefusedError("withheld", f"{path} is neither read nor changed, since {reason}.")
         return path
 

@@ -12,6 +12,7 @@ from typing import IO
 
 from contextos_vault.config import command_words
 from contextos_vault.errors import InputError
+from contextos_vault.storage.cancellation import raise_if_cancelled
 from contextos_vault.storage.processes import Limit, find_program, run_limited
 from contextos_vault.vault.secrets import masked_log
 
@@ -122,6 +123,12 @@ def run_command(
     )
     reader.start()
     started = time.monotonic()
+
+    def is_output_too_large() -> bool:
+        # This is asked many times a second, and an exception from it kills the command.
+        raise_if_cancelled(even_after_writing=True)
+        return output.total_bytes >= MAX_OUTPUT_BYTES
+
     try:
         with os.fdopen(write_end, "wb") as pipe:
             status, exceeded = run_limited(
@@ -131,7 +138,7 @@ def run_command(
                 stdout=pipe,
                 stderr=pipe,
                 timeout=timeout,
-                is_output_too_large=lambda: output.total_bytes >= MAX_OUTPUT_BYTES,
+                is_output_too_large=is_output_too_large,
                 extra_env={"PYTHONUNBUFFERED": "1"},  # or a hang would show nothing
             )
     except (OSError, ValueError) as error:

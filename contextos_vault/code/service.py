@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from contextos_vault.code import browsing
@@ -20,9 +21,12 @@ from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import InputError
 from contextos_vault.search.context.build import MIN_BUDGET, resolve_budget
 from contextos_vault.search.context.results import Context
+from contextos_vault.sources.formats import kind_by_extension
 from contextos_vault.storage.transaction import Store
+from contextos_vault.vault.access import why_closed
 from contextos_vault.vault.secrets import masked_source
 from contextos_vault.vault.settings import Settings
+from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
 _LOG_BUDGET = 1500  # tokens, if none is given
@@ -52,6 +56,9 @@ class RepoService:
 
     def codebase(self) -> Codebase:
         """Return the repository's files as they are now."""
+        snapshot = self._snapshot
+        if snapshot and snapshot.confined and _overlap(self.root, snapshot.root):
+            return Codebase(self.root, self._never_store, partial(self._why_closed, snapshot))
         return Codebase(self.root, self._never_store)
 
     def context(self, task: str, file: str | None = None, budget: int | None = None) -> Context:
@@ -153,7 +160,7 @@ class RepoService:
         verify = self._verifier(check, timeout) if check else None
         return apply_edits(
             self.root,
-            self._never_store,
+            self.codebase,
             [CodeEdit(**edit) for edit in edits],
             verify,
             restore=restore,
@@ -200,6 +207,16 @@ class RepoService:
             report.mark_shipped()
         return CommandResult(written.result, fields)
 
+    def _why_closed(self, snapshot: Snapshot, path: str) -> str | None:
+        """Return why an assistant may not have a file of the repository that is the vault's too."""
+        file = self.root / path
+        if not file.is_relative_to(snapshot.root):
+            return None
+        # In a repository that holds the whole vault, a table or a mailbox is the owner's own.
+        if snapshot.root.is_relative_to(self.root) and kind_by_extension(file):
+            return "it is an export in a vault"
+        return why_closed(snapshot, file.relative_to(snapshot.root).as_posix())
+
     def _verifier(self, check: str, timeout: float | None) -> Callable[[], CommandResult]:
         """Return a function that runs `check`. A missing program raises now, before any write."""
         command = self.link.commands.get(check) or split_command(check)
@@ -210,3 +227,7 @@ class RepoService:
 
     def _token_limit(self, budget: int | None) -> int:
         return self._settings.token_limit(self.budget(budget))
+
+
+def _overlap(folder: Path, other: Path) -> bool:
+    return folder.is_relative_to(other) or other.is_relative_to(folder)

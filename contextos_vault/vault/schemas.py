@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,6 +25,14 @@ _TYPES = {
     "boolean": "true or false",
     "array": "a list",
     "object": "a set of `name: value` lines",
+}
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int, float),  # JSON Schema takes 3.0 for an integer
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
 }
 
 
@@ -75,6 +84,33 @@ def answer_problems(schema: dict[str, Any], value: Any) -> list[str]:
 
     errors = Draft202012Validator(schema, format_checker=_formats()).iter_errors(value)
     return list(dict.fromkeys(problem.message for error in errors for problem in _explain(error)))
+
+
+def with_decoded_strings(schema: dict[str, Any], value: Any) -> Any:
+    """Return the value with each string decoded that is the JSON of a type which the schema wants.
+
+    Some clients and models send `"3"` for 3, and a whole object as one string. A string is left
+    alone wherever text is allowed.
+    """
+    wanted = _wanted_types(schema)
+    if isinstance(value, str) and wanted and str not in wanted:
+        with suppress(ValueError, RecursionError):
+            decoded = json.loads(value.lower() if bool in wanted else value)
+            if type(decoded) in wanted:
+                value = decoded
+    if isinstance(value, list) and "items" in schema:
+        return [with_decoded_strings(schema["items"], item) for item in value]
+    if isinstance(value, dict) and (parts := schema.get("properties")):
+        return {name: with_decoded_strings(parts.get(name, {}), v) for name, v in value.items()}
+    return value
+
+
+def _wanted_types(schema: dict[str, Any]) -> set[type]:
+    if "enum" in schema:
+        return set(map(type, schema["enum"]))
+    names = schema.get("type", [])
+    names = [names] if isinstance(names, str) else names
+    return {kind for name in names for kind in _PYTHON_TYPES.get(name, ())}
 
 
 def compile_custom_schema(text: str) -> "Validator":

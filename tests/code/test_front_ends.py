@@ -4,9 +4,13 @@ import re
 import sys
 
 import anyio
+import pytest
 from playwright.sync_api import expect
 from server_support import client, said
+from support import SETTINGS
 
+from contextos_vault import VaultError
+from contextos_vault.frontends.mcp.tools.code import code
 from contextos_vault.storage.user_dirs import config_path
 from contextos_vault.vault.tokens import count_tokens
 
@@ -102,3 +106,22 @@ def test_the_dashboard_shows_the_plan_and_the_modules(shop, repo, visit):
     page.get_by_role("button", name="shop/prices.py").click()
     expect(page.locator(".chosen")).to_contain_text("Imports (solid): shop/taxes.py")
     expect(page.locator(".arc.imported")).to_have_count(1)
+
+
+def test_a_repository_that_holds_the_vault_is_no_way_to_its_files(folder, repo):
+    folder.write(SETTINGS, "private: [Health]\nsources: {chat: {path: Slack, kind: chat}}")
+    closed = ["Health/scan.py", "Slack/general/day.json", "pay.csv"]
+    for path in (*closed, "tools/feed.py"):
+        folder.write(path, "okapi = 1\n")
+    repo.root = folder.root
+    repo.link()
+    handlers = folder.open().desk()
+
+    def call(**arguments):
+        return handlers.call("code", arguments, code.schema)
+
+    for path in closed:
+        with pytest.raises(VaultError, match="neither read nor changed"):
+            call(action="show", target=path)
+    found = call(action="context", task="okapi")
+    assert [path for path in (*closed, "tools/feed.py") if path in found] == ["tools/feed.py"]

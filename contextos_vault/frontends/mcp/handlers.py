@@ -24,7 +24,7 @@ from contextos_vault.rituals.service import WRITE_FAILURES
 from contextos_vault.vault.content.domains import public_domains
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
 from contextos_vault.vault.live import LiveVault
-from contextos_vault.vault.schemas import answer_problems
+from contextos_vault.vault.schemas import answer_problems, with_decoded_strings
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens, fit_lines, note_tokens
@@ -64,6 +64,7 @@ class ToolHandlers:
         """
         definition = TOOLS_BY_NAME[tool]
         arguments = {name: value for name, value in arguments.items() if value is not None}
+        arguments = with_decoded_strings(schema, arguments)
         snapshot = self._snapshot_for_writing() if definition.writes else self._snapshot()
         try:
             _require_valid(arguments, schema)

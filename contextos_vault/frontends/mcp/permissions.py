@@ -1,4 +1,4 @@
-"""Decide what an assistant may read and change. Every planned change is checked here."""
+"""Decide what an assistant may change. Every planned change is checked here."""
 
 import os
 import posixpath
@@ -11,34 +11,14 @@ from contextos_vault.markdown.text import fold
 from contextos_vault.storage.change import BOOKKEEPING, FileChange
 from contextos_vault.storage.encoding import decode
 from contextos_vault.storage.paths import is_legal_name, legal_name
+from contextos_vault.vault.access import is_hidden, path_in_vault, require_public, sources_holding
 from contextos_vault.vault.layout import READ_AS_INSTRUCTIONS, SYSTEM_FOLDERS, Kind
-from contextos_vault.vault.paths import normalize_vault_path
 from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.snapshot import Snapshot
 
 # All else in the system folder steers the toolkit or an assistant, and so is protected.
 _OPEN_SYSTEM_FOLDERS = ("_data/", "reference/", "x_archive/")
 _GENERATED_SYSTEM_NOTES = ("system/_resume.md", "system/_context-registry.md", "system/_map.md")
-
-
-def path_in_vault(snapshot: Snapshot, given: str) -> str:
-    """Return a given path as the vault spells it, or an empty string for the vault's root.
-
-    Raise if it leads outside the vault or into a hidden folder. It is never looked up on disk.
-    """
-    path = normalize_vault_path(given.strip())
-    root = f"{snapshot.root.as_posix()}/"
-    path = posixpath.normpath(f"{path}/".removeprefix(root).rstrip("/") or ".")
-    if path == ".":
-        return ""
-    has_drive_letter = ":" in path.partition("/")[0][:2]
-    if path.startswith("/") or has_drive_letter or _is_hidden(path):
-        raise RefusedError(
-            "outside-vault",
-            f'"{given[:100]}" is outside the vault or in a hidden folder. Give a path from the '
-            "vault's top, such as Daily/Tasks.md.",
-        )
-    return snapshot.spelled(path)
 
 
 def path_to_move(snapshot: Snapshot, given: str) -> str:
@@ -74,10 +54,13 @@ def path_to_write(snapshot: Snapshot, given: str) -> str:
     return path
 
 
-def require_public(snapshot: Snapshot, path: str) -> None:
-    """Raise if a file is private."""
-    if snapshot.is_private(path):
-        raise RefusedError("private", "That is private. Only its owner can open or change it.")
+def behind_link_error(name: str) -> RefusedError:
+    """Return the error for a file that exists, but only through a symbolic link."""
+    return RefusedError(
+        "outside-vault",
+        f'"{name[:200]}" exists, but is linked in from outside the vault, so only the owner can '
+        "open or change it. Links to it work.",
+    )
 
 
 def require_allowed(draft: Draft, *, may_touch_private: bool) -> None:
@@ -96,6 +79,11 @@ def require_allowed(draft: Draft, *, may_touch_private: bool) -> None:
         require_public(after, new)
         if _extension(old) != _extension(new):
             raise RefusedError("protected", f"{old} must keep its ending. Nothing was moved.")
+        # A source's options decide what is read of its files, so a move could uncover one.
+        changes_source = sources_holding(before, old) != sources_holding(before, new)
+        if changes_source and old not in before.index.kinds:
+            why = f"Only the owner can move {old} into or out of a source. Nothing was moved."
+            raise RefusedError("protected", why)
     for path in edited:
         if not (may_touch_private and after.is_private(path)):
             require_public(before, path)
@@ -134,7 +122,7 @@ def _is_protected(snapshot: Snapshot, path: str) -> bool:
     file = snapshot.root / path
     if fold(os.path.realpath(file)) != fold(str(file)):  # a link can lead into any folder
         return True
-    if _is_hidden(path) or posixpath.basename(folded) in READ_AS_INSTRUCTIONS:
+    if is_hidden(path) or posixpath.basename(folded) in READ_AS_INSTRUCTIONS:
         return True
     top, _, rest = folded.partition("/")
     if top in SYSTEM_FOLDERS:
@@ -143,10 +131,6 @@ def _is_protected(snapshot: Snapshot, path: str) -> bool:
             return True
         return not (rest.startswith(_OPEN_SYSTEM_FOLDERS) or rest in _GENERATED_SYSTEM_NOTES)
     return snapshot.layout.kind(path) is Kind.EXEMPT  # a template can hold a script
-
-
-def _is_hidden(path: str) -> bool:
-    return any(part.startswith(".") for part in path.split("/"))
 
 
 def _extension(path: str) -> str:

@@ -4,7 +4,7 @@ from functools import partial
 
 from contextos_vault.editing.notes import find_section, version_of
 from contextos_vault.errors import InputError, did_you_mean
-from contextos_vault.frontends.mcp.permissions import path_in_vault, require_public
+from contextos_vault.frontends.mcp.permissions import behind_link_error
 from contextos_vault.frontends.mcp.tool import ToolResult
 from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.markdown.links import link_parts
@@ -14,6 +14,7 @@ from contextos_vault.search.context.filters import Filters, parse_filters
 from contextos_vault.search.context.results import OmittedForBudget
 from contextos_vault.search.context.retrieve import Strategy
 from contextos_vault.search.context.search import search
+from contextos_vault.vault.access import leads_behind_link, path_in_vault, require_readable
 from contextos_vault.vault.content.confirms import unconfirmed_lines
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.meetings import is_transcript
@@ -175,13 +176,13 @@ def _find_note(snapshot: Snapshot, name: str) -> str:
     path = name if snapshot.exists(name) else snapshot.resolver.resolve(name, "")
     if path is None:
         path = next((d.context for d in domains(snapshot) if fold(d.name) == fold(name)), None)
+    if path is None and leads_behind_link(snapshot, name):
+        raise behind_link_error(name)
     if path is None or not snapshot.exists(path):
         public = (other for other in snapshot.index.kinds if not snapshot.is_private(other))
         advice = did_you_mean(name[:200], public) or " `search` finds notes."
         raise InputError("no-such-path", f'There is no note "{name[:200]}".{advice}')
-    require_public(snapshot, path)
-    if path not in snapshot.index.kinds:
-        raise InputError("not-a-note", f"{path} is no note. Only Markdown notes can be read.")
+    require_readable(snapshot, path)
     return path
 
 

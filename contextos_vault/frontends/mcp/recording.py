@@ -10,7 +10,6 @@ from contextos_vault.editing.resume import NEXT, write_resume
 from contextos_vault.editing.service import Edits
 from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import RefusedError
-from contextos_vault.frontends.mcp.permissions import require_public
 from contextos_vault.frontends.mcp.session import Session
 from contextos_vault.frontends.mcp.tool import ToolResult, require_argument
 from contextos_vault.frontends.mcp.writer import GuardedWriter
@@ -19,6 +18,7 @@ from contextos_vault.rituals.filing import forget
 from contextos_vault.rituals.filing.changes import take_back
 from contextos_vault.rituals.filing.filer import Filer
 from contextos_vault.rituals.filing.operation import Operation, OperationOrigin
+from contextos_vault.vault.access import require_public
 from contextos_vault.vault.content.domains import domain_named
 from contextos_vault.vault.forgotten import ForgottenFingerprint, has_forgotten
 from contextos_vault.vault.snapshot import Snapshot

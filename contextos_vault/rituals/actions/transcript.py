@@ -1,5 +1,6 @@
 """Import a transcript into the vault, and report the transcripts that wait."""
 
+import re
 from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
@@ -29,13 +30,25 @@ from contextos_vault.rituals.meeting_lookup import (
 )
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.work_done import has_transcript
-from contextos_vault.sources.formats import build_request, read_export, read_pasted
-from contextos_vault.sources.items import SourceItem, SourceKind
+from contextos_vault.sources.export import open_export
+from contextos_vault.sources.formats import (
+    build_request,
+    identify_format,
+    read_as,
+    read_export,
+    read_pasted,
+)
+from contextos_vault.sources.items import Reading, ReadRequest, SourceItem, SourceKind
+from contextos_vault.vault.access import path_in_vault, require_readable, sources_holding
 from contextos_vault.vault.content.meetings import meetings_including_private, unprocessed_meetings
+from contextos_vault.vault.snapshot import Snapshot
 
 _LOOK_BACK = 30 * DAY
 _NEAR_MINUTES = 30  # minutes between a recording's start and its meeting's
 _LIMIT = 5
+_ENDINGS = (".vtt", ".srt", ".txt", ".docx", ".gdoc")
+_CAPTION_FORMATS = ("vtt", "srt", "zoom-captions")
+_SENTENCE = re.compile(r"\s\S+\s|[.?…。？！]$")  # three words, or a sentence's end
 _UNDATED = "[confirm] The transcript gives no date, so the day of this note is a guess."
 
 
@@ -93,6 +106,8 @@ def _read_transcript(run: Run, given: str) -> SourceItem:
     request = build_request(settings, snapshot.today, date(1970, 1, 2), date(2999, 1, 1))
     if "\n" in given:
         reading = read_pasted(given, request, settings.never_store)
+    elif snapshot.confined:
+        reading = _read_for_assistant(snapshot, given, request)
     else:
         file = _file_named(run, given)
         reading = read_export(file, request, settings.never_store, only=SourceKind.TRANSCRIPT)
@@ -103,27 +118,70 @@ def _read_transcript(run: Run, given: str) -> SourceItem:
     return reading.items[0]
 
 
+def _read_for_assistant(snapshot: Snapshot, given: str, request: ReadRequest) -> Reading:
+    """Read a note, or another file of the vault if its content shows that it is a transcript.
+
+    The reader takes any text for a transcript, so it alone would hand over every file.
+    """
+    path = path_in_vault(snapshot, given)
+    if not snapshot.exists(path):
+        raise _no_file_error(given)
+    require_readable(snapshot, path, (*_ENDINGS, ".zip"))
+    if snapshot.holds_private_text(path):
+        raise _private_error(path)
+    file, never_store = snapshot.root / path, snapshot.settings.never_store
+    source_kinds = [source.kind for source in sources_holding(snapshot, path)]
+    if path in snapshot.index.kinds or SourceKind.TRANSCRIPT in source_kinds:
+        return read_export(file, request, never_store, only=SourceKind.TRANSCRIPT)
+    with open_export(file) as export:
+        members = tuple(m for m in export.members if m.name.lower().endswith(_ENDINGS))
+        if members:
+            export = replace(export, members=members)
+            kind, name = identify_format(export, request)
+            if kind is SourceKind.TRANSCRIPT:
+                reading = read_as(export, kind, Reading(request, name), never_store)
+                if name in _CAPTION_FORMATS or all(map(_is_speech, reading.items)):
+                    return reading
+    raise InputError(
+        "withheld",
+        f"{path} is not read, since it does not look like people speaking. If it is a transcript, "
+        "the owner can paste its text here or into a note. Nothing was written.",
+    )
+
+
+def _is_speech(item: SourceItem) -> bool:
+    """Return whether most of a text is timed, or is sentences under names and not mere values."""
+    turns = item.details["turns"]
+    if not turns:  # a recording service's summary alone
+        return True
+    spoken = [
+        turn
+        for turn in turns
+        if turn["start"] is not None or (turn["speaker"] and _SENTENCE.search(turn["text"]))
+    ]
+    return 2 * sum(len(t["text"]) for t in spoken) > sum(len(t["text"]) for t in turns)
+
+
+def _no_file_error(given: str) -> InputError:
+    advice = Message("Check the path, or ", Hint.PASTE_TRANSCRIPT, ".")
+    return InputError("no-such-path", Message(f'There is no file "{given[:100]}". ', advice))
+
+
+def _private_error(name: str) -> InputError:
+    return InputError("private", f"{name} is private, so it is not read. Nothing was written.")
+
+
 def _file_named(run: Run, given: str) -> Path:
     """Return the file that the input names, or raise if it is missing or private."""
     root = run.snapshot.root
     paths: tuple[Path, ...] = () if len(given) > 1000 else (Path(given).expanduser(), root / given)
-    if run.snapshot.confined:  # only what the vault lists, so nothing outside it or hidden
-        path = run.snapshot.spelled(given.replace("\\", "/").removeprefix(f"{root.as_posix()}/"))
-        paths = (root / path,) if run.snapshot.exists(path) else ()
     file = next((candidate.resolve() for candidate in paths if _exists(candidate)), None)
     if file is None or file.is_dir():
-        raise InputError(
-            "no-such-path",
-            Message(
-                f'There is no file "{given[:100]}". Check the path, or ', Hint.PASTE_TRANSCRIPT, "."
-            ),
-        )
+        raise _no_file_error(given)
     if file.is_relative_to(root) and run.snapshot.holds_private_text(
         file.relative_to(root).as_posix()
     ):
-        raise InputError(
-            "private", f"{file.name} is private, so it is not read. Nothing was written."
-        )
+        raise _private_error(file.name)
     return file
 
 

@@ -1,6 +1,8 @@
 """What an assistant can neither see nor change."""
 
 import re
+from io import BytesIO
+from zipfile import ZipFile
 
 import pytest
 from support import CONTEXT, JOURNAL, SETTINGS
@@ -158,3 +160,59 @@ def test_a_move_that_mended_a_private_notes_link_can_be_undone(folder, call):
     before = folder.contents()
     call("arrange", action="move", name="Plan", to="Ideas/Road")
     assert (call("undo", change=1)[:5], folder.contents()) == ("Undid", before)
+
+
+MAIL = "From: Ada <ada@example.com>\nSubject: Hi\nDate: Mon, 9 Mar 2026 18:00:00 +0000\n\nOkapi\n"
+TALK = "Ada Brook: The okapi arrives on Monday.\nLeo Marsh: Good.\n"
+
+
+def zipped(name, text):
+    with ZipFile(data := BytesIO(), "w") as archive:
+        archive.writestr(name, text)
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("pay.csv", "name,pay\nOkapi,9\n"),
+        ("pay.txt", "name,pay\nOkapi,9\n"),
+        ("mail.txt", MAIL),
+        ("talk.json", TALK),
+        ("logins.txt", "Bank: Okapi1\nShop: Okapi2\n"),
+        ("diary.vtt", "I saw an okapi today, and told nobody.\n"),
+        ("backup.zip", zipped("Health/Talk.md", TALK)),
+        ("Inbox/kept.txt", TALK),
+        (SETTINGS, None),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_no_other_file_passes_for_a_transcript(folder, call, path, content):
+    folder.write(SETTINGS, "private: [Okapi]\nsources: {mail: {path: Inbox, kind: mail}}")
+    if content:
+        folder.write(path, content)
+    before = folder.contents()
+    said = call("ritual", name="transcript", input=path)
+    assert (said[:6], "okapi" in said.lower(), folder.contents()) == ("error[", False, before)
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("Sync.txt", TALK),
+        ("Sync.zip", zipped("Sync.txt", TALK)),
+        ("Sync.vtt", "WEBVTT\n\n00:00:01.000 --> 00:00:04.000\nThe okapi arrives\n"),
+        ("Sync.md", "The okapi arrives on Monday.\n"),
+        ("Calls/Sync.txt", "The okapi arrives on Monday.\n"),
+    ],
+    ids=["text", "zip", "captions", "note", "source"],
+)
+def test_a_transcript_in_the_vault_is_read(folder, call, path, content):
+    folder.write(SETTINGS, "sources: {calls: {path: Calls, kind: transcript}}")
+    folder.write(path, content)
+    assert "okapi arrives" in call("ritual", name="transcript", input=path, date="2026-03-12")
+
+
+def test_a_file_cannot_be_moved_into_a_source_to_have_it_read(folder, call):
+    folder.write(SETTINGS, "sources: {calls: {path: Calls, kind: transcript}}")
+    assert "into or out of" in call("arrange", action="move", name="export.txt", to="Calls/")

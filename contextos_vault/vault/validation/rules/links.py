@@ -9,6 +9,7 @@ from contextos_vault.markdown.footnotes import definitions
 from contextos_vault.markdown.links import Link
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
+from contextos_vault.vault.access import leads_behind_link
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity, Violation, note_rule
@@ -18,7 +19,8 @@ from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity, V
 def link_broken(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A link names a file that does not exist. An alias alone does not make a link work."""
     for link in _links_to_check(snapshot, note):
-        if not snapshot.resolver.best(link.target, note.path):
+        is_found = snapshot.resolver.best(link.target, note.path)
+        if not is_found and not leads_behind_link(snapshot, link.target, note.path):
             advice = snapshot.cached(_BrokenLinkAdvisor).advice(link.target)
             yield Violation(note.path, link.line, f'No file matches "{link.target}". {advice}')
 
