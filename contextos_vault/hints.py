@@ -18,12 +18,14 @@ class Hint(StrEnum):
     ADD_SOURCE = "See `vault sources add`"
     ANSWER = "`vault ritual answer`"
     ARCHIVE = "use `vault archive`"
+    ASK_TO_FILE = 'Say "file my notes"'
     BRIEFING = "`vault briefing`"
     CONFIRM = "`vault confirm`"
     DISTILL = "`vault distill`"
     FILE_NOTES = 'Say "file my notes" to Claude, or run `vault ritual answer`'
     FIX = "`vault validate --fix`"
     FORGET = "Confirm in the dashboard or with `vault forget`"
+    INDEX = "`vault index`"
     INIT = "`vault init`"
     LIST_FILED = " `vault filed` lists them."
     LIST_HISTORY = " `vault history` lists this computer's changes."

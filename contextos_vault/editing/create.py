@@ -17,6 +17,7 @@ from contextos_vault.editing.projects import refresh_rollup
 from contextos_vault.editing.sections import add_at_top
 from contextos_vault.editing.templates import compose_properties, from_template
 from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.properties import read_properties, set_property
 from contextos_vault.markdown.tags import TAG
 from contextos_vault.markdown.text import clipped, fold, numbered, plain, words
@@ -128,7 +129,8 @@ def _create_note(draft: Draft, path: str, text: str) -> str:
 def require_set_up(draft: Draft) -> None:
     """Raise if `vault init` has not set up this vault."""
     if not draft.snapshot.layout.is_contextos:
-        raise InputError("not-set-up", "This vault is not set up yet. Run `vault init` first.")
+        message = Message("This vault is not set up yet. Run ", Hint.INIT, " first.")
+        raise InputError("not-set-up", message)
 
 
 def add_item(

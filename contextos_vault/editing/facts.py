@@ -10,6 +10,7 @@ from contextos_vault.editing.links import find_block_link
 from contextos_vault.editing.log import LogWriter, log_today
 from contextos_vault.editing.sections import add_bullets, ensure_section
 from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.splice import Splice
@@ -206,9 +207,8 @@ def put_fact(
 
 def _open_context(draft: Draft, domain: Domain) -> Note:
     if not draft.snapshot.exists(domain.context):
-        raise RefusedError(
-            "domain-missing-file", f"There is no {domain.context}. `vault init` adds it."
-        )
+        message = Message(f"There is no {domain.context}. ", Hint.INIT, " adds it.")
+        raise RefusedError("domain-missing-file", message)
     return draft.open(domain.context)
 
 

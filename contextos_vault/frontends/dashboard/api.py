@@ -6,9 +6,12 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+from contextos_vault.api import Vault
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.service import Edits
+from contextos_vault.editing.fixes import apply_fixes
+from contextos_vault.editing.remedies import close_listed_task, fix_finding, mark_reviewed
+from contextos_vault.editing.service import Edits, Plan
 from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.frontends.dashboard.canvas import COLOURS, save_canvas
@@ -19,15 +22,22 @@ from contextos_vault.frontends.dashboard.changes import (
     pending_view,
 )
 from contextos_vault.frontends.dashboard.comparison import RepoViews, compare_with_top_k
+from contextos_vault.frontends.dashboard.forms import FormsApi
 from contextos_vault.frontends.dashboard.health import health_view
-from contextos_vault.frontends.dashboard.inline_text import Json, spans
+from contextos_vault.frontends.dashboard.inline_text import Json, line_rows, spans, split_lines
 from contextos_vault.frontends.dashboard.metro import metro_map
+from contextos_vault.frontends.dashboard.titles import ritual_title
 from contextos_vault.frontends.dashboard.today import today_view, unread_view
-from contextos_vault.hints import Hint, apply_wording
+from contextos_vault.frontends.dashboard.wording import for_page
+from contextos_vault.hints import join_messages
 from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.service import RitualService
+from contextos_vault.search.index.search_index import build_index
+from contextos_vault.setup.init import InitAnswers
+from contextos_vault.setup.upgrade import upgrade
+from contextos_vault.sources.service import ReadOptions, SourceService
 from contextos_vault.storage.change import Change
 from contextos_vault.storage.file_events import listening
 from contextos_vault.vault.content.domains import domains, public_domains
@@ -49,6 +59,7 @@ class DashboardApi:
         self._edits = Edits(partial(workspace.write, checked=True))
         self._rituals = RitualService(workspace.snapshot, workspace.write, Answerer.PERSON)
         self._filing = FilingService(workspace)
+        self.forms = FormsApi(workspace)
 
     @contextmanager
     def following(self) -> Iterator[Callable[[], int]]:
@@ -71,7 +82,7 @@ class DashboardApi:
         """Return and clear the notices for the user, such as of a recovery after a crash."""
         notices = self._workspace.store.notices
         self._workspace.store.notices = []
-        return notices
+        return list(map(for_page, notices))
 
     def about(self) -> Json:
         """Return the vault's name, folder and repositories, even if its settings are broken."""
@@ -127,7 +138,7 @@ class DashboardApi:
     def history(self) -> Json:
         """Return the changes that are on record on this computer, newest first."""
         self._workspace.store.recover()
-        return {"changes": list(history_view(self._journal.done()))}
+        return {"changes": list(history_view(self._workspace.snapshot(), self._journal.done()))}
 
     def change(self, number: int) -> Json:
         """Return the diff of a past change."""
@@ -138,13 +149,93 @@ class DashboardApi:
         raise InputError("unknown-id", f"Change {number} is no longer on record.")
 
     def run_briefing(self) -> Json:
-        """Run the morning ritual. The reply is a warning if a step failed."""
-        written = self._rituals.run("morning")
-        if failed := [step for step in written.result.steps if step.status == "failed"]:
-            message = " ".join(f"The step {step.id} failed: {step.detail}" for step in failed)
-            return self._reply(written, message) | {"is_warning": True}
-        files = counted(len(written.change.paths), "note")
-        return self._reply(written, f"The morning ritual ran, and changed {files}.")
+        """Run the morning ritual, whose output is already on the page."""
+        return self.run_ritual("morning", "") | {"output": []}
+
+    def run_ritual(self, name: str, text: str) -> Json:
+        """Run a ritual on a text, which may be empty. The reply is a warning if a step failed."""
+        written = self._rituals.run(name, text)
+        result = written.result
+        title = ritual_title(result.ritual)
+        failed = [step for step in result.steps if step.status == "failed"]
+        if failed:
+            message = " ".join(f"A step of “{title}” failed: {step.detail}" for step in failed)
+        else:
+            message = f"“{title}” ran, and changed {counted(len(written.change.paths), 'note')}."
+        if result.pending:
+            message += f" Today has {counted(len(result.pending), 'question')} from it."
+        # The first line is the ritual's name and day.
+        lines = [line for line in split_lines(result.text) if not line.startswith("# ")]
+        output = line_rows(self._workspace.snapshot(), lines)
+        shown = {"is_warning": bool(failed), "title": title, "output": output}
+        return self._reply(written, message) | shown
+
+    def close_task(self, line: int, text: str, is_done: bool) -> Json:
+        """Tick or cancel a task that the Today view listed."""
+        plan = partial(close_listed_task, line=line, text=text, is_done=is_done)
+        return self._edit("task done" if is_done else "task cancel", plan)
+
+    def fix(self, rule: str, path: str, line: int) -> Json:
+        """Make the safe fix for one finding."""
+        return self._edit("validate --fix", partial(fix_finding, rule=rule, path=path, line=line))
+
+    def fix_all(self) -> Json:
+        """Make every safe fix."""
+        written = self._workspace.write("validate --fix", partial(apply_fixes, paths=()))
+        return self._reply(written, f"Fixed {counted(len(written.result[1]), 'finding')}.")
+
+    def mark_reviewed(self, path: str) -> Json:
+        """Record that a stale note still holds."""
+        return self._edit("marked as reviewed", partial(mark_reviewed, path=path))
+
+    def seal(self, domain: str) -> Json:
+        """Accept the edits to finished entries of a domain's log."""
+        written = self._edits.seal([domain])
+        return self._reply(written, written.result)
+
+    def ship(self, project: str) -> Json:
+        """Mark a project as shipped, and move it to the completed ones."""
+        written = self._edits.ship(project)
+        return self._reply(written, written.result)
+
+    def set_up(self, domain: str) -> Json:
+        """Add whatever a ContextOS vault lacks, with a domain if one is named."""
+        vault = Vault(self._workspace.root, self._workspace.snapshot().today)
+        written = vault.init(InitAnswers(domains=[domain] if domain else []))
+        added = f"Added {counted(len(written.change.paths), 'file')}."
+        return self._reply(written, join_messages("\n", [added, *written.result]))
+
+    def new_domain(self, name: str) -> Json:
+        """Create a domain."""
+        written = self._edits.new_domain(name)
+        return self._reply(written, written.result)
+
+    def new_project(self, name: str, domain: str) -> Json:
+        """Create a project, in a domain if one is named."""
+        written = self._edits.new_project(name, [domain] if domain else [])
+        return self._reply(written, written.result)
+
+    def add_source(self, place: str) -> Json:
+        """Add an export's path or a calendar's address as a source."""
+        write = partial(self._workspace.write, checked=True)
+        sources = SourceService(self._workspace.snapshot, write, dry_run=False)
+        written = sources.add(place, None, ReadOptions())
+        return self._reply(written, written.result)
+
+    def upgrade(self) -> Json:
+        """Bring the template and ritual files up to this version."""
+        written = self._workspace.write("upgrade", upgrade, checked=True)
+        files = counted(len(written.change.paths), "file")
+        output = line_rows(self._workspace.snapshot(), written.result.lines)
+        shown = {"title": "Upgrade", "output": output}
+        return self._reply(written, f"The upgrade changed {files}.") | shown
+
+    def build_index(self) -> Json:
+        """Build the search index, and download its models if need be."""
+        report = build_index(self._workspace.snapshot())
+        message = f"The index has {counted(report.passages, 'passage')}."
+        unchanged = WriteResult(None, Change(""))
+        return self._reply(unchanged, join_messages("\n", [message, *report.notices]))
 
     def answer(self, run: str, step: str, answer: dict[str, Any]) -> Json:
         """Apply the user's answer to a waiting step."""
@@ -154,7 +245,7 @@ class DashboardApi:
     def skip(self, run: str, step: str) -> Json:
         """Give up a step that waits or failed."""
         written = self._rituals.skip(run, step, "skipped by hand")
-        return self._reply(written, written.result.text)
+        return self._reply(written, "Skipped.")
 
     def confirm(self, item: str, accept: bool) -> Json:
         """Accept or reject the `[confirm]` line whose id is `item`."""
@@ -164,8 +255,7 @@ class DashboardApi:
     def file_passage(self, passage: str, operations: list[Json]) -> Json:
         """Apply filing operations for the passage with that id, which then counts as read."""
         written = self._filing.file(passage, operations)
-        # The page has a button for taking a line back, and so needs no command for it.
-        return self._reply(written, apply_wording(written.result, {Hint.TAKE_BACK: ""}))
+        return self._reply(written, written.result)
 
     def take_back(self, change: str) -> Json:
         """Take back one line that filing changed, given its id."""
@@ -211,7 +301,11 @@ class DashboardApi:
         written = self._workspace.undo(number=number)
         return self._reply(written, f"Took back change {number}.")
 
+    def _edit(self, summary: str, plan: Plan) -> Json:
+        written = self._workspace.write(summary, plan, checked=True)
+        return self._reply(written, written.result)
+
     def _reply(self, written: WriteResult[Any], message: str) -> Json:
         snapshot = self._workspace.snapshot()
-        lines = [spans(snapshot, line) for line in message.splitlines() if line.strip()]
+        lines = [spans(snapshot, line) for line in split_lines(message)]
         return {"said": lines, "change": written.number}

@@ -7,6 +7,7 @@ from hashlib import sha256
 from contextos_vault.editing.distill.report import DistillReport
 from contextos_vault.editing.draft import mask_file_change, private_paths_in
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
+from contextos_vault.frontends.dashboard.titles import change_title
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.storage.journal import ChangeRecord, later_changes, not_undone
 from contextos_vault.vault.layout import Kind
@@ -56,10 +57,11 @@ def diff_view(snapshot: Snapshot, change: Change) -> Json:
     }
 
 
-def history_view(records: list[ChangeRecord]) -> Iterator[Json]:
+def history_view(snapshot: Snapshot, records: list[ChangeRecord]) -> Iterator[Json]:
     """Yield a row for each change, which names any later change that must be undone before it."""
     standing = not_undone(records)
     standing_numbers = {record.number for record in standing}
+    by_number = {record.number: record for record in records}
     blockers = later_changes(standing)
     for record in records:
         if record.undoes:
@@ -74,12 +76,22 @@ def history_view(records: list[ChangeRecord]) -> Iterator[Json]:
             "id": record.number,
             "time": record.time,
             "summary": record.summary,
+            "title": _title_of(snapshot, record, by_number),
             "paths": notes_first[:_MAX_NAMED_PATHS],
             "file_count": len(record.changed),
             "state": state,
             "built_on_by": blocker and blocker.number,
             "shared": blocker and min(set(record.changed or record.paths) & set(blocker.paths)),
         }
+
+
+def _title_of(snapshot: Snapshot, record: ChangeRecord, by_number: dict[int, ChangeRecord]) -> str:
+    if not record.undoes:
+        return change_title(snapshot, record.summary)
+    undone = by_number.get(record.undoes)
+    if undone and not undone.undoes:
+        return f"Undid: {change_title(snapshot, undone.summary)}"
+    return f"Undid change {record.undoes}"
 
 
 def _file_view(snapshot: Snapshot, file: FileChange, is_private: bool) -> Json:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 from contextos_vault.editing.workspace import Workspace
 from contextos_vault.errors import InputError, VaultError
-from contextos_vault.frontends.dashboard.inline_text import Json
-from contextos_vault.markdown.text import clipped
+from contextos_vault.frontends.dashboard.inline_text import Json, spans
+from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.search.context.build import build_context
 from contextos_vault.search.context.candidates import category_of, paragraph_cost
 from contextos_vault.search.context.evaluate import rank_by_keyword, top_k
 from contextos_vault.search.context.filters import Filters
-from contextos_vault.search.context.results import Candidate, Context
+from contextos_vault.search.context.plan import OVER_BUDGET
+from contextos_vault.search.context.results import Candidate, Context, OmittedForBudget
 from contextos_vault.search.index.search_index import with_index
 from contextos_vault.storage.user_dirs import may_link_repos
 from contextos_vault.vault.snapshot import Snapshot
@@ -33,7 +34,7 @@ def compare_with_top_k(snapshot: Snapshot, query: str, budget: int | None) -> Js
     """Return the planned context for a query, and top-k's for the same budget."""
     context = build_context(snapshot, query, Filters(), budget)
     baseline = _top_k_view(snapshot, query.strip(), context.budget) if query.strip() else None
-    return {"plan": _plan_view(context), "top_k": baseline}
+    return {"plan": _plan_view(snapshot, context), "top_k": baseline}
 
 
 class RepoViews:
@@ -61,7 +62,8 @@ class RepoViews:
         if not task.strip():
             return {"plan": {"budget": service.budget(budget)}, "top_k": None, "domains": []}
         context = service.context(task, file.strip() or None, budget)
-        return {"plan": _plan_view(context), "top_k": service.top_k(task, context.budget)}
+        plan = _plan_view(self._workspace.snapshot(), context)
+        return {"plan": plan, "top_k": service.top_k(task, context.budget)}
 
     def module_map(self, name: str) -> Json:
         """Return a repository's modules and what each imports."""
@@ -88,7 +90,7 @@ class RepoViews:
         return {repo.link.project or repo.root.name: repo for repo in repos}
 
 
-def _plan_view(context: Context) -> Json:
+def _plan_view(snapshot: Snapshot, context: Context) -> Json:
     """Return a context with each candidate's rank at each stage.
 
     `replay` lists the candidates' indexes in the order in which the planner decided on them.
@@ -96,18 +98,36 @@ def _plan_view(context: Context) -> Json:
     candidates = context.trace.candidates
     ranks = {stage: _ranks_by_score(candidates, stage) for stage in _STAGES}
     turns = {index: c.turn for index, c in enumerate(candidates) if c.turn is not None}
+    limit = snapshot.settings.token_limit(context.budget)
     return context.as_json() | {
+        "headroom": context.budget - limit,
+        "notice_spans": [spans(snapshot, notice) for notice in context.notices],
+        "unavailable": [
+            asdict(gap) for gap in context.omitted if not isinstance(gap, OmittedForBudget)
+        ],
         "shares": context.trace.shares,
         "candidates": [
             asdict(candidate)
             | {
                 "text": clipped(candidate.text, _EXCERPT_CHARACTERS),
+                "reason": _reason_of(candidate, max(limit - context.tokens, 0)),
                 "ranks": {stage: ranks[stage].get(getattr(candidate, stage)) for stage in _STAGES},
             }
             for candidate in candidates
         ],
         "replay": sorted(turns, key=turns.__getitem__),
     }
+
+
+def _reason_of(candidate: Candidate, tokens_left: int) -> str:
+    """Return why a candidate is in or out. For one that did not fit, say what room there was."""
+    if candidate.reason != OVER_BUDGET:
+        return candidate.reason
+    if candidate.tokens > tokens_left:
+        need = f"it needs {counted(candidate.tokens, 'token')}"
+    else:
+        need = "it needs its source's name and headings too"
+    return f"{OVER_BUDGET}: {need}, and the plan leaves {tokens_left:,}"
 
 
 def _ranks_by_score(candidates: Sequence[Candidate], stage: str) -> dict[float, int]:

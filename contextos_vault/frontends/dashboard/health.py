@@ -9,10 +9,15 @@ from functools import lru_cache
 from itertools import groupby
 
 from contextos_vault.editing.confirms import lines_to_reject
-from contextos_vault.errors import InputError
+from contextos_vault.editing.draft import Draft
+from contextos_vault.errors import InputError, VaultError
+from contextos_vault.frontends.dashboard.buttons import finding_buttons
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
-from contextos_vault.markdown.dates import first_iso_date
+from contextos_vault.frontends.dashboard.wording import HINT_BUTTONS, for_page
+from contextos_vault.hints import Message
+from contextos_vault.markdown.dates import days_ago, first_iso_date
 from contextos_vault.markdown.note import Note
+from contextos_vault.setup.upgrade import upgrade
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.journal import ChangeRecord, Journal
 from contextos_vault.vault.content.confirms import Unconfirmed, unconfirmed_lines
@@ -24,6 +29,7 @@ from contextos_vault.vault.generated import generated_blocks
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
+from contextos_vault.vault.validation.check import Finding
 from contextos_vault.vault.validation.registry import RULES
 from contextos_vault.vault.validation.validate import validate
 
@@ -45,6 +51,8 @@ def health_view(snapshot: Snapshot, journal: Journal) -> Json:
         "limit": snapshot.settings.context_limit,
         "stale_after": snapshot.settings.stale_days["context"],
         "domains": list(_domain_rows(snapshot, _SizeHistory(snapshot, journal))),
+        "can_upgrade": _can_upgrade(snapshot),
+        "is_set_up": snapshot.layout.is_contextos,
         "summary": validation.summary(),
         "rules": [
             {
@@ -52,7 +60,7 @@ def health_view(snapshot: Snapshot, journal: Journal) -> Json:
                 "severity": findings[0].severity,
                 "description": spans(snapshot, RULES[rule].description),
                 "count": len(findings),
-                "findings": list(map(asdict, findings[:_MAX_LISTED])),
+                "findings": [_finding_row(snapshot, found) for found in findings[:_MAX_LISTED]],
             }
             for rule, findings in validation.by_rule().items()
         ],
@@ -135,9 +143,45 @@ def _domain_rows(snapshot: Snapshot, history: _SizeHistory) -> Iterator[Json]:
         sizes = [] if health.tokens is None else history.sizes_of(domain, health.tokens)
         yield asdict(health) | {
             "age": health.age,
+            "reviewed": _last_review(snapshot, domain),
             "path": domain.context if snapshot.exists(domain.context) else None,
             "sizes": [{"day": str(day), "tokens": tokens} for day, tokens in sizes],
         }
+
+
+def _last_review(snapshot: Snapshot, domain: Domain) -> str | None:
+    """Return a phrase such as "reviewed 2 days ago", if the review is later than the update."""
+    note = snapshot.note(domain.context)
+    if note is None:
+        return None
+    reviewed = note.properties.date("reviewed")
+    if reviewed is None or reviewed <= (note.properties.date("updated") or date.min):
+        return None
+    return f"reviewed {days_ago((snapshot.today - reviewed).days)}"
+
+
+def _finding_row(snapshot: Snapshot, finding: Finding) -> Json:
+    """Return a finding with its buttons. Its message quotes notes, and so is not read as markup."""
+    pieces = []
+    for span in finding.with_hints.spans:
+        button = HINT_BUTTONS.get(span.hint) if span.hint else None
+        pieces.append({"text": for_page(Message(span)), "button": button})
+    return asdict(finding) | {
+        "message": for_page(finding.with_hints),
+        "pieces": pieces,
+        "buttons": finding_buttons(snapshot, finding),
+        "exists": snapshot.exists(finding.path),
+    }
+
+
+def _can_upgrade(snapshot: Snapshot) -> bool:
+    """Return whether an upgrade would change a note."""
+    draft = Draft(snapshot)
+    try:
+        upgrade(draft)
+    except VaultError:  # the vault is not set up, or a finding says what is wrong
+        return False
+    return any(path.endswith(".md") for path in draft.change("").paths)
 
 
 def _confirm_row(snapshot: Snapshot, item: Unconfirmed) -> Json:

@@ -5,7 +5,6 @@ interchange, which joins their rows by an upright connection. The layout lets no
 label or a connection.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -30,7 +29,6 @@ _MAX_COLUMN = 38  # as many cells as fit a wide screen; stations past it are onl
 _MIN_DRAWN = 3  # of a line's own stations, however wide that makes the map
 _MAX_INTERCHANGES = 30
 _MAX_REORDERED_LINES = 30  # more stay in the order of their names
-_REASONS = re.compile(r"(?<=.{12})(?:,? because |, so ).*")
 
 
 @dataclass(frozen=True)
@@ -43,11 +41,6 @@ class Station:
     lines: frozenset[str]  # the names of its domains
     detail: str = ""
     is_over: bool = False  # true of a shipped project
-
-    @property
-    def label(self) -> str:
-        """Return the name to draw, which for a decision leaves out its reasons."""
-        return _REASONS.sub("", self.name) if self.kind == "decision" else self.name
 
 
 @dataclass(frozen=True)
@@ -70,7 +63,7 @@ def metro_map(snapshot: Snapshot, *, draw_all: bool = False) -> Json:
         "stations": [
             asdict(station)
             | {
-                "label": station.label,
+                "label": station.name,
                 "lines": sorted(station.lines, key=order.index),
                 "place": asdict(positions[station]) if station in positions else None,
             }
@@ -231,20 +224,27 @@ def _person_stations(
 
 
 def _decision_stations(snapshot: Snapshot, router: Router, domains: list[Domain]) -> list[Station]:
-    """Return the decisions, newest first. One that is in a journal and a log is one station."""
-    by_words: dict[str, Station] = {}
-    decisions = _decisions_with_domains(snapshot, router, domains)
-    for item, subjects in sorted(decisions, key=lambda pair: pair[0].day, reverse=True):
+    """Return the decisions, newest first.
+
+    A decision lies only on the lines of the passage that states it, since two domains may use the
+    same words for different things. A repeat on those lines, such as a log's copy, is left out.
+    """
+    dated = []
+    for item, subjects in _decisions_with_domains(snapshot, router, domains):
         name = unescaped(plain(without_tags(snapshot.redact(bare_value(item.text)))))
-        key = words(name)
-        if not key:
-            continue
-        if key not in by_words:
-            detail = f"{item.day}, not confirmed" if CONFIRM.search(item.text) else str(item.day)
-            by_words[key] = Station("decision", name, item.note.path, frozenset(), detail)
-        station = by_words[key]
-        by_words[key] = replace(station, lines=station.lines | _domain_names(subjects))
-    return list(by_words.values())
+        detail = f"{item.day}, not confirmed" if CONFIRM.search(item.text) else str(item.day)
+        station = Station("decision", name, item.note.path, _domain_names(subjects), detail)
+        if words(name):
+            dated.append((item.day, station))
+    dated.sort(key=lambda pair: pair[0], reverse=True)
+    newest_first = list(dict.fromkeys(station for _, station in dated))
+
+    kept: dict[str, list[Station]] = {}  # by their words
+    for station in sorted(newest_first, key=lambda station: -len(station.lines)):
+        alike = kept.setdefault(words(station.name), [])
+        if not any(station.lines <= other.lines for other in alike):
+            alike.append(station)
+    return [station for station in newest_first if station in kept[words(station.name)]]
 
 
 def _decisions_with_domains(

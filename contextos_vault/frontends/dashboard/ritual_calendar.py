@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 
 from contextos_vault.frontends.dashboard.inline_text import Json
+from contextos_vault.frontends.dashboard.titles import ritual_title
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.rituals.records import RunRecord
 from contextos_vault.rituals.work_done import (
@@ -20,9 +21,9 @@ from contextos_vault.vault.content.journals import WEEK, notes_by_day
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
-_DAILY = {"morning": "Morning", "eod": "End of day"}
-_WEEKLY = {"sow": "Start of week", "eow": "End of week"}
-RITUAL_TITLES = _DAILY | _WEEKLY
+_DAILY = ("morning", "eod")
+_WEEKLY = ("sow", "eow")
+REGULAR_RITUALS = (*_DAILY, *_WEEKLY)
 
 _WEEKS = 4  # all within the month for which run records are read
 _WORST_TO_BEST = ("failed", "late", "ran")
@@ -36,12 +37,12 @@ def ritual_calendar(snapshot: Snapshot, records: Sequence[RunRecord]) -> Json:
     first_day = monday_of(snapshot.today) - WEEK * (_WEEKS - 1)
     days = [first_day + timedelta(days=number) for number in range(7 * _WEEKS)]
     history = _RitualHistory(snapshot, records)
-    others = {ritual for ritual, day in history.runs if day in days} - RITUAL_TITLES.keys()
+    others = {ritual for ritual, day in history.runs if day in days} - set(REGULAR_RITUALS)
     rows = []
-    for ritual in (*RITUAL_TITLES, *sorted(others)):
+    for ritual in (*REGULAR_RITUALS, *sorted(others)):
         span = 7 if ritual in _WEEKLY else 1
         cells = [history.cell(ritual, day) for day in days[::span]]
-        title = RITUAL_TITLES.get(ritual, ritual)
+        title = ritual_title(ritual)
         rows.append({"ritual": ritual, "title": title, "span": span, "cells": cells})
     return {"days": list(map(str, days)), "rows": rows}
 

@@ -30,6 +30,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from contextos_vault.errors import InputError, RefusedError, VaultError, as_vault_error
 from contextos_vault.frontends.dashboard.api import DashboardApi
+from contextos_vault.frontends.dashboard.forms import FORM_CALLS, IMMEDIATE_CALLS
+from contextos_vault.frontends.dashboard.wording import for_page
 
 LOOPBACK = "127.0.0.1"
 MAX_REQUEST = 1_000_000  # bytes; more than the library takes in any of these calls
@@ -42,6 +44,19 @@ CALLS: dict[str, dict[str, tuple[type, ...]]] = {
     "code_map": {"repo": (str,)},
     "change": {"number": (int,)},
     "run_briefing": {},
+    "run_ritual": {"name": (str,), "text": (str,)},
+    "close_task": {"line": (int,), "text": (str,), "is_done": (bool,)},
+    "fix": {"rule": (str,), "path": (str,), "line": (int,)},
+    "fix_all": {},
+    "mark_reviewed": {"path": (str,)},
+    "seal": {"domain": (str,)},
+    "ship": {"project": (str,)},
+    "set_up": {"domain": (str,)},
+    "new_domain": {"name": (str,)},
+    "new_project": {"name": (str,), "domain": (str,)},
+    "add_source": {"place": (str,)},
+    "upgrade": {},
+    "build_index": {},
     "answer": {"run": (str,), "step": (str,), "answer": (dict,)},
     "skip": {"run": (str,), "step": (str,)},
     "confirm": {"item": (str,), "accept": (bool,)},
@@ -53,6 +68,7 @@ CALLS: dict[str, dict[str, tuple[type, ...]]] = {
     "save_canvas": {},
     "distill": {"seen": (str,)},
     "undo": {"number": (int,)},
+    **FORM_CALLS,
 }
 
 _SECURITY_HEADERS = {
@@ -165,6 +181,9 @@ def _application(
         try:
             name = request.path_params["name"]
             arguments = await _read_arguments(request, name)
+            if name in IMMEDIATE_CALLS:
+                result = await asyncio.to_thread(getattr(api.forms, name), **arguments)
+                return _json_response({"result": result, "notices": []})
             return await asyncio.wrap_future(worker.submit(_run_call, api, name, arguments))
         except Exception as caught:
             return _error_response(caught)
@@ -213,7 +232,7 @@ async def _read_arguments(request: Request, name: str) -> dict[str, Any]:
 
 
 def _run_call(api: DashboardApi, name: str, arguments: dict[str, Any]) -> Response:
-    result = getattr(api, name)(**arguments)
+    result = getattr(api.forms if name in FORM_CALLS else api, name)(**arguments)
     return _json_response({"result": result, "notices": api.notices()})
 
 
@@ -228,7 +247,8 @@ def _error_response(caught: Exception) -> Response:
         if os.environ.get("CONTEXTOS_DEBUG"):
             traceback.print_exception(caught)
     error = as_vault_error(caught)
-    return _json_response({"error": {"code": error.code, "message": error.message}}, status)
+    message = for_page(error.with_hints)
+    return _json_response({"error": {"code": error.code, "message": message}}, status)
 
 
 def _json_response(value: Any, status: int = 200) -> Response:

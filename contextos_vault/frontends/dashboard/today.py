@@ -1,50 +1,42 @@
 """Build the Today view: the briefing, the waiting steps and the unread passages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import VaultError
-from contextos_vault.frontends.dashboard.inline_text import Json, spans
+from contextos_vault.frontends.dashboard.inline_text import Json, line_rows, spans
 from contextos_vault.frontends.dashboard.ritual_calendar import (
-    RITUAL_TITLES,
+    REGULAR_RITUALS,
     ritual_calendar,
 )
+from contextos_vault.frontends.dashboard.titles import ritual_title
+from contextos_vault.frontends.dashboard.wording import for_page
 from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.questions import current_record
 from contextos_vault.rituals.records import RunRecord, recent_runs
 from contextos_vault.rituals.run import OutputSection
 from contextos_vault.rituals.runner import preview
+from contextos_vault.rituals.titles import step_title
 from contextos_vault.rituals.work_done import has_ritual_block
 from contextos_vault.vault.content.filed_changes import recent_changes
 from contextos_vault.vault.content.hidden import hidden_fingerprints
 from contextos_vault.vault.content.journals import notes_by_day
-from contextos_vault.vault.content.ritual_specs import FILING, load_spec
+from contextos_vault.vault.content.ritual_specs import FILING, Spec, all_specs, load_spec
+from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.generated import lines_of_block
-from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 # The other actions report what they wrote, which would be false in a preview.
 _PREVIEW_ACTIONS = ("calendar", "rollover", "tasks", "signals", "suggestion", "domains", "alarms")
 _MAX_LISTED_CHANGES = 50
-_JUDGEMENT_TITLES = {
-    "focus": "Choose today's focus",
-    "route": "Sort the inbox",
-    "session": "Sum up a session",
-    "priorities": "Choose tomorrow's priorities",
-    "plan": "Plan the week",
-    "review": "Review",
-    "reflect": "Look back on the week",
-    "wins": "Choose the wins to keep",
-    "digest": "Digest a transcript",
-    "prepare": "Prepare a meeting",
-    "what-mattered": "Say what mattered in a meeting",
-}
+_MAX_LISTED_TASKS = 200
 
 
 def today_view(snapshot: Snapshot) -> Json:
-    """Return the briefing, the steps that wait or failed, and the calendar of rituals."""
+    """Return the briefing, the steps that wait or failed, the rituals and the open tasks."""
     stored, problems = recent_runs(snapshot)
     records = [current_record(Draft(snapshot), record) for record in stored]
     return {
@@ -53,6 +45,8 @@ def today_view(snapshot: Snapshot) -> Json:
         "briefing": _briefing(snapshot),
         "waiting": [step for record in records for step in _open_steps(snapshot, record)],
         "strip": ritual_calendar(snapshot, records),
+        "other_rituals": _other_rituals(snapshot),
+        "tasks": _tasks(snapshot),
         "problems": problems,
     }
 
@@ -89,7 +83,7 @@ def _briefing(snapshot: Snapshot) -> Json:
         notices = [*run.sources.notices, *run.notices]
     except VaultError as error:
         parts = []
-        notices = [error.message]
+        notices = [error.with_hints]
     if focus := lines_of_block(journal, "focus"):
         parts.insert(0, OutputSection(focus[0].replace("**", ""), focus[1:]))
     return {
@@ -97,10 +91,10 @@ def _briefing(snapshot: Snapshot) -> Json:
         "notices": [spans(snapshot, notice) for notice in dict.fromkeys(notices)],
         "parts": [
             {
-                "title": part.title,
+                "title": for_page(part.title),
                 # With an overflow, the last line only counts it.
-                "lines": _line_rows(snapshot, part.lines[:-1] if part.overflow else part.lines),
-                "more": _line_rows(snapshot, part.overflow),
+                "lines": line_rows(snapshot, part.lines[:-1] if part.overflow else part.lines),
+                "more": line_rows(snapshot, part.overflow),
             }
             for part in parts
             if part.lines
@@ -108,12 +102,36 @@ def _briefing(snapshot: Snapshot) -> Json:
     }
 
 
-def _line_rows(snapshot: Snapshot, lines: Sequence[str]) -> list[Json]:
+def _other_rituals(snapshot: Snapshot) -> list[Json]:
+    """Return the rituals that are run when they are needed. Filing has a section of its own."""
     return [
-        {"is_item": line.startswith("- "), "spans": spans(snapshot, line.removeprefix("- "))}
-        for line in lines
-        if line.strip()
+        {"name": name, "title": ritual_title(name), "purpose": snapshot.redact(spec.purpose)}
+        for name, spec in all_specs(snapshot).items()
+        if isinstance(spec, Spec) and name not in (*REGULAR_RITUALS, FILING)
     ]
+
+
+def _tasks(snapshot: Snapshot) -> Json:
+    """Return the open tasks. Those due by today come first, and of them the latest."""
+    tasks = open_tasks(snapshot)
+    due = [task for task in tasks if task.due and task.due <= snapshot.today]
+    ordered = [*reversed(due), *tasks[len(due) :]]
+    path = snapshot.spelled(TASKS)
+    return {
+        "path": path,
+        "count": len(tasks),
+        "due_count": len(due),
+        "rows": [
+            {
+                "line": task.line + 1,
+                "text": snapshot.redact(task.title),
+                "spans": spans(snapshot, task.title, path),
+                "due": str(task.due) if task.due else None,
+                "has_unclear_date": task.unread_due,
+            }
+            for task in ordered[:_MAX_LISTED_TASKS]
+        ],
+    }
 
 
 def _open_steps(snapshot: Snapshot, record: RunRecord) -> Iterator[Json]:
@@ -125,15 +143,12 @@ def _open_steps(snapshot: Snapshot, record: RunRecord) -> Iterator[Json]:
             continue
         if step.judgement == FILING and step.status == "waiting":
             continue  # the page shows the unread passages in a section of their own
-        title = _JUDGEMENT_TITLES.get(step.judgement) or step.id.rpartition(".")[2]
-        if step.topic and step.topic.name:
-            title += f": {step.topic.name.replace('project-', 'project ', 1)}"
         invocation = record.scenes[step.scene]
         yield {
             "run": record.id,
             "step": step.id,
-            "title": title,
-            "ritual": RITUAL_TITLES.get(invocation.ritual, invocation.ritual),
+            "title": step_title(snapshot, step),
+            "ritual": ritual_title(invocation.ritual),
             "day": str(invocation.day),
             "until": str(step.topic.until) if step.topic else None,
             "failure": step.detail if step.status == "failed" else None,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from contextos_vault.hints import Hint, Message
 from contextos_vault.models.errors import ModelError, quote_safely
 from contextos_vault.storage import disk
 from contextos_vault.storage.cache import load_cached, save_cached
@@ -122,7 +123,7 @@ def find_files(source: str | Path, kind: ModelKind, *, download: bool) -> ModelF
         return _files_in(source, folder, kind)
     except ModelError:
         if not download:
-            message = f"The model {source} is not downloaded. Run `vault index`."
+            message = Message(f"The model {source} is not downloaded. Run ", Hint.INDEX, ".")
             raise ModelError("model-not-downloaded", message) from None
     _download(source, kind, folder)
     return _files_in(source, folder, kind)

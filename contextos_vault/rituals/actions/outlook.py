@@ -98,13 +98,12 @@ def report_alarms(run: Run) -> ActionResult:
     """Report unread passages, full or stale contexts, hidden text, and missed days and weeks."""
     snapshot = run.snapshot
     gaps = find_gaps(snapshot, ignore_today=True)
-    lines = []
+    lines: list[str] = []
     queue = unread_queue(snapshot)
     if queue.passages:
         asked = f", {len(queue.questions)} with a question for you" if queue.questions else ""
-        lines.append(
-            f'- The contexts may be outdated: {queue.summary}{asked}. Say "file my notes".'
-        )
+        alarm = f"- The contexts may be outdated: {queue.summary}{asked}. "
+        lines.append(Message(alarm, Hint.ASK_TO_FILE, "."))
     lines += [f"- {problem}" for problem in queue.problems[:1]]
     if full := [d.name for d in public_domains(snapshot) if tokens_to_retire(snapshot, d)]:
         limit = f"{snapshot.settings.context_limit:,} tokens"
@@ -112,7 +111,7 @@ def report_alarms(run: Run) -> ActionResult:
             f"- Near or over the limit of {limit}: {', '.join(full)}. "
             "The end of the week asks what to retire."
         )
-    lines += [f"- {note}" for note in hidden_text_reminders(snapshot)]
+    lines += [Message("- ", note) for note in hidden_text_reminders(snapshot)]
     if stale := [domain.name for domain in domain_health(snapshot) if domain.stale]:
         days = snapshot.settings.stale_days["context"]
         lines.append(f"- Stale (over {days} days): {', '.join(stale)}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
 from contextos_vault.models.embeddings.loading import load_embedder, load_reranker
 from contextos_vault.models.errors import ModelError
@@ -30,7 +31,7 @@ class SemanticScorer:
             try:
                 self._embed_query()
             except ModelError as error:
-                index.notices.append(f"Searched by keyword alone. {error.message}")
+                index.notices.append(Message("Searched by keyword alone. ", error.with_hints))
 
     def nearest_notes(self, limit: int, among: Collection[str] | None) -> list[str]:
         """Return the paths of the notes whose passages are nearest to the query."""
@@ -60,7 +61,7 @@ class SemanticScorer:
                 return {}
             scores = reranker.score(self._query, [passage.embedding_text for passage in passages])
         except ModelError as error:
-            self._index.notices.append(f"Not reranked. {error.message}")
+            self._index.notices.append(Message("Not reranked. ", error.with_hints))
             return {}
         return dict(zip(passages, scores, strict=True))
 
@@ -74,7 +75,9 @@ class SemanticScorer:
         if len(missing) > _MAX_EMBEDDED_DURING_SEARCH:
             # Using the vectors of half a vault would favour that half.
             cause = f"{counted(len(missing), 'passage')} have no vector yet"
-            index.notices.append(f"Searched by keyword alone: {cause}. Run `vault index`.")
+            index.notices.append(
+                Message(f"Searched by keyword alone: {cause}. Run ", Hint.INDEX, ".")
+            )
             return
         index.embed(embedder, missing)
         (self._query_vector,) = embedder.embed([self._query], are_queries=True)

@@ -1,5 +1,6 @@
 """List the texts that an assistant has hidden, and that the user has yet to confirm."""
 
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
 from contextos_vault.vault.forgotten import ForgottenFingerprint, rows_in
 from contextos_vault.vault.snapshot import Snapshot
@@ -18,6 +19,4 @@ def hidden_text_reminders(snapshot: Snapshot) -> list[str]:
     if not fingerprints:
         return []
     texts = counted(len(fingerprints), "text")
-    return [
-        f"Hidden and not yet removed: {texts}. Confirm in the dashboard or with `vault forget`."
-    ]
+    return [Message(f"Hidden and not yet removed: {texts}. ", Hint.FORGET, ".")]

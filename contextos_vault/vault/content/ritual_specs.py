@@ -33,7 +33,9 @@ JUDGEMENTS = (
     *("digest", "prepare", "what-mattered", "filing"),
 )
 FILING = "filing"  # the name of a judgement, and of the ritual that has nothing else to ask
-UPGRADE_FOR_FILING = "Your ritual notes have no filing step yet. `vault upgrade` adds it."
+UPGRADE_FOR_FILING = Message(
+    "Your ritual notes have no filing step yet. ", Hint.UPGRADE, " adds it."
+)
 CAN_BE_MISSED = ("wrap", "eod", "eow")
 
 _MAX_PURPOSE_LENGTH = 100

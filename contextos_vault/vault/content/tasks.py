@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import date
 
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note, Section
@@ -70,7 +71,7 @@ def why_no_tasks(snapshot: Snapshot) -> str | None:
     if reason := snapshot.why_unreadable(TASKS):
         return f"{TASKS} cannot be read: {reason}."
     if not snapshot.exists(TASKS):
-        return f"There is no {TASKS}, so no tasks are shown. `vault init` adds it."
+        return Message(f"There is no {TASKS}, so no tasks are shown. ", Hint.INIT, " adds it.")
     return f"{TASKS} is private, so no tasks are shown." if snapshot.is_private(TASKS) else None
 
 

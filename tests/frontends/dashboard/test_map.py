@@ -25,7 +25,7 @@ def test_what_two_domains_share_is_one_station(folder):
         ("project", "van"): {"sales"},
         ("person", "Ines Roth"): {"sales", "green-buying"},
         ("person", "Omar Diaz"): {"sales"},
-        ("decision", "Share the new van"): {"sales", "green-buying"},
+        ("decision", "Share the new van, because it is dear."): {"sales", "green-buying"},
     }
     for _ in ("before distilling", "and after"):
         stations = folder.open().board().map()["stations"]

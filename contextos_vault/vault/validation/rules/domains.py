@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from contextos_vault.hints import Hint
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault.content.domains import (
@@ -20,13 +21,13 @@ from contextos_vault.vault.validation.registry import Severity, Violation, note_
 _MISPLACED_FILE = lazy_pattern(r"domains/([^/_][^/]*)/(?:.*/)?(_log|_context)\.md", re.I)
 
 
-@vault_rule("domain-missing-file", Severity.ERROR)
+@vault_rule("domain-missing-file", Severity.ERROR, hints=[Hint.INIT])
 def domain_missing_file(snapshot: Snapshot) -> Iterator[Violation]:
     """A domain lacks its `_context.md`, `_log.md` or `_index.md`."""
     for domain in domains(snapshot):
         for path in (domain.context, domain.log, domain.dashboard):
             if not snapshot.exists(path):
-                advice = "`vault init` adds it and overwrites nothing."
+                advice = f"{Hint.INIT} adds it and overwrites nothing."
                 if path == domain.log and stored_seals(snapshot, path):
                     advice = "It had entries, so restore it from a backup or Obsidian's trash."
                 yield Violation(path, 0, f"The domain {domain.name} lacks this file. {advice}")

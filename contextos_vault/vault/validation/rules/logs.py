@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from contextos_vault.hints import Hint
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault.content.logs import ENTRY_LEVEL, entry_date, log_entries
 from contextos_vault.vault.content.seals import (
@@ -43,10 +44,10 @@ def log_order(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
             )
 
 
-@note_rule("log-rewritten", Severity.ERROR, Kind.LOG)
+@note_rule("log-rewritten", Severity.ERROR, Kind.LOG, hints=[Hint.SEAL])
 def log_rewritten(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A log entry was changed or removed after its day."""
-    advice = "Put it back and add a new entry instead, or accept the edit with `vault seal`."
+    advice = f"Put it back and add a new entry instead, or accept the edit with {Hint.SEAL}."
     broken = broken_seals(snapshot, note)
     if not broken:
         return

@@ -39,7 +39,7 @@ def project_misfiled(snapshot: Snapshot) -> Iterator[Violation]:
             yield Violation(note.path, note.properties.line("status"), message)
 
 
-@vault_rule("project-rollup", Severity.WARNING)
+@vault_rule("project-rollup", Severity.WARNING, hints=[Hint.FIX])
 def project_rollup(snapshot: Snapshot) -> Iterator[Violation]:
     """The table in `Projects/_projects-index.md` disagrees with the project folders."""
     note = snapshot.note_including_private(PROJECT_TABLE)
@@ -47,7 +47,7 @@ def project_rollup(snapshot: Snapshot) -> Iterator[Violation]:
         return
     known = projects(snapshot)
     rows = project_rows(snapshot, note, known)
-    advice = "`vault validate --fix` refreshes the table."
+    advice = f"{Hint.FIX} refreshes the table."
     for row in rows:
         if not row.project:
             yield Violation(

@@ -6,6 +6,7 @@ import { badge, card, dayText, disclosure, empty, heading, liveRegion, noteLink,
 import { openQuestion } from "./answer.js";
 import { unreadCard } from "./filing.js";
 import { strip } from "./strip.js";
+import { unsavedCard } from "./unsaved.js";
 
 export function todayView() {
   const lead = heading("Today", "\u00a0");
@@ -18,7 +19,7 @@ export function todayView() {
       h("div.columns", briefing(data.briefing), h("div.stack", data.is_set_up && unreadCard(data.unread), waiting(data.waiting))),
     ];
   });
-  return { element: h("div", lead, element), refresh };
+  return { element: h("div", lead, unsavedCard(), element), refresh };
 }
 
 function briefing({ journal, notices, parts }) {

@@ -1,0 +1,68 @@
+"""Word hints for a person at the dashboard, who has buttons and no terminal.
+
+A button is data for `page/buttons.js`. It has a `label`, and either makes a `call` with `values`
+or `opens` a place or a form on the page.
+"""
+
+from typing import Any
+
+from contextos_vault.hints import Hint, apply_wording
+
+Button = dict[str, Any]
+
+
+def calling(label: str, call: str, **values: object) -> Button:
+    """Return a button that calls a method of `DashboardApi`."""
+    return {"label": label, "call": call, "values": values}
+
+
+def opening(label: str, place: str) -> Button:
+    """Return a button that opens a place or a form."""
+    return {"label": label, "opens": place}
+
+
+# The button that does what a hint advises. Its label must read well in the hint's place.
+HINT_BUTTONS = {
+    Hint.ADD_SOURCE: opening("Add a source", "add-source"),
+    Hint.ANSWER: opening("Waiting for you", "waiting"),
+    Hint.ASK_TO_FILE: opening("File my notes", "filing"),
+    Hint.BRIEFING: calling("Morning", "run_briefing"),
+    Hint.CONFIRM: opening("To confirm", "confirm"),
+    Hint.DISTILL: opening("Distillation", "distillation"),
+    Hint.FILE_NOTES: opening("File my notes", "filing"),
+    Hint.INDEX: calling("Build the index", "build_index"),
+    Hint.INIT: opening("Set up", "set-up"),
+    Hint.LIST_UNREAD: opening("File my notes", "filing"),
+    Hint.RUN_EOW: calling("End of week", "run_ritual", name="eow", text=""),
+    Hint.RUN_TRANSCRIPT: calling("Transcript", "run_ritual", name="transcript", text=""),
+    Hint.UPGRADE: calling("Upgrade", "upgrade"),
+    Hint.VALIDATE: opening("Findings", "findings"),
+}
+
+PAGE_WORDING = {hint: f"“{button['label']}”" for hint, button in HINT_BUTTONS.items()} | {
+    Hint.ARCHIVE: "archive it",
+    Hint.FIX: "“Fix”",
+    Hint.FORGET: "Confirm that under “Unread”",
+    Hint.LIST_FILED: " Today lists them under “Unread”.",
+    Hint.LIST_HISTORY: " Changes lists this computer's changes.",
+    Hint.LIST_RITUALS: "“Rituals” under Today",
+    Hint.LIST_RUNS: "“Waiting for you” under Today",
+    Hint.LIST_TASKS: "“Tasks” under Today",
+    Hint.PASTE_TRANSCRIPT: "paste the transcript's text",
+    Hint.SEAL: "“Accept”",
+    Hint.SHIP: "“Ship”",
+    Hint.TAKE_BACK: "",  # each filed line has its button
+    Hint.UNDO: "“Undo” under Changes",
+    Hint.DATE_OPTION: "its date",
+    Hint.DOMAIN_OPTION: "its name",
+    Hint.DUE_OPTION: "a date in the form",
+    # The page runs and changes no code, so these stay commands.
+    Hint.FROM_OPTION: Hint.FROM_OPTION.value,
+    Hint.READ_CODE_LOG: Hint.READ_CODE_LOG.value,
+    Hint.UNDO_CODE_CHANGE: Hint.UNDO_CODE_CHANGE.value,
+}
+
+
+def for_page(text: str) -> str:
+    """Return the text with its hints worded as the page's buttons and places."""
+    return apply_wording(text, PAGE_WORDING)
