@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, timedelta
 from functools import lru_cache
+from itertools import islice
 from typing import Any, Literal
 
 from contextos_vault.errors import InputError, VaultError
@@ -17,6 +18,7 @@ from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import counted
 from contextos_vault.storage.change import BOOKKEEPING
+from contextos_vault.storage.journal import KEEP_DAYS
 from contextos_vault.vault.schemas import schema_problems
 from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
@@ -26,6 +28,8 @@ ASKED_AGAIN = "asked again in"  # why a step was skipped, when a later run took 
 RUNS_FOLDER = f"{BOOKKEEPING}runs"
 
 _RECENT = timedelta(days=31)  # no question waits longer, so older records are read only by id
+_KEPT = timedelta(days=KEEP_DAYS)  # as long as a run can be undone
+_MAX_REMOVED = 50  # by one run, so that a backlog of years does not slow it
 _EXPIRED = "not answered by"
 _RUN_ID = lazy_pattern(r"[\w-]{1,200}")
 
@@ -190,16 +194,37 @@ def find_run(snapshot: Snapshot, name: str, step_id: str = "") -> RunRecord:
     )
 
 
+def expired_records(snapshot: Snapshot) -> list[str]:
+    """Return the paths of some records that are too old to undo, and in which nothing waits."""
+    old = (run_id for day, run_id in _stored_ids(snapshot) if snapshot.today - day > _KEPT)
+    expired = (_path_of(run_id) for run_id in old if _can_remove(snapshot, run_id))
+    return list(islice(expired, _MAX_REMOVED))
+
+
+def _can_remove(snapshot: Snapshot, run_id: str) -> bool:
+    try:
+        record = load_run(snapshot, run_id)
+    except VaultError:  # a newer release wrote it, and may still need it
+        return False
+    if record:
+        return not record.unfinished(snapshot.today)
+    return snapshot.bookkeeping_file(_path_of(run_id)) is not None  # damaged, or a sync tool's copy
+
+
 def _recent_ids(snapshot: Snapshot) -> Iterator[str]:
+    for day, run_id in _stored_ids(snapshot):
+        if snapshot.today - _RECENT <= day <= snapshot.today and _RUN_ID.fullmatch(run_id):
+            yield run_id
+
+
+def _stored_ids(snapshot: Snapshot) -> Iterator[tuple[date, str]]:
+    """Yield the day and the id of each record on disk."""
     folder = snapshot.root / RUNS_FOLDER
     if not folder.is_dir():
         return
     for name in sorted(os.listdir(folder)):  # noqa: PTH208
-        run_id = name.removesuffix(".json")
-        day = first_iso_date(name)
-        is_recent = day and snapshot.today - _RECENT <= day <= snapshot.today
-        if is_recent and run_id != name and _RUN_ID.fullmatch(run_id):
-            yield run_id
+        if name.endswith(".json") and (day := first_iso_date(name)):
+            yield day, name.removesuffix(".json")
 
 
 def _path_of(run_id: str) -> str:

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from contextos_vault.markdown.text import lines_with_ends
 from contextos_vault.storage.encoding import UnreadableError, decode
@@ -19,10 +19,19 @@ class FileChange:
     before: bytes | None
     after: bytes | None
     mode: int | None = None  # the permissions that a moved file takes along
+    other_path: str | None = None  # where a moved file comes from, or goes to
+    before_mtime: int | None = None  # modification times in nanoseconds; None stands for now
+    after_mtime: int | None = None
 
     def reversed(self) -> "FileChange":
         """Return the change that takes this one back."""
-        return FileChange(self.path, self.after, self.before, self.mode)
+        return replace(
+            self,
+            before=self.after,
+            after=self.before,
+            before_mtime=self.after_mtime,
+            after_mtime=self.before_mtime,
+        )
 
 
 @dataclass(frozen=True)

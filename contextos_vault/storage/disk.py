@@ -2,23 +2,37 @@
 
 import os
 import shutil
+import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 
-def write(file: Path, data: bytes, like: Path | None = None, mode: int | None = None) -> None:
-    """Write a file that nothing reads yet, with the permissions of `like` or else `mode`."""
-    with file.open("wb") as stream:
-        if like and like.exists():
-            shutil.copymode(like, file)
-            if hasattr(os, "chown"):
-                with suppress(OSError):
-                    os.chown(file, like.stat().st_uid, like.stat().st_gid)
+def write(
+    file: Path,
+    data: bytes,
+    like: Path | None = None,
+    mode: int | None = None,
+    mtime: int | None = None,
+) -> None:
+    """Write a file that nothing reads yet.
+
+    It gets the permissions, owner, extended attributes and creation time of `like`, as far as the
+    system allows. Without that file it gets `mode`. `mtime` is in nanoseconds, and is now if None.
+    """
+    original = like if like and like.exists() else None
+    with _create_like(original, file) if original else file.open("wb") as stream:
+        if original:
+            _copy_permissions(original, file)
         elif mode is not None:
             file.chmod(mode)
         stream.write(data)
         stream.flush()
-        os.fsync(stream.fileno())
+        _sync(stream.fileno())
+    if mtime is not None:
+        with suppress(OSError):
+            os.utime(file, ns=(file.stat().st_atime_ns, mtime))
 
 
 def append(file: Path, data: bytes) -> None:
@@ -36,6 +50,8 @@ def rename(source: Path, target: Path) -> None:
 def remove(file: Path) -> None:
     """Remove a file, if it exists."""
     if os.path.lexists(file):
+        if sys.platform == "win32" and file.is_file() and not os.access(file, os.W_OK):
+            file.chmod(stat.S_IWRITE)  # Windows removes no read-only file
         file.unlink()
         _sync_folder(file.parent)
 
@@ -57,11 +73,93 @@ def remove_tree(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def _sync(descriptor: int) -> None:
+    """Return once a file's data is on the drive."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        # On macOS, fsync leaves the data in the drive's cache. Network drives offer only fsync.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def _sync_folder(folder: Path) -> None:
     # Windows and some network drives cannot sync a folder.
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _copy_permissions(original: Path, file: Path) -> None:
+    shutil.copymode(original, file)
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.chown(file, original.stat().st_uid, original.stat().st_gid)
+
+
+# Each system has its own calls for the rest of a file's metadata. A drive may not support them, and
+# a note is still worth saving there, so their failures are ignored.
+if sys.platform == "win32":
+
+    def _create_like(original: Path, file: Path) -> BinaryIO:
+        """Open an empty file with another's attributes, streams, access list and creation time.
+
+        ReplaceFileW would keep these too, but it renames twice, and a crash in between leaves no
+        file under the note's name.
+        """
+        import ctypes
+        import msvcrt
+        from ctypes.wintypes import DWORD, FILETIME, HANDLE
+
+        kernel, security = ctypes.windll.kernel32, ctypes.windll.advapi32
+        kernel.CopyFileW(str(original), str(file), False)
+        file.touch()
+        file.chmod(stat.S_IWRITE)
+        stream = file.open("r+b")  # "wb" would drop the alternate streams
+        stream.truncate()
+
+        created = FILETIME()
+        with suppress(OSError), original.open("rb") as source:
+            old, new = (HANDLE(msvcrt.get_osfhandle(s.fileno())) for s in (source, stream))
+            if kernel.GetFileTime(old, ctypes.byref(created), None, None):
+                kernel.SetFileTime(new, ctypes.byref(created), None, None)
+
+        access_list = 4  # DACL_SECURITY_INFORMATION
+        buffer = ctypes.create_string_buffer(2**17)  # an access list has at most 64 KB
+        needed = ctypes.byref(DWORD())
+        if security.GetFileSecurityW(str(original), access_list, buffer, len(buffer), needed):
+            security.SetFileSecurityW(str(file), access_list, buffer)
+        return stream
+
+elif sys.platform == "darwin":
+
+    def _create_like(original: Path, file: Path) -> BinaryIO:
+        """Open an empty file with another's extended attributes, access list and creation time."""
+        import ctypes
+
+        stream = file.open("wb")
+        with suppress(OSError), original.open("rb") as source:
+            parts = 1 | 4  # COPYFILE_ACL | COPYFILE_XATTR
+            ctypes.CDLL(None).fcopyfile(source.fileno(), stream.fileno(), None, parts)
+            # macOS moves a file's creation back to any earlier modification time that it is given.
+            created = original.stat().st_birthtime
+            os.utime(file, (created, created))
+            os.utime(file)
+        return stream
+
+else:
+
+    def _create_like(original: Path, file: Path) -> BinaryIO:
+        """Open an empty file with another's extended attributes, which include its access list."""
+        stream = file.open("wb")
+        if sys.platform == "linux":
+            with suppress(OSError):
+                for name in os.listxattr(original):
+                    with suppress(OSError):  # only the administrator may set some of them
+                        os.setxattr(file, name, os.getxattr(original, name))
+        return stream

@@ -20,7 +20,7 @@ from contextos_vault.storage.cache import vault_key
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.storage.user_dirs import state_folder
 
-FORMAT = 1
+FORMAT = 2  # version 1 has no `token`, `root`, `other_paths` or `mtimes`
 KEEP_DAYS = 90
 KEEP_BYTES = 200_000_000
 
@@ -30,7 +30,8 @@ class ChangeRecord:
     """Describes one transaction in the undo history. Its field names are stored keys.
 
     `number` is its id, `time` is in ISO 8601, and `summary` names the command. If it is an undo,
-    `undoes` is the id of the change that it took back.
+    `undoes` is the id of the change that it took back. `token` is in the names of its temporary
+    files, and tells them from those of any other vault or computer.
     """
 
     number: int
@@ -41,6 +42,7 @@ class ChangeRecord:
     undoes: int | None
     vacated: tuple[str, ...]
     call: str = ""
+    token: str = ""
 
     @property
     def changed(self) -> list[str]:
@@ -70,9 +72,12 @@ class Journal:
     """Stores the old and new bytes of each of a vault's transactions."""
 
     def __init__(self, root: Path) -> None:
+        self._root = root
         self.folder = state_folder() / vault_key(root)
 
-    def begin(self, change: Change, made_folders: list[str], undoes: int | None) -> ChangeRecord:
+    def begin(
+        self, change: Change, made_folders: list[str], undoes: int | None, token: str = ""
+    ) -> ChangeRecord:
         """Save a change's old and new bytes durably, and mark it as pending."""
         record = ChangeRecord(
             number=max(self._numbers(), default=0) + 1,
@@ -83,6 +88,7 @@ class Journal:
             undoes=undoes,
             vacated=change.vacated,
             call=change.call,
+            token=token or os.urandom(6).hex(),
         )
         folder = self._folder_of(record.number)
         disk.make_folder(folder)
@@ -92,8 +98,15 @@ class Journal:
                 if data is not None:
                     disk.write(folder / f"{index}.{side}", data)
                     copies[f"{index}.{side}"] = _checksum(data)
-        modes = [file.mode for file in change.files]
-        manifest = {"format": FORMAT, **vars(record), "copies": copies, "modes": modes}
+        manifest = {
+            "format": FORMAT,
+            **vars(record),
+            "root": str(self._root),
+            "copies": copies,
+            "modes": [file.mode for file in change.files],
+            "other_paths": [file.other_path for file in change.files],
+            "mtimes": [file.before_mtime for file in change.files],
+        }
         disk.write(folder / "new.json", json.dumps(manifest).encode())
         disk.rename(folder / "new.json", folder / "pending.json")
         return record
@@ -123,6 +136,21 @@ class Journal:
                 break
         return found
 
+    def adopt(self, token: str) -> None:
+        """Take over the unfinished change with this token from the journal of another path."""
+        for manifest in self.folder.parent.glob("*/*/pending.json"):
+            with suppress(InputError, OSError):
+                record = _read_record(manifest)
+                if record is None or record.token != token:
+                    continue
+                change = Change(record.summary, tuple(_read_files(manifest, record)))
+                self.begin(change, list(record.made_folders), record.undoes, token)
+                # If this vault is a copy, the original still needs the record.
+                if not Path(json.loads(manifest.read_bytes())["root"]).exists():
+                    disk.remove(manifest)
+                    disk.remove_tree(manifest.parent)
+                return
+
     def done(self) -> list[ChangeRecord]:
         """Return the completed changes, newest first. History ends where a record is damaged."""
         records: list[ChangeRecord] = []
@@ -149,17 +177,7 @@ class Journal:
         """Load a change's old and new bytes, and raise if any copy is damaged."""
         folder = self._folder_of(record.number)
         manifest = next(f for f in (folder / "done.json", folder / "pending.json") if f.exists())
-        try:
-            data = json.loads(manifest.read_bytes())
-            copies = {name: (folder / name).read_bytes() for name in data["copies"]}
-        except OSError:
-            raise _damaged(folder) from None
-        if {name: _checksum(copy) for name, copy in copies.items()} != data["copies"]:
-            raise _damaged(folder)
-        return [
-            FileChange(path, copies.get(f"{index}.before"), copies.get(f"{index}.after"), mode)
-            for index, (path, mode) in enumerate(zip(record.paths, data["modes"], strict=True))
-        ]
+        return _read_files(manifest, record)
 
     def copies_of(self, record: ChangeRecord, path: str) -> Iterator[bytes]:
         """Yield one file's bytes before and after a change, for display. Nothing is verified."""
@@ -208,6 +226,29 @@ def _read_record(manifest: Path) -> ChangeRecord | None:
         return None
     except (ValueError, KeyError, TypeError):
         raise _damaged(manifest.parent) from None
+
+
+def _read_files(manifest: Path, record: ChangeRecord) -> list[FileChange]:
+    folder = manifest.parent
+    try:
+        data = json.loads(manifest.read_bytes())
+        copies = {name: (folder / name).read_bytes() for name in data["copies"]}
+    except OSError:
+        raise _damaged(folder) from None
+    if {name: _checksum(copy) for name, copy in copies.items()} != data["copies"]:
+        raise _damaged(folder)
+    unknown = [None] * len(record.paths)
+    return [
+        FileChange(
+            path,
+            copies.get(f"{index}.before"),
+            copies.get(f"{index}.after"),
+            mode=data["modes"][index],
+            other_path=data.get("other_paths", unknown)[index],
+            before_mtime=data.get("mtimes", unknown)[index],
+        )
+        for index, path in enumerate(record.paths)
+    ]
 
 
 def _checksum(data: bytes) -> str:

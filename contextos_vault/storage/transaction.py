@@ -5,12 +5,14 @@ The order of writes keeps these true at every instant:
 2. A note is replaced by renaming a complete copy over it, so it is never half-written.
 3. A note is replaced only if it holds exactly the bytes expected, checked just before.
 4. A transaction that is not marked done is rolled back, under rule 3.
+5. Text is in its new file before it leaves the old one, also in an undo and in a rollback.
 """
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from contextos_vault.errors import RefusedError
@@ -18,8 +20,10 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.storage import disk
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.storage.journal import ChangeRecord, Journal, later_changes, not_undone
+from contextos_vault.storage.leftovers import find_leftovers, temporary_name
 from contextos_vault.storage.paths import path_inside_vault
 from contextos_vault.storage.reading import is_evicted
+from contextos_vault.storage.write_order import holding_text_of, write_order
 
 LOCK_SECONDS = 60
 
@@ -31,6 +35,7 @@ class Store:
         self.root = root
         self.journal = Journal(root)
         self.notices: list[str] = []  # what recovery did, for the caller to pass on
+        self._reported_leftovers: set[str] = set()
 
     @contextmanager
     def locked(self, seconds: float | None = None) -> Iterator[None]:
@@ -66,12 +71,40 @@ class Store:
             with self.locked():
                 pass
 
+    def recover_leftovers(self) -> None:
+        """Roll back a change that was cut short before the vault moved. The caller holds the lock.
+
+        Temporary files that no journal on this computer explains are reported, and left alone.
+        """
+        leftovers = find_leftovers(self.root)
+        if not leftovers:
+            return
+        for token in set(leftovers.values()):
+            self.journal.adopt(token)
+        for record in self.journal.pending():
+            self._recover(record)
+        if paths := sorted(find_leftovers(self.root).keys() - self._reported_leftovers):
+            self._reported_leftovers.update(paths)
+            others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
+            self.notices.append(
+                "An earlier change was interrupted, and this computer has no record to roll it "
+                f"back with. What it had not saved yet is in the hidden file {paths[0]}{others}. "
+                "`vault validate` says what to do."
+            )
+
     def commit(
-        self, change: Change, undoes: int | None = None, *, undoable: bool = True
+        self,
+        change: Change,
+        undoes: int | None = None,
+        *,
+        undoable: bool = True,
+        keep_mtimes: bool = False,
     ) -> int | None:
         """Apply a change and return its number. The caller holds the lock.
 
-        Housekeeping is not `undoable`, and gets no number.
+        Housekeeping is not `undoable`, and gets no number. With `keep_mtimes`, a moved file keeps
+        its modification time, and an undo restores each file's. That is wrong for source code, as a
+        build tool would take an undone file to be older than what it made from the change.
         """
         if not change:
             return None
@@ -80,6 +113,8 @@ class Store:
             self._require_writable(file)
         record = None
         try:
+            if keep_mtimes:
+                change = replace(change, files=tuple(map(self._with_mtimes, change.files)))
             record = self.journal.begin(change, self._missing_folders(change), undoes)
             self._apply(change, record)
             self.journal.finish(record)
@@ -136,7 +171,7 @@ class Store:
         """Take back that change or the latest. The caller holds the lock."""
         record, change = self.plan_undo(number)
         if change:
-            self.commit(change, undoes=record.number)
+            self.commit(change, undoes=record.number, keep_mtimes=True)
         else:
             self.journal.discard(record.number)
         self._remove_made_folders(record)
@@ -148,55 +183,82 @@ class Store:
         # Every copy is written before any is renamed, so that a full disk changes no note.
         for index, file in enumerate(change.files):
             self._stage(file, index, record)
-        for index, file in enumerate(change.files):
-            self._require_unchanged(file)
-            self._swap(file, index, record)
+        for index in _order_of(change.files, record):
+            self._require_unchanged(change.files[index])
+            self._swap(change.files[index], index, record)
 
     def _roll_back(self, record: ChangeRecord) -> list[str]:
-        """Restore the old bytes, and return the files left alone since someone edited them."""
+        """Restore the old bytes, and return the files that are left alone.
+
+        Those are the files that someone has edited since, and any that hold text that they lost.
+        """
         files = self.journal.files_of(record)
-        edited = []
+        kept = {
+            index
+            for index, file in enumerate(files)
+            if not (self._holds(file.path, file.before) or self._holds(file.path, file.after))
+        }
+        if kept:
+            current = [replace(file, after=self._bytes_at(file.path)) for file in files]
+            kept |= holding_text_of(current, kept)
         for index, file in enumerate(files):
             disk.remove(self._staged(file, index, record))
-        for index, file in enumerate(files):
-            if self._holds(file.path, file.after):
+        for index in reversed(_order_of(files, record)):
+            file = files[index]
+            if index not in kept and self._holds(file.path, file.after):
                 self._stage(file.reversed(), index, record)
                 self._swap(file.reversed(), index, record)
-            elif not self._holds(file.path, file.before):
-                edited.append(file.path)
         self._remove_made_folders(record)
         self.journal.discard(record.number)
-        return edited
+        return [files[index].path for index in sorted(kept)]
 
     def _recover(self, record: ChangeRecord) -> None:
         try:
-            edited = self._roll_back(record)
+            kept = self._roll_back(record)
         except OSError as error:
             raise self._write_failed(error) from None
         notice = f'"{record.summary}" was interrupted and has been rolled back. Run it again.'
-        if edited:
-            notice += f" Edited since, and left as they are: {', '.join(edited)}."
+        if kept:
+            notice += (
+                " These are left as they are, since they were edited afterwards or hold text from "
+                f"a file that was: {', '.join(kept)}."
+            )
         self.notices.append(notice)
 
     def _staged(self, file: FileChange, index: int, record: ChangeRecord) -> Path:
         """Return the temporary file, beside its target, that holds a file's new bytes."""
-        return path_inside_vault(self.root, file.path).with_name(
-            f".contextos-{record.number}-{index}.tmp"
-        )
+        return path_inside_vault(self.root, file.path).with_name(temporary_name(record, index))
 
     def _stage(self, file: FileChange, index: int, record: ChangeRecord) -> None:
-        """Write a file's new bytes to its temporary file."""
+        """Write a file's new bytes, with its old metadata, to its temporary file."""
+        staged = self._staged(file, index, record)
         if file.after is not None:
-            target = path_inside_vault(self.root, file.path)
-            disk.write(self._staged(file, index, record), file.after, target, file.mode)
+            original = path_inside_vault(self.root, file.other_path or file.path)
+            disk.write(staged, file.after, original, file.mode, file.after_mtime)
+        elif file.other_path:
+            disk.write(staged, b"")  # shows that the move is unfinished, wherever the vault goes
 
     def _swap(self, file: FileChange, index: int, record: ChangeRecord) -> None:
         """Rename a file's temporary copy into place, or remove the file."""
         target = path_inside_vault(self.root, file.path)
         if file.after is None:
             disk.remove(target)
+            disk.remove(self._staged(file, index, record))
         else:
             disk.rename(self._staged(file, index, record), target)
+
+    def _with_mtimes(self, file: FileChange) -> FileChange:
+        """Add the time that a file has now, or that a moved file takes along."""
+        if file.before is not None:
+            return replace(file, before_mtime=(self.root / file.path).stat().st_mtime_ns)
+        if file.other_path and file.after_mtime is None:
+            with suppress(FileNotFoundError):  # in an undo, the moved file may be gone
+                return replace(file, after_mtime=(self.root / file.other_path).stat().st_mtime_ns)
+        return file
+
+    def _bytes_at(self, path: str) -> bytes | None:
+        target = path_inside_vault(self.root, path)
+        return target.read_bytes() if target.is_file() else None
 
     def _holds(self, path: str, data: bytes | None) -> bool:
         """Return whether a file has exactly these bytes. None means that it does not exist."""
@@ -253,3 +315,10 @@ class Store:
             f"{error.filename or self.root}). {state} "
             "Check the free space and permissions, then run the command again.",
         )
+
+
+def _order_of(files: Sequence[FileChange], record: ChangeRecord) -> list[int]:
+    """Return the order in which a transaction writes. An undo retraces its change backwards."""
+    if record.undoes is None:
+        return write_order(files)
+    return write_order([file.reversed() for file in files])[::-1]

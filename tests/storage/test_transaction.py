@@ -219,7 +219,7 @@ def test_old_undo_copies_are_pruned_by_size(store, monkeypatch):
 def test_a_newer_history_is_refused(store):
     commit(store)
     (manifest,) = store.journal.folder.glob("*/done.json")
-    manifest.write_text(json.dumps({"format": 2}))
+    manifest.write_text(json.dumps({"format": journal.FORMAT + 1}))
     with pytest.raises(InputError, match="newer version"):
         store.undo()
 

@@ -15,6 +15,7 @@ from contextos_vault.vault.validation.rules import (  # noqa: F401  (importing f
     contexts,
     domains,
     files,
+    leftovers,
     links,
     logs,
     projects,

@@ -28,6 +28,7 @@ CASES = [
     ("secret-in-note", "a.md", "x\npassword: hunter2hunter2", 2, "a password"),
     ("property-form", "a.md", "---\ntags: type/link, org/x\n---\n", 2, "a list"),
     ("frontmatter-schema", "a.md", "---\ncontextos-rules: [link-brokn]\n---\n", 2, "link-broken"),
+    ("write-interrupted", "Daily/.contextos-1-0.tmp", "- typed", 1, "hidden file"),
     ("private-unmatched", SETTINGS, "private: [Dairy, Tasks]", 1, "Dairy"),
     ("file-unreadable", "a.md", b"ok\ncaf\xe9", 1, "line 2 is not UTF-8"),
     ("file-unreadable", "a.md", b"x" * 10_000_001, 1, "10 MB"),
