@@ -67,6 +67,7 @@ class RitualService:
         self._by = by
         self._in_conversation = in_conversation
         self._shown: set[str] = set()  # the runs whose text this conversation was sent
+        self._versions: dict[tuple[str, str], str] = {}  # of the text last shown, by run and step
 
     def specs(self) -> dict[str, Spec | InvalidSpecError]:
         """Return each ritual's spec by name, or the error that makes the spec invalid."""
@@ -106,7 +107,10 @@ class RitualService:
 
     def answer(self, run: str, step: str, answer: str | dict[str, Any]) -> WriteResult[RunResult]:
         """Apply an answer, given as JSON text or as a dictionary, to a step of a run."""
-        return self._apply(run, step, parse_answer(answer) if isinstance(answer, str) else answer)
+        values = parse_answer(answer) if isinstance(answer, str) else answer
+        if isinstance(values, dict) and (version := self._versions.get((run, step))):
+            values = {"version": version} | values
+        return self._apply(run, step, values)
 
     def skip(self, run: str, step: str, reason: str) -> WriteResult[RunResult]:
         """Skip one step that waits or has failed, or every such step if `step` is empty."""
@@ -117,14 +121,20 @@ class RitualService:
     def status(self, run: str, step: str = "") -> RunResult:
         """Return a run with its questions as they would be asked now.
 
-        `run` is a run's id or a ritual's name. If `step` is given, the run must have that step.
+        `run` is a run's id or a ritual's name. If `step` is given, the run must have that step,
+        and an answer to it that names no `version` counts as written from the text shown now.
         """
         draft = Draft(self._snapshot())
         record = find_run(draft.snapshot, run, step)
         if step:
             find_step(record, step)
         state = Run(draft, record, answerer=self._by)
-        return result_of(state, state.output_text)
+        result = result_of(state, state.output_text)
+        for question in result.pending:
+            version = question.schema.get("properties", {}).get("version")
+            if version and question.step == step:
+                self._versions[run, step] = version["default"]
+        return result
 
     def recent(self) -> tuple[list[tuple[RunRecord, str]], list[str]]:
         """Return last month's runs, each with what is left of it, and any unreadable records."""

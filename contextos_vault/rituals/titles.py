@@ -1,6 +1,8 @@
 """Name a ritual's steps for a person, to whom their ids say nothing."""
 
+from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.records import StepRecord
+from contextos_vault.rituals.run import Run
 from contextos_vault.vault.snapshot import Snapshot
 
 _JUDGEMENT_TITLES = {
@@ -17,6 +19,11 @@ _JUDGEMENT_TITLES = {
     "prepare": "Prepare a meeting",
     "what-mattered": "Say what mattered in a meeting",
 }
+
+
+def step_name(run: Run, step: StepRecord) -> str:
+    """Return what a message calls a step: its title for a person, and otherwise its id."""
+    return f'"{step_title(run.snapshot, step)}"' if run.answerer is Answerer.PERSON else step.id
 
 
 def step_title(snapshot: Snapshot, step: StepRecord) -> str:

@@ -80,6 +80,13 @@ def _answer_question(cli: Invocation, run: str, question: "Question") -> None:
             if error.code != "answer-refused":
                 raise
             print_notice(error.message)
+            pending = cli.rituals("person").status(run).pending
+            current = next((other for other in pending if other.step == question.step), None)
+            if current is None:
+                return
+            if current.context != question.context:
+                print_notice(f"\nThe notes have changed. They now read:\n\n{current.context}\n")
+            question = current
         else:
             cli.show_written(written, written.result.as_json(), [written.result.text.rstrip()])
             return
@@ -94,6 +101,9 @@ def _ask_object(
     """
     values: dict[str, Any] = {}
     for name, part in schema["properties"].items():
+        if part.get("hidden"):
+            values[name] = part["default"]
+            continue
         conditions = part.get("onlyIf", {}).items()
         if any(values.get(other) not in allowed for other, allowed in conditions):
             continue

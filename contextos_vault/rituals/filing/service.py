@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.escape_notices import escape_notices
 from contextos_vault.editing.workspace import Workspace, WriteResult
-from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.errors import InputError, RefusedError, nearest
 from contextos_vault.hints import join_messages
 from contextos_vault.markdown.text import clipped, counted, without_prefix
 from contextos_vault.rituals.filing import forget
@@ -18,6 +19,7 @@ from contextos_vault.rituals.filing.related import TASK, RelatedLines
 from contextos_vault.search.index.search_index import with_index
 from contextos_vault.storage.cache import discard_all
 from contextos_vault.storage.journal import ChangeRecord
+from contextos_vault.storage.typed_text import TypedText
 from contextos_vault.vault.content.filed_changes import FiledChange, recent_changes
 from contextos_vault.vault.content.hidden import hidden_fingerprints
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
@@ -34,6 +36,7 @@ OUT_OF_REACH = (
 )
 
 _MAX_TEXT = 390  # characters of the passage that are offered as a default
+_EDITED_LIKENESS = 60  # percent; a passage that is less like the old one counts as another
 _OPERATIONS_SCHEMA = {
     "type": "array",
     "maxItems": 50,
@@ -194,6 +197,24 @@ class FilingService:
             "forms": forms,
         }
 
+    def passage_now(self, passage_id: str, path: str, text: str) -> dict[str, Any] | None:
+        """Return a passage that was shown earlier as it is now, or None if it is no longer unread.
+
+        An edit changes a passage's id. Then it is the passage of its note that is most like `text`.
+        """
+        snapshot = self._workspace.snapshot()
+        queue = unread_queue(snapshot)
+        waiting = (*queue.passages, *queue.backlog)
+        passage = next((p for p in waiting if p.id == passage_id), None)
+        if passage is None:
+            in_note = {passage_text(snapshot, p): p for p in waiting if p.path == path}
+            if (closest := nearest(text, in_note, _EDITED_LIKENESS)) is None:
+                return None
+            passage = in_note[closest]
+        related = RelatedLines(snapshot)
+        forms = operation_forms(snapshot, related, passage)
+        return _passage_json(snapshot, queue, related, passage) | {"forms": forms}
+
     def file(self, passage_id: str, operations: list[dict[str, Any]]) -> WriteResult[str]:
         """File one passage in the person's own name. With no operations it is dismissed."""
         if problems := answer_problems(_OPERATIONS_SCHEMA, operations):
@@ -211,9 +232,9 @@ class FilingService:
                 CitedOperation(Operation.from_answer(values), passage, number)
                 for number, values in enumerate(operations, 1)
             ]
-            return join_messages(
-                "\n", file_passages(draft, cited, [] if cited else [passage], Answerer.PERSON)
-            )
+            lines = file_passages(draft, cited, [] if cited else [passage], Answerer.PERSON)
+            typed = (str(value) for values in operations for value in values.values())
+            return join_messages("\n", [*lines, *escape_notices(draft, typed)])
 
         return self._workspace.write("file a passage", plan, self._dry_run, checked=True)
 
@@ -277,13 +298,27 @@ class FilingService:
         ]
 
     def _remove_copies(self, fingerprints: list[ForgottenFingerprint]) -> None:
-        """Clear what is kept outside the vault: undo copies, caches and the search index."""
+        """Clear what is kept outside the vault: undo copies, typed text, caches and the index."""
         store = self._workspace.store
         with store.locked():
             for record in self._undo_records(fingerprints):
                 store.journal.discard(record.number)
+        typed = TypedText(self._workspace.root)
+        for key, value in typed.load().items():
+            if (cleaned := _without_forgotten(value, fingerprints)) != value:
+                typed.keep(key, cleaned)
         discard_all(self._workspace.root)
         with_index(self._workspace.snapshot(), lambda index: index.backend.tidy())
+
+
+def _without_forgotten(value: Any, fingerprints: list[ForgottenFingerprint]) -> Any:
+    """Return a JSON value without the lines of its strings that hold a forgotten text."""
+    if isinstance(value, dict):
+        return {key: _without_forgotten(inner, fingerprints) for key, inner in value.items()}
+    if isinstance(value, str):
+        lines = value.split("\n")
+        return "\n".join(line for line in lines if not has_forgotten(line, fingerprints))
+    return value
 
 
 def _fingerprints(snapshot: Snapshot, text: str) -> list[ForgottenFingerprint]:

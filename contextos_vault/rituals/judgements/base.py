@@ -133,6 +133,7 @@ class Judgement(ABC):
     for_person = False  # no unattended model may answer
     writes_summary = False  # what it writes counts as the toolkit's, and is not queued for filing
     depends_on_answers = False  # another step's answer can give it something to ask
+    may_be_emptied: tuple[str, ...] = ()  # parts that a person clears by giving an empty text
 
     @abstractmethod
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:

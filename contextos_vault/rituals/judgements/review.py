@@ -28,8 +28,9 @@ from contextos_vault.rituals.judgements.base import (
 )
 from contextos_vault.rituals.judgements.rewriting import (
     editable_text,
-    line_fingerprints,
+    line_codes,
     rewrite_context,
+    true_now_version,
 )
 from contextos_vault.rituals.judgements.statements import stated_field
 from contextos_vault.rituals.propagate import public_domains_and_projects
@@ -55,6 +56,7 @@ class ReviewJudgement(Judgement):
     """Asks one question for each domain or project that needs a review."""
 
     asks_in_batches = True
+    may_be_emptied = ("true_now",)
 
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:
         snapshot = run.snapshot
@@ -67,7 +69,7 @@ class ReviewJudgement(Judgement):
                 token_limit = _material_with_home(run, owner).tokens_left - 20
                 passages = passages[: count_fitting(texts, token_limit)]
             if passages or _excess_tokens(snapshot, owner):
-                basis = (*(passage.id for passage in passages), *line_fingerprints(run, owner.home))
+                basis = (*(passage.id for passage in passages), *line_codes(run, owner.home))
                 topics.append(
                     Topic(snapshot.today + 14 * DAY, _step_name(owner), owner.home, basis)
                 )
@@ -112,15 +114,15 @@ class ReviewJudgement(Judgement):
             "Leave out each part that needs no change. The log keeps what you take out."
         )
         if run.answerer is Answerer.PERSON:
-            sentences.append(
-                "It may be easier to edit the note in Obsidian, then leave every part out."
-            )
+            sentences.append("You can also edit the note in Obsidian, and then save this as it is.")
         may_drop = bool(excess) or run.answerer is not Answerer.MODEL
         schema = _schema(run, _source_links(run, passages), may_drop=may_drop)
         if run.answerer is Answerer.PERSON:
             present = editable_text(run, owner.home)
             hint = {"readOnly": True} if present is None else {"default": present}
             schema["properties"]["true_now"] |= hint
+        if run.answerer is not Answerer.MODEL:  # a small model would not copy it
+            schema["properties"]["version"] = _version_field(run, owner)
         return QuestionParts(" ".join(sentences), material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
@@ -173,6 +175,16 @@ def _schema(run: Run, sources: list[str], *, may_drop: bool) -> Schema:
         if may_drop
         else None,
     )
+
+
+def _version_field(run: Run, domain: Domain) -> Schema:
+    """Return the schema of the code by which an answer says which text it was written from."""
+    version = true_now_version(run, domain.context)
+    field = text_field(f'With true_now, give "{version}": the version of the text shown', 20)
+    field["default"] = version
+    if run.answerer is Answerer.PERSON:
+        field["hidden"] = True  # a form sends it unasked
+    return field
 
 
 def _reviewed(run: Run, topic: Topic) -> DomainOrProject:

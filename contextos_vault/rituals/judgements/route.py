@@ -21,6 +21,7 @@ from contextos_vault.rituals.judgements.base import (
     Judgement,
     Material,
     QuestionParts,
+    Schema,
     choice_field,
     date_field,
     list_field,
@@ -46,16 +47,16 @@ from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.tokens import count_fitting
 
 _MAX_ITEMS = 20
-_DESTINATIONS = (
-    "task",
-    "context",
-    "link",
-    "working-doc",
-    "person",
-    "win-candidate",
-    "archive",
-    "unclear",
-)
+_DESTINATIONS = {  # each with its label in a form
+    "task": "The task list",
+    "context": "A domain's context",
+    "link": "A note for the link",
+    "working-doc": "A working doc of a domain",
+    "person": "A person's note",
+    "win-candidate": "The week's possible wins",
+    "archive": "The archive",
+    "unclear": "It stays, with a question",
+}
 _REQUIRED_FIELD = {
     "context": "domain",
     "working-doc": "domain",
@@ -89,8 +90,10 @@ class RouteJudgement(Judgement):
         if reason := why_no_inbox(run.snapshot):
             raise SkippedError(reason)
         items = inbox_items(run.snapshot)
+        # A person who leaves a row blank has put it off. A model would only leave it out again.
+        closed = ("skipped",) if run.answerer is Answerer.PERSON else ("skipped", "done")
         settled = (
-            s for s in run.record.steps if s.judgement == step.judgement and s.status != "waiting"
+            s for s in run.record.steps if s.judgement == step.judgement and s.status in closed
         )
         asked = {code for other in settled if other.topic for code in other.topic.basis}
         fresh = {
@@ -128,32 +131,23 @@ class RouteJudgement(Judgement):
             "item",
             "to",
             item=choice_field("The item's number", list(items)),
-            to=choice_field("Where it goes", _DESTINATIONS),
+            to=choice_field("Where it goes", list(_DESTINATIONS)),
             domain=domain_field(run),
             person=text_field("The person's full name, if it goes to one", 100),
             text=text_field(_TEXT_DESCRIPTION),
             due=date_field("A task's due date"),
             stated=stated_field(run),
         )
-        if run.answerer is Answerer.PERSON:  # a form shows only the fields that apply
-            for name, destinations in _FIELD_DESTINATIONS.items():
-                if name in choice["properties"]:
-                    choice["properties"][name]["onlyIf"] = {"to": destinations}
         schema = object_schema("items", items=list_field("An item", choice, most=_MAX_ITEMS))
-        if run.answerer is Answerer.PERSON:  # a form has a row for each
-            titles = run.without_secrets([item.first_line for item in items.values()])
-            rows = [
-                {"title": f"{number}. {plain(title)}", "given": {"item": number}}
-                for number, title in zip(items, titles, strict=True)
-            ]
-            schema["properties"]["items"] |= {"rows": rows}
+        if run.answerer is Answerer.PERSON:
+            _add_form_hints(run, schema["properties"]["items"], items)
         return QuestionParts(f"{_PROMPT} Today is {snapshot.today}.", material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
         items = _numbered_items(run, topic_of(step))
         choices = answer["items"]
         messages: list[str] = []
-        _require_valid_choices(choices, items)
+        _require_valid_choices(run, choices, items)
         by_name = {domain.name: domain for domain in public_domains(run.snapshot)}
         touched = [by_name[c["domain"]] for c in choices if c["to"] == "context"]
         paths: dict[str, str] = {}
@@ -172,9 +166,22 @@ class RouteJudgement(Judgement):
                     )
                 messages.append(f"{run.excerpt(item.first_line, 60)} → {destination}")
             archive_items(run.draft, list(paths.items()))
-        if left := len(items) - len(choices):
+        if left := len(inbox_items(run.snapshot)):
             messages.append(f"{counted(left, 'item')} left in the inbox.")
         return messages
+
+
+def _add_form_hints(run: Run, choices: Schema, items: dict[int, InboxItem]) -> None:
+    """Make a form show a row for each item, with only the fields that its destination takes."""
+    fields = choices["items"]["properties"]
+    fields["to"]["labels"] = list(_DESTINATIONS.values())
+    for name, destinations in _FIELD_DESTINATIONS.items():
+        if name in fields:
+            fields[name]["onlyIf"] = {"to": destinations}
+    choices["rows"] = []
+    for number, item in items.items():
+        title = f"{number}. {plain(run.snapshot.redact(item.first_line))}"
+        choices["rows"].append({"title": title, "key": item.code, "given": {"item": number}})
 
 
 def _numbered_items(run: Run, topic: Topic) -> dict[int, InboxItem]:
@@ -189,8 +196,11 @@ def _format_item(number: int, item: InboxItem) -> str:
     )
 
 
-def _require_valid_choices(choices: list[Answer], items: dict[int, InboxItem]) -> None:
+def _require_valid_choices(run: Run, choices: list[Answer], items: dict[int, InboxItem]) -> None:
     """Refuse a choice that repeats an item, or that lacks what its destination needs."""
+    is_person = run.answerer is Answerer.PERSON
+    if is_person and not choices:
+        raise refusal("No item has a place yet. Choose one, or skip the question.")
     numbers = [choice["item"] for choice in choices]
     for choice in choices:
         number = choice["item"]
@@ -198,6 +208,9 @@ def _require_valid_choices(choices: list[Answer], items: dict[int, InboxItem]) -
         if numbers.count(number) > 1:
             raise refusal(f"Item {number} is given twice. Give it one place.")
         if required and required not in choice:
+            if is_person:
+                needed = "question" if required == "text" else required
+                raise refusal(f"Item {number} needs a {needed} too.")
             raise refusal(f"Item {number} goes to `{choice['to']}`, so it needs `{required}`.")
         if choice["to"] == "link" and not WEB_ADDRESS.search("\n".join(items[number].user_lines)):
             raise refusal(
