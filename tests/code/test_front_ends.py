@@ -108,7 +108,7 @@ def test_the_dashboard_shows_the_plan_and_the_modules(shop, repo, visit):
     expect(page.locator(".arc.imported")).to_have_count(1)
 
 
-def test_a_repository_that_holds_the_vault_is_no_way_to_its_files(folder, repo):
+def test_a_repository_that_holds_the_vault_is_no_way_to_its_files(folder, shop, repo):
     folder.write(SETTINGS, "private: [Health]\nsources: {chat: {path: Slack, kind: chat}}")
     closed = ["Health/scan.py", "Slack/general/day.json", "pay.csv"]
     for path in (*closed, "tools/feed.py"):
