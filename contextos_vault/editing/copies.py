@@ -6,7 +6,13 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.unread import replace_lines_keeping_read
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.tasks import Task
-from contextos_vault.markdown.text import prefix_of, without_block_id, without_prefix, words
+from contextos_vault.markdown.text import (
+    prefix_of,
+    rest_of_line,
+    without_block_id,
+    without_prefix,
+    words,
+)
 from contextos_vault.vault.content.evidence import is_dated_note
 from contextos_vault.vault.content.tasks import WAITING_ON
 from contextos_vault.vault.facts import CONFIRM, SOURCE, bare_value, without_confirm_mark
@@ -68,7 +74,7 @@ def decide_source_lines(draft: Draft, line: str, path: str, claim: str, *, accep
 def _struck_out(line: str) -> str:
     start = prefix_of(line).end()
     end = len(without_block_id(line))
-    return f"{line[:start]}~~{line[start:end]}~~{line[end:]}"
+    return f"{line[:start]}~~{line[start:end]}~~{rest_of_line(line, end)}"
 
 
 def _cited_notes(snapshot: Snapshot, text: str, citing_path: str) -> Iterator[PublicNote]:

@@ -14,7 +14,7 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.splice import Splice
-from contextos_vault.markdown.text import prefix_of, without_block_id, without_prefix
+from contextos_vault.markdown.text import prefix_of, rest_of_line, without_block_id, without_prefix
 from contextos_vault.vault.content.domains import Domain, domain_named
 from contextos_vault.vault.content.fact_history import replacement_record
 from contextos_vault.vault.facts import (
@@ -55,7 +55,7 @@ def replace_value(note: Note, fact: Fact, value: str) -> str:
     if fact.in_table:
         value = value.replace("\\|", "|").replace("|", "\\|")
     splice = Splice(note.text)
-    splice.set(fact.line, line[: fact.start] + value + line[fact.end :])
+    splice.set(fact.line, line[: fact.start] + value + rest_of_line(line, fact.end))
     splice.remove(fact.lines[1:])
     return splice.text()
 

@@ -10,7 +10,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.markdown.masking import CODE
 from contextos_vault.markdown.note import visible_text
 from contextos_vault.markdown.tags import TAG
-from contextos_vault.markdown.text import BLOCK_ID, split_lines
+from contextos_vault.markdown.text import find_block_id, split_lines
 from contextos_vault.vault.content.hidden import hidden_fingerprints
 from contextos_vault.vault.content.tags import is_known_tag
 from contextos_vault.vault.content.templates import without_placeholders
@@ -96,7 +96,8 @@ def _escape_inline(snapshot: Snapshot, line: str) -> str:
         if not (m[1].isdigit() or _is_allowed_tag(snapshot, m[1]))
     ]
     columns += [m.start() for m in _HIDES_TEXT.finditer(line) if masked[m.start()] != CODE]
-    columns += [m.start() for m in BLOCK_ID.finditer(masked)]
+    if block_id := find_block_id(masked):
+        columns.append(block_id.start())
     for column in sorted(set(columns), reverse=True):
         line = f"{line[:column]}\\{line[column:]}"
     return line

@@ -19,7 +19,7 @@ from contextos_vault.markdown.dates import WEEKDAYS, first_iso_date, monday_of
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.tasks import Task, task_in
-from contextos_vault.markdown.text import prefix_of, without_block_id, words
+from contextos_vault.markdown.text import prefix_of, rest_of_line, without_block_id, words
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.domains import domain_named, domain_tag
 from contextos_vault.vault.content.tasks import (
@@ -218,7 +218,8 @@ def close_task(draft: Draft, task: Task, status: str = "x", day: date | None = N
     date_field = f"[{field}:: {day}]" if "::" in task.fields else f"{emoji} {day}"
     reply = f"{verb}: {task.title}"
     splice = Splice(note.text)
-    splice.set(task.line, f"{body[:box]}{status}{body[box + 1 :]} {date_field}{line[len(body) :]}")
+    block_id = rest_of_line(line, len(body))
+    splice.set(task.line, f"{body[:box]}{status}{body[box + 1 :]} {date_field}{block_id}")
     if status == "x" and (repeat := _REPEAT_FIELD.search(task.fields)):
         following = _next_occurrence(f"{body[:box]} {body[box + 1 :]}", task, repeat[1], day)
         splice.insert(task.line, [following])

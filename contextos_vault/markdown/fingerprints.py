@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.tags import without_tags
-from contextos_vault.markdown.text import fold, plain, prefix_of, without_block_id
+from contextos_vault.markdown.text import fold, plain, prefix_of, without_spaced_block_id
 
 _LENGTH = 7
 _PATH_LENGTH = 5
@@ -24,7 +24,7 @@ def fingerprint(line: str) -> str:
     """Return a code for a line's words, ignoring bullets, tags, block ids, emphasis and case."""
     prefix = prefix_of(line)
     text = line[prefix.end() :]
-    text = without_block_id(text) if "^" in text else text
+    text = without_spaced_block_id(text) if "^" in text else text
     text = without_tags(text) if "#" in text else " ".join(text.split())
     ticked = "x " if prefix["box"] in ("x", "X") else ""
     return digest(ticked + fold(plain(with_bare_links(text))), _LENGTH)

@@ -14,7 +14,7 @@ from contextos_vault.markdown.memoize import Memoized
 from contextos_vault.markdown.properties import Properties, read_properties
 from contextos_vault.markdown.tags import TAG, Tag, tags_in
 from contextos_vault.markdown.tasks import Task, task_in
-from contextos_vault.markdown.text import BLOCK_ID, fold, split_lines
+from contextos_vault.markdown.text import find_block_id, fold, split_lines
 
 _WHOLE_LINK = lazy_pattern(r"\[\[.*\]\]|\[.*\]\(.*\)")
 
@@ -135,7 +135,7 @@ class Note(Memoized):
     @cached_property
     def block_ids(self) -> dict[str, int]:
         """Return the line of each `^block-id`, by its folded id."""
-        matches = ((BLOCK_ID.search(line), n) for n, line in enumerate(self.visible) if "^" in line)
+        matches = ((find_block_id(line), n) for n, line in enumerate(self.visible) if "^" in line)
         return {fold(match[1]): number for match, number in matches if match}
 
     @cached_property

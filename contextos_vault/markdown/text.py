@@ -14,8 +14,11 @@ LINE_PREFIX = lazy_pattern(
     r"(?P<quote>[ \t>]*)(?:(?P<bullet>[-*+]|\d{1,9}[.)])(?:[ \t]+|$)"
     r"(?:\[(?P<box>[^\]\n])\](?:[ \t]+|$))?)?"
 )
-BLOCK_ID = lazy_pattern(r"(?:^|(?<=\s))\^([A-Za-z0-9-]+)[ \t]*$")
 
+_CARET_AND_ID = lazy_pattern(r"\^([A-Za-z0-9-]+)[ \t]*$")
+_SPACED_BLOCK_ID = lazy_pattern(r"(?:^|(?<=\s))\^[A-Za-z0-9-]+[ \t]*$")
+# A block id follows a space, a link or an embed. In "(a + b)^2" there is none.
+_BEFORE_BLOCK_ID = lazy_pattern(r"(?:^|\s|\]\]|\]\([^()]*\))\Z")
 _MARKUP = lazy_pattern(r"[\\`*\[\]<|$]|(?<!\w)_|_(?!\w)|(?<!\S)[#^]|%(?=%)|(?<=%)%|~(?=~)|=(?==)")
 # A pattern whose every branch opens with a fixed character is searched for much faster.
 _WIKILINK = lazy_pattern(r"(?:!\[|\[)\[([^\[\]|]*)(?:\|([^\[\]]*))?\]\]")
@@ -65,9 +68,27 @@ def without_prefix(line: str) -> str:
     return line[prefix_of(line).end() :].rstrip()
 
 
+def find_block_id(text: str) -> re.Match[str] | None:
+    """Match the `^block-id` at a text's end. Group 1 is the id."""
+    match = _CARET_AND_ID.search(text)
+    return match if match and _BEFORE_BLOCK_ID.search(text, 0, match.start()) else None
+
+
 def without_block_id(text: str) -> str:
     """Return a text without the `^block-id` at its end."""
-    return BLOCK_ID.sub("", text).rstrip()
+    match = find_block_id(text)
+    return (text[: match.start()] if match else text).rstrip()
+
+
+def without_spaced_block_id(text: str) -> str:
+    """Remove a block id only if a space precedes it. Stored hashes are computed this way."""
+    return _SPACED_BLOCK_ID.sub("", text).rstrip()
+
+
+def rest_of_line(line: str, column: int) -> str:
+    """Return a line from `column` on, to follow new text. A block id there gets its space."""
+    rest = line[column:]
+    return f" {rest}" if rest.startswith("^") else rest
 
 
 def fold(text: str) -> str:

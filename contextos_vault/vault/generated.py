@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from contextos_vault.markdown.fingerprints import digest, without_destinations
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import fold, without_block_id
+from contextos_vault.markdown.text import fold, without_spaced_block_id
 from contextos_vault.vault.privacy import WITHHELD
 
 _CODE_LENGTH = 4
@@ -77,7 +77,7 @@ def generated_lines(note: Note) -> set[int]:
 
 def _line_code(line: str) -> str:
     """Return a hash of a line that ignores link targets and block ids, which Obsidian edits."""
-    return digest(fold(without_destinations(without_block_id(line)).strip()), _CODE_LENGTH)
+    return digest(fold(without_destinations(without_spaced_block_id(line)).strip()), _CODE_LENGTH)
 
 
 def _user_lines(note: Note, inner: range, codes: str) -> tuple[int, ...]:

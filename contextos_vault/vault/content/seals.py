@@ -14,7 +14,7 @@ from contextos_vault.markdown.fingerprints import digest, path_code
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import links_in, split_at_bare_links
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import fold, split_lines, without_block_id
+from contextos_vault.markdown.text import fold, split_lines, without_spaced_block_id
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.git import committed_text
 from contextos_vault.vault.content.logs import entry_headings
@@ -171,7 +171,7 @@ def _compute_seals(resolver: Resolver, log: Note) -> tuple[dict[Seal, int], dict
                     codes[target] = _name_hash(target) + (f":{path_code(path)}" if path else "")
                 links.append(codes[target])
             # Obsidian adds a block id when someone links to the line.
-            texts.append(without_block_id(line) if "^" in line else line.rstrip())
+            texts.append(without_spaced_block_id(line) if "^" in line else line.rstrip())
         seals[Seal(day, digest("\n".join(filter(None, texts)), 16), tuple(links))] = lines.start
     return seals, codes
 

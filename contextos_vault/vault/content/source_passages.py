@@ -13,8 +13,8 @@ from contextos_vault.markdown.text import (
     fold,
     prefix_of,
     sentence_spans,
-    without_block_id,
     without_prefix,
+    without_spaced_block_id,
     words,
 )
 from contextos_vault.storage.workers import parallel_map
@@ -268,7 +268,7 @@ def _split_text(note: Note, lines: tuple[int, ...]) -> list[str]:
 
 def _on_one_line(text: str) -> str:
     """Join a passage's lines, so that wrapping or indenting them anew does not count as an edit."""
-    first, *rest = map(without_block_id, text.split("\n"))
+    first, *rest = map(without_spaced_block_id, text.split("\n"))
     for line in rest:
         tick = " x" if prefix_of(line)["box"] in ("x", "X") else ""
         first += f"{tick} {without_prefix(line)}"
