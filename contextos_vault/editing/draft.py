@@ -9,7 +9,7 @@ from dataclasses import replace
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
-from contextos_vault.storage.change import Change, FileChange
+from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.paths import path_inside_vault
 from contextos_vault.storage.reading import read_bytes
@@ -35,6 +35,7 @@ class Draft:
         self.snapshot = snapshot
         self._new_folders: list[str] = []
         self._emptied_folders: list[str] = []
+        self._removed_records: list[str] = []
 
     def open(self, path: str, default: str = "") -> Note:
         """Return a note for editing, or a note that holds `default` if there is no such file.
@@ -106,6 +107,11 @@ class Draft:
         """Plan to remove a folder, provided that the moves leave it empty."""
         self._emptied_folders.append(folder)
 
+    def remove_record(self, path: str) -> None:
+        """Plan to remove a file of `.contextos/`. No note is ever removed."""
+        assert path.startswith(BOOKKEEPING)
+        self._removed_records.append(path)
+
     def edited_paths(self) -> list[str]:
         """Return the paths that this draft has written."""
         original = self.original.note_including_private
@@ -123,7 +129,7 @@ class Draft:
         """
         snapshot = self.snapshot
         written = []
-        removed = []
+        removed = [FileChange(path, self._bytes_of(path), None) for path in self._removed_records]
         for path in sorted({*snapshot.edited, *snapshot.origins}):
             origin = snapshot.origins.get(path, path)
             stored = snapshot.load_from_disk(origin)
@@ -137,11 +143,10 @@ class Draft:
                 before = after = self._bytes_of(origin)
             if origin != path:
                 mode = stat.S_IMODE((snapshot.root / origin).stat().st_mode)
-                written.append(FileChange(path, None, after, mode))
-                removed.append(FileChange(origin, before, None, mode))
+                written.append(FileChange(path, None, after, mode, other_path=origin))
+                removed.append(FileChange(origin, before, None, mode, other_path=path))
             elif before != after:
                 written.append(FileChange(path, before, after))
-        # A moved file is in its new place before it leaves the old.
         return Change(
             summary, (*written, *removed), tuple(self._new_folders), tuple(self._emptied_folders)
         )

@@ -88,6 +88,8 @@ class Workspace:
         from contextos_vault.editing.seals import record_seals
 
         with nullcontext() if dry_run else self.store.locked():
+            if not dry_run:
+                self.store.recover_leftovers()
             draft = Draft(replace(self.snapshot(), bypass_cache=True))
             result = plan(draft)
             if checked:
@@ -96,7 +98,9 @@ class Workspace:
                 record_seals(draft)
             change = replace(draft.change(summary), call=call)
             undoable = undoable and (always_undoable or bool(change.paths or change.folders))
-            number = None if dry_run else self.store.commit(change, undoable=undoable)
+            if dry_run:
+                return WriteResult(result, change)
+            number = self.store.commit(change, undoable=undoable, keep_mtimes=True)
         return WriteResult(result, change, number)
 
     def undo(
