@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.escape_notices import escape_notices
 from contextos_vault.editing.given_text import escape_phrase
 from contextos_vault.editing.unread import never_queued
 from contextos_vault.errors import InputError, RefusedError, VaultError, did_you_mean
@@ -27,8 +28,9 @@ from contextos_vault.rituals.records import RunRecord, StepRecord, find_run
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.rituals.runner import replay_after_filing, rerun_dependent_actions, save_record
+from contextos_vault.rituals.titles import step_name
 from contextos_vault.vault.content.ritual_specs import FILING
-from contextos_vault.vault.schemas import answer_problems
+from contextos_vault.vault.schemas import answer_problems, with_decoded_strings
 from contextos_vault.vault.secrets import secrets_in
 
 MAX_ANSWER = 200_000  # characters of JSON
@@ -66,7 +68,10 @@ def answer_step(
     record = find_run(draft.snapshot, name, step_id)
     step = find_step(record, step_id)
     run = Run(draft, record, step.scene, answerer, text_is_shown)
+    emptied = _emptied_parts(run, step, answer)
     answer = _without_blanks(answer)
+    if emptied:
+        answer |= emptied
     answer_digest = digest(json.dumps(answer, sort_keys=True), 12)
     repeats = [other for other in record.steps if other.id.startswith(f"{step.id}.")]
     waiting = [other for other in repeats if other.status == "waiting"]
@@ -74,8 +79,9 @@ def answer_step(
         answered_alike = [other for other in (step, *repeats) if other.answer == answer_digest]
         step = next(iter(answered_alike or waiting), step)
     if step.answer == answer_digest:
-        return result_of(run, f"{step.id} has this answer already. Nothing was written.\n")
-    _require_answerable(step, [other.id for other in waiting])
+        name = step_name(run, step)
+        return result_of(run, f"{name} has this answer already. Nothing was written.\n")
+    _require_answerable(run, step, waiting)
     messages = _apply_answer(run, step, answer)
     done = replace(step, status="done", detail=f"answered by the {answerer}", answer=answer_digest)
     record.put(done)
@@ -116,19 +122,21 @@ def find_step(record: RunRecord, step_id: str) -> StepRecord:
     raise InputError("unknown-step", f'{record.id} has no step "{step_id[:80]}".{hint}')
 
 
-def _require_answerable(step: StepRecord, waiting: list[str]) -> None:
-    """Raise unless the step takes an answer. `waiting` has the ids of its waiting repeats."""
+def _require_answerable(run: Run, step: StepRecord, waiting: list[StepRecord]) -> None:
+    """Raise unless the step takes an answer. `waiting` has its repeats that wait."""
+    name = step_name(run, step)
     if waiting and step.status != "waiting":
-        message = f"{step.id} is {step.status}, and {waiting[0]} waits with a question of its own."
+        repeat = "its next part" if run.answerer is Answerer.PERSON else waiting[0].id
+        message = f"{name} is {step.status}, and {repeat} waits with a question of its own."
         raise RefusedError("not-waiting", f"{message} Nothing was written.")
     if step.topic is None or step.status == "skipped":
-        message = f"{step.id} takes no answer. It is {step.status}: {step.detail.rstrip('.')}."
+        message = f"{name} takes no answer. It is {step.status}: {step.detail.rstrip('.')}."
         raise RefusedError("not-waiting", f"{message} Nothing was written.")
     if step.status == "done" and not judgement_of(step).is_replaceable:
         raise RefusedError(
             "not-waiting",
             Message(
-                f"{step.id} has another answer already. Nothing was written. Edit the notes, or "
+                f"{name} has another answer already. Nothing was written. Edit the notes, or "
                 "take that answer back with ",
                 Hint.UNDO,
                 ".",
@@ -140,14 +148,18 @@ def _apply_answer(run: Run, step: StepRecord, answer: Any) -> list[str]:
     """Validate an answer and have the step's judgement write it. Return what it reports."""
     judgement = judgement_of(step)
     try:
-        _require_valid(run, answer, question_for(run, step).schema)
+        schema = question_for(run, step).schema
+        answer = with_decoded_strings(schema, answer)
+        _require_valid(run, answer, schema)
         if run.answerer is not Answerer.PERSON:
             answer = _escape_active_content(answer)
         with never_queued(run.draft) if judgement.writes_summary else nullcontext():
             messages = judgement.apply(run, step, answer)
         run.draft.check(run.checked_from)
+        if run.answerer is Answerer.PERSON:
+            messages += escape_notices(run.draft, (text for _, text in _strings_in(answer)))
     except SkippedError as reason:
-        raise refusal(f"{step.id} needs no answer now: {reason}.") from None
+        raise refusal(f"{step_name(run, step)} needs no answer now: {reason}.") from None
     except VaultError as error:
         if error.code == REFUSED:
             raise
@@ -181,6 +193,14 @@ def _require_valid(run: Run, answer: Any, schema: dict[str, Any]) -> None:
 
 def _waits_for_filing(record: RunRecord) -> bool:
     return any(step.judgement == FILING and step.status == "waiting" for step in record.steps)
+
+
+def _emptied_parts(run: Run, step: StepRecord, answer: Any) -> dict[str, str]:
+    """Return the parts that a person has cleared. From anyone else, a blank part is left out."""
+    if run.answerer is not Answerer.PERSON or not isinstance(answer, dict):
+        return {}
+    names = judgement_of(step).may_be_emptied
+    return {name: "" for name in names if answer.get(name) is not None and _is_blank(answer[name])}
 
 
 def _without_blanks(value: Any, depth: int = 0) -> Any:

@@ -23,7 +23,7 @@ from contextos_vault.markdown.merge import merge
 from contextos_vault.markdown.note import Note, visible_text
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import (
-    BLOCK_ID,
+    find_block_id,
     prefix_of,
     sentence_spans,
     trim_blank,
@@ -239,8 +239,8 @@ def _require_removable(
     run: Run, note: Note, number: int, new: list[str], unseen: Collection[str]
 ) -> None:
     """Refuse to remove a block id that is linked to, or a line that the reviewer has not seen."""
-    block_id = BLOCK_ID.search(note.lines[number])
-    if not block_id or block_id[1] not in (m[1] for m in map(BLOCK_ID.search, new) if m):
+    block_id = find_block_id(note.lines[number])
+    if not block_id or block_id[1] not in (m[1] for m in map(find_block_id, new) if m):
         require_unlinked(run.draft, note, range(number, number + 1))
     if note.lines[number].rstrip() in unseen:
         raise refusal(
