@@ -30,6 +30,7 @@ from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import DATED_KEY, ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.signals import unwrapped_chats
 from contextos_vault.rituals.work_done import is_section_written
+from contextos_vault.storage.cancellation import raise_if_cancelled
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.journals import find_gaps, notes_by_day
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, Spec, Step, load_spec
@@ -209,6 +210,7 @@ class _StepRunner:
         """Run and record each step of the spec, then store the invocation's output."""
         self._call_stack.append(spec.name)
         for step in spec.steps:
+            raise_if_cancelled()
             run.step = step
             step_record = StepRecord(
                 f"{run.invocation_id}.{step.id}".lstrip("."), "done", scene=run.invocation_id

@@ -117,6 +117,7 @@ class MetadataCache:
         self.index = index
         self.results: dict[Hashable, Any] = {}  # for `Snapshot.cached`
         self._root = root
+        self._building = threading.RLock()  # the server's threads share one cache
         self._metadata: dict[str, NoteMetadata] | None = None
         self._dirty_paths: set[str] = set(dirty_paths)
         self._earlier: dict[str, NoteMetadata] | None = earlier._metadata if earlier else None
@@ -144,19 +145,31 @@ class MetadataCache:
     def metadata(self) -> dict[str, NoteMetadata]:
         """Return each note's metadata by path, reading the notes that changed."""
         if self._metadata is None:
-            return self.complete(parallel_map(_read, self._root, self.stale_entries))
+            with self._building:
+                return self.complete(parallel_map(_read, self._root, self.stale_entries))
         return self._metadata
 
     @property
     def stale_entries(self) -> list[StaleEntry]:
         """Return the notes that must be read before the metadata is complete."""
-        return self._scan.stale if self._metadata is None else []
+        if self._metadata is not None:
+            return []
+        with self._building:
+            return self._scan.stale if self._metadata is None else []
 
     def complete(self, read: Iterable[tuple[str, NoteMetadata | None]]) -> dict[str, NoteMetadata]:
         """Take the stale notes' new metadata, save the whole, and return it.
 
         None in place of a note's metadata says that its text has not changed.
         """
+        with self._building:
+            if self._metadata is None:
+                self._metadata = self._merged(read)
+                self._earlier = None
+                del self._scan
+            return self._metadata
+
+    def _merged(self, read: Iterable[tuple[str, NoteMetadata | None]]) -> dict[str, NoteMetadata]:
         cached, metadata, stale = self._scan
         signatures = {path: signature for path, signature, _ in stale}
         for path, entry in read:
@@ -168,9 +181,6 @@ class MetadataCache:
         if is_changed and not self._only_dirty:
             rows = list(map(tuple, metadata.values()))
             save_cached(self._root, _NAME, "", (list(metadata), rows))
-        self._metadata = metadata
-        self._earlier = None
-        del self._scan
         return metadata
 
     @cached_property

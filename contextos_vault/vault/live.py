@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.reading import Listing, list_files
+from contextos_vault.vault.access import files_behind_links
 from contextos_vault.vault.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -27,12 +28,13 @@ _REST = 100  # times as long as a rescan took, at the least, before the next
 class LiveVault:
     """Gives fresh snapshots of a vault, using file events to avoid looking at every file.
 
-    It follows no link out of the vault. One thread at a time may call it. An event arrives some
+    It follows no link out of the vault. Several threads may call it. An event arrives some
     milliseconds after its save.
     """
 
     def __init__(self, root: Path, today: date | None) -> None:
         self._root, self._today = root, today
+        self._lock = threading.Lock()
         self._last: Snapshot | None = None
         self._events: EventQueue | None = None
         self._listener = ExitStack()
@@ -43,6 +45,10 @@ class LiveVault:
 
     def snapshot(self) -> Snapshot:
         """Return the vault as it is now."""
+        with self._lock:
+            return self._snapshot()
+
+    def _snapshot(self) -> Snapshot:
         changed, last = self._changed_paths(), self._last
         try:
             if last and changed is not None and not any(_alters_listing(last, p) for p in changed):
@@ -56,7 +62,7 @@ class LiveVault:
             raise
         self._last = fresh.without_loaded_notes()
         if not self._events and len(fresh.index.paths) > FEW_FILES and self._listen():
-            return self.snapshot()  # again, for what changed before it listened
+            return self._snapshot()  # again, for what changed before it listened
         return fresh
 
     def invalidate(self) -> None:
@@ -66,7 +72,8 @@ class LiveVault:
     def close(self) -> None:
         """Stop listening for events, and stop the rescans."""
         self._closed.set()
-        self._stop_listening()
+        with self._lock:
+            self._stop_listening()
 
     def _changed_paths(self) -> set[str] | None:
         """Return the paths that changed since the last call, or None if that is not known."""
@@ -120,7 +127,9 @@ def _alters_listing(last: Snapshot, path: str) -> bool:
 
 def _is_outdated(last: Snapshot) -> bool:
     listed = Listing(last.index.paths, dict(last.unreadable_folders))
-    return list_files(last.root, follow_links=False) != listed or last.metadata_cache.is_outdated()
+    if list_files(last.root, follow_links=False) != listed or last.metadata_cache.is_outdated():
+        return True
+    return sorted([*listed.files, *files_behind_links(last)]) != list_files(last.root).files
 
 
 def _identity(folder: Path) -> tuple[int, int]:

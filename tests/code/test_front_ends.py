@@ -5,6 +5,7 @@ import sys
 
 import anyio
 import pytest
+from mcp import MCPError
 from playwright.sync_api import expect
 from server_support import client, said
 from support import SETTINGS
@@ -76,7 +77,8 @@ def test_an_assistant_reads_changes_runs_and_ships_within_its_limits(shop, repo)
             assert ("already" in again, "Passed" in again) == (True, True)
             assert "Changed `shop/taxes.py`" in await said(session, "code_change", ship="No tax")
             repo.link(f"{CHECK}    allow: [change]\n")
-            assert "no tool" in await said(session, "code_run", command="test")
+            with pytest.raises(MCPError, match="no tool"):
+                await said(session, "code_run", command="test")
             assert "ERROR" in await change("rate", "rate = 1", verify="test")
             assert "Took back" in await said(session, "code_change", undo=3)
 

@@ -1,5 +1,6 @@
 """Run tool calls against a vault, and filter each reply before it leaves the server."""
 
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -39,7 +40,7 @@ _SECONDS_TO_SEND = 0.02  # counting waits this long, or it would compete with se
 class ToolHandlers:
     """Serves one conversation's tools, prompts and resources.
 
-    Each call sees the notes as they are at that moment.
+    Each call sees the notes as they are at that moment. Several threads may call it at once.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class ToolHandlers:
         self._workspace = Workspace(root, today, confined=True)
         self._session = Session(self._workspace, read_only=read_only)
         self._usage_folder = self._workspace.store.journal.folder
+        self._taking_notices = threading.Lock()
         self._live = LiveVault(root, today) if lasting else None
         # Without this thread, a warm `search` takes 25% longer and `context` 13%.
         self._counting_thread = ThreadPoolExecutor(1) if lasting else None
@@ -65,7 +67,7 @@ class ToolHandlers:
         definition = TOOLS_BY_NAME[tool]
         arguments = {name: value for name, value in arguments.items() if value is not None}
         arguments = with_decoded_strings(schema, arguments)
-        snapshot = self._snapshot_for_writing() if definition.writes else self._snapshot()
+        snapshot = self._workspace.snapshot() if definition.writes else self._snapshot()
         try:
             _require_valid(arguments, schema)
             self._session.writer.begin_call(tool, arguments)
@@ -74,6 +76,9 @@ class ToolHandlers:
             result = ToolResult(str(repeat))
         except VaultError as error:
             raise _filtered_error(snapshot, error) from None
+        finally:
+            if definition.writes and self._live:
+                self._live.invalidate()  # the events of this write may arrive after the next call
         return self._deliver(snapshot, tool, result)
 
     def orientation(self) -> str:
@@ -137,21 +142,16 @@ class ToolHandlers:
         self._workspace.store.recover()
         return self._workspace.require_valid_rules(self._live.snapshot())
 
-    def _snapshot_for_writing(self) -> Snapshot:
-        """Return the vault as it is on disk, and make the next read list it again too."""
-        if self._live:
-            self._live.invalidate()  # the events of this write may arrive after the next call
-        return self._workspace.snapshot()
-
     def _deliver(self, snapshot: Snapshot, tool: str, result: ToolResult) -> str:
         """Return the text to send, with pending notices, and count its tokens.
 
         This is the last filter: it masks secrets and, in a text that quotes no note, the paths of
         private notes. It cannot recognise private content, so handlers read only public notes.
         """
-        notices = self._workspace.store.notices
+        with self._taking_notices:
+            pending = self._workspace.store.notices
+            notices = [pending.pop(0) for _ in range(len(pending))]
         text = "\n".join([*notices, result.text])
-        notices.clear()
         if result.is_verbatim:
             text = redacted(text, snapshot.settings.secret_patterns)
         else:

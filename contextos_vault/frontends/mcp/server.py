@@ -3,7 +3,10 @@
 The vault is not opened, nor the library imported, until a request needs it.
 """
 
+import json
 import logging
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
@@ -12,13 +15,20 @@ from urllib.parse import quote, unquote
 
 import anyio
 from mcp import MCPError, types
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from contextos_vault.errors import VaultError, as_vault_error
+from contextos_vault.frontends.mcp.jobs import TIME_LIMIT, Job, Jobs, StillWorkingError
 from contextos_vault.frontends.mcp.tool import Tool
-from contextos_vault.frontends.mcp.tools.code import tools_for_links
-from contextos_vault.frontends.mcp.tools.registry import fixed_text, instructions_for, tools_for
+from contextos_vault.frontends.mcp.tools import code
+from contextos_vault.frontends.mcp.tools.registry import (
+    TOOLS_BY_NAME,
+    fixed_text,
+    instructions_for,
+    tools_for,
+)
 from contextos_vault.storage.user_dirs import may_link_repos
 
 if TYPE_CHECKING:
@@ -33,26 +43,39 @@ _PROMPT = (
     'Call the `ritual` tool with name "{name}"{with_input}. Show me its result, then answer its '
     "questions with `answer`, asking me what only I can know."
 )
+_STILL_WORKING = (
+    "Not finished yet: it goes on in the background. To get its result, send this very call "
+    "again, with the same arguments."
+)
+_NOT_TWICE = "That waits for this work, and does not do it twice."
 
 
-def serve(folder: str | None, today: str | None, *, read_only: bool) -> None:
-    """Serve a vault on standard input and output until the client disconnects."""
-    anyio.run(McpServer(folder, today, read_only).run)
+def serve(
+    folder: str | None, today: str | None, *, read_only: bool, time_limit: float = TIME_LIMIT
+) -> None:
+    """Serve a vault on standard input and output until the client disconnects.
+
+    Every request is answered within `time_limit` seconds.
+    """
+    anyio.run(McpServer(folder, today, read_only, time_limit).run)
 
 
 class McpServer:
-    """Turns MCP requests into calls of `ToolHandlers`, one at a time."""
+    """Turns MCP requests into calls of `ToolHandlers`, each on a thread of its own."""
 
-    def __init__(self, folder: str | None, today: str | None, read_only: bool) -> None:
+    def __init__(
+        self, folder: str | None, today: str | None, read_only: bool, time_limit: float = TIME_LIMIT
+    ) -> None:
         self._folder = folder
         self._today = today
         self._read_only = read_only
+        self._jobs = Jobs(time_limit)
         self._handlers: ToolHandlers | None = None
         self._has_served = False
+        self._opening = threading.Lock()  # guards the two attributes above
 
     async def run(self) -> None:
         """Answer requests until standard input closes."""
-        self._one_at_a_time = anyio.CapacityLimiter(1)
         server: Server[Any] = Server(
             "contextos",
             version=version("contextos-vault"),
@@ -62,10 +85,12 @@ class McpServer:
             on_list_prompts=self._list_prompts,
             on_get_prompt=self._get_prompt,
             on_list_resources=self._list_resources,
+            on_list_resource_templates=self._list_resource_templates,
             on_read_resource=self._read_resource,
         )
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
+        await self._jobs.close()
         if self._handlers:
             self._handlers.close()
 
@@ -73,29 +98,62 @@ class McpServer:
         tools = tools_for(self._read_only)
         if may_link_repos():
             with suppress(MCPError):  # the first call says what is wrong
-                tools = await self._run_in_thread(self._tools_including_code)
+                tools = await self._read("tools", self._tools_including_code)
         return types.ListToolsResult(
             tools=[types.Tool.model_validate(tool.listing) for tool in tools.values()]
         )
 
-    async def _call_tool(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def _call_tool(
+        self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         """Run a tool, and reply with text alone.
 
         Some clients do not show the text to the model when there is structured content too.
         """
 
-        def call(handlers: "ToolHandlers") -> str:
-            tool = self._find_tool(handlers, params.name)
-            if not self._has_served:
-                handlers.note_start(fixed_text(self._read_only))
-                self._has_served = True
-            return handlers.call(tool.name, params.arguments or {}, tool.schema)
+        async def report(seconds: float) -> None:
+            message = f"{params.name} has been working for {seconds:.0f} s"
+            await request.session.report_progress(seconds, message=message)
 
+        wanted = self._job_for(params.name, params.arguments or {})
         try:
-            text = await self._run_in_thread(call)
-        except MCPError as error:
-            return _text_result(error.message, is_error=True)
-        return _text_result(text, is_error=False)
+            job = await self._jobs.finish(wanted, report)
+        except StillWorkingError:
+            text = f"{_STILL_WORKING} {_NOT_TWICE}" if wanted.has_effects else _STILL_WORKING
+            return _text_result(text, is_error=False)
+        heading = ""
+        if job.is_in_background:  # the caller may have meant a new run, as of tests after an edit
+            age = time.monotonic() - job.began
+            heading = f"This is the result of the call that you sent {age:,.0f} s ago.\n"
+        try:
+            return _text_result(heading + job.result(), is_error=False)
+        except (VaultError, OSError) as error:
+            return _text_result(heading + _error_text(error), is_error=True)
+        except Exception as error:
+            raise _protocol_error(error) from None
+
+    def _job_for(self, name: str, arguments: dict[str, Any]) -> Job:
+        """Return the job that runs a tool."""
+
+        def call() -> str:
+            tool = self._find_tool(name)
+            handlers = self._open_vault()
+            with self._opening:
+                is_first, self._has_served = not self._has_served, True
+            if is_first:
+                handlers.note_start(fixed_text(self._read_only))
+            return handlers.call(name, arguments, tool.schema)
+
+        given = {key: value for key, value in arguments.items() if value is not None}
+        known = TOOLS_BY_NAME.get(name)
+        has_effects = bool(known and known.writes)
+        return Job(
+            json.dumps([name, given], sort_keys=True),
+            call,
+            place="repository" if known in code.TOOLS else "vault",
+            edits=has_effects and known is not code.code_run,
+            has_effects=has_effects,
+        )
 
     async def _list_prompts(self, *_: Any) -> types.ListPromptsResult:
         """List one prompt for each ritual. A read-only server can run none."""
@@ -106,7 +164,7 @@ class McpServer:
         )
         prompts = [
             types.Prompt(name=spec.name, description=spec.purpose or None, arguments=[argument])
-            for spec in await self._run_in_thread(lambda handlers: handlers.rituals())
+            for spec in await self._read("prompts", lambda handlers: handlers.rituals())
         ]
         return types.ListPromptsResult(prompts=prompts)
 
@@ -124,7 +182,7 @@ class McpServer:
     async def _list_resources(self, *_: Any) -> types.ListResourcesResult:
         """List the map, and each public domain's context."""
         uris = {"map": _MAP_URI}
-        for domain in await self._run_in_thread(lambda handlers: handlers.domains()):
+        for domain in await self._read("resources", lambda handlers: handlers.domains()):
             uris[f"{domain} context"] = _CONTEXT_URI + quote(_valid_utf8(domain))
         resources = [
             types.Resource(name=_valid_utf8(name), uri=uri, mime_type=_MARKDOWN)
@@ -132,15 +190,21 @@ class McpServer:
         ]
         return types.ListResourcesResult(resources=resources)
 
+    async def _list_resource_templates(self, *_: Any) -> types.ListResourceTemplatesResult:
+        template = types.ResourceTemplate(
+            name="domain context", uri_template=_CONTEXT_URI + "{domain}", mime_type=_MARKDOWN
+        )
+        return types.ListResourceTemplatesResult(resource_templates=[template])
+
     async def _read_resource(
         self, _: Any, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         uri = str(params.uri)
         if uri == _MAP_URI:
-            text = await self._run_in_thread(lambda handlers: handlers.orientation())
+            text = await self._read(uri, lambda handlers: handlers.orientation())
         elif uri.startswith(_CONTEXT_URI):
             domain = unquote(uri.removeprefix(_CONTEXT_URI))
-            text = await self._run_in_thread(lambda handlers: handlers.context_of(domain))
+            text = await self._read(uri, lambda handlers: handlers.context_of(domain))
         else:
             message = f"The resources are {_MAP_URI} and {_CONTEXT_URI}DOMAIN."
             raise MCPError(types.INVALID_PARAMS, message)
@@ -151,48 +215,60 @@ class McpServer:
         """Return the vault's tools and those that its linked repositories allow, by name."""
         tools = tools_for(self._read_only)
         if may_link_repos():
-            for tool in tools_for_links(handlers.repositories(), self._read_only):
+            for tool in code.tools_for_links(handlers.repositories(), self._read_only):
                 tools[tool.name] = tool
         return tools
 
-    def _find_tool(self, handlers: "ToolHandlers", name: str) -> Tool:
+    def _find_tool(self, name: str) -> Tool:
         """Return the tool of that name. Raise if this server does not list it."""
         tools = tools_for(self._read_only)
-        if name not in tools:
-            tools = self._tools_including_code(handlers)
+        if name not in tools and may_link_repos():
+            tools = self._tools_including_code(self._open_vault())
         if name in tools:
             return tools[name]
         advice = f"Use one of: {', '.join(tools)}."
         if self._read_only:
             advice = f"This server only reads. {advice}"
-        raise VaultError("unknown-tool", f'There is no tool "{name[:80]}". {advice}')
+        message = f'error[unknown-tool]: There is no tool "{name[:80]}". {advice}'
+        raise MCPError(types.INVALID_PARAMS, _valid_utf8(message))
 
-    async def _run_in_thread(self, work: Callable[["ToolHandlers"], T]) -> T:
-        """Return `work(handlers)`, and turn any failure into an `MCPError`.
-
-        It runs on a thread, so pings are answered meanwhile and a cancelled write still finishes.
-        """
+    async def _read(self, key: str, work: Callable[["ToolHandlers"], T]) -> T:
+        """Return `work(handlers)` for a request that is no tool call, or raise an `MCPError`."""
         try:
-            return await anyio.to_thread.run_sync(
-                lambda: work(self._open_vault()), limiter=self._one_at_a_time
-            )
-        except Exception as caught:
-            if not isinstance(caught, VaultError):
-                logging.getLogger(__name__).exception("A request failed")
-            error = as_vault_error(caught)
-            message = _valid_utf8(f"error[{error.code}]: {error}")
-            raise MCPError(types.INVALID_PARAMS, message) from None
+            job = await self._jobs.finish(Job(key, lambda: work(self._open_vault())))
+            result: T = job.result()
+        except StillWorkingError:
+            raise MCPError(types.INTERNAL_ERROR, _STILL_WORKING) from None
+        except Exception as error:
+            raise _protocol_error(error) from None
+        return result
 
     def _open_vault(self) -> "ToolHandlers":
         """Return the handlers, importing the library and opening the vault on first use."""
-        from contextos_vault.frontends.mcp.handlers import ToolHandlers
-        from contextos_vault.markdown.dates import as_date
-        from contextos_vault.vault.layout import find_vault
+        with self._opening:
+            from contextos_vault.frontends.mcp.handlers import ToolHandlers
+            from contextos_vault.markdown.dates import as_date
+            from contextos_vault.vault.layout import find_vault
 
-        if self._handlers is None:
-            root, today = find_vault(self._folder), as_date(self._today)
-            self._handlers = ToolHandlers(root, today, read_only=self._read_only, lasting=True)
-        return self._handlers
+            if self._handlers is None:
+                root, today = find_vault(self._folder), as_date(self._today)
+                self._handlers = ToolHandlers(root, today, read_only=self._read_only, lasting=True)
+            return self._handlers
+
+
+def _protocol_error(error: Exception) -> MCPError:
+    """Return a failure as the caller's mistake if it is a `VaultError`, and else as our fault."""
+    if isinstance(error, MCPError):
+        return error
+    if isinstance(error, VaultError):
+        return MCPError(types.INVALID_PARAMS, _error_text(error))
+    logging.getLogger(__name__).error("A request failed", exc_info=error)
+    return MCPError(types.INTERNAL_ERROR, _error_text(error))
+
+
+def _error_text(caught: Exception) -> str:
+    error = as_vault_error(caught)
+    return _valid_utf8(f"error[{error.code}]: {error}")
 
 
 def _text_result(text: str, *, is_error: bool) -> types.CallToolResult:

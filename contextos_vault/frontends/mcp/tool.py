@@ -37,6 +37,7 @@ class Tool:
     """Holds what a client is told about a tool, and the function that runs it."""
 
     name: str
+    title: str  # for people
     description: str
     properties: dict[str, Schema]
     required: tuple[str, ...]
@@ -61,6 +62,7 @@ class Tool:
         annotations["openWorldHint"] = self.open_world
         return {
             "name": self.name,
+            "title": self.title,
             "description": self.description,
             "inputSchema": self.schema,
             "annotations": annotations,
@@ -68,6 +70,7 @@ class Tool:
 
 
 def tool(
+    title: str,
     description: str,
     properties: dict[str, Schema],
     *,
@@ -79,7 +82,7 @@ def tool(
 
     def decorate(handler: Callable[..., ToolResult]) -> Tool:
         name = handler.__name__
-        return Tool(name, description, properties, required, handler, writes, open_world)
+        return Tool(name, title, description, properties, required, handler, writes, open_world)
 
     return decorate
 

@@ -33,8 +33,10 @@ TOOL_WORDING = {
     Hint.DUE_OPTION: "`due`",
     Hint.FROM_OPTION: "`from_line`",
     # No tool does these, so the owner runs the command.
+    Hint.ASK_TO_FILE: Hint.ASK_TO_FILE.value,
     Hint.FIX: Hint.FIX.value,
     Hint.FORGET: Hint.FORGET.value,
+    Hint.INDEX: Hint.INDEX.value,
     Hint.INIT: Hint.INIT.value,
     Hint.LIST_HISTORY: Hint.LIST_HISTORY.value,
     Hint.LIST_UNREAD: Hint.LIST_UNREAD.value,

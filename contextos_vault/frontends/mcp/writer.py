@@ -1,6 +1,7 @@
 """Make an assistant's writes: within its permissions, once however often they are sent."""
 
 import json
+import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
@@ -22,6 +23,7 @@ from contextos_vault.frontends.mcp.wording import already_written
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.rituals.result import RunResult
+from contextos_vault.storage.cancellation import begin_writing, raise_if_cancelled
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.encoding import decode
 from contextos_vault.storage.journal import ChangeRecord
@@ -48,13 +50,18 @@ class GuardedWriter:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.call_id = ""  # a digest of the call being served, which is stored with its change
+        self._call = threading.local()  # each call is served on a thread of its own
         self._last_query = ""
         self._recent_domains: list[str] = []
 
+    @property
+    def call_id(self) -> str:
+        """Return a digest of the call being served, which is stored with its change."""
+        return getattr(self._call, "id", "")
+
     def begin_call(self, tool: str, arguments: Mapping[str, Any]) -> None:
         """Set the call to which the next writes belong."""
-        self.call_id = digest(json.dumps([tool, arguments], sort_keys=True), 16)
+        self._call.id = digest(json.dumps([tool, arguments], sort_keys=True), 16)
 
     def remember_topic(self, query: str, domain_names: Sequence[str]) -> None:
         """Keep what the conversation asked about, for the next write to put in the resume note."""
@@ -78,6 +85,7 @@ class GuardedWriter:
         """
 
         def guarded_plan(draft: Draft) -> str:
+            raise_if_cancelled()  # it may have waited long for the lock
             earlier = self._earlier_write(draft)
             if earlier and additive:
                 raise RepeatedCallError(earlier)
@@ -91,6 +99,7 @@ class GuardedWriter:
             draft.check()
             reply = f"{message} {remark(draft)}" if remark else message
             self._update_resume(draft, message, None)
+            begin_writing()
             return reply
 
         return self._workspace.write(summary, guarded_plan, call=self.call_id)
@@ -101,10 +110,12 @@ class GuardedWriter:
         """Apply a ritual's changes. `RitualService` calls this in place of `Workspace.write`."""
 
         def guarded_plan(draft: Draft) -> T:
+            raise_if_cancelled()
             result = plan(draft)
             require_allowed(draft, may_touch_private=True)
             if isinstance(result, RunResult):
                 self._update_resume_for_run(draft, result)
+            begin_writing()
             return result
 
         return self._workspace.write(
@@ -123,6 +134,7 @@ class GuardedWriter:
                 raise RefusedError("not-undoable", why)
             for file in self._workspace.store.journal.files_of(latest):
                 require_privacy_kept(snapshot, file)
+            begin_writing()
 
         if any(record.undoes == number for record, _ in self._workspace.history()):
             return f"Change {number} has been undone already."

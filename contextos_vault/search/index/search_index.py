@@ -1,6 +1,7 @@
 """Open a vault's search index, and bring it up to date with the notes on disk."""
 
 import os
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -40,6 +41,7 @@ Progress = Callable[[int, int], None]  # is given the passages embedded so far, 
 
 _UNSEARCHED_KINDS = {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.INSTRUCTIONS, Kind.RITUAL}
 _EMBEDDING_BATCH = 128  # passages
+_SYNCING = threading.Lock()  # or each of the server's threads would index the same notes
 
 
 class IndexedPaths:
@@ -107,7 +109,8 @@ class SearchIndex:
         self.notices = notices  # for the user: what did not work, and what was done instead
         self._paths = indexed_paths(snapshot)
         read = partial(self._paths.read_entries, snapshot)
-        self.added = backend.sync(self._paths.sync_target, read)  # how many notes were stored
+        with _SYNCING:
+            self.added = backend.sync(self._paths.sync_target, read)  # how many notes were stored
 
     @property
     def paths(self) -> Collection[str]:

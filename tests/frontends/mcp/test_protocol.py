@@ -74,6 +74,9 @@ def test_a_conversation(folder, mode, generation):
                 for resource in (await session.list_resources()).resources
             ]
             assert ["Price: 10" in text for text in texts] == [False, True, True]
+            (template,) = (await session.list_resource_templates()).resource_templates
+            sales = await session.read_resource(template.uri_template.format(domain="sales"))
+            assert "Price: 10" in sales.contents[0].text
             with pytest.raises(MCPError, match="The resources are"):
                 await session.read_resource("file:///notes.md")
 
@@ -88,6 +91,8 @@ def test_the_tool_list_is_small_strict_and_honest_and_needs_none_of_the_library(
     ):
         listing = ask("tools/list")["result"]
         assert ask("no/such-method")["error"]["code"] == -32601
+        assert ask("tools/call", {"name": "no-such-tool"})["error"]["code"] == -32602
+    assert all(tool["title"] for tool in listing["tools"])
     assert len(json.dumps(listing)) <= 6000
     assert all(tool["inputSchema"]["additionalProperties"] is False for tool in listing["tools"])
     assert [t["name"] for t in listing["tools"] if t["annotations"]["readOnlyHint"]] == READERS
@@ -111,7 +116,8 @@ def test_read_only_has_no_writers(folder):
         async with client(folder, "--read-only") as session:
             assert [tool.name for tool in (await session.list_tools()).tools] == READERS
             assert (await session.list_prompts()).prompts == []
-            assert "only reads" in await said(session, "record", kind="capture", text="x")
+            with pytest.raises(MCPError, match="only reads"):
+                await said(session, "record", kind="capture", text="x")
             assert "Rituals" not in await said(session, "context")
             assert "ritual" not in session.instructions
 

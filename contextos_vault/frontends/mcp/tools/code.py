@@ -38,6 +38,7 @@ _EDIT = {
 
 
 @tool(
+    "Read code",
     "Read a project's repository. context: the symbols that a task needs, within a budget; "
     "give file if you know it. explore: places to look for a task. show: target is a symbol, "
     "path:10-40 or a path. map: modules and imports. log: target is a run's id.",
@@ -83,6 +84,7 @@ def code(
 
 
 @tool(
+    "Run command",
     "Run one of the owner's named commands in the repository. Gives a short receipt.",
     {"command": TEXT, "project": TEXT},
     required=("command",),
@@ -97,6 +99,7 @@ def code_run(session: Session, snapshot: Snapshot, command: str, project: str = 
 
 
 @tool(
+    "Change code",
     "Give one of these. edits: replace each target, a symbol or path:10-40 (with the "
     "version from show; is_new makes a file), all or none. undo: a change's number. ship: sum "
     "up the finished work for the project's log.",

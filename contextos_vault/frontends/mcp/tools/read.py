@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 @tool(
+    "Get context",
     "What the vault knows for a question or a domain, cited and within a token budget. With "
     "no arguments: today, the map of domains, and where the last conversation stopped.",
     {"query": TEXT, "domain": TEXT, "budget": BUDGET},
@@ -36,6 +37,7 @@ def context(
 
 
 @tool(
+    "Search",
     "Find passages. Gives path:line and an excerpt.",
     {"query": TEXT, "limit": {"type": "integer", "minimum": 1, "maximum": 50}},
     required=("query",),
@@ -48,6 +50,7 @@ def search(session: Session, snapshot: Snapshot, query: str, limit: int = 8) -> 
 
 
 @tool(
+    "Read",
     "Read a note by path or [[link]], whole or by section or lines, with its version. A "
     "folder lists its notes.",
     {"path": TEXT, "section": TEXT, "from_line": LINE, "to_line": LINE, "budget": BUDGET},
@@ -70,6 +73,7 @@ def read(
 
 
 @tool(
+    "Check",
     "List what is broken, stale or waiting to be confirmed, in the vault or under a path.",
     {"path": TEXT},
 )

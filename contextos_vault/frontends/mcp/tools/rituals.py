@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 @tool(
+    "Run ritual",
     "Run a ritual by name or by the owner's words: morning, filing, wrap, eod, sow, eow, "
     "weekly-review, inbox, transcript (input: its path in the vault, or '# Title' and its "
     "text; give date), "
@@ -33,6 +34,7 @@ def ritual(
 
 
 @tool(
+    "Answer",
     "Answer a ritual's question to fit its schema, or give a reason to skip it. Gives the "
     "next question. With neither, shows the question.",
     {"run": TEXT, "step": TEXT, "answer": {"type": "object"}, "skip": TEXT},

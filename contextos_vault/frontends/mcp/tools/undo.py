@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 
 @tool(
+    "Undo",
     "Take back your latest change, by the number that it gave.",
     {"change": {"type": "integer"}},
     required=("change",),

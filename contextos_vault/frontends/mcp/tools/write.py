@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 @tool(
+    "Record",
     "Record one thing. stated: the owner said it; otherwise it is marked [confirm]. fact "
     "(domain, key; text is the value). decision (domain; old: words of one that it replaces). "
     "log (domain): what happened. correct (old: words of a context's line; text: its new "
@@ -57,6 +58,7 @@ def record(session: Session, snapshot: Snapshot, **arguments: Any) -> ToolResult
 
 
 @tool(
+    "Write",
     "Make a note, or add Markdown at the end of it or of a section. To replace text, give it "
     "exactly as old, with the version from read.",
     {"path": TEXT, "text": TEXT, "section": TEXT, "old": TEXT, "version": TEXT},
@@ -96,6 +98,7 @@ def write(
 
 
 @tool(
+    "Arrange",
     "Move or archive the note or folder at name (links follow), ship a project, or make "
     "something from its template. date is a meeting's day or a project's target.",
     {
