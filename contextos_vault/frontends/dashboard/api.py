@@ -117,7 +117,8 @@ class DashboardApi:
 
     def map(self) -> Json:
         """Return the Map view of the vault."""
-        return metro_map(self._workspace.snapshot()) | {"colours": COLOURS}
+        snapshot = self._workspace.snapshot()
+        return metro_map(snapshot) | {"colours": COLOURS, "is_set_up": snapshot.layout.is_contextos}
 
     def code_context(self, repo: str, query: str, file: str, budget: int | None = None) -> Json:
         """Return the Context view for a task in a repository."""
@@ -131,7 +132,7 @@ class DashboardApi:
         """Return what distillation would change now. Nothing is written."""
         snapshot = self._workspace.snapshot()
         if not domains(snapshot):
-            return {"has_domains": False, "files": []}
+            return {"has_domains": False, "files": [], "is_set_up": snapshot.layout.is_contextos}
         planned = self._workspace.write("distill", distill, dry_run=True)
         return pending_view(snapshot, planned.result, planned.change)
 

@@ -110,6 +110,7 @@ def _plan_view(snapshot: Snapshot, context: Context) -> Json:
             asdict(candidate)
             | {
                 "text": clipped(candidate.text, _EXCERPT_CHARACTERS),
+                "whole_text": candidate.text,  # for the page to search
                 "reason": _reason_of(candidate, max(limit - context.tokens, 0)),
                 "ranks": {stage: ranks[stage].get(getattr(candidate, stage)) for stage in _STAGES},
             }

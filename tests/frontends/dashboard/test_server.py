@@ -10,6 +10,7 @@ import pytest
 from browser_support import serving
 
 from contextos_vault.frontends.dashboard.api import DashboardApi
+from contextos_vault.frontends.dashboard.forms import FORM_CALLS
 from contextos_vault.frontends.dashboard.server import CALLS, MAX_REQUEST
 
 
@@ -77,7 +78,7 @@ def test_a_bad_call_is_refused_and_the_server_goes_on(ask):
 
 def test_each_call_is_a_method_of_the_api():
     public = {name for name in vars(DashboardApi) if name[0] != "_"}
-    assert set(CALLS) == public - {"following", "notices"}
+    assert CALLS.keys() - FORM_CALLS.keys() == public - {"following", "notices"}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

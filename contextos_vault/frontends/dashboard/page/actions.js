@@ -1,7 +1,7 @@
 // Buttons that change the vault, and the toasts that show their results.
 
 import { h } from "./dom.js";
-import { renderSpans, withCodeSpans } from "./parts.js";
+import { renderLines, renderSpans, withCodeSpans } from "./parts.js";
 import { announceChange, call } from "./server.js";
 
 const SHOWN_MS = 12_000;
@@ -16,9 +16,13 @@ export function toast(content, { isWarning = false, extra = null } = {}) {
   if (!isWarning) setTimeout(() => box.matches(":hover, :focus-within") || box.remove(), SHOWN_MS);
 }
 
+/** Show what a call did: in a toast, or with its `output` in a dialog. */
 export function showResult(result) {
   const undo = result.change && action("Undo", "undo", { number: result.change });
-  toast(result.said.map((line) => h("p", renderSpans(line))), { isWarning: result.is_warning, extra: undo });
+  const said = result.said.map((line) => h("p", renderSpans(line)));
+  if (!result.output?.length) return toast(said, { isWarning: result.is_warning, extra: undo || null });
+  const box = dialog(result.title, h("div.asking", h(result.is_warning ? "div.notice" : "div", said), undo || null), renderLines(result.output));
+  if (undo) undo.addEventListener("click", () => box.close());
 }
 
 export async function perform(name, values) {
@@ -30,17 +34,19 @@ export async function perform(name, values) {
   announceChange();
 }
 
-/** Return a button that makes a call. It is not `disabled` meanwhile, since that would drop the keyboard's focus. */
+/** Make a button's call, unless it is under way. The button is not `disabled` meanwhile, since that would drop the keyboard's focus. */
+export async function performOnce(button, event, name, values) {
+  // A double click's second half could land on the next row's button, once this row is gone.
+  if (button.ariaDisabled || event.detail > 1) return;
+  button.ariaDisabled = "true";
+  await perform(name, values);
+  button.ariaDisabled = null;
+}
+
+/** Return a button that makes a call. */
 export function action(label, name, values = {}, attributes = {}) {
-  const button = h("button", { type: "button", "data-key": `${name} ${JSON.stringify(values)}`, ...attributes }, label);
-  button.addEventListener("click", async (event) => {
-    // A double click's second half could land on the next row's button, once this row is gone.
-    if (button.ariaDisabled || event.detail > 1) return;
-    button.ariaDisabled = "true";
-    await perform(name, values);
-    button.ariaDisabled = null;
-  });
-  return button;
+  const onclick = (event) => performOnce(event.currentTarget, event, name, values);
+  return h("button", { type: "button", "data-key": `${name} ${JSON.stringify(values)}`, onclick, ...attributes }, label);
 }
 
 export function dialog(title, ...body) {

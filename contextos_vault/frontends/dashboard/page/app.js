@@ -1,6 +1,7 @@
 // Start the page: choose the view, set the theme, and follow changes on disk.
 
 import { toast } from "./actions.js";
+import { press } from "./buttons.js";
 import { h } from "./dom.js";
 import { vault, withCodeSpans } from "./parts.js";
 import { call, events, follow } from "./server.js";
@@ -23,6 +24,17 @@ function show() {
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
     if (link.ariaCurrent) document.title = `${link.textContent} · ${vault.name} · ContextOS`;
   }
+}
+
+/** Show a view, and move to a place in it once that is drawn. */
+async function goTo(view, place) {
+  if (current !== openedViews.get(view)) {
+    history.pushState(null, "", `#${view}`);
+    show();
+  }
+  await current.refresh();
+  document.getElementById(place)?.focus({ preventScroll: true });
+  document.getElementById(place)?.scrollIntoView();
 }
 
 function setUpTheme() {
@@ -48,6 +60,7 @@ setUpTheme();
 events.addEventListener("notice", ({ detail }) => toast(h("p", withCodeSpans(detail)), { isWarning: true }));
 events.addEventListener("connection", ({ detail }) => (document.getElementById("offline").hidden = detail));
 events.addEventListener("change", () => current.refresh());
+events.addEventListener("press", ({ detail }) => press(detail, goTo));
 Object.assign(vault, await call("about"));
 document.getElementById("vault-name").textContent = vault.name;
 addEventListener("hashchange", () => {

@@ -27,21 +27,30 @@ function builder(create) {
 export const h = builder((name) => document.createElement(name));
 export const svg = builder((name) => document.createElementNS("http://www.w3.org/2000/svg", name));
 
-/** Redraw a region. Elements with a `data-key` keep their focus, scrolling and open state. */
+/** Return a region's controls and scrolling parts, each under a name that it will also have after a redraw. */
+function namedParts(region) {
+  const counts = new Map();
+  return new Map([...region.querySelectorAll("[data-key], [tabindex], a, button, input, summary")].map((element) => {
+    const within = element.parentElement.closest("details")?.dataset.key;
+    const name = `${within} ${element.dataset.key ?? element.ariaLabel ?? element.href ?? (element.matches("summary") || element.textContent)}`;
+    counts.set(name, (counts.get(name) ?? 0) + 1);
+    return [`${name} ${counts.get(name)}`, element];
+  }));
+}
+
+/** Redraw a region, and keep the focus, the caret and all scrolling. `state.js` holds what else must last. */
 export function redraw(region, ...children) {
-  const keyed = () => [...region.querySelectorAll("[data-key]")];
-  const before = new Map(keyed().map((old) => [old.dataset.key, [old.open, old.scrollLeft, old.scrollTop]]));
-  const hadFocus = region.contains(document.activeElement);
-  const focused = hadFocus && document.activeElement.closest("[data-key]")?.dataset.key;
+  const active = document.activeElement;
+  const hadFocus = region.contains(active);
+  const before = new Map([...namedParts(region)].map(([name, old]) => [name, [old.scrollLeft, old.scrollTop, old === active]]));
   const { scrollX, scrollY } = window;
   region.replaceChildren(...nodes(children));
-  for (const element of keyed()) {
-    const [open, left, top] = before.get(element.dataset.key) ?? [];
-    if (open !== undefined) element.open = open;
+  for (const [name, element] of namedParts(region)) {
+    const [left, top, wasFocused] = before.get(name) ?? [];
     if (left || top) element.scrollTo(left, top);
-    if (element.dataset.key === focused) {
-      (element.querySelector(":scope > summary") ?? element).focus({ preventScroll: true });
-    }
+    if (!wasFocused) continue;
+    element.focus({ preventScroll: true });
+    if (active.selectionStart != null) element.setSelectionRange(active.selectionStart, active.selectionEnd);
   }
   if (hadFocus && !region.contains(document.activeElement)) {
     region.tabIndex = -1; // what had the focus is gone, and the keyboard must not start over

@@ -4,7 +4,7 @@ const base = new URL("..", import.meta.url); // it holds the token
 const PULSE_MS = 700;
 const REFRESH_ANYWAY_MS = 30_000; // for a new day, an export outside the vault, or a lost file event
 
-export const events = new EventTarget(); // "change", "notice" and "connection"
+export const events = new EventTarget(); // "change", "notice", "connection" and "press"
 const emit = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 
 export async function call(name, values = {}) {

@@ -2,7 +2,10 @@
 
 import { toast } from "../actions.js";
 import { h } from "../dom.js";
-import { card, counted, empty, heading, liveRegion, number, sourceChoice, withCodeSpans } from "../parts.js";
+import { card, counted, empty, heading, liveRegion, number, renderSpans, sourceChoice, withCodeSpans } from "../parts.js";
+import { call } from "../server.js";
+import { viewState } from "../state.js";
+import { keep, keepInput, kept } from "../typed.js";
 import { budgetBar, sharesLegend } from "./budget-bar.js";
 import { candidates } from "./candidates.js";
 import { replay } from "./replay.js";
@@ -10,52 +13,64 @@ import { replay } from "./replay.js";
 const [LEAST, MOST, STEPS] = [100, 16_000, 200];
 const TYPING_MS = 200;
 const MARKED = 3;
+const SIDES = { top_k: "Plain top-k", plan: "Our plan" };
 
 // The slider is logarithmic, since a hundred tokens matter most where there are few.
 const budgetAt = (position) => Number((LEAST * (MOST / LEAST) ** (position / STEPS)).toPrecision(2));
 const positionOf = (budget) => (STEPS * Math.log(budget / LEAST)) / Math.log(MOST / LEAST);
 
 export function contextView() {
-  const query = h("input", { type: "search", id: "question", placeholder: "What did we decide about…?", autocomplete: "off" });
+  const query = keepInput("context question", h("input", { type: "search", id: "question", placeholder: "What did we decide about…?", autocomplete: "off" }));
   const slider = h("input", { type: "range", id: "budget", min: 0, max: STEPS, step: 1 });
   const exact = h("input", { type: "number", min: LEAST, step: 1, "aria-label": "Budget in tokens" });
-  const file = h("input", { type: "text", placeholder: "src/cart.py", onchange: () => refresh() });
-  const fileField = h("label", { hidden: true }, h("span", "The file that the task is in, if you know it"), file);
+  const file = keepInput("context file", h("input", { type: "text", placeholder: "src/cart.py", onchange: () => refresh() }));
   const source = sourceChoice(() => {
+    keep("context source", source.select.value);
     fileField.hidden = !source.select.value;
     refresh();
   });
-  let budget = null; // the vault's own setting, until the person chooses
+  source.select.selectedIndex = Math.max([...source.select.options].findIndex((option) => option.value === kept("context source")), 0);
+  const fileField = h("label", { hidden: !source.select.value }, h("span", "The file that the task is in, if you know it"), file);
+  let budget = Number(kept("context budget")) || null; // null is the vault's own setting
   function showBudget(value) {
     slider.value = positionOf(value);
     slider.ariaValueText = counted(value, "token");
     exact.value = value;
   }
-  const { element, refresh } = liveRegion(() => (source.select.value ? "code_context" : "context"), (data) => {
-    if (budget === null) showBudget(data.plan.budget);
-    return data.top_k ? results(data, source.select.value !== "") : emptyState(data, ask);
-  }, () => ({ query: query.value, budget, ...(source.select.value && { repo: source.select.value, file: file.value }) }));
+  function setBudget(value) {
+    budget = value;
+    keep("context budget", value && String(value));
+  }
+  if (budget) showBudget(budget);
+  const callName = () => (source.select.value ? "code_context" : "context");
+  const values = () => ({ query: query.value, budget, ...(source.select.value && { repo: source.select.value, file: file.value }) });
+  const { element, refresh } = liveRegion(callName, (data, asked) => {
+    if (budget === null && document.activeElement !== exact) showBudget(data.plan.budget);
+    return data.top_k ? results(data, asked, () => call(callName(), values())) : emptyState(data, ask);
+  }, values);
   function ask(text) {
     query.value = text;
+    keep("context question", text);
     query.focus();
     refresh();
   }
   let typing;
-  query.addEventListener("input", () => {
+  function refreshSoon() {
     clearTimeout(typing);
     typing = setTimeout(refresh, TYPING_MS);
-  });
+  }
+  query.addEventListener("input", refreshSoon);
   slider.addEventListener("input", () => {
-    budget = budgetAt(slider.value);
+    setBudget(budgetAt(slider.value));
     exact.value = budget;
     slider.ariaValueText = counted(budget, "token");
     refresh();
   });
-  exact.addEventListener("change", () => {
-    budget = Math.max(Math.round(Math.min(exact.valueAsNumber, 1e7)) || LEAST, LEAST);
-    showBudget(budget);
-    refresh();
+  exact.addEventListener("input", () => {
+    setBudget(exact.value === "" ? null : Math.max(Math.round(Math.min(exact.valueAsNumber, 1e7)), LEAST));
+    refreshSoon();
   });
+  exact.addEventListener("change", () => budget && showBudget(budget));
   const controls = h("div.card.ask",
     h("label.question", h("span", "Question"), query),
     h("div.budget", h("label", { for: "budget" }, "Budget in tokens"), h("div", slider, exact)),
@@ -69,17 +84,20 @@ function emptyState({ domains }, ask) {
     h("div.buttons.centred", examples.map((text) => h("button", { type: "button", onclick: () => ask(text) }, text))));
 }
 
-function results({ plan, top_k }, isCode) {
+/** Return the two sides, the replay and the candidates. `askAgain` gets the result for the inputs as they are then. */
+function results({ plan, top_k }, asked, askAgain) {
+  const isCode = "repo" in asked;
   const [piece, container] = isCode ? ["symbol", "file"] : ["paragraph", "note"];
   const notes = new Set(top_k.passages.map((passage) => passage.path)).size;
-  const unavailable = plan.omitted.filter((gap) => !gap.reason.startsWith("did not fit"));
+  const { unavailable } = plan;
+  const side = (name, result, about) => sideCard(SIDES[name], result, plan.budget, about, asked, () => copy(name, askAgain()));
   return [
-    plan.notices.map((notice) => h("p.notice", withCodeSpans(notice))),
+    plan.notice_spans.map((notice) => h("p.notice", renderSpans(notice))),
     unavailable.length > 0 && h("p.notice", `Not loaded: ${unavailable.slice(0, 5).map((gap) => `${gap.path} (${gap.reason})`).join(", ")}${unavailable.length > 5 ? ` and ${unavailable.length - 5} more` : ""}.`),
     h("div.columns.even.sides",
-      side("Plain top-k", top_k, plan.budget, `${counted(top_k.passages.length, piece)} from ${counted(notes, container)}, by keyword alone, with no sources.`),
-      side("Our plan", plan, plan.budget, `From ${counted(plan.included.length, container)}, named, with the best matches marked.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}`)),
-    plan.candidates.length > 0 && [replay(plan, isCode), candidates(plan, top_k.passages, isCode)],
+      side("top_k", top_k, `${counted(top_k.passages.length, piece)} from ${counted(notes, container)}, by keyword alone, with no sources.`),
+      side("plan", plan, `From ${counted(plan.included.length, container)}, named, with the best matches marked.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}`)),
+    plan.candidates.length > 0 && [replay(plan, isCode, asked), candidates(plan, top_k.passages, isCode)],
   ];
 }
 
@@ -92,25 +110,36 @@ function markBest(lines, candidates) {
   return marks[0];
 }
 
-function side(title, { text, tokens, shares, candidates = [] }, budget, about) {
-  async function copy() {
-    try {
-      await navigator.clipboard.writeText(text);
-      toast(h("p", `Copied ${counted(tokens, "token")}.`));
-    } catch {
-      getSelection().selectAllChildren(shown);
-      toast(h("p", "The browser does not allow copying. The text is selected: press Ctrl-C or ⌘C."), { isWarning: true });
-    }
+/** Copy one side of a result that is still on its way. What is on show may be for older inputs. */
+async function copy(name, coming) {
+  const result = coming.then((data) => {
+    if (!data.top_k) throw new Error("Nothing was copied, since there is no question.");
+    return data[name];
+  });
+  try {
+    // Safari allows copying only during the click, so the clipboard is promised the text.
+    const blob = result.then(({ text }) => new Blob([text], { type: "text/plain" }));
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": blob })]);
+    toast(h("p", `Copied ${counted((await result).tokens, "token")}.`));
+  } catch {
+    const problem = await result.then(() => "The browser does not allow copying. Select the text, and press Ctrl-C or ⌘C.", (error) => error.message);
+    toast(h("p", withCodeSpans(problem)), { isWarning: true });
   }
+}
+
+function sideCard(title, { text, tokens, shares, headroom, candidates = [] }, budget, about, asked, onCopy) {
   const lines = text.split(/(?<=\n)/).map((line) => (title === "Our plan" && line.startsWith("=== ") ? h("b", line) : line));
   const best = markBest(lines, candidates);
-  requestAnimationFrame(() => shown.scrollTop || (best && shown.scrollTo(0, best.offsetTop - shown.clientHeight / 2.5)));
-  const shown = h("pre.text.result", { tabindex: 0, "data-key": `${title} ${text.length}`, role: "group", "aria-label": `Text of ${title}` }, lines);
-  const button = { type: "button", "data-key": `copy ${title}`, "aria-label": `Copy ${title}`, class: title === "Our plan" && "primary", onclick: copy };
+  // Move to the best match only for a new question or budget, and not after an edit.
+  const state = viewState(`scrolled ${title}`, { isDone: false }, JSON.stringify(asked));
+  if (best && !state.isDone) requestAnimationFrame(() => shown.scrollTo(0, best.offsetTop - shown.clientHeight / 2.5));
+  state.isDone = true;
+  const shown = h("pre.text.result", { tabindex: 0, "data-key": `${title} ${JSON.stringify(asked)}`, role: "group", "aria-label": `Text of ${title}` }, lines);
+  const button = { type: "button", "data-key": `copy ${title}`, "aria-label": `Copy ${title}`, class: title === "Our plan" && "primary", onclick: onCopy };
   return card(title, text !== "" && h("button", button, "Copy"),
     h("p.figure", h("b", number(tokens)), ` of ${number(budget)} tokens`),
-    budgetBar(shares, tokens, budget),
-    sharesLegend(shares, tokens),
+    budgetBar(shares, tokens, budget, headroom),
+    sharesLegend(shares, tokens, headroom),
     h("p.muted", Object.keys(shares).length > 0 && about),
     text ? shown : empty("Nothing found", "Nothing that fits has a word of the question."));
 }

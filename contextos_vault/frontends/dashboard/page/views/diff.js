@@ -25,5 +25,5 @@ export function diff({ files, file_count }, key, opened) {
 function lines({ path, lines, line_count, is_private }) {
   if (is_private) return h("p.muted", "This note is private, so its text is not shown.");
   const rows = lines.map((line) => h(KINDS[line[0]] ?? "div", line[0] === "@" ? `line ${Math.max(line.match(/\+(\d+)/)[1], 1)}` : line));
-  return h("div", h("p.muted", path), h("div.diff", rows), line_count > lines.length && h("p.muted", `And ${counted(line_count - lines.length, "more line")}, not shown.`));
+  return h("div", h("p.muted", path), h("div.diff", { "data-key": "lines" }, rows), line_count > lines.length && h("p.muted", `And ${counted(line_count - lines.length, "more line")}, not shown.`));
 }

@@ -2,8 +2,9 @@
 
 import { action } from "../actions.js";
 import { h, redraw } from "../dom.js";
-import { card, counted, disclosure, empty, heading, liveRegion, noteLink, sourceChoice, withCodeSpans } from "../parts.js";
-import { metro, stationSign } from "./metro.js";
+import { addDomain, card, counted, disclosure, empty, heading, liveRegion, noteLink, pageButton, sourceChoice, withCodeSpans } from "../parts.js";
+import { viewState } from "../state.js";
+import { metro, stationKey, stationSign } from "./metro.js";
 import { moduleMap } from "./modules.js";
 
 const KINDS = { project: "Project", person: "Person", decision: "Decision" };
@@ -11,13 +12,13 @@ const KINDS = { project: "Project", person: "Person", decision: "Decision" };
 export function mapView() {
   const source = sourceChoice(() => refresh());
   const repo = () => source.select.value;
-  const { element, refresh } = liveRegion(() => (repo() ? "code_map" : "map"), (data) => (data.modules ? moduleMap(data) : draw(data)), () => (repo() ? { repo: repo() } : {}));
+  const { element, refresh } = liveRegion(() => (repo() ? "code_map" : "map"), (data, asked) => (data.modules ? moduleMap(data, asked.repo) : draw(data)), () => (repo() ? { repo: repo() } : {}));
   return { element: h("div", heading("Map", "What there is, and what connects it."), source.element, element), refresh };
 }
 
 function draw(data) {
   if (!data.lines.length) {
-    return h("div.card", empty("No lines yet", "Each domain becomes a line. `vault init` sets up the first ones, and `vault new domain NAME` adds one."));
+    return h("div.card", empty("No lines yet", "Each domain becomes a line.", addDomain(data.is_set_up)));
   }
   const colour = (name) => data.colours[data.lines.findIndex((line) => line.name === name) % data.colours.length];
   const chip = (name) => h("span.chip", { style: { "--line": colour(name) } }, name);
@@ -28,11 +29,18 @@ function draw(data) {
   ];
   const hint = data.stations.length
     ? "Each domain is a line. Choose a station to read it, or a line to follow it. A wide map scrolls sideways."
-    : "No stations yet. Add a project with `vault new project`, link a person from a context, or write `Decision: …` in your journal.";
+    : "No stations yet. Add a project, link a person from a context, or write `Decision: …` in your journal.";
   const chosen = h("div.chosen", { "aria-live": "polite" });
-  const close = h("button.quiet", { type: "button", "aria-label": "Close", onclick: () => redraw(chosen) }, "×");
+  const close = h("button.quiet", { type: "button", "aria-label": "Close", onclick: () => choose(null) }, "×");
+  const state = viewState("map", { station: null, line: null });
+  function choose(station) {
+    state.station = station && stationKey(station);
+    redraw(chosen, station && [h("p", about(station)), close]);
+  }
+  choose(data.stations.find((station) => stationKey(station) === state.station));
   const legend = h("ul.legend", Object.entries({ ...KINDS, interchange: "Interchange" }).map(([kind, title]) => h("li", stationSign(kind), title)));
-  const exports = action("Save as Obsidian canvas", "save_canvas");
+  const exports = h("div.buttons", pageButton({ label: "Add a domain", opens: "new-domain" }, { class: "quiet" }),
+    pageButton({ label: "Add a project", opens: "new-project" }, { class: "quiet" }), action("Save as Obsidian canvas", "save_canvas"));
   const undrawn = data.stations.filter((station) => !station.place).length;
   const lists = data.lines.map(({ name }) => {
     const onLine = data.stations.filter((station) => station.lines.includes(name));
@@ -41,7 +49,7 @@ function draw(data) {
   });
   return [
     h("section.card.map", h("header", legend, exports), h("p.muted", withCodeSpans(hint)),
-      metro(data, colour, (station) => redraw(chosen, h("p", about(station)), close)), chosen),
+      metro(data, colour, choose, state), chosen),
     data.stations.length > 0 && card("All stations", undrawn > 0 && h("span.muted", `${undrawn} not drawn, to keep the map legible`), h("div.folds", lists)),
   ];
 }

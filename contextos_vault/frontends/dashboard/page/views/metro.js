@@ -9,7 +9,10 @@ const [LEAST_CELL, MOST_CELL] = [22, 34];
 const TRACK_WIDTH = 940; // pixels, on a wide screen
 const BEND = ROW / 2 - 7; // two neighbouring lines come this far towards each other
 
-export function metro({ lines, stations }, colour, choose) {
+export const stationKey = ({ kind, name, lines }) => `${kind} ${name} ${lines.toSorted()}`;
+
+/** Return the map. `state.line` is the name of the line that is being followed. */
+export function metro({ lines, stations }, colour, choose, state) {
   const drawn = stations.filter((station) => station.place);
   const columns = Math.max(8, ...drawn.map((station) => station.place.column + 3));
   const cell = Math.min(Math.max(Math.floor(TRACK_WIDTH / (columns + 1)), LEAST_CELL), MOST_CELL);
@@ -48,26 +51,30 @@ export function metro({ lines, stations }, colour, choose) {
       bottom: `${height - y(rows[0]) + (isBend(station) ? -4 : 12)}px`,
       width: `${LABEL_CELLS * cell - (isBend(station) ? 22 : 8)}px`,
     };
-    const attributes = { type: "button", style, title: station.name, "data-rows": rows.join(" "), "data-key": `${station.kind} ${station.name}`, onclick: () => choose(station) };
+    const attributes = { type: "button", style, title: station.name, "data-rows": rows.join(" "), "data-key": stationKey(station), onclick: () => choose(station) };
     return h(`button.station.${station.kind}${station.is_over ? ".is-over" : ""}`, { ...attributes, "aria-label": `${station.kind} ${station.name}, on ${station.lines.join(", ")}` }, h("span", station.label));
   }
 
   function name(line, row) {
-    const button = h("button.chip", { type: "button", "aria-pressed": "false", title: line.name, style: { "--line": colour(line.name) }, "data-key": `line ${line.name}` }, line.name);
-    button.addEventListener("click", () => {
-      const isOn = button.ariaPressed !== "true";
-      for (const other of element.querySelectorAll("button.chip")) other.ariaPressed = String(isOn && other === button);
-      for (const part of element.querySelectorAll("[data-rows]")) {
-        part.classList.toggle("dimmed", isOn && !part.dataset.rows.split(" ").includes(String(row)));
-      }
-    });
+    const onclick = () => follow(state.line === line.name ? null : line.name);
+    const button = h("button.chip", { type: "button", title: line.name, style: { "--line": colour(line.name) }, "data-key": `line ${line.name}`, onclick }, line.name);
     return h("div", { style: { top: `${y(row)}px` } }, button);
+  }
+
+  function follow(lineName) {
+    state.line = lineName;
+    const row = lines.findIndex((line) => line.name === lineName);
+    element.querySelectorAll("button.chip").forEach((button, n) => (button.ariaPressed = String(n === row)));
+    for (const part of element.querySelectorAll("[data-rows]")) {
+      part.classList.toggle("dimmed", row >= 0 && !part.dataset.rows.split(" ").includes(String(row)));
+    }
   }
 
   const inReadingOrder = drawn.toSorted((a, b) => a.place.rows[0] - b.place.rows[0] || x(a) - x(b));
   const element = h("div.scroll.metro", { "data-key": "metro" },
     h("div.line-names", { style: { height: `${height}px` } }, lines.map(name)),
     h("div.tracks", svg("svg", { width, height, "aria-hidden": "true" }, lines.map(track), drawn.map(stop)), inReadingOrder.map(label)));
+  follow(state.line);
   return element;
 }
 

@@ -2,10 +2,11 @@
 
 import { h, redraw, svg } from "../dom.js";
 import { counted, empty } from "../parts.js";
+import { viewState } from "../state.js";
 
 const ROW = 30;
 
-export function moduleMap({ modules, colours, unread }) {
+export function moduleMap({ modules, colours, unread }, repo) {
   if (!modules.length) return h("div.card", empty("No modules", "There is no Python, JavaScript or TypeScript in this repository."));
   const rows = new Map(modules.map((module, row) => [module.path, row]));
   const reach = Math.min(Math.max(innerWidth / 3, 100), 60 + modules.length * 12, 400);
@@ -23,9 +24,12 @@ export function moduleMap({ modules, colours, unread }) {
   });
   const chosen = h("div.chosen", { "aria-live": "polite" });
   const importers = (path) => arcs.filter((arc) => arc.to === path).map((arc) => arc.from);
-  function choose(module, button) {
-    const isOn = button.ariaPressed !== "true";
-    for (const other of buttons) other.ariaPressed = String(isOn && other === button);
+  const state = viewState("modules", { path: null }, repo);
+  function choose(path) {
+    state.path = path;
+    const module = modules[rows.get(path)];
+    const isOn = module !== undefined;
+    buttons.forEach((button, row) => (button.ariaPressed = String(modules[row] === module)));
     drawing.classList.toggle("has-choice", isOn);
     for (const { from, to, element } of arcs) {
       element.classList.toggle("imports", isOn && from === module.path);
@@ -36,12 +40,13 @@ export function moduleMap({ modules, colours, unread }) {
   }
   const buttons = modules.map((module) => {
     const size = module.path.endsWith("/") ? `${counted(module.modules, "module")}, ` : "";
-    const attributes = { type: "button", "aria-pressed": "false", "data-key": module.path, onclick: (event) => choose(module, event.currentTarget) };
+    const attributes = { type: "button", "aria-pressed": "false", "data-key": module.path, onclick: () => choose(state.path === module.path ? null : module.path) };
     return h("button.quiet", attributes, module.path, h("span", ` ${size}imports ${module.imports.length}, imported by ${importers(module.path).length}`));
   });
   const drawing = h("div.scroll.modules", { "data-key": "modules" },
     svg("svg", { width: reach + 12, height: modules.length * ROW, "aria-hidden": "true" }, arcs.map((arc) => arc.element), folders),
     h("div", buttons));
+  choose(state.path);
   return h("section.card",
     h("p.muted", "Each folder is a line, and each import an arc. Choose a module to see its own.", unread > 0 && ` Not read: ${counted(unread, "file")}.`),
     drawing, chosen);

@@ -2,10 +2,11 @@
 
 import { action } from "../actions.js";
 import { h } from "../dom.js";
-import { badge, card, dayText, disclosure, empty, heading, liveRegion, noteLink, renderSpans, withCodeSpans } from "../parts.js";
+import { badge, card, dayText, disclosure, empty, heading, liveRegion, noteLink, pageButton, place, renderLines, renderSpans, withCodeSpans } from "../parts.js";
 import { openQuestion } from "./answer.js";
 import { unreadCard } from "./filing.js";
-import { strip } from "./strip.js";
+import { ritualsCard } from "./rituals.js";
+import { tasksCard } from "./tasks.js";
 import { unsavedCard } from "./unsaved.js";
 
 export function todayView() {
@@ -13,10 +14,11 @@ export function todayView() {
   const { element, refresh } = liveRegion("today", (data) => {
     lead.lastChild.textContent = dayText(data.today, { dateStyle: "full" });
     return [
-      !data.is_set_up && h("p.notice", withCodeSpans("This is a plain Obsidian vault. Context and Health work as it is; `vault init` adds domains, and overwrites nothing.")),
+      !data.is_set_up && h("p.notice", "This is a plain Obsidian vault. Context and Health work as it is. ", pageButton({ label: "Set up", opens: "set-up" }, { class: "inline" }), " adds domains, and overwrites nothing."),
       data.problems.map((problem) => h("p.notice", withCodeSpans(problem))),
-      card("Rituals", h("span.muted", `${dayText(data.strip.days[0])} to ${dayText(data.strip.days.at(-1))}`), strip(data.strip, data.today)),
-      h("div.columns", briefing(data.briefing), h("div.stack", data.is_set_up && unreadCard(data.unread), waiting(data.waiting))),
+      ritualsCard(data),
+      h("div.columns", briefing(data.briefing),
+        h("div.stack", data.is_set_up && unreadCard(data.unread), place("waiting", waiting(data.waiting)), data.tasks.count > 0 && tasksCard(data.tasks, data.today))),
     ];
   });
   return { element: h("div", lead, unsavedCard(), element), refresh };
@@ -34,8 +36,7 @@ function briefing({ journal, notices, parts }) {
 }
 
 function part({ title, lines, more }) {
-  const list = (rows) => h("ul.brief", rows.map((row) => h(row.is_item ? "li" : "li.bare", renderSpans(row.spans))));
-  return h("div.part", h("h3", title), h("div", list(lines), more.length > 0 && disclosure(title, `${more.length} more`, () => list(more))));
+  return h("div.part", h("h3", title), h("div", renderLines(lines), more.length > 0 && disclosure(title, `${more.length} more`, () => renderLines(more))));
 }
 
 function waiting(steps) {
