@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from contextos_vault.editing.distill.report import DistillReport
 from contextos_vault.editing.draft import mask_file_change, private_paths_in
-from contextos_vault.frontends.dashboard.inline_text import Json, spans
+from contextos_vault.frontends.dashboard.inline_text import Json, line_rows
 from contextos_vault.frontends.dashboard.titles import change_title
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.storage.journal import ChangeRecord, later_changes, not_undone
@@ -21,14 +21,11 @@ _MAX_NAMED_PATHS = 3
 def pending_view(snapshot: Snapshot, report: DistillReport, change: Change) -> Json:
     """Return the report and the diff of a distillation that is planned but not applied."""
     # With journals, its last line says where the report is, which is not true yet.
-    lines = [line for line in replace(report, journals=[]).lines if line.strip()]
+    lines = replace(report, journals=[]).lines
     return {
         "has_domains": bool(report.domains or report.projects),
         "seen": change_digest(change),
-        "report": [
-            {"is_detail": line[0] == " ", "spans": spans(snapshot, line.strip().removeprefix("- "))}
-            for line in lines
-        ],
+        "report": line_rows(snapshot, lines),
         **diff_view(snapshot, change),
     }
 

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from functools import lru_cache
 from itertools import groupby
 
-from contextos_vault.editing.confirms import lines_to_reject
+from contextos_vault.editing.confirms import text_to_reject
 from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import InputError, VaultError
 from contextos_vault.frontends.dashboard.buttons import finding_buttons
@@ -185,15 +185,15 @@ def _can_upgrade(snapshot: Snapshot) -> bool:
 
 
 def _confirm_row(snapshot: Snapshot, item: Unconfirmed) -> Json:
-    """Return a `[confirm]` line, with the other lines that rejecting it would remove."""
+    """Return a `[confirm]` line, with what rejecting it would remove."""
     note = snapshot.note(item.path)
-    rejected = lines_to_reject(note, item.line - 1) if note else None
-    others = []
-    if note and rejected:
-        others = [note.lines[number].strip() for number in rejected if number != item.line - 1]
+    rejected = text_to_reject(note, item.line - 1) if note else None
+    first, *others = rejected or [item.text]
+    is_whole_line = first.strip() == item.text.strip()
     return {
         "can_reject": bool(rejected),
-        "with_it": [spans(snapshot, line, item.path) for line in others if line],
+        "only": None if is_whole_line else spans(snapshot, first, item.path),
+        "with_it": [spans(snapshot, line.strip(), item.path) for line in others if line.strip()],
         "id": item.id,
         "path": item.path,
         "line": item.line,

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 # Only a wikilink to a file of the vault becomes a link. Any other stays as it was written.
 _MARKUP = re.compile(r"\\.|(?P<bold>\*\*)|`(?P<code>[^`]{1,500})`|\[\[(?P<link>[^\[\]]{1,500})\]\]")
-_LINE_MARK = re.compile(r"^(?:-|>|#+) ")
+_LINE_MARK = re.compile(r"^ *(?:(?:-|>|#+) )?")
 
 
 def spans(snapshot: Snapshot, line: str, source: str = "") -> list[Json]:
@@ -47,13 +47,18 @@ def split_lines(text: str) -> list[Message]:
 
 
 def line_rows(snapshot: Snapshot, lines: Iterable[str]) -> list[Json]:
-    """Return each line that is not blank as its spans, and whether it is a list's item."""
+    """Return each line that is not blank as its spans, and whether it is a bullet or indented."""
     rows = []
     for line in split_lines(join_messages("\n", lines)):
         first, *rest = (span for span in line.spans if span.text)
         opening = first if first.hint else _LINE_MARK.sub("", first.text)
-        text = Message(opening, *rest)
-        rows.append({"is_item": line.startswith("- "), "spans": spans(snapshot, text)})
+        rows.append(
+            {
+                "is_item": line.lstrip().startswith("- "),
+                "is_detail": line.startswith(" "),
+                "spans": spans(snapshot, Message(opening, *rest)),
+            }
+        )
     return rows
 
 

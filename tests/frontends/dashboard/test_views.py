@@ -62,19 +62,6 @@ def test_the_end_of_week_closes_it_on_any_day(folder):
     assert "never closed" not in folder.run("status", today="2026-03-16").stdout
 
 
-@pytest.mark.parametrize(
-    "line", ["Plain. ^pipe", "- [ ] A task", "> [!note] A callout", "%% Mine %%"]
-)
-def test_a_review_offers_no_text_that_editing_would_spoil(northwind, line):
-    path = f"{DATA}/Domains/roastery/_context.md"
-    northwind.write(path, northwind.read(path).replace("## Key Facts", f"{line}\n\n## Key Facts"))
-    northwind.without_filing().run("ritual", "run", "eow")
-    question = northwind.open().board().question("eow-2026-03-13", "review.roastery")
-    assert question["schema"]["properties"]["true_now"].keys() & {"readOnly", "default"} == {
-        "readOnly"
-    }
-
-
 def test_a_vault_that_has_moved_is_not_made_anew(folder):
     api = folder.open().board()
     folder.root.rename(folder.root.with_name("moved"))

@@ -44,7 +44,7 @@ export function pageButton(spec, attributes = {}) {
 }
 
 export function renderLines(rows) {
-  return h("ul.brief", rows.map((row) => h(row.is_item ? "li" : "li.bare", renderSpans(row.spans))));
+  return h("ul.brief", rows.map((row) => h(row.is_item ? "li" : "li.bare", { class: row.is_detail && "under" }, renderSpans(row.spans))));
 }
 
 export function renderSpans(spans) {

@@ -62,8 +62,8 @@ function finding({ path, line, exists, pieces, buttons }) {
 }
 
 function queue({ confirm, confirm_count }) {
-  const rows = confirm.map(({ id, path, line, spans, with_it, can_reject }) => h("li",
-    h("div", h("p", renderSpans(spans)), with_it.map((more) => h("p.under", renderSpans(more))), h("p.muted", noteLink(path), ` line ${line}`)),
+  const rows = confirm.map(({ id, path, line, spans, only, with_it, can_reject }) => h("li",
+    h("div", h("p", renderSpans(spans)), only && h("p.under.muted", "Rejecting removes only: ", renderSpans(only)), with_it.map((more) => h("p.under", renderSpans(more))), h("p.muted", noteLink(path), ` line ${line}`)),
     h("div.buttons",
       action("Accept", "confirm", { item: id, accept: true }),
       can_reject && action("Reject", "confirm", { item: id, accept: false }, { class: "quiet" }))));
