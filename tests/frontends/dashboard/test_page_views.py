@@ -55,8 +55,6 @@ def test_findings_are_dealt_with_from_health(folder, visit):
     folder.domain("sales", f"{BODY}\n## 2026-03-02\n\nWe lost the hotel.\n", updated="2025-12-17")
     folder.project("van", status="shipped")
     folder.write("Tagged.md", "---\ntags: type/link, type/note\n---\n[[Nowhere]]\n")
-    (folder.root / "z_contextos/rituals/ritual-wrap.md").unlink()
-    (folder.root / ".contextos/shipped.json").unlink()
     page = visit(folder, "health")
     findings = page.locator("#findings")
     for label, rule in (
