@@ -49,6 +49,7 @@ class NoteMetadata(NamedTuple):
     key_codes: tuple[str, ...] = ()  # of its title and attendees
     has_confirm_mark: bool = False  # or what looks like one
     sources: tuple[str, ...] = ()  # the targets of the links that it cites
+    has_conflict_marker: bool = False  # or what looks like one
 
     @property
     def properties(self) -> Properties:
@@ -74,6 +75,7 @@ def metadata_of(note: Note) -> NoteMetadata:
         key_codes=key_codes(note.properties),
         has_confirm_mark=bool(_CONFIRM.search(note.text)),
         sources=cited_targets(note.text),
+        has_conflict_marker="<<<<<<<" in note.text,
     )
 
 

@@ -52,7 +52,7 @@ class IndexedPaths:
         metadata, private = snapshot.metadata, snapshot.private_paths
         searched = snapshot.paths_of(*set(Kind) - _UNSEARCHED_KINDS)
         public = [path for path in searched if path not in private]
-        self._masked_texts = _masked_texts(snapshot, public) if private else {}
+        self._masked_texts = _masked_texts(snapshot, public)
         self.unreadable: list[str] = []
         self.key_by_path: dict[str, str] = {}
         self.paths_by_key: dict[str, list[str]] = {}  # exact copies of a note share a key
@@ -282,10 +282,12 @@ def _stored_backends(
 
 
 def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:
-    """Return the text to index for each note that has withheld lines outside generated blocks."""
-    suspects = [PROJECT_TABLE] if PROJECT_TABLE in paths else []
+    """Return the text to index for each note that has withheld lines or a merge conflict."""
+    metadata = snapshot.metadata
+    suspects = [path for path in paths if metadata[path].has_conflict_marker]
+    if snapshot.private_paths and PROJECT_TABLE in paths:
+        suspects.append(PROJECT_TABLE)
     if snapshot.private_text.citing:
-        metadata = snapshot.metadata
         suspects += [path for path in paths if metadata[path].sources or is_kept_by_toolkit(path)]
     notes: Iterable[Note | None] = map(snapshot.without_loaded_notes().note, suspects)
     return {note.path: note.text for note in notes if isinstance(note, MaskedNote)}
