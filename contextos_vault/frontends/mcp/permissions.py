@@ -2,16 +2,23 @@
 
 import os
 import posixpath
+from pathlib import Path
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.markdown.links import link_parts
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import fold
+from contextos_vault.markdown.text import fold, words
 from contextos_vault.storage.change import BOOKKEEPING, FileChange
 from contextos_vault.storage.encoding import decode
 from contextos_vault.storage.paths import is_legal_name, legal_name
-from contextos_vault.vault.access import is_hidden, path_in_vault, require_public, sources_holding
+from contextos_vault.vault.access import (
+    is_hidden,
+    leads_behind_link,
+    path_in_vault,
+    require_public,
+    sources_holding,
+)
 from contextos_vault.vault.layout import READ_AS_INSTRUCTIONS, SYSTEM_FOLDERS, Kind
 from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.snapshot import Snapshot
@@ -27,12 +34,55 @@ def path_to_move(snapshot: Snapshot, given: str) -> str:
     return f"{path}/" if given.endswith("/") else path
 
 
-def path_to_write(snapshot: Snapshot, given: str) -> str:
-    """Return the path of the note that a `write` call means. Raise if it may not be written."""
-    name = link_parts(given)[0] if given.strip().startswith("[[") else given
+def split_anchor(snapshot: Snapshot, given: str) -> tuple[str, str]:
+    """Return the file's name in a path or a link, and the anchor that names a part of it."""
+    if snapshot.exists(given.strip()):  # a file's name may look like a link with an anchor
+        return given, ""
+    return link_parts(given)
+
+
+def target_of_write(snapshot: Snapshot, given: str, section: str) -> tuple[str, str]:
+    """Return the note and the section that a `write` call means. Raise if it may not be written."""
+    name, anchor = split_anchor(snapshot, given)
+    is_link = given.strip().startswith(("[[", "![["))
+    if not is_link and not (anchor and snapshot.resolver.resolve(name, "")):
+        name, anchor = given, ""  # a new note's name is taken whole
+    if anchor and section and words(anchor) != words(section):
+        message = "Name the section once, in `path` or in `section`. Nothing was written."
+        raise InputError("bad-option", message)
+    return _path_to_write(snapshot, name, is_link=is_link), section or anchor
+
+
+def _note_meant(snapshot: Snapshot, name: str, *, is_link: bool) -> str:
+    """Return the existing note that a name means, else the path of a new one. Raise if in doubt."""
     path = path_in_vault(snapshot, name)
-    if "/" not in path or name != given:  # a bare name or a link means the note that `read` gives
-        path = snapshot.resolver.resolve(path, "") or path
+    if not path or name.rstrip().endswith(("/", "\\")):
+        raise InputError("bad-name", "Give the path of a note, not of a folder.")
+    is_from_top = name.strip().startswith("./") or Path(name.strip()).is_absolute()
+    if is_from_top or snapshot.exists(path) or snapshot.exists(f"{path}.md"):
+        return path
+    folder = posixpath.dirname(path)
+    if not is_link and folder and fold(folder) in snapshot.index.spellings:
+        return path
+    found = snapshot.resolver.resolve(path, "")
+    if found is None:
+        if leads_behind_link(snapshot, path) and not folder:
+            raise behind_link_error(name)
+        return path
+    ending = f"/{fold(path).removesuffix('.md')}.md"
+    fitting = [p for p in snapshot.index.kinds if fold(p).endswith(ending)]
+    public = [p for p in fitting if not snapshot.is_private(p)]
+    if len(public) > 1 or (public and folder and not is_link):
+        raise InputError(
+            "ambiguous-path",
+            f'"{name[:100]}" may mean {" or ".join(public[:5])}. Nothing was written. Give the '
+            f'whole path, or "./{path[:100]}" for a new note.',
+        )
+    return found if is_link or not folder else path
+
+
+def _path_to_write(snapshot: Snapshot, name: str, *, is_link: bool) -> str:
+    path = _note_meant(snapshot, name, is_link=is_link)
     is_other_file = snapshot.exists(path) or _extension(path) in (".yaml", ".json")
     if not (fold(path).endswith(".md") or is_other_file):
         path += ".md"

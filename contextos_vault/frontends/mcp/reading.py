@@ -2,12 +2,18 @@
 
 from functools import partial
 
-from contextos_vault.editing.notes import find_section, version_of
+from contextos_vault.editing.addresses import (
+    OUTLINE_TOKENS,
+    find_block,
+    find_section,
+    no_section_error,
+    outline,
+)
+from contextos_vault.editing.notes import version_of
 from contextos_vault.errors import InputError, did_you_mean
-from contextos_vault.frontends.mcp.permissions import behind_link_error
+from contextos_vault.frontends.mcp.permissions import behind_link_error, split_anchor
 from contextos_vault.frontends.mcp.tool import ToolResult
 from contextos_vault.frontends.mcp.wording import for_tools
-from contextos_vault.markdown.links import link_parts
 from contextos_vault.markdown.text import clipped, counted, fold
 from contextos_vault.search.context.build import MIN_BUDGET, build_context
 from contextos_vault.search.context.filters import Filters, parse_filters
@@ -38,7 +44,6 @@ MORE_FINDINGS = "`validate` lists them all."
 _MORE_CONTEXT = "For more, raise `budget` or `read` a note.\n"
 _EXCERPT_CHARACTERS = 400
 _FOOTER_TOKENS = 60  # kept for the line that says what was left out
-_OUTLINE_TOKENS = 150
 
 
 def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None) -> ToolResult:
@@ -92,10 +97,7 @@ def read_note_or_folder(
 
     `given` is a path or a link, whose anchor names a section. `lines` counts from 0.
     """
-    if snapshot.exists(given.strip()):  # a file's name may look like a link with an anchor
-        target, anchor = given, ""
-    else:
-        target, anchor = link_parts(given)
+    target, anchor = split_anchor(snapshot, given)
     path = path_in_vault(snapshot, target)
     token_limit = snapshot.settings.token_limit(budget)
     means_a_note = not given.endswith("/") and path and snapshot.resolver.resolve(path, "")
@@ -208,13 +210,11 @@ def _read_note(
 
 def _section_lines(note: PublicNote, title: str) -> range:
     """Return the lines of the section with that title, or of the block with that `^id`."""
-    line = note.anchor_line(title) if title.startswith("^") else None
-    if line is not None and (block := note.block_at(line)):
-        return block.lines
+    if block := find_block(note, title):
+        return block
     if section := find_section(note, title):
         return section.lines
-    outline = _outline(note, range(len(note.lines))) or " It has no headings."
-    raise InputError("no-such-section", f'{note.path} has no section "{title[:80]}".{outline}')
+    raise no_section_error(note, title)
 
 
 def _excerpt(snapshot: Snapshot, note: PublicNote, span: range, token_limit: int) -> str:
@@ -228,29 +228,19 @@ def _excerpt(snapshot: Snapshot, note: PublicNote, span: range, token_limit: int
 
     footer = []
     if count_fitting(lines, token_limit) < len(lines):
-        with_outline = token_limit >= 4 * _OUTLINE_TOKENS
+        with_outline = token_limit >= 4 * OUTLINE_TOKENS
         token_limit -= _FOOTER_TOKENS // 2
         if with_outline:
-            token_limit -= _OUTLINE_TOKENS
+            token_limit -= OUTLINE_TOKENS
         if count := count_fitting(lines, token_limit):
             lines = lines[:count]
         else:
             lines = clip_to_tokens(lines[0], token_limit) or ["…"]
             footer.append("That line is cut short. A larger `budget` gives more, up to 20000.")
         if rest := range(span.start + len(lines), span.stop):
-            outline = _outline(note, rest) if with_outline else ""
-            advice = f"Read on with from_line={rest.start + 1}.{outline}"
+            sections = outline(note, rest) if with_outline else ""
+            advice = f"Read on with from_line={rest.start + 1}.{sections}"
             footer.append(f"Left out: lines {rest.start + 1}-{rest.stop}. {advice}")
 
     shown = f"lines {span.start + 1}-{span.start + len(lines)} of {len(note.lines)}"
     return "\n".join([f"=== {note.path} ({label}, {shown if span else 'empty'})", *lines, *footer])
-
-
-def _outline(note: PublicNote, lines: range) -> str:
-    """Return a sentence that lists the headings among those lines, or an empty string."""
-    titles = [f"{clipped(s.title, 60)} ({s.start + 1});" for s in note.sections if s.start in lines]
-    if not titles:
-        return ""
-    count = count_fitting(titles, _OUTLINE_TOKENS - 10)
-    ellipsis = " …" if count < len(titles) else ""
-    return f" Sections, by line: {' '.join(titles[:count]).removesuffix(';')}{ellipsis}"

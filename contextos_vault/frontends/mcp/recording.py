@@ -9,17 +9,19 @@ from contextos_vault.editing.given_text import check_given_text, escape_phrase
 from contextos_vault.editing.resume import NEXT, write_resume
 from contextos_vault.editing.service import Edits
 from contextos_vault.editing.workspace import WriteResult
-from contextos_vault.errors import RefusedError
+from contextos_vault.errors import InputError, RefusedError, nearest
 from contextos_vault.frontends.mcp.session import Session
 from contextos_vault.frontends.mcp.tool import ToolResult, require_argument
 from contextos_vault.frontends.mcp.writer import GuardedWriter
-from contextos_vault.markdown.text import clipped, counted
+from contextos_vault.markdown.text import clipped, counted, words
 from contextos_vault.rituals.filing import forget
 from contextos_vault.rituals.filing.changes import take_back
 from contextos_vault.rituals.filing.filer import Filer
 from contextos_vault.rituals.filing.operation import Operation, OperationOrigin
 from contextos_vault.vault.access import require_public
-from contextos_vault.vault.content.domains import domain_named
+from contextos_vault.vault.content.domains import domain_named, domains, projects
+from contextos_vault.vault.content.statements import StatementKind, find_matches, statements_of
+from contextos_vault.vault.facts import key_name
 from contextos_vault.vault.forgotten import ForgottenFingerprint, has_forgotten
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -42,6 +44,12 @@ _MAY_NAME_A_PROJECT = ("decision", "correct", "resolve")
 # These claim nothing to be true, so they need no confirming.
 _NO_CLAIMS = ("question", "promise")
 _MAX_PLACES = 20
+# The kinds of line that `old` can name.
+_STATEMENT_KINDS = {
+    "correct": tuple(StatementKind),
+    "decision": (StatementKind.DECISION,),
+    "resolve": (StatementKind.QUESTION,),
+}
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,10 @@ def record(writer: GuardedWriter, request: RecordRequest) -> WriteResult[str]:
 
     edits = Edits(lambda _, plan: write(plan))
     ids = request.text.replace(",", " ").split()
+    if request.kind in ("confirm", "reject", "take-back") and not ids:
+        raise InputError(
+            "bad-option", f"{request.kind} needs an id in `text`. Nothing was written."
+        )
     match request.kind:
         case "log":
             require_argument(request.domain, "domain", "A log entry")
@@ -132,13 +144,51 @@ def _apply_filing_operation(draft: Draft, request: RecordRequest) -> str:
         source = escape_phrase(snapshot, request.source)
     else:
         source = f"a conversation on {snapshot.today}"
+    _require_old_in_domain(snapshot, request)
     filer = Filer(draft)
     filer.apply(operation, OperationOrigin(source, snapshot.today, "" if is_sure else "not stated"))
     (change,) = filer.finish()
     message = change.line.removeprefix("- ")
+    if remark := _addition_remark(snapshot, request):
+        message += f"\n{remark}"
     if is_sure or not change.id:
         return message
     return f"{message}\nIf the owner said so themselves, undo this and send it with stated=true."
+
+
+def _require_old_in_domain(snapshot: Snapshot, request: RecordRequest) -> None:
+    """Raise if `old` names a line of another domain than the given one, as filing would allow."""
+    kinds = _STATEMENT_KINDS.get(request.kind)
+    if not (kinds and request.old and request.domain):
+        return
+    holders = []
+    for domain in domains(snapshot):
+        statements = [s for s in statements_of(snapshot, domain) if s.kind in kinds]
+        if find_matches(request.old, statements, lambda statement: statement.text):
+            holders.append(domain.name)
+    if not holders:
+        return  # filing says so
+    is_project = words(request.domain) in (words(project.name) for project in projects(snapshot))
+    if not is_project and domain_named(snapshot, request.domain).name not in holders:
+        raise InputError(
+            "unknown-statement",
+            f'"{request.old[:80]}" is not in {request.domain}, but in {" and ".join(holders)}. '
+            "Nothing was written. Give that `domain` if you mean that line.",
+        )
+
+
+def _addition_remark(before: Snapshot, request: RecordRequest) -> str:
+    """Return a sentence if a request that may have been meant to replace something only added."""
+    if request.kind == "correct" and not request.old:
+        return "It was added, and replaces nothing, since `old` was not given."
+    if request.kind != "fact":
+        return ""
+    keys = [s.key for s in statements_of(before, domain_named(before, request.domain)) if s.key]
+    if key_name(request.key) in map(key_name, keys):
+        return ""
+    containing = (key for key in keys if f" {words(request.key)} " in f" {words(key)} ")
+    similar = nearest(request.key, keys) or next(containing, None)
+    return f'That key is new, and "{similar}" stays as it was.' if similar else "That key is new."
 
 
 def _forgetting_preview(snapshot: Snapshot, fingerprint: ForgottenFingerprint) -> str:
@@ -159,7 +209,10 @@ def _forgetting_preview(snapshot: Snapshot, fingerprint: ForgottenFingerprint) -
 
 def _hide(draft: Draft, fingerprint: ForgottenFingerprint) -> str:
     """Hide a text from readers. Only the owner can remove it from the files."""
+    is_in_a_note = any(place.text for place in forget.find_lines(draft.snapshot, [fingerprint]))
     forget.hide(draft, fingerprint, confirmed=False)
+    if not is_in_a_note:
+        return "No note that you can read has those words, but they will be hidden if one does."
     return (
         "Hidden: it is no longer served or filed. It is still in the files, and can be brought "
         "back, until the owner confirms it in the dashboard or with `vault forget`."

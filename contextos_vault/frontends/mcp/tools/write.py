@@ -76,23 +76,26 @@ def write(
 ) -> ToolResult:
     """Add text to a note or replace `old` in it, and report the findings that this causes."""
     from contextos_vault.editing.notes import add_text, replace_text, version_of
-    from contextos_vault.frontends.mcp.permissions import path_to_write
+    from contextos_vault.frontends.mcp.permissions import target_of_write
 
     def plan(draft: Draft) -> str:
-        target = path_to_write(draft.snapshot, path)
+        target, address = target_of_write(draft.snapshot, path, section)
         if old is None:
-            return add_text(draft, target, text, section)
+            return add_text(draft, target, text, address)
         if not draft.snapshot.exists(target):
             raise InputError("no-such-path", f"There is no {target}. Leave out `old` to make it.")
         require_argument(version, "version", "Replacing text")
-        return replace_text(draft, target, section, old, text, version)
+        return replace_text(draft, target, address, old, text, version)
 
     def new_version(draft: Draft) -> str:
-        note = draft.open(path_to_write(draft.original, path))
-        return f"Its version is now {version_of(note)}."
+        note = draft.open(target_of_write(draft.original, path, section)[0])
+        remark = f"Its version is now {version_of(note)}."
+        if version and old is None:
+            remark += " Nothing was replaced, since `old` was not given."
+        return remark
 
     # Load the note before it changes, so that the receipt can leave out its old findings.
-    snapshot.note(path_to_write(snapshot, path))
+    snapshot.note(target_of_write(snapshot, path, section)[0])
     written = session.writer.edit(f"write {path}", plan, additive=old is None, remark=new_version)
     return session.receipt(snapshot, written, with_findings=True)
 
