@@ -45,6 +45,31 @@ def test_outside_a_context_a_rejected_line_is_archived(folder):
     assert settle(folder, "reject", "story").exit_code == 1
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "rejected"),
+    [
+        ("One. Two [confirm]. Three.", "One. Three.", "Two [confirm]."),
+        ("One [confirm]. Two. ^id", "Two. ^id", "One [confirm]."),
+        ("One. Two. [confirm] (source: Jo) ^id", "One. ^id", "Two. [confirm] (source: Jo)"),
+        ("One. [confirm: ask Jo] Two.", "Two.", "One. [confirm: ask Jo]"),
+        ("A [confirm]. Bb. Cc [confirm]", "Bb.", "A [confirm]. Cc [confirm]"),
+        ("- One. Two [confirm].\n  - Under", "- One.\n  - Under", "Two [confirm]."),
+        ("> One. Two is\n> so [confirm].\n> Three.", "> One.\n> Three.", "Two is so [confirm]."),
+        ("Rent\nVan [confirm]\nTill", "Rent\nTill", "Van [confirm]"),
+        ("One.\nTwo. [confirm]", "One.", "Two. [confirm]"),
+        ("Run `a. b` [confirm]. Two.", "Two.", "Run `a. b` [confirm]."),
+        ("**One. Two** [confirm]. Three.", "Three.", "**One. Two** [confirm]."),
+        ("Note: one. Two [confirm]. Three.", "Note: one. Three.", "Two [confirm]."),
+        ("- One. Two. [confirm] (source: Jo)\n- Stays", "- Stays", "One. Two. [confirm]"),
+    ],
+)
+def test_rejecting_takes_only_what_is_marked(folder, before, after, rejected):
+    folder.domain("sales", f"{before}\n")
+    settle(folder, "reject", "confirm")
+    assert folder.read(CONTEXT).endswith(f"# sales\n\n{after}\n")
+    assert f"- Rejected: {rejected}" in folder.read(LOG)
+
+
 def test_a_rejected_item_keeps_its_shape_and_what_would_break_is_refused(folder):
     nested = "\n  - a\n    - b\n"
     table = "| head [confirm] |\n|---|\n| 1 |\n"

@@ -107,6 +107,43 @@ def test_what_was_written_after_the_question_is_neither_overwritten_nor_called_r
     assert "Later prose." in question(after, "review.sales.2")["context"]
 
 
+@pytest.mark.parametrize("edited", ["We sell to bars.", "We sell to *cafés*. #tea", ""])
+def test_a_review_undoes_no_edit_unless_it_was_shown_the_edit(folder, review, edited):
+    def version():
+        asked = question(folder.json("ritual", "status", "eow"), "review.sales")
+        return {"version": asked["schema"]["properties"]["version"]["default"]}
+
+    stale = version()
+    folder.write(CONTEXT, folder.read(CONTEXT).replace("We sell to cafés.", edited))
+    answer = {"true_now": "We sell to cafés.\n\nAnd to hotels.", "stated": True}
+    for given in (answer, answer | stale):
+        assert "again" in folder.answer(review, "review.sales", given)["error"]["message"]
+    folder.answer(review, "review.sales", answer | version())
+    assert answer["true_now"] in folder.read(CONTEXT)
+
+
+def test_a_review_marks_each_new_sentence_and_does_not_restore_what_it_drops(folder):
+    folder.write(CONTEXT, folder.read(CONTEXT).replace("cafés.", "cafés.\n\n- Old van"))
+    folder.without_filing().meeting(10, "Prose.\n")
+    answer = {"true_now": "Tea too. We sell to cafés. Not bars.\n\n- Old van", "drop": ["Old van"]}
+    folder.answer(folder.ritual("eow"), "review.sales", answer)
+    mark = f"[confirm] (source: {SOURCE})"
+    assert f"Tea too. {mark} We sell to cafés. Not bars. {mark}\n\n## Key" in folder.read(CONTEXT)
+
+
+def test_the_terminal_shows_an_edit_that_came_while_it_asked(folder, review, monkeypatch):
+    replies = iter(["From the old text.", "", "", "", "From the new text.", "", "", ""])
+
+    def prompt(label, **options):
+        folder.write(CONTEXT, folder.read(CONTEXT).replace("cafés.", "bars."))
+        return next(replies)
+
+    monkeypatch.setattr("click.prompt", prompt)
+    result = folder.run("ritual", "answer", "eow", "review.sales", "--ask")
+    assert "We sell to bars." in result.stderr.partition("was edited after it was shown")[2]
+    assert "From the new text." in folder.read(CONTEXT)
+
+
 def test_more_than_fits_is_reviewed_in_turns_oldest_first(folder):
     folder.without_filing().write(SETTINGS, "budget: 300")
     for day in (9, 10, 11, 12):

@@ -81,7 +81,7 @@ class ReviewJudgement(Judgement):
 
     def require_current(self, run: Run, topic: Topic) -> None:
         if not _passages_of(run, topic) and not _excess_tokens(run.snapshot, _reviewed(run, topic)):
-            raise SkippedError("nothing is left of what it asked; `vault unread` lists what waits")
+            raise SkippedError("nothing is left of what it asked")
 
     def ask(self, run: Run, step: StepRecord) -> QuestionParts:
         topic = topic_of(step)

@@ -12,6 +12,7 @@ from contextos_vault.editing.inbox import (
     item_as_bullet,
 )
 from contextos_vault.errors import did_you_mean
+from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.text import counted, plain
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.filing.operation import Answerer
@@ -90,12 +91,7 @@ class RouteJudgement(Judgement):
         if reason := why_no_inbox(run.snapshot):
             raise SkippedError(reason)
         items = inbox_items(run.snapshot)
-        # A person who leaves a row blank has put it off. A model would only leave it out again.
-        closed = ("skipped",) if run.answerer is Answerer.PERSON else ("skipped", "done")
-        settled = (
-            s for s in run.record.steps if s.judgement == step.judgement and s.status in closed
-        )
-        asked = {code for other in settled if other.topic for code in other.topic.basis}
+        asked = _settled_codes(run, step)
         fresh = {
             item.code: item for item in items if not item.awaits_reply and item.code not in asked
         }
@@ -119,7 +115,7 @@ class RouteJudgement(Judgement):
 
     def ask(self, run: Run, step: StepRecord) -> QuestionParts:
         snapshot = run.snapshot
-        items = _numbered_items(run, topic_of(step))
+        items = _offered_items(run, step)
         material = Material(snapshot)
         material.add(
             "Inbox", "\n".join(_format_item(number, item) for number, item in items.items())
@@ -141,11 +137,18 @@ class RouteJudgement(Judgement):
         schema = object_schema("items", items=list_field("An item", choice, most=_MAX_ITEMS))
         if run.answerer is Answerer.PERSON:
             _add_form_hints(run, schema["properties"]["items"], items)
+            version = text_field("Which items were shown", 20)
+            schema["properties"]["version"] = version | {"default": _version(items), "hidden": True}
         return QuestionParts(f"{_PROMPT} Today is {snapshot.today}.", material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
-        items = _numbered_items(run, topic_of(step))
+        items = _offered_items(run, step)
         choices = answer["items"]
+        has_late_item = any(choice["item"] > len(topic_of(step).basis) for choice in choices)
+        if has_late_item and answer.get("version") != _version(items):
+            raise refusal(
+                "The inbox was edited after it was shown. Check the items, and save again."
+            )
         messages: list[str] = []
         _require_valid_choices(run, choices, items)
         by_name = {domain.name: domain for domain in public_domains(run.snapshot)}
@@ -182,6 +185,33 @@ def _add_form_hints(run: Run, choices: Schema, items: dict[int, InboxItem]) -> N
     for number, item in items.items():
         title = f"{number}. {plain(run.snapshot.redact(item.first_line))}"
         choices["rows"].append({"title": title, "key": item.code, "given": {"item": number}})
+
+
+def _settled_codes(run: Run, step: StepRecord) -> set[str]:
+    """Return the codes of the items that this run does not ask about again."""
+    # A person who leaves a row blank has put it off. A model would only leave it out again.
+    closed = ("skipped",) if run.answerer is Answerer.PERSON else ("skipped", "done")
+    steps = (s for s in run.record.steps if s.judgement == step.judgement and s.status in closed)
+    return {code for other in steps if other.topic for code in other.topic.basis}
+
+
+def _offered_items(run: Run, step: StepRecord) -> dict[int, InboxItem]:
+    """Return the items to answer for. A person also gets those added or edited since the ritual.
+
+    The numbers of those are not stored, so an answer must give the `_version` that it was shown.
+    """
+    topic = topic_of(step)
+    items = _numbered_items(run, topic)
+    if run.answerer is Answerer.PERSON:
+        asked = {*topic.basis, *_settled_codes(run, step)}
+        late = {i.code: i for i in inbox_items(run.snapshot) if i.code not in asked}
+        open_items = [item for item in late.values() if not item.awaits_reply]
+        items.update(enumerate(open_items[: _MAX_ITEMS - len(items)], len(topic.basis) + 1))
+    return items
+
+
+def _version(items: dict[int, InboxItem]) -> str:
+    return digest(" ".join(f"{number}:{item.code}" for number, item in items.items()), 8)
 
 
 def _numbered_items(run: Run, topic: Topic) -> dict[int, InboxItem]:

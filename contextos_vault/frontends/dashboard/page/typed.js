@@ -4,7 +4,8 @@
 
 import { call, events } from "./server.js";
 
-export const typedEvents = new EventTarget(); // "change", when what is kept or `whyNotKept` changes
+// "change" when what is kept or `whyNotKept` changes, and "reload" when it was read again
+export const typedEvents = new EventTarget();
 const announce = () => typedEvents.dispatchEvent(new Event("change"));
 
 const values = new Map();
@@ -48,6 +49,7 @@ export async function reloadKept() {
   values.clear();
   for (const [key, value] of Object.entries(stored.values)) values.set(key, value);
   announce();
+  typedEvents.dispatchEvent(new Event("reload"));
 }
 
 function copyToBrowser() {
