@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from contextos_vault.storage.cache import code_version
+from contextos_vault.storage.cancellation import raise_if_cancelled
 
 if TYPE_CHECKING:
     from queue import SimpleQueue
@@ -40,9 +41,12 @@ def parallel_map(
     """
     chunks = deque(list(items[start : start + _CHUNK]) for start in range(0, len(items), _CHUNK))
     count = min(cores(), MAX_PROCESSES, len(items) // ITEMS_A_PROCESS) - 1
-    if count < 1:
-        return (result for chunk in chunks for result in work(shared, chunk))
-    return _map_with_workers(work, shared, chunks, count)
+    if count >= 1:
+        yield from _map_with_workers(work, shared, chunks, count)
+        return
+    for chunk in chunks:
+        raise_if_cancelled()
+        yield from work(shared, chunk)
 
 
 def cores() -> int:
@@ -92,6 +96,7 @@ def _map_with_workers(
                 target=_feed_worker, args=(worker, setup, chunks, done), daemon=True
             ).start()
         for _ in range(total):
+            raise_if_cancelled()
             if done.empty() and (chunk := _take_chunk(chunks)):
                 results = None
             else:
