@@ -25,7 +25,13 @@ from contextos_vault.rituals.actions.registry import (
 from contextos_vault.rituals.days import DAY, last_active_day, last_journal_before, sunday_of
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.questions import add_questions, result_of
-from contextos_vault.rituals.records import RitualInvocation, RunRecord, StepRecord, load_run
+from contextos_vault.rituals.records import (
+    RitualInvocation,
+    RunRecord,
+    StepRecord,
+    expired_records,
+    load_run,
+)
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import DATED_KEY, ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.signals import unwrapped_chats
@@ -128,6 +134,8 @@ def run_ritual(
     has_edits = draft.snapshot is not snapshot
     if has_edits or not earlier or _comparable_state(earlier) != _comparable_state(record):
         save_record(run)
+        for path in expired_records(snapshot):
+            draft.remove_record(path)
     return result_of(run, record.scenes[""].text)
 
 
