@@ -16,6 +16,7 @@ from contextos_vault.setup.client_checks import ConnectionChecker, HealthCheck
 from contextos_vault.setup.clients import Machine
 from contextos_vault.sources.listing import list_sources
 from contextos_vault.storage.journal import Journal
+from contextos_vault.storage.leftovers import find_leftovers
 from contextos_vault.storage.user_dirs import config_path
 from contextos_vault.vault.content.domains import projects
 from contextos_vault.vault.snapshot import Snapshot
@@ -36,6 +37,7 @@ def run_checks(
     checks = list(_catching_errors("vault", _check_settings(snapshot)))
     if with_findings:
         checks += _catching_errors("vault", _check_notes(snapshot))
+    checks += _check_leftovers(snapshot.root)
     connections = ConnectionChecker(snapshot.root, snapshot, start_servers)
     return [
         *checks,
@@ -95,6 +97,13 @@ def _check_notes(snapshot: Snapshot) -> Iterator[HealthCheck]:
         yield HealthCheck("vault", "warning", result.summary(), fix)
     else:
         yield HealthCheck("vault", "ok", result.summary())
+
+
+def _check_leftovers(root: Path) -> Iterator[HealthCheck]:
+    """Report the temporary files of an interrupted change."""
+    if leftovers := find_leftovers(root):
+        message = f"A change was interrupted, and left {counted(len(leftovers), 'hidden file')}."
+        yield HealthCheck("vault", "warning", message, "`vault validate` says what to do.")
 
 
 def _check_state_folder(root: Path) -> HealthCheck:

@@ -145,10 +145,7 @@ class Journal:
                     continue
                 change = Change(record.summary, tuple(_read_files(manifest, record)))
                 self.begin(change, list(record.made_folders), record.undoes, token)
-                # If this vault is a copy, the original still needs the record.
-                if not Path(json.loads(manifest.read_bytes())["root"]).exists():
-                    disk.remove(manifest)
-                    disk.remove_tree(manifest.parent)
+                _discard_if_vault_is_gone(manifest)  # this vault may be only a copy of that one
                 return
 
     def done(self) -> list[ChangeRecord]:
@@ -198,6 +195,11 @@ class Journal:
             expired = position > 0 and (size > KEEP_BYTES or folder.stat().st_mtime < oldest)
             if expired or "done.json" not in sizes:
                 self.discard(number)
+        # No command opens the journal of a vault that was moved or deleted, so prune those too.
+        for other in self.folder.parent.iterdir():
+            if other.is_dir() and other.stat().st_mtime < oldest:
+                for manifest in other.glob("*/done.json"):
+                    _discard_if_vault_is_gone(manifest)
 
     def _folder_of(self, number: int) -> Path:
         return self.folder / f"{number:06}"
@@ -249,6 +251,14 @@ def _read_files(manifest: Path, record: ChangeRecord) -> list[FileChange]:
         )
         for index, path in enumerate(record.paths)
     ]
+
+
+def _discard_if_vault_is_gone(manifest: Path) -> None:
+    """Remove another journal's record, if nothing is at its vault's path any more."""
+    with suppress(ValueError, KeyError, TypeError):
+        if not Path(json.loads(manifest.read_bytes())["root"]).exists():
+            disk.remove(manifest)
+            disk.remove_tree(manifest.parent)
 
 
 def _checksum(data: bytes) -> str:

@@ -235,8 +235,8 @@ class Store:
         if file.after is not None:
             original = path_inside_vault(self.root, file.other_path or file.path)
             disk.write(staged, file.after, original, file.mode, file.after_mtime)
-        elif file.other_path:
-            disk.write(staged, b"")  # shows that the move is unfinished, wherever the vault goes
+        else:
+            disk.write(staged, b"")  # shows that the change is unfinished, wherever the vault goes
 
     def _swap(self, file: FileChange, index: int, record: ChangeRecord) -> None:
         """Rename a file's temporary copy into place, or remove the file."""

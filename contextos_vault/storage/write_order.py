@@ -14,6 +14,8 @@ from contextos_vault.storage.change import BOOKKEEPING, FileChange
 from contextos_vault.storage.encoding import UnreadableError, decode
 
 _LEDGERS = lazy_pattern(r"[^/]+/_data/Distilled/", re.I)
+# The report in a weekly journal is what marks its week as distilled.
+_REPORTS = lazy_pattern(r"[^/]+/_data/Weekly-Journals/", re.I)
 _WORD = lazy_pattern(r"\w[\w-]*")  # a date is one word
 
 
@@ -28,7 +30,7 @@ def write_order(files: Sequence[FileChange]) -> list[int]:
     for index, file in enumerate(files):
         if _is_record(file):
             records.append(index)
-        elif file.before is None:
+        elif file.before is None and not _REPORTS.match(file.path):
             created.append(index)
         elif file.after is None:
             removed.append(index)
@@ -55,7 +57,7 @@ def _is_record(file: FileChange) -> bool:
 
 
 def _receivers_first(edited: Mapping[int, FileChange]) -> list[int]:
-    """Order edits so that each comes after those that receive its lines."""
+    """Order edits so that each comes after those that receive its lines, and reports come late."""
     if len(edited) < 2:
         return list(edited)
     moves = _moved_lines(edited)
@@ -69,6 +71,8 @@ def _receivers_first(edited: Mapping[int, FileChange]) -> list[int]:
         at_risk = {i: sum(n for to, n in moves[i].items() if to in unwritten) for i in waiting}
         # Files that exchange lines have no safe order. The one that gives the fewest goes first.
         ready = [i for i in waiting if not at_risk[i]] or [min(waiting, key=at_risk.__getitem__)]
+        if notes := [i for i in ready if not _REPORTS.match(edited[i].path)]:
+            ready = notes
         order += ready
         unwritten.difference_update(ready)
         waiting = [i for i in waiting if i in unwritten]

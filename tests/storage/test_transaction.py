@@ -216,6 +216,18 @@ def test_old_undo_copies_are_pruned_by_size(store, monkeypatch):
     assert [record.summary for record in store.journal.done()] == ["again"]
 
 
+@pytest.mark.parametrize(
+    ("is_moved", "days", "left"), [(True, 91, 0), (True, 89, 1), (False, 91, 1)]
+)
+def test_old_undo_copies_of_a_moved_vault_are_pruned(store, new_folder, is_moved, days, left):
+    commit(store)
+    then = store.journal.folder.stat().st_mtime - days * 86_400
+    os.utime(store.journal.folder, (then, then))
+    other = store.root.rename(new_folder() / "moved") if is_moved else new_folder()
+    commit(Store(other), Change("later", (FileChange("e.md", None, b"e"),)))
+    assert len(store.journal.done()) == left
+
+
 def test_a_newer_history_is_refused(store):
     commit(store)
     (manifest,) = store.journal.folder.glob("*/done.json")
