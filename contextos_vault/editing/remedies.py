@@ -38,6 +38,11 @@ def mark_reviewed(draft: Draft, path: str) -> str:
     """Record that a note still holds today, and return a message."""
     if path not in draft.snapshot.index.kinds:
         raise _changed_meanwhile(path)
+    properties = draft.open(path).properties
+    for name in ("updated", "reviewed"):
+        if (day := properties.date(name)) and day > draft.snapshot.today:
+            message = f"Its `{name}` date, {day}, is in the future. Correct that in the note."
+            raise RefusedError("bad-date", f"{message} {NOTHING_WRITTEN}")
     if problem := set_date_to_today(draft, path, "reviewed"):
         raise RefusedError("frontmatter-invalid", problem)
     return f"{draft.snapshot.resolver.link_to(path)} counts as reviewed today."

@@ -164,7 +164,7 @@ class DashboardApi:
         else:
             message = f"“{title}” ran, and changed {counted(len(written.change.paths), 'note')}."
         if result.pending:
-            message += f" Today has {counted(len(result.pending), 'question')} from it."
+            message += " What it asks of you is under Today."
         # The first line is the ritual's name and day.
         lines = [line for line in split_lines(result.text) if not line.startswith("# ")]
         output = line_rows(self._workspace.snapshot(), lines)
@@ -220,7 +220,8 @@ class DashboardApi:
         """Add an export's path or a calendar's address as a source."""
         write = partial(self._workspace.write, checked=True)
         sources = SourceService(self._workspace.snapshot, write, dry_run=False)
-        written = sources.add(place, None, ReadOptions())
+        # Windows puts quotes around a path that is copied from Explorer.
+        written = sources.add(place.strip('"'), None, ReadOptions())
         return self._reply(written, written.result)
 
     def upgrade(self) -> Json:

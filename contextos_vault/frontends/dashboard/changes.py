@@ -40,7 +40,7 @@ def diff_view(snapshot: Snapshot, change: Change) -> Json:
     """Return the diff of each changed file, with contexts first and distillation's ledgers last."""
     files = [file for file in change.files if not file.path.startswith(BOOKKEEPING)]
     private = private_paths_in(snapshot, change)
-    ledgers = f"{snapshot.layout.data}/Distilled/"
+    ledgers = _ledgers_folder(snapshot)
     files.sort(
         key=lambda f: (f.path.startswith(ledgers), snapshot.kind(f.path) is not Kind.CONTEXT)
     )
@@ -60,6 +60,10 @@ def history_view(snapshot: Snapshot, records: list[ChangeRecord]) -> Iterator[Js
     standing_numbers = {record.number for record in standing}
     by_number = {record.number: record for record in records}
     blockers = later_changes(standing)
+
+    def own_notes_first(path: str) -> tuple[bool, bool, str]:
+        return not path.endswith(".md"), path.startswith(_ledgers_folder(snapshot)), path
+
     for record in records:
         if record.undoes:
             state = "undo"
@@ -67,8 +71,9 @@ def history_view(snapshot: Snapshot, records: list[ChangeRecord]) -> Iterator[Js
             state = "stands"
         else:
             state = "undone"
-        notes_first = sorted(record.changed, key=lambda path: not path.endswith(".md"))
+        notes_first = sorted(record.changed, key=own_notes_first)
         blocker = blockers.get(record.number)
+        shared = set(record.changed or record.paths) & set(blocker.paths if blocker else ())
         yield {
             "id": record.number,
             "time": record.time,
@@ -78,8 +83,12 @@ def history_view(snapshot: Snapshot, records: list[ChangeRecord]) -> Iterator[Js
             "file_count": len(record.changed),
             "state": state,
             "built_on_by": blocker and blocker.number,
-            "shared": blocker and min(set(record.changed or record.paths) & set(blocker.paths)),
+            "shared": min(shared, key=own_notes_first, default=None),
         }
+
+
+def _ledgers_folder(snapshot: Snapshot) -> str:
+    return f"{snapshot.layout.data}/Distilled/"
 
 
 def _title_of(snapshot: Snapshot, record: ChangeRecord, by_number: dict[int, ChangeRecord]) -> str:

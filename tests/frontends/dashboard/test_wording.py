@@ -43,7 +43,10 @@ def test_a_button_acts_on_what_it_showed_or_on_nothing(folder):
     folder.write(TASKS, "- [ ] New on top\n- [ ] Ring Ines\n- [ ] Twice\n- [ ] Twice\n")
     api.close_task(1, "Ring Ines", is_done=True)
     assert folder.read(TASKS).startswith("- [ ] New on top\n- [x] Ring Ines")
+    folder.domain("sales", updated="2062-03-08")
     before = folder.contents()
+    with pytest.raises(VaultError, match="in the future"):
+        api.mark_reviewed(CONTEXT)
     for late in (
         lambda: api.close_task(2, "Ring Ines", is_done=True),
         lambda: api.close_task(1, "Twice", is_done=True),

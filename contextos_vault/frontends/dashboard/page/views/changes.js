@@ -52,7 +52,7 @@ function entry(change) {
   return h("li", { class: state !== "stands" && "past" },
     h("div", h("p", h("span.muted", `#${id} `), h("b", title), " ", state === "undone" && badge("undone")),
       h("p.muted", `${when} · ${files || "only a ritual's record"}`),
-      built_on_by && h("p.muted", `To undo it, first undo #${built_on_by}, which changed ${shortName(shared)} too.`)),
+      built_on_by && h("p.muted", `To undo it, first undo #${built_on_by}, which changed ${shared.endsWith(".md") ? shortName(shared) : "the same record"} too.`)),
     h("div.buttons", button("Diff", "button.quiet"), state === "stands" && !built_on_by && button("Undo", "button")));
 }
 

@@ -63,7 +63,7 @@ function decision(step, isCode) {
   const { text, category, reason, included, paid, tokens } = step;
   const cost = paid > tokens ? `${number(paid)} tokens with its headings` : counted(paid || tokens, "token");
   return [
-    h("p", badge(included ? "in" : "out", included ? "good" : "plain"), " ", h("b", reason[0].toUpperCase() + reason.slice(1)), ` · ${cost}`),
+    h("p", badge(included ? "in" : "out", included ? "good" : "plain"), " ", h("b", reason[0].toUpperCase() + reason.slice(1)), included && ` · ${cost}`),
     h("p", text),
     h("p.muted", swatch(category), " ", sourceLocation(step, isCode)),
   ];
