@@ -8,6 +8,7 @@ from typing import Any
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.unread import migrate_review_lists
 from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.merge import content_lines, merge, same_content
 from contextos_vault.markdown.note import Note
@@ -43,14 +44,18 @@ _HEADINGS = {
     UpgradeStatus.MERGED: "Merged, with your edits kept:",
     UpgradeStatus.ADDED: "Added:",
     UpgradeStatus.LEFT: "Left as they are, for you to decide:",
-    UpgradeStatus.MISSING: "Missing, and perhaps deleted on purpose (`vault init` adds them):",
-    UpgradeStatus.DELETED: "Deleted by you, and left out (`vault init` brings them back):",
+    UpgradeStatus.MISSING: Message(
+        "Missing, and perhaps deleted on purpose (", Hint.INIT, " adds them):"
+    ),
+    UpgradeStatus.DELETED: Message(
+        "Deleted by you, and left out (", Hint.INIT, " brings them back):"
+    ),
     UpgradeStatus.PRIVATE: "Private, so never written:",
 }
 _HOW_TO_DECIDE = (
     "Open each file beside its new text. To take the new text, copy all or part of it into",
     "your file. Then delete the copy in x_archive, even if you keep your file as it is:",
-    "that tells `vault upgrade` that you have decided.",
+    Message("that tells ", Hint.UPGRADE, " that you have decided."),
 )
 
 
@@ -89,7 +94,8 @@ class UpgradeReport:
             edited = f", {kept} of them with your own text" if kept else ""
             lines.append(f"Nothing to do for {counted(current + kept, 'file')}{edited}.")
         if self.lacks_personal_files:
-            lines.append("This vault lacks personal files that these refer to. Run `vault init`.")
+            lack = "This vault lacks personal files that these refer to."
+            lines.append(Message(f"{lack} Run ", Hint.INIT, "."))
         return lines if lines[-1:] != [""] else lines[:-1]
 
     def _files_with(self, status: UpgradeStatus) -> list[FileUpgrade]:
