@@ -137,7 +137,7 @@ def text_to_reject(note: Note, number: int) -> list[str] | None:
     """
     if split := _split_paragraph(note, number):
         return [split[1]]
-    lines = lines_to_reject(note, number)
+    lines = _lines_to_reject(note, number)
     if not lines:
         return None
     line = note.lines[lines.start]
@@ -148,7 +148,7 @@ def text_to_reject(note: Note, number: int) -> list[str] | None:
     return texts
 
 
-def lines_to_reject(note: Note, number: int) -> range | None:
+def _lines_to_reject(note: Note, number: int) -> range | None:
     """Return the lines of a marked bullet, row or paragraph, with all that stands under it."""
     if item := note.item_at(number):
         return item.lines
@@ -255,7 +255,7 @@ def _reject(draft: Draft, note: Note, number: int) -> str:
         rest = []  # the entry stays as it is
     elif split := _split_paragraph(note, number):
         draft.write(note.path, split[0])
-    elif lines := lines_to_reject(note, number):
+    elif lines := _lines_to_reject(note, number):
         require_unlinked(draft, note, lines)
         draft.write(note.path, remove_lines(note, lines))
     if domain:

@@ -80,7 +80,7 @@ class FormsApi:
                 edits += [{"kind": "removed", "text": line} for line in old[start:end]]
                 edits += [{"kind": "added", "text": line} for line in new[at:until]]
         if merged is not None:  # the person may be about to type after a space or on a new line
-            merged = merged.rstrip() + typed[len(typed.rstrip()) :]
+            merged = merged.rstrip().lstrip("\n") + typed[len(typed.rstrip()) :]
         return {"merged": merged, "edits": edits}
 
 

@@ -174,6 +174,10 @@ def test_inbox_rows_follow_the_note_and_blank_ones_come_again(folder, visit):
     rows.filter(has_text="ring jo").get_by_label("The question").fill("Ring Jo about rent")
     rows.filter(has_text="old flyer").get_by_label("Where it goes").select_option("unclear")
     rows.filter(has_text="old flyer").get_by_label("The question").fill("Which flyer?")
+    tape = rows.filter(has_text="buy tape")
+    tape.get_by_label("Where it goes").select_option("task")
+    tape.get_by_label("The question").fill("Buy brown tape")
+    tape.get_by_label("Where it goes").select_option("")
     edit(folder, INBOX, "- old flyer\n", "- pay the milk\n")
     titles = ["ring jo", "buy tape", "pay the milk", "odd idea"]
     expect(rows.locator("legend")).to_have_text([re.compile(title) for title in titles])
@@ -188,6 +192,7 @@ def test_inbox_rows_follow_the_note_and_blank_ones_come_again(folder, visit):
     page.reload()
     press(page, "Answer: Sort the inbox")
     expect(rows.locator("legend")).to_have_text(["1. pay the milk", "2. buy tape"])
+    expect(tape.get_by_label("The question")).to_have_value("Buy brown tape")
 
 
 def test_filing_keeps_what_is_typed_while_its_passage_is_edited_and_deleted(folder, visit):

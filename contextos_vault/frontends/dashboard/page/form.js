@@ -69,7 +69,9 @@ export class KeptForm {
 
   /** Return a function that discards what the form holds now, for when that has been saved. */
   prepareDiscard() {
-    const sent = Object.entries(this.fields).filter(([path, { value }]) => this.#controls.has(path) || !value);
+    // Text in a field that is hidden by now is no part of the answer, and so stays.
+    const isSent = (control) => control && (control.options || !control.closest("[hidden]"));
+    const sent = Object.entries(this.fields).filter(([path, { value }]) => !value || isSent(this.#controls.get(path)));
     return () => this.update(Object.fromEntries(sent.filter(([path, { value }]) => this.fields[path]?.value === value).map(([path]) => [path, null])));
   }
 
