@@ -13,6 +13,7 @@ from support import CONTEXT, DATA, INBOX, JOURNAL, LOG, SETTINGS, TASKS, event, 
 from contextos_vault import VaultError
 from contextos_vault.editing.draft import Draft
 from contextos_vault.frontends.cli.main import vault
+from contextos_vault.frontends.dashboard.forms import FORM_CALLS
 from contextos_vault.frontends.dashboard.server import CALLS
 from contextos_vault.frontends.mcp.tools.registry import tools_for
 from contextos_vault.vault.paths import possible_originals
@@ -283,12 +284,28 @@ def use_dashboard(folder, repo):
         "forget_hidden": [{"seen": [], "own_notes": False}],
         "distill": [{"seen": ""}],
         "undo": [{"number": 0}],
+        "run_ritual": [{"name": name, "text": ""} for name in ("eow", "context-audit", "own")],
+        "close_task": [{"line": 1, "text": "zebra", "is_done": True}],
+        "fix": [{"rule": "link-broken", "path": CONTEXT, "line": 1}],
+        "mark_reviewed": [{"path": CONTEXT}],
+        "seal": [{"domain": "sales"}],
+        "ship": [{"project": "none"}],
+        "set_up": [{"domain": ""}],
+        "new_domain": [{"name": "shop"}],
+        "new_project": [{"name": "van", "domain": "sales"}],
+        "add_source": [{"place": str(repo / "none.ics")}],
+        "build_index": [],  # it would download a model, and replies only with a count
+        "keep_typed": [{"key": "question", "value": "zebra"}],
+        "form": [step | {"key": None}],
+        "passage_now": [{"passage": "none", "path": CONTEXT, "text": "zebra"}],
+        "merge_typed": [{"base": "a", "typed": "b", "current": "c"}],
     }
     assert set(calls) == set(CALLS)
     for name, runs in calls.items():
+        api = board.forms if name in FORM_CALLS else board
         for arguments in runs:
             try:
-                yield f"view {name}", json.dumps(getattr(board, name)(**arguments))
+                yield f"view {name}", json.dumps(getattr(api, name)(**arguments))
             except VaultError as error:
                 yield f"view {name}", error.message
 
