@@ -146,7 +146,7 @@ class Store:
         if later := later_changes(standing).get(record.number):
             raise RefusedError(
                 "undo-conflict",
-                f'Change {later.number}, "{later.summary}", changed the same files later. '
+                f"Change {later.number} changed the same files later. "
                 "Nothing was changed. Undo that one first.",
             )
         return record
@@ -161,7 +161,7 @@ class Store:
         if edited := sorted(path for path in moved_on if not path.startswith(BOOKKEEPING)):
             raise RefusedError(
                 "undo-conflict",
-                f'Undoing "{record.summary}" would discard later edits to {", ".join(edited)}. '
+                f"Undoing change {record.number} would discard later edits to {', '.join(edited)}. "
                 "Nothing was changed. Take those edits back first, or restore what you need by "
                 f"hand: the earlier texts are in {self.journal.folder / f'{record.number:06}'}.",
             )
