@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any
 
 _MAX_SENTENCES = 20  # a file of nothing but bad records must not fill the screen or the memory
-_SURNAME_FIRST = re.compile(r"([^,(@]+), ?([^,(@]+?)( \(.*\))?")
+_SURNAME_FIRST = re.compile(r"([^,(@]+), ?([^,(@]+?)( \(.*\)| via .+)?")
 _SUFFIX = re.compile(r"(?i)(jr|sr|ii|iii|iv|ph\.?d|m\.?d|mba|cpa|esq|inc|llc|ltd|gmbh)\.?")
 
 
@@ -48,6 +48,7 @@ class ReadRequest:
     overdue: bool = False  # also the open tasks that were due before `since`
     date_order: str | None = None  # "dmy" or "mdy"
     columns: Mapping[str, str] = field(default_factory=dict)  # a tracker's header for each field
+    done_statuses: tuple[str, ...] = ()  # a tracker's own words for a finished task
 
     @property
     def my_addresses(self) -> set[str]:

@@ -170,7 +170,10 @@ def _message_markup(message: JsonObject, *, bot: bool) -> str:
     for attachment in as_objects(message.get("attachments")):
         if bot or not text or attachment.get("is_share"):  # the others preview a link
             parts += _attachment_texts(attachment)
-    for file in as_objects(message.get("files")):
+    comment = as_string(as_object(message.get("comment")).get("comment"))
+    if comment not in text:
+        parts.append(comment)
+    for file in [] if _file_notice(message) else _files(message):
         parts.append(f"[File: {as_string(file.get('title') or file.get('name')) or 'unnamed'}]")
     return "\n".join(dict.fromkeys(part.strip() for part in parts if part.strip()))
 
@@ -299,32 +302,58 @@ def _message_time(message: JsonObject) -> datetime | None:
 def _message_item(
     message: JsonObject, start: datetime, folder: str, workspace: SlackWorkspace
 ) -> SourceItem:
-    user = as_string(message.get("user"))
+    user = _author_id(message)
     ts = str(message["ts"])
     # An app that posts in a person's name leaves its bot_id on their message.
     is_person = user in workspace.people and user not in workspace.bots
     bot = not is_person and bool(message.get("bot_id") or user in workspace.bots or not user)
     markup = _message_markup(message, bot=bot)
+    mentioned = _mentioned_ids(markup)
+    if _file_notice(message):
+        mentioned.discard(user)
     return SourceItem(
         kind="message",
         title=workspace.title_of(folder),
         start=start,
-        people=(workspace.people.get(user) or _unlisted_sender(message),),
+        people=(workspace.people.get(user) or _unlisted_sender(message, user),),
         text=_plain_text(markup, workspace),
         id=f"{folder}/{ts}",
         details={
             "thread": f"{folder}/{as_string(message.get('thread_ts')) or ts}",
             "channel": folder,
             "direct": folder in workspace.direct,
-            "mentions_me": bool(_mentioned_ids(markup) & workspace.me),
+            "mentions_me": bool(mentioned & workspace.me),
             "mine": user in workspace.me,
             "bot": bot,
         },
     )
 
 
-def _unlisted_sender(message: JsonObject) -> Contact:
+def _author_id(message: JsonObject) -> str:
+    """Return the id of a message's author, which some subtypes give only in a nested record."""
+    nested = (as_object(message.get(key)) for key in ("comment", "message"))
+    ids = [record.get("user") for record in (message, *nested)]
+    # A file's owner comes last, because others can comment on it and share it.
+    if opening := _MENTION.match(_file_notice(message)):
+        ids.append(opening[1])
+    if message.get("subtype") == "file_share" and not message.get("bot_id"):
+        ids += [file.get("user") for file in _files(message)]
+    return next(filter(None, map(as_string, ids)), "")
+
+
+def _file_notice(message: JsonObject) -> str:
+    """Return the text if Slack worded it, as in "<@U01> commented on a file: ...", or else ""."""
+    is_old_form = "files" not in message and as_string(message.get("subtype")).startswith("file_")
+    return as_string(message.get("text")) if is_old_form else ""
+
+
+def _files(message: JsonObject) -> list[JsonObject]:
+    """Return a message's files. Older exports have a single `file`."""
+    return as_objects(message.get("files")) or as_objects([message.get("file")])
+
+
+def _unlisted_sender(message: JsonObject, user: str) -> Contact:
     """Return the sender of a message from a bot, or from a guest of another workspace."""
-    known_as = (as_string(message.get(key)) for key in ("username", "user", "bot_id"))
+    known_as = (as_string(message.get("username")), user, as_string(message.get("bot_id")))
     profile = as_object(message.get("user_profile") or message.get("bot_profile"))
     return _contact({"profile": profile}, next(filter(None, known_as), "(unknown)"))

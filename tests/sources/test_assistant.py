@@ -286,3 +286,20 @@ def test_damaged_overlong_and_half_written_lines_are_counted(tmp_path, monkeypat
     reading = read(write(tmp_path / "s1.jsonl", text))
     assert reading.items[0].text == "Me: Kept"
     assert [sentence.split()[1] for sentence in reading.skipped] == ["1", "2", "4", "5"]
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        *("【19†source】", " 【4:0†price list.pdf】【7†L1-L4】", " citeturn0search1turn0news2"),
+        *("&#8203;``【oaicite:0】``&#8203;", " :contentReference[oaicite:1]{index=1}"),
+        *(" [oai_citation:1‡example.com](https://example.com/a_(b))", "\ue200cite\ue202turn0view1"),
+    ],
+)
+def test_citation_marks_are_removed_from_replies_only(exported, mark):
+    asked, reply = (
+        "What is 【1†source】?",
+        f"【重要】 It is \ue200url\ue202cheap\ue202x\ue201{mark}.",
+    )
+    chat = chatgpt(node("user", asked), node("assistant", reply), create_time=SECONDS)
+    assert exported(chat).items[0].text == f"Me: {asked}\n\nAssistant: 【重要】 It is cheap."

@@ -367,3 +367,34 @@ def test_any_message_is_read_or_counted(tmp_path, junk):
     reading = read(write(tmp_path / "mail", text), bodies=True)
     assert len(reading.items) + reading.skipped_count == 2
     assert html_to_text(f"<p>Kept</p>{junk}").startswith("Kept")
+
+
+@pytest.mark.parametrize(
+    ("sender", "headers"),
+    [
+        ("mira at example.com (Mira Vale)", {}),
+        ("mira en example.com (=?UTF-8?Q?Vale=2C_Mira?=)", {}),
+        ("Mira Vale <mira at example dot com>", {}),
+        ("Mira Vale <mira@example.com.INVALID>", {}),
+        ("Mira Vale via Sales <sales@x.org>", {"Reply_To": "Mira Vale <mira@example.com>"}),
+        ('"Vale, Mira via Sales" <sales@x.org>', {"Cc": '"Vale, Mira" <mira@example.com>'}),
+        ("\"'Vale, Mira' via Sales\" <sales@x.org>", {"X_Original_Sender": "mira@example.com"}),
+        ('"Mira Vale (via sales Mailing List)" <sales@x.org>', {"X_Original_From": MIRA.email}),
+        ('"Mira Vale via groups.io" <mira=example.com@groups.io>', {}),
+        ('"Mira Vale mira@example.com [sales]" <sales@x.org>', {}),
+    ],
+)
+def test_the_author_of_a_mail_to_a_list(box, sender, headers):
+    assert box(letter(From=sender, **headers)).items[0].people == (MIRA,)
+
+
+@pytest.mark.parametrize(
+    ("sender", "author"),
+    [
+        ("Tom O'Neil via Sales <sales@x.org>", Contact("Tom O'Neil")),
+        ("Tom at acme.com <tom@x.org>", Contact("Tom at acme.com", "tom@x.org")),
+        ("Ana Via Reed <ar@x.org>", Contact("Ana Via Reed", "ar@x.org")),
+    ],
+)
+def test_an_author_gets_neither_a_lists_address_nor_a_guessed_one(box, sender, author):
+    assert box(letter(From=sender, Reply_To="Sales <sales@x.org>")).items[0].people == (author,)

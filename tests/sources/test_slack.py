@@ -205,3 +205,17 @@ def test_names_do_not_make_an_export(export):
         )
         is None
     )
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"subtype": "file_comment", "comment": {"user": "U01", "comment": "fine"}},
+        {"subtype": "file_comment", "file": {"user": "U02"}},
+        {"subtype": "file_share", "file": {"user": "U01"}},
+    ],
+)
+def test_an_old_notice_about_a_file_has_its_author(one, fields):
+    item = one(said("<@U01|mira> commented on a file: fine", user=None, **fields))
+    assert (item.people[0].name, item.text) == ("Mira Vale", "@Mira Vale commented on a file: fine")
+    assert [item.details[key] for key in ("mine", "bot", "mentions_me")] == [True, False, False]

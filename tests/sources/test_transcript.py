@@ -541,3 +541,28 @@ def test_a_file_damaged_inside_a_zip_is_skipped(tmp_path):
     reading = read_path(path)
     assert [item.title for item in reading.items] == ["b"]
     assert reading.skipped[0].startswith("a.vtt could not be read: it is damaged")
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "00:0{minute}:00\t{name}:\t{text}\n",
+        "10:0{minute}:00\t From  {name} : {text}\n",
+        "10:0{minute}:00 From  {name}  to  Everyone:\n\t{text}\n",
+        "2026-03-04 10:0{minute}:00 Von {name} an Alle:\n\t{text}\n\n",
+    ],
+)
+def test_a_zoom_chat_is_split_by_speaker(save, layout):
+    chat = layout.format(minute=1, name="Vale, Mira", text="Note: mute\n\tplease")
+    chat += layout.format(minute=2, name="jonas", text="Done")
+    (item,) = read_path(save(chat, "GMT20260304-090000_RecordingnewChat.txt")).items
+    assert (item.title, item.start) == ("", at(4, 10))
+    assert item.text == "Mira Vale: Note: mute please\njonas: Done"
+    assert [turn["start"] for turn in item.details["turns"]] == [60, 120]
+
+
+def test_a_direct_message_in_a_zoom_chat_names_its_recipient(save):
+    chat = "2026-03-04 10:00:00 From Mira Vale to Jonas Berg (direct message):\n\tLunch?\n"
+    (item,) = read_path(save(chat, "meeting_saved_chat.txt")).items
+    assert item.start == at(4, 10)
+    assert item.text == "Mira Vale: (to Jonas Berg (direct message)) Lunch?"

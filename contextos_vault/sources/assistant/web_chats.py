@@ -2,6 +2,7 @@
 
 import re
 
+from contextos_vault.sources.assistant.citations import without_citations, without_hidden_marks
 from contextos_vault.sources.assistant.turns import (
     ASSISTANT,
     HUMAN,
@@ -22,9 +23,6 @@ _HIDDEN_CONTENT_TYPES = {
     "user_editable_context",
     "model_editable_context",
 }
-_CITATION = re.compile(" ?\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]")
-# A name in the sentence, not a citation: ["people","Mira Vale",0].
-_ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
 _PLACEHOLDER = re.compile(r"(?:```\s*)?This block is not supported[^\n`]*(?:\s*```)?")
 
 
@@ -106,7 +104,7 @@ def _chatgpt_turn(message: JsonObject) -> ChatTurn | None:
     text = join_paragraphs(
         as_string(part) or as_string(as_object(part).get("text")) for part in parts
     )
-    text = _CITATION.sub("", _ENTITY.sub(r"\1", text))
+    text = without_citations(text) if role == ASSISTANT else without_hidden_marks(text)
     return ChatTurn(role, text.strip(), parse_timestamp(message.get("create_time")))
 
 

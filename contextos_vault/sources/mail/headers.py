@@ -21,6 +21,12 @@ _DATES = [re.compile(rb"\n(?i:%s)%s" % (name, _VALUE)) for name in (b"date", b"r
 _ENVELOPE_DATE = re.compile(rb"From .*?(\w{3}) +(\d+) ([\d:]+) (?:(\S+) )?(\d{4})( [-+]\d{4})?")
 _OFFSET_WITH_COLON = re.compile(r"( [-+]\d\d):(\d\d)")
 _ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]+@[\w.-]+")
+# List archives hide addresses from spammers, in the list's language: "mira at example.com (Mira)".
+_HIDDEN_ADDRESS = re.compile(
+    r"(?<![^<(, ])([\w.+'=-]{1,64}) [(\[]?(?:at|en|em|a|à|bei|op|på|na)[)\]]? "
+    r"((?:[\w-]{1,63}(?:\.| dot )){1,8}[a-z]{2,24})(?= ?[(<>),]|$)",
+    re.I,
+)
 
 
 def header_block(data: bytes, start: int = 0) -> bytes:
@@ -121,6 +127,8 @@ def _parse_contacts(value: str) -> Iterator[Contact]:
 
     The value is split before it is decoded, since an encoded name can hold a comma.
     """
+    if "@" not in value:
+        value = _HIDDEN_ADDRESS.sub(lambda at: f"{at[1]}@{at[2].replace(' dot ', '.')}", value)
     pairs = [pair for pair in getaddresses([value]) if any(pair)]
     if not any("@" in address for _, address in pairs):
         pairs = [("", address) for address in _ADDRESS.findall(value)]

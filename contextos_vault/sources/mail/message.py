@@ -22,6 +22,7 @@ from contextos_vault.sources.mail.headers import (
     header_block,
     sent_at,
 )
+from contextos_vault.sources.mail.senders import senders
 from contextos_vault.storage.encoding import decode_mail
 
 # The roles that a folder or a label can have.
@@ -253,9 +254,8 @@ def _build_mail(
 
 def _people(headers: MailHeaders) -> tuple[Contact, ...]:
     """Return the sender and then the recipients, each once."""
-    senders = headers.contacts("from") or headers.contacts("sender") or [Contact("(unknown)")]
     people: dict[str, Contact] = {}
-    for person in [*senders, *headers.contacts("to", "cc", "bcc")]:
+    for person in [*senders(headers), *headers.contacts("to", "cc", "bcc")]:
         people.setdefault(person.email or person.name, person)
     return tuple(people.values())
 

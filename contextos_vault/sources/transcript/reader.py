@@ -35,6 +35,7 @@ from contextos_vault.sources.transcript.otter import is_otter, parse_otter
 from contextos_vault.sources.transcript.plain_text import parse_plain_text
 from contextos_vault.sources.transcript.titles import parse_file_name
 from contextos_vault.sources.transcript.turns import Transcript
+from contextos_vault.sources.transcript.zoom_chat import is_zoom_chat, parse_zoom_chat
 from contextos_vault.storage.encoding import UnreadableError
 
 MAX_FILE_BYTES = 10_000_000
@@ -55,6 +56,7 @@ _PARSERS: dict[str, Callable[[Sequence[str]], Transcript]] = {
     "vtt": parse_captions,
     "srt": parse_captions,
     "zoom-captions": parse_zoom_captions,
+    "zoom-chat": parse_zoom_chat,
     "meet": parse_meet,
     "otter": parse_otter,
     "text": parse_plain_text,
@@ -66,7 +68,7 @@ def detect(export: Export) -> str | None:
     likely_first = sorted(export.members, key=lambda member: not _has_transcript_extension(member))
     sample = likely_first[:_FILES_SAMPLED]
     formats = [name for member in sample if (name := _format_of(member))]
-    return min(formats, key=lambda name: name == "text", default=None)
+    return min(formats, key=lambda name: (name == "text", name == "zoom-chat"), default=None)
 
 
 def read(export: Export, reading: Reading) -> None:
@@ -165,6 +167,8 @@ def _text_format(lines: Sequence[str]) -> str:
             return "srt" if "," in timing[0] else "vtt"
     if any(map(ZOOM_HEADER.fullmatch, sample[:10])):
         return "zoom-captions"
+    if is_zoom_chat(sample):
+        return "zoom-chat"
     if is_meet(sample):
         return "meet"
     return "otter" if is_otter(sample) else "text"

@@ -20,7 +20,8 @@ _SUFFIXES = re.compile(
     r"(?:\.(?:vtt|srt|txt|text|md|markdown|docx|mp4|m4a|cc|en(?:-\w\w)?))+$", re.I
 )
 _FILLER = re.compile(
-    r"notes by gemini|(?:meeting )?(?:recording|transcript(?:ion)?)|otter[ .]ai"
+    r"(?:recording|meeting saved) ?(?:new ?)?chat"
+    r"|notes by gemini|(?:meeting )?(?:recording|transcript(?:ion)?)|otter[ .]ai"
     r"|(?:meeting saved )?closed captions?|captions|\([0-9]{1,2}\)|[0-9]{3,4}x[0-9]{3,4}",
     re.I,
 )
