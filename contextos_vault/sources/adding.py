@@ -61,8 +61,9 @@ def trial_read(snapshot: Snapshot, source: Source, *, keep_copy: bool) -> tuple[
     entry = source.entry
     if entry.bodies and fetched.kind is not SourceKind.MAIL:
         raise InputError("bad-option", "--bodies is for mail only. Leave it out.")
-    if entry.columns and fetched.kind is not SourceKind.TRACKER:
-        raise InputError("bad-option", "--column is for a tracker's CSV only. Leave it out.")
+    if (entry.columns or entry.done_statuses) and fetched.kind is not SourceKind.TRACKER:
+        option = "--column" if entry.columns else "--done-status"
+        raise InputError("bad-option", f"{option} is for a tracker's CSV only. Leave it out.")
     return replace(source, entry=replace(entry, kind=str(fetched.kind))), reading
 
 

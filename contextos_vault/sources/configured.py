@@ -243,7 +243,13 @@ def _with_options(request: ReadRequest, source: Source) -> ReadRequest:
     """Return the request with the options that are recorded for the source."""
     entry = source.entry
     order = entry.date_order or request.date_order
-    return replace(request, bodies=entry.bodies, columns=entry.columns, date_order=order)
+    return replace(
+        request,
+        bodies=entry.bodies,
+        columns=entry.columns,
+        date_order=order,
+        done_statuses=tuple(entry.done_statuses),
+    )
 
 
 def _without_repeated_events(results: Iterable[SourceResult]) -> Iterator[SourceResult]:

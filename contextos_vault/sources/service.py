@@ -45,6 +45,7 @@ class ReadOptions:
     bodies: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: str | None = None
+    done_statuses: tuple[str, ...] = ()
 
     def applied_to(self, entry: SourceEntry) -> SourceEntry:
         """Return the entry with these options in place of the recorded ones."""
@@ -53,6 +54,7 @@ class ReadOptions:
             bodies=self.bodies or entry.bodies,
             columns={**entry.columns, **self.columns},
             date_order=self.date_order or entry.date_order,
+            done_statuses=[*entry.done_statuses, *self.done_statuses],
         )
 
 

@@ -38,6 +38,7 @@ class SourceEntry:
     bodies: bool = False
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: str | None = None
+    done_statuses: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "SourceEntry":

@@ -107,7 +107,7 @@ def test_repeated_columns_are_all_kept(read):
 
 def test_a_resolution_closes_a_custom_status(read):
     rows = "Summary,Issue key,Status,Resolution\nA,OPS-1,Parked,Won't Do\nB,OPS-2,Parked,Unresolved"
-    assert detail(read(rows), "done") == [True, False]
+    assert detail(read(rows + "\nC,OPS-3,Parked,Incomplete"), "done") == [True, False, True]
 
 
 def test_linear(read):
@@ -153,6 +153,72 @@ def test_todoist(read):
         {"date": "2026-03-03", "author": "Mira", "text": "Sent; no answer"}
     ]
     assert (reading.format, reading.newest, reading.skipped) == ("todoist", None, [])
+
+
+def test_trello(read):
+    reading = read(
+        "Card ID,Card Name,Members,Due Date,List Name,Board Name,Archived,Due Complete\n"
+        'a1,Open,"jonas, miravale",2026-03-04T18:00:00.000Z,Doing,Shop,false,false\n'
+        "a2,Ticked,,,Doing,Shop,false,true\na3,Archived,,,Doing,Shop,true,false\n"
+        "a4,Moved,,,4. Done 🎉 (March),Shop,false,false\na5,Excel,,,Doing,Shop,FALSCH,WAHR\n"
+        "a6,Not yet,,,Not done,Shop,FALSCH,\n"
+    )
+    assert (reading.format, reading.notes) == ("trello", [])
+    assert detail(reading, "done") == [False, True, True, True, True, False]
+    first = reading.items[0]
+    assert (first.id, first.start, first.details["project"]) == ("a1", date(2026, 3, 4), "Shop")
+    assert first.people == (Contact("jonas"), Contact("miravale")) and first.details["mine"]
+
+
+@pytest.mark.parametrize(
+    ("header", "finished", "unfinished", "day"),
+    [
+        (
+            "Résumé,Clé de ticket,État,Date d’échéance",
+            "Terminé(e)",
+            "À faire",
+            "04/mars/26 9:05 AM",
+        ),
+        ("Resumen,Clave de incidencia,Estado,Creada", "Listo", "En curso", "4/mar/26 9:05 p. m."),
+        ("Zusammenfassung,Vorgangsschlüssel,Status,Erstellt", "Fertig", "Offen", "04/Mrz/26 21:05"),
+        ("Тема,Ключ задачи,Статус,Создано", "Готово", "В работе", "04/мар./26 9:05 PM"),
+        ("要約,課題キー,ステータス,作成日", "完了", "進行中", "04/3月/26 9:05 午後"),
+    ],
+)
+def test_jira_in_other_languages(read, header, finished, unfinished, day):
+    reading = read(f"{header}\nA,OPS-1,{finished},{day}\nB,OPS-2,{unfinished},{day}\n")
+    assert (reading.format, titles(reading), reading.notes) == ("jira", ["A", "B"], [])
+    assert detail(reading, "done") == [True, False]
+    assert {item.start for item in reading.items} == {date(2026, 3, 4)}
+
+
+def test_a_month_that_two_languages_share_is_settled_by_the_file(read):
+    def due(rows):
+        return detail(read(rows, until=date(2026, 12, 31)), "due")[0]
+
+    assert due("Task,Due\nA,4 lip 2026\nB,4 paź 2026\n") == "2026-07-04"
+    assert due("Task,Due\nA,4 lip 2026\nB,4 ožu 2026\n") == "2026-06-04"
+    assert due("Zadanie,Termin\nA,4 lip 2026\n") == "2026-07-04"
+    assert due("Task,Due\nA,4 lip 2026\n") is None
+
+
+def test_a_foreign_word_does_not_hide_an_ambiguous_date(read):
+    with pytest.raises(InputError, match="--date-order"):
+        read("Task,Due\nA,mié. 04/03/2026 9:05 p. m.\n")
+
+
+def test_an_unknown_status_is_named_until_the_finished_ones_are_given(read):
+    rows = "Task,Status\nA,Invoiced\nB,With legal\nC,Invoiced\nD,Open\n"
+    (note,) = read(rows).notes
+    assert "3 tasks" in note and '"Invoiced", "With legal". ' in note and "--done-status" in note
+    reading = read(rows, done_statuses=("invoiced",))
+    assert (detail(reading, "done"), reading.notes) == ([True, False, True, False], [])
+
+
+def test_columns_that_may_hold_the_status_or_due_date_are_named(read):
+    status, due = read("Task,Tila,Määräpäivä\nA,Valmis,4.3.2026\n").notes
+    assert 'is "Tila", add `--column status=HEADER`' in status
+    assert 'is "Määräpäivä", add `--column due=HEADER`' in due
 
 
 def test_a_zip_of_projects_with_one_bad_file(tmp_path):
@@ -215,6 +281,8 @@ def test_a_guessed_encoding_is_admitted(read):
         *("4 March 2026", "March 4, 2026", "Wednesday, March 4, 2026", "Mar 4, 26", "4-Mar"),
         *("46085", "46085,75", "1772582400", "1772582400000", "2026-03-04 23:30", "4 Mar 10 am"),
         *("2026-03-04T00:00:00Z", "2026-03-04T00:00:00+09:00", "2026-03-05T03:00:00Z"),
+        *("Mittwoch, 4. März 2026 um 9:00 Uhr", "4 de marzo de 2026", "4 marca 2026", "4-mrt-26"),
+        *("2026年3月4日", "2026년 3월 4일 오후 9:05", "04/三月/26 9:05 下午", "4 марта 2026 г."),
         "Wed Mar 04 2026 00:00:00 GMT+0000 (Coordinated Universal Time)",
     ],
 )
@@ -249,10 +317,10 @@ def test_mixed_orders_are_never_settled_row_by_row(read):
 
 
 def test_other_tables_need_a_mapping(read):
-    rows = "Liste;;\nAufgabe;Wer;Frist\nZahlen;Vale, Mira;04.03.2026\n"
-    with pytest.raises(InputError, match=r'"Aufgabe", "Wer", "Frist".*--column title=HEADER'):
+    rows = "Liste;;\nWas;Wer;Bis\nZahlen;Vale, Mira;04.03.2026\n"
+    with pytest.raises(InputError, match=r'"Was", "Wer", "Bis".*--column title=HEADER'):
         read(rows)
-    reading = read(rows, columns={"title": "aufgabe", "assignee": "Wer", "due": "Frist"})
+    reading = read(rows, columns={"title": "was", "assignee": "Wer", "due": "Bis"})
     assert (reading.format, titles(reading)) == ("csv", ["Zahlen"])
     assert (detail(reading, "due"), detail(reading, "mine")) == (["2026-03-04"], [True])
 

@@ -33,6 +33,13 @@ def _reading_options(function: Callable[..., None]) -> Callable[..., None]:
             help="Which column of a CSV holds a task's title, due date and so on. Repeat for more.",
         ),
         click.option(
+            "--done-status",
+            "done_statuses",
+            multiple=True,
+            metavar="STATUS",
+            help="A status or list in a CSV that means a task is finished. Repeat for more.",
+        ),
+        click.option(
             "--date-order",
             type=click.Choice(["dmy", "mdy"], case_sensitive=False),
             help="Whether 03/04/2026 is 3 April (dmy) or March 4 (mdy).",

@@ -1,11 +1,12 @@
 """Work out which tracker wrote a table, and which of its columns holds which field."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.sources.tracker.header_languages import TRANSLATED_KEYS
 from contextos_vault.sources.tracker.table import header_key
 from contextos_vault.storage.encoding import UnreadableError
 
@@ -21,6 +22,7 @@ _SIGNATURES = {
     "linear": {"id", "team", "title", "status"},
     "asana": {"taskid", "name", "completedat"},
     "todoist": {"type", "content", "indent"},
+    "trello": {"cardname"},
 }
 # Each field's header keys, the best first.
 _COMMON_LAYOUT = {
@@ -31,10 +33,11 @@ _COMMON_LAYOUT = {
     "due": "due duedate dueon dueby deadline",
     "created": "created createdat createdon createddate datecreated",
     "updated": "updated updatedat lastupdated modified lastmodified",
-    "completed": "completedat completedon completeddate datecompleted completed done",
+    "completed": "completedat completedon completeddate datecompleted completed done resolved",
     "labels": "labels tags label",
     "priority": "priority",
-    "project": "project",
+    "project": "project projectname",
+    "category": "statuscategory",
     "text": "description notes details",
     "parent": "parent parenttask",
 }
@@ -42,12 +45,11 @@ _LAYOUTS = {
     "csv": _COMMON_LAYOUT,
     "jira": _COMMON_LAYOUT
     | {
-        "title": "summary issuekey",
+        "title": "summary task issuekey",
         "id": "issuekey",
         "completed": "resolved",
         "project": "projectname project projectkey",
         "parent": "parentkey parentsummary parent parentid",
-        "category": "statuscategory",
         "resolution": "resolution",
         "comments": "comment comments",
     },
@@ -64,6 +66,19 @@ _LAYOUTS = {
         "project": "projects",
         "text": "notes",
     },
+    "trello": _COMMON_LAYOUT
+    | {
+        "title": "cardname",
+        "id": "cardid",
+        "status": "listname list",
+        "assignee": "members",
+        "updated": "lastactivitydate lastactivity",
+        "completed": "duecomplete duedatecomplete complete completed done",
+        "archived": "archived closed cardarchived",
+        "canceled": "listarchived listclosed",
+        "project": "boardname board",
+        "text": "carddescription description",
+    },
     "todoist": {
         "type": "type",
         "title": "content",
@@ -76,13 +91,18 @@ _LAYOUTS = {
         "deadline": "deadline",
     },
 }
-KNOWN_KEYS = frozenset(" ".join(" ".join(layout.values()) for layout in _LAYOUTS.values()).split())
+KNOWN_KEYS = frozenset(TRANSLATED_KEYS).union(
+    *(keys.split() for layout in _LAYOUTS.values() for keys in layout.values())
+)
 
 # Outlook and Google save these as CSV too, and their "Subject" is no task.
 _OTHER_EXPORTS = {
     "a calendar, not a list of tasks. Export it as .ics": {"subject", "starttime", "endtime"},
     "mail, not a list of tasks. Export it as mbox or .eml": {"subject", "body", "fromaddress"},
 }
+_STATE_FIELDS = ("status", "category", "completed", "resolution", "type")
+_STATUS_LIKE = re.compile(r"[^-0-9$€£]|[0-9]\W+[^\W\d]{3}(?!.*[0-9])|1$")
+_DATE_LIKE = re.compile(r"(?:[0-9]{1,4}[-/. ]+\w+|\w+\.? [0-9]{1,2})[-/., ]+[0-9]{2}")
 _HEADERS_LISTED = 40
 _PLACEHOLDERS = frozenset({"-", "–", "—", "n/a", "#n/a", "na", "null", "nan"})
 # Trackers put an apostrophe before what a spreadsheet would take for a formula.
@@ -127,6 +147,10 @@ class ColumnMap:
 def tracker_format(headers: Sequence[str]) -> str:
     """Return the name of the tracker that writes these headers, or "csv"."""
     keys = set(map(header_key, headers))
+    # A word for "key" alone could head any table's ids, but Jira's stands beside a summary.
+    translated = {TRANSLATED_KEYS.get(key) for key in keys}
+    if "issuekey" in translated and "summary" in keys | translated:
+        return "jira"
     return next((name for name, needed in _SIGNATURES.items() if needed <= keys), "csv")
 
 
@@ -154,10 +178,13 @@ def find_columns(headers: Sequence[str], mapping: Mapping[str, str]) -> ColumnMa
                 f"Name one of them with `--column {field}=HEADER`"
             )
         positions[field] = by_key[header_key(header)]
-    unmapped = by_key.keys() - set(map(header_key, mapping.values()))
+    mapped = set(map(header_key, mapping.values()))
+    unmapped = {key: found for key, found in by_key.items() if key not in mapped}
+    for key, found in list(unmapped.items()):
+        unmapped.setdefault(TRANSLATED_KEYS.get(key, key), found)
     for field, keys in _LAYOUTS[tracker_format(headers)].items():
         if key := next((key for key in keys.split() if key in unmapped), None):
-            positions.setdefault(field, by_key[key])
+            positions.setdefault(field, unmapped[key])
     if "title" not in mapping:
         _require_tasks(headers, positions)
     return ColumnMap(positions)
@@ -177,10 +204,43 @@ def _require_tasks(headers: Sequence[str], positions: Mapping[str, list[int]]) -
         )
 
 
+def missing_column_notes(
+    headers: Sequence[str], columns: ColumnMap, rows: Sequence[Sequence[str]]
+) -> Iterator[str]:
+    """Yield a warning if the status or the due date may be in a column that was not recognised.
+
+    `rows` are the first few of the table.
+    """
+    used = {at for positions in columns.positions.values() for at in positions}
+    unused = [
+        (name, [row[at].strip() for row in rows if at < len(row)])
+        for at, name in enumerate(headers)
+        if name.strip() and at not in used
+    ]
+    worded = [name for name, cells in unused if any(map(_STATUS_LIKE.match, cells))]
+    if worded and columns.positions.keys().isdisjoint(_STATE_FIELDS):
+        yield (
+            "no column was recognised as the status, so every task counts as open. "
+            f"If it is {_listed(worded, ' or ')}, add `--column status=HEADER`"
+        )
+    dated = [name for name, cells in unused if any(map(_DATE_LIKE.match, cells))]
+    if dated and "due" not in columns.positions:
+        yield (
+            "no column was recognised as the due date. "
+            f"If it is {_listed(dated, ' or ')}, add `--column due=HEADER`"
+        )
+    if dated and not worded and columns.positions.keys().isdisjoint(_STATE_FIELDS):
+        yield f"if {_listed(dated, ' or ')} says when a task ended, add `--column completed=HEADER`"
+
+
 def _describe_headers(headers: Sequence[str]) -> str:
+    return f"Its headers are {_listed(headers, ', ')}"
+
+
+def _listed(headers: Sequence[str], separator: str) -> str:
     names = list(dict.fromkeys(f'"{name.strip()}"' for name in headers if name.strip()))
     more = f" and {len(names) - _HEADERS_LISTED:,} more" if names[_HEADERS_LISTED:] else ""
-    return f"Its headers are {', '.join(names[:_HEADERS_LISTED])}{more}"
+    return separator.join(names[:_HEADERS_LISTED]) + more
 
 
 def _cell_value(field: str, cell: str) -> str:

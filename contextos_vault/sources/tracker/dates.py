@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader
 from contextos_vault.sources.items import ReadRequest
 from contextos_vault.sources.time_of_day import IN_CELL, TimeOfDay, parse_time_of_day
+from contextos_vault.sources.tracker.date_languages import DateTranslator
 from contextos_vault.storage.encoding import UnreadableError
 
 _MAX_DATE_LENGTH = 100
@@ -20,6 +21,7 @@ _READER = DateReader()
 _WEEKDAY = re.compile(rf"(?:{'|'.join(f'{d}|{d[:3]}' for d in WEEKDAYS)})\.?,? ", re.I)
 _YEAR = r"(?P<y>[0-9]{4}|[0-9]{2})(?![0-9:]| ?[ap]m)"
 _NUMERIC = re.compile(rf"(?P<a>[0-9]{{1,2}})(?P<sep>[-/.]) ?(?P<b>[0-9]{{1,2}})(?P=sep) ?{_YEAR}")
+_NUMERIC_AFTER_WEEKDAY = re.compile(rf"(?:[^0-9 ]+ )?{_NUMERIC.pattern}")
 _NAMED = (
     re.compile(rf"(?P<d>[0-9]{{1,2}})[-/. ]+(?P<m>[a-z]{{3,9}})[-/., ]+{_YEAR}", re.I),
     re.compile(rf"(?P<m>[a-z]{{3,9}})[-/. ]+(?P<d>[0-9]{{1,2}})[-/, ]+{_YEAR}", re.I),
@@ -52,9 +54,18 @@ class CellDate:
         return in_utc.date() if in_utc.time() == time() else self.day(zone)
 
 
-def parse_cell_date(cell: str, order: str, today: date) -> CellDate | None:
+def parse_cell_date(
+    cell: str, order: str, today: date, translator: DateTranslator
+) -> CellDate | None:
     """Parse a cell that is one date and nothing else. `order` is "dmy" or "mdy"."""
     text = _normalize_cell(cell)
+    if found := _parse_english(text, order, today):
+        return found
+    parsed = (_parse_english(english, order, today) for english in translator.readings(text))
+    return next(filter(None, parsed), None)
+
+
+def _parse_english(text: str, order: str, today: date) -> CellDate | None:
     if serial := _SERIAL.fullmatch(text):
         return CellDate(_SERIAL_ZERO + timedelta(days=int(serial[1])))
     if epoch := _EPOCH.fullmatch(text):
@@ -71,7 +82,9 @@ def parse_cell_date(cell: str, order: str, today: date) -> CellDate | None:
     return CellDate(found.day, _instant(found.day, clock) if clock else None, found.has_year)
 
 
-def decide_date_order(cells: Iterable[tuple[int, str]], request: ReadRequest) -> str:
+def decide_date_order(
+    cells: Iterable[tuple[int, str]], request: ReadRequest, translator: DateTranslator
+) -> str:
     """Return "dmy" or "mdy" for a file, given all its date cells and their line numbers.
 
     Raise if the cells contradict each other or leave it open, and the request does not say.
@@ -79,10 +92,12 @@ def decide_date_order(cells: Iterable[tuple[int, str]], request: ReadRequest) ->
     evidence: dict[str, str] = {}
     ambiguous = ""
     for line, cell in cells:
-        if not (match := _NUMERIC.match(_normalize_cell(cell))):
+        if not (match := _NUMERIC_AFTER_WEEKDAY.match(_normalize_cell(cell))):
             continue
         days = {
-            order: day for order in _ORDERS if (day := parse_cell_date(cell, order, request.today))
+            order: day
+            for order in _ORDERS
+            if (day := parse_cell_date(cell, order, request.today, translator))
         }
         if len(days) == 1:
             evidence.setdefault(next(iter(days)), f'"{cell}" on line {line}')

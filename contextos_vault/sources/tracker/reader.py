@@ -1,7 +1,8 @@
-"""Read the tasks in a CSV from Jira, Linear, Asana, Todoist or any other tracker."""
+"""Read the tasks in a CSV from Jira, Linear, Asana, Todoist, Trello or any other tracker."""
 
 from collections.abc import Callable, Iterator
 from datetime import date
+from itertools import islice
 
 from contextos_vault.errors import InputError
 from contextos_vault.sources.decoding import (
@@ -18,9 +19,12 @@ from contextos_vault.sources.tracker.columns import (
     TaskRow,
     check_mapping,
     find_columns,
+    missing_column_notes,
     tracker_format,
 )
+from contextos_vault.sources.tracker.date_languages import DateTranslator
 from contextos_vault.sources.tracker.dates import decide_date_order
+from contextos_vault.sources.tracker.header_languages import language_of
 from contextos_vault.sources.tracker.table import (
     TableHeader,
     find_header,
@@ -35,6 +39,7 @@ from contextos_vault.storage.encoding import UnreadableError
 MAX_FILE_BYTES = 100_000_000
 
 _FILES_SAMPLED = 20
+_ROWS_SAMPLED = 50
 _TABLE_EXTENSIONS = (".csv", ".tsv")
 _WORKBOOK_EXTENSIONS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _SAVE_AS_CSV = "it is a spreadsheet workbook. Open it, save as CSV (UTF-8), and use that file"
@@ -117,12 +122,17 @@ def _read_tasks(member: ExportFile, reading: Reading) -> list[TrackerTask]:
     format_name = tracker_format(header.cells)
     # The first pass is only for the dates: the second reports what is wrong.
     first_pass = _task_rows(member, header, Reading(reading.request), lambda _: None)
-    cells = (
-        (row.line, cell) for row in first_pass for field in DATE_FIELDS for cell in row.all(field)
-    )
-    order = decide_date_order(cells, reading.request)
+    cells = []
+    comment_dates = set()
+    for row in first_pass:
+        cells += [(row.line, cell) for field in DATE_FIELDS for cell in row.all(field)]
+        comment_dates |= {cell.partition(";")[0][:50] for cell in row.all("comments")}
+    language = language_of(set(map(header_key, header.cells)))
+    translator = DateTranslator({cell for _, cell in cells} | comment_dates, language)
+    order = decide_date_order(cells, reading.request, translator)
+    _note_missing_columns(member, header, reading)
     has_comments = format_name in ("jira", "todoist")
-    builder = TaskBuilder(member.name, format_name, order, has_comments, reading)
+    builder = TaskBuilder(member.name, format_name, order, translator, has_comments, reading)
     records = _task_rows(member, header, reading, skip)
     if format_name == "todoist":
         records = todoist_tasks(records, member.name, skip)
@@ -132,7 +142,17 @@ def _read_tasks(member: ExportFile, reading: Reading) -> list[TrackerTask]:
             tasks.append(builder.build(record))
         else:
             skip(f"line {record.line}: the task has no title")
+    builder.warn_of_statuses()
     return tasks
+
+
+def _note_missing_columns(member: ExportFile, header: TableHeader, reading: Reading) -> None:
+    """Warn if the first rows suggest that a column which matters was not recognised."""
+    rows = read_rows(text_lines(member, reading, MAX_FILE_BYTES), header, lambda _: None)
+    sample = [row for _, row in islice(rows, 1, _ROWS_SAMPLED)]
+    columns = find_columns(header.cells, reading.request.columns)
+    for warning in missing_column_notes(header.cells, columns, sample):
+        reading.note(f"{member.name}: {warning}.")
 
 
 def _require_header(member: ExportFile, reading: Reading) -> TableHeader:

@@ -9,19 +9,20 @@ from datetime import date
 from pathlib import PurePosixPath
 from typing import Any
 
-from contextos_vault.markdown.text import fold
+from contextos_vault.markdown.text import counted, fold
 from contextos_vault.sources.items import Contact, Reading, SourceItem, given_name_first
 from contextos_vault.sources.tracker.columns import TaskRow
+from contextos_vault.sources.tracker.date_languages import DateTranslator
 from contextos_vault.sources.tracker.dates import CellDate, parse_cell_date
+from contextos_vault.sources.tracker.statuses import (
+    is_finished,
+    is_named_in,
+    is_ticked,
+    records_an_ending,
+)
 from contextos_vault.sources.tracker.table import header_key
 
-_CLOSED = frozenset(
-    {"done", "closed", "complete", "completed", "resolved", "finished", "fixed", "archived"}
-    | {"canceled", "cancelled", "duplicate", "rejected", "won't do", "won't fix"}
-)
-_CATEGORIES = {"done": True, "complete": True, "to do": False, "new": False, "in progress": False}
-_TICKED = frozenset({"true", "yes", "y", "x", "1", "done", "checked", "✓", "✔", "✅"})
-_UNTICKED = frozenset({"false", "no", "n", "0", "unchecked"})
+_STATUSES_LISTED = 10
 _ROUNDED_ID = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]+", re.I)
 _LABEL = re.compile(r"(?<!\S)@([^\s@]+)")
 _USER_NUMBER = re.compile(r" ?\([0-9]+\)$")
@@ -45,9 +46,11 @@ class TaskBuilder:
     file: str
     format: str
     order: str
+    translator: DateTranslator
     has_comments: bool
     reading: Reading
     _namesakes: Counter[str] = field(default_factory=Counter)
+    _unknown_statuses: Counter[str] = field(default_factory=Counter)
 
     def build(self, row: TaskRow) -> TrackerTask:
         """Build the task for one row."""
@@ -60,24 +63,47 @@ class TaskBuilder:
         key = self._key(row)
         identity = key or self._generate_id(row)
         done = self._is_done(row, days["completed"])
-        if not self._is_requested(due, activity, done):
+        if not self._is_requested(due, activity, bool(done)):
             return TrackerTask(key, active, None)
-        people = _assignee(row)
+        if done is None:
+            self._unknown_statuses[row["status"] or row["category"] or row["completed"]] += 1
+        people = self._assignees(row)
         details = {
             "key": key,
             "status": row["status"],
-            "done": done,
+            "done": bool(done),
             "due": _iso(due),
             "due_text": due_text,
             "completed": _iso(days["completed"]),
             "updated": _iso(days["updated"]),
-            "mine": self._is_mine(people[0]) if people else self.format == "todoist",
+            "mine": any(map(self._is_mine, people)) if people else self.format == "todoist",
         } | self._descriptive_details(row)
         title = " ".join(row["title"].split())
         item = SourceItem(
             "task", title, due or active, None, people, row["text"], identity, details
         )
         return TrackerTask(key, active, item)
+
+    def warn_of_statuses(self) -> None:
+        """Name the statuses that were not understood, unless the user has listed the finished."""
+        if not self._unknown_statuses or self.reading.request.done_statuses:
+            return
+        names = [f'"{name}"' for name, _ in self._unknown_statuses.most_common()]
+        more = f" and {len(names) - _STATUSES_LISTED:,} more" if names[_STATUSES_LISTED:] else ""
+        # Only the first few notes are shown, and this one may concern many tasks.
+        self.reading.notes.insert(
+            0,
+            f"{self.file}: {counted(self._unknown_statuses.total(), 'task')} counted as open, "
+            f"with a status that is not known: {', '.join(names[:_STATUSES_LISTED])}{more}. "
+            "Name each status that means finished with `--done-status STATUS`.",
+        )
+
+    def _assignees(self, row: TaskRow) -> tuple[Contact, ...]:
+        """Return the people that a task is assigned to. Only Trello has several."""
+        if self.format != "trello":
+            return _assignee(row)
+        names = (" ".join(name.split()) for name in row["assignee"].split(","))
+        return tuple(Contact(name) for name in names if name)
 
     def _descriptive_details(self, row: TaskRow) -> dict[str, Any]:
         """Return the labels, priority, project and parent, and the comments if there can be any."""
@@ -111,15 +137,19 @@ class TaskBuilder:
         """Return the day in the field `name`. Warn if it holds neither a date nor a tick."""
         cell = row[name]
         found = self._parse_date(cell) if cell else None
-        if cell and not found and fold(cell) not in _TICKED | _UNTICKED:
+        if cell and not found and not self._is_tick(cell):
             self._warn_of_date(row, name)
         return found.day(self.reading.request.zone) if found else None
+
+    def _is_tick(self, cell: str) -> bool:
+        """Return whether a cell says yes or no, in place of a date."""
+        return is_ticked(cell) or is_finished(cell, self.reading.request.done_statuses) is not None
 
     def _parse_date(self, cell: str) -> CellDate | None:
         """Parse a date cell. One with no year gets the year nearest to the requested days."""
         request = self.reading.request
         found = parse_cell_date(
-            cell, self.order, min(max(request.today, request.since), request.until)
+            cell, self.order, min(max(request.today, request.since), request.until), self.translator
         )
         if found and not found.has_year:
             self.reading.note(f"{self.file} has dates with no year; the nearest year was taken.")
@@ -130,21 +160,35 @@ class TaskBuilder:
             f'{self.file}, line {row.line}: the {name} date "{row[name]}" could not be read.'
         )
 
-    def _is_done(self, row: TaskRow, completed: date | None) -> bool:
-        """Return whether a task is closed, by the most reliable column that the table has."""
-        if (category := fold(row["category"])) in _CATEGORIES:
-            return _CATEGORIES[category]
-        if completed or fold(row["completed"]) in _TICKED:
+    def _is_done(self, row: TaskRow, completed: date | None) -> bool | None:
+        """Return whether a task is finished, by the most reliable column, or None if unclear."""
+        done_statuses = self.reading.request.done_statuses
+        if is_named_in(row["status"], done_statuses):
+            return True
+        if (by_category := is_finished(row["category"])) is not None:
+            return by_category
+        tick = row["completed"]
+        if completed or is_ticked(tick) or is_finished(tick, done_statuses):
+            return True
+        # These trackers fill the cells only when a task ends, so even an unreadable date counts.
+        endings = [row["canceled"], row["archived"], row["resolution"]]
+        if self.format in ("jira", "linear", "asana"):
+            endings.append(tick)
+        if any(map(records_an_ending, endings)):
             return True
         if self.format in ("asana", "todoist"):  # Their "status" is only the name of a section.
-            return fold(row["completed"]) not in {"", *_UNTICKED}
-        ended = row["canceled"] or row["archived"]
-        resolved = fold(row["resolution"]) not in ("", "unresolved")
-        return bool(ended) or resolved or fold(row["status"]).replace("’", "'") in _CLOSED
+            return False
+        if self.format == "linear":  # It dates every ending, so other statuses need no warning.
+            return bool(is_finished(row["status"]))
+        if row["status"]:
+            return is_finished(row["status"])
+        return None if row["category"] or (tick and not self._is_tick(tick)) else False
 
     def _is_mine(self, assignee: Contact) -> bool:
         request = self.reading.request
         mine = {fold(name.strip()) for name in (request.my_name, *request.my_emails)} - {""}
+        if self.format == "trello":  # It gives user names, such as "miravale".
+            return header_key(assignee.name) in map(header_key, mine)
         return not mine.isdisjoint({fold(assignee.name), assignee.email})
 
     def _key(self, row: TaskRow) -> str:
@@ -164,7 +208,7 @@ class TaskBuilder:
     def _parse_comment(self, cell: str) -> dict[str, str | None]:
         """Parse a comment, which is `date;author;body`. Its body may hold semicolons."""
         timestamp, *rest = cell.split(";", 2)
-        found = parse_cell_date(timestamp, self.order, self.reading.request.today)
+        found = parse_cell_date(timestamp, self.order, self.reading.request.today, self.translator)
         if len(rest) < 2 or not (found or not timestamp or re.search("[0-9]:[0-9]", timestamp)):
             return {"date": None, "author": "", "text": cell}
         day = found.day(self.reading.request.zone) if found else None
