@@ -94,7 +94,9 @@ def _parser() -> "MarkdownIt":
 
     parser = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_DEPTH + 4}).enable("table")
     # Without `reference`, footnote and link definitions stay visible as paragraphs.
-    return parser.disable(["reference", "inline", "text_join"])
+    parser.disable(["reference", "inline", "text_join"])
+    parser.parse("text")  # its rules are compiled at first use, which two threads must not share
+    return parser
 
 
 def _is_indented_bullet(token: "Token", line: str) -> bool:

@@ -4,9 +4,9 @@ To add a format:
 
 1. If it is one more layout of a kind that is read already, extend that kind's reader. A tracker's
    CSV goes into `_SIGNATURES` and `_LAYOUTS` in tracker/columns.py (tracker/tasks.py has
-   what differs between trackers), a transcript into `_PARSERS` and `_text_format` in
-   transcript/reader.py, and an assistant's chats into `_format_of` and `_conversations` in
-   assistant/reader.py.
+   what differs between trackers, and header_languages.py and statuses.py have other languages), a
+   transcript into `_PARSERS` and `_text_format` in transcript/reader.py, and an assistant's chats
+   into `_format_of` and `_conversations` in assistant/reader.py.
 2. For a new kind, write a module with the two functions of `SourceReader` below.
    calendar/reader.py is a short example. Add the kind to `SourceKind` in items.py and to the
    choices for `kind` in vault/data/settings.schema.json, and give it a row in `READERS`,

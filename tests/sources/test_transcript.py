@@ -561,6 +561,13 @@ def test_a_zoom_chat_is_split_by_speaker(save, layout):
     assert [turn["start"] for turn in item.details["turns"]] == [60, 120]
 
 
+@pytest.mark.parametrize("line", ["00:01:00\t{}:\tHi", "10:01:00 From {} to Everyone: Hi"])
+def test_a_zoom_chat_may_have_a_title_above_it(save, line):
+    chat = "\n".join(["Our chat", "", line.format("Mira Vale"), line.format("Van Reed")])
+    (item,) = read_path(save(chat, "sync.txt")).items
+    assert item.text == "Our chat\nMira Vale: Hi\nVan Reed: Hi"
+
+
 def test_a_direct_message_in_a_zoom_chat_names_its_recipient(save):
     chat = "2026-03-04 10:00:00 From Mira Vale to Jonas Berg (direct message):\n\tLunch?\n"
     (item,) = read_path(save(chat, "meeting_saved_chat.txt")).items

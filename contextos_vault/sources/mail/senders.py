@@ -9,6 +9,7 @@ from contextos_vault.markdown.text import fold
 from contextos_vault.sources.items import Contact
 from contextos_vault.sources.mail.headers import MailHeaders
 
+_MAX_SENDER_LENGTH = 500  # the patterns below take time by the square of the length
 _REWRITTEN_NAMES = (
     re.compile(r"(?P<name>.+?) \(?via .+"),
     re.compile(r".+ (?i:on behalf of) (?P<name>.+)"),
@@ -29,6 +30,8 @@ def senders(headers: MailHeaders) -> list[Contact]:
 
 def _author(sender: Contact, headers: MailHeaders) -> Contact:
     """Return the person behind a sender, with no address if only the list's is known."""
+    if len(sender.name) + len(sender.email) > _MAX_SENDER_LENGTH:
+        return sender
     address = _WRAPPED_ADDRESS.sub(r"\1@\2", sender.email).removesuffix(".invalid")
     match = next(filter(None, (form.fullmatch(sender.name) for form in _REWRITTEN_NAMES)), None)
     if not match:

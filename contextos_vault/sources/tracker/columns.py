@@ -180,8 +180,8 @@ def find_columns(headers: Sequence[str], mapping: Mapping[str, str]) -> ColumnMa
         positions[field] = by_key[header_key(header)]
     mapped = set(map(header_key, mapping.values()))
     unmapped = {key: found for key, found in by_key.items() if key not in mapped}
-    for key, found in list(unmapped.items()):
-        unmapped.setdefault(TRANSLATED_KEYS.get(key, key), found)
+    for name, found in list(unmapped.items()):
+        unmapped.setdefault(TRANSLATED_KEYS.get(name, name), found)
     for field, keys in _LAYOUTS[tracker_format(headers)].items():
         if key := next((key for key in keys.split() if key in unmapped), None):
             positions.setdefault(field, unmapped[key])

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-# One language to a line. A task that was dropped counts as finished, since nothing is left to do.
+# A task that was dropped counts as finished, since nothing is left to do.
 _FINISHED = """
     done, closed, complete, completed, resolved, finished, fixed, archived, archive, shipped,
     released, delivered, canceled, cancelled, duplicate, rejected, declined, won't do, won't fix,

@@ -22,7 +22,7 @@ _BOLD = re.compile(r"\*\*(?=\S)([^*]{1,500})\*\*")
 _ESCAPE = re.compile(r"\\([-_*#+.!\[\]()<>~`&=|$\\])")
 _ANCHOR = re.compile(r" ?\{#[^{}]{0,100}\}$")
 _TIMESTAMP_FIRST = re.compile(
-    rf"[\[(]({CLOCK})(?:\.[0-9]+)?[\])]\s*|({CLOCK})\s+(?:- )?(?=[^:]{{1,60}}: )"
+    rf"[\[(]({CLOCK})(?:\.[0-9]+)?[\])]\s*|({CLOCK})\s+(?:- )?(?=[^:]{{1,60}}:\s)"
 )
 _TIMESTAMP_AFTER_NAME = re.compile(rf"([^:]{{1,80}}) [\[(]({CLOCK})[\])]:?(?=\s|$)")
 _FIELD = re.compile(r"(title|subject|date|attendees|participants): *(.+)", re.I)

@@ -13,6 +13,7 @@ from contextos_vault.sources.transcript.turns import (
     merge_turns,
 )
 
+_OPENING_LINES = 5
 _CLOCK = r"(?P<clock>[0-9]{1,2}:[0-5][0-9]:[0-5][0-9])"
 # A cloud recording counts from its start: "00:05:16<tab>Mira Vale:<tab>Hello".
 _RECORDED = re.compile(rf"{_CLOCK} *\t\s*(?P<who>[^\t]{{1,200}}?) ?:(?: *\t|$)(?P<text>.*)")
@@ -27,12 +28,12 @@ _EVERYONE = {"everyone", "alle", "tout le monde", "todos", "tutti", "iedereen"}
 
 
 def is_zoom_chat(lines: Sequence[str]) -> bool:
-    """Return whether the lines open with a message of a Zoom chat."""
-    header = _header(lines[0]) if lines else None
-    if not header or header.re is _RECORDED:
-        return bool(header)
+    """Return whether the lines open with a message of a Zoom chat, perhaps below a title."""
+    if lines and _RECORDED.match(lines[0]):
+        return True
+    header = next(filter(None, map(_SAVED.match, lines[:_OPENING_LINES])), None)
     # In "10:05:16 Van Morrison: Hello" of a plain transcript, the first word is part of the name.
-    return header["from"] == "From" or "\t" in lines[0] or bool(_people(header)[1])
+    return header is not None and (bool(_people(header)[1]) or f"{header['who']} :" in header[0])
 
 
 def parse_zoom_chat(lines: Sequence[str]) -> Transcript:
