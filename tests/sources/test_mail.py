@@ -392,6 +392,7 @@ def test_the_author_of_a_mail_to_a_list(box, sender, headers):
     ("sender", "author"),
     [
         ("Tom O'Neil via Sales <sales@x.org>", Contact("Tom O'Neil")),
+        ("tom at x.org (Tom @ Acme)", Contact("Tom @ Acme", "tom@x.org")),
         ("Tom at acme.com <tom@x.org>", Contact("Tom at acme.com", "tom@x.org")),
         ("Ana Via Reed <ar@x.org>", Contact("Ana Via Reed", "ar@x.org")),
     ],

@@ -127,7 +127,7 @@ def _parse_contacts(value: str) -> Iterator[Contact]:
 
     The value is split before it is decoded, since an encoded name can hold a comma.
     """
-    if "@" not in value:
+    if not re.search(r"\S@\S", value):
         value = _HIDDEN_ADDRESS.sub(lambda at: f"{at[1]}@{at[2].replace(' dot ', '.')}", value)
     pairs = [pair for pair in getaddresses([value]) if any(pair)]
     if not any("@" in address for _, address in pairs):

@@ -23,7 +23,8 @@ _WORD = re.compile(r"[0-9]{1,2}[月월]|[^\W\d_]\. ?[^\W\d_]\.|[^\W\d_]+\.?")
 _WITH_UNITS = re.compile(r"([0-9]{4})[年년] ?([0-9]{1,2})[月월] ?([0-9]{1,2})[日일]")
 # These join the parts of a date, as in "4 de marzo de 2026 a las 9:00" or "4. März 2026 um 9:00".
 _JOINING_WORDS = re.compile(
-    r"(?<= )(?:de|del|a las?|à|às|um|om|alle|ore|kl\.?|klo|o|в|г\.|r\.|Uhr)(?:,? |$)"
+    r"(?<=[ /])(?:de|del|a las?|à|às|um|om|alle|ore|kl\.?|klo|o|в|г\.|r\.|Uhr)(?:,? |$)"
+    r"|(?<=[ /])d[’']"
 )
 _HALF_FIRST = re.compile(r"\b([ap]m) ?([0-9]{1,2}:[0-9:]+)$")
 
