@@ -317,7 +317,7 @@ class Vault:
             record_seals(draft)
             return notices
 
-        return self._write("init", plan, dry_run)
+        return self._write("init", plan, dry_run, by_owner=True)
 
     def fix(
         self, paths: Sequence[str] = (), *, dry_run: bool = False
@@ -325,7 +325,9 @@ class Vault:
         """Make the safe fixes, and return the new validation and the findings that were fixed."""
         from contextos_vault.editing.fixes import apply_fixes
 
-        return self._write("validate --fix", lambda draft: apply_fixes(draft, paths), dry_run)
+        return self._write(
+            "validate --fix", partial(apply_fixes, paths=paths), dry_run, by_owner=True
+        )
 
     def why(self, domain: str, key: str) -> list[FactValue]:
         """Return each value that a key fact has had, oldest first."""
@@ -358,7 +360,7 @@ class Vault:
         """Return all the edits that the command line offers."""
         from contextos_vault.editing.service import Edits
 
-        return Edits(lambda summary, plan: self._write(summary, plan, dry_run, checked=True))
+        return Edits(partial(self._write, dry_run=dry_run, checked=True, by_owner=True))
 
     def sources(self, *, dry_run: bool = False) -> SourceService:
         """Return the commands for calendars, mail and other exports."""
@@ -380,7 +382,7 @@ class Vault:
         """Bring the template and ritual files up to this version."""
         from contextos_vault.setup.upgrade import upgrade
 
-        return self._write("upgrade", upgrade, dry_run, checked=True)
+        return self._write("upgrade", upgrade, dry_run, checked=True, by_owner=True)
 
     def watch(self, *, stop: Event | None = None, once: bool = False) -> Iterator[Update]:
         """Check the vault after each save, and yield what changed, until `stop` is set."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from contextos_vault.editing.disarming import Disarmer
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
@@ -27,12 +28,14 @@ class Draft:
     """Collects planned edits, and turns them into one `Change`.
 
     `original` is the vault before any edit. `snapshot` shows the edits made so far, so each step
-    of a command sees the steps before it.
+    of a command sees the steps before it. Active content in new text is disarmed, unless all of
+    that text is `by_owner`.
     """
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, *, by_owner: bool = False) -> None:
         self.original = snapshot
         self.snapshot = snapshot
+        self.disarmer = Disarmer(snapshot, by_owner=by_owner)
         self._new_folders: list[str] = []
         self._emptied_folders: list[str] = []
         self._removed_records: list[str] = []
@@ -44,15 +47,22 @@ class Draft:
         """
         if reason := self.snapshot.why_unreadable(path):
             raise RefusedError("file-unreadable", f"{path} cannot be read: {reason}")
-        return self.snapshot.note_including_private(path) or Note(
-            self.snapshot.spelled(path), default
-        )
+        note = self.snapshot.note_including_private(path)
+        if note is None:
+            return Note(self.snapshot.spelled(path), default)
+        if note.path not in self.snapshot.edited:
+            self.disarmer.trust(note)  # an edit may move its lines to another note
+        return note
 
     def write(self, path: str, text: str) -> None:
         """Plan to replace the whole text of a file, or to create the file."""
         note = self.open(path)
         if text != note.text:
+            text = self.disarmer.disarmed(note, text)
+        if text != note.text:
             path_inside_vault(self.snapshot.root, note.path)
+            if not self.snapshot.exists(note.path):
+                self.disarmer.require_inert_name(note.path)
             self._require_withheld_kept(note, text)
             self.snapshot = self.snapshot.with_texts({note.path: text})
 
@@ -101,6 +111,8 @@ class Draft:
         """Plan to move files, given as old path to new path. The caller must update links."""
         for path in (*moves, *moves.values()):
             path_inside_vault(self.snapshot.root, path)
+        for old, new in moves.items():
+            self.disarmer.require_inert_name(new.removesuffix(old.rpartition("/")[2]))
         self.snapshot = self.snapshot.with_moves(moves)
 
     def remove_folder_if_empty(self, folder: str) -> None:

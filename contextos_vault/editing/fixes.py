@@ -10,6 +10,7 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.projects import refresh_rollup
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown import yaml_parser
+from contextos_vault.markdown.active_content import disarm
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.splice import Splice
@@ -17,6 +18,7 @@ from contextos_vault.markdown.text import fold
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.logs import log_entries
 from contextos_vault.vault.content.seals import stored_seals
+from contextos_vault.vault.generated import with_renewed_hashes
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding
@@ -148,6 +150,13 @@ def _make_lists(draft: Draft, path: str, lines: set[int]) -> None:
             draft.write(path, set_property(note.text, form.name, form.items))
 
 
+def _disarm_lines(draft: Draft, path: str, lines: set[int]) -> None:
+    """Disarm the active content of these lines. The owner's own, on other lines, stays."""
+    note = draft.open(path)
+    text = disarm(note.text, lambda item: item.line not in lines)
+    draft.write(path, with_renewed_hashes(note, text))
+
+
 def _refresh_table(draft: Draft, path: str, lines: set[int]) -> None:
     """Bring the table of projects up to date."""
     refresh_rollup(draft)
@@ -155,6 +164,7 @@ def _refresh_table(draft: Draft, path: str, lines: set[int]) -> None:
 
 # The fix for each rule. It takes a file's path, and the zero-based lines of the rule's findings.
 FIXES: dict[str, Callable[[Draft, str, set[int]], None]] = {
+    "active-content": _disarm_lines,
     "domain-missing-file": _add_missing_files,
     "frontmatter-invalid": _quote_values,
     "link-broken": _link_by_alias,

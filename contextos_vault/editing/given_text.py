@@ -7,6 +7,7 @@ known tags still work, since people type those on purpose.
 import re
 
 from contextos_vault.errors import InputError
+from contextos_vault.markdown.active_content import disarm_fragment
 from contextos_vault.markdown.masking import CODE
 from contextos_vault.markdown.note import visible_text
 from contextos_vault.markdown.tags import TAG
@@ -88,6 +89,8 @@ def check_given_text(text: str, what: str) -> str:
 
 def _escape_inline(snapshot: Snapshot, line: str) -> str:
     """Add a backslash before each unknown tag, block id, and comment or math delimiter."""
+    if snapshot.confined:  # an assistant's text, which callers must see as it will be stored
+        line = disarm_fragment(line)
     # Within inline code nothing is markup, and a backslash would show.
     masked = visible_text(_HIDES_TEXT.sub("_", line))
     columns = [

@@ -46,6 +46,7 @@ def item_as_bullet(draft: Draft, item: InboxItem, home: str, first: str = "") ->
 
     The first line has no bullet marker. If `first` is given, it replaces the item's first line.
     """
+    draft.disarmer.trust(item.note)
     block = item.note.block_at(item.lines.start)
     if block is not None and block.kind in ("item", "paragraph"):
         lines = [first or item.first_line]

@@ -73,6 +73,7 @@ class Workspace:
         dry_run: bool = False,
         *,
         checked: bool = False,
+        by_owner: bool = False,
         always_undoable: bool = False,
         undoable: bool = True,
         call: str = "",
@@ -83,6 +84,7 @@ class Workspace:
         `checked`, edits that add a validation error are refused. A change enters the undo history
         if it is `undoable` and touches a note or folder, or with `always_undoable` even if it
         touches none. `call` is stored with the change, so that a repeat can be recognised.
+        Active content is disarmed, and a notice says so, unless all new text is `by_owner`.
         """
         from contextos_vault.editing.draft import Draft
         from contextos_vault.editing.seals import record_seals
@@ -90,7 +92,7 @@ class Workspace:
         with nullcontext() if dry_run else self.store.locked():
             if not dry_run:
                 self.store.recover_leftovers()
-            draft = Draft(replace(self.snapshot(), bypass_cache=True))
+            draft = Draft(replace(self.snapshot(), bypass_cache=True), by_owner=by_owner)
             result = plan(draft)
             if checked:
                 draft.check()
@@ -101,6 +103,10 @@ class Workspace:
             if dry_run:
                 return WriteResult(result, change)
             number = self.store.commit(change, undoable=undoable, keep_mtimes=True)
+        for path, kinds in draft.disarmer.disarmed_kinds.items():
+            if path in change.paths:
+                what = ", ".join(sorted(kinds))
+                self.store.notices.append(f"Saved as plain text in {path}, for safety: {what}.")
         return WriteResult(result, change, number)
 
     def undo(

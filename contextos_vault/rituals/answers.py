@@ -13,7 +13,9 @@ from contextos_vault.editing.given_text import escape_phrase
 from contextos_vault.editing.unread import never_queued
 from contextos_vault.errors import InputError, RefusedError, VaultError, did_you_mean
 from contextos_vault.hints import Hint, Message, join_messages
+from contextos_vault.markdown.active_content import disarm_fragment
 from contextos_vault.markdown.fingerprints import digest
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import words
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.judgements.base import REFUSED, refusal
@@ -36,8 +38,6 @@ from contextos_vault.vault.secrets import secrets_in
 MAX_ANSWER = 200_000  # characters of JSON
 _MAX_DEPTH = 8
 _MAX_PROBLEMS = 8
-# What Obsidian would fetch or run on sight. Quoted text may have talked a model into writing it.
-_ACTIVE_CONTENT = re.compile(r"(?<=!)\[(?!\[)|<(?=[A-Za-z/%])|`(?=\$?=)")
 _PLACEHOLDER = re.compile(r"<[\w ]+>|\.\.\.|…")
 _FENCED = re.compile(r"\s*```\w*\s(.*)```\s*", re.S)
 
@@ -151,8 +151,11 @@ def _apply_answer(run: Run, step: StepRecord, answer: Any) -> list[str]:
         schema = question_for(run, step).schema
         answer = with_decoded_strings(schema, answer)
         _require_valid(run, answer, schema)
-        if run.answerer is not Answerer.PERSON:
-            answer = _escape_active_content(answer)
+        if run.answerer is Answerer.PERSON:
+            for _, text in _strings_in(answer):
+                run.draft.disarmer.trust(Note("", text))
+        else:  # quoted text may have talked a model into writing active content
+            answer = _disarmed(answer)
         with never_queued(run.draft) if judgement.writes_summary else nullcontext():
             messages = judgement.apply(run, step, answer)
         run.draft.check(run.checked_from)
@@ -214,13 +217,13 @@ def _without_blanks(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def _escape_active_content(value: Any) -> Any:
-    """Escape the images, HTML and inline queries in every string of a JSON value."""
+def _disarmed(value: Any) -> Any:
+    """Return a JSON value with the active content of every string disarmed."""
     if isinstance(value, dict):
-        return {key: _escape_active_content(inner) for key, inner in value.items()}
+        return {key: _disarmed(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return list(map(_escape_active_content, value))
-    return _ACTIVE_CONTENT.sub(r"\\\g<0>", value) if isinstance(value, str) else value
+        return list(map(_disarmed, value))
+    return disarm_fragment(value) if isinstance(value, str) else value
 
 
 def _is_blank(value: Any) -> bool:

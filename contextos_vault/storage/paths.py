@@ -7,7 +7,10 @@ from pathlib import Path, PureWindowsPath
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.lazy import lazy_pattern
 
-_ILLEGAL = lazy_pattern(r'[\\/:*?"<>|#^\[\]\x00-\x1f\x7f]+|%%+')
+_ILLEGAL_PARTS = r'[\\/:*?"<>|#^\[\]\x00-\x1f\x7f]+|%%+'
+_ILLEGAL = lazy_pattern(_ILLEGAL_PARTS)
+# A new name also avoids what could become code where a note shows the name.
+_UNWANTED = lazy_pattern(rf"{_ILLEGAL_PARTS}|`+|&lt;?", re.I)
 _DEVICES = lazy_pattern(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.I)
 _MAX_NAME_BYTES = 150
 
@@ -33,7 +36,7 @@ def is_legal_name(name: str) -> bool:
 def legal_name(title: str) -> str:
     """Turn a title into a file name, without extension, that works in a link too."""
     # Between letters a dash keeps the sense ("1:1", "Mira/Tomas"); beside a space it is clutter.
-    joined = ("-".join(filter(None, _ILLEGAL.split(word))) for word in title.split())
+    joined = ("-".join(filter(None, _UNWANTED.split(word))) for word in title.split())
     name = unicodedata.normalize("NFC", " ".join(filter(None, joined)))
     clipped = name.encode(errors="ignore")[:_MAX_NAME_BYTES].decode(errors="ignore")
     stem = clipped.strip(". -") or "Untitled"

@@ -12,9 +12,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from contextos_vault.markdown.active_content import disarm_fragment
 from contextos_vault.markdown.fingerprints import digest, without_destinations
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold, without_spaced_block_id
 from contextos_vault.vault.privacy import WITHHELD
 
@@ -33,9 +35,27 @@ class GeneratedBlock:
 
 
 def as_generated_block(name: str, lines: Sequence[str]) -> list[str]:
-    """Return the lines of a generated block: `lines` between a begin mark and an end mark."""
-    codes = "".join(_line_code(line) for line in lines if line.strip())
-    return [f"%% contextos:begin {name} %%", "", *lines, "", f"%% contextos:end {codes} %%"]
+    """Return the lines of a generated block: `lines` between a begin mark and an end mark.
+
+    The lines are disarmed, since they quote sources and other notes.
+    """
+    inert = disarm_fragment("\n".join(lines)).split("\n") if lines else []
+    return [f"%% contextos:begin {name} %%", "", *inert, "", _end_mark(inert)]
+
+
+def with_renewed_hashes(note: Note, text: str) -> str:
+    """Return `text`, in which the generated lines of `note` still count as generated.
+
+    `text` is the note's text with changes within lines. Only its properties may change in length.
+    """
+    changed, splice = Note(note.path, text), Splice(text)
+    shift = len(changed.lines) - len(note.lines)
+    for block in generated_blocks(note):
+        numbers = [number for number in block.lines[1:-1] if number not in block.user_lines]
+        lines = [changed.lines[number + shift] for number in numbers]
+        if lines != [note.lines[number] for number in numbers]:
+            splice.set(block.lines[-1] + shift, _end_mark(lines))
+    return splice.text()
 
 
 def generated_blocks(note: Note) -> list[GeneratedBlock]:
@@ -73,6 +93,11 @@ def lines_of_block(note: Note | None, name: str) -> list[str]:
 def generated_lines(note: Note) -> set[int]:
     """Return the numbers of the lines that the toolkit wrote, including the marks."""
     return {n for block in generated_blocks(note) for n in set(block.lines) - set(block.user_lines)}
+
+
+def _end_mark(lines: Sequence[str]) -> str:
+    codes = "".join(_line_code(line) for line in lines if line.strip())
+    return f"%% contextos:end {codes} %%"
 
 
 def _line_code(line: str) -> str:

@@ -89,6 +89,9 @@ def distill_owner(
 ) -> UsedLines:
     """Apply new items to a domain or a project, and return the source lines that were used."""
     before = draft.snapshot
+    for item in items:
+        if not item.imported:
+            draft.disarmer.trust(item.note)
     if isinstance(owner, Domain):
         used_lines = _distill_domain(draft, owner, items, outcome)
         is_log_changed = draft.has_changed(owner.log, before)

@@ -13,6 +13,7 @@ from contextos_vault.vault.content.domains import domain_tag
 from contextos_vault.vault.content.items import Item
 from contextos_vault.vault.facts import CONFIRM
 from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
 _COMMENT_OPENER = re.compile(r"\s(?:%%|<!--)")
@@ -27,7 +28,7 @@ def source_link(snapshot: Snapshot, item: Item) -> str:
 def copy_text(snapshot: Snapshot, item: Item, text: str, destination: str) -> str:
     """Return some of an item's text as it should read in the note at `destination`.
 
-    Footnotes, comments and a block id stay behind in the source.
+    Footnotes, comments, secrets and a block id stay behind in the source.
     """
     masked = visible_text(text)
     # The mask has spaces in place of comments. One that is still open runs to the end.
@@ -38,7 +39,8 @@ def copy_text(snapshot: Snapshot, item: Item, text: str, destination: str) -> st
         kept = FOOTNOTE.sub("", kept)
     if "][" in masked:
         kept = _REFERENCE.sub(lambda match: _inline_reference(item.note, match), kept)
-    return relocate_links(snapshot, without_block_id(kept), item.note.path, destination)
+    kept = snapshot.redact(without_block_id(kept))
+    return relocate_links(snapshot, kept, item.note.path, destination)
 
 
 def _inline_reference(note: Note, reference: re.Match[str]) -> str:
@@ -61,7 +63,8 @@ def copy_details(snapshot: Snapshot, item: Item, destination: str) -> list[str]:
     lines = [item.note.lines[number] for number in item.details]
     if ">" in item.note.lines[item.lines[0]].partition(" ")[0]:
         lines = [re.sub(r"^(?:\s*>)+", "", line) for line in lines]
-    block = textwrap.dedent("\n".join(line.expandtabs(4) for line in lines)).split("\n")
+    text = textwrap.dedent("\n".join(line.expandtabs(4) for line in lines))
+    block = redacted(text, snapshot.settings.never_store, keep_lines=True).split("\n")
     return [
         f"  {line if _is_code(item.note, number) else copy_text(snapshot, item, line, destination)}"
         for number, line in zip(item.details, block, strict=False)

@@ -236,7 +236,9 @@ class FilingService:
             typed = (str(value) for values in operations for value in values.values())
             return join_messages("\n", [*lines, *escape_notices(draft, typed)])
 
-        return self._workspace.write("file a passage", plan, self._dry_run, checked=True)
+        return self._workspace.write(
+            "file a passage", plan, self._dry_run, checked=True, by_owner=True
+        )
 
     def changes(self) -> list[FiledChange]:
         """Return the recent changes that filing made, which can be taken back."""

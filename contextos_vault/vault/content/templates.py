@@ -16,10 +16,11 @@ from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.snapshot import Snapshot
 
+_NOTE_TEMPLATES = ("Daily-Journal", "Weekly-Journal", "Meeting-Note", "Person", "Project-Index")
 _PLACEHOLDER = lazy_pattern(
     r"(?<![\[\]\\])\[(?:YYYY-MM-DD|domain-name|PLACEHOLDER|example)\](?![\](\[])", re.I
 )
-_FIELD = lazy_pattern(r"\{\{\s*([\w-]+)\s*(?::([^{}]*))?\}\}")
+FIELD = lazy_pattern(r"\{\{\s*([\w-]+)\s*(?::([^{}]*))?\}\}")
 # A template must quote `{{date}}` to be valid YAML; the date itself needs no quotes.
 _QUOTED_DATE = lazy_pattern(r'^(\w+: )"([0-9]{4}-[0-9]{2}-[0-9]{2})"(?=\r?$)', re.M)
 
@@ -46,7 +47,13 @@ def fill_template(template: str, day: date, fields: Mapping[str, str]) -> str:
             return format_date(day, match[2] or "YYYY-MM-DD")
         return fields.get(match[1].lower(), match[0])
 
-    return _QUOTED_DATE.sub(r"\1\2", _FIELD.sub(value, template))
+    return _QUOTED_DATE.sub(r"\1\2", FIELD.sub(value, template))
+
+
+def template_texts(snapshot: Snapshot) -> list[str]:
+    """Return the text of each of the vault's own templates for new notes."""
+    paths = map(snapshot.layout.template, _NOTE_TEMPLATES)
+    return [note.text for note in map(snapshot.note_including_private, paths) if note]
 
 
 def _built_in_template(name: str) -> str:
@@ -68,7 +75,7 @@ def new_note(snapshot: Snapshot, name: str, day: date, title: str) -> str:
     template = snapshot.note_including_private(snapshot.layout.template(name))
     if template:
         note = Note(template.path, fill_template(template.text, day, {"title": title}))
-        has_blanks = any(placeholders(note)) or _FIELD.search(note.text) or "<%" in note.text
+        has_blanks = any(placeholders(note)) or FIELD.search(note.text) or "<%" in note.text
         if not has_blanks and not note.properties.error:
             with suppress(RefusedError):  # its properties cannot be spliced
                 return _as_private_as_template(snapshot, name, note.text)

@@ -1,13 +1,16 @@
-"""Check a ContextOS vault for unknown tags, and for placeholders that were never filled in."""
+"""Check what notes say: unknown tags, unfilled placeholders, and others' active content."""
 
 from collections.abc import Iterator
 
 from contextos_vault.errors import nearest
+from contextos_vault.hints import Hint
+from contextos_vault.markdown.active_content import find_active_content
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault.content.tags import is_known_tag, suggestible_tags
 from contextos_vault.vault.content.templates import placeholders
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.privacy import holds_transcript
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity, Violation, note_rule
 
@@ -42,3 +45,19 @@ def placeholder_left(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
                 yield Violation(
                     note.path, line, f"{text} was never filled in. Fill it in or remove it."
                 )
+
+
+@note_rule("active-content", Severity.WARNING, *CHECKED_KINDS, Kind.GENERATED, hints=[Hint.FIX])
+def active_content(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
+    """A generated block, a meeting's title or a transcript has text that a plugin may run."""
+    imported = generated_lines(note)
+    if holds_transcript(note.path):
+        imported = set(range(len(note.lines)))
+    elif snapshot.kind(note.path) is Kind.MEETING and "title" in note.properties.lines:
+        imported.add(note.properties.line("title"))
+    if not imported:
+        return
+    kinds = {item.line: item.kind for item in find_active_content(note.text)}
+    for line in sorted(imported & set(kinds)):
+        message = f"This line has {kinds[line]}, which may have come from somebody else."
+        yield Violation(note.path, line, f"{message} {Hint.FIX} makes it plain text.")
