@@ -201,6 +201,34 @@ def plant_copied_lines(folder):
     return [MEETING, folder.write("Plain.md", private_note("plain"))]
 
 
+def plant_secrets(folder):
+    """Put a token and a `never_store` match in each kind of line of notes that are not private."""
+
+    def lines(kind):
+        secret = f"ghp_canary{kind}{'a1' * 15} canary{kind}code"
+        return (
+            f"- Decision: Buy a zebra {secret} #domain/sales\n  - With {secret}\n"
+            f"- Fact: Zebra {kind}: {secret} #domain/sales\n- Zebra age: {secret} [confirm]\n"
+            f"- Question: Is the zebra {secret}? #domain/sales\n- Win: zebra {secret}\n"
+            f"- [ ] Feed zebra {secret} #domain/sales **due 2026-03-10**\n"
+            f"- [ ] Comb zebra {secret} **due 2026-03-13**\n- [ ] Ines: brush zebra {secret}\n"
+            f"- [x] Wash zebra {secret} #domain/sales ✅ 2026-03-12\n\n"
+            f"Ines Roth saw a zebra {secret}. [[{secret}]] [LATER: {secret}]\n"
+        )
+
+    folder.append(SETTINGS, "\nnever_store: ['c.nary[a-z]+code']\n")
+    folder.journal(12, f"## Notes\n\n{lines('daily')}\n## End of Day\n\n{lines('evening')}")
+    folder.meeting(10, f"{lines('meeting')}\n## My actions\n\n{lines('action')}")
+    folder.append(TASKS, lines("tasks"))
+    folder.append(INBOX, lines("inbox"))
+    folder.append(LOG, f"\n{lines('log')}")
+    folder.append("Projects/open/_index.md", f"\n{lines('project')}")
+    folder.write(f"{DATA}/People/Ines Roth.md", f"---\nrole: canaryrolecode\n---\n{lines('person')}")
+    context = re.sub("cafés|10|hire", "zebra canarycontextcode", folder.read(CONTEXT))
+    folder.write(CONTEXT, context.replace("Price", "Zebra price") + "- Is it canarymarkcode? [confirm]\n")
+    return [folder.write("Plain.md", lines("plain")), "Moved.md", MEETING.replace("Sync", "Talk")]
+
+
 def command_names(group=vault, above=()):
     context = click.Context(group)
     for name in group.list_commands(context):
@@ -324,8 +352,8 @@ def test_every_command_is_tried():
     assert set(dict(command_names())) == {*COMMANDS, *NOT_RUN}
 
 
-@pytest.mark.parametrize("plant", [plant_notes, plant_single_notes, plant_copied_lines])
-def test_nothing_private_is_shown_or_copied(folder, tmp_path, plant):
+@pytest.mark.parametrize("plant", [plant_notes, plant_single_notes, plant_copied_lines, plant_secrets])
+def test_nothing_private_or_secret_is_shown_or_copied(folder, tmp_path, plant):
     repo = tmp_path / "repo"
     subprocess.run(["git", "init", "-q", repo], check=True)
     (repo / "a.py").write_text("def zebra():\n    pass\n")

@@ -209,6 +209,7 @@ def close_task(draft: Draft, task: Task, status: str = "x", day: date | None = N
         raise InputError("unknown-task", message)
     note = draft.open(TASKS)
     day = day or draft.snapshot.today
+    task = next(tasks_on(note, [task.line]))  # with its secrets, by which its copies are found
     line = note.lines[task.line]
     box = prefix_of(line).start("box")
     body = without_block_id(line)
@@ -216,7 +217,7 @@ def close_task(draft: Draft, task: Task, status: str = "x", day: date | None = N
         ("completion", "✅", "Done") if status == "x" else ("cancelled", "❌", "Cancelled")
     )
     date_field = f"[{field}:: {day}]" if "::" in task.fields else f"{emoji} {day}"
-    reply = f"{verb}: {task.title}"
+    reply = f"{verb}: {draft.snapshot.redact(task.title)}"
     splice = Splice(note.text)
     block_id = rest_of_line(line, len(body))
     splice.set(task.line, f"{body[:box]}{status}{body[box + 1 :]} {date_field}{block_id}")

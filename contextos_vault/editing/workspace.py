@@ -104,7 +104,7 @@ class Workspace:
                 return WriteResult(result, change)
             number = self.store.commit(change, undoable=undoable, keep_mtimes=True)
         for path, kinds in draft.disarmer.disarmed_kinds.items():
-            if path in change.paths:
+            if path in change.paths and path != draft.snapshot.layout.resume:
                 what = ", ".join(sorted(kinds))
                 self.store.notices.append(f"Saved as plain text in {path}, for safety: {what}.")
         return WriteResult(result, change, number)

@@ -51,7 +51,7 @@ _NEEDS_BLOCKS = lazy_pattern(rf"```|~~~|\\[<`]|  {_QUERY_START}|\t ?{_QUERY_STAR
 _MARK = lazy_pattern(r"\\.|`+|<|!\[|\]\(|\]:|://")
 _AUTOLINK = lazy_pattern(r"<(?:https?://|mailto:|\w[\w.+-]*@)[^\s<>\\`]+>", re.I)
 _TAG = lazy_pattern(r"""<[A-Za-z/!?]\w*(?:(?:[^<>"']|"[^"<]*"|'[^'<]*')*+>)?""")
-_ADDRESS_BEFORE = lazy_pattern(r"(?i:://|www\.|mailto:)\S*\Z")
+_BARE_ADDRESS = lazy_pattern(r"(?i:://|www\.|mailto:)\S*")
 _LOCAL_IMAGE = lazy_pattern(r"!\[\[[^\[\]:]*\]\](?![(\[])|!\[[^\[\]\\`<$]*\]\(<?[\w.][^:\\&()]*\)")
 _IMAGE = lazy_pattern(r"!\[[^\[\]]*(?:\][(\[][^()\[\]]*)?")
 _DESTINATION = lazy_pattern(r"[\s>]*+(?:<(?P<angled>[^<>\r\n]*)|(?P<bare>(?:(?!\][(:])\S)*))")
@@ -143,7 +143,9 @@ def _in_body(text: str, spare_code: bool) -> Iterator[ActiveContent]:
     blocks = Structure(split_lines(text), 0).blocks
     yield from _code_blocks(text, lines, offsets, blocks)
     in_html = [(offsets[b.start], offsets[b.end]) for b in blocks if b.kind == "html"]
-    found = [(mark, item) for mark in marks if (item := _at_mark(text, mark, in_html))]
+    addresses = (match.span() for match in _BARE_ADDRESS.finditer(text))
+    escape_fails = sorted([*in_html, *(s for s in addresses if not _is_inside(in_html, s[0]))])
+    found = [(mark, item) for mark in marks if (item := _at_mark(text, mark, escape_fails))]
     code = literal_code(lines, blocks) if found and spare_code else []
     for mark, item in found:
         if not _is_inside(code, mark.start()):
@@ -176,14 +178,15 @@ def _code_blocks(
 
 
 def _at_mark(
-    text: str, mark: re.Match[str], in_html: Sequence[tuple[int, int]]
+    text: str, mark: re.Match[str], escape_fails: Sequence[tuple[int, int]]
 ) -> ActiveContent | None:
-    """Return the active content that begins at a mark, if that mark is not in code."""
+    """Return the active content that begins at a mark, if that mark is not in code.
+
+    `escape_fails` has the spans in which a backslash escapes nothing: HTML, and web addresses.
+    """
     start, end = mark.span()
     if mark[0] in ("\\<", "\\`"):
-        # A backslash escapes nothing inside HTML, and a web address takes it for its own.
-        address = _ADDRESS_BEFORE.search(text[max(start - 2000, 0) : start].rpartition(" ")[2])
-        if not address and not _is_inside(in_html, start):
+        if not _is_inside(escape_fails, start):
             return None
         if tag := _TAG.match(text, start + 1):
             return ActiveContent(HTML, f"\\{tag[0]}", start, end, "&lt;")

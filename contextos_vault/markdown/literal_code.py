@@ -16,7 +16,7 @@ FENCE = r"(?:[ \t>*+.)\d-]|\[[^\]\r\n]*\]:?)*+(?P<fence>`{3,}+|~{3,}+)"  # with 
 _FENCE = lazy_pattern(FENCE)
 _CODE_SPAN = lazy_pattern(r"\\.|(?<!`)(`++)(?P<code>.+?)(?<!`)\1(?!`)|(?P<unpaired>`)")
 _NEW_PARAGRAPH = lazy_pattern(r"\s*$|[ \t>]*(?:[-*+]|#+) ")
-_TABLE_RULE = lazy_pattern(r"^[ \t>|:-]*-[ \t|:-]*\r?$", re.M)
+_TABLE_RULE = lazy_pattern(r"^[ \t>|:]*+-[ \t|:-]*+\r?$", re.M)
 # Math and comments, which only Obsidian knows. One that ends inside code takes its opening mark.
 _BLOCK_MARKS = ("$$", "%%")
 _INLINE_MARKS = ("$", "%%")

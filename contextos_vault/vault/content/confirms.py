@@ -1,6 +1,6 @@
 """List the lines that are marked `[confirm]`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.text import without_prefix
@@ -24,7 +24,7 @@ class Unconfirmed:
     id: str  # a hash of the path and text, so that settling one line changes no other id
     path: str
     line: int  # from 1
-    text: str
+    text: str  # with its secrets masked
 
 
 def unconfirmed_lines(snapshot: Snapshot) -> list[Unconfirmed]:
@@ -33,7 +33,11 @@ def unconfirmed_lines(snapshot: Snapshot) -> list[Unconfirmed]:
     for path in snapshot.paths_of(*_KINDS):
         if snapshot.metadata[path].has_confirm_mark and (note := snapshot.note(path)):
             found += _to_unconfirmed(note, _marked_lines(snapshot, note))
-    return [item for item in found if not has_forgotten(item.text, snapshot.settings.never_store)]
+    return [
+        replace(item, text=snapshot.redact(item.text))
+        for item in found
+        if not has_forgotten(item.text, snapshot.settings.never_store)
+    ]
 
 
 def _marked_lines(snapshot: Snapshot, note: PublicNote) -> set[int]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import date
 
 from contextos_vault.hints import Hint, Message
@@ -22,13 +23,18 @@ _MAX_FILTER_LETTERS = 40
 
 
 def open_tasks(snapshot: Snapshot) -> list[Task]:
-    """Return the open tasks, soonest due first and undated last. A private list has none."""
+    """Return the open tasks, soonest due first and undated last, with their secrets masked.
+
+    A private list has none.
+    """
     note = snapshot.note(TASKS)
     if note is None:
         return []
     never_store = snapshot.settings.never_store
     tasks = [
-        task for task in open_tasks_in(note) if not has_forgotten(task.description, never_store)
+        replace(task, description=snapshot.redact(task.description))
+        for task in open_tasks_in(note)
+        if not has_forgotten(task.description, never_store)
     ]
     return sorted(tasks, key=lambda task: task.due or date.max)
 
