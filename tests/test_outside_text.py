@@ -83,13 +83,17 @@ def filled(schema, text, name=""):
         return {key: filled(inner, text, key) for key, inner in wanted}
     if schema.get("type") == "array":
         return [filled(schema["items"], text, name)]
+    if name == "quote":
+        return "sales fromspeech is"
+    if name == "key":
+        return re.sub(r"[\[\]():]", "", text("answer"))[:40]
     if schema.get("type") == "string":
         return text("answer")[: schema.get("maxLength")]
     return {"boolean": False}.get(schema.get("type"), 1)
 
 
 def is_free(name, schema):
-    return name not in ("due", "old") and not {"pattern", "format", "enum"} & set(schema)
+    return name not in ("due", "old", "finished") and not {"pattern", "format", "enum"} & set(schema)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -97,7 +101,7 @@ def test_nothing_from_a_source_or_a_model_runs(folder, seed):
     random = Random(seed)
 
     def text(tag):
-        return f"sales from{tag} {hostile_text(random)}"
+        return f"sales from{tag} is {hostile_text(random)}"
 
     write_sources(folder, text)
     folder.write(INBOX, "## To Process\n\n- a vague thought\n")
