@@ -18,6 +18,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.vault.generated import _end_mark, generated_blocks
 
 TOOLS = tools_for(read_only=False)
+FIXED_ANSWERS = {"quote": "sales fromspeech is", "name": "Eve", "domain": "sales"}
 QUERY = "```dataviewjs\ndv.list([1])\n```"
 
 
@@ -83,8 +84,8 @@ def filled(schema, text, name=""):
         return {key: filled(inner, text, key) for key, inner in wanted}
     if schema.get("type") == "array":
         return [filled(schema["items"], text, name)]
-    if name == "quote":
-        return "sales fromspeech is"
+    if name in FIXED_ANSWERS:
+        return FIXED_ANSWERS[name]
     if name == "key":
         return re.sub(r"[\[\]():]", "", text("answer"))[:40]
     if schema.get("type") == "string":
@@ -93,7 +94,9 @@ def filled(schema, text, name=""):
 
 
 def is_free(name, schema):
-    return name not in ("due", "old", "finished") and not {"pattern", "format", "enum"} & set(schema)
+    return name not in ("due", "old", "finished") and not {"pattern", "format", "enum"} & set(
+        schema
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

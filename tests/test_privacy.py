@@ -223,9 +223,13 @@ def plant_secrets(folder):
     folder.append(INBOX, lines("inbox"))
     folder.append(LOG, f"\n{lines('log')}")
     folder.append("Projects/open/_index.md", f"\n{lines('project')}")
-    folder.write(f"{DATA}/People/Ines Roth.md", f"---\nrole: canaryrolecode\n---\n{lines('person')}")
+    folder.write(
+        f"{DATA}/People/Ines Roth.md", f"---\nrole: canaryrolecode\n---\n{lines('person')}"
+    )
     context = re.sub("cafés|10|hire", "zebra canarycontextcode", folder.read(CONTEXT))
-    folder.write(CONTEXT, context.replace("Price", "Zebra price") + "- Is it canarymarkcode? [confirm]\n")
+    folder.write(
+        CONTEXT, context.replace("Price", "Zebra price") + "- Is it canarymarkcode? [confirm]\n"
+    )
     return [folder.write("Plain.md", lines("plain")), "Moved.md", MEETING.replace("Sync", "Talk")]
 
 
@@ -352,7 +356,9 @@ def test_every_command_is_tried():
     assert set(dict(command_names())) == {*COMMANDS, *NOT_RUN}
 
 
-@pytest.mark.parametrize("plant", [plant_notes, plant_single_notes, plant_copied_lines, plant_secrets])
+@pytest.mark.parametrize(
+    "plant", [plant_notes, plant_single_notes, plant_copied_lines, plant_secrets]
+)
 def test_nothing_private_or_secret_is_shown_or_copied(folder, tmp_path, plant):
     repo = tmp_path / "repo"
     subprocess.run(["git", "init", "-q", repo], check=True)

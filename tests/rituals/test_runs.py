@@ -116,7 +116,7 @@ def test_an_answer_stays_text(folder):
     said = "## Own\n- [ ] x %% ![p](https://example.com/?q=1) <img src=x> #nosuch"
     folder.answer(folder.ritual("morning"), "focus", {"priorities": [said]})
     assert (
-        "- \\## Own - [ ] x \\%\\% !\\[p](https://example.com/?q=1) \\<img src=x> \\#nosuch"
+        "- \\## Own - [ ] x \\%\\% \\![p](https://example.com/?q=1) \\<img src=x> \\#nosuch"
         in folder.read(JOURNAL)
     )
 

@@ -76,6 +76,7 @@ CASES = [
         3,
         "ghost",
     ),
+    ("active-content", f"{DATA}/Transcripts/a.md", "> Hi\n> <%* go() %>", 2, "Templater"),
     ("tag-unknown", "a.md", "#org/x #Type/Link\n#domain/sale", 2, "#domain/sales?"),
     (
         "placeholder-left",
