@@ -12,8 +12,8 @@ url: https://example.com/a?b=1
 start: "12:30"
 tags: [a/b]
 ---
-If x < 5 and y <= 6, see [the plan](Plans/Plan.md), [[Plan|it]], ![[Chart.png]], ![map](img/map.png),
-<https://example.com>, <ines@example.com>, [a site](https://example.com/a_(b)), [mail](mailto:a@b.c).
+If x < 5 and y <= 6, see [plan](Plans/Plan.md), [[Plan|it]], ![[Chart.png]], ![map](img/map.png),
+<https://example.com>, <ines@example.com>, [site](https://example.com/a_(b)), [mail](mailto:a@b.c).
 
 Use `List<String>` or `a | b`, where `x` = 5 and `==` compares, for $5. See `postgres://host/db`.
 - [confirm]: Note: it is so[^1]
