@@ -4,11 +4,18 @@ from collections.abc import Sequence, Set
 from datetime import date
 
 from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.receipts import (
+    drop_receipts,
+    drop_receipts_of_removed_lines,
+    stored_receipts,
+)
 from contextos_vault.editing.sections import add_at_top
 from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import counted
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.cache import digest_of
 from contextos_vault.vault.content.domains import domain_named, domains
+from contextos_vault.vault.content.receipts import is_in_a_copy, lost_results
 from contextos_vault.vault.content.seals import (
     Seal,
     broken_seals,
@@ -25,7 +32,11 @@ from contextos_vault.vault.snapshot import Snapshot
 
 
 def record_seals(draft: Draft) -> None:
-    """Seal each finished entry. One that was changed keeps its old seal, and so its finding."""
+    """Seal each finished entry. One that was changed keeps its old seal, and so its finding.
+
+    Every write ends here, so this also drops the receipts of the lines that the write removes.
+    """
+    drop_receipts_of_removed_lines(draft)
     # For each log that agrees with its seals, this has the ordinal of its first unsealed day.
     cache = LinkAwareCache(draft.snapshot, "seals")
     for log in draft.snapshot.notes_including_private(Kind.LOG):
@@ -55,12 +66,27 @@ def accept_rewrites(draft: Draft, names: Sequence[str]) -> str:
             link = snapshot.resolver.link_to(log.path)
             accepted.append(f"Accepted edits to {link}, in the entries of {', '.join(days)}.")
         _write_seals(draft, log.path, set(finished_entries(snapshot, log)), always=bool(days))
+    logs = {domain.log for domain in chosen}
+    if count := _accept_missing_lines(draft, logs if names else None):
+        accepted.append(f"Accepted the removal or rewording of {counted(count, 'logged line')}.")
     if accepted:
         name = "system/_change-log.md"
         blank = bundled("template")[f"z_contextos/{name}"].partition("\n- ")[0]
         note = draft.open(f"{snapshot.layout.system}/{name}", blank)
         draft.write(note.path, add_at_top(note, [f"- {snapshot.today}: {a}" for a in accepted]))
     return "\n".join(accepted) or "The logs are sealed, and no finished entry had changed."
+
+
+def _accept_missing_lines(draft: Draft, logs: set[str] | None) -> int:
+    """Keep what is missing from these logs, or from all, from coming back. Return how much is.
+
+    A line that a conflict copy still has was lost in a sync, and so comes back all the same.
+    """
+    snapshot = draft.snapshot
+    receipts = [r for r in stored_receipts(snapshot) if logs is None or r.destination in logs]
+    missing = {r for r in lost_results(snapshot, receipts) if not is_in_a_copy(snapshot, r)}
+    drop_receipts(draft, lambda receipt: receipt in missing)
+    return len({(receipt.destination, receipt.result) for receipt in missing})
 
 
 def reseal(draft: Draft, before: Snapshot, paths: Sequence[str]) -> None:

@@ -1,6 +1,6 @@
 """Record which passages have been read, and which the owner has been asked about."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from contextos_vault.markdown.text import without_prefix
 from contextos_vault.vault.content.evidence import is_dated_note
 from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.ledger import FORMAT, Ledger
+from contextos_vault.vault.content.receipts import Receipt
 from contextos_vault.vault.content.review_lists import (
     NOTICE,
     ReviewLists,
@@ -81,7 +82,9 @@ def mark_unread(draft: Draft, path: str, passages: Sequence[SourcePassage]) -> N
         draft.write(read.path, read.text())
 
 
-def mark_lines_read(draft: Draft, batches: Iterable[UsedLines]) -> None:
+def mark_lines_read(
+    draft: Draft, batches: Iterable[UsedLines], receipts: Iterable[Receipt] = ()
+) -> None:
     """Take out of the queue each passage whose lines are all in one batch, in a single write."""
     passages: dict[str, list[SourcePassage]] = {}
     used_indexes: dict[str, list[int]] = {}
@@ -98,7 +101,16 @@ def mark_lines_read(draft: Draft, batches: Iterable[UsedLines]) -> None:
     for path, indexes in used_indexes.items():
         codes = {index: passage.code for index, passage in enumerate(passages[path])}
         read.add_codes(path, passages[path][indexes[0]].day, codes, set(indexes))
+    read.add_receipts(receipt for receipt in receipts if receipt.source in used_indexes)
     draft.write(read.path, read.text())
+
+
+def add_filing_receipts(draft: Draft, receipts: Collection[Receipt]) -> None:
+    """Record the lines that filed passages led to, so that a passage returns if one is lost."""
+    if receipts:
+        read = ledger_of_read_passages(draft.snapshot)
+        read.add_receipts(receipts)
+        draft.write(read.path, read.text())
 
 
 @contextmanager

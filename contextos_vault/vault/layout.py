@@ -26,7 +26,6 @@ WINS = "Domains/personal-ops/wins.md"
 REVIEW_LIST = "_review.md"
 READ_AS_INSTRUCTIONS = ("claude.md", "claude.local.md", "agents.md", "gemini.md", "skill.md")
 
-CONFLICT_COPY = lazy_pattern(r"\([^()/]*conflicted copy[^()/]*\)|\.sync-conflict-[0-9]{8}", re.I)
 # The rituals write these in a plain vault too, and that does not make it a ContextOS vault.
 _RITUAL_OUTPUT = lazy_pattern(r"_data/(?:meeting-notes|weekly-journals|transcripts)/")
 _STANDARD_STATUSES = {"DONE": "x", "CANCELLED": "-", "NON_TASK": "-"}
@@ -123,6 +122,11 @@ class Layout:
             return f"{chosen.removesuffix('.md')}.md"
         return f"{self.system}/templates/{name}.md"
 
+    def is_template(self, path: str) -> bool:
+        """Return whether a path is that of a note in one of the folders of templates."""
+        folders = filter(None, (f"{self.system}/templates", *self.template_folders))
+        return path.endswith(".md") and path.startswith(tuple(f"{name}/" for name in folders))
+
     def daily_note_date(self, path: str) -> date | None:
         """Return the day for which Obsidian's daily notes would make this very path."""
         prefix = self._journal_prefix
@@ -131,12 +135,10 @@ class Layout:
         return parse_date(path[len(prefix) : -len(".md")], self._daily_format)
 
     def kind(self, path: str) -> Kind:
-        """Return the kind of note at a path."""
+        """Return the kind of note at a path. Only a `PathIndex` can tell a conflict copy."""
         folded = fold(path)
         if self._exempt.match(folded):
             return Kind.EXEMPT
-        if "conflict" in folded and CONFLICT_COPY.search(path):
-            return Kind.CONFLICT
         is_ours = self.is_contextos or (
             "_data/" in folded
             and _RITUAL_OUTPUT.match(folded.removeprefix(f"{fold(self.system)}/"))

@@ -1,5 +1,6 @@
-"""Index all that can be known of a vault from its paths alone."""
+"""Index all that can be known of a vault from its paths, and which are conflict copies."""
 
+from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -14,18 +15,30 @@ from contextos_vault.vault.resolver import Resolver
 class PathIndex(Memoized):
     """Holds a vault's paths, with each note's kind and the resolver for links."""
 
-    def __init__(self, paths: list[str], layout: Layout, like: "PathIndex | None" = None) -> None:
-        """Index the paths, reusing what the index `like` has worked out."""
+    def __init__(
+        self,
+        paths: list[str],
+        layout: Layout,
+        like: "PathIndex | None" = None,
+        copies: Mapping[str, str] | None = None,
+    ) -> None:
+        """Index the paths, reusing what the index `like` has worked out.
+
+        `copies` has the original of each conflict copy. It defaults to those of `like`.
+        """
         self.paths = paths
         self.known = set(paths)
         self.layout = layout
+        if copies is None:
+            copies = like.copies if like else {}
+        self.copies: dict[str, str] = {c: o for c, o in copies.items() if c in self.known}
         self._earlier_kinds: dict[str, Kind] = {}
         self._days: dict[str, date | None] = {}
-        if like and like.layout == layout:
+        if like and like.layout == layout and like.copies == self.copies:
             self._earlier_kinds, self._days = like.kinds, like._days
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PathIndex, (self.paths, self.layout)
+        return PathIndex, (self.paths, self.layout, None, self.copies)
 
     def spelled(self, path: str) -> str:
         """Return `path` as the disk spells it, as far as it exists."""
@@ -52,7 +65,9 @@ class PathIndex(Memoized):
         """Return the kind of each Markdown file, by path."""
         earlier, self._earlier_kinds = self._earlier_kinds, {}
         notes = (path for path in self.paths if path[-3:].lower() == ".md")
-        return {path: earlier.get(path) or self.layout.kind(path) for path in notes}
+        kinds = {path: earlier.get(path) or self.layout.kind(path) for path in notes}
+        kinds.update({path: Kind.CONFLICT for path in self.copies if path in kinds})
+        return kinds
 
     @cached_property
     def by_kind(self) -> dict[Kind, list[str]]:

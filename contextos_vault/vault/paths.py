@@ -1,4 +1,4 @@
-"""Normalize typed paths, match the settings' patterns, and recognise sync tools' copies."""
+"""Normalize typed paths, match the settings' patterns, and know how sync tools name copies."""
 
 import re
 from collections.abc import Sequence
@@ -10,19 +10,31 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import fold
 
 _MAX_ORIGINALS = 64  # each suffix in a path doubles their number
-_SUFFIXES = (
-    r" ?\([^()/]*(?i:[ck]onfli[ckt])[^()/]*\)",  # Obsidian Sync, Dropbox and Nextcloud
+# The owner would give no note such a name.
+_CERTAIN = (
+    r" ?\([^()/]*(?i:conflicted copy|case conflict|konflikt[^()/]*[0-9]{4}-)[^()/]*\)",  # Dropbox
     r"\.sync-conflict-[0-9]{8}[\w-]*",  # Syncthing
     r"_conflict-[0-9]{8}[\w-]*",  # ownCloud
-    r" [0-9]{1,2}",  # iCloud
-    r"(?: -)? (?i:copy)",  # Finder and Explorer
-    r" ?\([0-9]{1,3}\)| ?\[(?i:conflict)[^\[\]/]*\]",  # Google Drive
-    # OneDrive adds the computer's name, which Windows writes in capitals.
+)
+_WITH_CONFLICT = r" ?\([^()/]*(?i:[ck]onfli[ckt])[^()/]*\)| ?\[(?i:conflict)[^\[\]/]*\]"
+_NUMBERED = r" [0-9]{1,2}| ?\([0-9]{1,3}\)"  # iCloud and Google Drive
+# OneDrive adds the computer's name, which Windows writes in capitals.
+_COMPUTER = (
     r"-(?=[0-9-]{0,14}[A-Z])[A-Z0-9][A-Z0-9-]{1,17}",
     r"-(?i:[^/]{0,40}?\b(?:macbook|imac|mac|desktop|laptop|pc)\b[^/.]{0,20})",
 )
+_DUPLICATED = r"(?: -)? (?i:copy)"  # by hand, in Finder or Explorer
+
+CERTAIN_SUFFIX = lazy_pattern("|".join(_CERTAIN))
+SYNC_SUFFIX = lazy_pattern("(?:{})".format("|".join([_WITH_CONFLICT, _NUMBERED, *_COMPUTER])))
+NUMBER_SUFFIX = lazy_pattern(_NUMBERED)
+UNMISTAKABLE_SUFFIX = lazy_pattern(
+    r"-(?:DESKTOP|LAPTOP)-[A-Z0-9]{6,8}(?:-[0-9]+)?| ?\[Conflict(?: [0-9]+)?\]"
+)
+OUR_NUMBER_SUFFIX = lazy_pattern(r" \((?!1\))[0-9]+\)")
+_SUFFIXES = "|".join([*_CERTAIN, _WITH_CONFLICT, _NUMBERED, _DUPLICATED, *_COMPUTER])
 # A lookahead finds overlapping matches too: any hyphen may be the one before a computer's name.
-_SUFFIX = lazy_pattern(rf"(?<=[^/])(?=[ (\[._-])(?=({'|'.join(_SUFFIXES)})(?:/|\.\w+$|$))")
+_ANY_SUFFIX = lazy_pattern(rf"(?<=[^/])(?=[ (\[._-])(?=({_SUFFIXES})(?:/|\.\w+$|$))")
 # No note of the owner's is likely to begin with one of the toolkit's own names.
 _AFTER_OWN_NAME = lazy_pattern(r"(?i)/_(?:context|log|review)([ .(-][^/]*)\.md$")
 
@@ -66,11 +78,12 @@ def is_excluded(filters: Sequence[str], path: str) -> bool:
 def possible_originals(path: str) -> tuple[str, ...]:
     """Return the paths of which this one may be a copy, or a copy of a copy.
 
-    It goes by the name alone, so `Chapter 2.md` may be a copy of `Chapter.md`.
+    It goes by the name alone, so `Chapter 2.md` may be a copy of `Chapter.md`. Privacy goes by
+    this, since in doubt a note is private.
     """
     found = [path]
     for copy in found:  # the list grows as it is read
-        for match in (*_SUFFIX.finditer(copy), *_AFTER_OWN_NAME.finditer(copy)):
+        for match in (*_ANY_SUFFIX.finditer(copy), *_AFTER_OWN_NAME.finditer(copy)):
             original = copy[: match.start(1)] + copy[match.end(1) :]
             if original not in found and len(found) <= _MAX_ORIGINALS:
                 found.append(original)

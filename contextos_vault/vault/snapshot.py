@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from contextos_vault.markdown.conflicts import merge_conflicts
 from contextos_vault.markdown.memoize import Arguments, T
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
@@ -20,6 +21,10 @@ from contextos_vault.vault.cache import (
     load_file,
     metadata_of,
     parsed_note_cache,
+)
+from contextos_vault.vault.conflict_copies import (
+    find_conflict_copies,
+    suspected_copies,
 )
 from contextos_vault.vault.layout import INBOX, TASKS, Kind, Layout, read_layout
 from contextos_vault.vault.path_index import PathIndex
@@ -81,7 +86,8 @@ class Snapshot:
         """
         listing = list_files(root, follow_links=not confined)
         layout = read_layout(root, listing.files)
-        index = PathIndex(listing.files, layout, earlier.index if earlier else None)
+        copies = find_conflict_copies(listing.files, layout, partial(_read_note, root))
+        index = PathIndex(listing.files, layout, earlier.index if earlier else None, copies)
         settings = load_settings(root, index, confined=confined)
         metadata_cache = MetadataCache(
             root, index, earlier.metadata_cache if earlier else None, dirty_paths
@@ -94,7 +100,8 @@ class Snapshot:
     def refreshed(self, touched: Collection[str], today: date | None = None) -> "Snapshot":
         """Return the vault as it is now, if only `touched` changed and no file came or went."""
         root, index, metadata_cache = self.root, self.index, self.metadata_cache
-        if self.layout != read_layout(root, index.system_paths):
+        may_change_copies = not index.cached(_compared_notes).isdisjoint(touched)
+        if may_change_copies or self.layout != read_layout(root, index.system_paths):
             return self.load(root, today, confined=self.confined, earlier=self, dirty_paths=touched)
         if notes := {path for path in touched if path in index.kinds}:
             metadata_cache = MetadataCache(root, index, metadata_cache, notes, only_dirty=True)
@@ -145,9 +152,10 @@ class Snapshot:
             results, state = self._planned_results, None
         else:
             results, state = self.metadata_cache.results, (self.settings, self.layout)
-        if key not in results or results[key][0] != state:
-            results[key] = state, compute(self, *arguments)
-        found: T = results[key][1]
+        entry = results.get(key)  # read once, since another thread may replace it
+        if entry is None or entry[0] != state:
+            entry = results[key] = state, compute(self, *arguments)
+        found: T = entry[1]
         return found
 
     @cached_property
@@ -215,21 +223,25 @@ class Snapshot:
     def note(self, path: str) -> PublicNote | None:
         """Return a note as a model may see it, or None if it is private, absent or unreadable.
 
-        Lines that came from a private note are masked, so edit only what `Draft.open` gives.
+        Lines that came from a private note are masked, and so are both sides of a merge conflict.
+        So edit only what `Draft.open` gives.
         """
         note = self.note_including_private(path)
         if note is None or _is_record(note.path) or self.is_private(note.path):
             return None
         if note.path not in self._public_notes:
-            self._public_notes[note.path] = PublicNote(self.mask(note))
+            shown = masked(note, self._withheld_lines(note), note.cached(merge_conflicts))
+            self._public_notes[note.path] = PublicNote(shown)
         return self._public_notes[note.path]
 
     def mask(self, note: Note) -> Note:
         """Return the note with a placeholder for each line that came from a private note."""
+        return masked(note, self._withheld_lines(note))
+
+    def _withheld_lines(self, note: Note) -> frozenset[int]:
         if not note.cached(may_hold_copies) or not self.private_text.paths:
-            return note
-        is_private = partial(self._leads_to_private, note.path)
-        return masked(note, withheld_lines(note, self.private_text, is_private))
+            return frozenset()
+        return withheld_lines(note, self.private_text, partial(self._leads_to_private, note.path))
 
     def mask_report(self, text: str) -> str:
         """Return text that the toolkit wrote earlier, less what came from a private note."""
@@ -319,7 +331,7 @@ class Snapshot:
     def as_contextos(self) -> "Snapshot":
         """Return the same files as a ContextOS vault, even before it has a system folder."""
         layout = replace(self.layout, is_contextos=True)
-        return replace(self, layout=layout, index=PathIndex(self.index.paths, layout))
+        return replace(self, layout=layout, index=PathIndex(self.index.paths, layout, self.index))
 
     def with_texts(self, texts: Mapping[str, str]) -> "Snapshot":
         """Return the vault as it would be with these files written."""
@@ -335,6 +347,19 @@ class Snapshot:
 
 def _day(today: date | None, settings: Settings) -> date:
     return today or datetime.now(settings.zone if settings.timezone else None).date()
+
+
+def _read_note(root: Path, path: str) -> Note | None:
+    try:
+        return parsed_note_cache.load(path, read_bytes(f"{root}/{path}"), decode, {}).note
+    except UnreadableError:
+        return None
+
+
+def _compared_notes(index: PathIndex) -> set[str]:
+    """Return the notes whose text can decide whether a note is a conflict copy."""
+    suspects = {path for pair in suspected_copies(index.paths) for path in pair}
+    return {*suspects, *filter(index.layout.is_template, index.paths)} if suspects else set()
 
 
 def _private_paths(snapshot: Snapshot) -> set[str]:

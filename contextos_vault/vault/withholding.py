@@ -3,10 +3,11 @@
 The files keep those lines. A reader gets a placeholder for each, so line numbers stay true.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from posixpath import basename
 
+from contextos_vault.markdown.conflicts import CONFLICT_NOTICE
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
@@ -157,17 +158,26 @@ def withheld_lines(
     return frozenset(number for number in whole if note.lines[number].strip())
 
 
-def masked(note: Note, withheld: frozenset[int]) -> Note:
-    """Return the note with a placeholder for each of these lines."""
-    return note.cached(_with_placeholders, withheld) if withheld else note
+def masked(note: Note, withheld: frozenset[int], conflicts: Sequence[range] = ()) -> Note:
+    """Return the note with a placeholder for each withheld line, and a notice for each conflict."""
+    if not withheld and not conflicts:
+        return note
+    return note.cached(_with_placeholders, withheld, tuple(conflicts))
 
 
-def _with_placeholders(note: Note, withheld: frozenset[int]) -> MaskedNote:
+def _with_placeholders(
+    note: Note, withheld: frozenset[int], conflicts: tuple[range, ...]
+) -> MaskedNote:
+    texts = {number: _placeholder(note, number) for number in withheld}
+    for conflict in conflicts:
+        texts.update(dict.fromkeys(conflict, ""))
+        # With blank lines around it, the notice joins no paragraph.
+        comment = "# " if conflict.start < note.properties.end else ""
+        texts[conflict[1]] = comment + CONFLICT_NOTICE
     lines = lines_with_ends(note.text)
-    for number in withheld:
-        ending = lines[number][len(lines[number].rstrip("\r\n")) :]
-        lines[number] = _placeholder(note, number) + ending
-    return MaskedNote(note.path, "".join(lines), note.task_statuses, note.text, withheld)
+    for number, text in texts.items():
+        lines[number] = text + lines[number][len(lines[number].rstrip("\r\n")) :]
+    return MaskedNote(note.path, "".join(lines), note.task_statuses, note.text, frozenset(texts))
 
 
 def _citing_lines(note: Note, is_private: IsPrivate) -> Iterator[int]:

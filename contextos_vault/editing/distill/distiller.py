@@ -7,18 +7,27 @@ from datetime import date
 from contextos_vault.editing.distill.facts import FactUpdater, QuestionUpdater
 from contextos_vault.editing.distill.history import move_history, redirect_links
 from contextos_vault.editing.distill.proof import is_contained, require_nothing_lost
-from contextos_vault.editing.distill.quoting import copy_details, copy_with_source, task_text
+from contextos_vault.editing.distill.quoting import (
+    copy_details,
+    copy_text,
+    copy_with_source,
+    source_link,
+    task_text,
+)
 from contextos_vault.editing.distill.report import Action, DistillOutcome
+from contextos_vault.editing.distill.results import Results
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import set_date_to_today
 from contextos_vault.editing.log import NewEntry, add_entries, open_log
 from contextos_vault.editing.projects import log_to_project
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.editing.unread import UsedLines
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import task_in
 from contextos_vault.markdown.text import without_prefix
 from contextos_vault.vault.content.domains import Domain, DomainOrProject, Project
 from contextos_vault.vault.content.items import Item, ItemKind
+from contextos_vault.vault.content.logs import entry_headings
 from contextos_vault.vault.layout import TASKS
 
 # For each kind of item, its label in a log and the action that the report counts.
@@ -37,17 +46,21 @@ class _Distiller:
     Both are only collected, in `log_bullets` and `tasks`. The caller writes them.
     """
 
-    def __init__(self, draft: Draft, log: str, outcome: DistillOutcome) -> None:
+    def __init__(self, draft: Draft, log: str, outcome: DistillOutcome, results: Results) -> None:
         self.draft = draft
+        self.results = results
         self.log = log  # its path
         self.outcome = outcome
         self.log_bullets: list[tuple[date, list[str]]] = []
         self.used_lines: set[tuple[str, int]] = set()  # each a path and a line number
         self.tasks = TaskList(draft)
-        self._old_log = draft.open(log)
+        self.old_log = draft.open(log)
+        self._reworded: list[Item] = []
 
     def mark_used(self, item: Item) -> None:
         """Record that an item needs no reader. Any item that is not marked stays unread."""
+        if item in self._reworded:
+            return
         self.used_lines.update((item.note.path, number) for number in item.lines)
 
     def log_statement(self, item: Item, replaced: Sequence[str] = ()) -> None:
@@ -63,8 +76,8 @@ class _Distiller:
         text = f"{item.fact.key}: {item.fact.value}" if item.fact else item.text
         lines = [f"{label}: {copy_with_source(snapshot, item, text, self.log)}"]
         lines += copy_details(snapshot, item, self.log)
-        # A statement comes twice only if its ledger was lost, but a task may be done many times.
-        if replaced or item.task or not self._is_logged(lines[0]):
+        self.results.add(item, self.log, lines[0])
+        if replaced or not self._is_logged(item, lines[0]):
             self.log_bullets.append((item.day, lines))
             self.outcome.add_action(action, item.day)
 
@@ -77,15 +90,46 @@ class _Distiller:
         if self.tasks.has(item.task, item.day):
             self.outcome.add_action(Action.TASK_KNOWN, item.day)
         else:
-            self.tasks.add(task_text(self.draft.snapshot, item, domain), item.task.status)
+            text = task_text(self.draft.snapshot, item, domain)
+            self.tasks.add(text, item.task.status)
+            self.results.add(item, TASKS, text)
             self.outcome.add_action(Action.TASK_ADDED, item.day)
 
-    def _is_logged(self, line: str) -> bool:
-        return line in self._old_log.text and line in map(without_prefix, self._old_log.lines)
+    def _is_logged(self, item: Item, line: str) -> bool:
+        """Return whether the log has an item's line already, though the ledger lacked the item."""
+        log, results = self.old_log, self.results
+        if item.task:  # a task may be done many times, so only an unknown line of its day counts
+            is_there = results.is_in(_entries_of_day(log, item.day, line), item, line)
+            return is_there and not results.is_accounted_for(item, log.path, line)
+        if results.is_in(log, item, line) or results.was_filed(item, log.path):
+            return True
+        if results.was_reworded(log, item, line):
+            self._reworded.append(item)
+            link = source_link(self.draft.snapshot, item)
+            self.outcome.notes.append(
+                f"A line from {link} is in the log in other words, so it waits as unread."
+            )
+            return True
+        return False
+
+
+def _entries_of_day(log: Note, day: date, line: str) -> Note:
+    """Return the part of a domain's or a project's log that is about one day."""
+    if line not in log.text:
+        return Note(log.path, "")
+    numbers = {
+        n for entry_day, entry in entry_headings(log) if entry_day == day for n in entry.lines
+    }
+    lines = (text for n, text in enumerate(log.lines) if n in numbers or f"**{day}**" in text)
+    return Note(log.path, "\n".join(lines))
 
 
 def distill_owner(
-    draft: Draft, owner: DomainOrProject, items: Sequence[Item], outcome: DistillOutcome
+    draft: Draft,
+    owner: DomainOrProject,
+    items: Sequence[Item],
+    outcome: DistillOutcome,
+    results: Results,
 ) -> UsedLines:
     """Apply new items to a domain or a project, and return the source lines that were used."""
     before = draft.snapshot
@@ -93,20 +137,20 @@ def distill_owner(
         if not item.imported:
             draft.disarmer.trust(item.note)
     if isinstance(owner, Domain):
-        used_lines = _distill_domain(draft, owner, items, outcome)
+        used_lines = _distill_domain(draft, owner, items, outcome, results)
         is_log_changed = draft.has_changed(owner.log, before)
     else:
-        used_lines = _distill_project(draft, owner, items, outcome)
+        used_lines = _distill_project(draft, owner, items, outcome, results)
         is_log_changed = False  # a project's log is a section of its own note
     outcome.changed = is_log_changed or draft.has_changed(owner.home, before)
     return used_lines
 
 
 def _distill_project(
-    draft: Draft, project: Project, items: Sequence[Item], outcome: DistillOutcome
+    draft: Draft, project: Project, items: Sequence[Item], outcome: DistillOutcome, results: Results
 ) -> UsedLines:
     """Write a project's statements to its log, and its actions to the task list."""
-    distiller = _Distiller(draft, project.home, outcome)
+    distiller = _Distiller(draft, project.home, outcome, results)
     for item in items:
         if item.kind is ItemKind.ACTION:
             distiller.add_task(item, None)
@@ -116,21 +160,23 @@ def _distill_project(
     distiller.tasks.save()
     for day, lines in distiller.log_bullets:
         log_to_project(draft, project, day, lines)
+    results.keep_only(distiller.used_lines)
     return UsedLines(draft.snapshot, distiller.used_lines)
 
 
 def _distill_domain(
-    draft: Draft, domain: Domain, items: Sequence[Item], outcome: DistillOutcome
+    draft: Draft, domain: Domain, items: Sequence[Item], outcome: DistillOutcome, results: Results
 ) -> UsedLines:
     """Move a context's history to its log, apply the items, and check that no line was lost."""
     before = draft.open(domain.context)
     old_log = open_log(draft, domain)
     moved = move_history(draft, domain, outcome)
-    distiller = _DomainDistiller(draft, domain, outcome)
+    distiller = _DomainDistiller(draft, domain, outcome, results)
     distiller.apply_items([*(item for passage in moved for item in passage.items), *items])
     distiller.tasks.save()
     # Taken now, because the new entries will renumber the log's lines.
     used_lines = UsedLines(draft.snapshot, distiller.used_lines)
+    results.keep_only(distiller.used_lines)
     by_day: dict[date, list[str]] = {}
     for day, (first, *rest) in distiller.log_bullets:
         by_day.setdefault(day, []).extend([f"- {first}", *rest])
@@ -140,15 +186,19 @@ def _distill_domain(
     if distiller.has_news and (problem := set_date_to_today(draft, domain.context)):
         outcome.notes.append(problem)
     redirect_links(draft, domain, before, moved)
-    require_nothing_lost(before, draft.open(domain.context), old_log, open_log(draft, domain))
+    known = [line for passage in moved for line in passage.already_logged]
+    log = open_log(draft, domain)
+    require_nothing_lost(before, draft.open(domain.context), old_log, log, known)
     return used_lines
 
 
 class _DomainDistiller(_Distiller):
     """Also applies values, questions and answers to a domain's context."""
 
-    def __init__(self, draft: Draft, domain: Domain, outcome: DistillOutcome) -> None:
-        super().__init__(draft, domain.log, outcome)
+    def __init__(
+        self, draft: Draft, domain: Domain, outcome: DistillOutcome, results: Results
+    ) -> None:
+        super().__init__(draft, domain.log, outcome, results)
         self.has_news = False  # whether the context's `updated` date should move
         self._domain = domain
         self._facts = FactUpdater(draft, domain)
@@ -167,8 +217,9 @@ class _DomainDistiller(_Distiller):
                 later.pop(0)
                 self._apply_value(item, later)
             elif item.kind is ItemKind.QUESTION:
-                if self._questions.open(item):
+                if not self._was_answered(item) and self._questions.open(item):
                     self._add_action(Action.OPENED, item)
+                self._add_context_result(item, item.text)
                 self.mark_used(item)
             elif item.kind is ItemKind.RESOLVED:
                 self._apply_answer(item)
@@ -187,8 +238,26 @@ class _DomainDistiller(_Distiller):
         self.mark_used(item)
         if result.action:
             self._add_action(result.action, item)
+        assert item.fact
+        self._add_context_result(item, f"{item.fact.key}: {item.fact.value}")
         if result.log_lines:
-            self.log_bullets.append((item.day, list(result.log_lines)))
+            first, *replaced = result.log_lines
+            self.results.add(item, self.log, first)
+            if replaced or not self.results.is_in(self.old_log, item, first):
+                self.log_bullets.append((item.day, list(result.log_lines)))
+
+    def _add_context_result(self, item: Item, text: str) -> None:
+        context = self._domain.context
+        self.results.add(item, context, copy_text(self.draft.snapshot, item, text, context))
+
+    def _was_answered(self, item: Item) -> bool:
+        """Return whether the log has closed a question since the day on which it was asked."""
+        log = self.old_log
+        if item.moved or item.text not in log.text:
+            return False
+        closings = tuple(f"- {label}: {item.text}" for label in ("Resolved", "Retired"))
+        later = (entry.lines for day, entry in entry_headings(log) if day and day > item.day)
+        return any(log.lines[number].startswith(closings) for lines in later for number in lines)
 
     def _apply_answer(self, item: Item) -> None:
         """Log an answer, and remove the open question that it repeats, if there is one."""

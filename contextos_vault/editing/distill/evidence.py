@@ -21,7 +21,8 @@ from contextos_vault.vault.content.evidence import (
 )
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
 from contextos_vault.vault.content.journals import day_of, days_of
-from contextos_vault.vault.content.ledger import Baseline, Ledger, LineCodes
+from contextos_vault.vault.content.ledger import Baseline, Ledger
+from contextos_vault.vault.content.line_codes import LineCodes
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import completed_sections, finished_on, tasks_on
 from contextos_vault.vault.facts import key_facts
@@ -177,6 +178,19 @@ class Evidence:
     def take_for(self, owner: DomainOrProject, ledger: Ledger) -> list[Item]:
         """Return the owner's items that its ledger lacks, and record them in the ledger."""
         return self._take(self._by_owner.get(owner, []), ledger)
+
+    def new_for(self, owner: DomainOrProject, ledger: Ledger) -> list[Item]:
+        """Return the owner's marked items that its ledger has never had, without recording them."""
+        lost = {receipt.source for receipt in ledger.lost}
+        by_note: dict[Note, list[Item]] = {}
+        for item in self._by_owner.get(owner, []):
+            if item.kind not in (ItemKind.PROSE, ItemKind.DONE) and item.note.path not in lost:
+                by_note.setdefault(item.note, []).append(item)
+        found = []
+        for note, items in by_note.items():
+            unknown = ledger.unknown_lines(note, items[0].day, [item.lines[0] for item in items])
+            found += [item for item in items if item.lines[0] in unknown]
+        return found
 
     def take_unrouted(self, known_owners: set[DomainOrProject], ledger: Ledger) -> list[Item]:
         """Return the new items that belong to none of these owners, and record them."""

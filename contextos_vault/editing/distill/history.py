@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from itertools import count
 
+from contextos_vault.editing.distill.proof import is_contained
 from contextos_vault.editing.distill.report import Action, DistillOutcome
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.links import redirect_anchors, relocate_links
@@ -23,7 +24,14 @@ from contextos_vault.vault.content.dated_history import (
 )
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
-from contextos_vault.vault.content.logs import ENTRY_LEVEL, MOVED_LABEL, label_lines, log_entries
+from contextos_vault.vault.content.logs import (
+    ENTRY_LEVEL,
+    LABEL_OPENINGS,
+    MOVED_LABEL,
+    is_moved_history,
+    label_lines,
+    log_entries,
+)
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
@@ -91,6 +99,7 @@ class MovedHistory:
     title: str  # of its log entry
     headings: dict[int, str]  # the title in the log of each heading that left, by its old line
     items: list[Item]
+    already_logged: Sequence[str] = ()  # the log's entry, if a sync or a crash left it in both
 
 
 def move_history(draft: Draft, domain: Domain, outcome: DistillOutcome) -> list[MovedHistory]:
@@ -107,19 +116,46 @@ def move_history(draft: Draft, domain: Domain, outcome: DistillOutcome) -> list[
     taken = {anchor_key(section.title) for section in log.sections}
     writer = _EntryWriter(draft, context, log.path, mover, emptied, taken)
     entries = [writer.entry(passage) for passage in passages]
-    titles = add_entries(draft, domain, entries)
+    known = [_same_entry(log, entry) for entry in entries]
+    new_entries = [entry for entry, same in zip(entries, known, strict=True) if not same]
+    new_titles = iter(add_entries(draft, domain, new_entries))
+    titles = [same.title if same else next(new_titles) for same in known]
+    old_log = log
     removed = mover.leaving.union(*(range(section.start, section.body) for section in emptied))
     draft.write(context.path, _remove_keeping_blocks_apart(context, removed))
     log = draft.open(domain.log)
     sections = {entry.section.title: entry.section for entry in log_entries(log)}
     moved = []
-    for passage, entry, title in zip(passages, entries, titles, strict=True):
+    for passage, entry, title, same in zip(passages, entries, titles, known, strict=True):
         headings = {s.start: s.title for s in context.sections if s.start in passage.lines}
         headings |= {s.start: title for s in emptied if passage.lines.start in s.lines}
         items = list(_items_of_entry(context, passage, log, sections[title], entry.day, vocabulary))
-        moved.append(MovedHistory(entry.day, title, headings, items))
+        logged = old_log.lines[same.start : same.end] if same else []
+        moved.append(MovedHistory(entry.day, title, headings, items, logged))
         outcome.add_action(Action.MOVED, entry.day)
     return moved
+
+
+def _same_entry(log: Note, entry: NewEntry) -> Section | None:
+    """Return the log's entry of moved history that has this one's day and text, if it has one."""
+    lines = _without_frame(entry.lines)
+    for logged in log_entries(log):
+        section = logged.section
+        if lines and logged.day == entry.day and is_moved_history(log, section):
+            headings = (entry.title, *(line for line in entry.lines if line.startswith("#")))
+            has_headings = all(
+                MOVED_LABEL in heading
+                or is_contained(heading, log.lines[section.start : section.end])
+                for heading in headings
+            )
+            if has_headings and _without_frame(log.lines[section.body : section.end]) == lines:
+                return section
+    return None
+
+
+def _without_frame(lines: Sequence[str]) -> list[str]:
+    """Return an entry's text without its label and headings, which vary with the log."""
+    return [line for line in lines if line.strip() and not line.startswith(("#", *LABEL_OPENINGS))]
 
 
 def _remove_keeping_blocks_apart(context: Note, removed: set[int]) -> str:

@@ -13,13 +13,17 @@ from contextos_vault.markdown.text import without_block_id, without_prefix
 _HEADING_MARKS = re.compile(r"^\s*#{1,6}\s|\s#+\s*$|^\s*(?:=+|-+)\s*$")
 
 
-def require_nothing_lost(before: Note, after: Note, old_log: Note, log: Note) -> None:
+def require_nothing_lost(
+    before: Note, after: Note, old_log: Note, log: Note, already_logged: Iterable[str] = ()
+) -> None:
     """Raise unless each line that left the context is in one of the lines that the log gained.
 
-    `before` and `after` are the context's old and new versions.
+    `before` and `after` are the context's old and new versions. `already_logged` are lines of the
+    log that count as gained, since they hold history that had been moved before.
     """
     removed = _lines_only_in(before, after)
     gained = _lines_only_in(log, old_log) if removed else Counter()
+    gained += _normalized_counts(Counter(already_logged))
     if lost := [
         line for line in removed if line not in gained and not _is_part_of_any(line, gained)
     ]:

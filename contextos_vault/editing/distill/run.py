@@ -1,13 +1,20 @@
 """Run one distillation, from gathering the evidence to writing the report."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
 from contextos_vault.editing.distill.distiller import distill_owner
 from contextos_vault.editing.distill.evidence import Evidence, gather_evidence
 from contextos_vault.editing.distill.quoting import task_text
+from contextos_vault.editing.distill.recovery import (
+    give_up_missing,
+    notes_from_elsewhere,
+    report_missing,
+)
 from contextos_vault.editing.distill.report import DistillOutcome, DistillReport, write_reports
+from contextos_vault.editing.distill.results import Results
 from contextos_vault.editing.distill.skip_cache import UNROUTED, Ledgers
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.tasks import TaskList
@@ -18,18 +25,27 @@ from contextos_vault.editing.unread import (
     start_read_ledger,
 )
 from contextos_vault.errors import RefusedError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import monday_of
+from contextos_vault.vault.content.conflicts import (
+    HOW_TO_MERGE,
+    conflict_reminders,
+    has_merge_conflict,
+)
 from contextos_vault.vault.content.domains import Domain, DomainOrProject, domains
 from contextos_vault.vault.content.items import Item, ItemKind
 from contextos_vault.vault.content.journals import WEEK, last_closed_week
 from contextos_vault.vault.content.ledger import Ledger
+from contextos_vault.vault.content.receipts import Receipt
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.content.tasks import overdue_tasks
-from contextos_vault.vault.content.unread import first_window_day
+from contextos_vault.vault.content.unread import first_window_day, ledger_of_read_passages
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.tokens import note_tokens
+
+_MAX_CONFLICTS = 5  # that a report names
 
 
 def distill(
@@ -73,13 +89,17 @@ class _Distillation:
         self._owners: list[DomainOrProject] = list(only) or [*self._router.domains, *live]
         self._report = report
         self._used_lines: list[UsedLines] = []
+        self._receipts: set[Receipt] = set()
+        self._read_ledger = ledger_of_read_passages(self._start)
         self._filed_ledger = Ledger(self._start, "filed", self._start.today)
 
     def run(self) -> DistillReport:
         """Distil each owner in turn, then deal with unrouted actions and write the report."""
         report = self._report
         if not self._router.domains:
-            report.notes.append("This vault has no domains to distil. `vault init` adds them.")
+            report.notes.append(
+                Message("This vault has no domains to distil. ", Hint.INIT, " adds them.")
+            )
             return report
         outcomes = {owner: DistillOutcome(owner.name) for owner in self._owners}
         ledgers = {}
@@ -90,6 +110,8 @@ class _Distillation:
         unrouted = Ledger(self._start, "unrouted", earliest)
         since = min(earliest, unrouted.since)
         evidence = self._gather_evidence(ledgers, unrouted, since)
+        if self._give_up_lost_results(ledgers, unrouted, evidence):
+            evidence = self._gather_evidence(ledgers, unrouted, since)
         report.notes += evidence.skipped
         for owner, outcome in outcomes.items():
             listed = report.domains if isinstance(owner, Domain) else report.projects
@@ -99,6 +121,10 @@ class _Distillation:
         if not report.is_partial:
             self._add_unrouted_tasks(unrouted, evidence.take_unrouted(self._known_owners, unrouted))
         self._mark_used_lines_read()
+        if not report.is_partial:
+            report.notes += conflict_reminders(self._start)[:_MAX_CONFLICTS]
+            with suppress(RefusedError), self._draft.all_or_nothing():  # a ledger is unreadable
+                report.notes += report_missing(self._draft)
         self._report_overdue(outcomes)
         report.snapshot = self._draft.snapshot
         for owner, outcome in outcomes.items():
@@ -121,6 +147,22 @@ class _Distillation:
             self._draft, self._router, Ledgers(by_home, homes, since, recent_since)
         )
 
+    def _give_up_lost_results(
+        self, ledgers: dict[DomainOrProject, Ledger], unrouted: Ledger, evidence: Evidence
+    ) -> bool:
+        """Make new again what a context or the task list lost in a sync. Return whether any did."""
+        notes: set[str] = set()
+        for owner, ledger in ledgers.items():
+            notes |= notes_from_elsewhere(self._start, owner.home, evidence.new_for(owner, ledger))
+        if not notes:
+            return False
+        read = self._read_ledger
+        for ledger in (*ledgers.values(), unrouted, read):
+            give_up_missing(self._start, ledger, notes)
+        with suppress(RefusedError):  # the later write of this ledger reports that
+            self._draft.write(read.path, read.text())
+        return True
+
     def _open_ledger(self, owner: DomainOrProject, outcome: DistillOutcome) -> Ledger | None:
         """Return an owner's ledger. If it cannot be written, skip the owner and return None."""
         kind = "domain" if isinstance(owner, Domain) else "project"
@@ -136,7 +178,12 @@ class _Distillation:
         return ledger
 
     def _why_skipped(self, owner: DomainOrProject) -> str | None:
-        return why_no_context(self._start, owner) if isinstance(owner, Domain) else None
+        if isinstance(owner, Domain) and (reason := why_no_context(self._start, owner)):
+            return reason
+        for path in (owner.home, owner.log) if isinstance(owner, Domain) else (owner.home,):
+            if has_merge_conflict(self._start, path):
+                return f"{path} has a merge conflict. {HOW_TO_MERGE}"
+        return None
 
     def _distill_one(
         self,
@@ -160,8 +207,12 @@ class _Distillation:
                     for item in evidence.take_for(owner, ledger)
                     if self._is_news(item) and not _was_listed(unrouted, item)
                 ]
-                used_lines = distill_owner(draft, owner, items, outcome)
+                results = Results(draft, ledger, self._read_ledger)
+                used_lines = distill_owner(draft, owner, items, outcome, results)
+                receipts = results.receipts()
+                ledger.add_receipts(receipts)
                 draft.write(ledger.path, ledger.text())
+            self._receipts |= receipts
             self._used_lines.append(used_lines)
         except RefusedError as error:
             _mark_skipped(outcome, str(error))
@@ -187,13 +238,17 @@ class _Distillation:
         tasks = TaskList(draft)
         added = 0
         actions = [i for i in items if _is_users_action(i) and self._is_news(i)]
+        results = Results(draft, ledger, self._read_ledger)
         for item in actions:
             if item.task and not tasks.has(item.task, item.day):
-                tasks.add(task_text(draft.snapshot, item, None), item.task.status)
+                text = task_text(draft.snapshot, item, None)
+                tasks.add(text, item.task.status)
+                results.add(item, TASKS, text)
                 added += 1
         try:
             with draft.all_or_nothing():
                 tasks.save()
+                ledger.add_receipts(results.receipts())
                 draft.write(ledger.path, ledger.text())
             lines = {(item.note.path, number) for item in actions for number in item.lines}
             self._used_lines.append(UsedLines(draft.snapshot, lines))
@@ -204,7 +259,7 @@ class _Distillation:
     def _mark_used_lines_read(self) -> None:
         """Take the used passages out of the unread queue, in one write for the whole run."""
         try:
-            mark_lines_read(self._draft, self._used_lines)
+            mark_lines_read(self._draft, self._used_lines, self._receipts)
         except RefusedError as error:
             self._report.notes.append(f"What was distilled still counts as unread: {error}.")
 

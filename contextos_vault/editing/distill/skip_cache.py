@@ -15,7 +15,8 @@ from contextos_vault.vault.cache import digest_of
 from contextos_vault.vault.content.evidence import items_of, last_day_of, linked_names, owners_of
 from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.journals import days_of
-from contextos_vault.vault.content.ledger import Baseline, Ledger, LineCodes
+from contextos_vault.vault.content.ledger import Baseline, Ledger
+from contextos_vault.vault.content.line_codes import LineCodes
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.link_cache import LinkAwareCache
 from contextos_vault.vault.snapshot import Snapshot

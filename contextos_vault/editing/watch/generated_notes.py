@@ -4,7 +4,6 @@ Their text depends on the other notes and the date alone. It never depends on th
 or on copies of them, so a page that a sync tool brings is never a reason to write another.
 """
 
-import re
 from collections.abc import Sequence
 
 from contextos_vault.markdown.text import counted, escape, fold
@@ -15,6 +14,7 @@ from contextos_vault.vault.content.status import (
     map_lines,
     shown_path,
 )
+from contextos_vault.vault.paths import possible_originals
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding
 from contextos_vault.vault.validation.registry import Severity
@@ -28,8 +28,6 @@ _BLANKS = {
         f"# Findings\n\nWhat `vault validate` finds, errors first. {GENERATED_BLOCK_NOTICE}\n"
     ),
 }
-# The copies are those of iCloud, of Dropbox and its like, and of Syncthing.
-_PAGE_OR_COPY = re.compile(r"_(?:map|findings)(?: \d+| ?\([^/]*\)|\.sync-conflict-[^/]*)?\.md")
 
 
 def blank_page(name: str) -> str:
@@ -39,9 +37,8 @@ def blank_page(name: str) -> str:
 
 def is_page(snapshot: Snapshot, path: str) -> bool:
     """Return whether a path is one of the pages, or a sync tool's conflict copy of one."""
-    folder, _, name = fold(path).rpartition("/")
-    is_beside = folder == fold(f"{snapshot.layout.system}/system")
-    return is_beside and bool(_PAGE_OR_COPY.fullmatch(name))
+    pages = {fold(generated_note_path(snapshot, name)) for name in _BLANKS}
+    return not pages.isdisjoint(map(fold, (path, *possible_originals(path))))
 
 
 def with_pages(snapshot: Snapshot) -> Snapshot:

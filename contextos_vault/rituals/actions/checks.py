@@ -119,8 +119,11 @@ def report_findings(run: Run) -> ActionResult:
 def report_setup(run: Run) -> ActionResult:
     """Report the checks of `vault doctor`. No server is started, since one may be running this."""
     checks = run_checks(run.snapshot, start_servers=False, with_findings=False)
+    advice = [Hint.INDEX, Hint.INIT]
     problems = [
-        f"{c.area}: {_escape_markup(f'{c.message} {c.fix}')}" for c in checks if c.status != "ok"
+        restore_hints(f"{c.area}: {_escape_markup(f'{c.message} {c.fix}')}", advice)
+        for c in checks
+        if c.status != "ok"
     ]
     areas = dict.fromkeys(check.area for check in checks)
     healthy = [area for area in areas if all(c.status == "ok" for c in checks if c.area == area)]

@@ -102,10 +102,14 @@ class Filer:
         self._day = draft.snapshot.today
         self._unlogged: dict[Domain, list[str]] = {}  # gathered, so that a day gets one entry
         self._new_log_lines: list[tuple[Domain, list[str]]] = []  # of the current operation
+        self._found: list[Hunk] = []  # what the current operation found done already
         self._histories: dict[Domain, FactHistory] = {}
 
-    def apply(self, operation: Operation, origin: OperationOrigin) -> None:
-        """Make one change. If it is refused, the draft stays as it was."""
+    def apply(self, operation: Operation, origin: OperationOrigin) -> list[Hunk]:
+        """Make one change, and return the lines that now record it, new or not.
+
+        If it is refused, the draft stays as it was.
+        """
         text = f"{operation.key} {operation.text} {operation.who}"
         if has_forgotten(text, self._start.settings.never_store):
             raise RefusedError("forgotten", "It holds text that the owner asked to forget.")
@@ -113,6 +117,7 @@ class Filer:
             self._write_logs()
         self._day = origin.day
         self._new_log_lines = []
+        self._found = []
         before = Draft(self._draft.snapshot)
         with self._draft.all_or_nothing():
             summary = self._handler(operation.op)(operation, origin)
@@ -125,6 +130,11 @@ class Filer:
         self._changes.append(
             FiledChange.create(self._start, summary, origin.path, origin.day, hunks)
         )
+        return [*hunks, *self._found]
+
+    def pass_over(self, summary: str, origin: OperationOrigin) -> None:
+        """List an operation that needs no change."""
+        self._changes.append(FiledChange.create(self._start, summary, origin.path, origin.day, []))
 
     def finish(self) -> list[FiledChange]:
         """Write the logs and the list of changes, and return the changes."""
@@ -254,6 +264,8 @@ class Filer:
         statements = statements_of(self._draft.snapshot, owner) if isinstance(owner, Domain) else []
         decisions = (s.text for s in statements if s.kind is StatementKind.DECISION)
         if not old and words(text) in map(words, decisions):
+            assert isinstance(owner, Domain)
+            self._found.append(Hunk(owner.log, new=[f"Decision: {origin.cited(text)}"]))
             return f"{owner.name}: decided already: {text}"
         replaced = [f"{REPLACES}{old.text}"] if old else []
         self._log_line(owner, [f"Decision: {origin.cited(text)}", *replaced])

@@ -7,11 +7,17 @@ from datetime import date
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import escape_phrase
 from contextos_vault.editing.inbox import archive_items, ask_about
-from contextos_vault.editing.unread import mark_read, migrate_review_lists, update_questions
+from contextos_vault.editing.receipts import receipt_for
+from contextos_vault.editing.unread import (
+    add_filing_receipts,
+    mark_read,
+    migrate_review_lists,
+    update_questions,
+)
 from contextos_vault.errors import NOTHING_WRITTEN, RefusedError, VaultError
 from contextos_vault.hints import Hint, Message, join_messages
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import counted
+from contextos_vault.markdown.text import counted, plain
 from contextos_vault.rituals.filing.filer import Filer
 from contextos_vault.rituals.filing.operation import (
     INBOX_AGE,
@@ -20,8 +26,10 @@ from contextos_vault.rituals.filing.operation import (
     OperationOrigin,
     require_parts,
 )
+from contextos_vault.rituals.filing.repeats import earlier_result
 from contextos_vault.rituals.filing.trust import TrustCheck
-from contextos_vault.vault.content.filed_changes import FiledChange
+from contextos_vault.vault.content.filed_changes import FiledChange, Hunk
+from contextos_vault.vault.content.receipts import CITATION, Receipt, missing_results, statement_of
 from contextos_vault.vault.content.source_passages import SourcePassage, source_link
 from contextos_vault.vault.content.unread import ledger_of_read_passages, unread_queue
 from contextos_vault.vault.privacy import WITHHELD
@@ -73,6 +81,7 @@ def _apply_operations(
     filer = Filer(draft)
     since = ledger_of_read_passages(start).since
     problems = []
+    results: list[tuple[SourcePassage, Hunk]] = []
     check = TrustCheck(start, answerer)
     # A nickname that is taught anywhere in the answer counts in all of it.
     for citation in sorted(
@@ -83,9 +92,8 @@ def _apply_operations(
                 require_parts(citation.operation, "text")
                 continue
             doubt = check.doubt(draft.snapshot, citation.operation, citation.passage)
-            filer.apply(
-                citation.operation, replace(_origin(start, citation.passage, since), doubt=doubt)
-            )
+            origin = replace(_origin(start, citation.passage, since), doubt=doubt)
+            results += [(citation.passage, h) for h in _apply_once(filer, start, citation, origin)]
         except VaultError as error:
             label = f"Operation {citation.number}: " if len(cited) > 1 else ""
             problems.append(Message(label, error.reason))
@@ -93,7 +101,34 @@ def _apply_operations(
         problems[_MAX_PROBLEMS:] = [Message(f"And {len(problems) - _MAX_PROBLEMS} more.")]
     if problems:
         raise RefusedError("bad-operation", join_messages(" ", [*problems, NOTHING_WRITTEN]))
-    return filer.finish()
+    changes = filer.finish()
+    add_filing_receipts(draft, _receipts(draft, results))
+    return changes
+
+
+def _apply_once(
+    filer: Filer, start: Snapshot, citation: CitedOperation, origin: OperationOrigin
+) -> list[Hunk]:
+    """Apply an operation unless an earlier filing did, and return the lines that record it."""
+    earlier = earlier_result(start, citation.operation, citation.passage)
+    if earlier and earlier.is_certain:
+        filer.pass_over(f"Filed already: {plain(statement_of(earlier.line))}", origin)
+        return [Hunk(earlier.path, new=[earlier.line])]
+    if earlier:
+        origin = replace(origin, doubt=origin.doubt or "a like line from this note is there")
+    return filer.apply(citation.operation, origin)
+
+
+def _receipts(draft: Draft, results: list[tuple[SourcePassage, Hunk]]) -> set[Receipt]:
+    """Return a receipt for each of these lines that cites its source and is really in its note."""
+    snapshot = draft.snapshot
+    receipts = {
+        receipt_for(snapshot, passage.path, [passage.code], hunk.path, line)
+        for passage, hunk in results
+        for line in hunk.new
+        if CITATION in line and not line.startswith((" ", "\t"))
+    }
+    return receipts - missing_results(snapshot, receipts)
 
 
 def _origin(snapshot: Snapshot, passage: SourcePassage, since: date) -> OperationOrigin:

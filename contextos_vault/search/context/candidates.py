@@ -23,6 +23,7 @@ from contextos_vault.search.index.passages import (
 )
 from contextos_vault.search.index.search_index import indexed_paths
 from contextos_vault.search.index.terms import stop_words
+from contextos_vault.vault.content.conflicts import has_merge_conflict
 from contextos_vault.vault.content.dated_history import find_history
 from contextos_vault.vault.content.decisions import is_decision, standing_decisions
 from contextos_vault.vault.content.domains import Domain, age_in_days, is_stale
@@ -267,6 +268,8 @@ def paragraph_cost(text: str) -> int:
 def _header(snapshot: Snapshot, path: str, labels: list[str]) -> str:
     """Return the line that introduces a note in a context."""
     link = snapshot.resolver.link_to(path)
+    if has_merge_conflict(snapshot, path):
+        labels = [*labels, "has a merge conflict, which is left out"]
     return f"=== {link} ({', '.join(labels)})" if labels else f"=== {link}"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date, timedelta
 
+from contextos_vault.markdown.conflicts import conflicted_lines
 from contextos_vault.markdown.footnotes import definitions
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.note import Note
@@ -76,11 +77,12 @@ def items_of(
 def lines_not_written(snapshot: Snapshot, note: Note) -> set[int]:
     """Return the lines of a dated note that the user did not write.
 
-    Those are a template's hints, generated lines, and the definitions of reference links.
+    Those are a template's hints, generated lines, merge conflicts, and definitions of links.
     """
     vocabulary = snapshot.settings.vocabulary
     template = TEMPLATES.get(snapshot.kind(note.path), TEMPLATES[Kind.MEETING])
     skip = unwritten_lines(snapshot, note, template)
+    skip.update(conflicted_lines(note))
     # This section reports on a distillation, so it must not feed the next one.
     if report := vocabulary.find(note, "context_written"):
         skip.update(n for n in report.lines if note.section_at(n) is report)

@@ -3,11 +3,12 @@
 There is one ledger for each domain and project, and one for what fits none. Two more hold the
 passages that have been read, and the lines that a reader has filed. Each row links to a source, so
 that Obsidian updates it when the source is renamed, and lists the codes of the lines taken from it.
+A line whose result was lost, by its receipt in `receipts.py`, does not count as taken.
 """
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property, lru_cache
@@ -15,16 +16,21 @@ from itertools import groupby
 
 from contextos_vault.markdown.dates import date_value
 from contextos_vault.markdown.fingerprints import (
-    fingerprint,
     lines_code,
-    path_code,
-    without_destinations,
 )
 from contextos_vault.markdown.links import targets_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.content.items import Item
+from contextos_vault.vault.content.line_codes import LineCodes
+from contextos_vault.vault.content.receipts import (
+    Receipt,
+    day_of_receipt,
+    lost_results,
+    oldest_kept,
+    receipts_in,
+)
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.settings import require_known_format
@@ -33,6 +39,7 @@ from contextos_vault.vault.snapshot import Snapshot
 FORMAT = 2
 
 _DISTILLATION_LEDGER = re.compile(r".*/_taken-((?:domain|project)-.+|unrouted)\.md")
+_WITH_RECEIPTS = re.compile(r"/_taken-(?:domain-|project-|unrouted|read)")
 _ROW = re.compile(r"- ([0-9-]{10}) (.+?) `([\w .=]*)`\s*")
 _QUESTION_ID = re.compile(r"^- \[.+ %% (\w+) %%\s*$", re.M)
 _HEADER = """\
@@ -43,60 +50,6 @@ since: {since}
 Fingerprints of what has been dealt with already. Leave this note as it is.
 
 """
-
-
-class LineCodes:
-    """Makes the codes by which a line is recognised, even after a link in it was renamed.
-
-    A line's code is its fingerprint. If the line links to files, there follow, after dots, the
-    fingerprint of the line without its links' destinations, and a hash of each file's path.
-    """
-
-    def __init__(self, index: PathIndex) -> None:
-        self._index = index
-
-    def of(self, note: Note, number: int) -> str:
-        """Return the code of a note's line, by its number."""
-        return self.of_line(note.path, note.lines[number])
-
-    def of_line(self, source: str, line: str) -> str:
-        """Return the code of a line whose links are resolved from the note at `source`."""
-        if "[" not in line:
-            return fingerprint(line)
-        paths = (self._index.resolver.resolve(target, source) for target in targets_in(line))
-        path_codes = [path_code(path) for path in paths if path]
-        without_links = [fingerprint(without_destinations(line))] if path_codes else []
-        return ".".join([fingerprint(line), *without_links, *path_codes])
-
-    def match(self, codes: Mapping[int, str], seen: Counter[str]) -> tuple[set[int], Counter[str]]:
-        """Pair lines with the codes seen before. Return the keys and the codes left unpaired."""
-        if not seen:
-            return set(codes), Counter()
-        new = dict.fromkeys(codes)
-        unpaired = seen.copy()
-
-        def pair_by(part: int, is_eligible: Callable[[list[str]], bool]) -> None:
-            """Pair each new line with an eligible seen code that is equal in this part."""
-            candidates: dict[str, list[str]] = {}
-            for code in unpaired.elements():
-                parts = code.split(".")
-                if is_eligible(parts):
-                    candidates.setdefault(parts[part], []).append(code)
-            for number in list(new):
-                parts = codes[number].split(".")
-                if len(parts) > part and (equal := candidates.get(parts[part])):
-                    unpaired[equal.pop()] -= 1
-                    del new[number]
-
-        pair_by(0, lambda parts: True)
-        # The same words with another link are the same line only if the old target was renamed.
-        if new:
-            pair_by(1, lambda parts: len(parts) > 2 and not self._path_codes.issuperset(parts[2:]))
-        return set(new), +unpaired
-
-    @cached_property
-    def _path_codes(self) -> set[str]:
-        return set(map(path_code, self._index.paths))
 
 
 def _codes_of_lines(
@@ -130,6 +83,7 @@ class Ledger:
 
     def __init__(self, snapshot: Snapshot, name: str, first_day: date) -> None:
         stem = f"{snapshot.layout.data}/Distilled/_taken-{name}"
+        self._snapshot = snapshot
         self._resolver = snapshot.resolver
         self._codes = LineCodes(snapshot.index)
         self.path = snapshot.spelled(f"{stem}.md")
@@ -144,9 +98,12 @@ class Ledger:
         self._orphans: dict[str, list[_RawRow]] = {}  # rows whose link leads nowhere
         self._updates: dict[str, _Row] = {}
         self._needs_saving = False
+        self.receipts: set[Receipt] = set()  # but for the lost ones
+        self.lost: set[Receipt] = set()
+        self._receipt_lines: dict[int, Receipt] = {}  # in the ledger's own note
         self._read_rows(self._note)
         for copy in snapshot.notes_including_private(Kind.CONFLICT):  # made by a sync tool
-            if copy.path.startswith((f"{stem} ", f"{stem}.")):
+            if snapshot.index.copies[copy.path] == self.path:
                 self._read_rows(copy)
 
     def take(self, items: Sequence[Item]) -> list[Item]:
@@ -225,6 +182,31 @@ class Ledger:
         is_unambiguous = len({code.partition(".")[0] for code in seen}) == len(seen)
         return is_unambiguous and Counter(codes.split()) <= seen
 
+    def add_receipts(self, receipts: Iterable[Receipt]) -> None:
+        """Record which lines the taken ones have led to."""
+        if new := set(receipts) - self.receipts:
+            self.receipts |= new
+            self.lost -= new
+            self._needs_saving = True
+
+    def give_up(self, receipts: Collection[Receipt]) -> None:
+        """Treat these receipts' results as lost, so that their lines are new again."""
+        self.receipts.difference_update(receipts)
+        self.lost.update(receipts)
+        for receipt in receipts:
+            rows = self._rows.get(receipt.source, [])
+            rows[:] = [_without_codes(row, [receipt]) for row in rows]
+            if rows:
+                self._updates[receipt.source] = _merge_rows(rows)
+                self._needs_saving = True
+
+    def absorb_copies(self) -> None:
+        """Have `text()` include all that only a conflict copy of the ledger holds."""
+        for path, rows in self._rows.items():
+            if any(line is None for _, _, line in rows):
+                self._updates.setdefault(path, _merge_rows(rows))
+                self._needs_saving = True
+
     def has_mark(self, path: str, mark: str) -> bool:
         """Return whether a source's row was stored with this mark."""
         return any(f" {mark} " in f" {codes} " for _, codes, _ in self._rows.get(path, ()))
@@ -240,19 +222,44 @@ class Ledger:
             splice.remove(row.lines)
             if row.codes:
                 splice.insert(row.lines[0] if row.lines else len(self._note.lines), [text])
+        self._write_receipts(splice)
         return splice.text()
+
+    def _write_receipts(self, splice: Splice) -> None:
+        """Add the new receipts, and remove the old ones.
+
+        A lost one stays until its source's row is written again, since it voids a code there.
+        """
+        oldest = oldest_kept(self._snapshot.today)
+        for number, line in enumerate(self._note.lines):
+            receipt = self._receipt_lines.get(number)
+            if receipt and receipt in self.lost:
+                if receipt.source in self._updates:
+                    splice.remove([number])
+            elif (day := day_of_receipt(line)) and day < oldest:
+                splice.remove([number])
+        new = sorted(self.receipts.difference(self._receipt_lines.values()))
+        if lines := [receipt.line(self._snapshot) for receipt in new if receipt.day >= oldest]:
+            splice.insert(len(self._note.lines), lines)
 
     def _read_rows(self, ledger: Note) -> None:
         """Load the rows of the ledger's note, or of a conflict copy of it."""
         is_original = ledger is self._note
+        receipts = receipts_in(self._snapshot, ledger)
+        lost = lost_results(self._snapshot, receipts.values())
+        self.lost |= lost
+        self.receipts |= set(receipts.values()) - lost
+        if is_original:
+            self._receipt_lines = receipts
         for number, line in enumerate(ledger.lines):
             if row := _parse_row(line):
                 day, target, codes = row
                 path = self._resolver.resolve(target, ledger.path)
                 rows = self._rows if path else self._orphans
-                rows.setdefault(path or target, []).append(
-                    (day, codes, number if is_original else None)
-                )
+                raw_row = day, codes, number if is_original else None
+                if lost:
+                    raw_row = _without_codes(raw_row, [r for r in lost if r.source == path])
+                rows.setdefault(path or target, []).append(raw_row)
 
     def _row_of(self, path: str, day: date, codes: Iterable[str]) -> _Row:
         """Return a source's row, or else an empty one.
@@ -283,6 +290,20 @@ def ledger_notes(snapshot: Snapshot) -> dict[str, Note]:
     return notes
 
 
+def ledger_at(snapshot: Snapshot, path: str) -> Ledger | None:
+    """Return the ledger that is kept in the note at this path, if one is."""
+    prefix = f"{snapshot.layout.data}/Distilled/_taken-"
+    name = path.removeprefix(prefix).removesuffix(".md")
+    return Ledger(snapshot, name, snapshot.today) if path.startswith(prefix) else None
+
+
+def notes_with_receipts(snapshot: Snapshot) -> list[Note]:
+    """Return the notes of the ledgers that hold receipts, and their conflict copies."""
+    paths = snapshot.paths_of(Kind.GENERATED, Kind.CONFLICT)
+    notes = (snapshot.note_including_private(path) for path in paths if _WITH_RECEIPTS.search(path))
+    return [note for note in notes if note]
+
+
 def ledger_start_days(snapshot: Snapshot) -> list[date]:
     """Return the `since` date of each of distillation's ledgers."""
     days = (note.properties.date("since") for note in ledger_notes(snapshot).values())
@@ -301,6 +322,13 @@ def _parse_row(line: str) -> tuple[str, str, str] | None:
     match = _ROW.fullmatch(line)
     targets = targets_in(match[2]) if match else None
     return (match[1], targets[0], match[3]) if match and targets else None
+
+
+def _without_codes(row: _RawRow, receipts: Iterable[Receipt]) -> _RawRow:
+    """Return a row without the codes of the lines that these receipts are for."""
+    day, codes, line = row
+    void = {code for receipt in receipts for code in receipt.codes}
+    return day, " ".join(c for c in codes.split() if c.partition(".")[0] not in void), line
 
 
 def _merge_rows(raw_rows: Sequence[_RawRow]) -> _Row:

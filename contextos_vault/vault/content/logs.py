@@ -13,7 +13,7 @@ ENTRY_LEVEL = 2
 MOVED_LABEL = "moved from the context"
 REVIEW_LABEL = "review"
 DASHBOARD_LABEL = "dashboard corrected from the context"
-_LABEL_OPENINGS = (f"*{MOVED_LABEL.capitalize()}", "Stood under")
+LABEL_OPENINGS = (f"*{MOVED_LABEL.capitalize()}", "Stood under")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def is_moved_history(log: Note, entry: Section) -> bool:
 def label_lines(log: Note, entry: Section) -> set[int]:
     """Return the line, if there is one, that says where a moved entry came from."""
     first = next((n for n in range(entry.body, entry.end) if log.lines[n].strip()), None)
-    return {first} if first is not None and log.lines[first].startswith(_LABEL_OPENINGS) else set()
+    return {first} if first is not None and log.lines[first].startswith(LABEL_OPENINGS) else set()
 
 
 def entry_date(section: Section) -> date | None:

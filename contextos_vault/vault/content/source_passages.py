@@ -30,7 +30,7 @@ from contextos_vault.vault.content.evidence import (
 )
 from contextos_vault.vault.content.items import Item, ItemKind, ItemReader
 from contextos_vault.vault.content.journals import day_of_note
-from contextos_vault.vault.content.ledger import LineCodes
+from contextos_vault.vault.content.line_codes import LineCodes
 from contextos_vault.vault.content.logs import (
     ENTRY_LEVEL,
     MOVED_LABEL,
@@ -121,6 +121,12 @@ def passages_in(snapshot: Snapshot, path: str) -> list[SourcePassage]:
         return []
     rows = _rows_of(snapshot, Router(snapshot), note)
     return passages_from_rows(snapshot, path, day_of_note(snapshot, note), rows)
+
+
+def passage_codes(codes: LineCodes, item: Item) -> list[str]:
+    """Return the code of each passage that an item makes."""
+    texts = _split_text(item.note, item.lines)
+    return [codes.of_line(item.note.path, _on_one_line(text)) for text in texts]
 
 
 def source_paths(snapshot: Snapshot) -> list[str]:

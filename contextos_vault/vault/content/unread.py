@@ -12,6 +12,7 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.text import counted
+from contextos_vault.vault.content.conflicts import merge_conflict_notice
 from contextos_vault.vault.content.domains import DomainOrProject, domains
 from contextos_vault.vault.content.inbox import INBOX_QUESTION, inbox_items, misplaced_lines
 from contextos_vault.vault.content.items import ItemKind
@@ -53,6 +54,7 @@ class UnreadQueue:
     questions: Mapping[str, str] = field(default_factory=dict)  # for the user, by passage id
     problems: list[str] = field(default_factory=list)  # a sentence for each text that is left out
     unreadable: int = 0  # unreadable notes that may be newer than the backlog
+    conflict: str = ""  # words on the notes that have a merge conflict
 
     @property
     def oldest(self) -> date | None:
@@ -70,7 +72,7 @@ class UnreadQueue:
     def warning(self) -> str:
         """Return the line that is served with every context while it may be outdated, or ""."""
         unreadable = f"{counted(self.unreadable, 'note')} cannot be read" if self.unreadable else ""
-        reasons = "; ".join(filter(None, [self.summary, unreadable]))
+        reasons = "; ".join(filter(None, [self.summary, unreadable, self.conflict]))
         return f"May be outdated: {reasons}.\n" if reasons else ""
 
     def routed_to(self, owner: DomainOrProject) -> list[SourcePassage]:
@@ -81,7 +83,7 @@ class UnreadQueue:
 def unread_queue(snapshot: Snapshot) -> UnreadQueue:
     """Return the queue. A vault with no domains has none, since nothing could be filed there."""
     if not domains(snapshot):
-        return UnreadQueue()
+        return UnreadQueue(conflict=merge_conflict_notice(snapshot))
     return snapshot.cached(_build_queue, snapshot.today)
 
 
@@ -145,6 +147,7 @@ def _build_queue(snapshot: Snapshot, _today: date) -> UnreadQueue:
         questions={key: text for key, text in questions.items() if key in waiting},
         problems=[*(problem for problem, _ in unreadable), *_misplaced_inbox_text(snapshot)],
         unreadable=sum(is_new for _, is_new in unreadable),
+        conflict=merge_conflict_notice(snapshot),
     )
 
 
@@ -157,7 +160,7 @@ def _unread_and_backlog(
     unread = []
     backlog = []
     for passage in unrecorded_passages(snapshot, ledger):
-        if review_lists.was_dealt_with(passage):
+        if review_lists.was_dealt_with(passage) or _was_distilled(snapshot, passage):
             continue
         if passage.day >= ledger.since or snapshot.kind(passage.path) is Kind.LOG:
             unread.append(passage)
@@ -168,6 +171,22 @@ def _unread_and_backlog(
         else:
             unread.append(passage)  # it was added to an old note
     return unread, backlog
+
+
+def _was_distilled(snapshot: Snapshot, passage: SourcePassage) -> bool:
+    """Return whether a marked passage has its result everywhere, though a sync left it unread."""
+    if passage.kind is ItemKind.PROSE or not passage.homes:
+        return False
+    key = passage.path, passage.code.partition(".")[0]
+    return all(key in snapshot.cached(_distilled_into, home) for home in passage.homes)
+
+
+def _distilled_into(snapshot: Snapshot, home: str) -> set[tuple[str, str]]:
+    """Return the source and the code of each line that a domain or project has a receipt for."""
+    kind = "domain" if snapshot.kind(home) is Kind.CONTEXT else "project"
+    ledger = Ledger(snapshot, f"{kind}-{home.split('/')[-2]}", snapshot.today)
+    lost = {(receipt.source, code) for receipt in ledger.lost for code in receipt.codes}
+    return {(receipt.source, code) for receipt in ledger.receipts for code in receipt.codes} - lost
 
 
 def _inbox_passages(snapshot: Snapshot) -> Iterator[tuple[SourcePassage, str]]:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from contextos_vault.markdown.note import Note
 from contextos_vault.storage.workers import parallel_map
+from contextos_vault.vault.access import files_behind_links, leads_behind_link
 from contextos_vault.vault.cache import (
     MetadataNeededError,
     NoteMetadata,
@@ -33,7 +34,8 @@ from contextos_vault.vault.validation.check import Finding, note_findings
 from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity
 
 _MAX_KEPT_PARSED = 2000  # notes; a larger vault would overflow the cache of parsed notes
-_NEVER_CACHED = (Kind.DASHBOARD, Kind.RITUAL)  # these are few, and their rules read other notes
+# These are few, and their rules read other notes.
+_NEVER_CACHED = (Kind.DASHBOARD, Kind.RITUAL, Kind.CONFLICT)
 _ALL_NAMES = "*"  # an input that is no file: the names and aliases of all files
 
 _FindingRow = tuple[str, str, int, str]  # rule, severity, line and message
@@ -97,6 +99,8 @@ def _note_keys(snapshot: Snapshot) -> dict[str, str]:
     keys = {path: entry.digest for path, entry in metadata.items()}
     for path in snapshot.private_paths:
         keys[path] += " private"
+    for path in snapshot.paths_of(Kind.CONFLICT):
+        keys[path] += " copy"
     # A context goes stale with time, and a transcript becomes overdue.
     meetings = snapshot.paths_of(Kind.MEETING)
     waiting = [path for path in meetings if is_transcript_unprocessed(metadata[path].properties)]
@@ -129,7 +133,7 @@ def _names_digest(snapshot: Snapshot) -> str:
     metadata = snapshot.metadata
     unreadable = sorted(path for path, entry in metadata.items() if not entry.digest)
     aliases = [(path, e.values.get("aliases")) for path, e in metadata.items() if e.values]
-    paths = "\n".join(snapshot.index.paths)
+    paths = "\n".join([*snapshot.index.paths, *files_behind_links(snapshot)])
     return digest_of(paths + ascii([sorted(snapshot.private_paths), unreadable, aliases]))
 
 
@@ -186,9 +190,14 @@ def _check_note(snapshot: Snapshot, path: str, digest: str) -> _Result:
     if snapshot.kind(path) not in CHECKED_KINDS:
         return _Result(path, findings, digest)
     inputs = {other: _file_digest(snapshot, other) for other in _files_read(snapshot, note)}
-    if any(rule == "link-broken" for rule, *_ in findings):
+    targets = {link.target for link in note.visible_links}
+    is_behind_link = snapshot.confined and any(
+        not snapshot.resolver.best(target, path) and leads_behind_link(snapshot, target, path)
+        for target in targets
+    )
+    if is_behind_link or any(rule == "link-broken" for rule, *_ in findings):
         inputs[_ALL_NAMES] = snapshot.cached(_names_digest)
-    linked = name_codes({link.target for link in note.visible_links})
+    linked = name_codes(targets)
     return _Result(path, findings, digest, linked, tuple(inputs.items()))
 
 

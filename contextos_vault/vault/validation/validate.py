@@ -8,7 +8,6 @@ from pathlib import Path
 
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.markdown.text import counted
-from contextos_vault.vault.layout import CONFLICT_COPY
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding, findings_in, in_order
 from contextos_vault.vault.validation.incremental import all_note_findings
@@ -66,8 +65,7 @@ def validate(snapshot: Snapshot, paths: Sequence[str] = ()) -> Validation:
 
     is_whole = "" in scopes
     notes = list(snapshot.index.kinds if is_whole else filter(in_scope, snapshot.index.kinds))
-    attachments = snapshot.index.known - snapshot.index.kinds.keys()
-    copies = filter(CONFLICT_COPY.search, attachments)
+    copies = snapshot.index.copies.keys() - snapshot.index.kinds.keys()  # of attachments
     others = [path for path in (*snapshot.unreadable_folders, *copies) if in_scope(path)]
     if is_whole or len(notes) > _MAX_UNCACHED:
         of_notes = (finding for finding in all_note_findings(snapshot) if in_scope(finding.path))

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from contextos_vault.markdown.blocks import MAX_DEPTH
+from contextos_vault.markdown.conflicts import merge_conflicts
 from contextos_vault.markdown.note import Note
-from contextos_vault.vault.layout import CONFLICT_COPY, Kind
+from contextos_vault.vault.content.conflicts import HOW_TO_MERGE, describe_copy
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.paths import matches
 from contextos_vault.vault.secrets import lines_to_scan, secrets_in
 from contextos_vault.vault.snapshot import Snapshot
@@ -71,14 +73,8 @@ def sync_conflict(snapshot: Snapshot, path: str) -> Iterator[Violation]:
     """A sync tool left a conflict copy, or git left conflict markers in a note."""
     if snapshot.kind(path) is Kind.EXEMPT:
         return
-    if CONFLICT_COPY.search(path):
-        advice = "Merge what you need into the original, then delete the copy."
-        yield Violation(path, 0, f"This is a conflict copy, and nothing in it counts. {advice}")
-        return
-    note = snapshot.note_including_private(path)
-    if note and ">>>>>>>" in note.text:
-        body = note.properties.end
-        for number, line in enumerate([*note.lines[:body], *note.visible[body:]]):
-            if line.startswith("<<<<<<<"):
-                message = "A merge conflict. Keep one side and delete the markers."
-                yield Violation(path, number, message)
+    if path in snapshot.index.copies:
+        yield Violation(path, 0, f"This is {describe_copy(snapshot, path)}")
+    elif note := snapshot.note_including_private(path):
+        for lines in merge_conflicts(note):
+            yield Violation(path, lines.start, f"A merge conflict. {HOW_TO_MERGE}")
