@@ -14,7 +14,8 @@ from contextos_vault.errors import InputError, VaultError
 from contextos_vault.frontends.mcp.permissions import without_private_names
 from contextos_vault.frontends.mcp.reading import MORE_FINDINGS, new_findings
 from contextos_vault.frontends.mcp.session import Session
-from contextos_vault.frontends.mcp.tool import Schema, ToolResult
+from contextos_vault.frontends.mcp.tool import Schema, Tool, ToolResult
+from contextos_vault.frontends.mcp.tools.code import code_run
 from contextos_vault.frontends.mcp.tools.read import context
 from contextos_vault.frontends.mcp.tools.registry import TOOLS_BY_NAME
 from contextos_vault.frontends.mcp.usage import START, Usage, read_usage, record_usage
@@ -54,6 +55,7 @@ class ToolHandlers:
         self._workspace = Workspace(root, today, confined=True)
         self._session = Session(self._workspace, read_only=read_only)
         self._usage_folder = self._workspace.store.journal.folder
+        self._editing_threads: set[int] = set()
         self._taking_notices = threading.Lock()
         self._live = LiveVault(root, today) if lasting else None
         # Without this thread, a warm `search` takes 25% longer and `context` 13%.
@@ -67,19 +69,16 @@ class ToolHandlers:
         definition = TOOLS_BY_NAME[tool]
         arguments = {name: value for name, value in arguments.items() if value is not None}
         arguments = with_decoded_strings(schema, arguments)
-        snapshot = self._workspace.snapshot() if definition.writes else self._snapshot()
+        if not definition.writes:
+            return self._run(definition, self._snapshot(), arguments, schema)
+        if definition is not code_run:
+            self._editing_threads.add(threading.get_ident())
         try:
-            _require_valid(arguments, schema)
-            self._session.writer.begin_call(tool, arguments)
-            result = definition.handler(self._session, snapshot, **arguments)
-        except RepeatedCallError as repeat:
-            result = ToolResult(str(repeat))
-        except VaultError as error:
-            raise _filtered_error(snapshot, error) from None
+            return self._run(definition, self._workspace.snapshot(), arguments, schema)
         finally:
-            if definition.writes and self._live:
+            self._editing_threads.discard(threading.get_ident())
+            if self._live:
                 self._live.invalidate()  # the events of this write may arrive after the next call
-        return self._deliver(snapshot, tool, result)
 
     def orientation(self) -> str:
         """Return the text that starts a conversation, as `context` with no arguments does."""
@@ -135,6 +134,28 @@ class ToolHandlers:
         if self._live:
             self._live.close()
 
+    def _run(
+        self, tool: Tool, snapshot: Snapshot, arguments: dict[str, Any], schema: Schema
+    ) -> str:
+        try:
+            _require_valid(arguments, schema)
+            self._session.writer.begin_call(tool.name, arguments)
+            result = tool.handler(self._session, snapshot, **arguments)
+        except RepeatedCallError as repeat:
+            result = ToolResult(str(repeat))
+        except VaultError as error:
+            raise _filtered_error(snapshot, error) from None
+        return self._deliver(snapshot, tool.name, result)
+
+    def _take_notices(self) -> list[str]:
+        """Return the pending notices, unless they may be about another thread's edit."""
+        pending = self._workspace.store.notices
+        with self._taking_notices:
+            count = len(pending)  # first, since an edit may begin and add one at any moment
+            if self._editing_threads and threading.get_ident() not in self._editing_threads:
+                return []
+            return [pending.pop(0) for _ in range(count)]
+
     def _snapshot(self) -> Snapshot:
         """Return the vault as it is now, going by file events where those are followed."""
         if not self._live:
@@ -148,10 +169,7 @@ class ToolHandlers:
         This is the last filter: it masks secrets and, in a text that quotes no note, the paths of
         private notes. It cannot recognise private content, so handlers read only public notes.
         """
-        with self._taking_notices:
-            pending = self._workspace.store.notices
-            notices = [pending.pop(0) for _ in range(len(pending))]
-        text = "\n".join([*notices, result.text])
+        text = "\n".join([*self._take_notices(), result.text])
         if result.is_verbatim:
             text = redacted(text, snapshot.settings.secret_patterns)
         else:

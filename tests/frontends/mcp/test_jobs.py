@@ -4,11 +4,13 @@ import json
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 from support import INBOX, TODAY
 
+from contextos_vault.frontends.mcp.session import Session
 from contextos_vault.storage.transaction import Store
 from contextos_vault.storage.user_dirs import config_path
 
@@ -145,3 +147,17 @@ def test_long_work_reports_progress_and_is_collected_but_not_done_twice(folder, 
             wire.process.stdin.close()
             assert command.recv(1) == b""
     assert [folder.read(INBOX).count(text) for text in ("Once", "Last")] == [1, 1]
+
+
+def test_a_notice_about_a_write_goes_with_that_writes_reply(call, monkeypatch):
+    receipt, searches = Session.receipt, []
+
+    def search_then_receipt(*arguments, **options):
+        with ThreadPoolExecutor(1) as other_thread:
+            searches.append(other_thread.submit(call, "search", query="cafés").result())
+        return receipt(*arguments, **options)
+
+    plain = call("search", query="cafés")
+    monkeypatch.setattr(Session, "receipt", search_then_receipt)
+    said = call("write", path="Idea", text="<% tp.date.now() %>")
+    assert (searches, said.startswith("Change")) == ([plain], False)
