@@ -320,6 +320,8 @@ def use_dashboard(folder, repo):
         "close_task": [{"line": 1, "text": "zebra", "is_done": True}],
         "fix": [{"rule": "link-broken", "path": CONTEXT, "line": 1}],
         "mark_reviewed": [{"path": CONTEXT}],
+        "conflict": [{"path": f["path"]} for f in folder.findings("sync-conflict")],
+        "settle_copy": [{"path": CONTEXT, "keep": None, "seen": ""}],
         "seal": [{"domain": "sales"}],
         "ship": [{"project": "none"}],
         "set_up": [{"domain": ""}],

@@ -31,13 +31,13 @@ def fix_finding(draft: Draft, rule: str, path: str, line: int) -> str:
         if is_meant and has_safe_fix(snapshot, finding):
             FIXES[rule](draft, path, {line - 1})
             return f"Fixed {draft.snapshot.resolver.link_to(path)}."
-    raise _changed_meanwhile(path)
+    raise changed_meanwhile(path)
 
 
 def mark_reviewed(draft: Draft, path: str) -> str:
     """Record that a note still holds today, and return a message."""
     if path not in draft.snapshot.index.kinds:
-        raise _changed_meanwhile(path)
+        raise changed_meanwhile(path)
     properties = draft.open(path).properties
     for name in ("updated", "reviewed"):
         if (day := properties.date(name)) and day > draft.snapshot.today:
@@ -58,10 +58,11 @@ def close_listed_task(draft: Draft, line: int, text: str, *, is_done: bool) -> s
     if len(tasks) > 1:
         tasks = [task for task in tasks if task.line + 1 == line]
     if not tasks:
-        raise _changed_meanwhile("The task list")
+        raise changed_meanwhile("The task list")
     return close_task(draft, tasks[0], "x" if is_done else "-")
 
 
-def _changed_meanwhile(what: str) -> RefusedError:
+def changed_meanwhile(what: str) -> RefusedError:
+    """Return the refusal to act on something that is no longer as it was shown."""
     message = f"{what} has changed since it was shown. Look at it again. {NOTHING_WRITTEN}"
     return RefusedError("edit-conflict", message)

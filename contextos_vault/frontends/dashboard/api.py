@@ -7,10 +7,16 @@ from functools import partial
 from typing import Any
 
 from contextos_vault.api import Vault
+from contextos_vault.editing.conflicts import settle_copy
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.fixes import apply_fixes
-from contextos_vault.editing.remedies import close_listed_task, fix_finding, mark_reviewed
+from contextos_vault.editing.remedies import (
+    changed_meanwhile,
+    close_listed_task,
+    fix_finding,
+    mark_reviewed,
+)
 from contextos_vault.editing.service import Edits, Plan
 from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import InputError, RefusedError
@@ -23,7 +29,7 @@ from contextos_vault.frontends.dashboard.changes import (
 )
 from contextos_vault.frontends.dashboard.comparison import RepoViews, compare_with_top_k
 from contextos_vault.frontends.dashboard.forms import FormsApi
-from contextos_vault.frontends.dashboard.health import health_view
+from contextos_vault.frontends.dashboard.health import conflict_view, health_view
 from contextos_vault.frontends.dashboard.inline_text import Json, line_rows, spans, split_lines
 from contextos_vault.frontends.dashboard.metro import metro_map
 from contextos_vault.frontends.dashboard.titles import ritual_title
@@ -184,6 +190,23 @@ class DashboardApi:
         """Make every safe fix."""
         written = self._workspace.write("validate --fix", partial(apply_fixes, paths=()))
         return self._reply(written, f"Fixed {counted(len(written.result[1]), 'finding')}.")
+
+    def conflict(self, path: str) -> Json:
+        """Return what a sync tool's conflict copy holds that its original lacks."""
+        return conflict_view(self._workspace.snapshot(), path)
+
+    def settle_copy(self, path: str, keep: list[int] | None, seen: str) -> Json:
+        """Add the lines `keep` of a copy to its original, or all for None, and archive the copy.
+
+        `seen` comes from `conflict`, so that no line is archived that the page did not offer.
+        """
+
+        def plan(draft: Draft) -> str:
+            if conflict_view(draft.snapshot, path)["seen"] != seen:
+                raise changed_meanwhile(path)
+            return settle_copy(draft, path, keep)
+
+        return self._edit("settled a conflict copy", plan)
 
     def mark_reviewed(self, path: str) -> Json:
         """Record that a stale note still holds."""

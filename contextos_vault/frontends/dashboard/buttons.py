@@ -1,7 +1,7 @@
 """Choose the buttons that deal with a finding. One with none is dealt with in its note."""
 
 from contextos_vault.editing.remedies import has_safe_fix
-from contextos_vault.frontends.dashboard.wording import Button, calling
+from contextos_vault.frontends.dashboard.wording import Button, calling, opening
 from contextos_vault.hints import Hint
 from contextos_vault.vault.content.domains import domains, projects
 from contextos_vault.vault.snapshot import Snapshot
@@ -16,6 +16,8 @@ def finding_buttons(snapshot: Snapshot, finding: Finding) -> list[Button]:
     hints = {span.hint for span in finding.with_hints.spans}
     if has_safe_fix(snapshot, finding):
         return [calling("Fix", "fix", rule=finding.rule, path=path, line=finding.line)]
+    if finding.rule == "sync-conflict" and path in snapshot.index.copies:
+        return [opening("Settle", "conflict") | {"path": path}]
     if finding.rule in _STALE_RULES:
         return [calling("It still holds", "mark_reviewed", path=path)]
     if Hint.SEAL in hints:

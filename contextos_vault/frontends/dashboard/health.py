@@ -6,10 +6,12 @@ from contextlib import suppress
 from dataclasses import asdict
 from datetime import date, timedelta
 from functools import lru_cache
+from hashlib import sha256
 from itertools import groupby
 
 from contextos_vault.editing.confirms import text_to_reject
 from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.remedies import changed_meanwhile
 from contextos_vault.errors import InputError, VaultError
 from contextos_vault.frontends.dashboard.buttons import finding_buttons
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
@@ -21,6 +23,7 @@ from contextos_vault.setup.upgrade import upgrade
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.journal import ChangeRecord, Journal
 from contextos_vault.vault.content.confirms import Unconfirmed, unconfirmed_lines
+from contextos_vault.vault.content.conflicts import conflict_copies
 from contextos_vault.vault.content.domains import Domain, domains
 from contextos_vault.vault.content.journals import FULL_REPORT, notes_by_day
 from contextos_vault.vault.content.status import domain_health
@@ -67,6 +70,14 @@ def health_view(snapshot: Snapshot, journal: Journal) -> Json:
         "confirm": [_confirm_row(snapshot, item) for item in to_confirm[:_MAX_LISTED]],
         "confirm_count": len(to_confirm),
     }
+
+
+def conflict_view(snapshot: Snapshot, path: str) -> Json:
+    """Return a conflict copy, with a hash `seen` of what is shown of it."""
+    for copy in conflict_copies(snapshot):
+        if copy.path == path:
+            return asdict(copy) | {"seen": sha256(ascii(copy).encode()).hexdigest()}
+    raise changed_meanwhile(path)
 
 
 class _SizeHistory:

@@ -48,6 +48,8 @@ CALLS: dict[str, dict[str, tuple[type, ...]]] = {
     "close_task": {"line": (int,), "text": (str,), "is_done": (bool,)},
     "fix": {"rule": (str,), "path": (str,), "line": (int,)},
     "fix_all": {},
+    "conflict": {"path": (str,)},
+    "settle_copy": {"path": (str,), "keep": (list, type(None)), "seen": (str,)},
     "mark_reviewed": {"path": (str,)},
     "seal": {"domain": (str,)},
     "ship": {"project": (str,)},

@@ -85,6 +85,24 @@ def test_findings_are_dealt_with_from_health(folder, visit):
     expect(page.locator("dialog")).to_contain_text("We lost the hotel.")
 
 
+def test_a_conflict_copy_is_settled_with_the_lines_that_were_offered(folder, visit):
+    copy = "Plan (Conflicted copy Phone 202603040930).md"
+    folder.write("Plan.md", "- Both\n")
+    folder.write(copy, "- Both\n- Wanted\n- Unwanted\n")
+    page = visit(folder, "health")
+    settle = page.get_by_role("button", name="Settle")
+    settle.click()
+    expect(page.get_by_role("checkbox")).to_have_count(2)
+    folder.append(copy, "- Late\n")
+    button(page, "Add the ticked lines").click()
+    expect(page.locator(".toast")).to_contain_text("changed since it was shown")
+    settle.click()
+    page.get_by_label("Unwanted").uncheck()
+    button(page, "Add the ticked lines").click()
+    expect(settle).to_have_count(0)
+    assert folder.read("Plan.md") == "- Both\n- Wanted\n- Late\n"
+
+
 def test_a_plain_vault_is_set_up_and_its_map_keeps_meanings_and_choices(empty, visit):
     empty.write("Note.md", "Hello")
     page = visit(empty, "map")

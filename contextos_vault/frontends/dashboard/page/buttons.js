@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 import { withCodeSpans } from "./parts.js";
 import { announceChange, call } from "./server.js";
 import { keep, keepInput } from "./typed.js";
+import { openConflict } from "./views/conflict.js";
 import { openFiling } from "./views/filing.js";
 
 const VIEW_OF_PLACE = { waiting: "today", findings: "health", confirm: "health", distillation: "changes" };
@@ -25,6 +26,7 @@ export function press({ button, event, spec }, goTo) {
   if (spec.call) return performOnce(button, event, spec.call, spec.values);
   button.closest("dialog")?.close();
   if (spec.opens === "filing") return openFiling();
+  if (spec.opens === "conflict") return openConflict(spec.path);
   if (spec.opens in FORMS) return openForm(FORMS[spec.opens]);
   return goTo(VIEW_OF_PLACE[spec.opens], spec.opens);
 }
