@@ -15,7 +15,7 @@ def has_safe_fix(snapshot: Snapshot, finding: Finding) -> bool:
     """Return whether the safe fix of a finding's rule would do anything for this finding."""
     if finding.rule not in FIXES:
         return False
-    draft = Draft(snapshot)
+    draft = Draft(snapshot, by_owner=True)
     try:
         FIXES[finding.rule](draft, finding.path, {finding.line - 1})
     except VaultError:

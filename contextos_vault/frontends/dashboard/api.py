@@ -62,7 +62,7 @@ class DashboardApi:
         self._workspace = workspace
         self._repos = RepoViews(workspace, repo)
         self._journal = workspace.store.journal
-        self._edits = Edits(partial(workspace.write, checked=True))
+        self._edits = Edits(partial(workspace.write, checked=True, by_owner=True))
         self._rituals = RitualService(workspace.snapshot, workspace.write, Answerer.PERSON)
         self._filing = FilingService(workspace)
         self.forms = FormsApi(workspace)
@@ -188,7 +188,8 @@ class DashboardApi:
 
     def fix_all(self) -> Json:
         """Make every safe fix."""
-        written = self._workspace.write("validate --fix", partial(apply_fixes, paths=()))
+        plan = partial(apply_fixes, paths=())
+        written = self._workspace.write("validate --fix", plan, by_owner=True)
         return self._reply(written, f"Fixed {counted(len(written.result[1]), 'finding')}.")
 
     def conflict(self, path: str) -> Json:
@@ -249,7 +250,7 @@ class DashboardApi:
 
     def upgrade(self) -> Json:
         """Bring the template and ritual files up to this version."""
-        written = self._workspace.write("upgrade", upgrade, checked=True)
+        written = self._workspace.write("upgrade", upgrade, checked=True, by_owner=True)
         files = counted(len(written.change.paths), "file")
         output = line_rows(self._workspace.snapshot(), written.result.lines)
         shown = {"title": "Upgrade", "output": output}
@@ -327,7 +328,7 @@ class DashboardApi:
         return self._reply(written, f"Took back change {number}.")
 
     def _edit(self, summary: str, plan: Plan) -> Json:
-        written = self._workspace.write(summary, plan, checked=True)
+        written = self._workspace.write(summary, plan, checked=True, by_owner=True)
         return self._reply(written, written.result)
 
     def _reply(self, written: WriteResult[Any], message: str) -> Json:

@@ -187,7 +187,7 @@ def _finding_row(snapshot: Snapshot, finding: Finding) -> Json:
 
 def _can_upgrade(snapshot: Snapshot) -> bool:
     """Return whether an upgrade would change a note."""
-    draft = Draft(snapshot)
+    draft = Draft(snapshot, by_owner=True)
     try:
         upgrade(draft)
     except VaultError:  # the vault is not set up, or a finding says what is wrong
