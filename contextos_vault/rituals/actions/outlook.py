@@ -16,6 +16,7 @@ from contextos_vault.rituals.questions import current_record, unfinished_runs
 from contextos_vault.rituals.records import recent_runs
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.signals import signals_since
+from contextos_vault.vault.content.conflicts import conflict_reminders
 from contextos_vault.vault.content.domains import public_domains
 from contextos_vault.vault.content.hidden import hidden_text_reminders
 from contextos_vault.vault.content.inbox import inbox_items
@@ -95,10 +96,11 @@ def report_domains(run: Run) -> ActionResult:
 
 
 def report_alarms(run: Run) -> ActionResult:
-    """Report unread passages, full or stale contexts, hidden text, and missed days and weeks."""
+    """Report sync conflicts, unread passages, full or stale contexts, hidden text and gaps."""
     snapshot = run.snapshot
     gaps = find_gaps(snapshot, ignore_today=True)
-    lines: list[str] = []
+    where = Message("; see ", Hint.VALIDATE)
+    lines = [*OutputSection.listing("", conflict_reminders(snapshot), 3, where).lines]
     queue = unread_queue(snapshot)
     if queue.passages:
         asked = f", {len(queue.questions)} with a question for you" if queue.questions else ""

@@ -12,6 +12,7 @@ from contextos_vault.search.context.rank import Ranker
 from contextos_vault.search.context.results import Trace
 from contextos_vault.search.context.retrieve import Retriever, Strategy
 from contextos_vault.search.index.search_index import SearchIndex, indexed_paths, with_index
+from contextos_vault.vault.content.conflicts import merge_conflict_notice
 from contextos_vault.vault.content.domains import Domain
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.snapshot import Snapshot
@@ -107,6 +108,8 @@ def search(
         for match in list(scores)[:limit]
     ]
     notices = [*ranked.notices, *unreadable_notices(indexed_paths(snapshot).unreadable)]
+    if conflict := merge_conflict_notice(snapshot):
+        notices.append(f"Not searched in full: {conflict}.")
     return SearchResults(hits, len(scores) - len(hits), notices)
 
 

@@ -25,8 +25,8 @@ def test_rituals_and_tasks_are_done_from_today_and_named_in_the_history(northwin
     assert "- [-] Send Oskar the written" in northwind.read(TASKS)
     for title in ("End of week", "Run “End of day”", "Run “Start of week”"):  # an alarm's is first
         button(page, title).click()
-        expect(page.locator("dialog")).to_contain_text("ran, and changed")
-        expect(page.locator("dialog")).not_to_contain_text("vault ritual")
+        expect(page.get_by_role("dialog")).to_contain_text("ran, and changed")
+        expect(page.get_by_role("dialog")).not_to_contain_text("vault ritual")
         page.keyboard.press("Escape")
     expect(page.get_by_role("img", name="still to do")).to_have_count(1)  # the morning
     expect(page.get_by_text("was never closed")).to_have_count(0)
@@ -34,14 +34,14 @@ def test_rituals_and_tasks_are_done_from_today_and_named_in_the_history(northwin
     button(page, "Run: Debrief").click()
     page.locator("dialog textarea").fill("Wholesale sync")
     button(page, "Run “Debrief”").click()
-    expect(page.locator("dialog")).to_contain_text("“Debrief” ran")
+    expect(page.get_by_role("dialog")).to_contain_text("“Debrief” ran")
     page.keyboard.press("Escape")
     expect(page.locator("#waiting")).to_contain_text("Wholesale sync")
     button(page, "Skip: Plan the week").click()
     button(page, "Answer: Choose tomorrow's priorities").click()
-    page.locator("dialog").get_by_role("textbox").first.fill("Ring Sanne")
+    page.get_by_role("dialog").get_by_role("textbox").first.fill("Ring Sanne")
     button(page, "Save the answer").click()
-    expect(page.locator("dialog")).to_have_count(0)
+    expect(page.get_by_role("dialog")).to_have_count(0)
     go(page, "Changes")
     expect(page.locator(".rows b").filter(has_text="(")).to_have_text(
         ["Answered “Choose tomorrow's priorities” (End of day)", "Skipped a step (Start of week)"]
@@ -73,7 +73,7 @@ def test_findings_are_dealt_with_from_health(folder, visit):
     broken = findings.locator("details", has_text="link-broken")
     expect(broken.get_by_role("link", name="Open in Obsidian")).to_be_visible()
     button(page, "Upgrade").click()
-    expect(page.locator("dialog")).to_contain_text("ritual-wrap.md")
+    expect(page.get_by_role("dialog")).to_contain_text("ritual-wrap.md")
     page.keyboard.press("Escape")
     expect(button(page, "Upgrade")).to_have_count(0)
     button(page, "Distillation").click()
@@ -82,7 +82,7 @@ def test_findings_are_dealt_with_from_health(folder, visit):
     assert "hotel" not in folder.read(CONTEXT)
     go(page, "Health")
     button(page, "File my notes").click()
-    expect(page.locator("dialog")).to_contain_text("We lost the hotel.")
+    expect(page.get_by_role("dialog")).to_contain_text("We lost the hotel.")
 
 
 def test_a_conflict_copy_is_settled_with_the_lines_that_were_offered(folder, visit):

@@ -10,14 +10,15 @@ export function openConflict(path) {
   refresh();
 }
 
-function choices({ path, original, count, lines, seen }, close) {
-  const boxes = Object.keys(lines).map((number) => h("input", { type: "checkbox", value: number, checked: true }));
+function choices({ path, original, count, lines, repeats, seen }, close) {
+  const boxes = Object.keys(lines).map((number) => h("input", { type: "checkbox", value: number, checked: !repeats.includes(Number(number)) }));
   const settle = (keep) => (close(), perform("settle_copy", { path, keep, seen }));
   const button = (label, kind, keep) => h(kind, { type: "button", onclick: () => settle(keep()) }, label);
   const ticked = () => boxes.filter((box) => box.checked).map((box) => Number(box.value));
   return [
     h("p", noteLink(path), " is a copy of ", noteLink(original), `. ${describe(count, boxes.length)}`),
-    boxes.length > 0 && h("ul.rows", boxes.map((box) => h("li", h("label.tick", box, lines[box.value])))),
+    boxes.length > 0 && h("ul.rows", boxes.map((box) => h("li", h("label.tick", box, lines[box.value]),
+      !box.checked && h("span.muted", "The original seems to say this in other words.")))),
     h("p.muted", "The copy is then moved to the archive, whole."),
     h("div.buttons",
       boxes.length > 0 && button("Add the ticked lines", "button.primary", ticked),
