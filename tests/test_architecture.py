@@ -12,6 +12,7 @@ MAY_READ_PRIVATE = {
     "vault/validation/": "Private notes are checked too. A finding quotes nothing from one.",
     "vault/content/conflicts.py": "It counts a private copy's lines, and shows none.",
     "vault/content/ledger.py": "Ledgers hold only fingerprints.",
+    "vault/content/overwritten.py": "A private log's lost lines are counted, and never quoted.",
     "vault/content/receipts.py": "It compares fingerprints, and a private log can lose a line too.",
     "vault/content/review_lists.py": "It reads the first format of the ledgers.",
     "vault/content/source_passages.py": "Its workers fingerprint the notes that were found public.",

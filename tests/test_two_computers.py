@@ -155,8 +155,8 @@ def test_each_decision_is_logged_once_whichever_files_win(laptop, seed):
     last.distill(today=today)
     computers.file_prose(last, today)
     computers.sync()
+    alarms = str([folder.distill(today=today)["notes"] for folder in computers.both])
     for folder in computers.both:
-        folder.distill(today=today)
         assert [p["text"] for p in unread(folder, today) if "plan" in p["text"]] == []
         # A second filing that is too unlike the first is written, but marked for the owner.
         logged = re.sub(r".*\[confirm\].*", "", "".join(map(folder.read, LOGS)))
@@ -164,6 +164,7 @@ def test_each_decision_is_logged_once_whichever_files_win(laptop, seed):
         for name in (*computers.sources, *computers.typed):
             # No file has a line that was only in a version which the sync threw away.
             may_be_gone = name not in written and name in computers.vanished
+            assert name in logged + alarms or name not in computers.typed
             assert logged.count(name) in ((0, 1) if may_be_gone else (1,)), name
 
 
@@ -257,3 +258,32 @@ def test_history_that_is_in_the_log_already_only_leaves_the_context(laptop):
     laptop.distill()
     assert laptop.read(LOG).count("Met the bank") == 1
     assert "Met the bank" not in laptop.read(CONTEXT) and "Who signs?" in laptop.read(CONTEXT)
+
+
+def test_a_typed_line_that_a_sync_overwrote_is_quoted_until_it_is_settled(laptop):
+    def alarms():
+        return " ".join(laptop.distill()["notes"])
+
+    laptop.run("log", "sales", "Decision: sell the bike")
+    laptop.run("undo")
+    lose(laptop, LOG, lambda: laptop.run("log", "sales", "Decision: lease a van"))
+    assert "has lost “Decision: lease a van”." in alarms()
+    laptop.run("log", "sales", "Decision: lease a van")
+    assert alarms() == ""
+    laptop.write(LOG, laptop.read(LOG).replace("- Decision: lease a van\n", ""))
+    assert "lease a van" in alarms()
+    laptop.run("seal")
+    assert alarms() == ""
+
+
+@pytest.mark.parametrize("loser", [LOG, LEDGER])
+def test_a_line_that_was_masked_or_disarmed_is_still_recognised(laptop, loser):
+    laptop.distill()
+    key = "AKIA" + "IOSFODNN7EXAMPLE"
+    laptop.meeting(
+        10, f"> Decision: rotate {key} and run <% tp.date.now() %> ![a](https://a.test/b)"
+    )
+    lose(laptop, loser, laptop.distill)
+    for _ in range(2):
+        laptop.distill()
+        assert laptop.read(LOG).count("rotate") == 1

@@ -1,8 +1,9 @@
 """Make the receipts for lines that were written, and drop those of lines removed on purpose."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from contextos_vault.editing.draft import Draft
+from contextos_vault.markdown.active_content import disarm_fragment
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.vault.content.ledger import notes_with_receipts
 from contextos_vault.vault.content.line_codes import LineCodes
@@ -25,6 +26,25 @@ def receipt_for(
     result = LineCodes(snapshot.index).of_line(destination, statement_of(line))
     fingerprints = tuple(dict.fromkeys(code.partition(".")[0] for code in codes))
     return Receipt(str(snapshot.today), source, fingerprints, result, destination)
+
+
+def written_receipts(
+    draft: Draft, lines: Iterable[tuple[str, Sequence[str], str, str]]
+) -> set[Receipt]:
+    """Return the receipts of those lines that are really in their notes, disarmed or not.
+
+    Each line is given by the last four arguments of `receipt_for`.
+    """
+    snapshot = draft.snapshot
+    by_note: dict[str, set[Receipt]] = {}
+    for source, codes, path, line in lines:
+        for text in {line, disarm_fragment(line)}:
+            by_note.setdefault(path, set()).add(receipt_for(snapshot, source, codes, path, text))
+    found: set[Receipt] = set()
+    for path, receipts in by_note.items():
+        absent = results_not_in(snapshot, draft.open(path), {r.result for r in receipts})
+        found.update(receipt for receipt in receipts if receipt.result not in absent)
+    return found
 
 
 def stored_receipts(snapshot: Snapshot) -> set[Receipt]:

@@ -15,6 +15,7 @@ from contextos_vault.markdown.text import counted
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.cache import digest_of
 from contextos_vault.vault.content.domains import domain_named, domains
+from contextos_vault.vault.content.overwritten import overwritten_lines
 from contextos_vault.vault.content.receipts import is_in_a_copy, lost_results
 from contextos_vault.vault.content.seals import (
     Seal,
@@ -67,7 +68,9 @@ def accept_rewrites(draft: Draft, names: Sequence[str]) -> str:
             accepted.append(f"Accepted edits to {link}, in the entries of {', '.join(days)}.")
         _write_seals(draft, log.path, set(finished_entries(snapshot, log)), always=bool(days))
     logs = {domain.log for domain in chosen}
-    if count := _accept_missing_lines(draft, logs if names else None):
+    count = _accept_missing_lines(draft, logs if names else None)
+    count += sum(path in logs for path, _ in overwritten_lines(snapshot))
+    if count:
         accepted.append(f"Accepted the removal or rewording of {counted(count, 'logged line')}.")
     if accepted:
         name = "system/_change-log.md"

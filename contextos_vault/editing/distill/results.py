@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.receipts import receipt_for
+from contextos_vault.editing.receipts import receipt_for, written_receipts
+from contextos_vault.markdown.active_content import disarm_fragment
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import words
 from contextos_vault.vault.content.items import Item
@@ -13,7 +14,6 @@ from contextos_vault.vault.content.line_codes import LineCodes
 from contextos_vault.vault.content.receipts import (
     Receipt,
     lines_citing,
-    results_not_in,
     statement_of,
 )
 from contextos_vault.vault.content.source_passages import passage_codes
@@ -47,18 +47,11 @@ class Results:
 
     def receipts(self) -> set[Receipt]:
         """Return a receipt for each line that is really in its note, as that is planned now."""
-        snapshot = self._draft.snapshot
-        by_note: dict[str, set[Receipt]] = {}
-        for item, path, line in self._lines:
-            codes = [self._code_of(item), *passage_codes(self._codes, item)]
-            for text in {line, snapshot.redact(line)}:  # a secret may be masked as it is written
-                receipt = receipt_for(snapshot, item.note.path, codes, path, text)
-                by_note.setdefault(path, set()).add(receipt)
-        found: set[Receipt] = set()
-        for path, receipts in by_note.items():
-            absent = results_not_in(snapshot, self._draft.open(path), {r.result for r in receipts})
-            found.update(receipt for receipt in receipts if receipt.result not in absent)
-        return found
+        lines = (
+            (item.note.path, [self._code_of(item), *passage_codes(self._codes, item)], path, line)
+            for item, path, line in self._lines
+        )
+        return written_receipts(self._draft, lines)
 
     def is_in(self, note: Note, item: Item, line: str) -> bool:
         """Return whether a note has this line from the item's source, as when a ledger was lost."""
@@ -99,7 +92,7 @@ class Results:
         return lines_citing(self._start, note, item.note.path)
 
     def _words(self, line: str) -> str:
-        return words(self._start.redact(statement_of(line)))
+        return words(disarm_fragment(self._start.redact(statement_of(line))))
 
     def _code_of(self, item: Item) -> str:
         return self._codes.of(item.note, item.lines[0])

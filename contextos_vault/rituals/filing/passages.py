@@ -7,7 +7,7 @@ from datetime import date
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import escape_phrase
 from contextos_vault.editing.inbox import archive_items, ask_about
-from contextos_vault.editing.receipts import receipt_for
+from contextos_vault.editing.receipts import written_receipts
 from contextos_vault.editing.unread import (
     add_filing_receipts,
     mark_read,
@@ -29,7 +29,7 @@ from contextos_vault.rituals.filing.operation import (
 from contextos_vault.rituals.filing.repeats import earlier_result
 from contextos_vault.rituals.filing.trust import TrustCheck
 from contextos_vault.vault.content.filed_changes import FiledChange, Hunk
-from contextos_vault.vault.content.receipts import CITATION, Receipt, missing_results, statement_of
+from contextos_vault.vault.content.receipts import CITATION, Receipt, statement_of
 from contextos_vault.vault.content.source_passages import SourcePassage, source_link
 from contextos_vault.vault.content.unread import ledger_of_read_passages, unread_queue
 from contextos_vault.vault.privacy import WITHHELD
@@ -121,14 +121,13 @@ def _apply_once(
 
 def _receipts(draft: Draft, results: list[tuple[SourcePassage, Hunk]]) -> set[Receipt]:
     """Return a receipt for each of these lines that cites its source and is really in its note."""
-    snapshot = draft.snapshot
-    receipts = {
-        receipt_for(snapshot, passage.path, [passage.code], hunk.path, line)
+    lines = (
+        (passage.path, [passage.code], hunk.path, line)
         for passage, hunk in results
         for line in hunk.new
         if CITATION in line and not line.startswith((" ", "\t"))
-    }
-    return receipts - missing_results(snapshot, receipts)
+    )
+    return written_receipts(draft, lines)
 
 
 def _origin(snapshot: Snapshot, passage: SourcePassage, since: date) -> OperationOrigin:

@@ -6,7 +6,8 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.conflicts import merge_conflicts
 from contextos_vault.markdown.fingerprints import fingerprint
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import counted, words
+from contextos_vault.markdown.text import counted, escape, plain, without_prefix, words
+from contextos_vault.vault.content.overwritten import overwritten_lines
 from contextos_vault.vault.content.receipts import cited_lines, statement_of
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
@@ -119,7 +120,26 @@ def conflict_reminders(snapshot: Snapshot) -> list[str]:
         public.insert(
             0, Message(f"Sync conflicts in private notes: {private}. See ", Hint.VALIDATE, ".")
         )
-    return public
+    return [*_overwritten_reminders(snapshot), *public]
+
+
+def _overwritten_reminders(snapshot: Snapshot) -> list[str]:
+    """Return a sentence for each log that has lost lines which were written straight into it."""
+    by_log: dict[str, list[str]] = {}
+    for path, line in overwritten_lines(snapshot):
+        by_log.setdefault(path, []).append(line)
+    reminders: list[str] = []
+    for path, lines in by_log.items():
+        what = f"a private log has lost {counted(len(lines), 'line')}"
+        if not snapshot.is_private(path):
+            texts = (without_prefix(snapshot.redact(snapshot.mask_report(t))) for t in lines)
+            quoted = "; ".join(f"“{escape(plain(text))}”" for text in texts)
+            what = f"{snapshot.resolver.link_to(path)} has lost {quoted}"
+        advice = "If a sync did that, log it again. If you did, accept it with "
+        reminders.append(
+            Message(f"Since this computer wrote to it, {what}. {advice}", Hint.SEAL, ".")
+        )
+    return reminders
 
 
 def notes_with_merge_conflict(snapshot: Snapshot) -> list[str]:
