@@ -154,6 +154,8 @@ def test_the_context_keeps_its_state_and_copies_what_the_inputs_say(northwind, v
     expect(page.locator(".candidates tbody tr")).to_have_count(1)
     expect(search).to_be_focused()
     expect(page.get_by_label("Step of the replay")).to_have_value("2")
+    go(page, "Map")
+    go(page, "Context")
     expect(plain).to_have_js_property("scrollTop", 120)
     page.reload()
     expect(page.get_by_label("Question")).to_have_value("minimum order")

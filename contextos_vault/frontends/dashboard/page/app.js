@@ -18,8 +18,11 @@ let current;
 function show() {
   const name = Object.keys(VIEWS).find((known) => location.hash === `#${known}`) ?? "today";
   if (!openedViews.has(name)) openedViews.set(name, VIEWS[name]());
+  // The browser forgets how far an element was scrolled once it leaves the page.
+  if (current) current.scrolled = [...current.element.querySelectorAll("[data-key]")].map((part) => [part, part.scrollLeft, part.scrollTop]);
   current = openedViews.get(name);
   document.getElementById("view").replaceChildren(current.element);
+  for (const [part, left, top] of current.scrolled ?? []) if (left || top) part.scrollTo(left, top);
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
     if (link.ariaCurrent) document.title = `${link.textContent} · ${vault.name} · ContextOS`;
