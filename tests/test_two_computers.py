@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from random import Random
 
 import pytest
-from support import CONTEXT, DATA, LOG, TASKS, Folder
+from support import CONTEXT, DATA, INBOX, LOG, TASKS, Folder
 
 from contextos_vault.editing.conflicts import settle_copy
 from contextos_vault.editing.workspace import Workspace
@@ -62,6 +62,7 @@ class Computers:
         self.base = self.files(first)
         self.sources = {}  # the note in which each decision was written, by its name
         self.typed = set()  # the decisions that were written straight into a log
+        self.was_logged = ""  # every version of the logs that met a sync
         self.vanished = ""  # the text of each losing file that left no copy
 
     def files(self, folder):
@@ -73,6 +74,7 @@ class Computers:
 
     def sync(self):
         sides = [self.files(folder) for folder in self.both]
+        self.was_logged += "".join(side[path].decode() for side in sides for path in LOGS)
         merged = {}
         for path in sorted({*sides[0], *sides[1]}):
             versions = [side.get(path) for side in sides]
@@ -99,11 +101,14 @@ class Computers:
     def act(self, folder, today):
         chance = self.chance
         action = chance.choice(
-            ["write"] * 3 + ["log", "distill", "briefing", "eow", "file", "file"]
+            ["write"] * 3 + ["capture", "log", "distill", "briefing", "eow", "file", "file"]
         )
         name = f"plan{len(self.sources) + len(self.typed)}x"
         if action == "write":
             self.write(folder, today, name)
+        elif action == "capture":
+            self.sources[name] = INBOX
+            folder.run("capture", f"Decision: go on with {name} #domain/sales", today=today)
         elif action == "log":
             self.typed.add(name)
             folder.run("log", "sales", f"Decision: go on with {name}", today=today)
@@ -152,7 +157,7 @@ def test_each_decision_is_logged_once_whichever_files_win(laptop, seed):
         computers.sync()
     last, today = chance.choice(computers.both), str(day + timedelta(days=1))
     computers.settle(last, today)
-    last.distill(today=today)
+    last.run("briefing", today=today)
     computers.file_prose(last, today)
     computers.sync()
     alarms = str([folder.distill(today=today)["notes"] for folder in computers.both])
@@ -160,12 +165,14 @@ def test_each_decision_is_logged_once_whichever_files_win(laptop, seed):
         assert [p["text"] for p in unread(folder, today) if "plan" in p["text"]] == []
         # A second filing that is too unlike the first is written, but marked for the owner.
         logged = re.sub(r".*\[confirm\].*", "", "".join(map(folder.read, LOGS)))
-        written = "".join(map(folder.read, set(computers.sources.values())))
-        for name in (*computers.sources, *computers.typed):
-            # No file has a line that was only in a version which the sync threw away.
-            may_be_gone = name not in written and name in computers.vanished
-            assert name in logged + alarms or name not in computers.typed
-            assert logged.count(name) in ((0, 1) if may_be_gone else (1,)), name
+        for name, source in {**dict.fromkeys(computers.typed, LOG), **computers.sources}.items():
+            if logged.count(name) != 1:
+                # Only a line that the sync threw away may be missing, and none that is still due.
+                assert name not in logged and name in computers.vanished, name
+                if source == LOG or (source == INBOX and name in computers.was_logged):
+                    assert name in alarms, name
+                else:
+                    assert not re.search(rf"{name}\.? #", folder.read(source)), name
 
 
 def lose(folder, path, action):

@@ -8,6 +8,7 @@ from contextos_vault.editing.log import NewEntry, add_entries
 from contextos_vault.editing.move import archive, move
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import counted
 from contextos_vault.vault.content.conflicts import lines_only_in_copy, repeated_lines
@@ -49,6 +50,9 @@ def settle_copy(draft: Draft, path: str, keep: Collection[int] | None = None) ->
     if ledger := ledger_at(snapshot, original):
         ledger.absorb_copies()
         draft.write(ledger.path, ledger.text())
+    if snapshot.is_private(path) and path in snapshot.index.kinds:
+        # In the archive it no longer stands beside the note that makes it private.
+        draft.write(path, set_property(draft.open(path).text, "private", True))
     sentences = [f"Added {counted(len(numbers), 'line')} to {original}."] if numbers else []
     if repeats:
         sentences.append(f"Left out {counted(len(repeats), 'line')} that it has in other words.")
@@ -71,16 +75,16 @@ def _with_lines(original: Note, copy: Note, numbers: list[int]) -> str:
     A heading that the original lacks comes along, since it may say where a line belongs.
     """
     generated = generated_lines(original)
-    places: dict[str, list[int]] = {}
+    places: dict[tuple[str, str], list[int]] = {}
     for number in range(original.properties.end, len(original.lines)):
         if original.lines[number].strip() and number not in generated:
-            places.setdefault(original.lines[number], []).append(number)
+            places.setdefault(_in_section(original, number), []).append(number)
     headings = {s.start for number in numbers for s in copy.sections_around(number)}
     wanted = headings.union(numbers)
     runs: dict[int, list[int]] = {}  # by the line of the original before which they go
     place = original.properties.end
     for number in range(copy.properties.end, len(copy.lines)):
-        if same := places.get(copy.lines[number]):
+        if same := places.get(_in_section(copy, number)):
             place = next((n for n in same if n >= place), same[0]) + 1
         elif number in wanted:
             runs.setdefault(place, []).append(number)
@@ -99,3 +103,9 @@ def _with_lines(original: Note, copy: Note, numbers: list[int]) -> str:
         else:
             splice.insert_block(place, lines)
     return splice.text()
+
+
+def _in_section(note: Note, number: int) -> tuple[str, str]:
+    """Return a line with its heading, since a line that moved to another section is no guide."""
+    section = note.section_at(number)
+    return section.title if section else "", note.lines[number]

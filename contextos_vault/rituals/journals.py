@@ -16,12 +16,11 @@ from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.text import escape, words
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain, domain_tag
-from contextos_vault.vault.content.inbox import InboxItem
+from contextos_vault.vault.content.inbox import FROM_THE_INBOX, InboxItem
 from contextos_vault.vault.generated import block_named
 from contextos_vault.vault.vocabulary import SECTIONS
 
 BRIEFING = "Daily Briefing"
-FROM_THE_INBOX = "From the inbox"
 
 _SECTION_KINDS = {words(names[0]): kind for kind, names in SECTIONS.items()}
 

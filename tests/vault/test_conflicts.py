@@ -107,3 +107,12 @@ def test_neither_side_of_a_merge_conflict_is_served_or_taken(vault):
     vault.write(meeting, vault.read(meeting).replace(sides, "Decision: sell zebras\n"))
     vault.distill()
     assert vault.read(log).count("zebras") == 2
+
+
+def test_a_settled_copy_of_a_private_log_stays_private(vault):
+    vault.domain("sales", extra="private: true\n")
+    copy = vault.write(LOG.replace(".md", " 2.md"), vault.read(LOG))
+    workspace = Workspace(vault.root, date(2026, 3, 13))
+    workspace.write("settle", lambda draft: settle_copy(draft, copy))
+    archived = f"z_contextos/x_archive/{copy}"
+    assert workspace.snapshot().exists(archived) and workspace.snapshot().is_private(archived)

@@ -103,6 +103,8 @@ class _Distiller:
             return is_there and not results.is_accounted_for(item, log.path, line)
         if results.is_in(log, item, line) or results.was_filed(item, log.path):
             return True
+        if results.came_through_inbox_twice(log, item, line):
+            return True
         if results.was_reworded(log, item, line):
             self._reworded.append(item)
             link = source_link(self.draft.snapshot, item)

@@ -5,7 +5,11 @@ from collections.abc import Iterable
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.receipts import drop_receipts, stored_receipts
+from contextos_vault.editing.sections import ensure_section
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import counted, words
+from contextos_vault.vault.content.inbox import InboxItem, inbox_items
 from contextos_vault.vault.content.items import Item, ItemKind
 from contextos_vault.vault.content.ledger import Ledger, ledger_at, notes_with_receipts
 from contextos_vault.vault.content.receipts import (
@@ -16,7 +20,7 @@ from contextos_vault.vault.content.receipts import (
     statement_of,
 )
 from contextos_vault.vault.content.source_passages import passages_in
-from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.layout import INBOX, TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
 _MAX_NAMED = 3  # sources in one sentence
@@ -47,11 +51,42 @@ def give_up_missing(snapshot: Snapshot, ledger: Ledger, destinations: set[str]) 
     ledger.give_up(missing_results(snapshot, receipts))
 
 
+def return_lost_inbox_items(draft: Draft) -> None:
+    """Move each filed inbox item whose result was lost from the archive back to "To Process"."""
+    snapshot = draft.snapshot
+    public = snapshot.note(INBOX)
+    receipts = [r for r in stored_receipts(snapshot) if public and r.source == public.path]
+    lost = lost_results(snapshot, receipts)
+    archive = snapshot.settings.vocabulary.find(public, "archive") if public and lost else None
+    if public is None or archive is None:
+        return
+    wanted = {code for receipt in lost for code in receipt.codes}
+    waiting = {item.code for item in inbox_items(snapshot)}
+    spans = (range(b.start, public.content_end(b.start, b.end)) for b in public.top_blocks)
+    items = (InboxItem(public, lines) for lines in spans if lines.start in archive.lines)
+    found = {item.code: item for item in items if item.code in wanted - waiting}
+    if found:
+        inbox = draft.open(INBOX)
+        splice = Splice(inbox.text)
+        splice.remove_blocks(number for item in found.values() for number in item.lines)
+        note, section = ensure_section(
+            Note(inbox.path, splice.text()), snapshot.settings.vocabulary, "to_process", ["archive"]
+        )
+        splice = Splice(note.text)
+        for item in found.values():
+            splice.insert_block(section.body, [inbox.lines[number] for number in item.lines])
+        draft.write(inbox.path, splice.text())
+    back = waiting.union(found)
+    if returned := {receipt for receipt in lost if not back.isdisjoint(receipt.codes)}:
+        drop_receipts(draft, lambda receipt: receipt in returned)
+
+
 def report_missing(draft: Draft) -> list[str]:
     """Return a sentence on the missing results that will not come back, and drop their receipts.
 
     The owner may have removed such a line, or its source has been lost as well.
     """
+    return_lost_inbox_items(draft)
     snapshot = draft.snapshot
     missing = missing_results(snapshot, stored_receipts(snapshot))
     lost = lost_results(snapshot, missing)

@@ -1,25 +1,28 @@
 """Tell whether an item's result is in a note already, and make the receipts for new results."""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.receipts import receipt_for, written_receipts
 from contextos_vault.markdown.active_content import disarm_fragment
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import words
+from contextos_vault.vault.content.inbox import FROM_THE_INBOX
 from contextos_vault.vault.content.items import Item
 from contextos_vault.vault.content.ledger import Ledger
 from contextos_vault.vault.content.line_codes import LineCodes
 from contextos_vault.vault.content.receipts import (
     Receipt,
+    are_namesakes,
+    is_rewording,
     lines_citing,
+    lines_from_inbox,
     statement_of,
+    was_captured_again,
 )
 from contextos_vault.vault.content.source_passages import passage_codes
+from contextos_vault.vault.layout import INBOX
 from contextos_vault.vault.snapshot import Snapshot
-
-_MIN_LIKENESS = 0.6  # of a line that the owner has reworded, to the line that it was
 
 
 class Results:
@@ -29,9 +32,11 @@ class Results:
         self._draft = draft
         self._start = draft.snapshot
         self._codes = LineCodes(draft.snapshot.index)
-        self._receipts = ledger.receipts
-        self._lost = {(r.source, code) for r in ledger.lost for code in r.codes}
-        self._filed = {(r.source, code, r.destination) for r in read.receipts for code in r.codes}
+        self._results = {receipt.result for receipt in ledger.receipts}
+        self._filed: dict[tuple[str, str], set[str]] = {}  # sources, by code and destination
+        for receipt in read.receipts:
+            for code in receipt.codes:
+                self._filed.setdefault((code, receipt.destination), set()).add(receipt.source)
         self._lines: list[tuple[Item, str, str]] = []
 
     def add(self, item: Item, destination: str, line: str) -> None:
@@ -61,32 +66,41 @@ class Results:
     def is_accounted_for(self, item: Item, destination: str, line: str) -> bool:
         """Return whether the ledger has a receipt for such a line, from an earlier item."""
         result = receipt_for(self._start, item.note.path, (), destination, line).result
-        return any(receipt.result == result for receipt in self._receipts)
+        return result in self._results
 
     def was_filed(self, item: Item, destination: str) -> bool:
         """Return whether a reader has filed the item in that note, in whatever words."""
         codes = (code.partition(".")[0] for code in passage_codes(self._codes, item))
-        return any((item.note.path, code, destination) in self._filed for code in codes)
+        sources = (path for code in codes for path in self._filed.get((code, destination), ()))
+        return any(are_namesakes(path, item.note.path) for path in sources)
 
     def was_reworded(self, note: Note, item: Item, line: str) -> bool:
-        """Return whether the item's line is missing only because the owner has corrected it.
+        """Return whether a note may have the item in other words, as the owner or a reader put it.
 
-        That is so if a like line cites the same source, and is no other line of that source.
+        That is so if a like line cites the same source, and stands for no other line there.
         """
-        if (item.note.path, self._code_of(item).partition(".")[0]) not in self._lost:
-            return False
-        wanted = self._words(line)
-        written = words(" ".join(_with_copies(self._start, item.note)))
-        for other in self._citing(note, item):
-            text = self._words(other)
-            if (
-                SequenceMatcher(None, wanted, text).ratio() >= _MIN_LIKENESS
-                and _numbers(text) == _numbers(wanted)
-                and (text in wanted or f" {text.partition(' ')[2]} " not in f" {written} ")
-                and not self.is_accounted_for(item, note.path, other)
-            ):
-                return True
+        others = self._citing(note, item)
+        if self._was_in_inbox(item):
+            others += lines_citing(self._start, note, INBOX)
+        for other in others:
+            if is_rewording(line, other) and not self.is_accounted_for(item, note.path, other):
+                written = (text.split("\n") for text in _with_copies(self._start, item.note))
+                said = self._words(other).partition(" ")[2]
+                rest = {t for lines in written for t in lines} - {item.note.lines[item.lines[0]]}
+                if not any(f" {said} " in f" {words(text)} " for text in rest):
+                    return True
         return False
+
+    def came_through_inbox_twice(self, note: Note, item: Item, line: str) -> bool:
+        """Return whether another computer has dealt with this item while it was in the inbox."""
+        others = lines_from_inbox(self._start, note, item.day) if self._was_in_inbox(item) else []
+        return self._words(line) in map(self._words, others)
+
+    def _was_in_inbox(self, item: Item) -> bool:
+        """Return whether an item came from the inbox, where it was written only once."""
+        titles = (section.title for section in item.note.sections_around(item.lines[0]))
+        line = item.note.lines[item.lines[0]]
+        return FROM_THE_INBOX in titles and not was_captured_again(self._start, line)
 
     def _citing(self, note: Note, item: Item) -> list[str]:
         return lines_citing(self._start, note, item.note.path)
@@ -96,10 +110,6 @@ class Results:
 
     def _code_of(self, item: Item) -> str:
         return self._codes.of(item.note, item.lines[0])
-
-
-def _numbers(text: str) -> list[str]:
-    return [character for character in text if character.isdigit()]
 
 
 def _with_copies(snapshot: Snapshot, note: Note) -> Iterator[str]:

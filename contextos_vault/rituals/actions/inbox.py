@@ -2,6 +2,7 @@
 
 import re
 
+from contextos_vault.editing.distill.recovery import return_lost_inbox_items
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.inbox import (
     WEB_ADDRESS,
@@ -40,6 +41,7 @@ def sort_inbox(run: Run) -> ActionResult:
     A checkbox becomes a task, a web address becomes a link note, and a line with a marker such as
     "Decision:" goes to the one domain that it names.
     """
+    return_lost_inbox_items(run.draft)
     items = _require_inbox(run)
     router = Router(run.snapshot)
     destinations = [(item, _destination_of(run, router, item)) for item in items[:_MAX_ITEMS]]

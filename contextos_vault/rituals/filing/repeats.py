@@ -14,7 +14,14 @@ from contextos_vault.search.context.plan import NEGATIONS
 from contextos_vault.search.index.terms import stop_words, terms_of
 from contextos_vault.vault.content.decisions import is_decision
 from contextos_vault.vault.content.domains import domains, projects
-from contextos_vault.vault.content.receipts import lines_citing, statement_of
+from contextos_vault.vault.content.inbox import FROM_THE_INBOX
+from contextos_vault.vault.content.receipts import (
+    is_rewording,
+    lines_citing,
+    lines_from_inbox,
+    statement_of,
+    was_captured_again,
+)
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
@@ -33,9 +40,16 @@ def earlier_result(
 ) -> EarlierResult | None:
     """Return the line that says what the operation would, if the passage has led to one."""
     note = _destination(snapshot, operation)
-    if note is None or operation.old or passage.is_in_inbox:
+    if note is None or operation.old:
         return None
-    lines = lines_citing(snapshot, note, passage.path)
+    lines = [] if passage.is_in_inbox else lines_citing(snapshot, note, passage.path)
+    # A task or an event may well be captured again in the same words, but hardly a decision.
+    through_inbox = []
+    if operation.op == "decision" and _was_in_inbox(snapshot, passage):
+        said = f"Decision: {operation.text}"
+        from_inbox = lines_from_inbox(snapshot, note, passage.day)
+        through_inbox = [line for line in from_inbox if is_rewording(said, line)]
+    lines += through_inbox
     lines = [line for line in lines if _is_of_its_kind(snapshot, operation, line)]
     if not lines:
         return None
@@ -50,7 +64,8 @@ def earlier_result(
         old = _terms(text.partition(":")[2] if operation.op == "decision" else text)
         is_alike = bool(old & new) and 2 * len(old & new) >= min(len(old), len(new))
         result = receipt_for(snapshot, passage.path, (), note.path, line).result
-        if not is_alike or result in of_other_passages or _numbers(old) - written - new:
+        is_anothers = result in of_other_passages and line not in through_inbox
+        if not is_alike or is_anothers or _numbers(old) - written - new:
             continue
         says_no_more = new & written <= old and _numbers(new) <= old
         # Without a receipt, a word that the passage lacks may come from another passage.
@@ -61,6 +76,15 @@ def earlier_result(
         if 2 * len(old & written) >= len(old):
             likely = EarlierResult(note.path, line, is_certain=False)
     return likely
+
+
+def _was_in_inbox(snapshot: Snapshot, passage: SourcePassage) -> bool:
+    """Return whether a passage is in the inbox or came from there, and was written only once."""
+    note = snapshot.note(passage.path)
+    if note is None or was_captured_again(snapshot, note.lines[passage.lines[0]]):
+        return False
+    titles = (section.title for section in note.sections_around(passage.lines[0]))
+    return passage.is_in_inbox or FROM_THE_INBOX in titles
 
 
 def _destination(snapshot: Snapshot, operation: Operation) -> Note | None:

@@ -16,7 +16,7 @@ from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.text import counted, plain
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.filing.operation import Answerer
-from contextos_vault.rituals.journals import FROM_THE_INBOX, add_to_today, copy_to_journal
+from contextos_vault.rituals.journals import add_to_today, copy_to_journal
 from contextos_vault.rituals.judgements.base import (
     Answer,
     Judgement,
@@ -43,7 +43,7 @@ from contextos_vault.rituals.propagate import propagating
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.vault.content.domains import Domain, aliases_of, domain_tag, public_domains
-from contextos_vault.vault.content.inbox import InboxItem, inbox_items, why_no_inbox
+from contextos_vault.vault.content.inbox import FROM_THE_INBOX, InboxItem, inbox_items, why_no_inbox
 from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.tokens import count_fitting
 

@@ -8,9 +8,9 @@ from contextos_vault.markdown.fingerprints import fingerprint
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import counted, escape, plain, without_prefix, words
 from contextos_vault.vault.content.overwritten import overwritten_lines
-from contextos_vault.vault.content.receipts import cited_lines, statement_of
+from contextos_vault.vault.content.receipts import is_rewording, lines_citing, lines_from_inbox
 from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.layout import INBOX, Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.withholding import cited_targets
 
@@ -78,18 +78,19 @@ def repeated_lines(snapshot: Snapshot, path: str, numbers: list[int]) -> list[in
     original = snapshot.note_including_private(snapshot.index.copies[path]) if copy else None
     if copy is None or original is None:
         return []
-    others = set(cited_lines(original)).difference(copy.lines)
-    return [n for n in numbers if any(_are_alike(copy.lines[n], other) for other in others)]
-
-
-def _are_alike(line: str, other: str) -> bool:
-    """Return whether two lines have the same source and numbers, and mostly the same words."""
-    if cited_targets(line) != cited_targets(other):
-        return False
-    ours, theirs = (set(words(statement_of(t).split(": ", 1)[-1]).split()) for t in (line, other))
-    if any(character.isdigit() for word in ours ^ theirs for character in word):
-        return False
-    return 2 * len(ours & theirs) > min(len(ours), len(theirs))
+    repeats = []
+    for number in numbers:
+        line = copy.lines[number]
+        sources = (snapshot.resolver.resolve(target, path) for target in cited_targets(line))
+        others = []
+        for source in filter(None, sources):
+            others += lines_citing(snapshot, original, source)
+            if source == INBOX or snapshot.kind(source) is Kind.DAILY:
+                day = snapshot.index.named_day(source) or snapshot.today
+                others += lines_from_inbox(snapshot, original, day)
+        if any(other not in copy.lines and is_rewording(line, other) for other in others):
+            repeats.append(number)
+    return repeats
 
 
 def describe_copy(snapshot: Snapshot, path: str) -> str:

@@ -13,6 +13,7 @@ from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
 # A question under an item. It ends in the item's code, so it lapses when the item is edited.
+FROM_THE_INBOX = "From the inbox"  # the journal's heading for items that were moved there
 INBOX_QUESTION = lazy_pattern(r"\s+[-*+] Unclear: (?P<text>.*) %% asked (?P<code>\w+) %%\s*")
 
 

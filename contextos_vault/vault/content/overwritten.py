@@ -1,27 +1,25 @@
 """Find the lines that this computer wrote straight into a log, and that a sync has overwritten.
 
 Such a line, from `vault log` or from a conversation, has no source from which it could be taken
-again. If the sync left no conflict copy, only this computer's undo history still has it.
+again, and one from the inbox has left it.
+ If the sync left no conflict copy, only this computer's undo history still has it.
 """
 
 from contextlib import suppress
 from datetime import date, timedelta
-from difflib import get_close_matches
 
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import words
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.journal import ChangeRecord, Journal
 from contextos_vault.vault.content.logs import entry_headings
-from contextos_vault.vault.content.receipts import statement_of
-from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.content.receipts import is_rewording
+from contextos_vault.vault.layout import INBOX, Kind
 from contextos_vault.vault.paths import possible_originals
 from contextos_vault.vault.snapshot import Snapshot
 
 _RECENT = timedelta(days=14)
 _MAX_CHANGES = 200  # the latest in the history
-_MIN_LIKENESS = 0.9  # of a line whose typing the owner has corrected
 
 
 def overwritten_lines(snapshot: Snapshot) -> list[tuple[str, str]]:
@@ -34,7 +32,8 @@ def overwritten_lines(snapshot: Snapshot) -> list[tuple[str, str]]:
     for position, record in enumerate(records):
         if record.summary == "seal":  # the owner has accepted the logs as they stood
             break
-        if any("/_taken-" in path for path in record.paths):  # its receipts cover such a change
+        # Receipts cover a change to a ledger, but the inbox can win a sync without its ledger.
+        if INBOX not in record.paths and any("/_taken-" in path for path in record.paths):
             continue
         for path in record.paths:
             if snapshot.kind(path) is Kind.LOG:
@@ -68,16 +67,13 @@ def _missing_lines(snapshot: Snapshot, path: str, versions: tuple[Note, Note]) -
     recent = (entry.lines for day, entry in entry_headings(after) if (day or date.min) >= since)
     lines = [after.lines[number] for numbers in recent for number in numbers]
     present = [line for note in (log, *_copies_of(snapshot, path)) for line in note.lines]
-    known = [words(statement_of(line)) for line in set(present).difference(after.lines)]
+    later = set(present).difference(after.lines)
     missing = (line for line in lines if line in added and line.startswith("- "))
-    return [line for line in missing if line not in present and not _has_like(line, known)]
-
-
-def _has_like(line: str, texts: list[str]) -> bool:
-    """Return whether one of the texts has a line's numbers, and nearly all its letters."""
-    text = words(statement_of(line))
-    close = get_close_matches(text, texts, cutoff=_MIN_LIKENESS)
-    return any([*filter(str.isdigit, other)] == [*filter(str.isdigit, text)] for other in close)
+    return [
+        line
+        for line in missing
+        if line not in present and not any(is_rewording(line, other) for other in later)
+    ]
 
 
 def _copies_of(snapshot: Snapshot, log: str) -> list[Note]:

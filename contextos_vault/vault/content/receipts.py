@@ -8,6 +8,7 @@ which line of which note. The toolkit drops a receipt when it removes that line 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date, timedelta
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
@@ -16,18 +17,20 @@ from contextos_vault.markdown.fingerprints import fingerprint
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import targets_in
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import without_prefix
+from contextos_vault.markdown.text import without_prefix, words
 from contextos_vault.vault.content.line_codes import LineCodes
 from contextos_vault.vault.facts import CONFIRM
-from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.layout import INBOX, Kind
 from contextos_vault.vault.paths import possible_originals
 from contextos_vault.vault.snapshot import Snapshot
 
 KEPT_FOR = timedelta(days=90)
 CITATION = "(source:"
 
+_INBOX_DAYS = 14  # how long two computers may go without a sync
 # It must not end in a backtick, or earlier releases would take it for a ledger's row.
 _LINE = lazy_pattern(r"- ([0-9-]{10}) (.+?) `([\w ]+)` became `([\w.]+)` in (.+[\])])\s*")
+_DECISIVE = lazy_pattern(r"[0-9]|^(?:no|not|never|dont|wont|cannot)$")
 _PROJECT_DAY = lazy_pattern(r"^\*\*[0-9-]{10}\*\* — ")
 
 
@@ -53,9 +56,26 @@ def statement_of(line: str) -> str:
     return CONFIRM.sub("", text).strip()
 
 
+def is_rewording(line: str, other: str) -> bool:
+    """Return whether two lines may say the same: one only adds words, or spells some differently.
+
+    A number or a negation that only one of them has makes them differ.
+    """
+    texts = (statement_of(text).split(": ", 1)[-1] for text in (line, other))
+    fewer, more = sorted((set(words(text).split()) for text in texts), key=len)
+    if not fewer & more or any(_DECISIVE.search(word) for word in fewer ^ more):
+        return False
+    return all(get_close_matches(word, more - fewer) for word in fewer - more)
+
+
 def cited_lines(note: Note) -> Iterator[str]:
     """Yield the lines of a note that cite a source."""
     return (line for line in note.lines if CITATION in line)
+
+
+def are_namesakes(path: str, other: str) -> bool:
+    """Return whether two paths are the same, or may be versions of one note by their names."""
+    return not {path, *possible_originals(path)}.isdisjoint([other, *possible_originals(other)])
 
 
 def lines_citing(snapshot: Snapshot, note: Note, source: str) -> list[str]:
@@ -71,9 +91,27 @@ def lines_citing(snapshot: Snapshot, note: Note, source: str) -> list[str]:
         if any(spelling in citation for spelling in spellings):
             for target in targets_in(citation)[:1]:
                 path = snapshot.resolver.resolve(target, note.path)
-                if path and (path in family or source in possible_originals(path)):
+                if path and are_namesakes(path, source):
                     found.append(line)
     return found
+
+
+def lines_from_inbox(snapshot: Snapshot, note: Note, day: date) -> list[str]:
+    """Return the lines of a note that may come from an inbox item of about that day.
+
+    Two computers can each deal with one item, by filing it or by moving it into the day's journal.
+    """
+    days = (day + timedelta(days=step) for step in range(-_INBOX_DAYS, _INBOX_DAYS + 1))
+    sources = [INBOX, *filter(snapshot.exists, map(snapshot.layout.daily, days))]
+    return [line for source in sources for line in lines_citing(snapshot, note, source)]
+
+
+def was_captured_again(snapshot: Snapshot, line: str) -> bool:
+    """Return whether the inbox and its archive have a line more than once."""
+    inbox = snapshot.note(INBOX)
+    opening = without_prefix(line)[:12]
+    alike = (other for other in inbox.lines if opening in other) if inbox else ()
+    return list(map(fingerprint, alike)).count(fingerprint(line)) > 1
 
 
 def is_log(snapshot: Snapshot, path: str) -> bool:
