@@ -222,10 +222,10 @@ def test_advice_follows_an_alias_to_another_note(empty):
 
 
 def test_every_rule_for_a_note_was_thought_of():
-    """Add a new one here once `remembered.py` covers the day or the notes that it reads."""
+    """Add a new one here once `incremental.py` covers the day or the notes that it reads."""
     assert " ".join(name for name, rule in sorted(RULES.items()) if not rule.check_vault) == (
-        "confirm-open context-conflicting-facts context-dated-history context-over-budget "
-        "context-stale context-twin-keys "
+        "active-content confirm-open context-conflicting-facts context-dated-history "
+        "context-over-budget context-stale context-twin-keys "
         "file-too-large file-unreadable frontmatter-invalid frontmatter-schema "
         "index-contradicts-context index-stale link-ambiguous link-broken link-broken-anchor "
         "log-order log-rewritten log-undated-entry placeholder-left property-form ritual-invalid "
