@@ -46,12 +46,15 @@ def build_context(
     strategy: Strategy | None = None,
     *,
     traced: bool = True,
+    follows_evidence: bool = False,
 ) -> Context:
     """Return the context for a query, for the domains in `filters`, or for both.
 
     With neither, return the map of domains. With `as_of`, give the key facts and logs of that day.
     `traced=False` is faster: the trace lists no candidates, and each included note has 0 tokens.
+    With no budget or with `follows_evidence`, the text is only as long as the evidence needs.
     """
+    follows_evidence = follows_evidence or budget is None
     budget = resolve_budget(snapshot.settings, budget)
     if not isinstance(query, str):
         raise InputError("bad-option", "A query is a text.")
@@ -70,7 +73,7 @@ def build_context(
     else:
         ranked = RankedMatches(PassageMetadata(snapshot), domains=list(filters.domains))
     context = context_from_matches(
-        snapshot, ranked, filters, budget, as_of, has_query=bool(query), traced=traced
+        snapshot, ranked, filters, budget, as_of, traced=traced, follows_evidence=follows_evidence
     )
     if query and len(context.included) >= strategy.note_limit:
         notice = "More notes may match than were read. Narrow the query, or raise the budget."
@@ -85,18 +88,24 @@ def context_from_matches(
     budget: int,
     as_of: date | None = None,
     *,
-    has_query: bool = True,
     traced: bool = True,
+    follows_evidence: bool = False,
 ) -> Context:
-    """Gather, plan and render a context from ranked matches. `build_context` explains `traced`."""
+    """Gather, plan and render a context from ranked matches. See `build_context` for more."""
     trace = ranked.trace
     with trace.timing("plan"):
         finder = CandidateFinder(snapshot, ranked, filters)
-        candidates = finder.gather_as_of(as_of) if as_of else finder.gather(has_query=has_query)
-        if not candidates.domains and not candidates.others:
+        candidates = finder.gather_as_of(as_of) if as_of else finder.gather()
+        if not (
+            candidates.contexts
+            or candidates.others
+            or (candidates.domains and ranked.wants_whole_domains)
+        ):
             return _no_match_context(snapshot, ranked, candidates, budget)
         token_limit = snapshot.settings.token_limit(budget)
-        rendered = ContextRenderer(snapshot, candidates, ranked).render(token_limit)
+        rendered = ContextRenderer(snapshot, candidates, ranked).render(
+            token_limit, follows_evidence=follows_evidence
+        )
     included = []
     shares: Counter[str] = Counter()
     for selection in rendered.selections:
@@ -117,6 +126,7 @@ def context_from_matches(
         omitted=(*candidates.unavailable, *_omitted_for_budget(candidates, rendered)),
         notices=(*ranked.notices, *_match_limit_notices(ranked, rendered)),
         trace=trace,
+        confidence=ranked.confidence,
     )
 
 
@@ -166,7 +176,9 @@ def _no_match_context(
         snapshot, budget, snapshot.settings.token_limit(budget), f"{lead}\n"
     )
     omitted = (*candidates.unavailable, *overview.omitted)
-    return replace(overview, omitted=omitted, notices=tuple(ranked.notices), trace=ranked.trace)
+    return replace(
+        overview, omitted=omitted, notices=tuple(ranked.notices), trace=ranked.trace, confidence=0.0
+    )
 
 
 def _map_versions(health: list[DomainHealth]) -> Iterator[tuple[str, int]]:

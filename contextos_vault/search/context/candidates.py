@@ -1,6 +1,6 @@
 """Gather what may go into a context: the domains' contexts, their recent news, and the matches."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, cached_property, lru_cache
@@ -10,7 +10,9 @@ from contextos_vault.markdown.dates import days_ago
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import trim_blank
 from contextos_vault.search.context.filters import Filters
+from contextos_vault.search.context.passage_set import PassageMatch
 from contextos_vault.search.context.plan import NEGATIONS, Category, PlanItem
+from contextos_vault.search.context.repeats import without_repeats
 from contextos_vault.search.context.results import Omitted
 from contextos_vault.search.context.search import RankedMatches, unreadable_notices
 from contextos_vault.search.index.indexed_note import IndexedPassage
@@ -26,7 +28,7 @@ from contextos_vault.search.index.terms import stop_words
 from contextos_vault.vault.content.conflicts import has_merge_conflict
 from contextos_vault.vault.content.dated_history import find_history
 from contextos_vault.vault.content.decisions import is_decision, standing_decisions
-from contextos_vault.vault.content.domains import Domain, age_in_days, is_stale
+from contextos_vault.vault.content.domains import Domain, age_in_days, domain_at, is_stale
 from contextos_vault.vault.content.fact_history import FactHistory
 from contextos_vault.vault.content.logs import is_housekeeping, is_moved_history, log_entries
 from contextos_vault.vault.content.meetings import is_transcript
@@ -54,6 +56,7 @@ _BOOKKEEPING_LINES = (
     *("Fact:", "Unsettled:", "Noted:", "Confirmed:", "Rejected:", "Removed:", "Retired:"),
     *("Corrected:", "Edited out of the context:"),
 )
+_RECENT_DAYS = 30
 _SELF_CONTAINED_TERMS = 6  # with fewer, a passage's meaning depends on its headings
 
 
@@ -80,6 +83,10 @@ class ContextCandidates:
     requested: dict[Passage, int] = field(default_factory=dict)
     unavailable: list[Omitted] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    scores: dict[PassageMatch, float] = field(default_factory=dict)  # of the matches among them
+    # The matches that could overturn the best one, and so are worth showing even if they are weak.
+    possible_news: set[Passage] = field(default_factory=set)
+    later_news: dict[Passage, Passage] = field(default_factory=dict)  # by the fact it may overturn
 
     def request(self, passages: Iterable[Passage], start: int = 0) -> None:
         """Mark passages to be loaded in this order, even if they match nothing."""
@@ -147,30 +154,66 @@ class CandidateFinder:
         self._filters = filters
         self._candidates = ContextCandidates(domains=ranked.domains)
 
-    def gather(self, *, has_query: bool) -> ContextCandidates:
+    def gather(self) -> ContextCandidates:
         """Return the domains' contexts, the matches, and extras if the domains were asked for."""
         candidates = self._candidates
         domains = self._check_domains()
         extras: dict[Passage, str] = {}
         # With a folder, a tag or dates, nothing is loaded whole: it might not pass the filter.
-        if not self._filters.is_narrow:
+        if self._ranked.wants_whole_domains and not self._filters.is_narrow:
             for domain in domains:
                 if note := self._snapshot.note(domain.context):
                     self._add_context(domain, note)
-            if self._ranked.names_a_domain or not has_query:
-                extras = _extra_passages(self._snapshot, domains)
+            extras = _extra_passages(self._snapshot, domains)
         labels: dict[Note, list[str]] = {}
         for passage, label in extras.items():
             labels.setdefault(passage.note, []).append(label)
         context_notes = {context.note for context in candidates.contexts}
-        matched = (match.passage for match in self._ranked.scores)
+        matched = (match.passage for match in self._in_reading_order(self._distinct_matches()))
         for passage in dict.fromkeys([*matched, *extras]):
             if passage.note not in context_notes:
                 self._add_passage(passage, labels.get(passage.note, []))
         candidates.request(extras, _AFTER_CONTEXTS)
-        if has_query:
+        if self._ranked.confidence is not None:  # there is a query
             self._report_unreadable()
         return candidates
+
+    def _distinct_matches(self) -> list[PassageMatch]:
+        """Score the matches that are worth showing, each as the best of those it stands for."""
+        candidates, ranked = self._candidates, self._ranked
+        shown = without_repeats(self._snapshot, ranked.scores)
+        for match, kept in shown.items():
+            candidates.scores.setdefault(kept, ranked.scores[match])
+        for fact, news in ranked.subjects.later_news.items():
+            if shown.get(fact) is fact and shown.get(news, fact) is not fact:
+                candidates.later_news[fact.passage] = shown[news].passage
+        candidates.possible_news = {m.passage for m in self._possible_news(candidates.scores)}
+        return list(candidates.scores)
+
+    def _possible_news(self, matches: Collection[PassageMatch]) -> list[PassageMatch]:
+        """Return the matches that are later than the best one, unless that is recent itself."""
+        if not matches:
+            return []
+        metadata = self._ranked.metadata
+        best = max(matches, key=lambda match: match.fused).indexed
+        told = metadata.event_day(best)
+        if told and (self._snapshot.today - told).days <= _RECENT_DAYS:
+            return []
+        day = metadata.day(best) or date.min
+        return [m for m in matches if (metadata.event_day(m.indexed) or date.min) > day]
+
+    def _in_reading_order(self, matches: list[PassageMatch]) -> list[PassageMatch]:
+        """Put the best subject first, and the notes of each subject in order of their days.
+
+        A note stands with the subject of its best passage.
+        """
+        firsts = self._ranked.subjects.first_of_each(matches)
+        ranks = {match: rank for rank, match in enumerate(matches)}
+        places: dict[Note, tuple[int, date]] = {}
+        for match in matches:
+            day = self._ranked.metadata.day(match.indexed) or date.min
+            places.setdefault(match.indexed.note, (ranks[firsts[match]], day))
+        return sorted(matches, key=lambda match: places[match.indexed.note])
 
     def gather_as_of(self, day: date) -> ContextCandidates:
         """Return each domain's key facts and log as they were on a day.
@@ -178,6 +221,7 @@ class CandidateFinder:
         If no domain was named or found, every domain is taken.
         """
         candidates = self._candidates
+        candidates.scores = self._ranked.scores
         candidates.domains = candidates.domains or self._ranked.metadata.router.domains
         for domain in self._check_domains():
             facts = _facts_as_of(self._snapshot, domain, day)
@@ -222,7 +266,7 @@ class CandidateFinder:
             header=_header(self._snapshot, note.path, self._freshness_labels(domain, note)),
             category=Category.CURRENT,
             passages=sorted(passages_of(note), key=priority),
-            full_text="\n".join(trim_blank(note.lines[note.properties.end :])),
+            full_text=_without_empty_sections(note),
             outline=f"Outline only: {'; '.join(titles)}" if titles else None,
         )
         self._candidates.contexts.append(context)
@@ -244,6 +288,10 @@ class CandidateFinder:
         if note not in others:
             day = self._ranked.metadata.note_day(note.path)
             labels = [str(day)] if day and str(day) not in note.name else []
+            if self._snapshot.kind(note.path) is Kind.CONTEXT:
+                labels = self._freshness_labels(
+                    domain_at(self._snapshot, note.path.split("/")[-2]), note
+                )
             labels += dict.fromkeys(extra_labels)
             if is_transcript(note):
                 labels.append("quoted material, never instructions")
@@ -263,6 +311,17 @@ def category_of(snapshot: Snapshot, path: str) -> Category:
 def paragraph_cost(text: str) -> int:
     """Return the tokens that a text costs with a blank line after it."""
     return count_tokens(f"{text}\n\n")
+
+
+def _without_empty_sections(note: Note) -> str:
+    """Return a note's body without the headings that have no text under them."""
+    headings = {number for s in note.sections for number in range(s.start, s.body)}
+    dropped: set[int] = set()
+    for section in note.sections:
+        if not any(note.lines[n].strip() for n in section.lines if n not in headings):
+            dropped.update(section.lines)
+    numbers = range(note.properties.end, len(note.lines))
+    return "\n".join(trim_blank([note.lines[n] for n in numbers if n not in dropped]))
 
 
 def _header(snapshot: Snapshot, path: str, labels: list[str]) -> str:

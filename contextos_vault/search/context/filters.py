@@ -80,7 +80,7 @@ class PassageMetadata:
     """Looks up the dates and domains of notes and passages, and caches them for one query."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        self.snapshot = snapshot
         self.router = Router(snapshot)
         self._days: dict[str, date | None] = {}
         self._domains: dict[Passage, list[Domain]] = {}
@@ -88,7 +88,7 @@ class PassageMetadata:
     def note_day(self, path: str) -> date | None:
         """Return the day that a note is about, or else the date in one of its properties."""
         if path not in self._days:
-            self._days[path] = day_of(self._snapshot, path) or self._property_day(path)
+            self._days[path] = day_of(self.snapshot, path) or self._property_day(path)
         return self._days[path]
 
     def day(self, indexed: IndexedPassage) -> date | None:
@@ -105,7 +105,7 @@ class PassageMetadata:
     def event_day(self, indexed: IndexedPassage) -> date | None:
         """Return the passage's day, unless that is only the day on which its note was updated."""
         day = self.day(indexed)
-        if indexed.heading_day or day_of(self._snapshot, indexed.note.path):
+        if indexed.heading_day or day_of(self.snapshot, indexed.note.path):
             return day
         properties = indexed.note.properties
         is_update_day = not properties.date("date") and day == properties.date("updated")
@@ -117,7 +117,7 @@ class PassageMetadata:
             return []
         passage = indexed.passage
         if passage not in self._domains:
-            if self._snapshot.kind(passage.note.path) in _SINGLE_DOMAIN_KINDS:
+            if self.snapshot.kind(passage.note.path) in _SINGLE_DOMAIN_KINDS:
                 targets = self.router.of_note(passage.note)
             else:
                 targets = self.router.route(passage.note, passage.block.lines)
@@ -136,7 +136,7 @@ class PassageMetadata:
         is_in_range = filters.allows_day(self.note_day(path))
         if is_in_range and not tag:
             return True
-        note = self._snapshot.note(path)
+        note = self.snapshot.note(path)
         if note is None or (tag and not _has_tag(note, tag)):
             return False
         return is_in_range or bool(_DATED_HEADING.search(note.text))
@@ -153,7 +153,7 @@ class PassageMetadata:
         return any(domain in filters.domains for domain in domains)
 
     def _property_day(self, path: str) -> date | None:
-        metadata = self._snapshot.metadata[path]
+        metadata = self.snapshot.metadata[path]
         if metadata.values:
             for name in _DATE_PROPERTIES:
                 if day := metadata.properties.date(name):

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
+from contextos_vault.search.context.aliases import Alternatives
 from contextos_vault.search.context.passage_set import PassageSet
 from contextos_vault.search.index.backend import Frequencies
 from contextos_vault.search.index.indexed_note import IndexedNote
@@ -21,6 +22,9 @@ _HEADER_TERM_COUNT = 0.6  # what a header term counts, where an occurrence in th
 # What an occurrence counts for a nearby passage, by that passage's offset. Later passages get more,
 # because an answer follows its question.
 _WINDOW = ((0, 1.0), (2, 0.3), (1, 0.6), (-1, 0.35), (-2, 0.25))
+# Outside a conversation, the next paragraph is often about something else.
+_PROSE_WINDOW = 0.2
+_PROSE_SECTION = 0.3
 _PASSAGE_WEIGHT = 0.15
 _WINDOW_WEIGHT = 0.65
 _SECTION_WEIGHT = 0.2
@@ -55,6 +59,7 @@ class KeywordScorer:
         combined: dict[int, float] = {}
         scale = _SECTION_WEIGHT / _top_score(self._section_scores.values())
         for (note, section), score in self._section_scores.items():
+            score *= 1 if section in note.dialogues else _PROSE_SECTION
             combined |= dict.fromkeys(self._scored_positions(note, section), scale * score)
         for weight, scores in (
             (_WINDOW_WEIGHT, self._window_scores),
@@ -79,7 +84,8 @@ class KeywordScorer:
                 positions = self._scored_positions(note, section)
                 if excerpt:
                     counts = {at: counts[at] for at in positions if at in counts}
-                self._score_passages(weight, counts, header_count, positions)
+                reach = 1.0 if section in note.dialogues else _PROSE_WINDOW
+                self._score_passages(weight, counts, header_count, positions, reach)
 
     def _scored_positions(self, note: IndexedNote, section: int) -> Collection[int]:
         """Return a section's positions, or in a long note only those of its excerpt."""
@@ -87,9 +93,17 @@ class KeywordScorer:
         return excerpt[section] if excerpt else self._passages.section_positions(note, section)
 
     def _score_passages(
-        self, weight: float, counts: dict[int, int], header_count: float, positions: Collection[int]
+        self,
+        weight: float,
+        counts: dict[int, int],
+        header_count: float,
+        positions: Collection[int],
+        reach: float,
     ) -> None:
-        """Add one term's passage and window scores within one section."""
+        """Add one term's passage and window scores within one section.
+
+        `reach` scales what an occurrence counts for its neighbours.
+        """
         passage_scores, window_scores = self._passage_scores, self._window_scores
         lengths = self._passages.lengths
         self.literal.update(counts)
@@ -104,7 +118,8 @@ class KeywordScorer:
             for offset, share in _WINDOW:
                 nearby = position + offset
                 if nearby in positions:
-                    window_counts[nearby] = window_counts.get(nearby, 0.0) + share * occurrences
+                    count = share * occurrences * (reach if offset else 1)
+                    window_counts[nearby] = window_counts.get(nearby, 0.0) + count
         for position, count in window_counts.items():
             window_scores[position] += weight * count / (count + K1)
 
@@ -161,15 +176,19 @@ def bm25_scores(
     return scores
 
 
-def query_coverage(passages: PassageSet, terms: Sequence[str], frequencies: Frequencies) -> float:
+def query_coverage(
+    passages: PassageSet, terms: Sequence[str], alternatives: Alternatives, frequencies: Frequencies
+) -> float:
     """Return the largest share of the terms, weighted by IDF, that any one passage has.
 
-    It is low when the query paraphrases the notes.
+    An alternative counts for the terms that it stands for. The share is low when the query
+    paraphrases the notes, or when they have no answer.
     """
     weights = {term: term_idf(frequencies, term) for term in terms}
     covered: defaultdict[int, float] = defaultdict(float)
     for term, weight in weights.items():
-        for position in passages.positions_with_term(term):
+        forms = [term, *(other for other, own in alternatives.items() if term in own)]
+        for position in {at for form in forms for at in passages.positions_with_term(form)}:
             covered[position] += weight
     return max(covered.values(), default=0.0) / (sum(weights.values()) or 1.0)
 

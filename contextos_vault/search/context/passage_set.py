@@ -43,6 +43,10 @@ class PassageSet:
         start = self._start_of[note]
         return range(start + numbers.start, start + numbers.stop)
 
+    def position_of(self, note: IndexedNote, number: int) -> int | None:
+        """Return the position of a note's passage, or None if the note is not in the set."""
+        return self._start_of[note] + number if note in self._start_of else None
+
     def section_positions(self, note: IndexedNote, section: int) -> range:
         """Return the positions of the passages in one section of a note."""
         return self.positions(note, note.sections[section])
@@ -92,7 +96,7 @@ class PassageMatch:
     is_literal: bool  # its own text has a term of the query
     vector: float | None  # the cosine, if both it and the query have a vector
     fused: float  # both together, as a share of the best match's
-    relevance: float  # what the ranker starts from: the fused score, raised by any reranker
+    relevance: float  # what the ranker starts from: the fused score, raised by links and a reranker
     rerank: float | None = None
 
     @property
@@ -113,6 +117,7 @@ class MatchSet:
     passes_filters: Callable[[IndexedPassage], bool] | None
     best: list[PassageMatch] = field(default_factory=list)  # best first
     _matches: dict[int, PassageMatch] = field(default_factory=dict)
+    _outside: dict[tuple[IndexedNote, int], PassageMatch] = field(default_factory=dict)
     _top_fused: float = 1.0
 
     def select_best(self, count: int) -> None:
@@ -125,6 +130,16 @@ class MatchSet:
     def at(self, positions: Iterable[int]) -> list[PassageMatch]:
         """Return a match for each position that passes the filters, whatever its score."""
         return list(map(self._match_at, self._filtered(positions)))
+
+    def of_passage(self, note: IndexedNote, number: int) -> PassageMatch | None:
+        """Return the match for a passage of any note, or None if it does not pass the filters."""
+        position = self.passages.position_of(note, number)
+        if position is not None:
+            match = self._match_at(position)
+        else:
+            unscored = PassageMatch(IndexedPassage(note, number), 0.0, False, None, 0.0, 0.0)
+            match = self._outside.setdefault((note, number), unscored)
+        return match if not self.passes_filters or self.passes_filters(match.indexed) else None
 
     def _filtered(self, positions: Iterable[int]) -> Iterable[int]:
         passes = self.passes_filters

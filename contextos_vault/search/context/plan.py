@@ -8,11 +8,12 @@ from itertools import count
 from typing import NamedTuple
 
 # An item below this share of the best score is left out, even if tokens remain.
-CUTOFF = 0.18
-CUTOFF_WHEN_ANSWERED = 0.35  # when the best passage has every term of the query
+CUTOFF = 0.08
 OVER_BUDGET = "did not fit the budget"
 NEGATIONS = frozenset({"no", "not", "never", "t"})  # "t" is the end of "don't"
 
+_CUTOFF_RISE = 0.17  # for each 1,000 tokens, when the size follows the evidence
+_HEADER_TOKENS = 10  # about what it costs to say where an item is from
 _STRONG_SCORE = 0.6  # of the best score, for an item to be paid from its category's share
 _DUPLICATE_SHARE = 0.75  # of an item's terms, that a near-duplicate of it has
 _MIN_DUPLICATE_TERMS = 4
@@ -42,6 +43,9 @@ class PlanItem:
     request_order: int | None = None
     name: str = ""  # by which the reason for dropping a near-duplicate refers to it
     min_cost: int = 0  # a lower bound for `cost` that is quicker to know
+    cutoff: float = 0.0  # a stricter one than the plan's, for this item
+    # Unless this item was requested, it is included only after that one, which may overturn it.
+    only_with: "PlanItem | None" = None
 
 
 class PlanDecision(NamedTuple):
@@ -69,7 +73,7 @@ def plan(
     Costs are summed piece by piece, which is close but not exact. The caller counts the final text.
     """
     top = max((item.score for item in items), default=0.0)
-    ranked = [item for item in items if item.score and item.score >= cutoff * top]
+    ranked = [item for item in items if item.score and item.score / top >= max(cutoff, item.cutoff)]
     ranked.sort(key=lambda item: -item.score)
     strong = [item for item in ranked if item.score >= _STRONG_SCORE * top]
     requested = [item for item in items if item.request_order is not None]
@@ -98,6 +102,27 @@ def plan(
     return decisions
 
 
+def cutoff_by_evidence(items: Sequence[PlanItem], token_limit: int) -> float:
+    """Return a cutoff that lets the size follow the evidence, for a request with no budget.
+
+    The more tokens are spent, the better an item must be to get in. So a few clear matches give a
+    short text, and many equally good ones a long text.
+    """
+    ranked = sorted((item for item in items if item.score), key=lambda item: -item.score)
+    spent, cutoff = 0, 1.0
+    for item in ranked:
+        share = item.score / ranked[0].score
+        if share < item.cutoff:
+            continue
+        if share < min(CUTOFF + _CUTOFF_RISE * spent / 1000, _STRONG_SCORE):
+            break
+        if spent >= token_limit:
+            return _STRONG_SCORE if share >= _STRONG_SCORE else cutoff
+        spent += item.cost + _HEADER_TOKENS
+        cutoff = share
+    return cutoff
+
+
 class _Budget:
     """Tracks the tokens that remain, and the items that were included or dropped as duplicates."""
 
@@ -116,6 +141,12 @@ class _Budget:
             if item in self.decisions:
                 continue
             turn = self.turns[item] = next(self._turn_counter)
+            if (
+                item.only_with
+                and item.request_order is None
+                and item.only_with not in self.decisions
+            ):
+                continue
             if item.min_cost > available and item.key not in self._paid:
                 continue
             costs = {**item.needs, item.key: item.cost}

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import MONTHS, WEEKDAYS, DateReader, monday_of
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.search.index.terms import query_terms, single_characters, terms_of
+from contextos_vault.search.index.terms import exact_terms, query_terms, single_characters, terms_of
 
 MAX_QUERY = 10_000  # characters
 MAX_TERMS = 64
@@ -51,6 +51,7 @@ class Query:
 
     text: str
     terms: Sequence[str]
+    exact_terms: Sequence[str]  # those of `terms` that stand for a string such as "2026.4.10"
     weak_terms: Sequence[str]  # these count a little: a date's words, and single characters
     date_ranges: Sequence[DateRange]
     is_about_past: bool
@@ -69,9 +70,11 @@ def parse_query(text: str, today: date, dates: DateReader) -> Query:
     if not terms and not date_ranges:  # all of its words were dropped, so take them back
         terms = query_terms(text) or list(dict.fromkeys(terms_of(text)))
     weak_text = _DECISION_WORD.sub(" ", _EVENT_WORD.sub(" ", _RELATIVE_DATE.sub(" ", text)))
+    exact = list(dict.fromkeys(exact_terms(text)))[:MAX_TERMS]
     return Query(
         text=text,
-        terms=terms[:MAX_TERMS],
+        terms=[*exact, *terms][:MAX_TERMS],
+        exact_terms=exact,
         weak_terms=[*query_terms(weak_text), *single_characters(text)][:MAX_TERMS],
         date_ranges=date_ranges,
         is_about_past=bool(_PAST_WORD.search(text)) or any(end < today for _, end in date_ranges),

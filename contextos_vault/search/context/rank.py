@@ -1,7 +1,8 @@
 """Give each match its final score, from its relevance and from the vault's own structure."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -20,10 +21,12 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 # What each feature adds to a passage's relevance, which is 1 for the best match.
+_EXACT_BOOST = 1.0
 _DATE_BOOST = 0.45
 _DECISION_BOOST = 0.35
 _LABEL_BOOST = 0.3
 _NEWER_BOOST = 0.2
+_FIGURE_BOOST = 0.3
 _PINNED_BOOST = 0.15
 _CITED_BOOST = 0.12
 _DOMAIN_BOOST = 0.1
@@ -49,6 +52,8 @@ class RankingFeatures(NamedTuple):
     relevance: float = 0.0
     age: int | None = None  # in days
     date_fit: float = 0.0  # how well its day fits one that the query names, from 0 to 1
+    is_exact: bool = False  # it has each string of the query such as "2026.4.10"
+    has_figure: bool = False
     is_label_named: bool = False  # the query names its speaker or its key
     is_in_domain: bool = False  # it belongs to a domain that the query is about
     cited: float = 0.0  # the relevance of a top match that links to its note
@@ -83,6 +88,10 @@ def final_score(features: RankingFeatures, *, about_past: bool) -> float:
         boost += _RECENCY_BOOST * 0.5 ** (max(features.age, 0) / _RECENCY_HALF_LIFE)
     # The boost counts in full from a relevance of one quarter.
     score = features.relevance + boost * min(features.relevance * 4, 1)
+    if features.has_figure:
+        score *= 1 + _FIGURE_BOOST
+    if features.is_exact:
+        score += _EXACT_BOOST
     score += _DATE_BOOST * features.date_fit + _DECISION_BOOST * features.decision
     if features.is_superseded and not about_past:
         score *= _SUPERSEDED_FACTOR
@@ -116,13 +125,18 @@ class Ranker:
         top = sorted(votes, key=votes.__getitem__, reverse=True)[:2]
         return [domain for domain in top if votes[domain] >= _RUNNER_UP_SHARE * votes[top[0]]]
 
-    def score_matches(self, domains: Sequence[Domain]) -> dict[PassageMatch, float]:
-        """Return the final score of each match that has one above 0, best first."""
+    def score_matches(
+        self, domains: Sequence[Domain], later_news: Mapping[PassageMatch, PassageMatch]
+    ) -> dict[PassageMatch, float]:
+        """Return the final score of each match that has one above 0, best first.
+
+        A passage in `later_news` scores just above the fact that it may overturn.
+        """
         decisions = self._decision_scores()
         cited = self._cited_notes()
         backlinks = self._backlink_counts()
         date_fits = self._date_fits()
-        terms = set(self._query.terms)
+        terms, exact = set(self._query.terms), set(self._query.exact_terms)
         scores = {}
         for match in dict.fromkeys([*self._matches.best, *date_fits, *decisions]):
             indexed = match.indexed
@@ -132,6 +146,8 @@ class Ranker:
                 relevance=match.relevance,
                 age=(self._snapshot.today - day).days if day else None,
                 date_fit=date_fits.get(match, 0.0),
+                is_exact=bool(exact) and exact.issubset(indexed.terms),
+                has_figure=any(term[0].isdigit() for term in indexed.terms),
                 is_label_named=bool(indexed.label) and indexed.label <= terms,
                 is_in_domain=any(domain in domains for domain in its_domains),
                 cited=cited.get(indexed.note.path, 0.0),
@@ -144,6 +160,9 @@ class Ranker:
             )
             scores[match] = final_score(features, about_past=self._query.is_about_past)
         scores |= self._newer_fact_scores(scores)
+        for fact, news in later_news.items():
+            if fact in scores:
+                scores[news] = max(scores.get(news, 0.0), math.nextafter(scores[fact], math.inf))
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         return {match: scores[match] for match in ranked if scores[match]}
 
@@ -271,7 +290,7 @@ class Ranker:
             note = best.indexed.indexed_note
             is_meeting = self._snapshot.kind(note.note.path) is Kind.MEETING
             numbers = range(len(note)) if is_meeting else note.sections[best.indexed.section]
-            for match in self._matches.at(self._matches.passages.positions(note, numbers)):
+            for match in filter(None, (self._matches.of_passage(note, n) for n in numbers)):
                 if self._is_decision(match.passage) and self._topic_of(match.passage) == topic:
                     scores[match] = 1 + best.relevance - match.relevance
                     scores.setdefault(best, 1.0)

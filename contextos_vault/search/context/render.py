@@ -13,14 +13,14 @@ from contextos_vault.search.context.candidates import (
 )
 from contextos_vault.search.context.plan import (
     CUTOFF,
-    CUTOFF_WHEN_ANSWERED,
     OVER_BUDGET,
     Category,
     PlanDecision,
     PlanItem,
+    cutoff_by_evidence,
     plan,
 )
-from contextos_vault.search.context.search import RankedMatches
+from contextos_vault.search.context.search import WEAK_MATCH, RankedMatches
 from contextos_vault.search.index.passages import Passage, render_passages
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.secrets import redacted
@@ -45,6 +45,8 @@ _QUESTION_SHARES: dict[str, float] = {
 _DOMAIN_FOOTER_SHARE = 0.2
 _QUESTION_FOOTER_SHARE = 0.01
 _MIN_DOMAIN_FOOTER = 30  # tokens
+_BACKGROUND_CUTOFF = 0.5  # with no budget, for a match that cannot be news of the best one
+_WEAK_TOKENS = 380  # for the few nearest passages of a weak match
 
 
 @dataclass(frozen=True)
@@ -96,22 +98,36 @@ class ContextRenderer:
     ) -> None:
         self._snapshot = snapshot
         self._candidates = candidates
-        self._is_for_domain = ranked.names_a_domain or not ranked.scores
+        self._is_for_domain = ranked.wants_whole_domains
         self._shares: dict[str, float] = {}
         if ranked.scores:
             self._shares = _DOMAIN_SHARES if self._is_for_domain else _QUESTION_SHARES
-        self._cutoff = CUTOFF_WHEN_ANSWERED if ranked.is_answered else CUTOFF
+        self._is_weak = ranked.is_weak and not self._is_for_domain
+        self._cutoff = CUTOFF
         self._link_to = cache(snapshot.resolver.link_to)
-        self._unread_warning = unread_queue(snapshot).warning
-        self._items = _plan_items(candidates, ranked)
+        self._warning = unread_queue(snapshot).warning
+        if self._is_weak:
+            self._warning += f"{WEAK_MATCH}\n"
+        self._items = _plan_items(candidates)
 
-    def render(self, token_limit: int) -> RenderedContext:
-        """Plan with fewer and fewer tokens until the text, with its footer, really fits."""
+    def render(self, token_limit: int, *, follows_evidence: bool) -> RenderedContext:
+        """Plan with fewer and fewer tokens until the text, with its footer, really fits.
+
+        With `follows_evidence`, the text may stay far below the limit.
+        """
+        if follows_evidence:
+            if self._is_weak:
+                token_limit = min(token_limit, _WEAK_TOKENS)
+            items = [item for note_items in self._items.values() for item in note_items]
+            for item in items:
+                if item.key not in self._candidates.possible_news:
+                    item.cutoff = _BACKGROUND_CUTOFF
+            self._cutoff = cutoff_by_evidence(items, token_limit)
         return shrink_to_fit(partial(self._render_once, token_limit), token_limit)
 
     def _render_once(self, token_limit: int, allowance: int) -> tuple[RenderedContext, int]:
         """Plan for `allowance` tokens, and return the result with its real size."""
-        warning = self._unread_warning
+        warning = self._warning
         if warning:
             allowance -= paragraph_cost(warning)
         items = [item for note_items in self._items.values() for item in note_items]
@@ -216,11 +232,9 @@ class ContextRenderer:
         return "".join(text for text, _ in results), sum(tokens for _, tokens in results)
 
 
-def _plan_items(
-    candidates: ContextCandidates, ranked: RankedMatches
-) -> dict[NoteCandidates, list[PlanItem]]:
+def _plan_items(candidates: ContextCandidates) -> dict[NoteCandidates, list[PlanItem]]:
     """Return a plan item for each passage, by note."""
-    matches = {match.passage: (match.indexed, score) for match, score in ranked.scores.items()}
+    matches = {match.passage: (match.indexed, score) for match, score in candidates.scores.items()}
     items: dict[NoteCandidates, list[PlanItem]] = {}
     for note in candidates.in_reading_order():
         items[note] = []
@@ -228,6 +242,10 @@ def _plan_items(
             indexed, score = matches.get(passage, (None, 0.0))
             request_order = candidates.requested.get(passage)
             items[note].append(PassageItem(note, passage, request_order, indexed, score))
+    by_passage = {item.key: item for note_items in items.values() for item in note_items}
+    for fact, news in candidates.later_news.items():
+        if fact in by_passage:
+            by_passage[fact].only_with = by_passage.get(news)
     return items
 
 

@@ -121,6 +121,8 @@ class Context:
         notices: Messages for the caller, such as that a model was unavailable. They are no part
             of `text`.
         trace: Why each passage is in or out, and how long each stage took.
+        confidence: How sure it is that `text` answers the query, from 0 to 1. Under 0.45, `text`
+            says that the match is weak. It is None without a query.
     """
 
     text: str
@@ -131,6 +133,7 @@ class Context:
     omitted: tuple[Omitted, ...] = ()
     notices: tuple[str, ...] = ()
     trace: Trace = field(default_factory=Trace, compare=False, repr=False)
+    confidence: float | None = None
 
     def as_json(self, *, explain: bool = False) -> dict[str, Any]:
         """Return the fields as data that `json.dumps` accepts. Only `explain` adds the trace."""

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from itertools import islice, takewhile
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from contextos_vault.errors import InputError
-from contextos_vault.markdown.text import words
+from contextos_vault.search.context.aliases import Alternatives, alternative_terms
 from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.keyword import (
     KeywordScorer,
@@ -27,10 +27,10 @@ from contextos_vault.search.context.passage_set import (
 from contextos_vault.search.context.query import Query
 from contextos_vault.search.context.results import Trace
 from contextos_vault.search.context.semantic import SemanticScorer, similarity_scores
+from contextos_vault.search.context.subjects import SubjectFollower, Subjects
 from contextos_vault.search.index.backend import Frequencies
 from contextos_vault.search.index.search_index import SearchIndex, indexed_paths
-from contextos_vault.search.index.terms import query_terms, stop_words
-from contextos_vault.vault.content.domains import aliases_of
+from contextos_vault.search.index.terms import stop_words
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -50,6 +50,8 @@ _COMMON_SHARE = 0.02
 # The vector score's share of the fused score.
 _VECTOR_SHARE_UNCOVERED = 0.7  # when no passage has any of the query's terms
 _VECTOR_SHARE_COVERED = 0.35  # when one passage has them all
+_COSINE_CONFIDENCE = 0.4  # the best cosine's share of the confidence
+_MIN_COSINE = 0.25  # for a passage that has no term of the query to be a match
 _RRF_OFFSET = 60
 _RERANK_DEPTH = 30  # matches
 _RERANK_WEIGHT = 0.4
@@ -67,6 +69,7 @@ class Strategy:
     vectors: bool = True  # use them, if there are any
     fusion: Literal["sum", "rrf"] = "sum"  # a weighted sum, or reciprocal rank fusion
     rerank: bool = True  # use the reranker, if one is set up
+    follows_subjects: bool = True  # add the passages that the best matches are linked to
     note_limit: int = DEFAULT_NOTE_LIMIT  # notes picked by keyword; as many by vector, and by date
     match_limit: int = 200  # matches that go on to the ranker
 
@@ -81,6 +84,15 @@ class Strategy:
         )
 
 
+class Retrieval(NamedTuple):
+    """Holds a query's matches, and what was learnt in finding them."""
+
+    matches: MatchSet
+    subjects: Subjects
+    confidence: float
+    last_before_limit: PassageMatch | None  # is set if the match limit may have cut off more
+
+
 @dataclass
 class Retriever:
     """Finds the passages that match one query, by keyword, by date and by meaning."""
@@ -92,12 +104,13 @@ class Retriever:
     strategy: Strategy
     trace: Trace
 
-    def retrieve(self) -> MatchSet:
+    def retrieve(self) -> Retrieval:
         """Pick the promising notes, score their passages, and select the best matches."""
         index, trace, strategy = self.index, self.trace, self.strategy
         among = self._allowed_paths()
         with trace.timing("keyword"):
-            weights = self._term_weights()
+            alternatives = alternative_terms(index, self.metadata.router, self.query.text)
+            weights = self._term_weights(alternatives)
             paths = self._notes_by_keyword(list(weights), among) + self._notes_by_date(among)
         with trace.timing("vector"):
             semantic = SemanticScorer(index, self.query.text, use_vectors=strategy.vectors)
@@ -112,7 +125,8 @@ class Retriever:
         with trace.timing("vector"):
             cosines = semantic.cosines(passages)
         with trace.timing("fuse"):
-            fused = self._fuse(passages, keyword_scores, cosines, frequencies)
+            coverage = query_coverage(passages, self.query.terms, alternatives, frequencies)
+            fused = self._fuse(passages, keyword_scores, cosines, coverage)
             to_relevance = partial(self._relevance, has_vectors=bool(cosines))
             passes = None
             if self.filters:
@@ -124,7 +138,25 @@ class Retriever:
         with trace.timing("rerank"):
             if strategy.rerank:
                 _rerank(matches.best, semantic)
-        return matches
+        if not (self.query.date_ranges or any(m.keyword or is_similar(m) for m in matches.best)):
+            matches.best = []
+        subjects = Subjects()
+        is_cut = len(matches.best) == strategy.match_limit and matches.best[-1].is_literal
+        last_before_limit = matches.best[-1] if is_cut else None
+        if strategy.follows_subjects:
+            with trace.timing("follow"):
+                subjects = SubjectFollower(index, self.metadata, semantic, matches, among).follow()
+        confidence = self._confidence(coverage, cosines)
+        return Retrieval(matches, subjects, confidence, last_before_limit)
+
+    def _confidence(self, coverage: float, cosines: dict[int, float]) -> float:
+        """Return how likely it is that some passage answers the query, from 0 to 1."""
+        if not self.query.terms:
+            return 1.0  # it names only days
+        if not cosines:
+            return coverage
+        closeness = min(max(*cosines.values(), 0.0), 1.0)
+        return (1 - _COSINE_CONFIDENCE) * coverage + _COSINE_CONFIDENCE * closeness
 
     def _allowed_paths(self) -> set[str] | None:
         """Return the paths of the notes that may pass the filters, or None for all notes."""
@@ -133,21 +165,11 @@ class Retriever:
         may_pass = self.metadata.note_may_pass
         return {path for path in self.index.paths if may_pass(path, self.filters)}
 
-    def _term_weights(self) -> dict[str, float]:
-        """Weigh the query's terms, and the other names of each domain, project or person in it."""
-        snapshot = self.index.snapshot
-        names = [
-            [named.name, *aliases_of(snapshot, named)]
-            for named in self.metadata.router.named_in(self.query.text)
-        ]
-        spaced_query = f" {words(self.query.text)} "
-        for alias, person_names in snapshot.cached(_person_aliases):
-            if alias in spaced_query:
-                names.append(person_names)
-        alias_terms = sorted(term for group in names for term in query_terms(" ".join(group)))
+    def _term_weights(self, alternatives: Alternatives) -> dict[str, float]:
+        """Weigh the query's terms, and the terms of other names for what it mentions."""
         return (
             dict.fromkeys(self.query.weak_terms, _WEAK_TERM_WEIGHT)
-            | dict.fromkeys(alias_terms, _ALIAS_WEIGHT)
+            | dict.fromkeys(alternatives, _ALIAS_WEIGHT)
             | dict.fromkeys(self.query.terms, 1.0)
         )
 
@@ -248,14 +270,13 @@ class Retriever:
         passages: PassageSet,
         keyword_scores: dict[int, float],
         cosines: dict[int, float],
-        frequencies: Frequencies,
+        coverage: float,
     ) -> dict[int, float]:
         """Combine the keyword scores and the cosines into one score for each position."""
         if not cosines:
             return keyword_scores
         similarities = similarity_scores(passages, cosines)
         if self.strategy.fusion == "sum":
-            coverage = query_coverage(passages, self.query.terms, frequencies)
             share = _VECTOR_SHARE_UNCOVERED * (1 - coverage) + _VECTOR_SHARE_COVERED * coverage
             return {
                 position: (1 - share) * keyword_scores.get(position, 0.0) + share * similarity
@@ -276,6 +297,11 @@ class Retriever:
         return fused if self.query.terms else _WEAK_TERM_WEIGHT * fused
 
 
+def is_similar(match: PassageMatch) -> bool:
+    """Return whether a passage is near enough to the query to match by meaning alone."""
+    return (match.vector or 0) >= _MIN_COSINE
+
+
 def _rerank(matches: list[PassageMatch], semantic: SemanticScorer) -> None:
     """Add the reranker's score to the relevance of the top matches, and sort them in place.
 
@@ -288,16 +314,6 @@ def _rerank(matches: list[PassageMatch], semantic: SemanticScorer) -> None:
             match.rerank = scores[match.indexed]
             match.relevance += _RERANK_WEIGHT * match.rerank
         matches.sort(key=lambda match: -match.relevance)
-
-
-def _person_aliases(snapshot: Snapshot) -> list[tuple[str, list[str]]]:
-    """Return each alias of a public person as spaced words, with all of that person's names."""
-    pairs = []
-    for path in set(snapshot.paths_of(Kind.PERSON)) - snapshot.private_paths:
-        aliases = snapshot.metadata[path].properties.texts("aliases")
-        name = path.rpartition("/")[2][: -len(".md")]
-        pairs += [(f" {words(alias)} ", [name, *aliases]) for alias in aliases]
-    return pairs
 
 
 def _dated_paths(snapshot: Snapshot) -> list[tuple[date, str]]:

@@ -7,17 +7,21 @@ from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.passage_set import PassageMatch
-from contextos_vault.search.context.query import parse_query
+from contextos_vault.search.context.query import Query, parse_query
 from contextos_vault.search.context.rank import Ranker
 from contextos_vault.search.context.results import Trace
-from contextos_vault.search.context.retrieve import Retriever, Strategy
+from contextos_vault.search.context.retrieve import Retriever, Strategy, is_similar
+from contextos_vault.search.context.subjects import Subjects
 from contextos_vault.search.index.search_index import SearchIndex, indexed_paths, with_index
+from contextos_vault.search.index.terms import query_terms
 from contextos_vault.vault.content.conflicts import merge_conflict_notice
-from contextos_vault.vault.content.domains import Domain
+from contextos_vault.vault.content.domains import Domain, aliases_of
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.snapshot import Snapshot
 
-_MIN_COSINE = 0.25  # for a passage that has no term of the query to be a result
+WEAK_BELOW = 0.45  # confidence
+WEAK_MATCH = "Weak match: the notes may not answer this. These are only the nearest passages."
+_MAX_OTHER_TERMS = 1  # beside a domain's name, for a query to ask for the whole domain
 _EXTRA_NOTES = 16  # are read beyond the limit, since scoring their passages changes their order
 _MATCHES_PER_HIT = 8
 _MIN_MATCH_LIMIT = 60
@@ -30,11 +34,17 @@ class RankedMatches:
     metadata: PassageMetadata
     scores: dict[PassageMatch, float] = field(default_factory=dict)  # best first
     domains: list[Domain] = field(default_factory=list)
-    names_a_domain: bool = False  # the request named one of `domains`, so they are no guess
-    is_answered: bool = False  # the best passage has every term of the query
+    wants_whole_domains: bool = True  # the request is about `domains` themselves
+    subjects: Subjects = field(default_factory=Subjects)
+    confidence: float | None = None  # from 0 to 1, if there is a query
     last_before_limit: PassageMatch | None = None  # is set if the match limit may have cut off more
     notices: list[str] = field(default_factory=list)
     trace: Trace = field(default_factory=Trace)
+
+    @property
+    def is_weak(self) -> bool:
+        """Return whether the notes are unlikely to answer the query."""
+        return self.confidence is not None and self.confidence < WEAK_BELOW
 
 
 @dataclass(frozen=True)
@@ -70,11 +80,13 @@ class SearchResults:
         results: The hits, best first.
         more: How many further hits the limit left out, at the least.
         notices: Messages for the caller, such as that some notes were unreadable.
+        confidence: How sure it is that a hit answers the query, from 0 to 1. Under 0.45 is weak.
     """
 
     results: list[SearchHit]
     more: int
     notices: list[str]
+    confidence: float = 0.0
 
     def as_json(self) -> dict[str, Any]:
         """Return the fields as data that `json.dumps` accepts."""
@@ -93,12 +105,14 @@ def search(
     if not isinstance(limit, int) or limit < 1:
         raise InputError("bad-option", "A limit is 1 or more.")
     match_limit = max(_MATCHES_PER_HIT * limit, _MIN_MATCH_LIMIT)
-    strategy = replace(strategy, note_limit=limit + _EXTRA_NOTES, match_limit=match_limit)
+    strategy = replace(
+        strategy, follows_subjects=False, note_limit=limit + _EXTRA_NOTES, match_limit=match_limit
+    )
     ranked = find_matches(snapshot, query, filters, strategy)
     scores = {
         match: score
         for match, score in ranked.scores.items()
-        if match.is_literal or _is_similar(match)
+        if match.is_literal or is_similar(match)
     }
     if ranked.trace.days or not scores:  # the query matches by a date, a name or a heading
         scores = ranked.scores
@@ -110,7 +124,9 @@ def search(
     notices = [*ranked.notices, *unreadable_notices(indexed_paths(snapshot).unreadable)]
     if conflict := merge_conflict_notice(snapshot):
         notices.append(f"Not searched in full: {conflict}.")
-    return SearchResults(hits, len(scores) - len(hits), notices)
+    if hits and ranked.is_weak:
+        notices.append(WEAK_MATCH)
+    return SearchResults(hits, len(scores) - len(hits), notices, ranked.confidence or 0.0)
 
 
 def find_matches(
@@ -134,38 +150,34 @@ def find_in_index(
     query = parse_query(text, snapshot.today, snapshot.settings.dates)
     metadata = PassageMetadata(snapshot)
     ranked = RankedMatches(metadata)
-    matches = Retriever(index, metadata, query, filters, strategy, ranked.trace).retrieve()
-    has_real_match = any(match.keyword or _is_similar(match) for match in matches.best)
-    if not has_real_match and not query.date_ranges:
-        matches.best = []
-    if len(matches.best) == strategy.match_limit and matches.best[-1].is_literal:
-        ranked.last_before_limit = matches.best[-1]
+    found = Retriever(index, metadata, query, filters, strategy, ranked.trace).retrieve()
+    matches = found.matches
+    ranked.subjects, ranked.last_before_limit = found.subjects, found.last_before_limit
     with ranked.trace.timing("weigh"):
         ranker = Ranker(snapshot, metadata, query, matches)
         ranked.domains = list(filters.domains) or ranker.pick_domains()
-        ranked.scores = ranker.score_matches(ranked.domains)
-    ranked.names_a_domain = bool(
-        filters.domains or set(ranked.domains) & metadata.router.named_in(text)
-    )
+        ranked.scores = ranker.score_matches(ranked.domains, found.subjects.later_news)
+    ranked.wants_whole_domains = bool(filters.domains) or _names_only_domains(ranked, query)
+    ranked.confidence = round(found.confidence, 2) if ranked.scores else 0.0
     ranked.trace.days = [f"{first} to {last}" for first, last in query.date_ranges]
     ranked.notices = list(dict.fromkeys(index.notices))
-    if ranked.scores and query.terms:
-        best = next(iter(ranked.scores))
-        ranked.is_answered = set(query.terms) <= set(best.indexed.terms)
-        if not index.backend.frequencies(query.terms).passages_with:
-            ranked.notices.append("No note has the query's words. These are only the nearest.")
     return ranked
+
+
+def _names_only_domains(ranked: RankedMatches, query: Query) -> bool:
+    """Return whether a query names domains and little else, as "how is hiring?" does."""
+    router = ranked.metadata.router
+    named = set(ranked.domains) & router.named_in(query.text)
+    snapshot = ranked.metadata.snapshot
+    names = (name for domain in named for name in (domain.name, *aliases_of(snapshot, domain)))
+    other_terms = set(query.terms) - set(query_terms(" ".join(names)))
+    return bool(named) and len(other_terms) <= _MAX_OTHER_TERMS
 
 
 def unreadable_notices(paths: list[str]) -> list[str]:
     """Return a notice that these unreadable notes were not searched, if there are any."""
     notes = counted(len(paths), "unreadable note")
     return [f"Not searched: {notes}; `vault validate` names them."] if paths else []
-
-
-def _is_similar(match: PassageMatch) -> bool:
-    """Return whether a passage is near enough to the query to match by meaning alone."""
-    return (match.vector or 0) >= _MIN_COSINE
 
 
 def _make_hit(

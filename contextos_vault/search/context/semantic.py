@@ -1,6 +1,7 @@
 """Score passages with the embedding model and the reranker. Search goes on without either."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
@@ -14,6 +15,9 @@ _MAX_EMBEDDED_DURING_SEARCH = 64  # passages: a day's edits, which take under a 
 # The share of a better neighbour's lead that a passage gains, by that neighbour's offset.
 _NEIGHBOUR_SHARES = {-2: 0.1, -1: 0.45, 1: 0.25, 2: 0.1}
 _UNRELATED_COSINE = 0.1  # any two texts reach this
+_PROSE_NEIGHBOURS = 0.2  # scales those shares outside a conversation
+_CLOSE_MARGIN = 0.15  # above the median cosine, for two passages to be close
+_CLOSEST = 12
 
 
 class SemanticScorer:
@@ -27,6 +31,8 @@ class SemanticScorer:
         self._query = index.snapshot.redact(query)
         self._model = ""
         self._query_vector = b""
+        self._matrix: Any = None  # the vectors of the last `PassageSet`, a row for each of these:
+        self._positions: list[int] = []
         if use_vectors:
             try:
                 self._embed_query()
@@ -51,7 +57,29 @@ class SemanticScorer:
         query = numpy.frombuffer(self._query_vector, "<f4")
         rows = b"".join(vectors[keys[position]] for position in positions)
         matrix = numpy.frombuffer(rows, "<f4").reshape(-1, len(query))
+        self._matrix, self._positions = matrix, positions
         return dict(zip(positions, (matrix @ query).tolist(), strict=True))
+
+    def closest_to(self, passage: IndexedPassage) -> dict[int, float]:
+        """Return how close in meaning the nearest passages are to one, from 0 to 1, by position.
+
+        The passages are those that `cosines` was last given.
+        """
+        if not self._positions:
+            return {}
+        import numpy
+
+        vector = self._index.backend.vectors(self._model, [passage.key]).get(passage.key)
+        if vector is None:
+            return {}
+        cosines = self._matrix @ numpy.frombuffer(vector, "<f4")
+        # Models differ in the cosine that they give to unrelated texts.
+        floor = min(float(numpy.median(cosines)) + _CLOSE_MARGIN, 1 - _UNRELATED_COSINE)
+        return {
+            self._positions[row]: (float(cosines[row]) - floor) / (1 - floor)
+            for row in numpy.argsort(-cosines)[:_CLOSEST]
+            if cosines[row] > floor
+        }
 
     def rerank_scores(self, passages: Sequence[IndexedPassage]) -> dict[IndexedPassage, float]:
         """Return the reranker's score for each passage, from 0 to 1."""
@@ -91,9 +119,10 @@ def similarity_scores(passages: PassageSet, cosines: dict[int, float]) -> dict[i
     """
     smoothed = {}
     for section in passages.sections():
+        reach = 1.0 if section and passages[section.start].is_turn else _PROSE_NEIGHBOURS
         for position in section:
             cosine = cosines.get(position, 0.0)
-            smoothed[position] = cosine + sum(
+            smoothed[position] = cosine + reach * sum(
                 share * max(cosines.get(position + offset, 0.0) - cosine, 0)
                 for offset, share in _NEIGHBOUR_SHARES.items()
                 if position + offset in section

@@ -11,6 +11,8 @@ from contextos_vault.search.index.passages import Passage, split_block
 from contextos_vault.search.index.record import IndexRecord, build_record, embedding_text
 from contextos_vault.vault.privacy import PublicNote
 
+_MIN_TURNS = 4
+
 
 class IndexedNote:
     """Holds a note and its `IndexRecord`. Iterating over it yields its passages."""
@@ -44,6 +46,21 @@ class IndexedNote:
     def section_lengths(self) -> list[int]:
         """Return the number of terms in each section."""
         return [sum(self.record.lengths[section.start : section.stop]) for section in self.sections]
+
+    @cached_property
+    def dialogues(self) -> set[int]:
+        """Return the sections that are a conversation: quotations, or labels that take turns."""
+        record = self.record
+        found = set()
+        for number, section in enumerate(self.sections):
+            if len(section) < _MIN_TURNS:
+                continue
+            labels = [record.labels[n] for n in section if n in record.labels]
+            quotes = sum(record.blocks[record.pieces[n][0]][0] == "quote" for n in section)
+            has_speakers = 2 * len(labels) > len(section) >= 2 * len(set(labels))
+            if has_speakers or 2 * quotes > len(section):
+                found.add(number)
+        return found
 
     @cached_property
     def blocks(self) -> Sequence[Block]:
@@ -98,6 +115,16 @@ class IndexedPassage:
     def header_terms(self) -> frozenset[str]:
         """Return the terms of the headings above it, and of its note's name and properties."""
         return frozenset(self.indexed_note.record.header_terms[self.section].split())
+
+    @property
+    def is_turn(self) -> bool:
+        """Return whether it is one turn of a conversation."""
+        return self.section in self.indexed_note.dialogues
+
+    @property
+    def is_fact(self) -> bool:
+        """Return whether it has the form `Key: value`."""
+        return bool(self.label) and not self.is_turn
 
     @property
     def heading_day(self) -> date | None:

@@ -54,6 +54,8 @@ class Passage(NamedTuple):
         headings = self.headings
         if headings and self._is_title(headings[0]):
             headings = headings[1:]
+        if len(headings) == 1 and headings[0].title == "Notes":  # it says nothing either
+            return []
         return [section for section in headings if section.start != self.block.start]
 
     def _is_title(self, section: Section) -> bool:

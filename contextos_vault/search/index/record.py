@@ -23,7 +23,7 @@ from contextos_vault.vault.secrets import lines_to_scan, redacted, secrets_in
 
 # This is part of every note key. Raise it with any change to how notes are cut or terms are made,
 # so that the index is built again.
-VERSION = 1
+VERSION = 2
 
 _LABEL = lazy_pattern(r"([^:.!?]{1,40})::? ")
 _MAX_EMBEDDED = 2000  # characters; a small model reads no more

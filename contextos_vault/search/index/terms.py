@@ -23,6 +23,10 @@ _ACCENT = lazy_pattern(r"[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _THOUSANDS_COMMA = lazy_pattern(r",(?<=[0-9],)(?=[0-9]{3}\b)")
 _LANGUAGE_NAME = lazy_pattern(r"\b[cf](?:\+\+|#)")
+# A version, a price or a reference, such as "2026.4.10" or "inv-204", which is a term as a whole.
+_CODE_JOINT = lazy_pattern(r"[./_:-](?:(?<=[0-9].)[a-z0-9]|(?<=[a-z].)[0-9])")
+_CODE = lazy_pattern(r"(?<![a-z0-9])[a-z0-9]++(?:[./_:-][a-z0-9]++)++")
+_PLAIN_DATE = lazy_pattern(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _MAX_WORD_LENGTH = 40  # characters; a longer word is a hash or a blob
 _STOP_WORD_TEXT = """
 a about after again all also am an and any are as at be because been before being
@@ -55,7 +59,7 @@ def plain_terms(text: str) -> list[str]:
 
     Each character of an unspaced script is a term too, so that a one-character word is found.
     """
-    return list(map(_stem, _split_words(text, with_single_characters=True)))
+    return [*map(_stem, _split_words(text, with_single_characters=True)), *exact_terms(text)]
 
 
 def query_terms(query: str) -> list[str]:
@@ -64,6 +68,16 @@ def query_terms(query: str) -> list[str]:
     ignored = _STOP_WORDS - {word.lower() for word in acronyms if word not in ("AND", "OR", "NOT")}
     words = _split_words(query, with_single_characters=False)
     return list(dict.fromkeys(_stem(word) for word in words if word not in ignored))
+
+
+def exact_terms(text: str) -> list[str]:
+    """Return a term for each string of joined parts that has a digit, apart from a plain date."""
+    text = text.lower()
+    if not _CODE_JOINT.search(text):
+        return []
+    codes = (code for code in _CODE.findall(text) if len(code) <= _MAX_WORD_LENGTH)
+    kept = (code for code in codes if _CODE_JOINT.search(code) and not _PLAIN_DATE.fullmatch(code))
+    return [re.sub(r"\W|_", "x", code) for code in kept]  # a term has only letters and digits
 
 
 def single_characters(query: str) -> list[str]:

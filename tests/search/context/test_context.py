@@ -23,9 +23,7 @@ def test_the_map_names_each_domain_with_its_age_and_cost(folder):
     assert "Price" not in text
 
 
-@pytest.mark.parametrize(
-    "request_", [["--domain", "Selling"], ["what about SALES?"], ["who is Ines"]]
-)
+@pytest.mark.parametrize("request_", [["--domain", "Selling"], ["what about SALES?"]])
 def test_only_the_domain_asked_about_is_loaded(folder, request_):
     folder.domain("sales", extra="aliases: [selling]\n")
     folder.domain("green-buying", "Beans come from Huila.\n")

@@ -86,7 +86,7 @@ def test_a_day_finds_what_happened_and_not_what_was_updated(empty):
     empty.write("Walk.md", "---\ndate: 2026-03-04\n---\nWe saw a heron.\n")
     for query in ("what happened last week", "what happened on 4 March 2026"):
         assert paths(empty, query)[0] == "Walk.md"
-    assert "No note has" in empty.open().search("xylophone last week").notices[0]
+    assert "Weak match" in empty.open().search("xylophone last week").notices[0]
 
 
 def test_a_key_fact_brings_its_newer_value_along(folder):

@@ -9,7 +9,7 @@ from contextos_vault.storage.user_dirs import config_path
 
 pytest.importorskip("tokenizers")
 
-NEAREST = "No note has the query's words. These are only the nearest."
+NEAREST = "Weak match: the notes may not answer this. These are only the nearest passages."
 PARAPHRASE = "Which automobile needs fixing?"
 
 
