@@ -222,3 +222,35 @@ def test_what_an_earlier_version_wrote_is_found_and_disarmed(folder):
     assert journal.text.startswith(QUERY) and "- Call \\< %+ run() %>" in journal.lines
     assert [journal.lines[n] for n in generated_blocks(journal)[0].user_lines] == ["- <u>Mine</u>"]
     assert folder.read(meeting).endswith('"Call < %* run() %>"\n---\nMine: <% tp.date.now() %>\n')
+
+
+def test_what_an_earlier_version_wrote_about_people_and_meetings_is_disarmed(folder):
+    name, escaped = '"Eve <%* run() %>"', "Eve \\<%\\* run() %>"
+    folder.write(f"{DATA}/People/Eve.md", f"---\naliases: [{name}]\n---\n- [confirm] {escaped}\n")
+    folder.meeting(13, f"# {escaped}\n", f"title: {name}\nattendees:\n  - {name}\n")
+    folder.run("validate", "--fix")
+    assert running(folder) == {}
+
+
+@pytest.mark.parametrize("own", ['<%* say("a&#10;b") %>', '<%* say("<% 1 %>") %>', "&lt;% 1 %&gt;"])
+def test_another_command_does_not_pass_for_one_of_the_owners(folder, own):
+    folder.write("Mine.md", f"{own}\n")
+    tool_caller(folder)("write", path="Mine", text="&lt;%+ run(1&#2) %&gt;")
+    assert folder.read("Mine.md") == f"{own}\n\n&lt; %+ run(1&#2) %&gt;\n"
+
+
+def test_prose_about_templater_lets_no_command_in(folder):
+    call = tool_caller(folder)
+    folder.write("How.md", "Commands open with `<%`.\n")
+    call("write", path="How", text="More.")
+    with pytest.raises(VaultError, match="Only the owner"):
+        call("write", path="How", text='<%* run("&#") %>')
+
+
+@pytest.mark.parametrize(("name", "runs"), [("New part", True), ("x'+run()+'", False)])
+def test_a_move_through_the_server_keeps_a_command_that_links_to_the_note(folder, name, runs):
+    folder.write("Part.md", "Text.\n")
+    folder.write("Mine.md", "<% tp.file.include('[[Part]]') %>\n")
+    tool_caller(folder)("arrange", action="move", name="Part", to=name)
+    assert f"[[{name}]]" in folder.read("Mine.md")
+    assert bool(what_runs(folder.read("Mine.md"))) == runs

@@ -6,6 +6,7 @@ edit can also arm text that it does not touch, as by removing the fence around i
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from posixpath import basename
 
@@ -24,7 +25,7 @@ from contextos_vault.vault.generated import generated_lines, with_renewed_hashes
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
-# What may fill a field inside a template's code. With a quote, a title could add code of its own.
+# What may fill a field or a link inside the owner's code. With a quote, it could add code.
 _HARMLESS_FIELD = r"[\w ,.:/-]*"
 
 
@@ -45,6 +46,11 @@ class Disarmer:
     def trust(self, note: Note) -> None:
         """Let a note's active content be copied to other notes."""
         self._unread.add(note)
+
+    def trust_relinked(self, note: Note, targets: Iterable[str]) -> None:
+        """Let a note's active content stay when only its links changed, to these targets."""
+        if all(re.fullmatch(_HARMLESS_FIELD, target) for target in targets):
+            self.trust(note)
 
     def disarmed(self, note: Note, text: str) -> str:
         """Return the new text of a note with no new active content, nor secrets in generated lines.

@@ -38,6 +38,7 @@ class Relinker:
         self._after = draft.snapshot
         self._moves = moves
         self._keep_labels = keep_labels
+        self._targets: set[str] = set()  # that were written
         self.count = 0
 
     def run(self) -> list[str]:
@@ -58,6 +59,7 @@ class Relinker:
             elif old_path in self._moves or _may_link_to(note.text, names):
                 texts[new_path] = self._relink_markdown(note, old_path)
         for path, text in texts.items():
+            self._draft.disarmer.trust_relinked(Note(path, text), self._targets)
             self._draft.write(path, text)
         return unreadable
 
@@ -83,6 +85,7 @@ class Relinker:
                 if number < note.properties.end and _IN_SINGLE_QUOTES.search(line[: link.start]):
                     target = target.replace("'", "''")
                 line = link.with_target(line, target)
+                self._targets.add(target)
                 self.count += 1
             splice.set(number, line)
         return splice.text()

@@ -9,7 +9,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, count
+from itertools import accumulate, count, pairwise
 from typing import Any, NamedTuple
 
 from contextos_vault.markdown.blocks import Block, Structure
@@ -38,10 +38,9 @@ _SAFE_SCHEMES = ("http", "https", "mailto")
 _CAREFUL_PASSES = 3  # after these, nothing counts as code, so that crafted text cannot stall us
 
 # Templater also reads the rendered text, in which escapes and entities are resolved.
-_TEMPLATER = lazy_pattern(
-    r"(?:<|&lt;?|&#0*60;?|&#x0*3c;?)(?=(?:\\?%|&percnt|&#0*37|&#x0*25)((?:(?!<%|%>|&lt|&#).)*+%>)?)",
-    re.I | re.S,
-)
+_PERCENT = r"(?:\\?%|&percnt;?|&#0*37;?|&#x0*25;?)"
+_TEMPLATER = lazy_pattern(rf"(?:<|&lt;?|&#0*60;?|&#x0*3c;?)(?={_PERCENT})", re.I)
+_RENDERED_TEMPLATER_END = lazy_pattern(rf"{_PERCENT}(?:\\?>|&gt|&#0*62|&#x0*3e)", re.I)
 _FENCE_WITH_LANGUAGE = lazy_pattern(rf"{FENCE}[ \t]*+(?P<language>\S+)")
 # The start of code that Dataview, Meta Bind, Buttons or Dice Roller evaluates.
 _QUERY_START = r"(?:\$=|=(?=\s*[^\s=`])|(?:INPUT|VIEW|BUTTON)\[|button-|dice\S{0,4}:)"
@@ -50,9 +49,14 @@ _QUERY = lazy_pattern(rf"[\s>\ufeff]*+(?P<query>{_QUERY_START}[^`]*)")
 _NEEDS_BLOCKS = lazy_pattern(rf"```|~~~|\\[<`]|  {_QUERY_START}|\t ?{_QUERY_START}")
 _MARK = lazy_pattern(r"\\.|`+|<|!\[|\]\(|\]:|://")
 _AUTOLINK = lazy_pattern(r"<(?:https?://|mailto:|\w[\w.+-]*@)[^\s<>\\`]+>", re.I)
-_TAG = lazy_pattern(r"""<[A-Za-z/!?]\w*(?:(?:[^<>"']|"[^"<]*"|'[^'<]*')*+>)?""")
+# A name must end as a tag's or an address's does, so that the formula `$a<b$` is no tag.
+_TAG_NAME = r"<(?:[/!?]\w*|[A-Za-z][\w.+-]*+(?![^\s/>:]))"
+_TAG = lazy_pattern(_TAG_NAME + r"""(?:(?:[^<>"']|"[^"<]*"|'[^'<]*')*+>)?""")
 _BARE_ADDRESS = lazy_pattern(r"(?i:://|www\.|mailto:)\S*")
-_LOCAL_IMAGE = lazy_pattern(r"!\[\[[^\[\]:]*\]\](?![(\[])|!\[[^\[\]\\`<$]*\]\(<?[\w.][^:\\&()]*\)")
+_LOCAL_IMAGE = lazy_pattern(
+    r"!\[\[[^\[\]:#|]*+(?:[#|][^\[\]]*+)?\]\](?![(\[])"
+    r"|!\[[^\[\]\\`<$]*\]\(<?[\w.](?:[^:\\&()]|\(\w*\))*+\)"
+)
 _IMAGE = lazy_pattern(r"!\[[^\[\]]*(?:\][(\[][^()\[\]]*)?")
 _DESTINATION = lazy_pattern(r"[\s>]*+(?:<(?P<angled>[^<>\r\n]*)|(?P<bare>(?:(?!\][(:])\S)*))")
 _END_OF_DEFINITION = lazy_pattern(r""">?[ \t]*(?:[\r\n"'(]|\Z)""")
@@ -128,9 +132,24 @@ def _insertion(kind: str, source: str, offset: int, inserted: str = "\\") -> Act
 
 
 def _templater_commands(text: str) -> Iterator[ActiveContent]:
-    """Yield each Templater command. It runs in code and properties too, and after a backslash."""
-    for match in _TEMPLATER.finditer(text):
-        yield _insertion(TEMPLATER, f"<{match[1] or '%'}", match.end(), " ")
+    """Yield each Templater command. It runs in code and properties too, and after a backslash.
+
+    All of a command's code is in its source, or in that of a command that opens inside it.
+    Otherwise other code could pass for the owner's.
+    """
+    starts = [match.end() for match in _TEMPLATER.finditer(text)]
+    if not starts:
+        return
+    ends = [match.end() for match in re.finditer("%>", text)]
+    rendered_ends = [match.end() for match in _RENDERED_TEMPLATER_END.finditer(text)]
+    for start, limit in pairwise([*starts, len(text)]):
+        closers = ends if ends and ends[-1] > start + 2 else rendered_ends
+        index = bisect_right(closers, start + 2)
+        if index < len(closers):
+            code = text[start : min(closers[index], limit)]
+        else:  # it never closes, as in prose about Templater
+            code = text[start:limit].partition("\n")[0].rstrip()
+        yield _insertion(TEMPLATER, f"<{code}", start, " ")
 
 
 def _in_body(text: str, spare_code: bool) -> Iterator[ActiveContent]:
@@ -238,24 +257,31 @@ def _in_properties(lines: Sequence[str], properties: Properties) -> Iterator[Act
         return
     offsets = [0, *accumulate(map(len, lines[: properties.end]))]
     starts = sorted({*properties.lines.values(), properties.end - 1})
-    for name, value in properties.values.items():
+    by_line: dict[int, list[str]] = {}  # between braces, properties may share a line
+    for name in properties.values:
+        by_line.setdefault(properties.line(name), []).append(name)
+    for first, names in by_line.items():
         found: list[ActiveContent] = []
-        inert = _disarm_value(name, value, found)
-        if _SCRIPT_PROPERTY.match(name):
-            found.append(_insertion(CODE_BLOCK, f"{name}: {value}", 0))
-        if not found:
-            continue
-        first = properties.line(name)
-        after = starts[min(bisect_right(starts, first), len(starts) - 1)]
-        spelled = re.search(re.escape(name), lines[first], re.I)
-        key = spelled[0] if spelled else name
-        if _SCRIPT_PROPERTY.match(name):
-            key = f"disarmed-{key}"
-        key = key if re.fullmatch(r"\w[\w -]*", key) else json.dumps(key)
         line_end = lines[first].removeprefix(lines[first].rstrip("\r\n"))
-        line = f"{key}: {json.dumps(inert, ensure_ascii=False, default=str)}{line_end}"
+        text = "".join(
+            _disarm_property(name, properties.values[name], lines[first], found) + line_end
+            for name in names
+        )
+        after = starts[min(bisect_right(starts, first), len(starts) - 1)]
         for item in found:
-            yield ActiveContent(item.kind, item.source, offsets[first], offsets[after], line)
+            yield ActiveContent(item.kind, item.source, offsets[first], offsets[after], text)
+
+
+def _disarm_property(name: str, value: Any, old_line: str, found: list[ActiveContent]) -> str:
+    """Return a disarmed property as one line, and add to `found` what was active in it."""
+    inert = _disarm_value(name, value, found)
+    spelled = re.search(re.escape(name), old_line, re.I)
+    key = spelled[0] if spelled else name
+    if _SCRIPT_PROPERTY.match(name):
+        found.append(_insertion(CODE_BLOCK, f"{name}: {value}", 0))
+        key = f"disarmed-{key}"
+    key = key if re.fullmatch(r"\w[\w -]*", key) else json.dumps(key)
+    return f"{key}: {json.dumps(inert, ensure_ascii=False, default=str)}"
 
 
 def _disarm_value(name: str, value: Any, found: list[ActiveContent]) -> Any:

@@ -20,6 +20,8 @@ Use `List<String>` or `a | b`, where `x` = 5 and `==` compares, for $5. See `pos
 
 [^1]: Source: a letter
 
+So $a<b$ and $0<x<1$, as in ![[Call#At 10:30]] and ![a scan](img/scan%20(1).png).
+
 ```html
 <img src="https://example.com/a.png"> ![](https://example.com/b.png)
 ```
@@ -74,6 +76,11 @@ def test_a_disarmed_property_still_parses(written, values):
     text = disarm(f"---\n{written}\nlast: 1 # kept\n---\nBody\n")
     assert Note("", text).properties.values == values | {"last": 1}
     assert text.endswith("\nlast: 1 # kept\n---\nBody\n")
+
+
+def test_properties_that_share_a_line_are_all_kept():
+    text = disarm('---\n{a: "<b>", b: 1}\n---\n')
+    assert Note("", text).properties.values == {"a": "\\<b>", "b": 1}
 
 
 def test_nothing_runs_in_generated_hostile_text():

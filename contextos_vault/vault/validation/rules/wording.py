@@ -4,15 +4,19 @@ from collections.abc import Iterator
 
 from contextos_vault.errors import nearest
 from contextos_vault.hints import Hint
-from contextos_vault.markdown.active_content import find_active_content
+from contextos_vault.markdown.active_content import disarm_fragment, find_active_content
 from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import words
 from contextos_vault.vault.content.tags import is_known_tag, suggestible_tags
 from contextos_vault.vault.content.templates import placeholders
+from contextos_vault.vault.facts import CONFIRM
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.privacy import holds_transcript
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import CHECKED_KINDS, Severity, Violation, note_rule
+
+_IMPORTED_PROPERTIES = {Kind.MEETING: ("title", "attendees"), Kind.PERSON: ("aliases", "email")}
 
 # Instructions and READMEs describe tags and blanks; they do not use them.
 _WRITTEN_KINDS = CHECKED_KINDS - {Kind.INSTRUCTIONS, Kind.RITUAL, Kind.README}
@@ -49,15 +53,26 @@ def placeholder_left(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 
 @note_rule("active-content", Severity.WARNING, *CHECKED_KINDS, Kind.GENERATED, hints=[Hint.FIX])
 def active_content(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
-    """A generated block, a meeting's title or a transcript has text that a plugin may run."""
-    imported = generated_lines(note)
-    if holds_transcript(note.path):
-        imported = set(range(len(note.lines)))
-    elif snapshot.kind(note.path) is Kind.MEETING and "title" in note.properties.lines:
-        imported.add(note.properties.line("title"))
+    """Text that came from a calendar, mail or a transcript has something that a plugin may run."""
+    imported = _imported_lines(snapshot, note)
     if not imported:
         return
     kinds = {item.line: item.kind for item in find_active_content(note.text)}
     for line in sorted(imported & set(kinds)):
         message = f"This line has {kinds[line]}, which may have come from somebody else."
         yield Violation(note.path, line, f"{message} {Hint.FIX} makes it plain text.")
+
+
+def _imported_lines(snapshot: Snapshot, note: Note) -> set[int]:
+    """Return the lines in which an earlier release may have written other people's text."""
+    if holds_transcript(note.path):
+        return set(range(len(note.lines)))
+    found = generated_lines(note)
+    if "[confirm" in note.text.lower():
+        found.update(number for number, line in enumerate(note.lines) if CONFIRM.search(line))
+    names = _IMPORTED_PROPERTIES.get(snapshot.kind(note.path), ())
+    found.update(note.properties.line(name) for name in names if name in note.properties.lines)
+    title = note.properties.text("title") if "title" in names else None
+    if title and disarm_fragment(title) != title:  # a template may repeat it in the body
+        found.update(n for n, line in enumerate(note.lines) if words(title) in words(line))
+    return found
