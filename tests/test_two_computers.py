@@ -232,6 +232,36 @@ def test_a_line_that_was_removed_on_purpose_stays_away(laptop, how):
     assert len(unread(laptop)) == (how == "reword")
 
 
+@pytest.mark.parametrize("corrected", ["pay Ann 550", "do not pay Ann 500"])
+def test_a_corrected_line_is_not_logged_again_and_a_deleted_one_is_named(laptop, corrected):
+    laptop.meeting(10, "Decision: open the kiosk\n\nDecision: pay Ann 500\n")
+    laptop.distill()
+    laptop.write(
+        LOG, re.sub(r".*kiosk.*\n", "", laptop.read(LOG)).replace("pay Ann 500", corrected)
+    )
+    said = laptop.run("briefing").output
+    assert "If you reworded it, accept that with `vault seal`" in said
+    assert "is logged again. If you deleted it on purpose" in said
+    assert [laptop.read(LOG).count(word) for word in ("pay Ann", "kiosk")] == [1, 1]
+    laptop.run("seal")
+    assert unread(laptop) == [] and "A line from" not in laptop.run("briefing").output
+
+
+def test_a_change_that_reached_only_its_new_notes_is_finished_without_repeats(laptop):
+    laptop.distill()
+    laptop.meeting(10, "Fact: Price: 12\n\nResolved: Do we hire? Yes.\n")
+    laptop.write(INBOX, "## To Process\n\n- https://example.com/crates\n")
+    older = {path: laptop.read(path) for path in (CONTEXT, INBOX, LEDGER, READ)}
+    laptop.run("briefing")
+    log = laptop.read(LOG)
+    for path, text in older.items():
+        laptop.write(path, text)
+    laptop.run("briefing")
+    assert laptop.read(LOG) == log and "in place of" in log
+    assert "Price: 12" in laptop.read(CONTEXT) and "we hire" not in laptop.read(CONTEXT)
+    assert len(list((laptop.root / "Links").iterdir())) == 1
+
+
 @pytest.mark.parametrize("evidence", ["a copy", "the other computer's lines", "none"])
 def test_facts_questions_and_tasks_that_a_sync_lost_return_or_are_named(laptop, evidence):
     def lines(name):

@@ -94,13 +94,19 @@ def copy_to_link_note(draft: Draft, item: InboxItem, title: str = "") -> str:
 
 
 def copy_to_new_note(draft: Draft, item: InboxItem, folder: str, title: str, head: str = "") -> str:
-    """Copy an item to a new note that starts with the text `head`, and return its path."""
+    """Copy an item to a new note that starts with the text `head`, and return its path.
+
+    A note that holds just this item is used as it is, since a crash or a sync may have left it.
+    """
     name = legal_name(title or " ".join(plain(item.first_line).split()[:8]))
-    free_path = next(
-        path for path in numbered(f"{folder}/{name}", ".md") if not draft.is_taken(path)
-    )
-    path = draft.snapshot.spelled(free_path)
-    draft.write(path, f"{head}- " + "\n".join(item_as_bullet(draft, item, path)) + "\n")
+    for path in map(draft.snapshot.spelled, numbered(f"{folder}/{name}", ".md")):
+        body = "- " + "\n".join(item_as_bullet(draft, item, path))
+        if not draft.is_taken(path):
+            draft.write(path, f"{head}{body}\n")
+            break
+        note = draft.snapshot.note(path)
+        if note and "\n".join(note.lines[note.properties.end :]).strip() == body:
+            break
     return path
 
 

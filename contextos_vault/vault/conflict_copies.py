@@ -44,6 +44,11 @@ def find_conflict_copies(
         for path in paths
         if "onfli" in path.lower() and CERTAIN_SUFFIX.search(path)
     }
+    # A copy of the settings may hold the only list of what is private.
+    stem = layout.settings.removesuffix(".yaml")
+    for path in (path for path in paths if path.startswith(stem) and path.endswith(".yaml")):
+        if SYNC_SUFFIX.fullmatch(path[len(stem) : -len(".yaml")]):
+            copies[path] = layout.settings
     boilerplate = None
     for copy, original in suspected_copies(paths):
         if copy in copies:

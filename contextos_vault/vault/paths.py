@@ -12,11 +12,13 @@ from contextos_vault.markdown.text import fold
 _MAX_ORIGINALS = 64  # each suffix in a path doubles their number
 # The owner would give no note such a name.
 _CERTAIN = (
-    r" ?\([^()/]*(?i:conflicted copy|case conflict|konflikt[^()/]*[0-9]{4}-)[^()/]*\)",  # Dropbox
+    r" ?\([^()/]*(?i:conflicted copy|case conflict|konflikt\b[^()/]*[0-9]{4}-)[^()/]*\)",  # Dropbox
     r"\.sync-conflict-[0-9]{8}[\w-]*",  # Syncthing
     r"_conflict-[0-9]{8}[\w-]*",  # ownCloud
 )
 _WITH_CONFLICT = r" ?\([^()/]*(?i:[ck]onfli[ckt])[^()/]*\)| ?\[(?i:conflict)[^\[\]/]*\]"
+# In any language, Dropbox writes a few words with the owner's name, and then the day.
+_WITH_WORDS_AND_DAY = r" \((?:[^ ()/]+ ){2,}[0-9]{4}-[0-9]{2}-[0-9]{2}\)"
 _NUMBERED = r" [0-9]{1,2}| ?\([0-9]{1,3}\)"  # iCloud and Google Drive
 # OneDrive adds the computer's name, which Windows writes in capitals.
 _COMPUTER = (
@@ -26,13 +28,16 @@ _COMPUTER = (
 _DUPLICATED = r"(?: -)? (?i:copy)"  # by hand, in Finder or Explorer
 
 CERTAIN_SUFFIX = lazy_pattern("|".join(_CERTAIN))
-SYNC_SUFFIX = lazy_pattern("(?:{})".format("|".join([_WITH_CONFLICT, _NUMBERED, *_COMPUTER])))
+_LIKELY = (_WITH_CONFLICT, _WITH_WORDS_AND_DAY, _NUMBERED, *_COMPUTER)
+# These have the form of a computer's name, but are how people mark a version of their own.
+_OWN_VERSION = r"-(?:[A-Z]{1,3}(?<!PC)|[VQH][0-9]+|FINAL|DRAFT|BACKUP|COPY|[a-z]+)$"
+SYNC_SUFFIX = lazy_pattern(f"(?!{_OWN_VERSION})(?:{'|'.join(_LIKELY)})")
 NUMBER_SUFFIX = lazy_pattern(_NUMBERED)
 UNMISTAKABLE_SUFFIX = lazy_pattern(
     r"-(?:DESKTOP|LAPTOP)-[A-Z0-9]{6,8}(?:-[0-9]+)?| ?\[Conflict(?: [0-9]+)?\]"
 )
 OUR_NUMBER_SUFFIX = lazy_pattern(r" \((?!1\))[0-9]+\)")
-_SUFFIXES = "|".join([*_CERTAIN, _WITH_CONFLICT, _NUMBERED, _DUPLICATED, *_COMPUTER])
+_SUFFIXES = "|".join([*_CERTAIN, _DUPLICATED, *_LIKELY])
 # A lookahead finds overlapping matches too: any hyphen may be the one before a computer's name.
 _ANY_SUFFIX = lazy_pattern(rf"(?<=[^/])(?=[ (\[._-])(?=({_SUFFIXES})(?:/|\.\w+$|$))")
 # No note of the owner's is likely to begin with one of the toolkit's own names.

@@ -29,6 +29,12 @@ def vault(tmp_path):
         ("-DESKTOP-AB12CD", True, True),
         ("-Mira’s MacBook Air", False, True),
         ("-OFFICE7", False, True),
+        (" (Mira の競合コピー 2026-03-13)", False, True),
+        ("-V2", False, False),
+        ("-FINAL", False, False),
+        ("-USA", False, False),
+        ("-mac", False, False),
+        (" (Konfliktgespräch 2026-03-01)", False, True),
         (" 2", False, True),
         (" (1)", False, True),
         (" (2)", False, False),
@@ -44,6 +50,17 @@ def test_a_copy_is_known_by_its_name_or_by_its_text(
     assert (copy in snapshot.index.copies) == is_copy_by_name
     vault.write(copy, f"{TEXT}\nOne more line.\n")
     assert (copy in snapshot.refreshed([copy]).index.copies) == is_copy_by_text
+
+
+def test_a_copy_in_any_language_is_as_private_as_its_original(vault):
+    vault.write("Diary.md", "---\nprivate: true\n---\n")
+    copy = vault.write("Diary (Miras modstridende kopi 2026-03-13).md", OTHER)
+    assert Snapshot.load(vault.root).is_private(copy)
+
+
+def test_the_briefing_names_a_copy_of_the_settings(vault):
+    copy = vault.write("z_contextos/contextos 2.yaml", "private: [Diary]\n")
+    assert f"`{copy}` is a conflict copy of `contextos.yaml`" in vault.run("briefing").output
 
 
 def test_notes_that_share_only_their_template_are_no_copies(vault):

@@ -22,6 +22,7 @@ from contextos_vault.editing.log import NewEntry, add_entries, open_log
 from contextos_vault.editing.projects import log_to_project
 from contextos_vault.editing.tasks import TaskList
 from contextos_vault.editing.unread import UsedLines
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import task_in
 from contextos_vault.markdown.text import without_prefix
@@ -52,6 +53,7 @@ class _Distiller:
         self.log = log  # its path
         self.outcome = outcome
         self.log_bullets: list[tuple[date, list[str]]] = []
+        self.replacing: set[str] = set()  # the first lines of bullets that change the context
         self.used_lines: set[tuple[str, int]] = set()  # each a path and a line number
         self.tasks = TaskList(draft)
         self.old_log = draft.open(log)
@@ -77,6 +79,8 @@ class _Distiller:
         lines = [f"{label}: {copy_with_source(snapshot, item, text, self.log)}"]
         lines += copy_details(snapshot, item, self.log)
         self.results.add(item, self.log, lines[0])
+        if replaced:
+            self.replacing.add(lines[0])
         if replaced or not self._is_logged(item, lines[0]):
             self.log_bullets.append((item.day, lines))
             self.outcome.add_action(action, item.day)
@@ -107,12 +111,17 @@ class _Distiller:
             return True
         if results.was_reworded(log, item, line):
             self._reworded.append(item)
-            link = source_link(self.draft.snapshot, item)
-            self.outcome.notes.append(
-                f"A line from {link} is in the log in other words, so it waits as unread."
-            )
+            what = "is in the log in other words, so it waits as unread. If you reworded it"
+            self._alert(item, f"{what}, accept that with ")
             return True
+        if results.went_missing(item, log.path, line):
+            what = "had gone from the log, and is logged again. If you deleted it on purpose"
+            self._alert(item, f"{what}, delete it again and accept that with ")
         return False
+
+    def _alert(self, item: Item, text: str) -> None:
+        link = source_link(self.draft.snapshot, item)
+        self.outcome.add_alert(Message(f"A line from {link} {text}", Hint.SEAL, "."))
 
 
 def _entries_of_day(log: Note, day: date, line: str) -> Note:
@@ -124,6 +133,12 @@ def _entries_of_day(log: Note, day: date, line: str) -> Note:
     }
     lines = (text for n, text in enumerate(log.lines) if n in numbers or f"**{day}**" in text)
     return Note(log.path, "\n".join(lines))
+
+
+def _has_bullet(log: Note, day: date, bullet: Sequence[str]) -> bool:
+    """Return whether a log has these lines for that day, as when a sync kept an older context."""
+    entries = _entries_of_day(log, day, bullet[0])
+    return "\n".join(["", *bullet, ""]) in f"{entries.text}\n"
 
 
 def distill_owner(
@@ -179,16 +194,20 @@ def _distill_domain(
     # Taken now, because the new entries will renumber the log's lines.
     used_lines = UsedLines(draft.snapshot, distiller.used_lines)
     results.keep_only(distiller.used_lines)
+    known = [line for passage in moved for line in passage.already_logged]
     by_day: dict[date, list[str]] = {}
     for day, (first, *rest) in distiller.log_bullets:
-        by_day.setdefault(day, []).extend([f"- {first}", *rest])
+        bullet = [f"- {first}", *rest]
+        if first in distiller.replacing and _has_bullet(old_log, day, bullet):
+            known += bullet
+        else:
+            by_day.setdefault(day, []).extend(bullet)
     add_entries(
         draft, domain, [NewEntry(d, f"{d} — distilled", lines) for d, lines in by_day.items()]
     )
     if distiller.has_news and (problem := set_date_to_today(draft, domain.context)):
         outcome.notes.append(problem)
     redirect_links(draft, domain, before, moved)
-    known = [line for passage in moved for line in passage.already_logged]
     log = open_log(draft, domain)
     require_nothing_lost(before, draft.open(domain.context), old_log, log, known)
     return used_lines
@@ -245,6 +264,8 @@ class _DomainDistiller(_Distiller):
         if result.log_lines:
             first, *replaced = result.log_lines
             self.results.add(item, self.log, first)
+            if replaced:
+                self.replacing.add(first)
             if replaced or not self.results.is_in(self.old_log, item, first):
                 self.log_bullets.append((item.day, list(result.log_lines)))
 

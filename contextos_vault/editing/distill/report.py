@@ -71,6 +71,7 @@ class DistillOutcome:
     filed_by_week: Counter[date] = field(default_factory=Counter)
     overdue: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    alerts: list[str] = field(default_factory=list)  # those notes that a briefing shows too
     deeds: list[tuple[Action, date]] = field(default_factory=list)  # each with its evidence's day
 
     @property
@@ -83,6 +84,12 @@ class DistillOutcome:
     def add_action(self, action: Action, day: date) -> None:
         """Record an action, with the day of the evidence that caused it."""
         self.deeds.append((action, day))
+
+    def add_alert(self, text: str) -> None:
+        """Add a note that the owner should see even in a briefing, unless it is there already."""
+        if text not in self.alerts:
+            self.alerts.append(text)
+            self.notes.append(text)
 
     def summary(self, week: date | None = None) -> list[str]:
         """Return phrases such as "2 decisions logged", for the whole run or one week's evidence."""

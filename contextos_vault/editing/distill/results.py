@@ -14,6 +14,7 @@ from contextos_vault.vault.content.line_codes import LineCodes
 from contextos_vault.vault.content.receipts import (
     Receipt,
     are_namesakes,
+    is_correction,
     is_rewording,
     lines_citing,
     lines_from_inbox,
@@ -33,6 +34,7 @@ class Results:
         self._start = draft.snapshot
         self._codes = LineCodes(draft.snapshot.index)
         self._results = {receipt.result for receipt in ledger.receipts}
+        self._lost = {(r.destination, r.result) for r in ledger.lost}
         self._filed: dict[tuple[str, str], set[str]] = {}  # sources, by code and destination
         for receipt in read.receipts:
             for code in receipt.codes:
@@ -68,6 +70,13 @@ class Results:
         result = receipt_for(self._start, item.note.path, (), destination, line).result
         return result in self._results
 
+    def went_missing(self, item: Item, destination: str, line: str) -> bool:
+        """Return whether such a line was written before, and is no longer in its note."""
+        if not self._lost:
+            return False
+        receipt = receipt_for(self._start, item.note.path, (), destination, line)
+        return (receipt.destination, receipt.result) in self._lost
+
     def was_filed(self, item: Item, destination: str) -> bool:
         """Return whether a reader has filed the item in that note, in whatever words."""
         codes = (code.partition(".")[0] for code in passage_codes(self._codes, item))
@@ -77,13 +86,15 @@ class Results:
     def was_reworded(self, note: Note, item: Item, line: str) -> bool:
         """Return whether a note may have the item in other words, as the owner or a reader put it.
 
-        That is so if a like line cites the same source, and stands for no other line there.
+        That is so if a like line cites the same source, and stands for no other line there. If
+        it has taken the place of the item's own line, the owner may have corrected an amount.
         """
+        is_like = is_correction if self.went_missing(item, note.path, line) else is_rewording
         others = self._citing(note, item)
         if self._was_in_inbox(item):
             others += lines_citing(self._start, note, INBOX)
         for other in others:
-            if is_rewording(line, other) and not self.is_accounted_for(item, note.path, other):
+            if is_like(line, other) and not self.is_accounted_for(item, note.path, other):
                 written = (text.split("\n") for text in _with_copies(self._start, item.note))
                 said = self._words(other).partition(" ")[2]
                 rest = {t for lines in written for t in lines} - {item.note.lines[item.lines[0]]}

@@ -132,7 +132,12 @@ def distill_marked_lines(run: Run) -> ActionResult:
     marked = (p for p in unread_queue(run.snapshot).passages if p.kind is not ItemKind.PROSE)
     homes = {home for passage in marked for home in passage.homes}
     owners = [owner for owner in public_domains_and_projects(run.snapshot) if owner.home in homes]
-    changes = summarize_distillation(distill(run.draft, owners)) if owners else []
+    changes = []
+    if owners:
+        report = distill(run.draft, owners)
+        changes = summarize_distillation(report)
+        outcomes = (*report.domains, *report.projects)
+        run.notices += [text for o in outcomes if not o.skipped for text in o.alerts]
     remarks = [f"Filed by their markers: {'; '.join(changes)}."] if changes else []
     return ActionResult(
         ", ".join(owner.name for owner in owners) or "none waiting", remarks=remarks

@@ -11,6 +11,7 @@ from contextos_vault.vault.content.overwritten import overwritten_lines
 from contextos_vault.vault.content.receipts import is_rewording, lines_citing, lines_from_inbox
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import INBOX, Kind
+from contextos_vault.vault.paths import CERTAIN_SUFFIX
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.withholding import cited_targets
 
@@ -105,6 +106,7 @@ def describe_copy(snapshot: Snapshot, path: str) -> str:
     return (
         f"{what}, with {counted(len(numbers), 'line')} that the original lacks, from line "
         f"{numbers[0] + 1}. Nothing in it counts: move what you need over, then archive the copy."
+        + ("" if CERTAIN_SUFFIX.search(path) else " If it is a note of your own, rename it.")
     )
 
 

@@ -1,8 +1,8 @@
 """Find the lines that this computer wrote straight into a log, and that a sync has overwritten.
 
 Such a line, from `vault log` or from a conversation, has no source from which it could be taken
-again, and one from the inbox has left it.
- If the sync left no conflict copy, only this computer's undo history still has it.
+again, and one from the inbox has left it. If the sync left no conflict copy, only this computer's
+undo history still has it.
 """
 
 from contextlib import suppress

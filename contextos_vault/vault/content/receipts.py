@@ -30,7 +30,9 @@ CITATION = "(source:"
 _INBOX_DAYS = 14  # how long two computers may go without a sync
 # It must not end in a backtick, or earlier releases would take it for a ledger's row.
 _LINE = lazy_pattern(r"- ([0-9-]{10}) (.+?) `([\w ]+)` became `([\w.]+)` in (.+[\])])\s*")
-_DECISIVE = lazy_pattern(r"[0-9]|^(?:no|not|never|dont|wont|cannot)$")
+_NEGATION = r"no|not|never|don['’]?t|won['’]?t|cannot"
+_DECISIVE = lazy_pattern(rf"[0-9]|^(?:{_NEGATION})$")
+_CORRECTED = lazy_pattern(rf"(?i)\b(?:[0-9]+|(?:{_NEGATION})\b)")
 _PROJECT_DAY = lazy_pattern(r"^\*\*[0-9-]{10}\*\* — ")
 
 
@@ -54,6 +56,11 @@ def statement_of(line: str) -> str:
     """Return what a line says before it cites its source, without bullet, date and mark."""
     text = _PROJECT_DAY.sub("", without_prefix(line.partition(CITATION)[0]))
     return CONFIRM.sub("", text).strip()
+
+
+def is_correction(line: str, other: str) -> bool:
+    """Return whether two lines are rewordings of each other, apart from amounts and negations."""
+    return is_rewording(*(_CORRECTED.sub(" ", statement_of(text)) for text in (line, other)))
 
 
 def is_rewording(line: str, other: str) -> bool:
