@@ -17,6 +17,7 @@ from contextos_vault.frontends.cli.common import (
 )
 
 if TYPE_CHECKING:
+    from contextos_vault.search.context.evaluate import Evaluation
     from contextos_vault.search.context.results import Candidate, Context
 
 
@@ -24,6 +25,23 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _MAX_EXPLAINED = 40  # candidates; --json has them all
 _EXCERPT_CHARACTERS = 300
+# The columns of `vault eval`: each title, with its field of `StrategyScores` and its decimals.
+_BUDGET_COLUMNS = {
+    "Candidates": ("candidate_recall", 3),
+    "Packed": ("packed_recall", 3),
+    "MRR": ("mrr", 3),
+    "NDCG": ("ndcg", 3),
+    "Tokens": ("tokens", 0),
+    "ms": ("milliseconds", 0),
+    "Misled": ("misled", 3),
+}
+_NO_BUDGET_COLUMNS = {
+    "Recall": ("recall_no_budget", 3),
+    "Tokens": ("tokens_no_budget", 0),
+    "Weak": ("weak_when_answerable", 3),
+    "Tokens if no answer": ("tokens_when_absent", 0),
+    "Weak if no answer": ("weak_when_absent", 3),
+}
 
 
 def _filter_options(function: F) -> F:
@@ -127,16 +145,27 @@ def index(cli: Invocation) -> int:
 def evaluate(cli: Invocation, questions: str, budget: int | None) -> None:
     """Measure how much known evidence each strategy finds."""
     result = cli.vault.evaluate(questions, budget)
-    rows = [["Strategy", "Candidates", "Packed", "MRR", "NDCG", "Tokens", "ms"]]
-    for scores in result.strategies:
-        ratios = (scores.candidate_recall, scores.packed_recall, scores.mrr, scores.ndcg)
-        costs = (f"{scores.tokens:.0f}", f"{scores.milliseconds:.0f}")
-        rows.append([scores.strategy, *(f"{ratio:.3f}" for ratio in ratios), *costs])
     heading = f"Questions: {result.questions:,}. Budget: {result.budget:,} tokens."
-    cli.show(asdict(result), [heading, *table(rows), *result.notices])
+    if result.stale or result.absent:
+        heading += f" With stale text: {result.stale:,}. With no answer: {result.absent:,}."
+    lines = [heading, *_score_table(result, _BUDGET_COLUMNS)]
+    lines += ["", "With no budget:", *_score_table(result, _NO_BUDGET_COLUMNS)]
+    cli.show(asdict(result), [*lines, *result.notices])
 
 
 evaluate.name = "eval"
+
+
+def _score_table(result: "Evaluation", columns: dict[str, tuple[str, int]]) -> list[str]:
+    """Return a table with a row for each strategy. A measure that does not apply is a dash."""
+    rows = [["Strategy", *columns]]
+    for scores in result.strategies:
+        cells = [scores.strategy]
+        for field, decimals in columns.values():
+            value = getattr(scores, field)
+            cells.append("-" if value is None else f"{value:.{decimals}f}")
+        rows.append(cells)
+    return table(rows)
 
 
 def show_context(cli: Invocation, result: "Context", explain: bool) -> None:

@@ -21,6 +21,7 @@ from contextos_vault.search.context.filters import Filters
 from contextos_vault.search.context.keyword import bm25_scores
 from contextos_vault.search.context.passage_set import PassageSet, best_first
 from contextos_vault.search.context.query import MAX_TERMS
+from contextos_vault.search.context.results import Context
 from contextos_vault.search.context.retrieve import DEFAULT_NOTE_LIMIT, Strategy
 from contextos_vault.search.context.search import find_in_index
 from contextos_vault.search.index.passages import Passage
@@ -33,11 +34,10 @@ from contextos_vault.vault.tokens import count_tokens
 
 _CANDIDATE_DEPTH = 50  # the ranks that candidate recall and MRR look at
 _NDCG_DEPTH = 10
-_FILE_FORM = '{"questions": [{"q": "…", "evidence": ["exact text"]}]}'
+_FILE_FORM = '{"questions": [{"q": "…", "evidence": ["exact text"], "stale": ["optional"]}]}'
 
 T = TypeVar("T", bound="_HasText")
-# Answers a query with the texts of its ranked passages, and the text that fits the budget.
-_Runner = Callable[[str], tuple[list[str], str]]
+_Runner = Callable[[str], "_Answer"]
 
 
 class _HasText(Protocol):
@@ -50,12 +50,16 @@ class EvalQuestion:
     """Holds a query, and the exact texts that a context for it should contain."""
 
     query: str
-    evidence: Sequence[str]
+    evidence: Sequence[str]  # is empty if the notes cannot answer
+    stale: Sequence[str] = ()  # texts that mislead when they come without the evidence
 
 
 @dataclass(frozen=True)
 class StrategyScores:
-    """Holds one strategy's results. Each is the mean over the questions, but for the time.
+    """Holds one strategy's results. A measure is None if no question or no answer applies to it.
+
+    The first five are means over the questions that have evidence. "top-k" always fills a budget
+    and never calls a match weak, so it lacks the last five.
 
     Attributes:
         strategy: "top-k", "keyword", "hybrid", "hybrid-rrf" or "reranked".
@@ -65,15 +69,28 @@ class StrategyScores:
         ndcg: The normalised discounted cumulative gain of the top 10 passages.
         tokens: The size of the final text.
         milliseconds: The median time for a question, with the index open.
+        misled: Of the questions with stale texts, the share whose final text has one of those
+            and lacks some of the evidence.
+        recall_no_budget: The share of the evidence that is served when no budget is given.
+        tokens_no_budget: The median size of the text then.
+        tokens_when_absent: The median size with no budget, for the questions with no evidence.
+        weak_when_absent: The share of those questions whose match was called weak.
+        weak_when_answerable: The share of the other questions whose match was called weak.
     """
 
     strategy: str
-    candidate_recall: float
-    packed_recall: float
-    mrr: float
-    ndcg: float
-    tokens: float
+    candidate_recall: float | None
+    packed_recall: float | None
+    mrr: float | None
+    ndcg: float | None
+    tokens: float | None
     milliseconds: float
+    misled: float | None = None
+    recall_no_budget: float | None = None
+    tokens_no_budget: float | None = None
+    tokens_when_absent: float | None = None
+    weak_when_absent: float | None = None
+    weak_when_answerable: float | None = None
 
 
 @dataclass
@@ -85,12 +102,26 @@ class Evaluation:
         budget: The budget for each, in tokens.
         strategies: The results of each strategy that could run.
         notices: Messages for the caller, such as that some evidence is in no note.
+        absent: How many of the questions have no evidence, since the notes cannot answer them.
+        stale: How many of the others have stale texts.
     """
 
     questions: int
     budget: int
     strategies: list[StrategyScores] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    absent: int = 0
+    stale: int = 0
+
+
+class _Answer(NamedTuple):
+    """Holds what one strategy gave for one query."""
+
+    ranked: list[str]  # the texts of its passages, best first
+    packed: str  # the text that fits the budget
+    seconds: float  # for those two
+    unbudgeted: Context | None = None  # what it gives with no budget
+    is_weak: bool = False
 
 
 class _QuestionScores(NamedTuple):
@@ -105,7 +136,9 @@ def read_questions(file: Path) -> list[EvalQuestion]:
     """Read the questions of a JSON file, or raise if there are none or one is incomplete."""
     try:
         rows = json.loads(decode(read_bytes(file)).text)["questions"]
-        questions = [EvalQuestion(row.get("q"), row.get("evidence")) for row in rows]
+        questions = [
+            EvalQuestion(row.get("q"), row.get("evidence"), row.get("stale") or []) for row in rows
+        ]
     except (UnreadableError, ValueError, RecursionError) as error:
         raise InputError("bad-questions", f"{file} cannot be read: {error}.") from None
     except (KeyError, TypeError, AttributeError):
@@ -114,7 +147,7 @@ def read_questions(file: Path) -> list[EvalQuestion]:
         raise InputError("bad-questions", f"{file} has no questions in the form {_FILE_FORM}.")
     for number, question in enumerate(questions, 1):
         if not _is_complete(question):
-            problem = f"Question {number} of {file} lacks its text or its evidence."
+            problem = f"Question {number} of {file} lacks its text, or has a bad list of texts."
             raise InputError("bad-questions", f"{problem} The form is {_FILE_FORM}.")
     return questions
 
@@ -131,9 +164,10 @@ def evaluate(
             for name, runner in _available_runners(index, questions, budget)
         ]
         notices = list(dict.fromkeys(index.notices))
-        if absent := _count_absent_evidence(index, questions):
-            notices.append(f"Pieces of evidence that are in no searched note: {absent}.")
-        return Evaluation(len(questions), budget, strategies, notices)
+        notices += _missing_text_notices(index, questions)
+        absent = sum(not question.evidence for question in questions)
+        stale = sum(bool(question.evidence and question.stale) for question in questions)
+        return Evaluation(len(questions), budget, strategies, notices, absent, stale)
 
     return with_index(snapshot, run)
 
@@ -158,19 +192,23 @@ def top_k(ranked: Sequence[T], budget: int) -> list[T]:
 
 
 def _is_complete(question: EvalQuestion) -> bool:
-    """Return whether a question from a file has a query and evidence, all of it non-blank text."""
-    if not isinstance(question.evidence, list) or not question.evidence:
+    """Return whether a question from a file has a query and two lists, all of non-blank text."""
+    if not isinstance(question.evidence, list) or not isinstance(question.stale, list):
         return False
-    texts = [question.query, *question.evidence]
+    texts = [question.query, *question.evidence, *question.stale]
     return all(isinstance(text, str) and text.strip() for text in texts)
 
 
-def _count_absent_evidence(index: SearchIndex, questions: Sequence[EvalQuestion]) -> int:
-    """Count the pieces of evidence that no strategy could find, as they are in no searched note."""
+def _missing_text_notices(index: SearchIndex, questions: Sequence[EvalQuestion]) -> Iterator[str]:
+    """Yield how many of the questions' texts are in no searched note, and so cannot be found."""
     notes = (index.snapshot.note(path) for path in index.paths)
-    all_text = _single_spaced("\n".join(note.text for note in notes if note))
-    pieces = (piece for question in questions for piece in question.evidence)
-    return sum(_single_spaced(piece) not in all_text for piece in pieces)
+    all_text = _normalized("\n".join(note.text for note in notes if note))
+    for label, pieces in (
+        ("Pieces of evidence", [piece for question in questions for piece in question.evidence]),
+        ("Stale texts", [piece for question in questions for piece in question.stale]),
+    ):
+        if missing := sum(_normalized(piece) not in all_text for piece in pieces):
+            yield f"{label} that are in no searched note: {missing}."
 
 
 def _available_runners(
@@ -196,42 +234,62 @@ def _available_runners(
         yield name, partial(_run_planner, index, budget, strategy)
 
 
-def _run_top_k(index: SearchIndex, budget: int, query: str) -> tuple[list[str], str]:
+def _run_top_k(index: SearchIndex, budget: int, query: str) -> _Answer:
+    start = time.perf_counter()
     ranked = rank_by_keyword(index, query)
     packed = "\n\n".join(passage.text for passage in top_k(ranked, budget))
-    return [passage.text for passage in ranked], packed
+    return _Answer([passage.text for passage in ranked], packed, time.perf_counter() - start)
 
 
-def _run_planner(
-    index: SearchIndex, budget: int, strategy: Strategy, query: str
-) -> tuple[list[str], str]:
-    ranked = find_in_index(index, query, Filters(), widen_for_budget(strategy, budget))
-    context = context_from_matches(index.snapshot, ranked, Filters(), budget)
-    return [match.passage.text for match in ranked.scores], context.text
+def _run_planner(index: SearchIndex, budget: int, strategy: Strategy, query: str) -> _Answer:
+    """Answer within the budget, which is timed, and then with no budget."""
+    snapshot = index.snapshot
+    start = time.perf_counter()
+    widened = widen_for_budget(strategy, budget)
+    ranked = find_in_index(index, query, Filters(), widened)
+    packed = context_from_matches(snapshot, ranked, Filters(), budget).text
+    texts = [match.passage.text for match in ranked.scores]
+    seconds = time.perf_counter() - start
+
+    ceiling = snapshot.settings.budget
+    if widen_for_budget(strategy, ceiling) != widened:  # or else the matches would be the same
+        ranked = find_in_index(index, query, Filters(), widen_for_budget(strategy, ceiling))
+    unbudgeted = context_from_matches(
+        snapshot, ranked, Filters(), ceiling, traced=False, follows_evidence=True
+    )
+    return _Answer(texts, packed, seconds, unbudgeted, ranked.is_weak)
 
 
 def _score_strategy(
     name: str, runner: _Runner, questions: Sequence[EvalQuestion]
 ) -> StrategyScores:
-    """Run and time each question, and average the scores."""
-    rows, seconds = [], []
-    for question in questions:
-        start = time.perf_counter()
-        ranked, packed = runner(question.query)
-        seconds.append(time.perf_counter() - start)
-        rows.append(_score_question(question, ranked, packed))
-    means = (round(fmean(column), 3) for column in zip(*rows, strict=True))
-    candidate_recall, packed_recall, mrr, ndcg, tokens = means
-    milliseconds = round(median(seconds) * 1000, 1)
+    """Run each question, and sum up the scores."""
+    answers = [(question, runner(question.query)) for question in questions]
+    answerable = [(question, answer) for question, answer in answers if question.evidence]
+    absent = [answer for question, answer in answers if not question.evidence]
+    rows = [_score_question(q, answer.ranked, answer.packed) for q, answer in answerable]
+    unbudgeted = [(q, answer.unbudgeted) for q, answer in answerable if answer.unbudgeted]
     return StrategyScores(
-        name, candidate_recall, packed_recall, mrr, ndcg, round(tokens), milliseconds
+        strategy=name,
+        candidate_recall=_mean([row.candidate_recall for row in rows]),
+        packed_recall=_mean([row.packed_recall for row in rows]),
+        mrr=_mean([row.reciprocal_rank for row in rows]),
+        ndcg=_mean([row.ndcg for row in rows]),
+        tokens=round(fmean(row.tokens for row in rows)) if rows else None,
+        milliseconds=round(median(answer.seconds for _, answer in answers) * 1000, 1),
+        misled=_mean([_misleads(q, answer.packed) for q, answer in answerable if q.stale]),
+        recall_no_budget=_mean([_share_in(c.text, q.evidence) for q, c in unbudgeted]),
+        tokens_no_budget=_median([context.tokens for _, context in unbudgeted]),
+        tokens_when_absent=_median([a.unbudgeted.tokens for a in absent if a.unbudgeted]),
+        weak_when_absent=_mean([a.is_weak for a in absent if a.unbudgeted]),
+        weak_when_answerable=_mean([a.is_weak for _, a in answerable if a.unbudgeted]),
     )
 
 
 def _score_question(question: EvalQuestion, ranked: list[str], packed: str) -> _QuestionScores:
     """Score the ranked passages and the final text against one question's evidence."""
-    evidence = [_single_spaced(piece) for piece in question.evidence]
-    texts = [_single_spaced(text) for text in ranked[:_CANDIDATE_DEPTH]]
+    evidence = [_normalized(piece) for piece in question.evidence]
+    texts = [_normalized(text) for text in ranked[:_CANDIDATE_DEPTH]]
     ranks = []  # of the first passage that has each piece of evidence, from 0
     for piece in evidence:
         rank = next((rank for rank, text in enumerate(texts) if piece in text), None)
@@ -241,15 +299,34 @@ def _score_question(question: EvalQuestion, ranked: list[str], packed: str) -> _
     # Two pieces may share a passage. Each piece that was not found is taken to have its own.
     relevant_passages = len(set(ranks)) + len(evidence) - len(ranks)
     ideal_gain = sum(1 / math.log2(rank + 2) for rank in range(min(relevant_passages, _NDCG_DEPTH)))
-    packed_text = _single_spaced(packed)
     return _QuestionScores(
         candidate_recall=len(ranks) / len(evidence),
-        packed_recall=fmean(piece in packed_text for piece in evidence),
+        packed_recall=_share_in(packed, evidence),
         reciprocal_rank=1 / (min(ranks) + 1) if ranks else 0,
         ndcg=gain / ideal_gain,
         tokens=count_tokens(packed),
     )
 
 
-def _single_spaced(text: str) -> str:
-    return " ".join(text.split())
+def _misleads(question: EvalQuestion, text: str) -> bool:
+    """Return whether the text has something stale, and not all of the evidence."""
+    return _share_in(text, question.stale) > 0 and _share_in(text, question.evidence) < 1
+
+
+def _share_in(text: str, pieces: Sequence[str]) -> float:
+    """Return the share of the pieces that the text contains."""
+    text = _normalized(text)
+    return fmean(_normalized(piece) in text for piece in pieces)
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return round(fmean(values), 3) if values else None
+
+
+def _median(values: Sequence[int]) -> float | None:
+    return median(values) if values else None
+
+
+def _normalized(text: str) -> str:
+    """Return the text with no differences of case or white space."""
+    return " ".join(text.split()).casefold()

@@ -45,6 +45,29 @@ def test_the_figures_are_those_worked_out_by_hand(zoo, ask):
     assert "Pieces of evidence that are in no searched note: 1." in result["notices"]
 
 
+def test_stale_and_absent_questions_are_scored_apart(zoo, tmp_path):
+    rows = [
+        {"q": "walrus", "evidence": ["EATS clams"], "stale": ["swims far"]},  # both are served
+        {"q": "swims far", "evidence": ["milk a goat"], "stale": ["swims far"]},  # misled
+        {"q": "goat", "evidence": ["milk a goat"], "stale": [], "kind": "steady"},
+        {"q": "which ferry sails from Oslo with a goat", "evidence": []},
+    ]
+    file = tmp_path / "key.json"
+    file.write_text(json.dumps({"owner": "Jo", "questions": rows}))
+    result = zoo.json("eval", str(file), "--budget", "500")
+    top_k, keyword = result["strategies"]
+    sizes = [zoo.json("context", row["q"])["tokens"] for row in rows]
+    assert (result["questions"], result["stale"], result["absent"]) == (4, 2, 1)
+    assert (top_k["misled"], keyword["misled"], top_k["tokens_when_absent"]) == (0.5, 0.5, None)
+    assert keyword["packed_recall"] == keyword["recall_no_budget"] == 0.667
+    assert keyword["tokens_no_budget"] == sorted(sizes[:3])[1]
+    assert keyword["tokens_when_absent"] == sizes[3]
+    assert (keyword["weak_when_absent"], keyword["weak_when_answerable"]) == (1, 0)
+
+    file.write_text(json.dumps({"questions": rows[3:]}))
+    assert zoo.run("eval", str(file)).stdout.splitlines()[3].split()[:3] == ["keyword", "-", "-"]
+
+
 def test_evidence_too_long_for_the_budget_is_a_candidate_but_not_packed(zoo, ask):
     zoo.write("D.md", "A penguin dives. " * 60)
     result = zoo.run("eval", ask(("penguin", ["penguin dives"])), "--budget", "100")
@@ -70,7 +93,7 @@ def test_evidence_too_long_for_the_budget_is_a_candidate_but_not_packed(zoo, ask
         b'{"questions": [{"q": "goat"}]}',
         b'{"questions": [{"q": 7, "evidence": ["goat"]}]}',
         b'{"questions": [{"q": "goat", "evidence": "goat"}]}',
-        b'{"questions": [{"q": "goat", "evidence": []}]}',
+        b'{"questions": [{"q": "goat", "evidence": [], "stale": "goat"}]}',
         b'{"questions": [{"q": "goat", "evidence": [" "]}]}',
     ],
 )
