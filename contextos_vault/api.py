@@ -332,13 +332,13 @@ class Vault:
     def why(self, domain: str, key: str) -> list[FactValue]:
         """Return each value that a key fact has had, oldest first."""
         from contextos_vault.vault.content.domains import domain_named
-        from contextos_vault.vault.content.fact_history import FactHistory
+        from contextos_vault.vault.content.fact_history import VALUES_WITHHELD, FactHistory
 
         snapshot = self._snapshot()
         history = FactHistory(snapshot, domain_named(snapshot, domain))
         values = history.values_of(key)
         if history.has_withheld_lines:
-            self.notices.append("Lines from private notes are withheld, so values may be missing.")
+            self.notices.append(VALUES_WITHHELD)
         return values
 
     def tasks(self) -> list[Task]:

@@ -117,6 +117,7 @@ def private_note(kind, properties="", mark=PRIVATE):
         f"- Zebra price: {word} [confirm]\n- Decision: zebra {word} #domain/sales\n"
         f"- [ ] Feed zebra {word} **due 2026-03-12**\n- [x] Wash zebra {word} ✅ 2026-03-12\n\n"
         f"Ines Roth saw a zebra {word}. [[{word}]] [LATER: {word}]\n"
+        f"See [[sales/_context]] on {word}.\n"
     )
     text = "".join(f"## {title}\n\n{body}\n" for title in (*sections, "2026-03-11", "End of Day"))
     return f"---\n{mark}{properties}{head}{lists}target: {FAR_DAY}\n---\n# {word}\n\n{text}"
@@ -214,6 +215,7 @@ def plant_secrets(folder):
             f"- [ ] Comb zebra {secret} **due 2026-03-13**\n- [ ] Ines: brush zebra {secret}\n"
             f"- [x] Wash zebra {secret} #domain/sales ✅ 2026-03-12\n\n"
             f"Ines Roth saw a zebra {secret}. [[{secret}]] [LATER: {secret}]\n"
+            f"See [[sales/_context]] on {secret}.\n"
         )
 
     folder.append(SETTINGS, "\nnever_store: ['c.nary[a-z]+code']\n")
@@ -271,10 +273,22 @@ async def use_server(folder):
     paths = [path for path in paths if MARKER.search(folder.read(path))]
     kinds = tools_for(read_only=False)["record"].schema["properties"]["kind"]["enum"]
     about = {"domain": "sales", "key": "Zebra price", "text": "zebra", "old": "zebra"}
+    filters = [{"folder": "Health"}, {"folder": DATA}, {"tag": "domain"}, {"domain": "secret"}]
+    filters.append({"since": "2026-03-09", "until": "2026-03-13"})
+    domains = ("sales", "secret", "logged")
+    of_domain = ({}, {"fact": "Zebra price"}, {"fact": "Zebra"}, {"as_of": "2026-03-12"})
     calls = {
-        "context": [{}, {"query": "zebra"}, {"domain": "sales"}, {"domain": "secret"}],
-        "search": [{"query": "zebra"}],
-        "read": [*({"path": path} for path in paths), {"path": LOG, "section": "none"}],
+        "context": [
+            *({}, {"query": "zebra"}, {"as_of": "2026-03-12"}),
+            *({"query": "zebra", **narrowing} for narrowing in filters),
+            *({"domain": domain, **more} for domain in domains for more in of_domain),
+        ],
+        "search": [{"query": "zebra", **narrowing} for narrowing in ({}, *filters)],
+        "read": [
+            *({"path": path} for path in paths),
+            {"path": LOG, "section": "none"},
+            *({"path": path, "backlinks": True} for path in (CONTEXT, MEETING, "Plain.md")),
+        ],
         "validate": [{}],
         "ritual": [{"name": "inbox"}, {"name": "eow"}, {"name": "own"}],
         "answer": [{"run": "eow", "step": "filing", "answer": {}}],

@@ -1,7 +1,7 @@
 """Find wikilinks, embeds and Markdown links."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote
 
@@ -68,6 +68,14 @@ class Link:
 def may_link(line: str) -> bool:
     """Return False for a line with no link or only web links, which needs no closer look."""
     return "[[" in line or line.count("](") > line.count("](https:")
+
+
+def may_link_to(text: str, names: Iterable[str]) -> bool:
+    """Return False if the text surely links to none of these names, so that it needs no parsing."""
+    folded = fold(unquote(text) + text if "%" in text else text).replace("''", "'")
+    # A short name is in nearly every note, so it counts only where a link's target can begin.
+    found = (name for name in names if name in folded)
+    return any(re.search(rf"(?:[\[/(<]|\]:)\s*{re.escape(name)}", folded) for name in found)
 
 
 def links_in(line: str, masked: str, number: int = 0) -> Iterator[Link]:

@@ -1,22 +1,9 @@
 """Define the commands that look back: history, undo and why."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from contextos_vault.frontends.cli import completion
 from contextos_vault.frontends.cli.common import Invocation, command
-
-if TYPE_CHECKING:
-    pass
-
-
-_VALUE_REMARKS = {
-    "mentioned": " (mentioned, not adopted)",
-    "confirmed": " (confirmed)",
-    "rejected": " (rejected)",
-    "removed": " (rejected and removed)",
-}
 
 
 @command()
@@ -87,12 +74,7 @@ def why(cli: Invocation, domain: str, key: tuple[str, ...]) -> None:
                 "line": value.line,
             }
         )
-        when = {"replaced": f"until {day}", "current": "now"}.get(value.status, day)
-        remark = _VALUE_REMARKS.get(value.status, "")
-        if value.unconfirmed:
-            remark += " [confirm]"
-        source = value.source or f"{value.path}:{value.line}"
-        lines.append(f"{when:>16}  {value.value}{remark}, from {source}")
+        lines.append(f"{value.when:>16}  {value.describe()}")
     cli.show({"values": rows}, lines)
 
 

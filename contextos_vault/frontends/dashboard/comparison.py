@@ -10,7 +10,7 @@ from contextos_vault.editing.workspace import Workspace
 from contextos_vault.errors import InputError, VaultError
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.markdown.text import clipped, counted
-from contextos_vault.search.context.build import build_context
+from contextos_vault.search.context.build import build_context, is_weak
 from contextos_vault.search.context.candidates import category_of, paragraph_cost
 from contextos_vault.search.context.evaluate import rank_by_keyword, top_k
 from contextos_vault.search.context.filters import Filters
@@ -100,6 +100,7 @@ def _plan_view(snapshot: Snapshot, context: Context) -> Json:
     turns = {index: c.turn for index, c in enumerate(candidates) if c.turn is not None}
     limit = snapshot.settings.token_limit(context.budget)
     return context.as_json() | {
+        "is_weak": is_weak(context),
         "headroom": context.budget - limit,
         "notice_spans": [spans(snapshot, notice) for notice in context.notices],
         "unavailable": [

@@ -1,5 +1,6 @@
-"""Render contexts, search results, notes, folders and findings for a model, within a budget."""
+"""Render contexts, searches, histories, notes, links and findings for a model, within a budget."""
 
+from datetime import date
 from functools import partial
 
 from contextos_vault.editing.addresses import (
@@ -12,17 +13,20 @@ from contextos_vault.editing.addresses import (
 from contextos_vault.editing.notes import version_of
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.frontends.mcp.permissions import behind_link_error, split_anchor
-from contextos_vault.frontends.mcp.tool import ToolResult
+from contextos_vault.frontends.mcp.tool import BUDGET, ToolResult
 from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.markdown.text import clipped, counted, fold
-from contextos_vault.search.context.build import MIN_BUDGET, build_context
-from contextos_vault.search.context.filters import Filters, parse_filters
+from contextos_vault.search.backlinks import Backlink, backlinks
+from contextos_vault.search.context.build import MIN_BUDGET, build_context, is_weak
+from contextos_vault.search.context.filters import Filters
 from contextos_vault.search.context.results import OmittedForBudget
 from contextos_vault.search.context.retrieve import Strategy
-from contextos_vault.search.context.search import search
+from contextos_vault.search.context.search import SearchHit, search, unreadable_notices
+from contextos_vault.search.index.search_index import indexed_paths
 from contextos_vault.vault.access import leads_behind_link, path_in_vault, require_readable
 from contextos_vault.vault.content.confirms import unconfirmed_lines
-from contextos_vault.vault.content.domains import domains
+from contextos_vault.vault.content.domains import domain_named, domains
+from contextos_vault.vault.content.fact_history import VALUES_WITHHELD, FactHistory
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.layout import Kind
@@ -41,17 +45,25 @@ from contextos_vault.vault.validation.validate import validate
 
 MORE_FINDINGS = "`validate` lists them all."
 
-_MORE_CONTEXT = "For more, raise `budget` or `read` a note.\n"
+_MORE_THAN_NEAREST = "Try other words. A `budget` gives only weaker passages.\n"
 _EXCERPT_CHARACTERS = 400
 _FOOTER_TOKENS = 60  # kept for the line that says what was left out
 
 
-def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None) -> ToolResult:
-    """Return the context for a query or a domain. Its advice and notices fit the budget too."""
+def context_for(
+    snapshot: Snapshot, query: str, filters: Filters, as_of: date | None, budget: int | None
+) -> ToolResult:
+    """Return the context for a query or a domain. Its advice and notices fit the budget too.
+
+    With no budget the size follows the evidence, up to the vault's `budget` setting.
+    """
+    is_open = budget is None
     budget = budget or snapshot.settings.budget
-    filters = parse_filters(snapshot, domain or None)
-    build = partial(build_context, snapshot, query, filters, traced=False)
-    allowance = budget - min(count_tokens(_MORE_CONTEXT) * 2, budget - MIN_BUDGET)
+    build = partial(
+        build_context, snapshot, query, filters, as_of=as_of, traced=False, follows_evidence=is_open
+    )
+    advice = _more_context(budget, is_given=not is_open)
+    allowance = budget - min(count_tokens(advice) * 2, budget - MIN_BUDGET)
     context = build(allowance)
     notices = " ".join(context.notices)
     if notices:
@@ -62,7 +74,9 @@ def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None)
     text = for_tools(context.text)
     used = context.tokens if text == context.text else count_tokens(text)
     is_cut = any(isinstance(gap, OmittedForBudget) for gap in context.omitted)
-    footers = [_MORE_CONTEXT, notices] if is_cut else [notices]
+    if is_open and is_weak(context) and not filters.domains:
+        advice = _MORE_THAN_NEAREST  # it was kept short on purpose, and not by the setting
+    footers = [advice, notices] if is_cut else [notices]
     for footer in footers:
         cost = count_tokens(footer)
         if used + cost <= budget:
@@ -71,16 +85,35 @@ def context_for(snapshot: Snapshot, query: str, domain: str, budget: int | None)
     return ToolResult(text, [part.path for part in context.included], context.domains)
 
 
-def search_for(snapshot: Snapshot, query: str, limit: int) -> ToolResult:
+def fact_history(
+    snapshot: Snapshot, domain: str, key: str, budget: int | None, remark: str
+) -> ToolResult:
+    """Return the values that a key fact has had, newest first so that a budget cuts the old."""
+    if not domain:
+        raise InputError("bad-option", "`fact` needs the `domain` that has that key fact.")
+    chosen = domain_named(snapshot, domain)
+    history = FactHistory(snapshot, chosen)
+    values = history.values_of(key)[::-1]
+    lines = [
+        for_tools(unread_queue(snapshot).warning).rstrip(),
+        VALUES_WITHHELD if history.has_withheld_lines else "",
+        remark,
+        f"=== {values[0].key} in {chosen.name}, newest first",
+        *(f"- {value.when}: {value.describe()}" for value in values),
+    ]
+    lines = [snapshot.redact(line) for line in lines if line]
+    text = fit_lines(lines, snapshot.settings.token_limit(budget), f"`read` {chosen.log} for them.")
+    return ToolResult(text, [value.path for value in values], [chosen.name])
+
+
+def search_for(snapshot: Snapshot, query: str, filters: Filters, limit: int) -> ToolResult:
     """Return one line for each of the best passages, as many as fit the vault's budget."""
-    found = search(snapshot, query, limit, Filters(), Strategy())
+    found = search(snapshot, query, limit, filters, Strategy())
     hits = found.results
     if not hits:
-        return ToolResult(" ".join(["Nothing matches. Try other words.", *found.notices]))
-    lines = []
-    for hit in hits:
-        label = " (quoted transcript)" if hit.quoted else ""
-        lines.append(f"{hit.path}:{hit.line}{label}: {clipped(hit.text, _EXCERPT_CHARACTERS)}")
+        advice = "Try other words, or fewer filters." if filters else "Try other words."
+        return ToolResult(" ".join(["Nothing matches.", advice, *found.notices]))
+    lines = [_cited_line(hit) for hit in hits]
     reserved = _FOOTER_TOKENS + count_tokens(" ".join(found.notices))
     shown = count_fitting(lines, snapshot.settings.token_limit() - reserved)
     advice = "`read` gives a passage whole."
@@ -108,6 +141,35 @@ def read_note_or_folder(
             raise InputError("bad-range", message)
         return ToolResult(fit_lines(shown, token_limit, "Give `from_line` to go on."))
     return _read_note(snapshot, _find_note(snapshot, path), section or anchor, lines, token_limit)
+
+
+def read_backlinks(
+    snapshot: Snapshot, given: str, section: str, lines: range, budget: int | None
+) -> ToolResult:
+    """Return the lines that link to a note, as many as fit. `lines` picks from that list."""
+    target, anchor = split_anchor(snapshot, given)
+    path = _find_note(snapshot, path_in_vault(snapshot, target))
+    links = backlinks(snapshot, path)
+    notices = unreadable_notices(indexed_paths(snapshot).unreadable)
+    if section or anchor:
+        notices.append("Backlinks are listed for the whole note, not for a section.")
+    if not links:
+        return ToolResult("\n".join([f"No note that can be searched links to {path}.", *notices]))
+    wanted = links[lines.start : lines.stop]
+    if not wanted:
+        raise InputError("bad-range", f"That note's backlinks are {counted(len(links), 'line')}.")
+
+    header = [f"=== Links to {path}: {counted(len(links), 'line')}, newest note first", *notices]
+    entries = [_cited_line(link) for link in wanted]
+    room = snapshot.settings.token_limit(budget) - sum(map(line_cost, header))
+    shown = count_fitting(entries, room)
+    footer = []
+    if shown < len(entries):
+        shown = count_fitting(entries, room - _FOOTER_TOKENS // 2)
+        advice = f"Go on with from_line={lines.start + shown + 1}." if shown else "Raise `budget`."
+        footer.append(f"Left out: {counted(len(entries) - shown, 'more line')}. {advice}")
+    text = "\n".join([*header, *entries[:shown], *footer])
+    return ToolResult(text, [link.path for link in wanted[:shown]])
 
 
 def validation_report(snapshot: Snapshot, given: str) -> ToolResult:
@@ -156,6 +218,21 @@ def new_findings(snapshot: Snapshot, path: str, before: Snapshot | None = None) 
         for f in findings
         if f.severity is not Severity.NOTE and (f.rule, f.message) not in old
     ]
+
+
+def _more_context(budget: int, *, is_given: bool) -> str:
+    """Return the line that says how to get what a context left out."""
+    if budget >= BUDGET["maximum"]:
+        return "For more, narrow the query or `read` a note.\n"
+    if is_given:
+        return "For more, raise `budget` or `read` a note.\n"
+    return f"For more, give a `budget` over {budget} or `read` a note.\n"
+
+
+def _cited_line(found: SearchHit | Backlink) -> str:
+    """Return an excerpt after its path and line number."""
+    label = " (quoted transcript)" if found.quoted else ""
+    return f"{found.path}:{found.line}{label}: {clipped(found.text, _EXCERPT_CHARACTERS)}"
 
 
 def _folder_entries(snapshot: Snapshot, folder: str) -> list[str]:

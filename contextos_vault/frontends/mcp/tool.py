@@ -19,7 +19,7 @@ TEXT = {"type": "string"}
 BOOLEAN = {"type": "boolean"}
 DATE = {"type": "string", "format": "date"}
 LINE = {"type": "integer", "minimum": 1}
-BUDGET = {"type": "integer", "minimum": 100, "maximum": 20000, "description": "Tokens"}
+BUDGET: Schema = {"type": "integer", "minimum": 100, "maximum": 20000}  # tokens
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,12 @@ def tool(
 def choice(*options: str) -> Schema:
     """Return the schema of a string that must be one of the options."""
     return {"type": "string", "enum": list(options)}
+
+
+def unused_remark(call: str, arguments: dict[str, Any], used: Sequence[str] = ()) -> str:
+    """Return a sentence that names the arguments that were given in vain, or an empty string."""
+    unused = [f"`{name}`" for name, value in arguments.items() if value and name not in used]
+    return f"Not used by {call}: {', '.join(unused)}." if unused else ""
 
 
 def require_argument(value: str, name: str, needed_by: str) -> None:

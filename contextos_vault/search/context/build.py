@@ -20,7 +20,7 @@ from contextos_vault.search.context.results import (
     OmittedForBudget,
 )
 from contextos_vault.search.context.retrieve import Strategy
-from contextos_vault.search.context.search import RankedMatches, find_matches
+from contextos_vault.search.context.search import WEAK_BELOW, RankedMatches, find_matches
 from contextos_vault.search.index.passages import Passage
 from contextos_vault.vault.content.domains import domain_at
 from contextos_vault.vault.content.status import DomainHealth, domain_health
@@ -101,7 +101,7 @@ def context_from_matches(
             or candidates.others
             or (candidates.domains and ranked.wants_whole_domains)
         ):
-            return _no_match_context(snapshot, ranked, candidates, budget)
+            return _no_match_context(snapshot, ranked, candidates, filters, budget)
         token_limit = snapshot.settings.token_limit(budget)
         rendered = ContextRenderer(snapshot, candidates, ranked).render(
             token_limit, follows_evidence=follows_evidence
@@ -145,6 +145,11 @@ def build_domain_map(snapshot: Snapshot, budget: int, token_limit: int, lead: st
     return Context(text, count_tokens(text), budget, omitted=omitted)
 
 
+def is_weak(context: Context) -> bool:
+    """Return whether the notes are unlikely to answer the context's query."""
+    return context.confidence is not None and context.confidence < WEAK_BELOW
+
+
 def resolve_budget(settings: Settings, budget: int | None) -> int:
     """Return the budget, or the vault's default for None. Raise if it is too small or no int."""
     budget = settings.budget if budget is None else budget
@@ -166,10 +171,16 @@ def widen_for_budget(strategy: Strategy, budget: int) -> Strategy:
 
 
 def _no_match_context(
-    snapshot: Snapshot, ranked: RankedMatches, candidates: ContextCandidates, budget: int
+    snapshot: Snapshot,
+    ranked: RankedMatches,
+    candidates: ContextCandidates,
+    filters: Filters,
+    budget: int,
 ) -> Context:
     """Return the map of domains, after a line that says that nothing matches."""
     lead = "No note matches the query."
+    if filters.is_narrow:
+        lead += " Only those of that folder, tag or dates were searched."
     if candidates.unavailable:
         lead += f" Unreadable: {counted(len(candidates.unavailable), 'note')}."
     overview = build_domain_map(

@@ -64,16 +64,28 @@ def parse_filters(
     names = [domains] if isinstance(domains, str) else domains or ()
     chosen = list(dict.fromkeys(domain_named(snapshot, name) for name in names))
     folder = normalize_vault_path(folder or "").lstrip("/")
-    prefix = f"{fold(folder)}/"
-    if folder and not any(fold(path).startswith(prefix) for path in snapshot.index.kinds):
-        raise InputError(
-            "no-such-path",
-            f'No note is in a folder "{folder[:100]}". Give its path from the vault\'s top.',
-        )
+    if folder:
+        _require_folder(snapshot, folder)
     first, last = as_date(since), as_date(until)
     if first and last and first > last:
         raise InputError("bad-option", f"Since {first} is later than until {last}. Swap them.")
     return Filters(chosen, folder, (tag or "").lstrip("#"), first, last)
+
+
+def _require_folder(snapshot: Snapshot, folder: str) -> None:
+    """Raise unless the folder has a public note, so that a private folder looks like none."""
+    wanted = f"/{fold(folder)}/"
+    elsewhere = ""
+    for path in snapshot.index.kinds:
+        folded = f"/{fold(path)}"
+        if wanted in folded and not snapshot.is_private(path):
+            if folded.startswith(wanted):
+                return
+            depth = folded[: folded.index(wanted) + len(wanted)].count("/") - 1
+            elsewhere = elsewhere or "/".join(path.split("/")[:depth])
+    problem = f'No note that can be searched is in a folder "{folder[:100]}".'
+    example = f', such as "{elsewhere}"' if elsewhere else ""
+    raise InputError("no-such-path", f"{problem} Give its path from the vault's top{example}.")
 
 
 class PassageMetadata:

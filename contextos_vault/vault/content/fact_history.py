@@ -39,6 +39,14 @@ FACT_LOG_LINE = lazy_pattern(
     r"(?:(?P<replaces>, in place of:)|, while the context says .*)?\s*"
 )
 
+VALUES_WITHHELD = "Lines from private notes are withheld, so values may be missing."
+
+_REMARKS = {
+    "mentioned": " (mentioned, not adopted)",
+    "confirmed": " (confirmed)",
+    "rejected": " (rejected)",
+    "removed": " (rejected and removed)",
+}
 _CHANGE_STATUSES = ("set", "replaced", "confirmed", "removed")
 _STATUS_BY_LABEL: dict[str, ValueStatus] = {
     "Fact": "set",
@@ -60,6 +68,19 @@ class FactValue:
     path: str
     line: int  # from 1
     unconfirmed: bool = False
+
+    @property
+    def when(self) -> str:
+        """Return the day in words that fit the status, such as "until 2026-03-04" or "now"."""
+        return {"replaced": f"until {self.day}", "current": "now"}.get(self.status, str(self.day))
+
+    def describe(self) -> str:
+        """Return the value, what became of it, and where it came from."""
+        remark = _REMARKS.get(self.status, "")
+        if self.unconfirmed:
+            remark += " [confirm]"
+        source = self.source or f"{self.path}:{self.line}"
+        return f"{self.value}{remark}, from {source}"
 
 
 class FactHistory:

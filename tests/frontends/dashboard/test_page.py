@@ -122,6 +122,10 @@ def test_the_context_is_the_commands_own_and_is_replayed(northwind, visit):
     smallest = northwind.json("context", question, "--budget", "100")["text"]
     expect(page.locator("pre.result").last).to_have_js_property("textContent", smallest)
     expect(page.get_by_role("slider", name="Budget in tokens")).to_be_focused()
+    expect(page.get_by_text(f"Confidence: {wanted['confidence']:.2f} of 1.")).to_be_visible()
+    expect(page.locator(".notice", has_text="Weak match")).to_have_count(0)
+    ask(page, "Which ferry takes an order from Oslo to Bergen?", 1000)
+    expect(page.locator(".notice", has_text="Weak match")).to_be_visible()
 
 
 def test_a_distillation_is_applied_and_undone(northwind, visit):

@@ -39,7 +39,7 @@ _EDIT = {
 
 @tool(
     "Read code",
-    "Read a project's repository. context: the symbols that a task needs, within a budget; "
+    "Read a project's repository. context: the symbols that a task needs, in a token budget; "
     "give file if you know it. explore: places to look for a task. show: target is a symbol, "
     "path:10-40 or a path. map: modules and imports. log: target is a run's id.",
     {

@@ -5,55 +5,94 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING
 
-from contextos_vault.frontends.mcp.tool import BUDGET, LINE, TEXT, ToolResult, tool
+from contextos_vault.frontends.mcp.tool import (
+    BOOLEAN,
+    BUDGET,
+    DATE,
+    LINE,
+    TEXT,
+    ToolResult,
+    tool,
+    unused_remark,
+)
 
 if TYPE_CHECKING:
     from contextos_vault.frontends.mcp.session import Session
     from contextos_vault.vault.snapshot import Snapshot
 
+# Their names are those of `parse_filters`, but for `domain`.
+_FILTERS = {"domain": TEXT, "folder": TEXT, "tag": TEXT, "since": DATE, "until": DATE}
+
 
 @tool(
     "Get context",
-    "What the vault knows for a question or a domain, cited and within a token budget. With "
-    "no arguments: today, the map of domains, and where the last conversation stopped.",
-    {"query": TEXT, "domain": TEXT, "budget": BUDGET},
+    "What the notes say on a query or domain, cited. budget: tokens; omit it at first. as_of: key "
+    "facts on that day. fact (with domain): that key's history. No arguments: today, domains, "
+    "rituals and where you left off.",
+    {"query": TEXT, **_FILTERS, "as_of": DATE, "fact": TEXT, "budget": BUDGET},
 )
 def context(
     session: Session,
     snapshot: Snapshot,
     query: str = "",
     domain: str = "",
+    as_of: str = "",
+    fact: str = "",
     budget: int | None = None,
+    **narrowing: str,
 ) -> ToolResult:
-    """Return the context for a query or a domain, or with neither the session-start text."""
-    from contextos_vault.frontends.mcp.reading import context_for
+    """Return a context, a fact's history, or with nothing to go by the session-start text."""
+    from contextos_vault.frontends.mcp.reading import context_for, fact_history
     from contextos_vault.frontends.mcp.session_start import session_start_text
+    from contextos_vault.markdown.dates import as_date
+    from contextos_vault.search.context.filters import parse_filters
 
-    if not query.strip() and not domain:
+    budget = budget and int(budget)  # JSON Schema takes 800.0 for an integer
+    if fact.strip():
+        remark = unused_remark("`fact`", {"query": query, "as_of": as_of, **narrowing})
+        return fact_history(snapshot, domain, fact, budget, remark)
+    filters = parse_filters(snapshot, domain or None, **narrowing)
+    if not (query.strip() or filters or as_of):
         return ToolResult(session_start_text(snapshot, budget, with_rituals=not session.read_only))
-    result = context_for(snapshot, query, domain, budget)
+    result = context_for(snapshot, query, filters, as_date(as_of or None), budget)
     session.writer.remember_topic(query.strip(), result.domains)
     return result
 
 
 @tool(
     "Search",
-    "Find passages. Gives path:line and an excerpt.",
-    {"query": TEXT, "limit": {"type": "integer", "minimum": 1, "maximum": 50}},
+    "Find passages: path:line and an excerpt.",
+    {"query": TEXT, **_FILTERS, "limit": {"type": "integer", "minimum": 1, "maximum": 50}},
     required=("query",),
 )
-def search(session: Session, snapshot: Snapshot, query: str, limit: int = 8) -> ToolResult:
-    """Return the passages that fit a query best."""
+def search(
+    session: Session,
+    snapshot: Snapshot,
+    query: str,
+    domain: str = "",
+    limit: int = 8,
+    **narrowing: str,
+) -> ToolResult:
+    """Return the passages that fit a query best, among those that pass the filters."""
     from contextos_vault.frontends.mcp.reading import search_for
+    from contextos_vault.search.context.filters import parse_filters
 
-    return search_for(snapshot, query, int(limit))
+    filters = parse_filters(snapshot, domain or None, **narrowing)
+    return search_for(snapshot, query, filters, int(limit))
 
 
 @tool(
     "Read",
-    "Read a note by path or [[link]], whole or by section or lines, with its version. A "
-    "folder lists its notes.",
-    {"path": TEXT, "section": TEXT, "from_line": LINE, "to_line": LINE, "budget": BUDGET},
+    "Read a note (path or [[link]]) with its version, or list a folder. backlinks: list what links "
+    "to it instead.",
+    {
+        "path": TEXT,
+        "section": TEXT,
+        "from_line": LINE,
+        "to_line": LINE,
+        "backlinks": BOOLEAN,
+        "budget": BUDGET,
+    },
     required=("path",),
 )
 def read(
@@ -63,18 +102,21 @@ def read(
     section: str = "",
     from_line: int = 1,
     to_line: int = sys.maxsize,
+    backlinks: bool = False,
     budget: int | None = None,
 ) -> ToolResult:
-    """Return some lines of a note, or of a folder's listing."""
-    from contextos_vault.frontends.mcp.reading import read_note_or_folder
+    """Return some lines of a note, of a folder's listing, or of the list of a note's backlinks."""
+    from contextos_vault.frontends.mcp.reading import read_backlinks, read_note_or_folder
 
     lines = range(int(from_line) - 1, int(to_line))
+    if backlinks:
+        return read_backlinks(snapshot, path, section, lines, budget)
     return read_note_or_folder(snapshot, path, section, lines, budget)
 
 
 @tool(
     "Check",
-    "List what is broken, stale or waiting to be confirmed, in the vault or under a path.",
+    "List what is broken, stale or unconfirmed, with ids.",
     {"path": TEXT},
 )
 def validate(session: Session, snapshot: Snapshot, path: str = "") -> ToolResult:

@@ -16,11 +16,9 @@ if TYPE_CHECKING:
 
 @tool(
     "Run ritual",
-    "Run a ritual by name or by the owner's words: morning, filing, wrap, eod, sow, eow, "
-    "weekly-review, inbox, transcript (input: its path in the vault, or '# Title' and its "
-    "text; give date), "
-    "meeting-prep, debrief (input: which meeting), context-audit, setup-check. date: the day "
-    "it is about. Gives its result and its first question.",
+    "Run a ritual (morning, filing, wrap, eow, transcript, meeting-prep...) by name or the "
+    "owner's words. input: which meeting, or a transcript's path or '# Title' and text. date: the "
+    "day it is about.",
     {"name": TEXT, "input": TEXT, "date": DATE},
     required=("name",),
     writes=True,
@@ -35,8 +33,7 @@ def ritual(
 
 @tool(
     "Answer",
-    "Answer a ritual's question to fit its schema, or give a reason to skip it. Gives the "
-    "next question. With neither, shows the question.",
+    "Answer a ritual's question, or skip it with a reason. With neither, show it.",
     {"run": TEXT, "step": TEXT, "answer": {"type": "object"}, "skip": TEXT},
     required=("run",),
     writes=True,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @tool(
     "Undo",
-    "Take back your latest change, by the number that it gave.",
+    "Undo your latest change, by its number.",
     {"change": {"type": "integer"}},
     required=("change",),
     writes=True,

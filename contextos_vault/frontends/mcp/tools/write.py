@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from contextos_vault.errors import InputError
@@ -14,6 +13,7 @@ from contextos_vault.frontends.mcp.tool import (
     choice,
     require_argument,
     tool,
+    unused_remark,
 )
 
 if TYPE_CHECKING:
@@ -24,14 +24,12 @@ if TYPE_CHECKING:
 
 @tool(
     "Record",
-    "Record one thing. stated: the owner said it; otherwise it is marked [confirm]. fact "
-    "(domain, key; text is the value). decision (domain; old: words of one that it replaces). "
-    "log (domain): what happened. correct (old: words of a context's line; text: its new "
-    "wording, or - to retire it). question (domain). resolve (old: the question; text: its "
-    "answer). task (due, domain). promise (who, due, domain): another person's. task-done. "
-    "name (key: nickname; text: full name). capture: to the inbox. confirm, reject, take-back: "
-    "text is an id from validate or a list of changes. forget: previews, and with stated hides "
-    "those words everywhere. next-step: for the next conversation.",
+    "stated: the owner said it, else it is marked [confirm]. Kinds: fact (domain, key; text: "
+    "value). decision (domain; old: one it replaces). log, question (domain). correct (old: words "
+    "of a context's line; text: new line, or - to retire it). resolve (old: the question). task "
+    "(due, domain). promise (who, due, domain): another person's. name (key: nickname; text: full "
+    "name). capture: to the inbox. confirm, reject, take-back (text: an id). forget: previews; "
+    "with stated, hides the words. next-step: for the next conversation.",
     {
         "kind": choice(
             *("log", "fact", "task", "task-done", "capture", "confirm", "reject", "next-step"),
@@ -54,13 +52,13 @@ def record(session: Session, snapshot: Snapshot, **arguments: Any) -> ToolResult
         return recording.preview_or_hide(session, snapshot, request)
     written = recording.record(session.writer, request)
     used = ("kind", "text", "stated", *recording.OPTIONAL_ARGUMENTS.get(request.kind, ()))
-    return session.receipt(snapshot, written, _unused_remark(request.kind, arguments, used))
+    return session.receipt(snapshot, written, unused_remark(request.kind, arguments, used))
 
 
 @tool(
     "Write",
-    "Make a note, or add Markdown at the end of it or of a section. To replace text, give it "
-    "exactly as old, with the version from read.",
+    "Make a note, or append to it or a section. To replace, give the exact old text and read's "
+    "version.",
     {"path": TEXT, "text": TEXT, "section": TEXT, "old": TEXT, "version": TEXT},
     required=("path", "text"),
     writes=True,
@@ -102,8 +100,8 @@ def write(
 
 @tool(
     "Arrange",
-    "Move or archive the note or folder at name (links follow), ship a project, or make "
-    "something from its template. date is a meeting's day or a project's target.",
+    "Move or archive the note or folder at name (links follow), ship a project, or make something "
+    "new. date: a meeting's day or project's target.",
     {
         "action": choice(
             *("move", "archive", "ship-project"),
@@ -156,13 +154,7 @@ def arrange(
             written = edits.new_meeting(name, date, domain)
             used = ("domain", "date")
     optional = {"to": to, "domain": domain, "date": date}
-    return session.receipt(snapshot, written, _unused_remark(action, optional, used))
-
-
-def _unused_remark(edit: str, arguments: dict[str, Any], used: Sequence[str]) -> str:
-    """Return a sentence that names the arguments that were given in vain, or an empty string."""
-    unused = [f"`{name}`" for name, value in arguments.items() if value and name not in used]
-    return f"Not used by {edit}: {', '.join(unused)}." if unused else ""
+    return session.receipt(snapshot, written, unused_remark(action, optional, used))
 
 
 TOOLS = (record, write, arrange)

@@ -92,13 +92,20 @@ function results({ plan, top_k }, asked, askAgain) {
   const { unavailable } = plan;
   const side = (name, result, about) => sideCard(SIDES[name], result, plan.budget, about, asked, () => copy(name, askAgain()));
   return [
+    plan.is_weak && h("p.notice", `Weak match (confidence ${plan.confidence.toFixed(2)} of 1): your notes may not answer this. Try other words.`),
     plan.notice_spans.map((notice) => h("p.notice", renderSpans(notice))),
     unavailable.length > 0 && h("p.notice", `Not loaded: ${unavailable.slice(0, 5).map((gap) => `${gap.path} (${gap.reason})`).join(", ")}${unavailable.length > 5 ? ` and ${unavailable.length - 5} more` : ""}.`),
     h("div.columns.even.sides",
       side("top_k", top_k, `${counted(top_k.passages.length, piece)} from ${counted(notes, container)}, by keyword alone, with no sources.`),
-      side("plan", plan, `From ${counted(plan.included.length, container)}, named, with the best matches marked.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}`)),
+      side("plan", plan, `From ${counted(plan.included.length, container)}, named, with the best matches marked.${plan.domains.length ? ` Taken to be about ${plan.domains.join(" and ")}.` : ""}${sizeAndConfidence(plan, asked)}`)),
     plan.candidates.length > 0 && [replay(plan, isCode, asked), candidates(plan, top_k.passages, isCode)],
   ];
+}
+
+/** Return sentences on how sure the match is, and on why the plan may stop short of the budget. Code has neither. */
+function sizeAndConfidence({ confidence }, { budget }) {
+  if (confidence === null) return "";
+  return ` Confidence: ${confidence.toFixed(2)} of 1.${budget ? "" : " Until you set a budget, it is only as long as the evidence needs."}`;
 }
 
 /** Mark the best passages in `lines` and return the first mark, which may stand far down in the plan. */
