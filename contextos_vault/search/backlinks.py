@@ -9,6 +9,7 @@ from contextos_vault.markdown.text import clipped
 from contextos_vault.search.context.filters import PassageMetadata
 from contextos_vault.search.index.record import link_name
 from contextos_vault.search.index.search_index import indexed_paths
+from contextos_vault.storage.cancellation import raise_if_cancelled
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
@@ -34,6 +35,7 @@ def backlinks(snapshot: Snapshot, path: str) -> list[Backlink]:
     names = [link_name(path)]
     found: list[Backlink] = []
     for source in indexed_paths(snapshot).key_by_path:
+        raise_if_cancelled()
         note = snapshot.note(source)
         if note and source != path and may_link_to(note.text, names):
             found += _linking_lines(snapshot, note, path)
