@@ -22,6 +22,7 @@ from contextos_vault.vault.settings import load_validated_yaml
 
 FORMAT = 1
 DEFAULT_EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDINGS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _PROVIDER_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _NEAR_NAME = lazy_pattern(r"config(\.(ya?ml|txt|md|rtf))*", re.I)
@@ -278,6 +279,8 @@ def _folder(value: object) -> Path:
 
 
 def _embeddings(value: str | bool | dict[str, Any]) -> str | Path | Model | Literal[False]:
+    if str(value).lower() == "multilingual":
+        return MULTILINGUAL_EMBEDDINGS
     if not isinstance(value, dict):
         return _model_source(value, DEFAULT_EMBEDDINGS)
     url = value["url"].rstrip("/").removesuffix("/embeddings")

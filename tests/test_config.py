@@ -6,6 +6,7 @@ from support import REPOSITORY
 from contextos_vault.config import (
     DEFAULT_EMBEDDINGS,
     DEFAULT_RERANKER,
+    MULTILINGUAL_EMBEDDINGS,
     Config,
     IndexConfig,
     Model,
@@ -166,6 +167,7 @@ def test_the_manual_names_every_setting_and_its_examples_load():
         ("embeddings:\nreranker:\nindex:", Config()),
         ("embeddings: Off\nreranker: false", Config(embeddings=False)),
         ("embeddings: true\nreranker: on", Config(None, DEFAULT_EMBEDDINGS, DEFAULT_RERANKER)),
+        ("embeddings: Multilingual", Config(embeddings=MULTILINGUAL_EMBEDDINGS)),
         ("embeddings: a/b-1.5\nreranker: c/d", Config(None, "a/b-1.5", "c/d")),
         (
             f"embeddings: {{url: {LOCAL}/embeddings/, name: m, key_env: $MINE}}",

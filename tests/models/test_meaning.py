@@ -145,6 +145,16 @@ def test_an_e5_model_gets_its_prefixes(embedder, copy):
     assert e5.embed(["x"], are_queries=True) == embedder.embed(["query: x"])
 
 
+def test_a_model_without_an_onnx_file_is_run_from_its_safetensors(copy):
+    folder = copy(RERANKER)  # a BERT with a classifier on top, which an embedder does not use
+    assert "BertModel" in failure(EMBEDDINGS, folder).message
+    config = json.loads((folder / "config.json").read_text())
+    put(folder / "config.json", config | {"architectures": ["BertModel"]})
+    padded = matrix(load(EMBEDDINGS, folder), [ASIDE, ANSWER * 3])[0]
+    by_pytorch = [0.01104257, 0.00618841, -0.00589270, -0.00227693]
+    assert padded[:4] == pytest.approx(by_pytorch, abs=1e-5)
+
+
 def test_the_scores_are_those_of_pytorch(reranker):
     scores = np.array(reranker.score(QUESTION, [ASIDE, ANSWER]))
     assert np.log(scores / (1 - scores)) == pytest.approx([-4.320077, 8.737287], abs=1e-3)

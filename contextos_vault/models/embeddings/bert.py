@@ -1,4 +1,4 @@
-"""Run BERT with a classifier on top, in numpy."""
+"""Run BERT in numpy, for a model that comes with no ONNX file."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contextos_vault.models.embeddings.batches import TokenBatch
+from contextos_vault.models.embeddings.model_files import ModelFiles
 
 Floats = NDArray[np.float32]
 
@@ -16,8 +17,23 @@ _ERF_TERMS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
 _GELU_ROWS = 32
 
 
+def require_bert(files: ModelFiles, config: Mapping[str, Any], architecture: str) -> None:
+    """Raise unless a model's config describes this architecture, in the form that `Bert` runs."""
+    required_config = {
+        "architectures": [architecture],
+        "hidden_act": "gelu",
+        "position_embedding_type": "absolute",
+    }
+    for key, required in required_config.items():
+        if config.get(key, required) != required:
+            reason = (
+                f"it has `{key}` {config[key]}, and {files.names[0]} is run only with {required}"
+            )
+            raise files.unsupported_error(reason)
+
+
 class Bert:
-    """Runs a `BertForSequenceClassification` model from its config and its weights."""
+    """Runs a BERT model from its config and its weights."""
 
     def __init__(self, config: Mapping[str, Any], weights: Mapping[str, NDArray[Any]]) -> None:
         self._layers = int(config["num_hidden_layers"])
@@ -30,16 +46,21 @@ class Bert:
 
     def logits(self, batch: TokenBatch) -> Floats:
         """Return the classifier's output for each row of the batch."""
+        # The classifier reads only the first token, so the last layer computes no other.
+        states = self.states(batch, first_only=True)
+        return self._linear("classifier", np.tanh(self._linear("pooler.dense", states[:, 0])))
+
+    def states(self, batch: TokenBatch, *, first_only: bool = False) -> Floats:
+        """Return the last layer's state of each token of each row, or of its first token."""
         states = self._weights["embeddings.word_embeddings.weight"][batch.ids]
         states += self._weights["embeddings.token_type_embeddings.weight"][batch.types]
         states += self._weights["embeddings.position_embeddings.weight"][: batch.ids.shape[1]]
         states = self._layer_norm("embeddings.LayerNorm", states)
         padding = np.where(batch.mask, 0, -np.inf).astype(np.float32)[:, None, None, :]
         for number in range(self._layers):
-            # The classifier reads only the first token, so the last layer computes no other.
-            query_states = states[:, :1] if number == self._layers - 1 else states
+            query_states = states[:, :1] if first_only and number == self._layers - 1 else states
             states = self._layer(f"encoder.layer.{number}", query_states, states, padding)
-        return self._linear("classifier", np.tanh(self._linear("pooler.dense", states[:, 0])))
+        return states
 
     def _layer(self, name: str, query_states: Floats, states: Floats, padding: Floats) -> Floats:
         """Run one encoder layer for the tokens in `query_states`, which attend to `states`."""

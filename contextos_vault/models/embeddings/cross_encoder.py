@@ -6,15 +6,10 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from contextos_vault.models.embeddings.batches import TokenBatcher
-from contextos_vault.models.embeddings.bert import Bert
+from contextos_vault.models.embeddings.bert import Bert, require_bert
 from contextos_vault.models.embeddings.model_files import ModelFiles
 
 _MAX_TOKENS = 256
-_REQUIRED_CONFIG = {
-    "architectures": ["BertForSequenceClassification"],
-    "hidden_act": "gelu",
-    "position_embedding_type": "absolute",
-}
 
 
 class CrossEncoder:
@@ -25,10 +20,7 @@ class CrossEncoder:
         self._files = files
         with files.reporting_damage("config.json"):
             config = files.read_json("config.json")
-            for key, required in _REQUIRED_CONFIG.items():
-                if config.get(key, required) != required:
-                    reason = f"it has `{key}` {config[key]}, and a reranker must have {required}"
-                    raise files.unsupported_error(reason)
+            require_bert(files, config, "BertForSequenceClassification")
             max_tokens = min(_MAX_TOKENS, int(config["max_position_embeddings"]))
         self._batcher = TokenBatcher(files, max_tokens)
         with files.reporting_damage(files.names[0]):

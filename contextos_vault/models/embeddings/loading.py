@@ -57,11 +57,24 @@ def load_embedder(config: Config, *, download: bool) -> Embedder | None:
     try:
         if isinstance(source, Model):
             return _endpoint_embedder(source)
-        return _onnx_embedder(
+        return _local_embedder(
             find_files(source or DEFAULT_EMBEDDINGS, EMBEDDINGS, download=download)
         )
     except ImportError as error:
         raise _extra_missing_error("embeddings", extras, error) from None
+
+
+def has_embedder(config: Config) -> bool:
+    """Return whether an embedding model is set up and needs no download, without loading it."""
+    source = config.embeddings
+    if source is False or not has_semantic_extra():
+        return False
+    if not isinstance(source, Model):
+        try:
+            find_files(source or DEFAULT_EMBEDDINGS, EMBEDDINGS, download=False)
+        except ModelError:
+            return False
+    return True
 
 
 def model_label(config: Config) -> str:
@@ -90,10 +103,10 @@ def _endpoint_embedder(model: Model) -> Embedder:
 
 
 @lru_cache(maxsize=2)
-def _onnx_embedder(files: ModelFiles) -> Embedder:
-    from contextos_vault.models.embeddings.onnx_embedder import OnnxEmbedder
+def _local_embedder(files: ModelFiles) -> Embedder:
+    from contextos_vault.models.embeddings.local_embedder import LocalEmbedder
 
-    return OnnxEmbedder(files)
+    return LocalEmbedder(files)
 
 
 @lru_cache(maxsize=2)

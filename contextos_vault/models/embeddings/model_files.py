@@ -43,7 +43,7 @@ class ModelKind:
 
 EMBEDDINGS = ModelKind(
     "embeddings",
-    ("onnx/model.onnx", "model.onnx"),
+    ("onnx/model.onnx", "model.onnx", "model.safetensors"),
     ("1_Pooling/config.json", "sentence_bert_config.json", "modules.json"),
 )
 RERANKER = ModelKind("reranker", ("model.safetensors",))
@@ -93,7 +93,7 @@ class ModelFiles:
         """
         try:
             yield
-        except (ModelError, MemoryError):
+        except (ModelError, MemoryError, ImportError):
             raise
         except Exception as error:
             advice = (

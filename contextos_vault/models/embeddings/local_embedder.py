@@ -1,4 +1,4 @@
-"""Compute embeddings with an ONNX model on this computer."""
+"""Compute embeddings with a model on this computer."""
 
 import hashlib
 import os
@@ -9,21 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from contextos_vault.models.embeddings.batches import TokenBatch, TokenBatcher
+from contextos_vault.models.embeddings.bert import Bert, require_bert
 from contextos_vault.models.embeddings.model_files import ModelFiles
 from contextos_vault.models.embeddings.vectors import text_prefixes, unit_vectors
-
-# Otherwise the official builds report to their maker, from the moment they are imported.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
 
 _METHOD_VERSION = 1  # raise it with any change here that alters the vectors
 _THREADS = min(os.cpu_count() or 1, 8)
 _POOLINGS = {"mean_tokens": "mean", "cls_token": "cls", "mean": "mean", "cls": "cls"}
 
 
-class OnnxEmbedder:
-    """Implements `Embedder` with ONNX Runtime. Its name is a digest of the model's files."""
+class LocalEmbedder:
+    """Implements `Embedder` on ONNX or safetensors weights. Its name is a digest of the files."""
 
     def __init__(self, files: ModelFiles) -> None:
         self._files = files
@@ -38,16 +34,23 @@ class OnnxEmbedder:
         self._pooling = _read_pooling(files)
         self._batcher = TokenBatcher(files, max_tokens)
         with files.reporting_damage(files.names[0]):
-            self._session = _open_session(files.weights)
+            if files.weights.suffix == ".onnx":
+                from contextos_vault.models.embeddings.onnx_model import OnnxModel
+
+                model = OnnxModel(files)
+                self._states, pools = model.states, model.pools
+                self._threads = _THREADS
+            else:
+                from safetensors.numpy import load_file
+
+                require_bert(files, config, "BertModel")
+                self._states, pools = Bert(config, load_file(files.weights)).states, False
+                self._threads = 1  # numpy shares the work among the cores itself
             fingerprint = repr((_METHOD_VERSION, files.digest(), self._prefixes))
-        self._inputs = [model_input.name for model_input in self._session.get_inputs()]
-        outputs = [output.name for output in self._session.get_outputs()]
-        self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-        if self._output == "logits":
-            raise files.unsupported_error("it gives scores, not embeddings")
-        if self._output != "sentence_embedding":
+        if not pools:
             _require_no_layers_after_pooling(files)
-        self.name = f"onnx-{hashlib.sha256(fingerprint.encode()).hexdigest()[:20]}"
+        digest = hashlib.sha256(fingerprint.encode()).hexdigest()[:20]
+        self.name = f"{files.weights.suffix[1:]}-{digest}"
 
     def embed(self, texts: Sequence[str], *, are_queries: bool = False) -> list[bytes]:
         """Return a unit vector for each text. Raises ModelError."""
@@ -56,7 +59,7 @@ class OnnxEmbedder:
         prefix = query_prefix if are_queries else passage_prefix
         with (
             self._files.reporting_damage(self._files.names[0]),
-            ThreadPoolExecutor(_THREADS) as pool,
+            ThreadPoolExecutor(self._threads) as pool,
         ):
             batches = list(self._batcher.batches([prefix + text for text in texts]))
             for batch, vectors in zip(batches, pool.map(self._embed_batch, batches), strict=True):
@@ -65,26 +68,13 @@ class OnnxEmbedder:
 
     def _embed_batch(self, batch: TokenBatch) -> list[bytes]:
         """Run the model, and pool each text's token states into one vector."""
-        arrays = {
-            "input_ids": batch.ids,
-            "token_type_ids": batch.types,
-            "attention_mask": batch.mask,
-        }
-        (states,) = self._session.run([self._output], {name: arrays[name] for name in self._inputs})
+        states = self._states(batch)
         if states.ndim == 2:  # the model has pooled already
             return unit_vectors(states)
         if self._pooling == "cls":
             return unit_vectors(states[:, 0])
         # The sum has the direction of the mean.
         return unit_vectors(np.einsum("btd,bt->bd", states, batch.mask.astype(np.float32)))
-
-
-def _open_session(weights: Path) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # what goes wrong is raised as well
-    options.intra_op_num_threads = 1  # a batch for each core is faster than all cores on each
-    return onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
 
 
 def _read_pooling(files: ModelFiles) -> str:
@@ -102,8 +92,8 @@ def _read_pooling(files: ModelFiles) -> str:
 
 
 def _require_no_layers_after_pooling(files: ModelFiles) -> None:
-    """Raise if the model has a sentence-transformers layer that the ONNX file leaves out."""
+    """Raise if the model has a sentence-transformers layer that its weights leave out."""
     with files.reporting_damage("modules.json"):
         kinds = {module["type"].rpartition(".")[2] for module in files.read_json("modules.json")}
     if others := sorted(kinds - {"Transformer", "Pooling", "Normalize"}):
-        raise files.unsupported_error(f"its {others[0]} layer is not in the ONNX file")
+        raise files.unsupported_error(f"its {others[0]} layer is not in {files.names[0]}")
