@@ -16,6 +16,7 @@ from contextos_vault.config import DEFAULT_RERANKER, Config
 from contextos_vault.models.embeddings.loading import load_embedder, load_reranker
 from contextos_vault.models.errors import ModelError
 from contextos_vault.storage.journal import Journal
+from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.storage.workers import cores
 
 settings.register_profile(
@@ -89,6 +90,12 @@ def downloads(tmp_path_factory):
                 raise
             pytest.skip(error.message)
     return cache
+
+
+@pytest.fixture
+def models(downloads, private_state):
+    """The downloaded models, in a cache that holds no other test's vectors."""
+    shutil.copytree(downloads / "models", cache_folder() / "models", copy_function=os.link)
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, unquote
@@ -73,6 +73,7 @@ class McpServer:
         self._handlers: ToolHandlers | None = None
         self._has_served = False
         self._opening = threading.Lock()  # guards the two attributes above
+        self._background = ExitStack()
 
     async def run(self) -> None:
         """Answer requests until standard input closes."""
@@ -90,6 +91,7 @@ class McpServer:
         )
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
+        self._background.close()
         await self._jobs.close()
         if self._handlers:
             self._handlers.close()
@@ -248,11 +250,13 @@ class McpServer:
         with self._opening:
             from contextos_vault.frontends.mcp.handlers import ToolHandlers
             from contextos_vault.markdown.dates import as_date
+            from contextos_vault.search.index.background import BackgroundIndexer
             from contextos_vault.vault.layout import find_vault
 
             if self._handlers is None:
                 root, today = find_vault(self._folder), as_date(self._today)
                 self._handlers = ToolHandlers(root, today, read_only=self._read_only, lasting=True)
+                self._background.enter_context(BackgroundIndexer(root, for_assistant=True))
             return self._handlers
 
 

@@ -70,6 +70,7 @@ class Strategy:
     fusion: Literal["sum", "rrf"] = "sum"  # a weighted sum, or reciprocal rank fusion
     rerank: bool = True  # use the reranker, if one is set up
     follows_subjects: bool = True  # add the passages that the best matches are linked to
+    waits_for_index: bool = False  # however many notes are new; for a caller that shows no notice
     note_limit: int = DEFAULT_NOTE_LIMIT  # notes picked by keyword; as many by vector, and by date
     match_limit: int = 200  # matches that go on to the ranker
 
@@ -123,7 +124,7 @@ class Retriever:
             frequencies = index.backend.frequencies(list(weights))
             keyword_scores, literal = self._score_by_keyword(passages, weights, frequencies)
         with trace.timing("vector"):
-            cosines = semantic.cosines(passages)
+            cosines = semantic.cosines(passages, keyword_scores)
         with trace.timing("fuse"):
             coverage = query_coverage(passages, self.query.terms, alternatives, frequencies)
             fused = self._fuse(passages, keyword_scores, cosines, coverage)
@@ -146,17 +147,19 @@ class Retriever:
         if strategy.follows_subjects:
             with trace.timing("follow"):
                 subjects = SubjectFollower(index, self.metadata, semantic, matches, among).follow()
-        confidence = self._confidence(coverage, cosines)
+        confidence = self._confidence(coverage, cosines, len(cosines) < len(passages))
         return Retrieval(matches, subjects, confidence, last_before_limit)
 
-    def _confidence(self, coverage: float, cosines: dict[int, float]) -> float:
+    def _confidence(self, coverage: float, cosines: dict[int, float], lacks_vectors: bool) -> float:
         """Return how likely it is that some passage answers the query, from 0 to 1."""
         if not self.query.terms:
             return 1.0  # it names only days
         if not cosines:
             return coverage
         closeness = min(max(*cosines.values(), 0.0), 1.0)
-        return (1 - _COSINE_CONFIDENCE) * coverage + _COSINE_CONFIDENCE * closeness
+        confidence = (1 - _COSINE_CONFIDENCE) * coverage + _COSINE_CONFIDENCE * closeness
+        # The answer may be a passage that has no vector yet.
+        return max(confidence, coverage) if lacks_vectors else confidence
 
     def _allowed_paths(self) -> set[str] | None:
         """Return the paths of the notes that may pass the filters, or None for all notes."""
@@ -272,10 +275,16 @@ class Retriever:
         cosines: dict[int, float],
         coverage: float,
     ) -> dict[int, float]:
-        """Combine the keyword scores and the cosines into one score for each position."""
+        """Combine the keyword scores and the cosines into one score for each position.
+
+        For a passage that has no vector yet, its keyword score stands in for its similarity.
+        """
         if not cosines:
             return keyword_scores
         similarities = similarity_scores(passages, cosines)
+        if len(similarities) < len(passages):
+            stand_ins = {at: keyword_scores.get(at, 0.0) for at in range(len(passages))}
+            similarities = stand_ins | similarities
         if self.strategy.fusion == "sum":
             share = _VECTOR_SHARE_UNCOVERED * (1 - coverage) + _VECTOR_SHARE_COVERED * coverage
             return {

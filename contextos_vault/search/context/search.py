@@ -7,7 +7,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.passage_set import PassageMatch
-from contextos_vault.search.context.query import Query, parse_query
+from contextos_vault.search.context.query import MAX_TERMS, Query, parse_query
 from contextos_vault.search.context.rank import Ranker
 from contextos_vault.search.context.results import Trace
 from contextos_vault.search.context.retrieve import Retriever, Strategy, is_similar
@@ -135,7 +135,11 @@ def find_matches(
     """Open the index, and retrieve and rank the matches for a query."""
     timer = Trace()
     with timer.timing("all"):
-        ranked = with_index(snapshot, lambda index: find_in_index(index, query, filters, strategy))
+        ranked = with_index(
+            snapshot,
+            lambda index: find_in_index(index, query, filters, strategy),
+            waiting_terms=None if strategy.waits_for_index else query_terms(query)[:MAX_TERMS],
+        )
     stages = ranked.trace.seconds
     opening_seconds = round(timer.seconds["all"] - sum(stages.values()), 4)
     ranked.trace.seconds = {"index": opening_seconds, **stages}

@@ -1,17 +1,17 @@
 """Score passages with the embedding model and the reranker. Search goes on without either."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
-from contextos_vault.models.embeddings.loading import load_embedder, load_reranker
+from contextos_vault.models.embeddings.loading import Embedder, load_embedder, load_reranker
 from contextos_vault.models.errors import ModelError
-from contextos_vault.search.context.passage_set import PassageSet
+from contextos_vault.search.context.passage_set import PassageSet, best_first
 from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.search_index import SearchIndex
 
 _MAX_EMBEDDED_DURING_SEARCH = 64  # passages: a day's edits, which take under a second
+_EMBEDDED_MATCHES = 16  # the best by keyword, which get their vectors out of turn
 # The share of a better neighbour's lead that a passage gains, by that neighbour's offset.
 _NEIGHBOUR_SHARES = {-2: 0.1, -1: 0.45, 1: 0.25, 2: 0.1}
 _UNRELATED_COSINE = 0.1  # any two texts reach this
@@ -29,15 +29,17 @@ class SemanticScorer:
     def __init__(self, index: SearchIndex, query: str, *, use_vectors: bool) -> None:
         self._index = index
         self._query = index.snapshot.redact(query)
+        self._embedder: Embedder | None = None
         self._model = ""
+        self._backlog = 0  # how many passages have no vector yet
         self._query_vector = b""
         self._matrix: Any = None  # the vectors of the last `PassageSet`, a row for each of these:
         self._positions: list[int] = []
-        if use_vectors:
+        if use_vectors and not index.is_partial:  # a partial index has used up the time
             try:
                 self._embed_query()
             except ModelError as error:
-                index.notices.append(Message("Searched by keyword alone. ", error.with_hints))
+                index.report_problem("Searched by keyword alone.", error)
 
     def nearest_notes(self, limit: int, among: Collection[str] | None) -> list[str]:
         """Return the paths of the notes whose passages are nearest to the query."""
@@ -45,7 +47,9 @@ class SemanticScorer:
             return []
         return self._index.by_vector(self._model, self._query_vector, limit, among)
 
-    def cosines(self, passages: PassageSet) -> dict[int, float]:
+    def cosines(
+        self, passages: PassageSet, keyword_scores: Mapping[int, float]
+    ) -> dict[int, float]:
         """Return the cosine between the query and each passage that has a vector, by position."""
         if not self._query_vector:
             return {}
@@ -53,6 +57,10 @@ class SemanticScorer:
 
         keys = passages.keys()
         vectors = self._index.backend.vectors(self._model, set(keys))
+        if self._backlog:
+            best = [passages[at] for at in best_first(keyword_scores)[:_EMBEDDED_MATCHES]]
+            vectors |= self._embed([passage for passage in best if passage.key not in vectors])
+            self._report_backlog()
         positions = [position for position, key in enumerate(keys) if key in vectors]
         query = numpy.frombuffer(self._query_vector, "<f4")
         rows = b"".join(vectors[keys[position]] for position in positions)
@@ -89,39 +97,59 @@ class SemanticScorer:
                 return {}
             scores = reranker.score(self._query, [passage.embedding_text for passage in passages])
         except ModelError as error:
-            self._index.notices.append(Message("Not reranked. ", error.with_hints))
+            self._index.report_problem("Not reranked.", error)
             return {}
         return dict(zip(passages, scores, strict=True))
 
     def _embed_query(self) -> None:
-        """Embed any new passages and then the query, unless too many passages lack a vector."""
+        """Embed the query and the newest passages. A server leaves a backlog to its background."""
         index = self._index
         embedder = load_embedder(index.config, download=False)
         if embedder is None:
             return
         missing = index.backend.unembedded(embedder.name)
         if len(missing) > _MAX_EMBEDDED_DURING_SEARCH:
-            # Using the vectors of half a vault would favour that half.
-            cause = f"{counted(len(missing), 'passage')} have no vector yet"
-            index.notices.append(
-                Message(f"Searched by keyword alone: {cause}. Run ", Hint.INDEX, ".")
-            )
-            return
+            count = 0 if index.continue_in_background() else _MAX_EMBEDDED_DURING_SEARCH
+            self._backlog = len(missing) - count
+            missing = index.newest_first(missing)[:count] if count else []
         index.embed(embedder, missing)
         (self._query_vector,) = embedder.embed([self._query], are_queries=True)
-        self._model = embedder.name
+        self._embedder, self._model = embedder, embedder.name
+
+    def _embed(self, passages: list[IndexedPassage]) -> dict[str, bytes]:
+        """Make and store the vectors of these passages, and return them by key."""
+        texts = {passage.key: passage.embedding_text for passage in passages}
+        if not texts or not self._embedder:
+            return {}
+        try:
+            vectors = dict(zip(texts, self._embedder.embed(list(texts.values())), strict=True))
+        except ModelError as error:
+            self._index.report_problem("Some matches were scored by keyword alone.", error)
+            return {}
+        self._index.backend.add_vectors(self._model, vectors)
+        self._backlog -= len(vectors)
+        return vectors
+
+    def _report_backlog(self) -> None:
+        if self._backlog > 0:
+            total = max(self._index.backend.frequencies([]).passages, self._backlog)
+            self._index.report_backlog(
+                f"Search by meaning is {100 * (total - self._backlog) // total}% ready, so "
+                f"{counted(self._backlog, 'passage')} could be found by keyword alone."
+            )
 
 
 def similarity_scores(passages: PassageSet, cosines: dict[int, float]) -> dict[int, float]:
     """Scale cosines to scores, from 0 for the median passage to at most 1 for the best.
 
-    A passage first gains a little from each better neighbour in its section.
+    A passage first gains a little from each better neighbour in its section. One that has no cosine
+    gets no score.
     """
     smoothed = {}
     for section in passages.sections():
         reach = 1.0 if section and passages[section.start].is_turn else _PROSE_NEIGHBOURS
-        for position in section:
-            cosine = cosines.get(position, 0.0)
+        for position in filter(cosines.__contains__, section):
+            cosine = cosines[position]
             smoothed[position] = cosine + reach * sum(
                 share * max(cosines.get(position + offset, 0.0) - cosine, 0)
                 for offset, share in _NEIGHBOUR_SHARES.items()

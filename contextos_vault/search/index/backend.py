@@ -40,7 +40,8 @@ class SyncTarget(NamedTuple):
     privacy_digest: str = ""
 
 
-# Builds the entries for some note keys. It may skip a note that has just changed on disk.
+# Builds the entries for some note keys. It may skip a note that has just changed on disk, and
+# it may stop early when time is up.
 EntryReader = Callable[[Sequence[str]], Iterable[NoteEntry]]
 
 
@@ -66,6 +67,7 @@ class Backend(Protocol):
     """
 
     name: str
+    is_lasting: bool  # what it stores is still there for the next search
 
     def sync(self, target: SyncTarget, read: EntryReader) -> int:
         """Store the target's notes that are not stored yet, and return how many that was."""

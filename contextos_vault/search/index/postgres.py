@@ -45,6 +45,7 @@ class PostgresBackend:
     """Implements `Backend` on a PostgreSQL server, where other vaults keep their notes too."""
 
     name = "postgres"
+    is_lasting = True
 
     def __init__(self, url: str, password: str | None) -> None:
         # The row ids of this vault's notes, by note key. The server does not know whose a note is.

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from typing import TypeVar
 
 from contextos_vault.config import Config, load_config
 from contextos_vault.errors import VaultError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.note import Note
 from contextos_vault.models.embeddings.loading import (
     Embedder,
@@ -17,13 +19,16 @@ from contextos_vault.models.embeddings.loading import (
     load_reranker,
     model_label,
 )
+from contextos_vault.search.index import vector_store
 from contextos_vault.search.index.backend import (
     Backend,
     IndexUnavailableError,
     NoteEntry,
     SyncTarget,
 )
+from contextos_vault.search.index.background import indexer_for
 from contextos_vault.search.index.indexed_note import IndexedNote
+from contextos_vault.search.index.order import likeliest_first, newest_first
 from contextos_vault.search.index.record import IndexRecord, build_record, note_key
 from contextos_vault.search.index.sqlite import FORMAT, SqliteBackend
 from contextos_vault.storage.cache import vault_key
@@ -41,6 +46,9 @@ Progress = Callable[[int, int], None]  # is given the passages embedded so far, 
 
 _UNSEARCHED_KINDS = {Kind.EXEMPT, Kind.CONFLICT, Kind.GENERATED, Kind.INSTRUCTIONS, Kind.RITUAL}
 _EMBEDDING_BATCH = 128  # passages
+_ALWAYS_INDEXED = 1000  # a question waits for this many new notes, and for more only this long:
+_INDEXING_SECONDS = 1.0
+_MIN_INDEXED = 100  # notes, however slow the computer is
 _SYNCING = threading.Lock()  # or each of the server's threads would index the same notes
 
 
@@ -97,20 +105,65 @@ def indexed_paths(snapshot: Snapshot) -> IndexedPaths:
 class SearchIndex:
     """Searches one vault through a back end, and gives notes by path rather than by key.
 
-    Creating it brings the back end up to date with the snapshot.
+    Creating it brings the back end up to date with the snapshot. If it is given the terms of a
+    question that waits, it leaves most of a large backlog for later, and its notices say so.
     """
 
     def __init__(
-        self, snapshot: Snapshot, backend: Backend, config: Config, notices: list[str]
+        self,
+        snapshot: Snapshot,
+        backend: Backend,
+        config: Config,
+        notices: list[str],
+        waiting_terms: Sequence[str] | None = None,
     ) -> None:
         self.snapshot = snapshot
         self.backend = backend
         self.config = config
         self.notices = notices  # for the user: what did not work, and what was done instead
         self._paths = indexed_paths(snapshot)
-        read = partial(self._paths.read_entries, snapshot)
+        self._waiting_terms = waiting_terms if backend.is_lasting else None
+        self._postponed: set[str] = set()  # the keys of the notes that were left for later
+        self._background = indexer_for(snapshot.root) if backend.is_lasting else None
         with _SYNCING:
-            self.added = backend.sync(self._paths.sync_target, read)  # how many notes were stored
+            self.added = backend.sync(self._paths.sync_target, self._read)  # how many notes
+        if self._postponed:
+            total = len(self._paths.paths_by_key)
+            self.report_backlog(
+                f"The index is still being built, so only {total - len(self._postponed):,} of "
+                f"{total:,} notes were searched, by keyword: first those with the question's words."
+            )
+
+    @property
+    def is_partial(self) -> bool:
+        """Return whether some notes were left for later."""
+        return bool(self._postponed)
+
+    def continue_in_background(self) -> bool:
+        """Have this server catch up in the background, and return whether it does."""
+        return bool(self._background and self._background.start())
+
+    def report_backlog(self, state: str) -> None:
+        """Add a notice of how far the index is, and of how it will catch up."""
+        indexer = indexer_for(self.snapshot.root)
+        if self.continue_in_background():
+            self.notices.append(f"{state} The rest follows in the background.")
+        elif indexer and indexer.for_assistant:
+            self.notices.append(f"{state} Each search adds more.")
+        else:
+            advice = Message("Each search adds more. To add all now, run ", Hint.INDEX, ".")
+            self.notices.append(Message(f"{state} ", advice))
+
+    def report_problem(self, effect: str, error: VaultError) -> None:
+        """Add a notice that a model cannot be used. An assistant gets it once, to pass it on."""
+        indexer = indexer_for(self.snapshot.root)
+        if not indexer or not indexer.for_assistant:
+            self.notices.append(Message(f"{effect} ", error.with_hints))
+        elif error.message not in indexer.reported:
+            indexer.reported.add(error.message)
+            self.notices.append(
+                f'{effect} Only the owner can mend that, so tell them: "{error.message}"'
+            )
 
     @property
     def paths(self) -> Collection[str]:
@@ -154,17 +207,27 @@ class SearchIndex:
         keys = self.backend.by_vector(model, vector, limit, self._keys_of(among))
         return self._paths_of(keys, limit, among)
 
+    def newest_first(self, missing: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Sort the passages that `Backend.unembedded` listed by the age of their notes."""
+        paths_by_key = self._paths.paths_by_key
+        keys = {paths_by_key[key][0]: key for key, _ in missing if key in paths_by_key}
+        ranks = {keys[path]: rank for rank, path in enumerate(newest_first(self.snapshot, keys))}
+        return sorted(missing, key=lambda passage: ranks.get(passage[0], len(ranks)))
+
     def embed(
         self,
         embedder: Embedder,
         missing: Sequence[tuple[str, str]],
         progress: Progress | None = None,
-    ) -> None:
-        """Make vectors for the passages that `Backend.unembedded` listed, and store each batch."""
+    ) -> int:
+        """Make and store vectors for what `Backend.unembedded` listed, and return how many."""
         paths_by_key = self._paths.paths_by_key
+        made = 0
         for start in range(0, len(missing), _EMBEDDING_BATCH):
             batch = missing[start : start + _EMBEDDING_BATCH]
             passage_keys = {passage_key for _, passage_key in batch}
+            # Another process may be at the same work.
+            passage_keys -= self.backend.vectors(embedder.name, passage_keys).keys()
             paths = {paths_by_key[key][0] for key, _ in batch if key in paths_by_key}
             texts = {
                 passage.key: passage.embedding_text
@@ -174,8 +237,28 @@ class SearchIndex:
             }
             vectors = embedder.embed(list(texts.values()))
             self.backend.add_vectors(embedder.name, dict(zip(texts, vectors, strict=True)))
+            made += len(vectors)
             if progress:
                 progress(start + len(batch), len(missing))
+        return made
+
+    def _read(self, keys: Sequence[str]) -> Iterator[NoteEntry]:
+        """Yield the entries of these notes, or of as many as a waiting question has time for."""
+        if self._postponed:
+            return
+        if self._waiting_terms is None or len(keys) <= _ALWAYS_INDEXED:
+            yield from self._paths.read_entries(self.snapshot, keys)
+            return
+        deadline = time.monotonic() + _INDEXING_SECONDS
+        key_by_path = {self._paths.paths_by_key[key][0]: key for key in keys}
+        paths = likeliest_first(self.snapshot, key_by_path, self._waiting_terms)
+        left = [key_by_path[path] for path in paths]
+        while left:  # in small parts, for which no worker process is started
+            yield from self._paths.read_entries(self.snapshot, left[:_MIN_INDEXED])
+            left = left[_MIN_INDEXED:]
+            if time.monotonic() > deadline:
+                break
+        self._postponed = set(left)
 
     def _keys_of(self, paths: Collection[str] | None) -> set[str] | None:
         return None if paths is None else {self._paths.key_by_path[path] for path in paths}
@@ -192,7 +275,11 @@ class SearchIndex:
         return originals + copies[:limit]
 
 
-def with_index(snapshot: Snapshot, work: Callable[[SearchIndex], T]) -> T:
+def with_index(
+    snapshot: Snapshot,
+    work: Callable[[SearchIndex], T],
+    waiting_terms: Sequence[str] | None = None,
+) -> T:
     """Return `work(index)` from the first back end that does not fail. The last is in memory.
 
     A back end can fail in the middle of the work, which then starts again on the next one. That is
@@ -207,7 +294,8 @@ def with_index(snapshot: Snapshot, work: Callable[[SearchIndex], T]) -> T:
 
     def run_on(backend: Backend) -> T:
         with closing(backend):
-            return work(SearchIndex(snapshot, backend, config, list(dict.fromkeys(notices))))
+            distinct = list(dict.fromkeys(notices))
+            return work(SearchIndex(snapshot, backend, config, distinct, waiting_terms))
 
     for connect, fallback_notice in _stored_backends(snapshot, config):
         try:
@@ -248,10 +336,10 @@ def build_index(snapshot: Snapshot, progress: Progress | None = None) -> IndexRe
     def build(index: SearchIndex) -> IndexReport:
         embedder = load_embedder(index.config, download=True)
         reranker = load_reranker(index.config, download=True)
-        missing = []
+        made = 0
         if embedder:
-            missing = index.backend.unembedded(embedder.name)
-            index.embed(embedder, missing, progress)
+            missing = index.newest_first(index.backend.unembedded(embedder.name))
+            made = index.embed(embedder, missing, progress)
         index.backend.tidy()
         return IndexReport(
             backend=index.backend.name,
@@ -259,7 +347,7 @@ def build_index(snapshot: Snapshot, progress: Progress | None = None) -> IndexRe
             passages=index.backend.frequencies([]).passages,
             added=index.added,
             model=model_label(index.config) if embedder else None,
-            embedded=len(missing),
+            embedded=made,
             reranker=reranker.name if reranker else None,
             notices=index.notices,
         )
@@ -276,9 +364,12 @@ def _stored_backends(
 
         password = os.environ.get(shared.password_env) if shared.password_env else None
         yield partial(PostgresBackend, shared.url, password), "The local index was used instead."
-    file = cache_folder() / "index" / f"{vault_key(snapshot.root)}-{FORMAT}.sqlite"
+    cache, name = cache_folder(), vault_key(snapshot.root)
+    file = cache / "index" / f"{name}-{FORMAT}.sqlite"
+    vector_file = cache / "vectors" / f"{name}-{vector_store.FORMAT}.sqlite"
+    old_index = cache / "index" / f"{name}-1.sqlite"
     for _ in range(2):  # the first try deletes a damaged file, and the second builds a new one
-        yield partial(SqliteBackend, file), ""
+        yield partial(SqliteBackend, file, vector_file, old_index), ""
 
 
 def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:

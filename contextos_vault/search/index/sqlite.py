@@ -11,6 +11,7 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
+from contextos_vault.search.index import vector_store
 from contextos_vault.search.index.backend import (
     EntryReader,
     Frequencies,
@@ -21,7 +22,7 @@ from contextos_vault.search.index.backend import (
 from contextos_vault.storage import disk
 
 # This is in the file's name, so that two versions of the toolkit do not rebuild each other's index.
-FORMAT = 1
+FORMAT = 2
 FIRST_ROUND_ROWS = 1500  # about how many passages the first round of a keyword search scores
 
 _NOTE_SHIFT = 24  # a passage's row id has its note's id in the high bits, and its number in the low
@@ -35,7 +36,6 @@ CREATE TABLE IF NOT EXISTS records (id INTEGER PRIMARY KEY, record BLOB);
 CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, key TEXT);
 CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5(body, tokenize='ascii');
 CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab(terms, 'row');
-CREATE TABLE IF NOT EXISTS vectors (model TEXT, key TEXT, data BLOB, PRIMARY KEY (model, key));
 CREATE TABLE IF NOT EXISTS whole AS
     SELECT '' AS state, '' AS secrecy, 0 AS has_traces, 0 AS passages, 0 AS length;
 PRAGMA user_version = 1;
@@ -51,12 +51,17 @@ _MAX_TERM_FACTOR = 2.2  # BM25 gives a term at most this times its IDF, however 
 
 
 class SqliteBackend:
-    """Implements `Backend` on a SQLite file, or in memory if `file` is None."""
+    """Implements `Backend` on SQLite. What is given no file is kept in memory."""
 
     name = "sqlite"
 
-    def __init__(self, file: Path | None) -> None:
+    def __init__(
+        self, file: Path | None, vector_file: Path | None = None, old_index: Path | None = None
+    ) -> None:
+        """Open the index and its vectors, and take over those of `old_index` if that exists."""
+        self.is_lasting = file is not None
         self._file = file
+        self._vector_file = vector_file
         with self._translating_errors():
             if file and not file.parent.is_dir():
                 disk.make_folder(file.parent, mode=0o700)
@@ -64,6 +69,11 @@ class SqliteBackend:
             self._db.executescript(_PRAGMAS)
             if self._db.execute("PRAGMA user_version").fetchone() == (0,):
                 self._db.executescript(_SCHEMA)
+            vector_store.attach(self._db, vector_file)
+            if old_index and old_index.exists():
+                vector_store.take_over(self._db, old_index)
+                with self._db:  # the next sync then deletes any that are not this vault's now
+                    self._db.execute("UPDATE whole SET secrecy = ''")
 
     def sync(self, target: SyncTarget, read: EntryReader) -> int:
         """Store the target's new notes, delete all others, and return how many were stored."""
@@ -112,17 +122,29 @@ class SqliteBackend:
         return [key for _, key in ranked[:limit]]
 
     def unembedded(self, model: str) -> list[tuple[str, str]]:
-        """Return a note key and the passage key for each distinct passage that has no vector."""
+        """Return a note key and the passage key for each distinct passage that has no vector.
+
+        Vectors that another vault has for the same passages are copied first.
+        """
         query = f"""
-            SELECT min(note), key FROM {_PASSAGES_WITH_NOTES}
-            WHERE key NOT IN (SELECT key FROM vectors WHERE model = ?) GROUP BY key ORDER BY 1"""
+            SELECT key, min(note) FROM {_PASSAGES_WITH_NOTES}
+            WHERE key NOT IN (SELECT key FROM vectors WHERE model = ?) GROUP BY key ORDER BY 2"""
         with self._translating_errors():
-            return self._db.execute(query, [model]).fetchall()
+            missing = dict(self._db.execute(query, [model]))
+            if missing and self._vector_file:
+                for vectors in vector_store.in_other_vaults(self._vector_file, model, missing):
+                    self.add_vectors(model, vectors)
+                    missing = {key: note for key, note in missing.items() if key not in vectors}
+        return [(note, key) for key, note in missing.items()]
 
     def add_vectors(self, model: str, vectors: Mapping[str, bytes]) -> None:
         """Store vectors by passage key, and commit at once."""
-        rows = ((model, key, data) for key, data in vectors.items())
+        query = f"SELECT DISTINCT key FROM passages WHERE key {_IN_JSON_LIST}"
         with self._translating_errors(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            # A note may have become private while its vectors were being made.
+            stored = self._db.execute(query, [_json_list(vectors)]).fetchall()
+            rows = ((model, key, vectors[key]) for (key,) in stored)
             self._db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
 
     def vectors(self, model: str, keys: Collection[str]) -> dict[str, bytes]:
@@ -153,12 +175,10 @@ class SqliteBackend:
 
     def tidy(self) -> None:
         """Delete the vectors and terms that no stored passage has any more."""
-        query = "SELECT has_traces, EXISTS (SELECT 1 FROM vectors) FROM whole"
         with self._translating_errors(), self._db:
-            has_traces, has_vectors = self._db.execute(query).fetchone()
-            if has_vectors:
-                self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM passages)")
-            if has_traces:
+            self._db.execute("BEGIN IMMEDIATE")
+            self._purge_unused_vectors()
+            if self._db.execute("SELECT has_traces FROM whole").fetchone() == (1,):
                 self._purge_deleted_terms()
 
     def verify(self) -> None:
@@ -216,10 +236,13 @@ class SqliteBackend:
         # A purge rewrites the whole index, so a mere edit does not cause one.
         if has_traces and (privacy_digest != target.privacy_digest or len(removed) > added):
             self._purge_deleted_terms()
+        # While notes are missing, as in a rebuild, their vectors would seem to be unused.
+        if is_complete and privacy_digest != target.privacy_digest:
+            self._purge_unused_vectors()
         totals = "SELECT coalesce(sum(passages), 0), coalesce(sum(length), 0) FROM notes"
         self._db.execute(
             f"UPDATE whole SET state = ?, secrecy = ?, (passages, length) = ({totals})",
-            [target.digest if is_complete else "", target.privacy_digest],
+            [target.digest, target.privacy_digest] if is_complete else ["", ""],
         )
 
     def _add_notes(self, entries: Iterable[NoteEntry]) -> int:
@@ -252,6 +275,9 @@ class SqliteBackend:
         if ids:
             self._db.execute("UPDATE whole SET has_traces = 1")
 
+    def _purge_unused_vectors(self) -> None:
+        self._db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM passages)")
+
     def _purge_deleted_terms(self) -> None:
         """Rewrite the FTS5 index, which until then keeps the terms of deleted notes."""
         self._db.execute("INSERT INTO terms(terms) VALUES ('optimize')")
@@ -259,7 +285,7 @@ class SqliteBackend:
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
-        """Raise any failure as IndexUnavailableError, and delete the file if it is damaged."""
+        """Raise any failure as IndexUnavailableError, and delete the files that are damaged."""
         try:
             yield
         except (sqlite3.Error, OSError) as error:
@@ -270,6 +296,8 @@ class SqliteBackend:
                     with suppress(OSError, AttributeError):
                         self._db.close()
                         disk.remove(self._file)
+                        if self._vector_file and vector_store.is_damaged(self._vector_file):
+                            disk.remove(self._vector_file)
             else:
                 state = f"cannot be used ({error})"
             raise IndexUnavailableError("index-unavailable", f"The search index {state}.") from None

@@ -163,15 +163,16 @@ def test_the_context_keeps_its_state_and_copies_what_the_inputs_say(northwind, v
 
 
 def test_the_index_is_built_from_the_page_and_then_finds_by_meaning(
-    downloads, folder, visit, monkeypatch
+    downloads, folder, visit, request
 ):
-    monkeypatch.setenv("CONTEXTOS_CACHE_DIR", str(downloads))
     folder.write("Garage.md", "The van broke down on the motorway.\n")
     folder.write("Filler.md", "".join(f"Invoice {n} was paid.\n\n" for n in range(300)))
     page = visit(folder, "context")
     page.get_by_label("Question").fill("vehicle trouble")
+    expect(page.get_by_text("is not downloaded")).to_be_visible()
+    request.getfixturevalue("models")  # which spares the button a second download
     button(page, "Build the index").click()
     best = page.locator(".candidates tbody tr").first
     expect(best).to_contain_text("The van broke down")
     expect(best.locator("[data-label=Vector]")).to_have_text("#1")
-    expect(page.get_by_text("keyword alone:")).to_have_count(0)
+    expect(page.get_by_text("is not downloaded")).to_have_count(0)
