@@ -6,11 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import groupby
-from urllib.parse import unquote
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.markdown.footnotes import definitions
-from contextos_vault.markdown.links import Link, defined_link, links_in
+from contextos_vault.markdown.links import Link, defined_link, links_in, may_link_to
 from contextos_vault.markdown.note import Note, visible_text
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold
@@ -56,7 +55,7 @@ class Relinker:
                 unreadable.append(new_path)
             elif is_canvas:
                 texts[new_path] = self._relink_canvas(note, old_path)
-            elif old_path in self._moves or _may_link_to(note.text, names):
+            elif old_path in self._moves or may_link_to(note.text, names):
                 texts[new_path] = self._relink_markdown(note, old_path)
         for path, text in texts.items():
             self._draft.disarmer.trust_relinked(Note(path, text), self._targets)
@@ -147,7 +146,7 @@ def notes_with_newly_broken_links(before: Snapshot, after: Snapshot) -> list[str
     return [
         note.path
         for note in after.notes_including_private(*CHECKED_KINDS)
-        if note.path in before.index.known and _may_link_to(note.text, names)
+        if note.path in before.index.known and may_link_to(note.text, names)
         if any(
             before.resolver.best(link.target, note.path)
             and not after.resolver.best(link.target, note.path)
@@ -195,14 +194,6 @@ def _added_or_removed_names(before: Snapshot, after: Snapshot) -> set[str]:
     """Return the folded names of the files that are in only one of the two snapshots."""
     changed = before.index.known ^ after.index.known
     return {fold(posixpath.basename(path)).removesuffix(".md") for path in changed}
-
-
-def _may_link_to(text: str, names: Iterable[str]) -> bool:
-    """Return False if the text surely links to none of these names, so that it needs no parsing."""
-    folded = fold(unquote(text) + text if "%" in text else text).replace("''", "'")
-    # A short name is in nearly every note, so it counts only where a link's target can begin.
-    found = (name for name in names if name in folded)
-    return any(re.search(rf"(?:[\[/(<]|\]:)\s*{re.escape(name)}", folded) for name in found)
 
 
 def _link_destination(snapshot: Snapshot, link: Link, path: str, anchor: str) -> str:
