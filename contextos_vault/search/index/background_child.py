@@ -23,6 +23,8 @@ def main(root: Path, *, confined: bool) -> None:
     """Catch up at low priority. Any failure ends the process, and a search then reports it."""
     if sys.platform != "win32":
         os.nice(_NICENESS)
+    # At low priority, numpy's threads would spend their time waiting for each other.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     _exit_with_parent()
     folder = cache_folder() / "locks"
     disk.make_folder(folder, mode=0o700)

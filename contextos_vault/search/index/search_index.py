@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -19,6 +19,7 @@ from contextos_vault.models.embeddings.loading import (
     load_reranker,
     model_label,
 )
+from contextos_vault.models.errors import ModelError
 from contextos_vault.search.index import vector_store
 from contextos_vault.search.index.backend import (
     Backend,
@@ -241,6 +242,12 @@ class SearchIndex:
             if progress:
                 progress(start + len(batch), len(missing))
         return made
+
+    def embed_all(self) -> None:
+        """Make every missing vector, if a model can be used. A search says why one cannot."""
+        with suppress(ModelError):
+            if embedder := load_embedder(self.config, download=False):
+                self.embed(embedder, self.backend.unembedded(embedder.name))
 
     def _read(self, keys: Sequence[str]) -> Iterator[NoteEntry]:
         """Yield the entries of these notes, or of as many as a waiting question has time for."""
