@@ -202,6 +202,17 @@ def test_a_month_that_two_languages_share_is_settled_by_the_file(read):
     assert due("Task,Due\nA,4 lip 2026\n") is None
 
 
+def test_a_french_first_day_and_time_are_read(read):
+    assert detail(read("Tâche,Échéance\nA,1er mars 2026 9h05\n"), "due") == ["2026-03-01"]
+
+
+def test_a_list_of_finished_tasks_may_name_a_period_or_have_two_names(read):
+    finished = ["Done this week ✅", "Done Sprint 12", "Shipped in March", "Done / Closed"]
+    others = ["This week", "Almost done", "Closed beta", "Doing / Done", "Complete today"]
+    rows = "".join(f"T{n},{status}\n" for n, status in enumerate([*finished, *others]))
+    assert detail(read(f"Task,Status\n{rows}"), "done") == [True] * 4 + [False] * 5
+
+
 def test_a_foreign_word_does_not_hide_an_ambiguous_date(read):
     with pytest.raises(InputError, match="--date-order"):
         read("Task,Due\nA,mié. 04/03/2026 9:05 p. m.\n")

@@ -26,6 +26,8 @@ _JOINING_WORDS = re.compile(
     r"(?<=[ /])(?:de|del|a las?|à|às|um|om|alle|ore|kl\.?|klo|o|в|г\.|r\.|Uhr)(?:,? |$)"
     r"|(?<=[ /])d[’']"
 )
+_FRENCH_FIRST = re.compile(r"\b1er\b")
+_FRENCH_TIME = re.compile(r"(?<= )([0-9]{1,2}) ?h ?([0-9]{2})$")
 _HALF_FIRST = re.compile(r"\b([ap]m) ?([0-9]{1,2}:[0-9:]+)$")
 
 
@@ -43,6 +45,7 @@ class DateTranslator:
     def readings(self, text: str) -> list[str]:
         """Return what a date could be in English, with and without a weekday at its start."""
         text = _WITH_UNITS.sub(r"\1-\2-\3", text)
+        text = _FRENCH_TIME.sub(r"\1:\2", _FRENCH_FIRST.sub("1", text))
         if not (any(map(str.isdigit, text)) and _WORD.search(text)):
             return [text]
         texts = [text]

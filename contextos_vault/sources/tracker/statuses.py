@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+from contextos_vault.markdown.dates import MONTHS
+
 # A task that was dropped counts as finished, since nothing is left to do.
 _FINISHED = """
     done, closed, complete, completed, resolved, finished, fixed, archived, archive, shipped,
@@ -56,8 +58,14 @@ _TICKED = """true, yes, y, x, 1, checked, ✓, ✔, ✅, ☑, vrai, oui, verdade
     verdadeiro, sim, vero, waar, prawda, tak, pravda, ano, sant, истина, да"""
 _UNTICKED = """false, no, n, 0, unchecked, ☐, faux, non, falso, falsch, nein, não, onwaar, nee,
     fałsz, nie, nepravda, ne, falskt, nej, ложь, нет"""
-# What follows these only qualifies a status, as in "Done (March)" or "Closed - duplicate".
-_QUALIFIER = re.compile(r"(?<=\S) ?(?:[(:\[]| [-–—] ).*")
+# What follows these only qualifies a status, as in "Done (March)", "Closed - duplicate" or
+# "Done this week". "Complete this week" may be an order.
+_PERIODS = ("this", "last", "today", "yesterday", "week", "sprint", "q[1-4]", *MONTHS)
+_QUALIFIER = re.compile(
+    r"(?<=\S) ?(?:[(:\[]| [-–—] ).*"
+    rf"|(?<=\w)(?<!complete)(?<!archive) (?:in )?(?:{'|'.join(_PERIODS)})\b.*",
+    re.I,
+)
 
 
 def status_key(status: str) -> str:
@@ -103,11 +111,15 @@ def records_an_ending(cell: str) -> bool:
 @lru_cache(maxsize=1024)
 def _known_meaning(status: str) -> bool | None:
     key = status_key(status)
-    # Boards number and decorate their lists, as in "4. Done 🎉".
-    letters = "".join(filter(str.isalpha, status_key(_QUALIFIER.sub("", status))))
+    names = {_letters(name) for name in _QUALIFIER.sub("", status).split("/")}  # "Done / Closed"
     # As a status, a number could be a step or a percentage.
-    if letters in _FINISHED_KEYS or (key in _TICKED_KEYS and not key.isdigit()):
+    if names <= _FINISHED_KEYS or (key in _TICKED_KEYS and not key.isdigit()):
         return True
-    if letters in _OPEN_KEYS or key in _UNTICKED_KEYS:
+    if names <= _OPEN_KEYS or _letters(status) in _OPEN_KEYS or key in _UNTICKED_KEYS:
         return False
     return None
+
+
+def _letters(status: str) -> str:
+    """Return a status's key without the numbers and symbols of a list such as "4. Done 🎉"."""
+    return "".join(filter(str.isalpha, status_key(status)))
