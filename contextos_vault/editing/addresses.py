@@ -15,10 +15,13 @@ from contextos_vault.vault.tokens import count_fitting
 OUTLINE_TOKENS = 150
 
 _WITH_LINE = re.compile(r"(.+) \(([0-9]{1,6})\)")
+_YEAR = re.compile(r"(?:19|20)[0-9]{2}")
 _SEPARATOR = re.compile(r"#+|\s[>›]\s#*")
 # Such text was meant as an address, unlike the titles "C#" and "Order #12".
 _LIKE_AN_ADDRESS = re.compile(r"^\^|[^\s#]#+[^\s#]|\s[>›]\s|\[\[.*#")
 _LABEL = re.compile(r"\b(?:\w*\d\w*|\w)\b")  # what tells "Option A" from "Option B"
+_PATH_SEPARATOR = re.compile(r"/|\\|->|→|::")
+_FILLER = re.compile(r"^(?:the|my|our|section|heading) | (?:section|heading)$")
 _MISSPELT = 80  # percent alike
 
 
@@ -60,9 +63,15 @@ def seems_a_miss(note: Note, address: str) -> bool:
     if not title or _LIKE_AN_ADDRESS.search(title):
         return True
     numbered = _WITH_LINE.fullmatch(title)
-    if numbered and int(numbered[2]) <= len(note.lines) and _titled(note.sections, numbered[1]):
+    if numbered and not _YEAR.fullmatch(numbered[2]) and _titled(note.sections, numbered[1]):
         return True
-    wanted = words(title)
+    titles = {words(section.title) for section in note.sections}
+    steps = _PATH_SEPARATOR.split(title)
+    if len(steps) > 1 and all(words(step) in titles for step in steps):
+        return True
+    if find_block(note, f"^{title}"):
+        return True
+    wanted = _FILLER.sub("", words(title))
     for section in note.sections:
         own = words(section.title)
         is_note_title = section is note.sections[0] and section.level == 1

@@ -81,7 +81,8 @@ def _added_at(snapshot: Snapshot, note: Note, address: str, lines: list[str]) ->
     opening = next((found for found in _sections_in(lines) if found.start == 0), None)
     if section is None:
         if not (opening and words(opening.title) == words(title)):
-            if seems_a_miss(public, address):
+            is_in_text = any(words(own.title) == words(title) for own in _sections_in(lines))
+            if is_in_text or seems_a_miss(public, address):
                 advice = " Nothing was written. To make it, begin `text` with its heading."
                 raise no_section_error(public, address, advice)
             lines = [f"## {title}", "", *lines]

@@ -38,6 +38,7 @@ c
         ({"section": "North", "text": "## Mid"}, "## South", "## Mid\n\n## South", "new section"),
         ({"section": "Open Trials 2"}, "c\n", "c\n\n## Open Trials 2\n\nx\n", "had no section"),
         ({"section": "Nort", "text": "## Nort\nx"}, "c\n", "c\n\n## Nort\nx\n", "had no section"),
+        ({"section": "South (2027)"}, "c\n", "c\n\n## South (2027)\n\nx\n", "had no section"),
         ({"version": "any"}, "c\n", "c\n\nx\n", "Nothing was replaced"),
     ],
 )
@@ -57,6 +58,11 @@ def test_text_lands_at_its_address_and_the_reply_says_where(
             ({"section": missed}, "North (3); Log (5)")
             for missed in ("East#Log", "South/Log", "Suoth", "Trials", "^second", "Log (7)", "#")
         ),
+        *(
+            ({"section": missed}, "North (3); Log (5)")
+            for missed in ("The South", "South section", "North → South", "South (99)", "first")
+        ),
+        ({"section": "East", "text": "x\n\n## East\ny"}, "begin `text` with its heading"),
         ({"text": "## South\nx"}, "heading-exists"),
         ({"text": PLAN}, "heading-exists"),
         ({"old": "c", "text": "## Open Trials 1\nx"}, "heading-exists"),
