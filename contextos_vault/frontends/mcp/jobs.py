@@ -82,6 +82,10 @@ class Jobs:
         self._forget(job)
         return job
 
+    def is_working_in(self, place: str) -> bool:
+        """Return whether a job with effects is running in that place."""
+        return any(job.has_effects and job.place == place for job in self._running)
+
     async def close(self) -> None:
         """Stop reads and commands, and wait for the edits that were promised to go on."""
         awaited = []
@@ -114,9 +118,13 @@ class Jobs:
                 loop.call_soon_threadsafe(self._end, job, value, error)
 
         threading.Thread(target=run, daemon=True).start()
-        self._running.append(job)
         if job.has_effects:
+            # After another edit, the same request is no retry: it may set a value back.
+            for other in self._running:
+                if job.edits and other.place == job.place and not other.is_in_background:
+                    self._forget(other)
             self._collectable[job.key] = job
+        self._running.append(job)
         return job
 
     async def _wait(self, job: Job, progress: Progress | None) -> None:

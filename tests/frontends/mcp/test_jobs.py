@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from support import INBOX, TODAY
+from support import CONTEXT, INBOX, TODAY
 
 from contextos_vault.frontends.mcp.session import Session
 from contextos_vault.storage.transaction import Store
@@ -147,6 +147,16 @@ def test_long_work_reports_progress_and_is_collected_but_not_done_twice(folder, 
             wire.process.stdin.close()
             assert command.recv(1) == b""
     assert [folder.read(INBOX).count(text) for text in ("Once", "Last")] == [1, 1]
+
+
+def test_a_value_that_is_set_back_is_not_taken_for_a_retry(folder):
+    fact = {"kind": "fact", "domain": "sales", "key": "Price", "stated": True}
+    with serving(folder, NEVER) as wire:
+        with Store(folder.root).locked():
+            calls = [wire.start("record", text=price, **fact) for price in ("20", "30", "20")]
+            wire.call("search", query="price")
+        assert [wire.text(n)[:8] for n in calls] == ["Change 1", "Change 2", "Change 3"]
+    assert "Price: 20" in folder.read(CONTEXT)
 
 
 def test_a_notice_about_a_write_goes_with_that_writes_reply(call, monkeypatch):
