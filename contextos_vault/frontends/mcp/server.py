@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, unquote
@@ -17,9 +18,9 @@ import anyio
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 from contextos_vault.errors import VaultError, as_vault_error
+from contextos_vault.frontends.mcp.connection import stdio_connection
 from contextos_vault.frontends.mcp.jobs import TIME_LIMIT, Job, Jobs, StillWorkingError
 from contextos_vault.frontends.mcp.tool import Tool
 from contextos_vault.frontends.mcp.tools import code
@@ -89,7 +90,9 @@ class McpServer:
             on_list_resource_templates=self._list_resource_templates,
             on_read_resource=self._read_resource,
         )
-        async with stdio_server() as (incoming, outgoing):
+        # A client that has left may soon kill the server, and a command must not outlive it.
+        runs_command = partial(self._jobs.is_working_in, "repository")
+        async with stdio_connection(must_close=runs_command) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
         self._background.close()
         await self._jobs.close()

@@ -159,6 +159,16 @@ def test_a_value_that_is_set_back_is_not_taken_for_a_retry(folder):
     assert "Price: 20" in folder.read(CONTEXT)
 
 
+def test_calls_that_are_piped_in_are_answered_after_the_input_has_closed(folder):
+    with serving(folder, NEVER) as wire:
+        writes = [wire.start("write", path="Piped", text=text) for text in ("One", "Two")]
+        search = wire.start("search", query="cafés")
+        wire.process.stdin.close()
+        assert [wire.text(n)[:8] for n in writes] == ["Change 1", "Change 2"]
+        assert "cafés" in wire.text(search)
+    assert folder.read("Piped.md").split() == ["One", "Two"]
+
+
 def test_a_notice_about_a_write_goes_with_that_writes_reply(call, monkeypatch):
     receipt, searches = Session.receipt, []
 
