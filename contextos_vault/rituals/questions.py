@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 from contextos_vault.editing.draft import Draft
+from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.judgements.base import topic_of
 from contextos_vault.rituals.judgements.registry import judgement_of
 from contextos_vault.rituals.records import ASKED_AGAIN, RunRecord, StepRecord, Topic, recent_runs
@@ -97,11 +98,14 @@ def question_for(run: Run, step: StepRecord) -> Question:
     )
 
 
-def current_record(draft: Draft, record: RunRecord) -> RunRecord:
+def current_record(
+    draft: Draft, record: RunRecord, answerer: Answerer = Answerer.ASSISTANT
+) -> RunRecord:
     """Return the record with each expired or obsolete question marked as skipped."""
+    run = Run(draft, record, answerer=answerer)
     steps = [
         replace(step, status="skipped", detail=reason)
-        if step.status == "waiting" and (reason := _why_obsolete(draft, record, step))
+        if step.status == "waiting" and (reason := _why_obsolete(run, step))
         else step
         for step in record.steps_on(draft.snapshot.today)
     ]
@@ -120,16 +124,16 @@ def unfinished_runs(draft: Draft) -> tuple[dict[str, str], list[str]]:
 
 def result_of(run: Run, text: str) -> RunResult:
     """Return the run's result with `text` as its output, and build each pending question."""
-    record = current_record(run.draft, run.record)
+    record = current_record(run.draft, run.record, run.answerer)
     steps = tuple(StepResult(step.id, step.status, step.detail) for step in record.steps)
     pending = tuple(question_for(run, step) for step in record.steps if step.status == "waiting")
     return RunResult(record.id, record.ritual, text, steps, pending)
 
 
-def _why_obsolete(draft: Draft, record: RunRecord, step: StepRecord) -> str:
+def _why_obsolete(run: Run, step: StepRecord) -> str:
     """Return why a waiting step needs no answer any more, or "" if it still does."""
     try:
-        judgement_of(step).require_current(Run(draft, record, step.scene), topic_of(step))
+        judgement_of(step).require_current(replace(run, invocation_id=step.scene), topic_of(step))
     except SkippedError as reason:
         return str(reason)
     return ""

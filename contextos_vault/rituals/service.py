@@ -140,7 +140,7 @@ class RitualService:
         """Return last month's runs, each with what is left of it, and any unreadable records."""
         draft = Draft(self._snapshot())
         records, problems = recent_runs(draft.snapshot)
-        current = (current_record(draft, record) for record in records)
+        current = (current_record(draft, record, self._by) for record in records)
         return [(record, record.unfinished(draft.snapshot.today)) for record in current], problems
 
     def unfinished(self) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 <state folder>/<vault key>/typed/<digest of the key>.json
 
-A browser's own storage would not do: it goes by the port, which is new at each start.
+A browser's own storage would not do: it goes by the port, which can change between starts.
 """
 
 import hashlib

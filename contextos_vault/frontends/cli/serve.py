@@ -89,7 +89,7 @@ def stats(cli: Invocation, days: int) -> None:
     type=click.IntRange(0, 65535),
     default=0,
     metavar="N",
-    help="The port to listen on. Default: 0, which picks a free one.",
+    help="The port to listen on. Default: 0, which picks a free one, the same each time if it can.",
 )
 @click.option("--no-open", is_flag=True, help="Only print the address; open no browser.")
 @click.option(

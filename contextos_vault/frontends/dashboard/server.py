@@ -13,6 +13,7 @@ import socket
 import threading
 import traceback
 import webbrowser
+import zlib
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
@@ -34,6 +35,7 @@ from contextos_vault.frontends.dashboard.forms import FORM_CALLS, IMMEDIATE_CALL
 from contextos_vault.frontends.dashboard.wording import for_page
 
 LOOPBACK = "127.0.0.1"
+_USUAL_PORTS = range(20_000, 30_000)  # below those that systems hand out
 MAX_REQUEST = 1_000_000  # bytes; more than the library takes in any of these calls
 # The methods of `DashboardApi` that the page may call, with the types of their arguments.
 CALLS: dict[str, dict[str, tuple[type, ...]]] = {
@@ -101,11 +103,10 @@ def serve(
     """Serve the dashboard until Ctrl-C. `announce` is given its address, with a new token."""
     token = secrets.token_urlsafe(24)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # There is one worker, since the library's caches are not shared among threads. A write that is
-    # under way at Ctrl-C is finished.
+    # One worker keeps the page's calls in order. A write that is under way at Ctrl-C is finished.
     with (
         suppress(KeyboardInterrupt),
-        _open_socket(port) as listener,
+        _open_socket(port) if port else _open_usual_socket(api.about()["root"]) as listener,
         api.following() as version,
         ThreadPoolExecutor(1) as worker,
     ):
@@ -186,6 +187,9 @@ def _application(
             if name in IMMEDIATE_CALLS:
                 result = await asyncio.to_thread(getattr(api.forms, name), **arguments)
                 return _json_response({"result": result, "notices": []})
+            if name == "build_index":  # it can take minutes, and no view should wait for it
+                result = await asyncio.to_thread(api.build_index)
+                return _json_response({"result": result, "notices": []})
             return await asyncio.wrap_future(worker.submit(_run_call, api, name, arguments))
         except Exception as caught:
             return _error_response(caught)
@@ -256,6 +260,17 @@ def _error_response(caught: Exception) -> Response:
 def _json_response(value: Any, status: int = 200) -> Response:
     # The JSON is ASCII, so that a file name that is not UTF-8 can still be sent.
     return Response(json.dumps(value), status, media_type="application/json")
+
+
+def _open_usual_socket(root: str) -> socket.socket:
+    """Listen on the same port as last time for this vault, or on any if that one is taken.
+
+    A browser stores data by port, and it holds what was typed while the dashboard was stopped.
+    """
+    try:
+        return _open_socket(_USUAL_PORTS[zlib.crc32(os.fsencode(root)) % len(_USUAL_PORTS)])
+    except InputError:
+        return _open_socket(0)
 
 
 def _open_socket(port: int) -> socket.socket:

@@ -12,6 +12,7 @@ from contextos_vault.frontends.dashboard.ritual_calendar import (
 )
 from contextos_vault.frontends.dashboard.titles import ritual_title
 from contextos_vault.frontends.dashboard.wording import for_page
+from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.questions import current_record
 from contextos_vault.rituals.records import RunRecord, recent_runs
@@ -38,7 +39,7 @@ _MAX_LISTED_TASKS = 200
 def today_view(snapshot: Snapshot) -> Json:
     """Return the briefing, the steps that wait or failed, the rituals and the open tasks."""
     stored, problems = recent_runs(snapshot)
-    records = [current_record(Draft(snapshot), record) for record in stored]
+    records = [current_record(Draft(snapshot), record, Answerer.PERSON) for record in stored]
     return {
         "today": str(snapshot.today),
         "is_set_up": snapshot.layout.is_contextos,

@@ -91,7 +91,7 @@ class RouteJudgement(Judgement):
         if reason := why_no_inbox(run.snapshot):
             raise SkippedError(reason)
         items = inbox_items(run.snapshot)
-        asked = _settled_codes(run, step)
+        asked = _settled_codes(run)
         fresh = {
             item.code: item for item in items if not item.awaits_reply and item.code not in asked
         }
@@ -110,12 +110,12 @@ class RouteJudgement(Judgement):
         return [Topic(run.snapshot.today + 14 * DAY, about="inbox", basis=basis)]
 
     def require_current(self, run: Run, topic: Topic) -> None:
-        if not _numbered_items(run, topic):
+        if not _offered_items(run, topic):
             raise SkippedError("its items have changed or left the inbox")
 
     def ask(self, run: Run, step: StepRecord) -> QuestionParts:
         snapshot = run.snapshot
-        items = _offered_items(run, step)
+        items = _offered_items(run, topic_of(step))
         material = Material(snapshot)
         material.add(
             "Inbox", "\n".join(_format_item(number, item) for number, item in items.items())
@@ -142,7 +142,7 @@ class RouteJudgement(Judgement):
         return QuestionParts(f"{_PROMPT} Today is {snapshot.today}.", material, schema)
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
-        items = _offered_items(run, step)
+        items = _offered_items(run, topic_of(step))
         choices = answer["items"]
         has_late_item = any(choice["item"] > len(topic_of(step).basis) for choice in choices)
         if has_late_item and answer.get("version") != _version(items):
@@ -187,23 +187,22 @@ def _add_form_hints(run: Run, choices: Schema, items: dict[int, InboxItem]) -> N
         choices["rows"].append({"title": title, "key": item.code, "given": {"item": number}})
 
 
-def _settled_codes(run: Run, step: StepRecord) -> set[str]:
+def _settled_codes(run: Run) -> set[str]:
     """Return the codes of the items that this run does not ask about again."""
     # A person who leaves a row blank has put it off. A model would only leave it out again.
     closed = ("skipped",) if run.answerer is Answerer.PERSON else ("skipped", "done")
-    steps = (s for s in run.record.steps if s.judgement == step.judgement and s.status in closed)
+    steps = (s for s in run.record.steps if s.judgement == "route" and s.status in closed)
     return {code for other in steps if other.topic for code in other.topic.basis}
 
 
-def _offered_items(run: Run, step: StepRecord) -> dict[int, InboxItem]:
+def _offered_items(run: Run, topic: Topic) -> dict[int, InboxItem]:
     """Return the items to answer for. A person also gets those added or edited since the ritual.
 
     The numbers of those are not stored, so an answer must give the `_version` that it was shown.
     """
-    topic = topic_of(step)
     items = _numbered_items(run, topic)
     if run.answerer is Answerer.PERSON:
-        asked = {*topic.basis, *_settled_codes(run, step)}
+        asked = {*topic.basis, *_settled_codes(run)}
         late = {i.code: i for i in inbox_items(run.snapshot) if i.code not in asked}
         open_items = [item for item in late.values() if not item.awaits_reply]
         items.update(enumerate(open_items[: _MAX_ITEMS - len(items)], len(topic.basis) + 1))

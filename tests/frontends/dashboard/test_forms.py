@@ -140,6 +140,22 @@ def test_typed_text_outlives_a_refusal_a_reload_a_restart_and_its_question(revie
         expect(page.get_by_text("Typed and not saved")).to_be_visible()
 
 
+def test_text_typed_while_the_dashboard_is_stopped_comes_back(review, visit):
+    page = visit(review, "today")
+    press(page, REVIEW)
+    expect(page.locator("dialog textarea")).to_be_visible()
+    page.process.kill()
+    page.process.wait()
+    page.locator("dialog textarea").fill("Typed in the dark.")
+    expect(page.get_by_text("only in this browser")).to_be_visible()
+    page.close()
+    with serving(review.root) as second:
+        page = page.context.new_page()
+        page.goto(second.address)
+        press(page, "Continue: Review: sales")
+        expect(page.locator("dialog textarea")).to_have_value("Typed in the dark.")
+
+
 def test_a_review_is_written_as_typed_and_can_be_emptied(review, visit):
     edit(review, CONTEXT, "Ines leads.", "Ines leads. ^lead\n\n%% Mine %%")
     review.write("Links.md", "[[sales/_context#^lead]]")
@@ -193,6 +209,19 @@ def test_inbox_rows_follow_the_note_and_blank_ones_come_again(folder, visit):
     press(page, "Answer: Sort the inbox")
     expect(rows.locator("legend")).to_have_text(["1. pay the milk", "2. buy tape"])
     expect(tape.get_by_label("The question")).to_have_value("Buy brown tape")
+
+
+def test_the_inbox_question_outlasts_an_edit_of_all_its_items(folder):
+    folder.write(INBOX, "## To Process\n\n- ring jo\n")
+    folder.ritual("inbox")
+    edit(folder, INBOX, "ring jo", "ring Jo about rent")
+    api = folder.open().board()
+    (step,) = api.today()["waiting"]
+    fields = api.forms.form(step["run"], step["step"])["schema"]["properties"]
+    (row,) = fields["items"]["rows"]
+    answer = {"items": [row["given"] | {"to": "task"}], "version": fields["version"]["default"]}
+    api.answer(step["run"], step["step"], answer)
+    assert ("ring Jo about rent" in folder.read(TASKS), api.today()["waiting"]) == (True, [])
 
 
 def test_filing_keeps_what_is_typed_while_its_passage_is_edited_and_deleted(folder, visit):

@@ -4,6 +4,9 @@ import http.client
 import json
 import signal
 import socket
+import subprocess
+import sys
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
@@ -97,3 +100,33 @@ def test_a_port_in_use_is_named(folder):
         result = folder.run("ui", "--no-open", "--port", str(port))
     assert (result.exit_code, result.stdout) == (2, "")
     assert f"Port {port} is in use. Give another with --port" in result.stderr
+
+
+# The dashboard, with an index that is built until standard input closes.
+SLOW_INDEX = """
+import sys
+from contextos_vault import Vault
+from contextos_vault.frontends.dashboard import server
+api = Vault.open(sys.argv[1]).board()
+api.build_index = lambda: print("building", flush=True) or sys.stdin.read()
+server.serve(api, 0, lambda address: print(address, flush=True), open_browser=False)
+"""
+
+
+def test_building_the_index_holds_up_no_view(folder):
+    command = [sys.executable, "-c", SLOW_INDEX, str(folder.root)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        address = urlsplit(process.stdout.readline().decode().strip())
+
+        def send(name):
+            connection = http.client.HTTPConnection(address.netloc, timeout=120)
+            connection.request("POST", f"/{address.query.removeprefix('token=')}/call/{name}")
+            return closing(connection)
+
+        try:
+            with send("build_index"):
+                assert process.stdout.readline().strip() == b"building"
+                with send("health") as connection, connection.getresponse() as response:
+                    assert response.status == 200
+        finally:
+            process.kill()

@@ -2,7 +2,7 @@
 
 import { dialog, performOnce, showResult } from "./actions.js";
 import { h } from "./dom.js";
-import { withCodeSpans } from "./parts.js";
+import { problemNotice } from "./form.js";
 import { announceChange, call } from "./server.js";
 import { keep, keepInput } from "./typed.js";
 import { openConflict } from "./views/conflict.js";
@@ -35,7 +35,7 @@ export function press({ button, event, spec }, goTo) {
 export function openForm({ title, about, name, fields, given = {}, isLong = false }) {
   const keyOf = (field) => `form ${title} ${field}`;
   const inputs = Object.keys(fields).map((field) => [field, keepInput(keyOf(field), isLong ? h("textarea", { rows: 4 }) : h("input", { type: "text" }))]);
-  const problem = h("p.notice", { role: "alert", hidden: true });
+  const problem = problemNotice();
   const save = h("button.primary", { type: "submit" }, title);
   async function onsubmit(event) {
     event.preventDefault();
@@ -49,12 +49,11 @@ export function openForm({ title, about, name, fields, given = {}, isLong = fals
       if (!result.is_warning) for (const [field] of inputs) keep(keyOf(field), null);
       announceChange();
     } catch (error) {
-      problem.replaceChildren(...withCodeSpans(error.message));
-      problem.hidden = false;
+      problem.show(error.message);
     }
     save.ariaDisabled = null;
   }
   const box = dialog(title, h("p", about),
-    h("form", { onsubmit }, inputs.map(([field, input]) => h("label", h("span", fields[field]), input)), problem, h("div.buttons", save)));
+    h("form", { onsubmit }, inputs.map(([field, input]) => h("label", h("span", fields[field]), input)), problem.element, h("div.buttons", save)));
   inputs[0][1].focus();
 }

@@ -126,7 +126,7 @@ export function followWhileOpen(box, refresh) {
   const warning = h("p.notice", { role: "status", hidden: true });
   function warn() {
     warning.hidden = !whyNotKept();
-    warning.replaceChildren(...withCodeSpans(`Your latest typing is only in this tab, so copy it before you leave. ${whyNotKept()}`));
+    warning.replaceChildren(...withCodeSpans(`Your latest typing is only in this browser, so copy it to be safe. ${whyNotKept()}`));
   }
   const closed = new AbortController();
   events.addEventListener("change", request, closed);

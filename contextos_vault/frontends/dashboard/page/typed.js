@@ -84,6 +84,6 @@ copyToBrowser();
 events.addEventListener("connection", ({ detail }) => detail && unsent.size && send());
 addEventListener("focus", () => reloadKept().catch(noteFailure));
 addEventListener("beforeunload", (event) => {
-  // With the dashboard stopped, an unsaved form's latest text is only in this tab.
+  // With the dashboard stopped, an unsaved form's latest text is only in this browser.
   if (failure && [...unsent.values()].some((value) => value?.fields)) event.preventDefault();
 });
