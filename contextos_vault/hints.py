@@ -50,6 +50,11 @@ class Hint(StrEnum):
     DUE_OPTION = "--due"
     FROM_OPTION = "`--from`"
 
+    # These hold ids, which a person at the dashboard has no use for.
+    ANSWER_RUNS = "{}: `vault ritual answer`"
+    BROKEN_RULE = "break the rule {}"
+    CLOSED_BY_RUN = "closed by {}"
+
     def of(self, argument: object) -> "Message":
         """Return this hint with its argument filled in."""
         return Message(Span(self.format(argument), self, str(argument)))

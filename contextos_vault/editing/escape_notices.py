@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import escape_line, escape_phrase
-from contextos_vault.markdown.text import clipped, escape, without_prefix
+from contextos_vault.markdown.text import clipped, escape, unescaped, without_prefix
 
 
 def escape_notices(draft: Draft, texts: Iterable[str]) -> list[str]:
@@ -15,13 +15,18 @@ def escape_notices(draft: Draft, texts: Iterable[str]) -> list[str]:
     for line in dict.fromkeys(filter(None, lines)):
         # Some fields drop a line's bullet before they escape the rest.
         readings = filter(str.isprintable, filter(None, (line, without_prefix(line))))
-        if any(
-            (escaped := escape_text(draft.original, typed)) != typed and escaped in written
-            for typed in readings
-            for escape_text in (escape_line, escape_phrase)
-        ):
+        if any(_is_escaped_in(draft, typed, written) for typed in readings):
             notices.append(
                 f'In "{escape(clipped(line, 60))}", a new tag or other markup was saved as plain '
                 "text. To use it as markup, remove the backslash in the note."
             )
     return notices
+
+
+def _is_escaped_in(draft: Draft, typed: str, written: str) -> bool:
+    """Return whether the written text holds a typed line with backslashes added."""
+    forms = {escape_text(draft.original, typed) for escape_text in (escape_line, escape_phrase)}
+    if any(form in written for form in forms - {typed}):
+        return True
+    # A generated block escapes more, such as HTML.
+    return typed not in written and unescaped(typed) in unescaped(written)

@@ -237,8 +237,10 @@ def _expected(schema: Any) -> str:
     kinds = schema.get("type", [])
     kinds = [kinds] if isinstance(kinds, str) else kinds
     kind = " or ".join(_TYPES[kind] for kind in kinds if kind in _TYPES) or "a value"
+    if "maxLength" in schema and not schema.get("minLength"):
+        return f"{kind} of up to {schema['maxLength']:,} characters"
     if "maxLength" in schema:
-        return f"{kind} of {schema.get('minLength', 0)} to {schema['maxLength']:,} characters"
+        return f"{kind} of {schema['minLength']} to {schema['maxLength']:,} characters"
     if "maxItems" in schema:
         return f"{kind} of {schema.get('minItems', 0)} to {schema['maxItems']} items"
     if "maximum" in schema and "minimum" in schema:

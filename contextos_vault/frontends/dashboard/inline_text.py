@@ -24,12 +24,15 @@ def spans(snapshot: Snapshot, line: str, source: str = "") -> list[Json]:
     with a `button`, and any other hint is worded for the page.
     """
     found: list[Json] = []
+    open_bold = ""  # bold text may go on after a button
     for has_button, pieces in groupby(Message(line).spans, lambda p: p.hint in HINT_BUTTONS):
         if has_button:
             buttons = [HINT_BUTTONS[piece.hint] for piece in pieces if piece.hint]
             found += [{"text": button["label"], "button": button} for button in buttons]
         else:
-            found += _markup_spans(snapshot, for_page(Message(*pieces)), source)
+            text = open_bold + for_page(Message(*pieces))
+            open_bold = "**" if text.count("**") % 2 > line.count("**") % 2 else ""
+            found += _markup_spans(snapshot, text + open_bold, source)
     return found
 
 

@@ -25,6 +25,7 @@ def opening(label: str, place: str) -> Button:
 HINT_BUTTONS = {
     Hint.ADD_SOURCE: opening("Add a source", "add-source"),
     Hint.ANSWER: opening("Waiting for you", "waiting"),
+    Hint.ANSWER_RUNS: opening("Waiting for you", "waiting"),
     Hint.ASK_TO_FILE: opening("File my notes", "filing"),
     Hint.BRIEFING: calling("Morning", "run_briefing"),
     Hint.CONFIRM: opening("To confirm", "confirm"),
@@ -41,6 +42,8 @@ HINT_BUTTONS = {
 
 PAGE_WORDING = {hint: f"“{button['label']}”" for hint, button in HINT_BUTTONS.items()} | {
     Hint.ARCHIVE: "archive it",
+    Hint.BROKEN_RULE: "cause an error",
+    Hint.CLOSED_BY_RUN: "closed by its ritual",
     Hint.FIX: "“Fix”",
     Hint.FORGET: "Confirm that under “Unread”",
     Hint.LIST_FILED: " Today lists them under “Unread”.",

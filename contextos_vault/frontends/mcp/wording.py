@@ -32,6 +32,9 @@ TOOL_WORDING = {
     Hint.DOMAIN_OPTION: "`domain`",
     Hint.DUE_OPTION: "`due`",
     Hint.FROM_OPTION: "`from_line`",
+    Hint.ANSWER_RUNS: "{}: use `answer`",
+    Hint.BROKEN_RULE: Hint.BROKEN_RULE.value,
+    Hint.CLOSED_BY_RUN: Hint.CLOSED_BY_RUN.value,
     # No tool does these, so the owner runs the command.
     Hint.ASK_TO_FILE: Hint.ASK_TO_FILE.value,
     Hint.FIX: Hint.FIX.value,

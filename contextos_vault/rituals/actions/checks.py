@@ -82,22 +82,21 @@ def report_closed_weeks(run: Run) -> ActionResult:
         for invocation in record.scenes.values()
         if invocation.ritual == "eow"
     }
-    lines = []
+    lines: list[str] = []
     for week in weeks:
         path = journals.get(week, "")
         if not is_week_closed(snapshot, path):
             state = "**never closed**"
         elif record := records.get(week):
-            state = (
-                f"closed by {record.id}, {record.unfinished(snapshot.today) or 'nothing waiting'}"
-            )
+            left = record.unfinished(snapshot.today) or "nothing waiting"
+            state = Hint.CLOSED_BY_RUN.of(f"{record.id}, {left}")
         elif was_week_closed_late(snapshot, path):
             state = "closed late"
         elif has_distillation_report(snapshot, path):
             state = "distilled only"
         else:
             state = "closed by hand"
-        lines.append(f"- Week of {week}: {state}")
+        lines.append(Message(f"- Week of {week}: ", state))
     return ActionResult(counted(len(weeks), "week"), [OutputSection("End of week", lines)])
 
 

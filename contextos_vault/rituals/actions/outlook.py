@@ -137,7 +137,7 @@ def report_waiting(run: Run) -> ActionResult:
     more = f" and {len(texts) - _MAX_RUNS} more" if len(texts) > _MAX_RUNS else ""
     lines: list[str] = []
     if texts:
-        lines.append(Message(f"{', '.join(texts[:_MAX_RUNS])}{more}: ", Hint.ANSWER, "."))
+        lines.append(Message(Hint.ANSWER_RUNS.of(", ".join(texts[:_MAX_RUNS]) + more), "."))
     if items := inbox_items(run.snapshot):
         asked = sum(item.awaits_reply for item in items)
         line = f"{counted(len(items), 'item')} in {run.link_to(INBOX)}"

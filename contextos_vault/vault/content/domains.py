@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold, words
 from contextos_vault.vault.facts import Fact, facts_in, key_facts, normalize_for_comparison
@@ -141,7 +142,10 @@ def domain_named(snapshot: Snapshot, name: str) -> Domain:
     if len(matches) == 1:
         return matches[0]
     names = [domain.name for domain in matches or known]
-    listing = f"The domains are: {', '.join(names)}." if known else "`vault init` adds domains."
+    if not known:
+        message = Message(f'There is no domain "{name}". ', Hint.INIT, " adds domains.")
+        raise InputError("unknown-domain", message)
+    listing = f"The domains are: {', '.join(names)}."
     if matches:
         raise InputError("unknown-domain", f'"{name}" is an alias of several. {listing}')
     hint = did_you_mean(name, names)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from contextos_vault.errors import NOTHING_WRITTEN, RefusedError, did_you_mean
-from contextos_vault.hints import Message, restore_hints
+from contextos_vault.hints import Hint, Message, restore_hints
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.settings import bad_settings
@@ -170,7 +170,7 @@ def require_no_new_error(before: Snapshot, after: Snapshot, moves: Mapping[str, 
     # Prefer to name an error whose message is new.
     old_messages = {(f.rule, f.message) for f in old}
     first = next((f for f in added if (f.rule, f.message) not in old_messages), added[0])
-    opening = f"That would break the rule {first.rule} in {first.path}: "
+    opening = Message("That would ", Hint.BROKEN_RULE.of(first.rule), f" in {first.path}: ")
     raise RefusedError("contract", Message(opening, first.with_hints, f" {NOTHING_WRITTEN}"))
 
 
