@@ -33,7 +33,7 @@ def add_questions(run: Run, blank: StepRecord, earlier: Sequence[StepRecord]) ->
         skip_reason = error
     subjects = {topic.about for topic in topics}
     for step in waiting:
-        if topic_of(step).about not in subjects and not _why_obsolete(run.draft, run.record, step):
+        if topic_of(step).about not in subjects and not _why_obsolete(run, step):
             run.record.put(step)
             kept.append(step)
     if skip_reason and not kept:
