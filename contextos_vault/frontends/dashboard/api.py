@@ -40,6 +40,7 @@ from contextos_vault.markdown.text import counted
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.service import RitualService
+from contextos_vault.search.index.background import BackgroundIndexer
 from contextos_vault.search.index.search_index import build_index
 from contextos_vault.setup.init import InitAnswers
 from contextos_vault.setup.upgrade import upgrade
@@ -69,11 +70,11 @@ class DashboardApi:
 
     @contextmanager
     def following(self) -> Iterator[Callable[[], int]]:
-        """Follow file events, and yield a function whose number rises when a file has changed.
+        """Follow file events and keep the index current. Yield a function that counts the changes.
 
         Any thread may call that function.
         """
-        with listening(self._workspace.root) as events:
+        with listening(self._workspace.root) as events, BackgroundIndexer(self._workspace.root):
             changes = 0
 
             def version() -> int:
