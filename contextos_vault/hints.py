@@ -22,6 +22,7 @@ class Hint(StrEnum):
     BRIEFING = "`vault briefing`"
     CONFIRM = "`vault confirm`"
     DISTILL = "`vault distill`"
+    FILE_BACKLOG = 'Say "file my backlog"'
     FILE_NOTES = 'Say "file my notes" to Claude, or run `vault ritual answer`'
     FIX = "`vault validate --fix`"
     FORGET = "Confirm in the dashboard or with `vault forget`"

@@ -7,7 +7,7 @@ from contextos_vault.vault.content.domains import domains, projects
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.check import Finding
 
-_STALE_RULES = ("context-stale", "index-stale", "project-stale")
+STALE_RULES = ("context-stale", "index-stale", "project-stale")
 
 
 def finding_buttons(snapshot: Snapshot, finding: Finding) -> list[Button]:
@@ -18,7 +18,7 @@ def finding_buttons(snapshot: Snapshot, finding: Finding) -> list[Button]:
         return [calling("Fix", "fix", rule=finding.rule, path=path, line=finding.line)]
     if finding.rule == "sync-conflict" and path in snapshot.index.copies:
         return [opening("Settle", "conflict") | {"path": path}]
-    if finding.rule in _STALE_RULES:
+    if finding.rule in STALE_RULES:
         return [calling("It still holds", "mark_reviewed", path=path)]
     if Hint.SEAL in hints:
         return [

@@ -13,7 +13,7 @@ from contextos_vault.editing.confirms import text_to_reject
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.remedies import changed_meanwhile
 from contextos_vault.errors import InputError, VaultError
-from contextos_vault.frontends.dashboard.buttons import finding_buttons
+from contextos_vault.frontends.dashboard.buttons import STALE_RULES, finding_buttons
 from contextos_vault.frontends.dashboard.inline_text import Json, spans
 from contextos_vault.frontends.dashboard.wording import HINT_BUTTONS, for_page
 from contextos_vault.hints import Message
@@ -182,7 +182,14 @@ def _finding_row(snapshot: Snapshot, finding: Finding) -> Json:
         "pieces": pieces,
         "buttons": finding_buttons(snapshot, finding),
         "exists": snapshot.exists(finding.path),
+        "body": _body_of(snapshot, finding.path) if finding.rule in STALE_RULES else "",
     }
+
+
+def _body_of(snapshot: Snapshot, path: str) -> str:
+    """Return a public note's text without its properties, to be read before it is vouched for."""
+    note = snapshot.note(path)
+    return snapshot.redact("\n".join(note.lines[note.properties.end :])).strip() if note else ""
 
 
 def _can_upgrade(snapshot: Snapshot) -> bool:

@@ -44,6 +44,7 @@ PAGE_WORDING = {hint: f"“{button['label']}”" for hint, button in HINT_BUTTON
     Hint.ARCHIVE: "archive it",
     Hint.BROKEN_RULE: "cause an error",
     Hint.CLOSED_BY_RUN: "closed by its ritual",
+    Hint.FILE_BACKLOG: "Use “File the backlog” under Today",
     Hint.FIX: "“Fix”",
     Hint.FORGET: "Confirm that under “Unread”",
     Hint.LIST_FILED: " Today lists them under “Unread”.",

@@ -37,6 +37,7 @@ TOOL_WORDING = {
     Hint.CLOSED_BY_RUN: Hint.CLOSED_BY_RUN.value,
     # No tool does these, so the owner runs the command.
     Hint.ASK_TO_FILE: Hint.ASK_TO_FILE.value,
+    Hint.FILE_BACKLOG: Hint.FILE_BACKLOG.value,
     Hint.FIX: Hint.FIX.value,
     Hint.FORGET: Hint.FORGET.value,
     Hint.INDEX: Hint.INDEX.value,

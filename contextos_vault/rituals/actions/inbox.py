@@ -11,6 +11,7 @@ from contextos_vault.editing.inbox import (
     copy_to_tasks,
 )
 from contextos_vault.editing.unread import migrate_review_lists
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import task_in
 from contextos_vault.markdown.text import counted, fold
@@ -152,7 +153,9 @@ def report_unread(run: Run) -> ActionResult:
     if queue.backlog:
         older = counted(len(queue.backlog), "passage")
         lines.append(
-            f'- From before the vault was set up: {older}. Say "file my backlog" for those.'
+            Message(
+                f"- From before the vault was set up: {older}. ", Hint.FILE_BACKLOG, " for those."
+            )
         )
     asked = [p for p in queue.passages if p.id in queue.questions]
     questions = [f"{run.link_to(p.path)}: {queue.questions[p.id]}" for p in asked]

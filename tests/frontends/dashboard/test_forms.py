@@ -279,6 +279,14 @@ def test_debriefs_are_told_apart_and_one_sentence_is_rejected(folder, visit):
     assert true_now(folder) == "We sell to cafés. Rent is low."
 
 
+def test_a_stale_note_can_be_read_before_it_is_vouched_for(folder, visit):
+    folder.domain("sales", updated="2025-12-17")
+    page = visit(folder, "health")
+    finding = page.locator("#findings details", has_text="context-stale")
+    finding.get_by_text("What it says").click()
+    expect(finding.locator("pre")).to_contain_text("We sell to cafés.")
+
+
 def test_an_answer_counts_as_written_from_the_text_that_was_last_shown(review):
     api, step = review.open().board(), ("eow-2026-03-13", "review.sales")
     api.question(*step)

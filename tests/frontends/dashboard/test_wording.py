@@ -63,7 +63,7 @@ def test_the_audit_names_no_run_by_its_id(northwind):
     api.run_briefing()
     rows = api.run_ritual("context-audit", "")["output"]
     text = "".join(span["text"] for row in rows for span in row["spans"])
-    assert "Waiting for you" in text
+    assert "Waiting for you" in text and "File the backlog" in text
     assert not re.search(r"[a-z]-\d{4}-\d\d", text)
 
 

@@ -52,11 +52,12 @@ function findings({ summary, rules }) {
     rules.length ? h("div.folds", groups) : empty("All clear", "Every note keeps to the vault's rules."));
 }
 
-function finding({ path, line, exists, pieces, buttons }) {
+function finding({ path, line, exists, pieces, buttons, body }) {
   const message = pieces.map(({ text, button }) => (button ? pageButton(button, { class: "inline" }) : withCodeSpans(text)));
   const isDoneByHand = exists && !buttons.length && !pieces.some((piece) => piece.button);
   return h("li",
-    h("div", exists ? [noteLink(path), h("span.muted", ` line ${line}`)] : shortName(path), h("p", message)),
+    h("div", exists ? [noteLink(path), h("span.muted", ` line ${line}`)] : shortName(path), h("p", message),
+      body && disclosure(`body ${path}`, "What it says", () => h("pre.text", { tabindex: 0, "data-key": `text ${path}` }, body))),
     h("div.buttons", buttons.map((button) => pageButton(button, { "aria-label": `${button.label}: ${shortName(path)}` })),
       isDoneByHand && h("span.muted", noteLink(path, "Open in Obsidian"))));
 }
