@@ -46,6 +46,7 @@ _PASSAGES_WITH_NOTES = f"passages JOIN notes ON notes.id = passages.id >> {_NOTE
 _IN_JSON_LIST = "IN (SELECT value FROM json_each(?))"
 _LOCK_WAIT_SECONDS = 30
 _NOTES_PER_TRANSACTION = 500
+_VECTORS_AT_ONCE = 256  # these stay in the processor's cache
 _MAX_CACHED_COUNTS = 50_000
 _MAX_TERM_FACTOR = 2.2  # BM25 gives a term at most this times its IDF, however often it occurs
 
@@ -159,18 +160,22 @@ class SqliteBackend:
         """Compare the vector with every passage's, and return the keys of the nearest notes."""
         import numpy
 
-        query = f"""SELECT note, data FROM {_PASSAGES_WITH_NOTES} JOIN vectors USING (key)
-            WHERE model = :model
-            AND (:among IS NULL OR note IN (SELECT value FROM json_each(:among)))"""
-        parameters = {"model": model, "among": None if among is None else _json_list(among)}
+        query = f"""SELECT note, key FROM {_PASSAGES_WITH_NOTES}
+            WHERE :among IS NULL OR note IN (SELECT value FROM json_each(:among))"""
+        parameters = {"among": None if among is None else _json_list(among)}
+        cosines: dict[str, float] = {}
         best: dict[str, float] = {}
         with self._translating_errors():
-            rows = self._db.execute(query, parameters)
-            while batch := rows.fetchmany(10_000):
-                matrix = numpy.frombuffer(b"".join(data for _, data in batch), "<f4")
-                cosines = matrix.reshape(len(batch), -1) @ numpy.frombuffer(vector, "<f4")
-                for (key, _), cosine in zip(batch, cosines.tolist(), strict=True):
-                    best[key] = max(cosine, best.get(key, -1.0))
+            # The plus makes SQLite read the table in order, which is quicker than by its index.
+            rows = self._db.execute("SELECT key, data FROM vectors WHERE +model = ?", [model])
+            while batch := rows.fetchmany(_VECTORS_AT_ONCE):
+                keys, data = zip(*batch, strict=True)
+                matrix = numpy.frombuffer(b"".join(data), "<f4").reshape(len(batch), -1)
+                products = matrix @ numpy.frombuffer(vector, "<f4")
+                cosines.update(zip(keys, products.tolist(), strict=True))
+            for note, key in self._db.execute(query, parameters):
+                if key in cosines and cosines[key] > best.get(note, -math.inf):
+                    best[note] = cosines[key]
         return sorted(best, key=lambda key: (-best[key], key))[:limit]
 
     def tidy(self) -> None:
