@@ -74,7 +74,7 @@ def test_each_search_adds_the_newest_of_a_backlog_and_says_how_far_it_is(empty, 
 
 @pytest.mark.parametrize("fusion", ["sum", "rrf"])
 def test_a_passage_is_not_pushed_down_for_lacking_a_vector(empty, models, monkeypatch, fusion):
-    empty.write("Known.md", "The ferry is a boat that crosses the harbour, and needs a ticket.\n")
+    empty.write("Known.md", "The ferry timetable hangs in the harbour office.\n")
     vault = empty.open()
     vault.index()
     empty.write("New.md", "Ferry timetable: winter.\n")

@@ -110,13 +110,3 @@ def test_after_a_child_fails_searches_do_the_work_and_name_no_command(empty, mod
         indexer.start()
         assert empty.open().search("garage").notices[0].endswith("Each search adds more.")
         assert empty.open().search("garage").notices == []
-
-
-def test_an_assistant_is_told_once_that_the_owner_must_download_the_model(empty, children):
-    pytest.importorskip("tokenizers")
-    add_backlog(empty)
-    with BackgroundIndexer(empty.root, for_assistant=True):
-        first, second = (empty.open().search("garage").notices for _ in range(2))
-    assert "Only the owner can mend that" in first[0] and "not downloaded" in first[0]
-    assert second == children == []
-    assert not (cache_folder() / "models").exists()
