@@ -116,10 +116,10 @@ def search(cli: Invocation, query: tuple[str, ...], within: str | None, **option
 def index(cli: Invocation) -> int:
     """Build the search index now, with its vectors if a model is installed.
 
-    A search keeps the index current by itself. Only this downloads a model.
+    A search or a server catches up by itself, a part at a time. Only this downloads a model.
     """
     with click.progressbar(
-        length=100, label="Vectors", file=sys.stderr, hidden=not sys.stderr.isatty()
+        length=100, label="Vectors", file=sys.stderr, hidden=cli.as_json or not sys.stderr.isatty()
     ) as bar:
         built = cli.vault.index(lambda done, total: bar.update(done * 100 // total - bar.pos))
     notes = f"Notes: {built.notes:,} ({built.added:,} new or changed)."

@@ -38,6 +38,7 @@ from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.search.context.build import MIN_BUDGET, build_context
 from contextos_vault.search.context.filters import Filters
 from contextos_vault.search.context.query import MAX_QUERY
+from contextos_vault.search.context.retrieve import Strategy
 
 JUDGEMENTS: dict[str, Judgement] = {
     "filing": FilingJudgement(),
@@ -70,9 +71,9 @@ class CustomJudgement(Judgement):
         material.add("Given with the ritual", run.record.input, quoted=True, share=0.4)
         if (budget := material.tokens_left * 9 // 10) >= MIN_BUDGET:
             query = f"{step.prompt} {run.record.input}"[:MAX_QUERY]
-            material.add(
-                "From the vault", build_context(run.snapshot, query, Filters(), budget).text
-            )
+            strategy = Strategy(waits_for_index=True)
+            context = build_context(run.snapshot, query, Filters(), budget, strategy=strategy)
+            material.add("From the vault", context.text)
         return QuestionParts(
             step.prompt, material, object_schema("text", text=text_field("The answer", 10_000))
         )

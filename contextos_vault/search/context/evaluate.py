@@ -159,6 +159,7 @@ def evaluate(
     budget = resolve_budget(snapshot.settings, budget)
 
     def run(index: SearchIndex) -> Evaluation:
+        index.embed_all()  # or each row would be measured on another share of the vectors
         strategies = [
             _score_strategy(name, runner, questions)
             for name, runner in _available_runners(index, questions, budget)
