@@ -57,6 +57,7 @@ _BOOKKEEPING_LINES = (
     *("Corrected:", "Edited out of the context:"),
 )
 _RECENT_DAYS = 30
+_DIRECT_MATCH = 0.75  # of the best fused score
 _SELF_CONTAINED_TERMS = 6  # with fewer, a passage's meaning depends on its headings
 
 
@@ -84,8 +85,8 @@ class ContextCandidates:
     unavailable: list[Omitted] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     scores: dict[PassageMatch, float] = field(default_factory=dict)  # of the matches among them
-    # The matches that could overturn the best one, and so are worth showing even if they are weak.
-    possible_news: set[Passage] = field(default_factory=set)
+    # The matches that have the query's words as the best one does, or that could overturn it.
+    foreground: set[Passage] = field(default_factory=set)
     later_news: dict[Passage, Passage] = field(default_factory=dict)  # by the fact it may overturn
 
     def request(self, passages: Iterable[Passage], start: int = 0) -> None:
@@ -187,7 +188,9 @@ class CandidateFinder:
         for fact, news in ranked.subjects.later_news.items():
             if shown.get(fact) is fact and shown.get(news, fact) is not fact:
                 candidates.later_news[fact.passage] = shown[news].passage
-        candidates.possible_news = {m.passage for m in self._possible_news(candidates.scores)}
+        direct = (match for match in candidates.scores if match.fused >= _DIRECT_MATCH)
+        news = self._possible_news(candidates.scores)
+        candidates.foreground = {match.passage for match in (*direct, *news)}
         return list(candidates.scores)
 
     def _possible_news(self, matches: Collection[PassageMatch]) -> list[PassageMatch]:

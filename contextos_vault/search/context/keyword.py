@@ -23,8 +23,8 @@ _HEADER_TERM_COUNT = 0.6  # what a header term counts, where an occurrence in th
 # because an answer follows its question.
 _WINDOW = ((0, 1.0), (2, 0.3), (1, 0.6), (-1, 0.35), (-2, 0.25))
 # Outside a conversation, the next paragraph is often about something else.
-_PROSE_WINDOW = 0.2
-_PROSE_SECTION = 0.3
+_PROSE_WINDOW = _WINDOW[:1]
+_PROSE_SECTION = 0.3  # scales a section's score there
 _PASSAGE_WEIGHT = 0.15
 _WINDOW_WEIGHT = 0.65
 _SECTION_WEIGHT = 0.2
@@ -84,8 +84,8 @@ class KeywordScorer:
                 positions = self._scored_positions(note, section)
                 if excerpt:
                     counts = {at: counts[at] for at in positions if at in counts}
-                reach = 1.0 if section in note.dialogues else _PROSE_WINDOW
-                self._score_passages(weight, counts, header_count, positions, reach)
+                window = _WINDOW if section in note.dialogues else _PROSE_WINDOW
+                self._score_passages(weight, counts, header_count, positions, window)
 
     def _scored_positions(self, note: IndexedNote, section: int) -> Collection[int]:
         """Return a section's positions, or in a long note only those of its excerpt."""
@@ -98,12 +98,9 @@ class KeywordScorer:
         counts: dict[int, int],
         header_count: float,
         positions: Collection[int],
-        reach: float,
+        window: Sequence[tuple[int, float]],
     ) -> None:
-        """Add one term's passage and window scores within one section.
-
-        `reach` scales what an occurrence counts for its neighbours.
-        """
+        """Add one term's passage and window scores within one section."""
         passage_scores, window_scores = self._passage_scores, self._window_scores
         lengths = self._passages.lengths
         self.literal.update(counts)
@@ -115,11 +112,10 @@ class KeywordScorer:
             denominator = count + base_norm + norm_per_term * lengths[position]
             passage_scores[position] += weight * count / denominator
         for position, occurrences in counts.items():
-            for offset, share in _WINDOW:
+            for offset, share in window:
                 nearby = position + offset
                 if nearby in positions:
-                    count = share * occurrences * (reach if offset else 1)
-                    window_counts[nearby] = window_counts.get(nearby, 0.0) + count
+                    window_counts[nearby] = window_counts.get(nearby, 0.0) + share * occurrences
         for position, count in window_counts.items():
             window_scores[position] += weight * count / (count + K1)
 

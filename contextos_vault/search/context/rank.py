@@ -26,14 +26,14 @@ _DATE_BOOST = 0.45
 _DECISION_BOOST = 0.35
 _LABEL_BOOST = 0.3
 _NEWER_BOOST = 0.2
-_FIGURE_BOOST = 0.3
 _PINNED_BOOST = 0.15
 _CITED_BOOST = 0.12
 _DOMAIN_BOOST = 0.1
-_RECENCY_BOOST = 0.08
+_RECENCY_BOOST = 0.2
 _CURRENT_BOOST = 0.05
 _BACKLINK_BOOST = 0.01  # for each one
 
+_FIGURE_FACTOR = 1.4  # people ask about amounts and dates, and small talk has few
 _MAX_BACKLINKS = 5
 _RECENCY_HALF_LIFE = 30  # days
 _SUPERSEDED_FACTOR = 0.5
@@ -89,7 +89,7 @@ def final_score(features: RankingFeatures, *, about_past: bool) -> float:
     # The boost counts in full from a relevance of one quarter.
     score = features.relevance + boost * min(features.relevance * 4, 1)
     if features.has_figure:
-        score *= 1 + _FIGURE_BOOST
+        score *= _FIGURE_FACTOR
     if features.is_exact:
         score += _EXACT_BOOST
     score += _DATE_BOOST * features.date_fit + _DECISION_BOOST * features.decision

@@ -45,7 +45,7 @@ _QUESTION_SHARES: dict[str, float] = {
 _DOMAIN_FOOTER_SHARE = 0.2
 _QUESTION_FOOTER_SHARE = 0.01
 _MIN_DOMAIN_FOOTER = 30  # tokens
-_BACKGROUND_CUTOFF = 0.5  # with no budget, for a match that cannot be news of the best one
+_BACKGROUND_CUTOFF = 0.5  # with no budget, for a match that is not in the foreground
 _WEAK_TOKENS = 380  # for the few nearest passages of a weak match
 
 
@@ -120,7 +120,7 @@ class ContextRenderer:
                 token_limit = min(token_limit, _WEAK_TOKENS)
             items = [item for note_items in self._items.values() for item in note_items]
             for item in items:
-                if item.key not in self._candidates.possible_news:
+                if item.key not in self._candidates.foreground:
                     item.cutoff = _BACKGROUND_CUTOFF
             self._cutoff = cutoff_by_evidence(items, token_limit)
         return shrink_to_fit(partial(self._render_once, token_limit), token_limit)

@@ -1,5 +1,6 @@
 """Take out of a context's matches whatever only repeats other text, or says nothing."""
 
+from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import links_in
 from contextos_vault.markdown.text import without_prefix, words
 from contextos_vault.search.context.passage_set import PassageMatch
@@ -10,6 +11,7 @@ from contextos_vault.vault.generated import generated_blocks
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
+_LEADING_DATE = lazy_pattern(r"^\*\*[0-9-]{10}\*\* — ")  # as in a project's log
 _COPIED_SHARE = 0.8  # of a line's terms that its source has, for the line to be a copy
 _WHOLE_SHARE = 0.6  # of the source's terms that a copy has, for it to say all that the source does
 
@@ -60,7 +62,7 @@ def _source_of(
 
 def _statement_terms(snapshot: Snapshot, text: str) -> set[str]:
     """Return the terms of a passage without its source, and without a label such as "Decision"."""
-    text = without_prefix(SOURCE.sub("", text))
+    text = _LEADING_DATE.sub("", without_prefix(SOURCE.sub("", text)))
     label, _, rest = text.partition(":")
     if label == "Done" or snapshot.settings.vocabulary.marker(label):
         text = rest

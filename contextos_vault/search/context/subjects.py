@@ -23,7 +23,7 @@ from contextos_vault.vault.tokens import is_common_word
 _HOP_WEIGHTS = (0.6, 0.4)  # what the strongest link of each hop adds, where the best match has 1
 _SEEDS = 5  # passages that are followed in each hop
 _SEED_POWER = 3  # so that a weak match leads almost nowhere
-_EARLIER_FACTOR = 0.5  # for a link that leads back in time
+_EARLIER_FACTOR = 0.25  # for a link that leads back in time
 _HEADER_FACTOR = 0.5  # for a term that only a title or a heading has
 _COMMON_WORD_FACTOR = 0.4
 _MEANING_WEIGHT = 0.5
@@ -98,7 +98,10 @@ class SubjectFollower:
                 gains[match] += hop_weight * strength / top
             unfollowed = [match for match in reached if reached[match] and match not in followed]
             chosen = heapq.nlargest(_SEEDS, unfollowed, key=reached.__getitem__)
-            seeds = {match: (reached[match] / reached[chosen[0]]) ** 2 for match in chosen}
+            seeds = {
+                match: (reached[match] / max(reached[chosen[0]], _STRONG_LINK)) ** 2
+                for match in chosen
+            }
             facts = []
         for match, gain in gains.items():
             match.relevance += gain

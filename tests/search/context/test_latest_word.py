@@ -104,3 +104,25 @@ def test_an_exact_string_ranks_first(empty, exact, parts):
         empty.write(f"Party {number}.md", f"{parts}.\n")
     empty.write("Run.md", f"We have been on {exact} for some weeks now, without any trouble.\n")
     assert empty.open().search(exact).results[0].path == "Run.md"
+
+
+def test_a_clear_answer_comes_alone(empty):
+    empty.write("Walrus.md", "The walrus pool opens in May.\n")
+    for number in range(30):
+        empty.write(f"Table {number}.md", f"Table {number} by the pool needs chair {number + 7}.\n")
+    assert empty.open().context("When does the walrus pool open?").text.count("===") == 1
+
+
+def test_an_undated_match_is_not_crowded_out_by_recent_ones(folder):
+    folder.journal(11, "The walrus ate 12 kg of herring.\n")
+    folder.journal(12, "The walrus ate 14 kg of herring.\n")
+    folder.write("Zoo.md", "A walrus needs cold water.\n")
+    assert "cold water" in folder.open().context("walrus").text
+
+
+def test_a_decision_in_a_projects_log_stands_once(folder):
+    folder.project("launch")
+    folder.meeting(10, "Decision: Sell decaf to hotels, as they ask.\n", "project: launch\n")
+    folder.run("distill")
+    assert "Sell decaf" in folder.read("Projects/launch/_index.md")
+    assert folder.open().context("decaf", budget=2000).text.count("Sell decaf") == 1
