@@ -12,7 +12,7 @@ CUTOFF = 0.08
 OVER_BUDGET = "did not fit the budget"
 NEGATIONS = frozenset({"no", "not", "never", "t"})  # "t" is the end of "don't"
 
-_CUTOFF_RISE = 0.17  # for each 1,000 tokens, when the size follows the evidence
+_CUTOFF_RISE = 0.22  # for each 1,000 tokens, when the size follows the evidence
 _HEADER_TOKENS = 10  # about what it costs to say where an item is from
 _STRONG_SCORE = 0.6  # of the best score, for an item to be paid from its category's share
 _DUPLICATE_SHARE = 0.75  # of an item's terms, that a near-duplicate of it has

@@ -45,7 +45,7 @@ _QUESTION_SHARES: dict[str, float] = {
 _DOMAIN_FOOTER_SHARE = 0.2
 _QUESTION_FOOTER_SHARE = 0.01
 _MIN_DOMAIN_FOOTER = 30  # tokens
-_BACKGROUND_CUTOFF = 0.5  # with no budget, for a match that is not in the foreground
+_BACKGROUND_CUTOFF = 0.65  # with no budget, for a match that is not in the foreground
 _WEAK_TOKENS = 380  # for the few nearest passages of a weak match
 
 
