@@ -57,7 +57,7 @@ _BOOKKEEPING_LINES = (
     *("Corrected:", "Edited out of the context:"),
 )
 _RECENT_DAYS = 30
-_DIRECT_MATCH = 0.75  # of the best fused score
+_DIRECT_MATCH = 0.6  # of the best fused score
 _SELF_CONTAINED_TERMS = 6  # with fewer, a passage's meaning depends on its headings
 
 

@@ -24,7 +24,6 @@ _HEADER_TERM_COUNT = 0.6  # what a header term counts, where an occurrence in th
 _WINDOW = ((0, 1.0), (2, 0.3), (1, 0.6), (-1, 0.35), (-2, 0.25))
 # Outside a conversation, the next paragraph is often about something else.
 _PROSE_WINDOW = _WINDOW[:1]
-_PROSE_SECTION = 0.3  # scales a section's score there
 _PASSAGE_WEIGHT = 0.15
 _WINDOW_WEIGHT = 0.65
 _SECTION_WEIGHT = 0.2
@@ -59,7 +58,6 @@ class KeywordScorer:
         combined: dict[int, float] = {}
         scale = _SECTION_WEIGHT / _top_score(self._section_scores.values())
         for (note, section), score in self._section_scores.items():
-            score *= 1 if section in note.dialogues else _PROSE_SECTION
             combined |= dict.fromkeys(self._scored_positions(note, section), scale * score)
         for weight, scores in (
             (_WINDOW_WEIGHT, self._window_scores),

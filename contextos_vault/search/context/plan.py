@@ -7,12 +7,11 @@ from enum import StrEnum
 from itertools import count
 from typing import NamedTuple
 
-# An item below this share of the best score is left out, even if tokens remain.
-CUTOFF = 0.08
 OVER_BUDGET = "did not fit the budget"
 NEGATIONS = frozenset({"no", "not", "never", "t"})  # "t" is the end of "don't"
 
-_CUTOFF_RISE = 0.22  # for each 1,000 tokens, when the size follows the evidence
+_LOWEST_CUTOFF = 0.02
+_RISE_TOKENS = 1200  # from this size on, the cutoff is at its highest
 _HEADER_TOKENS = 10  # about what it costs to say where an item is from
 _STRONG_SCORE = 0.6  # of the best score, for an item to be paid from its category's share
 _DUPLICATE_SHARE = 0.75  # of an item's terms, that a near-duplicate of it has
@@ -61,14 +60,15 @@ def plan(
     items: Sequence[PlanItem],
     token_limit: int,
     shares: Mapping[str, float],
-    cutoff: float = CUTOFF,
+    cutoff: float = _LOWEST_CUTOFF,
     first: Sequence[PlanItem] = (),
 ) -> dict[PlanItem, PlanDecision]:
     """Return a decision for each item, so that the included ones fit the limit.
 
     The items in `first` are paid first, and count against their category's share. Each category
     then spends its share of the limit on its strong and its requested items. What is left goes to
-    the best items, and last to the other requested ones.
+    the best items, and last to the other requested ones. An item that is not requested is left out
+    if its score is below `cutoff` times the best.
 
     Costs are summed piece by piece, which is close but not exact. The caller counts the final text.
     """
@@ -102,11 +102,11 @@ def plan(
     return decisions
 
 
-def cutoff_by_evidence(items: Sequence[PlanItem], token_limit: int) -> float:
-    """Return a cutoff that lets the size follow the evidence, for a request with no budget.
+def rising_cutoff(items: Sequence[PlanItem], highest: float) -> float:
+    """Return the share of the best score below which items are left out, even if tokens remain.
 
-    The more tokens are spent, the better an item must be to get in. So a few clear matches give a
-    short text, and many equally good ones a long text.
+    The more tokens the better items take, the better the next must be, up to `highest`. So a few
+    matches all get in, and of many only the good ones do.
     """
     ranked = sorted((item for item in items if item.score), key=lambda item: -item.score)
     spent, cutoff = 0, 1.0
@@ -114,10 +114,10 @@ def cutoff_by_evidence(items: Sequence[PlanItem], token_limit: int) -> float:
         share = item.score / ranked[0].score
         if share < item.cutoff:
             continue
-        if share < min(CUTOFF + _CUTOFF_RISE * spent / 1000, _STRONG_SCORE):
+        if spent >= _RISE_TOKENS:
+            return min(cutoff, highest)
+        if share < max(_LOWEST_CUTOFF, highest * (spent / _RISE_TOKENS) ** 4):
             break
-        if spent >= token_limit:
-            return _STRONG_SCORE if share >= _STRONG_SCORE else cutoff
         spent += item.cost + _HEADER_TOKENS
         cutoff = share
     return cutoff

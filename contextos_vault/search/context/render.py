@@ -12,13 +12,12 @@ from contextos_vault.search.context.candidates import (
     paragraph_cost,
 )
 from contextos_vault.search.context.plan import (
-    CUTOFF,
     OVER_BUDGET,
     Category,
     PlanDecision,
     PlanItem,
-    cutoff_by_evidence,
     plan,
+    rising_cutoff,
 )
 from contextos_vault.search.context.search import WEAK_MATCH, RankedMatches
 from contextos_vault.search.index.passages import Passage, render_passages
@@ -45,7 +44,10 @@ _QUESTION_SHARES: dict[str, float] = {
 _DOMAIN_FOOTER_SHARE = 0.2
 _QUESTION_FOOTER_SHARE = 0.01
 _MIN_DOMAIN_FOOTER = 30  # tokens
-_BACKGROUND_CUTOFF = 0.65  # with no budget, for a match that is not in the foreground
+# The highest cutoffs, as shares of the best score. With no budget, a match that is not in the
+# foreground must always reach that.
+_CUTOFF = 0.08
+_CUTOFF_WITHOUT_BUDGET = 0.6
 _WEAK_TOKENS = 380  # for the few nearest passages of a weak match
 
 
@@ -103,7 +105,6 @@ class ContextRenderer:
         if ranked.scores:
             self._shares = _DOMAIN_SHARES if self._is_for_domain else _QUESTION_SHARES
         self._is_weak = ranked.is_weak and not self._is_for_domain
-        self._cutoff = CUTOFF
         self._link_to = cache(snapshot.resolver.link_to)
         self._warning = unread_queue(snapshot).warning
         if self._is_weak:
@@ -115,23 +116,24 @@ class ContextRenderer:
 
         With `follows_evidence`, the text may stay far below the limit.
         """
+        items = [item for note_items in self._items.values() for item in note_items]
         if follows_evidence:
             if self._is_weak:
                 token_limit = min(token_limit, _WEAK_TOKENS)
-            items = [item for note_items in self._items.values() for item in note_items]
             for item in items:
                 if item.key not in self._candidates.foreground:
-                    item.cutoff = _BACKGROUND_CUTOFF
-            self._cutoff = cutoff_by_evidence(items, token_limit)
-        return shrink_to_fit(partial(self._render_once, token_limit), token_limit)
+                    item.cutoff = _CUTOFF_WITHOUT_BUDGET
+        cutoff = rising_cutoff(items, _CUTOFF_WITHOUT_BUDGET if follows_evidence else _CUTOFF)
+        return shrink_to_fit(partial(self._render_once, items, cutoff, token_limit), token_limit)
 
-    def _render_once(self, token_limit: int, allowance: int) -> tuple[RenderedContext, int]:
+    def _render_once(
+        self, items: list[PlanItem], cutoff: float, token_limit: int, allowance: int
+    ) -> tuple[RenderedContext, int]:
         """Plan for `allowance` tokens, and return the result with its real size."""
         warning = self._warning
         if warning:
             allowance -= paragraph_cost(warning)
-        items = [item for note_items in self._items.values() for item in note_items]
-        decisions = plan(items, allowance, self._shares, self._cutoff)
+        decisions = plan(items, allowance, self._shares, cutoff)
         selections = self._select_passages(decisions, allowance)
         note_texts = [selection.text for selection in selections if selection.text]
         if allowance <= 0:
