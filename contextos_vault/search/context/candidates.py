@@ -189,8 +189,8 @@ class CandidateFinder:
             if shown.get(fact) is fact and shown.get(news, fact) is not fact:
                 candidates.later_news[fact.passage] = shown[news].passage
         direct = (match for match in candidates.scores if match.fused >= _DIRECT_MATCH)
-        news = self._possible_news(candidates.scores)
-        candidates.foreground = {match.passage for match in (*direct, *news)}
+        later = self._possible_news(candidates.scores)
+        candidates.foreground = {match.passage for match in (*direct, *later)}
         return list(candidates.scores)
 
     def _possible_news(self, matches: Collection[PassageMatch]) -> list[PassageMatch]:

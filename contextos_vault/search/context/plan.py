@@ -11,7 +11,7 @@ OVER_BUDGET = "did not fit the budget"
 NEGATIONS = frozenset({"no", "not", "never", "t"})  # "t" is the end of "don't"
 
 _LOWEST_CUTOFF = 0.02
-_RISE_TOKENS = 1200  # from this size on, the cutoff is at its highest
+_RISE_TOKENS = 1150  # from this size on, the cutoff is at its highest
 _HEADER_TOKENS = 10  # about what it costs to say where an item is from
 _STRONG_SCORE = 0.6  # of the best score, for an item to be paid from its category's share
 _DUPLICATE_SHARE = 0.75  # of an item's terms, that a near-duplicate of it has

@@ -50,7 +50,7 @@ _COMMON_SHARE = 0.02
 # The vector score's share of the fused score.
 _VECTOR_SHARE_UNCOVERED = 0.7  # when no passage has any of the query's terms
 _VECTOR_SHARE_COVERED = 0.35  # when one passage has them all
-_COSINE_CONFIDENCE = 0.4  # the best cosine's share of the confidence
+_COSINE_CONFIDENCE = 0.6  # the best cosine's share of the confidence
 _MIN_COSINE = 0.25  # for a passage that has no term of the query to be a match
 _RRF_OFFSET = 60
 _RERANK_DEPTH = 30  # matches

@@ -15,7 +15,6 @@ _EMBEDDED_MATCHES = 16  # the best by keyword, which get their vectors out of tu
 # The share of a better neighbour's lead that a passage gains, by that neighbour's offset.
 _NEIGHBOUR_SHARES = {-2: 0.1, -1: 0.45, 1: 0.25, 2: 0.1}
 _UNRELATED_COSINE = 0.1  # any two texts reach this
-_PROSE_NEIGHBOURS = 0.2  # scales those shares outside a conversation
 _CLOSE_MARGIN = 0.15  # above the median cosine, for two passages to be close
 _CLOSEST = 12
 
@@ -142,17 +141,17 @@ class SemanticScorer:
 def similarity_scores(passages: PassageSet, cosines: dict[int, float]) -> dict[int, float]:
     """Scale cosines to scores, from 0 for the median passage to at most 1 for the best.
 
-    A passage first gains a little from each better neighbour in its section. One that has no cosine
-    gets no score.
+    A turn of a conversation first gains a little from each better neighbour. A passage that has no
+    cosine gets no score.
     """
     smoothed = {}
     for section in passages.sections():
-        reach = 1.0 if section and passages[section.start].is_turn else _PROSE_NEIGHBOURS
+        shares = _NEIGHBOUR_SHARES if section and passages[section.start].is_turn else {}
         for position in filter(cosines.__contains__, section):
             cosine = cosines[position]
-            smoothed[position] = cosine + reach * sum(
+            smoothed[position] = cosine + sum(
                 share * max(cosines.get(position + offset, 0.0) - cosine, 0)
-                for offset, share in _NEIGHBOUR_SHARES.items()
+                for offset, share in shares.items()
                 if position + offset in section
             )
     ordered = sorted(smoothed.values())
