@@ -121,7 +121,7 @@ class Context:
         notices: Messages for the caller, such as that a model was unavailable. They are no part
             of `text`.
         trace: Why each passage is in or out, and how long each stage took.
-        confidence: How sure it is that `text` answers the query, from 0 to 1. Under 0.45, `text`
+        confidence: How sure it is that `text` answers the query, from 0 to 1. Under 0.5, `text`
             says that the match is weak. It is None without a query.
     """
 

@@ -19,7 +19,7 @@ from contextos_vault.vault.content.domains import Domain, aliases_of
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.snapshot import Snapshot
 
-WEAK_BELOW = 0.45  # confidence
+WEAK_BELOW = 0.5  # confidence
 WEAK_MATCH = "Weak match: the notes may not answer this. These are only the nearest passages."
 _MAX_OTHER_TERMS = 1  # beside a domain's name, for a query to ask for the whole domain
 _EXTRA_NOTES = 16  # are read beyond the limit, since scoring their passages changes their order
@@ -80,7 +80,7 @@ class SearchResults:
         results: The hits, best first.
         more: How many further hits the limit left out, at the least.
         notices: Messages for the caller, such as that some notes were unreadable.
-        confidence: How sure it is that a hit answers the query, from 0 to 1. Under 0.45 is weak.
+        confidence: How sure it is that a hit answers the query, from 0 to 1. Under 0.5 is weak.
     """
 
     results: list[SearchHit]

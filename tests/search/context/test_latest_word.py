@@ -89,7 +89,7 @@ def test_a_weak_match_says_so_and_stays_short(diary):
         diary.journal(day, f"The yard was swept on day {day}. " + "It took some time. " * 10)
     weak = diary.json("context", "when is the yard's sprinkler serviced?", today="2026-03-30")
     sure = diary.json("context", "was the yard swept?", today="2026-03-30")
-    assert weak["confidence"] < 0.45 < sure["confidence"]
+    assert weak["confidence"] < 0.5 < sure["confidence"]
     assert "Weak match" in weak["text"] and "yard" in weak["text"] and weak["tokens"] < 400
     assert "Weak match" not in sure["text"] and sure["tokens"] > 600
     assert diary.json("context", "--domain", "sales")["confidence"] is None
