@@ -24,11 +24,14 @@ from contextos_vault.vault.snapshot import Snapshot
 
 def find_task_copies(snapshot: Snapshot, task: Task) -> Iterator[tuple[PublicNote, Task]]:
     """Yield the checkboxes that have a listed task's words, in the notes that it cites."""
-    titles = {words(bare_value(text)) for text in (task.title, WAITING_ON.sub("", task.title))}
+    without_filter = snapshot.layout.tasks_plugin.without_filter
+    title = without_filter(task.title)
+    titles = {words(bare_value(text)) for text in (title, WAITING_ON.sub("", title))}
     for note in _cited_notes(snapshot, task.description, TASKS):
         generated = generated_lines(note)
         for copy in note.tasks:
-            if copy.line not in generated and words(bare_value(copy.title)) in titles:
+            is_same = words(bare_value(without_filter(copy.title))) in titles
+            if is_same and copy.line not in generated:
                 yield note, copy
 
 

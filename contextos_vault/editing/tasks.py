@@ -1,6 +1,5 @@
 """Add, close and repeat the tasks of the task list, and file the finished ones."""
 
-import re
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
@@ -13,13 +12,14 @@ from contextos_vault.editing.sections import (
     append_lines,
     end_before_subsections,
 )
-from contextos_vault.errors import InputError, RefusedError, did_you_mean
+from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.hints import Hint, Message
-from contextos_vault.markdown.dates import WEEKDAYS, first_iso_date, monday_of
+from contextos_vault.markdown.dates import first_iso_date, monday_of
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.tasks import Task, task_in
-from contextos_vault.markdown.text import prefix_of, rest_of_line, without_block_id, words
+from contextos_vault.markdown.tasks_plugin import field_values
+from contextos_vault.markdown.text import words
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.domains import domain_named, domain_tag
 from contextos_vault.vault.content.tasks import (
@@ -36,13 +36,6 @@ from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.vocabulary import Vocabulary
 
 _WORKING_SECTIONS = {"running_tasks", "active_tasks", "system_tasks"}
-_REPEAT_FIELD = re.compile(r"(?:🔁\ufe0f?|repeat::) *([A-Za-z0-9, !_-]+)")
-_INTERVAL_RULE = re.compile(r"every (?:([0-9]{1,3}) )?(day|week|month|year)s?")
-_DATE_FIELD = re.compile(
-    r"((?:[📅📆🗓⏳⌛🛫]\ufe0f?|\b(?:due|scheduled|start):{0,2}) *)([0-9]{4}-[0-9]{2}-[0-9]{2})",
-    re.I,
-)
-_ID_FIELD = re.compile(r" ?(?:🆔\ufe0f? *[\w-]+|[\[(]id:: *[\w-]+[\])])")
 
 
 class TaskList:
@@ -50,6 +43,7 @@ class TaskList:
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
+        self._plugin = draft.snapshot.layout.tasks_plugin
         self._unsaved: dict[str, list[str]] = {}  # bullets, by kind of section
         self._added: dict[str, list[tuple[Task, date | None]]] = {}  # by the words of the title
         # An unreadable list is refused only when there is something to save.
@@ -61,7 +55,7 @@ class TaskList:
         A task that was finished before `since` does not count. Nor does one that came from a note
         and has another due date.
         """
-        title = words(task.title)
+        title = self._title_words(task)
         for known, finished in (*self._listed_with_title(title), *self._added.get(title, ())):
             is_current = known.is_open or finished is None or finished >= since
             has_other_date = known.has_source and known.due and task.due and known.due != task.due
@@ -79,14 +73,11 @@ class TaskList:
 
     def add(self, text: str, status: str = " ", under: Sequence[str] = ()) -> None:
         """Add a task with the sub-bullets `under`. One with a due date goes to "Running Tasks"."""
-        task_filter = self._draft.snapshot.layout.task_filter
-        line = (
-            f"- [{status}] {text}" if task_filter in text else f"- [{status}] {task_filter} {text}"
-        )
+        line = self._plugin.written(f"- [{status}] {text}")
         if task := task_in(line, line):
             section = "running_tasks" if task.due else "active_tasks"
             self._unsaved.setdefault(section, []).append("\n".join([line[2:], *under]))
-            self._added.setdefault(words(task.title), []).append((task, None))
+            self._added.setdefault(self._title_words(task), []).append((task, None))
 
     def save(self) -> None:
         """Write the collected tasks to the draft, and create their sections if they are missing."""
@@ -104,9 +95,12 @@ class TaskList:
             self._draft.write(note.path, add_bullets(note, section, texts))
         self._unsaved = {}
 
+    def _title_words(self, task: Task) -> str:
+        return words(self._plugin.without_filter(task.title))
+
     def _listed_with_title(self, title: str) -> Iterator[tuple[Task, date | None]]:
         """Yield each listed task with this title, and the latest day it can have been finished."""
-        for task in tasks_titled(self._note, title):
+        for task in tasks_titled(self._note, title, self._plugin):
             # One filed under a week may have been finished as late as its Sunday.
             week = finished_on(self._note, task)
             yield task, task.completed or (week and week + timedelta(days=6))
@@ -211,23 +205,35 @@ def close_task(draft: Draft, task: Task, status: str = "x", day: date | None = N
     day = day or draft.snapshot.today
     task = next(tasks_on(note, [task.line]))  # with its secrets, by which its copies are found
     line = note.lines[task.line]
-    box = prefix_of(line).start("box")
-    body = without_block_id(line)
-    field, emoji, verb = (
-        ("completion", "✅", "Done") if status == "x" else ("cancelled", "❌", "Cancelled")
-    )
-    date_field = f"[{field}:: {day}]" if "::" in task.fields else f"{emoji} {day}"
-    reply = f"{verb}: {draft.snapshot.redact(task.title)}"
-    splice = Splice(note.text)
-    block_id = rest_of_line(line, len(body))
-    splice.set(task.line, f"{body[:box]}{status}{body[box + 1 :]} {date_field}{block_id}")
-    if status == "x" and (repeat := _REPEAT_FIELD.search(task.fields)):
-        following = _next_occurrence(f"{body[:box]} {body[box + 1 :]}", task, repeat[1], day)
-        splice.insert(task.line, [following])
+    plugin = draft.snapshot.layout.tasks_plugin
+    fields = field_values(task) if status == "x" else {}
+    title = draft.snapshot.redact(plugin.without_filter(task.title))
+    reply = f"{'Done' if status == 'x' else 'Cancelled'}: {title}"
+    lines = [plugin.closed(line, task, status, day)]
+    if fields.get("onCompletion", "").lower() == "delete" and _can_delete(note, task):
+        lines = []
+        reply += ". It was removed from the list, as it asks"
+    if "repeat" in fields:
+        lines.insert(1 if plugin.repeats_below else 0, plugin.next_occurrence(line, task, day))
         reply += ". Its next occurrence was added."
+    splice = Splice(note.text)
+    if lines:
+        splice.insert(task.line, lines[:-1])
+        splice.set(task.line, lines[-1])
+    else:
+        splice.remove([task.line])
     draft.write(note.path, splice.text())
     close_task_copies(draft, task, status)
     return reply
+
+
+def _can_delete(note: Note, task: Task) -> bool:
+    """Return whether a task's line can go without stranding its sub-bullets or a link to it."""
+    if task.line in note.block_ids.values():
+        return False
+    item = note.item_at(task.line)
+    has_details = item and note.content_end(item.start, item.end) > task.line + 1
+    return not has_details or "repeat" in field_values(task)
 
 
 def sync_ticked_tasks(draft: Draft) -> None:
@@ -235,10 +241,11 @@ def sync_ticked_tasks(draft: Draft) -> None:
     note = draft.snapshot.note(TASKS)
     if note is None:
         return
-    for task in _unfiled_tasks(note, draft.snapshot.settings.vocabulary):
+    # From the bottom up, since closing a task may remove its line.
+    for task in reversed(list(_unfiled_tasks(note, draft.snapshot.settings.vocabulary))):
         if not task.is_open:
             close_task_copies(draft, task, "x" if task.is_done else "-")
-        elif not _REPEAT_FIELD.search(task.fields):
+        elif "repeat" not in field_values(task):
             copies = [copy for _, copy in find_task_copies(draft.snapshot, task)]
             if copies and all(copy.is_done for copy in copies):
                 close_task(draft, task, "x", copies[0].completed)
@@ -260,39 +267,3 @@ def _find_task(tasks: list[Task], query: str) -> Task:
     guess = did_you_mean(query, (task.title for task in tasks))
     hint = guess or Message(" ", Hint.LIST_TASKS, " shows them.")
     raise InputError("unknown-task", Message(f'No open task fits "{query}".', hint))
-
-
-def _next_occurrence(line: str, task: Task, rule: str, today: date) -> str:
-    """Return the line of a repeating task with its dates moved on by `rule`, and without its id."""
-    rule = " ".join(rule.lower().split())
-    dates = [day for match in _DATE_FIELD.finditer(line) if (day := first_iso_date(match[2]))]
-    reference = task.due or next(iter(dates), today)
-    start = today if rule.endswith(" when done") else reference
-    shift = _next_date(start, rule.removesuffix(" when done")) - reference
-
-    def moved(match: re.Match[str]) -> str:
-        day = first_iso_date(match[2])
-        return f"{match[1]}{day + shift}" if day else match[0]
-
-    return _DATE_FIELD.sub(moved, _ID_FIELD.sub("", line))
-
-
-def _next_date(day: date, rule: str) -> date:
-    """Return the next date by a rule such as "every 2 weeks" or "every monday and friday"."""
-    from dateutil.relativedelta import relativedelta
-
-    if match := _INTERVAL_RULE.fullmatch(rule):
-        count = int(match[1] or 1)
-        months, days = {"day": (0, 1), "week": (0, 7), "month": (1, 0), "year": (12, 0)}[match[2]]
-        return day + relativedelta(months=months * count, days=days * count)
-    names = re.split(r", *(?:and )?| and ", rule.removeprefix("every ").removeprefix("week on "))
-    weekdays = [name.lower() for name in WEEKDAYS]
-    names = weekdays[:5] if names == ["weekday"] else names
-    if not set(names) <= set(weekdays):
-        raise RefusedError(
-            "task-repeats",
-            f'That task repeats "{rule}", and only the Tasks plugin can work out its next date. '
-            "Tick it in Obsidian. Nothing was written.",
-        )
-    coming = (day + timedelta(days=n) for n in range(1, 8))
-    return next(other for other in coming if weekdays[other.weekday()] in names)

@@ -27,6 +27,14 @@ _EXTERNAL = lazy_pattern(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
 _HEADING_NOISE = lazy_pattern(r"""[!"#$%&()*+,.:;<=>?@^`{|}~/\[\]\\]""")
 
 
+@dataclass(frozen=True)
+class LinkStyle:
+    """Holds Obsidian's settings for new links."""
+
+    is_markdown: bool = False
+    path_format: str = ""  # "relative" or "absolute"; anything else means the shortest path
+
+
 @dataclass(frozen=True, slots=True)
 class Link:
     """Holds one internal link. `start` and `end` are the columns of its path and anchor."""

@@ -7,7 +7,7 @@ from datetime import date
 
 from contextos_vault.markdown.dates import date_value
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.markdown.links import WIKILINK
+from contextos_vault.markdown.links import MARKDOWN_LINK, WIKILINK
 from contextos_vault.markdown.tags import TAG, without_tags
 from contextos_vault.markdown.text import prefix_of, without_block_id
 
@@ -26,10 +26,17 @@ _DATAVIEW = lazy_pattern(
 )
 _BOLD_DUE = lazy_pattern(r"\*\*due:? +(?P<value>[^*]{1,40})\*\*", re.I)
 _PLAIN_DUE = lazy_pattern(r"\(?\bdue:? +(?P<value>[0-9]{4}-[0-9]{2}-[0-9]{2})(?![0-9])\)?", re.I)
+# The original convention sets a deadline in bold alone, after the task's words or before them.
+_BOLD_DATE = lazy_pattern(
+    r"[ ,:—–-]{0,4}(?:\bby )?\*\*(?:(?:by|deadline):? )?"
+    r"(?P<value>[0-9]{4}-[0-9]{2}-[0-9]{2})\*\*(?= *(?:$|[#(—–·|.-]))",
+    re.I,
+)
 _MEANT_AS_DUE = lazy_pattern(
     r"[📅📆🗓]|\bdue(?::| +(?:[0-9]+[./]|[0-9]+\w{0,2} [A-Z][a-z]{2}|[A-Z][a-z]{2,8}\.? [0-9]))"
+    r"|[—–-] \*\*(?:[0-9]{1,2}[./][0-9]|[0-9]{1,2} [A-Z][a-z]{2}|[A-Z][a-z]{2}\.? [0-9]{1,2}\b)"
 )
-_SOURCE = lazy_pattern(rf"\(source: (?:{WIKILINK}|[^()\[\]])*\)")
+_SOURCE = lazy_pattern(rf"\(source: (?:{WIKILINK}|{MARKDOWN_LINK}|[^()\[\]])*\)")
 _MAX_FIELDS = 20
 
 
@@ -82,6 +89,10 @@ def task_in(
             values.setdefault(key, match["value"])
             fields.insert(0, match[0])
         text = pattern.sub("", text)
+    if "due" not in values and "**" in text and (bold := _BOLD_DATE.search(text)):
+        values["due"] = bold["value"]
+        fields.insert(0, f"**due {bold['value']}**")
+        text = (text[: bold.start()] + text[bold.end() :]).lstrip(" —–·|-")
     due = date_value(values.get("due", ""))
     return Task(
         line=number,

@@ -13,7 +13,9 @@ from typing import Any
 
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.links import LinkStyle
 from contextos_vault.markdown.moment import format_date, parse_date
+from contextos_vault.markdown.tasks_plugin import TasksPlugin
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.reading import read_bytes
@@ -66,7 +68,8 @@ class Layout:
     daily_notes: dict[str, str] = field(default_factory=dict)  # Obsidian's own settings
     template_folders: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()  # from search
-    task_filter: str = ""  # what the Tasks plugin needs to see in a task
+    tasks_plugin: TasksPlugin = field(default_factory=TasksPlugin)
+    link_style: LinkStyle = field(default_factory=LinkStyle)
     task_statuses: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -207,10 +210,23 @@ class ObsidianSettings:
             e for e in _listed(self._read("app"), "userIgnoreFilters") if isinstance(e, str)
         )
 
-    def task_filter(self) -> str:
-        """Return the text that the Tasks plugin needs to see in a task."""
-        value = self._tasks.get("globalFilter")
-        return " ".join(value.split()) if isinstance(value, str) else ""
+    def link_style(self) -> LinkStyle:
+        """Return how Obsidian writes a new link."""
+        app = self._read("app")
+        return LinkStyle(app.get("useMarkdownLinks") is True, str(app.get("newLinkFormat", "")))
+
+    def tasks_plugin(self) -> TasksPlugin:
+        """Return the settings of the Tasks plugin, which has no file of them until one changes."""
+        values = self._tasks
+        global_filter = values.get("globalFilter")
+        return TasksPlugin(
+            is_installed=(self._folder / "plugins/obsidian-tasks-plugin").is_dir(),
+            uses_dataview=values.get("taskFormat") == "dataview",
+            global_filter=" ".join(global_filter.split()) if isinstance(global_filter, str) else "",
+            sets_created_date=values.get("setCreatedDate") is True,
+            repeats_below=values.get("recurrenceOnNextLine") is True,
+            drops_scheduled_date=values.get("removeScheduledDateOnRecurrence") is True,
+        )
 
     def task_statuses(self) -> dict[str, str]:
         """Return the standard status for each symbol that the Tasks plugin defines."""
@@ -263,7 +279,8 @@ def read_layout(root: Path, paths: Sequence[str]) -> Layout:
             obsidian.texts("plugins/templater-obsidian/data").get("templates_folder", ""),
         ),
         excluded=obsidian.excluded(),
-        task_filter=obsidian.task_filter(),
+        tasks_plugin=obsidian.tasks_plugin(),
+        link_style=obsidian.link_style(),
         task_statuses=obsidian.task_statuses(),
     )
 

@@ -105,7 +105,8 @@ def _rewrite_task(draft: Draft, task: Task, text: str) -> None:
     note = draft.open(TASKS)
     line = note.lines[task.line]
     splice = Splice(note.text)
-    splice.set(task.line, line[: prefix_of(line).end()] + text)
+    plugin = draft.snapshot.layout.tasks_plugin
+    splice.set(task.line, plugin.written(line[: prefix_of(line).end()] + text))
     draft.write(note.path, splice.text())
 
 

@@ -49,7 +49,7 @@ def _allowed_tags(snapshot: Snapshot, rules: Note | None) -> set[str]:
     }
     tags = [f"{family}/{name}" for family, names in families.items() for name in names]
     tags += [domain_tag(domain.name) for domain in domains(snapshot)]
-    tags += [*snapshot.settings.tags, snapshot.layout.task_filter]
+    tags += [*snapshot.settings.tags, snapshot.layout.tasks_plugin.global_filter]
     if rules:
         listed = (match[1] or match[2] for match in _LISTED_TAG.finditer(rules.text))
         tags += [tag for tag in listed if tag != "domain/*"]

@@ -10,6 +10,7 @@ from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.tasks import Task, task_in
+from contextos_vault.markdown.tasks_plugin import TasksPlugin
 from contextos_vault.markdown.text import words
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.layout import TASKS
@@ -56,7 +57,7 @@ def tasks_on(note: Note, numbers: Iterable[int]) -> Iterator[Task]:
             yield task
 
 
-def tasks_titled(note: Note, title: str) -> Iterator[Task]:
+def tasks_titled(note: Note, title: str, plugin: TasksPlugin) -> Iterator[Task]:
     """Yield the tasks whose title, normalized with `words`, is `title`.
 
     To save time, only the lines that have the title's letters in order are parsed.
@@ -64,7 +65,8 @@ def tasks_titled(note: Note, title: str) -> Iterator[Task]:
     letters = re.findall("[a-z0-9]", title)
     has_letters = re.compile("".join(f"[^{c}]*+{c}" for c in letters[:_MAX_FILTER_LETTERS])).match
     numbers = (number for number, line in enumerate(note.lines) if has_letters(line.lower()))
-    return (task for task in tasks_on(note, numbers) if words(task.title) == title)
+    tasks = tasks_on(note, numbers)
+    return (task for task in tasks if words(plugin.without_filter(task.title)) == title)
 
 
 def overdue_tasks(snapshot: Snapshot) -> list[Task]:
