@@ -29,7 +29,7 @@ from contextos_vault.sources.configured import (
 from contextos_vault.sources.formats import build_request
 from contextos_vault.sources.items import Reading, SourceKind
 from contextos_vault.sources.listing import SourceStatus
-from contextos_vault.vault.settings import FORMAT, SourceEntry, read_settings
+from contextos_vault.vault.settings import FORMAT_WITHOUT_LAYOUT, SourceEntry, read_settings
 from contextos_vault.vault.snapshot import Snapshot
 
 _NAME = re.compile(r"\w[\w .-]{0,59}(?<! )")
@@ -125,7 +125,7 @@ def _first_free_name(name: str, taken: Collection[str]) -> str:
 
 def add_source(draft: Draft, name: str, entry: SourceEntry) -> None:
     """Add an entry under `sources` in the vault's settings."""
-    text = draft.open(draft.snapshot.layout.settings, f"format: {FORMAT}\n").text
+    text = draft.open(draft.snapshot.layout.settings, f"format: {FORMAT_WITHOUT_LAYOUT}\n").text
     pair = f"{yaml_parser.one_line(name)}: {_flow_yaml(entry.as_values())}"
     _write_settings(
         draft, _insert_entry(text, pair), {**draft.snapshot.settings.sources, name: entry}
@@ -144,7 +144,7 @@ def _write_settings(draft: Draft, text: str, sources: Mapping[str, SourceEntry])
     path = draft.snapshot.layout.settings
     with suppress(InputError):
         if read_settings(text, path).sources == sources:
-            before = draft.open(path, f"format: {FORMAT}\n").text
+            before = draft.open(path, f"format: {FORMAT_WITHOUT_LAYOUT}\n").text
             if _other_settings(text) == _other_settings(before):
                 return draft.write(path, text)
     raise RefusedError(

@@ -19,12 +19,14 @@ from contextos_vault.markdown.tasks_plugin import TasksPlugin
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.reading import read_bytes
+from contextos_vault.vault.own_layout import OwnLayout, is_within
 
 SYSTEM_FOLDERS = ("z_contextos", "z_workos")
 TASKS = "Daily/Tasks.md"
 INBOX = "Daily/Notes.md"
 PROJECT_TABLE = "Projects/_projects-index.md"
 WINS = "Domains/personal-ops/wins.md"
+MAIN_NOTE_NAMES = ("_index", "index", "overview")  # in a folder, besides the folder's own name
 REVIEW_LIST = "_review.md"
 READ_AS_INSTRUCTIONS = ("claude.md", "claude.local.md", "agents.md", "gemini.md", "skill.md")
 
@@ -71,6 +73,7 @@ class Layout:
     tasks_plugin: TasksPlugin = field(default_factory=TasksPlugin)
     link_style: LinkStyle = field(default_factory=LinkStyle)
     task_statuses: dict[str, str] = field(default_factory=dict)
+    own: OwnLayout | None = None  # the `layout` setting
 
     @property
     def settings(self) -> str:
@@ -82,7 +85,63 @@ class Layout:
 
     @property
     def meetings(self) -> str:
-        return f"{self.data}/Meeting-Notes"
+        return self._own.meetings or f"{self.data}/Meeting-Notes"
+
+    @property
+    def people(self) -> str:
+        return self._own.people or f"{self.data}/People"
+
+    @property
+    def projects(self) -> str:
+        return self._own.projects or self.placed("Projects")
+
+    @property
+    def areas(self) -> str:
+        """Return the owner's folder of areas, or "" if there is none."""
+        return self._own.areas
+
+    @property
+    def dashboards(self) -> str:
+        """Return the folder of the domains that have no overview note of the owner's."""
+        return self.placed("Domains")
+
+    @property
+    def links(self) -> str:
+        return self.placed("Links")
+
+    @property
+    def tasks(self) -> str:
+        return self.placed(TASKS)
+
+    @property
+    def inbox(self) -> str:
+        return self.placed(INBOX)
+
+    @property
+    def project_table(self) -> str:
+        return self.placed(PROJECT_TABLE)
+
+    @property
+    def wins(self) -> str:
+        return self.placed(WINS)
+
+    def placed(self, usual: str) -> str:
+        """Return where this vault keeps what a new vault has at the path `usual`."""
+        if self.own is None or is_within(usual, self.system):
+            return usual
+        if usual == TASKS:
+            return self.own.tasks or f"{self.system}/{TASKS}"
+        if usual == INBOX:
+            return self.own.inbox or f"{self.system}/{INBOX}"
+        return f"{self.system}/{usual}"
+
+    def is_owners(self, path: str) -> bool:
+        """Return whether a note follows the owner's conventions, so that no contract applies."""
+        return self.own is not None and not is_within(path, self.system)
+
+    def property_name(self, ours: str) -> str:
+        """Return the owner's name for a property of meetings, people and projects."""
+        return self._own.properties.get(ours, ours)
 
     @property
     def transcripts(self) -> str:
@@ -108,7 +167,9 @@ class Layout:
     def journal_folder(self) -> str:
         """Return the folder of the daily notes. Obsidian's setting comes before ours."""
         default = f"{self.data}/Daily-Journal" if self.is_contextos else ""
-        return self.daily_notes.get("folder", "" if self.daily_notes else default)
+        return self._own.daily or self.daily_notes.get(
+            "folder", "" if self.daily_notes else default
+        )
 
     def daily(self, day: date) -> str:
         """Return the path of a day's journal."""
@@ -117,7 +178,8 @@ class Layout:
 
     def weekly(self, monday: date) -> str:
         """Return the path of a week's journal."""
-        return f"{self.data}/Weekly-Journals/Week of {monday}.md"
+        folder = self._own.weekly or f"{self.data}/Weekly-Journals"
+        return f"{folder}/Week of {monday}.md"
 
     def template(self, name: str) -> str:
         """Return the path of a template. The daily one may be named in Obsidian's settings."""
@@ -151,6 +213,10 @@ class Layout:
         return Kind.DAILY if self.daily_note_date(path) else Kind.OTHER
 
     @cached_property
+    def _own(self) -> OwnLayout:
+        return self.own or OwnLayout()
+
+    @cached_property
     def _journal_prefix(self) -> str:
         return f"{self.journal_folder}/".lstrip("/")
 
@@ -171,16 +237,17 @@ class Layout:
     def _kinds(self) -> re.Pattern[str]:
         """Return a pattern for folded paths, with a group named after each kind."""
         system, data, name = fold(self.system), fold(self.data), r"[^/_][^/]*"
+        top = f"{system}/" if self.own else ""
         patterns = {
             Kind.README: r"(?:.*/)?readme\.md",
             Kind.GENERATED: (
-                rf"{data}/distilled/.*|(?:{data}|projects)/.*/{REVIEW_LIST}"
+                rf"{data}/distilled/.*|(?:{data}|{top}projects)/.*/{REVIEW_LIST}"
                 rf"|{system}/system/_(?:map|findings)\.md"
             ),
             Kind.CONTEXT: rf"{data}/domains/{name}/_context\.md",
             Kind.LOG: rf"{data}/domains/{name}/_log\.md",
-            Kind.DASHBOARD: rf"domains/{name}/_index\.md",
-            Kind.PROJECT: rf"projects/(?:complete/)?(?!complete/){name}/_index\.md",
+            Kind.DASHBOARD: rf"{top}domains/{name}/_index\.md",
+            Kind.PROJECT: rf"{top}projects/(?:complete/)?(?!complete/){name}/_index\.md",
             Kind.MEETING: rf"{data}/meeting-notes/.*",
             Kind.DAILY: rf"{data}/daily-journal/.*",
             Kind.WEEKLY: rf"{data}/weekly-journals/.*",
@@ -188,6 +255,16 @@ class Layout:
             Kind.RITUAL: rf"{system}/rituals/ritual-[^/]*",
             Kind.INSTRUCTIONS: rf"{system}/(?:project-instructions|system|rules|rituals)/.*",
         }
+        main_note = rf"(?P<folder>{name})/(?:(?P=folder)|{'|'.join(MAIN_NOTE_NAMES)})"
+        for kind, folder, rest in (
+            (Kind.PROJECT, self._own.projects, rf"(?:{name}|{main_note})\.md"),
+            (Kind.MEETING, self._own.meetings, ".*"),
+            (Kind.PERSON, self._own.people, ".*"),
+        ):
+            if folder:
+                # A note that is named after the whole folder is its index.
+                index = re.escape(fold(folder).rpartition("/")[2])
+                patterns[kind] += rf"|{re.escape(fold(folder))}/(?!{index}\.md$){rest}"
         return re.compile("|".join(f"(?P<{kind}>{body})" for kind, body in patterns.items()))
 
 

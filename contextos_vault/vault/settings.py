@@ -18,13 +18,16 @@ from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.reading import read_bytes
 from contextos_vault.vault import forgotten
 from contextos_vault.vault.forgotten import ForgottenFingerprint
+from contextos_vault.vault.layout import Layout
+from contextos_vault.vault.own_layout import OwnLayout
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import normalize_vault_path
 from contextos_vault.vault.schemas import Problem, cached_schema_problems
 from contextos_vault.vault.secrets import compile_never_store
 from contextos_vault.vault.vocabulary import Vocabulary
 
-FORMAT = 1
+FORMAT = 2
+FORMAT_WITHOUT_LAYOUT = 1  # written where it will do, so that older releases can read the file
 _STALE_DAYS = {"context": 14, "index": 14, "project": 7, "transcript": 7}
 _DAY_NAMES = [name[:3].lower() for name in WEEKDAYS]
 
@@ -71,6 +74,7 @@ class Settings:
     tags: tuple[str, ...] = ()
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     dates: DateReader = field(default_factory=DateReader)
+    layout: OwnLayout | None = None
     text: str = field(default="", compare=False)  # as it was written
 
     def token_limit(self, budget: int | None = None) -> int:
@@ -128,6 +132,17 @@ def load_settings(root: Path, index: PathIndex, *, confined: bool) -> Settings:
     if fingerprints := _forgotten_fingerprints(root, index):
         return replace(settings, never_store=(*settings.never_store, *fingerprints))
     return settings
+
+
+def with_own_layout(root: Path, index: PathIndex, own: OwnLayout | None) -> Layout:
+    """Return the index's layout with the owner's folders, or raise if those cannot be used."""
+    layout = index.layout
+    if own:
+        spelled: dict[str, Any] = {key: index.spelled(path) for key, path in own.paths.items()}
+        own = replace(own, **spelled)
+        for problem in own.problems(layout.system, lambda path: (root / path).is_dir()):
+            raise bad_settings(layout.settings, problem)
+    return replace(layout, own=own)
 
 
 @lru_cache(maxsize=4)
@@ -283,4 +298,5 @@ def _settings_from(values: dict[str, Any]) -> Settings:
             _listed(vocabulary.get("history", [])),
         ),
         dates=DateReader(values.get("date_order"), vocabulary.get("months", {})),
+        layout=OwnLayout.of(values["layout"]) if "layout" in values else None,
     )

@@ -27,6 +27,7 @@ from contextos_vault.vault.conflict_copies import (
     suspected_copies,
 )
 from contextos_vault.vault.layout import INBOX, TASKS, Kind, Layout, read_layout
+from contextos_vault.vault.own_layout import OwnLayout
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import matches, possible_originals
 from contextos_vault.vault.privacy import PrivacyMarks, PrivacyRules, PublicNote, privacy_marks
@@ -35,6 +36,7 @@ from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.settings import (
     Settings,
     load_settings,
+    with_own_layout,
 )
 from contextos_vault.vault.withholding import (
     MaskedNote,
@@ -85,10 +87,11 @@ class Snapshot:
         since it.
         """
         listing = list_files(root, follow_links=not confined)
-        layout = read_layout(root, listing.files)
+        unmapped = PathIndex(listing.files, read_layout(root, listing.files))
+        settings = load_settings(root, unmapped, confined=confined)
+        layout = with_own_layout(root, unmapped, settings.layout)
         copies = find_conflict_copies(listing.files, layout, partial(_read_note, root))
         index = PathIndex(listing.files, layout, earlier.index if earlier else None, copies)
-        settings = load_settings(root, index, confined=confined)
         metadata_cache = MetadataCache(
             root, index, earlier.metadata_cache if earlier else None, dirty_paths
         )
@@ -101,11 +104,12 @@ class Snapshot:
         """Return the vault as it is now, if only `touched` changed and no file came or went."""
         root, index, metadata_cache = self.root, self.index, self.metadata_cache
         may_change_copies = not index.cached(_compared_notes).isdisjoint(touched)
-        if may_change_copies or self.layout != read_layout(root, index.system_paths):
+        settings = load_settings(root, index, confined=self.confined)
+        layout = replace(read_layout(root, index.system_paths), own=self.layout.own)
+        if may_change_copies or layout != self.layout or settings.layout != self.settings.layout:
             return self.load(root, today, confined=self.confined, earlier=self, dirty_paths=touched)
         if notes := {path for path in touched if path in index.kinds}:
             metadata_cache = MetadataCache(root, index, metadata_cache, notes, only_dirty=True)
-        settings = load_settings(root, index, confined=self.confined)
         day = _day(today, settings)
         return replace(
             self, today=day, settings=settings, metadata_cache=metadata_cache, _loaded={}
@@ -328,9 +332,13 @@ class Snapshot:
         index = PathIndex(paths, self.layout, self.index)
         return replace(self, index=index, edited=edited, origins=origins)
 
-    def as_contextos(self) -> "Snapshot":
-        """Return the same files as a ContextOS vault, even before it has a system folder."""
-        layout = replace(self.layout, is_contextos=True)
+    def as_contextos(self, own: OwnLayout | None = None) -> "Snapshot":
+        """Return the same files as a ContextOS vault, even before it has a system folder.
+
+        `own` is a layout that the settings do not hold yet. If it cannot be used, this raises.
+        """
+        layout = with_own_layout(self.root, self.index, own or self.layout.own)
+        layout = replace(layout, is_contextos=True)
         return replace(self, layout=layout, index=PathIndex(self.index.paths, layout, self.index))
 
     def with_texts(self, texts: Mapping[str, str]) -> "Snapshot":

@@ -7,7 +7,7 @@ from contextos_vault.vault.settings import read_settings
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("format: 2\nnew: thing", "Upgrade"),
+        ("format: 3\nnew: thing", "Upgrade"),
         (
             "format: 1\ntimezon: UTC",
             'contextos.yaml:2: `timezon` is not known. Did you mean "timezone"?',
