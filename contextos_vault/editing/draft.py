@@ -9,6 +9,7 @@ from dataclasses import replace
 from contextos_vault.editing.disarming import Disarmer
 from contextos_vault.errors import RefusedError, VaultError
 from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.storage.encoding import UnreadableError, decode
@@ -58,13 +59,25 @@ class Draft:
         """Plan to replace the whole text of a file, or to create the file."""
         note = self.open(path)
         if text != note.text:
-            text = self.disarmer.disarmed(note, text)
+            text = self.disarmer.disarmed(note, self._with_relative_links(note, text))
         if text != note.text:
             path_inside_vault(self.snapshot.root, note.path)
             if not self.snapshot.exists(note.path):
                 self.disarmer.require_inert_name(note.path)
             self._require_withheld_kept(note, text)
             self.snapshot = self.snapshot.with_texts({note.path: text})
+
+    def _with_relative_links(self, note: Note, text: str) -> str:
+        """Make the links on a note's new lines relative, if Obsidian is set to write them so."""
+        snapshot = self.snapshot
+        if snapshot.layout.link_style.path_format != "relative" or not note.path.endswith(".md"):
+            return text
+        new, splice, old_lines = Note(note.path, text), Splice(text), set(note.lines)
+        for number, line in enumerate(new.lines):
+            if ("[[/" in line or "](/" in line) and line not in old_lines:
+                masked = new.visible[number]
+                splice.set(number, snapshot.resolver.with_relative_links(line, masked, note.path))
+        return splice.text()
 
     def _require_withheld_kept(self, note: Note, text: str) -> None:
         """Refuse text in which a placeholder has taken the place of the line that it stood for."""

@@ -198,7 +198,7 @@ def _added_or_removed_names(before: Snapshot, after: Snapshot) -> set[str]:
 
 def _link_destination(snapshot: Snapshot, link: Link, path: str, anchor: str) -> str:
     """Return the text that leads this kind of link to a path and an anchor."""
-    target = snapshot.resolver.target_for(path)
+    target = snapshot.resolver.styled_target_for(path)
     if not link.wiki and path.endswith(".md"):
         target += ".md"
     return f"{target}#{anchor}" if anchor else target

@@ -79,7 +79,7 @@ def attendee_links(snapshot: Snapshot, attendees: Sequence[tuple[str, str]]) -> 
     links = []
     for name, email in attendees:
         person = find_person(known, name, email)
-        links.append(snapshot.resolver.link_to(person.path) if person else legal_name(name))
+        links.append(snapshot.resolver.short_link_to(person.path) if person else legal_name(name))
     return links
 
 
@@ -108,7 +108,7 @@ def store_transcript(draft: Draft, meeting: str, code: str, turns: Sequence[Tran
     note = draft.open(meeting)
     options = numbered(f"{snapshot.layout.transcripts}/{note.name} transcript", ".md")
     path = snapshot.spelled(next(path for path in options if not draft.is_taken(path)))
-    link = snapshot.resolver.link_to(note.path)
+    link = snapshot.resolver.short_link_to(note.path)
     head = compose_properties({"tags": ["type/transcript"], "transcript-id": code, "meeting": link})
     draft.write(path, head + "\n".join(f"{turn.line}\n" for turn in turns))
     note, section = ensure_section(note, snapshot.settings.vocabulary, "raw_transcript")

@@ -69,8 +69,13 @@ class Link:
     def with_destination(self, line: str, destination: str) -> str:
         """Return the line with this link's destination replaced, in the link's own style."""
         if not self.wiki and line[self.start - 1] != "<":
-            destination = re.sub(r"[ ()%<>]", lambda match: quote(match[0]), destination)
+            destination = encoded(destination)
         return line[: self.start] + destination + line[self.end :]
+
+
+def encoded(destination: str) -> str:
+    """Return a destination as a Markdown link holds it. Like Obsidian, it keeps other scripts."""
+    return re.sub(r"[ ()%<>]", lambda match: quote(match[0]), destination)
 
 
 def may_link(line: str) -> bool:

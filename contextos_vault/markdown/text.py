@@ -27,9 +27,11 @@ _UNDERSCORES = lazy_pattern(r"_(?<!\w_)_*|_(?<!__)_*(?!\w)")
 _LINE_WITH_END = lazy_pattern(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _SENTENCE_END = lazy_pattern(
     # A full stop in a link or after an abbreviation ends nothing.
-    r"(?P<inner>\[\[[^\[\]]*\]\]|\b(?i:mrs?|ms|dr|st|vs|approx|e\.g|i\.e)\.|\b[A-Z]\.)"
+    r"(?P<inner>\[\[[^\[\]]*\]\]|\[[^\[\]]*\]\([^()]*\)"
+    r"|\b(?i:mrs?|ms|dr|st|vs|approx|e\.g|i\.e)\.|\b[A-Z]\.)"
     # A mark and a source belong to the sentence before them.
-    r"|[.!?]++[\"'”’)]*+(?: \[confirm\])?(?: \(source: (?:\[\[[^\[\]]*\]\]|[^()])*+\))?(?=\s|$)"
+    r"|[.!?]++[\"'”’)]*+(?: \[confirm\])?"
+    r"(?: \(source: (?:\[\[[^\[\]]*\]\]|\([^()]*\)|[^()])*+\))?(?=\s|$)"
     r"|[。！？]"
 )
 

@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 
 from contextos_vault.markdown.blocks import Block
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.markdown.links import WIKILINK
+from contextos_vault.markdown.links import MARKDOWN_LINK, WIKILINK
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.tags import TAG
 from contextos_vault.markdown.text import (
@@ -26,7 +26,7 @@ SOURCE = lazy_pattern(rf"\(source: ?((?:{WIKILINK}|\([^()]*\)|[^()])*+)\)", re.I
 
 _MARK = lazy_pattern(rf"^((?:[\s>*+-]|[0-9]+[.)])*){CONFIRM.pattern} ?| ?{CONFIRM.pattern}", re.I)
 _KEY_VALUE = lazy_pattern(
-    rf"(?P<key>(?:{WIKILINK}|[^\[\]]){{1,100}}?)"
+    rf"(?P<key>(?:{WIKILINK}|{MARKDOWN_LINK}|[^\[\]]){{1,100}}?)"
     r"(?:(?:::|：)(?:\*{1,2}|__)?\s*|:(?:\*{1,2}|__)?\s+)(?=\S)"
 )
 _PROPOSAL = lazy_pattern(r"\[confirm\] (?P<key>.{1,100}?) may be (?P<rest>.+)")

@@ -58,7 +58,7 @@ class PathIndex(Memoized):
 
     @cached_property
     def resolver(self) -> Resolver:
-        return Resolver(self.paths)
+        return Resolver(self.paths, self.layout.link_style)
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:

@@ -5,14 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from contextos_vault.markdown.links import anchor_for
+from contextos_vault.markdown.links import LinkStyle, anchor_for, encoded, links_in
 from contextos_vault.markdown.text import fold
+
+_NOT_IN_WIKILINKS = frozenset("#|[]^")
 
 
 class Resolver:
     """Finds the file that a link leads to, and writes the link that leads to a file."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
+    def __init__(self, paths: Iterable[str], style: LinkStyle | None = None) -> None:
+        self.style = style or LinkStyle()
         self._by_name: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         self._unique: dict[str, str] = {}  # the bare names asked for that only one file has
         for path in paths:
@@ -64,9 +67,49 @@ class Resolver:
                 return tail.removesuffix(".md")
         return path.removesuffix(".md")
 
+    def resolve_even_if_moved(self, target: str, source: str) -> str | None:
+        """Return the file that a target leads to or, if its folder is wrong, one of that name."""
+        return self.resolve(target, source) or self.resolve(posixpath.basename(target), source)
+
     def link_to(self, path: str, heading: str = "", label: str = "") -> str:
-        """Return a link to a file, or to a heading in it."""
-        if any(mark in path for mark in "#|[]^"):  # a wikilink cannot name such a file
+        """Return a link to a file, or to a heading in it, in the style that Obsidian is set to.
+
+        A relative link begins at the vault's root, until `Draft.write` knows which note it is in.
+        """
+        if _NOT_IN_WIKILINKS.intersection(path):
+            return self.short_link_to(path, heading, label)
+        short = self.target_for(path)
+        target = self.styled_target_for(path)
+        anchor = f"#{anchor_for(heading)}" if anchor_for(heading) else ""
+        # The label is what a short wikilink shows, so that a line reads the same in every style.
+        label = label or short + anchor
+        if self.style.is_markdown:
+            extension = ".md" if path.endswith(".md") else ""
+            return f"[{label}]({encoded(target + extension + anchor)})"
+        destination = target + anchor
+        return f"[[{destination}]]" if label == destination else f"[[{destination}|{label}]]"
+
+    def styled_target_for(self, path: str) -> str:
+        """Return a new link's target, without `.md`, in the format that Obsidian is set to."""
+        if self.style.path_format == "relative":
+            return f"/{path.removesuffix('.md')}"
+        if self.style.path_format == "absolute":
+            return path.removesuffix(".md")
+        return self.target_for(path)
+
+    def with_relative_links(self, line: str, masked: str, source: str) -> str:
+        """Return a line of the note `source`, with links from the root made relative."""
+        for link in sorted(links_in(line, masked), key=lambda link: -link.start):
+            path = self.resolve(link.target, source) if link.target.startswith("/") else None
+            if path and not _NOT_IN_WIKILINKS.intersection(path):
+                target = posixpath.relpath(link.target, f"/{posixpath.dirname(source)}")
+                is_clear = self.best(target, source) == [path]
+                line = link.with_target(line, target if is_clear else f"./{target}")
+        return line
+
+    def short_link_to(self, path: str, heading: str = "", label: str = "") -> str:
+        """Return the shortest wikilink, for properties and for text that the owner never reads."""
+        if _NOT_IN_WIKILINKS.intersection(path):
             return f"[{anchor_for(label or posixpath.basename(path))}]({quote(path)})"
         anchor = anchor_for(heading)
         destination = self.target_for(path) + (f"#{anchor}" if anchor else "")

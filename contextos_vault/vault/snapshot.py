@@ -275,7 +275,7 @@ class Snapshot:
 
     def _leads_to_private(self, home: str, target: str) -> bool:
         """Return whether a link in the note `home` leads to a private note."""
-        path = self.resolver.resolve(target, home)
+        path = self.resolver.resolve_even_if_moved(target, home)
         if path is None:
             return False
         is_planned = path in self.edited or path in self.origins
@@ -389,7 +389,7 @@ def _private_text(snapshot: Snapshot) -> PrivateText:
         return PrivateText()
 
     def leads_to_private(home: str, target: str) -> bool:
-        return snapshot.resolver.resolve(target, home) in private
+        return snapshot.resolver.resolve_even_if_moved(target, home) in private
 
     citing = [
         path

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby, starmap
 from typing import Any
+from urllib.parse import unquote
 
 from contextos_vault.frontends.dashboard.wording import HINT_BUTTONS, for_page
 from contextos_vault.hints import Message, Span, join_messages
@@ -12,8 +13,11 @@ from contextos_vault.vault.snapshot import Snapshot
 
 Json = dict[str, Any]
 
-# Only a wikilink to a file of the vault becomes a link. Any other stays as it was written.
-_MARKUP = re.compile(r"\\.|(?P<bold>\*\*)|`(?P<code>[^`]{1,500})`|\[\[(?P<link>[^\[\]]{1,500})\]\]")
+# Only a link to a file of the vault becomes a link. Any other stays as it was written.
+_MARKUP = re.compile(
+    r"\\.|(?P<bold>\*\*)|`(?P<code>[^`]{1,500})`|\[\[(?P<link>[^\[\]]{1,500})\]\]"
+    r"|\[(?P<label>[^\[\]]{1,500})\]\((?P<file>[^\s():#]{1,500}\.md)(?:#[^\s()]{0,500})?\)"
+)
 _LINE_MARK = re.compile(r"^ *(?:(?:-|>|#+) )?")
 
 
@@ -80,6 +84,11 @@ def _markup_spans(snapshot: Snapshot, line: str, source: str) -> list[Json]:
             bold = not bold
         elif match["code"]:
             pieces.append({"text": match["code"], "code": True})
+        elif match["file"]:
+            path = snapshot.resolver.resolve_even_if_moved(unquote(match["file"]), source)
+            pieces.append(
+                {"text": match["label"] if path else match[0], "path": path, "bold": bold}
+            )
         else:
             pieces.append({**_link_span(snapshot, match["link"], source), "bold": bold})
         position = match.end()

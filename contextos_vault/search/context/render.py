@@ -105,7 +105,7 @@ class ContextRenderer:
         if ranked.scores:
             self._shares = _DOMAIN_SHARES if self._is_for_domain else _QUESTION_SHARES
         self._is_weak = ranked.is_weak and not self._is_for_domain
-        self._link_to = cache(snapshot.resolver.link_to)
+        self._link_to = cache(snapshot.resolver.short_link_to)
         self._warning = unread_queue(snapshot).warning
         if self._is_weak:
             self._warning += f"{WEAK_MATCH}\n"

@@ -217,7 +217,7 @@ class Ledger:
             return self._note.text
         splice = Splice(self._note.text)
         for path, row in self._updates.items():
-            link = self._resolver.link_to(path)
+            link = self._resolver.short_link_to(path)
             text = f"- {row.day} {link} `{' '.join(row.codes.elements())}`"
             splice.remove(row.lines)
             if row.codes:

@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 from contextos_vault.markdown.fingerprints import fingerprint
 from contextos_vault.markdown.lazy import lazy_pattern
-from contextos_vault.markdown.links import targets_in
+from contextos_vault.markdown.links import encoded, targets_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import without_prefix, words
 from contextos_vault.vault.content.line_codes import LineCodes
@@ -47,7 +47,7 @@ class Receipt(NamedTuple):
 
     def line(self, snapshot: Snapshot) -> str:
         """Return the receipt as a line of a ledger."""
-        source, destination = map(snapshot.resolver.link_to, (self.source, self.destination))
+        source, destination = map(snapshot.resolver.short_link_to, (self.source, self.destination))
         codes = " ".join(self.codes)
         return f"- {self.day} {source} `{codes}` became `{self.result}` in {destination}"
 
@@ -89,7 +89,7 @@ def lines_citing(snapshot: Snapshot, note: Note, source: str) -> list[str]:
     """Return the lines of a note that cite this source, or a note that is named as its copy."""
     family = {source, *possible_originals(source)}
     name = min((path.rpartition("/")[2][: -len(".md")] for path in family), key=len)
-    spellings = {name, quote(name)}
+    spellings = {name, quote(name), encoded(name)}
     if not any(spelling in note.text for spelling in spellings):  # as for nearly every new source
         return []
     found = []
