@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from posixpath import basename
 
 from contextos_vault.editing.domains import (
     create_domain_files,
@@ -12,10 +11,11 @@ from contextos_vault.editing.domains import (
     refresh_registry,
 )
 from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.links import Relinker
 from contextos_vault.editing.projects import refresh_rollup
 from contextos_vault.editing.unread import start_read_ledger
 from contextos_vault.markdown import yaml_parser
-from contextos_vault.markdown.text import escape, fold, words
+from contextos_vault.markdown.text import counted, escape, fold, words
 from contextos_vault.setup.bundled_files import fill_fields, owner_field, template_files
 from contextos_vault.setup.upgrade import record_shipped
 from contextos_vault.vault.content.domains import domain_at, domains
@@ -75,7 +75,7 @@ def scaffold(draft: Draft, answers: InitAnswers) -> list[str]:
     if not before.exists(f"{layout.system}/system/_map.md"):
         refresh_map(draft)
     record_shipped(draft, answers.name)
-    return _notices(before, draft.snapshot, answers)
+    return [*_notices(before, draft.snapshot, answers), *_pin_links(draft)]
 
 
 def _initial_files(snapshot: Snapshot, answers: InitAnswers) -> dict[str, str]:
@@ -103,7 +103,7 @@ def _tags_in_use(snapshot: Snapshot) -> list[str]:
 
 
 def _notices(before: Snapshot, after: Snapshot, answers: InitAnswers) -> list[str]:
-    """Report answers that were not used, folders that became domains, and links that may move."""
+    """Report answers that were not used, and folders that became domains."""
     notices = []
     if before.exists(before.layout.settings) and (
         answers.name or answers.emails or answers.timezone
@@ -118,11 +118,16 @@ def _notices(before: Snapshot, after: Snapshot, answers: InitAnswers) -> list[st
     ]
     if before.index.paths and adopted:
         notices.append(f"These folders under Domains/ are now domains: {', '.join(adopted)}.")
-    for path in after.edited:
-        if not after.exists(path) or basename(path).startswith("_"):
-            continue
-        name = basename(path).removesuffix(".md")
-        old = before.resolver.resolve(name, "")
-        if old and old != after.resolver.resolve(name, ""):
-            notices.append(f"A bare link [[{name}]] may now lead to {path} instead of {old}.")
     return notices
+
+
+def _pin_links(draft: Draft) -> list[str]:
+    """Rewrite each link that a new file would take over, and report the notes that changed."""
+    unpinned = draft.snapshot
+    Relinker(draft, draft.original, {}).run()
+    changed = [path for path in draft.edited_paths() if draft.has_changed(path, unpinned)]
+    if not changed:
+        return []
+    names = ", ".join(path for path in changed if not draft.snapshot.is_private(path))
+    notice = f"Links in {counted(len(changed), 'note')} now name a folder, to open the same files"
+    return [f"{notice} as before: {names}." if names else f"{notice} as before."]

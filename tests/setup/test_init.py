@@ -34,15 +34,24 @@ def test_what_is_written_on_the_first_day_is_distilled(empty):
 def test_a_plain_vault_keeps_its_files_tags_and_daily_notes(empty):
     empty.write("daily/tasks.md", "mine #errand")
     empty.write("2026-03-12.md", "yesterday")
-    empty.write("My/Very/Long/Notes.md", "[[Notes]]")
     before = empty.contents()
     result = empty.json("init")
     assert before.items() <= empty.contents().items()
     assert TASKS not in result["created"]
-    assert "daily/Notes.md" in result["notes"][0]
     assert empty.findings() == []
     assert "2026-03-13.md" in empty.json("briefing")["changed"]
     empty.run("undo")
+    empty.run("undo")
+    assert empty.contents() == before
+
+
+def test_no_new_file_takes_over_a_link(empty):
+    empty.write("Shelf/Tables/Meetings.base", "views: []\n")
+    empty.write("My/Very/Long/Notes.md", "mine")
+    empty.write("Start.md", "![[Meetings.base#All]] and [[Notes|these]]\n")
+    before = empty.contents()
+    assert "Start.md" in empty.json("init")["notes"][0]
+    assert empty.read("Start.md") == "![[Tables/Meetings.base#All]] and [[Long/Notes|these]]\n"
     empty.run("undo")
     assert empty.contents() == before
 

@@ -68,7 +68,8 @@ def init(
     if sys.stdin.isatty() and not (yes or example or cli.as_json or vault.is_set_up()):
         answers = _ask_for_missing(answers)
     written = vault.init(answers, example=example, dry_run=cli.dry_run)
-    created = written.change.paths
+    edited = {file.path for file in written.change.files if file.before is not None}
+    created = [path for path in written.change.paths if path not in edited]
     lines = list(written.result)
     if not written.change:
         lines.append(f"{vault.root} lacks nothing.")
