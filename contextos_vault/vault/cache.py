@@ -32,8 +32,11 @@ _NAME = "metadata"
 _PARSED_BYTES = 8_000_000  # of notes kept in memory; parsed, they take up to thirty times that
 _BYTES_A_NOTE = 500  # what even an empty note takes, in those terms
 _CONFIRM = lazy_pattern(r"\[(?i:confirm)")
+_OPEN_BOX = lazy_pattern(r"\[(?<=[ \t]\[)[^xX\]\n-]\][ \t].*")
+_YEAR = lazy_pattern(r"20[0-9][0-9]")
 _KEPT = frozenset(
     {"aliases", "date", "updated", "created", "saved", "week_of", "transcript-status"}
+    | {"due", "deadline"}
 )
 
 
@@ -50,6 +53,8 @@ class NoteMetadata(NamedTuple):
     has_confirm_mark: bool = False  # or what looks like one
     sources: tuple[str, ...] = ()  # the targets of the links that it cites
     has_conflict_marker: bool = False  # or what looks like one
+    has_open_box: bool = False  # or what looks like one
+    has_dated_box: bool = False  # one of those has a year on its line
 
     @property
     def properties(self) -> Properties:
@@ -66,6 +71,7 @@ def metadata_of(note: Note) -> NoteMetadata:
         for name, value in note.properties.values.items()
         if name in kept and value not in (None, [None])
     }
+    boxes = _OPEN_BOX.findall(note.text)
     return NoteMetadata(
         digest=digest_of(note.text),
         is_marked_private=marks.is_marked_private,
@@ -76,6 +82,8 @@ def metadata_of(note: Note) -> NoteMetadata:
         has_confirm_mark=bool(_CONFIRM.search(note.text)),
         sources=cited_targets(note.text),
         has_conflict_marker="<<<<<<<" in note.text,
+        has_open_box=bool(boxes),
+        has_dated_box=any(map(_YEAR.search, boxes)),
     )
 
 

@@ -1,0 +1,312 @@
+"""Find the deadlines in English prose, such as "by fri 20th", "due 10/16" or "end of next week".
+
+A date is worked out from the day on which the text was written. It is a deadline only if it lies
+ahead, and if the words around it say that something is owed.
+"""
+
+import re
+from calendar import monthrange
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from contextos_vault.markdown.dates import MONTHS, WEEKDAYS, DateReader, monday_of
+from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.text import sentence_spans
+
+_DAY = timedelta(days=1)
+# A date with no year is the one nearest to this far ahead: from two months ago to ten ahead.
+_USUAL_LEAD = 120 * _DAY
+_FRIDAY = 4
+_FLAGS = re.IGNORECASE | re.ASCII
+
+_WEEKDAY = (
+    r"(?P<weekday>(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)\b(?!['’])"
+)
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + "|sept"
+_NUMBERS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+# What may follow a date that could also describe a noun, as in "the 3rd floor".
+_NO_NOUN = (
+    r"(?=\s*(?:$|[^\w\s'’]|(?:at|or|so|and|if|to|for|but|then|please|latest|as|because|when|with"
+    r"|in|on|from|is|s?he|they|i|we|it|which|unless|now|instead|not|though|apparently)\b))"
+)
+_WORD_START = lazy_pattern(r"(?<![\w/.:£$€#-])\w")
+_LEADING_WEEKDAY = lazy_pattern(
+    rf"(?:(?P<which>this coming|this|coming|next)\s+)?{_WEEKDAY}"
+    r"(?P<later>\s+(?:(?:of\s+)?next\s+)?(?:week|wk)\b)?\.?,?\s*\(?",
+    _FLAGS,
+)
+_THE = lazy_pattern(r"(?:the\s+)?", _FLAGS)
+_NUMERIC = lazy_pattern(
+    r"(?P<a>\d\d?)(?P<sep>[/.])(?P<b>\d\d?)(?:(?P=sep)(?P<year>(?:20)?\d\d))?"
+    r"(?![\w%/]|[.,:]\d|\s?(?:[ap]m|of)\b)",
+    _FLAGS,
+)
+_ORDINAL = lazy_pattern(
+    rf"(?P<day>\d\d?)(?:st|nd|rd|th)\b(?:\s+of\s+(?P<which>this|next)\s+month|{_NO_NOUN})", _FLAGS
+)
+_BARE_DAY = lazy_pattern(rf"(?P<day>\d\d?)(?![\w%]|[.:/-]\d){_NO_NOUN}", _FLAGS)
+_PERIOD = lazy_pattern(
+    r"(?:(?P<part>end|start|beginning|early|middle|mid|late)[\s-]+(?:of\s+)?(?:the\s+)?)?"
+    rf"(?:(?P<which>this|next)\s+)?(?P<unit>week|wk|month|quarter|q[1-4]|year|{_MONTH})\b"
+    r"(?P<end>(?:['’]s)?[\s-]end\b)?(?:\s+(?P<year>20\d\d))?(?!['’]|\.?\s+\d)",
+    _FLAGS,
+)
+_FOLLOWED_BY_NO_NOUN = lazy_pattern(_NO_NOUN, _FLAGS)
+_SHORT_FORM = lazy_pattern(
+    r"(?:(?P<tomorrow>tomorrow|tomoz|tmrw?|tmw)|eo(?P<unit>[wmqy]))\b", _FLAGS
+)
+_UNITS = {"w": "week", "m": "month", "q": "quarter", "y": "year"}
+_SPAN = lazy_pattern(
+    rf"(?:with)?in\s+(?P<count>\d\d?|one|{'|'.join(_NUMBERS)})\s+"
+    r"(?P<unit>day|week|wk|fortnight)s?\b",
+    _FLAGS,
+)
+
+_HOUR = r"(?:(?:eod|cob|eob|noon|midday|lunch(?:time)?|first thing|close of \w+|end of (?:day|play)"
+_HOUR += r"|\d\d?(?:[:.]\d\d)?\s?[ap]m|\d\d?:\d\d)\s+)?(?:on\s+)?"
+# These make a deadline of the date that follows them.
+_DEADLINE_WORD = lazy_pattern(
+    r"\b(?:by|before|b4|due(?:\s+(?:in|back|on|for|date))?|no later than|nlt|eta"
+    r"|(?:deadline|cut-?off)(?:\s+for(?:\s+\S+){1,4}?)?(?:\s+(?:is|of))?(?:\s+now)?"
+    r"|(?:expires?|lapses|closes?|runs out|renews)"
+    r"|(?:ha(?:ve|s)|got|g[ai]v(?:e|en|ing)\b[^.;]{0,40}?)\s+(?:until|till?)"
+    r"|(?:moved|pushed|slipped|slips|extended|postponed|put back|brought forward)"
+    rf"(?:\s+\S+){{0,4}}?\s+(?:to|until|till?)):?\s+{_HOUR}$",
+    _FLAGS,
+)
+# These make a deadline of any date in their sentence.
+_OBLIGATION = lazy_pattern(
+    r"\b(?:promis\w+|owes?|must|remind me|remember to|don['’]?t forget|deadline|at the latest"
+    r"|i\s+(?:need|have) to|waiting (?:on|for)|chase|(?:said|told \w+)\s+\w+['’]d"
+    r"|(?:\w+['’]ll|will|to)\s+(?:send|deliver|submit|get back|have (?:it|them)))\b",
+    _FLAGS,
+)
+_NOT_A_DEADLINE_WORD = lazy_pattern(
+    r"\b(?:last|since|from|every|each|after|until|till?|of|about|in|was|were|than)\s+$", _FLAGS
+)
+_PREPOSITION = lazy_pattern(r"\b(?:on|for)\s+$", _FLAGS)
+_REPEATING = lazy_pattern(r"\b(?:every|each|always|usually|(?:dai|week|month)ly)\b", _FLAGS)
+_PAST = lazy_pattern(
+    r"\b(?:was|were|had|did|got|went|came|took|sold|sent|\w{2,}[^e\W]ed)\b", _FLAGS
+)
+_FUTURE = lazy_pattern(
+    r"['’](?:ll|d)\b|\b(?:will|would|shall|should|must|to|needs?|needed|wants?|owes?|due|says?|said"
+    r"|told|asked|promised|agreed|expect\w*|is|are|be|has|have|can|deadline|gave)\b",
+    _FLAGS,
+)
+_CHANGE_BY = lazy_pattern(
+    r"\b(?:cut|down|fell|rose|grew|dropped|reduced|increased|shr[au]nk|won|lost)\b.{0,20}$", _FLAGS
+)
+# A word of `_DEADLINE_WORD`. Most sentences have none, and so cost little.
+_CUE = lazy_pattern(
+    r"\b(?:by|before|b4|due|later|nlt|eta|cut-?off|expires?|lapses|closes?|runs|renews|until|till?"
+    r"|moved|pushed|slip\w+|extended|postponed|back|forward)\b",
+    _FLAGS,
+)
+_ABBREVIATION_STOP = lazy_pattern(
+    rf"\b(?:{'|'.join(name[:3] for name in (*MONTHS, *WEEKDAYS))}|sept|tues|weds|thurs?)\.(?= \d)",
+    _FLAGS,
+)
+_CLAUSE_END = lazy_pattern(r"[,;(]|\s[-–—]\s")
+
+
+@dataclass(frozen=True)
+class DueDate:
+    """Holds a deadline, and the columns of the sentence that sets it."""
+
+    day: date
+    start: int
+    end: int
+    names_month: bool  # so it does not depend on the exact day of writing
+
+
+@dataclass(frozen=True)
+class _Phrase:
+    """Holds a date at the start of a text."""
+
+    day: date | None
+    length: int
+    names_month: bool = False
+    is_doubtful: bool = False  # it could be a figure or another word, as "3/4" or "sat" could
+
+
+def due_dates_in(
+    text: str, written: date, reader: DateReader, *, is_task: bool = False
+) -> Iterator[DueDate]:
+    """Yield the deadlines in a text that was written on that day.
+
+    In a task, a date needs no word of obligation.
+    """
+    for start, end in sentence_spans(_without_abbreviation_stops(text)):
+        sentence = text[start:end]
+        is_owed = is_task or bool(_OBLIGATION.search(sentence))
+        if not is_owed and not _CUE.search(sentence):
+            continue
+        position = 0
+        while word := _WORD_START.search(sentence, position):
+            position = word.end()
+            if phrase := _phrase_at(sentence[word.start() :], written, reader):
+                position = word.start() + phrase.length
+                is_deadline = _is_deadline(sentence, word.start(), phrase, is_owed)
+                if is_deadline and phrase.day and (is_task or phrase.day > written):
+                    yield DueDate(phrase.day, start, end, phrase.names_month)
+
+
+def order_votes(text: str) -> int:
+    """Return how many more of a text's dates in figures put the day first than the month."""
+    pairs = re.findall(r"(?<![\d/])(\d\d?)/(\d\d?)(?!\d)", text)
+    numbers = [(int(a), int(b)) for a, b in pairs if (a, b) != ("24", "7")]
+    return sum((12 < a <= 31 and 0 < b <= 12) - (12 < b <= 31 and 0 < a <= 12) for a, b in numbers)
+
+
+def _without_abbreviation_stops(text: str) -> str:
+    """Blank the full stop in "Nov. 6", which ends no sentence."""
+    return _ABBREVIATION_STOP.sub(lambda match: f"{match[0][:-1]} ", text)
+
+
+def _is_deadline(sentence: str, column: int, phrase: _Phrase, is_owed: bool) -> bool:
+    """Return whether the words around a date say that something is due on it."""
+    before = sentence[max(0, column - 200) : column]
+    if not phrase.names_month:
+        after = sentence[column : column + 200]
+        clause = _CLAUSE_END.split(before)[-1] + _CLAUSE_END.split(after)[0]
+        if _REPEATING.search(clause) or (_PAST.search(clause) and not _FUTURE.search(clause)):
+            return False
+    if re.search(r"\b(?:was|were) due\W+(?:\w+\s+)?$", before, _FLAGS):
+        return False
+    if _DEADLINE_WORD.search(before):
+        is_fraction = re.match(r"[1-3]/[2-4]\b", sentence[column:]) and _CHANGE_BY.search(before)
+        return not is_fraction
+    if not is_owed or _NOT_A_DEADLINE_WORD.search(before):
+        return False
+    return not phrase.is_doubtful or bool(_PREPOSITION.search(before))
+
+
+def _phrase_at(text: str, written: date, reader: DateReader) -> _Phrase | None:
+    """Return the date that a text opens with, if any."""
+    named = _LEADING_WEEKDAY.match(text)
+    weekday = _number_of(named["weekday"], WEEKDAYS) if named else None
+    start = named.end() if named else 0
+    the = _THE.match(text, start)
+    start = the.end() if the else start
+    if phrase := _day_at(text[start : start + 60], written, reader, weekday):
+        return _Phrase(phrase.day, start + phrase.length, phrase.names_month, phrase.is_doubtful)
+    if named and weekday is not None:
+        day = written + ((weekday - written.weekday() - 1) % 7 + 1) * _DAY
+        later = (named["later"] or "").lower()
+        if "next" in later or (named["which"] or "").lower() == "next":
+            day = monday_of(written) + (7 + weekday) * _DAY
+        elif later:  # "Friday week" is a week after the coming Friday
+            day += 7 * _DAY
+        is_word = named["weekday"].lower() in ("sat", "sun", "wed")
+        return _Phrase(day, named.end(), is_doubtful=is_word)
+    if phrase := _period_at(text[start : start + 60], written):
+        return _Phrase(phrase.day, start + phrase.length, phrase.names_month, phrase.is_doubtful)
+    return None
+
+
+def _day_at(text: str, written: date, reader: DateReader, weekday: int | None) -> _Phrase | None:
+    """Return a date that gives the day of the month. `weekday` stood before it."""
+    if match := _NUMERIC.match(text):
+        return _numeric(match, written, reader.order, weekday)
+    if found := reader.leading(text, written + _USUAL_LEAD):
+        return _Phrase(found.day, len(found.text), names_month=True)
+    match = _ORDINAL.match(text) or (_BARE_DAY.match(text) if weekday is not None else None)
+    if not match:
+        return None
+    months = range(1, 2) if (match.groupdict().get("which") or "").lower() == "next" else range(3)
+    days = [day for n in months if (day := _in_month(written, n, int(match["day"])))]
+    fitting = [day for day in days if day.weekday() == weekday and day >= written - 14 * _DAY]
+    if not fitting and match[0].isdigit():
+        return None  # "Friday 3" is three o'clock
+    return _Phrase(min(fitting or [d for d in days if d >= written], default=None), match.end())
+
+
+def _numeric(
+    match: re.Match[str], written: date, order: str | None, weekday: int | None
+) -> _Phrase | None:
+    """Return a date in figures. With no `order`, take the reading that comes soonest."""
+    first, second = int(match["a"]), int(match["b"])
+    years = range(written.year - 1, written.year + 2)
+    if match["year"]:
+        year = 2000 + int(match["year"]) % 100
+        years = range(year, year + 1)
+    readings: dict[str, date] = {}
+    for name, month, number in (("dmy", second, first), ("mdy", first, second)):
+        days = [day for year in years if (day := _date(year, month, number))]
+        if days and (name == "dmy" or match["sep"] == "/"):
+            readings[name] = min(days, key=lambda day: abs(day - written - _USUAL_LEAD))
+    readings = {name: day for name, day in readings.items() if day.weekday() == weekday} or readings
+    if not readings:
+        return None
+    day = readings.get(order or "") or min(readings.values(), key=lambda day: abs(day - written))
+    is_bare = not match["year"] and weekday is None
+    if is_bare and match["sep"] == "." and (len(match["b"]) < 2 or day - written > 60 * _DAY):
+        return None  # more likely a decimal or a time of day
+    return _Phrase(day, match.end(), names_month=True, is_doubtful=is_bare)
+
+
+def _period_at(text: str, written: date) -> _Phrase | None:
+    """Return a date that is given by a week, a month or a number of days."""
+    if match := _SHORT_FORM.match(text):
+        if match["tomorrow"]:
+            return _Phrase(written + _DAY, match.end())
+        return _Phrase(_period(_UNITS[match["unit"].lower()], written, 0)[1], match.end())
+    if match := _SPAN.match(text):
+        word = match["count"].lower().replace("one", "a")
+        count = int(word) if word.isdigit() else _NUMBERS.index(word) + 1
+        days = {"d": 1, "w": 7, "f": 14}[match["unit"][0].lower()]
+        return _Phrase(written + count * days * _DAY, match.end())
+    if not (match := _PERIOD.match(text)):
+        return None
+    unit, which = match["unit"].lower(), (match["which"] or "").lower()
+    part = "end" if match["end"] else (match["part"] or "").lower()
+    is_named = unit not in ("week", "wk", "month", "quarter", "year")
+    if not part and not (_FOLLOWED_BY_NO_NOUN.match(text, match.end()) if is_named else which):
+        return None
+    if is_named:
+        is_quarter = unit[0] == "q"
+        month = 3 * int(unit[1]) if is_quarter else _number_of(unit, MONTHS) + 1
+        year = int(match["year"] or written.year + (month < written.month))
+        first, last = _period("quarter" if is_quarter else "month", date(year, month, 1), 0)
+    else:
+        first, last = _period(unit, written, int(which == "next"))
+    if part in ("mid", "middle"):
+        day = first + (last - first) // 2
+    elif part in ("start", "beginning", "early") or (is_named and not part):
+        day = first  # "by March" may mean its start, and a reminder must not be late
+    else:
+        day = last
+    return _Phrase(day, match.end(), is_named, is_doubtful=not part and unit not in ("week", "wk"))
+
+
+def _period(unit: str, day: date, ahead: int) -> tuple[date, date]:
+    """Return the first and last day of a day's working week, month, quarter or year.
+
+    `ahead` counts periods from that one.
+    """
+    if unit in ("week", "wk"):
+        is_over = day.weekday() > _FRIDAY
+        monday = monday_of(day) + 7 * max(ahead, is_over) * _DAY
+        return monday, monday + _FRIDAY * _DAY
+    length = {"month": 1, "quarter": 3, "year": 12}[unit]
+    year, month = divmod(((day.year * 12 + day.month - 1) // length + ahead) * length, 12)
+    last = month + length
+    return date(year, month + 1, 1), date(year, last, monthrange(year, last)[1])
+
+
+def _in_month(day: date, ahead: int, number: int) -> date | None:
+    first = _period("month", day, ahead)[0]
+    return _date(first.year, first.month, number)
+
+
+def _number_of(name: str, names: tuple[str, ...]) -> int:
+    return [full[:3].lower() for full in names].index(name[:3].casefold())
+
+
+def _date(year: int, month: int, day: int) -> date | None:
+    with suppress(ValueError):
+        return date(year, month, day)
+    return None

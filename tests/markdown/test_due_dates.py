@@ -1,0 +1,90 @@
+from datetime import date
+
+import pytest
+
+from contextos_vault.markdown.dates import DateReader
+from contextos_vault.markdown.due_dates import due_dates_in, order_votes
+
+TUESDAY = date(2026, 3, 10)
+
+
+def days(text, order=None):
+    return [str(due.day)[5:] for due in due_dates_in(text, TUESDAY, DateReader(order))]
+
+
+@pytest.mark.parametrize(
+    ("when", "day"),
+    {
+        "fri": "03-13",
+        "Tuesday": "03-17",
+        "noon on Thurs.": "03-12",
+        "next Wednesday": "03-18",
+        "friday week": "03-20",
+        "fri 20th": "03-20",
+        "Fri 20": "03-20",
+        "Friday 3": "03-13",
+        "the 2nd, he says": "04-02",
+        "the 15th of next month": "04-15",
+        "weds 1 apr": "04-01",
+        "the 3rd of June": "06-03",
+        "Apr. 6": "04-06",
+        "3/16": "03-16",
+        "16/3": "03-16",
+        "4/3": "04-03",
+        "16.03.": "03-16",
+        "1.4.26": "04-01",
+        "2026-05-04": "05-04",
+        "tomorrow": "03-11",
+        "EOW": "03-13",
+        "end of next week": "03-20",
+        "the end of the month": "03-31",
+        "month-end": "03-31",
+        "end April": "04-30",
+        "mid-May": "05-16",
+        "June": "06-01",
+        "end of Q2": "06-30",
+    }.items(),
+)
+def test_a_deadline_is_worked_out_from_the_day_of_writing(when, day):
+    assert days(f"Slow day. Ada needs the rota by {when}") == [day]
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("Ben owes me the quote, says Thursday", "03-12"),
+        ("promised the keys in two weeks", "03-24"),
+        ("gave the café until 2 April to pay", "04-02"),
+        ("the rota is pushed back to the 19th", "03-19"),
+    ],
+)
+def test_an_obligation_needs_no_by(text, day):
+    assert days(text) == [day]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "By Friday we had sold the lot",
+        "the form was due on the 5th",
+        "it had to be in by 2 March",
+        "must say the soup was 7/10",
+        "we have to cut waste by 3/4",
+        "beans must be bagged by 3.15",
+        "the urn is by the 2nd door",
+        "I must have sat there an hour, and may again",
+        "invoices go out by the 20th every month",
+        "lunch with Ada on Friday",
+        "promised it last Friday",
+        "up by 12% on March",
+        "due 31 February",
+    ],
+)
+def test_past_events_and_figures_are_no_deadlines(text):
+    assert days(text) == []
+
+
+def test_the_order_of_day_and_month():
+    assert [days("due 5/4", order) for order in ("dmy", "mdy")] == [["04-05"], ["05-04"]]
+    assert days("due Mon 5/4", "dmy") == ["05-04"]
+    assert [order_votes(text) for text in ("16/3 and 30/4", "3/16, 24/7", "5/4")] == [2, -1, 0]
