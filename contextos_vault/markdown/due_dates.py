@@ -219,8 +219,10 @@ def _day_at(text: str, written: date, reader: DateReader, weekday: int | None) -
     months = range(1, 2) if (match.groupdict().get("which") or "").lower() == "next" else range(3)
     days = [day for n in months if (day := _in_month(written, n, int(match["day"])))]
     fitting = [day for day in days if day.weekday() == weekday and day >= written - 14 * _DAY]
-    if not fitting and match[0].isdigit():
-        return None  # "Friday 3" is three o'clock
+    if match[0].isdigit():  # "Friday 3" is three o'clock, unless such a Friday is near
+        fitting = [day for day in fitting if day.day > 12 or day <= written + 14 * _DAY]
+        if not fitting:
+            return None
     return _Phrase(min(fitting or [d for d in days if d >= written], default=None), match.end())
 
 
@@ -241,7 +243,9 @@ def _numeric(
     readings = {name: day for name, day in readings.items() if day.weekday() == weekday} or readings
     if not readings:
         return None
-    day = readings.get(order or "") or min(readings.values(), key=lambda day: abs(day - written))
+    soon = [day for day in readings.values() if written <= day <= written + 60 * _DAY]
+    nearest = min(soon or readings.values(), key=lambda day: abs(day - written))
+    day = readings.get(order or "", nearest)
     is_bare = not match["year"] and weekday is None
     if is_bare and match["sep"] == "." and (len(match["b"]) < 2 or day - written > 60 * _DAY):
         return None  # more likely a decimal or a time of day

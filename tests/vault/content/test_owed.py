@@ -13,7 +13,8 @@ def test_boxes_anywhere_count_once_with_who_when_and_where(folder):
     )
     folder.write(
         "Calls/2026-03-09 Tea.md",
-        "- [ ] count tins\n- [ ] Otto to send the quote by Friday\n- [ ] Reply to Ines 📅 2026-03-11\n"
+        "- [ ] count tins\n- [ ] Otto to send the quote by Friday\n"
+        "- [ ] Reply to Ines 📅 2026-03-11\n"
         "- [ ] Remember to book the van\n- [x] Done\n```\n- [ ] Code\n```\n",
     )
     folder.write("Diary.md", "---\nprivate: true\n---\n- [ ] Zebra\n")
