@@ -38,7 +38,7 @@ def create_domain_files(draft: Draft, domain: Domain, only: str = "") -> None:
     for path, template in files.items():
         if only in ("", path):
             draft.create(path, domain_file(template, domain.name, draft.snapshot.today))
-    if not only:
+    if not only and not draft.snapshot.layout.own:
         for folder in ("reference", "working-docs"):
             draft.create_folder(f"{domain.folders[1]}/{folder}")
 
@@ -51,7 +51,7 @@ def refresh_dashboard(draft: Draft, domain: Domain) -> list[str]:
     snapshot = draft.snapshot
     context = snapshot.note(domain.context)
     dashboard = snapshot.note(domain.dashboard)
-    if context is None or dashboard is None:
+    if context is None or dashboard is None or snapshot.layout.is_owners(dashboard.path):
         return []
     if not snapshot.settings.vocabulary.find(dashboard, "current_state"):
         return []

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from posixpath import basename
 
@@ -45,12 +45,13 @@ class Note(Memoized):
     """Holds a note's path and text, and parses each part when it is first asked for.
 
     Line numbers count from 0. `task_statuses` maps the vault's own checkbox symbols to the standard
-    ones.
+    ones. `property_names` has the vault's own name for some of the usual properties.
     """
 
     path: str
     text: str
     task_statuses: Mapping[str, str] | None = None
+    property_names: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     @property
     def name(self) -> str:
@@ -62,7 +63,10 @@ class Note(Memoized):
 
     @cached_property
     def properties(self) -> Properties:
-        return read_properties(self.lines)
+        properties = read_properties(self.lines)
+        if self.property_names:
+            return replace(properties, other_names=self.property_names)
+        return properties
 
     @cached_property
     def visible(self) -> list[str]:

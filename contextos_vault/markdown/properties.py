@@ -1,6 +1,6 @@
 """Read and edit the properties block at the top of a note."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -27,15 +27,25 @@ class Properties:
     values: dict[str, Any] = field(default_factory=dict)
     lines: dict[str, int] = field(default_factory=dict)
     error: yaml_parser.YamlError | None = None
+    other_names: Mapping[str, str] = field(default_factory=dict)  # the vault's, for the usual ones
+
+    def key(self, name: str) -> str:
+        """Return the name under which a property stands: the vault's own for it, if it is there."""
+        other = self.other_names.get(name, name).lower()
+        return other if other in self.values else name
+
+    def value(self, name: str) -> Any:
+        """Return a property as it was parsed, or None if it is missing."""
+        return self.values.get(self.key(name))
 
     def text(self, name: str) -> str:
         """Return a single value as text, or "" for a list or a missing property."""
-        value = self.values.get(name)
+        value = self.value(name)
         return "" if value is None or isinstance(value, list | dict) else str(value).strip()
 
     def texts(self, name: str) -> list[str]:
         """Return a list property's items. A single value counts as a list of one."""
-        return _flatten(self.values.get(name))
+        return _flatten(self.value(name))
 
     def date(self, name: str) -> date | None:
         """Return a property as a date, if it is one."""
@@ -43,7 +53,7 @@ class Properties:
 
     def line(self, name: str) -> int:
         """Return the line on which a property stands, or 0 if it is missing."""
-        return self.lines.get(name, 0)
+        return self.lines.get(self.key(name), 0)
 
 
 def read_properties(lines: Sequence[str]) -> Properties:
@@ -82,7 +92,7 @@ def set_property(text: str, name: str, value: str | bool | list[str]) -> str:
         splice.insert(0, ["---", f"{name}: {written}", "---"])
         return splice.text()
     document = yaml_parser.load("\n".join(lines[1 : properties.end - 1]))
-    entry = next((e for key, e in document.entries.items() if key.lower() == name), None)
+    entry = next((e for key, e in document.entries.items() if key.lower() == name.lower()), None)
     if entry is None:
         splice.insert(properties.end - 1, [f"{name}: {written}"])
     else:
@@ -96,7 +106,7 @@ def set_property(text: str, name: str, value: str | bool | list[str]) -> str:
         splice.set(row + 1, line[:start] + gap + written + line[end:])
     result = splice.text()
     after = read_properties(split_lines(result))
-    if after.error or after.values != {**properties.values, name: value}:
+    if after.error or after.values != {**properties.values, name.lower(): value}:
         raise _not_plain(name)
     return result
 

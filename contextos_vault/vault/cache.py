@@ -21,6 +21,7 @@ from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.storage.encoding import TextFile, UnreadableError, decode
 from contextos_vault.storage.reading import NO_SIGNATURE, file_signatures, read_bytes
 from contextos_vault.storage.workers import parallel_map
+from contextos_vault.vault.layout import Layout
 from contextos_vault.vault.meeting_keys import key_codes
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.privacy import privacy_marks
@@ -68,8 +69,8 @@ def metadata_of(note: Note) -> NoteMetadata:
     kept = _KEPT - {"aliases"} if marks.is_marked_private else _KEPT
     values = {
         name: value
-        for name, value in note.properties.values.items()
-        if name in kept and value not in (None, [None])
+        for name in sorted(kept)
+        if (value := note.properties.value(name)) not in (None, [None])
     }
     boxes = _OPEN_BOX.findall(note.text)
     return NoteMetadata(
@@ -127,6 +128,10 @@ class MetadataCache:
         self.index = index
         self.results: dict[Hashable, Any] = {}  # for `Snapshot.cached`
         self._root = root
+        self._names = index.layout.property_names
+        self._basis = repr(self._names) if self._names else ""
+        if earlier and earlier._basis != self._basis:
+            earlier = None
         self._building = threading.RLock()  # the server's threads share one cache
         self._metadata: dict[str, NoteMetadata] | None = None
         self._dirty_paths: set[str] = set(dirty_paths)
@@ -142,7 +147,8 @@ class MetadataCache:
         cached: dict[str, NoteMetadata] = self._metadata or self._earlier or {}
         for path, signature in file_signatures(self._root, cached).items():
             if signature == NO_SIGNATURE or signature != cached[path].signature:
-                [(_, entry)] = _read(self._root, [(path, signature, cached[path].digest)])
+                stale = (path, signature, cached[path].digest)
+                [(_, entry)] = _read((self._root, self._names), [stale])
                 if entry and entry.digest != cached[path].digest:
                     return True
         return False
@@ -156,7 +162,8 @@ class MetadataCache:
         """Return each note's metadata by path, reading the notes that changed."""
         if self._metadata is None:
             with self._building:
-                return self.complete(parallel_map(_read, self._root, self.stale_entries))
+                vault = (self._root, self._names)
+                return self.complete(parallel_map(_read, vault, self.stale_entries))
         return self._metadata
 
     @property
@@ -190,7 +197,7 @@ class MetadataCache:
         )
         if is_changed and not self._only_dirty:
             rows = list(map(tuple, metadata.values()))
-            save_cached(self._root, _NAME, "", (list(metadata), rows))
+            save_cached(self._root, _NAME, self._basis, (list(metadata), rows))
         return metadata
 
     @cached_property
@@ -210,7 +217,7 @@ class MetadataCache:
         return _Scan(cached, metadata, stale)
 
     def _load_from_disk(self) -> dict[str, NoteMetadata]:
-        paths, rows = load_cached(self._root, _NAME, "") or ((), ())
+        paths, rows = load_cached(self._root, _NAME, self._basis) or ((), ())
         return dict(zip(paths, map(NoteMetadata._make, rows), strict=True))
 
 
@@ -231,8 +238,14 @@ class UnbuiltMetadataCache(MetadataCache):
 _NONE = NoteMetadata()
 
 
-def _read(root: Path, files: list[StaleEntry]) -> list[tuple[str, NoteMetadata | None]]:
-    """Read the metadata of these notes. Give None for one whose text has not changed."""
+def _read(
+    vault: tuple[Path, Mapping[str, str]], files: list[StaleEntry]
+) -> list[tuple[str, NoteMetadata | None]]:
+    """Read the metadata of these notes. Give None for one whose text has not changed.
+
+    `vault` is the vault's folder and its own names for properties.
+    """
+    root, names = vault
     found: list[tuple[str, NoteMetadata | None]] = []
     for path, _, digest in files:
         try:
@@ -241,7 +254,8 @@ def _read(root: Path, files: list[StaleEntry]) -> list[tuple[str, NoteMetadata |
             found.append((path, _NONE))
         else:
             is_same = digest and digest == digest_of(text)
-            found.append((path, None if is_same else metadata_of(Note(path, text))))
+            note = Note(path, text, property_names=names)
+            found.append((path, None if is_same else metadata_of(note)))
     return found
 
 
@@ -255,11 +269,11 @@ class LoadedFile:
 
 
 def load_file(
-    path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
+    path: str, data: bytes, read: Callable[[bytes], TextFile], layout: Layout
 ) -> LoadedFile:
     """Decode a file's bytes with `read`, and wrap the text in a `Note`."""
     file = read(data)
-    return LoadedFile(data, file, Note(path, file.text, statuses))
+    return LoadedFile(data, file, layout.note(path, file.text))
 
 
 class ParsedNoteCache(LRUCache[str, LoadedFile]):
@@ -270,15 +284,15 @@ class ParsedNoteCache(LRUCache[str, LoadedFile]):
         self._lock = threading.Lock()
 
     def load(
-        self, path: str, data: bytes, read: Callable[[bytes], TextFile], statuses: Mapping[str, str]
+        self, path: str, data: bytes, read: Callable[[bytes], TextFile], layout: Layout
     ) -> LoadedFile:
         """Return what `load_file` would, reusing the note if the bytes are the same."""
         with self._lock:
             loaded = self.get(path)
-            if loaded and loaded.data == data and loaded.note.task_statuses == statuses:
+            if loaded and loaded.data == data and layout.reads_alike(loaded.note):
                 return loaded
             self.pop(path, None)
-            loaded = load_file(path, data, read, statuses)
+            loaded = load_file(path, data, read, layout)
             if self.getsizeof(loaded) <= self.maxsize:
                 self[path] = loaded
         return loaded

@@ -88,7 +88,8 @@ def _name_suffices(layout: Layout, copy: str, original: str) -> bool:
         return suffix != suffix.lower() or " " in suffix  # "sales-desktop" may be a domain
     single = (TASKS, INBOX, layout.glossary, layout.resume)
     kinds = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD, Kind.PROJECT, Kind.GENERATED)
-    return layout.is_contextos and (kind in kinds or fold(original) in map(fold, single))
+    is_ours = kind in kinds and not layout.is_owners(original)  # "Phase 2" may be a project
+    return layout.is_contextos and (is_ours or fold(original) in map(fold, single))
 
 
 def _is_our_second_note(copy: str, original: str, paths: Sequence[str]) -> bool:

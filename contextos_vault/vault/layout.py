@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
@@ -15,6 +15,7 @@ from contextos_vault.errors import InputError
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import LinkStyle
 from contextos_vault.markdown.moment import format_date, parse_date
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks_plugin import TasksPlugin
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.encoding import UnreadableError, decode
@@ -26,7 +27,8 @@ TASKS = "Daily/Tasks.md"
 INBOX = "Daily/Notes.md"
 PROJECT_TABLE = "Projects/_projects-index.md"
 WINS = "Domains/personal-ops/wins.md"
-MAIN_NOTE_NAMES = ("_index", "index", "overview")  # in a folder, besides the folder's own name
+# A folder's main note has the folder's own name, or one of these.
+MAIN_NOTE_NAMES = ("_index", "index", "overview", "readme")
 REVIEW_LIST = "_review.md"
 READ_AS_INSTRUCTIONS = ("claude.md", "claude.local.md", "agents.md", "gemini.md", "skill.md")
 
@@ -136,12 +138,30 @@ class Layout:
         return f"{self.system}/{usual}"
 
     def is_owners(self, path: str) -> bool:
-        """Return whether a note follows the owner's conventions, so that no contract applies."""
+        """Return whether a note follows the owner's conventions and not ours."""
         return self.own is not None and not is_within(path, self.system)
+
+    def has_contracts(self, path: str) -> bool:
+        """Return whether a note must have our properties and tags."""
+        return self.is_contextos and not self.is_owners(path)
+
+    @property
+    def property_names(self) -> Mapping[str, str]:
+        """Return the owner's names for properties, by ours."""
+        return self._own.properties
+
+    def note(self, path: str, text: str) -> Note:
+        """Return a note that is read with this vault's checkbox symbols and property names."""
+        return Note(path, text, self.task_statuses, property_names=self.property_names)
+
+    def reads_alike(self, note: Note) -> bool:
+        """Return whether a note is read just as one that the method `note` made."""
+        is_same = note.task_statuses == self.task_statuses
+        return is_same and note.property_names == self.property_names
 
     def property_name(self, ours: str) -> str:
         """Return the owner's name for a property of meetings, people and projects."""
-        return self._own.properties.get(ours, ours)
+        return self.property_names.get(ours, ours)
 
     @property
     def transcripts(self) -> str:
@@ -167,9 +187,9 @@ class Layout:
     def journal_folder(self) -> str:
         """Return the folder of the daily notes. Obsidian's setting comes before ours."""
         default = f"{self.data}/Daily-Journal" if self.is_contextos else ""
-        return self._own.daily or self.daily_notes.get(
-            "folder", "" if self.daily_notes else default
-        )
+        if self._own.daily:
+            return self._own.daily.strip("/")
+        return self.daily_notes.get("folder", "" if self.daily_notes else default)
 
     def daily(self, day: date) -> str:
         """Return the path of a day's journal."""
@@ -179,7 +199,7 @@ class Layout:
     def weekly(self, monday: date) -> str:
         """Return the path of a week's journal."""
         folder = self._own.weekly or f"{self.data}/Weekly-Journals"
-        return f"{folder}/Week of {monday}.md"
+        return f"{folder}/Week of {monday}.md".lstrip("/")
 
     def template(self, name: str) -> str:
         """Return the path of a template. The daily one may be named in Obsidian's settings."""
@@ -239,6 +259,7 @@ class Layout:
         system, data, name = fold(self.system), fold(self.data), r"[^/_][^/]*"
         top = f"{system}/" if self.own else ""
         patterns = {
+            Kind.PROJECT: rf"{top}projects/(?:complete/)?(?!complete/){name}/_index\.md",
             Kind.README: r"(?:.*/)?readme\.md",
             Kind.GENERATED: (
                 rf"{data}/distilled/.*|(?:{data}|{top}projects)/.*/{REVIEW_LIST}"
@@ -247,7 +268,6 @@ class Layout:
             Kind.CONTEXT: rf"{data}/domains/{name}/_context\.md",
             Kind.LOG: rf"{data}/domains/{name}/_log\.md",
             Kind.DASHBOARD: rf"{top}domains/{name}/_index\.md",
-            Kind.PROJECT: rf"{top}projects/(?:complete/)?(?!complete/){name}/_index\.md",
             Kind.MEETING: rf"{data}/meeting-notes/.*",
             Kind.DAILY: rf"{data}/daily-journal/.*",
             Kind.WEEKLY: rf"{data}/weekly-journals/.*",
@@ -262,8 +282,9 @@ class Layout:
             (Kind.PERSON, self._own.people, ".*"),
         ):
             if folder:
-                # A note that is named after the whole folder is its index.
-                index = re.escape(fold(folder).rpartition("/")[2])
+                # The main note of the whole folder only lists the others.
+                names = (re.escape(fold(folder).rpartition("/")[2]), *MAIN_NOTE_NAMES)
+                index = f"(?:{'|'.join(names)})"
                 patterns[kind] += rf"|{re.escape(fold(folder))}/(?!{index}\.md$){rest}"
         return re.compile("|".join(f"(?P<{kind}>{body})" for kind, body in patterns.items()))
 

@@ -10,7 +10,9 @@ from contextos_vault.markdown.text import fold
 from contextos_vault.vault.paths import normalize_vault_path
 
 FOLDER_KEYS = ("areas", "projects", "people", "meetings", "daily", "weekly")
+TOP = "/"  # the vault's top, where Obsidian puts daily notes unless told otherwise
 NOTE_KEYS = ("tasks", "inbox")
+_JOURNAL_KEYS = ("daily", "weekly")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,11 @@ class OwnLayout:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "OwnLayout":
         """Build the layout from the values of the setting."""
-        paths = {k: normalize_vault_path(v.strip()) for k, v in values.items() if k != "properties"}
+        paths = {
+            key: normalize_vault_path(value.strip()) or TOP
+            for key, value in values.items()
+            if key != "properties"
+        }
         for key in NOTE_KEYS:
             if key in paths and not paths[key].lower().endswith(".md"):
                 paths[key] += ".md"
@@ -38,14 +44,17 @@ class OwnLayout:
 
     @property
     def paths(self) -> dict[str, str]:
-        """Return each folder and note that is named, by its key."""
-        return {key: path for key in (*FOLDER_KEYS, *NOTE_KEYS) if (path := getattr(self, key))}
+        """Return each folder and note that is named, by its key, but not journals at the top."""
+        found = {key: path for key in (*FOLDER_KEYS, *NOTE_KEYS) if (path := getattr(self, key))}
+        return {k: path for k, path in found.items() if path != TOP or k not in _JOURNAL_KEYS}
 
     def problems(self, system: str, is_folder: Callable[[str], bool]) -> Iterator[str]:
         """Yield each reason why this layout cannot be used. `system` is the toolkit's folder."""
         for key, path in self.paths.items():
             named = f'`layout.{key}` names "{path}"'
-            if PureWindowsPath(path).anchor or any(p[:1] in ("", ".") for p in path.split("/")):
+            if path == TOP:
+                yield f"{named}, the whole vault. Name a folder in it, or remove that line."
+            elif PureWindowsPath(path).anchor or any(p[:1] in ("", ".") for p in path.split("/")):
                 yield f"{named}, which is hidden or outside the vault. Give a path from its top."
             elif is_within(path, system):
                 yield f"{named}, which is in the toolkit's own folder. Remove that line."
@@ -53,7 +62,7 @@ class OwnLayout:
                 yield f"{named}, but the vault has no such folder. Correct the name, or make it."
         for (key, path), (other_key, other) in combinations(self.paths.items(), 2):
             # Weekly notes often stand among the daily ones, and their names tell them apart.
-            may_share = (key, other_key) == ("daily", "weekly")
+            may_share = (key, other_key) == _JOURNAL_KEYS
             if not may_share and (is_within(path, other) or is_within(other, path)):
                 yield (
                     f'`layout.{key}` ("{path}") and `layout.{other_key}` ("{other}") overlap, so '

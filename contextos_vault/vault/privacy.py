@@ -13,7 +13,7 @@ from typing import NamedTuple, NewType
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
-from contextos_vault.vault.layout import REVIEW_LIST, Kind
+from contextos_vault.vault.layout import MAIN_NOTE_NAMES, REVIEW_LIST, Kind
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import matches, possible_originals
 
@@ -72,7 +72,12 @@ class PrivacyRules:
             if kind == "domain":
                 return [f"{layout.data}/Domains/{owner}/_context.md"]
             if kind == "project":
-                return [f"Projects/{owner}/_index.md", f"Projects/Complete/{owner}/_index.md"]
+                ours, theirs = layout.placed("Projects"), f"{layout.projects}/{owner}"
+                homes = [f"{ours}/{owner}/_index.md", f"{ours}/Complete/{owner}/_index.md"]
+                if layout.is_owners(theirs):
+                    homes += [f"{theirs}/{main}.md" for main in (owner, *MAIN_NOTE_NAMES)]
+                    homes.append(f"{theirs}.md")
+                return homes
         if not marks.meetings or not fold(path).startswith(fold(f"{layout.transcripts}/")):
             return []
         linked = (self.index.resolver.resolve(target, path) for target in marks.meetings)

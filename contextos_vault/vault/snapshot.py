@@ -297,7 +297,7 @@ class Snapshot:
                 data = read_bytes(f"{self.root}/{path}")
                 read = _as_latin if path.startswith(f"{BOOKKEEPING}seals/") else decode
                 make = load_file if self.bypass_cache or once else parsed_note_cache.load
-                self._loaded[path] = make(path, data, read, self.layout.task_statuses)
+                self._loaded[path] = make(path, data, read, self.layout)
             except UnreadableError as error:
                 self._loaded[path] = error
         return self._loaded.get(path)
@@ -349,7 +349,7 @@ class Snapshot:
         index = self.index
         if added:
             index = PathIndex(sorted([*index.paths, *added]), self.layout, index)
-        notes = {path: Note(path, text, self.layout.task_statuses) for path, text in texts.items()}
+        notes = {path: self.layout.note(path, text) for path, text in texts.items()}
         return replace(self, index=index, edited={**self.edited, **notes})
 
 
@@ -359,7 +359,7 @@ def _day(today: date | None, settings: Settings) -> date:
 
 def _read_note(root: Path, path: str) -> Note | None:
     try:
-        return parsed_note_cache.load(path, read_bytes(f"{root}/{path}"), decode, {}).note
+        return parsed_note_cache.load(path, read_bytes(f"{root}/{path}"), decode, Layout()).note
     except UnreadableError:
         return None
 

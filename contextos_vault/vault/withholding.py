@@ -137,7 +137,7 @@ def withheld_lines(
 
     In generated text, and all through a report, any link counts as citing.
     """
-    is_list = note.path == PROJECT_TABLE or basename(note.path) in (REVIEW_LIST, "_questions.md")
+    is_list = basename(note.path) in (basename(PROJECT_TABLE), REVIEW_LIST, "_questions.md")
     every_line = range(note.properties.end, len(note.lines))
     generated = every_line if is_report or is_list else generated_lines(note)
     found = set(_citing_lines(note, is_private))
@@ -177,7 +177,14 @@ def _with_placeholders(
     lines = lines_with_ends(note.text)
     for number, text in texts.items():
         lines[number] = text + lines[number][len(lines[number].rstrip("\r\n")) :]
-    return MaskedNote(note.path, "".join(lines), note.task_statuses, note.text, frozenset(texts))
+    return MaskedNote(
+        note.path,
+        "".join(lines),
+        note.task_statuses,
+        note.text,
+        frozenset(texts),
+        property_names=note.property_names,
+    )
 
 
 def _citing_lines(note: Note, is_private: IsPrivate) -> Iterator[int]:

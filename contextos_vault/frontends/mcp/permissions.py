@@ -25,6 +25,8 @@ from contextos_vault.vault.snapshot import Snapshot
 
 # All else in the system folder steers the toolkit or an assistant, and so is protected.
 _OPEN_SYSTEM_FOLDERS = ("_data/", "reference/", "x_archive/")
+# With the `layout` setting these are in the system folder, and not at the vault's top.
+_WORKING_FOLDERS = ("daily/", "domains/", "links/", "projects/")
 _GENERATED_SYSTEM_NOTES = ("system/_resume.md", "system/_context-registry.md", "system/_map.md")
 
 
@@ -179,6 +181,8 @@ def _is_protected(snapshot: Snapshot, path: str) -> bool:
         # Files under the other name could make that the system folder, without its settings.
         if top != fold(snapshot.layout.system):
             return True
+        if snapshot.layout.own and rest.startswith(_WORKING_FOLDERS):
+            return False
         return not (rest.startswith(_OPEN_SYSTEM_FOLDERS) or rest in _GENERATED_SYSTEM_NOTES)
     return snapshot.layout.kind(path) is Kind.EXEMPT  # a template can hold a script
 

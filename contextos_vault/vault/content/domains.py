@@ -8,14 +8,21 @@ from datetime import date
 from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import fold, words
+from contextos_vault.markdown.text import fold, plain, words
 from contextos_vault.vault.facts import Fact, facts_in, key_facts, normalize_for_comparison
-from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.layout import MAIN_NOTE_NAMES, Kind
+from contextos_vault.vault.own_layout import is_within
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.vocabulary import Vocabulary
 
 LIVE_STATUSES = ("active", "at-risk")
+# The owner has words of their own for work in progress, so only those for no work are listed.
+_RESTING_STATUSES = {
+    *("shipped", "done", "complete", "completed", "finished", "closed", "archived", "delivered"),
+    *("cancelled", "canceled", "dropped", "abandoned", "inactive", "paused", "parked", "on hold"),
+    *("not started", "someday", "idea", "backlog"),
+}
 _MAX_DAYS_AHEAD = 330  # a date further in the future is taken for a typo
 
 
@@ -26,7 +33,8 @@ class Domain:
     name: str
     context: str
     log: str
-    dashboard: str
+    dashboard: str  # the owner's overview of the area, if there is one
+    area: str = ""  # the owner's folder for it, or the path of their one note without `.md`
 
     @property
     def home(self) -> str:
@@ -35,7 +43,13 @@ class Domain:
 
     @property
     def folders(self) -> tuple[str, ...]:
-        return posixpath.dirname(self.context), posixpath.dirname(self.dashboard)
+        """Return the folder of its context, then that of its documents, then any other."""
+        context, beside = posixpath.dirname(self.context), posixpath.dirname(self.dashboard)
+        if not self.area:
+            return context, beside
+        if is_within(self.dashboard[: -len(".md")], self.area):
+            return context, self.area
+        return context, self.area, beside
 
 
 @dataclass(frozen=True)
@@ -43,22 +57,27 @@ class Project:
     """Holds a project's name, the path of its note, and that note's properties."""
 
     name: str
-    home: str  # the path of its `_index.md`
+    home: str  # the path of its `_index.md`, or of the owner's note
     status: str
     target: date | None
     domains: tuple[str, ...]
+    is_owners: bool = False  # it is in the owner's own folder, and has their word for its status
 
     @property
     def folders(self) -> tuple[str, ...]:
-        return (posixpath.dirname(self.home),)
+        """Return its folder. For a project that is one note, a folder of that name beside it."""
+        folder = posixpath.dirname(self.home)
+        return (folder if posixpath.basename(folder) == self.name else f"{folder}/{self.name}",)
 
     @property
     def is_filed_complete(self) -> bool:
         """Return whether the project's folder is in `Projects/Complete/`."""
-        return fold(self.home).startswith("projects/complete/")
+        return not self.is_owners and fold(self.home).split("/")[-3] == "complete"
 
     @property
     def is_live(self) -> bool:
+        if self.is_owners:
+            return bool(self.status) and words(self.status) not in _RESTING_STATUSES
         return self.status in LIVE_STATUSES
 
 
@@ -79,15 +98,42 @@ def domains(snapshot: Snapshot) -> list[Domain]:
 
 def _domains(index: PathIndex) -> list[Domain]:
     """Return a domain for each folder under `Domains/`, in the root or the data folder."""
-    folder = re.compile(rf"(?:{index.layout.data}/)?Domains/([^/_][^/]*)/", re.I)
+    layout = index.layout
+    folder = re.compile(rf"(?:{layout.data}/Domains|{layout.dashboards})/([^/_][^/]*)/", re.I)
     names = {fold(match[1]): match[1] for path in index.kinds if (match := folder.match(path))}
     return [_domain_in(index, names[key]) for key in sorted(names)]
 
 
 def _domain_in(index: PathIndex, name: str) -> Domain:
     data = f"{index.layout.data}/Domains/{name}"
-    paths = (f"{data}/_context.md", f"{data}/_log.md", f"Domains/{name}/_index.md")
-    return Domain(name, *map(index.spelled, paths))
+    area = index.cached(_areas).get(_area_key(name), "")
+    main_notes = (posixpath.basename(area), *MAIN_NOTE_NAMES)
+    overviews = (f"{area}.md", *(f"{area}/{note}.md" for note in main_notes)) if area else ()
+    dashboard = next(
+        (path for path in map(index.spelled, overviews) if path in index.known),
+        index.spelled(f"{index.layout.dashboards}/{name}/_index.md"),
+    )
+    context, log = index.spelled(f"{data}/_context.md"), index.spelled(f"{data}/_log.md")
+    return Domain(name, context, log, dashboard, area)
+
+
+def _areas(index: PathIndex) -> dict[str, str]:
+    """Return each subfolder and note of the owner's areas, by `_area_key`. A note has no `.md`."""
+    folder = index.layout.areas
+    if not folder:
+        return {}
+    inside = (
+        path[len(folder) + 1 : -len(".md")] for path in index.kinds if is_within(path, folder)
+    )
+    names = sorted({path.partition("/")[0] for path in inside})
+    # A domain may leave out the number that puts its area in order.
+    found = {_area_key(name).lstrip("0123456789"): f"{folder}/{name}" for name in names}
+    return found | {_area_key(name): f"{folder}/{name}" for name in names}
+
+
+def _area_key(name: str) -> str:
+    """Return what an area's name shares with its domain's, as "Mum's Care" with `mums-care`."""
+    return words(name).replace(" ", "")
 
 
 def public_domains(snapshot: Snapshot) -> list[Domain]:
@@ -103,18 +149,25 @@ def domain_tag(name: str) -> str:
 def projects(snapshot: Snapshot) -> list[Project]:
     """Return every project, by name. A private or unreadable one has only its name and path."""
     notes = (snapshot.note(path) or Note(path, "") for path in snapshot.paths_of(Kind.PROJECT))
-    return sorted(map(project_in, notes), key=lambda project: fold(project.name))
+    found = (project_in(snapshot, note) for note in notes)
+    # A folder of the owner's may have two main notes, and is still one project.
+    by_folder = {project.folders: project for project in found}
+    return sorted(by_folder.values(), key=lambda project: fold(project.name))
 
 
-def project_in(note: Note) -> Project:
-    """Return the project that a project's `_index.md` describes."""
-    return Project(
-        name=note.path.split("/")[-2],
-        home=note.path,
-        status=normalize_choice(note.properties.text("status")),
-        target=note.properties.date("target"),
-        domains=tuple(note.properties.texts("domains")),
-    )
+def project_in(snapshot: Snapshot, note: Note) -> Project:
+    """Return the project that a project's note describes."""
+    properties, folder = note.properties, posixpath.dirname(note.path)
+    name, status = posixpath.basename(folder), normalize_choice(properties.text("status"))
+    listed = properties.texts("domains")
+    is_owners = snapshot.layout.is_owners(note.path)
+    if is_owners:
+        if fold(folder) == fold(snapshot.layout.projects):
+            name = note.name
+        if note.text and not status:
+            status = "active"
+        listed = [posixpath.basename(plain(text)) for text in listed or properties.texts("domain")]
+    return Project(name, note.path, status, properties.date("target"), tuple(listed), is_owners)
 
 
 def normalize_choice(text: str) -> str:
@@ -175,6 +228,8 @@ def is_stale(snapshot: Snapshot, note: Note, limit: str) -> bool:
 
     `limit` names the entry of the `stale_days` setting to compare with.
     """
+    if snapshot.layout.is_owners(note.path):  # nobody has promised to keep its dates
+        return False
     days = [day for name in ("updated", "reviewed") if (day := note.properties.date(name))]
     age = (snapshot.today - max(days)).days if days else 0
     # A mistyped year must not silence the alarm for years.

@@ -10,6 +10,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from posixpath import basename
 
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import links_in
@@ -48,8 +49,11 @@ class Router:
         self._inherited: dict[Note | Section, set[DomainOrProject]] = {}
         owners: list[DomainOrProject] = [*self.domains, *self.projects]
         for owner in owners:
-            self._by_folder.update(dict.fromkeys(map(fold, owner.folders), owner))
-            for name in (owner.name, *aliases_of(snapshot, owner)):
+            # An area or a project of the owner's may be a single note.
+            main_note = owner.dashboard if isinstance(owner, Domain) else owner.home
+            self._by_folder.update(dict.fromkeys(map(fold, (*owner.folders, main_note)), owner))
+            area = basename(owner.area) if isinstance(owner, Domain) else ""
+            for name in (owner.name, area, *aliases_of(snapshot, owner)):
                 if key := words(name):
                     self._by_name.setdefault(key, set()).add(owner)
         # Spaces around a name make it match whole words, except in a script that has no spaces.
@@ -179,7 +183,7 @@ class Router:
         folders = (
             "/".join(parts[:depth])
             for parts in (fold(path).split("/") for path in paths)
-            for depth in range(2, len(parts))
+            for depth in range(2, len(parts) + 1)
         )
         return {self._by_folder[folder] for folder in folders if folder in self._by_folder}
 

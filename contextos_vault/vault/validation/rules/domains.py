@@ -15,10 +15,11 @@ from contextos_vault.vault.content.domains import (
 )
 from contextos_vault.vault.content.seals import stored_seals
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.own_layout import is_within
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import Severity, Violation, note_rule, vault_rule
 
-_MISPLACED_FILE = lazy_pattern(r"domains/([^/_][^/]*)/(?:.*/)?(_log|_context)\.md", re.I)
+_MISPLACED_FILE = lazy_pattern(r"/([^/_][^/]*)/(?:.*/)?(_log|_context)\.md", re.I)
 
 
 @vault_rule("domain-missing-file", Severity.ERROR, hints=[Hint.INIT])
@@ -26,7 +27,8 @@ def domain_missing_file(snapshot: Snapshot) -> Iterator[Violation]:
     """A domain lacks its `_context.md`, `_log.md` or `_index.md`."""
     for domain in domains(snapshot):
         for path in (domain.context, domain.log, domain.dashboard):
-            if not snapshot.exists(path):
+            is_optional = path == domain.dashboard and snapshot.layout.own
+            if not snapshot.exists(path) and not is_optional:
                 advice = f"{Hint.INIT} adds it and overwrites nothing."
                 if path == domain.log and stored_seals(snapshot, path):
                     advice = "It had entries, so restore it from a backup or Obsidian's trash."
@@ -38,8 +40,9 @@ def domain_stray_log(snapshot: Snapshot) -> Iterator[Violation]:
     """A second `_log.md` or `_context.md` stands under `Domains/`, where it will go stale."""
     if not snapshot.layout.is_contextos:
         return
+    folder = snapshot.layout.dashboards
     for path in snapshot.index.kinds:
-        if match := _MISPLACED_FILE.fullmatch(path):
+        if (match := _MISPLACED_FILE.fullmatch(path[len(folder) :])) and is_within(path, folder):
             domain = domain_at(snapshot, match[1])
             home = domain.log if match[2].lower() == "_log" else domain.context
             yield Violation(path, 0, f"This belongs in {home}. Move its text there and remove it.")
@@ -55,7 +58,7 @@ def index_stale(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 @note_rule("index-contradicts-context", Severity.WARNING, Kind.DASHBOARD)
 def index_contradicts_context(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A dashboard gives another value for a key fact. The context wins."""
-    domain = domain_at(snapshot, note.path.split("/")[1])
+    domain = domain_at(snapshot, note.path.split("/")[-2])
     context = snapshot.note_including_private(domain.context)
     if context is None:
         return

@@ -49,6 +49,8 @@ def project_rollup(snapshot: Snapshot) -> Iterator[Violation]:
     rows = project_rows(snapshot, note, known)
     advice = f"{Hint.FIX} refreshes the table."
     for row in rows:
+        if row.project and row.project.is_owners:  # the week's end refreshes it
+            continue
         if not row.project:
             yield Violation(
                 note.path, row.line, f'No project folder fits "{row.name}". Correct the row.'
@@ -61,10 +63,12 @@ def project_rollup(snapshot: Snapshot) -> Iterator[Violation]:
     listed = {row.project for row in rows}
     for project in known:
         needs_row = not project.is_filed_complete and not snapshot.is_private(project.home)
-        if needs_row and project not in listed:
+        if needs_row and not project.is_owners and project not in listed:
             yield Violation(note.path, 0, f"The project {project.name} has no row. {advice}")
 
 
 def _projects_with_notes(snapshot: Snapshot) -> list[tuple[Project, Note]]:
-    """Return each readable project with its note. Private projects are checked too."""
-    return [(project_in(note), note) for note in snapshot.notes_including_private(Kind.PROJECT)]
+    """Return each readable project with its note, private ones too, but not the owner's own."""
+    notes = snapshot.notes_including_private(Kind.PROJECT)
+    found = ((project_in(snapshot, note), note) for note in notes)
+    return [(project, note) for project, note in found if not project.is_owners]

@@ -77,7 +77,7 @@ def frontmatter_invalid(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 def frontmatter_schema(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A property is missing, or breaks the schema of this kind of note or of its folder."""
     if not note.properties.error:
-        if snapshot.layout.is_contextos and snapshot.kind(note.path) in _WITH_SCHEMA:
+        if snapshot.layout.has_contracts(note.path) and snapshot.kind(note.path) in _WITH_SCHEMA:
             yield from _check_built_in_schema(snapshot, note)
         yield from _check_user_schemas(snapshot, note)
         yield from _check_rule_levels(note)
@@ -86,7 +86,7 @@ def frontmatter_schema(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 @note_rule("property-form", Severity.WARNING)
 def property_form(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """`tags`, `aliases` or `cssclasses` is not a list, or has a name that Obsidian has dropped."""
-    if snapshot.layout.is_contextos:
+    if snapshot.layout.has_contracts(note.path):
         for problem in list_problems(note):
             yield Violation(note.path, note.properties.line(problem.name), problem.message)
 

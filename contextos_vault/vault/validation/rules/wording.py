@@ -25,7 +25,7 @@ _WRITTEN_KINDS = CHECKED_KINDS - {Kind.INSTRUCTIONS, Kind.RITUAL, Kind.README}
 @note_rule("tag-unknown", Severity.WARNING, *_WRITTEN_KINDS)
 def tag_unknown(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """A tag is not built in, not in `_rules-tagging.md`, and not in the `tags` setting."""
-    if not snapshot.layout.is_contextos:
+    if not snapshot.layout.has_contracts(note.path):
         return
     generated = generated_lines(note)
     for tag in note.tags:
@@ -42,7 +42,7 @@ def tag_unknown(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
 @note_rule("placeholder-left", Severity.ERROR, *(CHECKED_KINDS - {Kind.RITUAL, Kind.README}))
 def placeholder_left(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """`[YYYY-MM-DD]`, `[domain-name]`, `[PLACEHOLDER]` or `[example]` stands outside a template."""
-    if snapshot.layout.is_contextos:
+    if snapshot.layout.has_contracts(note.path):
         generated = generated_lines(note)
         for line, text in placeholders(note):
             if line not in generated:
