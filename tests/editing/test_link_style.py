@@ -46,6 +46,7 @@ def test_sources_are_written_and_read_in_the_owners_style(folder, is_markdown, p
 
     # A sync loses the log's new lines, and the receipts bring them back once.
     folder.write(LOG, unchanged_log)
+    (folder.root / ".contextos/seals/sales.txt").unlink()
     folder.run("distill")
     folder.run("distill")
     assert folder.read(LOG).count(decision) == 1
