@@ -35,7 +35,7 @@ from contextos_vault.vault.facts import (
     proposed_values,
     without_confirm_mark,
 )
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 
 _MARK_AND_SOURCE = re.compile(rf"{CONFIRM.pattern}(?: ?{SOURCE.pattern})?", re.I)
 _GAP = re.compile(r"[ \t]*(?:\n[ \t>]*)?")  # between two sentences of a paragraph
@@ -110,7 +110,7 @@ def _accept(draft: Draft, note: Note, number: int) -> str:
     status = next((box for box, claim in CLOSING_PROPOSALS.items() if text.startswith(claim)), None)
     parents = [parent.start for parent in note.items_around(number)]
     task = next(tasks_on(note, parents[:1]), None)
-    if status and task and note.path == TASKS:
+    if status and task and note.path == draft.snapshot.layout.tasks:
         draft.write(note.path, remove_lines(note, [number]))
         return close_task(draft, task, status) if task.is_open else message
     if draft.snapshot.kind(note.path) is not Kind.LOG:  # a log's entries are never edited

@@ -17,7 +17,6 @@ from contextos_vault.vault.content.evidence import is_dated_note
 from contextos_vault.vault.content.tasks import WAITING_ON
 from contextos_vault.vault.facts import CONFIRM, SOURCE, bare_value, without_confirm_mark
 from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -27,7 +26,7 @@ def find_task_copies(snapshot: Snapshot, task: Task) -> Iterator[tuple[PublicNot
     without_filter = snapshot.layout.tasks_plugin.without_filter
     title = without_filter(task.title)
     titles = {words(bare_value(text)) for text in (title, WAITING_ON.sub("", title))}
-    for note in _cited_notes(snapshot, task.description, TASKS):
+    for note in _cited_notes(snapshot, task.description, snapshot.layout.tasks):
         generated = generated_lines(note)
         for copy in note.tasks:
             is_same = words(bare_value(without_filter(copy.title))) in titles

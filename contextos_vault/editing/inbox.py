@@ -24,21 +24,30 @@ from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold, numbered, plain, without_block_id
 from contextos_vault.storage.paths import legal_name
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.content.inbox import INBOX_QUESTION, InboxItem, inbox_items
-from contextos_vault.vault.layout import INBOX, TASKS
+from contextos_vault.vault.content.inbox import (
+    INBOX_QUESTION,
+    InboxItem,
+    inbox_items,
+    waiting_lines,
+)
+from contextos_vault.vault.layout import INBOX
 
 WEB_ADDRESS = re.compile(r"https?://[^\s<>\[\]]*[^\s<>\[\]().,;:!?\"']")
 
 
 def capture(draft: Draft, text: str) -> str:
     """Escape a typed text, add it to the inbox as a bullet, and return a message."""
-    inbox = draft.open(INBOX, bundled("template")[INBOX])
+    inbox = draft.open(draft.snapshot.layout.inbox, bundled("template")[INBOX])
     vocabulary = draft.snapshot.settings.vocabulary
-    note, section = ensure_section(inbox, vocabulary, "to_process", ["archive"])
-    draft.write(
-        note.path, add_bullets(note, section, ["\n".join(escape_bullet(draft.snapshot, text))])
-    )
-    return f"Added to {note.path}."
+    first, *rest = escape_bullet(draft.snapshot, text)
+    waiting = waiting_lines(draft.snapshot, inbox)
+    if waiting is not None and not vocabulary.find(inbox, "to_process"):
+        # With that heading added, the items above it would no longer be read.
+        draft.write(inbox.path, append_lines(inbox, waiting.stop, [f"- {first}", *rest]))
+    else:
+        note, section = ensure_section(inbox, vocabulary, "to_process", ["archive"])
+        draft.write(note.path, add_bullets(note, section, ["\n".join([first, *rest])]))
+    return f"Added to {inbox.path}."
 
 
 def item_as_bullet(draft: Draft, item: InboxItem, home: str, first: str = "") -> list[str]:
@@ -70,14 +79,14 @@ def item_as_bullet(draft: Draft, item: InboxItem, home: str, first: str = "") ->
 
 def copy_to_tasks(draft: Draft, item: InboxItem, text: str = "") -> str:
     """Copy an item to the task list, reworded as `text` if given. Return the list's path."""
-    first, *rest = item_as_bullet(draft, item, TASKS, text)
+    first, *rest = item_as_bullet(draft, item, draft.snapshot.layout.tasks, text)
     tasks = TaskList(draft)
     if rest:  # the list may have the task, but not what stands under it
         tasks.add(first, under=rest)
     else:
         tasks.add_new(first, draft.snapshot.today)
     tasks.save()
-    return draft.snapshot.spelled(TASKS)
+    return draft.snapshot.spelled(draft.snapshot.layout.tasks)
 
 
 def copy_to_link_note(draft: Draft, item: InboxItem, title: str = "") -> str:
@@ -89,7 +98,7 @@ def copy_to_link_note(draft: Draft, item: InboxItem, title: str = "") -> str:
     if url:
         values["url"] = url
     return copy_to_new_note(
-        draft, item, "Links", name.replace("/", " "), compose_properties(values)
+        draft, item, draft.snapshot.layout.links, name.replace("/", " "), compose_properties(values)
     )
 
 
@@ -158,7 +167,7 @@ def archive_items(draft: Draft, moves: Sequence[tuple[str, str]]) -> None:
         follows_bullet = is_bullet
     splice = Splice(note.text)
     splice.remove_blocks(removed)
-    draft.write(note.path, _add_to_archive(draft, Note(INBOX, splice.text()), lines))
+    draft.write(note.path, _add_to_archive(draft, Note(note.path, splice.text()), lines))
     if len(inbox_items(draft.snapshot)) > len(remaining):
         raise unclosed_block_error(note)
 

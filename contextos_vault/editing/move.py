@@ -11,7 +11,6 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted, fold, numbered
 from contextos_vault.storage.paths import is_legal_name, legal_name, path_inside_vault
 from contextos_vault.vault.content.domains import Domain, domains
-from contextos_vault.vault.layout import INBOX, PROJECT_TABLE, TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -176,9 +175,9 @@ def _require_movable(snapshot: Snapshot, old: str, new: str, moves: dict[str, st
         raise InputError("bad-name", f"{old} cannot move into itself.")
     layout = snapshot.layout
     sources = [source.path for source in snapshot.settings.sources.values()]
-    fixed = (layout.settings, TASKS, INBOX, PROJECT_TABLE, *sources)
+    fixed = (layout.settings, layout.tasks, layout.inbox, layout.project_table, *sources)
     blocked = [path for path in map(snapshot.spelled, fixed) if path in moves]
-    folders = (layout.journal_folder, *sources)
+    folders = (layout.journal_folder, *sources, *(layout.own.paths.values() if layout.own else ()))
     blocked += [old for folder in folders if fold(f"{folder}/").startswith(fold(f"{old}/"))]
     if blocked and layout.is_contextos:
         message = f"{blocked[0]} is looked for at that path, so it stays. Nothing was moved."

@@ -48,11 +48,12 @@ def refresh_rollup(draft: Draft, only: str = "") -> list[str]:
     A row's status, target and domains come from the project's note. `only` names a single project.
     """
     snapshot = draft.snapshot
-    note = draft.open(PROJECT_TABLE, bundled("template")[PROJECT_TABLE])
+    note = draft.open(snapshot.layout.project_table, bundled("template")[PROJECT_TABLE])
     tables = project_tables(note)
     if not tables:
         raise RefusedError(
-            "no-table", f"{PROJECT_TABLE} has no table with a Project column; add one"
+            "no-table",
+            f"{snapshot.layout.project_table} has no table with a Project column; add one",
         )
     known = [project for project in projects(snapshot) if only in ("", project.name)]
     rows = project_rows(snapshot, note, known)

@@ -47,7 +47,8 @@ class TaskList:
         self._unsaved: dict[str, list[str]] = {}  # bullets, by kind of section
         self._added: dict[str, list[tuple[Task, date | None]]] = {}  # by the words of the title
         # An unreadable list is refused only when there is something to save.
-        self._note = Note(TASKS, "") if draft.snapshot.why_unreadable(TASKS) else draft.open(TASKS)
+        path = draft.snapshot.layout.tasks
+        self._note = Note(path, "") if draft.snapshot.why_unreadable(path) else draft.open(path)
 
     def has(self, task: Task, since: date) -> bool:
         """Return whether the list has a task with this title, or one was just added.
@@ -83,7 +84,7 @@ class TaskList:
         """Write the collected tasks to the draft, and create their sections if they are missing."""
         vocabulary = self._draft.snapshot.settings.vocabulary
         for kind, texts in self._unsaved.items():
-            note = self._draft.open(TASKS, bundled("template")[TASKS])
+            note = self._draft.open(self._draft.snapshot.layout.tasks, bundled("template")[TASKS])
             section = vocabulary.find(note, kind)
             if section is None:
                 later = [
@@ -109,7 +110,7 @@ class TaskList:
 def file_finished_tasks(draft: Draft) -> int:
     """Move each ticked task, with its sub-bullets, under its week, and return how many moved."""
     vocabulary = draft.snapshot.settings.vocabulary
-    note = draft.open(TASKS)
+    note = draft.open(draft.snapshot.layout.tasks)
     by_week: dict[date, list[str]] = {}
     finished = _tasks_to_file(note, vocabulary)
     for task, lines in finished:
@@ -183,7 +184,8 @@ def add_task(draft: Draft, text: str, due: date | None = None, domain: str = "")
     tasks.add(" ".join(filter(None, parts)))
     tasks.save()
     due = due or typed.due
-    return f"Added to {TASKS}, due {due}." if due else f"Added to {TASKS}."
+    path = snapshot.layout.tasks
+    return f"Added to {path}, due {due}." if due else f"Added to {path}."
 
 
 def finish_task(draft: Draft, query: str) -> str:
@@ -199,9 +201,10 @@ def close_task(draft: Draft, task: Task, status: str = "x", day: date | None = N
     The task is dated `day`, or else today. Ticking a repeating task adds its next occurrence.
     """
     if WITHHELD in task.title:
-        message = f"That task comes from a private note. Tick it by hand in {TASKS}."
+        path = draft.snapshot.layout.tasks
+        message = f"That task comes from a private note. Tick it by hand in {path}."
         raise InputError("unknown-task", message)
-    note = draft.open(TASKS)
+    note = draft.open(draft.snapshot.layout.tasks)
     day = day or draft.snapshot.today
     task = next(tasks_on(note, [task.line]))  # with its secrets, by which its copies are found
     line = note.lines[task.line]
@@ -238,7 +241,7 @@ def _can_delete(note: Note, task: Task) -> bool:
 
 def sync_ticked_tasks(draft: Draft) -> None:
     """Carry a tick that was made by hand from the task list to the task's source note, or back."""
-    note = draft.snapshot.note(TASKS)
+    note = draft.snapshot.note(draft.snapshot.layout.tasks)
     if note is None:
         return
     # From the bottom up, since closing a task may remove its line.

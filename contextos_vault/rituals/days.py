@@ -16,7 +16,7 @@ from contextos_vault.vault.content.meetings import public_meetings
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import finished_on
 from contextos_vault.vault.content.templates import unwritten_lines
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -118,7 +118,7 @@ def finished_between(run: Run, since: date, until: date) -> list[tuple[date, str
     Monday, and is left out of a range of one day.
     """
     snapshot = run.snapshot
-    note = snapshot.note(TASKS) or Note(TASKS, "")
+    note = snapshot.note(snapshot.layout.tasks) or Note(snapshot.layout.tasks, "")
     days = ((finished_on(note, t) or snapshot.today, t) for t in note.tasks if t.is_done)
     journal = snapshot.layout.daily(run.day)
     return [

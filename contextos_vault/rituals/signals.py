@@ -19,7 +19,7 @@ from contextos_vault.vault.content.domains import Domain, Project
 from contextos_vault.vault.content.journals import notes_by_day
 from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.content.routing import Router
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 _SOURCE_KINDS = (SourceKind.MAIL, SourceKind.CHAT, SourceKind.TRACKER, SourceKind.ASSISTANT)
@@ -131,7 +131,8 @@ def _ticket_signals(
     run: Run, classifier: DomainClassifier, items: list[SourceItem]
 ) -> Iterator[Signal]:
     """Yield a signal for each of the user's open tickets that the task list does not have."""
-    listed = {words(task.title) for task in (run.snapshot.note(TASKS) or Note(TASKS, "")).tasks}
+    task_list = run.snapshot.note(run.snapshot.layout.tasks)
+    listed = {words(task.title) for task in task_list.tasks} if task_list else set()
     for item in items:
         if item.details["mine"] and not item.details["done"] and words(item.title) not in listed:
             due = item.details["due"] or ""

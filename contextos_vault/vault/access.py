@@ -33,7 +33,7 @@ def path_in_vault(snapshot: Snapshot, given: str) -> str:
         raise InputError(
             "outside-vault",
             f'"{given[:100]}" is outside the vault or in a hidden folder. Give a path from the '
-            "vault's top, such as Daily/Tasks.md.",
+            "vault's top, such as Folder/Note.md.",
         )
     return snapshot.spelled(path)
 

@@ -29,7 +29,6 @@ from contextos_vault.markdown.text import without_prefix
 from contextos_vault.vault.content.domains import Domain, DomainOrProject, Project
 from contextos_vault.vault.content.items import Item, ItemKind
 from contextos_vault.vault.content.logs import entry_headings
-from contextos_vault.vault.layout import TASKS
 
 # For each kind of item, its label in a log and the action that the report counts.
 _LABELS = {
@@ -72,7 +71,7 @@ class _Distiller:
         """
         snapshot = self.draft.snapshot
         label, action = _LABELS[item.kind]
-        copy = item.task if item.note.path != snapshot.spelled(TASKS) else None
+        copy = item.task if item.note.path != snapshot.spelled(snapshot.layout.tasks) else None
         if item.moved or (copy and self.tasks.has(copy, item.day)):
             return
         text = f"{item.fact.key}: {item.fact.value}" if item.fact else item.text
@@ -96,7 +95,7 @@ class _Distiller:
         else:
             text = task_text(self.draft.snapshot, item, domain)
             self.tasks.add(text, item.task.status)
-            self.results.add(item, TASKS, text)
+            self.results.add(item, self.draft.snapshot.layout.tasks, text)
             self.outcome.add_action(Action.TASK_ADDED, item.day)
 
     def _is_logged(self, item: Item, line: str) -> bool:

@@ -27,7 +27,7 @@ from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import completed_sections, finished_on, tasks_on
 from contextos_vault.vault.facts import key_facts
 from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.link_cache import LinkAwareCache
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
@@ -212,8 +212,8 @@ def gather_evidence(draft: Draft, router: Router, ledgers: Ledgers) -> Evidence:
     snapshot = draft.snapshot
     since = ledgers.since
     baseline = Baseline(snapshot)
-    task_list = snapshot.note(TASKS)
-    finished = _FinishedTasks(snapshot, router, task_list or Note(TASKS, ""))
+    task_list = snapshot.note(snapshot.layout.tasks)
+    finished = _FinishedTasks(snapshot, router, task_list or Note(snapshot.layout.tasks, ""))
 
     cache = routing_cache(snapshot, router, "routed", sorted(ledgers.homes))
     paths = snapshot.paths_of(*TEMPLATES)
@@ -258,8 +258,8 @@ def _read_sources(
             skipped.append(f"{path} cannot be read: {snapshot.why_unreadable(path)}.")
         elif not day:
             skipped.append(f"{path} has no date, so it was not read. Give it a `date`.")
-    if reason := snapshot.why_unreadable(TASKS):
-        skipped.append(f"{TASKS} cannot be read: {reason}.")
+    if reason := snapshot.why_unreadable(snapshot.layout.tasks):
+        skipped.append(f"{snapshot.layout.tasks} cannot be read: {reason}.")
     return sources, skipped
 
 

@@ -12,7 +12,6 @@ from contextos_vault.markdown.text import fold, without_block_id
 from contextos_vault.vault.content.domains import domain_tag
 from contextos_vault.vault.content.items import Item
 from contextos_vault.vault.facts import CONFIRM
-from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -81,5 +80,6 @@ def task_text(snapshot: Snapshot, item: Item, domain: str | None) -> str:
     assert item.task
     is_tagged = any(fold(tag.name).startswith("domain/") for tag in tags_in(item.text))
     tag = domain_tag(domain) if domain and not is_tagged else ""
-    parts = (copy_with_source(snapshot, item, item.text, TASKS), tag, item.task.fields)
+    text = copy_with_source(snapshot, item, item.text, snapshot.layout.tasks)
+    parts = (text, tag, item.task.fields)
     return " ".join(filter(None, parts))

@@ -20,7 +20,6 @@ from contextos_vault.vault.content.receipts import (
     statement_of,
 )
 from contextos_vault.vault.content.source_passages import passages_in
-from contextos_vault.vault.layout import INBOX, TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
 _MAX_NAMED = 3  # sources in one sentence
@@ -36,7 +35,7 @@ def notes_from_elsewhere(snapshot: Snapshot, home: str, new_items: Iterable[Item
     for item in new_items:
         if item.kind not in (ItemKind.ACTION, ItemKind.QUESTION) and not item.fact:
             continue
-        note = snapshot.note(TASKS if item.kind is ItemKind.ACTION else home)
+        note = snapshot.note(snapshot.layout.tasks if item.kind is ItemKind.ACTION else home)
         if note and note.path not in found:
             text = words(f"{item.fact.key} {item.fact.value}" if item.fact else item.text)
             lines = lines_citing(snapshot, note, item.note.path)
@@ -54,7 +53,7 @@ def give_up_missing(snapshot: Snapshot, ledger: Ledger, destinations: set[str]) 
 def return_lost_inbox_items(draft: Draft) -> None:
     """Move each filed inbox item whose result was lost from the archive back to "To Process"."""
     snapshot = draft.snapshot
-    public = snapshot.note(INBOX)
+    public = snapshot.note(snapshot.layout.inbox)
     receipts = [r for r in stored_receipts(snapshot) if public and r.source == public.path]
     lost = lost_results(snapshot, receipts)
     archive = snapshot.settings.vocabulary.find(public, "archive") if public and lost else None
@@ -66,7 +65,7 @@ def return_lost_inbox_items(draft: Draft) -> None:
     items = (InboxItem(public, lines) for lines in spans if lines.start in archive.lines)
     found = {item.code: item for item in items if item.code in wanted - waiting}
     if found:
-        inbox = draft.open(INBOX)
+        inbox = draft.open(snapshot.layout.inbox)
         splice = Splice(inbox.text)
         splice.remove_blocks(number for item in found.values() for number in item.lines)
         note, section = ensure_section(

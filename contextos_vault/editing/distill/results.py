@@ -22,7 +22,6 @@ from contextos_vault.vault.content.receipts import (
     was_captured_again,
 )
 from contextos_vault.vault.content.source_passages import passage_codes
-from contextos_vault.vault.layout import INBOX
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -92,7 +91,7 @@ class Results:
         is_like = is_correction if self.went_missing(item, note.path, line) else is_rewording
         others = self._citing(note, item)
         if self._was_in_inbox(item):
-            others += lines_citing(self._start, note, INBOX)
+            others += lines_citing(self._start, note, self._start.layout.inbox)
         for other in others:
             if is_like(line, other) and not self.is_accounted_for(item, note.path, other):
                 written = (text.split("\n") for text in _with_copies(self._start, item.note))

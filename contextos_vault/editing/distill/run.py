@@ -42,7 +42,6 @@ from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.content.tasks import overdue_tasks
 from contextos_vault.vault.content.unread import first_window_day, ledger_of_read_passages
 from contextos_vault.vault.forgotten import has_forgotten
-from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.tokens import note_tokens
 
 _MAX_CONFLICTS = 5  # that a report names
@@ -243,7 +242,7 @@ class _Distillation:
             if item.task and not tasks.has(item.task, item.day):
                 text = task_text(draft.snapshot, item, None)
                 tasks.add(text, item.task.status)
-                results.add(item, TASKS, text)
+                results.add(item, draft.snapshot.layout.tasks, text)
                 added += 1
         try:
             with draft.all_or_nothing():
@@ -267,7 +266,8 @@ class _Distillation:
         """List each overdue task under its owners, or in a full run under the report itself."""
         for task in overdue_tasks(self._draft.snapshot):
             text = f"{task.title} (due {task.due})"
-            owners = self._router.route(self._draft.open(TASKS), [task.line]) & outcomes.keys()
+            task_list = self._draft.open(self._draft.snapshot.layout.tasks)
+            owners = self._router.route(task_list, [task.line]) & outcomes.keys()
             for owner in owners:
                 outcomes[owner].overdue.append(text)
             if not owners and not self._report.is_partial:

@@ -90,7 +90,18 @@ def domains(root: Path, _typed: str) -> Iterable[str]:
 @_vault_completer
 def projects(root: Path, _typed: str) -> Iterable[str]:
     """Suggest the projects that are not filed under Complete."""
-    return [name for name in _subfolder_names(root / "Projects") if name.lower() != "complete"]
+    from contextos_vault.vault.settings import read_settings
+
+    folder = root / "Projects"
+    notes: list[str] = []
+    for file in (root / name / "contextos.yaml" for name in _SYSTEM_FOLDERS):
+        own = read_settings(file.read_text("utf-8-sig"), "").layout if file.is_file() else None
+        if own and own.projects:
+            folder = root / own.projects
+            notes = [note.stem for note in folder.glob("[!_.]*.md")]
+        elif own:
+            folder = file.parent / "Projects"
+    return [name for name in (*_subfolder_names(folder), *notes) if name.lower() != "complete"]
 
 
 @_vault_completer

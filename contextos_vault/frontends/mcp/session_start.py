@@ -12,7 +12,6 @@ from contextos_vault.vault.content.journals import find_gaps
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
 from contextos_vault.vault.content.tasks import open_tasks, overdue_tasks
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_fitting, fit_lines
 
@@ -37,6 +36,7 @@ def session_start_text(snapshot: Snapshot, budget: int | None, *, with_rituals: 
     ]
     if with_rituals:
         lines.append(_rituals_line(snapshot))
+    lines += _layout_lines(snapshot)
     lines += _owner_folder_lines(snapshot)
     lines = snapshot.redact("\n".join(lines)).split("\n")
     while True:
@@ -66,10 +66,12 @@ def _open_work_lines(snapshot: Snapshot) -> list[str]:
     lines = []
     if live := [p for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]:
         names = [f"{project.name} ({project.status})" for project in live]
-        lines.append(_listing("Live projects", names, "Projects/"))
+        lines.append(_listing("Live projects", names, f"{snapshot.layout.projects}/"))
     if tasks := open_tasks(snapshot):
         overdue = len(overdue_tasks(snapshot))
-        lines.append(f"{counted(len(tasks), 'open task')}, {overdue} overdue, in {TASKS}.")
+        lines.append(
+            f"{counted(len(tasks), 'open task')}, {overdue} overdue, in {snapshot.layout.tasks}."
+        )
     runs, _ = unfinished_runs(Draft(snapshot))
     if runs:
         names = [f"{run} ({remaining})" for run, remaining in runs.items()]
@@ -93,6 +95,19 @@ def _rituals_line(snapshot: Snapshot) -> str:
         else:
             names.append(spec.name)
     return f"Rituals: {', '.join(names)}."
+
+
+def _layout_lines(snapshot: Snapshot) -> list[str]:
+    """Return lines on where things are kept, if the owner has folders of their own."""
+    layout = snapshot.layout
+    if layout.own is None:
+        return []
+    paths = {"tasks": layout.tasks, "inbox": layout.inbox} | layout.own.paths
+    places = (f"{key}: {path}" for key, path in paths.items() if not snapshot.is_private(path))
+    lines = [f"Where the owner keeps things, whatever other notes say. {'; '.join(places)}."]
+    if names := [f"`{theirs}` for `{ours}`" for ours, theirs in layout.property_names.items()]:
+        lines.append(f"Their properties have {', '.join(names)}.")
+    return lines
 
 
 def _owner_folder_lines(snapshot: Snapshot) -> list[str]:

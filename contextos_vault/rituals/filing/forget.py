@@ -36,7 +36,7 @@ from contextos_vault.vault.forgotten import (
     without_forgotten,
 )
 from contextos_vault.vault.generated import generated_blocks, generated_lines
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import is_common_word
@@ -197,7 +197,7 @@ def _toolkit_lines(snapshot: Snapshot, note: Note) -> set[int]:
     """Return the lines that the toolkit wrote or copied, or that it keeps for the owner."""
     layout = snapshot.layout
     kind = snapshot.kind(note.path)
-    kept = (TASKS, layout.resume, layout.glossary, f"{layout.system}/x_archive/Rejected.md")
+    kept = (layout.tasks, layout.resume, layout.glossary, f"{layout.system}/x_archive/Rejected.md")
     is_kept = fold(note.path) in map(fold, kept) or note.path.startswith(f"{layout.transcripts}/")
     if is_kept or kind in (Kind.CONTEXT, Kind.LOG, Kind.GENERATED):
         return set(range(note.properties.end, len(note.lines)))

@@ -15,7 +15,6 @@ from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.content.statements import find_one_match
 from contextos_vault.vault.content.tasks import CLOSING_PROPOSALS, open_tasks
 from contextos_vault.vault.facts import CONFIRM, bare_value
-from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
 _THE_OWNER = ("", "me", "i", "myself", "owner", "the owner", "we", "us")
@@ -36,8 +35,10 @@ def is_the_owner(snapshot: Snapshot, who: str) -> bool:
 def open_promise(draft: Draft, operation: Operation, origin: OperationOrigin) -> str:
     """Add a task. With `old`, it takes the place of an open one, as when a date has moved."""
     snapshot = draft.snapshot
-    if snapshot.is_private(TASKS):
-        raise RefusedError("private", f"{TASKS} is private, so no promise can be filed.")
+    if snapshot.is_private(snapshot.layout.tasks):
+        raise RefusedError(
+            "private", f"{snapshot.layout.tasks} is private, so no promise can be filed."
+        )
     old = _find_open_task(snapshot, operation.old) if operation.old else None
     if old and not operation.text:
         title = bare_value(old.title)
@@ -77,7 +78,7 @@ def close_promise(draft: Draft, operation: Operation, origin: OperationOrigin, s
         require_parts(operation, "old")
     task = _find_open_task(draft.snapshot, operation.old or operation.text)
     if origin.doubt:
-        note = draft.open(TASKS)
+        note = draft.open(draft.snapshot.layout.tasks)
         prefix = prefix_of(note.lines[task.line])
         splice = Splice(note.text)
         indent = prefix["quote"] + " " * (len(prefix["bullet"]) + 1)
@@ -93,7 +94,7 @@ def close_promise(draft: Draft, operation: Operation, origin: OperationOrigin, s
 def _was_filed(draft: Draft, task: Task) -> bool:
     """Return whether a task is a reader's wording, so that replacing it loses nothing typed."""
     snapshot = draft.snapshot
-    line = draft.open(TASKS).lines[task.line]
+    line = draft.open(snapshot.layout.tasks).lines[task.line]
     written = (
         new for change in stored_changes(snapshot) for hunk in change.hunks for new in hunk.new
     )
@@ -102,7 +103,7 @@ def _was_filed(draft: Draft, task: Task) -> bool:
 
 def _rewrite_task(draft: Draft, task: Task, text: str) -> None:
     """Replace the text after a task's checkbox."""
-    note = draft.open(TASKS)
+    note = draft.open(draft.snapshot.layout.tasks)
     line = note.lines[task.line]
     splice = Splice(note.text)
     plugin = draft.snapshot.layout.tasks_plugin
@@ -112,7 +113,7 @@ def _rewrite_task(draft: Draft, task: Task, text: str) -> None:
 
 def _close_confirmed(draft: Draft, task: Task, status: str, origin: OperationOrigin) -> None:
     """Close a task on the owner's word, which also leaves nothing about it to confirm."""
-    note = draft.open(TASKS)
+    note = draft.open(draft.snapshot.layout.tasks)
     line = note.lines[task.line]
     if mark := CONFIRM.search(line):
         splice = Splice(note.text)

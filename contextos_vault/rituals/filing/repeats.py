@@ -23,7 +23,6 @@ from contextos_vault.vault.content.receipts import (
     was_captured_again,
 )
 from contextos_vault.vault.content.source_passages import SourcePassage, passage_text
-from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -90,7 +89,7 @@ def _was_in_inbox(snapshot: Snapshot, passage: SourcePassage) -> bool:
 def _destination(snapshot: Snapshot, operation: Operation) -> Note | None:
     """Return the note to which an operation adds a line, if it is of a kind that can repeat."""
     if operation.op == "promise":
-        return snapshot.note(TASKS)
+        return snapshot.note(snapshot.layout.tasks)
     name = words(operation.domain)
     domain = next((domain for domain in domains(snapshot) if words(domain.name) == name), None)
     if operation.op == "question":

@@ -119,7 +119,7 @@ class WinsJudgement(Judgement):
         )
 
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
-        note = run.draft.open(WINS, bundled("template")[WINS])
+        note = run.draft.open(run.snapshot.layout.wins, bundled("template")[WINS])
         day = min(run.day, run.snapshot.today)
         lines = []
         for win in answer["wins"]:

@@ -34,7 +34,7 @@ from contextos_vault.vault.content.logs import is_housekeeping, is_moved_history
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
@@ -305,7 +305,7 @@ class CandidateFinder:
 
 def category_of(snapshot: Snapshot, path: str) -> Category:
     """Return the category from whose share of the budget a note is paid."""
-    if path == TASKS:
+    if path == snapshot.layout.tasks:
         return Category.CURRENT
     return _CATEGORIES.get(snapshot.kind(path), Category.EVIDENCE)
 

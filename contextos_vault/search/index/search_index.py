@@ -36,7 +36,7 @@ from contextos_vault.storage.cache import vault_key
 from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.cache import UnbuiltMetadataCache, digest_of
-from contextos_vault.vault.layout import PROJECT_TABLE, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.paths import is_excluded
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
@@ -383,8 +383,8 @@ def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:
     """Return the text to index for each note that has withheld lines or a merge conflict."""
     metadata = snapshot.metadata
     suspects = [path for path in paths if metadata[path].has_conflict_marker]
-    if snapshot.private_paths and PROJECT_TABLE in paths:
-        suspects.append(PROJECT_TABLE)
+    if snapshot.private_paths and snapshot.layout.project_table in paths:
+        suspects.append(snapshot.layout.project_table)
     if snapshot.private_text.citing:
         suspects += [path for path in paths if metadata[path].sources or is_kept_by_toolkit(path)]
     notes: Iterable[Note | None] = map(snapshot.without_loaded_notes().note, suspects)

@@ -10,7 +10,7 @@ from contextos_vault.markdown.text import counted, escape, plain, without_prefix
 from contextos_vault.vault.content.overwritten import overwritten_lines
 from contextos_vault.vault.content.receipts import is_rewording, lines_citing, lines_from_inbox
 from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.layout import INBOX, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.paths import CERTAIN_SUFFIX
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.withholding import cited_targets
@@ -86,7 +86,7 @@ def repeated_lines(snapshot: Snapshot, path: str, numbers: list[int]) -> list[in
         others = []
         for source in filter(None, sources):
             others += lines_citing(snapshot, original, source)
-            if source == INBOX or snapshot.kind(source) is Kind.DAILY:
+            if source == snapshot.layout.inbox or snapshot.kind(source) is Kind.DAILY:
                 day = snapshot.index.named_day(source) or snapshot.today
                 others += lines_from_inbox(snapshot, original, day)
         if any(other not in copy.lines and is_rewording(line, other) for other in others):

@@ -8,7 +8,6 @@ from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import without_block_id, without_prefix
-from contextos_vault.vault.layout import INBOX
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -56,15 +55,13 @@ def inbox_items(snapshot: Snapshot) -> list[InboxItem]:
 
     An item is a bullet with all that is under it, a paragraph, a quote, a table or a code block.
     """
-    note = snapshot.note(INBOX)
-    section = snapshot.settings.vocabulary.find(note, "to_process") if note else None
-    if not note or not section:
+    note = snapshot.note(snapshot.layout.inbox)
+    waiting = waiting_lines(snapshot, note) if note else None
+    if not note or not waiting:
         return []
-    archive = snapshot.settings.vocabulary.find(note, "archive")
-    end = archive.start if archive and archive.start in section.lines else section.end
     spans: list[range] = []
     for block in note.top_blocks:
-        if not section.body <= block.start < end:
+        if block.start not in waiting:
             continue
         lines = range(block.start, note.content_end(block.start, block.end))
         if spans and INBOX_QUESTION.fullmatch(note.lines[block.start]):
@@ -74,9 +71,22 @@ def inbox_items(snapshot: Snapshot) -> list[InboxItem]:
     return [InboxItem(note, lines) for lines in spans]
 
 
+def waiting_lines(snapshot: Snapshot, note: Note) -> range | None:
+    """Return the lines under "To Process". The owner's own inbox needs no such heading."""
+    vocabulary = snapshot.settings.vocabulary
+    if section := vocabulary.find(note, "to_process"):
+        lines = range(section.body, section.end)
+    elif snapshot.layout.is_owners(note.path):
+        lines = range(note.properties.end, len(note.lines))
+    else:
+        return None
+    archive = vocabulary.find(note, "archive")
+    return range(lines.start, archive.start) if archive and archive.start in lines else lines
+
+
 def misplaced_lines(snapshot: Snapshot) -> list[int]:
     """Return the first line of each text that is neither waiting nor archived."""
-    note = snapshot.note(INBOX)
+    note = snapshot.note(snapshot.layout.inbox)
     if note is None:
         return []
     waiting = {number for item in inbox_items(snapshot) for number in item.lines}
@@ -95,13 +105,14 @@ def misplaced_lines(snapshot: Snapshot) -> list[int]:
 
 def why_no_inbox(snapshot: Snapshot) -> str | None:
     """Return why the inbox cannot be processed, or None if it can."""
-    if reason := snapshot.why_unreadable(INBOX):
-        return f"{INBOX} cannot be read: {reason}"
-    note = snapshot.note(INBOX)
+    path = snapshot.layout.inbox
+    if reason := snapshot.why_unreadable(path):
+        return f"{path} cannot be read: {reason}"
+    note = snapshot.note(path)
     if note is None:
-        return f"{INBOX} is private" if snapshot.exists(INBOX) else f"there is no {INBOX}"
-    if not snapshot.settings.vocabulary.find(note, "to_process"):
-        return f'{INBOX} has no heading "To Process"'
+        return f"{path} is private" if snapshot.exists(path) else f"there is no {path}"
+    if waiting_lines(snapshot, note) is None:
+        return f'{path} has no heading "To Process"'
     return None
 
 

@@ -14,7 +14,7 @@ from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.journal import ChangeRecord, Journal
 from contextos_vault.vault.content.logs import entry_headings
 from contextos_vault.vault.content.receipts import is_rewording
-from contextos_vault.vault.layout import INBOX, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.paths import possible_originals
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -33,7 +33,8 @@ def overwritten_lines(snapshot: Snapshot) -> list[tuple[str, str]]:
         if record.summary == "seal":  # the owner has accepted the logs as they stood
             break
         # Receipts cover a change to a ledger, but the inbox can win a sync without its ledger.
-        if INBOX not in record.paths and any("/_taken-" in path for path in record.paths):
+        has_ledger = any("/_taken-" in path for path in record.paths)
+        if has_ledger and snapshot.layout.inbox not in record.paths:
             continue
         for path in record.paths:
             if snapshot.kind(path) is Kind.LOG:

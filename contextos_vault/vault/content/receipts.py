@@ -20,7 +20,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import without_prefix, words
 from contextos_vault.vault.content.line_codes import LineCodes
 from contextos_vault.vault.facts import CONFIRM
-from contextos_vault.vault.layout import INBOX, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.paths import possible_originals
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -109,13 +109,13 @@ def lines_from_inbox(snapshot: Snapshot, note: Note, day: date) -> list[str]:
     Two computers can each deal with one item, by filing it or by moving it into the day's journal.
     """
     days = (day + timedelta(days=step) for step in range(-_INBOX_DAYS, _INBOX_DAYS + 1))
-    sources = [INBOX, *filter(snapshot.exists, map(snapshot.layout.daily, days))]
+    sources = [snapshot.layout.inbox, *filter(snapshot.exists, map(snapshot.layout.daily, days))]
     return [line for source in sources for line in lines_citing(snapshot, note, source)]
 
 
 def was_captured_again(snapshot: Snapshot, line: str) -> bool:
     """Return whether the inbox and its archive have a line more than once."""
-    inbox = snapshot.note(INBOX)
+    inbox = snapshot.note(snapshot.layout.inbox)
     opening = without_prefix(line)[:12]
     alike = (other for other in inbox.lines if opening in other) if inbox else ()
     return list(map(fingerprint, alike)).count(fingerprint(line)) > 1

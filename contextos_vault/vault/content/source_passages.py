@@ -10,7 +10,6 @@ from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.text import (
-    fold,
     prefix_of,
     sentence_spans,
     without_prefix,
@@ -45,7 +44,7 @@ from contextos_vault.vault.forgotten import (
     without_forgotten,
     without_forgotten_words,
 )
-from contextos_vault.vault.layout import INBOX, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 _MAX_LENGTH = 2400  # characters; a longer paragraph becomes several passages
@@ -81,10 +80,7 @@ class SourcePassage(NamedTuple):
     homes: tuple[str, ...] = ()  # the notes of the domains and projects that it is routed to
     imported: bool = False
     is_dated: bool = True
-
-    @property
-    def is_in_inbox(self) -> bool:
-        return fold(self.path) == fold(INBOX)
+    is_in_inbox: bool = False
 
 
 def passage_text(snapshot: Snapshot, passage: SourcePassage) -> str:

@@ -25,7 +25,6 @@ from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, lacks
 from contextos_vault.vault.content.tasks import open_tasks, overdue_tasks, why_no_tasks
 from contextos_vault.vault.content.unread import UnreadQueue, unread_queue
 from contextos_vault.vault.facts import confirm_lines
-from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import note_tokens
@@ -187,7 +186,7 @@ def generated_note_path(snapshot: Snapshot, name: str) -> str:
 def map_lines(snapshot: Snapshot) -> list[str]:
     """Return the lines of the map note: what there is to read, and what each note costs."""
     live = [project for project in projects(snapshot) if project.is_live]
-    tasks = snapshot.note(TASKS)
+    tasks = snapshot.note(snapshot.layout.tasks)
     groups = {
         "Domains": [_domain_line(snapshot, domain) for domain in domains(snapshot)],
         "Live projects": [

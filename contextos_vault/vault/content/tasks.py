@@ -1,4 +1,4 @@
-"""Read `Daily/Tasks.md`, the only list whose tasks count. A copy anywhere else is a record."""
+"""Read the task list, the only note whose tasks count. A copy anywhere else is a record."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,6 @@ from contextos_vault.markdown.tasks import Task, task_in
 from contextos_vault.markdown.tasks_plugin import TasksPlugin
 from contextos_vault.markdown.text import words
 from contextos_vault.vault.forgotten import has_forgotten
-from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.vocabulary import Vocabulary
 
@@ -28,7 +27,7 @@ def open_tasks(snapshot: Snapshot) -> list[Task]:
 
     A private list has none.
     """
-    note = snapshot.note(TASKS)
+    note = snapshot.note(snapshot.layout.tasks)
     if note is None:
         return []
     never_store = snapshot.settings.never_store
@@ -76,11 +75,12 @@ def overdue_tasks(snapshot: Snapshot) -> list[Task]:
 
 def why_no_tasks(snapshot: Snapshot) -> str | None:
     """Return why the task list cannot be used, or None if it can."""
-    if reason := snapshot.why_unreadable(TASKS):
-        return f"{TASKS} cannot be read: {reason}."
-    if not snapshot.exists(TASKS):
-        return Message(f"There is no {TASKS}, so no tasks are shown. ", Hint.INIT, " adds it.")
-    return f"{TASKS} is private, so no tasks are shown." if snapshot.is_private(TASKS) else None
+    path = snapshot.layout.tasks
+    if reason := snapshot.why_unreadable(path):
+        return f"{path} cannot be read: {reason}."
+    if not snapshot.exists(path) and not snapshot.layout.own:  # there the first task makes it
+        return Message(f"There is no {path}, so no tasks are shown. ", Hint.INIT, " adds it.")
+    return f"{path} is private, so no tasks are shown." if snapshot.is_private(path) else None
 
 
 def completed_sections(note: Note, vocabulary: Vocabulary) -> list[Section]:

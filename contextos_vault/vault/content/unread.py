@@ -36,7 +36,7 @@ from contextos_vault.vault.content.source_passages import (
     rows_by_note,
     source_paths,
 )
-from contextos_vault.vault.layout import INBOX, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -191,9 +191,10 @@ def _distilled_into(snapshot: Snapshot, home: str) -> set[tuple[str, str]]:
 
 def _inbox_passages(snapshot: Snapshot) -> Iterator[tuple[SourcePassage, str]]:
     """Yield each inbox item with its question, if any. An item is unread until it leaves."""
+    inbox = snapshot.layout.inbox
     seen: list[str] = []
     for item in inbox_items(snapshot):
-        passage_id = digest(f"{INBOX} {item.code} {seen.count(item.code)}", 8).lower()
+        passage_id = digest(f"{inbox} {item.code} {seen.count(item.code)}", 8).lower()
         seen.append(item.code)
         texts = item.note.lines
         lines = tuple(
@@ -209,6 +210,7 @@ def _inbox_passages(snapshot: Snapshot) -> Iterator[tuple[SourcePassage, str]]:
             code=item.code,
             imported=texts[item.lines.start].lstrip().startswith(">"),
             is_dated=False,
+            is_in_inbox=True,
         )
         yield passage, item.question
 
@@ -227,7 +229,7 @@ def _unreadable_notes(snapshot: Snapshot, since: date) -> Iterator[tuple[str, bo
     """Yield a sentence on each unreadable note, and whether it may be newer than the backlog."""
     metadata = snapshot.metadata
     private = snapshot.private_paths
-    for path in (*source_paths(snapshot), snapshot.spelled(INBOX)):
+    for path in (*source_paths(snapshot), snapshot.spelled(snapshot.layout.inbox)):
         if path in metadata and not metadata[path].digest and path not in private:
             reason = snapshot.why_unreadable(path)
             is_new = (day_of(snapshot, path) or since) >= since
@@ -237,5 +239,6 @@ def _unreadable_notes(snapshot: Snapshot, since: date) -> Iterator[tuple[str, bo
 def _misplaced_inbox_text(snapshot: Snapshot) -> Iterator[str]:
     """Yield a warning if the inbox has text that is not under "To Process"."""
     if lines := misplaced_lines(snapshot):
-        where = f'{INBOX} has text outside "To Process", first on line {lines[0] + 1}'
+        inbox = snapshot.layout.inbox
+        where = f'{inbox} has text outside "To Process", first on line {lines[0] + 1}'
         yield f"{where}. Move it under that heading to have it read."

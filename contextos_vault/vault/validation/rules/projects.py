@@ -6,7 +6,7 @@ from contextos_vault.hints import Hint
 from contextos_vault.markdown.note import Note
 from contextos_vault.vault.content.domains import Project, is_stale, project_in, projects
 from contextos_vault.vault.content.project_table import project_rows
-from contextos_vault.vault.layout import PROJECT_TABLE, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import Severity, Violation, vault_rule
 from contextos_vault.vault.validation.rules.domains import stale_violation
@@ -42,7 +42,7 @@ def project_misfiled(snapshot: Snapshot) -> Iterator[Violation]:
 @vault_rule("project-rollup", Severity.WARNING, hints=[Hint.FIX])
 def project_rollup(snapshot: Snapshot) -> Iterator[Violation]:
     """The table in `Projects/_projects-index.md` disagrees with the project folders."""
-    note = snapshot.note_including_private(PROJECT_TABLE)
+    note = snapshot.note_including_private(snapshot.layout.project_table)
     if not note or not snapshot.layout.is_contextos:
         return
     known = projects(snapshot)
