@@ -6,6 +6,7 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import replace_value
 from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.log import NewEntry, add_entries
+from contextos_vault.editing.original_notes import refresh_tracker
 from contextos_vault.editing.sections import set_generated_block
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import fold, without_block_id, without_prefix
@@ -90,6 +91,7 @@ def refresh_registry(draft: Draft) -> None:
         link = snapshot.resolver.link_to(domain.context, label=domain.name)
         lines.append(f"- {link} (also: {aliases})" if aliases else f"- {link}")
     draft.write(note.path, set_generated_block(note, None, "registry", lines))
+    refresh_tracker(draft)
 
 
 def refresh_map(draft: Draft) -> None:

@@ -11,6 +11,8 @@ from contextos_vault.editing.log import LogWriter, log_today
 from contextos_vault.editing.sections import add_bullets, ensure_section
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.hints import Hint, Message
+from contextos_vault.markdown.dates import date_value
+from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.splice import Splice
@@ -30,6 +32,10 @@ from contextos_vault.vault.facts import (
 )
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.vocabulary import Vocabulary
+
+LAST_UPDATED = lazy_pattern(
+    r"(?i)[>*_ ]*last updated[:*_ ]+(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2}|[\w ,.]{4,16} [0-9]{4})"
+)
 
 
 def add_facts(note: Note, vocabulary: Vocabulary, facts: Iterable[tuple[str, str]]) -> str:
@@ -79,10 +85,24 @@ def set_date_to_today(draft: Draft, path: str, name: str = "updated") -> str | N
     today = draft.snapshot.today
     try:
         if (note.properties.date(name) or date.min) < today:
-            draft.write(path, set_property(note.text, name, str(today)))
+            text = _with_visible_date(note, today) if name == "updated" else note.text
+            draft.write(path, set_property(text, name, str(today)))
     except RefusedError as error:
         return f"`{name}` was not moved, since {error}. Set it by hand."
     return None
+
+
+def _with_visible_date(note: Note, day: date) -> str:
+    """Return a note's text with this day in its "Last updated: …" line, if it has one."""
+    splice = Splice(note.text)
+    for number in range(note.properties.end, len(note.lines)):
+        match = LAST_UPDATED.match(note.visible[number])
+        # Under a bullet, the words are about something other than the note.
+        if match and date_value(match["date"]) and not note.item_at(number):
+            line = note.lines[number]
+            splice.set(number, f"{line[: match.start('date')]}{day}{line[match.end('date') :]}")
+            break
+    return splice.text()
 
 
 def add_under_fact(note: Note, fact: Fact, text: str) -> str:

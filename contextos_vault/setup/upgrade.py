@@ -22,6 +22,9 @@ from contextos_vault.setup.bundled_files import (
     upgraded_files,
     write_record,
 )
+from contextos_vault.vault.content.own_phrases import own_phrases
+from contextos_vault.vault.content.tags import added_tags
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 
@@ -30,6 +33,7 @@ class UpgradeStatus(StrEnum):
 
     REPLACED = "replaced"
     MERGED = "merged"
+    TAKEN = "taken"  # the new text took the place of the user's, which is archived
     ADDED = "added"
     LEFT = "left"  # for the user to decide
     MISSING = "missing"
@@ -42,6 +46,7 @@ class UpgradeStatus(StrEnum):
 _HEADINGS = {
     UpgradeStatus.REPLACED: "Replaced, since you had not edited them:",
     UpgradeStatus.MERGED: "Merged, with your edits kept:",
+    UpgradeStatus.TAKEN: "Replaced, with your text kept in x_archive:",
     UpgradeStatus.ADDED: "Added:",
     UpgradeStatus.LEFT: "Left as they are, for you to decide:",
     UpgradeStatus.MISSING: Message(
@@ -56,6 +61,7 @@ _HOW_TO_DECIDE = (
     "Open each file beside its new text. To take the new text, copy all or part of it into",
     "your file. Then delete the copy in x_archive, even if you keep your file as it is:",
     Message("that tells ", Hint.UPGRADE, " that you have decided."),
+    "To take all the new texts at once, and archive yours, run `vault upgrade --take-new`.",
 )
 
 
@@ -111,8 +117,11 @@ class UpgradeReport:
         return [_HEADINGS[status], *rows, *advice, ""] if files else []
 
 
-def upgrade(draft: Draft) -> UpgradeReport:
-    """Add, replace or merge each bundled file, and never overwrite what the user wrote."""
+def upgrade(draft: Draft, *, take_new: bool = False) -> UpgradeReport:
+    """Add, replace or merge each bundled file, and never lose what the user wrote.
+
+    With `take_new`, a file that cannot be merged is archived and replaced, instead of left.
+    """
     snapshot = draft.snapshot
     _require_contextos(snapshot)
     record = read_record(snapshot)
@@ -124,7 +133,8 @@ def upgrade(draft: Draft) -> UpgradeReport:
         if snapshot.is_private(snapshot.spelled(path)):
             outcome = FileUpgrade(path, UpgradeStatus.PRIVATE)
         elif draft.is_taken(path):
-            outcome = _update_file(draft, path, text, record.files.get(path, ShippedFile()))
+            entry = record.files.get(path, ShippedFile())
+            outcome = _update_file(draft, path, text, entry, take_new=take_new)
         elif path in record.files:
             outcome = _absent_file(path, record.files[path])
         else:
@@ -206,6 +216,7 @@ def _record_outcome(record: ShippedRecord, outcome: FileUpgrade, text: str) -> N
         UpgradeStatus.CURRENT,
         UpgradeStatus.REPLACED,
         UpgradeStatus.MERGED,
+        UpgradeStatus.TAKEN,
         UpgradeStatus.ADDED,
     ):
         record.files[outcome.path] = ShippedFile(text)
@@ -225,7 +236,9 @@ def _add_file(draft: Draft, path: str, text: str) -> FileUpgrade:
     return FileUpgrade(path, UpgradeStatus.ADDED, _router_reminder(path))
 
 
-def _update_file(draft: Draft, path: str, text: str, entry: ShippedFile) -> FileUpgrade:
+def _update_file(
+    draft: Draft, path: str, text: str, entry: ShippedFile, *, take_new: bool
+) -> FileUpgrade:
     """Bring an existing file up to `text` by a three-way merge, or leave it for the user."""
     note = draft.snapshot.note_including_private(path)
     if note is None:
@@ -253,7 +266,35 @@ def _update_file(draft: Draft, path: str, text: str, entry: ShippedFile) -> File
             UpgradeStatus.REPLACED if untouched else UpgradeStatus.MERGED,
             _router_reminder(path),
         )
+    if take_new:
+        return _take_new_text(draft, path, note, text)
     return _archive_new_text(draft, FileUpgrade(path, UpgradeStatus.LEFT, problem), copy, text)
+
+
+def _take_new_text(draft: Draft, path: str, note: Note, text: str) -> FileUpgrade:
+    """Archive the user's text of a file, and write the new text in its place."""
+    before = draft.snapshot
+    copy = _copy_path(before, path, note.text, "yours")
+    is_archived = draft.is_taken(copy) and draft.open(copy).text == note.text
+    if not is_archived and (draft.is_taken(copy) or _try_write(draft, copy, note.text)):
+        return FileUpgrade(path, UpgradeStatus.LEFT, f'Your text cannot be kept in "{copy}".')
+    if problem := _try_write(draft, note.path, text + _lines_that_stay(before, note, text)):
+        draft.snapshot = before
+        return FileUpgrade(path, UpgradeStatus.LEFT, problem)
+    detail = f'Yours is "{PurePosixPath(copy).name}". {_router_reminder(path)}'
+    return FileUpgrade(path, UpgradeStatus.TAKEN, detail.rstrip())
+
+
+def _lines_that_stay(snapshot: Snapshot, note: Note, text: str) -> str:
+    """Return the user's trigger phrases or tags in a note, as lines to follow its new text."""
+    if snapshot.kind(note.path) is Kind.RITUAL:
+        phrases = (*note.properties.texts("triggers"), *own_phrases(note))
+        known = Note(note.path, text).properties.texts("triggers")
+        quoted = [f'"{phrase}"' for phrase in dict.fromkeys(phrases) if phrase not in known]
+        return f"\n**Triggers:** {' / '.join(quoted)}\n" if quoted else ""
+    if note.path.lower().endswith("/_rules-tagging.md") and (tags := added_tags(snapshot)):
+        return "\n" + "".join(f"- `#{tag}`\n" for tag in tags)
+    return ""
 
 
 def _try_merge(draft: Draft, note: Note, base: str, text: str) -> str:
@@ -287,14 +328,16 @@ def _try_write(draft: Draft, path: str, text: str) -> str:
     return ""
 
 
-def _copy_path(snapshot: Snapshot, path: str, text: str) -> str:
-    """Return the archive path for a file's new text.
+def _copy_path(snapshot: Snapshot, path: str, text: str, whose: str = "new") -> str:
+    """Return the archive path for a file's new text, or for the user's.
 
     It has the text's checksum, so that it overwrites no earlier copy and catches no bare link.
     """
     file = PurePosixPath(path)
     checksum = digest("\n".join(content_lines(text)), 6)
-    return f"{snapshot.layout.system}/x_archive/upgrade/{file.stem} (new {checksum}){file.suffix}"
+    return (
+        f"{snapshot.layout.system}/x_archive/upgrade/{file.stem} ({whose} {checksum}){file.suffix}"
+    )
 
 
 def _archive_new_text(draft: Draft, outcome: FileUpgrade, copy: str, text: str) -> FileUpgrade:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from contextos_vault.editing.facts import LAST_UPDATED
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.fingerprints import with_bare_links
 from contextos_vault.markdown.footnotes import FOOTNOTE
@@ -58,5 +59,7 @@ def _normalized_counts(lines: Counter[str]) -> Counter[str]:
 
 def _normalize(line: str) -> str:
     """Return a line without what a move may change: its depth, link paths and footnote labels."""
+    if match := LAST_UPDATED.match(line):  # its date moves with the `updated` property
+        line = line[: match.start("date")] + line[match.end("date") :]
     text = without_block_id(without_prefix(_HEADING_MARKS.sub("", line)))
     return " ".join(FOOTNOTE.sub("[^]", with_bare_links(text)).split())

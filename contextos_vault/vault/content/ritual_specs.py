@@ -12,6 +12,7 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import clipped, fold, plain, words
 from contextos_vault.vault.bundled import bundled
+from contextos_vault.vault.content.own_phrases import own_phrases
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.schemas import schema_problems
 from contextos_vault.vault.settings import require_known_format
@@ -86,6 +87,7 @@ class Spec:
     purpose: str = ""  # the first sentence of its prose
     guidance: str = ""  # the text of a note that lists no steps, passed on to the model
     predates_filing: bool = False  # the note lacks the filing step that was added later
+    own_phrases: tuple[str, ...] = ()  # the triggers that its prose lists
 
 
 def _spec_notes(snapshot: Snapshot) -> dict[str, Note | str]:
@@ -166,6 +168,12 @@ def _reachable_from(name: str, specs: dict[str, Spec | InvalidSpecError]) -> set
 
 def read_spec(note: Note) -> Spec:
     """Parse a ritual's note. Raise `InvalidSpecError` for the first problem in it."""
+    spec, phrases = _read_properties(note), own_phrases(note)
+    triggers = tuple(dict.fromkeys((*spec.triggers, *phrases)))
+    return replace(spec, triggers=triggers, own_phrases=phrases)
+
+
+def _read_properties(note: Note) -> Spec:
     properties = note.properties
     name = _ritual_name(note.path)
     if properties.error:
@@ -298,10 +306,14 @@ def _names_by_trigger(snapshot: Snapshot) -> dict[str, set[str]]:
     """Return the rituals that each trigger phrase calls. A ritual's name always calls only it."""
     specs = all_specs(snapshot)
     by_trigger: dict[str, set[str]] = {}
+    by_own_phrase: dict[str, set[str]] = {}
     for name, spec in specs.items():
         if isinstance(spec, Spec):
             for trigger in spec.triggers:
                 by_trigger.setdefault(words(trigger), set()).add(name)
+            for phrase in spec.own_phrases:
+                by_own_phrase.setdefault(words(phrase), set()).add(name)
+    by_trigger |= by_own_phrase  # the owner's words come before ours
     by_trigger |= {words(name): {name} for name in specs}
     by_trigger.pop("", None)
     return by_trigger

@@ -38,6 +38,11 @@ def suggestible_tags(snapshot: Snapshot) -> list[str]:
     return sorted(known_tags(snapshot))
 
 
+def added_tags(snapshot: Snapshot) -> list[str]:
+    """Return the tags that are allowed only because `_rules-tagging.md` lists them."""
+    return sorted(known_tags(snapshot) - _allowed_tags(snapshot, None))
+
+
 def _rules_path(snapshot: Snapshot) -> str:
     return snapshot.spelled(f"{snapshot.layout.system}/rules/_rules-tagging.md")
 

@@ -77,6 +77,8 @@ CASES = [
         "ghost",
     ),
     ("active-content", f"{DATA}/Transcripts/a.md", "> Hi\n> <%* go() %>", 2, "Templater"),
+    ("feedback-open", "a.md", "`> FEEDBACK: no`\n\n> FEEDBACK: be brief", 3, "Ask Claude"),
+    ("placeholder-left", "z_contextos/project-instructions/router.md", "`[VAULT PATH]`", 1, "PATH"),
     ("tag-unknown", "a.md", "#org/x #Type/Link\n#domain/sale", 2, "#domain/sales?"),
     (
         "placeholder-left",

@@ -1,0 +1,53 @@
+"""A vault of the original convention, which only prose held together, works as it is."""
+
+import pytest
+from support import BODY, CONTEXT
+
+REGISTRY = "z_contextos/system/_context-registry.md"
+ARCHITECTURE = "z_contextos/system/_architecture.md"
+TAGS = "z_contextos/rules/_rules-tagging.md"
+EOD = "z_contextos/rituals/ritual-eod.md"
+
+
+def rules(folder):
+    return [finding["rule"] for finding in folder.json("validate")["findings"]]
+
+
+@pytest.mark.parametrize("day", ["2026-03-08", "March 8, 2026"])
+def test_the_visible_date_moves_with_the_property(folder, day):
+    folder.domain("sales", f"*Last updated: {day}*\n\n{BODY}- Last updated: 2026-01-01?\n")
+    folder.journal(12, "## Sales\n\nFact: Price: 12\n")
+    folder.run("distill")
+    text = folder.read(CONTEXT)
+    assert "Price: 12" in text
+    assert "*Last updated: 2026-03-13*" in text
+    assert "- Last updated: 2026-01-01?" in text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '**Triggers:** "wrap this up" / “let\'s wrap up for the day” / "done with [day]"',
+        "## Trigger phrases\n\n- wrap this up\n- let's wrap up for the day, done with…\n",
+    ],
+)
+def test_the_owners_phrases_call_their_ritual(folder, text):
+    folder.write(EOD, f"# End of Day\n\n{text}\n")
+    for phrase in ("let's wrap up for the day", "wrap this up", "done with", "end of day"):
+        assert folder.run("ritual", "run", phrase, "--dry-run").stdout.startswith("# eod")
+
+
+def test_a_sample_row_may_stay_in_an_optional_note(folder):
+    row = "| Meeting | Since |\n|---|---|\n| [example] | [YYYY-MM-DD] |\n"
+    folder.write("z_contextos/reference/_ops-layer.md", row)
+    assert "placeholder-left" not in rules(folder)
+    folder.write("Reference/Meetings.md", row)
+    assert "placeholder-left" in rules(folder)
+
+
+def test_the_registry_tracks_each_context(folder):
+    rows = "| File | Updated | Notes |\n|-|-|-|\n| `Domains/sales/_context.md` | {} | {} |\n"
+    folder.write(REGISTRY, rows.format("2026-03-08", "since 2026-01-05"))
+    folder.run("fact", "sales", "Price", "12")
+    folder.ritual("eow")
+    assert folder.read(REGISTRY).startswith(rows.format("2026-03-13", "since 2026-01-05"))
