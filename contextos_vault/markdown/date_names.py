@@ -13,7 +13,7 @@ from contextos_vault.markdown.text import fold
 if TYPE_CHECKING:
     from babel import Locale
 
-Width = Literal["wide", "abbreviated"]
+Width = Literal["wide", "abbreviated", "short"]  # only weekdays have a short name
 # Some languages inflect a name within a date: Polish has "marzec", but "4 marca".
 Context = Literal["format", "stand-alone"]
 
