@@ -20,7 +20,7 @@ from contextos_vault.markdown.active_content import (
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import split_lines
-from contextos_vault.vault.content.templates import FIELD, template_texts
+from contextos_vault.vault.content.templates import template_outlines
 from contextos_vault.vault.generated import generated_lines, with_renewed_hashes
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
@@ -89,9 +89,9 @@ class Disarmer:
     def _template_patterns(self) -> list[re.Pattern[str]]:
         """Return a pattern for each piece of active content in a template, with its fields open."""
         patterns = []
-        for template in template_texts(self._snapshot):
-            # A field is replaced by a word first, so that the properties parse.
-            for source in _sources_in(Note("", FIELD.sub("TemplateField", template))):
+        # A field is replaced by a word first, so that the properties parse.
+        for outline in template_outlines(self._snapshot, "TemplateField"):
+            for source in _sources_in(Note("", outline)):
                 parts = map(re.escape, source.split("TemplateField"))
                 patterns.append(re.compile(_HARMLESS_FIELD.join(parts)))
         return patterns

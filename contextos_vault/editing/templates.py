@@ -11,7 +11,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.yaml_parser import one_line
 from contextos_vault.vault.content.journals import notes_by_day
-from contextos_vault.vault.content.templates import new_built_in_note, new_note
+from contextos_vault.vault.content.templates import new_note, with_built_in_properties
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -50,7 +50,7 @@ def from_template(
     try:
         return with_properties(new_note(snapshot, name, day, title))
     except RefusedError:  # the vault's template has these properties in a form we cannot splice
-        return with_properties(new_built_in_note(snapshot, name, day, title))
+        return with_properties(with_built_in_properties(snapshot, name, day, title))
 
 
 def open_daily(draft: Draft, day: date) -> Note:
@@ -66,7 +66,9 @@ def open_weekly(draft: Draft, monday: date) -> Note:
 
 
 def _open_journal(draft: Draft, kind: Kind, day: date, path: str, template: str) -> Note:
-    """Open the journal at its usual `path`, or else one of that day that is kept elsewhere."""
-    if not draft.snapshot.exists(path):
+    """Open the journal of that day wherever it is kept, or else a new one at its usual `path`."""
+    if kind is Kind.WEEKLY or not draft.snapshot.exists(path):
         path = notes_by_day(draft.snapshot, kind).get(day, path)
+    if draft.snapshot.exists(path):
+        return draft.open(path)
     return draft.open(path, new_note(draft.snapshot, template, day, basename(path)[:-3]))

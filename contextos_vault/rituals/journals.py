@@ -17,6 +17,7 @@ from contextos_vault.markdown.text import escape, words
 from contextos_vault.rituals.run import Run
 from contextos_vault.vault.content.domains import Domain, domain_tag
 from contextos_vault.vault.content.inbox import FROM_THE_INBOX, InboxItem
+from contextos_vault.vault.content.templates import template_path
 from contextos_vault.vault.generated import block_named
 from contextos_vault.vault.vocabulary import SECTIONS
 
@@ -77,7 +78,7 @@ def is_journal_private(run: Run) -> bool:
     """Return whether today's journal is private, or will be once it is made."""
     snapshot = run.snapshot
     path = snapshot.layout.daily(snapshot.today)
-    template = snapshot.layout.template("Daily-Journal")
+    template = template_path(snapshot, "Daily-Journal")
     return snapshot.is_private(path) or (
         not snapshot.exists(path) and snapshot.is_private(template)
     )

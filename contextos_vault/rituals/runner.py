@@ -38,7 +38,7 @@ from contextos_vault.rituals.signals import unwrapped_chats
 from contextos_vault.rituals.work_done import is_section_written
 from contextos_vault.storage.cancellation import raise_if_cancelled
 from contextos_vault.vault.content.domains import domains
-from contextos_vault.vault.content.journals import find_gaps, notes_by_day
+from contextos_vault.vault.content.journals import find_gaps, may_close_late, notes_by_day
 from contextos_vault.vault.content.ritual_specs import UPGRADE_FOR_FILING, Spec, Step, load_spec
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
@@ -80,6 +80,8 @@ def _missed_end_of_day(run: Run) -> tuple[date, str]:
     note = snapshot.note(notes_by_day(snapshot, Kind.DAILY)[day]) if day else None
     if not day or not note:
         raise SkippedError("there is no earlier journal that may be read")
+    if not may_close_late(snapshot, day, note):
+        raise SkippedError("the last journal is from before set-up")
     if is_section_written(snapshot, note.path, "end_of_day", "Daily-Journal"):
         raise SkippedError("nothing was missed")
     return day, f"Closed {run.link_to(note.path)}."

@@ -13,7 +13,7 @@ from contextos_vault.markdown.merge import content_lines, same_content
 from contextos_vault.markdown.text import escape
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.vault.bundled import bundled
-from contextos_vault.vault.content.templates import fill_template
+from contextos_vault.vault.content.template_fields import fill_template
 from contextos_vault.vault.layout import SYSTEM_FOLDERS
 from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot

@@ -19,6 +19,7 @@ from contextos_vault.storage.journal import Journal
 from contextos_vault.storage.leftovers import find_leftovers
 from contextos_vault.storage.user_dirs import config_path
 from contextos_vault.vault.content.domains import projects
+from contextos_vault.vault.conventions import unfollowed_conventions
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import Severity
 from contextos_vault.vault.validation.validate import validate
@@ -35,6 +36,7 @@ def run_checks(
 ) -> list[HealthCheck]:
     """Run the doctor's checks. `with_findings` includes validating every note."""
     checks = list(_catching_errors("vault", _check_settings(snapshot)))
+    checks += _catching_errors("vault", _check_conventions(snapshot))
     if with_findings:
         checks += _catching_errors("vault", _check_notes(snapshot))
     checks += _check_leftovers(snapshot.root)
@@ -85,6 +87,12 @@ def _check_settings(snapshot: Snapshot) -> Iterator[HealthCheck]:
         yield HealthCheck("vault", "warning", f"Not set in {file}: {', '.join(absent)}.", fix)
     else:
         yield HealthCheck("vault", "ok", f"{snapshot.root} is set up.")
+
+
+def _check_conventions(snapshot: Snapshot) -> Iterator[HealthCheck]:
+    """Report each of the owner's conventions that the toolkit cannot follow."""
+    for convention in unfollowed_conventions(snapshot):
+        yield HealthCheck("vault", "warning", convention.problem, convention.fix)
 
 
 def _check_notes(snapshot: Snapshot) -> Iterator[HealthCheck]:

@@ -41,7 +41,8 @@ _WRITES: list[type[FileSystemEvent]] = [
 _TEMPORARY = re.compile(r"(?:~|\.(?:tmp|temp|swp|swx|part|crdownload|crswap)|___jb_\w+___)$", re.I)
 # Obsidian's folder may have any name that begins with a dot.
 _OBSIDIAN = re.compile(
-    r"\.[^/]+/(?:app|daily-notes|templates|plugins/obsidian-tasks-plugin/data)\.json"
+    r"\.[^/]+/(?:app|daily-notes|templates|community-plugins"
+    r"|plugins/(?:obsidian-tasks-plugin|periodic-notes|calendar|templater-obsidian)/data)\.json"
 )
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import StrEnum
 from functools import cached_property
@@ -14,13 +14,19 @@ from typing import Any
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import LinkStyle
-from contextos_vault.markdown.moment import format_date, parse_date
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks_plugin import TasksPlugin
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.reading import read_bytes
 from contextos_vault.vault.own_layout import OwnLayout, is_within
+from contextos_vault.vault.periodic_notes import (
+    JournalNames,
+    JournalSettings,
+    find_journal_names,
+    name_in,
+    read_journal_settings,
+)
 
 SYSTEM_FOLDERS = ("z_contextos", "z_workos")
 TASKS = "Daily/Tasks.md"
@@ -69,7 +75,9 @@ class Layout:
 
     system: str = SYSTEM_FOLDERS[0]
     is_contextos: bool = False
-    daily_notes: dict[str, str] = field(default_factory=dict)  # Obsidian's own settings
+    journal_settings: JournalSettings = field(default_factory=JournalSettings)
+    journal_names: JournalNames = field(default_factory=JournalNames)  # see `with_journal_names`
+    damaged_settings: tuple[str, ...] = ()  # Obsidian's files that could not be read
     template_folders: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()  # from search
     tasks_plugin: TasksPlugin = field(default_factory=TasksPlugin)
@@ -189,23 +197,34 @@ class Layout:
         default = f"{self.data}/Daily-Journal" if self.is_contextos else ""
         if self._own.daily:
             return self._own.daily.strip("/")
-        return self.daily_notes.get("folder", "" if self.daily_notes else default)
+        chosen = self.journal_settings.daily.folder
+        return default if chosen is None else chosen
+
+    @property
+    def weekly_folder(self) -> str:
+        """Return the folder of the weekly notes. A plugin's setting comes before ours."""
+        if self._own.weekly:
+            return self._own.weekly.strip("/")
+        chosen = self.journal_settings.weekly.folder
+        return f"{self.data}/Weekly-Journals" if chosen is None else chosen
+
+    def with_journal_names(self, paths: Sequence[str], language: str) -> "Layout":
+        """Return the layout with the way in which these paths name days and weeks."""
+        folders = (self.journal_folder, self.weekly_folder if self._has_own_weeks else None)
+        names = find_journal_names(self.journal_settings, *folders, paths, language)
+        return replace(self, journal_names=names)
 
     def daily(self, day: date) -> str:
         """Return the path of a day's journal."""
-        name = format_date(day, self._daily_format)
-        return f"{self.journal_folder}/{name}.md".lstrip("/")
+        return f"{self.journal_folder}/{self.journal_names.daily(day)}.md".lstrip("/")
 
     def weekly(self, monday: date) -> str:
         """Return the path of a week's journal."""
-        folder = self._own.weekly or f"{self.data}/Weekly-Journals"
-        return f"{folder}/Week of {monday}.md".lstrip("/")
+        return f"{self.weekly_folder}/{self.journal_names.weekly(monday)}.md".lstrip("/")
 
     def template(self, name: str) -> str:
-        """Return the path of a template. The daily one may be named in Obsidian's settings."""
-        if name == "Daily-Journal" and (chosen := self.daily_notes.get("template")):
-            return f"{chosen.removesuffix('.md')}.md"
-        return f"{self.system}/templates/{name}.md"
+        """Return the path of a template. A journal's may be named in Obsidian's settings."""
+        return self._journal_templates.get(name) or f"{self.system}/templates/{name}.md"
 
     def is_template(self, path: str) -> bool:
         """Return whether a path is that of a note in one of the folders of templates."""
@@ -214,10 +233,13 @@ class Layout:
 
     def daily_note_date(self, path: str) -> date | None:
         """Return the day for which Obsidian's daily notes would make this very path."""
-        prefix = self._journal_prefix
-        if prefix and not fold(path).startswith(fold(prefix)):
-            return None
-        return parse_date(path[len(prefix) : -len(".md")], self._daily_format)
+        name = name_in(self.journal_folder, path)
+        return self.journal_names.day_of(name) if name else None
+
+    def weekly_note_date(self, path: str) -> date | None:
+        """Return the Monday of the week for which the owner's weekly note has this very path."""
+        name = name_in(self.weekly_folder, path) if self._has_own_weeks else None
+        return self.journal_names.monday_of(name) if name else None
 
     def kind(self, path: str) -> Kind:
         """Return the kind of note at a path. Only a `PathIndex` can tell a conflict copy."""
@@ -230,27 +252,29 @@ class Layout:
         )
         if is_ours and (match := self._kinds.fullmatch(folded)):
             return _KINDS[match.lastgroup]
-        return Kind.DAILY if self.daily_note_date(path) else Kind.OTHER
+        if self.daily_note_date(path):
+            return Kind.DAILY
+        return Kind.WEEKLY if self.weekly_note_date(path) else Kind.OTHER
 
     @cached_property
     def _own(self) -> OwnLayout:
         return self.own or OwnLayout()
 
     @cached_property
-    def _journal_prefix(self) -> str:
-        return f"{self.journal_folder}/".lstrip("/")
+    def _has_own_weeks(self) -> bool:
+        return bool(self._own.weekly) or self.journal_settings.weekly.folder is not None
 
     @cached_property
-    def _daily_format(self) -> str:
-        return self.daily_notes.get("format") or "YYYY-MM-DD"
+    def _journal_templates(self) -> dict[str, str]:
+        chosen = self.journal_settings
+        return {"Daily-Journal": chosen.daily.template, "Weekly-Journal": chosen.weekly.template}
 
     @cached_property
     def _exempt(self) -> re.Pattern[str]:
         """Return a pattern for the templates and the archive, to which no contract applies."""
         folders = [f"{self.system}/templates", f"{self.system}/x_archive", *self.template_folders]
         prefixes = [f"{folder}/" for folder in folders if folder]
-        if template := self.daily_notes.get("template"):
-            prefixes.append(f"{template.removesuffix('.md')}.md")
+        prefixes += filter(None, self._journal_templates.values())
         return re.compile("|".join(re.escape(fold(prefix)) for prefix in prefixes))
 
     @cached_property
@@ -295,12 +319,24 @@ class ObsidianSettings:
     def __init__(self, root: Path) -> None:
         usual = root / ".obsidian"
         self._folder = usual if usual.is_dir() else next(iter(_renamed_config_folders(root)), usual)
+        self.damaged: set[str] = set()  # the files read so far that gave no settings
         self._tasks = self._read("plugins/obsidian-tasks-plugin/data")
 
     def texts(self, name: str) -> dict[str, str]:
-        """Return the text values of one settings file, such as "daily-notes"."""
+        """Return the text values of one settings file, such as "templates"."""
         pairs = self._read(name).items()
         return {key: value.strip().strip("/") for key, value in pairs if isinstance(value, str)}
+
+    def journals(self) -> JournalSettings:
+        """Return the settings for daily and weekly notes, from the plugins that are switched on."""
+        enabled = self._load("community-plugins")
+
+        def plugin(name: str) -> dict[str, Any]:
+            # A vault that is shared without its list of plugins still has their settings.
+            is_on = not isinstance(enabled, list) or name in enabled
+            return self._read(f"plugins/{name}/data") if is_on else {}
+
+        return read_journal_settings(self._read("daily-notes"), plugin)
 
     def excluded(self) -> tuple[str, ...]:
         """Return the "Excluded files" filters."""
@@ -337,11 +373,17 @@ class ObsidianSettings:
         }
 
     def _read(self, name: str) -> dict[str, Any]:
-        try:
-            values = json.loads(decode(read_bytes(self._folder / f"{name}.json")).text)
-        except (UnreadableError, ValueError, RecursionError):
-            return {}
+        values = self._load(name)
         return values if isinstance(values, dict) else {}
+
+    def _load(self, name: str) -> Any:
+        file = self._folder / f"{name}.json"
+        try:
+            return json.loads(decode(read_bytes(file)).text)
+        except (UnreadableError, ValueError, RecursionError):
+            if os.path.lexists(file):
+                self.damaged.add(f"{self._folder.name}/{name}.json")
+            return None
 
 
 def _renamed_config_folders(root: Path) -> list[Path]:
@@ -371,7 +413,7 @@ def read_layout(root: Path, paths: Sequence[str]) -> Layout:
     return Layout(
         system=system or next(others, SYSTEM_FOLDERS[0]),
         is_contextos=system is not None,
-        daily_notes=obsidian.texts("daily-notes"),
+        journal_settings=obsidian.journals(),
         template_folders=(
             obsidian.texts("templates").get("folder", ""),
             obsidian.texts("plugins/templater-obsidian/data").get("templates_folder", ""),
@@ -380,6 +422,7 @@ def read_layout(root: Path, paths: Sequence[str]) -> Layout:
         tasks_plugin=obsidian.tasks_plugin(),
         link_style=obsidian.link_style(),
         task_statuses=obsidian.task_statuses(),
+        damaged_settings=tuple(sorted(obsidian.damaged)),  # last, when all have been read
     )
 
 

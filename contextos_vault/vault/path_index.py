@@ -52,7 +52,7 @@ class PathIndex(Memoized):
         """Return the day in a file's name, if it has one."""
         if path not in self._days:
             name = path.rpartition("/")[2]
-            day = self.layout.daily_note_date(path)
+            day = self.layout.daily_note_date(path) or self.layout.weekly_note_date(path)
             self._days[path] = day or first_iso_date(name) or date_value(name[:-3])
         return self._days[path]
 

@@ -91,7 +91,7 @@ class JournalNames:
 
 
 def read_journal_settings(
-    core: dict[str, Any], plugin: Callable[[str], dict[str, Any]], enabled: Sequence[str]
+    core: dict[str, Any], plugin: Callable[[str], dict[str, Any]]
 ) -> JournalSettings:
     """Return the settings in force. `plugin` gives the settings of a plugin that is switched on.
 
@@ -120,7 +120,7 @@ def read_journal_settings(
         _with_folder_template(weekly or NoteSeries(), templater),
         known_language(str(calendar.get("localeOverride"))),
         WEEKDAYS.index(week_start) if week_start in WEEKDAYS else None,
-        "journals" in enabled,
+        bool(plugin("journals")),
     )
 
 

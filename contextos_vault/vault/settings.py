@@ -58,6 +58,7 @@ class Settings:
     """Holds a vault's settings. docs/settings.md explains each."""
 
     timezone: str | None = None
+    language: str = ""
     name: str = ""
     emails: tuple[str, ...] = ()
     sources: Mapping[str, SourceEntry] = field(default_factory=dict)
@@ -259,7 +260,7 @@ def _normalized(value: Any, key: str = "") -> Any:
         return [day.lower()[:3] if isinstance(day, str) else day for day in value]
     if key == "rule" and value is False:
         return "off"
-    is_choice = key in ("rule", "date_order", "kind") and isinstance(value, str)
+    is_choice = key in ("rule", "date_order", "kind", "language") and isinstance(value, str)
     return value.lower() if is_choice else value
 
 
@@ -275,6 +276,7 @@ def _settings_from(values: dict[str, Any]) -> Settings:
     me, vocabulary = values.get("me", {}), values.get("vocabulary", {})
     as_written = (
         "timezone",
+        "language",
         "rules",
         "overrides",
         "schemas",

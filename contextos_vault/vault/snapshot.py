@@ -90,6 +90,7 @@ class Snapshot:
         unmapped = PathIndex(listing.files, read_layout(root, listing.files))
         settings = load_settings(root, unmapped, confined=confined)
         layout = with_own_layout(root, unmapped, settings.layout)
+        layout = layout.with_journal_names(listing.files, settings.language)
         copies = find_conflict_copies(listing.files, layout, partial(_read_note, root))
         index = PathIndex(listing.files, layout, earlier.index if earlier else None, copies)
         metadata_cache = MetadataCache(
@@ -105,8 +106,10 @@ class Snapshot:
         root, index, metadata_cache = self.root, self.index, self.metadata_cache
         may_change_copies = not index.cached(_compared_notes).isdisjoint(touched)
         settings = load_settings(root, index, confined=self.confined)
-        layout = replace(read_layout(root, index.system_paths), own=self.layout.own)
-        if may_change_copies or layout != self.layout or settings.layout != self.settings.layout:
+        layout = read_layout(root, index.system_paths)
+        layout = replace(layout, own=self.layout.own, journal_names=self.layout.journal_names)
+        old = (self.layout, self.settings.layout, self.settings.language)
+        if may_change_copies or (layout, settings.layout, settings.language) != old:
             return self.load(root, today, confined=self.confined, earlier=self, dirty_paths=touched)
         if notes := {path for path in touched if path in index.kinds}:
             metadata_cache = MetadataCache(root, index, metadata_cache, notes, only_dirty=True)
@@ -339,6 +342,7 @@ class Snapshot:
         """
         layout = with_own_layout(self.root, self.index, own or self.layout.own)
         layout = replace(layout, is_contextos=True)
+        layout = layout.with_journal_names(self.index.paths, self.settings.language)
         return replace(self, layout=layout, index=PathIndex(self.index.paths, layout, self.index))
 
     def with_texts(self, texts: Mapping[str, str]) -> "Snapshot":

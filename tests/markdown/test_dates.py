@@ -1,9 +1,9 @@
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
 from contextos_vault.markdown.dates import DateReader
-from contextos_vault.markdown.moment import format_date, parse_date
+from contextos_vault.markdown.moment import DateStyle, format_date, parse_date
 
 NEAR = date(2026, 11, 12)
 
@@ -54,3 +54,19 @@ def test_a_date_with_no_year_is_the_nearest():
 def test_daily_note_formats(pattern, text):
     assert format_date(date(2026, 12, 27), pattern) == text
     assert parse_date(text, pattern) == date(2026, 12, 27)
+
+
+@pytest.mark.parametrize(
+    ("language", "pattern", "text"),
+    [
+        ("en", "dd d E e DDD DDDD DDDo wo gg \\Q", "Fr 5 5 5 1 001 1st 1st 27 Q"),
+        ("en", "L, l, LL, llll", "01/01/2027, 1/1/2027, January 1, 2027, Fri, Jan 1, 2027 3:04 PM"),
+        ("en", "HH:mm:ss hh a k", "15:04:05 03 pm 15"),
+        ("de", "ddd ll, gggg-ww e", "Fr. 1. Jan. 2027, 2026-53 4"),
+        ("fr", "dddd Do MMMM", "vendredi 1er janvier"),
+        ("pl", "MMMM", "styczeń"),
+        ("pl", "LL", "1 stycznia 2027"),
+    ],
+)
+def test_tokens_give_what_moment_gives(language, pattern, text):
+    assert format_date(datetime(2027, 1, 1, 15, 4, 5), pattern, DateStyle(language)) == text

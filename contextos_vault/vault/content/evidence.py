@@ -15,7 +15,7 @@ from contextos_vault.vault.content.domains import DomainOrProject, aliases_of
 from contextos_vault.vault.content.items import Item, ItemReader
 from contextos_vault.vault.content.logs import day_in_title, entry_date
 from contextos_vault.vault.content.routing import Router
-from contextos_vault.vault.content.templates import unwritten_lines
+from contextos_vault.vault.content.templates import template_path, unwritten_lines
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.link_cache import LinkAwareCache, name_codes
 from contextos_vault.vault.path_index import PathIndex
@@ -138,7 +138,7 @@ def routing_cache(
     metadata = snapshot.metadata
     owners: list[DomainOrProject] = [*router.domains, *router.projects]
     names = [(o.name, o.home, o.folders, aliases_of(snapshot, o)) for o in owners]
-    templates = [snapshot.spelled(snapshot.layout.template(t)) for t in TEMPLATES.values()]
+    templates = [snapshot.spelled(template_path(snapshot, t)) for t in TEMPLATES.values()]
     digests = [metadata.get(path, NoteMetadata()).digest for path in templates]
     cache_key = repr([settings.text, settings.never_store, snapshot.layout, names, digests, basis])
     # A line that links to a meeting may belong where the meeting does.

@@ -10,7 +10,12 @@ from contextos_vault.markdown.properties import Properties
 from contextos_vault.markdown.text import counted, without_prefix, words
 from contextos_vault.vault.cache import NoteMetadata
 from contextos_vault.vault.content.templates import placeholders, unwritten_lines
-from contextos_vault.vault.generated import block_named, generated_blocks, lines_of_block
+from contextos_vault.vault.generated import (
+    block_named,
+    generated_blocks,
+    generated_lines,
+    lines_of_block,
+)
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -85,9 +90,12 @@ def _day(snapshot: Snapshot, path: str, properties: Callable[[], Properties]) ->
 def notes_by_day(snapshot: Snapshot, kind: Kind) -> dict[date, str]:
     """Return the path of each day's note of one kind, from the oldest up to today.
 
-    Of several notes for one day, the one with the shortest path is taken.
+    Of several notes for one day, the one with the shortest path is taken. But a weekly journal in
+    the toolkit's folder comes before the owner's note of that week, since it has the report.
     """
     paths = sorted(snapshot.paths_of(kind), key=len, reverse=True)
+    if kind is Kind.WEEKLY:
+        paths.sort(key=lambda path: path.startswith(f"{snapshot.layout.data}/"))
     days = {day: path for path, day in days_of(snapshot, paths).items() if day}
     return {day: days[day] for day in sorted(days) if day <= snapshot.today}
 
@@ -109,8 +117,24 @@ def first_reported_week(snapshot: Snapshot) -> date | None:
     return None
 
 
+def set_up_day(snapshot: Snapshot) -> date:
+    """Return the day from which the toolkit was in use. What is older was never its to keep up.
+
+    The ledger of read passages records it. An older vault has no ledger, and no such limit.
+    """
+    if not snapshot.layout.is_contextos:
+        return snapshot.today
+    ledger = snapshot.note_including_private(f"{snapshot.layout.data}/Distilled/_taken-read.md")
+    return (ledger.properties.date("since") if ledger else None) or date.min
+
+
+def may_close_late(snapshot: Snapshot, day: date, note: Note) -> bool:
+    """Return whether a past journal may be added to unasked. One from before set-up may not."""
+    return day >= set_up_day(snapshot) or bool(generated_lines(note))
+
+
 def find_gaps(snapshot: Snapshot, *, ignore_today: bool = False) -> Gaps:
-    """Return the missed working days and unclosed weeks. Only a ContextOS vault has any.
+    """Return the missed working days and unclosed weeks since the vault was set up.
 
     With `ignore_today`, a journal for today does not count.
     """
@@ -122,9 +146,10 @@ def find_gaps(snapshot: Snapshot, *, ignore_today: bool = False) -> Gaps:
     if not snapshot.layout.is_contextos:
         return Gaps(last_journal, 0, ())
     closed = last_closed_week(snapshot)
-    first_open = closed + WEEK if closed else monday_of(days[0] if days else today)
+    start = set_up_day(snapshot)
+    first_open = closed + WEEK if closed else monday_of(max(days[0], start) if days else today)
     weeks = tuple(first_open + WEEK * n for n in range((monday_of(today) - first_open) // WEEK))
-    missed_days = _working_days_missed(snapshot, last_journal) if last_journal else 0
+    missed_days = _working_days_missed(snapshot, max(last_journal, start)) if last_journal else 0
     return Gaps(last_journal, missed_days, weeks)
 
 

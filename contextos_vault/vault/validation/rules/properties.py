@@ -123,12 +123,23 @@ def _check_rule_levels(note: Note) -> Iterator[Violation]:
             yield Violation(note.path, line, f"A rule's level is one of: {', '.join(LEVELS)}.")
 
 
+def _is_from_own_template(snapshot: Snapshot, note: Note) -> bool:
+    """Return whether a note is a daily or weekly one for which Obsidian names a template."""
+    layout = snapshot.layout
+    if layout.daily_note_date(note.path):
+        return bool(layout.journal_settings.daily.template)
+    return bool(layout.weekly_note_date(note.path) and layout.journal_settings.weekly.template)
+
+
 def _check_built_in_schema(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
     """Yield a note's violations of its kind's schema, and a `domain` unlike its folder."""
     properties = note.properties
     kind = snapshot.kind(note.path)
     values = {name: None if value == "" else value for name, value in properties.values.items()}
     values |= {name: normalize_choice(text) for name in _CHOICES if (text := properties.text(name))}
+    # A journal that its name dates needs no date property, so the owner's may have any form.
+    if _is_from_own_template(snapshot, note):
+        return
     for problem in schema_problems(kind, values):
         yield Violation(note.path, properties.line(problem.key), problem.message)
     written = properties.text("domain")

@@ -1,0 +1,150 @@
+"""List the owner's conventions that the toolkit cannot follow, for `doctor` and the briefing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from contextos_vault.markdown.dates import monday_of
+from contextos_vault.markdown.moment import DateStyle, could_be_date, depends_on_language, uses
+from contextos_vault.markdown.text import fold
+from contextos_vault.vault.content.template_fields import COMMAND, FIELD
+from contextos_vault.vault.content.templates import (
+    NOTE_TEMPLATES,
+    filled_template,
+    template_path,
+)
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.periodic_notes import name_in
+from contextos_vault.vault.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Unfollowed:
+    """Holds a sentence on what is not followed and what happens instead, and one on what to do."""
+
+    problem: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.fix}"
+
+
+def unfollowed_conventions(snapshot: Snapshot) -> list[Unfollowed]:
+    """Return each case in which the toolkit does otherwise than Obsidian's settings say."""
+    return [case for check in _CHECKS for case in check(snapshot)]
+
+
+def _unread_settings(snapshot: Snapshot) -> Iterator[Unfollowed]:
+    """Yield the settings that are damaged, or that belong to a plugin which is not read."""
+    layout = snapshot.layout
+    for path in layout.damaged_settings:
+        yield Unfollowed(
+            f"{path} cannot be read, so those settings are not followed.",
+            "Choose them again in Obsidian.",
+        )
+    if layout.journal_settings.uses_journals_plugin and not layout.journal_settings.daily.folder:
+        yield Unfollowed(
+            "The Journals plugin's settings are not read, so today's journal is "
+            f"{layout.daily(snapshot.today)}.",
+            "Give Obsidian's own Daily notes the same folder and format.",
+        )
+
+
+def _folders_and_formats(snapshot: Snapshot) -> Iterator[Unfollowed]:
+    """Yield the folders and formats of daily and weekly notes that are not the ones in use."""
+    layout = snapshot.layout
+    settings, names = layout.journal_settings, layout.journal_names
+    for adjective, period, series, folder, pattern in (
+        ("daily", "day", settings.daily, layout.journal_folder, names.daily_format),
+        ("weekly", "week", settings.weekly, layout.weekly_folder, names.weekly_format),
+    ):
+        if series.format and series.format != pattern:
+            yield Unfollowed(
+                f"Obsidian's format for {adjective} notes, `{series.format}`, does not give each "
+                f"{period} one file name of its own, so `{pattern}` is used.",
+                "Choose a format with the year and no time of day.",
+            )
+        if series.folder is not None and fold(series.folder) != fold(folder):
+            top = "the top folder"
+            yield Unfollowed(
+                f"Obsidian makes {adjective} notes in {series.folder or top}, "
+                f"but ContextOS in {folder or top}.",
+                f"Change Obsidian's setting, or `layout` in {layout.settings}.",
+            )
+
+
+def _language(snapshot: Snapshot) -> Iterator[Unfollowed]:
+    """Yield where a name depends on Obsidian's language, and that is unknown or fits no name."""
+    layout = snapshot.layout
+    names = layout.journal_names
+    fix = f"Set `language` in {layout.settings} to Obsidian's, such as en or de."
+    if example := _misnamed_daily_note(snapshot):
+        yield Unfollowed(
+            f"{example} is not read as a daily note, since its name is no date in the language "
+            f"in use ({names.style.language}).",
+            f"{fix} If that is not on offer, choose a format with numbers only.",
+        )
+    elif not names.is_language_known:
+        # In some years, most of Europe numbers its weeks as America does.
+        monday = monday_of(snapshot.today)
+        has_weeks = any(uses(p, "en", "w", "ww") for p in (names.daily_format, names.weekly_format))
+        if depends_on_language(names.daily_format):
+            yield Unfollowed("No daily note shows Obsidian's language, so English is used.", fix)
+        elif has_weeks and names.style.week(monday) != DateStyle("de").week(monday):
+            yield Unfollowed("Weeks are numbered as in American English, which is a guess.", fix)
+
+
+def _misnamed_daily_note(snapshot: Snapshot) -> str | None:
+    """Return a public note that is named like a daily note, if most such notes are not found."""
+    layout = snapshot.layout
+    pattern, language = layout.journal_names.daily_format, layout.journal_names.style.language
+    if not depends_on_language(pattern):
+        return None
+    paths = [
+        path
+        for path in snapshot.paths_of(Kind.OTHER)
+        if could_be_date(name_in(layout.journal_folder, path) or "", pattern, language)
+    ]
+    if len(paths) <= len(snapshot.paths_of(Kind.DAILY)):
+        return None
+    return next((path for path in reversed(paths) if not snapshot.is_private(path)), None)
+
+
+def _templates(snapshot: Snapshot) -> Iterator[Unfollowed]:
+    """Yield what cannot be taken over from each template. A private one is not named or quoted."""
+    settings = snapshot.layout.journal_settings
+    for name in NOTE_TEMPLATES:
+        path = template_path(snapshot, name)
+        is_private = snapshot.is_private(path)
+        subject = "A private template" if is_private else f"The template {path}"
+        note = filled_template(snapshot, name, snapshot.today, "Title")
+        if note is None:
+            if snapshot.exists(path) or path in (settings.daily.template, settings.weekly.template):
+                yield Unfollowed(
+                    f"{subject} is missing or unreadable, so the built-in one is used.",
+                    "Restore it, or choose another in Obsidian's settings.",
+                )
+            continue
+        if note.properties.error:
+            yield Unfollowed(
+                f"{subject} has properties that do not parse, so new notes get only its text.",
+                "Correct them in Obsidian.",
+            )
+        if COMMAND.search(note.text):
+            yield Unfollowed(
+                f"{subject} has Templater code that ContextOS cannot run, and copies as it is.",
+                'In a new note, run Templater\'s "Replace templates in the active file".',
+            )
+        elif field := FIELD.search(note.text):
+            which = "a field" if is_private else f"`{{{{{field['name']}}}}}`"
+            yield Unfollowed(
+                f"{subject} has {which}, which ContextOS cannot fill, and copies as it is.",
+                "Fill it in each new note, or take it out of the template.",
+            )
+
+
+_CHECKS: tuple[Callable[[Snapshot], Iterator[Unfollowed]], ...] = (
+    _unread_settings,
+    _folders_and_formats,
+    _language,
+    _templates,
+)
