@@ -13,9 +13,15 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import check_given_text
 from contextos_vault.editing.links import Relinker
 from contextos_vault.editing.meetings import attendee_links
+from contextos_vault.editing.own_style import (
+    domain_value,
+    meeting_stem,
+    own_project_path,
+    styled_note,
+)
 from contextos_vault.editing.projects import refresh_rollup
 from contextos_vault.editing.sections import add_at_top
-from contextos_vault.editing.templates import compose_properties, from_template
+from contextos_vault.editing.templates import compose_properties
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.properties import read_properties, set_property
@@ -52,16 +58,25 @@ def new_project(draft: Draft, name: str, domain_names: Sequence[str], target: da
     slug = domain_slug(name.replace("/", " "), "project")
     if any(words(project.name) == words(slug) for project in projects(snapshot)):
         raise RefusedError("exists", f"The project {slug} exists already.")
-    properties: dict[str, str | list[str]] = {
-        "project": slug,
-        "status": "active",
-        "domains": [domain_named(snapshot, domain).name for domain in domain_names],
-    }
+    chosen = [domain_named(snapshot, domain) for domain in domain_names]
+    properties: dict[str, str | list[str]]
+    if snapshot.layout.is_owners(snapshot.layout.projects):
+        title = _file_stem(name)
+        path = own_project_path(snapshot, title)
+        if snapshot.layout.kind(path) is not Kind.PROJECT:
+            message = f'"{title}" has a meaning of its own in that folder. Give another name.'
+            raise InputError("bad-name", message)
+        properties = {"status": "active"}
+        if values := [domain_value(snapshot, domain) for domain in chosen]:
+            properties["domain"] = values[0] if len(values) == 1 else values
+    else:
+        title, path = slug, f"{snapshot.layout.projects}/{slug}/_index.md"
+        properties = {"project": slug, "status": "active", "domains": [d.name for d in chosen]}
     if target:
         properties["target"] = str(target)
-    text = from_template(snapshot, "Project-Index", snapshot.today, slug, properties)
-    message = _create_note(draft, f"Projects/{slug}/_index.md", text)
-    refresh_rollup(draft, only=slug)
+    text = styled_note(snapshot, path, "Project-Index", snapshot.today, title, properties)
+    message = _create_note(draft, path, text)
+    refresh_rollup(draft, only=title)
     return message
 
 
@@ -74,8 +89,9 @@ def new_person(draft: Draft, name: str, role: str, email: str) -> str:
     full_name = " ".join(name.split())
     if stem != full_name:
         properties["aliases"] = [full_name]
-    text = from_template(snapshot, "Person", snapshot.today, stem, properties)
-    return _create_note(draft, f"{snapshot.layout.data}/People/{stem}.md", text)
+    path = f"{snapshot.layout.people}/{stem}.md"
+    text = styled_note(snapshot, path, "Person", snapshot.today, stem, properties)
+    return _create_note(draft, path, text)
 
 
 def suggest_person(draft: Draft, name: str, email: str, claim: str, source: str) -> str | None:
@@ -83,7 +99,7 @@ def suggest_person(draft: Draft, name: str, email: str, claim: str, source: str)
 
     Return None if the person has a note already.
     """
-    path = draft.snapshot.spelled(f"{draft.snapshot.layout.data}/People/{legal_name(name)}.md")
+    path = draft.snapshot.spelled(f"{draft.snapshot.layout.people}/{legal_name(name)}.md")
     if draft.is_taken(path) or find_person(people(draft.snapshot), name, email):
         return None
     new_person(draft, name, "", email)
@@ -104,9 +120,10 @@ def new_meeting(
         "attendees": attendee_links(snapshot, [(name, name) for name in attendees]),
     }
     if domain:
-        properties["domain"] = domain_named(snapshot, domain).name
-    text = from_template(snapshot, "Meeting-Note", day, stem, properties)
-    return _create_note(draft, f"{snapshot.layout.meetings}/{day} {stem}.md", text)
+        properties["domain"] = domain_value(snapshot, domain_named(snapshot, domain))
+    path = f"{meeting_stem(snapshot, day, stem)}.md"
+    text = styled_note(snapshot, path, "Meeting-Note", day, stem, properties)
+    return _create_note(draft, path, text)
 
 
 def _file_stem(title: str) -> str:

@@ -83,6 +83,8 @@ def set_date_to_today(draft: Draft, path: str, name: str = "updated") -> str | N
     """Set a date property to today, unless it is later. If that fails, return a sentence on why."""
     note = draft.open(path)
     today = draft.snapshot.today
+    if draft.snapshot.layout.is_owners(path) and name not in note.properties.values:
+        return None
     try:
         if (note.properties.date(name) or date.min) < today:
             text = _with_visible_date(note, today) if name == "updated" else note.text

@@ -43,7 +43,10 @@ def capture(draft: Draft, text: str) -> str:
     waiting = waiting_lines(draft.snapshot, inbox)
     if waiting is not None and not vocabulary.find(inbox, "to_process"):
         # With that heading added, the items above it would no longer be read.
-        draft.write(inbox.path, append_lines(inbox, waiting.stop, [f"- {first}", *rest]))
+        added = Note(inbox.path, append_lines(inbox, waiting.stop, [f"- {first}", *rest]))
+        if len(added.blocks) <= len(inbox.blocks):
+            raise unclosed_block_error(inbox)
+        draft.write(inbox.path, added.text)
     else:
         note, section = ensure_section(inbox, vocabulary, "to_process", ["archive"])
         draft.write(note.path, add_bullets(note, section, ["\n".join([first, *rest])]))

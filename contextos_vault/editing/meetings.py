@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 
 from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.own_style import domain_value, meeting_stem, styled_note
 from contextos_vault.editing.sections import add_bullets, ensure_section
-from contextos_vault.editing.templates import compose_properties, from_template
+from contextos_vault.editing.templates import compose_properties
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.text import escape, numbered, unescaped
@@ -57,7 +58,7 @@ def create_meeting_note(draft: Draft, meeting: NewMeeting) -> str:
     snapshot = draft.snapshot
     day = meeting.day
     name = legal_name(meeting.title)
-    options = numbered(f"{snapshot.layout.meetings}/{day} {name}", ".md")
+    options = numbered(meeting_stem(snapshot, day, name), ".md")
     path = snapshot.spelled(next(path for path in options if not draft.is_taken(path)))
     router = Router(snapshot)
     last = next(series_before(snapshot, meeting.title, day), None)
@@ -68,8 +69,8 @@ def create_meeting_note(draft: Draft, meeting: NewMeeting) -> str:
         properties["start"] = meeting.time
     properties["attendees"] = attendee_links(snapshot, meeting.attendees)
     if len(domains) == 1:
-        properties["domain"] = domains[0].name
-    draft.write(path, from_template(snapshot, "Meeting-Note", day, name, properties))
+        properties["domain"] = domain_value(snapshot, domains[0])
+    draft.write(path, styled_note(snapshot, path, "Meeting-Note", day, name, properties))
     return path
 
 

@@ -48,12 +48,15 @@ def refresh_rollup(draft: Draft, only: str = "") -> list[str]:
     A row's status, target and domains come from the project's note. `only` names a single project.
     """
     snapshot = draft.snapshot
-    note = draft.open(snapshot.layout.project_table, bundled("template")[PROJECT_TABLE])
+    layout = snapshot.layout
+    if layout.is_owners(layout.projects) and not snapshot.exists(layout.project_table):
+        return []  # the owner's folder is their list
+    note = draft.open(layout.project_table, bundled("template")[PROJECT_TABLE])
     tables = project_tables(note)
     if not tables:
         raise RefusedError(
             "no-table",
-            f"{snapshot.layout.project_table} has no table with a Project column; add one",
+            f"{layout.project_table} has no table with a Project column; add one",
         )
     known = [project for project in projects(snapshot) if only in ("", project.name)]
     rows = project_rows(snapshot, note, known)
@@ -90,21 +93,28 @@ def refresh_rollup(draft: Draft, only: str = "") -> list[str]:
 
 
 def ship(draft: Draft, name: str) -> str:
-    """Mark a project as shipped, move it to `Projects/Complete/`, and return a message."""
+    """Mark a project as shipped, move it to `Projects/Complete/`, and return a message.
+
+    One in the owner's own folder stays there.
+    """
     project = project_named(draft.snapshot, name)
     today = draft.snapshot.today
     note = draft.open(project.home)
     if project.status != "shipped":
         try:
-            text = set_property(set_property(note.text, "status", "shipped"), "updated", str(today))
+            key = draft.snapshot.layout.property_name("status") if project.is_owners else "status"
+            text = set_property(note.text, key, "shipped")
+            if not project.is_owners:
+                text = set_property(text, "updated", str(today))
         except RefusedError as error:
             message = f"{note.path} cannot be marked shipped, since {error}. Correct that first."
             raise RefusedError(error.code, message) from None
         draft.write(note.path, text)
         log_to_project(draft, project, today, ["Shipped."], on_top=True)
     sentences = [f"{project.name} is shipped."]
-    if not project.is_filed_complete:
-        if draft.is_taken(target := f"Projects/Complete/{project.name}"):
+    if not project.is_filed_complete and not project.is_owners:
+        target = draft.snapshot.layout.placed(f"Projects/Complete/{project.name}")
+        if draft.is_taken(target):
             raise RefusedError("exists", f"{target} exists already. Rename one of the two first.")
         sentences.append(move(draft, project.folders[0], target))
     refresh_rollup(draft, only=project.name)

@@ -219,10 +219,9 @@ def _file_transcript(run: Run, item: SourceItem) -> str:
         or MeetingCandidate(replace(details, title=details.title or "Meeting")),
     )
     note = run.draft.open(path)
-    if speakers and note.properties.values.get("attendees") == []:
-        run.draft.write(
-            path, set_property(note.text, "attendees", attendee_links(snapshot, speakers))
-        )
+    if speakers and note.properties.value("attendees") == []:
+        name = note.properties.key("attendees")
+        run.draft.write(path, set_property(note.text, name, attendee_links(snapshot, speakers)))
     if day is None:
         note, section = ensure_section(
             run.draft.open(path), snapshot.settings.vocabulary, "raw_transcript"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import date
 
+from contextos_vault.editing.own_style import domain_value
 from contextos_vault.editing.sections import (
     add_bullets,
     add_section,
@@ -34,7 +35,7 @@ from contextos_vault.rituals.meeting_lookup import earlier_meetings, meeting_not
 from contextos_vault.rituals.propagate import domains_of, propagating
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run
-from contextos_vault.vault.content.domains import Domain, public_domains
+from contextos_vault.vault.content.domains import Domain, domain_at, public_domains
 from contextos_vault.vault.content.journals import day_of
 from contextos_vault.vault.content.meetings import PREP_SECTIONS, Meeting, my_actions
 from contextos_vault.vault.content.people import find_person, people
@@ -157,7 +158,10 @@ def meeting_domain_field(run: Run, note: Note) -> Schema | None:
 def set_meeting_domain(run: Run, path: str, answer: Answer) -> list[Domain]:
     """Set the note's `domain` if the answer gives one, and return the meeting's domains."""
     if "domain" in answer:
-        run.draft.write(path, set_property(run.draft.open(path).text, "domain", answer["domain"]))
+        layout = run.snapshot.layout
+        name = layout.property_name("domain") if layout.is_owners(path) else "domain"
+        value = domain_value(run.snapshot, domain_at(run.snapshot, answer["domain"]))
+        run.draft.write(path, set_property(run.draft.open(path).text, name, value))
     return domains_of(run.snapshot, run.draft.open(path))
 
 
