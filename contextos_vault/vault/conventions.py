@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.moment import DateStyle, could_be_date, depends_on_language, uses
-from contextos_vault.markdown.text import fold
+from contextos_vault.markdown.text import counted, escape, fold
+from contextos_vault.vault.content.feedback import feedback_lines
+from contextos_vault.vault.content.journals import notes_by_day
+from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.template_fields import COMMAND, FIELD
 from contextos_vault.vault.content.templates import (
     NOTE_TEMPLATES,
@@ -15,6 +18,9 @@ from contextos_vault.vault.content.templates import (
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.periodic_notes import name_in
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.thresholds import REGISTRY, thresholds_in
+
+_LATEST_JOURNALS = 5
 
 
 @dataclass(frozen=True)
@@ -142,9 +148,57 @@ def _templates(snapshot: Snapshot) -> Iterator[Unfollowed]:
             )
 
 
+def _tasks_plugin(snapshot: Snapshot) -> Iterator[Unfollowed]:
+    """Yield how many listed tasks the Tasks plugin overlooks, or sees without their due date."""
+    plugin = snapshot.layout.tasks_plugin
+    tasks = open_tasks(snapshot) if plugin.is_installed else []
+    if count := sum(not plugin.counts(task) for task in tasks):
+        yield Unfollowed(
+            f"{snapshot.layout.tasks} has {counted(count, 'open task')} without the Tasks "
+            "plugin's global filter, which ContextOS counts and the plugin does not.",
+            f"Add `{plugin.global_filter}` to each.",
+        )
+    marks = ("due::",) if plugin.uses_dataview else ("📅", "📆", "🗓")
+    if count := sum(not any(mark in t.fields for mark in marks) for t in tasks if t.due):
+        example = "[due:: YYYY-MM-DD]" if plugin.uses_dataview else "📅 YYYY-MM-DD"
+        yield Unfollowed(
+            f"{snapshot.layout.tasks} has {counted(count, 'due date')} that the Tasks plugin "
+            "cannot read.",
+            f"Write each as `{example}`, at the end of its line.",
+        )
+
+
+def _thresholds(snapshot: Snapshot) -> Iterator[Unfollowed]:
+    """Yield the rows of the registry's thresholds that no setting can express."""
+    note = snapshot.note(f"{snapshot.layout.system}/{REGISTRY}")
+    if note and (subjects := [row.subject for row in thresholds_in(note) if not row.name]):
+        yield Unfollowed(
+            f"The registry's threshold is not followed for: {escape('; '.join(subjects))}.",
+            "Keep one row each for contexts, indexes, projects and transcripts.",
+        )
+
+
+def _feedback(snapshot: Snapshot) -> Iterator[Unfollowed]:
+    """Yield the feedback in the system's notes and the latest journals. `validate` finds all."""
+    if not snapshot.layout.is_contextos:
+        return
+    paths = snapshot.paths_of(Kind.INSTRUCTIONS, Kind.RITUAL, Kind.CONTEXT)
+    for kind in (Kind.DAILY, Kind.WEEKLY):
+        paths += list(notes_by_day(snapshot, kind).values())[-_LATEST_JOURNALS:]
+    for note in filter(None, map(snapshot.note, paths)):
+        if feedback_lines(note):
+            yield Unfollowed(
+                f"{snapshot.resolver.link_to(note.path)} has feedback, which no ritual acts on.",
+                "Ask Claude to act on it, then remove the line.",
+            )
+
+
 _CHECKS: tuple[Callable[[Snapshot], Iterator[Unfollowed]], ...] = (
     _unread_settings,
     _folders_and_formats,
     _language,
     _templates,
+    _tasks_plugin,
+    _thresholds,
+    _feedback,
 )

@@ -24,6 +24,7 @@ from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import normalize_vault_path
 from contextos_vault.vault.schemas import Problem, cached_schema_problems
 from contextos_vault.vault.secrets import compile_never_store
+from contextos_vault.vault.thresholds import REGISTRY, thresholds_in
 from contextos_vault.vault.vocabulary import Vocabulary
 
 FORMAT = 2
@@ -70,6 +71,7 @@ class Settings:
     budget: int = 4000
     headroom: int = 0
     stale_days: Mapping[str, int] = field(default_factory=_STALE_DAYS.copy)
+    chosen_stale_days: frozenset[str] = frozenset()  # the entries that the settings file gives
     working_days: frozenset[int] = frozenset(range(5))
     private: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
@@ -129,7 +131,7 @@ def load_validated_yaml(
 
 def load_settings(root: Path, index: PathIndex, *, confined: bool) -> Settings:
     """Read a vault's settings from disk, and add the fingerprints of what has been forgotten."""
-    settings = _read_settings_file(root, index, confined)
+    settings = _with_registry_thresholds(_read_settings_file(root, index, confined), root, index)
     if fingerprints := _forgotten_fingerprints(root, index):
         return replace(settings, never_store=(*settings.never_store, *fingerprints))
     return settings
@@ -216,6 +218,20 @@ def _read_settings_file(root: Path, index: PathIndex, confined: bool) -> Setting
     return Settings()
 
 
+def _with_registry_thresholds(settings: Settings, root: Path, index: PathIndex) -> Settings:
+    """Fill the `stale_days` that the settings leave open from the registry's table, if any."""
+    path = index.cached(_starting_with, fold(f"{index.layout.system}/{REGISTRY}")).get("")
+    if path is None:
+        return settings
+    try:
+        text = decode(read_bytes(root / path)).text
+    except UnreadableError:  # `validate` reports it
+        return settings
+    rows = thresholds_in(Note(path, text)) if "--" in text else ()  # ours has no table
+    days = {r.name: r.days for r in rows if r.name and r.name not in settings.chosen_stale_days}
+    return replace(settings, stale_days={**settings.stale_days, **days}) if days else settings
+
+
 def _forgotten_fingerprints(root: Path, index: PathIndex) -> list[str]:
     """Return the fingerprints of what is forgotten, also from a sync tool's copies of the list."""
     found: set[str] = set()
@@ -290,6 +306,7 @@ def _settings_from(values: dict[str, Any]) -> Settings:
         emails=_listed(me.get("emails", [])),
         sources={name: _source(source) for name, source in values.get("sources", {}).items()},
         stale_days=_STALE_DAYS | values.get("stale_days", {}),
+        chosen_stale_days=frozenset(values.get("stale_days", {})),
         working_days=frozenset(map(_DAY_NAMES.index, values.get("working_days", _DAY_NAMES[:5]))),
         private=_listed(values.get("private", [])),
         never_store=_listed(values.get("never_store", [])),

@@ -1,7 +1,7 @@
 """A vault of the original convention, which only prose held together, works as it is."""
 
 import pytest
-from support import BODY, CONTEXT
+from support import BODY, CONTEXT, DATA
 
 REGISTRY = "z_contextos/system/_context-registry.md"
 ARCHITECTURE = "z_contextos/system/_architecture.md"
@@ -51,3 +51,33 @@ def test_the_registry_tracks_each_context(folder):
     folder.run("fact", "sales", "Price", "12")
     folder.ritual("eow")
     assert folder.read(REGISTRY).startswith(rows.format("2026-03-13", "since 2026-01-05"))
+
+
+@pytest.mark.parametrize(("report", "is_closed"), [("- sales: prices", True), ("[example]", False)])
+def test_a_report_in_a_code_fence_closes_its_week(folder, report, is_closed):
+    text = f"## Context Written This Week\n\n```text\n{report}\n```\n"
+    folder.write(f"{DATA}/Weekly-Journals/Week of 2026-03-09.md", text)
+    assert ("never closed" not in folder.run("validate", today="2026-03-17").stdout) == is_closed
+
+
+def test_the_registrys_thresholds_hold_unless_the_settings_give_their_own(folder):
+    folder.domain("sales", updated="2026-02-20")
+    assert "context-stale" in rules(folder)
+    table = "| File type | Flag after |\n|---|---|\n| Domain `_context.md` | 4 weeks |\n"
+    folder.write(REGISTRY, f"## Staleness Thresholds\n\n{table}")
+    assert "context-stale" not in rules(folder)
+    folder.write("z_contextos/contextos.yaml", "stale_days: {context: 14}\n")
+    assert "context-stale" in rules(folder)
+
+
+def test_doctor_names_what_is_not_followed(folder):
+    table = "| File type | Flag after |\n|---|---|\n| People notes | 3 months |\n"
+    folder.write(REGISTRY, f"## Staleness Thresholds\n\n{table}")
+    folder.journal(12, "> FEEDBACK: leave out the mail\n")
+    folder.write(".obsidian/plugins/obsidian-tasks-plugin/data.json", '{"globalFilter": "#task"}')
+    folder.write("Daily/Tasks.md", "- [ ] #task A **due 2026-03-20**\n- [ ] B 📅 2026-03-20\n")
+    report = folder.run("doctor").stdout
+    assert "1 open task without" in report
+    assert "1 due date that" in report
+    assert "not followed for: People notes" in report
+    assert "[[2026-03-12]] has feedback" in report

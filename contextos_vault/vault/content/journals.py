@@ -9,7 +9,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import Properties
 from contextos_vault.markdown.text import counted, without_prefix, words
 from contextos_vault.vault.cache import NoteMetadata
-from contextos_vault.vault.content.templates import placeholders, unwritten_lines
+from contextos_vault.vault.content.templates import unwritten_lines, without_placeholders
 from contextos_vault.vault.generated import (
     block_named,
     generated_blocks,
@@ -174,10 +174,12 @@ def is_closed(snapshot: Snapshot, note: Note) -> bool:
     if not section:
         return False
     unwritten = unwritten_lines(snapshot, note, "Weekly-Journal")
-    unwritten |= {number for number, _ in placeholders(note)}
+    unwritten |= {n for n in section.lines if without_placeholders(note.lines[n]) != note.lines[n]}
     unwritten |= {inner.start for inner in note.sections}
+    # The original convention writes its report in a code fence.
+    fenced = {n for block in note.top_blocks if block.kind == "code" for n in block.lines[1:-1]}
     return any(
-        words(without_prefix(note.visible[number]))
+        words(without_prefix(note.lines[number] if number in fenced else note.visible[number]))
         for number in range(section.body, section.end)
         if number not in unwritten
     )

@@ -90,7 +90,8 @@ def _vault_key(snapshot: Snapshot) -> str:
     if snapshot.layout.is_contextos:
         tags = sorted(known_tags(snapshot)), suggestible_tags(snapshot)
     withheld = sorted(private.citing), private.cited.sorted(), private.quoted.sorted()
-    return repr([settings.text, settings.never_store, snapshot.layout, tags, schemas, withheld])
+    chosen = settings.text, settings.never_store, settings.stale_days
+    return repr([*chosen, snapshot.layout, tags, schemas, withheld])
 
 
 def _note_keys(snapshot: Snapshot) -> dict[str, str]:
