@@ -13,6 +13,7 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import check_given_text
 from contextos_vault.editing.links import Relinker
 from contextos_vault.editing.meetings import attendee_links
+from contextos_vault.editing.original_notes import list_new_domain
 from contextos_vault.editing.own_style import (
     domain_value,
     meeting_stem,
@@ -46,9 +47,12 @@ def new_domain(draft: Draft, name: str) -> str:
     if any(words(domain.name) == words(slug) for domain in domains(snapshot)):
         raise RefusedError("exists", f"The domain {slug} exists already.")
     create_domain_files(draft, domain_at(snapshot, slug))
+    listed_in = list_new_domain(draft, slug)
     refresh_registry(draft)
     refresh_map(draft)
     Relinker(draft, snapshot, {}).run()
+    if listed_in:
+        return f"Made the domain {slug}, and added it to {', '.join(listed_in)}."
     return f"Made the domain {slug}."
 
 

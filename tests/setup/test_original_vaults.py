@@ -81,3 +81,20 @@ def test_doctor_names_what_is_not_followed(folder):
     assert "1 due date that" in report
     assert "not followed for: People notes" in report
     assert "[[2026-03-12]] has feedback" in report
+
+
+def test_a_new_domain_is_added_where_the_others_are_listed(folder):
+    tree = "```\nDomains/\n├── green-buying/\n└── sales/  # cafés\nProjects/\n```\n"
+    table = "| Domain | Owns |\n|---|---|\n| `sales` | Cafés |\n"
+    folder.write(ARCHITECTURE, f"{tree}\nsales comes first.\n\n{table}")
+    folder.write(
+        TAGS,
+        "- `#domain/sales`: cafés\n- `#x/y`\n\n## All\n\n#domain/sales, #domain/green-buying\n",
+    )
+    assert TAGS in folder.run("new", "domain", "hiring").stdout
+    tree = tree.replace("└", "├── hiring/\n└")
+    assert folder.read(ARCHITECTURE) == f"{tree}\nsales comes first.\n\n{table}| `hiring` | |\n"
+    assert folder.read(TAGS) == (
+        "- `#domain/sales`: cafés\n- `#domain/hiring`\n- `#x/y`\n\n"
+        "## All\n\n#domain/sales, #domain/green-buying, #domain/hiring\n"
+    )
