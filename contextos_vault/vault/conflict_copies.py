@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold, words
 from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.layout import INBOX, TASKS, Kind, Layout
+from contextos_vault.vault.layout import Kind, Layout
 from contextos_vault.vault.paths import (
     CERTAIN_SUFFIX,
     NUMBER_SUFFIX,
@@ -86,7 +86,7 @@ def _name_suffices(layout: Layout, copy: str, original: str) -> bool:
         return bool(is_journal and NUMBER_SUFFIX.fullmatch(suffix))
     if original.rpartition("/")[2].startswith("_taken-"):
         return suffix != suffix.lower() or " " in suffix  # "sales-desktop" may be a domain
-    single = (TASKS, INBOX, layout.glossary, layout.resume)
+    single = (layout.tasks, layout.inbox, layout.glossary, layout.resume)
     kinds = (Kind.CONTEXT, Kind.LOG, Kind.DASHBOARD, Kind.PROJECT, Kind.GENERATED)
     is_ours = kind in kinds and not layout.is_owners(original)  # "Phase 2" may be a project
     return layout.is_contextos and (is_ours or fold(original) in map(fold, single))

@@ -26,7 +26,7 @@ from contextos_vault.vault.conflict_copies import (
     find_conflict_copies,
     suspected_copies,
 )
-from contextos_vault.vault.layout import INBOX, TASKS, Kind, Layout, read_layout
+from contextos_vault.vault.layout import Kind, Layout, read_layout
 from contextos_vault.vault.own_layout import OwnLayout
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import matches, possible_originals
@@ -404,7 +404,11 @@ def _private_text(snapshot: Snapshot) -> PrivateText:
     for note in filter(None, map(snapshot.note_including_private, citing)):
         cited += cited_texts(note, partial(leads_to_private, note.path))
     # Rituals quote these notes in journals and meeting notes, without a link on each line.
-    quotable = {snapshot.spelled(TASKS), snapshot.spelled(INBOX), *snapshot.paths_of(Kind.CONTEXT)}
+    quotable = {
+        snapshot.spelled(snapshot.layout.tasks),
+        snapshot.spelled(snapshot.layout.inbox),
+        *snapshot.paths_of(Kind.CONTEXT),
+    }
     quoted: list[str] = []
     for note in filter(None, map(snapshot.note_including_private, quotable & private)):
         quoted += quotable_texts(note)

@@ -50,11 +50,7 @@ def test_the_owners_notes_are_held_to_no_contract(own):
 def test_the_owners_notes_are_read_and_routed(own):
     snapshot = Snapshot.load(own.root)
     found = {p.name: (p.is_live, str(p.target or "")) for p in projects(snapshot)}
-    assert found == [
-        ("Pond", True, "None"),
-        ("Shed", True, "2026-01-05"),
-        ("Shed 2", False, "None"),
-    ]
+    assert found == {"Pond": (True, ""), "Shed": (True, "2026-01-05"), "Shed 2": (False, "")}
     [meeting] = meetings_including_private(snapshot)
     assert (str(meeting.day), meeting.attendees) == ("2026-03-11", ["Ada Quill"])
     homes = {
