@@ -10,6 +10,7 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.vault.content.domains import Domain, projects
+from contextos_vault.vault.content.templates import template_path
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -78,6 +79,8 @@ def styled_note(
         return from_template(snapshot, template, day, title, properties)
     theirs = {layout.property_name(name): value for name, value in properties.items()}
     note = Note(path, from_template(snapshot, template, day, title, theirs))
+    if layout.is_owners(template_path(snapshot, template)):
+        return note.text
     splice = Splice(note.text)
     for name, number in note.properties.lines.items():
         line, own_name = note.lines[number], layout.property_name(name)

@@ -51,7 +51,7 @@ def find_conflict_copies(
             copies[path] = layout.settings
     boilerplate = None
     for copy, original in suspected_copies(paths):
-        if copy in copies:
+        if copy in copies or _is_ledger_of_project(layout, copy, paths):
             continue
         if _name_suffices(layout, copy, original):
             copies[copy] = original
@@ -66,6 +66,15 @@ def find_conflict_copies(
         for copy, original in copies.items()
         if layout.kind(copy) is not Kind.EXEMPT
     }
+
+
+def _is_ledger_of_project(layout: Layout, ledger: str, paths: Sequence[str]) -> bool:
+    """Return whether a note is the ledger of a project of the owner's, such as "Phase 2"."""
+    _, found, name = ledger.removesuffix(".md").partition("/_taken-project-")
+    stem = f"{layout.projects}/{name}"
+    if not found or not layout.is_owners(stem):
+        return False
+    return any(path == f"{stem}.md" or path.startswith(f"{stem}/") for path in paths)
 
 
 def _suffix_of(copy: str, original: str) -> str:

@@ -90,6 +90,24 @@ def test_new_notes_take_the_owners_folders_and_style(own):
     assert shed.startswith("---\nstatus: shipped\nfinish: 2026-01-05\n-")
 
 
+def test_a_new_note_comes_from_the_owners_template(own):
+    own.write(".obsidian/templates.json", '{"folder": "Forms"}')
+    own.write("Forms/Meeting template.md", "---\nproject:\nWith:\n---\n## Agenda\n")
+    own.write("Forms/Board meeting.md", "## Quorum\n")
+    own.run("new", "meeting", "Rota", "--attendee", "Bo")
+    text = own.read("Calls/2026/Rota - 2026-03-13.md")
+    assert text.startswith("---\nproject:\nWith: [Bo]\n")
+    assert text.endswith("## Agenda\n")
+
+
+def test_a_numbered_project_and_its_ledger_are_no_conflict_copies(own):
+    own.write("Days/2026-03-12.md", "## Shed\nDecision: oak\n\n## Shed 2\nDecision: pine\n")
+    own.write("Efforts (live)/Shed 2.md", "The other one.\n")
+    own.distill()
+    assert "pine" in own.read("Efforts (live)/Shed 2.md")
+    assert own.findings("sync-conflict") == []
+
+
 def test_rituals_add_nothing_beside_the_owners_folders(own):
     before = {path.name for path in own.root.iterdir()}
     own.run("capture", "https://example.org/hives")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time
+from posixpath import basename
 
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown import yaml_parser
@@ -11,7 +12,7 @@ from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import read_properties, set_property
 from contextos_vault.markdown.splice import Splice
-from contextos_vault.markdown.text import split_lines
+from contextos_vault.markdown.text import split_lines, words
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.template_fields import (
     COMMAND,
@@ -20,11 +21,14 @@ from contextos_vault.vault.content.template_fields import (
     replace_fields,
 )
 from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.snapshot import Snapshot
 
 JOURNAL_TEMPLATES = ("Daily-Journal", "Weekly-Journal")
 NOTE_TEMPLATES = (*JOURNAL_TEMPLATES, "Meeting-Note", "Person", "Project-Index")
+_FILLER_WORDS = {"template", "tpl", "new", "note", "notes"}  # in the name of a template
 _PLACEHOLDER = lazy_pattern(
     r"(?<![\[\]\\])\[(?:YYYY-MM-DD|domain-name|PLACEHOLDER|example)\](?![\](\[])", re.I
 )
@@ -72,9 +76,29 @@ def _template(snapshot: Snapshot, name: str) -> Note | None:
 def template_path(snapshot: Snapshot, name: str) -> str:
     """Return the path of a template. Obsidian's settings may name one as a link would."""
     path = snapshot.layout.template(name)
-    if snapshot.exists(path) or path.startswith(f"{snapshot.layout.system}/"):
+    if snapshot.exists(path):
         return path
+    if path.startswith(f"{snapshot.layout.system}/"):
+        return snapshot.index.cached(_owners_template, name) or path
     return snapshot.resolver.resolve(path, "") or path
+
+
+def _owners_template(index: PathIndex, name: str) -> str:
+    """Return the one template of the owner's that is named for this kind of note, or ""."""
+    layout = index.layout
+    folder, names = {
+        "Meeting-Note": (layout.meetings, {"meeting", "meetings"}),
+        "Person": (layout.people, {"person", "people", "contact"}),
+        "Project-Index": (layout.projects, {"project", "projects"}),
+    }.get(name, ("", set()))
+    if not folder or not layout.is_owners(folder):
+        return ""
+    found = []
+    for path in filter(layout.is_template, index.by_kind[Kind.EXEMPT]):
+        telling = set(words(basename(path)[: -len(".md")]).split()) - _FILLER_WORDS
+        if telling and telling <= names:
+            found.append(path)
+    return found[0] if len(found) == 1 else ""
 
 
 def _built_in_template(name: str) -> str:

@@ -11,9 +11,10 @@ from datetime import date, timedelta
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import counted
 from contextos_vault.vault.content.conflicts import merge_conflict_notice
-from contextos_vault.vault.content.domains import DomainOrProject, domains
+from contextos_vault.vault.content.domains import DomainOrProject, domains, project_in
 from contextos_vault.vault.content.inbox import INBOX_QUESTION, inbox_items, misplaced_lines
 from contextos_vault.vault.content.items import ItemKind
 from contextos_vault.vault.content.journals import (
@@ -183,8 +184,11 @@ def _was_distilled(snapshot: Snapshot, passage: SourcePassage) -> bool:
 
 def _distilled_into(snapshot: Snapshot, home: str) -> set[tuple[str, str]]:
     """Return the source and the code of each line that a domain or project has a receipt for."""
-    kind = "domain" if snapshot.kind(home) is Kind.CONTEXT else "project"
-    ledger = Ledger(snapshot, f"{kind}-{home.split('/')[-2]}", snapshot.today)
+    if snapshot.kind(home) is Kind.CONTEXT:
+        name = f"domain-{home.split('/')[-2]}"
+    else:
+        name = f"project-{project_in(snapshot, Note(home, '')).name}"
+    ledger = Ledger(snapshot, name, snapshot.today)
     lost = {(receipt.source, code) for receipt in ledger.lost for code in receipt.codes}
     return {(receipt.source, code) for receipt in ledger.receipts for code in receipt.codes} - lost
 
