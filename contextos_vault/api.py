@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from contextos_vault.search.context.results import Context
     from contextos_vault.search.context.search import SearchResults
     from contextos_vault.search.index.search_index import IndexReport, Progress
+    from contextos_vault.setup.adopt.apply import Adoption
+    from contextos_vault.setup.adopt.proposal import AdoptAnswers, Proposal
     from contextos_vault.setup.init import InitAnswers
     from contextos_vault.setup.service import Setup
     from contextos_vault.setup.upgrade import UpgradeReport
@@ -318,6 +320,24 @@ class Vault:
             return notices
 
         return self._write("init", plan, dry_run, by_owner=True)
+
+    def can_adopt(self) -> bool:
+        """Return whether the folder has notes, and has not been set up."""
+        from contextos_vault.setup.adopt.proposal import can_adopt
+
+        return can_adopt(self._snapshot())
+
+    def propose_adoption(self, answers: AdoptAnswers) -> Proposal:
+        """Return the mapping of the owner's folders that `adopt` would store."""
+        from contextos_vault.setup.adopt.proposal import propose
+
+        return propose(self._snapshot(), answers)
+
+    def adopt(self, answers: AdoptAnswers, *, dry_run: bool = False) -> WriteResult[Adoption]:
+        """Set the toolkit up around the owner's own folders, and change none of their files."""
+        from contextos_vault.setup.adopt.apply import adopt
+
+        return self._write("adopt", partial(adopt, answers=answers), dry_run)
 
     def fix(
         self, paths: Sequence[str] = (), *, dry_run: bool = False

@@ -19,7 +19,8 @@ from contextos_vault.markdown.text import counted, escape, fold, words
 from contextos_vault.setup.bundled_files import fill_fields, owner_field, template_files
 from contextos_vault.setup.upgrade import record_shipped
 from contextos_vault.vault.content.domains import domain_at, domains
-from contextos_vault.vault.layout import PROJECT_TABLE, Kind
+from contextos_vault.vault.content.templates import fill_template
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.settings import local_zone_name, zone_named
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -59,17 +60,19 @@ def scaffold(draft: Draft, answers: InitAnswers) -> list[str]:
     draft.snapshot = draft.snapshot.as_contextos()
     layout = draft.snapshot.layout
     present = {words(domain.name): domain.name for domain in domains(draft.snapshot)}
-    slugs = [domain_slug(name) for name in (_DEFAULT_DOMAIN, *answers.domains)]
+    defaults = () if layout.own else (_DEFAULT_DOMAIN,)
+    slugs = [domain_slug(name) for name in (*defaults, *answers.domains)]
     names = {words(slug): slug for slug in slugs} | present
     for path, text in _initial_files(before, answers).items():
         draft.create(path, text)
     for name in names.values():
         create_domain_files(draft, domain_at(draft.snapshot, name))
-    for folder in (*_FOLDERS, *(f"{layout.system}/{name}" for name in _SYSTEM_SUBFOLDERS)):
-        draft.create_folder(folder)
+    if not layout.own:
+        for folder in (*_FOLDERS, *(f"{layout.system}/{name}" for name in _SYSTEM_SUBFOLDERS)):
+            draft.create_folder(folder)
     if not before.exists(f"{layout.system}/system/_context-registry.md"):
         refresh_registry(draft)
-    if not before.exists(PROJECT_TABLE):
+    if not before.exists(layout.project_table):
         refresh_rollup(draft)
     start_read_ledger(draft)
     if not before.exists(f"{layout.system}/system/_map.md"):
@@ -78,15 +81,25 @@ def scaffold(draft: Draft, answers: InitAnswers) -> list[str]:
     return [*_notices(before, draft.snapshot, answers), *_pin_links(draft)]
 
 
-def _initial_files(snapshot: Snapshot, answers: InitAnswers) -> dict[str, str]:
-    """Return the bundled files by path, with the answers filled in."""
-    fields = owner_field(answers.name) | {
+def settings_text(snapshot: Snapshot, answers: InitAnswers, tags: list[str]) -> str:
+    """Return the text of a new settings file, in which these tags are allowed."""
+    template = template_files(snapshot)[snapshot.layout.settings]
+    return fill_template(template, snapshot.today, _fields(answers, tags))
+
+
+def _fields(answers: InitAnswers, tags: list[str]) -> dict[str, str]:
+    return owner_field(answers.name) | {
         "name": escape(answers.name) or "[later: your name]",
         "name-yaml": yaml_parser.one_line(answers.name),
         "emails-yaml": yaml_parser.one_line(list(answers.emails)),
         "timezone": str(zone_named(answers.timezone or local_timezone())),
-        "tags-yaml": yaml_parser.one_line(_tags_in_use(snapshot)),
+        "tags-yaml": yaml_parser.one_line(tags),
     }
+
+
+def _initial_files(snapshot: Snapshot, answers: InitAnswers) -> dict[str, str]:
+    """Return the bundled files by path, with the answers filled in."""
+    fields = _fields(answers, _tags_in_use(snapshot))
     files = fill_fields(snapshot, template_files(snapshot), fields)
     if not snapshot.layout.is_contextos and snapshot.paths_of(Kind.DAILY):
         # Daily notes that Obsidian has been making by its defaults go on where they are.

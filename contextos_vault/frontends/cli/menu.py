@@ -10,6 +10,7 @@ import click
 GROUPS = {
     "Start here": {
         "init": ("setup:init", "Make a vault, or add what an existing one lacks."),
+        "adopt": ("setup:adopt", "Start in the vault that you have, with your own folders."),
         "connect": (
             "setup:connect",
             "Connect the vault to Claude Desktop, Claude Code, Cursor or Codex.",

@@ -1,0 +1,142 @@
+import pytest
+import yaml
+from support import DATA, SETTINGS
+
+from contextos_vault.frontends.cli import setup
+
+BAKERY = {
+    "10 Bereiche/Laden/Laden.md": (
+        "---\naliases: [Shop]\n---\n# Laden\nRun by [[Ilka Brandt]]. %% she may leave %%\n\n"
+        "- Rent: 900\n- Oven\n    - serviced in May\n- [ ] paint the door\n"
+        "- 2026-01-05: the pipe burst\n\n## Ideas\n- open on Sundays, see [[Unwritten]]\n"
+    ),
+    "10 Bereiche/Einkauf.md": "Is rye cheaper elsewhere?\n",
+    "10 Bereiche/Gesundheit.md": "---\nprivate: true\n---\nA zebra bit me.\n",
+    "20 Projekte/Neuer Ofen.md": "---\nstatus: läuft\nfrist: 2026-06-01\nbereich: Laden\n---\n",
+    "Leute/Ilka Brandt.md": "Baker.\n",
+    "Runden/2026-03-02 Mehl.md": "---\ndabei: ['[[Ilka Brandt]]']\n---\nFlour is up a tenth.\n",
+    "Runden/2026-03-09 Jour fixe.md": "---\ndabei: ['[[Ilka Brandt]]']\n---\nWe close at six.\n",
+    "Heft/2026-03-10.md": "The mixer is loud again.\n",
+    "Heft/2026-03-11.md": "Sold out by noon.\n",
+    "Archiv/Projekte/Alt.md": "---\nstatus: fertig\n---\n",
+    "Aufgaben.md": "- [ ] order yeast\n",
+}
+
+
+def fill(folder, files):
+    for path, text in files.items():
+        folder.write(path, text)
+    return folder
+
+
+@pytest.fixture
+def bakery(empty):
+    return fill(empty, BAKERY)
+
+
+def stored_layout(folder):
+    return yaml.safe_load(folder.read(SETTINGS))["layout"]
+
+
+def test_a_vault_is_mapped_unchanged_and_undone_whole(bakery):
+    before = bakery.contents()
+    result = bakery.json("adopt", "--yes")
+    assert stored_layout(bakery) == {
+        "areas": "10 Bereiche",
+        "projects": "20 Projekte",
+        "people": "Leute",
+        "meetings": "Runden",
+        "daily": "Heft",
+        "tasks": "Aufgaben.md",
+        "properties": {"attendees": "dabei", "domain": "bereich", "target": "frist"},
+    }
+    assert result["domains"] == ["einkauf", "laden"]
+    after = bakery.contents()
+    assert before.items() <= after.items()
+    added = after.keys() - before.keys()
+    assert all(path.startswith(("z_contextos/", ".contextos/")) for path in added)
+    shown = str(result) + "".join(map(bakery.read, added))
+    assert "zebra" not in shown
+    assert "gesundheit" not in shown.lower()
+    assert bakery.json("unread")["count"] == 0
+    assert bakery.json("unread")["backlog"] == 4
+    assert bakery.run("adopt", "--yes").exit_code != 0
+    bakery.run("undo")
+    assert bakery.contents() == before
+    assert not (bakery.root / "z_contextos").exists()
+
+
+def test_a_context_has_what_is_true_with_its_source(bakery):
+    bakery.run("adopt", "--yes")
+    context = bakery.read(f"{DATA}/Domains/laden/_context.md")
+    lines = [line for line in context.splitlines() if line.startswith(("- ", "## K"))]
+    assert lines == [
+        "- Run by [[Ilka Brandt]]. (source: [[Laden]])",
+        "- Oven — serviced in May (source: [[Laden]])",
+        "- Ideas — open on Sundays, see Unwritten (source: [[Laden]])",
+        "## Key Facts",
+        "- Rent: 900 (source: [[Laden]])",
+    ]
+    assert "Shop" in context
+    assert "Questions\n\n- Is rye" in bakery.read(f"{DATA}/Domains/einkauf/_context.md")
+
+
+def test_many_long_areas_stay_within_the_limits(empty):
+    fill(empty, {f"Areas/Field {n}.md": "Fallow.\n" for n in range(20)})
+    empty.write("Areas/Field 0.md", "".join(f"- row {n} is barley\n" for n in range(400)))
+    result = empty.json("adopt", "--yes")
+    assert len(result["created"]) <= 30
+    assert "Field 9" in result["notes"][0]
+    assert "did not fit" in result["contexts"][0]
+    assert empty.findings("context-over-budget") == []
+
+
+def test_areas_of_any_name_are_told_from_a_collection(empty):
+    fill(empty, {"Folks/Odile Marchetti.md": "", "Cases/Roof.md": "With Odile."})
+    fill(empty, {f"Soups/{name}.md": "Simmer gently." for name in ("Leek", "Pea", "Miso")})
+    assert empty.json("adopt", "--dry-run")["domains"] == []
+    fill(empty, {f"Beats/{name}.md": "Ask Odile." for name in ("Rent", "Repairs", "Tax")})
+    assert empty.json("adopt", "--dry-run")["domains"] == ["rent", "repairs", "tax"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        (["--yes", "--people", "Nowhere"], "no such folder"),
+        (["--yes", "--people", "Runden", "--meetings", "Runden"], "overlap"),
+        (["--yes", "--areas", "../.."], "outside the vault"),
+        (["--yes", "--tasks", "Aufgabe"], "Aufgaben.md"),
+        (["--yes", "--property", "colour=farbe"], "colour"),
+        ([], "add --yes"),
+    ],
+)
+def test_a_bad_or_unconfirmed_mapping_writes_nothing(bakery, flags, reason):
+    before = bakery.contents()
+    result = bakery.run("adopt", *flags)
+    assert result.exit_code == 2
+    assert reason in result.output
+    assert bakery.contents() == before
+
+
+def test_no_link_is_taken_over(empty):
+    fill(empty, {"A rather long name/for a folder/_map.md": "Mine.", "Start.md": "[[_map]]"})
+    before = empty.contents()
+    assert "Start.md" in empty.run("adopt", "--yes").output
+    assert empty.contents() == before
+
+
+def test_init_offers_it_and_takes_corrections(bakery, monkeypatch):
+    monkeypatch.setattr(setup, "_can_ask", lambda cli: True)
+    replies = ["y", "people", "Nowhere", "people", "none", "domains", "Laden", "yes", "Jo", "", ""]
+    assert bakery.run("init", typed="\n".join([*replies, ""])).exit_code == 0
+    assert "people" not in stored_layout(bakery)
+    assert [path.name for path in (bakery.root / DATA / "Domains").iterdir()] == ["laden"]
+    assert "name: Jo" in bakery.read(SETTINGS)
+
+
+def test_init_afterwards_adds_nothing_outside_our_folder(bakery):
+    bakery.run("adopt", "--yes")
+    created = bakery.json("init", "--yes")["created"]
+    assert all(path.startswith("z_contextos/") for path in created)
+    assert not any("personal-ops" in path for path in created)
+    assert "`Aufgaben.md`" in bakery.read("z_contextos/project-instructions/contextos-core.md")
