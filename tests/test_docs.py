@@ -80,6 +80,7 @@ def test_the_readme_lists_every_page():
 # What each command is given, after any commands that must run before it. Others take nothing.
 SAMPLES = {
     "init": ["--yes"],
+    "adopt": ["../plain --yes"],
     "ritual run": ["morning"],
     "ritual answer": ["briefing", "morning focus"],
     "ritual skip": ["briefing", "morning focus"],
@@ -139,6 +140,7 @@ def test_every_command_has_its_json_in_the_manual():
 def test_the_json_is_as_documented(northwind, name, monkeypatch):
     monkeypatch.chdir(northwind.root)
     northwind.write("../repo/cart.py", "def total(): ...\n")
+    northwind.write("../plain/Areas/Shop.md", "Open daily.\n")
     link = f"repos: {{second-roaster: {{path: {northwind.root}/../repo, commands: {{check: ls}}}}}}"
     Path(os.environ["CONTEXTOS_CONFIG_DIR"]).mkdir()
     Path(os.environ["CONTEXTOS_CONFIG_DIR"], "config.yaml").write_text(f"embeddings: off\n{link}")

@@ -44,6 +44,7 @@ NOT_RUN = {
 }
 # The arguments of each run of each command, divided by "|". Those that undo others come last.
 COMMANDS = {
+    "adopt": ["--yes"],
     "briefing": [""],
     "capture": ["something vague"],
     "code change": ["b.py|--new|--with|REPO/a.py|--repo|REPO"],

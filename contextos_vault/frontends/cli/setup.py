@@ -72,7 +72,7 @@ def init(
     vault = cli.opened = Vault.at(folder, cli.today) if folder else _current_vault(cli)
     answers = InitAnswers(name, emails, timezone, domains)
     if _can_ask(cli) and not (yes or example or vault.is_set_up()):
-        offer = "This folder has notes. Use your own folders, and add only one (`vault adopt`)?"
+        offer = "Your folder has notes. Adopt it, so that your own folders are used?"
         if vault.can_adopt() and click.confirm(offer, default=True, err=True):
             _adopt(cli, _ask_about_mapping(vault, AdoptAnswers(answers)), folder)
             return
