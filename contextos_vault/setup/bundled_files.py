@@ -14,7 +14,7 @@ from contextos_vault.markdown.text import escape
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.template_fields import fill_template
-from contextos_vault.vault.layout import SYSTEM_FOLDERS
+from contextos_vault.vault.layout import INBOX, PROJECT_TABLE, SYSTEM_FOLDERS, TASKS, WINS, Layout
 from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -112,6 +112,25 @@ def _bundled_files() -> dict[str, str]:
 def _with_system_folder(snapshot: Snapshot, files: dict[str, str]) -> dict[str, str]:
     """Return the files with this vault's name for the system folder, in paths and in texts."""
     default, system = SYSTEM_FOLDERS[0], snapshot.layout.system
-    return {
+    renamed = {
         path.replace(default, system): text.replace(default, system) for path, text in files.items()
+    }
+    return _for_own_layout(snapshot.layout, renamed) if snapshot.layout.own else renamed
+
+
+def _for_own_layout(layout: Layout, files: dict[str, str]) -> dict[str, str]:
+    """Return the files as an adopted vault has them: in our folder, and naming the owner's."""
+    real = {usual: layout.placed(usual) for usual in (TASKS, INBOX, PROJECT_TABLE, "Links/")}
+    folders = {
+        "Meeting-Notes": layout.meetings,
+        "People": layout.people,
+        "Daily-Journal": layout.journal_folder,
+    }
+    for name, folder in folders.items():
+        real[f"{layout.data}/{name}"] = real[f"_data/{name}"] = folder
+    usual_paths = re.compile("|".join(map(re.escape, real)))
+    return {
+        layout.placed(path): usual_paths.sub(lambda match: real[match[0]], text)
+        for path, text in files.items()
+        if not path.startswith(".obsidian/") and path != WINS
     }

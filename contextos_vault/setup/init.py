@@ -19,7 +19,7 @@ from contextos_vault.markdown.text import counted, escape, fold, words
 from contextos_vault.setup.bundled_files import fill_fields, owner_field, template_files
 from contextos_vault.setup.upgrade import record_shipped
 from contextos_vault.vault.content.domains import domain_at, domains
-from contextos_vault.vault.content.templates import fill_template
+from contextos_vault.vault.content.template_fields import fill_template
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.settings import local_zone_name, zone_named
 from contextos_vault.vault.snapshot import Snapshot

@@ -54,8 +54,8 @@ def test_a_vault_is_mapped_unchanged_and_undone_whole(bakery):
     after = bakery.contents()
     assert before.items() <= after.items()
     added = after.keys() - before.keys()
-    assert all(path.startswith(("z_contextos/", ".contextos/")) for path in added)
-    shown = str(result) + "".join(map(bakery.read, added))
+    assert {path.partition("/")[0] for path in added} == {"z_contextos"}
+    shown = str(result) + str([(path, after[path]) for path in added])
     assert "zebra" not in shown
     assert "gesundheit" not in shown.lower()
     assert bakery.json("unread")["count"] == 0

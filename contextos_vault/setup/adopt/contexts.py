@@ -80,7 +80,7 @@ def _statements(snapshot: Snapshot, note: Note) -> Iterator[tuple[tuple[str, ...
             continue
         labels = _labels(note, block)
         for text in _texts_of(note, block):
-            if words(text) and WITHHELD not in text and not text.startswith("!["):
+            if words(text) and WITHHELD not in text and not text.startswith(("![", "<%", "`$=")):
                 yield labels, text
 
 

@@ -60,6 +60,8 @@ COLLECTED_PROPERTIES = "source, url, author, authors, clipped, isbn, rating, pub
 PERSON_PROPERTIES = """email, e mail, phone, mobile, role, company, organization, organisation,
     org, birthday, linkedin, rolle, firma, telefon, téléphone, poste, empresa, cargo, teléfono"""
 STATUS_PROPERTIES = "status, state, stage, phase, statut, estado, stato, статус, 状态"
+WORK_STATUSES = """active, in progress, underway, doing, on hold, at risk, blocked, on track, aktiv,
+    läuft, en cours, activo, en curso, ativo, in corso"""
 TYPE_PROPERTIES = ("type", "kind", "category", "categories", "fileclass", "typ", "tipo")
 MEETING_TITLES = """sync, call, standup, stand up, check in, catch up, catchup, huddle, kickoff,
     retro, committee, workshop, interview, jour fixe"""

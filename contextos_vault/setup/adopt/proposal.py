@@ -10,12 +10,11 @@ from contextos_vault.markdown.text import counted, words
 from contextos_vault.setup.adopt.detect import (
     FROM_OBSIDIAN,
     Finding,
-    entries_of,
     find_folders,
     find_note,
     find_properties,
-    owners_notes,
 )
+from contextos_vault.setup.adopt.folders import entries_of, owners_notes
 from contextos_vault.setup.init import InitAnswers
 from contextos_vault.vault.content.domains import domain_at
 from contextos_vault.vault.layout import Kind
