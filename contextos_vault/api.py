@@ -398,11 +398,22 @@ class Vault:
 
         return Setup(self.root, self._snapshot, dry_run)
 
-    def upgrade(self, *, dry_run: bool = False) -> WriteResult[UpgradeReport]:
-        """Bring the template and ritual files up to this version."""
+    def upgrade(
+        self, *, take_new: bool = False, dry_run: bool = False
+    ) -> WriteResult[UpgradeReport]:
+        """Bring the template and ritual files up to this version.
+
+        With `take_new`, a file that cannot be merged is archived and replaced.
+        """
         from contextos_vault.setup.upgrade import upgrade
 
-        return self._write("upgrade", upgrade, dry_run, checked=True, by_owner=True)
+        return self._write(
+            "upgrade",
+            lambda draft: upgrade(draft, take_new=take_new),
+            dry_run,
+            checked=True,
+            by_owner=True,
+        )
 
     def watch(self, *, stop: Event | None = None, once: bool = False) -> Iterator[Update]:
         """Check the vault after each save, and yield what changed, until `stop` is set."""

@@ -98,3 +98,18 @@ def test_a_new_domain_is_added_where_the_others_are_listed(folder):
         "- `#domain/sales`: cafés\n- `#domain/hiring`\n- `#x/y`\n\n"
         "## All\n\n#domain/sales, #domain/green-buying, #domain/hiring\n"
     )
+
+
+def test_upgrade_can_take_all_new_texts_and_lose_none(folder):
+    theirs = {EOD: '# Evening\r\n\r\nTriggers: "lights out"\r\n', TAGS: "# Mine\n\n- #team/ops\n"}
+    for path, text in theirs.items():
+        folder.write(path, text)
+    folder.write("Plan.md", "#team/ops\n")
+    files = folder.json("upgrade", "--take-new")["files"]
+    assert {file["path"] for file in files if file["status"] == "taken"} == set(theirs)
+    archived = {text for path, text in folder.contents().items() if "(yours " in path}
+    assert archived == {text.encode() for text in theirs.values()}
+    assert "steps:" in folder.read(EOD)
+    assert folder.run("ritual", "run", "lights out", "--dry-run").stdout.startswith("# eod")
+    assert "tag-unknown" not in rules(folder)
+    assert "left" not in {file["status"] for file in folder.json("upgrade")["files"]}

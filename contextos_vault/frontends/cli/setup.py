@@ -215,13 +215,16 @@ def doctor(cli: Invocation) -> int:
 
 
 @command(writes=True)
-def upgrade(cli: Invocation) -> None:
+@click.option(
+    "--take-new", is_flag=True, help="Replace what cannot be merged, and keep yours in x_archive."
+)
+def upgrade(cli: Invocation, take_new: bool) -> None:
     """Bring template and ritual files up to this version.
 
     Untouched files are replaced. Edited ones are merged, or left with the new text in x_archive.
     Personal files are never written. `vault undo` takes it back.
     """
-    written = cli.vault.upgrade(dry_run=cli.dry_run)
+    written = cli.vault.upgrade(take_new=take_new, dry_run=cli.dry_run)
     cli.show_written(written, written.result.as_json(), written.result.lines)
 
 
