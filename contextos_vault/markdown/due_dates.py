@@ -84,7 +84,7 @@ _OBLIGATION = lazy_pattern(
     _FLAGS,
 )
 _NOT_A_DEADLINE_WORD = lazy_pattern(
-    r"\b(?:last|since|from|every|each|after|until|till?|of|about|in|was|were|than)\s+$", _FLAGS
+    r"\b(?:last|since|from|every|each|after|until|till?|to|of|about|in|was|were|than)\s+$", _FLAGS
 )
 _PREPOSITION = lazy_pattern(r"\b(?:on|for)\s+$", _FLAGS)
 _REPEATING = lazy_pattern(r"\b(?:every|each|always|usually|(?:dai|week|month)ly)\b", _FLAGS)
@@ -178,7 +178,9 @@ def _is_deadline(sentence: str, column: int, phrase: _Phrase, is_owed: bool) -> 
         return False
     if _DEADLINE_WORD.search(before):
         is_fraction = re.match(r"[1-3]/[2-4]\b", sentence[column:]) and _CHANGE_BY.search(before)
-        return not is_fraction
+        # "Moved to December" gives no day, and "by December" does.
+        is_vague = phrase.is_doubtful and re.search(r"\bto\s+$", before, _FLAGS)
+        return not is_fraction and not (is_vague and not sentence[column].isdigit())
     if not is_owed or _NOT_A_DEADLINE_WORD.search(before):
         return False
     return not phrase.is_doubtful or bool(_PREPOSITION.search(before))

@@ -67,6 +67,11 @@ class RunResult:
         """Return whether any step failed."""
         return any(step.status == "failed" for step in self.steps)
 
+    @property
+    def names_skipped_steps(self) -> bool:
+        """Return whether to show the skipped steps. A briefing skips the same ones every day."""
+        return self.ritual != "morning"
+
     def as_json(self) -> dict[str, Any]:
         """Return the fields as a dictionary, with a `status` of "waiting" or "done"."""
         return {"status": "waiting" if self.pending or self.failed else "done", **asdict(self)}

@@ -3,19 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 
 from contextos_vault.editing.draft import Draft
-from contextos_vault.hints import Message, join_messages
+from contextos_vault.hints import Hint, Message, join_messages
+from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import clipped, escape, plain, trim_blank
 from contextos_vault.rituals.filing.operation import Answerer
-from contextos_vault.rituals.records import RitualInvocation, RunRecord
+from contextos_vault.rituals.records import RitualInvocation, RunRecord, recent_runs
 from contextos_vault.rituals.source_reader import RitualSources
 from contextos_vault.vault.content.ritual_specs import Step
 from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
 DATED_KEY = "dated"  # set in `RunRecord.memo` when the caller chose the day
+
+_ADVICE_KEY = "advice"  # in `RunRecord.memo`: the codes of the set-up advice that applied to a run
+_DAILY_RITUALS = ("morning", "eod")
 
 
 class SkippedError(Exception):
@@ -114,12 +119,37 @@ class Run:
         """Return a wikilink to a note, or to one of its headings."""
         return self.snapshot.resolver.link_to(self.snapshot.spelled(path), heading, label)
 
-    def lines(self, without: str = "", *, with_overflow: bool = False) -> list[str]:
-        """Return the notices and sections as Markdown lines, less the one titled `without`."""
-        notices = dict.fromkeys([*self.sources.notices, *self.notices])
+    def is_new_advice(self, subject: str) -> bool:
+        """Return whether to give set-up advice. A daily ritual gives it only on the first day.
+
+        The run's record notes that it applied, so a run that is not saved uses nothing up.
+        """
+        if self.record.ritual not in _DAILY_RITUALS:
+            return True
+        code = digest(subject, 6)
+        codes = {*self.record.memo.get(_ADVICE_KEY, "").split(), code}
+        self.record.memo[_ADVICE_KEY] = " ".join(sorted(codes))
+        return code not in self._earlier_advice
+
+    @cached_property
+    def _earlier_advice(self) -> set[str]:
+        earlier = (r for r in recent_runs(self.snapshot)[0] if r.day < self.record.day)
+        return {code for record in earlier for code in record.memo.get(_ADVICE_KEY, "").split()}
+
+    def all_notices(self) -> list[str]:
+        """Return each notice once: first those on the sources, then those of the steps."""
+        notices = self.sources.notices
+        if missing := [kind for kind in self.sources.missing_kinds if self.is_new_advice(kind)]:
+            notices.append(Message(f"Not set up: {', '.join(missing)}. ", Hint.ADD_SOURCE, "."))
+        return list(dict.fromkeys([*notices, *self.notices]))
+
+    def lines(
+        self, notices: Sequence[str], parts: Sequence[OutputSection], *, with_overflow: bool = False
+    ) -> list[str]:
+        """Return notices and sections as Markdown lines."""
         lines: list[str] = [Message("> ", notice) for notice in notices]
-        for part in self.parts.values():
-            if part.lines and part.title != without:
+        for part in parts:
+            if part.lines:
                 title = Message("**", part.title, "**")
                 joined = Message(title, ": ", join_messages(" ", part.lines))
                 lines += ["", joined] if part.inline else ["", title, *part.lines]

@@ -15,7 +15,6 @@ from contextos_vault.errors import InputError, RefusedError, VaultError
 from contextos_vault.hints import Message, join_messages
 from contextos_vault.markdown.dates import WEEKDAYS, monday_of
 from contextos_vault.markdown.fingerprints import digest
-from contextos_vault.markdown.text import trim_blank
 from contextos_vault.rituals.actions.registry import (
     ACTIONS,
     REPLAY_ACTIONS,
@@ -34,6 +33,7 @@ from contextos_vault.rituals.records import (
 )
 from contextos_vault.rituals.result import RunResult
 from contextos_vault.rituals.run import DATED_KEY, ActionResult, OutputSection, Run, SkippedError
+from contextos_vault.rituals.screen import screen_lines
 from contextos_vault.rituals.signals import unwrapped_chats
 from contextos_vault.rituals.work_done import is_section_written
 from contextos_vault.storage.cancellation import raise_if_cancelled
@@ -129,7 +129,7 @@ def run_ritual(
     if spec.name == "eow" and not day and invocation.day.weekday() == 0:
         with suppress(SkippedError):  # on a Monday, the week to close is the one that is over
             record.scenes[""] = replace(invocation, day=find_missed_day(run, "eow")[0], late=True)
-    if spec.predates_filing:
+    if spec.predates_filing and run.is_new_advice("filing"):
         run.notices.append(UPGRADE_FOR_FILING)
     _StepRunner(earlier).run_steps(run, spec)
     record.input = snapshot.redact(record.input)
@@ -264,7 +264,7 @@ class _StepRunner:
         """Run another ritual for the same day, and add its output to this one's."""
         nested = self._run_nested(run, replace(run.invocation, ritual=step.ritual), step_record)
         run.parts |= nested.parts
-        run.notices += [*nested.sources.notices, *nested.notices]
+        run.notices += nested.all_notices()
         run.remarks += nested.remarks
 
     def _catch_up(self, run: Run, step: Step, step_record: StepRecord) -> None:
@@ -329,5 +329,4 @@ def _comparable_state(record: RunRecord) -> object:
 def _output_text(run: Run) -> str:
     """Return an invocation's whole output: its title, notices, sections and remarks."""
     title = f"# {run.invocation.ritual}: {WEEKDAYS[run.day.weekday()]} {run.day}"
-    body = trim_blank([*run.lines(), "", *run.without_secrets(run.remarks)])
-    return Message(join_messages("\n", [title, "", *body]).rstrip(), "\n")
+    return Message(join_messages("\n", [title, "", *screen_lines(run)]).rstrip(), "\n")

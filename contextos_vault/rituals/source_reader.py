@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted, escape
 from contextos_vault.sources.configured import SourceResult, read_sources
 from contextos_vault.sources.items import SourceItem, SourceKind
@@ -28,7 +27,7 @@ class RitualSources:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._results: dict[tuple[SourceKind, date, date], list[SourceResult]] = {}
-        self._missing_kinds: dict[str, None] = {}
+        self.missing_kinds: dict[str, None] = {}  # the names of those that are not set up
         self._old_exports: dict[str, date] = {}
         self._problems: dict[str, None] = {}
 
@@ -43,13 +42,13 @@ class RitualSources:
     ) -> list[SourcedItem] | None:
         """Return the items of that kind in the range, or None if no such source could be read.
 
-        Unless the kind is `optional`, a notice says so when no source of that kind is set up.
+        Unless the kind is `optional`, it joins `missing_kinds` if no source of that kind is set up.
         """
         if (key := (kind, since, until)) not in self._results:
             self._results[key] = read_sources(self._snapshot, [kind], since, until, overdue=overdue)
             self._note_problems(kind, since, self._results[key])
             if not optional and not any(fetched.kind is kind for fetched in self._results[key]):
-                self._missing_kinds[_KIND_NAMES.get(kind, str(kind))] = None
+                self.missing_kinds[_KIND_NAMES.get(kind, str(kind))] = None
         readings = [
             (fetched.name, fetched.reading) for fetched in self._results[key] if fetched.reading
         ]
@@ -58,17 +57,13 @@ class RitualSources:
 
     @property
     def notices(self) -> list[str]:
-        """Return sentences on the sources that were unreadable, out of date or not set up."""
+        """Return sentences on the sources that were unreadable or out of date."""
         notices = list(self._problems)
         if self._old_exports:
             old = ", ".join(
                 f"{escape(name)} (from {day})" for name, day in self._old_exports.items()
             )
             notices.append(f"Export again, or newer things may be missing: {old}.")
-        if self._missing_kinds:
-            notices.append(
-                Message(f"Not set up: {', '.join(self._missing_kinds)}. ", Hint.ADD_SOURCE, ".")
-            )
         return notices
 
     def _note_problems(self, kind: SourceKind, since: date, results: list[SourceResult]) -> None:

@@ -30,11 +30,10 @@ def test_the_briefing(folder):
         "> Not set up: assistant chats, mail, chat, tracker. See `vault sources add`.\n\n"
         "**Meetings**\n- 14:00–15:00 [[2026-03-13 Importers]], with I. Roth: "
         "**not prepared** (no earlier note)\n\n"
-        "**Rollover**\nFrom [[2026-03-06]]:\n- Ring Ada\n- Tomorrow: vans.\n\n"
         "**Overdue**\n- Late (due 2026-03-11, 2 days late)\n\n"
         "**Due within a week**\n- Soon (Mon 2026-03-16)\n\n"
-        "**Domains**\n- green-buying: updated 5 days ago\n"
-        "- sales: updated 40 days ago, 1 unread\n\n"
+        "**Rollover**\nFrom [[2026-03-06]]:\n- Ring Ada\n- Tomorrow: vans.\n\n"
+        "**Domains**: green-buying: updated 5 days ago; sales: updated 40 days ago, 1 unread.\n\n"
         "**Alarms**\n- The contexts may be outdated: 2 unread passages, "
         'the oldest from 2026-03-06. Say "file my notes".\n- Stale (over 14 days): sales.\n'
         "- No journal for 4 working days: the last is from 2026-03-06.\n\n"
@@ -43,7 +42,8 @@ def test_the_briefing(folder):
         "**Caught up**: Distilled the week of 2026-03-02 into the contexts and logs.\n"
     )
     assert set(result["text"].splitlines()[1:]) - set(folder.read(JOURNAL).splitlines()) == {
-        "**Rollover**"
+        "**Rollover**",
+        "**Domains**: green-buying: updated 5 days ago; sales: updated 40 days ago, 1 unread.",
     }
     assert (result["status"], result["pending"][-1]["step"]) == ("waiting", "focus")
     assert folder.json("briefing")["changed"] == []
@@ -217,7 +217,7 @@ def test_filing_leaves_a_checklist_and_loose_text_alone_and_says_what_it_did(fol
 
 
 def test_unticked_boxes_roll_over_until_they_are_ticked(folder):
-    folder.journal(9, "- [ ] Ring plumber\n- [ ] Invoice **due 2026-03-13**\n")
+    folder.journal(9, "- [ ] Ring plumber\n- [ ] Invoice\n")
     folder.run("briefing", today="2026-03-10")
     tuesday = JOURNAL.replace("03-13", "03-10")
     edited = "- [x] Ring plumber\n    - he comes on Friday"
@@ -226,7 +226,7 @@ def test_unticked_boxes_roll_over_until_they_are_ticked(folder):
     assert f"From [[2026-03-09]]:\n{edited}\n- Invoice" in folder.read(tuesday)
     assert folder.read(tuesday).count("plumber") == 1
     assert folder.json("briefing", today="2026-03-10")["changed"] == []
-    assert "From [[2026-03-09]]:\n- Invoice **due 2026-03-13**\n" in folder.json("briefing")["text"]
+    assert "From [[2026-03-09]]:\n- Invoice\n" in folder.json("briefing")["text"]
 
 
 def test_meetings_of_one_title_keep_their_own_notes(folder):

@@ -235,7 +235,7 @@ def _show_run(
         cli.show(data | {"changed": changed}, lines)
     if not cli.as_json:
         print_notice("")
-        if not brief:
+        if not brief and result.names_skipped_steps:
             _print_skipped_steps(result)
         _print_waiting_steps(cli, result)
     _print_changed_count(cli, len(changed), is_one_change=not with_model)

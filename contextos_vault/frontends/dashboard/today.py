@@ -18,6 +18,7 @@ from contextos_vault.rituals.questions import current_record
 from contextos_vault.rituals.records import RunRecord, recent_runs
 from contextos_vault.rituals.run import OutputSection
 from contextos_vault.rituals.runner import preview
+from contextos_vault.rituals.screen import ordered_sections
 from contextos_vault.rituals.titles import step_title
 from contextos_vault.rituals.work_done import has_ritual_block
 from contextos_vault.vault.content.filed_changes import recent_changes
@@ -80,8 +81,8 @@ def _briefing(snapshot: Snapshot) -> Json:
         spec = load_spec(snapshot, "morning")
         steps = tuple(step for step in spec.steps if step.action in _PREVIEW_ACTIONS)
         run = preview(snapshot, replace(spec, steps=steps))
-        parts = list(run.parts.values())
-        notices = [*run.sources.notices, *run.notices]
+        parts = ordered_sections(run)
+        notices = run.all_notices()
     except VaultError as error:
         parts = []
         notices = [error.with_hints]

@@ -108,7 +108,7 @@ def next_question(result: RunResult, step: str = "") -> str:
 def _skipped_and_failed(result: RunResult) -> list[str]:
     """Return a line on the skipped steps and one on the failed steps, where there are any."""
     lines = []
-    for status in ("skipped", "failed"):
+    for status in ("skipped", "failed") if result.names_skipped_steps else ("failed",):
         steps = [step for step in result.steps if step.status == status]
         if steps:
             reasons = (f"{step.id} ({for_tools(step.detail).rstrip('.')})" for step in steps)

@@ -8,8 +8,10 @@ from contextos_vault.editing.templates import open_daily
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import counted, without_block_id, without_prefix, words
+from contextos_vault.rituals.actions.tasks import recent_owed_items
 from contextos_vault.rituals.journals import BRIEFING, put_in_daily, put_in_weekly
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
+from contextos_vault.rituals.screen import ordered_sections
 from contextos_vault.vault.content.journals import notes_by_day
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.generated import block_named, lines_of_block
@@ -39,6 +41,8 @@ def report_rollover(run: Run) -> ActionResult:
         for task in listed
         if task.is_open or not task.completed or task.completed >= last - _LOOK_BACK
     }
+    # The `tasks` step lists these, each when its day is near.
+    seen |= {words(item.text) for item in recent_owed_items(run) if item.due or item.owed_by}
     lines: list[str] = []
     journal = snapshot.layout.daily(run.day)
     for day in (day for day in reversed(earlier) if last - day <= _LOOK_BACK):
@@ -122,4 +126,8 @@ def _title_and_block_name(run: Run) -> tuple[str, str]:
 def _journal_lines(run: Run, without: str = "") -> list[str]:
     """Return the output as it is written in a journal, except the section titled `without`."""
     late = [f"Written late, on {run.snapshot.today}.", ""] if run.invocation.late else []
-    return [*late, *(run.lines(without, with_overflow=True) or ["Nothing to report."])]
+    parts = [part for part in ordered_sections(run) if part.title != without]
+    return [
+        *late,
+        *(run.lines(run.all_notices(), parts, with_overflow=True) or ["Nothing to report."]),
+    ]

@@ -26,6 +26,7 @@ from contextos_vault.vault.content.statements import tokens_to_retire
 from contextos_vault.vault.content.status import domain_health
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
+from contextos_vault.vault.conventions import unfollowed_conventions
 from contextos_vault.vault.layout import INBOX, TASKS
 
 _MAX_SIGNALS = 5  # shown in the output; the journal has more
@@ -121,6 +122,10 @@ def report_alarms(run: Run) -> ActionResult:
         lines.append(f"- {gaps.journal_alarm}")
     if gaps.week_alarm:
         lines.append(Message(f"- {gaps.week_alarm} Run ", Hint.RUN_EOW, "."))
+    for case in unfollowed_conventions(snapshot):
+        # The problem may name today's journal, so it is the fix that stays the same each day.
+        if run.is_new_advice(case.problem.partition(" ")[0] + case.fix):
+            lines.append(f"- {case}")
     return ActionResult(counted(len(lines), "alarm"), [OutputSection("Alarms", lines)])
 
 

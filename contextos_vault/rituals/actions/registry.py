@@ -12,6 +12,7 @@ The names are in users' specs and run records, so they must not change.
 from collections.abc import Callable
 
 from contextos_vault.rituals.actions import (
+    carry_forward,
     checks,
     evening,
     inbox,
@@ -64,7 +65,7 @@ ACTIONS: dict[str, Callable[[Run], ActionResult]] = {
     "transcripts": transcript.report_waiting_transcripts,
     "markers": inbox.distill_marked_lines,
     "unread": inbox.report_unread,
-    "last-week": week.report_last_week,
+    "last-week": carry_forward.report_last_week,
     "planned-and-done": week.report_planned_and_done,
 }
 

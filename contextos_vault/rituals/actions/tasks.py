@@ -1,20 +1,45 @@
-"""Report the tasks that are due, and file the finished ones."""
+"""Report what is due and what is owed, and file the finished tasks."""
 
-from collections.abc import Mapping
+from collections import Counter
+from dataclasses import replace
 from datetime import date
+from typing import NamedTuple
 
 from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.tasks import file_finished_tasks, sync_ticked_tasks
+from contextos_vault.hints import Hint, Message
+from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.tasks import Task
-from contextos_vault.markdown.text import counted
-from contextos_vault.rituals.days import DAY, short_weekday, sunday_of
+from contextos_vault.markdown.text import counted, escape, words
+from contextos_vault.rituals.actions.carry_forward import carried_forward
+from contextos_vault.rituals.days import DAY, nearest_working_day, short_weekday, sunday_of
+from contextos_vault.rituals.deadlines import (
+    Deadline,
+    deadlines_between,
+    is_same_thing,
+    subject_terms,
+)
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
-from contextos_vault.vault.content.tasks import open_tasks, why_no_tasks
-from contextos_vault.vault.layout import TASKS
+from contextos_vault.vault.content.owed import OwedItem, owed_items
+from contextos_vault.vault.content.tasks import why_no_tasks
+from contextos_vault.vault.layout import TASKS, Kind
 from contextos_vault.vault.privacy import WITHHELD
 
 _LIMIT = 4  # in each list, so that the briefing stays one screen
+_MAX_IN_JOURNAL = 50
+_MAX_NOTES = 3
+_NEW = 14 * DAY
+_OLD_NOTE = 180 * DAY
 _BAD_DUE_TITLE = "Due date not understood (write it as YYYY-MM-DD)"
+
+
+class _Entry(NamedTuple):
+    """Holds the line for something that is due."""
+
+    due: date
+    line: str
+    is_theirs: bool  # another person owes it
+    is_doubtful: bool = False  # it may be done already
 
 
 def file_tasks(run: Run) -> ActionResult:
@@ -30,26 +55,48 @@ def file_tasks(run: Run) -> ActionResult:
 
 
 def report_tasks(run: Run) -> ActionResult:
-    """Report the tasks that are overdue or due within a week."""
-    tasks = _open_tasks(run)
+    """Report what the owner must do or chase within a week, and what last week carries forward."""
     day = run.day
-    groups = {
-        # The latest first: in a long list, what slipped last week matters more than last year.
-        "Overdue": [task for task in reversed(tasks) if task.due and task.due < day],
-        "Due within a week": [t for t in tasks if t.due and day <= t.due <= day + 7 * DAY],
-    }
-    return _report_groups(run, tasks, groups, _LIMIT)
+    items = _owed_items(run)
+    entries = _entries(run, items, day + 7 * DAY)
+    mine = [entry for entry in entries if not entry.is_theirs]
+    undated = [item for item in items if not item.due and not item.has_unclear_date]
+    undated.sort(key=lambda item: item.written or date.min, reverse=True)
+    theirs = [entry for entry in entries if entry.is_theirs and entry.due != day]
+    theirs.sort(key=lambda entry: (entry.due > day, abs(entry.due - day)))
+    # The latest first: in a long list, what slipped last week matters more than last year.
+    overdue = sorted((e for e in reversed(mine) if e.due < day), key=lambda e: e.is_doubtful)
+    today = sorted((e for e in entries if e.due == day), key=lambda entry: entry.is_doubtful)
+    parts = [
+        _section("Due today", [entry.line for entry in today], 3 * _LIMIT),
+        _section("Overdue", [entry.line for entry in overdue]),
+        _section(
+            "Owed to you",
+            [*(e.line for e in theirs), *(_item_line(run, i) for i in undated if i.owed_by)],
+        ),
+        _section("Due within a week", [entry.line for entry in mine if entry.due > day]),
+        _unclear_dates(run, items),
+        *carried_forward(run),
+        _undated(run, [item for item in undated if not item.owed_by]),
+    ]
+    if not any(part.lines for part in parts) and items:
+        parts.append(_next_due(run, items))
+    return ActionResult(counted(len(items), "open task"), parts)
 
 
 def report_week_tasks(run: Run) -> ActionResult:
-    """Report the tasks that are due by today, and those due later this week."""
-    tasks = _open_tasks(run)
+    """Report what is due by today, and what is due later this week."""
     day = run.day
-    groups = {
-        "Today": [task for task in reversed(tasks) if task.due and task.due <= day],
-        "Not today": [task for task in tasks if task.due and day < task.due <= sunday_of(day)],
-    }
-    return _report_groups(run, tasks, groups, 2 * _LIMIT)
+    items = _owed_items(run)
+    entries = _entries(run, items, sunday_of(day))
+    parts = [
+        _section("Today", [e.line for e in reversed(entries) if e.due <= day], 2 * _LIMIT),
+        _section("Not today", [entry.line for entry in entries if entry.due > day], 2 * _LIMIT),
+        _unclear_dates(run, items),
+    ]
+    if not any(part.lines for part in parts) and items:
+        parts.append(_next_due(run, items))
+    return ActionResult(counted(len(items), "open task"), parts)
 
 
 def task_line(run: Run, task: Task) -> str:
@@ -61,36 +108,112 @@ def task_line(run: Run, task: Task) -> str:
     return f"{title} ({_describe_due(task.due, run.day)})" if task.due else title
 
 
-def _open_tasks(run: Run) -> list[Task]:
-    """Return the open tasks, and add a notice if the list or some of its tasks cannot be shown."""
-    if reason := why_no_tasks(run.snapshot):
-        run.notices.append(reason)
-        raise SkippedError(reason)
-    tasks = open_tasks(run.snapshot)
-    if count := sum(WITHHELD in task.title for task in tasks):
+def recent_owed_items(run: Run) -> list[OwedItem]:
+    """Return the open checkboxes, less those of old notes that have no date with a year."""
+    return owed_items(run.snapshot, run.day - _OLD_NOTE)
+
+
+def _owed_items(run: Run) -> list[OwedItem]:
+    """Return the open boxes, and add a notice if the list or some of its tasks cannot be shown."""
+    snapshot = run.snapshot
+    if reason := why_no_tasks(snapshot):
+        if snapshot.exists(snapshot.layout.tasks):
+            run.notices.append(reason)
+        elif run.is_new_advice("task-list"):
+            run.notices.append(Message("There is no task list. ", Hint.INIT, " adds one."))
+    items = recent_owed_items(run)
+    if count := sum(WITHHELD in item.text for item in items):
         run.notices.append(f"Withheld, being from private notes: {counted(count, 'open task')}.")
-    return tasks
+    return items
 
 
-def _report_groups(
-    run: Run, tasks: list[Task], groups: Mapping[str, list[Task]], limit: int
-) -> ActionResult:
-    """Return a section for each group, or one line on the open tasks if all groups are empty."""
-    groups = {**groups, _BAD_DUE_TITLE: [task for task in tasks if task.unread_due]}
-    where = f" in {run.link_to(TASKS)}"
-    parts = [
-        OutputSection.listing(title, [task_line(run, task) for task in group], limit, where)
-        for title, group in groups.items()
-    ]
-    if tasks and not any(groups.values()):
-        soonest = tasks[0]
-        line = f"- {len(tasks)} open{where}, none due soon."
-        parts.append(
-            OutputSection(
-                "Tasks", [f"{line} Next: {task_line(run, soonest)}" if soonest.due else line]
-            )
-        )
-    return ActionResult(counted(len(tasks), "open task"), parts)
+def _entries(run: Run, items: list[OwedItem], last: date) -> list[_Entry]:
+    """Return the tasks and the other deadlines that are due by `last`, soonest first."""
+    day = run.day
+    dated = [(item.due, item) for item in items if item.due and item.due <= last]
+    entries = [_Entry(due, _item_line(run, item), bool(item.owed_by)) for due, item in dated]
+    # Prose cannot be ticked, so a day that has passed is shown only until the next working day.
+    first = nearest_working_day(run.snapshot, day, -DAY)
+    for deadline in deadlines_between(run.snapshot, first, last):
+        same_day = (subject_terms(item.text) for due, item in dated if due == deadline.due)
+        is_a_task = any(is_same_thing(deadline.terms, terms) for terms in same_day)
+        # A guess that it is done must not silence the reminder on the day itself.
+        if not is_a_task and (not deadline.later or deadline.due == day):
+            is_doubtful = bool(deadline.later) or deadline.due < day
+            entries.append(_Entry(deadline.due, _deadline_line(run, deadline), False, is_doubtful))
+    return sorted(entries, key=lambda entry: entry.due)
+
+
+def _item_line(run: Run, item: OwedItem) -> str:
+    """Return an open box with who owes it, when and from where. Its links work from the journal."""
+    snapshot = run.snapshot
+    text = relocate_links(snapshot, item.text, item.path, snapshot.layout.daily(run.day))
+    if words(item.owed_by) not in words(text):
+        text = f"{escape(item.owed_by)}: {text}"
+    details = [_describe_due(item.due, run.day)] if item.due else []
+    if item.source != snapshot.spelled(snapshot.layout.tasks):
+        details.append(f"from {_link(run, item.source)}")
+    return f"{text} ({', '.join(details)})" if details else text
+
+
+def _deadline_line(run: Run, deadline: Deadline) -> str:
+    """Return a deadline with its day, its note, and what a later note seems to say about it."""
+    is_past = deadline.due < run.day
+    when = _describe_due(deadline.due, run.day)
+    if is_past:
+        when = f"was for {short_weekday(deadline.due)} {deadline.due}: done?"
+    if not deadline.is_quote:
+        return f"Deadline of {run.link_to(deadline.path, label=deadline.text)} ({when})"
+    source = f"{'unfiled, ' if deadline.is_unfiled else ''}from {_link(run, deadline.path)}"
+    line = f"“{escape(deadline.text)}” ({when}{' ' if is_past else ', '}{source})"
+    if not deadline.later:
+        return line
+    outcome = f"moved to {deadline.moved_to}" if deadline.moved_to else "done"
+    return f"Perhaps {outcome}, by {_link(run, deadline.later)}: {line}"
+
+
+def _link(run: Run, path: str) -> str:
+    """Return a link to a note. One such as `_context` is called by its folder."""
+    folder, _, name = path.rpartition("/")
+    return run.link_to(path, label=folder.rpartition("/")[2] if name.startswith("_") else "")
+
+
+def _section(title: str, texts: list[str], limit: int = _LIMIT) -> OutputSection:
+    """Return a list whose texts past `limit` are folded away in the journal."""
+    part = OutputSection.listing(title, texts, limit, ", in the journal")
+    if len(part.lines) == len(texts):
+        return part
+    rest = OutputSection.listing("", texts[limit:], _MAX_IN_JOURNAL)
+    return replace(part, overflow=rest.lines)
+
+
+def _unclear_dates(run: Run, items: list[OwedItem]) -> OutputSection:
+    return _section(_BAD_DUE_TITLE, [_item_line(run, i) for i in items if i.has_unclear_date])
+
+
+def _undated(run: Run, items: list[OwedItem]) -> OutputSection:
+    """Return the new boxes that have no date, and count the others. The journals' roll over."""
+    snapshot = run.snapshot
+    lines = []
+    others: Counter[str] = Counter()
+    for item in items:
+        if not item.written or item.written < run.day - _NEW:
+            others[item.path] += 1
+        elif snapshot.kind(item.path) is not Kind.DAILY:
+            lines.append(_item_line(run, item))
+    # The rest never change from day to day, so they are named once a week.
+    if others and nearest_working_day(snapshot, run.day, -DAY) < monday_of(run.day):
+        notes = ", ".join(_link(run, path) for path, _ in others.most_common(_MAX_NOTES))
+        more = " and other notes" if len(others) > _MAX_NOTES else ""
+        lines.append(f"{counted(others.total(), 'open box', 'open boxes')} in {notes}{more}")
+    return _section("No date", lines)
+
+
+def _next_due(run: Run, items: list[OwedItem]) -> OutputSection:
+    line = f"- {len(items)} open, none due soon."
+    if items[0].due:
+        line += f" Next: {_item_line(run, items[0])}"
+    return OutputSection("Tasks", [line])
 
 
 def _describe_due(due: date, day: date) -> str:

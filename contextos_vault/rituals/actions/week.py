@@ -5,12 +5,9 @@ from collections import Counter
 from contextos_vault.editing.distill.report import write_filing_report
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.domains import refresh_dashboard, refresh_map, refresh_registry
-from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.projects import refresh_rollup
 from contextos_vault.markdown.dates import days_ago, monday_of
-from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.tags import without_tags
-from contextos_vault.markdown.text import counted, without_block_id, without_prefix, words
+from contextos_vault.markdown.text import counted, without_prefix
 from contextos_vault.rituals.actions.tasks import task_line
 from contextos_vault.rituals.days import (
     decisions_between,
@@ -39,31 +36,6 @@ from contextos_vault.vault.generated import lines_of_block
 from contextos_vault.vault.layout import TASKS, Kind
 
 _LIMIT = 8
-_CARRY_FORWARD = "carry forward"
-
-
-def report_last_week(run: Run) -> ActionResult:
-    """Report what an earlier week's journal carries forward."""
-    snapshot = run.snapshot
-    monday = monday_of(run.day)
-    paths = [path for day, path in notes_by_day(snapshot, Kind.WEEKLY).items() if day < monday]
-    # Weeks away have a report and no more, so the last one that carries something counts.
-    for path in reversed(paths[-5:]):
-        note = snapshot.note(path)
-        if note is None:
-            continue
-        if carried := _carried_forward(note):
-            texts = [
-                relocate_links(snapshot, t, note.path, snapshot.layout.weekly(monday))
-                for t in carried
-            ]
-            part = OutputSection.listing(
-                f"Carried forward from {run.link_to(note.path)}", texts, _LIMIT
-            )
-            return ActionResult(counted(len(texts), "item"), [part])
-        if lines_of_block(note, "reflection"):
-            break
-    raise SkippedError("nothing was carried forward" if paths else "there is no earlier week")
 
 
 def report_planned_and_done(run: Run) -> ActionResult:
@@ -115,24 +87,6 @@ def _activity_lines(run: Run) -> list[str]:
     elif quiet:
         lines.append(f"- Nothing on: {', '.join(quiet)}")
     return lines
-
-
-def _carried_forward(note: Note) -> list[str]:
-    """Return the text of each `Carry forward: …` line, and the bullets under a bare label."""
-    texts = []
-    is_under_label = False
-    for number, line in enumerate(note.visible):
-        text = without_tags(without_block_id(without_prefix(note.lines[number])))
-        label, _, rest = text.partition(":")
-        if line.strip() and words(label) == _CARRY_FORWARD:
-            if words(rest):
-                texts.append(rest.strip("* "))
-            is_under_label = not words(rest)
-        elif is_under_label and note.item_at(number):
-            texts.append(text)
-        elif line.strip():
-            is_under_label = False
-    return texts
 
 
 def report_stale_notes(run: Run) -> ActionResult:
