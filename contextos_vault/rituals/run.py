@@ -14,7 +14,6 @@ from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.records import RitualInvocation, RunRecord, recent_runs
 from contextos_vault.rituals.source_reader import RitualSources
 from contextos_vault.vault.content.ritual_specs import Step
-from contextos_vault.vault.layout import TASKS
 from contextos_vault.vault.snapshot import Snapshot
 
 DATED_KEY = "dated"  # set in `RunRecord.memo` when the caller chose the day
@@ -106,7 +105,7 @@ class Run:
         snapshot = self.snapshot
         text = self.invocation.text
         linked = (snapshot.resolver.resolve(link.target, "") for link in Note("", text).links)
-        if any(path and snapshot.is_private(path) for path in (TASKS, *linked)):
+        if any(path and snapshot.is_private(path) for path in (snapshot.layout.tasks, *linked)):
             title = text.partition("\n")[0]
             return f"{title}\nWithheld: it may quote a note that is private.\n"
         return snapshot.mask_report(text)

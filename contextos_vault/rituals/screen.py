@@ -13,18 +13,20 @@ _MAX_NOTICES = 3
 _SHARES = {
     "Meetings": 12,
     "Due today": 20,
-    "Overdue": 5,
+    "Overdue": 6,
     "Owed to you": 4,
     "Due within a week": 4,
     "Due date not understood": 3,
     "Carried forward": 2,
-    "Rollover": 2,
-    "No date": 1,
+    "Rollover": 4.5,
+    "No date": 0.6,
     "Signals": 2,
     "Suggested focus": 0.4,
-    "Domains": 0.3,
-    "Alarms": 2,
+    "Domains": 1,
+    "Alarms": 1,
+    "Upkeep": 2.5,
 }
+_UPKEEP = ("Alarms", "Caught up", "Waiting", "Domains")
 _OTHER_SHARE = 0.5
 
 
@@ -54,15 +56,42 @@ def screen_lines(run: Run) -> list[str]:
 def _fitted(parts: list[OutputSection], limit: int) -> list[OutputSection]:
     """Return the sections, cut to `limit` lines. Each cut says that the journal has the rest."""
     parts = [_on_one_line(part) if part.title == "Domains" else part for part in parts]
-    kept = [1 if part.inline else len(part.lines) for part in parts]
-    shown = parts
-    while any(kept) and sum(map(_height, shown)) > limit:
-        shares = [_SHARES.get(_kind(part), _OTHER_SHARE) for part in parts]
-        kept[max(range(len(parts)), key=lambda n: (kept[n] / shares[n], n))] -= 1
-        shown = [_cut(part, count) for part, count in zip(parts, kept, strict=True) if count]
-        left = [part.title for part, count in zip(parts, kept, strict=True) if not count]
-        if left:
-            shown.append(OutputSection("Also in today's journal", [f"{', '.join(left)}."], True))
+    if sum(map(_height, parts)) <= limit:
+        return parts
+    parts = _with_upkeep_joined(parts)
+    # Lines are offered in turn, and a section with twice the share gets twice as many turns.
+    turns = sorted(
+        (count / _SHARES.get(_kind(part), _OTHER_SHARE), number, count)
+        for number, part in enumerate(parts)
+        for count in range(1, 2 if part.inline else len(part.lines) + 1)
+    )
+    counts = [0] * len(parts)
+    for _, number, count in turns:
+        tried = [*counts[:number], count, *counts[number + 1 :]]
+        if sum(map(_height, _cut_all(parts, tried))) <= limit:
+            counts = tried
+    return _cut_all(parts, counts)
+
+
+def _with_upkeep_joined(parts: list[OutputSection]) -> list[OutputSection]:
+    """Return the sections, with those about the vault itself as one list, to save their titles."""
+    by_title = {part.title: part for part in parts}
+    lines: list[str] = []
+    for part in (by_title[title] for title in _UPKEEP if title in by_title):
+        if part.inline:
+            lines.append(Message(f"- {part.title}: ", join_messages(" ", part.lines)))
+        else:
+            lines += part.lines
+    others = [part for part in parts if part.title not in _UPKEEP]
+    return [*others, OutputSection("Upkeep", lines)] if lines else others
+
+
+def _cut_all(parts: list[OutputSection], counts: list[int]) -> list[OutputSection]:
+    """Return each section cut to its count, and a last one that names those with no line left."""
+    cut = [_cut(part, count) for part, count in zip(parts, counts, strict=True)]
+    shown = [part for part in cut if part.lines]
+    if left := ", ".join(part.title for part in cut if not part.lines):
+        shown.append(OutputSection("Also in today's journal", [f"{left}."], inline=True))
     return shown
 
 
@@ -82,11 +111,12 @@ def _on_one_line(part: OutputSection) -> OutputSection:
 
 def _cut(part: OutputSection, count: int) -> OutputSection:
     """Return a section with at most that many lines, the last of which is a bullet."""
-    if part.inline or count == len(part.lines):
-        return part
+    if part.inline:
+        return part if count else replace(part, lines=[])
     lines = list(part.lines[:count])
-    while lines and not lines[-1].startswith("- "):
-        lines.pop()
-    if not lines:
-        return OutputSection(part.title, ["in today's journal."], inline=True)
-    return replace(part, title=f"{part.title} (more in today's journal)", lines=lines)
+    if count < len(part.lines):
+        while lines and not lines[-1].startswith("- "):
+            lines.pop()
+        if lines:
+            part = replace(part, title=f"{part.title} (more in today's journal)")
+    return replace(part, lines=lines)

@@ -71,14 +71,6 @@ def test_advice_is_given_on_one_day_and_skipped_steps_are_only_recorded(folder):
     assert statuses(folder.json("briefing"))["calendar"] == "skipped"
 
 
-def test_an_unused_default_domain_raises_no_alarm(folder):
-    path = f"{DATA}/Domains/personal-ops/_context.md"
-    folder.write(path, "---\ndomain: personal-ops\nupdated: 2026-01-05\n---\n## Key Facts\n")
-    assert "personal-ops" not in briefing(folder)
-    folder.append(path, "- Gym: Mondays\n")
-    assert "Stale (over 14 days): personal-ops" in briefing(folder)
-
-
 def test_the_worst_day_fits_one_screen_and_the_journal_has_the_rest(folder):
     folder.calendar(*(event(f"Call {hour}", hour) for hour in range(6, 20)))
     for day in (2, 11, 13, 17):

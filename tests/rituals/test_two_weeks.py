@@ -207,25 +207,30 @@ def test_no_logged_decision_of_the_fortnight_lacks_a_source(life):
     assert all("(source: [[" in line for line in decisions)
 
 
+def journal_of(life, day):
+    return life.folder.read(f"{DATA}/Daily-Journal/2026-03-{day}.md")
+
+
 def test_the_skipped_days_were_noticed_and_caught_up_in_one_run(life):
     monday = life.briefings[23]
     assert [statuses(monday)[step] for step in ("eod", "eow")] == ["done", "done"]
-    assert "No journal for 2 working days" in monday["text"]
+    assert "No journal for 2 working days" in journal_of(life, 23)
     assert (
         "Closed [[2026-03-18]]. Distilled the week of 2026-03-16 into the contexts and logs."
-        in monday["text"]
+        in journal_of(life, 23)
     )
-    assert "No journal for 1 working day" in life.briefings[25]["text"]
+    assert "No journal for 1 working day" in journal_of(life, 25)
     assert "Order five shelf racks" in question(monday, "eow.weekly-review.reflect")["context"]
 
 
 def test_each_briefing_is_short_and_repeats_nothing(life):
     told = []
-    for run in life.briefings.values():
+    for day, run in life.briefings.items():
         lines = [line for line in run["text"].splitlines() if line]
-        assert len(lines) <= 40
+        assert len(run["text"].splitlines()) <= 32
         assert len(set(lines)) == len(lines)
-        told += [line for line in lines if " · " in line]
+        briefing = journal_of(life, day).partition("## End of Day")[0]
+        told += [line for line in briefing.splitlines() if "]] · " in line]
     assert len(told) == len(set(told)) > 15
     assert "Call Dana about the container" in life.briefings[17]["text"]
 

@@ -28,7 +28,7 @@ from contextos_vault.vault.content.ritual_specs import FILING, Spec, all_specs, 
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.generated import lines_of_block
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 # The other actions report what they wrote, which would be false in a preview.
@@ -118,7 +118,7 @@ def _tasks(snapshot: Snapshot) -> Json:
     tasks = open_tasks(snapshot)
     due = [task for task in tasks if task.due and task.due <= snapshot.today]
     ordered = [*reversed(due), *tasks[len(due) :]]
-    path = snapshot.spelled(TASKS)
+    path = snapshot.spelled(snapshot.layout.tasks)
     return {
         "path": path,
         "count": len(tasks),

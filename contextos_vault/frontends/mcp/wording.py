@@ -18,7 +18,7 @@ TOOL_WORDING = {
     Hint.LIST_FILED: "",
     Hint.LIST_RITUALS: "`context` with no arguments",
     Hint.LIST_RUNS: "`context` with no arguments",
-    Hint.LIST_TASKS: "Daily/Tasks.md",
+    Hint.LIST_TASKS: "The task list",
     Hint.PASTE_TRANSCRIPT: "give the transcript's text itself as `input`",
     Hint.READ_CODE_LOG: "`code`, action log, target `{}`",
     Hint.RUN_EOW: "the ritual eow",

@@ -1,7 +1,7 @@
 """Bring unfinished items over from earlier journals, and write a ritual's output in a journal."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 
 from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.templates import open_daily
@@ -12,10 +12,10 @@ from contextos_vault.rituals.actions.tasks import recent_owed_items
 from contextos_vault.rituals.journals import BRIEFING, put_in_daily, put_in_weekly
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.screen import ordered_sections
-from contextos_vault.vault.content.journals import notes_by_day
+from contextos_vault.vault.content.journals import notes_by_day, set_up_day
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.generated import block_named, lines_of_block
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 _ROLLOVER = "Rollover"
@@ -27,15 +27,16 @@ _LIMIT = 6  # from each journal
 def report_rollover(run: Run) -> ActionResult:
     """Report the last journal's End of Day, and recent checkboxes that were never ticked."""
     snapshot = run.snapshot
-    earlier = {
-        day: path for day, path in notes_by_day(snapshot, Kind.DAILY).items() if day < run.day
-    }
+    # A journal from long before the vault was set up has nothing to hand on.
+    first = max(min(set_up_day(snapshot), run.day), date.min + _LOOK_BACK) - _LOOK_BACK
+    journals = notes_by_day(snapshot, Kind.DAILY)
+    earlier = {day: path for day, path in journals.items() if first <= day < run.day}
     if not earlier:
         raise SkippedError("there is no earlier journal")
     last = max(earlier)
     if not snapshot.note(earlier[last]):
         run.notices.append("The last journal is private or unreadable, so it does not roll over.")
-    listed = (snapshot.note(TASKS) or Note(TASKS, "")).tasks
+    listed = (snapshot.note(snapshot.layout.tasks) or Note(snapshot.layout.tasks, "")).tasks
     seen = {
         words(task.title)
         for task in listed

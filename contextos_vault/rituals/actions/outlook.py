@@ -27,7 +27,6 @@ from contextos_vault.vault.content.status import domain_health
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.conventions import unfollowed_conventions
-from contextos_vault.vault.layout import INBOX, TASKS
 
 _MAX_SIGNALS = 5  # shown in the output; the journal has more
 _MAX_IN_JOURNAL = 50
@@ -67,7 +66,7 @@ def suggest_focus(run: Run) -> ActionResult:
     """Name the domain that has the most meetings and pressing tasks today."""
     snapshot = run.snapshot
     router = Router(snapshot)
-    task_list = snapshot.note(TASKS) or Note(TASKS, "")
+    task_list = snapshot.note(snapshot.layout.tasks) or Note(snapshot.layout.tasks, "")
     loads: dict[str, Counter[str]] = {}
     for task in open_tasks(snapshot):
         if task.due and task.due <= run.day + DAY:
@@ -145,7 +144,7 @@ def report_waiting(run: Run) -> ActionResult:
         lines.append(Message(Hint.ANSWER_RUNS.of(", ".join(texts[:_MAX_RUNS]) + more), "."))
     if items := inbox_items(run.snapshot):
         asked = sum(item.awaits_reply for item in items)
-        line = f"{counted(len(items), 'item')} in {run.link_to(INBOX)}"
+        line = f"{counted(len(items), 'item')} in {run.link_to(run.snapshot.layout.inbox)}"
         lines.append(f"{line}, {asked} with a question for you." if asked else f"{line}.")
     run.notices += problems[:1]
     return ActionResult(counted(len(texts), "run"), [OutputSection("Waiting", lines, inline=True)])

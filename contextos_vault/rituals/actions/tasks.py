@@ -22,7 +22,7 @@ from contextos_vault.rituals.deadlines import (
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.vault.content.owed import OwedItem, owed_items
 from contextos_vault.vault.content.tasks import why_no_tasks
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.privacy import WITHHELD
 
 _LIMIT = 4  # in each list, so that the briefing stays one screen
@@ -44,10 +44,10 @@ class _Entry(NamedTuple):
 
 def file_tasks(run: Run) -> ActionResult:
     """Move the finished tasks to the task list's Completed section."""
-    if not run.snapshot.exists(TASKS):
-        raise SkippedError(f"there is no {TASKS}")
-    if run.snapshot.is_private(TASKS):
-        raise SkippedError(f"{TASKS} is private")
+    if not run.snapshot.exists(run.snapshot.layout.tasks):
+        raise SkippedError(f"there is no {run.snapshot.layout.tasks}")
+    if run.snapshot.is_private(run.snapshot.layout.tasks):
+        raise SkippedError(f"{run.snapshot.layout.tasks} is private")
     sync_ticked_tasks(run.draft)
     filed = file_finished_tasks(run.draft)
     detail = f"{counted(filed, 'finished task')} filed under Completed"
@@ -103,7 +103,10 @@ def task_line(run: Run, task: Task) -> str:
     """Return a task's title and due date, with links that work from the day's journal."""
     snapshot = run.snapshot
     title = relocate_links(
-        snapshot, task.title, snapshot.spelled(TASKS), snapshot.layout.daily(run.day)
+        snapshot,
+        task.title,
+        snapshot.spelled(snapshot.layout.tasks),
+        snapshot.layout.daily(run.day),
     )
     return f"{title} ({_describe_due(task.due, run.day)})" if task.due else title
 

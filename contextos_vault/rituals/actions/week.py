@@ -33,7 +33,7 @@ from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.generated import lines_of_block
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 
 _LIMIT = 8
 
@@ -47,7 +47,7 @@ def report_planned_and_done(run: Run) -> ActionResult:
     finished = [title for _, title in finished_between(run, monday, sunday)]
     end = min(sunday, snapshot.today)
     slipped = [t for t in open_tasks(snapshot) if t.due and monday <= t.due <= end]
-    where = f" in {run.link_to(TASKS)}"
+    where = f" in {run.link_to(snapshot.layout.tasks)}"
     parts = [
         OutputSection.listing("Planned", planned, _LIMIT),
         OutputSection.listing("Finished", finished, _LIMIT, where),

@@ -31,7 +31,7 @@ def test_a_message_keeps_its_hints_when_it_is_joined_trimmed_or_copied():
 def test_an_error_rewords_its_advice_and_not_the_words_that_it_quotes(folder, call):
     text = "`vault task list` --due"
     assert call("record", kind="task-done", text=text) == (
-        f'error[unknown-task]: No open task fits "{text}". Daily/Tasks.md shows them.'
+        f'error[unknown-task]: No open task fits "{text}". The task list shows them.'
     )
     with pytest.raises(VaultError) as raised:
         folder.open().edits().finish_task(text)
