@@ -113,3 +113,18 @@ def test_upgrade_can_take_all_new_texts_and_lose_none(folder):
     assert folder.run("ritual", "run", "lights out", "--dry-run").stdout.startswith("# eod")
     assert "tag-unknown" not in rules(folder)
     assert "left" not in {file["status"] for file in folder.json("upgrade")["files"]}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "**Context updated:** no\n**Top priorities:**\n1. **Tyres:** order\n\n**Wins:** none",
+        "- **Wins:** none\n- **Carry forward**:\n  - **Tyres:** order\n- **Context updated:** no",
+        "### Wins\n\n- none\n\n### Tomorrow\n\n- **Tyres:** order",
+    ],
+)
+def test_only_the_priorities_roll_over(folder, text):
+    folder.journal(12, f"## End of Day\n\n{text}\n")
+    briefing = folder.run("briefing").stdout
+    assert "**Tyres:** order" in briefing
+    assert not any(word in briefing for word in ("Context updated", "Wins", "- none"))

@@ -7,11 +7,12 @@ from contextos_vault.editing.links import relocate_links
 from contextos_vault.editing.templates import open_daily
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
-from contextos_vault.markdown.text import counted, without_block_id, without_prefix, words
+from contextos_vault.markdown.text import counted, without_prefix, words
 from contextos_vault.rituals.actions.tasks import recent_owed_items
 from contextos_vault.rituals.journals import BRIEFING, put_in_daily, put_in_weekly
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.screen import ordered_sections
+from contextos_vault.vault.content.end_of_day import handed_on
 from contextos_vault.vault.content.journals import notes_by_day, set_up_day
 from contextos_vault.vault.content.templates import unwritten_lines
 from contextos_vault.vault.generated import block_named, lines_of_block
@@ -87,14 +88,9 @@ def _unfinished_texts(
 
 
 def _end_of_day_texts(snapshot: Snapshot, note: Note, skip: set[int]) -> Iterator[str]:
-    """Yield each paragraph and bullet of the End of Day section as one line."""
     section = snapshot.settings.vocabulary.find(note, "end_of_day")
-    for block in note.top_blocks:
-        if section and block.start in section.lines and block.kind in ("item", "paragraph"):
-            shown = (n for n in block.lines if n not in skip and note.visible[n].strip())
-            parts = [without_block_id(without_prefix(note.lines[number])) for number in shown]
-            if block.start not in skip and any(parts):
-                yield " ".join(parts)
+    if section:
+        yield from handed_on(note, section, skip)
 
 
 def write_daily_journal(run: Run) -> ActionResult:
