@@ -99,6 +99,8 @@ class UpgradeReport:
         if current or kept:
             edited = f", {kept} of them with your own text" if kept else ""
             lines.append(f"Nothing to do for {counted(current + kept, 'file')}{edited}.")
+        if not self.files:
+            lines.append("Nothing to upgrade: this vault uses the built-in rituals and templates.")
         if self.lacks_personal_files:
             lack = "This vault lacks personal files that these refer to."
             lines.append(Message(f"{lack} Run ", Hint.INIT, "."))
@@ -128,6 +130,9 @@ def upgrade(draft: Draft, *, take_new: bool = False) -> UpgradeReport:
     record.owner = _router_owner(snapshot, record)
     files = upgraded_files(snapshot, record.owner)
     can_tell_new_files = bool(record.files) or not _was_set_up(snapshot, files)
+    if snapshot.layout.own and not snapshot.exists(f"{snapshot.layout.system}/{ROUTER}"):
+        # `adopt` adds none of these files, and the built-in ones serve in their place.
+        files = {path: text for path, text in files.items() if draft.is_taken(path)}
     outcomes = []
     for path, text in files.items():
         if snapshot.is_private(snapshot.spelled(path)):

@@ -60,6 +60,7 @@ def test_a_vault_is_mapped_unchanged_and_undone_whole(bakery):
     assert "gesundheit" not in shown.lower()
     assert bakery.json("unread")["count"] == 0
     assert bakery.json("unread")["backlog"] == 4
+    assert "May be outdated: a backlog of 4" in bakery.run("context", "--domain", "laden").output
     assert bakery.run("adopt", "--yes").exit_code != 0
     bakery.run("undo")
     assert bakery.contents() == before
@@ -132,6 +133,17 @@ def test_init_offers_it_and_takes_corrections(bakery, monkeypatch):
     assert "people" not in stored_layout(bakery)
     assert [path.name for path in (bakery.root / DATA / "Domains").iterdir()] == ["laden"]
     assert "name: Jo" in bakery.read(SETTINGS)
+
+
+def test_the_weeks_before_it_are_left_alone(bakery):
+    bakery.write("Heft/2026-02-02.md", "Decision: [[Neuer Ofen]] will burn wood\n")
+    bakery.run("adopt", "--yes")
+    changed = bakery.json("distill")["changed"]
+    assert [path for path in changed if "Week of" in path] == [
+        f"{DATA}/Weekly-Journals/Week of 2026-03-09.md"
+    ]
+    assert bakery.read("20 Projekte/Neuer Ofen.md") == BAKERY["20 Projekte/Neuer Ofen.md"]
+    assert bakery.json("upgrade")["files"] == []
 
 
 def test_init_afterwards_adds_nothing_outside_our_folder(bakery):

@@ -166,7 +166,9 @@ class DistillReport:
     def count_filing(self, owner: DomainOrProject, outcome: DistillOutcome) -> None:
         """Add to an outcome what filing has changed, and what it has yet to read."""
         outcome.unreviewed = 0 if outcome.skipped else len(self.unread.routed_to(owner))
-        outcome.any_unread = bool(self.unread.warning)
+        outcome.any_unread = bool(
+            self.unread.passages or self.unread.unreadable or self.unread.conflict
+        )
         outcome.filed_by_week = filed_by_week(self.snapshot, owner)
         outcome.filed = 0 if outcome.skipped else outcome.filed_by_week[monday_of(self.today)]
 

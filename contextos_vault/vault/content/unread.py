@@ -23,6 +23,7 @@ from contextos_vault.vault.content.journals import (
     days_of,
     first_reported_week,
     last_closed_week,
+    set_up_day,
 )
 from contextos_vault.vault.content.ledger import (
     Baseline,
@@ -56,6 +57,7 @@ class UnreadQueue:
     problems: list[str] = field(default_factory=list)  # a sentence for each text that is left out
     unreadable: int = 0  # unreadable notes that may be newer than the backlog
     conflict: str = ""  # words on the notes that have a merge conflict
+    is_adopted: bool = False  # the contexts were drafted without the backlog, so they lack its news
 
     @property
     def oldest(self) -> date | None:
@@ -73,7 +75,11 @@ class UnreadQueue:
     def warning(self) -> str:
         """Return the line that is served with every context while it may be outdated, or ""."""
         unreadable = f"{counted(self.unreadable, 'note')} cannot be read" if self.unreadable else ""
-        reasons = "; ".join(filter(None, [self.summary, unreadable, self.conflict]))
+        earlier = ""
+        if self.is_adopted and self.backlog:
+            earlier = f"a backlog of {counted(len(self.backlog), 'unfiled passage')}"
+            earlier += f", the newest from {self.backlog[-1].day}"
+        reasons = "; ".join(filter(None, [self.summary, earlier, unreadable, self.conflict]))
         return f"May be outdated: {reasons}.\n" if reasons else ""
 
     def routed_to(self, owner: DomainOrProject) -> list[SourcePassage]:
@@ -108,9 +114,12 @@ def first_window_day(snapshot: Snapshot, owner: DomainOrProject, closed: date | 
     home = snapshot.metadata.get(owner.home)
     updated = home.properties.date("updated") if home else None
     if closed:
-        return min(closed + WEEK, snapshot.today, (updated or date.max - _DAY) + _DAY)
-    # With no closed week to go by, the day of `updated` counts: a new vault's first day.
-    return min(updated, snapshot.today) if updated else date(1970, 1, 1)
+        first = min(closed + WEEK, snapshot.today, (updated or date.max - _DAY) + _DAY)
+    else:
+        # With no closed week to go by, the day of `updated` counts: a new vault's first day.
+        first = min(updated, snapshot.today) if updated else date(1970, 1, 1)
+    # What was written before a vault was adopted is its backlog, whatever its notes' dates say.
+    return max(first, set_up_day(snapshot)) if snapshot.layout.own else first
 
 
 def unrecorded_passages(snapshot: Snapshot, ledger: Ledger) -> Iterator[SourcePassage]:
@@ -149,6 +158,7 @@ def _build_queue(snapshot: Snapshot, _today: date) -> UnreadQueue:
         problems=[*(problem for problem, _ in unreadable), *_misplaced_inbox_text(snapshot)],
         unreadable=sum(is_new for _, is_new in unreadable),
         conflict=merge_conflict_notice(snapshot),
+        is_adopted=snapshot.layout.own is not None,
     )
 
 
