@@ -33,6 +33,8 @@ from contextos_vault.vault.content.meetings import (
     their_open_actions,
     written_lines,
 )
+from contextos_vault.vault.content.nicknames import doubt_between, guessed_forms, people_directory
+from contextos_vault.vault.content.people import Person, find_person
 from contextos_vault.vault.facts import confirm_lines, open_questions
 from contextos_vault.vault.generated import block_named, generated_lines
 from contextos_vault.vault.layout import TASKS, Kind
@@ -43,6 +45,8 @@ MEETING_KEY = "meeting"  # in `RunRecord.memo`: the path of the selected meeting
 
 _FILLER_WORDS = {"the", "my", "our", "a", "an", "with", "for", "on", "at", "and", "please"}
 _GENERIC_WORDS = {"meeting", "call", "next", "last"}
+_CATCH_UP_WORDS = {"catch", "up", "catchup", "chat", "check", "in"}
+_ONE_TO_ONE = re.compile(r"\b(?:(?:1|one) ?(?:on|to|2) ?(?:1|one)|1 1)\b")
 _MAX_OPTIONS = 6
 _CLOCK = re.compile(
     r"(?<![:\w])([0-2]?[0-9])(?=:[0-5][0-9]|\s?[ap]m\b)(?::([0-9]{2}))?\s?([ap]m)?\b", re.I
@@ -109,11 +113,12 @@ def split_day_and_time(phrase: str, today: date, *, ahead: bool) -> tuple[str, d
 
 
 def matching_meetings(
-    candidates: Sequence[MeetingCandidate], phrase: str
+    snapshot: Snapshot, candidates: Sequence[MeetingCandidate], phrase: str
 ) -> list[MeetingCandidate]:
     """Return the meetings with that title, else with all its words in their label or attendees.
 
-    If nothing fits a phrase that has no significant word, such as "next call", all are returned.
+    A nickname stands for the person's other names. If nothing fits a phrase that has no
+    significant word, such as "next call", all are returned.
     """
     if exact := [c for c in candidates if words(c.meeting.title) == words(phrase)]:
         return exact
@@ -122,9 +127,79 @@ def matching_meetings(
         if not required:
             continue
         for text_of in (lambda c: c.label, lambda c: " ".join([c.label, *c.people])):
-            if matches := [c for c in candidates if required <= set(words(text_of(c)).split())]:
+            matches = [c for c in candidates if required <= set(words(text_of(c)).split())]
+            if matches := [c for c in matches if _is_of_the_size_asked(c, phrase)]:
                 return matches
-    return [] if significant_words(phrase) else list(candidates)
+    if not significant_words(phrase):
+        return list(candidates)
+    matches = meetings_with(snapshot, candidates, phrase)
+    return [c for c in matches if _is_of_the_size_asked(c, phrase)]
+
+
+def people_in_phrase(snapshot: Snapshot, phrase: str) -> tuple[list[Person], list[str]]:
+    """Return the people whom a phrase names, and its other significant words.
+
+    Raises InputError if a name may mean several people.
+    """
+    directory = people_directory(snapshot)
+    phrase = words(re.sub(r"['’]s\b", "", phrase))
+    names = directory.names_in(phrase)
+    rest = significant_words(_ONE_TO_ONE.sub(" ", phrase)).split()
+    rest = [word for word in rest if word not in " ".join(names).split()]
+    # In so short a phrase, even a common word such as "ben" is a name.
+    names += [word for word in rest if directory.candidates(word)]
+    for name in names:
+        if not directory.named(name):
+            raise InputError("ambiguous-meeting", directory.doubt_about(name))
+    return directory.all_named(names), [word for word in rest if word not in names]
+
+
+def meetings_with(
+    snapshot: Snapshot, candidates: Sequence[MeetingCandidate], phrase: str
+) -> list[MeetingCandidate]:
+    """Return the meetings with the people whom a phrase names, by any of their names.
+
+    Each other word must be in the title, or be short for the name of an attendee who has no note.
+    """
+    directory = people_directory(snapshot)
+    wanted, rest = people_in_phrase(snapshot, phrase)
+    if not wanted and not rest:
+        return []
+    matches = []
+    strangers: dict[str, set[str]] = {}  # the attendees whom each word may mean
+    for candidate in candidates:
+        meeting = candidate.meeting
+        present = set(directory.mentioned_in(meeting.title))
+        unknown = []
+        for name, email in meeting.attendees:
+            if person := find_person(directory.people, name, email) or directory.named(name):
+                present.add(person)
+            else:
+                unknown.append(name)
+        title = words(meeting.title).split()
+        guesses = {
+            word: {name for name in unknown if word in guessed_forms(name)}
+            for word in rest
+            if word not in title and not (wanted and word in _CATCH_UP_WORDS)
+        }
+        if present.issuperset(wanted) and all(guesses.values()):
+            matches.append(candidate)
+            for word, names in guesses.items():
+                strangers.setdefault(word, set()).update(names)
+    for word, names in strangers.items():
+        if len(names) > 1:
+            raise InputError("ambiguous-meeting", doubt_between(word, sorted(names)))
+    return matches
+
+
+def _is_of_the_size_asked(candidate: MeetingCandidate, phrase: str) -> bool:
+    """Return False for a group's meeting if the phrase asks for a one-to-one."""
+    if not _ONE_TO_ONE.search(words(phrase)):
+        return True
+    meeting = candidate.meeting
+    if _ONE_TO_ONE.search(words(meeting.title)):
+        return True
+    return len(meeting.attendees) <= 1 and not meeting.title.count(",")
 
 
 def significant_words(phrase: str) -> str:
@@ -138,13 +213,18 @@ def first_unambiguous(snapshot: Snapshot, matches: Sequence[MeetingCandidate]) -
     """Return the first match, or raise if another match is on the same day."""
     same_day = [c for c in matches if c.meeting.day == matches[0].meeting.day]
     if len(same_day) > 1:
-        options = "; ".join(
-            "a private meeting" if c.note and snapshot.is_private(c.note) else c.label
-            for c in same_day[:_MAX_OPTIONS]
-        )
+        options = "; ".join(labels_of(snapshot, same_day))
         message = f"Several meetings fit. Add words or the time to tell them apart: {options}."
         raise InputError("ambiguous-meeting", message)
     return matches[0]
+
+
+def labels_of(snapshot: Snapshot, candidates: Sequence[MeetingCandidate]) -> list[str]:
+    """Return the labels of the first few meetings, to choose from."""
+    return [
+        "a private meeting" if c.note and snapshot.is_private(c.note) else c.label
+        for c in candidates[:_MAX_OPTIONS]
+    ]
 
 
 def select_meeting(run: Run, candidate: MeetingCandidate) -> str:

@@ -14,8 +14,11 @@ from contextos_vault.rituals.meeting_lookup import (
     MeetingCandidate,
     candidates_between,
     first_unambiguous,
+    labels_of,
     matching_meetings,
     meeting_note,
+    meetings_with,
+    people_in_phrase,
     select_meeting,
     significant_words,
     split_day_and_time,
@@ -23,7 +26,6 @@ from contextos_vault.rituals.meeting_lookup import (
 )
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.vault.content.meetings import transcript_status
-from contextos_vault.vault.content.people import people
 
 _SEARCH_RANGE = 14 * DAY
 _MAX_TITLE = 80
@@ -77,6 +79,8 @@ def _find_meeting(run: Run, *, ahead: bool) -> ActionResult:
         chosen = _named_meeting(run, candidates, phrase, ahead=ahead)
     else:
         chosen = _nearest_meeting(run, candidates, ahead=ahead)
+    if chosen is None:
+        return _ask_which_meeting(run, candidates, phrase)
     path = select_meeting(run, chosen)
     line = f"- {run.link_to(path)} {chosen.meeting.time}".rstrip()
     return ActionResult(path, [OutputSection("Meeting", [line])])
@@ -101,8 +105,11 @@ def _nearest_meeting(
 
 def _named_meeting(
     run: Run, candidates: list[MeetingCandidate], phrase: str, *, ahead: bool
-) -> MeetingCandidate:
-    """Return the meeting that a phrase names, or a new one if no candidate fits."""
+) -> MeetingCandidate | None:
+    """Return the meeting that a phrase names, or None if the owner must be asked.
+
+    A meeting that no candidate fits is new only if it is over, or if the owner said when it is.
+    """
     # A title may hold a day's name, so the whole phrase is tried first.
     if exact := [c for c in candidates if words(c.meeting.title) == words(phrase)]:
         return first_unambiguous(run.snapshot, exact)
@@ -110,21 +117,37 @@ def _named_meeting(
     at_that_time = [
         c for c in candidates if day in (None, c.meeting.day) and time in ("", c.meeting.time)
     ]
-    if matches := matching_meetings(at_that_time, rest):
+    if matches := matching_meetings(run.snapshot, at_that_time, rest):
         return first_unambiguous(run.snapshot, matches)
     if not significant_words(rest):
         raise InputError("unknown-meeting", "No meeting is known then. Give its title.")
+    if ahead and not (day or time or run.is_dated):
+        return None
     return _new_meeting(run, " ".join(rest.split()), day or run.day, time)
+
+
+def _ask_which_meeting(run: Run, candidates: list[MeetingCandidate], phrase: str) -> ActionResult:
+    """Say that no meeting fits, list those that may be meant, and give what is known anyway."""
+    snapshot = run.snapshot
+    run.notices.append(
+        f"No meeting in the coming two weeks fits “{run.excerpt(phrase, _MAX_TITLE)}”, so no note "
+        "was started. Which one is it? Give its title, or add its day to start a note for it."
+    )
+    named, rest = people_in_phrase(snapshot, phrase)
+    with_them = meetings_with(snapshot, candidates, " ".join(person.name for person in named))
+    labels = [f"- {escape(label)}" for label in labels_of(snapshot, with_them or candidates)]
+    title = "Meetings with them" if with_them else "Coming meetings"
+    known = known_lines(snapshot, named, " ".join(rest))
+    return ActionResult(
+        "no meeting fits", [OutputSection(title, labels), OutputSection("Background", known)]
+    )
 
 
 def _new_meeting(run: Run, phrase: str, day: date, time: str) -> MeetingCandidate:
     """Return a meeting with the phrase as its title, or with the one person whom it names."""
     title = clipped(run.without_secrets([phrase])[0], _MAX_TITLE)
-    name = significant_words(phrase)
-    named_people = [
-        p for p in people(run.snapshot) if name in (p.first_name, *map(words, (p.name, *p.aliases)))
-    ]
-    attendees = ((named_people[0].name, ""),) if len(named_people) == 1 else ()
+    named_people, rest = people_in_phrase(run.snapshot, phrase)
+    attendees = ((named_people[0].name, ""),) if len(named_people) == 1 and not rest else ()
     run.notices.append(
         Message(
             f"No known meeting fits “{escape(title)}”, so a note was started for {day}. "

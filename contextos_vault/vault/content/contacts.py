@@ -1,0 +1,67 @@
+"""Find the last meeting that the notes record with each person."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from contextos_vault.markdown.note import Note
+from contextos_vault.markdown.text import without_prefix, words
+from contextos_vault.vault.content.journals import days_of
+from contextos_vault.vault.content.meetings import Meeting, written_lines
+from contextos_vault.vault.content.nicknames import PeopleDirectory, people_directory
+from contextos_vault.vault.content.people import Person
+from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.meeting_keys import key_code
+from contextos_vault.vault.snapshot import Snapshot
+
+_ALWAYS_READ = 50  # of the latest meetings; an older one is found by its file name or attendees
+_MAX_NAME_WORDS = 3
+
+
+def last_meetings(snapshot: Snapshot, until: date) -> dict[Person, Meeting]:
+    """Return each person's latest public meeting up to that day, in whose note somebody wrote."""
+    return snapshot.cached(_last_meetings, until)
+
+
+def _last_meetings(snapshot: Snapshot, until: date) -> dict[Person, Meeting]:
+    directory = people_directory(snapshot)
+    found: dict[Person, Meeting] = {}
+    for meeting in _meetings_worth_reading(snapshot, until, found):
+        if written := written_lines(snapshot, meeting.note):
+            for person in _people_at(directory, meeting, meeting.note.lines[written[0]]):
+                found.setdefault(person, meeting)
+    return found
+
+
+def _meetings_worth_reading(
+    snapshot: Snapshot, until: date, found: dict[Person, Meeting]
+) -> Iterator[Meeting]:
+    """Yield the meetings, newest first, that may have somebody who is not yet in `found`."""
+    directory = people_directory(snapshot)
+    by_code = {
+        key_code(words(name)): person
+        for person in directory.people
+        for name in (person.name, *directory.nicknames(person))
+    }
+    by_title: dict[str, list[Person]] = {}
+    days = days_of(snapshot, snapshot.paths_of(Kind.MEETING))
+    dated = sorted(((day, path) for path, day in days.items() if day and day <= until), reverse=True)
+    for number, (day, path) in enumerate(dated):
+        if len(found) == len(directory.people):
+            return
+        if number >= _ALWAYS_READ:
+            title = Note(path, "").name.replace(str(day), "")
+            if title not in by_title:
+                by_title[title] = directory.mentioned_in(title)
+            listed = (by_code[c] for c in snapshot.metadata[path].key_codes if c in by_code)
+            if all(person in found for person in (*by_title[title], *listed)):
+                continue
+        if note := snapshot.note(path):
+            yield Meeting(day, note)
+
+
+def _people_at(directory: PeopleDirectory, meeting: Meeting, first_line: str) -> list[Person]:
+    """Return who is in a meeting's attendees or title, or in a list of names that opens it."""
+    names = without_prefix(first_line).rpartition(":")[2].split(",")
+    is_list = len(names) > 1 and all(len(name.split()) <= _MAX_NAME_WORDS for name in names)
+    listed = [*meeting.attendees, *(names if is_list else ())]
+    return [*directory.all_named(listed), *directory.mentioned_in(meeting.title)]

@@ -1,0 +1,233 @@
+"""Sum up what is known about a person, a domain or a project, as Markdown lines.
+
+Pages, meeting prep and `context` all show these. No line depends on today's date, so a page
+changes only when what it sums up does. Each line links to where it came from, which also lets
+it be withheld if that note becomes private.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from contextos_vault.markdown.tags import without_tags
+from contextos_vault.markdown.text import (
+    clipped,
+    escape,
+    plain,
+    sentence_spans,
+    unescaped,
+    without_prefix,
+    words,
+)
+from contextos_vault.vault.content.contacts import last_meetings
+from contextos_vault.vault.content.domains import Domain, Project, aliases_of, domain_tag
+from contextos_vault.vault.content.filed_lines import FiledLine, LineKind, filed_lines
+from contextos_vault.vault.content.nicknames import people_directory
+from contextos_vault.vault.content.owed import OwedItem, owed_items
+from contextos_vault.vault.content.people import Person
+from contextos_vault.vault.content.tasks import WAITING_ON
+from contextos_vault.vault.facts import CONFIRM, bare_value
+from contextos_vault.vault.generated import generated_lines
+from contextos_vault.vault.privacy import WITHHELD
+from contextos_vault.vault.snapshot import Snapshot
+
+_MAX_LINES = 5  # of each list of what is known
+_MAX_OPEN = 10  # of each list of what is owed
+_MAX_STATE = 8
+_MAX_PEOPLE = 8
+_MAX_TEXT = 200  # characters
+_MAX_ROLE = 80
+_KNOWN = (LineKind.FACT, LineKind.SENTENCE)
+
+
+@dataclass(frozen=True)
+class SummaryPart:
+    """Holds one titled list of a summary."""
+
+    title: str
+    bullets: list[str]
+    section: str = ""  # the kind of section in which a dashboard or a project's page shows it
+
+
+def summary_lines(parts: Iterable[SummaryPart], *, titled: bool = True) -> list[str]:
+    """Return the parts that have any bullets as Markdown, with a blank line between them."""
+    lines: list[str] = []
+    for part in parts:
+        if part.bullets:
+            title = [f"**{part.title}**"] if titled and part.title else []
+            lines += ["", *title, *(f"- {bullet}" for bullet in part.bullets)]
+    return lines[1:]
+
+
+class Summaries:
+    """Builds summaries to be shown in the note `home`, leaving out what comes from that note."""
+
+    def __init__(self, snapshot: Snapshot, home: str = "") -> None:
+        self._snapshot = snapshot
+        self._home = home
+        self._directory = people_directory(snapshot)
+        self._lines = [line for line in filed_lines(snapshot) if not home or line.source != home]
+        self._items = [item for item in owed_items(snapshot) if item.path != home]
+
+    def of_person(self, person: Person, *, before: date | None = None) -> list[SummaryPart]:
+        """Return who a person is, what is open with them, and what was filed about them.
+
+        The last contact is the last one up to today, or else the last one `before` that day.
+        """
+        today = self._snapshot.today
+        until = min(today, before - timedelta(days=1)) if before else today
+        meeting = last_meetings(self._snapshot, until).get(person)
+        about = []
+        if role := self._role(person):
+            about.append(f"Role: {role}")
+        if nicknames := self._directory.nicknames(person):
+            about.append(f"Also called: {escape(', '.join(nicknames))}")
+        if meeting:
+            about.append(f"Last contact on record: {self._dated(meeting.note.path, meeting.day)}")
+        mine = [i for i in self._items if not i.owed_by and person.path in i.people]
+        theirs = [item for item in self._items if item.debtor == person.path]
+        lines = [line for line in self._lines if person in line.people]
+        return [
+            SummaryPart("", about),
+            SummaryPart("Open on your side", self._owed(mine)),
+            SummaryPart("Open on their side", self._owed(theirs, names_debtor=False)),
+            SummaryPart("Open questions", self._filed(lines, LineKind.QUESTION)),
+            SummaryPart("Recent decisions", self._filed(lines, LineKind.DECISION)),
+            SummaryPart("Facts", self._filed(lines, *_KNOWN)),
+        ]
+
+    def of_names(self, names: Sequence[str], without: Sequence[Person] = ()) -> list[SummaryPart]:
+        """Return what was filed about things that have no note, such as a company.
+
+        Lines that name one of the people in `without` are left to that person's summary.
+        """
+        paths = {person.path for person in without}
+        lines = [
+            line
+            for line in self._lines
+            if _has_any(line.text, names) and set(line.people).isdisjoint(without)
+        ]
+        items = [i for i in self._items if _has_any(i.text, names) and paths.isdisjoint(i.people)]
+        return [
+            SummaryPart("Open", self._owed(items)),
+            SummaryPart("Open questions", self._filed(lines, LineKind.QUESTION)),
+            SummaryPart("Recent decisions", self._filed(lines, LineKind.DECISION)),
+            SummaryPart("Facts", self._filed(lines, *_KNOWN)),
+        ]
+
+    def of_domain(self, domain: Domain) -> list[SummaryPart]:
+        """Return a domain's current state, threads and stakeholders."""
+        tag = domain_tag(domain.name).lower()
+        lines = [line for line in self._lines if line.domain == domain]
+        items = [item for item in self._items if tag in self._written(item).lower().split()]
+        return self._overview(lines, items, domain)
+
+    def of_project(self, project: Project) -> list[SummaryPart]:
+        """Return the state, threads, stakeholders and log in the lines that name a project."""
+        names = [project.name, *aliases_of(self._snapshot, project)]
+        names += self._directory.terms_for(project.name)
+        lines = [line for line in self._lines if _has_any(line.text, names)]
+        items = [item for item in self._items if _has_any(item.text, names)]
+        log = SummaryPart("Filed lately", self._filed(lines, LineKind.EVENT), "log")
+        return [*self._overview(lines, items), log]
+
+    def _overview(
+        self, lines: Sequence[FiledLine], items: Sequence[OwedItem], domain: Domain | None = None
+    ) -> list[SummaryPart]:
+        """Return the parts that domains and projects share."""
+        # What a context said from the start is its own background, and no news for a dashboard.
+        known = [line for line in lines if line.day or line.kind is LineKind.FACT or not domain]
+        state = self._filed(known, *_KNOWN, limit=_MAX_STATE)
+        return [
+            SummaryPart("Current state", state, "current_state"),
+            SummaryPart("Recent decisions", self._filed(lines, LineKind.DECISION), "current_state"),
+            SummaryPart("Open tasks", self._owed(items), "threads"),
+            SummaryPart("Open questions", self._filed(lines, LineKind.QUESTION), "threads"),
+            SummaryPart("People", self._stakeholders(lines, items), "stakeholders"),
+        ]
+
+    def _stakeholders(self, lines: Sequence[FiledLine], items: Sequence[OwedItem]) -> list[str]:
+        """Return the people who are named most often, by name, each with their role."""
+        counts = Counter(person.path for line in lines for person in line.people)
+        counts.update(path for item in items for path in {*item.people, item.debtor} if path)
+        chosen = sorted(counts, key=lambda path: (-counts[path], path))[:_MAX_PEOPLE]
+        return [
+            ": ".join(filter(None, [self._link(person.path), self._role(person)]))
+            for person in self._directory.people
+            if person.path in chosen
+        ]
+
+    def _role(self, person: Person) -> str:
+        """Return the `role` in a person's note, or else the sentence that opens that note."""
+        note = self._snapshot.note(person.path)
+        if note is None:
+            return ""
+        role = note.properties.text(self._snapshot.layout.property_name("role"))
+        opening = note.top_blocks[0] if note.top_blocks else None
+        if opening and opening.level == 1 and len(note.top_blocks) > 1:
+            opening = note.top_blocks[1]
+        if not role and note.path != self._home and opening:
+            line = note.lines[opening.start]
+            is_prose = opening.kind in ("paragraph", "item") and not note.tasks_at(opening.start)
+            if is_prose and opening.start not in generated_lines(note) and WITHHELD not in line:
+                text = self._snapshot.redact(bare_value(without_prefix(line)))
+                role = next((text[start:end] for start, end in sentence_spans(text)), "")
+        return _as_text(self._snapshot.redact(role), _MAX_ROLE).rstrip(".")
+
+    def _filed(
+        self, lines: Sequence[FiledLine], *kinds: LineKind, limit: int = _MAX_LINES
+    ) -> list[str]:
+        """Return a bullet for each of the newest lines of these kinds, and say what is left."""
+        chosen = list({words(x.text): x for x in reversed(lines) if x.kind in kinds}.values())[::-1]
+        bullets = []
+        for line in chosen[:limit]:
+            origin = [self._link(line.path, line.domain.name)]
+            if line.source:
+                origin.append(self._dated(line.source, line.day))
+            elif line.day:
+                origin.append(str(line.day))
+            if line.is_unconfirmed:
+                origin.append("unconfirmed")
+            bullets.append(f"{_as_text(line.text)} ({', '.join(origin)})")
+        if rest := chosen[limit:]:
+            places = dict.fromkeys(self._link(line.path, line.domain.name) for line in rest)
+            bullets.append(f"More in {', '.join(places)}")
+        return bullets
+
+    def _owed(self, items: Sequence[OwedItem], *, names_debtor: bool = True) -> list[str]:
+        """Return a bullet for each open item. It has no box, which would be a second task."""
+        bullets = []
+        for item in items[:_MAX_OPEN]:
+            text = bare_value(item.text if names_debtor else WAITING_ON.sub("", item.text))
+            origin = [f"due {item.due}"] if item.due else []
+            origin.append(f"from {self._link(item.source)}")
+            if CONFIRM.search(item.text):
+                origin.append("unconfirmed")
+            bullets.append(f"{_as_text(text)} ({', '.join(origin)})")
+        if len(items) > _MAX_OPEN:
+            bullets.append(f"And {len(items) - _MAX_OPEN} more")
+        return bullets
+
+    def _written(self, item: OwedItem) -> str:
+        note = self._snapshot.note(item.path)
+        return note.lines[item.line] if note else ""
+
+    def _dated(self, path: str, day: date | None) -> str:
+        """Return a link to a note, after its day unless the note's name has that."""
+        link = self._link(path)
+        return f"{day}, {link}" if day and str(day) not in link else link
+
+    def _link(self, path: str, label: str = "") -> str:
+        return self._snapshot.resolver.link_to(path, label=label)
+
+
+def _as_text(markdown: str, length: int = _MAX_TEXT) -> str:
+    """Return a line without links, tags or other markup, which would count again in a copy."""
+    return escape(clipped(unescaped(plain(without_tags(markdown))), length))
+
+
+def _has_any(text: str, names: Iterable[str]) -> bool:
+    """Return whether a text has one of these names, as whole words."""
+    padded = f" {words(text)} "
+    return any(f" {key} " in padded or f" {key}s " in padded for key in map(words, names) if key)
