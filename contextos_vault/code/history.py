@@ -43,7 +43,9 @@ def project_history(snapshot: Snapshot, project: Project, note: PublicNote) -> l
             decisions.append(item)
         elif "log" in kinds:
             log.append(item)
-    decisions += _undistilled_decisions(snapshot, project, words(note.text))
+    decisions += _undistilled_decisions(
+        snapshot, project, words(" ".join(item.text for item in passages_of(note)))
+    )
     history = [*_newest_first(decisions), *_newest_first(log)[:_MAX_LOG_ENTRIES]]
     if goals:
         history.insert(0, goals[0]._replace(text=f"Goal: {' '.join(goal.text for goal in goals)}"))

@@ -83,10 +83,7 @@ def _with_blocks(snapshot: Snapshot, note: Note, parts: Sequence[SummaryPart]) -
     if snapshot.layout.is_owners(note.path) or not parts[0].section:
         return _with_block(snapshot, note, _SUMMARY, summary_lines(parts))
     for kind in _SECTIONS:
-        own = [part for part in parts if part.section == kind]
-        lines = summary_lines(own[:1], titled=kind in ("threads", "log"))
-        if more := summary_lines(own[1:]):
-            lines = [*lines, "", *more] if lines else more
+        lines = summary_lines(part for part in parts if part.section == kind)
         note = _with_block(snapshot, note, kind, lines)
     return note
 

@@ -14,6 +14,7 @@ from contextos_vault.editing import (
     tasks,
 )
 from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.pages import refreshing_pages
 from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.markdown.dates import as_date
 
@@ -33,7 +34,7 @@ class Edits:
 
     def log(self, domain: str, text: str) -> WriteResult[str]:
         """Add a bullet to today's entry in a domain's log."""
-        return self._write(f"log {domain}", lambda draft: log.log_text(draft, domain, text))
+        return self._record(f"log {domain}", lambda draft: log.log_text(draft, domain, text))
 
     def capture(self, text: str) -> WriteResult[str]:
         """Add a bullet to the inbox."""
@@ -41,19 +42,19 @@ class Edits:
 
     def fact(self, domain: str, key: str, value: str, source: str = "") -> WriteResult[str]:
         """Set a key fact of a domain. The log keeps the value that it replaces."""
-        return self._write(
+        return self._record(
             f"fact {domain}", lambda draft: facts.set_fact(draft, domain, key, value, source)
         )
 
     def add_task(self, text: str, due: str | None = None, domain: str = "") -> WriteResult[str]:
         """Add a task to the task list."""
-        return self._write(
+        return self._record(
             "task add", lambda draft: tasks.add_task(draft, text, as_date(due), domain)
         )
 
     def finish_task(self, task: str) -> WriteResult[str]:
         """Tick the open task that has these words or this line number."""
-        return self._write("task done", lambda draft: tasks.finish_task(draft, task))
+        return self._record("task done", lambda draft: tasks.finish_task(draft, task))
 
     def new_domain(self, name: str) -> WriteResult[str]:
         """Create a domain with its context, log and dashboard."""
@@ -88,7 +89,7 @@ class Edits:
     def confirm(self, ids: Sequence[str], *, accept: bool) -> WriteResult[str]:
         """Accept or reject the lines marked `[confirm]` that have these ids."""
         summary = f"confirm {'accept' if accept else 'reject'}"
-        return self._write(
+        return self._record(
             summary, lambda draft: confirms.accept_or_reject(draft, ids, accept=accept)
         )
 
@@ -105,3 +106,7 @@ class Edits:
     def seal(self, domains: Sequence[str] = ()) -> WriteResult[str]:
         """Accept edits to finished log entries, in these domains or else in all."""
         return self._write("seal", lambda draft: seals.accept_rewrites(draft, domains))
+
+    def _record(self, summary: str, plan: Plan) -> WriteResult[str]:
+        """Write an edit that the summaries on people's and other pages must follow."""
+        return self._write(summary, refreshing_pages(plan))

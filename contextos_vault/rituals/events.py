@@ -13,12 +13,13 @@ from contextos_vault.rituals.run import Run, SkippedError
 from contextos_vault.rituals.work_done import is_meeting_prepared
 from contextos_vault.sources.items import SourceItem, SourceKind
 from contextos_vault.vault.content.meetings import series_before
+from contextos_vault.vault.content.nicknames import people_directory
 from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.snapshot import Snapshot
 
 _MAX_NAMES = 3
-_MEETING_WORDS = re.compile(
+MEETING_WORDS = re.compile(
     r"\b(1 1|1 on 1|one on one|one to one|call|sync|meeting|review|stand ?up|weekly|interview"
     r"|check in|catch up|retro|kick ?off|planning|workshop)\b"
 )
@@ -96,11 +97,10 @@ def event_warnings(run: Run, event: CalendarEvent, among: Sequence[CalendarEvent
 
 
 def tasks_naming(snapshot: Snapshot, attendees: Sequence[tuple[str, str]]) -> list[Task]:
-    """Return the open tasks whose title has the first name of an attendee who has a note."""
-    known = people(snapshot)
-    present = (find_person(known, name, email) for name, email in attendees)
-    names = {person.first_name for person in present if person}
-    return [task for task in open_tasks(snapshot) if names & set(words(task.title).split())]
+    """Return the open tasks that name an attendee who has a note."""
+    directory = people_directory(snapshot)
+    present = {find_person(directory.people, name, email) for name, email in attendees}
+    return [t for t in open_tasks(snapshot) if present & set(directory.mentioned_in(t.title))]
 
 
 def _why_unprepared(snapshot: Snapshot, event: CalendarEvent) -> str | None:
@@ -132,7 +132,7 @@ def _is_meeting(item: SourceItem, has_others: bool, first_names: set[str]) -> bo
     if has_others:
         return True
     title = words(item.title)
-    title_suggests_it = bool(_MEETING_WORDS.search(title)) or not first_names.isdisjoint(
+    title_suggests_it = bool(MEETING_WORDS.search(title)) or not first_names.isdisjoint(
         title.split()
     )
     cannot_tell = not item.details["lists_people"] and not _SOLO_WORDS.search(title)

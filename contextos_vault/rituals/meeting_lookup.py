@@ -19,7 +19,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import without_block_id, without_prefix, words
 from contextos_vault.rituals.days import DAY
-from contextos_vault.rituals.events import events_between, tasks_naming
+from contextos_vault.rituals.events import MEETING_WORDS, events_between
 from contextos_vault.rituals.propagate import domains_of
 from contextos_vault.rituals.run import OutputSection, Run, SkippedError
 from contextos_vault.vault.content.items import ItemKind, ItemReader
@@ -33,13 +33,17 @@ from contextos_vault.vault.content.meetings import (
     their_open_actions,
     written_lines,
 )
-from contextos_vault.vault.content.nicknames import doubt_between, guessed_forms, people_directory
+from contextos_vault.vault.content.nicknames import doubt_between, people_directory
+from contextos_vault.vault.content.owed import task_key
 from contextos_vault.vault.content.people import Person, find_person
+from contextos_vault.vault.content.summaries import Summaries
 from contextos_vault.vault.facts import confirm_lines, open_questions
 from contextos_vault.vault.generated import block_named, generated_lines
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.privacy import PublicNote
+from contextos_vault.vault.short_names import guessed_forms
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import is_common_word
 
 MEETING_KEY = "meeting"  # in `RunRecord.memo`: the path of the selected meeting's note
 
@@ -53,6 +57,7 @@ _CLOCK = re.compile(
 )
 
 _MAX_EARLIER = 2  # meetings of the series, and as many more with its people
+_MAX_SUMMED_UP = 2  # people
 _MAX_LINES = 4  # lines of each sort
 
 
@@ -334,17 +339,59 @@ def _background_lines(run: Run, note: Note) -> list[str]:
         lines.append(f"- With these people: {links}")
     for domain in domains_of(snapshot, note):
         lines.append(f"- Context: {run.link_to(domain.context, label=domain.name)}")
-    attendees = [(name, "") for name in Meeting(run.day, note).attendees]
-    task_list = snapshot.note(TASKS) or Note(TASKS, "")
-    mine = [(task_list, task.title) for task in tasks_naming(snapshot, attendees)]
+    meeting = Meeting(day_of(snapshot, note.path) or run.day, note)
+    directory = people_directory(snapshot)
+    present = directory.all_named([*meeting.attendees, *directory.names_in(meeting.title)])
+    strangers = [name for name in meeting.attendees if not directory.named(name)]
+    known = known_lines(
+        snapshot, present, [*strangers, *subjects_in(snapshot, meeting.title)], meeting.day
+    )
+    shown = words(" ".join(known))
     theirs = [
-        (meeting.note, task.title)
-        for meeting in (*series, *others)
-        for task in their_open_actions(meeting.note, snapshot.settings.vocabulary)
+        (earlier.note, task.title)
+        for earlier in (*series, *others)
+        for task in their_open_actions(earlier.note, snapshot.settings.vocabulary)
+        if task_key(task.title) not in shown
     ]
-    for label, texts in (("Open task", mine), ("Left open by others", theirs)):
-        copies = [f"{label}: {text}" for text in _copied_texts(snapshot, note, texts)]
-        lines += OutputSection.listing("", copies, _MAX_LINES).lines
+    copies = [f"Left open by others: {text}" for text in _copied_texts(snapshot, note, theirs)]
+    lines += OutputSection.listing("", copies, _MAX_LINES).lines
+    return [*lines, *known]
+
+
+def subjects_in(snapshot: Snapshot, title: str) -> list[str]:
+    """Return the words of a title that may name a company or a topic, and those words together."""
+    names = " ".join(people_directory(snapshot).names_in(title)).split()
+    rest = [
+        word
+        for word in significant_words(MEETING_WORDS.sub(" ", words(title))).split()
+        if word not in names and word not in _CATCH_UP_WORDS and not word.isdigit()
+    ]
+    uncommon = [word for word in rest if not is_common_word(word)]
+    return [*uncommon, " ".join(rest)] if len(rest) > 1 else uncommon
+
+
+def known_lines(
+    snapshot: Snapshot, people: Sequence[Person], subjects: Sequence[str], day: date | None = None
+) -> list[str]:
+    """Return a bullet for each person and for the subjects, with what is known under it.
+
+    In a group's meeting only what is open is given for each person, to keep it short.
+    """
+    summaries = Summaries(snapshot)
+    groups = []
+    for person in people:
+        parts = summaries.of_person(person, before=day)
+        if len(people) > _MAX_SUMMED_UP:
+            parts = [part for part in parts if part.is_owed]
+        groups.append((snapshot.resolver.link_to(person.path), parts))
+    if subjects:
+        covered = people if len(people) <= _MAX_SUMMED_UP else ()
+        groups.append(("On its subject", summaries.of_names(subjects, covered)))
+    lines = []
+    for title, parts in groups:
+        bullets = [f"  - {part.labelled(text)}" for part in parts for text in part.bullets]
+        if bullets:
+            lines += [f"- {title}", *bullets]
     return lines
 
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from contextos_vault.config import Model, required_model
 from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.pages import refreshing_pages
 from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import RefusedError
 from contextos_vault.hints import Message
@@ -98,7 +99,7 @@ class RitualService:
             return planned[0]
 
         try:
-            return self._write(f"ritual {name}", plan)
+            return self._write(f"ritual {name}", refreshing_pages(plan))
         except RefusedError as error:
             if error.code not in WRITE_FAILURES:
                 raise
@@ -177,7 +178,11 @@ class RitualService:
         try:
             return self._write(
                 f"ritual answer {run} {step}",
-                lambda draft: answer_step(draft, run, step, answer, self._by, run in self._shown),
+                refreshing_pages(
+                    lambda draft: answer_step(
+                        draft, run, step, answer, self._by, run in self._shown
+                    )
+                ),
                 always_undoable=True,
             )
         except RefusedError as error:

@@ -21,6 +21,8 @@ SECTIONS = {
     "open_questions": ("Open Questions",),
     "related_domains": ("Related Domains",),
     "current_state": ("Current State (at a glance)", "Current State"),
+    "threads": ("Active Threads",),
+    "stakeholders": ("Key Stakeholders", "Stakeholders"),
     "decisions": ("Decisions", "Decision", "Decisions made", "Key decisions"),
     "actions": ("Actions", "Action items"),
     "mine": ("Mine",),

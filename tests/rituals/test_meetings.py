@@ -216,6 +216,27 @@ def test_a_meeting_is_found_as_people_speak_of_it(folder, phrase, found):
     assert found in folder.ritual(f"prep me for {phrase}")["text"]
 
 
+@pytest.mark.parametrize("has_note", [True, False])
+def test_a_nickname_finds_the_one_to_one_with_the_full_name(folder, has_note):
+    if has_note:
+        folder.write(f"{DATA}/People/Rosalind Achebe.md", "")
+    folder.run("fact", "sales", "Grauwerk terms", "30 days")
+    folder.run("fact", "sales", "Buyer", "Rosalind Achebe")
+    her = "ATTENDEE;CN=Rosalind Achebe:mailto:ra@example.com\n"
+    other = "ATTENDEE;CN=Tom Berg:mailto:tb@example.com\n"
+    folder.calendar(event("All hands", 8, her + other), event("Grauwerk", 9, her, day=16))
+    text = folder.ritual("prep me for my 1:1 with Rosie")["text"]
+    assert all(part in text for part in ("[[2026-03-16 Grauwerk]]", "30 days", "Buyer: Rosalind"))
+
+
+def test_prep_starts_a_note_only_for_a_meeting_whose_day_is_known(folder):
+    folder.calendar(event("Sync", 9, day=16))
+    run = folder.ritual("prep me for my 1:1 with Rosie")
+    assert "Which one is it?" in run["text"]
+    assert ("2026-03-16 10:00 Sync" in run["text"], run["changed"]) == (True, [])
+    assert "[[2026-03-14 Tasting]]" in folder.ritual("prep me for Tasting tomorrow")["text"]
+
+
 def test_a_run_for_another_day_is_listed_and_catches_nothing_up(folder):
     folder.journal(13, "Begun.\n")
     prep = folder.ritual("meeting-prep", "Board", "--date", "2026-03-16")

@@ -21,6 +21,7 @@ from contextos_vault.vault.content.logs import log_entries
 from contextos_vault.vault.content.people import people
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.facts import CONFIRM, bare_value
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.snapshot import Snapshot
 
 LABEL_REACH = 2  # cells that a label takes on each side of its station
@@ -199,12 +200,19 @@ def _person_stations(
         notes = [
             note for path in (domain.context, domain.dashboard) if (note := snapshot.note(path))
         ]
+        generated = {note: generated_lines(note) for note in notes}
         linked_paths[domain.name] = {
             snapshot.resolver.resolve(link.target, note.path)
             for note in notes
             for link in note.links
+            if link.line not in generated[note]
         }
-        visible = " ".join(line for note in notes for line in note.visible)
+        visible = " ".join(
+            line
+            for note in notes
+            for n, line in enumerate(note.visible)
+            if n not in generated[note]
+        )
         texts[domain.name] = f" {words(visible)} "
 
     for person in people(snapshot):

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from contextos_vault.editing.create import require_set_up
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.given_text import check_given_text, escape_phrase
+from contextos_vault.editing.pages import refreshing_pages
 from contextos_vault.editing.resume import NEXT, write_resume
 from contextos_vault.editing.service import Edits
 from contextos_vault.editing.workspace import WriteResult
@@ -101,11 +102,11 @@ def record(writer: GuardedWriter, request: RecordRequest) -> WriteResult[str]:
         case "confirm" | "reject":
             return edits.confirm(ids, accept=request.kind == "confirm")
         case "take-back":
-            return write(lambda draft: take_back(draft, ids))
+            return write(refreshing_pages(lambda draft: take_back(draft, ids)))
         case "next-step":
             return write(lambda draft: _set_next_step(draft, request.text))
         case _:  # every other kind is the filing operation of that name
-            return write(lambda draft: _apply_filing_operation(draft, request))
+            return write(refreshing_pages(lambda draft: _apply_filing_operation(draft, request)))
 
 
 def preview_or_hide(session: Session, snapshot: Snapshot, request: RecordRequest) -> ToolResult:

@@ -14,6 +14,7 @@ from contextos_vault.rituals.meeting_lookup import (
     MeetingCandidate,
     candidates_between,
     first_unambiguous,
+    known_lines,
     labels_of,
     matching_meetings,
     meeting_note,
@@ -22,6 +23,7 @@ from contextos_vault.rituals.meeting_lookup import (
     select_meeting,
     significant_words,
     split_day_and_time,
+    subjects_in,
     write_background,
 )
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
@@ -75,6 +77,7 @@ def _find_meeting(run: Run, *, ahead: bool) -> ActionResult:
         candidates = candidates_between(run, run.day, run.day + span)
     else:
         candidates = candidates_between(run, run.day - span, run.day)[::-1]
+    chosen: MeetingCandidate | None
     if phrase := run.record.input:
         chosen = _named_meeting(run, candidates, phrase, ahead=ahead)
     else:
@@ -137,7 +140,7 @@ def _ask_which_meeting(run: Run, candidates: list[MeetingCandidate], phrase: str
     with_them = meetings_with(snapshot, candidates, " ".join(person.name for person in named))
     labels = [f"- {escape(label)}" for label in labels_of(snapshot, with_them or candidates)]
     title = "Meetings with them" if with_them else "Coming meetings"
-    known = known_lines(snapshot, named, " ".join(rest))
+    known = known_lines(snapshot, named, subjects_in(snapshot, " ".join(rest)))
     return ActionResult(
         "no meeting fits", [OutputSection(title, labels), OutputSection("Background", known)]
     )

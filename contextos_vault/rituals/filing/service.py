@@ -6,6 +6,7 @@ from typing import Any
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.escape_notices import escape_notices
+from contextos_vault.editing.pages import refreshing_pages
 from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import InputError, RefusedError, nearest
 from contextos_vault.hints import join_messages
@@ -237,7 +238,7 @@ class FilingService:
             return join_messages("\n", [*lines, *escape_notices(draft, typed)])
 
         return self._workspace.write(
-            "file a passage", plan, self._dry_run, checked=True, by_owner=True
+            "file a passage", refreshing_pages(plan), self._dry_run, checked=True, by_owner=True
         )
 
     def changes(self) -> list[FiledChange]:
@@ -246,7 +247,9 @@ class FilingService:
 
     def take_back(self, ids: Sequence[str]) -> WriteResult[str]:
         """Undo the filed changes that have these ids."""
-        return self._workspace.write("filed undo", lambda d: take_back(d, ids), self._dry_run)
+        return self._workspace.write(
+            "filed undo", refreshing_pages(lambda d: take_back(d, ids)), self._dry_run
+        )
 
     def preview_forgetting(self, text: str, *, own_notes: bool = False) -> ForgetReport:
         """Return the lines that have a text, or with no text, what an assistant has hidden."""

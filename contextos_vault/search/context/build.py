@@ -10,6 +10,7 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.candidates import CandidateFinder, ContextCandidates
 from contextos_vault.search.context.filters import Filters, PassageMetadata
+from contextos_vault.search.context.person_lead import person_lead
 from contextos_vault.search.context.plan import OVER_BUDGET
 from contextos_vault.search.context.render import ContextRenderer, RenderedContext
 from contextos_vault.search.context.results import (
@@ -72,13 +73,37 @@ def build_context(
         ranked = find_matches(snapshot, query, filters, strategy)
     else:
         ranked = RankedMatches(PassageMetadata(snapshot), domains=list(filters.domains))
+    lead, people = "", list[str]()
+    if query and not (filters.is_narrow or filters.domains or as_of):
+        room = snapshot.settings.token_limit(budget) - max(budget // 3, MIN_BUDGET)
+        lead, people = person_lead(snapshot, query, room)
+    left = budget - count_tokens(lead) * budget // snapshot.settings.token_limit(budget)
     context = context_from_matches(
-        snapshot, ranked, filters, budget, as_of, traced=traced, follows_evidence=follows_evidence
+        snapshot, ranked, filters, left, as_of, traced=traced, follows_evidence=follows_evidence
     )
+    if lead:
+        context = _opened_with(lead, people, context, budget)
     if query and len(context.included) >= strategy.note_limit:
         notice = "More notes may match than were read. Narrow the query, or raise the budget."
         return replace(context, notices=(*context.notices, notice))
     return context
+
+
+def _opened_with(lead: str, people: list[str], context: Context, budget: int) -> Context:
+    """Return the context after the summary of these people, which takes a weak match's place."""
+    if people and is_weak(context):
+        context = replace(context, text="", included=(), omitted=())
+    text = Message(lead, context.text)
+    listed = {note.path for note in context.included}
+    added = (Included(p, count_tokens(lead) // len(people)) for p in people if p not in listed)
+    return replace(
+        context,
+        text=text,
+        tokens=count_tokens(text),
+        budget=budget,
+        included=(*added, *context.included),
+        confidence=1.0 if people else context.confidence,
+    )
 
 
 def context_from_matches(

@@ -44,7 +44,9 @@ def _meetings_worth_reading(
     }
     by_title: dict[str, list[Person]] = {}
     days = days_of(snapshot, snapshot.paths_of(Kind.MEETING))
-    dated = sorted(((day, path) for path, day in days.items() if day and day <= until), reverse=True)
+    dated = sorted(
+        ((day, path) for path, day in days.items() if day and day <= until), reverse=True
+    )
     for number, (day, path) in enumerate(dated):
         if len(found) == len(directory.people):
             return

@@ -10,6 +10,7 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold, plain, words
 from contextos_vault.vault.facts import Fact, facts_in, key_facts, normalize_for_comparison
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import MAIN_NOTE_NAMES, Kind
 from contextos_vault.vault.own_layout import is_within
 from contextos_vault.vault.path_index import PathIndex
@@ -253,8 +254,11 @@ def contradictions_between(
         if not fact.parent:
             by_name.setdefault(fact.name, []).append(fact)
     section = vocabulary.find(dashboard, "current_state")
+    generated = generated_lines(dashboard)
     found = []
     for fact in facts_in(dashboard, section):
+        if fact.line in generated:
+            continue
         # A key under a bullet or a sub-heading is about something else. So is a key in a table,
         # unless the table is in "Current State".
         is_top_level = fact.scope == section.start if section else not fact.in_table

@@ -8,35 +8,16 @@ from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.text import plain, words
 from contextos_vault.vault.content.people import Person, glossary_entries, people
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.short_names import guessed_forms, initials
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import is_common_word
 
-_SHORTEST = 3  # letters of a first name, as in "Leo" for Leopold
-_LONGEST_STEM = 5  # as in "Chrissie"
-_ENDINGS = ("y", "ie", "e", "i")  # as in "Toby" and "Luce"
 _POSSESSIVE = re.compile(r"['’]s\b")
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
+# After one of these, a common word in lower case is a name too, as in "told ben".
+_BEFORE_A_NAME = ("ask", "asked", "tell", "told", "chase", "ring", "rang", "remind", "with")
+_NEVER_A_NAME = ("the", "and", "any", "all", "her", "his", "she", "our", "for", "new", "them")
 _SENTENCE_ENDS = ("", ".", "!", "?", ":")
-
-
-def short_forms(first_name: str) -> list[str]:
-    """Return the usual ways to shorten a first name, which is given as its `words`."""
-    stems = [first_name[:length] for length in range(_SHORTEST, len(first_name))]
-    with_endings = (s + ending for s in stems if len(s) <= _LONGEST_STEM for ending in _ENDINGS)
-    return [form for form in dict.fromkeys([*stems, *with_endings]) if form != first_name]
-
-
-def initials(parts: Sequence[str]) -> list[str]:
-    """Return the initials of a name as its only such form, or none for a name of one word."""
-    return ["".join(part[0] for part in parts)] if len(parts) > 1 else []
-
-
-def guessed_forms(name: str) -> set[str]:
-    """Return each single word by which somebody of this name may be known."""
-    parts = words(name).split()
-    if not parts:
-        return set()
-    return {*parts, *short_forms(parts[0]), parts[0][:2], *initials(parts)}
 
 
 class PeopleDirectory:
@@ -52,9 +33,8 @@ class PeopleDirectory:
         self._guessed: dict[str, list[Person]] = {}
         self._nicknames = {person: list(person.aliases) for person in self.people}
         by_name = {words(person.name): person for person in self.people}
-        for entry in glossary_entries(snapshot):
-            if person := by_name.get(words(re.split(r"[,;(]", entry.value)[0])):
-                self._nicknames[person].append(entry.key)
+        for person in self.people:
+            self._nicknames[person] += glossary_terms_for(snapshot, person.name)
         for person in self.people:
             for name in {words(person.name), *map(words, self._nicknames[person])} - {""}:
                 self._stated.setdefault(name, []).append(person)
@@ -138,9 +118,12 @@ class PeopleDirectory:
             return False
         if word.isupper() and any([key] == initials(words(p.name).split()) for p in fitting):
             return True
-        if len(key) < _SHORTEST and not is_first_name:
+        if len(key) <= 2 and not is_first_name:
             return word.istitle() and not is_common_word(key)
         if not is_common_word(key) and not is_surname:
+            return True
+        before = words(matches[position - 1][0]) if position else ""
+        if before in _BEFORE_A_NAME and key not in _NEVER_A_NAME and not is_surname:
             return True
         opens_sentence = match.string[: match.start()].rstrip()[-1:] in _SENTENCE_ENDS
         return word[0].isupper() and (is_first_name or not opens_sentence)
@@ -149,6 +132,18 @@ class PeopleDirectory:
 def people_directory(snapshot: Snapshot) -> PeopleDirectory:
     """Return the directory of a vault's people."""
     return snapshot.cached(PeopleDirectory)
+
+
+def glossary_terms_for(snapshot: Snapshot, name: str) -> list[str]:
+    """Return the terms that the glossary says stand for a name."""
+    return snapshot.cached(_terms_by_meaning).get(words(name), [])
+
+
+def _terms_by_meaning(snapshot: Snapshot) -> dict[str, list[str]]:
+    terms: dict[str, list[str]] = {}
+    for entry in glossary_entries(snapshot):
+        terms.setdefault(words(re.split(r"[,;(]", plain(entry.value))[0]), []).append(entry.key)
+    return terms
 
 
 def doubt_between(name: str, options: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import plain, words
 from contextos_vault.vault.content.evidence import is_dated_note, lines_not_written
 from contextos_vault.vault.content.journals import day_of
-from contextos_vault.vault.content.people import Person, people
+from contextos_vault.vault.content.nicknames import PeopleDirectory, people_directory
 from contextos_vault.vault.content.tasks import WAITING_ON, open_tasks, open_tasks_in
 from contextos_vault.vault.content.written_dates import date_reader
 from contextos_vault.vault.facts import SOURCE, bare_value
@@ -34,7 +34,7 @@ _KINDS = (
 _NAME = r"@?(?P<who>[^\W\d][\w'’.-]*(?: [^\W\d][\w'’.-]*){0,2}?)"
 _WAITING = lazy_pattern(rf"(?i:waiting (?:on|for)) {_NAME}(?::| to | for | re |$)")
 _SUBJECT = lazy_pattern(rf"{_NAME}(?P<link>: | [-–—] | to | will | owes )(?P<next>\w+)")
-_POSSESSIVE = lazy_pattern(r"['’]s\b")
+
 _MENTION = lazy_pattern(r"@(?P<who>[^\W\d][\w.-]*)")
 # "Sam to send" names who will act, and "Reply to Sam" does not. A verb after "to" tells them apart.
 _VERBS = lazy_pattern(
@@ -46,8 +46,6 @@ _NOT_A_NAME = lazy_pattern(
     r"i|we|me|you|all|needs?|remember|try|have|has|got|want|plan|time|forgot|offer|agree|promised?"
     r"|aim|ready|how|what|when|whether|who|where|decide|learn|start|continue|arrange|\w+ed"
 )
-_SHORTEST_NAME = 3
-_NO_NAMES = ("", "the", "and", "for", "can", "her", "his", "she", "our", "new", "van", "car", "de")
 _OTHERS = ("others", "theirs", "waiting", "waiting on", "waiting for", "delegated")  # headings
 _THE_OWNER = ("i", "me", "we", "us")
 
@@ -93,7 +91,7 @@ def task_key(title: str) -> str:
 
 
 def _owed_items(snapshot: Snapshot, since: date, _today: date) -> list[OwedItem]:
-    reader = _ItemMaker(snapshot, _paths_by_name(people(snapshot)), date_reader(snapshot))
+    reader = _ItemMaker(snapshot, people_directory(snapshot), date_reader(snapshot))
     task_list = snapshot.note(TASKS) or Note(TASKS, "")
     items = [reader.item(task_list, task) for task in open_tasks(snapshot)]
     seen = {task_key(item.text) for item in items}
@@ -102,19 +100,6 @@ def _owed_items(snapshot: Snapshot, since: date, _today: date) -> list[OwedItem]
             seen.add(key)
             items.append(reader.item(note, task))
     return sorted(items, key=lambda item: item.due or date.max)
-
-
-def _paths_by_name(known: list[Person]) -> dict[str, str]:
-    """Return the note of the one person who goes by each name, alias or shortened first name."""
-    exact: dict[str, set[str]] = {}
-    short: dict[str, set[str]] = {}
-    for person in known:
-        for name in (person.name, *person.aliases, *person.name.split()):
-            exact.setdefault(words(name), set()).add(person.path)
-        for length in range(_SHORTEST_NAME, len(person.first_name)):
-            short.setdefault(person.first_name[:length], set()).add(person.path)
-    names = (short | exact).items()
-    return {name: min(paths) for name, paths in names if len(paths) == 1 and name not in _NO_NAMES}
 
 
 def _boxes_elsewhere(snapshot: Snapshot, since: date) -> Iterator[tuple[Note, Task]]:
@@ -144,7 +129,7 @@ class _ItemMaker:
     """Works out who owes a task, and by when."""
 
     snapshot: Snapshot
-    paths: dict[str, str]  # of the people's notes, by each of their names
+    directory: PeopleDirectory
     dates: DateReader
 
     def item(self, note: Note, task: Task) -> OwedItem:
@@ -156,8 +141,7 @@ class _ItemMaker:
         due = task.due or self._due_in_words(plain(text), written)
         owed_by = self._owed_by(note, task)
         debtor = self._person(owed_by)
-        said = f" {words(_POSSESSIVE.sub('', text))} "
-        named = {path for name, path in self.paths.items() if f" {name} " in said}
+        named = {person.path for person in self.directory.mentioned_in(bare_value(text))}
         if snapshot.kind(note.path) is Kind.PERSON:
             named.add(note.path)
         about = tuple(sorted((named | {debtor}) - {""}))
@@ -212,4 +196,5 @@ class _ItemMaker:
 
     def _person(self, who: str) -> str:
         """Return the path of the one person who goes by this name, or ""."""
-        return self.paths.get(words(who), "")
+        person = self.directory.named(who)
+        return person.path if person else ""

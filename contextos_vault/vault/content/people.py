@@ -6,9 +6,8 @@ from functools import cached_property
 from contextos_vault.markdown.text import fold, plain, words
 from contextos_vault.vault.facts import CONFIRM, Fact, facts_in
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.short_names import initials, short_forms
 from contextos_vault.vault.snapshot import Snapshot
-
-_SHORTEST_PREFIX = 3  # letters of a first name, as in "Leo" for Leopold
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,10 @@ class KnownName:
         parts = words(self.name).split()
         forms = [" ".join(parts), *map(words, self.aliases)]
         if self.is_person and len(parts) > 1:
-            forms += [*parts, "".join(part[0] for part in parts)]
+            forms += [*parts, *initials(parts)]
         forms += [f"{form}s" for form in forms]
         if self.is_person:
-            forms += [parts[0][:length] for length in range(_SHORTEST_PREFIX, len(parts[0]))]
+            forms += short_forms(parts[0])
         return [f" {form} " for form in forms]
 
 

@@ -26,6 +26,7 @@ from contextos_vault.vault.content.domains import (
     projects,
 )
 from contextos_vault.vault.content.people import people
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import is_common_word
@@ -193,7 +194,8 @@ class Router:
         linked_from: dict[str, set[str]] = {}
         for domain in self.domains:
             for note in filter(None, map(self._snapshot.note, (domain.context, domain.dashboard))):
-                for path in self._linked_files(note, range(len(note.lines))):
+                written = sorted(set(range(len(note.lines))) - generated_lines(note))
+                for path in self._linked_files(note, written):
                     linked_from.setdefault(path, set()).add(domain.name)
         everyone = people(self._snapshot)
         first_names = Counter(person.first_name for person in everyone)

@@ -72,6 +72,20 @@ def statements_of(snapshot: Snapshot, domain: Domain) -> list[Statement]:
     context = snapshot.note(domain.context)
     if context is None:
         return []
+    found = context_statements(snapshot, domain, context)
+    if log := snapshot.note(domain.log):
+        for decision in standing_decisions(log, snapshot.settings.vocabulary):
+            lines = range(decision.line, decision.line + 1)
+            found.append(
+                Statement(StatementKind.DECISION, domain, decision.text, lines, decision.day)
+            )
+    never_store = snapshot.settings.never_store
+    shown = (statement for statement in found if WITHHELD not in statement.text)
+    return [statement for statement in shown if not has_forgotten(statement.text, never_store)]
+
+
+def context_statements(snapshot: Snapshot, domain: Domain, context: PublicNote) -> list[Statement]:
+    """Return the facts, sentences and questions of a context, forgotten and withheld ones too."""
     vocabulary = snapshot.settings.vocabulary
     found = []
     for fact in key_facts(context, vocabulary):
@@ -83,15 +97,7 @@ def statements_of(snapshot: Snapshot, domain: Domain) -> list[Statement]:
     for text, lines in open_questions(context, vocabulary):
         day = _cited_day(snapshot, context, context.lines[lines.start])
         found.append(Statement(StatementKind.QUESTION, domain, text, lines, day))
-    if log := snapshot.note(domain.log):
-        for decision in standing_decisions(log, vocabulary):
-            lines = range(decision.line, decision.line + 1)
-            found.append(
-                Statement(StatementKind.DECISION, domain, decision.text, lines, decision.day)
-            )
-    never_store = snapshot.settings.never_store
-    shown = (statement for statement in found if WITHHELD not in statement.text)
-    return [statement for statement in shown if not has_forgotten(statement.text, never_store)]
+    return found
 
 
 def source_day(snapshot: Snapshot, note: Note, source: str) -> date | None:

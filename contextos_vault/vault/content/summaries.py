@@ -10,11 +10,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
 from contextos_vault.markdown.text import (
     clipped,
     escape,
     plain,
+    prefix_of,
     sentence_spans,
     unescaped,
     without_prefix,
@@ -23,11 +25,11 @@ from contextos_vault.markdown.text import (
 from contextos_vault.vault.content.contacts import last_meetings
 from contextos_vault.vault.content.domains import Domain, Project, aliases_of, domain_tag
 from contextos_vault.vault.content.filed_lines import FiledLine, LineKind, filed_lines
-from contextos_vault.vault.content.nicknames import people_directory
-from contextos_vault.vault.content.owed import OwedItem, owed_items
+from contextos_vault.vault.content.nicknames import glossary_terms_for, people_directory
+from contextos_vault.vault.content.owed import OwedItem, owed_items, owed_with
 from contextos_vault.vault.content.people import Person
 from contextos_vault.vault.content.tasks import WAITING_ON
-from contextos_vault.vault.facts import CONFIRM, bare_value
+from contextos_vault.vault.facts import CONFIRM, bare_value, facts_in, key_name
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.privacy import WITHHELD
 from contextos_vault.vault.snapshot import Snapshot
@@ -38,6 +40,8 @@ _MAX_STATE = 8
 _MAX_PEOPLE = 8
 _MAX_TEXT = 200  # characters
 _MAX_ROLE = 80
+_MINE = "Open task"
+_THEIRS = "They owe"
 _KNOWN = (LineKind.FACT, LineKind.SENTENCE)
 
 
@@ -48,14 +52,25 @@ class SummaryPart:
     title: str
     bullets: list[str]
     section: str = ""  # the kind of section in which a dashboard or a project's page shows it
+    label: str = ""  # for one bullet that stands without the title
+    origin: str = ""  # a link to where all its bullets stand, if they do not each say so
+
+    @property
+    def is_owed(self) -> bool:
+        return self.label in (_MINE, _THEIRS)
+
+    def labelled(self, bullet: str) -> str:
+        """Return a bullet as it reads without the title above it."""
+        return f"{self.label}: {bullet}" if self.label else bullet
 
 
-def summary_lines(parts: Iterable[SummaryPart], *, titled: bool = True) -> list[str]:
+def summary_lines(parts: Iterable[SummaryPart]) -> list[str]:
     """Return the parts that have any bullets as Markdown, with a blank line between them."""
     lines: list[str] = []
     for part in parts:
         if part.bullets:
-            title = [f"**{part.title}**"] if titled and part.title else []
+            origin = f", from {part.origin}" if part.origin else ""
+            title = [f"**{part.title}**{origin}"] if part.title else []
             lines += ["", *title, *(f"- {bullet}" for bullet in part.bullets)]
     return lines[1:]
 
@@ -70,7 +85,9 @@ class Summaries:
         self._lines = [line for line in filed_lines(snapshot) if not home or line.source != home]
         self._items = [item for item in owed_items(snapshot) if item.path != home]
 
-    def of_person(self, person: Person, *, before: date | None = None) -> list[SummaryPart]:
+    def of_person(
+        self, person: Person, *, before: date | None = None, says_if_none_open: bool = False
+    ) -> list[SummaryPart]:
         """Return who a person is, what is open with them, and what was filed about them.
 
         The last contact is the last one up to today, or else the last one `before` that day.
@@ -84,17 +101,27 @@ class Summaries:
         if nicknames := self._directory.nicknames(person):
             about.append(f"Also called: {escape(', '.join(nicknames))}")
         if meeting:
-            about.append(f"Last contact on record: {self._dated(meeting.note.path, meeting.day)}")
-        mine = [i for i in self._items if not i.owed_by and person.path in i.people]
-        theirs = [item for item in self._items if item.debtor == person.path]
+            about.append(
+                f"Last contact in a meeting note: {self._dated(meeting.note.path, meeting.day)}"
+            )
+        mine, theirs = (
+            [item for item in items if item.path != self._home]
+            for items in owed_with(self._snapshot, person.path)
+        )
+        if says_if_none_open and not mine and not theirs:
+            about.append("No open task or promise names them.")
         lines = [line for line in self._lines if person in line.people]
+        known = self._known(lines)
+        has_news = meeting or mine or theirs or any(part.bullets for part in known)
+        if person.path == self._home and not has_news:
+            about = []  # the note's own properties say as much
         return [
             SummaryPart("", about),
-            SummaryPart("Open on your side", self._owed(mine)),
-            SummaryPart("Open on their side", self._owed(theirs, names_debtor=False)),
-            SummaryPart("Open questions", self._filed(lines, LineKind.QUESTION)),
-            SummaryPart("Recent decisions", self._filed(lines, LineKind.DECISION)),
-            SummaryPart("Facts", self._filed(lines, *_KNOWN)),
+            SummaryPart("Open on your side", self._owed(mine), label=_MINE),
+            SummaryPart(
+                "Open on their side", self._owed(theirs, names_debtor=False), label=_THEIRS
+            ),
+            *known,
         ]
 
     def of_names(self, names: Sequence[str], without: Sequence[Person] = ()) -> list[SummaryPart]:
@@ -110,41 +137,62 @@ class Summaries:
         ]
         items = [i for i in self._items if _has_any(i.text, names) and paths.isdisjoint(i.people)]
         return [
-            SummaryPart("Open", self._owed(items)),
-            SummaryPart("Open questions", self._filed(lines, LineKind.QUESTION)),
-            SummaryPart("Recent decisions", self._filed(lines, LineKind.DECISION)),
-            SummaryPart("Facts", self._filed(lines, *_KNOWN)),
+            SummaryPart("Open tasks", self._owed(items), label=_MINE),
+            *self._known(lines),
         ]
 
     def of_domain(self, domain: Domain) -> list[SummaryPart]:
         """Return a domain's current state, threads and stakeholders."""
         tag = domain_tag(domain.name).lower()
-        lines = [line for line in self._lines if line.domain == domain]
+        page = self._snapshot.note(self._home) or Note(self._home, "")
+        written = {
+            fact.name for fact in facts_in(page, None) if fact.line not in generated_lines(page)
+        }
+        # A key fact that the owner keeps on the dashboard is not given twice.
+        lines = [
+            line
+            for line in self._lines
+            if line.domain == domain and key_name(line.text.partition(": ")[0]) not in written
+        ]
         items = [item for item in self._items if tag in self._written(item).lower().split()]
         return self._overview(lines, items, domain)
 
     def of_project(self, project: Project) -> list[SummaryPart]:
         """Return the state, threads, stakeholders and log in the lines that name a project."""
         names = [project.name, *aliases_of(self._snapshot, project)]
-        names += self._directory.terms_for(project.name)
+        names += glossary_terms_for(self._snapshot, project.name)
         lines = [line for line in self._lines if _has_any(line.text, names)]
         items = [item for item in self._items if _has_any(item.text, names)]
         log = SummaryPart("Filed lately", self._filed(lines, LineKind.EVENT), "log")
         return [*self._overview(lines, items), log]
 
+    def _known(self, lines: Sequence[FiledLine]) -> list[SummaryPart]:
+        """Return the questions, decisions and facts among these lines."""
+        questions = self._filed(lines, LineKind.QUESTION)
+        return [
+            SummaryPart("Open questions", questions, label="Open question"),
+            SummaryPart("Recent decisions", self._filed(lines, LineKind.DECISION), label="Decided"),
+            SummaryPart("Facts", self._filed(lines, *_KNOWN)),
+        ]
+
     def _overview(
         self, lines: Sequence[FiledLine], items: Sequence[OwedItem], domain: Domain | None = None
     ) -> list[SummaryPart]:
         """Return the parts that domains and projects share."""
+        # On its own dashboard, a domain's notes are linked once, and not on every line.
+        context = self._link(domain.context, "the context") if domain else ""
+        log = self._link(domain.log, "the log") if domain else ""
         # What a context said from the start is its own background, and no news for a dashboard.
         known = [line for line in lines if line.day or line.kind is LineKind.FACT or not domain]
-        state = self._filed(known, *_KNOWN, limit=_MAX_STATE)
+        state = self._filed(known, *_KNOWN, limit=_MAX_STATE, within=domain)
+        decisions = self._filed(lines, LineKind.DECISION, within=domain)
+        questions = self._filed(lines, LineKind.QUESTION, within=domain)
         return [
-            SummaryPart("Current state", state, "current_state"),
-            SummaryPart("Recent decisions", self._filed(lines, LineKind.DECISION), "current_state"),
+            SummaryPart("Facts", state, "current_state", origin=context),
+            SummaryPart("Recent decisions", decisions, "current_state", origin=log),
             SummaryPart("Open tasks", self._owed(items), "threads"),
-            SummaryPart("Open questions", self._filed(lines, LineKind.QUESTION), "threads"),
-            SummaryPart("People", self._stakeholders(lines, items), "stakeholders"),
+            SummaryPart("Open questions", questions, "threads", origin=context),
+            SummaryPart("People named most", self._stakeholders(lines, items), "stakeholders"),
         ]
 
     def _stakeholders(self, lines: Sequence[FiledLine], items: Sequence[OwedItem]) -> list[str]:
@@ -169,27 +217,32 @@ class Summaries:
             opening = note.top_blocks[1]
         if not role and note.path != self._home and opening:
             line = note.lines[opening.start]
-            is_prose = opening.kind in ("paragraph", "item") and not note.tasks_at(opening.start)
+            is_prose = opening.kind in ("paragraph", "item") and not prefix_of(line)["box"]
             if is_prose and opening.start not in generated_lines(note) and WITHHELD not in line:
                 text = self._snapshot.redact(bare_value(without_prefix(line)))
                 role = next((text[start:end] for start, end in sentence_spans(text)), "")
         return _as_text(self._snapshot.redact(role), _MAX_ROLE).rstrip(".")
 
     def _filed(
-        self, lines: Sequence[FiledLine], *kinds: LineKind, limit: int = _MAX_LINES
+        self,
+        lines: Sequence[FiledLine],
+        *kinds: LineKind,
+        limit: int = _MAX_LINES,
+        within: Domain | None = None,
     ) -> list[str]:
         """Return a bullet for each of the newest lines of these kinds, and say what is left."""
         chosen = list({words(x.text): x for x in reversed(lines) if x.kind in kinds}.values())[::-1]
         bullets = []
         for line in chosen[:limit]:
-            origin = [self._link(line.path, line.domain.name)]
+            origin = [] if within else [self._link(line.path, line.domain.name)]
             if line.source:
                 origin.append(self._dated(line.source, line.day))
             elif line.day:
                 origin.append(str(line.day))
             if line.is_unconfirmed:
                 origin.append("unconfirmed")
-            bullets.append(f"{_as_text(line.text)} ({', '.join(origin)})")
+            text = _as_text(line.text)
+            bullets.append(f"{text} ({', '.join(origin)})" if origin else text)
         if rest := chosen[limit:]:
             places = dict.fromkeys(self._link(line.path, line.domain.name) for line in rest)
             bullets.append(f"More in {', '.join(places)}")
