@@ -20,7 +20,7 @@ from contextos_vault.vault.content.written_dates import date_reader
 from contextos_vault.vault.facts import SOURCE, bare_value
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.layout import TASKS, Kind
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.paths import is_excluded
 from contextos_vault.vault.privacy import holds_transcript
 from contextos_vault.vault.snapshot import Snapshot
@@ -92,7 +92,7 @@ def task_key(title: str) -> str:
 
 def _owed_items(snapshot: Snapshot, since: date, _today: date) -> list[OwedItem]:
     reader = _ItemMaker(snapshot, people_directory(snapshot), date_reader(snapshot))
-    task_list = snapshot.note(TASKS) or Note(TASKS, "")
+    task_list = snapshot.note(snapshot.layout.tasks) or Note(snapshot.layout.tasks, "")
     items = [reader.item(task_list, task) for task in open_tasks(snapshot)]
     seen = {task_key(item.text) for item in items}
     for note, task in _boxes_elsewhere(snapshot, since):
@@ -104,7 +104,7 @@ def _owed_items(snapshot: Snapshot, since: date, _today: date) -> list[OwedItem]
 
 def _boxes_elsewhere(snapshot: Snapshot, since: date) -> Iterator[tuple[Note, Task]]:
     """Yield the open boxes that a person wrote outside the task list, the newest note first."""
-    metadata, task_list = snapshot.metadata, snapshot.spelled(TASKS)
+    metadata, task_list = snapshot.metadata, snapshot.spelled(snapshot.layout.tasks)
     days = {
         path: day_of(snapshot, path) or snapshot.today
         for path in snapshot.paths_of(*_KINDS)
