@@ -12,7 +12,8 @@ _ENDINGS = ("y", "ie", "e", "i")  # as in "Toby" and "Luce"
 def short_forms(first_name: str) -> list[str]:
     """Return the usual ways to shorten a first name, which is given as its `words`."""
     stems = [first_name[:length] for length in range(_SHORTEST, len(first_name))]
-    with_endings = (s + ending for s in stems if len(s) <= _LONGEST_STEM for ending in _ENDINGS)
+    longest = min(_LONGEST_STEM, len(first_name) - 2)
+    with_endings = (s + ending for s in stems if len(s) <= longest for ending in _ENDINGS)
     return [form for form in dict.fromkeys([*stems, *with_endings]) if form != first_name]
 
 

@@ -268,7 +268,9 @@ class FilingService:
             forget.remove(draft, fingerprints, own_notes=own_notes)
             return report
 
-        written = self._workspace.write("forget", plan, self._dry_run, undoable=False)
+        written = self._workspace.write(
+            "forget", refreshing_pages(plan), self._dry_run, undoable=False
+        )
         if not self._dry_run:
             self._remove_copies(fingerprints)
         return written

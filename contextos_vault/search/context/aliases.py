@@ -11,11 +11,10 @@ from contextos_vault.vault.content.domains import aliases_of
 from contextos_vault.vault.content.people import glossary_entries
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.short_names import initials, short_forms
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import is_common_word
 
-_SHORT_LENGTHS = (3, 4, 5)  # letters of a first name, as in "Des", "Bron" and "Chris"
-_SHORT_ENDINGS = ("", "y", "ie", "e")  # as in "Toby" and "Luce"
 _MAX_MEANING = 6  # words; a longer entry in the glossary is an explanation, and no name
 _MAX_GUESSED_WORDS = 12
 # A guessed short form counts only if the notes use it at least this often for each use of the name.
@@ -89,18 +88,15 @@ def _unknown_names(query: str) -> Iterator[_Names]:
             continue
         for start, first in enumerate(run):
             name = run[start : start + 3]
-            initials = [form for size in (2, 3) for form in _initials(name[:size])]
-            yield _Names((first,), (*_short_forms(first), *initials))
+            letters = [form for size in (2, 3) for form in _initials(name[:size])]
+            yield _Names((first,), (*_short_forms(first), *letters))
         run = []
 
 
 def _short_forms(first_name: str) -> list[str]:
     """Return the obvious short forms of a first name, without those that are common words."""
-    stems = (first_name[:length] for length in _SHORT_LENGTHS if length < len(first_name) - 1)
-    forms = (stem + ending for stem in stems for ending in _SHORT_ENDINGS)
-    return [form for form in forms if not is_common_word(form)]
+    return [form for form in short_forms(first_name) if not is_common_word(form)]
 
 
 def _initials(parts: list[str]) -> list[str]:
-    initials = "".join(part[0] for part in parts)
-    return [initials] if len(initials) > 1 and initials not in stop_words() else []
+    return [form for form in initials(parts) if form not in stop_words()]

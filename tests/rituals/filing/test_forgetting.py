@@ -58,6 +58,7 @@ def test_the_preview_lists_the_places_and_nothing_goes_without_a_yes(told):
     places = told.json("forget", SECRET, "--dry-run")["places"]
     assert {(p["path"], p["is_own"]) for p in places} == {
         *((path, False) for path in (CONTEXT, LOG, TASKS, f"{DATA}/Daily-Journal/2026-03-13.md")),
+        *((path, False) for path in ("Domains/sales/_index.md", f"{DATA}/People/Ines Roth.md")),
         (f"{DATA}/Daily-Journal/2026-03-12.md", True),
     }
     assert told.json("forget", SECRET)["error"]["code"] == "needs-yes"
