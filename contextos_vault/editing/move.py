@@ -177,7 +177,8 @@ def _require_movable(snapshot: Snapshot, old: str, new: str, moves: dict[str, st
     sources = [source.path for source in snapshot.settings.sources.values()]
     fixed = (layout.settings, layout.tasks, layout.inbox, layout.project_table, *sources)
     blocked = [path for path in map(snapshot.spelled, fixed) if path in moves]
-    folders = (layout.journal_folder, *sources, *(layout.own.paths.values() if layout.own else ()))
+    journals = (layout.journal_folder, layout.journal_settings.weekly.folder or "")
+    folders = (*journals, *sources, *(layout.own.paths.values() if layout.own else ()))
     blocked += [old for folder in folders if fold(f"{folder}/").startswith(fold(f"{old}/"))]
     if blocked and layout.is_contextos:
         message = f"{blocked[0]} is looked for at that path, so it stays. Nothing was moved."

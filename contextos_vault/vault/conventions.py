@@ -2,9 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 from contextos_vault.markdown.dates import monday_of
-from contextos_vault.markdown.moment import DateStyle, could_be_date, depends_on_language, uses
+from contextos_vault.markdown.moment import (
+    DateStyle,
+    could_be_date,
+    depends_on_language,
+    format_date,
+    parse_date,
+    uses,
+)
+from contextos_vault.markdown.moment_locales import LOCALES
 from contextos_vault.markdown.text import counted, escape, fold
 from contextos_vault.vault.content.feedback import feedback_lines
 from contextos_vault.vault.content.journals import notes_by_day
@@ -21,6 +30,7 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.thresholds import REGISTRY, thresholds_in
 
 _LATEST_JOURNALS = 5
+_RECENT = timedelta(days=14)
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,11 @@ def _language(snapshot: Snapshot) -> Iterator[Unfollowed]:
             f"in use ({names.style.language}).",
             f"{fix} If that is not on offer, choose a format with numbers only.",
         )
+    elif rival := _rival_language(snapshot):
+        used = names.style.language
+        yield Unfollowed(
+            f"The daily notes' names fit both {used} and {rival}; {used} is used.", fix
+        )
     elif not names.is_language_known:
         # In some years, most of Europe numbers its weeks as America does.
         monday = monday_of(snapshot.today)
@@ -100,7 +115,7 @@ def _language(snapshot: Snapshot) -> Iterator[Unfollowed]:
 
 
 def _misnamed_daily_note(snapshot: Snapshot) -> str | None:
-    """Return a public note that is named like a daily note, if most such notes are not found."""
+    """Return a public note that is named like a daily note, if it is recent or most are like it."""
     layout = snapshot.layout
     pattern, language = layout.journal_names.daily_format, layout.journal_names.style.language
     if not depends_on_language(pattern):
@@ -110,9 +125,40 @@ def _misnamed_daily_note(snapshot: Snapshot) -> str | None:
         for path in snapshot.paths_of(Kind.OTHER)
         if could_be_date(name_in(layout.journal_folder, path) or "", pattern, language)
     ]
-    if len(paths) <= len(snapshot.paths_of(Kind.DAILY)):
-        return None
+    if paths and len(paths) <= len(snapshot.paths_of(Kind.DAILY)):
+        days = [snapshot.today - timedelta(days=n) for n in range(_RECENT.days)]
+        recent = {
+            fold(format_date(d, pattern, DateStyle(other))) for other in LOCALES for d in days
+        }
+        paths = [p for p in paths if fold(name_in(layout.journal_folder, p) or "") in recent]
     return next((path for path in reversed(paths) if not snapshot.is_private(path)), None)
+
+
+def _rival_language(snapshot: Snapshot) -> str | None:
+    """Return a language that fits the daily notes as well, but would name today's differently.
+
+    April is the same word in English and German, and May is not.
+    """
+    layout, today = snapshot.layout, snapshot.today
+    pattern = layout.journal_names.daily_format
+    is_chosen = snapshot.settings.language or layout.journal_settings.language
+    if is_chosen or not depends_on_language(pattern):
+        return None
+    names: dict[date, str] = {
+        day: name_in(layout.journal_folder, path) or ""
+        for path in snapshot.paths_of(Kind.DAILY)
+        if (day := layout.daily_note_date(path))
+    }
+    if not names or any(day.month == today.month for day in names):
+        return None
+    for language in LOCALES:
+        style = DateStyle(language)
+        differs = fold(format_date(today, pattern, style)) != fold(
+            layout.journal_names.daily(today)
+        )
+        if differs and all(parse_date(name, pattern, style) == day for day, name in names.items()):
+            return language
+    return None
 
 
 def _templates(snapshot: Snapshot) -> Iterator[Unfollowed]:

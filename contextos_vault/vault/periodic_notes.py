@@ -79,8 +79,7 @@ class JournalNames:
     def day_of(self, name: str) -> date | None:
         """Return the day of a daily note's name, in the owner's language or in English."""
         day = parse_date(name, self.daily_format, self.style)
-        # An older release named notes in English. But 03/04 must not be read in two ways.
-        if day is None and uses(self.daily_format, "en", "YYYY"):
+        if day is None and self.style != ENGLISH:  # as an older release named it
             return parse_date(name, self.daily_format)
         return day
 

@@ -62,6 +62,16 @@ def test_the_language_is_told_from_the_names(empty, pattern, earlier, made):
     assert unfollowed(empty) == ""
 
 
+def test_names_in_two_languages_are_reported(empty):
+    empty.write(CORE, '{"format": "YYYY/MMMM/DD"}')
+    for day in range(10, 30):
+        empty.write(f"2026/April/{day}.md", "")
+    assert unfollowed(empty, "2026-04-30") == ""
+    assert "fit both en and de" in unfollowed(empty, "2026-05-04")
+    empty.write("2026/Mai/04.md", "")
+    assert "2026/Mai/04.md is not read" in unfollowed(empty, "2026-05-05")
+
+
 def test_an_unknown_language_is_reported_until_it_is_set(folder):
     folder.write(CORE, '{"folder": "Days", "format": "YYYY-MM-DD dddd"}')
     assert "so English is used" in unfollowed(folder)
@@ -124,7 +134,7 @@ def test_a_template_is_filled_and_its_lines_are_not_taken_for_news(folder):
         "review: [YYYY-MM-DD]": "review:",
         "---": "---",
         "# <% tp.file.title %><% tp.file.cursor(1) %>": "# 2026-03-13",
-        "I sat down to write at {{time}} on {{date:dddd}}.": "I sat down to write at 0:00 on Friday.",
+        "I sat down at {{time}} on {{date:dddd}}.": "I sat down at 0:00 on Friday.",
         'After <% tp.date.now("Do MMM", -1, tp.file.title, "YYYY-MM-DD") %>': "After 12th Mar",
         "Next <% moment(tp.file.title).add(1, 'months').format('L') %>": "Next 04/13/2026",
         "Then {{tomorrow}} and {{date+2w:MM-DD}}": "Then 2026-03-14 and 03-27",
