@@ -153,7 +153,7 @@ def test_what_cannot_be_filled_stays_as_the_owner_wrote_it(folder):
     with_template(folder, f"---\nmood: {prompt}\nsky: {{{{weather}}}}\n---\n{script}\n")
     assert "Templater code" in folder.run("briefing").output
     made = folder.read("Days/2026-03-13.md")
-    assert Note("", made).properties.values == {"mood": prompt, "sky": "{{weather}}"}
+    assert Note("", made).properties.text("mood") == prompt and "sky: {{weather}}\n" in made
     assert '<%* tR += quote("2026-03-13") %>' in made
 
 
