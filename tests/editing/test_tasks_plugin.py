@@ -94,3 +94,11 @@ def test_a_date_in_bold_alone_is_a_deadline(text, due):
     task = task_in(f"- [ ] {text}", f"- [ ] {text}")
     assert str(task.due) == due
     assert task.title == (text if due == "None" else "Renew")
+
+
+def test_the_briefing_takes_only_boxes_with_the_global_filter_from_other_notes(folder):
+    install(folder, globalFilter="TODO")
+    folder.write("Trip.md", "- [ ] TODO Book the train 📅 2026-03-13\n- [ ] Socks 📅 2026-03-13\n")
+    briefing = folder.run("briefing").stdout
+    assert "- Book the train" in briefing
+    assert "Socks" not in briefing

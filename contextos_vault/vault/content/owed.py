@@ -96,7 +96,9 @@ def _owed_items(snapshot: Snapshot, since: date, _today: date) -> list[OwedItem]
     items = [reader.item(task_list, task) for task in open_tasks(snapshot)]
     seen = {task_key(item.text) for item in items}
     for note, task in _boxes_elsewhere(snapshot, since):
-        if (key := task_key(task.title)) and key not in seen:
+        if (
+            key := task_key(snapshot.layout.tasks_plugin.without_filter(task.title))
+        ) and key not in seen:
             seen.add(key)
             items.append(reader.item(note, task))
     return sorted(items, key=lambda item: item.due or date.max)
@@ -118,7 +120,7 @@ def _boxes_elsewhere(snapshot: Snapshot, since: date) -> Iterator[tuple[Note, Ta
         if note := snapshot.note(path):
             is_dated = is_dated_note(snapshot, path)
             skip = lines_not_written(snapshot, note) if is_dated else generated_lines(note)
-            for task in open_tasks_in(note):
+            for task in filter(snapshot.layout.tasks_plugin.counts, open_tasks_in(note)):
                 is_forgotten = has_forgotten(task.description, snapshot.settings.never_store)
                 if task.line not in skip and not is_forgotten:
                     yield note, task
@@ -135,7 +137,7 @@ class _ItemMaker:
     def item(self, note: Note, task: Task) -> OwedItem:
         """Return the item for a task in that note."""
         snapshot = self.snapshot
-        text = snapshot.redact(task.title)
+        text = snapshot.redact(snapshot.layout.tasks_plugin.without_filter(task.title))
         source = self._source(note, task)
         written = day_of(snapshot, source)
         due = task.due or self._due_in_words(plain(text), written)
@@ -165,7 +167,8 @@ class _ItemMaker:
 
     def _owed_by(self, note: Note, task: Task) -> str:
         """Return who is to do a task, by its words or its heading, or "" for the owner."""
-        title = plain(self.snapshot.redact(task.title))
+        title = self.snapshot.layout.tasks_plugin.without_filter(task.title)
+        title = plain(self.snapshot.redact(title))
         who = ""
         if match := WAITING_ON.match(title) or _WAITING.match(title) or _MENTION.match(title):
             who = match[1]
