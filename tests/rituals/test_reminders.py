@@ -82,3 +82,11 @@ def test_the_worst_day_fits_one_screen_and_the_journal_has_the_rest(folder):
     assert len(result.output.splitlines()) <= 35
     assert all(f"**{title}" in result.stdout for title in ("Meetings", "Due today", "Overdue"))
     assert folder.read(JOURNAL).count("Job ") == 36
+
+
+def test_an_unused_default_domain_raises_no_alarm(folder):
+    path = f"{DATA}/Domains/personal-ops/_context.md"
+    folder.write(path, "---\ndomain: personal-ops\nupdated: 2026-01-05\n---\n## Key Facts\n")
+    assert "personal-ops" not in briefing(folder)
+    folder.append(path, "- Gym: Mondays\n")
+    assert "Stale (over 14 days): personal-ops" in briefing(folder)

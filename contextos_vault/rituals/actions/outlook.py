@@ -17,7 +17,7 @@ from contextos_vault.rituals.records import recent_runs
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.signals import signals_since
 from contextos_vault.vault.content.conflicts import conflict_reminders
-from contextos_vault.vault.content.domains import public_domains
+from contextos_vault.vault.content.domains import domain_at, is_unused, public_domains
 from contextos_vault.vault.content.hidden import hidden_text_reminders
 from contextos_vault.vault.content.inbox import inbox_items
 from contextos_vault.vault.content.journals import find_gaps
@@ -88,10 +88,17 @@ def suggest_focus(run: Run) -> ActionResult:
 
 def report_domains(run: Run) -> ActionResult:
     """Report each domain's age, unread passages and lines to confirm."""
-    health = domain_health(run.snapshot)
+    snapshot = run.snapshot
+    health = [
+        domain
+        for domain in domain_health(snapshot)
+        if domain.unreviewed or not is_unused(snapshot, domain_at(snapshot, domain.name))
+    ]
     if not health:
-        raise SkippedError("the vault has no domains")
-    lines = [f"- {d.name}: {d.describe(d.age, 'unread', 'confirms')}" for d in health]
+        raise SkippedError("the vault has no domains in use")
+    # The alarms name the stale ones, so those are listed only if there is more to say.
+    shown = (d for d in health if not d.stale or d.unreviewed or d.confirms)
+    lines = [f"- {d.name}: {d.describe(d.age, 'unread', 'confirms')}" for d in shown]
     return ActionResult(counted(len(health), "domain"), [OutputSection("Domains", lines)])
 
 

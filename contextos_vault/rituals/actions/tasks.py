@@ -172,7 +172,7 @@ def _deadline_line(run: Run, deadline: Deadline) -> str:
     if not deadline.later:
         return line
     outcome = f"moved to {deadline.moved_to}" if deadline.moved_to else "done"
-    return f"Perhaps {outcome}, by {_link(run, deadline.later)}: {line}"
+    return f"Perhaps {outcome}, see {_link(run, deadline.later)}: {line}"
 
 
 def _link(run: Run, path: str) -> str:
@@ -198,17 +198,21 @@ def _undated(run: Run, items: list[OwedItem]) -> OutputSection:
     """Return the new boxes that have no date, and count the others. The journals' roll over."""
     snapshot = run.snapshot
     lines = []
-    others: Counter[str] = Counter()
+    older = []
     for item in items:
         if not item.written or item.written < run.day - _NEW:
-            others[item.path] += 1
+            older.append(item)
         elif snapshot.kind(item.path) is not Kind.DAILY:
             lines.append(_item_line(run, item))
     # The rest never change from day to day, so they are named once a week.
-    if others and nearest_working_day(snapshot, run.day, -DAY) < monday_of(run.day):
+    is_start_of_week = nearest_working_day(snapshot, run.day, -DAY) < monday_of(run.day)
+    if is_start_of_week and len(older) <= _LIMIT:
+        lines += [_item_line(run, item) for item in older]
+    elif is_start_of_week:
+        others = Counter(item.path for item in older)
         notes = ", ".join(_link(run, path) for path, _ in others.most_common(_MAX_NOTES))
         more = " and other notes" if len(others) > _MAX_NOTES else ""
-        lines.append(f"{counted(others.total(), 'open box', 'open boxes')} in {notes}{more}")
+        lines.append(f"{len(older):,} open boxes in {notes}{more}")
     return _section("No date", lines)
 
 

@@ -24,6 +24,7 @@ _RESTING_STATUSES = {
     *("cancelled", "canceled", "dropped", "abandoned", "inactive", "paused", "parked", "on hold"),
     *("not started", "someday", "idea", "backlog"),
 }
+_DEFAULT_DOMAIN = "personal-ops"
 _MAX_DAYS_AHEAD = 330  # a date further in the future is taken for a typo
 
 
@@ -234,7 +235,18 @@ def is_stale(snapshot: Snapshot, note: Note, limit: str) -> bool:
     days = [day for name in ("updated", "reviewed") if (day := note.properties.date(name))]
     age = (snapshot.today - max(days)).days if days else 0
     # A mistyped year must not silence the alarm for years.
-    return age > snapshot.settings.stale_days[limit] or age < -_MAX_DAYS_AHEAD
+    if -_MAX_DAYS_AHEAD <= age <= snapshot.settings.stale_days[limit]:
+        return False
+    default = domain_at(snapshot, _DEFAULT_DOMAIN)
+    return note.path not in (default.context, default.dashboard) or not is_unused(snapshot, default)
+
+
+def is_unused(snapshot: Snapshot, domain: Domain) -> bool:
+    """Return whether a domain is the one that `init` adds, with only headings in its context."""
+    note = snapshot.note(domain.context) if domain.name == _DEFAULT_DOMAIN else None
+    if note is None:
+        return False
+    return all(line.startswith("#") for line in note.lines[note.properties.end :] if line.strip())
 
 
 def contradictions(snapshot: Snapshot, domain: Domain) -> list[tuple[Fact, list[Fact]]]:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 
 from contextos_vault.markdown.dates import DateReader
 from contextos_vault.markdown.due_dates import due_dates_in
@@ -13,7 +13,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tasks import Task
 from contextos_vault.markdown.text import plain, words
 from contextos_vault.vault.content.evidence import is_dated_note, lines_not_written
-from contextos_vault.vault.content.journals import day_of
+from contextos_vault.vault.content.journals import day_of, notes_by_day
 from contextos_vault.vault.content.nicknames import PeopleDirectory, people_directory
 from contextos_vault.vault.content.tasks import WAITING_ON, open_tasks, open_tasks_in
 from contextos_vault.vault.content.written_dates import date_reader
@@ -35,6 +35,8 @@ _NAME = r"@?(?P<who>[^\W\d][\w'’.-]*(?: [^\W\d][\w'’.-]*){0,2}?)"
 _WAITING = lazy_pattern(rf"(?i:waiting (?:on|for)) {_NAME}(?::| to | for | re |$)")
 _SUBJECT = lazy_pattern(rf"{_NAME}(?P<link>: | [-–—] | to | will | owes )(?P<next>\w+)")
 
+_TICK = lazy_pattern(r"\[[xX-]\] ")
+_DAYS_OF_ROLLOVER = 30
 _MENTION = lazy_pattern(r"@(?P<who>[^\W\d][\w.-]*)")
 # "Sam to send" names who will act, and "Reply to Sam" does not. A verb after "to" tells them apart.
 _VERBS = lazy_pattern(
@@ -112,6 +114,7 @@ def _boxes_elsewhere(snapshot: Snapshot, since: date) -> Iterator[tuple[Note, Ta
         for path in snapshot.paths_of(*_KINDS)
         if metadata[path].has_open_box and path != task_list
     }
+    plugin = snapshot.layout.tasks_plugin
     for path in sorted(days, key=lambda path: days[path], reverse=True):
         if days[path] < since and not metadata[path].has_dated_box:
             continue
@@ -122,8 +125,31 @@ def _boxes_elsewhere(snapshot: Snapshot, since: date) -> Iterator[tuple[Note, Ta
             skip = lines_not_written(snapshot, note) if is_dated else generated_lines(note)
             for task in filter(snapshot.layout.tasks_plugin.counts, open_tasks_in(note)):
                 is_forgotten = has_forgotten(task.description, snapshot.settings.never_store)
-                if task.line not in skip and not is_forgotten:
-                    yield note, task
+                if task.line in skip or is_forgotten or not plugin.counts(task):
+                    continue
+                if not _was_ticked_later(snapshot, note, task, days[path]):
+                    yield note, replace(task, description=plugin.without_filter(task.description))
+
+
+def _was_ticked_later(snapshot: Snapshot, note: Note, task: Task, day: date) -> bool:
+    """Return whether a journal's box rolled over, and was ticked in a later journal."""
+    if snapshot.kind(note.path) is not Kind.DAILY:
+        return False
+    journals = snapshot.cached(_journals, snapshot.today)
+    days = (day + timedelta(days=count) for count in range(1, _DAYS_OF_ROLLOVER))
+    later = filter(None, (snapshot.note(journals[day]) for day in days if day in journals))
+    key = task_key(task.title)
+    return any(key in journal.cached(_ticked_keys) for journal in later)
+
+
+def _journals(snapshot: Snapshot, _today: date) -> dict[date, str]:
+    return notes_by_day(snapshot, Kind.DAILY)
+
+
+def _ticked_keys(note: Note) -> set[str]:
+    if not _TICK.search(note.text):
+        return set()
+    return {task_key(task.title) for task in note.tasks if not task.is_open}
 
 
 @dataclass(frozen=True)
