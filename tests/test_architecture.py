@@ -25,6 +25,8 @@ MAY_READ_PRIVATE = {
     "editing/draft.py": "An edit changes the file as it is.",
     "editing/links.py": "Links in private notes follow a move.",
     "editing/meetings.py": "A private transcript is not imported twice.",
+    "editing/regroup/names.py": "Tags and properties in private notes follow a domain.",
+    "editing/regroup/steps.py": "Private logs keep their seals.",
     "editing/seals.py": "Private logs are sealed too.",
     "search/index/search_index.py": "Its workers index the texts that were found public.",
     "setup/upgrade.py": "It merges the toolkit's files, whatever their marks.",

@@ -103,6 +103,9 @@ COMMANDS = {
     "ship": ["hidden"],
     "mv": ["Plain.md|Moved.md", f"{MEETING}|{MEETING.replace('Sync', 'Talk')}"],
     "archive": ["Moved.md"],
+    "split-domain": ["sales|zoo|Zebra price|--dry-run", "sales|zoo|Zebra"],
+    "merge-domain": ["sales|green-buying|--dry-run"],
+    "rename-domain": ["sales|revenue|--dry-run"],
     "undo": [""],
 }
 

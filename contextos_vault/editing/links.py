@@ -17,7 +17,7 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import CHECKED_KINDS
 
-_CONTEXT_ANCHOR = re.compile(r"_context[^\]\n#]*#")
+_CONTEXT_ANCHOR = re.compile(r"_(?:context|log)[^\]\n#]*#")
 _IN_SINGLE_QUOTES = re.compile(r"""'[^'"]*$""")  # a YAML string that is still open
 _CANVAS_VALUE = re.compile(r'("(?P<key>file|background|text)"\s*:\s*)(?P<value>"(?:[^"\\]|\\.)*+")')
 
@@ -27,15 +27,23 @@ class Relinker:
 
     `moves` maps old paths to new ones. It is empty when a file was only added, which can still make
     a short link ambiguous. After `run`, `count` is the number of links that were rewritten.
+    A link to a note in `successors` leads from now on to the note that took over its lines.
     """
 
     def __init__(
-        self, draft: Draft, before: Snapshot, moves: Mapping[str, str], *, keep_labels: bool = False
+        self,
+        draft: Draft,
+        before: Snapshot,
+        moves: Mapping[str, str],
+        *,
+        keep_labels: bool = False,
+        successors: Mapping[str, str] | None = None,
     ) -> None:
         self._draft = draft
         self._before = before
         self._after = draft.snapshot
         self._moves = moves
+        self._destinations = {**moves, **(successors or {})}
         self._keep_labels = keep_labels
         self._targets: set[str] = set()  # that were written
         self.count = 0
@@ -61,6 +69,11 @@ class Relinker:
             self._draft.disarmer.trust_relinked(Note(path, text), self._targets)
             self._draft.write(path, text)
         return unreadable
+
+    def relinked(self, text: str, old_path: str) -> str:
+        """Return a text that was copied from the note at `old_path`, with its links corrected."""
+        note = Note(self._destinations.get(old_path, old_path), text)
+        return self._relink_markdown(note, old_path)
 
     def _relink_markdown(self, note: Note, old_path: str) -> str:
         """Return the note's text with its links and link definitions corrected."""
@@ -98,7 +111,7 @@ class Relinker:
         if not old_matches or not link.target:
             return None
         old_path = old_matches[0]
-        new_path = self._moves.get(old_path, old_path)
+        new_path = self._destinations.get(old_path, old_path)
         new_matches = self._after.resolver.best(link.target, new_source)
         if new_matches[:1] == [new_path] and len(new_matches) <= len(old_matches):
             return None
@@ -130,7 +143,7 @@ class Relinker:
             if match["key"] == "text":
                 new = self._relink_markdown(Note(note.path, old), old_path)
             else:
-                new = self._moves.get(self._before.spelled(old), old)
+                new = self._destinations.get(self._before.spelled(old), old)
                 if new != old:
                     self.count += 1
             return match[0] if new == old else match[1] + json.dumps(new, ensure_ascii=False)
@@ -169,7 +182,7 @@ def find_block_link(snapshot: Snapshot, note: Note, lines: range) -> str | None:
 def redirect_anchors(
     draft: Draft, context: str, log: str, new_anchor: Callable[[str], str | None]
 ) -> None:
-    """Point links to a context's headings and blocks at its log, all through the vault.
+    """Point links to the headings and blocks of a context or a log at another note.
 
     `new_anchor` takes a link's anchor, and returns the one in the log or None to leave the link.
     """

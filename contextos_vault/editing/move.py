@@ -25,8 +25,8 @@ def move(draft: Draft, source: str, target: str, *, keep_labels: bool = False) -
         raise RefusedError(
             "fixed-place",
             Message(
-                f"{old} is one of the two folders of the domain {domain.name}, which cannot be "
-                "renamed here. Give its context an alias instead, or ",
+                f"{old} is one of the two folders of the domain {domain.name}, and cannot be "
+                "renamed by itself. Rename the domain (rename-domain), or ",
                 Hint.ARCHIVE,
                 ". Nothing was moved.",
             ),
@@ -38,7 +38,7 @@ def _move(draft: Draft, old: str, target: str, keep_labels: bool = False) -> str
     before = draft.snapshot
     new = _find_destination(draft, old, target)
     moves = {p: new + p[len(old) :] for p in before.index.paths if f"{p}/".startswith(f"{old}/")}
-    _require_movable(before, old, new, moves)
+    require_movable(before, old, new, moves)
     record_seals(draft)  # while the logs' links still lead to the old places
     draft.move(moves)
     for path, moved in moves.items():
@@ -48,7 +48,7 @@ def _move(draft: Draft, old: str, target: str, keep_labels: bool = False) -> str
                 f"{path} is private by its place, and would not be under {new}. Nothing was moved. "
                 "Give it `private: true` first, or change the `private` setting.",
             )
-    hidden = _move_folders(draft, old, new)
+    hidden = move_folders(draft, old, new)
     relinker = Relinker(draft, before, moves, keep_labels=keep_labels)
     unreadable = relinker.run()
     lines = [f"Moved {old} to {new}, and updated {counted(relinker.count, 'link')}."]
@@ -59,7 +59,7 @@ def _move(draft: Draft, old: str, target: str, keep_labels: bool = False) -> str
     return "\n".join(lines)
 
 
-def _move_folders(draft: Draft, old: str, new: str) -> list[str]:
+def move_folders(draft: Draft, old: str, new: str) -> list[str]:
     """Move the tree of folders, empty ones too. Return the hidden entries, which stay behind."""
     root = draft.snapshot.root
     hidden: list[str] = []
@@ -78,10 +78,11 @@ def archive(draft: Draft, source: str) -> str:
     old = _find_source(snapshot, source)
     domain = _domain_with_folder(snapshot, old)
     folders = [f for f in domain.folders if _is_folder(snapshot, f)] if domain else [old]
-    return "\n".join(_move(draft, path, _free_archive_path(draft, path)) for path in folders)
+    return "\n".join(_move(draft, path, free_archive_path(draft, path)) for path in folders)
 
 
-def _free_archive_path(draft: Draft, old: str) -> str:
+def free_archive_path(draft: Draft, old: str) -> str:
+    """Return an unused path in the archive for a file or folder."""
     folder = f"{draft.snapshot.layout.system}/x_archive"
     stem, extension = posixpath.splitext(old) if draft.snapshot.exists(old) else (old, "")
     options = numbered(f"{folder}/{stem}", extension)
@@ -169,7 +170,7 @@ def _lacks_extension(name: str, extension: str) -> bool:
     return ending != ".md" if fold(extension) == ".md" else not ending
 
 
-def _require_movable(snapshot: Snapshot, old: str, new: str, moves: dict[str, str]) -> None:
+def require_movable(snapshot: Snapshot, old: str, new: str, moves: dict[str, str]) -> None:
     """Raise for a move into itself, of a symbolic link, or of a path that the toolkit relies on."""
     if f"{new}/".startswith(f"{old}/"):
         raise InputError("bad-name", f"{old} cannot move into itself.")

@@ -15,6 +15,7 @@ from contextos_vault.editing import (
 )
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.pages import refreshing_pages
+from contextos_vault.editing.regroup import merge, rename, split
 from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.markdown.dates import as_date
 
@@ -102,6 +103,24 @@ class Edits:
     def archive(self, path: str) -> WriteResult[str]:
         """Move a file, a folder or a whole domain to the archive."""
         return self._write(f"archive {path}", lambda draft: move.archive(draft, path))
+
+    def rename_domain(self, name: str, new_name: str) -> WriteResult[str]:
+        """Rename a domain, with all that refers to it. The old name stays an alias."""
+        return self._write(
+            f"rename-domain {name}", lambda draft: rename.rename_domain(draft, name, new_name)
+        )
+
+    def merge_domain(self, name: str, into: str) -> WriteResult[str]:
+        """Merge a domain into another. Where their facts disagree, both values are kept."""
+        return self._write(
+            f"merge-domain {name}", lambda draft: merge.merge_domain(draft, name, into)
+        )
+
+    def split_domain(self, name: str, new_name: str, items: Sequence[str]) -> WriteResult[str]:
+        """Move the facts, questions and decisions that `items` name to a new domain."""
+        return self._write(
+            f"split-domain {name}", lambda draft: split.split_domain(draft, name, new_name, items)
+        )
 
     def seal(self, domains: Sequence[str] = ()) -> WriteResult[str]:
         """Accept edits to finished log entries, in these domains or else in all."""

@@ -193,3 +193,31 @@ def mv(cli: Invocation, source: str, target: str, keep_label: bool) -> None:
 def archive(cli: Invocation, path: str) -> None:
     """Move a file or folder to the archive, in place of deleting it."""
     cli.show_edit(cli.edits.archive(path))
+
+
+@command(writes=True)
+@click.argument("domain", shell_complete=completion.domains)
+@click.argument("name", metavar="NEW")
+def rename_domain(cli: Invocation, domain: str, name: str) -> None:
+    """Rename a domain, with its links, tags and history."""
+    cli.show_edit(cli.edits.rename_domain(domain, name))
+
+
+@command(writes=True)
+@click.argument("domain", shell_complete=completion.domains)
+@click.argument("into", shell_complete=completion.domains)
+def merge_domain(cli: Invocation, domain: str, into: str) -> None:
+    """Merge a domain into another, and keep facts that disagree."""
+    cli.show_edit(cli.edits.merge_domain(domain, into))
+
+
+@command(writes=True)
+@click.argument("domain", shell_complete=completion.domains)
+@click.argument("name", metavar="NEW")
+@click.argument("items", metavar="ITEM...", nargs=-1, required=True)
+def split_domain(cli: Invocation, domain: str, name: str, items: tuple[str, ...]) -> None:
+    """Move some facts, questions and decisions to a new domain.
+
+    Each ITEM is a fact's key, or words that only one open question or decision has.
+    """
+    cli.show_edit(cli.edits.split_domain(domain, name, items))

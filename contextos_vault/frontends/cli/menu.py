@@ -41,6 +41,18 @@ GROUPS = {
             "edit:archive",
             "Move a file or folder to the archive, in place of deleting it.",
         ),
+        "rename-domain": (
+            "edit:rename_domain",
+            "Rename a domain, with its links, tags and history.",
+        ),
+        "merge-domain": (
+            "edit:merge_domain",
+            "Merge a domain into another, and keep facts that disagree.",
+        ),
+        "split-domain": (
+            "edit:split_domain",
+            "Move some facts, questions and decisions to a new domain.",
+        ),
         "ship": ("edit:ship", "Mark a project shipped, and file it under Complete."),
     },
     "Keep track": {

@@ -1,8 +1,7 @@
 """Record what filing changed, and take back any single change."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from difflib import SequenceMatcher
 
 from contextos_vault.editing.draft import Draft
@@ -17,9 +16,9 @@ from contextos_vault.markdown.text import without_block_id
 from contextos_vault.vault.content.evidence import is_dated_note
 from contextos_vault.vault.content.filed_changes import (
     FILED_CHANGES,
-    FORMAT,
     FiledChange,
     Hunk,
+    changes_text,
     recent_changes,
     stored_changes,
 )
@@ -76,9 +75,8 @@ def take_back(draft: Draft, ids: Sequence[str]) -> str:
 
 def store_changes(draft: Draft, changes: Sequence[FiledChange]) -> None:
     """Replace the record of filed changes with these, unless its file is unreadable."""
-    rows = ",\n".join(json.dumps(asdict(change), ensure_ascii=False) for change in changes)
     if not draft.snapshot.why_unreadable(FILED_CHANGES):
-        draft.write(FILED_CHANGES, f'{{"format": {FORMAT}, "changes": [\n{rows}\n]}}\n')
+        draft.write(FILED_CHANGES, changes_text(changes))
 
 
 def _hunks_of(old: Note, new: Note, *, skip_properties: bool) -> list[Hunk]:

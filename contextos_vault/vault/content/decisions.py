@@ -50,6 +50,17 @@ def is_decision(line: str, vocabulary: Vocabulary) -> bool:
     return _parse(line, vocabulary) is not None
 
 
+def decision_history(log: Note, vocabulary: Vocabulary, text: str) -> list[int]:
+    """Return the lines that record a decision, and the earlier decisions that it replaced."""
+    keys, numbers = {words(text)}, []
+    for _, number, logged in reversed(list(_decision_lines(log, vocabulary))):
+        if logged.key in keys:
+            numbers.append(number)
+            if replaced := words(_replaced(log, number)):
+                keys.add(replaced)
+    return numbers
+
+
 def _standing(log: Note, vocabulary: Vocabulary) -> list[Decision]:
     """Replay a log from its oldest entry, and return the decisions that remain, newest first."""
     standing: dict[str, Decision] = {}

@@ -17,6 +17,8 @@ from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.vocabulary import Vocabulary
 
+# An area belongs to the domain of its name, or to one whose folder has a note `_area-NAME.md`.
+AREA_NOTE = "_area-"
 LIVE_STATUSES = ("active", "at-risk")
 # The owner has words of their own for work in progress, so only those for no work are listed.
 _RESTING_STATUSES = {
@@ -37,6 +39,7 @@ class Domain:
     log: str
     dashboard: str  # the owner's overview of the area, if there is one
     area: str = ""  # the owner's folder for it, or the path of their one note without `.md`
+    other_areas: tuple[str, ...] = ()  # those of the domains that were merged into it
 
     @property
     def home(self) -> str:
@@ -50,8 +53,8 @@ class Domain:
         if not self.area:
             return context, beside
         if is_within(self.dashboard[: -len(".md")], self.area):
-            return context, self.area
-        return context, self.area, beside
+            return context, self.area, *self.other_areas
+        return context, self.area, beside, *self.other_areas
 
 
 @dataclass(frozen=True)
@@ -108,7 +111,7 @@ def _domains(index: PathIndex) -> list[Domain]:
 
 def _domain_in(index: PathIndex, name: str) -> Domain:
     data = f"{index.layout.data}/Domains/{name}"
-    area = index.cached(_areas).get(_area_key(name), "")
+    area, *other_areas = _areas_of(index, name) or [""]
     main_notes = (posixpath.basename(area), *MAIN_NOTE_NAMES)
     overviews = (f"{area}.md", *(f"{area}/{note}.md" for note in main_notes)) if area else ()
     dashboard = next(
@@ -116,7 +119,25 @@ def _domain_in(index: PathIndex, name: str) -> Domain:
         index.spelled(f"{index.layout.dashboards}/{name}/_index.md"),
     )
     context, log = index.spelled(f"{data}/_context.md"), index.spelled(f"{data}/_log.md")
-    return Domain(name, context, log, dashboard, area)
+    return Domain(name, context, log, dashboard, area, tuple(other_areas))
+
+
+def _areas_of(index: PathIndex, name: str) -> list[str]:
+    """Return the owner's areas that belong to a domain, the one of its own name first."""
+    areas, tied = index.cached(_areas), index.cached(_tied_areas)
+    keys = [] if _area_key(name) in tied else [_area_key(name)]
+    keys += [key for key, domain in tied.items() if domain == fold(name)]
+    keys.sort(key=lambda key: key != _area_key(name))
+    return list(dict.fromkeys(areas[key] for key in keys if key in areas))
+
+
+def _tied_areas(index: PathIndex) -> dict[str, str]:
+    """Return the folded name of the domain that each `AREA_NOTE` is in, by its area's key."""
+    if not index.layout.areas:
+        return {}
+    note = re.compile(rf"{index.layout.data}/Domains/([^/]+)/{AREA_NOTE}([^/]+)\.md", re.I)
+    matches = filter(None, map(note.fullmatch, index.kinds))
+    return {_area_key(match[2]): fold(match[1]) for match in matches}
 
 
 def _areas(index: PathIndex) -> dict[str, str]:

@@ -194,6 +194,17 @@ def replacement_record(line: str, was: Sequence[str]) -> list[str]:
     return [f"{line}, in place of:", *(f"  - {old}" for old in was)]
 
 
+def logged_keys(log: Note) -> list[tuple[int, str]]:
+    """Return each line of a log that records a value, with the `key_name` of its fact."""
+    return [
+        (number, key_name(value.key))
+        for entry in log_entries(log)
+        if entry.day
+        for number in entry.section.lines[1:]
+        for value in _values_on(log, number, entry.day)[-1:]
+    ]
+
+
 def _values_on(log: Note, number: int, day: date | None) -> list[FactValue]:
     """Return the values that a line of a log records. A replaced value comes before the new one."""
     record = FACT_LOG_LINE.fullmatch(log.lines[number])

@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 
 from contextos_vault.markdown.dates import first_iso_date, monday_of
@@ -85,6 +86,12 @@ def stored_changes(snapshot: Snapshot) -> list[FiledChange]:
     """Return all recorded changes, oldest first. A missing or damaged record has none."""
     record = snapshot.bookkeeping_file(FILED_CHANGES)
     return list(record.cached(_parse_changes)) if record else []
+
+
+def changes_text(changes: Sequence[FiledChange]) -> str:
+    """Return the text of a record that holds these changes."""
+    rows = ",\n".join(json.dumps(asdict(change), ensure_ascii=False) for change in changes)
+    return f'{{"format": {FORMAT}, "changes": [\n{rows}\n]}}\n'
 
 
 def _parse_changes(record: Note) -> list[FiledChange]:

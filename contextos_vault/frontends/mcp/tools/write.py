@@ -100,17 +100,19 @@ def write(
 
 @tool(
     "Arrange",
-    "Move or archive the note or folder at name (links follow), ship a project, or make something "
-    "new. date: a meeting's day or project's target.",
+    "Act on the note, folder, project or domain at name. Links follow. date: meeting day or "
+    "project target. items: fact keys, questions, decisions to split off, one a line.",
     {
         "action": choice(
             *("move", "archive", "ship-project"),
             *("new-domain", "new-project", "new-person", "new-meeting"),
+            *("rename-domain", "merge-domain", "split-domain"),
         ),
         "name": TEXT,
         "to": TEXT,
         "domain": TEXT,
         "date": DATE,
+        "items": TEXT,
     },
     required=("action", "name"),
     writes=True,
@@ -123,8 +125,9 @@ def arrange(
     to: str = "",
     domain: str = "",
     date: str | None = None,
+    items: str = "",
 ) -> ToolResult:
-    """Move, archive, ship or create the thing called `name`."""
+    """Move, archive, ship, create, rename, merge or split the thing called `name`."""
     from contextos_vault.editing.service import Edits
     from contextos_vault.frontends.mcp.permissions import path_to_move
 
@@ -153,7 +156,19 @@ def arrange(
         case "new-meeting":
             written = edits.new_meeting(name, date, domain)
             used = ("domain", "date")
-    optional = {"to": to, "domain": domain, "date": date}
+        case "rename-domain":
+            require_argument(to, "to", "Renaming a domain")
+            written = edits.rename_domain(name, to)
+            used = ("to",)
+        case "merge-domain":
+            require_argument(to, "to", "Merging a domain")
+            written = edits.merge_domain(name, to)
+            used = ("to",)
+        case "split-domain":
+            require_argument(to, "to", "Splitting a domain")
+            written = edits.split_domain(name, to, items.splitlines())
+            used = ("to", "items")
+    optional = {"to": to, "domain": domain, "date": date, "items": items}
     return session.receipt(snapshot, written, unused_remark(action, optional, used))
 
 

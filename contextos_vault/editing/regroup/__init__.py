@@ -1,0 +1,1 @@
+"""Rename, merge and split domains."""
