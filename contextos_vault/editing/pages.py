@@ -18,7 +18,7 @@ from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.vault.content.domains import projects, public_domains
 from contextos_vault.vault.content.nicknames import people_directory
 from contextos_vault.vault.content.summaries import Summaries, SummaryPart, summary_lines
-from contextos_vault.vault.generated import block_named
+from contextos_vault.vault.generated import block_named, generated_blocks
 from contextos_vault.vault.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ def refresh_pages(draft: Draft) -> None:
     snapshot = draft.snapshot
     if not snapshot.layout.is_contextos:
         return
-    for path, parts in _summaries(snapshot):
+    for path, parts in _summaries(draft):
         if not _can_be_changed(snapshot, path):
             continue
         try:
@@ -57,12 +57,19 @@ def refresh_pages(draft: Draft) -> None:
             continue
 
 
-def _summaries(snapshot: Snapshot) -> Iterator[tuple[str, list[SummaryPart]]]:
+def _summaries(draft: Draft) -> Iterator[tuple[str, list[SummaryPart]]]:
     """Yield the path and the summary of each page. A project that is over keeps what it has."""
+    snapshot = draft.snapshot
     for person in people_directory(snapshot).people:
         yield person.path, Summaries(snapshot, person.path).of_person(person)
     for domain in public_domains(snapshot):
-        yield domain.dashboard, Summaries(snapshot, domain.dashboard).of_domain(domain)
+        summaries = Summaries(snapshot, domain.dashboard)
+        dashboard = snapshot.note(domain.dashboard)
+        is_started = dashboard and generated_blocks(dashboard)
+        is_edited = draft.has_changed(domain.context, draft.original)
+        # Until something is filed in a domain, its dashboard would only repeat its context.
+        if is_started or is_edited or summaries.has_filed(domain):
+            yield domain.dashboard, summaries.of_domain(domain)
     for project in projects(snapshot):
         if project.status != "shipped" and not project.is_filed_complete:
             yield project.home, Summaries(snapshot, project.home).of_project(project)

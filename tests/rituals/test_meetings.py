@@ -113,7 +113,7 @@ def test_a_recording_finds_its_meeting_by_its_time(folder):
         "GMT20260313-090200_Recording.transcript.vtt",
         "WEBVTT\n\n00:01.000 --> 00:02.000\nI. Roth: Hi.\n",
     )
-    assert folder.ritual("transcript", path)["changed"][-2:] == [NOTE, STORED]
+    assert folder.ritual("transcript", path)["changed"] == [NOTE, STORED]
 
 
 def test_with_no_input_the_waiting_transcript_is_taken(folder):

@@ -143,7 +143,6 @@ class Summaries:
 
     def of_domain(self, domain: Domain) -> list[SummaryPart]:
         """Return a domain's current state, threads and stakeholders."""
-        tag = domain_tag(domain.name).lower()
         page = self._snapshot.note(self._home) or Note(self._home, "")
         written = {
             fact.name for fact in facts_in(page, None) if fact.line not in generated_lines(page)
@@ -154,8 +153,12 @@ class Summaries:
             for line in self._lines
             if line.domain == domain and key_name(line.text.partition(": ")[0]) not in written
         ]
-        items = [item for item in self._items if tag in self._written(item).lower().split()]
-        return self._overview(lines, items, domain)
+        return self._overview(lines, self._items_of(domain), domain)
+
+    def has_filed(self, domain: Domain) -> bool:
+        """Return whether a domain has an open task, or any line with a date."""
+        is_dated = (line.day for line in self._lines if line.domain == domain)
+        return any(is_dated) or bool(self._items_of(domain))
 
     def of_project(self, project: Project) -> list[SummaryPart]:
         """Return the state, threads, stakeholders and log in the lines that name a project."""
@@ -262,9 +265,15 @@ class Summaries:
             bullets.append(f"And {len(items) - _MAX_OPEN} more")
         return bullets
 
-    def _written(self, item: OwedItem) -> str:
-        note = self._snapshot.note(item.path)
-        return note.lines[item.line] if note else ""
+    def _items_of(self, domain: Domain) -> list[OwedItem]:
+        """Return the open items that have a domain's tag."""
+        tag = domain_tag(domain.name).lower()
+        return [
+            item
+            for item in self._items
+            if (note := self._snapshot.note(item.path))
+            and tag in note.lines[item.line].lower().split()
+        ]
 
     def _dated(self, path: str, day: date | None) -> str:
         """Return a link to a note, after its day unless the note's name has that."""
