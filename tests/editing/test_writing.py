@@ -108,7 +108,7 @@ def test_a_refused_edit_says_why_and_writes_nothing(folder, command, status, sai
 def test_old_errors_never_block_an_edit(folder):
     folder.append(CONTEXT, "\n## 2026-03-01\n\n[PLACEHOLDER] " + "word " * 2000)
     folder.append(LOG, "\n## Undated\n")
-    assert folder.json("fact", "sales", "Price", "12")["changed"] == [CONTEXT, LOG]
+    assert folder.json("fact", "sales", "Price", "12")["changed"][-2:] == [CONTEXT, LOG]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

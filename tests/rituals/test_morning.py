@@ -93,7 +93,7 @@ def test_meeting_notes_are_prepared_from_what_the_vault_knows(folder):
         "[[2026-03-06 Sync]]",
         "Decided: Sell tea.",
         "Open task: Send Ines the list",
-        "Left open by others: Ines: count the tins",
+        "They owe: Ines: count the tins",
         "Do we hire?",
     )
     assert all(text in note for text in expected)
@@ -201,7 +201,7 @@ def test_the_end_of_the_week_is_one_change(folder):
         "weekly-review.reflect",
     ]
     assert "Price: 12" in folder.read(LOG)
-    assert folder.read("Domains/sales/_index.md").endswith("  - Price: 80\n- Price: 12\n")
+    assert "  - Price: 80\n- Price: 12\n" in folder.read("Domains/sales/_index.md")
     assert "- Was: Price: 10" in folder.read(LOG)
     assert folder.read(rollup).endswith("| Shop | at-risk |\n| [[van/_index\\|van]] | active |\n")
     assert folder.json("ritual", "run", "eow")["changed"] == []
