@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 from contextos_vault.editing.draft import Draft
@@ -15,10 +16,18 @@ from contextos_vault.markdown.conflicts import merge_conflicts
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.change import BOOKKEEPING
-from contextos_vault.vault.content.domains import projects, public_domains
+from contextos_vault.vault.content.decisions import is_decision
+from contextos_vault.vault.content.domains import domain_tag, projects, public_domains
 from contextos_vault.vault.content.nicknames import people_directory
-from contextos_vault.vault.content.summaries import Summaries, SummaryPart, summary_lines
+from contextos_vault.vault.content.summaries import (
+    Summaries,
+    SummaryPart,
+    has_any_name,
+    project_names,
+    summary_lines,
+)
 from contextos_vault.vault.generated import block_named, generated_blocks
+from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -28,27 +37,55 @@ _SECTIONS = ("current_state", "threads", "stakeholders", "log")  # in the order 
 _NOTHING = "Nothing at present."
 
 
-def refreshing_pages(plan: Callable[[Draft], T]) -> Callable[[Draft], T]:
-    """Return a plan that runs `plan`, and then refreshes the pages if that changed any note."""
+def refreshing_pages(
+    plan: Callable[[Draft], T], *, every_page: bool = False
+) -> Callable[[Draft], T]:
+    """Return a plan that runs `plan`, and then refreshes the pages that its edits bear on.
+
+    With `every_page`, any edit refreshes all pages, which then also follow what was done by hand.
+    """
 
     def plan_and_refresh(draft: Draft) -> T:
         result = plan(draft)
-        if not all(path.startswith(BOOKKEEPING) for path in draft.edited_paths()):
-            refresh_pages(draft)
+        edited = [path for path in draft.edited_paths() if not path.startswith(BOOKKEEPING)]
+        if edited and draft.snapshot.layout.is_contextos:
+            _refresh(
+                draft, _Scope(set(edited), None if every_page else _changed_text(draft, edited))
+            )
         return result
 
     return plan_and_refresh
 
 
-def refresh_pages(draft: Draft) -> None:
-    """Bring the blocks of every public page up to date.
+@dataclass(frozen=True)
+class _Scope:
+    """Holds what a write changed, by which the pages to refresh are chosen."""
 
-    A page that cannot take its block is left as it is, so that it never stops the write itself.
-    """
+    paths: set[str]
+    text: str | None  # the lines that came or went, or None to choose every page
+
+    def covers(self, paths: Sequence[str], names: Sequence[str]) -> bool:
+        """Return whether one of these notes changed, or a changed line has one of these names."""
+        if self.text is None or not self.paths.isdisjoint(paths):
+            return True
+        return has_any_name(self.text, names)
+
+
+def _changed_text(draft: Draft, paths: Sequence[str]) -> str:
+    """Return the lines that a draft adds to these public notes or removes from them."""
+    changed: set[str] = set()
+    for path in paths:
+        if draft.snapshot.kind(path) is not Kind.GENERATED:
+            notes = (snapshot.note(path) for snapshot in (draft.original, draft.snapshot))
+            before, after = (set(note.lines) if note else set() for note in notes)
+            changed |= before ^ after
+    return " .\n".join(sorted(changed))  # so that no name runs from one line into the next
+
+
+def _refresh(draft: Draft, scope: _Scope) -> None:
+    """Set the blocks of the pages. One that cannot take its block never stops the write itself."""
     snapshot = draft.snapshot
-    if not snapshot.layout.is_contextos:
-        return
-    for path, parts in _summaries(draft):
+    for path, parts in list(_summaries(snapshot, scope)):
         if not _can_be_changed(snapshot, path):
             continue
         try:
@@ -57,21 +94,30 @@ def refresh_pages(draft: Draft) -> None:
             continue
 
 
-def _summaries(draft: Draft) -> Iterator[tuple[str, list[SummaryPart]]]:
+def _summaries(snapshot: Snapshot, scope: _Scope) -> Iterator[tuple[str, list[SummaryPart]]]:
     """Yield the path and the summary of each page. A project that is over keeps what it has."""
-    snapshot = draft.snapshot
-    for person in people_directory(snapshot).people:
-        yield person.path, Summaries(snapshot, person.path).of_person(person)
+    directory = people_directory(snapshot)
+    named = directory.mentioned_in(scope.text or "")
+    for person in directory.people:
+        if person in named or scope.covers([person.path], []):
+            yield person.path, Summaries(snapshot, person.path).of_person(person)
+    # Of a log, a dashboard shows only the decisions and the people.
+    vocabulary = snapshot.settings.vocabulary
+    lines = (scope.text or "").splitlines()
+    shows_log = named or any(is_decision(line, vocabulary) for line in lines)
     for domain in public_domains(snapshot):
+        paths = [domain.context, domain.log] if shows_log else [domain.context]
+        if not scope.covers(paths, [domain_tag(domain.name)]):
+            continue
         summaries = Summaries(snapshot, domain.dashboard)
         dashboard = snapshot.note(domain.dashboard)
         is_started = dashboard and generated_blocks(dashboard)
-        is_edited = draft.has_changed(domain.context, draft.original)
         # Until something is filed in a domain, its dashboard would only repeat its context.
-        if is_started or is_edited or summaries.has_filed(domain):
+        if is_started or domain.context in scope.paths or summaries.has_filed(domain):
             yield domain.dashboard, summaries.of_domain(domain)
     for project in projects(snapshot):
-        if project.status != "shipped" and not project.is_filed_complete:
+        is_over = project.status == "shipped" or project.is_filed_complete
+        if not is_over and scope.covers([project.home], project_names(snapshot, project)):
             yield project.home, Summaries(snapshot, project.home).of_project(project)
 
 

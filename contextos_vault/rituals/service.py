@@ -99,7 +99,7 @@ class RitualService:
             return planned[0]
 
         try:
-            return self._write(f"ritual {name}", refreshing_pages(plan))
+            return self._write(f"ritual {name}", refreshing_pages(plan, every_page=True))
         except RefusedError as error:
             if error.code not in WRITE_FAILURES:
                 raise

@@ -66,7 +66,7 @@ def test_summaries_change_only_with_what_they_sum_up_and_feed_nothing(filed):
 def test_what_came_from_a_note_that_turns_private_leaves_the_pages(filed):
     filed.write(MEETING, filed.read(MEETING).replace("date:", "private: true\ndate:"))
     served = [Snapshot.load(filed.root).note(path).text for path in (PAGE, DASHBOARD)]
-    filed.run("log", "sales", "Quiet day")
+    filed.ritual("morning")
     for text in (*served, filed.read(PAGE), filed.read(DASHBOARD)):
         assert not any(part in text for part in ("floor plan", "Stall rent", "Rosie weekly"))
 
@@ -86,7 +86,7 @@ def test_asking_what_is_open_gives_the_summary_within_the_budget(filed, query):
 
 def test_a_nickname_that_fits_two_people_is_given_to_neither(filed):
     filed.write(f"{DATA}/People/Rosemary Tate.md", "")
-    filed.run("log", "sales", "Quiet day")
+    filed.ritual("morning")
     assert "floor plan" not in filed.read(PAGE) + filed.read(f"{DATA}/People/Rosemary Tate.md")
     asked = filed.run("context", "what is open with Rosie").stdout
     assert asked.startswith("“rosie” may be Rosalind Achebe or Rosemary Tate.")

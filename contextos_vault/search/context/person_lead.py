@@ -61,5 +61,5 @@ def _summary(snapshot: Snapshot, person: Person) -> list[str]:
     # It is imported here, since most queries never need it.
     from contextos_vault.vault.content.summaries import Summaries, summary_lines
 
-    parts = Summaries(snapshot).of_person(person, says_if_none_open=True)
+    parts = Summaries(snapshot, has_old_boxes=True).of_person(person, says_if_none_open=True)
     return [f"# {snapshot.resolver.link_to(person.path)} (summary)", *summary_lines(parts)]

@@ -64,6 +64,7 @@ def _meetings_worth_reading(
 def _people_at(directory: PeopleDirectory, meeting: Meeting, first_line: str) -> list[Person]:
     """Return who is in a meeting's attendees or title, or in a list of names that opens it."""
     names = without_prefix(first_line).rpartition(":")[2].split(",")
-    is_list = len(names) > 1 and all(len(name.split()) <= _MAX_NAME_WORDS for name in names)
+    short = [name for name in names if len(name.split()) <= _MAX_NAME_WORDS]
+    is_list = len(short) > max(len(names) / 2, 1)
     listed = [*meeting.attendees, *(names if is_list else ())]
     return [*directory.all_named(listed), *directory.mentioned_in(meeting.title)]

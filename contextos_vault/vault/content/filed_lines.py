@@ -52,26 +52,33 @@ class FiledLine:
 
 def filed_lines(snapshot: Snapshot) -> list[FiledLine]:
     """Return the lines of all public contexts and of their latest log entries, newest first."""
-    return snapshot.cached(_filed_lines)
+    return snapshot.cached(_all_lines)
 
 
-def _filed_lines(snapshot: Snapshot) -> list[FiledLine]:
+def domain_lines(snapshot: Snapshot, domain: Domain) -> list[FiledLine]:
+    """Return those of `filed_lines` that one public domain holds."""
+    return snapshot.cached(_domain_lines, domain)
+
+
+def _all_lines(snapshot: Snapshot) -> list[FiledLine]:
+    lines = (line for domain in public_domains(snapshot) for line in domain_lines(snapshot, domain))
+    return sorted(lines, key=lambda line: line.day or date.min, reverse=True)
+
+
+def _domain_lines(snapshot: Snapshot, domain: Domain) -> list[FiledLine]:
     directory = people_directory(snapshot)
     never_store = snapshot.settings.never_store
     found = []
-    for domain in public_domains(snapshot):
-        for kind, note, text, written, day in _lines_of(snapshot, domain):
-            if not words(text) or WITHHELD in written or has_forgotten(text, never_store):
-                continue
-            if PROPOSAL.search(written):
-                continue
-            source = _cited_note(snapshot, note, written)
-            named = tuple(directory.mentioned_in(text))
-            is_unconfirmed = bool(CONFIRM.search(written))
-            shown = snapshot.redact(text)
-            found.append(
-                FiledLine(kind, domain, shown, note.path, source, day, is_unconfirmed, named)
-            )
+    for kind, note, text, written, day in _lines_of(snapshot, domain):
+        if not words(text) or WITHHELD in written or has_forgotten(text, never_store):
+            continue
+        if PROPOSAL.search(written):
+            continue
+        source = _cited_note(snapshot, note, written)
+        named = tuple(directory.mentioned_in(text))
+        is_unconfirmed = bool(CONFIRM.search(written))
+        shown = snapshot.redact(text)
+        found.append(FiledLine(kind, domain, shown, note.path, source, day, is_unconfirmed, named))
     return sorted(found, key=lambda line: line.day or date.min, reverse=True)
 
 

@@ -77,12 +77,14 @@ def owed_items(snapshot: Snapshot, since: date = date.min) -> list[OwedItem]:
     return snapshot.cached(_owed_items, since, snapshot.today)
 
 
-def owed_with(snapshot: Snapshot, person: str) -> tuple[list[OwedItem], list[OwedItem]]:
+def owed_with(
+    snapshot: Snapshot, person: str, since: date = date.min
+) -> tuple[list[OwedItem], list[OwedItem]]:
     """Return the owner's items that are about a person, and the items that the person owes.
 
     `person` is the path of the person's note.
     """
-    items = owed_items(snapshot)
+    items = owed_items(snapshot, since)
     mine = [item for item in items if not item.owed_by and person in item.people]
     return mine, [item for item in items if item.debtor == person]
 

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.tags import without_tags
@@ -24,7 +25,7 @@ from contextos_vault.markdown.text import (
 )
 from contextos_vault.vault.content.contacts import last_meetings
 from contextos_vault.vault.content.domains import Domain, Project, aliases_of, domain_tag
-from contextos_vault.vault.content.filed_lines import FiledLine, LineKind, filed_lines
+from contextos_vault.vault.content.filed_lines import FiledLine, LineKind, domain_lines, filed_lines
 from contextos_vault.vault.content.nicknames import glossary_terms_for, people_directory
 from contextos_vault.vault.content.owed import OwedItem, owed_items, owed_with
 from contextos_vault.vault.content.people import Person
@@ -40,6 +41,7 @@ _MAX_STATE = 8
 _MAX_PEOPLE = 8
 _MAX_TEXT = 200  # characters
 _MAX_ROLE = 80
+_OLD_BOX = timedelta(days=180)
 _MINE = "Open task"
 _THEIRS = "They owe"
 _KNOWN = (LineKind.FACT, LineKind.SENTENCE)
@@ -76,14 +78,24 @@ def summary_lines(parts: Iterable[SummaryPart]) -> list[str]:
 
 
 class Summaries:
-    """Builds summaries to be shown in the note `home`, leaving out what comes from that note."""
+    """Builds summaries to be shown in the note `home`, leaving out what comes from that note.
 
-    def __init__(self, snapshot: Snapshot, home: str = "") -> None:
+    Undated checkboxes in old notes are left out, unless `has_old_boxes` is set.
+    """
+
+    def __init__(self, snapshot: Snapshot, home: str = "", *, has_old_boxes: bool = False) -> None:
         self._snapshot = snapshot
         self._home = home
         self._directory = people_directory(snapshot)
-        self._lines = [line for line in filed_lines(snapshot) if not home or line.source != home]
-        self._items = [item for item in owed_items(snapshot) if item.path != home]
+        self._since = date.min if has_old_boxes else snapshot.today - _OLD_BOX
+
+    @cached_property
+    def _lines(self) -> list[FiledLine]:
+        return self._from_elsewhere(filed_lines(self._snapshot))
+
+    @cached_property
+    def _items(self) -> list[OwedItem]:
+        return [item for item in owed_items(self._snapshot, self._since) if item.path != self._home]
 
     def of_person(
         self, person: Person, *, before: date | None = None, says_if_none_open: bool = False
@@ -106,7 +118,7 @@ class Summaries:
             )
         mine, theirs = (
             [item for item in items if item.path != self._home]
-            for items in owed_with(self._snapshot, person.path)
+            for items in owed_with(self._snapshot, person.path, self._since)
         )
         if says_if_none_open and not mine and not theirs:
             about.append("No open task or promise names them.")
@@ -133,9 +145,11 @@ class Summaries:
         lines = [
             line
             for line in self._lines
-            if _has_any(line.text, names) and set(line.people).isdisjoint(without)
+            if has_any_name(line.text, names) and set(line.people).isdisjoint(without)
         ]
-        items = [i for i in self._items if _has_any(i.text, names) and paths.isdisjoint(i.people)]
+        items = [
+            i for i in self._items if has_any_name(i.text, names) and paths.isdisjoint(i.people)
+        ]
         return [
             SummaryPart("Open tasks", self._owed(items), label=_MINE),
             *self._known(lines),
@@ -150,22 +164,21 @@ class Summaries:
         # A key fact that the owner keeps on the dashboard is not given twice.
         lines = [
             line
-            for line in self._lines
-            if line.domain == domain and key_name(line.text.partition(": ")[0]) not in written
+            for line in self._from_elsewhere(domain_lines(self._snapshot, domain))
+            if key_name(line.text.partition(": ")[0]) not in written
         ]
         return self._overview(lines, self._items_of(domain), domain)
 
     def has_filed(self, domain: Domain) -> bool:
         """Return whether a domain has an open task, or any line with a date."""
-        is_dated = (line.day for line in self._lines if line.domain == domain)
-        return any(is_dated) or bool(self._items_of(domain))
+        lines = self._from_elsewhere(domain_lines(self._snapshot, domain))
+        return any(line.day for line in lines) or bool(self._items_of(domain))
 
     def of_project(self, project: Project) -> list[SummaryPart]:
         """Return the state, threads, stakeholders and log in the lines that name a project."""
-        names = [project.name, *aliases_of(self._snapshot, project)]
-        names += glossary_terms_for(self._snapshot, project.name)
-        lines = [line for line in self._lines if _has_any(line.text, names)]
-        items = [item for item in self._items if _has_any(item.text, names)]
+        names = project_names(self._snapshot, project)
+        lines = [line for line in self._lines if has_any_name(line.text, names)]
+        items = [item for item in self._items if has_any_name(item.text, names)]
         log = SummaryPart("Filed lately", self._filed(lines, LineKind.EVENT), "log")
         return [*self._overview(lines, items), log]
 
@@ -268,12 +281,11 @@ class Summaries:
     def _items_of(self, domain: Domain) -> list[OwedItem]:
         """Return the open items that have a domain's tag."""
         tag = domain_tag(domain.name).lower()
-        return [
-            item
-            for item in self._items
-            if (note := self._snapshot.note(item.path))
-            and tag in note.lines[item.line].lower().split()
-        ]
+        texts = self._snapshot.cached(_words_of_boxes, self._since, self._snapshot.today)
+        return [item for item in self._items if tag in texts[item.path, item.line]]
+
+    def _from_elsewhere(self, lines: Iterable[FiledLine]) -> list[FiledLine]:
+        return [line for line in lines if not self._home or line.source != self._home]
 
     def _dated(self, path: str, day: date | None) -> str:
         """Return a link to a note, after its day unless the note's name has that."""
@@ -284,12 +296,29 @@ class Summaries:
         return self._snapshot.resolver.link_to(path, label=label)
 
 
+def project_names(snapshot: Snapshot, project: Project) -> list[str]:
+    """Return the names by which a line may speak of a project."""
+    terms = glossary_terms_for(snapshot, project.name)
+    return [project.name, *aliases_of(snapshot, project), *terms]
+
+
+def _words_of_boxes(
+    snapshot: Snapshot, since: date, _today: date
+) -> dict[tuple[str, int], list[str]]:
+    """Return the lower-case words and tags of each open item's whole line, by its place."""
+    return {
+        (item.path, item.line): note.lines[item.line].lower().split()
+        for item in owed_items(snapshot, since)
+        if (note := snapshot.note(item.path))
+    }
+
+
 def _as_text(markdown: str, length: int = _MAX_TEXT) -> str:
     """Return a line without links, tags or other markup, which would count again in a copy."""
     return escape(clipped(unescaped(plain(without_tags(markdown))), length))
 
 
-def _has_any(text: str, names: Iterable[str]) -> bool:
+def has_any_name(text: str, names: Iterable[str]) -> bool:
     """Return whether a text has one of these names, as whole words."""
     padded = f" {words(text)} "
     return any(f" {key} " in padded or f" {key}s " in padded for key in map(words, names) if key)
