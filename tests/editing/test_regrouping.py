@@ -146,6 +146,14 @@ def test_a_merge_keeps_both_values_and_both_files(used):
     assert "- Pallet fee: 45" in used.read(f"{BUYING}/_context.md")
 
 
+def test_a_split_leaves_prose_whole_and_makes_no_fact_fresher(used):
+    prose = "## 2026-01-05\n\nThe old tariff said:\n\nPallet fee: 30\n"
+    used.append(LOG, f"\n{prose}")
+    done(used, *EDITS["freight"])
+    assert prose in used.read(LOG)
+    assert "updated: 2026-03-12" in used.read(f"{DATA}/Domains/freight/_context.md")
+
+
 def test_a_private_domain_stays_private(used):
     used.write(SETTINGS, f"private: [{DATA}/Domains/sales]\n")
     before = used.contents()

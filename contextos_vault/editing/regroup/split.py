@@ -60,6 +60,9 @@ def split_domain(draft: Draft, name: str, new_name: str, items: Sequence[str]) -
             draft.write(other, set_property(draft.open(other).text, "private", True))
 
     context, log = draft.open(old.context), draft.open(old.log)
+    if updated := context.properties.date("updated"):  # a fact is no fresher for having moved
+        text = set_property(draft.open(new.context).text, "updated", str(updated))
+        draft.write(new.context, text)
     _add_to_section(draft, context, chosen.facts, new.context, "key_facts")
     _add_to_section(draft, context, chosen.questions, new.context, "open_questions")
     draft.write(context.path, remove_lines(context, chosen.facts | chosen.questions))

@@ -195,12 +195,16 @@ def replacement_record(line: str, was: Sequence[str]) -> list[str]:
 
 
 def logged_keys(log: Note) -> list[tuple[int, str]]:
-    """Return each line of a log that records a value, with the `key_name` of its fact."""
+    """Return each line of a log that records a value, with the `key_name` of its fact.
+
+    A `Key: value` in the owner's prose is no record.
+    """
     return [
         (number, key_name(value.key))
         for entry in log_entries(log)
         if entry.day
         for number in entry.section.lines[1:]
+        if FACT_LOG_LINE.fullmatch(log.lines[number])
         for value in _values_on(log, number, entry.day)[-1:]
     ]
 
