@@ -57,6 +57,7 @@ _CLOCK = re.compile(
 )
 
 _MAX_EARLIER = 2  # meetings of the series, and as many more with its people
+_COMPANY_KEYS = ("org", "company", "organisation", "organization")  # in a person's note
 _MAX_SUMMED_UP = 2  # people
 _MAX_LINES = 4  # lines of each sort
 
@@ -384,12 +385,24 @@ def known_lines(
         if len(people) > _MAX_SUMMED_UP:
             parts = [part for part in parts if part.is_owed]
         groups.append((snapshot.resolver.link_to(person.path), parts))
+    if len(people) <= _MAX_SUMMED_UP:
+        notes = filter(None, (snapshot.note(person.path) for person in people))
+        companies = (
+            name for note in notes for key in _COMPANY_KEYS for name in note.properties.texts(key)
+        )
+        subjects = [*subjects, *companies]
     if subjects:
         covered = people if len(people) <= _MAX_SUMMED_UP else ()
         groups.append(("On its subject", summaries.of_names(subjects, covered)))
-    lines = []
+    lines: list[str] = []
     for title, parts in groups:
-        bullets = [f"  - {part.labelled(text)}" for part in parts for text in part.bullets]
+        # A line that names two people is given once. A part with no title is one person's own.
+        bullets = [
+            bullet
+            for part in parts
+            for text in part.bullets
+            if (bullet := f"  - {part.labelled(text)}") not in lines or not part.title
+        ]
         if bullets:
             lines += [f"- {title}", *bullets]
     return lines

@@ -229,6 +229,12 @@ def test_a_nickname_finds_the_one_to_one_with_the_full_name(folder, has_note):
     assert all(part in text for part in ("[[2026-03-16 Grauwerk]]", "30 days", "Buyer: Rosalind"))
 
 
+def test_prep_gives_the_facts_on_a_persons_company(folder):
+    folder.write(f"{DATA}/People/Rosalind Achebe.md", "---\norg: Green Door\n---\n")
+    folder.run("fact", "sales", "Green Door terms", "30 days")
+    assert "Green Door terms: 30 days" in folder.ritual("prep me for Rosie")["text"]
+
+
 def test_prep_starts_a_note_only_for_a_meeting_whose_day_is_known(folder):
     folder.calendar(event("Sync", 9, day=16))
     run = folder.ritual("prep me for my 1:1 with Rosie")

@@ -215,12 +215,25 @@ class Summaries:
         """Return the people who are named most often, by name, each with their role."""
         counts = Counter(person.path for line in lines for person in line.people)
         counts.update(path for item in items for path in {*item.people, item.debtor} if path)
+        for path in self._linked_by_owner():
+            del counts[path]
         chosen = sorted(counts, key=lambda path: (-counts[path], path))[:_MAX_PEOPLE]
         return [
             ": ".join(filter(None, [self._link(person.path), self._role(person)]))
             for person in self._directory.people
             if person.path in chosen
         ]
+
+    def _linked_by_owner(self) -> set[str]:
+        """Return the notes that the owner's own list of stakeholders links to."""
+        snapshot = self._snapshot
+        page = snapshot.note(self._home)
+        section = snapshot.settings.vocabulary.find(page, "stakeholders") if page else None
+        if not page or not section:
+            return set()
+        written = set(section.lines) - generated_lines(page)
+        targets = (link.target for link in page.links if link.line in written)
+        return {snapshot.resolver.resolve(target, page.path) or "" for target in targets}
 
     def _role(self, person: Person) -> str:
         """Return the `role` in a person's note, or else the sentence that opens that note."""
