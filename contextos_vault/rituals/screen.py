@@ -8,6 +8,7 @@ from contextos_vault.rituals.run import OutputSection, Run
 
 _MAX_LINES = 32  # with the title; the command line adds up to three
 _MAX_NOTICES = 3
+_MAX_DOMAINS = 6
 
 # The briefing's sections in their order, each with its share of the lines when they are too many.
 _SHARES = {
@@ -105,7 +106,9 @@ def _height(part: OutputSection) -> int:
 
 
 def _on_one_line(part: OutputSection) -> OutputSection:
-    texts = [line.removeprefix("- ") for line in part.lines]
+    texts = [line.removeprefix("- ") for line in part.lines[:_MAX_DOMAINS]]
+    if more := len(part.lines) - len(texts):
+        texts.append(f"{more} more in today's journal")
     return replace(part, lines=[Message(join_messages("; ", texts), ".")], inline=True)
 
 

@@ -37,7 +37,7 @@ def test_the_briefing(folder):
         "**Alarms**\n- The contexts may be outdated: 2 unread passages, "
         'the oldest from 2026-03-06. Say "file my notes".\n- Stale (over 14 days): sales.\n'
         "- No journal for 4 working days: the last is from 2026-03-06.\n\n"
-        "**Waiting**: morning-2026-03-13 (eow.weekly-review.reflect waiting from catching up): "
+        "**Waiting**: morning-2026-03-13 (Look back on the week): "
         "`vault ritual answer`.\n\n"
         "**Caught up**: Distilled the week of 2026-03-02 into the contexts and logs.\n"
     )

@@ -8,14 +8,15 @@ from datetime import date
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import counted
+from contextos_vault.markdown.text import counted, escape
 from contextos_vault.rituals.days import DAY, last_active_day
 from contextos_vault.rituals.events import events_between
 from contextos_vault.rituals.propagate import domains_among, domains_of
-from contextos_vault.rituals.questions import current_record, unfinished_runs
-from contextos_vault.rituals.records import recent_runs
+from contextos_vault.rituals.questions import current_record
+from contextos_vault.rituals.records import RunRecord, recent_runs
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.rituals.signals import signals_since
+from contextos_vault.rituals.titles import step_title
 from contextos_vault.vault.content.conflicts import conflict_reminders
 from contextos_vault.vault.content.domains import domain_at, is_unused, public_domains
 from contextos_vault.vault.content.hidden import hidden_text_reminders
@@ -140,10 +141,10 @@ def report_waiting(run: Run) -> ActionResult:
 
     Of this run, only the rituals that it called are counted, since its own questions follow anyway.
     """
-    runs, problems = unfinished_runs(run.draft)
+    records, problems = recent_runs(run.snapshot)
     caught_up = replace(run.record, steps=[step for step in run.record.steps if step.scene])
-    left = current_record(run.draft, caught_up).unfinished(run.snapshot.today)
-    runs[run.record.id] = left and f"{left} from catching up"
+    by_id = {record.id: record for record in (*records, caught_up)}
+    runs = {run_id: _what_waits(run, record) for run_id, record in by_id.items()}
     texts = [f"{run_id} ({left})" for run_id, left in sorted(runs.items(), key=_by_day) if left]
     more = f" and {len(texts) - _MAX_RUNS} more" if len(texts) > _MAX_RUNS else ""
     lines: list[str] = []
@@ -155,6 +156,16 @@ def report_waiting(run: Run) -> ActionResult:
         lines.append(f"{line}, {asked} with a question for you." if asked else f"{line}.")
     run.notices += problems[:1]
     return ActionResult(counted(len(texts), "run"), [OutputSection("Waiting", lines, inline=True)])
+
+
+def _what_waits(run: Run, stored: RunRecord) -> str:
+    """Return what a run still needs. One or two questions go by their titles, not by their ids."""
+    record = current_record(run.draft, stored)
+    steps = record.steps_on(run.snapshot.today)
+    waiting = [step for step in steps if step.status == "waiting"]
+    if len(waiting) > 2 or any(step.status == "failed" for step in steps):
+        return record.unfinished(run.snapshot.today)
+    return "; ".join(escape(step_title(run.snapshot, step)) for step in waiting)
 
 
 def _by_day(run: tuple[str, str]) -> tuple[date, str]:

@@ -1,4 +1,4 @@
-"""Read the task list, the only note whose tasks count. A copy anywhere else is a record."""
+"""Read the task list. `owed.py` adds the checkboxes of other notes."""
 
 import re
 from collections.abc import Iterable, Iterator
