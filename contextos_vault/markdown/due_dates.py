@@ -21,9 +21,7 @@ _USUAL_LEAD = 120 * _DAY
 _FRIDAY = 4
 _FLAGS = re.IGNORECASE | re.ASCII
 
-_WEEKDAY = (
-    r"(?P<weekday>(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)\b(?!['’])"
-)
+_WEEKDAY = r"(?P<weekday>(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)\b"
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + "|sept"
 _NUMBERS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 # What may follow a date that could also describe a noun, as in "the 3rd floor".
@@ -39,13 +37,14 @@ _LEADING_WEEKDAY = lazy_pattern(
 )
 _THE = lazy_pattern(r"(?:the\s+)?", _FLAGS)
 _NUMERIC = lazy_pattern(
-    r"(?P<a>\d\d?)(?P<sep>[/.])(?P<b>\d\d?)(?:(?P=sep)(?P<year>(?:20)?\d\d))?"
-    r"(?![\w%/]|[.,:]\d|\s?(?:[ap]m|of)\b)",
+    r"(?P<a>\d\d?)(?P<sep>[/.-])(?P<b>\d\d?)(?:(?P=sep)(?P<year>(?:20)?\d\d))?"
+    r"(?![\w%/]|[.,:]\d|\s?(?:[ap]m|of|days?|weeks?|months?)\b)",
     _FLAGS,
 )
 _ORDINAL = lazy_pattern(
     rf"(?P<day>\d\d?)(?:st|nd|rd|th)\b(?:\s+of\s+(?P<which>this|next)\s+month|{_NO_NOUN})", _FLAGS
 )
+_JOINED = lazy_pattern(r"(?<=\d)(?=[a-z]{3})|(?<=[a-z]{3})(?=\d)", _FLAGS)  # as in "16Oct"
 _BARE_DAY = lazy_pattern(rf"(?P<day>\d\d?)(?![\w%]|[.:/-]\d){_NO_NOUN}", _FLAGS)
 _PERIOD = lazy_pattern(
     r"(?:(?P<part>end|start|beginning|early|middle|mid|late)[\s-]+(?:of\s+)?(?:the\s+)?)?"
@@ -55,16 +54,17 @@ _PERIOD = lazy_pattern(
 )
 _FOLLOWED_BY_NO_NOUN = lazy_pattern(_NO_NOUN, _FLAGS)
 _SHORT_FORM = lazy_pattern(
-    r"(?:(?P<tomorrow>tomorrow|tomoz|tmrw?|tmw)|eo(?P<unit>[wmqy]))\b", _FLAGS
+    r"(?:(?P<tomorrow>tomorrow|tomoz|tmrw?|tmw)|(?:this )?weekend|eo(?P<unit>[wmqy]))\b", _FLAGS
 )
 _UNITS = {"w": "week", "m": "month", "q": "quarter", "y": "year"}
 _SPAN = lazy_pattern(
     rf"(?:with)?in\s+(?P<count>\d\d?|one|{'|'.join(_NUMBERS)})\s+"
-    r"(?P<unit>day|week|wk|fortnight)s?\b",
+    r"(?P<unit>day|week|wk|fortnight)s?\b(?!\s+or\b)",
     _FLAGS,
 )
 
-_HOUR = r"(?:(?:eod|cob|eob|noon|midday|lunch(?:time)?|first thing|close of \w+|end of (?:day|play)"
+_HOUR = r"(?:(?:eod|cob|eob|noon|midday|lunch(?:time)?|first thing|close of \w+"
+_HOUR += r"|(?:the )?end of (?:the )?(?:day|play)|about|around|w/[ec]|(?:the )?week of"
 _HOUR += r"|\d\d?(?:[:.]\d\d)?\s?[ap]m|\d\d?:\d\d)\s+)?(?:on\s+)?"
 # These make a deadline of the date that follows them.
 _DEADLINE_WORD = lazy_pattern(
@@ -80,7 +80,8 @@ _DEADLINE_WORD = lazy_pattern(
 _OBLIGATION = lazy_pattern(
     r"\b(?:promis\w+|owes?|must|remind me|remember to|don['’]?t forget|deadline|at the latest"
     r"|i\s+(?:need|have) to|waiting (?:on|for)|chase|(?:said|told \w+)\s+\w+['’]d"
-    r"|(?:\w+['’]ll|will|to)\s+(?:send|deliver|submit|get back|have (?:it|them)))\b",
+    r"|(?:needs?|wants?) (?:it|them|the|to be)|(?:\w+['’]ll|will)\s+(?:have|get|call|ring|finish)"
+    r"|(?:\w+['’]ll|will|to)\s+(?:send|deliver|submit|email|pay|get back|have (?:it|them)))\b",
     _FLAGS,
 )
 _NOT_A_DEADLINE_WORD = lazy_pattern(
@@ -181,9 +182,14 @@ def _is_deadline(sentence: str, column: int, phrase: _Phrase, is_owed: bool) -> 
         # "Moved to December" gives no day, and "by December" does.
         is_vague = phrase.is_doubtful and re.search(r"\bto\s+$", before, _FLAGS)
         return not is_fraction and not (is_vague and not sentence[column].isdigit())
-    if not is_owed or _NOT_A_DEADLINE_WORD.search(before):
+    if not is_owed or _NOT_A_DEADLINE_WORD.search(before) or _is_possessive(sentence, column):
         return False
     return not phrase.is_doubtful or bool(_PREPOSITION.search(before))
+
+
+def _is_possessive(sentence: str, column: int) -> bool:
+    """Return whether the word at a column only names a thing, as in "Friday's minutes"."""
+    return bool(re.match(r"\w+['’]s\b", sentence[column:]))
 
 
 def _phrase_at(text: str, written: date, reader: DateReader) -> _Phrase | None:
@@ -215,6 +221,10 @@ def _day_at(text: str, written: date, reader: DateReader, weekday: int | None) -
         return _numeric(match, written, reader.order, weekday)
     if found := reader.leading(text, written + _USUAL_LEAD):
         return _Phrase(found.day, len(found.text), names_month=True)
+    if (spaced := _JOINED.sub(" ", text, 1)) != text and (
+        found := reader.leading(spaced, written + _USUAL_LEAD)
+    ):
+        return _Phrase(found.day, len(found.text) - 1, names_month=True)
     match = _ORDINAL.match(text) or (_BARE_DAY.match(text) if weekday is not None else None)
     if not match:
         return None
@@ -240,7 +250,7 @@ def _numeric(
     readings: dict[str, date] = {}
     for name, month, number in (("dmy", second, first), ("mdy", first, second)):
         days = [day for year in years if (day := _date(year, month, number))]
-        if days and (name == "dmy" or match["sep"] == "/"):
+        if days and (name == "dmy" or match["sep"] != "."):
             readings[name] = min(days, key=lambda day: abs(day - written - _USUAL_LEAD))
     readings = {name: day for name, day in readings.items() if day.weekday() == weekday} or readings
     if not readings:
@@ -249,9 +259,12 @@ def _numeric(
     nearest = min(soon or readings.values(), key=lambda day: abs(day - written))
     day = readings.get(order or "", nearest)
     is_bare = not match["year"] and weekday is None
-    if is_bare and match["sep"] == "." and (len(match["b"]) < 2 or day - written > 60 * _DAY):
-        return None  # more likely a decimal or a time of day
-    return _Phrase(day, match.end(), names_month=True, is_doubtful=is_bare)
+    is_near = written < day <= written + 60 * _DAY
+    if is_bare and match["sep"] != "/" and (len(match["b"]) < 2 or not is_near):
+        return None  # more likely a decimal, a time of day or a range
+    is_score = first <= second and second in (2, 3, 4, 5, 10)
+    is_doubtful = is_bare and (is_score or not is_near or match["sep"] != "/")
+    return _Phrase(day, match.end(), names_month=True, is_doubtful=is_doubtful)
 
 
 def _period_at(text: str, written: date) -> _Phrase | None:
@@ -259,7 +272,8 @@ def _period_at(text: str, written: date) -> _Phrase | None:
     if match := _SHORT_FORM.match(text):
         if match["tomorrow"]:
             return _Phrase(written + _DAY, match.end())
-        return _Phrase(_period(_UNITS[match["unit"].lower()], written, 0)[1], match.end())
+        last = _period(_UNITS[(match["unit"] or "w").lower()], written, 0)[1]
+        return _Phrase(last, match.end(), is_doubtful=not match["unit"])
     if match := _SPAN.match(text):
         word = match["count"].lower().replace("one", "a")
         count = int(word) if word.isdigit() else _NUMBERS.index(word) + 1

@@ -35,6 +35,11 @@ def days(text, order=None):
         "1.4.26": "04-01",
         "2026-05-04": "05-04",
         "tomorrow": "03-11",
+        "the weekend": "03-13",
+        "the end of the day on Thursday": "03-12",
+        "Thursday's board": "03-12",
+        "16Mar": "03-16",
+        "3-16": "03-16",
         "EOW": "03-13",
         "end of next week": "03-20",
         "the end of the month": "03-31",
@@ -53,6 +58,8 @@ def test_a_deadline_is_worked_out_from_the_day_of_writing(when, day):
     ("text", "day"),
     [
         ("Ben owes me the quote, says Thursday", "03-12"),
+        ("told Ben I'd get him the figures 3/16", "03-16"),
+        ("she needs the deck for Friday", "03-13"),
         ("promised the keys in two weeks", "03-24"),
         ("gave the café until 2 April to pay", "04-02"),
         ("the rota is pushed back to the 19th", "03-19"),
@@ -78,6 +85,8 @@ def test_an_obligation_needs_no_by(text, day):
         "promised it last Friday",
         "up by 12% on March",
         "due 31 February",
+        "I must read Friday's minutes",
+        "late by 3-20 days",
     ],
 )
 def test_past_events_and_figures_are_no_deadlines(text):
