@@ -187,11 +187,25 @@ class Draft:
 def public_diff(snapshot: Snapshot, change: Change) -> str:
     """Return a change as a diff that leaves out private notes, withheld lines and secrets."""
     hidden = private_paths_in(snapshot, change)
-    files = tuple(mask_file_change(snapshot, file) for file in change.files)
-    return snapshot.redact(replace(change, files=files).diff(hidden))
+    return snapshot.redact(replace(change, files=masked_files(snapshot, change)).diff(hidden))
 
 
-def mask_file_change(snapshot: Snapshot, file: FileChange) -> FileChange:
+def masked_files(snapshot: Snapshot, change: Change) -> tuple[FileChange, ...]:
+    """Return the files of a change, with the withheld lines masked on both sides of each."""
+    files = tuple(_mask_file_change(snapshot, file) for file in change.files)
+    # One side links to a moved private note by a name that it does not have in the snapshot.
+    moves = {
+        file.path: file.other_path
+        for file in change.files
+        if file.other_path and snapshot.exists(file.path) and snapshot.is_private(file.path)
+    }
+    if not moves:
+        return files
+    moved = snapshot.with_moves(moves)
+    return tuple(_mask_file_change(moved, file) for file in files)
+
+
+def _mask_file_change(snapshot: Snapshot, file: FileChange) -> FileChange:
     """Return the change of one file with its withheld lines masked on both sides."""
     before, after = (_masked(snapshot, file.path, data) for data in (file.before, file.after))
     return replace(file, before=before, after=after)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hashlib import sha256
 
 from contextos_vault.editing.distill.report import DistillReport
-from contextos_vault.editing.draft import mask_file_change, private_paths_in
+from contextos_vault.editing.draft import masked_files, private_paths_in
 from contextos_vault.frontends.dashboard.inline_text import Json, line_rows
 from contextos_vault.frontends.dashboard.titles import change_title
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
@@ -44,10 +44,11 @@ def diff_view(snapshot: Snapshot, change: Change) -> Json:
     files.sort(
         key=lambda f: (f.path.startswith(ledgers), snapshot.kind(f.path) is not Kind.CONTEXT)
     )
+    masked = {file.path: file for file in masked_files(snapshot, change)}
     return {
         "file_count": len(files),
         "files": [
-            _file_view(snapshot, file, file.path in private)
+            _file_view(snapshot, masked[file.path], file.path in private)
             | {"is_record": file.path.startswith(ledgers)}
             for file in files[:_MAX_FILES]
         ],
@@ -101,12 +102,8 @@ def _title_of(snapshot: Snapshot, record: ChangeRecord, by_number: dict[int, Cha
 
 
 def _file_view(snapshot: Snapshot, file: FileChange, is_private: bool) -> Json:
-    """Return one file's diff without its two header lines. A private file's is empty."""
-    diff = (
-        ""
-        if is_private
-        else snapshot.redact(Change("", (mask_file_change(snapshot, file),)).diff())
-    )
+    """Return a masked file's diff without its two header lines. A private file's is empty."""
+    diff = "" if is_private else snapshot.redact(Change("", (file,)).diff())
     lines = diff.replace("\r\n", "\n").replace("\r", "\n").split("\n")[2:-1]
     if file.before is None:
         kind = "new"
