@@ -14,6 +14,7 @@ from contextos_vault.markdown.text import counted, plain, without_prefix
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.domains import Project, project_named, projects
 from contextos_vault.vault.content.project_table import headers, project_rows, project_tables
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import PROJECT_TABLE
 
 
@@ -27,9 +28,10 @@ def log_to_project(
     vocabulary = draft.snapshot.settings.vocabulary
     note, section = ensure_section(draft.open(project.home), vocabulary, "log")
     end = end_before_subsections(note, section)
+    generated = generated_lines(note)
     entries = []
     for block in note.top_blocks:
-        if section.body <= block.start < end:
+        if section.body <= block.start < end and block.start not in generated:
             entry_day = date_value(plain(without_prefix(note.lines[block.start])))
             if entry_day:
                 entries.append((entry_day, block.start))

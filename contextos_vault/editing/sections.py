@@ -7,7 +7,12 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import prefix_of, without_prefix, words
-from contextos_vault.vault.generated import GeneratedBlock, as_generated_block, block_named
+from contextos_vault.vault.generated import (
+    GeneratedBlock,
+    as_generated_block,
+    block_named,
+    generated_blocks,
+)
 from contextos_vault.vault.vocabulary import Vocabulary
 
 
@@ -80,6 +85,8 @@ def add_bullets(note: Note, section: Section, texts: Sequence[str]) -> str:
     """
     end = end_before_subsections(note, section)
     items = [b for b in note.top_blocks if b.kind == "item" and section.body <= b.start < end]
+    generated = {number for block in generated_blocks(note) for number in block.lines}
+    items = [item for item in items if item.start not in generated]
     splice = Splice(note.text)
     if items:
         prefix = prefix_of(note.lines[items[-1].start])

@@ -3,7 +3,10 @@
 import pytest
 from support import CONTEXT, DATA, LOG, SETTINGS, TASKS
 
+from contextos_vault.editing.sections import add_bullets
+from contextos_vault.markdown.note import Note
 from contextos_vault.vault.content.nicknames import people_directory
+from contextos_vault.vault.generated import as_generated_block
 from contextos_vault.vault.snapshot import Snapshot
 
 PAGE = f"{DATA}/People/Rosalind Achebe.md"
@@ -69,6 +72,12 @@ def test_what_came_from_a_note_that_turns_private_leaves_the_pages(filed):
     filed.ritual("morning")
     for text in (*served, filed.read(PAGE), filed.read(DASHBOARD)):
         assert not any(part in text for part in ("floor plan", "Stall rent", "Rosie weekly"))
+
+
+def test_a_new_bullet_joins_the_owners_list_and_not_the_summary_below_it():
+    text = "\n".join(["## Notes", "", "- Own", "", *as_generated_block("summary", ["- Made"]), ""])
+    note = Note(PAGE, text)
+    assert "- Own\n- New\n" in add_bullets(note, note.sections[0], ["New"])
 
 
 def test_a_page_that_cannot_take_its_block_stops_no_write(filed):

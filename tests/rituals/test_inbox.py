@@ -53,7 +53,7 @@ def test_each_place_that_a_judge_may_choose(folder):
     assert "[confirm] Price may be 12" in folder.read(CONTEXT)
     assert "https://example.com/a" in folder.read("Links/On tea.md").partition("\n---\n")[0]
     assert folder.read("Domains/sales/working-docs/an idea.md") == "- an idea\n  - detail\n"
-    assert folder.read(person).endswith("- 2026-03-13: on leave in May\n")
+    assert "## Notes\n\n- 2026-03-13: on leave in May\n" in folder.read(person)
     assert all(
         text in folder.read(INBOX) for text in ("- tins\n    - → [[Tasks]]", "A stray paragraph.")
     )

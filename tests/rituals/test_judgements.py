@@ -42,7 +42,7 @@ def test_a_review_rewrites_the_context_and_logs_what_left_it(folder, review):
         text in folder.read(LOG) for text in ("We sell to cafés.", "Price: 10", "Do we hire?")
     )
     assert folder.json("why", "sales", "Lead")["values"][-1]["status"] == "removed"
-    assert folder.read("Domains/sales/_index.md").endswith("- Price: 12\n")
+    assert "## Current State\n- Price: 12\n" in folder.read("Domains/sales/_index.md")
     assert [
         f for f in folder.findings() if f["severity"] != "note" and "ritual" not in f["path"]
     ] == []
