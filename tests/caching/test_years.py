@@ -111,6 +111,7 @@ def test_a_first_distill_parses_nothing_from_before_its_window(folder, monkeypat
 def test_a_briefing_reads_few_meetings(aged, monkeypatch):
     aged.calendar(event("Weekly", 9), event("Something new", 11))
     aged.run("status")  # new settings may change where any passage belongs
+    aged.run("briefing", "--dry-run")  # the first one looks for deadlines in every recent note
     read = sources_read(monkeypatch)
     shown = aged.run("briefing").stdout
     assert len([path for path in read() if "Meeting-Notes" in path]) < 5

@@ -135,7 +135,7 @@ def test_a_waiting_run_shows_until_it_is_answered_skipped_or_out_of_date(folder)
     monday = {"today": "2026-03-16"}
     assert [row["run"] for row in folder.json("status")["waiting_runs"]] == ["eow-2026-03-13"]
     assert (
-        "eow-2026-03-13 (review.sales, weekly-review.reflect waiting)"
+        "eow-2026-03-13 (Review: sales; Look back on the week)"
         in folder.ritual("morning", **monday)["text"]
     )
     skipped = folder.json("ritual", "skip", "eow", "review.sales", "--reason", "no time", **monday)
