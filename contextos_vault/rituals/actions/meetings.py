@@ -9,12 +9,12 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import clipped, counted, escape, words
 from contextos_vault.rituals.days import DAY, short_weekday, sunday_of
 from contextos_vault.rituals.events import event_text, event_warnings, events_between
+from contextos_vault.rituals.meeting_background import known_lines, write_background
 from contextos_vault.rituals.meeting_lookup import (
     MEETING_KEY,
     MeetingCandidate,
     candidates_between,
     first_unambiguous,
-    known_lines,
     labels_of,
     matching_meetings,
     meeting_note,
@@ -24,7 +24,6 @@ from contextos_vault.rituals.meeting_lookup import (
     significant_words,
     split_day_and_time,
     subjects_in,
-    write_background,
 )
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.vault.content.meetings import transcript_status

@@ -31,7 +31,8 @@ from contextos_vault.rituals.judgements.base import (
     written_to,
 )
 from contextos_vault.rituals.judgements.statements import AnswerStatements, domain_field
-from contextos_vault.rituals.meeting_lookup import earlier_meetings, meeting_note
+from contextos_vault.rituals.meeting_background import earlier_meetings
+from contextos_vault.rituals.meeting_lookup import meeting_note
 from contextos_vault.rituals.propagate import domains_of, propagating
 from contextos_vault.rituals.records import StepRecord, Topic
 from contextos_vault.rituals.run import Run
