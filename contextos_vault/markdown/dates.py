@@ -101,6 +101,8 @@ _UNAMBIGUOUS = DateReader()
 
 def date_value(text: str) -> date | None:
     """Return the date that a value opens with, if it has a year and only one reading."""
+    if not text:
+        return None
     written = _UNAMBIGUOUS.leading(text.strip().removeprefix("[["), date(2000, 1, 1))
     return written.day if written and written.has_year else None
 

@@ -157,8 +157,8 @@ class Note(Memoized):
         """
         blocks = StoredBlocks(self.lines, rows)
         if "top_blocks" not in vars(self):
-            frame = [blocks[number] for number, row in enumerate(rows) if row[0] != "item"]
-            vars(self).update(top_blocks=blocks, frame=frame)
+            non_items = [blocks[number] for number, row in enumerate(rows) if row[0] != "item"]
+            vars(self).update(top_blocks=blocks, top_non_items=non_items)
         return blocks
 
     def section_at(self, line: int) -> Section | None:

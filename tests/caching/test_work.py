@@ -12,6 +12,7 @@ from support import CONTEXT, SETTINGS, TASKS, TODAY
 
 from contextos_vault.frontends.mcp.tools.registry import tools_for
 from contextos_vault.markdown import blocks, note
+from contextos_vault.search.index import search_index
 from contextos_vault.storage import reading
 from contextos_vault.storage.user_dirs import config_folder
 from contextos_vault.vault import live
@@ -107,6 +108,31 @@ def test_the_server_looks_only_at_what_it_heard_of(many, work, monkeypatch, awai
         await_events(many)
         assert "Zoo/n9.md" in search("quokka")
         assert (done := work())["statted"] < 5 and done["parsed"] == 1
+
+
+def test_a_save_makes_the_keys_of_that_note_only(many, monkeypatch, await_events):
+    monkeypatch.setattr(live, "FEW_FILES", 0)
+    with closing(many.open().desk(lasting=True)) as desk:
+        schema = tools_for(False)["search"].schema
+        desk.call("search", {"query": "otter1"}, schema)
+        paths, note_key = set(), search_index.note_key
+        monkeypatch.setattr(
+            search_index, "note_key", lambda path, *rest: paths.add(path) or note_key(path, *rest)
+        )
+        many.write("Zoo/n9.md", "A quokka moved in.\n")
+        await_events(many)
+        assert "Zoo/n9.md" in desk.call("search", {"query": "quokka"}, schema)
+        assert paths == {"Zoo/n9.md"}
+
+
+def test_the_headings_of_a_stored_list_are_found_without_its_items(monkeypatch):
+    text = "# Pens\n" + "- An otter\n" * 50
+    rows = [(b.kind, b.start, b.end, b.level) for b in note.Note("a.md", text).top_blocks]
+    built, block = [], blocks.Block
+    monkeypatch.setattr(blocks, "Block", lambda *row: built.append(row[0]) or block(*row))
+    restored = note.Note("a.md", text)
+    restored.restore_top_blocks(rows)
+    assert (restored.section_at(30).title, built) == ("Pens", ["heading"])
 
 
 def test_the_grammar_reads_each_shape_once(monkeypatch):

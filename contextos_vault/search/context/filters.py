@@ -95,6 +95,7 @@ class PassageMetadata:
         self.snapshot = snapshot
         self.router = Router(snapshot)
         self._days: dict[str, date | None] = {}
+        self._event_days: dict[str, date | None] = {}
         self._domains: dict[Passage, list[Domain]] = {}
 
     def note_day(self, path: str) -> date | None:
@@ -116,12 +117,10 @@ class PassageMetadata:
 
     def event_day(self, indexed: IndexedPassage) -> date | None:
         """Return the passage's day, unless that is only the day on which its note was updated."""
-        day = self.day(indexed)
-        if indexed.heading_day or day_of(self.snapshot, indexed.note.path):
-            return day
-        properties = indexed.note.properties
-        is_update_day = not properties.date("date") and day == properties.date("updated")
-        return None if is_update_day else day
+        note = indexed.note
+        if note.path not in self._event_days:
+            self._event_days[note.path] = self._note_event_day(note)
+        return indexed.heading_day or self._event_days[note.path]
 
     def domains(self, indexed: IndexedPassage) -> list[Domain]:
         """Return the domains that a passage is routed to, or else those of its projects."""
@@ -163,6 +162,14 @@ class PassageMetadata:
         if not domains:
             return filters.keeps_unrouted
         return any(domain in filters.domains for domain in domains)
+
+    def _note_event_day(self, note: Note) -> date | None:
+        day = self.note_day(note.path)
+        if day is None or day_of(self.snapshot, note.path):
+            return day
+        properties = note.properties
+        is_update_day = not properties.date("date") and day == properties.date("updated")
+        return None if is_update_day else day
 
     def _property_day(self, path: str) -> date | None:
         metadata = self.snapshot.metadata[path]

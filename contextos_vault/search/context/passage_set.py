@@ -136,9 +136,11 @@ class MatchSet:
         position = self.passages.position_of(note, number)
         if position is not None:
             match = self._match_at(position)
+        elif (note, number) in self._outside:
+            match = self._outside[note, number]
         else:
-            unscored = PassageMatch(IndexedPassage(note, number), 0.0, False, None, 0.0, 0.0)
-            match = self._outside.setdefault((note, number), unscored)
+            match = PassageMatch(IndexedPassage(note, number), 0.0, False, None, 0.0, 0.0)
+            self._outside[note, number] = match
         return match if not self.passes_filters or self.passes_filters(match.indexed) else None
 
     def _filtered(self, positions: Iterable[int]) -> Iterable[int]:

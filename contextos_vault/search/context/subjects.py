@@ -133,7 +133,7 @@ class SubjectFollower:
         }
         wanted = sorted({term for own in rarest.values() for term in own})
         self._read_notes_with(wanted)
-        places = {term: self._places_of(term) for term in wanted}
+        places = self._places_of(wanted)
         links = {}
         for seed, own in rarest.items():
             sums: defaultdict[_Place, float] = defaultdict(float)
@@ -168,14 +168,17 @@ class SubjectFollower:
             new = [path for path in paths if path not in known][:_MAX_NOTES]
             self._notes |= dict.fromkeys(self.index.load_notes(new))
 
-    def _places_of(self, term: str) -> dict[_Place, float]:
-        """Return the passages that have a term, each with how much it counts there."""
-        places: dict[_Place, float] = {}
+    def _places_of(self, terms: list[str]) -> dict[str, dict[_Place, float]]:
+        """Return the passages that have each term, with how much it counts there."""
+        by_term: dict[str, dict[_Place, float]] = {term: {} for term in terms}
         for note in self._notes:
-            for section in note.sections_with_header_term(term):
-                places |= {(note, number): _HEADER_FACTOR for number in note.sections[section]}
-            places |= {(note, number): 1.0 for number in note.occurrences(term)}
-        return places
+            # Looking for every term in every note would take a fifth of a warm `context`.
+            for term in note.distinct_terms.intersection(terms):
+                places = by_term[term]
+                for section in note.sections_with_header_term(term):
+                    places |= {(note, number): _HEADER_FACTOR for number in note.sections[section]}
+                places |= {(note, number): 1.0 for number in note.occurrences(term)}
+        return by_term
 
     def _to_links(self, seed: PassageMatch, sums: dict[_Place, float]) -> dict[PassageMatch, float]:
         """Turn summed weights into strengths, for the passages that pass the filters."""

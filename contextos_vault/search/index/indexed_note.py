@@ -86,6 +86,11 @@ class IndexedNote:
         return [number for number, terms in enumerate(self.record.header_terms) if needle in terms]
 
     @cached_property
+    def distinct_terms(self) -> frozenset[str]:
+        """Return the terms of the note's text, and its header terms."""
+        return frozenset(f"{self.record.terms}{self._all_header_terms}".split())
+
+    @cached_property
     def _all_header_terms(self) -> str:
         return "".join(self.record.header_terms)
 

@@ -37,6 +37,7 @@ from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.cache import UnbuiltMetadataCache, digest_of
 from contextos_vault.vault.layout import PROJECT_TABLE, Kind
+from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.paths import is_excluded
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.snapshot import Snapshot
@@ -62,6 +63,7 @@ class IndexedPaths:
         searched = snapshot.paths_of(*set(Kind) - _UNSEARCHED_KINDS)
         public = [path for path in searched if path not in private]
         self._masked_texts = _masked_texts(snapshot, public)
+        known_keys = snapshot.index.cached(_known_keys, never_store)
         self.unreadable: list[str] = []
         self.key_by_path: dict[str, str] = {}
         self.paths_by_key: dict[str, list[str]] = {}  # exact copies of a note share a key
@@ -72,7 +74,10 @@ class IndexedPaths:
             elif not (excluded and is_excluded(excluded, path)):
                 if path in self._masked_texts:
                     digest = digest_of(self._masked_texts[path])
-                key = note_key(path, digest, never_store)
+                known_digest, key = known_keys.get(path, ("", ""))
+                if known_digest != digest:
+                    key = note_key(path, digest, never_store)
+                    known_keys[path] = digest, key
                 self.key_by_path[path] = key
                 self.paths_by_key.setdefault(key, []).append(path)
         self.sync_target = SyncTarget(
@@ -377,6 +382,14 @@ def _stored_backends(
     old_index = cache / "index" / f"{name}-1.sqlite"
     for _ in range(2):  # the first try deletes a damaged file, and the second builds a new one
         yield partial(SqliteBackend, file, vector_file, old_index), ""
+
+
+def _known_keys(index: PathIndex, never_store: tuple[str, ...]) -> dict[str, tuple[str, str]]:
+    """Return a table for the last digest and note key of each path, which outlasts a save.
+
+    Making every key again would take a quarter of a search after one save.
+    """
+    return {}
 
 
 def _masked_texts(snapshot: Snapshot, paths: list[str]) -> dict[str, str]:

@@ -212,7 +212,9 @@ class SqliteBackend:
         return Frequencies(passages, total_length / passages if passages else 0.0, passages_with)
 
     def _stored_keys(self) -> set[str]:
-        return {key for (key,) in self._db.execute("SELECT note FROM notes")}
+        # One row with all keys takes a third of the time of a row for each.
+        (keys,) = self._db.execute("SELECT json_group_array(note) FROM notes").fetchone()
+        return set(json.loads(keys))
 
     def _note_ids(self, note_keys: Collection[str]) -> list[int]:
         query = f"SELECT id FROM notes WHERE note {_IN_JSON_LIST} ORDER BY id"

@@ -147,9 +147,13 @@ def _overwritten_reminders(snapshot: Snapshot) -> list[str]:
 
 def notes_with_merge_conflict(snapshot: Snapshot) -> list[str]:
     """Return the notes in use in which git left conflict markers, private ones included."""
-    suspects = (path for path, entry in snapshot.metadata.items() if entry.has_conflict_marker)
+    suspects = snapshot.cached(_paths_with_conflict_marker)
     in_use = (path for path in suspects if snapshot.kind(path) not in (Kind.EXEMPT, Kind.CONFLICT))
     return [path for path in in_use if has_merge_conflict(snapshot, path)]
+
+
+def _paths_with_conflict_marker(snapshot: Snapshot) -> list[str]:
+    return [path for path, entry in snapshot.metadata.items() if entry.has_conflict_marker]
 
 
 def has_merge_conflict(snapshot: Snapshot, path: str) -> bool:
