@@ -85,7 +85,7 @@ class ContextCandidates:
     unavailable: list[Omitted] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     scores: dict[PassageMatch, float] = field(default_factory=dict)  # of the matches among them
-    # The matches that have the query's words as the best one does, or that could overturn it.
+    # The matches that answer the query as directly as the best one, or that could overturn one.
     foreground: set[Passage] = field(default_factory=set)
     later_news: dict[Passage, Passage] = field(default_factory=dict)  # by the fact it may overturn
 
@@ -190,7 +190,11 @@ class CandidateFinder:
                 candidates.later_news[fact.passage] = shown[news].passage
         direct = (match for match in candidates.scores if match.fused >= _DIRECT_MATCH)
         later = self._possible_news(candidates.scores)
-        candidates.foreground = {match.passage for match in (*direct, *later)}
+        foreground = {match.passage for match in (*direct, *later, *ranked.of_named_days)}
+        # A fact is only served with its later news, so leaving that out would lose the fact too.
+        asked = foreground & {match.passage for match in candidates.scores if match.is_literal}
+        updates = {news for fact, news in candidates.later_news.items() if fact in asked}
+        candidates.foreground = foreground | updates
         return list(candidates.scores)
 
     def _possible_news(self, matches: Collection[PassageMatch]) -> list[PassageMatch]:

@@ -172,8 +172,8 @@ def bm25_scores(
 
 def query_coverage(
     passages: PassageSet, terms: Sequence[str], alternatives: Alternatives, frequencies: Frequencies
-) -> float:
-    """Return the largest share of the terms, weighted by IDF, that any one passage has.
+) -> dict[int, float]:
+    """Return the share of the terms, weighted by IDF, that each passage has, by position.
 
     An alternative counts for the terms that it stands for. The share is low when the query
     paraphrases the notes, or when they have no answer.
@@ -184,7 +184,8 @@ def query_coverage(
         forms = [term, *(other for other, own in alternatives.items() if term in own)]
         for position in {at for form in forms for at in passages.positions_with_term(form)}:
             covered[position] += weight
-    return max(covered.values(), default=0.0) / (sum(weights.values()) or 1.0)
+    total = sum(weights.values()) or 1.0
+    return {position: weight / total for position, weight in covered.items()}
 
 
 def term_idf(frequencies: Frequencies, term: str) -> float:

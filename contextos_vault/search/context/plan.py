@@ -72,12 +72,14 @@ def plan(
 
     Costs are summed piece by piece, which is close but not exact. The caller counts the final text.
     """
-    top = max((item.score for item in items), default=0.0)
-    ranked = [item for item in items if item.score and item.score / top >= max(cutoff, item.cutoff)]
-    ranked.sort(key=lambda item: -item.score)
-    strong = [item for item in ranked if item.score >= _STRONG_SCORE * top]
     requested = [item for item in items if item.request_order is not None]
     requested.sort(key=lambda item: item.request_order or 0)
+    top = max((item.score for item in items), default=0.0)
+    ranked = [item for item in items if item.score and item.score / top >= max(cutoff, item.cutoff)]
+    relevant = {*ranked, *requested}
+    ranked = [item for item in ranked if item.only_with is None or item.only_with in relevant]
+    ranked.sort(key=lambda item: -item.score)
+    strong = [item for item in ranked if item.score >= _STRONG_SCORE * top]
 
     budget = _Budget(token_limit)
     budget.spend(first, token_limit, "what the task is most about")

@@ -57,6 +57,15 @@ class Query:
     is_about_past: bool
     is_about_decisions: bool
 
+    @property
+    def names_only_days(self) -> bool:
+        """Return whether it has days and no subject, as "what happened yesterday?" does."""
+        return bool(self.date_ranges) and not self.terms
+
+    def names_day(self, day: date | None) -> bool:
+        """Return whether a day is one of those that it names."""
+        return day is not None and any(first <= day <= last for first, last in self.date_ranges)
+
 
 def parse_query(text: str, today: date, dates: DateReader) -> Query:
     """Parse a query, or raise if it is too long."""

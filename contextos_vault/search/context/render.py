@@ -19,7 +19,7 @@ from contextos_vault.search.context.plan import (
     plan,
     rising_cutoff,
 )
-from contextos_vault.search.context.search import WEAK_MATCH, RankedMatches
+from contextos_vault.search.context.search import MAY_NOT_ANSWER, WEAK_MATCH, RankedMatches
 from contextos_vault.search.index.passages import Passage, render_passages
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.secrets import redacted
@@ -109,6 +109,8 @@ class ContextRenderer:
         self._warning = unread_queue(snapshot).warning
         if self._is_weak:
             self._warning += f"{WEAK_MATCH}\n"
+        elif ranked.is_weak and not ranked.names_only_domains:  # the domain still comes whole
+            self._warning += f"{MAY_NOT_ANSWER}\n"
         self._items = _plan_items(candidates)
 
     def render(self, token_limit: int, *, follows_evidence: bool) -> RenderedContext:

@@ -10,6 +10,7 @@ from itertools import islice, takewhile
 from typing import Literal, NamedTuple
 
 from contextos_vault.errors import InputError
+from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.search.context.aliases import Alternatives, alternative_terms
 from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.keyword import (
@@ -56,6 +57,7 @@ _RRF_OFFSET = 60
 _RERANK_DEPTH = 30  # matches
 _RERANK_WEIGHT = 0.4
 
+_YEAR = lazy_pattern(r"[0-9]{4}")  # notes often leave it out of a date
 _MAX_NEWER_NOTES = 20
 # How many times the note limit to fetch, when filters will reject some notes.
 _KEYWORD_OVERFETCH = 4
@@ -126,7 +128,8 @@ class Retriever:
         with trace.timing("vector"):
             cosines = semantic.cosines(passages, keyword_scores)
         with trace.timing("fuse"):
-            coverage = query_coverage(passages, self.query.terms, alternatives, frequencies)
+            coverages = query_coverage(passages, self.query.terms, alternatives, frequencies)
+            coverage = max(coverages.values(), default=0.0)
             fused = self._fuse(passages, keyword_scores, cosines, coverage)
             to_relevance = partial(self._relevance, has_vectors=bool(cosines))
             passes = None
@@ -139,7 +142,9 @@ class Retriever:
         with trace.timing("rerank"):
             if strategy.rerank:
                 _rerank(matches.best, semantic)
-        if not (self.query.date_ranges or any(m.keyword or is_similar(m) for m in matches.best)):
+        if self.query.names_only_days:
+            matches.best = list(filter(self._tells_of_named_days, matches.best))
+        elif not (self.query.date_ranges or any(m.keyword or is_similar(m) for m in matches.best)):
             matches.best = []
         subjects = Subjects()
         is_cut = len(matches.best) == strategy.match_limit and matches.best[-1].is_literal
@@ -147,19 +152,36 @@ class Retriever:
         if strategy.follows_subjects:
             with trace.timing("follow"):
                 subjects = SubjectFollower(index, self.metadata, semantic, matches, among).follow()
-        confidence = self._confidence(coverage, cosines, len(cosines) < len(passages))
+        confidence = self._confidence(matches, coverages)
         return Retrieval(matches, subjects, confidence, last_before_limit)
 
-    def _confidence(self, coverage: float, cosines: dict[int, float], lacks_vectors: bool) -> float:
-        """Return how likely it is that some passage answers the query, from 0 to 1."""
-        if not self.query.terms:
-            return 1.0  # it names only days
-        if not cosines:
+    def _tells_of_named_days(self, match: PassageMatch) -> bool:
+        """Return whether a passage is from a day that the query names, or has that date's words."""
+        if self.query.names_day(self.metadata.event_day(match.indexed)):
+            return True
+        words = set(self.query.weak_terms)
+        words = {word for word in words if not _YEAR.fullmatch(word)} or words
+        return bool(words) and words.issubset(match.indexed.terms)
+
+    def _confidence(self, matches: MatchSet, coverages: Mapping[int, float]) -> float:
+        """Return how likely it is that a passage that passes the filters answers, from 0 to 1."""
+        if self.query.names_only_days:
+            passing = matches.at(range(len(matches.passages)))
+            return float(any(map(self._tells_of_named_days, passing)))
+        coverage = self._highest_passing(matches, coverages)
+        if not matches.cosines:
             return coverage
-        closeness = min(max(*cosines.values(), 0.0), 1.0)
+        lacks_vectors = len(matches.cosines) < len(matches.passages)
+        closeness = min(max(self._highest_passing(matches, matches.cosines), 0.0), 1.0)
         confidence = (1 - _COSINE_CONFIDENCE) * coverage + _COSINE_CONFIDENCE * closeness
         # The answer may be a passage that has no vector yet.
         return max(confidence, coverage) if lacks_vectors else confidence
+
+    def _highest_passing(self, matches: MatchSet, scores: Mapping[int, float]) -> float:
+        """Return the highest score of a passage that passes the filters, or 0 if none does."""
+        if not self.filters:
+            return max(scores.values(), default=0.0)
+        return next((scores[at] for at in best_first(scores) if matches.at([at])), 0.0)
 
     def _allowed_paths(self) -> set[str] | None:
         """Return the paths of the notes that may pass the filters, or None for all notes."""
@@ -204,14 +226,9 @@ class Retriever:
 
         Keywords would miss them: "What happened last week?" shares no word with its answer.
         """
-        date_ranges = self.query.date_ranges
-        if not date_ranges:
+        if not self.query.date_ranges:
             return []
-        paths = (
-            path
-            for day, path in self._latest_first(among)
-            if any(first <= day <= last for first, last in date_ranges)
-        )
+        paths = (path for day, path in self._latest_first(among) if self.query.names_day(day))
         return list(islice(paths, self.strategy.note_limit))
 
     def _notes_newer_than_contexts(self, paths: list[str], among: set[str] | None) -> list[str]:

@@ -20,7 +20,8 @@ from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.snapshot import Snapshot
 
 WEAK_BELOW = 0.5  # confidence
-WEAK_MATCH = "Weak match: the notes may not answer this. These are only the nearest passages."
+MAY_NOT_ANSWER = "Weak match: the notes may not answer this."
+WEAK_MATCH = f"{MAY_NOT_ANSWER} These are only the nearest passages."
 _MAX_OTHER_TERMS = 1  # beside a domain's name, for a query to ask for the whole domain
 _EXTRA_NOTES = 16  # are read beyond the limit, since scoring their passages changes their order
 _MATCHES_PER_HIT = 8
@@ -35,6 +36,9 @@ class RankedMatches:
     scores: dict[PassageMatch, float] = field(default_factory=dict)  # best first
     domains: list[Domain] = field(default_factory=list)
     wants_whole_domains: bool = True  # the request is about `domains` themselves
+    names_only_domains: bool = False  # so the query is no question that could lack an answer
+    # With a query that names only days, the matches that are from those days.
+    of_named_days: list[PassageMatch] = field(default_factory=list)
     subjects: Subjects = field(default_factory=Subjects)
     confidence: float | None = None  # from 0 to 1, if there is a query
     last_before_limit: PassageMatch | None = None  # is set if the match limit may have cut off more
@@ -161,7 +165,12 @@ def find_in_index(
         ranker = Ranker(snapshot, metadata, query, matches)
         ranked.domains = list(filters.domains) or ranker.pick_domains()
         ranked.scores = ranker.score_matches(ranked.domains, found.subjects.later_news)
-    ranked.wants_whole_domains = bool(filters.domains) or _names_only_domains(ranked, query)
+    ranked.names_only_domains = _names_only_domains(ranked, query)
+    ranked.wants_whole_domains = bool(filters.domains) or ranked.names_only_domains
+    if query.names_only_days:
+        ranked.of_named_days = [
+            match for match in ranked.scores if query.names_day(metadata.event_day(match.indexed))
+        ]
     ranked.confidence = round(found.confidence, 2) if ranked.scores else 0.0
     ranked.trace.days = [f"{first} to {last}" for first, last in query.date_ranges]
     ranked.notices = list(dict.fromkeys(index.notices))

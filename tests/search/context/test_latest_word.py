@@ -126,3 +126,40 @@ def test_a_decision_in_a_projects_log_stands_once(folder):
     folder.run("distill")
     assert "Sell decaf" in folder.read("Projects/launch/_index.md")
     assert folder.open().context("decaf", budget=2000).text.count("Sell decaf") == 1
+
+
+@pytest.mark.parametrize("asked", ["what happened on 2026-03-11?", "what happened in 2019?"])
+def test_a_day_that_has_no_notes_is_no_sure_match(diary, asked):
+    diary.write("Plan.md", "The lease runs from 2026-11-20.\n")
+    context = diary.open().context(asked)
+    assert (context.confidence, context.included) == (0, ())
+
+
+def test_a_day_is_answered_by_all_its_passages_and_by_those_that_name_it(diary):
+    diary.journal(20, "Counted 20 crates on the 20th of March.\n\nThe owl came back.\n")
+    diary.write("Plan.md", "The lease ends on 20 March.\n\nWe have 20 chairs.\n")
+    context = diary.open().context("what happened on 20 March 2026?")
+    assert context.confidence == 1 and "chairs" not in context.text
+    assert all(text in context.text for text in ("crates", "owl", "lease"))
+
+
+def test_a_passage_that_a_filter_leaves_out_gives_no_confidence(diary):
+    entries = "## 2026-03-01\n\nThe walrus pool leaks.\n\n## 2026-03-10\n\nWe played pool.\n"
+    diary.write("Zoo.md", entries)
+    assert "Weak match" not in diary.open().context("walrus pool leaks").text
+    assert "Weak match" in diary.open().context("walrus pool leaks", since="2026-03-05").text
+
+
+def test_a_question_that_a_chosen_domain_cannot_answer_is_called_weak(diary):
+    text = diary.open().context("when is the sprinkler serviced?", domains="sales").text
+    assert "Weak match" in text and "- Lead: Ines" in text
+    assert "Weak match" not in diary.open().context("courier", domains="sales").text
+    assert "Weak match" not in diary.open().context("how is sales faring?").text
+
+
+def test_a_fact_that_matches_brings_its_news_when_there_is_room(diary):
+    diary.journal(11, "The courier van came at 9 with 3 parcels.\n")
+    diary.journal(12, "Courier: van 7\n")
+    context = diary.open().context("courier")
+    assert "Courier: Fleetwing" in context.text and "want double" in context.text
+    assert not context.omitted
