@@ -44,8 +44,8 @@ _QUESTION_SHARES: dict[str, float] = {
 _DOMAIN_FOOTER_SHARE = 0.2
 _QUESTION_FOOTER_SHARE = 0.01
 _MIN_DOMAIN_FOOTER = 30  # tokens
-# The highest cutoffs, as shares of the best score. With no budget, a match that is not in the
-# foreground must always reach that.
+# The highest cutoffs, as shares of the best score. With no budget, a match in the foreground must
+# always reach the first, and any other match the second.
 _CUTOFF = 0.08
 _CUTOFF_WITHOUT_BUDGET = 0.6
 _WEAK_TOKENS = 380  # for the few nearest passages of a weak match
@@ -123,8 +123,8 @@ class ContextRenderer:
             if self._is_weak:
                 token_limit = min(token_limit, _WEAK_TOKENS)
             for item in items:
-                if item.key not in self._candidates.foreground:
-                    item.cutoff = _CUTOFF_WITHOUT_BUDGET
+                is_foreground = item.key in self._candidates.foreground
+                item.cutoff = _CUTOFF if is_foreground else _CUTOFF_WITHOUT_BUDGET
         cutoff = rising_cutoff(items, _CUTOFF_WITHOUT_BUDGET if follows_evidence else _CUTOFF)
         return shrink_to_fit(partial(self._render_once, items, cutoff, token_limit), token_limit)
 
