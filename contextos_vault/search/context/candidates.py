@@ -1,14 +1,14 @@
 """Gather what may go into a context: the domains' contexts, their recent news, and the matches."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache, cached_property, lru_cache
-from itertools import islice, zip_longest
 
 from contextos_vault.markdown.dates import days_ago
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import trim_blank
+from contextos_vault.search.context.domain_passages import extra_passages
 from contextos_vault.search.context.filters import Filters
 from contextos_vault.search.context.passage_set import PassageMatch
 from contextos_vault.search.context.plan import NEGATIONS, Category, PlanItem
@@ -19,18 +19,15 @@ from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.passages import (
     Passage,
     heading_line,
-    is_passage,
     passages_of,
-    split_block,
 )
 from contextos_vault.search.index.search_index import indexed_paths
 from contextos_vault.search.index.terms import stop_words
 from contextos_vault.vault.content.conflicts import has_merge_conflict
 from contextos_vault.vault.content.dated_history import find_history
-from contextos_vault.vault.content.decisions import is_decision, standing_decisions
 from contextos_vault.vault.content.domains import Domain, age_in_days, domain_at, is_stale
 from contextos_vault.vault.content.fact_history import FactHistory
-from contextos_vault.vault.content.logs import is_housekeeping, is_moved_history, log_entries
+from contextos_vault.vault.content.logs import log_entries
 from contextos_vault.vault.content.meetings import is_transcript
 from contextos_vault.vault.content.status import why_no_context
 from contextos_vault.vault.content.unread import unread_queue
@@ -49,13 +46,6 @@ _CATEGORIES = {
 }
 _SECTION_ORDER = ("key_facts", "true_now", "open_questions")  # of a context, most important first
 _AFTER_CONTEXTS = 1_000_000  # a request order that comes after every passage of a context
-# More extra passages of one kind would not fit the largest usual budget, and would cost time.
-_MAX_EXTRAS = 300
-# These log lines and log entries only tell how the context came to say what it says.
-_BOOKKEEPING_LINES = (
-    *("Fact:", "Unsettled:", "Noted:", "Confirmed:", "Rejected:", "Removed:", "Retired:"),
-    *("Corrected:", "Edited out of the context:"),
-)
 _RECENT_DAYS = 30
 _DIRECT_MATCH = 0.6  # of the best fused score
 _SELF_CONTAINED_TERMS = 6  # with fewer, a passage's meaning depends on its headings
@@ -165,7 +155,7 @@ class CandidateFinder:
             for domain in domains:
                 if note := self._snapshot.note(domain.context):
                     self._add_context(domain, note)
-            extras = _extra_passages(self._snapshot, domains)
+            extras = extra_passages(self._snapshot, domains)
         labels: dict[Note, list[str]] = {}
         for passage, label in extras.items():
             labels.setdefault(passage.note, []).append(label)
@@ -337,68 +327,6 @@ def _header(snapshot: Snapshot, path: str, labels: list[str]) -> str:
     if has_merge_conflict(snapshot, path):
         labels = [*labels, "has a merge conflict, which is left out"]
     return f"=== {link} ({', '.join(labels)})" if labels else f"=== {link}"
-
-
-def _extra_passages(snapshot: Snapshot, domains: list[Domain]) -> dict[Passage, str]:
-    """Return the passages to load after the domains' contexts, each with a label for its note.
-
-    The kinds take turns, each newest first, so that a small budget gets some of each.
-    """
-    kinds = [
-        [(passage, label) for passage in islice(find(snapshot, domain), _MAX_EXTRAS)]
-        for domain in domains
-        for find, label in (
-            (_newer_log_passages, "newer than the context"),
-            (_unread_passages, "unread"),
-            (_decision_passages, "standing decisions"),
-        )
-    ]
-    return dict(labelled for turn in zip_longest(*kinds) for labelled in turn if labelled)
-
-
-def _newer_log_passages(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
-    """Yield what was logged since the context was updated, but for decisions and bookkeeping.
-
-    The day of the update counts too, since an entry of that day may be later than the update.
-    """
-    context, log = snapshot.note(domain.context), snapshot.note(domain.log)
-    if context is None or log is None:
-        return
-    since = context.properties.date("updated") or date.min
-    vocabulary = snapshot.settings.vocabulary
-    for entry in sorted(log_entries(log), key=lambda entry: entry.day or date.min, reverse=True):
-        section = entry.section
-        if not entry.day or entry.day < since:
-            return
-        is_bookkeeping = is_housekeeping(section)
-        if entry.day > snapshot.today or is_bookkeeping or is_moved_history(log, section):
-            continue
-        for passage in _passages_at(log, section.lines):
-            line = log.lines[passage.block.start]
-            is_bookkeeping = line.removeprefix("- ").startswith(_BOOKKEEPING_LINES)
-            if not is_bookkeeping and not is_decision(line, vocabulary):
-                yield passage
-
-
-def _unread_passages(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
-    """Yield the domain's passages that wait to be filed, newest first."""
-    for unread in reversed(unread_queue(snapshot).routed_to(domain)):
-        if note := snapshot.note(unread.path):
-            yield from _passages_at(note, unread.lines)
-
-
-def _decision_passages(snapshot: Snapshot, domain: Domain) -> Iterator[Passage]:
-    """Yield the decisions in the domain's log that still stand."""
-    if log := snapshot.note(domain.log):
-        decisions = standing_decisions(log, snapshot.settings.vocabulary)
-        yield from _passages_at(log, (decision.line for decision in decisions))
-
-
-def _passages_at(note: PublicNote, lines: Iterable[int]) -> Iterator[Passage]:
-    """Yield the passages of each block that holds one of these lines."""
-    for block in dict.fromkeys(map(note.block_at, lines)):
-        if block and is_passage(block, generated=set()):
-            yield from split_block(note, block)
 
 
 def _facts_as_of(snapshot: Snapshot, domain: Domain, day: date) -> NoteCandidates:
