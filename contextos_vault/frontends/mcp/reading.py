@@ -74,7 +74,7 @@ def context_for(
     text = for_tools(context.text)
     used = context.tokens if text == context.text else count_tokens(text)
     is_cut = any(isinstance(gap, OmittedForBudget) for gap in context.omitted)
-    if is_open and is_weak(context) and not filters.domains:
+    if is_open and is_weak(context) and not (filters.domains or as_of):
         advice = _MORE_THAN_NEAREST  # it was kept short on purpose, and not by the setting
     footers = [advice, notices] if is_cut else [notices]
     for footer in footers:

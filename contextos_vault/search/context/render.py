@@ -104,12 +104,13 @@ class ContextRenderer:
         self._shares: dict[str, float] = {}
         if ranked.scores:
             self._shares = _DOMAIN_SHARES if self._is_for_domain else _QUESTION_SHARES
-        self._is_weak = ranked.is_weak and not self._is_for_domain
+        is_only_matches = not (self._is_for_domain or candidates.requested)
+        self._is_weak = ranked.is_weak and is_only_matches
         self._link_to = cache(snapshot.resolver.link_to)
         self._warning = unread_queue(snapshot).warning
         if self._is_weak:
             self._warning += f"{WEAK_MATCH}\n"
-        elif ranked.is_weak and not ranked.names_only_domains:  # the domain still comes whole
+        elif ranked.is_weak and not ranked.names_only_domains:  # what was asked for still comes
             self._warning += f"{MAY_NOT_ANSWER}\n"
         self._items = _plan_items(candidates)
 

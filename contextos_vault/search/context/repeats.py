@@ -51,8 +51,9 @@ def _source_of(
     if source_path is None or source_path == path or CONFIRM.search(text):
         return None, False
     terms = _statement_terms(snapshot, text)
-    for source in by_path.get(source_path, ()):
-        source_terms = _statement_terms(snapshot, source.passage.text)
+    sources = {m: _statement_terms(snapshot, m.passage.text) for m in by_path.get(source_path, ())}
+    # A longer line, such as the decision behind a fact, may have all the same words.
+    for source, source_terms in sorted(sources.items(), key=lambda pair: len(pair[1] ^ terms)):
         shared = len(terms & source_terms)
         has_own_figure = any(term[0].isdigit() for term in terms - source_terms)
         if terms and shared >= _COPIED_SHARE * len(terms) and not has_own_figure:

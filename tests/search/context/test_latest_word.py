@@ -163,3 +163,18 @@ def test_a_fact_that_matches_brings_its_news_when_there_is_room(diary):
     context = diary.open().context("courier")
     assert "Courier: Fleetwing" in context.text and "want double" in context.text
     assert not context.omitted
+
+
+def test_a_fact_stands_once_beside_a_decision_that_has_its_words(folder):
+    decision = "Decision: Set decaf at 12 EUR, because hotels and hostels keep asking for it."
+    folder.meeting(10, f"Fact: Decaf: 12 EUR\n\n{decision}\n")
+    folder.run("distill")
+    text = folder.open().context("decaf for hotels", budget=2000).text
+    assert (text.count("Decaf: 12 EUR"), text.count("Set decaf")) == (1, 1)
+
+
+def test_a_weak_question_does_not_shorten_the_facts_of_a_day(folder):
+    facts = "".join(f"- Shelf {number}: {number} crates of beans\n" for number in range(60))
+    folder.domain("sales", f"## Key Facts\n\n{facts}", updated="2026-01-05")
+    text = folder.open().context("beans under the sprinkler?", as_of="2026-03-10").text
+    assert "Weak match" in text and "nearest" not in text and text.count("crates") == 60
