@@ -399,7 +399,7 @@ class Vault:
         return Setup(self.root, self._snapshot, dry_run)
 
     def upgrade(
-        self, *, take_new: bool = False, dry_run: bool = False
+        self, *, dry_run: bool = False, take_new: bool = False
     ) -> WriteResult[UpgradeReport]:
         """Bring the template and ritual files up to this version.
 

@@ -19,7 +19,7 @@ from contextos_vault.search.context.plan import (
     plan,
     rising_cutoff,
 )
-from contextos_vault.search.context.search import WEAK_MATCH, RankedMatches
+from contextos_vault.search.context.search import MAY_NOT_ANSWER, WEAK_MATCH, RankedMatches
 from contextos_vault.search.index.passages import Passage, render_passages
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.secrets import redacted
@@ -44,8 +44,8 @@ _QUESTION_SHARES: dict[str, float] = {
 _DOMAIN_FOOTER_SHARE = 0.2
 _QUESTION_FOOTER_SHARE = 0.01
 _MIN_DOMAIN_FOOTER = 30  # tokens
-# The highest cutoffs, as shares of the best score. With no budget, a match that is not in the
-# foreground must always reach that.
+# The highest cutoffs, as shares of the best score. With no budget, a match in the foreground must
+# always reach the first, and any other match the second.
 _CUTOFF = 0.08
 _CUTOFF_WITHOUT_BUDGET = 0.6
 _WEAK_TOKENS = 380  # for the few nearest passages of a weak match
@@ -104,11 +104,14 @@ class ContextRenderer:
         self._shares: dict[str, float] = {}
         if ranked.scores:
             self._shares = _DOMAIN_SHARES if self._is_for_domain else _QUESTION_SHARES
-        self._is_weak = ranked.is_weak and not self._is_for_domain
+        is_only_matches = not (self._is_for_domain or candidates.requested)
+        self._is_weak = ranked.is_weak and is_only_matches
         self._link_to = cache(snapshot.resolver.short_link_to)
         self._warning = unread_queue(snapshot).warning
         if self._is_weak:
             self._warning += f"{WEAK_MATCH}\n"
+        elif ranked.is_weak and not ranked.names_only_domains:  # what was asked for still comes
+            self._warning += f"{MAY_NOT_ANSWER}\n"
         self._items = _plan_items(candidates)
 
     def render(self, token_limit: int, *, follows_evidence: bool) -> RenderedContext:
@@ -121,8 +124,8 @@ class ContextRenderer:
             if self._is_weak:
                 token_limit = min(token_limit, _WEAK_TOKENS)
             for item in items:
-                if item.key not in self._candidates.foreground:
-                    item.cutoff = _CUTOFF_WITHOUT_BUDGET
+                is_foreground = item.key in self._candidates.foreground
+                item.cutoff = _CUTOFF if is_foreground else _CUTOFF_WITHOUT_BUDGET
         cutoff = rising_cutoff(items, _CUTOFF_WITHOUT_BUDGET if follows_evidence else _CUTOFF)
         return shrink_to_fit(partial(self._render_once, items, cutoff, token_limit), token_limit)
 
