@@ -8,7 +8,7 @@ import re
 from calendar import monthrange
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from contextos_vault.markdown.dates import MONTHS, WEEKDAYS, DateReader, monday_of
@@ -24,6 +24,12 @@ _FLAGS = re.IGNORECASE | re.ASCII
 _WEEKDAY = r"(?P<weekday>(?:mon|tues?|wed(?:nes|s)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)\b"
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + "|sept"
 _NUMBERS = ("a", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_COUNT = rf"(?P<count>\d\d?|one|a couple of|{'|'.join(_NUMBERS)})"
+_ORDINALS = (
+    *("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"),
+    *("tenth", "eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth", "sixteenth"),
+    *("seventeenth", "eighteenth", "nineteenth", "twentieth"),
+)
 # What may follow a date that could also describe a noun, as in "the 3rd floor".
 _NO_NOUN = (
     r"(?=\s*(?:$|[^\w\s'’]|(?:at|or|so|and|if|to|for|but|then|please|latest|as|because|when|with"
@@ -42,13 +48,30 @@ _NUMERIC = lazy_pattern(
     _FLAGS,
 )
 _ORDINAL = lazy_pattern(
-    rf"(?P<day>\d\d?)(?:st|nd|rd|th)\b(?:\s+of\s+(?P<which>this|next)\s+month|{_NO_NOUN})", _FLAGS
+    rf"(?P<day>\d\d?)(?:st|nd|rd|th)\b(?:\s+of\s+(?P<which>the|this|next)\s+month|{_NO_NOUN})",
+    _FLAGS,
+)
+_SPELLED_DAY = lazy_pattern(
+    rf"(?P<month>(?:{_MONTH})\s+(?:the\s+)?)?(?:(?P<tens>twenty|thirty)[\s-])?"
+    rf"(?P<word>{'|'.join(_ORDINALS)}|thirtieth)\b",
+    _FLAGS,
+)
+_NTH_IN_MONTH = lazy_pattern(
+    rf"(?P<nth>{'|'.join(_ORDINALS[:4])}|[1-4](?:st|nd|rd|th)|last)\s+"
+    rf"(?:{_WEEKDAY}|(?P<week>week)|day)\s+(?:of|in)\s+(?:the\s+)?"
+    rf"(?P<month>(?:(?:this|next)\s+)?(?:month|{_MONTH})\b(?:\s+20\d\d)?)",
+    _FLAGS,
+)
+_OFFSET = lazy_pattern(
+    rf"(?:day\s+after|{_COUNT}\s+(?P<unit>week|fortnight)s?(?:\s+(?P<link>on|from|after))?)\s+",
+    _FLAGS,
 )
 _JOINED = lazy_pattern(r"(?<=\d)(?=[a-z]{3})|(?<=[a-z]{3})(?=\d)", _FLAGS)  # as in "16Oct"
 _BARE_DAY = lazy_pattern(rf"(?P<day>\d\d?)(?![\w%]|[.:/-]\d){_NO_NOUN}", _FLAGS)
 _PERIOD = lazy_pattern(
     r"(?:(?P<part>end|start|beginning|early|middle|mid|late)[\s-]+(?:of\s+)?(?:the\s+)?)?"
     rf"(?:(?P<which>this|next)\s+)?(?P<unit>week|wk|month|quarter|q[1-4]|year|{_MONTH})\b"
+    r"(?P<after_next>\s+after\s+next\b)?"
     r"(?P<end>(?:['’]s)?[\s-]end\b)?(?:\s+(?P<year>20\d\d))?(?!['’]|\.?\s+\d)",
     _FLAGS,
 )
@@ -58,7 +81,7 @@ _SHORT_FORM = lazy_pattern(
 )
 _UNITS = {"w": "week", "m": "month", "q": "quarter", "y": "year"}
 _SPAN = lazy_pattern(
-    rf"(?:with)?in\s+(?P<count>\d\d?|one|{'|'.join(_NUMBERS)})\s+"
+    rf"(?:with)?in\s+{_COUNT}\s+(?P<working>(?:working|business)\s+)?"
     r"(?P<unit>day|week|wk|fortnight)s?\b(?!\s+or\b)",
     _FLAGS,
 )
@@ -175,7 +198,7 @@ def _is_deadline(sentence: str, column: int, phrase: _Phrase, is_owed: bool) -> 
         clause = _CLAUSE_END.split(before)[-1] + _CLAUSE_END.split(after)[0]
         if _REPEATING.search(clause) or (_PAST.search(clause) and not _FUTURE.search(clause)):
             return False
-    if re.search(r"\b(?:was|were) due\W+(?:\w+\s+)?$", before, _FLAGS):
+    if re.search(r"\b(?:was|were|not|no longer) due\W+(?:\w+\s+)?$", before, _FLAGS):
         return False
     if _DEADLINE_WORD.search(before):
         is_fraction = re.match(r"[1-3]/[2-4]\b", sentence[column:]) and _CHANGE_BY.search(before)
@@ -199,8 +222,13 @@ def _phrase_at(text: str, written: date, reader: DateReader) -> _Phrase | None:
     start = named.end() if named else 0
     the = _THE.match(text, start)
     start = the.end() if the else start
-    if phrase := _day_at(text[start : start + 60], written, reader, weekday):
-        return _Phrase(phrase.day, start + phrase.length, phrase.names_month, phrase.is_doubtful)
+    rest = text[start : start + 60]
+    if phrase := (
+        _nth_in_month_at(rest, written)
+        or _day_at(rest, written, reader, weekday)
+        or _spelled_day_at(rest, written, reader, weekday)
+    ):
+        return replace(phrase, length=start + phrase.length)
     if named and weekday is not None:
         day = written + ((weekday - written.weekday() - 1) % 7 + 1) * _DAY
         later = (named["later"] or "").lower()
@@ -210,9 +238,66 @@ def _phrase_at(text: str, written: date, reader: DateReader) -> _Phrase | None:
             day += 7 * _DAY
         is_word = named["weekday"].lower() in ("sat", "sun", "wed")
         return _Phrase(day, named.end(), is_doubtful=is_word)
-    if phrase := _period_at(text[start : start + 60], written):
-        return _Phrase(phrase.day, start + phrase.length, phrase.names_month, phrase.is_doubtful)
+    if phrase := _offset_at(rest, written, reader) or _period_at(rest, written):
+        return replace(phrase, length=start + phrase.length)
     return None
+
+
+def _spelled_day_at(
+    text: str, written: date, reader: DateReader, weekday: int | None
+) -> _Phrase | None:
+    """Return a date whose day is a word, as in "the first of November"."""
+    if not (match := _SPELLED_DAY.match(text)):
+        return None
+    word = match["word"].lower()
+    number = _ORDINALS.index(word) + 1 if word in _ORDINALS else 30
+    number += {"twenty": 20, "thirty": 30}.get((match["tens"] or "").lower(), 0)
+    figures = f"{match['month'] or ''}{number}th"
+    if not (phrase := _day_at(figures + text[match.end() :], written, reader, weekday)):
+        return None
+    # In "send it first" and "we may first ask", the word is no day.
+    is_doubtful = weekday is None and (bool(match["month"]) or not phrase.names_month)
+    length = phrase.length + match.end() - len(figures)
+    return replace(phrase, length=length, is_doubtful=is_doubtful)
+
+
+def _nth_in_month_at(text: str, written: date) -> _Phrase | None:
+    """Return a date such as "last Friday of the month". A week ends on its Friday."""
+    match = _NTH_IN_MONTH.match(text)
+    month = _period_at(f"end of {match['month']}", written) if match else None
+    if not match or not month or not month.day:
+        return None
+    days = [month.day.replace(day=number + 1) for number in range(month.day.day)]
+    if match["weekday"] or match["week"]:
+        weekday = _number_of(match["weekday"], WEEKDAYS) if match["weekday"] else _FRIDAY
+        days = [day for day in days if day.weekday() == weekday]
+    nth = match["nth"].lower()
+    if nth == "last":
+        return _Phrase(days[-1], match.end(), month.names_month)
+    position = int(nth[0]) - 1 if nth[0].isdigit() else _ORDINALS.index(nth)
+    return _Phrase(days[position], match.end(), month.names_month)
+
+
+def _offset_at(text: str, written: date, reader: DateReader) -> _Phrase | None:
+    """Return a date that is counted from another, as in "a week on Friday"."""
+    if not (match := _OFFSET.match(text)):
+        return None
+    rest = text[match.end() :]
+    is_today = rest.lower().startswith("today")
+    base = _Phrase(written, len("today")) if is_today else _phrase_at(rest, written, reader)
+    link = (match["link"] or "").lower()
+    if not base or not base.day or (base.names_month and link in ("", "on")):
+        return None  # "in two weeks on 3 May" gives the day itself
+    day = base.day + (_length_of(match) if match["unit"] else _DAY)
+    is_doubtful = base.is_doubtful or link == "from"  # as in "two days a week from Monday"
+    return _Phrase(day, match.end() + base.length, base.names_month, is_doubtful)
+
+
+def _length_of(match: re.Match[str]) -> timedelta:
+    """Return the time that a match's `count` and `unit` give."""
+    word = match["count"].lower().replace("one", "a").replace("a couple of", "two")
+    count = int(word) if word.isdigit() else _NUMBERS.index(word) + 1
+    return count * {"d": 1, "w": 7, "f": 14}[match["unit"][0].lower()] * _DAY
 
 
 def _day_at(text: str, written: date, reader: DateReader, weekday: int | None) -> _Phrase | None:
@@ -275,13 +360,15 @@ def _period_at(text: str, written: date) -> _Phrase | None:
         last = _period(_UNITS[(match["unit"] or "w").lower()], written, 0)[1]
         return _Phrase(last, match.end(), is_doubtful=not match["unit"])
     if match := _SPAN.match(text):
-        word = match["count"].lower().replace("one", "a")
-        count = int(word) if word.isdigit() else _NUMBERS.index(word) + 1
-        days = {"d": 1, "w": 7, "f": 14}[match["unit"][0].lower()]
-        return _Phrase(written + count * days * _DAY, match.end())
+        day = written + _length_of(match)
+        if match["working"] and match["unit"].lower() == "day":
+            day = written
+            for _ in range(_length_of(match).days):
+                day += (7 - day.weekday() if day.weekday() >= _FRIDAY else 1) * _DAY
+        return _Phrase(day, match.end())
     if not (match := _PERIOD.match(text)):
         return None
-    unit, which = match["unit"].lower(), (match["which"] or "").lower()
+    unit, which = match["unit"].lower(), (match["which"] or match["after_next"] or "").lower()
     part = "end" if match["end"] else (match["part"] or "").lower()
     is_named = unit not in ("week", "wk", "month", "quarter", "year")
     if not part and not (_FOLLOWED_BY_NO_NOUN.match(text, match.end()) if is_named else which):
@@ -292,7 +379,7 @@ def _period_at(text: str, written: date) -> _Phrase | None:
         year = int(match["year"] or written.year + (month < written.month))
         first, last = _period("quarter" if is_quarter else "month", date(year, month, 1), 0)
     else:
-        first, last = _period(unit, written, int(which == "next"))
+        first, last = _period(unit, written, 2 if match["after_next"] else int(which == "next"))
     if part in ("mid", "middle"):
         day = first + (last - first) // 2
     elif part in ("start", "beginning", "early") or (is_named and not part):
