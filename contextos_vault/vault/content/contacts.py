@@ -5,14 +5,17 @@ from datetime import date
 
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import without_prefix, words
+from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.vault.content.journals import days_of
 from contextos_vault.vault.content.meetings import Meeting, written_lines
 from contextos_vault.vault.content.nicknames import PeopleDirectory, people_directory
 from contextos_vault.vault.content.people import Person
+from contextos_vault.vault.content.templates import template_path
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.meeting_keys import key_code
 from contextos_vault.vault.snapshot import Snapshot
 
+_CACHE = "contacts"
 _ALWAYS_READ = 50  # of the latest meetings; an older one is found by its file name or attendees
 _MAX_NAME_WORDS = 3
 
@@ -24,18 +27,40 @@ def last_meetings(snapshot: Snapshot, until: date) -> dict[Person, Meeting]:
 
 def _last_meetings(snapshot: Snapshot, until: date) -> dict[Person, Meeting]:
     directory = people_directory(snapshot)
+    # The cache holds each meeting's people by their positions in the directory.
+    names = [(person.path, person.name, directory.nicknames(person)) for person in directory.people]
+    template = snapshot.metadata.get(snapshot.spelled(template_path(snapshot, "Meeting-Note")))
+    basis = [names, sorted(snapshot.private_paths), template.digest if template else ""]
+    key = repr([snapshot.settings.text, snapshot.layout, basis])
+    cached = load_cached(snapshot.root, _CACHE, key) or {}
+    rows = {}
     found: dict[Person, Meeting] = {}
-    for meeting in _meetings_worth_reading(snapshot, until, found):
-        if written := written_lines(snapshot, meeting.note):
-            for person in _people_at(directory, meeting, meeting.note.lines[written[0]]):
-                found.setdefault(person, meeting)
+    for day, path in _meetings_worth_reading(snapshot, until, found):
+        digest = snapshot.metadata[path].digest
+        is_current = path in cached and cached[path][0] == digest
+        rows[path] = cached[path] if is_current else (digest, _positions(snapshot, day, path))
+        for person in (directory.people[position] for position in rows[path][1]):
+            if person not in found and (note := snapshot.note(path)):
+                found[person] = Meeting(day, note)
+    if cached | rows != cached:
+        save_cached(snapshot.root, _CACHE, key, cached | rows)
     return found
+
+
+def _positions(snapshot: Snapshot, day: date, path: str) -> tuple[int, ...]:
+    """Return where a meeting's people stand in the directory, if somebody wrote in its note."""
+    directory = people_directory(snapshot)
+    note = snapshot.note(path)
+    if note is None or not (written := written_lines(snapshot, note)):
+        return ()
+    present = _people_at(directory, Meeting(day, note), note.lines[written[0]])
+    return tuple(map(directory.people.index, present))
 
 
 def _meetings_worth_reading(
     snapshot: Snapshot, until: date, found: dict[Person, Meeting]
-) -> Iterator[Meeting]:
-    """Yield the meetings, newest first, that may have somebody who is not yet in `found`."""
+) -> Iterator[tuple[date, str]]:
+    """Yield the day and path of each meeting that may add to `found`, newest first."""
     directory = people_directory(snapshot)
     by_code = {
         key_code(words(name)): person
@@ -57,8 +82,7 @@ def _meetings_worth_reading(
             listed = (by_code[c] for c in snapshot.metadata[path].key_codes if c in by_code)
             if all(person in found for person in (*by_title[title], *listed)):
                 continue
-        if note := snapshot.note(path):
-            yield Meeting(day, note)
+        yield day, path
 
 
 def _people_at(directory: PeopleDirectory, meeting: Meeting, first_line: str) -> list[Person]:
