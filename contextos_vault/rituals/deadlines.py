@@ -97,7 +97,7 @@ def deadlines_between(snapshot: Snapshot, first: date, last: date) -> list[Deadl
     for deadline in (d for d in found if first <= d.due <= last):
         if not any(o.due == deadline.due and is_same_thing(o.terms, deadline.terms) for o in kept):
             kept.append(deadline)
-    return sorted(_with_later_word(snapshot, reader, kept), key=lambda deadline: deadline.due)
+    return sorted(with_later_word(snapshot, reader, kept), key=lambda deadline: deadline.due)
 
 
 def subject_terms(text: str) -> set[str]:
@@ -215,7 +215,7 @@ class _Report:
     moved_to: date | None
 
 
-def _with_later_word(
+def with_later_word(
     snapshot: Snapshot, reader: DateReader, deadlines: list[Deadline]
 ) -> Iterator[Deadline]:
     """Yield each deadline, with the newest later note that seems to finish or move it."""
@@ -251,5 +251,11 @@ def _reports(snapshot: Snapshot, reader: DateReader, since: date) -> Iterator[_R
                 dates = {due.start: due.day for due in due_dates_in(text, day, reader)}
                 for start, end in sentence_spans(text):
                     sentence = text[start:end]
-                    if start in dates or (_DONE.search(sentence) and not _NOT_YET.search(sentence)):
+                    if start in dates or _says_done(sentence):
                         yield _Report(path, day, subject_terms(sentence), dates.get(start))
+
+
+def _says_done(sentence: str) -> bool:
+    """Return whether a sentence, or its part before a colon and details, reports a thing done."""
+    parts = (sentence, sentence.partition(": ")[0])
+    return any(_DONE.search(part) and not _NOT_YET.search(part) for part in parts)

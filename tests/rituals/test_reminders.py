@@ -33,6 +33,15 @@ def test_the_briefing_opens_with_what_is_owed_each_way(folder):
     assert section(text, "Carried forward from [[Week of 2026-03-02]]") == ["- the flue"]
 
 
+def test_an_unticked_box_is_not_simply_called_late_when_a_later_note_says_it_is_done(folder):
+    boxes = "- [ ] Otto to send the flue quote 📅 2026-03-11\n- [ ] Otto to fix the urn by Weds\n"
+    folder.write("Calls/2026-03-09 Tea.md", boxes)
+    folder.journal(10, "Otto's flue quote arrived: no surprises.\n\nOtto has not fixed the urn.\n")
+    urn, quote = section(briefing(folder), "Owed to you")
+    assert urn.startswith("- Otto to fix the urn")
+    assert quote.startswith("- Perhaps done, see [[2026-03-10]]: Otto to send the flue quote")
+
+
 def test_a_later_word_ends_the_reminders_but_is_named_on_the_day(folder):
     folder.journal(9, "Promised Ada the van rota by fri.\n\nOwe Ben the flue drawing by fri.\n")
     folder.journal(10, "Sent Ada her van rota.\n\nBen's flue drawing is pushed to the 19th.\n")

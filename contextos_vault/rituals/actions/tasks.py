@@ -10,7 +10,7 @@ from contextos_vault.editing.tasks import file_finished_tasks, sync_ticked_tasks
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.tasks import Task
-from contextos_vault.markdown.text import counted, escape, words
+from contextos_vault.markdown.text import counted, escape, plain, words
 from contextos_vault.rituals.actions.carry_forward import carried_forward
 from contextos_vault.rituals.days import DAY, nearest_working_day, short_weekday, sunday_of
 from contextos_vault.rituals.deadlines import (
@@ -18,10 +18,13 @@ from contextos_vault.rituals.deadlines import (
     deadlines_between,
     is_same_thing,
     subject_terms,
+    with_later_word,
 )
 from contextos_vault.rituals.run import ActionResult, OutputSection, Run, SkippedError
 from contextos_vault.vault.content.owed import OwedItem, owed_items
 from contextos_vault.vault.content.tasks import why_no_tasks
+from contextos_vault.vault.content.written_dates import date_reader
+from contextos_vault.vault.facts import bare_value
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.privacy import WITHHELD
 
@@ -30,6 +33,7 @@ _MAX_IN_JOURNAL = 50
 _MAX_NOTES = 3
 _NEW = 14 * DAY
 _OLD_NOTE = 180 * DAY
+_FOLLOWED = 60 * DAY  # for so long after a box is written, later notes are searched for its outcome
 _BAD_DUE_TITLE = "Due date not understood (write it as YYYY-MM-DD)"
 
 
@@ -63,7 +67,7 @@ def report_tasks(run: Run) -> ActionResult:
     undated = [item for item in items if not item.due and not item.has_unclear_date]
     undated.sort(key=lambda item: item.written or date.min, reverse=True)
     theirs = [entry for entry in entries if entry.is_theirs and entry.due != day]
-    theirs.sort(key=lambda entry: (entry.due > day, abs(entry.due - day)))
+    theirs.sort(key=lambda entry: (entry.is_doubtful, entry.due > day, abs(entry.due - day)))
     # The latest first: in a long list, what slipped last week matters more than last year.
     overdue = sorted((e for e in reversed(mine) if e.due < day), key=lambda e: e.is_doubtful)
     today = sorted((e for e in entries if e.due == day), key=lambda entry: entry.is_doubtful)
@@ -134,7 +138,12 @@ def _entries(run: Run, items: list[OwedItem], last: date) -> list[_Entry]:
     """Return the tasks and the other deadlines that are due by `last`, soonest first."""
     day = run.day
     dated = [(item.due, item) for item in items if item.due and item.due <= last]
-    entries = [_Entry(due, _item_line(run, item), bool(item.owed_by)) for due, item in dated]
+    outcomes = _outcomes(run, dated)
+    entries = []
+    for due, item in dated:
+        outcome = outcomes.get(item, "")
+        line = outcome + _item_line(run, item)
+        entries.append(_Entry(due, line, bool(item.owed_by), bool(outcome)))
     # Prose cannot be ticked, so a day that has passed is shown only until the next working day.
     first = nearest_working_day(run.snapshot, day, -DAY)
     for deadline in deadlines_between(run.snapshot, first, last):
@@ -145,6 +154,19 @@ def _entries(run: Run, items: list[OwedItem], last: date) -> list[_Entry]:
             is_doubtful = bool(deadline.later) or deadline.due < day
             entries.append(_Entry(deadline.due, _deadline_line(run, deadline), False, is_doubtful))
     return sorted(entries, key=lambda entry: entry.due)
+
+
+def _outcomes(run: Run, dated: list[tuple[date, OwedItem]]) -> dict[OwedItem, str]:
+    """Return what later notes seem to say about overdue boxes, since people forget to tick them."""
+    late = {
+        item: Deadline(due, "", item.path, item.written, subject=plain(bare_value(item.text)))
+        for due, item in dated
+        if due < run.day and item.written and item.written >= run.day - _FOLLOWED
+    }
+    if not late:
+        return {}
+    checked = with_later_word(run.snapshot, date_reader(run.snapshot), list(late.values()))
+    return {item: _outcome(run, deadline) for item, deadline in zip(late, checked, strict=True)}
 
 
 def _item_line(run: Run, item: OwedItem) -> str:
@@ -169,10 +191,15 @@ def _deadline_line(run: Run, deadline: Deadline) -> str:
         return f"Deadline of {run.link_to(deadline.path, label=deadline.text)} ({when})"
     source = f"{'unfiled, ' if deadline.is_unfiled else ''}from {_link(run, deadline.path)}"
     line = f"“{escape(deadline.text)}” ({when}{' ' if is_past else ', '}{source})"
+    return _outcome(run, deadline) + line
+
+
+def _outcome(run: Run, deadline: Deadline) -> str:
+    """Return the words that open a line if a later note seems to finish or move its deadline."""
     if not deadline.later:
-        return line
+        return ""
     outcome = f"moved to {deadline.moved_to}" if deadline.moved_to else "done"
-    return f"Perhaps {outcome}, see {_link(run, deadline.later)}: {line}"
+    return f"Perhaps {outcome}, see {_link(run, deadline.later)}: "
 
 
 def _link(run: Run, path: str) -> str:
