@@ -15,7 +15,8 @@ from contextos_vault.storage.encoding import UnreadableError, decode
 
 _LEDGERS = lazy_pattern(r"[^/]+/_data/Distilled/", re.I)
 # The report in a weekly journal is what marks its week as distilled.
-_REPORTS = lazy_pattern(r"[^/]+/_data/Weekly-Journals/", re.I)
+_WEEKLY_JOURNALS = lazy_pattern(r"[^/]+/_data/Weekly-Journals/", re.I)
+_REPORT = "%% contextos:begin distillation"
 _WORD = lazy_pattern(r"\w[\w-]*")  # a date is one word
 
 
@@ -30,7 +31,7 @@ def write_order(files: Sequence[FileChange]) -> list[int]:
     for index, file in enumerate(files):
         if _is_record(file):
             records.append(index)
-        elif file.before is None and not _REPORTS.match(file.path):
+        elif file.before is None and not _is_report(file):
             created.append(index)
         elif file.after is None:
             removed.append(index)
@@ -56,6 +57,13 @@ def _is_record(file: FileChange) -> bool:
     return is_ours and file.other_path is None
 
 
+def _is_report(file: FileChange) -> bool:
+    """Return whether a file is a weekly journal. In the owner's folders, only its text tells."""
+    if _WEEKLY_JOURNALS.match(file.path):
+        return True
+    return any(line.startswith(_REPORT) for line in _lines(file.after))
+
+
 def _receivers_first(edited: Mapping[int, FileChange]) -> list[int]:
     """Order edits so that each comes after those that receive its lines, and reports come late."""
     if len(edited) < 2:
@@ -71,7 +79,7 @@ def _receivers_first(edited: Mapping[int, FileChange]) -> list[int]:
         at_risk = {i: sum(n for to, n in moves[i].items() if to in unwritten) for i in waiting}
         # Files that exchange lines have no safe order. The one that gives the fewest goes first.
         ready = [i for i in waiting if not at_risk[i]] or [min(waiting, key=at_risk.__getitem__)]
-        if notes := [i for i in ready if not _REPORTS.match(edited[i].path)]:
+        if notes := [i for i in ready if not _is_report(edited[i])]:
             ready = notes
         order += ready
         unwritten.difference_update(ready)

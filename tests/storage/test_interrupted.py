@@ -129,6 +129,8 @@ def test_a_chain_of_moves_is_written_from_its_end(positions):
     report = FileChange("z_contextos/_data/Weekly-Journals/Week.md", None, b"2 logged")
     files = [ledger, report, *(chain[position] for position in positions)]
     assert [files[index] for index in write_order(files)] == [*chain, report, ledger]
+    files[1] = FileChange("Weeks/2026-W10.md", None, b"%% contextos:begin distillation %%\n")
+    assert [files[index] for index in write_order(files)] == [*chain, files[1], ledger]
 
 
 def test_files_that_exchange_lines_are_both_written(empty):
