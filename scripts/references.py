@@ -146,7 +146,9 @@ def _flag(option: click.Option) -> str:
 
 
 def _default(key: str) -> str:
-    value = settings.FORMAT if key == "format" else getattr(settings.Settings(), key, None)
+    value = getattr(settings.Settings(), key, None)
+    if key == "format":
+        value = settings.FORMAT_WITHOUT_LAYOUT
     if key == "working_days":
         value = [WEEKDAYS[day][:3].lower() for day in sorted(settings.Settings().working_days)]
     is_shown = isinstance(value, int) or (isinstance(value, list | dict) and bool(value))

@@ -22,6 +22,12 @@ def move(draft: Draft, source: str, target: str, *, keep_labels: bool = False) -
     """
     old = _find_source(draft.snapshot, source)
     if domain := _domain_with_folder(draft.snapshot, old):
+        if draft.snapshot.layout.is_owners(old):
+            raise RefusedError(
+                "fixed-place",
+                f"The domain {domain.name} finds {old} by its name. Nothing was moved. Rename it "
+                "in Obsidian, and then give the domain the same name (rename-domain).",
+            )
         raise RefusedError(
             "fixed-place",
             Message(

@@ -112,7 +112,7 @@ def file_finished_tasks(draft: Draft) -> int:
     vocabulary = draft.snapshot.settings.vocabulary
     note = draft.open(draft.snapshot.layout.tasks)
     by_week: dict[date, list[str]] = {}
-    finished = _tasks_to_file(note, vocabulary)
+    finished = _tasks_to_file(note, vocabulary, draft.snapshot.layout.is_owners(note.path))
     for task, lines in finished:
         week = monday_of(task.completed or draft.snapshot.today)
         by_week.setdefault(week, []).extend(note.lines[number] for number in lines)
@@ -125,10 +125,11 @@ def file_finished_tasks(draft: Draft) -> int:
     return len(finished)
 
 
-def _tasks_to_file(note: Note, vocabulary: Vocabulary) -> list[tuple[Task, range]]:
+def _tasks_to_file(note: Note, vocabulary: Vocabulary, is_owners: bool) -> list[tuple[Task, range]]:
     """Return each ticked top-level task that has no open sub-task, with its lines.
 
-    Tasks in a section that the user added are left out.
+    Tasks in a section that the user added are left out. In a list that they kept before, so are
+    those in no section, whose order and day are not ours to change.
     """
     open_lines = {task.line for task in open_tasks_in(note)}
     found = []
@@ -137,7 +138,7 @@ def _tasks_to_file(note: Note, vocabulary: Vocabulary) -> list[tuple[Task, range
         if not task.is_done or item is None or item.depth > 0:
             continue
         kinds = [vocabulary.kind_of(s) for s in note.sections_around(task.line) if s.level > 1]
-        if kinds and _WORKING_SECTIONS.isdisjoint(kinds):
+        if (kinds or is_owners) and _WORKING_SECTIONS.isdisjoint(kinds):
             continue
         unindented = (n for n in item.lines[1:] if note.lines[n][:1].strip())
         lines = range(item.start, note.content_end(item.start, next(unindented, item.end)))

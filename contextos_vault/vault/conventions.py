@@ -15,6 +15,7 @@ from contextos_vault.markdown.moment import (
 )
 from contextos_vault.markdown.moment_locales import LOCALES
 from contextos_vault.markdown.text import counted, escape, fold
+from contextos_vault.vault.content.domains import areas_without_domain
 from contextos_vault.vault.content.feedback import feedback_lines
 from contextos_vault.vault.content.journals import notes_by_day
 from contextos_vault.vault.content.tasks import open_tasks
@@ -25,11 +26,13 @@ from contextos_vault.vault.content.templates import (
     template_path,
 )
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.own_layout import NOTE_KEYS
 from contextos_vault.vault.periodic_notes import name_in
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.thresholds import REGISTRY, thresholds_in
 
 _LATEST_JOURNALS = 5
+_MAX_AREAS = 5  # named in one sentence
 _RECENT = timedelta(days=14)
 
 
@@ -47,6 +50,43 @@ class Unfollowed:
 def unfollowed_conventions(snapshot: Snapshot) -> list[Unfollowed]:
     """Return each case in which the toolkit does otherwise than Obsidian's settings say."""
     return [case for check in _CHECKS for case in check(snapshot)]
+
+
+def overlapped_journals(snapshot: Snapshot) -> Iterator[str]:
+    """Yield a sentence for each kind of journal that a folder in `layout` makes another kind."""
+    layout, today = snapshot.layout, snapshot.today
+    keys = {Kind.PROJECT: "projects", Kind.PERSON: "people", Kind.MEETING: "meetings"}
+    for adjective, path in (
+        ("daily", layout.daily(today)),
+        ("weekly", layout.weekly(monday_of(today))),
+    ):
+        if layout.is_owners(path) and (key := keys.get(layout.kind(path))):
+            yield (
+                f"`layout.{key}` and Obsidian's folder for {adjective} notes overlap, so those "
+                f"are read as {key}. Give each a folder of its own."
+            )
+
+
+def _own_layout(snapshot: Snapshot) -> Iterator[Unfollowed]:
+    """Yield where the owner's folders and notes no longer fit the `layout` setting."""
+    layout = snapshot.layout
+    if layout.own is None:
+        return
+    for problem in overlapped_journals(snapshot):
+        yield Unfollowed(problem, f"Change Obsidian's setting, or `layout` in {layout.settings}.")
+    for key, path in layout.own.paths.items():
+        if key in NOTE_KEYS and not snapshot.exists(path):
+            yield Unfollowed(
+                f"{path} is missing, so an empty one is begun when it is needed.",
+                f"If you renamed it, correct `layout.{key}` in {layout.settings}.",
+            )
+    if names := areas_without_domain(snapshot):
+        more = f" and {len(names) - _MAX_AREAS} more" if len(names) > _MAX_AREAS else ""
+        yield Unfollowed(
+            "Nothing is filed for an area that has no domain.",
+            f"Add one for {escape(', '.join(names[:_MAX_AREAS]))}{more}, "
+            "or rename the domain if you renamed its area.",
+        )
 
 
 def _unread_settings(snapshot: Snapshot) -> Iterator[Unfollowed]:
@@ -242,6 +282,7 @@ def _feedback(snapshot: Snapshot) -> Iterator[Unfollowed]:
 _CHECKS: tuple[Callable[[Snapshot], Iterator[Unfollowed]], ...] = (
     _unread_settings,
     _folders_and_formats,
+    _own_layout,
     _language,
     _templates,
     _tasks_plugin,

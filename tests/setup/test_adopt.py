@@ -152,3 +152,49 @@ def test_init_afterwards_adds_nothing_outside_our_folder(bakery):
     assert all(path.startswith("z_contextos/") for path in created)
     assert not any("personal-ops" in path for path in created)
     assert "`Aufgaben.md`" in bakery.read("z_contextos/project-instructions/contextos-core.md")
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"), [(["--meetings", "Heft"], "overlap"), (["--daily", "none"], '"Heft"')]
+)
+def test_a_mapping_that_obsidians_settings_defeat_is_refused(bakery, flags, reason):
+    bakery.write(".obsidian/daily-notes.json", '{"folder": "Heft"}')
+    result = bakery.run("adopt", "--yes", *flags)
+    assert result.exit_code == 2
+    assert reason in result.output
+
+
+def test_the_owners_ticked_tasks_stay_where_they_are(bakery):
+    tasks = "# Laden\n- [x] paint the sign\n\n# Einkauf\n- [ ] order yeast\n"
+    bakery.write("Aufgaben.md", tasks)
+    assert "keep a summary in your notes" in bakery.run("adopt", "--yes").output
+    bakery.run("briefing")
+    assert bakery.read("Aufgaben.md") == tasks
+
+
+def test_a_new_area_and_a_renamed_task_list_are_pointed_out(bakery):
+    bakery.run("adopt", "--yes")
+    assert "no domain" not in bakery.run("briefing").output
+    fill(bakery, {"10 Bereiche/Markt/Stand.md": "Saturdays.", "10 Bereiche/index.md": "A list."})
+    (bakery.root / "Aufgaben.md").rename(bakery.root / "Liste.md")
+    shown = bakery.run("briefing").output
+    assert "Add one for Markt, or" in shown
+    assert "Aufgaben.md is missing" in shown
+    bakery.run("new", "domain", "Markt")
+    assert "no domain" not in bakery.run("briefing").output
+
+
+def test_the_backlog_is_listed_newest_first(bakery):
+    bakery.run("adopt", "--yes")
+    days = [passage["date"] for passage in bakery.json("unread", "--backlog")["passages"]]
+    assert days == ["2026-03-11", "2026-03-10", "2026-03-09", "2026-03-02"]
+
+
+def test_a_renamed_area_is_tied_again_as_the_refusal_advises(bakery):
+    bakery.run("adopt", "--yes")
+    old, new = "10 Bereiche/Laden", "10 Bereiche/Theke"
+    assert "in Obsidian" in bakery.run("mv", old, new).output
+    (bakery.root / old).rename(bakery.root / new)
+    assert "Add one for Theke" in bakery.run("briefing").output
+    bakery.run("rename-domain", "laden", "Theke")
+    assert "no domain" not in bakery.run("briefing").output

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @command()
-@click.option("--backlog", is_flag=True, help="List those from before the vault was set up.")
+@click.option("--backlog", is_flag=True, help="List those from before set-up, newest first.")
 def unread(cli: Invocation, backlog: bool) -> None:
     """List the passages that nobody has filed yet, oldest first."""
     data = cli.filing.unread(backlog=backlog)

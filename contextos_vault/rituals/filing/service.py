@@ -169,11 +169,13 @@ class FilingService:
         self._dry_run = dry_run
 
     def unread(self, *, backlog: bool = False) -> dict[str, Any]:
-        """Return the unread passages, or those of the backlog, oldest first."""
+        """Return the unread passages, oldest first, or those of the backlog, newest first."""
         snapshot = self._workspace.snapshot()
         queue = unread_queue(snapshot)
         related = RelatedLines(snapshot)
-        passages = queue.backlog if backlog else queue.passages
+        passages = queue.passages
+        if backlog:  # a stable sort, so that each note still reads from its top
+            passages = sorted(queue.backlog, key=lambda passage: passage.day, reverse=True)
         return {
             "count": len(passages),
             "passages": [_passage_json(snapshot, queue, related, passage) for passage in passages],

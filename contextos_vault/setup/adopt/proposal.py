@@ -17,6 +17,7 @@ from contextos_vault.setup.adopt.detect import (
 from contextos_vault.setup.adopt.folders import entries_of, owners_notes
 from contextos_vault.setup.init import InitAnswers
 from contextos_vault.vault.content.domains import domain_at
+from contextos_vault.vault.conventions import overlapped_journals
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.own_layout import FOLDER_KEYS, NOTE_KEYS, OwnLayout, is_within
 from contextos_vault.vault.schemas import cached_schema_problems
@@ -99,6 +100,7 @@ def propose(snapshot: Snapshot, answers: AdoptAnswers) -> Proposal:
     _require_adoptable(snapshot)
     answers.owner.check()
     given = _given_places(snapshot, answers.places)
+    _require_journals_kept(snapshot, given)
     found = find_folders(snapshot, given)
     found |= {role: Finding(path, "as you said") for role, path in given.items()}
     for role in set(NOTE_KEYS) - given.keys():
@@ -116,11 +118,14 @@ def propose(snapshot: Snapshot, answers: AdoptAnswers) -> Proposal:
         layout["properties"] = properties
     _require_usable(snapshot, layout)
     mapped = snapshot.as_contextos(OwnLayout.of(layout))
+    for problem in overlapped_journals(mapped):
+        raise _bad_mapping(problem)
     areas, notes = _choose_areas(mapped, answers.owner)
     counts = {role: len(mapped.paths_of(kind)) for role, kind in _KINDS.items()}
     counts["areas"] = len(entries_of(mapped.layout.areas, owners_notes(mapped)))
     everything = {role: found.get(role, Finding("", "")) for role in ROLES}
     notes += _unrecognised(mapped, everything, counts)
+    notes += _later_changes(layout)
     return Proposal(everything, counts, layout, tuple(areas), tuple(notes), mapped.layout.system)
 
 
@@ -150,6 +155,17 @@ def _given_places(snapshot: Snapshot, places: Mapping[str, str]) -> dict[str, st
             raise _bad_mapping(f'There is no note "{path}" for the {role}.{hint}')
         given[role] = path
     return given
+
+
+def _require_journals_kept(snapshot: Snapshot, given: Mapping[str, str]) -> None:
+    """Raise for a "none" that would have no effect, since Obsidian's setting is followed anyway."""
+    settings = snapshot.layout.journal_settings
+    for role, series in (("daily", settings.daily), ("weekly", settings.weekly)):
+        if given.get(role) == "" and series.folder is not None:
+            raise _bad_mapping(
+                f'Obsidian keeps {role} notes in "{series.folder or "/"}", and that is followed '
+                "unless you name another folder for them."
+            )
 
 
 def _require_usable(snapshot: Snapshot, layout: Mapping[str, Any]) -> None:
@@ -212,6 +228,16 @@ def _note_named(snapshot: Snapshot, name: str) -> str:
     """Return the one ordinary note that has a domain's name, or ""."""
     matches = snapshot.resolver.best(f"/{name}", "") or snapshot.resolver.best(f"{name}/{name}", "")
     return matches[0] if len(matches) == 1 and snapshot.kind(matches[0]) is Kind.OTHER else ""
+
+
+def _later_changes(layout: Mapping[str, Any]) -> list[str]:
+    """Return a sentence on each way in which the rituals will change the owner's own notes."""
+    notes = []
+    if roles := [role for role in ("areas", "projects", "people") if role in layout]:
+        notes.append(f"Later, the rituals keep a summary in your notes on: {', '.join(roles)}.")
+    if inbox := layout.get("inbox"):
+        notes.append(f"Each briefing sorts {inbox}, and moves what it sorted under Archive there.")
+    return notes
 
 
 def _unrecognised(

@@ -154,6 +154,26 @@ def _areas(index: PathIndex) -> dict[str, str]:
     return found | {_area_key(name): f"{folder}/{name}" for name in names}
 
 
+def areas_without_domain(snapshot: Snapshot) -> list[str]:
+    """Return the names of the owner's areas that belong to no domain and have no private note."""
+    folder = snapshot.layout.areas
+    taken = {area for domain in domains(snapshot) for area in (domain.area, *domain.other_areas)}
+    notes_by_name: dict[str, list[str]] = {}
+    for path in snapshot.index.kinds:
+        if is_within(path, folder):
+            name = path[len(folder) + 1 : -len(".md")].partition("/")[0]
+            notes_by_name.setdefault(name, []).append(path)
+    names = []
+    for name, notes in sorted(notes_by_name.items()):
+        if f"{folder}/{name}" in taken:
+            continue
+        is_listing = fold(name) in (fold(posixpath.basename(folder)), *MAIN_NOTE_NAMES)
+        is_ordinary = any(snapshot.kind(path) is Kind.OTHER for path in notes)
+        if is_ordinary and not is_listing and not any(map(snapshot.is_private, notes)):
+            names.append(name)
+    return names
+
+
 def _area_key(name: str) -> str:
     """Return what an area's name shares with its domain's, as "Mum's Care" with `mums-care`."""
     return words(name).replace(" ", "")
