@@ -13,6 +13,10 @@ FOLDER_KEYS = ("areas", "projects", "people", "meetings", "daily", "weekly")
 TOP = "/"  # the vault's top, where Obsidian puts daily notes unless told otherwise
 NOTE_KEYS = ("tasks", "inbox")
 _JOURNAL_KEYS = ("daily", "weekly")
+# Names of folders that are no area and take no role, in English and then in other languages.
+SET_ASIDE = """archive, archives, archived, old, trash, template, templates, attachments, assets,
+    examples, archiv, vorlagen, anhänge, modèles, archivo, plantillas, arquivo, modelos, archivio,
+    modelli, archief, sjablonen, arkiv, archiwum, архив, шаблоны, 归档, 模板"""
 
 
 @dataclass(frozen=True)

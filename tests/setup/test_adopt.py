@@ -3,6 +3,7 @@ import yaml
 from support import DATA, SETTINGS
 
 from contextos_vault.frontends.cli import setup
+from contextos_vault.frontends.mcp.tools.registry import tools_for
 
 BAKERY = {
     "10 Bereiche/Laden/Laden.md": (
@@ -176,6 +177,7 @@ def test_a_new_area_and_a_renamed_task_list_are_pointed_out(bakery):
     bakery.run("adopt", "--yes")
     assert "no domain" not in bakery.run("briefing").output
     fill(bakery, {"10 Bereiche/Markt/Stand.md": "Saturdays.", "10 Bereiche/index.md": "A list."})
+    bakery.write("10 Bereiche/_Archiv/Kiosk.md", "Closed.")
     (bakery.root / "Aufgaben.md").rename(bakery.root / "Liste.md")
     shown = bakery.run("briefing").output
     assert "Add one for Markt, or" in shown
@@ -197,4 +199,20 @@ def test_a_renamed_area_is_tied_again_as_the_refusal_advises(bakery):
     (bakery.root / old).rename(bakery.root / new)
     assert "Add one for Theke" in bakery.run("briefing").output
     bakery.run("rename-domain", "laden", "Theke")
+    assert "no domain" not in bakery.run("briefing").output
+
+
+def test_the_dashboard_and_claude_keep_to_our_folder(bakery):
+    bakery.run("adopt", "--yes", "--projects", "none")
+    vault = bakery.open()
+    vault.board().save_canvas()
+    assert (bakery.root / "z_contextos/Metro map.canvas").is_file()
+    opening = vault.desk().call("context", {}, tools_for(read_only=True)["context"].schema)
+    assert "projects: z_contextos/Projects; areas: 10 Bereiche;" in opening
+
+
+def test_a_journal_among_the_areas_neither_hides_them_nor_is_one(bakery):
+    bakery.write(".obsidian/daily-notes.json", '{"folder": "10 Bereiche/Tage"}')
+    bakery.write("10 Bereiche/Tage/2026-03-12.md", "Rain.")
+    assert bakery.json("adopt", "--yes")["domains"] == ["einkauf", "laden"]
     assert "no domain" not in bakery.run("briefing").output

@@ -59,7 +59,7 @@ def save_canvas(draft: Draft) -> str:
     An earlier export may have been arranged by hand, so a different one gets a new name.
     """
     text = canvas_text(draft.snapshot)
-    for path in numbered("Metro map", ".canvas"):
+    for path in numbered(draft.snapshot.layout.placed("Metro map"), ".canvas"):
         note = draft.snapshot.note(path)
         if not draft.is_taken(path) or (note and note.text == text):
             break

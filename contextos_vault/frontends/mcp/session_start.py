@@ -102,7 +102,9 @@ def _layout_lines(snapshot: Snapshot) -> list[str]:
     layout = snapshot.layout
     if layout.own is None:
         return []
-    paths = {"tasks": layout.tasks, "inbox": layout.inbox} | layout.own.paths
+    # The rules name the usual folders, so a place that is left out would be made at the top.
+    paths = {"tasks": layout.tasks, "inbox": layout.inbox, "projects": layout.projects}
+    paths |= {"areas": layout.dashboards, "links": layout.links} | layout.own.paths
     places = (f"{key}: {path}" for key, path in paths.items() if not snapshot.is_private(path))
     lines = [f"Where the owner keeps things, whatever other notes say. {'; '.join(places)}."]
     if names := [f"`{theirs}` for `{ours}`" for ours, theirs in layout.property_names.items()]:

@@ -29,7 +29,7 @@ from contextos_vault.setup.adopt.folders import (
 )
 from contextos_vault.setup.adopt.names import bare_name, has_word_among, is_among
 from contextos_vault.vault.layout import Kind
-from contextos_vault.vault.own_layout import is_within
+from contextos_vault.vault.own_layout import SET_ASIDE, is_within
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import is_common_word
 
@@ -58,7 +58,12 @@ def find_folders(snapshot: Snapshot, given: Mapping[str, str]) -> dict[str, Find
     for role, folder, reason in _ranked(folders):
         if role in places():
             continue
-        if other := _overlap(role, folder, places()):
+        settled = places()
+        if role == "areas":  # a journal that Obsidian keeps among the areas is simply not one
+            for key, finding in found.items():
+                if finding.reason == FROM_OBSIDIAN and finding.path.startswith(f"{folder}/"):
+                    del settled[key]
+        if other := _overlap(role, folder, settled):
             if folder != other:
                 blocked.setdefault(role, Finding("", f'"{folder}" would overlap "{other}"'))
         else:
@@ -102,7 +107,7 @@ def _candidates(snapshot: Snapshot) -> list[Folder]:
 
 
 def _is_set_aside(folder: str) -> bool:
-    return any(has_word_among(part, names.SET_ASIDE) for part in folder.split("/"))
+    return any(has_word_among(part, SET_ASIDE) for part in folder.split("/"))
 
 
 def _ranked(folders: Sequence[Folder]) -> list[tuple[str, str, str]]:

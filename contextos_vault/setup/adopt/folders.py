@@ -11,6 +11,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.setup.adopt import names
 from contextos_vault.setup.adopt.names import bare_name, is_among
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.own_layout import SET_ASIDE
 from contextos_vault.vault.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -69,7 +70,7 @@ def entries_of(folder: str, paths: Iterable[str]) -> dict[str, str]:
     return {
         name: _overview(f"{folder}/{name}", notes)
         for name, notes in inside.items()
-        if not is_among(name, names.SET_ASIDE) and not _is_overview(name, basename(folder))
+        if not is_among(name, SET_ASIDE) and not _is_overview(name, basename(folder))
     }
 
 

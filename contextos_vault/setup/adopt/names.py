@@ -46,10 +46,6 @@ PROPERTIES = {
         frist, fällig, termin, échéance, date limite, fecha límite, plazo, vencimiento, prazo,
         scadenza, einddatum, срок, дедлайн, 截止日期, 期限""",
 }
-# Nothing in such a folder is proposed.
-SET_ASIDE = """archive, archives, archived, old, trash, template, templates, attachments, assets,
-    examples, archiv, vorlagen, anhänge, modèles, archivo, plantillas, arquivo, modelos, archivio,
-    modelli, archief, sjablonen, arkiv, archiwum, архив, шаблоны, 归档, 模板"""
 # Such a folder holds what its owner keeps or reads. Only its subfolders may be proposed.
 COLLECTIONS = """resource, resources, reference, references, notes, inbox, clippings, articles,
     books, reading, library, sources, literature, recipes, ideas, zettelkasten, zettel, concepts,

@@ -1,6 +1,6 @@
 """Combine what was found in a vault with its owner's corrections, and put the result in words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -122,7 +122,9 @@ def propose(snapshot: Snapshot, answers: AdoptAnswers) -> Proposal:
         raise _bad_mapping(problem)
     areas, notes = _choose_areas(mapped, answers.owner)
     counts = {role: len(mapped.paths_of(kind)) for role, kind in _KINDS.items()}
-    counts["areas"] = len(entries_of(mapped.layout.areas, owners_notes(mapped)))
+    counts["areas"] = len(
+        entries_of(mapped.layout.areas, _no_journals(mapped, owners_notes(mapped)))
+    )
     everything = {role: found.get(role, Finding("", "")) for role in ROLES}
     notes += _unrecognised(mapped, everything, counts)
     notes += _later_changes(layout)
@@ -182,14 +184,14 @@ def _bad_mapping(reason: str) -> InputError:
 
 def _choose_areas(snapshot: Snapshot, owner: InitAnswers) -> tuple[list[Area], list[str]]:
     """Return the areas that become domains, and a sentence on each that does not."""
-    folder, paths = snapshot.layout.areas, owners_notes(snapshot)
+    folder, paths = snapshot.layout.areas, _no_journals(snapshot, owners_notes(snapshot))
     overviews = entries_of(folder, paths) if folder else {}
     notes = []
     if owner.domains:
         by_words = {words(name): name for name in overviews}
         wanted = [by_words.get(words(name), name) for name in owner.domains]
     else:
-        every = entries_of(folder, snapshot.index.kinds) if folder else {}
+        every = entries_of(folder, _no_journals(snapshot, snapshot.index.kinds)) if folder else {}
         hidden = {n for n, path in every.items() if n not in overviews or path != overviews[n]}
         if hidden:  # a domain's name would be shown to Claude
             notes.append(f"Private, and so no domain: {counted(len(hidden), 'area')}.")
@@ -215,6 +217,11 @@ def _choose_areas(snapshot: Snapshot, owner: InitAnswers) -> tuple[list[Area], l
     if not areas:
         notes.append("Notes are filed into domains. Name yours with --areas or --domain.")
     return sorted(areas.values(), key=lambda area: area.slug), notes
+
+
+def _no_journals(snapshot: Snapshot, paths: Iterable[str]) -> list[str]:
+    """Return the paths without daily and weekly notes, whose folder is no area."""
+    return [path for path in paths if snapshot.kind(path) not in (Kind.DAILY, Kind.WEEKLY)]
 
 
 def _slug_or_none(name: str) -> str | None:

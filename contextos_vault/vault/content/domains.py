@@ -12,7 +12,7 @@ from contextos_vault.markdown.text import fold, plain, words
 from contextos_vault.vault.facts import Fact, facts_in, key_facts, normalize_for_comparison
 from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import MAIN_NOTE_NAMES, Kind
-from contextos_vault.vault.own_layout import is_within
+from contextos_vault.vault.own_layout import SET_ASIDE, is_within
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.vocabulary import Vocabulary
@@ -165,7 +165,8 @@ def areas_without_domain(snapshot: Snapshot) -> list[str]:
             notes_by_name.setdefault(name, []).append(path)
     names = []
     for name, notes in sorted(notes_by_name.items()):
-        if f"{folder}/{name}" in taken:
+        last_word = words(name.replace("_", " ")).rpartition(" ")[2]  # as in "99 Archive"
+        if f"{folder}/{name}" in taken or last_word in words(SET_ASIDE).split():
             continue
         is_listing = fold(name) in (fold(posixpath.basename(folder)), *MAIN_NOTE_NAMES)
         is_ordinary = any(snapshot.kind(path) is Kind.OTHER for path in notes)
