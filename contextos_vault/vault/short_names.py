@@ -14,7 +14,9 @@ def short_forms(first_name: str) -> list[str]:
     stems = [first_name[:length] for length in range(_SHORTEST, len(first_name))]
     longest = min(_LONGEST_STEM, len(first_name) - 2)
     with_endings = (s + ending for s in stems if len(s) <= longest for ending in _ENDINGS)
-    return [form for form in dict.fromkeys([*stems, *with_endings]) if form != first_name]
+    as_spoken = [f"{stem[:-1]}z" for stem in stems[:1] if stem.endswith("s")]  # "Roz" and "Dez"
+    forms = dict.fromkeys([*stems, *with_endings, *as_spoken])
+    return [form for form in forms if form != first_name]
 
 
 def initials(parts: Sequence[str]) -> list[str]:

@@ -66,6 +66,17 @@ def test_summaries_change_only_with_what_they_sum_up_and_feed_nothing(filed):
     assert "Achebe" not in filed.run("context", "licence for urns").stdout
 
 
+def test_a_dashboard_that_fills_itself_has_no_empty_table_and_is_never_stale(folder):
+    def rules():
+        return [f["rule"] for f in folder.findings(today="2026-06-01") if "/post/" in f["path"]]
+
+    folder.run("new", "domain", "post")
+    assert "index-stale" in rules()
+    folder.run("fact", "post", "Stall rent", "40")
+    assert "index-stale" not in rules() and "context-stale" in rules()
+    assert "|---" not in folder.read("Domains/post/_index.md")
+
+
 def test_what_came_from_a_note_that_turns_private_leaves_the_pages(filed):
     filed.write(MEETING, filed.read(MEETING).replace("date:", "private: true\ndate:"))
     served = [Snapshot.load(filed.root).note(path).text for path in (PAGE, DASHBOARD)]
@@ -86,7 +97,7 @@ def test_a_page_that_cannot_take_its_block_stops_no_write(filed):
     assert (filed.read(PAGE), "Rosalind rang" in filed.read(LOG)) == ("```\nnever closed\n", True)
 
 
-@pytest.mark.parametrize("query", ["what's open with chief?", "what does Rosie owe me", "Ros"])
+@pytest.mark.parametrize("query", ["what's open with chief?", "what does Rosie owe me", "Roz"])
 def test_asking_what_is_open_gives_the_summary_within_the_budget(filed, query):
     assert "**Open on their side**\n- Rosie to send" in filed.run("context", query).stdout
     for budget in (100, 160, 300):

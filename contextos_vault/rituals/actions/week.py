@@ -32,7 +32,7 @@ from contextos_vault.vault.content.journals import WEEK, notes_by_day
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.tasks import open_tasks
 from contextos_vault.vault.content.unread import unread_queue
-from contextos_vault.vault.generated import lines_of_block
+from contextos_vault.vault.generated import generated_lines, lines_of_block
 from contextos_vault.vault.layout import Kind
 
 _LIMIT = 8
@@ -99,6 +99,7 @@ def report_stale_notes(run: Run) -> ActionResult:
         f"- {label}: updated {days_ago(age_in_days(snapshot, note) or 0)}"
         for path, limit, label in watched
         if (note := snapshot.note(path)) and is_stale(snapshot, note, limit)
+        if limit != "index" or not generated_lines(note)  # such a dashboard follows its context
     ]
     return ActionResult(f"{len(lines)} stale", [OutputSection("Stale", lines)])
 

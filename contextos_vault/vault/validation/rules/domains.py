@@ -14,6 +14,7 @@ from contextos_vault.vault.content.domains import (
     is_stale,
 )
 from contextos_vault.vault.content.seals import stored_seals
+from contextos_vault.vault.generated import generated_lines
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.own_layout import is_within
 from contextos_vault.vault.snapshot import Snapshot
@@ -50,8 +51,8 @@ def domain_stray_log(snapshot: Snapshot) -> Iterator[Violation]:
 
 @note_rule("index-stale", Severity.WARNING, Kind.DASHBOARD)
 def index_stale(snapshot: Snapshot, note: Note) -> Iterator[Violation]:
-    """A dashboard has not been updated or reviewed for more than 14 days."""
-    if is_stale(snapshot, note, "index"):
+    """A dashboard with no generated summary was last updated or reviewed over 14 days ago."""
+    if is_stale(snapshot, note, "index") and not generated_lines(note):
         yield stale_violation(snapshot, note)
 
 
