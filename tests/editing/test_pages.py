@@ -131,3 +131,10 @@ def test_a_guessed_name_counts_only_where_it_reads_as_that_persons(folder, text,
         folder.write(f"{DATA}/People/{name}.md", "")
     directory = people_directory(Snapshot.load(folder.root))
     assert [person.name for person in directory.mentioned_in(text)] == found
+
+
+def test_a_promise_that_is_still_unfiled_is_not_denied(folder):
+    folder.write(PAGE, "Likes oolong.\n")
+    folder.journal(10, "Promised Rosalind the rota by Friday.\n")
+    asked = folder.run("context", "what is open with Rosalind").stdout
+    assert "No open task or filed promise" in asked and "the rota by Friday" in asked

@@ -121,7 +121,7 @@ class Summaries:
             for items in owed_with(self._snapshot, person.path, self._since)
         )
         if says_if_none_open and not mine and not theirs:
-            about.append("No open task or promise names them.")
+            about.append("No open task or filed promise names them.")
         lines = [line for line in self._lines if person in line.people]
         known = self._known(lines)
         has_news = meeting or mine or theirs or any(part.bullets for part in known)
