@@ -131,7 +131,7 @@ def _can_be_changed(snapshot: Snapshot, path: str) -> bool:
 
 def _with_blocks(snapshot: Snapshot, note: Note, parts: Sequence[SummaryPart]) -> Note:
     """Return a page with its blocks set. A note of the owner's gets one block and no heading."""
-    if merge_conflicts(note):
+    if merge_conflicts(note) or note.properties.is_plugins_file:
         return note
     if snapshot.layout.is_owners(note.path) or not parts[0].section:
         return _with_block(snapshot, note, _SUMMARY, summary_lines(parts))

@@ -29,6 +29,11 @@ class Properties:
     error: yaml_parser.YamlError | None = None
     other_names: Mapping[str, str] = field(default_factory=dict)  # the vault's, for the usual ones
 
+    @property
+    def is_plugins_file(self) -> bool:
+        """Return whether the note is a board or a drawing, whose end holds its plugin's data."""
+        return "kanban-plugin" in self.values or "excalidraw-plugin" in self.values
+
     def key(self, name: str) -> str:
         """Return the name under which a property stands: the vault's own for it, if it is there."""
         other = self.other_names.get(name, name).lower()

@@ -216,3 +216,13 @@ def test_a_journal_among_the_areas_neither_hides_them_nor_is_one(bakery):
     bakery.write("10 Bereiche/Tage/2026-03-12.md", "Rain.")
     assert bakery.json("adopt", "--yes")["domains"] == ["einkauf", "laden"]
     assert "no domain" not in bakery.run("briefing").output
+
+
+def test_nothing_is_added_after_a_boards_settings(bakery):
+    board = "---\nkanban-plugin: board\n---\n## Doing\n- [ ] sand\n\n%% kanban:settings\n%%"
+    fill(bakery, {"Aufgaben.md": board, "20 Projekte/Schuppen.md": board})
+    assert "a board" in bakery.run("adopt", "--yes", "--tasks", "Aufgaben").output
+    bakery.run("adopt", "--yes")
+    bakery.run("task", "add", "buy nails for Schuppen and Neuer Ofen")
+    assert "buy nails" in bakery.read("20 Projekte/Neuer Ofen.md")
+    assert bakery.read("Aufgaben.md") == bakery.read("20 Projekte/Schuppen.md") == board

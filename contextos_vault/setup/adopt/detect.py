@@ -195,6 +195,8 @@ def find_note(snapshot: Snapshot, role: str, folders: Iterable[str]) -> Finding 
         note = snapshot.note(path)
         if note is None or path.startswith(mapped) or _is_set_aside(dirname(path)):
             continue
+        if note.properties.is_plugins_file:
+            continue
         # A task list without a checkbox is a query, and an "Inbox/Inbox.md" describes its folder.
         if role == "tasks" and note.tasks:
             return Finding(path, "its name and its checkboxes")

@@ -155,6 +155,9 @@ def _given_places(snapshot: Snapshot, places: Mapping[str, str]) -> dict[str, st
         if path and role in NOTE_KEYS and not snapshot.exists(path):
             hint = did_you_mean(path, owners_notes(snapshot))
             raise _bad_mapping(f'There is no note "{path}" for the {role}.{hint}')
+        note = snapshot.note(path) if path and role in NOTE_KEYS else None
+        if note and note.properties.is_plugins_file:
+            raise _bad_mapping(f'"{path}" is a board or a drawing. Name a plain note, or none.')
         given[role] = path
     return given
 
