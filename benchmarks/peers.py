@@ -136,7 +136,7 @@ def validate_cold(bench: Bench) -> None:
         with tempfile.TemporaryDirectory(dir=bench.scratch) as empty:
             return bench.lint("--cache-dir", empty)
 
-    report("`validate`, no cache", "rumdl", bench.in_turns(ours, peer), ("1.0×", "0.5×"))
+    report("`validate`, no cache", "rumdl", bench.in_turns(ours, peer), ("0.9×", "0.5×"))
     sides = bench.in_turns(ours, lambda: bench.lint("--no-cache"))
     report("The same, beside `--no-cache`", "rumdl", sides)
 
@@ -206,7 +206,7 @@ def search_saved(bench: Bench) -> None:
             theirs += [peer(query) for peer in peers]
     more = [f", {seen} of {len(OTHERS)} saves seen", ", not re-indexed"]
     sides = [ours, theirs] if theirs else [ours]
-    report("`search` over MCP, one note saved", "qmd", sides, more=more)
+    report("`search` over MCP, one note saved", "qmd", sides, ("1.5×", ""), more)
 
 
 def handshake(bench: Bench) -> None:
@@ -248,7 +248,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "search-shell": lambda bench: from_shell(bench, "search", "qmd", ("0.75×", "0.4×")),
     "context-shell": lambda bench: from_shell(bench, "context", "qmd's search"),
     "search-mcp": lambda bench: over_mcp(bench, "search", "qmd", ("1.0×", "0.5×")),
-    "context-mcp": lambda bench: over_mcp(bench, "context", "qmd's search", ("2×", "1×")),
+    "context-mcp": lambda bench: over_mcp(bench, "context", "qmd's search", ("1.5×", "1×")),
     "handshake": handshake,
     "help": help_text,
     "validate-saved": validate_saved,

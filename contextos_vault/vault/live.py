@@ -20,6 +20,7 @@ from contextos_vault.vault.snapshot import Snapshot
 if TYPE_CHECKING:
     from contextos_vault.storage.file_events import EventQueue
 
+_EVENT_SECONDS = 0.002  # lets the listener's threads hand over a save made just before a call
 FEW_FILES = 500  # a look at them all takes a few milliseconds, and needs no events
 RESCAN_SECONDS = 30.0
 _REST = 100  # times as long as a rescan took, at the least, before the next
@@ -81,6 +82,7 @@ class LiveVault:
         self._needs_full_scan.clear()
         with suppress(OSError):
             if self._events and self._identity == _identity(self._root):
+                time.sleep(_EVENT_SECONDS)
                 changed = self._events.drain()
                 return None if needs_full_scan else changed
         self._stop_listening()
