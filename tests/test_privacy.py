@@ -236,7 +236,12 @@ def plant_secrets(folder):
     folder.write(
         CONTEXT, context.replace("Price", "Zebra price") + "- Is it canarymarkcode? [confirm]\n"
     )
-    return [folder.write("Plain.md", lines("plain")), "Moved.md", MEETING.replace("Sync", "Talk")]
+    return [
+        folder.write("Plain.md", lines("plain")),
+        "Moved.md",
+        "z_contextos/x_archive/Moved.md",
+        MEETING.replace("Sync", "Talk"),
+    ]
 
 
 def command_names(group=vault, above=()):

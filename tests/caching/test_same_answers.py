@@ -225,7 +225,7 @@ def test_every_rule_for_a_note_was_thought_of():
     """Add a new one here once `incremental.py` covers the day or the notes that it reads."""
     assert " ".join(name for name, rule in sorted(RULES.items()) if not rule.check_vault) == (
         "active-content confirm-open context-conflicting-facts context-dated-history "
-        "context-over-budget context-stale context-twin-keys "
+        "context-over-budget context-stale context-twin-keys feedback-open "
         "file-too-large file-unreadable frontmatter-invalid frontmatter-schema "
         "index-contradicts-context index-stale link-ambiguous link-broken link-broken-anchor "
         "log-order log-rewritten log-undated-entry placeholder-left property-form ritual-invalid "

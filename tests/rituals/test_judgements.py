@@ -264,7 +264,7 @@ def test_the_end_of_the_day_keeps_the_persons_lines_and_its_priorities_roll_over
     assert [journal.count(text) for text in ("Mine.", "Taste it", "Weigh it", "Order tins")] == [
         1
     ] * 4
-    rolled = "From [[2026-03-13]]:\n- Order tins\n- Mine.\n\n"
+    rolled = "From [[2026-03-13]]:\n- Order tins\n\n"
     assert rolled in folder.ritual("morning", today="2026-03-16")["text"]
 
 

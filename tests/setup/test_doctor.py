@@ -219,7 +219,11 @@ def test_each_phase_of_the_setup_guide_ends_as_it_says(home, program, tmp_path):
     phases = (REPOSITORY / "SETUP.md").read_text("utf-8").split("\n## ")[1:]
     assert len(phases) == 6
     for phase in phases:
-        run("".join(re.findall(r"```sh\n(.*?)```", phase, re.S)))
+        blocks = re.findall(r"```sh\n(.*?)```", phase, re.S)
+        for block in (block for block in blocks if "vault adopt" in block):  # instead of `init`
+            Folder(home).write("Own/Journal/2026-03-09.md", "A quiet day.\n")
+            run(block.replace("~/Notes", "~/Own"))
+        run("".join(block for block in blocks if "vault adopt" not in block))
         done = re.search(r"Done when\*\* `(.+?)` prints `(.+?)`(?: and `(.+?)`)?", phase)
         printed = run(done[1])
         assert done[2] in printed and (done[3] or "") in printed

@@ -45,9 +45,9 @@ def test_a_ritual_rewords_its_advice_and_not_a_task_that_looks_like_advice(folde
     call("ritual", name="wrap")
     shown = call("ritual", name="morning")
     assert OWN_WORDS in shown
-    assert "waiting): use `answer`." in shown
+    assert "session): use `answer`." in shown
     stored = "".join(file.read_text() for file in folder.root.glob(".contextos/runs/*.json"))
-    assert "waiting): `vault ritual answer`." in stored
+    assert "session): `vault ritual answer`." in stored
     assert "use `answer`" not in stored
 
 
