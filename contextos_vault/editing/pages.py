@@ -1,6 +1,7 @@
 """Keep the generated blocks on people's pages, dashboards and project pages current."""
 
 import os
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -126,7 +127,10 @@ def _can_be_changed(snapshot: Snapshot, path: str) -> bool:
     file = snapshot.root / path
     if snapshot.note(path) is None or fold(os.path.realpath(file)) != fold(str(file)):
         return False
-    return path in snapshot.edited or os.access(file, os.W_OK)
+    if path in snapshot.edited:
+        return True
+    # An administrator has access to any file, but a transaction still goes by the file's mode.
+    return os.access(file, os.W_OK) and bool(file.stat().st_mode & stat.S_IWUSR)
 
 
 def _with_blocks(snapshot: Snapshot, note: Note, parts: Sequence[SummaryPart]) -> Note:

@@ -226,3 +226,10 @@ def test_nothing_is_added_after_a_boards_settings(bakery):
     bakery.run("task", "add", "buy nails for Schuppen and Neuer Ofen")
     assert "buy nails" in bakery.read("20 Projekte/Neuer Ofen.md")
     assert bakery.read("Aufgaben.md") == bakery.read("20 Projekte/Schuppen.md") == board
+
+
+def test_a_read_only_project_note_does_not_stop_a_write(bakery):
+    bakery.run("adopt", "--yes")
+    (bakery.root / "20 Projekte/Neuer Ofen.md").chmod(0o444)
+    assert bakery.run("task", "add", "buy nails for Neuer Ofen").exit_code == 0
+    assert "buy nails" not in bakery.read("20 Projekte/Neuer Ofen.md")
