@@ -15,6 +15,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import set_property
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import fold
+from contextos_vault.storage.paths import is_read_only
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.content.logs import log_entries
 from contextos_vault.vault.content.seals import stored_seals
@@ -66,7 +67,7 @@ def _fix_one_rule_per_file(draft: Draft, findings: Sequence[Finding]) -> None:
 
 def _is_writable(snapshot: Snapshot, path: str) -> bool:
     file = snapshot.root / path
-    return not file.exists() or bool(file.stat().st_mode & 0o200)
+    return not file.exists() or not is_read_only(file)
 
 
 def _add_missing_files(draft: Draft, path: str, lines: set[int]) -> None:

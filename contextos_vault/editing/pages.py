@@ -1,7 +1,6 @@
 """Keep the generated blocks on people's pages, dashboards and project pages current."""
 
 import os
-import stat
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -17,6 +16,7 @@ from contextos_vault.markdown.conflicts import merge_conflicts
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.change import BOOKKEEPING
+from contextos_vault.storage.paths import is_read_only
 from contextos_vault.vault.content.decisions import is_decision
 from contextos_vault.vault.content.domains import domain_tag, projects, public_domains
 from contextos_vault.vault.content.nicknames import people_directory
@@ -129,8 +129,7 @@ def _can_be_changed(snapshot: Snapshot, path: str) -> bool:
         return False
     if path in snapshot.edited:
         return True
-    # An administrator has access to any file, but a transaction still goes by the file's mode.
-    return os.access(file, os.W_OK) and bool(file.stat().st_mode & stat.S_IWUSR)
+    return os.access(file, os.W_OK) and not is_read_only(file)
 
 
 def _with_blocks(snapshot: Snapshot, note: Note, parts: Sequence[SummaryPart]) -> Note:

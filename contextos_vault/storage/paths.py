@@ -1,6 +1,7 @@
 """Check which paths may be written, and make file names that are legal on every system."""
 
 import re
+import stat
 import unicodedata
 from pathlib import Path, PureWindowsPath
 
@@ -25,6 +26,11 @@ def path_inside_vault(root: Path, path: str) -> Path:
             "so it cannot be used. Move the file into the vault.",
         )
     return target
+
+
+def is_read_only(file: Path) -> bool:
+    """Return whether an existing file is marked read-only, which binds an administrator too."""
+    return not file.stat().st_mode & stat.S_IWUSR
 
 
 def is_legal_name(name: str) -> bool:

@@ -9,7 +9,6 @@ The order of writes keeps these true at every instant:
 """
 
 import os
-import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -21,7 +20,7 @@ from contextos_vault.storage import disk
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
 from contextos_vault.storage.journal import ChangeRecord, Journal, later_changes, not_undone
 from contextos_vault.storage.leftovers import find_leftovers, temporary_name
-from contextos_vault.storage.paths import path_inside_vault
+from contextos_vault.storage.paths import is_read_only, path_inside_vault
 from contextos_vault.storage.reading import is_evicted
 from contextos_vault.storage.write_order import holding_text_of, write_order
 
@@ -278,11 +277,7 @@ class Store:
     def _require_writable(self, file: FileChange) -> None:
         # A rename would go through regardless, but the person locked the file on purpose.
         target = path_inside_vault(self.root, file.path)
-        if (
-            file.before is not None
-            and file.after is not None
-            and not target.stat().st_mode & stat.S_IWUSR
-        ):
+        if file.before is not None and file.after is not None and is_read_only(target):
             raise RefusedError(
                 "read-only",
                 f"{file.path} is read-only. No file was modified. "
