@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -21,7 +22,11 @@ from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.settings import load_validated_yaml
 
 FORMAT = 1
-DEFAULT_EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
+# Some Macs cannot have ONNX Runtime. They get the same model in a format that numpy runs.
+CAN_RUN_ONNX = find_spec("onnxruntime") is not None
+DEFAULT_EMBEDDINGS = (
+    "Xenova/all-MiniLM-L6-v2" if CAN_RUN_ONNX else "sentence-transformers/all-MiniLM-L6-v2"
+)
 MULTILINGUAL_EMBEDDINGS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _PROVIDER_URLS = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}

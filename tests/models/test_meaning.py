@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from contextos_vault.config import DEFAULT_EMBEDDINGS, DEFAULT_RERANKER, Config
+from contextos_vault.config import CAN_RUN_ONNX, DEFAULT_EMBEDDINGS, DEFAULT_RERANKER, Config
 from contextos_vault.models.embeddings import loading
 from contextos_vault.models.embeddings.loading import load_embedder, load_reranker
 from contextos_vault.models.embeddings.model_files import EMBEDDINGS, RERANKER, find_files
@@ -21,6 +21,10 @@ QUESTION = "How many people live in Berlin?"
 ANSWER = "Berlin has about 3.5 million inhabitants."
 ASIDE = "Berlin is well known for its museums."
 ODD = ["", " \n", "half \ud83d", "\x00", "Zoë 東京 😀", "[SEP]", "a" * 20_000, "word " * 5_000]
+# Put first in a process, this makes it find no ONNX Runtime, as on an Intel Mac.
+WITHOUT_ONNX = "import sys; sys.modules['onnxruntime'] = None\n"
+
+needs_onnx = pytest.mark.skipif(not CAN_RUN_ONNX, reason="ONNX Runtime is not installed")
 
 
 @pytest.fixture
@@ -69,8 +73,8 @@ def put(file, content):
     file.write_text(json.dumps(content))
 
 
-def run(code, **variables):
-    start = "import sys; from contextos_vault.config import *\n"
+def run(code, first="", **variables):
+    start = f"{first}import sys; from contextos_vault.config import *\n"
     start += "from contextos_vault.models.embeddings.loading import *\n"
     command = [sys.executable, "-c", start + code]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
@@ -104,11 +108,13 @@ def test_a_text_is_read_up_to_256_tokens(embedder):
     assert not np.allclose(*vectors[:2], atol=1e-5) and np.allclose(*vectors[2:], atol=1e-5)
 
 
+@needs_onnx
 def test_a_model_is_loaded_once_and_only_its_needed_files_are_kept(embedder, shared):
     assert load_embedder(Config(), download=True) is embedder
     assert [file.name for file in shared.rglob("*.onnx")] == ["model.onnx"]
 
 
+@needs_onnx
 def test_the_name_follows_the_content_not_the_place(embedder, copy):
     folder = copy()
     assert load(EMBEDDINGS, folder).name == embedder.name
@@ -155,6 +161,27 @@ def test_a_model_without_an_onnx_file_is_run_from_its_safetensors(copy):
     assert padded[:4] == pytest.approx(by_pytorch, abs=1e-5)
 
 
+def test_without_onnx_runtime_the_default_model_gives_the_same_vectors(embedder, tmp_path):
+    code = f"print(load_embedder(Config(), download=True).embed([{ANSWER!r}])[0].hex())"
+    printed = run(code, WITHOUT_ONNX, CONTEXTOS_CACHE_DIR=str(tmp_path))
+    vector = np.frombuffer(bytes.fromhex(printed), "<f4")
+    assert vector == pytest.approx(matrix(embedder, [ANSWER])[0], abs=1e-5)
+
+
+def test_without_onnx_runtime_a_model_that_needs_it_is_refused_with_the_reason(tmp_path):
+    for name in ("config.json", "tokenizer.json", "onnx/model.onnx"):
+        put(tmp_path / name, {})
+    code = f"""
+try:
+    load_embedder(Config(embeddings=Path({str(tmp_path)!r})), download=True)
+except ModelError as error:
+    print(error.message)
+"""
+    said = run(code, WITHOUT_ONNX)
+    assert "lacks ONNX Runtime" in said and "Keyword search still works" in said
+    assert "install" not in said
+
+
 def test_the_scores_are_those_of_pytorch(reranker):
     scores = np.array(reranker.score(QUESTION, [ASIDE, ANSWER]))
     assert np.log(scores / (1 - scores)) == pytest.approx([-4.320077, 8.737287], abs=1e-3)
@@ -177,7 +204,11 @@ def test_another_architecture_is_refused(copy):
 @pytest.mark.parametrize("kind", [EMBEDDINGS, RERANKER])
 def test_each_damaged_or_missing_file_is_named(copy, kind):
     folder = copy(kind)
-    for name in (kind.weights[0], "tokenizer.json", "config.json"):
+    for name in (
+        find_files(folder, kind, download=False).names[0],
+        "tokenizer.json",
+        "config.json",
+    ):
         os.truncate(folder / name, 300)
         error = failure(kind, folder)
         assert error.code == "model-files-damaged" and str(folder / name) in error.message
@@ -187,7 +218,7 @@ def test_each_damaged_or_missing_file_is_named(copy, kind):
 
 
 def test_a_damaged_download_can_be_mended(copy, tmp_path, monkeypatch):
-    folder = copy(name="models/embeddings/Xenova--all-MiniLM-L6-v2")
+    folder = copy(name=f"models/embeddings/{DEFAULT_EMBEDDINGS.replace('/', '--')}")
     monkeypatch.setenv("CONTEXTOS_CACHE_DIR", str(tmp_path))
     (folder / "config.json").write_text("")
     assert f"Delete the folder {folder}, then" in failure(EMBEDDINGS, None).message
@@ -206,6 +237,7 @@ except ModelError as error:
     assert run(code).endswith("is not downloaded. Run `vault index`. set()")
 
 
+@needs_onnx
 def test_a_downloaded_model_needs_no_hub_and_reports_to_nobody(shared, home, monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
     code = """
@@ -237,7 +269,7 @@ def test_switched_off():
 
 
 def test_without_the_extra_only_a_chosen_model_is_an_error(monkeypatch):
-    monkeypatch.setattr(loading, "find_spec", lambda name: name != "onnxruntime")
+    monkeypatch.setattr(loading, "find_spec", lambda name: name != "tokenizers")
     assert load_embedder(Config(), download=True) is None
     for kind in (EMBEDDINGS, RERANKER):
         assert 'pip install ".[semantic]"' in failure(kind, "owner/model").message

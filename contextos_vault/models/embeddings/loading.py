@@ -17,7 +17,7 @@ from contextos_vault.models.embeddings.model_files import (
 )
 from contextos_vault.models.errors import ModelError, quote_safely
 
-_SEMANTIC_PACKAGES = ("huggingface_hub", "numpy", "onnxruntime", "safetensors", "tokenizers")
+_SEMANTIC_PACKAGES = ("huggingface_hub", "numpy", "safetensors", "tokenizers")
 
 
 class Embedder(Protocol):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from contextos_vault.config import CAN_RUN_ONNX
 from contextos_vault.hints import Hint, Message
 from contextos_vault.models.errors import ModelError, quote_safely
 from contextos_vault.storage import disk
@@ -30,7 +31,16 @@ class ModelKind:
 
     def select_files(self, present: set[str], where: str) -> list[str]:
         """Return the files to use, weights first. Raise if `present` lacks a required one."""
-        weights = next((name for name in self.weights if name in present), self.weights[0])
+        usable = [name for name in self.weights if CAN_RUN_ONNX or not name.endswith(".onnx")]
+        weights = next((name for name in usable if name in present), usable[0])
+        if weights not in present and present.intersection(self.weights):
+            message = (
+                f"{where} has its weights only as ONNX, and this computer lacks ONNX Runtime, "
+                "which does not exist for Intel Macs or before macOS 14. Keyword search still "
+                f"works. Remove `{self.setting}` from config.yaml to use the default model, "
+                f"or choose one that has {weights}."
+            )
+            raise ModelError("model-unsupported", message)
         if missing := [name for name in (weights, *_REQUIRED_FILES) if name not in present]:
             message = (
                 f"{where} has no {' and no '.join(missing)}. "
