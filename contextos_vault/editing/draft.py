@@ -40,6 +40,7 @@ class Draft:
         self._new_folders: list[str] = []
         self._emptied_folders: list[str] = []
         self._removed_records: list[str] = []
+        self._respelled: tuple[str, ...] = ()
 
     def open(self, path: str, default: str = "") -> Note:
         """Return a note for editing, or a note that holds `default` if there is no such file.
@@ -128,6 +129,10 @@ class Draft:
             self.disarmer.require_inert_name(new.removesuffix(old.rpartition("/")[2]))
         self.snapshot = self.snapshot.with_moves(moves)
 
+    def respell(self, old: str, new: str) -> None:
+        """Plan to make the moves from `old` to `new` as one rename, of letter case alone."""
+        self._respelled = (old, new)
+
     def remove_folder_if_empty(self, folder: str) -> None:
         """Plan to remove a folder, provided that the moves leave it empty."""
         self._emptied_folders.append(folder)
@@ -172,9 +177,8 @@ class Draft:
                 removed.append(FileChange(origin, before, None, mode, other_path=path))
             elif before != after:
                 written.append(FileChange(path, before, after))
-        return Change(
-            summary, (*written, *removed), tuple(self._new_folders), tuple(self._emptied_folders)
-        )
+        folders, vacated = tuple(self._new_folders), tuple(self._emptied_folders)
+        return Change(summary, (*written, *removed), folders, vacated, respelled=self._respelled)
 
     def _bytes_of(self, path: str) -> bytes:
         try:

@@ -114,7 +114,7 @@ class Relinker:
         new_path = self._destinations.get(old_path, old_path)
         new_matches = self._after.resolver.best(link.target, new_source)
         if new_matches[:1] == [new_path] and len(new_matches) <= len(old_matches):
-            return None
+            return _respelled(link.target, old_path, new_path)
         written = fold(link.target)
         is_whole_path = written.lstrip("/").removesuffix(".md") == fold(old_path).removesuffix(
             ".md"
@@ -149,6 +149,24 @@ class Relinker:
             return match[0] if new == old else match[1] + json.dumps(new, ensure_ascii=False)
 
         return _CANVAS_VALUE.sub(replaced, note.text)
+
+
+def _respelled(target: str, old_path: str, new_path: str) -> str | None:
+    """Return a target in the letter case that a rename gave it, or None if that changes nothing.
+
+    The link would work as it is, but it would go on showing the old name.
+    """
+    if old_path == new_path or fold(old_path) != fold(new_path):
+        return None
+    parts, old_parts, new_parts = (path.split("/") for path in (target, old_path, new_path))
+    for place in range(-min(len(parts), len(new_parts)), 0):
+        if old_parts[place] != new_parts[place]:
+            spellings = (new_parts[place], new_parts[place].removesuffix(".md"))
+            parts[place] = next(
+                (s for s in spellings if fold(s) == fold(parts[place])), parts[place]
+            )
+    respelled = "/".join(parts)
+    return None if respelled == target else respelled
 
 
 def notes_with_newly_broken_links(before: Snapshot, after: Snapshot) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from pathlib import Path
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.links import Relinker
@@ -9,7 +10,7 @@ from contextos_vault.editing.seals import record_seals
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted, fold, numbered
-from contextos_vault.storage.paths import is_legal_name, legal_name, path_inside_vault
+from contextos_vault.storage.paths import is_clutter, is_legal_name, legal_name, path_inside_vault
 from contextos_vault.vault.content.domains import Domain, domains
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -54,7 +55,11 @@ def _move(draft: Draft, old: str, target: str, keep_labels: bool = False) -> str
                 f"{path} is private by its place, and would not be under {new}. Nothing was moved. "
                 "Give it `private: true` first, or change the `private` setting.",
             )
-    hidden = move_folders(draft, old, new)
+    hidden = []
+    if _only_changes_case(old, new):
+        draft.respell(old, new)
+    else:
+        hidden = move_folders(draft, old, new)
     relinker = Relinker(draft, before, moves, keep_labels=keep_labels)
     unreadable = relinker.run()
     lines = [f"Moved {old} to {new}, and updated {counted(relinker.count, 'link')}."]
@@ -74,7 +79,8 @@ def move_folders(draft: Draft, old: str, new: str) -> list[str]:
         if "/." not in f"/{relative}":
             draft.create_folder(new + relative[len(old) :])
             draft.remove_folder_if_empty(relative)
-            hidden += [f"{relative}/{name}" for name in (*folders, *files) if name[0] == "."]
+            names = (name for name in (*folders, *files) if not is_clutter(name))
+            hidden += [f"{relative}/{name}" for name in names if name[0] == "."]
     return hidden
 
 
@@ -102,8 +108,14 @@ def _domain_with_folder(snapshot: Snapshot, folder: str) -> Domain | None:
 def _relative_path(snapshot: Snapshot, given: str) -> str:
     """Return a typed path relative to the vault. Raise if it leads outside."""
     path = given.replace("\\", "/")
-    if os.path.isabs(given):  # noqa: PTH117
-        path = os.path.relpath(os.path.realpath(given), snapshot.root).replace(os.sep, "/")
+    if os.path.isabs(path):  # noqa: PTH117
+        real = Path(os.path.realpath(path))
+        if real == snapshot.root:
+            return "."
+        if real.is_relative_to(snapshot.root):
+            # The name stays as typed, since Windows would give it the letter case that it has now.
+            name = Path(path).name if fold(Path(path).name) == fold(real.name) else real.name
+            path = (real.parent / name).relative_to(snapshot.root).as_posix()
     path = posixpath.normpath(path)
     path_inside_vault(snapshot.root, path)
     return path
@@ -142,7 +154,8 @@ def _find_destination(draft: Draft, old: str, given: str) -> str:
     typed = _relative_path(snapshot, given)
     path = snapshot.spelled(typed)
     extension = posixpath.splitext(old)[1]
-    if path != old and (given.endswith("/") or typed == "." or _is_folder(snapshot, path)):
+    names_folder = given.endswith(("/", "\\")) or typed == "." or _is_folder(snapshot, path)
+    if names_folder and not (fold(path) == fold(old) and _is_folder(snapshot, old)):
         typed = posixpath.normpath(f"{path}/{posixpath.basename(old)}")
     elif snapshot.exists(old) and _lacks_extension(typed, extension):
         typed += extension
@@ -150,7 +163,8 @@ def _find_destination(draft: Draft, old: str, given: str) -> str:
     new = f"{snapshot.spelled(folder)}/{name}" if folder else name
     parts = new.split("/")
     for depth, part in enumerate(parts, 1):
-        is_new = not os.path.lexists(snapshot.root / "/".join(parts[:depth]))
+        # Asked whether "NUL" or "Notes." exists, Windows says yes. So go by the folder's listing.
+        is_new = part not in _names_in(snapshot.root.joinpath(*parts[: depth - 1]))
         if part.startswith(".") or (
             is_new and part not in old.split("/") and not is_legal_name(part)
         ):
@@ -159,12 +173,26 @@ def _find_destination(draft: Draft, old: str, given: str) -> str:
                 f'"{part}" is not a name that works on every system and in links. '
                 f'Try "{legal_name(part)}".',
             )
-    only_changes_case = fold(new) == fold(old) and not os.path.lexists(snapshot.root / new)
-    if draft.is_taken(new) and not only_changes_case:
+    if _only_changes_case(old, new):
+        is_taken = name in _names_in((snapshot.root / new).parent)
+    else:
+        is_taken = draft.is_taken(new)
+    if is_taken:
         raise RefusedError(
             "exists", f"{new} exists already. Nothing was moved. Choose another name."
         )
     return new
+
+
+def _names_in(folder: Path) -> set[str]:
+    """Return the names in a folder as the disk spells them, or none if there is no such folder."""
+    return {entry.name for entry in folder.iterdir()} if folder.is_dir() else set()
+
+
+def _only_changes_case(old: str, new: str) -> bool:
+    """Return whether two paths in one folder differ, but would be one path on some disks."""
+    is_same_folder = posixpath.dirname(old) == posixpath.dirname(new)
+    return is_same_folder and old != new and fold(old) == fold(new)
 
 
 def _lacks_extension(name: str, extension: str) -> bool:

@@ -9,8 +9,9 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from contextos_vault.errors import InputError
+from contextos_vault.errors import NOTHING_WRITTEN, InputError
 from contextos_vault.storage.change import Change
+from contextos_vault.storage.in_use import in_use_refusal
 from contextos_vault.storage.journal import ChangeRecord
 from contextos_vault.storage.transaction import Store
 from contextos_vault.vault.snapshot import Snapshot
@@ -98,8 +99,11 @@ class Workspace:
                 draft.check()
             if draft.snapshot is not draft.original:
                 record_seals(draft)
+            if held := draft.snapshot.held_open():  # the plan has passed over its text
+                raise in_use_refusal(held[0], NOTHING_WRITTEN)
             change = replace(draft.change(summary), call=call)
-            undoable = undoable and (always_undoable or bool(change.paths or change.folders))
+            is_visible = bool(change.paths or change.folders or change.respelled)
+            undoable = undoable and (always_undoable or is_visible)
             if dry_run:
                 return WriteResult(result, change)
             number = self.store.commit(change, undoable=undoable, keep_mtimes=True)

@@ -1,13 +1,13 @@
 """The clients that a vault can be connected to, and where each keeps its config."""
 
 import os
-import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.storage.quoting import command_line
 
 DEFAULT_NAME = "contextos"
 CLIENT_TITLES = {
@@ -61,9 +61,7 @@ class ClientApp:
             words += ["--name", name]
         if read_only:
             words.append("--read-only")
-        if sys.platform == "win32":
-            return " ".join(f'"{word}"' if " " in word else word for word in words)
-        return shlex.join(words)
+        return command_line(words)
 
 
 def client_named(name: str, machine: Machine, project: Path | None = None) -> ClientApp:

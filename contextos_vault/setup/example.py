@@ -11,12 +11,12 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.dates import first_iso_date, monday_of
 from contextos_vault.setup.init import InitAnswers
+from contextos_vault.storage.paths import is_clutter
 from contextos_vault.vault.bundled import bundled
 
 _ZONE = "Europe/Berlin"  # Northwind's
 # The Monday of the week that the example was written to end in.
 _LAST_WEEK = date(2026, 3, 9)
-_OS_FILES = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _ISO_DATE = r"(?<![0-9])[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9])"
 
 _Shifter = Callable[[str, timedelta], str]
@@ -34,7 +34,7 @@ def add_example(draft: Draft, answers: InitAnswers) -> None:
             "bad-option", "The example has its own owner and time zone. Leave those options out."
         )
     root, today = draft.snapshot.root, draft.snapshot.today
-    if root.exists() and any(entry.name not in _OS_FILES for entry in root.iterdir()):
+    if root.exists() and not all(is_clutter(entry.name) for entry in root.iterdir()):
         raise InputError(
             "not-empty",
             f"{root} is not empty, and invented notes must not mix with real ones. "

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,6 +28,7 @@ from contextos_vault.sources.configured import (
 from contextos_vault.sources.formats import build_request
 from contextos_vault.sources.items import Reading, SourceKind
 from contextos_vault.sources.listing import SourceStatus
+from contextos_vault.storage.quoting import command_line
 from contextos_vault.vault.settings import FORMAT_WITHOUT_LAYOUT, SourceEntry, read_settings
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -110,7 +110,7 @@ def added_message(source: Source, reading: Reading, dry_run: bool) -> str:
     lines = [f'{done} {source.where} as "{source.name}": {source.kind} ({reading.format}).']
     if not source.in_vault:
         lines.append(f"It is for this computer only, in {external_sources.sources_file()}.")
-        lines.append(f"`vault sources remove {shlex.quote(source.name)}` takes it out again.")
+        lines.append(f"`vault sources remove {command_line([source.name])}` takes it out again.")
     status = SourceStatus(
         SourceResult(source.name, source.kind, reading), source.where, reading.request.today
     )

@@ -1,7 +1,7 @@
 """Describe a planned change to a vault: for each file, the bytes expected and the bytes wanted."""
 
 import difflib
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 
 from contextos_vault.markdown.text import lines_with_ends
@@ -43,9 +43,11 @@ class Change:
     folders: tuple[str, ...] = ()  # to create even though they hold no file
     vacated: tuple[str, ...] = ()  # to remove afterwards, if they are empty
     call: str = ""  # a digest of the server call that asked for it, to recognise a retry
+    # The old and the new path of a file or folder whose name changes only in letter case.
+    respelled: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.files or self.folders)
+        return bool(self.files or self.folders or self.respelled)
 
     @property
     def paths(self) -> list[str]:
@@ -68,6 +70,31 @@ class Change:
             line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n"
             for line in lines
         )
+
+
+def in_place(files: Sequence[FileChange], respelled: Sequence[str]) -> list[FileChange]:
+    """Return the files with each move that `respelled` covers turned into an edit at the old path.
+
+    On Windows and macOS both spellings name one file, so writing the new and removing the old would
+    delete it. The transaction edits the files where they are, and then renames in one step.
+    """
+    if not respelled:
+        return list(files)
+    old = f"{respelled[0]}/"
+    arrivals = {
+        file.other_path: file
+        for file in files
+        if file.before is None and f"{file.other_path}/".startswith(old)
+    }
+    found = []
+    for file in files:
+        if new := arrivals.get(file.path):
+            found.append(
+                replace(file, after=new.after, after_mtime=new.after_mtime, other_path=None)
+            )
+        elif file.other_path not in arrivals:
+            found.append(file)
+    return found
 
 
 def _lines(data: bytes | None) -> list[str]:

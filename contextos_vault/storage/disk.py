@@ -4,9 +4,13 @@ import os
 import shutil
 import stat
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from contextos_vault.storage.in_use import when_free
+from contextos_vault.storage.paths import is_clutter
 
 
 def write(
@@ -43,16 +47,22 @@ def append(file: Path, data: bytes) -> None:
 
 def rename(source: Path, target: Path) -> None:
     """Move a file over `target` in one step."""
-    source.replace(target)
+    with _without_read_only_mark(target):
+        when_free(target, lambda: source.replace(target))
+    _sync_folder(target.parent)
+
+
+def respell(source: Path, target: Path) -> None:
+    """Give a file or folder a name that differs only in letter case, in one step."""
+    when_free(source, lambda: source.rename(target))
     _sync_folder(target.parent)
 
 
 def remove(file: Path) -> None:
     """Remove a file, if it exists."""
     if os.path.lexists(file):
-        if sys.platform == "win32" and file.is_file() and not os.access(file, os.W_OK):
-            file.chmod(stat.S_IWRITE)  # Windows removes no read-only file
-        file.unlink()
+        with _without_read_only_mark(file):
+            when_free(file, file.unlink)
         _sync_folder(file.parent)
 
 
@@ -63,14 +73,34 @@ def make_folder(folder: Path, mode: int = 0o777) -> None:
 
 
 def remove_folder_if_empty(folder: Path) -> None:
-    """Remove a folder, and do nothing if that fails."""
+    """Remove a folder that holds nothing but the system's clutter. Do nothing if that fails."""
     with suppress(OSError):
-        folder.rmdir()
+        entries = list(folder.iterdir())
+        if all(is_clutter(entry.name) and entry.is_file() for entry in entries):
+            for entry in entries:
+                remove(entry)
+            with _without_read_only_mark(folder):
+                when_free(folder, folder.rmdir)
 
 
 def remove_tree(folder: Path) -> None:
     """Remove a folder with all that is in it, as far as that is possible."""
     shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _without_read_only_mark(path: Path) -> Iterator[None]:
+    """Let the block remove or replace what is marked read-only, which Windows would refuse."""
+    if sys.platform != "win32" or not path.exists() or path.stat().st_mode & stat.S_IWRITE:
+        yield
+        return
+    path.chmod(stat.S_IWRITE)
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            path.chmod(stat.S_IREAD)
+        raise
 
 
 def _sync(descriptor: int) -> None:
@@ -120,7 +150,7 @@ if sys.platform == "win32":
         kernel.CopyFileW(str(original), str(file), False)
         file.touch()
         file.chmod(stat.S_IWRITE)
-        stream = file.open("r+b")  # "wb" would drop the alternate streams
+        stream = when_free(file, lambda: file.open("r+b"))  # "wb" would drop the alternate streams
         stream.truncate()
 
         created = FILETIME()

@@ -18,9 +18,12 @@ from contextos_vault.errors import InputError
 from contextos_vault.storage import disk
 from contextos_vault.storage.cache import vault_key
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
+from contextos_vault.storage.in_use import InUseError
+from contextos_vault.storage.reading import read_when_free
 from contextos_vault.storage.user_dirs import state_folder
 
-FORMAT = 2  # version 1 has no `token`, `root`, `other_paths` or `mtimes`
+# Version 2 has no `respelled`. Version 1 also has no `token`, `root`, `other_paths` or `mtimes`.
+FORMAT = 3
 KEEP_DAYS = 90
 KEEP_BYTES = 200_000_000
 
@@ -31,7 +34,7 @@ class ChangeRecord:
 
     `number` is its id, `time` is in ISO 8601, and `summary` names the command. If it is an undo,
     `undoes` is the id of the change that it took back. `token` is in the names of its temporary
-    files, and tells them from those of any other vault or computer.
+    files, and tells them from those of any other vault or computer. `respelled` is as in `Change`.
     """
 
     number: int
@@ -43,6 +46,7 @@ class ChangeRecord:
     vacated: tuple[str, ...]
     call: str = ""
     token: str = ""
+    respelled: tuple[str, ...] = ()
 
     @property
     def changed(self) -> list[str]:
@@ -89,6 +93,7 @@ class Journal:
             vacated=change.vacated,
             call=change.call,
             token=token or os.urandom(6).hex(),
+            respelled=change.respelled,
         )
         folder = self._folder_of(record.number)
         disk.make_folder(folder)
@@ -143,7 +148,8 @@ class Journal:
                 record = _read_record(manifest)
                 if record is None or record.token != token:
                     continue
-                change = Change(record.summary, tuple(_read_files(manifest, record)))
+                files = tuple(_read_files(manifest, record))
+                change = Change(record.summary, files, respelled=record.respelled)
                 self.begin(change, list(record.made_folders), record.undoes, token)
                 _discard_if_vault_is_gone(manifest)  # this vault may be only a copy of that one
                 return
@@ -215,7 +221,7 @@ class Journal:
 
 def _read_record(manifest: Path) -> ChangeRecord | None:
     try:
-        data = json.loads(manifest.read_bytes())
+        data = json.loads(read_when_free(manifest))
         if data["format"] > FORMAT:
             raise InputError(
                 "format-newer",
@@ -233,8 +239,10 @@ def _read_record(manifest: Path) -> ChangeRecord | None:
 def _read_files(manifest: Path, record: ChangeRecord) -> list[FileChange]:
     folder = manifest.parent
     try:
-        data = json.loads(manifest.read_bytes())
-        copies = {name: (folder / name).read_bytes() for name in data["copies"]}
+        data = json.loads(read_when_free(manifest))
+        copies = {name: read_when_free(folder / name) for name in data["copies"]}
+    except InUseError:
+        raise
     except OSError:
         raise _damaged(folder) from None
     if {name: _checksum(copy) for name, copy in copies.items()} != data["copies"]:

@@ -12,14 +12,20 @@ _ILLEGAL_PARTS = r'[\\/:*?"<>|#^\[\]\x00-\x1f\x7f]+|%%+'
 _ILLEGAL = lazy_pattern(_ILLEGAL_PARTS)
 # A new name also avoids what could become code where a note shows the name.
 _UNWANTED = lazy_pattern(rf"{_ILLEGAL_PARTS}|`+|&lt;?", re.I)
-_DEVICES = lazy_pattern(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)", re.I)
+_DEVICES = lazy_pattern(r"(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)", re.I)
 _MAX_NAME_BYTES = 150
+# Finder, Explorer and Dolphin keep a folder's view and thumbnails in these.
+_CLUTTER = frozenset(
+    {".ds_store", "._.ds_store", ".localized", "icon\r", ".directory"}
+    | {"thumbs.db", "ehthumbs.db", "ehthumbs_vista.db", "desktop.ini"}
+)
 
 
 def path_inside_vault(root: Path, path: str) -> Path:
     """Return where a vault-relative path really is, and raise if that is outside the vault."""
-    target = (root / path).resolve()
-    if PureWindowsPath(path).root or ".." in path.split("/") or not target.is_relative_to(root):
+    # Another drive is not even looked at, since it may be absent or on the network.
+    is_elsewhere = PureWindowsPath(path).root or Path(path).drive or ".." in path.split("/")
+    if is_elsewhere or not (target := (root / path).resolve()).is_relative_to(root):
         raise RefusedError(
             "outside-vault",
             f"{path} lies outside the vault or is reached through a link that leaves it, "
@@ -30,7 +36,14 @@ def path_inside_vault(root: Path, path: str) -> Path:
 
 def is_read_only(file: Path) -> bool:
     """Return whether an existing file is marked read-only, which binds an administrator too."""
-    return not file.stat().st_mode & stat.S_IWUSR
+    status = file.stat()
+    is_locked_in_finder = getattr(status, "st_flags", 0) & stat.UF_IMMUTABLE
+    return bool(is_locked_in_finder) or not status.st_mode & stat.S_IWUSR
+
+
+def is_clutter(name: str) -> bool:
+    """Return whether a file of this name is one that the system puts in folders by itself."""
+    return name.lower() in _CLUTTER
 
 
 def is_legal_name(name: str) -> bool:

@@ -1,23 +1,22 @@
-"""List a vault's files, read their bytes, and tell without reading whether they changed."""
+"""List a vault's files, and read their bytes."""
 
 import os
 import stat
-import time
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from contextos_vault.storage.encoding import UnreadableError
+from contextos_vault.storage.in_use import InUseError, when_free
+from contextos_vault.storage.paths import is_clutter
 
 MAX_NOTE_BYTES = 10_000_000
-NO_SIGNATURE = 0  # matches no file, so the file is read
-# A second save within one tick of the disk's clock would leave the same signature.
-FINE_TICK, _COARSE_TICK = 50_000_000, 2_100_000_000  # nanoseconds
 
-_ROUND_TIME = 10_000_000  # a change time that is a multiple of this betrays a coarse clock
-_HAS_CHANGE_TIME = os.name == "posix"  # Windows reports a file's creation in its place
 _DATALESS = 0x40000000  # macOS's SF_DATALESS: the content is still in the cloud
 _NOT_DOWNLOADED = "it is in the cloud and not on this computer; open it once to download it"
+
+
+class HeldOpenError(UnreadableError):
+    """Says that a file gives no text only for as long as another program has it open."""
 
 
 @dataclass
@@ -51,7 +50,7 @@ def list_files(root: Path, *, follow_links: bool = True) -> Listing:
                 continue
             elif entry.is_dir():
                 pending.append(f"{folder}{entry.name}/")
-            else:
+            elif not is_clutter(entry.name):
                 listing.files.append(folder + entry.name)
     listing.files = list(dict.fromkeys(sorted(listing.files)))
     return listing
@@ -67,11 +66,22 @@ def read_bytes(file: Path | str, limit: int = MAX_NOTE_BYTES) -> bytes:
             raise UnreadableError(_NOT_DOWNLOADED)
         if status.st_size > limit:
             raise UnreadableError(f"it is over the limit of {limit // 10**6} MB; split it")
-        with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
-            return stream.read()
+        return read_when_free(file)
+    except InUseError:
+        raise HeldOpenError("another program has it open; close it there") from None
     except OSError as error:
         reason = _NOT_DOWNLOADED if is_evicted(Path(file)) else _reason(error)
         raise UnreadableError(reason) from None
+
+
+def read_when_free(file: Path | str) -> bytes:
+    """Read a file, waiting briefly if another program has it open. Raise `OSError` on failure."""
+
+    def read() -> bytes:
+        with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
+            return stream.read()
+
+    return when_free(file, read)
 
 
 def is_evicted(file: Path) -> bool:
@@ -92,25 +102,3 @@ def _follow(link: Path, root: Path, visited: set[Path]) -> bool:
 
 def _reason(error: OSError) -> str:
     return f"the system says: {error.strerror or error}; check that it exists and may be read"
-
-
-def file_signatures(root: Path, paths: Iterable[str]) -> dict[str, int]:
-    """Return a number for each file that differs after any change to it.
-
-    It includes the change time, which a sync tool cannot restore as it does the size and the
-    modification time. Take the signatures before reading, so that a save in between shows next
-    time.
-    """
-    signatures = dict.fromkeys(paths, NO_SIGNATURE)
-    if not _HAS_CHANGE_TIME:
-        return signatures
-    now = time.time_ns()
-    for path in signatures:
-        try:
-            status = os.stat(f"{root}/{path}")  # noqa: PTH116
-        except OSError:
-            continue
-        changed = status.st_ctime_ns
-        if now - changed > (FINE_TICK if changed % _ROUND_TIME else _COARSE_TICK):
-            signatures[path] = hash((changed, status.st_mtime_ns, status.st_size, status.st_ino))
-    return signatures

@@ -6,6 +6,7 @@ The order of writes keeps these true at every instant:
 3. A note is replaced only if it holds exactly the bytes expected, checked just before.
 4. A transaction that is not marked done is rolled back, under rule 3.
 5. Text is in its new file before it leaves the old one, also in an undo and in a rollback.
+6. A name that changes only in letter case is changed last, by one rename and with no copy.
 """
 
 import os
@@ -17,11 +18,12 @@ from pathlib import Path, PurePosixPath
 from contextos_vault.errors import RefusedError
 from contextos_vault.hints import Hint, Message
 from contextos_vault.storage import disk
-from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
+from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange, in_place
+from contextos_vault.storage.in_use import InUseError, in_use_refusal
 from contextos_vault.storage.journal import ChangeRecord, Journal, later_changes, not_undone
 from contextos_vault.storage.leftovers import find_leftovers, temporary_name
 from contextos_vault.storage.paths import is_read_only, path_inside_vault
-from contextos_vault.storage.reading import is_evicted
+from contextos_vault.storage.reading import is_evicted, read_when_free
 from contextos_vault.storage.write_order import holding_text_of, write_order
 
 LOCK_SECONDS = 60
@@ -107,11 +109,11 @@ class Store:
         """
         if not change:
             return None
-        for file in change.files:
-            self._require_unchanged(file)
-            self._require_writable(file)
         record = None
         try:
+            for file in in_place(change.files, change.respelled):
+                self._require_unchanged(file)
+                self._require_writable(file)
             if keep_mtimes:
                 change = replace(change, files=tuple(map(self._with_mtimes, change.files)))
             record = self.journal.begin(change, self._missing_folders(change), undoes)
@@ -153,9 +155,13 @@ class Store:
     def plan_undo(self, number: int | None = None) -> tuple[ChangeRecord, Change]:
         """Return that change or the latest, and the change that takes it back."""
         record = self.to_undo(number)
-        files = [file.reversed() for file in self.journal.files_of(record)]
-        files = [file for file in files if not self._holds(file.path, file.after)]
-        moved_on = {file.path for file in files if not self._holds(file.path, file.before)}
+        respelled = record.respelled[::-1]
+        try:
+            files = in_place([f.reversed() for f in self.journal.files_of(record)], respelled)
+            files = [f for f in files if f.before == f.after or not self._holds(f.path, f.after)]
+            moved_on = {file.path for file in files if not self._holds(file.path, file.before)}
+        except InUseError as error:
+            raise self._write_failed(error) from None
         files = [file for file in files if file.path not in moved_on]
         if edited := sorted(path for path in moved_on if not path.startswith(BOOKKEEPING)):
             raise RefusedError(
@@ -164,7 +170,8 @@ class Store:
                 "Nothing was changed. Take those edits back first, or restore what you need by "
                 f"hand: the earlier texts are in {self.journal.folder / f'{record.number:06}'}.",
             )
-        return record, Change(f"undo {record.summary}", tuple(files), record.vacated)
+        summary = f"undo {record.summary}"
+        return record, Change(summary, tuple(files), record.vacated, respelled=respelled)
 
     def undo(self, number: int | None = None) -> tuple[ChangeRecord, Change]:
         """Take back that change or the latest. The caller holds the lock."""
@@ -180,18 +187,36 @@ class Store:
         for folder in record.made_folders:
             disk.make_folder(path_inside_vault(self.root, folder))
         # Every copy is written before any is renamed, so that a full disk changes no note.
-        for index, file in enumerate(change.files):
+        files = _writes(change.files, record)
+        for index, file in enumerate(files):
             self._stage(file, index, record)
-        for index in _order_of(change.files, record):
-            self._require_unchanged(change.files[index])
-            self._swap(change.files[index], index, record)
+        for index in _order_of(files, record):
+            self._require_unchanged(files[index])
+            self._swap(files[index], index, record)
+        if record.respelled and not self._respell(*record.respelled):
+            message = f"{record.respelled[1]} exists already. No file was modified."
+            raise RefusedError("exists", f"{message} Move it away, and try again.")
+
+    def _respell(self, old: str, new: str) -> bool:
+        """Change the letter case of a name. Return False if another file has the new spelling."""
+        folder = path_inside_vault(self.root, str(PurePosixPath(old).parent))
+        source, target = (folder / PurePosixPath(path).name for path in (old, new))
+        if not os.path.lexists(source):
+            return True
+        names = {entry.name for entry in folder.iterdir()}  # only these show the true spelling
+        if target.name in names:
+            return source.name not in names
+        disk.respell(source, target)
+        return True
 
     def _roll_back(self, record: ChangeRecord) -> list[str]:
         """Restore the old bytes, and return the files that are left alone.
 
         Those are the files that someone has edited since, and any that hold text that they lost.
         """
-        files = self.journal.files_of(record)
+        if record.respelled:
+            self._respell(*reversed(record.respelled))
+        files = _writes(self.journal.files_of(record), record)
         kept = {
             index
             for index, file in enumerate(files)
@@ -257,14 +282,14 @@ class Store:
 
     def _bytes_at(self, path: str) -> bytes | None:
         target = path_inside_vault(self.root, path)
-        return target.read_bytes() if target.is_file() else None
+        return read_when_free(target) if target.is_file() else None
 
     def _holds(self, path: str, data: bytes | None) -> bool:
         """Return whether a file has exactly these bytes. None means that it does not exist."""
         target = path_inside_vault(self.root, path)
         if data is None:
             return not os.path.lexists(target) and not is_evicted(target)
-        return target.is_file() and target.read_bytes() == data
+        return target.is_file() and read_when_free(target) == data
 
     def _require_unchanged(self, file: FileChange) -> None:
         if not self._holds(file.path, file.before):
@@ -277,7 +302,8 @@ class Store:
     def _require_writable(self, file: FileChange) -> None:
         # A rename would go through regardless, but the person locked the file on purpose.
         target = path_inside_vault(self.root, file.path)
-        if file.before is not None and file.after is not None and is_read_only(target):
+        is_edit = None not in (file.before, file.after) and file.before != file.after
+        if is_edit and is_read_only(target):
             raise RefusedError(
                 "read-only",
                 f"{file.path} is read-only. No file was modified. "
@@ -285,9 +311,8 @@ class Store:
             )
 
     def _missing_folders(self, change: Change) -> list[str]:
-        wanted = {
-            PurePosixPath(file.path).parent for file in change.files if file.after is not None
-        }
+        files = in_place(change.files, change.respelled)
+        wanted = {PurePosixPath(file.path).parent for file in files if file.after is not None}
         wanted |= {PurePosixPath(folder) for folder in change.folders}
         folders = {str(folder) for path in wanted for folder in (path, *path.parents)}
         return sorted(
@@ -304,12 +329,23 @@ class Store:
             if self.journal.pending()
             else "No file was modified."
         )
+        if isinstance(error, InUseError):
+            file = Path(error.filename)
+            is_note = file.is_relative_to(self.root)
+            return in_use_refusal(
+                file.relative_to(self.root).as_posix() if is_note else str(file), state
+            )
         return RefusedError(
             "write-failed",
             f"The change could not be written ({error.strerror or error}: "
             f"{error.filename or self.root}). {state} "
             "Check the free space and permissions, then run the command again.",
         )
+
+
+def _writes(files: Sequence[FileChange], record: ChangeRecord) -> list[FileChange]:
+    """Return the files whose bytes a transaction writes or removes."""
+    return [file for file in in_place(files, record.respelled) if file.before != file.after]
 
 
 def _order_of(files: Sequence[FileChange], record: ChangeRecord) -> list[int]:

@@ -19,7 +19,8 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import Properties
 from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.storage.encoding import TextFile, UnreadableError, decode
-from contextos_vault.storage.reading import NO_SIGNATURE, file_signatures, read_bytes
+from contextos_vault.storage.reading import HeldOpenError, read_bytes
+from contextos_vault.storage.signatures import NO_SIGNATURE, file_signatures
 from contextos_vault.storage.workers import parallel_map
 from contextos_vault.vault.layout import Layout
 from contextos_vault.vault.meeting_keys import key_codes
@@ -86,6 +87,14 @@ def metadata_of(note: Note) -> NoteMetadata:
         has_open_box=bool(boxes),
         has_dated_box=any(map(_YEAR.search, boxes)),
     )
+
+
+def unreadable_metadata(error: object) -> NoteMetadata:
+    """Return the metadata of a note that gives no text, given what loading it gave.
+
+    A note that another program has open may be private, so its lines elsewhere are withheld.
+    """
+    return NoteMetadata(is_marked_private=isinstance(error, HeldOpenError))
 
 
 def digest_of(text: str) -> str:
@@ -250,8 +259,8 @@ def _read(
     for path, _, digest in files:
         try:
             text = decode(read_bytes(f"{root}/{path}")).text
-        except UnreadableError:
-            found.append((path, _NONE))
+        except UnreadableError as error:
+            found.append((path, unreadable_metadata(error)))
         else:
             is_same = digest and digest == digest_of(text)
             note = Note(path, text, property_names=names)

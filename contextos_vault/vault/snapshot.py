@@ -13,7 +13,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.encoding import TextFile, UnreadableError, decode
-from contextos_vault.storage.reading import list_files, read_bytes
+from contextos_vault.storage.reading import HeldOpenError, list_files, read_bytes
 from contextos_vault.vault.cache import (
     LoadedFile,
     MetadataCache,
@@ -289,6 +289,10 @@ class Snapshot:
         path = self.spelled(path)
         stored = self.load_from_disk(self.origins.get(path, path))
         return str(stored) if isinstance(stored, UnreadableError) else None
+
+    def held_open(self) -> list[str]:
+        """Return the files that were asked for and gave no text, as another program had them."""
+        return [path for path, file in self._loaded.items() if isinstance(file, HeldOpenError)]
 
     def load_from_disk(
         self, path: str, *, once: bool = False

@@ -13,7 +13,7 @@ from support import CONTEXT, DATA, LOG, SETTINGS, TODAY
 from contextos_vault.frontends.mcp.handlers import ToolHandlers
 from contextos_vault.frontends.mcp.tools.registry import tools_for
 from contextos_vault.search.index import sqlite
-from contextos_vault.storage import reading
+from contextos_vault.storage import signatures
 from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.vault import live
 from contextos_vault.vault.cache import parsed_note_cache
@@ -180,7 +180,7 @@ def test_a_cache_never_changes_an_answer(folder, tmp_path, monkeypatch, await_ev
         for step in range(30):
             done = [mischief.act() for _ in range(mischief.chance.randint(1, 2))]
             if step % 3:  # else the files are too fresh for their stamps to count
-                time.sleep(reading.FINE_TICK / 1e9)
+                time.sleep(signatures.FINE_TICK / 1e9)
             await_events(folder)
             remembered = tools(server), commands(folder, mischief.today)
             with from_nothing(tmp_path):

@@ -13,7 +13,7 @@ from support import CONTEXT, SETTINGS, TASKS, TODAY
 from contextos_vault.frontends.mcp.tools.registry import tools_for
 from contextos_vault.markdown import blocks, note
 from contextos_vault.search.index import search_index
-from contextos_vault.storage import reading
+from contextos_vault.storage import reading, signatures
 from contextos_vault.storage.user_dirs import config_folder
 from contextos_vault.vault import live
 from contextos_vault.vault.cache import parsed_note_cache
@@ -62,7 +62,7 @@ def work(monkeypatch):
 
 
 def settle():
-    time.sleep(reading.FINE_TICK / 1e9)
+    time.sleep(signatures.FINE_TICK / 1e9)
 
 
 def imported(*arguments):

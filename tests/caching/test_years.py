@@ -15,7 +15,7 @@ from contextos_vault.markdown import note as note_module
 from contextos_vault.markdown.links import links_in, targets_in
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.outline import outline
-from contextos_vault.storage import journal, reading
+from contextos_vault.storage import journal, signatures
 from contextos_vault.storage.change import Change, FileChange
 from contextos_vault.storage.transaction import Store
 from contextos_vault.vault import cache, snapshot
@@ -47,7 +47,7 @@ def write_days(folder):
 @pytest.fixture(autouse=True)
 def stamps_trusted_at_once(monkeypatch):
     for tick in ("FINE_TICK", "_COARSE_TICK"):
-        monkeypatch.setattr(reading, tick, -(10**9))
+        monkeypatch.setattr(signatures, tick, -(10**9))
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ from contextos_vault.frontends.cli.common import (
     printable,
     table,
 )
+from contextos_vault.frontends.cli.paths import typed_path, with_wildcards_expanded
 
 if TYPE_CHECKING:
     from contextos_vault.vault.content.status import VaultStatus
@@ -39,7 +40,9 @@ def status(cli: Invocation) -> None:
 
 
 @command(writes=True)
-@click.argument("paths", nargs=-1, metavar="[PATH]...", shell_complete=completion.vault_paths)
+@click.argument(
+    "paths", nargs=-1, metavar="[PATH]...", type=typed_path, shell_complete=completion.vault_paths
+)
 @click.option("--fix", is_flag=True, help="Make the safe fixes, as one change that can be undone.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--all", "show_all", is_flag=True, help="List every finding, however many.")
@@ -57,6 +60,7 @@ def validate(
 
     The exit status is 1 when there are errors.
     """
+    paths = with_wildcards_expanded(paths)
     written = cli.vault.fix(paths, dry_run=cli.dry_run) if fix else None
     result, fixed = written.result if written else (cli.vault.validate(paths), [])
     data = {"files": result.files, "findings": list(map(asdict, result.findings))}

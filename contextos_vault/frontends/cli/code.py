@@ -19,6 +19,7 @@ from contextos_vault.frontends.cli.common import (
     print_notice,
     read_text,
 )
+from contextos_vault.frontends.cli.paths import TypedFile, typed_path
 from contextos_vault.frontends.cli.search import print_trace, show_context
 
 if TYPE_CHECKING:
@@ -27,7 +28,11 @@ if TYPE_CHECKING:
 
 
 _FILE_OPTION = click.option(
-    "--file", metavar="PATH", shell_complete=completion.files, help="The file that the task is in."
+    "--file",
+    metavar="PATH",
+    type=typed_path,
+    shell_complete=completion.files,
+    help="The file that the task is in.",
 )
 _TIMEOUT_OPTION = click.option(
     "--timeout",
@@ -70,6 +75,7 @@ def _repo_command(
             click.Option(
                 ["--repo"],
                 metavar="DIR",
+                type=typed_path,
                 shell_complete=completion.folders,
                 help="The repository. Default: the one you are in, else the only linked one.",
             ),
@@ -225,7 +231,7 @@ def log(
 @click.option(
     "--with",
     "files",
-    type=click.File("rb"),
+    type=TypedFile("rb"),
     multiple=True,
     metavar="FILE",
     help="The new text, once for each TARGET. Default: standard input.",

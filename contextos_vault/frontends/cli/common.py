@@ -15,6 +15,7 @@ import click
 
 from contextos_vault.errors import NOTHING_WRITTEN, InputError, VaultError, as_vault_error
 from contextos_vault.frontends.cli import completion
+from contextos_vault.frontends.cli.paths import typed_path
 
 if TYPE_CHECKING:
     from contextos_vault.api import Vault
@@ -151,6 +152,7 @@ def command(
                 ["--vault", "folder"],
                 metavar="DIR",
                 help="The vault. Default: $CONTEXTOS_VAULT, else the one you are in.",
+                type=typed_path,
                 shell_complete=completion.folders,
             ),
             click.Option(["--json", "as_json"], is_flag=True, help="Print JSON, for scripts."),

@@ -7,6 +7,7 @@ import click
 
 from contextos_vault.frontends.cli import completion
 from contextos_vault.frontends.cli.common import Invocation, ListingGroup, command
+from contextos_vault.frontends.cli.paths import typed_path
 
 if TYPE_CHECKING:
     pass
@@ -177,8 +178,8 @@ def ship(cli: Invocation, project: str) -> None:
 
 
 @command(writes=True)
-@click.argument("source", metavar="FROM", shell_complete=completion.vault_paths)
-@click.argument("target", metavar="TO", shell_complete=completion.vault_folders)
+@click.argument("source", metavar="FROM", type=typed_path, shell_complete=completion.vault_paths)
+@click.argument("target", metavar="TO", type=typed_path, shell_complete=completion.vault_folders)
 @click.option("--keep-label", is_flag=True, help="Let the links go on showing the old name.")
 def mv(cli: Invocation, source: str, target: str, keep_label: bool) -> None:
     """Move or rename a file or folder, and update every link.
@@ -189,7 +190,7 @@ def mv(cli: Invocation, source: str, target: str, keep_label: bool) -> None:
 
 
 @command(writes=True)
-@click.argument("path", shell_complete=completion.vault_paths)
+@click.argument("path", type=typed_path, shell_complete=completion.vault_paths)
 def archive(cli: Invocation, path: str) -> None:
     """Move a file or folder to the archive, in place of deleting it."""
     cli.show_edit(cli.edits.archive(path))

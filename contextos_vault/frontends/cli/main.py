@@ -28,4 +28,5 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     gc.set_threshold(100_000)  # notes make many small objects, and few cycles
     atexit.register(gc.freeze)  # spares the search for cycles at exit
-    vault()
+    # On Windows, click would expand `~ 5 kg`, `$KEY`, `%X%` and `*` in text that is to be stored.
+    vault(windows_expand_args=False)

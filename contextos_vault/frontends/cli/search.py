@@ -15,6 +15,7 @@ from contextos_vault.frontends.cli.common import (
     print_notice,
     table,
 )
+from contextos_vault.frontends.cli.paths import typed_path
 
 if TYPE_CHECKING:
     from contextos_vault.search.context.evaluate import Evaluation
@@ -60,6 +61,7 @@ def _filter_options(function: F) -> F:
             "within",
             metavar="PATH",
             help="Only notes in this folder.",
+            type=typed_path,
             shell_complete=completion.vault_folders,
         ),
         click.option("--tag", help="Only notes with this tag."),
@@ -135,7 +137,9 @@ def index(cli: Invocation) -> int:
 
 
 @command()
-@click.argument("questions", metavar="QUESTIONS.json", shell_complete=completion.files)
+@click.argument(
+    "questions", metavar="QUESTIONS.json", type=typed_path, shell_complete=completion.files
+)
 @click.option(
     "--budget",
     type=int,

@@ -16,6 +16,7 @@ from contextos_vault.frontends.cli.common import (
     print_notice,
     table,
 )
+from contextos_vault.frontends.cli.paths import typed_path
 
 if TYPE_CHECKING:
     from contextos_vault.frontends.mcp.handlers import ToolHandlers
@@ -95,6 +96,7 @@ def stats(cli: Invocation, days: int) -> None:
 @click.option(
     "--repo",
     metavar="DIR",
+    type=typed_path,
     shell_complete=completion.folders,
     help="Show this repository too, beside the linked ones.",
 )

@@ -1,6 +1,5 @@
 """Define the commands that set a vault up: init, adopt, seed, connect, doctor and upgrade."""
 
-import shlex
 import sys
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,8 @@ import click
 from contextos_vault.errors import InputError
 from contextos_vault.frontends.cli import completion
 from contextos_vault.frontends.cli.common import DRY_RUN_NOTICE, Invocation, command, print_notice
+from contextos_vault.frontends.cli.paths import typed_path
+from contextos_vault.storage.quoting import command_line
 
 if TYPE_CHECKING:
     from contextos_vault.api import Vault
@@ -35,7 +36,9 @@ _YES = click.option("--yes", "-y", is_flag=True, help="Ask nothing; take the def
 
 
 @command(writes=True)
-@click.argument("directory", required=False, metavar="[DIR]", shell_complete=completion.folders)
+@click.argument(
+    "directory", required=False, metavar="[DIR]", type=typed_path, shell_complete=completion.folders
+)
 @click.option(
     "--domain",
     "domains",
@@ -93,7 +96,9 @@ def init(
 
 
 @command(writes=True)
-@click.argument("directory", required=False, metavar="[DIR]", shell_complete=completion.folders)
+@click.argument(
+    "directory", required=False, metavar="[DIR]", type=typed_path, shell_complete=completion.folders
+)
 @click.option("--areas", metavar="FOLDER", help="Holds a note or a folder for each area.")
 @click.option("--projects", metavar="FOLDER", help="Holds a note or a folder for each project.")
 @click.option("--people", metavar="FOLDER", help="Holds a note for each person.")
@@ -179,6 +184,7 @@ def seed(cli: Invocation) -> None:
     "--project",
     metavar="DIR",
     help="For claude-code: connect in this folder only.",
+    type=typed_path,
     shell_complete=completion.folders,
 )
 def connect(
@@ -301,7 +307,7 @@ def _can_ask(cli: Invocation) -> bool:
 
 
 def _next_steps(folder: str) -> list[str]:
-    return [f"  vault {step} --vault {shlex.quote(folder)}" for step in ("status", "briefing")]
+    return [f"  vault {step} --vault {command_line([folder])}" for step in ("status", "briefing")]
 
 
 def _current_vault(cli: Invocation) -> "Vault":

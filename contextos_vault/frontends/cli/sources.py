@@ -7,6 +7,7 @@ import click
 
 from contextos_vault.frontends.cli import completion
 from contextos_vault.frontends.cli.common import Invocation, ListingGroup, command
+from contextos_vault.frontends.cli.paths import typed_path
 
 if TYPE_CHECKING:
     from contextos_vault.sources.service import ReadOptions
@@ -69,7 +70,7 @@ def list_sources(cli: Invocation) -> None:
 
 
 @command(writes=True)
-@click.argument("location", metavar="PATH_OR_URL", shell_complete=completion.files)
+@click.argument("location", metavar="PATH_OR_URL", type=typed_path, shell_complete=completion.files)
 @click.option("--name", help="What to call it. Default: its kind, such as calendar.")
 @_reading_options
 def add(cli: Invocation, location: str, name: str | None, **options: Any) -> None:
@@ -90,7 +91,7 @@ def remove(cli: Invocation, name: str) -> None:
 
 
 @command()
-@click.argument("source", metavar="FILE_OR_NAME", shell_complete=completion.files)
+@click.argument("source", metavar="FILE_OR_NAME", type=typed_path, shell_complete=completion.files)
 @click.option("--since", metavar="YYYY-MM-DD", help="The first day. Default: two weeks back.")
 @click.option("--until", metavar="YYYY-MM-DD", help="The last day. Default: two weeks ahead.")
 @click.option("--timezone", metavar="ZONE", help="Default: the vault's, else this computer's.")

@@ -38,6 +38,8 @@ def _last_meetings(snapshot: Snapshot, until: date) -> dict[Person, Meeting]:
     for day, path in _meetings_worth_reading(snapshot, until, found):
         digest = snapshot.metadata[path].digest
         is_current = path in cached and cached[path][0] == digest
+        if not is_current and snapshot.why_unreadable(path):  # it may be readable next time
+            continue
         rows[path] = cached[path] if is_current else (digest, _positions(snapshot, day, path))
         for person in (directory.people[position] for position in rows[path][1]):
             if person not in found and (note := snapshot.note(path)):

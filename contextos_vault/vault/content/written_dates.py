@@ -92,5 +92,6 @@ def _read_notes(snapshot: Snapshot, notes: list[tuple[str, date]]) -> list[tuple
             for due in due_dates_in(line, day, reader)
         }
         votes = order_votes(" ".join(lines))
-        found.append((path, _Row(_basis(snapshot, path, day), votes, tuple(ordinals))))
+        basis = _basis(snapshot, path, day) if note else ""  # it may be readable next time
+        found.append((path, _Row(basis, votes, tuple(ordinals))))
     return found

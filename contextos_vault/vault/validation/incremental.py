@@ -23,6 +23,7 @@ from contextos_vault.vault.cache import (
     UnbuiltMetadataCache,
     digest_of,
     metadata_of,
+    unreadable_metadata,
 )
 from contextos_vault.vault.content.meetings import is_transcript_unprocessed
 from contextos_vault.vault.content.seals import finished_entries, seal_path, stored_seals
@@ -165,9 +166,9 @@ def _build_metadata_and_check(
     is_large = len(snapshot.index.kinds) > _MAX_KEPT_PARSED
     rows = []
     for path in paths:
-        snapshot.load_from_disk(path, once=is_large)
+        loaded = snapshot.load_from_disk(path, once=is_large)
         note = snapshot.note_including_private(path)
-        metadata = metadata_of(note) if note else NoteMetadata()
+        metadata = metadata_of(note) if note else unreadable_metadata(loaded)
         result = None
         with suppress(MetadataNeededError):  # raised, for one, by the advice for a broken link
             result = _check_note(snapshot, path, metadata.digest)
