@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
+import zipfile
 
 import pytest
 from support import REPOSITORY
@@ -19,6 +21,30 @@ def run(*command, **options):
     return subprocess.run(
         command, check=True, stdout=subprocess.PIPE, encoding="utf-8", **options
     ).stdout
+
+
+def source_files(*paths):
+    """Return the files under these paths that git has, or would add."""
+    options = ["-z", "--cached", "--others", "--exclude-standard"]
+    return set(run("git", "ls-files", *options, *paths, cwd=REPOSITORY).split("\0")[:-1])
+
+
+def test_the_source_archive_and_its_wheel_hold_their_files_and_no_others(tmp_path):
+    if not (shutil.which("git") and (REPOSITORY / ".git").exists()):
+        pytest.skip("this is not a git checkout")
+    run(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", tmp_path, cwd=REPOSITORY)
+    (archive,) = tmp_path.glob("*.tar.gz")
+    with tarfile.open(archive) as sdist:
+        names = {name.partition("/")[2] for name in sdist.getnames()}
+    package = source_files("contextos_vault")
+    shipped = source_files("template", "rituals", "examples/northwind")
+    top = {".gitignore", "LICENSE", "PKG-INFO", "README.md", "SETUP.md", "pyproject.toml"}
+    assert names == package | shipped | source_files("docs", "examples") | top
+
+    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, archive)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        names = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    assert names == package | {f"contextos_vault/bundled/{name}" for name in shipped}
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

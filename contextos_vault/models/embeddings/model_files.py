@@ -36,7 +36,7 @@ class ModelKind:
         if weights not in present and present.intersection(self.weights):
             message = (
                 f"{where} has its weights only as ONNX, and this computer lacks ONNX Runtime, "
-                "which does not exist for Intel Macs or before macOS 14. Keyword search still "
+                "which `semantic` includes only where it is supported. Keyword search still "
                 f"works. Remove `{self.setting}` from config.yaml to use the default model, "
                 f"or choose one that has {weights}."
             )
