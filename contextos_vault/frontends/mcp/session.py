@@ -1,6 +1,7 @@
 """Define the state that the tool handlers share during one conversation."""
 
 from contextos_vault.editing.workspace import Workspace, WriteResult
+from contextos_vault.frontends.mcp.dashboard_process import DashboardProcess
 from contextos_vault.frontends.mcp.reading import MORE_FINDINGS, new_findings
 from contextos_vault.frontends.mcp.tool import ToolResult
 from contextos_vault.frontends.mcp.wording import change_heading
@@ -22,6 +23,7 @@ class Session:
             workspace.snapshot, self.writer.write_ritual, Answerer.ASSISTANT, in_conversation=True
         )
         self.previewed: set[str] = set()  # the fingerprints of texts that may now be forgotten
+        self.dashboard = DashboardProcess(workspace.root, workspace.today)
 
     def receipt(
         self,
