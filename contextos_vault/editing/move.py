@@ -11,6 +11,7 @@ from contextos_vault.errors import InputError, RefusedError, did_you_mean
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted, fold, numbered
 from contextos_vault.storage.paths import is_clutter, is_legal_name, legal_name, path_inside_vault
+from contextos_vault.storage.reading import names_in
 from contextos_vault.vault.content.domains import Domain, domains
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -164,7 +165,7 @@ def _find_destination(draft: Draft, old: str, given: str) -> str:
     parts = new.split("/")
     for depth, part in enumerate(parts, 1):
         # Asked whether "NUL" or "Notes." exists, Windows says yes. So go by the folder's listing.
-        is_new = part not in _names_in(snapshot.root.joinpath(*parts[: depth - 1]))
+        is_new = part not in names_in(snapshot.root.joinpath(*parts[: depth - 1]))
         if part.startswith(".") or (
             is_new and part not in old.split("/") and not is_legal_name(part)
         ):
@@ -174,7 +175,7 @@ def _find_destination(draft: Draft, old: str, given: str) -> str:
                 f'Try "{legal_name(part)}".',
             )
     if _only_changes_case(old, new):
-        is_taken = name in _names_in((snapshot.root / new).parent)
+        is_taken = name in names_in((snapshot.root / new).parent)
     else:
         is_taken = draft.is_taken(new)
     if is_taken:
@@ -182,11 +183,6 @@ def _find_destination(draft: Draft, old: str, given: str) -> str:
             "exists", f"{new} exists already. Nothing was moved. Choose another name."
         )
     return new
-
-
-def _names_in(folder: Path) -> set[str]:
-    """Return the names in a folder as the disk spells them, or none if there is no such folder."""
-    return {entry.name for entry in folder.iterdir()} if folder.is_dir() else set()
 
 
 def _only_changes_case(old: str, new: str) -> bool:

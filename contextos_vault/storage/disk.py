@@ -52,8 +52,8 @@ def rename(source: Path, target: Path) -> None:
     _sync_folder(target.parent)
 
 
-def respell(source: Path, target: Path) -> None:
-    """Give a file or folder a name that differs only in letter case, in one step."""
+def move(source: Path, target: Path) -> None:
+    """Give a file or folder a name that no other has, in one step."""
     when_free(source, lambda: source.rename(target))
     _sync_folder(target.parent)
 

@@ -5,7 +5,7 @@ import stat
 import unicodedata
 from pathlib import Path, PureWindowsPath
 
-from contextos_vault.errors import RefusedError
+from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.markdown.lazy import lazy_pattern
 
 _ILLEGAL_PARTS = r'[\\/:*?"<>|#^\[\]\x00-\x1f\x7f]+|%%+'
@@ -24,14 +24,21 @@ _CLUTTER = frozenset(
 def path_inside_vault(root: Path, path: str) -> Path:
     """Return where a vault-relative path really is, and raise if that is outside the vault."""
     # Another drive is not even looked at, since it may be absent or on the network.
-    is_elsewhere = PureWindowsPath(path).root or Path(path).drive or ".." in path.split("/")
-    if is_elsewhere or not (target := (root / path).resolve()).is_relative_to(root):
-        raise RefusedError(
-            "outside-vault",
-            f"{path} lies outside the vault or is reached through a link that leaves it, "
-            "so it cannot be used. Move the file into the vault.",
-        )
-    return target
+    if not (PureWindowsPath(path).root or Path(path).drive or ".." in path.split("/")):
+        try:
+            if (target := (root / path).resolve()).is_relative_to(root):
+                return target
+        except OSError:
+            if not any(map(_DEVICES.match, path.split("/"))):
+                raise
+        if device := next(filter(_DEVICES.match, path.split("/")), None):
+            message = f'Windows keeps the name "{device}" for a device. Try "{legal_name(device)}".'
+            raise InputError("bad-name", message)
+    raise RefusedError(
+        "outside-vault",
+        f"{path} lies outside the vault or is reached through a link that leaves it, "
+        "so it cannot be used. Move the file into the vault.",
+    )
 
 
 def is_read_only(file: Path) -> bool:

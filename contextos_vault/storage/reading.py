@@ -56,6 +56,11 @@ def list_files(root: Path, *, follow_links: bool = True) -> Listing:
     return listing
 
 
+def names_in(folder: Path) -> set[str]:
+    """Return the names in a folder as the disk spells them, or none if there is no such folder."""
+    return {entry.name for entry in folder.iterdir()} if folder.is_dir() else set()
+
+
 def read_bytes(file: Path | str, limit: int = MAX_NOTE_BYTES) -> bytes:
     """Read a file, or raise an `UnreadableError` that says what to do about it."""
     try:

@@ -6,7 +6,7 @@ The order of writes keeps these true at every instant:
 3. A note is replaced only if it holds exactly the bytes expected, checked just before.
 4. A transaction that is not marked done is rolled back, under rule 3.
 5. Text is in its new file before it leaves the old one, also in an undo and in a rollback.
-6. A name that changes only in letter case is changed last, by one rename and with no copy.
+6. A name that changes only in letter case is changed last, by renaming and with no copy.
 """
 
 import os
@@ -23,7 +23,7 @@ from contextos_vault.storage.in_use import InUseError, in_use_refusal
 from contextos_vault.storage.journal import ChangeRecord, Journal, later_changes, not_undone
 from contextos_vault.storage.leftovers import find_leftovers, temporary_name
 from contextos_vault.storage.paths import is_read_only, path_inside_vault
-from contextos_vault.storage.reading import is_evicted, read_when_free
+from contextos_vault.storage.reading import is_evicted, names_in, read_when_free
 from contextos_vault.storage.write_order import holding_text_of, write_order
 
 LOCK_SECONDS = 60
@@ -193,20 +193,27 @@ class Store:
         for index in _order_of(files, record):
             self._require_unchanged(files[index])
             self._swap(files[index], index, record)
-        if record.respelled and not self._respell(*record.respelled):
+        if record.respelled and not self._respell(record.respelled[0], record.respelled[1], record):
             message = f"{record.respelled[1]} exists already. No file was modified."
             raise RefusedError("exists", f"{message} Move it away, and try again.")
 
-    def _respell(self, old: str, new: str) -> bool:
+    def _respell(self, old: str, new: str, record: ChangeRecord) -> bool:
         """Change the letter case of a name. Return False if another file has the new spelling."""
         folder = path_inside_vault(self.root, str(PurePosixPath(old).parent))
         source, target = (folder / PurePosixPath(path).name for path in (old, new))
-        if not os.path.lexists(source):
-            return True
-        names = {entry.name for entry in folder.iterdir()}  # only these show the true spelling
-        if target.name in names:
-            return source.name not in names
-        disk.respell(source, target)
+        # It is named like a sync tool's copy, so that after a crash it is visible, and as private.
+        named = PurePosixPath(record.respelled[0])
+        interim = folder / f"{named.stem} (case conflict {record.token}){named.suffix}"
+        if os.path.lexists(source):
+            if target.name in names_in(folder):
+                return source.name not in names_in(folder)
+            disk.move(source, target)
+            if source.name in names_in(folder):  # some drives take that rename for no change
+                disk.move(source, interim)
+        if interim.name in names_in(folder):
+            if os.path.lexists(target):
+                return False
+            disk.move(interim, target)
         return True
 
     def _roll_back(self, record: ChangeRecord) -> list[str]:
@@ -215,7 +222,7 @@ class Store:
         Those are the files that someone has edited since, and any that hold text that they lost.
         """
         if record.respelled:
-            self._respell(*reversed(record.respelled))
+            self._respell(record.respelled[1], record.respelled[0], record)
         files = _writes(self.journal.files_of(record), record)
         kept = {
             index

@@ -21,7 +21,7 @@ def dying(step):
             os._exit(9)
         step(*args)
     return call
-disk.rename, disk.respell = dying(disk.rename), dying(disk.respell)
+disk.rename, disk.move = dying(disk.rename), dying(disk.move)
 main()
 """
 

@@ -190,7 +190,7 @@ def test_a_note_that_is_open_for_a_moment_is_waited_for(linked, monkeypatch, sha
 @on_windows
 def test_lines_from_a_private_note_stay_withheld_while_it_is_open(folder, impatient):
     folder.write("Secret.md", "---\nprivate: true\n---\n- Zebra is leaving\n")
-    folder.append(CONTEXT, "- Zebra is leaving ([[Secret]])\n")
+    folder.append(CONTEXT, "- Zebra is leaving (source: [[Secret]])\n")
     with held_open(folder.root / "Secret.md", SHARE_NOTHING):
         shown = folder.run("context", "--domain", "sales").stdout
     assert ("Do we hire" in shown, "Zebra" in shown) == (True, False)
