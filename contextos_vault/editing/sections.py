@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from textwrap import dedent
 
 from contextos_vault.errors import RefusedError
+from contextos_vault.hints import in_plain_words
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import prefix_of, without_prefix, words
@@ -145,7 +146,8 @@ def _regenerate_block(note: Note, old: GeneratedBlock, lines: Sequence[str]) -> 
     """
     user_numbers = set(old.user_lines)
     user_texts = {words(without_prefix(note.lines[number])) for number in user_numbers} - {""}
-    generated = [line for line in lines if not _was_edited_by_user(line, user_texts)]
+    worded = [in_plain_words(line) for line in lines]
+    generated = [line for line in worded if not _was_edited_by_user(line, user_texts)]
     user_lines_under: dict[str, list[str]] = {}
     anchor = ""
     for number in old.lines[1:-1]:

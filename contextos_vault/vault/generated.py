@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from contextos_vault.hints import in_plain_words
 from contextos_vault.markdown.active_content import disarm_fragment
 from contextos_vault.markdown.fingerprints import digest, without_destinations
 from contextos_vault.markdown.lazy import lazy_pattern
@@ -37,9 +38,10 @@ class GeneratedBlock:
 def as_generated_block(name: str, lines: Sequence[str]) -> list[str]:
     """Return the lines of a generated block: `lines` between a begin mark and an end mark.
 
-    The lines are disarmed, since they quote sources and other notes.
+    The lines are disarmed, since they quote sources and other notes, and their hints are put in
+    plain words.
     """
-    inert = disarm_fragment("\n".join(lines)).split("\n") if lines else []
+    inert = disarm_fragment("\n".join(map(in_plain_words, lines))).split("\n") if lines else []
     return [f"%% contextos:begin {name} %%", "", *inert, "", _end_mark(inert)]
 
 

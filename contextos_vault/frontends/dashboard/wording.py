@@ -6,7 +6,7 @@ or `opens` a place or a form on the page.
 
 from typing import Any
 
-from contextos_vault.hints import Hint, apply_wording
+from contextos_vault.hints import PLAIN_WORDING, Hint, apply_wording
 
 Button = dict[str, Any]
 
@@ -31,6 +31,7 @@ HINT_BUTTONS = {
     Hint.CONFIRM: opening("To confirm", "confirm"),
     Hint.DISTILL: opening("Distillation", "distillation"),
     Hint.FILE_NOTES: opening("File my notes", "filing"),
+    Hint.GIVE_SOURCE: opening("Add a source", "add-source"),
     Hint.INDEX: calling("Build the index", "build_index"),
     Hint.INIT: opening("Set up", "set-up"),
     Hint.LIST_UNREAD: opening("File my notes", "filing"),
@@ -40,8 +41,11 @@ HINT_BUTTONS = {
     Hint.VALIDATE: opening("Findings", "findings"),
 }
 
-PAGE_WORDING = {hint: f"“{button['label']}”" for hint, button in HINT_BUTTONS.items()} | {
-    Hint.ARCHIVE: "archive it",
+_LABELS = {hint: f"“{button['label']}”" for hint, button in HINT_BUTTONS.items()}
+_PLACES = {
+    Hint.DOCTOR: "the setup check",
+    Hint.NEW_DOMAIN: "“New domain”",
+    Hint.REMOVE_SOURCE: "its “Remove” button",
     Hint.BROKEN_RULE: "cause an error",
     Hint.CLOSED_BY_RUN: "closed by its ritual",
     Hint.FILE_BACKLOG: "Use “File the backlog” under Today",
@@ -52,19 +56,12 @@ PAGE_WORDING = {hint: f"“{button['label']}”" for hint, button in HINT_BUTTON
     Hint.LIST_RITUALS: "“Rituals” under Today",
     Hint.LIST_RUNS: "“Waiting for you” under Today",
     Hint.LIST_TASKS: "“Tasks” under Today",
-    Hint.PASTE_TRANSCRIPT: "paste the transcript's text",
     Hint.SEAL: "“Accept”",
     Hint.SHIP: "“Ship”",
     Hint.TAKE_BACK: "",  # each filed line has its button
     Hint.UNDO: "“Undo” under Changes",
-    Hint.DATE_OPTION: "its date",
-    Hint.DOMAIN_OPTION: "its name",
-    Hint.DUE_OPTION: "a date in the form",
-    # The page runs and changes no code, so these stay commands.
-    Hint.FROM_OPTION: Hint.FROM_OPTION.value,
-    Hint.READ_CODE_LOG: Hint.READ_CODE_LOG.value,
-    Hint.UNDO_CODE_CHANGE: Hint.UNDO_CODE_CHANGE.value,
 }
+PAGE_WORDING = PLAIN_WORDING | _LABELS | _PLACES
 
 
 def for_page(text: str) -> str:

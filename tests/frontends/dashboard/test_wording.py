@@ -16,13 +16,12 @@ from contextos_vault.hints import Hint, Message
 from contextos_vault.vault.validation.check import RULES
 
 COMMAND = re.compile(r"`vault |(?<![\w-])--\w")
-ABOUT_RUNNING_CODE = {Hint.FROM_OPTION, Hint.READ_CODE_LOG, Hint.UNDO_CODE_CHANGE}
 
 
 def test_every_hint_is_worded_without_a_command_and_its_button_makes_a_known_call():
     assert PAGE_WORDING.keys() == set(Hint)
     commands = {hint for hint in Hint if COMMAND.search(for_page(Message(hint)))}
-    assert commands == ABOUT_RUNNING_CODE
+    assert commands == set()
     for button in HINT_BUTTONS.values():
         assert "opens" in button or button["values"].keys() == CALLS[button["call"]].keys()
 

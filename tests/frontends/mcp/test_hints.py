@@ -18,7 +18,7 @@ def test_every_hint_has_a_wording_in_each_front_end(hint):
     message = Message("Next: ", hint.of(7))
     assert message == f"Next: {hint.value.format(7)}"
     assert for_tools(message) == f"Next: {TOOL_WORDING[hint].format(7)}"
-    assert ("{}" in hint.value) == ("{}" in TOOL_WORDING[hint])
+    assert "{}" in hint.value or "{0}" in hint.value or "{}" not in TOOL_WORDING[hint]
 
 
 def test_a_message_keeps_its_hints_when_it_is_joined_trimmed_or_copied():
@@ -57,7 +57,7 @@ def test_a_finding_is_reworded_from_the_cache_too_and_what_it_quotes_is_not(fold
     folder.write(f"{DATA}/Domains/green-buying/_context.md", facts)
     first, cached = call("validate"), call("validate")
     assert first == cached
-    assert "belongs in the log. the ritual eow moves it." in cached
+    assert "belongs in the log. The ritual eow moves it." in cached
     assert 'Backup is "with --date" here but "`vault undo`"' in cached
 
 
@@ -70,7 +70,7 @@ def test_the_map_rewords_its_advice_and_a_context_keeps_a_note_as_it_is(folder, 
 
 
 def test_a_ritual_says_who_can_add_a_source(call):
-    assert "The owner can add one in a terminal" in call("ritual", name="morning")
+    assert "“Add a source” in the dashboard" in call("ritual", name="morning")
 
 
 def test_each_rule_declares_the_hints_in_its_findings(folder):
