@@ -8,12 +8,15 @@ import argparse
 import os
 import subprocess
 import sys
+import tempfile
 import tomllib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, product
+from pathlib import Path
 
+from build_extension import extension_pyproject
 from environment import ROOT
 from packaging.requirements import Requirement
 
@@ -62,48 +65,66 @@ SYSTEMS = (
 )
 
 
-def installs() -> dict[str, list[str]]:
-    """Return the requirements of each way of installing, by its name."""
+@dataclass(frozen=True)
+class Install:
+    """Holds what an installer is asked for."""
+
+    requirements: Sequence[str]
+    constraints: Sequence[str] = ()  # the versions to use, for those packages that are needed
+
+
+def installs() -> dict[str, Install]:
+    """Return each way of installing, by its name."""
     default = PROJECT["dependencies"]
-    found = {"the default install": default}
+    found = {"the default install": Install(default)}
     for extra, requirements in PROJECT["optional-dependencies"].items():
-        found[f"the extra {extra}"] = default + requirements
+        found[f"the extra {extra}"] = Install(default + requirements)
     for lock in LOCKS:
-        found[lock] = default + (ROOT / lock).read_text("utf-8").splitlines()
+        found[lock] = Install(default + (ROOT / lock).read_text("utf-8").splitlines())
+    extension = tomllib.loads(extension_pyproject())
+    found["the extension"] = Install(
+        extension["project"]["dependencies"], extension["tool"]["uv"]["constraint-dependencies"]
+    )
     return found
 
 
-def problems(
-    requirements: Sequence[str], system: System, python: str, *, latest: bool = False
-) -> list[str]:
-    """Return what is wrong with installing these requirements on a system."""
-    # For another system, uv knows no `platform_release`, so the markers are applied here.
-    wanted, left_out = [], set()
-    for requirement in map(Requirement, requirements):
-        if requirement.marker and not requirement.marker.evaluate(system.markers(python)):
-            left_out.add(requirement.name)
-        else:
-            requirement.marker = None
-            wanted.append(str(requirement))
-
+def resolve(
+    install: Install, system: System, python: str, *, latest: bool
+) -> subprocess.CompletedProcess[str]:
+    """Have uv pick the versions for a system, and print them with the files that fit it."""
     command = [sys.executable, "-m", "uv", "pip", "compile", "-", "--format", "pylock.toml"]
     command += ["--python", sys.executable, "--config-file", str(UV_SETTINGS)]
     command += ["--python-platform", system.target, "--python-version", python]
     if not latest:
         command += ["--exclude-newer", RELEASED_BEFORE]
     variables = {"MACOSX_DEPLOYMENT_TARGET": f"{system.macos}.0"} if system.macos else {}
-    resolved = subprocess.run(
-        command,
-        input="\n".join(wanted),
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | variables,
-        check=False,
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        constraints = Path(folder, "constraints.txt")
+        constraints.write_text("\n".join(install.constraints), "utf-8")
+        return subprocess.run(
+            [*command, "--constraints", constraints],
+            input="\n".join(install.requirements),
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | variables,
+            check=False,
+        )
+
+
+def problems(install: Install, system: System, python: str, *, latest: bool = False) -> list[str]:
+    """Return what is wrong with an install on a system."""
+    # For another system, uv knows no `platform_release`, so the markers are applied here.
+    wanted, left_out = [], set()
+    for requirement in map(Requirement, install.requirements):
+        if requirement.marker and not requirement.marker.evaluate(system.markers(python)):
+            left_out.add(requirement.name)
+        else:
+            requirement.marker = None
+            wanted.append(str(requirement))
+    resolved = resolve(Install(wanted, install.constraints), system, python, latest=latest)
     if resolved.returncode:
         return [resolved.stderr.strip()]
 
-    # uv lists only the wheels that fit the system.
     packages = tomllib.loads(resolved.stdout).get("packages", [])
     found = [f"{p['name']} {p['version']} has no wheel" for p in packages if not p.get("wheels")]
     names = {package["name"] for package in packages}
@@ -117,12 +138,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--latest", action="store_true", help="include the newest releases")
     latest = parser.parse_args().latest
-    requirements = installs()
-    cases = list(product(requirements, SYSTEMS, PYTHONS))
+    by_name = installs()
+    cases = list(product(by_name, SYSTEMS, PYTHONS))
 
     def check(case: tuple[str, System, str]) -> list[str]:
         install, system, python = case
-        found = problems(requirements[install], system, python, latest=latest)
+        found = problems(by_name[install], system, python, latest=latest)
         return [f"{system.name}, Python {python}, {install}: {problem}" for problem in found]
 
     with ThreadPoolExecutor(4) as pool:

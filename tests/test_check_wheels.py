@@ -26,5 +26,5 @@ def test_a_wrong_requirement_is_found(monkeypatch, requirement, system, problem)
     monkeypatch.syspath_prepend(REPOSITORY / "scripts")
     check = importlib.import_module("check_wheels")
     systems = {known.name: known for known in check.SYSTEMS}
-    (found,) = check.problems([requirement], systems[system], "3.12")
+    (found,) = check.problems(check.Install([requirement]), systems[system], "3.12")
     assert problem in found

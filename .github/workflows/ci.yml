@@ -53,8 +53,10 @@ jobs:
         with:
           node-version: 20
       - run: npm ci --prefix tests/frontends/mcp/typescript
+      - run: npm ci --prefix extension
       - run: python scripts/test.py
         env:
+          CONTEXTOS_TEST_REGISTRY: "1"
           # The tests read and write their own files in the default encoding.
           PYTHONUTF8: "1"
 
@@ -68,7 +70,12 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - run: python -m pip wheel --no-deps --wheel-dir dist .
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 20
+      - run: npm ci --prefix extension
+      - run: python -m pip install --constraint requirements-dev.lock hatchling tomlkit
+      - run: python -m hatchling build --target wheel
       - run: python scripts/build_extension.py
       - uses: actions/upload-artifact@v4
         with:
