@@ -1,6 +1,7 @@
 """`vault init`: add whatever a ContextOS vault lacks. Nothing that exists is ever overwritten."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -40,6 +41,7 @@ class InitAnswers:
     emails: Sequence[str] = ()
     timezone: str = ""
     domains: Sequence[str] = ()
+    private: Sequence[str] = ()  # entries for the setting of that name
 
     def check(self) -> "InitAnswers":
         """Return these answers, or raise if a domain's name or the time zone is invalid."""
@@ -56,7 +58,7 @@ def local_timezone() -> str:
 
 def scaffold(draft: Draft, answers: InitAnswers) -> list[str]:
     """Complete the vault, and return what its owner should know about the result."""
-    before = draft.original
+    before = draft.snapshot
     draft.snapshot = draft.snapshot.as_contextos()
     layout = draft.snapshot.layout
     present = {words(domain.name): domain.name for domain in domains(draft.snapshot)}
@@ -84,7 +86,11 @@ def scaffold(draft: Draft, answers: InitAnswers) -> list[str]:
 def settings_text(snapshot: Snapshot, answers: InitAnswers, tags: list[str]) -> str:
     """Return the text of a new settings file, in which these tags are allowed."""
     template = template_files(snapshot)[snapshot.layout.settings]
-    return fill_template(template, snapshot.today, _fields(answers, tags))
+    text = fill_template(template, snapshot.today, _fields(answers, tags))
+    if answers.private:  # in place of the example, since a second `private` would be an error
+        entry = f"private: {yaml_parser.one_line(list(answers.private))}   # never given to a model"
+        text = re.sub(r"(?m)^# private:.*", lambda _: entry, text)
+    return text
 
 
 def _fields(answers: InitAnswers, tags: list[str]) -> dict[str, str]:
@@ -99,8 +105,9 @@ def _fields(answers: InitAnswers, tags: list[str]) -> dict[str, str]:
 
 def _initial_files(snapshot: Snapshot, answers: InitAnswers) -> dict[str, str]:
     """Return the bundled files by path, with the answers filled in."""
-    fields = _fields(answers, _tags_in_use(snapshot))
-    files = fill_fields(snapshot, template_files(snapshot), fields)
+    tags = _tags_in_use(snapshot)
+    files = fill_fields(snapshot, template_files(snapshot), _fields(answers, tags))
+    files[snapshot.layout.settings] = settings_text(snapshot, answers, tags)
     if not snapshot.layout.is_contextos and snapshot.paths_of(Kind.DAILY):
         # Daily notes that Obsidian has been making by its defaults go on where they are.
         files[".obsidian/daily-notes.json"] = json.dumps({"folder": ""}) + "\n"

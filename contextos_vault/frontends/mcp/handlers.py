@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -14,15 +15,20 @@ from contextos_vault.errors import InputError, VaultError
 from contextos_vault.frontends.mcp.permissions import without_private_names
 from contextos_vault.frontends.mcp.reading import MORE_FINDINGS, new_findings
 from contextos_vault.frontends.mcp.session import Session
+from contextos_vault.frontends.mcp.session_start import session_start_text
+from contextos_vault.frontends.mcp.setup_offer import setup_offer
 from contextos_vault.frontends.mcp.tool import Schema, Tool, ToolResult
 from contextos_vault.frontends.mcp.tools.code import code_run
 from contextos_vault.frontends.mcp.tools.read import context
 from contextos_vault.frontends.mcp.tools.registry import TOOLS_BY_NAME
+from contextos_vault.frontends.mcp.tools.rituals import ritual
+from contextos_vault.frontends.mcp.tools.setup import setup
 from contextos_vault.frontends.mcp.usage import START, Usage, read_usage, record_usage
 from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.frontends.mcp.writer import RepeatedCallError
 from contextos_vault.markdown.text import clipped
 from contextos_vault.rituals.service import WRITE_FAILURES
+from contextos_vault.setup.folder_state import has_settings
 from contextos_vault.vault.content.domains import public_domains
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
 from contextos_vault.vault.live import LiveVault
@@ -69,6 +75,10 @@ class ToolHandlers:
         definition = TOOLS_BY_NAME[tool]
         arguments = {name: value for name, value in arguments.items() if value is not None}
         arguments = with_decoded_strings(schema, arguments)
+        if definition is not setup and not self._workspace.root.is_dir():
+            self._workspace.snapshot()  # it says so if the folder has gone since the start
+            offer = setup_offer(self._session.read_only)
+            raise InputError("no-vault", f"{self._workspace.root} does not exist. {offer}")
         if not definition.writes:
             return self._run(definition, self._snapshot(), arguments, schema)
         if definition is not code_run:
@@ -80,10 +90,16 @@ class ToolHandlers:
             if self._live:
                 self._live.invalidate()  # the events of this write may arrive after the next call
 
-    def orientation(self) -> str:
-        """Return the text that starts a conversation, as `context` with no arguments does."""
-        snapshot = self._snapshot()
-        return self._deliver(snapshot, "map", context.handler(self._session, snapshot))
+    def orientation(self, *, server_is_read_only: bool = False) -> str:
+        """Return the text that starts a conversation, as `context` with no arguments does.
+
+        A hook only reads, but the server beside it may still set the folder up.
+        """
+        snapshot, with_rituals = self._snapshot(), not self._session.read_only
+        text = session_start_text(
+            snapshot, None, with_rituals=with_rituals, read_only=server_is_read_only
+        )
+        return self._deliver(snapshot, "map", ToolResult(text))
 
     def context_of(self, domain: str) -> str:
         """Return a domain's context, as `context` with only that domain does."""
@@ -137,15 +153,27 @@ class ToolHandlers:
     def _run(
         self, tool: Tool, snapshot: Snapshot, arguments: dict[str, Any], schema: Schema
     ) -> str:
+        offer = self._offer_with(tool, snapshot)
         try:
             _require_valid(arguments, schema)
+            if offer and tool is ritual and not (snapshot.index.kinds or arguments.get("input")):
+                # There is nothing to report, and a journal would make the folder look used.
+                return f"The folder has no notes, so the ritual was not run. {offer}"
             self._session.writer.begin_call(tool.name, arguments)
             result = tool.handler(self._session, snapshot, **arguments)
         except RepeatedCallError as repeat:
             result = ToolResult(str(repeat))
         except VaultError as error:
-            raise _filtered_error(snapshot, error) from None
+            raise _filtered_error(snapshot, error, offer) from None
+        if offer:
+            result = replace(result, text=f"{result.text}\n{offer}")
         return self._deliver(snapshot, tool.name, result)
+
+    def _offer_with(self, tool: Tool, snapshot: Snapshot) -> str:
+        """Return the offer to set the folder up, if it goes with this tool's reply."""
+        if not tool.writes or tool is setup or snapshot.layout.is_contextos:
+            return ""
+        return "" if has_settings(snapshot.root) else setup_offer(read_only=False)
 
     def _take_notices(self) -> list[str]:
         """Return the pending notices, unless they may be about another thread's edit."""
@@ -206,9 +234,9 @@ def _require_valid(arguments: dict[str, Any], schema: Schema) -> None:
         raise InputError("bad-option", " ".join(problems[:5]))
 
 
-def _filtered_error(snapshot: Snapshot, error: VaultError) -> VaultError:
+def _filtered_error(snapshot: Snapshot, error: VaultError, offer: str) -> VaultError:
     """Return the error with its hints worded as tools, and with no secret or private path."""
     message = without_private_names(snapshot, snapshot.redact(for_tools(error.with_hints)))
     if error.code not in WRITE_FAILURES:  # those hand back the text that could not be written
         message = clipped(message, _MAX_ERROR)
-    return VaultError(error.code, message)
+    return VaultError(error.code, f"{message}\n{offer}" if offer else message)

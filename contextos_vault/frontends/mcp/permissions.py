@@ -141,9 +141,19 @@ def require_allowed(draft: Draft, *, may_touch_private: bool) -> None:
             require_public(before, path)
 
 
+def require_only_additions(draft: Draft) -> None:
+    """Raise if a set-up changes a protected file that exists, or writes through a link."""
+    before = draft.original
+    for path in draft.edited_paths():
+        is_changed = before.exists(path) and not path.startswith(BOOKKEEPING)
+        if _is_linked(before, path) or (is_changed and _is_protected(before, path)):
+            raise _protected_error(path)
+
+
 def require_privacy_kept(snapshot: Snapshot, file: FileChange) -> None:
     """Raise if undoing the change of a file would remove a private note or make it public."""
-    if not snapshot.is_private(file.path):
+    holds_private_paths = file.path == snapshot.layout.settings and snapshot.settings.private
+    if not (holds_private_paths or snapshot.is_private(file.path)):
         return
     if file.before:
         restored = Note(file.path, decode(file.before).text)
@@ -171,8 +181,7 @@ def _is_private(snapshot: Snapshot, path: str) -> bool:
 def _is_protected(snapshot: Snapshot, path: str) -> bool:
     """Return whether only the owner may change a file, such as a setting or a template."""
     folded = fold(path)
-    file = snapshot.root / path
-    if fold(os.path.realpath(file)) != fold(str(file)):  # a link can lead into any folder
+    if _is_linked(snapshot, path):  # a link can lead into any folder
         return True
     if is_hidden(path) or posixpath.basename(folded) in READ_AS_INSTRUCTIONS:
         return True
@@ -185,6 +194,11 @@ def _is_protected(snapshot: Snapshot, path: str) -> bool:
             return False
         return not (rest.startswith(_OPEN_SYSTEM_FOLDERS) or rest in _GENERATED_SYSTEM_NOTES)
     return snapshot.layout.kind(path) is Kind.EXEMPT  # a template can hold a script
+
+
+def _is_linked(snapshot: Snapshot, path: str) -> bool:
+    file = snapshot.root / path
+    return fold(os.path.realpath(file)) != fold(str(file))
 
 
 def _extension(path: str) -> str:

@@ -5,25 +5,35 @@ The vault is not opened, nor the library imported, until a request needs it.
 
 import json
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, unquote
 
 import anyio
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
+from mcp.server.lowlevel import NotificationOptions, Server
+from mcp.server.subscriptions import (
+    InMemorySubscriptionBus,
+    ListenHandler,
+    PromptsListChanged,
+    ResourcesListChanged,
+    ToolsListChanged,
+)
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from contextos_vault.errors import VaultError, as_vault_error
 from contextos_vault.frontends.mcp.connection import stdio_connection
 from contextos_vault.frontends.mcp.jobs import TIME_LIMIT, Job, Jobs, StillWorkingError
 from contextos_vault.frontends.mcp.tool import Tool
-from contextos_vault.frontends.mcp.tools import code
+from contextos_vault.frontends.mcp.tools import code, setup
 from contextos_vault.frontends.mcp.tools.registry import (
     TOOLS_BY_NAME,
     fixed_text,
@@ -39,6 +49,7 @@ T = TypeVar("T")
 
 _MAP_URI = "contextos://map"
 _CONTEXT_URI = "contextos://context/"
+_USUAL_SETTINGS = "z_contextos/contextos.yaml"
 _MARKDOWN = "text/markdown"
 _PROMPT = (
     'Call the `ritual` tool with name "{name}"{with_input}. Show me its result, then answer its '
@@ -75,13 +86,15 @@ class McpServer:
         self._has_served = False
         self._opening = threading.Lock()  # guards the two attributes above
         self._background = ExitStack()
+        self._offers_setup = self._needs_setup()  # as the client was last told
+        self._list_changes = InMemorySubscriptionBus()
 
     async def run(self) -> None:
         """Answer requests until standard input closes."""
         server: Server[Any] = Server(
             "contextos",
             version=version("contextos-vault"),
-            instructions=instructions_for(self._read_only),
+            instructions=instructions_for(self._read_only, self._offers_setup),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_prompts=self._list_prompts,
@@ -89,18 +102,20 @@ class McpServer:
             on_list_resources=self._list_resources,
             on_list_resource_templates=self._list_resource_templates,
             on_read_resource=self._read_resource,
+            on_subscriptions_listen=ListenHandler(self._list_changes),
         )
+        options = server.create_initialization_options(NotificationOptions(True, True, True))
         # A client that has left may soon kill the server, and a command must not outlive it.
         runs_command = partial(self._jobs.is_working_in, "repository")
         async with stdio_connection(must_close=runs_command) as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+            await server.run(incoming, outgoing, options)
         self._background.close()
         await self._jobs.close()
         if self._handlers:
             self._handlers.close()
 
     async def _list_tools(self, *_: Any) -> types.ListToolsResult:
-        tools = tools_for(self._read_only)
+        tools = tools_for(self._read_only, self._needs_setup())
         if may_link_repos():
             with suppress(MCPError):  # the first call says what is wrong
                 tools = await self._read("tools", self._tools_including_code)
@@ -126,6 +141,7 @@ class McpServer:
         except StillWorkingError:
             text = f"{_STILL_WORKING} {_NOT_TWICE}" if wanted.has_effects else _STILL_WORKING
             return _text_result(text, is_error=False)
+        await self._announce_changed_lists(request)
         heading = ""
         if job.is_in_background:  # the caller may have meant a new run, as of tests after an edit
             age = time.monotonic() - job.began
@@ -136,6 +152,31 @@ class McpServer:
             return _text_result(heading + _error_text(error), is_error=True)
         except Exception as error:
             raise _protocol_error(error) from None
+
+    def _needs_setup(self) -> bool:
+        """Return whether the folder has no settings. One that cannot be served needs no set-up."""
+        named = self._folder or os.environ.get("CONTEXTOS_VAULT")
+        if named and os.path.lexists(Path(named, _USUAL_SETTINGS)):  # spares importing the library
+            return False
+        from contextos_vault.setup.folder_state import find_or_plan_vault, has_settings
+
+        try:
+            return not has_settings(find_or_plan_vault(self._folder))
+        except (VaultError, OSError):  # the first call says what is wrong
+            return False
+
+    async def _announce_changed_lists(self, request: ServerRequestContext[Any]) -> None:
+        """Tell the client if the folder has been set up, or its set-up undone, by any server."""
+        if self._needs_setup() == self._offers_setup:
+            return
+        self._offers_setup = not self._offers_setup
+        if request.protocol_version in MODERN_PROTOCOL_VERSIONS:  # these clients subscribe
+            for event in (ToolsListChanged(), PromptsListChanged(), ResourcesListChanged()):
+                await self._list_changes.publish(event)
+        else:
+            await request.session.send_tool_list_changed()
+            await request.session.send_prompt_list_changed()
+            await request.session.send_resource_list_changed()
 
     def _job_for(self, name: str, arguments: dict[str, Any]) -> Job:
         """Return the job that runs a tool."""
@@ -206,7 +247,9 @@ class McpServer:
     ) -> types.ReadResourceResult:
         uri = str(params.uri)
         if uri == _MAP_URI:
-            text = await self._read(uri, lambda handlers: handlers.orientation())
+            text = await self._read(
+                uri, lambda handlers: handlers.orientation(server_is_read_only=self._read_only)
+            )
         elif uri.startswith(_CONTEXT_URI):
             domain = unquote(uri.removeprefix(_CONTEXT_URI))
             text = await self._read(uri, lambda handlers: handlers.context_of(domain))
@@ -218,7 +261,7 @@ class McpServer:
 
     def _tools_including_code(self, handlers: "ToolHandlers") -> dict[str, Tool]:
         """Return the vault's tools and those that its linked repositories allow, by name."""
-        tools = tools_for(self._read_only)
+        tools = tools_for(self._read_only, self._needs_setup())
         if may_link_repos():
             for tool in code.tools_for_links(handlers.repositories(), self._read_only):
                 tools[tool.name] = tool
@@ -226,6 +269,8 @@ class McpServer:
 
     def _find_tool(self, name: str) -> Tool:
         """Return the tool of that name. Raise if this server does not list it."""
+        if name == setup.setup.name and not self._read_only:
+            return setup.setup  # a client may keep an old list, or send the call again
         tools = tools_for(self._read_only)
         if name not in tools and may_link_repos():
             tools = self._tools_including_code(self._open_vault())
@@ -254,10 +299,10 @@ class McpServer:
             from contextos_vault.frontends.mcp.handlers import ToolHandlers
             from contextos_vault.markdown.dates import as_date
             from contextos_vault.search.index.background import BackgroundIndexer
-            from contextos_vault.vault.layout import find_vault
+            from contextos_vault.setup.folder_state import find_or_plan_vault
 
             if self._handlers is None:
-                root, today = find_vault(self._folder), as_date(self._today)
+                root, today = find_or_plan_vault(self._folder), as_date(self._today)
                 self._handlers = ToolHandlers(root, today, read_only=self._read_only, lasting=True)
                 self._background.enter_context(BackgroundIndexer(root, for_assistant=True))
             return self._handlers

@@ -2,11 +2,13 @@
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.resume import MAX_TOKENS
+from contextos_vault.frontends.mcp.setup_offer import setup_offer
 from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.text import clipped, counted, unescaped
 from contextos_vault.rituals.questions import unfinished_runs
 from contextos_vault.search.context.build import build_domain_map
+from contextos_vault.setup.folder_state import has_settings
 from contextos_vault.vault.content.domains import projects
 from contextos_vault.vault.content.journals import find_gaps
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
@@ -21,7 +23,9 @@ _MAX_CHARACTERS = 9000
 _MAX_LISTED = 6
 
 
-def session_start_text(snapshot: Snapshot, budget: int | None, *, with_rituals: bool) -> str:
+def session_start_text(
+    snapshot: Snapshot, budget: int | None, *, with_rituals: bool, read_only: bool
+) -> str:
     """Return the text, with the most needed lines first so that a small budget cuts the least."""
     token_limit = snapshot.settings.token_limit(budget or _DEFAULT_BUDGET)
     opening = f"Today is {WEEKDAYS[snapshot.today.weekday()]} {snapshot.today}."
@@ -34,6 +38,8 @@ def session_start_text(snapshot: Snapshot, budget: int | None, *, with_rituals: 
         *for_tools(overview).splitlines(),
         *_open_work_lines(snapshot),
     ]
+    if not has_settings(snapshot.root):
+        lines.insert(1, setup_offer(read_only))
     if with_rituals:
         lines.append(_rituals_line(snapshot))
     lines += _layout_lines(snapshot)

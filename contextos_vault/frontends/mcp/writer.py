@@ -18,11 +18,16 @@ from contextos_vault.editing.resume import (
 )
 from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import RefusedError, VaultError
-from contextos_vault.frontends.mcp.permissions import require_allowed, require_privacy_kept
+from contextos_vault.frontends.mcp.permissions import (
+    require_allowed,
+    require_only_additions,
+    require_privacy_kept,
+)
 from contextos_vault.frontends.mcp.wording import already_written
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.rituals.result import RunResult
+from contextos_vault.setup.folder_state import has_settings
 from contextos_vault.storage.cancellation import begin_writing, raise_if_cancelled
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.encoding import decode
@@ -41,8 +46,8 @@ _ANSWER_QUESTIONS = "answer the questions of"  # opens the next step that a wait
 class RepeatedCallError(Exception):
     """Signals that the very same call has been written already. Its message is the reply."""
 
-    def __init__(self, record: ChangeRecord) -> None:
-        super().__init__(already_written(record.number))
+    def __init__(self, record: ChangeRecord, advice: str = "") -> None:
+        super().__init__(f"{already_written(record.number)} {advice}".rstrip())
 
 
 class GuardedWriter:
@@ -120,6 +125,23 @@ class GuardedWriter:
 
         return self._workspace.write(
             summary, guarded_plan, always_undoable=always_undoable, call=self.call_id
+        )
+
+    def set_up(self, plan: Callable[[Draft], T], *, is_bundled_text: bool) -> WriteResult[T]:
+        """Apply a set-up, which alone may create protected files. It still changes none."""
+
+        def guarded_plan(draft: Draft) -> T:
+            raise_if_cancelled()
+            earlier = self._workspace.store.journal.made_by(self.call_id, _RETRY_WINDOW)
+            if earlier and has_settings(self._workspace.root):
+                raise RepeatedCallError(earlier, "For the briefing, run the ritual morning.")
+            result = plan(draft)
+            require_only_additions(draft)
+            begin_writing()
+            return result
+
+        return self._workspace.write(
+            "set up", guarded_plan, by_owner=is_bundled_text, call=self.call_id
         )
 
     def undo(self, number: int) -> str:

@@ -114,6 +114,10 @@ def report_alarms(run: Run) -> ActionResult:
         asked = f", {len(queue.questions)} with a question for you" if queue.questions else ""
         alarm = f"- The contexts may be outdated: {queue.summary}{asked}. "
         lines.append(Message(alarm, Hint.ASK_TO_FILE, "."))
+    if queue.is_adopted and queue.backlog:
+        earlier = counted(len(queue.backlog), "passage")
+        alarm = f"- Not in the contexts yet: a backlog of {earlier} from before the set-up. "
+        lines.append(Message(alarm, Hint.FILE_BACKLOG, "."))
     lines += [f"- {problem}" for problem in queue.problems[:1]]
     if full := [d.name for d in public_domains(snapshot) if tokens_to_retire(snapshot, d)]:
         limit = f"{snapshot.settings.context_limit:,} tokens"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from contextos_vault.editing.domains import domain_slug
 from contextos_vault.errors import NOTHING_WRITTEN, InputError, RefusedError, did_you_mean
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted, words
 from contextos_vault.setup.adopt.detect import (
     FROM_OBSIDIAN,
@@ -16,6 +17,7 @@ from contextos_vault.setup.adopt.detect import (
 )
 from contextos_vault.setup.adopt.folders import entries_of, owners_notes
 from contextos_vault.setup.init import InitAnswers
+from contextos_vault.storage.journal import KEEP_DAYS
 from contextos_vault.vault.content.domains import domain_at
 from contextos_vault.vault.conventions import overlapped_journals
 from contextos_vault.vault.layout import Kind
@@ -131,13 +133,27 @@ def propose(snapshot: Snapshot, answers: AdoptAnswers) -> Proposal:
     return Proposal(everything, counts, layout, tuple(areas), tuple(notes), mapped.layout.system)
 
 
-def _require_adoptable(snapshot: Snapshot) -> None:
+def already_set_up(snapshot: Snapshot) -> RefusedError:
+    """Return the error for setting a vault up twice, with the way to change what was chosen."""
     layout = snapshot.layout
-    if layout.is_contextos:
-        advice = "`vault init` adds whatever it lacks."
-        if layout.own:
-            advice = f"To correct a folder, edit `layout` in {layout.settings}."
-        raise RefusedError("exists", f"This vault is set up already. {NOTHING_WRITTEN} {advice}")
+    advice: str = Message(
+        "If it was given the standard folders by mistake, ",
+        Hint.UNDO,
+        f" takes back one change at a time, the latest first, for up to {KEEP_DAYS} days. "
+        "Once the set-up itself is undone, the vault can be adopted with its own folders.",
+    )
+    if layout.own:
+        advice = f"To correct a folder, edit `layout` in {layout.settings}."
+    elif not snapshot.exists(layout.settings):
+        advice = f"It has no {layout.settings}, which may not have synced yet."
+    return RefusedError(
+        "exists", Message(f"This vault is set up already. {NOTHING_WRITTEN} ", advice)
+    )
+
+
+def _require_adoptable(snapshot: Snapshot) -> None:
+    if snapshot.layout.is_contextos:
+        raise already_set_up(snapshot)
     if not snapshot.index.kinds:
         message = f"{snapshot.root} has no notes to adopt. Make a new vault with `vault init`."
         raise InputError("no-notes", message)

@@ -53,7 +53,9 @@ def context(
         return fact_history(snapshot, domain, fact, budget, remark)
     filters = parse_filters(snapshot, domain or None, **narrowing)
     if not (query.strip() or filters or as_of):
-        return ToolResult(session_start_text(snapshot, budget, with_rituals=not session.read_only))
+        read_only = session.read_only
+        text = session_start_text(snapshot, budget, with_rituals=not read_only, read_only=read_only)
+        return ToolResult(text)
     result = context_for(snapshot, query, filters, as_date(as_of or None), budget)
     session.writer.remember_topic(query.strip(), result.domains)
     return result

@@ -1,0 +1,200 @@
+"""Choose between `init` and `adopt` for a folder that an assistant is asked to set up.
+
+The owner picked the folder in a dialog and cannot see the plan, so a likely wrong pick is refused.
+"""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from pathlib import Path
+from posixpath import basename
+
+from contextos_vault.editing.draft import Draft
+from contextos_vault.errors import NOTHING_WRITTEN, InputError, RefusedError, did_you_mean
+from contextos_vault.markdown.text import counted, fold
+from contextos_vault.setup.adopt.apply import adopt
+from contextos_vault.setup.adopt.folders import owners_notes
+from contextos_vault.setup.adopt.proposal import AdoptAnswers, already_set_up, propose
+from contextos_vault.setup.folder_state import has_settings
+from contextos_vault.setup.init import InitAnswers, scaffold
+from contextos_vault.vault.content.domains import public_domains
+from contextos_vault.vault.layout import READ_AS_INSTRUCTIONS, SYSTEM_FOLDERS
+from contextos_vault.vault.paths import matches, normalize_vault_path
+from contextos_vault.vault.snapshot import Snapshot
+
+_GENERAL_FOLDERS = ("documents", "desktop", "downloads")
+_PICK_ANOTHER = "in the settings of the extension or plugin, and then start a new conversation."
+# The name goes into the assistant's instructions, so it may hold nothing but a name.
+_NAME = re.compile(r"[^\x00-\x1f<>{}\[\]`|$%#\\:]{0,80}")
+_EMAIL = re.compile(r"[\w.+'-]+@[\w.-]+")
+
+
+class Method(Enum):
+    """Names a way to set a folder up."""
+
+    STANDARD = auto()  # add the standard folders
+    ADOPT = auto()  # use the owner's folders
+    COMPLETE = auto()  # add what a ContextOS vault without settings lacks
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Holds what setting up would do, in lines for the owner."""
+
+    lines: list[str]
+    needs_domains: bool  # none was found or named
+
+
+def choose_method(snapshot: Snapshot, own_folders: bool | None) -> Method:
+    """Return how to set the folder up. Unless the owner has said, one with notes is adopted."""
+    if snapshot.layout.is_contextos:
+        return Method.COMPLETE
+    if own_folders is None:
+        # Obsidian puts a welcome note into each new vault.
+        ignored = ("welcome.md", *READ_AS_INSTRUCTIONS)
+        own_folders = any(fold(basename(path)) not in ignored for path in snapshot.index.kinds)
+    return Method.ADOPT if own_folders and snapshot.index.kinds else Method.STANDARD
+
+
+def preview(snapshot: Snapshot, answers: AdoptAnswers, method: Method) -> Preview:
+    """Return what `set_up` would do, or raise if the folder or an answer cannot be used."""
+    snapshot, answers = _prepared(snapshot, answers, method)
+    root, system = snapshot.root, snapshot.layout.system
+    notes = counted(len(snapshot.index.kinds), "note")
+    domains = [*answers.owner.domains]
+    if method is Method.ADOPT:
+        proposal = propose(snapshot, answers)
+        domains = [area.name for area in proposal.areas]
+        lines = [
+            f"{root} has {notes}. Setting up keeps the owner's folders, changes none of their "
+            f"files, and adds one folder, {system}/. This was found:",
+            *proposal.lines,
+        ]
+    elif method is Method.COMPLETE:
+        domains += [domain.name for domain in public_domains(snapshot)]
+        lines = [
+            f"{root} is a ContextOS vault with {notes}, but has no settings. Setting up adds "
+            "those, and the standard rituals, templates and folders that it lacks.",
+            f"Domains: {', '.join(dict.fromkeys(domains)) or 'none'}.",
+            "If it had settings, they may not have synced yet. Then wait, and do not set it up.",
+        ]
+    else:
+        lines = [
+            f"{root} {_contents(snapshot)}. Setting up adds the standard folders, such as Daily, "
+            f"Domains, Projects and {system}, and overwrites nothing."
+        ]
+    if answers.owner.private:
+        lines.append(f"Private, and never shown to Claude: {', '.join(answers.owner.private)}.")
+    return Preview([*lines, *_other_obsidian_vaults(snapshot)], not domains)
+
+
+def set_up(draft: Draft, answers: AdoptAnswers, method: Method) -> list[str]:
+    """Plan the set-up, and return what the owner should know about the result."""
+    draft.snapshot, answers = _prepared(draft.snapshot, answers, method)
+    if method is not Method.ADOPT:
+        return scaffold(draft, answers.owner)
+    adoption = adopt(draft, answers)
+    if not adoption.contexts:
+        message = "No areas of work were found, and notes are filed by them. Ask the owner for some"
+        raise InputError("bad-option", f"{message}, and give them as `domains`. {NOTHING_WRITTEN}")
+    return [f"First context of {line}." for line in adoption.contexts]
+
+
+def _prepared(
+    snapshot: Snapshot, answers: AdoptAnswers, method: Method
+) -> tuple[Snapshot, AdoptAnswers]:
+    """Check the folder and the answers. Return both, with the private folders in force already."""
+    if has_settings(snapshot.root):
+        raise already_set_up(snapshot)
+    _require_suitable(snapshot)
+    _require_plain_answers(answers.owner.check())
+    if method is not Method.ADOPT and (answers.places or answers.properties):
+        why = "`places` and `properties` apply only where the owner's own folders are kept."
+        raise InputError("bad-option", f"{why} {NOTHING_WRITTEN}")
+    private = tuple(_private_path(snapshot, typed) for typed in answers.owner.private)
+    snapshot = replace(snapshot, settings=replace(snapshot.settings, private=private))
+    return snapshot, replace(answers, owner=replace(answers.owner, private=private))
+
+
+def _require_suitable(snapshot: Snapshot) -> None:
+    """Raise if the folder holds a vault, holds much else than notes, or cannot be written."""
+    root = snapshot.root
+    if inner := _inner_vault(snapshot):
+        why = f"{root} holds the vault {inner}, whose privacy settings do not apply from here."
+        advice = "The owner should pick that folder instead"
+    elif _is_general_folder(root) and not (root / ".obsidian").is_dir():
+        why = f"{root} is a folder for all kinds of files, and Claude could read every note in it."
+        advice = "The owner should pick their notes folder, or a new empty one,"
+    elif not os.access(root if root.exists() else root.parent, os.W_OK):
+        why = f"{root} cannot be written to."
+        advice = "The owner should make it writable, or pick another folder"
+    else:
+        return
+    raise RefusedError("wrong-folder", f"{why} {NOTHING_WRITTEN} {advice} {_PICK_ANOTHER}")
+
+
+def _inner_vault(snapshot: Snapshot) -> str:
+    """Return the folder of a ContextOS vault inside this one, or an empty string."""
+    systems = "|".join(SYSTEM_FOLDERS)
+    sign = re.compile(rf"(.+?)/(?:{systems})/(?:contextos\.yaml$|_data/)", re.I)
+    return next((match[1] for match in map(sign.match, snapshot.index.paths) if match), "")
+
+
+def _is_general_folder(root: Path) -> bool:
+    """Return whether a folder is the home folder, one above it, or one such as Documents."""
+    home = Path(os.path.realpath(Path.home()))
+    if home.is_relative_to(root) or root == root.parent:
+        return True
+    # OneDrive moves these folders into one of its own.
+    return fold(root.name) in _GENERAL_FOLDERS and home in root.parents[:2]
+
+
+def _require_plain_answers(owner: InitAnswers) -> None:
+    if not _NAME.fullmatch(owner.name):
+        raise InputError("bad-name", f"Give just the owner's name, on one line. {NOTHING_WRITTEN}")
+    for email in owner.emails:
+        if not _EMAIL.fullmatch(email):
+            message = f'"{email[:80]}" is no email address. {NOTHING_WRITTEN}'
+            raise InputError("bad-option", message)
+
+
+def _private_path(snapshot: Snapshot, typed: str) -> str:
+    """Return an entry for the `private` setting. Raise if a slip would leave notes public."""
+    path = normalize_vault_path(typed.strip()).removeprefix(f"{snapshot.root.as_posix()}/")
+    is_inside = bool(path) and not Path(path).anchor and not {".", ".."} & {*path.split("/")}
+    if is_inside and (
+        not snapshot.index.kinds  # it is yet to be made
+        or (snapshot.root / path).is_dir()
+        or any(matches(path, other) for other in snapshot.index.paths)
+    ):
+        return path
+    folders = {note.rpartition("/")[0] for note in owners_notes(snapshot)} - {""}
+    raise InputError(
+        "bad-option",
+        f'There is no folder or note "{typed[:100]}" in this folder to keep private.'
+        f"{did_you_mean(path, folders)} {NOTHING_WRITTEN}",
+    )
+
+
+def _contents(snapshot: Snapshot) -> str:
+    """Return a phrase on what a folder holds, such as "is empty"."""
+    if not snapshot.root.exists():
+        return "does not exist, and would be made. If the owner had notes there, check the path"
+    notes, files = len(snapshot.index.kinds), len(snapshot.index.paths)
+    if not files:
+        return "is empty"
+    return f"has {counted(notes, 'note')} and {counted(files - notes, 'other file')}"
+
+
+def _other_obsidian_vaults(snapshot: Snapshot) -> list[str]:
+    """Return a warning if the vault that the owner opens in Obsidian is above or below this one."""
+    root = snapshot.root
+    if (root / ".obsidian").is_dir():
+        return []
+    below = sorted({root / path.partition("/")[0] for path in owners_notes(snapshot)})
+    for folder in (*root.parents, *below):
+        if os.path.isdir(folder / ".obsidian"):  # noqa: PTH112 (a parent may be unreadable)
+            advice = f"If the owner meant that folder, they should pick it {_PICK_ANOTHER}"
+            return [f"Obsidian's vault is {folder}, and not this folder. {advice}"]
+    return []
