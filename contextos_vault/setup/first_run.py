@@ -16,9 +16,8 @@ from contextos_vault.markdown.text import counted, fold
 from contextos_vault.setup.adopt.apply import adopt
 from contextos_vault.setup.adopt.folders import owners_notes
 from contextos_vault.setup.adopt.proposal import AdoptAnswers, already_set_up, propose
-from contextos_vault.setup.folder_state import has_settings
+from contextos_vault.setup.folder_state import needs_setup
 from contextos_vault.setup.init import InitAnswers, scaffold
-from contextos_vault.vault.content.domains import public_domains
 from contextos_vault.vault.layout import READ_AS_INSTRUCTIONS, SYSTEM_FOLDERS
 from contextos_vault.vault.paths import matches, normalize_vault_path
 from contextos_vault.vault.snapshot import Snapshot
@@ -35,7 +34,6 @@ class Method(Enum):
 
     STANDARD = auto()  # add the standard folders
     ADOPT = auto()  # use the owner's folders
-    COMPLETE = auto()  # add what a ContextOS vault without settings lacks
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,6 @@ class Preview:
 
 def choose_method(snapshot: Snapshot, own_folders: bool | None) -> Method:
     """Return how to set the folder up. Unless the owner has said, one with notes is adopted."""
-    if snapshot.layout.is_contextos:
-        return Method.COMPLETE
     if own_folders is None:
         # Obsidian puts a welcome note into each new vault.
         ignored = ("welcome.md", *READ_AS_INSTRUCTIONS)
@@ -70,14 +66,6 @@ def preview(snapshot: Snapshot, answers: AdoptAnswers, method: Method) -> Previe
             f"{root} has {notes}. Setting up keeps the owner's folders, changes none of their "
             f"files, and adds one folder, {system}/. This was found:",
             *proposal.lines,
-        ]
-    elif method is Method.COMPLETE:
-        domains += [domain.name for domain in public_domains(snapshot)]
-        lines = [
-            f"{root} is a ContextOS vault with {notes}, but has no settings. Setting up adds "
-            "those, and the standard rituals, templates and folders that it lacks.",
-            f"Domains: {', '.join(dict.fromkeys(domains)) or 'none'}.",
-            "If it had settings, they may not have synced yet. Then wait, and do not set it up.",
         ]
     else:
         lines = [
@@ -105,7 +93,7 @@ def _prepared(
     snapshot: Snapshot, answers: AdoptAnswers, method: Method
 ) -> tuple[Snapshot, AdoptAnswers]:
     """Check the folder and the answers. Return both, with the private folders in force already."""
-    if has_settings(snapshot.root):
+    if not needs_setup(snapshot):
         raise already_set_up(snapshot)
     _require_suitable(snapshot)
     _require_plain_answers(answers.owner.check())

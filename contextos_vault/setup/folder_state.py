@@ -3,20 +3,31 @@
 import os
 from pathlib import Path
 
-from contextos_vault.vault.layout import SYSTEM_FOLDERS, find_vault, require_outermost
+from contextos_vault.storage.reading import list_files
+from contextos_vault.vault.layout import SYSTEM_FOLDERS, find_vault, read_layout, require_outermost
+from contextos_vault.vault.snapshot import Snapshot
 
 
-def has_settings(root: Path) -> bool:
+def needs_setup(snapshot: Snapshot) -> bool:
+    """Return whether a folder is not set up. A ContextOS vault works without settings, and is."""
+    return not snapshot.layout.is_contextos and not _has_settings(snapshot.root)
+
+
+def folder_needs_setup(root: Path) -> bool:
+    """Return what `needs_setup` would, by a look at the system folder alone."""
+    if _has_settings(root):
+        return False
+    paths = [f"{name}/{path}" for name in _systems(root) for path in list_files(root / name).files]
+    return not read_layout(root, paths).is_contextos
+
+
+def _has_settings(root: Path) -> bool:
     """Return whether a folder has settings, even broken ones, or anything that may stand for them.
 
-    A sync tool's placeholder or copy counts, since new settings would hide what it keeps private.
+    A sync tool's copy counts, since new settings would hide what it keeps private.
     """
-    for system in _names_in(root):
-        if system.lower() in SYSTEM_FOLDERS:
-            names = (name.lower().lstrip(".") for name in _names_in(root / system))
-            if any(name.startswith("contextos") and ".y" in name for name in names):
-                return True
-    return False
+    names = (name.lower() for system in _systems(root) for name in _names_in(root / system))
+    return any(name.startswith("contextos") and ".y" in name for name in names)
 
 
 def find_or_plan_vault(given: str | None) -> Path:
@@ -30,6 +41,10 @@ def find_or_plan_vault(given: str | None) -> Path:
         require_outermost(root)
         return root
     return find_vault(given)
+
+
+def _systems(root: Path) -> list[str]:
+    return [name for name in _names_in(root) if name.lower() in SYSTEM_FOLDERS]
 
 
 def _names_in(folder: Path) -> list[str]:

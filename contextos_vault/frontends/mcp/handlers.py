@@ -28,7 +28,7 @@ from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.frontends.mcp.writer import RepeatedCallError
 from contextos_vault.markdown.text import clipped
 from contextos_vault.rituals.service import WRITE_FAILURES
-from contextos_vault.setup.folder_state import has_settings
+from contextos_vault.setup.folder_state import needs_setup
 from contextos_vault.vault.content.domains import public_domains
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
 from contextos_vault.vault.live import LiveVault
@@ -153,7 +153,9 @@ class ToolHandlers:
     def _run(
         self, tool: Tool, snapshot: Snapshot, arguments: dict[str, Any], schema: Schema
     ) -> str:
-        offer = self._offer_with(tool, snapshot)
+        offer = ""
+        if tool.writes and tool is not setup and needs_setup(snapshot):
+            offer = setup_offer(read_only=False)
         try:
             _require_valid(arguments, schema)
             if offer and tool is ritual and not (snapshot.index.kinds or arguments.get("input")):
@@ -168,12 +170,6 @@ class ToolHandlers:
         if offer:
             result = replace(result, text=f"{result.text}\n{offer}")
         return self._deliver(snapshot, tool.name, result)
-
-    def _offer_with(self, tool: Tool, snapshot: Snapshot) -> str:
-        """Return the offer to set the folder up, if it goes with this tool's reply."""
-        if not tool.writes or tool is setup or snapshot.layout.is_contextos:
-            return ""
-        return "" if has_settings(snapshot.root) else setup_offer(read_only=False)
 
     def _take_notices(self) -> list[str]:
         """Return the pending notices, unless they may be about another thread's edit."""

@@ -49,7 +49,7 @@ T = TypeVar("T")
 
 _MAP_URI = "contextos://map"
 _CONTEXT_URI = "contextos://context/"
-_USUAL_SETTINGS = "z_contextos/contextos.yaml"
+_SIGNS_OF_SETUP = ("z_contextos/contextos.yaml", "z_contextos/_data/Domains/*/_context.md")
 _MARKDOWN = "text/markdown"
 _PROMPT = (
     'Call the `ritual` tool with name "{name}"{with_input}. Show me its result, then answer its '
@@ -86,7 +86,7 @@ class McpServer:
         self._has_served = False
         self._opening = threading.Lock()  # guards the two attributes above
         self._background = ExitStack()
-        self._offers_setup = self._needs_setup()  # as the client was last told
+        self._offers_setup: bool | None = None  # as the client was last told, if it has asked
         self._list_changes = InMemorySubscriptionBus()
 
     async def run(self) -> None:
@@ -94,7 +94,7 @@ class McpServer:
         server: Server[Any] = Server(
             "contextos",
             version=version("contextos-vault"),
-            instructions=instructions_for(self._read_only, self._offers_setup),
+            instructions=instructions_for(self._read_only, self._needs_setup()),
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_prompts=self._list_prompts,
@@ -115,7 +115,8 @@ class McpServer:
             self._handlers.close()
 
     async def _list_tools(self, *_: Any) -> types.ListToolsResult:
-        tools = tools_for(self._read_only, self._needs_setup())
+        self._offers_setup = self._needs_setup()
+        tools = tools_for(self._read_only, self._offers_setup)
         if may_link_repos():
             with suppress(MCPError):  # the first call says what is wrong
                 tools = await self._read("tools", self._tools_including_code)
@@ -154,20 +155,21 @@ class McpServer:
             raise _protocol_error(error) from None
 
     def _needs_setup(self) -> bool:
-        """Return whether the folder has no settings. One that cannot be served needs no set-up."""
+        """Return whether the folder is yet to be set up, and can be."""
         named = self._folder or os.environ.get("CONTEXTOS_VAULT")
-        if named and os.path.lexists(Path(named, _USUAL_SETTINGS)):  # spares importing the library
-            return False
-        from contextos_vault.setup.folder_state import find_or_plan_vault, has_settings
+        with suppress(OSError):  # the usual signs spare importing the library
+            if named and any(any(Path(named).glob(sign)) for sign in _SIGNS_OF_SETUP):
+                return False
+        from contextos_vault.setup.folder_state import find_or_plan_vault, folder_needs_setup
 
         try:
-            return not has_settings(find_or_plan_vault(self._folder))
+            return folder_needs_setup(find_or_plan_vault(self._folder))
         except (VaultError, OSError):  # the first call says what is wrong
             return False
 
     async def _announce_changed_lists(self, request: ServerRequestContext[Any]) -> None:
         """Tell the client if the folder has been set up, or its set-up undone, by any server."""
-        if self._needs_setup() == self._offers_setup:
+        if self._offers_setup is None or self._offers_setup == self._needs_setup():
             return
         self._offers_setup = not self._offers_setup
         if request.protocol_version in MODERN_PROTOCOL_VERSIONS:  # these clients subscribe

@@ -8,7 +8,7 @@ from contextos_vault.markdown.dates import WEEKDAYS
 from contextos_vault.markdown.text import clipped, counted, unescaped
 from contextos_vault.rituals.questions import unfinished_runs
 from contextos_vault.search.context.build import build_domain_map
-from contextos_vault.setup.folder_state import has_settings
+from contextos_vault.setup.folder_state import needs_setup
 from contextos_vault.vault.content.domains import projects
 from contextos_vault.vault.content.journals import find_gaps
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
@@ -38,7 +38,7 @@ def session_start_text(
         *for_tools(overview).splitlines(),
         *_open_work_lines(snapshot),
     ]
-    if not has_settings(snapshot.root):
+    if needs_setup(snapshot):
         lines.insert(1, setup_offer(read_only))
     if with_rituals:
         lines.append(_rituals_line(snapshot))

@@ -27,7 +27,7 @@ from contextos_vault.frontends.mcp.wording import already_written
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.text import split_lines
 from contextos_vault.rituals.result import RunResult
-from contextos_vault.setup.folder_state import has_settings
+from contextos_vault.setup.folder_state import needs_setup
 from contextos_vault.storage.cancellation import begin_writing, raise_if_cancelled
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.encoding import decode
@@ -133,7 +133,7 @@ class GuardedWriter:
         def guarded_plan(draft: Draft) -> T:
             raise_if_cancelled()
             earlier = self._workspace.store.journal.made_by(self.call_id, _RETRY_WINDOW)
-            if earlier and has_settings(self._workspace.root):
+            if earlier and not needs_setup(draft.snapshot):
                 raise RepeatedCallError(earlier, "For the briefing, run the ritual morning.")
             result = plan(draft)
             require_only_additions(draft)

@@ -144,8 +144,10 @@ def already_set_up(snapshot: Snapshot) -> RefusedError:
     )
     if layout.own:
         advice = f"To correct a folder, edit `layout` in {layout.settings}."
+    elif not layout.is_contextos:
+        advice = f"Wait until {layout.settings} has synced, or rename its copy to that."
     elif not snapshot.exists(layout.settings):
-        advice = f"It has no {layout.settings}, which may not have synced yet."
+        advice = Message(Hint.INIT, " adds whatever it lacks.")
     return RefusedError(
         "exists", Message(f"This vault is set up already. {NOTHING_WRITTEN} ", advice)
     )

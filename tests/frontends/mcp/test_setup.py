@@ -69,7 +69,7 @@ def test_from_a_missing_folder_to_a_briefing_in_one_process(tmp_path):
     anyio.run(talk)
     assert notices == [f"notifications/{n}/list_changed" for n in ("tools", "prompts", "resources")]
     assert "timezone: Europe/Berlin" in contents(root)[SETTINGS]
-    assert Vault.open(root, TODAY).validate().findings == []
+    assert Vault.open(root, TODAY).validate().findings == ()
 
 
 def test_a_read_only_server_says_to_turn_the_switch_off(tmp_path):
@@ -115,14 +115,14 @@ def test_adoption_keeps_private_notes_out_and_names_the_backlog(tmp_path):
     assert call(root, "read", path="Areas/Divorce/Divorce.md").startswith("error[private]")
 
 
-def test_a_half_set_up_vault_keeps_its_files(tmp_path):
+def test_instructions_and_rules_that_exist_are_kept(tmp_path):
     files = {
         "CLAUDE.md": "Mine.\n",
         "z_contextos/rules/_rules-token.md": "My rule.\n",
-        "z_contextos/_data/People/Bo.md": "Bo.\n",
+        "z_contextos/_data/Transcripts/Call.md": "Bo: Hello.\n",
     }
     root = fill(tmp_path / "Notes", files)
-    assert call(root, "setup", **ANSWERS).startswith("Change 1.")
+    assert call(root, "setup", **ANSWERS, folders="standard").startswith("Change 1.")
     assert files.items() < contents(root).items()
 
 
@@ -131,7 +131,8 @@ def test_a_half_set_up_vault_keeps_its_files(tmp_path):
     [
         ({SETTINGS: "private: [Diary]\n"}, {}, "exists"),
         ({SETTINGS: "private: [Diary\n"}, {}, "bad-settings"),
-        ({"z_contextos/.contextos.yaml.icloud": ""}, {}, "exists"),
+        ({"z_contextos/_data/People/Bo.md": "Bo."}, {}, "exists"),
+        ({"z_contextos/contextos (conflicted copy).yaml": "private: [Diary]"}, {}, "exists"),
         ({f"Work/{SETTINGS}": "private: [Diary]\n", "Work/Diary.md": "a"}, {}, "wrong-folder"),
         # A new file would take this link over, and mending it would change the instructions.
         ({"CLAUDE.md": "[[Tasks]]", "Old/Mine/Tasks.md": ""}, {"folders": "standard"}, "protected"),
