@@ -6,7 +6,6 @@ import sys
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 from support import TODAY
 
 QUIET = [
@@ -43,7 +42,6 @@ LEAN = [
     "--disable-software-rasterizer",
     f"--disable-features={','.join(UNUSED_FEATURES)}",
 ]
-expect.set_options(timeout=30_000)  # how long to wait for a busy machine; no test is timed
 
 
 @contextmanager
@@ -65,6 +63,10 @@ def browser():
     found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
     if not found:
         pytest.skip("Chromium is not on PATH; on Debian, `apt-get install chromium`")
+    # Imported here, so that every other test runs without it.
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)  # how long to wait for a busy machine; no test is timed
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=found, args=[*QUIET, *LEAN])
 

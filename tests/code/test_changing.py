@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from platforms import symlink
 
 from contextos_vault import Vault, VaultError
 
@@ -75,7 +76,8 @@ def test_a_refusal_writes_nothing(repo, tmp_path, arguments, text, code):
     repo.write("key.py", f"KEY = 'ghp_{'a1B2' * 9}'\ndef twice(): ...\ndef twice(): ...\n")
     repo.write("old.py", "# coding: latin-1\na = 1\n")
     (tmp_path / "elsewhere").mkdir()
-    (repo.root / "link").symlink_to(tmp_path / "elsewhere")
+    if arguments[0].startswith("link/"):
+        symlink(repo.root / "link", tmp_path / "elsewhere")
     before = files(repo)
     assert repo.said("change", *arguments, typed=text)["error"]["code"] == code
     assert (files(repo), list(tmp_path.rglob("out.py"))) == (before, [])

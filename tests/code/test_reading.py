@@ -11,6 +11,7 @@ import click
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from platforms import symlink
 
 from contextos_vault import Vault
 from contextos_vault.code.codebase import Codebase, SourceFile
@@ -231,8 +232,8 @@ def test_what_is_ignored_secret_or_private_is_never_read_out(repo, tmp_path):
         repo.write(path, "zebra = 'giraffe'\n")
     repo.write("Plan.md", "---\nprivate: true\n---\nzebra giraffe\n")
     (tmp_path / "outside.py").write_text("zebra = 'giraffe'\n")
-    (repo.root / "link.py").symlink_to(tmp_path / "outside.py")
-    (repo.root / "linked").symlink_to(tmp_path)
+    symlink(repo.root / "link.py", tmp_path / "outside.py")
+    symlink(repo.root / "linked", tmp_path)
     key = f'KEY = ("-----BEGIN PRIVATE KEY-----\\n"\n  "{KEY_LINE}\\n"\n'
     key += '  "c2hvcnQ=\\n-----END PRIVATE KEY-----")\n'
     repo.write("keep.gen.py", f'def zebra(token="{TOKEN}"):\n    return KEY\n{key}')

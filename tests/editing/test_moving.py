@@ -1,7 +1,7 @@
 import json
-import os
 
 import pytest
+from platforms import posix_only, symlink
 from support import CONTEXT, SETTINGS, TASKS
 
 
@@ -91,7 +91,7 @@ def test_an_accented_name_is_found_in_either_form_and_not_made_twice(folder):
     assert folder.read("a.md") == "[[Bar]]"
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+@posix_only("permission bits")
 def test_a_folder_moves_whole_with_its_bytes_and_permissions_and_comes_back(empty):
     empty.write("a/x.png", b"\x89\xff")
     empty.write("a/old.md", b"caf\xe9")
@@ -145,7 +145,8 @@ def test_a_move_that_would_do_harm_is_refused(folder, source, target, said):
     for path in ("a.md", "b.md", "Diary/d.md"):
         folder.write(path, "")
     folder.write(SETTINGS, "private: [Diary]")
-    (folder.root / "link").symlink_to(folder.root.parent)
+    if target.startswith("link/"):
+        symlink(folder.root / "link", folder.root.parent)
     result = folder.run("mv", source, target)
     assert (result.exit_code > 0, said in result.stderr) == (True, True)
     assert folder.json("history")["history"] == []

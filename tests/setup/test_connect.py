@@ -6,6 +6,7 @@ import tomllib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from platforms import symlink
 from support import Folder
 
 from contextos_vault.errors import RefusedError
@@ -75,7 +76,8 @@ def test_the_rest_of_a_linked_file_keeps_its_values_and_indentation(folder, curs
     real, original = home / "dotfile.json", OTHERS.replace("\n", newline).encode()
     real.write_bytes(original)
     real.chmod(0o640)
-    cursor.symlink_to(real)
+    mode = real.stat().st_mode
+    symlink(cursor, real)
     [backup] = folder.json("connect", "cursor")["backups"]
     assert f'}},{newline}\t\t"contextos": {{{newline}\t\t\t"command"'.encode() in real.read_bytes()
     connected = Folder(home).contents()
@@ -86,7 +88,7 @@ def test_the_rest_of_a_linked_file_keeps_its_values_and_indentation(folder, curs
     assert (home / backup).read_bytes() == original
     assert json.dumps(json.loads(real.read_bytes())) == json.dumps(json.loads(original))
     for file in (real, home / backup):
-        assert file.stat().st_mode & 0o777 == 0o640
+        assert file.stat().st_mode == mode
 
 
 def test_exact_numbers_and_half_characters_survive(folder, cursor):

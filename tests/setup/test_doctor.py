@@ -1,4 +1,3 @@
-import fcntl
 import json
 import os
 import re
@@ -7,6 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
+from platforms import symlink
 from support import CONTEXT, REPOSITORY, SETTINGS, Folder, event
 
 from contextos_vault.setup.doctor import run_checks
@@ -19,9 +20,11 @@ HELLO = {
     "capabilities": {},
     "serverInfo": {"name": "stand-in", "version": "1"},
 }
+GONE = Path("/gone").absolute()
 TOOL = '{"name": "t", "inputSchema": {"type": "object"}}'
-ANSWERS = f"""read a; echo '{{"jsonrpc": "2.0", "id": 1, "result": {json.dumps(HELLO)}}}'
-read a; read a; echo '{{"jsonrpc": "2.0", "id": 2, "result": {{"tools": [{TOOL}]}}}}'; read a
+ANSWERS = f"""input(); print('{{"jsonrpc": "2.0", "id": 1, "result": {json.dumps(HELLO)}}}')
+input(); input(); print('{{"jsonrpc": "2.0", "id": 2, "result": {{"tools": [{TOOL}]}}}}')
+sys.stdin.read()
 """
 REFUSAL = '{"jsonrpc": "2.0", "id": 1, "error": {"code": 1, "message": "no"}}'
 
@@ -34,18 +37,21 @@ def faults(folder, area):
 
 
 def edit(file, **changes):
-    values = json.loads(file.read_text())
+    values = json.loads(file.read_bytes())
     entry = values["mcpServers"]["contextos"]
     entry |= changes | {"env": entry["env"] | changes.get("env", {})}
     file.write_text(json.dumps(values))
 
 
 @pytest.fixture
-def started(tmp_path, program, monkeypatch):
+def started(tmp_path, python_program, monkeypatch):
     """A file in which a stand-in server records how it was started."""
     record = tmp_path / "started"
-    script = f'echo "$PWD|$PATH|$HOME|$PYTHONUTF8|$MINE" > "{record}"\n{ANSWERS}'
-    monkeypatch.setattr(sys, "executable", program(script))
+    script = f"""seen = [os.getenv(name, "") for name in ("PATH", "PYTHONUTF8", "MINE")]
+seen += [pathlib.Path.cwd().name, str(pathlib.Path.home())]
+pathlib.Path({str(record)!r}).write_text("|".join(seen), "utf-8")
+"""
+    monkeypatch.setattr(sys, "executable", python_program(script + ANSWERS))
     return record
 
 
@@ -63,7 +69,7 @@ def test_a_server_gets_only_its_own_environment_and_only_when_asked(folder, star
     checks = run_checks(Snapshot.load(folder.root), start_servers=False)
     assert "not started" in checks[-1].message and not started.exists()
     assert faults(folder, "codex") == ""
-    assert started.read_text() == f"/||{Path.home()}|1|\n"
+    assert started.read_text("utf-8") == f"|1|||{Path.home()}"
 
 
 def test_other_servers_and_other_vaults_are_not_started(folder, cursor, home, started):
@@ -77,7 +83,7 @@ def test_other_servers_and_other_vaults_are_not_started(folder, cursor, home, st
 def test_an_entry_inside_the_vault_is_started_only_as_we_wrote_it(folder, cursor, started, linked):
     file = folder.root / ("mcp.json" if linked else ".mcp.json")
     if linked:
-        cursor.symlink_to(file)
+        symlink(cursor, file)
     folder.run(
         "connect", *(["cursor"] if linked else ["claude-code", "--project", str(folder.root)])
     )
@@ -91,23 +97,27 @@ def test_an_entry_inside_the_vault_is_started_only_as_we_wrote_it(folder, cursor
 @pytest.mark.parametrize(
     ("script", "said"),
     [
-        (f'echo "oops $MINE ghp_{"a1B2" * 9}" >&2', "It said: oops [secret] [secret]"),
-        ("echo 'Authorization: Basic dXNlcg==' >&2", "It said: Authorization: [secret]"),
-        ("echo Welcome; read a", "ended before it answered `initialize`"),
+        (
+            f'sys.exit("oops " + os.environ["MINE"] + " ghp_{"a1B2" * 9}")',
+            "It said: oops [secret] [secret]",
+        ),
+        ("sys.exit('Authorization: Basic dXNlcg==')", "It said: Authorization: [secret]"),
+        ("print('Welcome'); input()", "ended before it answered `initialize`"),
         (ANSWERS.replace("serverInfo", "other"), "`initialize` that is not MCP"),
-        (f"read a; echo '{REFUSAL}'; read a", "refused `initialize`. It said: no"),
+        (f"input(); print('{REFUSAL}'); sys.stdin.read()", "refused `initialize`. It said: no"),
         (ANSWERS.replace(TOOL, ""), "offers no tools"),
     ],
 )
-def test_a_failing_server_is_quoted_without_secrets(folder, cursor, program, script, said):
+def test_a_failing_server_is_quoted_without_secrets(folder, cursor, python_program, script, said):
     folder.run("connect", "cursor")
-    edit(cursor, command=program(script), env={"MINE": "hunter2-hunter2"})
+    edit(cursor, command=python_program(script), env={"MINE": "hunter2-hunter2"})
     assert said in faults(folder, "cursor")
 
 
-def test_a_silent_server_times_out(program):
+def test_a_silent_server_times_out(python_program):
+    entry = ServerEntry(python_program("time.sleep(600)"), [], {}, "", [])
     with pytest.raises(HandshakeError, match="did not answer `initialize`"):
-        list_server_tools(ServerEntry(program("/bin/sleep 600"), [], {}, "", []), seconds=0.1)
+        list_server_tools(entry, seconds=0.1)
 
 
 def test_a_program_that_cannot_be_started_is_reported(tmp_path):
@@ -115,29 +125,39 @@ def test_a_program_that_cannot_be_started_is_reported(tmp_path):
         list_server_tools(ServerEntry(str(tmp_path), [], {}, "", []))
 
 
-def test_what_a_server_prints_is_not_logged_to_the_terminal(folder, cursor, program):
+def test_what_a_server_prints_is_not_logged_to_the_terminal(folder, cursor, python_program):
     folder.run("connect", "cursor")
-    edit(cursor, command=program("echo hunter2-hunter2; read a"), env={"MINE": "hunter2-hunter2"})
+    server = python_program("print('hunter2-hunter2'); input()")
+    edit(cursor, command=server, env={"MINE": "hunter2-hunter2"})
     command = [sys.executable, "-m", "contextos_vault", "doctor", "--vault", folder.root]
-    ran = subprocess.run(command, capture_output=True, text=True)
+    ran = subprocess.run(command, capture_output=True, encoding="utf-8")
     assert "ended before" in ran.stdout and "hunter2" not in ran.stdout + ran.stderr
 
 
-def test_a_servers_children_are_ended_too(program, tmp_path):
+def test_a_servers_children_are_ended_too(python_program, tmp_path):
     lock = tmp_path / "lock"
-    hold = f"'{sys.executable}' -c 'import fcntl; fcntl.flock(3, fcntl.LOCK_EX)'"
-    script = f"exec 3> '{lock}'; {hold}; /bin/sleep 600 &\n{ANSWERS}wait"
-    assert list_server_tools(ServerEntry(program(script), [], {}, "", [])) == ["t"]
-    with lock.open() as file:
-        fcntl.flock(file, fcntl.LOCK_EX)  # waits for as long as the child lives
+    child = f"""import filelock, time
+with filelock.FileLock({str(lock)!r}):
+    print(flush=True)
+    time.sleep(600)"""
+    script = f"""command = [sys.executable, "-c", {child!r}]
+child = subprocess.Popen(command, stdout=subprocess.PIPE)
+assert child.stdout.readline()
+{ANSWERS}child.wait()"""
+    assert list_server_tools(ServerEntry(python_program(script), [], {}, "", [])) == ["t"]
+    with FileLock(lock, timeout=120):
+        pass  # the lock is free once the child has ended
 
 
 @pytest.mark.parametrize(
     ("changes", "said"),
     [
         ({"command": "python3"}, "problem: .* not a full path"),
-        ({"command": "/gone/python"}, "problem: .* no longer exists"),
-        ({"args": ["-m", "contextos_vault", "serve", "--vault=/gone"]}, "warning: .* cannot find"),
+        ({"command": str(GONE / "python")}, "problem: .* no longer exists"),
+        (
+            {"args": ["-m", "contextos_vault", "serve", f"--vault={GONE}"]},
+            "warning: .* cannot find",
+        ),
     ],
 )
 def test_the_fix_for_a_broken_entry_mends_it(folder, cursor, started, changes, said):

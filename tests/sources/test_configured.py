@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 from click.testing import CliRunner
+from platforms import symlink
 from support import SETTINGS, TODAY
 
 from contextos_vault.frontends.cli.main import vault
@@ -76,8 +77,9 @@ def test_a_meeting_in_two_calendars_comes_once(folder):
 
 @pytest.mark.parametrize("path", ["../outside.ics", "{outside}", "link.ics", "up/outside.ics"])
 def test_the_vault_cannot_name_what_is_outside_it(folder, outside, path):
-    (folder.root / "link.ics").symlink_to(outside)
-    (folder.root / "up").symlink_to(outside.parent)
+    if path in ("link.ics", "up/outside.ics"):
+        symlink(folder.root / "link.ics", outside)
+        symlink(folder.root / "up", outside.parent)
     configure(folder, f"a: {{path: {json.dumps(path.format(outside=outside))}}}")
     found = fetched(folder)["a"]
     assert found.reading is None and "outside the vault" in found.problem
@@ -86,7 +88,7 @@ def test_the_vault_cannot_name_what_is_outside_it(folder, outside, path):
 def test_private_files_are_not_read_by_any_route(folder):
     folder.write("Exports/work.ics", ics())
     folder.write("Exports/Own/home.ics", ics("Therapy", uid="b"))
-    (folder.root / "link.ics").symlink_to(folder.root / "Exports/Own/home.ics")
+    symlink(folder.root / "link.ics", folder.root / "Exports/Own/home.ics")
     entries = "all: {path: Exports/}", "own: {path: exports/own/home.ics}", "link: {path: link.ics}"
     configure(folder, *entries, more="private: [Exports/Own]\n")
     found = fetched(folder)

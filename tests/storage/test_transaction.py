@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from platforms import posix_only, symlink
 
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.storage import disk, journal
@@ -191,7 +192,7 @@ def test_a_full_disk_changes_nothing(store, empty, monkeypatch, room):
     assert empty.contents() == OLD
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+@posix_only("permission bits")
 def test_permissions_survive_and_a_read_only_note_is_respected(store, empty):
     (empty.root / "a.md").chmod(0o440)
     with pytest.raises(RefusedError, match="read-only"):
@@ -203,7 +204,8 @@ def test_permissions_survive_and_a_read_only_note_is_respected(store, empty):
 
 @pytest.mark.parametrize("path", ["../out.md", "/out.md", "link/out.md"])
 def test_no_write_leaves_the_vault(store, empty, path):
-    (empty.root / "link").symlink_to(empty.root.parent)
+    if path.startswith("link/"):
+        symlink(empty.root / "link", empty.root.parent)
     with pytest.raises(RefusedError, match="outside the vault"):
         commit(store, Change("escape", (FileChange(path, None, b"x"),)))
     assert not (empty.root.parent / "out.md").exists()

@@ -5,14 +5,16 @@ from io import BytesIO
 from zipfile import ZipFile
 
 import pytest
+from platforms import WINDOWS, symlink
 from support import CONTEXT, JOURNAL, SETTINGS
 
 RULE = "z_contextos/rules/_rules-context.md"
+THROUGH_LINKS = ("Door/Far.md", "Door/New.md", "Near.md", "Far")
 KEY = "ghp_" + "a1B2" * 9
 
 
 @pytest.fixture(autouse=True)
-def secrets(folder, tmp_path):
+def secrets(folder, tmp_path, request):
     folder.write(SETTINGS, "private: [Health]")
     folder.write("Health/Knee.md", "Okapi [[Plan]] [[nowhere]]\n")
     folder.write("Ideas/Pay.md", "---\nprivate: true\n---\nOkapi\n")
@@ -23,8 +25,11 @@ def secrets(folder, tmp_path):
     folder.write(".obsidian/notes.md", "Ada Brook: Okapi\n")
     (tmp_path / "outside").mkdir()
     (tmp_path / "outside/Far.md").write_text("Ada Brook: Okapi\n")
-    (folder.root / "Door").symlink_to(tmp_path / "outside")
-    (folder.root / "Near.md").symlink_to(tmp_path / "outside/Far.md")
+    # Where links cannot be made, only the cases that go through one are skipped.
+    path = request.node.callspec.params.get("path") if hasattr(request.node, "callspec") else None
+    if not WINDOWS or path in THROUGH_LINKS:
+        symlink(folder.root / "Door", tmp_path / "outside")
+        symlink(folder.root / "Near.md", tmp_path / "outside/Far.md")
 
 
 @pytest.mark.parametrize(
@@ -144,7 +149,7 @@ def test_a_secret_is_neither_shown_nor_found_by_guessing_nor_written(folder, cal
 
 @pytest.mark.parametrize("target", ["z_contextos/rules", ".obsidian", "Health"])
 def test_a_link_inside_the_vault_is_no_way_in(folder, call, target):
-    (folder.root / "Way").symlink_to(folder.root / target)
+    symlink(folder.root / "Way", folder.root / target)
     assert call("write", path="Way/New.md", text="x").startswith("error[protected]")
     assert call("arrange", action="move", name="Plan", to="Way/").startswith("error[protected]")
 

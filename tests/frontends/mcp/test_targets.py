@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from platforms import symlink
 from support import CONTEXT
 
 PLAN = """\
@@ -99,7 +100,7 @@ def test_a_record_stays_in_its_domain_and_says_when_it_only_added(folder, call):
 def test_a_link_into_a_linked_folder_is_not_broken_while_its_file_is_there(folder, call, tmp_path):
     (tmp_path / "shared").mkdir()
     (tariff := tmp_path / "shared/Tariff.md").write_text("Okapi")
-    (folder.root / "Shared").symlink_to(tariff.parent)
+    symlink(folder.root / "Shared", tariff.parent)
     assert "link-broken" not in call("write", path="Home", text="[[Tariff]] [[Shared/Tariff#A]]")
     assert "link-broken" not in call("validate")
     for said in (call("read", path="Tariff"), call("write", path="[[Tariff]]", text="x")):
