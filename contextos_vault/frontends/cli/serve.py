@@ -30,8 +30,9 @@ _MAX_EVENT = 50_000_000  # bytes: Claude Code includes the edited file
 def serve(cli: Invocation, read_only: bool) -> None:
     """Serve the vault to Claude over MCP. `vault connect` sets this up."""
     from contextos_vault.frontends.mcp.server import serve as serve_stdio
+    from contextos_vault.storage.host_settings import is_read_only
 
-    serve_stdio(cli.folder, cli.today, read_only=read_only)
+    serve_stdio(cli.folder, cli.today, read_only=read_only or is_read_only())
 
 
 @command()

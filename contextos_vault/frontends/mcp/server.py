@@ -31,6 +31,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from contextos_vault.errors import VaultError, as_vault_error
 from contextos_vault.frontends.mcp.connection import stdio_connection
+from contextos_vault.frontends.mcp.host_notices import HostNotices
 from contextos_vault.frontends.mcp.jobs import TIME_LIMIT, Job, Jobs, StillWorkingError
 from contextos_vault.frontends.mcp.tool import Tool
 from contextos_vault.frontends.mcp.tools import code, setup
@@ -86,6 +87,7 @@ class McpServer:
         self._has_served = False
         self._opening = threading.Lock()  # guards the two attributes above
         self._background = ExitStack()
+        self._host_notices = HostNotices()
         self._offers_setup: bool | None = None  # as the client was last told, if it has asked
         self._list_changes = InMemorySubscriptionBus()
 
@@ -190,7 +192,8 @@ class McpServer:
                 is_first, self._has_served = not self._has_served, True
             if is_first:
                 handlers.note_start(fixed_text(self._read_only))
-            return handlers.call(name, arguments, tool.schema)
+            reply = handlers.call(name, arguments, tool.schema)
+            return "\n\n".join([reply, *self._host_notices.take()])
 
         given = {key: value for key, value in arguments.items() if value is not None}
         known = TOOLS_BY_NAME.get(name)
