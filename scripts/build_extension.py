@@ -67,6 +67,7 @@ def build(folder: Path) -> Path:
         run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", temporary)
         with zipfile.ZipFile(next(Path(temporary).glob("*.whl"))) as wheel:
             wheel.extractall(bundle / "src")
+        shutil.copy(SOURCES / "start.py", bundle / "src")
         shutil.copy(SOURCES / "icon.png", bundle)
         shutil.copy(ROOT / "LICENSE", bundle)
         (bundle / "pyproject.toml").write_text(extension_pyproject(), "utf-8")
