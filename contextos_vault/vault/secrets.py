@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.storage.host_settings import CALENDAR_URL
 from contextos_vault.vault.forgotten import ForgottenFingerprint, without_forgotten
 
 if TYPE_CHECKING:
@@ -275,7 +276,7 @@ def _secret_environment_values() -> list[str]:
     return [
         value
         for name, value in os.environ.items()
-        if re.search(rf"{_SECRET_NAME}(?:_|$)", name)
+        if (re.search(rf"{_SECRET_NAME}(?:_|$)", name) or name == CALENDAR_URL)
         and len(value) >= _MIN_ENVIRONMENT_VALUE
         and not os.path.isabs(value)  # noqa: PTH117
     ]

@@ -1,6 +1,5 @@
 """Import a transcript into the vault, and report the transcripts that wait."""
 
-import re
 from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
@@ -48,7 +47,6 @@ _NEAR_MINUTES = 30  # minutes between a recording's start and its meeting's
 _LIMIT = 5
 _ENDINGS = (".vtt", ".srt", ".txt", ".docx", ".gdoc")
 _CAPTION_FORMATS = ("vtt", "srt", "zoom-captions")
-_SENTENCE = re.compile(r"\s\S+\s|[.?…。？！]$")  # three words, or a sentence's end
 _UNDATED = "[confirm] The transcript gives no date, so the day of this note is a guess."
 
 
@@ -123,6 +121,8 @@ def _read_for_assistant(snapshot: Snapshot, given: str, request: ReadRequest) ->
 
     The reader takes any text for a transcript, so it alone would hand over every file.
     """
+    from contextos_vault.sources.transcript.reader import is_speech
+
     path = path_in_vault(snapshot, given)
     if not snapshot.exists(path):
         raise _no_file_error(given)
@@ -140,26 +140,13 @@ def _read_for_assistant(snapshot: Snapshot, given: str, request: ReadRequest) ->
             kind, name = identify_format(export, request)
             if kind is SourceKind.TRANSCRIPT:
                 reading = read_as(export, kind, Reading(request, name), never_store)
-                if name in _CAPTION_FORMATS or all(map(_is_speech, reading.items)):
+                if name in _CAPTION_FORMATS or all(map(is_speech, reading.items)):
                     return reading
     raise InputError(
         "withheld",
         f"{path} is not read, since it does not look like people speaking. If it is a transcript, "
         "the owner can paste its text here or into a note. Nothing was written.",
     )
-
-
-def _is_speech(item: SourceItem) -> bool:
-    """Return whether most of a text is timed, or is sentences under names and not mere values."""
-    turns = item.details["turns"]
-    if not turns:  # a recording service's summary alone
-        return True
-    spoken = [
-        turn
-        for turn in turns
-        if turn["start"] is not None or (turn["speaker"] and _SENTENCE.search(turn["text"]))
-    ]
-    return 2 * sum(len(t["text"]) for t in spoken) > sum(len(t["text"]) for t in turns)
 
 
 def _no_file_error(given: str) -> InputError:

@@ -17,7 +17,7 @@ from contextos_vault.sources.decoding import (
     text_lines,
 )
 from contextos_vault.sources.export import Export, ExportFile
-from contextos_vault.sources.items import Reading
+from contextos_vault.sources.items import Reading, SourceItem
 from contextos_vault.sources.transcript.captions import (
     TIMING,
     ZOOM_HEADER,
@@ -47,6 +47,7 @@ _EXTENSIONS = (".vtt", ".srt", ".txt", ".md", ".docx", ".gdoc")
 _ZOOM_CHAT = re.compile(
     r"(?:^|/)(?:meeting_saved_(?:new_)?chat|chat|GMT[0-9][^/]{1,60}chat)\.txt$", re.I
 )
+_SENTENCE = re.compile(r"\s\S+\s|[.?…。？！]$")  # three words, or a sentence's end
 _GOOGLE_DOC_ADVICE = (
     "it only points to a Google Doc. Open it, choose File > Download > Markdown, "
     "plain text or Word (.docx), and use that file"
@@ -106,6 +107,19 @@ def read_text(text: str, name: str, reading: Reading) -> None:
     except UnreadableError as error:
         message = f"{name or 'The text'} could not be read: {error}."
         raise InputError("source-unreadable", message) from None
+
+
+def is_speech(item: SourceItem) -> bool:
+    """Return whether most of a text is timed, or is sentences under names and not mere values."""
+    turns = item.details["turns"]
+    if not turns:  # a recording service's summary alone
+        return True
+    spoken = [
+        turn
+        for turn in turns
+        if turn["start"] is not None or (turn["speaker"] and _SENTENCE.search(turn["text"]))
+    ]
+    return 2 * sum(len(t["text"]) for t in spoken) > sum(len(t["text"]) for t in turns)
 
 
 def _transcript_files(export: Export, reading: Reading) -> list[ExportFile]:
