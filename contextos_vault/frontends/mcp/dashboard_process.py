@@ -19,7 +19,9 @@ class DashboardProcess:
     """Starts the dashboard when it is first asked for. It then runs until this process ends."""
 
     def __init__(self, root: Path, today: date | None) -> None:
-        self._command = [sys.executable, "-c", _START, str(root), str(today or ""), *sys.path]
+        # -P: the working folder may be the vault, and no file in a vault may be run.
+        python = [sys.executable, "-P", "-X", "utf8", "-c", _START]
+        self._command = [*python, str(root), str(today or ""), *sys.path]
         self._child: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
 
@@ -49,6 +51,9 @@ class DashboardProcess:
     def _ask(self, view: str) -> bytes:
         """Send a view's name to the child, which is started if none runs, and return its reply."""
         if self._child is None or self._child.poll() is not None:
+            flags = 0
+            if sys.platform == "win32":
+                flags = subprocess.CREATE_NO_WINDOW
             self._child = subprocess.Popen(
                 self._command,
                 bufsize=0,
@@ -58,6 +63,7 @@ class DashboardProcess:
                 stderr=subprocess.DEVNULL,
                 # A client may kill the server's whole group, and the browser must outlive that.
                 start_new_session=True,
+                creationflags=flags,
             )
         assert self._child.stdin and self._child.stdout
         self._child.stdin.write(f"{view}\n".encode())

@@ -12,6 +12,7 @@ from contextos_vault.frontends.mcp.tool import (
     LINE,
     TEXT,
     ToolResult,
+    choice,
     tool,
     unused_remark,
 )
@@ -25,10 +26,9 @@ _FILTERS = {"domain": TEXT, "folder": TEXT, "tag": TEXT, "since": DATE, "until":
 
 
 @tool(
-    "Get context",
+    "Context",
     "What the notes say on a query or domain, cited. budget: tokens; omit it at first. as_of: key "
-    "facts on that day. fact (with domain): that key's history. No arguments: today, domains, "
-    "rituals and where you left off.",
+    "facts on that day. fact (with domain): that key's history. No arguments: today's overview.",
     {"query": TEXT, **_FILTERS, "as_of": DATE, "fact": TEXT, "budget": BUDGET},
 )
 def context(
@@ -63,7 +63,7 @@ def context(
 
 @tool(
     "Search",
-    "Find passages: path:line and an excerpt.",
+    "Find passages, with path:line.",
     {"query": TEXT, **_FILTERS, "limit": {"type": "integer", "minimum": 1, "maximum": 50}},
     required=("query",),
 )
@@ -85,8 +85,7 @@ def search(
 
 @tool(
     "Read",
-    "Read a note (path or [[link]]) with its version, or list a folder. backlinks: list what links "
-    "to it instead.",
+    "A note (path or [[link]]) with its version, or a folder's list. backlinks: what links to it.",
     {
         "path": TEXT,
         "section": TEXT,
@@ -118,13 +117,19 @@ def read(
 
 @tool(
     "Check",
-    "List what is broken, stale or unconfirmed, with ids.",
-    {"path": TEXT},
+    "List what is broken, stale or unconfirmed, with ids. dashboard: open it in the owner's "
+    "browser.",
+    {"path": TEXT, "dashboard": choice("today", "health", "changes", "settings")},
 )
-def validate(session: Session, snapshot: Snapshot, path: str = "") -> ToolResult:
-    """Return the findings and the unconfirmed lines under a path."""
+def validate(
+    session: Session, snapshot: Snapshot, path: str = "", dashboard: str = ""
+) -> ToolResult:
+    """Return the findings and the unconfirmed lines under a path, or open the dashboard."""
     from contextos_vault.frontends.mcp.reading import validation_report
 
+    if dashboard:
+        remark = unused_remark("`dashboard`", {"path": path})
+        return ToolResult(f"{session.dashboard.open(dashboard)} {remark}".rstrip())
     return validation_report(snapshot, path)
 
 

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 
 @tool(
-    "Run ritual",
+    "Ritual",
     "Run a ritual (morning, filing, wrap, eow, transcript, meeting-prep...) by name or the "
-    "owner's words. input: which meeting, or a transcript's path or '# Title' and text. date: the "
-    "day it is about.",
+    "owner's words. input: which meeting, or a transcript's path or '# Title' and text. date: its "
+    "day.",
     {"name": TEXT, "input": TEXT, "date": DATE},
     required=("name",),
     writes=True,
@@ -33,7 +33,7 @@ def ritual(
 
 @tool(
     "Answer",
-    "Answer a ritual's question, or skip it with a reason. With neither, show it.",
+    "Answer a ritual's question, skip it with a reason, or else show it.",
     {"run": TEXT, "step": TEXT, "answer": {"type": "object"}, "skip": TEXT},
     required=("run",),
     writes=True,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @tool(
     "Undo",
-    "Undo your latest change, by its number.",
+    "Undo your latest change.",
     {"change": {"type": "integer"}},
     required=("change",),
     writes=True,

@@ -24,12 +24,12 @@ if TYPE_CHECKING:
 
 @tool(
     "Record",
-    "stated: the owner said it, else it is marked [confirm]. Kinds: fact (domain, key; text: "
+    "stated: the owner said it, else it gets [confirm]. Kinds: fact (domain, key; text: "
     "value). decision (domain; old: one it replaces). log, question (domain). correct (old: words "
     "of a context's line; text: new line, or - to retire it). resolve (old: the question). task "
     "(due, domain). promise (who, due, domain): another person's. name (key: nickname; text: full "
     "name). capture: to the inbox. confirm, reject, take-back (text: an id). forget: previews; "
-    "with stated, hides the words. next-step: for the next conversation.",
+    "with stated, hides the words. next-step: for the next chat.",
     {
         "kind": choice(
             *("log", "fact", "task", "task-done", "capture", "confirm", "reject", "next-step"),
@@ -57,8 +57,7 @@ def record(session: Session, snapshot: Snapshot, **arguments: Any) -> ToolResult
 
 @tool(
     "Write",
-    "Make a note, or append to it or a section. To replace, give the exact old text and read's "
-    "version.",
+    "Make a note, or append to it or a section. To replace: exact old text, read's version.",
     {"path": TEXT, "text": TEXT, "section": TEXT, "old": TEXT, "version": TEXT},
     required=("path", "text"),
     writes=True,
