@@ -31,7 +31,7 @@ from contextos_vault.setup.folder_state import needs_setup
 from contextos_vault.storage.cancellation import begin_writing, raise_if_cancelled
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.encoding import decode
-from contextos_vault.storage.journal import ChangeRecord
+from contextos_vault.storage.journal import ChangeRecord, not_undone
 from contextos_vault.vault.content.domains import domains
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -40,6 +40,7 @@ T = TypeVar("T")
 # Longer than any client waits before it gives up on a call and sends it again.
 _RETRY_WINDOW = timedelta(minutes=10)
 _MAX_RECENT_DOMAINS = 3
+_SET_UP = "set up"  # the summary of that change in the history
 _ANSWER_QUESTIONS = "answer the questions of"  # opens the next step that a waiting run sets
 
 
@@ -132,8 +133,9 @@ class GuardedWriter:
 
         def guarded_plan(draft: Draft) -> T:
             raise_if_cancelled()
-            earlier = self._workspace.store.journal.made_by(self.call_id, _RETRY_WINDOW)
-            if earlier and not needs_setup(draft.snapshot):
+            standing = not_undone(self._workspace.store.journal.done())
+            earlier = next((record for record in standing if record.summary == _SET_UP), None)
+            if earlier and earlier.call == self.call_id and not needs_setup(draft.snapshot):
                 raise RepeatedCallError(earlier, "For the briefing, run the ritual morning.")
             result = plan(draft)
             require_only_additions(draft)
@@ -141,7 +143,7 @@ class GuardedWriter:
             return result
 
         return self._workspace.write(
-            "set up", guarded_plan, by_owner=is_bundled_text, call=self.call_id
+            _SET_UP, guarded_plan, by_owner=is_bundled_text, call=self.call_id
         )
 
     def undo(self, number: int) -> str:

@@ -60,7 +60,7 @@ def test_from_a_missing_folder_to_a_briefing_in_one_process(tmp_path):
             assert "Their name" in await said(session, "setup")
             assert not root.exists()
             assert "> # morning" in await said(session, "setup", **ANSWERS)
-            assert "written already" in await said(session, "setup", **ANSWERS)
+            assert "already, as change 1" in await said(session, "setup", **ANSWERS)
             assert len((await session.list_tools()).tools) == 10
             assert "sales context" in [r.name for r in (await session.list_resources()).resources]
             opening = await said(session, "context")

@@ -52,6 +52,7 @@ def setup(
 ) -> ToolResult:
     """Say what setting up would do, or do it and run the first briefing."""
     from contextos_vault.frontends.mcp.onboarding import apply_setup, preview_text
+    from contextos_vault.frontends.mcp.permissions import without_private_names
     from contextos_vault.frontends.mcp.wording import for_tools
     from contextos_vault.setup.adopt.proposal import AdoptAnswers
     from contextos_vault.setup.first_run import choose_method
@@ -65,11 +66,12 @@ def setup(
     if not confirm:
         return ToolResult(preview_text(snapshot, answers, method))
     receipt = apply_setup(session, answers, method)
+    after = session.workspace.snapshot()  # the reply's filter goes by the settings from before
     try:
-        briefing = ritual.handler(session, session.workspace.snapshot(), "morning").text
+        briefing = ritual.handler(session, after, "morning").text
     except VaultError as error:  # the set-up stands, so this must not read as its failure
         briefing = f"The first briefing could not be made: {for_tools(error.with_hints)}"
-    return ToolResult(f"{receipt}\n{briefing}")
+    return ToolResult(f"{receipt}\n{without_private_names(after, briefing)}")
 
 
 def _filled(texts: Sequence[str]) -> list[str]:
