@@ -180,7 +180,8 @@ def _other_obsidian_vaults(snapshot: Snapshot) -> list[str]:
     root = snapshot.root
     if (root / ".obsidian").is_dir():
         return []
-    below = sorted({root / path.partition("/")[0] for path in owners_notes(snapshot)})
+    folders = {folder for path in owners_notes(snapshot) for folder in Path(path).parents}
+    below = [root / folder for folder in sorted(folders)]
     for folder in (*root.parents, *below):
         if os.path.isdir(folder / ".obsidian"):  # noqa: PTH112 (a parent may be unreadable)
             advice = f"If the owner meant that folder, they should pick it {_PICK_ANOTHER}"

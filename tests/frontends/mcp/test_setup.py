@@ -154,3 +154,10 @@ def test_the_home_folder_and_documents_are_refused_but_not_a_folder_in_them(tmp_
     for path in ("", "Documents", "OneDrive/Documents"):
         assert call(fill(home / path, {}), "setup", **ANSWERS).startswith("error[wrong-folder]")
     assert "is empty" in call(fill(home / "Documents/Notes", {}), "setup")
+
+
+def test_the_preview_names_an_obsidian_vault_above_or_below(tmp_path):
+    top = fill(tmp_path / "Top", {"A/Real/.obsidian/app.json": "{}", "A/Real/Sub/a.md": "a"})
+    for picked in (top, top / "A/Real/Sub"):
+        assert f"Obsidian's vault is {top / 'A/Real'}," in call(picked, "setup")
+    assert "Obsidian's vault" not in call(top / "A/Real", "setup")
