@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from contextos_vault.hints import Message
+from contextos_vault.hints import Hint, Message
 
 NOTHING_WRITTEN = "Nothing was written."
 
@@ -48,8 +48,13 @@ def as_vault_error(error: Exception) -> VaultError:
         return VaultError("system", f"{error}. Check that the path exists and that you may use it.")
     return VaultError(
         "internal",
-        f"{type(error).__name__}: {error}. This is a fault in contextos-vault, and no change was "
-        "left half-made. Run it again with CONTEXTOS_DEBUG=1 and report what that prints.",
+        Message(
+            f"{type(error).__name__}: {error}. This is a fault in contextos-vault, and no change "
+            "was left half-made.",
+            Hint.TERMINAL_ONLY.of(
+                " Run it again with CONTEXTOS_DEBUG=1 and report what that prints."
+            ),
+        ),
     )
 
 

@@ -11,6 +11,7 @@ from contextos_vault.code.result import LEFT_OUT, CommandResult
 from contextos_vault.code.syntax import language_of
 from contextos_vault.code.targets import resolve_targets
 from contextos_vault.errors import InputError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.vault.tokens import clip_to_tokens, count_fitting, count_tokens
@@ -156,8 +157,8 @@ def _explored_location(codebase: Codebase, number: int) -> str:
         location, path, version = explored[number - 1]
         if codebase.source(path).version == version:
             return str(location)
-    message = (
-        f"There is no place {number}, or its file has changed. Run `vault code explore` again."
+    message = Message(
+        f"There is no place {number}, or its file has changed. Run ", Hint.EXPLORE_CODE, " again."
     )
     raise InputError("unknown-symbol", message)
 

@@ -19,6 +19,7 @@ from contextos_vault.code.ranking import RankedChunk, rank
 from contextos_vault.code.render import RenderedCode, plan_and_render
 from contextos_vault.config import RepoLink
 from contextos_vault.errors import InputError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.plan import OVER_BUDGET, PlanDecision
 from contextos_vault.search.context.results import (
@@ -92,7 +93,14 @@ def _linked_history(link: RepoLink, snapshot: Snapshot | None) -> list[HistoryLi
     if not link.project:
         return []
     if snapshot is None:
-        raise InputError("no-vault", "Name the vault with --vault, or as `vault` in the link.")
+        raise InputError(
+            "no-vault",
+            Message(
+                "Name the vault ",
+                Hint.TERMINAL_ONLY.of("with --vault, or "),
+                "as `vault` in the link.",
+            ),
+        )
     project = project_named(snapshot, link.project)
     note = snapshot.note(project.home)
     if not note:

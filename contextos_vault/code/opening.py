@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from contextos_vault.code.repo import Repo, choose_repo
 from contextos_vault.editing.workspace import Workspace
 from contextos_vault.errors import InputError
+from contextos_vault.hints import Hint, Message
 
 if TYPE_CHECKING:
     from contextos_vault.code.service import RepoService
@@ -40,6 +41,5 @@ def _require_extra() -> None:
     if not all(map(find_spec, _EXTRA_MODULES)):
         raise InputError(
             "extra-missing",
-            "Repositories need the `code` extra. In a clone of the project, run "
-            '`pipx install --force ".[code]"`, or `pip install ".[code]"`.',
+            Message("Repositories need the `code` extra. ", Hint.INSTALL_EXTRA.of("code"), "."),
         )

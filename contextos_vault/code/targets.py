@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from contextos_vault.code.codebase import Chunk, Codebase, SourceFile
 from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
 
 _RANGE = re.compile(r"(?P<path>.+?):(?P<first>[0-9]{1,9})(?:[-–](?P<last>[0-9]{1,9})|:[0-9]+)?")
@@ -86,10 +87,10 @@ def _find_symbol(chunks: list[Chunk], query: str, unread: Sequence[str] = ()) ->
     matches = matches or [chunk for chunk in names if dotted_path(chunk).endswith(f".{name}")]
     if not matches:
         hint = did_you_mean(name[:200], set(names.values()))
-        hint = hint or " `vault code explore` finds it by its words."
+        hint = hint or Message(" ", Hint.EXPLORE_CODE, " finds it by its words.")
         if unread:
-            hint += f" Not read: {', '.join(unread[:3])}."
-        raise InputError("unknown-symbol", f'There is no symbol "{query[:100]}".{hint}')
+            hint = Message(hint, f" Not read: {', '.join(unread[:3])}.")
+        raise InputError("unknown-symbol", Message(f'There is no symbol "{query[:100]}".', hint))
     targets = [
         CodeTarget(chunk.source, chunk.symbol.start, chunk.symbol.full_end, chunk)
         for chunk in matches

@@ -37,7 +37,7 @@ A reader could not tell what these passages mean. Reword the passage, or say "fi
 """
 _OLD_INTRODUCTION = "These passages may hold a newer truth than "
 _NO_LONGER_KEPT = (
-    "This list is no longer kept, and may be deleted. `vault unread` lists what waits."
+    'This list is no longer kept, and may be deleted. Say "file my notes" to Claude for what waits.'
 )
 
 

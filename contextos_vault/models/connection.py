@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import httpx2
 
 from contextos_vault.config import Model
+from contextos_vault.hints import Hint, Message
 from contextos_vault.models.errors import (
     MAX_REPLY_BYTES,
     ModelError,
@@ -44,9 +45,9 @@ def read_api_key(model: Model) -> str | None:
     key = os.environ.get(variable, "").strip()
     if not (key and key.isascii() and key.isprintable()):
         state = "holds characters that no key has" if key else "is not set"
-        message = (
-            f"The environment variable {variable} {state}. Set it to your key for {model.label}. "
-            "A scheduled job does not see the variables of your terminal."
+        message = Message(
+            f"The environment variable {variable} {state}. Set it to your key for {model.label}.",
+            Hint.TERMINAL_ONLY.of(" A scheduled job does not see the variables of your terminal."),
         )
         raise ModelError("model-key-missing", message)
     return key

@@ -12,7 +12,7 @@ from contextos_vault.editing.escape_notices import escape_notices
 from contextos_vault.editing.given_text import escape_phrase
 from contextos_vault.editing.unread import never_queued
 from contextos_vault.errors import InputError, RefusedError, VaultError, did_you_mean
-from contextos_vault.hints import Hint, Message, join_messages
+from contextos_vault.hints import Hint, Message, join_messages, restore_commands
 from contextos_vault.markdown.active_content import disarm_fragment
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.markdown.note import Note
@@ -53,8 +53,11 @@ def parse_answer(text: str) -> Any:
         cause = f"is not JSON ({str(error)[:100]})" if text.strip() else "is empty"
         raise InputError(
             "bad-answer",
-            f"The answer {cause}. Send one JSON object that fits the step's schema, or add --ask "
-            "to be asked for each part. Nothing was written.",
+            Message(
+                f"The answer {cause}. Send one JSON object that fits the step's schema",
+                Hint.TERMINAL_ONLY.of(", or add --ask to be asked for each part"),
+                ". Nothing was written.",
+            ),
         ) from None
 
 
@@ -130,7 +133,8 @@ def _require_answerable(run: Run, step: StepRecord, waiting: list[StepRecord]) -
         message = f"{name} is {step.status}, and {repeat} waits with a question of its own."
         raise RefusedError("not-waiting", f"{message} Nothing was written.")
     if step.topic is None or step.status == "skipped":
-        message = f"{name} takes no answer. It is {step.status}: {step.detail.rstrip('.')}."
+        detail = restore_commands(step.detail).rstrip(".")
+        message = Message(f"{name} takes no answer. It is {step.status}: ", detail, ".")
         raise RefusedError("not-waiting", f"{message} Nothing was written.")
     if step.status == "done" and not judgement_of(step).is_replaceable:
         raise RefusedError(

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 from contextos_vault.editing.draft import Draft
+from contextos_vault.hints import restore_commands
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.judgements.base import topic_of
 from contextos_vault.rituals.judgements.registry import judgement_of
@@ -125,7 +126,9 @@ def unfinished_runs(draft: Draft) -> tuple[dict[str, str], list[str]]:
 def result_of(run: Run, text: str) -> RunResult:
     """Return the run's result with `text` as its output, and build each pending question."""
     record = current_record(run.draft, run.record, run.answerer)
-    steps = tuple(StepResult(step.id, step.status, step.detail) for step in record.steps)
+    steps = tuple(
+        StepResult(step.id, step.status, restore_commands(step.detail)) for step in record.steps
+    )
     pending = tuple(question_for(run, step) for step in record.steps if step.status == "waiting")
     return RunResult(record.id, record.ritual, text, steps, pending)
 

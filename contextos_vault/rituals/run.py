@@ -153,7 +153,11 @@ class Run:
                 joined = Message(title, ": ", join_messages(" ", part.lines))
                 lines += ["", joined] if part.inline else ["", title, *part.lines]
                 if with_overflow and part.overflow:
-                    lines += ["", "> [!note]- The rest", *(f"> {line}" for line in part.overflow)]
+                    lines += [
+                        "",
+                        "> [!note]- The rest",
+                        *(Message("> ", line) for line in part.overflow),
+                    ]
         return self.without_secrets(trim_blank(lines))
 
     def without_secrets(self, lines: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ from datetime import date, timedelta
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import InputError, RefusedError, VaultError
-from contextos_vault.hints import Message, join_messages
+from contextos_vault.hints import Message, join_messages, restore_commands
 from contextos_vault.markdown.dates import WEEKDAYS, monday_of
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.rituals.actions.registry import (
@@ -152,7 +152,9 @@ def rerun_dependent_actions(run: Run, answered: StepRecord) -> list[str]:
                 with run.draft.all_or_nothing():
                     parts = ACTIONS[action](run).parts
             except (SkippedError, RefusedError) as error:
-                messages.append(f"{step.id} could not be run again: {error}")
+                messages.append(
+                    Message(f"{step.id} could not be run again: ", restore_commands(str(error)))
+                )
                 continue
             for part in parts:
                 messages += [f"{part.title}: {line.removeprefix('- ')}" for line in part.lines]

@@ -11,6 +11,7 @@ from contextos_vault.editing.create import require_set_up, suggest_person
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.sections import add_bullets, ensure_section
 from contextos_vault.errors import InputError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import clipped, counted, escape, words
 from contextos_vault.rituals.days import DAY
 from contextos_vault.rituals.signals import DomainClassifier
@@ -141,7 +142,7 @@ def _draft_contexts(draft: Draft, entries: list[SourcedItem], report: SeedReport
         if len(recurring_unsorted) > _MAX_NAMES:
             titles += f" and {len(recurring_unsorted) - _MAX_NAMES} more"
         report.notes.append(
-            f"These recur and fit no domain: {titles}. `vault new domain` adds one."
+            Message(f"These recur and fit no domain: {titles}. ", Hint.NEW_DOMAIN, " adds one.")
         )
 
 

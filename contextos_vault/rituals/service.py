@@ -191,12 +191,12 @@ class RitualService:
             text = json.dumps(answer, ensure_ascii=False)
             redacted = self._snapshot().redact(text)
             raise RefusedError(
-                error.code, f"{error.message} The answer, to send again:\n{redacted}"
+                error.code, Message(error.with_hints, f" The answer, to send again:\n{redacted}")
             ) from None
 
 
 def _as_unsaved(result: RunResult, error: RefusedError) -> RunResult:
     """Return a result that could not be saved, without its questions, which no record has."""
-    notice = f"> Nothing below was saved. {error.message}\n\n"
-    steps = (*result.steps, StepResult("save", "failed", error.message))
+    notice = Message("> Nothing below was saved. ", error.with_hints, "\n\n")
+    steps = (*result.steps, StepResult("save", "failed", error.with_hints))
     return replace(result, text=Message(notice, result.text), steps=steps, pending=())

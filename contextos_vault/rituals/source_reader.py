@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from contextos_vault.hints import map_text, restore_commands
 from contextos_vault.markdown.text import counted, escape
 from contextos_vault.sources.configured import SourceResult, read_sources
 from contextos_vault.sources.items import SourceItem, SourceKind
@@ -71,7 +72,9 @@ class RitualSources:
         is_daily = kind in (SourceKind.MAIL, SourceKind.CHAT)
         expected = max(since if is_daily else date.min, self._snapshot.today - _OLD_EXPORT)
         for fetched in results:
-            self._problems |= dict.fromkeys(map(escape, _problems_of(fetched)))
+            self._problems |= dict.fromkeys(
+                map_text(restore_commands(problem), escape) for problem in _problems_of(fetched)
+            )
             newest = fetched.reading.newest if fetched.reading else None
             if newest and newest < expected and kind is not SourceKind.TRANSCRIPT:
                 self._old_exports[fetched.name] = newest

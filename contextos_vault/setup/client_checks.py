@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from contextos_vault.hints import Hint
 from contextos_vault.markdown.text import counted
 from contextos_vault.setup.claude_code import (
     HOOK_EVENTS,
@@ -64,7 +65,8 @@ class ConnectionChecker:
             except BadConfigError as error:
                 yield HealthCheck(client.id, "problem", error.problem, error.fix)
         if not self._is_connected:
-            fix = f"Run `{clients[0].connect_command(self.root)}`, or name another client there."
+            command = clients[0].connect_command(self.root)
+            fix = Hint.CONNECT.of(f"Run `{command}`, or name another client there.")
             yield HealthCheck("clients", "warning", "No connection to this vault was found.", fix)
 
     def _check_client(self, client: ClientApp) -> Iterator[HealthCheck]:
@@ -95,8 +97,10 @@ class ConnectionChecker:
                 )
             elif entry.is_vault_missing:
                 message = f"{subject} is for the vault {entry.vault}, which it cannot find."
-                drop = "To drop the entry, add --remove."
-                fix = f"If this is that vault, run `{connect_command}`. {drop}"
+                fix = Hint.CONNECT.of(
+                    f"If this is that vault, run `{connect_command}`. "
+                    "To drop the entry, add --remove."
+                )
                 yield HealthCheck(client.id, "warning", message, fix)
             else:
                 yield HealthCheck(
@@ -107,7 +111,7 @@ class ConnectionChecker:
         self, client: ClientApp, subject: str, entry: ServerEntry, connect_command: str
     ) -> HealthCheck:
         """Check that the entry's program exists and, if asked, that its server offers tools."""
-        fix = f"Run `{connect_command}`, then restart {client.title}."
+        fix: str = Hint.CONNECT.of(f"Run `{connect_command}`, then restart {client.title}.")
         if not Path(entry.command).is_absolute():
             message = f"{subject} starts `{entry.command}`, which is not a full path"
             return HealthCheck(
@@ -121,8 +125,10 @@ class ConnectionChecker:
             return HealthCheck(client.id, "ok", f"{connected} Its server was not started.")
         if not self._is_safe_to_start(client, entry):
             message = "It was not started: an assistant can edit that file, and the entry differs"
-            renew = f"run `{connect_command} --remove`, then without --remove"
-            fix = f"Read the entry. To renew it, {renew}."
+            fix = Hint.CONNECT.of(
+                f"Read the entry. To renew it, run `{connect_command} --remove`, "
+                "then without --remove."
+            )
             return HealthCheck(client.id, "warning", f"{connected} {message} from ours.", fix)
         try:
             tools = list_server_tools(
@@ -162,13 +168,15 @@ class ConnectionChecker:
             yield HealthCheck(client.id, "warning", message, f"Switch it on in {client.title}.")
         if config.has_bom:
             message = f"{client.config} is not plain UTF-8, so {client.title} may not read it."
-            yield HealthCheck(client.id, "warning", message, f"Run `{connect_command}`.")
+            yield HealthCheck(
+                client.id, "warning", message, Hint.CONNECT.of(f"Run `{connect_command}`.")
+            )
         if differing := differing_folders(entry, self.root):
             message = (
                 f'"{name}" uses other folders than this command ({", ".join(differing)}), '
                 "so the two may not share their lock, undo history or sources."
             )
-            fix = f"Run `{connect_command} --remove`, then without --remove."
+            fix = Hint.CONNECT.of(f"Run `{connect_command} --remove`, then without --remove.")
             yield HealthCheck(client.id, "warning", message, fix)
 
     def _check_hooks_and_skills(
@@ -176,7 +184,7 @@ class ConnectionChecker:
     ) -> Iterator[HealthCheck]:
         """Check that Claude Code's hooks and skills are up to date."""
         area = "claude-code"
-        fix = f"Run `{connect_command}`."
+        fix = Hint.CONNECT.of(f"Run `{connect_command}`.")
         settings = ConfigFile(folder / "settings.json")
         present = {hook.values["command"] for hook in installed_hooks(settings)}
         if missing := [event for event in HOOK_EVENTS if hook_command(event, entry) not in present]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from contextos_vault.config import RepoLink, load_config
 from contextos_vault.errors import VaultError
+from contextos_vault.hints import Hint, Message, restore_commands
 from contextos_vault.markdown.text import counted, words
 from contextos_vault.models.embeddings.loading import has_semantic_extra, load_embedder, model_label
 from contextos_vault.search.index.search_index import SearchIndex, with_index
@@ -24,7 +25,7 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.validation.registry import Severity
 from contextos_vault.vault.validation.validate import validate
 
-_CORRECT_AND_RETRY = "Correct that, then run `vault doctor` again."
+_CORRECT_AND_RETRY = Message("Correct that, then run ", Hint.DOCTOR, " again.")
 
 
 def run_checks(
@@ -69,7 +70,9 @@ def _catching_errors(area: str, checks: Iterator[HealthCheck]) -> Iterator[Healt
     """Yield the checks, and an error as one more, so that it does not hide the other areas."""
     try:
         yield from checks
-    except (VaultError, OSError) as error:
+    except VaultError as error:
+        yield HealthCheck(area, "problem", error.with_hints, _CORRECT_AND_RETRY)
+    except OSError as error:
         yield HealthCheck(area, "problem", str(error), _CORRECT_AND_RETRY)
 
 
@@ -80,7 +83,7 @@ def _check_settings(snapshot: Snapshot) -> Iterator[HealthCheck]:
     values = {"timezone": settings.timezone, "me.name": settings.name, "me.emails": settings.emails}
     if not snapshot.exists(file):
         state = f"has no {file}" if snapshot.layout.is_contextos else "is a plain vault"
-        fix = "`vault init` sets it up, and overwrites nothing."
+        fix: str = Message(Hint.INIT, " sets it up, and overwrites nothing.")
         yield HealthCheck("vault", "warning", f"{snapshot.root} {state}.", fix)
     elif absent := [f"`{key}`" for key, value in values.items() if not value]:
         fix = "Fill that in, so that the rituals know your day and find you in calendars and mail."
@@ -98,7 +101,7 @@ def _check_conventions(snapshot: Snapshot) -> Iterator[HealthCheck]:
 def _check_notes(snapshot: Snapshot) -> Iterator[HealthCheck]:
     """Validate the vault, and sum up the findings."""
     result = validate(snapshot)
-    fix = "`vault validate` lists them, and with --fix makes the safe fixes."
+    fix = Message(Hint.VALIDATE, " lists them, and ", Hint.FIX, " makes the safe fixes.")
     if not result.passed():
         yield HealthCheck("vault", "problem", result.summary(), fix)
     elif result.count(Severity.WARNING):
@@ -111,7 +114,7 @@ def _check_leftovers(root: Path) -> Iterator[HealthCheck]:
     """Report the temporary files of an interrupted change."""
     if leftovers := find_leftovers(root):
         message = f"A change was interrupted, and left {counted(len(leftovers), 'hidden file')}."
-        yield HealthCheck("vault", "warning", message, "`vault validate` says what to do.")
+        yield HealthCheck("vault", "warning", message, Message(Hint.VALIDATE, " says what to do."))
 
 
 def _check_state_folder(root: Path) -> HealthCheck:
@@ -130,14 +133,16 @@ def _check_sources(snapshot: Snapshot) -> Iterator[HealthCheck]:
     listed = list_sources(snapshot)
     if not listed:
         yield HealthCheck(
-            "sources", "ok", "None. They are optional: `vault sources add FILE` adds one."
+            "sources", "ok", Message("None. They are optional: ", Hint.GIVE_SOURCE, " adds one.")
         )
     for source in listed:
         head = f"{source.lines[0]} ({source.where})."
-        remarks = " ".join(source.remarks)
+        remarks = restore_commands(" ".join(source.remarks))
         if source.state == "unreadable":
-            fix = "Correct that, or drop the source with `vault sources remove NAME`."
-            yield HealthCheck("sources", "problem", f"{head} {remarks}", fix)
+            fix = Message(
+                "Correct that, or drop the source with ", Hint.REMOVE_SOURCE.of("NAME"), "."
+            )
+            yield HealthCheck("sources", "problem", Message(f"{head} ", remarks), fix)
         elif source.state == "old":
             yield HealthCheck("sources", "warning", head, remarks)
         else:
@@ -171,11 +176,11 @@ def _check_index(index: SearchIndex) -> Iterator[HealthCheck]:
     try:
         embedder = load_embedder(index.config, download=False)
     except VaultError as error:
-        yield HealthCheck("search", "warning", "Search is by keyword alone.", error.message)
+        yield HealthCheck("search", "warning", "Search is by keyword alone.", error.with_hints)
         return
     if embedder is None:
-        install = 'pipx install --force ".[semantic]"'
-        fix = f"Search by meaning finds more: `{install}` in a clone, then `vault index`."
+        install = Hint.INSTALL_EXTRA.of("semantic")
+        fix = Message("Search by meaning finds more. ", install, ". Then run ", Hint.INDEX, ".")
         yield HealthCheck(
             "search", "ok", "Search is by keyword alone.", "" if has_semantic_extra() else fix
         )
@@ -184,7 +189,7 @@ def _check_index(index: SearchIndex) -> Iterator[HealthCheck]:
             "search",
             "warning",
             f"No vector yet: {counted(missing, 'passage')}.",
-            "Run `vault index`.",
+            Message("Run ", Hint.INDEX, "."),
         )
     else:
         yield HealthCheck(
@@ -207,7 +212,9 @@ def _check_repos(snapshot: Snapshot) -> Iterator[HealthCheck]:
             yield HealthCheck("code", "warning", f"This vault has no project {link.project}.", fix)
         elif not find_spec("tree_sitter"):
             message = "A repository is linked, but the `code` extra is missing."
-            yield HealthCheck("code", "problem", message, 'Run `pipx install --force ".[code]"`.')
+            yield HealthCheck(
+                "code", "problem", message, Message(Hint.INSTALL_EXTRA.of("code"), ".")
+            )
         else:
             yield HealthCheck("code", "ok", f"{link.project} is linked to {link.path}.")
 
@@ -218,14 +225,19 @@ def _check_model() -> Iterator[HealthCheck]:
     if not model:
         yield HealthCheck("model", "ok", f"None. One is optional, and goes in {config_path()}.")
     elif model.provider != "command" and not find_spec(model.provider):
-        fix = f"Run `pipx inject contextos-vault {model.provider}`, or install the `llm` extra."
+        fix = Message(Hint.INSTALL_EXTRA.of("llm"), ".")
         yield HealthCheck(
             "model", "problem", f"{model.label} needs a package that is missing.", fix
         )
     elif model.provider != "command" and (key := model.key_variable) and not os.environ.get(key):
         message = f"{model.label} needs a key, and {key} is not set here."
         yield HealthCheck(
-            "model", "warning", message, f"Set {key} where you run a ritual with --model."
+            "model",
+            "warning",
+            message,
+            Message(
+                f"Set {key}", Hint.TERMINAL_ONLY.of(" where you run a ritual with --model"), "."
+            ),
         )
     else:
         yield HealthCheck("model", "ok", f"Set to {model.label}, not contacted by this check.")

@@ -61,7 +61,7 @@ _HOW_TO_DECIDE = (
     "Open each file beside its new text. To take the new text, copy all or part of it into",
     "your file. Then delete the copy in x_archive, even if you keep your file as it is:",
     Message("that tells ", Hint.UPGRADE, " that you have decided."),
-    "To take all the new texts at once, and archive yours, run `vault upgrade --take-new`.",
+    Message(Hint.TAKE_NEW),
 )
 
 
@@ -113,7 +113,8 @@ class UpgradeReport:
         """Return the report's lines for the files with one status."""
         files = self._files_with(status)
         rows = [
-            f"  {file.path}: {file.detail}" if file.detail else f"  {file.path}" for file in files
+            Message(f"  {file.path}: ", file.detail) if file.detail else f"  {file.path}"
+            for file in files
         ]
         advice = _HOW_TO_DECIDE if any(file.copy for file in files) else ()
         return [_HEADINGS[status], *rows, *advice, ""] if files else []
@@ -191,8 +192,12 @@ def _require_contextos(snapshot: Snapshot) -> None:
     if not snapshot.layout.is_contextos:
         raise InputError(
             "not-set-up",
-            f"{snapshot.root} is not a ContextOS vault yet, so there is nothing to upgrade. "
-            "Nothing was written. Run `vault init` first.",
+            Message(
+                f"{snapshot.root} is not a ContextOS vault yet, so there is nothing to upgrade. "
+                "Nothing was written. Run ",
+                Hint.INIT,
+                " first.",
+            ),
         )
 
 
@@ -350,8 +355,8 @@ def _archive_new_text(draft: Draft, outcome: FileUpgrade, copy: str, text: str) 
     if not draft.is_taken(copy) and (
         draft.snapshot.is_private(copy) or _try_write(draft, copy, text)
     ):  # the copy cannot be written
-        advice = "To get the new text, rename your file and run `vault init`."
-        return replace(outcome, detail=f"{outcome.detail} {advice}")
+        advice = Message("To get the new text, rename your file and run ", Hint.INIT, ".")
+        return replace(outcome, detail=Message(outcome.detail, " ", advice))
     return replace(outcome, detail=f'{outcome.detail} The new text is in "{copy}".', copy=copy)
 
 

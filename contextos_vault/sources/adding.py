@@ -13,6 +13,7 @@ import yaml
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
+from contextos_vault.hints import Hint, Message, join_messages, restore_commands
 from contextos_vault.markdown import yaml_parser
 from contextos_vault.markdown.splice import Splice
 from contextos_vault.markdown.text import LINE_END, fold, split_lines
@@ -60,11 +61,16 @@ def trial_read(snapshot: Snapshot, source: Source, *, keep_copy: bool) -> tuple[
     reading = require_read(fetched)
     entry = source.entry
     if entry.bodies and fetched.kind is not SourceKind.MAIL:
-        raise InputError("bad-option", "--bodies is for mail only. Leave it out.")
+        raise _unsuited_option(Hint.TERMINAL_ONLY.of(" (--bodies)"), "mail")
     if (entry.columns or entry.done_statuses) and fetched.kind is not SourceKind.TRACKER:
-        option = "--column" if entry.columns else "--done-status"
-        raise InputError("bad-option", f"{option} is for a tracker's CSV only. Leave it out.")
+        option = Hint.TERMINAL_ONLY.of(" (--column)" if entry.columns else " (--done-status)")
+        raise _unsuited_option(option, "a tracker's CSV")
     return replace(source, entry=replace(entry, kind=str(fetched.kind))), reading
+
+
+def _unsuited_option(name: str, kind: str) -> InputError:
+    message = Message("That option", name, f" is for {kind} only. Leave it out.")
+    return InputError("bad-option", message)
 
 
 def with_unique_name(source: Source, name: str | None, others: Sequence[Source]) -> Source:
@@ -100,8 +106,8 @@ def no_such_source(
     """Return the error for an unknown name, with a suggestion or the reason that none is known."""
     shown = mask_address(name) if is_address(name) else name
     hint = did_you_mean(name, (source.name for source in sources))
-    advice = failures[0].problem if failures else "`vault sources` lists the sources by name."
-    return InputError("no-source", f'There is no {what} "{shown}".{hint} {advice}')
+    advice = f" {failures[0].problem}" if failures else Hint.LIST_SOURCES
+    return InputError("no-source", Message(f'There is no {what} "{shown}".{hint}', advice))
 
 
 def added_message(source: Source, reading: Reading, dry_run: bool) -> str:
@@ -110,11 +116,12 @@ def added_message(source: Source, reading: Reading, dry_run: bool) -> str:
     lines = [f'{done} {source.where} as "{source.name}": {source.kind} ({reading.format}).']
     if not source.in_vault:
         lines.append(f"It is for this computer only, in {external_sources.sources_file()}.")
-        lines.append(f"`vault sources remove {command_line([source.name])}` takes it out again.")
+        remove = Hint.REMOVE_SOURCE.of(command_line([source.name]))
+        lines.append(Message("To take it out again, use ", remove, "."))
     status = SourceStatus(
         SourceResult(source.name, source.kind, reading), source.where, reading.request.today
     )
-    return "\n".join([*lines, *status.remarks])
+    return join_messages("\n", [*lines, *map(restore_commands, status.remarks)])
 
 
 def _first_free_name(name: str, taken: Collection[str]) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from contextos_vault.errors import InputError, VaultError
+from contextos_vault.hints import Hint, restore_commands
 from contextos_vault.markdown.text import counted
 from contextos_vault.sources import external_sources
 from contextos_vault.sources.cleaning import clean_text
@@ -175,7 +176,7 @@ def readable_path(snapshot: Snapshot, source: Source) -> Path:
     if source.in_vault and is_address(recorded_path):
         raise _unusable(
             "A web address in the vault's settings is never opened. "
-            "Take it out, and give it to `vault sources add`."
+            f"Take it out, and give it to {Hint.GIVE_SOURCE}."
         )
     path = Path(recorded_path)
     if source.in_vault:
@@ -209,7 +210,7 @@ def without_private(snapshot: Snapshot, export: Export) -> tuple[Export, str]:
 def require_read(fetched: SourceResult) -> Reading:
     """Return the reading, or raise the problem as an error."""
     if not fetched.reading:
-        raise InputError("source-unreadable", fetched.problem)
+        raise InputError("source-unreadable", restore_commands(fetched.problem))
     return fetched.reading
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import InputError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import as_date
 from contextos_vault.markdown.text import counted
 from contextos_vault.sources import adding, external_sources
@@ -72,7 +73,10 @@ class DateRange:
         first = since or max(min(until or today, today), date.min + _DEFAULT_SPAN) - _DEFAULT_SPAN
         last = until or min(max(first, today), date.max - _DEFAULT_SPAN) + _DEFAULT_SPAN
         if first > last:
-            raise InputError("bad-date", f"--since {first} is after --until {last}. Swap them.")
+            raise InputError(
+                "bad-date",
+                Hint.TERMINAL_ONLY.of(f"--since {first} is after --until {last}. Swap them."),
+            )
         zone = zone_named(self.timezone) if self.timezone else None
         return build_request(settings, today, first, last, zone=zone, **options)
 
@@ -107,7 +111,11 @@ class ReadingReport:
         lines = [f"{counted(len(reading.items), 'item')} {window}, read as {reading.format}."]
         if not reading.items:
             newest = f"Its newest record is from {reading.newest}. " if reading.newest else ""
-            lines.append(f"{newest}Choose other days with --since and --until.")
+            lines.append(
+                Message(
+                    newest, Hint.TERMINAL_ONLY.of("Choose other days with --since and --until.")
+                )
+            )
         for item in reading.items:
             lines += _item_lines(item)
         if reading.skipped_count:
@@ -232,8 +240,10 @@ def _existing_sources(snapshot: Snapshot) -> list[Source]:
 
 def _require_no_address(what: str) -> None:
     if is_address(what):
-        message = "Add the address with `vault sources add`, then read it by its name."
-        raise InputError("source-unreadable", f"A web address is not read directly. {message}")
+        message = Message("Add the address with ", Hint.GIVE_SOURCE, ", then read it by its name.")
+        raise InputError(
+            "source-unreadable", Message("A web address is not read directly. ", message)
+        )
 
 
 def _item_json(item: SourceItem) -> dict[str, Any]:

@@ -277,5 +277,5 @@ def _damaged(folder: Path) -> InputError:
     return InputError(
         "history-damaged",
         f"The record of an earlier change is damaged. Nothing was written. "
-        f"Move {folder} somewhere else and run the command again.",
+        f"Move {folder} somewhere else and try again.",
     )

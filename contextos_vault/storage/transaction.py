@@ -88,9 +88,13 @@ class Store:
             self._reported_leftovers.update(paths)
             others = f" and {len(paths) - 1} more" if len(paths) > 1 else ""
             self.notices.append(
-                "An earlier change was interrupted, and this computer has no record to roll it "
-                f"back with. What it had not saved yet is in the hidden file {paths[0]}{others}. "
-                "`vault validate` says what to do."
+                Message(
+                    "An earlier change was interrupted, and this computer has no record to roll "
+                    "it back with. What it had not saved yet is in the hidden file "
+                    f"{paths[0]}{others}. ",
+                    Hint.VALIDATE,
+                    " says what to do.",
+                )
             )
 
     def commit(
@@ -303,7 +307,7 @@ class Store:
             raise RefusedError(
                 "edit-conflict",
                 f"{file.path} changed after this edit was planned. No file was modified. "
-                "Run the command again to plan from the current text.",
+                "Try again, to plan from the current text.",
             )
 
     def _require_writable(self, file: FileChange) -> None:
@@ -313,8 +317,7 @@ class Store:
         if is_edit and is_read_only(target):
             raise RefusedError(
                 "read-only",
-                f"{file.path} is read-only. No file was modified. "
-                "Make it writable and run the command again.",
+                f"{file.path} is read-only. No file was modified. Make it writable and try again.",
             )
 
     def _missing_folders(self, change: Change) -> list[str]:
@@ -346,7 +349,7 @@ class Store:
             "write-failed",
             f"The change could not be written ({error.strerror or error}: "
             f"{error.filename or self.root}). {state} "
-            "Check the free space and permissions, then run the command again.",
+            "Check the free space and permissions, then try again.",
         )
 
 

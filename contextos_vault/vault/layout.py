@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from contextos_vault.errors import InputError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.links import LinkStyle
 from contextos_vault.markdown.note import Note
@@ -347,7 +348,7 @@ def find_vault(given: str | os.PathLike[str] | None) -> Path:
         if not root.is_dir():
             what = "is a file, not a folder" if root.exists() else "does not exist"
             raise InputError(
-                "no-vault", f"{named} {what}. Check the path, or make a vault with `vault init`."
+                "no-vault", Message(f"{named} {what}. Check the path, or ", Hint.NEW_VAULT, ".")
             )
         require_outermost(root)
         return root
@@ -357,8 +358,7 @@ def find_vault(given: str | os.PathLike[str] | None) -> Path:
             return folder
     raise InputError(
         "no-vault",
-        f"There is no vault in {here} or above it. "
-        "Name one with --vault DIR, or make one with `vault init DIR`.",
+        Message(f"There is no vault in {here} or above it. ", Hint.NAME_VAULT, "."),
     )
 
 

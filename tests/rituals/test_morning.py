@@ -44,7 +44,13 @@ def test_the_briefing(folder):
     assert set(result["text"].splitlines()[1:]) - set(folder.read(JOURNAL).splitlines()) == {
         "**Rollover**",
         "**Domains**: green-buying: updated 5 days ago; sales: updated 40 days ago, 1 unread.",
+        # The journal has the advice of these in plain words.
+        "> Not set up: assistant chats, mail, chat, tracker. See `vault sources add`.",
+        "- The contexts may be outdated: 2 unread passages, the oldest from 2026-03-06. "
+        'Say "file my notes".',
+        "**Waiting**: morning-2026-03-13 (Look back on the week): `vault ritual answer`.",
     }
+    assert "week): see “Waiting for you” in the dashboard." in folder.read(JOURNAL)
     assert (result["status"], result["pending"][-1]["step"]) == ("waiting", "focus")
     assert folder.json("briefing")["changed"] == []
 

@@ -260,7 +260,7 @@ def _outcome_lines(label: str, outcome: DistillOutcome) -> list[str]:
     if outcome.unreviewed:
         details.append(counted(outcome.unreviewed, "unread passage"))
     details += [f"Overdue: {escape(plain(task))}" for task in outcome.overdue]
-    return lines + [f"  - {detail}" for detail in (*details, *outcome.notes)]
+    return lines + [Message("  - ", detail) for detail in (*details, *outcome.notes)]
 
 
 def _outcome_json(outcome: DistillOutcome) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from contextos_vault.editing.unread import (
     start_read_ledger,
 )
 from contextos_vault.errors import RefusedError
-from contextos_vault.hints import Hint, Message
+from contextos_vault.hints import Hint, Message, restore_commands
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.vault.content.conflicts import (
     HOW_TO_MERGE,
@@ -171,7 +171,7 @@ class _Distillation:
             # Saved even when the rest fails: closing the week would otherwise move the window.
             self._draft.write(ledger.path, ledger.text())
         except RefusedError as error:
-            _mark_skipped(outcome, str(error))
+            _mark_skipped(outcome, restore_commands(str(error)))
             return None
         outcome.since = ledger.since
         return ledger
@@ -214,7 +214,7 @@ class _Distillation:
             self._receipts |= receipts
             self._used_lines.append(used_lines)
         except RefusedError as error:
-            _mark_skipped(outcome, str(error))
+            _mark_skipped(outcome, restore_commands(str(error)))
         outcome.tokens_after = note_tokens(draft.open(owner.home))
         limit = self._start.settings.context_limit
         if isinstance(owner, Domain) and outcome.tokens_after > limit:
@@ -278,7 +278,7 @@ def _mark_skipped(outcome: DistillOutcome, reason: str) -> None:
     outcome.skipped = True
     outcome.changed = False
     outcome.deeds = []
-    outcome.notes = [f"Not distilled: {reason.rstrip('.')}."]
+    outcome.notes = [Message("Not distilled: ", reason.rstrip("."), ".")]
 
 
 def _was_listed(unrouted: Ledger, item: Item) -> bool:

@@ -6,6 +6,7 @@ or on copies of them, so a page that a sync tool brings is never a reason to wri
 
 from collections.abc import Sequence
 
+from contextos_vault.hints import in_plain_words
 from contextos_vault.markdown.text import counted, escape, fold
 from contextos_vault.vault.content.status import (
     BLANK_MAP,
@@ -25,7 +26,7 @@ MAX_MESSAGE = 240
 _BLANKS = {
     "map": BLANK_MAP,
     "findings": (
-        f"# Findings\n\nWhat `vault validate` finds, errors first. {GENERATED_BLOCK_NOTICE}\n"
+        f"# Findings\n\nWhat is wrong in the notes, errors first. {GENERATED_BLOCK_NOTICE}\n"
     ),
 }
 
@@ -66,7 +67,7 @@ def _finding_lines(snapshot: Snapshot, findings: Sequence[Finding]) -> list[str]
     shown = sorted(public, key=lambda finding: order.index(finding.severity))[:MAX_FINDINGS]
     lines += [_finding_line(snapshot, finding) for finding in shown]
     if more := len(findings) - len(shown):
-        lines.append(f"- … and {more:,} more, which `vault validate --all` lists.")
+        lines.append(f"- … and {more:,} more. Ask Claude to check a folder for its own.")
     return lines
 
 
@@ -76,7 +77,7 @@ def _is_private(snapshot: Snapshot, path: str) -> bool:
 
 
 def _finding_line(snapshot: Snapshot, finding: Finding) -> str:
-    message = finding.message
+    message = in_plain_words(finding.with_hints)
     message = message if len(message) <= MAX_MESSAGE else f"{message[:MAX_MESSAGE]}…"
     place = shown_path(snapshot, f"{finding.path}:{finding.line}")
     return f"- {finding.severity} {finding.rule}, {place}: {escape(message)}"

@@ -65,7 +65,7 @@ def context_for(
     advice = _more_context(budget, is_given=not is_open)
     allowance = budget - min(count_tokens(advice) * 2, budget - MIN_BUDGET)
     context = build(allowance)
-    notices = " ".join(context.notices)
+    notices = " ".join(map(for_tools, context.notices))
     if notices:
         allowance = max(allowance - count_tokens(notices), MIN_BUDGET)
         if context.tokens > allowance:
@@ -112,14 +112,15 @@ def search_for(snapshot: Snapshot, query: str, filters: Filters, limit: int) -> 
     hits = found.results
     if not hits:
         advice = "Try other words, or fewer filters." if filters else "Try other words."
-        return ToolResult(" ".join(["Nothing matches.", advice, *found.notices]))
+        return ToolResult(" ".join(["Nothing matches.", advice, *map(for_tools, found.notices)]))
     lines = [_cited_line(hit) for hit in hits]
-    reserved = _FOOTER_TOKENS + count_tokens(" ".join(found.notices))
+    notices = [for_tools(notice) for notice in found.notices]
+    reserved = _FOOTER_TOKENS + count_tokens(" ".join(notices))
     shown = count_fitting(lines, snapshot.settings.token_limit() - reserved)
     advice = "`read` gives a passage whole."
     if left_out := len(hits) - shown + found.more:
         advice = f"Left out: {left_out} weaker. Narrow the query or raise `limit`; {advice}"
-    text = "\n".join([*lines[:shown], advice, *found.notices])
+    text = "\n".join([*lines[:shown], advice, *notices])
     return ToolResult(text, [hit.path for hit in hits[:shown]])
 
 
@@ -159,7 +160,10 @@ def read_backlinks(
     if not wanted:
         raise InputError("bad-range", f"That note's backlinks are {counted(len(links), 'line')}.")
 
-    header = [f"=== Links to {path}: {counted(len(links), 'line')}, newest note first", *notices]
+    header = [
+        f"=== Links to {path}: {counted(len(links), 'line')}, newest note first",
+        *map(for_tools, notices),
+    ]
     entries = [_cited_line(link) for link in wanted]
     room = snapshot.settings.token_limit(budget) - sum(map(line_cost, header))
     shown = count_fitting(entries, room)

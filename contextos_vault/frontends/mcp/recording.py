@@ -216,5 +216,5 @@ def _hide(draft: Draft, fingerprint: ForgottenFingerprint) -> str:
         return "No note that you can read has those words, but they will be hidden if one does."
     return (
         "Hidden: it is no longer served or filed. It is still in the files, and can be brought "
-        "back, until the owner confirms it in the dashboard or with `vault forget`."
+        "back, until the owner confirms it in the dashboard."
     )

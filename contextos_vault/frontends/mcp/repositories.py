@@ -38,7 +38,9 @@ class LinkedRepo:
 
     def reply(self, text: str) -> ToolResult:
         """Return the text as a tool's result, after any notices from opening the repository."""
-        return ToolResult("\n".join([*self.service.notices, for_tools(text)]), is_verbatim=True)
+        return ToolResult(
+            "\n".join(map(for_tools, [*self.service.notices, text])), is_verbatim=True
+        )
 
     def run(self, command: str) -> ToolResult:
         """Run one of the link's named commands."""

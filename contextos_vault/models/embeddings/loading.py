@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from typing import Protocol
 
 from contextos_vault.config import DEFAULT_EMBEDDINGS, Config, Model
+from contextos_vault.hints import Hint, Message
 from contextos_vault.models.embeddings.model_files import (
     EMBEDDINGS,
     RERANKER,
@@ -120,9 +121,9 @@ def _extra_missing_error(setting: str, extras: str, error: ImportError | None = 
     cause = (
         f"are missing or out of date ({quote_safely(str(error))})" if error else "are not installed"
     )
-    message = (
-        f"The packages for `{setting}` {cause}. In a clone of the project, run "
-        f'`pipx install --force ".[{extras}]"` or `pip install ".[{extras}]"`, '
-        f"or put `{setting}: off` in config.yaml."
+    message = Message(
+        f"The packages for `{setting}` {cause}. ",
+        Hint.INSTALL_EXTRA.of(extras),
+        f", or put `{setting}: off` in config.yaml.",
     )
     return ModelError("model-extra-missing", message)

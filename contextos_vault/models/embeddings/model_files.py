@@ -109,11 +109,11 @@ class ModelFiles:
             advice = (
                 "Replace it, or choose another model in config.yaml."
                 if isinstance(self.source, Path)
-                else f"Delete the folder {self.folder}, then run `vault index`."
+                else Message(f"Delete the folder {self.folder}, then run ", Hint.INDEX, ".")
             )
             cause = quote_safely(f"{type(error).__name__}: {error}")
-            message = (
-                f"{self.folder / name} is damaged or does not fit the model ({cause}). {advice}"
+            message = Message(
+                f"{self.folder / name} is damaged or does not fit the model ({cause}). ", advice
             )
             raise ModelError("model-files-damaged", message) from None
 
@@ -178,9 +178,11 @@ def _download(name: str, kind: ModelKind, folder: Path) -> None:
     except ModelError:
         raise
     except Exception as error:  # the client raises the errors of several HTTP libraries
-        message = (
+        message = Message(
             f"The model {name} cannot be downloaded ({quote_safely(str(error))}). "
             "Check your network, "
-            f"the free disk space and `{kind.setting}` in config.yaml, then run `vault index`."
+            f"the free disk space and `{kind.setting}` in config.yaml, then run ",
+            Hint.INDEX,
+            ".",
         )
         raise ModelError("model-download-failed", message) from None

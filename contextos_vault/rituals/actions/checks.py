@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from contextos_vault.hints import Hint, Message, restore_hints
+from contextos_vault.hints import Hint, Message, map_text, restore_hints
 from contextos_vault.markdown.dates import monday_of
 from contextos_vault.markdown.text import counted, escape
 from contextos_vault.rituals.actions.inbox import report_unread
@@ -118,15 +118,14 @@ def report_findings(run: Run) -> ActionResult:
 def report_setup(run: Run) -> ActionResult:
     """Report the checks of `vault doctor`. No server is started, since one may be running this."""
     checks = run_checks(run.snapshot, start_servers=False, with_findings=False)
-    advice = [Hint.INDEX, Hint.INIT]
     problems = [
-        restore_hints(f"{c.area}: {_escape_markup(f'{c.message} {c.fix}')}", advice)
+        map_text(Message(f"{c.area}: ", c.message, " ", c.fix), _escape_markup)
         for c in checks
         if c.status != "ok"
     ]
     areas = dict.fromkeys(check.area for check in checks)
     healthy = [area for area in areas if all(c.status == "ok" for c in checks if c.area == area)]
-    lines = [*OutputSection.listing("", problems, _LIMIT, "; see `vault doctor`").lines]
+    lines = [*OutputSection.listing("", problems, len(problems)).lines]
     if healthy:
         lines.append(f"- No fault in: {', '.join(healthy)}.")
     return ActionResult(

@@ -6,6 +6,7 @@ from contextos_vault.editing.distill.report import write_filing_report
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.domains import refresh_dashboard, refresh_map, refresh_registry
 from contextos_vault.editing.projects import refresh_rollup
+from contextos_vault.hints import Message
 from contextos_vault.markdown.dates import days_ago, monday_of
 from contextos_vault.markdown.text import counted, without_prefix
 from contextos_vault.rituals.actions.tasks import task_line
@@ -112,7 +113,9 @@ def distill_week(run: Run) -> ActionResult:
     if run.is_catching_up:  # the report is not shown then, but its problems must be
         skipped = (outcome for outcome in (*report.domains, *report.projects) if outcome.skipped)
         run.notices += [
-            f"{outcome.name}: {outcome.notes[0]}" for outcome in skipped if not outcome.is_private
+            Message(f"{outcome.name}: ", outcome.notes[0])
+            for outcome in skipped
+            if not outcome.is_private
         ]
         run.notices += report.notes
     detail = f"{counted(len(report.domains), 'domain')}, {counted(len(report.projects), 'project')}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, partial
 
+from contextos_vault.hints import Message
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.candidates import (
     ContextCandidates,
@@ -149,7 +150,7 @@ class ContextRenderer:
         footer = _first_that_fits(footers, footer_limit)
         text, tokens = self._join_redacted([warning, *note_texts, footer])
         if tokens > token_limit and not note_texts:  # redacting can make even the footer too long
-            text = warning + footers[-1]
+            text = Message(warning, footers[-1])
             tokens = count_tokens(text)
         return RenderedContext(text, tokens, selections, decisions), tokens
 
@@ -186,10 +187,10 @@ class ContextRenderer:
     def _footers(self, selections: list[NoteSelection]) -> Iterator[str]:
         """Yield ways to name what was left out, from the fullest to one that fits any budget."""
         cut = [selection for selection in selections if selection.over_budget]
-        warnings = "".join(f"{warning}\n" for warning in self._candidates.warnings)
+        warnings = Message(*(Message(warning, "\n") for warning in self._candidates.warnings))
         if cut:
             for description in self._describe_cuts(cut):
-                yield f"{warnings}Left out for the budget: {description}.\n"
+                yield Message(warnings, f"Left out for the budget: {description}.\n")
         else:
             yield warnings
         notes = len(cut) + len(self._candidates.unavailable)

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from contextos_vault.errors import InputError
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.passage_set import PassageMatch
@@ -190,7 +191,7 @@ def _names_only_domains(ranked: RankedMatches, query: Query) -> bool:
 def unreadable_notices(paths: list[str]) -> list[str]:
     """Return a notice that these unreadable notes were not searched, if there are any."""
     notes = counted(len(paths), "unreadable note")
-    return [f"Not searched: {notes}; `vault validate` names them."] if paths else []
+    return [Message(f"Not searched: {notes}; ", Hint.VALIDATE, " names them.")] if paths else []
 
 
 def _make_hit(

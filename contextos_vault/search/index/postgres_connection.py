@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from contextos_vault.hints import Hint, Message
 from contextos_vault.search.index.backend import IndexUnavailableError
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ _ADVICE = {
 
 def unavailable(reason: str) -> IndexUnavailableError:
     """Return the error whose message is "The shared index" followed by `reason`."""
-    return IndexUnavailableError("index-unavailable", f"The shared index {reason}")
+    return IndexUnavailableError("index-unavailable", Message("The shared index ", reason))
 
 
 class PostgresConnection:
@@ -45,8 +46,7 @@ class PostgresConnection:
             import psycopg
         except ImportError:
             raise unavailable(
-                "needs the postgres extra. In a clone of the project, run "
-                '`pip install ".[postgres]"`.'
+                Message("needs the postgres extra. ", Hint.INSTALL_EXTRA.of("postgres"), ".")
             ) from None
 
         settings: dict[str, Any] = _DEFAULTS | _parse_url(url) | {"client_encoding": "utf8"}

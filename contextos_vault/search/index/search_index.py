@@ -168,7 +168,9 @@ class SearchIndex:
         elif error.message not in indexer.reported:
             indexer.reported.add(error.message)
             self.notices.append(
-                f'{effect} Only the owner can mend that, so tell them: "{error.message}"'
+                Message(
+                    f'{effect} Only the owner can mend that, so tell them: "', error.with_hints, '"'
+                )
             )
 
     @property
@@ -313,7 +315,7 @@ def with_index(
         try:
             return run_on(connect())
         except IndexUnavailableError as error:
-            notices.append(f"{error.message} {fallback_notice}".strip())
+            notices.append(Message(error.with_hints, f" {fallback_notice}").rstrip())
     return run_on(SqliteBackend(None))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.hints import Hint
 from contextos_vault.sources.tracker.header_languages import TRANSLATED_KEYS
 from contextos_vault.sources.tracker.table import header_key
 from contextos_vault.storage.encoding import UnreadableError
@@ -175,7 +176,7 @@ def find_columns(headers: Sequence[str], mapping: Mapping[str, str]) -> ColumnMa
         if not header.strip() or header_key(header) not in by_key:
             raise UnreadableError(
                 f'it has no column "{header}". {_describe_headers(headers)}. '
-                f"Name one of them with `--column {field}=HEADER`"
+                f"Name one of them with {Hint.COLUMN_OPTION.of(field)}"
             )
         positions[field] = by_key[header_key(header)]
     mapped = set(map(header_key, mapping.values()))
@@ -200,7 +201,7 @@ def _require_tasks(headers: Sequence[str], positions: Mapping[str, list[int]]) -
     if "title" not in positions or (keys[positions["title"][0]] == "name" and len(positions) == 1):
         raise UnreadableError(
             f"no column is plainly the tasks' title. {_describe_headers(headers)}. "
-            "Name it with `--column title=HEADER`"
+            f"Name it with {Hint.COLUMN_OPTION.of('title')}"
         )
 
 
@@ -221,16 +222,17 @@ def missing_column_notes(
     if worded and columns.positions.keys().isdisjoint(_STATE_FIELDS):
         yield (
             "no column was recognised as the status, so every task counts as open. "
-            f"If it is {_listed(worded, ' or ')}, add `--column status=HEADER`"
+            f"If it is {_listed(worded, ' or ')}, add {Hint.COLUMN_OPTION.of('status')}"
         )
     dated = [name for name, cells in unused if any(map(_DATE_LIKE.match, cells))]
     if dated and "due" not in columns.positions:
         yield (
             "no column was recognised as the due date. "
-            f"If it is {_listed(dated, ' or ')}, add `--column due=HEADER`"
+            f"If it is {_listed(dated, ' or ')}, add {Hint.COLUMN_OPTION.of('due')}"
         )
     if dated and not worded and columns.positions.keys().isdisjoint(_STATE_FIELDS):
-        yield f"if {_listed(dated, ' or ')} says when a task ended, add `--column completed=HEADER`"
+        option = Hint.COLUMN_OPTION.of("completed")
+        yield f"if {_listed(dated, ' or ')} says when a task ended, add {option}"
 
 
 def _describe_headers(headers: Sequence[str]) -> str:

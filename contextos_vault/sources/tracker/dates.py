@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
+from contextos_vault.hints import Hint
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader
 from contextos_vault.sources.items import ReadRequest
 from contextos_vault.sources.time_of_day import IN_CELL, TimeOfDay, parse_time_of_day
@@ -14,7 +15,7 @@ from contextos_vault.storage.encoding import UnreadableError
 
 _MAX_DATE_LENGTH = 100
 _ORDERS = ("dmy", "mdy")
-_ORDER_ADVICE = "Add `--date-order dmy` (or mdy), or set `date_order` in settings"
+_ORDER_ADVICE = Hint.DATE_ORDER_OPTION
 _SERIAL_ZERO = date(1899, 12, 30)  # the day from which spreadsheets count
 _READER = DateReader()
 

@@ -9,6 +9,7 @@ from datetime import date
 from pathlib import PurePosixPath
 from typing import Any
 
+from contextos_vault.hints import Hint
 from contextos_vault.markdown.text import counted, fold
 from contextos_vault.sources.items import Contact, Reading, SourceItem, given_name_first
 from contextos_vault.sources.tracker.columns import TaskRow
@@ -95,7 +96,7 @@ class TaskBuilder:
             0,
             f"{self.file}: {counted(self._unknown_statuses.total(), 'task')} counted as open, "
             f"with a status that is not known: {', '.join(names[:_STATUSES_LISTED])}{more}. "
-            "Name each status that means finished with `--done-status STATUS`.",
+            f"Name each status that means finished with {Hint.DONE_STATUS_OPTION}.",
         )
 
     def _assignees(self, row: TaskRow) -> tuple[Contact, ...]:
