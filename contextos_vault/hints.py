@@ -215,8 +215,15 @@ def restore_commands(text: str) -> Message:
 
 
 def map_text(text: str, change: Callable[[str], str]) -> Message:
-    """Return the text with `change` applied to each piece that is not a hint."""
-    return Message(*(span if span.hint else change(span.text) for span in _spans(text)))
+    """Return the text with `change` applied to each piece that is not a hint.
+
+    The spaces around each piece are kept, since they part it from a hint.
+    """
+    pieces: list[str | Span] = []
+    for span in _spans(text):
+        words = span.text.strip()
+        pieces.append(span if span.hint else span.text.replace(words, change(words), 1))
+    return Message(*pieces)
 
 
 def apply_wording(text: str, wording: Mapping[Hint, str]) -> str:

@@ -12,7 +12,7 @@ from datetime import date, timedelta
 
 from contextos_vault.editing.draft import Draft
 from contextos_vault.errors import InputError, RefusedError, VaultError
-from contextos_vault.hints import Message, join_messages, restore_commands
+from contextos_vault.hints import Message, in_plain_words, join_messages, restore_commands
 from contextos_vault.markdown.dates import WEEKDAYS, monday_of
 from contextos_vault.markdown.fingerprints import digest
 from contextos_vault.rituals.actions.registry import (
@@ -131,14 +131,14 @@ def run_ritual(
             record.scenes[""] = replace(invocation, day=find_missed_day(run, "eow")[0], late=True)
     if spec.predates_filing and run.is_new_advice("filing"):
         run.notices.append(UPGRADE_FOR_FILING)
-    _StepRunner(earlier).run_steps(run, spec)
+    output = _StepRunner(earlier).run_steps(run, spec)
     record.input = snapshot.redact(record.input)
     has_edits = draft.snapshot is not snapshot
     if has_edits or not earlier or _comparable_state(earlier) != _comparable_state(record):
         save_record(run)
         for path in expired_records(snapshot):
             draft.remove_record(path)
-    return result_of(run, record.scenes[""].text)
+    return result_of(run, output)
 
 
 def rerun_dependent_actions(run: Run, answered: StepRecord) -> list[str]:
@@ -218,8 +218,11 @@ class _StepRunner:
         self._actions = actions
         self._call_stack: list[str] = []
 
-    def run_steps(self, run: Run, spec: Spec) -> None:
-        """Run and record each step of the spec, then store the invocation's output."""
+    def run_steps(self, run: Run, spec: Spec) -> str:
+        """Run and record each step of the spec, then store and return the invocation's output.
+
+        The stored copy has its hints in plain words, since questions quote it in any front end.
+        """
         self._call_stack.append(spec.name)
         for step in spec.steps:
             raise_if_cancelled()
@@ -239,7 +242,9 @@ class _StepRunner:
                 run.notices.append(Message(f"The step {step_record.id} failed: ", cause, "."))
                 run.record.put(replace(step_record, status="failed", detail=error.with_hints))
         self._call_stack.pop()
-        run.record.scenes[run.invocation_id] = replace(run.invocation, text=_output_text(run))
+        output = _output_text(run)
+        run.record.scenes[run.invocation_id] = replace(run.invocation, text=in_plain_words(output))
+        return output
 
     def _run_step(self, run: Run, spec: Spec, step_record: StepRecord) -> None:
         step = run.step

@@ -235,7 +235,10 @@ class ContextRenderer:
         results = [
             _redact_and_count(piece, self._snapshot.settings.never_store) for piece in pieces
         ]
-        return "".join(text for text, _ in results), sum(tokens for _, tokens in results)
+        masked = [text for text, _ in results]
+        if masked and masked[-1] == pieces[-1]:
+            masked[-1] = pieces[-1]  # a footer keeps its hints
+        return Message(*masked), sum(tokens for _, tokens in results)
 
 
 def _plan_items(candidates: ContextCandidates) -> dict[NoteCandidates, list[PlanItem]]:

@@ -111,6 +111,7 @@ def test_each_fault_gives_its_finding_and_no_other(folder, rule, path, text, lin
     (finding,) = folder.findings()
     assert (finding["rule"], finding["path"], finding["line"]) == (rule, path, line)
     assert said in finding["message"]
+    assert "`vault " not in folder.open().desk().call("validate", {}, {"type": "object"})
 
 
 def test_every_rule_is_tried():
