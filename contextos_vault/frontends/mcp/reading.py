@@ -151,7 +151,7 @@ def read_backlinks(
     target, anchor = split_anchor(snapshot, given)
     path = _find_note(snapshot, path_in_vault(snapshot, target))
     links = backlinks(snapshot, path)
-    notices = unreadable_notices(indexed_paths(snapshot).unreadable)
+    notices = list(map(for_tools, unreadable_notices(indexed_paths(snapshot).unreadable)))
     if section or anchor:
         notices.append("Backlinks are listed for the whole note, not for a section.")
     if not links:
@@ -160,10 +160,7 @@ def read_backlinks(
     if not wanted:
         raise InputError("bad-range", f"That note's backlinks are {counted(len(links), 'line')}.")
 
-    header = [
-        f"=== Links to {path}: {counted(len(links), 'line')}, newest note first",
-        *map(for_tools, notices),
-    ]
+    header = [f"=== Links to {path}: {counted(len(links), 'line')}, newest note first", *notices]
     entries = [_cited_line(link) for link in wanted]
     room = snapshot.settings.token_limit(budget) - sum(map(line_cost, header))
     shown = count_fitting(entries, room)
