@@ -193,7 +193,7 @@ class ToolHandlers:
         This is the last filter: it masks secrets and, in a text that quotes no note, the paths of
         private notes. It cannot recognise private content, so handlers read only public notes.
         """
-        text = "\n".join([*self._take_notices(), result.text])
+        text = "\n".join(map(for_tools, [*self._take_notices(), result.text]))
         if result.is_verbatim:
             text = redacted(text, snapshot.settings.secret_patterns)
         else:

@@ -159,7 +159,7 @@ def require_privacy_kept(snapshot: Snapshot, file: FileChange) -> None:
         restored = Note(file.path, decode(file.before).text)
         if snapshot.under_private_path(file.path) or is_marked_private(restored):
             return
-    why = "That would change what is private. The owner can undo it in a terminal."
+    why = "That would change what is private. The owner can undo it in the dashboard."
     raise RefusedError("private", why)
 
 

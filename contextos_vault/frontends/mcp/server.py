@@ -324,8 +324,10 @@ def _protocol_error(error: Exception) -> MCPError:
 
 
 def _error_text(caught: Exception) -> str:
+    from contextos_vault.frontends.mcp.wording import for_tools
+
     error = as_vault_error(caught)
-    return _valid_utf8(f"error[{error.code}]: {error}")
+    return _valid_utf8(f"error[{error.code}]: {for_tools(error.with_hints)}")
 
 
 def _text_result(text: str, *, is_error: bool) -> types.CallToolResult:

@@ -151,7 +151,7 @@ class GuardedWriter:
 
         def require_undoable(snapshot: Snapshot, latest: ChangeRecord) -> None:
             if not latest.call:
-                why = "The latest change was not made here. The owner can undo it in a terminal."
+                why = "The latest change was not made here. The owner can undo it in the dashboard."
                 raise RefusedError("not-undoable", why)
             if latest.number != number:
                 why = f"Only the latest change can be undone: {latest.number}, {latest.summary}."

@@ -55,9 +55,7 @@ def report_signals(run: Run) -> ActionResult:
     if overflow:
         shown.append(f"- and {len(new) - _MAX_SIGNALS} more, in the journal")
     if len(new) > _MAX_IN_JOURNAL:
-        overflow.append(
-            f"- and {len(new) - _MAX_IN_JOURNAL} more, which `vault sources read` shows"
-        )
+        overflow.append(f"- and {len(new) - _MAX_IN_JOURNAL} more, in the sources themselves")
     run.record.memo[_SIGNALS_KEY] = " ".join(signal.code for signal in new[:_MAX_IN_JOURNAL])
     part = OutputSection("Signals", shown, overflow=overflow)
     return ActionResult(f"{counted(len(new), 'signal')} since {since}", [part])
