@@ -5,7 +5,7 @@ A source that fails is reported, and the others are still read.
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -18,14 +18,17 @@ from contextos_vault.markdown.text import counted
 from contextos_vault.sources import external_sources
 from contextos_vault.sources.cleaning import clean_text
 from contextos_vault.sources.export import Export, open_export
+from contextos_vault.sources.exports_folder import open_part, sort_files
 from contextos_vault.sources.formats import (
     build_request,
     finish_reading,
     identify_format,
     kind_by_extension,
+    load_reader,
     read_as,
 )
 from contextos_vault.sources.items import Reading, ReadRequest, SourceKind
+from contextos_vault.storage import host_settings
 from contextos_vault.storage.paths import path_inside_vault
 from contextos_vault.storage.reading import is_evicted
 from contextos_vault.vault.settings import SourceEntry
@@ -34,6 +37,7 @@ from contextos_vault.vault.snapshot import Snapshot
 _ADDRESS = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]+://")
 # The steps of one ritual, and the rituals of one chain, share a download.
 _REUSE_DOWNLOAD_FOR = timedelta(minutes=5)
+_MAX_NAMES = 3  # of the files in the exports folder that are not read
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Source:
     entry: SourceEntry
     in_vault: bool  # named by contextos.yaml, which may grant nothing outside the vault
     url: str = field(default="", repr=False)
+    from_host: bool = False  # given in the settings of the extension or the plugin
+    problem: str = ""  # why it cannot be read, if that is known without trying
 
     @property
     def kind(self) -> SourceKind | None:
@@ -94,12 +100,11 @@ def read_sources(
 
 def all_sources(snapshot: Snapshot) -> tuple[list[Source], list[SourceResult]]:
     """Return every source, and a failure if the user's `sources.json` cannot be used."""
+    own, hosted = vault_sources(snapshot), host_sources(snapshot)
     try:
-        return [*vault_sources(snapshot), *outside_sources(snapshot)], []
+        return [*own, *outside_sources(snapshot), *hosted], []
     except VaultError as error:
-        return vault_sources(snapshot), [
-            SourceResult(external_sources.NAME, None, None, error.message)
-        ]
+        return [*own, *hosted], [SourceResult(external_sources.NAME, None, None, error.message)]
 
 
 def fetch(
@@ -120,6 +125,8 @@ def fetch(
     never_store = snapshot.settings.never_store
     if kind and kind not in kinds:
         return SourceResult(source.name, kind, None)
+    if source.problem:
+        return SourceResult(source.name, kind, None, source.problem)
     reading = Reading(_with_options(request, source))
     try:
         if source.url:
@@ -129,6 +136,10 @@ def fetch(
             return SourceResult(source.name, kind, finish_reading(reading, never_store))
         with open_export(readable_path(snapshot, source)) as whole:
             export, left_out = without_private(snapshot, whole)
+            if source.from_host and kind:
+                return SourceResult(
+                    source.name, kind, _read_part(export, kind, reading, never_store)
+                )
             if left_out:
                 reading.note(left_out)
             if not export.members and (left_out or kind is SourceKind.TRANSCRIPT) and kind:
@@ -168,6 +179,22 @@ def outside_sources(snapshot: Snapshot) -> list[Source]:
         Source(name, SourceEntry.of(values), False, values.get("url", ""))
         for name, values in external_sources.entries_for(snapshot.root).items()
     ]
+
+
+def host_sources(snapshot: Snapshot) -> list[Source]:
+    """Return the sources that the host's settings give: a calendar, and a folder of exports."""
+    sources = []
+    if url := host_settings.calendar_url():
+        sources.append(Source("calendar-address", SourceEntry(), False, url, from_host=True))
+    if folder := host_settings.exports_folder():
+        entry = SourceEntry(path=os.path.expanduser(folder))  # noqa: PTH111 (Path raises on ~x)
+        whole = Source("exports", entry, False, from_host=True)
+        try:
+            sources += _parts_of(snapshot, whole)
+        except Exception as error:
+            problem = explain_error(error, snapshot.settings.never_store)
+            sources.append(replace(whole, problem=problem))
+    return sources
 
 
 def readable_path(snapshot: Snapshot, source: Source) -> Path:
@@ -227,6 +254,49 @@ def explain_error(error: Exception, never_store: Collection[str]) -> str:
         return clean_text(message, tuple(never_store))
     except VaultError as slow_pattern:  # A pattern in `never_store` took too long.
         return slow_pattern.message
+
+
+def _parts_of(snapshot: Snapshot, whole: Source) -> list[Source]:
+    """Return a source for each kind in the exports folder, and one that names what is not read."""
+    path = Path(whole.entry.path)
+    advice = "Choose another exports folder in the settings of the extension or the plugin."
+    if not (path.is_absolute() and path.is_dir()):
+        raise _unusable(f"There is no folder {whole.where}. {advice}")
+    if snapshot.root.is_relative_to(os.path.realpath(path)):
+        raise _unusable(f"The folder {whole.where} holds the vault itself. {advice}")
+    with open_export(readable_path(snapshot, whole)) as everything:
+        folder, private = without_private(snapshot, everything)
+    files = sort_files(folder)
+    parts = [
+        replace(whole, name=f"exports-{kind}", entry=replace(whole.entry, kind=kind))
+        for kind in SourceKind
+        if kind in files.by_kind
+    ]
+    problems = [*files.problems[:_MAX_NAMES]]
+    if more := len(files.problems[_MAX_NAMES:]):
+        problems.append(f"{counted(more, 'more zip')} cannot be opened.")
+    if files.unknown:
+        names = ", ".join(files.unknown[:_MAX_NAMES])
+        if more := len(files.unknown[_MAX_NAMES:]):
+            names += f" and {more:,} more"
+        problems.append(f"Not in a known format: {names}. Move such files out of {path.name}.")
+    if count := folder.unreachable_count:
+        problems.append(f"Not read, being a link, in the cloud only or closed to you: {count:,}.")
+    if private:
+        problems.append(private)
+    if problems:
+        problem = clean_text(" ".join(problems), tuple(snapshot.settings.never_store))
+        parts.append(replace(whole, name="exports-other", problem=problem))
+    return parts
+
+
+def _read_part(
+    folder: Export, kind: SourceKind, reading: Reading, never_store: Sequence[str]
+) -> Reading:
+    """Read the files of one kind in the exports folder."""
+    with open_part(folder, kind) as part:
+        reading.format = load_reader(kind).detect(part) or ""
+        return read_as(part, kind, reading, never_store)
 
 
 def _is_private(snapshot: Snapshot, real: Path) -> bool:

@@ -190,6 +190,12 @@ class SourceService:
         source = adding.find_source(name, sources)
         if not source:
             raise adding.no_such_source(name, sources, failures)
+        if source.from_host:
+            raise InputError(
+                "bad-option",
+                f"The source {source.name} comes from the settings of the extension or the plugin, "
+                "so it was not removed. Clear it there.",
+            )
         done = "Would remove" if self._dry_run else "Removed"
         message = f"{done} the source {source.name}. {source.where} itself is not touched."
 

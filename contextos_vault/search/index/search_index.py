@@ -32,6 +32,7 @@ from contextos_vault.search.index.indexed_note import IndexedNote
 from contextos_vault.search.index.order import likeliest_first, newest_first
 from contextos_vault.search.index.record import IndexRecord, build_record, note_key
 from contextos_vault.search.index.sqlite import FORMAT, SqliteBackend
+from contextos_vault.storage import host_settings
 from contextos_vault.storage.cache import vault_key
 from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.storage.workers import parallel_map
@@ -165,6 +166,8 @@ class SearchIndex:
         indexer = indexer_for(self.snapshot.root)
         if not indexer or not indexer.for_assistant:
             self.notices.append(Message(f"{effect} ", error.with_hints))
+        elif error.code == "model-not-downloaded" and host_settings.downloads_model():
+            return  # the server is downloading it, and has said so
         elif error.message not in indexer.reported:
             indexer.reported.add(error.message)
             self.notices.append(
