@@ -5,6 +5,7 @@ package is installed as a link to this clone, so every run tests the current sou
 """
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from environment import ROOT, VENV, prepare
 
 FOLDER = ROOT / ".wine"
 PYTHON = FOLDER / "python"
+LAUNCHER = FOLDER / "run-python"
 LOCK = "requirements-dev.lock"
 TOOLS = ["editables", "hatchling", "hypothesis", "pytest", "pytest-xdist"]
 USUAL_TESTS = [
@@ -63,6 +65,7 @@ def install() -> None:
     install_python()
     install_dependencies()
     add_random_bytes_library()
+    write_launcher()
     run("wine", "winecfg", "-v", "win10")
     # Windows' own pip installs the package, so that it makes the `vault.exe` that users get.
     quiet = ["--quiet", "--no-warn-script-location"]
@@ -102,13 +105,21 @@ def add_random_bytes_library() -> None:
     run("ld", "-m", "i386pep", "--shared", "--entry", "0", "--output", library, exports)
 
 
+def write_launcher() -> None:
+    """Write a script that starts the Windows Python, which the benchmarks use too."""
+    variables = [f"{name}={value}" for name, value in WINE_VARIABLES.items()]
+    command = shlex.join(["env", *variables, "wine", str(PYTHON / "python.exe")])
+    LAUNCHER.write_text(f'#!/bin/sh\nexec {command} "$@"\n', "utf-8")
+    LAUNCHER.chmod(0o755)
+
+
 def windows_python(*arguments: str) -> int:
     """Run the Windows Python and return its exit code.
 
     Its output goes through a pipe, since under Wine it cannot start on every kind of stream.
     """
     with subprocess.Popen(
-        ["wine", PYTHON / "python.exe", *arguments],
+        [LAUNCHER, *arguments],
         cwd=ROOT,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

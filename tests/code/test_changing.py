@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from platforms import symlink
+from platforms import posix_only, symlink
 
 from contextos_vault import Vault, VaultError
 
@@ -145,6 +145,7 @@ def test_deleting_keeps_the_comment_above_and_says_how_much_went(repo):
     assert "# Rounded to cents." in repo.read("shop/cart.py")
 
 
+@posix_only("signals that a process can handle")
 @pytest.mark.parametrize("ending", ["SIGHUP", "SIGTERM"])
 def test_an_interrupted_check_restores(repo, ending):
     before, number = files(repo), getattr(signal, ending)

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from platforms import posix_only
 from support import REPOSITORY
 
 from contextos_vault.code import records, running
@@ -168,6 +169,7 @@ def test_nodes_spec_reporter_is_read(repo):
     assert ("missing is not defined" in text, text.count("FAIL ")) == (True, 2)
 
 
+@posix_only("`ps`")
 def test_a_time_out_ends_the_whole_group(repo):
     said = python(repo, WITH_A_CHILD, "--timeout", "3")
     assert (said["passed"], said["stopped"]) == (False, "timed out after 3 s")
@@ -175,6 +177,7 @@ def test_a_time_out_ends_the_whole_group(repo):
     wait_for(lambda: has_ended(repo))
 
 
+@posix_only("signals that a process can handle")
 def test_ending_the_toolkit_ends_the_group_too(repo):
     command = [sys.executable, "-m", "contextos_vault", "code", "run", "--repo", repo.root, "--"]
     with subprocess.Popen([*command, sys.executable, "-c", WITH_A_CHILD]) as process:
