@@ -26,6 +26,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    # Windows would read piped answers in its code page, and garble their accents.
+    if isinstance(sys.stdin, io.TextIOWrapper) and not sys.stdin.isatty():
+        sys.stdin.reconfigure(encoding="utf-8", errors="replace")
     gc.set_threshold(100_000)  # notes make many small objects, and few cycles
     atexit.register(gc.freeze)  # spares the search for cycles at exit
     # On Windows, click would expand `~ 5 kg`, `$KEY`, `%X%` and `*` in text that is to be stored.
