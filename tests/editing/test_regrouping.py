@@ -63,7 +63,7 @@ def test_history_follows_and_nothing_is_done_again(used, home):
     assert past(used, home) == history
     assert alarms(used) <= known
     used.distill(today=MONDAY)
-    logs = "".join(file.read_text() for file in used.root.glob(f"{DATA}/Domains/*/_log.md"))
+    logs = "".join(file.read_text("utf-8") for file in used.root.glob(f"{DATA}/Domains/*/_log.md"))
     assert [logs.count(words) for words in ("by rail", "by van", "Rang the depot")] == [1, 1, 1]
     assert "by rail" in used.read(f"{DATA}/Domains/{home}/_log.md")
     assert "Who pays tolls?" in used.read(f"{DATA}/Domains/{home}/_context.md")

@@ -139,10 +139,10 @@ def test_a_file_that_cannot_be_parsed_stops_every_write(folder, home, name, text
 @pytest.mark.parametrize("options", [[], ["--remove"]])
 def test_an_entry_that_is_not_for_this_vault_is_left(folder, cursor, home, options):
     Folder(home).run("connect", "cursor")
-    for text in (cursor.read_text(), '{"mcpServers": {"contextos": {"command": "x"}}}'):
+    for text in (cursor.read_text("utf-8"), '{"mcpServers": {"contextos": {"command": "x"}}}'):
         cursor.write_text(text)
         result = folder.run("connect", "cursor", *options)
-        assert (result.exit_code, cursor.read_text()) == (1, text)
+        assert (result.exit_code, cursor.read_text("utf-8")) == (1, text)
         assert "--name" in result.stderr
     folder.run("connect", "cursor", "--name", "work")
     assert entry(cursor, "work")["args"][-1] == str(folder.root)
@@ -164,7 +164,9 @@ def test_a_dead_entry_is_replaced_and_keeps_the_users_additions(folder, cursor, 
 def test_a_dry_run_writes_nothing_and_shows_no_key(folder, cursor, home):
     cursor.write_text(json.dumps(json.loads(OTHERS)))
     folder.run("connect", "cursor")
-    cursor.write_text(cursor.read_text().replace('"PYTHONUTF8"', '"K": "hunter2", "PYTHONUTF8"'))
+    cursor.write_text(
+        cursor.read_text("utf-8").replace('"PYTHONUTF8"', '"K": "hunter2", "PYTHONUTF8"')
+    )
     before = Folder(home).contents()
     for option in ("--read-only", "--remove"):
         diff = folder.json("connect", "cursor", "--dry-run", option)["diff"]

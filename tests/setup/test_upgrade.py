@@ -134,7 +134,7 @@ def test_a_clash_is_reported_until_the_copy_is_deleted(older, release):
     older.write(RULE, own)
     assert upgrade(older) == upgrade(older) == {RULE: "left"}
     (copy,) = copies(older)
-    assert copy.read_text() == NEW
+    assert copy.read_text("utf-8") == NEW
     assert copy.name in older.run("upgrade").stdout
     assert older.findings() == []
     copy.unlink()

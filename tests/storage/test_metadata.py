@@ -30,9 +30,9 @@ def set_label(file, label):
 
 def label_of(file):
     if sys.platform == "win32":
-        return Path(f"{file}:label").read_text()
+        return Path(f"{file}:label").read_text("utf-8")
     if sys.platform == "darwin":
-        return subprocess.check_output(["xattr", "-p", "label", file], text=True).strip()
+        return subprocess.check_output(["xattr", "-p", "label", file], encoding="utf-8").strip()
     return os.getxattr(file, "user.label").decode()
 
 

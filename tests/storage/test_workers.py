@@ -66,7 +66,9 @@ def test_helpers_run_neither_the_callers_script_nor_a_file_in_the_vault(empty, t
         "vault = Vault.open('.')\n"
         "print(len(vault.validate().findings), vault.search('otter77').results[0].path)"
     )
-    done = subprocess.run([sys.executable, script], cwd=empty.root, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, script], cwd=empty.root, capture_output=True, encoding="utf-8"
+    )
     assert (done.stdout, done.stderr) == ("1 n77.md\n", "")
-    assert (tmp_path / "runs").read_text() == "x"
+    assert (tmp_path / "runs").read_text("utf-8") == "x"
     assert not (empty.root / "ran").exists()

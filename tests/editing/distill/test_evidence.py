@@ -336,7 +336,7 @@ def test_a_conflict_copy_of_the_ledger_still_counts(folder):
     folder.distill()
     ledger = folder.root / DATA / "Distilled/_taken-domain-sales.md"
     shutil.copy(ledger, ledger.with_stem(f"{ledger.stem} (Conflicted copy A 202603130900)"))
-    ledger.write_text(ledger.read_text().partition("- 2026")[0])
+    ledger.write_text(ledger.read_text("utf-8").partition("- 2026")[0])
     folder.domain("sales")
     assert folder.distill()["sales"]["done"] == []
 

@@ -39,7 +39,10 @@ def server(folder, browser, *options):
     env = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(
-        command(folder.root, *options), env=env | {"BROWSER": str(browser)}, text=True, **pipes
+        command(folder.root, *options),
+        env=env | {"BROWSER": str(browser)},
+        encoding="utf-8",
+        **pipes,
     ) as process:
         client = {"name": "test", "version": "1"}
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
@@ -65,7 +68,7 @@ def test_only_the_browser_gets_the_token_and_the_dashboard_ends_with_the_server(
     opened = tmp_path / "browser.opened"
     with server(folder, browser, "--read-only") as process:
         replies = [process.open("settings"), process.open("health")]
-        first, second = map(urlsplit, opened.read_text().split())
+        first, second = map(urlsplit, opened.read_text("utf-8").split())
         assert (first.fragment, second) == ("settings", first._replace(fragment="health"))
         token = first.query.removeprefix("token=")
         # The dashboard is the owner's, so it writes although Claude may only read.

@@ -46,7 +46,7 @@ def test_a_ritual_rewords_its_advice_and_not_a_task_that_looks_like_advice(folde
     shown = call("ritual", name="morning")
     assert OWN_WORDS in shown
     assert "session): use `answer`." in shown
-    stored = "".join(file.read_text() for file in folder.root.glob(".contextos/runs/*.json"))
+    stored = "".join(file.read_text("utf-8") for file in folder.root.glob(".contextos/runs/*.json"))
     assert "session): see " in stored
     assert "use `answer`" not in stored
 

@@ -74,7 +74,7 @@ class Wire:
 def serving(folder, time_limit):
     command = [sys.executable, "-c", START, str(folder.root), TODAY, str(time_limit)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, text=True, **pipes) as process:
+    with subprocess.Popen(command, encoding="utf-8", **pipes) as process:
         wire = Wire(process)
         wire.reply(wire.request("initialize", HELLO))
         wire.send("notifications/initialized", {})

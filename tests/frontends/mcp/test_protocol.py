@@ -99,7 +99,7 @@ def test_the_tool_list_is_small_strict_and_honest_and_needs_none_of_the_library(
     assert [
         t["name"] for t in listing["tools"] if t["annotations"].get("destructiveHint")
     ] == WRITERS
-    imports = (tmp_path / "imports").read_text()
+    imports = (tmp_path / "imports").read_text("utf-8")
     assert (
         "contextos_vault.frontends.mcp.tools" in imports,
         "contextos_vault.markdown" in imports,

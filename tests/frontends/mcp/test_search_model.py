@@ -25,7 +25,7 @@ def test_the_assistant_is_asked_once_to_tell_the_owner(empty):
         empty.root,
     ]
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as server:
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, encoding="utf-8") as server:
 
         def ask(number, method, params):
             request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
