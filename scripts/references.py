@@ -1,4 +1,4 @@
-"""Rewrite the manual's generated blocks from the code. Run it with `.venv/bin/python`.
+"""Rewrite the manual's generated blocks and the plugin's files. Run it with `.venv/bin/python`.
 
 A block stands between `<!-- begin NAME -->` and `<!-- end NAME -->` in a page of `docs/`.
 """
@@ -6,6 +6,7 @@ A block stands between `<!-- begin NAME -->` and `<!-- end NAME -->` in a page o
 import inspect
 import json
 import re
+import runpy
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -180,6 +181,7 @@ def main() -> None:
         if (text := regenerate(page)) != page:
             file.write_text(text, "utf-8", newline="\n")
             sys.stdout.write(f"Rewrote docs/{file.name}\n")
+    runpy.run_path(str(Path(__file__).with_name("plugin_files.py")), run_name="__main__")
 
 
 if __name__ == "__main__":

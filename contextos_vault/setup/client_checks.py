@@ -9,12 +9,7 @@ from typing import Any, Literal
 
 from contextos_vault.hints import Hint
 from contextos_vault.markdown.text import counted
-from contextos_vault.setup.claude_code import (
-    HOOK_EVENTS,
-    hook_command,
-    installed_hooks,
-    plan_skills,
-)
+from contextos_vault.setup.claude_code import entry_hooks, installed_hooks, plan_skills
 from contextos_vault.setup.clients import CLIENT_TITLES, ClientApp, Machine, client_named
 from contextos_vault.setup.config_file import BadConfigError, ConfigFile
 from contextos_vault.setup.entries import (
@@ -25,6 +20,7 @@ from contextos_vault.setup.entries import (
     parse_entry,
 )
 from contextos_vault.setup.handshake import HandshakeError, list_server_tools
+from contextos_vault.setup.packaged import double_install_text, packaged_install
 from contextos_vault.vault.content.ritual_specs import all_specs
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -76,7 +72,12 @@ class ConnectionChecker:
         entries = {
             name: entry for name, values in servers.items() if (entry := parse_entry(values))
         }
-        if not entries:
+        kind = packaged_install(client, self.root)
+        if kind and not client.project:
+            self._is_connected = True
+            message = f"The ContextOS {kind} is set to this vault. Its server was not started."
+            yield HealthCheck(client.id, "ok", message)
+        elif not entries:
             state = "does not exist" if config.data is None else "has no entry for a vault"
             yield HealthCheck(client.id, "ok", f"Not connected: {client.config} {state}.")
         for name, entry in entries.items():
@@ -84,6 +85,12 @@ class ConnectionChecker:
             connect_command = client.connect_command(self.root, name, read_only=entry.read_only)
             if entry.serves(self.root):
                 self._is_connected = True
+                if kind:
+                    fix = Hint.CONNECT.of(
+                        f"Run `{connect_command} --remove`, or switch off the {kind}."
+                    )
+                    message = double_install_text(client, kind, name)
+                    yield HealthCheck(client.id, "warning", message, fix)
                 yield self._check_server(client, subject, entry, connect_command)
                 yield from self._check_entry(config, client, name, entry, connect_command)
                 if client.settings_folder:
@@ -186,15 +193,23 @@ class ConnectionChecker:
         area = "claude-code"
         fix = Hint.CONNECT.of(f"Run `{connect_command}`.")
         settings = ConfigFile(folder / "settings.json")
-        present = {hook.values["command"] for hook in installed_hooks(settings)}
-        if missing := [event for event in HOOK_EVENTS if hook_command(event, entry) not in present]:
+        present = [
+            (hook.event, hook.values.get("command"), hook.values.get("args"))
+            for hook in installed_hooks(settings)
+        ]
+        missing = [
+            event
+            for event, values in entry_hooks(name, entry).items()
+            if (event, values["command"], values["args"]) not in present
+        ]
+        if missing:
             message = f"Hooks missing or out of date in {settings.file}: {', '.join(missing)}."
             yield HealthCheck(area, "warning", message, fix)
         elif settings.values.get("disableAllHooks"):
             message = f"All hooks are switched off in {settings.file}."
             yield HealthCheck(area, "warning", message, "Remove `disableAllHooks` there.")
         else:
-            yield HealthCheck(area, "ok", f"Both hooks are in {settings.file}.")
+            yield HealthCheck(area, "ok", f"The hooks are in {settings.file}.")
         if self.snapshot and not entry.read_only:
             skills = plan_skills(folder / "skills", name, all_specs(self.snapshot))
             if stale := [skill.file.parent.name for skill in skills.replacements]:

@@ -40,6 +40,7 @@ class ClientApp:
     config: Path
     settings_folder: Path | None = None  # only Claude Code has one, for hooks and skills
     project: Path | None = None
+    user_settings: Path | None = None  # where Claude Code lists its plugins, even for a project
 
     @property
     def title(self) -> str:
@@ -69,15 +70,17 @@ def client_named(name: str, machine: Machine, project: Path | None = None) -> Cl
     if name not in CLIENT_TITLES:
         hint = did_you_mean(name, CLIENT_TITLES) or f" Use one of: {', '.join(CLIENT_TITLES)}."
         raise InputError("unknown-client", f'There is no client "{name}".{hint}')
+    claude_folder = machine.folder("CLAUDE_CONFIG_DIR", ".claude")
+    user_settings = claude_folder / "settings.json"
     if project:
         if name != "claude-code":
             raise InputError("bad-project", "--project is for claude-code only. Leave it out.")
         if not project.is_dir():
             raise InputError("bad-project", f"{project} is not a folder. Check the path.")
-        return ClientApp(name, project / ".mcp.json", project / ".claude", project)
+        return ClientApp(name, project / ".mcp.json", project / ".claude", project, user_settings)
     if name == "claude-code":
         config = machine.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
-        return ClientApp(name, config, machine.folder("CLAUDE_CONFIG_DIR", ".claude"))
+        return ClientApp(name, config, claude_folder, user_settings=user_settings)
     if name == "cursor":
         return ClientApp(name, machine.home / ".cursor/mcp.json")
     if name == "codex":

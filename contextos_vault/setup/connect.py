@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from contextos_vault.errors import InputError, RefusedError
-from contextos_vault.setup.claude_code import add_hooks, installed_hooks, plan_skills, remove_hooks
+from contextos_vault.setup.claude_code import (
+    InstalledHook,
+    add_hooks,
+    installed_hooks,
+    plan_skills,
+    remove_hooks,
+)
 from contextos_vault.setup.clients import ClientApp
 from contextos_vault.setup.config_file import ConfigFile
 from contextos_vault.setup.entries import (
@@ -20,6 +26,7 @@ from contextos_vault.setup.entries import (
     is_same_folder,
     parse_entry,
 )
+from contextos_vault.setup.packaged import double_install_text, packaged_install
 from contextos_vault.storage.user_files import Replacement
 from contextos_vault.vault.content.ritual_specs import InvalidSpecError, Spec
 
@@ -81,9 +88,16 @@ def plan_connect(
         "To drop it, run this with --remove, then again without."
         for variable in differing_folders(new, root)
     ]
+    if kind := packaged_install(client, root):
+        advice = f"Switch off the {kind}, or run this again with --remove."
+        plan.notes.append(f"{double_install_text(client, kind, name)} {advice}")
+    replaced_vault = old.vault if old and not old.serves(root) else None
+
+    def is_unused(hook: InstalledHook) -> bool:
+        return hook.vault == replaced_vault or (read_only and hook.server == name)
+
     if client.settings_folder:
-        replaced_vault = old.vault if old and not old.serves(root) else None
-        _plan_hooks(plan, client.settings_folder, lambda vault: vault == replaced_vault, new)
+        _plan_hooks(plan, client.settings_folder, is_unused, name, new)
         _plan_skills(plan, client.settings_folder, name, {} if read_only else specs)
     elif not client.config.parent.exists():
         plan.notes.append(f"{client.title} has no folder here yet. Check that it is installed.")
@@ -107,13 +121,13 @@ def plan_removal(client: ClientApp, root: Path, name: str) -> ConnectPlan:
     ]
     plan.notes += [f'This vault is still connected as "{key}": see --name.' for key in remaining]
 
-    def is_unused(vault: str) -> bool:
-        if is_same_folder(vault, root):
-            return not remaining
-        return old is not None and old.vault == vault
+    def is_unused(hook: InstalledHook) -> bool:
+        if is_same_folder(hook.vault, root):
+            return not remaining or hook.server == name
+        return old is not None and old.vault == hook.vault
 
     if client.settings_folder:
-        _plan_hooks(plan, client.settings_folder, is_unused, None)
+        _plan_hooks(plan, client.settings_folder, is_unused, name, None)
         _plan_skills(plan, client.settings_folder, name, {})
     return plan
 
@@ -154,14 +168,18 @@ def _replacement_notes(old: ServerEntry, name: str, read_only: bool) -> list[str
 
 
 def _plan_hooks(
-    plan: ConnectPlan, folder: Path, is_unused: Callable[[str], bool], entry: ServerEntry | None
+    plan: ConnectPlan,
+    folder: Path,
+    is_unused: Callable[[InstalledHook], bool],
+    name: str,
+    entry: ServerEntry | None,
 ) -> None:
-    """Plan to remove the hooks of unused vaults, and to add those for `entry`."""
+    """Plan to remove the unused hooks, and to add those for `entry`."""
     settings = ConfigFile(folder / "settings.json")
     before = _hooks_excerpt(settings)
     remove_hooks(settings, is_unused)
     if entry:
-        add_hooks(settings, entry)
+        add_hooks(settings, name, entry)
     plan.add_config(settings, before, _hooks_excerpt(settings))
 
 
@@ -185,7 +203,10 @@ def _entry_excerpt(name: str, entry: ServerEntry | None) -> dict[str, Any]:
 
 def _hooks_excerpt(settings: ConfigFile) -> list[dict[str, str]]:
     """Return our hooks as the diff shows them."""
-    return [{hook.event: hook.values["command"]} for hook in installed_hooks(settings)]
+    return [
+        {hook.event: " ".join([str(hook.values.get("command")), *hook.values.get("args", [])])}
+        for hook in installed_hooks(settings)
+    ]
 
 
 def _as_json(excerpt: Any) -> str:

@@ -1,38 +1,79 @@
 import json
+import shlex
 import subprocess
-import sys
+from datetime import date
 
 import pytest
 import yaml
-from support import Folder
+from support import REPOSITORY, Folder
+
+from contextos_vault.setup.clients import Machine, client_named
 
 MINE = {"matcher": "startup", "hooks": [{"type": "command", "command": "echo 'mine"}]}
 RITUAL = "z_contextos/rituals/ritual-month end.md"
 
 
-def commands(settings):
-    events = json.loads(settings.read_text())["hooks"]
-    return [groups[-1]["hooks"][0]["command"] for groups in events.values()]
+def hooks(home):
+    """Return the words of each hook, by event."""
+    events = json.loads((home / ".claude/settings.json").read_text())["hooks"]
+    return {
+        event: [[h["command"], *h.get("args", [])] for group in groups for h in group["hooks"]]
+        for event, groups in events.items()
+    }
 
 
-def test_hooks_survive_odd_paths_and_never_exit_with_2(tmp_path, home, program, monkeypatch):
-    vault = Folder(tmp_path / 'Zoë\'s "$HOME" `id` notes')
-    vault.root.mkdir()
-    monkeypatch.setattr(sys, "executable", program('printf "%s\\n" "$@"; exit 2', "it's $a python"))
+def test_hooks_need_no_shell_and_no_environment(folder, home):
+    vault = Folder(folder.root.rename(folder.root.with_name("Zoë's $HOME `id` & notes")))
     vault.run("connect", "claude-code")
-    found = commands(home / ".claude/settings.json")
-    for verb, command in zip(("start", "edited"), found, strict=True):
-        ran = subprocess.run(command, shell=True, capture_output=True, text=True, env={})
-        assert ran.stdout.splitlines()[3:] == ["hook", verb, "--vault", str(vault.root)]
-        assert ran.returncode == 1
+    [start] = hooks(home)["SessionStart"]
+    env = {"PYTHONPATH": str(REPOSITORY)}
+    ran = subprocess.run(start, input=b"{}", capture_output=True, env=env, cwd="/")
+    assert ran.returncode == 0 and b"green-buying" in ran.stdout
+    assert vault.json("stats", today=str(date.today()))["calls"] == 1  # it shares our state folder
     assert vault.json("connect", "claude-code")["changed"] == []
 
 
-def test_the_start_hook_runs_with_no_environment(folder, home):
+@pytest.mark.parametrize("mine", [[], MINE["hooks"]])
+def test_the_released_shell_hooks_are_replaced_or_removed(folder, home, mine):
+    def group(matcher, verb, others):
+        words = ["/old/python", "-P", "-m", "contextos_vault", "hook", verb, "--vault"]
+        command = f"PYTHONUTF8=1 {shlex.join([*words, str(folder.root)])} || exit 1"
+        return [{"matcher": matcher, "hooks": [*others, {"type": "command", "command": command}]}]
+
+    old = "startup|resume|clear|compact"
+    released = {
+        "SessionStart": group(old, "start", mine),
+        "PostToolUse": group("Write|Edit|MultiEdit", "edited", []),
+    }
+    files, kept = Folder(home), [{"matcher": old, "hooks": mine}] if mine else []
+    files.write(".claude/settings.json", json.dumps({"hooks": released}))
     folder.run("connect", "claude-code")
-    command = commands(home / ".claude/settings.json")[0]
-    ran = subprocess.run(command, shell=True, input=b"{}", capture_output=True, env={}, cwd="/")
-    assert ran.returncode == 0 and b"green-buying" in ran.stdout
+    *others, ours = json.loads(files.read(".claude/settings.json"))["hooks"]["SessionStart"]
+    assert (others, ours["matcher"], len(ours["hooks"])) == (kept, f"{old}|fork", 1)
+    assert "exit 1" not in files.read(".claude/settings.json")
+    files.write(".claude/settings.json", json.dumps({"hooks": released}))
+    folder.run("connect", "claude-code", "--remove")
+    left = json.loads(files.read(".claude/settings.json"))
+    assert left == ({"hooks": {"SessionStart": kept}} if mine else {})
+
+
+def test_only_an_entry_that_may_write_saves_the_resume_note(folder, home):
+    folder.run("connect", "claude-code")
+    folder.run("connect", "claude-code", "--name", "viewer", "--read-only")
+    assert [len(found) for found in hooks(home).values()] == [1, 1, 1, 1]
+    folder.run("connect", "claude-code", "--read-only")
+    assert list(hooks(home)) == ["SessionStart", "PostToolUse"]
+
+
+def test_the_extension_counts_as_connected_and_an_entry_beside_it_as_double(folder, home):
+    desktop = client_named("claude-desktop", Machine(home=home)).config.parent
+    settings = "Claude Extensions Settings/local.mcpb.contextos.contextos-vault.json"
+    values = {"isEnabled": True, "userConfig": {"vault": str(folder.root)}}
+    Folder(desktop).write(settings, json.dumps(values))
+    assert "No connection" not in folder.run("doctor").stdout
+    assert "this vault twice" in folder.run("connect", "claude-desktop", "--dry-run").stdout
+    Folder(desktop).write(settings, json.dumps(values | {"isEnabled": False}))
+    assert "No connection" in folder.run("doctor").stdout
 
 
 def test_removing_takes_out_only_what_was_added(folder, home):
@@ -89,7 +130,7 @@ def test_a_moved_vault_leaves_no_hook_behind(folder, home, tmp_path):
     folder.run("connect", "claude-code")
     Folder(folder.root.rename(tmp_path / "moved")).run("connect", "claude-code")
     settings = (home / ".claude/settings.json").read_text()
-    assert (settings.count(f"{tmp_path}/moved"), settings.count(f"{folder.root} ")) == (2, 0)
+    assert (settings.count(f"{tmp_path}/moved"), settings.count(f'{folder.root}"')) == (4, 0)
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
 """Define the commands for the servers and Claude Code's hooks: serve, hook, stats and ui."""
 
 import json
+import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -36,12 +37,30 @@ def serve(cli: Invocation, read_only: bool) -> None:
 
 
 @command()
-@click.argument("event", type=click.Choice(["start", "edited"]))
-def hook(cli: Invocation, event: str) -> None:
+@click.argument("event", type=click.Choice(["start", "edited", "save"]))
+@click.option(
+    "--server",
+    default="contextos",
+    metavar="NAME",
+    help="For save: the server's name in the names of its tools. Default: contextos.",
+)
+@click.option(
+    "--env",
+    "variables",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Set a variable, such as CONTEXTOS_STATE_DIR, which a hook has no other way to do.",
+)
+def hook(cli: Invocation, event: str, server: str, variables: tuple[str, ...]) -> int | None:
     """Answer one of Claude Code's hooks. `vault connect` sets this up.
 
-    Whatever goes wrong with the vault, it exits with 0, since 2 would block Claude.
+    Whatever goes wrong with the vault, it never exits with 2, which would block Claude.
     """
+    for variable in variables:
+        name, _, value = variable.partition("=")
+        os.environ[name] = value
+    if event == "save":
+        return _save_conversation(cli, server)
     try:
         if event == "start":
             text = _tool_handlers(cli).orientation()
@@ -54,6 +73,7 @@ def hook(cli: Invocation, event: str) -> None:
     elif text:
         output = {"hookEventName": "PostToolUse", "additionalContext": text}
         click.echo(json.dumps({"hookSpecificOutput": output}))
+    return None
 
 
 @command()
@@ -132,12 +152,43 @@ def _tool_handlers(cli: Invocation) -> "ToolHandlers":
     return ToolHandlers(cli.vault.root, as_date(cli.today), read_only=True)
 
 
-def _findings_for_edit_event(cli: Invocation) -> str:
-    """Read Claude Code's event from standard input, and return the edited note's findings."""
+def _save_conversation(cli: Invocation, server: str) -> int:
+    """Update the resume note from the log that Claude Code's event names, and return a status.
+
+    Nothing goes to standard output, which Claude Code may hand to the model.
+    """
+    from contextos_vault.frontends.mcp.session_end import save_conversation
+    from contextos_vault.markdown.dates import as_date
+    from contextos_vault.storage.host_settings import is_read_only
+    from contextos_vault.vault.layout import find_vault
+
+    if is_read_only():
+        return 0
+    try:
+        if log := _read_event().get("transcript_path"):
+            root = find_vault(cli.folder)
+            save_conversation(root, as_date(cli.today), Path(log).expanduser(), server)
+    except Exception as error:
+        print_notice(f"The resume note was not updated: {as_vault_error(error)}")
+        return 1
+    return 0
+
+
+def _read_event() -> dict[str, Any]:
+    """Return Claude Code's event from standard input, or an empty one if it is malformed."""
     try:
         event = json.loads(sys.stdin.buffer.read(_MAX_EVENT))
+    except ValueError:
+        return {}
+    return event if isinstance(event, dict) else {}
+
+
+def _findings_for_edit_event(cli: Invocation) -> str:
+    """Read Claude Code's event from standard input, and return the edited note's findings."""
+    event = _read_event()
+    try:
         file = Path(event.get("cwd") or ".", event["tool_input"]["file_path"])
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (KeyError, TypeError):
         return ""
     # This runs after every edit in every project, so most calls must end before the library loads.
     if file.suffix.lower() != ".md":

@@ -1,0 +1,94 @@
+"""The hook that keeps the resume note current, fed with logs in Claude Code's form."""
+
+import json
+import os
+from datetime import datetime
+
+import pytest
+from support import CONTEXT, TODAY
+
+from contextos_vault.vault.tokens import count_tokens
+
+RESUME = "z_contextos/system/_resume.md"
+SEARCH = "mcp__contextos__search"
+WRAPPED = f"My own line.\n- As of: {TODAY}\n- Last result: Agreed the price.\n- Next: Ring Ines\n"
+
+
+def call(tool, hour=12, failed=False, **arguments):
+    use = {"type": "tool_use", "id": "t", "name": tool, "input": arguments}
+    result = {"type": "tool_result", "tool_use_id": "t", "is_error": failed}
+    stamp = f"{TODAY}T{hour:02}:00:00.000Z"
+    lines = ({"timestamp": stamp, "message": {"content": [block]}} for block in (use, result))
+    return "".join(f"{json.dumps(line)}\n" for line in lines)
+
+
+def write_resume(vault, text):
+    vault.write(RESUME, text)
+    written = datetime.fromisoformat(f"{TODAY}T10:00Z").timestamp()
+    os.utime(vault.root / RESUME, (written, written))
+
+
+def save(vault, *lines):
+    log = vault.root.parent / "log.jsonl"
+    log.write_text("".join(lines))
+    ran = vault.run("hook", "save", typed=json.dumps({"transcript_path": str(log)}))
+    assert (ran.exit_code, ran.stdout) == (0, "")
+
+
+@pytest.fixture
+def vault(empty):
+    empty.with_two_domains()
+    empty.write("Diary.md", "---\nprivate: true\n---\nzebra\n")
+    write_resume(empty, WRAPPED)
+    return empty
+
+
+def test_later_work_is_added_and_comes_back_at_the_start(vault):
+    edit = call("Edit", file_path=str(vault.root / CONTEXT))
+    huge = json.dumps({"tool_use": "x" * 9_000_000}) + "\n"
+    save(vault, huge, call(SEARCH, query="minimum order"), edit, '{"type": "tool_use", "cut')
+    assert vault.read(RESUME).startswith(WRAPPED)
+    activity = f'{TODAY}, looked up "minimum order"; edited {CONTEXT}'
+    assert activity in vault.run("hook", "start").stdout
+    vault.run("undo")
+    assert vault.read(RESUME) == WRAPPED
+
+
+def test_other_work_and_older_or_failed_calls_change_nothing(vault):
+    before = vault.contents()
+    save(
+        vault,
+        call(SEARCH, hour=9, query="before the wrap"),
+        call(SEARCH, failed=True, query="refused"),
+        call("mcp__contextos__context"),
+        call("mcp__work__search", query="another vault"),
+        call("Edit", file_path=str(vault.root.parent / "README.md")),
+    )
+    for event in ("", "[]", '{"transcript_path": "absent.jsonl"}'):
+        assert vault.run("hook", "save", typed=event).exit_code == 0
+    assert vault.contents() == before
+
+
+def test_nothing_private_secret_or_active_gets_in(vault):
+    diary = str(vault.root / "Diary.md")
+    save(vault, call("Edit", file_path=diary), call(SEARCH, query="zebra"))
+    assert vault.read(RESUME) == WRAPPED
+    save(vault, call(SEARCH, query=f"<%* x %>\n![[Diary.md]] ghp_{'aB3x' * 9}"))
+    added = vault.read(RESUME).removeprefix(WRAPPED)
+    assert added.count("\n") == 1
+    assert not any(text in added for text in ("<%*", "![[", "Diary.md", "aB3x"))
+
+
+@pytest.mark.parametrize("day", [TODAY, "2026-03-01"])
+def test_a_full_note_gives_way_only_if_it_is_of_an_earlier_day(vault, day):
+    full = f"- As of: {day}\n- Last result: {'word ' * 70}end\n- Next: Ring Ines\n"
+    write_resume(vault, full)
+    save(vault, call(SEARCH, query="a long question " * 40))
+    text = vault.read(RESUME)
+    assert "- Next: Ring Ines\n" in text and count_tokens(text) <= 100
+    assert text == full if day == TODAY else "a long question" in text
+
+
+def test_a_folder_that_is_not_set_up_gets_no_file(empty):
+    save(empty, call(SEARCH, query="anything"))
+    assert list(empty.root.iterdir()) == []
