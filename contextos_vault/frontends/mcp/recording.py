@@ -13,7 +13,9 @@ from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import InputError, RefusedError, nearest
 from contextos_vault.frontends.mcp.session import Session
 from contextos_vault.frontends.mcp.tool import ToolResult, require_argument
+from contextos_vault.frontends.mcp.wording import for_tools
 from contextos_vault.frontends.mcp.writer import GuardedWriter
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import clipped, counted, words
 from contextos_vault.rituals.filing import forget
 from contextos_vault.rituals.filing.changes import take_back
@@ -214,7 +216,11 @@ def _hide(draft: Draft, fingerprint: ForgottenFingerprint) -> str:
     forget.hide(draft, fingerprint, confirmed=False)
     if not is_in_a_note:
         return "No note that you can read has those words, but they will be hidden if one does."
-    return (
-        "Hidden: it is no longer served or filed. It is still in the files, and can be brought "
-        "back, until the owner confirms it in the dashboard."
+    return for_tools(
+        Message(
+            "Hidden: it is no longer served or filed. It is still in the files, and can be brought "
+            "back, until the owner confirms it. ",
+            Hint.FORGET,
+            ".",
+        )
     )

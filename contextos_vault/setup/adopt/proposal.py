@@ -157,7 +157,10 @@ def _require_adoptable(snapshot: Snapshot) -> None:
     if snapshot.layout.is_contextos:
         raise already_set_up(snapshot)
     if not snapshot.index.kinds:
-        message = f"{snapshot.root} has no notes to adopt. Make a new vault with `vault init`."
+        message = Message(
+            f"{snapshot.root} has no notes to adopt.",
+            Hint.TERMINAL_ONLY.of(" Make a new vault with `vault init`."),
+        )
         raise InputError("no-notes", message)
 
 
@@ -232,11 +235,17 @@ def _choose_areas(snapshot: Snapshot, owner: InitAnswers) -> tuple[list[Area], l
     if left_out:
         more = f" and {len(left_out) - 10} more" if len(left_out) > 10 else ""
         notes.append(
-            f"Not made domains: {', '.join(left_out[:10])}{more}. "
-            "Choose with --domain, or add one later with `vault new domain NAME`."
+            Message(
+                f"Not made domains: {', '.join(left_out[:10])}{more}. Choose others",
+                Hint.TERMINAL_ONLY.of(" with --domain"),
+                ", or add one later",
+                Hint.TERMINAL_ONLY.of(" with `vault new domain NAME`"),
+                ".",
+            )
         )
     if not areas:
-        notes.append("Notes are filed into domains. Name yours with --areas or --domain.")
+        how = Hint.TERMINAL_ONLY.of(" with --areas or --domain")
+        notes.append(Message("Notes are filed into domains. Name yours", how, "."))
     return sorted(areas.values(), key=lambda area: area.slug), notes
 
 
