@@ -54,6 +54,7 @@ jobs:
           node-version: 20
       - run: npm ci --prefix tests/frontends/mcp/typescript
       - run: npm ci --prefix extension
+      - run: npm ci --prefix tests/setup/claude
       - run: python scripts/test.py
         env:
           CONTEXTOS_TEST_REGISTRY: "1"
