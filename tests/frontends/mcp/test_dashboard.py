@@ -93,3 +93,21 @@ def test_without_a_browser_the_reply_says_so_and_gives_no_address(folder, tmp_pa
         reply = process.open("today")
     assert "error[no-browser]" in reply
     assert "127.0.0.1" not in reply
+
+
+def test_the_hosts_settings_reach_the_server_and_its_dashboard(folder, tmp_path, monkeypatch):
+    browser, exports = tmp_path / "browser", tmp_path / "exports"
+    browser.write_text(BROWSER)
+    browser.chmod(0o755)
+    exports.mkdir()
+    event = "BEGIN:VEVENT\nUID:1\nSUMMARY:Tea tasting\nDTSTART:20260313T120000Z\nEND:VEVENT"
+    (exports / "work.ics").write_text(f"BEGIN:VCALENDAR\n{event}\nEND:VCALENDAR\n")
+    monkeypatch.setenv("CONTEXTOS_EXPORTS_DIR", str(exports))
+    monkeypatch.setenv("CONTEXTOS_READ_ONLY", "perhaps")
+    with server(folder, browser) as process:
+        assert "neither true nor false" in process.open("settings")
+        assert "neither true nor false" not in process.open("health")
+        address = urlsplit((tmp_path / "browser.opened").read_text().split()[0])
+        call = f"http://{address.netloc}/{address.query.removeprefix('token=')}/call/run_ritual"
+        with build_opener(ProxyHandler({})).open(call, b'{"name": "morning", "text": ""}') as reply:
+            assert b"Tea tasting" in reply.read()
