@@ -56,14 +56,16 @@ def hook(cli: Invocation, event: str, server: str, variables: tuple[str, ...]) -
 
     Whatever goes wrong with the vault, it never exits with 2, which would block Claude.
     """
+    from contextos_vault.storage.host_settings import is_read_only
+
     for variable in variables:
         name, _, value = variable.partition("=")
         os.environ[name] = value
     if event == "save":
-        return _save_conversation(cli, server)
+        return 0 if is_read_only() else _save_conversation(cli, server)
     try:
         if event == "start":
-            text = _tool_handlers(cli).orientation()
+            text = _tool_handlers(cli).orientation(server_is_read_only=is_read_only())
         else:
             text = _findings_for_edit_event(cli)
     except Exception as error:
@@ -159,11 +161,8 @@ def _save_conversation(cli: Invocation, server: str) -> int:
     """
     from contextos_vault.frontends.mcp.session_end import save_conversation
     from contextos_vault.markdown.dates import as_date
-    from contextos_vault.storage.host_settings import is_read_only
     from contextos_vault.vault.layout import find_vault
 
-    if is_read_only():
-        return 0
     try:
         if log := _read_event().get("transcript_path"):
             root = find_vault(cli.folder)

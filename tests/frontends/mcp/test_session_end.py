@@ -5,7 +5,7 @@ import os
 from datetime import datetime
 
 import pytest
-from support import CONTEXT, TODAY
+from support import CONTEXT, TODAY, Folder
 
 from contextos_vault.vault.tokens import count_tokens
 
@@ -92,3 +92,12 @@ def test_a_full_note_gives_way_only_if_it_is_of_an_earlier_day(vault, day):
 def test_a_folder_that_is_not_set_up_gets_no_file(empty):
     save(empty, call(SEARCH, query="anything"))
     assert list(empty.root.iterdir()) == []
+
+
+def test_read_only_hooks_save_nothing_and_offer_no_setup(vault, new_folder, monkeypatch):
+    fresh = Folder(new_folder())
+    assert "`setup`" in fresh.run("hook", "start").stdout
+    monkeypatch.setenv("CONTEXTOS_READ_ONLY", "true")
+    assert "`setup`" not in fresh.run("hook", "start").stdout
+    save(vault, call(SEARCH, query="anything"))
+    assert vault.read(RESUME) == WRAPPED
