@@ -7,8 +7,11 @@ python benchmarks/growth.py windows obsidian-hub PYTHON    # both sizes, on Linu
 
 import argparse
 import shutil
+import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -20,6 +23,8 @@ from measuring import Program, duration, hardware, our_program, print_head, prin
 REPOSITORY = Path(__file__).resolve().parents[1]
 # What the `vault` program runs.
 START = ("-c", "from contextos_vault.frontends.cli.main import main; main()")
+# Under Wine, Python cannot start with a file for its output.
+THROUGH_PIPE = ("bash", "-o", "pipefail", "-c", '"$0" "$@" 2>&1 | cat')
 WARM_WORK = {"validate": ["validate"], "search": ["search", "how do I track a weekly review"]}
 
 
@@ -30,8 +35,19 @@ def on_both_systems(vault: Path, home: Path, windows_python: Path) -> list[Progr
     paths = {k: f"Z:{v}" for k, v in env.items() if k.startswith(("CONTEXTOS_", "PYTHONPATH"))}
     return [
         replace(linux, command=[sys.executable], env={**linux.env, "PYTHONPATH": str(REPOSITORY)}),
-        replace(windows, command=[windows_python.absolute()], env=env | paths),
+        replace(windows, command=[*THROUGH_PIPE, windows_python], env=env | paths),
     ]
+
+
+@contextmanager
+def wine_running(python: Path) -> Iterator[None]:
+    """Wine's own start would otherwise count as Python's, and flatter every ratio."""
+    pipe = subprocess.PIPE
+    command = [python, "-c", "import sys; print(flush=True); sys.stdin.read()"]
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as process:
+        assert process.stdout
+        process.stdout.readline()
+        yield
 
 
 def compare_systems(hub: Path, windows_python: Path, scratch: Path, runs: int) -> None:
@@ -93,7 +109,10 @@ def main() -> None:
         if options.kind == "hub":
             compare_sizes(options.vault, Path(folder), options.times, options.runs)
         elif options.kind == "windows":
-            compare_systems(options.vault, options.python, Path(folder), options.runs)
+            with wine_running(options.python.absolute()):
+                compare_systems(
+                    options.vault, options.python.absolute(), Path(folder), options.runs
+                )
         else:
             compare_ages(options.vault, Path(folder), options.only, options.runs)
     print(f"\n{hardware()}.")
