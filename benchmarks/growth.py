@@ -59,6 +59,8 @@ def compare_systems(hub: Path, windows_python: Path, scratch: Path, runs: int) -
     print_head("Work", "Linux", "To its Python", "Wine", "To its Python", "Ratio of the two")
     for name, vault in vaults.items():
         systems = on_both_systems(vault, scratch / f"home-{name}", windows_python)
+        for system in systems:  # a search would index only a part of a large vault
+            system.run(*START, "index")
         for work, words in WARM_WORK.items():
             findings = "files? checked" if work == "validate" else ""
             rounds = [
