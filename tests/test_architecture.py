@@ -24,6 +24,7 @@ MAY_READ_PRIVATE = {
     "vault/content/templates.py": "What is made from a private template is private.",
     "editing/draft.py": "An edit changes the file as it is.",
     "editing/links.py": "Links in private notes follow a move.",
+    "editing/log_edits.py": "A private log's edits are found too, and the page shows no text.",
     "editing/meetings.py": "A private transcript is not imported twice.",
     "editing/regroup/names.py": "Tags and properties in private notes follow a domain.",
     "editing/regroup/steps.py": "Private logs keep their seals.",

@@ -16,7 +16,7 @@ from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.cache import digest_of
 from contextos_vault.vault.content.domains import domain_named, domains
 from contextos_vault.vault.content.overwritten import overwritten_lines
-from contextos_vault.vault.content.receipts import is_in_a_copy, lost_results
+from contextos_vault.vault.content.receipts import Receipt, is_in_a_copy, lost_results
 from contextos_vault.vault.content.seals import (
     Seal,
     broken_seals,
@@ -80,14 +80,18 @@ def accept_rewrites(draft: Draft, names: Sequence[str]) -> str:
     return "\n".join(accepted) or "The logs are sealed, and no finished entry had changed."
 
 
-def _accept_missing_lines(draft: Draft, logs: set[str] | None) -> int:
-    """Keep what is missing from these logs, or from all, from coming back. Return how much is.
+def receipts_of_missing_lines(snapshot: Snapshot, logs: set[str] | None) -> set[Receipt]:
+    """Return the receipts of the lines that are gone from these logs, or from all.
 
-    A line that a conflict copy still has was lost in a sync, and so comes back all the same.
+    A line that a conflict copy still has was lost in a sync, and so does not count.
     """
-    snapshot = draft.snapshot
     receipts = [r for r in stored_receipts(snapshot) if logs is None or r.destination in logs]
-    missing = {r for r in lost_results(snapshot, receipts) if not is_in_a_copy(snapshot, r)}
+    return {r for r in lost_results(snapshot, receipts) if not is_in_a_copy(snapshot, r)}
+
+
+def _accept_missing_lines(draft: Draft, logs: set[str] | None) -> int:
+    """Keep what is missing from these logs, or from all, from coming back. Return how much is."""
+    missing = receipts_of_missing_lines(draft.snapshot, logs)
     drop_receipts(draft, lambda receipt: receipt in missing)
     return len({(receipt.destination, receipt.result) for receipt in missing})
 

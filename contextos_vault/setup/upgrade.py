@@ -1,5 +1,6 @@
 """`vault upgrade`: bring the toolkit's own files in a vault up to this version."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import PurePosixPath
@@ -120,10 +121,13 @@ class UpgradeReport:
         return [_HEADINGS[status], *rows, *advice, ""] if files else []
 
 
-def upgrade(draft: Draft, *, take_new: bool = False) -> UpgradeReport:
+def upgrade(
+    draft: Draft, *, take_new: bool = False, take: Collection[str] = (), keep: Collection[str] = ()
+) -> UpgradeReport:
     """Add, replace or merge each bundled file, and never lose what the user wrote.
 
     With `take_new`, a file that cannot be merged is archived and replaced, instead of left.
+    `take` does that for only some files. Those in `keep` stay, and count as decided.
     """
     snapshot = draft.snapshot
     _require_contextos(snapshot)
@@ -139,8 +143,11 @@ def upgrade(draft: Draft, *, take_new: bool = False) -> UpgradeReport:
         if snapshot.is_private(snapshot.spelled(path)):
             outcome = FileUpgrade(path, UpgradeStatus.PRIVATE)
         elif draft.is_taken(path):
+            if snapshot.spelled(path) in keep:
+                record.files[path] = ShippedFile(text)  # all that differs is now the user's edit
             entry = record.files.get(path, ShippedFile())
-            outcome = _update_file(draft, path, text, entry, take_new=take_new)
+            takes_new = take_new or snapshot.spelled(path) in take
+            outcome = _update_file(draft, path, text, entry, take_new=takes_new)
         elif path in record.files:
             outcome = _absent_file(path, record.files[path])
         else:

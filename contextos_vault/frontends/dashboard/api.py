@@ -11,15 +11,23 @@ from contextos_vault.editing.conflicts import settle_copy
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.fixes import apply_fixes
+from contextos_vault.editing.private_marks import (
+    mark_private,
+    markable_paths,
+    remove_private_entry,
+    unmark_note,
+)
 from contextos_vault.editing.remedies import (
     changed_meanwhile,
     close_listed_task,
     fix_finding,
     mark_reviewed,
 )
+from contextos_vault.editing.seals import accept_rewrites
 from contextos_vault.editing.service import Edits, Plan
 from contextos_vault.editing.workspace import Workspace, WriteResult
 from contextos_vault.errors import InputError, RefusedError
+from contextos_vault.frontends.dashboard import settings
 from contextos_vault.frontends.dashboard.canvas import COLOURS, save_canvas
 from contextos_vault.frontends.dashboard.changes import (
     change_digest,
@@ -33,7 +41,7 @@ from contextos_vault.frontends.dashboard.health import conflict_view, health_vie
 from contextos_vault.frontends.dashboard.inline_text import Json, line_rows, spans, split_lines
 from contextos_vault.frontends.dashboard.metro import metro_map
 from contextos_vault.frontends.dashboard.titles import ritual_title
-from contextos_vault.frontends.dashboard.today import today_view, unread_view
+from contextos_vault.frontends.dashboard.today import hidden_view, today_view, unread_view
 from contextos_vault.frontends.dashboard.wording import for_page
 from contextos_vault.hints import join_messages
 from contextos_vault.markdown.text import counted
@@ -44,7 +52,7 @@ from contextos_vault.search.index.background import BackgroundIndexer
 from contextos_vault.search.index.search_index import build_index
 from contextos_vault.setup.init import InitAnswers
 from contextos_vault.setup.upgrade import upgrade
-from contextos_vault.sources.service import ReadOptions, SourceService
+from contextos_vault.sources.service import SourceService
 from contextos_vault.storage.change import Change
 from contextos_vault.storage.file_events import listening
 from contextos_vault.vault.content.domains import domains, public_domains
@@ -66,6 +74,8 @@ class DashboardApi:
         self._edits = Edits(partial(workspace.write, checked=True, by_owner=True))
         self._rituals = RitualService(workspace.snapshot, workspace.write, Answerer.PERSON)
         self._filing = FilingService(workspace)
+        write_checked = partial(workspace.write, checked=True)
+        self._sources = SourceService(workspace.snapshot, write_checked, dry_run=False)
         self.forms = FormsApi(workspace)
 
     @contextmanager
@@ -156,6 +166,38 @@ class DashboardApi:
                 return diff_view(snapshot, Change("", tuple(self._journal.files_of(record))))
         raise InputError("unknown-id", f"Change {number} is no longer on record.")
 
+    def settings(self) -> Json:
+        """Return the Settings view."""
+        snapshot = self._workspace.snapshot()
+        hidden = hidden_view(snapshot, self._filing)
+        return settings.settings_view(self._workspace, snapshot) | {"hidden": hidden}
+
+    def log_edits(self, domain: str) -> Json:
+        """Return what accepting the edits to a domain's log would accept."""
+        return settings.log_edits_view(self._workspace.snapshot(), domain)
+
+    def upgrade_preview(self) -> Json:
+        """Return what an upgrade would change. Nothing is written."""
+        return settings.upgrade_view(self._workspace)
+
+    def exports(self, folder: str) -> Json:
+        """Return the possible exports in a folder of this computer, or in the usual places."""
+        return settings.exports_view(folder)
+
+    def source_preview(self, place: str, options: Json) -> Json:
+        """Read a source on trial, and return the result. Nothing is written."""
+        chosen = settings.read_options(options)
+        return settings.source_preview(self._workspace, settings.typed_place(place), chosen)
+
+    def markable(self) -> list[str]:
+        """Return the folders and notes that can be marked as private."""
+        return markable_paths(self._workspace.snapshot())
+
+    def private_preview(self, path: str) -> Json:
+        """Return the files that would become private with this one. Nothing is written."""
+        paths = mark_private(Draft(self._workspace.snapshot(), by_owner=True), path)
+        return {"count": len(paths), "paths": paths[: settings.MAX_LISTED]}
+
     def run_briefing(self) -> Json:
         """Run the morning ritual, whose output is already on the page."""
         return self.run_ritual("morning", "") | {"output": []}
@@ -167,7 +209,9 @@ class DashboardApi:
         title = ritual_title(result.ritual)
         failed = [step for step in result.steps if step.status == "failed"]
         if failed:
-            message = " ".join(f"A step of “{title}” failed: {step.detail}" for step in failed)
+            message = " ".join(
+                f"A step of “{title}” failed: {for_page(step.detail)}" for step in failed
+            )
         else:
             message = f"“{title}” ran, and changed {counted(len(written.change.paths), 'note')}."
         if result.pending:
@@ -214,10 +258,15 @@ class DashboardApi:
         """Record that a stale note still holds."""
         return self._edit("marked as reviewed", partial(mark_reviewed, path=path))
 
-    def seal(self, domain: str) -> Json:
-        """Accept the edits to finished entries of a domain's log."""
-        written = self._edits.seal([domain])
-        return self._reply(written, written.result)
+    def seal(self, domain: str, seen: str | None = None) -> Json:
+        """Accept the edits to a domain's log, if they are still those that `log_edits` showed."""
+
+        def plan(draft: Draft) -> str:
+            if seen and settings.log_edits_view(draft.snapshot, domain)["seen"] != seen:
+                raise changed_meanwhile("The log")
+            return accept_rewrites(draft, [domain])
+
+        return self._edit("seal", plan)
 
     def ship(self, project: str) -> Json:
         """Mark a project as shipped, and move it to the completed ones."""
@@ -241,17 +290,35 @@ class DashboardApi:
         written = self._edits.new_project(name, [domain] if domain else [])
         return self._reply(written, written.result)
 
-    def add_source(self, place: str) -> Json:
+    def add_source(self, place: str, options: Json | None = None) -> Json:
         """Add an export's path or a calendar's address as a source."""
-        write = partial(self._workspace.write, checked=True)
-        sources = SourceService(self._workspace.snapshot, write, dry_run=False)
-        # Windows puts quotes around a path that is copied from Explorer.
-        written = sources.add(place.strip('"'), None, ReadOptions())
-        return self._reply(written, written.result)
+        chosen = settings.read_options(options)
+        return self._plain_reply(self._sources.add(settings.typed_place(place), None, chosen))
 
-    def upgrade(self) -> Json:
-        """Bring the template and ritual files up to this version."""
-        written = self._workspace.write("upgrade", upgrade, checked=True, by_owner=True)
+    def remove_source(self, name: str) -> Json:
+        """Stop reading a source."""
+        return self._plain_reply(self._sources.remove(name))
+
+    def mark_private(self, path: str) -> Json:
+        """Make a note or a folder private. No validation error may stand in the way of that."""
+        plan = partial(mark_private, path=path)
+        written = self._workspace.write("marked as private", plan, by_owner=True)
+        return self._plain_reply(written, f"{path} is private.")
+
+    def unmark_private(self, path: str, is_entry: bool) -> Json:
+        """Take off a note's private mark, or an entry of the `private` setting."""
+        unmark = remove_private_entry if is_entry else unmark_note
+        summary = "took off a private mark"
+        return self._plain_reply(
+            self._workspace.write(summary, lambda draft: unmark(draft, path), by_owner=True)
+        )
+
+    def upgrade(self, take: list[str] | None = None, keep: list[str] | None = None) -> Json:
+        """Upgrade the templates and rituals, with the owner's choices for the files that differ."""
+        plan = partial(upgrade, take=take or (), keep=keep or ())
+        written = self._workspace.write(
+            "upgrade", plan, checked=True, by_owner=True, always_undoable=bool(keep)
+        )
         files = counted(len(written.change.paths), "file")
         output = line_rows(self._workspace.snapshot(), written.result.lines)
         shown = {"title": "Upgrade", "output": output}
@@ -331,6 +398,10 @@ class DashboardApi:
     def _edit(self, summary: str, plan: Plan) -> Json:
         written = self._workspace.write(summary, plan, checked=True, by_owner=True)
         return self._reply(written, written.result)
+
+    def _plain_reply(self, written: WriteResult[Any], message: str = "") -> Json:
+        lines = settings.plain_lines(self._workspace.snapshot(), message or written.result)
+        return {"said": [[{"text": line}] for line in lines], "change": written.number}
 
     def _reply(self, written: WriteResult[Any], message: str) -> Json:
         snapshot = self._workspace.snapshot()

@@ -22,7 +22,7 @@ def finding_buttons(snapshot: Snapshot, finding: Finding) -> list[Button]:
         return [calling("It still holds", "mark_reviewed", path=path)]
     if Hint.SEAL in hints:
         return [
-            calling("Accept", "seal", domain=domain.name)
+            opening("Accept the edits", "log-edits") | {"domain": domain.name}
             for domain in domains(snapshot)
             if domain.log == path
         ]

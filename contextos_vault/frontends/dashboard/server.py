@@ -29,6 +29,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from contextos_vault import hints
 from contextos_vault.errors import InputError, RefusedError, VaultError, as_vault_error
 from contextos_vault.frontends.dashboard.api import DashboardApi
 from contextos_vault.frontends.dashboard.forms import FORM_CALLS, IMMEDIATE_CALLS
@@ -45,6 +46,11 @@ CALLS: dict[str, dict[str, tuple[type, ...]]] = {
     "code_context": {"repo": (str,), "query": (str,), "file": (str,), "budget": (int, type(None))},
     "code_map": {"repo": (str,)},
     "change": {"number": (int,)},
+    **{name: {} for name in ("settings", "upgrade_preview", "markable")},
+    "log_edits": {"domain": (str,)},
+    "exports": {"folder": (str,)},
+    "source_preview": {"place": (str,), "options": (dict,)},
+    "private_preview": {"path": (str,)},
     "run_briefing": {},
     "run_ritual": {"name": (str,), "text": (str,)},
     "close_task": {"line": (int,), "text": (str,), "is_done": (bool,)},
@@ -53,13 +59,16 @@ CALLS: dict[str, dict[str, tuple[type, ...]]] = {
     "conflict": {"path": (str,)},
     "settle_copy": {"path": (str,), "keep": (list, type(None)), "seen": (str,)},
     "mark_reviewed": {"path": (str,)},
-    "seal": {"domain": (str,)},
+    "seal": {"domain": (str,), "seen": (str, type(None))},
     "ship": {"project": (str,)},
     "set_up": {"domain": (str,)},
     "new_domain": {"name": (str,)},
     "new_project": {"name": (str,), "domain": (str,)},
-    "add_source": {"place": (str,)},
-    "upgrade": {},
+    "add_source": {"place": (str,), "options": (dict, type(None))},
+    "remove_source": {"name": (str,)},
+    "upgrade": {"take": (list, type(None)), "keep": (list, type(None))},
+    "mark_private": {"path": (str,)},
+    "unmark_private": {"path": (str,), "is_entry": (bool,)},
     "build_index": {},
     "answer": {"run": (str,), "step": (str,), "answer": (dict,)},
     "skip": {"run": (str,), "step": (str,)},
@@ -87,7 +96,7 @@ _SECURITY_HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-_ADVICE = "Open the whole address that `vault ui` printed. It is new at each start."
+_ADVICE = "The address is new at each start. Ask Claude to open the dashboard, or start it again."
 # On Windows `mimetypes` goes by the registry, which often has scripts as plain text.
 _MEDIA_TYPES = {
     "html": "text/html",
@@ -280,7 +289,8 @@ def _open_socket(port: int) -> socket.socket:
     except OSError as error:
         is_taken = error.errno == errno.EADDRINUSE
         cause = "is in use" if is_taken else f"cannot be used ({os.strerror(error.errno or 0)})"
+        advice = " Give another with --port, or leave that out to get a free one."
         raise InputError(
             "port-in-use" if is_taken else "bad-option",
-            f"Port {port} {cause}. Give another with --port, or leave that out to get a free one.",
+            hints.Message(f"Port {port} {cause}.", hints.Hint.TERMINAL_ONLY.of(advice)),
         ) from None

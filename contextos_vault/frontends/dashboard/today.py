@@ -12,6 +12,7 @@ from contextos_vault.frontends.dashboard.ritual_calendar import (
 )
 from contextos_vault.frontends.dashboard.titles import ritual_title
 from contextos_vault.frontends.dashboard.wording import for_page
+from contextos_vault.hints import restore_commands
 from contextos_vault.rituals.filing.operation import Answerer
 from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.questions import current_record
@@ -56,11 +57,6 @@ def today_view(snapshot: Snapshot) -> Json:
 def unread_view(snapshot: Snapshot, filing: FilingService) -> Json:
     """Return the counts of unread passages, what filing changed, and what an assistant hid."""
     queue = unread_queue(snapshot)
-    hidden = None
-    if fingerprints := hidden_fingerprints(snapshot):
-        report = filing.preview_forgetting("")
-        places = list(map(asdict, report.places))
-        hidden = {"places": places, "notes": report.notes, "seen": fingerprints}
     return {
         "summary": queue.summary,
         "count": len(queue.passages),
@@ -69,8 +65,18 @@ def unread_view(snapshot: Snapshot, filing: FilingService) -> Json:
             {"id": change.id, "day": change.day, "text": change.summary}
             for change in recent_changes(snapshot)[:_MAX_LISTED_CHANGES]
         ],
-        "hidden": hidden,
+        "hidden": hidden_view(snapshot, filing),
     }
+
+
+def hidden_view(snapshot: Snapshot, filing: FilingService) -> Json | None:
+    """Return where the text is that an assistant hid, or None if it hid nothing."""
+    fingerprints = hidden_fingerprints(snapshot)
+    if not fingerprints:
+        return None
+    report = filing.preview_forgetting("")
+    notes = list(map(for_page, report.notes))
+    return {"places": list(map(asdict, report.places)), "notes": notes, "seen": fingerprints}
 
 
 def _briefing(snapshot: Snapshot) -> Json:
@@ -153,5 +159,5 @@ def _open_steps(snapshot: Snapshot, record: RunRecord) -> Iterator[Json]:
             "ritual": ritual_title(invocation.ritual),
             "day": str(invocation.day),
             "until": str(step.topic.until) if step.topic else None,
-            "failure": step.detail if step.status == "failed" else None,
+            "failure": for_page(restore_commands(step.detail)) if step.status == "failed" else None,
         }

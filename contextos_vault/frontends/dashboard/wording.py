@@ -37,14 +37,14 @@ HINT_BUTTONS = {
     Hint.LIST_UNREAD: opening("File my notes", "filing"),
     Hint.RUN_EOW: calling("End of week", "run_ritual", name="eow", text=""),
     Hint.RUN_TRANSCRIPT: calling("Transcript", "run_ritual", name="transcript", text=""),
-    Hint.UPGRADE: calling("Upgrade", "upgrade"),
+    Hint.UPGRADE: opening("Upgrade", "upgrade"),
     Hint.VALIDATE: opening("Findings", "findings"),
 }
 
 _LABELS = {hint: f"“{button['label']}”" for hint, button in HINT_BUTTONS.items()}
 _PLACES = {
     Hint.DOCTOR: "the setup check",
-    Hint.NEW_DOMAIN: "“New domain”",
+    Hint.NEW_DOMAIN: "“Add a domain”",
     Hint.REMOVE_SOURCE: "its “Remove” button",
     Hint.BROKEN_RULE: "cause an error",
     Hint.CLOSED_BY_RUN: "closed by its ritual",
@@ -56,10 +56,13 @@ _PLACES = {
     Hint.LIST_RITUALS: "“Rituals” under Today",
     Hint.LIST_RUNS: "“Waiting for you” under Today",
     Hint.LIST_TASKS: "“Tasks” under Today",
-    Hint.SEAL: "“Accept”",
+    Hint.SEAL: "“Accept the edits”",
     Hint.SHIP: "“Ship”",
     Hint.TAKE_BACK: "",  # each filed line has its button
     Hint.UNDO: "“Undo” under Changes",
+    Hint.COLUMN_OPTION: "a choice for the {} column in “Add a source”",
+    Hint.DATE_ORDER_OPTION: "Choose the “Order of dates” in “Add a source”",
+    Hint.DONE_STATUS_OPTION: "“Statuses that mean finished” in “Add a source”",
 }
 PAGE_WORDING = PLAIN_WORDING | _LABELS | _PLACES
 

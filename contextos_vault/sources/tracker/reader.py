@@ -80,6 +80,14 @@ def read(export: Export, reading: Reading) -> None:
     reading.items.extend(task.item for task in _latest_versions(files, reading) if task.item)
 
 
+def headers_of(export: Export) -> list[str]:
+    """Return the column headers of an export's tables, from which a person can choose."""
+    sample = export.members[:_FILES_SAMPLED]
+    headers = (find_header(opening_plain_text(member), KNOWN_KEYS) for member in sample)
+    cells = (cell.strip() for header in headers if header for cell in header.cells)
+    return list(dict.fromkeys(filter(None, cells)))
+
+
 def _format_of(member: ExportFile) -> str | None:
     """Return a tracker's name or "csv" if the file is a table, or else None.
 

@@ -57,8 +57,10 @@ def test_findings_are_dealt_with_from_health(folder, visit):
     folder.write("Tagged.md", "---\ntags: type/link, type/note\n---\n[[Nowhere]]\n")
     page = visit(folder, "health")
     findings = page.locator("#findings")
+    button(page, "Accept the edits: sales/_log").click()
+    page.get_by_role("dialog").get_by_role("button", name="Accept the edits").click()
+    expect(findings).not_to_contain_text("log-rewritten")
     for label, rule in (
-        ("Accept: sales/_log", "log-rewritten"),
         ("It still holds: sales/_context", "context-stale"),
         ("Fix: Tagged", "property-form"),
         ("Ship: van/_index", "project-misfiled"),
@@ -73,6 +75,7 @@ def test_findings_are_dealt_with_from_health(folder, visit):
     broken = findings.locator("details", has_text="link-broken")
     expect(broken.get_by_role("link", name="Open in Obsidian")).to_be_visible()
     button(page, "Upgrade").click()
+    page.get_by_role("dialog").get_by_role("button", name="Upgrade").click()
     expect(page.get_by_role("dialog")).to_contain_text("ritual-wrap.md")
     page.keyboard.press("Escape")
     expect(button(page, "Upgrade")).to_have_count(0)

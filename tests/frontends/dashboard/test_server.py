@@ -54,7 +54,7 @@ def test_only_the_token_from_its_own_host_and_origin_gets_in(ask, folder):
     for origin in ("http://example.com", "null", "http://127.0.0.1:1", "https://127.0.0.1:PORT"):
         status, text, headers = ask("/TOKEN/call/run_briefing", "{}", Origin=origin)
         assert (status, headers["Access-Control-Allow-Origin"]) == (403, None)
-        assert "`vault ui`" in text
+        assert "Ask Claude to open the dashboard" in text
     assert ask("/TOKEN/call/run_briefing")[0] == 405
     assert ask("/TOKEN/page/../server.py")[0] == ask("/TOKEN/page/%2e%2e/server.py")[0] == 404
     assert folder.contents() == before

@@ -49,6 +49,13 @@ export function action(label, name, values = {}, attributes = {}) {
   return h("button", { type: "button", "data-key": `${name} ${JSON.stringify(values)}`, onclick, ...attributes }, label);
 }
 
+/** Say what a call will do, and make it only if the person agrees. */
+export function confirmFirst(label, about, name, values) {
+  const box = dialog(label, h("div.steps", h("p", about), h("div.buttons",
+    h("button.primary", { type: "button", onclick: () => (box.close(), perform(name, values)) }, label),
+    h("button.quiet", { type: "button", onclick: () => box.close() }, "Cancel"))));
+}
+
 export function dialog(title, ...body) {
   const close = h("button.quiet", { type: "button", "aria-label": "Close", onclick: () => box.close() }, "×");
   const box = h("dialog", { "aria-label": title, onclose: () => box.remove() }, h("header", h("h2", title), close), body);

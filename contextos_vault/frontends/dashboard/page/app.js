@@ -9,9 +9,10 @@ import { changesView } from "./views/changes.js";
 import { contextView } from "./views/context.js";
 import { healthView } from "./views/health.js";
 import { mapView } from "./views/map.js";
+import { settingsView } from "./views/settings.js";
 import { todayView } from "./views/today.js";
 
-const VIEWS = { today: todayView, health: healthView, context: contextView, map: mapView, changes: changesView };
+const VIEWS = { today: todayView, health: healthView, context: contextView, map: mapView, changes: changesView, settings: settingsView };
 const openedViews = new Map(); // kept, so that a typed question survives a switch of views
 let current;
 

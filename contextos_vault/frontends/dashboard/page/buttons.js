@@ -5,10 +5,20 @@ import { h } from "./dom.js";
 import { problemNotice } from "./form.js";
 import { announceChange, call } from "./server.js";
 import { keep, keepInput } from "./typed.js";
+import { openAddSource } from "./views/add-source.js";
 import { openConflict } from "./views/conflict.js";
+import { openLogEdits, openMarkPrivate, openUpgrade } from "./views/decisions.js";
 import { openFiling } from "./views/filing.js";
 
-const VIEW_OF_PLACE = { waiting: "today", findings: "health", confirm: "health", distillation: "changes" };
+const VIEW_OF_PLACE = { waiting: "today", findings: "health", confirm: "health", distillation: "changes", history: "changes" };
+const DIALOGS = {
+  filing: () => openFiling(),
+  conflict: ({ path }) => openConflict(path),
+  "log-edits": ({ domain }) => openLogEdits(domain),
+  "add-source": openAddSource,
+  "mark-private": openMarkPrivate,
+  upgrade: openUpgrade,
+};
 const FORMS = {
   "set-up": {
     title: "Set up", name: "set_up", fields: { domain: "A domain to add, if you like" },
@@ -16,17 +26,16 @@ const FORMS = {
   },
   "new-domain": { title: "Add a domain", name: "new_domain", fields: { name: "Its name" }, about: "A domain is an area of your work, such as sales." },
   "new-project": { title: "Add a project", name: "new_project", fields: { name: "Its name", domain: "Its domain" }, about: "A project is a station on its domain's line." },
-  "add-source": {
-    title: "Add a source", name: "add_source", fields: { place: "The export's full path, or the calendar's address" },
-    about: "A source is a calendar, or an export of mail, chat or a tracker, which the briefing reads. Sources are optional.",
+  "add-missing": {
+    title: "Add missing files", name: "set_up", fields: { domain: "A domain to add, if you like" },
+    about: "This adds the folders and notes that this vault lacks, even those that you deleted, and overwrites nothing.",
   },
 };
 
 export function press({ button, event, spec }, goTo) {
   if (spec.call) return performOnce(button, event, spec.call, spec.values);
   button.closest("dialog")?.close();
-  if (spec.opens === "filing") return openFiling();
-  if (spec.opens === "conflict") return openConflict(spec.path);
+  if (spec.opens in DIALOGS) return DIALOGS[spec.opens](spec);
   if (spec.opens in FORMS) return openForm(FORMS[spec.opens]);
   return goTo(VIEW_OF_PLACE[spec.opens], spec.opens);
 }

@@ -13,7 +13,7 @@ export async function call(name, values = {}) {
     const response = await fetch(new URL(`call/${name}`, base), { method: "POST", body: JSON.stringify(values) });
     reply = await response.json();
   } catch {
-    throw new Error("The dashboard did not answer. Run `vault ui` again and open the new address.");
+    throw new Error("The dashboard did not answer. Ask Claude to open the dashboard, or start it again as you did before.");
   }
   if (reply.error) throw new Error(reply.error.message);
   for (const notice of reply.notices) emit("notice", notice);

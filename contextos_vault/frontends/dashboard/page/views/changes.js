@@ -9,7 +9,7 @@ import { diff } from "./diff.js";
 const PAGE = 30;
 
 export function changesView() {
-  const regions = [liveRegion("pending", (data) => place("distillation", pending(data))), liveRegion("history", history)];
+  const regions = [liveRegion("pending", (data) => place("distillation", pending(data))), liveRegion("history", (data) => place("history", history(data)))];
   return {
     element: h("div", heading("Changes", "What is about to change, and a way back from what did."), h("div.columns", regions.map((region) => region.element))),
     refresh: () => Promise.all(regions.toReversed().map((region) => region.refresh())), // the quick one first

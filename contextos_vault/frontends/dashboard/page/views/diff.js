@@ -13,7 +13,7 @@ export function diff({ files, file_count }, key, opened) {
       file.kind !== "changed" && badge(file.kind),
       file.is_private ? badge("private") : h("span.count", h("span.added", `+${file.added}`), " ", h("span.removed", `−${file.removed}`)),
     ],
-    () => lines(file), isOpen);
+    () => diffLines(file), isOpen);
   const records = files.filter((file) => file.is_record);
   return h("div.folds",
     files.filter((file) => !file.is_record).map((file, n) => fold(file, n < opened)),
@@ -22,7 +22,7 @@ export function diff({ files, file_count }, key, opened) {
     file_count > files.length && h("p.muted", `And ${counted(file_count - files.length, "more file")}, not shown.`));
 }
 
-function lines({ path, lines, line_count, is_private }) {
+export function diffLines({ path, lines, line_count, is_private }) {
   if (is_private) return h("p.muted", "This note is private, so its text is not shown.");
   const rows = lines.map((line) => h(KINDS[line[0]] ?? "div", line[0] === "@" ? `line ${Math.max(line.match(/\+(\d+)/)[1], 1)}` : line));
   return h("div", h("p.muted", path), h("div.diff", { "data-key": "lines" }, rows), line_count > lines.length && h("p.muted", `And ${counted(line_count - lines.length, "more line")}, not shown.`));

@@ -24,7 +24,7 @@ export function unreadCard({ summary, count, backlog, filed, hidden }) {
     filed.length > SHOWN_CHANGES && disclosure("filed", `${filed.length - SHOWN_CHANGES} earlier`, () => rows(filed.slice(SHOWN_CHANGES))));
 }
 
-function hiddenText({ places, notes, seen }) {
+export function hiddenText({ places, notes, seen }) {
   const rows = places.map(({ path, line, text, is_own }) =>
     h("li", h("div", h("p", text || "(private)"), h("p.muted", noteLink(path), ` line ${line}${is_own ? ", your own note" : ""}`))));
   return [

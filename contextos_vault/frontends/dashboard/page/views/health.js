@@ -10,7 +10,7 @@ const TONES = { error: "bad", warning: "warn", note: "plain" };
 export function healthView() {
   const { element, refresh } = liveRegion("health", (data) => [
     Boolean(data.unread) && h("p.notice", `The contexts may be outdated: ${data.unread}. `, pageButton({ label: "File my notes", opens: "filing" }, { class: "inline" })),
-    data.can_upgrade && h("p.notice", "This version has newer templates or ritual notes. An upgrade keeps what you wrote in yours. ", action("Upgrade", "upgrade", {}, { class: "inline" })),
+    data.can_upgrade && h("p.notice", "This version has newer templates or ritual notes. An upgrade keeps what you wrote in yours. ", pageButton({ label: "Upgrade", opens: "upgrade" }, { class: "inline" })),
     domains(data),
     h("div.columns.even", place("findings", findings(data)), place("confirm", queue(data))),
   ]);
