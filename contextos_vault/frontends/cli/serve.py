@@ -69,7 +69,7 @@ def hook(cli: Invocation, event: str, server: str, variables: tuple[str, ...]) -
         else:
             text = _findings_for_edit_event(cli)
     except Exception as error:
-        text = f"The ContextOS vault could not be read: {as_vault_error(error)}"
+        text = f"The ContextOS vault could not be read: {_hook_error(error)}"
     if event == "start":
         click.echo(text)
     elif text:
@@ -154,6 +154,13 @@ def _tool_handlers(cli: Invocation) -> "ToolHandlers":
     return ToolHandlers(cli.vault.root, as_date(cli.today), read_only=True)
 
 
+def _hook_error(error: Exception) -> str:
+    """Return an error in the server's wording, since a hook's reader may have no terminal."""
+    from contextos_vault.frontends.mcp.wording import for_tools
+
+    return for_tools(as_vault_error(error).with_hints)
+
+
 def _save_conversation(cli: Invocation, server: str) -> int:
     """Update the resume note from the log that Claude Code's event names, and return a status.
 
@@ -168,7 +175,7 @@ def _save_conversation(cli: Invocation, server: str) -> int:
             root = find_vault(cli.folder)
             save_conversation(root, as_date(cli.today), Path(log).expanduser(), server)
     except Exception as error:
-        print_notice(f"The resume note was not updated: {as_vault_error(error)}")
+        print_notice(f"The resume note was not updated: {_hook_error(error)}")
         return 1
     return 0
 

@@ -289,8 +289,10 @@ def _open_socket(port: int) -> socket.socket:
     except OSError as error:
         is_taken = error.errno == errno.EADDRINUSE
         cause = "is in use" if is_taken else f"cannot be used ({os.strerror(error.errno or 0)})"
-        advice = " Give another with --port, or leave that out to get a free one."
+        advice = hints.Hint.TERMINAL_ONLY.of(
+            " Give another with --port, or leave that out to get a free one."
+        )
         raise InputError(
             "port-in-use" if is_taken else "bad-option",
-            hints.Message(f"Port {port} {cause}.", hints.Hint.TERMINAL_ONLY.of(advice)),
+            hints.Message(f"Port {port} {cause}.", advice),
         ) from None
