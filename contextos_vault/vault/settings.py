@@ -180,16 +180,17 @@ def require_known_format(found: int, known: int, path: str) -> None:
 
 def zone_named(name: str) -> tzinfo:
     """Return the time zone of that name in any letter case, or raise with a suggestion."""
-    from zoneinfo import ZoneInfo, available_timezones
+    from pkgutil import get_data
+    from zoneinfo import ZoneInfo
 
+    # A zone is a file, so on Windows and macOS ZoneInfo would accept and keep any spelling.
+    known = (get_data("tzdata", "zones") or b"").decode().split()
+    spelling = next((zone for zone in known if zone.lower() == name.lower()), name)
     try:
-        return ZoneInfo(name)
+        return ZoneInfo(spelling)
     except (KeyError, ValueError, OSError):
-        known = available_timezones()
-    if same := next((zone for zone in known if zone.lower() == name.lower()), None):
-        return ZoneInfo(same)
-    hint = did_you_mean(name, known) or " Use a name such as Europe/Berlin."
-    raise InputError("unknown-timezone", f'"{name}" is not a time zone.{hint}')
+        hint = did_you_mean(name, known) or " Use a name such as Europe/Berlin."
+        raise InputError("unknown-timezone", f'"{name}" is not a time zone.{hint}') from None
 
 
 def local_zone_name() -> str | None:

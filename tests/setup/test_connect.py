@@ -13,6 +13,7 @@ from contextos_vault.errors import RefusedError
 from contextos_vault.setup import config_file
 from contextos_vault.setup.clients import Machine, client_named
 from contextos_vault.setup.connect import plan_connect
+from contextos_vault.storage.user_dirs import cache_folder
 from contextos_vault.storage.user_files import Replacement, replace_all
 
 OTHERS = """\
@@ -64,9 +65,10 @@ def test_the_entry_is_absolute_and_shares_our_folders(folder, cursor, home, monk
             "PYTHONUTF8": "1",
             "CONTEXTOS_STATE_DIR": os.environ["CONTEXTOS_STATE_DIR"],
             "CONTEXTOS_CONFIG_DIR": os.environ["CONTEXTOS_CONFIG_DIR"],
-            "CONTEXTOS_CACHE_DIR": str(home / "elsewhere/contextos-vault"),
+            "CONTEXTOS_CACHE_DIR": str(cache_folder()),
         },
     }
+    assert sys.platform != "linux" or cache_folder() == home / "elsewhere/contextos-vault"
     assert str(cursor) in said and "quit Cursor fully" in said
     assert "was read-only" in folder.run("connect", "cursor").stdout
 
@@ -170,7 +172,7 @@ def test_a_dry_run_writes_nothing_and_shows_no_key(folder, cursor, home):
     before = Folder(home).contents()
     for option in ("--read-only", "--remove"):
         diff = folder.json("connect", "cursor", "--dry-run", option)["diff"]
-        assert str(folder.root) in diff and "hunter2" not in diff
+        assert json.dumps(str(folder.root)) in diff and "hunter2" not in diff
     assert Folder(home).contents() == before
 
 
