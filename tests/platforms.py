@@ -14,15 +14,15 @@ def posix_only(need):
     return pytest.mark.skipif(WINDOWS, reason=f"Windows has no {need}")
 
 
-def not_under_wine(subject):
-    """Marks a test that should pass on Windows, but in which Wine does not act as Windows does."""
-    return pytest.mark.skipif(WINE, reason=f"Wine cannot judge {subject}")
+def skip_under_wine(subject):
+    """Skip a test that should pass on Windows, but in which Wine does not act as Windows does."""
+    if WINE:
+        pytest.skip(f"Wine cannot judge {subject}")
 
 
 def symlink(link, target):
     """Make a symbolic link, or skip the test where that cannot be done."""
-    if WINE:
-        pytest.skip("Wine cannot judge symbolic links")  # it reports success and makes none
+    skip_under_wine("symbolic links")  # it reports success and makes none
     try:
         link.symlink_to(target, target_is_directory=target.is_dir())
     except OSError as error:

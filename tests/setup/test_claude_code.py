@@ -1,10 +1,12 @@
 import json
+import os
 import shlex
 import subprocess
 from datetime import date
 
 import pytest
 import yaml
+from platforms import WINDOWS
 from support import REPOSITORY, Folder
 
 from contextos_vault.setup.clients import Machine, client_named
@@ -15,7 +17,7 @@ RITUAL = "z_contextos/rituals/ritual-month end.md"
 
 def hooks(home):
     """Return the words of each hook, by event."""
-    events = json.loads((home / ".claude/settings.json").read_text())["hooks"]
+    events = json.loads((home / ".claude/settings.json").read_text("utf-8"))["hooks"]
     return {
         event: [[h["command"], *h.get("args", [])] for group in groups for h in group["hooks"]]
         for event, groups in events.items()
@@ -26,7 +28,10 @@ def test_hooks_need_no_shell_and_no_environment(folder, home):
     vault = Folder(folder.root.rename(folder.root.with_name("Zoë's $HOME `id` & notes")))
     vault.run("connect", "claude-code")
     [start] = hooks(home)["SessionStart"]
-    env = {"PYTHONPATH": str(REPOSITORY)}
+    # Python needs SYSTEMROOT on Windows, and Wine reads file names by LC_ALL.
+    needed = {"SYSTEMROOT", "LC_ALL"} if WINDOWS else set()
+    env = {name: value for name, value in os.environ.items() if name in needed}
+    env["PYTHONPATH"] = str(REPOSITORY)
     ran = subprocess.run(start, input=b"{}", capture_output=True, env=env, cwd="/")
     assert ran.returncode == 0 and b"green-buying" in ran.stdout
     assert vault.json("stats", today=str(date.today()))["calls"] == 1  # it shares our state folder
@@ -84,7 +89,7 @@ def test_removing_takes_out_only_what_was_added(folder, home):
     files.append(".claude/skills/vault-wrap/SKILL.md", "Be brief.\n")
     for options in ([], ["--remove"]):
         assert (
-            "vault-wrap/SKILL.md, which was edited"
+            f"vault-wrap{os.sep}SKILL.md, which was edited"
             in folder.run("connect", "claude-code", *options).stdout
         )
     assert files.read(".claude/settings.json") == settings
@@ -102,7 +107,7 @@ def test_skills_follow_the_rituals(folder, home):
     notes = folder.json("connect", "claude-code")["notes"]
     assert [note.startswith("No skill") for note in notes] == [True, True]
     skills = home / ".claude/skills"
-    _, head, body = (skills / "vault-month-end/SKILL.md").read_text().split("---\n")
+    _, head, body = (skills / "vault-month-end/SKILL.md").read_text("utf-8").split("---\n")
     assert yaml.safe_load(head) == {
         "name": "vault-month-end",
         "description": 'ContextOS month end ritual. Use for "close: it", "! id".',
@@ -121,7 +126,9 @@ def test_two_vaults_keep_their_own_hooks_and_skills(folder, home, tmp_path):
     folder.run("connect", "claude-code")
     work.run("connect", "claude-code", "--name", "work")
     folder.run("connect", "claude-code", "--remove")
-    assert str(folder.root) not in (home / ".claude/settings.json").read_text()
+    assert json.dumps(str(folder.root))[:-1] not in (home / ".claude/settings.json").read_text(
+        "utf-8"
+    )
     assert (home / ".claude/skills/vault-work-morning").exists()
     assert work.json("connect", "claude-code", "--name", "work")["changed"] == []
 
@@ -129,8 +136,9 @@ def test_two_vaults_keep_their_own_hooks_and_skills(folder, home, tmp_path):
 def test_a_moved_vault_leaves_no_hook_behind(folder, home, tmp_path):
     folder.run("connect", "claude-code")
     Folder(folder.root.rename(tmp_path / "moved")).run("connect", "claude-code")
-    settings = (home / ".claude/settings.json").read_text()
-    assert (settings.count(f"{tmp_path}/moved"), settings.count(f'{folder.root}"')) == (4, 0)
+    settings = (home / ".claude/settings.json").read_text("utf-8")
+    new, old = (json.dumps(str(root)) for root in (tmp_path / "moved", folder.root))
+    assert (settings.count(new), settings.count(old)) == (4, 0)
 
 
 @pytest.mark.parametrize(

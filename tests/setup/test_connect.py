@@ -167,7 +167,7 @@ def test_a_dry_run_writes_nothing_and_shows_no_key(folder, cursor, home):
     cursor.write_text(json.dumps(json.loads(OTHERS)))
     folder.run("connect", "cursor")
     cursor.write_text(
-        cursor.read_text("utf-8").replace('"PYTHONUTF8"', '"K": "hunter2", "PYTHONUTF8"')
+        cursor.read_text("utf-8").replace('"PYTHONUTF8"', '"K": "hunter2", "PYTHONUTF8"'), "utf-8"
     )
     before = Folder(home).contents()
     for option in ("--read-only", "--remove"):

@@ -31,7 +31,9 @@ REFUSAL = '{"jsonrpc": "2.0", "id": 1, "error": {"code": 1, "message": "no"}}'
 
 def faults(folder, area):
     checks = folder.json("doctor")["checks"]
-    assert all(bool(check["fix"]) == (check["status"] != "ok") for check in checks)
+    # Without the `semantic` extra, search is fine and still says how to add that.
+    assert all(c["fix"] for c in checks if c["status"] != "ok")
+    assert {c["area"] for c in checks if c["status"] == "ok" and c["fix"]} <= {"search"}
     found = [c for c in checks if c["area"] == area and c["status"] != "ok"]
     return "\n".join(f"{check['status']}: {check['message']}" for check in found)
 

@@ -13,6 +13,7 @@ from string import Template
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
+from platforms import skip_under_wine
 from server_support import said
 from support import REPOSITORY
 
@@ -43,6 +44,7 @@ class Setting(Template):
 @pytest.fixture
 def claude(home, monkeypatch):
     """Runs Claude Code with an empty config folder, and returns what it printed."""
+    skip_under_wine("Claude Code, since npm installed it for Linux")
     if not CLAUDE.exists() and not os.environ.get("CONTEXTOS_TEST_REGISTRY"):
         pytest.skip("Run `npm ci` in tests/setup/claude.")
     for name in list(os.environ):

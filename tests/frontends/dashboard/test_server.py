@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from browser_support import serving
+from platforms import posix_only
 
 from contextos_vault.frontends.dashboard.api import DashboardApi
 from contextos_vault.frontends.dashboard.forms import FORM_CALLS
@@ -84,6 +85,7 @@ def test_each_call_is_a_method_of_the_api():
     assert CALLS.keys() - FORM_CALLS.keys() == public - {"following", "notices"}
 
 
+@posix_only("signals that a process can handle")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_each_start_has_its_own_token_and_stops_cleanly(folder, stop):
     with serving(folder.root) as one, serving(folder.root, "--json") as other:
