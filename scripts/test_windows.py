@@ -89,7 +89,7 @@ def install_python() -> None:
 def install_dependencies() -> None:
     """Install the locked Windows wheels. pip would choose the dependencies that Linux needs."""
     platform = ["--python-platform", "windows", "--python-version", "3.11", "--only-binary=:all:"]
-    wanted = ["--requirements", "pyproject.toml", "--extra", "code", "pip", *TOOLS]
+    wanted = ["--requirements", "pyproject.toml", "--extra=code", "--extra=llm", "pip", *TOOLS]
     target = ["--target", str(PYTHON / "Lib/site-packages"), "--link-mode", "copy"]
     run(VENV / "bin/uv", "pip", "install", "-q", *platform, *target, *wanted, "--constraints", LOCK)
 
