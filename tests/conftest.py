@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from browser_support import browser, visit  # noqa: F401
 from hypothesis import HealthCheck, settings
-from platforms import WINE
 from postgres_server import postgres_server, postgres_url  # noqa: F401
 from support import Folder
 
@@ -34,18 +33,17 @@ gc.set_threshold(100_000)  # as the command sets it
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Otherwise each process that imports numpy starts threads, which spin while they wait.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-MEMORY_FOLDER = Path("Z:/dev/shm" if WINE else "/dev/shm")
+MEMORY_FOLDER = Path("/dev/shm")
 ROOM_NEEDED = 4 * 2**30
 
 
 def pytest_configure():
     """Keep temporary files in memory where Linux allows it, since every write waits for `fsync`."""
-    is_on_linux = sys.platform == "linux" or WINE
-    if not is_on_linux or "TMPDIR" in os.environ or not os.access(MEMORY_FOLDER, os.W_OK):
+    if sys.platform != "linux" or "TMPDIR" in os.environ or not os.access(MEMORY_FOLDER, os.W_OK):
         return
+    memory = os.statvfs(MEMORY_FOLDER)
     # A container's is often small, and may not run the programs that tests write.
-    runs_programs = WINE or not os.statvfs(MEMORY_FOLDER).f_flag & os.ST_NOEXEC
-    if shutil.disk_usage(MEMORY_FOLDER).free >= ROOM_NEEDED and runs_programs:
+    if memory.f_bavail * memory.f_frsize >= ROOM_NEEDED and not memory.f_flag & os.ST_NOEXEC:
         os.environ["TMPDIR"] = tempfile.tempdir = str(MEMORY_FOLDER)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import stat
+import sys
 import unicodedata
 from pathlib import Path, PureWindowsPath
 
@@ -23,6 +24,12 @@ _CLUTTER = frozenset(
 
 def path_inside_vault(root: Path, path: str) -> Path:
     """Return where a vault-relative path really is, and raise if that is outside the vault."""
+    # Windows would take "1:1 Ana.md" for a drive, and "Re: offer.md" for a hidden part of "Re".
+    if sys.platform == "win32" and not re.match(r"[A-Za-z]:|[/\\]", path):
+        for name in path.split("/"):
+            if ":" in name:
+                message = f'Windows allows no ":" in the name "{name}". Try "{legal_name(name)}".'
+                raise InputError("bad-name", message)
     # Another drive is not even looked at, since it may be absent or on the network.
     if not (PureWindowsPath(path).root or Path(path).drive or ".." in path.split("/")):
         try:

@@ -138,6 +138,7 @@ def not_set_up(folder):
 
 
 def missing_model(folder):
+    pytest.importorskip("tokenizers")
     config_path().parent.mkdir(parents=True, exist_ok=True)
     config_path().write_text("embeddings: some/model\nmodel: {provider: openai, name: x}\n")
 
