@@ -77,6 +77,7 @@ class Workspace:
         by_owner: bool = False,
         always_undoable: bool = False,
         undoable: bool = True,
+        automatic: bool = False,
         call: str = "",
     ) -> WriteResult[T]:
         """Run `plan` on a new draft, and commit its edits as one transaction.
@@ -84,7 +85,8 @@ class Workspace:
         The plan runs under the vault's lock, so that no other writer can make it stale. With
         `checked`, edits that add a validation error are refused. A change enters the undo history
         if it is `undoable` and touches a note or folder, or with `always_undoable` even if it
-        touches none. `call` is stored with the change, so that a repeat can be recognised.
+        touches none. An `automatic` one is undone only with an earlier change to the same note.
+        `call` is stored with the change, so that a repeat can be recognised.
         Active content is disarmed, and a notice says so, unless all new text is `by_owner`.
         """
         from contextos_vault.editing.draft import Draft
@@ -101,7 +103,7 @@ class Workspace:
                 record_seals(draft)
             if held := draft.snapshot.held_open():  # the plan has passed over its text
                 raise in_use_refusal(held[0], NOTHING_WRITTEN)
-            change = replace(draft.change(summary), call=call)
+            change = replace(draft.change(summary), call=call, automatic=automatic)
             is_visible = bool(change.paths or change.folders or change.respelled)
             undoable = undoable and (always_undoable or is_visible)
             if dry_run:

@@ -45,6 +45,8 @@ class Change:
     call: str = ""  # a digest of the server call that asked for it, to recognise a retry
     # The old and the new path of a file or folder whose name changes only in letter case.
     respelled: tuple[str, ...] = ()
+    # Nobody asked for it, so it is no step in the history, and stands in the way of no undo.
+    automatic: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.files or self.folders or self.respelled)

@@ -22,7 +22,8 @@ from contextos_vault.storage.in_use import InUseError
 from contextos_vault.storage.reading import read_when_free
 from contextos_vault.storage.user_dirs import state_folder
 
-# Version 2 has no `respelled`. Version 1 also has no `token`, `root`, `other_paths` or `mtimes`.
+# Version 2 has no `respelled` or `automatic`.
+# Version 1 also has no `token`, `root`, `other_paths` or `mtimes`.
 FORMAT = 3
 KEEP_DAYS = 90
 KEEP_BYTES = 200_000_000
@@ -34,7 +35,8 @@ class ChangeRecord:
 
     `number` is its id, `time` is in ISO 8601, and `summary` names the command. If it is an undo,
     `undoes` is the id of the change that it took back. `token` is in the names of its temporary
-    files, and tells them from those of any other vault or computer. `respelled` is as in `Change`.
+    files, and tells them from those of any other vault or computer. `respelled` and `automatic` are
+    as in `Change`.
     """
 
     number: int
@@ -47,6 +49,7 @@ class ChangeRecord:
     call: str = ""
     token: str = ""
     respelled: tuple[str, ...] = ()
+    automatic: bool = False
 
     @property
     def changed(self) -> list[str]:
@@ -94,6 +97,7 @@ class Journal:
             call=change.call,
             token=token or os.urandom(6).hex(),
             respelled=change.respelled,
+            automatic=change.automatic,
         )
         folder = self._folder_of(record.number)
         disk.make_folder(folder)
@@ -154,7 +158,7 @@ class Journal:
                 _discard_if_vault_is_gone(manifest)  # this vault may be only a copy of that one
                 return
 
-    def done(self) -> list[ChangeRecord]:
+    def done(self, *, with_automatic: bool = False) -> list[ChangeRecord]:
         """Return the completed changes, newest first. History ends where a record is damaged."""
         records: list[ChangeRecord] = []
         try:
@@ -162,7 +166,7 @@ class Journal:
         except InputError:
             if not records:
                 raise
-        return records
+        return [record for record in records if with_automatic or not record.automatic]
 
     def made_by(self, call: str, window: timedelta) -> ChangeRecord | None:
         """Return the change that this server call made within `window`, unless it was undone."""

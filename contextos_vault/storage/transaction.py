@@ -161,7 +161,7 @@ class Store:
         record = self.to_undo(number)
         respelled = record.respelled[::-1]
         try:
-            files = in_place([f.reversed() for f in self.journal.files_of(record)], respelled)
+            files = in_place([f.reversed() for f in self._as_left_since(record)], respelled)
             files = [f for f in files if f.before == f.after or not self._holds(f.path, f.after)]
             moved_on = {file.path for file in files if not self._holds(file.path, file.before)}
         except InUseError as error:
@@ -186,6 +186,22 @@ class Store:
             self.journal.discard(record.number)
         self._remove_made_folders(record)
         return record, change
+
+    def _as_left_since(self, record: ChangeRecord) -> list[FileChange]:
+        """Return a change's files, with what automatic changes alone have made of them since.
+
+        An undo then takes those back too. After anyone else's edit, a file is as recorded.
+        """
+        files = {file.path: file for file in self.journal.files_of(record)}
+        versions = {path: {file.after} for path, file in files.items()}
+        for later in reversed(self.journal.done(with_automatic=True)):
+            if later.automatic and later.number > record.number and files.keys() & later.paths:
+                for file in self.journal.files_of(later):
+                    if file.before in versions.get(file.path, ()):
+                        versions[file.path].add(file.after)
+                        if self._holds(file.path, file.after):
+                            files[file.path] = replace(files[file.path], after=file.after)
+        return list(files.values())
 
     def _apply(self, change: Change, record: ChangeRecord) -> None:
         for folder in record.made_folders:

@@ -38,8 +38,7 @@ def save_conversation(root: Path, today: date | None, log: Path, server: str) ->
 
     workspace = Workspace(root, today, confined=True)
     if workspace.snapshot().layout.is_contextos:
-        # With `call`, Claude may undo this change, and so can still reach its own before it.
-        workspace.write(_SUMMARY, lambda draft: _plan(draft, root, calls, prefix), call=_SUMMARY)
+        workspace.write(_SUMMARY, lambda draft: _plan(draft, root, calls, prefix), automatic=True)
 
 
 def _plan(draft: Draft, root: Path, calls: Sequence[ToolCall], prefix: str) -> None:

@@ -297,7 +297,7 @@ class FilingService:
         journal = self._workspace.store.journal
         return [
             record
-            for record in journal.done()
+            for record in journal.done(with_automatic=True)
             if has_forgotten(record.summary, fingerprints)
             or any(
                 forget.bytes_contain(data, fingerprints)

@@ -7,6 +7,9 @@ from datetime import datetime
 import pytest
 from support import CONTEXT, TODAY, Folder
 
+from contextos_vault.editing.workspace import Workspace
+from contextos_vault.errors import RefusedError
+from contextos_vault.storage.journal import Journal
 from contextos_vault.vault.tokens import count_tokens
 
 RESUME = "z_contextos/system/_resume.md"
@@ -50,8 +53,50 @@ def test_later_work_is_added_and_comes_back_at_the_start(vault):
     assert vault.read(RESUME).startswith(WRAPPED)
     activity = f'{TODAY}, looked up "minimum order"; edited {CONTEXT}'
     assert activity in vault.run("hook", "start").stdout
-    vault.run("undo")
-    assert vault.read(RESUME) == WRAPPED
+
+
+def change_with_resume(vault, step):
+    """Change a note and the resume note together, as the server does."""
+
+    def plan(draft):
+        draft.write(CONTEXT, f"{draft.open(CONTEXT).text}{step}\n")
+        draft.write(RESUME, f"{WRAPPED}{step}\n")
+
+    Workspace(vault.root, None).write(step, plan)
+
+
+def save_search(vault, query):
+    write_resume(vault, vault.read(RESUME))
+    save(vault, call(SEARCH, query=query))
+    assert query in vault.read(RESUME)
+
+
+def test_an_undo_passes_over_what_the_hook_wrote(vault):
+    before = vault.contents()
+    for step in ("first", "second"):
+        change_with_resume(vault, step)
+        save_search(vault, "before a compaction")
+        save_search(vault, "at the end")
+    assert "resume note" not in vault.run("history").stdout
+    assert "second" in vault.run("undo").stdout
+    assert "first" in vault.run("undo").stdout
+    assert vault.contents() == before
+
+
+def test_an_undo_keeps_what_the_owner_wrote_before_the_hook(vault):
+    change_with_resume(vault, "first")
+    vault.write(RESUME, f"{vault.read(RESUME)}A later line of mine.\n")
+    save_search(vault, "at the end")
+    with pytest.raises(RefusedError, match="later edits"):
+        Workspace(vault.root, None).undo()
+
+
+def test_forgetting_reaches_the_copies_of_what_the_hook_wrote(vault):
+    save_search(vault, "the zebra merger talks")
+    write_resume(vault, WRAPPED)
+    vault.run("forget", "the zebra merger talks", "--yes")
+    copies = Journal(vault.root).folder.glob("*/*.after")
+    assert not any(b"zebra merger" in copy.read_bytes() for copy in copies)
 
 
 def test_other_work_and_older_or_failed_calls_change_nothing(vault):
