@@ -62,8 +62,12 @@ class ConnectionChecker:
                 yield HealthCheck(client.id, "problem", error.problem, error.fix)
         if not self._is_connected:
             command = clients[0].connect_command(self.root)
-            fix = Hint.CONNECT.of(f"Run `{command}`, or name another client there.")
-            yield HealthCheck("clients", "warning", "No connection to this vault was found.", fix)
+            message = (
+                "No connection to this vault was found. The Claude Desktop extension cannot "
+                "always be seen from here, so pass this over if you use it."
+            )
+            fix = Hint.CONNECT.of(f"Otherwise run `{command}`, or name another client there.")
+            yield HealthCheck("clients", "warning", message, fix)
 
     def _check_client(self, client: ClientApp) -> Iterator[HealthCheck]:
         """Yield the checks of each entry of ours in one client's config."""
