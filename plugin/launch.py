@@ -18,10 +18,12 @@ from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-LOCK = ROOT / "requirements.lock"
+LOCK = ROOT / "requirements-dev.lock"  # the tested versions, as in the extension
 PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+QUICK_HOOKS = ("edited", "save")  # they leave installing, and reporting a fault, to the start hook
 SECONDS_TO_SAVE = 1.0  # Claude Code ends a plugin's SessionEnd hook after 1.5 seconds
 SECONDS_A_DAY = 86_400
+RENAME_TRIES = 20  # one a second
 
 
 def environment_folder(data: Path) -> Path:
@@ -44,14 +46,29 @@ def install(folder: Path) -> None:
     partial = Path(tempfile.mkdtemp(prefix="partial-", dir=folder.parent))
     try:
         run_uv("venv", "--no-project", "--relocatable", "--python", sys.executable, partial)
-        run_uv("pip", "install", "--python", partial / PYTHON, "-r", LOCK.name, "--editable", ".")
-        try:
-            partial.rename(folder)
-        except OSError:
-            if not (folder / PYTHON).exists():  # otherwise the other process was first
-                raise
+        wanted = ["--constraints", LOCK.name, "--editable", ".[semantic]"]
+        run_uv("pip", "install", "--python", partial / PYTHON, *wanted)
+        put_in_place(partial, folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def put_in_place(partial: Path, folder: Path) -> None:
+    """Rename the new environment, unless another process was first.
+
+    Windows refuses while a virus scanner has any of the new files open, so this tries again.
+    """
+    for tries_left in reversed(range(RENAME_TRIES)):
+        try:
+            partial.rename(folder)
+        except OSError as error:
+            if (folder / PYTHON).exists():
+                return
+            if not (tries_left and isinstance(error, PermissionError)):
+                raise
+            time.sleep(1)
+        else:
+            return
 
 
 def run_uv(*arguments: str | Path) -> None:
@@ -80,8 +97,18 @@ def main(data: str, *arguments: str) -> int:
     """Return the exit status. A hook's is never 2, since that would block Claude."""
     folder = environment_folder(Path(data))
     hook = arguments[1] if arguments[0] == "hook" else None
+    vault = arguments[arguments.index("--vault") + 1]
+    # Any other path would start from the plugin's own folder, which an update replaces.
+    if not Path(os.path.expanduser(vault)).is_absolute():  # noqa: PTH111 (Path's can raise)
+        if hook in QUICK_HOOKS:
+            return 0
+        sys.stderr.write(
+            f'ContextOS did not start, because its notes folder "{vault}" is not a full path. '
+            "Give the full path in /plugin configure contextos@contextos.\n"
+        )
+        return 1
     if not folder.exists():
-        if hook in ("edited", "save"):  # these must be quick, and the start hook reports the cause
+        if hook in QUICK_HOOKS:
             return 0
         try:
             install(folder)

@@ -24,7 +24,7 @@ _SETTINGS = {
     "vault": {
         "type": "directory",
         "title": "Notes folder",
-        "description": "Your Obsidian vault, another folder of notes, or a new and empty folder.",
+        "description": "The full path of your Obsidian vault, other notes, or an empty folder.",
         "required": True,
     },
     "read_only": {
@@ -88,6 +88,7 @@ def _marketplace() -> dict[str, Any]:
             "CONTEXTOS_READ_ONLY": "${user_config.read_only}",
             "CONTEXTOS_CALENDAR_URL": "${user_config.calendar_url}",
             "CONTEXTOS_EXPORTS_DIR": "${user_config.exports}",
+            "CONTEXTOS_DOWNLOAD_MODEL": "true",
         },
     }
     plugin = {

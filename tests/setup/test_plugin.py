@@ -5,10 +5,12 @@ import os
 import runpy
 import shutil
 import subprocess
+import sys
 import sysconfig
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from string import Template
+from threading import Timer
 
 import anyio
 import pytest
@@ -69,7 +71,7 @@ def marketplace(tmp_path):
     copy = tmp_path / "Zoë's copy"
     for name in (".claude-plugin", "plugin", "contextos_vault", "template", "rituals", "examples"):
         shutil.copytree(REPOSITORY / name, copy / name)
-    for name in ("pyproject.toml", "requirements.lock", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "requirements-dev.lock", "README.md", "LICENSE"):
         shutil.copy(REPOSITORY / name, copy)
     return copy
 
@@ -97,6 +99,23 @@ def test_claude_code_accepts_the_plugin_and_its_skills(claude):
         assert "Validation passed" in claude("plugin", "validate", path, "--strict")
 
 
+@pytest.mark.parametrize("command", [["serve"], ["hook", "start"]])
+def test_a_notes_folder_inside_the_plugin_is_refused(tmp_path, command):
+    launch = [sys.executable, REPOSITORY / "plugin/launch.py", tmp_path, *command]
+    ran = subprocess.run([*launch, "--vault", "Notes"], input="", capture_output=True, text=True)
+    assert (ran.returncode, ran.stdout) == (1, "") and "not a full path" in ran.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_new_environment_waits_for_a_file_that_is_open(tmp_path):
+    put_in_place = runpy.run_path(str(REPOSITORY / "plugin/launch.py"))["put_in_place"]
+    (tmp_path / "partial").mkdir()
+    with (tmp_path / "partial/scanned").open("w") as held:
+        Timer(0.2, held.close).start()
+        put_in_place(tmp_path / "partial", tmp_path / "env")
+    assert (tmp_path / "env/scanned").exists()
+
+
 def test_the_start_hook_of_connect_runs(claude, folder, home):
     folder.run("connect", "claude-code")
     assert "green-buying" in start_log(claude, home)
@@ -119,6 +138,7 @@ def test_the_plugin_installs_itself_and_then_works_offline(
     install(claude, marketplace, folder)
     assert "green-buying" in start_log(claude, home)
     monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("UV_CACHE_DIR", str(home / "empty-cache"))
     [plugin] = json.loads((marketplace / ".claude-plugin/marketplace.json").read_bytes())["plugins"]
     settings = {
@@ -143,7 +163,8 @@ def test_the_plugin_installs_itself_and_then_works_offline(
         async with Client(start) as session:
             return await said(session, "record", kind="next-step", text="Ring Oskar")
 
-    assert "next conversation" in anyio.run(ask)
+    reply = anyio.run(ask)
+    assert "next conversation" in reply and "downloading a model for search by meaning" in reply
 
     tool = "mcp__plugin_contextos_vault__search"
     blocks = [
