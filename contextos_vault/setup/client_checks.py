@@ -60,7 +60,8 @@ class ConnectionChecker:
                 yield from self._check_client(client)
             except BadConfigError as error:
                 yield HealthCheck(client.id, "problem", error.problem, error.fix)
-        if not self._is_connected:
+        # Only the server has a confined snapshot, and whoever asks through it is connected.
+        if not self._is_connected and not (self.snapshot and self.snapshot.confined):
             command = clients[0].connect_command(self.root)
             message = (
                 "No connection to this vault was found. The Claude Desktop extension cannot "

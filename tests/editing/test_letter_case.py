@@ -59,7 +59,7 @@ def test_an_empty_folder_is_renamed_and_undone(empty):
     (empty.root / "later").mkdir()
     empty.run("mv", "later", "Later")
     assert empty.contents() == {"Later": None}
-    empty.run("undo")
+    assert "renamed   Later to later" in empty.run("undo").stdout
     assert empty.contents() == {"later": None}
 
 

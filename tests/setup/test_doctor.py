@@ -81,6 +81,11 @@ def test_other_servers_and_other_vaults_are_not_started(folder, cursor, home, st
     assert "No connection" in faults(folder, "clients") and not started.exists()
 
 
+def test_a_check_through_the_server_never_says_that_nothing_is_connected(folder):
+    checks = run_checks(Snapshot.load(folder.root, confined=True), start_servers=False)
+    assert "No connection" not in str(checks)
+
+
 @pytest.mark.parametrize("linked", [False, True])
 def test_an_entry_inside_the_vault_is_started_only_as_we_wrote_it(folder, cursor, started, linked):
     file = folder.root / ("mcp.json" if linked else ".mcp.json")

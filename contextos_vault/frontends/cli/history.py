@@ -53,6 +53,8 @@ def undo(cli: Invocation, number: int | None) -> None:
     lines = [f'{verb} "{record.summary}" of {_to_the_minute(record.time)}:']
     removed = {file.path for file in written.change.files if file.after is None}
     lines += [f"  {'removed ' if p in removed else 'restored'}  {p}" for p in written.change.paths]
+    if written.change.respelled:
+        lines.append(f"  renamed   {' to '.join(written.change.respelled)}")
     cli.show_written(written, {"undone": record.number}, lines)
 
 

@@ -37,6 +37,13 @@ def output(*command, cwd=None, **variables):
     return done.stdout
 
 
+def require_shell(shell):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    if shell == "bash" and output("bash", "-c", "echo $BASH_VERSION").startswith("3."):
+        pytest.skip("Completion needs bash 4.4, and macOS comes with 3.2")
+
+
 def offered(line, cwd):
     """What the shell's script is told when Tab is pressed at the end of `line`."""
     position = str(len(shlex.split(f"{line}x")) - 1)
@@ -78,8 +85,7 @@ def typed_into(shell, keys, cwd):
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_tab_completes_commands_domains_and_awkward_paths_under_both_names(folder, shell):
-    if not shutil.which(shell):
-        pytest.skip(f"{shell} is not installed")
+    require_shell(shell)
     name = "Scratch Pad/Mira's $plan (old).md"
     folder.write(name, "An idea.\n")
     assert SHELLS[shell][1] in output("vault", "completion", "--help")
@@ -142,5 +148,6 @@ def test_tab_writes_nothing_and_needs_no_working_settings(folder, home):
 
 
 def test_asked_as_contextos_it_leaves_another_programs_vault_alone():
+    require_shell("bash")
     listed = output("bash", "-c", 'eval "$(contextos completion bash)"; complete -p')
     assert [line.split()[-1] for line in listed.splitlines()] == ["contextos"]
