@@ -59,16 +59,17 @@ def test_helpers_run_neither_the_callers_script_nor_a_file_in_the_vault(empty, t
     for n in range(3 * workers.ITEMS_A_PROCESS):
         empty.write(f"n{n}.md", f"[[n{n + 1}]] otter{n}")
     empty.write("pickle.py", "open('ran', 'w')")
+    # Few notes have a word like the query, so a first search finds it on the slowest computer.
     script = tmp_path / "script.py"
     script.write_text(
         "from contextos_vault import Vault\n"
         f"open({str(tmp_path / 'runs')!r}, 'a').write('x')\n"
         "vault = Vault.open('.')\n"
-        "print(len(vault.validate().findings), vault.search('otter77').results[0].path)"
+        "print(len(vault.validate().findings), vault.search('otter1177').results[0].path)"
     )
     done = subprocess.run(
         [sys.executable, script], cwd=empty.root, capture_output=True, encoding="utf-8"
     )
-    assert (done.stdout, done.stderr) == ("1 n77.md\n", "")
+    assert (done.stdout, done.stderr) == ("1 n1177.md\n", "")
     assert (tmp_path / "runs").read_text("utf-8") == "x"
     assert not (empty.root / "ran").exists()
