@@ -138,6 +138,8 @@ class Run:
     def all_notices(self) -> list[str]:
         """Return each notice once: first those on the sources, then those of the steps."""
         notices = self.sources.notices
+        if self.sources.unused_files and self.is_new_advice(self.sources.unused_files):
+            notices.append(self.sources.unused_files)
         if missing := [kind for kind in self.sources.missing_kinds if self.is_new_advice(kind)]:
             notices.append(Message(f"Not set up: {', '.join(missing)}. ", Hint.ADD_SOURCE, "."))
         return list(dict.fromkeys([*notices, *self.notices]))

@@ -29,6 +29,7 @@ class RitualSources:
         self._snapshot = snapshot
         self._results: dict[tuple[SourceKind, date, date], list[SourceResult]] = {}
         self.missing_kinds: dict[str, None] = {}  # the names of those that are not set up
+        self.unused_files = ""  # a notice on the files in the exports folder that are no exports
         self._old_exports: dict[str, date] = {}
         self._problems: dict[str, None] = {}
 
@@ -72,6 +73,10 @@ class RitualSources:
         is_daily = kind in (SourceKind.MAIL, SourceKind.CHAT)
         expected = max(since if is_daily else date.min, self._snapshot.today - _OLD_EXPORT)
         for fetched in results:
+            if fetched.is_unused:
+                notice = restore_commands(f"{fetched.name}: {fetched.problem}")
+                self.unused_files = map_text(notice, escape)
+                continue
             self._problems |= dict.fromkeys(
                 map_text(restore_commands(problem), escape) for problem in _problems_of(fetched)
             )

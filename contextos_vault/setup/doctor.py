@@ -15,6 +15,7 @@ from contextos_vault.models.embeddings.loading import has_semantic_extra, load_e
 from contextos_vault.search.index.search_index import SearchIndex, with_index
 from contextos_vault.setup.client_checks import ConnectionChecker, HealthCheck
 from contextos_vault.setup.clients import Machine
+from contextos_vault.sources.configured import all_sources
 from contextos_vault.sources.listing import list_sources
 from contextos_vault.storage.journal import Journal
 from contextos_vault.storage.leftovers import find_leftovers
@@ -80,7 +81,9 @@ def _check_settings(snapshot: Snapshot) -> Iterator[HealthCheck]:
     """Check that the vault has settings, and that they name its owner and time zone."""
     settings = snapshot.settings
     file = snapshot.layout.settings
-    values = {"timezone": settings.timezone, "me.name": settings.name, "me.emails": settings.emails}
+    values: dict[str, object] = {"timezone": settings.timezone, "me.name": settings.name}
+    if not settings.name or all_sources(snapshot)[0]:  # an address matters only in sources
+        values["me.emails"] = settings.emails
     if not snapshot.exists(file):
         state = f"has no {file}" if snapshot.layout.is_contextos else "is a plain vault"
         fix: str = Message(Hint.INIT, " sets it up, and overwrites nothing.")
@@ -142,8 +145,10 @@ def _check_sources(snapshot: Snapshot) -> Iterator[HealthCheck]:
             fix = Message(
                 "Correct that, or drop the source with ", Hint.REMOVE_SOURCE.of("NAME"), "."
             )
+            if source.from_host:
+                fix = Message("Correct that, or clear it in the extension's or plugin's settings.")
             yield HealthCheck("sources", "problem", Message(f"{head} ", remarks), fix)
-        elif source.state == "old":
+        elif source.state in ("old", "unused"):
             yield HealthCheck("sources", "warning", head, remarks)
         else:
             yield HealthCheck("sources", "ok", f"{head} {remarks}".strip())

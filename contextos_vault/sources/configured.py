@@ -38,6 +38,7 @@ _ADDRESS = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]+://")
 # The steps of one ritual, and the rituals of one chain, share a download.
 _REUSE_DOWNLOAD_FOR = timedelta(minutes=5)
 _MAX_NAMES = 3  # of the files in the exports folder that are not read
+_TABLE_EXTENSIONS = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Source:
     url: str = field(default="", repr=False)
     from_host: bool = False  # given in the settings of the extension or the plugin
     problem: str = ""  # why it cannot be read, if that is known without trying
+    is_unused: bool = False  # it stands for files that are no exports, and `problem` names them
 
     @property
     def kind(self) -> SourceKind | None:
@@ -78,6 +80,7 @@ class SourceResult:
     kind: SourceKind | None  # None when it could not be determined
     reading: Reading | None
     problem: str = ""  # the cause and the next step, without the source's name
+    is_unused: bool = False  # as in `Source`
 
 
 def read_sources(
@@ -100,11 +103,8 @@ def read_sources(
 
 def all_sources(snapshot: Snapshot) -> tuple[list[Source], list[SourceResult]]:
     """Return every source, and a failure if the user's `sources.json` cannot be used."""
-    own, hosted = vault_sources(snapshot), host_sources(snapshot)
-    try:
-        return [*own, *outside_sources(snapshot), *hosted], []
-    except VaultError as error:
-        return [*own, *hosted], [SourceResult(external_sources.NAME, None, None, error.message)]
+    added, failures = _added_sources(snapshot)
+    return [*added, *host_sources(snapshot)], failures
 
 
 def fetch(
@@ -126,7 +126,7 @@ def fetch(
     if kind and kind not in kinds:
         return SourceResult(source.name, kind, None)
     if source.problem:
-        return SourceResult(source.name, kind, None, source.problem)
+        return SourceResult(source.name, kind, None, source.problem, source.is_unused)
     reading = Reading(_with_options(request, source))
     try:
         if source.url:
@@ -137,9 +137,8 @@ def fetch(
         with open_export(readable_path(snapshot, source)) as whole:
             export, left_out = without_private(snapshot, whole)
             if source.from_host and kind:
-                return SourceResult(
-                    source.name, kind, _read_part(export, kind, reading, never_store)
-                )
+                rest = _without_added(snapshot, export)
+                return SourceResult(source.name, kind, _read_part(rest, kind, reading, never_store))
             if left_out:
                 reading.note(left_out)
             if not export.members and (left_out or kind is SourceKind.TRANSCRIPT) and kind:
@@ -256,8 +255,26 @@ def explain_error(error: Exception, never_store: Collection[str]) -> str:
         return slow_pattern.message
 
 
+def _added_sources(snapshot: Snapshot) -> tuple[list[Source], list[SourceResult]]:
+    """Return what `all_sources` does, without the host's sources."""
+    own = vault_sources(snapshot)
+    try:
+        return [*own, *outside_sources(snapshot)], []
+    except VaultError as error:
+        return own, [SourceResult(external_sources.NAME, None, None, error.message)]
+
+
+def _without_added(snapshot: Snapshot, folder: Export) -> Export:
+    """Return the exports folder without the files that were added as sources themselves."""
+    added, _ = _added_sources(snapshot)
+    places = {Path(os.path.realpath(snapshot.root / s.entry.path)) for s in added if not s.url}
+    inside = [place for place in places if folder.path in place.parents]
+    kept = (m for m in folder.members if not (m.path and any(map(m.path.is_relative_to, inside))))
+    return replace(folder, members=tuple(kept))
+
+
 def _parts_of(snapshot: Snapshot, whole: Source) -> list[Source]:
-    """Return a source for each kind in the exports folder, and one that names what is not read."""
+    """Return a source for each kind in the exports folder, and others for what is not read."""
     path = Path(whole.entry.path)
     advice = "Choose another exports folder in the settings of the extension or the plugin."
     if not (path.is_absolute() and path.is_dir()):
@@ -266,7 +283,7 @@ def _parts_of(snapshot: Snapshot, whole: Source) -> list[Source]:
         raise _unusable(f"The folder {whole.where} holds the vault itself. {advice}")
     with open_export(readable_path(snapshot, whole)) as everything:
         folder, private = without_private(snapshot, everything)
-    files = sort_files(folder)
+    files = sort_files(_without_added(snapshot, folder))
     parts = [
         replace(whole, name=f"exports-{kind}", entry=replace(whole.entry, kind=kind))
         for kind in SourceKind
@@ -275,19 +292,29 @@ def _parts_of(snapshot: Snapshot, whole: Source) -> list[Source]:
     problems = [*files.problems[:_MAX_NAMES]]
     if more := len(files.problems[_MAX_NAMES:]):
         problems.append(f"{counted(more, 'more zip')} cannot be opened.")
-    if files.unknown:
-        names = ", ".join(files.unknown[:_MAX_NAMES])
-        if more := len(files.unknown[_MAX_NAMES:]):
-            names += f" and {more:,} more"
-        problems.append(f"Not in a known format: {names}. Move such files out of {path.name}.")
     if count := folder.unreachable_count:
         problems.append(f"Not read, being a link, in the cloud only or closed to you: {count:,}.")
-    if private:
-        problems.append(private)
+    never_store = tuple(snapshot.settings.never_store)
     if problems:
-        problem = clean_text(" ".join(problems), tuple(snapshot.settings.never_store))
-        parts.append(replace(whole, name="exports-other", problem=problem))
+        parts.append(replace(whole, problem=clean_text(" ".join(problems), never_store)))
+    if unused := f"{_unknown_files_text(files.unknown)} {private}".strip():
+        problem = clean_text(unused, never_store)
+        parts.append(replace(whole, name="exports-other", problem=problem, is_unused=True))
     return parts
+
+
+def _unknown_files_text(names: Sequence[str]) -> str:
+    """Return sentences on the files that are no exports, with any tables among them first."""
+    if not names:
+        return ""
+    tables = [name for name in names if name.lower().endswith(_TABLE_EXTENSIONS)]
+    listed = ", ".join([*dict.fromkeys([*tables, *names])][:_MAX_NAMES])
+    if more := len(names[_MAX_NAMES:]):
+        listed += f" and {more:,} more"
+    text = f"Not read, being in no known format: {listed}."
+    if tables:
+        text += f" To have a list of tasks read, give it as CSV to {Hint.GIVE_SOURCE}."
+    return text
 
 
 def _read_part(

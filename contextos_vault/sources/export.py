@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from contextos_vault.errors import InputError
+from contextos_vault.storage.paths import is_clutter
 
 # zipfile raises RuntimeError for a password or a compression that it lacks.
 READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -128,4 +129,4 @@ def _entry_name(entry: zipfile.ZipInfo) -> str:
 def _is_clutter(name: str) -> bool:
     """Return whether a file is hidden, or was left by the system or by Office."""
     file = name.rpartition("/")[2]
-    return name.startswith("__MACOSX/") or file.startswith((".", "~$")) or file == "Thumbs.db"
+    return name.startswith("__MACOSX/") or file.startswith((".", "~$")) or is_clutter(file)

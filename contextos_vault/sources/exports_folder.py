@@ -116,7 +116,9 @@ def _kind_of(member: ExportFile, tops: dict[PurePosixPath, SourceKind]) -> Sourc
 def _kind_by_content(member: ExportFile) -> SourceKind | None:
     """Return a file's kind. The extension comes first, so that a reader can explain damage."""
     suggested = kind_by_extension(Path(member.name))
-    if suggested in (SourceKind.CALENDAR, SourceKind.TRACKER, SourceKind.TRANSCRIPT):
+    if suggested is SourceKind.TRACKER:
+        return suggested if _holds_tasks(member) else None
+    if suggested in (SourceKind.CALENDAR, SourceKind.TRANSCRIPT):
         return suggested
     for kind in READERS:
         found = _detect(member, kind)
@@ -133,6 +135,12 @@ def _detect(member: ExportFile, kind: SourceKind) -> str | None:
         return load_reader(kind).detect(Export(Path(member.name), (member,)))
     except (VaultError, *READ_ERRORS):
         return None
+
+
+def _holds_tasks(member: ExportFile) -> bool:
+    from contextos_vault.sources.tracker.reader import has_title_column
+
+    return has_title_column(member)
 
 
 def _holds_speech(member: ExportFile) -> bool:

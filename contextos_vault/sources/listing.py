@@ -22,6 +22,7 @@ class SourceStatus:
     fetched: SourceResult
     where: str
     today: date
+    from_host: bool = False
 
     @property
     def age_days(self) -> int | None:
@@ -31,7 +32,9 @@ class SourceStatus:
 
     @property
     def state(self) -> str:
-        """Return "ok", "old" or "unreadable"."""
+        """Return "ok", "old", "unreadable", or "unused" for files that are no exports."""
+        if self.fetched.is_unused:
+            return "unused"
         if not self.fetched.reading:
             return "unreadable"
         return "old" if _age_advice(self.fetched) else "ok"
@@ -83,7 +86,7 @@ def list_sources(snapshot: Snapshot) -> list[SourceStatus]:
     request = build_request(snapshot.settings, today, today, today)
     return [
         *(
-            SourceStatus(fetch(snapshot, source, request), source.where, today)
+            SourceStatus(fetch(snapshot, source, request), source.where, today, source.from_host)
             for source in sources
         ),
         *(

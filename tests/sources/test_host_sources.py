@@ -70,12 +70,30 @@ def test_other_files_are_named_and_not_taken_for_transcripts(empty, exports):
     with zipfile.ZipFile(exports / "cut.zip", "w") as archive:
         archive.writestr("a.ics", "BEGIN:VCALENDAR")
     (exports / "cut.zip").write_bytes((exports / "cut.zip").read_bytes()[:40])
-    transcripts, other = results(empty)
+    transcripts, damaged, other = results(empty)
+    assert "cut.zip" in damaged.problem
     assert [item.title for item in transcripts.reading.items] == ["call"]
-    for name in ("shopping.txt", "photo.jpg", "letter.docx", "cut.zip"):
+    for name in ("shopping.txt", "photo.jpg", "letter.docx"):
         assert name in other.problem
     (exports / "shopping.txt").write_text("Ines: Buy some milk.\nTom: I will do that.\n")
     assert len(results(empty)[0].reading.items) == 2
+
+
+def test_files_that_are_no_exports_are_named_once_and_are_no_fault(folder, exports):
+    (exports / "bank.csv").write_text("Date,Description,Amount\n2026-03-02,Rent,-900\n")
+    (exports / "desktop.ini").write_text("[.ShellClassInfo]\n")
+    first, second = (folder.run("briefing", today=f"2026-03-{day}").output for day in (12, 13))
+    assert "no known format: bank.csv." in first and "bank.csv" not in second
+    assert [source["state"] for source in folder.json("sources", "list")["sources"]] == ["unused"]
+
+
+def test_a_file_that_is_added_with_its_own_options_is_read_only_that_way(folder, exports):
+    (exports / "mine.csv").write_text("Title,Status,Due\nRing Bo,Open,04/03/2026\n")
+    (exports / "odd.csv").write_text("Thing,Due\nPay rent,2026-03-05\n")
+    folder.run("sources", "add", str(exports / "mine.csv"), "--date-order", "dmy")
+    folder.run("sources", "add", str(exports / "odd.csv"), "--column", "title=Thing")
+    titles = [[item.title for item in result.reading.items] for result in results(folder)]
+    assert sorted(titles) == [["Pay rent"], ["Ring Bo"]]
 
 
 def test_bad_settings_are_explained_and_the_address_is_never_shown(empty, monkeypatch):

@@ -110,6 +110,10 @@ _PLACEHOLDERS = frozenset({"-", "–", "—", "n/a", "#n/a", "na", "null", "nan"
 _FORMULA_GUARD = re.compile(r"\A'(?=[-=+@])")
 
 
+class NoTitleError(UnreadableError):
+    """Says that no column of a table is plainly the tasks' title."""
+
+
 @dataclass(frozen=True)
 class TaskRow:
     """Holds one row's filled cells by field. A field has several if its header repeats."""
@@ -199,7 +203,7 @@ def _require_tasks(headers: Sequence[str], positions: Mapping[str, list[int]]) -
             raise UnreadableError(f"it is {what}")
     # "Name" with nothing that a task has could head a list of people.
     if "title" not in positions or (keys[positions["title"][0]] == "name" and len(positions) == 1):
-        raise UnreadableError(
+        raise NoTitleError(
             f"no column is plainly the tasks' title. {_describe_headers(headers)}. "
             f"Name it with {Hint.COLUMN_OPTION.of('title')}"
         )

@@ -16,6 +16,7 @@ from contextos_vault.sources.items import Reading
 from contextos_vault.sources.tracker.columns import (
     DATE_FIELDS,
     KNOWN_KEYS,
+    NoTitleError,
     TaskRow,
     check_mapping,
     find_columns,
@@ -86,6 +87,18 @@ def headers_of(export: Export) -> list[str]:
     headers = (find_header(opening_plain_text(member), KNOWN_KEYS) for member in sample)
     cells = (cell.strip() for header in headers if header for cell in header.cells)
     return list(dict.fromkeys(filter(None, cells)))
+
+
+def has_title_column(member: ExportFile) -> bool:
+    """Return whether a file is a table of tasks or the like, and not of payments or people."""
+    header = find_header(opening_plain_text(member), KNOWN_KEYS)
+    try:
+        find_columns(header.cells if header else (), {})
+    except NoTitleError:
+        return False
+    except UnreadableError:
+        pass  # it is a calendar or mail, and reading it says how to export that
+    return True
 
 
 def _format_of(member: ExportFile) -> str | None:
