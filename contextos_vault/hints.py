@@ -32,6 +32,7 @@ class Hint(StrEnum):
     GIVE_SOURCE = "`vault sources add`"
     INDEX = "`vault index`"
     INIT = "`vault init`"
+    PRIVATE_LIST = "the `private` setting"
     INSTALL_EXTRA = (
         'In a clone of the project, run `pipx install --force ".[{0}]"` or `pip install ".[{0}]"`'
     )
@@ -114,6 +115,7 @@ PLAIN_WORDING = {
     Hint.NEW_DOMAIN: "asking Claude for a new domain",
     Hint.NEW_VAULT: "create that folder",
     Hint.PASTE_TRANSCRIPT: "paste the transcript's text",
+    Hint.PRIVATE_LIST: "“Private notes” under Settings in the dashboard",
     Hint.READ_CODE_LOG: "the log of run {}",
     Hint.REMOVE_SOURCE: "its “Remove” button in the dashboard",
     Hint.RUN_EOW: 'the end-of-week ritual (say "end of week" to Claude)',

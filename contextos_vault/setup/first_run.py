@@ -1,4 +1,4 @@
-"""Choose between `init` and `adopt` for a folder that an assistant is asked to set up.
+"""Choose between `init` and `adopt` for a folder that is set up without a terminal.
 
 The owner picked the folder in a dialog and cannot see the plan, so a likely wrong pick is refused.
 """
@@ -11,13 +11,16 @@ from pathlib import Path
 from posixpath import basename
 
 from contextos_vault.editing.draft import Draft
+from contextos_vault.editing.seals import record_seals
 from contextos_vault.errors import NOTHING_WRITTEN, InputError, RefusedError, did_you_mean
+from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted, fold
 from contextos_vault.setup.adopt.apply import adopt
 from contextos_vault.setup.adopt.folders import owners_notes
 from contextos_vault.setup.adopt.proposal import AdoptAnswers, already_set_up, propose
+from contextos_vault.setup.bundled_files import ROUTER
 from contextos_vault.setup.folder_state import needs_setup
-from contextos_vault.setup.init import InitAnswers, scaffold
+from contextos_vault.setup.init import InitAnswers, restore_working_notes, scaffold
 from contextos_vault.vault.layout import READ_AS_INSTRUCTIONS, SYSTEM_FOLDERS
 from contextos_vault.vault.paths import matches, normalize_vault_path
 from contextos_vault.vault.snapshot import Snapshot
@@ -49,7 +52,9 @@ def choose_method(snapshot: Snapshot, own_folders: bool | None) -> Method:
     if own_folders is None:
         # Obsidian puts a welcome note into each new vault.
         ignored = ("welcome.md", *READ_AS_INSTRUCTIONS)
-        own_folders = any(fold(basename(path)) not in ignored for path in snapshot.index.kinds)
+        notes = {path for path in snapshot.index.kinds if fold(basename(path)) not in ignored}
+        # A briefing that ran before the set-up has made today's note.
+        own_folders = bool(notes - {snapshot.layout.daily(snapshot.today)})
     return Method.ADOPT if own_folders and snapshot.index.kinds else Method.STANDARD
 
 
@@ -81,6 +86,9 @@ def set_up(draft: Draft, answers: AdoptAnswers, method: Method) -> list[str]:
     """Plan the set-up, and return what the owner should know about the result."""
     draft.snapshot, answers = _prepared(draft.snapshot, answers, method)
     if method is not Method.ADOPT:
+        for path in answers.owner.private:
+            if not draft.original.index.kinds and not {"*", "?"} & set(path):
+                draft.create_folder(path.strip("/").removesuffix(".md"))
         return scaffold(draft, answers.owner)
     adoption = adopt(draft, answers)
     if not adoption.contexts:
@@ -89,10 +97,32 @@ def set_up(draft: Draft, answers: AdoptAnswers, method: Method) -> list[str]:
     return [f"First context of {line}." for line in adoption.contexts]
 
 
+def add_what_is_missing(draft: Draft, domain: str) -> list[str]:
+    """Set a folder up without asking, or complete a vault. Return remarks for the owner."""
+    snapshot = draft.snapshot
+    named = [domain] if domain else []
+    if needs_setup(snapshot) and choose_method(snapshot, None) is Method.ADOPT:
+        found = [area.name for area in propose(snapshot, AdoptAnswers()).areas]
+        adoption = adopt(draft, AdoptAnswers(InitAnswers(domains=[*found, *named])))
+        places = [
+            f"{role}: {place.path}" for role, place in adoption.proposal.found.items() if place.path
+        ]
+        return [f"Your own folders are kept. Found: {'; '.join(places) or 'no special ones'}."]
+    if snapshot.layout.own and not snapshot.exists(f"{snapshot.layout.system}/{ROUTER}"):
+        # `adopt` adds no templates or rules, so those are not missing.
+        return restore_working_notes(draft, named)
+    remarks = scaffold(draft, InitAnswers(domains=named))
+    record_seals(draft)
+    return remarks
+
+
 def _prepared(
     snapshot: Snapshot, answers: AdoptAnswers, method: Method
 ) -> tuple[Snapshot, AdoptAnswers]:
     """Check the folder and the answers. Return both, with the private folders in force already."""
+    if answers.owner.private and snapshot.layout.is_contextos:
+        why = f"This vault is set up already, so nothing was made private. {NOTHING_WRITTEN} "
+        raise RefusedError("exists", Message(why, "The owner can, with ", Hint.PRIVATE_LIST, "."))
     if not needs_setup(snapshot):
         raise already_set_up(snapshot)
     _require_suitable(snapshot)

@@ -83,6 +83,20 @@ def scaffold(draft: Draft, answers: InitAnswers) -> list[str]:
     return [*_notices(before, draft.snapshot, answers), *_pin_links(draft)]
 
 
+def restore_working_notes(draft: Draft, new_domains: Sequence[str]) -> list[str]:
+    """Add a missing task list, inbox or file of a domain, but no template. Return remarks."""
+    layout = draft.snapshot.layout
+    files = _initial_files(draft.snapshot, InitAnswers())
+    for path in files.keys() & {layout.tasks, layout.inbox}:
+        draft.create(path, files[path])
+    present = {words(domain.name): domain.name for domain in domains(draft.snapshot)}
+    for name in ({words(slug): slug for slug in map(domain_slug, new_domains)} | present).values():
+        domain = domain_at(draft.snapshot, name)
+        for path in (domain.context, domain.log, domain.dashboard):
+            create_domain_files(draft, domain, only=path)
+    return _pin_links(draft)
+
+
 def settings_text(snapshot: Snapshot, answers: InitAnswers, tags: list[str]) -> str:
     """Return the text of a new settings file, in which these tags are allowed."""
     template = template_files(snapshot)[snapshot.layout.settings]

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from contextos_vault.api import Vault
 from contextos_vault.editing.conflicts import settle_copy
 from contextos_vault.editing.distill.run import distill
 from contextos_vault.editing.draft import Draft
@@ -50,7 +49,7 @@ from contextos_vault.rituals.filing.service import FilingService
 from contextos_vault.rituals.service import RitualService
 from contextos_vault.search.index.background import BackgroundIndexer
 from contextos_vault.search.index.search_index import build_index
-from contextos_vault.setup.init import InitAnswers
+from contextos_vault.setup.first_run import add_what_is_missing
 from contextos_vault.setup.upgrade import upgrade
 from contextos_vault.sources.service import SourceService
 from contextos_vault.storage.change import Change
@@ -274,9 +273,9 @@ class DashboardApi:
         return self._reply(written, written.result)
 
     def set_up(self, domain: str) -> Json:
-        """Add whatever a ContextOS vault lacks, with a domain if one is named."""
-        vault = Vault(self._workspace.root, self._workspace.snapshot().today)
-        written = vault.init(InitAnswers(domains=[domain] if domain else []))
+        """Set the folder up, or add what the vault lacks, with a domain if one is named."""
+        plan = partial(add_what_is_missing, domain=domain)
+        written = self._workspace.write("init", plan, by_owner=True)
         added = f"Added {counted(len(written.change.paths), 'file')}."
         return self._reply(written, join_messages("\n", [added, *written.result]))
 

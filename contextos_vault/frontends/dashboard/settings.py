@@ -26,6 +26,7 @@ from contextos_vault.sources.items import SourceKind
 from contextos_vault.sources.service import ReadOptions, SourceService
 from contextos_vault.sources.tracker.reader import headers_of
 from contextos_vault.storage.change import Change, FileChange
+from contextos_vault.vault.content.private_entries import lost_private_entries
 from contextos_vault.vault.settings import SourceEntry
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -35,7 +36,7 @@ MAX_LISTED = 200
 def settings_view(workspace: Workspace, snapshot: Snapshot) -> Json:
     """Return the state of each thing that only the owner may change. No source is read."""
     sources, failures = all_sources(snapshot)
-    marked = marked_notes(snapshot)
+    marked, lost = marked_notes(snapshot), lost_private_entries(snapshot)
     return {
         "is_set_up": snapshot.layout.is_contextos,
         "logs": [
@@ -57,7 +58,11 @@ def settings_view(workspace: Workspace, snapshot: Snapshot) -> Json:
         "private": {
             "count": len(snapshot.private_paths),
             "entries": [
-                {"entry": entry, "count": len(files_covered(snapshot, entry))}
+                {
+                    "entry": entry,
+                    "count": len(files_covered(snapshot, entry)),
+                    "is_lost": entry in lost,
+                }
                 for entry in snapshot.settings.private
             ],
             "notes": marked[:MAX_LISTED],

@@ -61,6 +61,7 @@ _PLACES = {
     Hint.TAKE_BACK: "",  # each filed line has its button
     Hint.UNDO: "“Undo” under Changes",
     Hint.COLUMN_OPTION: "a choice for the {} column in “Add a source”",
+    Hint.PRIVATE_LIST: "“Private notes” under Settings",
     Hint.DATE_ORDER_OPTION: "Choose the “Order of dates” in “Add a source”",
     Hint.DONE_STATUS_OPTION: "“Statuses that mean finished” in “Add a source”",
 }

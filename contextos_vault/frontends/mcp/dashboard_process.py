@@ -13,6 +13,13 @@ _START = (
     "import sys; root, today, *sys.path[:] = sys.argv[1:]; "
     "from contextos_vault.frontends.dashboard.child import main; main(root, today)"
 )
+_CONTENTS = {
+    "today": "It has the briefing, the rituals, unread passages, waiting questions and tasks.",
+    "health": "It has the findings, with “Make all safe fixes”, and the lines to confirm.",
+    "changes": "It lists past changes, with “Undo”.",
+    "settings": "It has “Add a source”, “Mark as private”, “Add missing files” and “Build the "
+    "index”, and when they are needed “Accept the edits”, “Finish forgetting” and “Upgrade”.",
+}
 
 
 class DashboardProcess:
@@ -45,7 +52,9 @@ class DashboardProcess:
             )
         return (
             f"The owner's browser was asked to open the dashboard at {view.title()}. You cannot "
-            "see or press anything there: tell the owner which button to use."
+            "see or press anything there: tell the owner which button to use. "
+            f"{_CONTENTS[view]}"
+            + ("" if view == "settings" else " Sources and private notes are under Settings.")
         )
 
     def _ask(self, view: str) -> bytes:

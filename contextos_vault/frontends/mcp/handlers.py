@@ -16,12 +16,11 @@ from contextos_vault.frontends.mcp.permissions import without_private_names
 from contextos_vault.frontends.mcp.reading import MORE_FINDINGS, new_findings
 from contextos_vault.frontends.mcp.session import Session
 from contextos_vault.frontends.mcp.session_start import session_start_text
-from contextos_vault.frontends.mcp.setup_offer import setup_offer
+from contextos_vault.frontends.mcp.setup_offer import IF_NO_SETUP_TOOL, setup_offer
 from contextos_vault.frontends.mcp.tool import Schema, Tool, ToolResult
 from contextos_vault.frontends.mcp.tools.code import code_run
 from contextos_vault.frontends.mcp.tools.read import context
 from contextos_vault.frontends.mcp.tools.registry import TOOLS_BY_NAME
-from contextos_vault.frontends.mcp.tools.rituals import ritual
 from contextos_vault.frontends.mcp.tools.setup import setup
 from contextos_vault.frontends.mcp.usage import START, Usage, read_usage, record_usage
 from contextos_vault.frontends.mcp.wording import for_tools
@@ -30,6 +29,7 @@ from contextos_vault.markdown.text import clipped
 from contextos_vault.rituals.service import WRITE_FAILURES
 from contextos_vault.setup.folder_state import needs_setup
 from contextos_vault.vault.content.domains import public_domains
+from contextos_vault.vault.content.private_entries import lost_private_alarm
 from contextos_vault.vault.content.ritual_specs import Spec, all_specs
 from contextos_vault.vault.live import LiveVault
 from contextos_vault.vault.schemas import answer_problems, with_decoded_strings
@@ -39,6 +39,7 @@ from contextos_vault.vault.tokens import count_tokens, fit_lines, note_tokens
 
 _MAX_ARGUMENT = 1000  # characters
 _LONG_ARGUMENTS = ("text", "old", "input", "answer", "query", "task", "edits")  # limited elsewhere
+_SEARCHING_TOOLS = ("context", "search")
 _MAX_ERROR = 3000  # characters
 _HOOK_TOKENS = 1000
 _SECONDS_TO_SEND = 0.02  # counting waits this long, or it would compete with sending the reply
@@ -99,6 +100,8 @@ class ToolHandlers:
         text = session_start_text(
             snapshot, None, with_rituals=with_rituals, read_only=server_is_read_only
         )
+        if needs_setup(snapshot) and not server_is_read_only:
+            text += f"\n{IF_NO_SETUP_TOOL}"
         return self._deliver(snapshot, "map", ToolResult(text))
 
     def context_of(self, domain: str) -> str:
@@ -158,9 +161,6 @@ class ToolHandlers:
             offer = setup_offer(read_only=False)
         try:
             _require_valid(arguments, schema)
-            if offer and tool is ritual and not (snapshot.index.kinds or arguments.get("input")):
-                # There is nothing to report, and a journal would make the folder look used.
-                return f"The folder has no notes, so the ritual was not run. {offer}"
             self._session.writer.begin_call(tool.name, arguments)
             result = tool.handler(self._session, snapshot, **arguments)
         except RepeatedCallError as repeat:
@@ -169,6 +169,9 @@ class ToolHandlers:
             raise _filtered_error(snapshot, error, offer) from None
         if offer:
             result = replace(result, text=f"{result.text}\n{offer}")
+        if tool.name in _SEARCHING_TOOLS and (exposed := lost_private_alarm(snapshot)):
+            warning = f"Before you use any of this, tell the owner: {for_tools(exposed)}"
+            result = replace(result, text=f"{warning}\n{for_tools(result.text)}")
         return self._deliver(snapshot, tool.name, result)
 
     def _take_notices(self) -> list[str]:

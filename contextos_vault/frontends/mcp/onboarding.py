@@ -7,6 +7,7 @@ from contextos_vault.markdown.text import counted
 from contextos_vault.setup.adopt.proposal import AdoptAnswers
 from contextos_vault.setup.first_run import Method, preview, set_up
 from contextos_vault.setup.init import local_timezone
+from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.snapshot import Snapshot
 
 _ON_BRIEFING = (
@@ -15,7 +16,12 @@ _ON_BRIEFING = (
 )
 _ON_STARTING = (
     "There is little to brief on yet. After the briefing, ask what the owner is working on and "
-    'what is due, and `record` it. Tell them that they can say "morning" each day.'
+    "what is due, `record` it, and only then answer the briefing's question. Tell them that they "
+    'can say "morning" each day, and that the extra domain personal-ops is for their own admin.'
+)
+_ON_BACKLOG = (
+    "The contexts may be out of date until the owner's earlier notes are filed. After the "
+    'briefing, offer to do that now, by calling `ritual` with the name "file my backlog".'
 )
 _ON_CORRECTING = (
     "- Whether what was found is right. Correct it with `places`, such as "
@@ -39,6 +45,8 @@ def preview_text(snapshot: Snapshot, answers: AdoptAnswers, method: Method) -> s
         lines.append(_ON_CORRECTING)
     if snapshot.index.kinds and not owner.private:
         lines.append("- Whether any folder is private, so that you never see it (`private`).")
+    elif not owner.private:
+        lines.append("- Whether they want a private folder, which you never see (`private`).")
     if not owner.timezone:
         lines.append(f"- Whether their time zone is {local_timezone()} (if not, `timezone`).")
     if not owner.emails:
@@ -67,10 +75,13 @@ def apply_setup(session: Session, answers: AdoptAnswers, method: Method) -> str:
     if private := snapshot.settings.private:
         lines.append(
             f"Private from now on: {', '.join(private)}. "
-            "So only the owner can undo the set-up, in the dashboard."
+            "So only the owner can undo the set-up, in the dashboard. "
+            "Tell them that a folder which they rename must be marked as private again."
         )
     else:
         lines.append("If it was a mistake, `undo` each change, from the latest back to this one.")
     if method is Method.STANDARD:
         lines.append(_ON_STARTING)
+    elif unread_queue(snapshot).backlog:
+        lines.append(_ON_BACKLOG)
     return "\n".join(lines)

@@ -68,8 +68,11 @@ def _resume_lines(snapshot: Snapshot) -> list[str]:
 
 
 def _open_work_lines(snapshot: Snapshot) -> list[str]:
-    """Return a line each for live projects, open tasks, waiting runs, gaps and unread passages."""
+    """Return a line each for today's note, live projects, tasks, runs, gaps and unread passages."""
     lines = []
+    journal = snapshot.layout.daily(snapshot.today)
+    if snapshot.note(journal):
+        lines.append(f"Today's note: {journal}")
     if live := [p for p in projects(snapshot) if p.is_live and snapshot.note(p.home)]:
         names = [f"{project.name} ({project.status})" for project in live]
         lines.append(_listing("Live projects", names, f"{snapshot.layout.projects}/"))

@@ -10,6 +10,10 @@ _OFFER_IF_READ_ONLY = (
 )
 
 
+# A hook serves every connection to a vault, and cannot know which of them may write.
+IF_NO_SETUP_TOOL = "If there is no `setup` tool, the connection is read-only: offer nothing."
+
+
 def setup_offer(read_only: bool) -> str:
     """Return what an assistant is told about a folder that is not set up."""
     return _OFFER_IF_READ_ONLY if read_only else _OFFER

@@ -14,6 +14,7 @@ from contextos_vault.rituals.work_done import (
     is_week_closed,
     was_week_closed_late,
 )
+from contextos_vault.setup.clients import CLIENT_TITLES
 from contextos_vault.setup.doctor import run_checks
 from contextos_vault.vault.content.confirms import unconfirmed_lines
 from contextos_vault.vault.content.domains import public_domains
@@ -117,7 +118,13 @@ def report_findings(run: Run) -> ActionResult:
 
 def report_setup(run: Run) -> ActionResult:
     """Report the checks of `vault doctor`. No server is started, since one may be running this."""
-    checks = run_checks(run.snapshot, start_servers=False, with_findings=False)
+    checks = [
+        check
+        for check in run_checks(run.snapshot, start_servers=False, with_findings=False)
+        # Only a faulty connection is news. The one that runs this may be one that cannot be found.
+        if (check.area, check.status) != ("clients", "warning")
+        and not (check.area in CLIENT_TITLES and check.status == "ok")
+    ]
     problems = [
         map_text(Message(f"{c.area}: ", c.message, " ", c.fix), _escape_markup)
         for c in checks

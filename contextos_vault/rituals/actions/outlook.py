@@ -22,6 +22,7 @@ from contextos_vault.vault.content.domains import domain_at, is_unused, public_d
 from contextos_vault.vault.content.hidden import hidden_text_reminders
 from contextos_vault.vault.content.inbox import inbox_items
 from contextos_vault.vault.content.journals import find_gaps
+from contextos_vault.vault.content.private_entries import lost_private_alarm
 from contextos_vault.vault.content.routing import Router
 from contextos_vault.vault.content.statements import tokens_to_retire
 from contextos_vault.vault.content.status import domain_health
@@ -97,7 +98,10 @@ def report_domains(run: Run) -> ActionResult:
         raise SkippedError("the vault has no domains in use")
     # The alarms name the stale ones, so those are listed only if there is more to say.
     shown = (d for d in health if not d.stale or d.unreviewed or d.confirms)
-    lines = [f"- {d.name}: {d.describe(d.age, 'unread', 'confirms')}" for d in shown]
+    queue = unread_queue(snapshot)
+    # An adopted vault's contexts are copies of older notes, however new their dates are.
+    caveat = ", backlog not filed" if queue.is_adopted and queue.backlog else ""
+    lines = [f"- {d.name}: {d.describe(d.age + caveat, 'unread', 'confirms')}" for d in shown]
     return ActionResult(counted(len(health), "domain"), [OutputSection("Domains", lines)])
 
 
@@ -107,6 +111,8 @@ def report_alarms(run: Run) -> ActionResult:
     gaps = find_gaps(snapshot, ignore_today=True)
     where = Message("; see ", Hint.VALIDATE)
     lines = [*OutputSection.listing("", conflict_reminders(snapshot), 3, where).lines]
+    if exposed := lost_private_alarm(snapshot):
+        lines.insert(0, Message("- ", exposed))
     queue = unread_queue(snapshot)
     if queue.passages:
         asked = f", {len(queue.questions)} with a question for you" if queue.questions else ""

@@ -45,7 +45,7 @@ def test_a_ritual_rewords_its_advice_and_not_a_task_that_looks_like_advice(folde
     call("ritual", name="wrap")
     shown = call("ritual", name="morning")
     assert OWN_WORDS in shown
-    assert "session): use `answer`." in shown
+    assert "session): see “Waiting for you” in the dashboard." in shown
     stored = "".join(file.read_text("utf-8") for file in folder.root.glob(".contextos/runs/*.json"))
     assert "session): see " in stored
     assert "use `answer`" not in stored

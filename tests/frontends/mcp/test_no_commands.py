@@ -171,6 +171,9 @@ CALLS = [
     *(("ritual", {"name": name}) for name in sorted(RITUALS)),
     ("answer", {"run": f"morning-{TODAY}"}),
     ("undo", {"change": 1}),
+    ("code", {"action": "map"}),
+    ("code_run", {"command": "test"}),
+    ("code_change", {"undo": 1}),
 ]
 
 
@@ -180,6 +183,7 @@ def test_no_reply_and_no_written_note_names_a_command(folder, spoil):
     before = {line for file in folder.root.rglob("*.md") for line in lines_of(file)}
     handlers = ToolHandlers(folder.root, date.fromisoformat(TODAY))
     replies = [reply_of(handlers, tool, arguments) for tool, arguments in CALLS]
+    replies += other_texts(handlers)
     assert any(STATES[spoil] in reply for reply in replies)
     written = {line for file in folder.root.rglob("*.md") for line in lines_of(file)} - before
     assert commands_in([*replies, *written]) == ""
@@ -191,6 +195,14 @@ def reply_of(handlers, tool, arguments):
     except VaultError as error:
         assert error.code != "bad-option", error
         return _error_text(error)
+
+
+def other_texts(handlers):
+    """Return the start hook's text and the resources."""
+    try:
+        return [handlers.orientation(), *map(handlers.context_of, handlers.domains())]
+    except VaultError as error:
+        return [_error_text(error)]
 
 
 def lines_of(file):

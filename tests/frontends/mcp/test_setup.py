@@ -86,7 +86,6 @@ def test_a_read_only_server_says_to_turn_the_switch_off(tmp_path):
 def test_a_new_obsidian_vault_is_offered_the_standard_folders_and_can_undo_them(tmp_path):
     files = {".DS_Store": "x", ".obsidian/daily-notes.json": '{"folder": "Days"}'}
     root = fill(tmp_path / "Notes", files)
-    assert OFFER in call(root, "ritual", name="morning")
     assert OFFER in Vault.open(root, TODAY).desk().orientation()
     assert "is empty" in call(root, "setup")
     assert contents(root) == files
@@ -98,6 +97,49 @@ def test_a_new_obsidian_vault_is_offered_the_standard_folders_and_can_undo_them(
     assert contents(root) == files
 
 
+def test_a_ritual_runs_in_an_empty_folder_which_is_then_still_given_the_standard_folders(tmp_path):
+    root = fill(tmp_path / "Notes", {})
+    briefing = call(root, "ritual", name="morning")
+    assert "> # morning" in briefing and OFFER in briefing
+    assert f"Today's note: {TODAY}.md" in briefing
+    assert "`validate`" not in briefing
+    assert "adds the standard folders" in call(root, "setup")
+
+
+def test_the_setup_check_finds_no_fault_with_the_connection_that_runs_it(tmp_path):
+    root = fill(tmp_path / "Notes", {})
+    call(root, "setup", **ANSWERS)
+    check = call(root, "ritual", name="setup-check")
+    assert not [word for word in ("connection", "cursor", "me.emails") if word in check]
+    assert "No fault in: vault" in check
+
+
+def test_a_private_folder_that_was_renamed_is_reported_without_its_name(tmp_path):
+    root = fill(tmp_path / "Notes", {})
+    calls = [("search", {"query": "tea"}), ("context", {}), ("ritual", {"name": "morning"})]
+    assert "no longer there" not in call(root, "setup", **ANSWERS, private=["Quokka", "*.key"])
+    (root / "Quokka").rename(root / "Other")
+    for tool, arguments in calls:
+        reply = call(root, tool, **arguments)
+        assert "it is not private now" in reply and "Quokka" not in reply
+    assert "“Private notes”" in call(root, "setup", private=["Other"])
+
+
+def test_the_dashboard_adopts_a_folder_with_notes_and_adds_no_templates_later(tmp_path):
+    root = fill(tmp_path / "Notes", OWN_NOTES)
+    dashboard = Vault.open(root, TODAY).board()
+    dashboard.set_up("Hiring")
+    adopted = contents(root)
+    assert all(path.startswith(("z_", ".")) for path in adopted.keys() - OWN_NOTES.keys())
+    logs = [f"z_contextos/_data/Domains/{name}/_log.md" for name in ("sales", "hiring")]
+    for log in logs:
+        (root / log).unlink()
+    dashboard.set_up("")
+    added = contents(root).keys() - adopted.keys()
+    assert added == {"z_contextos/Daily/Tasks.md", "z_contextos/Daily/Notes.md"}
+    assert all((root / log).exists() for log in logs)
+
+
 def test_adoption_keeps_private_notes_out_and_names_the_backlog(tmp_path):
     root = fill(tmp_path / "Notes", OWN_NOTES)
     assert 'Did you mean "Areas/Divorce"' in call(root, "setup", private=["Areas/Divorse"])
@@ -106,7 +148,7 @@ def test_adoption_keeps_private_notes_out_and_names_the_backlog(tmp_path):
     assert "Domains: Sales." in preview
     assert contents(root) == OWN_NOTES
     briefing = call(root, "setup", **answers, confirm=True)
-    assert "a backlog of 2 passages" in briefing
+    assert "a backlog of 2 passages" in briefing and "today, backlog not filed" in briefing
     added = [path + text for path, text in contents(root).items() if path not in OWN_NOTES]
     for hidden in ("quokka", "wombat", "illness"):
         assert hidden not in "".join([preview, briefing, *added]).lower()

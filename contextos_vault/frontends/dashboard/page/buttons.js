@@ -22,7 +22,7 @@ const DIALOGS = {
 const FORMS = {
   "set-up": {
     title: "Set up", name: "set_up", fields: { domain: "A domain to add, if you like" },
-    about: "This adds the folders and notes that a ContextOS vault lacks, and overwrites nothing. A domain is an area of your work, such as sales.",
+    about: "This adds what a ContextOS vault lacks, and overwrites nothing. If you have notes here, your folders are kept and only one is added. A domain is an area of your work, such as sales.",
   },
   "new-domain": { title: "Add a domain", name: "new_domain", fields: { name: "Its name" }, about: "A domain is an area of your work, such as sales." },
   "new-project": { title: "Add a project", name: "new_project", fields: { name: "Its name", domain: "Its domain" }, about: "A project is a station on its domain's line." },

@@ -83,6 +83,9 @@ def _progress_report(
         unfinished = [run for run in session.rituals.unfinished() if run != result.run]
         if unfinished:
             text += f" Still unfinished: {', '.join(unfinished[:3])}."
+    journal = snapshot.layout.daily(snapshot.today)
+    if answered_step is None and journal in journals and not snapshot.is_private(journal):
+        text += f"\nToday's note: {journal}"
     return ToolResult(text)
 
 

@@ -64,7 +64,10 @@ def private_unmatched(snapshot: Snapshot) -> Iterator[Violation]:
     """An entry in the `private` setting covers no file, so a misspelling may be exposing notes."""
     for entry in snapshot.settings.private:
         if not any(matches(entry, path) for path in snapshot.index.paths):
-            message = f'"{entry}" under `private` covers no file. Check its spelling, or remove it.'
+            message = (
+                f'"{entry}" under `private` covers no file. If it was renamed or is misspelt, '
+                "its notes are not private. Correct it, or remove it."
+            )
             yield Violation(snapshot.layout.settings, 0, message)
 
 

@@ -78,7 +78,7 @@ function matchingRows(paths, typed, choose) {
 
 function openPrivatePreview(path) {
   openPreview("Mark as private", "private_preview", { path }, ({ count, paths }, confirm) => [
-    h("p", h("b", path), count ? `: ${counted(count, "file")} will become private.` : " is private already.", path.endsWith("/") && " Whatever you put in this folder later will be private too."),
+    h("p", h("b", path), count ? `: ${counted(count, "file")} will become private.` : " is private already.", path.endsWith("/") && " Whatever you put in this folder later will be private too. If you rename or move the folder, mark it again."),
     count > 0 && h("pre.text", { tabindex: 0 }, paths.join("\n"), count > paths.length && `\nAnd ${count - paths.length} more`),
     h("p.muted", "ContextOS then keeps this from Claude, with the lines in other notes that name it as their source. What Claude has read in earlier conversations cannot be taken back."),
     confirm("Mark as private", "mark_private", () => ({ path })),

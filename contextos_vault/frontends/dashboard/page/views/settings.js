@@ -55,7 +55,8 @@ function privacy({ count, entries, notes, note_count }) {
   return card("Private notes", pageButton({ label: "Mark as private", opens: "mark-private" }),
     h("p.muted", `ContextOS never gives a private note to Claude. This vault has ${counted(count, "private note")}, counting those that follow another, as a log follows its context.`),
     entries.length + notes.length > 0 && h("ul.rows",
-      entries.map(({ entry, count }) => row(h("b", entry), `It covers ${counted(count, "file")}.`, unmark(entry, true))),
+      entries.map(({ entry, count, is_lost }) => row([h("b", entry), " ", is_lost && badge("not found", "warn")],
+        is_lost ? "If you renamed or moved it, Claude can read it now. Mark it as private again. “Stop being private” then clears this old name." : `It covers ${counted(count, "file")}.`, unmark(entry, true))),
       notes.map((path) => row(noteLink(path), path, unmark(path, false)))),
     note_count > notes.length && h("p.muted", `And ${counted(note_count - notes.length, "more note")} with a mark of its own.`));
 }
@@ -65,7 +66,7 @@ function upkeep({ is_set_up }) {
     is_set_up
       ? [row("Bring back the toolkit's own notes that are missing.", "Nothing is overwritten.", pageButton({ label: "Add missing files", opens: "add-missing" })),
         row("Start a new area of your work.", null, pageButton({ label: "Add a domain", opens: "new-domain" }))]
-      : row("This folder is not set up as a ContextOS vault.", "This adds the standard folders, and overwrites nothing. To use folders of your own, ask Claude to set it up instead.", pageButton({ label: "Set up", opens: "set-up" })),
+      : row("This folder is not set up as a ContextOS vault.", "This keeps any folders of your own, and overwrites nothing. To choose how they are used, ask Claude to set it up instead.", pageButton({ label: "Set up", opens: "set-up" })),
     row("Prepare the search.", "If search by meaning is installed, this downloads its model the first time. It can take minutes.", action("Build the index", "build_index")),
     row("See what is wrong in your notes, and make the safe fixes.", null, pageButton({ label: "Findings", opens: "findings" })),
     row("Take back a past change.", null, pageButton({ label: "Changes", opens: "history" }))));
