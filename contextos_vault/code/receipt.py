@@ -50,6 +50,7 @@ _DIGEST_PROMPT = (
 )
 _LIBRARY_FRAME = re.compile(
     r"(?:^|/)(?:node_modules|site-packages|dist-packages|lib/python[\d.]+)/|^node:|^<"
+    r"|^[A-Za-z]:/.*/Lib/"  # Python's own modules on Windows
 )
 _TOTALS = re.compile(
     r"=* ?((?:[0-9]+ [a-z]+(?:, )?)+) in [0-9.]+s.*|(Tests: +[0-9].*)|([#ℹ] (?:pass|fail) +[0-9]+)"
@@ -176,8 +177,9 @@ def _relative_to(root: Path, failures: Sequence[LogFailure]) -> list[LogFailure]
         return text.replace(f"file://{root}/", "").replace(f"{root}/", "").replace(f"{root}\\", "")
 
     def project_frames(frames: list[str]) -> list[str]:
-        frames = list(dict.fromkeys(relative(frame).removeprefix("./") for frame in frames))
-        kept = [frame for frame in frames if not _LIBRARY_FRAME.search(frame.replace("\\", "/"))]
+        with_slashes = (relative(frame).replace("\\", "/") for frame in frames)
+        frames = list(dict.fromkeys(frame.removeprefix("./") for frame in with_slashes))
+        kept = [frame for frame in frames if not _LIBRARY_FRAME.search(frame)]
         return kept or frames[:1]
 
     return [

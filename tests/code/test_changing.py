@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from platforms import posix_only, symlink
@@ -182,7 +183,7 @@ def test_shipping_records_only_what_was_really_checked(shop, repo):
     assert "**2026-03-13** — Code: Lower the tax\n\n- Changed `shop/taxes.py`\n- `python" in log
     assert "passed (exit 0)" in log
     resume = shop.read("z_contextos/system/_resume.md")
-    assert "- Last result: Lower the tax (python -c " in resume
+    assert f"- Last result: Lower the tax ({Path(sys.executable).name} -c " in resume
     assert " passed)\n- Next: Tell Ines" in resume
     assert shop.json("code", "ship", "Lower the tax")["changed"] == []
     repo.append("shop/cart.py", "# typed in an editor\n")
