@@ -130,7 +130,7 @@ PLAIN_WORDING = {
     Hint.VALIDATE: "“Findings” in the dashboard",
     Hint.COLUMN_OPTION: "the {} column in the dashboard's form “Add a source”",
     Hint.DATE_OPTION: "its date",
-    Hint.DATE_ORDER_OPTION: "Set `date_order` in settings to dmy (day first) or mdy",
+    Hint.DATE_ORDER_OPTION: "Choose its order of dates in the dashboard's form “Add a source”",
     Hint.DOMAIN_OPTION: "its name",
     Hint.DONE_STATUS_OPTION: "the dashboard's form “Add a source”",
     Hint.DUE_OPTION: "a date in the form",

@@ -11,6 +11,7 @@ from contextos_vault.vault.tokens import fit_lines
 _VIEWS = {
     Hint.ADD_SOURCE: "settings",
     Hint.COLUMN_OPTION: "settings",
+    Hint.DATE_ORDER_OPTION: "settings",
     Hint.DONE_STATUS_OPTION: "settings",
     Hint.FIX: "health",
     Hint.FORGET: "settings",
