@@ -12,6 +12,9 @@ import json
 import math
 import re
 import subprocess
+import sys
+import tarfile
+import tempfile
 import time
 from collections import defaultdict
 from functools import cache
@@ -25,13 +28,23 @@ from contextos_vault.vault.tokens import count_tokens
 
 DATA = Path(__file__).parent / "code"
 QUERY_CORE = DATA / "node_modules/@tanstack/query-core"
+# These are measured as whole projects, with their docs and tests: (client, version) by name.
+ARCHIVES = {
+    "jinja2": ("pip", "3.1.6"),
+    "marshmallow": ("pip", "4.4.0"),
+    "fastify": ("npm", "5.12.10"),
+}
 CONTEXT_LINES = 20  # lines on each side of a match
 TYPESCRIPT_EXTENTS = """
 const ts = require("typescript"), path = process.argv[1], found = {};
 const file = ts.createSourceFile(path, require("fs").readFileSync(path, "utf8"), 99, true);
 for (const statement of file.statements)
   for (const node of statement.declarationList?.declarations ?? [statement]) {
+    const target = node.expression?.left?.getText();
+    if (target?.includes(".prototype.")) found[target.replace(".prototype", "")] = node.getText();
     if (!node.name) continue;
+    for (const inner of node.body?.statements?.filter(ts.isFunctionDeclaration) ?? [])
+      found[`${node.name.getText()}.${inner.name.getText()}`] = inner.getText();
     found[node.name.getText()] = statement.getText();
     for (const member of ts.isClassDeclaration(node) ? node.members : [])
       found[`${node.name.getText()}.${member.name?.getText() ?? "constructor"}`] = member.getText();
@@ -40,8 +53,32 @@ console.log(JSON.stringify(found));
 """
 
 
+def unpacked_archive(package):
+    """Return the folder with a package's pinned source archive, which the first call fetches."""
+    client, pinned = ARCHIVES[package]
+    root = DATA / "archives" / f"{package}-{pinned}"
+    if root.exists():
+        return root
+    if client == "npm":
+        command = ["npm", "pack", "--silent", "--ignore-scripts", f"{package}@{pinned}"]
+    else:
+        command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
+        command += ["--no-binary", package, f"{package}=={pinned}"]
+    root.parent.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=root.parent) as folder:
+        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        (archive,) = Path(folder).glob("*gz")
+        with tarfile.open(archive) as tar:
+            tar.extractall(Path(folder, "unpacked"), filter="data")
+        (top,) = Path(folder, "unpacked").iterdir()
+        top.rename(root)
+    return root
+
+
 def root_of(package):
     """Return the folder with a benchmark package's source."""
+    if package in ARCHIVES:
+        return unpacked_archive(package)
     return QUERY_CORE / "src" if package == "query-core" else Path(find_spec(package).origin).parent
 
 
@@ -50,6 +87,10 @@ def files_of(package):
     """Return the text of each source file of a package, by path."""
     root = root_of(package)
     found = sorted(file for file in root.rglob("*") if file.suffix in (".py", ".ts", ".tsx"))
+    if package in ARCHIVES:
+        # The baselines are spared the tests, examples and docs, which hold no needed symbol.
+        patterns = ("src/**/*.py", "lib/*.js", f"{package}.js")
+        found = sorted(file for pattern in patterns for file in root.glob(pattern))
     return {file.relative_to(root).as_posix(): file.read_text("utf-8") for file in found}
 
 
@@ -171,7 +212,7 @@ def main():
     sets = [json.loads(file.read_text("utf-8")) for file in options.tasks]
     tasks = [task for task_set in sets for task in task_set["tasks"]]
     for name in ("click", "markdown-it-py"):
-        if version(name) != sets[0]["versions"][name]:
+        if name in sets[0]["versions"] and version(name) != sets[0]["versions"][name]:
             print(f"The tasks were written for {name} {sets[0]['versions'][name]}.")
     for method in (whole_files, grep, ours):
         rows = [measure(method, task, options.budget) for task in tasks]
