@@ -415,11 +415,16 @@ class Vault:
             by_owner=True,
         )
 
-    def watch(self, *, stop: Event | None = None, once: bool = False) -> Iterator[Update]:
-        """Check the vault after each save, and yield what changed, until `stop` is set."""
+    def watch(
+        self, *, stop: Event | None = None, once: bool = False, report_only: bool = False
+    ) -> Iterator[Update]:
+        """Check the vault after each save, and yield what changed, until `stop` is set.
+
+        With `report_only`, it writes no seals and no generated notes.
+        """
         from contextos_vault.editing.watch.loop import watch
 
-        return watch(self._store, self._today, stop=stop, once=once)
+        return watch(self._store, self._today, stop=stop, once=once, report_only=report_only)
 
     def rituals(self, by: str = "assistant", *, dry_run: bool = False) -> RitualService:
         """Return the commands for rituals. `by` says who will answer their questions."""

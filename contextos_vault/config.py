@@ -22,6 +22,8 @@ from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.settings import load_validated_yaml
 
 FORMAT = 1
+# A program that keeps the key itself, such as an editor, need not know the provider.
+CHAT_KEY_VARIABLE = "CONTEXTOS_API_KEY"
 # Some Macs cannot have ONNX Runtime. They get the same model in a format that numpy runs.
 CAN_RUN_ONNX = find_spec("onnxruntime") is not None
 DEFAULT_EMBEDDINGS = (
@@ -261,6 +263,8 @@ def _model(values: dict[str, Any]) -> Model:
         # People paste the whole address of a request; the SDKs add this part themselves.
         added = "/v1(/messages)?" if values["provider"] == "anthropic" else "/chat/completions"
         converted["url"] = re.sub(f"{added}$", "", values["url"].rstrip("/"))
+    if values["provider"] != "command" and os.environ.get(CHAT_KEY_VARIABLE, "").strip():
+        converted["key_env"] = CHAT_KEY_VARIABLE
     return Model(**values | converted)
 
 

@@ -48,6 +48,7 @@ COMMANDS = {
     "briefing": [""],
     "capture": ["something vague"],
     "code change": ["b.py|--new|--with|REPO/a.py|--repo|REPO"],
+    "code clear-cache": ["--repo|REPO"],
     "code context": ["zebra|--repo|REPO|--project|hidden", "zebra|--repo|REPO|--project|open"],
     "code explore": ["zebra|--repo|REPO"],
     "code log": ["1|--repo|REPO"],

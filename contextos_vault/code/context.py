@@ -14,7 +14,9 @@ from contextos_vault.code.candidates import (
     summary_line,
 )
 from contextos_vault.code.codebase import Codebase
+from contextos_vault.code.explaining import CodeContext, listed_symbols
 from contextos_vault.code.history import HistoryLine, project_history
+from contextos_vault.code.options import selected_chunks
 from contextos_vault.code.ranking import RankedChunk, rank
 from contextos_vault.code.render import RenderedCode, plan_and_render
 from contextos_vault.config import RepoLink
@@ -24,7 +26,6 @@ from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.plan import OVER_BUDGET, PlanDecision
 from contextos_vault.search.context.results import (
     Candidate,
-    Context,
     Included,
     Omitted,
     OmittedForBudget,
@@ -46,17 +47,19 @@ def code_context(
     file: str | None,
     budget: int,
     token_limit: int,
-) -> Context:
+    lines: str | None = None,
+) -> CodeContext:
     """Return the project's history and the code that matters most, in `token_limit` tokens.
 
     `budget` is only reported: it is what was asked for, before the safety margin was taken off.
+    `lines` is the range that is selected in `file`.
     """
     trace = Trace()
     with trace.timing("parse"):
         named_file = codebase.source(file) if file else None
         _ = codebase.chunks  # parsed here, so that ranking is timed alone
     with trace.timing("rank"):
-        ranked = rank(codebase, task, named_file, link.depth)
+        ranked = rank(codebase, task, named_file, link.depth, selected_chunks(named_file, lines))
     notices = []
     try:
         history = _linked_history(link, snapshot)
@@ -77,7 +80,8 @@ def code_context(
     trace.candidates = [row for row, _ in best_first]
     trace.shares = dict(rendered.tokens_by_category(candidates.main_file))
     unreadable = (Omitted(path, reason) for path, reason in codebase.skipped.items())
-    return Context(
+    symbols, more_symbols = listed_symbols(candidates, rendered)
+    return CodeContext(
         text=rendered.text,
         tokens=count_tokens(rendered.text),
         budget=budget,
@@ -85,6 +89,9 @@ def code_context(
         omitted=(*unreadable, *_over_budget(best_first)),
         notices=tuple(notices),
         trace=trace,
+        root=str(codebase.root),
+        symbols=symbols,
+        more_symbols=more_symbols,
     )
 
 

@@ -64,13 +64,20 @@ class RankedChunk:
     keyword_score: float
     score: float
     reason: str
-    is_named: bool  # by the task, or by a traceback in it
+    is_named: bool  # by the task, by a traceback in it, or by being selected
 
 
-def rank(codebase: Codebase, task: str, file: SourceFile | None, depth: int) -> list[RankedChunk]:
+def rank(
+    codebase: Codebase,
+    task: str,
+    file: SourceFile | None,
+    depth: int,
+    selected: Sequence[Chunk] = (),
+) -> list[RankedChunk]:
     """Return the chunks that may matter to a task: those that it names, then the best first.
 
     A chunk that is only recently edited, or within `depth` imports of `file`, has the score 0.
+    The `selected` chunks count as named, and come before the others.
     """
     if not task.strip() or len(task) > MAX_QUERY:
         code = "text-too-long" if task.strip() else "text-empty"
@@ -81,7 +88,11 @@ def rank(codebase: Codebase, task: str, file: SourceFile | None, depth: int) -> 
     graph = ReferenceGraph(chunks, codebase.imports)
     keyword = keyword_scores(chunks, task)
     named = dict.fromkeys(
-        [*chunks_in_traceback(codebase, task), *chunks_named_in(task, graph, keyword, file)]
+        [
+            *selected,
+            *chunks_in_traceback(codebase, task),
+            *chunks_named_in(task, graph, keyword, file),
+        ]
     )
     distances = import_distances(codebase.imports, file.path, depth) if file else {}
     recent = set(codebase.recent_edits)
@@ -97,7 +108,11 @@ def rank(codebase: Codebase, task: str, file: SourceFile | None, depth: int) -> 
             chunk,
             keyword.get(chunk, 0.0),
             1.0 if chunk in named else scores.get(chunk, 0.0),
-            _reason(features[chunk], distances.get(chunk.source.path), relations.get(chunk, "")),
+            "in the selection"
+            if chunk in selected
+            else _reason(
+                features[chunk], distances.get(chunk.source.path), relations.get(chunk, "")
+            ),
             chunk in named,
         )
         for chunk in dict.fromkeys([*named, *chunks])

@@ -1,6 +1,6 @@
 """The entry point for work on a repository, with one method for each `vault code` command."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from contextos_vault.code.changing import apply_edits, undo_change
 from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.context import code_context
 from contextos_vault.code.keywords import keyword_baseline
+from contextos_vault.code.options import link_with
 from contextos_vault.code.receipt import read_log, run_with_receipt
 from contextos_vault.code.replacing import CodeEdit
 from contextos_vault.code.repo import Repo
@@ -19,9 +20,11 @@ from contextos_vault.code.shipping import ShipReport
 from contextos_vault.config import required_model
 from contextos_vault.editing.workspace import WriteResult
 from contextos_vault.errors import InputError
+from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.build import MIN_BUDGET, resolve_budget
 from contextos_vault.search.context.results import Context
 from contextos_vault.sources.formats import kind_by_extension
+from contextos_vault.storage.cache import discard_all
 from contextos_vault.storage.transaction import Store
 from contextos_vault.vault.access import why_closed
 from contextos_vault.vault.secrets import masked_source
@@ -61,16 +64,36 @@ class RepoService:
             return Codebase(self.root, self._never_store, partial(self._why_closed, snapshot))
         return Codebase(self.root, self._never_store)
 
-    def context(self, task: str, file: str | None = None, budget: int | None = None) -> Context:
-        """Return the code that matters most to a task, starting from `file` if one is named."""
+    def override(self, depth: int | None, shares: Mapping[str, float]) -> None:
+        """Use this import depth and these shares of the budget in place of the link's."""
+        self.link = link_with(self.link, depth, shares)
+
+    def context(
+        self,
+        task: str,
+        file: str | None = None,
+        budget: int | None = None,
+        *,
+        lines: str | None = None,
+    ) -> Context:
+        """Return the code that matters most to a task, starting from `file` if one is named.
+
+        The symbols in that file's `lines`, such as "10-40", come first.
+        """
         budget = self.budget(budget)
         token_limit = self._token_limit(budget)
         return code_context(
-            self.codebase(), self.link, self._snapshot, task, file, budget, token_limit
+            self.codebase(), self.link, self._snapshot, task, file, budget, token_limit, lines
         )
 
     def prompt(
-        self, task: str, file: str | None, budget: int | None, *, is_for_model: bool = False
+        self,
+        task: str,
+        file: str | None,
+        budget: int | None,
+        *,
+        lines: str | None = None,
+        is_for_model: bool = False,
     ) -> tuple[Context, str]:
         """Return the context, and a prompt of it and the task that fits the budget.
 
@@ -83,7 +106,7 @@ class RepoService:
             raise InputError(
                 "budget-too-small", "The task itself leaves no room for code. Raise the budget."
             )
-        context = self.context(task, file, remaining)
+        context = self.context(task, file, remaining, lines=lines)
         return context, context.text + ending
 
     def pipe(self, command: str, prompt: str) -> int:
@@ -121,6 +144,12 @@ class RepoService:
     def map(self) -> CommandResult:
         """List the modules and their imports."""
         return browsing.module_map(self.codebase())
+
+    def clear_cache(self) -> CommandResult:
+        """Remove what is cached about the repository. Undo records and logs are no cache."""
+        removed = discard_all(self.root)
+        text = f"Cleared the cache of {self.root}: {counted(removed, 'file')}."
+        return CommandResult(text, {"removed": removed})
 
     def run(
         self, command: Sequence[str], timeout: float | None = None, *, with_model: bool = False

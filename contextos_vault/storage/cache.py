@@ -41,10 +41,12 @@ def save_cached(root: Path, name: str, cache_key: str, value: Any) -> None:
     write_cache_file(_file_name(root, name), _checksum(cache_key, data) + data)
 
 
-def discard_all(root: Path) -> None:
-    """Remove all that is kept for a vault."""
-    for file in cache_folder().glob(_file_name(root, "*")):
+def discard_all(root: Path) -> int:
+    """Remove all that is kept for a vault or a repository, and return the number of files."""
+    files = list(cache_folder().glob(_file_name(root, "*")))
+    for file in files:
         disk.remove(file)
+    return len(files)
 
 
 @cache

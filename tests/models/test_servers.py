@@ -10,9 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from contextos_vault.config import Model
+from contextos_vault.config import Model, load_config
 from contextos_vault.models.chat.ask import ask, ask_about_code, outgoing_text
 from contextos_vault.models.errors import ModelError
+from contextos_vault.storage.user_dirs import config_path
 
 SCHEMA = {
     "type": "object",
@@ -107,6 +108,34 @@ def elsewhere(provider):
 
 def error(status, message="no"):
     return status, {"type": "error", "error": {"type": "error", "message": message}}
+
+
+def configured(text):
+    config_path().parent.mkdir(parents=True, exist_ok=True)
+    config_path().write_text(text, encoding="utf-8")
+    return load_config()
+
+
+def test_an_editors_key_goes_to_the_configured_chat_server_alone(server, monkeypatch):
+    monkeypatch.setenv("CONTEXTOS_API_KEY", KEY)
+    monkeypatch.setenv("USUAL", "another-value")
+    config = configured(
+        f"model: {{provider: {server.provider}, name: tiny, url: '{server.url}', key_env: USUAL}}\n"
+        f"embeddings: {{name: tiny, url: '{server.url}'}}\n"
+    )
+    assert config.embeddings.key_variable is None
+    server.replies = [error(401, f"{KEY} is wrong")]
+    with pytest.raises(ModelError) as caught:
+        ask_about_code(config.model, "Be brief.", "Why?")
+    assert server.headers[0]["authorization"] == f"Bearer {KEY}"
+    assert (caught.value.code, KEY in caught.value.message) == ("model-key-refused", False)
+
+
+def test_a_model_that_is_a_program_does_not_get_an_editors_key(monkeypatch):
+    monkeypatch.setenv("CONTEXTOS_API_KEY", KEY)
+    command = [sys.executable, "-c", "import os; print([os.getenv('CONTEXTOS_API_KEY')])"]
+    model = configured(f"model: {{provider: command, command: {json.dumps(command)}}}").model
+    assert ask_about_code(model, "Be brief.", "Why?") == "['']"
 
 
 def test_the_text_sent_is_the_text_a_dry_run_shows(server):

@@ -11,7 +11,13 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.seals import record_seals
 from contextos_vault.editing.sections import set_generated_block
 from contextos_vault.editing.watch.generated_notes import blank_page, is_page, page_lines
-from contextos_vault.editing.watch.tracker import Update, VaultState, VaultTracker, findings_not_in
+from contextos_vault.editing.watch.tracker import (
+    Update,
+    VaultState,
+    VaultTracker,
+    findings_not_in,
+    findings_of_changed_files,
+)
 from contextos_vault.errors import VaultError
 from contextos_vault.storage.file_events import EventQueue, listening
 from contextos_vault.storage.transaction import Store
@@ -122,10 +128,18 @@ def _put_page(name: str, lines: list[str], draft: Draft) -> None:
 
 
 def watch(
-    store: Store, today: date | None, *, stop: threading.Event | None = None, once: bool = False
+    store: Store,
+    today: date | None,
+    *,
+    stop: threading.Event | None = None,
+    once: bool = False,
+    report_only: bool = False,
 ) -> Iterator[Update]:
-    """Yield the result of a full check, and then an update for each change until `stop` is set."""
-    watcher = _Watcher(store, today, once)
+    """Yield the result of a full check, and then an update for each change until `stop` is set.
+
+    With `report_only`, nothing is written to the vault.
+    """
+    watcher = _Watcher(store, today, once, report_only)
     if once:
         yield watcher.check(()) or Update()
         return
@@ -154,9 +168,10 @@ def _wait_for_changes(
 class _Watcher:
     """Runs one check of the vault at a time, and reports how it differs from the last."""
 
-    def __init__(self, store: Store, today: date | None, once: bool) -> None:
+    def __init__(self, store: Store, today: date | None, once: bool, report_only: bool) -> None:
         self.writer = GeneratedNoteWriter(store, today, waits_for_lock=once)
         self._store = store
+        self._report_only = report_only
         self._tracker = VaultTracker(store.root, today)
         self._findings: tuple[Finding, ...] | None = None
         self._problems: tuple[tuple[str, str], ...] = ()
@@ -169,10 +184,12 @@ class _Watcher:
         update = Update()
         attempt = _WriteAttempt()
         try:
-            self._store.recover()
+            if not self._report_only:
+                self._store.recover()
             state = self._tracker.refresh(changed_paths)
             update = self._update_from(state)
-            attempt = self.writer.write_pending(state)
+            if not self._report_only:
+                attempt = self.writer.write_pending(state)
         except VaultError as error:
             attempt.problems.append(error)
         except OSError as error:
@@ -180,7 +197,7 @@ class _Watcher:
         problems = tuple(dict.fromkeys((error.code, error.message) for error in attempt.problems))
         notices = tuple(self._store.notices)
         self._store.notices.clear()
-        news = (update.first, update.changed, update.appeared, update.cleared, attempt.written)
+        news = (update.first, update.changed, update.findings, attempt.written)
         is_news = any(news) or notices or problems != self._problems
         self._problems = problems
         update = replace(update, written=tuple(attempt.written), problems=problems, notices=notices)
@@ -196,4 +213,5 @@ class _Watcher:
             changed=tuple(sorted(p for p in state.changed if not is_page(state.snapshot, p))),
             appeared=findings_not_in(state.findings, before or ()),
             cleared=findings_not_in(before or (), state.findings),
+            findings=findings_of_changed_files(state.findings, before or ()),
         )

@@ -1,8 +1,8 @@
 """The tracker follows a vault and its findings, and says what changed since the last check."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -76,6 +76,8 @@ class Update:
     changed: tuple[str, ...] = ()
     appeared: tuple[Finding, ...] = ()
     cleared: tuple[Finding, ...] = ()
+    # All the findings of each file whose findings differ from the last check's, if only by line.
+    findings: Mapping[str, Sequence[Finding]] = field(default_factory=dict)
     written: tuple[str, ...] = ()
     problems: tuple[tuple[str, str], ...] = ()  # code and message
     notices: tuple[str, ...] = ()
@@ -90,6 +92,7 @@ class Update:
             "changed": list(self.changed),
             "appeared": [asdict(finding) for finding in self.appeared],
             "cleared": [asdict(finding) for finding in self.cleared],
+            "findings": {path: list(map(asdict, found)) for path, found in self.findings.items()},
             "written": list(self.written),
             "problems": [{"code": code, "message": message} for code, message in self.problems],
             "notices": list(self.notices),
@@ -121,6 +124,18 @@ def findings_not_in(findings: Sequence[Finding], others: Sequence[Finding]) -> t
         else:
             missing.append(finding)
     return tuple(missing)
+
+
+def findings_of_changed_files(
+    findings: Sequence[Finding], before: Sequence[Finding]
+) -> dict[str, list[Finding]]:
+    """Return all the findings of each file that had other ones before. It may have none now."""
+    paths = {finding.path for finding in set(findings) ^ set(before)}
+    by_path: dict[str, list[Finding]] = {path: [] for path in sorted(paths)}
+    for finding in findings:
+        if finding.path in paths:
+            by_path[finding.path].append(finding)
+    return by_path
 
 
 def _identity(finding: Finding) -> tuple[str, ...]:

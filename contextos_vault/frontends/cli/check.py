@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import sys
+import threading
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -88,21 +90,39 @@ def seal(cli: Invocation, domains: tuple[str, ...]) -> None:
 
 @command()
 @click.option("--once", is_flag=True, help="Make one pass and exit.")
-def watch(cli: Invocation, once: bool) -> int:
+@click.option("--report-only", is_flag=True, help="Write nothing to the vault.")
+@click.option(
+    "--until-eof", is_flag=True, help="End when standard input closes, as when its parent ends."
+)
+def watch(cli: Invocation, once: bool, report_only: bool, until_eof: bool) -> int:
     """Check each save, seal the logs, keep the map and findings.
 
     It runs until Ctrl-C. With --once, the exit status is 1 if the pass could not be completed.
     """
+    stop = threading.Event()
     # An exception ends even a long pass at once, and a commit under way rolls itself back.
     with interrupted_by(signal.SIGINT, signal.SIGTERM), suppress(KeyboardInterrupt):
-        for update in cli.vault.watch(once=once):
+        updates = cli.vault.watch(stop=stop, once=once, report_only=report_only)
+        for number, update in enumerate(updates):
             if cli.as_json:
                 click.echo(json.dumps(update.as_json(), ensure_ascii=False, separators=(",", ":")))
             else:
                 click.echo(printable("\n".join(update.lines)))
             if once and update.problems:
                 return 1
+            # Not before the first pass: on Windows, a waiting read can block a library's loading.
+            if until_eof and number == 0:
+                threading.Thread(target=_set_at_end_of_input, args=[stop], daemon=True).start()
     return 0
+
+
+def _set_at_end_of_input(stop: threading.Event) -> None:
+    """Wait until standard input closes, which the system also does when a parent is killed."""
+    # Unbuffered, since Python aborts at exit if a thread still holds the buffer's lock.
+    with suppress(OSError):
+        while os.read(sys.stdin.fileno(), 4096):
+            pass
+    stop.set()
 
 
 def _status_lines(result: "VaultStatus") -> list[str]:

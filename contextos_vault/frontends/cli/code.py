@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from contextos_vault.errors import VaultError
+from contextos_vault.errors import InputError, VaultError
 from contextos_vault.frontends.cli import completion
 from contextos_vault.frontends.cli.common import (
     BUDGET_OPTION,
@@ -86,7 +86,7 @@ def _repo_command(
                 help="The project, whose linked repository is meant.",
             ),
         ]
-        code.add_command(new_command, function.__name__.rstrip("_"))
+        code.add_command(new_command, function.__name__.rstrip("_").replace("_", "-"))
         return new_command
 
     return decorate
@@ -114,7 +114,21 @@ def _open_repo(cli: Invocation, repo: str | None, project: str | None) -> "RepoS
 @_repo_command(takes_text=True)
 @click.argument("task", nargs=-1, required=True)
 @_FILE_OPTION
+@click.option("--lines", metavar="FIRST-LAST", help="The lines of that file that come first.")
 @BUDGET_OPTION
+@click.option(
+    "--share",
+    "shares",
+    multiple=True,
+    metavar="NAME=PART",
+    help="A category's part of the budget, as in `file=0.5`. Repeatable.",
+)
+@click.option(
+    "--depth",
+    type=int,
+    metavar="N",
+    help="How many imports away still count as near. Default: the link's `depth`, 2.",
+)
 @click.option("--explain", is_flag=True, help="Say why each symbol is in or out.")
 @click.option(
     "--pipe",
@@ -129,7 +143,10 @@ def context(
     service: "RepoService",
     task: Sequence[str],
     file: str | None,
+    lines: str | None,
     budget: int | None,
+    shares: Sequence[str],
+    depth: int | None,
     explain: bool,
     pipe: str | None,
     ask: bool,
@@ -138,18 +155,28 @@ def context(
 
     With `-` the task, such as a traceback, is read from standard input.
     """
+    service.override(depth, dict(map(_parse_share, shares)))
     if pipe is None and not ask:
-        show_context(cli, service.context(cli.query(task), file, budget), explain)
+        show_context(cli, service.context(cli.query(task), file, budget, lines=lines), explain)
         return 0
     if pipe is not None and (ask or cli.as_json):
         raise click.UsageError("--pipe goes with neither --ask nor --json.")
-    result, prompt = service.prompt(cli.query(task), file, budget, is_for_model=ask)
+    result, prompt = service.prompt(cli.query(task), file, budget, lines=lines, is_for_model=ask)
     print_trace(result, explain)
     if pipe is not None:
         return 0 if service.pipe(pipe, prompt) == 0 else 1
     answer = service.ask(prompt)
     cli.show(result.as_json(explain=explain) | {"answer": answer}, [answer])
     return 0
+
+
+def _parse_share(typed: str) -> tuple[str, float]:
+    name, _, part = typed.partition("=")
+    try:
+        return name.strip(), float(part)
+    except ValueError:
+        message = f'"{typed}" is no share. Give one such as file=0.5.'
+        raise InputError("bad-option", message) from None
 
 
 @_repo_command(takes_text=True)
@@ -183,6 +210,12 @@ def show(
 def map_(cli: Invocation, service: "RepoService") -> "CommandResult":
     """List the modules and what each imports."""
     return service.map()
+
+
+@_repo_command()
+def clear_cache(cli: Invocation, service: "RepoService") -> "CommandResult":
+    """Forget the parsed symbols. Undo records and logs stay."""
+    return service.clear_cache()
 
 
 @_repo_command()

@@ -3,7 +3,7 @@
 import os
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from contextos_vault.config import Model
+from contextos_vault.config import CHAT_KEY_VARIABLE, Model
 from contextos_vault.models import errors as failures
 from contextos_vault.models.errors import MAX_REPLY_BYTES, ModelError
 from contextos_vault.storage.encoding import decode_input
@@ -52,6 +52,7 @@ def _run(model: Model, question: bytes) -> tuple[int, bytes, bytes]:
             is_output_too_large=lambda: any(
                 os.fstat(file.fileno()).st_size > MAX_REPLY_BYTES for file in (stdout, stderr)
             ),
+            extra_env={CHAT_KEY_VARIABLE: ""},  # that key is for a server alone
             spare_children=True,
         )
         if exceeded is Limit.OUTPUT:

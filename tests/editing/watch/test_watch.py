@@ -380,6 +380,30 @@ def test_the_command_prints_a_json_line_for_each_update_and_ends_cleanly(folder,
             process.kill()
 
 
+def test_an_editor_gets_each_files_findings_and_ends_the_watch_by_its_input(folder):
+    folder.write("a.md", "[[Nowhere]]\n")
+    before = folder.contents()
+    options = ["--json", "--report-only", "--until-eof", "--vault", folder.root]
+    command = [sys.executable, "-m", "contextos_vault", "watch", *options]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        limit = threading.Timer(DEADLINE, process.kill)
+        limit.start()
+        updates = (json.loads(line)["findings"] for line in process.stdout)
+        lines = ([found["line"] for found in each["a.md"]] for each in updates if "a.md" in each)
+        try:
+            assert next(lines) == [1]
+            assert folder.contents() == before
+            folder.write("a.md", "Moved down.\n\n[[Nowhere]]\n")
+            assert [3] in lines
+            (folder.root / "a.md").unlink()
+            assert [] in lines
+            process.stdin.close()
+            assert process.wait() == 0
+        finally:
+            limit.cancel()
+            process.kill()
+
+
 def test_once_fails_only_when_the_pass_does(folder):
     folder.write("z.md", "---\na: [\n---\n")
     result = folder.run("watch", "--once")
