@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -12,6 +12,8 @@ from pathlib import Path, PureWindowsPath
 from posixpath import basename, normpath
 from statistics import median
 from typing import Any
+
+from tree_sitter import Node
 
 from contextos_vault.code.imports import ImportResolver
 from contextos_vault.code.javascript import parse_script
@@ -26,6 +28,7 @@ from contextos_vault.code.syntax import (
     parse_tree,
 )
 from contextos_vault.code.terms import IDENTIFIER, count_terms
+from contextos_vault.code.uses import find_uses
 from contextos_vault.errors import InputError, RefusedError, did_you_mean
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
@@ -61,7 +64,7 @@ class Chunk:
     source: "SourceFile"
     symbol: Symbol
     terms: dict[str, int]  # how often each occurs
-    identifiers: frozenset[str]
+    uses: frozenset[str]  # the names that its code refers to, a member's with a dot before it
     branches: int  # lines that decide, loop or end something
     length: int  # in characters
 
@@ -118,9 +121,12 @@ class SourceFile:
     @cached_property
     def analysis(self) -> _Analysis:
         """Parse the file. `Codebase` assigns this from its cache where it can."""
-        parsed = parse_file(self.path, decode(self.data).text)
+        root = _syntax_tree(self.path, decode(self.data).text)
+        parsed = _parse(root, self.path)
+        uses = find_uses(root) if root else {}
         symbols = cover_lines(parsed.definitions, self.lines)
-        return list(map(self._chunk_fields, symbols)), parsed.imports, parsed.error_count
+        chunks = [self._chunk_fields(symbol, uses) for symbol in symbols]
+        return chunks, parsed.imports, parsed.error_count
 
     @cached_property
     def chunks(self) -> list[Chunk]:
@@ -136,24 +142,33 @@ class SourceFile:
     def has_syntax_error(self) -> bool:
         return self.analysis[2] > 0
 
-    def _chunk_fields(self, symbol: Symbol) -> tuple[Any, ...]:
+    def _chunk_fields(self, symbol: Symbol, uses: Mapping[int, set[str]]) -> tuple[Any, ...]:
         """Return the fields of a symbol's `Chunk` that follow `source`."""
         text = self.text_of_lines(symbol.start, symbol.end)
-        if MASK in text:  # the signature and doc came from unmasked text, and may hold the secret
+        used = {name for line in range(symbol.start, symbol.end + 1) for name in uses.get(line, ())}
+        if MASK in text:  # these came from unmasked text, and may hold the secret
+            used = {name for name in used if name.lstrip(".") in text}
             signature = self.lines[symbol.code_start - 1].strip()[:200]
             symbol = symbol._replace(signature=signature, doc="")
         identifiers = Counter(IDENTIFIER.findall(text))
         branches = len(_BRANCH.findall(text))
-        return tuple(symbol), count_terms(identifiers), frozenset(identifiers), branches, len(text)
+        return tuple(symbol), count_terms(identifiers), frozenset(used), branches, len(text)
 
 
 def parse_file(path: str, text: str) -> ParsedFile:
     """Return a file's definitions and imports. A file in an unknown language has none."""
+    return _parse(_syntax_tree(path, text), path)
+
+
+def _syntax_tree(path: str, text: str) -> Node | None:
     language = language_of(path)
-    if not language:
+    return parse_tree(language, "\n".join([*split_lines(text), ""])) if language else None
+
+
+def _parse(root: Node | None, path: str) -> ParsedFile:
+    if not root:
         return ParsedFile()
-    root = parse_tree(language, "\n".join([*split_lines(text), ""]))
-    return parse_python(root) if language == "python" else parse_script(root)
+    return parse_python(root) if language_of(path) == "python" else parse_script(root)
 
 
 class Codebase:

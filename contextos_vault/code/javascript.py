@@ -45,13 +45,13 @@ def _block_symbols(block: Node, prefix: str, depth: int) -> Iterator[Symbol]:
     if depth >= _MAX_DEPTH:
         return
     for statement in block.named_children:
-        if body := _iife_body(statement):
+        if body := iife_body(statement):
             yield from _block_symbols(body, prefix, depth + 1)
         elif not statement.has_error:
             yield from _statement_symbols(statement, prefix, depth)
 
 
-def _iife_body(statement: Node) -> Node | None:
+def iife_body(statement: Node) -> Node | None:
     """Return the body of `(function () {…})()`, which wraps all of many an older script."""
     node = statement
     while node.type in _IIFE_WRAPPERS and node.named_children:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from contextos_vault.code.codebase import Chunk, Codebase, SourceFile
+from contextos_vault.code.syntax import language_of
 
 _MAX_NAMESAKES = 3  # a name that more symbols have, such as `get`, points to none of them
 _MAX_QUOTES = 10
@@ -15,7 +16,7 @@ _QUOTED = re.compile(r"`([^`\n]{2,80})`|(?<!\w)'([^'\n]{2,80})'|[\"“]([^\"”\
 
 
 class ReferenceGraph:
-    """Tells which symbols use which, by their names alone."""
+    """Tells which symbols use which, by the names in their code and without their types."""
 
     def __init__(self, chunks: Sequence[Chunk], imports: Mapping[str, list[str]]) -> None:
         self._chunks = chunks
@@ -31,22 +32,28 @@ class ReferenceGraph:
 
     def dependencies(self, chunk: Chunk) -> list[Chunk]:
         """Return the chunks that this one uses."""
-        return [used for name in sorted(chunk.identifiers) for used in self._resolve(chunk, name)]
+        used = (used for name in sorted(chunk.uses) for used in self._resolve(chunk, name))
+        return list(dict.fromkeys(used))
 
     def dependents(self, chunk: Chunk) -> list[Chunk]:
         """Return the chunks that use this one."""
-        name = chunk.symbol.short_name
+        names = {chunk.symbol.short_name, f".{chunk.symbol.short_name}"}
         return [
             user
             for user in self._chunks
-            if name in user.identifiers and chunk in self._resolve(user, name)
+            if not names.isdisjoint(user.uses)
+            and any(chunk in self._resolve(user, name) for name in names & user.uses)
         ]
 
     def _resolve(self, user: Chunk, name: str) -> list[Chunk]:
-        """Return the nearest definitions of a name that `user` mentions, unless they are many."""
-        anywhere = [chunk for chunk in self.definitions(name) if chunk is not user]
+        """Return the nearest definitions of a name that `user` uses, unless they are many."""
+        anywhere = [
+            chunk
+            for chunk in self.definitions(name.lstrip("."))
+            if chunk is not user and _can_mean(user, name, chunk)
+        ]
         in_file = [chunk for chunk in anywhere if chunk.source is user.source]
-        if name == user.symbol.short_name:  # such as the method that it overrides
+        if name.lstrip(".") == user.symbol.short_name:  # such as the method that it overrides
             return in_file if len(in_file) <= _MAX_NAMESAKES else []
         in_scope = [
             chunk for chunk in in_file if chunk.symbol.class_name in ("", user.symbol.class_name)
@@ -55,6 +62,20 @@ class ReferenceGraph:
         imported = [chunk for chunk in anywhere if chunk.source.path in imports]
         nearest = in_scope or in_file or imported or anywhere
         return nearest if len({chunk.symbol.name for chunk in nearest}) <= _MAX_NAMESAKES else []
+
+
+def _can_mean(user: Chunk, name: str, chunk: Chunk) -> bool:
+    """Return whether a name, as `user` writes it, can refer to a chunk that has that name."""
+    is_python = language_of(user.source.path) == "python"
+    if is_python != (language_of(chunk.source.path) == "python"):
+        return False
+    if chunk.source.is_test and not user.source.is_test:
+        return False
+    owner = chunk.symbol.class_name
+    if name.startswith("."):
+        return bool(owner)
+    is_inside = chunk.source is user.source and f"{user.symbol.name}.".startswith(f"{owner}.")
+    return owner in ("", "exports") or (is_inside and chunk.symbol.kind != "method")
 
 
 def chunks_in_traceback(codebase: Codebase, task: str) -> Iterator[Chunk]:
