@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from collections.abc import Mapping
 from pathlib import Path
 
 from contextos_vault.editing.draft import Draft
@@ -49,13 +50,7 @@ def _move(draft: Draft, old: str, target: str, keep_labels: bool = False) -> str
     require_movable(before, old, new, moves)
     record_seals(draft)  # while the logs' links still lead to the old places
     draft.move(moves)
-    for path, moved in moves.items():
-        if before.is_private(path) and not draft.snapshot.is_private(moved):
-            raise RefusedError(
-                "would-unmark-private",
-                f"{path} is private by its place, and would not be under {new}. Nothing was moved. "
-                "Give it `private: true` first, or change the `private` setting.",
-            )
+    require_still_private(draft, moves)
     hidden = []
     if _only_changes_case(old, new):
         draft.respell(old, new)
@@ -198,6 +193,17 @@ def _lacks_extension(name: str, extension: str) -> bool:
     """
     ending = fold(posixpath.splitext(name)[1])
     return ending != ".md" if fold(extension) == ".md" else not ending
+
+
+def require_still_private(draft: Draft, moves: Mapping[str, str]) -> None:
+    """Raise if a private file would be public in its new place."""
+    for old, new in moves.items():
+        if draft.original.is_private(old) and not draft.snapshot.is_private(new):
+            raise RefusedError(
+                "would-unmark-private",
+                f"{old} is private by its place, and would not be in its new one. Nothing was "
+                "written. Give it `private: true` first, or change the `private` setting.",
+            )
 
 
 def require_movable(snapshot: Snapshot, old: str, new: str, moves: dict[str, str]) -> None:

@@ -6,7 +6,7 @@ and never a source's export, since the source's options say how much of that may
 
 import posixpath
 from collections.abc import Collection
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import fold
@@ -28,8 +28,9 @@ def path_in_vault(snapshot: Snapshot, given: str) -> str:
     path = posixpath.normpath(f"{path}/".removeprefix(root).rstrip("/") or ".")
     if path == ".":
         return ""
-    has_drive_letter = ":" in path.partition("/")[0][:2]
-    if path.startswith("/") or has_drive_letter or is_hidden(path):
+    # Only Windows has drives, so elsewhere "1:1 Ana.md" and "Q: prices.md" are names of notes.
+    has_drive = bool(Path(path).drive) or PureWindowsPath(path).is_absolute()
+    if path.startswith("/") or has_drive or is_hidden(path):
         raise InputError(
             "outside-vault",
             f'"{given[:100]}" is outside the vault or in a hidden folder. Give a path from the '

@@ -186,3 +186,11 @@ def test_a_private_note_is_not_shown_at_either_end_of_a_move(folder):
     shown = folder.run("archive", "d.md", "--dry-run").stdout
     folder.run("archive", "d.md")
     assert "Zebra" not in shown + folder.run("undo", "--dry-run").stdout
+
+
+def test_a_note_that_is_private_by_its_place_is_not_moved_into_view(folder):
+    folder.write(SETTINGS, "private: [Diary]\n")
+    folder.write("Diary/Monday.md", "Tired.\n")
+    before = folder.contents()
+    assert folder.json("mv", "Diary/Monday.md", "Notes/")["error"]["code"] == "would-unmark-private"
+    assert folder.contents() == before

@@ -9,7 +9,7 @@ from contextos_vault.editing.draft import Draft
 from contextos_vault.editing.facts import add_under_fact
 from contextos_vault.editing.links import redirect_anchors, relocate_links
 from contextos_vault.editing.log import NewEntry, add_entries, log_today
-from contextos_vault.editing.move import free_archive_path, move_folders
+from contextos_vault.editing.move import free_archive_path, move_folders, require_still_private
 from contextos_vault.editing.regroup import steps
 from contextos_vault.editing.sections import append_lines, end_before_subsections
 from contextos_vault.errors import InputError, RefusedError
@@ -72,7 +72,7 @@ def merge_domain(draft: Draft, name: str, into: str) -> str:
     for path, moved in moves.items():
         if start.is_private(path) and (path in successors or path.endswith(REVIEW_LIST)):
             draft.write(moved, set_property(draft.open(moved).text, "private", True))
-    steps.require_still_private(draft, moves)
+    require_still_private(draft, moves)
     folders = (steps.toolkit_folders(start, domain.name) for domain in (old, new))
     hidden = [path for pair in zip(*folders, strict=True) for path in move_folders(draft, *pair)]
     report = [f"Merged {old.name} into {new.name}. Its own notes are in the archive as they were."]

@@ -2,7 +2,7 @@
 
 from contextos_vault.editing.domains import create_domain_files
 from contextos_vault.editing.draft import Draft
-from contextos_vault.editing.move import move_folders
+from contextos_vault.editing.move import move_folders, require_still_private
 from contextos_vault.editing.regroup import steps
 from contextos_vault.editing.regroup.names import rename_in_settings
 from contextos_vault.errors import RefusedError
@@ -36,7 +36,7 @@ def rename_domain(draft: Draft, name: str, new_name: str) -> str:
 
     changed_settings = rename_in_settings(draft, old.name, slug)
     draft.move(moves)
-    steps.require_still_private(draft, moves)
+    require_still_private(draft, moves)
     hidden = [path for pair in folders.items() for path in move_folders(draft, *pair)]
     report = [f"Renamed {old.name} to {slug}."]
     report += steps.update_references(draft, before, old, slug, moves, {})

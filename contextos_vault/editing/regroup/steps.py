@@ -98,17 +98,6 @@ def require_folders_movable(
         require_movable(snapshot, folder, target, moves)
 
 
-def require_still_private(draft: Draft, moves: Mapping[str, str]) -> None:
-    """Raise if a private file would be public in its new place."""
-    for old, new in moves.items():
-        if draft.original.is_private(old) and not draft.snapshot.is_private(new):
-            raise RefusedError(
-                "would-unmark-private",
-                f"{old} is private by its place, and would not be in its new one. Nothing was "
-                "written. Give it `private: true` first, or change the `private` setting.",
-            )
-
-
 def add_aliases(draft: Draft, domain: Domain, names: Iterable[str]) -> None:
     """Give a domain's context those of these aliases that it lacks."""
     for name in names:

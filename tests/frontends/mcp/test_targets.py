@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from platforms import symlink
+from platforms import posix_only, symlink
 from support import CONTEXT
 
 PLAN = """\
@@ -117,3 +117,13 @@ def test_values_sent_as_json_strings_are_decoded_but_text_is_not(folder, call):
     call("ritual", name="morning")
     answer = '{"priorities": "[\\"Tea\\"]"}'
     assert "No question waits" in call("answer", run="morning", step="focus", answer=answer)
+
+
+@posix_only("colon in a file's name")
+@pytest.mark.parametrize("path", ["1:1 Ana.md", "Q: prices.md", "1:1/Ana.md"])
+def test_a_colon_in_a_name_is_no_drive(folder, call, path):
+    folder.write(path, "Talked of tea.\n")
+    assert "Talked of tea." in call("read", path=path)
+    call("write", path=path, text="And of coffee.")
+    assert "And of coffee." in folder.read(path)
+    assert "outside the vault" in call("read", path="C:\\Users\\Ana.md")
