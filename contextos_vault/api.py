@@ -100,11 +100,13 @@ class Vault:
         since: date | str | None = None,
         until: date | str | None = None,
         fusion: Literal["sum", "rrf"] = "sum",
+        session: str | None = None,
     ) -> Context:
         """Return the text to give a model for a query or for domains. With neither, list them.
 
         The text has at most `budget` tokens, by default the vault's `budget` setting. `as_of` gives
-        the key facts and the log as they stood on that day. The other arguments are those of
+        the key facts and the log as they stood on that day. A `session` adds that conversation's
+        latest turns, and any older ones that fit the query. The other arguments are those of
         `search`.
         """
         from contextos_vault.search.context.build import build_context
@@ -113,9 +115,14 @@ class Vault:
 
         snapshot = self._snapshot()
         filters = parse_filters(snapshot, domains, folder, tag, since, until)
-        return build_context(
-            snapshot, query or "", filters, budget, as_date(as_of), Strategy(fusion=fusion)
-        )
+        day, strategy = as_date(as_of), Strategy(fusion=fusion)
+        return build_context(snapshot, query or "", filters, budget, day, strategy, session=session)
+
+    async def acontext(self, query: str | None = None, **options: Any) -> Context:
+        """Do what `context` does, on another thread, so that the event loop goes on."""
+        from asyncio import to_thread
+
+        return await to_thread(self.context, query, **options)
 
     def search(
         self,
@@ -152,24 +159,36 @@ class Vault:
         domain: str = "",
         tags: Sequence[str] = (),
         pinned: bool = False,
+        importance: float | None = None,
+        session: str | None = None,
+        role: str | None = None,
     ) -> str:
         """Keep a text, which may be Markdown, as a note of its own, and return its path.
 
-        The same item is added only once. A `pinned` item ranks higher in a search.
-        """
-        from contextos_vault.editing.create import add_item
+        The same item is added only once. A `pinned` item ranks higher in a search, and so does one
+        whose `importance`, from 0 to 1, is above 0.5.
 
-        plan = partial(
-            add_item,
-            text=text,
+        With a `session`, the text is that conversation's next turn, spoken by `role` or else by
+        "user". A turn is added each time, and `undo` does not take it back.
+        """
+        return self.write_item(
+            text,
             title=title,
             folder=folder,
-            day=as_date(date),
+            date=date,
             domain=domain,
             tags=_listed(tags),
             pinned=pinned,
-        )
-        return self._write("add", plan, checked=True).result
+            importance=importance,
+            session=session,
+            role=role,
+        ).result
+
+    async def aadd(self, text: str, **options: Any) -> str:
+        """Do what `add` does, on another thread. Cancelling it does not stop the write."""
+        from asyncio import to_thread
+
+        return await to_thread(self.add, text, **options)
 
     def log(self, domain: str, text: str, *, dry_run: bool = False) -> EditResult:
         """Add a line to a domain's log, under today's date."""
@@ -272,6 +291,12 @@ class Vault:
         return public_diff(self._snapshot(), change)
 
     # The remaining methods serve the command line, and return internal types.
+
+    def write_item(self, text: str, **options: Any) -> WriteResult[str]:
+        """Do what `add` does, given all of its options, and return the change with the path."""
+        from contextos_vault.editing.items import write_item
+
+        return write_item(self._workspace, text, **options)
 
     def index(self, progress: Progress | None = None) -> IndexReport:
         """Build the search index now, with its vectors if a model is installed."""

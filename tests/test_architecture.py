@@ -40,6 +40,7 @@ MAY_DECLARE_PUBLIC = {
     "vault/snapshot.py",
     "search/index/search_index.py",  # for text whose digest was found public
     "search/context/candidates.py",  # for a past context, which is built from public notes
+    "search/context/conversation.py",  # for the first lines of a session's own note
 }
 
 

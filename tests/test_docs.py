@@ -102,6 +102,7 @@ SAMPLES = {
     "log": ["hiring Met."],
     "fact": ["hiring Places 2"],
     "capture": ["Decaf?"],
+    "add": ["Decaf?"],
     "task add": ["Buy zinc"],
     "task done": ["task add Buy zinc", "zinc"],
     "confirm accept": ["{unconfirmed}"],

@@ -44,6 +44,7 @@ NOT_RUN = {
 }
 # The arguments of each run of each command, divided by "|". Those that undo others come last.
 COMMANDS = {
+    "add": ["something vague", "something vague|--session|a"],
     "adopt": ["--yes"],
     "briefing": [""],
     "capture": ["something vague"],

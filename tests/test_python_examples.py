@@ -26,3 +26,12 @@ def test_the_trace_shows_one_passage_in_and_two_reasons_to_be_out(tmp_path):
     assert rows["Items/Policy.md:5"].startswith("in ")
     assert rows["Items/Chat.md:4"].endswith("nearly the same as Items/Policy.md:5")
     assert rows["Items/Audit.md:4"].endswith("did not fit the budget")
+
+
+def test_the_chat_loop_recalls_an_old_turn_of_its_own_session_only(tmp_path):
+    older, latest = output_of("chat_loop.py", tmp_path).split("=== This conversation")
+    assert "Ana is allergic to walnuts" in older
+    assert latest.endswith(
+        "We start at seven.\nassistant: Noted.\n\nuser: What is Ana allergic to?\n"
+    )
+    assert "cats" not in older + latest

@@ -25,6 +25,7 @@ from contextos_vault.editing.sections import add_at_top
 from contextos_vault.editing.templates import compose_properties
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.hints import Hint, Message
+from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.properties import read_properties, set_property
 from contextos_vault.markdown.tags import TAG
 from contextos_vault.markdown.text import clipped, fold, numbered, plain, words
@@ -32,6 +33,7 @@ from contextos_vault.storage.paths import is_legal_name, legal_name
 from contextos_vault.vault.content.domains import domain_at, domain_named, domains, projects
 from contextos_vault.vault.content.people import find_person, people
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.privacy import SESSION_PROPERTY, session_of
 from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.snapshot import Snapshot
 
@@ -163,6 +165,7 @@ def add_item(
     domain: str,
     tags: Sequence[str],
     pinned: bool,
+    importance: float | None = None,
 ) -> str:
     """Store a text as a note of its own, and return the note's path.
 
@@ -177,6 +180,11 @@ def add_item(
     body_start = read_properties(lines).end
     body = "\n".join(lines[body_start:]).strip("\n")
     head = _item_properties(before, lines[:body_start], day, domain, tag_names, pinned)
+    if importance is not None:
+        head = set_property(head, "importance", importance)
+    if session_of(Note("", f"{head}{body}")):
+        message = f"Only a session's note may have `{SESSION_PROPERTY}`. Remove that line."
+        raise InputError("bad-option", message)
     name = legal_name(title or clipped(plain(body.partition("\n")[0]), _MAX_TITLE).rstrip("…"))
     for path in numbered(f"{folder.strip('/')}/{name}".lstrip("/"), ".md"):
         if (

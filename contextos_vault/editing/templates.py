@@ -16,7 +16,7 @@ from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.snapshot import Snapshot
 
 
-def compose_properties(values: Mapping[str, str | bool | list[str]]) -> str:
+def compose_properties(values: Mapping[str, str | float | list[str]]) -> str:
     """Return the properties block of a new note, with its closing `---` and a line end."""
     # Imported here, since that takes 26 ms and most edits create no note.
     import frontmatter

@@ -81,7 +81,7 @@ def read_properties(lines: Sequence[str]) -> Properties:
     )
 
 
-def set_property(text: str, name: str, value: str | bool | list[str]) -> str:
+def set_property(text: str, name: str, value: str | float | list[str]) -> str:
     """Return the text with one single-line property set, and all else left as it is.
 
     The result is read back, and the edit is refused if any other value has changed.

@@ -118,9 +118,9 @@ def load_simple(lines: Sequence[str]) -> dict[str, tuple[int, Any]] | None:
     return found
 
 
-def one_line(value: str | bool | list[str]) -> str:
+def one_line(value: str | float | list[str]) -> str:
     """Return a value as one line of YAML that reads back the same."""
-    if isinstance(value, bool):
+    if isinstance(value, int | float):  # a bool is one too
         return str(value).lower()
     return _scalar(value) if isinstance(value, str) else f"[{', '.join(map(_scalar, value))}]"
 

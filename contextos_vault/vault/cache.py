@@ -57,6 +57,7 @@ class NoteMetadata(NamedTuple):
     has_conflict_marker: bool = False  # or what looks like one
     has_open_box: bool = False  # or what looks like one
     has_dated_box: bool = False  # one of those has a year on its line
+    session: str = ""  # the key of the session whose turns it holds
 
     @property
     def properties(self) -> Properties:
@@ -67,7 +68,7 @@ class NoteMetadata(NamedTuple):
 def metadata_of(note: Note) -> NoteMetadata:
     """Extract a note's metadata, without its file signature."""
     marks = privacy_marks(note)
-    kept = _KEPT - {"aliases"} if marks.is_marked_private else _KEPT
+    kept = _KEPT - {"aliases"} if marks.is_marked_private or marks.session else _KEPT
     values = {
         name: value
         for name in sorted(kept)
@@ -86,6 +87,7 @@ def metadata_of(note: Note) -> NoteMetadata:
         has_conflict_marker="<<<<<<<" in note.text,
         has_open_box=bool(boxes),
         has_dated_box=any(map(_YEAR.search, boxes)),
+        session=marks.session,
     )
 
 

@@ -116,6 +116,10 @@ class Layout:
         return self.placed("Links")
 
     @property
+    def sessions(self) -> str:
+        return self.placed("Sessions")
+
+    @property
     def tasks(self) -> str:
         return self.placed(TASKS)
 

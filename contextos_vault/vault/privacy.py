@@ -3,6 +3,8 @@
 A note is private by its own `private: true`, by the `private` setting, by inheritance from another
 note, or as a sync tool's copy of a private note. `Snapshot.note` applies these rules, so other
 modules seldom need them. `withholding.py` covers lines that were copied out of a private note.
+
+The note of a session is private too. Only `Snapshot.session_note` gives it, to that session alone.
 """
 
 import re
@@ -22,6 +24,9 @@ PublicNote = NewType("PublicNote", Note)
 
 WITHHELD = "(withheld, as its source is private)"  # stands in for a line
 
+SESSION_PROPERTY = "contextos-session"  # owners have a `session` of their own, as for a course
+
+_SESSION_LINE = lazy_pattern(rf"""["']?{SESSION_PROPERTY}["']?\s*:[\s"']*([\w-]*)""", re.I)
 _NOT_PRIVATE = ("", "false", "no", "off", "0")
 _PRIVATE_LINE = lazy_pattern(r"""[\s{]*["']?private["']?\s*::?(.*)""", re.I)
 _MARK_IN_BODY = lazy_pattern(r"\s*private\s*::?\s*(?:true|yes)\s*", re.I)
@@ -33,6 +38,7 @@ class PrivacyMarks(NamedTuple):
 
     is_marked_private: bool = False
     meetings: tuple[str, ...] = ()  # the targets of the links in a transcript's properties
+    session: str = ""  # the key of the session whose turns it holds
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,9 @@ class PrivacyRules:
         if any(matches(pattern, path) for pattern in self.private_patterns):
             return True
         marks = self.marks_at(path)
-        return marks.is_marked_private or any(map(self.is_private, self._parents(path, marks)))
+        if marks.is_marked_private or marks.session:
+            return True
+        return any(map(self.is_private, self._parents(path, marks)))
 
     def _parents(self, path: str, marks: PrivacyMarks) -> list[str]:
         """Return the notes from which this one inherits privacy.
@@ -87,7 +95,19 @@ class PrivacyRules:
 def privacy_marks(note: Note) -> PrivacyMarks:
     """Read from a note all that `PrivacyRules` needs to know of it."""
     links = note.property_links if holds_transcript(note.path) else []
-    return PrivacyMarks(is_marked_private(note), tuple(link.target for link in links))
+    meetings = tuple(link.target for link in links)
+    return PrivacyMarks(is_marked_private(note), meetings, session_of(note))
+
+
+def session_of(note: Note) -> str:
+    """Return the key of the session whose turns a note holds, or "" for any other note.
+
+    The mark counts even if an edit has broken the properties, or pushed them down.
+    """
+    if SESSION_PROPERTY.encode() not in note.text.encode(errors="replace").lower():
+        return ""
+    top = note.lines[: note.properties.end + _TOP_LINES]
+    return next((match[1] or "unknown" for match in map(_SESSION_LINE.match, top) if match), "")
 
 
 def holds_transcript(path: str) -> bool:

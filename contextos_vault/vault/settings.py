@@ -70,6 +70,7 @@ class Settings:
     context_limit: int = 2000
     budget: int = 4000
     headroom: int = 0
+    session_share: int = 40
     stale_days: Mapping[str, int] = field(default_factory=_STALE_DAYS.copy)
     chosen_stale_days: frozenset[str] = frozenset()  # the entries that the settings file gives
     working_days: frozenset[int] = frozenset(range(5))
@@ -300,6 +301,7 @@ def _settings_from(values: dict[str, Any]) -> Settings:
         "context_limit",
         "budget",
         "headroom",
+        "session_share",
     )
     return Settings(
         **{key: values[key] for key in as_written if key in values},

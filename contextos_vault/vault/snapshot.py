@@ -241,6 +241,18 @@ class Snapshot:
             self._public_notes[note.path] = PublicNote(shown)
         return self._public_notes[note.path]
 
+    def session_note(self, path: str, key: str) -> PublicNote | None:
+        """Return the note of the session with this key, unless it is private for another reason."""
+
+        def marks_at(other: str) -> PrivacyMarks:
+            return self._marks_at(other)._replace(session="")
+
+        note = self.note_including_private(path)
+        rules = PrivacyRules(self.index, self.settings.private, marks_at)
+        if note is None or self._marks_at(path).session != key or rules.is_private(path):
+            return None
+        return PublicNote(masked(note, self._withheld_lines(note), note.cached(merge_conflicts)))
+
     def mask(self, note: Note) -> Note:
         """Return the note with a placeholder for each line that came from a private note."""
         return masked(note, self._withheld_lines(note))
@@ -380,12 +392,14 @@ def _compared_notes(index: PathIndex) -> set[str]:
 
 def _private_paths(snapshot: Snapshot) -> set[str]:
     metadata, patterns = snapshot.metadata, snapshot.settings.private
-    if not patterns and not any(entry.is_marked_private for entry in metadata.values()):
+    if not patterns and not any(e.is_marked_private or e.session for e in metadata.values()):
         return set()
 
     def marks_at(path: str) -> PrivacyMarks:
         entry = metadata.get(path)
-        return PrivacyMarks(entry.is_marked_private, entry.meetings) if entry else PrivacyMarks()
+        if entry is None:
+            return PrivacyMarks()
+        return PrivacyMarks(entry.is_marked_private, entry.meetings, entry.session)
 
     return set(filter(PrivacyRules(snapshot.index, patterns, marks_at).is_private, metadata))
 

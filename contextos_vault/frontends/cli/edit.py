@@ -1,7 +1,7 @@
 """The commands that edit notes: log, fact, capture, task, confirm, new, ship, mv, archive."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -36,6 +36,32 @@ def fact(cli: Invocation, domain: str, key: str, value: str, source: str) -> Non
 def capture(cli: Invocation, text: tuple[str, ...]) -> None:
     """Put a thought in the inbox, to sort later."""
     cli.show_edit(cli.edits.capture(cli.text(text)))
+
+
+@command(writes=True, takes_text=True)
+@click.argument("text", nargs=-1, required=True)
+@click.option("--session", metavar="ID", help="Add it to this conversation, as its next turn.")
+@click.option("--role", metavar="NAME", help="Who spoke, in a conversation. Default: user.")
+@click.option("--importance", type=float, metavar="N", help="From 0 to 1. Default: 0.5.")
+@click.option("--date", metavar="YYYY-MM-DD", help="Its day. Default: today.")
+@click.option("--title", default="", help="The note's name. Default: its first words.")
+@click.option("--folder", "within", default="Items", metavar="PATH", help="Default: Items.")
+@click.option(
+    "--domain", default="", metavar="NAME", help="Its domain.", shell_complete=completion.domains
+)
+@click.option("--tag", "tags", multiple=True, help="A tag. Repeat for more.")
+@click.option("--pinned", is_flag=True, help="Rank it higher in a search.")
+def add(cli: Invocation, text: tuple[str, ...], within: str, **options: Any) -> None:
+    """Keep a text as a note, or as a turn of a conversation."""
+    given = cli.text(text).removeprefix(" ")  # the space that hid a first dash from the parser
+    written = cli.vault.write_item(given, folder=within, dry_run=cli.dry_run, **options)
+    message = f"Kept in {written.result}."
+    if options["session"] is not None:
+        message += " Undo does not take back a turn."
+    elif not written.change:
+        message = f"{written.result} has that already."
+    lines = [] if cli.dry_run and written.change else [message]
+    cli.show_written(written, {"message": message, "path": written.result}, lines)
 
 
 @command(writes=True, takes_text=True)

@@ -30,6 +30,7 @@ GROUPS = {
         "log": ("edit:log", "Add a line to a domain's log, under today's date."),
         "fact": ("edit:fact", "Set a key fact."),
         "capture": ("edit:capture", "Put a thought in the inbox, to sort later."),
+        "add": ("edit:add", "Keep a text as a note, or as a turn of a conversation."),
         "task": ("edit:task", "Add, tick and list tasks."),
         "confirm": ("edit:confirm", "List, accept or reject what is marked [confirm]."),
     },

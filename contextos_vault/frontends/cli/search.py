@@ -84,6 +84,7 @@ def _filter_options(function: F) -> F:
 @_filter_options
 @BUDGET_OPTION
 @click.option("--as-of", metavar="YYYY-MM-DD", help="The key facts and log as they stood that day.")
+@click.option("--session", metavar="ID", help="Add this conversation's turns.")
 @click.option("--explain", is_flag=True, help="Say why each passage is in or out.")
 def context(
     cli: Invocation, query: tuple[str, ...], explain: bool, within: str | None, **options: Any

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 from contextos_vault.errors import InputError
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import counted
 from contextos_vault.search.context.candidates import CandidateFinder, ContextCandidates
+from contextos_vault.search.context.conversation import load_conversation
 from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.person_lead import person_lead
 from contextos_vault.search.context.plan import OVER_BUDGET
@@ -35,6 +37,9 @@ MIN_BUDGET = 100  # tokens
 # These low estimates say how many passages and notes a budget could hold at most.
 _TOKENS_PER_PASSAGE = 18
 _TOKENS_PER_NOTE = 80  # with its header
+# The tokens that each part needs, to say at least what was left out of it.
+_MIN_FOR_TURNS = 30
+_MIN_FOR_NOTES = 65
 _MAP_TITLE = Message("Domains (load one with ", Hint.DOMAIN_OPTION, ", or ask a question):\n")
 
 
@@ -48,12 +53,14 @@ def build_context(
     *,
     traced: bool = True,
     follows_evidence: bool = False,
+    session: str | None = None,
 ) -> Context:
     """Return the context for a query, for the domains in `filters`, or for both.
 
     With neither, return the map of domains. With `as_of`, give the key facts and logs of that day.
     `traced=False` is faster: the trace lists no candidates, and each included note has 0 tokens.
     With no budget or with `follows_evidence`, the text is only as long as the evidence needs.
+    A `session` adds its latest turns, and its older ones are searched with the notes.
     """
     follows_evidence = follows_evidence or budget is None
     budget = resolve_budget(snapshot.settings, budget)
@@ -65,10 +72,50 @@ def build_context(
         raise InputError("bad-option", message)
     if filters.is_narrow and not query:
         raise InputError("bad-option", "A folder, a tag or dates narrow a query. Give one.")
+    from_notes = partial(
+        _context_from_notes,
+        snapshot,
+        query,
+        as_of=as_of,
+        strategy=strategy or Strategy(),
+        traced=traced,
+        follows_evidence=follows_evidence,
+    )
+    if session is None:
+        return from_notes(filters, budget)
+    if as_of:
+        raise InputError("bad-option", "As of a day, no turns are shown. Leave out the session.")
+    settings, context = snapshot.settings, Context("", 0, budget)
+    limit = settings.token_limit(budget)
+    if not (query or filters.domains):
+        return load_conversation(snapshot, session, limit).after(context, budget)
+    share = min(limit * settings.session_share // 100, limit - _MIN_FOR_NOTES - 1)
+    conversation = load_conversation(snapshot, session, max(share, _MIN_FOR_TURNS))
+    left = limit - count_tokens(conversation.text) - 1  # a blank line divides the two parts
+    if left < _MIN_FOR_NOTES:
+        context = replace(context, text="Left out for the budget: all notes.\n")
+    else:
+        filters = replace(filters, turns=conversation.older)
+        context = from_notes(filters, left * 100 // (100 - settings.headroom))
+    return conversation.after(context, budget)
+
+
+def _context_from_notes(
+    snapshot: Snapshot,
+    query: str,
+    filters: Filters,
+    budget: int,
+    *,
+    as_of: date | None,
+    strategy: Strategy,
+    traced: bool,
+    follows_evidence: bool,
+) -> Context:
+    """Return all of a context but a session's latest turns, for a request that was checked."""
     if not (query or filters.domains or as_of):
         return build_domain_map(snapshot, budget, snapshot.settings.token_limit(budget))
     filters = replace(filters, keeps_unrouted=True)
-    strategy = widen_for_budget(strategy or Strategy(), budget)
+    strategy = widen_for_budget(strategy, budget)
     if query:
         ranked = find_matches(snapshot, query, filters, strategy)
     else:

@@ -10,7 +10,7 @@ from contextos_vault.markdown.dates import as_date
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold
-from contextos_vault.search.index.indexed_note import IndexedPassage
+from contextos_vault.search.index.indexed_note import IndexedNote, IndexedPassage
 from contextos_vault.search.index.passages import Passage
 from contextos_vault.vault.content.domains import Domain, Project, domain_named
 from contextos_vault.vault.content.journals import day_of
@@ -36,6 +36,7 @@ class Filters:
     until: date | None = None
     # With `domains`, also keep passages that belong to no domain: they may still be about these.
     keeps_unrouted: bool = False
+    turns: IndexedNote | None = None  # a session's older turns, to search beside the notes
 
     def __bool__(self) -> bool:
         return bool(self.domains) or self.is_narrow

@@ -34,6 +34,7 @@ _CURRENT_BOOST = 0.05
 _BACKLINK_BOOST = 0.01  # for each one
 
 _FIGURE_FACTOR = 1.4  # people ask about amounts and dates, and small talk has few
+_USUAL_IMPORTANCE = 0.5
 _MAX_BACKLINKS = 5
 _RECENCY_HALF_LIFE = 30  # days
 _SUPERSEDED_FACTOR = 0.5
@@ -62,6 +63,7 @@ class RankingFeatures(NamedTuple):
     is_newer_than_context: bool = False
     is_superseded: bool = False  # a newer context gives its key fact another value
     is_pinned: bool = False
+    importance: float = _USUAL_IMPORTANCE  # from 0 to 1
     backlinks: int = 0  # how many other matching notes link to its note
 
 
@@ -90,6 +92,9 @@ def final_score(features: RankingFeatures, *, about_past: bool) -> float:
     score = features.relevance + boost * min(features.relevance * 4, 1)
     if features.has_figure:
         score *= _FIGURE_FACTOR
+    # Importance scales a score by 0.5 to 1.5: in full from a relevance of 0.5, and not below 0.1.
+    weight = min(max((features.relevance - 0.1) / 0.4, 0), 1)
+    score *= 1 + (features.importance - _USUAL_IMPORTANCE) * weight
     if features.is_exact:
         score += _EXACT_BOOST
     score += _DATE_BOOST * features.date_fit + _DECISION_BOOST * features.decision
@@ -140,6 +145,7 @@ class Ranker:
         scores = {}
         for match in dict.fromkeys([*self._matches.best, *date_fits, *decisions]):
             indexed = match.indexed
+            record = indexed.indexed_note.record
             day = self._metadata.day(indexed)
             its_domains = self._metadata.domains(indexed)
             features = RankingFeatures(
@@ -155,7 +161,8 @@ class Ranker:
                 is_current=self._is_current(indexed),
                 is_newer_than_context=bool(its_domains) and self._is_newer_than_context(indexed),
                 is_superseded=bool(its_domains) and self._is_superseded(indexed, day),
-                is_pinned=indexed.indexed_note.record.is_pinned,
+                is_pinned=record.is_pinned,
+                importance=record.importances.get(indexed.number, _USUAL_IMPORTANCE),
                 backlinks=backlinks.get(indexed.note.path, 0),
             )
             scores[match] = final_score(features, about_past=self._query.is_about_past)

@@ -121,9 +121,10 @@ class Retriever:
             paths += semantic.nearest_notes(strategy.note_limit * overfetch, among)
         with trace.timing("read"):
             paths += self._notes_newer_than_contexts(paths, among)
-            passages = PassageSet(index.load_notes(dict.fromkeys(paths)))
+            notes = index.load_notes(dict.fromkeys(paths))
+            passages = PassageSet([*notes, index.turns] if index.turns else notes)
         with trace.timing("keyword"):
-            frequencies = index.backend.frequencies(list(weights))
+            frequencies = index.frequencies(list(weights))
             keyword_scores, literal = self._score_by_keyword(passages, weights, frequencies)
         with trace.timing("vector"):
             cosines = semantic.cosines(passages, keyword_scores)
@@ -271,12 +272,15 @@ class Retriever:
         scores = scorer.scores()
         best = heapq.nlargest(_FEEDBACK_PASSAGES, sorted(scores), key=scores.__getitem__)
         shared = Counter(term for at in best for term in dict.fromkeys(passages[at].terms))
+        # Nearly every turn of a session would match its speaker's name.
+        roles = " ".join(self.index.turns.record.labels.values()) if self.index.turns else ""
+        known = {*weights, *roles.split()}
         terms = [
             term
             for term, count in shared.most_common(200)
-            if count > 1 and term not in weights and term not in stop_words()
+            if count > 1 and term not in known and term not in stop_words()
         ]
-        frequencies = self.index.backend.frequencies(terms)
+        frequencies = self.index.frequencies(terms)
         common = max(_COMMON_COUNT, _COMMON_SHARE * frequencies.passages)
         terms = [term for term in terms if frequencies.passages_with.get(term, 0) < common]
         if not terms:

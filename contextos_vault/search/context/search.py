@@ -156,6 +156,7 @@ def find_in_index(
 ) -> RankedMatches:
     """Retrieve and rank the matches for a query, in an index that is open already."""
     snapshot = index.snapshot
+    index.turns = None if filters.folder or filters.tag else filters.turns
     query = parse_query(text, snapshot.today, snapshot.settings.dates)
     metadata = PassageMetadata(snapshot)
     ranked = RankedMatches(metadata)

@@ -1,7 +1,10 @@
 """Score passages with the embedding model and the reranker. Search goes on without either."""
 
 from collections.abc import Collection, Mapping, Sequence
+from threading import Lock
 from typing import Any
+
+from cachetools import LRUCache
 
 from contextos_vault.markdown.text import counted
 from contextos_vault.models.embeddings.loading import Embedder, load_embedder, load_reranker
@@ -11,12 +14,17 @@ from contextos_vault.search.index.indexed_note import IndexedPassage
 from contextos_vault.search.index.search_index import SearchIndex
 
 _MAX_EMBEDDED_DURING_SEARCH = 64  # passages: a day's edits, which take under a second
+_MAX_EMBEDDED_TURNS = 256  # passages of a session, in one search
 _EMBEDDED_MATCHES = 16  # the best by keyword, which get their vectors out of turn
 # The share of a better neighbour's lead that a passage gains, by that neighbour's offset.
 _NEIGHBOUR_SHARES = {-2: 0.1, -1: 0.45, 1: 0.25, 2: 0.1}
 _UNRELATED_COSINE = 0.1  # any two texts reach this
 _CLOSE_MARGIN = 0.15  # above the median cosine, for two passages to be close
 _CLOSEST = 12
+
+# No index holds a session's turns, so their vectors are kept here, by model and passage key.
+_turn_vectors: LRUCache[tuple[str, str], bytes] = LRUCache(20_000)
+_TURN_VECTORS_LOCK = Lock()
 
 
 class SemanticScorer:
@@ -58,8 +66,10 @@ class SemanticScorer:
         vectors = self._index.backend.vectors(self._model, set(keys))
         if self._backlog:
             best = [passages[at] for at in best_first(keyword_scores)[:_EMBEDDED_MATCHES]]
-            vectors |= self._embed([passage for passage in best if passage.key not in vectors])
+            stored = (passage for passage in best if passage.indexed_note is not self._index.turns)
+            vectors |= self._embed([passage for passage in stored if passage.key not in vectors])
             self._report_backlog()
+        vectors |= self._vectors_of_turns(passages, keyword_scores)
         positions = [position for position, key in enumerate(keys) if key in vectors]
         query = numpy.frombuffer(self._query_vector, "<f4")
         rows = b"".join(vectors[keys[position]] for position in positions)
@@ -127,6 +137,38 @@ class SemanticScorer:
             return {}
         self._index.backend.add_vectors(self._model, vectors)
         self._backlog -= len(vectors)
+        return vectors
+
+    def _vectors_of_turns(
+        self, passages: PassageSet, keyword_scores: Mapping[int, float]
+    ) -> dict[str, bytes]:
+        """Return the vectors of a session's turns by key, and make some of those that are missing.
+
+        The best matches by keyword come first, and then the newest turns.
+        """
+        turns = self._index.turns
+        if not turns or not self._embedder:
+            return {}
+        positions = passages.positions(turns, range(len(turns)))
+        best = [at for at in best_first(keyword_scores) if at in positions][:_EMBEDDED_MATCHES]
+        by_key = {passages[at].key: passages[at] for at in (*best, *reversed(positions))}
+        with _TURN_VECTORS_LOCK:
+            vectors = {key: v for key in by_key if (v := _turn_vectors.get((self._model, key)))}
+        missing = [key for key in by_key if key not in vectors]
+        keys = missing[:_MAX_EMBEDDED_TURNS]
+        try:
+            made = (
+                self._embedder.embed([by_key[key].embedding_text for key in keys]) if keys else []
+            )
+        except ModelError as error:
+            self._index.report_problem("Some turns were scored by keyword alone.", error)
+            return vectors
+        with _TURN_VECTORS_LOCK:
+            for key, vector in zip(keys, made, strict=True):
+                vectors[key] = _turn_vectors[self._model, key] = vector
+        if left := len(missing) - len(keys):
+            oldest = counted(left, "older passage")
+            self._index.notices.append(f"{oldest} of this session could be found by keyword alone.")
         return vectors
 
     def _report_backlog(self) -> None:

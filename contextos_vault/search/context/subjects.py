@@ -148,7 +148,7 @@ class SubjectFollower:
 
     def _weigh(self, terms: set[str]) -> tuple[dict[str, float], float]:
         """Return the weight of each term that can link passages, and that of a full link."""
-        frequencies = self.index.backend.frequencies(sorted(terms))
+        frequencies = self.index.frequencies(sorted(terms))
 
         def weight(count: int) -> float:
             return math.log(1 + frequencies.passages / (count + 0.5)) / math.sqrt(count - 1)
@@ -163,7 +163,7 @@ class SubjectFollower:
     def _read_notes_with(self, terms: list[str]) -> None:
         """Read the further notes in which the terms are densest."""
         known = {indexed.note.path for indexed in self._notes}
-        if terms and len(known) < len(self.index.paths):
+        if terms and len(known) < len(self.index.paths) + bool(self.index.turns):
             paths = self.index.by_keyword(terms, len(known) + _MAX_NOTES, self.among)
             new = [path for path in paths if path not in known][:_MAX_NOTES]
             self._notes |= dict.fromkeys(self.index.load_notes(new))

@@ -9,7 +9,7 @@ from contextos_vault.markdown.blocks import Block
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note, Section
 from contextos_vault.vault.generated import generated_lines
-from contextos_vault.vault.privacy import PublicNote
+from contextos_vault.vault.privacy import PublicNote, session_of
 from contextos_vault.vault.secrets import mask_private_keys
 
 _LONG_BLOCK = 2000  # characters; a longer block is cut into pieces
@@ -74,10 +74,11 @@ class Passage(NamedTuple):
     def lead_in(self) -> "Passage | None":
         """Return the passage that must be shown with this one, if there is one.
 
-        For rows of a table, that is the table's head. Otherwise it is a paragraph just above that
-        ends in a colon: without "Obsolete:", the rules listed under it would mislead.
+        For rows of a table, that is the table's head, and for a long turn its start, which says who
+        spoke. Otherwise it is a paragraph just above that ends in a colon: without "Obsolete:", the
+        rules listed under it would mislead.
         """
-        if self.block.kind == "table" and self.number:
+        if self.number and (self.block.kind == "table" or self.note.cached(session_of)):
             return split_block(self.note, self.block)[0]
         paragraph = _paragraph_before(self.note, self.block)
         if paragraph is None:

@@ -17,13 +17,14 @@ from contextos_vault.search.index.passages import Passage, passages_of
 from contextos_vault.search.index.terms import plain_terms, terms_of
 from contextos_vault.vault.cache import DIGEST_LENGTH, digest_of
 from contextos_vault.vault.content.logs import entry_date
+from contextos_vault.vault.content.sessions import read_importance
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.privacy import PublicNote
 from contextos_vault.vault.secrets import lines_to_scan, redacted, secrets_in
 
 # This is part of every note key. Raise it with any change to how notes are cut or terms are made,
 # so that the index is built again.
-VERSION = 2
+VERSION = 3
 
 _LABEL = lazy_pattern(r"([^:.!?]{1,40})::? ")
 _MAX_EMBEDDED = 2000  # characters; a small model reads no more
@@ -49,6 +50,7 @@ class IndexRecord(NamedTuple):
     heading_days: list[int]  # for each section: its nearest dated heading's ordinal, or 0
     link_targets: dict[str, str]  # the note's link targets, one a line, by their `link_name`
     is_pinned: bool
+    importances: dict[int, float]  # by passage, where one was given
 
     @classmethod
     def unpack(cls, data: bytes) -> "IndexRecord | None":
@@ -119,6 +121,7 @@ def build_record(note: PublicNote, never_store: Sequence[str]) -> IndexRecord:
         terms.append(_spaced(passage_terms))
         lengths.append(len(passage_terms))
         keys.append(digest_of(prefix + text[:_MAX_EMBEDDED]))
+    importance = read_importance(note.properties.text("importance"))
     return IndexRecord(
         blocks=[(block.kind, block.start, block.end, block.level) for block in note.top_blocks],
         pieces=pieces,
@@ -132,6 +135,7 @@ def build_record(note: PublicNote, never_store: Sequence[str]) -> IndexRecord:
         heading_days=heading_days,
         link_targets=_link_targets(redact(note.text)),
         is_pinned=fold(note.properties.text("pinned")) in ("true", "yes"),
+        importances={} if importance is None else dict.fromkeys(range(len(pieces)), importance),
     )
 
 
@@ -193,6 +197,7 @@ def _property_values(note: Note, never_store: Sequence[str]) -> str:
         for name in note.properties.values
         for value in note.properties.texts(name)
         if not ISO_DATE.match(value) and not value.isdigit()
+        if name != "importance" or read_importance(value) is None
     ]
     masked = redacted("\n".join(lines), never_store).split("\n")
     return " ".join(line.partition(": ")[2] for line in masked)[:_MAX_EMBEDDED]

@@ -23,6 +23,7 @@ from contextos_vault.models.errors import ModelError
 from contextos_vault.search.index import vector_store
 from contextos_vault.search.index.backend import (
     Backend,
+    Frequencies,
     IndexUnavailableError,
     NoteEntry,
     SyncTarget,
@@ -81,10 +82,11 @@ class IndexedPaths:
                     known_keys[path] = digest, key
                 self.key_by_path[path] = key
                 self.paths_by_key.setdefault(key, []).append(path)
+        once_public = (path for path in private if not metadata[path].session)  # or possibly so
         self.sync_target = SyncTarget(
             note_keys=self.paths_by_key,
             digest=digest_of("".join(self.paths_by_key)),
-            privacy_digest=digest_of(ascii([sorted(private), never_store, excluded])),
+            privacy_digest=digest_of(ascii([sorted(once_public), never_store, excluded])),
         )
 
     def read_entries(self, snapshot: Snapshot, keys: Sequence[str]) -> Iterator[NoteEntry]:
@@ -128,6 +130,8 @@ class SearchIndex:
         self.backend = backend
         self.config = config
         self.notices = notices  # for the user: what did not work, and what was done instead
+        # A session's older turns are searched from memory, so no back end ever holds a turn.
+        self.turns: IndexedNote | None = None
         self._paths = indexed_paths(snapshot)
         self._waiting_terms = waiting_terms if backend.is_lasting else None
         self._postponed: set[str] = set()  # the keys of the notes that were left for later
@@ -203,6 +207,18 @@ class SearchIndex:
                 if record := IndexRecord.unpack(records.get(key, b"")):
                     indexed.record = record
         return loaded
+
+    def frequencies(self, terms: Sequence[str]) -> Frequencies:
+        """Count all passages and those that have each of the terms, with a session's turns."""
+        stored = self.backend.frequencies(terms)
+        if not self.turns:
+            return stored
+        counts = dict(stored.passages_with)
+        for term in self.turns.distinct_terms.intersection(terms):
+            counts[term] = counts.get(term, 0) + len(set(self.turns.occurrences(term)))
+        passages = stored.passages + len(self.turns)
+        length = stored.passages * stored.mean_length + sum(self.turns.record.lengths)
+        return Frequencies(passages, length / passages, {t: n for t, n in counts.items() if n})
 
     def by_keyword(
         self, terms: Sequence[str], limit: int, among: Collection[str] | None

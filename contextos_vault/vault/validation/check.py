@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from contextos_vault.errors import NOTHING_WRITTEN, RefusedError, did_you_mean
 from contextos_vault.hints import Hint, Message, restore_hints
 from contextos_vault.markdown.note import Note
+from contextos_vault.vault.privacy import session_of
 from contextos_vault.vault.secrets import secrets_in
 from contextos_vault.vault.settings import bad_settings
 from contextos_vault.vault.snapshot import Snapshot
@@ -23,6 +24,9 @@ from contextos_vault.vault.validation.rules import (  # noqa: F401  (importing f
     rituals,
     wording,
 )
+
+# What was said in a session is a record, so its links, tags and wording are not to be corrected.
+_RULES_FOR_TURNS = ("secret-in-note", "file-too-large", "frontmatter-invalid")
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,8 @@ def _violations(
     """Yield each of `rules` that a path or its note breaks, with the violation."""
     kind = snapshot.kind(path)
     note = snapshot.note_including_private(path) if path in snapshot.index.kinds else None
+    if note and note.cached(session_of):
+        rules = [rule for rule in rules if rule.check_path or rule.name in _RULES_FOR_TURNS]
     for rule in rules:
         if rule.check_path:
             for violation in rule.check_path(snapshot, path):

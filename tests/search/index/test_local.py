@@ -54,6 +54,6 @@ def test_a_change_to_records_comes_with_a_new_version():
     """Else an index built by the last release would be read as if it were current."""
     made = record.build_record(Note("Sales/_index.md", SAMPLE), ())
     assert (record.VERSION, hashlib.sha256(repr(tuple(made)).encode()).hexdigest()[:12]) == (
-        2,
-        "9fb5286fa117",
+        3,
+        "77a9bbe3049a",
     )
