@@ -15,6 +15,7 @@ from threading import Timer
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
+from model_stand_in import model_that_calls
 from platforms import skip_under_wine
 from server_support import said
 from support import REPOSITORY
@@ -187,3 +188,26 @@ def test_the_plugin_installs_itself_and_then_works_offline(
     assert "sample roast" not in end_session("true")
     assert "sample roast" in end_session("false")
     assert "sample roast" in start_log(claude, home)
+
+
+def test_stats_agree_with_claude_codes_own_totals(claude, folder, monkeypatch):
+    def converse(*calls):
+        with model_that_calls(list(calls)) as address:
+            monkeypatch.setenv("ANTHROPIC_BASE_URL", address)
+            options = ["--output-format", "json", "--allowedTools", "Agent,mcp__work"]
+            return json.JSONDecoder().raw_decode(claude("-p", "Any orders?", *options))[0]
+
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy")
+    task = {"description": "Look", "prompt": "Look", "run_in_background": False}
+    theirs = converse(("Agent", task))
+    folder.run("connect", "claude-code", "--name", "work")
+    ours = converse(("mcp__work__search", {"query": "orders"}))
+    report = folder.json("stats", "--with", ours["session_id"], "--without", theirs["session_id"])
+    for side, printed in (("with", ours), ("without", theirs)):
+        [own] = printed["modelUsage"].values()
+        keys = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
+        found = [report[side][kind] for kind in ("input", "cache_writes", "cache_reads", "output")]
+        assert found == [own[key] for key in keys]
+        assert (report[side]["turns"], report[side]["notes"]) == (1, [])
+    assert (report["with"]["toolkit_calls"], report["without"]["subagents"]) == (1, 1)
+    assert report["with"]["hook_output"] > 0 and report["warnings"] == []

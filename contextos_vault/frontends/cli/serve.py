@@ -5,11 +5,11 @@ import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from contextos_vault.errors import as_vault_error
+from contextos_vault.errors import InputError, as_vault_error
 from contextos_vault.frontends.cli import completion
 from contextos_vault.frontends.cli.common import (
     Invocation,
@@ -82,8 +82,28 @@ def hook(cli: Invocation, event: str, server: str, variables: tuple[str, ...]) -
 @click.option(
     "--days", type=click.IntRange(1, 36500), default=30, help="How far to look back. Default: 30."
 )
-def stats(cli: Invocation, days: int) -> None:
-    """Show the tokens that the server has served on this computer."""
+@click.option(
+    "--with",
+    "with_log",
+    metavar="LOG",
+    type=typed_path,
+    help="A Claude Code conversation that used ContextOS: its id, or the path of its log.",
+)
+@click.option(
+    "--without",
+    "without_log",
+    metavar="LOG",
+    type=typed_path,
+    help="A conversation on the same task that did not, to compare it with.",
+)
+def stats(cli: Invocation, days: int, with_log: str | None, without_log: str | None) -> None:
+    """Show the tokens that the server has served on this computer.
+
+    With --with and --without, compare two Claude Code conversations instead. That needs no vault.
+    """
+    if with_log is not None or without_log is not None:
+        _compare_conversations(cli, with_log, without_log)
+        return
     from contextos_vault.frontends.mcp.tools.registry import fixed_text
 
     usage = _tool_handlers(cli).usage(days, fixed_text())
@@ -202,3 +222,40 @@ def _findings_for_edit_event(cli: Invocation) -> str:
     if cli.folder and not file.resolve().is_relative_to(Path(cli.folder).expanduser().resolve()):
         return ""
     return _tool_handlers(cli).faults_after_edit(file)
+
+
+def _compare_conversations(cli: Invocation, with_log: str | None, without_log: str | None) -> None:
+    from contextos_vault.setup.clients import Machine
+    from contextos_vault.sources.assistant.comparison import FIGURES, LIMITS, compare_logs
+
+    context = click.get_current_context()
+    has_days = context.get_parameter_source("days") is not click.core.ParameterSource.DEFAULT
+    if with_log is None or without_log is None or has_days:
+        message = "To compare two conversations, give both --with and --without, and no --days."
+        raise InputError("bad-comparison", message)
+    root = context.find_root()
+    commands = cast(click.Group, root.command).list_commands(root)
+    projects = Machine().folder("CLAUDE_CONFIG_DIR", ".claude") / "projects"
+    result = compare_logs(with_log, without_log, projects, commands)
+    sides = {"with": result.with_toolkit, "without": result.without_toolkit}
+    data: dict[str, Any] = {
+        side: {"log": str(usage.log.absolute()), "models": sorted(usage.models)}
+        | {name: usage.figures[name] for name in FIGURES}
+        | {"notes": usage.notes}
+        for side, usage in sides.items()
+    }
+    data |= {
+        "difference": {name: result.difference(name) for name in FIGURES},
+        "summary": result.summary,
+        "warnings": [{"code": code, "message": text} for code, text in result.warnings.items()],
+        "limits": LIMITS,
+    }
+    rows = [("", "With", "Without", "Difference")]
+    for name, label in FIGURES.items():
+        change = f"{result.difference(name):+,}" if result.difference(name) else "0"
+        rows.append((label, f"{data['with'][name]:,}", f"{data['without'][name]:,}", change))
+    lines = [result.summary, *(f"Warning: {text}" for text in result.warnings.values())]
+    lines += ["", *table(rows), ""]
+    for side, usage in sides.items():
+        lines += [f"{side.capitalize()}: {usage.log}", *(f"  {note}" for note in usage.notes)]
+    cli.show(data, [*lines, "", *LIMITS])

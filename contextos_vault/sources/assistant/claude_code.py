@@ -66,7 +66,7 @@ class _LogParser:
         uuid = as_string(line.get("uuid"))
         if kind in _TITLE_KEYS:
             self.titles.append(line)
-        elif kind in _ROLES and uuid not in self.uuids and not _is_machine_written(line):
+        elif kind in _ROLES and uuid not in self.uuids and not is_machine_written(line):
             # A resumed conversation opens with lines that carry the earlier one's id.
             self.id = as_string(line.get("sessionId")) or self.id
             self.folder = self.folder or as_string(line.get("cwd"))
@@ -93,7 +93,7 @@ class _LogParser:
         content = line["message"]["content"]
         blocks = [as_string(content), *text_blocks(content)]
         if role == HUMAN:
-            blocks = [_typed_text(block) for block in blocks]
+            blocks = [typed_text(block) for block in blocks]
         text = join_paragraphs(blocks)
         if not text:
             return
@@ -105,7 +105,7 @@ class _LogParser:
             self.turns[key] = ChatTurn(role, text, time, as_string(line.get("uuid")))
 
 
-def _is_machine_written(line: JsonObject) -> bool:
+def is_machine_written(line: JsonObject) -> bool:
     """Return whether a line came from the program, and not from the user or the model."""
     return (
         any(line.get(flag) for flag in _MACHINE_FLAGS)
@@ -114,7 +114,7 @@ def _is_machine_written(line: JsonObject) -> bool:
     )
 
 
-def _typed_text(block: str) -> str:
+def typed_text(block: str) -> str:
     """Return what the user typed, without the tags that Claude Code adds."""
     text = _WRAPPED.sub("", block)
     return "" if _NOT_TYPED.match(text) else text
