@@ -133,7 +133,7 @@ def test_subagents_and_compactions_count_wherever_their_logs_are(logs):
     [
         ({}, '{"type": "assis', "Line 5 of aa11.jsonl is cut short", ["incomplete"]),
         ({"type": "assistant"}, "", "no content", ["incomplete"]),
-        (reply("x", ["many"]), "", "no token counts", ["incomplete"]),
+        (reply("x", ["many", 5]), "", "no token counts", ["incomplete"]),
         (result("u", "", toolUseResult={"agentId": "b"}), "", "Subagents", ["incomplete"]),
         ({"type": "system", "subtype": "compact_boundary"}, "", "Compactions", ["incomplete"]),
         (result("u", [{"type": "image", "source": {"data": "AAAA"}}]), "", "Images", []),

@@ -208,8 +208,9 @@ class _UsageCounter:
     def _add_request(self, request: str, usage: object) -> None:
         """Keep the highest figures of a request. Each of its lines has the figures so far."""
         tokens = self.requests.setdefault(request, Counter())
-        for kind, (key, _) in TOKEN_KINDS.items():
-            tokens[kind] = max(tokens[kind], _number(as_object(usage).get(key)))
+        given = {kind: as_object(usage).get(key) or 0 for kind, (key, _) in TOKEN_KINDS.items()}
+        if all(isinstance(count, int) for count in given.values()):  # or it is reported as lacking
+            tokens |= Counter(given)
 
     def _is_toolkit_call(self, block: JsonObject) -> bool:
         tool = as_string(block.get("name"))
