@@ -1,22 +1,22 @@
 """Browse a repository: list the places that match a task, show one, or map the modules."""
 
-from collections import Counter
 from dataclasses import asdict, dataclass
-from posixpath import dirname
+from posixpath import dirname, normpath
 from typing import Any
 
 from contextos_vault.code.codebase import Codebase
+from contextos_vault.code.module_graph import folded_graph, folders_around
 from contextos_vault.code.ranking import rank
 from contextos_vault.code.result import LEFT_OUT, CommandResult
 from contextos_vault.code.syntax import language_of
 from contextos_vault.code.targets import resolve_targets
-from contextos_vault.errors import InputError
+from contextos_vault.errors import InputError, did_you_mean
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.storage.cache import load_cached, save_cached
-from contextos_vault.vault.tokens import clip_to_tokens, count_fitting, count_tokens
+from contextos_vault.vault.tokens import clip_to_tokens, count_fitting, count_tokens, fit_lines
 
-_MAX_GRAPH_NODES = 80  # with more modules, folders are drawn in their place
+_NO_MODULES = "There is no Python, JavaScript or TypeScript here."
 _HEADER_TOKENS = 40  # for the first line of `show`, and the one that says what was left out
 _MAX_SKIPPED_LISTED = 3
 
@@ -89,44 +89,64 @@ def show(codebase: Codebase, query: str, token_limit: int) -> CommandResult:
 def module_map(codebase: Codebase) -> CommandResult:
     """List each module with its number of symbols and the modules that it imports."""
     modules = _module_summaries(codebase)
-    lines = []
-    for module in modules:
-        size = counted(module.symbols, "symbol") if module.parses else "not all parsed"
-        line = f"{module.path} ({size})"
-        if module.imports:
-            folder = f"{dirname(module.path)}/"
-            line += f" → {', '.join(path.removeprefix(folder) for path in module.imports)}"
-        lines.append(line)
-    lines = lines or ["There is no Python, JavaScript or TypeScript here."]
+    lines = [_map_line(module.path, _size_of(module), module.imports) for module in modules]
     skipped = [{"path": path, "reason": reason} for path, reason in codebase.skipped.items()]
     fields = {"modules": list(map(asdict, modules)), "skipped": skipped}
-    return CommandResult("\n".join([*lines, *_skipped_lines(codebase)]), fields)
+    return CommandResult("\n".join([*(lines or [_NO_MODULES]), *_skipped_lines(codebase)]), fields)
 
 
-def module_graph(codebase: Codebase) -> list[dict[str, Any]]:
-    """Return the nodes of the import graph that the dashboard draws, sorted by folder.
+def folded_map(codebase: Codebase, folder: str, token_limit: int, advice: str) -> str:
+    """List the modules in a folder, with as many folders folded as the limit needs."""
+    modules = {module.path: module for module in _module_summaries(codebase)}
+    imports = {path: module.imports for path, module in modules.items()}
+    folder = normpath(folder.strip().replace("\\", "/")).strip("/")
+    folder = "" if folder in ("", ".") else f"{folder}/"
+    folders = {outer for path in modules for outer in folders_around(path)}
+    if folder and folder not in folders:
+        hint = did_you_mean(folder, folders) or " Give its path from the top."
+        raise InputError("no-such-path", f"There is no folder {folder} with modules.{hint}")
+    max_nodes = len(modules)
+    while True:
+        nodes = [node for node in folded_graph(imports, folder, max_nodes) if not node.is_outside]
+        lines = []
+        if any(node.path not in modules for node in nodes):
+            lines.append(f"A path that ends in / is a folded folder. {advice}")
+        for node in nodes:
+            module = modules.get(node.path)
+            size = _size_of(module) if module else counted(node.modules, "module")
+            lines.append(_map_line(node.path, size, node.imports))
+        lines = [*(lines or [_NO_MODULES]), *_skipped_lines(codebase)]
+        if not max_nodes or count_fitting(lines, token_limit) == len(lines):
+            return fit_lines(lines, token_limit, "Raise `budget`, or use explore.")
+        max_nodes = min(max_nodes, len(nodes)) * 3 // 4
 
-    While there are too many, the deepest folders each become one node.
+
+def module_drawing(codebase: Codebase, folder: str) -> dict[str, Any]:
+    """Return the graph that the dashboard draws for a folder, and the folders that lead to it.
+
+    If the folder has no modules any more, the nearest one around it is drawn.
     """
-    modules = _module_summaries(codebase)
-    max_depth = max((module.path.count("/") for module in modules), default=0) + 1
-    for depth in range(max_depth, 0, -1):
-        node_of = {module.path: _truncate_path(module.path, depth) for module in modules}
-        if len(set(node_of.values())) <= _MAX_GRAPH_NODES:
-            break
-    sizes = Counter(node_of.values())
-    imports: dict[str, set[str]] = {node: set() for node in sizes}
-    for module in modules:
-        imports[node_of[module.path]].update(node_of[path] for path in module.imports)
-    return [
-        {
-            "path": node,
-            "folder": dirname(node.rstrip("/")),
-            "modules": sizes[node],
-            "imports": sorted(imports[node] - {node}),
-        }
-        for node in sorted(sizes, key=lambda node: (dirname(node.rstrip("/")), node))
+    imports = {module.path: module.imports for module in _module_summaries(codebase)}
+    trail = [
+        outer
+        for outer in folders_around(folder)
+        if not outer or any(path.startswith(outer) for path in imports)
     ]
+    nodes = folded_graph(imports, trail[-1])
+    return {"modules": list(map(asdict, nodes)), "trail": trail, "unread": len(codebase.skipped)}
+
+
+def _size_of(module: ModuleSummary) -> str:
+    return counted(module.symbols, "symbol") if module.parses else "not all parsed"
+
+
+def _map_line(path: str, size: str, imports: list[str]) -> str:
+    """Return a line of the map. What is imported from the same folder is named without it."""
+    line = f"{path} ({size})"
+    if imports:
+        folder = f"{dirname(path.rstrip('/'))}/"
+        line += f" → {', '.join(imported.removeprefix(folder) for imported in imports)}"
+    return line
 
 
 def _module_summaries(codebase: Codebase) -> list[ModuleSummary]:
@@ -142,12 +162,6 @@ def _module_summaries(codebase: Codebase) -> list[ModuleSummary]:
         for path, source in codebase.sources.items()
         if (language := language_of(path))
     ]
-
-
-def _truncate_path(path: str, depth: int) -> str:
-    """Return the first `depth` parts of a path, with a final slash if they are a folder."""
-    parts = path.split("/")
-    return "/".join(parts[:depth]) + "/" if len(parts) > depth else path
 
 
 def _explored_location(codebase: Codebase, number: int) -> str:

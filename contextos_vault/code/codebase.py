@@ -4,15 +4,17 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path, PureWindowsPath
 from posixpath import basename, normpath
 from statistics import median
-from typing import Any
+from threading import Lock
+from typing import Any, TypeVar, cast
 
+from cachetools import LRUCache
 from tree_sitter import Node
 
 from contextos_vault.code.imports import ImportResolver
@@ -38,8 +40,11 @@ from contextos_vault.storage.reading import read_bytes
 from contextos_vault.vault.privacy import is_marked_private
 from contextos_vault.vault.secrets import MASK, masked_source
 
+T = TypeVar("T")
+
 MAX_BYTES = 1_000_000
 
+_MAX_RESULTS = 8  # that are remembered, such as the rankings for the latest tasks
 _RECENT_SECONDS = 7 * 86_400
 _MINIFIED_LINE_LENGTH = 1000  # characters in the average line
 _BRANCH = re.compile(
@@ -171,6 +176,25 @@ def _parse(root: Node | None, path: str) -> ParsedFile:
     return parse_python(root) if language_of(path) == "python" else parse_script(root)
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """Holds a repository's files as they were read, and what was computed from them."""
+
+    sources: dict[str, SourceFile]
+    results: LRUCache[Hashable, Any] = field(default_factory=lambda: LRUCache(_MAX_RESULTS))
+
+
+# A server keeps its latest reading, by root and masking. One is enough, and each is large.
+_latest: LRUCache[tuple[Path, str], _Reading] = LRUCache(1)
+_lock = Lock()  # for `_latest` and the results in it, since requests run on threads
+
+
+def forget_latest_reading() -> None:
+    """Drop what this process keeps in memory about a repository."""
+    with _lock:
+        _latest.clear()
+
+
 class Codebase:
     """Gives the files of a repository that may be read, as they are when first asked for."""
 
@@ -190,17 +214,40 @@ class Codebase:
             self.listing.signatures = {p: s for p, s in signatures.items() if not why_closed(p)}
         self.skipped = dict(self.listing.unreadable)  # code that could not be read, and why
 
-    @cached_property
+    @property
     def sources(self) -> dict[str, SourceFile]:
-        """Read every file but generated ones, by path, and bring the cache up to date."""
+        """Return every file but generated ones, by path."""
+        return self._reading.sources
+
+    def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return `compute()`, or its earlier result if no file's content has changed since.
+
+        `key` stands for all else that the result depends on. The caller must not alter the result.
+        """
+        results = self._reading.results
+        with _lock:
+            if key in results:
+                return cast(T, results[key])
+        result = compute()
+        with _lock:
+            results[key] = result
+        return result
+
+    @cached_property
+    def _reading(self) -> _Reading:
+        """Read the files, parse those whose content is new, and bring the caches up to date."""
         masking = repr(self.never_store)
-        cached = load_cached(self.root, "code", masking) or {}
+        with _lock:
+            earlier = _latest.get((self.root, masking))
+        known = earlier.sources if earlier else {}
+        cached = {source.cache_key: source.analysis for source in known.values()}
+        cached = cached or load_cached(self.root, "code", masking) or {}
         sources = {}
         for path in self.listing.signatures:
             if path.lower().endswith(_GENERATED_SUFFIXES):
                 continue
             try:
-                source = sources[path] = self._read(path, cached)
+                source = sources[path] = self._read(path, cached, known.get(path))
             except UnreadableError as error:
                 if language_of(path):
                     self.skipped[path] = str(error)
@@ -210,7 +257,10 @@ class Codebase:
         if {source.cache_key for source in sources.values()} != cached.keys():
             analyses = {source.cache_key: source.analysis for source in sources.values()}
             save_cached(self.root, "code", masking, analyses)
-        return sources
+        reading = earlier if earlier and sources == known else _Reading(sources)
+        with _lock:
+            _latest[self.root, masking] = reading
+        return reading
 
     @cached_property
     def chunks(self) -> list[Chunk]:
@@ -220,8 +270,7 @@ class Codebase:
     @cached_property
     def imports(self) -> dict[str, list[str]]:
         """Return, for each file, the repository's own files that it imports."""
-        resolver = ImportResolver(self.root, self.sources)
-        return {path: resolver.resolve(path, file.imports) for path, file in self.sources.items()}
+        return self.remembered("imports", self._resolve_imports)
 
     @cached_property
     def recent_edits(self) -> list[str]:
@@ -271,9 +320,19 @@ class Codebase:
         except UnreadableError as error:
             raise InputError("file-unreadable", f"{path} cannot be read: {error}.") from None
 
-    def _read(self, path: str, cached_keys: Container[str]) -> SourceFile:
+    def _resolve_imports(self) -> dict[str, list[str]]:
+        sources = self.sources
+        resolver = ImportResolver(self.root, sources, lambda path: decode(sources[path].data).text)
+        return {path: resolver.resolve(path, file.imports) for path, file in sources.items()}
+
+    def _read(
+        self, path: str, cached_keys: Container[str], earlier: SourceFile | None = None
+    ) -> SourceFile:
         """Read a file, and raise `UnreadableError` if it is binary, minified or a private note."""
-        source = SourceFile(path, read_bytes(f"{self.root}/{path}", MAX_BYTES), self.never_store)
+        data = read_bytes(f"{self.root}/{path}", MAX_BYTES)
+        if earlier and earlier.data == data:
+            return earlier
+        source = SourceFile(path, data, self.never_store)
         is_note = path.lower().endswith(".md")
         if is_note or source.cache_key not in cached_keys:
             text = decode(source.data).text

@@ -59,7 +59,12 @@ def code_context(
         named_file = codebase.source(file) if file else None
         _ = codebase.chunks  # parsed here, so that ranking is timed alone
     with trace.timing("rank"):
-        ranked = rank(codebase, task, named_file, link.depth, selected_chunks(named_file, lines))
+        selected = selected_chunks(named_file, lines)
+        # The budget is not in the key, so a change of budget only plans again.
+        ranked = codebase.remembered(
+            ("rank", task, named_file, link.depth, lines, frozenset(codebase.recent_edits)),
+            lambda: rank(codebase, task, named_file, link.depth, selected),
+        )
     notices = []
     try:
         history = _linked_history(link, snapshot)

@@ -1,10 +1,12 @@
 """Resolve imports to a repository's files, and measure distances in the import graph."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from posixpath import dirname, join, normpath, splitext
 
+from contextos_vault.code.python_paths import PythonPaths
 from contextos_vault.code.syntax import language_of
 
 _PYTHON_SUFFIXES = (".py", "/__init__.py", ".pyi")
@@ -13,16 +15,12 @@ _SOURCE_ALIAS = re.compile(r"[@~#]/")  # by custom, the source folder
 
 
 class ImportResolver:
-    """Finds the file that an import names, from the repository's paths alone."""
+    """Finds the file that an import names, from the repository's paths and project files."""
 
-    def __init__(self, root: Path, paths: Collection[str]) -> None:
+    def __init__(self, root: Path, paths: Collection[str], text_of: Callable[[str], str]) -> None:
         self._paths = paths
         self._root_package = root.name if "__init__.py" in paths else None
-        packages = {dirname(path) for path in paths if path.endswith("/__init__.py")}
-        package_parents = {dirname(package) for package in packages} - packages
-        self._search_path = sorted({"", "src", *package_parents})
-        if self._root_package:
-            self._search_path.remove("")
+        self._search_path = cache(PythonPaths(paths, text_of).search_path)
 
     def resolve(self, path: str, imports: Sequence[str]) -> list[str]:
         """Return the other files of the repository that the imports in `path` name."""
@@ -41,21 +39,21 @@ class ImportResolver:
         # The last part may be a name inside a module, so the module without it is tried too.
         may_end_in_member = bool(dots) or len(parts) > 1
         if dots:
-            bases = [join(dirname(path), *[".."] * (dots - 1))]
+            base = normpath(join(dirname(path), *[".."] * (dots - 1)))
+            bases = ["" if base == "." else base]
             parts = [part for part in parts if part]
         elif parts[0] == self._root_package:
             bases = [""]
             parts = parts[1:]
             may_end_in_member = True
-        elif join(dirname(path), "__init__.py") in self._paths:
-            bases = self._search_path
-        else:  # a script, which can import the files beside it
-            bases = [dirname(path), *self._search_path]
+        else:
+            bases = self._search_path(dirname(path))
         modules = [parts, parts[:-1]] if may_end_in_member else [parts]
         for module in modules:
             for base in bases:
+                stem = "/".join([base, *module])
                 for suffix in _PYTHON_SUFFIXES:
-                    yield normpath(join(".", base, *module) + suffix)
+                    yield (stem + suffix).lstrip("/")
 
     def _script_paths(self, path: str, name: str) -> Iterator[str]:
         """Yield the paths that a JavaScript or TypeScript import may mean, likeliest first."""

@@ -46,7 +46,7 @@ def keyword_scores(chunks: Sequence[Chunk], task: str) -> dict[Chunk, float]:
 
 def keyword_baseline(codebase: Codebase, task: str, budget: int) -> dict[str, Any]:
     """Fill the budget by keyword score alone. The dashboard shows this beside the real context."""
-    scores = keyword_scores(codebase.chunks, task)
+    scores = codebase.remembered(("keywords", task), lambda: keyword_scores(codebase.chunks, task))
     chunks = top_k(sorted(scores, key=lambda chunk: -scores[chunk]), budget)
     text = "\n\n".join(chunk.text for chunk in chunks)
     tokens = count_tokens(text)

@@ -45,6 +45,23 @@ class RepoListing:
 
     signatures: dict[str, tuple[int, int]] = field(default_factory=dict)  # size, and time in ns
     unreadable: dict[str, str] = field(default_factory=dict)  # the reason, by folder
+    names: dict[str, set[str]] = field(default_factory=dict)  # even withheld ones, by folder
+
+    def is_outdated(self, root: Path) -> bool:
+        """Return whether a file was saved, added or removed since. No file is read to tell."""
+        try:
+            for prefix, names in self.names.items():
+                with os.scandir(root / prefix) as scan:
+                    entries = {entry.name: entry for entry in scan}
+                if entries.keys() != names:
+                    return True
+                for name, entry in entries.items():
+                    signature = self.signatures.get(prefix + name)
+                    if signature and signature != _signature(entry):
+                        return True
+        except OSError:
+            return True
+        return False
 
 
 @dataclass(frozen=True)
@@ -103,6 +120,7 @@ def list_repo(root: Path) -> RepoListing:
         except OSError as error:
             listing.unreadable[prefix or "."] = str(error.strerror)
             continue
+        listing.names[prefix] = {entry.name for entry in entries}
         for entry in entries:
             if rules.why_withheld(entry.name, is_folder=entry.is_dir()):
                 continue
@@ -110,8 +128,7 @@ def list_repo(root: Path) -> RepoListing:
                 pending.append((f"{prefix}{entry.name}/", rules.enter(Path(entry.path))))
             elif entry.is_file():
                 with suppress(FileNotFoundError):
-                    status = entry.stat()
-                    listing.signatures[prefix + entry.name] = status.st_size, status.st_mtime_ns
+                    listing.signatures[prefix + entry.name] = _signature(entry)
         if len(listing.signatures) > MAX_FILES:
             message = "Give a folder inside it, or name the rest in a .contextosignore file."
             raise InputError("repo-too-large", f"{root} has over {MAX_FILES:,} files. {message}")
@@ -128,6 +145,11 @@ def why_withheld(root: Path, path: str) -> str | None:
             return reason
         rules = rules.enter(rules.path / folder)
     return rules.why_withheld(name, is_folder=False)
+
+
+def _signature(entry: os.DirEntry[str]) -> tuple[int, int]:
+    status = entry.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 def _root_rules(root: Path) -> _FolderRules:

@@ -7,9 +7,10 @@ from typing import Any
 
 from contextos_vault.code import browsing
 from contextos_vault.code.changing import apply_edits, undo_change
-from contextos_vault.code.codebase import Codebase
+from contextos_vault.code.codebase import Codebase, forget_latest_reading
 from contextos_vault.code.context import code_context
 from contextos_vault.code.keywords import keyword_baseline
+from contextos_vault.code.listing import RepoListing
 from contextos_vault.code.options import link_with
 from contextos_vault.code.receipt import read_log, run_with_receipt
 from contextos_vault.code.replacing import CodeEdit
@@ -56,13 +57,17 @@ class RepoService:
         store = Store(self.root)
         store.recover()
         self.notices = store.notices
+        self.first_listing: RepoListing | None = None  # no answer rests on older files
 
     def codebase(self) -> Codebase:
         """Return the repository's files as they are now."""
         snapshot = self._snapshot
+        closed = None
         if snapshot and snapshot.confined and _overlap(self.root, snapshot.root):
-            return Codebase(self.root, self._never_store, partial(self._why_closed, snapshot))
-        return Codebase(self.root, self._never_store)
+            closed = partial(self._why_closed, snapshot)
+        codebase = Codebase(self.root, self._never_store, closed)
+        self.first_listing = self.first_listing or codebase.listing
+        return codebase
 
     def override(self, depth: int | None, shares: Mapping[str, float]) -> None:
         """Use this import depth and these shares of the budget in place of the link's."""
@@ -124,10 +129,9 @@ class RepoService:
         """Return what plain keyword search would give, for the dashboard's comparison."""
         return keyword_baseline(self.codebase(), task, budget)
 
-    def drawing(self) -> dict[str, Any]:
-        """Return the import graph for the dashboard's map, and the number of unread files."""
-        codebase = self.codebase()
-        return {"modules": browsing.module_graph(codebase), "unread": len(codebase.skipped)}
+    def drawing(self, folder: str = "") -> dict[str, Any]:
+        """Return a folder's import graph for the dashboard, and the number of unread files."""
+        return browsing.module_drawing(self.codebase(), folder)
 
     def budget(self, given: int | None) -> int:
         """Return the given budget or the default one, or raise if it is out of range."""
@@ -145,8 +149,13 @@ class RepoService:
         """List the modules and their imports."""
         return browsing.module_map(self.codebase())
 
+    def folded_map(self, folder: str, budget: int | None, advice: str) -> str:
+        """List a folder's modules within a budget. `advice` says how to open a folded folder."""
+        return browsing.folded_map(self.codebase(), folder, self._token_limit(budget), advice)
+
     def clear_cache(self) -> CommandResult:
         """Remove what is cached about the repository. Undo records and logs are no cache."""
+        forget_latest_reading()
         removed = discard_all(self.root)
         text = f"Cleared the cache of {self.root}: {counted(removed, 'file')}."
         return CommandResult(text, {"removed": removed})

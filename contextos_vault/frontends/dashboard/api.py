@@ -81,14 +81,14 @@ class DashboardApi:
     def following(self) -> Iterator[Callable[[], int]]:
         """Follow file events and keep the index current. Yield a function that counts the changes.
 
-        Any thread may call that function.
+        An edit in a repository that was shown counts too. Any thread may call that function.
         """
         with listening(self._workspace.root) as events, BackgroundIndexer(self._workspace.root):
             changes = 0
 
             def version() -> int:
                 nonlocal changes
-                if events.drain():
+                if events.drain() or self._repos.have_changed():
                     changes += 1
                 return changes
 
@@ -140,9 +140,9 @@ class DashboardApi:
         """Return the Context view for a task in a repository."""
         return self._repos.compare_with_top_k(repo, query, file, budget)
 
-    def code_map(self, repo: str) -> Json:
-        """Return the Map view of a repository."""
-        return self._repos.module_map(repo) | {"colours": COLOURS}
+    def code_map(self, repo: str, folder: str | None = None) -> Json:
+        """Return the Map view of a repository, or of one of its folders."""
+        return self._repos.module_map(repo, folder or "") | {"colours": COLOURS}
 
     def pending(self) -> Json:
         """Return what distillation would change now. Nothing is written."""

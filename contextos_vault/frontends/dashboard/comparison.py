@@ -1,9 +1,11 @@
 """Build the Context view: the plan for a question, beside what plain top-k search would give."""
 
+import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from contextos_vault.editing.workspace import Workspace
@@ -22,12 +24,14 @@ from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
 
 if TYPE_CHECKING:
+    from contextos_vault.code.listing import RepoListing
     from contextos_vault.code.repo import Repo
     from contextos_vault.code.service import RepoService
 
 
 _STAGES = ("keyword", "vector", "fused", "rerank")  # each is a score of `Candidate`
 _EXCERPT_CHARACTERS = 240
+_CHECKING_SHARE = 0.02  # of a core, at most, goes to looking for edits in repositories
 
 
 def compare_with_top_k(snapshot: Snapshot, query: str, budget: int | None) -> Json:
@@ -47,6 +51,8 @@ class RepoViews:
         """Offer the repository at `folder`, if one is given, beside the linked ones."""
         self._workspace = workspace
         self._unlinked: list[Repo] = []
+        self._shown: dict[Path, RepoListing] = {}  # the files as the page last got them
+        self._next_check = 0.0
         if folder:
             from contextos_vault.code.repo import choose_repo
 
@@ -58,18 +64,35 @@ class RepoViews:
 
     def compare_with_top_k(self, name: str, task: str, file: str, budget: int | None) -> Json:
         """Return the planned context for a task, and top-k's for the same budget."""
-        service = self._open(name)
-        if not task.strip():
-            return {"plan": {"budget": service.budget(budget)}, "top_k": None, "domains": []}
-        context = service.context(task, file.strip() or None, budget)
-        plan = _plan_view(self._workspace.snapshot(), context)
-        return {"plan": plan, "top_k": service.top_k(task, context.budget)}
+        with self._open(name) as service:
+            if not task.strip():
+                return {"plan": {"budget": service.budget(budget)}, "top_k": None, "domains": []}
+            context = service.context(task, file.strip() or None, budget)
+            plan = _plan_view(self._workspace.snapshot(), context)
+            return {"plan": plan, "top_k": service.top_k(task, context.budget)}
 
-    def module_map(self, name: str) -> Json:
-        """Return a repository's modules and what each imports."""
-        return self._open(name).drawing()
+    def module_map(self, name: str, folder: str) -> Json:
+        """Return the modules in a folder of a repository, and what each imports."""
+        with self._open(name) as service:
+            return service.drawing(folder)
 
-    def _open(self, name: str) -> "RepoService":
+    def have_changed(self) -> bool:
+        """Return whether a repository was edited since it was shown. Any thread may ask.
+
+        File events are not used, since they would have to watch folders such as node_modules.
+        """
+        if time.monotonic() < self._next_check:
+            return False
+        started = time.thread_time()
+        changed = [root for root, files in self._shown.copy().items() if files.is_outdated(root)]
+        for root in changed:
+            del self._shown[root]
+        self._next_check = time.monotonic() + (time.thread_time() - started) / _CHECKING_SHARE
+        return bool(changed)
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator["RepoService"]:
+        """Yield a repository's service, and note the files that it saw for `have_changed`."""
         from contextos_vault.code.opening import repo_service_for
 
         repo = self._by_name().get(name)
@@ -77,7 +100,12 @@ class RepoViews:
             raise InputError(
                 "no-repo", f"The folder or the link of {name} is gone. Check your config."
             )
-        return repo_service_for(repo)
+        service = repo_service_for(repo)
+        try:
+            yield service
+        finally:  # an edit may also mend an error, such as a file that is missing
+            if service.first_listing:
+                self._shown[repo.root] = service.first_listing
 
     def _by_name(self) -> dict[str, "Repo"]:
         repos = list(self._unlinked)

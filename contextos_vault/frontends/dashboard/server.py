@@ -44,7 +44,7 @@ CALLS: dict[str, dict[str, tuple[type, ...]]] = {
     "question": {"run": (str,), "step": (str,)},
     "context": {"query": (str,), "budget": (int, type(None))},
     "code_context": {"repo": (str,), "query": (str,), "file": (str,), "budget": (int, type(None))},
-    "code_map": {"repo": (str,)},
+    "code_map": {"repo": (str,), "folder": (str, type(None))},
     "change": {"number": (int,)},
     **{name: {} for name in ("settings", "upgrade_preview", "markable")},
     "log_edits": {"domain": (str,)},

@@ -76,10 +76,12 @@ def code(
         text = repo.service.show(target, budget).text
     elif action == "log":
         text = repo.service.log(target, from_line and int(from_line), find, budget).text
+    elif action == "map":
+        text = repo.service.folded_map(target, budget, "Give it as `target` to open it.")
     else:
-        listing = repo.service.map() if action == "map" else repo.service.explore(task, file)
+        listing = repo.service.explore(task, file)
         token_limit = snapshot.settings.token_limit(budget)
-        text = fit_lines(listing.text.split("\n"), token_limit, "Raise `budget`, or use explore.")
+        text = fit_lines(listing.text.split("\n"), token_limit, "Raise `budget`.")
     return repo.reply(text)
 
 

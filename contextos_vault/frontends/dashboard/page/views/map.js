@@ -10,9 +10,20 @@ import { moduleMap } from "./modules.js";
 const KINDS = { project: "Project", person: "Person", decision: "Decision" };
 
 export function mapView() {
-  const source = sourceChoice(() => refresh());
+  let folder = ""; // the one that is open in a repository
+  const source = sourceChoice(() => {
+    folder = "";
+    refresh();
+  });
   const repo = () => source.select.value;
-  const { element, refresh } = liveRegion(() => (repo() ? "code_map" : "map"), (data, asked) => (data.modules ? moduleMap(data, asked.repo) : draw(data)), () => (repo() ? { repo: repo() } : {}));
+  /** Show a folder, and move the focus to the stop that it was `left` by, or else to its name. */
+  async function open(path, left) {
+    folder = path;
+    await refresh();
+    const stop = left && [...element.querySelectorAll("[data-path]")].find((row) => row.dataset.path.startsWith(left));
+    ((stop && stop.lastElementChild) || element.querySelector(".trail [aria-current]"))?.focus();
+  }
+  const { element, refresh } = liveRegion(() => (repo() ? "code_map" : "map"), (data, asked) => (data.modules ? moduleMap(data, asked.repo, open) : draw(data)), () => (repo() ? { repo: repo(), folder } : {}));
   return { element: h("div", heading("Map", "What there is, and what connects it."), source.element, element), refresh };
 }
 
