@@ -14,7 +14,7 @@ from contextos_vault.code.running import run_command
 from contextos_vault.config import Model
 from contextos_vault.errors import InputError, VaultError
 from contextos_vault.hints import Hint, Message, join_messages
-from contextos_vault.markdown.text import clipped, counted, split_lines
+from contextos_vault.markdown.text import clipped, counted
 from contextos_vault.vault.secrets import masked_log
 from contextos_vault.vault.tokens import clip_to_tokens, count_fitting, count_tokens
 
@@ -75,7 +75,7 @@ def run_with_receipt(
     The model, if given, sums up the long log of a failed run that no parser understands.
     """
     run = run_command(root, command, timeout, never_store)
-    lines = split_lines(run.log)
+    lines = run.lines
     command_line = masked_log(shlex.join([Path(command[0]).name, *command[1:]]), never_store)
     totals = clipped(_totals(lines), 100)
     result = f"{run.ending}, {totals}" if totals else run.ending
@@ -84,7 +84,7 @@ def run_with_receipt(
 
     records = RepoRecords(root)
     try:
-        run_id = records.save_run(command_line, result, run.passed, run.log).id
+        run_id = records.save_run(command_line, result, run.passed, lines).id
         gap = f", less {run.dropped_bytes:,} bytes from its middle" if run.dropped_bytes else ""
         size = f"Log: {counted(len(lines), 'line')}{gap}."
         footer = Message(size, " Read on with ", Hint.READ_CODE_LOG.of(run_id), ".")
@@ -118,7 +118,7 @@ def read_log(
 
     With neither, show its end.
     """
-    lines = split_lines(RepoRecords(root).read_log(run_id))
+    lines = RepoRecords(root).read_log(run_id)
     if first is not None and not 1 <= first <= len(lines):
         raise InputError("bad-range", f"That log has {counted(len(lines), 'line')}.")
     indexes = list(range((first or 1) - 1, len(lines)))

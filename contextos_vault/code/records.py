@@ -6,9 +6,11 @@ They are in <state folder>/<repository key>/, as runs/<id>.log, runs/<id>.json a
 import json
 import re
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 from typing import TypeVar
 
@@ -59,11 +61,15 @@ class RepoRecords:
         self._root = root
         self._folder = Journal(root).folder
 
-    def save_run(self, command: str, result: str, passed: bool, log: str) -> CommandRecord:
+    def save_run(
+        self, command: str, result: str, passed: bool, lines: Iterable[str]
+    ) -> CommandRecord:
         """Store a run and its log under a new id, and delete the oldest beyond the limits."""
         run_id = f"r{secrets.token_hex(3)}"
         record = CommandRecord(run_id, command, result, passed, files_digest(self._root))
-        replace_file(self.log_file(run_id), log.encode(errors="replace"))
+        log = BytesIO()
+        log.writelines(f"{line}\n".encode(errors="replace") for line in lines)
+        replace_file(self.log_file(run_id), log.getvalue())
         _save(self.log_file(run_id).with_suffix(".json"), record)
         self._delete_old_runs()
         return record
@@ -72,10 +78,11 @@ class RepoRecords:
         """Return the path of a run's log."""
         return self._folder / "runs" / f"{run_id}.log"
 
-    def read_log(self, run_id: str) -> str:
-        """Return a run's log, or raise if there is no such run."""
+    def read_log(self, run_id: str) -> list[str]:
+        """Return the lines of a run's log, or raise if there is no such run."""
         if re.fullmatch(r"\w{1,40}", run_id) and self.log_file(run_id).is_file():
-            return self.log_file(run_id).read_bytes().decode(errors="replace")
+            with self.log_file(run_id).open(encoding="utf-8", errors="replace") as log:
+                return [line.removesuffix("\n") for line in log]
         latest = ", ".join(file.stem for file in self._log_files()[:3]) or "none"
         message = f'This repository has no log "{run_id[:40]}". The latest: {latest}.'
         raise InputError("unknown-run", message)

@@ -5,16 +5,17 @@ import re
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from contextos_vault.config import command_words
 from contextos_vault.errors import InputError
+from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.cancellation import raise_if_cancelled
 from contextos_vault.storage.processes import Limit, find_program, run_limited
-from contextos_vault.vault.secrets import masked_log
+from contextos_vault.vault.secrets import MAX_SECRET_LENGTH, masked_log, masked_log_blocks
 
 # How much of each end of the output is kept. A line costs memory, however short it is.
 HEAD_BYTES = 16_000_000
@@ -22,7 +23,12 @@ TAIL_BYTES = 4_000_000
 HEAD_LINES = 300_000
 TAIL_LINES = 100_000
 MAX_OUTPUT_BYTES = 1_000_000_000  # at which the command is stopped
+# Text takes up to four times the room of its bytes, and cleaning it makes several copies. So a log
+# is cleaned a block at a time, and a line that is longer than a block keeps only its ends.
+BLOCK_BYTES = 1_000_000
+_LINE_END_BYTES = 200_000
 
+_LINE_END = re.compile(rb"\r?\n|\r|\Z")
 _DRAIN_SECONDS = 2
 _TERMINAL_ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)?|[ -/]*[0-~]?)"
@@ -36,7 +42,7 @@ class FinishedCommand:
 
     status: int  # negative for a signal
     seconds: float
-    log: str
+    lines: list[str]
     stop_reason: str  # empty if it ended by itself
     dropped_bytes: int  # from the middle of the log
 
@@ -74,8 +80,9 @@ class _OutputBuffer:
                     del self._tail[:-TAIL_BYTES]
 
     def contents(self) -> tuple[bytes, int]:
-        """Return what was kept, with a line that marks any gap, and the gap's size in bytes."""
+        """Hand over what was kept, with a line that marks any gap, and the gap's size in bytes."""
         head, tail = bytes(self._head), bytes(self._tail)
+        self._head, self._tail = bytearray(), bytearray()
         while _count_lines(tail) > TAIL_LINES:
             tail = tail[len(tail) // 4 :]
         if self.total_bytes <= len(head) + len(tail):
@@ -151,9 +158,9 @@ def run_command(
         stop_reason = f"timed out after {timeout:g} s"
     elif exceeded is Limit.OUTPUT:
         stop_reason = f"stopped after {MAX_OUTPUT_BYTES // 10**9} GB of output"
-    return FinishedCommand(
-        status, seconds, masked_log(_plain_text(data), never_store), stop_reason, dropped
-    )
+    blocks = masked_log_blocks(_plain_blocks(data, never_store), never_store)
+    lines = [line for block in blocks for line in split_lines(block)]
+    return FinishedCommand(status, seconds, lines, stop_reason, dropped)
 
 
 def pipe_to_command(root: Path, command: str, prompt: str) -> int:
@@ -166,6 +173,35 @@ def pipe_to_command(root: Path, command: str, prompt: str) -> int:
 
 def _count_lines(data: bytes) -> int:
     return max(data.count(b"\n"), data.count(b"\r"))
+
+
+def _plain_blocks(output: bytes, never_store: Sequence[str]) -> Iterator[str]:
+    """Yield the output as plain text, in blocks of whole lines."""
+    start = 0
+    while len(output) - start > BLOCK_BYTES:
+        limit = start + BLOCK_BYTES
+        if output.find(b"\n", start, limit) >= 0:
+            end = output.rfind(b"\n", start, limit) + 1
+        else:  # a progress bar; the last byte is left out, as it may be half of a line end
+            end = output.rfind(b"\r", start, limit - 1) + 1
+        if end:
+            yield _plain_text(output[start:end])
+        else:
+            line_end = next(_LINE_END.finditer(output, start))
+            yield _ends_of_line(output[start : line_end.start()], never_store)
+            end = line_end.end()
+        start = end
+    yield _plain_text(output[start:])
+
+
+def _ends_of_line(line: bytes, never_store: Sequence[str]) -> str:
+    """Return both ends of a very long line as plain text.
+
+    Half of a secret would not be recognised, so each end is masked and then cut back further.
+    """
+    first = masked_log(_plain_text(line[:_LINE_END_BYTES]), never_store)[:-MAX_SECRET_LENGTH]
+    last = masked_log(_plain_text(line[-_LINE_END_BYTES:]), never_store)[MAX_SECRET_LENGTH:]
+    return f"{first} [the middle of this line is left out] {last}\n"
 
 
 def _plain_text(output: bytes) -> str:

@@ -26,6 +26,7 @@ MASK = "[secret]"
 _PATTERN_SECONDS = 2  # for one `never_store` pattern on one line
 _MIN_ENVIRONMENT_VALUE = 8  # characters
 _MAX_KEY_LENGTH = 20_000  # characters
+MAX_SECRET_LENGTH = _MAX_KEY_LENGTH + 100  # with a key's marker
 
 # Private keys, which run over several lines.
 _KEY_LABEL = r"(?:[A-Z0-9]+ )*PRIVATE KEY(?: BLOCK)?-----"
@@ -155,6 +156,20 @@ def masked_log(text: str, never_store: Sequence[str]) -> str:
     return _mask(text, never_store, _LOG, keep_lines=True, is_code=False)
 
 
+def masked_log_blocks(blocks: Iterable[str], never_store: Sequence[str]) -> Iterator[str]:
+    """Mask a long log in blocks of whole lines, so that it is never in memory as one text.
+
+    Two blocks are masked together if a secret runs from one into the other.
+    """
+    pending = ""
+    for block in blocks:
+        if pending and not _has_secret_across(pending, block, never_store):
+            yield masked_log(pending, never_store)
+            pending = ""
+        pending += block
+    yield masked_log(pending, never_store)
+
+
 def mask_values(text: str, values: Iterable[str]) -> str:
     """Return the text with each of the values masked, longest first, as one may hold another."""
     for value in sorted(values, key=len, reverse=True):
@@ -229,6 +244,16 @@ def _mask(
     for index in lines_to_scan(lines, never_store):
         lines[index] = _mask_line(lines[index], never_store, is_code)
     return "\n".join(lines)
+
+
+def _has_secret_across(before: str, after: str, never_store: Sequence[str]) -> bool:
+    """Return whether two parts of a log would be masked otherwise apart than together."""
+    key = _KEY_BLOCK.match(before, max(before.rfind("-----BEGIN "), 0))
+    if key and not before[key.end() :].strip():
+        return True
+    before, after = before[-MAX_SECRET_LENGTH:], after[:MAX_SECRET_LENGTH]
+    apart = masked_log(before, never_store) + masked_log(after, never_store)
+    return apart != masked_log(before + after, never_store)
 
 
 def _mask_line(line: str, never_store: Sequence[str], is_code: bool) -> str:

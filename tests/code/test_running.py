@@ -206,6 +206,30 @@ def test_a_flood_of_short_lines_is_cut_by_their_number(repo):
     assert (log.count("\n") < 450_000, log.endswith(" last\n")) == (True, True)
 
 
+def test_a_log_is_the_same_wherever_its_blocks_end(repo, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", "first half\nsecond half")
+    key = ["-----BEGIN " + "PRIVATE KEY-----", *["QUJD" * 16] * 4, "-----END PRIVATE KEY-----"]
+    lines = ["\x1b[31m字\x1b[0m\r", "1%\r" * 60, *key, "first half", "second half", "", "end"]
+    repo.write("out.txt", "\n".join(lines))
+    script = "import sys; sys.stdout.buffer.write(open('out.txt', 'rb').read())"
+
+    def log():
+        return running.run_command(repo.root, [sys.executable, "-c", script], 60, ()).lines
+
+    whole = log()
+    assert (whole[0], "QUJD" in str(whole), "half" in str(whole)) == ("字", False, False)
+    for size in (70, 81, 99, 150, 290):
+        monkeypatch.setattr(running, "BLOCK_BYTES", size)
+        assert log() == whole
+
+
+def test_a_vast_line_keeps_its_ends_and_no_part_of_a_secret(repo):
+    said = python(repo, "print('start', ('ghp_' + 'Zq9' * 12 + ' ' + '.' * 30) * 20_000, 'end')")
+    log = Path(said["log"]).read_text()
+    assert (log[:6], log[-5:], len(log) < 400_000) == ("start ", " end\n", True)
+    assert ("middle of this line is left out" in log, "Zq9" in log) == (True, False)
+
+
 def test_old_logs_make_way(repo, monkeypatch):
     monkeypatch.setattr(records, "KEEP_RUNS", 2)
     logs = [Path(python(repo, "print(1)")["log"]) for _ in range(3)]
