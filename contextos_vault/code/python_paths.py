@@ -9,7 +9,7 @@ from posixpath import dirname, join, normpath
 from typing import Any
 
 # The settings that name such folders, by file. Each is the keys that lead to its value.
-_SETTINGS = {
+_SETTINGS: dict[str, list[tuple[str, ...]]] = {
     "pytest.toml": [("pytest", "pythonpath")],
     ".pytest.toml": [("pytest", "pythonpath")],
     "pytest.ini": [("pytest", "pythonpath")],
@@ -78,7 +78,7 @@ def _folders_named_in(name: str, text: str) -> list[str]:
             value: Any = tomllib.loads(text) if name.endswith(".toml") else _parse_ini(text)
             for key in keys:
                 value = value[key]
-            entries: Any = shlex.split(value) if isinstance(value, str) else value
+            entries = shlex.split(value) if isinstance(value, str) else value
             folders += [entry for entry in entries if isinstance(entry, str)]
     return folders
 
