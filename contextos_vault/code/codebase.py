@@ -37,7 +37,7 @@ from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.cache import load_cached, save_cached
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.storage.reading import read_bytes
-from contextos_vault.vault.privacy import is_marked_private
+from contextos_vault.vault.privacy import is_marked_private, session_of
 from contextos_vault.vault.secrets import MASK, masked_source
 
 T = TypeVar("T")
@@ -340,4 +340,6 @@ class Codebase:
                 raise UnreadableError("it is minified; name its source instead")
             if is_note and is_marked_private(Note(path, text)):
                 raise UnreadableError("it is marked private")
+            if is_note and session_of(Note(path, text)):
+                raise UnreadableError("it holds a conversation")
         return source
