@@ -66,6 +66,8 @@ def load_conversation(snapshot: Snapshot, session: str, token_limit: int) -> Con
         omitted.append(Omitted(path, reason))
     end = turns[-whole].line if whole else len(note.lines)
     searched = _indexed(snapshot, note, older, end)
+    if searched and not older:
+        notices.append(f"{path} begins with text that is no turn, so that is only searched.")
     return Conversation(path, text, whole + is_cut, searched, tuple(omitted), tuple(notices))
 
 

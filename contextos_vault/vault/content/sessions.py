@@ -23,11 +23,11 @@ ROLE = lazy_pattern(r"[^\W_](?:[\w .'’-]{0,38}[^\W_])?")
 _NAME_CHARACTERS = 30  # of a session's id, in its note's name
 # The owner, or a plugin that tidies notes, may change the bullet or move the colon.
 _TURN = lazy_pattern(
-    r"[-*+][ \t]+\*\*(?P<role>[^*:]{1,40}?)"
-    r"(?::\*\*|\*\*(?: \(importance (?P<importance>[^()]{1,20})\))?:)[ \t]?(?P<text>.*)"
+    r"[-*+]\s+\*\*(?P<role>[^*:]{1,40}?)"
+    r"(?::\*\*|\*\*(?:\s\(importance\s(?P<importance>[^()]{1,20})\))?:)\s?(?P<text>.*)"
 )
-_HEADING = lazy_pattern(r"#{1,6}[ \t]+(.*)")
-_INDENT = lazy_pattern(r"^(?: {1,2}|\t)")
+_HEADING = lazy_pattern(r"#{1,6}\s+(.*)")
+_INDENT = lazy_pattern(r"^(?:\t|\s{1,2})")
 # These would hide the turns after them. A backslash goes inside each, beside any that are there.
 _TO_ESCAPE = lazy_pattern(r"%(?=\\*%)|\$(?=\\*\$)|<(?=\\*!--)")
 _ESCAPED = lazy_pattern(r"(?<=%)\\(?=\\*%)|(?<=\$)\\(?=\\*\$)|(?<=<)\\(?=\\*!--)")

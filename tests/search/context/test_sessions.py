@@ -4,10 +4,12 @@ import subprocess
 import sys
 
 import pytest
+import server_support
 
 from contextos_vault import VaultError
 from contextos_vault.markdown.note import Note
-from contextos_vault.search.index.search_index import indexed_paths
+from contextos_vault.search.index.search_index import indexed_paths, with_index
+from contextos_vault.storage.user_dirs import config_path
 from contextos_vault.vault.content.sessions import read_turns
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import count_tokens
@@ -136,11 +138,14 @@ def test_a_secret_is_masked_and_code_is_disarmed(empty):
 def test_the_owner_may_edit_and_rename_the_note(empty):
     vault = empty.open()
     path = vault.add("One.", session="a")
-    edited = "\n" + empty.read(path).replace("- **user:**", "* **Ana**:") + "My remark."
+    edited = "\n" + empty.read(path).replace("- **user:**", "*\xa0**Ana**:") + "My remark."
     (empty.root / path).unlink()
     empty.write("Kept/Trip.md", edited.replace("\n", "\r\n").encode())
     assert vault.add("Two.", session="a") == "Kept/Trip.md"
     assert vault.context(session="a").text.endswith("Ana: One.\n  My remark.\nuser: Two.\n")
+    path = vault.add("Three.", session="b")
+    empty.write(path, empty.read(path).replace("**", ""))
+    assert "no turn" in vault.context(session="b").notices[0]
     empty.write("Kept/Trip copy.md", edited)
     assert "Kept/Trip copy.md" in vault.context(session="a").notices[0]
 
@@ -216,3 +221,31 @@ def test_bad_input_writes_nothing(empty, options):
     with pytest.raises(VaultError):
         empty.open().add(**{"text": "Hello."} | options)
     assert empty.contents() == {}
+
+
+def test_the_server_gives_no_turn(folder):
+    path = folder.open().add("Zebrafish are due on 2026-03-14.", session="a")
+
+    async def ask():
+        async with server_support.client(folder) as client:
+            calls = [("read", {"path": path}), ("context", {"query": "zebrafish due"})]
+            return [await server_support.said(client, tool, **given) for tool, given in calls]
+
+    refusal, context = asyncio.run(ask())
+    assert refusal.startswith("ERROR")
+    assert not context.startswith("ERROR")
+    assert "Zebrafish" not in refusal + context
+
+
+def test_the_team_index_holds_no_turn(folder, postgres_url):
+    config_path().parent.mkdir(exist_ok=True)
+    config_path().write_text(f"index:\n  url: {postgres_url}\n", "utf-8")
+    with_small_talk(folder, "The zebrafish lives upstairs.")
+    vault = folder.open()
+    assert "upstairs" in vault.context("zebrafish", session="a", budget=300).text
+    assert "upstairs" not in vault.context("zebrafish", session="b").text
+    stored = with_index(
+        Snapshot.load(folder.root),
+        lambda index: (index.backend.name, index.backend.frequencies(["zebrafish"]).passages_with),
+    )
+    assert stored == ("postgres", {})
