@@ -21,7 +21,7 @@ from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
 from contextos_vault import Vault
 from contextos_vault.vault.tokens import count_tokens
@@ -174,6 +174,11 @@ def ours(task, budget):
     return service.context(task["task"], task["file"], budget).text
 
 
+def ours_with_no_budget(task, _budget):
+    """Return the context that `vault code context` gives when it chooses the size itself."""
+    return ours(task, None)
+
+
 def measure(method, task, budget):
     """Run one method on one task, and add what it missed and what it cost to the task."""
     started = time.perf_counter()
@@ -203,35 +208,40 @@ def format_recall(rows):
     return f"{whole}/{needed} = {whole / needed:.0%}"
 
 
+def print_totals(name, rows):
+    """Print a method's recall and median size, in all and for each package and kind of task."""
+
+    def summary(rows):
+        return f"{format_recall(rows)}, {median(row['tokens'] for row in rows):.0f} tokens"
+
+    print(f"{name}: {summary(rows)}, {median(row['seconds'] for row in rows):.2f} s")
+    for key in ("package", "kind"):
+        for value in dict.fromkeys(row[key] for row in rows):
+            print(f"  {value}: {summary([row for row in rows if row[key] == value])}")
+    ratios = [row["tokens"] / row["files"] for row in rows if row["tokens"] > row["files"]]
+    print(
+        f"  Dearer than the files that hold the needed symbols: {len(ratios)} of {len(rows)}, "
+        f"by a median factor of {median(ratios or [1]):.1f}",
+        flush=True,
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path, nargs="+")
     parser.add_argument("--budget", type=int, default=4000)
     parser.add_argument("--misses", action="store_true")
+    parser.add_argument("--no-baselines", action="store_true")
     options = parser.parse_args()
     sets = [json.loads(file.read_text("utf-8")) for file in options.tasks]
     tasks = [task for task_set in sets for task in task_set["tasks"]]
     for name in ("click", "markdown-it-py"):
         if name in sets[0]["versions"] and version(name) != sets[0]["versions"][name]:
             print(f"The tasks were written for {name} {sets[0]['versions'][name]}.")
-    for method in (whole_files, grep, ours):
+    baselines = () if options.no_baselines else (whole_files, grep)
+    for method in (*baselines, ours, ours_with_no_budget):
         rows = [measure(method, task, options.budget) for task in tasks]
-        tokens = fmean(row["tokens"] for row in rows)
-        print(f"{method.__name__}: {format_recall(rows)}, {tokens:.0f} tokens")
-        for key in ("package", "kind"):
-            values = dict.fromkeys(row[key] for row in rows)
-            print(
-                "  "
-                + "; ".join(
-                    f"{v} {format_recall([r for r in rows if r[key] == v])}" for v in values
-                )
-            )
-    costlier = [row for row in rows if row["tokens"] > row["files"]]
-    print(f"Median time: {median(row['seconds'] for row in rows):.2f} s")
-    count = f"{len(costlier)} of {len(rows)}"
-    print(f"Dearer than reading the files that hold the needed symbols: {count}")
-    for row in costlier:
-        print(f"  {row['package']} ({row['kind']}): {row['tokens']} against {row['files']}")
+        print_totals(method.__name__, rows)
     for row in rows:
         if options.misses and row["missed"]:
             print(f"Missed {row['missed']} ({row['file']}): {row['task']}")

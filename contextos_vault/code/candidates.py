@@ -23,6 +23,7 @@ _MAX_FROM_MAIN_FILE = 100  # chunks that are considered besides
 _TYPICAL_COST = 60  # tokens; a longer chunk needs a somewhat higher score
 _COST_EXPONENT = 0.2
 _MIN_SUMMARY_SCORE = 0.15
+_MAX_SUMMARIES = 12  # the best chunks, which alone have one outside the named file
 _PRIORITY_SCORE = 0.75
 _SMALL_CLASS_LINES = 45  # such a class may come whole
 _AFTER_SUMMARIES = 1_000_000  # a position in the order of what comes even without a score
@@ -57,6 +58,7 @@ class CodeCandidates:
     main_file: SourceFile | None
     items: dict[PlanItem, RankedChunk | HistoryLine]  # each with what it was made from
     priority: list[PlanItem]  # to be taken before any others
+    weak: frozenset[Chunk] = frozenset()  # matches that are left out although there may be room
 
 
 def build_candidates(
@@ -81,7 +83,8 @@ def build_candidates(
             if chunk.source is file and not has_signature:  # it has no summary to fall back on
                 item.request_order = _AFTER_SUMMARIES + position
             items[item] = match
-        if has_signature and (chunk.source is main_file or match.score >= _MIN_SUMMARY_SCORE):
+        is_good = position < _MAX_SUMMARIES and match.score >= _MIN_SUMMARY_SCORE
+        if has_signature and (chunk.source is file or match.is_named or is_good):
             cost = line_cost(summary_line(chunk))
             item = PlanItem(
                 SummaryKey(chunk), SUMMARIES, 0.0, cost, _headers(chunk), request_order=position

@@ -110,6 +110,7 @@ class SourceFile:
         self.version = sha256(data).hexdigest()[:12]
         self.cache_key = f"{language_of(path)} {self.version}"
         self.is_test = bool(_TEST_FILE.search(path))
+        self.is_program = bool(language_of(path)) and not self.is_test
         self._never_store = never_store
 
     @cached_property

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from contextos_vault.code.candidates import (
+    HISTORY,
     SHARES,
     SUMMARIES,
     BodyKey,
@@ -19,6 +20,7 @@ from contextos_vault.code.history import HistoryLine, project_history
 from contextos_vault.code.options import selected_chunks
 from contextos_vault.code.ranking import RankedChunk, rank
 from contextos_vault.code.render import RenderedCode, plan_and_render
+from contextos_vault.code.sizing import drop_weak_items
 from contextos_vault.config import RepoLink
 from contextos_vault.errors import InputError
 from contextos_vault.hints import Hint, Message
@@ -48,11 +50,14 @@ def code_context(
     budget: int,
     token_limit: int,
     lines: str | None = None,
+    *,
+    fill: bool = True,
 ) -> CodeContext:
     """Return the project's history and the code that matters most, in `token_limit` tokens.
 
     `budget` is only reported: it is what was asked for, before the safety margin was taken off.
-    `lines` is the range that is selected in `file`.
+    `lines` is the range that is selected in `file`. Without `fill`, weak matches stay out even if
+    there is room.
     """
     trace = Trace()
     with trace.timing("parse"):
@@ -77,6 +82,9 @@ def code_context(
         title = f"=== The project {link.project}".rstrip()
         shares = SHARES | dict(link.shares)
         candidates = build_candidates(ranked, named_file, history, token_limit, title, shares)
+        if not fill:
+            history_tokens = int(token_limit * shares[HISTORY])
+            candidates = drop_weak_items(candidates, ranked, named_file, history_tokens)
         rendered = plan_and_render(
             candidates, token_limit, shares, title, _warning(codebase, ranked)
         )

@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from contextos_vault.code.codebase import Chunk, Codebase
+from contextos_vault.code.references import ReferenceGraph
 from contextos_vault.code.terms import IDENTIFIER, identifier_terms, task_terms
 from contextos_vault.search.context.evaluate import top_k
 from contextos_vault.search.context.keyword import idf, length_norm
@@ -20,28 +21,44 @@ _SCOPE_WEIGHT = 0.3  # in the name of the symbol's class or file
 _PHRASE_WEIGHT = 0.35  # for each pair of words in the task's own order, as in a pasted message
 _ABBREVIATION_WEIGHT = 0.5  # a factor, as for `env` when the task says "environment"
 _PHRASE_CANDIDATES = 100  # the best chunks, which alone are searched for phrases
+_MAX_USED = 60  # the best chunks, whose words also count for the chunks that use them
+_CALLED_WEIGHT = 0.25  # a factor for the words of a function that a chunk calls
+_MIN_SCALE = 0.5  # of the best score in any file, so that a weak match in the program stays weak
 
 
-def keyword_scores(chunks: Sequence[Chunk], task: str) -> dict[Chunk, float]:
-    """Return a score up to 1 for each chunk that has any of the task's words."""
+def keyword_scores(
+    chunks: Sequence[Chunk], task: str, graph: ReferenceGraph | None = None
+) -> dict[Chunk, float]:
+    """Return a score up to 1 for each chunk that has any of the task's words.
+
+    With a `graph`, the words of what a chunk uses count for it too.
+    """
     if not chunks:
         return {}
     terms = _with_abbreviations(task_terms(task), chunks)
-    frequencies = Counter(term for chunk in chunks for term in terms.keys() & chunk.terms.keys())
-    weights = {term: weight * idf(frequencies[term], len(chunks)) for term, weight in terms.items()}
-    mean_length = fmean(sum(chunk.terms.values()) for chunk in chunks) or 1.0
+    # Docs and tests repeat the words that matter most, which would make them seem common.
+    counted = [chunk for chunk in chunks if chunk.source.is_program] or chunks
+    frequencies = Counter(term for chunk in counted for term in terms.keys() & chunk.terms.keys())
+    weights = {
+        term: weight * idf(frequencies[term], len(counted)) for term, weight in terms.items()
+    }
+    mean_length = fmean(sum(chunk.terms.values()) for chunk in counted) or 1.0
     scores = {}
     for chunk in chunks:
-        if score := _score(chunk, weights, mean_length):
+        if score := _score(chunk, chunk.terms, weights, mean_length):
             scores[chunk] = score
+    if graph:
+        for chunk, counts in _with_used_terms(_best(scores, _MAX_USED), weights, graph).items():
+            scores[chunk] = _score(chunk, counts, weights, mean_length)
     phrases = _word_pairs(task)
-    for chunk in sorted(scores, key=scores.__getitem__, reverse=True)[:_PHRASE_CANDIDATES]:
+    for chunk in _best(scores, _PHRASE_CANDIDATES):
         shared = sorted(phrases & _word_pairs(chunk.text))
         scores[chunk] += _PHRASE_WEIGHT * sum(
             min(weights.get(first, 1), weights.get(second, 1)) for first, second in shared
         )
     best = max(scores.values(), default=1.0)
-    return {chunk: score / best for chunk, score in scores.items()}
+    best = max(_MIN_SCALE * best, *(scores.get(chunk, 0.0) for chunk in counted))
+    return {chunk: min(score / best, 1.0) for chunk, score in scores.items()}
 
 
 def keyword_baseline(codebase: Codebase, task: str, budget: int) -> dict[str, Any]:
@@ -58,10 +75,36 @@ def keyword_baseline(codebase: Codebase, task: str, budget: int) -> dict[str, An
     }
 
 
-def _score(chunk: Chunk, weights: Mapping[str, float], mean_length: float) -> float:
-    """Return the BM25 of a chunk's text, plus the bonuses for its name and its scope."""
-    counts = chunk.terms
-    norm = length_norm(sum(counts.values()) / mean_length)
+def _best(scores: Mapping[Chunk, float], count: int) -> list[Chunk]:
+    """Return the best chunks of the program itself, and as many of its tests and other files."""
+    ranked = sorted(scores, key=lambda chunk: -scores[chunk])
+    in_program = [chunk for chunk in ranked if chunk.source.is_program]
+    return in_program[:count] + [chunk for chunk in ranked if not chunk.source.is_program][:count]
+
+
+def _with_used_terms(
+    matches: Sequence[Chunk], weights: Mapping[str, float], graph: ReferenceGraph
+) -> dict[Chunk, dict[str, float]]:
+    """Return the term counts of the chunks that use `matches`, with the matched terms added.
+
+    A constant, such as a pattern or a message, counts as if it stood where it is used.
+    """
+    counts: dict[Chunk, dict[str, float]] = {}
+    for match in matches:
+        users = [user for user in graph.dependents(match) if user.source.is_program]
+        for user in users:
+            share = (1.0 if match.symbol.kind == "value" else _CALLED_WEIGHT) / len(users)
+            own = counts.setdefault(user, dict(user.terms))
+            for term in weights.keys() & match.terms.keys():
+                own[term] = own.get(term, 0) + share * match.terms[term]
+    return counts
+
+
+def _score(
+    chunk: Chunk, counts: Mapping[str, float], weights: Mapping[str, float], mean_length: float
+) -> float:
+    """Return the BM25 of a chunk's term counts, plus the bonuses for its name and its scope."""
+    norm = length_norm(sum(chunk.terms.values()) / mean_length)
     shared = sorted(weights.keys() & counts.keys())
     score = sum(weights[term] * counts[term] / (counts[term] + norm) for term in shared)
     name = identifier_terms(chunk.symbol.short_name)

@@ -36,7 +36,7 @@ WEIGHTS = {
     "neighbours": -0.3,
     "value": -2.0,
     "lines": -2.0,
-    "used by a seed": 2.5,
+    "used by a seed": 3.0,
     "uses a seed": 0.5,
     "beside a seed": 1.0,
     # Not fitted.
@@ -66,6 +66,11 @@ class RankedChunk:
     reason: str
     is_named: bool  # by the task, by a traceback in it, or by being selected
 
+    @property
+    def odds(self) -> float:
+        """Return the odds that the chunk is needed, as a share of the best chunk's."""
+        return self.score**_TEMPERATURE
+
 
 def rank(
     codebase: Codebase,
@@ -86,7 +91,7 @@ def rank(
     if file and file.path not in codebase.sources:  # a generated file, read only if it is named
         chunks = chunks + file.chunks
     graph = ReferenceGraph(chunks, codebase.imports)
-    keyword = keyword_scores(chunks, task)
+    keyword = keyword_scores(chunks, task, graph)
     named = dict.fromkeys(
         [
             *selected,

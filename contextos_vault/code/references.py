@@ -19,10 +19,12 @@ class ReferenceGraph:
     """Tells which symbols use which, by the names in their code and without their types."""
 
     def __init__(self, chunks: Sequence[Chunk], imports: Mapping[str, list[str]]) -> None:
-        self._chunks = chunks
         self._imports = imports
         self._by_name: defaultdict[str, list[Chunk]] = defaultdict(list)
+        self._users: defaultdict[str, list[Chunk]] = defaultdict(list)
         for chunk in chunks:
+            for name in chunk.uses:
+                self._users[name].append(chunk)
             if chunk.symbol.name and not chunk.is_overload:
                 self._by_name[chunk.symbol.short_name].append(chunk)
 
@@ -37,13 +39,13 @@ class ReferenceGraph:
 
     def dependents(self, chunk: Chunk) -> list[Chunk]:
         """Return the chunks that use this one."""
-        names = {chunk.symbol.short_name, f".{chunk.symbol.short_name}"}
-        return [
+        users = (
             user
-            for user in self._chunks
-            if not names.isdisjoint(user.uses)
-            and any(chunk in self._resolve(user, name) for name in names & user.uses)
-        ]
+            for name in (chunk.symbol.short_name, f".{chunk.symbol.short_name}")
+            for user in self._users.get(name, ())
+            if chunk in self._resolve(user, name)
+        )
+        return list(dict.fromkeys(users))
 
     def _resolve(self, user: Chunk, name: str) -> list[Chunk]:
         """Return the nearest definitions of a name that `user` uses, unless they are many."""

@@ -153,4 +153,6 @@ def _footer(
         examples = "" if brief else f", such as {', '.join(names)}"
         matches = counted(len(omitted), "match", "matches")
         sentences.append(f"Not whole, for the budget: {matches}{examples}.")
+    elif candidates.weak - whole:
+        sentences.append("Weaker matches are left out; give a budget to get more.")
     return f"{' '.join(sentences)}\n" if sentences else ""

@@ -83,13 +83,10 @@ class RepoService:
     ) -> Context:
         """Return the code that matters most to a task, starting from `file` if one is named.
 
-        The symbols in that file's `lines`, such as "10-40", come first.
+        The symbols in that file's `lines`, such as "10-40", come first. With no `budget`, the
+        context ends where the good matches do, and at the default budget at the latest.
         """
-        budget = self.budget(budget)
-        token_limit = self._token_limit(budget)
-        return code_context(
-            self.codebase(), self.link, self._snapshot, task, file, budget, token_limit, lines
-        )
+        return self._context(task, file, self.budget(budget), lines, fill=budget is not None)
 
     def prompt(
         self,
@@ -111,7 +108,7 @@ class RepoService:
             raise InputError(
                 "budget-too-small", "The task itself leaves no room for code. Raise the budget."
             )
-        context = self.context(task, file, remaining, lines=lines)
+        context = self._context(task, file, remaining, lines, fill=budget is not None)
         return context, context.text + ending
 
     def pipe(self, command: str, prompt: str) -> int:
@@ -261,6 +258,14 @@ class RepoService:
         require_program(self.root, command)
         return partial(
             run_with_receipt, self.root, command, timeout or self.link.timeout, self._never_store
+        )
+
+    def _context(
+        self, task: str, file: str | None, budget: int, lines: str | None, *, fill: bool
+    ) -> Context:
+        codebase, limit = self.codebase(), self._token_limit(budget)
+        return code_context(
+            codebase, self.link, self._snapshot, task, file, budget, limit, lines, fill=fill
         )
 
     def _token_limit(self, budget: int | None) -> int:

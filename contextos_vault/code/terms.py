@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from contextos_vault.search.index.terms import plain_terms, stop_words
+from contextos_vault.vault.tokens import frequency_rank
 
 IDENTIFIER = re.compile(r"[^\W\d][\w$]{0,79}")
 
@@ -15,6 +16,9 @@ _GENERIC_WORDS = """add allow bug break broken change code correctly currently e
 fix function happen implement instead issue like look make method need problem refactor right say
 seem show still support try understand use user want way work wrong"""
 _GENERIC_WEIGHT = 0.3
+_TYPICAL_RANK = 5000  # among English words by frequency
+_RARE_RANK = 50_000
+_RARITY_EXPONENT = 0.2
 
 
 @lru_cache(maxsize=50_000)
@@ -40,12 +44,20 @@ def count_terms(identifiers: Counter[str]) -> dict[str, int]:
 def task_terms(task: str) -> dict[str, float]:
     """Return the terms to search for, each with its weight."""
     words = IDENTIFIER.findall(task)
-    terms = [term for word in words for term in identifier_terms(word)]
+    terms = {term: _rarity(word) for word in words for term in identifier_terms(word)}
     for first, second in pairwise(words):  # two words in a row may be one name in the code
-        terms += identifier_terms(f"{first}_{second}")[-1:]
+        for term in identifier_terms(f"{first}_{second}")[-1:]:
+            terms.setdefault(term, 1.0)
     generic = plain_terms(_GENERIC_WORDS)
     return {
-        term: _GENERIC_WEIGHT if term in generic else 1.0
-        for term in terms
+        term: _GENERIC_WEIGHT if term in generic else weight
+        for term, weight in terms.items()
         if term not in stop_words() and len(term) > 1
     }
+
+
+def _rarity(word: str) -> float:
+    """Return a weight near 1 that is lower for everyday words, which are rare only in code."""
+    return float(
+        (min(frequency_rank(word.lower()), _RARE_RANK) / _TYPICAL_RANK) ** _RARITY_EXPONENT
+    )

@@ -56,6 +56,12 @@ def is_common_word(word: str) -> bool:
     return f" {word}".encode() in _commonest_tokens()
 
 
+def frequency_rank(word: str) -> int:
+    """Return about how many words of English are commoner than a lower-case word."""
+    first, *rest = _encoding().encode_ordinary(f" {word}")
+    return _encoding().max_token_value if rest else first
+
+
 @cache
 def _commonest_tokens() -> frozenset[bytes]:
     # The table is in order of frequency, so its first rows serve as a list of common words.

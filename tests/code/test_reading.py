@@ -364,3 +364,45 @@ def test_a_missing_extra_and_a_bad_link_say_what_to_do(repo, monkeypatch):
     assert "`repos.shop.commands.test` cannot be used: no shell" in repo.code("map").stderr
     monkeypatch.setitem(sys.modules, "tree_sitter", None)
     assert 'pip install ".[code]"' in repo.code("map").stderr
+
+
+def test_with_no_budget_the_context_ends_with_the_good_matches():
+    service = Vault.code_alone(str(Path(click.__file__).parent))
+    task = "Let Context.close report errors of the callbacks"
+    sized, full = service.context(task), service.context(task, None, 4000)
+    assert "    def close(self) -> None:\n" in sized.text
+    assert sized.tokens < 2500 < 3500 < full.tokens
+    assert sized.text.endswith("Weaker matches are left out; give a budget to get more.\n")
+    assert not sized.omitted
+    assert service.prompt(task, None, None)[0].text == sized.text
+    assert service.context("the output looks odd when the text is long").tokens > 3500
+
+
+def test_with_no_budget_a_small_file_costs_little_more_than_reading_it():
+    file = Path(click.__file__).with_name("globals.py")
+    context = Vault.code_alone(str(file.parent)).context("the color is lost", file.name)
+    assert "return ctx.color" in context.text
+    assert context.tokens < 1.4 * count_tokens(file.read_text())
+
+
+def test_the_words_of_a_constant_count_for_what_uses_it(repo):
+    repo.write("a.py", 'KINDS = "png webp"\n\n\n')
+    repo.write("b.py", "from a import KINDS\n\ndef check(x):\n    return x in KINDS\n")
+    places = repo.said("explore", "webp")["places"]
+    assert {place["symbol"]: place["why"] for place in places}["check"].startswith("has the task's")
+
+
+def test_an_everyday_word_counts_less_than_a_rare_one(repo):
+    repo.write("a.py", "def f():\n    return 'people'\n")
+    repo.write("b.py", "def g():\n    return 'ellipsis'\n")
+    assert repo.said("explore", "people get an ellipsis")["places"][0]["symbol"] == "g"
+
+
+def test_with_no_budget_decisions_do_not_take_the_room_that_the_code_left(shop, repo):
+    path = "Projects/shop/_index.md"
+    entries = (f"\n**2026-03-04** — Decision: Keep {n} sacks in the shed.\n" for n in range(150))
+    shop.write(path, shop.read(path).replace("## Log\n", f"## Log\n{''.join(entries)}"))
+    text = shop.run("code", "context", "total").stdout
+    assert "Sell beans online." in text
+    assert "Left out of the project's notes" in text
+    assert count_tokens(text) < 1000

@@ -67,7 +67,7 @@ class RepoViews:
         with self._open(name) as service:
             if not task.strip():
                 return {"plan": {"budget": service.budget(budget)}, "top_k": None, "domains": []}
-            context = service.context(task, file.strip() or None, budget)
+            context = service.context(task, file.strip() or None, service.budget(budget))
             plan = _plan_view(self._workspace.snapshot(), context)
             return {"plan": plan, "top_k": service.top_k(task, context.budget)}
 
