@@ -71,8 +71,6 @@ def answer_step(
     record = find_run(draft.snapshot, name, step_id)
     step = find_step(record, step_id)
     run = Run(draft, record, step.scene, answerer, text_is_shown)
-    if step.topic is None and (topic := judgement_of(step).unasked_topic(run)):
-        step = replace(step, status="waiting", topic=topic)
     emptied = _emptied_parts(run, step, answer)
     answer = _without_blanks(answer)
     if emptied:

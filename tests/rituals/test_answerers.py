@@ -37,7 +37,6 @@ def model(tmp_path):
 def test_nothing_is_sent_unless_asked_and_a_dry_run_shows_exactly_what_would_be(folder, model):
     assert folder.ritual("morning", "--model")["error"]["code"] == "no-model"
     assert not (folder.root / JOURNAL).exists()
-    folder.run("task", "add", "Buy tea")
     sent = model('{"priorities": ["Tea"]}')
     folder.ritual("morning")
     shown = folder.ritual("morning", "--model", "--dry-run")["would_send"]
@@ -51,7 +50,6 @@ def test_nothing_is_sent_unless_asked_and_a_dry_run_shows_exactly_what_would_be(
     ("reply", "tries"), [(None, 1), ('{"priorities": ["Te', 1), ('{"priorities": 3}', 2)]
 )
 def test_a_failed_cut_off_or_invalid_reply_leaves_the_step_waiting(folder, model, reply, tries):
-    folder.run("task", "add", "Buy tea")
     sent, run = model(reply), folder.ritual("morning")
     before = folder.contents()
     result = folder.run("ritual", "answer", run["run"], "--model")

@@ -272,17 +272,3 @@ def test_a_line_with_a_remark_after_it_is_not_written_again(folder):
     folder.write(JOURNAL, folder.read(JOURNAL).replace("(today)", "(today), by post"))
     folder.run("briefing")
     assert folder.read(JOURNAL).count("Send it") == 1
-
-
-def test_an_empty_briefing_asks_for_no_focus_but_takes_one(folder):
-    run = folder.ritual("morning")
-    assert (run["status"], run["pending"]) == ("done", [])
-    assert "Ring Oskar" in folder.answer(run, "focus", {"priorities": ["Ring Oskar"]})["text"]
-    assert folder.ritual("morning")["pending"] == []
-    assert "Ring Oskar" in folder.read(JOURNAL)
-
-
-def test_the_focus_is_asked_once_the_briefing_has_something(folder):
-    assert folder.ritual("morning")["pending"] == []
-    folder.run("task", "add", "Ring Oskar")
-    assert question(folder.ritual("morning"), "focus")

@@ -150,10 +150,6 @@ class Judgement(ABC):
     def apply(self, run: Run, step: StepRecord, answer: Answer) -> list[str]:
         """Write an answer that fits the schema, and return lines that say what was done."""
 
-    def unasked_topic(self, run: Run) -> Topic | None:
-        """Return the topic on which an answer is taken although nothing was asked, if any."""
-        return None
-
     def repeats_questions(self, run: Run) -> bool:
         """Return whether running the ritual again also asks what was answered or skipped."""
         return False

@@ -25,13 +25,7 @@ class FocusJudgement(Judgement):
     is_replaceable = True
 
     def topics(self, run: Run, step: StepRecord) -> list[Topic]:
-        # The owner's own prompt may need no briefing.
-        if _is_briefing_empty(run) and not step.prompt:
-            raise SkippedError("the briefing has nothing to choose from")
         return [Topic(run.day)]
-
-    def unasked_topic(self, run: Run) -> Topic:
-        return Topic(run.day)
 
     def ask(self, run: Run, step: StepRecord) -> QuestionParts:
         prompt = "From the briefing, choose the one to three things that matter most today."
@@ -95,13 +89,6 @@ class PlanJudgement(Judgement):
         if later := answer.get("not_today"):
             lines += ["", block_heading(run, "Priorities, not today"), *as_bullets(run, later)]
         return [*lines, written_to(run, put_in_weekly(run, "Week Plan", "plan", lines))]
-
-
-def _is_briefing_empty(run: Run) -> bool:
-    """Return whether the morning's briefing is written, and lists nothing but the domains."""
-    is_written = any(step.id == "journal" and step.status == "done" for step in run.record.steps)
-    titles = {part.title for part in run.parts.values() if part.lines}
-    return run.invocation.ritual == "morning" and is_written and titles <= {"Domains"}
 
 
 def _with_dashboards(run: Run, material: Material) -> Material:

@@ -334,8 +334,7 @@ def test_the_tool_list_and_the_questions_are_cheap(northwind):
     assert count_tokens(json.dumps(pending["schema"])) <= 350
 
 
-def test_a_skipped_question_is_not_given_as_the_next_step(folder, call):
-    folder.run("task", "add", "Buy tea")
+def test_a_skipped_question_is_not_given_as_the_next_step(call):
     call("ritual", name="morning")
     assert "Next: answer the questions" in call("context")
     call("answer", run="morning", step="focus", skip="Not today")
