@@ -71,7 +71,7 @@ _NODE_TITLE = re.compile(r"\s*✖ (.+) \([0-9.]+ms\)$")
 _NODE_SUMMARY = "✖ failing tests:"  # below it each is repeated, without its suite
 
 
-@dataclass
+@dataclass(slots=True)  # a log can have hundreds of thousands
 class LogFailure:
     """Holds one failed test or one error, as a log reports it."""
 

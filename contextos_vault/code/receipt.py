@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,7 +94,8 @@ def run_with_receipt(
     if run.passed:
         last = [line for line in lines[-_SHORT_LOG_LINES:] if line.strip()]
         text = _render_lines(header, footer, last if len(lines) <= _SHORT_LOG_LINES else last[-3:])
-    elif not run.stop_reason and (failures := _relative_to(root, failures_in(lines))):
+    elif not run.stop_reason and (failures := failures_in(lines)):
+        _make_relative(root, failures)
         text = _render_failures(header, Message(_final_error(lines, failures), footer), failures)
     else:
         text = _render_lines(header, footer, _describe_unparsed(lines, never_store, model))
@@ -170,7 +170,7 @@ def _short_command(command: str) -> str:
     return next((text for text in options if count_tokens(text) <= 40), "…")
 
 
-def _relative_to(root: Path, failures: Sequence[LogFailure]) -> list[LogFailure]:
+def _make_relative(root: Path, failures: Sequence[LogFailure]) -> None:
     """Make the failures' paths relative, and drop frames in libraries unless there is no other."""
 
     def relative(text: str) -> str:
@@ -182,16 +182,11 @@ def _relative_to(root: Path, failures: Sequence[LogFailure]) -> list[LogFailure]
         kept = [frame for frame in frames if not _LIBRARY_FRAME.search(frame)]
         return kept or frames[:1]
 
-    return [
-        replace(
-            failure,
-            title=relative(failure.title),
-            message=list(map(relative, failure.message)),
-            frames=project_frames(failure.frames),
-            cause_frames=project_frames(failure.cause_frames),
-        )
-        for failure in failures
-    ]
+    for failure in failures:
+        failure.title = relative(failure.title)
+        failure.message = list(map(relative, failure.message))
+        failure.frames = project_frames(failure.frames)
+        failure.cause_frames = project_frames(failure.cause_frames)
 
 
 def _final_error(lines: Sequence[str], failures: Sequence[LogFailure]) -> str:
@@ -245,10 +240,11 @@ def _render_failures(header: str, footer: str, failures: Sequence[LogFailure]) -
     similar: dict[object, list[LogFailure]] = {}
     for failure in failures:
         key = (*failure.message[:1], *failure.frames[:1]) or failure.title
-        similar.setdefault(key, []).append(failure)
+        if key in similar or len(similar) < _MAX_FAILURES:
+            similar.setdefault(key, []).append(failure)
     groups = list(similar.values())
-    for count in range(min(len(groups), _MAX_FAILURES), 0, -1):
-        omitted = sum(map(len, groups[count:]))
+    for count in range(len(groups), 0, -1):
+        omitted = len(failures) - sum(map(len, groups[:count]))
         for first_level, other_level in _SHRINK_STEPS:
             lines = list(_failure_lines(groups[0], _DETAILS[first_level]))
             for group in groups[1:count]:
