@@ -78,12 +78,15 @@ jobs:
       - run: python -m pip install --constraint requirements-dev.lock hatchling tomlkit
       - run: python -m hatchling build --target wheel
       - run: python scripts/build_extension.py
+      - run: npm ci --ignore-scripts && npm run check && npm run package -- --out ../../dist/
+        working-directory: editors/vscode
       - uses: actions/upload-artifact@v4
         with:
           name: release
           path: |
             dist/*.whl
             dist/*.mcpb
+            dist/*.vsix
           if-no-files-found: error
 
   # Only this job may write, and it runs none of the project's code.
@@ -99,7 +102,7 @@ jobs:
         with:
           name: release
           path: dist
-      - run: gh release upload "$TAG" dist/*.whl dist/*.mcpb --clobber
+      - run: gh release upload "$TAG" dist/*.whl dist/*.mcpb dist/*.vsix --clobber
         env:
           GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}
