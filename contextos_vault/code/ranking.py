@@ -31,7 +31,7 @@ WEIGHTS = {
     "in a named symbol's file": 1.5,
     "in the named file": 5.5,
     "has logic": 1.0,
-    "branches": 1.0,
+    "branches": 0.7,
     "length": -0.6,
     "neighbours": -0.3,
     "value": -2.0,

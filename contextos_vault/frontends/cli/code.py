@@ -154,6 +154,7 @@ def context(
     """Print the code that a task needs, within a token budget.
 
     With `-` the task, such as a traceback, is read from standard input.
+    Without `--budget`, it stops where the good matches end.
     """
     service.override(depth, dict(map(_parse_share, shares)))
     if pipe is None and not ask:
