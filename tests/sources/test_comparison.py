@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import Folder
+from support import REPOSITORY, Folder
 
 from contextos_vault.vault.tokens import count_tokens
 
@@ -154,6 +154,7 @@ def test_what_is_left_out_is_named(logs, line, tail, note, warnings):
         ("Bash", "cd notes && vault context order", True),
         ("Bash", "python -m contextos_vault search order", True),
         ("PowerShell", r'& "C:\My Tools\vault.exe" status', True),
+        ("Bash", "timeout 60 vault context order", True),
         ("Bash", "grep vault search.md; ls ~/vault status", False),
         ("Bash", "vault kv get secret", False),
     ],
@@ -162,6 +163,20 @@ def test_the_toolkits_part_of_the_tool_output(logs, tool, command, is_ours):
     lines = [ASK, reply("w", [1], call("t", tool, command=command)), result("t", "one two")]
     ours = logs.compare(lines)["with"]
     assert (ours["tool_output"], ours["toolkit_output"]) == (2, 2 if is_ours else 0)
+
+
+@pytest.mark.parametrize("answer", ["Key  Value\nSeal Type  shamir", "Error checking seal status"])
+def test_hashicorps_vault_is_not_the_toolkit(logs, answer):
+    asked = reply("o", (2, 40, 600, 8), call("t", "Bash", command="vault status"))
+    assert codes(logs.compare(theirs=[ASK, asked, result("t", answer)])) == []
+
+
+def test_the_plugins_start_hook_is_recognised(logs):
+    listing = json.loads((REPOSITORY / ".claude-plugin/marketplace.json").read_text("utf-8"))
+    [hook] = listing["plugins"][0]["hooks"]["SessionStart"][0]["hooks"]
+    command = " ".join([hook["command"], *hook["args"]])  # as Claude Code logs it
+    started = attachment("hook_success", command=command, content="one two")
+    assert logs.compare([started, *WITH])["with"]["hook_output"] == 2
 
 
 OWN_TOTAL = {"type": "cost-state", "modelUsage": {"opus": {"inputTokens": 900}}}
@@ -173,6 +188,7 @@ OWN_TOTAL = {"type": "cost-state", "modelUsage": {"opus": {"inputTokens": 900}}}
         (WITHOUT, WITH, ["swapped", "toolkit-unused", "toolkit-in-without"]),
         ([HOOK, ASK, reply("w")], WITHOUT, ["toolkit-unused"]),
         (WITH, [HOOK, *WITHOUT], ["toolkit-in-without"]),
+        ([HOOK, ASK, reply("w")], [HOOK, *WITHOUT], ["toolkit-unused", "toolkit-in-without"]),
         (WITH, [ASK, reply("o", model="haiku")], ["different-models"]),
         (WITH, [user("Hello"), reply("o")], ["different-prompts"]),
         (WITH, [user(" zanzibar\norder?"), reply("o")], []),
@@ -184,7 +200,8 @@ OWN_TOTAL = {"type": "cost-state", "modelUsage": {"opus": {"inputTokens": 900}}}
 def test_an_unfair_pair_is_called_so(logs, ours, theirs, expected):
     report = logs.compare(ours, theirs)
     assert codes(report) == expected
-    assert ("does not test ContextOS" in report["summary"]) == ("swapped" in expected)
+    assert ("does not test ContextOS" in report["summary"]) == ("toolkit-in-without" in expected)
+    assert ("warning" in report["summary"]) == bool(expected)
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,10 @@ def compare_logs(
                 f"Code's own log, or no model answered in it. {_where_logs_are(projects)}",
             )
     warnings = dict([*_on_setup(ours, theirs), *_on_figures(ours, theirs)])
-    return Comparison(ours, theirs, _summary(ours, theirs), warnings)
+    summary = _summary(ours, theirs)
+    if warnings:  # the summary is what gets quoted, so it must not stand as if it had none
+        summary += f" This comes with {counted(len(warnings), 'warning')}."
+    return Comparison(ours, theirs, summary, warnings)
 
 
 def _find_log(given: str, projects: Path) -> Path:
@@ -116,11 +119,14 @@ def _summary(ours: LogUsage, theirs: LogUsage) -> str:
         return f'{opening} as many tokens as the "without" one.'
     amount = counted(abs(change), "more token" if change > 0 else "fewer token")
     share = f"{abs(change) / base:,.1%}" if abs(change) * 1000 >= base else "under 0.1%"
-    used_toolkit = ours.figures["toolkit_calls"] or ours.figures["hook_output"]
-    if not used_toolkit or theirs.figures["toolkit_calls"]:
+    if not _had_toolkit(ours) or _had_toolkit(theirs):
         return f'{opening} {amount} than the "without" one, but this pair does not test ContextOS.'
     outcome = "loss" if change > 0 else "saving"
     return f'{opening} {amount} than the "without" one: a {outcome} of {share}.'
+
+
+def _had_toolkit(usage: LogUsage) -> bool:
+    return bool(usage.figures["toolkit_calls"] or usage.figures["hook_output"])
 
 
 def _on_setup(ours: LogUsage, theirs: LogUsage) -> Iterator[tuple[str, str]]:

@@ -34,11 +34,14 @@ _ALL_DAYS = ReadRequest(date.min, date.max, UTC, date.max)
 _SHELL_TOOLS = ("Bash", "PowerShell")
 # The toolkit's program where a shell expects a program, and the word after it.
 _SHELL_CALL = re.compile(
-    r"""(?:(?:^|[;&|(\n]|\b(?:run|do|then)[ ])[ \t]*(?:\w+=\S*[ ]+)*
+    r"""(?:(?:^|[;&|(\n]
+    |\b(?:run|do|then|else|if|env|time|timeout[ ]\w+)[ ])[ \t]*(?:\w+=\S*[ ]+)*
     (?:"[^"\n]*[/\\]|'[^'\n]*[/\\]|[^\s;&|(]*[/\\])?(?:vault|contextos)(?:\.exe)?["']?
     |-m[ ]contextos_vault)[ ]+([a-z]+)""",
     re.VERBOSE,
 )
+# HashiCorp's program is also called `vault`, and has a `status` too. This is how it answers.
+_OTHER_VAULT = re.compile(r'^Seal Type |"sealed":|^Error checking seal status', re.MULTILINE)
 _HOOK_CALL = re.compile(r"\bhook\W+start\W+vault\b")
 _SLASH_COMMAND = re.compile(r"<command-(?:name|args)>(.*?)</command-", re.DOTALL)
 _ID = re.compile(r"[\w-]+")
@@ -109,6 +112,7 @@ class _UsageCounter:
         self.uuids: set[str] = set()
         self.requests: dict[str, Counter[str]] = {}  # the tokens of each call of a model
         self.calls: dict[str, bool] = {}  # for each tool call, whether it went to the toolkit
+        self.status_calls: set[str] = set()  # those that ran only `vault status`
         self.results: dict[str, int] = {}
         self.events: Counter[str] = Counter()
         self.slash_command = ""
@@ -216,7 +220,10 @@ class _UsageCounter:
         tool = as_string(block.get("name"))
         if tool in _SHELL_TOOLS:
             command = as_string(as_object(block.get("input")).get("command"))
-            return any(word in self.commands for word in _SHELL_CALL.findall(command))
+            called = {word for word in _SHELL_CALL.findall(command) if word in self.commands}
+            if called == {"status"}:
+                self.status_calls.add(as_string(block.get("id")))
+            return bool(called)
         return tool.startswith("mcp__") and _TOOLKIT in tool.rpartition("__")[0].lower()
 
     def _add_results(self, line: JsonObject) -> None:
@@ -233,6 +240,8 @@ class _UsageCounter:
             self.results[call] = count_tokens(text)
             if server == _TOOLKIT:
                 self.calls[call] = True
+            elif call in self.status_calls and _OTHER_VAULT.search(text):
+                self.calls[call] = False
             if text.startswith("<persisted-output>"):
                 self.events["previews"] += 1
             parts = as_objects(block.get("content"))
