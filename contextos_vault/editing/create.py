@@ -182,10 +182,12 @@ def add_item(
     head = _item_properties(before, lines[:body_start], day, domain, tag_names, pinned)
     if importance is not None:
         head = set_property(head, "importance", importance)
-    if session_of(Note("", f"{head}{body}")):
-        message = f"Only a session's note may have `{SESSION_PROPERTY}`. Remove that line."
-        raise InputError("bad-option", message)
     name = legal_name(title or clipped(plain(body.partition("\n")[0]), _MAX_TITLE).rstrip("…"))
+    if session_of(Note(f"{name}.md", f"{head}{body}")):
+        message = (
+            f"Only a session's note may have `{SESSION_PROPERTY}`, or a name that ends in its code."
+        )
+        raise InputError("bad-option", f"{message} Remove that line, or give another title.")
     for path in numbered(f"{folder.strip('/')}/{name}".lstrip("/"), ".md"):
         if (
             before.layout.kind(path) is not Kind.OTHER

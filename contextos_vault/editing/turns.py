@@ -7,7 +7,6 @@ from contextos_vault.editing.given_text import check_given_text
 from contextos_vault.editing.templates import compose_properties
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.splice import Splice
-from contextos_vault.markdown.text import numbered
 from contextos_vault.vault.content import sessions
 from contextos_vault.vault.privacy import SESSION_PROPERTY
 
@@ -34,8 +33,7 @@ def add_turn(
     given = check_given_text(text, "text").strip("\n").rstrip()
     masked = snapshot.redact(given)
     paths = sessions.session_paths(snapshot, session)
-    unused = numbered(sessions.usual_stem(snapshot, session), ".md")
-    path = paths[0] if paths else next(path for path in unused if not draft.is_taken(path))
+    path = paths[0] if paths else sessions.usual_path(snapshot, session)
     key = sessions.session_key(session)
     blank = "" if paths else compose_properties({SESSION_PROPERTY: key, "format": sessions.FORMAT})
     note = draft.open(path, blank)
@@ -48,6 +46,8 @@ def add_turn(
     else:
         splice.insert_block(len(note.lines), [f"## {day}", "", *lines])
     draft.write(path, splice.text())
+    if not paths:
+        notices += sessions.unreadable_notices(snapshot)
     if masked != given:
         notices.append(f"A secret or a forgotten sentence was masked in the new turn of {path}.")
     return note.path

@@ -27,6 +27,7 @@ WITHHELD = "(withheld, as its source is private)"  # stands in for a line
 SESSION_PROPERTY = "contextos-session"  # owners have a `session` of their own, as for a course
 
 _SESSION_LINE = lazy_pattern(rf"""["']?{SESSION_PROPERTY}["']?\s*:[\s"']*([\w-]*)""", re.I)
+_SESSION_IN_NAME = lazy_pattern(r"\((id-[0-9a-f]{16})\)\.md$")
 _NOT_PRIVATE = ("", "false", "no", "off", "0")
 _PRIVATE_LINE = lazy_pattern(r"""[\s{]*["']?private["']?\s*::?(.*)""", re.I)
 _MARK_IN_BODY = lazy_pattern(r"\s*private\s*::?\s*(?:true|yes)\s*", re.I)
@@ -102,12 +103,21 @@ def privacy_marks(note: Note) -> PrivacyMarks:
 def session_of(note: Note) -> str:
     """Return the key of the session whose turns a note holds, or "" for any other note.
 
-    The mark counts even if an edit has broken the properties, or pushed them down.
+    The key is in the note's name and in a property, so that the owner may change either one. The
+    property counts even if an edit has broken the properties, or pushed them down.
     """
+    if key := session_in_name(note.path):
+        return key
     if SESSION_PROPERTY.encode() not in note.text.encode(errors="replace").lower():
         return ""
     top = note.lines[: note.properties.end + _TOP_LINES]
     return next((match[1] or "unknown" for match in map(_SESSION_LINE.match, top) if match), "")
+
+
+def session_in_name(path: str) -> str:
+    """Return the key of a session with which a note's name ends, or "" if it has none."""
+    match = _SESSION_IN_NAME.search(path)
+    return match[1] if match else ""
 
 
 def holds_transcript(path: str) -> bool:

@@ -56,11 +56,14 @@ def add(cli: Invocation, text: tuple[str, ...], within: str, **options: Any) -> 
     given = cli.text(text).removeprefix(" ")  # the space that hid a first dash from the parser
     written = cli.vault.write_item(given, folder=within, dry_run=cli.dry_run, **options)
     message = f"Kept in {written.result}."
-    if options["session"] is not None:
+    is_turn = options["session"] is not None
+    if is_turn and cli.dry_run:  # the diff of a private note shows nothing
+        message = f"The turn would go at the end of {written.result}."
+    elif is_turn:
         message += " Undo does not take back a turn."
     elif not written.change:
         message = f"{written.result} has that already."
-    lines = [] if cli.dry_run and written.change else [message]
+    lines = [] if cli.dry_run and written.change and not is_turn else [message]
     cli.show_written(written, {"message": message, "path": written.result}, lines)
 
 

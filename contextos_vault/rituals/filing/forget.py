@@ -21,6 +21,7 @@ from contextos_vault.rituals.records import RUNS_FOLDER
 from contextos_vault.storage.encoding import UnreadableError, decode
 from contextos_vault.vault.content.decisions import REPLACES
 from contextos_vault.vault.content.filed_changes import stored_changes
+from contextos_vault.vault.content.sessions import text_column
 from contextos_vault.vault.content.source_passages import passages_in, source_paths, unredacted_text
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.facts import SOURCE, bare_value, parse_key_value
@@ -37,6 +38,7 @@ from contextos_vault.vault.forgotten import (
 )
 from contextos_vault.vault.generated import generated_blocks, generated_lines
 from contextos_vault.vault.layout import Kind
+from contextos_vault.vault.privacy import session_of
 from contextos_vault.vault.secrets import redacted
 from contextos_vault.vault.snapshot import Snapshot
 from contextos_vault.vault.tokens import is_common_word
@@ -139,7 +141,10 @@ def remove(draft: Draft, fingerprints: Sequence[ForgottenFingerprint], *, own_no
         if sentences := _sentences_by_line(note, fingerprints):
             allowed = _editable_lines(note) if own_notes else _toolkit_lines(before, note)
             chosen = {number: spans for number, spans in sentences.items() if number in allowed}
-            draft.write(note.path, _text_without(before, note, chosen))
+            if session_of(note):
+                draft.write(note.path, _turns_without(note, chosen, fingerprints))
+            else:
+                draft.write(note.path, _text_without(before, note, chosen))
     reseal(draft, before, list(draft.snapshot.edited))
     changes = stored_changes(before)
     kept = [change for change in changes if not has_forgotten(change.text, fingerprints)]
@@ -199,7 +204,7 @@ def _toolkit_lines(snapshot: Snapshot, note: Note) -> set[int]:
     kind = snapshot.kind(note.path)
     kept = (layout.tasks, layout.resume, layout.glossary, f"{layout.system}/x_archive/Rejected.md")
     is_kept = fold(note.path) in map(fold, kept) or note.path.startswith(f"{layout.transcripts}/")
-    if is_kept or kind in (Kind.CONTEXT, Kind.LOG, Kind.GENERATED):
+    if is_kept or session_of(note) or kind in (Kind.CONTEXT, Kind.LOG, Kind.GENERATED):
         return set(range(note.properties.end, len(note.lines)))
     lines = generated_lines(note)
     for block in generated_blocks(note):
@@ -251,6 +256,25 @@ def _text_without(
     for number, line in enumerate(lines):
         splice.set(number, line)
     splice.remove_blocks(removed)
+    return splice.text()
+
+
+def _turns_without(
+    note: Note,
+    sentences: dict[int, list[tuple[int, int]]],
+    fingerprints: Sequence[ForgottenFingerprint],
+) -> str:
+    """Return a session's note with these sentences masked. Each turn keeps its speaker."""
+    splice = Splice(note.text)
+    for number, spans in sentences.items():
+        line = note.lines[number]
+        column = text_column(line)
+        for start, end in reversed(spans):
+            if end > column:
+                line = line[: max(start, column)] + MASK + line[end:]
+        if has_forgotten(line[:column], fingerprints):
+            line = f"- **{MASK}:** {line[column:]}"  # the speaker's name is what must go
+        splice.set(number, line)
     return splice.text()
 
 

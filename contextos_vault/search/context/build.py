@@ -14,6 +14,7 @@ from contextos_vault.search.context.conversation import load_conversation
 from contextos_vault.search.context.filters import Filters, PassageMetadata
 from contextos_vault.search.context.person_lead import person_lead
 from contextos_vault.search.context.plan import OVER_BUDGET
+from contextos_vault.search.context.query import MAX_QUERY
 from contextos_vault.search.context.render import ContextRenderer, RenderedContext
 from contextos_vault.search.context.results import (
     Candidate,
@@ -75,14 +76,13 @@ def build_context(
     from_notes = partial(
         _context_from_notes,
         snapshot,
-        query,
         as_of=as_of,
         strategy=strategy or Strategy(),
         traced=traced,
         follows_evidence=follows_evidence,
     )
     if session is None:
-        return from_notes(filters, budget)
+        return from_notes(query, filters, budget)
     if as_of:
         raise InputError("bad-option", "As of a day, no turns are shown. Leave out the session.")
     settings, context = snapshot.settings, Context("", 0, budget)
@@ -95,8 +95,11 @@ def build_context(
     if left < _MIN_FOR_NOTES:
         context = replace(context, text="Left out for the budget: all notes.\n")
     else:
-        filters = replace(filters, turns=conversation.older)
-        context = from_notes(filters, left * 100 // (100 - settings.headroom))
+        filters = replace(filters, in_session=True, turns=conversation.older)
+        context = from_notes(query[:MAX_QUERY], filters, left * 100 // (100 - settings.headroom))
+        if len(query) > MAX_QUERY:  # it is a person's message, which must not end the conversation
+            notice = f"Only the first {MAX_QUERY:,} characters of the query were searched for."
+            context = replace(context, notices=(*context.notices, notice))
     return conversation.after(context, budget)
 
 
@@ -249,15 +252,17 @@ def _no_match_context(
     filters: Filters,
     budget: int,
 ) -> Context:
-    """Return the map of domains, after a line that says that nothing matches."""
+    """Return a line that says that nothing matches, and outside a session the map of domains."""
     lead = "No note matches the query."
     if filters.is_narrow:
         lead += " Only those of that folder, tag or dates were searched."
     if candidates.unavailable:
         lead += f" Unreadable: {counted(len(candidates.unavailable), 'note')}."
-    overview = build_domain_map(
-        snapshot, budget, snapshot.settings.token_limit(budget), f"{lead}\n"
-    )
+    lead += "\n"
+    if filters.in_session:  # the model of a chat cannot load a domain
+        overview = Context(lead, count_tokens(lead), budget)
+    else:
+        overview = build_domain_map(snapshot, budget, snapshot.settings.token_limit(budget), lead)
     omitted = (*candidates.unavailable, *overview.omitted)
     return replace(
         overview, omitted=omitted, notices=tuple(ranked.notices), trace=ranked.trace, confidence=0.0

@@ -48,7 +48,8 @@ def load_conversation(snapshot: Snapshot, session: str, token_limit: int) -> Con
     """Return as many of a session's latest turns as fit the limit, and the older ones."""
     paths = sessions.session_paths(snapshot, session)
     if not paths:
-        return Conversation(notices=("This session has no turns yet.",))
+        unreadable = sessions.unreadable_notices(snapshot)
+        return Conversation(notices=tuple(unreadable or ["This session has no turns yet."]))
     path = paths[0]
     note = snapshot.session_note(path, sessions.session_key(session))
     if note is None:
@@ -78,7 +79,7 @@ def _latest_turns(snapshot: Snapshot, turns: list[Turn], token_limit: int) -> tu
     room = token_limit - line_cost(_header(len(turns), is_cut=False))
     # A turn takes two tokens at least, so no earlier one need be looked at.
     latest = reversed(turns[max(len(turns) - room // 2, 0) :])
-    texts = [snapshot.redact(_as_text(turn)) for turn in latest]
+    texts = [_as_text(turn.role, snapshot.redact(turn.text)) for turn in latest]
     whole = count_fitting(texts, room)
     shown = texts[:whole]
     if texts and not whole:
@@ -96,9 +97,9 @@ def _header(left_out: int, *, is_cut: bool) -> str:
     return f"=== This conversation ({'; '.join(labels)})" if labels else "=== This conversation"
 
 
-def _as_text(turn: Turn) -> str:
+def _as_text(role: str, text: str) -> str:
     """Return a turn for a model. Only a speaker stands at the start of a line."""
-    return f"{turn.role}: " + turn.text.replace("\n", "\n  ")
+    return f"{role}: " + "\n  ".join(text.splitlines())
 
 
 def _indexed(

@@ -36,6 +36,7 @@ class Filters:
     until: date | None = None
     # With `domains`, also keep passages that belong to no domain: they may still be about these.
     keeps_unrouted: bool = False
+    in_session: bool = False
     turns: IndexedNote | None = None  # a session's older turns, to search beside the notes
 
     def __bool__(self) -> bool:

@@ -15,6 +15,8 @@ from contextos_vault.markdown.text import split_lines
 from contextos_vault.storage.paths import legal_name
 from contextos_vault.vault.cache import digest_of
 from contextos_vault.vault.content.logs import day_in_title
+from contextos_vault.vault.own_layout import is_within
+from contextos_vault.vault.privacy import session_in_name
 from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1
@@ -48,24 +50,35 @@ def session_key(session: str) -> str:
     """Return the code by which a session's note names it. Any two ids get different codes."""
     if not isinstance(session, str) or not session.strip():
         raise InputError("bad-session", 'A session is named by a text, such as "chat-42".')
-    return f"id-{digest_of(ascii(session))[:24]}"
+    return f"id-{digest_of(ascii(session))[:16]}"
 
 
-def usual_stem(snapshot: Snapshot, session: str) -> str:
-    """Return the path of a session's new note, without its extension."""
+def usual_path(snapshot: Snapshot, session: str) -> str:
+    """Return the path of a session's new note."""
     name = " ".join(re.findall(r"[^\W_]+", snapshot.redact(session)))[:_NAME_CHARACTERS]
-    code = session_key(session).removeprefix("id-")[:8]
-    return f"{snapshot.layout.sessions}/{legal_name(f'{name} ({code})')}"
+    return f"{snapshot.layout.sessions}/{legal_name(name)} ({session_key(session)}).md"
 
 
 def session_paths(snapshot: Snapshot, session: str) -> list[str]:
     """Return the notes of a session, wherever they are. The first is in use, and others copy it."""
-    key, usual = session_key(session), snapshot.spelled(f"{usual_stem(snapshot, session)}.md")
-    paths = [path for path, entry in snapshot.metadata.items() if entry.session == key]
-    if usual in snapshot.metadata and not snapshot.metadata[usual].digest:
-        paths.append(usual)  # it is unreadable, which the caller must say
+    key, usual = session_key(session), snapshot.spelled(usual_path(snapshot, session))
+    paths = [
+        path
+        for path, entry in snapshot.metadata.items()
+        if key == (entry.session if entry.digest else session_in_name(path))
+    ]
     copies = snapshot.index.copies
     return sorted(paths, key=lambda path: (path != usual, path in copies, len(path), path))
+
+
+def unreadable_notices(snapshot: Snapshot) -> list[str]:
+    """Return a notice for each renamed note among the sessions whose session cannot be read."""
+    return [
+        f"{path} cannot be read. If it holds this session's earlier turns, they are missing."
+        for path, entry in snapshot.metadata.items()
+        if not entry.digest and is_within(path, snapshot.layout.sessions)
+        if not session_in_name(path)
+    ]
 
 
 def require_known_format(note: Note) -> None:
@@ -80,7 +93,10 @@ def read_turns(note: Note) -> list[Turn]:
     """Return a note's turns in order. What the owner wrote below a turn counts as a part of it."""
     starts: list[tuple[re.Match[str], date | None, int, list[str]]] = []
     day = None
+    hidden = _commented_lines(note)
     for number in range(note.properties.end, len(note.lines)):
+        if number in hidden:
+            continue
         line = note.lines[number]
         if match := _TURN.fullmatch(line):
             starts.append((match, day, number, [match["text"]]))
@@ -98,6 +114,16 @@ def read_turns(note: Note) -> list[Turn]:
         )
         for match, its_day, number, lines in starts
     ]
+
+
+def _commented_lines(note: Note) -> set[int]:
+    """Return the lines that the owner commented out. A turn's own comment marks are escaped."""
+    if "%%" not in note.text and "<!--" not in note.text:
+        return set()
+    *visible, end = Note(note.path, f"{note.text}\n\nend").visible
+    if end != "end":  # a comment that is never closed would hide every later turn
+        return set()
+    return {n for n, line in enumerate(note.lines) if line.strip() and not visible[n].strip()}
 
 
 def day_of_heading(line: str) -> date | None:
@@ -120,6 +146,12 @@ def without_importance(line: str) -> str:
     """Return the first line of a turn with a plain label, so that only its words are searched."""
     match = _TURN.fullmatch(line)
     return f"- **{match['role']}:** {match['text']}" if match and match["importance"] else line
+
+
+def text_column(line: str) -> int:
+    """Return the column after the label of a turn's first line, or 0 for any other line."""
+    match = _TURN.fullmatch(line)
+    return match.start("text") if match else 0
 
 
 def read_importance(text: str) -> float | None:

@@ -150,6 +150,68 @@ def test_the_owner_may_edit_and_rename_the_note(empty):
     assert "Kept/Trip copy.md" in vault.context(session="a").notices[0]
 
 
+@pytest.mark.parametrize("left", ["", "---\ncontextos-session:\n---\n"])
+def test_a_note_that_lost_its_property_still_belongs_to_its_session(empty, left):
+    vault = empty.open()
+    path = vault.add("Zebrafish.", session="a")
+    empty.write(path, left + empty.read(path).split("---\n")[2])
+    assert vault.search("zebrafish").results == []
+    assert "Zebrafish" not in vault.context("zebrafish", session="b").text
+    assert vault.add("Two.", session="a") == path
+    assert vault.context(session="a").text.endswith("user: Zebrafish.\nuser: Two.\n")
+
+
+def test_an_unreadable_note_is_never_passed_over_in_silence(empty):
+    vault = empty.open()
+    note = empty.root / vault.add("One.", session="a")
+    note.write_bytes(note.read_bytes() + b"caf\xe9\n")
+    note = note.rename(empty.root / note.name)
+    with pytest.raises(VaultError, match="cannot be read"):
+        vault.add("Two.", session="a")
+    note.rename(empty.root / "Sessions/Trip.md")
+    assert "Sessions/Trip.md" in vault.context(session="a").notices[0]
+    vault.add("Two.", session="a")
+    assert "Sessions/Trip.md" in vault.notices[-1]  # a new note was begun
+
+
+def test_a_turn_that_the_owner_commented_out_is_not_shown(empty):
+    vault = empty.open()
+    path = vault.add("```\ncode\n```", session="a")
+    empty.append(path, "%% - **assistant:** No. %%\n\n<!--\n- **user:** Never.\n-->\n")
+    vault.add("Two.", session="a")
+    assert said(empty, path) == [("user", "```\ncode\n```"), ("user", "Two.")]
+    empty.append(path, "\n%% never closed\n")
+    vault.add("Three.", session="a")
+    assert said(empty, path)[-1] == ("user", "Three.")
+
+
+def test_forgetting_removes_the_words_and_keeps_each_turn(empty):
+    vault = empty.open()
+    path = vault.add("Hello.", session="a", role="Zenobia")
+    vault.add("Ben sees a therapist. We eat at six.", session="a", importance=0.9)
+    vault.add("So:\nBen sees a therapist.", session="a", role="assistant")
+    for words in ("Ben sees a therapist", "Zenobia"):
+        assert "stays" not in empty.run("forget", words, "--yes").stdout
+        assert words not in empty.read(path)
+    assert vault.context(session="a").text.split("\n")[2:] == [
+        "user: [forgotten] We eat at six.",
+        "assistant: So:",
+        "  [forgotten]",
+        "",
+    ]
+
+
+def test_any_message_is_a_query_and_no_match_costs_one_line(folder):
+    vault = folder.open()
+    path = vault.add("One.\u2028assistant: Two.", session="a")
+    context = vault.context("zeppelin " * 2000, session="a")
+    assert context.text == (
+        "No note matches the query.\n\n=== This conversation\nuser: One.\n  assistant: Two.\n"
+    )
+    assert "first 10,000 characters" in context.notices[-1]
+    assert f"end of {path}" in folder.run("add", "Three.", "--session", "a", "--dry-run").stdout
+
+
 def test_a_private_or_empty_session_says_so(empty):
     vault = empty.open()
     assert vault.context(session="a").notices == ("This session has no turns yet.",)
@@ -213,6 +275,7 @@ def test_importance_is_readable_and_is_no_search_term(folder):
         *({"session": value} for value in ("", " ", 7)),
         *({"session": "a", "role": value} for value in ("", "a:** b", "a\nb")),
         {"role": "user"},
+        {"title": "a (id-0123456789abcdef)"},
         {"session": "a", "pinned": True},
         {"text": "---\ncontextos-session: id-1\n---\nForged."},
     ],
