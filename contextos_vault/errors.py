@@ -40,6 +40,16 @@ class RefusedError(VaultError):
     exit_status = 1
 
 
+def require_known_format(found: int, known: int, subject: str) -> None:
+    """Raise if a stored file's format is newer than this version reads."""
+    if found > known:
+        raise InputError(
+            "format-newer",
+            f"{subject} has format {found}, and this version reads up to format {known}. "
+            "Upgrade contextos-vault.",
+        )
+
+
 def as_vault_error(error: Exception) -> VaultError:
     """Return any exception as a `VaultError` that a person can act on."""
     if isinstance(error, VaultError):

@@ -17,7 +17,6 @@ class Hint(StrEnum):
     """Names a next step. Its value is the command line's wording, with `{}` for an argument."""
 
     ADD_SOURCE = "See `vault sources add`"
-    ANSWER = "`vault ritual answer`"
     ARCHIVE = "use `vault archive`"
     ASK_TO_FILE = 'Say "file my notes"'
     BRIEFING = "`vault briefing`"
@@ -42,7 +41,6 @@ class Hint(StrEnum):
     LIST_RUNS = "`vault ritual status`"
     LIST_SOURCES = " `vault sources` lists the sources by name."
     LIST_TASKS = "`vault task list`"
-    LIST_UNREAD = "`vault unread`"
     NAME_VAULT = "Name one with --vault DIR, or make one with `vault init DIR`"
     NEW_DOMAIN = "`vault new domain`"
     NEW_VAULT = "make a vault with `vault init`"
@@ -88,7 +86,6 @@ class Hint(StrEnum):
 # it, and the server and the dashboard use it wherever they have no tool or button of their own.
 PLAIN_WORDING = {
     Hint.ADD_SOURCE: "“Add a source” in the dashboard adds one",
-    Hint.ANSWER: "see “Waiting for you” in the dashboard",
     Hint.ARCHIVE: "archive it",
     Hint.ASK_TO_FILE: 'Say "file my notes" to Claude',
     Hint.BRIEFING: 'the morning ritual (say "start my day" to Claude)',
@@ -110,7 +107,6 @@ PLAIN_WORDING = {
     Hint.LIST_RUNS: "“Waiting for you” in the dashboard",
     Hint.LIST_SOURCES: "",
     Hint.LIST_TASKS: "the task list",
-    Hint.LIST_UNREAD: "“File my notes” in the dashboard",
     Hint.NAME_VAULT: "Choose the vault's folder in the settings of the extension or the plugin",
     Hint.NEW_DOMAIN: "asking Claude for a new domain",
     Hint.NEW_VAULT: "create that folder",

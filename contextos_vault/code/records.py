@@ -15,11 +15,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from contextos_vault.code.listing import list_repo
-from contextos_vault.errors import InputError
+from contextos_vault.errors import InputError, require_known_format
 from contextos_vault.storage import disk
 from contextos_vault.storage.journal import Journal
 from contextos_vault.storage.user_files import replace_file
-from contextos_vault.vault.settings import require_known_format
 
 FORMAT = 1
 KEEP_RUNS = 50

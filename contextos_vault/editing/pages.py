@@ -14,9 +14,8 @@ from contextos_vault.editing.sections import (
 from contextos_vault.errors import RefusedError
 from contextos_vault.markdown.conflicts import merge_conflicts
 from contextos_vault.markdown.note import Note
-from contextos_vault.markdown.text import fold
 from contextos_vault.storage.change import BOOKKEEPING
-from contextos_vault.storage.paths import is_read_only
+from contextos_vault.storage.paths import is_linked, is_read_only
 from contextos_vault.vault.content.decisions import is_decision
 from contextos_vault.vault.content.domains import domain_tag, projects, public_domains
 from contextos_vault.vault.content.nicknames import people_directory
@@ -125,7 +124,7 @@ def _summaries(snapshot: Snapshot, scope: _Scope) -> Iterator[tuple[str, list[Su
 def _can_be_changed(snapshot: Snapshot, path: str) -> bool:
     """Return False for a page that is private, read-only, linked in, or has a merge conflict."""
     file = snapshot.root / path
-    if snapshot.note(path) is None or fold(os.path.realpath(file)) != fold(str(file)):
+    if snapshot.note(path) is None or is_linked(file):
         return False
     if path in snapshot.edited:
         return True

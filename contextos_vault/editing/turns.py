@@ -37,7 +37,7 @@ def add_turn(
     key = sessions.session_key(session)
     blank = "" if paths else compose_properties({SESSION_PROPERTY: key, "format": sessions.FORMAT})
     note = draft.open(path, blank)
-    sessions.require_known_format(note)
+    sessions.check_format(note)
     lines = sessions.turn_lines(role, masked, importance)
     day = day or snapshot.today
     splice = Splice(note.text)

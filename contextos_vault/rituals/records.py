@@ -12,7 +12,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, Literal
 
-from contextos_vault.errors import InputError, VaultError
+from contextos_vault.errors import InputError, VaultError, require_known_format
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.dates import first_iso_date
 from contextos_vault.markdown.lazy import lazy_pattern
@@ -20,7 +20,6 @@ from contextos_vault.markdown.text import counted
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.storage.journal import KEEP_DAYS
 from contextos_vault.vault.schemas import schema_problems
-from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1

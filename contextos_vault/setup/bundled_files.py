@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from contextos_vault.editing.draft import Draft
+from contextos_vault.errors import require_known_format
 from contextos_vault.markdown.merge import content_lines, same_content
 from contextos_vault.markdown.text import escape
 from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.template_fields import fill_template
 from contextos_vault.vault.layout import INBOX, PROJECT_TABLE, SYSTEM_FOLDERS, TASKS, WINS, Layout
-from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1

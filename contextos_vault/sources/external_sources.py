@@ -9,11 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from contextos_vault.errors import InputError
+from contextos_vault.errors import InputError, require_known_format
 from contextos_vault.storage import user_files
 from contextos_vault.storage.user_dirs import config_folder
 from contextos_vault.vault.schemas import schema_problems
-from contextos_vault.vault.settings import require_known_format
 
 FORMAT = 1
 NAME = "sources.json"

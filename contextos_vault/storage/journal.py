@@ -14,7 +14,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from contextos_vault.errors import InputError
+from contextos_vault.errors import InputError, require_known_format
 from contextos_vault.storage import disk
 from contextos_vault.storage.cache import vault_key
 from contextos_vault.storage.change import BOOKKEEPING, Change, FileChange
@@ -226,12 +226,7 @@ class Journal:
 def _read_record(manifest: Path) -> ChangeRecord | None:
     try:
         data = json.loads(read_when_free(manifest))
-        if data["format"] > FORMAT:
-            raise InputError(
-                "format-newer",
-                f"The undo history in {manifest.parent.parent} was written by a newer version "
-                "of contextos-vault. Upgrade this one.",
-            )
+        require_known_format(data["format"], FORMAT, f"The undo history in {manifest.parents[1]}")
         values = (data[field.name] for field in fields(ChangeRecord) if field.name in data)
         return ChangeRecord(*(tuple(v) if isinstance(v, list) else v for v in values))  # type: ignore[arg-type]
     except FileNotFoundError:

@@ -1,5 +1,6 @@
 """Check which paths may be written, and make file names that are legal on every system."""
 
+import os
 import re
 import stat
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.markdown.lazy import lazy_pattern
+from contextos_vault.markdown.text import fold
 
 _ILLEGAL_PARTS = r'[\\/:*?"<>|#^\[\]\x00-\x1f\x7f]+|%%+'
 _ILLEGAL = lazy_pattern(_ILLEGAL_PARTS)
@@ -46,6 +48,11 @@ def path_inside_vault(root: Path, path: str) -> Path:
         f"{path} lies outside the vault or is reached through a link that leaves it, "
         "so it cannot be used. Move the file into the vault.",
     )
+
+
+def is_linked(file: Path) -> bool:
+    """Return whether a path below a resolved folder is a link, or leads through one."""
+    return fold(os.path.realpath(file)) != fold(str(file))
 
 
 def is_read_only(file: Path) -> bool:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from contextos_vault.errors import InputError
+from contextos_vault.errors import require_known_format
 from contextos_vault.storage import disk
 from contextos_vault.storage.cache import vault_key
 from contextos_vault.storage.user_dirs import state_folder
@@ -32,12 +32,7 @@ class TypedText:
         for file in sorted(self._folder.glob("*.json")):
             with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
                 stored = json.loads(file.read_bytes())
-                if stored["format"] > FORMAT:
-                    raise InputError(
-                        "format-newer",
-                        f"The unsaved text in {self._folder} was kept by a newer version of "
-                        "contextos-vault. Upgrade this one.",
-                    )
+                require_known_format(stored["format"], FORMAT, f"Unsaved text in {self._folder}")
                 values[stored["key"]] = stored["value"]
         return values
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from contextos_vault.errors import InputError, did_you_mean
+from contextos_vault.errors import InputError, did_you_mean, require_known_format
 from contextos_vault.markdown import yaml_parser
 from contextos_vault.markdown.dates import WEEKDAYS, DateReader
 from contextos_vault.markdown.note import Note
@@ -167,16 +167,6 @@ def read_settings(text: str, path: str) -> Settings:
 def bad_settings(where: str, message: str) -> InputError:
     """Return the error for a problem in the settings, at a path or `path:line`."""
     return InputError("bad-settings", f"{where}: {message} Nothing runs until that is corrected.")
-
-
-def require_known_format(found: int, known: int, path: str) -> None:
-    """Raise if a stored file's format is newer than this version reads."""
-    if found > known:
-        raise InputError(
-            "format-newer",
-            f"{path} has format {found}, and this version reads up to format {known}. "
-            "Upgrade contextos-vault.",
-        )
 
 
 def zone_named(name: str) -> tzinfo:

@@ -234,7 +234,7 @@ def test_a_newer_history_is_refused(store):
     commit(store)
     (manifest,) = store.journal.folder.glob("*/done.json")
     manifest.write_text(json.dumps({"format": journal.FORMAT + 1}))
-    with pytest.raises(InputError, match="newer version"):
+    with pytest.raises(InputError, match=r"undo history .* has format .* Upgrade"):
         store.undo()
 
 

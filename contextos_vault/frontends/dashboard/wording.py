@@ -24,7 +24,6 @@ def opening(label: str, place: str) -> Button:
 # The button that does what a hint advises. Its label must read well in the hint's place.
 HINT_BUTTONS = {
     Hint.ADD_SOURCE: opening("Add a source", "add-source"),
-    Hint.ANSWER: opening("Waiting for you", "waiting"),
     Hint.ANSWER_RUNS: opening("Waiting for you", "waiting"),
     Hint.ASK_TO_FILE: opening("File my notes", "filing"),
     Hint.BRIEFING: calling("Morning", "run_briefing"),
@@ -34,7 +33,6 @@ HINT_BUTTONS = {
     Hint.GIVE_SOURCE: opening("Add a source", "add-source"),
     Hint.INDEX: calling("Build the index", "build_index"),
     Hint.INIT: opening("Set up", "set-up"),
-    Hint.LIST_UNREAD: opening("File my notes", "filing"),
     Hint.RUN_EOW: calling("End of week", "run_ritual", name="eow", text=""),
     Hint.RUN_TRANSCRIPT: calling("Transcript", "run_ritual", name="transcript", text=""),
     Hint.UPGRADE: opening("Upgrade", "upgrade"),

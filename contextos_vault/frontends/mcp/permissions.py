@@ -1,6 +1,5 @@
 """Decide what an assistant may change. Every planned change is checked here."""
 
-import os
 import posixpath
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import fold, words
 from contextos_vault.storage.change import BOOKKEEPING, FileChange
 from contextos_vault.storage.encoding import decode
-from contextos_vault.storage.paths import is_legal_name, legal_name
+from contextos_vault.storage.paths import is_legal_name, is_linked, legal_name
 from contextos_vault.vault.access import (
     is_hidden,
     leads_behind_link,
@@ -146,7 +145,7 @@ def require_only_additions(draft: Draft) -> None:
     before = draft.original
     for path in draft.edited_paths():
         is_changed = before.exists(path) and not path.startswith(BOOKKEEPING)
-        if _is_linked(before, path) or (is_changed and _is_protected(before, path)):
+        if is_linked(before.root / path) or (is_changed and _is_protected(before, path)):
             raise _protected_error(path)
 
 
@@ -181,7 +180,7 @@ def _is_private(snapshot: Snapshot, path: str) -> bool:
 def _is_protected(snapshot: Snapshot, path: str) -> bool:
     """Return whether only the owner may change a file, such as a setting or a template."""
     folded = fold(path)
-    if _is_linked(snapshot, path):  # a link can lead into any folder
+    if is_linked(snapshot.root / path):  # a link can lead into any folder
         return True
     if is_hidden(path) or posixpath.basename(folded) in READ_AS_INSTRUCTIONS:
         return True
@@ -194,11 +193,6 @@ def _is_protected(snapshot: Snapshot, path: str) -> bool:
             return False
         return not (rest.startswith(_OPEN_SYSTEM_FOLDERS) or rest in _GENERATED_SYSTEM_NOTES)
     return snapshot.layout.kind(path) is Kind.EXEMPT  # a template can hold a script
-
-
-def _is_linked(snapshot: Snapshot, path: str) -> bool:
-    file = snapshot.root / path
-    return fold(os.path.realpath(file)) != fold(str(file))
 
 
 def _extension(path: str) -> str:

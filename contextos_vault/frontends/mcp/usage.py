@@ -9,9 +9,9 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
+from contextos_vault.errors import require_known_format
 from contextos_vault.markdown.dates import date_value
 from contextos_vault.storage import disk
-from contextos_vault.vault.settings import require_known_format
 
 FORMAT = 1
 START = "start"  # stands for the tool in the row that gives the cost of a server's tool list

@@ -28,7 +28,6 @@ _BUTTONS = {
     for hint, view in _VIEWS.items()
 }
 _TOOLS = {
-    Hint.ANSWER: "use `answer`",
     Hint.ARCHIVE: "archive it",
     Hint.BRIEFING: "the ritual morning",
     Hint.CONFIRM: "`validate`",
@@ -54,7 +53,6 @@ _TOOLS = {
     Hint.ANSWER_RUNS: "{}: use `answer`",
     Hint.DOCTOR: "the ritual setup-check",
     Hint.EXPLORE_CODE: "`code` with action explore",
-    Hint.LIST_UNREAD: "the ritual filing",
     Hint.NEW_DOMAIN: "`arrange` with action new-domain",
 }
 TOOL_WORDING = PLAIN_WORDING | _BUTTONS | _TOOLS

@@ -56,7 +56,7 @@ def load_conversation(snapshot: Snapshot, session: str, token_limit: int) -> Con
         reason = "unreadable" if snapshot.why_unreadable(path) else "private"
         text = f"This conversation's note is {reason}, so no turn is shown.\n"
         return Conversation(text=text, omitted=(Omitted(path, reason),))
-    sessions.require_known_format(note)
+    sessions.check_format(note)
     turns = sessions.read_turns(note)
     text, whole, is_cut = _latest_turns(snapshot, turns, token_limit)
     older = turns[: len(turns) - whole]

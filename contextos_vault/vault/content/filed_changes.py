@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 
+from contextos_vault.errors import require_known_format
 from contextos_vault.markdown.dates import first_iso_date, monday_of
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import unescaped
@@ -13,7 +14,6 @@ from contextos_vault.storage.change import BOOKKEEPING
 from contextos_vault.vault.content.domains import Domain, DomainOrProject
 from contextos_vault.vault.forgotten import has_forgotten
 from contextos_vault.vault.privacy import WITHHELD
-from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1

@@ -14,6 +14,7 @@ from datetime import date
 from functools import cached_property, lru_cache
 from itertools import groupby
 
+from contextos_vault.errors import require_known_format
 from contextos_vault.markdown.dates import date_value
 from contextos_vault.markdown.fingerprints import (
     lines_code,
@@ -33,7 +34,6 @@ from contextos_vault.vault.content.receipts import (
 )
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.path_index import PathIndex
-from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from contextos_vault.errors import InputError, did_you_mean, nearest
+from contextos_vault.errors import InputError, did_you_mean, nearest, require_known_format
 from contextos_vault.hints import Hint, Message
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
@@ -15,7 +15,6 @@ from contextos_vault.vault.bundled import bundled
 from contextos_vault.vault.content.own_phrases import own_phrases
 from contextos_vault.vault.layout import Kind
 from contextos_vault.vault.schemas import schema_problems
-from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1

@@ -9,6 +9,7 @@ from functools import lru_cache
 from posixpath import basename
 from typing import NamedTuple
 
+from contextos_vault.errors import require_known_format
 from contextos_vault.markdown.dates import date_value
 from contextos_vault.markdown.fingerprints import digest, path_code
 from contextos_vault.markdown.lazy import lazy_pattern
@@ -20,7 +21,6 @@ from contextos_vault.storage.git import committed_text
 from contextos_vault.vault.content.logs import entry_headings
 from contextos_vault.vault.path_index import PathIndex
 from contextos_vault.vault.resolver import Resolver
-from contextos_vault.vault.settings import require_known_format
 from contextos_vault.vault.snapshot import Snapshot
 
 FORMAT = 1

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-from contextos_vault.errors import InputError
+from contextos_vault.errors import InputError, require_known_format
 from contextos_vault.markdown.lazy import lazy_pattern
 from contextos_vault.markdown.note import Note
 from contextos_vault.markdown.text import split_lines
@@ -81,12 +81,11 @@ def unreadable_notices(snapshot: Snapshot) -> list[str]:
     ]
 
 
-def require_known_format(note: Note) -> None:
+def check_format(note: Note) -> None:
     """Raise if a newer version wrote a session's note."""
     stated = note.properties.text("format")
-    if stated.isdecimal() and int(stated) > FORMAT:
-        message = f"{note.path} was written by a newer version. Upgrade contextos-vault to use it."
-        raise InputError("format-newer", message)
+    if stated.isdecimal():
+        require_known_format(int(stated), FORMAT, note.path)
 
 
 def read_turns(note: Note) -> list[Turn]:
