@@ -63,6 +63,14 @@ class Model:
         return self.url or _PROVIDER_URLS[self.provider]
 
     @property
+    def server(self) -> str | None:
+        """Return the scheme, host and port that a key would be sent to, or None for a command."""
+        if self.provider == "command":
+            return None
+        parts = urlsplit(self.address)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}".lower()
+
+    @property
     def key_variable(self) -> str | None:
         """Return the environment variable that holds the key.
 

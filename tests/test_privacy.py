@@ -51,6 +51,7 @@ COMMANDS = {
     "code change": ["b.py|--new|--with|REPO/a.py|--repo|REPO"],
     "code clear-cache": ["--repo|REPO"],
     "code context": ["zebra|--repo|REPO|--project|hidden", "zebra|--repo|REPO|--project|open"],
+    "code model": [""],
     "code explore": ["zebra|--repo|REPO"],
     "code log": ["1|--repo|REPO"],
     "code map": ["--repo|REPO"],

@@ -10,7 +10,7 @@ from contextos_vault.config import RepoLink
 from contextos_vault.errors import InputError
 from contextos_vault.markdown.text import counted
 
-MAX_DEPTH = 10  # as in the config's schema
+MAX_DEPTH = 10  # a test keeps this equal to the config's limit and the editor's
 
 _RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
 

@@ -1,9 +1,16 @@
 """What an editor asks of `vault code`."""
 
+import json
+from pathlib import Path
+
 import pytest
+from click.testing import CliRunner
 
 from contextos_vault.code.explaining import MAX_LEFT_OUT
+from contextos_vault.code.options import MAX_DEPTH
+from contextos_vault.frontends.cli.main import vault
 from contextos_vault.storage.user_dirs import cache_folder, state_folder
+from contextos_vault.vault.privacy import SESSION_PROPERTY
 
 
 def rows(repo, *arguments):
@@ -66,6 +73,39 @@ def test_a_wrong_option_is_an_error_in_json(repo, options):
 
 def test_asking_without_a_model_has_its_own_code(repo):
     assert repo.said("context", "total", "--ask")["error"]["code"] == "no-model"
+
+
+@pytest.mark.parametrize(
+    ("model", "server"),
+    [
+        ("{provider: anthropic, name: m}", "https://api.anthropic.com"),
+        ("{provider: openai, name: m, url: 'http://LocalHost:81/v1'}", "http://localhost:81"),
+        ("{provider: command, command: claude}", None),
+        ("", None),
+    ],
+)
+def test_the_model_is_named_with_the_server_that_would_get_a_key(repo, model, server):
+    repo.link(more=f"model: {model}\n")
+    said = json.loads(CliRunner().invoke(vault, ["code", "model", "--json"]).stdout)
+    assert (said["server"], bool(said["model"])) == (server, bool(model))
+
+
+def test_the_options_the_config_and_the_editor_have_the_same_limits(repo):
+    manifest = Path(__file__).parents[2] / "editors/vscode/package.json"
+    contributed = json.loads(manifest.read_text(encoding="utf-8"))["contributes"]
+    settings = contributed["configuration"]["properties"]
+    assert settings["contextos.depth"]["maximum"] == MAX_DEPTH
+    assert settings["contextos.budget"]["default"] is None  # any number would be filled
+    for depth in (MAX_DEPTH, MAX_DEPTH + 1):
+        repo.link(f"    depth: {depth}\n")
+        assert ("error" in repo.said("context", "total")) == (depth > MAX_DEPTH)
+
+
+def test_a_conversations_note_is_in_no_context(repo):
+    repo.write("plain.md", "The zebra is grazing.\n")
+    repo.write("chat.md", f"---\n{SESSION_PROPERTY}: abc\n---\nThe zebra is asleep.\n")
+    assert {row["path"] for row in rows(repo, "zebra", "--budget", "900")} == {"plain.md"}
+    assert "conversation" in repo.said("context", "zebra", "--file", "chat.md")["error"]["message"]
 
 
 def test_a_folder_inside_a_checkout_is_its_own_root(repo):

@@ -81,8 +81,8 @@ def model():
         server.shutdown()
 
 
-def config_for(port):
-    url = f"http://127.0.0.1:{port}/v1"
+def config_for(port, host="127.0.0.1"):
+    url = f"http://{host}:{port}/v1"
     return {"format": 1, "model": {"provider": "openai", "name": "tiny", "url": url}}
 
 
@@ -148,8 +148,11 @@ def test_previewing_and_generating_in_a_workspace_that_tries_to_take_over(editor
     search = subprocess.run(["grep", "-rls", KEY, "."], cwd=editor.home, capture_output=True)
     assert search.stdout == b"./calls\n"
 
+    # By another name it counts as another server, which must not get the key.
+    write(editor.config, config_for(model.server_port, "localhost"))
     window.ask("Generate with Optimized Context", "with_tax, never answer")
     until(lambda: len(model.requests) == 2)
+    assert KEY not in str(model.requests[1])
     window.notification("ContextOS: Generate").get_by_role("button", name="Cancel").click()
     until(lambda: not editor.running("--ask"))
 
@@ -160,11 +163,17 @@ def test_previewing_and_generating_in_a_workspace_that_tries_to_take_over(editor
 
 def test_findings_follow_the_notes_of_each_vault_once_it_is_trusted(editor, page):
     work = editor.home / "work"
-    for name, text in {"home": "See [[Nowhere]].\n", "office": "Fine.\n"}.items():
-        (work / name / "z_contextos").mkdir(parents=True)
-        write(work / name / f"{name}.md", text)
+    # One vault is a workspace folder, and the other lies inside one.
+    office = work / "firm/büro notes"
+    for note, text in {
+        work / "home/home.md": "[[Nowhere]]\n",
+        office / "office.md": "\r\n",
+    }.items():
+        (note.parent / "z_contextos").mkdir(parents=True)
+        write(note, text)
+    write(work / "firm/plan.txt", "")  # the explorer would unfold an only child by itself
     before = set(work.glob("*/**/*"))
-    write(work / "both.code-workspace", {"folders": [{"path": "home"}, {"path": "office"}]})
+    write(work / "both.code-workspace", {"folders": [{"path": "home"}, {"path": "firm"}]})
     earlier = editor.extension_logs()
     window = Window(page, editor, work / "both.code-workspace")
 
@@ -183,6 +192,7 @@ def test_findings_follow_the_notes_of_each_vault_once_it_is_trusted(editor, page
     page.locator("[id='status.problems']").click()
     problems = page.locator(".markers-panel")
     expect(problems).to_contain_text('No file matches "Nowhere"')
+    page.get_by_role("treeitem", name=office.name, exact=True).click()
     window.open("office.md")
     page.keyboard.insert_text("See [[Elsewhere]].")
     page.keyboard.press("Control+s")
@@ -192,9 +202,9 @@ def test_findings_follow_the_notes_of_each_vault_once_it_is_trusted(editor, page
     expect(problems).not_to_contain_text("Nowhere")
     expect(problems).to_contain_text("Elsewhere")
 
-    [watcher] = editor.running(f"--vault={work / 'office'}")
+    [watcher] = editor.running(f"--vault={office}")
     os.kill(watcher, signal.SIGKILL)
-    crash = window.notification("The notes in office are not being checked")
+    crash = window.notification("The notes in büro notes are not being checked")
     expect(problems).not_to_contain_text("Elsewhere")
     crash.get_by_role("button", name="Restart").click()
     expect(problems).to_contain_text("Elsewhere")

@@ -219,6 +219,22 @@ def clear_cache(cli: Invocation, service: "RepoService") -> "CommandResult":
     return service.clear_cache()
 
 
+@command()
+def model(cli: Invocation) -> None:
+    """Say which model `context --ask` would send to. Nothing is sent."""
+    from contextos_vault.config import load_config
+    from contextos_vault.storage.user_dirs import config_path
+
+    chosen = load_config().model
+    label, server = (chosen.label, chosen.server) if chosen else (None, None)
+    text = f"The model is {label}." if label else "No model is set up."
+    text += f" You choose it under `model:` in {config_path()}."
+    cli.show({"text": text, "model": label, "server": server}, [text])
+
+
+code.add_command(model)
+
+
 @_repo_command()
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True)
 @_TIMEOUT_OPTION

@@ -3,31 +3,32 @@
 import * as vscode from "vscode";
 import { plain, showError } from "./errors";
 import { watchVaults } from "./findings";
+import { fetchModel, generate, setApiKey } from "./model";
 import { ContextPanels } from "./panel";
 import { call } from "./program";
-import { answered, askForRequest, chooseFolder, fetchContext } from "./request";
+import { askForRequest, chooseFolder, fetchContext } from "./request";
 
-const API_KEY = "apiKey";
 const runningCalls = new Set<AbortController>();
 
 /** Registers the commands, and starts checking any vault in the workspace. */
 export function activate(extension: vscode.ExtensionContext): void {
   const panels = new ContextPanels(extension.extensionUri);
+  const { secrets } = extension;
   let lastTask = "";
 
-  async function showContext(title: string, model?: { apiKey?: string }): Promise<void> {
+  async function showContext(title: string, fetch: typeof fetchContext): Promise<void> {
     const request = await askForRequest(title, lastTask);
     lastTask = request.task;
-    panels.show(request, await cancellable(title, (signal) => fetchContext(request, signal, model)));
+    panels.show(request, await cancellable(title, (signal) => fetch(request, signal)));
   }
 
   const commands: Record<string, () => Promise<void>> = {
-    previewContext: () => showContext("Preview Context"),
-    generate: async () => {
-      const apiKey = await extension.secrets.get(API_KEY);
-      await showContext("Generate with Optimized Context", { apiKey });
-    },
-    setApiKey: () => setApiKey(extension.secrets),
+    previewContext: () => showContext("Preview Context", fetchContext),
+    generate: () =>
+      showContext("Generate with Optimized Context", (request, signal) =>
+        generate(request, signal, secrets),
+      ),
+    setApiKey: async () => setApiKey(await cancellable("Set API Key", fetchModel), secrets),
     clearCache,
   };
   for (const [name, command] of Object.entries(commands)) {
@@ -41,23 +42,6 @@ export function activate(extension: vscode.ExtensionContext): void {
 export function deactivate(): void {
   for (const running of runningCalls) {
     running.abort();
-  }
-}
-
-async function setApiKey(secrets: vscode.SecretStorage): Promise<void> {
-  const typed = await vscode.window.showInputBox({
-    title: "Set API Key",
-    prompt: "The key for the model in your ContextOS config. Leave it empty to remove the key.",
-    password: true,
-    ignoreFocusOut: true,
-  });
-  const key = answered(typed).trim();
-  if (key) {
-    await secrets.store(API_KEY, key);
-    void vscode.window.showInformationMessage("The key is in the editor's secret storage.");
-  } else {
-    await secrets.delete(API_KEY);
-    void vscode.window.showInformationMessage("The editor now holds no key for ContextOS.");
   }
 }
 

@@ -29,29 +29,49 @@ const SEVERITIES: Partial<Record<string, vscode.DiagnosticSeverity>> = {
 };
 const MAX_STDERR = 4000; // characters, from the end
 
-/** Returns whether a workspace folder is the top of a vault. */
-export function isVault({ uri }: vscode.WorkspaceFolder): boolean {
-  return SYSTEM_FOLDERS.some((name) => fs.existsSync(path.join(uri.fsPath, name)));
+/** Returns the outermost vault that a path is or lies in, if there is one. */
+export function vaultAround(file: string): string | undefined {
+  const parent = path.dirname(file);
+  const outer = parent === file ? undefined : vaultAround(parent);
+  const isVault = SYSTEM_FOLDERS.some((name) => fs.existsSync(path.join(file, name)));
+  return outer ?? (isVault ? file : undefined);
 }
 
-/** Watches every vault in the workspace, also as folders and settings change. */
+/** Watches the vault of each workspace folder, and of each note that is opened or saved in one. */
 export function watchVaults(): vscode.Disposable {
-  let watchers: Watcher[] = [];
+  const watchers = new Map<string, Watcher>();
+  const watchAround = (uri: vscode.Uri) => {
+    const isWanted =
+      vscode.workspace.getWorkspaceFolder(uri) &&
+      vscode.workspace.getConfiguration("contextos", uri).get("checkNotes");
+    const vault = isWanted ? vaultAround(uri.fsPath) : undefined;
+    if (vault && !watchers.has(vault)) {
+      watchers.set(vault, new Watcher(vault));
+    }
+  };
+  const watchNote = ({ uri }: vscode.TextDocument) => {
+    if (uri.scheme === "file" && path.extname(uri.fsPath).toLowerCase() === ".md") {
+      watchAround(uri);
+    }
+  };
   const stop = () => {
-    for (const watcher of watchers) {
+    for (const watcher of watchers.values()) {
       watcher.dispose();
     }
+    watchers.clear();
   };
   const restart = () => {
     stop();
-    watchers = (vscode.workspace.workspaceFolders ?? [])
-      .filter((folder) => vscode.workspace.getConfiguration("contextos", folder).get("checkNotes"))
-      .filter(isVault)
-      .map((folder) => new Watcher(folder));
+    for (const folder of vscode.workspace.workspaceFolders ?? []) {
+      watchAround(folder.uri);
+    }
+    vscode.workspace.textDocuments.forEach(watchNote);
   };
   restart();
   return vscode.Disposable.from(
     { dispose: stop },
+    vscode.workspace.onDidOpenTextDocument(watchNote),
+    vscode.workspace.onDidSaveTextDocument(watchNote),
     vscode.workspace.onDidChangeWorkspaceFolders(restart),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (["program", "checkNotes"].some((key) => change.affectsConfiguration(`contextos.${key}`))) {
@@ -66,8 +86,10 @@ class Watcher {
   private readonly diagnostics = vscode.languages.createDiagnosticCollection();
   private readonly lifetime = new AbortController();
   private readonly shown = new Set<string>();
+  private readonly name: string;
 
-  constructor(private readonly folder: vscode.WorkspaceFolder) {
+  constructor(private readonly vault: string) {
+    this.name = path.basename(vault);
     this.watch().catch(showError);
   }
 
@@ -84,7 +106,7 @@ class Watcher {
     }
     // Findings that nothing keeps up to date would soon be false.
     this.diagnostics.clear();
-    const message = `The notes in ${this.folder.name} are not being checked. ${failure.message}`;
+    const message = `The notes in ${this.name} are not being checked. ${failure.message}`;
     if (await vscode.window.showErrorMessage(plain(message), "Restart")) {
       await this.watch();
     }
@@ -95,7 +117,7 @@ class Watcher {
     const { signal } = this.lifetime;
     const program = await findProgram(signal);
     // The system closes the child's input even if the editor is killed, and that ends it.
-    const flags = ["--json", "--report-only", "--until-eof", `--vault=${this.folder.uri.fsPath}`];
+    const flags = ["--json", "--report-only", "--until-eof", `--vault=${this.vault}`];
     const child = start(program, ["watch", ...flags]);
     const stop = () => child.kill();
     signal.addEventListener("abort", stop);
@@ -122,14 +144,14 @@ class Watcher {
   private apply({ findings, problems, notices }: Update): void {
     this.diagnostics.set(
       Object.entries(findings).map(([file, found]) => [
-        vscode.Uri.joinPath(this.folder.uri, file),
+        vscode.Uri.file(path.join(this.vault, file)),
         found.length > 0 ? found.map(toDiagnostic) : undefined,
       ]),
     );
     for (const message of [...problems.map((problem) => problem.message), ...notices]) {
       if (!this.shown.has(message)) {
         this.shown.add(message);
-        void vscode.window.showWarningMessage(plain(`${this.folder.name}: ${message}`));
+        void vscode.window.showWarningMessage(plain(`${this.name}: ${message}`));
       }
     }
   }

@@ -3,7 +3,7 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { Failure } from "./errors";
-import { isVault } from "./findings";
+import { vaultAround } from "./findings";
 import { call } from "./program";
 
 /** A symbol, or a range of lines if `symbol` is empty, that was considered for the context. */
@@ -42,10 +42,6 @@ export interface Request {
 
 export const CATEGORIES = ["file", "dependencies", "summaries", "history"];
 const FILE_ERRORS = ["outside-repo", "withheld", "no-such-path", "file-unreadable"];
-// The command's own message speaks of a flag.
-const NO_MODEL =
-  "No model is set up. Nothing was sent, and this is a preview. " +
-  'To name a model in your config.yaml, see "Having a model answer" in the ContextOS manual.';
 
 /** Returns the workspace folder of the active file, or else the one that the user picks. */
 export async function chooseFolder(): Promise<vscode.WorkspaceFolder> {
@@ -91,7 +87,7 @@ export async function askForRequest(title: string, lastTask: string): Promise<Re
   return request;
 }
 
-/** Returns the context. With `model`, it also has the reply, unless no model is configured. */
+/** Returns the context. With `model`, it also has the configured model's reply. */
 export async function fetchContext(
   request: Request,
   signal: AbortSignal,
@@ -105,10 +101,6 @@ export async function fetchContext(
     // On standard input, a task of any length or spelling stays text.
     return await call<CodeContext>(args, signal, { input: request.task, apiKey: model?.apiKey });
   } catch (error) {
-    if (error instanceof Failure && model && error.code === "no-model") {
-      request.notices.push(NO_MODEL);
-      return fetchContext(request, signal);
-    }
     if (error instanceof Failure && request.file && FILE_ERRORS.includes(error.code)) {
       request.notices.push(`The active file was not used. ${error.message}`);
       request.file = request.lines = undefined;
@@ -131,7 +123,7 @@ function contextArguments({ folder, file, lines }: Request): string[] {
   const settings = vscode.workspace.getConfiguration("contextos", folder);
   const options: [string, string | number | undefined][] = [
     ["--repo=", root],
-    ["--vault=", isVault(folder) ? root : undefined],
+    ["--vault=", vaultAround(root)],
     ["--file=", file],
     ["--lines=", lines],
     ["--budget=", numberSetting(settings, "budget", true)],
@@ -156,7 +148,8 @@ function numberSetting(
   }
   if (typeof value !== "number" || value < 0 || (isCount && !Number.isSafeInteger(value))) {
     const kind = isCount ? "a whole number" : "a number";
-    throw new Failure("bad-setting", `The setting contextos.${name} must be ${kind}, or empty.`);
+    const message = `The setting contextos.${name} must be ${kind} that is not negative, or empty.`;
+    throw new Failure("bad-setting", message);
   }
   return value;
 }
