@@ -242,3 +242,8 @@ def test_a_missing_or_unfit_program_is_explained(editor, page):
         return editor.calls("clear-cache")
 
     until(uses_the_setting)
+
+    window.ask("Preview Context", "with_tax")
+    categories = window.result("with_tax").get_by_role("table")
+    expect(categories).to_contain_text("Best match's file")
+    until(lambda: not editor.running(""))  # or a late call would count for the next test

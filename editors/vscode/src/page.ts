@@ -3,7 +3,7 @@
 import * as path from "node:path";
 import { CATEGORIES, type CodeContext, type Request, type SymbolRow } from "./request";
 
-const MEANINGS: Partial<Record<string, string>> = {
+const LABELS: Partial<Record<string, string>> = {
   file: "Active file",
   dependencies: "Other files",
   summaries: "Signatures",
@@ -34,7 +34,7 @@ export function renderContext(request: Request, context: CodeContext): string {
       <h2>${count(context.tokens)} of ${count(context.budget)} tokens</h2>
       <button data-copy="text">Copy context</button>
     </header>
-    <table aria-label="Tokens by category">${categoryRows(context)}</table>
+    <table aria-label="Tokens by category">${categoryRows(request, context)}</table>
     <h2>Included</h2>
     ${list("Included", included)}
     <h2>Left out</h2>
@@ -57,9 +57,12 @@ function reply(answer: string): string {
     <pre id="reply">${escape(answer)}</pre>`;
 }
 
-function categoryRows({ trace, tokens }: CodeContext): string {
+function categoryRows({ file }: Request, { trace, tokens }: CodeContext): string {
+  // With no active file, its share goes to the file of the best match.
+  const labels: typeof LABELS =
+    file === undefined ? { ...LABELS, file: "Best match's file" } : LABELS;
   const rows = CATEGORIES.map((name) => ({
-    label: MEANINGS[name] ?? name,
+    label: labels[name] ?? name,
     used: trace.shares[name] ?? 0,
   }));
   const rest = tokens - rows.reduce((sum, { used }) => sum + used, 0);
