@@ -68,6 +68,7 @@ def build_candidates(
     token_limit: int,
     history_title: str,
     shares: Mapping[str, float],
+    selected: Sequence[Chunk],
 ) -> CodeCandidates:
     """Return the planner's items. With no `file` named, the best chunk's file is the main one."""
     main_file = file or (ranked[0].chunk.source if ranked else None)
@@ -94,7 +95,7 @@ def build_candidates(
     return CodeCandidates(
         main_file,
         {**_history_items(history, history_title), **items},
-        _priority_items(items, token_limit, code_share),
+        _priority_items(items, token_limit, code_share, selected),
     )
 
 
@@ -143,14 +144,22 @@ def _full_text_items(
 
 
 def _priority_items(
-    items: Mapping[PlanItem, RankedChunk], token_limit: int, code_share: int
+    items: Mapping[PlanItem, RankedChunk],
+    token_limit: int,
+    code_share: int,
+    selected: Sequence[Chunk],
 ) -> list[PlanItem]:
     """Return what the task names, as a summary at least, and then the best that fit `code_share`.
 
     That is the shares of the file and its dependencies together, as a long chunk would fit neither.
     """
     named = [item for item, match in items.items() if match.is_named]
-    priority = [item for item in named if isinstance(item.key, SummaryKey)]
+    # The summaries of a long selection would take the room that its own text needs.
+    priority = [
+        item
+        for item in named
+        if isinstance(item.key, SummaryKey) and item.key.chunk not in selected
+    ]
     counted: set[Hashable] = set()
     for item in dict.fromkeys([*named, *sorted(items, key=lambda item: -item.score)]):
         match = items[item]

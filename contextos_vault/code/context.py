@@ -81,7 +81,9 @@ def code_context(
     with trace.timing("plan"):
         title = f"=== The project {link.project}".rstrip()
         shares = SHARES | dict(link.shares)
-        candidates = build_candidates(ranked, named_file, history, token_limit, title, shares)
+        candidates = build_candidates(
+            ranked, named_file, history, token_limit, title, shares, selected
+        )
         if not fill:
             history_tokens = int(token_limit * shares[HISTORY])
             candidates = drop_weak_items(candidates, ranked, named_file, history_tokens)

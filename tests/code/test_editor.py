@@ -27,6 +27,16 @@ def test_the_selection_comes_before_what_the_task_names(repo):
     assert "in the selection" in first["reason"]
 
 
+def test_a_selection_that_fits_the_budget_comes_whole(repo):
+    body = (
+        'def step_{0}(item, rate):\n    """Add the part {0} of the tax."""\n    return item\n\n\n'
+    )
+    text = "".join(map(body.format, range(30)))
+    repo.write("shop/steps.py", text)
+    asked = ("explain", "--file", "steps.py", "--lines", "1-150", "--budget", "1100")
+    assert text.strip() in repo.said("context", *asked)["text"]
+
+
 def test_each_symbol_has_one_row_that_agrees_with_the_text(repo):
     body = "def price_{0}(item):\n    return item.net * {0} + item.tax\n\n\n"
     repo.write("shop/many.py", "".join(map(body.format, range(90))))
