@@ -33,6 +33,10 @@ ARCHIVES = {
     "jinja2": ("pip", "3.1.6"),
     "marshmallow": ("pip", "4.4.0"),
     "fastify": ("npm", "5.12.10"),
+    "werkzeug": ("pip", "3.1.9"),
+    "httpx": ("pip", "0.29.0"),
+    "arrow": ("pip", "1.4.0"),
+    "undici": ("npm", "7.30.5"),
 }
 CONTEXT_LINES = 20  # lines on each side of a match
 TYPESCRIPT_EXTENTS = """
@@ -89,7 +93,7 @@ def files_of(package):
     found = sorted(file for file in root.rglob("*") if file.suffix in (".py", ".ts", ".tsx"))
     if package in ARCHIVES:
         # The baselines are spared the tests, examples and docs, which hold no needed symbol.
-        patterns = ("src/**/*.py", "lib/*.js", f"{package}.js")
+        patterns = ("src/**/*.py", f"{package}/**/*.py", "lib/**/*.js", f"{package}.js")
         found = sorted(file for pattern in patterns for file in root.glob(pattern))
     return {file.relative_to(root).as_posix(): file.read_text("utf-8") for file in found}
 
