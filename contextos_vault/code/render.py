@@ -65,7 +65,7 @@ def plan_and_render(
     def render(allowance: int) -> tuple[RenderedCode, int]:
         decisions = _plan(candidates, allowance, shares)
         keys = _included_keys(decisions)
-        whole = {key.chunk for key in keys if isinstance(key, BodyKey)}
+        whole = _whole_chunks(decisions)
         summarised = {key.chunk for key in keys if isinstance(key, SummaryKey)} - whole
         history = [key.text for key in keys if isinstance(key, HistoryLine)]
         history_text = "\n".join([history_title, *history, ""]) if history else ""
@@ -86,16 +86,27 @@ def plan_and_render(
 
 def _plan(candidates: CodeCandidates, token_limit: int, shares: Mapping[str, float]) -> _Decisions:
     """Run the planner, and again without the summaries of what comes whole, to free their room."""
-    items = list(candidates.items)
+    items, priority = list(candidates.items), candidates.priority
+    named = {item.key.chunk for item in priority if isinstance(item.key, SummaryKey)}
+    decisions = plan(items, token_limit, shares, _CUTOFF, priority)
     while True:
-        decisions = plan(items, token_limit, shares, _CUTOFF, candidates.priority)
-        whole = {key.chunk for key in _included_keys(decisions) if isinstance(key, BodyKey)}
+        whole = _whole_chunks(decisions)
         redundant = {
             item for item in items if isinstance(item.key, SummaryKey) and item.key.chunk in whole
         }
         if not redundant:
             return decisions
         items = [item for item in items if item not in redundant]
+        priority = [item for item in priority if item not in redundant]
+        again = plan(items, token_limit, shares, _CUTOFF, priority)
+        # A longer symbol may now fit, and push out a named one that has no summary any more.
+        if (whole - _whole_chunks(again)) & named:
+            return decisions
+        decisions = again
+
+
+def _whole_chunks(decisions: _Decisions) -> set[Chunk]:
+    return {key.chunk for key in _included_keys(decisions) if isinstance(key, BodyKey)}
 
 
 def _included_keys(decisions: _Decisions) -> list[Hashable]:

@@ -16,7 +16,8 @@ from contextos_vault.vault.tokens import count_tokens
 
 _RIVALS = 50  # the best chunks, among which the chance of being needed is divided
 _TOKENS_PER_FIND = 100_000  # so a chunk of 1,000 tokens needs a chance of 1%
-_AMPLE_TOKENS = 1500  # if the task names a place, the chance that is needed rises steeply from here
+_CLEAR_CHANCE = 0.25  # of the best chunk; with less, a named file does not tell where to look
+_AMPLE_TOKENS = 1500  # if the place is clear, the chance that is needed rises steeply from here
 _RISE_EXPONENT = 8
 _SUMMARY_TOKENS = 200
 _FILE_FACTOR = 1.25  # times the named file's tokens is the most that a context takes
@@ -39,12 +40,15 @@ def drop_weak_items(
     }
     required = [item for item in candidates.priority if matches[item].is_named]
     odds = {BodyKey(match.chunk): match.odds for match in ranked}
-    odds_per_token = sum(match.odds for match in ranked[:_RIVALS]) / _TOKENS_PER_FIND
+    rivals = [match.odds for match in ranked[:_RIVALS]]
+    odds_per_token = sum(rivals) / _TOKENS_PER_FIND
     allowance = inf
+    is_place_clear = bool(required)
     if file:
+        is_place_clear = max(rivals, default=0.0) >= _CLEAR_CHANCE * sum(rivals)
         allowance = max(_FILE_FACTOR * count_tokens("\n".join(file.lines)), _MIN_ALLOWANCE)
     summary_allowance = _SUMMARY_TOKENS
-    ample = _AMPLE_TOKENS if file or required else inf
+    ample = _AMPLE_TOKENS if is_place_clear else inf
     spent = 0
 
     kept: set[PlanItem] = set()

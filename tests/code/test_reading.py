@@ -378,6 +378,21 @@ def test_with_no_budget_the_context_ends_with_the_good_matches():
     assert service.context("the output looks odd when the text is long").tokens > 3500
 
 
+def test_with_no_budget_a_file_with_no_clear_match_gets_more_room():
+    service = Vault.code_alone(str(Path(click.__file__).parent))
+    vague = service.context("a value is wrong", "core.py")
+    clear = service.context("Let Context.close report errors of the callbacks", "core.py")
+    assert clear.tokens < 2500 < 3500 < vague.tokens
+
+
+def test_a_named_symbol_that_comes_whole_does_not_pay_for_its_signature(repo):
+    names = [f"step_{letter}" for letter in "abcdefgh"]
+    doc = "Weigh the sacks, count the beans, and write both numbers into the day's ledger."
+    repo.write("a.py", "".join(f'def {n}():\n    """{doc}"""\n    return 1\n\n\n' for n in names))
+    text = Vault.code_alone(str(repo.root)).context(" ".join(names), None, 450).text
+    assert text.count("return 1") == len(names)
+
+
 def test_with_no_budget_a_small_file_costs_little_more_than_reading_it():
     file = Path(click.__file__).with_name("globals.py")
     context = Vault.code_alone(str(file.parent)).context("the color is lost", file.name)
