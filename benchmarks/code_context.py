@@ -24,6 +24,8 @@ from pathlib import Path
 from statistics import median
 
 from contextos_vault import Vault
+from contextos_vault.config import load_config
+from contextos_vault.models.embeddings.loading import has_embedder
 from contextos_vault.vault.tokens import count_tokens
 
 DATA = Path(__file__).parent / "code"
@@ -242,6 +244,7 @@ def main():
     for name in ("click", "markdown-it-py"):
         if name in sets[0]["versions"] and version(name) != sets[0]["versions"][name]:
             print(f"The tasks were written for {name} {sets[0]['versions'][name]}.")
+    print(f"Search by meaning is {'on' if has_embedder(load_config()) else 'off'}.")
     baselines = () if options.no_baselines else (whole_files, grep)
     for method in (*baselines, ours, ours_with_no_budget):
         rows = [measure(method, task, options.budget) for task in tasks]

@@ -5,8 +5,9 @@ from posixpath import dirname, normpath
 from typing import Any
 
 from contextos_vault.code.codebase import Codebase
+from contextos_vault.code.meaning import meaning_scores
 from contextos_vault.code.module_graph import folded_graph, folders_around
-from contextos_vault.code.ranking import rank
+from contextos_vault.code.ranking import rank, require_task
 from contextos_vault.code.result import LEFT_OUT, CommandResult
 from contextos_vault.code.syntax import language_of
 from contextos_vault.code.targets import resolve_targets
@@ -37,7 +38,10 @@ def explore(
     codebase: Codebase, task: str, file: str | None, depth: int, limit: int
 ) -> CommandResult:
     """List the best places for a task, and remember their numbers for `show`."""
-    ranked = rank(codebase, task, codebase.source(file) if file else None, depth)
+    require_task(task)
+    named_file = codebase.source(file) if file else None
+    meaning = meaning_scores(codebase, task)
+    ranked = rank(codebase, task, named_file, depth, meaning.scores)
     matches = [match for match in ranked if match.score][:limit]
     places, lines, explored = [], [], []
     for number, match in enumerate(matches, 1):
@@ -61,6 +65,7 @@ def explore(
         explored.append((chunk.location, source.path, source.version))
     save_cached(codebase.root, "explored", "", explored)
     lines = lines or ["No code has the task's words."]
+    lines += meaning.notices
     return CommandResult("\n".join([*lines, *_skipped_lines(codebase)]), {"places": places})
 
 

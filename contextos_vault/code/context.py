@@ -17,8 +17,9 @@ from contextos_vault.code.candidates import (
 from contextos_vault.code.codebase import Codebase
 from contextos_vault.code.explaining import CodeContext, listed_symbols
 from contextos_vault.code.history import HistoryLine, project_history
+from contextos_vault.code.meaning import meaning_scores
 from contextos_vault.code.options import selected_chunks
-from contextos_vault.code.ranking import RankedChunk, rank
+from contextos_vault.code.ranking import RankedChunk, rank, require_task
 from contextos_vault.code.render import RenderedCode, plan_and_render
 from contextos_vault.code.sizing import drop_weak_items
 from contextos_vault.config import RepoLink
@@ -59,18 +60,21 @@ def code_context(
     `lines` is the range that is selected in `file`. Without `fill`, weak matches stay out even if
     there is room.
     """
+    require_task(task)
     trace = Trace()
     with trace.timing("parse"):
         named_file = codebase.source(file) if file else None
         _ = codebase.chunks  # parsed here, so that ranking is timed alone
     with trace.timing("rank"):
         selected = selected_chunks(named_file, lines)
+        meaning = meaning_scores(codebase, task)
+        recent_edits = frozenset(codebase.recent_edits)
         # The budget is not in the key, so a change of budget only plans again.
         ranked = codebase.remembered(
-            ("rank", task, named_file, link.depth, lines, frozenset(codebase.recent_edits)),
-            lambda: rank(codebase, task, named_file, link.depth, selected),
+            ("rank", task, named_file, link.depth, lines, recent_edits, meaning.model),
+            lambda: rank(codebase, task, named_file, link.depth, meaning.scores, selected),
         )
-    notices = []
+    notices = list(meaning.notices)
     try:
         history = _linked_history(link, snapshot)
     except InputError as error:
@@ -86,7 +90,9 @@ def code_context(
         )
         if not fill:
             history_tokens = int(token_limit * shares[HISTORY])
-            candidates = drop_weak_items(candidates, ranked, named_file, history_tokens)
+            candidates = drop_weak_items(
+                candidates, ranked, named_file, history_tokens, has_meaning=bool(meaning.scores)
+            )
         rendered = plan_and_render(
             candidates, token_limit, shares, title, _warning(codebase, ranked)
         )
@@ -133,7 +139,7 @@ def _linked_history(link: RepoLink, snapshot: Snapshot | None) -> list[HistoryLi
 def _warning(codebase: Codebase, ranked: Sequence[RankedChunk]) -> str:
     """Say whether nothing matched, and how many files could not be read."""
     sentences = []
-    if not any(match.score for match in ranked):
+    if not any(match.is_literal for match in ranked):
         sentences.append("No code has the task's words.")
     if codebase.skipped:
         sentences.append(f"Unreadable: {counted(len(codebase.skipped), 'file')}.")

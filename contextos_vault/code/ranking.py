@@ -26,6 +26,7 @@ from contextos_vault.search.context.query import MAX_QUERY
 WEIGHTS = {
     "words": 4.0,
     "words in its class or file": 2.0,
+    "meaning": 4.0,
     "quoted": 3.0,
     "named": 2.0,
     "in a named symbol's file": 1.5,
@@ -48,6 +49,8 @@ WEIGHTS = {
 }
 
 _MATCH_FEATURES = ("words", "quoted", "named", "in the named file")
+_CLOSE_IN_MEANING = 0.4  # from this score on, a chunk matches without any of the task's words
+_STAND_IN = 0.7  # times its keyword score is the meaning score of a chunk that has no vector
 _SEEDS = 12  # the best chunks, which raise what they use and what uses them
 _DEPENDENCY_FLOOR = 0.4  # the least score of what the best chunk uses, which helps to understand it
 _TEMPERATURE = 4  # a score is this root of the odds, as a share of the best
@@ -65,6 +68,7 @@ class RankedChunk:
     score: float
     reason: str
     is_named: bool  # by the task, by a traceback in it, or by being selected
+    is_literal: bool  # it matches by a word, a name or its file, and not only by meaning or by use
 
     @property
     def odds(self) -> float:
@@ -72,11 +76,19 @@ class RankedChunk:
         return self.score**_TEMPERATURE
 
 
+def require_task(task: str) -> None:
+    """Raise if a task is empty or too long."""
+    if not task.strip() or len(task) > MAX_QUERY:
+        code = "text-too-long" if task.strip() else "text-empty"
+        raise InputError(code, f"Say what the task is, in up to {MAX_QUERY:,} characters.")
+
+
 def rank(
     codebase: Codebase,
     task: str,
     file: SourceFile | None,
     depth: int,
+    meaning: Mapping[Chunk, float],
     selected: Sequence[Chunk] = (),
 ) -> list[RankedChunk]:
     """Return the chunks that may matter to a task: those that it names, then the best first.
@@ -84,9 +96,6 @@ def rank(
     A chunk that is only recently edited, or within `depth` imports of `file`, has the score 0.
     The `selected` chunks count as named, and come before the others.
     """
-    if not task.strip() or len(task) > MAX_QUERY:
-        code = "text-too-long" if task.strip() else "text-empty"
-        raise InputError(code, f"Say what the task is, in up to {MAX_QUERY:,} characters.")
     chunks = codebase.chunks
     if file and file.path not in codebase.sources:  # a generated file, read only if it is named
         chunks = chunks + file.chunks
@@ -103,7 +112,12 @@ def rank(
     recent = set(codebase.recent_edits)
 
     features = _extract_features(chunks, task, keyword, named, distances, recent)
-    matching = [chunk for chunk in chunks if any(features[chunk][name] for name in _MATCH_FEATURES)]
+    literal = {chunk for chunk in chunks if any(features[chunk][name] for name in _MATCH_FEATURES)}
+    close = {chunk for chunk, score in meaning.items() if score >= _CLOSE_IN_MEANING}
+    if meaning:
+        for chunk in chunks:  # for one that was not compared, such as a test, its words stand in
+            features[chunk]["meaning"] = meaning.get(chunk, _STAND_IN * keyword.get(chunk, 0.0))
+    matching = [chunk for chunk in chunks if chunk in literal or chunk in close]
     relations = _add_graph_features(features, _scores(features, matching), graph)
     scores = _scores(features, dict.fromkeys([*matching, *relations]))
     _raise_dependencies(scores, relations, graph)
@@ -116,9 +130,13 @@ def rank(
             "in the selection"
             if chunk in selected
             else _reason(
-                features[chunk], distances.get(chunk.source.path), relations.get(chunk, "")
+                features[chunk],
+                chunk in close,
+                distances.get(chunk.source.path),
+                relations.get(chunk, ""),
             ),
             chunk in named,
+            chunk in literal,
         )
         for chunk in dict.fromkeys([*named, *chunks])
         if chunk in scores or chunk.source.path in distances or chunk.source.path in recent
@@ -224,13 +242,17 @@ def _raise_dependencies(
             relations.setdefault(chunk, f"used by {seed.label}")
 
 
-def _reason(features: Mapping[str, float], distance: int | None, relation: str) -> str:
+def _reason(
+    features: Mapping[str, float], is_close: bool, distance: int | None, relation: str
+) -> str:
     """Say in words why a chunk was ranked."""
     if features["named"]:
         return "named in the task"
     reasons = []
     if features["words"] or features["quoted"]:
         reasons.append("has the task's words")
+    if is_close:
+        reasons.append("close in meaning")
     if distance == 0:
         reasons.append("in the named file")
     elif distance == 1:

@@ -19,6 +19,7 @@ _TOKENS_PER_FIND = 100_000  # so a chunk of 1,000 tokens needs a chance of 1%
 _CLEAR_CHANCE = 0.25  # of the best chunk; with less, a named file does not tell where to look
 _AMPLE_TOKENS = 1500  # if the place is clear, the chance that is needed rises steeply from here
 _RISE_EXPONENT = 8
+_MEANING_EXPONENT = 0.75  # meaning partly repeats the words, so together they overstate the odds
 _SUMMARY_TOKENS = 200
 _FILE_FACTOR = 1.25  # times the named file's tokens is the most that a context takes
 _MIN_ALLOWANCE = 300  # tokens, so that even a tiny file comes with what it uses
@@ -29,18 +30,21 @@ def drop_weak_items(
     ranked: Sequence[RankedChunk],
     file: SourceFile | None,
     history_tokens: int,
+    *,
+    has_meaning: bool,
 ) -> CodeCandidates:
     """Return the candidates, with those that are not worth their tokens marked as irrelevant.
 
     What the task names always stays. Other code stays within a little more than `file` would cost,
-    and the project's history within `history_tokens`.
+    and the project's history within `history_tokens`. `has_meaning` says that a model helped rank.
     """
     matches = {
         item: match for item, match in candidates.items.items() if isinstance(match, RankedChunk)
     }
     required = [item for item in candidates.priority if matches[item].is_named]
-    odds = {BodyKey(match.chunk): match.odds for match in ranked}
-    rivals = [match.odds for match in ranked[:_RIVALS]]
+    exponent = _MEANING_EXPONENT if has_meaning else 1
+    odds = {BodyKey(match.chunk): match.odds**exponent for match in ranked}
+    rivals = list(odds.values())[:_RIVALS]
     odds_per_token = sum(rivals) / _TOKENS_PER_FIND
     allowance = inf
     is_place_clear = bool(required)

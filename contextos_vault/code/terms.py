@@ -32,6 +32,11 @@ def identifier_terms(identifier: str) -> tuple[str, ...]:
     return (*parts, *joined)
 
 
+def split_words(text: str) -> list[str]:
+    """Return the words of a text's identifiers, in lower case and not stemmed."""
+    return _WORD_BOUNDARY.sub(" ", " ".join(IDENTIFIER.findall(text))).lower().split()
+
+
 def count_terms(identifiers: Counter[str]) -> dict[str, int]:
     """Return how often each term occurs, given how often each identifier does."""
     counts: Counter[str] = Counter()
