@@ -10,6 +10,7 @@ from contextos_vault.code.keywords import keyword_scores
 from contextos_vault.code.syntax import LINES, OVERLOAD
 from contextos_vault.code.terms import split_words
 from contextos_vault.config import Model, load_config
+from contextos_vault.hints import Message
 from contextos_vault.models.embeddings.loading import Embedder, has_embedder, load_embedder
 from contextos_vault.models.errors import ModelError
 from contextos_vault.storage.cache import load_cached, save_cached
@@ -40,7 +41,8 @@ def meaning_scores(codebase: Codebase, task: str) -> MeaningScores:
             ("meaning", task, embedder.name), lambda: _compare(codebase, task, embedder)
         )
     except ModelError as error:
-        return MeaningScores(notices=(f"The code was searched by keyword alone. {error.message}",))
+        notice = Message("The code was searched by keyword alone. ", error.message)
+        return MeaningScores(notices=(notice,))
 
 
 def _compare(codebase: Codebase, task: str, embedder: Embedder) -> MeaningScores:

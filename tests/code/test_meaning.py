@@ -1,9 +1,12 @@
+import anyio
 import pytest
+from server_support import client, said
 
 from contextos_vault.code import meaning
 from contextos_vault.code.codebase import forget_latest_reading
 from contextos_vault.models.embeddings.local_embedder import LocalEmbedder
 from contextos_vault.storage.user_dirs import cache_folder, config_path
+from contextos_vault.vault.tokens import count_tokens
 
 TASK = "photos come out too big"
 
@@ -53,13 +56,23 @@ def test_a_large_repository_is_compared_in_part_and_says_so(gallery, monkeypatch
         assert "symbols, 1 were compared by meaning" in gallery.code(command, "resize").output
 
 
-def test_a_damaged_model_leaves_keyword_search_and_a_notice(gallery):
+def test_a_damaged_model_leaves_keyword_search_and_a_notice(gallery, shop):
+    configure(f"repos:\n  shop:\n    path: {gallery.root}\n")
     (tokenizer,) = (cache_folder() / "models/embeddings").glob("*/tokenizer.json")
     tokenizer.unlink()  # it is a hard link to the file that other tests use
     tokenizer.write_text("{")
     result = gallery.code("context", "resize")
     assert "image.resize(width)" in result.stdout
     assert "searched by keyword alone" in result.stderr
+
+    async def ask():
+        async with client(shop) as session:
+            return await said(session, "code", action="context", task="resize tax rate", budget=200)
+
+    reply = anyio.run(ask)
+    assert "searched by keyword alone" in reply
+    assert "vault index" not in reply
+    assert count_tokens(reply) <= 200
 
 
 def test_code_is_not_sent_to_an_embedding_endpoint(gallery, monkeypatch):

@@ -10,8 +10,10 @@ from contextos_vault.editing.workspace import Workspace
 from contextos_vault.errors import InputError, RefusedError
 from contextos_vault.frontends.mcp.tool import ToolResult
 from contextos_vault.frontends.mcp.wording import already_written, for_tools
+from contextos_vault.search.context.build import MIN_BUDGET
 from contextos_vault.storage.journal import Journal
 from contextos_vault.vault.snapshot import Snapshot
+from contextos_vault.vault.tokens import count_tokens
 
 _RETRY_WINDOW = timedelta(minutes=30)  # longer than a verifying command may take by default
 
@@ -41,6 +43,15 @@ class LinkedRepo:
         return ToolResult(
             "\n".join(map(for_tools, [*self.service.notices, text])), is_verbatim=True
         )
+
+    def context(self, task: str, file: str, budget: int | None) -> str:
+        """Return the code for a task, after its notices, which count towards the budget."""
+        context = self.service.context(task, file, budget)
+        notices = "".join(f"{for_tools(notice)}\n" for notice in context.notices)
+        room = context.budget - count_tokens(notices)
+        if context.tokens > room:
+            context = self.service.context(task, file, max(room, MIN_BUDGET))
+        return notices + context.text
 
     def run(self, command: str) -> ToolResult:
         """Run one of the link's named commands."""

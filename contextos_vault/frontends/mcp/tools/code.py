@@ -71,7 +71,7 @@ def code(
     if action in ("show", "log") and not target.strip():
         raise InputError("bad-option", f"{action} needs `target`.")
     if action == "context":
-        text = repo.service.context(task, file, budget).text
+        text = repo.context(task, file, budget)
     elif action == "show":
         text = repo.service.show(target, budget).text
     elif action == "log":
