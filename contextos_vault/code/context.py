@@ -79,7 +79,7 @@ def code_context(
         history = _linked_history(link, snapshot)
     except InputError as error:
         history = []
-        notices.append(Message("The project's goal and decisions are left out. ", error.message))
+        notices.append(Message("The project's goal and decisions are left out. ", error.with_hints))
     if recent := codebase.recent_edits[:_MAX_RECENT_FILES]:
         history.append(HistoryLine("", 0, f"Edited recently: {', '.join(recent)}"))
     with trace.timing("plan"):

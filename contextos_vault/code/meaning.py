@@ -41,7 +41,7 @@ def meaning_scores(codebase: Codebase, task: str) -> MeaningScores:
             ("meaning", task, embedder.name), lambda: _compare(codebase, task, embedder)
         )
     except ModelError as error:
-        notice = Message("The code was searched by keyword alone. ", error.message)
+        notice = Message("The code was searched by keyword alone. ", error.with_hints)
         return MeaningScores(notices=(notice,))
 
 

@@ -67,12 +67,12 @@ def test_a_damaged_model_leaves_keyword_search_and_a_notice(gallery, shop):
 
     async def ask():
         async with client(shop) as session:
-            return await said(session, "code", action="context", task="resize tax rate", budget=200)
+            return await said(session, "code", action="context", task="resize tax rate", budget=300)
 
     reply = anyio.run(ask)
     assert "searched by keyword alone" in reply
     assert "vault index" not in reply
-    assert count_tokens(reply) <= 200
+    assert count_tokens(reply) <= 300
 
 
 def test_code_is_not_sent_to_an_embedding_endpoint(gallery, monkeypatch):

@@ -13,7 +13,7 @@ from contextos_vault.frontends.mcp.wording import already_written, for_tools
 from contextos_vault.search.context.build import MIN_BUDGET
 from contextos_vault.storage.journal import Journal
 from contextos_vault.vault.snapshot import Snapshot
-from contextos_vault.vault.tokens import count_tokens
+from contextos_vault.vault.tokens import clip_to_tokens, line_cost
 
 _RETRY_WINDOW = timedelta(minutes=30)  # longer than a verifying command may take by default
 
@@ -47,11 +47,14 @@ class LinkedRepo:
     def context(self, task: str, file: str, budget: int | None) -> str:
         """Return the code for a task, after its notices, which count towards the budget."""
         context = self.service.context(task, file, budget)
-        notices = "".join(f"{for_tools(notice)}\n" for notice in context.notices)
-        room = context.budget - count_tokens(notices)
+        if not context.notices:
+            return context.text
+        notices = " ".join(map(for_tools, context.notices))
+        lines = clip_to_tokens(notices, context.budget - MIN_BUDGET)
+        room = context.budget - sum(map(line_cost, lines))
         if context.tokens > room:
             context = self.service.context(task, file, max(room, MIN_BUDGET))
-        return notices + context.text
+        return "\n".join([*lines, context.text])
 
     def run(self, command: str) -> ToolResult:
         """Run one of the link's named commands."""
