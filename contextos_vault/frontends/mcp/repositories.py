@@ -50,7 +50,9 @@ class LinkedRepo:
         if not context.notices:
             return context.text
         notices = " ".join(map(for_tools, context.notices))
-        lines = clip_to_tokens(notices, context.budget - MIN_BUDGET)
+        allowance = context.budget - MIN_BUDGET
+        fits = line_cost(notices) <= allowance
+        lines = [notices] if fits else clip_to_tokens(notices, allowance)
         room = context.budget - sum(map(line_cost, lines))
         if context.tokens > room:
             context = self.service.context(task, file, max(room, MIN_BUDGET))
