@@ -32,15 +32,31 @@ def write_item(
         if role is not None:
             message = f"A role says who spoke in a session. Name the session too. {NOTHING_WRITTEN}"
             raise InputError("bad-option", message)
-        item = partial(add_item, text=text, title=title, folder=folder, day=day, domain=domain)
-        plan = partial(item, tags=tags, pinned=pinned, importance=importance)
+        plan = partial(
+            add_item,
+            text=text,
+            title=title,
+            folder=folder,
+            day=day,
+            domain=domain,
+            tags=tags,
+            pinned=pinned,
+            importance=importance,
+        )
         return workspace.write("add", plan, dry_run, checked=True)
     if title or folder != "Items" or domain or tags or pinned:
         message = "A turn has no title, folder, domain, tag or pin, but it may have an importance."
         raise InputError("bad-option", f"{message} {NOTHING_WRITTEN}")
     notices: list[str] = []
-    turn = partial(add_turn, text=text, session=session, role="user" if role is None else role)
-    plan = partial(turn, day=day, importance=importance, notices=notices)
+    plan = partial(
+        add_turn,
+        text=text,
+        session=session,
+        role="user" if role is None else role,
+        day=day,
+        importance=importance,
+        notices=notices,
+    )
     # An undo copy of the whole note for each turn would soon push all other changes out of history.
     written = workspace.write("add a turn", plan, dry_run, undoable=False)
     workspace.store.notices += notices

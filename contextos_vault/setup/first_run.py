@@ -32,7 +32,7 @@ _NAME = re.compile(r"[^\x00-\x1f<>{}\[\]`|$%#\\:]{0,80}")
 _EMAIL = re.compile(r"[\w.+'-]+@[\w.-]+")
 
 
-class Method(Enum):
+class SetupMethod(Enum):
     """Names a way to set a folder up."""
 
     STANDARD = auto()  # add the standard folders
@@ -40,14 +40,14 @@ class Method(Enum):
 
 
 @dataclass(frozen=True)
-class Preview:
+class SetupPreview:
     """Holds what setting up would do, in lines for the owner."""
 
     lines: list[str]
     needs_domains: bool  # none was found or named
 
 
-def choose_method(snapshot: Snapshot, own_folders: bool | None) -> Method:
+def choose_method(snapshot: Snapshot, own_folders: bool | None) -> SetupMethod:
     """Return how to set the folder up. Unless the owner has said, one with notes is adopted."""
     if own_folders is None:
         # Obsidian puts a welcome note into each new vault.
@@ -55,16 +55,16 @@ def choose_method(snapshot: Snapshot, own_folders: bool | None) -> Method:
         notes = {path for path in snapshot.index.kinds if fold(basename(path)) not in ignored}
         # A briefing that ran before the set-up has made today's note.
         own_folders = bool(notes - {snapshot.layout.daily(snapshot.today)})
-    return Method.ADOPT if own_folders and snapshot.index.kinds else Method.STANDARD
+    return SetupMethod.ADOPT if own_folders and snapshot.index.kinds else SetupMethod.STANDARD
 
 
-def preview(snapshot: Snapshot, answers: AdoptAnswers, method: Method) -> Preview:
+def preview(snapshot: Snapshot, answers: AdoptAnswers, method: SetupMethod) -> SetupPreview:
     """Return what `set_up` would do, or raise if the folder or an answer cannot be used."""
     snapshot, answers = _prepared(snapshot, answers, method)
     root, system = snapshot.root, snapshot.layout.system
     notes = counted(len(snapshot.index.kinds), "note")
     domains = [*answers.owner.domains]
-    if method is Method.ADOPT:
+    if method is SetupMethod.ADOPT:
         proposal = propose(snapshot, answers)
         domains = [area.name for area in proposal.areas]
         lines = [
@@ -79,13 +79,13 @@ def preview(snapshot: Snapshot, answers: AdoptAnswers, method: Method) -> Previe
         ]
     if answers.owner.private:
         lines.append(f"Private, and never shown to Claude: {', '.join(answers.owner.private)}.")
-    return Preview([*lines, *_other_obsidian_vaults(snapshot)], not domains)
+    return SetupPreview([*lines, *_other_obsidian_vaults(snapshot)], not domains)
 
 
-def set_up(draft: Draft, answers: AdoptAnswers, method: Method) -> list[str]:
+def set_up(draft: Draft, answers: AdoptAnswers, method: SetupMethod) -> list[str]:
     """Plan the set-up, and return what the owner should know about the result."""
     draft.snapshot, answers = _prepared(draft.snapshot, answers, method)
-    if method is not Method.ADOPT:
+    if method is not SetupMethod.ADOPT:
         for path in answers.owner.private:
             if not draft.original.index.kinds and not {"*", "?"} & set(path):
                 draft.create_folder(path.strip("/").removesuffix(".md"))
@@ -101,7 +101,7 @@ def add_what_is_missing(draft: Draft, domain: str) -> list[str]:
     """Set a folder up without asking, or complete a vault. Return remarks for the owner."""
     snapshot = draft.snapshot
     named = [domain] if domain else []
-    if needs_setup(snapshot) and choose_method(snapshot, None) is Method.ADOPT:
+    if needs_setup(snapshot) and choose_method(snapshot, None) is SetupMethod.ADOPT:
         found = [area.name for area in propose(snapshot, AdoptAnswers()).areas]
         adoption = adopt(draft, AdoptAnswers(InitAnswers(domains=[*found, *named])))
         places = [
@@ -117,7 +117,7 @@ def add_what_is_missing(draft: Draft, domain: str) -> list[str]:
 
 
 def _prepared(
-    snapshot: Snapshot, answers: AdoptAnswers, method: Method
+    snapshot: Snapshot, answers: AdoptAnswers, method: SetupMethod
 ) -> tuple[Snapshot, AdoptAnswers]:
     """Check the folder and the answers. Return both, with the private folders in force already."""
     if answers.owner.private and snapshot.layout.is_contextos:
@@ -127,7 +127,7 @@ def _prepared(
         raise already_set_up(snapshot)
     _require_suitable(snapshot)
     _require_plain_answers(answers.owner.check())
-    if method is not Method.ADOPT and (answers.places or answers.properties):
+    if method is not SetupMethod.ADOPT and (answers.places or answers.properties):
         why = "`places` and `properties` apply only where the owner's own folders are kept."
         raise InputError("bad-option", f"{why} {NOTHING_WRITTEN}")
     private = tuple(_private_path(snapshot, typed) for typed in answers.owner.private)

@@ -31,7 +31,7 @@ _DOCUMENT_EXTENSIONS = (".txt", ".md", ".docx")
 
 
 @dataclass
-class SortedFiles:
+class FilesByKind:
     """Holds the names of a folder's files. A file in a zip is named as in a subfolder."""
 
     by_kind: dict[SourceKind, set[str]] = field(default_factory=dict)
@@ -45,9 +45,9 @@ def _signature(folder: Export) -> tuple[object, ...]:
 
 
 @cached(LRUCache(1), key=_signature, lock=Lock())  # a ritual asks once for each kind
-def sort_files(folder: Export) -> SortedFiles:
+def sort_files(folder: Export) -> FilesByKind:
     """Tell the kind of each file in the folder, and in its zips."""
-    result = SortedFiles()
+    result = FilesByKind()
     _sort_into(result, [member for member in folder.members if not _is_zip(member)])
     for archive in filter(_is_zip, folder.members):
         try:
@@ -84,7 +84,7 @@ def _files_in(archive: ExportFile) -> Iterator[list[ExportFile]]:
         yield [replace(member, name=f"{archive.name}/{member.name}") for member in export.members]
 
 
-def _sort_into(result: SortedFiles, members: Sequence[ExportFile]) -> None:
+def _sort_into(result: FilesByKind, members: Sequence[ExportFile]) -> None:
     tops: dict[PurePosixPath, SourceKind] = {}
     for name, main_kind in _MAIN_FILES.items():
         for member in members:

@@ -5,7 +5,7 @@ from contextos_vault.frontends.mcp.session import Session
 from contextos_vault.frontends.mcp.wording import change_heading, for_tools
 from contextos_vault.markdown.text import counted
 from contextos_vault.setup.adopt.proposal import AdoptAnswers
-from contextos_vault.setup.first_run import Method, preview, set_up
+from contextos_vault.setup.first_run import SetupMethod, preview, set_up
 from contextos_vault.setup.init import local_timezone
 from contextos_vault.vault.content.unread import unread_queue
 from contextos_vault.vault.snapshot import Snapshot
@@ -31,7 +31,7 @@ _ON_CORRECTING = (
 )
 
 
-def preview_text(snapshot: Snapshot, answers: AdoptAnswers, method: Method) -> str:
+def preview_text(snapshot: Snapshot, answers: AdoptAnswers, method: SetupMethod) -> str:
     """Return what setting up would do, and what is still to be asked."""
     found, owner = preview(snapshot, answers, method), answers.owner
     lines = ["Nothing has been written.", *map(for_tools, found.lines)]
@@ -41,7 +41,7 @@ def preview_text(snapshot: Snapshot, answers: AdoptAnswers, method: Method) -> s
         lines.append("- Their name (`name`).")
     if found.needs_domains:
         lines.append("- The few lasting areas of their work, such as hiring or sales (`domains`).")
-    if method is Method.ADOPT:
+    if method is SetupMethod.ADOPT:
         lines.append(_ON_CORRECTING)
     if snapshot.index.kinds and not owner.private:
         lines.append("- Whether any folder is private, so that you never see it (`private`).")
@@ -56,14 +56,14 @@ def preview_text(snapshot: Snapshot, answers: AdoptAnswers, method: Method) -> s
     return "\n".join(lines)
 
 
-def apply_setup(session: Session, answers: AdoptAnswers, method: Method) -> str:
+def apply_setup(session: Session, answers: AdoptAnswers, method: SetupMethod) -> str:
     """Set the folder up in one change, and return what was done."""
 
     def plan(draft: Draft) -> list[str]:
         return set_up(draft, answers, method)
 
     # The standard files have views and templates, which would be disarmed as an assistant's text.
-    written = session.writer.set_up(plan, is_bundled_text=method is not Method.ADOPT)
+    written = session.writer.set_up(plan, is_bundled_text=method is not SetupMethod.ADOPT)
     snapshot = session.workspace.snapshot()
     added = [file for file in written.change.files if file.before is None]
     count = counted(sum(file.path in written.change.paths for file in added), "file")
@@ -80,7 +80,7 @@ def apply_setup(session: Session, answers: AdoptAnswers, method: Method) -> str:
         )
     else:
         lines.append("If it was a mistake, `undo` each change, from the latest back to this one.")
-    if method is Method.STANDARD:
+    if method is SetupMethod.STANDARD:
         lines.append(_ON_STARTING)
     elif unread_queue(snapshot).backlog:
         lines.append(_ON_BACKLOG)
